@@ -1,0 +1,115 @@
+// Checks a call's arguments and makes it through libffi.
+#include "dtype.h"
+#include "module.h"
+#include "status.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+// Generated code relies on lengths being this far from overflow.
+#define LONGEST_AXIS ((int64_t)1 << 56)
+
+static ffi_type *view_fields[NDT_ARRAY_RANKS + 1][2 * NDT_ARRAY_RANKS + 2];
+static ffi_type view_types[NDT_ARRAY_RANKS + 1];
+
+static void describe_views(void) {
+    for (int rank = 1; rank <= NDT_ARRAY_RANKS; rank++) {
+        view_fields[rank][0] = &ffi_type_pointer;
+        for (int i = 1; i <= 2 * rank; i++) view_fields[rank][i] = &ffi_type_sint64;
+        view_types[rank] = (ffi_type){(1 + 2 * (size_t)rank) * 8, 8, FFI_TYPE_STRUCT, view_fields[rank]};
+    }
+}
+
+static ffi_type *passed_as(const ndt_param_info *param) {
+    if (param->kind == NDT_PARAM_ARRAY) return &view_types[param->rank];
+    if (param->kind != NDT_PARAM_SCALAR) return &ffi_type_pointer;
+    if (param->dtype == NDT_F32) return &ffi_type_float;
+    if (param->dtype == NDT_F64) return &ffi_type_double;
+    static ffi_type *const integers[][4] = {{&ffi_type_uint8, &ffi_type_uint16, &ffi_type_uint32, &ffi_type_uint64},
+                                            {&ffi_type_sint8, &ffi_type_sint16, &ffi_type_sint32, &ffi_type_sint64}};
+    const ndt_dtype_info *dtype = &ndt_dtypes[param->dtype];
+    return integers[dtype->kind == 'i'][__builtin_ctz((unsigned)dtype->size)];
+}
+
+ndt_status ndt_function_prepare(ndt_function *function, const ndt_module_info *module, const ndt_function_info *info) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, describe_views);
+    int listed = info->param_count + info->result_count, count = listed + (module->device == NDT_CUDA);
+    bool sound = info->param_count >= 0 && info->result_count >= 0 && listed <= NDT_MOST_PARAMS;
+    for (int i = 0; sound && i < listed; i++)
+        sound = info->params[i].dtype < NDT_DTYPE_COUNT && info->params[i].rank <= NDT_ARRAY_RANKS;
+    if (!sound) return NDT_FAIL(NDT_ERROR_MODULE, "the descriptor of '%s' is damaged", info->name);
+    *function = (ndt_function){module, info, .types = calloc((size_t)count + 1, sizeof(ffi_type *))};
+    if (!function->types) return NDT_FAIL(NDT_ERROR_MEMORY, "out of memory");
+    for (int i = 0; i < count; i++)
+        function->types[i] = i < info->param_count ? passed_as(&info->params[i]) : &ffi_type_pointer;
+    if (ffi_prep_cif(&function->interface, FFI_DEFAULT_ABI, (unsigned)count, &ffi_type_sint, function->types) != FFI_OK)
+        return NDT_FAIL(NDT_ERROR_MODULE, "libffi cannot call '%s'", info->name);
+    return NDT_OK;
+}
+
+static bool is_packed(const ndt_view *view) {
+    ndt_view packed = *view;
+    int64_t bytes = ndt_view_pack(&packed);
+    for (int axis = 0; axis < view->rank && bytes > 0; axis++)
+        if (view->shape[axis] > 1 && view->strides[axis] != packed.strides[axis]) return false;
+    return bytes >= 0;
+}
+
+static ndt_status check_argument(const ndt_function *function, const ndt_param_info *param, const ndt_view *arg) {
+#define REFUSE(format, ...) \
+    NDT_FAIL(NDT_ERROR_ARGUMENT, "%s: '%s' " format, function->info->name, param->name, ##__VA_ARGS__)
+    static const char *const places[] = {"CPU", "GPU"};
+    if (param->kind == NDT_PARAM_ADDRESS || param->kind == NDT_PARAM_STRING) return NDT_OK;
+    if ((unsigned)arg->dtype >= NDT_DTYPE_COUNT || (unsigned)arg->rank > NDT_MAX_RANK || (unsigned)arg->device > NDT_CUDA)
+        return REFUSE("is not a valid view");
+    if (arg->dtype != param->dtype)
+        return REFUSE("must be %s, not %s", ndt_dtypes[param->dtype].name, ndt_dtypes[arg->dtype].name);
+    if (param->kind != NDT_PARAM_POINTER && arg->rank != param->rank)
+        return REFUSE("must have rank %d, not %d", param->rank, arg->rank);
+    ndt_device device = param->kind == NDT_PARAM_SCALAR || param->flags & NDT_PARAM_ON_HOST ? NDT_CPU : function->module->device;
+    if (arg->device != device) return REFUSE("must be on the %s, not the %s", places[device], places[arg->device]);
+    if (arg->read_only && param->flags & NDT_PARAM_WRITTEN) return REFUSE("is written to, but is read-only");
+    bool empty = false;
+    for (int axis = 0; axis < arg->rank; axis++) {
+        if (arg->shape[axis] < 0 || arg->shape[axis] > LONGEST_AXIS)
+            return REFUSE("has an impossible length, %lld", (long long)arg->shape[axis]);
+        empty |= arg->shape[axis] == 0;
+    }
+    if (param->kind == NDT_PARAM_POINTER && !is_packed(arg)) return REFUSE("is a pointer, so it must be contiguous");
+    if (param->kind != NDT_PARAM_POINTER && !arg->data && !empty) return REFUSE("has no data");
+    if ((uintptr_t)arg->data & (uintptr_t)(ndt_dtypes[arg->dtype].size - 1))
+        return REFUSE("is not aligned for %s", ndt_dtypes[arg->dtype].name);
+    return NDT_OK;
+#undef REFUSE
+}
+
+ndt_status ndt_function_call(const ndt_function *function, const ndt_view *args, int arg_count, void *const *results,
+                             int result_count, void *stream) {
+    const ndt_function_info *info = function->info;
+    if (arg_count != info->param_count)
+        return NDT_FAIL(NDT_ERROR_ARGUMENT, "%s takes %d arguments, not %d", info->name, info->param_count, arg_count);
+    if (result_count != info->result_count)
+        return NDT_FAIL(NDT_ERROR_ARGUMENT, "%s gives %d results, not %d", info->name, info->result_count, result_count);
+    int64_t views[NDT_MOST_PARAMS][1 + 2 * NDT_ARRAY_RANKS];
+    const void *values[NDT_MOST_PARAMS + 1];
+    for (int i = 0; i < arg_count; i++) {
+        const ndt_view *arg = &args[i];
+        ndt_status status = check_argument(function, &info->params[i], arg);
+        if (status) return status;
+        values[i] = info->params[i].kind == NDT_PARAM_SCALAR ? arg->data : views[i];
+        views[i][0] = (intptr_t)arg->data;
+        for (int axis = 0; info->params[i].kind == NDT_PARAM_ARRAY && axis < arg->rank; axis++) {
+            views[i][1 + axis] = arg->shape[axis];
+            views[i][1 + arg->rank + axis] = arg->strides[axis];
+        }
+    }
+    for (int i = 0; i < result_count; i++) {
+        if (!results[i]) return NDT_FAIL(NDT_ERROR_ARGUMENT, "%s: result %d has nowhere to go", info->name, i);
+        values[arg_count + i] = &results[i];
+    }
+    values[arg_count + result_count] = &stream;
+    ffi_arg failed = 0;
+    ffi_call((ffi_cif *)&function->interface, info->entry, &failed, (void **)values);
+    return (int)failed ? NDT_FAIL(NDT_ERROR_KERNEL, "%s", function->module->error()) : NDT_OK;
+}

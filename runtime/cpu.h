@@ -1,0 +1,24 @@
+// The instruction sets that a module can require and this machine can offer.
+#ifndef NDT_CPU_H
+#define NDT_CPU_H
+
+#include <stdbool.h>
+
+typedef struct {
+    const char *name;
+    const char *macro; // which the C compiler defines when it may use the feature
+    int word, bit;     // in ndt_cpu_identity
+} ndt_cpu_feature;
+
+// Ends with a row that has no name.
+extern const ndt_cpu_feature ndt_cpu_features[];
+
+// The model and every feature bit: all that `-march=native` depends on.
+typedef struct {
+    unsigned words[12];
+} ndt_cpu_identity;
+
+const ndt_cpu_identity *ndt_cpu_identify(void);
+bool ndt_cpu_has(const ndt_cpu_feature *feature);
+
+#endif

@@ -1,0 +1,56 @@
+// The descriptor by which a built module tells a loader what it holds. A module carries its own copy of this text.
+#ifndef NDT_ABI_H
+#define NDT_ABI_H
+
+#include <stdint.h>
+
+#define NDT_ABI_VERSION 1
+
+typedef enum {
+    NDT_BOOL, NDT_I8, NDT_I16, NDT_I32, NDT_I64, NDT_U8, NDT_U16, NDT_U32, NDT_U64, NDT_F16, NDT_BF16, NDT_F32, NDT_F64
+} ndt_dtype;
+
+typedef enum { NDT_CPU, NDT_CUDA } ndt_device;
+
+typedef enum {
+    NDT_PARAM_SCALAR,
+    NDT_PARAM_ARRAY,   // passed by value as {data, shape[rank], strides[rank]}, with strides in elements
+    NDT_PARAM_POINTER, // to elements of the dtype
+    NDT_PARAM_ADDRESS, // a pointer to anything else
+    NDT_PARAM_STRING
+} ndt_param_kind;
+
+enum {
+    NDT_PARAM_WRITTEN = 1, // the function may store through it
+    NDT_PARAM_ON_HOST = 2  // host code in a CUDA module reads or writes through it
+};
+
+typedef struct {
+    const char *name;
+    uint8_t kind, dtype, rank, flags;
+} ndt_param_info;
+
+// The entry takes the parameters, a pointer for each result, and on CUDA a stream. It returns 0 on success.
+typedef struct {
+    const char *name;   // of this instance
+    const char *family; // of the Python function, which a generic kernel's instances share
+    void (*entry)(void);
+    int32_t param_count, result_count;
+    const ndt_param_info *params; // the parameters, then the results
+    const char *result_layout;    // how the results nest in Python, with a `_` for each: "(_, (_, _))"
+} ndt_function_info;
+
+// Exported as `ndt_module_descriptor`.
+typedef struct {
+    uint32_t abi_version;
+    uint32_t device;
+    const char *name;
+    const char *cpu_features; // each followed by a space
+    uint32_t gpu_arch;        // the lowest compute capability that it runs on: 90 for sm_90
+    int32_t function_count;
+    const ndt_function_info *functions;
+    const char *(*error)(void);
+    int (*synchronize)(void *stream); // NULL on the CPU
+} ndt_module_info;
+
+#endif

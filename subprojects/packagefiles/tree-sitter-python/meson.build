@@ -1,0 +1,11 @@
+project('tree-sitter-python', 'c', version: '0.23.6')
+
+grammar = static_library(
+  'tree-sitter-python',
+  'src/parser.c',
+  'src/scanner.c',
+  include_directories: subproject('tree-sitter').get_variable('grammar_headers'),
+  c_args: ['-DTREE_SITTER_HIDE_SYMBOLS', '-DNDEBUG', '-w'],
+  gnu_symbol_visibility: 'hidden',
+)
+tree_sitter_python_dep = declare_dependency(link_with: grammar)
