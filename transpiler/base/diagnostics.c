@@ -1,0 +1,103 @@
+#include "base/diagnostics.h"
+
+#include <ctype.h>
+
+enum { MOST_ERRORS = 20, MOST_NOTES = 8, EXCERPT_MARGIN = 120, LONGEST_SUGGESTION = 64 };
+
+static bool starts_character(char byte) {
+    return (byte & 0xC0) != 0x80;
+}
+
+static void add_excerpt(Text *out, Span span, uint32_t first, bool color) {
+    const char *text = span.source->text;
+    uint32_t last = span.start;
+    if (span.start - first > EXCERPT_MARGIN) first = span.start - EXCERPT_MARGIN;
+    while (first < span.start && !starts_character(text[first])) first++;
+    while (last < span.source->length && text[last] != '\n' &&
+           (last - span.start < EXCERPT_MARGIN || !starts_character(text[last])))
+        last++;
+    text_add(out, "    ");
+    for (uint32_t i = first; i < last; i++)
+        text_append(out, iscntrl((unsigned char)text[i]) && text[i] != '\t' ? " " : &text[i], 1);
+    text_add(out, "\n    ");
+    for (uint32_t i = first; i < span.start; i++)
+        if (starts_character(text[i])) text_add(out, text[i] == '\t' ? "\t" : " ");
+    text_add(out, color ? "\033[1;32m^" : "^");
+    for (uint32_t i = span.start + 1; i < span.end && i < last; i++)
+        if (starts_character(text[i])) text_add_char(out, '~');
+    text_add(out, color ? "\033[0m\n" : "\n");
+}
+
+static void add_message(Text *out, const Diagnostic *diagnostic, const char *label, bool color) {
+    Span span = diagnostic->span;
+    if (!span.source) {
+        text_format(out, "ndtc: %s: %s\n", label, diagnostic->message);
+        return;
+    }
+    int line = span_line(span), column = 1;
+    uint32_t line_start = span.source->line_starts.items[line - 1];
+    for (uint32_t i = line_start; i < span.start; i++) column += starts_character(span.source->text[i]);
+    text_format(out, "%s:%d:%d: %s: %s\n", span.source->path, line, column, label, diagnostic->message);
+    add_excerpt(out, span, line_start, color);
+}
+
+static bool repeats(const Diagnostic *a, const Diagnostic *b) {
+    return a->span.source == b->span.source && a->span.start == b->span.start &&
+           (a->span.source || same_text(a->message, b->message));
+}
+
+const char *diagnostics_render(Context *cx, bool color) {
+    Text out = {&cx->arena};
+    Diagnostics shown = {0};
+    EACH(diagnostic, cx->diagnostics) {
+        bool repeated = false;
+        EACH(earlier, shown) repeated |= repeats(&earlier, &diagnostic);
+        if (repeated) continue;
+        if (shown.count == MOST_ERRORS) {
+            text_format(&out, "ndtc: stopped after %d errors\n", MOST_ERRORS);
+            break;
+        }
+        PUSH(&cx->arena, shown, diagnostic);
+        add_message(&out, &diagnostic, color ? "\033[1;31merror\033[0m" : "error", color);
+        if (diagnostic.help) text_format(&out, "    help: %s\n", diagnostic.help);
+        int notes = 0;
+        for (const Diagnostic *note = diagnostic.note; note && notes < MOST_NOTES; note = note->note, notes++)
+            add_message(&out, note, "note", color);
+    }
+    return text_string(&out);
+}
+
+static int smaller(int a, int b) {
+    return a < b ? a : b;
+}
+
+// Edits between two names, where swapping neighbours is one edit and case is free.
+static int edit_distance(const char *a, int a_length, const char *b, int b_length) {
+    int cost[LONGEST_SUGGESTION + 1][LONGEST_SUGGESTION + 1];
+    for (int i = 0; i <= a_length; i++) {
+        for (int j = 0; j <= b_length; j++) {
+            int best = i + j;
+            if (i && j) {
+                int changed = tolower((unsigned char)a[i - 1]) != tolower((unsigned char)b[j - 1]);
+                best = smaller(cost[i - 1][j - 1] + changed, smaller(cost[i - 1][j], cost[i][j - 1]) + 1);
+            }
+            if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
+                best = smaller(best, cost[i - 2][j - 2] + 1);
+            cost[i][j] = best;
+        }
+    }
+    return cost[a_length][b_length];
+}
+
+void suggestion_offer(Suggestion *suggestion, const char *candidate) {
+    size_t wanted = strlen(suggestion->wanted), offered = strlen(candidate);
+    if (wanted > LONGEST_SUGGESTION || offered > LONGEST_SUGGESTION) return;
+    int distance = edit_distance(suggestion->wanted, (int)wanted, candidate, (int)offered);
+    if (distance > (int)wanted / 3 || (suggestion->best && distance >= suggestion->distance)) return;
+    suggestion->best = candidate;
+    suggestion->distance = distance;
+}
+
+const char *suggestion_help(Context *cx, const Suggestion *suggestion) {
+    return suggestion->best ? arena_format(&cx->arena, "did you mean '%s'?", suggestion->best) : NULL;
+}

@@ -1,0 +1,104 @@
+#include "base/files.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <limits.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+Bytes file_read(Arena *arena, const char *path, size_t limit) {
+    struct stat status;
+    if (stat(path, &status)) return (Bytes){0};
+    // A pipe has no size. Allocating before opening means that running out of memory leaks no descriptor.
+    size_t room = S_ISREG(status.st_mode) && (size_t)status.st_size < limit ? (size_t)status.st_size : limit;
+    char *data = arena_alloc(arena, room + 2);
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0) return (Bytes){0};
+    size_t length = 0;
+    ssize_t got = 1;
+    while (length <= room && (got > 0 || (got < 0 && errno == EINTR))) {
+        got = read(file, data + length, room + 1 - length);
+        if (got > 0) length += (size_t)got;
+    }
+    int cause = got < 0 ? errno : length > limit ? EFBIG : length > room ? EAGAIN : 0;
+    close(file);
+    errno = cause;
+    return cause ? (Bytes){0} : (Bytes){data, length};
+}
+
+bool file_write(const char *path, const char *data, size_t length, mode_t mode) {
+    int file = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, mode);
+    if (file < 0) return false;
+    int cause = 0;
+    while (length && !cause) {
+        ssize_t written = write(file, data, length);
+        if (written >= 0) {
+            data += written;
+            length -= (size_t)written;
+        } else if (errno != EINTR) {
+            cause = errno;
+        }
+    }
+    if (close(file) && !cause) cause = errno;
+    errno = cause;
+    return !cause;
+}
+
+bool file_replace(Arena *arena, const char *path, const char *data, size_t length, mode_t mode) {
+    const char *partial = arena_format(arena, "%s.%d.partial", path, (int)gettid());
+    if (file_write(partial, data, length, mode) && !rename(partial, path)) return true;
+    int cause = errno;
+    unlink(partial);
+    errno = cause;
+    return false;
+}
+
+bool file_exists(const char *path) {
+    return access(path, F_OK) == 0;
+}
+
+bool make_directories(Arena *arena, const char *path, mode_t mode) {
+    struct stat status;
+    if (!stat(path, &status)) {
+        errno = ENOTDIR;
+        return S_ISDIR(status.st_mode);
+    }
+    const char *parent = path_directory(arena, path);
+    if (errno == ENOENT && !same_text(parent, path) && !make_directories(arena, parent, mode)) return false;
+    return !mkdir(path, mode) || errno == EEXIST;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk) {
+    (void)status, (void)kind, (void)walk;
+    remove(path);
+    return 0;
+}
+
+void remove_tree(const char *path) {
+    int cause = errno;
+    nftw(path, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+    errno = cause;
+}
+
+const char *path_join(Arena *arena, const char *directory, const char *name) {
+    if (name[0] == '/' || !directory[0] || same_text(directory, ".")) return name;
+    return arena_format(arena, directory[strlen(directory) - 1] == '/' ? "%s%s" : "%s/%s", directory, name);
+}
+
+const char *path_directory(Arena *arena, const char *path) {
+    const char *slash = strrchr(path, '/');
+    return !slash ? "." : slash == path ? "/" : arena_string(arena, path, (size_t)(slash - path));
+}
+
+const char *path_base(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+const char *path_absolute(Arena *arena, const char *path) {
+    char here[PATH_MAX];
+    if (path[0] == '/' || !getcwd(here, sizeof here)) return path;
+    return same_text(path, ".") ? arena_format(arena, "%s", here) : path_join(arena, here, path);
+}

@@ -1,0 +1,12 @@
+// Numbers as Python prints them.
+#ifndef NDTC_NUMERALS_H
+#define NDTC_NUMERALS_H
+
+#include "base/context.h"
+#include "dtype.h"
+
+const char *integer_text(Arena *arena, BigInt value, int base);
+// The shortest text that reads back as the same value of `dtype`.
+const char *real_text(Arena *arena, double value, ndt_dtype dtype);
+
+#endif

@@ -1,0 +1,150 @@
+// The syntax tree. Valid Python that kernel files cannot use becomes an UNSUPPORTED node, which is an error only if
+// it is reached: a script's `if __name__ == "__main__":` block may hold anything.
+#ifndef NDTC_AST_H
+#define NDTC_AST_H
+
+#include "base/context.h"
+#include "base/operators.h"
+
+typedef struct AstExpr AstExpr;
+typedef struct AstStmt AstStmt;
+typedef struct AstDef AstDef;
+typedef VEC(AstExpr *) AstExprs;
+typedef VEC(AstStmt *) AstBlock;
+
+// Each kind's comment gives its `args`, then its payload.
+typedef enum {
+    AST_NAME,           // ; text
+    AST_INT,            // ; integer
+    AST_FLOAT,          // ; real
+    AST_BOOL,           // ; integer
+    AST_STRING,         // ; text
+    AST_NONE,           //
+    AST_ELLIPSIS,       //
+    AST_FSTRING,        // strings and formats
+    AST_FORMAT,         // value, specifier or NULL; conversion
+    AST_TUPLE,          // items
+    AST_LIST,           // items
+    AST_SET,            // items
+    AST_DICT,           // pairs and double stars
+    AST_PAIR,           // key, value
+    AST_COMPREHENSION,  // element, clauses; collection
+    AST_FOR_CLAUSE,     // target, iterable
+    AST_IF_CLAUSE,      // condition
+    AST_UNARY,          // operand; op
+    AST_BINARY,         // left, right; op, which may be `and` or `or`
+    AST_COMPARE,        // operands; ops, one fewer
+    AST_CONDITIONAL,    // condition, value if true, value if false
+    AST_CALL,           // callee, arguments
+    AST_KEYWORD,        // value; text
+    AST_STARRED,        // value
+    AST_DOUBLE_STARRED, // value
+    AST_ATTRIBUTE,      // object; text
+    AST_SUBSCRIPT,      // object, index
+    AST_SLICE,          // start, stop, step, each possibly NULL
+    AST_WALRUS,         // name, value
+    AST_LAMBDA,         // ; def
+    AST_UNSUPPORTED,    // ; text says what it is
+} AstExprKind;
+
+struct AstExpr {
+    AstExprKind kind;
+    bool parenthesized;
+    Span span;
+    AstExprs args;
+    union {
+        const char *text;
+        BigInt integer;
+        double real;
+        Operator op;
+        const Operator *ops;
+        char conversion;        // 'r', 's', 'a' or 0
+        AstExprKind collection; // AST_LIST (generators too), AST_SET or AST_DICT
+        AstDef *def;
+    };
+};
+
+typedef enum { PARAM_EITHER, PARAM_POSITIONAL, PARAM_KEYWORD, PARAM_REST, PARAM_KEYWORD_REST } AstParamKind;
+
+typedef struct {
+    const char *name;
+    Span span;
+    AstParamKind kind;
+    AstExpr *annotation; // a type parameter's bound
+    AstExpr *fallback;   // the default value
+} AstParam;
+
+typedef VEC(AstParam) AstParams;
+
+// A function, lambda or class.
+struct AstDef {
+    const char *name;
+    Span span; // of the name
+    AstExprs decorators, bases;
+    AstParams type_params, params;
+    AstExpr *result;
+    AstBlock body;
+};
+
+typedef struct {
+    const char *name, *alias; // alias may be NULL; the name is "*" for everything
+    Span span;
+} AstImportName;
+
+typedef enum {
+    AST_EXPRESSION, // value
+    AST_ASSIGN,     // assign; with an annotation the value may be NULL
+    AST_AUGMENTED,  // assign, with one target
+    AST_IF,         // flow
+    AST_WHILE,      // flow
+    AST_FOR,        // flow
+    AST_BREAK,
+    AST_CONTINUE,
+    AST_PASS,
+    AST_RETURN, // value, or NULL
+    AST_RAISE,  // value, or NULL
+    AST_ASSERT, // assertion
+    AST_DEF,    // def
+    AST_CLASS,  // def
+    AST_IMPORT, // import
+    AST_ALIAS,  // def, with the aliased type as its result
+    AST_UNSUPPORTED_STATEMENT,
+} AstStmtKind;
+
+struct AstStmt {
+    AstStmtKind kind;
+    Span span;
+    union {
+        AstExpr *value;
+        struct {
+            AstExprs targets;
+            AstExpr *annotation, *value;
+            Operator op;
+        } assign;
+        struct {
+            AstExpr *target; // of a `for`
+            AstExpr *value;  // the condition or the iterable
+            AstBlock body, orelse;
+        } flow;
+        struct {
+            AstExpr *test, *message;
+        } assertion;
+        AstDef *def;
+        struct {
+            const char *from; // NULL in a plain `import`; empty in `from . import x`
+            Span from_span;
+            int dots;
+            VEC(AstImportName) names;
+        } import;
+        const char *unsupported; // the statement's keyword
+    };
+};
+
+// Calls `visit` on every statement, outermost first, without entering definitions.
+void ast_visit_statements(AstBlock block, void (*visit)(const AstStmt *, void *), void *data);
+// Calls `visit` on every expression in these statements, apart from annotations and the bodies of definitions.
+void ast_visit_expressions(AstBlock block, void (*visit)(const AstExpr *, void *), void *data);
+// The AST_NAME nodes that these statements bind by assignment, `for` or `:=`, repeats included.
+AstExprs ast_bound_names(Arena *arena, AstBlock block);
+
+#endif

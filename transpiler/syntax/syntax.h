@@ -1,0 +1,22 @@
+// The front end: a file's bytes to a syntax tree that groups and refuses as CPython 3.12's parser does.
+#ifndef NDTC_SYNTAX_H
+#define NDTC_SYNTAX_H
+
+#include "base/files.h"
+#include "syntax/ast.h"
+
+// tree-sitter needs 66 times its input and aborts when memory runs out.
+#define SOURCE_LIMIT ((size_t)8 << 20)
+
+// Decodes as Python does: a BOM, any line ending, and a `coding:` line for Latin-1.
+Source *syntax_decode(Context *cx, const char *path, const char *name, Bytes bytes);
+AstBlock syntax_parse_module(Context *cx, const Source *source);
+// Parses a string that holds one expression. If `blame` has a source, every node and error takes that span.
+AstExpr *syntax_parse_string(Context *cx, const char *label, const char *text, Span blame);
+
+// Whether `text` is spelled like a Python name.
+bool syntax_is_name(const char *text);
+// `name` in the normal form that Python gives names (NFKC).
+const char *syntax_normal_name(Context *cx, const char *name);
+
+#endif
