@@ -1,0 +1,90 @@
+// Attributes and subscripts of compile-time values.
+#include "eval/internal.h"
+
+static const Builtin *methods_of(Value object) {
+    switch (object.kind) {
+    case VALUE_STRING: return STRING_METHODS;
+    case VALUE_LIST: return LIST_METHODS;
+    case VALUE_TUPLE: return TUPLE_METHODS;
+    case VALUE_DICT: return DICT_METHODS;
+    case VALUE_SET: return SET_METHODS;
+    case VALUE_PYTHON_MODULE: return PYTHON_MODULE_METHODS;
+    default: return NULL;
+    }
+}
+
+Value value_attribute(Evaluator *ev, Span span, Value object, const char *name) {
+    if (object.kind == VALUE_MODULE) return module_member(ev, span, object.module, name);
+    if (object.kind == VALUE_TUPLE && object.type)
+        EACH(field, object.type->fields) if (same_text(field.name, name)) return ITEM(object, field_index);
+    if (object.kind == VALUE_SPEC && same_text(name, "mapping")) return object.spec->mapping;
+    bool named = object.kind == VALUE_TYPE || (object.kind >= VALUE_FUNCTION && object.kind <= VALUE_INTRINSIC);
+    if (named ? same_text(name, "__name__") : object.kind == VALUE_SPEC && same_text(name, "name"))
+        return value_string(value_repr(ev, object));
+    Suggestion suggestion = {name};
+    for (const Builtin *method = methods_of(object); method && method->name; method++) {
+        if (same_text(method->name, name))
+            return value_items(ev, VALUE_BOUND, (Values){(Value[]){{VALUE_BUILTIN, .builtin = method}, object}, 2, 0});
+        suggestion_offer(&suggestion, method->name);
+    }
+    fail_with_help(ev->cx, span, suggestion_help(ev->cx, &suggestion), "%s has no attribute '%s'", value_kind_name(object), name);
+}
+
+int sequence_position(Evaluator *ev, Span span, Value index, int length) {
+    BigInt position = expect_int(ev, span, index);
+    if (position < -length || position >= length)
+        fail_at(ev->cx, span, "index %s is out of range for a length of %d", value_repr(ev, index), length);
+    return (int)(position < 0 ? position + length : position);
+}
+
+static BigInt slice_bound(Evaluator *ev, Span span, Value bound, int length, bool backward, bool is_start) {
+    if (bound.kind == VALUE_NONE) return (is_start != backward ? 0 : length) - backward;
+    BigInt position = expect_int(ev, span, bound);
+    if (position < 0) position += length;
+    return position < 0 ? -backward : position >= length ? length - backward : position;
+}
+
+static Value take_slice(Evaluator *ev, Span span, Value object, Values items, Value slice) {
+    BigInt step = ITEM(slice, 2).kind == VALUE_NONE ? 1 : expect_int(ev, span, ITEM(slice, 2));
+    if (!step) fail_at(ev->cx, span, "a slice's step cannot be zero");
+    BigInt start = slice_bound(ev, span, ITEM(slice, 0), items.count, step < 0, true);
+    BigInt count = range_length(start, slice_bound(ev, span, ITEM(slice, 1), items.count, step < 0, false), step);
+    charge(ev, span, count);
+    Values taken = {0};
+    Text text = {ev->arena};
+    for (BigInt i = 0; i < count; i++) {
+        Value item = items.items[(int)(start + i * step)];
+        if (object.kind == VALUE_STRING) text_add(&text, item.text);
+        else PUSH(ev->arena, taken, item);
+    }
+    if (object.kind == VALUE_STRING) return value_string(text_string(&text));
+    return value_items(ev, object.kind == VALUE_LIST ? VALUE_LIST : VALUE_TUPLE, taken);
+}
+
+static Value expand_alias(Evaluator *ev, Span span, const Def *alias, Values args) {
+    AstParams params = alias->ast->type_params;
+    if (args.count != params.count) fail_at(ev->cx, span, "'%s' takes %d type arguments", alias->ast->name, params.count);
+    Scope *scope = scope_new(ev, alias->closure);
+    EACH(param, params) scope_set(ev, scope, param.name, args.items[param_index]);
+    return eval_expr(ev, scope, alias->ast->result);
+}
+
+Value value_subscript(Evaluator *ev, Span span, Value object, Value index) {
+    if (object.kind == VALUE_DICT) {
+        const Value *found = table_find(ev, span, object, index);
+        if (!found) fail_at(ev->cx, span, "KeyError: %s", value_repr(ev, index));
+        return *found;
+    }
+    if (value_is_sequence(object) || object.kind == VALUE_STRING || object.kind == VALUE_RANGE) {
+        Values items = value_is_sequence(object) ? *object.items : value_iterate(ev, span, object);
+        if (index.kind == VALUE_SLICE) return take_slice(ev, span, object, items, index);
+        return items.items[sequence_position(ev, span, index, items.count)];
+    }
+    if (object.kind != VALUE_BUILTIN && object.kind != VALUE_FUNCTION)
+        fail_at(ev->cx, span, "%s cannot be subscripted", value_kind_name(object));
+    Values args = index.kind == VALUE_TUPLE ? *index.items : (Values){&index, 1, 1};
+    if (object.kind == VALUE_FUNCTION && object.def->role == ROLE_ALIAS) return expand_alias(ev, span, object.def, args);
+    Value generic = value_items(ev, VALUE_GENERIC, (Values){&object, 1, 1});
+    EACH(arg, args) PUSH(ev->arena, *generic.items, arg);
+    return generic;
+}

@@ -1,0 +1,102 @@
+// From the values that annotations evaluate to, to types.
+#include "eval/internal.h"
+
+#include <ctype.h>
+
+const Type *value_number_type(Value value, bool c_numbers) {
+    if (value.kind == VALUE_TYPE) return is_number(value.type) ? value.type : NULL;
+    if (value_is_builtin(value, "int")) return c_numbers ? T_I32 : T_I64;
+    if (value_is_builtin(value, "float")) return c_numbers ? T_F32 : T_F64;
+    return value_is_builtin(value, "bool") ? T_BOOL : NULL;
+}
+
+const Type *type_from_c(Evaluator *ev, const char *spelling) {
+    static const struct {
+        const char *spelling;
+        ndt_dtype dtype;
+    } others[] = {{"signed char", NDT_I8}, {"unsigned", NDT_U32},  {"long", NDT_I64},   {"unsigned long", NDT_U64},
+                  {"size_t", NDT_U64},     {"ptrdiff_t", NDT_I64}, {"_Bool", NDT_BOOL}};
+    size_t length = strlen(spelling);
+    if (length && length < 64 && strchr("* ", spelling[length - 1])) {
+        const Type *rest = type_from_c(ev, arena_string(ev->arena, spelling, length - 1));
+        return rest && spelling[length - 1] == '*' ? type_pointer(ev->cx, rest) : rest;
+    }
+    for (int i = 0; i < NDT_DTYPE_COUNT; i++)
+        if (same_text(spelling, ndt_dtypes[i].ctype) || same_text(spelling, ndt_dtypes[i].c_type)) return &NUMBER_TYPES[i];
+    for (int i = 0; i < COUNT_OF(others); i++)
+        if (same_text(spelling, others[i].spelling)) return &NUMBER_TYPES[others[i].dtype];
+    return same_text(spelling, "void") ? T_VOID : NULL;
+}
+
+void require_c_attribute(Evaluator *ev, Span span, const char *text) {
+    int depth = 0;
+    bool sound = isalpha((unsigned char)*text) || *text == '_';
+    for (const char *c = text; *c && sound; c++) {
+        depth += (*c == '(') - (*c == ')');
+        sound = depth >= 0 && (isalnum((unsigned char)*c) || strchr(depth ? "_ (),*+-=\"." : "_ )", *c));
+    }
+    if (!sound || depth) fail_at(ev->cx, span, "%s is not a C attribute", value_repr(ev, value_string(text)));
+}
+
+static const Type *type_from_value(Evaluator *ev, Span span, Value value, bool c_numbers) {
+    return annotation_from_value(ev, span, value, c_numbers).type;
+}
+
+static Annotation annotated(Evaluator *ev, Span span, Values args, bool c_numbers) {
+    Annotation annotation = annotation_from_value(ev, span, args.items[0], c_numbers);
+    for (int i = 1; i < args.count; i++) {
+        Value extra = args.items[i];
+        if (extra.kind == VALUE_STRING) {
+            require_c_attribute(ev, span, extra.text);
+            if (is_one_of(extra.text, "const constexpr")) annotation.is_const = true;
+            else PUSH(ev->arena, annotation.attributes, extra.text);
+            continue;
+        }
+        if (annotation.type->kind != TYPE_POINTER || annotation.type->element == T_VOID || !value_is_int(extra))
+            fail_at(ev->cx, span, "Annotated takes C attributes as strings, and one constant length for a list[T]");
+        if (extra.integer < 1 || extra.integer > 1 << 20)
+            fail_at(ev->cx, span, "an array's length must be from 1 to %d, not %s", 1 << 20, value_repr(ev, extra));
+        annotation.type = type_buffer(ev->cx, annotation.type->element, (int64_t)extra.integer);
+    }
+    return annotation;
+}
+
+static const Type *generic_type(Evaluator *ev, Span span, const char *origin, Values args, bool c_numbers) {
+    if (is_one_of(origin, "tuple Tuple")) {
+        Fields fields = {0};
+        EACH(arg, args) {
+            const Type *type = type_from_value(ev, span, arg, c_numbers);
+            if (type == T_VOID || type->kind == TYPE_BUFFER) fail_at(ev->cx, span, "a tuple cannot hold %s", type->name);
+            PUSH(ev->arena, fields, {NULL, type});
+        }
+        return type_tuple(ev->cx, fields);
+    }
+    bool is_array = starts_with(origin, "Array");
+    if (!is_array && !is_one_of(origin, "list List")) return NULL;
+    if (args.count != 1) fail_at(ev->cx, span, "%s takes one element type", origin);
+    const Type *element = type_from_value(ev, span, args.items[0], c_numbers);
+    if (!is_number(element) && (is_array || (element->kind != TYPE_POINTER && element != T_VOID)))
+        fail_at(ev->cx, span, "the elements of %s must be numbers, not %s", origin, element->name);
+    return is_array ? type_array(ev->cx, element, origin[5] - '0') : type_pointer(ev->cx, element);
+}
+
+Annotation annotation_from_value(Evaluator *ev, Span span, Value value, bool c_numbers) {
+    guard_stack(ev->cx, span);
+    const Type *type = value.kind == VALUE_TYPE ? value.type : value_number_type(value, c_numbers);
+    if (value.kind == VALUE_NONE) type = T_VOID;
+    if (value_is_builtin(value, "str")) type = T_STRING;
+    if (value.kind == VALUE_FUNCTION) type = value.def->record;
+    if (value.kind == VALUE_GENERIC && ITEM(value, 0).kind == VALUE_BUILTIN && value.items->count > 1) {
+        const char *origin = ITEM(value, 0).builtin->name;
+        Values args = {value.items->items + 1, value.items->count - 1, 0};
+        if (same_text(origin, "Annotated")) return annotated(ev, span, args, c_numbers);
+        if (same_text(origin, "Final")) return (Annotation){type_from_value(ev, span, args.items[0], c_numbers), true};
+        type = generic_type(ev, span, origin, args, c_numbers);
+    }
+    if (type) return (Annotation){type};
+    const char *text = value_repr(ev, value), *help = NULL;
+    if (value.kind == VALUE_BUILTIN && (starts_with(text, "Array") || same_text(text, "list")))
+        help = arena_format(ev->arena, "name the elements' type, as in %s[f32]", text);
+    if (value.kind == VALUE_TUPLE) help = "for a choice of types use a type parameter, as in f[T: Float](x: T)";
+    fail_with_help(ev->cx, span, help, "%s is not a type that a kernel can use", text);
+}

@@ -1,0 +1,136 @@
+// The decorators, and the PythonModule dialect's modules and spec tables.
+#include "eval/internal.h"
+#include "syntax/syntax.h"
+
+static Strings string_list(const BuiltinCall *c, Value list, const char *what) {
+    Strings strings = {0};
+    if (list.kind <= VALUE_NONE) return strings;
+    if (!value_is_sequence(list)) fail_at(c->ev->cx, c->span, "%s must be a list of strings, not %s", what, value_kind_name(list));
+    EACH(item, *list.items) PUSH(c->ev->arena, strings, expect_string(c->ev, c->span, item));
+    return strings;
+}
+
+static const char *expect_name(const BuiltinCall *c, Value value, const char *what) {
+    if (!syntax_is_name(expect_string(c->ev, c->span, value)))
+        fail_at(c->ev->cx, c->span, "%s must be an identifier, not %s", what, value_repr(c->ev, value));
+    return syntax_normal_name(c->ev->cx, value.text);
+}
+
+// Decorating leaves the plain function as it was, for any other name that is bound to it.
+static Value with_role(const BuiltinCall *c, Value function, Role role) {
+    if (function.kind != VALUE_FUNCTION || function.def->role > ROLE_COMPILED)
+        fail_at(c->ev->cx, c->span, "%s decorates a function, not %s", c->builtin->name, value_kind_name(function));
+    if (function.def->c_name) fail_at(c->ev->cx, function.def->ast->span, "a function whose body is '...' declares C's, and is not compiled");
+    Def *def = NEW(c->ev->arena, Def);
+    *def = *function.def;
+    def->role = role;
+    return (Value){VALUE_FUNCTION, .def = def};
+}
+
+static Value kernel(const BuiltinCall *c) {
+    return c->args[0].kind ? with_role(c, c->args[0], ROLE_KERNEL) : (Value){VALUE_BUILTIN, .builtin = c->builtin};
+}
+
+static Value python_module(const BuiltinCall *c) {
+    PythonModule *module = NEW(c->ev->arena, PythonModule);
+    module->includes = string_list(c, c->args[0], "includes");
+    if (c->args[3].kind > VALUE_NONE) module->name = expect_name(c, c->args[3], "module_name");
+    PUSH(c->ev->arena, c->ev->python_modules, module);
+    return (Value){VALUE_PYTHON_MODULE, .python_module = module};
+}
+
+static Value spec_item(const BuiltinCall *c) {
+    if (c->args[0].kind != VALUE_DICT) fail_at(c->ev->cx, c->span, "SpecItem takes a dict first, not %s", value_kind_name(c->args[0]));
+    Spec *spec = NEW(c->ev->arena, Spec);
+    *spec = (Spec){expect_name(c, c->args[1], "an instance's name"), c->args[0], c->span};
+    return (Value){VALUE_SPEC, .spec = spec};
+}
+
+static void add_spec(const BuiltinCall *c, Def *def, Spec spec) {
+    const Spec *earlier = map_get(&def->owner->specs, spec.name);
+    if (earlier)
+        fail_at(c->ev->cx, spec.span, "duplicate instance name '%s': the first is on line %d", spec.name, span_line(earlier->span));
+    Spec *kept = NEW(c->ev->arena, Spec);
+    *kept = spec;
+    kept->def = def;
+    // A copy, so that a table may reuse and change one dict.
+    kept->mapping = value_binary(c->ev, c->span, OP_BIT_OR, spec.mapping, value_table(c->ev, VALUE_DICT));
+    map_set(c->ev->arena, &def->owner->specs, spec.name, kept);
+}
+
+static PythonModule *module_of(const BuiltinCall *c) {
+    PythonModule *module = c->args[0].python_module;
+    module->in_main |= c->span.source == c->ev->main->source;
+    return module;
+}
+
+static Value register_function(const BuiltinCall *c) {
+    Value function = with_role(c, c->args[4], ROLE_COMPILED);
+    Def *def = function.def;
+    def->owner = module_of(c);
+    def->c_attrs = string_list(c, c->args[2], "c_attrs");
+    def->pybind = value_truth(c->args[3]);
+    EACH(attribute, def->c_attrs) require_c_attribute(c->ev, c->span, attribute);
+    if (c->args[1].kind > VALUE_NONE) {
+        EACH(item, value_iterate(c->ev, c->span, c->args[1])) {
+            if (item.kind != VALUE_SPEC) fail_at(c->ev->cx, c->span, "types must be a list of SpecItem, not of %s", value_kind_name(item));
+            add_spec(c, def, *item.spec);
+        }
+    } else if (!def->ast->type_params.count) {
+        add_spec(c, def, (Spec){def->ast->name, value_table(c->ev, VALUE_DICT), def->ast->span});
+    } else if (def->pybind) {
+        fail_at(c->ev->cx, def->ast->span, "'%s' is generic, so exporting it needs a list of SpecItem", def->ast->name);
+    }
+    return function;
+}
+
+static Value compile_fn(const BuiltinCall *c) {
+    static const Builtin decorator = {"compile_fn", "self types c_attrs pybind function", register_function};
+    bool bare = c->args[1].kind == VALUE_FUNCTION;
+    Value parts[] = {{VALUE_BUILTIN, .builtin = &decorator}, c->args[0], bare ? value_none() : c->args[1], c->args[2], c->args[3]};
+    Value bound = value_items(c->ev, VALUE_BOUND, (Values){parts, COUNT_OF(parts), 0});
+    return bare ? call_with(c->ev, c->span, bound, c->args[1]) : bound;
+}
+
+static Value compile(const BuiltinCall *c) {
+    PythonModule *module = module_of(c);
+    const char *compiler = c->args[1].kind > VALUE_NONE ? path_base(expect_string(c->ev, c->span, c->args[1])) : "cc";
+    module->wants_cuda = same_text(compiler, "nvcc");
+    if (!module->wants_cuda && !same_text(compiler, "cc") && !starts_with(compiler, "gcc") && !starts_with(compiler, "clang"))
+        fail_with_help(c->ev->cx, c->span, "name \"gcc\" or \"nvcc\"; the variables CC and NVCC choose the program",
+                       "unknown compiler %s", value_repr(c->ev, c->args[1]));
+    module->cflags = string_list(c, c->args[2], "cflags");
+    module->ldflags = string_list(c, c->args[3], "ldflags");
+    return c->args[0];
+}
+
+static Value describe_dtype(const BuiltinCall *c) {
+    const char *what = c->builtin->name;
+    const Type *type = annotation_from_value(c->ev, c->span, c->args[0], false).type;
+    bool is_size = same_text(what, "sizeof");
+    if (is_size && type->kind == TYPE_POINTER) return value_int(sizeof(void *));
+    if (!is_number(type)) fail_at(c->ev->cx, c->span, "%s() takes a number type, not %s", what, type->name);
+    const ndt_dtype_info *info = &ndt_dtypes[type->dtype];
+    if (is_size) return value_int(info->size);
+    char *text = arena_format(c->ev->arena, "%s", same_text(what, "typecode") ? info->typecode : info->ctype);
+    for (char *at = text; *at && same_text(what, "cname"); at++)
+        if (*at == ' ') *at = '_';
+    return value_string(text);
+}
+
+const Builtin DIALECT_FUNCTIONS[] = {
+    {"kernel", "function?", kernel},
+    {"PythonModule", "includes? stub_path? stub_var? module_name?", python_module},
+    {"SpecItem", "mapping name", spec_item},
+    {"ctype", "dtype", describe_dtype},
+    {"cname", "dtype", describe_dtype},
+    {"typecode", "dtype", describe_dtype},
+    {"sizeof", "dtype", describe_dtype},
+    {0},
+};
+
+const Builtin PYTHON_MODULE_METHODS[] = {
+    {"compile_fn", "self types? c_attrs? pybind?", compile_fn},
+    {"compile", "self compiler? cflags? ldflags?", compile},
+    {0},
+};

@@ -1,0 +1,91 @@
+// Compile-time Python. One evaluator runs module-level code, annotations, constants inside kernels and command-line
+// arguments. It reaches no file but the ones that are imported, and its steps are capped.
+#ifndef NDTC_EVAL_H
+#define NDTC_EVAL_H
+
+#include "base/files.h"
+#include "eval/value.h"
+
+// A file that an import looked for. The cache key covers each, found or not.
+typedef struct {
+    int root;
+    const char *name;
+    Bytes content;
+} Probe;
+
+typedef VEC(Probe) Probes;
+
+struct Evaluator {
+    Context *cx;
+    Arena *arena;
+    Strings roots; // where imports are looked for: the main file's directory, then each -I
+    Probes probes;
+    Module *main;
+    Map modules;
+    VEC(PythonModule *) python_modules;
+    int64_t steps;
+    int depth;
+};
+
+Evaluator *evaluator_new(Context *cx, Strings roots);
+// Runs the file being compiled.
+Module *eval_main(Evaluator *ev, const char *name, const Source *source);
+Value eval_expr(Evaluator *ev, Scope *scope, const AstExpr *expr);
+
+Scope *scope_new(Evaluator *ev, Scope *parent);
+void scope_set(Evaluator *ev, Scope *scope, const char *name, Value value);
+// Looks through the enclosing scopes, then the builtins. VALUE_MISSING if there is no such name.
+Value scope_find(const Scope *scope, const char *name);
+_Noreturn void refuse_unknown_name(Evaluator *ev, const Scope *scope, const AstExpr *name);
+// A scope that offers all of `ndt`'s and `math`'s names, then those of `parent`, which may be NULL.
+Scope *scope_with_library(Evaluator *ev, Scope *parent);
+
+// value.c
+Value value_items(Evaluator *ev, ValueKind kind, Values items);
+const char *value_kind_name(Value value);
+bool value_truth(Value value);
+bool value_equal(Evaluator *ev, Span span, Value a, Value b);
+// Text that is the same for equal values. If `strict`, 1 and 1.0 differ, and lists are allowed.
+const char *value_key(Evaluator *ev, Span span, Value value, bool strict);
+Values value_iterate(Evaluator *ev, Span span, Value value);
+Value *table_find(Evaluator *ev, Span span, Value table, Value key);
+
+// arithmetic.c
+Value value_unary(Evaluator *ev, Span span, Operator op, Value operand);
+// Any binary operator or comparison but `and` and `or`.
+Value value_binary(Evaluator *ev, Span span, Operator op, Value left, Value right);
+// A number converted to a fixed-width type.
+Value value_convert(Evaluator *ev, Span span, const Type *type, Value number);
+// Refuses a constant that is declared with a type too small for it.
+void require_fit(Evaluator *ev, Span span, const Type *type, Value number);
+
+// format.c
+const char *value_repr(Evaluator *ev, Value value);
+const char *value_str(Evaluator *ev, Value value);
+
+// access.c
+Value value_attribute(Evaluator *ev, Span span, Value object, const char *name);
+Value value_subscript(Evaluator *ev, Span span, Value object, Value index);
+
+// call.c
+// For each argument, the parameter that takes it. `keywords` holds NULL for a positional argument.
+int *match_arguments(Context *cx, Span span, const char *callee, AstParams params, Strings keywords);
+Value value_call(Evaluator *ev, Span span, Value callee, Values args, Strings keywords);
+
+// annotation.c
+typedef struct {
+    const Type *type;
+    bool is_const;
+    Strings attributes;
+} Annotation;
+
+// With `c_numbers`, `int` and `float` are 32 bits wide.
+Annotation annotation_from_value(Evaluator *ev, Span span, Value value, bool c_numbers);
+// The number type that a value names, or NULL.
+const Type *value_number_type(Value value, bool c_numbers);
+// The type that C spells so, or NULL.
+const Type *type_from_c(Evaluator *ev, const char *spelling);
+// Refuses text that is more than one C attribute.
+void require_c_attribute(Evaluator *ev, Span span, const char *text);
+
+#endif

@@ -1,0 +1,165 @@
+// Evaluates expressions.
+#include "eval/internal.h"
+
+static Value eval_arg(Evaluator *ev, Scope *scope, const AstExpr *expr, int index) {
+    return expr->args.items[index] ? eval_expr(ev, scope, expr->args.items[index]) : value_none();
+}
+
+static Value eval_name(Evaluator *ev, Scope *scope, const AstExpr *expr) {
+    Value value = scope_find(scope, expr->text);
+    if (value.kind == VALUE_MISSING) refuse_unknown_name(ev, scope, expr);
+    if (value.kind == VALUE_RUNTIME)
+        fail_with_help(ev->cx, expr->span, "a constant is a global, a type parameter, or a local that is Annotated[T, \"const\"]",
+                       "'%s' is not known at compile time, and a constant is needed here", expr->text);
+    return value;
+}
+
+static Value new_collection(Evaluator *ev, AstExprKind kind) {
+    if (kind == AST_DICT || kind == AST_SET) return value_table(ev, kind == AST_DICT ? VALUE_DICT : VALUE_SET);
+    return value_items(ev, kind == AST_TUPLE ? VALUE_TUPLE : VALUE_LIST, (Values){0});
+}
+
+static Value eval_mapping(Evaluator *ev, Scope *scope, const AstExpr *starred) {
+    Value mapping = eval_arg(ev, scope, starred, 0);
+    if (mapping.kind != VALUE_DICT) fail_at(ev->cx, starred->span, "'**' needs a dict, not %s", value_kind_name(mapping));
+    return mapping;
+}
+
+static void add_element(Evaluator *ev, Scope *scope, Value collection, const AstExpr *element) {
+    Span span = element->span;
+    if (element->kind == AST_DOUBLE_STARRED) {
+        EACH(entry, eval_mapping(ev, scope, element).table->entries)
+        table_set(ev, span, collection, ((Pair *)entry.value)->key, ((Pair *)entry.value)->value);
+        return;
+    }
+    Value value = element->kind == AST_PAIR || element->kind == AST_STARRED ? eval_arg(ev, scope, element, 0) : eval_expr(ev, scope, element);
+    if (element->kind == AST_PAIR) {
+        table_set(ev, span, collection, value, eval_arg(ev, scope, element, 1));
+        return;
+    }
+    EACH(item, element->kind == AST_STARRED ? value_iterate(ev, span, value) : ((Values){&value, 1, 1})) {
+        if (collection.kind == VALUE_SET) table_set(ev, span, collection, item, value_none());
+        else PUSH(ev->arena, *collection.items, item);
+    }
+}
+
+static void run_clauses(Evaluator *ev, Scope *scope, const AstExpr *expr, int index, Value collection) {
+    guard_stack(ev->cx, expr->span);
+    if (index == expr->args.count) {
+        add_element(ev, scope, collection, expr->args.items[0]);
+        return;
+    }
+    const AstExpr *clause = expr->args.items[index];
+    if (clause->kind == AST_IF_CLAUSE) {
+        if (value_truth(eval_arg(ev, scope, clause, 0))) run_clauses(ev, scope, expr, index + 1, collection);
+        return;
+    }
+    EACH(item, value_iterate(ev, clause->span, eval_arg(ev, scope, clause, 1))) {
+        assign_target(ev, scope, clause->args.items[0], item);
+        run_clauses(ev, scope, expr, index + 1, collection);
+    }
+}
+
+static Value eval_comprehension(Evaluator *ev, Scope *scope, const AstExpr *expr) {
+    Value collection = new_collection(ev, expr->collection);
+    Scope *inner = scope_new(ev, scope);
+    inner->is_comprehension = true;
+    run_clauses(ev, inner, expr, 1, collection);
+    return collection;
+}
+
+static Value eval_format(Evaluator *ev, Scope *scope, const AstExpr *expr) {
+    Value value = eval_arg(ev, scope, expr, 0), specifier = eval_arg(ev, scope, expr, 1);
+    if (expr->conversion) value = value_string(expr->conversion == 's' ? value_str(ev, value) : value_repr(ev, value));
+    return value_string(value_format(ev, expr->span, value, specifier.kind == VALUE_STRING ? specifier.text : ""));
+}
+
+static Value eval_binary(Evaluator *ev, Scope *scope, const AstExpr *expr) {
+    Value left = eval_arg(ev, scope, expr, 0);
+    if (is_logical(expr->op)) return value_truth(left) == (expr->op == OP_OR) ? left : eval_arg(ev, scope, expr, 1);
+    return value_binary(ev, expr->span, expr->op, left, eval_arg(ev, scope, expr, 1));
+}
+
+static Value eval_comparison(Evaluator *ev, Scope *scope, const AstExpr *expr) {
+    Value left = eval_arg(ev, scope, expr, 0);
+    for (int i = 1; i < expr->args.count; i++) {
+        Value right = eval_arg(ev, scope, expr, i);
+        if (!value_truth(value_binary(ev, expr->span, expr->ops[i - 1], left, right))) return value_bool(false);
+        left = right;
+    }
+    return value_bool(true);
+}
+
+static Value eval_call(Evaluator *ev, Scope *scope, const AstExpr *expr) {
+    Value callee = eval_arg(ev, scope, expr, 0), args = new_collection(ev, AST_LIST);
+    Strings keywords = {0};
+    for (int i = 1; i < expr->args.count; i++) {
+        const AstExpr *arg = expr->args.items[i];
+        if (arg->kind == AST_DOUBLE_STARRED) {
+            EACH(entry, eval_mapping(ev, scope, arg).table->entries) {
+                PUSH(ev->arena, keywords, expect_string(ev, arg->span, ((Pair *)entry.value)->key));
+                PUSH(ev->arena, *args.items, ((Pair *)entry.value)->value);
+            }
+            continue;
+        }
+        add_element(ev, scope, args, arg->kind == AST_KEYWORD ? arg->args.items[0] : arg);
+        while (keywords.count < args.items->count) PUSH(ev->arena, keywords, arg->kind == AST_KEYWORD ? arg->text : NULL);
+    }
+    return value_call(ev, expr->span, callee, *args.items, keywords);
+}
+
+static Value eval_composite(Evaluator *ev, Scope *scope, const AstExpr *expr) {
+    if (expr->kind == AST_FSTRING) {
+        Text text = {ev->arena};
+        EACH(part, expr->args) text_add(&text, eval_expr(ev, scope, part).text);
+        return value_string(text_string(&text));
+    }
+    Value value = new_collection(ev, expr->kind);
+    EACH(element, expr->args) {
+        if (element) add_element(ev, scope, value, element);
+        else PUSH(ev->arena, *value.items, value_none());
+    }
+    if (expr->kind == AST_SLICE) value.kind = VALUE_SLICE;
+    return value;
+}
+
+Value eval_expr(Evaluator *ev, Scope *scope, const AstExpr *expr) {
+    guard_stack(ev->cx, expr->span);
+    charge(ev, expr->span, 1);
+    switch (expr->kind) {
+    case AST_NAME: return eval_name(ev, scope, expr);
+    case AST_INT: return value_int(expr->integer);
+    case AST_FLOAT: return value_float(expr->real);
+    case AST_BOOL: return value_bool(expr->integer != 0);
+    case AST_STRING: return value_string(expr->text);
+    case AST_NONE: return value_none();
+    case AST_ELLIPSIS: return (Value){VALUE_ELLIPSIS};
+    case AST_FORMAT: return eval_format(ev, scope, expr);
+    case AST_FSTRING:
+    case AST_TUPLE:
+    case AST_LIST:
+    case AST_SET:
+    case AST_DICT:
+    case AST_SLICE: return eval_composite(ev, scope, expr);
+    case AST_COMPREHENSION: return eval_comprehension(ev, scope, expr);
+    case AST_UNARY: return value_unary(ev, expr->span, expr->op, eval_arg(ev, scope, expr, 0));
+    case AST_BINARY: return eval_binary(ev, scope, expr);
+    case AST_COMPARE: return eval_comparison(ev, scope, expr);
+    case AST_CONDITIONAL: return eval_arg(ev, scope, expr, value_truth(eval_arg(ev, scope, expr, 0)) ? 1 : 2);
+    case AST_CALL: return eval_call(ev, scope, expr);
+    case AST_ATTRIBUTE: return value_attribute(ev, expr->span, eval_arg(ev, scope, expr, 0), expr->text);
+    case AST_SUBSCRIPT: {
+        Value object = eval_arg(ev, scope, expr, 0);
+        return value_subscript(ev, expr->span, object, eval_arg(ev, scope, expr, 1));
+    }
+    case AST_WALRUS: {
+        Value value = eval_arg(ev, scope, expr, 1);
+        while (scope->is_comprehension) scope = scope->parent;
+        assign_target(ev, scope, expr->args.items[0], value);
+        return value;
+    }
+    case AST_LAMBDA: return define_function(ev, scope, expr->def);
+    case AST_UNSUPPORTED: fail_at(ev->cx, expr->span, "%s is not supported", expr->text);
+    default: fail_at(ev->cx, expr->span, "invalid syntax: this cannot stand here");
+    }
+}

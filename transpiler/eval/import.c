@@ -1,0 +1,156 @@
+// Finds, loads and runs modules.
+#include "eval/internal.h"
+#include "syntax/syntax.h"
+
+#include <errno.h>
+
+Evaluator *evaluator_new(Context *cx, Strings roots) {
+    Evaluator *ev = NEW(&cx->arena, Evaluator);
+    *ev = (Evaluator){cx, &cx->arena, roots};
+    return ev;
+}
+
+static const char *module_key(Evaluator *ev, int root, const char *stem) {
+    return arena_format(ev->arena, "%d/%s", root, stem);
+}
+
+static Module *new_module(Evaluator *ev, const char *name, int root, const char *stem, const Source *source) {
+    Module *module = NEW(ev->arena, Module);
+    *module = (Module){name, scope_new(ev, NULL), source, root, stem};
+    module->globals->module = module;
+    scope_set(ev, module->globals, "__name__", value_string(name));
+    if (source) {
+        scope_set(ev, module->globals, "__file__", value_string(path_base(source->name)));
+        map_set(ev->arena, &ev->modules, module_key(ev, root, stem), module);
+    }
+    return module;
+}
+
+static Module *run_module(Evaluator *ev, Module *module) {
+    module->running = true;
+    EACH(stmt, syntax_parse_module(ev->cx, module->source))
+    if (run_block(ev, module->globals, (AstBlock){&stmt, 1, 1}, NULL) != FLOW_NEXT)
+        fail_at(ev->cx, stmt->span, "'break' or 'continue' outside a loop");
+    module->running = false;
+    return module;
+}
+
+Module *eval_main(Evaluator *ev, const char *name, const Source *source) {
+    ev->main = new_module(ev, name, 0, name, source);
+    if (same_text(name, "__main__")) scope_set(ev, ev->main->globals, "__name__", value_string("kernels"));
+    return run_module(ev, ev->main);
+}
+
+static Source *probe(Evaluator *ev, Span span, int root, const char *name) {
+    const char *path = path_join(ev->arena, ev->roots.items[root], name);
+    Bytes content = file_read(ev->arena, path, SOURCE_LIMIT);
+    if (!content.data && errno != ENOENT && errno != ENOTDIR) fail_at(ev->cx, span, "cannot read %s: %s", path, strerror(errno));
+    PUSH(ev->arena, ev->probes, {root, name, content});
+    return content.data ? syntax_decode(ev->cx, path, name, content) : NULL;
+}
+
+// The package or file at `stem`, run if this is its first import; or NULL.
+static Module *load(Evaluator *ev, Span span, const char *name, int root, const char *stem) {
+    Module *module = map_get(&ev->modules, module_key(ev, root, stem));
+    if (module) return module;
+    Source *source = probe(ev, span, root, path_join(ev->arena, stem, "__init__.py"));
+    if (!source && *stem && !same_text(path_base(stem), "..")) source = probe(ev, span, root, arena_format(ev->arena, "%s.py", stem));
+    return source ? run_module(ev, new_module(ev, name, root, stem, source)) : NULL;
+}
+
+// A directory is a package even with no __init__.py. It is taken on trust until something is asked of it.
+static Module *load_or_assume(Evaluator *ev, Span span, const char *name, int root, const char *stem) {
+    Module *module = NULL;
+    for (int i = root < 0 ? 0 : root; !module && i < (root < 0 ? ev->roots.count : root + 1); i++) module = load(ev, span, name, i, stem);
+    return module ? module : new_module(ev, name, root, stem, NULL);
+}
+
+static bool exists(Evaluator *ev, const Module *module) {
+    if (module->source || module->built_in) return true;
+    EACH(root, ev->roots)
+    if ((module->root < 0 || module->root == root_index) && file_exists(path_join(ev->arena, root, *module->stem ? module->stem : ".")))
+        return true;
+    return false;
+}
+
+static Module *require_module(Evaluator *ev, Span span, Module *module) {
+    if (!exists(ev, module))
+        fail_with_help(ev->cx, span, "a kernel file can import ndt, ndt.cuda, math, typing and other kernel files; -I adds a directory",
+                       "no module named '%s'", module->name);
+    return module;
+}
+
+static Module *submodule(Evaluator *ev, Span span, const Module *package, const char *name) {
+    bool joins = *package->name && package->name[strlen(package->name) - 1] != '.';
+    const char *full = arena_format(ev->arena, "%s%s%s", package->name, joins ? "." : "", name);
+    Module *module = library_module(ev, full);
+    if (module) return module;
+    if (package->built_in) return new_module(ev, full, ev->roots.count, "", NULL);
+    return load_or_assume(ev, span, full, package->root, path_join(ev->arena, package->stem, name));
+}
+
+static Module *descend(Evaluator *ev, Span span, Module *module, const char *dotted) {
+    for (const char *at = dotted; *at; at += *at == '.') {
+        const char *name = arena_string(ev->arena, at, strcspn(at, "."));
+        module = require_module(ev, span, submodule(ev, span, module, name));
+        at += strlen(name);
+    }
+    return module;
+}
+
+// The package that `dots` leading dots name, or for none the place where absolute names start.
+static Module *starting_package(Evaluator *ev, const Module *from, int dots) {
+    if (!dots) return new_module(ev, "", -1, "", NULL);
+    const char *stem = path_directory(ev->arena, from->source->name);
+    Text name = {ev->arena};
+    for (int i = 0; i < dots; i++) {
+        text_add_char(&name, '.');
+        if (i) stem = is_one_of(path_base(stem), ". ..") ? path_join(ev->arena, stem, "..") : path_directory(ev->arena, stem);
+    }
+    return new_module(ev, name.data, from->root, same_text(stem, ".") ? "" : stem, NULL);
+}
+
+Value module_member(Evaluator *ev, Span span, Module *module, const char *name) {
+    const Value *value = map_get(&module->globals->names, name);
+    if (value) return *value;
+    Module *inner = submodule(ev, span, module, name);
+    if (exists(ev, inner)) return (Value){VALUE_MODULE, .module = inner};
+    Suggestion suggestion = {name};
+    EACH(entry, module->globals->names.entries) suggestion_offer(&suggestion, entry.key);
+    const char *help = module->running ? "the module is still being imported: its imports are circular" : suggestion_help(ev->cx, &suggestion);
+    fail_with_help(ev->cx, span, help, "module '%s' has no name '%s'", module->name, name);
+}
+
+static void bind(Evaluator *ev, Scope *scope, const char *name, Value value) {
+    scope_set(ev, scope, name, value);
+    if (value.kind == VALUE_FUNCTION) map_set(ev->arena, &scope->module->imported, name, value.def);
+}
+
+static void import_all(Evaluator *ev, Scope *scope, Span span, Module *module) {
+    const Value *listed = map_get(&module->globals->names, "__all__");
+    if (listed) {
+        EACH(name, value_iterate(ev, span, *listed)) bind(ev, scope, expect_string(ev, span, name), module_member(ev, span, module, expect_string(ev, span, name)));
+        return;
+    }
+    EACH(entry, module->globals->names.entries)
+    if (module->built_in || *(const char *)entry.key != '_') bind(ev, scope, entry.key, *(Value *)entry.value);
+}
+
+void run_import(Evaluator *ev, Scope *scope, const AstStmt *stmt) {
+    Module *start = starting_package(ev, scope->module, stmt->import.dots), *from = NULL;
+    Span from_span = stmt->import.from_span;
+    if (stmt->import.from && *stmt->import.from) from = descend(ev, from_span, start, stmt->import.from);
+    else if (stmt->import.from) from = load_or_assume(ev, from_span, start->name, start->root, start->stem);
+    EACH(item, stmt->import.names) {
+        if (from && same_text(item.name, "*")) {
+            import_all(ev, scope, item.span, from);
+        } else if (from) {
+            bind(ev, scope, item.alias ? item.alias : item.name, module_member(ev, item.span, from, item.name));
+        } else {
+            Module *module = descend(ev, item.span, start, item.name);
+            const char *first = arena_string(ev->arena, item.name, strcspn(item.name, "."));
+            if (!item.alias) module = descend(ev, item.span, start, first);
+            bind(ev, scope, item.alias ? item.alias : first, (Value){VALUE_MODULE, .module = module});
+        }
+    }
+}

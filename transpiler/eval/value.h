@@ -1,0 +1,171 @@
+// Compile-time values: Python's own, and the types, functions and modules that kernels are made from.
+#ifndef NDTC_VALUE_H
+#define NDTC_VALUE_H
+
+#include "ir/intrinsics.h"
+#include "ir/types.h"
+#include "syntax/ast.h"
+
+typedef struct Value Value;
+typedef struct Evaluator Evaluator;
+typedef VEC(Value) Values;
+
+// Each kind's comment gives its payload.
+typedef enum {
+    VALUE_MISSING, // an argument that was not given
+    VALUE_NONE,
+    VALUE_ELLIPSIS,
+    VALUE_BOOL,          // integer
+    VALUE_INT,           // integer
+    VALUE_FLOAT,         // real
+    VALUE_STRING,        // text
+    VALUE_TUPLE,         // items
+    VALUE_LIST,          // items
+    VALUE_RANGE,         // items: start, stop, step
+    VALUE_SLICE,         // items: start, stop, step
+    VALUE_GENERIC,       // items: what was subscripted, then the subscripts, as in list[f32]
+    VALUE_BOUND,         // items: a builtin, then its first arguments
+    VALUE_DICT,          // table
+    VALUE_SET,           // table
+    VALUE_TYPE,          // only `type`
+    VALUE_TYPE_VARIABLE, // integer: which of a function's type parameters, while they are inferred
+    VALUE_FUNCTION,      // def
+    VALUE_BUILTIN,       // builtin
+    VALUE_INTRINSIC,     // intrinsic; `type` is f32 for a name such as sqrtf
+    VALUE_MODULE,        // module
+    VALUE_PYTHON_MODULE, // python_module
+    VALUE_SPEC,          // spec
+    VALUE_SYNTAX,        // syntax: a mapped expression that names something of C's
+    VALUE_RUNTIME,       // a kernel's variable, which has no value yet
+} ValueKind;
+
+struct Value {
+    ValueKind kind;
+    const Type *type; // of a fixed-width number or a NamedTuple; NULL for Python's own numbers and tuples
+    union {
+        BigInt integer;
+        double real;
+        const char *text;
+        Values *items;
+        Map *table; // from value_key to a Pair
+        struct Def *def;
+        const struct Builtin *builtin;
+        const Intrinsic *intrinsic;
+        struct Module *module;
+        struct PythonModule *python_module;
+        struct Spec *spec;
+        const AstExpr *syntax;
+    };
+};
+
+typedef struct {
+    Value key, value;
+} Pair;
+
+typedef struct Scope {
+    Map names; // to a Value
+    struct Scope *parent;
+    struct Module *module;
+    bool is_comprehension;
+} Scope;
+
+typedef struct Module {
+    const char *name;
+    Scope *globals;
+    const Source *source; // NULL for a built-in module, or a package with no __init__.py
+    int root;             // which search directory holds it
+    const char *stem;     // its path from there, with no ".py"
+    bool built_in, running;
+    Map imported; // the globals that an import bound
+} Module;
+
+typedef enum { ROLE_HELPER, ROLE_KERNEL, ROLE_COMPILED, ROLE_RECORD, ROLE_ALIAS } Role;
+
+typedef struct Def {
+    const AstDef *ast;
+    Scope *closure;
+    Values defaults; // one a parameter
+    Role role;
+    const char *c_name;         // of a stub, whose body is `...`
+    const Type *record;         // ROLE_RECORD
+    struct PythonModule *owner; // ROLE_COMPILED, with the next two
+    Strings c_attrs;
+    bool pybind;
+} Def;
+
+typedef struct Spec {
+    const char *name;
+    Value mapping;
+    Span span;
+    Def *def; // once compile_fn has taken it
+} Spec;
+
+typedef struct PythonModule {
+    Strings includes, cflags, ldflags;
+    const char *name; // may be NULL
+    Map specs;
+    bool wants_cuda;
+    bool in_main; // the file being compiled adds to it or compiles it
+} PythonModule;
+
+typedef struct {
+    Evaluator *ev;
+    Span span;
+    const struct Builtin *builtin;
+    Value *args; // one for each name in the builtin's `params`
+} BuiltinCall;
+
+typedef struct Builtin {
+    const char *name;
+    // Names, where `x?` may be left out and `*x` takes the remaining positional arguments as a tuple.
+    const char *params;
+    Value (*call)(const BuiltinCall *); // NULL for a name that has meaning only to the checker
+} Builtin;
+
+static inline Value value_none(void) {
+    return (Value){VALUE_NONE};
+}
+
+static inline Value value_bool(bool truth) {
+    return (Value){VALUE_BOOL, .integer = truth};
+}
+
+static inline Value value_int(BigInt integer) {
+    return (Value){VALUE_INT, .integer = integer};
+}
+
+static inline Value value_float(double real) {
+    return (Value){VALUE_FLOAT, .real = real};
+}
+
+static inline Value value_string(const char *text) {
+    return (Value){VALUE_STRING, .text = text};
+}
+
+static inline Value value_type(const Type *type) {
+    return (Value){VALUE_TYPE, type};
+}
+
+static inline bool value_is_int(Value value) {
+    return value.kind == VALUE_INT || value.kind == VALUE_BOOL;
+}
+
+static inline bool value_is_number(Value value) {
+    return value_is_int(value) || value.kind == VALUE_FLOAT;
+}
+
+static inline bool value_is_sequence(Value value) {
+    return value.kind == VALUE_TUPLE || value.kind == VALUE_LIST;
+}
+
+static inline bool value_is_builtin(Value value, const char *name) {
+    return value.kind == VALUE_BUILTIN && same_text(value.builtin->name, name);
+}
+
+static inline double value_real(Value number) {
+    return number.kind == VALUE_FLOAT ? number.real : (double)number.integer;
+}
+
+#define ITEM(value, index) ((value).items->items[index])
+
+#endif

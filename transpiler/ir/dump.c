@@ -1,0 +1,78 @@
+// The IR as text, for people who work on the compiler.
+#include "base/numerals.h"
+#include "ir/ir.h"
+
+typedef struct {
+    Context *cx;
+    Text out;
+    Map seen;
+    Functions queue;
+} Dumper;
+
+static const char *mention(Dumper *d, Function *function) {
+    if (!map_get_at(&d->seen, function)) {
+        map_set_at(&d->cx->arena, &d->seen, function, function);
+        PUSH(&d->cx->arena, d->queue, function);
+    }
+    return function->name;
+}
+
+static const char *label(Dumper *d, const Expr *expr) {
+    Arena *arena = &d->cx->arena;
+    switch (expr->kind) {
+    case EXPR_CONST: return is_float(expr->type) ? real_text(arena, expr->real, expr->type->dtype) : integer_text(arena, expr->integer, 10);
+    case EXPR_STRING: return arena_format(arena, "\"%s\"", expr->text);
+    case EXPR_VAR: return expr->var->name;
+    case EXPR_UNARY:
+    case EXPR_BINARY: return operator_info(expr->op)->python;
+    case EXPR_SELECT: return "select";
+    case EXPR_CAST: return "cast";
+    case EXPR_MAKE: return "make";
+    case EXPR_FIELD: return arena_format(arena, expr->field.slot < 0 ? ".%s" : ".%s[%d]", expr->field.name, expr->field.slot);
+    case EXPR_AT: return "at";
+    case EXPR_ADDRESS: return "address";
+    case EXPR_ELEMENT: return "element";
+    case EXPR_INTRINSIC: return expr->intrinsic->name;
+    case EXPR_CALL: return mention(d, expr->function);
+    default: return expr->c.name;
+    }
+}
+
+static void dump_expr(Dumper *d, const Expr *expr) {
+    text_format(&d->out, " %s%s:%s", expr->args.count ? "(" : "", label(d, expr), expr->type->name);
+    EACH(arg, expr->args) dump_expr(d, arg);
+    if (expr->args.count) text_add_char(&d->out, ')');
+}
+
+static void dump_block(Dumper *d, Block block, int depth) {
+    static const char *const names[] = {"assign", "declare",  "eval",   "if",   "while", "for",
+                                        "break",  "continue", "return", "fail", "launch"};
+    EACH(stmt, block) {
+        text_format(&d->out, "%*s%s", 2 * depth, "", names[stmt->kind]);
+        if (stmt->kind == STMT_FAIL) text_format(&d->out, " \"%s\"", stmt->site->message);
+        if (stmt->kind == STMT_LAUNCH) text_format(&d->out, " %s", mention(d, stmt->kernel));
+        if (stmt->kind == STMT_FOR) {
+            text_format(&d->out, " %s%s", stmt->loop.parallel ? "parallel " : "", stmt->loop.counter->name);
+            EACH(reduction, stmt->loop.reductions) text_format(&d->out, " reducing %s", reduction.var->name);
+        }
+        EACH(expr, stmt->exprs) dump_expr(d, expr);
+        text_add_char(&d->out, '\n');
+        dump_block(d, stmt->body, depth + 1);
+        if (stmt->orelse.count) text_format(&d->out, "%*selse\n", 2 * depth, "");
+        dump_block(d, stmt->orelse, depth + 1);
+    }
+}
+
+const char *ir_dump(Context *cx, const Program *program) {
+    Dumper d = {cx, {&cx->arena}};
+    EACH(export, program->exports) mention(&d, export.function);
+    EACH(function, program->functions) mention(&d, function);
+    for (int i = 0; i < d.queue.count; i++) {
+        const Function *function = d.queue.items[i];
+        text_format(&d.out, "function %s", function->name);
+        EACH(param, function->params) text_format(&d.out, " %s:%s", param->name, param->type->name);
+        text_format(&d.out, " -> %s\n", function->result->name);
+        dump_block(&d, function->body, 1);
+    }
+    return text_string(&d.out);
+}

@@ -1,0 +1,101 @@
+#include "ir/intrinsics.h"
+
+#include <math.h>
+#include <string.h>
+
+static double reciprocal_root(double x) {
+    return 1 / sqrt(x);
+}
+
+#define MATH1(name, modules, form, effects) {#name, modules, "FF", form, effects, name}
+#define MATH2(name, modules, effects) {#name, modules, "FFF", FORM_LIBM, effects, NULL, name}
+#define LIBRARY1(name) MATH1(name, "ndt math", FORM_LIBM, EFFECT_SCALAR)
+#define ATOMIC(name, modules, c_name, signature, effects) \
+    {name, modules, signature, FORM_SUPPORT, EFFECT_READS | EFFECT_WRITES | EFFECT_SCALAR | (effects), NULL, NULL, c_name}
+#define ON_DEVICE(name, signature) {name, "ndt.cuda", signature, FORM_PLAIN, EFFECT_DEVICE | EFFECT_WRITES}
+#define ON_HOST(name, signature) {name, "ndt ndt.cuda", signature, FORM_PLAIN, EFFECT_HOST | EFFECT_WRITES}
+
+const Intrinsic INTRINSICS[] = {
+    MATH1(exp, "ndt math", FORM_INLINE, 0),
+    MATH1(log, "ndt math", FORM_INLINE, 0),
+    MATH1(tanh, "ndt math", FORM_INLINE, 0),
+    MATH1(sqrt, "ndt math", FORM_LIBM, 0),
+    MATH1(fabs, "ndt math", FORM_LIBM, 0),
+    // As in C, these give floats. The `math` module's give integers, and are built on them.
+    MATH1(floor, "ndt", FORM_LIBM, 0),
+    MATH1(ceil, "ndt", FORM_LIBM, 0),
+    MATH1(trunc, "ndt", FORM_LIBM, 0),
+    MATH1(rint, "ndt", FORM_LIBM, 0),
+    MATH1(round, "", FORM_LIBM, EFFECT_SCALAR),
+    MATH1(tgamma, "ndt", FORM_LIBM, EFFECT_SCALAR),
+    {"gamma", "math", "FF", FORM_LIBM, EFFECT_SCALAR, tgamma, NULL, "tgamma"},
+    {"rsqrt", "ndt", "FF", FORM_INLINE, 0, reciprocal_root},
+    LIBRARY1(cbrt), LIBRARY1(exp2), LIBRARY1(expm1), LIBRARY1(log2), LIBRARY1(log10), LIBRARY1(log1p),
+    LIBRARY1(sin), LIBRARY1(cos), LIBRARY1(tan), LIBRARY1(asin), LIBRARY1(acos), LIBRARY1(atan),
+    LIBRARY1(sinh), LIBRARY1(cosh), LIBRARY1(asinh), LIBRARY1(acosh), LIBRARY1(atanh),
+    LIBRARY1(erf), LIBRARY1(erfc), LIBRARY1(lgamma),
+    MATH2(copysign, "ndt math", 0),
+    MATH2(atan2, "ndt math", EFFECT_SCALAR),
+    MATH2(hypot, "ndt math", EFFECT_SCALAR),
+    MATH2(pow, "ndt math", EFFECT_SCALAR),
+    MATH2(fmod, "ndt math", EFFECT_SCALAR),
+    MATH2(remainder, "math", EFFECT_SCALAR),
+    MATH2(nextafter, "ndt math", EFFECT_SCALAR),
+    MATH2(fmin, "ndt", EFFECT_SCALAR),
+    MATH2(fmax, "ndt", EFFECT_SCALAR),
+    {"ldexp", "ndt math", "FFi", FORM_LIBM, EFFECT_SCALAR},
+    {"fma", "ndt math", "FFFF", FORM_LIBM},
+    {"isnan", "ndt math", "bF", FORM_PLAIN},
+    {"isinf", "ndt math", "bF", FORM_SUPPORT},
+    {"isfinite", "ndt math", "bF", FORM_PLAIN},
+
+    // Python's builtins, after the checker has reduced them to two operands.
+    {"abs", "", "NN", FORM_SUPPORT},
+    {"min", "", "NNN", FORM_SUPPORT},
+    {"max", "", "NNN", FORM_SUPPORT},
+    {"range_count", "", "llll", FORM_SUPPORT},
+    {"minimum", "ndt", "NNN", FORM_SUPPORT},
+    {"maximum", "ndt", "NNN", FORM_SUPPORT},
+
+    ATOMIC("atomic_add", "ndt ndt.cuda", NULL, "EPE", 0),
+    ATOMIC("atomic_min", "ndt ndt.cuda", NULL, "EPE", 0),
+    ATOMIC("atomic_max", "ndt ndt.cuda", NULL, "EPE", 0),
+    ATOMIC("atomicAdd", "ndt.cuda", "atomic_add", "EPE", 0),
+    ATOMIC("atomicMin", "ndt.cuda", "atomic_min", "EPE", 0),
+    ATOMIC("atomicMax", "ndt.cuda", "atomic_max", "EPE", 0),
+
+    ON_DEVICE("__syncthreads", "v"),
+    ON_DEVICE("__syncwarp", "v"),
+    ON_DEVICE("__threadfence", "v"),
+    ON_DEVICE("__shfl_sync", "NuNi"),
+    ON_DEVICE("__shfl_up_sync", "NuNu"),
+    ON_DEVICE("__shfl_down_sync", "NuNu"),
+    ON_DEVICE("__shfl_xor_sync", "NuNi"),
+
+    ON_HOST("cudaMalloc", "iaz"),
+    ON_HOST("cudaMallocHost", "iaz"),
+    ON_HOST("cudaMallocAsync", "iazS"),
+    ON_HOST("cudaFree", "ip"),
+    ON_HOST("cudaFreeHost", "ip"),
+    ON_HOST("cudaFreeAsync", "ipS"),
+    ON_HOST("cudaMemcpy", "ippzk"),
+    ON_HOST("cudaMemcpyAsync", "ippzkS"),
+    ON_HOST("cudaMemset", "ipiz"),
+    ON_HOST("cudaMemsetAsync", "ipizS"),
+    ON_HOST("cudaDeviceSynchronize", "i"),
+    ON_HOST("cudaStreamSynchronize", "iS"),
+    ON_HOST("cudaSetDevice", "ii"),
+    ON_HOST("cudaGetDevice", "iI"),
+    ON_HOST("cudaGetDeviceCount", "iI"),
+    ON_HOST("cudaGetLastError", "i"),
+    ON_HOST("cudaPeekAtLastError", "i"),
+    ON_HOST("cudaGetErrorName", "se"),
+    ON_HOST("cudaGetErrorString", "se"),
+    {0},
+};
+
+const Intrinsic *intrinsic_find(const char *name) {
+    for (const Intrinsic *intrinsic = INTRINSICS; intrinsic->name; intrinsic++)
+        if (!strcmp(intrinsic->name, name)) return intrinsic;
+    return NULL;
+}

@@ -1,0 +1,281 @@
+// The typed, structured IR that the checker builds, lowering rewrites and the printer prints.
+//
+// Every conversion is a node. Expressions have no effects, so their order never matters: a call with an effect is the
+// whole value of an EVAL, or of an ASSIGN to a variable. As checked, operators mean what they mean in Python; once
+// lowered, they mean what they mean in C, and the nodes marked "checked only" are gone.
+#ifndef NDTC_IR_H
+#define NDTC_IR_H
+
+#include "base/operators.h"
+#include "ir/intrinsics.h"
+#include "ir/types.h"
+
+typedef struct Expr Expr;
+typedef struct Stmt Stmt;
+typedef struct Function Function;
+typedef VEC(Expr *) Exprs;
+typedef VEC(Stmt *) Block;
+typedef VEC(Function *) Functions;
+
+typedef struct {
+    BigInt low, high;
+} Interval;
+
+typedef struct {
+    const char *name;
+    const Type *type;
+    Strings attributes; // C's, such as __shared__
+    bool addressed;     // by ref(), so any store or call may change it
+    // Found by lower/facts.c.
+    bool bounded;
+    Interval bounds;
+} Var;
+
+typedef VEC(Var *) Vars;
+
+// Each kind's comment gives its `args`, then its payload.
+typedef enum {
+    EXPR_CONST,     // ; integer or real. Of any other type, all zeros
+    EXPR_STRING,    // ; text
+    EXPR_VAR,       // ; var
+    EXPR_UNARY,     // operand; op
+    EXPR_BINARY,    // left, right; op. Only a shift's count and a checked comparison of i64 with u64 differ in type
+    EXPR_SELECT,    // condition, value if true, value if false
+    EXPR_CAST,      // value; implicit, when C makes the same conversion unasked
+    EXPR_MAKE,      // the members of a struct or buffer
+    EXPR_FIELD,     // struct or pointer to one; field
+    EXPR_AT,        // pointer or buffer, offset
+    EXPR_ADDRESS,   // place
+    EXPR_ELEMENT,   // array, indices; access. Fewer indices than axes give a view. Checked only
+    EXPR_INTRINSIC, // arguments; intrinsic. Checked only
+    EXPR_CALL,      // arguments; function
+    EXPR_C_CALL,    // arguments; c
+    EXPR_C_NAME,    // ; c
+} ExprKind;
+
+struct Expr {
+    ExprKind kind;
+    const Type *type;
+    Span span;
+    Exprs args;
+    union {
+        BigInt integer;
+        double real;
+        const char *text;
+        Var *var;
+        Operator op;
+        bool implicit;
+        struct {
+            const char *name;
+            int slot; // a subscript after the name, as in shape[0], or -1
+        } field;
+        struct {
+            bool unit_stride; // of the last axis
+            uint8_t in_range; // a bit for each index that needs neither wrapping nor a check
+        } access;
+        const Intrinsic *intrinsic;
+        Function *function;
+        struct {
+            const char *name;
+            unsigned effects;
+            bool foreign; // the user named it, so the C compiler's complaints are theirs
+        } c;
+    };
+};
+
+typedef struct {
+    Var *var;
+    Operator op;              // OP_ADD or OP_MUL, unless
+    const Intrinsic *extreme; // min, max, minimum or maximum
+} Reduction;
+
+typedef VEC(Reduction) Reductions;
+
+typedef struct {
+    const char *message; // a printf format that takes two long longs
+    bool from_cuda;      // the first value is a CUDA error code
+    int number;          // from 1, once lowered
+} Site;
+
+// Each kind's comment gives its `exprs`, then its payload.
+typedef enum {
+    STMT_ASSIGN,  // place, value; assign
+    STMT_DECLARE, // variable. Buffers are always declared; other variables once lowered
+    STMT_EVAL,    // call
+    STMT_IF,      // condition
+    STMT_WHILE,   // condition
+    STMT_FOR,     // start, stop, step, which are read once; loop. Only the loop sets its counter
+    STMT_BREAK,
+    STMT_CONTINUE,
+    STMT_RETURN, // value, if any
+    STMT_FAIL,   // up to two i64 values; site. Checked only
+    STMT_LAUNCH, // grid, block, shared bytes, stream, then the arguments; kernel
+} StmtKind;
+
+enum { LAUNCH_GRID, LAUNCH_BLOCK, LAUNCH_SHARED, LAUNCH_STREAM, LAUNCH_ARGUMENTS };
+
+struct Stmt {
+    StmtKind kind;
+    Span span;
+    Exprs exprs;
+    Block body, orelse;
+    union {
+        struct {
+            bool declares; // the variable that it sets
+            bool compound; // the value is `place op x`, and C's `op=` does the same
+        } assign;
+        struct {
+            Var *counter;
+            bool parallel;
+            Reductions reductions;
+            bool shaped;        // lowering has chosen its final form
+            bool threaded;      // OpenMP's threads share it, so nothing may jump out
+            const char *pragma; // or NULL
+        } loop;
+        Site *site;
+        Function *kernel;
+    };
+};
+
+#define LOOP_START(stmt) ((stmt)->exprs.items[0])
+#define LOOP_STOP(stmt) ((stmt)->exprs.items[1])
+#define LOOP_STEP(stmt) ((stmt)->exprs.items[2])
+#define ARG(expr, index) ((expr)->args.items[index])
+
+typedef unsigned __int128 ParamSet; // a bit for each parameter
+enum { MOST_PARAMS = 120 };
+
+typedef enum { SIDE_HOST = 1, SIDE_DEVICE = 2 } Side;
+
+struct Function {
+    const char *name;
+    Span span;
+    Vars params;
+    const Type *result;
+    Block body;
+    Strings attributes;
+    bool is_kernel;  // a @kernel
+    bool is_global;  // a __global__ function
+    bool is_foreign; // a prototype only
+    bool is_outlined; // lowering made it from part of another
+    unsigned sides;  // where it runs in a CUDA module: as declared, and once lowered as called
+    unsigned effects;
+    ParamSet written, dereferenced; // what it stores through, and what it reaches through other than by a launch
+};
+
+typedef struct {
+    const char *name, *family;
+    Function *function; // as checked
+    Function *entry;    // once lowered: the wrapper that C calls
+} Export;
+
+typedef struct {
+    bool check, strict_fp, debug;
+    ndt_device target;
+} Options;
+
+typedef struct {
+    const char *name;
+    const Source *source;
+    Options options;
+    Functions functions; // checked: the roots to keep beside the exports. Lowered: all, callees first
+    VEC(Export) exports;
+    Functions prototypes;
+    VEC(Site *) sites;
+    Strings includes, cflags, ldflags;
+    bool device_can_fail;
+} Program;
+
+// build.c: constructors. Those for operators fold constants and drop identities.
+
+Var *ir_new_var(Context *cx, const char *name, const Type *type);
+Exprs ir_exprs(Context *cx, int count, Expr *const *items);
+#define EXPRS(cx, ...) ir_exprs(cx, (int)(sizeof((Expr *[]){__VA_ARGS__}) / sizeof(Expr *)), (Expr *[]){__VA_ARGS__})
+#define NO_EXPRS ((Exprs){0})
+
+Expr *ir_expr(Context *cx, ExprKind kind, const Type *type, Exprs args);
+// `value` converted to any number type.
+Expr *ir_int(Context *cx, const Type *type, BigInt value);
+Expr *ir_real(Context *cx, const Type *type, double value);
+Expr *ir_i64(Context *cx, int64_t value);
+Expr *ir_zero(Context *cx, const Type *type);
+Expr *ir_string(Context *cx, const char *text);
+Expr *ir_var(Context *cx, Var *var);
+Expr *ir_unary(Context *cx, Operator op, Expr *operand);
+Expr *ir_binary(Context *cx, Operator op, Expr *left, Expr *right);
+// `left && right`, where `left` may be NULL.
+Expr *ir_and(Context *cx, Expr *left, Expr *right);
+Expr *ir_select(Context *cx, Expr *condition, Expr *if_true, Expr *if_false);
+Expr *ir_cast(Context *cx, const Type *type, Expr *value);
+Expr *ir_field(Context *cx, const Type *type, Expr *base, const char *name, int slot);
+Expr *ir_member(Context *cx, Expr *tuple, int index);
+Expr *ir_shape(Context *cx, Expr *array, int axis);
+Expr *ir_stride(Context *cx, Expr *array, int axis);
+Expr *ir_at(Context *cx, Expr *pointer, Expr *offset);
+Expr *ir_address(Context *cx, Expr *place);
+Expr *ir_intrinsic(Context *cx, const Intrinsic *intrinsic, const Type *type, Exprs args);
+Expr *ir_call(Context *cx, Function *function, Exprs args);
+Expr *ir_c_call(Context *cx, const char *name, const Type *type, unsigned effects, Exprs args);
+Expr *ir_c_name(Context *cx, const char *name, const Type *type, unsigned effects);
+
+bool ir_is_int(const Expr *expr, BigInt value);
+
+// These add a statement to `block` and return it.
+Stmt *ir_add(Context *cx, Block *block, StmtKind kind, Span span, Exprs exprs);
+Stmt *ir_assign(Context *cx, Block *block, Span span, Expr *place, Expr *value);
+Stmt *ir_if(Context *cx, Block *block, Span span, Expr *condition);
+Stmt *ir_for(Context *cx, Block *block, Span span, Var *counter, Expr *start, Expr *stop, Expr *step);
+// `what` is a printf format for `values`.
+Stmt *ir_fail(Context *cx, Block *block, Span span, const char *what, Exprs values);
+// Assigns `value` to a new variable, and returns that.
+Expr *ir_let(Context *cx, Block *block, Span span, const char *name, Expr *value);
+void ir_extend(Context *cx, Block *block, Block more);
+// `text` with each % doubled.
+const char *ir_escape_format(Context *cx, const char *text);
+
+// walk.c: traversal, copying and comparison.
+
+// Outermost first. The visitor says whether to go inside.
+void ir_visit_expr(Expr *expr, bool (*visit)(Expr *, void *), void *data);
+void ir_visit_exprs(Block block, bool (*visit)(Expr *, void *), void *data);
+void ir_visit_stmts(Block block, bool (*visit)(Stmt *, void *), void *data);
+// Rebuilds a block, innermost first. `rewrite` adds what replaces a statement to the block that it is given.
+Block ir_rewrite(Context *cx, Block block, void (*rewrite)(Stmt *, Block *, void *), void *data);
+
+static inline Block ir_block_of(Stmt **stmt) {
+    return (Block){stmt, 1, 0};
+}
+
+// The variable that a place is, or is a field of; NULL for memory.
+Var *ir_place_var(const Expr *place);
+// Sets of variables, each mapped to itself.
+Map ir_assigned_vars(Context *cx, Block block);
+Map ir_mentioned_vars(Context *cx, Block block);
+bool ir_has(Block block, StmtKind kind);
+// Whether a `break` or `continue` in the block belongs to a loop around it.
+bool ir_escapes_by(Block block, StmtKind kind);
+bool ir_falls_through(Block block);
+
+// `replacements` maps variables to expressions, and may be NULL.
+Expr *ir_copy_expr(Context *cx, const Expr *expr, const Map *replacements);
+Block ir_copy_block(Context *cx, Block block, const Map *replacements);
+// Maps `var` to a new variable like it.
+Var *ir_rename(Context *cx, Map *replacements, Var *var);
+bool ir_same(const Expr *a, const Expr *b);
+
+// effects.c
+
+unsigned ir_expr_effects(const Expr *expr);
+unsigned ir_block_effects(Block block);
+// Whether `--check` guards this operation.
+bool ir_is_checkable(const Expr *expr);
+// Widens what is known of a function's effects and parameters from its body, and says whether anything changed.
+bool ir_summarize(Context *cx, Function *function, bool check);
+
+// dump.c and verify.c
+
+const char *ir_dump(Context *cx, const Program *program);
+// A broken rule is reported as an internal error.
+void ir_verify(Context *cx, const Function *function, bool lowered);
+
+#endif

@@ -1,0 +1,134 @@
+#include "ir/types.h"
+
+#include <math.h>
+
+const Type NUMBER_TYPES[NDT_DTYPE_COUNT] = {
+#define X(id, name, ...) [NDT_##id] = {TYPE_NUMBER, name, .dtype = NDT_##id},
+    NDT_DTYPES(X)
+#undef X
+};
+
+const Type WEAK_FLOAT_TYPE = {TYPE_NUMBER, "f64", .dtype = NDT_F64};
+const Type VOID_TYPE = {TYPE_VOID, "None"};
+const Type STRING_TYPE = {TYPE_STRING, "str"};
+const Type DIM3_TYPE = {TYPE_OPAQUE, "dim3"};
+
+static const Type *intern(Context *cx, const char *key, Type type) {
+    Type *found = map_get(&cx->types, key);
+    if (!found) {
+        found = NEW(&cx->arena, Type);
+        *found = type;
+        map_set(&cx->arena, &cx->types, key, found);
+    }
+    return found;
+}
+
+static const Type *container(Context *cx, TypeKind kind, const Type *element, int64_t length, const char *name) {
+    const char *key = arena_format(&cx->arena, "%s%p", name, (const void *)element);
+    return intern(cx, key, (Type){kind, name, .element = element, .length = length});
+}
+
+const Type *type_pointer(Context *cx, const Type *element) {
+    return container(cx, TYPE_POINTER, element, 0, arena_format(&cx->arena, "list[%s]", element->name));
+}
+
+const Type *type_array(Context *cx, const Type *element, int rank) {
+    return container(cx, TYPE_ARRAY, element, rank, arena_format(&cx->arena, "Array%d[%s]", rank, element->name));
+}
+
+const Type *type_buffer(Context *cx, const Type *element, int64_t length) {
+    const char *name = arena_format(&cx->arena, "Annotated[list[%s], %lld]", element->name, (long long)length);
+    return container(cx, TYPE_BUFFER, element, length, name);
+}
+
+const Type *type_tuple(Context *cx, Fields fields) {
+    Text name = {&cx->arena}, key = {&cx->arena};
+    Fields numbered = {0};
+    EACH(field, fields) {
+        text_format(&name, "%s%s", field_index ? ", " : "", field.type->name);
+        text_format(&key, "%p,", (const void *)field.type);
+        PUSH(&cx->arena, numbered, {arena_format(&cx->arena, "item%d", field_index), field.type});
+    }
+    const char *spelled = arena_format(&cx->arena, "tuple[%s]", text_string(&name));
+    return intern(cx, text_string(&key), (Type){TYPE_TUPLE, spelled, .fields = numbered});
+}
+
+const Type *type_record(Context *cx, const char *name, Fields fields) {
+    Type *type = NEW(&cx->arena, Type);
+    *type = (Type){TYPE_TUPLE, name, .fields = fields, .record = name};
+    return type;
+}
+
+const Type *type_opaque(Context *cx, const char *c_name) {
+    return intern(cx, c_name, (Type){TYPE_OPAQUE, c_name});
+}
+
+bool type_refers(const Type *type) {
+    if (type->kind == TYPE_TUPLE) EACH(field, type->fields) if (type_refers(field.type)) return true;
+    return type->kind == TYPE_POINTER || type->kind == TYPE_ARRAY || type->kind == TYPE_BUFFER;
+}
+
+BigInt type_highest(const Type *type) {
+    return ((BigInt)1 << ndt_dtypes[type->dtype].precision) - 1;
+}
+
+BigInt type_lowest(const Type *type) {
+    return is_signed(type) ? -type_highest(type) - 1 : 0;
+}
+
+bool type_holds(const Type *type, BigInt value) {
+    return value >= type_lowest(type) && value <= type_highest(type);
+}
+
+BigInt type_wrap(const Type *type, BigInt value) {
+    uint64_t place = 0;
+    ndt_store_integer(type->dtype, &place, value);
+    return ndt_load_integer(type->dtype, &place);
+}
+
+BigInt type_saturate(const Type *type, double value) {
+    if (type == T_BOOL) return value != 0;
+    if (isnan(value)) return 0;
+    if (value <= (double)type_lowest(type)) return type_lowest(type);
+    return value >= (double)(type_highest(type) + 1) ? type_highest(type) : (BigInt)value;
+}
+
+double type_round_integer(const Type *type, BigInt value) {
+    return ndt_round_real(type->dtype, type == T_F32 ? (double)(float)value : (double)value);
+}
+
+const Type *type_promote(const Type *type) {
+    return !is_number(type) || type_bits(type) >= 32 ? type : is_float(type) ? T_F32 : T_I32;
+}
+
+static const Type *mix_numbers(const Type *a, const Type *b) {
+    if (is_float(a) != is_float(b)) return is_float(a) ? a : b;
+    if (a == T_WEAK || a == T_BOOL) return b;
+    if (b == T_WEAK || b == T_BOOL) return a;
+    const Type *wider = type_bits(a) > type_bits(b) ? a : b;
+    if (is_float(a)) return type_bits(a) == type_bits(b) ? T_F32 : wider;
+    if (is_signed(a) == is_signed(b)) return wider;
+    const Type *with_sign = is_signed(a) ? a : b, *without = is_signed(a) ? b : a;
+    if (without == T_U64) return T_U64;
+    return type_bits(with_sign) > type_bits(without) ? with_sign : &NUMBER_TYPES[without->dtype - NDT_U8 + NDT_I16];
+}
+
+const Type *type_mix(Context *cx, const Type *a, const Type *b) {
+    if (a == b) return a;
+    if (is_number(a) && is_number(b)) return mix_numbers(a, b);
+    if (a->kind != TYPE_TUPLE || b->kind != TYPE_TUPLE || a->fields.count != b->fields.count || a->record || b->record)
+        return NULL;
+    Fields fields = {0};
+    EACH(field, a->fields) {
+        field.type = type_mix(cx, field.type, b->fields.items[field_index].type);
+        if (!field.type) return NULL;
+        PUSH(&cx->arena, fields, field);
+    }
+    return type_tuple(cx, fields);
+}
+
+const Type *type_of_literal(BigInt value, const Type *other) {
+    if (other && (is_float(other) || (other != T_BOOL && type_holds(other, value)))) return other;
+    if (other && type_bits(other) < 32 && type_holds(T_I32, value)) return T_I32;
+    return type_holds(T_I64, value) ? T_I64 : type_holds(T_U64, value) ? T_U64 : NULL;
+}

@@ -1,0 +1,113 @@
+// The types of run-time values, and the rules by which numbers mix. Equal types are the same pointer.
+#ifndef NDTC_TYPES_H
+#define NDTC_TYPES_H
+
+#include "base/context.h"
+#include "dtype.h"
+
+typedef struct Type Type;
+
+typedef enum {
+    TYPE_VOID,
+    TYPE_NUMBER,
+    TYPE_STRING,
+    TYPE_POINTER,
+    TYPE_ARRAY,  // a strided view
+    TYPE_BUFFER, // a C array of fixed length
+    TYPE_TUPLE,  // a C struct
+    TYPE_OPAQUE, // a C type that the support code or CUDA declares, known by its name
+} TypeKind;
+
+typedef struct {
+    const char *name;
+    const Type *type;
+} Field;
+
+typedef VEC(Field) Fields;
+
+struct Type {
+    TypeKind kind;
+    const char *name; // as a user writes it
+    union {
+        ndt_dtype dtype;
+        struct {
+            const Type *element;
+            int64_t length; // an array's rank, or a buffer's length
+        };
+        struct {
+            Fields fields;
+            const char *record; // a NamedTuple's name, or NULL
+        };
+    };
+};
+
+extern const Type NUMBER_TYPES[NDT_DTYPE_COUNT], VOID_TYPE, STRING_TYPE, DIM3_TYPE;
+// The type, during inference only, of a local that has so far been given nothing but float literals.
+extern const Type WEAK_FLOAT_TYPE;
+
+#define T_BOOL (&NUMBER_TYPES[NDT_BOOL])
+#define T_I32 (&NUMBER_TYPES[NDT_I32])
+#define T_I64 (&NUMBER_TYPES[NDT_I64])
+#define T_U32 (&NUMBER_TYPES[NDT_U32])
+#define T_U64 (&NUMBER_TYPES[NDT_U64])
+#define T_F32 (&NUMBER_TYPES[NDT_F32])
+#define T_F64 (&NUMBER_TYPES[NDT_F64])
+#define T_WEAK (&WEAK_FLOAT_TYPE)
+#define T_VOID (&VOID_TYPE)
+#define T_STRING (&STRING_TYPE)
+#define T_DIM3 (&DIM3_TYPE)
+
+const Type *type_pointer(Context *cx, const Type *element);
+const Type *type_array(Context *cx, const Type *element, int rank);
+const Type *type_buffer(Context *cx, const Type *element, int64_t length);
+// Fields with no name are numbered.
+const Type *type_tuple(Context *cx, Fields fields);
+// Always a new type.
+const Type *type_record(Context *cx, const char *name, Fields fields);
+const Type *type_opaque(Context *cx, const char *c_name);
+
+static inline bool is_number(const Type *type) {
+    return type->kind == TYPE_NUMBER;
+}
+
+static inline bool is_float(const Type *type) {
+    return is_number(type) && ndt_dtypes[type->dtype].kind == 'f';
+}
+
+// bool is an integer, as in Python.
+static inline bool is_integer(const Type *type) {
+    return is_number(type) && !is_float(type);
+}
+
+static inline bool is_signed(const Type *type) {
+    return is_number(type) && ndt_dtypes[type->dtype].kind == 'i';
+}
+
+static inline int type_bits(const Type *type) {
+    return ndt_dtypes[type->dtype].size * 8;
+}
+
+static inline bool is_half(const Type *type) {
+    return is_float(type) && type_bits(type) == 16;
+}
+
+// Whether a value of this type can lead to memory.
+bool type_refers(const Type *type);
+
+BigInt type_lowest(const Type *type);
+BigInt type_highest(const Type *type);
+bool type_holds(const Type *type, BigInt value);
+BigInt type_wrap(const Type *type, BigInt value);
+// Truncates and saturates; NaN gives 0.
+BigInt type_saturate(const Type *type, double value);
+// The nearest value of a float type, rounded once.
+double type_round_integer(const Type *type, BigInt value);
+
+// The type that arithmetic on `type` happens in: at least 32 bits.
+const Type *type_promote(const Type *type);
+// The type that holds both, or NULL if there is none.
+const Type *type_mix(Context *cx, const Type *a, const Type *b);
+// The type an integer literal takes beside `other` (NULL when it stands alone), or NULL if none holds it.
+const Type *type_of_literal(BigInt value, const Type *other);
+
+#endif
