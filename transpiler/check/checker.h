@@ -1,0 +1,216 @@
+// What the files of the checker share.
+//
+// A function's body is checked in passes until the types of its unannotated locals stop changing, and the IR of the
+// last pass is kept. An error abandons one statement, so that a run can report several.
+#ifndef NDTC_CHECKER_H
+#define NDTC_CHECKER_H
+
+#include "base/diagnostics.h"
+#include "check/check.h"
+
+// The result of checking an expression. Constants and tuples stay open until their use gives them a type.
+typedef struct Operand Operand;
+typedef VEC(Operand) Operands;
+
+typedef enum { OPERAND_CONSTANT, OPERAND_EXPR, OPERAND_TUPLE, OPERAND_LIST } OperandKind;
+
+struct Operand {
+    OperandKind kind;
+    bool is_literal; // an expression that only chooses between float literals
+    Span span;
+    union {
+        Value value;
+        Expr *expr;
+        Operands items;
+    };
+};
+
+typedef struct {
+    const char *name;
+    int index;
+    int bindings;   // how many places assign it
+    bool unsteady;  // it can change in the middle of an expression
+    bool hardened;  // only float literals reach it, so it is f64
+    bool poisoned;  // its assignment had an error, which uses should not repeat
+    bool is_const;
+    const Type *declared;
+    const Type *type;     // as inferred so far
+    const Type *assigned; // the mix of what this pass has assigned
+    Strings attributes;
+    Var *var;
+    Var *counter; // read in its place, inside a loop that it counts
+} Local;
+
+// What is known at one point of a function.
+typedef struct {
+    bool reachable;
+    uint64_t *assigned; // a bit for each local that every path has set
+} Flow;
+
+typedef struct Loop {
+    struct Loop *outer;
+    Stmt *parallel; // the statement, for a prange
+    Flow entry, at_break, at_continue;
+    Var *broke;  // set by `break`, where an `else` or unrolling needs to know
+    bool unrolled;
+    Map reads; // in a prange: the first read of each outer local
+} Loop;
+
+// One function with everything that varies between its instances fixed.
+typedef struct {
+    const Def *def;
+    const char *name;  // for C, or NULL to make one
+    Values type_args;  // one for each type parameter
+    Values params;     // a constant, or for a run-time parameter VALUE_RUNTIME with its type
+    const Type *result; // NULL to infer
+} Signature;
+
+typedef struct {
+    Evaluator *ev;
+    Context *cx;
+    Program *program;
+    Map instances, spec_args;
+    Scope *library; // the names that a mapped string can use
+    Functions functions;
+    int depth;
+    bool recurses;
+} Unit;
+
+typedef struct {
+    Unit *unit;
+    Evaluator *ev;
+    Context *cx;
+    Arena *arena;
+    const Def *def;
+    Function *function;
+    Scope *scope; // constants; run-time locals are VALUE_RUNTIME here
+    Map locals;
+    Local result;
+    bool c_numbers;
+    bool changed; // a type did, so another pass is needed
+    Block *out;
+    Flow flow;
+    Loop *loop;
+    const AstExpr *accumulator; // the read that belongs to the reduction being checked
+} Checker;
+
+typedef struct {
+    Expr *test;
+    Flow if_true, if_false;
+} Condition;
+
+// operand.c
+Operand constant_operand(Value value, Span span);
+Operand expr_operand(Expr *expr, Span span);
+bool is_constant(Operand operand);
+bool all_constant(Operands operands);
+// A tuple or list of operands, as a constant if they all are.
+Operand group_operand(Checker *c, OperandKind kind, Operands items, Span span);
+// Whether the operand is a tuple or list of any sort; if so, its items.
+bool operand_items(Checker *c, Operand operand, Operands *items);
+// Float literals are T_WEAK. NULL for what exists only at compile time.
+const Type *operand_type(Checker *c, Operand operand);
+const char *operand_description(Operand operand);
+const Type *harden(Context *cx, const Type *type);
+// Converts as assigning, passing and returning do.
+Expr *convert(Checker *c, Operand operand, const Type *type);
+Expr *materialize(Checker *c, Operand operand);
+Expr *convert_index(Checker *c, Operand operand, const char *what);
+Expr *operand_truth(Checker *c, Operand operand);
+// Keeps the operand's present value safe from the statements that an expression can emit.
+Operand pin(Checker *c, Operand operand);
+// Copies the operand to temporaries.
+Operand snapshot(Checker *c, Operand operand);
+// Makes the operand cheap to use twice.
+Operand share(Checker *c, Operand operand);
+// Makes a call a statement of its own if it has effects.
+Operand sequence_call(Checker *c, Expr *call, Span span);
+
+// expression.c. `want` is the destination's type, or NULL. It only gives a type to C's names.
+Operand check_expr(Checker *c, const AstExpr *expr, const Type *want);
+// Left to right, with starred items expanded. `wants` may be NULL.
+Operands check_exprs(Checker *c, AstExprs exprs, const Type *const *wants);
+Condition check_condition(Checker *c, const AstExpr *expr);
+// Checks into a block of its own.
+Operand check_apart(Checker *c, const AstExpr *expr, const Type *want, Block *block);
+// The constant that a name or dotted name stands for, or VALUE_MISSING.
+Value peek_constant(Checker *c, const AstExpr *expr);
+Annotation check_annotation(Evaluator *ev, Scope *scope, const AstExpr *expr, bool c_numbers);
+Value annotation_value(Evaluator *ev, Scope *scope, const AstExpr *expr);
+
+// numbers.c
+// The type in which these numbers are computed together.
+const Type *common_type(Checker *c, Operands operands);
+// The same, but narrow types stay narrow.
+const Type *narrowest_type(Checker *c, Operands operands);
+Expr *as_number(Checker *c, Operand operand, const Type *type);
+Operand apply_unary(Checker *c, Span span, Operator op, Operand operand);
+Operand apply_binary(Checker *c, Span span, Operator op, Operand left, Operand right);
+Operand apply_comparison(Checker *c, Span span, Operator op, Operand left, Operand right);
+// The type of a choice between two operands.
+const Type *choice_type(Checker *c, Span span, Operand a, Operand b);
+
+// access.c
+Operand check_attribute(Checker *c, const AstExpr *expr);
+Operand check_subscript(Checker *c, const AstExpr *expr);
+Operand apply_subscript(Checker *c, Span span, Operand object, Operand index);
+// An element or a dim3's field, to store to.
+Expr *check_place(Checker *c, const AstExpr *expr);
+
+// locals.c
+Flow flow_copy(const Checker *c, Flow flow);
+Flow flow_join(const Checker *c, Flow a, Flow b);
+bool flow_has(Flow flow, const Local *local);
+void flow_set(Flow flow, const Local *local, bool assigned);
+Local *find_local(const Checker *c, const char *name);
+Var *local_var(Checker *c, Local *local);
+Operand read_local(Checker *c, Local *local, const AstExpr *name);
+// Widens an inferred type to hold `value`, and converts it.
+Expr *absorb(Checker *c, Local *local, Operand value);
+// `reduction` says how the value was made from the local's own, or is NULL.
+void assign_local(Checker *c, Local *local, Span span, Operand value, const Reduction *reduction);
+void declare_local(Checker *c, Local *local, const AstStmt *stmt);
+bool is_outer(const Loop *loop, const Local *local);
+Loop *nearest_prange(Loop *loop);
+
+// statement.c
+void check_block(Checker *c, AstBlock block, Block *out);
+void check_assignment(Checker *c, const AstExpr *target, Operand value);
+
+// loops.c
+void check_for(Checker *c, const AstStmt *stmt);
+void check_while(Checker *c, const AstStmt *stmt);
+void check_jump(Checker *c, const AstStmt *stmt);
+
+// call.c
+Operand check_call(Checker *c, const AstExpr *expr, const Type *want);
+Spec *find_spec(Evaluator *ev, const Def *from, const char *name);
+
+// generics.c
+// Binds a spec's mapping to its function's type parameters.
+Values spec_type_args(Unit *unit, const Spec *spec);
+// Fills in the missing type arguments from `args`, one a parameter. Says whether a weak float decided one.
+bool infer_type_args(Checker *c, Span span, const Def *def, Values type_args, const Operand *args);
+// `args` may be NULL for a function that nothing calls.
+Signature resolve_signature(Unit *unit, Checker *caller, const Def *def, Values type_args, const Operand *args);
+Scope *type_scope(Evaluator *ev, const Def *def, Values type_args);
+// The types that a type parameter's bound lists; none if it is not a list of types.
+Values bound_types(Evaluator *ev, const Def *def, AstParam param);
+
+// instance.c
+// Checks the instance on first use. Its errors are reported at each use, with a note at `use`.
+Function *instantiate(Unit *unit, Signature signature, Span use);
+
+// builtins.c
+Operand call_builtin(Checker *c, Span span, Value callee, Operands args);
+Operand call_conversion(Checker *c, Span span, const Type *type, Operands args);
+Operand call_intrinsic(Checker *c, Span span, Value callee, Operands args);
+
+// foreign.c
+bool allows_c_names(const Checker *c);
+Operand foreign_name(Checker *c, const AstExpr *name, const Type *want);
+Operand foreign_call(Checker *c, Span span, const char *name, const Type *result, Exprs args);
+Operand call_stub(Checker *c, Span span, const Def *def, Values type_args, Operands args, Strings keywords);
+Operand call_printf(Checker *c, const AstExpr *call, bool has_stream);
+
+#endif

@@ -1,0 +1,208 @@
+// Checks expressions. What must run in order, or only on one side of a choice, is emitted as statements first.
+#include "check/checker.h"
+#include "syntax/syntax.h"
+
+Value annotation_value(Evaluator *ev, Scope *scope, const AstExpr *expr) {
+    if (expr->kind == AST_STRING) expr = syntax_parse_string(ev->cx, "the annotation", expr->text, expr->span);
+    return eval_expr(ev, scope, expr);
+}
+
+Annotation check_annotation(Evaluator *ev, Scope *scope, const AstExpr *expr, bool c_numbers) {
+    return annotation_from_value(ev, expr->span, annotation_value(ev, scope, expr), c_numbers);
+}
+
+Value peek_constant(Checker *c, const AstExpr *expr) {
+    if (expr->kind == AST_NAME) {
+        Value value = scope_find(c->scope, expr->text);
+        return value.kind == VALUE_RUNTIME ? (Value){0} : value;
+    }
+    Value object = expr->kind == AST_ATTRIBUTE ? peek_constant(c, expr->args.items[0]) : (Value){0};
+    return object.kind == VALUE_MODULE ? value_attribute(c->ev, expr->span, object, expr->text) : (Value){0};
+}
+
+Operand check_apart(Checker *c, const AstExpr *expr, const Type *want, Block *block) {
+    Block *outer = c->out;
+    c->out = block;
+    Operand operand = check_expr(c, expr, want);
+    c->out = outer;
+    return operand;
+}
+
+Operands check_exprs(Checker *c, AstExprs exprs, const Type *const *wants) {
+    Operands checked = {0}, operands = {0};
+    Block *blocks = NEW_ARRAY(c->arena, Block, exprs.count);
+    int last_with_statements = 0;
+    EACH(expr, exprs) {
+        const AstExpr *value = expr->kind == AST_STARRED || expr->kind == AST_KEYWORD ? expr->args.items[0] : expr;
+        PUSH(c->arena, checked, check_apart(c, value, wants ? wants[expr_index] : NULL, &blocks[expr_index]));
+        if (blocks[expr_index].count) last_with_statements = expr_index;
+    }
+    EACH(operand, checked) {
+        ir_extend(c->cx, c->out, blocks[operand_index]);
+        if (operand_index < last_with_statements) operand = pin(c, operand);
+        Operands items = {&operand, 1, 1};
+        if (exprs.items[operand_index]->kind == AST_STARRED && !operand_items(c, operand, &items))
+            fail_at(c->cx, operand.span, "'*' needs a tuple, not %s", operand_description(operand));
+        EACH(item, items) PUSH(c->arena, operands, item);
+    }
+    return operands;
+}
+
+static Operand check_name(Checker *c, const AstExpr *expr, const Type *want) {
+    Value value = scope_find(c->scope, expr->text);
+    Local *local = find_local(c, expr->text);
+    if (local && (value.kind == VALUE_RUNTIME || !flow_has(c->flow, local))) return read_local(c, local, expr);
+    if (value.kind == VALUE_RUNTIME) fail_at(c->cx, expr->span, "a lambda cannot capture the variable '%s'; pass it as an argument", expr->text);
+    if (value.kind == VALUE_SYNTAX) return check_expr(c, value.syntax, want);
+    if (value.kind != VALUE_MISSING) return constant_operand(value, expr->span);
+    Spec *spec = c->def->owner ? find_spec(c->ev, c->def, expr->text) : NULL;
+    return spec ? constant_operand((Value){VALUE_SPEC, .spec = spec}, expr->span) : foreign_name(c, expr, want);
+}
+
+typedef struct {
+    Operand value;
+    Block before; // what must run to compute it
+} Branch;
+
+static Operand choose(Checker *c, Span span, Expr *test, Branch yes, Branch no) {
+    const Type *type = choice_type(c, span, yes.value, no.value);
+    Block *outer = c->out;
+    Expr *values[2];
+    bool literal = is_float(type);
+    for (int side = 0; side < 2; side++) {
+        Branch *branch = side ? &no : &yes;
+        c->out = &branch->before;
+        values[side] = is_number(type) ? as_number(c, branch->value, type) : convert(c, branch->value, type);
+        literal &= branch->value.is_literal || (is_constant(branch->value) && !branch->value.value.type);
+    }
+    c->out = outer;
+    if (!yes.before.count && !no.before.count) {
+        Operand operand = expr_operand(ir_select(c->cx, test, values[0], values[1]), span);
+        operand.is_literal = literal;
+        return operand;
+    }
+    Expr *chosen = ir_var(c->cx, ir_new_var(c->cx, "chosen", type));
+    ir_assign(c->cx, &yes.before, span, chosen, values[0]);
+    ir_assign(c->cx, &no.before, span, chosen, values[1]);
+    Stmt *choice = ir_if(c->cx, c->out, span, test);
+    choice->body = yes.before;
+    choice->orelse = no.before;
+    return expr_operand(chosen, span);
+}
+
+static Operand check_conditional(Checker *c, const AstExpr *expr, const Type *want) {
+    Condition condition = check_condition(c, expr->args.items[0]);
+    if (condition.test->kind == EXPR_CONST) return check_expr(c, expr->args.items[condition.test->integer ? 1 : 2], want);
+    Branch yes = {0}, no = {0};
+    c->flow = condition.if_true;
+    yes.value = check_apart(c, expr->args.items[1], want, &yes.before);
+    Flow after_yes = c->flow;
+    c->flow = condition.if_false;
+    no.value = check_apart(c, expr->args.items[2], want, &no.before);
+    c->flow = flow_join(c, after_yes, c->flow);
+    return choose(c, expr->span, condition.test, yes, no);
+}
+
+// `left and right` or `left or right` on bools, where `before` computes the right side.
+static Expr *short_circuit(Checker *c, Span span, Operator op, Expr *left, Block before, Expr *right) {
+    if (!before.count) return ir_binary(c->cx, op, left, right);
+    Expr *holds = ir_let(c->cx, c->out, span, "holds", left);
+    ir_assign(c->cx, &before, span, holds, right);
+    ir_if(c->cx, c->out, span, op == OP_AND ? holds : ir_unary(c->cx, OP_NOT, holds))->body = before;
+    return holds;
+}
+
+static Operand check_logical(Checker *c, const AstExpr *expr, const Type *want) {
+    Branch left = {check_expr(c, expr->args.items[0], want)}, right = {0};
+    Expr *truth = operand_truth(c, left.value);
+    if (truth->kind == EXPR_CONST) return truth->integer == (expr->op == OP_OR) ? left.value : check_expr(c, expr->args.items[1], want);
+    Flow skipped = flow_copy(c, c->flow);
+    right.value = check_apart(c, expr->args.items[1], want, &right.before);
+    c->flow = skipped;
+    if (operand_type(c, left.value) == T_BOOL && operand_type(c, right.value) == T_BOOL)
+        return expr_operand(short_circuit(c, expr->span, expr->op, truth, right.before, operand_truth(c, right.value)), expr->span);
+    left.value = share(c, left.value);
+    return choose(c, expr->span, operand_truth(c, left.value), expr->op == OP_OR ? left : right, expr->op == OP_OR ? right : left);
+}
+
+// The comparisons from operator `index` on, whose left operand has been evaluated.
+static Expr *check_chain(Checker *c, const AstExpr *expr, int index, Operand left) {
+    Block before = {0}, rest = {0}, *outer = c->out;
+    bool is_last = index + 2 == expr->args.count;
+    Operand right = check_apart(c, expr->args.items[index + 1], NULL, &before);
+    if (before.count) left = pin(c, left);
+    ir_extend(c->cx, c->out, before);
+    if (!is_last) right = share(c, right);
+    Expr *holds = operand_truth(c, apply_comparison(c, expr->span, expr->ops[index], left, right));
+    if (is_last || ir_is_int(holds, 0)) return holds;
+    guard_stack(c->cx, expr->span);
+    Flow skipped = flow_copy(c, c->flow);
+    c->out = &rest;
+    Expr *others = check_chain(c, expr, index + 1, right);
+    c->out = outer;
+    c->flow = skipped;
+    return short_circuit(c, expr->span, OP_AND, holds, rest, others);
+}
+
+static Condition check_logical_condition(Checker *c, const AstExpr *expr) {
+    bool is_and = expr->op == OP_AND;
+    Condition left = check_condition(c, expr->args.items[0]);
+    if (left.test->kind == EXPR_CONST) return left.test->integer == is_and ? check_condition(c, expr->args.items[1]) : left;
+    Block before = {0}, *outer = c->out;
+    c->flow = flow_copy(c, is_and ? left.if_true : left.if_false);
+    c->out = &before;
+    Condition right = check_condition(c, expr->args.items[1]);
+    c->out = outer;
+    right.test = short_circuit(c, expr->span, expr->op, left.test, before, right.test);
+    if (is_and) right.if_false = flow_join(c, left.if_false, right.if_false);
+    else right.if_true = flow_join(c, left.if_true, right.if_true);
+    c->flow = flow_join(c, right.if_true, right.if_false);
+    return right;
+}
+
+Condition check_condition(Checker *c, const AstExpr *expr) {
+    guard_stack(c->cx, expr->span);
+    if (expr->kind == AST_BINARY && is_logical(expr->op)) return check_logical_condition(c, expr);
+    if (expr->kind == AST_UNARY && expr->op == OP_NOT) {
+        Condition inner = check_condition(c, expr->args.items[0]);
+        return (Condition){ir_unary(c->cx, OP_NOT, inner.test), inner.if_false, inner.if_true};
+    }
+    Expr *test = operand_truth(c, check_expr(c, expr, NULL));
+    return (Condition){test, flow_copy(c, c->flow), flow_copy(c, c->flow)};
+}
+
+static Operand check_binary(Checker *c, const AstExpr *expr, const Type *want) {
+    if (is_logical(expr->op)) return check_logical(c, expr, want);
+    if (want && !is_number(want)) want = NULL;
+    Operands sides = check_exprs(c, expr->args, (const Type *[]){want, want});
+    if (sides.count != 2) fail_at(c->cx, expr->span, "invalid syntax: a starred expression cannot stand here");
+    return apply_binary(c, expr->span, expr->op, sides.items[0], sides.items[1]);
+}
+
+Operand check_expr(Checker *c, const AstExpr *expr, const Type *want) {
+    Span span = expr->span;
+    guard_stack(c->cx, span);
+    switch (expr->kind) {
+    case AST_NAME: return check_name(c, expr, want);
+    case AST_TUPLE: return group_operand(c, OPERAND_TUPLE, check_exprs(c, expr->args, NULL), span);
+    case AST_LIST: return group_operand(c, OPERAND_LIST, check_exprs(c, expr->args, NULL), span);
+    case AST_UNARY:
+        if (expr->op == OP_NOT) return expr_operand(check_condition(c, expr).test, span);
+        return apply_unary(c, span, expr->op, check_expr(c, expr->args.items[0], want));
+    case AST_BINARY: return check_binary(c, expr, want);
+    case AST_COMPARE: return expr_operand(check_chain(c, expr, 0, check_expr(c, expr->args.items[0], NULL)), span);
+    case AST_CONDITIONAL: return check_conditional(c, expr, want);
+    case AST_CALL: return check_call(c, expr, want);
+    case AST_ATTRIBUTE: return check_attribute(c, expr);
+    case AST_SUBSCRIPT: return check_subscript(c, expr);
+    case AST_SLICE:
+        EACH(part, expr->args)
+        if (part && !is_constant(check_expr(c, part, NULL))) fail_at(c->cx, span, "a slice with run-time bounds is not supported");
+        break;
+    case AST_WALRUS:
+        check_assignment(c, expr->args.items[0], check_expr(c, expr->args.items[1], want));
+        return check_name(c, expr->args.items[0], want);
+    default: break;
+    }
+    return constant_operand(eval_expr(c->ev, c->scope, expr), span);
+}

@@ -1,0 +1,197 @@
+// Checks one instance of a function, in passes, and remembers the outcome.
+#include "check/checker.h"
+#include "syntax/syntax.h"
+
+enum { DEEPEST_INSTANCE = 200, MOST_INSTANCES = 100000, NARROWING_PASSES = 4, MOST_PASSES = 40 };
+
+typedef struct {
+    Unit *unit;
+    Signature signature;
+    Function *function;
+    bool done, failed;
+    Diagnostics errors;
+} Instance;
+
+static Local *add_binding(Checker *c, const char *name) {
+    Local *local = find_local(c, name);
+    if (!local) {
+        local = NEW(c->arena, Local);
+        *local = (Local){name, c->locals.entries.count};
+        map_set(c->arena, &c->locals, name, local);
+    }
+    local->bindings++;
+    return local;
+}
+
+static void mark_unsteady(const AstExpr *expr, void *data) {
+    Checker *c = data;
+    bool is_ref = expr->kind == AST_CALL && expr->args.count == 2 && value_is_builtin(peek_constant(c, expr->args.items[0]), "ref");
+    const AstExpr *name = is_ref ? expr->args.items[1] : expr->kind == AST_WALRUS ? expr->args.items[0] : NULL;
+    if (name && name->kind == AST_NAME && find_local(c, name->text)) find_local(c, name->text)->unsteady = true;
+}
+
+static void bind_params(Checker *c, const Signature *signature) {
+    int next = 0;
+    EACH(param, c->def->ast->params) {
+        Local *local = find_local(c, param.name);
+        Value value = signature->params.items[param_index];
+        if (value.kind != VALUE_RUNTIME) {
+            assign_local(c, local, param.span, constant_operand(value, param.span), NULL);
+            continue;
+        }
+        Var *var = c->function->params.items[next++];
+        if (param.annotation) {
+            Value written = annotation_value(c->ev, c->scope->parent, param.annotation);
+            Annotation annotation = written.kind == VALUE_GENERIC && value_is_builtin(ITEM(written, 0), "Annotated")
+                                        ? annotation_from_value(c->ev, param.span, written, c->c_numbers) : (Annotation){0};
+            local->declared = local->type = var->type;
+            local->attributes = var->attributes = annotation.attributes;
+            local->is_const = annotation.is_const && var->type->kind == TYPE_POINTER;
+        }
+        // An unannotated parameter may be widened by what the body assigns to it, and then needs a copy.
+        if (param.annotation || local->bindings == 1) {
+            local->assigned = local->type = var->type;
+            local->var = var;
+            flow_set(c->flow, local, true);
+        } else {
+            assign_local(c, local, param.span, expr_operand(ir_var(c->cx, var), param.span), NULL);
+        }
+    }
+}
+
+static void run_pass(Checker *c, const Signature *signature) {
+    c->scope = scope_new(c->ev, type_scope(c->ev, c->def, signature->type_args));
+    EACH(entry, c->locals.entries) {
+        Local *local = entry.value;
+        local->var = local->counter = NULL;
+        local->assigned = NULL;
+        local->poisoned = false;
+        scope_set(c->ev, c->scope, local->name, (Value){VALUE_RUNTIME});
+    }
+    c->result.assigned = NULL;
+    c->changed = false;
+    c->flow = flow_copy(c, (Flow){true});
+    c->function->body = (Block){0};
+    c->out = &c->function->body;
+    bind_params(c, signature);
+    check_block(c, c->def->ast->body, c->out);
+}
+
+// An early guess can be too wide: `half = n / 2` is f64 until n turns out to be f32.
+static void settle(Checker *c, Local *local, bool narrow, bool harden_now) {
+    if (local->declared || !local->assigned) return;
+    const Type *type = narrow ? local->assigned : local->type;
+    local->hardened |= harden_now && harden(c->cx, type) != type;
+    if (local->hardened) type = harden(c->cx, type);
+    c->changed |= type != local->type;
+    local->type = type;
+}
+
+static void settle_all(Checker *c, bool narrow, bool harden_now) {
+    EACH(entry, c->locals.entries) settle(c, entry.value, narrow, harden_now);
+    settle(c, &c->result, narrow, harden_now);
+}
+
+static void check_body(void *data) {
+    Instance *instance = data;
+    Unit *unit = instance->unit;
+    const Signature *signature = &instance->signature;
+    const AstDef *ast = signature->def->ast;
+    Context *cx = unit->cx;
+    Checker c = {unit, unit->ev, cx, &cx->arena, signature->def, instance->function, signature->def->closure,
+                 .result = {"result", .declared = signature->result, .type = signature->result},
+                 .c_numbers = signature->def->role == ROLE_COMPILED};
+    EACH(param, ast->params) add_binding(&c, param.name);
+    EACH(name, ast_bound_names(c.arena, ast->body)) add_binding(&c, name->text);
+    ast_visit_expressions(ast->body, mark_unsteady, &c);
+    int first_error = cx->diagnostics.count;
+    for (int pass = 0; !pass || c.changed; pass++) {
+        if (pass == MOST_PASSES) fail_at(cx, ast->span, "the types of the locals in '%s' do not settle; annotate them", ast->name);
+        cx->diagnostics.count = first_error;
+        run_pass(&c, signature);
+        settle_all(&c, pass < NARROWING_PASSES, false);
+        if (!c.changed) settle_all(&c, false, true);
+    }
+    if (cx->diagnostics.count > first_error) unwind(cx);
+    c.function->result = c.result.type ? c.result.type : T_VOID;
+    if (c.flow.reachable && c.function->result != T_VOID)
+        fail_at(cx, ast->span, "'%s' can reach its end without a return, but must give %s", ast->name, c.function->result->name);
+    if (c.function->is_global && c.function->result != T_VOID) fail_at(cx, ast->span, "a __global__ function must return None");
+    ir_summarize(cx, c.function, unit->program->options.check);
+    ir_verify(cx, c.function, false);
+}
+
+static Function *declare(Unit *unit, const Signature *signature) {
+    Arena *arena = &unit->cx->arena;
+    const Def *def = signature->def;
+    Text name = {arena};
+    text_add(&name, signature->name ? signature->name : def->ast->name);
+    EACH(arg, signature->name ? (Values){0} : signature->type_args) {
+        const char *part = arena_format(arena, "_%s", value_repr(unit->ev, arg));
+        if (syntax_is_name(part)) text_add(&name, part);
+    }
+    Function *function = NEW(arena, Function);
+    *function = (Function){name.data, def->ast->span, .result = signature->result, .is_kernel = def->role == ROLE_KERNEL};
+    EACH(param, signature->params)
+    if (param.kind == VALUE_RUNTIME) PUSH(arena, function->params, ir_new_var(unit->cx, def->ast->params.items[param_index].name, param.type));
+    // Linkage, and the sides that a function is compiled for, follow from its use.
+    EACH(attribute, def->c_attrs) {
+        if (same_text(attribute, "__global__")) function->is_global = true;
+        else if (same_text(attribute, "__device__")) function->sides |= SIDE_DEVICE;
+        else if (!is_one_of(attribute, "__host__ static inline extern") && !same_text(attribute, "static inline")) PUSH(arena, function->attributes, attribute);
+    }
+    PUSH(arena, unit->functions, function);
+    return function;
+}
+
+static const char *describe(Unit *unit, const Signature *signature) {
+    const AstDef *ast = signature->def->ast;
+    Text text = {&unit->cx->arena};
+    text_format(&text, "in '%s'", signature->name ? signature->name : ast->name);
+    EACH(arg, signature->type_args)
+    text_format(&text, "%s %s = %s", arg_index ? "," : ", with", ast->type_params.items[arg_index].name, value_repr(unit->ev, arg));
+    return text.data;
+}
+
+static Instance *find_instance(Unit *unit, Signature signature, Span use) {
+    Evaluator *ev = unit->ev;
+    Context *cx = unit->cx;
+    const char *key = arena_format(ev->arena, "%p %s %s", (const void *)signature.def,
+                                   value_key(ev, use, (Value){VALUE_TUPLE, .items = &signature.type_args}, true),
+                                   value_key(ev, use, (Value){VALUE_TUPLE, .items = &signature.params}, true));
+    Instance *instance = map_get(&unit->instances, key);
+    if (instance) return instance;
+    if (unit->depth == DEEPEST_INSTANCE) fail_at(cx, use, "instances are nested more than %d deep", DEEPEST_INSTANCE);
+    if (unit->functions.count == MOST_INSTANCES) fail_at(cx, use, "a file can have at most %d instances", MOST_INSTANCES);
+    instance = NEW(ev->arena, Instance);
+    *instance = (Instance){unit, signature, declare(unit, &signature)};
+    map_set(ev->arena, &unit->instances, key, instance);
+    // The errors are kept aside, since the pass that asked for this instance may be thrown away.
+    Diagnostics outer = cx->diagnostics;
+    cx->diagnostics = (Diagnostics){0};
+    unit->depth++;
+    instance->failed = !attempt(cx, check_body, instance);
+    unit->depth--;
+    instance->done = true;
+    instance->errors = cx->diagnostics;
+    cx->diagnostics = outer;
+    return instance;
+}
+
+Function *instantiate(Unit *unit, Signature signature, Span use) {
+    Context *cx = unit->cx;
+    Instance *instance = find_instance(unit, signature, use);
+    Function *function = instance->function;
+    if (instance->failed) {
+        int first = cx->diagnostics.count;
+        EACH(error, instance->errors) if (error_index < 50) PUSH(&cx->arena, cx->diagnostics, error);
+        if (use.source && (signature.type_args.count || use.start != function->span.start)) note_diagnostics(cx, first, use, describe(unit, &signature));
+        unwind(cx);
+    }
+    if (!instance->done) { // recursion, whose effects are not known yet
+        if (!function->result) fail_at(cx, use, "'%s' is recursive, so its result needs an annotation", signature.def->ast->name);
+        function->effects |= EFFECT_READS | EFFECT_WRITES | EFFECT_SCALAR;
+        unit->recurses = true;
+    }
+    return function;
+}

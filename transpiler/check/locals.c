@@ -1,0 +1,165 @@
+// Local variables: their types, whether they are set, and the rules for them inside a prange.
+#include "check/checker.h"
+
+static size_t flow_words(const Checker *c) {
+    return (size_t)c->locals.entries.count / 64 + 1;
+}
+
+Flow flow_copy(const Checker *c, Flow flow) {
+    Flow copy = {flow.reachable, NEW_ARRAY(c->arena, uint64_t, flow_words(c))};
+    if (flow.assigned) memcpy(copy.assigned, flow.assigned, flow_words(c) * sizeof(uint64_t));
+    return copy;
+}
+
+Flow flow_join(const Checker *c, Flow a, Flow b) {
+    Flow joined = flow_copy(c, a.reachable ? a : b);
+    for (size_t i = 0; a.reachable && b.reachable && i < flow_words(c); i++) joined.assigned[i] &= b.assigned[i];
+    return joined;
+}
+
+bool flow_has(Flow flow, const Local *local) {
+    return flow.assigned[local->index / 64] >> local->index % 64 & 1;
+}
+
+void flow_set(Flow flow, const Local *local, bool assigned) {
+    uint64_t *word = &flow.assigned[local->index / 64], bit = (uint64_t)1 << local->index % 64;
+    *word = assigned ? *word | bit : *word & ~bit;
+}
+
+Local *find_local(const Checker *c, const char *name) {
+    return map_get(&c->locals, name);
+}
+
+Var *local_var(Checker *c, Local *local) {
+    if (!local->var) local->var = ir_new_var(c->cx, local->name, local->type);
+    local->var->type = local->type;
+    local->var->attributes = local->attributes;
+    return local->var;
+}
+
+Loop *nearest_prange(Loop *loop) {
+    while (loop && !loop->parallel) loop = loop->outer;
+    return loop;
+}
+
+bool is_outer(const Loop *loop, const Local *local) {
+    return loop && flow_has(loop->entry, local);
+}
+
+Operand read_local(Checker *c, Local *local, const AstExpr *name) {
+    if (local->poisoned) unwind(c->cx);
+    if (!flow_has(c->flow, local))
+        fail_with_help(c->cx, name->span, "give it a value on every path; what a prange sets is private to one iteration",
+                       "'%s' may be read before it is set", local->name);
+    for (Loop *loop = nearest_prange(c->loop); name != c->accumulator && is_outer(loop, local); loop = nearest_prange(loop->outer))
+        if (!map_get_at(&loop->reads, local)) map_set_at(c->arena, &loop->reads, local, (void *)name);
+    return expr_operand(ir_var(c->cx, local->counter ? local->counter : local_var(c, local)), name->span);
+}
+
+static void set_type(Checker *c, Local *local, const Type *type) {
+    c->changed |= local->type && local->type != type;
+    local->type = type;
+}
+
+Expr *absorb(Checker *c, Local *local, Operand value) {
+    if (local->declared) return convert(c, value, local->declared);
+    const Type *type = operand_type(c, value);
+    if (!type)
+        fail_with_help(c->cx, value.span, "a local array is declared as `x: Annotated[list[T], N] = []`",
+                       "a variable cannot hold this %s", operand_description(value));
+    const Type *mixed = local->assigned ? type_mix(c->cx, local->assigned, type) : type;
+    if (!mixed)
+        fail_at(c->cx, value.span, "type mismatch: %s is %s elsewhere and %s here, and can have only one type",
+                local == &c->result ? "the result" : arena_format(c->arena, "'%s'", local->name), local->assigned->name, type->name);
+    local->assigned = mixed;
+    const Type *widened = local->type ? type_mix(c->cx, local->type, mixed) : NULL;
+    set_type(c, local, widened ? widened : mixed);
+    return convert(c, value, local->type);
+}
+
+static void add_reduction(Checker *c, Loop *loop, Span span, Reduction reduction) {
+    EACH(earlier, loop->parallel->loop.reductions) {
+        if (earlier.var != reduction.var) continue;
+        if (earlier.extreme == reduction.extreme && earlier.op == reduction.op) return;
+        fail_at(c->cx, span, "'%s' is reduced in two different ways in one prange", reduction.var->name);
+    }
+    PUSH(c->arena, loop->parallel->loop.reductions, reduction);
+}
+
+static void check_shared_write(Checker *c, Local *local, Span span, Operand value, const Reduction *reduction) {
+    if (!reduction || !is_number(local->type))
+        fail_with_help(c->cx, span, "only +=, *=, min and max can combine the iterations; for a private variable, use another name",
+                       "'%s' is set outside this prange, so its iterations would race to write it", local->name);
+    const Type *type = operand_type(c, value);
+    if (is_integer(local->type) && type && (is_float(type) || (local->type == T_BOOL && type != T_BOOL)))
+        fail_at(c->cx, span, "'%s' is %s, so reducing %s into it would depend on the order", local->name, local->type->name, type->name);
+    for (Loop *loop = nearest_prange(c->loop); is_outer(loop, local); loop = nearest_prange(loop->outer))
+        add_reduction(c, loop, span, (Reduction){local_var(c, local), reduction->op, reduction->extreme});
+}
+
+static void bind_constant(Checker *c, Local *local, Value value) {
+    scope_set(c->ev, c->scope, local->name, value);
+    flow_set(c->flow, local, true);
+}
+
+void assign_local(Checker *c, Local *local, Span span, Operand value, const Reduction *reduction) {
+    if (local->poisoned) unwind(c->cx);
+    if (local->is_const && local->bindings > 1) fail_at(c->cx, span, "'%s' is const, so it can be assigned only once", local->name);
+    // A name for a type, a function or a table stays a constant.
+    if (is_constant(value) && !local->declared && local->bindings == 1 && value.value.kind != VALUE_LIST && !value_is_number(value.value) &&
+        (value.value.kind != VALUE_TUPLE || !operand_type(c, value))) {
+        bind_constant(c, local, value.value);
+        return;
+    }
+    if (local->declared && local->declared->kind == TYPE_BUFFER) fail_at(c->cx, span, "the array '%s' cannot be assigned as a whole", local->name);
+    Expr *converted = absorb(c, local, value);
+    if (local->is_const && converted->kind == EXPR_CONST && is_number(converted->type)) {
+        bind_constant(c, local, expr_operand(converted, span).value);
+        return;
+    }
+    if (is_outer(nearest_prange(c->loop), local)) check_shared_write(c, local, span, value, reduction);
+    ir_assign(c->cx, c->out, span, ir_var(c->cx, local_var(c, local)), converted);
+    flow_set(c->flow, local, true);
+}
+
+static bool is_empty_list(const AstExpr *expr) {
+    return expr->kind == AST_LIST && !expr->args.count;
+}
+
+// Shared memory and C arrays are declared where the user wrote them, and are never copied.
+static void declare_storage(Checker *c, Local *local, const AstStmt *stmt, bool shared) {
+    const AstExpr *value = stmt->assign.value;
+    if (shared && value && !is_empty_list(value)) fail_at(c->cx, value->span, "shared memory cannot have an initial value");
+    if (local->bindings > 1 && local->type->kind == TYPE_BUFFER) fail_at(c->cx, stmt->span, "the array '%s' is declared or assigned twice", local->name);
+    Expr *place = ir_var(c->cx, local_var(c, local));
+    place->var->addressed |= shared && local->type->kind != TYPE_BUFFER;
+    if (shared) {
+        ir_add(c->cx, c->out, STMT_DECLARE, stmt->span, EXPRS(c->cx, place));
+    } else {
+        Expr *initial = value ? convert(c, check_expr(c, value, NULL), local->type) : ir_zero(c->cx, local->type);
+        ir_assign(c->cx, c->out, stmt->span, place, initial)->assign.declares = true;
+    }
+    flow_set(c->flow, local, true);
+}
+
+void declare_local(Checker *c, Local *local, const AstStmt *stmt) {
+    Span span = stmt->assign.annotation->span;
+    Value written = annotation_value(c->ev, c->scope, stmt->assign.annotation);
+    Annotation annotation = annotation_from_value(c->ev, span, written, c->c_numbers);
+    bool shared = strings_contain(annotation.attributes, "__shared__");
+    if (shared && annotation.type->kind == TYPE_POINTER) {
+        if (!strings_contain(annotation.attributes, "extern")) fail_at(c->cx, span, "a shared array needs a length, or \"extern\" to take the launch's");
+        annotation.type = type_buffer(c->cx, annotation.type->element, 0);
+    }
+    if (annotation.type == T_VOID) fail_at(c->cx, span, "a variable cannot be None");
+    if (local->declared && local->declared != annotation.type)
+        fail_at(c->cx, span, "'%s' is already %s, and can have only one type", local->name, local->declared->name);
+    local->declared = annotation.type;
+    local->is_const |= annotation.is_const;
+    local->attributes = annotation.attributes;
+    set_type(c, local, annotation.type);
+    const AstExpr *target = stmt->assign.targets.items[0], *value = stmt->assign.value;
+    if (shared || local->type->kind == TYPE_BUFFER) declare_storage(c, local, stmt, shared);
+    else if (value) assign_local(c, local, target->span, check_expr(c, value, local->type), NULL);
+    else if (!flow_has(c->flow, local)) assign_local(c, local, target->span, expr_operand(ir_zero(c->cx, local->type), span), NULL);
+}

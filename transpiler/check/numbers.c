@@ -1,0 +1,170 @@
+// The language's rules for numbers: which type an operation is computed in, and what it gives.
+#include "check/checker.h"
+
+static bool is_literal(Operand operand) {
+    return operand.is_literal || (is_constant(operand) && !operand.value.type && operand.value.kind != VALUE_BOOL);
+}
+
+static bool is_numeric(Operand operand) {
+    return is_constant(operand) ? value_is_number(operand.value) : operand.kind == OPERAND_EXPR && is_number(operand.expr->type);
+}
+
+static const Type *mix_or_take(Checker *c, const Type *so_far, const Type *type) {
+    return so_far ? type_mix(c->cx, so_far, type) : type;
+}
+
+// With `promote`, narrow types widen first, as they do in arithmetic.
+static const Type *mix_operands(Checker *c, Operands operands, bool promote) {
+    const Type *typed = NULL;
+    EACH(operand, operands) {
+        if (!is_numeric(operand)) fail_at(c->cx, operand.span, "expected a number, not %s", operand_description(operand));
+        if (!is_literal(operand)) typed = mix_or_take(c, typed, promote ? type_promote(operand_type(c, operand)) : operand_type(c, operand));
+    }
+    const Type *type = typed;
+    EACH(operand, operands) {
+        if (!is_literal(operand) || (typed && is_float(typed))) continue;
+        const Type *own = operand_type(c, operand);
+        type = mix_or_take(c, type, is_float(own) ? T_F64 : type_of_literal(operand.value.integer, typed));
+    }
+    return type;
+}
+
+const Type *common_type(Checker *c, Operands operands) {
+    return mix_operands(c, operands, true);
+}
+
+const Type *narrowest_type(Checker *c, Operands operands) {
+    return mix_operands(c, operands, false);
+}
+
+static const Type *pair_type(Checker *c, Operand left, Operand right) {
+    return common_type(c, (Operands){(Operand[]){left, right}, 2, 2});
+}
+
+static const Type *own_type(Checker *c, Operand operand) {
+    return common_type(c, (Operands){&operand, 1, 1});
+}
+
+const Type *choice_type(Checker *c, Span span, Operand a, Operand b) {
+    if (is_numeric(a) && is_numeric(b)) return narrowest_type(c, (Operands){(Operand[]){a, b}, 2, 2});
+    const Type *first = operand_type(c, a), *second = operand_type(c, b);
+    if (is_constant(a) && value_is_builtin(a.value, "NULL")) first = second;
+    if (is_constant(b) && value_is_builtin(b.value, "NULL")) second = first;
+    const Type *type = first && second ? type_mix(c->cx, first, second) : NULL;
+    if (!type) fail_at(c->cx, span, "%s and %s have no common type", operand_description(a), operand_description(b));
+    return harden(c->cx, type);
+}
+
+Expr *as_number(Checker *c, Operand operand, const Type *type) {
+    if (!is_constant(operand)) return ir_cast(c->cx, type, operand.expr);
+    return value_is_int(operand.value) ? ir_int(c->cx, type, operand.value.integer) : ir_real(c->cx, type, operand.value.real);
+}
+
+Operand apply_unary(Checker *c, Span span, Operator op, Operand operand) {
+    if (is_constant(operand)) return constant_operand(value_unary(c->ev, span, op, operand.value), span);
+    const Type *type = own_type(c, operand);
+    if (op == OP_INVERT && is_float(type)) fail_at(c->cx, span, "'~' needs an integer, not %s", type->name);
+    Expr *value = as_number(c, operand, type);
+    return expr_operand(op == OP_POS ? value : ir_unary(c->cx, op, value), span);
+}
+
+// A fixed-width constant divides by zero and shifts as a variable does, so those are left to run time.
+static bool folds(Operator op, Operand left, Operand right) {
+    if (!is_constant(left) || !is_constant(right)) return false;
+    if (!is_numeric(left) || !is_numeric(right) || (!left.value.type && !right.value.type)) return true;
+    double operand = value_real(right.value);
+    return op == OP_DIV || op == OP_FLOORDIV || op == OP_MOD ? operand != 0 : (!is_shift(op) && op != OP_POW) || operand >= 0;
+}
+
+static Operand join_tuples(Checker *c, Span span, Operator op, Operand left, Operand right) {
+    Operands first, second;
+    if (op == OP_ADD && operand_items(c, left, &first) && operand_items(c, right, &second)) {
+        EACH(item, second) PUSH(c->arena, first, item);
+        return group_operand(c, OPERAND_TUPLE, first, span);
+    }
+    const Type *type = operand_type(c, is_numeric(left) ? right : left);
+    const char *help = !type ? NULL : type->kind == TYPE_ARRAY ? "loop over the elements"
+                       : type->kind == TYPE_POINTER            ? "ref(p[i]) moves a pointer" : NULL;
+    fail_with_help(c->cx, span, help, "'%s' does not apply to %s and %s", operator_info(op)->python,
+                   operand_description(left), operand_description(right));
+}
+
+Operand apply_binary(Checker *c, Span span, Operator op, Operand left, Operand right) {
+    if (folds(op, left, right)) return constant_operand(value_binary(c->ev, span, op, left.value, right.value), span);
+    if (!is_numeric(left) || !is_numeric(right) || op == OP_MATMUL) return join_tuples(c, span, op, left, right);
+    const Type *type = pair_type(c, left, right), *right_type = NULL;
+    if ((is_bitwise(op) || is_shift(op)) && is_float(type))
+        fail_at(c->cx, span, "'%s' needs integers, not %s", operator_info(op)->python, type->name);
+    if (is_bitwise(op) && operand_type(c, left) == T_BOOL && operand_type(c, right) == T_BOOL) type = T_BOOL;
+    if (is_shift(op)) type = own_type(c, left);
+    if (is_integer(type) && (op == OP_DIV || (op == OP_POW && is_constant(right) && right.value.integer < 0))) type = T_F64;
+    // A count or an exponent keeps its own sign and size.
+    if (is_shift(op) || (op == OP_POW && is_integer(type))) right_type = own_type(c, right);
+    Expr *expr = ir_binary(c->cx, op, as_number(c, left, type), as_number(c, right, right_type ? right_type : type));
+    return expr_operand(expr, span);
+}
+
+static Expr *compare_numbers(Checker *c, Operator op, Operand left, Operand right) {
+    // An integer literal outside the other side's range decides the answer.
+    for (int side = 0; side < 2; side++) {
+        Operand literal = side ? right : left;
+        const Type *other = is_constant(literal) && value_is_int(literal.value) ? operand_type(c, side ? left : right) : NULL;
+        if (other && is_integer(other) && !type_holds(other, literal.value.integer))
+            return ir_int(c->cx, T_BOOL, comparison_holds(op, (literal.value.integer > 0) == side ? -1 : 1));
+    }
+    const Type *type = pair_type(c, left, right);
+    Expr *sides[2];
+    for (int side = 0; side < 2; side++) {
+        Operand operand = side ? right : left;
+        bool keeps_sign = type == T_U64 && !is_constant(operand) && is_signed(operand.expr->type);
+        sides[side] = as_number(c, operand, keeps_sign ? T_I64 : type);
+    }
+    return ir_binary(c->cx, op, sides[0], sides[1]);
+}
+
+static Expr *test(Checker *c, Span span, Operator op, Operand left, Operand right) {
+    return operand_truth(c, apply_comparison(c, span, op, left, right));
+}
+
+static Expr *test_membership(Checker *c, Span span, Operand item, Operand container) {
+    Operands members;
+    if (is_constant(container) && (container.value.kind == VALUE_SET || container.value.kind == VALUE_RANGE))
+        container.value = value_items(c->ev, VALUE_TUPLE, value_iterate(c->ev, span, container.value));
+    if (!operand_items(c, container, &members)) fail_at(c->cx, span, "'in' needs a tuple, not %s", operand_description(container));
+    if (members.count > 1000) fail_at(c->cx, span, "'in' takes at most 1000 values");
+    item = share(c, item);
+    Expr *found = ir_int(c->cx, T_BOOL, false);
+    EACH(member, members) found = ir_binary(c->cx, OP_OR, found, test(c, span, OP_EQ, item, member));
+    return found;
+}
+
+// The first pair that differs decides.
+static Expr *compare_tuples(Checker *c, Span span, Operator op, Operands left, Operands right) {
+    Expr *rest = ir_int(c->cx, T_BOOL, comparison_holds(op, left.count - right.count));
+    for (int i = (left.count < right.count ? left.count : right.count) - 1; i >= 0; i--) {
+        Expr *equal = test(c, span, OP_EQ, left.items[i], right.items[i]);
+        rest = op == OP_EQ ? ir_binary(c->cx, OP_AND, equal, rest)
+                           : ir_select(c->cx, equal, rest, test(c, span, op, left.items[i], right.items[i]));
+    }
+    return rest;
+}
+
+static Expr *compare_others(Checker *c, Span span, Operator op, Operand left, Operand right) {
+    Operands first, second;
+    bool by_identity = op == OP_IS || op == OP_IS_NOT, negated = op == OP_NE || op == OP_IS_NOT;
+    if (!by_identity && operand_items(c, left, &first) && operand_items(c, right, &second)) return compare_tuples(c, span, op, first, second);
+    const Type *type = operand_type(c, is_constant(left) ? right : left);
+    if (type && type->kind == TYPE_POINTER && (by_identity || op == OP_EQ || op == OP_NE))
+        return ir_binary(c->cx, negated ? OP_NE : OP_EQ, convert(c, left, type), convert(c, right, type));
+    if (by_identity && is_constant(right) && right.value.kind == VALUE_NONE) return ir_int(c->cx, T_BOOL, negated);
+    fail_with_help(c->cx, span, by_identity ? "compare numbers with '=='" : NULL, "'%s' does not apply to %s and %s",
+                   operator_info(op)->python, operand_description(left), operand_description(right));
+}
+
+Operand apply_comparison(Checker *c, Span span, Operator op, Operand left, Operand right) {
+    if (is_constant(left) && is_constant(right)) return constant_operand(value_binary(c->ev, span, op, left.value, right.value), span);
+    Expr *expr = op == OP_IN || op == OP_NOT_IN                              ? test_membership(c, span, left, right)
+                 : is_comparison(op) && is_numeric(left) && is_numeric(right) ? compare_numbers(c, op, left, right)
+                                                                              : compare_others(c, span, op, left, right);
+    return expr_operand(op == OP_NOT_IN ? ir_unary(c->cx, OP_NOT, expr) : expr, span);
+}

@@ -1,0 +1,209 @@
+// Operands: their types, their conversions, and keeping Python's order of evaluation.
+#include "check/checker.h"
+
+Operand constant_operand(Value value, Span span) {
+    return (Operand){OPERAND_CONSTANT, .span = span, .value = value};
+}
+
+Operand expr_operand(Expr *expr, Span span) {
+    if (expr->kind == EXPR_CONST && is_number(expr->type) && expr->type != T_WEAK) {
+        if (expr->type == T_BOOL) return constant_operand(value_bool(expr->integer != 0), span);
+        Value value = is_float(expr->type) ? value_float(expr->real) : value_int(expr->integer);
+        value.type = expr->type;
+        return constant_operand(value, span);
+    }
+    if (!expr->span.source) expr->span = span;
+    return (Operand){OPERAND_EXPR, .span = span, .expr = expr};
+}
+
+bool is_constant(Operand operand) {
+    return operand.kind == OPERAND_CONSTANT;
+}
+
+bool all_constant(Operands operands) {
+    EACH(operand, operands) if (!is_constant(operand)) return false;
+    return true;
+}
+
+Operand group_operand(Checker *c, OperandKind kind, Operands items, Span span) {
+    if (!all_constant(items)) return (Operand){kind, .span = span, .items = items};
+    Values values = {0};
+    EACH(item, items) PUSH(c->arena, values, item.value);
+    return constant_operand(value_items(c->ev, kind == OPERAND_TUPLE ? VALUE_TUPLE : VALUE_LIST, values), span);
+}
+
+bool operand_items(Checker *c, Operand operand, Operands *items) {
+    *items = (Operands){0};
+    if (operand.kind == OPERAND_EXPR) {
+        if (operand.expr->type->kind != TYPE_TUPLE) return false;
+        if (operand.expr->kind != EXPR_MAKE) operand = share(c, operand);
+        for (int i = 0; i < operand.expr->type->fields.count; i++)
+            PUSH(c->arena, *items, expr_operand(ir_member(c->cx, operand.expr, i), operand.span));
+    } else if (is_constant(operand)) {
+        if (!value_is_sequence(operand.value)) return false;
+        EACH(item, *operand.value.items) PUSH(c->arena, *items, constant_operand(item, operand.span));
+    } else {
+        EACH(item, operand.items) PUSH(c->arena, *items, item);
+    }
+    return true;
+}
+
+static const Type *constant_type(Checker *c, Operand operand) {
+    Value value = operand.value;
+    if (value.type && (value_is_number(value) || value.kind == VALUE_TUPLE)) return value.type;
+    if (value_is_builtin(value, "NULL")) return type_pointer(c->cx, T_VOID);
+    if (value.kind == VALUE_INT && !type_of_literal(value.integer, NULL)) require_fit(c->ev, operand.span, T_I64, value);
+    switch (value.kind) {
+    case VALUE_BOOL: return T_BOOL;
+    case VALUE_INT: return type_of_literal(value.integer, NULL);
+    case VALUE_FLOAT: return T_WEAK;
+    case VALUE_STRING: return T_STRING;
+    default: return NULL;
+    }
+}
+
+const Type *operand_type(Checker *c, Operand operand) {
+    if (operand.kind == OPERAND_EXPR) {
+        const Type *type = operand.expr->type;
+        return operand.is_literal ? T_WEAK : type->kind == TYPE_BUFFER ? type_pointer(c->cx, type->element) : type == T_VOID ? NULL : type;
+    }
+    if (operand.kind == OPERAND_LIST) return NULL;
+    if (is_constant(operand) && (operand.value.kind != VALUE_TUPLE || operand.value.type)) return constant_type(c, operand);
+    guard_stack(c->cx, operand.span);
+    Operands items;
+    Fields fields = {0};
+    operand_items(c, operand, &items);
+    EACH(item, items) {
+        PUSH(c->arena, fields, {NULL, operand_type(c, item)});
+        if (!LAST(fields).type) return NULL;
+    }
+    return fields.count ? type_tuple(c->cx, fields) : NULL;
+}
+
+const char *operand_description(Operand operand) {
+    if (is_constant(operand)) return value_kind_name(operand.value);
+    return operand.kind == OPERAND_EXPR ? operand.expr->type->name : operand.kind == OPERAND_LIST ? "list" : "tuple";
+}
+
+const Type *harden(Context *cx, const Type *type) {
+    if (type->kind != TYPE_TUPLE || type->record) return type == T_WEAK ? T_F64 : type;
+    Fields fields = {0};
+    EACH(field, type->fields) PUSH(&cx->arena, fields, {NULL, harden(cx, field.type)});
+    return type_tuple(cx, fields);
+}
+
+static Expr *convert_items(Checker *c, Span span, Operands items, const Type *type) {
+    int64_t room = type->kind == TYPE_TUPLE ? type->fields.count : type == T_DIM3 ? 3 : type->length;
+    if (items.count > room || (type->kind == TYPE_TUPLE && items.count < room) || (type == T_DIM3 && !items.count))
+        fail_at(c->cx, span, "%s cannot be made from %d values", type->name, items.count);
+    Exprs members = {0};
+    EACH(item, items)
+    PUSH(c->arena, members, type == T_DIM3 ? convert_index(c, item, "a dim3's extent")
+                                           : convert(c, item, type->kind == TYPE_TUPLE ? type->fields.items[item_index].type : type->element));
+    if (type != T_DIM3) return members.count ? ir_expr(c->cx, EXPR_MAKE, type, members) : ir_zero(c->cx, type);
+    while (members.count < 3) PUSH(c->arena, members, ir_i64(c->cx, 1));
+    return ir_c_call(c->cx, "ndt_dim3", type, 0, members);
+}
+
+static Expr *convert_constant(Checker *c, Operand operand, const Type *type) {
+    Value value = operand.value;
+    if (is_number(type) && value_is_number(value)) {
+        require_fit(c->ev, operand.span, type, value);
+        return as_number(c, operand, type);
+    }
+    if (type == T_STRING && value.kind == VALUE_STRING) return ir_string(c->cx, value.text);
+    bool is_null = value_is_builtin(value, "NULL") || ((value.kind == VALUE_NONE || value.kind == VALUE_LIST) && !value_truth(value));
+    return is_null && (type->kind == TYPE_POINTER || type == T_STRING) ? ir_zero(c->cx, type) : NULL;
+}
+
+static Expr *convert_expr(Checker *c, Expr *expr, const Type *type) {
+    const Type *from = expr->type;
+    if (from == type && from->kind != TYPE_BUFFER) return expr;
+    if (is_number(from) && is_number(type)) return ir_cast(c->cx, type, expr);
+    bool points = (from->kind == TYPE_POINTER || from->kind == TYPE_BUFFER) && type->kind == TYPE_POINTER;
+    return points && (from->element == type->element || from->element == T_VOID || type->element == T_VOID) ? ir_cast(c->cx, type, expr) : NULL;
+}
+
+Expr *convert(Checker *c, Operand operand, const Type *type) {
+    Expr *expr = is_constant(operand) ? convert_constant(c, operand, type) : operand.kind == OPERAND_EXPR ? convert_expr(c, operand.expr, type) : NULL;
+    Operands items;
+    if (!expr && (type->kind == TYPE_TUPLE || type->kind == TYPE_BUFFER || type == T_DIM3) && operand_items(c, operand, &items))
+        expr = convert_items(c, operand.span, items, type);
+    if (expr) return expr;
+    const char *help = type->kind == TYPE_POINTER && operand.kind == OPERAND_EXPR && operand.expr->type->kind == TYPE_ARRAY
+                           ? "an array may have gaps; if it has none, pass ref(a[0])" : NULL;
+    fail_with_help(c->cx, operand.span, help, "type mismatch: expected %s, not %s", type->name, operand_description(operand));
+}
+
+Expr *materialize(Checker *c, Operand operand) {
+    const Type *type = operand_type(c, operand);
+    if (!type) fail_at(c->cx, operand.span, "this %s has no value at run time", operand_description(operand));
+    return convert(c, operand, harden(c->cx, type));
+}
+
+Expr *convert_index(Checker *c, Operand operand, const char *what) {
+    const Type *type = operand_type(c, operand);
+    if (!type || !is_integer(type))
+        fail_with_help(c->cx, operand.span, type && is_float(type) ? "'//' divides integers, and int() converts" : NULL,
+                       "%s must be an integer, not %s", what, operand_description(operand));
+    return convert(c, operand, T_I64);
+}
+
+Expr *operand_truth(Checker *c, Operand operand) {
+    if (is_constant(operand)) return ir_int(c->cx, T_BOOL, value_truth(operand.value) && !value_is_builtin(operand.value, "NULL"));
+    if (operand.kind != OPERAND_EXPR || (!is_number(operand.expr->type) && operand.expr->type->kind != TYPE_POINTER))
+        fail_at(c->cx, operand.span, "%s has no truth value", operand_description(operand));
+    return ir_cast(c->cx, T_BOOL, operand.expr);
+}
+
+static bool is_simple(const Expr *expr) {
+    if (expr->kind == EXPR_FIELD || expr->kind == EXPR_CAST) return is_simple(ARG(expr, 0));
+    return !expr->args.count && expr->kind != EXPR_CALL && expr->kind != EXPR_C_CALL;
+}
+
+static bool is_steady(Checker *c, const Expr *expr) {
+    if (expr->kind == EXPR_VAR) {
+        const Local *local = find_local(c, expr->var->name);
+        if (local && local->var == expr->var && local->unsteady) return false;
+    }
+    EACH(arg, expr->args) if (!is_steady(c, arg)) return false;
+    return true;
+}
+
+typedef enum { KEEP_STEADY, KEEP_SIMPLE, KEEP_NOTHING } Keep;
+
+static Operand spill(Checker *c, Operand operand, Keep keep) {
+    if (is_constant(operand)) return operand;
+    if (operand.kind != OPERAND_EXPR) {
+        Operands items = {0};
+        EACH(item, operand.items) PUSH(c->arena, items, spill(c, item, keep));
+        operand.items = items;
+        return operand;
+    }
+    Expr *expr = operand.expr;
+    bool kept = keep == KEEP_SIMPLE ? is_simple(expr) : keep == KEEP_STEADY && !(ir_expr_effects(expr) & EFFECT_READS) && is_steady(c, expr);
+    if (!kept && expr->type->kind != TYPE_BUFFER) operand.expr = ir_let(c->cx, c->out, operand.span, "value", expr);
+    return operand;
+}
+
+Operand pin(Checker *c, Operand operand) {
+    return spill(c, operand, KEEP_STEADY);
+}
+
+Operand share(Checker *c, Operand operand) {
+    return spill(c, operand, KEEP_SIMPLE);
+}
+
+Operand snapshot(Checker *c, Operand operand) {
+    return spill(c, operand, KEEP_NOTHING);
+}
+
+Operand sequence_call(Checker *c, Expr *call, Span span) {
+    call->span = span;
+    if (call->type == T_VOID) {
+        ir_add(c->cx, c->out, STMT_EVAL, span, EXPRS(c->cx, call));
+        return constant_operand(value_none(), span);
+    }
+    if (ir_expr_effects(call) & EFFECTS_ORDERED) call = ir_let(c->cx, c->out, span, "result", call);
+    return expr_operand(call, span);
+}

@@ -1,0 +1,238 @@
+// Checks statements other than loops.
+#include "check/checker.h"
+
+static Local *target_local(Checker *c, const AstExpr *target) {
+    return target->kind == AST_NAME ? find_local(c, target->text) : NULL;
+}
+
+static bool mentions(const Expr *expr, const char *name) {
+    EACH(arg, expr->args) if (mentions(arg, name)) return true;
+    return expr->kind == EXPR_VAR && same_text(expr->var->name, name);
+}
+
+// Whether storing to `target` could change `value`.
+static bool disturbs(const AstExpr *target, Operand value) {
+    if (is_constant(value)) return false;
+    if (value.kind != OPERAND_EXPR || target->kind != AST_NAME) return true;
+    return mentions(value.expr, target->text) || ir_expr_effects(value.expr) & EFFECT_READS;
+}
+
+static void unpack(Checker *c, const AstExpr *target, Operand value) {
+    Operands items;
+    if (!operand_items(c, value, &items)) fail_at(c->cx, value.span, "%s cannot be unpacked", operand_description(value));
+    EACH(part, target->args) if (part->kind == AST_STARRED) fail_at(c->cx, part->span, "a starred target is not supported in a kernel");
+    if (items.count != target->args.count) fail_at(c->cx, target->span, "cannot unpack %d values into %d targets", items.count, target->args.count);
+    EACH(item, items) {
+        bool endangered = false;
+        for (int i = 0; i < item_index; i++) endangered |= disturbs(target->args.items[i], item);
+        if (endangered) items.items[item_index] = snapshot(c, item);
+    }
+    EACH(item, items) check_assignment(c, target->args.items[item_index], item);
+}
+
+// Python evaluates the value first, and then the target.
+static void store(Checker *c, const AstExpr *target, Operand value) {
+    Block before = {0}, *outer = c->out;
+    c->out = &before;
+    Expr *place = check_place(c, target);
+    c->out = outer;
+    if (before.count) value = pin(c, value);
+    ir_extend(c->cx, c->out, before);
+    ir_assign(c->cx, c->out, target->span, place, convert(c, value, place->type));
+}
+
+void check_assignment(Checker *c, const AstExpr *target, Operand value) {
+    if (target->kind == AST_NAME) assign_local(c, target_local(c, target), target->span, value, NULL);
+    else if (target->kind == AST_TUPLE || target->kind == AST_LIST) unpack(c, target, value);
+    else store(c, target, value);
+}
+
+static const AstExpr *find_operand(const AstExpr *expr, Operator op, const char *name) {
+    if (expr->kind == AST_NAME) return same_text(expr->text, name) ? expr : NULL;
+    if (expr->kind != AST_BINARY || expr->op != op) return NULL;
+    const AstExpr *found = find_operand(expr->args.items[0], op, name);
+    return found ? found : find_operand(expr->args.items[1], op, name);
+}
+
+// Finds `name` in `name + x`, `name * x`, `min(name, x)` or `max(name, x)`.
+static const AstExpr *find_accumulator(Checker *c, const AstExpr *value, const char *name, Reduction *reduction) {
+    if (value->kind == AST_BINARY && (value->op == OP_ADD || value->op == OP_MUL)) {
+        reduction->op = value->op;
+        return find_operand(value, value->op, name);
+    }
+    Value callee = value->kind == AST_CALL ? peek_constant(c, value->args.items[0]) : (Value){0};
+    if (callee.kind != VALUE_BUILTIN && callee.kind != VALUE_INTRINSIC) return NULL;
+    const char *function = value_repr(c->ev, callee);
+    if (!is_one_of(function, "min max minimum maximum")) return NULL;
+    reduction->extreme = intrinsic_find(function);
+    EACH(arg, value->args) if (arg_index && arg->kind == AST_NAME && same_text(arg->text, name)) return arg;
+    return NULL;
+}
+
+// The type that a target would give a name of C's. It has no effects, so it looks only at names.
+static const Type *target_type(Checker *c, const AstExpr *target) {
+    const Local *local = target_local(c, target->kind == AST_SUBSCRIPT ? target->args.items[0] : target);
+    if (!local || target->kind == AST_NAME) return local ? local->declared : NULL;
+    return local->type && local->type->kind >= TYPE_POINTER && local->type->kind <= TYPE_BUFFER ? local->type->element : NULL;
+}
+
+static void check_assign(Checker *c, const AstStmt *stmt) {
+    const AstExpr *first = stmt->assign.targets.items[0];
+    Local *local = target_local(c, first);
+    if (stmt->assign.annotation && local) {
+        declare_local(c, local, stmt);
+        return;
+    }
+    if (!stmt->assign.value) return;
+    Reduction reduction = {0};
+    bool single = stmt->assign.targets.count == 1;
+    bool reduces = single && local && (c->accumulator = find_accumulator(c, stmt->assign.value, local->name, &reduction));
+    Operand value = check_expr(c, stmt->assign.value, target_type(c, first));
+    if (!single) value = snapshot(c, value);
+    if (reduces) assign_local(c, local, first->span, value, &reduction);
+    else EACH(target, stmt->assign.targets) check_assignment(c, target, value);
+}
+
+static Expr *pin_place(Checker *c, Expr *place) {
+    if (place->kind == EXPR_FIELD) return place;
+    Expr *pinned = ir_copy_expr(c->cx, place, NULL);
+    EACH(arg, place->args) if (arg->kind != EXPR_CONST) ARG(pinned, arg_index) = pin(c, expr_operand(arg, place->span)).expr;
+    return pinned;
+}
+
+static void check_augmented(Checker *c, const AstStmt *stmt) {
+    const AstExpr *target = c->accumulator = stmt->assign.targets.items[0];
+    Local *local = target_local(c, target);
+    Operator op = stmt->assign.op;
+    Expr *place = local ? NULL : check_place(c, target);
+    Operand old = local ? check_expr(c, target, NULL) : expr_operand(place, target->span);
+    Block before = {0};
+    Operand operand = check_apart(c, stmt->assign.value, target_type(c, target), &before);
+    if (before.count && place) old.expr = place = pin_place(c, place);
+    // Nothing else can touch a reduction's variable, and its update must stay one statement.
+    if (before.count && !(local && is_outer(nearest_prange(c->loop), local))) old = pin(c, old);
+    ir_extend(c->cx, c->out, before);
+    Operand value = apply_binary(c, stmt->span, op, old, operand);
+    if (local) assign_local(c, local, target->span, value, op == OP_ADD || op == OP_MUL ? &(Reduction){.op = op} : NULL);
+    else ir_assign(c->cx, c->out, stmt->span, place, convert(c, value, place->type));
+}
+
+static void check_if(Checker *c, const AstStmt *stmt) {
+    Condition condition = check_condition(c, stmt->flow.value);
+    if (condition.test->kind == EXPR_CONST) {
+        check_block(c, condition.test->integer ? stmt->flow.body : stmt->flow.orelse, c->out);
+        return;
+    }
+    Stmt *choice = ir_if(c->cx, c->out, stmt->flow.value->span, condition.test);
+    c->flow = condition.if_true;
+    check_block(c, stmt->flow.body, &choice->body);
+    Flow after_body = c->flow;
+    c->flow = condition.if_false;
+    check_block(c, stmt->flow.orelse, &choice->orelse);
+    c->flow = flow_join(c, after_body, c->flow);
+}
+
+static void check_return(Checker *c, const AstStmt *stmt) {
+    if (nearest_prange(c->loop)) fail_at(c->cx, stmt->span, "'return' cannot leave a prange, whose iterations have no order");
+    Local *result = &c->result;
+    Operand value = stmt->value ? check_expr(c, stmt->value, result->declared) : constant_operand(value_none(), stmt->span);
+    bool is_none = is_constant(value) && value.value.kind == VALUE_NONE;
+    if (is_none && result->declared != T_VOID && (!result->declared || result->declared->kind != TYPE_POINTER))
+        fail_at(c->cx, stmt->span, "this return has no value, but '%s' returns %s", c->def->ast->name, result->type ? result->type->name : "one");
+    if (!is_none && result->declared == T_VOID)
+        fail_with_help(c->cx, value.span, "annotate the result, as in `-> f32`", "'%s' returns None, but this returns a value", c->def->ast->name);
+    Exprs exprs = result->declared == T_VOID ? NO_EXPRS : EXPRS(c->cx, absorb(c, result, value));
+    ir_add(c->cx, c->out, STMT_RETURN, stmt->span, exprs);
+    c->flow.reachable = false;
+}
+
+// An f-string shows its first two integers; any other run-time field is shown as it was written.
+static void emit_failure(Checker *c, Span span, const char *kind, const AstExpr *message) {
+    Text text = {c->arena};
+    Exprs values = {0};
+    text_format(&text, "%s%s", kind, message ? ": " : "");
+    EACH(part, !message ? (AstExprs){0} : message->kind == AST_FSTRING ? message->args : ((AstExprs){(AstExpr **)&message, 1, 1})) {
+        const AstExpr *shown = part->kind == AST_FORMAT ? part->args.items[0] : part;
+        Operand operand = check_expr(c, shown, NULL);
+        const Type *type = is_constant(operand) ? NULL : operand_type(c, operand);
+        if (is_constant(operand)) {
+            text_add(&text, ir_escape_format(c->cx, value_str(c->ev, part == shown ? operand.value : eval_expr(c->ev, c->scope, part))));
+        } else if (type && is_integer(type) && type != T_BOOL && values.count < 2) {
+            text_add(&text, type == T_U64 ? "%llu" : "%lld");
+            PUSH(c->arena, values, ir_cast(c->cx, T_I64, pin(c, operand).expr));
+        } else {
+            text_format(&text, "{%s}", ir_escape_format(c->cx, span_text(c->cx, shown->span)));
+        }
+    }
+    ir_fail(c->cx, c->out, span, text.data, values);
+    c->flow.reachable = false;
+}
+
+static void check_assert(Checker *c, const AstStmt *stmt) {
+    Condition condition = check_condition(c, stmt->assertion.test);
+    if (ir_is_int(condition.test, 1)) return;
+    const AstExpr *message = stmt->assertion.message;
+    Block *outer = c->out;
+    bool always = ir_is_int(condition.test, 0);
+    if (!always) c->out = &ir_if(c->cx, c->out, stmt->span, ir_unary(c->cx, OP_NOT, condition.test))->body;
+    c->flow = condition.if_false;
+    const char *test = ir_escape_format(c->cx, span_text(c->cx, stmt->assertion.test->span));
+    emit_failure(c, stmt->span, message ? "AssertionError" : arena_format(c->arena, "AssertionError: %s", test), message);
+    c->out = outer;
+    if (!always) c->flow = condition.if_true;
+}
+
+static void check_raise(Checker *c, const AstStmt *stmt) {
+    const AstExpr *raised = stmt->value, *kind = raised && raised->kind == AST_CALL ? raised->args.items[0] : raised;
+    const char *name = kind && kind->kind == AST_NAME ? kind->text : "";
+    if (!strstr(name, "Error") && !is_one_of(name, "Exception StopIteration SystemExit"))
+        fail_at(c->cx, stmt->span, "'raise' takes one of Python's exceptions, as in raise ValueError(\"why\")");
+    emit_failure(c, stmt->span, name, raised->args.count > 1 ? raised->args.items[1] : NULL);
+}
+
+typedef struct {
+    Checker *c;
+    const AstStmt *stmt;
+} Step;
+
+static void check_statement(void *data) {
+    Checker *c = ((Step *)data)->c;
+    const AstStmt *stmt = ((Step *)data)->stmt;
+    guard_stack(c->cx, stmt->span);
+    c->accumulator = NULL;
+    switch (stmt->kind) {
+    case AST_EXPRESSION: check_expr(c, stmt->value, stmt->value->kind == AST_CALL ? T_VOID : NULL); break;
+    case AST_ASSIGN: check_assign(c, stmt); break;
+    case AST_AUGMENTED: check_augmented(c, stmt); break;
+    case AST_IF: check_if(c, stmt); break;
+    case AST_WHILE: check_while(c, stmt); break;
+    case AST_FOR: check_for(c, stmt); break;
+    case AST_BREAK:
+    case AST_CONTINUE: check_jump(c, stmt); break;
+    case AST_PASS: break;
+    case AST_RETURN: check_return(c, stmt); break;
+    case AST_RAISE: check_raise(c, stmt); break;
+    case AST_ASSERT: check_assert(c, stmt); break;
+    case AST_UNSUPPORTED_STATEMENT: fail_at(c->cx, stmt->span, "the '%s' statement is not supported", stmt->unsupported);
+    default:
+        fail_with_help(c->cx, stmt->span, "move it to the top level of the file", "%s inside a kernel is not supported",
+                       stmt->kind == AST_IMPORT ? "an import" : stmt->kind == AST_DEF ? "a nested function (def)" : "a class or type definition");
+    }
+}
+
+void check_block(Checker *c, AstBlock block, Block *out) {
+    Block *outer = c->out;
+    Loop *loop = c->loop;
+    EACH(stmt, block) {
+        if (!c->flow.reachable) break;
+        c->out = out;
+        if (attempt(c->cx, check_statement, &(Step){c, stmt})) continue;
+        c->loop = loop;
+        c->flow.reachable = stmt->kind != AST_RETURN && stmt->kind != AST_RAISE;
+        EACH(name, ast_bound_names(c->arena, (AstBlock){&stmt, 1, 1})) {
+            Local *local = find_local(c, name->text);
+            local->poisoned |= !flow_has(c->flow, local);
+        }
+    }
+    c->out = outer;
+}
