@@ -1,0 +1,181 @@
+// Python's arithmetic and indexing in C's terms. Where the operands' ranges show that C's operator already means the
+// same, it is used; elsewhere signed arithmetic goes through unsigned, and the rest calls support code.
+#include "lower/passes.h"
+
+static Expr *lower(Lowerer *l, const Expr *expr);
+
+static Expr *support(Lowerer *l, const char *name, const Type *suffix, const Type *type, Exprs args) {
+    return ir_c_call(l->cx, arena_format(&l->cx->arena, "ndt_%s_%s", name, suffix->name), type, 0, args);
+}
+
+static Exprs lower_all(Lowerer *l, Exprs exprs) {
+    Exprs lowered = ir_exprs(l->cx, exprs.count, exprs.items);
+    EACH(expr, exprs) lowered.items[expr_index] = lower(l, expr);
+    return lowered;
+}
+
+static const Type *unsigned_of(const Type *type) {
+    return type_bits(type) == 64 ? T_U64 : T_U32;
+}
+
+static bool is_ring_operation(const Expr *expr) {
+    return expr->kind == EXPR_UNARY ? expr->op == OP_NEG : expr->kind == EXPR_BINARY && (expr->op == OP_ADD || expr->op == OP_SUB || expr->op == OP_MUL);
+}
+
+static bool wraps(const Expr *expr) {
+    return is_ring_operation(expr) && is_signed(expr->type) && may_overflow(expr);
+}
+
+static Expr *rebuild(Lowerer *l, const Expr *expr, Expr *(*operand)(Lowerer *, const Expr *)) {
+    Expr *first = operand(l, ARG(expr, 0));
+    return expr->kind == EXPR_UNARY ? ir_unary(l->cx, expr->op, first) : ir_binary(l->cx, expr->op, first, operand(l, ARG(expr, 1)));
+}
+
+static Expr *lower_unsigned(Lowerer *l, const Expr *expr) {
+    return wraps(expr) ? rebuild(l, expr, lower_unsigned) : ir_cast(l->cx, unsigned_of(expr->type), lower(l, expr));
+}
+
+// An offset whose 64-bit arithmetic overflows is out of bounds already, so it may stay signed.
+static Expr *lower_offset(Lowerer *l, const Expr *expr) {
+    return is_ring_operation(expr) && expr->type == T_I64 && !l->program->options.check ? rebuild(l, expr, lower_offset) : lower(l, expr);
+}
+
+static Expr *lower_index(Lowerer *l, const Expr *element, Expr *array, int axis) {
+    Context *cx = l->cx;
+    const Expr *index = ARG(element, axis + 1);
+    Interval known = l->program->options.check ? interval_of(index) : ideal_interval(index);
+    if (element->access.in_range >> axis & 1 || known.low >= 0) return lower_offset(l, index);
+    if (index->kind == EXPR_CONST) return ir_binary(cx, OP_SUB, ir_shape(cx, array, axis), ir_int(cx, T_I64, -index->integer));
+    return ir_c_call(cx, "ndt_index", T_I64, 0, EXPRS(cx, lower(l, index), ir_shape(cx, array, axis)));
+}
+
+static Expr *lower_element(Lowerer *l, const Expr *element) {
+    Context *cx = l->cx;
+    Expr *array = lower(l, ARG(element, 0)), *offset = ir_i64(cx, 0);
+    int rank = (int)array->type->length, given = element->args.count - 1;
+    for (int axis = 0; axis < given; axis++) {
+        Expr *index = lower_index(l, element, array, axis);
+        bool unit = axis == rank - 1 && element->access.unit_stride;
+        if (!ir_is_int(index, 0)) offset = ir_binary(cx, OP_ADD, offset, unit ? index : ir_binary(cx, OP_MUL, index, ir_stride(cx, array, axis)));
+    }
+    Expr *place = ir_at(cx, ir_field(cx, type_pointer(cx, array->type->element), array, "data", -1), offset);
+    if (given == rank) return place;
+    Exprs shape = {0}, strides = {0};
+    for (int axis = given; axis < rank; axis++) {
+        PUSH(&cx->arena, shape, ir_shape(cx, array, axis));
+        PUSH(&cx->arena, strides, ir_stride(cx, array, axis));
+    }
+    const Type *list = type_buffer(cx, T_I64, rank - given);
+    return ir_expr(cx, EXPR_MAKE, element->type, EXPRS(cx, ir_address(cx, place), ir_expr(cx, EXPR_MAKE, list, shape), ir_expr(cx, EXPR_MAKE, list, strides)));
+}
+
+static Expr *lower_division(Lowerer *l, const Expr *expr, Expr *left, Expr *right) {
+    Context *cx = l->cx;
+    const Type *type = expr->type;
+    if (is_integer(type) && interval_of(ARG(expr, 0)).low >= 0 && interval_of(ARG(expr, 1)).low > 0) return ir_binary(cx, expr->op, left, right);
+    // In two's complement a shift floors, as Python's division does.
+    if (is_integer(type) && right->kind == EXPR_CONST && right->integer > 0 && !(right->integer & (right->integer - 1)))
+        return expr->op == OP_MOD ? ir_binary(cx, OP_BIT_AND, left, ir_int(cx, type, right->integer - 1))
+                                  : ir_binary(cx, OP_SHR, left, ir_int(cx, T_I32, __builtin_ctzll((uint64_t)right->integer)));
+    return support(l, expr->op == OP_MOD ? "modulo" : "floor_divide", type, type, EXPRS(cx, left, right));
+}
+
+static Expr *lower_shift(Lowerer *l, const Expr *expr, Expr *left, Expr *right) {
+    Context *cx = l->cx;
+    const Type *type = expr->type;
+    Interval count = interval_of(ARG(expr, 1));
+    if (count.low < 0 || count.high >= type_bits(type))
+        return support(l, expr->op == OP_SHL ? "shift_left" : "shift_right", type, type, EXPRS(cx, left, ir_cast(cx, T_I64, right)));
+    if (expr->op == OP_SHL && may_overflow(expr)) left = ir_cast(cx, unsigned_of(type), left);
+    return ir_cast(cx, type, ir_binary(cx, expr->op, left, right));
+}
+
+static Expr *lower_power(Lowerer *l, const Type *type, Expr *base, Expr *exponent) {
+    Context *cx = l->cx;
+    if (ir_is_int(exponent, 2) || (is_float(type) && exponent->kind == EXPR_CONST && exponent->real == 2)) return support(l, "square", type, type, EXPRS(cx, base));
+    if (is_float(type) && exponent->kind == EXPR_CONST && exponent->real == 0.5) return support(l, "root", type, type, EXPRS(cx, base));
+    if (is_float(type)) return ir_c_call(cx, type == T_F32 ? "powf" : "pow", type, 0, EXPRS(cx, base, exponent));
+    bool with_sign = is_signed(exponent->type);
+    return support(l, with_sign ? "power" : "natural_power", type, type, EXPRS(cx, base, ir_cast(cx, with_sign ? T_I64 : T_U64, exponent)));
+}
+
+static Expr *lower_mixed_comparison(Lowerer *l, const Expr *expr, Expr *left, Expr *right) {
+    Context *cx = l->cx;
+    int with_sign = right->type == T_I64;
+    if (interval_of(ARG(expr, with_sign)).low >= 0) return ir_binary(cx, expr->op, ir_cast(cx, T_U64, left), ir_cast(cx, T_U64, right));
+    Expr *order = ir_c_call(cx, "ndt_compare", T_I32, 0, with_sign ? EXPRS(cx, right, left) : EXPRS(cx, left, right)), *zero = ir_zero(cx, T_I32);
+    return ir_binary(cx, expr->op, with_sign ? zero : order, with_sign ? order : zero);
+}
+
+static Expr *lower_binary(Lowerer *l, const Expr *expr) {
+    Expr *left = lower(l, ARG(expr, 0)), *right = lower(l, ARG(expr, 1));
+    if (expr->op == OP_FLOORDIV || expr->op == OP_MOD) return lower_division(l, expr, left, right);
+    if (is_shift(expr->op)) return lower_shift(l, expr, left, right);
+    if (expr->op == OP_POW) return lower_power(l, expr->type, left, right);
+    if (left->type != right->type) return lower_mixed_comparison(l, expr, left, right);
+    return ir_binary(l->cx, expr->op, left, right);
+}
+
+static Expr *lower_cast(Lowerer *l, const Type *type, Expr *value) {
+    Context *cx = l->cx;
+    if (value->type == type) return value;
+    if (is_half(value->type)) return lower_cast(l, type, support(l, "widen", value->type, T_F32, EXPRS(cx, value)));
+    if (is_half(type)) {
+        if (value->type != T_F32) value = ir_c_call(cx, "ndt_round_to_odd", T_F32, 0, EXPRS(cx, ir_cast(cx, T_F64, value)));
+        return support(l, "narrow", type, type, EXPRS(cx, value));
+    }
+    if (is_float(value->type) && is_integer(type)) return support(l, value->type == T_F32 ? "truncate_float" : "truncate_double", type, type, EXPRS(cx, value));
+    return ir_cast(cx, type, value);
+}
+
+static Expr *lower_intrinsic(Lowerer *l, const Expr *expr) {
+    Context *cx = l->cx;
+    const Intrinsic *intrinsic = expr->intrinsic;
+    const char *name = intrinsic->c_name ? intrinsic->c_name : intrinsic->name;
+    Exprs args = lower_all(l, expr->args);
+    IntrinsicForm form = intrinsic->form;
+    if (form == FORM_INLINE) form = is_cuda(l) ? FORM_LIBM : FORM_SUPPORT;
+    if (form == FORM_SUPPORT) name = arena_format(&cx->arena, "ndt_%s_%s", name, LAST(args)->type->name);
+    if (form == FORM_LIBM && expr->type == T_F32) name = arena_format(&cx->arena, "%sf", name);
+    return ir_c_call(cx, name, expr->type, intrinsic->effects, args);
+}
+
+static Expr *lower_half_constant(Context *cx, const Expr *expr) {
+    uint16_t bits = 0;
+    ndt_store_real(expr->type->dtype, &bits, expr->real);
+    return ir_expr(cx, EXPR_MAKE, expr->type, EXPRS(cx, ir_int(cx, &NUMBER_TYPES[NDT_U16], bits)));
+}
+
+static Expr *lower_kind(Lowerer *l, const Expr *expr) {
+    Context *cx = l->cx;
+    if (wraps(expr)) return ir_cast(cx, expr->type, lower_unsigned(l, expr));
+    if (expr->kind == EXPR_CONST && is_half(expr->type)) return lower_half_constant(cx, expr);
+    switch (expr->kind) {
+    case EXPR_BINARY: return lower_binary(l, expr);
+    case EXPR_CAST: return lower_cast(l, expr->type, lower(l, ARG(expr, 0)));
+    case EXPR_ELEMENT: return lower_element(l, expr);
+    case EXPR_AT: return ir_at(cx, lower(l, ARG(expr, 0)), lower_offset(l, ARG(expr, 1)));
+    case EXPR_INTRINSIC: return lower_intrinsic(l, expr);
+    default: {
+        Expr *copy = ir_expr(cx, expr->kind, expr->type, NO_EXPRS);
+        *copy = *expr;
+        copy->args = lower_all(l, expr->args);
+        return copy;
+    }
+    }
+}
+
+static Expr *lower(Lowerer *l, const Expr *expr) {
+    Expr *lowered = lower_kind(l, expr);
+    if (!lowered->span.source) lowered->span = expr->span;
+    return lowered;
+}
+
+static bool lower_stmt(Stmt *stmt, void *l) {
+    stmt->exprs = lower_all(l, stmt->exprs);
+    return true;
+}
+
+void lower_expressions(Lowerer *l, Function *function) {
+    ir_visit_stmts(function->body, lower_stmt, l);
+}

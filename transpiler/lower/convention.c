@@ -1,0 +1,205 @@
+// How functions call each other, fail, and are called from C.
+//
+// A function that can fail takes a fault record, returns whether it failed, and gives its result through a pointer.
+// One that cannot is a plain C function. Host code that launches also takes its caller's stream.
+#include "lower/passes.h"
+
+static const Type *fault_type(Context *cx) {
+    return type_pointer(cx, type_opaque(cx, "ndt_fault"));
+}
+
+static bool takes_stream(const Function *function) {
+    return function->effects & EFFECT_HOST && !function->is_global;
+}
+
+static bool returns_status(const Function *function) {
+    return function->effects & EFFECT_FAILS && !function->is_global;
+}
+
+Function *lowered_signature(Context *cx, const Function *function, unsigned effects) {
+    Function *lowered = NEW(&cx->arena, Function);
+    *lowered = *function;
+    lowered->effects = effects;
+    lowered->sides = 0;
+    lowered->params = (Vars){0};
+    if (effects & EFFECT_FAILS) PUSH(&cx->arena, lowered->params, ir_new_var(cx, "fault", fault_type(cx)));
+    if (takes_stream(lowered)) PUSH(&cx->arena, lowered->params, ir_new_var(cx, "stream", caller_stream(cx)->type));
+    EACH(param, function->params) PUSH(&cx->arena, lowered->params, param);
+    if (!returns_status(lowered)) return lowered;
+    if (function->result != T_VOID) PUSH(&cx->arena, lowered->params, ir_new_var(cx, "result", type_pointer(cx, function->result)));
+    lowered->result = T_BOOL;
+    return lowered;
+}
+
+typedef struct {
+    Lowerer *l;
+    Context *cx;
+    Function *function;
+    Place place;
+    Expr *fault, *stream;
+} Caller;
+
+static Exprs call_arguments(const Caller *c, const Function *callee, Expr *fault, Expr *const *given, int count) {
+    Exprs args = {0};
+    if (callee->effects & EFFECT_FAILS) PUSH(&c->cx->arena, args, fault);
+    if (takes_stream(callee)) PUSH(&c->cx->arena, args, c->stream);
+    for (int i = 0; i < count; i++) PUSH(&c->cx->arena, args, given[i]);
+    return args;
+}
+
+static bool bind_call(Expr *expr, void *data) {
+    const Caller *c = data;
+    if (expr->kind == EXPR_C_NAME && !*expr->c.name) *expr = *c->stream;
+    if (expr->kind == EXPR_CALL) {
+        expr->function = lower_function(c->l, expr->function, c->place);
+        expr->args = call_arguments(c, expr->function, c->fault, expr->args.items, expr->args.count);
+    }
+    return true;
+}
+
+// Leaves the function as one that has failed. `record` is what says so to its caller.
+static void leave_failed(const Caller *c, Block *out, Span span, Expr *record) {
+    Context *cx = c->cx;
+    if (c->function->is_global && record) ir_add(cx, out, STMT_EVAL, span, EXPRS(cx, record));
+    ir_add(cx, out, STMT_RETURN, span, c->function->is_global ? NO_EXPRS : EXPRS(cx, record ? record : ir_int(cx, T_BOOL, true)));
+}
+
+static void lower_failure(const Caller *c, Block *out, const Stmt *stmt) {
+    Context *cx = c->cx;
+    Site *site = stmt->site;
+    if (!site->number) {
+        PUSH(&cx->arena, c->l->program->sites, site);
+        site->number = c->l->program->sites.count;
+    }
+    Exprs args = EXPRS(cx, c->fault, ir_int(cx, T_I32, site->number), ir_i64(cx, 0), ir_i64(cx, 0));
+    EACH(value, stmt->exprs) args.items[2 + value_index] = value;
+    leave_failed(c, out, stmt->span, ir_c_call(cx, "ndt_fail", T_BOOL, EFFECT_WRITES, args));
+}
+
+static void lower_failing_call(const Caller *c, Block *out, const Stmt *stmt, bool threaded) {
+    Context *cx = c->cx;
+    Expr *call = LAST(stmt->exprs);
+    if (call->kind == EXPR_C_CALL) call->args = EXPRS(cx, c->fault, ARG(call, 0));
+    if (call->type != T_VOID) {
+        Expr *place = stmt->kind == STMT_ASSIGN ? stmt->exprs.items[0] : ir_var(cx, ir_new_var(cx, "unused", call->type));
+        PUSH(&cx->arena, call->args, ir_expr(cx, EXPR_ADDRESS, type_pointer(cx, call->type), EXPRS(cx, place)));
+    }
+    call->type = T_BOOL;
+    if (threaded) ir_add(cx, out, STMT_EVAL, stmt->span, EXPRS(cx, call));
+    else leave_failed(c, &ir_if(cx, out, stmt->span, call)->body, stmt->span, NULL);
+}
+
+static Block convert_block(const Caller *c, Block block, bool threaded);
+
+static void lower_launch(const Caller *c, Block *out, Stmt *stmt) {
+    Context *cx = c->cx;
+    Expr **exprs = stmt->exprs.items, *stream = exprs[LAUNCH_STREAM];
+    stream = stream->kind == EXPR_CONST ? c->stream : ir_cast(cx, c->stream->type, stream);
+    if (!stmt->kernel->is_outlined) {
+        exprs[LAUNCH_GRID] = ir_let(cx, out, stmt->span, "grid", exprs[LAUNCH_GRID]);
+        out = &ir_if(cx, out, stmt->span, ir_c_call(cx, "ndt_has_blocks", T_BOOL, 0, EXPRS(cx, exprs[LAUNCH_GRID])))->body;
+    }
+    stmt->kernel = lower_function(c->l, stmt->kernel, PLACE_INNER);
+    c->l->program->device_can_fail |= (stmt->kernel->effects & EFFECT_FAILS) != 0;
+    Expr *fault = ir_c_call(cx, "ndt_device_fault", fault_type(cx), 0, EXPRS(cx, c->stream));
+    Exprs args = call_arguments(c, stmt->kernel, fault, exprs + LAUNCH_ARGUMENTS, stmt->exprs.count - LAUNCH_ARGUMENTS);
+    stmt->exprs = EXPRS(cx, exprs[LAUNCH_GRID], exprs[LAUNCH_BLOCK], exprs[LAUNCH_SHARED], stream);
+    EACH(arg, args) PUSH(&cx->arena, stmt->exprs, arg);
+    PUSH(&cx->arena, *out, stmt);
+    Block check = {0};
+    check_cuda_status(cx, &check, stmt->span, "the launch failed", ir_c_call(cx, "cudaGetLastError", T_I32, EFFECT_HOST, NO_EXPRS));
+    ir_extend(cx, out, convert_block(c, check, false));
+}
+
+static bool is_failing_call(const Stmt *stmt) {
+    const Expr *call = stmt->kind == STMT_EVAL || stmt->kind == STMT_ASSIGN ? LAST(stmt->exprs) : NULL;
+    return call && (call->kind == EXPR_CALL ? call->function->effects : call->kind == EXPR_C_CALL ? call->c.effects : 0) & EFFECT_FAILS;
+}
+
+static Block convert_block(const Caller *c, Block block, bool threaded) {
+    Context *cx = c->cx;
+    Block out = {0};
+    EACH(stmt, block) {
+        EACH(expr, stmt->exprs) ir_visit_expr(expr, bind_call, (void *)c);
+        if (stmt->kind == STMT_FAIL) {
+            lower_failure(c, &out, stmt);
+        } else if (stmt->kind == STMT_LAUNCH) {
+            lower_launch(c, &out, stmt);
+        } else if (is_failing_call(stmt)) {
+            lower_failing_call(c, &out, stmt, threaded);
+        } else if (stmt->kind == STMT_RETURN && returns_status(c->function)) {
+            if (stmt->exprs.count) ir_assign(cx, &out, stmt->span, ir_at(cx, ir_var(cx, LAST(c->function->params)), ir_i64(cx, 0)), stmt->exprs.items[0]);
+            ir_add(cx, &out, STMT_RETURN, stmt->span, EXPRS(cx, ir_int(cx, T_BOOL, false)));
+        } else {
+            bool shares = stmt->kind == STMT_FOR && stmt->loop.threaded;
+            stmt->body = convert_block(c, stmt->body, threaded || shares);
+            stmt->orelse = convert_block(c, stmt->orelse, threaded);
+            PUSH(&cx->arena, out, stmt);
+            if (shares && ir_block_effects(stmt->body) & EFFECT_FAILS)
+                leave_failed(c, &ir_if(cx, &out, stmt->span, ir_cast(cx, T_BOOL, ir_field(cx, T_I32, c->fault, "site", -1)))->body, stmt->span, NULL);
+        }
+    }
+    return out;
+}
+
+void apply_convention(Lowerer *l, const Function *prepared, Function *lowered, Place place) {
+    Context *cx = l->cx;
+    bool fails = lowered->effects & EFFECT_FAILS;
+    Caller c = {l, cx, lowered, place, fails ? ir_var(cx, lowered->params.items[0]) : NULL,
+                takes_stream(lowered) ? ir_var(cx, lowered->params.items[fails]) : ir_zero(cx, caller_stream(cx)->type)};
+    Block body = {0};
+    if (fails && lowered->is_global)
+        leave_failed(&c, &ir_if(cx, &body, lowered->span, ir_c_call(cx, "ndt_has_failed", T_BOOL, 0, EXPRS(cx, c.fault)))->body, lowered->span, NULL);
+    ir_extend(cx, &body, convert_block(&c, prepared->body, false));
+    if (lowered->result != T_VOID && ir_falls_through(body)) ir_add(cx, &body, STMT_RETURN, lowered->span, EXPRS(cx, ir_zero(cx, lowered->result)));
+    lowered->body = ir_copy_block(cx, body, NULL); // later passes mark nodes, so none may be shared
+}
+
+static void give_results(Context *cx, Function *entry, Expr *value, const char *name) {
+    if (value->type->kind == TYPE_TUPLE) {
+        EACH(field, value->type->fields)
+        give_results(cx, entry, ir_member(cx, value, field_index),
+                     value->type->record ? arena_format(&cx->arena, "%s_%s", name, field.name) : arena_format(&cx->arena, "%s_%d", name, field_index));
+        return;
+    }
+    PUSH(&cx->arena, entry->params, ir_new_var(cx, name, type_pointer(cx, value->type)));
+    ir_assign(cx, &entry->body, entry->span, ir_at(cx, ir_var(cx, LAST(entry->params)), ir_i64(cx, 0)), value);
+}
+
+Function *make_entry(Lowerer *l, const Export *export, Function *lowered) {
+    Context *cx = l->cx;
+    Span span = lowered->span;
+    const Type *result_type = export->function->result;
+    Function *entry = NEW(&cx->arena, Function);
+    *entry = (Function){export->name, span, .result = T_I32};
+    Exprs given = {0};
+    EACH(param, export->function->params) {
+        PUSH(&cx->arena, entry->params, ir_new_var(cx, param->name, param->type));
+        PUSH(&cx->arena, given, ir_var(cx, LAST(entry->params)));
+    }
+    Var *stream = ir_new_var(cx, "stream", type_pointer(cx, T_VOID));
+    Caller c = {l, cx, entry, .stream = ir_cast(cx, caller_stream(cx)->type, ir_var(cx, stream))};
+    bool waits = takes_stream(lowered) && result_type != T_VOID;
+    if (returns_status(lowered) || waits) c.fault = ir_address(cx, ir_let(cx, &entry->body, span, "fault", ir_zero(cx, fault_type(cx)->element)));
+    Expr *call = ir_call(cx, lowered, call_arguments(&c, lowered, c.fault, given.items, given.count)), *failed = NULL, *result = NULL;
+    if (result_type != T_VOID) result = ir_let(cx, &entry->body, span, "value", returns_status(lowered) ? ir_zero(cx, result_type) : call);
+    if (returns_status(lowered)) {
+        if (result) PUSH(&cx->arena, call->args, ir_address(cx, result));
+        failed = call;
+    } else if (!result) {
+        ir_add(cx, &entry->body, STMT_EVAL, span, EXPRS(cx, call));
+    }
+    if (waits) {
+        Expr *wait = ir_c_call(cx, "ndt_wait", T_BOOL, EFFECT_HOST, EXPRS(cx, c.fault, c.stream));
+        failed = failed ? ir_binary(cx, OP_OR, failed, wait) : wait;
+    }
+    if (failed) {
+        Exprs args = is_cuda(l) ? EXPRS(cx, c.fault, c.stream) : EXPRS(cx, c.fault);
+        ir_add(cx, &ir_if(cx, &entry->body, span, failed)->body, STMT_RETURN, span, EXPRS(cx, ir_c_call(cx, "ndt_report", T_I32, EFFECT_WRITES, args)));
+    }
+    if (result) give_results(cx, entry, result, "result");
+    if (is_cuda(l)) PUSH(&cx->arena, entry->params, stream);
+    ir_add(cx, &entry->body, STMT_RETURN, span, EXPRS(cx, ir_zero(cx, T_I32)));
+    place_declarations(cx, entry);
+    return entry;
+}

@@ -1,0 +1,177 @@
+// A prange on the GPU: which thread runs which iterations.
+//
+// Neighbouring threads take neighbouring values of the last axis, so their accesses coalesce. A thread with a light
+// body takes several iterations and loads for all of them before it stores: rows below one another where there are
+// rows, so that a stencil reuses what it has loaded. Where the body itself walks a row with an inner prange, a group
+// of threads shares each iteration and splits that loop.
+#include "lower/passes.h"
+
+enum { LIGHT_THREADS = 256, HEAVY_THREADS = 128, ROWS_A_THREAD = 8, ITEMS_A_THREAD = 4, LIGHT_COST = 40, MEDIUM_COST = 160 };
+
+Expr *cuda_index(Context *cx, const char *name, const char *axis) {
+    return ir_cast(cx, T_I64, ir_field(cx, T_U32, ir_c_name(cx, name, T_DIM3, EFFECT_DEVICE), axis, -1));
+}
+
+Expr *reduce_across(Context *cx, const char *scope, Reduction reduction, Expr *value) {
+    const Type *type = type_promote(value->type);
+    const char *operation = reduction.extreme ? reduction.extreme->name : reduction.op == OP_ADD ? "add" : "multiply";
+    Expr *combine = ir_c_name(cx, arena_format(&cx->arena, "ndt_%s_%s", operation, type->name), type_opaque(cx, "auto"), 0);
+    return ir_c_call(cx, arena_format(&cx->arena, "ndt_%s_reduce", scope), type, EFFECT_WRITES, EXPRS(cx, ir_cast(cx, type, value), combine));
+}
+
+typedef struct {
+    Context *cx;
+    const Nest *nest;
+    Map changing;
+    const Stmt *inner; // the prange being looked at
+    const Stmt *walker; // the first that walks along a row of its iteration's own
+    bool possible, check;
+} Grouping;
+
+static bool is_prange(const Stmt *stmt) {
+    return stmt->kind == STMT_FOR && stmt->loop.parallel;
+}
+
+static bool find_row_walk(Expr *expr, void *data) {
+    Grouping *g = data;
+    if ((expr->kind != EXPR_ELEMENT && expr->kind != EXPR_AT) || g->walker) return true;
+    Map own = ir_assigned_vars(g->cx, ir_block_of((Stmt **)&g->inner));
+    bool own_row = !is_invariant(LOOP_START(g->inner), &g->changing);
+    EACH(entry, g->changing.entries) own_row |= !map_get_at(&own, entry.key) && mentions_var(expr, entry.key);
+    if (own_row && mentions_var(LAST(expr->args), g->inner->loop.counter) && !mentions_var(LAST(expr->args), LAST(g->nest->axes)->loop.counter)) g->walker = g->inner;
+    if (own_row && expr->kind == EXPR_AT && mentions_var(LAST(expr->args), g->inner->loop.counter)) g->walker = g->inner;
+    return true;
+}
+
+// Outside the inner pranges every thread of a group runs the same code, so that must be harmless to repeat.
+static bool judge_grouping(Stmt *stmt, void *data) {
+    Grouping *g = data;
+    if (is_prange(stmt)) {
+        g->inner = stmt;
+        ir_visit_exprs(stmt->body, find_row_walk, g);
+        g->possible &= !g->check && !(ir_block_effects(stmt->body) & EFFECT_FAILS);
+        return false;
+    }
+    EACH(expr, stmt->exprs) g->possible &= !(ir_expr_effects(expr) & EFFECT_WRITES);
+    const Var *var = stmt->kind == STMT_ASSIGN ? ir_place_var(stmt->exprs.items[0]) : NULL;
+    g->possible &= !var || (!var->addressed && var->type->kind != TYPE_BUFFER);
+    return true;
+}
+
+static bool is_reduced(Reductions reductions, const Var *var) {
+    EACH(reduction, reductions) if (reduction.var == var) return true;
+    return false;
+}
+
+static void synchronize_group(Context *cx, Block *out, Span span) {
+    ir_add(cx, out, STMT_EVAL, span, EXPRS(cx, ir_c_call(cx, "ndt_group_sync", T_VOID, EFFECT_WRITES, NO_EXPRS)));
+}
+
+static void split_inner(const Grouping *g, Block *out, Stmt *loop) {
+    Context *cx = g->cx;
+    Map partials = {0};
+    Block after = {0};
+    EACH(reduction, loop->loop.reductions) {
+        if (is_reduced(g->nest->reductions, reduction.var)) continue; // each thread keeps its share to the end
+        Expr *part = ir_let(cx, out, loop->span, arena_format(&cx->arena, "%s_part", reduction.var->name), reduction_identity(cx, reduction));
+        map_set_at(&cx->arena, &partials, reduction.var, part);
+        Expr *total = ir_var(cx, reduction.var), *all = ir_let(cx, &after, loop->span, "all_parts", reduce_across(cx, "group", reduction, part));
+        ir_assign(cx, &after, loop->span, total, reduction_combine(cx, reduction, total, all));
+    }
+    Stmt *split = ir_copy_block(cx, ir_block_of(&loop), &partials).items[0];
+    LOOP_START(split) = ir_let(cx, out, loop->span, "start", ir_binary(cx, OP_ADD, LOOP_START(split), cuda_index(cx, "threadIdx", "x")));
+    LOOP_STEP(split) = cuda_index(cx, "blockDim", "x");
+    split->loop.parallel = false;
+    split->loop.pragma = "unroll 4";
+    PUSH(&cx->arena, *out, split);
+    ir_extend(cx, out, after);
+}
+
+static Block share_in_group(const Grouping *g, Block block) {
+    Context *cx = g->cx;
+    Block out = {0};
+    EACH(stmt, block) {
+        const Var *var = stmt->kind == STMT_ASSIGN ? ir_place_var(stmt->exprs.items[0]) : NULL;
+        bool writes = (stmt->kind == STMT_ASSIGN || is_prange(stmt)) && ir_block_effects(ir_block_of(&stmt)) & EFFECT_WRITES;
+        if (writes) synchronize_group(cx, &out, stmt->span);
+        if (is_prange(stmt)) {
+            split_inner(g, &out, stmt);
+        } else if (writes || (var && is_reduced(g->nest->reductions, var))) {
+            Stmt *once = ir_if(cx, &out, stmt->span, ir_binary(cx, OP_EQ, cuda_index(cx, "threadIdx", "x"), ir_i64(cx, 0)));
+            PUSH(&cx->arena, once->body, stmt);
+        } else {
+            stmt->body = share_in_group(g, stmt->body);
+            stmt->orelse = share_in_group(g, stmt->orelse);
+            PUSH(&cx->arena, out, stmt);
+        }
+        if (writes) synchronize_group(cx, &out, stmt->span);
+    }
+    return out;
+}
+
+// A thread whose iterations are all there, and all plain, runs them unrolled; those at the edges run a general loop.
+static void add_thread_loop(Lowerer *l, Block *out, Stmt *general, int count) {
+    Context *cx = l->cx;
+    Block context = {0}, unrolled = {0};
+    EACH(reduction, general->loop.reductions) ir_add(cx, &context, STMT_EVAL, general->span, EXPRS(cx, ir_var(cx, reduction.var)));
+    PUSH(&cx->arena, context, general);
+    Map mentions = count_mentions(cx, context);
+    Stmt *fast = copy_loop(cx, general, &mentions);
+    Guards guards = count > 1 ? assume_fast_accesses(l, fast, true) : (Guards){0};
+    if (count > 1 && run_interleaved(cx, &unrolled, fast, count)) {
+        Expr *length = ir_binary(cx, OP_SUB, LOOP_STOP(general), LOOP_START(general));
+        Expr *full = ir_binary(cx, OP_GT, ir_copy_expr(cx, length, NULL), ir_i64(cx, (count - 1) * (int64_t)LOOP_STEP(general)->integer));
+        Stmt *choice = ir_if(cx, out, general->span, guards.condition ? ir_and(cx, full, guards.condition) : full);
+        choice->body = unrolled;
+        out = &choice->orelse;
+    }
+    general->loop.shaped = true;
+    general->loop.pragma = "unroll 1";
+    PUSH(&cx->arena, *out, general);
+}
+
+static int iterations_a_thread(Context *cx, const Nest *nest, const Map *changing) {
+    const Expr *cost = estimate_cost(cx, nest->body, changing);
+    if (ir_block_effects(nest->body) & EFFECT_LOOPS || cost->kind != EXPR_CONST || cost->real > MEDIUM_COST) return 1;
+    return cost->real > LIGHT_COST ? 2 : nest->axes.count > 1 && cost->real <= LIGHT_COST / 2.0 ? ROWS_A_THREAD : ITEMS_A_THREAD;
+}
+
+GridShape shape_grid(Lowerer *l, Nest *nest, Var *grid) {
+    Context *cx = l->cx;
+    Span span = nest->span;
+    Grouping g = {cx, nest, ir_assigned_vars(cx, nest->body), .possible = true, .check = l->program->options.check};
+    EACH(axis, nest->axes) map_set_at(&cx->arena, &g.changing, axis->loop.counter, axis);
+    ir_visit_stmts(nest->body, judge_grouping, &g);
+    bool grouped = g.walker && g.possible;
+    int rank = nest->axes.count, count = iterations_a_thread(cx, nest, &g.changing), threads = count > 1 ? LIGHT_THREADS : HEAVY_THREADS;
+    Expr *most_blocks = ir_i64(cx, nest->reductions.count ? REDUCTION_BLOCKS : INT32_MAX);
+    const Type *plan_type = grid->type;
+    GridShape shape = {0};
+    if (grouped) {
+        Expr *length = ir_binary(cx, OP_SUB, LOOP_STOP(g.walker), LOOP_START(g.walker));
+        length = is_invariant(length, &g.changing) ? ir_copy_expr(cx, length, NULL) : ir_i64(cx, 128);
+        shape.plan = ir_c_call(cx, "ndt_plan_groups", plan_type, 0, EXPRS(cx, nest_space(cx, nest), ir_int(cx, T_I32, rank), length, most_blocks));
+        nest->body = share_in_group(&g, nest->body);
+    } else {
+        shape.plan = ir_c_call(cx, "ndt_plan_threads", plan_type, 0,
+                               EXPRS(cx, nest_space(cx, nest), ir_int(cx, T_I32, rank), ir_int(cx, T_I32, count), ir_int(cx, T_I32, threads), most_blocks));
+    }
+
+    EACH(reduction, nest->reductions) ir_assign(cx, &shape.body, span, ir_var(cx, reduction.var), reduction_identity(cx, reduction));
+    Var *tile = ir_new_var(cx, "tile", T_I64);
+    Stmt *tiles = ir_for(cx, &shape.body, span, tile, cuda_index(cx, "blockIdx", "x"), ir_field(cx, T_I64, ir_var(cx, grid), "count", -1), cuda_index(cx, "gridDim", "x"));
+    tiles->loop.shaped = true;
+    Exprs args = EXPRS(cx, ir_var(cx, grid), ir_var(cx, tile), ir_int(cx, T_I32, rank));
+    if (!grouped) PUSH(&cx->arena, args, ir_int(cx, T_I32, count));
+    Expr *box = ir_let(cx, &tiles->body, span, "box", ir_c_call(cx, grouped ? "ndt_group_box" : "ndt_thread_box", type_opaque(cx, "ndt_box"), EFFECT_DEVICE, args));
+    int walked = grouped || rank == 1 ? rank - 1 : rank - 2;
+    EACH(axis, nest->axes)
+    if (axis_index != walked) ir_assign(cx, &tiles->body, span, ir_var(cx, axis->loop.counter), box_bound(cx, box, "start", axis_index));
+    Block holder = {0};
+    Stmt *loop = ir_for(cx, &holder, span, nest->axes.items[walked]->loop.counter, box_bound(cx, box, "start", walked), box_bound(cx, box, "stop", walked),
+                        ir_i64(cx, rank == 1 && count > 1 ? threads : 1));
+    loop->body = nest->body;
+    loop->loop.reductions = nest->reductions;
+    add_thread_loop(l, &tiles->body, loop, count);
+    return shape;
+}

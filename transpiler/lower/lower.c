@@ -1,0 +1,97 @@
+// Runs the passes on each function as a call first needs it, then works out which side of a CUDA module runs what.
+#include "lower/passes.h"
+
+static Function *lower_variant(Lowerer *l, Function *checked, Place place, bool offloads) {
+    Context *cx = l->cx;
+    guard_stack(cx, checked->span);
+    Function *function = prepared_copy(l, checked);
+    Function *lowered = lowered_signature(cx, function, checked->effects | (offloads ? EFFECT_HOST | EFFECT_FAILS : 0));
+    if (!offloads || checked->effects & EFFECT_PARALLEL) map_set_at(&cx->arena, &l->variants[place], checked, lowered);
+    if (offloads) place = offload(l, function, place);
+    else if (place != PLACE_INNER && checked->effects & EFFECT_PARALLEL) share_among_threads(l, function);
+    shape_loops(l, function);
+    if (l->program->options.check) insert_checks(cx, function);
+    lower_expressions(l, function);
+    function->body = drop_dead_assignments(cx, function->body, false);
+    apply_convention(l, function, lowered, place);
+    place_declarations(cx, lowered);
+    ir_verify(cx, lowered, true);
+    tidy(cx, lowered);
+    PUSH(&cx->arena, l->lowered, lowered);
+    return lowered;
+}
+
+Function *lower_function(Lowerer *l, Function *checked, Place place) {
+    if (!(checked->effects & EFFECT_PARALLEL) || checked->is_global || checked->is_outlined) place = PLACE_INNER;
+    Function *lowered = map_get_at(&l->variants[place], checked);
+    return lowered ? lowered : lower_variant(l, checked, place, is_cuda(l) && place != PLACE_INNER);
+}
+
+typedef struct {
+    Lowerer *l;
+    Side side;
+} SideWalk;
+
+static void run_on(Lowerer *l, Function *function, Side side);
+
+static void refuse_wrong_side(const SideWalk *walk, Span span, const char *name, unsigned effects) {
+    Context *cx = walk->l->cx;
+    if (effects & (EFFECT_HOST | EFFECT_DEVICE) && !is_cuda(walk->l))
+        fail_with_help(cx, span, "use --target cuda", "%s needs CUDA, and the target is the CPU", name);
+    if (effects & EFFECT_DEVICE && walk->side == SIDE_HOST)
+        fail_with_help(cx, span, "a kernel has c_attrs=[\"__global__\"]", "%s is for device code, and this runs on the host", name);
+    if (effects & EFFECT_HOST && walk->side == SIDE_DEVICE) fail_at(cx, span, "%s is for host code, and this runs on the device", name);
+}
+
+static bool follow_expr(Expr *expr, void *data) {
+    const SideWalk *walk = data;
+    if (expr->kind == EXPR_CALL) run_on(walk->l, expr->function, walk->side);
+    if ((expr->kind == EXPR_C_CALL || expr->kind == EXPR_C_NAME) && expr->span.source) {
+        bool host_only = same_text(expr->c.name, "fprintf") && walk->side == SIDE_DEVICE;
+        refuse_wrong_side(walk, expr->span, expr->c.name, host_only ? EFFECT_HOST : expr->c.effects);
+    }
+    return true;
+}
+
+static bool follow_stmt(Stmt *stmt, void *data) {
+    const SideWalk *walk = data;
+    if (stmt->kind == STMT_DECLARE && strings_contain(stmt->exprs.items[0]->var->attributes, "__shared__"))
+        refuse_wrong_side(walk, stmt->span, "shared memory", EFFECT_DEVICE);
+    if (stmt->kind == STMT_LAUNCH) {
+        refuse_wrong_side(walk, stmt->span, "a launch", EFFECT_HOST);
+        run_on(walk->l, stmt->kernel, SIDE_DEVICE);
+    }
+    return true;
+}
+
+static void run_on(Lowerer *l, Function *function, Side side) {
+    if (function->sides & side) return;
+    guard_stack(l->cx, function->span);
+    function->sides |= side;
+    SideWalk walk = {l, side};
+    if (function->is_global) refuse_wrong_side(&walk, function->span, "a __global__ function", EFFECT_DEVICE);
+    ir_visit_stmts(function->body, follow_stmt, &walk);
+    ir_visit_exprs(function->body, follow_expr, &walk);
+}
+
+void lower_program(Context *cx, Program *program) {
+    Lowerer l = {cx, program};
+    Functions roots = {0};
+    for (int i = 0; i < program->exports.count; i++) {
+        Export *export = &program->exports.items[i];
+        Function *function = export->function;
+        bool is_one_thread = is_cuda(&l) && function->is_kernel && !(function->effects & EFFECT_PARALLEL);
+        export->entry = is_one_thread ? lower_variant(&l, function, PLACE_TOP, true) : lower_function(&l, function, PLACE_TOP);
+        run_on(&l, export->entry, SIDE_HOST);
+    }
+    // A compiled function that nothing calls is still emitted, for the side that it was written for.
+    EACH(function, program->functions) {
+        bool on_device = function->is_global || function->sides & SIDE_DEVICE || function->effects & EFFECT_DEVICE;
+        PUSH(&cx->arena, roots, lower_function(&l, function, on_device ? PLACE_INNER : PLACE_TOP));
+        if (on_device) run_on(&l, LAST(roots), SIDE_DEVICE);
+    }
+    EACH(root, roots) if (!root->sides) run_on(&l, root, SIDE_HOST);
+    program->functions = l.lowered;
+    for (int i = 0; i < program->exports.count; i++)
+        program->exports.items[i].entry = make_entry(&l, &program->exports.items[i], program->exports.items[i].entry);
+}

@@ -1,0 +1,366 @@
+// A function with pranges on CUDA: host code that queues kernels.
+//
+// Each prange is a launch. Code around them that touches memory runs in order in kernels of one thread. A scalar that
+// depends on device data lives in a block of device memory, the state, so that nothing waits until the host needs the
+// value itself: for a result, or to steer a launch.
+#include "lower/passes.h"
+
+enum { JUMP_NONE, JUMP_RETURN, JUMP_BREAK, JUMP_CONTINUE };
+
+typedef struct {
+    Lowerer *l;
+    Context *cx;
+    Function *function;
+    Map mentions;  // in the whole function
+    Map on_device; // from now on, set only by device code
+    Map on_host;   // the present value is the host's
+    Map fields;    // of the state
+    Type *state_type;
+    Var *state;
+    Block pending; // for the next kernel of one thread
+    Functions kernels;
+    VEC(Stmt *) waits;
+    bool calls_failing;
+} Offloader;
+
+static void add(Offloader *o, Map *set, const Var *var) {
+    map_set_at(&o->cx->arena, set, var, (void *)var);
+}
+
+Expr *caller_stream(Context *cx) {
+    return ir_c_name(cx, "", type_opaque(cx, "cudaStream_t"), 0);
+}
+
+void check_cuda_status(Context *cx, Block *out, Span span, const char *what, Expr *status) {
+    status = ir_let(cx, out, span, "status", status);
+    Stmt *check = ir_if(cx, out, span, ir_binary(cx, OP_NE, status, ir_zero(cx, T_I32)));
+    ir_fail(cx, &check->body, span, what, EXPRS(cx, ir_cast(cx, T_I64, status)))->site->from_cuda = true;
+}
+
+static Expr *new_field(Offloader *o, const char *name, const Type *type) {
+    name = arena_format(&o->cx->arena, "%s_%d", name, o->state_type->fields.count);
+    PUSH(&o->cx->arena, o->state_type->fields, {name, type});
+    return ir_field(o->cx, type, ir_var(o->cx, o->state), name, -1);
+}
+
+static Expr *field_of(Offloader *o, const Var *var) {
+    if (!map_get_at(&o->fields, var)) map_set_at(&o->cx->arena, &o->fields, var, new_field(o, var->name, var->type));
+    return ir_copy_expr(o->cx, map_get_at(&o->fields, var), NULL);
+}
+
+static bool in_state(const Offloader *o, const Var *var) {
+    return map_get_at(&o->on_device, var) && !map_get_at(&o->on_host, var);
+}
+
+static bool needs_device(const Offloader *o, Block block) {
+    EACH(entry, ir_mentioned_vars(o->cx, block).entries) if (map_get_at(&o->on_device, entry.key)) return true;
+    return ir_block_effects(block) & (EFFECT_READS | EFFECT_WRITES);
+}
+
+static bool needs_host(Stmt *stmt) {
+    return ir_block_effects(ir_block_of(&stmt)) & (EFFECT_PARALLEL | EFFECT_HOST);
+}
+
+static void launch(Offloader *o, Block *out, Span span, const char *suffix, Vars first, Block body, Expr *blocks, Expr *threads) {
+    Context *cx = o->cx;
+    Function *kernel = outline(o->l, o->function, suffix, first, body);
+    kernel->is_global = true;
+    PUSH(&cx->arena, o->kernels, kernel);
+    Exprs exprs = EXPRS(cx, blocks, threads, ir_i64(cx, 0), caller_stream(cx));
+    EACH(arg, outline_arguments(cx, kernel, NO_EXPRS)) PUSH(&cx->arena, exprs, arg);
+    ir_add(cx, out, STMT_LAUNCH, span, exprs)->kernel = kernel;
+}
+
+static void store_whole_buffer(Stmt *stmt, Block *out, void *cx) {
+    Expr *place = stmt->kind == STMT_ASSIGN ? stmt->exprs.items[0] : NULL;
+    if (place && place->type->kind == TYPE_BUFFER && place->kind != EXPR_VAR) store_buffer(cx, out, stmt->span, place, LAST(stmt->exprs));
+    else if (!place || !ir_same(place, LAST(stmt->exprs))) ir_extend(cx, out, ir_block_of(&stmt));
+}
+
+static void flush(Offloader *o, Block *out) {
+    Context *cx = o->cx;
+    if (!o->pending.count) return;
+    Span span = o->pending.items[0]->span;
+    Map here = count_mentions(cx, o->pending), assigned = ir_assigned_vars(cx, o->pending), replacements = {0};
+    Block body = {0};
+    EACH(entry, here.entries) {
+        Var *var = (Var *)entry.key;
+        bool has_value = map_get_at(&o->on_host, var), is_set = map_get_at(&assigned, var);
+        if (!is_set && !in_state(o, var)) continue;
+        // What no other code mentions stays in the kernel's registers.
+        bool stays = is_set && !var->addressed && var->type->kind != TYPE_BUFFER && count_of(&o->mentions, var) == count_of(&here, var);
+        Expr *home = stays ? ir_var(cx, ir_rename(cx, &replacements, var)) : field_of(o, var);
+        map_set_at(&cx->arena, &replacements, var, home);
+        if (has_value) ir_assign(cx, &body, span, home, ir_var(cx, var));
+        map_set_at(&cx->arena, &o->on_host, var, NULL);
+    }
+    ir_extend(cx, &body, ir_rewrite(cx, ir_copy_block(cx, o->pending, &replacements), store_whole_buffer, cx));
+    o->pending = (Block){0};
+    if (body.count) launch(o, out, span, "serial", (Vars){0}, body, ir_int(cx, T_I32, 1), ir_int(cx, T_I32, 1));
+}
+
+static void queue(Offloader *o, Block block) {
+    ir_extend(o->cx, &o->pending, block);
+    EACH(entry, ir_assigned_vars(o->cx, block).entries) add(o, &o->on_device, entry.key);
+}
+
+static void queue_assignment(Offloader *o, Span span, Var *var, Expr *value) {
+    Block block = {0};
+    ir_assign(o->cx, &block, span, ir_var(o->cx, var), value);
+    queue(o, block);
+}
+
+static Expr *fetch(Offloader *o, Block *out, Span span, const Var *var) {
+    Context *cx = o->cx;
+    flush(o, out);
+    Expr *copy = ir_let(cx, out, span, var->name, ir_zero(cx, var->type));
+    Exprs args = EXPRS(cx, ir_address(cx, copy), ir_address(cx, field_of(o, var)), caller_stream(cx));
+    check_cuda_status(cx, out, span, "the device failed", ir_c_call(cx, "ndt_fetch", T_I32, EFFECT_HOST | EFFECT_WRITES, args));
+    PUSH(&cx->arena, o->waits, ir_if(cx, out, span, ir_int(cx, T_BOOL, false)));
+    return copy;
+}
+
+static Expr *host_value(Offloader *o, Block *out, Span span, Expr *expr) {
+    Block probe = {0};
+    ir_add(o->cx, &probe, STMT_EVAL, span, EXPRS(o->cx, expr));
+    if (!needs_device(o, probe)) return expr;
+    if (expr->kind == EXPR_VAR) return fetch(o, out, span, expr->var);
+    Var *value = ir_new_var(o->cx, "value", expr->type);
+    queue_assignment(o, span, value, expr);
+    return fetch(o, out, span, value);
+}
+
+static Expr *is_first_thread(Context *cx) {
+    return ir_binary(cx, OP_EQ, ir_binary(cx, OP_ADD, cuda_index(cx, "threadIdx", "x"), cuda_index(cx, "threadIdx", "y")), ir_i64(cx, 0));
+}
+
+// Each block stores its share, and one more block combines them in a fixed order.
+static void add_reductions(Offloader *o, const Nest *nest, Expr *blocks, Block *body, Block *finish) {
+    Context *cx = o->cx;
+    Span span = nest->span;
+    EACH(reduction, nest->reductions) {
+        Var *var = reduction.var, *block = ir_new_var(cx, "block", T_I64);
+        Expr *parts = new_field(o, "parts", type_buffer(cx, type_promote(var->type), REDUCTION_BLOCKS));
+        Expr *share = ir_let(cx, body, span, "block_part", reduce_across(cx, "block", reduction, ir_var(cx, var)));
+        ir_assign(cx, &ir_if(cx, body, span, is_first_thread(cx))->body, span, ir_at(cx, parts, cuda_index(cx, "blockIdx", "x")), share);
+
+        Expr *part = ir_let(cx, finish, span, "part", ir_cast(cx, share->type, reduction_identity(cx, reduction)));
+        Stmt *loop = ir_for(cx, finish, span, block, cuda_index(cx, "threadIdx", "x"), blocks, ir_i64(cx, REDUCTION_THREADS));
+        loop->loop.pragma = "unroll 8";
+        ir_assign(cx, &loop->body, span, part, reduction_combine(cx, reduction, part, ir_at(cx, parts, ir_var(cx, block))));
+        Expr *all = ir_let(cx, finish, span, "all_parts", reduce_across(cx, "block", reduction, part));
+        Expr *initial = in_state(o, var) ? field_of(o, var) : ir_var(cx, var);
+        ir_assign(cx, &ir_if(cx, finish, span, is_first_thread(cx))->body, span, field_of(o, var), reduction_combine(cx, reduction, initial, all));
+    }
+}
+
+static bool forget_bounds_in_state(Expr *expr, void *data) {
+    Offloader *o = data;
+    if (expr->kind == EXPR_VAR && in_state(o, expr->var)) *expr = *ir_zero(o->cx, expr->type);
+    return true;
+}
+
+static void launch_nest(Offloader *o, Block *out, Stmt *loop) {
+    Context *cx = o->cx;
+    Span span = loop->span;
+    Block hoisted = {0}, body = {0}, finish = {0};
+    Nest nest = collect_nest(cx, loop, &hoisted);
+    EACH(stmt, hoisted) {
+        if (needs_device(o, ir_block_of(&stmt))) queue(o, ir_block_of(&stmt));
+        else ir_extend(cx, out, ir_block_of(&stmt));
+    }
+    EACH(axis, nest.axes) EACH(bound, axis->exprs) axis->exprs.items[bound_index] = host_value(o, out, span, bound);
+    flush(o, out);
+    Var *grid = ir_new_var(cx, "grid", type_opaque(cx, "ndt_grid"));
+    GridShape shape = shape_grid(o->l, &nest, grid);
+    ir_visit_expr(shape.plan, forget_bounds_in_state, o); // all that is left of them is a guess at a row's length
+    ir_assign(cx, out, span, ir_var(cx, grid), shape.plan);
+
+    Map own = ir_assigned_vars(cx, shape.body), in_place = {0};
+    EACH(entry, ir_mentioned_vars(cx, shape.body).entries) {
+        Var *var = entry.value;
+        if (map_get_at(&own, var) || !in_state(o, var)) continue;
+        if (var->addressed || var->type->kind == TYPE_BUFFER) map_set_at(&cx->arena, &in_place, var, field_of(o, var));
+        else ir_assign(cx, &body, span, ir_var(cx, var), field_of(o, var));
+    }
+    ir_extend(cx, &body, ir_copy_block(cx, shape.body, &in_place));
+    Expr *blocks = ir_field(cx, T_I32, ir_var(cx, grid), "blocks", -1);
+    add_reductions(o, &nest, ir_cast(cx, T_I64, blocks), &body, &finish);
+    Block *unless_empty = &ir_if(cx, out, span, ir_binary(cx, OP_GT, blocks, ir_zero(cx, T_I32)))->body;
+    launch(o, unless_empty, span, "grid", (Vars){&grid, 1, 1}, body, blocks, ir_field(cx, T_DIM3, ir_var(cx, grid), "threads", -1));
+    PUSH(&cx->arena, LAST(o->kernels)->attributes, "__launch_bounds__(256)");
+    if (finish.count) launch(o, out, span, "combine", (Vars){0}, finish, ir_int(cx, T_I32, 1), ir_int(cx, T_I32, REDUCTION_THREADS));
+    EACH(reduction, nest.reductions) {
+        add(o, &o->on_device, reduction.var);
+        map_set_at(&cx->arena, &o->on_host, reduction.var, NULL);
+    }
+}
+
+typedef struct {
+    Context *cx;
+    Var *jump, *result;
+} Jumps;
+
+// A jump out of device code ends the kernel, and leaves word for the host.
+static Block record_jumps(const Jumps *j, Block block, bool in_loop) {
+    Context *cx = j->cx;
+    Block out = {0};
+    EACH(stmt, block) {
+        int jump = stmt->kind == STMT_RETURN ? JUMP_RETURN : in_loop ? JUMP_NONE : stmt->kind == STMT_BREAK ? JUMP_BREAK : stmt->kind == STMT_CONTINUE ? JUMP_CONTINUE : JUMP_NONE;
+        if (jump) {
+            if (stmt->exprs.count) ir_assign(cx, &out, stmt->span, ir_var(cx, j->result), stmt->exprs.items[0]);
+            if (j->jump) ir_assign(cx, &out, stmt->span, ir_var(cx, j->jump), ir_int(cx, T_I32, jump));
+            ir_add(cx, &out, STMT_RETURN, stmt->span, NO_EXPRS);
+            continue;
+        }
+        stmt->body = record_jumps(j, stmt->body, in_loop || stmt->kind != STMT_IF);
+        stmt->orelse = record_jumps(j, stmt->orelse, in_loop);
+        PUSH(&cx->arena, out, stmt);
+    }
+    return out;
+}
+
+// With `is_last` the function ends here whatever the block does.
+static void run_on_device(Offloader *o, Block *out, Block block, bool is_last) {
+    static const StmtKind kinds[] = {[JUMP_RETURN] = STMT_RETURN, [JUMP_BREAK] = STMT_BREAK, [JUMP_CONTINUE] = STMT_CONTINUE};
+    Context *cx = o->cx;
+    Span span = block.items[0]->span;
+    bool takes[] = {false, ir_has(block, STMT_RETURN), ir_escapes_by(block, STMT_BREAK), ir_escapes_by(block, STMT_CONTINUE)};
+    Jumps jumps = {cx, NULL, o->function->result == T_VOID ? NULL : ir_new_var(cx, "result", o->function->result)};
+    if (!is_last && (takes[JUMP_RETURN] || takes[JUMP_BREAK] || takes[JUMP_CONTINUE]))
+        queue_assignment(o, span, jumps.jump = ir_new_var(cx, "jump", T_I32), ir_int(cx, T_I32, JUMP_NONE));
+    queue(o, record_jumps(&jumps, block, false));
+    Expr *taken = jumps.jump ? fetch(o, out, span, jumps.jump) : NULL;
+    for (int jump = JUMP_RETURN; jump <= JUMP_CONTINUE; jump++) {
+        if (!takes[jump]) continue;
+        flush(o, out);
+        Block *branch = taken ? &ir_if(cx, out, span, ir_binary(cx, OP_EQ, taken, ir_int(cx, T_I32, jump)))->body : out;
+        Exprs value = jump == JUMP_RETURN && jumps.result ? EXPRS(cx, fetch(o, branch, span, jumps.result)) : NO_EXPRS;
+        ir_add(cx, branch, kinds[jump], span, value);
+    }
+}
+
+static bool predict(Stmt *stmt, void *data) {
+    Offloader *o = data;
+    if (stmt->kind == STMT_FOR && stmt->loop.parallel) {
+        EACH(reduction, stmt->loop.reductions) add(o, &o->on_device, reduction.var);
+        return false;
+    }
+    if (!needs_host(stmt) && needs_device(o, ir_block_of(&stmt)))
+        EACH(entry, ir_assigned_vars(o->cx, ir_block_of(&stmt)).entries) add(o, &o->on_device, entry.key);
+    return needs_host(stmt);
+}
+
+// Every path through a branch or a loop must agree on where a variable is, so any that moves, moves first.
+static void move_to_device(Offloader *o, Block *out, Block block) {
+    for (int known = -1; known != o->on_device.entries.count;) {
+        known = o->on_device.entries.count;
+        ir_visit_stmts(block, predict, o);
+    }
+    EACH(entry, o->on_device.entries)
+    if (map_get_at(&o->on_host, entry.key)) queue_assignment(o, o->function->span, entry.value, ir_var(o->cx, entry.value));
+    flush(o, out);
+}
+
+static Block offload_block(Offloader *o, Block block, bool ends_function);
+
+static void steer_from_host(Offloader *o, Block *out, Stmt *stmt, bool is_last) {
+    Context *cx = o->cx;
+    Block body = {0};
+    flush(o, out);
+    move_to_device(o, out, ir_block_of(&stmt));
+    EACH(expr, stmt->exprs) stmt->exprs.items[expr_index] = host_value(o, stmt->kind == STMT_WHILE ? &body : out, stmt->span, expr);
+    if (body.count) {
+        ir_add(cx, &ir_if(cx, &body, stmt->span, ir_unary(cx, OP_NOT, stmt->exprs.items[0]))->body, STMT_BREAK, stmt->span, NO_EXPRS);
+        stmt->exprs.items[0] = ir_int(cx, T_BOOL, true);
+    }
+    ir_extend(cx, &body, offload_block(o, stmt->body, is_last && stmt->kind == STMT_IF));
+    stmt->body = body;
+    stmt->orelse = offload_block(o, stmt->orelse, is_last);
+    PUSH(&cx->arena, *out, stmt);
+}
+
+// A launch, a return, or a call of code that launches.
+static void run_on_host(Offloader *o, Block *out, Stmt *stmt) {
+    Context *cx = o->cx;
+    bool is_call = stmt->kind == STMT_EVAL || stmt->kind == STMT_ASSIGN;
+    Exprs operands = is_call ? LAST(stmt->exprs)->args : stmt->exprs;
+    EACH(operand, operands) {
+        const Expr *address = operand->kind == EXPR_CAST ? ARG(operand, 0) : operand;
+        if (is_call && LAST(stmt->exprs)->kind == EXPR_INTRINSIC && address->kind == EXPR_ADDRESS && ir_place_var(ARG(address, 0)))
+            fail_with_help(cx, stmt->span, "move this call to a helper", "beside a prange, a variable that ref() names is on the device, where the CUDA runtime cannot set it");
+        operands.items[operand_index] = host_value(o, out, stmt->span, operand);
+    }
+    flush(o, out);
+    o->calls_failing |= stmt->kind == STMT_LAUNCH ? stmt->kernel->effects & EFFECT_FAILS : is_call && ir_expr_effects(LAST(stmt->exprs)) & EFFECT_FAILS;
+    PUSH(&cx->arena, *out, stmt);
+    Var *var = stmt->kind == STMT_ASSIGN ? ir_place_var(stmt->exprs.items[0]) : NULL;
+    if (var) add(o, &o->on_host, var); // the checker gives a call's result a variable of its own
+}
+
+static Block offload_block(Offloader *o, Block block, bool ends_function) {
+    Block out = {0};
+    EACH(stmt, block) {
+        bool is_last = ends_function && stmt_index + 1 == block.count;
+        if (stmt->kind == STMT_FOR && stmt->loop.parallel) {
+            launch_nest(o, &out, stmt);
+        } else if (needs_host(stmt) && (stmt->kind == STMT_IF || stmt->kind == STMT_WHILE || stmt->kind == STMT_FOR)) {
+            steer_from_host(o, &out, stmt, is_last);
+        } else if (needs_host(stmt) || stmt->kind == STMT_RETURN) {
+            run_on_host(o, &out, stmt);
+        } else if (needs_device(o, ir_block_of(&stmt))) {
+            run_on_device(o, &out, ir_block_of(&stmt), is_last && (o->function->result == T_VOID || !ir_falls_through(ir_block_of(&stmt))));
+        } else {
+            flush(o, &out);
+            PUSH(&o->cx->arena, out, stmt);
+            EACH(entry, ir_assigned_vars(o->cx, ir_block_of(&stmt)).entries) add(o, &o->on_host, entry.key);
+        }
+    }
+    flush(o, &out);
+    return out;
+}
+
+// `fetch` leaves an `if` that never holds as a place for the wait, until it is known whether one is needed.
+static void settle_wait(Stmt *stmt, Block *out, void *cx) {
+    bool is_wait = stmt->kind == STMT_IF && ir_is_int(stmt->exprs.items[0], 0);
+    ir_extend(cx, out, is_wait ? stmt->body : ir_block_of(&stmt));
+}
+
+Place offload(Lowerer *l, Function *function, Place place) {
+    Context *cx = l->cx;
+    Offloader o = {l, cx, function, count_mentions(cx, function->body)};
+    o.state_type = (Type *)type_record(cx, arena_format(&cx->arena, "%s_state", function->name), (Fields){0});
+    o.state = ir_new_var(cx, "state", type_pointer(cx, o.state_type));
+    Block body = {0}, prologue = {0};
+    EACH(param, function->params) add(&o, &o.on_host, param);
+    if (function->effects & (EFFECT_PARALLEL | EFFECT_HOST)) {
+        EACH(entry, o.mentions.entries) {
+            const Var *var = entry.key;
+            if (var->addressed || var->type->kind == TYPE_BUFFER) add(&o, &o.on_device, var);
+        }
+        move_to_device(&o, &body, (Block){0});
+        ir_extend(cx, &body, offload_block(&o, function->body, true));
+    } else if (function->body.count) {
+        run_on_device(&o, &body, function->body, true);
+        flush(&o, &body);
+    }
+
+    // Once device code has failed, later kernels do nothing, and the host learns of it whenever it waits.
+    bool guarded = place == PLACE_GUARDED || o.calls_failing;
+    EACH(kernel, o.kernels) guarded |= (kernel->effects & EFFECT_FAILS) != 0;
+    if (guarded) {
+        EACH(kernel, o.kernels) kernel->effects |= EFFECT_FAILS;
+        EACH(wait, o.waits)
+        ir_add(cx, &wait->body, STMT_EVAL, wait->span, EXPRS(cx, ir_c_call(cx, "ndt_wait", T_VOID, EFFECT_HOST | EFFECT_FAILS, EXPRS(cx, caller_stream(cx)))));
+    }
+    if (o.state_type->fields.count) {
+        Expr *owner = ir_let(cx, &prologue, function->span, "scratch", ir_zero(cx, type_opaque(cx, "ndt_scratch")));
+        ir_assign(cx, &prologue, function->span, ir_var(cx, o.state), ir_zero(cx, o.state->type));
+        Exprs args = EXPRS(cx, ir_address(cx, owner), ir_address(cx, ir_var(cx, o.state)), caller_stream(cx));
+        o.state->addressed = false; // nothing else changes it, and the kernels take a copy
+        check_cuda_status(cx, &prologue, function->span, "cannot allocate device memory", ir_c_call(cx, "ndt_allocate", T_I32, EFFECT_HOST | EFFECT_WRITES, args));
+    }
+    ir_extend(cx, &prologue, ir_rewrite(cx, body, settle_wait, cx));
+    function->body = prologue;
+    return guarded ? PLACE_GUARDED : PLACE_TOP;
+}

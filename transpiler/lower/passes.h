@@ -1,0 +1,150 @@
+// The passes of lowering, in the order that a function meets them.
+#ifndef NDTC_PASSES_H
+#define NDTC_PASSES_H
+
+#include "lower/lower.h"
+
+// Where a function is called from, which decides what its pranges become.
+typedef enum {
+    PLACE_TOP,     // serial host code: threads, or launches
+    PLACE_GUARDED, // the same, after device code that can fail: its launches do nothing once that has
+    PLACE_INNER,   // already parallel: vector loops at most
+    PLACE_COUNT,
+} Place;
+
+typedef struct {
+    Context *cx;
+    Program *program;
+    Map variants[PLACE_COUNT];
+    Functions lowered;
+} Lowerer;
+
+static inline bool is_cuda(const Lowerer *l) {
+    return l->program->options.target == NDT_CUDA;
+}
+
+// lower.c
+Function *lower_function(Lowerer *l, Function *checked, Place place);
+
+// prepare.c
+// A private copy in which loop bounds do not change, steps cannot overflow, and variables have their bounds.
+Function *prepared_copy(Lowerer *l, const Function *function);
+Block drop_dead_assignments(Context *cx, Block block, bool keep_checks);
+
+// facts.c
+void find_bounds(Context *cx, const Function *function);
+Interval interval_of(const Expr *expr);
+// The same if the outermost +, - and * are taken not to wrap.
+Interval ideal_interval(const Expr *expr);
+// Whether this one integer operation can leave its type's range.
+bool may_overflow(const Expr *expr);
+// Whether the value is the same, and safe to compute early, while only these variables change.
+bool is_invariant(const Expr *expr, const Map *changing);
+bool mentions_var(const Expr *expr, const Var *var);
+// How often each variable is mentioned or assigned.
+Map count_mentions(Context *cx, Block block);
+Map count_assignments(Context *cx, Block block);
+static inline intptr_t count_of(const Map *counts, const Var *var) {
+    return (intptr_t)map_get_at(counts, var);
+}
+
+// nest.c
+enum { MOST_AXES = 6 };
+
+// A perfect, rectangular nest of pranges as one index space. The last axis is the one that walks through memory.
+typedef struct {
+    VEC(Stmt *) axes;
+    Block body;
+    Reductions reductions;
+    Span span;
+} Nest;
+
+// Adds to `before` what the nest computes the same way in every iteration and needs for its bounds.
+Nest collect_nest(Context *cx, Stmt *loop, Block *before);
+// The bounds as the support code's ndt_box.
+Expr *nest_space(Context *cx, const Nest *nest);
+Expr *box_bound(Context *cx, Expr *box, const char *which, int axis);
+// Operations in one run of the block, as an f64 that can be computed while only `changing` is unknown.
+Expr *estimate_cost(Context *cx, Block block, const Map *changing);
+// Makes a function of `body`, whose parameters are `first` and then the variables that it reads but never sets.
+Function *outline(Lowerer *l, const Function *parent, const char *suffix, Vars first, Block body);
+// The arguments for a call of it: `first`, then those variables.
+Exprs outline_arguments(Context *cx, const Function *outlined, Exprs first);
+Expr *reduction_identity(Context *cx, Reduction reduction);
+Expr *reduction_combine(Context *cx, Reduction reduction, Expr *so_far, Expr *more);
+
+// threads.c
+void share_among_threads(Lowerer *l, Function *function);
+
+// offload.c
+// Turns a function into host code that launches kernels. Returns the place that its calls are made from.
+Place offload(Lowerer *l, Function *function, Place place);
+// Stands for the caller's stream until convention.c gives it a parameter.
+Expr *caller_stream(Context *cx);
+// Fails with the CUDA runtime's message unless `status` is success.
+void check_cuda_status(Context *cx, Block *out, Span span, const char *what, Expr *status);
+
+// grid.c
+enum { REDUCTION_BLOCKS = 2048, REDUCTION_THREADS = 256 };
+
+typedef struct {
+    Expr *plan; // the support code's ndt_grid, for the host to compute
+    Block body; // of a kernel that takes it as `grid`
+} GridShape;
+
+// The body leaves each thread's share of the nest's reductions in their variables.
+GridShape shape_grid(Lowerer *l, Nest *nest, Var *grid);
+// The value combined over a block, valid in its first thread; or over the threads that share an iteration, in all.
+Expr *reduce_across(Context *cx, const char *scope, Reduction reduction, Expr *value);
+Expr *cuda_index(Context *cx, const char *name, const char *axis);
+
+// versions.c
+typedef struct {
+    Expr *condition; // NULL if there is none
+    Exprs lowest;    // the counter must be at least each of these
+} Guards;
+
+// Marks the loop's accesses as unit-stride and in range, and returns what must hold for that. With `per_thread` the
+// loop is a CUDA thread's few iterations, and everything goes into the condition.
+Guards assume_fast_accesses(Lowerer *l, Stmt *loop, bool per_thread);
+// A copy with variables of its own for those that `outside`, a count of a whole function's mentions, has only here.
+Stmt *copy_loop(Context *cx, Stmt *loop, const Map *outside);
+bool is_short_loop(const Stmt *stmt);
+void shape_loops(Lowerer *l, Function *function);
+
+// lanes.c
+enum { VECTOR_LANES = 32 };
+
+// Whether running VECTOR_LANES iterations of this prange in step would let the C compiler vectorise its inner loops.
+bool suits_lanes(Context *cx, Stmt *loop);
+// Runs the whole groups of lanes from the loop's start, and returns where they end.
+Expr *run_in_lanes(Context *cx, Block *out, Stmt *loop);
+// Runs exactly `count` iterations with all their loads before their stores. False if the body does not allow it.
+bool run_interleaved(Context *cx, Block *out, Stmt *loop, int count);
+
+// inline.c
+// Replaces calls of functions that only loop and compute with their bodies, where they are sure to run.
+Block inline_looping_calls(Lowerer *l, Block block);
+// Makes whatever follows a `break` in the block depend on `flag`, which the break clears in its place.
+Block break_by_flag(Context *cx, Block block, Var *flag);
+
+// checks.c
+void insert_checks(Context *cx, Function *function);
+
+// arithmetic.c
+void lower_expressions(Lowerer *l, Function *function);
+
+// convention.c
+// The signature that C sees: a fault record and a stream first, and a result pointer last, as each is needed.
+Function *lowered_signature(Context *cx, const Function *function, unsigned effects);
+void apply_convention(Lowerer *l, const Function *prepared, Function *lowered, Place place);
+Function *make_entry(Lowerer *l, const Export *export, Function *lowered);
+
+// declare.c
+void place_declarations(Context *cx, Function *function);
+void store_buffer(Context *cx, Block *out, Span span, Expr *buffer, Expr *value);
+
+// tidy.c
+void tidy(Context *cx, Function *function);
+
+#endif

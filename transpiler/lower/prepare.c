@@ -1,0 +1,151 @@
+// Puts a copy of a checked function in the form that the other passes expect.
+#include "lower/passes.h"
+
+typedef struct {
+    Context *cx;
+    Map reads;
+    bool keep_checks, dropped;
+} Sweep;
+
+static bool note_read(Expr *expr, void *data) {
+    Sweep *sweep = data;
+    if (expr->kind == EXPR_VAR) map_set_at(&sweep->cx->arena, &sweep->reads, expr->var, expr->var);
+    return true;
+}
+
+static bool note_reads(Stmt *stmt, void *data) {
+    EACH(expr, stmt->exprs)
+    if (stmt->kind != STMT_ASSIGN || expr_index || expr->kind != EXPR_VAR) ir_visit_expr(expr, note_read, data);
+    return true;
+}
+
+static bool has_check(const Expr *expr) {
+    EACH(arg, expr->args) if (has_check(arg)) return true;
+    return ir_is_checkable(expr);
+}
+
+static void keep_if_live(Stmt *stmt, Block *out, void *data) {
+    Sweep *sweep = data;
+    const Expr *place = stmt->kind == STMT_ASSIGN ? stmt->exprs.items[0] : NULL;
+    bool dead = place && place->kind == EXPR_VAR && (!map_get_at(&sweep->reads, place->var) || ir_same(place, LAST(stmt->exprs)));
+    if (!dead || (sweep->keep_checks && has_check(LAST(stmt->exprs)))) {
+        PUSH(&sweep->cx->arena, *out, stmt);
+        return;
+    }
+    sweep->dropped = true;
+    if (ir_expr_effects(LAST(stmt->exprs)) & EFFECTS_ORDERED) ir_add(sweep->cx, out, STMT_EVAL, stmt->span, EXPRS(sweep->cx, LAST(stmt->exprs)));
+}
+
+Block drop_dead_assignments(Context *cx, Block block, bool keep_checks) {
+    // A longer chain of dead values is left to the C compiler.
+    for (int round = 0; round < 8; round++) {
+        Sweep sweep = {cx, .keep_checks = keep_checks};
+        ir_visit_stmts(block, note_reads, &sweep);
+        block = ir_rewrite(cx, block, keep_if_live, &sweep);
+        if (!sweep.dropped) break;
+    }
+    return block;
+}
+
+static bool is_cheap(const Expr *expr) {
+    EACH(arg, expr->args) if (!is_cheap(arg)) return false;
+    return expr->kind != EXPR_INTRINSIC && (expr->kind != EXPR_BINARY || expr->op == OP_ADD || expr->op == OP_SUB || expr->op == OP_MUL);
+}
+
+static Expr *bounded_let(Context *cx, Block *out, Span span, const char *name, Expr *value) {
+    Expr *var = ir_let(cx, out, span, name, value);
+    var->var->bounded = true;
+    var->var->bounds = interval_of(value);
+    return var;
+}
+
+// C's `i += step` could overflow, and a prange must be divided by position: count the turns instead.
+static void count_turns(Context *cx, Stmt *loop, Block *out) {
+    Var *turn = ir_new_var(cx, "turn", T_I64);
+    Expr *count = bounded_let(cx, out, loop->span, "count", ir_intrinsic(cx, intrinsic_find("range_count"), T_I64, loop->exprs));
+    turn->bounded = true;
+    turn->bounds = (Interval){0, interval_of(count).high - 1};
+    Block body = {0};
+    ir_assign(cx, &body, loop->span, ir_var(cx, loop->loop.counter),
+              ir_binary(cx, OP_ADD, LOOP_START(loop), ir_binary(cx, OP_MUL, ir_var(cx, turn), LOOP_STEP(loop))));
+    ir_extend(cx, &body, loop->body);
+    loop->body = ir_copy_block(cx, body, NULL);
+    loop->loop.counter = turn;
+    loop->exprs = EXPRS(cx, ir_i64(cx, 0), count, ir_i64(cx, 1));
+}
+
+static bool skip_narrowing(Expr *expr, void *unused) {
+    (void)unused;
+    while (expr->kind == EXPR_CAST && ARG(expr, 0)->type == expr->type) *expr = *ARG(expr, 0);
+    return true;
+}
+
+static bool widen_update(Stmt *stmt, void *data) {
+    Expr **exprs = stmt->exprs.items;
+    if (stmt->kind == STMT_ASSIGN && exprs[0]->type != exprs[1]->type)
+        exprs[1] = ir_cast(data, T_F32, exprs[1]->kind == EXPR_CAST ? ARG(exprs[1], 0) : exprs[1]);
+    return true;
+}
+
+// f16 and bf16 accumulate in f32, and are rounded once at the end.
+static void widen_reductions(Context *cx, Stmt *loop, Block *out) {
+    Map wide = {0};
+    Block after = {0};
+    EACH(reduction, loop->loop.reductions) {
+        if (!is_half(reduction.var->type)) continue;
+        Expr *var = ir_let(cx, out, loop->span, reduction.var->name, ir_cast(cx, T_F32, ir_var(cx, reduction.var)));
+        map_set_at(&cx->arena, &wide, reduction.var, var);
+        ir_assign(cx, &after, loop->span, ir_var(cx, reduction.var), ir_cast(cx, reduction.var->type, var));
+    }
+    Block widened = after.count ? ir_copy_block(cx, ir_block_of(&loop), &wide) : ir_block_of(&loop);
+    if (after.count) {
+        ir_visit_stmts(widened, widen_update, cx);
+        ir_visit_exprs(widened, skip_narrowing, NULL);
+    }
+    ir_extend(cx, out, widened);
+    ir_extend(cx, out, after);
+}
+
+static Block widen_outermost(Context *cx, Block block) {
+    Block out = {0};
+    EACH(stmt, block) {
+        if (stmt->kind == STMT_FOR) widen_reductions(cx, stmt, &out);
+        else PUSH(&cx->arena, out, stmt);
+    }
+    EACH(stmt, out) {
+        stmt->body = widen_outermost(cx, stmt->body);
+        stmt->orelse = widen_outermost(cx, stmt->orelse);
+    }
+    return out;
+}
+
+static void normalize_loop(Stmt *stmt, Block *out, void *data) {
+    static const char *const names[] = {"start", "stop", "step"};
+    Context *cx = data;
+    if (stmt->kind == STMT_FOR) {
+        Map changing = ir_assigned_vars(cx, stmt->body);
+        EACH(bound, stmt->exprs)
+        if (!is_cheap(bound) || !is_invariant(bound, &changing)) stmt->exprs.items[bound_index] = bounded_let(cx, out, stmt->span, names[bound_index], bound);
+        const Expr *step = LOOP_STEP(stmt);
+        Interval stop = interval_of(LOOP_STOP(stmt));
+        bool steps_safely = step->kind == EXPR_CONST && type_holds(T_I64, step->integer > 0 ? stop.high - 1 + step->integer : stop.low + 1 + step->integer);
+        if (stmt->loop.parallel ? !ir_is_int(step, 1) : !steps_safely) count_turns(cx, stmt, out);
+    }
+    PUSH(&cx->arena, *out, stmt);
+}
+
+Function *prepared_copy(Lowerer *l, const Function *function) {
+    Context *cx = l->cx;
+    Function *copy = NEW(&cx->arena, Function);
+    Map renamed = {0};
+    *copy = *function;
+    copy->params = (Vars){0};
+    EACH(param, function->params) PUSH(&cx->arena, copy->params, ir_rename(cx, &renamed, param));
+    EACH(entry, ir_mentioned_vars(cx, function->body).entries) if (!map_get_at(&renamed, entry.key)) ir_rename(cx, &renamed, entry.value);
+    copy->body = ir_copy_block(cx, function->body, &renamed);
+    if (function->is_outlined) return copy;
+    copy->body = widen_outermost(cx, drop_dead_assignments(cx, copy->body, l->program->options.check));
+    find_bounds(cx, copy);
+    copy->body = ir_rewrite(cx, copy->body, normalize_loop, cx);
+    return copy;
+}

@@ -1,0 +1,139 @@
+// A prange on the CPU. Its index space is cut into tiles, a function runs one tile, and OpenMP shares them out.
+// The cut depends on the sizes alone and the tiles' partial results are combined in order, so a reduction gives the
+// same bits for any number of threads.
+#include "lower/passes.h"
+
+enum { MOST_TILES = 1024 }; // as in ndt_cut
+
+typedef struct {
+    Map changing;
+    bool uneven;
+} Balance;
+
+static bool find_uneven_call(Expr *expr, void *balance) {
+    ((Balance *)balance)->uneven |= expr->kind == EXPR_CALL && expr->function->effects & EFFECT_LOOPS;
+    return true;
+}
+
+static bool find_uneven_loop(Stmt *stmt, void *data) {
+    Balance *balance = data;
+    if (stmt->kind == STMT_FOR) EACH(bound, stmt->exprs) balance->uneven |= !is_invariant(bound, &balance->changing);
+    balance->uneven |= stmt->kind == STMT_WHILE || stmt->kind == STMT_BREAK || (stmt->kind == STMT_IF && ir_has(ir_block_of(&stmt), STMT_FOR));
+    return true;
+}
+
+static Block tile_loops(Context *cx, const Nest *nest, Var *box) {
+    Block loops = {0}, *inner = &loops;
+    EACH(axis, nest->axes) {
+        Stmt *loop = ir_for(cx, inner, axis->span, axis->loop.counter, box_bound(cx, ir_var(cx, box), "start", axis_index),
+                            box_bound(cx, ir_var(cx, box), "stop", axis_index), ir_i64(cx, 1));
+        if (axis == LAST(nest->axes)) {
+            loop->loop.parallel = true;
+            loop->loop.reductions = nest->reductions;
+        }
+        inner = &loop->body;
+    }
+    *inner = nest->body;
+    return loops;
+}
+
+typedef struct {
+    Function *function;
+    Exprs shared; // the addresses of the outer variables that it reaches through pointers
+} TileFunction;
+
+// Takes the box, a pointer for each partial result, and the rest.
+static TileFunction make_tile_function(Lowerer *l, const Function *parent, const Nest *nest, const Map *changing) {
+    Context *cx = l->cx;
+    TileFunction tile = {0};
+    Vars params = {0};
+    Block body = {0}, after = {0};
+    Map through_pointers = {0};
+    PUSH(&cx->arena, params, ir_new_var(cx, "box", type_opaque(cx, "ndt_box")));
+    EACH(reduction, nest->reductions) {
+        PUSH(&cx->arena, params, ir_new_var(cx, arena_format(&cx->arena, "%s_part", reduction.var->name), type_pointer(cx, reduction.var->type)));
+        ir_assign(cx, &body, nest->span, ir_var(cx, reduction.var), reduction_identity(cx, reduction));
+        ir_assign(cx, &after, nest->span, ir_at(cx, ir_var(cx, LAST(params)), ir_i64(cx, 0)), ir_var(cx, reduction.var));
+    }
+    EACH(entry, ir_mentioned_vars(cx, nest->body).entries) {
+        Var *var = entry.value;
+        bool is_buffer = var->type->kind == TYPE_BUFFER;
+        if (map_get_at(changing, var) || (!is_buffer && !var->addressed)) continue;
+        const Type *type = type_pointer(cx, is_buffer ? var->type->element : var->type);
+        PUSH(&cx->arena, params, ir_new_var(cx, var->name, type));
+        PUSH(&cx->arena, tile.shared, is_buffer ? ir_cast(cx, type, ir_var(cx, var)) : ir_address(cx, ir_var(cx, var)));
+        Expr *pointer = ir_var(cx, LAST(params));
+        map_set_at(&cx->arena, &through_pointers, var, is_buffer ? pointer : ir_at(cx, pointer, ir_i64(cx, 0)));
+    }
+    ir_extend(cx, &body, ir_copy_block(cx, tile_loops(cx, nest, params.items[0]), &through_pointers));
+    ir_extend(cx, &body, after);
+    tile.function = outline(l, parent, "tile", params, body);
+    PUSH(&cx->arena, tile.function->attributes, "__attribute__((noinline))"); // it is called twice, and is the bulk of the build
+    return tile;
+}
+
+static void call_tile(Context *cx, Block *out, Span span, const TileFunction *tile, Expr *box, Exprs parts, Expr *index) {
+    Exprs args = EXPRS(cx, box);
+    EACH(part, parts) PUSH(&cx->arena, args, ir_address(cx, ir_at(cx, part, index)));
+    EACH(address, tile->shared) PUSH(&cx->arena, args, address);
+    ir_add(cx, out, STMT_EVAL, span, EXPRS(cx, ir_call(cx, tile->function, outline_arguments(cx, tile->function, args))));
+}
+
+static void run_tiles(Lowerer *l, const Function *parent, Stmt *loop, Block *out) {
+    Context *cx = l->cx;
+    Span span = loop->span;
+    Nest nest = collect_nest(cx, loop, out);
+    Balance balance = {ir_assigned_vars(cx, nest.body)};
+    EACH(axis, nest.axes) map_set_at(&cx->arena, &balance.changing, axis->loop.counter, axis);
+    ir_visit_stmts(nest.body, find_uneven_loop, &balance);
+    ir_visit_exprs(nest.body, find_uneven_call, &balance);
+    TileFunction tile = make_tile_function(l, parent, &nest, &balance.changing);
+
+    // A row is cut at whole vectors, unless its iterations are long and will run one by one.
+    Stmt trial = *LAST(nest.axes);
+    trial.body = inline_looping_calls(l, ir_copy_block(cx, nest.body, NULL));
+    bool in_vectors = !(ir_block_effects(nest.body) & EFFECT_LOOPS) || suits_lanes(cx, &trial);
+    Exprs sizes = EXPRS(cx, nest_space(cx, &nest), ir_int(cx, T_I32, nest.axes.count), estimate_cost(cx, nest.body, &balance.changing),
+                        ir_i64(cx, in_vectors ? VECTOR_LANES : 1));
+    Expr *tiles = ir_let(cx, out, span, "tiles", ir_c_call(cx, "ndt_cut", type_opaque(cx, "ndt_tiles"), 0, sizes));
+    Expr *count = ir_field(cx, T_I64, tiles, "count", -1), *index = ir_var(cx, ir_new_var(cx, "tile", T_I64));
+    Exprs parts = {0};
+    EACH(reduction, nest.reductions) {
+        const char *name = arena_format(&cx->arena, "%s_parts", reduction.var->name);
+        PUSH(&cx->arena, parts, ir_var(cx, ir_new_var(cx, name, type_buffer(cx, reduction.var->type, MOST_TILES))));
+        ir_add(cx, out, STMT_DECLARE, span, EXPRS(cx, LAST(parts)));
+    }
+
+    const Type *box = type_opaque(cx, "ndt_box");
+    Stmt *choice = ir_if(cx, out, span, ir_binary(cx, OP_EQ, count, ir_i64(cx, 1)));
+    call_tile(cx, &choice->body, span, &tile, ir_field(cx, box, tiles, "space", -1), parts, ir_i64(cx, 0));
+    Stmt *shared = ir_for(cx, &choice->orelse, span, index->var, ir_i64(cx, 0), count, ir_i64(cx, 1));
+    shared->loop.shaped = shared->loop.threaded = true;
+    shared->loop.pragma = balance.uneven ? "omp parallel for schedule(dynamic)" : "omp parallel for schedule(static)";
+    call_tile(cx, &shared->body, span, &tile, ir_c_call(cx, "ndt_tile", box, 0, EXPRS(cx, ir_address(cx, tiles), index)), parts, index);
+    if (!parts.count) return;
+    Stmt *gather = ir_for(cx, out, span, index->var, ir_i64(cx, 0), count, ir_i64(cx, 1));
+    gather->loop.shaped = true;
+    EACH(reduction, nest.reductions) {
+        Expr *total = ir_var(cx, reduction.var);
+        ir_assign(cx, &gather->body, span, total, reduction_combine(cx, reduction, total, ir_at(cx, parts.items[reduction_index], index)));
+    }
+}
+
+static Block share_block(Lowerer *l, const Function *function, Block block) {
+    Block out = {0};
+    EACH(stmt, block) {
+        if (stmt->kind == STMT_FOR && stmt->loop.parallel) {
+            run_tiles(l, function, stmt, &out);
+            continue;
+        }
+        stmt->body = share_block(l, function, stmt->body);
+        stmt->orelse = share_block(l, function, stmt->orelse);
+        PUSH(&l->cx->arena, out, stmt);
+    }
+    return out;
+}
+
+void share_among_threads(Lowerer *l, Function *function) {
+    function->body = share_block(l, function, function->body);
+}
