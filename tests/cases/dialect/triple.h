@@ -1,0 +1,3 @@
+static inline int triple(int n) {
+    return 3 * n;
+}

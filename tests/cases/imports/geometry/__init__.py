@@ -1,0 +1,3 @@
+from .flat import area
+
+__all__ = ["area"]

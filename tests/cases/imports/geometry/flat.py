@@ -1,0 +1,2 @@
+def area[T](side: T) -> T:
+    return side * side

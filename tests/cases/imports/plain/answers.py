@@ -1,0 +1,1 @@
+HALF_ANSWER = 21

@@ -1,0 +1,60 @@
+from typing import Annotated
+
+from ndt import DType, PythonModule, SpecItem, printf, sizeof, static_assert
+from ndt.cuda import threadIdx
+
+mod = PythonModule()
+
+
+@mod.compile_fn(c_attrs=["__global__"])
+def fill(x: list[int]):
+    x[threadIdx.x] = 0
+
+
+@mod.compile_fn(pybind=True)
+def calls_a_kernel(x: list[int]):
+    fill(x)  # refused: __global__
+
+
+@mod.compile_fn(pybind=True)
+def launches_a_function(x: list[int]):
+    pointer_length[[[1, 1]]](x)  # refused: launch
+
+
+@mod.compile_fn(pybind=True)
+def half_a_launch(x: list[int]):
+    fill[[[1]]](x)  # refused: block
+
+
+@mod.compile_fn(pybind=True)
+def pointer_length(x: list[int]) -> int:
+    return len(x)  # refused: length
+
+
+@mod.compile_fn(pybind=True)
+def writes_const(x: Annotated[list[int], "const"]):
+    x[0] = 1  # refused: const
+
+
+@mod.compile_fn(pybind=True)
+def no_includes() -> int:
+    return INT_MAX  # refused: INT_MAX
+
+
+@mod.compile_fn(pybind=True)
+def variable_length(n: int):
+    scratch: Annotated[list[int], n] = []  # refused: const
+    scratch[0] = 1
+
+
+@mod.compile_fn(pybind=True)
+def short_of_arguments(n: int):
+    printf("%d %d\n", n)  # refused: argument
+
+
+@mod.compile_fn([SpecItem({"T": "double"}, "wide")], pybind=True)
+def narrow_only[T: DType]():
+    static_assert(sizeof(T) == 4, "four bytes")  # refused: four bytes
+
+
+mod = mod.compile("nvcc")

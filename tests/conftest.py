@@ -1,0 +1,55 @@
+"""Fixtures that keep the tests away from the user's cache and from each other's files."""
+
+import os
+
+import pytest
+
+pytest.register_assert_rewrite("driver", "expectations", "loaded")
+
+from driver import NDTC, TARGETS, need_device  # noqa: E402
+
+collect_ignore = ["cases", "kernels"]
+
+
+def pytest_sessionstart():
+    if not NDTC.is_file():
+        raise pytest.UsageError(f"{NDTC} does not exist: build it, or set NDTC")
+    # Spinning OpenMP threads starve the other workers of a parallel run.
+    os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def shared_cache(tmp_path_factory):
+    """One cache for all workers, so that each file is compiled once."""
+    base = tmp_path_factory.getbasetemp()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("NDT_CACHE_DIR", str((base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "cache"))
+        yield
+
+
+@pytest.fixture
+def cache(tmp_path, monkeypatch):
+    """A cache folder that does not exist yet."""
+    monkeypatch.setenv("NDT_CACHE_DIR", str(tmp_path / "cache"))
+    return tmp_path / "cache"
+
+
+@pytest.fixture
+def write(tmp_path, monkeypatch):
+    """Makes an empty folder the current one, and gives a function that writes files there."""
+    monkeypatch.chdir(tmp_path)
+
+    def write_file(name, content):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    return write_file
+
+
+@pytest.fixture(params=TARGETS)
+def target(request):
+    """Each device that can run code."""
+    need_device(request.param)
+    return request.param
