@@ -1,0 +1,25 @@
+from ndt import Array1, Array2, exp, f32, f64, i32, i64, kernel, log, prange, tanh, u32
+
+
+@kernel
+def transcendental[T: (f32, f64)](x: Array1[T], out: Array2[T]) -> None:
+    for i in prange(len(x)):
+        out[0, i], out[1, i], out[2, i] = exp(x[i]), log(x[i]), tanh(x[i])
+
+
+@kernel
+def integers[T: (i32, u32, i64)](x: Array1[T], y: Array1[T], out: Array2[T]) -> None:
+    for i in prange(len(x)):
+        a, b = x[i], y[i]
+        out[i, 0], out[i, 1], out[i, 2] = a + b, a - b, a * b
+        out[i, 3], out[i, 4], out[i, 5] = a // b, a % b, a ** (b & 63)
+        out[i, 6], out[i, 7], out[i, 8] = a << b, a >> b, a ^ b & a | 5
+        out[i, 9], out[i, 10], out[i, 11] = a // 8, a % 7, abs(a)
+
+
+@kernel
+def reals(x: Array1[f64], y: Array1[f64], out: Array2[f64]) -> None:
+    for i in prange(len(x)):
+        a, b = x[i], y[i]
+        out[i, 0], out[i, 1] = divmod(a, b)
+        out[i, 2], out[i, 3], out[i, 4] = min(a, b), max(a, b), a or b

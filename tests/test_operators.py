@@ -1,0 +1,72 @@
+"""Operators against CPython, and the inline exp, log and tanh against wider arithmetic."""
+
+import itertools
+import math
+import random
+
+import numpy as np
+import pytest
+from driver import TARGETS
+from loaded import load
+from numpy.testing import assert_array_equal
+from samples import uniform
+
+
+@pytest.fixture(scope="module", params=TARGETS)
+def operators(request):
+    return load("operators", request.param)
+
+
+def integer_results(a, b, bits):
+    quotient, remainder = divmod(a, b) if b else (0, 0)
+    count = b if 0 <= b < bits else bits
+    sums = [a + b, a - b, a * b, quotient, remainder, a ** (b & 63)]
+    return [*sums, a << count, a >> count, a ^ b & a | 5, a // 8, a % 7, abs(a)]
+
+
+@pytest.mark.parametrize("dtype", ["i4", "u4", "i8"])
+def test_integer_operators(operators, dtype):
+    limits, rng = np.iinfo(dtype), random.Random(1)
+    values = [limits.min, limits.min + 1, limits.max, -64, -7, -1, 0, 1, 2, 7, 31, 32, 33, 63, 64]
+    values += [rng.randint(limits.min, limits.max) >> rng.randrange(limits.bits) for _ in range(40)]
+    pairs = list(itertools.product([value for value in values if value >= limits.min], repeat=2))
+    out = np.zeros((len(pairs), 12), dtype)
+    operators.integers(*np.array(pairs, dtype).T, out)
+    for (a, b), got in zip(pairs, out.tolist(), strict=True):
+        want = [(value - limits.min) % 2**limits.bits + limits.min for value in integer_results(a, b, limits.bits)]
+        assert got == want, (a, b)
+
+
+def test_float_operators(operators):
+    values = [0.0, 0.1, 1.0, 2.5, 3.0, 1e18, 1e-300, 1e300, 5e-324, math.inf, math.nan, *uniform(10, high=99).tolist()]
+    pairs = [(a, b) for a, b in itertools.product(values + [-value for value in values], repeat=2) if b]
+    out = np.zeros((len(pairs), 5))
+    operators.reals(*np.array(pairs).T, out)
+    for (a, b), got in zip(pairs, out.tolist(), strict=True):
+        assert repr(got) == repr([*divmod(a, b), min(a, b), max(a, b), a or b]), (a, b)
+
+
+def hard_inputs(dtype):
+    limits = np.finfo(dtype)
+    ends = np.array([limits.smallest_subnormal, limits.tiny, limits.eps, 0.5, 1, 2, limits.max], dtype)
+    edges = np.concatenate([ends, np.log(ends), np.array([0, np.inf, np.nan], dtype)])
+    edges = np.concatenate([edges, np.nextafter(edges, -limits.max), np.nextafter(edges, limits.max)])
+    any_bits = np.frombuffer(np.random.default_rng(0).bytes(50000 * limits.dtype.itemsize), dtype)
+    spans = [uniform(50000, dtype, low=-reach, high=reach) for reach in (0.3, 2, 20, 110, 750)]
+    return np.concatenate([edges, -edges, any_bits, *spans])
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize("function", [np.exp, np.log, np.tanh], ids=lambda function: function.__name__)
+def test_within_two_ulp(operators, function, dtype):
+    with np.errstate(all="ignore"):
+        x = hard_inputs(dtype)
+        out = np.zeros((3, len(x)), dtype)
+        operators.transcendental(x, out)
+        got, exact = out[[np.exp, np.log, np.tanh].index(function)], function(x.astype(np.longdouble))
+        rounded = exact.astype(dtype)
+        finite = np.isfinite(rounded)
+        errors = np.where(finite, abs(got - exact) / np.spacing(abs(rounded)), 0)
+    assert_array_equal(got[~finite], rounded[~finite])
+    assert_array_equal(np.signbit(got[rounded == 0]), np.signbit(rounded[rounded == 0]))
+    assert errors.max() <= 2, f"{errors.max():.2f} ULP at {x[errors.argmax()]!r}"
