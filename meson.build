@@ -1,0 +1,28 @@
+project(
+  'ndtc',
+  'c',
+  version: '0.1.0',
+  meson_version: '>=1.0.0',
+  default_options: ['c_std=gnu11', 'warning_level=2', 'werror=true', 'optimization=2', 'debug=true'],
+)
+
+cc = meson.get_compiler('c')
+add_project_arguments('-D_GNU_SOURCE', '-Wshadow', '-Wno-missing-field-initializers', language: 'c')
+
+subdir('runtime')
+subdir('transpiler')
+
+# The build ID is how the cache tells one build of ndtc from another.
+ndtc_exe = executable(
+  'ndtc',
+  cli_sources,
+  c_args: '-DNDTC_VERSION="@0@"'.format(meson.project_version()),
+  link_args: '-Wl,--build-id=sha1',
+  dependencies: ndtc_internal_dep,
+  install: true,
+)
+
+cmocka_dep = dependency('cmocka', required: get_option('tests'))
+if cmocka_dep.found() and import('fs').exists('tests/meson.build')
+  subdir('tests')
+endif

@@ -1,0 +1,30 @@
+runtime_sources = files('call.c', 'cpu.c', 'cuda.c', 'dtype.c', 'module.c', 'npy.c', 'status.c')
+system_deps = [cc.find_library('m'), dependency('dl'), dependency('threads')]
+
+# ndtc links its small dependencies statically: it starts sooner, and runs on a machine that lacks them.
+static_ffi = dependency('libffi', static: true)
+libndt_objects = static_library(
+  'ndt-internal',
+  runtime_sources,
+  include_directories: 'include',
+  dependencies: [static_ffi.partial_dependency(compile_args: true), system_deps],
+  gnu_symbol_visibility: 'hidden',
+)
+ndt_internal_dep = declare_dependency(
+  link_with: libndt_objects,
+  include_directories: ['.', 'include'],
+  dependencies: [static_ffi, system_deps],
+)
+
+libndt = shared_library(
+  'ndt',
+  link_whole: libndt_objects,
+  dependencies: [dependency('libffi'), system_deps],
+  version: meson.project_version(),
+  install: true,
+)
+ndt_dep = declare_dependency(link_with: libndt, include_directories: 'include')
+
+abi_header = files('include/ndt_abi.h')
+install_headers('include/ndt.h', abi_header)
+import('pkgconfig').generate(libndt, name: 'ndt', description: 'Loads and calls modules built by ndtc')

@@ -1,0 +1,53 @@
+// The driver: a kernel file to text, or to a shared object in the cache.
+#ifndef NDTC_BUILD_H
+#define NDTC_BUILD_H
+
+#include "emit/emit.h"
+#include "eval/eval.h"
+
+// What a caller knows of an argument before it has chosen an instance.
+typedef struct {
+    ndt_dtype dtype;
+    bool exact; // otherwise it is a literal, and `dtype` is the one that suits it best
+} Wish;
+
+typedef VEC(Wish) Wishes;
+
+// How well a parameter's dtype suits; higher is better.
+int wish_score(Wish wish, ndt_dtype dtype);
+
+typedef struct {
+    const char *path;
+    Strings include_dirs;
+    Options options;
+    bool target_given;
+    const char *arch;     // NULL for this machine's
+    const char *function; // if set, only its instances that best suit `wishes` need building
+    Wishes wishes;
+    void (*log)(const char *message); // may be NULL
+} Request;
+
+typedef struct {
+    Program *program;
+    Probes probes;
+} Checked;
+
+// The main file's bytes. These, and not a second reading, are what is hashed and compiled.
+Bytes read_kernel_file(Context *cx, const Request *request);
+// The module's name unless the file chooses another.
+const char *kernel_file_stem(Context *cx, const Request *request);
+Strings search_roots(Context *cx, const Request *request);
+Checked check_kernel_file(Context *cx, const Request *request, Bytes content);
+// Drops the exports that the request does not need. Returns the names of the rest, or "" if that is all of them.
+const char *select_exports(Context *cx, const Request *request, Program *program);
+
+typedef struct {
+    const char *path, *name, *header;
+    Bytes library;         // without the cache's own bytes
+    Strings dependencies;  // every file that it was built from
+    const char *temporary; // with no cache to write to: the folder that holds it, for the caller to remove
+} Built;
+
+Built build_module(Context *cx, const Request *request);
+
+#endif

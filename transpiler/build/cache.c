@@ -1,0 +1,146 @@
+#include "build/cache.h"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { HOUR = 3600, DAY = 24 * HOUR, LOCK_POLL_MS = 5, LOCK_PATIENCE_MS = 20000 };
+#define LARGEST_ENTRY ((size_t)512 << 20)
+
+typedef struct {
+    uint64_t library_length, header_length, name_length;
+    Key key, checksum;
+} Trailer;
+
+Key key_add(Key key, const void *bytes, size_t length) {
+    XXH128_hash_t part = XXH3_128bits(bytes, length);
+    uint64_t both[] = {key.high, key.low, part.high64, part.low64};
+    part = XXH3_128bits(both, sizeof both);
+    return (Key){part.high64, part.low64};
+}
+
+Key key_add_text(Key key, const char *text) {
+    return key_add(key, text, strlen(text));
+}
+
+const char *key_text(Arena *arena, Key key) {
+    return arena_format(arena, "%016llx%016llx", (unsigned long long)key.high, (unsigned long long)key.low);
+}
+
+const char *cache_directory(Arena *arena) {
+    const char *own = getenv("NDT_CACHE_DIR"), *caches = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
+    if (own && *own) return path_absolute(arena, own);
+    if (caches && *caches == '/') return path_join(arena, caches, "ndt");
+    return home && *home ? path_join(arena, path_absolute(arena, home), ".cache/ndt") : NULL;
+}
+
+const char *cache_open(Arena *arena, bool create) {
+    const char *directory = cache_directory(arena), *folder = directory ? path_join(arena, directory, "v1") : NULL;
+    struct stat status;
+    if (!folder || (create && !make_directories(arena, folder, 0700)) || stat(folder, &status) || !S_ISDIR(status.st_mode)) return NULL;
+    return (status.st_uid == geteuid() || status.st_uid == 0) && !(status.st_mode & (S_IWGRP | S_IWOTH)) ? folder : NULL;
+}
+
+static bool same_key(Key a, Key b) {
+    return a.high == b.high && a.low == b.low;
+}
+
+static bool read_entry(Arena *arena, const char *path, Trailer *trailer, Built *built) {
+    Bytes file = file_read(arena, path, LARGEST_ENTRY);
+    if (file.length < sizeof *trailer) return false;
+    size_t body = file.length - sizeof *trailer;
+    memcpy(trailer, file.data + body, sizeof *trailer);
+    if (!same_key(trailer->checksum, key_add((Key){0}, file.data, file.length - sizeof(Key))) ||
+        trailer->library_length + trailer->header_length + trailer->name_length != body)
+        return false;
+    built->path = path;
+    built->library = (Bytes){file.data, trailer->library_length};
+    built->header = arena_string(arena, file.data + trailer->library_length, trailer->header_length);
+    built->name = arena_string(arena, file.data + body - trailer->name_length, trailer->name_length);
+    return true;
+}
+
+bool cache_load(Arena *arena, const char *path, Key key, Built *built) {
+    Trailer trailer;
+    struct stat status;
+    if (!read_entry(arena, path, &trailer, built) || !same_key(trailer.key, key)) return false;
+    if (!stat(path, &status) && time(NULL) - status.st_mtime > DAY) utimensat(AT_FDCWD, path, NULL, 0); // so that pruning spares it
+    return true;
+}
+
+bool cache_store(Arena *arena, const char *staging, const char *path, Key key, const Built *built) {
+    Trailer trailer = {built->library.length, strlen(built->header), strlen(built->name), key};
+    Text file = {arena};
+    text_append(&file, built->library.data, built->library.length);
+    text_add(&file, built->header);
+    text_add(&file, built->name);
+    text_append(&file, (const char *)&trailer, offsetof(Trailer, checksum));
+    trailer.checksum = key_add((Key){0}, file.data, file.length);
+    text_append(&file, (const char *)&trailer.checksum, sizeof(Key));
+    if (!file_write(staging, file.data, file.length, 0700)) return false;
+    if (!rename(staging, path)) return true;
+    remove_tree(path); // something that is not a file is in the way
+    return !rename(staging, path);
+}
+
+// The lock only saves work. The system drops it when its holder dies, and one who hangs is not waited for long.
+int cache_lock(const char *path) {
+    int file = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    for (int waited = 0; file >= 0 && waited < LOCK_PATIENCE_MS && flock(file, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK; waited += LOCK_POLL_MS)
+        usleep(LOCK_POLL_MS * 1000);
+    return file;
+}
+
+typedef struct {
+    Arena *arena;
+    CacheFile *file;
+} Inspection;
+
+static void verify_entry(void *data) {
+    const Inspection *in = data;
+    Trailer trailer;
+    in->file->is_sound = read_entry(in->arena, in->file->path, &trailer, &(Built){0}) && strstr(in->file->path, key_text(in->arena, trailer.key));
+}
+
+static CacheFile examine(const char *path) {
+    CacheFile file = {path};
+    struct stat status;
+    const char *suffix = strrchr(path_base(path), '.');
+    if (!lstat(path, &status)) file = (CacheFile){path, (size_t)status.st_size, time(NULL) - status.st_mtime};
+    file.is_entry = suffix && same_text(suffix, ".so");
+    if (!file.is_entry) return file;
+    // The entries together may be larger than one arena can be.
+    Context scratch;
+    context_init(&scratch);
+    attempt_all(&scratch, verify_entry, &(Inspection){&scratch.arena, &file});
+    context_free(&scratch);
+    return file;
+}
+
+CacheFiles cache_files(Arena *arena) {
+    CacheFiles files = {0};
+    const char *folder = cache_open(arena, false);
+    struct dirent **names = NULL;
+    int count = folder ? scandir(folder, &names, NULL, alphasort) : 0;
+    for (int i = 0; i < count; i++) {
+        const char *name = names[i]->d_name, *suffix = strrchr(name, '.');
+        if (starts_with(name, "tmp-") || (suffix && is_one_of(suffix, ".so .deps .lock .partial"))) PUSH(arena, files, examine(path_join(arena, folder, name)));
+        free(names[i]);
+    }
+    free(names);
+    return files;
+}
+
+bool cache_is_stale(const CacheFile *file) {
+    if (file->is_entry) return !file->is_sound || file->idle_seconds > 30L * DAY;
+    return file->idle_seconds > (strstr(path_base(file->path), ".deps") ? 30L * DAY : HOUR);
+}

@@ -1,0 +1,42 @@
+// The store of built modules. An entry is one file: the shared object, then its header and name, then a trailer with
+// its key and a checksum of it all. It appears by rename, so it is whole or absent, and a damaged one is a miss.
+#ifndef NDTC_CACHE_H
+#define NDTC_CACHE_H
+
+#include "build/build.h"
+
+typedef struct {
+    uint64_t high, low;
+} Key;
+
+// `key` with one more part, in such a way that different lists of parts give different keys.
+Key key_add(Key key, const void *bytes, size_t length);
+Key key_add_text(Key key, const char *text);
+const char *key_text(Arena *arena, Key key);
+
+// What the user names; NULL if nothing does.
+const char *cache_directory(Arena *arena);
+// The folder of entries inside it. NULL if that is missing, or if another user could have written to it.
+const char *cache_open(Arena *arena, bool create);
+
+bool cache_load(Arena *arena, const char *path, Key key, Built *built);
+bool cache_store(Arena *arena, const char *staging, const char *path, Key key, const Built *built);
+
+// Waits, for a while, until no live process is building under this name. Returns what to close, or -1.
+int cache_lock(const char *path);
+
+typedef struct {
+    const char *path;
+    size_t bytes;
+    long idle_seconds;
+    bool is_entry, is_sound;
+} CacheFile;
+
+typedef VEC(CacheFile) CacheFiles;
+
+// Everything of ours in the cache, by name.
+CacheFiles cache_files(Arena *arena);
+// Whether `cache prune` should remove it: damaged, left by a killed build, or long unused.
+bool cache_is_stale(const CacheFile *file);
+
+#endif

@@ -1,0 +1,172 @@
+// One run of a compiler: its arguments, the headers that it read, and its errors.
+//
+// It runs inside the build folder and reaches the user's directories through links there named root0, root1 and so
+// on. No user's path is in its arguments, which matters because nvcc hands them to a shell.
+#include "build/toolchain.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#define LARGEST_FILE ((size_t)512 << 20)
+
+typedef struct {
+    Context *cx;
+    Arena *arena;
+    const Toolchain *toolchain;
+    const Program *program;
+    const Emitted *emitted;
+    Strings roots, arguments;
+    const char *source;
+    Probes read;
+    struct timespec started;
+} Job;
+
+static void add(Job *job, const char *words) {
+    for (const char *at = words; *at; at += strspn(at, " ")) {
+        PUSH(job->arena, job->arguments, arena_string(job->arena, at, strcspn(at, " ")));
+        at += strlen(LAST(job->arguments));
+    }
+}
+
+static void note_file(Job *job, int root, const char *name) {
+    const char *path = path_join(job->arena, job->roots.items[root], name);
+    Bytes content = file_read(job->arena, path, LARGEST_FILE);
+    struct stat status;
+    // What was changed while the compiler ran may not be what it read. A key with this in it is never asked for again.
+    if (job->started.tv_sec && content.data && !stat(path, &status) &&
+        (status.st_ctim.tv_sec != job->started.tv_sec ? status.st_ctim.tv_sec > job->started.tv_sec : status.st_ctim.tv_nsec > job->started.tv_nsec)) {
+        content.data = arena_format(job->arena, "changed at %lld.%ld", (long long)status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
+        content.length = strlen(content.data);
+    }
+    PUSH(job->arena, job->read, {root, name, content});
+}
+
+// A relative path in a module's flags is from the kernel file's directory.
+static void add_user_flags(Job *job, Strings flags) {
+    EACH(flag, flags) {
+        const char *before = flag_index ? flags.items[flag_index - 1] : "";
+        size_t option = (starts_with(flag, "-I") || starts_with(flag, "-L")) && flag[2] ? 2 : 0;
+        const char *suffix = strrchr(flag, '.');
+        bool is_input = *flag != '-' && suffix && is_one_of(suffix, ".c .cu .cpp .o .a .so");
+        if (job->toolchain->target == NDT_CUDA && strpbrk(flag, "`$;|&<>\n\"'\\"))
+            fail_at(job->cx, NO_SPAN, "the flag %s cannot be given to nvcc, which would hand it to a shell", flag);
+        if (same_text(flag, "-lcudart")) continue; // the runtime is linked in already
+        if (is_input) note_file(job, 0, flag);
+        bool is_relative = (option || is_input || is_one_of(before, "-I -L")) && flag[option] != '/';
+        PUSH(job->arena, job->arguments, is_relative ? arena_format(job->arena, "%.*sroot0/%s", (int)option, flag, flag + option) : flag);
+    }
+}
+
+static void add_arguments(Job *job) {
+    const Options *options = &job->program->options;
+    const char *arch = job->toolchain->arch;
+    EACH(word, job->toolchain->command) PUSH(job->arena, job->arguments, word);
+    if (job->toolchain->target == NDT_CUDA) {
+        add(job, arena_format(job->arena, "-arch=%s -O3 -std=c++17 -shared -Xcompiler -fPIC,-fvisibility=hidden,-fno-strict-aliasing", arch));
+        add(job, options->strict_fp ? "--fmad=false -Xcompiler -ffp-contract=off" : "");
+        add(job, options->debug ? "-g -lineinfo" : "");
+    } else {
+#ifdef __aarch64__
+        add(job, arena_format(job->arena, starts_with(arch, "armv") ? "-march=%s" : "-mcpu=%s", arch));
+#else
+        add(job, arena_format(job->arena, "-march=%s", arch));
+#endif
+        add(job, "-O3 -std=gnu11 -pipe -shared -fPIC -fvisibility=hidden -fno-math-errno -fno-trapping-math -fno-strict-aliasing");
+        add(job, options->strict_fp ? "-ffp-contract=off" : "-ffp-contract=fast");
+        add(job, strstr(job->emitted->source, "#pragma omp parallel") ? "-fopenmp" : "-fopenmp-simd");
+        add(job, "-Werror=implicit-function-declaration -Werror=int-conversion");
+        add(job, options->debug ? "-g -fdebug-prefix-map=/proc/self/cwd=." : "");
+    }
+    if (job->emitted->foreign.entries.count) add(job, "-Xlinker --no-undefined");
+    if (job->program->includes.count) add(job, "-MMD -MF module.d");
+    for (int i = 0; job->program->includes.count && i < job->roots.count; i++) add(job, arena_format(job->arena, "-Iroot%d", i));
+    add_user_flags(job, job->program->cflags);
+    add(job, arena_format(job->arena, "%s -o module.so", job->source));
+    add_user_flags(job, job->program->ldflags);
+    add(job, "-lm");
+}
+
+static void note_header(Job *job, const char *path) {
+    if (starts_with(path, "root")) {
+        char *name = NULL;
+        long root = strtol(path + 4, &name, 10);
+        // The including header's own folder is searched first, so every search directory may yet gain a rival.
+        for (int i = 0; *name == '/' && root < job->roots.count && i < job->roots.count; i++) note_file(job, i, name + 1);
+        return;
+    }
+    const char *toolkit = path_directory(job->arena, job->toolchain->command.items[0]);
+    if (*path == '/' && !(job->toolchain->target == NDT_CUDA && strstr(path, "/../") && starts_with(path, toolkit))) note_file(job, 0, path);
+}
+
+static void read_depfile(Job *job, const char *folder) {
+    const char *at = file_read(job->arena, path_join(job->arena, folder, "module.d"), LARGEST_FILE).data;
+    if (!at) fail_at(job->cx, NO_SPAN, "%s did not list the headers that it read", job->toolchain->command.items[0]);
+    while (*(at += strspn(at, " \t\n"))) {
+        Text path = {job->arena};
+        for (; *at && !strchr(" \t\n", *at); at++) {
+            at += (*at == '\\' && at[1] && strchr(" #", at[1])) || starts_with(at, "$$");
+            text_add_char(&path, *at);
+        }
+        note_header(job, path.data);
+    }
+}
+
+static Span span_of_complaint(const Job *job, const char *line) {
+    const Emitted *emitted = job->emitted;
+    size_t length = strlen(job->source);
+    Span span = NO_SPAN;
+    if (starts_with(line, job->source) && line[length] && strchr(":(", line[length])) {
+        long row = strtol(line + length + 1, NULL, 10) - emitted->first_line;
+        if (row >= 0 && row < emitted->lines.count) span = emitted->lines.items[row];
+    }
+    EACH(entry, emitted->foreign.entries) {
+        const char *name = entry.key, *at = strstr(line, arena_format(job->arena, "%s'", name));
+        Span use = ((const Expr *)entry.value)->span;
+        if (!at) at = strstr(line, arena_format(job->arena, "%s\"", name));
+        if (at && at > line && strchr("'`\"", at[-1]) && (!span.source || (span.source == use.source && span_line(span) == span_line(use)))) return use;
+    }
+    return span;
+}
+
+static _Noreturn void report_failure(const Job *job, int status, const char *output) {
+    Context *cx = job->cx;
+    const char *compiler = path_base(job->toolchain->command.items[0]);
+    int before = cx->diagnostics.count;
+    for (const char *at = output; *at; at += *at == '\n') {
+        const char *line = arena_string(job->arena, at, strcspn(at, "\n"));
+        const char *error = strstr(line, "error: "), *undefined = strstr(line, "undefined reference");
+        Span span = error || undefined ? span_of_complaint(job, line) : NO_SPAN;
+        if (span.source) report_at(cx, span, "%s: %s", compiler, undefined ? undefined : error + 7);
+        at += strlen(line);
+    }
+    if (cx->diagnostics.count > before) unwind(cx);
+    if (WIFSIGNALED(status)) fail_at(cx, NO_SPAN, "the compiler %s was killed (%s)", compiler, strsignal(WTERMSIG(status)));
+    size_t length = strlen(output);
+    fail_at(cx, NO_SPAN, "the compiler %s could not build %s (status %d)%s%.*s", compiler, job->program->source->path, WEXITSTATUS(status),
+            length ? ":\n" : "", length > 4000 ? 4000 : (int)length - (length > 0), output);
+}
+
+Compiled compile_module(Context *cx, const Request *request, const Toolchain *toolchain, const Program *program, const Emitted *emitted, const char *folder) {
+    Arena *arena = &cx->arena;
+    Job job = {cx, arena, toolchain, program, emitted, search_roots(cx, request), .source = toolchain->target == NDT_CUDA ? "module.cu" : "module.c"};
+    const char *source = path_join(arena, folder, job.source), *output = NULL;
+    if (!file_write(source, emitted->source, strlen(emitted->source), 0600)) fail_at(cx, NO_SPAN, "cannot write %s: %s", source, strerror(errno));
+    EACH(root, job.roots)
+    if (symlink(path_absolute(arena, root), arena_format(arena, "%s/root%d", folder, root_index)) && program->includes.count)
+        fail_at(cx, NO_SPAN, "cannot make a link in %s: %s", folder, strerror(errno));
+    add_arguments(&job);
+    Text shown = {arena};
+    EACH(argument, job.arguments) text_format(&shown, "%s%s", argument_index ? " " : "", argument);
+    if (request->log) request->log(shown.data);
+    clock_gettime(CLOCK_REALTIME, &job.started);
+    int status = run_process(cx, job.arguments, folder, &output);
+    Bytes library = file_read(arena, path_join(arena, folder, "module.so"), LARGEST_FILE);
+    if (status || !library.data || !starts_with(library.data, "\177ELF")) report_failure(&job, status, output);
+    if (request->log && *output) request->log(output);
+    if (program->includes.count) read_depfile(&job, folder);
+    return (Compiled){library, job.read};
+}

@@ -1,0 +1,80 @@
+// Runs the stages up to the checked program, and narrows it to what one call needs.
+#include "base/diagnostics.h"
+#include "build/build.h"
+#include "check/check.h"
+#include "syntax/syntax.h"
+
+#include <errno.h>
+#include <limits.h>
+
+Bytes read_kernel_file(Context *cx, const Request *request) {
+    Bytes content = file_read(&cx->arena, request->path, SOURCE_LIMIT);
+    if (content.data) return content;
+    if (errno == EFBIG) fail_at(cx, NO_SPAN, "%s is too large: a kernel file can have at most %zu MiB", request->path, SOURCE_LIMIT >> 20);
+    fail_at(cx, NO_SPAN, "cannot read %s: %s", request->path, strerror(errno));
+}
+
+const char *kernel_file_stem(Context *cx, const Request *request) {
+    const char *base = path_base(request->path), *dot = strrchr(base, '.');
+    return dot && dot != base ? arena_string(&cx->arena, base, (size_t)(dot - base)) : base;
+}
+
+Strings search_roots(Context *cx, const Request *request) {
+    Strings roots = {0};
+    PUSH(&cx->arena, roots, path_directory(&cx->arena, request->path));
+    EACH(directory, request->include_dirs) PUSH(&cx->arena, roots, directory);
+    return roots;
+}
+
+Checked check_kernel_file(Context *cx, const Request *request, Bytes content) {
+    Evaluator *ev = evaluator_new(cx, search_roots(cx, request));
+    eval_main(ev, kernel_file_stem(cx, request), syntax_decode(cx, request->path, path_base(request->path), content));
+    Program *program = check_program(ev, request->options, request->target_given);
+    return (Checked){program, ev->probes};
+}
+
+int wish_score(Wish wish, ndt_dtype dtype) {
+    static const ndt_dtype liking[] = {NDT_BOOL, NDT_U8, NDT_I8, NDT_U16, NDT_I16, NDT_BF16, NDT_F16, NDT_U32, NDT_U64, NDT_I32, NDT_F32, NDT_I64, NDT_F64};
+    int rank = 0;
+    while (liking[rank] != dtype) rank++;
+    if (dtype == wish.dtype) return wish.exact ? 10000 : 100;
+    return rank + ((ndt_dtypes[dtype].kind == 'f') == (ndt_dtypes[wish.dtype].kind == 'f') ? 50 : 0);
+}
+
+static int export_score(const Request *request, const Export *export) {
+    if (same_text(export->name, request->function)) return INT_MAX;
+    if (!same_text(export->family, request->function)) return -1;
+    int score = 0;
+    EACH(param, export->function->params) {
+        const Type *type = param->type->kind == TYPE_ARRAY || param->type->kind == TYPE_POINTER ? param->type->element : param->type;
+        if (param_index < request->wishes.count && is_number(type)) score += wish_score(request->wishes.items[param_index], type->dtype);
+    }
+    return score;
+}
+
+const char *select_exports(Context *cx, const Request *request, Program *program) {
+    if (!request->function) return "";
+    int best = -1, all = program->exports.count;
+    EACH(export, program->exports) if (export_score(request, &export) > best) best = export_score(request, &export);
+    if (best < 0) {
+        Suggestion suggestion = {request->function};
+        Text names = {&cx->arena};
+        EACH(export, program->exports) {
+            suggestion_offer(&suggestion, export.family);
+            suggestion_offer(&suggestion, export.name);
+            if (export_index <= 8) text_format(&names, "%s%s", export_index ? ", " : "it exports ", export_index < 8 ? export.name : "...");
+        }
+        const char *help = suggestion.best ? suggestion_help(cx, &suggestion) : all ? names.data : "@kernel and compile_fn(pybind=True) export a function";
+        fail_with_help(cx, NO_SPAN, help, "%s exports no function '%s'", request->path, request->function);
+    }
+    Text names = {&cx->arena};
+    int kept = 0;
+    EACH(export, program->exports) {
+        if (export_score(request, &export) < best) continue;
+        program->exports.items[kept++] = export;
+        text_format(&names, "%s ", export.name);
+    }
+    program->exports.count = kept;
+    if (kept < all) program->functions.count = 0;
+    return kept < all ? names.data : "";
+}

@@ -1,0 +1,137 @@
+#include "build/toolchain.h"
+#include "cpu.h"
+#include "device.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <spawn.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+// The oldest that current toolkits build for. The module also holds PTX, so it runs on every later GPU.
+#define PORTABLE_GPU "sm_75"
+
+static const char *setting(const char *name) {
+    const char *value = getenv(name);
+    return value && *value ? value : NULL;
+}
+
+static bool is_program(const char *path) {
+    struct stat status;
+    return !stat(path, &status) && S_ISREG(status.st_mode) && !access(path, X_OK);
+}
+
+static const char *find_program(Arena *arena, const char *name) {
+    if (strchr(name, '/')) return is_program(name) ? path_absolute(arena, name) : NULL;
+    for (const char *at = setting("PATH"); at && *at; at += *at == ':') {
+        size_t length = strcspn(at, ":");
+        const char *path = arena_format(arena, "%.*s/%s", (int)length, at, name);
+        if (length && is_program(path)) return path_absolute(arena, path);
+        at += length;
+    }
+    return NULL;
+}
+
+// A setting is one path if that exists, spaces and all, and otherwise words, as in "ccache gcc".
+static Strings find_command(Arena *arena, const char *text) {
+    Strings words = {0};
+    const char *whole = find_program(arena, text);
+    if (whole) PUSH(arena, words, whole);
+    for (const char *at = text; !whole && *(at += strspn(at, " \t"));) {
+        PUSH(arena, words, arena_string(arena, at, strcspn(at, " \t")));
+        at += strlen(LAST(words));
+    }
+    if (words.count && !(words.items[0] = find_program(arena, words.items[0]))) words.count = 0;
+    return words;
+}
+
+static void add_program_identity(Arena *arena, Text *identity, const char *word) {
+    char resolved[PATH_MAX];
+    struct stat status;
+    const char *path = *word == '-' ? NULL : find_program(arena, word);
+    if (path && realpath(path, resolved) && !stat(resolved, &status))
+        text_format(identity, "%s %s %lld %lld.%ld\n", path_base(word), resolved, (long long)status.st_size, (long long)status.st_mtime, status.st_mtim.tv_nsec);
+    else
+        text_format(identity, "%s\n", word);
+}
+
+static const char *resolve_arch(Context *cx, ndt_device target, const char *arch) {
+    if (arch && (!*arch || arch[strspn(arch, "abcdefghijklmnopqrstuvwxyz0123456789_-+.")] || (target == NDT_CUDA) != starts_with(arch, "sm_")) && !same_text(arch, "native"))
+        fail_at(cx, NO_SPAN, "--arch %s is not a %s", arch, target == NDT_CUDA ? "GPU architecture, such as sm_90" : "CPU architecture, such as x86-64-v3");
+    if (arch && !same_text(arch, "native")) return arch;
+    if (target == NDT_CPU) return "native";
+    const ndt_device_api *cuda = NULL;
+    ndt_gpu_info gpu;
+    return ndt_cuda_open(&cuda) || cuda->describe(&gpu) ? PORTABLE_GPU : arena_format(&cx->arena, "sm_%d", gpu.arch);
+}
+
+Toolchain toolchain_find(Context *cx, ndt_device target, const char *arch) {
+    static const char *const influences[] = {"CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN"};
+    Arena *arena = &cx->arena;
+    Toolchain toolchain = {target, .wanted = setting(target == NDT_CUDA ? "NVCC" : "CC"), .arch = resolve_arch(cx, target, arch)};
+    if (!toolchain.wanted && target == NDT_CUDA && setting("CUDA_HOME")) toolchain.wanted = path_join(arena, setting("CUDA_HOME"), "bin/nvcc");
+    const char *const usual[][3] = {{"gcc", "cc", "clang"}, {"nvcc", "/usr/local/cuda/bin/nvcc", "/opt/cuda/bin/nvcc"}};
+    for (int i = 0; i < (toolchain.wanted ? 1 : 3) && !toolchain.command.count; i++)
+        toolchain.command = find_command(arena, toolchain.wanted ? toolchain.wanted : usual[target][i]);
+    if (!toolchain.wanted) toolchain.wanted = usual[target][0];
+
+    Text identity = {arena};
+    text_format(&identity, "%d %s\n", target, toolchain.arch);
+    EACH(word, toolchain.command) add_program_identity(arena, &identity, word);
+    if (target == NDT_CUDA) add_program_identity(arena, &identity, "gcc");
+    const ndt_cpu_identity *cpu = same_text(toolchain.arch, "native") ? ndt_cpu_identify() : NULL;
+    for (int i = 0; cpu && i < COUNT_OF(cpu->words); i++) text_format(&identity, "%x ", cpu->words[i]);
+    for (int i = 0; i < COUNT_OF(influences); i++) text_format(&identity, "%s\n", setting(influences[i]) ? setting(influences[i]) : "");
+    toolchain.identity = identity.data;
+    return toolchain;
+}
+
+void toolchain_require(Context *cx, const Toolchain *toolchain) {
+    if (toolchain->command.count) return;
+    bool cuda = toolchain->target == NDT_CUDA;
+    fail_with_help(cx, NO_SPAN, cuda ? "install the CUDA toolkit, or set NVCC or CUDA_HOME" : "install gcc or clang, or set CC",
+                   "the %s '%s' was not found", cuda ? "CUDA compiler (nvcc)" : "C compiler", toolchain->wanted);
+}
+
+// Messages are asked for in English so that they can be read, and temporary files go where they will be removed.
+static char **child_environment(Arena *arena) {
+    Strings variables = {0};
+    for (char **variable = environ; *variable; variable++)
+        if (!starts_with(*variable, "LC_ALL=") && !starts_with(*variable, "TMPDIR=")) PUSH(arena, variables, *variable);
+    PUSH(arena, variables, "LC_ALL=C");
+    PUSH(arena, variables, "TMPDIR=.");
+    PUSH(arena, variables, NULL);
+    return (char **)variables.items;
+}
+
+int run_process(Context *cx, Strings arguments, const char *folder, const char **output) {
+    enum { MOST_OUTPUT = 1 << 16 };
+    char *text = arena_alloc(&cx->arena, MOST_OUTPUT + 1), **environment = child_environment(&cx->arena), spare[512];
+    PUSH(&cx->arena, arguments, NULL);
+    *output = text;
+    int ends[2], status = 0;
+    if (pipe2(ends, O_CLOEXEC)) fail_at(cx, NO_SPAN, "cannot start %s: %s", arguments.items[0], strerror(errno));
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_addchdir_np(&actions, folder);
+    posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, ends[1], STDERR_FILENO);
+    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    pid_t child = 0;
+    int error = posix_spawn(&child, arguments.items[0], &actions, NULL, (char **)arguments.items, environment);
+    posix_spawn_file_actions_destroy(&actions);
+    close(ends[1]);
+    for (size_t length = 0; !error;) {
+        bool room = length < MOST_OUTPUT;
+        ssize_t got = read(ends[0], room ? text + length : spare, room ? MOST_OUTPUT - length : sizeof spare);
+        if (got == 0 || (got < 0 && errno != EINTR)) break;
+        if (got > 0 && room) length += (size_t)got;
+    }
+    close(ends[0]);
+    if (error) fail_at(cx, NO_SPAN, "cannot start %s: %s", arguments.items[0], strerror(error));
+    while (waitpid(child, &status, 0) < 0 && errno == EINTR) continue;
+    return status;
+}

@@ -1,0 +1,31 @@
+// Finding and running the C and CUDA compilers.
+#ifndef NDTC_TOOLCHAIN_H
+#define NDTC_TOOLCHAIN_H
+
+#include "build/build.h"
+
+typedef struct {
+    ndt_device target;
+    Strings command;      // the program's full path, then any words that followed it; empty if it is missing
+    const char *wanted;   // what was looked for
+    const char *arch;     // "native", or what was asked for; on CUDA always sm_NN
+    const char *identity; // changes when its output might
+} Toolchain;
+
+// Starts no process.
+Toolchain toolchain_find(Context *cx, ndt_device target, const char *arch);
+// Fails, saying how to mend it, if the compiler is missing.
+void toolchain_require(Context *cx, const Toolchain *toolchain);
+
+// Runs `arguments` with no shell, in `folder`, and collects what it prints. Returns a wait status.
+int run_process(Context *cx, Strings arguments, const char *folder, const char **output);
+
+typedef struct {
+    Bytes library;
+    Probes headers; // the user's that it read, and the places where another could take their place
+} Compiled;
+
+// Builds in `folder`, which must be the caller's own. A complaint about a user's C name becomes an error at its line.
+Compiled compile_module(Context *cx, const Request *request, const Toolchain *toolchain, const Program *program, const Emitted *emitted, const char *folder);
+
+#endif

@@ -1,0 +1,52 @@
+// The ndtc command.
+#ifndef NDTC_CLI_H
+#define NDTC_CLI_H
+
+#include "build/build.h"
+#include "device.h"
+
+enum { EXIT_FAULT = 1, EXIT_USAGE = 2 };
+
+typedef struct {
+    Context *cx;
+    Request request;
+    Strings words; // what follows the command's name, apart from options
+    const char *output, *depfile;
+    Strings saves;
+    bool dump_ir;
+} Invocation;
+
+// options.c. These exit on bad usage, and after --help or --version.
+// Returns the command's name.
+const char *parse_command_line(Invocation *in, int argc, char **argv);
+_Noreturn PRINTF_LIKE(1, 2) void usage_error(const char *format, ...);
+
+// Each command reports a fault by failing.
+void command_check(Invocation *in);
+void command_emit(Invocation *in);
+void command_build(Invocation *in);
+void command_run(Invocation *in);
+void command_bench(Invocation *in);
+void command_cache(Invocation *in);
+void command_doctor(Invocation *in);
+
+// arguments.c
+typedef struct {
+    const char *text;
+    enum { ARG_LITERAL, ARG_ZEROS, ARG_RANDOM, ARG_FILE } kind;
+    Value literal;
+    Wish wish;
+    ndt_view view; // on the host. Its shape is known at once, and its data, which is the caller's to free, once it is filled
+} Argument;
+
+void argument_parse(Evaluator *ev, Argument *arg, const char *text);
+// Converts to the parameter's type, or says why it cannot. `seed` picks the random values.
+void argument_fill(Evaluator *ev, Argument *arg, const ndt_param_info *param, uint64_t seed);
+
+// show.c
+// As a Python literal, abridged if large.
+const char *show_view(Arena *arena, const ndt_view *view);
+// `values` holds one scalar in each element.
+const char *show_results(Arena *arena, const ndt_function_info *function, const uint64_t *values);
+
+#endif

@@ -1,0 +1,63 @@
+#include "base/diagnostics.h"
+#include "cli/cli.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static const struct {
+    const char *name;
+    void (*run)(Invocation *);
+    int fewest, most; // words
+    const char *usage;
+} COMMANDS[] = {
+    {"check", command_check, 1, INT32_MAX, "FILE..."},
+    {"emit", command_emit, 1, 1, "FILE [-o DIR]"},
+    {"build", command_build, 1, 1, "FILE [-o DIR] [--depfile FILE]"},
+    {"run", command_run, 2, INT32_MAX, "FILE FUNC [ARG...]"},
+    {"bench", command_bench, 2, INT32_MAX, "FILE FUNC [ARG...]"},
+    {"cache", command_cache, 1, 1, "dir|list|prune|clear"},
+    {"doctor", command_doctor, 0, 0, ""},
+};
+
+typedef struct {
+    Context *cx;
+    int argc;
+    char **argv;
+} Start;
+
+static void dispatch(void *data) {
+    const Start *start = data;
+    Invocation in = {start->cx};
+    const char *name = parse_command_line(&in, start->argc, start->argv);
+    Suggestion suggestion = {name};
+    for (int i = 0; i < COUNT_OF(COMMANDS); i++) {
+        suggestion_offer(&suggestion, COMMANDS[i].name);
+        if (!same_text(name, COMMANDS[i].name)) continue;
+        if (in.words.count < COMMANDS[i].fewest || in.words.count > COMMANDS[i].most) usage_error("usage: ndtc %s %s", name, COMMANDS[i].usage);
+        if (in.words.count) in.request.path = in.words.items[0];
+        COMMANDS[i].run(&in);
+        if (fflush(stdout) || ferror(stdout)) fail_at(in.cx, NO_SPAN, "cannot write the output: %s", strerror(errno));
+        return;
+    }
+    usage_error("unknown command '%s'%s%s", name, suggestion.best ? "; " : "", suggestion.best ? suggestion_help(in.cx, &suggestion) : "");
+}
+
+static void print_diagnostics(void *cx) {
+    const char *no_color = getenv("NO_COLOR");
+    fputs(diagnostics_render(cx, isatty(STDERR_FILENO) && !(no_color && *no_color)), stderr);
+}
+
+int main(int argc, char **argv) {
+    Context cx;
+    context_init(&cx);
+    signal(SIGXFSZ, SIG_IGN); // a write that is too large should fail, not kill us
+    bool finished = attempt(&cx, dispatch, &(Start){&cx, argc, argv});
+    fflush(stdout);
+    if (cx.out_of_memory) fprintf(stderr, "ndtc: error: out of memory: compiling a file may use at most %zu MiB\n", cx.arena.limit >> 20);
+    else if (!finished) attempt(&cx, print_diagnostics, &cx);
+    context_free(&cx);
+    return finished ? EXIT_SUCCESS : EXIT_FAULT;
+}

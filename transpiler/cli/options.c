@@ -1,0 +1,120 @@
+// The command line's options, which may stand anywhere.
+#include "cli/cli.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+static const char HELP[] =
+    "usage: ndtc COMMAND [OPTION...]\n"
+    "\n"
+    "Compiles kernels written in typed Python syntax to C and CUDA.\n"
+    "\n"
+    "Commands:\n"
+    "  check FILE...               Parse and type-check every instance\n"
+    "  emit FILE [-o DIR]          Print the C or CUDA, or write it and its header to DIR\n"
+    "  build FILE [-o DIR]         Build into the cache and print the path; also put libNAME.so and NAME.h in DIR\n"
+    "  run FILE FUNC [ARG...]      Call a function, and print its result and the arrays that it writes\n"
+    "  bench FILE FUNC [ARG...]    Time a function\n"
+    "  cache dir|list|prune|clear  Show or empty the cache\n"
+    "  doctor                      Show the compilers, CPU features and GPU found\n"
+    "\n"
+    "An ARG is a Python literal (-7, 2.5, nan, [[1,2],[3,4]]), a typed one (f32([1,2])), zeros(3,4), rand(1024)\n"
+    "or a .npy file.\n"
+    "\n"
+    "Options:\n"
+    "  --target cpu|cuda     Default: cpu, unless the file asks for nvcc\n"
+    "  --arch ARCH           Such as x86-64-v3 or sm_90. Default: this machine's\n"
+    "  --check               Report bad indices, integer division by zero, and negative shifts and exponents\n"
+    "  --strict-fp           Do not fuse multiplies and adds\n"
+    "  -g                    Let debuggers and profilers show the Python lines\n"
+    "  -I DIR                Look here too for imports and headers\n"
+    "  --save NAME=FILE.npy  run: store a parameter, or the result\n"
+    "  --depfile FILE        build: list the files read, for Make, Meson and CMake\n"
+    "  --ir                  emit: print the compiler's typed form, whose layout may change\n"
+    "  -v                    Show compiler commands and cache hits\n"
+    "  --help, --version\n"
+    "\n"
+    "Environment: CC, NVCC, CUDA_HOME, NDT_CACHE_DIR, OMP_NUM_THREADS, NO_COLOR.\n"
+    "Exit status: 0; 1 for a fault in the input or the run; 2 for bad usage.\n";
+
+void usage_error(const char *format, ...) {
+    va_list args;
+    va_start(args, format);
+    fputs("ndtc: error: ", stderr);
+    vfprintf(stderr, format, args);
+    va_end(args);
+    fputs("\nSee 'ndtc --help' for usage.\n", stderr);
+    exit(EXIT_USAGE);
+}
+
+static void log_message(const char *message) {
+    fprintf(stderr, "ndtc: %s\n", message);
+}
+
+// A negative number is an argument.
+static bool is_option(const char *word) {
+    return word[0] == '-' && (word[1] == '-' || isalpha((unsigned char)word[1])) && !is_one_of(word, "-inf -nan -INFINITY") && !strchr(word, '(');
+}
+
+// The value of `name VALUE`, `--name=VALUE` or `-nVALUE`; NULL if the word is another option.
+static const char *value_of(const char *name, char ***at) {
+    const char *rest = starts_with(**at, name) ? **at + strlen(name) : NULL;
+    if (!rest || (*rest && name[1] == '-' && *rest != '=')) return NULL;
+    if (!*rest && !(*at)[1]) usage_error("%s needs a value", name);
+    return !*rest ? *++*at : rest + (name[1] == '-');
+}
+
+static bool parse_valued_option(Invocation *in, char ***at) {
+    Arena *arena = &in->cx->arena;
+    const char *value = value_of("--target", at);
+    if (value) {
+        if (!is_one_of(value, "cpu cuda")) usage_error("unknown target '%s': --target is cpu or cuda", value);
+        in->request.options.target = same_text(value, "cuda") ? NDT_CUDA : NDT_CPU;
+        in->request.target_given = true;
+    }
+    if (!value && (value = value_of("--arch", at))) in->request.arch = value;
+    if (!value && (value = value_of("--depfile", at))) in->depfile = value;
+    if (!value && (value = value_of("-o", at))) in->output = value;
+    if (!value && (value = value_of("-I", at))) PUSH(arena, in->request.include_dirs, value);
+    if (!value && (value = value_of("--save", at))) {
+        const char *equals = strchr(value, '=');
+        if (!equals || equals == value || !equals[1]) usage_error("--save takes NAME=FILE.npy, not '%s'", value);
+        PUSH(arena, in->saves, value);
+    }
+    return value;
+}
+
+static void parse_option(Invocation *in, char ***at) {
+    const char *word = **at;
+    if (is_one_of(word, "--help -h --version")) {
+        fputs(same_text(word, "--version") ? "ndtc " NDTC_VERSION "\n" : HELP, stdout);
+        exit(EXIT_SUCCESS);
+    }
+    if (same_text(word, "--check")) in->request.options.check = true;
+    else if (same_text(word, "--strict-fp")) in->request.options.strict_fp = true;
+    else if (same_text(word, "-g")) in->request.options.debug = true;
+    else if (same_text(word, "--ir")) in->dump_ir = true;
+    else if (same_text(word, "-v")) in->request.log = log_message;
+    else if (!parse_valued_option(in, at)) usage_error("unknown option '%s'", word);
+}
+
+const char *parse_command_line(Invocation *in, int argc, char **argv) {
+    const char *command = NULL;
+    bool options_ended = false;
+    for (char **at = argv + 1; at < argv + argc; at++) {
+        if (!options_ended && same_text(*at, "--")) options_ended = true;
+        else if (!options_ended && (is_option(*at) || starts_with(*at, "--") || starts_with(*at, "-I/"))) parse_option(in, &at);
+        else if (!command) command = *at;
+        else PUSH(&in->cx->arena, in->words, *at);
+    }
+    if (!command) {
+        fputs(HELP, stderr);
+        exit(EXIT_USAGE);
+    }
+    if (in->output && !is_one_of(command, "emit build")) usage_error("-o is for emit and build");
+    if (in->depfile && !same_text(command, "build")) usage_error("--depfile is for build");
+    if (in->saves.count && !same_text(command, "run")) usage_error("--save is for run");
+    if (in->dump_ir && (!same_text(command, "emit") || in->output)) usage_error("--ir is for emit, without -o");
+    return command;
+}

@@ -1,0 +1,231 @@
+// run and bench: build what one call needs, load it, move the arguments to its device, and call it.
+#include "base/diagnostics.h"
+#include "cli/cli.h"
+#include "npy.h"
+#include "syntax/syntax.h"
+
+#include <limits.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+
+typedef struct Call {
+    Invocation *in;
+    Context *cx;
+    void (*use)(struct Call *);
+    int count;
+    Argument *args;
+    ndt_view *views; // as passed: on the device, if there is one
+    ndt_module *module;
+    const ndt_function *function;
+    const ndt_function_info *info;
+    const ndt_device_api *device;
+    uint64_t values[MOST_PARAMS];
+    void *results[MOST_PARAMS];
+} Call;
+
+static void require(const Call *call, ndt_status status) {
+    if (status) fail_at(call->cx, NO_SPAN, "%s", ndt_error_message());
+}
+
+static int suitability(const Call *call, const ndt_function_info *info) {
+    const Request *request = &call->in->request;
+    if (same_text(info->name, request->function)) return INT_MAX;
+    int score = same_text(info->family, request->function) ? 0 : -1;
+    for (int i = 0; score >= 0 && i < info->param_count && i < call->count; i++)
+        if (info->params[i].kind <= NDT_PARAM_POINTER) score += wish_score(call->args[i].wish, info->params[i].dtype);
+    return score;
+}
+
+static void choose_instance(Call *call) {
+    const Request *request = &call->in->request;
+    const ndt_module_info *module = ndt_module_describe(call->module);
+    const ndt_function_info *rival = NULL;
+    Suggestion suggestion = {request->function};
+    int best = -1;
+    for (const ndt_function_info *info = module->functions; info < module->functions + module->function_count; info++) {
+        int score = suitability(call, info);
+        if (score >= best) rival = score == best ? info : NULL;
+        if (score > best) call->info = info;
+        if (score > best) best = score;
+        suggestion_offer(&suggestion, info->family);
+    }
+    if (!call->info) fail_with_help(call->cx, NO_SPAN, suggestion_help(call->cx, &suggestion), "%s exports no function '%s'", request->path, request->function);
+    if (call->count != call->info->param_count) {
+        Text names = {&call->cx->arena};
+        for (int i = 0; i < call->info->param_count; i++) text_format(&names, "%s%s", i ? ", " : "", call->info->params[i].name);
+        fail_at(call->cx, NO_SPAN, "%s(%s) takes %d argument%s, not %d", request->function, text_string(&names), call->info->param_count,
+                call->info->param_count == 1 ? "" : "s", call->count);
+    }
+    if (rival)
+        fail_at(call->cx, NO_SPAN, "the arguments suit several instances of '%s'; name one, such as %s or %s", request->function, call->info->name, rival->name);
+    require(call, ndt_module_find(call->module, call->info->name, &call->function));
+}
+
+static size_t size_of(const ndt_view *view) {
+    return (size_t)ndt_view_count(view) * (size_t)ndt_dtypes[view->dtype].size;
+}
+
+static bool is_memory(const Call *call, int index) {
+    uint8_t kind = call->info->params[index].kind;
+    return kind != NDT_PARAM_SCALAR && kind != NDT_PARAM_STRING && call->args[index].view.data;
+}
+
+static void move_to_device(Call *call, int index) {
+    const ndt_view *host = &call->args[index].view;
+    ndt_view *view = &call->views[index];
+    // What host code touches may go to a launch as well, so it is put where both can reach it.
+    bool on_host = call->info->params[index].flags & NDT_PARAM_ON_HOST;
+    if (call->info->params[index].kind != NDT_PARAM_SCALAR && !on_host) view->device = NDT_CUDA;
+    if (!is_memory(call, index)) return;
+    void *memory = NULL;
+    require(call, call->device->allocate(size_of(host), on_host, &memory));
+    view->data = memory;
+    require(call, call->device->copy(view->data, host->data, size_of(host)));
+}
+
+static void report_crash(int number) {
+    static const char message[] = "ndtc: error: the kernel crashed on a bad memory access or endless recursion; --check finds an array's bad index\n";
+    ssize_t written = write(STDERR_FILENO, message, sizeof message - 1);
+    (void)number, (void)written;
+    _exit(EXIT_FAULT);
+}
+
+static void catch_crashes(void) {
+    static char stack[1 << 16];
+    stack_t current;
+    struct sigaction action = {.sa_handler = report_crash, .sa_flags = SA_ONSTACK};
+    if (!sigaltstack(NULL, &current) && current.ss_flags & SS_DISABLE) sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = sizeof stack}, NULL);
+    sigaction(SIGSEGV, &action, NULL);
+    sigaction(SIGBUS, &action, NULL);
+}
+
+static void prepare_and_use(void *data) {
+    Call *call = data;
+    Context *cx = call->cx;
+    Request *request = &call->in->request;
+    Evaluator *ev = evaluator_new(cx, (Strings){0});
+    request->function = syntax_normal_name(cx, call->in->words.items[1]);
+    for (int i = 0; i < call->count; i++) {
+        argument_parse(ev, &call->args[i], call->in->words.items[i + 2]);
+        PUSH(&cx->arena, request->wishes, call->args[i].wish);
+    }
+    Built built = build_module(cx, request);
+    ndt_status status = ndt_module_open(built.path, &call->module);
+    if (built.temporary) remove_tree(built.temporary);
+    require(call, status);
+    choose_instance(call);
+    if (ndt_module_describe(call->module)->device == NDT_CUDA) require(call, ndt_cuda_open(&call->device));
+    for (int i = 0; i < call->count; i++) {
+        argument_fill(ev, &call->args[i], &call->info->params[i], (uint64_t)i + 1);
+        call->views[i] = call->args[i].view;
+        if (call->device) move_to_device(call, i);
+    }
+    for (int i = 0; i < call->info->result_count; i++) call->results[i] = &call->values[i];
+    catch_crashes();
+    call->use(call);
+}
+
+// The module and the device's memory go with the process, which is sooner than releasing them.
+static void with_call(Invocation *in, void (*use)(Call *)) {
+    static Call call;
+    int count = in->words.count - 2;
+    call = (Call){in, in->cx, use, count, NEW_ARRAY(&in->cx->arena, Argument, count), NEW_ARRAY(&in->cx->arena, ndt_view, count)};
+    bool finished = attempt_all(in->cx, prepare_and_use, &call);
+    for (int i = 0; i < count; i++) free(call.args[i].view.data);
+    if (!finished) unwind(in->cx);
+}
+
+static void invoke(const Call *call, int64_t times) {
+    while (times--) require(call, ndt_function_call(call->function, call->views, call->count, call->results, call->info->result_count, NULL));
+    require(call, ndt_module_synchronize(call->module, NULL));
+}
+
+// Several results of one dtype are saved as a vector.
+static const ndt_view *result_view(const Call *call) {
+    const ndt_function_info *info = call->info;
+    const ndt_param_info *results = info->params + info->param_count;
+    if (!info->result_count) fail_at(call->cx, NO_SPAN, "--save: %s has no result", info->family);
+    for (int i = 0; i < info->result_count; i++)
+        if (results[i].kind != NDT_PARAM_SCALAR || results[i].dtype != results->dtype)
+            fail_at(call->cx, NO_SPAN, "--save: the results of %s are not numbers of one dtype", info->family);
+    ndt_view *view = NEW(&call->cx->arena, ndt_view);
+    size_t size = (size_t)ndt_dtypes[results->dtype].size;
+    *view = (ndt_view){NEW_ARRAY(&call->cx->arena, uint64_t, info->result_count), results->dtype, .rank = *info->result_layout == '(', .shape = {info->result_count}};
+    for (int i = 0; i < info->result_count; i++) memcpy((char *)view->data + (size_t)i * size, &call->values[i], size);
+    return view;
+}
+
+static const ndt_view *view_to_save(const Call *call, const char *save) {
+    const char *name = arena_string(&call->cx->arena, save, strcspn(save, "="));
+    Suggestion suggestion = {name};
+    for (int i = 0; i < call->count; i++) {
+        if (same_text(call->info->params[i].name, name) && call->args[i].view.data) return &call->args[i].view;
+        suggestion_offer(&suggestion, call->info->params[i].name);
+    }
+    if (same_text(name, "result")) return result_view(call);
+    fail_with_help(call->cx, NO_SPAN, suggestion_help(call->cx, &suggestion), "--save: %s has no parameter '%s'", call->info->family, name);
+}
+
+static void run_once(Call *call) {
+    Arena *arena = &call->cx->arena;
+    EACH(save, call->in->saves) view_to_save(call, save); // a slip is better found before a long run
+    invoke(call, 1);
+    if (call->info->result_count) puts(show_results(arena, call->info, call->values));
+    for (int i = 0; i < call->count; i++) {
+        const ndt_view *host = &call->args[i].view;
+        if (!is_memory(call, i) || !(call->info->params[i].flags & NDT_PARAM_WRITTEN)) continue;
+        if (call->device) require(call, call->device->copy(host->data, call->views[i].data, size_of(host)));
+        printf("%s = %s\n", call->info->params[i].name, show_view(arena, host));
+    }
+    EACH(save, call->in->saves) require(call, ndt_npy_write(strchr(save, '=') + 1, view_to_save(call, save)));
+}
+
+void command_run(Invocation *in) {
+    with_call(in, run_once);
+}
+
+static double time_calls(const Call *call, int64_t times) {
+    struct timespec start, end;
+    clock_gettime(CLOCK_MONOTONIC, &start);
+    invoke(call, times);
+    clock_gettime(CLOCK_MONOTONIC, &end);
+    return (double)(end.tv_sec - start.tv_sec) + (double)(end.tv_nsec - start.tv_nsec) * 1e-9;
+}
+
+static int by_size(const void *a, const void *b) {
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+static void print_duration(const char *label, double seconds, const char *after) {
+    static const char *const units[] = {"s", "ms", "us", "ns"};
+    int unit = 0;
+    for (; unit < 3 && seconds < 1; unit++) seconds *= 1000;
+    printf("%s%.4g %s%s", label, seconds, units[unit], after);
+}
+
+// Calls are timed in batches of a few milliseconds, so that neither the clock nor the wait for a device counts.
+static void run_many(Call *call) {
+    enum { MOST_BATCHES = 101, FEWEST_BATCHES = 5 };
+    double samples[MOST_BATCHES], spent = 0, bytes = 0;
+    int64_t batch = 1;
+    int count = 0;
+    invoke(call, 1);
+    while (time_calls(call, batch) < 2e-3) batch *= 2;
+    for (; count < MOST_BATCHES && (count < FEWEST_BATCHES || spent < 1); count++) {
+        samples[count] = time_calls(call, batch) / (double)batch;
+        spent += samples[count] * (double)batch;
+    }
+    qsort(samples, (size_t)count, sizeof *samples, by_size);
+    for (int i = 0; i < call->count; i++) bytes += is_memory(call, i) ? (double)size_of(&call->args[i].view) : 0;
+    print_duration("median     ", samples[count / 2], arena_format(&call->cx->arena, " (%lld calls)\n", (long long)batch * count));
+    print_duration("spread     ", samples[count / 10], "");
+    print_duration(" to ", samples[count - 1 - count / 10], " (10th to 90th percentile)\n");
+    printf("bandwidth  %.4g GB/s (each array counted once)\n", bytes / samples[count / 2] * 1e-9);
+}
+
+void command_bench(Invocation *in) {
+    with_call(in, run_many);
+}

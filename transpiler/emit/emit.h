@@ -1,0 +1,21 @@
+// The printer: lowered IR to one self-contained C or CUDA file and its header.
+#ifndef NDTC_EMIT_H
+#define NDTC_EMIT_H
+
+#include "ir/ir.h"
+
+typedef struct {
+    const char *name; // the module's, as C spells it
+    const char *source, *header;
+    // For tracing a C compiler's complaints back to the kernel file.
+    int first_line;  // of the functions in `source`
+    VEC(Span) lines; // from there on
+    Map foreign;     // each C name that the user wrote, to an Expr that uses it
+} Emitted;
+
+Emitted emit_program(Context *cx, const Program *program);
+
+// Any text as a C identifier that may keep letters beyond ASCII.
+const char *emit_module_name(Context *cx, const char *text);
+
+#endif

@@ -1,0 +1,151 @@
+// Prints expressions, with only the parentheses that C or its warnings ask for.
+#include "base/numerals.h"
+#include "emit/printer.h"
+
+#include <math.h>
+
+static const Expr *visible_part(const Expr *expr) {
+    while (expr->kind == EXPR_CAST && expr->implicit) expr = ARG(expr, 0);
+    return expr;
+}
+
+static bool is_dereference(const Expr *expr) {
+    return expr->kind == EXPR_AT && !expr->span.source && ARG(expr, 0)->type->kind == TYPE_POINTER && ir_is_int(visible_part(ARG(expr, 1)), 0);
+}
+
+static int binding_of(const Expr *expr) {
+    switch (expr->kind) {
+    case EXPR_BINARY: return operator_info(expr->op)->precedence;
+    case EXPR_SELECT: return BIND_CHOICE;
+    case EXPR_UNARY:
+    case EXPR_CAST:
+    case EXPR_ADDRESS: return BIND_UNARY;
+    case EXPR_CONST: return is_number(expr->type) && (is_float(expr->type) ? signbit(expr->real) || !isfinite(expr->real) : expr->integer < 0) ? BIND_UNARY : BIND_POSTFIX;
+    default: return is_dereference(expr) ? BIND_UNARY : BIND_POSTFIX;
+    }
+}
+
+static void print_number(Printer *p, const Expr *expr) {
+    const Type *type = expr->type;
+    if (type == T_BOOL) {
+        text_add(p->out, expr->integer ? "true" : "false");
+    } else if (is_float(type) && !isfinite(expr->real)) {
+        text_format(p->out, "%s%s", type == T_F64 ? "(double)" : "", isnan(expr->real) ? "NAN" : expr->real < 0 ? "-INFINITY" : "INFINITY");
+    } else if (is_float(type)) {
+        // A float's shortest text is sure to read back only by way of a double, so an awkward one gets all its digits.
+        const char *text = real_text(p->arena, expr->real, type->dtype);
+        if (type == T_F32 && strlen(text) > 8) text = arena_format(p->arena, "%#.9g", expr->real);
+        text_format(p->out, type == T_F32 ? "%sf" : "%s", text);
+    } else if (type_bits(type) >= 32 && is_signed(type) && expr->integer == type_lowest(type)) {
+        text_format(p->out, "INT%d_MIN", type_bits(type));
+    } else {
+        const char *form = type == T_I64 ? "INT64_C(%s)" : type == T_U64 ? "UINT64_C(%s)" : type == T_U32 ? "%sU" : "%s";
+        text_format(p->out, form, integer_text(p->arena, expr->integer, 10));
+    }
+}
+
+void print_list(Printer *p, Expr *const *exprs, int count) {
+    for (int i = 0; i < count; i++) {
+        if (i) text_add(p->out, ", ");
+        print_expr(p, exprs[i], BIND_NONE);
+    }
+}
+
+static bool is_aggregate(const Type *type) {
+    return type->kind >= TYPE_ARRAY || is_half(type);
+}
+
+void print_initializer(Printer *p, const Expr *expr) {
+    if (expr->kind == EXPR_CONST && is_aggregate(expr->type)) {
+        text_add(p->out, p->cuda ? "{}" : "{0}");
+    } else if (expr->kind == EXPR_MAKE) {
+        text_add_char(p->out, '{');
+        EACH(member, expr->args) {
+            if (member_index) text_add(p->out, ", ");
+            print_initializer(p, member);
+        }
+        text_add_char(p->out, '}');
+    } else {
+        print_expr(p, expr, BIND_NONE);
+    }
+}
+
+static void print_operand(Printer *p, const Expr *parent, int side) {
+    const Expr *operand = visible_part(ARG(parent, side));
+    Operator op = parent->op;
+    // Mixes that are legal, but that readers and -Wparentheses mistrust.
+    bool doubtful = operand->kind == EXPR_BINARY
+                        ? (operand->op != op && (is_shift(op) || is_bitwise(op))) || (is_comparison(op) && is_comparison(operand->op)) || (op == OP_OR && operand->op == OP_AND)
+                        : operand->kind == EXPR_UNARY && operand->op == OP_NOT && !is_logical(op);
+    print_expr(p, operand, doubtful ? BIND_POSTFIX : operator_info(op)->precedence + side);
+}
+
+static void print_field(Printer *p, const Expr *expr) {
+    const Type *base = ARG(expr, 0)->type;
+    bool is_users = (base->kind == TYPE_POINTER ? base->element : base)->kind == TYPE_TUPLE;
+    print_expr(p, ARG(expr, 0), BIND_POSTFIX);
+    text_format(p->out, "%s%s", base->kind == TYPE_POINTER ? "->" : ".", is_users ? member_name(p, expr->field.name) : expr->field.name);
+    if (expr->field.slot >= 0) text_format(p->out, "[%d]", expr->field.slot);
+}
+
+static void print_bare(Printer *p, const Expr *expr) {
+    Text *out = p->out;
+    if (expr->kind == EXPR_MAKE || (expr->kind == EXPR_CONST && is_aggregate(expr->type))) {
+        text_format(out, p->cuda ? "%s" : "(%s)", type_name(p, expr->type));
+        print_initializer(p, expr);
+        return;
+    }
+    switch (expr->kind) {
+    case EXPR_CONST:
+        if (is_number(expr->type)) print_number(p, expr);
+        else text_add(out, "NULL");
+        break;
+    case EXPR_STRING: text_add(out, string_literal(p, expr->text)); break;
+    case EXPR_VAR: text_add(out, map_get_at(&p->local_names, expr->var)); break;
+    case EXPR_UNARY:
+        text_add(out, operator_info(expr->op)->c);
+        print_expr(p, ARG(expr, 0), expr->op == OP_NEG && visible_part(ARG(expr, 0))->kind != EXPR_CAST ? BIND_POSTFIX : BIND_UNARY);
+        break;
+    case EXPR_BINARY:
+        print_operand(p, expr, 0);
+        text_format(out, " %s ", operator_info(expr->op)->c);
+        print_operand(p, expr, 1);
+        break;
+    case EXPR_SELECT:
+        EACH(arg, expr->args) {
+            text_add(out, arg_index == 1 ? " ? " : arg_index ? " : " : "");
+            print_expr(p, arg, BIND_CHOICE + (arg_index < 2));
+        }
+        break;
+    case EXPR_CAST:
+    case EXPR_ADDRESS:
+        text_format(out, expr->kind == EXPR_CAST ? "(%s)" : "&", expr->kind == EXPR_CAST ? type_name(p, expr->type) : "");
+        print_expr(p, ARG(expr, 0), BIND_UNARY);
+        break;
+    case EXPR_FIELD: print_field(p, expr); break;
+    case EXPR_AT:
+        if (is_dereference(expr)) text_add_char(out, '*');
+        print_expr(p, ARG(expr, 0), BIND_POSTFIX);
+        if (is_dereference(expr)) break;
+        text_add_char(out, '[');
+        print_expr(p, ARG(expr, 1), BIND_NONE);
+        text_add_char(out, ']');
+        break;
+    default:
+        if (expr->kind != EXPR_CALL && expr->c.foreign && !map_get(&p->result.foreign, expr->c.name))
+            map_set(p->arena, &p->result.foreign, expr->c.name, (void *)expr);
+        text_add(out, expr->kind == EXPR_CALL ? callee_name(p, expr->function) : expr->c.name);
+        if (expr->kind == EXPR_C_NAME) break;
+        text_add_char(out, '(');
+        print_list(p, expr->args.items, expr->args.count);
+        text_add_char(out, ')');
+    }
+}
+
+void print_expr(Printer *p, const Expr *expr, int binding) {
+    expr = visible_part(expr);
+    bool wraps = binding_of(expr) < binding;
+    if (wraps) text_add_char(p->out, '(');
+    print_bare(p, expr);
+    if (wraps) text_add_char(p->out, ')');
+}

@@ -1,0 +1,58 @@
+// What the files of the printer share.
+#ifndef NDTC_PRINTER_H
+#define NDTC_PRINTER_H
+
+#include "emit/emit.h"
+
+typedef struct {
+    Context *cx;
+    Arena *arena;
+    const Program *program;
+    bool cuda;
+    Emitted result;
+    Text *out;
+    Text abi_types, own_types, prototypes; // each grows as the functions first need something of it
+    Map type_names, function_names, declared;
+    Map globals;       // every file-scope name
+    Map local_names;   // from each variable to its name
+    Map visible;       // the local names in scope
+    Map ever_local;    // and all that have been
+    Strings scope;     // the same as `visible`, innermost last
+    Strings shadowing; // names that could be macros
+    int depth;
+} Printer;
+
+// names.c
+const char *global_name(Printer *p, const char *name);
+const char *export_name(Printer *p, const Export *export);
+const char *member_name(Printer *p, const char *name);
+const char *declare_name(Printer *p, const Var *var);
+void leave_scope(Printer *p, int mark);
+const char *type_name(Printer *p, const Type *type);
+// `type` followed by `name`, as C declares it.
+const char *declarator(Printer *p, const Type *type, const char *name);
+const char *string_literal(Printer *p, const char *text);
+
+// expression.c
+enum { BIND_NONE = 0, BIND_CHOICE = 3, BIND_UNARY = 14, BIND_POSTFIX = 15 };
+// In parentheses if it binds less tightly than `binding`.
+void print_expr(Printer *p, const Expr *expr, int binding);
+void print_initializer(Printer *p, const Expr *expr);
+void print_list(Printer *p, Expr *const *exprs, int count);
+
+// statement.c
+const char *function_head(Printer *p, const Function *function, const char *prefix, const char *name);
+void print_function(Printer *p, const Function *function, const char *prefix, const char *name);
+// The name, after making sure that a prototype comes first.
+const char *callee_name(Printer *p, const Function *function);
+const char *function_prefix(Printer *p, const Function *function);
+
+// support.c
+// The support code that `text` uses, each piece after those that it uses.
+const char *support_for(Printer *p, const char *text);
+
+// interface.c
+const char *descriptor_text(Printer *p);
+const char *header_text(Printer *p);
+
+#endif

@@ -1,0 +1,167 @@
+// Prints statements and functions.
+#include "emit/printer.h"
+
+enum { LINE_WIDTH = 120 };
+
+static void print_block(Printer *p, Block block);
+
+static void start_line(Printer *p, Span span) {
+    if (p->program->options.debug && span.source) {
+        PUSH(p->arena, p->result.lines, span);
+        text_format(p->out, "#line %d %s\n", span_line(span), string_literal(p, span.source->name));
+    }
+    PUSH(p->arena, p->result.lines, span);
+    text_format(p->out, "%*s", 4 * p->depth, "");
+}
+
+static void print_line(Printer *p, Span span, const char *text) {
+    start_line(p, span);
+    text_add(p->out, text);
+    text_add_char(p->out, '\n');
+}
+
+static const char *declaration(Printer *p, const Var *var, const char *name) {
+    Text before = {p->arena};
+    EACH(attribute, var->attributes) {
+        if (!strstr(attribute, "restrict")) text_format(&before, "%s ", attribute);
+        else if (var->type->kind == TYPE_POINTER) name = arena_format(p->arena, "__restrict__ %s", name);
+    }
+    text_add(&before, declarator(p, var->type, name));
+    return before.data;
+}
+
+static void print_assignment(Printer *p, const Stmt *stmt) {
+    const Expr *place = stmt->exprs.items[0], *value = LAST(stmt->exprs);
+    if (stmt->assign.declares) {
+        text_format(p->out, "%s = ", declaration(p, place->var, declare_name(p, place->var)));
+        print_initializer(p, value);
+        return;
+    }
+    print_expr(p, place, BIND_NONE);
+    text_format(p->out, " %s= ", stmt->assign.compound ? operator_info(value->op)->c : "");
+    print_expr(p, stmt->assign.compound ? ARG(value, 1) : value, BIND_NONE);
+}
+
+static void print_launch(Printer *p, const Stmt *stmt) {
+    text_format(p->out, "%s<<<", callee_name(p, stmt->kernel));
+    print_list(p, stmt->exprs.items, LAUNCH_ARGUMENTS);
+    text_add(p->out, ">>>(");
+    print_list(p, stmt->exprs.items + LAUNCH_ARGUMENTS, stmt->exprs.count - LAUNCH_ARGUMENTS);
+    text_add_char(p->out, ')');
+}
+
+static void print_simple(Printer *p, const Stmt *stmt) {
+    const Expr *first = stmt->exprs.count ? stmt->exprs.items[0] : NULL;
+    if (stmt->kind == STMT_ASSIGN) print_assignment(p, stmt);
+    else if (stmt->kind == STMT_LAUNCH) print_launch(p, stmt);
+    else if (first && stmt->kind == STMT_DECLARE) text_add(p->out, declaration(p, first->var, declare_name(p, first->var)));
+    else text_add(p->out, stmt->kind == STMT_BREAK ? "break" : stmt->kind == STMT_CONTINUE ? "continue" : stmt->kind == STMT_EVAL ? "" : first ? "return " : "return");
+    if (first && (stmt->kind == STMT_EVAL || stmt->kind == STMT_RETURN)) print_expr(p, first, BIND_NONE);
+    text_add(p->out, ";\n");
+}
+
+static void print_for_header(Printer *p, const Stmt *stmt) {
+    const char *name = declare_name(p, stmt->loop.counter);
+    const Expr *step = LOOP_STEP(stmt)->kind == EXPR_CAST && LOOP_STEP(stmt)->implicit ? ARG(LOOP_STEP(stmt), 0) : LOOP_STEP(stmt);
+    bool falls = step->kind == EXPR_CONST && step->integer < 0;
+    text_format(p->out, "for (int64_t %s = ", name);
+    print_expr(p, LOOP_START(stmt), BIND_NONE);
+    text_format(p->out, "; %s %c ", name, falls ? '>' : '<');
+    print_expr(p, LOOP_STOP(stmt), operator_info(OP_ADD)->precedence);
+    bool by_one = ir_is_int(step, falls ? -1 : 1);
+    text_format(p->out, "; %s%s", name, !by_one ? " += " : falls ? "--" : "++");
+    if (!by_one) print_expr(p, step, BIND_NONE);
+}
+
+static void print_compound(Printer *p, const Stmt *stmt) {
+    int mark = p->scope.count;
+    if (stmt->kind == STMT_FOR) {
+        print_for_header(p, stmt);
+    } else {
+        text_add(p->out, stmt->kind == STMT_IF ? "if (" : "while (");
+        print_expr(p, stmt->exprs.items[0], BIND_NONE);
+    }
+    const Stmt *only = stmt->kind == STMT_IF && stmt->body.count == 1 && !stmt->orelse.count ? stmt->body.items[0] : NULL;
+    if (only && only->kind >= STMT_BREAK && only->kind <= STMT_RETURN) {
+        text_add(p->out, ") ");
+        print_simple(p, only);
+        return;
+    }
+    text_add(p->out, ") {\n");
+    print_block(p, stmt->body);
+    if (stmt->orelse.count == 1 && stmt->orelse.items[0]->kind == STMT_IF) {
+        start_line(p, stmt->orelse.items[0]->span);
+        text_add(p->out, "} else ");
+        print_compound(p, stmt->orelse.items[0]);
+    } else {
+        if (stmt->orelse.count) print_line(p, NO_SPAN, "} else {");
+        print_block(p, stmt->orelse);
+        print_line(p, NO_SPAN, "}");
+    }
+    leave_scope(p, mark);
+}
+
+static void print_block(Printer *p, Block block) {
+    int mark = p->scope.count;
+    p->depth++;
+    EACH(stmt, block) {
+        if (stmt->kind == STMT_FOR && stmt->loop.pragma) print_line(p, NO_SPAN, arena_format(p->arena, "#pragma %s", stmt->loop.pragma));
+        start_line(p, stmt->span);
+        if (stmt->kind == STMT_IF || stmt->kind == STMT_WHILE || stmt->kind == STMT_FOR) print_compound(p, stmt);
+        else print_simple(p, stmt);
+    }
+    p->depth--;
+    leave_scope(p, mark);
+}
+
+// Declares the parameters' names; the caller leaves their scope.
+const char *function_head(Printer *p, const Function *function, const char *prefix, const char *name) {
+    Text head = {p->arena};
+    text_format(&head, "%s%s(", prefix, declarator(p, function->result, name));
+    size_t line_start = 0;
+    EACH(param, function->params) {
+        const char *text = declaration(p, param, declare_name(p, param));
+        bool breaks = param_index && head.length - line_start + strlen(text) + 5 > LINE_WIDTH;
+        text_add(&head, breaks ? ",\n" : param_index ? ", " : "");
+        if (breaks) line_start = head.length;
+        text_format(&head, "%s%s", breaks ? "        " : "", text);
+    }
+    text_add(&head, function->params.count ? ")" : "void)");
+    return head.data;
+}
+
+void print_function(Printer *p, const Function *function, const char *prefix, const char *name) {
+    int mark = p->scope.count;
+    map_set_at(p->arena, &p->declared, function, p);
+    const char *head = function_head(p, function, prefix, name);
+    print_line(p, function->span, arena_format(p->arena, "%s {", head));
+    for (const char *at = head; (at = strchr(at, '\n')); at++) PUSH(p->arena, p->result.lines, function->span);
+    Map used = ir_mentioned_vars(p->cx, function->body);
+    EACH(param, function->params)
+    if (!map_get_at(&used, param)) print_line(p, NO_SPAN, arena_format(p->arena, "    (void)%s;", (const char *)map_get_at(&p->local_names, param)));
+    print_block(p, function->body);
+    print_line(p, NO_SPAN, "}");
+    print_line(p, NO_SPAN, "");
+    leave_scope(p, mark);
+}
+
+const char *function_prefix(Printer *p, const Function *function) {
+    Text prefix = {p->arena};
+    bool may_inline = !function->is_global;
+    EACH(attribute, function->attributes) may_inline &= !strstr(attribute, "inline");
+    text_add(&prefix, may_inline ? "static inline " : "static ");
+    if (p->cuda && function->sides & SIDE_DEVICE)
+        text_add(&prefix, function->is_global ? "__global__ " : function->sides & SIDE_HOST ? "__host__ __device__ " : "__device__ ");
+    EACH(attribute, function->attributes) if (p->cuda || !same_text(attribute, "__forceinline__")) text_format(&prefix, "%s ", attribute);
+    return prefix.data;
+}
+
+const char *callee_name(Printer *p, const Function *function) {
+    const char *name = map_get_at(&p->function_names, function);
+    if (map_get_at(&p->declared, function)) return name;
+    map_set_at(p->arena, &p->declared, function, p);
+    int mark = p->scope.count;
+    text_format(&p->prototypes, "%s;\n", function_head(p, function, function_prefix(p, function), name));
+    leave_scope(p, mark);
+    return name;
+}

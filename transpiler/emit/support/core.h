@@ -1,0 +1,102 @@
+// Support code, copied piece by piece into the modules that use it. See support.c for the form of a piece.
+// This file: failures, indexing and ranges, for both targets.
+
+//: NDT_INLINE cpu
+#define NDT_INLINE static inline __attribute__((always_inline))
+
+//: NDT_INLINE cuda
+#define NDT_INLINE static __forceinline__ __host__ __device__
+
+//: NDT_EXPORT
+#define NDT_EXPORT __attribute__((visibility("default")))
+
+//: ndt_fault
+// The first failure of a call: its row in ndt_sites, or 0, and the values for that message.
+typedef struct {
+    int32_t site;
+    int64_t values[2];
+} ndt_fault;
+
+//: ndt_fail
+NDT_INLINE bool ndt_fail(ndt_fault *fault, int32_t site, int64_t first, int64_t second) {
+#ifdef __CUDA_ARCH__
+    if (atomicCAS(&fault->site, 0, site)) return true;
+#else
+    if (__sync_val_compare_and_swap(&fault->site, 0, site)) return true;
+#endif
+    fault->values[0] = first;
+    fault->values[1] = second;
+    return true;
+}
+
+//: ndt_message
+static __thread char ndt_message[1024];
+
+//: ndt_report cpu
+static int ndt_report(const ndt_fault *fault) {
+    snprintf(ndt_message, sizeof ndt_message, ndt_sites[fault->site].message, (long long)fault->values[0], (long long)fault->values[1]);
+    return 1;
+}
+
+//: ndt_index
+NDT_INLINE int64_t ndt_index(int64_t index, int64_t length) {
+    return index < 0 ? index + length : index;
+}
+
+//: ndt_range_count_i64
+NDT_INLINE int64_t ndt_range_count_i64(int64_t start, int64_t stop, int64_t step) {
+    if (step > 0 ? start >= stop : start <= stop) return 0;
+    uint64_t distance = step > 0 ? (uint64_t)stop - start : (uint64_t)start - stop;
+    uint64_t count = (distance - 1) / (step > 0 ? (uint64_t)step : -(uint64_t)step) + 1;
+    return count > INT64_MAX ? INT64_MAX : (int64_t)count;
+}
+
+//: ndt_box
+// Part of a prange's index space: from start up to stop on each axis.
+typedef struct {
+    int64_t start[6], stop[6];
+} ndt_box;
+
+//: ndt_whole_groups
+// Where the last whole group of iterations ends.
+NDT_INLINE int64_t ndt_whole_groups(int64_t start, int64_t stop, int64_t group) {
+    return stop > start ? stop - (int64_t)(((uint64_t)stop - start) % group) : start;
+}
+
+//: ndt_tiles
+typedef struct {
+    ndt_box space;
+    int64_t count, cuts[6];
+    int64_t unit; // the last axis is cut at multiples of this
+    int32_t rank;
+} ndt_tiles;
+
+//: ndt_cut
+// Cuts the outer axes first, into at most 1024 tiles that each have enough work to pay for waking a thread.
+static inline ndt_tiles ndt_cut(ndt_box space, int32_t rank, double cost, int64_t unit) {
+    ndt_tiles tiles = {space, 1, {0}, 1, rank};
+    for (int axis = 0; axis < rank; axis++) cost *= ndt_range_count_i64(space.start[axis], space.stop[axis], 1);
+    int64_t wanted = 1;
+    while (wanted < 1024 && cost >= 2 * 32768.0 * wanted) wanted *= 2;
+    for (int axis = 0; axis < rank; axis++) {
+        int64_t pieces = ndt_range_count_i64(space.start[axis], space.stop[axis], 1);
+        if (axis == rank - 1 && pieces >= 2 * unit) pieces /= tiles.unit = unit;
+        tiles.cuts[axis] = wanted == 1 || pieces > wanted ? wanted : pieces;
+        tiles.count *= tiles.cuts[axis];
+        wanted /= tiles.cuts[axis];
+    }
+    return tiles;
+}
+
+//: ndt_tile
+static inline ndt_box ndt_tile(const ndt_tiles *tiles, int64_t tile) {
+    ndt_box box = tiles->space;
+    for (int axis = tiles->rank - 1; axis >= 0; axis--) {
+        int64_t cuts = tiles->cuts[axis], piece = tile % cuts, unit = axis == tiles->rank - 1 ? tiles->unit : 1;
+        int64_t units = ndt_range_count_i64(box.start[axis], box.stop[axis], unit), each = units / cuts, spare = units % cuts;
+        if (piece + 1 < cuts) box.stop[axis] = box.start[axis] + unit * (each * (piece + 1) + spare * (piece + 1) / cuts);
+        box.start[axis] += unit * (each * piece + spare * piece / cuts);
+        tile /= cuts;
+    }
+    return box;
+}

@@ -1,0 +1,249 @@
+// Support code for CUDA: launches, reductions, scratch memory and failures.
+
+//: NDT_DEVICE
+#define NDT_DEVICE static __forceinline__ __device__
+
+//: ndt_dim3
+// An extent that does not fit becomes one that the launch refuses, and never a smaller one.
+NDT_INLINE dim3 ndt_dim3(int64_t x, int64_t y, int64_t z) {
+    return dim3((uint64_t)x < UINT32_MAX ? x : UINT32_MAX, (uint64_t)y < UINT32_MAX ? y : UINT32_MAX, (uint64_t)z < UINT32_MAX ? z : UINT32_MAX);
+}
+
+//: ndt_has_blocks
+NDT_INLINE bool ndt_has_blocks(dim3 grid) {
+    return grid.x && grid.y && grid.z;
+}
+
+//: ndt_grid
+// A prange's index space, cut into tiles that each suit one block.
+struct ndt_grid {
+    ndt_box space;
+    int64_t origin; // where the last axis's first tile starts
+    int64_t count, cuts[6];
+    int32_t blocks;
+    dim3 threads;
+};
+
+//: ndt_cut_grid
+// A tile is `width` long on the last axis, `height` on the one before, and 1 on the rest.
+static ndt_grid ndt_cut_grid(ndt_box space, int rank, int64_t origin, int width, int height, dim3 threads, int64_t most_blocks) {
+    ndt_grid grid = {space, origin, 1, {}, 0, threads};
+    for (int axis = 0; axis < rank; axis++) {
+        int64_t start = axis == rank - 1 ? origin : space.start[axis];
+        grid.cuts[axis] = ndt_range_count_i64(start, space.stop[axis], axis == rank - 1 ? width : axis == rank - 2 ? height : 1);
+        grid.count = grid.cuts[axis] && grid.count > INT64_MAX / grid.cuts[axis] ? INT64_MAX : grid.count * grid.cuts[axis];
+    }
+    grid.blocks = (int32_t)ndt_min_i64(grid.count, most_blocks);
+    return grid;
+}
+
+//: ndt_plan_threads
+// Each thread takes `each` iterations: rows below one another, or with one axis, items a block's width apart.
+static ndt_grid ndt_plan_threads(ndt_box space, int rank, int each, int threads, int64_t most_blocks) {
+    int64_t start = space.start[rank - 1], columns = ndt_range_count_i64(start, space.stop[rank - 1], 1);
+    // Warps that start at a multiple of 32 touch the fewest cache lines.
+    int64_t origin = columns >= 256 ? start & ~(int64_t)31 : start;
+    if (rank == 1) {
+        while (each == 1 && threads > 32 && columns / threads < 512) threads /= 2; // to reach every multiprocessor
+        return ndt_cut_grid(space, rank, origin, threads * each, 1, dim3(threads), most_blocks);
+    }
+    int64_t rows = ndt_range_count_i64(space.start[rank - 2], space.stop[rank - 2], 1);
+    int width = 1;
+    while (width < threads && width < columns && (width < (each > 1 ? 128 : 16) || threads / width * each / 2 >= rows)) width *= 2;
+    return ndt_cut_grid(space, rank, origin, width, threads / width * each, dim3(width, threads / width), most_blocks);
+}
+
+//: ndt_plan_groups
+// Each iteration gets a group of threads to walk its row of `length`: part of a warp, or a whole block.
+static ndt_grid ndt_plan_groups(ndt_box space, int rank, int64_t length, int64_t most_blocks) {
+    double rows = 1;
+    for (int axis = 0; axis < rank; axis++) rows *= ndt_range_count_i64(space.start[axis], space.stop[axis], 1);
+    int width = 1;
+    while (width < 32 && width * 4 < length) width *= 2;
+    if (length >= (rows < 4096 ? 512 : 4096)) width = 256;
+    return ndt_cut_grid(space, rank, space.start[rank - 1], 256 / width, 1, dim3(width, 256 / width), most_blocks);
+}
+
+//: ndt_tile_position
+// The tile's position on each axis, in `start`.
+NDT_DEVICE ndt_box ndt_tile_position(const ndt_grid &grid, uint64_t tile, int rank) {
+    ndt_box box = {};
+#pragma unroll
+    for (int axis = 5; axis > 0; axis--) {
+        if (axis >= rank) continue;
+        uint64_t rest = tile / grid.cuts[axis];
+        box.start[axis] = tile - rest * grid.cuts[axis];
+        box.start[axis] += axis < rank - 2 ? grid.space.start[axis] : 0;
+        tile = rest;
+    }
+    box.start[0] = tile + (rank > 2 ? grid.space.start[0] : 0);
+    return box;
+}
+
+//: ndt_thread_box
+// This thread's iterations in a tile. Only the axis that it walks has a stop.
+NDT_DEVICE ndt_box ndt_thread_box(const ndt_grid &grid, int64_t tile, int rank, int each) {
+    ndt_box box = ndt_tile_position(grid, tile, rank);
+    int last = rank - 1, reach = rank == 1 ? blockDim.x * each : blockDim.x;
+    int64_t column = box.start[last] = grid.origin + box.start[last] * reach + threadIdx.x;
+    if (rank == 1) {
+        box.start[0] += column < grid.space.start[0] ? blockDim.x : 0;
+        box.stop[0] = ndt_min_i64(column + reach - blockDim.x + 1, grid.space.stop[0]);
+        return box;
+    }
+    int64_t row = grid.space.start[last - 1] + (box.start[last - 1] * blockDim.y + threadIdx.y) * each;
+    bool inside = column >= grid.space.start[last] && column < grid.space.stop[last];
+    box.start[last - 1] = row;
+    box.stop[last - 1] = inside ? ndt_min_i64(row + each, grid.space.stop[last - 1]) : row;
+    return box;
+}
+
+//: ndt_group_box
+// This group's one iteration in a tile, if it has one.
+NDT_DEVICE ndt_box ndt_group_box(const ndt_grid &grid, int64_t tile, int rank) {
+    ndt_box box = ndt_tile_position(grid, tile, rank);
+    if (rank > 1) box.start[rank - 2] += grid.space.start[rank - 2];
+    box.start[rank - 1] = grid.origin + box.start[rank - 1] * blockDim.y + threadIdx.y;
+    box.stop[rank - 1] = ndt_min_i64(box.start[rank - 1] + 1, grid.space.stop[rank - 1]);
+    return box;
+}
+
+//: ndt_warp_reduce
+// Combines the values of `width` neighbouring lanes, and gives each of them the same bits.
+template <class T, class Combine> NDT_DEVICE T ndt_warp_reduce(T value, Combine combine, unsigned lanes, int width) {
+    for (int distance = width / 2; distance; distance /= 2) value = combine(value, __shfl_down_sync(lanes, value, distance, width));
+    return __shfl_sync(lanes, value, 0, width);
+}
+
+//: ndt_block_reduce
+template <class T, class Combine> NDT_DEVICE T ndt_block_reduce(T value, Combine combine) {
+    __shared__ T of_warps[8];
+    unsigned thread = threadIdx.y * blockDim.x + threadIdx.x, warps = blockDim.x * blockDim.y / 32;
+    value = ndt_warp_reduce(value, combine, ~0U, 32);
+    if (thread % 32 == 0) of_warps[thread / 32] = value;
+    __syncthreads();
+    value = ndt_warp_reduce(of_warps[thread & (warps - 1)], combine, ~0U, warps);
+    __syncthreads();
+    return value;
+}
+
+//: ndt_group_lanes
+NDT_DEVICE unsigned ndt_group_lanes() {
+    return ~0U >> (32 - blockDim.x) << (threadIdx.y * blockDim.x % 32);
+}
+
+//: ndt_group_reduce
+template <class T, class Combine> NDT_DEVICE T ndt_group_reduce(T value, Combine combine) {
+    return blockDim.x > 32 ? ndt_block_reduce(value, combine) : ndt_warp_reduce(value, combine, ndt_group_lanes(), blockDim.x);
+}
+
+//: ndt_group_sync
+NDT_DEVICE void ndt_group_sync() {
+    if (blockDim.x > 32) __syncthreads();
+    else __syncwarp(ndt_group_lanes());
+}
+
+//: ndt_lock
+static pthread_mutex_t ndt_lock = PTHREAD_MUTEX_INITIALIZER;
+
+//: ndt_scratch
+// Device memory that one call owns, and gives back in stream order however it returns.
+struct ndt_scratch {
+    void *memory;
+    cudaStream_t stream;
+    ~ndt_scratch() {
+        if (memory) cudaFreeAsync(memory, stream);
+    }
+};
+
+//: ndt_find_pool
+// The default pool hands its memory back to the driver at every synchronisation, which costs more than a kernel.
+static cudaError_t ndt_find_pool(cudaMemPool_t *pool) {
+    static cudaMemPool_t pools[64];
+    cudaMemPoolProps properties = {cudaMemAllocationTypePinned, cudaMemHandleTypeNone, {cudaMemLocationTypeDevice}};
+    cudaError_t status = cudaGetDevice(&properties.location.id);
+    if (status || properties.location.id >= 64) return status ? status : cudaErrorInvalidDevice;
+    cudaMemPool_t *kept = &pools[properties.location.id];
+    uint64_t everything = UINT64_MAX;
+    pthread_mutex_lock(&ndt_lock);
+    if (!*kept && !(status = cudaMemPoolCreate(kept, &properties)))
+        status = cudaMemPoolSetAttribute(*kept, cudaMemPoolAttrReleaseThreshold, &everything);
+    *pool = *kept;
+    pthread_mutex_unlock(&ndt_lock);
+    return status;
+}
+
+//: ndt_allocate
+template <class T> static cudaError_t ndt_allocate(ndt_scratch *owner, T **state, cudaStream_t stream) {
+    cudaMemPool_t pool;
+    cudaError_t status = ndt_find_pool(&pool);
+    if (!status) status = cudaMallocFromPoolAsync(&owner->memory, sizeof(T), pool, stream);
+    owner->stream = stream;
+    *state = (T *)owner->memory;
+    return status;
+}
+
+//: ndt_fetch
+template <class T> static cudaError_t ndt_fetch(T *to_host, const T *from_device, cudaStream_t stream) {
+    cudaError_t status = cudaMemcpyAsync(to_host, from_device, sizeof(T), cudaMemcpyDeviceToHost, stream);
+    return status ? status : cudaStreamSynchronize(stream);
+}
+
+//: ndt_device_fault
+// Each stream has a record of its own, so that a failure on one neither stops another nor is reported to it.
+// Streams past the 1024th share the last.
+static __device__ ndt_fault ndt_device_faults[1024];
+static ndt_fault *ndt_device_fault(cudaStream_t stream) {
+    static cudaStream_t streams[1024];
+    static int count;
+    ndt_fault *records = NULL;
+    int slot = 0;
+    pthread_mutex_lock(&ndt_lock);
+    while (slot < count && streams[slot] != stream) slot++;
+    if (slot == count && count < 1023) streams[count++] = stream;
+    pthread_mutex_unlock(&ndt_lock);
+    return cudaGetSymbolAddress((void **)&records, ndt_device_faults) ? NULL : records + slot;
+}
+
+//: ndt_has_failed
+// The whole block takes one answer, so that no thread is left waiting for another.
+NDT_DEVICE bool ndt_has_failed(const ndt_fault *fault) {
+    return __syncthreads_or(*(const volatile int32_t *)&fault->site);
+}
+
+//: ndt_wait sound
+static bool ndt_wait(ndt_fault *fault, cudaStream_t stream) {
+    cudaError_t status = cudaStreamSynchronize(stream);
+    return status && ndt_fail(fault, -1, status, 0);
+}
+
+//: ndt_wait
+// Waits for the stream and collects any failure of its device code, which comes before any that the host has seen.
+static bool ndt_wait(ndt_fault *fault, cudaStream_t stream) {
+    ndt_fault *record = ndt_device_fault(stream), found = {};
+    cudaError_t status = record ? ndt_fetch(&found, record, stream) : cudaGetLastError();
+    if (!found.site) return status && ndt_fail(fault, -1, status, 0);
+    *fault = found;
+    cudaMemsetAsync(record, 0, sizeof *record, stream);
+    return true;
+}
+
+//: ndt_report cuda
+static int ndt_report(ndt_fault *fault, cudaStream_t stream) {
+    ndt_wait(fault, stream);
+    int site = fault->site < 0 ? 0 : fault->site;
+    size_t length = snprintf(ndt_message, sizeof ndt_message, ndt_sites[site].message, (long long)fault->values[0], (long long)fault->values[1]);
+    if (ndt_sites[site].from_cuda && length < sizeof ndt_message)
+        snprintf(ndt_message + length, sizeof ndt_message - length, ": %s", cudaGetErrorString((cudaError_t)fault->values[0]));
+    return 1;
+}
+
+//: ndt_synchronize
+static int ndt_synchronize(void *stream) {
+    ndt_fault fault = {};
+    return ndt_wait(&fault, (cudaStream_t)stream) && ndt_report(&fault, (cudaStream_t)stream);
+}
+
+//: ndt_gpu_archs
+// The first is the lowest that the module was built for.
+static constexpr uint32_t ndt_gpu_archs[] = {__CUDA_ARCH_LIST__};

@@ -1,0 +1,268 @@
+// Support code: Python's arithmetic on fixed-width numbers.
+
+//: ndt_add_T
+NDT_INLINE TYPE ndt_add_T(TYPE a, TYPE b) {
+    return (TYPE)((WRAPPING)a + b);
+}
+
+//: ndt_multiply_T
+NDT_INLINE TYPE ndt_multiply_T(TYPE a, TYPE b) {
+    return (TYPE)((WRAPPING)a * b);
+}
+
+//: ndt_square_T
+NDT_INLINE TYPE ndt_square_T(TYPE x) {
+    return (TYPE)((WRAPPING)x * x);
+}
+
+//: ndt_root_T
+// x ** 0.5, which differs from sqrt at -0.0 and at minus infinity.
+NDT_INLINE TYPE ndt_root_T(TYPE x) {
+    return x == -INFINITY ? INFINITY : LIBM(sqrt)(x) + 0;
+}
+
+//: ndt_floor_divide_T signed
+NDT_INLINE TYPE ndt_floor_divide_T(TYPE a, TYPE b) {
+    if (b == 0 || b == -1) return (TYPE)((WRAPPING)a * b);
+    return a / b - (a % b != 0 && (a < 0) != (b < 0));
+}
+
+//: ndt_modulo_T signed
+NDT_INLINE TYPE ndt_modulo_T(TYPE a, TYPE b) {
+    if (b == 0 || b == -1) return 0;
+    TYPE rest = a % b;
+    return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
+}
+
+//: ndt_floor_divide_T unsigned
+NDT_INLINE TYPE ndt_floor_divide_T(TYPE a, TYPE b) {
+    return b ? a / b : 0;
+}
+
+//: ndt_modulo_T unsigned
+NDT_INLINE TYPE ndt_modulo_T(TYPE a, TYPE b) {
+    return b ? a % b : 0;
+}
+
+//: ndt_floor_divide_T float
+// Not floor(a / b), whose division can round up to a whole number.
+NDT_INLINE TYPE ndt_floor_divide_T(TYPE a, TYPE b) {
+    if (b == 0) return a / b;
+    TYPE rest = LIBM(fmod)(a, b), quotient = (a - rest) / b - (rest != 0 && (rest < 0) != (b < 0));
+    TYPE whole = LIBM(floor)(quotient);
+    return quotient == 0 ? LIBM(copysign)(0, a / b) : whole + (2 * (quotient - whole) > 1);
+}
+
+//: ndt_modulo_T float
+NDT_INLINE TYPE ndt_modulo_T(TYPE a, TYPE b) {
+    TYPE rest = LIBM(fmod)(a, b);
+    return rest == 0 ? LIBM(copysign)(0, b) : (rest < 0) != (b < 0) ? rest + b : rest;
+}
+
+//: ndt_natural_power_T
+NDT_INLINE TYPE ndt_natural_power_T(TYPE base, uint64_t exponent) {
+    WRAPPING result = 1;
+    for (WRAPPING factor = base; exponent; exponent >>= 1, factor *= factor)
+        if (exponent & 1) result *= factor;
+    return (TYPE)result;
+}
+
+//: ndt_power_T signed
+// A negative exponent truncates: only 1 and -1 give anything but 0.
+NDT_INLINE TYPE ndt_power_T(TYPE base, int64_t exponent) {
+    return exponent < 0 && base != 1 && base != -1 ? 0 : ndt_natural_power_T(base, exponent);
+}
+
+//: ndt_power_T unsigned
+NDT_INLINE TYPE ndt_power_T(TYPE base, int64_t exponent) {
+    return exponent < 0 ? base == 1 : ndt_natural_power_T(base, exponent);
+}
+
+//: ndt_shift_left_T
+NDT_INLINE TYPE ndt_shift_left_T(TYPE x, int64_t count) {
+    return (uint64_t)count < BITS ? (TYPE)((WRAPPING)x << count) : 0;
+}
+
+//: ndt_shift_right_T signed
+NDT_INLINE TYPE ndt_shift_right_T(TYPE x, int64_t count) {
+    return x >> ((uint64_t)count < BITS ? count : BITS - 1);
+}
+
+//: ndt_shift_right_T unsigned
+NDT_INLINE TYPE ndt_shift_right_T(TYPE x, int64_t count) {
+    return (uint64_t)count < BITS ? x >> count : 0;
+}
+
+//: ndt_compare
+NDT_INLINE int32_t ndt_compare(int64_t a, uint64_t b) {
+    return a < 0 || (uint64_t)a < b ? -1 : (uint64_t)a > b;
+}
+
+//: ndt_abs_T signed
+NDT_INLINE TYPE ndt_abs_T(TYPE x) {
+    return x < 0 ? (TYPE)(0 - (WRAPPING)x) : x;
+}
+
+//: ndt_abs_T unsigned
+NDT_INLINE TYPE ndt_abs_T(TYPE x) {
+    return x;
+}
+
+//: ndt_abs_T float
+NDT_INLINE TYPE ndt_abs_T(TYPE x) {
+    return LIBM(fabs)(x);
+}
+
+//: ndt_min_T
+NDT_INLINE TYPE ndt_min_T(TYPE a, TYPE b) {
+    return b < a ? b : a;
+}
+
+//: ndt_max_T
+NDT_INLINE TYPE ndt_max_T(TYPE a, TYPE b) {
+    return b > a ? b : a;
+}
+
+//: ndt_minimum_T float
+NDT_INLINE TYPE ndt_minimum_T(TYPE a, TYPE b) {
+    return (b < a) | (b != b) ? b : a;
+}
+
+//: ndt_maximum_T float
+NDT_INLINE TYPE ndt_maximum_T(TYPE a, TYPE b) {
+    return (b > a) | (b != b) ? b : a;
+}
+
+//: ndt_minimum_T
+#define ndt_minimum_T ndt_min_T
+
+//: ndt_maximum_T
+#define ndt_maximum_T ndt_max_T
+
+//: ndt_isinf_T
+NDT_INLINE bool ndt_isinf_T(TYPE x) {
+    return LIBM(fabs)(x) == INFINITY;
+}
+
+//: ndt_truncate_float_T
+NDT_INLINE TYPE ndt_truncate_float_T(float x) {
+    return x >= (float)HIGHEST ? HIGHEST : x > (float)LOWEST ? (TYPE)x : x == x ? LOWEST : 0;
+}
+
+//: ndt_truncate_double_T
+NDT_INLINE TYPE ndt_truncate_double_T(double x) {
+    return x >= (double)HIGHEST ? HIGHEST : x > (double)LOWEST ? (TYPE)x : x == x ? LOWEST : 0;
+}
+
+//: ndt_bits_T
+NDT_INLINE WORD ndt_bits_T(TYPE x) {
+    union {
+        TYPE value;
+        WORD bits;
+    } both = {x};
+    return both.bits;
+}
+
+//: ndt_from_bits_T
+NDT_INLINE TYPE ndt_from_bits_T(WORD bits) {
+    union {
+        WORD bits;
+        TYPE value;
+    } both = {bits};
+    return both.value;
+}
+
+//: ndt_round_to_odd
+// The float from which one more rounding, to 16 bits, gives what rounding x directly would.
+NDT_INLINE float ndt_round_to_odd(double x) {
+    float nearest = (float)x;
+    if (nearest == x || x != x) return nearest;
+    return ndt_from_bits_f32((ndt_bits_f32(nearest) - (fabsf(nearest) > fabs(x))) | 1);
+}
+
+//: ndt_widen_bf16
+NDT_INLINE float ndt_widen_bf16(ndt_bf16 x) {
+    return ndt_from_bits_f32((uint32_t)x.bits << 16);
+}
+
+//: ndt_narrow_bf16
+NDT_INLINE ndt_bf16 ndt_narrow_bf16(float x) {
+    uint32_t bits = ndt_bits_f32(x);
+    ndt_bf16 rounded = {(uint16_t)(x != x ? bits >> 16 | 0x40 : (bits + 0x7fff + (bits >> 16 & 1)) >> 16)};
+    return rounded;
+}
+
+//: ndt_widen_f16
+NDT_INLINE float ndt_widen_f16(ndt_f16 x) {
+#ifdef __CUDA_ARCH__
+    float wide;
+    asm("cvt.f32.f16 %0, %1;" : "=f"(wide) : "h"(x.bits));
+    return wide;
+#else
+    uint32_t size = x.bits & 0x7fff;
+    uint32_t bits = size < 0x400 ? ndt_bits_f32((int32_t)size * 0x1p-24f) : (size << 13) + (size < 0x7c00 ? 112U << 23 : 224U << 23);
+    return ndt_from_bits_f32(bits | (uint32_t)(x.bits >> 15) << 31);
+#endif
+}
+
+//: ndt_narrow_f16
+NDT_INLINE ndt_f16 ndt_narrow_f16(float x) {
+    ndt_f16 rounded;
+#ifdef __CUDA_ARCH__
+    asm("cvt.rn.f16.f32 %0, %1;" : "=h"(rounded.bits) : "f"(x));
+#else
+    float size = fabsf(x);
+    uint32_t bits = ndt_bits_f32(size);
+    uint32_t normal = (bits - (112U << 23) + 0xfff + (bits >> 13 & 1)) >> 13;
+    uint32_t subnormal = ndt_bits_f32(size + 0.5f) & 0x7ff; // at 0.5 a float's last place is f16's smallest
+    uint32_t half = size < 0x1p-14f ? subnormal : size < 65520 ? normal : size == size ? 0x7c00 : 0x7e00;
+    rounded.bits = (uint16_t)(half | (ndt_bits_f32(x) >> 16 & 0x8000));
+#endif
+    return rounded;
+}
+
+//: ndt_swap_if_T
+// Stores `wanted` if the place still holds `*seen`; otherwise updates `*seen`.
+NDT_INLINE bool ndt_swap_if_T(TYPE *place, TYPE *seen, TYPE wanted) {
+#ifdef __CUDA_ARCH__
+    WORD expected = ndt_bits_T(*seen), found = atomicCAS((WORD *)place, expected, ndt_bits_T(wanted));
+    *seen = ndt_from_bits_T(found);
+    return found == expected;
+#else
+    return __atomic_compare_exchange(place, seen, &wanted, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+#endif
+}
+
+//: ndt_atomic_add_T float
+NDT_INLINE TYPE ndt_atomic_add_T(TYPE *place, TYPE value) {
+#ifdef __CUDA_ARCH__
+    return atomicAdd(place, value);
+#else
+    TYPE seen = *(volatile TYPE *)place;
+    while (!ndt_swap_if_T(place, &seen, seen + value)) continue;
+    return seen;
+#endif
+}
+
+//: ndt_atomic_add_T
+NDT_INLINE TYPE ndt_atomic_add_T(TYPE *place, TYPE value) {
+#ifdef __CUDA_ARCH__
+    return (TYPE)atomicAdd((WORD *)place, (WORD)value);
+#else
+    return __atomic_fetch_add(place, value, __ATOMIC_RELAXED);
+#endif
+}
+
+//: ndt_atomic_min_T
+NDT_INLINE TYPE ndt_atomic_min_T(TYPE *place, TYPE value) {
+    TYPE seen = *(volatile TYPE *)place;
+    while (value < seen && !ndt_swap_if_T(place, &seen, value)) continue;
+    return seen;
+}
+
+//: ndt_atomic_max_T
+NDT_INLINE TYPE ndt_atomic_max_T(TYPE *place, TYPE value) {
+    TYPE seen = *(volatile TYPE *)place;
+    while (value > seen && !ndt_swap_if_T(place, &seen, value)) continue;
+    return seen;
+}

@@ -1,0 +1,106 @@
+tree_sitter = dependency('tree-sitter', version: ['>=0.24', '<0.26'], fallback: ['tree-sitter', 'tree_sitter_dep'])
+# syntax/ mends the faults of this one version of the grammar.
+grammar = dependency('tree-sitter-python', version: '0.23.6', fallback: ['tree-sitter-python', 'tree_sitter_python_dep'])
+utf8proc = dependency('libutf8proc', static: true)
+xxhash = dependency('libxxhash').partial_dependency(compile_args: true) # used as a header only
+
+embed = [find_program('python3'), files('emit/embed.py'), '@OUTPUT@']
+support = files('emit/support/core.h', 'emit/support/numbers.h', 'emit/support/elementary.h', 'emit/support/cuda.cuh')
+embedded = [
+  custom_target(input: support, output: 'support_text.c', command: embed + ['SUPPORT_TEXT', '@INPUT@']),
+  custom_target(input: abi_header, output: 'abi_text.c', command: embed + ['ABI_TEXT', '@INPUT@']),
+]
+
+compiler_sources = files(
+  'base/arena.c',
+  'base/context.c',
+  'base/diagnostics.c',
+  'base/files.c',
+  'base/numerals.c',
+  'syntax/ast.c',
+  'syntax/decode.c',
+  'syntax/expression.c',
+  'syntax/layout.c',
+  'syntax/literal.c',
+  'syntax/parse.c',
+  'syntax/statement.c',
+  'eval/access.c',
+  'eval/annotation.c',
+  'eval/arithmetic.c',
+  'eval/builtins.c',
+  'eval/call.c',
+  'eval/dialect.c',
+  'eval/expression.c',
+  'eval/format.c',
+  'eval/import.c',
+  'eval/library.c',
+  'eval/methods.c',
+  'eval/scope.c',
+  'eval/statement.c',
+  'eval/value.c',
+  'ir/build.c',
+  'ir/dump.c',
+  'ir/effects.c',
+  'ir/intrinsics.c',
+  'ir/types.c',
+  'ir/verify.c',
+  'ir/walk.c',
+  'check/access.c',
+  'check/builtins.c',
+  'check/call.c',
+  'check/expression.c',
+  'check/foreign.c',
+  'check/generics.c',
+  'check/instance.c',
+  'check/locals.c',
+  'check/loops.c',
+  'check/numbers.c',
+  'check/operand.c',
+  'check/program.c',
+  'check/statement.c',
+  'lower/arithmetic.c',
+  'lower/checks.c',
+  'lower/convention.c',
+  'lower/declare.c',
+  'lower/facts.c',
+  'lower/grid.c',
+  'lower/inline.c',
+  'lower/lanes.c',
+  'lower/lower.c',
+  'lower/nest.c',
+  'lower/offload.c',
+  'lower/prepare.c',
+  'lower/threads.c',
+  'lower/tidy.c',
+  'lower/versions.c',
+  'emit/emit.c',
+  'emit/expression.c',
+  'emit/interface.c',
+  'emit/names.c',
+  'emit/statement.c',
+  'emit/support.c',
+  'build/build.c',
+  'build/cache.c',
+  'build/compile.c',
+  'build/front.c',
+  'build/toolchain.c',
+)
+
+cli_sources = files(
+  'cli/arguments.c',
+  'cli/compile.c',
+  'cli/inspect.c',
+  'cli/main.c',
+  'cli/options.c',
+  'cli/run.c',
+  'cli/show.c',
+)
+
+libndtc = static_library(
+  'ndtc',
+  compiler_sources,
+  embedded,
+  dependencies: [ndt_internal_dep, tree_sitter, grammar, utf8proc, xxhash],
+  gnu_symbol_visibility: 'hidden',
+)
+ndtc_internal_dep = declare_dependency(link_with: libndtc, include_directories: '.', dependencies: ndt_internal_dep)
