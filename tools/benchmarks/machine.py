@@ -1,0 +1,36 @@
+"""The hardware and the versions that a measurement depends on."""
+
+import os
+import platform
+import re
+import subprocess
+from importlib import metadata
+from pathlib import Path
+
+PEER_PACKAGES = re.compile(r"numpy|numba|numba.cuda|torch|cupy.*")
+
+
+def c_compiler() -> str:
+    return os.environ.get("CC", "gcc")
+
+
+def line_of(*command: str, holding: str = "") -> str:
+    try:
+        lines = subprocess.run(command, capture_output=True, text=True).stdout.splitlines()
+    except OSError:
+        lines = []
+    return next((line for line in lines if holding in line), "not found")
+
+
+def describe_machine(target: str) -> dict[str, str]:
+    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    installed = {(package.name or "").lower(): package.version for package in metadata.distributions()}
+    machine = {
+        "cpu": f"{model[1] if model else platform.machine()}, {len(os.sched_getaffinity(0))} cores",
+        "cc": line_of(c_compiler(), "--version"),
+        "nvcc": line_of("nvcc", "--version", holding="release"),
+        "peers": ", ".join(f"{name} {installed[name]}" for name in sorted(installed) if PEER_PACKAGES.fullmatch(name)),
+    }
+    if target == "cuda":
+        machine["gpu"] = line_of("nvidia-smi", "--query-gpu=name,driver_version", "--format=csv,noheader")
+    return machine

@@ -1,0 +1,1 @@
+"""What ndtc is timed against."""
