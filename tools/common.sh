@@ -1,0 +1,29 @@
+# shellcheck shell=bash
+# Sourced by the scripts beside it: enters the checkout and picks the tools that tools/setup installs.
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+export PATH="$PWD/.venv/bin:$PATH"
+
+have() { command -v "$1" >/dev/null; }
+
+announce() { printf '\n== %s\n' "$*"; }
+
+die() {
+    echo "${0##*/}: $*" >&2
+    exit 1
+}
+
+# at_least MAJOR COMMAND...: whether the version that COMMAND prints is MAJOR or later.
+at_least() {
+    local version
+    version=$("${@:2}" 2>/dev/null) && ((${version%%.*} >= $1))
+}
+
+# Ubuntu 22.04's default gcc is 11.
+if [[ -z ${CC-} ]] && ! at_least 12 gcc -dumpversion && have gcc-12; then export CC=gcc-12; fi
+
+# build_into DIRECTORY [MESON OPTION...]
+build_into() {
+    [[ -f $1/build.ninja ]] || meson setup "$@"
+    meson compile -C "$1"
+}
