@@ -1,0 +1,24 @@
+# The runtime and the compiler's foundations, from C. Everything that the command line can reach is tested by pytest.
+sample = custom_target(
+  'sample',
+  input: 'c/sample.py',
+  output: ['libsample.so', 'sample.h'],
+  command: [ndtc_exe, 'build', '@INPUT@', '-o', '@OUTDIR@'],
+  env: {'NDT_CACHE_DIR': meson.current_build_dir() / 'cache'},
+)
+
+misfits = []
+foreach name : ['other_abi', 'unknown_feature', 'no_descriptor']
+  misfits += shared_module(name, 'c/misfit.c', c_args: '-D' + name.to_upper(), dependencies: ndt_dep.partial_dependency(includes: true))
+endforeach
+
+suites = {
+  'module': [ndt_dep],
+  'call': [ndt_dep, dependency('threads')],
+  'npy': [ndt_internal_dep],
+  'base': [ndtc_internal_dep],
+}
+foreach name, dependencies : suites
+  program = executable('test_' + name, 'c/test_' + name + '.c', dependencies: [cmocka_dep, dependencies])
+  test(name, program, depends: [sample, misfits], workdir: meson.current_build_dir())
+endforeach

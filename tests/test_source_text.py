@@ -1,0 +1,140 @@
+"""Files as people save them, syntax judged by CPython, and text that must stay text."""
+
+import ast
+import random
+import re
+
+import pytest
+from driver import TESTS, execute, ndtc, refuse, succeed
+
+SOURCE = """\
+from ndt import kernel
+# café
+@kernel
+def f(é: int) -> int:
+    if é:
+        é = (é +  # a comment
+ 1)
+    return é * \\
+        2
+"""
+SAVED = {
+    "BOM": lambda text: text.encode("utf-8-sig"),
+    "CRLF": lambda text: text.replace("\n", "\r\n").encode(),
+    "CR": lambda text: text.replace("\n", "\r").encode(),
+    "tabs": lambda text: text.replace("    ", "\t").encode(),
+    "form feed": lambda text: text.replace("@", "\f@").encode(),
+    "no last newline": lambda text: text.rstrip().encode(),
+    "Latin-1": lambda text: text.replace("# café", "# coding: latin-1").encode("latin-1"),
+    "decomposed accent": lambda text: text.replace("(é:", "(e\u0301:").encode(),
+}
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_the_way_a_file_is_saved_changes_nothing(write, form):
+    assert succeed("run", write("a.py", SAVED[form](SOURCE)), "f", 4) == "10\n"
+    write("a.py", SAVED[form](SOURCE.replace("2\n", "absent\n")))
+    assert refuse("check", "a.py").startswith("a.py:9:")
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (SOURCE.encode("utf-16"), "UTF-16"),
+        (SOURCE.encode("utf-16-le"), "UTF-16"),
+        (SOURCE.encode("latin-1"), "UTF-8"),
+        (SOURCE.encode() + b"#\0\n", "NUL"),
+        (b"# coding: shift_jis\n", "encoding"),
+        ("x\u200b = 1\n".encode(), "U+200B"),
+    ],
+    ids=["UTF-16", "UTF-16 without BOM", "undeclared Latin-1", "NUL", "other encoding", "zero-width space"],
+)
+def test_unreadable_text(write, content, cause):
+    assert cause in refuse("check", write("a.py", content)).splitlines()[0].partition("error:")[2]
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "print 'x'",
+        "a = 1 <> 2",
+        "a = 010",
+        "a = 10L",
+        "a = 1_",
+        "f(a=1, b)",
+        "def g(a=1, b): pass",
+        "a = b += 1",
+        "a = 1 +\n    2",
+        "if a:\n    b = 1",
+        "if a:\n        b = 1\n      c = 2",
+        "if a:\n\tb = 1\n        c = 2",
+        "class = 1",
+        "1 = a",
+    ],
+)
+def test_what_cpython_rejects_is_rejected(write, body):
+    source = f"def unused():\n    {body}\n"
+    with pytest.raises(SyntaxError):
+        ast.parse(source)
+    assert re.search(r"a\.py:\d+:\d+: error", refuse("check", write("a.py", source)))
+
+
+def random_expression(rng, depth):
+    if not depth:
+        return rng.choice(["a", "b", "c", "-a", "~b", "3", "5"])
+    left, right = (random_expression(rng, depth - 1) for _ in range(2))
+    joints = ["+", "-", "*", "&", "|", "^", "&", "^", "<", "==", "and", "or", "% 7 +", "// 3 -", "if a > c else"]
+    text = f"{left} {rng.choice(joints)} {right}"
+    return f"({text})" if rng.random() < 0.3 else text
+
+
+def test_random_expressions_mean_what_they_mean_to_cpython(write):
+    rng = random.Random(0)
+    expressions = [random_expression(rng, 3) for _ in range(200)]
+    body = "".join(f"    out[{i}] = {text}\n" for i, text in enumerate(expressions))
+    write("a.py", f"from ndt import *\n@kernel\ndef f(a: int, b: int, c: int, out: Array1[int]):\n{body}")
+    for a, b, c in [(6, -11, 0), (-3, 12, 9), (1, 1, 1)]:
+        got = ast.literal_eval(succeed("run", "a.py", "f", a, b, c, "zeros(200)").removeprefix("out = "))
+        want = {text: eval(text, {"a": a, "b": b, "c": c}) for text in expressions}
+        assert dict(zip(expressions, got, strict=True)) == want
+
+
+def test_a_mutated_file_is_compiled_or_refused(write):
+    rng = random.Random(0)
+    for name in ["core/heat.py", "core/cpu_spec_tables.py", "language/control.py"] * 30:
+        words = re.split(r"\b", re.sub("#.*\n", "", (TESTS / "cases" / name).read_text()))
+        place = rng.randrange(len(words))
+        words[place] = rng.choice(words[place % 2 :: 2])
+        done = ndtc("emit", write("a.py", "".join(words)), "--target", rng.choice(["cpu", "cuda"]))
+        assert done.returncode == 0 or re.search(r"a\.py:\d+:\d+: error", done.stderr), "".join(words)
+        assert "internal" not in done.stderr
+
+
+HOSTILE = [
+    "*/ #error escaped /*",
+    "ends in a backslash \\",
+    '"); abort(); ("',
+    "%s%n%d",
+    "??/",
+    "two\n#error lines",
+    "é核",
+]
+
+
+@pytest.mark.parametrize("options", [[], ["-g"]], ids=["plain", "-g"])
+def test_docstrings_and_messages_stay_text(write, options):
+    functions = [
+        f"@kernel\ndef f{i}(n: int):\n    {text!r}\n    assert n, {text!r}\n" for i, text in enumerate(HOSTILE)
+    ]
+    write("a.py", f"{HOSTILE[0]!r}\nfrom ndt import kernel\n" + "".join(functions))
+    succeed("build", "a.py", "-o", "out", *options)
+    for i, text in enumerate(HOSTILE):
+        assert refuse("run", "a.py", f"f{i}", 0, *options).endswith(f"AssertionError: {text}\n")
+    assert execute("gcc", "-std=c11", "-Werror", "-Wall", "-fsyntax-only", "-xc", "out/a.h").stderr == ""
+
+
+@pytest.mark.parametrize("name", ["my-kernel", "2d", "a b", 'q"%s%n\\', "x\n#error y", "ядро", "int", "-o", "@list"])
+def test_file_names_stay_text(write, name):
+    write(f"{name}.py", "from ndt import kernel\n@kernel\ndef f(n: int) -> int:\n    assert n\n    return n\n")
+    assert succeed("run", "-g", f"./{name}.py", "f", 4) == "4\n"
+    assert f"{name}.py:4: AssertionError" in refuse("run", "-g", f"./{name}.py", "f", 0)
