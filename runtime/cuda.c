@@ -78,7 +78,8 @@ static int enter_context(void) {
 
 static ndt_status describe(ndt_gpu_info *info) {
     int device = 0, major = 0, minor = 0;
-    if (driver.context_device(&device)) device = 0;
+    void *context = NULL;
+    if (!driver.context_current(&context) && context) driver.context_device(&device);
     int status = driver.device_name(info->name, sizeof info->name, device);
     if (!status) status = driver.device_attribute(&major, CAPABILITY_MAJOR, device);
     if (!status) status = driver.device_attribute(&minor, CAPABILITY_MINOR, device);

@@ -66,7 +66,10 @@ static void add_arguments(Job *job) {
     const char *arch = job->toolchain->arch;
     EACH(word, job->toolchain->command) PUSH(job->arena, job->arguments, word);
     if (job->toolchain->target == NDT_CUDA) {
-        add(job, arena_format(job->arena, "-arch=%s -O3 -std=c++17 -shared -Xcompiler -fPIC,-fvisibility=hidden,-fno-strict-aliasing", arch));
+        add(job, arena_format(job->arena, "-arch=%s -O3 -shared --no-device-link -Werror cross-execution-space-call", arch));
+        add(job, "-Xcompiler -fPIC,-fvisibility=hidden,-fno-strict-aliasing,-pipe");
+        // Parsing <cmath> is most of nvcc's time, and C++17's is much the larger. A user's header may need it.
+        add(job, job->program->includes.count ? "-std=c++17" : "-std=c++14");
         add(job, options->strict_fp ? "--fmad=false -Xcompiler -ffp-contract=off" : "");
         add(job, options->debug ? "-g -lineinfo" : "");
     } else {

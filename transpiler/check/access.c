@@ -130,7 +130,7 @@ Expr *check_place(Checker *c, const AstExpr *expr) {
         fail_at(c->cx, expr->span, "'%s' is const, so it cannot be written to", local->name);
     if (place.kind == OPERAND_EXPR && local && local->type == T_DIM3 && !nearest_prange(c->loop)) return ARG(place.expr, 0);
     if (place.kind != OPERAND_EXPR || (place.expr->kind != EXPR_ELEMENT && place.expr->kind != EXPR_AT))
-        fail_at(c->cx, expr->span, "this cannot be assigned to: only variables and the elements of arrays and pointers can");
+        fail_at(c->cx, expr->span, "this cannot be assigned to: tuples and compile-time values do not change");
     if (place.expr->type->kind == TYPE_ARRAY)
         fail_with_help(c->cx, expr->span, "loop over its elements", "too few indices: a whole row cannot be assigned to");
     return place.expr;

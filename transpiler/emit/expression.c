@@ -77,7 +77,8 @@ static void print_operand(Printer *p, const Expr *parent, int side) {
     bool doubtful = operand->kind == EXPR_BINARY
                         ? (operand->op != op && (is_shift(op) || is_bitwise(op))) || (is_comparison(op) && is_comparison(operand->op)) || (op == OP_OR && operand->op == OP_AND)
                         : operand->kind == EXPR_UNARY && operand->op == OP_NOT && !is_logical(op);
-    print_expr(p, operand, doubtful ? BIND_POSTFIX : operator_info(op)->precedence + side);
+    bool associates = is_logical(op) && operand->kind == EXPR_BINARY && operand->op == op;
+    print_expr(p, operand, doubtful ? BIND_POSTFIX : operator_info(op)->precedence + (side && !associates));
 }
 
 static void print_field(Printer *p, const Expr *expr) {

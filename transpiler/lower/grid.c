@@ -19,13 +19,41 @@ Expr *reduce_across(Context *cx, const char *scope, Reduction reduction, Expr *v
     return ir_c_call(cx, arena_format(&cx->arena, "ndt_%s_reduce", scope), type, EFFECT_WRITES, EXPRS(cx, ir_cast(cx, type, value), combine));
 }
 
+// A thread whose iterations are all there, and all plain, runs them unrolled; those at the edges run a general loop.
+static void add_thread_loop(Lowerer *l, Block *out, Stmt *general, int count) {
+    Context *cx = l->cx;
+    Block context = {0}, unrolled = {0};
+    EACH(reduction, general->loop.reductions) ir_add(cx, &context, STMT_EVAL, general->span, EXPRS(cx, ir_var(cx, reduction.var)));
+    PUSH(&cx->arena, context, general);
+    Map mentions = count_mentions(cx, context);
+    Stmt *fast = copy_loop(cx, general, &mentions);
+    Guards guards = count > 1 ? assume_fast_accesses(l, fast, true) : (Guards){0};
+    if (count > 1 && run_interleaved(cx, &unrolled, fast, count)) {
+        Expr *length = ir_binary(cx, OP_SUB, LOOP_STOP(general), LOOP_START(general));
+        Expr *full = ir_binary(cx, OP_GT, ir_copy_expr(cx, length, NULL), ir_binary(cx, OP_MUL, ir_i64(cx, count - 1), LOOP_STEP(general)));
+        Stmt *choice = ir_if(cx, out, general->span, guards.condition ? ir_and(cx, full, guards.condition) : full);
+        choice->body = unrolled;
+        out = &choice->orelse;
+    }
+    general->loop.shaped = true;
+    general->loop.pragma = "unroll 1";
+    PUSH(&cx->arena, *out, general);
+}
+
+static int iterations_a_thread(Context *cx, Block body, bool has_rows, const Map *changing) {
+    const Expr *cost = estimate_cost(cx, body, changing);
+    if (ir_block_effects(body) & EFFECT_LOOPS || cost->kind != EXPR_CONST || cost->real > MEDIUM_COST) return 1;
+    return cost->real > LIGHT_COST ? 2 : has_rows && cost->real <= LIGHT_COST / 2.0 ? ROWS_A_THREAD : ITEMS_A_THREAD;
+}
+
 typedef struct {
+    Lowerer *l;
     Context *cx;
     const Nest *nest;
     Map changing;
     const Stmt *inner; // the prange being looked at
     const Stmt *walker; // the first that walks along a row of its iteration's own
-    bool possible, check;
+    bool possible;
 } Grouping;
 
 static bool is_prange(const Stmt *stmt) {
@@ -49,7 +77,7 @@ static bool judge_grouping(Stmt *stmt, void *data) {
     if (is_prange(stmt)) {
         g->inner = stmt;
         ir_visit_exprs(stmt->body, find_row_walk, g);
-        g->possible &= !g->check && !(ir_block_effects(stmt->body) & EFFECT_FAILS);
+        g->possible &= !g->l->program->options.check && !(ir_block_effects(stmt->body) & EFFECT_FAILS);
         return false;
     }
     EACH(expr, stmt->exprs) g->possible &= !(ir_expr_effects(expr) & EFFECT_WRITES);
@@ -79,11 +107,16 @@ static void split_inner(const Grouping *g, Block *out, Stmt *loop) {
         ir_assign(cx, &after, loop->span, total, reduction_combine(cx, reduction, total, all));
     }
     Stmt *split = ir_copy_block(cx, ir_block_of(&loop), &partials).items[0];
-    LOOP_START(split) = ir_let(cx, out, loop->span, "start", ir_binary(cx, OP_ADD, LOOP_START(split), cuda_index(cx, "threadIdx", "x")));
-    LOOP_STEP(split) = cuda_index(cx, "blockDim", "x");
+    int count = iterations_a_thread(cx, split->body, false, &g->changing);
+    Expr *width = cuda_index(cx, "blockDim", "x"), *reach = ir_binary(cx, OP_MUL, ir_i64(cx, count), width);
+    Expr *first = ir_var(cx, ir_rename(cx, &(Map){0}, split->loop.counter));
+    first->var->name = "batch";
+    Stmt *batches = ir_for(cx, out, loop->span, first->var, ir_binary(cx, OP_ADD, LOOP_START(split), cuda_index(cx, "threadIdx", "x")), LOOP_STOP(split), reach);
+    batches->loop.shaped = true;
+    Expr *stop = ir_intrinsic(cx, intrinsic_find("min"), T_I64, EXPRS(cx, ir_binary(cx, OP_ADD, first, reach), LOOP_STOP(split)));
+    split->exprs = EXPRS(cx, first, ir_let(cx, &batches->body, loop->span, "batch_stop", stop), width);
     split->loop.parallel = false;
-    split->loop.pragma = "unroll 4";
-    PUSH(&cx->arena, *out, split);
+    add_thread_loop(g->l, &batches->body, split, count);
     ir_extend(cx, out, after);
 }
 
@@ -109,41 +142,14 @@ static Block share_in_group(const Grouping *g, Block block) {
     return out;
 }
 
-// A thread whose iterations are all there, and all plain, runs them unrolled; those at the edges run a general loop.
-static void add_thread_loop(Lowerer *l, Block *out, Stmt *general, int count) {
-    Context *cx = l->cx;
-    Block context = {0}, unrolled = {0};
-    EACH(reduction, general->loop.reductions) ir_add(cx, &context, STMT_EVAL, general->span, EXPRS(cx, ir_var(cx, reduction.var)));
-    PUSH(&cx->arena, context, general);
-    Map mentions = count_mentions(cx, context);
-    Stmt *fast = copy_loop(cx, general, &mentions);
-    Guards guards = count > 1 ? assume_fast_accesses(l, fast, true) : (Guards){0};
-    if (count > 1 && run_interleaved(cx, &unrolled, fast, count)) {
-        Expr *length = ir_binary(cx, OP_SUB, LOOP_STOP(general), LOOP_START(general));
-        Expr *full = ir_binary(cx, OP_GT, ir_copy_expr(cx, length, NULL), ir_i64(cx, (count - 1) * (int64_t)LOOP_STEP(general)->integer));
-        Stmt *choice = ir_if(cx, out, general->span, guards.condition ? ir_and(cx, full, guards.condition) : full);
-        choice->body = unrolled;
-        out = &choice->orelse;
-    }
-    general->loop.shaped = true;
-    general->loop.pragma = "unroll 1";
-    PUSH(&cx->arena, *out, general);
-}
-
-static int iterations_a_thread(Context *cx, const Nest *nest, const Map *changing) {
-    const Expr *cost = estimate_cost(cx, nest->body, changing);
-    if (ir_block_effects(nest->body) & EFFECT_LOOPS || cost->kind != EXPR_CONST || cost->real > MEDIUM_COST) return 1;
-    return cost->real > LIGHT_COST ? 2 : nest->axes.count > 1 && cost->real <= LIGHT_COST / 2.0 ? ROWS_A_THREAD : ITEMS_A_THREAD;
-}
-
 GridShape shape_grid(Lowerer *l, Nest *nest, Var *grid) {
     Context *cx = l->cx;
     Span span = nest->span;
-    Grouping g = {cx, nest, ir_assigned_vars(cx, nest->body), .possible = true, .check = l->program->options.check};
+    Grouping g = {l, cx, nest, ir_assigned_vars(cx, nest->body), .possible = true};
     EACH(axis, nest->axes) map_set_at(&cx->arena, &g.changing, axis->loop.counter, axis);
     ir_visit_stmts(nest->body, judge_grouping, &g);
     bool grouped = g.walker && g.possible;
-    int rank = nest->axes.count, count = iterations_a_thread(cx, nest, &g.changing), threads = count > 1 ? LIGHT_THREADS : HEAVY_THREADS;
+    int rank = nest->axes.count, count = iterations_a_thread(cx, nest->body, rank > 1, &g.changing), threads = count > 1 ? LIGHT_THREADS : HEAVY_THREADS;
     Expr *most_blocks = ir_i64(cx, nest->reductions.count ? REDUCTION_BLOCKS : INT32_MAX);
     const Type *plan_type = grid->type;
     GridShape shape = {0};

@@ -236,7 +236,7 @@ static Var *first_lane(Context *cx, const Lanes *lanes) {
     Var *first = ir_new_var(cx, arena_format(&cx->arena, "first_%s", counter->name), T_I64);
     first->bounded = true;
     first->bounds = counter->bounded ? counter->bounds : (Interval){type_lowest(T_I64), type_highest(T_I64)};
-    BigInt highest = type_highest(T_I64) - lanes->count * LOOP_STEP(lanes->loop)->integer;
+    BigInt highest = type_highest(T_I64) - lanes->count * interval_of(LOOP_STEP(lanes->loop)).high;
     if (first->bounds.high > highest) first->bounds.high = highest;
     return first;
 }

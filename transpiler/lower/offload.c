@@ -88,7 +88,7 @@ static void flush(Offloader *o, Block *out) {
         bool has_value = map_get_at(&o->on_host, var), is_set = map_get_at(&assigned, var);
         if (!is_set && !in_state(o, var)) continue;
         // What no other code mentions stays in the kernel's registers.
-        bool stays = is_set && !var->addressed && var->type->kind != TYPE_BUFFER && count_of(&o->mentions, var) == count_of(&here, var);
+        bool stays = is_set && !has_value && !map_get_at(&o->fields, var) && !var->addressed && var->type->kind != TYPE_BUFFER && count_of(&o->mentions, var) == count_of(&here, var);
         Expr *home = stays ? ir_var(cx, ir_rename(cx, &replacements, var)) : field_of(o, var);
         map_set_at(&cx->arena, &replacements, var, home);
         if (has_value) ir_assign(cx, &body, span, home, ir_var(cx, var));

@@ -47,6 +47,10 @@ static bool tidy_expr(Expr *expr, void *cx) {
     if (expr->kind == EXPR_SELECT) hide_pair(cx, ARG(expr, 1), ARG(expr, 2), true);
     if (expr->kind == EXPR_AT) hide_widening(cx, ARG(expr, 1));
     if (expr->kind == EXPR_CALL) EACH(arg, expr->args) hide_widening(cx, arg);
+    // C computes these in int, and C++ refuses to narrow inside braces.
+    EACH(arg, expr->kind == EXPR_MAKE ? expr->args : NO_EXPRS)
+    if (is_integer(arg->type) && type_bits(arg->type) < 32 && (arg->kind == EXPR_SELECT || arg->kind == EXPR_C_CALL || (arg->kind == EXPR_BINARY && is_bitwise(arg->op))))
+        ARG(expr, arg_index) = ir_expr(cx, EXPR_CAST, arg->type, EXPRS(cx, arg));
     if (expr->kind == EXPR_MAKE || (expr->kind == EXPR_C_CALL && starts_with(expr->c.name, "ndt_"))) EACH(arg, expr->args) hide_suffix(cx, arg);
     return true;
 }

@@ -23,7 +23,7 @@ static Expr *extreme(const Prover *p, Expr *index, bool high, Expr *own) {
         const Stmt *loop = map_get_at(&p->counters, index->var);
         if (!loop) return definition ? extreme(p, definition, high, own) : NULL;
         if (own && loop == p->loop) return own;
-        bool rises = LOOP_STEP(loop)->integer > 0;
+        bool rises = interval_of(LOOP_STEP(loop)).low > 0;
         return high != rises ? LOOP_START(loop) : ir_binary(cx, rises ? OP_SUB : OP_ADD, LOOP_STOP(loop), ir_i64(cx, 1));
     }
     if (index->kind == EXPR_UNARY && index->op == OP_NEG) {
@@ -106,7 +106,7 @@ static void prove_block(Prover *p, Block block) {
     Vars defined = {0};
     EACH(stmt, block) {
         EACH(expr, stmt->exprs) ir_visit_expr(expr, prove_access, p);
-        if (stmt->kind == STMT_FOR && LOOP_STEP(stmt)->kind == EXPR_CONST && is_invariant(LOOP_START(stmt), &p->changing) && is_invariant(LOOP_STOP(stmt), &p->changing))
+        if (stmt->kind == STMT_FOR && is_invariant(LOOP_START(stmt), &p->changing) && is_invariant(LOOP_STOP(stmt), &p->changing))
             map_set_at(&p->cx->arena, &p->counters, stmt->loop.counter, stmt);
         prove_block(p, stmt->body);
         prove_block(p, stmt->orelse);

@@ -10,6 +10,9 @@ from numba import cuda, float32, int32
 
 from benchmarks.timing import Call
 
+if not hasattr(np, "row_stack"):
+    np.row_stack = np.vstack  # numba-cuda 0.30 still refers to this alias, which NumPy 2.5 dropped
+
 BLOCK = 256
 WARP = 32
 WARPS = BLOCK // WARP

@@ -50,13 +50,13 @@ NDT_INLINE TYPE ndt_floor_divide_T(TYPE a, TYPE b) {
     if (b == 0) return a / b;
     TYPE rest = LIBM(fmod)(a, b), quotient = (a - rest) / b - (rest != 0 && (rest < 0) != (b < 0));
     TYPE whole = LIBM(floor)(quotient);
-    return quotient == 0 ? LIBM(copysign)(0, a / b) : whole + (2 * (quotient - whole) > 1);
+    return quotient == 0 ? LIBM(copysign)((TYPE)0, a / b) : whole + (2 * (quotient - whole) > 1);
 }
 
 //: ndt_modulo_T float
 NDT_INLINE TYPE ndt_modulo_T(TYPE a, TYPE b) {
     TYPE rest = LIBM(fmod)(a, b);
-    return rest == 0 ? LIBM(copysign)(0, b) : (rest < 0) != (b < 0) ? rest + b : rest;
+    return rest == 0 ? LIBM(copysign)((TYPE)0, b) : (rest < 0) != (b < 0) ? rest + b : rest;
 }
 
 //: ndt_natural_power_T
