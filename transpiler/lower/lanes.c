@@ -17,6 +17,7 @@ typedef struct {
     int count;
     const char *pragma;
     Map varying; // what may differ between lanes
+    Map arrays;  // from a variable to its lanes
     VEC(Segment) segments;
 } Lanes;
 
@@ -194,8 +195,9 @@ static Var *lane_array(const Lanes *lanes, Block *out, const Var *var) {
 }
 
 // Gives each segment scalars of its own, loaded from the lanes' arrays at its start and saved at its end.
-static void connect_segments(Lanes *lanes, Block *declarations, Map *arrays, Expr *first) {
+static void connect_segments(Lanes *lanes, Block *declarations, Expr *first) {
     Context *cx = lanes->cx;
+    Map *arrays = &lanes->arrays;
     Span span = lanes->loop->span;
     Var *counter = lanes->loop->loop.counter;
     Map seen = {0}, loaded = {0};
@@ -241,17 +243,21 @@ static Var *first_lane(Context *cx, const Lanes *lanes) {
     return first;
 }
 
+static Expr *whole_groups(const Lanes *lanes, Block *out) {
+    Context *cx = lanes->cx;
+    Exprs args = EXPRS(cx, LOOP_START(lanes->loop), LOOP_STOP(lanes->loop), ir_i64(cx, lanes->count));
+    return ir_let(cx, out, lanes->loop->span, "lanes_stop", ir_c_call(cx, "ndt_whole_groups", T_I64, 0, args));
+}
+
 Expr *run_in_lanes(Context *cx, Block *out, Stmt *loop) {
     Lanes lanes = start_lanes(cx, loop, VECTOR_LANES, "omp simd");
     Span span = loop->span;
-    Expr *width = ir_i64(cx, lanes.count);
-    Expr *end = ir_let(cx, out, span, "lanes_stop", ir_c_call(cx, "ndt_whole_groups", T_I64, 0, EXPRS(cx, LOOP_START(loop), LOOP_STOP(loop), width)));
+    Expr *width = ir_i64(cx, lanes.count), *end = whole_groups(&lanes, out);
     if (loop->loop.reductions.count) out = &ir_if(cx, out, span, ir_binary(cx, OP_LT, LOOP_START(loop), end))->body;
-    Map arrays = {0};
     Block after = {0};
     EACH(reduction, loop->loop.reductions) {
         Expr *array = ir_var(cx, lane_array(&lanes, out, reduction.var)), *total = ir_var(cx, reduction.var);
-        map_set_at(&cx->arena, &arrays, reduction.var, array->var);
+        map_set_at(&cx->arena, &lanes.arrays, reduction.var, array->var);
         Stmt *fill = lane_loop(&lanes, out);
         ir_assign(cx, &fill->body, span, ir_at(cx, array, ir_var(cx, fill->loop.counter)), ir_cast(cx, array->type->element, reduction_identity(cx, reduction)));
         // Folding by halves is itself a few vector operations.
@@ -265,9 +271,81 @@ Expr *run_in_lanes(Context *cx, Block *out, Stmt *loop) {
     }
     Stmt *groups = ir_for(cx, out, span, first_lane(cx, &lanes), LOOP_START(loop), end, width);
     Block segments = spread_apart(&lanes, drop_dead_assignments(cx, loop->body, true), NULL, false);
-    connect_segments(&lanes, &groups->body, &arrays, ir_var(cx, groups->loop.counter));
+    connect_segments(&lanes, &groups->body, ir_var(cx, groups->loop.counter));
     ir_extend(cx, &groups->body, segments);
     ir_extend(cx, out, after);
+    return end;
+}
+
+typedef struct {
+    Lanes *lanes;
+    Block *declarations;
+    Block segments, pending;
+    Map in_order; // what one iteration may take from the one before
+} Batcher;
+
+static bool needs_order(const Batcher *b, const Expr *expr) {
+    EACH(arg, expr->args) if (needs_order(b, arg)) return true;
+    return expr->kind == EXPR_VAR && map_get_at(&b->in_order, expr->var);
+}
+
+static Expr *batch_array(Batcher *b, Var *var) {
+    Lanes *lanes = b->lanes;
+    Var *array = lane_array(lanes, b->declarations, var);
+    map_set_at(&lanes->cx->arena, &lanes->varying, var, var);
+    map_set_at(&lanes->cx->arena, &lanes->arrays, var, array);
+    return ir_var(lanes->cx, array);
+}
+
+// An exact f32 root or quotient has a branch to a slow path, which stops the GPU from overlapping anything across it.
+// Done for all lanes at once, they share one branch.
+static void batch_operations(Batcher *b, Expr *expr) {
+    Context *cx = b->lanes->cx;
+    Span span = b->lanes->loop->span;
+    bool conditional = expr->kind == EXPR_SELECT || (expr->kind == EXPR_BINARY && is_logical(expr->op));
+    EACH(arg, expr->args) if (!conditional || !arg_index) batch_operations(b, arg);
+    bool is_root = expr->kind == EXPR_INTRINSIC && same_text(expr->intrinsic->name, "sqrt");
+    if (expr->type != T_F32 || !(is_root || (expr->kind == EXPR_BINARY && expr->op == OP_DIV)) || needs_order(b, expr) || is_invariant(expr, &b->lanes->varying)) return;
+    Var *result = ir_new_var(cx, is_root ? "root" : "quotient", T_F32);
+    Exprs arrays = EXPRS(cx, batch_array(b, result));
+    EACH(arg, expr->args) PUSH(&cx->arena, arrays, batch_array(b, ir_let(cx, &b->pending, span, "operand", arg)->var));
+    add_segment(b->lanes, &b->segments, &b->pending, false);
+    ir_add(cx, &b->segments, STMT_EVAL, span, EXPRS(cx, ir_c_call(cx, is_root ? "ndt_sqrt_lanes" : "ndt_divide_lanes", T_VOID, EFFECT_WRITES, arrays)));
+    *expr = *ir_var(cx, result);
+}
+
+Expr *run_batched(Context *cx, Block *out, Stmt *copy, Stmt *original) {
+    enum { BATCH = 4 };
+    Lanes lanes = start_lanes(cx, copy, BATCH, "unroll");
+    Block declarations = {0}, ordered = {0};
+    Batcher b = {&lanes, &declarations};
+    if (!ir_is_int(LOOP_STEP(copy), 1) || ir_block_effects(copy->body) & (EFFECT_LOOPS | EFFECT_DEVICE | EFFECTS_ORDERED)) return LOOP_START(original);
+    for (StmtKind jump = STMT_BREAK; jump <= STMT_RETURN; jump++)
+        if (ir_has(copy->body, jump)) return LOOP_START(original);
+    Map assignments = count_assignments(cx, copy->body), outliving = ir_assigned_vars(cx, original->body);
+    EACH(entry, assignments.entries) {
+        const Var *var = entry.key;
+        if (var->addressed || var->type->kind == TYPE_BUFFER) return LOOP_START(original);
+        if (map_get_at(&outliving, var) || count_of(&assignments, var) > 1) map_set_at(&cx->arena, &b.in_order, var, &b);
+    }
+    EACH(stmt, copy->body) {
+        if (stmt->kind == STMT_ASSIGN) batch_operations(&b, LAST(stmt->exprs));
+        if (stmt->kind == STMT_ASSIGN && !needs_order(&b, stmt->exprs.items[0]) && !needs_order(&b, LAST(stmt->exprs))) {
+            PUSH(&cx->arena, b.pending, stmt);
+            continue;
+        }
+        PUSH(&cx->arena, ordered, stmt);
+        EACH(entry, ir_assigned_vars(cx, ir_block_of(&stmt)).entries) map_set_at(&cx->arena, &b.in_order, entry.key, &b);
+    }
+    if (!b.segments.count) return LOOP_START(original);
+    ir_extend(cx, &b.pending, ordered);
+    add_segment(&lanes, &b.segments, &b.pending, false);
+    Expr *end = whole_groups(&lanes, out);
+    Stmt *batches = ir_for(cx, out, copy->span, first_lane(cx, &lanes), LOOP_START(copy), end, ir_i64(cx, BATCH));
+    connect_segments(&lanes, &declarations, ir_var(cx, batches->loop.counter));
+    ir_extend(cx, &declarations, b.segments);
+    batches->body = declarations;
+    original->loop.pragma = "unroll 1";
     return end;
 }
 
@@ -276,22 +354,26 @@ bool run_interleaved(Context *cx, Block *out, Stmt *loop, int count) {
     if (ir_escapes_by(loop->body, STMT_CONTINUE)) return false;
     EACH(entry, lanes.varying.entries)
     if (((const Var *)entry.key)->addressed || ((const Var *)entry.key)->type->kind == TYPE_BUFFER) return false;
-    EACH(reduction, loop->loop.reductions) map_set_at(&cx->arena, &lanes.varying, reduction.var, NULL); // one for all lanes
-    Block segments = {0}, pending = {0};
+    Batcher b = {&lanes, out};
+    EACH(reduction, loop->loop.reductions) { // one variable serves all lanes
+        map_set_at(&cx->arena, &lanes.varying, reduction.var, NULL);
+        map_set_at(&cx->arena, &b.in_order, reduction.var, &b);
+    }
     EACH(stmt, loop->body) {
         bool stores = stmt->kind == STMT_ASSIGN && !ir_place_var(stmt->exprs.items[0]);
+        if (stmt->kind == STMT_ASSIGN) batch_operations(&b, LAST(stmt->exprs));
         if (stores && LAST(stmt->exprs)->kind != EXPR_VAR) {
-            LAST(stmt->exprs) = ir_let(cx, &pending, stmt->span, "stored", LAST(stmt->exprs));
+            LAST(stmt->exprs) = ir_let(cx, &b.pending, stmt->span, "stored", LAST(stmt->exprs));
             map_set_at(&cx->arena, &lanes.varying, LAST(stmt->exprs)->var, stmt);
         }
-        if (ir_block_effects(ir_block_of(&stmt)) & EFFECT_WRITES) add_segment(&lanes, &segments, &pending, false);
-        PUSH(&cx->arena, pending, stmt);
-        if (stores) add_segment(&lanes, &segments, &pending, false);
+        if (ir_block_effects(ir_block_of(&stmt)) & EFFECT_WRITES) add_segment(&lanes, &b.segments, &b.pending, false);
+        PUSH(&cx->arena, b.pending, stmt);
+        if (stores) add_segment(&lanes, &b.segments, &b.pending, false);
     }
-    add_segment(&lanes, &segments, &pending, false);
+    add_segment(&lanes, &b.segments, &b.pending, false);
     Var *first = first_lane(cx, &lanes);
     ir_assign(cx, out, loop->span, ir_var(cx, first), LOOP_START(loop));
-    connect_segments(&lanes, out, &(Map){0}, ir_var(cx, first));
-    ir_extend(cx, out, segments);
+    connect_segments(&lanes, out, ir_var(cx, first));
+    ir_extend(cx, out, b.segments);
     return true;
 }

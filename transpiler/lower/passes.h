@@ -122,6 +122,10 @@ Expr *run_in_lanes(Context *cx, Block *out, Stmt *loop);
 // Runs exactly `count` iterations with all their loads before their stores. False if the body does not allow it.
 bool run_interleaved(Context *cx, Block *out, Stmt *loop, int count);
 
+// For a serial loop on the GPU that takes roots or divides: runs whole batches of `copy`'s iterations with those steps
+// side by side, and returns where they end. `original` shows which variables outlive an iteration.
+Expr *run_batched(Context *cx, Block *out, Stmt *copy, Stmt *original);
+
 // inline.c
 // Replaces calls of functions that only loop and compute with their bodies, where they are sure to run.
 Block inline_looping_calls(Lowerer *l, Block block);

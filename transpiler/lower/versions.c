@@ -94,7 +94,7 @@ static bool prove_access(Expr *expr, void *data) {
     for (int axis = 0; axis + 1 < expr->args.count; axis++)
         if (!(expr->access.in_range >> axis & 1) && prove_index(p, array, axis, ARG(expr, axis + 1))) expr->access.in_range |= (uint8_t)(1 << axis);
     // Walking down a column gains nothing from a unit stride, and should not lose the fast version for want of one.
-    bool gains = p->per_thread || !is_invariant(last, &p->changing);
+    bool gains = p->per_thread || !is_invariant(last, &p->changing) || (rank > 1 && last->kind == EXPR_CONST);
     if (is_number(expr->type) && !expr->access.unit_stride && gains) {
         require(p, OP_EQ, ir_stride(p->cx, array, rank - 1), ir_i64(p->cx, 1));
         expr->access.unit_stride = true;
@@ -172,6 +172,7 @@ static void add_fast_loop(Shaper *s, Block *out, Stmt *loop) {
     bool vectorises = can_vectorise(s, loop), reduces = loop->loop.reductions.count;
     if (vectorises && reduces && !ir_escapes_by(loop->body, STMT_CONTINUE) && !(ir_block_effects(loop->body) & EFFECT_LOOPS))
         LOOP_START(loop) = run_in_lanes(cx, out, copy_loop(cx, loop, &s->mentions));
+    if (is_cuda(s->l)) LOOP_START(loop) = run_batched(cx, out, copy_loop(cx, loop, &s->mentions), loop);
     if (vectorises && !reduces) loop->loop.pragma = "omp simd";
     PUSH(&cx->arena, *out, loop);
 }

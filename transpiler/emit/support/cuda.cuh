@@ -20,6 +20,7 @@ struct ndt_grid {
     ndt_box space;
     int64_t origin; // where the last axis's first tile starts
     int64_t count, cuts[6];
+    uint64_t reciprocals[6]; // 2^64 / cuts, rounded up, where multiplying by that divides exactly; else 0
     int32_t blocks;
     dim3 threads;
 };
@@ -27,12 +28,14 @@ struct ndt_grid {
 //: ndt_cut_grid
 // A tile is `width` long on the last axis, `height` on the one before, and 1 on the rest.
 static ndt_grid ndt_cut_grid(ndt_box space, int rank, int64_t origin, int width, int height, dim3 threads, int64_t most_blocks) {
-    ndt_grid grid = {space, origin, 1, {}, 0, threads};
+    ndt_grid grid = {space, origin, 1, {}, {}, 0, threads};
     for (int axis = 0; axis < rank; axis++) {
         int64_t start = axis == rank - 1 ? origin : space.start[axis];
         grid.cuts[axis] = ndt_range_count_i64(start, space.stop[axis], axis == rank - 1 ? width : axis == rank - 2 ? height : 1);
         grid.count = grid.cuts[axis] && grid.count > INT64_MAX / grid.cuts[axis] ? INT64_MAX : grid.count * grid.cuts[axis];
     }
+    for (int axis = 0; axis < rank && grid.count <= UINT32_MAX; axis++)
+        if (grid.cuts[axis]) grid.reciprocals[axis] = UINT64_MAX / grid.cuts[axis] + 1;
     grid.blocks = (int32_t)ndt_min_i64(grid.count, most_blocks);
     return grid;
 }
@@ -71,7 +74,7 @@ NDT_DEVICE ndt_box ndt_tile_position(const ndt_grid &grid, uint64_t tile, int ra
 #pragma unroll
     for (int axis = 5; axis > 0; axis--) {
         if (axis >= rank) continue;
-        uint64_t rest = tile / grid.cuts[axis];
+        uint64_t rest = grid.reciprocals[axis] ? __umul64hi((uint32_t)tile, grid.reciprocals[axis]) : tile / grid.cuts[axis];
         box.start[axis] = tile - rest * grid.cuts[axis];
         box.start[axis] += axis < rank - 2 ? grid.space.start[axis] : 0;
         tile = rest;
@@ -106,6 +109,46 @@ NDT_DEVICE ndt_box ndt_group_box(const ndt_grid &grid, int64_t tile, int rank) {
     box.start[rank - 1] = grid.origin + box.start[rank - 1] * blockDim.y + threadIdx.y;
     box.stop[rank - 1] = ndt_min_i64(box.start[rank - 1] + 1, grid.space.stop[rank - 1]);
     return box;
+}
+
+//: ndt_prefetch
+NDT_DEVICE void ndt_prefetch(const void *address) {
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+}
+
+//: ndt_sqrt_lanes
+// One Newton step from the hardware's estimate is correctly rounded while nothing in it underflows or overflows.
+template <int N> NDT_INLINE void ndt_sqrt_lanes(float (&root)[N], const float (&x)[N]) {
+#ifdef __CUDA_ARCH__
+    bool ordinary = true;
+    for (int i = 0; i < N; i++) {
+        float inverse;
+        asm("rsqrt.approx.ftz.f32 %0, %1;" : "=f"(inverse) : "f"(x[i]));
+        float guess = __fmul_rn(x[i], inverse);
+        root[i] = fmaf(fmaf(-guess, guess, x[i]), 0.5f * inverse, guess);
+        ordinary &= (x[i] >= 0x1p-100f) & (x[i] < INFINITY);
+    }
+    if (ordinary) return;
+#endif
+    for (int i = 0; i < N; i++) root[i] = sqrtf(x[i]);
+}
+
+//: ndt_divide_lanes
+// A refined reciprocal and one correction are correctly rounded while nothing in them underflows or overflows.
+template <int N> NDT_INLINE void ndt_divide_lanes(float (&quotient)[N], const float (&a)[N], const float (&b)[N]) {
+#ifdef __CUDA_ARCH__
+    bool ordinary = true;
+    for (int i = 0; i < N; i++) {
+        float inverse;
+        asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(inverse) : "f"(b[i]));
+        inverse = fmaf(inverse, fmaf(-b[i], inverse, 1.0f), inverse);
+        float guess = __fmul_rn(a[i], inverse);
+        quotient[i] = fmaf(inverse, fmaf(-b[i], guess, a[i]), guess);
+        ordinary &= (fabsf(a[i]) >= 0x1p-60f) & (fabsf(guess) >= 0x1p-60f) & (fabsf(guess) <= 0x1p60f);
+    }
+    if (ordinary) return;
+#endif
+    for (int i = 0; i < N; i++) quotient[i] = a[i] / b[i];
 }
 
 //: ndt_warp_reduce
