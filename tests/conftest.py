@@ -1,17 +1,19 @@
 """Fixtures that keep the tests away from the user's cache and from each other's files."""
 
 import os
+from collections.abc import Iterator
+from pathlib import Path
 
 import pytest
 
 pytest.register_assert_rewrite("driver", "expectations", "loaded")
 
-from driver import NDTC, TARGETS, need_device  # noqa: E402
+from driver import NDTC, TARGETS, Write, need_device  # noqa: E402
 
 collect_ignore = ["cases", "kernels"]
 
 
-def pytest_sessionstart():
+def pytest_sessionstart() -> None:
     if not NDTC.is_file():
         raise pytest.UsageError(f"{NDTC} does not exist: build it, or set NDTC")
     # Spinning OpenMP threads starve the other workers of a parallel run.
@@ -19,7 +21,7 @@ def pytest_sessionstart():
 
 
 @pytest.fixture(scope="session", autouse=True)
-def shared_cache(tmp_path_factory):
+def shared_cache(tmp_path_factory: pytest.TempPathFactory) -> Iterator[None]:
     """One cache for all workers, so that each file is compiled once."""
     base = tmp_path_factory.getbasetemp()
     with pytest.MonkeyPatch.context() as patch:
@@ -28,18 +30,18 @@ def shared_cache(tmp_path_factory):
 
 
 @pytest.fixture
-def cache(tmp_path, monkeypatch):
+def cache(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Path:
     """A cache folder that does not exist yet."""
     monkeypatch.setenv("NDT_CACHE_DIR", str(tmp_path / "cache"))
     return tmp_path / "cache"
 
 
 @pytest.fixture
-def write(tmp_path, monkeypatch):
+def write(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Write:
     """Makes an empty folder the current one, and gives a function that writes files there."""
     monkeypatch.chdir(tmp_path)
 
-    def write_file(name, content):
+    def write_file(name: str | Path, content: str | bytes) -> Path:
         path = tmp_path / name
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
@@ -49,7 +51,7 @@ def write(tmp_path, monkeypatch):
 
 
 @pytest.fixture(params=TARGETS)
-def target(request):
+def target(request: pytest.FixtureRequest) -> str:
     """Each device that can run code."""
     need_device(request.param)
     return request.param

@@ -4,6 +4,7 @@ import functools
 import os
 import shutil
 import subprocess
+from collections.abc import Callable
 from pathlib import Path
 
 import pytest
@@ -15,6 +16,7 @@ TARGETS = ("cpu", "cuda")
 PATIENCE = 240  # seconds; only there to end a hang
 
 Result = subprocess.CompletedProcess[str]
+Write = Callable[[str | Path, str | bytes], Path]  # the `write` fixture
 
 
 def environment(changes: dict[str, object] | None = None) -> dict[str, str]:
@@ -22,7 +24,7 @@ def environment(changes: dict[str, object] | None = None) -> dict[str, str]:
     return {name: str(value) for name, value in {**os.environ, **(changes or {})}.items() if value is not None}
 
 
-def execute(*command: object, env: dict[str, object] | None = None, **options) -> Result:
+def execute(*command: object, env: dict[str, object] | None = None, **options: object) -> Result:
     return subprocess.run(
         [str(word) for word in command],
         **{"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options},
@@ -34,7 +36,7 @@ def execute(*command: object, env: dict[str, object] | None = None, **options) -
     )
 
 
-def ndtc(*args: object, **options) -> Result:
+def ndtc(*args: object, **options: object) -> Result:
     done = execute(NDTC, *args, **options)
     # A sanitizer exits with 1, which would pass for a refusal.
     assert "Sanitizer" not in (done.stderr or ""), done.stderr
@@ -42,14 +44,14 @@ def ndtc(*args: object, **options) -> Result:
     return done
 
 
-def succeed(*args: object, **options) -> str:
+def succeed(*args: object, **options: object) -> str:
     """The standard output of a command that must work."""
     done = ndtc(*args, **options)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
 
 
-def refuse(*args: object, status: int = 1, **options) -> str:
+def refuse(*args: object, status: int = 1, **options: object) -> str:
     """The standard error of a command that must not work."""
     done = ndtc(*args, **options)
     assert done.returncode == status, done.stdout + done.stderr

@@ -2,6 +2,7 @@
 
 import ctypes
 import functools
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -60,7 +61,7 @@ def owner_of(view: np.ndarray) -> np.ndarray:
 class GpuMirror:
     """Copies whole allocations, so that views keep their strides and their overlap on the device."""
 
-    def __init__(self):
+    def __init__(self) -> None:
         self.copies = {}
 
     def address(self, view: np.ndarray) -> int:
@@ -81,15 +82,15 @@ class GpuMirror:
 class Module:
     """Its attributes are the exported functions. The first array's dtype picks a generic one's instance."""
 
-    def __init__(self, path: Path):
+    def __init__(self, path: Path) -> None:
         self.library = ctypes.CDLL(str(path))
         self.info = ModuleInfo.in_dll(self.library, "ndt_module_descriptor")
         self.functions = {item.name.decode(): item for item in self.info.functions[: self.info.function_count]}
 
-    def __getattr__(self, name: str):
+    def __getattr__(self, name: str) -> Callable[..., object]:
         return functools.partial(self.call, name)
 
-    def call(self, name: str, *args):
+    def call(self, name: str, *args: object) -> object:
         if name not in self.functions:
             name += "_" + SHORT_NAMES[args[0].dtype.name]
         function, mirror = self.functions[name], GpuMirror()
@@ -104,7 +105,7 @@ class Module:
         mirror.copy_back()
         return results[0].item() if len(results) == 1 else tuple(result.item() for result in results)
 
-    def convert(self, param: ParamInfo, arg, mirror: GpuMirror):
+    def convert(self, param: ParamInfo, arg: np.ndarray | float, mirror: GpuMirror) -> object:
         dtype = np.dtype(DTYPES[param.dtype])
         if not param.rank:
             return np.ctypeslib.as_ctypes_type(dtype)(arg)

@@ -7,17 +7,19 @@ SHAPES = [(0, 5), (5, 0), (1, 1), (31, 33), (32, 32), (257, 129), (20011, 3), (1
 LAYOUTS = ["packed", "padded", "strided", "reversed", "transposed"]
 GUARD = 77
 
+Shape = int | tuple[int, ...]
 
-def whole(shape, dtype="f8", seed=0, low=-9, high=10):
+
+def whole(shape: Shape, dtype: str = "f8", seed: int = 0, low: float = -9, high: float = 10) -> np.ndarray:
     """Small whole numbers, whose sums are exact in any order."""
     return np.random.default_rng(seed).integers(low, high, shape).astype(dtype)
 
 
-def uniform(shape, dtype="f8", seed=0, low=-1.0, high=1.0):
+def uniform(shape: Shape, dtype: str = "f8", seed: int = 0, low: float = -1.0, high: float = 1.0) -> np.ndarray:
     return np.random.default_rng(seed).uniform(low, high, shape).astype(dtype)
 
 
-def laid_out(array, layout):
+def laid_out(array: np.ndarray, layout: str) -> np.ndarray:
     """A view equal to `array`. What it leaves out of its allocation holds GUARD."""
     if layout == "packed":
         return array.copy()
@@ -30,7 +32,7 @@ def laid_out(array, layout):
     return view
 
 
-def guards_are_intact(view):
+def guards_are_intact(view: np.ndarray) -> bool:
     if view.base is None:
         return True
     kept = view.copy()

@@ -8,11 +8,12 @@ import signal
 import stat
 import subprocess
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from driver import NDTC, PATIENCE, ndtc, refuse, succeed
+from driver import NDTC, PATIENCE, Write, ndtc, refuse, succeed
 
 MAIN = """\
 from middle import scale
@@ -36,7 +37,7 @@ def f(n: int) -> int:
 
 
 @pytest.fixture(autouse=True)
-def project(write, cache):
+def project(write: Write, cache: Path) -> None:
     write("src/main.py", MAIN)
     write("src/middle.py", MIDDLE)
     write("src/leaf.py", "FACTOR = 3\n")
@@ -45,7 +46,7 @@ def project(write, cache):
 class Compiler:
     """A script in place of CC, which counts its runs. While the file `hold` exists, it stalls before linking."""
 
-    def __init__(self, folder):
+    def __init__(self, folder: Path) -> None:
         self.path, self.log, self.hold, self.held = (folder / name for name in ("cc", "cc.log", "hold", "held"))
         self.log.touch()
         log, hold, held = (shlex.quote(str(path)) for path in (self.log, self.hold, self.held))
@@ -56,29 +57,29 @@ class Compiler:
         )
         self.path.chmod(0o755)
 
-    def runs(self, word=""):
+    def runs(self, word: str = "") -> int:
         return sum(word in line for line in self.log.read_text().splitlines())
 
 
 @pytest.fixture
-def compiler(tmp_path, monkeypatch):
+def compiler(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Compiler:
     monkeypatch.setenv("CC", str(tmp_path / "cc"))
     return Compiler(tmp_path)
 
 
-def factor(*options, source="src/main.py", **more):
+def factor(*options: object, source: str | Path = "src/main.py", **more: object) -> int:
     return int(succeed("run", source, "f", 1, *options, **more))
 
 
-def entry(*options, source="src/main.py", **more):
+def entry(*options: object, source: str | Path = "src/main.py", **more: object) -> Path:
     return Path(succeed("build", source, *options, **more).rstrip("\n"))
 
 
-def entries(cache):
+def entries(cache: Path) -> list[Path]:
     return sorted(cache.glob("v1/*.so"))
 
 
-def edit_in_secret(path, old, new):
+def edit_in_secret(path: str | Path, old: str, new: str) -> None:
     """Changes a file's text, but not its size, inode or time stamp."""
     before = os.stat(path)
     Path(path).write_text(Path(path).read_text().replace(old, new))
@@ -87,7 +88,7 @@ def edit_in_secret(path, old, new):
 
 
 @pytest.mark.parametrize("first", [entry, factor], ids=["build", "run"])
-def test_a_hit_starts_no_compiler(compiler, first):
+def test_a_hit_starts_no_compiler(compiler: Compiler, first: Callable[[], object]) -> None:
     first()
     runs = compiler.runs()
     assert runs > 0
@@ -96,7 +97,7 @@ def test_a_hit_starts_no_compiler(compiler, first):
     assert compiler.runs() == runs
 
 
-def test_a_moved_tree_still_hits(compiler):
+def test_a_moved_tree_still_hits(compiler: Compiler) -> None:
     first, runs = entry(), compiler.runs()
     os.rename("src", "elsewhere")
     assert entry(source="elsewhere/main.py") == first
@@ -104,7 +105,7 @@ def test_a_moved_tree_still_hits(compiler):
     assert compiler.runs() == runs
 
 
-def test_eight_processes_on_an_empty_cache(cache, compiler):
+def test_eight_processes_on_an_empty_cache(cache: Path, compiler: Compiler) -> None:
     with ThreadPoolExecutor(8) as pool:
         outputs = list(pool.map(lambda n: succeed("run", "src/main.py", "f", n), range(8)))
     assert outputs == [f"{3 * n}\n" for n in range(8)]
@@ -114,7 +115,7 @@ def test_eight_processes_on_an_empty_cache(cache, compiler):
 
 
 @pytest.mark.parametrize("kill", [os.killpg, os.kill], ids=["with its compiler", "alone"])
-def test_a_killed_build_blocks_nobody(cache, compiler, kill):
+def test_a_killed_build_blocks_nobody(cache: Path, compiler: Compiler, kill: Callable[[int, int], None]) -> None:
     compiler.hold.touch()
     with subprocess.Popen([NDTC, "build", "src/main.py"], start_new_session=True) as build:
         try:
@@ -141,7 +142,7 @@ DAMAGE = {
 
 
 @pytest.mark.parametrize("damage", DAMAGE)
-def test_a_damaged_entry_is_rebuilt(damage):
+def test_a_damaged_entry_is_rebuilt(damage: str) -> None:
     path = entry()
     damaged = DAMAGE[damage](path.read_bytes())
     path.write_bytes(damaged)
@@ -150,22 +151,24 @@ def test_a_damaged_entry_is_rebuilt(damage):
 
 
 @pytest.mark.parametrize("damage", ["empty", "halved", "zeros"])
-def test_a_damaged_list_of_dependencies_hides_no_edit(cache, damage):
+def test_a_damaged_list_of_dependencies_hides_no_edit(cache: Path, damage: str) -> None:
     entry()
-    [path] = cache.glob("v1/*.deps")
-    path.write_bytes(DAMAGE[damage](path.read_bytes()))
+    lists = list(cache.glob("v1/*.deps"))
+    assert lists
+    for path in lists:
+        path.write_bytes(DAMAGE[damage](path.read_bytes()))
     edit_in_secret("src/leaf.py", "3", "4")
     assert factor() == 4
 
 
-def test_a_swapped_entry_is_a_miss():
+def test_a_swapped_entry_is_a_miss() -> None:
     three = entry()
     edit_in_secret("src/leaf.py", "3", "4")
     shutil.copyfile(three, entry())
     assert factor() == 4
 
 
-def test_an_edit_two_imports_away():
+def test_an_edit_two_imports_away() -> None:
     assert factor() == 3
     edit_in_secret("src/leaf.py", "3", "4")
     assert factor() == 4
@@ -173,20 +176,20 @@ def test_an_edit_two_imports_away():
     assert factor() == 3
 
 
-def test_a_deleted_import_is_noticed():
+def test_a_deleted_import_is_noticed() -> None:
     assert factor() == 3
     os.remove("src/leaf.py")
     assert "no module named 'leaf'" in refuse("run", "src/main.py", "f", 1)
 
 
-def test_two_trees_that_differ_only_in_an_import(write):
+def test_two_trees_that_differ_only_in_an_import(write: Write) -> None:
     shutil.copytree("src", "other")
     write("other/leaf.py", "FACTOR = 5\n")
     assert [factor(source=f"{tree}/main.py") for tree in ("src", "other", "src")] == [3, 5, 3]
 
 
 @pytest.mark.parametrize("folder", ["src", "odd 'dir' #1 $x"])
-def test_an_edit_two_headers_away(write, folder):
+def test_an_edit_two_headers_away(write: Write, folder: str) -> None:
     source = write(f"{folder}/native.py", WITH_HEADER)
     write(f"{folder}/outer.h", '#include "inner.h"\n')
     inner = write(f"{folder}/inner.h", "#define FACTOR 3\n")
@@ -195,7 +198,7 @@ def test_an_edit_two_headers_away(write, folder):
     assert factor(source=source) == 4
 
 
-def test_a_copied_tree_reads_its_own_header(write):
+def test_a_copied_tree_reads_its_own_header(write: Write) -> None:
     write("src/native.py", WITH_HEADER)
     write("src/outer.h", "#define FACTOR 3\n")
     assert factor(source="src/native.py") == 3
@@ -204,7 +207,7 @@ def test_a_copied_tree_reads_its_own_header(write):
     assert factor(source="other/native.py") == 4
 
 
-def test_a_new_file_shadows_an_import(write):
+def test_a_new_file_shadows_an_import(write: Write) -> None:
     os.remove("src/leaf.py")
     write("library/leaf.py", "FACTOR = 5\n")
     assert factor("-I", "library") == 5
@@ -214,20 +217,20 @@ def test_a_new_file_shadows_an_import(write):
     assert factor("-I", "library") == 7
 
 
-def test_options_and_the_module_name_are_in_the_key():
+def test_options_and_the_module_name_are_in_the_key() -> None:
     shutil.copy("src/main.py", "src/twin.py")
     paths = [entry(), entry("--check"), entry("--strict-fp"), entry("-g"), entry(source="src/twin.py")]
     assert len(set(paths)) == len(paths)
 
 
-def test_a_replaced_compiler_is_a_miss(compiler):
+def test_a_replaced_compiler_is_a_miss(compiler: Compiler) -> None:
     first = entry()
     compiler.path.write_text(compiler.path.read_text() + "# a later release\n")
     assert entry() != first
 
 
 @pytest.mark.parametrize("name", ["a b  c", 'it\'s "quoted"', "$(touch x) `touch x`;*", "ядро 核 🧮", "a\\b,c=d%s\ne"])
-def test_awkward_paths(tmp_path, name):
+def test_awkward_paths(tmp_path: Path, name: str) -> None:
     os.rename("src", name)
     places = {"NDT_CACHE_DIR": tmp_path / name / "cache"}
     assert entry("-o", f"{name}/out", source=f"{name}/main.py", env=places).is_file()
@@ -236,7 +239,7 @@ def test_awkward_paths(tmp_path, name):
     assert os.listdir() == [name]
 
 
-def test_a_read_only_cache_gives_hits(cache, compiler):
+def test_a_read_only_cache_gives_hits(cache: Path, compiler: Compiler) -> None:
     entry()
     runs, paths = compiler.runs(), [cache, *cache.rglob("*")]
     for path in paths:
@@ -247,14 +250,14 @@ def test_a_read_only_cache_gives_hits(cache, compiler):
     assert sorted(cache.rglob("*")) == sorted(paths[1:])
 
 
-def test_with_nowhere_to_write_a_temporary_folder_serves(write, tmp_path):
+def test_with_nowhere_to_write_a_temporary_folder_serves(write: Write, tmp_path: Path) -> None:
     (tmp_path / "temporary").mkdir()
     assert factor(env={"NDT_CACHE_DIR": write("file", "") / "cache", "TMPDIR": tmp_path / "temporary"}) == 3
     assert os.listdir("temporary") == []
 
 
 @pytest.mark.parametrize("limit", [100, 12000])
-def test_a_failed_write_leaves_no_entry(cache, limit):
+def test_a_failed_write_leaves_no_entry(cache: Path, limit: int) -> None:
     done = ndtc("build", "src/main.py", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit)))
     assert done.returncode == 1
     assert "too large" in done.stderr or "size limit" in done.stderr
@@ -263,20 +266,20 @@ def test_a_failed_write_leaves_no_entry(cache, limit):
     assert factor() == 3
 
 
-def test_the_cache_is_private_whatever_the_umask(cache):
+def test_the_cache_is_private_whatever_the_umask(cache: Path) -> None:
     path = entry(umask=0)
     assert stat.S_IMODE(cache.stat().st_mode) == 0o700
     assert not (path.stat().st_mode | path.parent.stat().st_mode) & 0o022
 
 
-def test_where_the_cache_lives(tmp_path):
+def test_where_the_cache_lives(tmp_path: Path) -> None:
     places = {"NDT_CACHE_DIR": tmp_path / "own", "XDG_CACHE_HOME": tmp_path / "xdg", "HOME": tmp_path / "home"}
     for variable, folder in zip(list(places), ["own", "xdg/ndt", "home/.cache/ndt"], strict=True):
         assert succeed("cache", "dir", env=places) == f"{tmp_path / folder}\n"
         places[variable] = None
 
 
-def test_list_and_clear(cache, write):
+def test_list_and_clear(cache: Path, write: Write) -> None:
     assert "main" not in succeed("cache", "list")
     entry()
     assert "main" in succeed("cache", "list")
@@ -287,7 +290,7 @@ def test_list_and_clear(cache, write):
     assert factor() == 3
 
 
-def test_prune_removes_what_is_old_and_keeps_what_is_fresh(cache, write):
+def test_prune_removes_what_is_old_and_keeps_what_is_fresh(cache: Path, write: Write) -> None:
     entry("--check")
     abandoned = write(cache / "v1/tmp-abandoned/main.c", "").parent
     for path in cache.rglob("*"):

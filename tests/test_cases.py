@@ -2,10 +2,11 @@
 
 import functools
 import re
+from pathlib import Path
 
 import pytest
 from driver import ROOT, TESTS, build, need_device, refuse, succeed
-from expectations import assert_values, read_expectations, targets_of
+from expectations import Expectation, assert_values, read_expectations, targets_of
 
 EXAMPLES = sorted((ROOT / "examples").glob("*.py"))
 EXPECTED = [item for path in sorted((TESTS / "cases").rglob("*.py")) + EXAMPLES for item in read_expectations(path)]
@@ -14,7 +15,7 @@ REFUSALS = [item for item in EXPECTED if item.form == "refused"]
 BUILDS = sorted({(item.path, item.options) for item in CALLS} | {(path, ()) for path in EXAMPLES})
 
 
-def label(path, *details):
+def label(path: Path, *details: object) -> str:
     return "-".join([f"{path.parent.name}/{path.stem}", *(str(detail).lstrip("-") for detail in details)])
 
 
@@ -26,7 +27,7 @@ def label(path, *details):
         for device in targets_of(path)
     ],
 )
-def test_builds(path, device, options):
+def test_builds(path: Path, device: str, options: tuple[str, ...]) -> None:
     assert build(path, device, *options).read_bytes().startswith(b"\x7fELF")
 
 
@@ -38,7 +39,7 @@ def test_builds(path, device, options):
         for device in targets_of(item.path)
     ],
 )
-def test_call(item, device):
+def test_call(item: Expectation, device: str) -> None:
     need_device(device)
     build(item.path, device, *item.options)
     command = ["run", "--target", device, *item.options, item.path, *item.call]
@@ -52,18 +53,18 @@ def test_call(item, device):
 
 
 @functools.cache
-def errors_in(path):
+def errors_in(path: Path) -> list[tuple[int, str]]:
     report = refuse("check", path)
     return [(int(line), text) for line, text in re.findall(rf"{re.escape(path.name)}:(\d+):\d+: error: (.*)", report)]
 
 
 @pytest.mark.parametrize("item", REFUSALS, ids=lambda item: label(item.path, item.line))
-def test_refusal(item):
+def test_refusal(item: Expectation) -> None:
     errors = errors_in(item.path)
     assert any(line == item.line and item.text.lower() in text.lower() for line, text in errors), errors
 
 
 @pytest.mark.parametrize("path", sorted((TESTS / "cases" / "refused").glob("*.py")), ids=label)
-def test_nothing_else_is_refused(path):
+def test_nothing_else_is_refused(path: Path) -> None:
     marked = {item.line for item in REFUSALS if item.path == path}
     assert [error for error in errors_in(path) if error[0] not in marked] == []

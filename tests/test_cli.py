@@ -4,10 +4,11 @@ import ast
 import re
 import shutil
 import struct
+from pathlib import Path
 
 import numpy as np
 import pytest
-from driver import NDTC, TESTS, build, execute, need_nvcc, refuse, succeed
+from driver import NDTC, TESTS, Write, build, execute, need_nvcc, refuse, succeed
 from expectations import named_values
 
 ECHO = TESTS / "kernels/echo.py"
@@ -15,18 +16,18 @@ HEAT = TESTS / "cases/core/heat.py"
 
 
 @pytest.fixture(scope="module", autouse=True)
-def built():
+def built() -> None:
     build(ECHO, "cpu")
 
 
-def test_help_names_every_command_and_option():
+def test_help_names_every_command_and_option() -> None:
     text = succeed("--help")
     words = "check emit build run bench cache doctor --target --arch --check --strict-fp --save --depfile --version"
     assert [word for word in words.split() if word not in text] == []
     assert "run" in succeed("run", "--help")
 
 
-def test_version():
+def test_version() -> None:
     assert re.match(r"ndtc \d+\.\d+", succeed("--version"))
 
 
@@ -47,33 +48,33 @@ def test_version():
         "cache frobnicate",
     ],
 )
-def test_wrong_usage(words):
+def test_wrong_usage(words: str) -> None:
     assert "ndtc" in refuse(*words.split(), status=2)
 
 
-def test_check_is_silent_and_needs_no_compiler():
+def test_check_is_silent_and_needs_no_compiler() -> None:
     done = execute(NDTC, "check", ECHO, HEAT, env={"CC": "/nonexistent/cc"})
     assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
 
 
-def test_check_goes_on_after_a_bad_file(write):
+def test_check_goes_on_after_a_bad_file(write: Write) -> None:
     report = refuse("check", write("one.py", "a = b\n"), ECHO, write("two.py", "c = d\n"))
     assert "one.py:1:5" in report and "two.py:1:5" in report
 
 
 @pytest.mark.parametrize(("name", "cause"), [("absent.py", "No such file"), ("folder.py", "directory")])
-def test_unreadable_source(write, name, cause):
+def test_unreadable_source(write: Write, name: str, cause: str) -> None:
     write("folder.py/inner", "")
     assert re.search(f"{name}.*{cause}", refuse("check", name))
 
 
-def test_options_go_anywhere():
+def test_options_go_anywhere() -> None:
     assert succeed("--target", "cpu", "run", ECHO, "byte", 7) == "7\n"
     assert succeed("run", ECHO, "--target=cpu", "byte", 7) == "7\n"
     assert succeed("run", ECHO, "byte", 7, "--target", "cpu") == "7\n"
 
 
-def test_a_copy_of_the_program_works_alone(tmp_path):
+def test_a_copy_of_the_program_works_alone(tmp_path: Path) -> None:
     done = execute(shutil.copy(NDTC, tmp_path), "run", ECHO, "byte", 7)
     assert (done.stdout, done.stderr) == ("7\n", "")
 
@@ -87,27 +88,27 @@ def test_a_copy_of_the_program_works_alone(tmp_path):
         ("0 0 1e-45 1e16 False", "(0, 0, 1e-45, 1e+16, False)"),
     ],
 )
-def test_scalars(args, printed):
+def test_scalars(args: str, printed: str) -> None:
     assert succeed("run", ECHO, "scalars", *args.split()) == printed + "\n"
 
 
-def test_only_the_result_and_written_arrays_are_printed():
+def test_only_the_result_and_written_arrays_are_printed() -> None:
     assert succeed("run", ECHO, "copy", "[1, 2.5]", "zeros(2)") == "2\nout = [1.0, 2.5]\n"
     assert succeed("run", ECHO, "positive", 1) == ""
 
 
-def test_floats_print_as_python_prints_them():
+def test_floats_print_as_python_prints_them() -> None:
     values = [value for value in struct.unpack("990d", np.random.default_rng(0).bytes(990 * 8)) if value == value]
     values += [5e-324, 1e23, 1e15, 1e16, 1e-4, 1e-5, 2.0**-44, 1.7976931348623157e308]
     assert succeed("run", ECHO, "copy", values, f"zeros({len(values)})") == f"{len(values)}\nout = {values}\n"
 
 
-def test_only_large_arrays_are_abridged():
+def test_only_large_arrays_are_abridged() -> None:
     assert succeed("run", ECHO, "single", "zeros(10,100)") == f"x = {[[0.0] * 100] * 10}\n"
     assert "..." in succeed("run", ECHO, "single", "zeros(7,143)")
 
 
-def test_rand_fills_the_unit_interval():
+def test_rand_fills_the_unit_interval() -> None:
     values = np.array(ast.literal_eval(named_values([succeed("run", ECHO, "single", "rand(10,100)")])["x"]))
     assert values.shape == (10, 100)
     assert 0 <= values.min() < 0.1 and 0.9 < values.max() < 1
@@ -137,42 +138,42 @@ def test_rand_fills_the_unit_interval():
         ("positive 0", r"echo\.py:\d+: AssertionError: not positive"),
     ],
 )
-def test_wrong_call(call, cause):
+def test_wrong_call(call: str, cause: str) -> None:
     assert re.search(cause, refuse("run", ECHO, *call.split()))
 
 
-def test_output_that_cannot_be_written_is_an_error():
+def test_output_that_cannot_be_written_is_an_error() -> None:
     with open("/dev/full", "w") as full:
         assert "No space left" in refuse("emit", ECHO, stdout=full)
 
 
-def test_bench_reports_time_and_bandwidth(target):
+def test_bench_reports_time_and_bandwidth(target: str) -> None:
     build(HEAT, target)
     report = succeed("bench", "--target", target, HEAT, "saxpy", 2, "rand(4096)", "rand(4096)")
     assert re.search(r"\d ?[nuµm]?s\b", report) and "B/s" in report
 
 
-def test_bench_reports_a_failing_kernel():
+def test_bench_reports_a_failing_kernel() -> None:
     assert "not positive" in refuse("bench", ECHO, "positive", 0)
 
 
-def test_doctor_names_the_compiler_and_the_cache(cache):
+def test_doctor_names_the_compiler_and_the_cache(cache: Path) -> None:
     report = succeed("doctor", env={"CC": "gcc"})
     assert "gcc" in report and str(cache) in report
 
 
-def test_doctor_names_a_missing_compiler():
+def test_doctor_names_a_missing_compiler() -> None:
     done = execute(NDTC, "doctor", env={"CC": "/nonexistent/cc"})
     assert "/nonexistent/cc" in done.stdout + done.stderr
 
 
 @pytest.mark.parametrize(("variable", "device"), [("CC", "cpu"), ("NVCC", "cuda")])
-def test_missing_compiler(cache, variable, device):
+def test_missing_compiler(cache: Path, variable: str, device: str) -> None:
     message = refuse("build", ECHO, "--target", device, env={variable: "/nonexistent/compiler"})
     assert "/nonexistent/compiler" in message
 
 
-def test_no_gpu():
+def test_no_gpu() -> None:
     need_nvcc()
     build(HEAT, "cuda")
     message = refuse("run", "--target", "cuda", HEAT, "saxpy", 1, [1], [1], env={"CUDA_VISIBLE_DEVICES": ""})

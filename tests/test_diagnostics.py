@@ -3,13 +3,13 @@
 import re
 
 import pytest
-from driver import refuse
+from driver import Write, refuse
 
 HEAD = "from ndt import Array1, f32, i32, kernel\n\n"
 DIALECT = "from ndt import *\nmod = PythonModule(includes=['#include <stdlib.h>'])\n"
 
 
-def test_place_excerpt_caret_and_suggestion(write):
+def test_place_excerpt_caret_and_suggestion(write: Write) -> None:
     write("a.py", HEAD + "@kernel\ndef f(größe: int, total: int) -> int:\n    return größe + totl\n")
     first, excerpt, caret, advice = refuse("check", "a.py").splitlines()
     assert first == "a.py:5:20: error: name 'totl' is not defined"
@@ -19,19 +19,19 @@ def test_place_excerpt_caret_and_suggestion(write):
 
 
 @pytest.mark.parametrize("command", [["check"], ["emit"], ["build"], ["run", "f"], ["bench", "f"]], ids=lambda c: c[0])
-def test_each_command_reports_errors_without_colour_in_a_pipe(write, command):
+def test_each_command_reports_errors_without_colour_in_a_pipe(write: Write, command: list[str]) -> None:
     write("a.py", HEAD + "@kernel\ndef f() -> int:\n    return absent\n")
     report = refuse(command[0], "a.py", *command[1:])
     assert report.startswith("a.py:5:12: error: ")
     assert "\033" not in report
 
 
-def test_several_errors_in_one_run(write):
+def test_several_errors_in_one_run(write: Write) -> None:
     write("a.py", HEAD + "".join(f"@kernel\ndef f{n}() -> int:\n    return absent{n}\n" for n in range(3)))
     assert re.findall(r"a\.py:(\d+):12: error", refuse("check", "a.py")) == ["5", "8", "11"]
 
 
-def test_an_error_in_generic_code_names_the_instance_and_the_caller(write):
+def test_an_error_in_generic_code_names_the_instance_and_the_caller(write: Write) -> None:
     write("bits.py", "def low[T](x: T) -> T:\n    return x & 1\n")
     write("a.py", HEAD + "from bits import low\n@kernel\ndef f[T: (i32, f32)](x: T) -> T:\n    return low(x)\n")
     report = refuse("check", "a.py")
@@ -40,22 +40,22 @@ def test_an_error_in_generic_code_names_the_instance_and_the_caller(write):
     assert re.search("note: .*f32", report)
 
 
-def test_the_c_compiler_is_heard_at_the_python_line(write):
+def test_the_c_compiler_is_heard_at_the_python_line(write: Write) -> None:
     write("a.py", DIALECT + "@mod.compile_fn(pybind=True)\ndef f() -> int:\n    n: int = NOT_IN_STDLIB\n    return n\n")
     assert re.search(r"a\.py:5:.*error.*NOT_IN_STDLIB", refuse("build", "a.py"))
 
 
-def test_an_undeclared_c_function_is_a_build_error(write):
+def test_an_undeclared_c_function_is_a_build_error(write: Write) -> None:
     write("a.py", DIALECT + "@mod.compile_fn(pybind=True)\ndef f() -> int:\n    return not_in_stdlib(1)\n")
     assert re.search(r"a\.py:5:.*error.*not_in_stdlib", refuse("build", "a.py"))
 
 
-def test_a_missing_header_is_named(write):
+def test_a_missing_header_is_named(write: Write) -> None:
     write("a.py", DIALECT.replace("stdlib", "absent") + "@mod.compile_fn(pybind=True)\ndef f():\n    pass\n")
     assert "absent.h" in refuse("build", "a.py")
 
 
-def test_circular_imports(write):
+def test_circular_imports(write: Write) -> None:
     write("a.py", "from b import B\nA = 1\n")
     write("b.py", "from a import A\nB = 2\n")
     assert "circular" in refuse("check", "a.py")
@@ -87,7 +87,7 @@ def test_circular_imports(write):
     ],
     ids=lambda value: str(value).removeprefix(DIALECT)[:24],
 )
-def test_module_level_error(write, source, line, cause):
+def test_module_level_error(write: Write, source: str, line: int | str, cause: str) -> None:
     write("a.py", source + "\n")
     report = refuse("check", "a.py")
     assert re.match(rf"a\.py:{line}:\d+: error: ", report), report

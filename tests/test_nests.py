@@ -1,11 +1,13 @@
 """Nests of pranges visit each index once, whatever the shape and the strides."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 from driver import TARGETS, TESTS, succeed
-from loaded import load
+from loaded import Module, load
 from numpy.testing import assert_allclose, assert_array_equal
-from samples import LAYOUTS, LENGTHS, SHAPES, guards_are_intact, laid_out, uniform, whole
+from samples import LAYOUTS, LENGTHS, SHAPES, Shape, guards_are_intact, laid_out, uniform, whole
 
 DEEP_SHAPES = [
     (2, 0, 3),
@@ -19,12 +21,12 @@ DEEP_SHAPES = [
 
 
 @pytest.fixture(scope="module", params=TARGETS)
-def nests(request):
+def nests(request: pytest.FixtureRequest) -> Module:
     return load("nests", request.param)
 
 
 @pytest.mark.parametrize("shape", [(n,) for n in LENGTHS] + SHAPES + DEEP_SHAPES, ids=str)
-def test_perfect_nest(nests, shape):
+def test_perfect_nest(nests: Module, shape: Shape) -> None:
     x, before = whole(shape, "i4"), whole(shape, "i4", seed=1)
     want = before + x + sum((axis + 1) * index for axis, index in enumerate(np.indices(shape)))
     for layouts in [(layout, layout) for layout in LAYOUTS] + [("packed", "strided"), ("reversed", "packed")]:
@@ -35,7 +37,7 @@ def test_perfect_nest(nests, shape):
 
 
 @pytest.mark.parametrize("source", [(1, 129), (257, 1), (1, 1)], ids=str)
-def test_broadcast_input(nests, source):
+def test_broadcast_input(nests: Module, source: Shape) -> None:
     x, out = np.broadcast_to(whole(source, "i4"), (257, 129)), np.zeros((257, 129), "i4")
     nests.rank2(x, out)
     i, j = np.indices(out.shape)
@@ -47,7 +49,7 @@ def test_broadcast_input(nests, source):
     [(0, 100003, 7), (100002, -1, -1), (100002, 5, -33), (-1025, 1025, 1), (9, 3, 1), (3, 9, -1), (4, 5, 2**62)],
     ids=str,
 )
-def test_steps(nests, bounds):
+def test_steps(nests: Module, bounds: tuple[int, int, int]) -> None:
     x, want = np.zeros((2, 100003), "i4")
     want[list(range(*bounds))] = 1
     nests.visit(x, *bounds)
@@ -55,7 +57,7 @@ def test_steps(nests, bounds):
 
 
 @pytest.mark.parametrize("shape", SHAPES, ids=str)
-def test_steps_in_a_nest(nests, shape):
+def test_steps_in_a_nest(nests: Module, shape: Shape) -> None:
     x, want = np.zeros(shape, "i4"), np.zeros(shape, "i4")
     want[::-2, 1::3] = 1
     nests.visit_lattice(x)
@@ -63,14 +65,14 @@ def test_steps_in_a_nest(nests, shape):
 
 
 @pytest.mark.parametrize("shape", SHAPES, ids=str)
-def test_triangular_nest(nests, shape):
+def test_triangular_nest(nests: Module, shape: Shape) -> None:
     x = np.zeros(shape, "i4")
     nests.visit_triangle(x)
     assert_array_equal(x, np.tri(*shape))
 
 
 @pytest.mark.parametrize("shape", SHAPES, ids=str)
-def test_periodic_stencil(nests, shape):
+def test_periodic_stencil(nests: Module, shape: Shape) -> None:
     u = whole(shape, "f4")
     want = np.roll(u, 1, 0) + 2 * np.roll(u, 1, 1) + 3 * np.roll(u, -1, 0) + 4 * np.roll(u, -1, 1)
     for layout in LAYOUTS:
@@ -80,7 +82,7 @@ def test_periodic_stencil(nests, shape):
 
 
 @pytest.mark.parametrize("length", LENGTHS)
-def test_index_that_changes_sign(nests, length):
+def test_index_that_changes_sign(nests: Module, length: int) -> None:
     x = whole(length, "f4")
     for by in {0, min(1, length), length // 2, length}:
         out = np.zeros_like(x)
@@ -89,35 +91,35 @@ def test_index_that_changes_sign(nests, length):
 
 
 @pytest.mark.parametrize("shape", SHAPES, ids=str)
-def test_transposed_loop_order(nests, shape):
+def test_transposed_loop_order(nests: Module, shape: Shape) -> None:
     x, out = whole(shape, "f4"), np.zeros(shape[::-1], "f4")
     nests.transpose(x, out)
     assert_array_equal(out, x.T)
 
 
 @pytest.mark.parametrize("shape", SHAPES, ids=str)
-def test_continue(nests, shape):
+def test_continue(nests: Module, shape: Shape) -> None:
     x, out = whole(shape, "f4"), np.full(shape, -1, "f4")
     nests.positives_only(x, out)
     assert_array_equal(out, np.where(x > 0, x, -1))
 
 
 @pytest.mark.parametrize("length", LENGTHS)
-def test_one_array_as_two_parameters(nests, length):
+def test_one_array_as_two_parameters(nests: Module, length: int) -> None:
     x = whole(length, "f4")
     want = 3 * (x + 1)
     nests.write_then_read(x, x)
     assert_array_equal(x, want)
 
 
-def test_serial_loop_over_overlapping_views(nests):
+def test_serial_loop_over_overlapping_views(nests: Module) -> None:
     x = whole(1025, "f4")
     want = np.cumsum(x)
     nests.running_sum(x[:-1], x[1:])
     assert_array_equal(x, want)
 
 
-def test_heat_step_on_a_large_npy_file(target, tmp_path):
+def test_heat_step_on_a_large_npy_file(target: str, tmp_path: Path) -> None:
     u = uniform((4096, 4096), "f4")
     np.save(tmp_path / "u.npy", u)
     call = ["step", "u.npy", "zeros(4096,4096)", 0.1, "--save", "out=out.npy"]

@@ -6,54 +6,54 @@ import re
 
 import numpy as np
 import pytest
-from driver import TESTS, build, ndtc, refuse, succeed
+from driver import TESTS, Write, build, ndtc, refuse, succeed
 from numpy.testing import assert_array_equal
-from samples import whole
+from samples import Shape, whole
 
 ECHO = TESTS / "kernels/echo.py"
 
 
 @pytest.fixture(scope="module", autouse=True)
-def built():
+def built() -> None:
     build(ECHO, "cpu")
 
 
-def encoded(array, version=None):
+def encoded(array: np.ndarray, version: tuple[int, int] | None = None) -> bytes:
     file = io.BytesIO()
     np.lib.format.write_array(file, array, version)
     return file.getvalue()
 
 
-def assert_round_trip(write, array, version=None):
+def assert_round_trip(write: Write, array: np.ndarray, version: tuple[int, int] | None = None) -> None:
     succeed("run", ECHO, "keep", write("in put.npy", encoded(array, version)), "--save", "x=out put.npy")
     assert_array_equal(np.load("out put.npy"), array.astype(array.dtype.newbyteorder("=")), strict=True)
 
 
 @pytest.mark.parametrize("byte_order", "<>")
 @pytest.mark.parametrize("dtype", ["?", "u1", "i2", "u4", "i8", "f2", "f4", "f8"])
-def test_dtypes(write, dtype, byte_order):
+def test_dtypes(write: Write, dtype: str, byte_order: str) -> None:
     assert_round_trip(write, whole((2, 3, 5), byte_order + dtype))
 
 
 @pytest.mark.parametrize("order", "CF")
 @pytest.mark.parametrize("version", [1, 2, 3])
-def test_versions_and_orders(write, version, order):
+def test_versions_and_orders(write: Write, version: int, order: str) -> None:
     assert_round_trip(write, whole((4, 3, 5), ">f4").copy(order), (version, 0))
 
 
 @pytest.mark.parametrize("shape", [(0, 0, 0), (3, 0, 2), (1, 1, 1)], ids=str)
-def test_degenerate_shapes(write, shape):
+def test_degenerate_shapes(write: Write, shape: Shape) -> None:
     assert_round_trip(write, whole(shape))
 
 
-def test_saving_the_result_and_an_array(write):
+def test_saving_the_result_and_an_array(write: Write) -> None:
     succeed("run", ECHO, "copy", [1, 2], "zeros(2)", "--save", "result=count.npy", "--save", "out=out.npy")
     assert_array_equal(np.load("count.npy"), np.array(2), strict=True)
     assert_array_equal(np.load("out.npy"), np.array([1.0, 2.0]), strict=True)
 
 
 @pytest.mark.parametrize(("saved", "cause"), [("absent=a.npy", "absent"), ("out=no/folder.npy", "no/folder.npy")])
-def test_a_save_that_cannot_be_done(write, saved, cause):
+def test_a_save_that_cannot_be_done(write: Write, saved: str, cause: str) -> None:
     assert cause in refuse("run", ECHO, "copy", [1], [1], "--save", saved)
 
 
@@ -76,12 +76,12 @@ BAD = {
 
 
 @pytest.mark.parametrize("name", BAD)
-def test_bad_file(write, name):
+def test_bad_file(write: Write, name: str) -> None:
     content, cause = BAD[name]
     assert re.search(cause, refuse("run", ECHO, "single", write("bad.npy", content)))
 
 
-def test_a_mutated_header_is_read_or_refused(write):
+def test_a_mutated_header_is_read_or_refused(write: Write) -> None:
     rng = random.Random(0)
     for _ in range(40):
         content = bytearray(GOOD)

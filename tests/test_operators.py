@@ -7,17 +7,17 @@ import random
 import numpy as np
 import pytest
 from driver import TARGETS
-from loaded import load
+from loaded import Module, load
 from numpy.testing import assert_array_equal
 from samples import uniform
 
 
 @pytest.fixture(scope="module", params=TARGETS)
-def operators(request):
+def operators(request: pytest.FixtureRequest) -> Module:
     return load("operators", request.param)
 
 
-def integer_results(a, b, bits):
+def integer_results(a: int, b: int, bits: int) -> list[int]:
     quotient, remainder = divmod(a, b) if b else (0, 0)
     count = b if 0 <= b < bits else bits
     sums = [a + b, a - b, a * b, quotient, remainder, a ** (b & 63)]
@@ -25,7 +25,7 @@ def integer_results(a, b, bits):
 
 
 @pytest.mark.parametrize("dtype", ["i4", "u4", "i8"])
-def test_integer_operators(operators, dtype):
+def test_integer_operators(operators: Module, dtype: str) -> None:
     limits, rng = np.iinfo(dtype), random.Random(1)
     values = [limits.min, limits.min + 1, limits.max, -64, -7, -1, 0, 1, 2, 7, 31, 32, 33, 63, 64]
     values += [rng.randint(limits.min, limits.max) >> rng.randrange(limits.bits) for _ in range(40)]
@@ -37,7 +37,7 @@ def test_integer_operators(operators, dtype):
         assert got == want, (a, b)
 
 
-def test_float_operators(operators):
+def test_float_operators(operators: Module) -> None:
     values = [0.0, 0.1, 1.0, 2.5, 3.0, 1e18, 1e-300, 1e300, 5e-324, math.inf, math.nan, *uniform(10, high=99).tolist()]
     pairs = [(a, b) for a, b in itertools.product(values + [-value for value in values], repeat=2) if b]
     out = np.zeros((len(pairs), 5))
@@ -46,7 +46,7 @@ def test_float_operators(operators):
         assert repr(got) == repr([*divmod(a, b), min(a, b), max(a, b), a or b]), (a, b)
 
 
-def hard_inputs(dtype):
+def hard_inputs(dtype: str) -> np.ndarray:
     limits = np.finfo(dtype)
     ends = np.array([limits.smallest_subnormal, limits.tiny, limits.eps, 0.5, 1, 2, limits.max], dtype)
     edges = np.concatenate([ends, np.log(ends), np.array([0, np.inf, np.nan], dtype)])
@@ -58,7 +58,7 @@ def hard_inputs(dtype):
 
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
 @pytest.mark.parametrize("function", [np.exp, np.log, np.tanh], ids=lambda function: function.__name__)
-def test_within_two_ulp(operators, function, dtype):
+def test_within_two_ulp(operators: Module, function: np.ufunc, dtype: str) -> None:
     with np.errstate(all="ignore"):
         x = hard_inputs(dtype)
         out = np.zeros((3, len(x)), dtype)
@@ -69,4 +69,5 @@ def test_within_two_ulp(operators, function, dtype):
         errors = np.where(finite, abs(got - exact) / np.spacing(abs(rounded)), 0)
     assert_array_equal(got[~finite], rounded[~finite])
     assert_array_equal(np.signbit(got[rounded == 0]), np.signbit(rounded[rounded == 0]))
-    assert errors.max() <= 2, f"{errors.max():.2f} ULP at {x[errors.argmax()]!r}"
+    # CUDA counts its 2 ULP from the rounded result, which is itself up to half of one away.
+    assert errors.max() <= (2.5 if operators.info.device else 2), f"{errors.max():.2f} ULP at {x[errors.argmax()]!r}"

@@ -3,9 +3,10 @@
 import os
 import platform
 import shutil
+from pathlib import Path
 
 import pytest
-from driver import NDTC, ROOT, TARGETS, TESTS, build, execute, find_nvcc, need_nvcc, need_program, succeed
+from driver import NDTC, ROOT, TARGETS, TESTS, Write, build, execute, find_nvcc, need_nvcc, need_program, succeed
 from loaded import WRITTEN, Module
 
 EXPORTED = TESTS / "kernels/exported.py"
@@ -22,25 +23,25 @@ FOLDERS = [
 SOURCES = [path for folder in FOLDERS for path in sorted(folder.glob("*.py")) if not path.name.startswith("cuda_")]
 
 
-def output_of(*command, **options):
+def output_of(*command: object, **options: object) -> str:
     done = execute(*command, **options)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
 
 
 @pytest.fixture(scope="module", params=["gcc", "clang"])
-def cc(request):
+def cc(request: pytest.FixtureRequest) -> str:
     return need_program(request.param)
 
 
 @pytest.mark.parametrize("source", SOURCES, ids=lambda path: f"{path.parent.name}/{path.stem}")
-def test_emitted_c_has_no_warnings(write, cc, source):
+def test_emitted_c_has_no_warnings(write: Write, cc: str, source: str) -> None:
     succeed("emit", source, "-o", ".")
     assert output_of(cc, *STRICT, "-fopenmp", "-I", source.parent, "-c", f"{source.stem}.c") == ""
     assert output_of(cc, *STRICT, "-fsyntax-only", "-xc++", f"{source.stem}.h") == ""
 
 
-def test_emitted_cuda_builds_with_plain_nvcc(write):
+def test_emitted_cuda_builds_with_plain_nvcc(write: Write) -> None:
     need_nvcc()
     succeed("emit", "--target", "cuda", EXPORTED, "-o", ".")
     assert output_of(find_nvcc(), "-Werror", "all-warnings", "-c", "exported.cu") == ""
@@ -48,7 +49,7 @@ def test_emitted_cuda_builds_with_plain_nvcc(write):
 
 
 @pytest.mark.parametrize("device", TARGETS)
-def test_emit_needs_no_compiler_and_holds_no_source_path(write, device):
+def test_emit_needs_no_compiler_and_holds_no_source_path(write: Write, device: str) -> None:
     shutil.copy(EXPORTED, ".")
     text = succeed("emit", "--target", device, EXPORTED, env={"CC": "/nonexistent", "NVCC": "/nonexistent"})
     assert "exported_scale" in text
@@ -56,20 +57,20 @@ def test_emit_needs_no_compiler_and_holds_no_source_path(write, device):
 
 
 @pytest.mark.parametrize("flags", [["-O2", "-fopenmp"], ["-O0"]], ids=["OpenMP", "one thread"])
-def test_a_c_host_compiles_the_emitted_source(write, flags):
+def test_a_c_host_compiles_the_emitted_source(write: Write, flags: list[str]) -> None:
     succeed("emit", EXPORTED, "-o", "new/folder")
     output_of("gcc", *flags, "-Inew/folder", HOST, "new/folder/exported.c", "-lm", "-o", "host")
     assert output_of("./host") == HOST_OUTPUT
 
 
-def test_a_cxx_host_links_the_built_library(write):
+def test_a_cxx_host_links_the_built_library(write: Write) -> None:
     succeed("build", EXPORTED, "-o", "out")
     assert sorted(os.listdir("out")) == ["exported.h", "libexported.so"]
     output_of(need_program("g++"), *STRICT, "-Iout", "-xc++", HOST, "-Lout", "-lexported", "-o", "host")
     assert output_of("./host", env={"LD_LIBRARY_PATH": "out"}) == HOST_OUTPUT
 
 
-def test_two_modules_share_a_program(write):
+def test_two_modules_share_a_program(write: Write) -> None:
     for name in ("one", "two"):
         succeed("emit", shutil.copy(EXPORTED, f"{name}.py"), "-o", ".")
     write(
@@ -79,37 +80,37 @@ def test_two_modules_share_a_program(write):
     assert output_of("./host") == ""
 
 
-def test_clang_builds_a_module(cache):
+def test_clang_builds_a_module(cache: Path) -> None:
     clang = need_program("clang")
     assert succeed("run", EXPORTED, "total_f32", [[1, 2], [3, 4]], env={"CC": clang}) == "(10.0, 4)\n"
 
 
 @pytest.mark.parametrize("device", TARGETS)
-def test_only_the_documented_symbols_are_exported(device):
+def test_only_the_documented_symbols_are_exported(device: str) -> None:
     listing = output_of("nm", "-D", "--defined-only", build(EXPORTED, device))
     want = {"exported_scale", "exported_total_f32", "exported_total_f64", "ndt_exported_error", "ndt_module_descriptor"}
     want |= {"ndt_exported_synchronize"} if device == "cuda" else set()
     assert {line.split()[-1] for line in listing.splitlines()} == want
 
 
-def test_the_descriptor_says_what_is_written():
+def test_the_descriptor_says_what_is_written() -> None:
     functions = Module(build(EXPORTED, "cpu")).functions
     written = {name: bool(function.params[0].flags & WRITTEN) for name, function in functions.items()}
     assert written == {"scale": True, "total_f32": False, "total_f64": False}
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="names x86-64 features")
-def test_arch_decides_the_required_features():
+def test_arch_decides_the_required_features() -> None:
     assert b"avx" not in Module(build(EXPORTED, "cpu", "--arch", "x86-64")).info.cpu_features
     assert b"avx2 " in Module(build(EXPORTED, "cpu", "--arch", "x86-64-v3")).info.cpu_features
 
 
-def test_debug_information_names_the_python_file():
+def test_debug_information_names_the_python_file() -> None:
     assert "exported.py" in output_of("readelf", "--debug-dump=decodedline", build(EXPORTED, "cpu", "-g"))
 
 
 @pytest.mark.parametrize("attempts", [1, 2], ids=["miss", "hit"])
-def test_make_follows_the_depfile(write, cache, attempts):
+def test_make_follows_the_depfile(write: Write, cache: Path, attempts: int) -> None:
     make = need_program("make")
     write("a.py", "from ndt import kernel\nfrom leaf import N\n@kernel\ndef f() -> int:\n    return N\n")
     leaf = write("my $ library/leaf.py", "N = 1\n")
@@ -133,7 +134,7 @@ def add[T: DType, N: int](x: T) -> T:
 """  # noqa: E501
 
 
-def test_four_hundred_instances(write):
+def test_four_hundred_instances(write: Write) -> None:
     module = Module(build(write("many.py", MANY), "cpu"))
     assert len(module.functions) == 400
     assert [name for name in module.functions if module.call(name, 2) != 2 + int(name.split("_")[1])] == []

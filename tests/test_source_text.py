@@ -5,11 +5,11 @@ import random
 import re
 
 import pytest
-from driver import TESTS, execute, ndtc, refuse, succeed
+from driver import TESTS, Write, execute, ndtc, refuse, succeed
 
 SOURCE = """\
-from ndt import kernel
 # café
+from ndt import kernel
 @kernel
 def f(é: int) -> int:
     if é:
@@ -31,7 +31,7 @@ SAVED = {
 
 
 @pytest.mark.parametrize("form", SAVED)
-def test_the_way_a_file_is_saved_changes_nothing(write, form):
+def test_the_way_a_file_is_saved_changes_nothing(write: Write, form: str) -> None:
     assert succeed("run", write("a.py", SAVED[form](SOURCE)), "f", 4) == "10\n"
     write("a.py", SAVED[form](SOURCE.replace("2\n", "absent\n")))
     assert refuse("check", "a.py").startswith("a.py:9:")
@@ -49,7 +49,7 @@ def test_the_way_a_file_is_saved_changes_nothing(write, form):
     ],
     ids=["UTF-16", "UTF-16 without BOM", "undeclared Latin-1", "NUL", "other encoding", "zero-width space"],
 )
-def test_unreadable_text(write, content, cause):
+def test_unreadable_text(write: Write, content: bytes, cause: str) -> None:
     assert cause in refuse("check", write("a.py", content)).splitlines()[0].partition("error:")[2]
 
 
@@ -72,14 +72,14 @@ def test_unreadable_text(write, content, cause):
         "1 = a",
     ],
 )
-def test_what_cpython_rejects_is_rejected(write, body):
+def test_what_cpython_rejects_is_rejected(write: Write, body: str) -> None:
     source = f"def unused():\n    {body}\n"
     with pytest.raises(SyntaxError):
         ast.parse(source)
     assert re.search(r"a\.py:\d+:\d+: error", refuse("check", write("a.py", source)))
 
 
-def random_expression(rng, depth):
+def random_expression(rng: random.Random, depth: int) -> str:
     if not depth:
         return rng.choice(["a", "b", "c", "-a", "~b", "3", "5"])
     left, right = (random_expression(rng, depth - 1) for _ in range(2))
@@ -88,7 +88,7 @@ def random_expression(rng, depth):
     return f"({text})" if rng.random() < 0.3 else text
 
 
-def test_random_expressions_mean_what_they_mean_to_cpython(write):
+def test_random_expressions_mean_what_they_mean_to_cpython(write: Write) -> None:
     rng = random.Random(0)
     expressions = [random_expression(rng, 3) for _ in range(200)]
     body = "".join(f"    out[{i}] = {text}\n" for i, text in enumerate(expressions))
@@ -99,7 +99,7 @@ def test_random_expressions_mean_what_they_mean_to_cpython(write):
         assert dict(zip(expressions, got, strict=True)) == want
 
 
-def test_a_mutated_file_is_compiled_or_refused(write):
+def test_a_mutated_file_is_compiled_or_refused(write: Write) -> None:
     rng = random.Random(0)
     for name in ["core/heat.py", "core/cpu_spec_tables.py", "language/control.py"] * 30:
         words = re.split(r"\b", re.sub("#.*\n", "", (TESTS / "cases" / name).read_text()))
@@ -122,7 +122,7 @@ HOSTILE = [
 
 
 @pytest.mark.parametrize("options", [[], ["-g"]], ids=["plain", "-g"])
-def test_docstrings_and_messages_stay_text(write, options):
+def test_docstrings_and_messages_stay_text(write: Write, options: list[str]) -> None:
     functions = [
         f"@kernel\ndef f{i}(n: int):\n    {text!r}\n    assert n, {text!r}\n" for i, text in enumerate(HOSTILE)
     ]
@@ -134,7 +134,7 @@ def test_docstrings_and_messages_stay_text(write, options):
 
 
 @pytest.mark.parametrize("name", ["my-kernel", "2d", "a b", 'q"%s%n\\', "x\n#error y", "ядро", "int", "-o", "@list"])
-def test_file_names_stay_text(write, name):
+def test_file_names_stay_text(write: Write, name: str) -> None:
     write(f"{name}.py", "from ndt import kernel\n@kernel\ndef f(n: int) -> int:\n    assert n\n    return n\n")
     assert succeed("run", "-g", f"./{name}.py", "f", 4) == "4\n"
     assert f"{name}.py:4: AssertionError" in refuse("run", "-g", f"./{name}.py", "f", 0)

@@ -1,7 +1,7 @@
 from ndt import Array2, f32, f64, kernel, prange
 
 
-def times(a, b):
+def times[T](a: T, b: T) -> T:
     return a * b
 
 
