@@ -13,7 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from driver import NDTC, PATIENCE, Write, ndtc, refuse, succeed
+from driver import NDTC, PATIENCE, Write, environment, ndtc, refuse, succeed
 
 MAIN = """\
 from middle import scale
@@ -44,7 +44,7 @@ def project(write: Write, cache: Path) -> None:
 
 
 class Compiler:
-    """A script in place of CC, which counts its runs. While the file `hold` exists, it stalls before linking."""
+    """A script in place of CC, which counts its runs. Under STALL=1, it waits to link while `hold` exists."""
 
     def __init__(self, folder: Path) -> None:
         self.path, self.log, self.hold, self.held = (folder / name for name in ("cc", "cc.log", "hold", "held"))
@@ -52,7 +52,7 @@ class Compiler:
         log, hold, held = (shlex.quote(str(path)) for path in (self.log, self.hold, self.held))
         self.path.write_text(
             f'#!/bin/sh\necho "$*" >> {log}\n'
-            f'case "$*" in *-shared*) while [ -e {hold} ]; do touch {held}; sleep 0.05; done;; esac\n'
+            f'case "$STALL $*" in 1*-shared*) while [ -e {hold} ]; do touch {held}; sleep 0.05; done;; esac\n'
             'exec gcc "$@"\n'
         )
         self.path.chmod(0o755)
@@ -117,7 +117,9 @@ def test_eight_processes_on_an_empty_cache(cache: Path, compiler: Compiler) -> N
 @pytest.mark.parametrize("kill", [os.killpg, os.kill], ids=["with its compiler", "alone"])
 def test_a_killed_build_blocks_nobody(cache: Path, compiler: Compiler, kill: Callable[[int, int], None]) -> None:
     compiler.hold.touch()
-    with subprocess.Popen([NDTC, "build", "src/main.py"], start_new_session=True) as build:
+    with subprocess.Popen(
+        [NDTC, "build", "src/main.py"], env=environment({"STALL": 1}), start_new_session=True
+    ) as build:
         try:
             deadline = time.monotonic() + PATIENCE
             while not compiler.held.exists():
@@ -126,9 +128,9 @@ def test_a_killed_build_blocks_nobody(cache: Path, compiler: Compiler, kill: Cal
             kill(build.pid, signal.SIGKILL)
             build.wait()
             assert entries(cache) == []
+            assert factor() == 3
         finally:
             compiler.hold.unlink()
-    assert factor() == 3
 
 
 DAMAGE = {

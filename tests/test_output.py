@@ -10,7 +10,23 @@ from driver import NDTC, ROOT, TARGETS, TESTS, Write, build, execute, find_nvcc,
 from loaded import WRITTEN, Module
 
 EXPORTED = TESTS / "kernels/exported.py"
-HOST = TESTS / "kernels/host.c"
+# It knows only the generated header, and is valid as C and as C++.
+HOST = r"""
+#include "exported.h"
+
+#include <stdio.h>
+
+int main(void) {
+    float data[] = {1, 2, 3, 4, 5, 6}, total = 0;
+    int64_t count = 0;
+    ndt_array2_f32 left_columns = {data, {2, 2}, {3, 1}};
+    if (exported_scale(left_columns, 10) || exported_total_f32(left_columns, &total, &count)) return 1;
+    printf("%g %d %g\n", total, (int)count, data[2]);
+    if (!exported_scale(left_columns, 0)) return 1;
+    puts(ndt_exported_error());
+    return 0;
+}
+"""
 HOST_OUTPUT = "120 4 3\nexported.py:10: AssertionError: a factor of zero\n"
 STRICT = ["-Wall", "-Wextra", "-Werror"]
 FOLDERS = [
@@ -59,14 +75,16 @@ def test_emit_needs_no_compiler_and_holds_no_source_path(write: Write, device: s
 @pytest.mark.parametrize("flags", [["-O2", "-fopenmp"], ["-O0"]], ids=["OpenMP", "one thread"])
 def test_a_c_host_compiles_the_emitted_source(write: Write, flags: list[str]) -> None:
     succeed("emit", EXPORTED, "-o", "new/folder")
-    output_of("gcc", *flags, "-Inew/folder", HOST, "new/folder/exported.c", "-lm", "-o", "host")
+    output_of("gcc", *flags, "-Inew/folder", write("host.c", HOST), "new/folder/exported.c", "-lm", "-o", "host")
     assert output_of("./host") == HOST_OUTPUT
 
 
 def test_a_cxx_host_links_the_built_library(write: Write) -> None:
     succeed("build", EXPORTED, "-o", "out")
     assert sorted(os.listdir("out")) == ["exported.h", "libexported.so"]
-    output_of(need_program("g++"), *STRICT, "-Iout", "-xc++", HOST, "-Lout", "-lexported", "-o", "host")
+    output_of(
+        need_program("g++"), *STRICT, "-Iout", "-xc++", write("host.c", HOST), "-Lout", "-lexported", "-o", "host"
+    )
     assert output_of("./host", env={"LD_LIBRARY_PATH": "out"}) == HOST_OUTPUT
 
 

@@ -37,7 +37,8 @@ class Writer:
         return "(" + self.rng.choice(forms).format(*(self.value(self.rng.randrange(depth)) for _ in range(3))) + ")"
 
     def test(self) -> str:
-        forms = ["{} < {}", "{} % 3 == 0", "{} <= {} < {}", "not {} & 1", "{} > 0 and {} != {}"]
+        # The mask is not 1: nvcc 13.0 crashes on `c += k; if (!(c & 1)) break;` in any loop over k.
+        forms = ["{} < {}", "{} % 3 == 0", "{} <= {} < {}", "not {} & 5", "{} > 0 and {} != {}"]
         return self.rng.choice(forms).format(*(self.value(self.rng.randrange(2)) for _ in range(3)))
 
     def block(self, depth: int, in_loop: bool) -> list[str]:
