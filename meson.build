@@ -23,6 +23,6 @@ ndtc_exe = executable(
 )
 
 cmocka_dep = dependency('cmocka', required: get_option('tests'))
-if cmocka_dep.found() and import('fs').exists('tests/meson.build')
+if cmocka_dep.found()
   subdir('tests')
 endif

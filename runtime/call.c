@@ -57,17 +57,19 @@ static bool is_packed(const ndt_view *view) {
 }
 
 static ndt_status check_argument(const ndt_function *function, const ndt_param_info *param, const ndt_view *arg) {
-#define REFUSE(format, ...) \
+#define REFUSE(format, ...)                                                                                            \
     NDT_FAIL(NDT_ERROR_ARGUMENT, "%s: '%s' " format, function->info->name, param->name, ##__VA_ARGS__)
     static const char *const places[] = {"CPU", "GPU"};
     if (param->kind == NDT_PARAM_ADDRESS || param->kind == NDT_PARAM_STRING) return NDT_OK;
-    if ((unsigned)arg->dtype >= NDT_DTYPE_COUNT || (unsigned)arg->rank > NDT_MAX_RANK || (unsigned)arg->device > NDT_CUDA)
+    if ((unsigned)arg->dtype >= NDT_DTYPE_COUNT || (unsigned)arg->rank > NDT_MAX_RANK ||
+        (unsigned)arg->device > NDT_CUDA)
         return REFUSE("is not a valid view");
     if (arg->dtype != param->dtype)
         return REFUSE("must be %s, not %s", ndt_dtypes[param->dtype].name, ndt_dtypes[arg->dtype].name);
     if (param->kind != NDT_PARAM_POINTER && arg->rank != param->rank)
         return REFUSE("must have rank %d, not %d", param->rank, arg->rank);
-    ndt_device device = param->kind == NDT_PARAM_SCALAR || param->flags & NDT_PARAM_ON_HOST ? NDT_CPU : function->module->device;
+    ndt_device device =
+        param->kind == NDT_PARAM_SCALAR || param->flags & NDT_PARAM_ON_HOST ? NDT_CPU : function->module->device;
     if (arg->device != device) return REFUSE("must be on the %s, not the %s", places[device], places[arg->device]);
     if (arg->read_only && param->flags & NDT_PARAM_WRITTEN) return REFUSE("is written to, but is read-only");
     bool empty = false;
@@ -90,7 +92,8 @@ ndt_status ndt_function_call(const ndt_function *function, const ndt_view *args,
     if (arg_count != info->param_count)
         return NDT_FAIL(NDT_ERROR_ARGUMENT, "%s takes %d arguments, not %d", info->name, info->param_count, arg_count);
     if (result_count != info->result_count)
-        return NDT_FAIL(NDT_ERROR_ARGUMENT, "%s gives %d results, not %d", info->name, info->result_count, result_count);
+        return NDT_FAIL(NDT_ERROR_ARGUMENT, "%s gives %d results, not %d", info->name, info->result_count,
+                        result_count);
     int64_t views[NDT_MOST_PARAMS][1 + 2 * NDT_ARRAY_RANKS];
     const void *values[NDT_MOST_PARAMS + 1];
     for (int i = 0; i < arg_count; i++) {

@@ -62,12 +62,9 @@ static void identify(void) {
 enum { CAPS, CAPS2 };
 
 const ndt_cpu_feature ndt_cpu_features[] = {
-    {"atomics", "__ARM_FEATURE_ATOMICS", CAPS, 8},
-    {"asimdhp", "__ARM_FEATURE_FP16_VECTOR_ARITHMETIC", CAPS, 10},
-    {"asimddp", "__ARM_FEATURE_DOTPROD", CAPS, 20},
-    {"sve", "__ARM_FEATURE_SVE", CAPS, 22},
-    {"sve2", "__ARM_FEATURE_SVE2", CAPS2, 1},
-    {0},
+    {"atomics", "__ARM_FEATURE_ATOMICS", CAPS, 8},  {"asimdhp", "__ARM_FEATURE_FP16_VECTOR_ARITHMETIC", CAPS, 10},
+    {"asimddp", "__ARM_FEATURE_DOTPROD", CAPS, 20}, {"sve", "__ARM_FEATURE_SVE", CAPS, 22},
+    {"sve2", "__ARM_FEATURE_SVE2", CAPS2, 1},       {0},
 };
 
 static void identify(void) {

@@ -64,7 +64,8 @@ static void load_driver(void) {
 
 static ndt_status outcome(int status, const char *what) {
     if (!status) return NDT_OK;
-    return NDT_FAIL(status == OUT_OF_MEMORY ? NDT_ERROR_MEMORY : NDT_ERROR_DEVICE, "cannot %s: %s", what, explain(status));
+    return NDT_FAIL(status == OUT_OF_MEMORY ? NDT_ERROR_MEMORY : NDT_ERROR_DEVICE, "cannot %s: %s", what,
+                    explain(status));
 }
 
 // The primary context is the one that a module's CUDA runtime uses too.

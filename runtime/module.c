@@ -102,7 +102,8 @@ ndt_status ndt_module_find(const ndt_module *module, const char *name, const ndt
         if (!relative && !strcmp((*function)->info->family, name)) relative = (*function)->info->name;
     }
     *function = NULL;
-    if (relative) return NDT_FAIL(NDT_ERROR_ARGUMENT, "'%s' is generic: name an instance, such as '%s'", name, relative);
+    if (relative)
+        return NDT_FAIL(NDT_ERROR_ARGUMENT, "'%s' is generic: name an instance, such as '%s'", name, relative);
     return NDT_FAIL(NDT_ERROR_ARGUMENT, "module '%s' exports no function '%s'", module->info->name, name);
 }
 

@@ -82,7 +82,9 @@ static const char *parse_header(Header *header, ndt_view *view) {
         if (fault) return fault;
         if (!take(header, ",") && *header->at != '}') return "its header is damaged";
     }
-    return header->has_shape && header->fortran >= 0 && *header->descr ? NULL : "its header lacks descr, fortran_order or shape";
+    return header->has_shape && header->fortran >= 0 && *header->descr
+               ? NULL
+               : "its header lacks descr, fortran_order or shape";
 }
 
 static bool find_dtype(const char *descr, ndt_dtype *dtype) {
@@ -133,8 +135,10 @@ static ndt_status read_elements(FILE *file, const char *path, const Header *head
     }
     if (stored != view->data) free(stored);
     if (cut)
-        return NDT_FAIL(NDT_ERROR_FILE, "%s is a truncated .npy file: its shape needs %lld bytes of data", path, (long long)bytes);
-    return view->data ? NDT_OK : NDT_FAIL(NDT_ERROR_MEMORY, "out of memory for the %lld bytes of %s", (long long)bytes, path);
+        return NDT_FAIL(NDT_ERROR_FILE, "%s is a truncated .npy file: its shape needs %lld bytes of data", path,
+                        (long long)bytes);
+    return view->data ? NDT_OK
+                      : NDT_FAIL(NDT_ERROR_MEMORY, "out of memory for the %lld bytes of %s", (long long)bytes, path);
 }
 
 static ndt_status read_open(FILE *file, const char *path, ndt_view *view) {
@@ -143,19 +147,23 @@ static ndt_status read_open(FILE *file, const char *path, ndt_view *view) {
     if (ferror(file)) return NDT_FAIL(NDT_ERROR_FILE, "cannot read %s: %s", path, strerror(errno));
     if (got < sizeof lead || memcmp(lead, MAGIC, 6) != 0)
         return NDT_FAIL(NDT_ERROR_FILE, "%s is not a .npy file: %s", path,
-                        !got ? "it is empty" : !memcmp(lead, "PK", 2) ? "it is a .npz archive" : "it lacks the magic string");
+                        !got                     ? "it is empty"
+                        : !memcmp(lead, "PK", 2) ? "it is a .npz archive"
+                                                 : "it lacks the magic string");
     if (lead[6] < 1 || lead[6] > 3)
         return NDT_FAIL(NDT_ERROR_FILE, "%s has .npy format version %d; versions 1 to 3 are known", path, lead[6]);
     uint32_t length = 0;
     char text[LONGEST_HEADER + 1];
-    if (!fread(&length, lead[6] == 1 ? 2 : 4, 1, file) || length > LONGEST_HEADER || fread(text, 1, length, file) != length)
+    if (!fread(&length, lead[6] == 1 ? 2 : 4, 1, file) || length > LONGEST_HEADER ||
+        fread(text, 1, length, file) != length)
         return NDT_FAIL(NDT_ERROR_FILE, "%s is a damaged .npy file: its header is truncated or too long", path);
     text[length] = 0;
     Header header = {text, .fortran = -1};
     const char *fault = parse_header(&header, view);
     if (fault) return NDT_FAIL(NDT_ERROR_FILE, "%s is a .npy file that cannot be read: %s", path, fault);
     if (!find_dtype(header.descr, &view->dtype))
-        return NDT_FAIL(NDT_ERROR_FILE, "%s has the dtype '%s', which is not a bool, integer or float type", path, header.descr);
+        return NDT_FAIL(NDT_ERROR_FILE, "%s has the dtype '%s', which is not a bool, integer or float type", path,
+                        header.descr);
     return read_elements(file, path, &header, view);
 }
 
@@ -177,7 +185,8 @@ static bool write_file(const char *path, const ndt_view *view) {
     char header[512];
     int length = sprintf(header, "{'descr': '%c%c%d', 'fortran_order': False, 'shape': (", dtype->size == 1 ? '|' : '<',
                          dtype->kind, dtype->size);
-    for (int axis = 0; axis < view->rank; axis++) length += sprintf(header + length, "%lld,", (long long)view->shape[axis]);
+    for (int axis = 0; axis < view->rank; axis++)
+        length += sprintf(header + length, "%lld,", (long long)view->shape[axis]);
     length += sprintf(header + length, ")}");
     int padded = (length + 11 + 63) / 64 * 64 - 10;
     size_t count = (size_t)ndt_view_count(view);
@@ -195,9 +204,10 @@ ndt_status ndt_npy_write(const char *path, const ndt_view *view) {
     bool exists = !stat(path, &old);
     const char *target = realpath(path, resolved) ? resolved : path; // keep a link, and replace what it points to
     snprintf(partial, sizeof partial, "%s.%d.partial", target, (int)gettid());
-    bool written = exists && !S_ISREG(old.st_mode)
-                       ? write_file(path, view)
-                       : write_file(partial, view) && (!exists || !chmod(partial, old.st_mode)) && !rename(partial, target);
+    bool written =
+        exists && !S_ISREG(old.st_mode)
+            ? write_file(path, view)
+            : write_file(partial, view) && (!exists || !chmod(partial, old.st_mode)) && !rename(partial, target);
     int cause = errno;
     unlink(partial);
     return written ? NDT_OK : NDT_FAIL(NDT_ERROR_FILE, "cannot write %s: %s", path, strerror(cause));

@@ -7,7 +7,19 @@
 #define NDT_ABI_VERSION 1
 
 typedef enum {
-    NDT_BOOL, NDT_I8, NDT_I16, NDT_I32, NDT_I64, NDT_U8, NDT_U16, NDT_U32, NDT_U64, NDT_F16, NDT_BF16, NDT_F32, NDT_F64
+    NDT_BOOL,
+    NDT_I8,
+    NDT_I16,
+    NDT_I32,
+    NDT_I64,
+    NDT_U8,
+    NDT_U16,
+    NDT_U32,
+    NDT_U64,
+    NDT_F16,
+    NDT_BF16,
+    NDT_F32,
+    NDT_F64
 } ndt_dtype;
 
 typedef enum { NDT_CPU, NDT_CUDA } ndt_device;

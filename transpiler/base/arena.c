@@ -62,7 +62,8 @@ void *vec_grow(Arena *arena, void *items, int count, int *capacity, size_t item_
 }
 
 bool strings_contain(Strings strings, const char *text) {
-    EACH(string, strings) if (same_text(string, text)) return true;
+    EACH(string, strings)
+        if (same_text(string, text)) return true;
     return false;
 }
 

@@ -29,25 +29,30 @@ PRINTF_LIKE(2, 3) char *arena_format(Arena *arena, const char *format, ...);
 #define NEW_ARRAY(arena, Type, count) ((Type *)arena_alloc(arena, sizeof(Type) * (size_t)(count)))
 
 // A growing array. The zero value is empty.
-#define VEC(Type) struct { Type *items; int count, capacity; }
+#define VEC(Type)                                                                                                      \
+    struct {                                                                                                           \
+        Type *items;                                                                                                   \
+        int count, capacity;                                                                                           \
+    }
 
 void *vec_grow(Arena *arena, void *items, int count, int *capacity, size_t item_size);
 
 // The item is evaluated first, so it may itself push to the vector.
-#define PUSH(arena, vec, ...) \
-    do { \
-        __typeof__(*(vec).items) pushed_ = __VA_ARGS__; \
-        if ((vec).count >= (vec).capacity) \
-            (vec).items = vec_grow(arena, (vec).items, (vec).count, &(vec).capacity, sizeof pushed_); \
-        (vec).items[(vec).count++] = pushed_; \
+#define PUSH(arena, vec, ...)                                                                                          \
+    do {                                                                                                               \
+        __typeof__(*(vec).items) pushed_ = __VA_ARGS__;                                                                \
+        if ((vec).count >= (vec).capacity)                                                                             \
+            (vec).items = vec_grow(arena, (vec).items, (vec).count, &(vec).capacity, sizeof pushed_);                  \
+        (vec).items[(vec).count++] = pushed_;                                                                          \
     } while (0)
 
 // Runs the next statement with `item` set to a copy of each element that the vector held at the start, and
 // `item_index` to its position. `break` and `continue` work as usual.
-#define EACH(item, vec) \
-    for (__typeof__((void)0, (vec)) item##_all = (vec), *item##_once = &item##_all; item##_once; item##_once = NULL) \
-        for (int item##_index = 0, item##_go = 1; item##_go && item##_index < item##_all.count; item##_index++) \
-            for (__typeof__(*item##_all.items) item = (item##_go = 0, item##_all.items[item##_index]); !item##_go; item##_go = 1)
+#define EACH(item, vec)                                                                                                \
+    for (__typeof__((void)0, (vec)) item##_all = (vec), *item##_once = &item##_all; item##_once; item##_once = NULL)   \
+        for (int item##_index = 0, item##_go = 1; item##_go && item##_index < item##_all.count; item##_index++)        \
+            for (__typeof__(*item##_all.items) item = (item##_go = 0, item##_all.items[item##_index]); !item##_go;     \
+                 item##_go = 1)
 
 #define LAST(vec) ((vec).items[(vec).count - 1])
 

@@ -38,11 +38,12 @@ static int add_build_id(struct dl_phdr_info *object, size_t size, void *key) {
     (void)size;
     bool is_ours = false;
     for (int i = 0; i < object->dlpi_phnum; i++)
-        is_ours |= (uintptr_t)add_build_id - object->dlpi_addr - object->dlpi_phdr[i].p_vaddr < object->dlpi_phdr[i].p_memsz;
+        is_ours |=
+            (uintptr_t)add_build_id - object->dlpi_addr - object->dlpi_phdr[i].p_vaddr < object->dlpi_phdr[i].p_memsz;
     for (int i = 0; is_ours && i < object->dlpi_phnum; i++) {
         const ElfW(Phdr) *segment = &object->dlpi_phdr[i];
-        // NOLINTNEXTLINE(performance-no-int-to-ptr): the loader gives addresses as integers
-        if (segment->p_type == PT_NOTE) *(Key *)key = key_add(*(Key *)key, (const void *)(object->dlpi_addr + segment->p_vaddr), segment->p_memsz);
+        if (segment->p_type == PT_NOTE)
+            *(Key *)key = key_add(*(Key *)key, (const void *)(object->dlpi_addr + segment->p_vaddr), segment->p_memsz);
     }
     return is_ours;
 }
@@ -51,7 +52,8 @@ static Key base_key(const Builder *b) {
     const Options *options = &b->request->options;
     Key key = {0};
     dl_iterate_phdr(add_build_id, &key);
-    key = key_add_text(key, arena_format(b->arena, "%d %d %d %d", options->check, options->strict_fp, options->debug, b->roots.count));
+    key = key_add_text(
+        key, arena_format(b->arena, "%d %d %d %d", options->check, options->strict_fp, options->debug, b->roots.count));
     return key_add(key_add_text(key, path_base(b->request->path)), b->content.data, b->content.length);
 }
 
@@ -59,7 +61,8 @@ static Key base_key(const Builder *b) {
 static const char *recipe_path(const Builder *b, int target, bool for_one_call, const char *suffix) {
     Key key = key_add(b->base, &target, sizeof target);
     if (for_one_call) key = key_add_text(key, b->request->function);
-    EACH(wish, for_one_call ? b->request->wishes : (Wishes){0}) key = key_add_text(key, arena_format(b->arena, "%d %d", wish.dtype, wish.exact));
+    EACH(wish, for_one_call ? b->request->wishes : (Wishes){0})
+        key = key_add_text(key, arena_format(b->arena, "%d %d", wish.dtype, wish.exact));
     return arena_format(b->arena, "%s/%s.%s", b->cache, key_text(b->arena, key), suffix);
 }
 
@@ -72,20 +75,27 @@ static void write_recipe(const Builder *b, const Recipe *recipe) {
     Text text = {b->arena};
     text_format(&text, "%d%c%s%c", recipe->target, 0, recipe->instances, 0);
     EACH(file, recipe->files) text_format(&text, "%d %s%c", file.root, file.name, 0);
-    file_replace(b->arena, recipe_path(b, requested_target(b), *recipe->instances, "deps"), text.data, text.length, 0600);
-    if (!b->request->target_given) file_replace(b->arena, recipe_path(b, (int)recipe->target, *recipe->instances, "deps"), text.data, text.length, 0600);
+    file_replace(b->arena, recipe_path(b, requested_target(b), *recipe->instances, "deps"), text.data, text.length,
+                 0600);
+    if (!b->request->target_given)
+        file_replace(b->arena, recipe_path(b, (int)recipe->target, *recipe->instances, "deps"), text.data, text.length,
+                     0600);
 }
 
 static bool read_recipe(const Builder *b, bool for_one_call, Recipe *recipe) {
     Bytes text = file_read(b->arena, recipe_path(b, requested_target(b), for_one_call, "deps"), LARGEST_INPUT);
     if (text.length < 3 || !is_one_of(text.data, "0 1")) return false;
     *recipe = (Recipe){*text.data == '1' ? NDT_CUDA : NDT_CPU, text.data + 2};
-    if ((b->request->target_given && recipe->target != b->request->options.target) || for_one_call != (*recipe->instances != 0)) return false;
-    for (const char *at = recipe->instances + strlen(recipe->instances) + 1; at < text.data + text.length; at += strlen(at) + 1) {
+    if ((b->request->target_given && recipe->target != b->request->options.target) ||
+        for_one_call != (*recipe->instances != 0))
+        return false;
+    for (const char *at = recipe->instances + strlen(recipe->instances) + 1; at < text.data + text.length;
+         at += strlen(at) + 1) {
         char *name = NULL;
         long root = strtol(at, &name, 10);
         if (root < 0 || root >= b->roots.count || *name++ != ' ') return false;
-        PUSH(b->arena, recipe->files, {(int)root, name, file_read(b->arena, path_join(b->arena, b->roots.items[root], name), LARGEST_INPUT)});
+        PUSH(b->arena, recipe->files,
+             {(int)root, name, file_read(b->arena, path_join(b->arena, b->roots.items[root], name), LARGEST_INPUT)});
     }
     return true;
 }
@@ -125,11 +135,14 @@ static bool look_up(Builder *b) {
 static void make_staging(Builder *b) {
     b->staging = b->cache ? mkdtemp(arena_format(b->arena, "%s/tmp-XXXXXX", b->cache)) : NULL;
     if (b->staging) return;
-    if (b->cache && (errno == ENOSPC || errno == EDQUOT)) fail_at(b->cx, NO_SPAN, "cannot write to the cache %s: %s", b->cache, strerror(errno));
+    if (b->cache && (errno == ENOSPC || errno == EDQUOT))
+        fail_at(b->cx, NO_SPAN, "cannot write to the cache %s: %s", b->cache, strerror(errno));
     const char *places[] = {getenv("TMPDIR"), "/tmp"};
     for (int i = 0; i < COUNT_OF(places) && !b->staging; i++)
-        if (places[i] && *places[i]) b->staging = mkdtemp(arena_format(b->arena, "%s/ndt-XXXXXX", path_absolute(b->arena, places[i])));
-    if (!b->staging) fail_at(b->cx, NO_SPAN, "cannot write to the cache or make a temporary folder: %s", strerror(errno));
+        if (places[i] && *places[i])
+            b->staging = mkdtemp(arena_format(b->arena, "%s/ndt-XXXXXX", path_absolute(b->arena, places[i])));
+    if (!b->staging)
+        fail_at(b->cx, NO_SPAN, "cannot write to the cache or make a temporary folder: %s", strerror(errno));
     b->built.temporary = b->staging;
 }
 
@@ -149,7 +162,8 @@ static void build_entry(void *data) {
         EACH(header, compiled.headers) PUSH(b->arena, recipe.files, header);
         Key key = entry_key(b, &recipe, &toolchain);
         const char *path = entry_path(b, b->built.temporary ? b->staging : b->cache, key);
-        b->built = (Built){path, emitted.name, emitted.header, compiled.library, b->built.dependencies, b->built.temporary};
+        b->built =
+            (Built){path, emitted.name, emitted.header, compiled.library, b->built.dependencies, b->built.temporary};
         if (!cache_store(b->arena, path_join(b->arena, b->staging, "entry"), path, key, &b->built))
             fail_at(b->cx, NO_SPAN, "cannot write %s: %s", path, strerror(errno));
     }
@@ -157,7 +171,12 @@ static void build_entry(void *data) {
 }
 
 Built build_module(Context *cx, const Request *request) {
-    Builder b = {cx, &cx->arena, request, search_roots(cx, request), read_kernel_file(cx, request), .cache = cache_open(&cx->arena, false)};
+    Builder b = {cx,
+                 &cx->arena,
+                 request,
+                 search_roots(cx, request),
+                 read_kernel_file(cx, request),
+                 .cache = cache_open(&cx->arena, false)};
     b.base = base_key(&b);
     if (look_up(&b)) return b.built;
     b.cache = cache_open(&cx->arena, true);

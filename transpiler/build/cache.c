@@ -46,8 +46,11 @@ const char *cache_directory(Arena *arena) {
 const char *cache_open(Arena *arena, bool create) {
     const char *directory = cache_directory(arena), *folder = directory ? path_join(arena, directory, "v1") : NULL;
     struct stat status;
-    if (!folder || (create && !make_directories(arena, folder, 0700)) || stat(folder, &status) || !S_ISDIR(status.st_mode)) return NULL;
-    return (status.st_uid == geteuid() || status.st_uid == 0) && !(status.st_mode & (S_IWGRP | S_IWOTH)) ? folder : NULL;
+    if (!folder || (create && !make_directories(arena, folder, 0700)) || stat(folder, &status) ||
+        !S_ISDIR(status.st_mode))
+        return NULL;
+    return (status.st_uid == geteuid() || status.st_uid == 0) && !(status.st_mode & (S_IWGRP | S_IWOTH)) ? folder
+                                                                                                         : NULL;
 }
 
 static bool same_key(Key a, Key b) {
@@ -73,7 +76,8 @@ bool cache_load(Arena *arena, const char *path, Key key, Built *built) {
     Trailer trailer;
     struct stat status;
     if (!read_entry(arena, path, &trailer, built) || !same_key(trailer.key, key)) return false;
-    if (!stat(path, &status) && time(NULL) - status.st_mtime > DAY) utimensat(AT_FDCWD, path, NULL, 0); // so that pruning spares it
+    if (!stat(path, &status) && time(NULL) - status.st_mtime > DAY)
+        utimensat(AT_FDCWD, path, NULL, 0); // so that pruning spares it
     return true;
 }
 
@@ -95,7 +99,9 @@ bool cache_store(Arena *arena, const char *staging, const char *path, Key key, c
 // The lock only saves work. The system drops it when its holder dies, and one who hangs is not waited for long.
 int cache_lock(const char *path) {
     int file = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
-    for (int waited = 0; file >= 0 && waited < LOCK_PATIENCE_MS && flock(file, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK; waited += LOCK_POLL_MS)
+    for (int waited = 0;
+         file >= 0 && waited < LOCK_PATIENCE_MS && flock(file, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK;
+         waited += LOCK_POLL_MS)
         usleep(LOCK_POLL_MS * 1000);
     return file;
 }
@@ -108,7 +114,8 @@ typedef struct {
 static void verify_entry(void *data) {
     const Inspection *in = data;
     Trailer trailer;
-    in->file->is_sound = read_entry(in->arena, in->file->path, &trailer, &(Built){0}) && strstr(in->file->path, key_text(in->arena, trailer.key));
+    in->file->is_sound = read_entry(in->arena, in->file->path, &trailer, &(Built){0}) &&
+                         strstr(in->file->path, key_text(in->arena, trailer.key));
 }
 
 static CacheFile examine(const char *path) {
@@ -133,7 +140,8 @@ CacheFiles cache_files(Arena *arena) {
     int count = folder ? scandir(folder, &names, NULL, alphasort) : 0;
     for (int i = 0; i < count; i++) {
         const char *name = names[i]->d_name, *suffix = strrchr(name, '.');
-        if (starts_with(name, "tmp-") || (suffix && is_one_of(suffix, ".so .deps .lock .partial"))) PUSH(arena, files, examine(path_join(arena, folder, name)));
+        if (starts_with(name, "tmp-") || (suffix && is_one_of(suffix, ".so .deps .lock .partial")))
+            PUSH(arena, files, examine(path_join(arena, folder, name)));
         free(names[i]);
     }
     free(names);

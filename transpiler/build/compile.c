@@ -38,8 +38,10 @@ static void note_file(Job *job, int root, const char *name) {
     struct stat status;
     // What was changed while the compiler ran may not be what it read. A key with this in it is never asked for again.
     if (job->started.tv_sec && content.data && !stat(path, &status) &&
-        (status.st_ctim.tv_sec != job->started.tv_sec ? status.st_ctim.tv_sec > job->started.tv_sec : status.st_ctim.tv_nsec > job->started.tv_nsec)) {
-        content.data = arena_format(job->arena, "changed at %lld.%ld", (long long)status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
+        (status.st_ctim.tv_sec != job->started.tv_sec ? status.st_ctim.tv_sec > job->started.tv_sec
+                                                      : status.st_ctim.tv_nsec > job->started.tv_nsec)) {
+        content.data =
+            arena_format(job->arena, "changed at %lld.%ld", (long long)status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
         content.length = strlen(content.data);
     }
     PUSH(job->arena, job->read, {root, name, content});
@@ -57,7 +59,8 @@ static void add_user_flags(Job *job, Strings flags) {
         if (same_text(flag, "-lcudart")) continue; // the runtime is linked in already
         if (is_input) note_file(job, 0, flag);
         bool is_relative = (option || is_input || is_one_of(before, "-I -L")) && flag[option] != '/';
-        PUSH(job->arena, job->arguments, is_relative ? arena_format(job->arena, "%.*sroot0/%s", (int)option, flag, flag + option) : flag);
+        PUSH(job->arena, job->arguments,
+             is_relative ? arena_format(job->arena, "%.*sroot0/%s", (int)option, flag, flag + option) : flag);
     }
 }
 
@@ -66,7 +69,8 @@ static void add_arguments(Job *job) {
     const char *arch = job->toolchain->arch;
     EACH(word, job->toolchain->command) PUSH(job->arena, job->arguments, word);
     if (job->toolchain->target == NDT_CUDA) {
-        add(job, arena_format(job->arena, "-arch=%s -O3 -shared --no-device-link -Werror cross-execution-space-call", arch));
+        add(job,
+            arena_format(job->arena, "-arch=%s -O3 -shared --no-device-link -Werror cross-execution-space-call", arch));
         add(job, "-Xcompiler -fPIC,-fvisibility=hidden,-fno-strict-aliasing,-pipe");
         // Parsing <cmath> is most of nvcc's time, and C++17's is much the larger. A user's header may need it.
         add(job, job->program->includes.count ? "-std=c++17" : "-std=c++14");
@@ -78,7 +82,8 @@ static void add_arguments(Job *job) {
 #else
         add(job, arena_format(job->arena, "-march=%s", arch));
 #endif
-        add(job, "-O3 -std=gnu11 -pipe -shared -fPIC -fvisibility=hidden -fno-math-errno -fno-trapping-math -fno-strict-aliasing");
+        add(job, "-O3 -std=gnu11 -pipe -shared -fPIC -fvisibility=hidden -fno-math-errno -fno-trapping-math "
+                 "-fno-strict-aliasing");
         add(job, options->strict_fp ? "-ffp-contract=off" : "-ffp-contract=fast");
         add(job, strstr(job->emitted->source, "#pragma omp parallel") ? "-fopenmp" : "-fopenmp-simd");
         add(job, "-Werror=implicit-function-declaration -Werror=int-conversion");
@@ -86,7 +91,8 @@ static void add_arguments(Job *job) {
     }
     if (job->emitted->foreign.entries.count) add(job, "-Xlinker --no-undefined");
     if (job->program->includes.count) add(job, "-MMD -MF module.d");
-    for (int i = 0; job->program->includes.count && i < job->roots.count; i++) add(job, arena_format(job->arena, "-Iroot%d", i));
+    for (int i = 0; job->program->includes.count && i < job->roots.count; i++)
+        add(job, arena_format(job->arena, "-Iroot%d", i));
     add_user_flags(job, job->program->cflags);
     add(job, arena_format(job->arena, "%s -o module.so", job->source));
     add_user_flags(job, job->program->ldflags);
@@ -98,11 +104,13 @@ static void note_header(Job *job, const char *path) {
         char *name = NULL;
         long root = strtol(path + 4, &name, 10);
         // The including header's own folder is searched first, so every search directory may yet gain a rival.
-        for (int i = 0; *name == '/' && root < job->roots.count && i < job->roots.count; i++) note_file(job, i, name + 1);
+        for (int i = 0; *name == '/' && root < job->roots.count && i < job->roots.count; i++)
+            note_file(job, i, name + 1);
         return;
     }
     const char *toolkit = path_directory(job->arena, job->toolchain->command.items[0]);
-    if (*path == '/' && !(job->toolchain->target == NDT_CUDA && strstr(path, "/../") && starts_with(path, toolkit))) note_file(job, 0, path);
+    if (*path == '/' && !(job->toolchain->target == NDT_CUDA && strstr(path, "/../") && starts_with(path, toolkit)))
+        note_file(job, 0, path);
 }
 
 static void read_depfile(Job *job, const char *folder) {
@@ -130,7 +138,9 @@ static Span span_of_complaint(const Job *job, const char *line) {
         const char *name = entry.key, *at = strstr(line, arena_format(job->arena, "%s'", name));
         Span use = ((const Expr *)entry.value)->span;
         if (!at) at = strstr(line, arena_format(job->arena, "%s\"", name));
-        if (at && at > line && strchr("'`\"", at[-1]) && (!span.source || (span.source == use.source && span_line(span) == span_line(use)))) return use;
+        if (at && at > line && strchr("'`\"", at[-1]) &&
+            (!span.source || (span.source == use.source && span_line(span) == span_line(use))))
+            return use;
     }
     return span;
 }
@@ -147,20 +157,30 @@ static _Noreturn void report_failure(const Job *job, int status, const char *out
         at += strlen(line);
     }
     if (cx->diagnostics.count > before) unwind(cx);
-    if (WIFSIGNALED(status)) fail_at(cx, NO_SPAN, "the compiler %s was killed (%s)", compiler, strsignal(WTERMSIG(status)));
+    if (WIFSIGNALED(status))
+        fail_at(cx, NO_SPAN, "the compiler %s was killed (%s)", compiler, strsignal(WTERMSIG(status)));
     size_t length = strlen(output);
-    fail_at(cx, NO_SPAN, "the compiler %s could not build %s (status %d)%s%.*s", compiler, job->program->source->path, WEXITSTATUS(status),
-            length ? ":\n" : "", length > 4000 ? 4000 : (int)length - (length > 0), output);
+    fail_at(cx, NO_SPAN, "the compiler %s could not build %s (status %d)%s%.*s", compiler, job->program->source->path,
+            WEXITSTATUS(status), length ? ":\n" : "", length > 4000 ? 4000 : (int)length - (length > 0), output);
 }
 
-Compiled compile_module(Context *cx, const Request *request, const Toolchain *toolchain, const Program *program, const Emitted *emitted, const char *folder) {
+Compiled compile_module(Context *cx, const Request *request, const Toolchain *toolchain, const Program *program,
+                        const Emitted *emitted, const char *folder) {
     Arena *arena = &cx->arena;
-    Job job = {cx, arena, toolchain, program, emitted, search_roots(cx, request), .source = toolchain->target == NDT_CUDA ? "module.cu" : "module.c"};
+    Job job = {cx,
+               arena,
+               toolchain,
+               program,
+               emitted,
+               search_roots(cx, request),
+               .source = toolchain->target == NDT_CUDA ? "module.cu" : "module.c"};
     const char *source = path_join(arena, folder, job.source), *output = NULL;
-    if (!file_write(source, emitted->source, strlen(emitted->source), 0600)) fail_at(cx, NO_SPAN, "cannot write %s: %s", source, strerror(errno));
+    if (!file_write(source, emitted->source, strlen(emitted->source), 0600))
+        fail_at(cx, NO_SPAN, "cannot write %s: %s", source, strerror(errno));
     EACH(root, job.roots)
-    if (symlink(path_absolute(arena, root), arena_format(arena, "%s/root%d", folder, root_index)) && program->includes.count)
-        fail_at(cx, NO_SPAN, "cannot make a link in %s: %s", folder, strerror(errno));
+        if (symlink(path_absolute(arena, root), arena_format(arena, "%s/root%d", folder, root_index)) &&
+            program->includes.count)
+            fail_at(cx, NO_SPAN, "cannot make a link in %s: %s", folder, strerror(errno));
     add_arguments(&job);
     Text shown = {arena};
     EACH(argument, job.arguments) text_format(&shown, "%s%s", argument_index ? " " : "", argument);

@@ -10,7 +10,9 @@
 Bytes read_kernel_file(Context *cx, const Request *request) {
     Bytes content = file_read(&cx->arena, request->path, SOURCE_LIMIT);
     if (content.data) return content;
-    if (errno == EFBIG) fail_at(cx, NO_SPAN, "%s is too large: a kernel file can have at most %zu MiB", request->path, SOURCE_LIMIT >> 20);
+    if (errno == EFBIG)
+        fail_at(cx, NO_SPAN, "%s is too large: a kernel file can have at most %zu MiB", request->path,
+                SOURCE_LIMIT >> 20);
     fail_at(cx, NO_SPAN, "cannot read %s: %s", request->path, strerror(errno));
 }
 
@@ -34,7 +36,8 @@ Checked check_kernel_file(Context *cx, const Request *request, Bytes content) {
 }
 
 int wish_score(Wish wish, ndt_dtype dtype) {
-    static const ndt_dtype liking[] = {NDT_BOOL, NDT_U8, NDT_I8, NDT_U16, NDT_I16, NDT_BF16, NDT_F16, NDT_U32, NDT_U64, NDT_I32, NDT_F32, NDT_I64, NDT_F64};
+    static const ndt_dtype liking[] = {NDT_BOOL, NDT_U8,  NDT_I8,  NDT_U16, NDT_I16, NDT_BF16, NDT_F16,
+                                       NDT_U32,  NDT_U64, NDT_I32, NDT_F32, NDT_I64, NDT_F64};
     int rank = 0;
     while (liking[rank] != dtype) rank++;
     if (dtype == wish.dtype) return wish.exact ? 10000 : 100;
@@ -46,8 +49,10 @@ static int export_score(const Request *request, const Export *export) {
     if (!same_text(export->family, request->function)) return -1;
     int score = 0;
     EACH(param, export->function->params) {
-        const Type *type = param->type->kind == TYPE_ARRAY || param->type->kind == TYPE_POINTER ? param->type->element : param->type;
-        if (param_index < request->wishes.count && is_number(type)) score += wish_score(request->wishes.items[param_index], type->dtype);
+        const Type *type =
+            param->type->kind == TYPE_ARRAY || param->type->kind == TYPE_POINTER ? param->type->element : param->type;
+        if (param_index < request->wishes.count && is_number(type))
+            score += wish_score(request->wishes.items[param_index], type->dtype);
     }
     return score;
 }
@@ -55,16 +60,21 @@ static int export_score(const Request *request, const Export *export) {
 const char *select_exports(Context *cx, const Request *request, Program *program) {
     if (!request->function) return "";
     int best = -1, all = program->exports.count;
-    EACH(export, program->exports) if (export_score(request, &export) > best) best = export_score(request, &export);
+    EACH(export, program->exports)
+        if (export_score(request, &export) > best) best = export_score(request, &export);
     if (best < 0) {
         Suggestion suggestion = {request->function};
         Text names = {&cx->arena};
         EACH(export, program->exports) {
             suggestion_offer(&suggestion, export.family);
             suggestion_offer(&suggestion, export.name);
-            if (export_index <= 8) text_format(&names, "%s%s", export_index ? ", " : "it exports ", export_index < 8 ? export.name : "...");
+            if (export_index <= 8)
+                text_format(&names, "%s%s", export_index ? ", " : "it exports ",
+                            export_index < 8 ? export.name : "...");
         }
-        const char *help = suggestion.best ? suggestion_help(cx, &suggestion) : all ? names.data : "@kernel and compile_fn(pybind=True) export a function";
+        const char *help = suggestion.best ? suggestion_help(cx, &suggestion)
+                           : all           ? names.data
+                                           : "@kernel and compile_fn(pybind=True) export a function";
         fail_with_help(cx, NO_SPAN, help, "%s exports no function '%s'", request->path, request->function);
     }
     Text names = {&cx->arena};

@@ -53,14 +53,19 @@ static void add_program_identity(Arena *arena, Text *identity, const char *word)
     struct stat status;
     const char *path = *word == '-' ? NULL : find_program(arena, word);
     if (path && realpath(path, resolved) && !stat(resolved, &status))
-        text_format(identity, "%s %s %lld %lld.%ld\n", path_base(word), resolved, (long long)status.st_size, (long long)status.st_mtime, status.st_mtim.tv_nsec);
+        text_format(identity, "%s %s %lld %lld.%ld\n", path_base(word), resolved, (long long)status.st_size,
+                    (long long)status.st_mtime, status.st_mtim.tv_nsec);
     else
         text_format(identity, "%s\n", word);
 }
 
 static const char *resolve_arch(Context *cx, ndt_device target, const char *arch) {
-    if (arch && (!*arch || arch[strspn(arch, "abcdefghijklmnopqrstuvwxyz0123456789_-+.")] || (target == NDT_CUDA) != starts_with(arch, "sm_")) && !same_text(arch, "native"))
-        fail_at(cx, NO_SPAN, "--arch %s is not a %s", arch, target == NDT_CUDA ? "GPU architecture, such as sm_90" : "CPU architecture, such as x86-64-v3");
+    if (arch &&
+        (!*arch || arch[strspn(arch, "abcdefghijklmnopqrstuvwxyz0123456789_-+.")] ||
+         (target == NDT_CUDA) != starts_with(arch, "sm_")) &&
+        !same_text(arch, "native"))
+        fail_at(cx, NO_SPAN, "--arch %s is not a %s", arch,
+                target == NDT_CUDA ? "GPU architecture, such as sm_90" : "CPU architecture, such as x86-64-v3");
     if (arch && !same_text(arch, "native")) return arch;
     if (target == NDT_CPU) return "native";
     const ndt_device_api *cuda = NULL;
@@ -69,10 +74,13 @@ static const char *resolve_arch(Context *cx, ndt_device target, const char *arch
 }
 
 Toolchain toolchain_find(Context *cx, ndt_device target, const char *arch) {
-    static const char *const influences[] = {"CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN"};
+    static const char *const influences[] = {
+        "CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN"};
     Arena *arena = &cx->arena;
-    Toolchain toolchain = {target, .wanted = setting(target == NDT_CUDA ? "NVCC" : "CC"), .arch = resolve_arch(cx, target, arch)};
-    if (!toolchain.wanted && target == NDT_CUDA && setting("CUDA_HOME")) toolchain.wanted = path_join(arena, setting("CUDA_HOME"), "bin/nvcc");
+    Toolchain toolchain = {target, .wanted = setting(target == NDT_CUDA ? "NVCC" : "CC"),
+                           .arch = resolve_arch(cx, target, arch)};
+    if (!toolchain.wanted && target == NDT_CUDA && setting("CUDA_HOME"))
+        toolchain.wanted = path_join(arena, setting("CUDA_HOME"), "bin/nvcc");
     const char *const usual[][3] = {{"gcc", "cc", "clang"}, {"nvcc", "/usr/local/cuda/bin/nvcc", "/opt/cuda/bin/nvcc"}};
     for (int i = 0; i < (toolchain.wanted ? 1 : 3) && !toolchain.command.count; i++)
         toolchain.command = find_command(arena, toolchain.wanted ? toolchain.wanted : usual[target][i]);
@@ -84,7 +92,8 @@ Toolchain toolchain_find(Context *cx, ndt_device target, const char *arch) {
     if (target == NDT_CUDA) add_program_identity(arena, &identity, "gcc");
     const ndt_cpu_identity *cpu = same_text(toolchain.arch, "native") ? ndt_cpu_identify() : NULL;
     for (int i = 0; cpu && i < COUNT_OF(cpu->words); i++) text_format(&identity, "%x ", cpu->words[i]);
-    for (int i = 0; i < COUNT_OF(influences); i++) text_format(&identity, "%s\n", setting(influences[i]) ? setting(influences[i]) : "");
+    for (int i = 0; i < COUNT_OF(influences); i++)
+        text_format(&identity, "%s\n", setting(influences[i]) ? setting(influences[i]) : "");
     toolchain.identity = identity.data;
     return toolchain;
 }
@@ -92,7 +101,8 @@ Toolchain toolchain_find(Context *cx, ndt_device target, const char *arch) {
 void toolchain_require(Context *cx, const Toolchain *toolchain) {
     if (toolchain->command.count) return;
     bool cuda = toolchain->target == NDT_CUDA;
-    fail_with_help(cx, NO_SPAN, cuda ? "install the CUDA toolkit, or set NVCC or CUDA_HOME" : "install gcc or clang, or set CC",
+    fail_with_help(cx, NO_SPAN,
+                   cuda ? "install the CUDA toolkit, or set NVCC or CUDA_HOME" : "install gcc or clang, or set CC",
                    "the %s '%s' was not found", cuda ? "CUDA compiler (nvcc)" : "C compiler", toolchain->wanted);
 }
 

@@ -26,6 +26,7 @@ typedef struct {
 } Compiled;
 
 // Builds in `folder`, which must be the caller's own. A complaint about a user's C name becomes an error at its line.
-Compiled compile_module(Context *cx, const Request *request, const Toolchain *toolchain, const Program *program, const Emitted *emitted, const char *folder);
+Compiled compile_module(Context *cx, const Request *request, const Toolchain *toolchain, const Program *program,
+                        const Emitted *emitted, const char *folder);
 
 #endif

@@ -6,7 +6,8 @@ static Operand array_attribute(Checker *c, Span span, Operand array, const char 
     if (same_text(name, "ndim")) return constant_operand(value_int(type->length), span);
     if (same_text(name, "dtype")) return constant_operand(value_type(type->element), span);
     if (!is_one_of(name, "shape size"))
-        fail_with_help(c->cx, span, "an array has shape, size, ndim and dtype", "%s has no attribute '%s'", type->name, name);
+        fail_with_help(c->cx, span, "an array has shape, size, ndim and dtype", "%s has no attribute '%s'", type->name,
+                       name);
     Operands shape = {0};
     Expr *size = ir_i64(c->cx, 1);
     array = share(c, array);
@@ -20,7 +21,8 @@ static Operand array_attribute(Checker *c, Span span, Operand array, const char 
 Operand check_attribute(Checker *c, const AstExpr *expr) {
     Operand object = check_expr(c, expr->args.items[0], NULL);
     Span span = expr->span;
-    if (is_constant(object) && object.value.kind == VALUE_BUILTIN && is_one_of(object.value.builtin->name, "threadIdx blockIdx blockDim gridDim"))
+    if (is_constant(object) && object.value.kind == VALUE_BUILTIN &&
+        is_one_of(object.value.builtin->name, "threadIdx blockIdx blockDim gridDim"))
         object = expr_operand(ir_c_name(c->cx, object.value.builtin->name, T_DIM3, EFFECT_DEVICE), object.span);
     if (is_constant(object)) return constant_operand(value_attribute(c->ev, span, object.value, expr->text), span);
     const Type *type = object.kind == OPERAND_EXPR ? object.expr->type : T_VOID;
@@ -32,7 +34,8 @@ Operand check_attribute(Checker *c, const AstExpr *expr) {
         if (same_text(field.name, expr->text)) return expr_operand(ir_member(c->cx, object.expr, field_index), span);
         suggestion_offer(&suggestion, field.name);
     }
-    fail_with_help(c->cx, span, suggestion_help(c->cx, &suggestion), "%s has no attribute '%s'", operand_description(object), expr->text);
+    fail_with_help(c->cx, span, suggestion_help(c->cx, &suggestion), "%s has no attribute '%s'",
+                   operand_description(object), expr->text);
 }
 
 static Expr *index_array(Checker *c, Span span, Operand array, Operand index) {
@@ -40,7 +43,8 @@ static Expr *index_array(Checker *c, Span span, Operand array, Operand index) {
     Operands indices;
     if (!operand_items(c, index, &indices)) indices = (Operands){&index, 1, 1};
     if (indices.count > type->length || !indices.count)
-        fail_at(c->cx, span, "%s indices: %s takes %d, not %d", indices.count ? "too many" : "no", type->name, (int)type->length, indices.count);
+        fail_at(c->cx, span, "%s indices: %s takes %d, not %d", indices.count ? "too many" : "no", type->name,
+                (int)type->length, indices.count);
     bool is_row = array.expr->kind == EXPR_ELEMENT; // a[i][j] is a[i, j]
     Exprs args = is_row ? ir_exprs(c->cx, array.expr->args.count, array.expr->args.items) : EXPRS(c->cx, array.expr);
     EACH(item, indices) {
@@ -56,8 +60,10 @@ static Expr *index_pointer(Checker *c, Span span, Operand pointer, Operand index
     const Type *type = pointer.expr->type;
     if (type->element == T_VOID) fail_at(c->cx, span, "a void pointer cannot be indexed; assign it to a list[T] first");
     Expr *offset = convert_index(c, index, "a pointer's index");
-    if (type->kind == TYPE_BUFFER && type->length && offset->kind == EXPR_CONST && (offset->integer < 0 || offset->integer >= type->length))
-        fail_at(c->cx, span, "index %lld is out of bounds for an array of %lld", (long long)offset->integer, (long long)type->length);
+    if (type->kind == TYPE_BUFFER && type->length && offset->kind == EXPR_CONST &&
+        (offset->integer < 0 || offset->integer >= type->length))
+        fail_at(c->cx, span, "index %lld is out of bounds for an array of %lld", (long long)offset->integer,
+                (long long)type->length);
     return ir_at(c->cx, pointer.expr, offset);
 }
 
@@ -71,8 +77,10 @@ static Function *table_reader(Checker *c, Span span, Operand table, const Type *
     PUSH(c->arena, reader->params, ir_new_var(c->cx, "index", T_I64));
     Var *values = ir_new_var(c->cx, "values", type_buffer(c->cx, type, table.value.items->count));
     PUSH(c->arena, values->attributes, "static const");
-    ir_assign(c->cx, &reader->body, span, ir_var(c->cx, values), convert(c, table, values->type))->assign.declares = true;
-    ir_add(c->cx, &reader->body, STMT_RETURN, span, EXPRS(c->cx, ir_at(c->cx, ir_var(c->cx, values), ir_var(c->cx, reader->params.items[0]))));
+    ir_assign(c->cx, &reader->body, span, ir_var(c->cx, values), convert(c, table, values->type))->assign.declares =
+        true;
+    ir_add(c->cx, &reader->body, STMT_RETURN, span,
+           EXPRS(c->cx, ir_at(c->cx, ir_var(c->cx, values), ir_var(c->cx, reader->params.items[0]))));
     map_set(c->arena, &c->unit->instances, key, reader);
     return reader;
 }
@@ -81,12 +89,16 @@ static Expr *index_by_variable(Checker *c, Span span, Operand tuple, Operands it
     if (!items.count) fail_at(c->cx, span, "an empty tuple cannot be indexed");
     Context *cx = c->cx;
     const Type *type = common_type(c, items);
-    Expr *given = share(c, expr_operand(convert_index(c, index, "an index"), span)).expr, *length = ir_i64(cx, items.count);
-    Expr *position = ir_select(cx, ir_binary(cx, OP_LT, given, ir_i64(cx, 0)), ir_binary(cx, OP_ADD, given, length), given);
+    Expr *given = share(c, expr_operand(convert_index(c, index, "an index"), span)).expr,
+         *length = ir_i64(cx, items.count);
+    Expr *position =
+        ir_select(cx, ir_binary(cx, OP_LT, given, ir_i64(cx, 0)), ir_binary(cx, OP_ADD, given, length), given);
     position = ir_let(cx, c->out, span, "index", position);
     if (c->unit->program->options.check) {
-        Stmt *check = ir_if(cx, c->out, span, ir_binary(cx, OP_GE, ir_cast(cx, T_U64, position), ir_cast(cx, T_U64, length)));
-        ir_fail(cx, &check->body, span, "IndexError: index %lld is out of bounds for a length of %lld", EXPRS(cx, given, length));
+        Stmt *check =
+            ir_if(cx, c->out, span, ir_binary(cx, OP_GE, ir_cast(cx, T_U64, position), ir_cast(cx, T_U64, length)));
+        ir_fail(cx, &check->body, span, "IndexError: index %lld is out of bounds for a length of %lld",
+                EXPRS(cx, given, length));
     }
     if (is_constant(tuple)) return ir_call(cx, table_reader(c, span, tuple, type), EXPRS(cx, position));
     Expr *value = as_number(c, LAST(items), type);
@@ -107,12 +119,14 @@ static Operand index_by_constant(Checker *c, Span span, Operands items, Value in
 }
 
 Operand apply_subscript(Checker *c, Span span, Operand object, Operand index) {
-    if (is_constant(object) && is_constant(index)) return constant_operand(value_subscript(c->ev, span, object.value, index.value), span);
+    if (is_constant(object) && is_constant(index))
+        return constant_operand(value_subscript(c->ev, span, object.value, index.value), span);
     TypeKind kind = object.kind == OPERAND_EXPR ? object.expr->type->kind : TYPE_VOID;
     if (kind == TYPE_ARRAY) return expr_operand(index_array(c, span, object, index), span);
     if (kind == TYPE_POINTER || kind == TYPE_BUFFER) return expr_operand(index_pointer(c, span, object, index), span);
     Operands items;
-    if (!operand_items(c, object, &items)) fail_at(c->cx, span, "%s cannot be indexed at run time", operand_description(object));
+    if (!operand_items(c, object, &items))
+        fail_at(c->cx, span, "%s cannot be indexed at run time", operand_description(object));
     if (is_constant(index)) return index_by_constant(c, span, items, index.value);
     return expr_operand(index_by_variable(c, span, object, items, index), span);
 }
@@ -128,10 +142,12 @@ Expr *check_place(Checker *c, const AstExpr *expr) {
     Local *local = base->kind == AST_NAME ? find_local(c, base->text) : NULL;
     if (local && local->is_const && local->type && local->type->kind != TYPE_ARRAY)
         fail_at(c->cx, expr->span, "'%s' is const, so it cannot be written to", local->name);
-    if (place.kind == OPERAND_EXPR && local && local->type == T_DIM3 && !nearest_prange(c->loop)) return ARG(place.expr, 0);
+    if (place.kind == OPERAND_EXPR && local && local->type == T_DIM3 && !nearest_prange(c->loop))
+        return ARG(place.expr, 0);
     if (place.kind != OPERAND_EXPR || (place.expr->kind != EXPR_ELEMENT && place.expr->kind != EXPR_AT))
         fail_at(c->cx, expr->span, "this cannot be assigned to: tuples and compile-time values do not change");
     if (place.expr->type->kind == TYPE_ARRAY)
-        fail_with_help(c->cx, expr->span, "loop over its elements", "too few indices: a whole row cannot be assigned to");
+        fail_with_help(c->cx, expr->span, "loop over its elements",
+                       "too few indices: a whole row cannot be assigned to");
     return place.expr;
 }

@@ -3,7 +3,8 @@
 
 Spec *find_spec(Evaluator *ev, const Def *from, const char *name) {
     Spec *spec = from->owner ? map_get(&from->owner->specs, name) : NULL;
-    EACH(module, ev->python_modules) if (!spec) spec = map_get(&module->specs, name);
+    EACH(module, ev->python_modules)
+        if (!spec) spec = map_get(&module->specs, name);
     return spec;
 }
 
@@ -15,13 +16,17 @@ typedef struct {
 
 // A function, an instance named in a spec table, or `f[T]`.
 static Callee find_callee(Checker *c, Span span, Value value) {
-    if (value.kind == VALUE_STRING && find_spec(c->ev, c->def, value.text)) value = (Value){VALUE_SPEC, .spec = find_spec(c->ev, c->def, value.text)};
+    if (value.kind == VALUE_STRING && find_spec(c->ev, c->def, value.text))
+        value = (Value){VALUE_SPEC, .spec = find_spec(c->ev, c->def, value.text)};
     if (value.kind == VALUE_SPEC && !value.spec->def) value.spec = find_spec(c->ev, c->def, value.spec->name);
-    if (value.kind == VALUE_SPEC && value.spec) return (Callee){value.spec->def, value.spec->name, spec_type_args(c->unit, value.spec)};
+    if (value.kind == VALUE_SPEC && value.spec)
+        return (Callee){value.spec->def, value.spec->name, spec_type_args(c->unit, value.spec)};
     Value function = value.kind == VALUE_GENERIC ? ITEM(value, 0) : value;
-    if (function.kind != VALUE_FUNCTION || function.def->role == ROLE_ALIAS) fail_at(c->cx, span, "%s cannot be called", value_kind_name(value));
+    if (function.kind != VALUE_FUNCTION || function.def->role == ROLE_ALIAS)
+        fail_at(c->cx, span, "%s cannot be called", value_kind_name(value));
     int count = function.def->ast->type_params.count, given = value.kind == VALUE_GENERIC ? value.items->count - 1 : 0;
-    if (given > count) fail_at(c->cx, span, "'%s' has %d type parameters, not %d", function.def->ast->name, count, given);
+    if (given > count)
+        fail_at(c->cx, span, "'%s' has %d type parameters, not %d", function.def->ast->name, count, given);
     Callee callee = {function.def, NULL, {NEW_ARRAY(c->arena, Value, count), count, count}};
     for (int i = 0; i < given; i++) callee.type_args.items[i] = ITEM(value, i + 1);
     return callee;
@@ -32,10 +37,12 @@ static Operands check_arguments(Checker *c, const AstExpr *call, const Type *con
     Operands args = check_exprs(c, written, wants);
     int named = 0;
     EACH(arg, written) {
-        if (named && arg->kind == AST_STARRED) fail_at(c->cx, arg->span, "a starred argument must come before keyword arguments");
+        if (named && arg->kind == AST_STARRED)
+            fail_at(c->cx, arg->span, "a starred argument must come before keyword arguments");
         named += arg->kind == AST_KEYWORD;
     }
-    for (int i = 0; i < args.count; i++) PUSH(c->arena, *keywords, i < args.count - named ? NULL : written.items[i - args.count + written.count]->text);
+    for (int i = 0; i < args.count; i++)
+        PUSH(c->arena, *keywords, i < args.count - named ? NULL : written.items[i - args.count + written.count]->text);
     return args;
 }
 
@@ -43,12 +50,15 @@ static Operands check_arguments(Checker *c, const AstExpr *call, const Type *con
 static const Type *const *wanted_types(Checker *c, const AstExpr *call, const Callee *callee) {
     const AstDef *ast = callee->def->ast;
     if (!allows_c_names(c) || call->args.count - 1 > ast->params.count) return NULL;
-    EACH(arg, callee->type_args) if (!arg.kind) return NULL;
+    EACH(arg, callee->type_args)
+        if (!arg.kind) return NULL;
     const Type **wants = NEW_ARRAY(c->arena, const Type *, ast->params.count);
     Scope *scope = type_scope(c->ev, callee->def, callee->type_args);
     EACH(param, ast->params)
-    if (param.annotation && param.annotation->kind == AST_NAME && param_index + 1 < call->args.count && call->args.items[param_index + 1]->kind != AST_KEYWORD)
-        wants[param_index] = value_number_type(scope_find(scope, param.annotation->text), callee->def->owner || callee->def->c_name);
+        if (param.annotation && param.annotation->kind == AST_NAME && param_index + 1 < call->args.count &&
+            call->args.items[param_index + 1]->kind != AST_KEYWORD)
+            wants[param_index] =
+                value_number_type(scope_find(scope, param.annotation->text), callee->def->owner || callee->def->c_name);
     return wants;
 }
 
@@ -68,7 +78,8 @@ static Expr *bind_call(Checker *c, Span span, Callee callee, Operands args, Stri
     Signature signature = resolve_signature(c->unit, c, callee.def, callee.type_args, arranged);
     signature.name = callee.name;
     Exprs converted = {0};
-    EACH(param, signature.params) if (param.kind == VALUE_RUNTIME) PUSH(c->arena, converted, convert(c, arranged[param_index], param.type));
+    EACH(param, signature.params)
+        if (param.kind == VALUE_RUNTIME) PUSH(c->arena, converted, convert(c, arranged[param_index], param.type));
     return ir_call(c->cx, instantiate(c->unit, signature, span), converted);
 }
 
@@ -84,14 +95,17 @@ static Operand call_function(Checker *c, const AstExpr *expr, Callee callee) {
     bool weak = false;
     Expr *call = bind_call(c, span, callee, args, keywords, &weak);
     if (call->function->is_global)
-        fail_with_help(c->cx, span, "launch it, as in K[[[grid, block]]](...)", "a __global__ function cannot be called");
+        fail_with_help(c->cx, span, "launch it, as in K[[[grid, block]]](...)",
+                       "a __global__ function cannot be called");
     if (weak && call->type == T_F64) call->type = T_WEAK;
     return sequence_call(c, call, span);
 }
 
 static Expr *convert_extent(Checker *c, Operand extent) {
     const Type *type = operand_type(c, extent);
-    return convert(c, type && is_number(type) ? (Operand){OPERAND_LIST, .span = extent.span, .items = {&extent, 1, 1}} : extent, T_DIM3);
+    return convert(
+        c, type && is_number(type) ? (Operand){OPERAND_LIST, .span = extent.span, .items = {&extent, 1, 1}} : extent,
+        T_DIM3);
 }
 
 static Operand check_launch(Checker *c, const AstExpr *expr, const AstExpr *configuration) {
@@ -100,7 +114,8 @@ static Operand check_launch(Checker *c, const AstExpr *expr, const AstExpr *conf
     if (!is_constant(kernel)) fail_at(cx, kernel.span, "only a __global__ function can be launched");
     Callee callee = find_callee(c, kernel.span, kernel.value);
     Operands given = check_exprs(c, configuration->args, NULL);
-    if (given.count < 2 || given.count > 4) fail_at(cx, configuration->span, "a launch takes [grid, block], then optionally shared bytes and a stream");
+    if (given.count < 2 || given.count > 4)
+        fail_at(cx, configuration->span, "a launch takes [grid, block], then optionally shared bytes and a stream");
     EACH(part, given) given.items[part_index] = pin(c, part);
     const Type *stream = type_pointer(cx, T_VOID);
     bool has_stream = given.count > 3 && !is_constant(given.items[3]);
@@ -110,7 +125,8 @@ static Operand check_launch(Checker *c, const AstExpr *expr, const AstExpr *conf
     Strings keywords = {0};
     Operands args = check_arguments(c, expr, wanted_types(c, expr, &callee), &keywords);
     if (!strings_contain(callee.def->c_attrs, "__global__"))
-        fail_with_help(cx, kernel.span, "give it c_attrs=[\"__global__\"]", "'%s' is not a __global__ function, so it cannot be launched", callee.def->ast->name);
+        fail_with_help(cx, kernel.span, "give it c_attrs=[\"__global__\"]",
+                       "'%s' is not a __global__ function, so it cannot be launched", callee.def->ast->name);
     bool weak = false;
     Expr *call = bind_call(c, expr->span, callee, args, keywords, &weak);
     EACH(arg, call->args) PUSH(c->arena, exprs, arg);
@@ -122,7 +138,8 @@ static Operand check_ref(Checker *c, const AstExpr *expr) {
     const AstExpr *target = expr->args.count == 2 ? expr->args.items[1] : NULL;
     if (target && target->kind == AST_SUBSCRIPT) {
         Operand place = check_expr(c, target, NULL);
-        if (place.kind == OPERAND_EXPR && (place.expr->kind == EXPR_AT || (place.expr->kind == EXPR_ELEMENT && is_number(place.expr->type))))
+        if (place.kind == OPERAND_EXPR &&
+            (place.expr->kind == EXPR_AT || (place.expr->kind == EXPR_ELEMENT && is_number(place.expr->type))))
             return expr_operand(ir_address(c->cx, place.expr), expr->span);
     } else if (target && target->kind == AST_NAME && find_local(c, target->text)) {
         Operand place = check_expr(c, target, NULL);
@@ -149,19 +166,25 @@ static Operand call_provided(Checker *c, const AstExpr *expr, Value callee) {
     Strings keywords = {0};
     Operands args = check_arguments(c, expr, expr->args.count == 2 ? &type : NULL, &keywords);
     const char *name = value_repr(c->ev, callee);
-    bool computes = callee.kind == VALUE_INTRINSIC ? callee.intrinsic->fold1 || callee.intrinsic->fold2 : callee.kind == VALUE_BOUND || (callee.kind == VALUE_BUILTIN && callee.builtin->call);
+    bool computes = callee.kind == VALUE_INTRINSIC
+                        ? callee.intrinsic->fold1 || callee.intrinsic->fold2
+                        : callee.kind == VALUE_BOUND || (callee.kind == VALUE_BUILTIN && callee.builtin->call);
     bool parses = args.count && is_constant(args.items[0]) && args.items[0].value.kind == VALUE_STRING;
     if (computes && all_constant(args) && (!type || parses) && !same_text(name, "print")) {
         Values values = {0};
         EACH(arg, args) PUSH(c->arena, values, arg.value);
-        if (callee.kind == VALUE_BOUND && is_one_of(ITEM(callee, 0).builtin->name, "append extend insert pop remove sort reverse setdefault update add"))
+        if (callee.kind == VALUE_BOUND &&
+            is_one_of(ITEM(callee, 0).builtin->name,
+                      "append extend insert pop remove sort reverse setdefault update add"))
             fail_at(c->cx, expr->span, "a kernel cannot change a compile-time %s", value_kind_name(ITEM(callee, 1)));
         return constant_operand(value_call(c->ev, expr->span, callee, values, keywords), expr->span);
     }
     EACH(keyword, keywords)
-    if (keyword && !same_text(name, "print")) fail_at(c->cx, args.items[keyword_index].span, "%s() takes no keyword arguments in a kernel", name);
+        if (keyword && !same_text(name, "print"))
+            fail_at(c->cx, args.items[keyword_index].span, "%s() takes no keyword arguments in a kernel", name);
     if (type) return call_conversion(c, expr->span, type, args);
-    return callee.kind == VALUE_INTRINSIC ? call_intrinsic(c, expr->span, callee, args) : call_builtin(c, expr->span, callee, args);
+    return callee.kind == VALUE_INTRINSIC ? call_intrinsic(c, expr->span, callee, args)
+                                          : call_builtin(c, expr->span, callee, args);
 }
 
 Operand check_call(Checker *c, const AstExpr *expr, const Type *want) {
@@ -170,16 +193,20 @@ Operand check_call(Checker *c, const AstExpr *expr, const Type *want) {
         return check_launch(c, expr, index->args.items[0]);
     Value known = peek_constant(c, head);
     if (known.kind == VALUE_SYNTAX) head = known.syntax;
-    if (head->kind == AST_NAME && !scope_find(c->scope, head->text).kind && !(c->def->owner && find_spec(c->ev, c->def, head->text)))
+    if (head->kind == AST_NAME && !scope_find(c->scope, head->text).kind &&
+        !(c->def->owner && find_spec(c->ev, c->def, head->text)))
         return call_unknown(c, expr, head, want);
     Operand callee = check_expr(c, head, NULL);
     if (!is_constant(callee)) fail_at(c->cx, head->span, "%s cannot be called", operand_description(callee));
     Value value = callee.value;
-    if (value.kind == VALUE_FUNCTION && value.def->c_name && is_one_of(value.def->c_name, "printf fprintf static_assert exit"))
+    if (value.kind == VALUE_FUNCTION && value.def->c_name &&
+        is_one_of(value.def->c_name, "printf fprintf static_assert exit"))
         value = scope_find(scope_with_library(c->ev, NULL), value.def->c_name);
     if (value_is_builtin(value, "ref")) return check_ref(c, expr);
-    if (value_is_builtin(value, "printf") || value_is_builtin(value, "fprintf")) return call_printf(c, expr, value_is_builtin(value, "fprintf"));
-    if (value.kind == VALUE_BUILTIN || value.kind == VALUE_BOUND || value.kind == VALUE_INTRINSIC || value.kind == VALUE_TYPE)
+    if (value_is_builtin(value, "printf") || value_is_builtin(value, "fprintf"))
+        return call_printf(c, expr, value_is_builtin(value, "fprintf"));
+    if (value.kind == VALUE_BUILTIN || value.kind == VALUE_BOUND || value.kind == VALUE_INTRINSIC ||
+        value.kind == VALUE_TYPE)
         return call_provided(c, expr, value);
     return call_function(c, expr, find_callee(c, head->span, value));
 }

@@ -28,10 +28,10 @@ struct Operand {
 typedef struct {
     const char *name;
     int index;
-    int bindings;   // how many places assign it
-    bool unsteady;  // it can change in the middle of an expression
-    bool hardened;  // only float literals reach it, so it is f64
-    bool poisoned;  // its assignment had an error, which uses should not repeat
+    int bindings;  // how many places assign it
+    bool unsteady; // it can change in the middle of an expression
+    bool hardened; // only float literals reach it, so it is f64
+    bool poisoned; // its assignment had an error, which uses should not repeat
     bool is_const;
     const Type *declared;
     const Type *type;     // as inferred so far
@@ -51,7 +51,7 @@ typedef struct Loop {
     struct Loop *outer;
     Stmt *parallel; // the statement, for a prange
     Flow entry, at_break, at_continue;
-    Var *broke;  // set by `break`, where an `else` or unrolling needs to know
+    Var *broke; // set by `break`, where an `else` or unrolling needs to know
     bool unrolled;
     Map reads; // in a prange: the first read of each outer local
 } Loop;
@@ -59,9 +59,9 @@ typedef struct Loop {
 // One function with everything that varies between its instances fixed.
 typedef struct {
     const Def *def;
-    const char *name;  // for C, or NULL to make one
-    Values type_args;  // one for each type parameter
-    Values params;     // a constant, or for a run-time parameter VALUE_RUNTIME with its type
+    const char *name;   // for C, or NULL to make one
+    Values type_args;   // one for each type parameter
+    Values params;      // a constant, or for a run-time parameter VALUE_RUNTIME with its type
     const Type *result; // NULL to infer
 } Signature;
 

@@ -52,7 +52,8 @@ static Operand check_name(Checker *c, const AstExpr *expr, const Type *want) {
     Value value = scope_find(c->scope, expr->text);
     Local *local = find_local(c, expr->text);
     if (local && (value.kind == VALUE_RUNTIME || !flow_has(c->flow, local))) return read_local(c, local, expr);
-    if (value.kind == VALUE_RUNTIME) fail_at(c->cx, expr->span, "a lambda cannot capture the variable '%s'; pass it as an argument", expr->text);
+    if (value.kind == VALUE_RUNTIME)
+        fail_at(c->cx, expr->span, "a lambda cannot capture the variable '%s'; pass it as an argument", expr->text);
     if (value.kind == VALUE_SYNTAX) return check_expr(c, value.syntax, want);
     if (value.kind != VALUE_MISSING) return constant_operand(value, expr->span);
     Spec *spec = c->def->owner ? find_spec(c->ev, c->def, expr->text) : NULL;
@@ -92,7 +93,8 @@ static Operand choose(Checker *c, Span span, Expr *test, Branch yes, Branch no) 
 
 static Operand check_conditional(Checker *c, const AstExpr *expr, const Type *want) {
     Condition condition = check_condition(c, expr->args.items[0]);
-    if (condition.test->kind == EXPR_CONST) return check_expr(c, expr->args.items[condition.test->integer ? 1 : 2], want);
+    if (condition.test->kind == EXPR_CONST)
+        return check_expr(c, expr->args.items[condition.test->integer ? 1 : 2], want);
     Branch yes = {0}, no = {0};
     c->flow = condition.if_true;
     yes.value = check_apart(c, expr->args.items[1], want, &yes.before);
@@ -115,14 +117,17 @@ static Expr *short_circuit(Checker *c, Span span, Operator op, Expr *left, Block
 static Operand check_logical(Checker *c, const AstExpr *expr, const Type *want) {
     Branch left = {check_expr(c, expr->args.items[0], want)}, right = {0};
     Expr *truth = operand_truth(c, left.value);
-    if (truth->kind == EXPR_CONST) return truth->integer == (expr->op == OP_OR) ? left.value : check_expr(c, expr->args.items[1], want);
+    if (truth->kind == EXPR_CONST)
+        return truth->integer == (expr->op == OP_OR) ? left.value : check_expr(c, expr->args.items[1], want);
     Flow skipped = flow_copy(c, c->flow);
     right.value = check_apart(c, expr->args.items[1], want, &right.before);
     c->flow = skipped;
     if (operand_type(c, left.value) == T_BOOL && operand_type(c, right.value) == T_BOOL)
-        return expr_operand(short_circuit(c, expr->span, expr->op, truth, right.before, operand_truth(c, right.value)), expr->span);
+        return expr_operand(short_circuit(c, expr->span, expr->op, truth, right.before, operand_truth(c, right.value)),
+                            expr->span);
     left.value = share(c, left.value);
-    return choose(c, expr->span, operand_truth(c, left.value), expr->op == OP_OR ? left : right, expr->op == OP_OR ? right : left);
+    return choose(c, expr->span, operand_truth(c, left.value), expr->op == OP_OR ? left : right,
+                  expr->op == OP_OR ? right : left);
 }
 
 // The comparisons from operator `index` on, whose left operand has been evaluated.
@@ -147,15 +152,18 @@ static Expr *check_chain(Checker *c, const AstExpr *expr, int index, Operand lef
 static Condition check_logical_condition(Checker *c, const AstExpr *expr) {
     bool is_and = expr->op == OP_AND;
     Condition left = check_condition(c, expr->args.items[0]);
-    if (left.test->kind == EXPR_CONST) return left.test->integer == is_and ? check_condition(c, expr->args.items[1]) : left;
+    if (left.test->kind == EXPR_CONST)
+        return left.test->integer == is_and ? check_condition(c, expr->args.items[1]) : left;
     Block before = {0}, *outer = c->out;
     c->flow = flow_copy(c, is_and ? left.if_true : left.if_false);
     c->out = &before;
     Condition right = check_condition(c, expr->args.items[1]);
     c->out = outer;
     right.test = short_circuit(c, expr->span, expr->op, left.test, before, right.test);
-    if (is_and) right.if_false = flow_join(c, left.if_false, right.if_false);
-    else right.if_true = flow_join(c, left.if_true, right.if_true);
+    if (is_and)
+        right.if_false = flow_join(c, left.if_false, right.if_false);
+    else
+        right.if_true = flow_join(c, left.if_true, right.if_true);
     c->flow = flow_join(c, right.if_true, right.if_false);
     return right;
 }
@@ -197,7 +205,8 @@ Operand check_expr(Checker *c, const AstExpr *expr, const Type *want) {
     case AST_SUBSCRIPT: return check_subscript(c, expr);
     case AST_SLICE:
         EACH(part, expr->args)
-        if (part && !is_constant(check_expr(c, part, NULL))) fail_at(c->cx, span, "a slice with run-time bounds is not supported");
+            if (part && !is_constant(check_expr(c, part, NULL)))
+                fail_at(c->cx, span, "a slice with run-time bounds is not supported");
         break;
     case AST_WALRUS:
         check_assignment(c, expr->args.items[0], check_expr(c, expr->args.items[1], want));

@@ -26,18 +26,24 @@ Operand foreign_call(Checker *c, Span span, const char *name, const Type *result
 static Value known_function(Checker *c, const char *name) {
     size_t length = strlen(name);
     Value known = {VALUE_INTRINSIC, .intrinsic = intrinsic_find(name)};
-    if (!known.intrinsic && name[length - 1] == 'f') known = (Value){VALUE_INTRINSIC, T_F32, .intrinsic = intrinsic_find(arena_string(c->arena, name, length - 1))};
+    if (!known.intrinsic && name[length - 1] == 'f')
+        known = (Value){VALUE_INTRINSIC, T_F32, .intrinsic = intrinsic_find(arena_string(c->arena, name, length - 1))};
     // gamma is Python's name for C's tgamma.
-    return known.intrinsic && !is_one_of(name, "gamma range_count minimum maximum") && (!known.type || *known.intrinsic->signature == 'F') ? known : (Value){0};
+    return known.intrinsic && !is_one_of(name, "gamma range_count minimum maximum") &&
+                   (!known.type || *known.intrinsic->signature == 'F')
+               ? known
+               : (Value){0};
 }
 
 static void add_prototype(Checker *c, Span span, const Signature *signature) {
     const Def *def = signature->def;
-    EACH(earlier, c->unit->program->prototypes) if (same_text(earlier->name, def->c_name)) return;
+    EACH(earlier, c->unit->program->prototypes)
+        if (same_text(earlier->name, def->c_name)) return;
     Function *prototype = NEW(c->arena, Function);
     *prototype = (Function){def->c_name, def->ast->span, .result = signature->result, .is_foreign = true};
     EACH(param, signature->params) {
-        if (param.kind != VALUE_RUNTIME) fail_at(c->cx, span, "the parameters of the C function '%s' need types", def->c_name);
+        if (param.kind != VALUE_RUNTIME)
+            fail_at(c->cx, span, "the parameters of the C function '%s' need types", def->c_name);
         PUSH(c->arena, prototype->params, ir_new_var(c->cx, def->ast->params.items[param_index].name, param.type));
     }
     PUSH(c->arena, c->unit->program->prototypes, prototype);
@@ -56,7 +62,8 @@ Operand call_stub(Checker *c, Span span, const Def *def, Values type_args, Opera
     Operands arranged = {0};
     EACH(value, def->defaults) PUSH(c->arena, arranged, constant_operand(value, span));
     EACH(arg, args) arranged.items[targets[arg_index]] = arg;
-    if (known.kind && (type_args.count || known.intrinsic->effects & EFFECTS_ORDERED)) return call_intrinsic(c, span, known, arranged);
+    if (known.kind && (type_args.count || known.intrinsic->effects & EFFECTS_ORDERED))
+        return call_intrinsic(c, span, known, arranged);
     infer_type_args(c, span, def, type_args, arranged.items);
     Signature signature = resolve_signature(c->unit, c, def, type_args, arranged.items);
     EACH(param, signature.params) {
@@ -64,7 +71,8 @@ Operand call_stub(Checker *c, Span span, const Def *def, Values type_args, Opera
         PUSH(c->arena, passed, param.kind == VALUE_RUNTIME ? convert(c, *arg, param.type) : materialize(c, *arg));
         *arg = expr_operand(LAST(passed), arg->span);
     }
-    if (known.kind && is_number(signature.result)) return expr_operand(convert(c, call_intrinsic(c, span, known, arranged), signature.result), span);
+    if (known.kind && is_number(signature.result))
+        return expr_operand(convert(c, call_intrinsic(c, span, known, arranged), signature.result), span);
     if (!type_args.count && !starts_with(def->c_name, "__")) add_prototype(c, span, &signature);
     return foreign_call(c, span, def->c_name, signature.result, passed);
 }
@@ -76,7 +84,8 @@ static Expr *printf_argument(Checker *c, char letter, Operand arg, const char **
     if (letter == 's') return convert(c, arg, T_STRING);
     if (letter == 'p') return convert(c, arg, type_pointer(c->cx, T_VOID));
     const Type *type = operand_type(c, arg);
-    if (!type || !is_integer(type)) fail_at(c->cx, arg.span, "%%%c prints an integer, not %s", letter, operand_description(arg));
+    if (!type || !is_integer(type))
+        fail_at(c->cx, arg.span, "%%%c prints an integer, not %s", letter, operand_description(arg));
     if (letter == 'c' || letter == '*') return convert(c, arg, T_I32);
     type = type_promote(type);
     bool with_sign = strchr("di", letter);
@@ -97,7 +106,8 @@ Operand call_printf(Checker *c, const AstExpr *call, bool has_stream) {
     Exprs passed = has_stream ? EXPRS(cx, printf_stream(c, call), NULL) : EXPRS(cx, NULL);
     int first = 1 + has_stream, next = 1;
     Operands args = check_exprs(c, (AstExprs){call->args.items + first, call->args.count - first, 0}, NULL);
-    if (!args.count || !is_constant(args.items[0]) || args.items[0].value.kind != VALUE_STRING) fail_at(cx, call->span, "printf() needs a constant format");
+    if (!args.count || !is_constant(args.items[0]) || args.items[0].value.kind != VALUE_STRING)
+        fail_at(cx, call->span, "printf() needs a constant format");
     Text format = {c->arena};
     for (const char *at = args.items[0].value.text; *at; at++) {
         text_add_char(&format, *at);
@@ -107,8 +117,10 @@ Operand call_printf(Checker *c, const AstExpr *call, bool has_stream) {
             text_append(&format, at, options);
             at += options + strspn(at + options, "hlzjtL");
             const char *modifier = "";
-            if (!*at || !strchr("diouxXcspeEfFgGaA*%", *at)) fail_at(cx, args.items[0].span, "this format has a conversion that is not supported");
-            if (*at != '%' && next == args.count) fail_at(cx, call->span, "the format needs more arguments than the %d given", args.count - 1);
+            if (!*at || !strchr("diouxXcspeEfFgGaA*%", *at))
+                fail_at(cx, args.items[0].span, "this format has a conversion that is not supported");
+            if (*at != '%' && next == args.count)
+                fail_at(cx, call->span, "the format needs more arguments than the %d given", args.count - 1);
             if (*at != '%') PUSH(c->arena, passed, printf_argument(c, *at, args.items[next++], &modifier));
             text_format(&format, "%s%c", modifier, *at);
             ended = *at != '*';

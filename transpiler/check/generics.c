@@ -5,7 +5,8 @@
 Scope *type_scope(Evaluator *ev, const Def *def, Values type_args) {
     Scope *scope = scope_new(ev, def->closure);
     EACH(arg, type_args)
-    scope_set(ev, scope, def->ast->type_params.items[arg_index].name, arg.kind ? arg : (Value){VALUE_TYPE_VARIABLE, .integer = arg_index});
+        scope_set(ev, scope, def->ast->type_params.items[arg_index].name,
+                  arg.kind ? arg : (Value){VALUE_TYPE_VARIABLE, .integer = arg_index});
     return scope;
 }
 
@@ -15,7 +16,8 @@ static bool uses_c_numbers(const Def *def) {
 
 static bool all_names_known(const Scope *scope, const AstExpr *expr) {
     if (!expr) return true;
-    EACH(arg, expr->args) if (!all_names_known(scope, arg)) return false;
+    EACH(arg, expr->args)
+        if (!all_names_known(scope, arg)) return false;
     return expr->kind != AST_NAME || scope_find(scope, expr->text).kind;
 }
 
@@ -26,7 +28,8 @@ static Value resolve_string(Unit *unit, const Spec *spec, const char *param, con
     if (type) return value_type(type);
     Spec *other = find_spec(ev, spec->def, text);
     if (other) return (Value){VALUE_SPEC, .spec = other};
-    const AstExpr *expr = syntax_parse_string(unit->cx, arena_format(ev->arena, "the value mapped to %s", param), text, spec->span);
+    const AstExpr *expr =
+        syntax_parse_string(unit->cx, arena_format(ev->arena, "the value mapped to %s", param), text, spec->span);
     if (!unit->library) unit->library = scope_with_library(ev, NULL);
     Scope *scope = all_names_known(unit->library, expr) ? unit->library : scope_with_library(ev, spec->def->closure);
     if (!all_names_known(scope, expr) && spec->def->owner->includes.count) return (Value){VALUE_SYNTAX, .syntax = expr};
@@ -40,9 +43,14 @@ Values spec_type_args(Unit *unit, const Spec *spec) {
     Values args = {0};
     EACH(param, spec->def->ast->type_params) {
         const Value *value = table_find(ev, spec->span, spec->mapping, value_string(param.name));
-        if (!value) fail_at(unit->cx, spec->span, "the instance '%s' maps nothing to the type parameter %s", spec->name, param.name);
+        if (!value)
+            fail_at(unit->cx, spec->span, "the instance '%s' maps nothing to the type parameter %s", spec->name,
+                    param.name);
         const Type *type = value_number_type(*value, true);
-        PUSH(ev->arena, args, type ? value_type(type) : value->kind == VALUE_STRING ? resolve_string(unit, spec, param.name, value->text) : *value);
+        PUSH(ev->arena, args,
+             type                          ? value_type(type)
+             : value->kind == VALUE_STRING ? resolve_string(unit, spec, param.name, value->text)
+                                           : *value);
     }
     map_set_at(ev->arena, &unit->spec_args, spec, known = NEW(ev->arena, Values));
     return *known = args;
@@ -68,8 +76,10 @@ typedef struct {
 } Evidence;
 
 static void unify_type(Checker *c, Evidence *evidence, Value pattern, const Type *type) {
-    if (pattern.kind == VALUE_TYPE_VARIABLE && !evidence[pattern.integer].exact.kind) evidence[pattern.integer].exact = value_type(harden(c->cx, type));
-    if (pattern.kind == VALUE_GENERIC && pattern.items->count > 1 && type->kind >= TYPE_POINTER && type->kind <= TYPE_BUFFER)
+    if (pattern.kind == VALUE_TYPE_VARIABLE && !evidence[pattern.integer].exact.kind)
+        evidence[pattern.integer].exact = value_type(harden(c->cx, type));
+    if (pattern.kind == VALUE_GENERIC && pattern.items->count > 1 && type->kind >= TYPE_POINTER &&
+        type->kind <= TYPE_BUFFER)
         unify_type(c, evidence, ITEM(pattern, 1), type->element);
 }
 
@@ -79,8 +89,10 @@ static void unify(Checker *c, Evidence *evidence, Value pattern, Operand arg) {
     Operands items;
     if (value_is_builtin(origin, "Annotated")) {
         unify(c, evidence, ITEM(pattern, 1), arg);
-    } else if ((value_is_builtin(origin, "tuple") || value_is_builtin(origin, "Tuple")) && operand_items(c, arg, &items)) {
-        EACH(item, items) if (item_index + 1 < pattern.items->count) unify(c, evidence, ITEM(pattern, item_index + 1), item);
+    } else if ((value_is_builtin(origin, "tuple") || value_is_builtin(origin, "Tuple")) &&
+               operand_items(c, arg, &items)) {
+        EACH(item, items)
+            if (item_index + 1 < pattern.items->count) unify(c, evidence, ITEM(pattern, item_index + 1), item);
     } else if (pattern.kind == VALUE_TYPE_VARIABLE && type && is_number(type)) {
         PUSH(c->arena, evidence[pattern.integer].numbers, arg);
     } else if (pattern.kind == VALUE_TYPE_VARIABLE && !type && is_constant(arg)) {
@@ -91,7 +103,8 @@ static void unify(Checker *c, Evidence *evidence, Value pattern, Operand arg) {
 }
 
 static bool allows(Values allowed, const Type *type) {
-    EACH(member, allowed) if (member.type == type) return true;
+    EACH(member, allowed)
+        if (member.type == type) return true;
     return !allowed.count;
 }
 
@@ -102,7 +115,8 @@ static const Type *choose_number_type(Checker *c, Operands numbers, Values allow
     if (allows(allowed, harden(c->cx, type)) || (!literals && type != T_WEAK)) return type;
     // Literals take whichever allowed type is nearest to their own.
     for (int dtype = NDT_F64; dtype > NDT_BOOL; dtype--)
-        if (allows(allowed, &NUMBER_TYPES[dtype]) && (is_integer(type) || is_float(&NUMBER_TYPES[dtype]))) return &NUMBER_TYPES[dtype];
+        if (allows(allowed, &NUMBER_TYPES[dtype]) && (is_integer(type) || is_float(&NUMBER_TYPES[dtype])))
+            return &NUMBER_TYPES[dtype];
     return type;
 }
 
@@ -113,7 +127,8 @@ bool infer_type_args(Checker *c, Span span, const Def *def, Values type_args, co
     Evidence *evidence = NEW_ARRAY(c->arena, Evidence, type_args.count);
     Scope *scope = missing ? type_scope(c->ev, def, type_args) : NULL;
     EACH(param, ast->params) {
-        if (missing && param.annotation) unify(c, evidence, annotation_value(c->ev, scope, param.annotation), args[param_index]);
+        if (missing && param.annotation)
+            unify(c, evidence, annotation_value(c->ev, scope, param.annotation), args[param_index]);
         weak |= !param.annotation && args[param_index].kind == OPERAND_EXPR && args[param_index].expr->type == T_WEAK;
     }
     EACH(param, ast->type_params) {
@@ -121,7 +136,10 @@ bool infer_type_args(Checker *c, Span span, const Def *def, Values type_args, co
         if (arg->kind && def->owner) continue; // a mapped parameter's bound is not checked
         Values allowed = def->c_name ? (Values){0} : bound_types(c->ev, def, param);
         const Evidence *found = &evidence[param_index];
-        if (!arg->kind) *arg = found->exact.kind || !found->numbers.count ? found->exact : value_type(choose_number_type(c, found->numbers, allowed));
+        if (!arg->kind)
+            *arg = found->exact.kind || !found->numbers.count
+                       ? found->exact
+                       : value_type(choose_number_type(c, found->numbers, allowed));
         if (!arg->kind)
             fail_with_help(c->cx, span, arena_format(c->arena, "give it, as in %s[...](...)", ast->name),
                            "the arguments do not say what %s is in this call of '%s'", param.name, ast->name);
@@ -129,7 +147,8 @@ bool infer_type_args(Checker *c, Span span, const Def *def, Values type_args, co
         const Type *type = value_number_type(*arg, uses_c_numbers(def));
         if (type) *arg = value_type(harden(c->cx, type));
         if (!allows(allowed, arg->kind == VALUE_TYPE ? arg->type : NULL))
-            fail_at(c->cx, span, "'%s' needs %s to be %s, not %s", ast->name, param.name, span_text(c->cx, param.annotation->span), value_repr(c->ev, *arg));
+            fail_at(c->cx, span, "'%s' needs %s to be %s, not %s", ast->name, param.name,
+                    span_text(c->cx, param.annotation->span), value_repr(c->ev, *arg));
     }
     return weak;
 }
@@ -140,20 +159,26 @@ static bool is_compile_time(Value annotation) {
     Value origin = annotation.kind == VALUE_GENERIC ? ITEM(annotation, 0) : annotation;
     if (origin.kind == VALUE_FUNCTION) return !origin.def->record;
     return origin.kind == VALUE_INTRINSIC || origin.kind == VALUE_SPEC ||
-           (origin.kind == VALUE_BUILTIN && is_one_of(origin.builtin->name, "Callable Literal Sequence Any min max abs"));
+           (origin.kind == VALUE_BUILTIN &&
+            is_one_of(origin.builtin->name, "Callable Literal Sequence Any min max abs"));
 }
 
-static Value resolve_param(Unit *unit, Checker *caller, const Def *def, Scope *scope, AstParam param, const Operand *arg) {
+static Value resolve_param(Unit *unit, Checker *caller, const Def *def, Scope *scope, AstParam param,
+                           const Operand *arg) {
     Context *cx = unit->cx;
     if (param.kind == PARAM_REST || param.kind == PARAM_KEYWORD_REST)
-        fail_with_help(cx, param.span, "pass a tuple", "a variable number of arguments (*%s) is not supported", param.name);
+        fail_with_help(cx, param.span, "pass a tuple", "a variable number of arguments (*%s) is not supported",
+                       param.name);
     Value annotation = param.annotation ? annotation_value(unit->ev, scope, param.annotation) : (Value){0};
     if (annotation.kind && !is_compile_time(annotation)) {
-        const Type *type = annotation_from_value(unit->ev, param.annotation->span, annotation, uses_c_numbers(def)).type;
+        const Type *type =
+            annotation_from_value(unit->ev, param.annotation->span, annotation, uses_c_numbers(def)).type;
         if (type == T_VOID) fail_at(cx, param.annotation->span, "a parameter cannot be None");
         return (Value){VALUE_RUNTIME, type->kind == TYPE_BUFFER ? type_pointer(cx, type->element) : type};
     }
-    if (!arg) fail_at(cx, param.span, "the parameter '%s' needs a type annotation that C can pass, such as f32 or Array1[f32]", param.name);
+    if (!arg)
+        fail_at(cx, param.span,
+                "the parameter '%s' needs a type annotation that C can pass, such as f32 or Array1[f32]", param.name);
     if (is_constant(*arg) && !value_is_number(arg->value)) return arg->value;
     return (Value){VALUE_RUNTIME, materialize(caller, *arg)->type};
 }
@@ -166,11 +191,17 @@ Signature resolve_signature(Unit *unit, Checker *caller, const Def *def, Values 
     Signature signature = {def, .type_args = type_args};
     const AstDef *ast = def->ast;
     Scope *scope = type_scope(unit->ev, def, type_args);
-    if (ast->params.count > MOST_PARAMS) fail_at(unit->cx, ast->span, "a function can have at most %d parameters", MOST_PARAMS);
-    EACH(param, ast->params) PUSH(&unit->cx->arena, signature.params, resolve_param(unit, caller, def, scope, param, args ? &args[param_index] : NULL));
+    if (ast->params.count > MOST_PARAMS)
+        fail_at(unit->cx, ast->span, "a function can have at most %d parameters", MOST_PARAMS);
+    EACH(param, ast->params)
+        PUSH(&unit->cx->arena, signature.params,
+             resolve_param(unit, caller, def, scope, param, args ? &args[param_index] : NULL));
     bool returns_value = false;
     if (!ast->result && !uses_c_numbers(def)) ast_visit_statements(ast->body, find_returned_value, &returns_value);
-    signature.result = ast->result ? check_annotation(unit->ev, scope, ast->result, uses_c_numbers(def)).type : returns_value ? NULL : T_VOID;
-    if (signature.result && signature.result->kind == TYPE_BUFFER) fail_at(unit->cx, ast->span, "a function cannot return a local array");
+    signature.result = ast->result     ? check_annotation(unit->ev, scope, ast->result, uses_c_numbers(def)).type
+                       : returns_value ? NULL
+                                       : T_VOID;
+    if (signature.result && signature.result->kind == TYPE_BUFFER)
+        fail_at(unit->cx, ast->span, "a function cannot return a local array");
     return signature;
 }

@@ -25,7 +25,8 @@ static Local *add_binding(Checker *c, const char *name) {
 
 static void mark_unsteady(const AstExpr *expr, void *data) {
     Checker *c = data;
-    bool is_ref = expr->kind == AST_CALL && expr->args.count == 2 && value_is_builtin(peek_constant(c, expr->args.items[0]), "ref");
+    bool is_ref = expr->kind == AST_CALL && expr->args.count == 2 &&
+                  value_is_builtin(peek_constant(c, expr->args.items[0]), "ref");
     const AstExpr *name = is_ref ? expr->args.items[1] : expr->kind == AST_WALRUS ? expr->args.items[0] : NULL;
     if (name && name->kind == AST_NAME && find_local(c, name->text)) find_local(c, name->text)->unsteady = true;
 }
@@ -43,7 +44,8 @@ static void bind_params(Checker *c, const Signature *signature) {
         if (param.annotation) {
             Value written = annotation_value(c->ev, c->scope->parent, param.annotation);
             Annotation annotation = written.kind == VALUE_GENERIC && value_is_builtin(ITEM(written, 0), "Annotated")
-                                        ? annotation_from_value(c->ev, param.span, written, c->c_numbers) : (Annotation){0};
+                                        ? annotation_from_value(c->ev, param.span, written, c->c_numbers)
+                                        : (Annotation){0};
             local->declared = local->type = var->type;
             local->attributes = var->attributes = annotation.attributes;
             local->is_const = annotation.is_const && var->type->kind == TYPE_POINTER;
@@ -98,7 +100,13 @@ static void check_body(void *data) {
     const Signature *signature = &instance->signature;
     const AstDef *ast = signature->def->ast;
     Context *cx = unit->cx;
-    Checker c = {unit, unit->ev, cx, &cx->arena, signature->def, instance->function, signature->def->closure,
+    Checker c = {unit,
+                 unit->ev,
+                 cx,
+                 &cx->arena,
+                 signature->def,
+                 instance->function,
+                 signature->def->closure,
                  .result = {"result", .declared = signature->result, .type = signature->result},
                  .c_numbers = signature->def->role == ROLE_COMPILED};
     EACH(param, ast->params) add_binding(&c, param.name);
@@ -106,7 +114,8 @@ static void check_body(void *data) {
     ast_visit_expressions(ast->body, mark_unsteady, &c);
     int first_error = cx->diagnostics.count;
     for (int pass = 0; !pass || c.changed; pass++) {
-        if (pass == MOST_PASSES) fail_at(cx, ast->span, "the types of the locals in '%s' do not settle; annotate them", ast->name);
+        if (pass == MOST_PASSES)
+            fail_at(cx, ast->span, "the types of the locals in '%s' do not settle; annotate them", ast->name);
         cx->diagnostics.count = first_error;
         run_pass(&c, signature);
         settle_all(&c, pass < NARROWING_PASSES, false);
@@ -115,8 +124,10 @@ static void check_body(void *data) {
     if (cx->diagnostics.count > first_error) unwind(cx);
     c.function->result = c.result.type ? c.result.type : T_VOID;
     if (c.flow.reachable && c.function->result != T_VOID)
-        fail_at(cx, ast->span, "'%s' can reach its end without a return, but must give %s", ast->name, c.function->result->name);
-    if (c.function->is_global && c.function->result != T_VOID) fail_at(cx, ast->span, "a __global__ function must return None");
+        fail_at(cx, ast->span, "'%s' can reach its end without a return, but must give %s", ast->name,
+                c.function->result->name);
+    if (c.function->is_global && c.function->result != T_VOID)
+        fail_at(cx, ast->span, "a __global__ function must return None");
     ir_summarize(cx, c.function, unit->program->options.check);
     ir_verify(cx, c.function, false);
 }
@@ -131,14 +142,19 @@ static Function *declare(Unit *unit, const Signature *signature) {
         if (syntax_is_name(part)) text_add(&name, part);
     }
     Function *function = NEW(arena, Function);
-    *function = (Function){name.data, def->ast->span, .result = signature->result, .is_kernel = def->role == ROLE_KERNEL};
+    *function =
+        (Function){name.data, def->ast->span, .result = signature->result, .is_kernel = def->role == ROLE_KERNEL};
     EACH(param, signature->params)
-    if (param.kind == VALUE_RUNTIME) PUSH(arena, function->params, ir_new_var(unit->cx, def->ast->params.items[param_index].name, param.type));
+        if (param.kind == VALUE_RUNTIME)
+            PUSH(arena, function->params, ir_new_var(unit->cx, def->ast->params.items[param_index].name, param.type));
     // Linkage, and the sides that a function is compiled for, follow from its use.
     EACH(attribute, def->c_attrs) {
-        if (same_text(attribute, "__global__")) function->is_global = true;
-        else if (same_text(attribute, "__device__")) function->sides |= SIDE_DEVICE;
-        else if (!is_one_of(attribute, "__host__ static inline extern") && !same_text(attribute, "static inline")) PUSH(arena, function->attributes, attribute);
+        if (same_text(attribute, "__global__"))
+            function->is_global = true;
+        else if (same_text(attribute, "__device__"))
+            function->sides |= SIDE_DEVICE;
+        else if (!is_one_of(attribute, "__host__ static inline extern") && !same_text(attribute, "static inline"))
+            PUSH(arena, function->attributes, attribute);
     }
     PUSH(arena, unit->functions, function);
     return function;
@@ -149,7 +165,8 @@ static const char *describe(Unit *unit, const Signature *signature) {
     Text text = {&unit->cx->arena};
     text_format(&text, "in '%s'", signature->name ? signature->name : ast->name);
     EACH(arg, signature->type_args)
-    text_format(&text, "%s %s = %s", arg_index ? "," : ", with", ast->type_params.items[arg_index].name, value_repr(unit->ev, arg));
+        text_format(&text, "%s %s = %s", arg_index ? "," : ", with", ast->type_params.items[arg_index].name,
+                    value_repr(unit->ev, arg));
     return text.data;
 }
 
@@ -162,7 +179,8 @@ static Instance *find_instance(Unit *unit, Signature signature, Span use) {
     Instance *instance = map_get(&unit->instances, key);
     if (instance) return instance;
     if (unit->depth == DEEPEST_INSTANCE) fail_at(cx, use, "instances are nested more than %d deep", DEEPEST_INSTANCE);
-    if (unit->functions.count == MOST_INSTANCES) fail_at(cx, use, "a file can have at most %d instances", MOST_INSTANCES);
+    if (unit->functions.count == MOST_INSTANCES)
+        fail_at(cx, use, "a file can have at most %d instances", MOST_INSTANCES);
     instance = NEW(ev->arena, Instance);
     *instance = (Instance){unit, signature, declare(unit, &signature)};
     map_set(ev->arena, &unit->instances, key, instance);
@@ -184,12 +202,15 @@ Function *instantiate(Unit *unit, Signature signature, Span use) {
     Function *function = instance->function;
     if (instance->failed) {
         int first = cx->diagnostics.count;
-        EACH(error, instance->errors) if (error_index < 50) PUSH(&cx->arena, cx->diagnostics, error);
-        if (use.source && (signature.type_args.count || use.start != function->span.start)) note_diagnostics(cx, first, use, describe(unit, &signature));
+        EACH(error, instance->errors)
+            if (error_index < 50) PUSH(&cx->arena, cx->diagnostics, error);
+        if (use.source && (signature.type_args.count || use.start != function->span.start))
+            note_diagnostics(cx, first, use, describe(unit, &signature));
         unwind(cx);
     }
     if (!instance->done) { // recursion, whose effects are not known yet
-        if (!function->result) fail_at(cx, use, "'%s' is recursive, so its result needs an annotation", signature.def->ast->name);
+        if (!function->result)
+            fail_at(cx, use, "'%s' is recursive, so its result needs an annotation", signature.def->ast->name);
         function->effects |= EFFECT_READS | EFFECT_WRITES | EFFECT_SCALAR;
         unit->recurses = true;
     }

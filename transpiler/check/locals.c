@@ -49,9 +49,11 @@ bool is_outer(const Loop *loop, const Local *local) {
 Operand read_local(Checker *c, Local *local, const AstExpr *name) {
     if (local->poisoned) unwind(c->cx);
     if (!flow_has(c->flow, local))
-        fail_with_help(c->cx, name->span, "give it a value on every path; what a prange sets is private to one iteration",
+        fail_with_help(c->cx, name->span,
+                       "give it a value on every path; what a prange sets is private to one iteration",
                        "'%s' may be read before it is set", local->name);
-    for (Loop *loop = nearest_prange(c->loop); name != c->accumulator && is_outer(loop, local); loop = nearest_prange(loop->outer))
+    for (Loop *loop = nearest_prange(c->loop); name != c->accumulator && is_outer(loop, local);
+         loop = nearest_prange(loop->outer))
         if (!map_get_at(&loop->reads, local)) map_set_at(c->arena, &loop->reads, local, (void *)name);
     return expr_operand(ir_var(c->cx, local->counter ? local->counter : local_var(c, local)), name->span);
 }
@@ -70,7 +72,8 @@ Expr *absorb(Checker *c, Local *local, Operand value) {
     const Type *mixed = local->assigned ? type_mix(c->cx, local->assigned, type) : type;
     if (!mixed)
         fail_at(c->cx, value.span, "type mismatch: %s is %s elsewhere and %s here, and can have only one type",
-                local == &c->result ? "the result" : arena_format(c->arena, "'%s'", local->name), local->assigned->name, type->name);
+                local == &c->result ? "the result" : arena_format(c->arena, "'%s'", local->name), local->assigned->name,
+                type->name);
     local->assigned = mixed;
     const Type *widened = local->type ? type_mix(c->cx, local->type, mixed) : NULL;
     set_type(c, local, widened ? widened : mixed);
@@ -88,11 +91,13 @@ static void add_reduction(Checker *c, Loop *loop, Span span, Reduction reduction
 
 static void check_shared_write(Checker *c, Local *local, Span span, Operand value, const Reduction *reduction) {
     if (!reduction || !is_number(local->type))
-        fail_with_help(c->cx, span, "only +=, *=, min and max can combine the iterations; for a private variable, use another name",
+        fail_with_help(c->cx, span,
+                       "only +=, *=, min and max can combine the iterations; for a private variable, use another name",
                        "'%s' is set outside this prange, so its iterations would race to write it", local->name);
     const Type *type = operand_type(c, value);
     if (is_integer(local->type) && type && (is_float(type) || (local->type == T_BOOL && type != T_BOOL)))
-        fail_at(c->cx, span, "'%s' is %s, so reducing %s into it would depend on the order", local->name, local->type->name, type->name);
+        fail_at(c->cx, span, "'%s' is %s, so reducing %s into it would depend on the order", local->name,
+                local->type->name, type->name);
     for (Loop *loop = nearest_prange(c->loop); is_outer(loop, local); loop = nearest_prange(loop->outer))
         add_reduction(c, loop, span, (Reduction){local_var(c, local), reduction->op, reduction->extreme});
 }
@@ -104,14 +109,16 @@ static void bind_constant(Checker *c, Local *local, Value value) {
 
 void assign_local(Checker *c, Local *local, Span span, Operand value, const Reduction *reduction) {
     if (local->poisoned) unwind(c->cx);
-    if (local->is_const && local->bindings > 1) fail_at(c->cx, span, "'%s' is const, so it can be assigned only once", local->name);
+    if (local->is_const && local->bindings > 1)
+        fail_at(c->cx, span, "'%s' is const, so it can be assigned only once", local->name);
     // A name for a type, a function or a table stays a constant.
-    if (is_constant(value) && !local->declared && local->bindings == 1 && value.value.kind != VALUE_LIST && !value_is_number(value.value) &&
-        (value.value.kind != VALUE_TUPLE || !operand_type(c, value))) {
+    if (is_constant(value) && !local->declared && local->bindings == 1 && value.value.kind != VALUE_LIST &&
+        !value_is_number(value.value) && (value.value.kind != VALUE_TUPLE || !operand_type(c, value))) {
         bind_constant(c, local, value.value);
         return;
     }
-    if (local->declared && local->declared->kind == TYPE_BUFFER) fail_at(c->cx, span, "the array '%s' cannot be assigned as a whole", local->name);
+    if (local->declared && local->declared->kind == TYPE_BUFFER)
+        fail_at(c->cx, span, "the array '%s' cannot be assigned as a whole", local->name);
     Expr *converted = absorb(c, local, value);
     if (local->is_const && converted->kind == EXPR_CONST && is_number(converted->type)) {
         bind_constant(c, local, expr_operand(converted, span).value);
@@ -129,8 +136,10 @@ static bool is_empty_list(const AstExpr *expr) {
 // Shared memory and C arrays are declared where the user wrote them, and are never copied.
 static void declare_storage(Checker *c, Local *local, const AstStmt *stmt, bool shared) {
     const AstExpr *value = stmt->assign.value;
-    if (shared && value && !is_empty_list(value)) fail_at(c->cx, value->span, "shared memory cannot have an initial value");
-    if (local->bindings > 1 && local->type->kind == TYPE_BUFFER) fail_at(c->cx, stmt->span, "the array '%s' is declared or assigned twice", local->name);
+    if (shared && value && !is_empty_list(value))
+        fail_at(c->cx, value->span, "shared memory cannot have an initial value");
+    if (local->bindings > 1 && local->type->kind == TYPE_BUFFER)
+        fail_at(c->cx, stmt->span, "the array '%s' is declared or assigned twice", local->name);
     Expr *place = ir_var(c->cx, local_var(c, local));
     place->var->addressed |= shared && local->type->kind != TYPE_BUFFER;
     if (shared) {
@@ -148,7 +157,8 @@ void declare_local(Checker *c, Local *local, const AstStmt *stmt) {
     Annotation annotation = annotation_from_value(c->ev, span, written, c->c_numbers);
     bool shared = strings_contain(annotation.attributes, "__shared__");
     if (shared && annotation.type->kind == TYPE_POINTER) {
-        if (!strings_contain(annotation.attributes, "extern")) fail_at(c->cx, span, "a shared array needs a length, or \"extern\" to take the launch's");
+        if (!strings_contain(annotation.attributes, "extern"))
+            fail_at(c->cx, span, "a shared array needs a length, or \"extern\" to take the launch's");
         annotation.type = type_buffer(c->cx, annotation.type->element, 0);
     }
     if (annotation.type == T_VOID) fail_at(c->cx, span, "a variable cannot be None");
@@ -159,7 +169,10 @@ void declare_local(Checker *c, Local *local, const AstStmt *stmt) {
     local->attributes = annotation.attributes;
     set_type(c, local, annotation.type);
     const AstExpr *target = stmt->assign.targets.items[0], *value = stmt->assign.value;
-    if (shared || local->type->kind == TYPE_BUFFER) declare_storage(c, local, stmt, shared);
-    else if (value) assign_local(c, local, target->span, check_expr(c, value, local->type), NULL);
-    else if (!flow_has(c->flow, local)) assign_local(c, local, target->span, expr_operand(ir_zero(c->cx, local->type), span), NULL);
+    if (shared || local->type->kind == TYPE_BUFFER)
+        declare_storage(c, local, stmt, shared);
+    else if (value)
+        assign_local(c, local, target->span, check_expr(c, value, local->type), NULL);
+    else if (!flow_has(c->flow, local))
+        assign_local(c, local, target->span, expr_operand(ir_zero(c->cx, local->type), span), NULL);
 }

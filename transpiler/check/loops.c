@@ -6,7 +6,7 @@ enum { MOST_UNROLLED = 4096 };
 typedef struct Iterable {
     enum { OVER_RANGE, OVER_ARRAY, OVER_ITEMS, OVER_ENUMERATE, OVER_ZIP, OVER_REVERSED } kind;
     bool parallel;
-    bool unrolls; // it holds a tuple, whose items may differ in type
+    bool unrolls;   // it holds a tuple, whose items may differ in type
     Operand source; // an array or tuple
     Expr *start, *stop, *step, *count;
     VEC(struct Iterable *) parts;
@@ -38,8 +38,11 @@ static void count_range(Checker *c, Iterable *range, Span span) {
     range->start = read_once(c, span, "start", range->start);
     range->step = read_once(c, span, "step", range->step);
     Expr *distance = ir_binary(c->cx, OP_SUB, range->stop, range->start);
-    bool known = distance->kind == EXPR_CONST && ir_is_int(range->step, 1) && range->stop->integer >= range->start->integer && distance->integer >= 0;
-    range->count = read_once(c, span, "count", known ? distance : call_support(c, "range_count", EXPRS(c->cx, range->start, range->stop, range->step)));
+    bool known = distance->kind == EXPR_CONST && ir_is_int(range->step, 1) &&
+                 range->stop->integer >= range->start->integer && distance->integer >= 0;
+    range->count = read_once(
+        c, span, "count",
+        known ? distance : call_support(c, "range_count", EXPRS(c->cx, range->start, range->stop, range->step)));
 }
 
 static void iterate_operand(Checker *c, Iterable *it, Operand source) {
@@ -54,9 +57,12 @@ static void iterate_operand(Checker *c, Iterable *it, Operand source) {
     } else if (source.kind == OPERAND_EXPR && source.expr->type->kind == TYPE_BUFFER && source.expr->type->length) {
         *it = (Iterable){OVER_ARRAY, .source = source, .count = ir_i64(c->cx, source.expr->type->length)};
     } else {
-        if (is_constant(source)) source.value = value_items(c->ev, VALUE_TUPLE, value_iterate(c->ev, source.span, source.value));
-        if (!operand_items(c, snapshot(c, source), &items)) fail_at(c->cx, source.span, "cannot loop over %s", operand_description(source));
-        *it = (Iterable){OVER_ITEMS, .unrolls = true, .source = group_operand(c, OPERAND_TUPLE, items, source.span), .count = ir_i64(c->cx, items.count)};
+        if (is_constant(source))
+            source.value = value_items(c->ev, VALUE_TUPLE, value_iterate(c->ev, source.span, source.value));
+        if (!operand_items(c, snapshot(c, source), &items))
+            fail_at(c->cx, source.span, "cannot loop over %s", operand_description(source));
+        *it = (Iterable){OVER_ITEMS, .unrolls = true, .source = group_operand(c, OPERAND_TUPLE, items, source.span),
+                         .count = ir_i64(c->cx, items.count)};
     }
 }
 
@@ -78,7 +84,8 @@ static Iterable *check_iterable(Checker *c, const AstExpr *expr, bool outermost)
     const char *name = callee.kind == VALUE_BUILTIN ? callee.builtin->name : "";
     AstExprs args = *name ? (AstExprs){expr->args.items + 1, expr->args.count - 1, 0} : (AstExprs){0};
     if (is_one_of(name, "range prange")) {
-        EACH(arg, args) if (arg->kind == AST_KEYWORD) fail_at(c->cx, arg->span, "%s() takes no keyword arguments", name);
+        EACH(arg, args)
+            if (arg->kind == AST_KEYWORD) fail_at(c->cx, arg->span, "%s() takes no keyword arguments", name);
         it->parallel = same_text(name, "prange");
         if (it->parallel && !outermost) fail_at(c->cx, expr->span, "prange() must be the whole of a loop's iterable");
         set_range(c, it, expr->span, check_exprs(c, args, NULL));
@@ -86,7 +93,8 @@ static Iterable *check_iterable(Checker *c, const AstExpr *expr, bool outermost)
         it->kind = OVER_ENUMERATE;
         add_part(c, it, args.items[0]);
         Operands start = check_exprs(c, (AstExprs){args.items + 1, args.count - 1, 0}, NULL);
-        it->start = read_once(c, expr->span, "start", start.count ? convert_index(c, start.items[0], "the start") : ir_i64(c->cx, 0));
+        it->start = read_once(c, expr->span, "start",
+                              start.count ? convert_index(c, start.items[0], "the start") : ir_i64(c->cx, 0));
     } else if ((same_text(name, "zip") && args.count) || (same_text(name, "reversed") && args.count == 1)) {
         it->kind = same_text(name, "zip") ? OVER_ZIP : OVER_REVERSED;
         EACH(arg, args) add_part(c, it, arg);
@@ -101,20 +109,24 @@ static Operand item_at(Checker *c, const Iterable *it, Span span, Expr *position
     Context *cx = c->cx;
     Operands items = {0};
     switch (it->kind) {
-    case OVER_RANGE: return expr_operand(ir_binary(cx, OP_ADD, it->start, ir_binary(cx, OP_MUL, position, it->step)), span);
+    case OVER_RANGE:
+        return expr_operand(ir_binary(cx, OP_ADD, it->start, ir_binary(cx, OP_MUL, position, it->step)), span);
     case OVER_ARRAY:
     case OVER_ITEMS: return apply_subscript(c, span, it->source, expr_operand(position, span));
     case OVER_REVERSED:
-        return item_at(c, it->parts.items[0], span, ir_binary(cx, OP_SUB, ir_binary(cx, OP_SUB, it->count, ir_i64(cx, 1)), position));
+        return item_at(c, it->parts.items[0], span,
+                       ir_binary(cx, OP_SUB, ir_binary(cx, OP_SUB, it->count, ir_i64(cx, 1)), position));
     default:
-        if (it->kind == OVER_ENUMERATE) PUSH(c->arena, items, expr_operand(ir_binary(cx, OP_ADD, it->start, position), span));
+        if (it->kind == OVER_ENUMERATE)
+            PUSH(c->arena, items, expr_operand(ir_binary(cx, OP_ADD, it->start, position), span));
         EACH(part, it->parts) PUSH(c->arena, items, item_at(c, part, span, position));
         return group_operand(c, OPERAND_TUPLE, items, span);
     }
 }
 
 static bool binds(AstExprs names, const char *name) {
-    EACH(bound, names) if (same_text(bound->text, name)) return true;
+    EACH(bound, names)
+        if (same_text(bound->text, name)) return true;
     return false;
 }
 
@@ -129,7 +141,8 @@ static void unset_prange_target(const AstStmt *stmt, void *data) {
 static void enter_loop(Checker *c, Loop *loop, const AstStmt *stmt) {
     ast_visit_statements(stmt->flow.body, unset_prange_target, c);
     *loop = (Loop){c->loop, .entry = flow_copy(c, c->flow)};
-    if (stmt->flow.orelse.count) loop->broke = ir_let(c->cx, c->out, stmt->span, "broke", ir_int(c->cx, T_BOOL, false))->var;
+    if (stmt->flow.orelse.count)
+        loop->broke = ir_let(c->cx, c->out, stmt->span, "broke", ir_int(c->cx, T_BOOL, false))->var;
     c->loop = loop;
 }
 
@@ -150,10 +163,12 @@ void check_jump(Checker *c, const AstStmt *stmt) {
     Loop *loop = c->loop;
     bool breaks = stmt->kind == AST_BREAK;
     if (!loop) fail_at(c->cx, stmt->span, "'%s' outside a loop", breaks ? "break" : "continue");
-    if (breaks && loop->parallel) fail_at(c->cx, stmt->span, "'break' cannot leave a prange, whose iterations have no order");
+    if (breaks && loop->parallel)
+        fail_at(c->cx, stmt->span, "'break' cannot leave a prange, whose iterations have no order");
     Flow *arrivals = breaks ? &loop->at_break : &loop->at_continue;
     *arrivals = flow_join(c, *arrivals, c->flow);
-    if (breaks && loop->broke) ir_assign(c->cx, c->out, stmt->span, ir_var(c->cx, loop->broke), ir_int(c->cx, T_BOOL, true));
+    if (breaks && loop->broke)
+        ir_assign(c->cx, c->out, stmt->span, ir_var(c->cx, loop->broke), ir_int(c->cx, T_BOOL, true));
     ir_add(c->cx, c->out, breaks || loop->unrolled ? STMT_BREAK : STMT_CONTINUE, stmt->span, NO_EXPRS);
     c->flow.reachable = false;
 }
@@ -181,7 +196,8 @@ void check_while(Checker *c, const AstStmt *stmt) {
 // Constant items stay constants in the body, unless it assigns them.
 static void bind_unrolled(Checker *c, const AstExpr *target, Operand item, AstExprs rebound) {
     Operands items;
-    if (target->kind == AST_NAME && is_constant(item) && !binds(rebound, target->text) && !find_local(c, target->text)->declared) {
+    if (target->kind == AST_NAME && is_constant(item) && !binds(rebound, target->text) &&
+        !find_local(c, target->text)->declared) {
         Local *local = find_local(c, target->text);
         if (value_is_number(item.value)) assign_local(c, local, target->span, item, NULL);
         scope_set(c->ev, c->scope, target->text, item.value);
@@ -207,7 +223,8 @@ static void unbind_unrolled(Checker *c, const AstExpr *target, Flow *broken) {
 // Each turn that can jump is a loop that runs once, so that `continue` has something to break out of.
 static void unroll(Checker *c, const AstStmt *stmt, const Iterable *it) {
     Span span = stmt->flow.value->span;
-    if (it->count->integer > MOST_UNROLLED) fail_at(c->cx, span, "a loop over a tuple unrolls, so it can have at most %d items", MOST_UNROLLED);
+    if (it->count->integer > MOST_UNROLLED)
+        fail_at(c->cx, span, "a loop over a tuple unrolls, so it can have at most %d items", MOST_UNROLLED);
     Loop loop;
     enter_loop(c, &loop, stmt);
     loop.unrolled = true;
@@ -235,8 +252,10 @@ static void unroll(Checker *c, const AstStmt *stmt, const Iterable *it) {
 
 // Gives each local that the prange sets, and that has no value yet, a variable for this loop alone.
 static Map privatize(Checker *c, Loop *loop, const AstStmt *stmt) {
-    if (stmt->flow.target->kind != AST_NAME) fail_at(c->cx, stmt->flow.target->span, "a prange needs a plain name to count with");
-    if (stmt->flow.orelse.count) fail_at(c->cx, stmt->flow.orelse.items[0]->span, "a prange cannot break, so it takes no 'else'");
+    if (stmt->flow.target->kind != AST_NAME)
+        fail_at(c->cx, stmt->flow.target->span, "a prange needs a plain name to count with");
+    if (stmt->flow.orelse.count)
+        fail_at(c->cx, stmt->flow.orelse.items[0]->span, "a prange cannot break, so it takes no 'else'");
     Local *counted = find_local(c, stmt->flow.target->text);
     flow_set(loop->entry, counted, false);
     flow_set(c->flow, counted, false);
@@ -253,7 +272,9 @@ static Map privatize(Checker *c, Loop *loop, const AstStmt *stmt) {
 static void refuse_reads_of_reductions(Checker *c, const Loop *loop) {
     EACH(reduction, loop->parallel->loop.reductions) {
         const AstExpr *read = map_get_at(&loop->reads, find_local(c, reduction.var->name));
-        if (read) report_at(c->cx, read->span, "'%s' is being reduced by this prange, so it has no value until the loop ends", read->text);
+        if (read)
+            report_at(c->cx, read->span, "'%s' is being reduced by this prange, so it has no value until the loop ends",
+                      read->text);
     }
 }
 
@@ -267,7 +288,11 @@ void check_for(Checker *c, const AstStmt *stmt) {
         return;
     }
     bool is_range = it->kind == OVER_RANGE;
-    const AstExpr *counted = is_range ? target : it->kind == OVER_ENUMERATE && target->kind == AST_TUPLE && target->args.count && ir_is_int(it->start, 0) ? target->args.items[0] : NULL;
+    const AstExpr *counted =
+        is_range ? target
+        : it->kind == OVER_ENUMERATE && target->kind == AST_TUPLE && target->args.count && ir_is_int(it->start, 0)
+            ? target->args.items[0]
+            : NULL;
     Local *local = counted && counted->kind == AST_NAME ? find_local(c, counted->text) : NULL;
     Loop loop;
     enter_loop(c, &loop, stmt);
@@ -281,16 +306,20 @@ void check_for(Checker *c, const AstStmt *stmt) {
     // The target is assigned as Python would, and lowering drops that if nothing outside the body reads it.
     Block *outer = c->out;
     c->out = &result->body;
-    check_assignment(c, target, is_range ? expr_operand(ir_var(cx, counter), span) : item_at(c, it, span, ir_var(cx, counter)));
+    check_assignment(c, target,
+                     is_range ? expr_operand(ir_var(cx, counter), span) : item_at(c, it, span, ir_var(cx, counter)));
     c->out = outer;
-    bool direct = local && local->type == T_I64 && !local->unsteady && !binds(ast_bound_names(c->arena, stmt->flow.body), local->name);
+    bool direct = local && local->type == T_I64 && !local->unsteady &&
+                  !binds(ast_bound_names(c->arena, stmt->flow.body), local->name);
     if (direct) local->counter = counter;
     check_block(c, stmt->flow.body, &result->body);
     if (direct) local->counter = NULL;
 
     EACH(entry, outer_vars.entries) ((Local *)entry.key)->var = entry.value;
     if (it->parallel) refuse_reads_of_reductions(c, &loop);
-    Expr *enters = ir_binary(cx, LOOP_STEP(result)->kind == EXPR_CONST && LOOP_STEP(result)->integer < 0 ? OP_GT : OP_LT, LOOP_START(result), LOOP_STOP(result));
+    Expr *enters =
+        ir_binary(cx, LOOP_STEP(result)->kind == EXPR_CONST && LOOP_STEP(result)->integer < 0 ? OP_GT : OP_LT,
+                  LOOP_START(result), LOOP_STOP(result));
     bool always_runs = !it->parallel && LOOP_STEP(result)->kind == EXPR_CONST && ir_is_int(enters, 1);
     Flow finished = flow_join(c, c->flow, loop.at_continue);
     leave_loop(c, &loop, stmt, always_runs && finished.reachable ? finished : flow_copy(c, loop.entry));

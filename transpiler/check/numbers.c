@@ -6,7 +6,8 @@ static bool is_literal(Operand operand) {
 }
 
 static bool is_numeric(Operand operand) {
-    return is_constant(operand) ? value_is_number(operand.value) : operand.kind == OPERAND_EXPR && is_number(operand.expr->type);
+    return is_constant(operand) ? value_is_number(operand.value)
+                                : operand.kind == OPERAND_EXPR && is_number(operand.expr->type);
 }
 
 static const Type *mix_or_take(Checker *c, const Type *so_far, const Type *type) {
@@ -17,8 +18,10 @@ static const Type *mix_or_take(Checker *c, const Type *so_far, const Type *type)
 static const Type *mix_operands(Checker *c, Operands operands, bool promote) {
     const Type *typed = NULL;
     EACH(operand, operands) {
-        if (!is_numeric(operand)) fail_at(c->cx, operand.span, "expected a number, not %s", operand_description(operand));
-        if (!is_literal(operand)) typed = mix_or_take(c, typed, promote ? type_promote(operand_type(c, operand)) : operand_type(c, operand));
+        if (!is_numeric(operand))
+            fail_at(c->cx, operand.span, "expected a number, not %s", operand_description(operand));
+        if (!is_literal(operand))
+            typed = mix_or_take(c, typed, promote ? type_promote(operand_type(c, operand)) : operand_type(c, operand));
     }
     const Type *type = typed;
     EACH(operand, operands) {
@@ -57,7 +60,8 @@ const Type *choice_type(Checker *c, Span span, Operand a, Operand b) {
 
 Expr *as_number(Checker *c, Operand operand, const Type *type) {
     if (!is_constant(operand)) return ir_cast(c->cx, type, operand.expr);
-    return value_is_int(operand.value) ? ir_int(c->cx, type, operand.value.integer) : ir_real(c->cx, type, operand.value.real);
+    return value_is_int(operand.value) ? ir_int(c->cx, type, operand.value.integer)
+                                       : ir_real(c->cx, type, operand.value.real);
 }
 
 Operand apply_unary(Checker *c, Span span, Operator op, Operand operand) {
@@ -73,7 +77,8 @@ static bool folds(Operator op, Operand left, Operand right) {
     if (!is_constant(left) || !is_constant(right)) return false;
     if (!is_numeric(left) || !is_numeric(right) || (!left.value.type && !right.value.type)) return true;
     double operand = value_real(right.value);
-    return op == OP_DIV || op == OP_FLOORDIV || op == OP_MOD ? operand != 0 : (!is_shift(op) && op != OP_POW) || operand >= 0;
+    return op == OP_DIV || op == OP_FLOORDIV || op == OP_MOD ? operand != 0
+                                                             : (!is_shift(op) && op != OP_POW) || operand >= 0;
 }
 
 static Operand join_tuples(Checker *c, Span span, Operator op, Operand left, Operand right) {
@@ -83,8 +88,10 @@ static Operand join_tuples(Checker *c, Span span, Operator op, Operand left, Ope
         return group_operand(c, OPERAND_TUPLE, first, span);
     }
     const Type *type = operand_type(c, is_numeric(left) ? right : left);
-    const char *help = !type ? NULL : type->kind == TYPE_ARRAY ? "loop over the elements"
-                       : type->kind == TYPE_POINTER            ? "ref(p[i]) moves a pointer" : NULL;
+    const char *help = !type                        ? NULL
+                       : type->kind == TYPE_ARRAY   ? "loop over the elements"
+                       : type->kind == TYPE_POINTER ? "ref(p[i]) moves a pointer"
+                                                    : NULL;
     fail_with_help(c->cx, span, help, "'%s' does not apply to %s and %s", operator_info(op)->python,
                    operand_description(left), operand_description(right));
 }
@@ -97,7 +104,8 @@ Operand apply_binary(Checker *c, Span span, Operator op, Operand left, Operand r
         fail_at(c->cx, span, "'%s' needs integers, not %s", operator_info(op)->python, type->name);
     if (is_bitwise(op) && operand_type(c, left) == T_BOOL && operand_type(c, right) == T_BOOL) type = T_BOOL;
     if (is_shift(op)) type = own_type(c, left);
-    if (is_integer(type) && (op == OP_DIV || (op == OP_POW && is_constant(right) && right.value.integer < 0))) type = T_F64;
+    if (is_integer(type) && (op == OP_DIV || (op == OP_POW && is_constant(right) && right.value.integer < 0)))
+        type = T_F64;
     // A count or an exponent keeps its own sign and size.
     if (is_shift(op) || (op == OP_POW && is_integer(type))) right_type = own_type(c, right);
     Expr *expr = ir_binary(c->cx, op, as_number(c, left, type), as_number(c, right, right_type ? right_type : type));
@@ -108,7 +116,8 @@ static Expr *compare_numbers(Checker *c, Operator op, Operand left, Operand righ
     // An integer literal outside the other side's range decides the answer.
     for (int side = 0; side < 2; side++) {
         Operand literal = side ? right : left;
-        const Type *other = is_constant(literal) && value_is_int(literal.value) ? operand_type(c, side ? left : right) : NULL;
+        const Type *other =
+            is_constant(literal) && value_is_int(literal.value) ? operand_type(c, side ? left : right) : NULL;
         if (other && is_integer(other) && !type_holds(other, literal.value.integer))
             return ir_int(c->cx, T_BOOL, comparison_holds(op, (literal.value.integer > 0) == side ? -1 : 1));
     }
@@ -130,7 +139,8 @@ static Expr *test_membership(Checker *c, Span span, Operand item, Operand contai
     Operands members;
     if (is_constant(container) && (container.value.kind == VALUE_SET || container.value.kind == VALUE_RANGE))
         container.value = value_items(c->ev, VALUE_TUPLE, value_iterate(c->ev, span, container.value));
-    if (!operand_items(c, container, &members)) fail_at(c->cx, span, "'in' needs a tuple, not %s", operand_description(container));
+    if (!operand_items(c, container, &members))
+        fail_at(c->cx, span, "'in' needs a tuple, not %s", operand_description(container));
     if (members.count > 1000) fail_at(c->cx, span, "'in' takes at most 1000 values");
     item = share(c, item);
     Expr *found = ir_int(c->cx, T_BOOL, false);
@@ -152,7 +162,8 @@ static Expr *compare_tuples(Checker *c, Span span, Operator op, Operands left, O
 static Expr *compare_others(Checker *c, Span span, Operator op, Operand left, Operand right) {
     Operands first, second;
     bool by_identity = op == OP_IS || op == OP_IS_NOT, negated = op == OP_NE || op == OP_IS_NOT;
-    if (!by_identity && operand_items(c, left, &first) && operand_items(c, right, &second)) return compare_tuples(c, span, op, first, second);
+    if (!by_identity && operand_items(c, left, &first) && operand_items(c, right, &second))
+        return compare_tuples(c, span, op, first, second);
     const Type *type = operand_type(c, is_constant(left) ? right : left);
     if (type && type->kind == TYPE_POINTER && (by_identity || op == OP_EQ || op == OP_NE))
         return ir_binary(c->cx, negated ? OP_NE : OP_EQ, convert(c, left, type), convert(c, right, type));
@@ -162,9 +173,11 @@ static Expr *compare_others(Checker *c, Span span, Operator op, Operand left, Op
 }
 
 Operand apply_comparison(Checker *c, Span span, Operator op, Operand left, Operand right) {
-    if (is_constant(left) && is_constant(right)) return constant_operand(value_binary(c->ev, span, op, left.value, right.value), span);
-    Expr *expr = op == OP_IN || op == OP_NOT_IN                              ? test_membership(c, span, left, right)
-                 : is_comparison(op) && is_numeric(left) && is_numeric(right) ? compare_numbers(c, op, left, right)
-                                                                              : compare_others(c, span, op, left, right);
+    if (is_constant(left) && is_constant(right))
+        return constant_operand(value_binary(c->ev, span, op, left.value, right.value), span);
+    Expr *expr = op == OP_IN || op == OP_NOT_IN ? test_membership(c, span, left, right)
+                 : is_comparison(op) && is_numeric(left) && is_numeric(right)
+                     ? compare_numbers(c, op, left, right)
+                     : compare_others(c, span, op, left, right);
     return expr_operand(op == OP_NOT_IN ? ir_unary(c->cx, OP_NOT, expr) : expr, span);
 }

@@ -21,7 +21,8 @@ bool is_constant(Operand operand) {
 }
 
 bool all_constant(Operands operands) {
-    EACH(operand, operands) if (!is_constant(operand)) return false;
+    EACH(operand, operands)
+        if (!is_constant(operand)) return false;
     return true;
 }
 
@@ -52,7 +53,8 @@ static const Type *constant_type(Checker *c, Operand operand) {
     Value value = operand.value;
     if (value.type && (value_is_number(value) || value.kind == VALUE_TUPLE)) return value.type;
     if (value_is_builtin(value, "NULL")) return type_pointer(c->cx, T_VOID);
-    if (value.kind == VALUE_INT && !type_of_literal(value.integer, NULL)) require_fit(c->ev, operand.span, T_I64, value);
+    if (value.kind == VALUE_INT && !type_of_literal(value.integer, NULL))
+        require_fit(c->ev, operand.span, T_I64, value);
     switch (value.kind) {
     case VALUE_BOOL: return T_BOOL;
     case VALUE_INT: return type_of_literal(value.integer, NULL);
@@ -65,10 +67,14 @@ static const Type *constant_type(Checker *c, Operand operand) {
 const Type *operand_type(Checker *c, Operand operand) {
     if (operand.kind == OPERAND_EXPR) {
         const Type *type = operand.expr->type;
-        return operand.is_literal ? T_WEAK : type->kind == TYPE_BUFFER ? type_pointer(c->cx, type->element) : type == T_VOID ? NULL : type;
+        return operand.is_literal          ? T_WEAK
+               : type->kind == TYPE_BUFFER ? type_pointer(c->cx, type->element)
+               : type == T_VOID            ? NULL
+                                           : type;
     }
     if (operand.kind == OPERAND_LIST) return NULL;
-    if (is_constant(operand) && (operand.value.kind != VALUE_TUPLE || operand.value.type)) return constant_type(c, operand);
+    if (is_constant(operand) && (operand.value.kind != VALUE_TUPLE || operand.value.type))
+        return constant_type(c, operand);
     guard_stack(c->cx, operand.span);
     Operands items;
     Fields fields = {0};
@@ -98,8 +104,10 @@ static Expr *convert_items(Checker *c, Span span, Operands items, const Type *ty
         fail_at(c->cx, span, "%s cannot be made from %d values", type->name, items.count);
     Exprs members = {0};
     EACH(item, items)
-    PUSH(c->arena, members, type == T_DIM3 ? convert_index(c, item, "a dim3's extent")
-                                           : convert(c, item, type->kind == TYPE_TUPLE ? type->fields.items[item_index].type : type->element));
+        PUSH(c->arena, members,
+             type == T_DIM3
+                 ? convert_index(c, item, "a dim3's extent")
+                 : convert(c, item, type->kind == TYPE_TUPLE ? type->fields.items[item_index].type : type->element));
     if (type != T_DIM3) return members.count ? ir_expr(c->cx, EXPR_MAKE, type, members) : ir_zero(c->cx, type);
     while (members.count < 3) PUSH(c->arena, members, ir_i64(c->cx, 1));
     return ir_c_call(c->cx, "ndt_dim3", type, 0, members);
@@ -112,7 +120,8 @@ static Expr *convert_constant(Checker *c, Operand operand, const Type *type) {
         return as_number(c, operand, type);
     }
     if (type == T_STRING && value.kind == VALUE_STRING) return ir_string(c->cx, value.text);
-    bool is_null = value_is_builtin(value, "NULL") || ((value.kind == VALUE_NONE || value.kind == VALUE_LIST) && !value_truth(value));
+    bool is_null = value_is_builtin(value, "NULL") ||
+                   ((value.kind == VALUE_NONE || value.kind == VALUE_LIST) && !value_truth(value));
     return is_null && (type->kind == TYPE_POINTER || type == T_STRING) ? ir_zero(c->cx, type) : NULL;
 }
 
@@ -121,18 +130,26 @@ static Expr *convert_expr(Checker *c, Expr *expr, const Type *type) {
     if (from == type && from->kind != TYPE_BUFFER) return expr;
     if (is_number(from) && is_number(type)) return ir_cast(c->cx, type, expr);
     bool points = (from->kind == TYPE_POINTER || from->kind == TYPE_BUFFER) && type->kind == TYPE_POINTER;
-    return points && (from->element == type->element || from->element == T_VOID || type->element == T_VOID) ? ir_cast(c->cx, type, expr) : NULL;
+    return points && (from->element == type->element || from->element == T_VOID || type->element == T_VOID)
+               ? ir_cast(c->cx, type, expr)
+               : NULL;
 }
 
 Expr *convert(Checker *c, Operand operand, const Type *type) {
-    Expr *expr = is_constant(operand) ? convert_constant(c, operand, type) : operand.kind == OPERAND_EXPR ? convert_expr(c, operand.expr, type) : NULL;
+    Expr *expr = is_constant(operand)           ? convert_constant(c, operand, type)
+                 : operand.kind == OPERAND_EXPR ? convert_expr(c, operand.expr, type)
+                                                : NULL;
     Operands items;
-    if (!expr && (type->kind == TYPE_TUPLE || type->kind == TYPE_BUFFER || type == T_DIM3) && operand_items(c, operand, &items))
+    if (!expr && (type->kind == TYPE_TUPLE || type->kind == TYPE_BUFFER || type == T_DIM3) &&
+        operand_items(c, operand, &items))
         expr = convert_items(c, operand.span, items, type);
     if (expr) return expr;
-    const char *help = type->kind == TYPE_POINTER && operand.kind == OPERAND_EXPR && operand.expr->type->kind == TYPE_ARRAY
-                           ? "an array may have gaps; if it has none, pass ref(a[0])" : NULL;
-    fail_with_help(c->cx, operand.span, help, "type mismatch: expected %s, not %s", type->name, operand_description(operand));
+    const char *help =
+        type->kind == TYPE_POINTER && operand.kind == OPERAND_EXPR && operand.expr->type->kind == TYPE_ARRAY
+            ? "an array may have gaps; if it has none, pass ref(a[0])"
+            : NULL;
+    fail_with_help(c->cx, operand.span, help, "type mismatch: expected %s, not %s", type->name,
+                   operand_description(operand));
 }
 
 Expr *materialize(Checker *c, Operand operand) {
@@ -150,7 +167,8 @@ Expr *convert_index(Checker *c, Operand operand, const char *what) {
 }
 
 Expr *operand_truth(Checker *c, Operand operand) {
-    if (is_constant(operand)) return ir_int(c->cx, T_BOOL, value_truth(operand.value) && !value_is_builtin(operand.value, "NULL"));
+    if (is_constant(operand))
+        return ir_int(c->cx, T_BOOL, value_truth(operand.value) && !value_is_builtin(operand.value, "NULL"));
     if (operand.kind != OPERAND_EXPR || (!is_number(operand.expr->type) && operand.expr->type->kind != TYPE_POINTER))
         fail_at(c->cx, operand.span, "%s has no truth value", operand_description(operand));
     return ir_cast(c->cx, T_BOOL, operand.expr);
@@ -166,7 +184,8 @@ static bool is_steady(Checker *c, const Expr *expr) {
         const Local *local = find_local(c, expr->var->name);
         if (local && local->var == expr->var && local->unsteady) return false;
     }
-    EACH(arg, expr->args) if (!is_steady(c, arg)) return false;
+    EACH(arg, expr->args)
+        if (!is_steady(c, arg)) return false;
     return true;
 }
 
@@ -181,7 +200,9 @@ static Operand spill(Checker *c, Operand operand, Keep keep) {
         return operand;
     }
     Expr *expr = operand.expr;
-    bool kept = keep == KEEP_SIMPLE ? is_simple(expr) : keep == KEEP_STEADY && !(ir_expr_effects(expr) & EFFECT_READS) && is_steady(c, expr);
+    bool kept = keep == KEEP_SIMPLE
+                    ? is_simple(expr)
+                    : keep == KEEP_STEADY && !(ir_expr_effects(expr) & EFFECT_READS) && is_steady(c, expr);
     if (!kept && expr->type->kind != TYPE_BUFFER) operand.expr = ir_let(c->cx, c->out, operand.span, "value", expr);
     return operand;
 }

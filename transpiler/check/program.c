@@ -14,26 +14,32 @@ typedef struct {
 
 static int count_results(const Type *type) {
     int count = type != T_VOID && type->kind != TYPE_TUPLE;
-    if (type->kind == TYPE_TUPLE) EACH(field, type->fields) count += count_results(field.type);
+    if (type->kind == TYPE_TUPLE)
+        EACH(field, type->fields) count += count_results(field.type);
     return count;
 }
 
 static bool crosses_to_c(const Type *type, bool is_result) {
     if (type->kind != TYPE_TUPLE) return type->kind != TYPE_OPAQUE && (type->kind != TYPE_ARRAY || !is_result);
-    EACH(field, type->fields) if (!crosses_to_c(field.type, is_result)) return false;
+    EACH(field, type->fields)
+        if (!crosses_to_c(field.type, is_result)) return false;
     return is_result;
 }
 
 static void add_export(const Root *root, Function *function) {
     Context *cx = root->unit->cx;
     const AstDef *ast = root->def->ast;
-    if (function->is_global) fail_at(cx, ast->span, "a __global__ function cannot be exported; export a function that launches it");
+    if (function->is_global)
+        fail_at(cx, ast->span, "a __global__ function cannot be exported; export a function that launches it");
     EACH(param, function->params)
-    if (!crosses_to_c(param->type, false)) fail_at(cx, ast->params.items[param_index].span, "an exported function cannot take %s", param->type->name);
-    if (!crosses_to_c(function->result, true)) fail_at(cx, ast->span, "an exported function cannot return %s", function->result->name);
+        if (!crosses_to_c(param->type, false))
+            fail_at(cx, ast->params.items[param_index].span, "an exported function cannot take %s", param->type->name);
+    if (!crosses_to_c(function->result, true))
+        fail_at(cx, ast->span, "an exported function cannot return %s", function->result->name);
     if (function->params.count + count_results(function->result) > MOST_PARAMS)
         fail_at(cx, ast->span, "an exported function can have at most %d parameters and results", MOST_PARAMS);
-    if (map_get(root->exported, root->name)) fail_at(cx, ast->span, "two exported functions are named '%s'", root->name);
+    if (map_get(root->exported, root->name))
+        fail_at(cx, ast->span, "two exported functions are named '%s'", root->name);
     map_set(&cx->arena, root->exported, root->name, function);
     PUSH(&cx->arena, root->unit->program->exports, {root->name, root->family, function});
 }
@@ -41,11 +47,14 @@ static void add_export(const Root *root, Function *function) {
 static void check_root(void *data) {
     const Root *root = data;
     Unit *unit = root->unit;
-    Signature signature = resolve_signature(unit, NULL, root->def, root->spec ? spec_type_args(unit, root->spec) : root->type_args, NULL);
+    Signature signature =
+        resolve_signature(unit, NULL, root->def, root->spec ? spec_type_args(unit, root->spec) : root->type_args, NULL);
     signature.name = root->name;
     Function *function = instantiate(unit, signature, root->spec ? root->spec->span : root->def->ast->span);
-    if (root->def->role == ROLE_KERNEL || root->def->pybind) add_export(root, function);
-    else if (root->spec) PUSH(&unit->cx->arena, unit->program->functions, function);
+    if (root->def->role == ROLE_KERNEL || root->def->pybind)
+        add_export(root, function);
+    else if (root->spec)
+        PUSH(&unit->cx->arena, unit->program->functions, function);
 }
 
 // One instance for each combination of the types that the bounds list.
@@ -57,7 +66,8 @@ static void check_kernel(void *data) {
     EACH(param, kernel->def->ast->type_params) {
         Values types = bound_types(ev, kernel->def, param);
         if (!types.count)
-            fail_with_help(ev->cx, param.span, "write T: Float, or T: (f32, f64)", "a kernel's type parameter needs a bound that lists its types");
+            fail_with_help(ev->cx, param.span, "write T: Float, or T: (f32, f64)",
+                           "a kernel's type parameter needs a bound that lists its types");
         if ((combinations *= types.count) > MOST_KERNEL_INSTANCES)
             fail_at(ev->cx, param.span, "a kernel can have at most %d instances", MOST_KERNEL_INSTANCES);
         PUSH(ev->arena, choices, types);
@@ -79,7 +89,8 @@ static void add_strings(Arena *arena, Strings *list, Strings more) {
 }
 
 static void adopt_module(Program *program, Arena *arena, const PythonModule *module, bool target_given) {
-    EACH(line, module->includes) if (!strings_contain(program->includes, line)) PUSH(arena, program->includes, line);
+    EACH(line, module->includes)
+        if (!strings_contain(program->includes, line)) PUSH(arena, program->includes, line);
     add_strings(arena, &program->cflags, module->cflags);
     add_strings(arena, &program->ldflags, module->ldflags);
     if (!module->in_main) return;
@@ -98,20 +109,23 @@ Program *check_program(Evaluator *ev, Options options, bool target_given) {
     EACH(module, ev->python_modules) adopt_module(program, ev->arena, module, target_given);
     EACH(entry, ev->main->globals->names.entries) {
         const Value *value = entry.value;
-        if (value->kind == VALUE_FUNCTION && value->def->role == ROLE_KERNEL && map_get(&ev->main->imported, entry.key) != value->def)
+        if (value->kind == VALUE_FUNCTION && value->def->role == ROLE_KERNEL &&
+            map_get(&ev->main->imported, entry.key) != value->def)
             attempt(cx, check_kernel, &(Root){&unit, value->def, entry.key, entry.key, .exported = &exported});
     }
     EACH(module, ev->python_modules) {
         EACH(entry, module->in_main ? module->specs.entries : (Map){0}.entries) {
             const Spec *spec = entry.value;
-            attempt(cx, check_root, &(Root){&unit, spec->def, spec->name, spec->def->ast->name, .spec = spec, .exported = &exported});
+            attempt(cx, check_root,
+                    &(Root){&unit, spec->def, spec->name, spec->def->ast->name, .spec = spec, .exported = &exported});
         }
     }
     if (cx->diagnostics.count) unwind(cx);
     // Recursion leaves the first summaries short.
     for (bool changed = unit.recurses; changed;) {
         changed = false;
-        EACH(function, unit.functions) if (function->result) changed |= ir_summarize(cx, function, options.check);
+        EACH(function, unit.functions)
+            if (function->result) changed |= ir_summarize(cx, function, options.check);
     }
     return program;
 }

@@ -6,7 +6,8 @@ static Local *target_local(Checker *c, const AstExpr *target) {
 }
 
 static bool mentions(const Expr *expr, const char *name) {
-    EACH(arg, expr->args) if (mentions(arg, name)) return true;
+    EACH(arg, expr->args)
+        if (mentions(arg, name)) return true;
     return expr->kind == EXPR_VAR && same_text(expr->var->name, name);
 }
 
@@ -19,9 +20,12 @@ static bool disturbs(const AstExpr *target, Operand value) {
 
 static void unpack(Checker *c, const AstExpr *target, Operand value) {
     Operands items;
-    if (!operand_items(c, value, &items)) fail_at(c->cx, value.span, "%s cannot be unpacked", operand_description(value));
-    EACH(part, target->args) if (part->kind == AST_STARRED) fail_at(c->cx, part->span, "a starred target is not supported in a kernel");
-    if (items.count != target->args.count) fail_at(c->cx, target->span, "cannot unpack %d values into %d targets", items.count, target->args.count);
+    if (!operand_items(c, value, &items))
+        fail_at(c->cx, value.span, "%s cannot be unpacked", operand_description(value));
+    EACH(part, target->args)
+        if (part->kind == AST_STARRED) fail_at(c->cx, part->span, "a starred target is not supported in a kernel");
+    if (items.count != target->args.count)
+        fail_at(c->cx, target->span, "cannot unpack %d values into %d targets", items.count, target->args.count);
     EACH(item, items) {
         bool endangered = false;
         for (int i = 0; i < item_index; i++) endangered |= disturbs(target->args.items[i], item);
@@ -42,9 +46,12 @@ static void store(Checker *c, const AstExpr *target, Operand value) {
 }
 
 void check_assignment(Checker *c, const AstExpr *target, Operand value) {
-    if (target->kind == AST_NAME) assign_local(c, target_local(c, target), target->span, value, NULL);
-    else if (target->kind == AST_TUPLE || target->kind == AST_LIST) unpack(c, target, value);
-    else store(c, target, value);
+    if (target->kind == AST_NAME)
+        assign_local(c, target_local(c, target), target->span, value, NULL);
+    else if (target->kind == AST_TUPLE || target->kind == AST_LIST)
+        unpack(c, target, value);
+    else
+        store(c, target, value);
 }
 
 static const AstExpr *find_operand(const AstExpr *expr, Operator op, const char *name) {
@@ -65,7 +72,8 @@ static const AstExpr *find_accumulator(Checker *c, const AstExpr *value, const c
     const char *function = value_repr(c->ev, callee);
     if (!is_one_of(function, "min max minimum maximum")) return NULL;
     reduction->extreme = intrinsic_find(function);
-    EACH(arg, value->args) if (arg_index && arg->kind == AST_NAME && same_text(arg->text, name)) return arg;
+    EACH(arg, value->args)
+        if (arg_index && arg->kind == AST_NAME && same_text(arg->text, name)) return arg;
     return NULL;
 }
 
@@ -73,7 +81,8 @@ static const AstExpr *find_accumulator(Checker *c, const AstExpr *value, const c
 static const Type *target_type(Checker *c, const AstExpr *target) {
     const Local *local = target_local(c, target->kind == AST_SUBSCRIPT ? target->args.items[0] : target);
     if (!local || target->kind == AST_NAME) return local ? local->declared : NULL;
-    return local->type && local->type->kind >= TYPE_POINTER && local->type->kind <= TYPE_BUFFER ? local->type->element : NULL;
+    return local->type && local->type->kind >= TYPE_POINTER && local->type->kind <= TYPE_BUFFER ? local->type->element
+                                                                                                : NULL;
 }
 
 static void check_assign(Checker *c, const AstStmt *stmt) {
@@ -86,17 +95,21 @@ static void check_assign(Checker *c, const AstStmt *stmt) {
     if (!stmt->assign.value) return;
     Reduction reduction = {0};
     bool single = stmt->assign.targets.count == 1;
-    bool reduces = single && local && (c->accumulator = find_accumulator(c, stmt->assign.value, local->name, &reduction));
+    bool reduces =
+        single && local && (c->accumulator = find_accumulator(c, stmt->assign.value, local->name, &reduction));
     Operand value = check_expr(c, stmt->assign.value, target_type(c, first));
     if (!single) value = snapshot(c, value);
-    if (reduces) assign_local(c, local, first->span, value, &reduction);
-    else EACH(target, stmt->assign.targets) check_assignment(c, target, value);
+    if (reduces)
+        assign_local(c, local, first->span, value, &reduction);
+    else
+        EACH(target, stmt->assign.targets) check_assignment(c, target, value);
 }
 
 static Expr *pin_place(Checker *c, Expr *place) {
     if (place->kind == EXPR_FIELD) return place;
     Expr *pinned = ir_copy_expr(c->cx, place, NULL);
-    EACH(arg, place->args) if (arg->kind != EXPR_CONST) ARG(pinned, arg_index) = pin(c, expr_operand(arg, place->span)).expr;
+    EACH(arg, place->args)
+        if (arg->kind != EXPR_CONST) ARG(pinned, arg_index) = pin(c, expr_operand(arg, place->span)).expr;
     return pinned;
 }
 
@@ -113,8 +126,10 @@ static void check_augmented(Checker *c, const AstStmt *stmt) {
     if (before.count && !(local && is_outer(nearest_prange(c->loop), local))) old = pin(c, old);
     ir_extend(c->cx, c->out, before);
     Operand value = apply_binary(c, stmt->span, op, old, operand);
-    if (local) assign_local(c, local, target->span, value, op == OP_ADD || op == OP_MUL ? &(Reduction){.op = op} : NULL);
-    else ir_assign(c->cx, c->out, stmt->span, place, convert(c, value, place->type));
+    if (local)
+        assign_local(c, local, target->span, value, op == OP_ADD || op == OP_MUL ? &(Reduction){.op = op} : NULL);
+    else
+        ir_assign(c->cx, c->out, stmt->span, place, convert(c, value, place->type));
 }
 
 static void check_if(Checker *c, const AstStmt *stmt) {
@@ -133,14 +148,18 @@ static void check_if(Checker *c, const AstStmt *stmt) {
 }
 
 static void check_return(Checker *c, const AstStmt *stmt) {
-    if (nearest_prange(c->loop)) fail_at(c->cx, stmt->span, "'return' cannot leave a prange, whose iterations have no order");
+    if (nearest_prange(c->loop))
+        fail_at(c->cx, stmt->span, "'return' cannot leave a prange, whose iterations have no order");
     Local *result = &c->result;
-    Operand value = stmt->value ? check_expr(c, stmt->value, result->declared) : constant_operand(value_none(), stmt->span);
+    Operand value =
+        stmt->value ? check_expr(c, stmt->value, result->declared) : constant_operand(value_none(), stmt->span);
     bool is_none = is_constant(value) && value.value.kind == VALUE_NONE;
     if (is_none && result->declared != T_VOID && (!result->declared || result->declared->kind != TYPE_POINTER))
-        fail_at(c->cx, stmt->span, "this return has no value, but '%s' returns %s", c->def->ast->name, result->type ? result->type->name : "one");
+        fail_at(c->cx, stmt->span, "this return has no value, but '%s' returns %s", c->def->ast->name,
+                result->type ? result->type->name : "one");
     if (!is_none && result->declared == T_VOID)
-        fail_with_help(c->cx, value.span, "annotate the result, as in `-> f32`", "'%s' returns None, but this returns a value", c->def->ast->name);
+        fail_with_help(c->cx, value.span, "annotate the result, as in `-> f32`",
+                       "'%s' returns None, but this returns a value", c->def->ast->name);
     Exprs exprs = result->declared == T_VOID ? NO_EXPRS : EXPRS(c->cx, absorb(c, result, value));
     ir_add(c->cx, c->out, STMT_RETURN, stmt->span, exprs);
     c->flow.reachable = false;
@@ -151,12 +170,16 @@ static void emit_failure(Checker *c, Span span, const char *kind, const AstExpr 
     Text text = {c->arena};
     Exprs values = {0};
     text_format(&text, "%s%s", kind, message ? ": " : "");
-    EACH(part, !message ? (AstExprs){0} : message->kind == AST_FSTRING ? message->args : ((AstExprs){(AstExpr **)&message, 1, 1})) {
+    EACH(part, !message                       ? (AstExprs){0}
+               : message->kind == AST_FSTRING ? message->args
+                                              : ((AstExprs){(AstExpr **)&message, 1, 1})) {
         const AstExpr *shown = part->kind == AST_FORMAT ? part->args.items[0] : part;
         Operand operand = check_expr(c, shown, NULL);
         const Type *type = is_constant(operand) ? NULL : operand_type(c, operand);
         if (is_constant(operand)) {
-            text_add(&text, ir_escape_format(c->cx, value_str(c->ev, part == shown ? operand.value : eval_expr(c->ev, c->scope, part))));
+            text_add(&text,
+                     ir_escape_format(
+                         c->cx, value_str(c->ev, part == shown ? operand.value : eval_expr(c->ev, c->scope, part))));
         } else if (type && is_integer(type) && type != T_BOOL && values.count < 2) {
             text_add(&text, type == T_U64 ? "%llu" : "%lld");
             PUSH(c->arena, values, ir_cast(c->cx, T_I64, pin(c, operand).expr));
@@ -177,7 +200,8 @@ static void check_assert(Checker *c, const AstStmt *stmt) {
     if (!always) c->out = &ir_if(c->cx, c->out, stmt->span, ir_unary(c->cx, OP_NOT, condition.test))->body;
     c->flow = condition.if_false;
     const char *test = ir_escape_format(c->cx, span_text(c->cx, stmt->assertion.test->span));
-    emit_failure(c, stmt->span, message ? "AssertionError" : arena_format(c->arena, "AssertionError: %s", test), message);
+    emit_failure(c, stmt->span, message ? "AssertionError" : arena_format(c->arena, "AssertionError: %s", test),
+                 message);
     c->out = outer;
     if (!always) c->flow = condition.if_true;
 }
@@ -213,10 +237,13 @@ static void check_statement(void *data) {
     case AST_RETURN: check_return(c, stmt); break;
     case AST_RAISE: check_raise(c, stmt); break;
     case AST_ASSERT: check_assert(c, stmt); break;
-    case AST_UNSUPPORTED_STATEMENT: fail_at(c->cx, stmt->span, "the '%s' statement is not supported", stmt->unsupported);
+    case AST_UNSUPPORTED_STATEMENT:
+        fail_at(c->cx, stmt->span, "the '%s' statement is not supported", stmt->unsupported);
     default:
         fail_with_help(c->cx, stmt->span, "move it to the top level of the file", "%s inside a kernel is not supported",
-                       stmt->kind == AST_IMPORT ? "an import" : stmt->kind == AST_DEF ? "a nested function (def)" : "a class or type definition");
+                       stmt->kind == AST_IMPORT ? "an import"
+                       : stmt->kind == AST_DEF  ? "a nested function (def)"
+                                                : "a class or type definition");
     }
 }
 

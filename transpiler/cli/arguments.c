@@ -12,7 +12,8 @@ static _Noreturn PRINTF_LIKE(3, 4) void refuse(Evaluator *ev, const Argument *ar
     va_start(args, format);
     text_vformat(&why, format, args);
     va_end(args);
-    fail_at(ev->cx, NO_SPAN, "argument '%.60s%s': %s", arg->text, strlen(arg->text) > 60 ? "..." : "", text_string(&why));
+    fail_at(ev->cx, NO_SPAN, "argument '%.60s%s': %s", arg->text, strlen(arg->text) > 60 ? "..." : "",
+            text_string(&why));
 }
 
 // The shape is set by the first item at each depth, and every other must agree.
@@ -22,11 +23,15 @@ static void measure(Evaluator *ev, Argument *arg, Value value, int depth, bool f
         if (depth == NDT_MAX_RANK) refuse(ev, arg, "it has more than %d axes", NDT_MAX_RANK);
         view->shape[view->rank++] = value.items->count;
     }
-    if (value_is_sequence(value) != (depth < view->rank) || (depth < view->rank && value.items->count != view->shape[depth]))
+    if (value_is_sequence(value) != (depth < view->rank) ||
+        (depth < view->rank && value.items->count != view->shape[depth]))
         refuse(ev, arg, "it is jagged: its rows differ in length");
-    if (value_is_sequence(value)) EACH(item, *value.items) measure(ev, arg, item, depth + 1, first && !item_index);
-    else if (depth && !value_is_number(value)) refuse(ev, arg, "it holds %s, which is not a number", value_repr(ev, value));
-    else if (!arg->wish.exact && (value.kind == VALUE_FLOAT || (value.kind == VALUE_INT && arg->wish.dtype == NDT_BOOL)))
+    if (value_is_sequence(value))
+        EACH(item, *value.items) measure(ev, arg, item, depth + 1, first && !item_index);
+    else if (depth && !value_is_number(value))
+        refuse(ev, arg, "it holds %s, which is not a number", value_repr(ev, value));
+    else if (!arg->wish.exact &&
+             (value.kind == VALUE_FLOAT || (value.kind == VALUE_INT && arg->wish.dtype == NDT_BOOL)))
         arg->wish.dtype = value.kind == VALUE_FLOAT ? NDT_F64 : NDT_I64;
 }
 
@@ -40,8 +45,11 @@ static void interpret(void *data) {
     Argument *arg = ((Parse *)data)->arg;
     const AstExpr *expr = syntax_parse_string(ev->cx, "argument", arg->text, NO_SPAN);
     Scope *scope = scope_with_library(ev, NULL);
-    const char *called = expr->kind == AST_CALL && expr->args.items[0]->kind == AST_NAME ? expr->args.items[0]->text : "";
-    const Type *type = expr->args.count == 2 && *called && !is_one_of(called, "int float") ? value_number_type(scope_find(scope, called), false) : NULL;
+    const char *called =
+        expr->kind == AST_CALL && expr->args.items[0]->kind == AST_NAME ? expr->args.items[0]->text : "";
+    const Type *type = expr->args.count == 2 && *called && !is_one_of(called, "int float")
+                           ? value_number_type(scope_find(scope, called), false)
+                           : NULL;
     if (type) {
         arg->wish = (Wish){type->dtype, true};
         expr = expr->args.items[1];
@@ -49,12 +57,15 @@ static void interpret(void *data) {
     }
     if (!is_one_of(called, "zeros rand")) {
         arg->literal = eval_expr(ev, scope, expr);
-        if (arg->literal.kind == VALUE_RANGE) arg->literal = value_items(ev, VALUE_LIST, value_iterate(ev, expr->span, arg->literal));
+        if (arg->literal.kind == VALUE_RANGE)
+            arg->literal = value_items(ev, VALUE_LIST, value_iterate(ev, expr->span, arg->literal));
         return;
     }
     arg->kind = same_text(called, "zeros") ? ARG_ZEROS : ARG_RANDOM;
-    arg->literal = eval_expr(ev, scope, &(AstExpr){AST_TUPLE, .span = expr->span, .args = {expr->args.items + 1, expr->args.count - 1, 0}});
-    if (arg->literal.items->count == 1 && value_is_sequence(ITEM(arg->literal, 0))) arg->literal = ITEM(arg->literal, 0);
+    arg->literal = eval_expr(
+        ev, scope, &(AstExpr){AST_TUPLE, .span = expr->span, .args = {expr->args.items + 1, expr->args.count - 1, 0}});
+    if (arg->literal.items->count == 1 && value_is_sequence(ITEM(arg->literal, 0)))
+        arg->literal = ITEM(arg->literal, 0);
 }
 
 void argument_parse(Evaluator *ev, Argument *arg, const char *text) {
@@ -67,14 +78,19 @@ void argument_parse(Evaluator *ev, Argument *arg, const char *text) {
         return;
     }
     if (!attempt(ev->cx, interpret, &(Parse){ev, arg}))
-        refuse(ev, arg, "%s; expected a Python literal, zeros(...), rand(...) or a .npy file", ev->cx->diagnostics.items[--ev->cx->diagnostics.count].message);
-    if (arg->kind == ARG_LITERAL) measure(ev, arg, arg->literal, 0, true);
-    else EACH(length, *arg->literal.items) {
-        if (length_index == NDT_MAX_RANK || !value_is_int(length) || length.integer < 0 || length.integer > INT64_MAX)
-            refuse(ev, arg, "a shape is up to %d lengths, and none is negative", NDT_MAX_RANK);
-        arg->view.shape[arg->view.rank++] = (int64_t)length.integer;
-    }
-    if (!arg->wish.exact && (arg->kind != ARG_LITERAL || (arg->view.rank && !arg->view.shape[arg->view.rank - 1]))) arg->wish.dtype = NDT_F64;
+        refuse(ev, arg, "%s; expected a Python literal, zeros(...), rand(...) or a .npy file",
+               ev->cx->diagnostics.items[--ev->cx->diagnostics.count].message);
+    if (arg->kind == ARG_LITERAL)
+        measure(ev, arg, arg->literal, 0, true);
+    else
+        EACH(length, *arg->literal.items) {
+            if (length_index == NDT_MAX_RANK || !value_is_int(length) || length.integer < 0 ||
+                length.integer > INT64_MAX)
+                refuse(ev, arg, "a shape is up to %d lengths, and none is negative", NDT_MAX_RANK);
+            arg->view.shape[arg->view.rank++] = (int64_t)length.integer;
+        }
+    if (!arg->wish.exact && (arg->kind != ARG_LITERAL || (arg->view.rank && !arg->view.shape[arg->view.rank - 1])))
+        arg->wish.dtype = NDT_F64;
 }
 
 static char *store_literal(Evaluator *ev, const Argument *arg, const char *name, Value value, char *place) {
@@ -83,15 +99,21 @@ static char *store_literal(Evaluator *ev, const Argument *arg, const char *name,
         EACH(item, *value.items) place = store_literal(ev, arg, name, item, place);
         return place;
     }
-    if (!value_is_number(value)) refuse(ev, arg, "'%s' takes a number (%s), not %s", name, type->name, value_kind_name(value));
+    if (!value_is_number(value))
+        refuse(ev, arg, "'%s' takes a number (%s), not %s", name, type->name, value_kind_name(value));
     double real = value_real(value);
-    if (is_integer(type) && !value_is_int(value) && real != trunc(real)) refuse(ev, arg, "'%s' takes integers (%s), not %s", name, type->name, value_repr(ev, value));
-    bool fits = is_float(type) ? !isfinite(real) || isfinite(ndt_round_real(type->dtype, real))
-                               : fabs(real) < 0x1p100 && type_holds(type, value_is_int(value) ? value.integer : (BigInt)real);
-    if (!fits) refuse(ev, arg, "%s is out of range for '%s': it does not fit in %s", value_repr(ev, value), name, type->name);
+    if (is_integer(type) && !value_is_int(value) && real != trunc(real))
+        refuse(ev, arg, "'%s' takes integers (%s), not %s", name, type->name, value_repr(ev, value));
+    bool fits = is_float(type)
+                    ? !isfinite(real) || isfinite(ndt_round_real(type->dtype, real))
+                    : fabs(real) < 0x1p100 && type_holds(type, value_is_int(value) ? value.integer : (BigInt)real);
+    if (!fits)
+        refuse(ev, arg, "%s is out of range for '%s': it does not fit in %s", value_repr(ev, value), name, type->name);
     value = value_convert(ev, NO_SPAN, type, value);
-    if (is_float(type)) ndt_store_real(type->dtype, place, value.real);
-    else ndt_store_integer(type->dtype, place, value.integer);
+    if (is_float(type))
+        ndt_store_real(type->dtype, place, value.real);
+    else
+        ndt_store_integer(type->dtype, place, value.integer);
     return place + type_bits(type) / 8;
 }
 
@@ -105,9 +127,12 @@ static void store_random(const ndt_view *view, uint64_t state) {
         bits = (bits ^ bits >> 27) * 0x94d049bb133111ebU;
         bits ^= bits >> 31;
         char *place = (char *)view->data + i * info->size;
-        if (view->dtype == NDT_F32) *(float *)place = (float)((double)(bits >> 40) * unit);
-        else if (info->kind == 'f') ndt_store_real(view->dtype, place, (double)(bits >> (64 - info->precision)) * unit);
-        else ndt_store_integer(view->dtype, place, bits % (view->dtype == NDT_BOOL ? 2 : 100));
+        if (view->dtype == NDT_F32)
+            *(float *)place = (float)((double)(bits >> 40) * unit);
+        else if (info->kind == 'f')
+            ndt_store_real(view->dtype, place, (double)(bits >> (64 - info->precision)) * unit);
+        else
+            ndt_store_integer(view->dtype, place, bits % (view->dtype == NDT_BOOL ? 2 : 100));
     }
 }
 
@@ -116,13 +141,16 @@ static void check_form(Evaluator *ev, Argument *arg, const ndt_param_info *param
     const char *dtype = ndt_dtypes[param->dtype].name;
     bool is_empty_list = arg->kind == ARG_LITERAL && view->rank && !view->shape[view->rank - 1];
     if (is_empty_list && view->rank < param->rank) view->rank = param->rank;
-    if (param->kind == NDT_PARAM_SCALAR && view->rank) refuse(ev, arg, "'%s' takes a number (%s), not an array", param->name, dtype);
+    if (param->kind == NDT_PARAM_SCALAR && view->rank)
+        refuse(ev, arg, "'%s' takes a number (%s), not an array", param->name, dtype);
     if (param->kind == NDT_PARAM_ARRAY && view->rank != param->rank)
-        refuse(ev, arg, "'%s' is Array%d[%s], so it needs rank %d (dimensions), not %d", param->name, param->rank, dtype, param->rank, view->rank);
-    if (param->kind >= NDT_PARAM_POINTER && !view->rank) refuse(ev, arg, "'%s' is a pointer, so it takes an array", param->name);
+        refuse(ev, arg, "'%s' is Array%d[%s], so it needs rank %d (dimensions), not %d", param->name, param->rank,
+               dtype, param->rank, view->rank);
+    if (param->kind >= NDT_PARAM_POINTER && !view->rank)
+        refuse(ev, arg, "'%s' is a pointer, so it takes an array", param->name);
     if (param->kind != NDT_PARAM_ADDRESS && arg->wish.exact && arg->wish.dtype != param->dtype)
-        refuse(ev, arg, "its dtype is %s (%s), but '%s' takes %s (%s)", ndt_dtypes[arg->wish.dtype].name, ndt_dtypes[arg->wish.dtype].numpy_name,
-               param->name, dtype, ndt_dtypes[param->dtype].numpy_name);
+        refuse(ev, arg, "its dtype is %s (%s), but '%s' takes %s (%s)", ndt_dtypes[arg->wish.dtype].name,
+               ndt_dtypes[arg->wish.dtype].numpy_name, param->name, dtype, ndt_dtypes[param->dtype].numpy_name);
 }
 
 void argument_fill(Evaluator *ev, Argument *arg, const ndt_param_info *param, uint64_t seed) {
@@ -140,8 +168,12 @@ void argument_fill(Evaluator *ev, Argument *arg, const ndt_param_info *param, ui
     if (arg->kind == ARG_FILE) return;
     view->dtype = param->kind == NDT_PARAM_ADDRESS ? arg->wish.dtype : param->dtype;
     int64_t bytes = ndt_view_pack(view);
-    if (bytes < 0 || bytes > (int64_t)1 << 40 || !(view->data = ndt_host_allocate((size_t)bytes))) refuse(ev, arg, "it is too large: out of memory");
-    if (arg->kind == ARG_ZEROS) memset(view->data, 0, (size_t)bytes);
-    else if (arg->kind == ARG_RANDOM) store_random(view, seed << 48);
-    else store_literal(ev, arg, param->name, arg->literal, view->data);
+    if (bytes < 0 || bytes > (int64_t)1 << 40 || !(view->data = ndt_host_allocate((size_t)bytes)))
+        refuse(ev, arg, "it is too large: out of memory");
+    if (arg->kind == ARG_ZEROS)
+        memset(view->data, 0, (size_t)bytes);
+    else if (arg->kind == ARG_RANDOM)
+        store_random(view, seed << 48);
+    else
+        store_literal(ev, arg, param->name, arg->literal, view->data);
 }

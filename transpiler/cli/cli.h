@@ -36,7 +36,8 @@ typedef struct {
     enum { ARG_LITERAL, ARG_ZEROS, ARG_RANDOM, ARG_FILE } kind;
     Value literal;
     Wish wish;
-    ndt_view view; // on the host. Its shape is known at once, and its data, which is the caller's to free, once it is filled
+    ndt_view
+        view; // on the host. Its shape is known at once, and its data, which is the caller's to free, once it is filled
 } Argument;
 
 void argument_parse(Evaluator *ev, Argument *arg, const char *text);

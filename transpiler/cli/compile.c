@@ -25,13 +25,15 @@ void command_check(Invocation *in) {
 }
 
 static void write_file(Context *cx, const char *path, Bytes content, mode_t mode) {
-    if (!make_directories(&cx->arena, path_directory(&cx->arena, path), 0777) || !file_replace(&cx->arena, path, content.data, content.length, mode))
+    if (!make_directories(&cx->arena, path_directory(&cx->arena, path), 0777) ||
+        !file_replace(&cx->arena, path, content.data, content.length, mode))
         fail_at(cx, NO_SPAN, "cannot write %s: %s", path, strerror(errno));
 }
 
 static void write_text(const Invocation *in, const char *name, const char *suffix, const char *text) {
     Arena *arena = &in->cx->arena;
-    write_file(in->cx, path_join(arena, in->output, arena_format(arena, "%s%s", name, suffix)), (Bytes){text, strlen(text)}, 0666);
+    write_file(in->cx, path_join(arena, in->output, arena_format(arena, "%s%s", name, suffix)),
+               (Bytes){text, strlen(text)}, 0666);
 }
 
 void command_emit(Invocation *in) {

@@ -36,13 +36,15 @@ static void dispatch(void *data) {
     for (int i = 0; i < COUNT_OF(COMMANDS); i++) {
         suggestion_offer(&suggestion, COMMANDS[i].name);
         if (!same_text(name, COMMANDS[i].name)) continue;
-        if (in.words.count < COMMANDS[i].fewest || in.words.count > COMMANDS[i].most) usage_error("usage: ndtc %s %s", name, COMMANDS[i].usage);
+        if (in.words.count < COMMANDS[i].fewest || in.words.count > COMMANDS[i].most)
+            usage_error("usage: ndtc %s %s", name, COMMANDS[i].usage);
         if (in.words.count) in.request.path = in.words.items[0];
         COMMANDS[i].run(&in);
         if (fflush(stdout) || ferror(stdout)) fail_at(in.cx, NO_SPAN, "cannot write the output: %s", strerror(errno));
         return;
     }
-    usage_error("unknown command '%s'%s%s", name, suggestion.best ? "; " : "", suggestion.best ? suggestion_help(in.cx, &suggestion) : "");
+    usage_error("unknown command '%s'%s%s", name, suggestion.best ? "; " : "",
+                suggestion.best ? suggestion_help(in.cx, &suggestion) : "");
 }
 
 static void print_diagnostics(void *cx) {
@@ -56,8 +58,10 @@ int main(int argc, char **argv) {
     signal(SIGXFSZ, SIG_IGN); // a write that is too large should fail, not kill us
     bool finished = attempt(&cx, dispatch, &(Start){&cx, argc, argv});
     fflush(stdout);
-    if (cx.out_of_memory) fprintf(stderr, "ndtc: error: out of memory: compiling a file may use at most %zu MiB\n", cx.arena.limit >> 20);
-    else if (!finished) attempt(&cx, print_diagnostics, &cx);
+    if (cx.out_of_memory)
+        fprintf(stderr, "ndtc: error: out of memory: compiling a file may use at most %zu MiB\n", cx.arena.limit >> 20);
+    else if (!finished)
+        attempt(&cx, print_diagnostics, &cx);
     context_free(&cx);
     return finished ? EXIT_SUCCESS : EXIT_FAULT;
 }

@@ -54,7 +54,8 @@ static void log_message(const char *message) {
 
 // A negative number is an argument.
 static bool is_option(const char *word) {
-    return word[0] == '-' && (word[1] == '-' || isalpha((unsigned char)word[1])) && !is_one_of(word, "-inf -nan -INFINITY") && !strchr(word, '(');
+    return word[0] == '-' && (word[1] == '-' || isalpha((unsigned char)word[1])) &&
+           !is_one_of(word, "-inf -nan -INFINITY") && !strchr(word, '(');
 }
 
 // The value of `name VALUE`, `--name=VALUE` or `-nVALUE`; NULL if the word is another option.
@@ -91,22 +92,32 @@ static void parse_option(Invocation *in, char ***at) {
         fputs(same_text(word, "--version") ? "ndtc " NDTC_VERSION "\n" : HELP, stdout);
         exit(EXIT_SUCCESS);
     }
-    if (same_text(word, "--check")) in->request.options.check = true;
-    else if (same_text(word, "--strict-fp")) in->request.options.strict_fp = true;
-    else if (same_text(word, "-g")) in->request.options.debug = true;
-    else if (same_text(word, "--ir")) in->dump_ir = true;
-    else if (same_text(word, "-v")) in->request.log = log_message;
-    else if (!parse_valued_option(in, at)) usage_error("unknown option '%s'", word);
+    if (same_text(word, "--check"))
+        in->request.options.check = true;
+    else if (same_text(word, "--strict-fp"))
+        in->request.options.strict_fp = true;
+    else if (same_text(word, "-g"))
+        in->request.options.debug = true;
+    else if (same_text(word, "--ir"))
+        in->dump_ir = true;
+    else if (same_text(word, "-v"))
+        in->request.log = log_message;
+    else if (!parse_valued_option(in, at))
+        usage_error("unknown option '%s'", word);
 }
 
 const char *parse_command_line(Invocation *in, int argc, char **argv) {
     const char *command = NULL;
     bool options_ended = false;
     for (char **at = argv + 1; at < argv + argc; at++) {
-        if (!options_ended && same_text(*at, "--")) options_ended = true;
-        else if (!options_ended && (is_option(*at) || starts_with(*at, "--") || starts_with(*at, "-I/"))) parse_option(in, &at);
-        else if (!command) command = *at;
-        else PUSH(&in->cx->arena, in->words, *at);
+        if (!options_ended && same_text(*at, "--"))
+            options_ended = true;
+        else if (!options_ended && (is_option(*at) || starts_with(*at, "--") || starts_with(*at, "-I/")))
+            parse_option(in, &at);
+        else if (!command)
+            command = *at;
+        else
+            PUSH(&in->cx->arena, in->words, *at);
     }
     if (!command) {
         fputs(HELP, stderr);

@@ -52,15 +52,19 @@ static void choose_instance(Call *call) {
         if (score > best) best = score;
         suggestion_offer(&suggestion, info->family);
     }
-    if (!call->info) fail_with_help(call->cx, NO_SPAN, suggestion_help(call->cx, &suggestion), "%s exports no function '%s'", request->path, request->function);
+    if (!call->info)
+        fail_with_help(call->cx, NO_SPAN, suggestion_help(call->cx, &suggestion), "%s exports no function '%s'",
+                       request->path, request->function);
     if (call->count != call->info->param_count) {
         Text names = {&call->cx->arena};
-        for (int i = 0; i < call->info->param_count; i++) text_format(&names, "%s%s", i ? ", " : "", call->info->params[i].name);
-        fail_at(call->cx, NO_SPAN, "%s(%s) takes %d argument%s, not %d", request->function, text_string(&names), call->info->param_count,
-                call->info->param_count == 1 ? "" : "s", call->count);
+        for (int i = 0; i < call->info->param_count; i++)
+            text_format(&names, "%s%s", i ? ", " : "", call->info->params[i].name);
+        fail_at(call->cx, NO_SPAN, "%s(%s) takes %d argument%s, not %d", request->function, text_string(&names),
+                call->info->param_count, call->info->param_count == 1 ? "" : "s", call->count);
     }
     if (rival)
-        fail_at(call->cx, NO_SPAN, "the arguments suit several instances of '%s'; name one, such as %s or %s", request->function, call->info->name, rival->name);
+        fail_at(call->cx, NO_SPAN, "the arguments suit several instances of '%s'; name one, such as %s or %s",
+                request->function, call->info->name, rival->name);
     require(call, ndt_module_find(call->module, call->info->name, &call->function));
 }
 
@@ -87,7 +91,8 @@ static void move_to_device(Call *call, int index) {
 }
 
 static void report_crash(int number) {
-    static const char message[] = "ndtc: error: the kernel crashed on a bad memory access or endless recursion; --check finds an array's bad index\n";
+    static const char message[] = "ndtc: error: the kernel crashed on a bad memory access or endless recursion; "
+                                  "--check finds an array's bad index\n";
     ssize_t written = write(STDERR_FILENO, message, sizeof message - 1);
     (void)number, (void)written;
     _exit(EXIT_FAULT);
@@ -97,7 +102,8 @@ static void catch_crashes(void) {
     static char stack[1 << 16];
     stack_t current;
     struct sigaction action = {.sa_handler = report_crash, .sa_flags = SA_ONSTACK};
-    if (!sigaltstack(NULL, &current) && current.ss_flags & SS_DISABLE) sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = sizeof stack}, NULL);
+    if (!sigaltstack(NULL, &current) && current.ss_flags & SS_DISABLE)
+        sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = sizeof stack}, NULL);
     sigaction(SIGSEGV, &action, NULL);
     sigaction(SIGBUS, &action, NULL);
 }
@@ -132,14 +138,17 @@ static void prepare_and_use(void *data) {
 static void with_call(Invocation *in, void (*use)(Call *)) {
     static Call call;
     int count = in->words.count - 2;
-    call = (Call){in, in->cx, use, count, NEW_ARRAY(&in->cx->arena, Argument, count), NEW_ARRAY(&in->cx->arena, ndt_view, count)};
+    call = (Call){
+        in, in->cx, use, count, NEW_ARRAY(&in->cx->arena, Argument, count), NEW_ARRAY(&in->cx->arena, ndt_view, count)};
     bool finished = attempt_all(in->cx, prepare_and_use, &call);
     for (int i = 0; i < count; i++) free(call.args[i].view.data);
     if (!finished) unwind(in->cx);
 }
 
 static void invoke(const Call *call, int64_t times) {
-    while (times--) require(call, ndt_function_call(call->function, call->views, call->count, call->results, call->info->result_count, NULL));
+    while (times--)
+        require(call, ndt_function_call(call->function, call->views, call->count, call->results,
+                                        call->info->result_count, NULL));
     require(call, ndt_module_synchronize(call->module, NULL));
 }
 
@@ -153,7 +162,8 @@ static const ndt_view *result_view(const Call *call) {
             fail_at(call->cx, NO_SPAN, "--save: the results of %s are not numbers of one dtype", info->family);
     ndt_view *view = NEW(&call->cx->arena, ndt_view);
     size_t size = (size_t)ndt_dtypes[results->dtype].size;
-    *view = (ndt_view){NEW_ARRAY(&call->cx->arena, uint64_t, info->result_count), results->dtype, .rank = *info->result_layout == '(', .shape = {info->result_count}};
+    *view = (ndt_view){NEW_ARRAY(&call->cx->arena, uint64_t, info->result_count), results->dtype,
+                       .rank = *info->result_layout == '(', .shape = {info->result_count}};
     for (int i = 0; i < info->result_count; i++) memcpy((char *)view->data + (size_t)i * size, &call->values[i], size);
     return view;
 }
@@ -166,7 +176,8 @@ static const ndt_view *view_to_save(const Call *call, const char *save) {
         suggestion_offer(&suggestion, call->info->params[i].name);
     }
     if (same_text(name, "result")) return result_view(call);
-    fail_with_help(call->cx, NO_SPAN, suggestion_help(call->cx, &suggestion), "--save: %s has no parameter '%s'", call->info->family, name);
+    fail_with_help(call->cx, NO_SPAN, suggestion_help(call->cx, &suggestion), "--save: %s has no parameter '%s'",
+                   call->info->family, name);
 }
 
 static void run_once(Call *call) {
@@ -220,7 +231,8 @@ static void run_many(Call *call) {
     }
     qsort(samples, (size_t)count, sizeof *samples, by_size);
     for (int i = 0; i < call->count; i++) bytes += is_memory(call, i) ? (double)size_of(&call->args[i].view) : 0;
-    print_duration("median     ", samples[count / 2], arena_format(&call->cx->arena, " (%lld calls)\n", (long long)batch * count));
+    print_duration("median     ", samples[count / 2],
+                   arena_format(&call->cx->arena, " (%lld calls)\n", (long long)batch * count));
     print_duration("spread     ", samples[count / 10], "");
     print_duration(" to ", samples[count - 1 - count / 10], " (10th to 90th percentile)\n");
     printf("bandwidth  %.4g GB/s (each array counted once)\n", bytes / samples[count / 2] * 1e-9);

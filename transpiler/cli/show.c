@@ -5,9 +5,12 @@
 enum { MOST_SHOWN = 1000, EDGE = 3 };
 
 static void add_scalar(Text *out, ndt_dtype dtype, const void *place) {
-    if (dtype == NDT_BOOL) text_add(out, ndt_load_integer(dtype, place) ? "True" : "False");
-    else if (ndt_dtypes[dtype].kind == 'f') text_add(out, real_text(out->arena, ndt_load_real(dtype, place), dtype));
-    else text_add(out, integer_text(out->arena, ndt_load_integer(dtype, place), 10));
+    if (dtype == NDT_BOOL)
+        text_add(out, ndt_load_integer(dtype, place) ? "True" : "False");
+    else if (ndt_dtypes[dtype].kind == 'f')
+        text_add(out, real_text(out->arena, ndt_load_real(dtype, place), dtype));
+    else
+        text_add(out, integer_text(out->arena, ndt_load_integer(dtype, place), 10));
 }
 
 static void add_axis(Text *out, const ndt_view *view, int axis, const char *place, bool abridged) {
@@ -45,8 +48,10 @@ const char *show_results(Arena *arena, const ndt_function_info *function, const 
             continue;
         }
         const char *text = *(const char *const *)values;
-        if (result->kind == NDT_PARAM_STRING && text) text_add(&out, value_repr(&(Evaluator){.arena = arena}, value_string(text)));
-        else add_scalar(&out, result->kind == NDT_PARAM_SCALAR ? result->dtype : NDT_U64, values);
+        if (result->kind == NDT_PARAM_STRING && text)
+            text_add(&out, value_repr(&(Evaluator){.arena = arena}, value_string(text)));
+        else
+            add_scalar(&out, result->kind == NDT_PARAM_SCALAR ? result->dtype : NDT_U64, values);
         result++;
         values++;
     }

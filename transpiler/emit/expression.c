@@ -10,7 +10,8 @@ static const Expr *visible_part(const Expr *expr) {
 }
 
 static bool is_dereference(const Expr *expr) {
-    return expr->kind == EXPR_AT && !expr->span.source && ARG(expr, 0)->type->kind == TYPE_POINTER && ir_is_int(visible_part(ARG(expr, 1)), 0);
+    return expr->kind == EXPR_AT && !expr->span.source && ARG(expr, 0)->type->kind == TYPE_POINTER &&
+           ir_is_int(visible_part(ARG(expr, 1)), 0);
 }
 
 static int binding_of(const Expr *expr) {
@@ -20,7 +21,11 @@ static int binding_of(const Expr *expr) {
     case EXPR_UNARY:
     case EXPR_CAST:
     case EXPR_ADDRESS: return BIND_UNARY;
-    case EXPR_CONST: return is_number(expr->type) && (is_float(expr->type) ? signbit(expr->real) || !isfinite(expr->real) : expr->integer < 0) ? BIND_UNARY : BIND_POSTFIX;
+    case EXPR_CONST:
+        return is_number(expr->type) &&
+                       (is_float(expr->type) ? signbit(expr->real) || !isfinite(expr->real) : expr->integer < 0)
+                   ? BIND_UNARY
+                   : BIND_POSTFIX;
     default: return is_dereference(expr) ? BIND_UNARY : BIND_POSTFIX;
     }
 }
@@ -30,7 +35,10 @@ static void print_number(Printer *p, const Expr *expr) {
     if (type == T_BOOL) {
         text_add(p->out, expr->integer ? "true" : "false");
     } else if (is_float(type) && !isfinite(expr->real)) {
-        text_format(p->out, "%s%s", type == T_F64 ? "(double)" : "", isnan(expr->real) ? "NAN" : expr->real < 0 ? "-INFINITY" : "INFINITY");
+        text_format(p->out, "%s%s", type == T_F64 ? "(double)" : "",
+                    isnan(expr->real) ? "NAN"
+                    : expr->real < 0  ? "-INFINITY"
+                                      : "INFINITY");
     } else if (is_float(type)) {
         // A float's shortest text is sure to read back only by way of a double, so an awkward one gets all its digits.
         const char *text = real_text(p->arena, expr->real, type->dtype);
@@ -39,7 +47,10 @@ static void print_number(Printer *p, const Expr *expr) {
     } else if (type_bits(type) >= 32 && is_signed(type) && expr->integer == type_lowest(type)) {
         text_format(p->out, "INT%d_MIN", type_bits(type));
     } else {
-        const char *form = type == T_I64 ? "INT64_C(%s)" : type == T_U64 ? "UINT64_C(%s)" : type == T_U32 ? "%sU" : "%s";
+        const char *form = type == T_I64   ? "INT64_C(%s)"
+                           : type == T_U64 ? "UINT64_C(%s)"
+                           : type == T_U32 ? "%sU"
+                                           : "%s";
         text_format(p->out, form, integer_text(p->arena, expr->integer, 10));
     }
 }
@@ -75,7 +86,9 @@ static void print_operand(Printer *p, const Expr *parent, int side) {
     Operator op = parent->op;
     // Mixes that are legal, but that readers and -Wparentheses mistrust.
     bool doubtful = operand->kind == EXPR_BINARY
-                        ? (operand->op != op && (is_shift(op) || is_bitwise(op))) || (is_comparison(op) && is_comparison(operand->op)) || (op == OP_OR && operand->op == OP_AND)
+                        ? (operand->op != op && (is_shift(op) || is_bitwise(op))) ||
+                              (is_comparison(op) && is_comparison(operand->op)) ||
+                              (op == OP_OR && operand->op == OP_AND)
                         : operand->kind == EXPR_UNARY && operand->op == OP_NOT && !is_logical(op);
     bool associates = is_logical(op) && operand->kind == EXPR_BINARY && operand->op == op;
     print_expr(p, operand, doubtful ? BIND_POSTFIX : operator_info(op)->precedence + (side && !associates));
@@ -85,7 +98,8 @@ static void print_field(Printer *p, const Expr *expr) {
     const Type *base = ARG(expr, 0)->type;
     bool is_users = (base->kind == TYPE_POINTER ? base->element : base)->kind == TYPE_TUPLE;
     print_expr(p, ARG(expr, 0), BIND_POSTFIX);
-    text_format(p->out, "%s%s", base->kind == TYPE_POINTER ? "->" : ".", is_users ? member_name(p, expr->field.name) : expr->field.name);
+    text_format(p->out, "%s%s", base->kind == TYPE_POINTER ? "->" : ".",
+                is_users ? member_name(p, expr->field.name) : expr->field.name);
     if (expr->field.slot >= 0) text_format(p->out, "[%d]", expr->field.slot);
 }
 
@@ -98,14 +112,17 @@ static void print_bare(Printer *p, const Expr *expr) {
     }
     switch (expr->kind) {
     case EXPR_CONST:
-        if (is_number(expr->type)) print_number(p, expr);
-        else text_add(out, "NULL");
+        if (is_number(expr->type))
+            print_number(p, expr);
+        else
+            text_add(out, "NULL");
         break;
     case EXPR_STRING: text_add(out, string_literal(p, expr->text)); break;
     case EXPR_VAR: text_add(out, map_get_at(&p->local_names, expr->var)); break;
     case EXPR_UNARY:
         text_add(out, operator_info(expr->op)->c);
-        print_expr(p, ARG(expr, 0), expr->op == OP_NEG && visible_part(ARG(expr, 0))->kind != EXPR_CAST ? BIND_POSTFIX : BIND_UNARY);
+        print_expr(p, ARG(expr, 0),
+                   expr->op == OP_NEG && visible_part(ARG(expr, 0))->kind != EXPR_CAST ? BIND_POSTFIX : BIND_UNARY);
         break;
     case EXPR_BINARY:
         print_operand(p, expr, 0);
@@ -120,7 +137,8 @@ static void print_bare(Printer *p, const Expr *expr) {
         break;
     case EXPR_CAST:
     case EXPR_ADDRESS:
-        text_format(out, expr->kind == EXPR_CAST ? "(%s)" : "&", expr->kind == EXPR_CAST ? type_name(p, expr->type) : "");
+        text_format(out, expr->kind == EXPR_CAST ? "(%s)" : "&",
+                    expr->kind == EXPR_CAST ? type_name(p, expr->type) : "");
         print_expr(p, ARG(expr, 0), BIND_UNARY);
         break;
     case EXPR_FIELD: print_field(p, expr); break;

@@ -4,10 +4,18 @@
 
 static void describe_param(Printer *p, Text *out, const char *name, const Type *type, bool written, bool on_host) {
     const Type *element = type->kind == TYPE_ARRAY || type->kind == TYPE_POINTER ? type->element : type;
-    const char *kind = type->kind == TYPE_ARRAY ? "ARRAY" : type == T_STRING ? "STRING" : is_number(type) ? "SCALAR" : is_number(element) ? "POINTER" : "ADDRESS";
-    const char *flags = written && on_host ? "NDT_PARAM_WRITTEN | NDT_PARAM_ON_HOST" : written ? "NDT_PARAM_WRITTEN" : on_host ? "NDT_PARAM_ON_HOST" : "0";
+    const char *kind = type->kind == TYPE_ARRAY ? "ARRAY"
+                       : type == T_STRING       ? "STRING"
+                       : is_number(type)        ? "SCALAR"
+                       : is_number(element)     ? "POINTER"
+                                                : "ADDRESS";
+    const char *flags = written && on_host ? "NDT_PARAM_WRITTEN | NDT_PARAM_ON_HOST"
+                        : written          ? "NDT_PARAM_WRITTEN"
+                        : on_host          ? "NDT_PARAM_ON_HOST"
+                                           : "0";
     text_format(out, "    {%s, NDT_PARAM_%s, %s, %d, %s},\n", string_literal(p, name), kind,
-                ndt_dtypes[is_number(element) ? element->dtype : NDT_U8].constant, type->kind == TYPE_ARRAY ? (int)type->length : 0, flags);
+                ndt_dtypes[is_number(element) ? element->dtype : NDT_U8].constant,
+                type->kind == TYPE_ARRAY ? (int)type->length : 0, flags);
 }
 
 // Returns how many there are.
@@ -33,10 +41,12 @@ static void describe_function(Printer *p, Text *params, Text *rows, const Export
     // A @kernel, or a function with a prange, touches memory only from the device.
     bool uses_host = p->cuda && !function->is_kernel && !(function->effects & EFFECT_PARALLEL);
     EACH(param, function->params)
-    describe_param(p, params, param->name, param->type, function->written >> param_index & 1, uses_host && function->dereferenced >> param_index & 1);
+        describe_param(p, params, param->name, param->type, function->written >> param_index & 1,
+                       uses_host && function->dereferenced >> param_index & 1);
     int results = describe_results(p, params, &layout, function->result);
-    text_format(rows, "    {%s, %s, (void (*)(void))%s, %d, %d, ndt_params + %d, \"%s\"},\n", string_literal(p, export->name),
-                string_literal(p, export->family), export_name(p, export), function->params.count, results, *listed, text_string(&layout));
+    text_format(rows, "    {%s, %s, (void (*)(void))%s, %d, %d, ndt_params + %d, \"%s\"},\n",
+                string_literal(p, export->name), string_literal(p, export->family), export_name(p, export),
+                function->params.count, results, *listed, text_string(&layout));
     *listed += function->params.count + results;
 }
 
@@ -45,20 +55,27 @@ const char *descriptor_text(Printer *p) {
     Text out = {p->arena}, params = {p->arena}, rows = {p->arena};
     int listed = 0;
     text_format(&out, "NDT_EXPORT const char *ndt_%s_error(void) {\n    return ndt_message;\n}\n\n", name);
-    if (p->cuda) text_format(&out, "NDT_EXPORT int ndt_%s_synchronize(void *stream) {\n    return ndt_synchronize(stream);\n}\n\n", name);
+    if (p->cuda)
+        text_format(&out,
+                    "NDT_EXPORT int ndt_%s_synchronize(void *stream) {\n    return ndt_synchronize(stream);\n}\n\n",
+                    name);
     EACH(export, p->program->exports) describe_function(p, &params, &rows, &export, &listed);
     if (rows.length) {
-        text_format(&out, "static const ndt_param_info ndt_params[] = {\n%s};\n\n", listed ? params.data : "    {NULL, 0, 0, 0, 0},\n");
+        text_format(&out, "static const ndt_param_info ndt_params[] = {\n%s};\n\n",
+                    listed ? params.data : "    {NULL, 0, 0, 0, 0},\n");
         text_format(&out, "static const ndt_function_info ndt_functions[] = {\n%s};\n\n", rows.data);
     }
     text_add(&out, "static const char ndt_cpu_features[] = \"\"\n");
     for (const ndt_cpu_feature *feature = ndt_cpu_features; feature->name && !p->cuda; feature++)
         text_format(&out, "#ifdef %s\n    \"%s \"\n#endif\n", feature->macro, feature->name);
-    text_format(&out, "    ;\n\n// Weak, so that several modules can be linked into one program.\n"
-                      "extern NDT_EXPORT __attribute__((weak)) const ndt_module_info ndt_module_descriptor;\n"
-                      "const ndt_module_info ndt_module_descriptor = {\n    NDT_ABI_VERSION, %s, %s, ndt_cpu_features, %s, %d, %s, ndt_%s_error, %s};\n",
-                p->cuda ? "NDT_CUDA" : "NDT_CPU", string_literal(p, name), p->cuda ? "ndt_gpu_archs[0] / 10" : "0", p->program->exports.count,
-                rows.length ? "ndt_functions" : "NULL", name, p->cuda ? "ndt_synchronize" : "NULL");
+    text_format(&out,
+                "    ;\n\n// Weak, so that several modules can be linked into one program.\n"
+                "extern NDT_EXPORT __attribute__((weak)) const ndt_module_info ndt_module_descriptor;\n"
+                "const ndt_module_info ndt_module_descriptor = {\n    NDT_ABI_VERSION, %s, %s, ndt_cpu_features, %s, "
+                "%d, %s, ndt_%s_error, %s};\n",
+                p->cuda ? "NDT_CUDA" : "NDT_CPU", string_literal(p, name), p->cuda ? "ndt_gpu_archs[0] / 10" : "0",
+                p->program->exports.count, rows.length ? "ndt_functions" : "NULL", name,
+                p->cuda ? "ndt_synchronize" : "NULL");
     return out.data;
 }
 
@@ -69,12 +86,17 @@ const char *header_text(Printer *p) {
         text_format(&functions, "%s;\n", function_head(p, export.entry, "", export_name(p, &export)));
         leave_scope(p, 0);
     }
-    text_format(&functions, "\n// Why this thread's last call into the module failed.\nconst char *ndt_%s_error(void);\n", name);
+    text_format(&functions,
+                "\n// Why this thread's last call into the module failed.\nconst char *ndt_%s_error(void);\n", name);
     if (p->cuda)
-        text_format(&functions, "// Waits for the stream, and fails if the module's device code did.\nint ndt_%s_synchronize(void *stream);\n", name);
-    return arena_format(p->arena,
-                        "// Generated by ndtc. Each function returns 0 on success, and gives its results through pointers.\n"
-                        "#ifndef NDT_MODULE_%s_H\n#define NDT_MODULE_%s_H\n\n#include <stdbool.h>\n#include <stdint.h>\n\n"
-                        "#ifdef __cplusplus\nextern \"C\" {\n#endif\n\n%s%s\n#ifdef __cplusplus\n}\n#endif\n\n#endif\n",
-                        name, name, text_string(&p->abi_types), functions.data);
+        text_format(&functions,
+                    "// Waits for the stream, and fails if the module's device code did.\nint ndt_%s_synchronize(void "
+                    "*stream);\n",
+                    name);
+    return arena_format(
+        p->arena,
+        "// Generated by ndtc. Each function returns 0 on success, and gives its results through pointers.\n"
+        "#ifndef NDT_MODULE_%s_H\n#define NDT_MODULE_%s_H\n\n#include <stdbool.h>\n#include <stdint.h>\n\n"
+        "#ifdef __cplusplus\nextern \"C\" {\n#endif\n\n%s%s\n#ifdef __cplusplus\n}\n#endif\n\n#endif\n",
+        name, name, text_string(&p->abi_types), functions.data);
 }

@@ -4,22 +4,29 @@
 
 #include <ctype.h>
 
-static const char RESERVED[] =
-    "alignas alignof and_eq asm auto bitand bitor bool case catch char char16_t char32_t char8_t co_await co_return co_yield compl "
-    "concept const const_cast consteval constexpr constinit decltype default delete do double dynamic_cast enum explicit export extern "
-    "false float friend goto inline int long mutable namespace new noexcept not_eq nullptr operator or_eq private protected public "
-    "register reinterpret_cast requires restrict short signed sizeof static static_assert static_cast struct switch template this "
-    "thread_local throw true typedef typeid typename typeof union unsigned using virtual void volatile wchar_t xor xor_eq "
-    "errno stdin stdout stderr linux unix complex imaginary math_errhandling sched_priority printf fprintf dim3 threadIdx blockIdx "
-    "blockDim gridDim warpSize NULL NAN INFINITY FILE L_tmpnam L_ctermid L_cuserid P_tmpdir";
+static const char RESERVED[] = "alignas alignof and_eq asm auto bitand bitor bool case catch char char16_t char32_t "
+                               "char8_t co_await co_return co_yield compl "
+                               "concept const const_cast consteval constexpr constinit decltype default delete do "
+                               "double dynamic_cast enum explicit export extern "
+                               "false float friend goto inline int long mutable namespace new noexcept not_eq nullptr "
+                               "operator or_eq private protected public "
+                               "register reinterpret_cast requires restrict short signed sizeof static static_assert "
+                               "static_cast struct switch template this "
+                               "thread_local throw true typedef typeid typename typeof union unsigned using virtual "
+                               "void volatile wchar_t xor xor_eq "
+                               "errno stdin stdout stderr linux unix complex imaginary math_errhandling sched_priority "
+                               "printf fprintf dim3 threadIdx blockIdx "
+                               "blockDim gridDim warpSize NULL NAN INFINITY FILE L_tmpnam L_ctermid L_cuserid P_tmpdir";
 
 static bool is_reserved(Printer *p, const char *name) {
     size_t length = strlen(name);
     static const char *const prefixes[] = {"ndt_", "NDT_", "cuda", "INT64_", "UINT64_", "INT32_", "M_"};
     for (int i = 0; i < COUNT_OF(prefixes); i++)
         if (starts_with(name, prefixes[i])) return true;
-    if (is_one_of(name, RESERVED) || (length > 2 && same_text(name + length - 2, "_t") && strstr(name, "int"))) return true;
-    const Intrinsic *called = intrinsic_find(name[length - 1] == 'f' && !intrinsic_find(name) ? arena_string(p->arena, name, length - 1) : name);
+    if (is_one_of(name, RESERVED) || (length > 2 && same_text(name + length - 2, "_t") && strstr(name, "int")))
+        return true;
+    const Intrinsic *called = intrinsic_find(
+        name[length - 1] == 'f' && !intrinsic_find(name) ? arena_string(p->arena, name, length - 1) : name);
     return called && called->form != FORM_SUPPORT && !called->c_name;
 }
 
@@ -29,15 +36,18 @@ static const char *ascii_name(Printer *p, const char *name) {
         int extra = *c >= 0xf0 ? 3 : *c >= 0xe0 ? 2 : *c >= 0xc0;
         unsigned code = extra ? *c & (0x3fU >> extra) : *c;
         for (c++; extra-- && *c; c++) code = code << 6 | (*c & 0x3f);
-        if (code < 0x80) text_add_char(&text, (char)code);
-        else text_format(&text, "u%04x", code);
+        if (code < 0x80)
+            text_add_char(&text, (char)code);
+        else
+            text_format(&text, "u%04x", code);
     }
     return text_string(&text);
 }
 
 const char *member_name(Printer *p, const char *name) {
     name = ascii_name(p, name);
-    if (name[0] == '_' && (name[1] == '_' || isupper((unsigned char)name[1]))) return arena_format(p->arena, "v%s", name);
+    if (name[0] == '_' && (name[1] == '_' || isupper((unsigned char)name[1])))
+        return arena_format(p->arena, "v%s", name);
     if (is_reserved(p, name)) return arena_format(p->arena, "%s_", name);
     bool could_be_macro = !strpbrk(name, "abcdefghijklmnopqrstuvwxyz") && (strlen(name) > 1 || same_text(name, "I"));
     if (could_be_macro && !strings_contain(p->shadowing, name)) PUSH(p->arena, p->shadowing, name);
@@ -47,7 +57,8 @@ const char *member_name(Printer *p, const char *name) {
 static const char *unused_name(Printer *p, const char *wanted, const Map *also_taken) {
     const char *name = wanted;
     // A large function can have thousands of temporaries with one name, so after a few tries the numbers jump.
-    for (int n = 2; map_get(&p->globals, name) || map_get(also_taken, name); n = n == 9 ? also_taken->entries.count + 10 : n + 1)
+    for (int n = 2; map_get(&p->globals, name) || map_get(also_taken, name);
+         n = n == 9 ? also_taken->entries.count + 10 : n + 1)
         name = arena_format(p->arena, "%s_%d", wanted, n);
     return name;
 }
@@ -65,7 +76,8 @@ const char *export_name(Printer *p, const Export *export) {
 const char *declare_name(Printer *p, const Var *var) {
     const char *name = member_name(p, var->name);
     // Dynamic shared memory has linkage, so its name can have only one type in a file.
-    if (var->type->kind == TYPE_BUFFER && !var->type->length) name = arena_format(p->arena, "%s_%s", name, var->type->element->name);
+    if (var->type->kind == TYPE_BUFFER && !var->type->length)
+        name = arena_format(p->arena, "%s_%s", name, var->type->element->name);
     name = unused_name(p, name, &p->visible);
     map_set(p->arena, &p->visible, name, p);
     map_set(p->arena, &p->ever_local, name, p);
@@ -90,7 +102,8 @@ const char *emit_module_name(Context *cx, const char *text) {
 static const char *define_shared_type(Printer *p, const char *name, const char *members) {
     Text guard = {p->arena};
     for (const char *c = name; *c; c++) text_add_char(&guard, (char)toupper(*c));
-    text_format(&p->abi_types, "#ifndef %s_DEFINED\n#define %s_DEFINED\ntypedef struct {\n%s} %s;\n#endif\n\n", guard.data, guard.data, members, name);
+    text_format(&p->abi_types, "#ifndef %s_DEFINED\n#define %s_DEFINED\ntypedef struct {\n%s} %s;\n#endif\n\n",
+                guard.data, guard.data, members, name);
     return name;
 }
 
@@ -112,8 +125,9 @@ static const char *define_type(Printer *p, const Type *type) {
     case TYPE_TUPLE: return define_struct(p, type);
     case TYPE_ARRAY: {
         int rank = (int)type->length;
-        const char *members = arena_format(p->arena, "    %s;\n    int64_t shape[%d], strides[%d]; // strides are in elements\n",
-                                           declarator(p, type->element, "*data"), rank, rank);
+        const char *members =
+            arena_format(p->arena, "    %s;\n    int64_t shape[%d], strides[%d]; // strides are in elements\n",
+                         declarator(p, type->element, "*data"), rank, rank);
         return define_shared_type(p, arena_format(p->arena, "ndt_array%d_%s", rank, type->element->name), members);
     }
     default: return type->name;
@@ -128,7 +142,8 @@ const char *type_name(Printer *p, const Type *type) {
 
 const char *declarator(Printer *p, const Type *type, const char *name) {
     if (type->kind == TYPE_BUFFER)
-        return declarator(p, type->element, arena_format(p->arena, type->length ? "%s[%lld]" : "%s[]", name, (long long)type->length));
+        return declarator(p, type->element,
+                          arena_format(p->arena, type->length ? "%s[%lld]" : "%s[]", name, (long long)type->length));
     const char *base = type_name(p, type);
     return arena_format(p->arena, base[strlen(base) - 1] == '*' ? "%s%s" : "%s %s", base, name);
 }
@@ -137,10 +152,14 @@ const char *string_literal(Printer *p, const char *text) {
     Text out = {p->arena};
     text_add_char(&out, '"');
     for (const char *c = text; *c; c++) {
-        if (*c == '"' || *c == '\\' || (*c == '?' && c > text && c[-1] == '?')) text_format(&out, "\\%c", *c);
-        else if (*c == '\n' || *c == '\t') text_add(&out, *c == '\n' ? "\\n" : "\\t");
-        else if (!isprint((unsigned char)*c)) text_format(&out, "\\%03o", (unsigned char)*c);
-        else text_add_char(&out, *c);
+        if (*c == '"' || *c == '\\' || (*c == '?' && c > text && c[-1] == '?'))
+            text_format(&out, "\\%c", *c);
+        else if (*c == '\n' || *c == '\t')
+            text_add(&out, *c == '\n' ? "\\n" : "\\t");
+        else if (!isprint((unsigned char)*c))
+            text_format(&out, "\\%03o", (unsigned char)*c);
+        else
+            text_add_char(&out, *c);
     }
     text_add_char(&out, '"');
     return out.data;

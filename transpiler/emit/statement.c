@@ -23,8 +23,10 @@ static void print_line(Printer *p, Span span, const char *text) {
 static const char *declaration(Printer *p, const Var *var, const char *name) {
     Text before = {p->arena};
     EACH(attribute, var->attributes) {
-        if (!strstr(attribute, "restrict")) text_format(&before, "%s ", attribute);
-        else if (var->type->kind == TYPE_POINTER) name = arena_format(p->arena, "__restrict__ %s", name);
+        if (!strstr(attribute, "restrict"))
+            text_format(&before, "%s ", attribute);
+        else if (var->type->kind == TYPE_POINTER)
+            name = arena_format(p->arena, "__restrict__ %s", name);
     }
     text_add(&before, declarator(p, var->type, name));
     return before.data;
@@ -52,17 +54,26 @@ static void print_launch(Printer *p, const Stmt *stmt) {
 
 static void print_simple(Printer *p, const Stmt *stmt) {
     const Expr *first = stmt->exprs.count ? stmt->exprs.items[0] : NULL;
-    if (stmt->kind == STMT_ASSIGN) print_assignment(p, stmt);
-    else if (stmt->kind == STMT_LAUNCH) print_launch(p, stmt);
-    else if (first && stmt->kind == STMT_DECLARE) text_add(p->out, declaration(p, first->var, declare_name(p, first->var)));
-    else text_add(p->out, stmt->kind == STMT_BREAK ? "break" : stmt->kind == STMT_CONTINUE ? "continue" : stmt->kind == STMT_EVAL ? "" : first ? "return " : "return");
+    if (stmt->kind == STMT_ASSIGN)
+        print_assignment(p, stmt);
+    else if (stmt->kind == STMT_LAUNCH)
+        print_launch(p, stmt);
+    else if (first && stmt->kind == STMT_DECLARE)
+        text_add(p->out, declaration(p, first->var, declare_name(p, first->var)));
+    else
+        text_add(p->out, stmt->kind == STMT_BREAK      ? "break"
+                         : stmt->kind == STMT_CONTINUE ? "continue"
+                         : stmt->kind == STMT_EVAL     ? ""
+                         : first                       ? "return "
+                                                       : "return");
     if (first && (stmt->kind == STMT_EVAL || stmt->kind == STMT_RETURN)) print_expr(p, first, BIND_NONE);
     text_add(p->out, ";\n");
 }
 
 static void print_for_header(Printer *p, const Stmt *stmt) {
     const char *name = declare_name(p, stmt->loop.counter);
-    const Expr *step = LOOP_STEP(stmt)->kind == EXPR_CAST && LOOP_STEP(stmt)->implicit ? ARG(LOOP_STEP(stmt), 0) : LOOP_STEP(stmt);
+    const Expr *step =
+        LOOP_STEP(stmt)->kind == EXPR_CAST && LOOP_STEP(stmt)->implicit ? ARG(LOOP_STEP(stmt), 0) : LOOP_STEP(stmt);
     bool falls = step->kind == EXPR_CONST && step->integer < 0;
     text_format(p->out, "for (int64_t %s = ", name);
     print_expr(p, LOOP_START(stmt), BIND_NONE);
@@ -81,7 +92,8 @@ static void print_compound(Printer *p, const Stmt *stmt) {
         text_add(p->out, stmt->kind == STMT_IF ? "if (" : "while (");
         print_expr(p, stmt->exprs.items[0], BIND_NONE);
     }
-    const Stmt *only = stmt->kind == STMT_IF && stmt->body.count == 1 && !stmt->orelse.count ? stmt->body.items[0] : NULL;
+    const Stmt *only =
+        stmt->kind == STMT_IF && stmt->body.count == 1 && !stmt->orelse.count ? stmt->body.items[0] : NULL;
     if (only && only->kind >= STMT_BREAK && only->kind <= STMT_RETURN) {
         text_add(p->out, ") ");
         print_simple(p, only);
@@ -105,10 +117,13 @@ static void print_block(Printer *p, Block block) {
     int mark = p->scope.count;
     p->depth++;
     EACH(stmt, block) {
-        if (stmt->kind == STMT_FOR && stmt->loop.pragma) print_line(p, NO_SPAN, arena_format(p->arena, "#pragma %s", stmt->loop.pragma));
+        if (stmt->kind == STMT_FOR && stmt->loop.pragma)
+            print_line(p, NO_SPAN, arena_format(p->arena, "#pragma %s", stmt->loop.pragma));
         start_line(p, stmt->span);
-        if (stmt->kind == STMT_IF || stmt->kind == STMT_WHILE || stmt->kind == STMT_FOR) print_compound(p, stmt);
-        else print_simple(p, stmt);
+        if (stmt->kind == STMT_IF || stmt->kind == STMT_WHILE || stmt->kind == STMT_FOR)
+            print_compound(p, stmt);
+        else
+            print_simple(p, stmt);
     }
     p->depth--;
     leave_scope(p, mark);
@@ -138,7 +153,9 @@ void print_function(Printer *p, const Function *function, const char *prefix, co
     for (const char *at = head; (at = strchr(at, '\n')); at++) PUSH(p->arena, p->result.lines, function->span);
     Map used = ir_mentioned_vars(p->cx, function->body);
     EACH(param, function->params)
-    if (!map_get_at(&used, param)) print_line(p, NO_SPAN, arena_format(p->arena, "    (void)%s;", (const char *)map_get_at(&p->local_names, param)));
+        if (!map_get_at(&used, param))
+            print_line(p, NO_SPAN,
+                       arena_format(p->arena, "    (void)%s;", (const char *)map_get_at(&p->local_names, param)));
     print_block(p, function->body);
     print_line(p, NO_SPAN, "}");
     print_line(p, NO_SPAN, "");
@@ -151,8 +168,11 @@ const char *function_prefix(Printer *p, const Function *function) {
     EACH(attribute, function->attributes) may_inline &= !strstr(attribute, "inline");
     text_add(&prefix, may_inline ? "static inline " : "static ");
     if (p->cuda && function->sides & SIDE_DEVICE)
-        text_add(&prefix, function->is_global ? "__global__ " : function->sides & SIDE_HOST ? "__host__ __device__ " : "__device__ ");
-    EACH(attribute, function->attributes) if (p->cuda || !same_text(attribute, "__forceinline__")) text_format(&prefix, "%s ", attribute);
+        text_add(&prefix, function->is_global           ? "__global__ "
+                          : function->sides & SIDE_HOST ? "__host__ __device__ "
+                                                        : "__device__ ");
+    EACH(attribute, function->attributes)
+        if (p->cuda || !same_text(attribute, "__forceinline__")) text_format(&prefix, "%s ", attribute);
     return prefix.data;
 }
 

@@ -26,19 +26,24 @@ static void index_pieces(Linker *l) {
         size_t name_length = strcspn(at, " \n"), line_length = strcspn(at, "\n");
         const char *name = arena_string(arena, at, name_length), *end = strstr(at, "\n\n");
         Piece *piece = NEW(arena, Piece), *last = map_get(&l->pieces, name);
-        piece->condition = name_length < line_length ? arena_string(arena, at + name_length + 1, line_length - name_length - 1) : "";
+        piece->condition =
+            name_length < line_length ? arena_string(arena, at + name_length + 1, line_length - name_length - 1) : "";
         at += line_length + 1;
         piece->text = arena_string(arena, at, end ? (size_t)(end + 1 - at) : strlen(at));
         while (last && last->next) last = last->next;
-        if (last) last->next = piece;
-        else map_set(arena, &l->pieces, name, piece);
+        if (last)
+            last->next = piece;
+        else
+            map_set(arena, &l->pieces, name, piece);
     }
 }
 
 static bool holds(const Printer *p, const char *condition, const Type *type) {
     if (is_one_of(condition, "cpu cuda")) return same_text(condition, "cuda") == p->cuda;
     if (same_text(condition, "sound")) return !p->program->device_can_fail;
-    return !*condition || (type && same_text(condition, is_float(type) ? "float" : is_signed(type) ? "signed" : "unsigned"));
+    return !*condition || (type && same_text(condition, is_float(type)    ? "float"
+                                                        : is_signed(type) ? "signed"
+                                                                          : "unsigned"));
 }
 
 static size_t word_length(const char *text) {
@@ -50,7 +55,8 @@ static size_t word_length(const char *text) {
 static const char *fill_word(Printer *p, const char *word, const Type *type) {
     size_t length = strlen(word);
     int bits = type_bits(type);
-    if (length > 2 && same_text(word + length - 2, "_T")) return arena_format(p->arena, "%.*s%s", (int)length - 1, word, type->name);
+    if (length > 2 && same_text(word + length - 2, "_T"))
+        return arena_format(p->arena, "%.*s%s", (int)length - 1, word, type->name);
     if (same_text(word, "TYPE") || (same_text(word, "WRAPPING") && is_float(type))) return type_name(p, type);
     if (same_text(word, "WRAPPING")) return bits == 64 ? "uint64_t" : "uint32_t";
     if (same_text(word, "WORD")) return bits == 64 ? "unsigned long long" : "unsigned";
@@ -102,7 +108,8 @@ static void link_name(Linker *l, const char *name) {
 static void link_names_in(Linker *l, const char *text) {
     while (*text) {
         size_t length = word_length(text);
-        if (starts_with(text, "ndt_") || starts_with(text, "NDT_")) link_name(l, arena_string(l->p->arena, text, length));
+        if (starts_with(text, "ndt_") || starts_with(text, "NDT_"))
+            link_name(l, arena_string(l->p->arena, text, length));
         if (*text == '"') // a string names nothing
             while (text[++length] && text[length] != '"') length += text[length] == '\\';
         text += length + (text[length] && (!length || *text == '"'));

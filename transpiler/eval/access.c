@@ -16,7 +16,8 @@ static const Builtin *methods_of(Value object) {
 Value value_attribute(Evaluator *ev, Span span, Value object, const char *name) {
     if (object.kind == VALUE_MODULE) return module_member(ev, span, object.module, name);
     if (object.kind == VALUE_TUPLE && object.type)
-        EACH(field, object.type->fields) if (same_text(field.name, name)) return ITEM(object, field_index);
+        EACH(field, object.type->fields)
+            if (same_text(field.name, name)) return ITEM(object, field_index);
     if (object.kind == VALUE_SPEC && same_text(name, "mapping")) return object.spec->mapping;
     bool named = object.kind == VALUE_TYPE || (object.kind >= VALUE_FUNCTION && object.kind <= VALUE_INTRINSIC);
     if (named ? same_text(name, "__name__") : object.kind == VALUE_SPEC && same_text(name, "name"))
@@ -27,7 +28,8 @@ Value value_attribute(Evaluator *ev, Span span, Value object, const char *name) 
             return value_items(ev, VALUE_BOUND, (Values){(Value[]){{VALUE_BUILTIN, .builtin = method}, object}, 2, 0});
         suggestion_offer(&suggestion, method->name);
     }
-    fail_with_help(ev->cx, span, suggestion_help(ev->cx, &suggestion), "%s has no attribute '%s'", value_kind_name(object), name);
+    fail_with_help(ev->cx, span, suggestion_help(ev->cx, &suggestion), "%s has no attribute '%s'",
+                   value_kind_name(object), name);
 }
 
 int sequence_position(Evaluator *ev, Span span, Value index, int length) {
@@ -54,8 +56,10 @@ static Value take_slice(Evaluator *ev, Span span, Value object, Values items, Va
     Text text = {ev->arena};
     for (BigInt i = 0; i < count; i++) {
         Value item = items.items[(int)(start + i * step)];
-        if (object.kind == VALUE_STRING) text_add(&text, item.text);
-        else PUSH(ev->arena, taken, item);
+        if (object.kind == VALUE_STRING)
+            text_add(&text, item.text);
+        else
+            PUSH(ev->arena, taken, item);
     }
     if (object.kind == VALUE_STRING) return value_string(text_string(&text));
     return value_items(ev, object.kind == VALUE_LIST ? VALUE_LIST : VALUE_TUPLE, taken);
@@ -63,7 +67,8 @@ static Value take_slice(Evaluator *ev, Span span, Value object, Values items, Va
 
 static Value expand_alias(Evaluator *ev, Span span, const Def *alias, Values args) {
     AstParams params = alias->ast->type_params;
-    if (args.count != params.count) fail_at(ev->cx, span, "'%s' takes %d type arguments", alias->ast->name, params.count);
+    if (args.count != params.count)
+        fail_at(ev->cx, span, "'%s' takes %d type arguments", alias->ast->name, params.count);
     Scope *scope = scope_new(ev, alias->closure);
     EACH(param, params) scope_set(ev, scope, param.name, args.items[param_index]);
     return eval_expr(ev, scope, alias->ast->result);
@@ -83,7 +88,8 @@ Value value_subscript(Evaluator *ev, Span span, Value object, Value index) {
     if (object.kind != VALUE_BUILTIN && object.kind != VALUE_FUNCTION)
         fail_at(ev->cx, span, "%s cannot be subscripted", value_kind_name(object));
     Values args = index.kind == VALUE_TUPLE ? *index.items : (Values){&index, 1, 1};
-    if (object.kind == VALUE_FUNCTION && object.def->role == ROLE_ALIAS) return expand_alias(ev, span, object.def, args);
+    if (object.kind == VALUE_FUNCTION && object.def->role == ROLE_ALIAS)
+        return expand_alias(ev, span, object.def, args);
     Value generic = value_items(ev, VALUE_GENERIC, (Values){&object, 1, 1});
     EACH(arg, args) PUSH(ev->arena, *generic.items, arg);
     return generic;

@@ -14,7 +14,7 @@ const Type *type_from_c(Evaluator *ev, const char *spelling) {
     static const struct {
         const char *spelling;
         ndt_dtype dtype;
-    } others[] = {{"signed char", NDT_I8}, {"unsigned", NDT_U32},  {"long", NDT_I64},   {"unsigned long", NDT_U64},
+    } others[] = {{"signed char", NDT_I8}, {"unsigned", NDT_U32},  {"long", NDT_I64},  {"unsigned long", NDT_U64},
                   {"size_t", NDT_U64},     {"ptrdiff_t", NDT_I64}, {"_Bool", NDT_BOOL}};
     size_t length = strlen(spelling);
     if (length && length < 64 && strchr("* ", spelling[length - 1])) {
@@ -22,7 +22,8 @@ const Type *type_from_c(Evaluator *ev, const char *spelling) {
         return rest && spelling[length - 1] == '*' ? type_pointer(ev->cx, rest) : rest;
     }
     for (int i = 0; i < NDT_DTYPE_COUNT; i++)
-        if (same_text(spelling, ndt_dtypes[i].ctype) || same_text(spelling, ndt_dtypes[i].c_type)) return &NUMBER_TYPES[i];
+        if (same_text(spelling, ndt_dtypes[i].ctype) || same_text(spelling, ndt_dtypes[i].c_type))
+            return &NUMBER_TYPES[i];
     for (int i = 0; i < COUNT_OF(others); i++)
         if (same_text(spelling, others[i].spelling)) return &NUMBER_TYPES[others[i].dtype];
     return same_text(spelling, "void") ? T_VOID : NULL;
@@ -48,8 +49,10 @@ static Annotation annotated(Evaluator *ev, Span span, Values args, bool c_number
         Value extra = args.items[i];
         if (extra.kind == VALUE_STRING) {
             require_c_attribute(ev, span, extra.text);
-            if (is_one_of(extra.text, "const constexpr")) annotation.is_const = true;
-            else PUSH(ev->arena, annotation.attributes, extra.text);
+            if (is_one_of(extra.text, "const constexpr"))
+                annotation.is_const = true;
+            else
+                PUSH(ev->arena, annotation.attributes, extra.text);
             continue;
         }
         if (annotation.type->kind != TYPE_POINTER || annotation.type->element == T_VOID || !value_is_int(extra))
@@ -66,7 +69,8 @@ static const Type *generic_type(Evaluator *ev, Span span, const char *origin, Va
         Fields fields = {0};
         EACH(arg, args) {
             const Type *type = type_from_value(ev, span, arg, c_numbers);
-            if (type == T_VOID || type->kind == TYPE_BUFFER) fail_at(ev->cx, span, "a tuple cannot hold %s", type->name);
+            if (type == T_VOID || type->kind == TYPE_BUFFER)
+                fail_at(ev->cx, span, "a tuple cannot hold %s", type->name);
             PUSH(ev->arena, fields, {NULL, type});
         }
         return type_tuple(ev->cx, fields);

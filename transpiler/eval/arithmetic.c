@@ -19,9 +19,11 @@ Value value_convert(Evaluator *ev, Span span, const Type *type, Value number) {
     double real = expect_real(ev, span, number);
     if (type == T_BOOL) return value_bool(value_truth(number));
     if (!is_float(type))
-        return (Value){VALUE_INT, type, .integer = value_is_int(number) ? type_wrap(type, number.integer) : type_saturate(type, real)};
+        return (Value){VALUE_INT, type,
+                       .integer = value_is_int(number) ? type_wrap(type, number.integer) : type_saturate(type, real)};
     return (Value){VALUE_FLOAT, type,
-                   .real = value_is_int(number) ? type_round_integer(type, number.integer) : ndt_round_real(type->dtype, real)};
+                   .real = value_is_int(number) ? type_round_integer(type, number.integer)
+                                                : ndt_round_real(type->dtype, real)};
 }
 
 void require_fit(Evaluator *ev, Span span, const Type *type, Value number) {
@@ -111,10 +113,12 @@ static Value number_binary(Evaluator *ev, Span span, Operator op, Value a, Value
         if (!is_shift(op)) b = value_convert(ev, span, type, b);
     }
     bool divides = op == OP_DIV || op == OP_FLOORDIV || op == OP_MOD;
-    if (divides ? !value_truth(b) : op == OP_POW && !value_truth(a) && value_real(b) < 0) fail_at(ev->cx, span, "division by zero");
+    if (divides ? !value_truth(b) : op == OP_POW && !value_truth(a) && value_real(b) < 0)
+        fail_at(ev->cx, span, "division by zero");
     Value result = value_is_int(a) && value_is_int(b) ? integer_binary(ev, span, op, a.integer, b.integer, type)
                                                       : real_binary(ev, span, op, value_real(a), value_real(b));
-    if (result.kind == VALUE_INT && (result.integer >= INTEGER_LIMIT || result.integer <= -INTEGER_LIMIT)) refuse_size(ev, span);
+    if (result.kind == VALUE_INT && (result.integer >= INTEGER_LIMIT || result.integer <= -INTEGER_LIMIT))
+        refuse_size(ev, span);
     if (is_bitwise(op) && a.kind == VALUE_BOOL && b.kind == VALUE_BOOL) result.kind = VALUE_BOOL;
     return type ? value_convert(ev, span, type, result) : result;
 }
@@ -133,7 +137,7 @@ static bool contains(Evaluator *ev, Span span, Value container, Value item) {
     if (container.kind == VALUE_STRING) return strstr(container.text, expect_string(ev, span, item));
     if (container.kind == VALUE_DICT || container.kind == VALUE_SET) return table_find(ev, span, container, item);
     EACH(member, value_is_sequence(container) ? *container.items : value_iterate(ev, span, container))
-    if (value_equal(ev, span, member, item)) return true;
+        if (value_equal(ev, span, member, item)) return true;
     return false;
 }
 
@@ -166,7 +170,8 @@ static Value concatenate(Evaluator *ev, Span span, const Value *first, Value sec
         return value_string(text_string(&text));
     }
     Value result = value_items(ev, second.kind, first ? *first->items : (Values){0});
-    while (count-- > 0) EACH(item, *second.items) PUSH(ev->arena, *result.items, item);
+    while (count-- > 0)
+        EACH(item, *second.items) PUSH(ev->arena, *result.items, item);
     return result;
 }
 
@@ -175,7 +180,8 @@ static Value combine_tables(Evaluator *ev, Span span, Operator op, Value a, Valu
     for (int side = 0; side < (op == OP_BIT_OR ? 2 : 1); side++) {
         EACH(entry, (side ? b : a).table->entries) {
             const Pair *pair = entry.value;
-            if (op == OP_BIT_OR || !map_get(b.table, entry.key) == (op == OP_SUB)) table_set(ev, span, result, pair->key, pair->value);
+            if (op == OP_BIT_OR || !map_get(b.table, entry.key) == (op == OP_SUB))
+                table_set(ev, span, result, pair->key, pair->value);
         }
     }
     return result;
@@ -200,5 +206,6 @@ Value value_binary(Evaluator *ev, Span span, Operator op, Value left, Value righ
     if (op == OP_BIT_OR && (value_number_type(left, false) || left.kind == VALUE_TUPLE) &&
         (value_number_type(right, false) || right.kind == VALUE_TUPLE))
         return value_binary(ev, span, OP_ADD, as_union(ev, left), as_union(ev, right));
-    fail_at(ev->cx, span, "'%s' does not apply to %s and %s", operator_info(op)->python, value_kind_name(left), value_kind_name(right));
+    fail_at(ev->cx, span, "'%s' does not apply to %s and %s", operator_info(op)->python, value_kind_name(left),
+            value_kind_name(right));
 }

@@ -57,7 +57,8 @@ static Value builtin_dict(const BuiltinCall *c) {
 static Value builtin_enumerate(const BuiltinCall *c) {
     BigInt next = c->args[1].kind ? expect_int(c->ev, c->span, c->args[1]) : 0;
     Values items = iterate(c, c->args[0]);
-    EACH(item, items) items.items[item_index] = value_items(c->ev, VALUE_TUPLE, (Values){(Value[]){value_int(next++), item}, 2, 2});
+    EACH(item, items)
+        items.items[item_index] = value_items(c->ev, VALUE_TUPLE, (Values){(Value[]){value_int(next++), item}, 2, 2});
     return list_of(c, items);
 }
 
@@ -65,8 +66,10 @@ static Value builtin_zip(const BuiltinCall *c) {
     Values rows = {0};
     EACH(source, *c->args[0].items) {
         Values column = iterate(c, source);
-        while (!source_index && rows.count < column.count) PUSH(c->ev->arena, rows, value_items(c->ev, VALUE_TUPLE, (Values){0}));
-        if (column.count != rows.count && value_truth(c->args[1])) fail_at(c->ev->cx, c->span, "zip()'s arguments differ in length");
+        while (!source_index && rows.count < column.count)
+            PUSH(c->ev->arena, rows, value_items(c->ev, VALUE_TUPLE, (Values){0}));
+        if (column.count != rows.count && value_truth(c->args[1]))
+            fail_at(c->ev->cx, c->span, "zip()'s arguments differ in length");
         if (column.count < rows.count) rows.count = column.count;
         EACH(row, rows) PUSH(c->ev->arena, *row.items, column.items[row_index]);
     }
@@ -91,7 +94,8 @@ static void sort_pairs(const BuiltinCall *c, Pair *pairs, Pair *spare, int count
     sort_pairs(c, pairs, spare, half, direction);
     sort_pairs(c, pairs + half, spare, count - half, direction);
     for (int out = 0, left = 0, right = half; out < count; out++) {
-        bool take_right = left == half || (right < count && value_order(c->ev, c->span, pairs[left].key, pairs[right].key) == direction);
+        bool take_right = left == half || (right < count &&
+                                           value_order(c->ev, c->span, pairs[left].key, pairs[right].key) == direction);
         spare[out] = pairs[take_right ? right++ : left++];
     }
     memcpy(pairs, spare, sizeof *pairs * (size_t)count);
@@ -111,7 +115,8 @@ static Value builtin_extreme(const BuiltinCall *c) {
     Pair best = {.value = c->args[2]};
     EACH(item, items) {
         Value key = sort_key(c, c->args[1], item);
-        if (!item_index || value_order(c->ev, c->span, key, best.key) == (is_named(c, "max") ? 1 : -1)) best = (Pair){key, item};
+        if (!item_index || value_order(c->ev, c->span, key, best.key) == (is_named(c, "max") ? 1 : -1))
+            best = (Pair){key, item};
     }
     if (!best.value.kind) fail_at(c->ev->cx, c->span, "%s() of nothing", c->builtin->name);
     return best.value;
@@ -123,7 +128,8 @@ static Value builtin_sum(const BuiltinCall *c) {
     EACH(item, iterate(c, c->args[0])) {
         Value next = value_binary(c->ev, c->span, OP_ADD, total, item);
         if (total.kind == VALUE_FLOAT && item.kind == VALUE_FLOAT && !next.type)
-            lost += fabs(total.real) >= fabs(item.real) ? total.real - next.real + item.real : item.real - next.real + total.real;
+            lost += fabs(total.real) >= fabs(item.real) ? total.real - next.real + item.real
+                                                        : item.real - next.real + total.real;
         total = next;
     }
     if (lost != 0 && isfinite(lost) && !total.type) total.real += lost;
@@ -132,7 +138,8 @@ static Value builtin_sum(const BuiltinCall *c) {
 
 static Value builtin_quantifier(const BuiltinCall *c) {
     bool any = is_named(c, "any");
-    EACH(item, iterate(c, c->args[0])) if (value_truth(item) == any) return value_bool(any);
+    EACH(item, iterate(c, c->args[0]))
+        if (value_truth(item) == any) return value_bool(any);
     return value_bool(!any);
 }
 
@@ -175,12 +182,15 @@ static Value builtin_number(const BuiltinCall *c) {
         char *end = NULL;
         const char *text = value.text;
         BigInt base = !to_float && c->args[1].kind ? expect_int(c->ev, c->span, c->args[1]) : 10;
-        value = to_float ? value_float(strtod(text, &end)) : value_int(strtoll(text, &end, base >= 2 && base <= 36 ? (int)base : 0));
+        value = to_float ? value_float(strtod(text, &end))
+                         : value_int(strtoll(text, &end, base >= 2 && base <= 36 ? (int)base : 0));
         if (end == text || end[strspn(end, " \n")] || (!to_float && fabs(value_real(value)) >= 0x1p63))
             fail_at(c->ev->cx, c->span, "%s() cannot read %s", c->builtin->name, value_repr(c->ev, c->args[0]));
     }
     double real = expect_real(c->ev, c->span, value);
-    return to_float ? value_float(real) : value_is_int(value) ? value_int(value.integer) : exact_integer(c->ev, c->span, real);
+    return to_float              ? value_float(real)
+           : value_is_int(value) ? value_int(value.integer)
+                                 : exact_integer(c->ev, c->span, real);
 }
 
 static Value builtin_bool(const BuiltinCall *c) {
@@ -209,7 +219,8 @@ static Value builtin_chr(const BuiltinCall *c) {
 static Value builtin_isinstance(const BuiltinCall *c) {
     EACH(kind, c->args[1].kind == VALUE_TUPLE ? *c->args[1].items : ((Values){&c->args[1], 1, 1})) {
         const char *name = value_repr(c->ev, kind);
-        if (same_text(name, value_kind_name(c->args[0])) || (same_text(name, "int") && value_is_int(c->args[0]))) return value_bool(true);
+        if (same_text(name, value_kind_name(c->args[0])) || (same_text(name, "int") && value_is_int(c->args[0])))
+            return value_bool(true);
     }
     return value_bool(false);
 }
@@ -267,7 +278,8 @@ static Value math_to_integer(const BuiltinCall *c) {
 }
 
 static Value math_angle(const BuiltinCall *c) {
-    return value_binary(c->ev, c->span, OP_MUL, c->args[0], value_float(is_named(c, "degrees") ? 180 / M_PI : M_PI / 180));
+    return value_binary(c->ev, c->span, OP_MUL, c->args[0],
+                        value_float(is_named(c, "degrees") ? 180 / M_PI : M_PI / 180));
 }
 
 static Value math_prod(const BuiltinCall *c) {
@@ -293,7 +305,7 @@ static Value math_gcd(const BuiltinCall *c) {
 }
 
 const Builtin MATH_FUNCTIONS[] = {
-    {"floor", "x", math_to_integer}, {"ceil", "x", math_to_integer}, {"trunc", "x", math_to_integer},
-    {"degrees", "x", math_angle},    {"radians", "x", math_angle},   {"prod", "iterable", math_prod},
+    {"floor", "x", math_to_integer},    {"ceil", "x", math_to_integer}, {"trunc", "x", math_to_integer},
+    {"degrees", "x", math_angle},       {"radians", "x", math_angle},   {"prod", "iterable", math_prod},
     {"factorial", "n", math_factorial}, {"gcd", "*integers", math_gcd}, {0},
 };

@@ -21,10 +21,12 @@ static bool is_rest(AstParam param) {
 }
 
 int *match_arguments(Context *cx, Span span, const char *callee, AstParams params, Strings keywords) {
-    int *targets = NEW_ARRAY(&cx->arena, int, keywords.count + params.count), *filled = targets + keywords.count, next = 0;
+    int *targets = NEW_ARRAY(&cx->arena, int, keywords.count + params.count), *filled = targets + keywords.count,
+        next = 0;
     EACH(keyword, keywords) {
         int target = keyword ? find_keyword(cx, span, callee, params, keyword) : next;
-        if (!keyword && (next == params.count || params.items[next].kind == PARAM_KEYWORD || params.items[next].kind == PARAM_KEYWORD_REST))
+        if (!keyword && (next == params.count || params.items[next].kind == PARAM_KEYWORD ||
+                         params.items[next].kind == PARAM_KEYWORD_REST))
             fail_at(cx, span, "too many arguments: %s() takes %d by position", callee, next);
         if (filled[target]++ && !is_rest(params.items[target]))
             fail_at(cx, span, "%s() is given the argument '%s' twice", callee, params.items[target].name);
@@ -32,13 +34,14 @@ int *match_arguments(Context *cx, Span span, const char *callee, AstParams param
         targets[keyword_index] = target;
     }
     EACH(param, params)
-    if (!filled[param_index] && !param.fallback && !is_rest(param))
-        fail_at(cx, span, "%s() is missing the argument '%s'", callee, param.name);
+        if (!filled[param_index] && !param.fallback && !is_rest(param))
+            fail_at(cx, span, "%s() is missing the argument '%s'", callee, param.name);
     return targets;
 }
 
 // Fills `bound`, one value a parameter, leaving those that have no argument as they are.
-static void bind(Evaluator *ev, Span span, const char *callee, AstParams params, Values args, Strings keywords, Value *bound) {
+static void bind(Evaluator *ev, Span span, const char *callee, AstParams params, Values args, Strings keywords,
+                 Value *bound) {
     const int *targets = match_arguments(ev->cx, span, callee, params, keywords);
     EACH(param, params) {
         if (param.kind == PARAM_REST) bound[param_index] = value_items(ev, VALUE_TUPLE, (Values){0});
@@ -47,9 +50,12 @@ static void bind(Evaluator *ev, Span span, const char *callee, AstParams params,
     EACH(arg, args) {
         Value *slot = &bound[targets[arg_index]];
         AstParamKind kind = params.items[targets[arg_index]].kind;
-        if (kind == PARAM_REST) PUSH(ev->arena, *slot->items, arg);
-        else if (kind == PARAM_KEYWORD_REST) table_set(ev, span, *slot, value_string(keywords.items[arg_index]), arg);
-        else *slot = arg;
+        if (kind == PARAM_REST)
+            PUSH(ev->arena, *slot->items, arg);
+        else if (kind == PARAM_KEYWORD_REST)
+            table_set(ev, span, *slot, value_string(keywords.items[arg_index]), arg);
+        else
+            *slot = arg;
     }
 }
 
@@ -62,7 +68,9 @@ static Value call_builtin(Evaluator *ev, Span span, const Builtin *builtin, Valu
     for (const char *at = builtin->params; *at; at += strspn(at, "? ")) {
         size_t stars = strspn(at, "*"), length = strcspn(at + stars, "? ");
         list[params.count++] = (AstParam){arena_string(ev->arena, at + stars, length),
-                                          .kind = stars == 2 ? PARAM_KEYWORD_REST : stars ? PARAM_REST : plain,
+                                          .kind = stars == 2 ? PARAM_KEYWORD_REST
+                                                  : stars    ? PARAM_REST
+                                                             : plain,
                                           .fallback = at[stars + length] == '?' ? &optional : NULL};
         if (stars) plain = PARAM_KEYWORD;
         at += stars + length;
@@ -74,7 +82,8 @@ static Value call_builtin(Evaluator *ev, Span span, const Builtin *builtin, Valu
 
 static Value make_record(Evaluator *ev, Span span, const Type *type, Value fields) {
     EACH(field, type->fields)
-    if (is_number(field.type)) ITEM(fields, field_index) = value_convert(ev, span, field.type, ITEM(fields, field_index));
+        if (is_number(field.type))
+            ITEM(fields, field_index) = value_convert(ev, span, field.type, ITEM(fields, field_index));
     fields.type = type;
     return fields;
 }
@@ -103,14 +112,19 @@ static Value call_intrinsic(Evaluator *ev, Span span, Value callee, Values args)
     const Intrinsic *intrinsic = callee.intrinsic;
     const char *name = intrinsic->name;
     bool predicate = same_text(intrinsic->signature, "bF"), has_base = same_text(name, "log") && args.count == 2;
-    if (!predicate && !intrinsic->fold1 && !intrinsic->fold2) fail_at(ev->cx, span, "%s() cannot be called in compile-time code", name);
+    if (!predicate && !intrinsic->fold1 && !intrinsic->fold2)
+        fail_at(ev->cx, span, "%s() cannot be called in compile-time code", name);
     int count = intrinsic->fold2 || has_base ? 2 : 1;
     if (args.count != count) fail_at(ev->cx, span, "%s() takes %d arguments, not %d", name, count, args.count);
     double x = expect_real(ev, span, args.items[0]), y = expect_real(ev, span, LAST(args));
-    if (predicate) return value_bool(same_text(name, "isnan") ? isnan(x) : same_text(name, "isinf") ? isinf(x) : isfinite(x));
-    Value result = value_float(has_base ? log(x) / log(y) : intrinsic->fold2 ? intrinsic->fold2(x, y) : intrinsic->fold1(x));
+    if (predicate)
+        return value_bool(same_text(name, "isnan") ? isnan(x) : same_text(name, "isinf") ? isinf(x) : isfinite(x));
+    Value result = value_float(has_base           ? log(x) / log(y)
+                               : intrinsic->fold2 ? intrinsic->fold2(x, y)
+                                                  : intrinsic->fold1(x));
     const Type *type = callee.type;
-    EACH(arg, args) if (!callee.type && arg.type && is_float(arg.type)) type = type ? type_mix(ev->cx, type, arg.type) : arg.type;
+    EACH(arg, args)
+        if (!callee.type && arg.type && is_float(arg.type)) type = type ? type_mix(ev->cx, type, arg.type) : arg.type;
     return type ? value_convert(ev, span, type_promote(type), result) : result;
 }
 

@@ -5,7 +5,8 @@
 static Strings string_list(const BuiltinCall *c, Value list, const char *what) {
     Strings strings = {0};
     if (list.kind <= VALUE_NONE) return strings;
-    if (!value_is_sequence(list)) fail_at(c->ev->cx, c->span, "%s must be a list of strings, not %s", what, value_kind_name(list));
+    if (!value_is_sequence(list))
+        fail_at(c->ev->cx, c->span, "%s must be a list of strings, not %s", what, value_kind_name(list));
     EACH(item, *list.items) PUSH(c->ev->arena, strings, expect_string(c->ev, c->span, item));
     return strings;
 }
@@ -20,7 +21,8 @@ static const char *expect_name(const BuiltinCall *c, Value value, const char *wh
 static Value with_role(const BuiltinCall *c, Value function, Role role) {
     if (function.kind != VALUE_FUNCTION || function.def->role > ROLE_COMPILED)
         fail_at(c->ev->cx, c->span, "%s decorates a function, not %s", c->builtin->name, value_kind_name(function));
-    if (function.def->c_name) fail_at(c->ev->cx, function.def->ast->span, "a function whose body is '...' declares C's, and is not compiled");
+    if (function.def->c_name)
+        fail_at(c->ev->cx, function.def->ast->span, "a function whose body is '...' declares C's, and is not compiled");
     Def *def = NEW(c->ev->arena, Def);
     *def = *function.def;
     def->role = role;
@@ -40,7 +42,8 @@ static Value python_module(const BuiltinCall *c) {
 }
 
 static Value spec_item(const BuiltinCall *c) {
-    if (c->args[0].kind != VALUE_DICT) fail_at(c->ev->cx, c->span, "SpecItem takes a dict first, not %s", value_kind_name(c->args[0]));
+    if (c->args[0].kind != VALUE_DICT)
+        fail_at(c->ev->cx, c->span, "SpecItem takes a dict first, not %s", value_kind_name(c->args[0]));
     Spec *spec = NEW(c->ev->arena, Spec);
     *spec = (Spec){expect_name(c, c->args[1], "an instance's name"), c->args[0], c->span};
     return (Value){VALUE_SPEC, .spec = spec};
@@ -49,7 +52,8 @@ static Value spec_item(const BuiltinCall *c) {
 static void add_spec(const BuiltinCall *c, Def *def, Spec spec) {
     const Spec *earlier = map_get(&def->owner->specs, spec.name);
     if (earlier)
-        fail_at(c->ev->cx, spec.span, "duplicate instance name '%s': the first is on line %d", spec.name, span_line(earlier->span));
+        fail_at(c->ev->cx, spec.span, "duplicate instance name '%s': the first is on line %d", spec.name,
+                span_line(earlier->span));
     Spec *kept = NEW(c->ev->arena, Spec);
     *kept = spec;
     kept->def = def;
@@ -73,7 +77,8 @@ static Value register_function(const BuiltinCall *c) {
     EACH(attribute, def->c_attrs) require_c_attribute(c->ev, c->span, attribute);
     if (c->args[1].kind > VALUE_NONE) {
         EACH(item, value_iterate(c->ev, c->span, c->args[1])) {
-            if (item.kind != VALUE_SPEC) fail_at(c->ev->cx, c->span, "types must be a list of SpecItem, not of %s", value_kind_name(item));
+            if (item.kind != VALUE_SPEC)
+                fail_at(c->ev->cx, c->span, "types must be a list of SpecItem, not of %s", value_kind_name(item));
             add_spec(c, def, *item.spec);
         }
     } else if (!def->ast->type_params.count) {
@@ -87,7 +92,8 @@ static Value register_function(const BuiltinCall *c) {
 static Value compile_fn(const BuiltinCall *c) {
     static const Builtin decorator = {"compile_fn", "self types c_attrs pybind function", register_function};
     bool bare = c->args[1].kind == VALUE_FUNCTION;
-    Value parts[] = {{VALUE_BUILTIN, .builtin = &decorator}, c->args[0], bare ? value_none() : c->args[1], c->args[2], c->args[3]};
+    Value parts[] = {
+        {VALUE_BUILTIN, .builtin = &decorator}, c->args[0], bare ? value_none() : c->args[1], c->args[2], c->args[3]};
     Value bound = value_items(c->ev, VALUE_BOUND, (Values){parts, COUNT_OF(parts), 0});
     return bare ? call_with(c->ev, c->span, bound, c->args[1]) : bound;
 }
@@ -96,7 +102,8 @@ static Value compile(const BuiltinCall *c) {
     PythonModule *module = module_of(c);
     const char *compiler = c->args[1].kind > VALUE_NONE ? path_base(expect_string(c->ev, c->span, c->args[1])) : "cc";
     module->wants_cuda = same_text(compiler, "nvcc");
-    if (!module->wants_cuda && !same_text(compiler, "cc") && !starts_with(compiler, "gcc") && !starts_with(compiler, "clang"))
+    if (!module->wants_cuda && !same_text(compiler, "cc") && !starts_with(compiler, "gcc") &&
+        !starts_with(compiler, "clang"))
         fail_with_help(c->ev->cx, c->span, "name \"gcc\" or \"nvcc\"; the variables CC and NVCC choose the program",
                        "unknown compiler %s", value_repr(c->ev, c->args[1]));
     module->cflags = string_list(c, c->args[2], "cflags");

@@ -9,7 +9,8 @@ static Value eval_name(Evaluator *ev, Scope *scope, const AstExpr *expr) {
     Value value = scope_find(scope, expr->text);
     if (value.kind == VALUE_MISSING) refuse_unknown_name(ev, scope, expr);
     if (value.kind == VALUE_RUNTIME)
-        fail_with_help(ev->cx, expr->span, "a constant is a global, a type parameter, or a local that is Annotated[T, \"const\"]",
+        fail_with_help(ev->cx, expr->span,
+                       "a constant is a global, a type parameter, or a local that is Annotated[T, \"const\"]",
                        "'%s' is not known at compile time, and a constant is needed here", expr->text);
     return value;
 }
@@ -21,7 +22,8 @@ static Value new_collection(Evaluator *ev, AstExprKind kind) {
 
 static Value eval_mapping(Evaluator *ev, Scope *scope, const AstExpr *starred) {
     Value mapping = eval_arg(ev, scope, starred, 0);
-    if (mapping.kind != VALUE_DICT) fail_at(ev->cx, starred->span, "'**' needs a dict, not %s", value_kind_name(mapping));
+    if (mapping.kind != VALUE_DICT)
+        fail_at(ev->cx, starred->span, "'**' needs a dict, not %s", value_kind_name(mapping));
     return mapping;
 }
 
@@ -29,17 +31,20 @@ static void add_element(Evaluator *ev, Scope *scope, Value collection, const Ast
     Span span = element->span;
     if (element->kind == AST_DOUBLE_STARRED) {
         EACH(entry, eval_mapping(ev, scope, element).table->entries)
-        table_set(ev, span, collection, ((Pair *)entry.value)->key, ((Pair *)entry.value)->value);
+            table_set(ev, span, collection, ((Pair *)entry.value)->key, ((Pair *)entry.value)->value);
         return;
     }
-    Value value = element->kind == AST_PAIR || element->kind == AST_STARRED ? eval_arg(ev, scope, element, 0) : eval_expr(ev, scope, element);
+    Value value = element->kind == AST_PAIR || element->kind == AST_STARRED ? eval_arg(ev, scope, element, 0)
+                                                                            : eval_expr(ev, scope, element);
     if (element->kind == AST_PAIR) {
         table_set(ev, span, collection, value, eval_arg(ev, scope, element, 1));
         return;
     }
     EACH(item, element->kind == AST_STARRED ? value_iterate(ev, span, value) : ((Values){&value, 1, 1})) {
-        if (collection.kind == VALUE_SET) table_set(ev, span, collection, item, value_none());
-        else PUSH(ev->arena, *collection.items, item);
+        if (collection.kind == VALUE_SET)
+            table_set(ev, span, collection, item, value_none());
+        else
+            PUSH(ev->arena, *collection.items, item);
     }
 }
 
@@ -103,7 +108,8 @@ static Value eval_call(Evaluator *ev, Scope *scope, const AstExpr *expr) {
             continue;
         }
         add_element(ev, scope, args, arg->kind == AST_KEYWORD ? arg->args.items[0] : arg);
-        while (keywords.count < args.items->count) PUSH(ev->arena, keywords, arg->kind == AST_KEYWORD ? arg->text : NULL);
+        while (keywords.count < args.items->count)
+            PUSH(ev->arena, keywords, arg->kind == AST_KEYWORD ? arg->text : NULL);
     }
     return value_call(ev, expr->span, callee, *args.items, keywords);
 }
@@ -116,8 +122,10 @@ static Value eval_composite(Evaluator *ev, Scope *scope, const AstExpr *expr) {
     }
     Value value = new_collection(ev, expr->kind);
     EACH(element, expr->args) {
-        if (element) add_element(ev, scope, value, element);
-        else PUSH(ev->arena, *value.items, value_none());
+        if (element)
+            add_element(ev, scope, value, element);
+        else
+            PUSH(ev->arena, *value.items, value_none());
     }
     if (expr->kind == AST_SLICE) value.kind = VALUE_SLICE;
     return value;

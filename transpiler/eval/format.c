@@ -13,9 +13,12 @@ static void add_quoted(Text *out, const char *text) {
     text_add_char(out, quote);
     for (; *text; text++) {
         if (*text == quote || *text == '\\') text_add_char(out, '\\');
-        if (strchr("\n\t\r", *text)) text_add(out, *text == '\n' ? "\\n" : *text == '\t' ? "\\t" : "\\r");
-        else if (iscntrl((unsigned char)*text)) text_format(out, "\\x%02x", *text);
-        else text_add_char(out, *text);
+        if (strchr("\n\t\r", *text))
+            text_add(out, *text == '\n' ? "\\n" : *text == '\t' ? "\\t" : "\\r");
+        else if (iscntrl((unsigned char)*text))
+            text_format(out, "\\x%02x", *text);
+        else
+            text_add_char(out, *text);
     }
     text_add_char(out, quote);
 }
@@ -134,7 +137,8 @@ static const char *number_digits(Evaluator *ev, Specifier s, Value value) {
         value.real = fabs(value.real);
         return value_repr(ev, value);
     }
-    if (!value_is_int(value) || (s.type && !strchr("dxXob", s.type))) return real_digits(ev, s, fabs(value_real(value)));
+    if (!value_is_int(value) || (s.type && !strchr("dxXob", s.type)))
+        return real_digits(ev, s, fabs(value_real(value)));
     int base = tolower(s.type) == 'x' ? 16 : s.type == 'o' ? 8 : s.type == 'b' ? 2 : 10;
     return s.precision < 0 ? integer_text(ev->arena, value.integer < 0 ? -value.integer : value.integer, base) : NULL;
 }
@@ -144,10 +148,13 @@ const char *value_format(Evaluator *ev, Span span, Value value, const char *spec
     bool numeric = value_is_number(value);
     Specifier s = parse_specifier(ev, span, specifier, numeric);
     const char *digits = numeric ? number_digits(ev, s, value) : !s.type || s.type == 's' ? value_str(ev, value) : NULL;
-    if (!digits) fail_at(ev->cx, span, "the format specifier '%s' does not apply to %s", specifier, value_kind_name(value));
+    if (!digits)
+        fail_at(ev->cx, span, "the format specifier '%s' does not apply to %s", specifier, value_kind_name(value));
     Text lead = {ev->arena}, body = {ev->arena}, out = {ev->arena};
-    if (numeric && signbit(value_real(value)) && !isnan(value_real(value))) text_add_char(&lead, '-');
-    else if (s.sign && s.sign != '-') text_add_char(&lead, s.sign);
+    if (numeric && signbit(value_real(value)) && !isnan(value_real(value)))
+        text_add_char(&lead, '-');
+    else if (s.sign && s.sign != '-')
+        text_add_char(&lead, s.sign);
     if (s.alternate && s.type && strchr("xXob", s.type)) text_format(&lead, "0%c", s.type);
     int whole = s.grouping ? (int)strspn(digits, "0123456789") : 0, room = s.width - (int)lead.length;
     EACH(character, value_iterate(ev, span, value_string(digits))) {
@@ -156,8 +163,10 @@ const char *value_format(Evaluator *ev, Span span, Value value, const char *spec
             text_add_char(&body, s.grouping);
             room--;
         }
-        if (isupper(s.type)) text_add_char(&body, (char)toupper(*character.text));
-        else text_add(&body, character.text);
+        if (isupper(s.type))
+            text_add_char(&body, (char)toupper(*character.text));
+        else
+            text_add(&body, character.text);
         room--;
     }
     int before = s.align == '<' ? 0 : s.align == '^' ? room / 2 : room;
@@ -187,8 +196,14 @@ const char *percent_format(Evaluator *ev, Span span, const char *format, Value o
         bool text = *at == 's' || *at == 'r';
         if (text) value = value_string(*at == 'r' ? value_repr(ev, value) : value_str(ev, value));
         if (strchr("di", *at) && value.kind == VALUE_FLOAT) value = exact_integer(ev, span, value.real);
-        const char *specifier = arena_format(ev->arena, "%s%.*s%c", left ? "<" : text ? ">" : "", (int)(at - options), options,
-                                             text ? 's' : *at == 'i' ? 'd' : *at);
+        const char *specifier = arena_format(ev->arena, "%s%.*s%c",
+                                             left   ? "<"
+                                             : text ? ">"
+                                                    : "",
+                                             (int)(at - options), options,
+                                             text         ? 's'
+                                             : *at == 'i' ? 'd'
+                                                          : *at);
         text_add(&out, value_format(ev, span, value, specifier));
     }
     if (used != values.count) fail_at(ev->cx, span, "this %% format does not match its values");

@@ -29,8 +29,8 @@ static Module *new_module(Evaluator *ev, const char *name, int root, const char 
 static Module *run_module(Evaluator *ev, Module *module) {
     module->running = true;
     EACH(stmt, syntax_parse_module(ev->cx, module->source))
-    if (run_block(ev, module->globals, (AstBlock){&stmt, 1, 1}, NULL) != FLOW_NEXT)
-        fail_at(ev->cx, stmt->span, "'break' or 'continue' outside a loop");
+        if (run_block(ev, module->globals, (AstBlock){&stmt, 1, 1}, NULL) != FLOW_NEXT)
+            fail_at(ev->cx, stmt->span, "'break' or 'continue' outside a loop");
     module->running = false;
     return module;
 }
@@ -44,7 +44,8 @@ Module *eval_main(Evaluator *ev, const char *name, const Source *source) {
 static Source *probe(Evaluator *ev, Span span, int root, const char *name) {
     const char *path = path_join(ev->arena, ev->roots.items[root], name);
     Bytes content = file_read(ev->arena, path, SOURCE_LIMIT);
-    if (!content.data && errno != ENOENT && errno != ENOTDIR) fail_at(ev->cx, span, "cannot read %s: %s", path, strerror(errno));
+    if (!content.data && errno != ENOENT && errno != ENOTDIR)
+        fail_at(ev->cx, span, "cannot read %s: %s", path, strerror(errno));
     PUSH(ev->arena, ev->probes, {root, name, content});
     return content.data ? syntax_decode(ev->cx, path, name, content) : NULL;
 }
@@ -54,29 +55,34 @@ static Module *load(Evaluator *ev, Span span, const char *name, int root, const 
     Module *module = map_get(&ev->modules, module_key(ev, root, stem));
     if (module) return module;
     Source *source = probe(ev, span, root, path_join(ev->arena, stem, "__init__.py"));
-    if (!source && *stem && !same_text(path_base(stem), "..")) source = probe(ev, span, root, arena_format(ev->arena, "%s.py", stem));
+    if (!source && *stem && !same_text(path_base(stem), ".."))
+        source = probe(ev, span, root, arena_format(ev->arena, "%s.py", stem));
     return source ? run_module(ev, new_module(ev, name, root, stem, source)) : NULL;
 }
 
 // A directory is a package even with no __init__.py. It is taken on trust until something is asked of it.
 static Module *load_or_assume(Evaluator *ev, Span span, const char *name, int root, const char *stem) {
     Module *module = NULL;
-    for (int i = root < 0 ? 0 : root; !module && i < (root < 0 ? ev->roots.count : root + 1); i++) module = load(ev, span, name, i, stem);
+    for (int i = root < 0 ? 0 : root; !module && i < (root < 0 ? ev->roots.count : root + 1); i++)
+        module = load(ev, span, name, i, stem);
     return module ? module : new_module(ev, name, root, stem, NULL);
 }
 
 static bool exists(Evaluator *ev, const Module *module) {
     if (module->source || module->built_in) return true;
     EACH(root, ev->roots)
-    if ((module->root < 0 || module->root == root_index) && file_exists(path_join(ev->arena, root, *module->stem ? module->stem : ".")))
-        return true;
+        if ((module->root < 0 || module->root == root_index) &&
+            file_exists(path_join(ev->arena, root, *module->stem ? module->stem : ".")))
+            return true;
     return false;
 }
 
 static Module *require_module(Evaluator *ev, Span span, Module *module) {
     if (!exists(ev, module))
-        fail_with_help(ev->cx, span, "a kernel file can import ndt, ndt.cuda, math, typing and other kernel files; -I adds a directory",
-                       "no module named '%s'", module->name);
+        fail_with_help(
+            ev->cx, span,
+            "a kernel file can import ndt, ndt.cuda, math, typing and other kernel files; -I adds a directory",
+            "no module named '%s'", module->name);
     return module;
 }
 
@@ -105,7 +111,9 @@ static Module *starting_package(Evaluator *ev, const Module *from, int dots) {
     Text name = {ev->arena};
     for (int i = 0; i < dots; i++) {
         text_add_char(&name, '.');
-        if (i) stem = is_one_of(path_base(stem), ". ..") ? path_join(ev->arena, stem, "..") : path_directory(ev->arena, stem);
+        if (i)
+            stem =
+                is_one_of(path_base(stem), ". ..") ? path_join(ev->arena, stem, "..") : path_directory(ev->arena, stem);
     }
     return new_module(ev, name.data, from->root, same_text(stem, ".") ? "" : stem, NULL);
 }
@@ -117,7 +125,8 @@ Value module_member(Evaluator *ev, Span span, Module *module, const char *name) 
     if (exists(ev, inner)) return (Value){VALUE_MODULE, .module = inner};
     Suggestion suggestion = {name};
     EACH(entry, module->globals->names.entries) suggestion_offer(&suggestion, entry.key);
-    const char *help = module->running ? "the module is still being imported: its imports are circular" : suggestion_help(ev->cx, &suggestion);
+    const char *help = module->running ? "the module is still being imported: its imports are circular"
+                                       : suggestion_help(ev->cx, &suggestion);
     fail_with_help(ev->cx, span, help, "module '%s' has no name '%s'", module->name, name);
 }
 
@@ -129,18 +138,22 @@ static void bind(Evaluator *ev, Scope *scope, const char *name, Value value) {
 static void import_all(Evaluator *ev, Scope *scope, Span span, Module *module) {
     const Value *listed = map_get(&module->globals->names, "__all__");
     if (listed) {
-        EACH(name, value_iterate(ev, span, *listed)) bind(ev, scope, expect_string(ev, span, name), module_member(ev, span, module, expect_string(ev, span, name)));
+        EACH(name, value_iterate(ev, span, *listed))
+            bind(ev, scope, expect_string(ev, span, name),
+                 module_member(ev, span, module, expect_string(ev, span, name)));
         return;
     }
     EACH(entry, module->globals->names.entries)
-    if (module->built_in || *(const char *)entry.key != '_') bind(ev, scope, entry.key, *(Value *)entry.value);
+        if (module->built_in || *(const char *)entry.key != '_') bind(ev, scope, entry.key, *(Value *)entry.value);
 }
 
 void run_import(Evaluator *ev, Scope *scope, const AstStmt *stmt) {
     Module *start = starting_package(ev, scope->module, stmt->import.dots), *from = NULL;
     Span from_span = stmt->import.from_span;
-    if (stmt->import.from && *stmt->import.from) from = descend(ev, from_span, start, stmt->import.from);
-    else if (stmt->import.from) from = load_or_assume(ev, from_span, start->name, start->root, start->stem);
+    if (stmt->import.from && *stmt->import.from)
+        from = descend(ev, from_span, start, stmt->import.from);
+    else if (stmt->import.from)
+        from = load_or_assume(ev, from_span, start->name, start->root, start->stem);
     EACH(item, stmt->import.names) {
         if (from && same_text(item.name, "*")) {
             import_all(ev, scope, item.span, from);

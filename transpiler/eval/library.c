@@ -4,11 +4,13 @@
 #include <math.h>
 
 // Names that the checker or an annotation gives meaning to.
-static const Builtin NDT_NAMES[] = {{"prange"}, {"Array1"}, {"Array2"}, {"Array3"}, {"Array4"}, {"Array5"}, {"Array6"}, {"ref"}, {0}};
+static const Builtin NDT_NAMES[] = {{"prange"}, {"Array1"}, {"Array2"}, {"Array3"}, {"Array4"},
+                                    {"Array5"}, {"Array6"}, {"ref"},    {0}};
 static const Builtin C_NAMES[] = {{"NULL"}, {"static_assert"}, {"printf"}, {"fprintf"}, {"stdout"}, {"stderr"}, {0}};
 static const Builtin CUDA_NAMES[] = {{"threadIdx"}, {"blockIdx"}, {"blockDim"}, {"gridDim"}, {0}};
-static const Builtin TYPING_NAMES[] = {{"Annotated"}, {"Any"},  {"Callable"}, {"Final"},    {"List"}, {"Literal"},
-                                       {"NamedTuple"}, {"Optional"}, {"Sequence"}, {"Tuple"}, {"TypeAlias"}, {0}};
+static const Builtin TYPING_NAMES[] = {{"Annotated"}, {"Any"},     {"Callable"},   {"Final"},
+                                       {"List"},      {"Literal"}, {"NamedTuple"}, {"Optional"},
+                                       {"Sequence"},  {"Tuple"},   {"TypeAlias"},  {0}};
 
 typedef struct {
     Evaluator *ev;
@@ -28,7 +30,8 @@ static void define_intrinsics(const Library *l) {
         if (!is_one_of(l->module->name, intrinsic->modules)) continue;
         define(l, intrinsic->name, (Value){VALUE_INTRINSIC, .intrinsic = intrinsic});
         if (same_text(l->module->name, "ndt") && *intrinsic->signature == 'F')
-            define(l, arena_format(l->ev->arena, "%sf", intrinsic->name), (Value){VALUE_INTRINSIC, T_F32, .intrinsic = intrinsic});
+            define(l, arena_format(l->ev->arena, "%sf", intrinsic->name),
+                   (Value){VALUE_INTRINSIC, T_F32, .intrinsic = intrinsic});
     }
 }
 

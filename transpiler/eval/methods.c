@@ -36,7 +36,8 @@ static Value string_strip(const BuiltinCall *c) {
 }
 
 static Value string_affix(const BuiltinCall *c) {
-    bool front = is_named(c, "startswith") || is_named(c, "removeprefix"), removes = starts_with(c->builtin->name, "remove");
+    bool front = is_named(c, "startswith") || is_named(c, "removeprefix"),
+         removes = starts_with(c->builtin->name, "remove");
     const char *text = c->args[0].text;
     EACH(affix, c->args[1].kind == VALUE_TUPLE ? *c->args[1].items : ((Values){&c->args[1], 1, 1})) {
         size_t size = strlen(expect_string(c->ev, c->span, affix)), length = strlen(text);
@@ -102,9 +103,10 @@ static Value string_format(const BuiltinCall *c) {
         size_t length = strcspn(++at, "{}"), name_length = strcspn(at, ":{}");
         if (at[length] != '}') fail_at(c->ev->cx, c->span, "this format string is not supported; use an f-string");
         Value name = piece(c, at, name_length), specifier = piece(c, at + name_length, length - name_length);
-        Value value = name_length && !isdigit((unsigned char)*at)
-                          ? value_subscript(c->ev, c->span, c->args[2], name)
-                          : value_subscript(c->ev, c->span, c->args[1], value_int(name_length ? strtol(at, NULL, 10) : next++));
+        Value value =
+            name_length && !isdigit((unsigned char)*at)
+                ? value_subscript(c->ev, c->span, c->args[2], name)
+                : value_subscript(c->ev, c->span, c->args[1], value_int(name_length ? strtol(at, NULL, 10) : next++));
         text_add(&out, value_format(c->ev, c->span, value, specifier.text + (length > name_length)));
         at += length;
     }
@@ -135,7 +137,7 @@ const Builtin STRING_METHODS[] = {
 
 static Value list_extend(const BuiltinCall *c) {
     EACH(item, is_named(c, "append") ? ((Values){&c->args[1], 1, 1}) : value_iterate(c->ev, c->span, c->args[1]))
-    PUSH(c->ev->arena, *c->args[0].items, item);
+        PUSH(c->ev->arena, *c->args[0].items, item);
     return value_none();
 }
 
@@ -224,13 +226,15 @@ static Value dict_pop(const BuiltinCall *c) {
     if (c->args[2].kind && !table_find(c->ev, c->span, c->args[0], c->args[1])) return c->args[2];
     Value removed = value_subscript(c->ev, c->span, c->args[0], c->args[1]), keys = value_table(c->ev, VALUE_SET);
     table_set(c->ev, c->span, keys, c->args[1], value_none());
-    *c->args[0].table = *value_binary(c->ev, c->span, OP_SUB, (Value){VALUE_SET, .table = c->args[0].table}, keys).table;
+    *c->args[0].table =
+        *value_binary(c->ev, c->span, OP_SUB, (Value){VALUE_SET, .table = c->args[0].table}, keys).table;
     return removed;
 }
 
 static Value dict_update(const BuiltinCall *c) {
     Value more = builtin_find(BUILTINS, "dict")->call(&(BuiltinCall){c->ev, c->span, c->builtin, c->args + 1});
-    EACH(entry, more.table->entries) table_set(c->ev, c->span, c->args[0], ((Pair *)entry.value)->key, ((Pair *)entry.value)->value);
+    EACH(entry, more.table->entries)
+        table_set(c->ev, c->span, c->args[0], ((Pair *)entry.value)->key, ((Pair *)entry.value)->value);
     return value_none();
 }
 

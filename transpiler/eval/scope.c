@@ -41,7 +41,8 @@ Scope *scope_with_library(Evaluator *ev, Scope *parent) {
 void refuse_unknown_name(Evaluator *ev, const Scope *scope, const AstExpr *name) {
     static const char *const modules[] = {"ndt", "ndt.cuda", "math", "typing"};
     Suggestion suggestion = {name->text};
-    for (; scope; scope = scope->parent) EACH(entry, scope->names.entries) suggestion_offer(&suggestion, entry.key);
+    for (; scope; scope = scope->parent)
+        EACH(entry, scope->names.entries) suggestion_offer(&suggestion, entry.key);
     for (const Builtin *builtin = BUILTINS; builtin->name; builtin++) suggestion_offer(&suggestion, builtin->name);
     const char *help = suggestion_help(ev->cx, &suggestion);
     for (int i = COUNT_OF(modules) - 1; i >= 0; i--) {

@@ -8,7 +8,8 @@ static void unpack(Evaluator *ev, Scope *scope, const AstExpr *target, Values it
         fail_at(ev->cx, target->span, "cannot unpack %d values into %d targets", items.count, target->args.count);
     EACH(part, target->args) {
         if (part->kind == AST_STARRED) {
-            assign_target(ev, scope, part->args.items[0], value_items(ev, VALUE_LIST, (Values){items.items + next, spare + 1, 0}));
+            assign_target(ev, scope, part->args.items[0],
+                          value_items(ev, VALUE_LIST, (Values){items.items + next, spare + 1, 0}));
             next += spare + 1;
         } else {
             assign_target(ev, scope, part, items.items[next++]);
@@ -17,9 +18,12 @@ static void unpack(Evaluator *ev, Scope *scope, const AstExpr *target, Values it
 }
 
 static void store_item(Evaluator *ev, Span span, Value object, Value index, Value value) {
-    if (object.kind == VALUE_DICT) table_set(ev, span, object, index, value);
-    else if (object.kind == VALUE_LIST) ITEM(object, sequence_position(ev, span, index, object.items->count)) = value;
-    else fail_at(ev->cx, span, "the items of %s cannot be assigned", value_kind_name(object));
+    if (object.kind == VALUE_DICT)
+        table_set(ev, span, object, index, value);
+    else if (object.kind == VALUE_LIST)
+        ITEM(object, sequence_position(ev, span, index, object.items->count)) = value;
+    else
+        fail_at(ev->cx, span, "the items of %s cannot be assigned", value_kind_name(object));
 }
 
 void assign_target(Evaluator *ev, Scope *scope, const AstExpr *target, Value value) {
@@ -67,18 +71,24 @@ static void run_augmented(Evaluator *ev, Scope *scope, const AstStmt *stmt) {
         EACH(item, value_iterate(ev, stmt->span, operand)) PUSH(ev->arena, *value.items, item);
     } else {
         Value result = value_binary(ev, stmt->span, stmt->assign.op, value, operand);
-        if (value.kind == VALUE_LIST) *value.items = *result.items; // these change in place
-        else if (value.kind == VALUE_DICT || value.kind == VALUE_SET) *value.table = *result.table;
-        else value = result;
+        if (value.kind == VALUE_LIST)
+            *value.items = *result.items; // these change in place
+        else if (value.kind == VALUE_DICT || value.kind == VALUE_SET)
+            *value.table = *result.table;
+        else
+            value = result;
     }
-    if (is_item) store_item(ev, target->span, object, index, value);
-    else assign_target(ev, scope, target, value);
+    if (is_item)
+        store_item(ev, target->span, object, index, value);
+    else
+        assign_target(ev, scope, target, value);
 }
 
 static Flow run_loop(Evaluator *ev, Scope *scope, const AstStmt *stmt, Value *result) {
     const AstExpr *header = stmt->flow.value;
     Value source = stmt->kind == AST_FOR ? eval_expr(ev, scope, header) : value_none();
-    if (stmt->kind == AST_FOR && source.kind != VALUE_LIST) source = value_items(ev, VALUE_LIST, value_iterate(ev, header->span, source));
+    if (stmt->kind == AST_FOR && source.kind != VALUE_LIST)
+        source = value_items(ev, VALUE_LIST, value_iterate(ev, header->span, source));
     for (int i = 0; stmt->kind == AST_FOR ? i < source.items->count : value_truth(eval_expr(ev, scope, header)); i++) {
         if (stmt->kind == AST_FOR) assign_target(ev, scope, stmt->flow.target, ITEM(source, i));
         Flow flow = run_block(ev, scope, stmt->flow.body, result);
@@ -89,14 +99,16 @@ static Flow run_loop(Evaluator *ev, Scope *scope, const AstStmt *stmt, Value *re
 
 static bool is_stub(const AstDef *ast) {
     EACH(stmt, ast->body)
-    if (stmt->kind != AST_EXPRESSION || stmt->value->kind != (stmt == LAST(ast->body) ? AST_ELLIPSIS : AST_STRING)) return false;
+        if (stmt->kind != AST_EXPRESSION || stmt->value->kind != (stmt == LAST(ast->body) ? AST_ELLIPSIS : AST_STRING))
+            return false;
     return ast->body.count > 0;
 }
 
 Value define_function(Evaluator *ev, Scope *scope, const AstDef *ast) {
     Def *def = NEW(ev->arena, Def);
     *def = (Def){ast, scope, .c_name = is_stub(ast) ? ast->name : NULL};
-    EACH(param, ast->params) PUSH(ev->arena, def->defaults, param.fallback ? eval_expr(ev, scope, param.fallback) : (Value){0});
+    EACH(param, ast->params)
+        PUSH(ev->arena, def->defaults, param.fallback ? eval_expr(ev, scope, param.fallback) : (Value){0});
     return (Value){VALUE_FUNCTION, .def = def};
 }
 
@@ -123,8 +135,10 @@ static void run_class(Evaluator *ev, Scope *scope, const AstDef *ast) {
             fail_at(ev->cx, stmt->span, "a NamedTuple may hold only annotated fields");
         const AstExpr *name = stmt->assign.targets.items[0], *annotation = stmt->assign.annotation;
         const Type *type = annotation_from_value(ev, annotation->span, eval_expr(ev, scope, annotation), false).type;
-        if (!is_number(type) && type->kind != TYPE_TUPLE) fail_at(ev->cx, annotation->span, "a field cannot be %s", type->name);
-        EACH(field, fields) if (same_text(field.name, name->text)) fail_at(ev->cx, name->span, "duplicate field '%s'", name->text);
+        if (!is_number(type) && type->kind != TYPE_TUPLE)
+            fail_at(ev->cx, annotation->span, "a field cannot be %s", type->name);
+        EACH(field, fields)
+            if (same_text(field.name, name->text)) fail_at(ev->cx, name->span, "duplicate field '%s'", name->text);
         PUSH(ev->arena, fields, {name->text, type});
         PUSH(ev->arena, constructor->params, {name->text, name->span, .fallback = stmt->assign.value});
     }
@@ -144,7 +158,8 @@ static void run_alias(Evaluator *ev, Scope *scope, const AstDef *ast) {
 static _Noreturn void run_raise(Evaluator *ev, Scope *scope, const AstStmt *stmt) {
     const AstExpr *raised = stmt->value;
     if (!raised) fail_at(ev->cx, stmt->span, "there is no exception to raise again");
-    if (raised->kind != AST_CALL || raised->args.count < 2) fail_at(ev->cx, stmt->span, "%s", span_text(ev->cx, raised->span));
+    if (raised->kind != AST_CALL || raised->args.count < 2)
+        fail_at(ev->cx, stmt->span, "%s", span_text(ev->cx, raised->span));
     fail_at(ev->cx, stmt->span, "%s: %s", span_text(ev->cx, raised->args.items[0]->span),
             value_str(ev, eval_expr(ev, scope, raised->args.items[1])));
 }
@@ -156,7 +171,9 @@ static Flow run_statement(Evaluator *ev, Scope *scope, const AstStmt *stmt, Valu
     case AST_ASSIGN: run_assignment(ev, scope, stmt); break;
     case AST_AUGMENTED: run_augmented(ev, scope, stmt); break;
     case AST_IF:
-        return run_block(ev, scope, value_truth(eval_expr(ev, scope, stmt->flow.value)) ? stmt->flow.body : stmt->flow.orelse, result);
+        return run_block(ev, scope,
+                         value_truth(eval_expr(ev, scope, stmt->flow.value)) ? stmt->flow.body : stmt->flow.orelse,
+                         result);
     case AST_WHILE:
     case AST_FOR: return run_loop(ev, scope, stmt, result);
     case AST_BREAK: return FLOW_BREAK;
@@ -175,7 +192,8 @@ static Flow run_statement(Evaluator *ev, Scope *scope, const AstStmt *stmt, Valu
     case AST_CLASS: run_class(ev, scope, stmt->def); break;
     case AST_IMPORT: run_import(ev, scope, stmt); break;
     case AST_ALIAS: run_alias(ev, scope, stmt->def); break;
-    case AST_UNSUPPORTED_STATEMENT: fail_at(ev->cx, stmt->span, "the '%s' statement is not supported", stmt->unsupported);
+    case AST_UNSUPPORTED_STATEMENT:
+        fail_at(ev->cx, stmt->span, "the '%s' statement is not supported", stmt->unsupported);
     }
     return FLOW_NEXT;
 }

@@ -26,9 +26,9 @@ Value value_table(Evaluator *ev, ValueKind kind) {
 
 const char *value_kind_name(Value value) {
     static const char *const names[] = {
-        "nothing", "None", "ellipsis", "bool", "int", "float", "str", "tuple", "list", "range", "slice", "type", "method",
-        "dict", "set", "type", "type", "function", "builtin", "function", "module", "PythonModule", "SpecItem",
-        "C expression", "variable"};
+        "nothing", "None",     "ellipsis", "bool",         "int",      "float",        "str",     "tuple", "list",
+        "range",   "slice",    "type",     "method",       "dict",     "set",          "type",    "type",  "function",
+        "builtin", "function", "module",   "PythonModule", "SpecItem", "C expression", "variable"};
     _Static_assert(COUNT_OF(names) == VALUE_RUNTIME + 1, "a name for each kind");
     return value.type && value.kind < VALUE_LIST ? value.type->name : names[value.kind];
 }
@@ -79,7 +79,8 @@ static void add_key(Evaluator *ev, Span span, Text *key, Value value, bool stric
     if (!strict && value.kind == VALUE_FLOAT && value.real == trunc(value.real) && fabs(value.real) < 0x1p126)
         value = value_int((BigInt)value.real);
     if (!strict && value_is_int(value)) value = value_int(value.integer);
-    if (value.kind == VALUE_BUILTIN && value_number_type(value, false)) value = value_type(value_number_type(value, false));
+    if (value.kind == VALUE_BUILTIN && value_number_type(value, false))
+        value = value_type(value_number_type(value, false));
     text_format(key, "%d:%p:", value.kind, strict || value.kind == VALUE_TYPE ? (const void *)value.type : NULL);
     if (value_is_int(value) || value.kind == VALUE_TYPE_VARIABLE) {
         text_add(key, integer_text(ev->arena, value.integer, 16));
@@ -128,14 +129,16 @@ static int order_numbers(Value a, Value b) {
 bool value_equal(Evaluator *ev, Span span, Value a, Value b) {
     guard_stack(ev->cx, span);
     charge(ev, span, 1);
-    if (value_is_number(a) || value_is_number(b)) return value_is_number(a) && value_is_number(b) && !order_numbers(a, b);
+    if (value_is_number(a) || value_is_number(b))
+        return value_is_number(a) && value_is_number(b) && !order_numbers(a, b);
     const Type *type = value_number_type(a, false);
     if (type) return type == value_number_type(b, false);
     if (a.kind != b.kind) return false;
     if (a.kind == VALUE_STRING) return same_text(a.text, b.text);
     if (a.kind >= VALUE_TUPLE && a.kind <= VALUE_BOUND) {
         if (a.items->count != b.items->count) return false;
-        EACH(item, *a.items) if (!value_equal(ev, span, item, ITEM(b, item_index))) return false;
+        EACH(item, *a.items)
+            if (!value_equal(ev, span, item, ITEM(b, item_index))) return false;
         return true;
     }
     if (a.kind != VALUE_DICT && a.kind != VALUE_SET) return a.type == b.type && a.def == b.def;
@@ -161,9 +164,11 @@ int value_order(Evaluator *ev, Span span, Value a, Value b) {
 
 BigInt value_length(Evaluator *ev, Span span, Value value) {
     if (value_is_sequence(value)) return value.items->count;
-    if (value.kind == VALUE_RANGE) return range_length(ITEM(value, 0).integer, ITEM(value, 1).integer, ITEM(value, 2).integer);
+    if (value.kind == VALUE_RANGE)
+        return range_length(ITEM(value, 0).integer, ITEM(value, 1).integer, ITEM(value, 2).integer);
     if (value.kind == VALUE_DICT || value.kind == VALUE_SET) return value.table->entries.count;
-    if (value.kind != VALUE_STRING) fail_at(ev->cx, span, "%s has no length and cannot be iterated", value_kind_name(value));
+    if (value.kind != VALUE_STRING)
+        fail_at(ev->cx, span, "%s has no length and cannot be iterated", value_kind_name(value));
     int length = 0;
     for (const char *c = value.text; *c; c++) length += (*c & 0xC0) != 0x80;
     return length;

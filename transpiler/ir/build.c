@@ -26,8 +26,10 @@ Expr *ir_zero(Context *cx, const Type *type) {
 
 Expr *ir_int(Context *cx, const Type *type, BigInt value) {
     Expr *expr = ir_zero(cx, type);
-    if (is_float(type)) expr->real = type_round_integer(type, value);
-    else expr->integer = type_wrap(type, value);
+    if (is_float(type))
+        expr->real = type_round_integer(type, value);
+    else
+        expr->integer = type_wrap(type, value);
     return expr;
 }
 
@@ -64,10 +66,14 @@ bool ir_is_int(const Expr *expr, BigInt value) {
 
 Expr *ir_unary(Context *cx, Operator op, Expr *operand) {
     if (is_int_constant(operand))
-        return ir_int(cx, operand->type, op == OP_NOT ? !operand->integer : op == OP_NEG ? -operand->integer : ~operand->integer);
+        return ir_int(cx, operand->type,
+                      op == OP_NOT   ? !operand->integer
+                      : op == OP_NEG ? -operand->integer
+                                     : ~operand->integer);
     if (op == OP_NEG && operand->kind == EXPR_CONST) return ir_real(cx, operand->type, -operand->real);
     if (op == OP_NOT && operand->kind == EXPR_UNARY && operand->op == OP_NOT) return ARG(operand, 0);
-    if (op == OP_NOT && operand->kind == EXPR_BINARY && is_comparison(operand->op) && is_integer(ARG(operand, 0)->type)) {
+    if (op == OP_NOT && operand->kind == EXPR_BINARY && is_comparison(operand->op) &&
+        is_integer(ARG(operand, 0)->type)) {
         static const Operator opposites[] = {OP_NE, OP_EQ, OP_GE, OP_GT, OP_LE, OP_LT};
         return ir_binary(cx, opposites[operand->op - OP_EQ], ARG(operand, 0), ARG(operand, 1));
     }
@@ -102,7 +108,8 @@ static Expr *simplify(Context *cx, Operator op, Expr *left, Expr *right) {
     if (((op == OP_ADD || op == OP_SUB) && ir_is_int(right, 0)) || (op == OP_MUL && ir_is_int(right, 1))) return left;
     if ((op == OP_ADD && ir_is_int(left, 0)) || (op == OP_MUL && ir_is_int(left, 1))) return right;
     bool offsets = (op == OP_ADD || op == OP_SUB) && is_int_constant(right) && right->type == T_I64;
-    if (offsets && left->kind == EXPR_BINARY && (left->op == OP_ADD || left->op == OP_SUB) && is_int_constant(ARG(left, 1))) {
+    if (offsets && left->kind == EXPR_BINARY && (left->op == OP_ADD || left->op == OP_SUB) &&
+        is_int_constant(ARG(left, 1))) {
         BigInt total = (op == OP_ADD ? 1 : -1) * right->integer + (left->op == OP_ADD ? 1 : -1) * ARG(left, 1)->integer;
         return ir_binary(cx, total < 0 ? OP_SUB : OP_ADD, ARG(left, 0), ir_int(cx, T_I64, total < 0 ? -total : total));
     }
@@ -231,7 +238,8 @@ const char *ir_escape_format(Context *cx, const char *text) {
 Stmt *ir_fail(Context *cx, Block *block, Span span, const char *what, Exprs values) {
     Stmt *stmt = ir_add(cx, block, STMT_FAIL, span, values);
     stmt->site = NEW(&cx->arena, Site);
-    stmt->site->message = arena_format(&cx->arena, "%s:%d: %s", ir_escape_format(cx, span.source->name), span_line(span), what);
+    stmt->site->message =
+        arena_format(&cx->arena, "%s:%d: %s", ir_escape_format(cx, span.source->name), span_line(span), what);
     return stmt;
 }
 

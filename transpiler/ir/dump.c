@@ -20,7 +20,9 @@ static const char *mention(Dumper *d, Function *function) {
 static const char *label(Dumper *d, const Expr *expr) {
     Arena *arena = &d->cx->arena;
     switch (expr->kind) {
-    case EXPR_CONST: return is_float(expr->type) ? real_text(arena, expr->real, expr->type->dtype) : integer_text(arena, expr->integer, 10);
+    case EXPR_CONST:
+        return is_float(expr->type) ? real_text(arena, expr->real, expr->type->dtype)
+                                    : integer_text(arena, expr->integer, 10);
     case EXPR_STRING: return arena_format(arena, "\"%s\"", expr->text);
     case EXPR_VAR: return expr->var->name;
     case EXPR_UNARY:
@@ -28,7 +30,8 @@ static const char *label(Dumper *d, const Expr *expr) {
     case EXPR_SELECT: return "select";
     case EXPR_CAST: return "cast";
     case EXPR_MAKE: return "make";
-    case EXPR_FIELD: return arena_format(arena, expr->field.slot < 0 ? ".%s" : ".%s[%d]", expr->field.name, expr->field.slot);
+    case EXPR_FIELD:
+        return arena_format(arena, expr->field.slot < 0 ? ".%s" : ".%s[%d]", expr->field.name, expr->field.slot);
     case EXPR_AT: return "at";
     case EXPR_ADDRESS: return "address";
     case EXPR_ELEMENT: return "element";

@@ -15,7 +15,8 @@ static unsigned own_effects(const Expr *expr) {
     case EXPR_C_NAME: return expr->c.effects;
     case EXPR_BINARY: {
         bool divides = expr->op == OP_FLOORDIV || expr->op == OP_MOD;
-        bool simple = expr->op == OP_POW && ARG(expr, 1)->kind == EXPR_CONST && is_float(expr->type) && (ARG(expr, 1)->real == 2 || ARG(expr, 1)->real == 0.5);
+        bool simple = expr->op == OP_POW && ARG(expr, 1)->kind == EXPR_CONST && is_float(expr->type) &&
+                      (ARG(expr, 1)->real == 2 || ARG(expr, 1)->real == 0.5);
         return divides || (expr->op == OP_POW && !simple) ? EFFECT_SCALAR : 0;
     }
     default: return is_memory(expr) ? EFFECT_READS : 0;
@@ -53,7 +54,8 @@ bool ir_is_checkable(const Expr *expr) {
     if (expr->kind != EXPR_BINARY || !is_integer(expr->type) || !expr->span.source) return false;
     const Expr *right = ARG(expr, 1);
     if (right->kind == EXPR_CONST && right->integer > 0) return false;
-    return expr->op == OP_FLOORDIV || expr->op == OP_MOD || ((is_shift(expr->op) || expr->op == OP_POW) && is_signed(right->type));
+    return expr->op == OP_FLOORDIV || expr->op == OP_MOD ||
+           ((is_shift(expr->op) || expr->op == OP_POW) && is_signed(right->type));
 }
 
 typedef struct {
@@ -99,7 +101,8 @@ static bool summarize_expr(Expr *expr, void *data) {
     if (is_memory(expr)) {
         pass_arguments(summary, expr->args.items, 1, 0, all);
     } else if (expr->kind == EXPR_CALL) {
-        pass_arguments(summary, expr->args.items, expr->args.count, expr->function->written, expr->function->dereferenced);
+        pass_arguments(summary, expr->args.items, expr->args.count, expr->function->written,
+                       expr->function->dereferenced);
     } else if (own_effects(expr) & EFFECT_WRITES) {
         // The CUDA runtime's calls take device pointers, and change only their first.
         bool runtime = own_effects(expr) & EFFECT_HOST, foreign = expr->kind == EXPR_C_CALL;
@@ -111,7 +114,8 @@ static bool summarize_expr(Expr *expr, void *data) {
 static bool summarize_stmt(Stmt *stmt, void *data) {
     Summary *summary = data;
     if (stmt->kind == STMT_LAUNCH)
-        pass_arguments(summary, stmt->exprs.items + LAUNCH_ARGUMENTS, stmt->exprs.count - LAUNCH_ARGUMENTS, stmt->kernel->written, 0);
+        pass_arguments(summary, stmt->exprs.items + LAUNCH_ARGUMENTS, stmt->exprs.count - LAUNCH_ARGUMENTS,
+                       stmt->kernel->written, 0);
     if (stmt->kind != STMT_ASSIGN) return true;
     const Expr *place = stmt->exprs.items[0];
     ParamSet origins = origins_of(summary, stmt->exprs.items[1]);
@@ -126,7 +130,8 @@ bool ir_summarize(Context *cx, Function *function, bool check) {
     Function before = *function;
     Summary summary = {cx, function, .check = check};
     function->effects |= ir_block_effects(function->body);
-    EACH(param, function->params) if (type_refers(param->type)) add_origins(&summary, param, (ParamSet)1 << param_index);
+    EACH(param, function->params)
+        if (type_refers(param->type)) add_origins(&summary, param, (ParamSet)1 << param_index);
     do {
         summary.changed = false;
         ir_visit_stmts(function->body, summarize_stmt, &summary);

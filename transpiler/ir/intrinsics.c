@@ -10,8 +10,9 @@ static double reciprocal_root(double x) {
 #define MATH1(name, modules, form, effects) {#name, modules, "FF", form, effects, name}
 #define MATH2(name, modules, effects) {#name, modules, "FFF", FORM_LIBM, effects, NULL, name}
 #define LIBRARY1(name) MATH1(name, "ndt math", FORM_LIBM, EFFECT_SCALAR)
-#define ATOMIC(name, modules, c_name, signature, effects) \
-    {name, modules, signature, FORM_SUPPORT, EFFECT_READS | EFFECT_WRITES | EFFECT_SCALAR | (effects), NULL, NULL, c_name}
+#define ATOMIC(name, modules, c_name, signature, effects)                                                              \
+    {name, modules, signature, FORM_SUPPORT, EFFECT_READS | EFFECT_WRITES | EFFECT_SCALAR | (effects),                 \
+     NULL, NULL,    c_name}
 #define ON_DEVICE(name, signature) {name, "ndt.cuda", signature, FORM_PLAIN, EFFECT_DEVICE | EFFECT_WRITES}
 #define ON_HOST(name, signature) {name, "ndt ndt.cuda", signature, FORM_PLAIN, EFFECT_HOST | EFFECT_WRITES}
 
@@ -30,10 +31,26 @@ const Intrinsic INTRINSICS[] = {
     MATH1(tgamma, "ndt", FORM_LIBM, EFFECT_SCALAR),
     {"gamma", "math", "FF", FORM_LIBM, EFFECT_SCALAR, tgamma, NULL, "tgamma"},
     {"rsqrt", "ndt", "FF", FORM_INLINE, 0, reciprocal_root},
-    LIBRARY1(cbrt), LIBRARY1(exp2), LIBRARY1(expm1), LIBRARY1(log2), LIBRARY1(log10), LIBRARY1(log1p),
-    LIBRARY1(sin), LIBRARY1(cos), LIBRARY1(tan), LIBRARY1(asin), LIBRARY1(acos), LIBRARY1(atan),
-    LIBRARY1(sinh), LIBRARY1(cosh), LIBRARY1(asinh), LIBRARY1(acosh), LIBRARY1(atanh),
-    LIBRARY1(erf), LIBRARY1(erfc), LIBRARY1(lgamma),
+    LIBRARY1(cbrt),
+    LIBRARY1(exp2),
+    LIBRARY1(expm1),
+    LIBRARY1(log2),
+    LIBRARY1(log10),
+    LIBRARY1(log1p),
+    LIBRARY1(sin),
+    LIBRARY1(cos),
+    LIBRARY1(tan),
+    LIBRARY1(asin),
+    LIBRARY1(acos),
+    LIBRARY1(atan),
+    LIBRARY1(sinh),
+    LIBRARY1(cosh),
+    LIBRARY1(asinh),
+    LIBRARY1(acosh),
+    LIBRARY1(atanh),
+    LIBRARY1(erf),
+    LIBRARY1(erfc),
+    LIBRARY1(lgamma),
     MATH2(copysign, "ndt math", 0),
     MATH2(atan2, "ndt math", EFFECT_SCALAR),
     MATH2(hypot, "ndt math", EFFECT_SCALAR),

@@ -154,11 +154,11 @@ struct Function {
     const Type *result;
     Block body;
     Strings attributes;
-    bool is_kernel;  // a @kernel
-    bool is_global;  // a __global__ function
-    bool is_foreign; // a prototype only
+    bool is_kernel;   // a @kernel
+    bool is_global;   // a __global__ function
+    bool is_foreign;  // a prototype only
     bool is_outlined; // lowering made it from part of another
-    unsigned sides;  // where it runs in a CUDA module: as declared, and once lowered as called
+    unsigned sides;   // where it runs in a CUDA module: as declared, and once lowered as called
     unsigned effects;
     ParamSet written, dereferenced; // what it stores through, and what it reaches through other than by a launch
 };

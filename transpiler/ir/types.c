@@ -64,7 +64,9 @@ const Type *type_opaque(Context *cx, const char *c_name) {
 }
 
 bool type_refers(const Type *type) {
-    if (type->kind == TYPE_TUPLE) EACH(field, type->fields) if (type_refers(field.type)) return true;
+    if (type->kind == TYPE_TUPLE)
+        EACH(field, type->fields)
+            if (type_refers(field.type)) return true;
     return type->kind == TYPE_POINTER || type->kind == TYPE_ARRAY || type->kind == TYPE_BUFFER;
 }
 

@@ -10,7 +10,8 @@ typedef struct {
 
 static void require(const Verifier *v, bool holds, const char *rule) {
     if (!holds)
-        fail_at(v->cx, v->span, "internal error in %s '%s': %s", v->lowered ? "lowered" : "checked", v->function->name, rule);
+        fail_at(v->cx, v->span, "internal error in %s '%s': %s", v->lowered ? "lowered" : "checked", v->function->name,
+                rule);
 }
 
 static void verify_arguments(const Verifier *v, const Function *callee, Expr *const *args, int count) {
@@ -28,7 +29,8 @@ static void verify_binary(const Verifier *v, const Expr *expr) {
 
 static void verify_expr(const Verifier *v, const Expr *expr, bool whole) {
     require(v, expr->type != T_WEAK, "an uninferred type is left");
-    require(v, !v->lowered || (expr->kind != EXPR_ELEMENT && expr->kind != EXPR_INTRINSIC), "a checked-only node is left");
+    require(v, !v->lowered || (expr->kind != EXPR_ELEMENT && expr->kind != EXPR_INTRINSIC),
+            "a checked-only node is left");
     require(v, v->lowered || whole || expr->kind != EXPR_CALL || !(expr->function->effects & EFFECTS_ORDERED),
             "a call with effects is inside an expression");
     if (expr->kind == EXPR_VAR) require(v, expr->type == expr->var->type, "a variable has two types");
@@ -52,10 +54,13 @@ static void verify_block(Verifier *v, Block block, bool in_loop) {
         case STMT_BREAK:
         case STMT_CONTINUE: require(v, in_loop, "a jump has no loop"); break;
         case STMT_RETURN:
-            require(v, (stmt->exprs.count ? exprs[0]->type : T_VOID) == v->function->result, "a result has the wrong type");
+            require(v, (stmt->exprs.count ? exprs[0]->type : T_VOID) == v->function->result,
+                    "a result has the wrong type");
             break;
         case STMT_FAIL: require(v, !v->lowered, "a failure is left"); break;
-        case STMT_LAUNCH: verify_arguments(v, stmt->kernel, exprs + LAUNCH_ARGUMENTS, stmt->exprs.count - LAUNCH_ARGUMENTS); break;
+        case STMT_LAUNCH:
+            verify_arguments(v, stmt->kernel, exprs + LAUNCH_ARGUMENTS, stmt->exprs.count - LAUNCH_ARGUMENTS);
+            break;
         default: break;
         }
         verify_block(v, stmt->body, in_loop || stmt->kind != STMT_IF);

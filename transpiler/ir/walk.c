@@ -4,7 +4,8 @@
 #include <math.h>
 
 void ir_visit_expr(Expr *expr, bool (*visit)(Expr *, void *), void *data) {
-    if (visit(expr, data)) EACH(arg, expr->args) ir_visit_expr(arg, visit, data);
+    if (visit(expr, data))
+        EACH(arg, expr->args) ir_visit_expr(arg, visit, data);
 }
 
 void ir_visit_exprs(Block block, bool (*visit)(Expr *, void *), void *data) {
@@ -45,9 +46,9 @@ typedef struct {
 
 static bool collect_assigned(Stmt *stmt, void *data) {
     Collector *collector = data;
-    Var *var = stmt->kind == STMT_FOR                                     ? stmt->loop.counter
+    Var *var = stmt->kind == STMT_FOR                                    ? stmt->loop.counter
                : stmt->kind == STMT_ASSIGN || stmt->kind == STMT_DECLARE ? ir_place_var(stmt->exprs.items[0])
-                                                                          : NULL;
+                                                                         : NULL;
     if (var) map_set_at(&collector->cx->arena, &collector->vars, var, var);
     return true;
 }
@@ -72,14 +73,16 @@ Map ir_mentioned_vars(Context *cx, Block block) {
 }
 
 bool ir_has(Block block, StmtKind kind) {
-    EACH(stmt, block) if (stmt->kind == kind || ir_has(stmt->body, kind) || ir_has(stmt->orelse, kind)) return true;
+    EACH(stmt, block)
+        if (stmt->kind == kind || ir_has(stmt->body, kind) || ir_has(stmt->orelse, kind)) return true;
     return false;
 }
 
 bool ir_escapes_by(Block block, StmtKind kind) {
     EACH(stmt, block) {
         if (stmt->kind == kind) return true;
-        if (stmt->kind == STMT_IF && (ir_escapes_by(stmt->body, kind) || ir_escapes_by(stmt->orelse, kind))) return true;
+        if (stmt->kind == STMT_IF && (ir_escapes_by(stmt->body, kind) || ir_escapes_by(stmt->orelse, kind)))
+            return true;
     }
     return false;
 }
@@ -89,7 +92,8 @@ bool ir_falls_through(Block block) {
     const Stmt *last = LAST(block);
     if (last->kind == STMT_IF) return ir_falls_through(last->body) || ir_falls_through(last->orelse);
     if (last->kind == STMT_WHILE && ir_is_int(last->exprs.items[0], 1)) return ir_escapes_by(last->body, STMT_BREAK);
-    return last->kind != STMT_BREAK && last->kind != STMT_CONTINUE && last->kind != STMT_RETURN && last->kind != STMT_FAIL;
+    return last->kind != STMT_BREAK && last->kind != STMT_CONTINUE && last->kind != STMT_RETURN &&
+           last->kind != STMT_FAIL;
 }
 
 static Exprs copy_exprs(Context *cx, Exprs exprs, const Map *replacements) {
@@ -140,7 +144,9 @@ Var *ir_rename(Context *cx, Map *replacements, Var *var) {
 
 static bool same_payload(const Expr *a, const Expr *b) {
     switch (a->kind) {
-    case EXPR_CONST: return is_float(a->type) ? a->real == b->real && !signbit(a->real) == !signbit(b->real) : a->integer == b->integer;
+    case EXPR_CONST:
+        return is_float(a->type) ? a->real == b->real && !signbit(a->real) == !signbit(b->real)
+                                 : a->integer == b->integer;
     case EXPR_STRING: return same_text(a->text, b->text);
     case EXPR_VAR: return a->var == b->var;
     case EXPR_UNARY:
@@ -156,6 +162,7 @@ static bool same_payload(const Expr *a, const Expr *b) {
 
 bool ir_same(const Expr *a, const Expr *b) {
     if (a->kind != b->kind || a->type != b->type || a->args.count != b->args.count || !same_payload(a, b)) return false;
-    EACH(arg, a->args) if (!ir_same(arg, ARG(b, arg_index))) return false;
+    EACH(arg, a->args)
+        if (!ir_same(arg, ARG(b, arg_index))) return false;
     return true;
 }

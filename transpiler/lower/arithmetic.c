@@ -19,7 +19,9 @@ static const Type *unsigned_of(const Type *type) {
 }
 
 static bool is_ring_operation(const Expr *expr) {
-    return expr->kind == EXPR_UNARY ? expr->op == OP_NEG : expr->kind == EXPR_BINARY && (expr->op == OP_ADD || expr->op == OP_SUB || expr->op == OP_MUL);
+    return expr->kind == EXPR_UNARY
+               ? expr->op == OP_NEG
+               : expr->kind == EXPR_BINARY && (expr->op == OP_ADD || expr->op == OP_SUB || expr->op == OP_MUL);
 }
 
 static bool wraps(const Expr *expr) {
@@ -28,7 +30,8 @@ static bool wraps(const Expr *expr) {
 
 static Expr *rebuild(Lowerer *l, const Expr *expr, Expr *(*operand)(Lowerer *, const Expr *)) {
     Expr *first = operand(l, ARG(expr, 0));
-    return expr->kind == EXPR_UNARY ? ir_unary(l->cx, expr->op, first) : ir_binary(l->cx, expr->op, first, operand(l, ARG(expr, 1)));
+    return expr->kind == EXPR_UNARY ? ir_unary(l->cx, expr->op, first)
+                                    : ir_binary(l->cx, expr->op, first, operand(l, ARG(expr, 1)));
 }
 
 static Expr *lower_unsigned(Lowerer *l, const Expr *expr) {
@@ -37,7 +40,8 @@ static Expr *lower_unsigned(Lowerer *l, const Expr *expr) {
 
 // An offset whose 64-bit arithmetic overflows is out of bounds already, so it may stay signed.
 static Expr *lower_offset(Lowerer *l, const Expr *expr) {
-    return is_ring_operation(expr) && expr->type == T_I64 && !l->program->options.check ? rebuild(l, expr, lower_offset) : lower(l, expr);
+    return is_ring_operation(expr) && expr->type == T_I64 && !l->program->options.check ? rebuild(l, expr, lower_offset)
+                                                                                        : lower(l, expr);
 }
 
 static Expr *lower_index(Lowerer *l, const Expr *element, Expr *array, int axis) {
@@ -45,7 +49,8 @@ static Expr *lower_index(Lowerer *l, const Expr *element, Expr *array, int axis)
     const Expr *index = ARG(element, axis + 1);
     Interval known = l->program->options.check ? interval_of(index) : ideal_interval(index);
     if (element->access.in_range >> axis & 1 || known.low >= 0) return lower_offset(l, index);
-    if (index->kind == EXPR_CONST) return ir_binary(cx, OP_SUB, ir_shape(cx, array, axis), ir_int(cx, T_I64, -index->integer));
+    if (index->kind == EXPR_CONST)
+        return ir_binary(cx, OP_SUB, ir_shape(cx, array, axis), ir_int(cx, T_I64, -index->integer));
     return ir_c_call(cx, "ndt_index", T_I64, 0, EXPRS(cx, lower(l, index), ir_shape(cx, array, axis)));
 }
 
@@ -56,7 +61,9 @@ static Expr *lower_element(Lowerer *l, const Expr *element) {
     for (int axis = 0; axis < given; axis++) {
         Expr *index = lower_index(l, element, array, axis);
         bool unit = axis == rank - 1 && element->access.unit_stride;
-        if (!ir_is_int(index, 0)) offset = ir_binary(cx, OP_ADD, offset, unit ? index : ir_binary(cx, OP_MUL, index, ir_stride(cx, array, axis)));
+        if (!ir_is_int(index, 0))
+            offset =
+                ir_binary(cx, OP_ADD, offset, unit ? index : ir_binary(cx, OP_MUL, index, ir_stride(cx, array, axis)));
     }
     Expr *place = ir_at(cx, ir_field(cx, type_pointer(cx, array->type->element), array, "data", -1), offset);
     if (given == rank) return place;
@@ -66,17 +73,21 @@ static Expr *lower_element(Lowerer *l, const Expr *element) {
         PUSH(&cx->arena, strides, ir_stride(cx, array, axis));
     }
     const Type *list = type_buffer(cx, T_I64, rank - given);
-    return ir_expr(cx, EXPR_MAKE, element->type, EXPRS(cx, ir_address(cx, place), ir_expr(cx, EXPR_MAKE, list, shape), ir_expr(cx, EXPR_MAKE, list, strides)));
+    return ir_expr(
+        cx, EXPR_MAKE, element->type,
+        EXPRS(cx, ir_address(cx, place), ir_expr(cx, EXPR_MAKE, list, shape), ir_expr(cx, EXPR_MAKE, list, strides)));
 }
 
 static Expr *lower_division(Lowerer *l, const Expr *expr, Expr *left, Expr *right) {
     Context *cx = l->cx;
     const Type *type = expr->type;
-    if (is_integer(type) && interval_of(ARG(expr, 0)).low >= 0 && interval_of(ARG(expr, 1)).low > 0) return ir_binary(cx, expr->op, left, right);
+    if (is_integer(type) && interval_of(ARG(expr, 0)).low >= 0 && interval_of(ARG(expr, 1)).low > 0)
+        return ir_binary(cx, expr->op, left, right);
     // In two's complement a shift floors, as Python's division does.
     if (is_integer(type) && right->kind == EXPR_CONST && right->integer > 0 && !(right->integer & (right->integer - 1)))
-        return expr->op == OP_MOD ? ir_binary(cx, OP_BIT_AND, left, ir_int(cx, type, right->integer - 1))
-                                  : ir_binary(cx, OP_SHR, left, ir_int(cx, T_I32, __builtin_ctzll((uint64_t)right->integer)));
+        return expr->op == OP_MOD
+                   ? ir_binary(cx, OP_BIT_AND, left, ir_int(cx, type, right->integer - 1))
+                   : ir_binary(cx, OP_SHR, left, ir_int(cx, T_I32, __builtin_ctzll((uint64_t)right->integer)));
     return support(l, expr->op == OP_MOD ? "modulo" : "floor_divide", type, type, EXPRS(cx, left, right));
 }
 
@@ -85,25 +96,31 @@ static Expr *lower_shift(Lowerer *l, const Expr *expr, Expr *left, Expr *right) 
     const Type *type = expr->type;
     Interval count = interval_of(ARG(expr, 1));
     if (count.low < 0 || count.high >= type_bits(type))
-        return support(l, expr->op == OP_SHL ? "shift_left" : "shift_right", type, type, EXPRS(cx, left, ir_cast(cx, T_I64, right)));
+        return support(l, expr->op == OP_SHL ? "shift_left" : "shift_right", type, type,
+                       EXPRS(cx, left, ir_cast(cx, T_I64, right)));
     if (expr->op == OP_SHL && may_overflow(expr)) left = ir_cast(cx, unsigned_of(type), left);
     return ir_cast(cx, type, ir_binary(cx, expr->op, left, right));
 }
 
 static Expr *lower_power(Lowerer *l, const Type *type, Expr *base, Expr *exponent) {
     Context *cx = l->cx;
-    if (ir_is_int(exponent, 2) || (is_float(type) && exponent->kind == EXPR_CONST && exponent->real == 2)) return support(l, "square", type, type, EXPRS(cx, base));
-    if (is_float(type) && exponent->kind == EXPR_CONST && exponent->real == 0.5) return support(l, "root", type, type, EXPRS(cx, base));
+    if (ir_is_int(exponent, 2) || (is_float(type) && exponent->kind == EXPR_CONST && exponent->real == 2))
+        return support(l, "square", type, type, EXPRS(cx, base));
+    if (is_float(type) && exponent->kind == EXPR_CONST && exponent->real == 0.5)
+        return support(l, "root", type, type, EXPRS(cx, base));
     if (is_float(type)) return ir_c_call(cx, type == T_F32 ? "powf" : "pow", type, 0, EXPRS(cx, base, exponent));
     bool with_sign = is_signed(exponent->type);
-    return support(l, with_sign ? "power" : "natural_power", type, type, EXPRS(cx, base, ir_cast(cx, with_sign ? T_I64 : T_U64, exponent)));
+    return support(l, with_sign ? "power" : "natural_power", type, type,
+                   EXPRS(cx, base, ir_cast(cx, with_sign ? T_I64 : T_U64, exponent)));
 }
 
 static Expr *lower_mixed_comparison(Lowerer *l, const Expr *expr, Expr *left, Expr *right) {
     Context *cx = l->cx;
     int with_sign = right->type == T_I64;
-    if (interval_of(ARG(expr, with_sign)).low >= 0) return ir_binary(cx, expr->op, ir_cast(cx, T_U64, left), ir_cast(cx, T_U64, right));
-    Expr *order = ir_c_call(cx, "ndt_compare", T_I32, 0, with_sign ? EXPRS(cx, right, left) : EXPRS(cx, left, right)), *zero = ir_zero(cx, T_I32);
+    if (interval_of(ARG(expr, with_sign)).low >= 0)
+        return ir_binary(cx, expr->op, ir_cast(cx, T_U64, left), ir_cast(cx, T_U64, right));
+    Expr *order = ir_c_call(cx, "ndt_compare", T_I32, 0, with_sign ? EXPRS(cx, right, left) : EXPRS(cx, left, right)),
+         *zero = ir_zero(cx, T_I32);
     return ir_binary(cx, expr->op, with_sign ? zero : order, with_sign ? order : zero);
 }
 
@@ -121,10 +138,12 @@ static Expr *lower_cast(Lowerer *l, const Type *type, Expr *value) {
     if (value->type == type) return value;
     if (is_half(value->type)) return lower_cast(l, type, support(l, "widen", value->type, T_F32, EXPRS(cx, value)));
     if (is_half(type)) {
-        if (value->type != T_F32) value = ir_c_call(cx, "ndt_round_to_odd", T_F32, 0, EXPRS(cx, ir_cast(cx, T_F64, value)));
+        if (value->type != T_F32)
+            value = ir_c_call(cx, "ndt_round_to_odd", T_F32, 0, EXPRS(cx, ir_cast(cx, T_F64, value)));
         return support(l, "narrow", type, type, EXPRS(cx, value));
     }
-    if (is_float(value->type) && is_integer(type)) return support(l, value->type == T_F32 ? "truncate_float" : "truncate_double", type, type, EXPRS(cx, value));
+    if (is_float(value->type) && is_integer(type))
+        return support(l, value->type == T_F32 ? "truncate_float" : "truncate_double", type, type, EXPRS(cx, value));
     return ir_cast(cx, type, value);
 }
 

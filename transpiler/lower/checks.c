@@ -4,23 +4,31 @@
 static void check_index(Context *cx, Block *out, Span span, Expr *index, Expr *length, bool wraps) {
     Expr *lowest = wraps ? ir_unary(cx, OP_NEG, length) : ir_i64(cx, 0), *outside = ir_binary(cx, OP_GE, index, length);
     Interval known = interval_of(index);
-    if (known.low < 0) outside = ir_binary(cx, OP_OR, ir_binary(cx, OP_LT, index, lowest), outside);
-    else if (length->kind == EXPR_CONST && known.high < length->integer) return;
-    ir_fail(cx, &ir_if(cx, out, span, outside)->body, span, "IndexError: index %lld is out of bounds for a length of %lld", EXPRS(cx, index, length));
+    if (known.low < 0)
+        outside = ir_binary(cx, OP_OR, ir_binary(cx, OP_LT, index, lowest), outside);
+    else if (length->kind == EXPR_CONST && known.high < length->integer)
+        return;
+    ir_fail(cx, &ir_if(cx, out, span, outside)->body, span,
+            "IndexError: index %lld is out of bounds for a length of %lld", EXPRS(cx, index, length));
 }
 
 static void check_operation(Context *cx, Block *out, Span span, Expr *expr) {
     Expr *first = ARG(expr, 0), *last = LAST(expr->args);
     if (expr->kind == EXPR_ELEMENT) {
         for (int axis = 0; axis + 1 < expr->args.count; axis++)
-            if (!(expr->access.in_range >> axis & 1)) check_index(cx, out, span, ARG(expr, axis + 1), ir_shape(cx, first, axis), true);
+            if (!(expr->access.in_range >> axis & 1))
+                check_index(cx, out, span, ARG(expr, axis + 1), ir_shape(cx, first, axis), true);
     } else if (expr->kind == EXPR_AT) {
         if (first->type->length) check_index(cx, out, span, last, ir_i64(cx, first->type->length), false);
     } else {
         bool divides = expr->op == OP_FLOORDIV || expr->op == OP_MOD;
-        const char *message = divides ? "ZeroDivisionError: integer division by zero" : expr->op == OP_POW ? "ValueError: negative integer exponent" : "ValueError: negative shift count";
+        const char *message = divides              ? "ZeroDivisionError: integer division by zero"
+                              : expr->op == OP_POW ? "ValueError: negative integer exponent"
+                                                   : "ValueError: negative shift count";
         if (interval_of(last).low < divides)
-            ir_fail(cx, &ir_if(cx, out, span, ir_binary(cx, divides ? OP_EQ : OP_LT, last, ir_zero(cx, last->type)))->body, span, message, NO_EXPRS);
+            ir_fail(cx,
+                    &ir_if(cx, out, span, ir_binary(cx, divides ? OP_EQ : OP_LT, last, ir_zero(cx, last->type)))->body,
+                    span, message, NO_EXPRS);
     }
 }
 
@@ -32,7 +40,8 @@ static void check_expr(Context *cx, Block *out, Span span, Expr *expr) {
         Block branch = {0};
         check_expr(cx, conditional && arg_index ? &branch : out, span, arg);
         bool if_true = expr->kind == EXPR_SELECT ? arg_index == 1 : expr->op == OP_AND;
-        if (branch.count) ir_if(cx, out, span, if_true ? ARG(expr, 0) : ir_unary(cx, OP_NOT, ARG(expr, 0)))->body = branch;
+        if (branch.count)
+            ir_if(cx, out, span, if_true ? ARG(expr, 0) : ir_unary(cx, OP_NOT, ARG(expr, 0)))->body = branch;
     }
     if (ir_is_checkable(expr)) check_operation(cx, out, span, expr);
 }
@@ -41,16 +50,20 @@ static void check_stmt(Stmt *stmt, Block *out, void *data) {
     Context *cx = data;
     Block checks = {0};
     if (stmt->kind == STMT_ASSIGN) check_expr(cx, &checks, stmt->span, LAST(stmt->exprs));
-    EACH(expr, stmt->exprs) if (stmt->kind != STMT_ASSIGN || !expr_index) check_expr(cx, &checks, stmt->span, expr);
+    EACH(expr, stmt->exprs)
+        if (stmt->kind != STMT_ASSIGN || !expr_index) check_expr(cx, &checks, stmt->span, expr);
     if (stmt->kind == STMT_WHILE && checks.count) {
-        ir_add(cx, &ir_if(cx, &checks, stmt->span, ir_unary(cx, OP_NOT, stmt->exprs.items[0]))->body, STMT_BREAK, stmt->span, NO_EXPRS);
+        ir_add(cx, &ir_if(cx, &checks, stmt->span, ir_unary(cx, OP_NOT, stmt->exprs.items[0]))->body, STMT_BREAK,
+               stmt->span, NO_EXPRS);
         ir_extend(cx, &checks, stmt->body);
         stmt->body = checks;
         stmt->exprs.items[0] = ir_int(cx, T_BOOL, true);
     } else {
         ir_extend(cx, out, checks);
     }
-    if (stmt->kind == STMT_FOR && ir_has(stmt->body, STMT_FAIL) && stmt->loop.pragma && starts_with(stmt->loop.pragma, "omp")) stmt->loop.pragma = NULL;
+    if (stmt->kind == STMT_FOR && ir_has(stmt->body, STMT_FAIL) && stmt->loop.pragma &&
+        starts_with(stmt->loop.pragma, "omp"))
+        stmt->loop.pragma = NULL;
     PUSH(&cx->arena, *out, stmt);
 }
 

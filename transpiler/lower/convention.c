@@ -26,7 +26,8 @@ Function *lowered_signature(Context *cx, const Function *function, unsigned effe
     if (takes_stream(lowered)) PUSH(&cx->arena, lowered->params, ir_new_var(cx, "stream", caller_stream(cx)->type));
     EACH(param, function->params) PUSH(&cx->arena, lowered->params, param);
     if (!returns_status(lowered)) return lowered;
-    if (function->result != T_VOID) PUSH(&cx->arena, lowered->params, ir_new_var(cx, "result", type_pointer(cx, function->result)));
+    if (function->result != T_VOID)
+        PUSH(&cx->arena, lowered->params, ir_new_var(cx, "result", type_pointer(cx, function->result)));
     lowered->result = T_BOOL;
     return lowered;
 }
@@ -61,7 +62,8 @@ static bool bind_call(Expr *expr, void *data) {
 static void leave_failed(const Caller *c, Block *out, Span span, Expr *record) {
     Context *cx = c->cx;
     if (c->function->is_global && record) ir_add(cx, out, STMT_EVAL, span, EXPRS(cx, record));
-    ir_add(cx, out, STMT_RETURN, span, c->function->is_global ? NO_EXPRS : EXPRS(cx, record ? record : ir_int(cx, T_BOOL, true)));
+    ir_add(cx, out, STMT_RETURN, span,
+           c->function->is_global ? NO_EXPRS : EXPRS(cx, record ? record : ir_int(cx, T_BOOL, true)));
 }
 
 static void lower_failure(const Caller *c, Block *out, const Stmt *stmt) {
@@ -81,12 +83,15 @@ static void lower_failing_call(const Caller *c, Block *out, const Stmt *stmt, bo
     Expr *call = LAST(stmt->exprs);
     if (call->kind == EXPR_C_CALL) call->args = EXPRS(cx, c->fault, ARG(call, 0));
     if (call->type != T_VOID) {
-        Expr *place = stmt->kind == STMT_ASSIGN ? stmt->exprs.items[0] : ir_var(cx, ir_new_var(cx, "unused", call->type));
+        Expr *place =
+            stmt->kind == STMT_ASSIGN ? stmt->exprs.items[0] : ir_var(cx, ir_new_var(cx, "unused", call->type));
         PUSH(&cx->arena, call->args, ir_expr(cx, EXPR_ADDRESS, type_pointer(cx, call->type), EXPRS(cx, place)));
     }
     call->type = T_BOOL;
-    if (threaded) ir_add(cx, out, STMT_EVAL, stmt->span, EXPRS(cx, call));
-    else leave_failed(c, &ir_if(cx, out, stmt->span, call)->body, stmt->span, NULL);
+    if (threaded)
+        ir_add(cx, out, STMT_EVAL, stmt->span, EXPRS(cx, call));
+    else
+        leave_failed(c, &ir_if(cx, out, stmt->span, call)->body, stmt->span, NULL);
 }
 
 static Block convert_block(const Caller *c, Block block, bool threaded);
@@ -97,7 +102,8 @@ static void lower_launch(const Caller *c, Block *out, Stmt *stmt) {
     stream = stream->kind == EXPR_CONST ? c->stream : ir_cast(cx, c->stream->type, stream);
     if (!stmt->kernel->is_outlined) {
         exprs[LAUNCH_GRID] = ir_let(cx, out, stmt->span, "grid", exprs[LAUNCH_GRID]);
-        out = &ir_if(cx, out, stmt->span, ir_c_call(cx, "ndt_has_blocks", T_BOOL, 0, EXPRS(cx, exprs[LAUNCH_GRID])))->body;
+        out = &ir_if(cx, out, stmt->span, ir_c_call(cx, "ndt_has_blocks", T_BOOL, 0, EXPRS(cx, exprs[LAUNCH_GRID])))
+                   ->body;
     }
     stmt->kernel = lower_function(c->l, stmt->kernel, PLACE_INNER);
     c->l->program->device_can_fail |= (stmt->kernel->effects & EFFECT_FAILS) != 0;
@@ -107,13 +113,17 @@ static void lower_launch(const Caller *c, Block *out, Stmt *stmt) {
     EACH(arg, args) PUSH(&cx->arena, stmt->exprs, arg);
     PUSH(&cx->arena, *out, stmt);
     Block check = {0};
-    check_cuda_status(cx, &check, stmt->span, "the launch failed", ir_c_call(cx, "cudaGetLastError", T_I32, EFFECT_HOST, NO_EXPRS));
+    check_cuda_status(cx, &check, stmt->span, "the launch failed",
+                      ir_c_call(cx, "cudaGetLastError", T_I32, EFFECT_HOST, NO_EXPRS));
     ir_extend(cx, out, convert_block(c, check, false));
 }
 
 static bool is_failing_call(const Stmt *stmt) {
     const Expr *call = stmt->kind == STMT_EVAL || stmt->kind == STMT_ASSIGN ? LAST(stmt->exprs) : NULL;
-    return call && (call->kind == EXPR_CALL ? call->function->effects : call->kind == EXPR_C_CALL ? call->c.effects : 0) & EFFECT_FAILS;
+    return call && (call->kind == EXPR_CALL     ? call->function->effects
+                    : call->kind == EXPR_C_CALL ? call->c.effects
+                                                : 0) &
+                       EFFECT_FAILS;
 }
 
 static Block convert_block(const Caller *c, Block block, bool threaded) {
@@ -128,7 +138,9 @@ static Block convert_block(const Caller *c, Block block, bool threaded) {
         } else if (is_failing_call(stmt)) {
             lower_failing_call(c, &out, stmt, threaded);
         } else if (stmt->kind == STMT_RETURN && returns_status(c->function)) {
-            if (stmt->exprs.count) ir_assign(cx, &out, stmt->span, ir_at(cx, ir_var(cx, LAST(c->function->params)), ir_i64(cx, 0)), stmt->exprs.items[0]);
+            if (stmt->exprs.count)
+                ir_assign(cx, &out, stmt->span, ir_at(cx, ir_var(cx, LAST(c->function->params)), ir_i64(cx, 0)),
+                          stmt->exprs.items[0]);
             ir_add(cx, &out, STMT_RETURN, stmt->span, EXPRS(cx, ir_int(cx, T_BOOL, false)));
         } else {
             bool shares = stmt->kind == STMT_FOR && stmt->loop.threaded;
@@ -136,7 +148,10 @@ static Block convert_block(const Caller *c, Block block, bool threaded) {
             stmt->orelse = convert_block(c, stmt->orelse, threaded);
             PUSH(&cx->arena, out, stmt);
             if (shares && ir_block_effects(stmt->body) & EFFECT_FAILS)
-                leave_failed(c, &ir_if(cx, &out, stmt->span, ir_cast(cx, T_BOOL, ir_field(cx, T_I32, c->fault, "site", -1)))->body, stmt->span, NULL);
+                leave_failed(
+                    c,
+                    &ir_if(cx, &out, stmt->span, ir_cast(cx, T_BOOL, ir_field(cx, T_I32, c->fault, "site", -1)))->body,
+                    stmt->span, NULL);
         }
     }
     return out;
@@ -145,21 +160,30 @@ static Block convert_block(const Caller *c, Block block, bool threaded) {
 void apply_convention(Lowerer *l, const Function *prepared, Function *lowered, Place place) {
     Context *cx = l->cx;
     bool fails = lowered->effects & EFFECT_FAILS;
-    Caller c = {l, cx, lowered, place, fails ? ir_var(cx, lowered->params.items[0]) : NULL,
-                takes_stream(lowered) ? ir_var(cx, lowered->params.items[fails]) : ir_zero(cx, caller_stream(cx)->type)};
+    Caller c = {l,
+                cx,
+                lowered,
+                place,
+                fails ? ir_var(cx, lowered->params.items[0]) : NULL,
+                takes_stream(lowered) ? ir_var(cx, lowered->params.items[fails])
+                                      : ir_zero(cx, caller_stream(cx)->type)};
     Block body = {0};
     if (fails && lowered->is_global)
-        leave_failed(&c, &ir_if(cx, &body, lowered->span, ir_c_call(cx, "ndt_has_failed", T_BOOL, 0, EXPRS(cx, c.fault)))->body, lowered->span, NULL);
+        leave_failed(
+            &c, &ir_if(cx, &body, lowered->span, ir_c_call(cx, "ndt_has_failed", T_BOOL, 0, EXPRS(cx, c.fault)))->body,
+            lowered->span, NULL);
     ir_extend(cx, &body, convert_block(&c, prepared->body, false));
-    if (lowered->result != T_VOID && ir_falls_through(body)) ir_add(cx, &body, STMT_RETURN, lowered->span, EXPRS(cx, ir_zero(cx, lowered->result)));
+    if (lowered->result != T_VOID && ir_falls_through(body))
+        ir_add(cx, &body, STMT_RETURN, lowered->span, EXPRS(cx, ir_zero(cx, lowered->result)));
     lowered->body = ir_copy_block(cx, body, NULL); // later passes mark nodes, so none may be shared
 }
 
 static void give_results(Context *cx, Function *entry, Expr *value, const char *name) {
     if (value->type->kind == TYPE_TUPLE) {
         EACH(field, value->type->fields)
-        give_results(cx, entry, ir_member(cx, value, field_index),
-                     value->type->record ? arena_format(&cx->arena, "%s_%s", name, field.name) : arena_format(&cx->arena, "%s_%d", name, field_index));
+            give_results(cx, entry, ir_member(cx, value, field_index),
+                         value->type->record ? arena_format(&cx->arena, "%s_%s", name, field.name)
+                                             : arena_format(&cx->arena, "%s_%d", name, field_index));
         return;
     }
     PUSH(&cx->arena, entry->params, ir_new_var(cx, name, type_pointer(cx, value->type)));
@@ -180,9 +204,12 @@ Function *make_entry(Lowerer *l, const Export *export, Function *lowered) {
     Var *stream = ir_new_var(cx, "stream", type_pointer(cx, T_VOID));
     Caller c = {l, cx, entry, .stream = ir_cast(cx, caller_stream(cx)->type, ir_var(cx, stream))};
     bool waits = takes_stream(lowered) && result_type != T_VOID;
-    if (returns_status(lowered) || waits) c.fault = ir_address(cx, ir_let(cx, &entry->body, span, "fault", ir_zero(cx, fault_type(cx)->element)));
-    Expr *call = ir_call(cx, lowered, call_arguments(&c, lowered, c.fault, given.items, given.count)), *failed = NULL, *result = NULL;
-    if (result_type != T_VOID) result = ir_let(cx, &entry->body, span, "value", returns_status(lowered) ? ir_zero(cx, result_type) : call);
+    if (returns_status(lowered) || waits)
+        c.fault = ir_address(cx, ir_let(cx, &entry->body, span, "fault", ir_zero(cx, fault_type(cx)->element)));
+    Expr *call = ir_call(cx, lowered, call_arguments(&c, lowered, c.fault, given.items, given.count)), *failed = NULL,
+         *result = NULL;
+    if (result_type != T_VOID)
+        result = ir_let(cx, &entry->body, span, "value", returns_status(lowered) ? ir_zero(cx, result_type) : call);
     if (returns_status(lowered)) {
         if (result) PUSH(&cx->arena, call->args, ir_address(cx, result));
         failed = call;
@@ -195,7 +222,8 @@ Function *make_entry(Lowerer *l, const Export *export, Function *lowered) {
     }
     if (failed) {
         Exprs args = is_cuda(l) ? EXPRS(cx, c.fault, c.stream) : EXPRS(cx, c.fault);
-        ir_add(cx, &ir_if(cx, &entry->body, span, failed)->body, STMT_RETURN, span, EXPRS(cx, ir_c_call(cx, "ndt_report", T_I32, EFFECT_WRITES, args)));
+        ir_add(cx, &ir_if(cx, &entry->body, span, failed)->body, STMT_RETURN, span,
+               EXPRS(cx, ir_c_call(cx, "ndt_report", T_I32, EFFECT_WRITES, args)));
     }
     if (result) give_results(cx, entry, result, "result");
     if (is_cuda(l)) PUSH(&cx->arena, entry->params, stream);

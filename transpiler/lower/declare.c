@@ -1,5 +1,6 @@
 // Declares each variable in the innermost block that holds all its uses, at its first assignment if that is there.
-// The checker has made sure that no path reads a variable before setting it, so no value is lost between a loop's turns.
+// The checker has made sure that no path reads a variable before setting it, so no value is lost between a loop's
+// turns.
 #include "lower/passes.h"
 
 typedef struct Level {
@@ -34,22 +35,28 @@ static void note_use(Placer *p, const Var *var, bool outlives_block) {
         *spot = here;
     }
     while (spot->level != here.level || (outlives_block && here.level->outer)) {
-        if (spot->level->depth > here.level->depth) *spot = enclosing(*spot);
-        else here = enclosing(here);
+        if (spot->level->depth > here.level->depth)
+            *spot = enclosing(*spot);
+        else
+            here = enclosing(here);
     }
 }
 
 // A pointer to a variable stays valid to the end of the function, as a Python variable does.
 static bool note_uses(Expr *expr, void *data) {
     if (expr->kind == EXPR_VAR) note_use(data, expr->var, expr->var->addressed && !expr->var->attributes.count);
-    const Expr *base = expr->kind == EXPR_CAST ? ARG(expr, 0) : expr->kind == EXPR_ADDRESS && ARG(expr, 0)->kind == EXPR_AT ? ARG(ARG(expr, 0), 0) : NULL;
-    if (base && base->kind == EXPR_VAR && base->type->kind == TYPE_BUFFER && base->span.source) note_use(data, base->var, true);
+    const Expr *base = expr->kind == EXPR_CAST                                       ? ARG(expr, 0)
+                       : expr->kind == EXPR_ADDRESS && ARG(expr, 0)->kind == EXPR_AT ? ARG(ARG(expr, 0), 0)
+                                                                                     : NULL;
+    if (base && base->kind == EXPR_VAR && base->type->kind == TYPE_BUFFER && base->span.source)
+        note_use(data, base->var, true);
     return true;
 }
 
 static void survey(Placer *p, Block *block, Spot outer) {
     Level *level = NEW(&p->cx->arena, Level);
-    *level = (Level){outer.level, outer.position, outer.level ? outer.level->depth + 1 : 0, block, NEW_ARRAY(&p->cx->arena, Vars, block->count)};
+    *level = (Level){outer.level, outer.position, outer.level ? outer.level->depth + 1 : 0, block,
+                     NEW_ARRAY(&p->cx->arena, Vars, block->count)};
     PUSH(&p->cx->arena, p->levels, level);
     EACH(stmt, *block) {
         Spot here = p->here = (Spot){level, stmt_index};
@@ -64,8 +71,10 @@ void store_buffer(Context *cx, Block *out, Span span, Expr *buffer, Expr *value)
     const Type *element = buffer->type->element;
     if (value->args.count < buffer->type->length) {
         Var *index = ir_new_var(cx, "index", T_I64);
-        Stmt *loop = ir_for(cx, out, span, index, ir_i64(cx, value->args.count), ir_i64(cx, buffer->type->length), ir_i64(cx, 1));
-        Expr *zero = is_half(element) ? ir_expr(cx, EXPR_MAKE, element, EXPRS(cx, ir_zero(cx, T_I32))) : ir_zero(cx, element);
+        Stmt *loop = ir_for(cx, out, span, index, ir_i64(cx, value->args.count), ir_i64(cx, buffer->type->length),
+                            ir_i64(cx, 1));
+        Expr *zero =
+            is_half(element) ? ir_expr(cx, EXPR_MAKE, element, EXPRS(cx, ir_zero(cx, T_I32))) : ir_zero(cx, element);
         ir_assign(cx, &loop->body, span, ir_at(cx, buffer, ir_var(cx, index)), zero);
     }
     EACH(item, value->args) ir_assign(cx, out, span, ir_at(cx, buffer, ir_i64(cx, item_index)), item);
@@ -77,12 +86,16 @@ static void declare_at(Context *cx, Block *out, Stmt *stmt, Vars vars) {
     EACH(var, vars) {
         bool here = place && place->var == var && (stmt->kind == STMT_DECLARE || !mentions_var(LAST(stmt->exprs), var));
         declares |= here;
-        if (!here && (var->type->kind == TYPE_BUFFER || strings_contain(var->attributes, "__shared__"))) ir_add(cx, out, STMT_DECLARE, stmt->span, EXPRS(cx, ir_var(cx, var)));
-        else if (!here) ir_assign(cx, out, stmt->span, ir_var(cx, var), ir_zero(cx, var->type))->assign.declares = true;
+        if (!here && (var->type->kind == TYPE_BUFFER || strings_contain(var->attributes, "__shared__")))
+            ir_add(cx, out, STMT_DECLARE, stmt->span, EXPRS(cx, ir_var(cx, var)));
+        else if (!here)
+            ir_assign(cx, out, stmt->span, ir_var(cx, var), ir_zero(cx, var->type))->assign.declares = true;
     }
     if (stmt->kind == STMT_ASSIGN) stmt->assign.declares = declares;
-    if (stmt->kind == STMT_ASSIGN && place && !declares && place->type->kind == TYPE_BUFFER) store_buffer(cx, out, stmt->span, place, LAST(stmt->exprs));
-    else if (stmt->kind != STMT_DECLARE || declares) PUSH(&cx->arena, *out, stmt);
+    if (stmt->kind == STMT_ASSIGN && place && !declares && place->type->kind == TYPE_BUFFER)
+        store_buffer(cx, out, stmt->span, place, LAST(stmt->exprs));
+    else if (stmt->kind != STMT_DECLARE || declares)
+        PUSH(&cx->arena, *out, stmt);
 }
 
 void place_declarations(Context *cx, Function *function) {
@@ -91,7 +104,8 @@ void place_declarations(Context *cx, Function *function) {
     survey(&p, &function->body, (Spot){0});
     EACH(entry, p.spots.entries) {
         const Spot *spot = entry.value;
-        if (!map_get_at(&p.fixed, entry.key)) PUSH(&cx->arena, spot->level->first_used[spot->position], (Var *)entry.key);
+        if (!map_get_at(&p.fixed, entry.key))
+            PUSH(&cx->arena, spot->level->first_used[spot->position], (Var *)entry.key);
     }
     EACH(level, p.levels) {
         Block out = {0};

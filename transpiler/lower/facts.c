@@ -34,7 +34,9 @@ static Interval binary_interval(const Expr *expr, Interval a, Interval b) {
     switch (expr->op) {
     case OP_ADD: return (Interval){a.low + b.low, a.high + b.high};
     case OP_SUB: return (Interval){a.low - b.high, a.high - b.low};
-    case OP_MUL: return hull(hull(product(a.low, b.low), product(a.low, b.high)), hull(product(a.high, b.low), product(a.high, b.high)));
+    case OP_MUL:
+        return hull(hull(product(a.low, b.low), product(a.low, b.high)),
+                    hull(product(a.high, b.low), product(a.high, b.high)));
     case OP_FLOORDIV:
         if (b.low >= 0) return (Interval){smaller(a.low, 0), larger(a.high, 0) / larger(b.low, 1)};
         break;
@@ -43,10 +45,12 @@ static Interval binary_interval(const Expr *expr, Interval a, Interval b) {
         break;
     case OP_SHR: return (Interval){smaller(a.low, 0), larger(a.high, 0) >> (int)smaller(larger(b.low, 0), 64)};
     case OP_SHL:
-        if (a.low >= 0 && b.low >= 0 && b.high < type_bits(expr->type)) return (Interval){0, product(a.high, (BigInt)1 << (int)b.high).high};
+        if (a.low >= 0 && b.low >= 0 && b.high < type_bits(expr->type))
+            return (Interval){0, product(a.high, (BigInt)1 << (int)b.high).high};
         return (Interval){-FAR, FAR};
     case OP_BIT_AND:
-        if (a.low >= 0 || b.low >= 0) return (Interval){0, smaller(a.low >= 0 ? a.high : b.high, b.low >= 0 ? b.high : a.high)};
+        if (a.low >= 0 || b.low >= 0)
+            return (Interval){0, smaller(a.low >= 0 ? a.high : b.high, b.low >= 0 ? b.high : a.high)};
         break;
     case OP_BIT_OR:
     case OP_BIT_XOR:
@@ -61,7 +65,8 @@ static Interval intrinsic_interval(const Expr *expr) {
     const char *name = expr->intrinsic->name;
     if (!is_one_of(name, "min max minimum maximum range_count")) return whole_range(expr->type);
     Interval a = interval_of(ARG(expr, 0)), b = interval_of(ARG(expr, 1));
-    if (same_text(name, "range_count")) return (Interval){0, smaller(hull(a, b).high - hull(a, b).low, type_highest(T_I64))};
+    if (same_text(name, "range_count"))
+        return (Interval){0, smaller(hull(a, b).high - hull(a, b).low, type_highest(T_I64))};
     BigInt (*pick)(BigInt, BigInt) = starts_with(name, "min") ? smaller : larger;
     return (Interval){pick(a.low, b.low), pick(a.high, b.high)};
 }
@@ -70,7 +75,8 @@ static Interval field_interval(const Expr *expr) {
     const Expr *base = ARG(expr, 0);
     if (base->type->kind == TYPE_ARRAY && same_text(expr->field.name, "shape")) return (Interval){0, LONGEST_AXIS};
     if (base->kind != EXPR_C_NAME || base->type != T_DIM3) return whole_range(expr->type);
-    return (Interval){strstr(base->c.name, "Dim") != NULL, is_one_of(base->c.name, "threadIdx blockDim") ? 1024 : type_highest(T_I32)};
+    return (Interval){strstr(base->c.name, "Dim") != NULL,
+                      is_one_of(base->c.name, "threadIdx blockDim") ? 1024 : type_highest(T_I32)};
 }
 
 // The result before it wraps, given operands that are found by `operand`.
@@ -98,7 +104,8 @@ Interval interval_of(const Expr *expr) {
 }
 
 Interval ideal_interval(const Expr *expr) {
-    bool is_ring = expr->kind == EXPR_BINARY && expr->type == T_I64 && (expr->op == OP_ADD || expr->op == OP_SUB || expr->op == OP_MUL);
+    bool is_ring = expr->kind == EXPR_BINARY && expr->type == T_I64 &&
+                   (expr->op == OP_ADD || expr->op == OP_SUB || expr->op == OP_MUL);
     return is_ring ? unwrapped(expr, ideal_interval) : interval_of(expr);
 }
 
@@ -114,7 +121,9 @@ typedef struct {
 
 static bool note_source(Stmt *stmt, void *data) {
     Bounder *b = data;
-    Var *var = stmt->kind == STMT_FOR ? stmt->loop.counter : stmt->kind == STMT_ASSIGN ? ir_place_var(stmt->exprs.items[0]) : NULL;
+    Var *var = stmt->kind == STMT_FOR      ? stmt->loop.counter
+               : stmt->kind == STMT_ASSIGN ? ir_place_var(stmt->exprs.items[0])
+                                           : NULL;
     if (!var || !is_integer(var->type) || var->addressed) return true;
     Block *sources = map_get_at(&b->sources, var);
     if (!sources) map_set_at(&b->cx->arena, &b->sources, var, sources = NEW(&b->cx->arena, Block));
@@ -123,7 +132,8 @@ static bool note_source(Stmt *stmt, void *data) {
 }
 
 static Interval counter_interval(const Stmt *loop) {
-    Interval start = interval_of(LOOP_START(loop)), stop = interval_of(LOOP_STOP(loop)), step = interval_of(LOOP_STEP(loop));
+    Interval start = interval_of(LOOP_START(loop)), stop = interval_of(LOOP_STOP(loop)),
+             step = interval_of(LOOP_STEP(loop));
     Interval up = {start.low, larger(stop.high - 1, start.low)}, down = {smaller(stop.low + 1, start.high), start.high};
     return step.low >= 0 ? up : step.high <= 0 ? down : hull(up, down);
 }
@@ -132,7 +142,9 @@ static Interval counter_interval(const Stmt *loop) {
 static BigInt small_increment(const Var *var, const Expr *value) {
     if (var->type != T_I64 || value->kind != EXPR_BINARY || (value->op != OP_ADD && value->op != OP_SUB)) return 0;
     const Expr *left = ARG(value, 0), *right = ARG(value, 1);
-    if (left->kind != EXPR_VAR || left->var != var || right->kind != EXPR_CONST || right->integer < -4 || right->integer > 4) return 0;
+    if (left->kind != EXPR_VAR || left->var != var || right->kind != EXPR_CONST || right->integer < -4 ||
+        right->integer > 4)
+        return 0;
     return value->op == OP_ADD ? right->integer : -right->integer;
 }
 
@@ -148,8 +160,10 @@ static void find_var_bounds(Bounder *b, Var *var) {
         EACH(expr, stmt->exprs) ir_visit_expr(expr, bound_var, b);
         BigInt increment = stmt->kind == STMT_ASSIGN ? small_increment(var, LAST(stmt->exprs)) : 0;
         // A count by small steps would need decades to travel this far.
-        if (increment) drift = hull(drift, product(increment > 0 ? 1 : -1, (BigInt)1 << 62));
-        else bounds = hull(bounds, stmt->kind == STMT_FOR ? counter_interval(stmt) : interval_of(LAST(stmt->exprs)));
+        if (increment)
+            drift = hull(drift, product(increment > 0 ? 1 : -1, (BigInt)1 << 62));
+        else
+            bounds = hull(bounds, stmt->kind == STMT_FOR ? counter_interval(stmt) : interval_of(LAST(stmt->exprs)));
     }
     var->bounds = (Interval){bounds.low + drift.low, bounds.high + drift.high};
     var->bounded = bounds.low <= bounds.high && fits(var->bounds, var->type);
@@ -168,7 +182,8 @@ void find_bounds(Context *cx, const Function *function) {
 }
 
 static bool reads_only_constants(const Expr *expr, const Map *changing) {
-    EACH(arg, expr->args) if (!reads_only_constants(arg, changing)) return false;
+    EACH(arg, expr->args)
+        if (!reads_only_constants(arg, changing)) return false;
     return expr->kind != EXPR_CALL && (expr->kind != EXPR_VAR || !map_get_at(changing, expr->var));
 }
 
@@ -177,7 +192,8 @@ bool is_invariant(const Expr *expr, const Map *changing) {
 }
 
 bool mentions_var(const Expr *expr, const Var *var) {
-    EACH(arg, expr->args) if (mentions_var(arg, var)) return true;
+    EACH(arg, expr->args)
+        if (mentions_var(arg, var)) return true;
     return expr->kind == EXPR_VAR && expr->var == var;
 }
 
@@ -187,7 +203,6 @@ typedef struct {
 } Counter;
 
 static void count(Counter *counter, const Var *var) {
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): the count is the value
     if (var) map_set_at(&counter->cx->arena, &counter->counts, var, (void *)(count_of(&counter->counts, var) + 1));
 }
 

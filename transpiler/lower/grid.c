@@ -6,7 +6,14 @@
 // of threads shares each iteration and splits that loop.
 #include "lower/passes.h"
 
-enum { LIGHT_THREADS = 256, HEAVY_THREADS = 128, ROWS_A_THREAD = 8, ITEMS_A_THREAD = 4, LIGHT_COST = 40, MEDIUM_COST = 160 };
+enum {
+    LIGHT_THREADS = 256,
+    HEAVY_THREADS = 128,
+    ROWS_A_THREAD = 8,
+    ITEMS_A_THREAD = 4,
+    LIGHT_COST = 40,
+    MEDIUM_COST = 160
+};
 
 Expr *cuda_index(Context *cx, const char *name, const char *axis) {
     return ir_cast(cx, T_I64, ir_field(cx, T_U32, ir_c_name(cx, name, T_DIM3, EFFECT_DEVICE), axis, -1));
@@ -15,8 +22,10 @@ Expr *cuda_index(Context *cx, const char *name, const char *axis) {
 Expr *reduce_across(Context *cx, const char *scope, Reduction reduction, Expr *value) {
     const Type *type = type_promote(value->type);
     const char *operation = reduction.extreme ? reduction.extreme->name : reduction.op == OP_ADD ? "add" : "multiply";
-    Expr *combine = ir_c_name(cx, arena_format(&cx->arena, "ndt_%s_%s", operation, type->name), type_opaque(cx, "auto"), 0);
-    return ir_c_call(cx, arena_format(&cx->arena, "ndt_%s_reduce", scope), type, EFFECT_WRITES, EXPRS(cx, ir_cast(cx, type, value), combine));
+    Expr *combine =
+        ir_c_name(cx, arena_format(&cx->arena, "ndt_%s_%s", operation, type->name), type_opaque(cx, "auto"), 0);
+    return ir_c_call(cx, arena_format(&cx->arena, "ndt_%s_reduce", scope), type, EFFECT_WRITES,
+                     EXPRS(cx, ir_cast(cx, type, value), combine));
 }
 
 typedef struct {
@@ -34,7 +43,9 @@ typedef struct {
 static BigInt lead_of(const Expr *element, const Var *counter) {
     BigInt lead = 0;
     EACH(index, element->args) {
-        if (index->kind != EXPR_BINARY || (index->op != OP_ADD && index->op != OP_SUB) || ARG(index, 1)->kind != EXPR_CONST) continue;
+        if (index->kind != EXPR_BINARY || (index->op != OP_ADD && index->op != OP_SUB) ||
+            ARG(index, 1)->kind != EXPR_CONST)
+            continue;
         lead += mentions_var(index, counter) ? (index->op == OP_ADD ? 8 : -8) * ARG(index, 1)->integer : -1;
     }
     return lead;
@@ -42,8 +53,11 @@ static BigInt lead_of(const Expr *element, const Var *counter) {
 
 static bool note_load(Expr *expr, void *data) {
     Stencil *s = data;
-    if (expr->kind != EXPR_ELEMENT || ARG(expr, 0)->kind != EXPR_VAR || !is_number(expr->type) || !mentions_var(expr, s->counter)) return true;
-    EACH(arg, expr->args) if (!is_invariant(arg, &s->changing)) return true;
+    if (expr->kind != EXPR_ELEMENT || ARG(expr, 0)->kind != EXPR_VAR || !is_number(expr->type) ||
+        !mentions_var(expr, s->counter))
+        return true;
+    EACH(arg, expr->args)
+        if (!is_invariant(arg, &s->changing)) return true;
     Neighbours *loads = map_get_at(&s->arrays, ARG(expr, 0)->var);
     if (!loads) map_set_at(&s->cx->arena, &s->arrays, ARG(expr, 0)->var, loads = NEW(&s->cx->arena, Neighbours));
     if (!loads->count++ || lead_of(expr, s->counter) > lead_of(loads->leader, s->counter)) loads->leader = expr;
@@ -69,9 +83,11 @@ static void prefetch_stencils(Context *cx, Block *out, const Stmt *loop, int cou
         lanes->loop.pragma = "unroll";
         Map at_lane = {0};
         Expr *counter = ir_var(cx, ir_rename(cx, &at_lane, loop->loop.counter));
-        ir_assign(cx, &lanes->body, loop->span, counter, ir_binary(cx, OP_ADD, LOOP_START(loop), ir_binary(cx, OP_MUL, lane, LOOP_STEP(loop))));
+        ir_assign(cx, &lanes->body, loop->span, counter,
+                  ir_binary(cx, OP_ADD, LOOP_START(loop), ir_binary(cx, OP_MUL, lane, LOOP_STEP(loop))));
         Exprs address = EXPRS(cx, ir_address(cx, ir_copy_expr(cx, loads->leader, &at_lane)));
-        ir_add(cx, &lanes->body, STMT_EVAL, loop->span, EXPRS(cx, ir_c_call(cx, "ndt_prefetch", T_VOID, EFFECT_WRITES, address)));
+        ir_add(cx, &lanes->body, STMT_EVAL, loop->span,
+               EXPRS(cx, ir_c_call(cx, "ndt_prefetch", T_VOID, EFFECT_WRITES, address)));
     }
 }
 
@@ -79,7 +95,8 @@ static void prefetch_stencils(Context *cx, Block *out, const Stmt *loop, int cou
 static void add_thread_loop(Lowerer *l, Block *out, Stmt *general, int count) {
     Context *cx = l->cx;
     Block context = {0}, unrolled = {0};
-    EACH(reduction, general->loop.reductions) ir_add(cx, &context, STMT_EVAL, general->span, EXPRS(cx, ir_var(cx, reduction.var)));
+    EACH(reduction, general->loop.reductions)
+        ir_add(cx, &context, STMT_EVAL, general->span, EXPRS(cx, ir_var(cx, reduction.var)));
     PUSH(&cx->arena, context, general);
     Map mentions = count_mentions(cx, context);
     Stmt *fast = copy_loop(cx, general, &mentions);
@@ -87,7 +104,8 @@ static void add_thread_loop(Lowerer *l, Block *out, Stmt *general, int count) {
     if (count > 1 && !l->program->options.check) prefetch_stencils(cx, &unrolled, fast, count);
     if (count > 1 && run_interleaved(cx, &unrolled, fast, count)) {
         Expr *length = ir_binary(cx, OP_SUB, LOOP_STOP(general), LOOP_START(general));
-        Expr *full = ir_binary(cx, OP_GT, ir_copy_expr(cx, length, NULL), ir_binary(cx, OP_MUL, ir_i64(cx, count - 1), LOOP_STEP(general)));
+        Expr *full = ir_binary(cx, OP_GT, ir_copy_expr(cx, length, NULL),
+                               ir_binary(cx, OP_MUL, ir_i64(cx, count - 1), LOOP_STEP(general)));
         Stmt *choice = ir_if(cx, out, general->span, guards.condition ? ir_and(cx, full, guards.condition) : full);
         choice->body = unrolled;
         out = &choice->orelse;
@@ -108,7 +126,7 @@ typedef struct {
     Context *cx;
     const Nest *nest;
     Map changing;
-    const Stmt *inner; // the prange being looked at
+    const Stmt *inner;  // the prange being looked at
     const Stmt *walker; // the first that walks along a row of its iteration's own
     bool possible;
 } Grouping;
@@ -123,8 +141,11 @@ static bool find_row_walk(Expr *expr, void *data) {
     Map own = ir_assigned_vars(g->cx, ir_block_of((Stmt **)&g->inner));
     bool own_row = !is_invariant(LOOP_START(g->inner), &g->changing);
     EACH(entry, g->changing.entries) own_row |= !map_get_at(&own, entry.key) && mentions_var(expr, entry.key);
-    if (own_row && mentions_var(LAST(expr->args), g->inner->loop.counter) && !mentions_var(LAST(expr->args), LAST(g->nest->axes)->loop.counter)) g->walker = g->inner;
-    if (own_row && expr->kind == EXPR_AT && mentions_var(LAST(expr->args), g->inner->loop.counter)) g->walker = g->inner;
+    if (own_row && mentions_var(LAST(expr->args), g->inner->loop.counter) &&
+        !mentions_var(LAST(expr->args), LAST(g->nest->axes)->loop.counter))
+        g->walker = g->inner;
+    if (own_row && expr->kind == EXPR_AT && mentions_var(LAST(expr->args), g->inner->loop.counter))
+        g->walker = g->inner;
     return true;
 }
 
@@ -144,7 +165,8 @@ static bool judge_grouping(Stmt *stmt, void *data) {
 }
 
 static bool is_reduced(Reductions reductions, const Var *var) {
-    EACH(reduction, reductions) if (reduction.var == var) return true;
+    EACH(reduction, reductions)
+        if (reduction.var == var) return true;
     return false;
 }
 
@@ -158,9 +180,11 @@ static void split_inner(const Grouping *g, Block *out, Stmt *loop) {
     Block after = {0};
     EACH(reduction, loop->loop.reductions) {
         if (is_reduced(g->nest->reductions, reduction.var)) continue; // each thread keeps its share to the end
-        Expr *part = ir_let(cx, out, loop->span, arena_format(&cx->arena, "%s_part", reduction.var->name), reduction_identity(cx, reduction));
+        Expr *part = ir_let(cx, out, loop->span, arena_format(&cx->arena, "%s_part", reduction.var->name),
+                            reduction_identity(cx, reduction));
         map_set_at(&cx->arena, &partials, reduction.var, part);
-        Expr *total = ir_var(cx, reduction.var), *all = ir_let(cx, &after, loop->span, "all_parts", reduce_across(cx, "group", reduction, part));
+        Expr *total = ir_var(cx, reduction.var),
+             *all = ir_let(cx, &after, loop->span, "all_parts", reduce_across(cx, "group", reduction, part));
         ir_assign(cx, &after, loop->span, total, reduction_combine(cx, reduction, total, all));
     }
     Stmt *split = ir_copy_block(cx, ir_block_of(&loop), &partials).items[0];
@@ -168,9 +192,12 @@ static void split_inner(const Grouping *g, Block *out, Stmt *loop) {
     Expr *width = cuda_index(cx, "blockDim", "x"), *reach = ir_binary(cx, OP_MUL, ir_i64(cx, count), width);
     Expr *first = ir_var(cx, ir_rename(cx, &(Map){0}, split->loop.counter));
     first->var->name = "batch";
-    Stmt *batches = ir_for(cx, out, loop->span, first->var, ir_binary(cx, OP_ADD, LOOP_START(split), cuda_index(cx, "threadIdx", "x")), LOOP_STOP(split), reach);
+    Stmt *batches =
+        ir_for(cx, out, loop->span, first->var,
+               ir_binary(cx, OP_ADD, LOOP_START(split), cuda_index(cx, "threadIdx", "x")), LOOP_STOP(split), reach);
     batches->loop.shaped = true;
-    Expr *stop = ir_intrinsic(cx, intrinsic_find("min"), T_I64, EXPRS(cx, ir_binary(cx, OP_ADD, first, reach), LOOP_STOP(split)));
+    Expr *stop = ir_intrinsic(cx, intrinsic_find("min"), T_I64,
+                              EXPRS(cx, ir_binary(cx, OP_ADD, first, reach), LOOP_STOP(split)));
     split->exprs = EXPRS(cx, first, ir_let(cx, &batches->body, loop->span, "batch_stop", stop), width);
     split->loop.parallel = false;
     add_thread_loop(g->l, &batches->body, split, count);
@@ -182,12 +209,14 @@ static Block share_in_group(const Grouping *g, Block block) {
     Block out = {0};
     EACH(stmt, block) {
         const Var *var = stmt->kind == STMT_ASSIGN ? ir_place_var(stmt->exprs.items[0]) : NULL;
-        bool writes = (stmt->kind == STMT_ASSIGN || is_prange(stmt)) && ir_block_effects(ir_block_of(&stmt)) & EFFECT_WRITES;
+        bool writes =
+            (stmt->kind == STMT_ASSIGN || is_prange(stmt)) && ir_block_effects(ir_block_of(&stmt)) & EFFECT_WRITES;
         if (writes) synchronize_group(cx, &out, stmt->span);
         if (is_prange(stmt)) {
             split_inner(g, &out, stmt);
         } else if (writes || (var && is_reduced(g->nest->reductions, var))) {
-            Stmt *once = ir_if(cx, &out, stmt->span, ir_binary(cx, OP_EQ, cuda_index(cx, "threadIdx", "x"), ir_i64(cx, 0)));
+            Stmt *once =
+                ir_if(cx, &out, stmt->span, ir_binary(cx, OP_EQ, cuda_index(cx, "threadIdx", "x"), ir_i64(cx, 0)));
             PUSH(&cx->arena, once->body, stmt);
         } else {
             stmt->body = share_in_group(g, stmt->body);
@@ -206,33 +235,41 @@ GridShape shape_grid(Lowerer *l, Nest *nest, Var *grid) {
     EACH(axis, nest->axes) map_set_at(&cx->arena, &g.changing, axis->loop.counter, axis);
     ir_visit_stmts(nest->body, judge_grouping, &g);
     bool grouped = g.walker && g.possible;
-    int rank = nest->axes.count, count = iterations_a_thread(cx, nest->body, rank > 1, &g.changing), threads = count > 1 ? LIGHT_THREADS : HEAVY_THREADS;
+    int rank = nest->axes.count, count = iterations_a_thread(cx, nest->body, rank > 1, &g.changing),
+        threads = count > 1 ? LIGHT_THREADS : HEAVY_THREADS;
     Expr *most_blocks = ir_i64(cx, nest->reductions.count ? REDUCTION_BLOCKS : INT32_MAX);
     const Type *plan_type = grid->type;
     GridShape shape = {0};
     if (grouped) {
         Expr *length = ir_binary(cx, OP_SUB, LOOP_STOP(g.walker), LOOP_START(g.walker));
         length = is_invariant(length, &g.changing) ? ir_copy_expr(cx, length, NULL) : ir_i64(cx, 128);
-        shape.plan = ir_c_call(cx, "ndt_plan_groups", plan_type, 0, EXPRS(cx, nest_space(cx, nest), ir_int(cx, T_I32, rank), length, most_blocks));
+        shape.plan = ir_c_call(cx, "ndt_plan_groups", plan_type, 0,
+                               EXPRS(cx, nest_space(cx, nest), ir_int(cx, T_I32, rank), length, most_blocks));
         nest->body = share_in_group(&g, nest->body);
     } else {
         shape.plan = ir_c_call(cx, "ndt_plan_threads", plan_type, 0,
-                               EXPRS(cx, nest_space(cx, nest), ir_int(cx, T_I32, rank), ir_int(cx, T_I32, count), ir_int(cx, T_I32, threads), most_blocks));
+                               EXPRS(cx, nest_space(cx, nest), ir_int(cx, T_I32, rank), ir_int(cx, T_I32, count),
+                                     ir_int(cx, T_I32, threads), most_blocks));
     }
 
-    EACH(reduction, nest->reductions) ir_assign(cx, &shape.body, span, ir_var(cx, reduction.var), reduction_identity(cx, reduction));
+    EACH(reduction, nest->reductions)
+        ir_assign(cx, &shape.body, span, ir_var(cx, reduction.var), reduction_identity(cx, reduction));
     Var *tile = ir_new_var(cx, "tile", T_I64);
-    Stmt *tiles = ir_for(cx, &shape.body, span, tile, cuda_index(cx, "blockIdx", "x"), ir_field(cx, T_I64, ir_var(cx, grid), "count", -1), cuda_index(cx, "gridDim", "x"));
+    Stmt *tiles = ir_for(cx, &shape.body, span, tile, cuda_index(cx, "blockIdx", "x"),
+                         ir_field(cx, T_I64, ir_var(cx, grid), "count", -1), cuda_index(cx, "gridDim", "x"));
     tiles->loop.shaped = true;
     Exprs args = EXPRS(cx, ir_var(cx, grid), ir_var(cx, tile), ir_int(cx, T_I32, rank));
     if (!grouped) PUSH(&cx->arena, args, ir_int(cx, T_I32, count));
-    Expr *box = ir_let(cx, &tiles->body, span, "box", ir_c_call(cx, grouped ? "ndt_group_box" : "ndt_thread_box", type_opaque(cx, "ndt_box"), EFFECT_DEVICE, args));
+    Expr *box = ir_let(
+        cx, &tiles->body, span, "box",
+        ir_c_call(cx, grouped ? "ndt_group_box" : "ndt_thread_box", type_opaque(cx, "ndt_box"), EFFECT_DEVICE, args));
     int walked = grouped || rank == 1 ? rank - 1 : rank - 2;
     EACH(axis, nest->axes)
-    if (axis_index != walked) ir_assign(cx, &tiles->body, span, ir_var(cx, axis->loop.counter), box_bound(cx, box, "start", axis_index));
+        if (axis_index != walked)
+            ir_assign(cx, &tiles->body, span, ir_var(cx, axis->loop.counter), box_bound(cx, box, "start", axis_index));
     Block holder = {0};
-    Stmt *loop = ir_for(cx, &holder, span, nest->axes.items[walked]->loop.counter, box_bound(cx, box, "start", walked), box_bound(cx, box, "stop", walked),
-                        ir_i64(cx, rank == 1 && count > 1 ? threads : 1));
+    Stmt *loop = ir_for(cx, &holder, span, nest->axes.items[walked]->loop.counter, box_bound(cx, box, "start", walked),
+                        box_bound(cx, box, "stop", walked), ir_i64(cx, rank == 1 && count > 1 ? threads : 1));
     loop->body = nest->body;
     loop->loop.reductions = nest->reductions;
     add_thread_loop(l, &tiles->body, loop, count);

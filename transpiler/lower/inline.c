@@ -27,7 +27,8 @@ static Block flag_jumps(const Flagging *f, Block block, bool in_loop) {
         stmt->body = flag_jumps(f, stmt->body, in_loop || stmt->kind != STMT_IF);
         stmt->orelse = flag_jumps(f, stmt->orelse, in_loop);
         if (in_loop && stmt->kind != STMT_IF)
-            ir_add(cx, &ir_if(cx, rest, stmt->span, ir_unary(cx, OP_NOT, ir_var(cx, f->flag)))->body, STMT_BREAK, stmt->span, NO_EXPRS);
+            ir_add(cx, &ir_if(cx, rest, stmt->span, ir_unary(cx, OP_NOT, ir_var(cx, f->flag)))->body, STMT_BREAK,
+                   stmt->span, NO_EXPRS);
         if (!in_loop && stmt != LAST(block)) rest = &ir_if(cx, rest, stmt->span, ir_var(cx, f->flag))->body;
     }
     return out;
@@ -51,21 +52,24 @@ static Expr *inline_call(const Inliner *in, const Expr *call) {
     EACH(param, callee->params) {
         Expr *arg = ARG(call, param_index);
         // What is the same in every lane must be seen to be.
-        if (!map_get_at(&assigned, param) && !param->addressed && (arg->kind == EXPR_VAR || is_invariant(arg, in->changing)))
+        if (!map_get_at(&assigned, param) && !param->addressed &&
+            (arg->kind == EXPR_VAR || is_invariant(arg, in->changing)))
             map_set_at(&cx->arena, &arguments, param, arg);
         else
             ir_assign(cx, in->out, in->span, ir_var(cx, param), arg);
     }
     Expr *result = ir_let(cx, in->out, in->span, call->function->name, ir_zero(cx, call->type));
     Expr *running = ir_let(cx, in->out, in->span, "running", ir_int(cx, T_BOOL, true));
-    Block body = flag_jumps(&(Flagging){cx, running->var, STMT_RETURN, result->var}, ir_copy_block(cx, callee->body, &arguments), false);
+    Block body = flag_jumps(&(Flagging){cx, running->var, STMT_RETURN, result->var},
+                            ir_copy_block(cx, callee->body, &arguments), false);
     ir_extend(cx, in->out, inline_looping_calls(in->l, body));
     return result;
 }
 
 static void inline_within(const Inliner *in, Expr *expr) {
     bool conditional = expr->kind == EXPR_SELECT || (expr->kind == EXPR_BINARY && is_logical(expr->op));
-    EACH(arg, expr->args) if (!conditional || !arg_index) inline_within(in, arg);
+    EACH(arg, expr->args)
+        if (!conditional || !arg_index) inline_within(in, arg);
     unsigned effects = expr->kind == EXPR_CALL ? expr->function->effects : 0;
     if (effects & EFFECT_LOOPS && !(effects & EFFECTS_ORDERED) && expr->type != T_VOID) *expr = *inline_call(in, expr);
 }
@@ -74,7 +78,8 @@ static void inline_statement(Stmt *stmt, Block *out, void *data) {
     Inliner in = *(Inliner *)data;
     in.out = out;
     in.span = stmt->span;
-    if (stmt->kind != STMT_WHILE) EACH(expr, stmt->exprs) inline_within(&in, expr);
+    if (stmt->kind != STMT_WHILE)
+        EACH(expr, stmt->exprs) inline_within(&in, expr);
     PUSH(&in.l->cx->arena, *out, stmt);
 }
 

@@ -26,13 +26,15 @@ static bool holds_loop(Stmt *stmt) {
 }
 
 static bool is_uniform(const Lanes *lanes, const Stmt *stmt) {
-    EACH(expr, stmt->exprs) if (!is_invariant(expr, &lanes->varying)) return false;
+    EACH(expr, stmt->exprs)
+        if (!is_invariant(expr, &lanes->varying)) return false;
     return true;
 }
 
 static bool keep_uniform_counter(Stmt *stmt, void *data) {
     Lanes *lanes = data;
-    if (stmt->kind == STMT_FOR && is_uniform(lanes, stmt)) map_set_at(&lanes->cx->arena, &lanes->varying, stmt->loop.counter, NULL);
+    if (stmt->kind == STMT_FOR && is_uniform(lanes, stmt))
+        map_set_at(&lanes->cx->arena, &lanes->varying, stmt->loop.counter, NULL);
     return true;
 }
 
@@ -54,12 +56,14 @@ static bool judge_access(Expr *expr, void *data) {
     if (expr->kind != EXPR_ELEMENT && expr->kind != EXPR_AT) return true;
     EACH(arg, expr->args) {
         bool is_last = arg_index + 1 == expr->args.count;
-        while (is_last && arg->kind == EXPR_BINARY && (arg->op == OP_ADD || arg->op == OP_SUB) && !is_invariant(arg, &lanes->varying)) {
+        while (is_last && arg->kind == EXPR_BINARY && (arg->op == OP_ADD || arg->op == OP_SUB) &&
+               !is_invariant(arg, &lanes->varying)) {
             int side = arg->op == OP_ADD && is_invariant(ARG(arg, 0), &lanes->varying);
             if (!is_invariant(ARG(arg, !side), &lanes->varying)) break;
             arg = ARG(arg, side);
         }
-        judge->suits &= is_invariant(arg, &lanes->varying) || (is_last && arg->kind == EXPR_VAR && arg->var == lanes->loop->loop.counter);
+        judge->suits &= is_invariant(arg, &lanes->varying) ||
+                        (is_last && arg->kind == EXPR_VAR && arg->var == lanes->loop->loop.counter);
     }
     return true;
 }
@@ -74,7 +78,8 @@ static void judge_block(Judge *judge, Block block, bool masked) {
             judge_block(judge, stmt->orelse, masked || !uniform);
         } else if (masked || stmt->kind == STMT_WHILE || ir_escapes_by(stmt->body, STMT_BREAK)) {
             // Lanes that have finished must be blended out, which only pays for plain arithmetic.
-            judge->suits &= (uniform || stmt->kind == STMT_WHILE) && !(ir_block_effects(stmt->body) & (EFFECT_LOOPS | EFFECT_READS | EFFECT_WRITES));
+            judge->suits &= (uniform || stmt->kind == STMT_WHILE) &&
+                            !(ir_block_effects(stmt->body) & (EFFECT_LOOPS | EFFECT_READS | EFFECT_WRITES));
             EACH(expr, stmt->exprs) judge->suits &= !(ir_expr_effects(expr) & EFFECT_READS);
         } else {
             judge->suits &= uniform;
@@ -85,7 +90,8 @@ static void judge_block(Judge *judge, Block block, bool masked) {
 }
 
 static bool judge_call(Expr *expr, void *judge) {
-    ((Judge *)judge)->suits &= expr->kind != EXPR_CALL || !(expr->function->effects & (EFFECT_LOOPS | EFFECT_READS | EFFECT_WRITES));
+    ((Judge *)judge)->suits &=
+        expr->kind != EXPR_CALL || !(expr->function->effects & (EFFECT_LOOPS | EFFECT_READS | EFFECT_WRITES));
     return true;
 }
 
@@ -97,7 +103,8 @@ static bool find_long_loop(Stmt *stmt, void *found) {
 bool suits_lanes(Context *cx, Stmt *loop) {
     Judge judge = {start_lanes(cx, loop, VECTOR_LANES, NULL), false};
     ir_visit_stmts(loop->body, find_long_loop, &judge.suits);
-    if (ir_block_effects(loop->body) & (EFFECT_FAILS | EFFECT_SCALAR) || ir_has(loop->body, STMT_CONTINUE)) return false;
+    if (ir_block_effects(loop->body) & (EFFECT_FAILS | EFFECT_SCALAR) || ir_has(loop->body, STMT_CONTINUE))
+        return false;
     EACH(entry, judge.lanes.varying.entries) {
         const Var *var = entry.key;
         judge.suits &= !var->addressed && var->type->kind != TYPE_BUFFER && !type_refers(var->type);
@@ -127,7 +134,9 @@ static void add_segment(Lanes *lanes, Block *out, Block *pending, bool repeats) 
 }
 
 static Var *new_mask(Lanes *lanes, Block *pending, Span span, const char *name, Var *outer, Expr *condition) {
-    Var *mask = ir_let(lanes->cx, pending, span, name, ir_and(lanes->cx, outer ? ir_var(lanes->cx, outer) : NULL, condition))->var;
+    Var *mask =
+        ir_let(lanes->cx, pending, span, name, ir_and(lanes->cx, outer ? ir_var(lanes->cx, outer) : NULL, condition))
+            ->var;
     map_set_at(&lanes->cx->arena, &lanes->varying, mask, mask);
     return mask;
 }
@@ -140,7 +149,8 @@ static void spread_divergent(Lanes *lanes, Block *out, Block *pending, Stmt *loo
     add_segment(lanes, out, pending, repeats);
     Block turn = {0};
     if (loop->kind == STMT_WHILE && !ir_is_int(loop->exprs.items[0], 1)) {
-        ir_add(cx, &ir_if(cx, &turn, span, ir_unary(cx, OP_NOT, loop->exprs.items[0]))->body, STMT_BREAK, span, NO_EXPRS);
+        ir_add(cx, &ir_if(cx, &turn, span, ir_unary(cx, OP_NOT, loop->exprs.items[0]))->body, STMT_BREAK, span,
+               NO_EXPRS);
         loop->exprs.items[0] = ir_int(cx, T_BOOL, true);
     }
     ir_extend(cx, &turn, loop->body);
@@ -151,7 +161,8 @@ static void spread_divergent(Lanes *lanes, Block *out, Block *pending, Stmt *loo
     ir_assign(cx, pending, span, any, ir_binary(cx, OP_BIT_OR, any, ir_cast(cx, T_I32, ir_var(cx, live))));
     add_segment(lanes, &loop->body, pending, true);
     LAST(loop->body)->loop.pragma = NULL;
-    ir_add(cx, &ir_if(cx, &loop->body, span, ir_binary(cx, OP_EQ, any, ir_zero(cx, T_I32)))->body, STMT_BREAK, span, NO_EXPRS);
+    ir_add(cx, &ir_if(cx, &loop->body, span, ir_binary(cx, OP_EQ, any, ir_zero(cx, T_I32)))->body, STMT_BREAK, span,
+           NO_EXPRS);
     PUSH(&cx->arena, *out, loop);
 }
 
@@ -167,7 +178,8 @@ static void spread(Lanes *lanes, Block *out, Block *pending, Block block, Var *m
             Var *other = new_mask(lanes, pending, stmt->span, "other", mask, ir_unary(cx, OP_NOT, ir_var(cx, taken)));
             spread(lanes, out, pending, stmt->body, taken, repeats);
             spread(lanes, out, pending, stmt->orelse, other, repeats);
-        } else if (stmt->kind != STMT_IF && (mask || stmt->kind == STMT_WHILE || ir_escapes_by(stmt->body, STMT_BREAK))) {
+        } else if (stmt->kind != STMT_IF &&
+                   (mask || stmt->kind == STMT_WHILE || ir_escapes_by(stmt->body, STMT_BREAK))) {
             spread_divergent(lanes, out, pending, stmt, mask, repeats);
         } else {
             add_segment(lanes, out, pending, repeats);
@@ -205,7 +217,8 @@ static void connect_segments(Lanes *lanes, Block *declarations, Expr *first) {
     EACH(segment, lanes->segments) {
         EACH(entry, ir_mentioned_vars(cx, segment.loop->body).entries) {
             if (!map_get_at(&lanes->varying, entry.key) || entry.key == counter) continue;
-            if (map_get_at(&seen, entry.key) && !map_get_at(arrays, entry.key)) map_set_at(&cx->arena, arrays, entry.key, lane_array(lanes, declarations, entry.key));
+            if (map_get_at(&seen, entry.key) && !map_get_at(arrays, entry.key))
+                map_set_at(&cx->arena, arrays, entry.key, lane_array(lanes, declarations, entry.key));
             map_set_at(&cx->arena, &seen, entry.key, entry.value);
         }
     }
@@ -218,11 +231,13 @@ static void connect_segments(Lanes *lanes, Block *declarations, Expr *first) {
             if (!array && var != counter) continue;
             Expr *scalar = ir_var(cx, ir_rename(cx, &own, var));
             if (!array) {
-                ir_assign(cx, &body, span, scalar, ir_binary(cx, OP_ADD, first, ir_binary(cx, OP_MUL, lane, LOOP_STEP(lanes->loop))));
+                ir_assign(cx, &body, span, scalar,
+                          ir_binary(cx, OP_ADD, first, ir_binary(cx, OP_MUL, lane, LOOP_STEP(lanes->loop))));
                 continue;
             }
             Expr *element = ir_at(cx, ir_var(cx, array), lane);
-            if (segment.repeats || map_get_at(&loaded, var)) ir_assign(cx, &body, span, scalar, ir_cast(cx, var->type, element));
+            if (segment.repeats || map_get_at(&loaded, var))
+                ir_assign(cx, &body, span, scalar, ir_cast(cx, var->type, element));
             if (map_get_at(&assigned, var)) ir_assign(cx, &saves, span, element, ir_cast(cx, element->type, scalar));
             map_set_at(&cx->arena, &loaded, var, var);
         }
@@ -259,13 +274,16 @@ Expr *run_in_lanes(Context *cx, Block *out, Stmt *loop) {
         Expr *array = ir_var(cx, lane_array(&lanes, out, reduction.var)), *total = ir_var(cx, reduction.var);
         map_set_at(&cx->arena, &lanes.arrays, reduction.var, array->var);
         Stmt *fill = lane_loop(&lanes, out);
-        ir_assign(cx, &fill->body, span, ir_at(cx, array, ir_var(cx, fill->loop.counter)), ir_cast(cx, array->type->element, reduction_identity(cx, reduction)));
+        ir_assign(cx, &fill->body, span, ir_at(cx, array, ir_var(cx, fill->loop.counter)),
+                  ir_cast(cx, array->type->element, reduction_identity(cx, reduction)));
         // Folding by halves is itself a few vector operations.
         for (int half = lanes.count / 2; half; half /= 2) {
             Stmt *fold = lane_loop(&lanes, &after);
             LOOP_STOP(fold) = ir_i64(cx, half);
             Expr *lane = ir_var(cx, fold->loop.counter), *low = ir_at(cx, array, lane);
-            ir_assign(cx, &fold->body, span, low, reduction_combine(cx, reduction, low, ir_at(cx, array, ir_binary(cx, OP_ADD, lane, LOOP_STOP(fold)))));
+            ir_assign(
+                cx, &fold->body, span, low,
+                reduction_combine(cx, reduction, low, ir_at(cx, array, ir_binary(cx, OP_ADD, lane, LOOP_STOP(fold)))));
         }
         ir_assign(cx, &after, span, total, reduction_combine(cx, reduction, total, ir_at(cx, array, ir_i64(cx, 0))));
     }
@@ -285,7 +303,8 @@ typedef struct {
 } Batcher;
 
 static bool needs_order(const Batcher *b, const Expr *expr) {
-    EACH(arg, expr->args) if (needs_order(b, arg)) return true;
+    EACH(arg, expr->args)
+        if (needs_order(b, arg)) return true;
     return expr->kind == EXPR_VAR && map_get_at(&b->in_order, expr->var);
 }
 
@@ -303,14 +322,18 @@ static void batch_operations(Batcher *b, Expr *expr) {
     Context *cx = b->lanes->cx;
     Span span = b->lanes->loop->span;
     bool conditional = expr->kind == EXPR_SELECT || (expr->kind == EXPR_BINARY && is_logical(expr->op));
-    EACH(arg, expr->args) if (!conditional || !arg_index) batch_operations(b, arg);
+    EACH(arg, expr->args)
+        if (!conditional || !arg_index) batch_operations(b, arg);
     bool is_root = expr->kind == EXPR_INTRINSIC && same_text(expr->intrinsic->name, "sqrt");
-    if (expr->type != T_F32 || !(is_root || (expr->kind == EXPR_BINARY && expr->op == OP_DIV)) || needs_order(b, expr) || is_invariant(expr, &b->lanes->varying)) return;
+    if (expr->type != T_F32 || !(is_root || (expr->kind == EXPR_BINARY && expr->op == OP_DIV)) ||
+        needs_order(b, expr) || is_invariant(expr, &b->lanes->varying))
+        return;
     Var *result = ir_new_var(cx, is_root ? "root" : "quotient", T_F32);
     Exprs arrays = EXPRS(cx, batch_array(b, result));
     EACH(arg, expr->args) PUSH(&cx->arena, arrays, batch_array(b, ir_let(cx, &b->pending, span, "operand", arg)->var));
     add_segment(b->lanes, &b->segments, &b->pending, false);
-    ir_add(cx, &b->segments, STMT_EVAL, span, EXPRS(cx, ir_c_call(cx, is_root ? "ndt_sqrt_lanes" : "ndt_divide_lanes", T_VOID, EFFECT_WRITES, arrays)));
+    ir_add(cx, &b->segments, STMT_EVAL, span,
+           EXPRS(cx, ir_c_call(cx, is_root ? "ndt_sqrt_lanes" : "ndt_divide_lanes", T_VOID, EFFECT_WRITES, arrays)));
     *expr = *ir_var(cx, result);
 }
 
@@ -319,23 +342,28 @@ Expr *run_batched(Context *cx, Block *out, Stmt *copy, Stmt *original) {
     Lanes lanes = start_lanes(cx, copy, BATCH, "unroll");
     Block declarations = {0}, ordered = {0};
     Batcher b = {&lanes, &declarations};
-    if (!ir_is_int(LOOP_STEP(copy), 1) || ir_block_effects(copy->body) & (EFFECT_LOOPS | EFFECT_DEVICE | EFFECTS_ORDERED)) return LOOP_START(original);
+    if (!ir_is_int(LOOP_STEP(copy), 1) ||
+        ir_block_effects(copy->body) & (EFFECT_LOOPS | EFFECT_DEVICE | EFFECTS_ORDERED))
+        return LOOP_START(original);
     for (StmtKind jump = STMT_BREAK; jump <= STMT_RETURN; jump++)
         if (ir_has(copy->body, jump)) return LOOP_START(original);
     Map assignments = count_assignments(cx, copy->body), outliving = ir_assigned_vars(cx, original->body);
     EACH(entry, assignments.entries) {
         const Var *var = entry.key;
         if (var->addressed || var->type->kind == TYPE_BUFFER) return LOOP_START(original);
-        if (map_get_at(&outliving, var) || count_of(&assignments, var) > 1) map_set_at(&cx->arena, &b.in_order, var, &b);
+        if (map_get_at(&outliving, var) || count_of(&assignments, var) > 1)
+            map_set_at(&cx->arena, &b.in_order, var, &b);
     }
     EACH(stmt, copy->body) {
         if (stmt->kind == STMT_ASSIGN) batch_operations(&b, LAST(stmt->exprs));
-        if (stmt->kind == STMT_ASSIGN && !needs_order(&b, stmt->exprs.items[0]) && !needs_order(&b, LAST(stmt->exprs))) {
+        if (stmt->kind == STMT_ASSIGN && !needs_order(&b, stmt->exprs.items[0]) &&
+            !needs_order(&b, LAST(stmt->exprs))) {
             PUSH(&cx->arena, b.pending, stmt);
             continue;
         }
         PUSH(&cx->arena, ordered, stmt);
-        EACH(entry, ir_assigned_vars(cx, ir_block_of(&stmt)).entries) map_set_at(&cx->arena, &b.in_order, entry.key, &b);
+        EACH(entry, ir_assigned_vars(cx, ir_block_of(&stmt)).entries)
+            map_set_at(&cx->arena, &b.in_order, entry.key, &b);
     }
     if (!b.segments.count) return LOOP_START(original);
     ir_extend(cx, &b.pending, ordered);
@@ -353,7 +381,7 @@ bool run_interleaved(Context *cx, Block *out, Stmt *loop, int count) {
     Lanes lanes = start_lanes(cx, loop, count, "unroll");
     if (ir_escapes_by(loop->body, STMT_CONTINUE)) return false;
     EACH(entry, lanes.varying.entries)
-    if (((const Var *)entry.key)->addressed || ((const Var *)entry.key)->type->kind == TYPE_BUFFER) return false;
+        if (((const Var *)entry.key)->addressed || ((const Var *)entry.key)->type->kind == TYPE_BUFFER) return false;
     Batcher b = {&lanes, out};
     EACH(reduction, loop->loop.reductions) { // one variable serves all lanes
         map_set_at(&cx->arena, &lanes.varying, reduction.var, NULL);

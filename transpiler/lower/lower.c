@@ -7,8 +7,10 @@ static Function *lower_variant(Lowerer *l, Function *checked, Place place, bool 
     Function *function = prepared_copy(l, checked);
     Function *lowered = lowered_signature(cx, function, checked->effects | (offloads ? EFFECT_HOST | EFFECT_FAILS : 0));
     if (!offloads || checked->effects & EFFECT_PARALLEL) map_set_at(&cx->arena, &l->variants[place], checked, lowered);
-    if (offloads) place = offload(l, function, place);
-    else if (place != PLACE_INNER && checked->effects & EFFECT_PARALLEL) share_among_threads(l, function);
+    if (offloads)
+        place = offload(l, function, place);
+    else if (place != PLACE_INNER && checked->effects & EFFECT_PARALLEL)
+        share_among_threads(l, function);
     shape_loops(l, function);
     if (l->program->options.check) insert_checks(cx, function);
     lower_expressions(l, function);
@@ -39,8 +41,10 @@ static void refuse_wrong_side(const SideWalk *walk, Span span, const char *name,
     if (effects & (EFFECT_HOST | EFFECT_DEVICE) && !is_cuda(walk->l))
         fail_with_help(cx, span, "use --target cuda", "%s needs CUDA, and the target is the CPU", name);
     if (effects & EFFECT_DEVICE && walk->side == SIDE_HOST)
-        fail_with_help(cx, span, "a kernel has c_attrs=[\"__global__\"]", "%s is for device code, and this runs on the host", name);
-    if (effects & EFFECT_HOST && walk->side == SIDE_DEVICE) fail_at(cx, span, "%s is for host code, and this runs on the device", name);
+        fail_with_help(cx, span, "a kernel has c_attrs=[\"__global__\"]",
+                       "%s is for device code, and this runs on the host", name);
+    if (effects & EFFECT_HOST && walk->side == SIDE_DEVICE)
+        fail_at(cx, span, "%s is for host code, and this runs on the device", name);
 }
 
 static bool follow_expr(Expr *expr, void *data) {
@@ -81,7 +85,8 @@ void lower_program(Context *cx, Program *program) {
         Export *export = &program->exports.items[i];
         Function *function = export->function;
         bool is_one_thread = is_cuda(&l) && function->is_kernel && !(function->effects & EFFECT_PARALLEL);
-        export->entry = is_one_thread ? lower_variant(&l, function, PLACE_TOP, true) : lower_function(&l, function, PLACE_TOP);
+        export->entry =
+            is_one_thread ? lower_variant(&l, function, PLACE_TOP, true) : lower_function(&l, function, PLACE_TOP);
         run_on(&l, export->entry, SIDE_HOST);
     }
     // A compiled function that nothing calls is still emitted, for the side that it was written for.
@@ -90,7 +95,8 @@ void lower_program(Context *cx, Program *program) {
         PUSH(&cx->arena, roots, lower_function(&l, function, on_device ? PLACE_INNER : PLACE_TOP));
         if (on_device) run_on(&l, LAST(roots), SIDE_DEVICE);
     }
-    EACH(root, roots) if (!root->sides) run_on(&l, root, SIDE_HOST);
+    EACH(root, roots)
+        if (!root->sides) run_on(&l, root, SIDE_HOST);
     program->functions = l.lowered;
     for (int i = 0; i < program->exports.count; i++)
         program->exports.items[i].entry = make_entry(&l, &program->exports.items[i], program->exports.items[i].entry);

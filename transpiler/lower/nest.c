@@ -14,14 +14,18 @@ static bool join_inner(Context *cx, Nest *nest, Block *before) {
     Block hoisted = {0}, sunk = {0};
     EACH(stmt, nest->body) {
         if (stmt == inner) break;
-        Var *var = stmt->kind == STMT_ASSIGN && stmt->exprs.items[0]->kind == EXPR_VAR ? stmt->exprs.items[0]->var : NULL;
+        Var *var =
+            stmt->kind == STMT_ASSIGN && stmt->exprs.items[0]->kind == EXPR_VAR ? stmt->exprs.items[0]->var : NULL;
         if (!var || var->addressed || var->type->kind == TYPE_BUFFER || count_of(&changing, var) != 1) return false;
         const Expr *value = LAST(stmt->exprs);
-        if (mentions_var(value, var) || ir_expr_effects(value) & (EFFECT_READS | EFFECT_LOOPS | EFFECTS_ORDERED)) return false;
+        if (mentions_var(value, var) || ir_expr_effects(value) & (EFFECT_READS | EFFECT_LOOPS | EFFECTS_ORDERED))
+            return false;
         bool stays_out = is_invariant(value, &none) && is_invariant(value, &changing);
         if (stays_out) map_set_at(&cx->arena, &changing, var, NULL);
-        if (stays_out) PUSH(&cx->arena, hoisted, stmt);
-        else PUSH(&cx->arena, sunk, stmt);
+        if (stays_out)
+            PUSH(&cx->arena, hoisted, stmt);
+        else
+            PUSH(&cx->arena, sunk, stmt);
     }
     if (!is_invariant(LOOP_START(inner), &changing) || !is_invariant(LOOP_STOP(inner), &changing)) return false;
     ir_extend(cx, before, hoisted);
@@ -38,7 +42,8 @@ typedef struct {
 
 static bool score_access(Expr *expr, void *data) {
     Locality *locality = data;
-    if (expr->kind == EXPR_ELEMENT && is_number(expr->type)) locality->score += 2 * mentions_var(LAST(expr->args), locality->counter);
+    if (expr->kind == EXPR_ELEMENT && is_number(expr->type))
+        locality->score += 2 * mentions_var(LAST(expr->args), locality->counter);
     return true;
 }
 
@@ -79,7 +84,8 @@ Expr *nest_space(Context *cx, const Nest *nest) {
         PUSH(&cx->arena, stops, LOOP_STOP(axis));
     }
     const Type *bounds = type_buffer(cx, T_I64, MOST_AXES);
-    return ir_expr(cx, EXPR_MAKE, type_opaque(cx, "ndt_box"), EXPRS(cx, ir_expr(cx, EXPR_MAKE, bounds, starts), ir_expr(cx, EXPR_MAKE, bounds, stops)));
+    return ir_expr(cx, EXPR_MAKE, type_opaque(cx, "ndt_box"),
+                   EXPRS(cx, ir_expr(cx, EXPR_MAKE, bounds, starts), ir_expr(cx, EXPR_MAKE, bounds, stops)));
 }
 
 Expr *box_bound(Context *cx, Expr *box, const char *which, int axis) {
@@ -89,11 +95,16 @@ Expr *box_bound(Context *cx, Expr *box, const char *which, int axis) {
 static double fixed_cost(Block block, int depth);
 
 static double expr_cost(const Expr *expr, int depth) {
-    double cost = expr->kind == EXPR_BINARY || expr->kind == EXPR_SELECT || expr->kind == EXPR_ELEMENT || expr->kind == EXPR_AT;
+    double cost =
+        expr->kind == EXPR_BINARY || expr->kind == EXPR_SELECT || expr->kind == EXPR_ELEMENT || expr->kind == EXPR_AT;
     if (expr->kind == EXPR_ELEMENT || expr->kind == EXPR_AT) return cost;
-    if (expr->kind == EXPR_BINARY && (expr->op == OP_DIV || expr->op == OP_FLOORDIV || expr->op == OP_MOD || expr->op == OP_POW)) cost = 6;
-    if (expr->kind == EXPR_INTRINSIC) cost = expr->intrinsic->effects & EFFECT_SCALAR ? 60 : expr->intrinsic->form == FORM_INLINE ? 16 : 3;
-    if (expr->kind == EXPR_C_CALL || expr->kind == EXPR_CALL) cost = expr->kind == EXPR_CALL && depth < 3 ? fixed_cost(expr->function->body, depth + 1) : 60;
+    if (expr->kind == EXPR_BINARY &&
+        (expr->op == OP_DIV || expr->op == OP_FLOORDIV || expr->op == OP_MOD || expr->op == OP_POW))
+        cost = 6;
+    if (expr->kind == EXPR_INTRINSIC)
+        cost = expr->intrinsic->effects & EFFECT_SCALAR ? 60 : expr->intrinsic->form == FORM_INLINE ? 16 : 3;
+    if (expr->kind == EXPR_C_CALL || expr->kind == EXPR_CALL)
+        cost = expr->kind == EXPR_CALL && depth < 3 ? fixed_cost(expr->function->body, depth + 1) : 60;
     EACH(arg, expr->args) cost += expr_cost(arg, depth);
     return cost;
 }
@@ -112,13 +123,18 @@ Expr *estimate_cost(Context *cx, Block block, const Map *changing) {
     Expr *varying = NULL;
     double fixed = 0;
     EACH(stmt, block) {
-        if (stmt->kind != STMT_FOR || !ir_is_int(LOOP_STEP(stmt), 1) || !is_invariant(LOOP_START(stmt), changing) || !is_invariant(LOOP_STOP(stmt), changing)) {
+        if (stmt->kind != STMT_FOR || !ir_is_int(LOOP_STEP(stmt), 1) || !is_invariant(LOOP_START(stmt), changing) ||
+            !is_invariant(LOOP_STOP(stmt), changing)) {
             fixed += fixed_cost(ir_block_of(&stmt), 0);
             continue;
         }
-        Expr *trips = ir_cast(cx, T_F64, ir_binary(cx, OP_SUB, LOOP_STOP(stmt), LOOP_START(stmt))), *each = estimate_cost(cx, stmt->body, changing);
-        if (trips->kind == EXPR_CONST && each->kind == EXPR_CONST) fixed += trips->real * each->real;
-        else varying = varying ? ir_binary(cx, OP_ADD, varying, ir_binary(cx, OP_MUL, trips, each)) : ir_binary(cx, OP_MUL, trips, each);
+        Expr *trips = ir_cast(cx, T_F64, ir_binary(cx, OP_SUB, LOOP_STOP(stmt), LOOP_START(stmt))),
+             *each = estimate_cost(cx, stmt->body, changing);
+        if (trips->kind == EXPR_CONST && each->kind == EXPR_CONST)
+            fixed += trips->real * each->real;
+        else
+            varying = varying ? ir_binary(cx, OP_ADD, varying, ir_binary(cx, OP_MUL, trips, each))
+                              : ir_binary(cx, OP_MUL, trips, each);
     }
     Expr *cost = ir_real(cx, T_F64, fmax(fixed, 1));
     return varying ? ir_copy_expr(cx, ir_binary(cx, OP_ADD, cost, varying), NULL) : cost;
@@ -127,14 +143,18 @@ Expr *estimate_cost(Context *cx, Block block, const Map *changing) {
 Function *outline(Lowerer *l, const Function *parent, const char *suffix, Vars first, Block body) {
     Context *cx = l->cx;
     Function *function = NEW(&cx->arena, Function);
-    *function = (Function){arena_format(&cx->arena, "%s_%s", parent->name, suffix), parent->span, .result = T_VOID, .body = body, .is_outlined = true};
+    *function = (Function){arena_format(&cx->arena, "%s_%s", parent->name, suffix), parent->span, .result = T_VOID,
+                           .body = body, .is_outlined = true};
     Map own = ir_assigned_vars(cx, body);
     EACH(var, first) {
         PUSH(&cx->arena, function->params, var);
         map_set_at(&cx->arena, &own, var, var);
     }
-    EACH(entry, ir_mentioned_vars(cx, body).entries) if (!map_get_at(&own, entry.key)) PUSH(&cx->arena, function->params, entry.value);
-    if (function->params.count > MOST_PARAMS) fail_at(cx, parent->span, "a prange in '%s' uses more than %d variables from outside it", parent->name, MOST_PARAMS);
+    EACH(entry, ir_mentioned_vars(cx, body).entries)
+        if (!map_get_at(&own, entry.key)) PUSH(&cx->arena, function->params, entry.value);
+    if (function->params.count > MOST_PARAMS)
+        fail_at(cx, parent->span, "a prange in '%s' uses more than %d variables from outside it", parent->name,
+                MOST_PARAMS);
     ir_summarize(cx, function, l->program->options.check);
     function->effects &= ~(unsigned)EFFECT_PARALLEL;
     return function;
@@ -142,19 +162,25 @@ Function *outline(Lowerer *l, const Function *parent, const char *suffix, Vars f
 
 Exprs outline_arguments(Context *cx, const Function *outlined, Exprs first) {
     Exprs args = {0};
-    EACH(param, outlined->params) PUSH(&cx->arena, args, param_index < first.count ? ir_copy_expr(cx, first.items[param_index], NULL) : ir_var(cx, param));
+    EACH(param, outlined->params)
+        PUSH(&cx->arena, args,
+             param_index < first.count ? ir_copy_expr(cx, first.items[param_index], NULL) : ir_var(cx, param));
     return args;
 }
 
 Expr *reduction_identity(Context *cx, Reduction reduction) {
     const Type *type = reduction.var->type;
-    if (!reduction.extreme) return reduction.op == OP_MUL ? ir_int(cx, type, 1) : ir_real(cx, type, -0.0); // since -0.0 + 0.0 is 0.0
+    if (!reduction.extreme)
+        return reduction.op == OP_MUL ? ir_int(cx, type, 1) : ir_real(cx, type, -0.0); // since -0.0 + 0.0 is 0.0
     bool is_min = starts_with(reduction.extreme->name, "min");
-    return is_float(type) ? ir_real(cx, type, is_min ? INFINITY : -INFINITY) : ir_int(cx, type, is_min ? type_highest(type) : type_lowest(type));
+    return is_float(type) ? ir_real(cx, type, is_min ? INFINITY : -INFINITY)
+                          : ir_int(cx, type, is_min ? type_highest(type) : type_lowest(type));
 }
 
 Expr *reduction_combine(Context *cx, Reduction reduction, Expr *so_far, Expr *more) {
     const Type *type = type_promote(so_far->type);
     Expr *a = ir_cast(cx, type, ir_copy_expr(cx, so_far, NULL)), *b = ir_cast(cx, type, more);
-    return ir_cast(cx, so_far->type, reduction.extreme ? ir_intrinsic(cx, reduction.extreme, type, EXPRS(cx, a, b)) : ir_binary(cx, reduction.op, a, b));
+    return ir_cast(cx, so_far->type,
+                   reduction.extreme ? ir_intrinsic(cx, reduction.extreme, type, EXPRS(cx, a, b))
+                                     : ir_binary(cx, reduction.op, a, b));
 }

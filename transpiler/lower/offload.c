@@ -53,7 +53,8 @@ static bool in_state(const Offloader *o, const Var *var) {
 }
 
 static bool needs_device(const Offloader *o, Block block) {
-    EACH(entry, ir_mentioned_vars(o->cx, block).entries) if (map_get_at(&o->on_device, entry.key)) return true;
+    EACH(entry, ir_mentioned_vars(o->cx, block).entries)
+        if (map_get_at(&o->on_device, entry.key)) return true;
     return ir_block_effects(block) & (EFFECT_READS | EFFECT_WRITES);
 }
 
@@ -61,7 +62,8 @@ static bool needs_host(Stmt *stmt) {
     return ir_block_effects(ir_block_of(&stmt)) & (EFFECT_PARALLEL | EFFECT_HOST);
 }
 
-static void launch(Offloader *o, Block *out, Span span, const char *suffix, Vars first, Block body, Expr *blocks, Expr *threads) {
+static void launch(Offloader *o, Block *out, Span span, const char *suffix, Vars first, Block body, Expr *blocks,
+                   Expr *threads) {
     Context *cx = o->cx;
     Function *kernel = outline(o->l, o->function, suffix, first, body);
     kernel->is_global = true;
@@ -73,8 +75,10 @@ static void launch(Offloader *o, Block *out, Span span, const char *suffix, Vars
 
 static void store_whole_buffer(Stmt *stmt, Block *out, void *cx) {
     Expr *place = stmt->kind == STMT_ASSIGN ? stmt->exprs.items[0] : NULL;
-    if (place && place->type->kind == TYPE_BUFFER && place->kind != EXPR_VAR) store_buffer(cx, out, stmt->span, place, LAST(stmt->exprs));
-    else if (!place || !ir_same(place, LAST(stmt->exprs))) ir_extend(cx, out, ir_block_of(&stmt));
+    if (place && place->type->kind == TYPE_BUFFER && place->kind != EXPR_VAR)
+        store_buffer(cx, out, stmt->span, place, LAST(stmt->exprs));
+    else if (!place || !ir_same(place, LAST(stmt->exprs)))
+        ir_extend(cx, out, ir_block_of(&stmt));
 }
 
 static void flush(Offloader *o, Block *out) {
@@ -88,7 +92,8 @@ static void flush(Offloader *o, Block *out) {
         bool has_value = map_get_at(&o->on_host, var), is_set = map_get_at(&assigned, var);
         if (!is_set && !in_state(o, var)) continue;
         // What no other code mentions stays in the kernel's registers.
-        bool stays = is_set && !has_value && !map_get_at(&o->fields, var) && !var->addressed && var->type->kind != TYPE_BUFFER && count_of(&o->mentions, var) == count_of(&here, var);
+        bool stays = is_set && !has_value && !map_get_at(&o->fields, var) && !var->addressed &&
+                     var->type->kind != TYPE_BUFFER && count_of(&o->mentions, var) == count_of(&here, var);
         Expr *home = stays ? ir_var(cx, ir_rename(cx, &replacements, var)) : field_of(o, var);
         map_set_at(&cx->arena, &replacements, var, home);
         if (has_value) ir_assign(cx, &body, span, home, ir_var(cx, var));
@@ -115,7 +120,8 @@ static Expr *fetch(Offloader *o, Block *out, Span span, const Var *var) {
     flush(o, out);
     Expr *copy = ir_let(cx, out, span, var->name, ir_zero(cx, var->type));
     Exprs args = EXPRS(cx, ir_address(cx, copy), ir_address(cx, field_of(o, var)), caller_stream(cx));
-    check_cuda_status(cx, out, span, "the device failed", ir_c_call(cx, "ndt_fetch", T_I32, EFFECT_HOST | EFFECT_WRITES, args));
+    check_cuda_status(cx, out, span, "the device failed",
+                      ir_c_call(cx, "ndt_fetch", T_I32, EFFECT_HOST | EFFECT_WRITES, args));
     PUSH(&cx->arena, o->waits, ir_if(cx, out, span, ir_int(cx, T_BOOL, false)));
     return copy;
 }
@@ -131,7 +137,9 @@ static Expr *host_value(Offloader *o, Block *out, Span span, Expr *expr) {
 }
 
 static Expr *is_first_thread(Context *cx) {
-    return ir_binary(cx, OP_EQ, ir_binary(cx, OP_ADD, cuda_index(cx, "threadIdx", "x"), cuda_index(cx, "threadIdx", "y")), ir_i64(cx, 0));
+    return ir_binary(cx, OP_EQ,
+                     ir_binary(cx, OP_ADD, cuda_index(cx, "threadIdx", "x"), cuda_index(cx, "threadIdx", "y")),
+                     ir_i64(cx, 0));
 }
 
 // Each block stores its share, and one more block combines them in a fixed order.
@@ -142,15 +150,19 @@ static void add_reductions(Offloader *o, const Nest *nest, Expr *blocks, Block *
         Var *var = reduction.var, *block = ir_new_var(cx, "block", T_I64);
         Expr *parts = new_field(o, "parts", type_buffer(cx, type_promote(var->type), REDUCTION_BLOCKS));
         Expr *share = ir_let(cx, body, span, "block_part", reduce_across(cx, "block", reduction, ir_var(cx, var)));
-        ir_assign(cx, &ir_if(cx, body, span, is_first_thread(cx))->body, span, ir_at(cx, parts, cuda_index(cx, "blockIdx", "x")), share);
+        ir_assign(cx, &ir_if(cx, body, span, is_first_thread(cx))->body, span,
+                  ir_at(cx, parts, cuda_index(cx, "blockIdx", "x")), share);
 
         Expr *part = ir_let(cx, finish, span, "part", ir_cast(cx, share->type, reduction_identity(cx, reduction)));
-        Stmt *loop = ir_for(cx, finish, span, block, cuda_index(cx, "threadIdx", "x"), blocks, ir_i64(cx, REDUCTION_THREADS));
+        Stmt *loop =
+            ir_for(cx, finish, span, block, cuda_index(cx, "threadIdx", "x"), blocks, ir_i64(cx, REDUCTION_THREADS));
         loop->loop.pragma = "unroll 8";
-        ir_assign(cx, &loop->body, span, part, reduction_combine(cx, reduction, part, ir_at(cx, parts, ir_var(cx, block))));
+        ir_assign(cx, &loop->body, span, part,
+                  reduction_combine(cx, reduction, part, ir_at(cx, parts, ir_var(cx, block))));
         Expr *all = ir_let(cx, finish, span, "all_parts", reduce_across(cx, "block", reduction, part));
         Expr *initial = in_state(o, var) ? field_of(o, var) : ir_var(cx, var);
-        ir_assign(cx, &ir_if(cx, finish, span, is_first_thread(cx))->body, span, field_of(o, var), reduction_combine(cx, reduction, initial, all));
+        ir_assign(cx, &ir_if(cx, finish, span, is_first_thread(cx))->body, span, field_of(o, var),
+                  reduction_combine(cx, reduction, initial, all));
     }
 }
 
@@ -166,10 +178,13 @@ static void launch_nest(Offloader *o, Block *out, Stmt *loop) {
     Block hoisted = {0}, body = {0}, finish = {0};
     Nest nest = collect_nest(cx, loop, &hoisted);
     EACH(stmt, hoisted) {
-        if (needs_device(o, ir_block_of(&stmt))) queue(o, ir_block_of(&stmt));
-        else ir_extend(cx, out, ir_block_of(&stmt));
+        if (needs_device(o, ir_block_of(&stmt)))
+            queue(o, ir_block_of(&stmt));
+        else
+            ir_extend(cx, out, ir_block_of(&stmt));
     }
-    EACH(axis, nest.axes) EACH(bound, axis->exprs) axis->exprs.items[bound_index] = host_value(o, out, span, bound);
+    EACH(axis, nest.axes)
+        EACH(bound, axis->exprs) axis->exprs.items[bound_index] = host_value(o, out, span, bound);
     flush(o, out);
     Var *grid = ir_new_var(cx, "grid", type_opaque(cx, "ndt_grid"));
     GridShape shape = shape_grid(o->l, &nest, grid);
@@ -180,16 +195,20 @@ static void launch_nest(Offloader *o, Block *out, Stmt *loop) {
     EACH(entry, ir_mentioned_vars(cx, shape.body).entries) {
         Var *var = entry.value;
         if (map_get_at(&own, var) || !in_state(o, var)) continue;
-        if (var->addressed || var->type->kind == TYPE_BUFFER) map_set_at(&cx->arena, &in_place, var, field_of(o, var));
-        else ir_assign(cx, &body, span, ir_var(cx, var), field_of(o, var));
+        if (var->addressed || var->type->kind == TYPE_BUFFER)
+            map_set_at(&cx->arena, &in_place, var, field_of(o, var));
+        else
+            ir_assign(cx, &body, span, ir_var(cx, var), field_of(o, var));
     }
     ir_extend(cx, &body, ir_copy_block(cx, shape.body, &in_place));
     Expr *blocks = ir_field(cx, T_I32, ir_var(cx, grid), "blocks", -1);
     add_reductions(o, &nest, ir_cast(cx, T_I64, blocks), &body, &finish);
     Block *unless_empty = &ir_if(cx, out, span, ir_binary(cx, OP_GT, blocks, ir_zero(cx, T_I32)))->body;
-    launch(o, unless_empty, span, "grid", (Vars){&grid, 1, 1}, body, blocks, ir_field(cx, T_DIM3, ir_var(cx, grid), "threads", -1));
+    launch(o, unless_empty, span, "grid", (Vars){&grid, 1, 1}, body, blocks,
+           ir_field(cx, T_DIM3, ir_var(cx, grid), "threads", -1));
     PUSH(&cx->arena, LAST(o->kernels)->attributes, "__launch_bounds__(256)");
-    if (finish.count) launch(o, out, span, "combine", (Vars){0}, finish, ir_int(cx, T_I32, 1), ir_int(cx, T_I32, REDUCTION_THREADS));
+    if (finish.count)
+        launch(o, out, span, "combine", (Vars){0}, finish, ir_int(cx, T_I32, 1), ir_int(cx, T_I32, REDUCTION_THREADS));
     EACH(reduction, nest.reductions) {
         add(o, &o->on_device, reduction.var);
         map_set_at(&cx->arena, &o->on_host, reduction.var, NULL);
@@ -206,7 +225,11 @@ static Block record_jumps(const Jumps *j, Block block, bool in_loop) {
     Context *cx = j->cx;
     Block out = {0};
     EACH(stmt, block) {
-        int jump = stmt->kind == STMT_RETURN ? JUMP_RETURN : in_loop ? JUMP_NONE : stmt->kind == STMT_BREAK ? JUMP_BREAK : stmt->kind == STMT_CONTINUE ? JUMP_CONTINUE : JUMP_NONE;
+        int jump = stmt->kind == STMT_RETURN     ? JUMP_RETURN
+                   : in_loop                     ? JUMP_NONE
+                   : stmt->kind == STMT_BREAK    ? JUMP_BREAK
+                   : stmt->kind == STMT_CONTINUE ? JUMP_CONTINUE
+                                                 : JUMP_NONE;
         if (jump) {
             if (stmt->exprs.count) ir_assign(cx, &out, stmt->span, ir_var(cx, j->result), stmt->exprs.items[0]);
             if (j->jump) ir_assign(cx, &out, stmt->span, ir_var(cx, j->jump), ir_int(cx, T_I32, jump));
@@ -222,10 +245,12 @@ static Block record_jumps(const Jumps *j, Block block, bool in_loop) {
 
 // With `is_last` the function ends here whatever the block does.
 static void run_on_device(Offloader *o, Block *out, Block block, bool is_last) {
-    static const StmtKind kinds[] = {[JUMP_RETURN] = STMT_RETURN, [JUMP_BREAK] = STMT_BREAK, [JUMP_CONTINUE] = STMT_CONTINUE};
+    static const StmtKind kinds[] = {
+        [JUMP_RETURN] = STMT_RETURN, [JUMP_BREAK] = STMT_BREAK, [JUMP_CONTINUE] = STMT_CONTINUE};
     Context *cx = o->cx;
     Span span = block.items[0]->span;
-    bool takes[] = {false, ir_has(block, STMT_RETURN), ir_escapes_by(block, STMT_BREAK), ir_escapes_by(block, STMT_CONTINUE)};
+    bool takes[] = {false, ir_has(block, STMT_RETURN), ir_escapes_by(block, STMT_BREAK),
+                    ir_escapes_by(block, STMT_CONTINUE)};
     Jumps jumps = {cx, NULL, o->function->result == T_VOID ? NULL : ir_new_var(cx, "result", o->function->result)};
     if (!is_last && (takes[JUMP_RETURN] || takes[JUMP_BREAK] || takes[JUMP_CONTINUE]))
         queue_assignment(o, span, jumps.jump = ir_new_var(cx, "jump", T_I32), ir_int(cx, T_I32, JUMP_NONE));
@@ -258,7 +283,8 @@ static void move_to_device(Offloader *o, Block *out, Block block) {
         ir_visit_stmts(block, predict, o);
     }
     EACH(entry, o->on_device.entries)
-    if (map_get_at(&o->on_host, entry.key)) queue_assignment(o, o->function->span, entry.value, ir_var(o->cx, entry.value));
+        if (map_get_at(&o->on_host, entry.key))
+            queue_assignment(o, o->function->span, entry.value, ir_var(o->cx, entry.value));
     flush(o, out);
 }
 
@@ -269,9 +295,11 @@ static void steer_from_host(Offloader *o, Block *out, Stmt *stmt, bool is_last) 
     Block body = {0};
     flush(o, out);
     move_to_device(o, out, ir_block_of(&stmt));
-    EACH(expr, stmt->exprs) stmt->exprs.items[expr_index] = host_value(o, stmt->kind == STMT_WHILE ? &body : out, stmt->span, expr);
+    EACH(expr, stmt->exprs)
+        stmt->exprs.items[expr_index] = host_value(o, stmt->kind == STMT_WHILE ? &body : out, stmt->span, expr);
     if (body.count) {
-        ir_add(cx, &ir_if(cx, &body, stmt->span, ir_unary(cx, OP_NOT, stmt->exprs.items[0]))->body, STMT_BREAK, stmt->span, NO_EXPRS);
+        ir_add(cx, &ir_if(cx, &body, stmt->span, ir_unary(cx, OP_NOT, stmt->exprs.items[0]))->body, STMT_BREAK,
+               stmt->span, NO_EXPRS);
         stmt->exprs.items[0] = ir_int(cx, T_BOOL, true);
     }
     ir_extend(cx, &body, offload_block(o, stmt->body, is_last && stmt->kind == STMT_IF));
@@ -287,12 +315,16 @@ static void run_on_host(Offloader *o, Block *out, Stmt *stmt) {
     Exprs operands = is_call ? LAST(stmt->exprs)->args : stmt->exprs;
     EACH(operand, operands) {
         const Expr *address = operand->kind == EXPR_CAST ? ARG(operand, 0) : operand;
-        if (is_call && LAST(stmt->exprs)->kind == EXPR_INTRINSIC && address->kind == EXPR_ADDRESS && ir_place_var(ARG(address, 0)))
-            fail_with_help(cx, stmt->span, "move this call to a helper", "beside a prange, a variable that ref() names is on the device, where the CUDA runtime cannot set it");
+        if (is_call && LAST(stmt->exprs)->kind == EXPR_INTRINSIC && address->kind == EXPR_ADDRESS &&
+            ir_place_var(ARG(address, 0)))
+            fail_with_help(
+                cx, stmt->span, "move this call to a helper",
+                "beside a prange, a variable that ref() names is on the device, where the CUDA runtime cannot set it");
         operands.items[operand_index] = host_value(o, out, stmt->span, operand);
     }
     flush(o, out);
-    o->calls_failing |= stmt->kind == STMT_LAUNCH ? stmt->kernel->effects & EFFECT_FAILS : is_call && ir_expr_effects(LAST(stmt->exprs)) & EFFECT_FAILS;
+    o->calls_failing |= stmt->kind == STMT_LAUNCH ? stmt->kernel->effects & EFFECT_FAILS
+                                                  : is_call && ir_expr_effects(LAST(stmt->exprs)) & EFFECT_FAILS;
     PUSH(&cx->arena, *out, stmt);
     Var *var = stmt->kind == STMT_ASSIGN ? ir_place_var(stmt->exprs.items[0]) : NULL;
     if (var) add(o, &o->on_host, var); // the checker gives a call's result a variable of its own
@@ -309,7 +341,8 @@ static Block offload_block(Offloader *o, Block block, bool ends_function) {
         } else if (needs_host(stmt) || stmt->kind == STMT_RETURN) {
             run_on_host(o, &out, stmt);
         } else if (needs_device(o, ir_block_of(&stmt))) {
-            run_on_device(o, &out, ir_block_of(&stmt), is_last && (o->function->result == T_VOID || !ir_falls_through(ir_block_of(&stmt))));
+            run_on_device(o, &out, ir_block_of(&stmt),
+                          is_last && (o->function->result == T_VOID || !ir_falls_through(ir_block_of(&stmt))));
         } else {
             flush(o, &out);
             PUSH(&o->cx->arena, out, stmt);
@@ -351,14 +384,17 @@ Place offload(Lowerer *l, Function *function, Place place) {
     if (guarded) {
         EACH(kernel, o.kernels) kernel->effects |= EFFECT_FAILS;
         EACH(wait, o.waits)
-        ir_add(cx, &wait->body, STMT_EVAL, wait->span, EXPRS(cx, ir_c_call(cx, "ndt_wait", T_VOID, EFFECT_HOST | EFFECT_FAILS, EXPRS(cx, caller_stream(cx)))));
+            ir_add(
+                cx, &wait->body, STMT_EVAL, wait->span,
+                EXPRS(cx, ir_c_call(cx, "ndt_wait", T_VOID, EFFECT_HOST | EFFECT_FAILS, EXPRS(cx, caller_stream(cx)))));
     }
     if (o.state_type->fields.count) {
         Expr *owner = ir_let(cx, &prologue, function->span, "scratch", ir_zero(cx, type_opaque(cx, "ndt_scratch")));
         ir_assign(cx, &prologue, function->span, ir_var(cx, o.state), ir_zero(cx, o.state->type));
         Exprs args = EXPRS(cx, ir_address(cx, owner), ir_address(cx, ir_var(cx, o.state)), caller_stream(cx));
         o.state->addressed = false; // nothing else changes it, and the kernels take a copy
-        check_cuda_status(cx, &prologue, function->span, "cannot allocate device memory", ir_c_call(cx, "ndt_allocate", T_I32, EFFECT_HOST | EFFECT_WRITES, args));
+        check_cuda_status(cx, &prologue, function->span, "cannot allocate device memory",
+                          ir_c_call(cx, "ndt_allocate", T_I32, EFFECT_HOST | EFFECT_WRITES, args));
     }
     ir_extend(cx, &prologue, ir_rewrite(cx, body, settle_wait, cx));
     function->body = prologue;

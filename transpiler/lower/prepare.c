@@ -15,25 +15,28 @@ static bool note_read(Expr *expr, void *data) {
 
 static bool note_reads(Stmt *stmt, void *data) {
     EACH(expr, stmt->exprs)
-    if (stmt->kind != STMT_ASSIGN || expr_index || expr->kind != EXPR_VAR) ir_visit_expr(expr, note_read, data);
+        if (stmt->kind != STMT_ASSIGN || expr_index || expr->kind != EXPR_VAR) ir_visit_expr(expr, note_read, data);
     return true;
 }
 
 static bool has_check(const Expr *expr) {
-    EACH(arg, expr->args) if (has_check(arg)) return true;
+    EACH(arg, expr->args)
+        if (has_check(arg)) return true;
     return ir_is_checkable(expr);
 }
 
 static void keep_if_live(Stmt *stmt, Block *out, void *data) {
     Sweep *sweep = data;
     const Expr *place = stmt->kind == STMT_ASSIGN ? stmt->exprs.items[0] : NULL;
-    bool dead = place && place->kind == EXPR_VAR && (!map_get_at(&sweep->reads, place->var) || ir_same(place, LAST(stmt->exprs)));
+    bool dead = place && place->kind == EXPR_VAR &&
+                (!map_get_at(&sweep->reads, place->var) || ir_same(place, LAST(stmt->exprs)));
     if (!dead || (sweep->keep_checks && has_check(LAST(stmt->exprs)))) {
         PUSH(&sweep->cx->arena, *out, stmt);
         return;
     }
     sweep->dropped = true;
-    if (ir_expr_effects(LAST(stmt->exprs)) & EFFECTS_ORDERED) ir_add(sweep->cx, out, STMT_EVAL, stmt->span, EXPRS(sweep->cx, LAST(stmt->exprs)));
+    if (ir_expr_effects(LAST(stmt->exprs)) & EFFECTS_ORDERED)
+        ir_add(sweep->cx, out, STMT_EVAL, stmt->span, EXPRS(sweep->cx, LAST(stmt->exprs)));
 }
 
 Block drop_dead_assignments(Context *cx, Block block, bool keep_checks) {
@@ -48,8 +51,10 @@ Block drop_dead_assignments(Context *cx, Block block, bool keep_checks) {
 }
 
 static bool is_cheap(const Expr *expr) {
-    EACH(arg, expr->args) if (!is_cheap(arg)) return false;
-    return expr->kind != EXPR_INTRINSIC && (expr->kind != EXPR_BINARY || expr->op == OP_ADD || expr->op == OP_SUB || expr->op == OP_MUL);
+    EACH(arg, expr->args)
+        if (!is_cheap(arg)) return false;
+    return expr->kind != EXPR_INTRINSIC &&
+           (expr->kind != EXPR_BINARY || expr->op == OP_ADD || expr->op == OP_SUB || expr->op == OP_MUL);
 }
 
 static Expr *bounded_let(Context *cx, Block *out, Span span, const char *name, Expr *value) {
@@ -62,7 +67,8 @@ static Expr *bounded_let(Context *cx, Block *out, Span span, const char *name, E
 // C's `i += step` could overflow, and a prange must be divided by position: count the turns instead.
 static void count_turns(Context *cx, Stmt *loop, Block *out) {
     Var *turn = ir_new_var(cx, "turn", T_I64);
-    Expr *count = bounded_let(cx, out, loop->span, "count", ir_intrinsic(cx, intrinsic_find("range_count"), T_I64, loop->exprs));
+    Expr *count =
+        bounded_let(cx, out, loop->span, "count", ir_intrinsic(cx, intrinsic_find("range_count"), T_I64, loop->exprs));
     turn->bounded = true;
     turn->bounds = (Interval){0, interval_of(count).high - 1};
     Block body = {0};
@@ -109,8 +115,10 @@ static void widen_reductions(Context *cx, Stmt *loop, Block *out) {
 static Block widen_outermost(Context *cx, Block block) {
     Block out = {0};
     EACH(stmt, block) {
-        if (stmt->kind == STMT_FOR) widen_reductions(cx, stmt, &out);
-        else PUSH(&cx->arena, out, stmt);
+        if (stmt->kind == STMT_FOR)
+            widen_reductions(cx, stmt, &out);
+        else
+            PUSH(&cx->arena, out, stmt);
     }
     EACH(stmt, out) {
         stmt->body = widen_outermost(cx, stmt->body);
@@ -121,15 +129,21 @@ static Block widen_outermost(Context *cx, Block block) {
 
 static void normalize_loop(Stmt *stmt, Block *out, void *data) {
     static const char *const names[] = {"start", "stop", "step"};
-    Context *cx = data;
+    const Lowerer *l = data;
+    Context *cx = l->cx;
     if (stmt->kind == STMT_FOR) {
         Map changing = ir_assigned_vars(cx, stmt->body);
         EACH(bound, stmt->exprs)
-        if (!is_cheap(bound) || !is_invariant(bound, &changing)) stmt->exprs.items[bound_index] = bounded_let(cx, out, stmt->span, names[bound_index], bound);
+            if (!is_cheap(bound) || !is_invariant(bound, &changing))
+                stmt->exprs.items[bound_index] = bounded_let(cx, out, stmt->span, names[bound_index], bound);
         const Expr *step = LOOP_STEP(stmt);
         Interval stop = interval_of(LOOP_STOP(stmt));
-        bool steps_safely = step->kind == EXPR_CONST && type_holds(T_I64, step->integer > 0 ? stop.high - 1 + step->integer : stop.low + 1 + step->integer);
-        if (stmt->loop.parallel ? !ir_is_int(step, 1) : !steps_safely) count_turns(cx, stmt, out);
+        bool steps_safely =
+            step->kind == EXPR_CONST &&
+            type_holds(T_I64, step->integer > 0 ? stop.high - 1 + step->integer : stop.low + 1 + step->integer);
+        // A grid reaches past the end of its range, so it needs room there.
+        bool cramped = is_cuda(l) && interval_of(LOOP_START(stmt)).high >> 62 > 0 && stop.high >> 62 > 0;
+        if (stmt->loop.parallel ? !ir_is_int(step, 1) || cramped : !steps_safely) count_turns(cx, stmt, out);
     }
     PUSH(&cx->arena, *out, stmt);
 }
@@ -141,11 +155,12 @@ Function *prepared_copy(Lowerer *l, const Function *function) {
     *copy = *function;
     copy->params = (Vars){0};
     EACH(param, function->params) PUSH(&cx->arena, copy->params, ir_rename(cx, &renamed, param));
-    EACH(entry, ir_mentioned_vars(cx, function->body).entries) if (!map_get_at(&renamed, entry.key)) ir_rename(cx, &renamed, entry.value);
+    EACH(entry, ir_mentioned_vars(cx, function->body).entries)
+        if (!map_get_at(&renamed, entry.key)) ir_rename(cx, &renamed, entry.value);
     copy->body = ir_copy_block(cx, function->body, &renamed);
     if (function->is_outlined) return copy;
     copy->body = widen_outermost(cx, drop_dead_assignments(cx, copy->body, l->program->options.check));
     find_bounds(cx, copy);
-    copy->body = ir_rewrite(cx, copy->body, normalize_loop, cx);
+    copy->body = ir_rewrite(cx, copy->body, normalize_loop, l);
     return copy;
 }

@@ -17,16 +17,19 @@ static bool find_uneven_call(Expr *expr, void *balance) {
 
 static bool find_uneven_loop(Stmt *stmt, void *data) {
     Balance *balance = data;
-    if (stmt->kind == STMT_FOR) EACH(bound, stmt->exprs) balance->uneven |= !is_invariant(bound, &balance->changing);
-    balance->uneven |= stmt->kind == STMT_WHILE || stmt->kind == STMT_BREAK || (stmt->kind == STMT_IF && ir_has(ir_block_of(&stmt), STMT_FOR));
+    if (stmt->kind == STMT_FOR)
+        EACH(bound, stmt->exprs) balance->uneven |= !is_invariant(bound, &balance->changing);
+    balance->uneven |= stmt->kind == STMT_WHILE || stmt->kind == STMT_BREAK ||
+                       (stmt->kind == STMT_IF && ir_has(ir_block_of(&stmt), STMT_FOR));
     return true;
 }
 
 static Block tile_loops(Context *cx, const Nest *nest, Var *box) {
     Block loops = {0}, *inner = &loops;
     EACH(axis, nest->axes) {
-        Stmt *loop = ir_for(cx, inner, axis->span, axis->loop.counter, box_bound(cx, ir_var(cx, box), "start", axis_index),
-                            box_bound(cx, ir_var(cx, box), "stop", axis_index), ir_i64(cx, 1));
+        Stmt *loop =
+            ir_for(cx, inner, axis->span, axis->loop.counter, box_bound(cx, ir_var(cx, box), "start", axis_index),
+                   box_bound(cx, ir_var(cx, box), "stop", axis_index), ir_i64(cx, 1));
         if (axis == LAST(nest->axes)) {
             loop->loop.parallel = true;
             loop->loop.reductions = nest->reductions;
@@ -51,9 +54,12 @@ static TileFunction make_tile_function(Lowerer *l, const Function *parent, const
     Map through_pointers = {0};
     PUSH(&cx->arena, params, ir_new_var(cx, "box", type_opaque(cx, "ndt_box")));
     EACH(reduction, nest->reductions) {
-        PUSH(&cx->arena, params, ir_new_var(cx, arena_format(&cx->arena, "%s_part", reduction.var->name), type_pointer(cx, reduction.var->type)));
+        PUSH(&cx->arena, params,
+             ir_new_var(cx, arena_format(&cx->arena, "%s_part", reduction.var->name),
+                        type_pointer(cx, reduction.var->type)));
         ir_assign(cx, &body, nest->span, ir_var(cx, reduction.var), reduction_identity(cx, reduction));
-        ir_assign(cx, &after, nest->span, ir_at(cx, ir_var(cx, LAST(params)), ir_i64(cx, 0)), ir_var(cx, reduction.var));
+        ir_assign(cx, &after, nest->span, ir_at(cx, ir_var(cx, LAST(params)), ir_i64(cx, 0)),
+                  ir_var(cx, reduction.var));
     }
     EACH(entry, ir_mentioned_vars(cx, nest->body).entries) {
         Var *var = entry.value;
@@ -68,15 +74,18 @@ static TileFunction make_tile_function(Lowerer *l, const Function *parent, const
     ir_extend(cx, &body, ir_copy_block(cx, tile_loops(cx, nest, params.items[0]), &through_pointers));
     ir_extend(cx, &body, after);
     tile.function = outline(l, parent, "tile", params, body);
-    PUSH(&cx->arena, tile.function->attributes, "__attribute__((noinline))"); // it is called twice, and is the bulk of the build
+    PUSH(&cx->arena, tile.function->attributes,
+         "__attribute__((noinline))"); // it is called twice, and is the bulk of the build
     return tile;
 }
 
-static void call_tile(Context *cx, Block *out, Span span, const TileFunction *tile, Expr *box, Exprs parts, Expr *index) {
+static void call_tile(Context *cx, Block *out, Span span, const TileFunction *tile, Expr *box, Exprs parts,
+                      Expr *index) {
     Exprs args = EXPRS(cx, box);
     EACH(part, parts) PUSH(&cx->arena, args, ir_address(cx, ir_at(cx, part, index)));
     EACH(address, tile->shared) PUSH(&cx->arena, args, address);
-    ir_add(cx, out, STMT_EVAL, span, EXPRS(cx, ir_call(cx, tile->function, outline_arguments(cx, tile->function, args))));
+    ir_add(cx, out, STMT_EVAL, span,
+           EXPRS(cx, ir_call(cx, tile->function, outline_arguments(cx, tile->function, args))));
 }
 
 static void run_tiles(Lowerer *l, const Function *parent, Stmt *loop, Block *out) {
@@ -93,8 +102,8 @@ static void run_tiles(Lowerer *l, const Function *parent, Stmt *loop, Block *out
     Stmt trial = *LAST(nest.axes);
     trial.body = inline_looping_calls(l, ir_copy_block(cx, nest.body, NULL));
     bool in_vectors = !(ir_block_effects(nest.body) & EFFECT_LOOPS) || suits_lanes(cx, &trial);
-    Exprs sizes = EXPRS(cx, nest_space(cx, &nest), ir_int(cx, T_I32, nest.axes.count), estimate_cost(cx, nest.body, &balance.changing),
-                        ir_i64(cx, in_vectors ? VECTOR_LANES : 1));
+    Exprs sizes = EXPRS(cx, nest_space(cx, &nest), ir_int(cx, T_I32, nest.axes.count),
+                        estimate_cost(cx, nest.body, &balance.changing), ir_i64(cx, in_vectors ? VECTOR_LANES : 1));
     Expr *tiles = ir_let(cx, out, span, "tiles", ir_c_call(cx, "ndt_cut", type_opaque(cx, "ndt_tiles"), 0, sizes));
     Expr *count = ir_field(cx, T_I64, tiles, "count", -1), *index = ir_var(cx, ir_new_var(cx, "tile", T_I64));
     Exprs parts = {0};
@@ -110,13 +119,15 @@ static void run_tiles(Lowerer *l, const Function *parent, Stmt *loop, Block *out
     Stmt *shared = ir_for(cx, &choice->orelse, span, index->var, ir_i64(cx, 0), count, ir_i64(cx, 1));
     shared->loop.shaped = shared->loop.threaded = true;
     shared->loop.pragma = balance.uneven ? "omp parallel for schedule(dynamic)" : "omp parallel for schedule(static)";
-    call_tile(cx, &shared->body, span, &tile, ir_c_call(cx, "ndt_tile", box, 0, EXPRS(cx, ir_address(cx, tiles), index)), parts, index);
+    call_tile(cx, &shared->body, span, &tile,
+              ir_c_call(cx, "ndt_tile", box, 0, EXPRS(cx, ir_address(cx, tiles), index)), parts, index);
     if (!parts.count) return;
     Stmt *gather = ir_for(cx, out, span, index->var, ir_i64(cx, 0), count, ir_i64(cx, 1));
     gather->loop.shaped = true;
     EACH(reduction, nest.reductions) {
         Expr *total = ir_var(cx, reduction.var);
-        ir_assign(cx, &gather->body, span, total, reduction_combine(cx, reduction, total, ir_at(cx, parts.items[reduction_index], index)));
+        ir_assign(cx, &gather->body, span, total,
+                  reduction_combine(cx, reduction, total, ir_at(cx, parts.items[reduction_index], index)));
     }
 }
 

@@ -13,14 +13,17 @@ static bool is_implicit(const Expr *expr) {
 }
 
 static bool hide_suffix(Context *cx, Expr *expr) {
-    if (expr->kind != EXPR_CONST || !is_integer(expr->type) || expr->type == T_I32 || type_bits(expr->type) < 32 || !type_holds(T_I32, expr->integer)) return false;
+    if (expr->kind != EXPR_CONST || !is_integer(expr->type) || expr->type == T_I32 || type_bits(expr->type) < 32 ||
+        !type_holds(T_I32, expr->integer))
+        return false;
     *expr = (Expr){EXPR_CAST, expr->type, expr->span, EXPRS(cx, ir_int(cx, T_I32, expr->integer)), .implicit = true};
     return true;
 }
 
 // For a value that C converts to its type anyway, as in an assignment.
 static void hide_widening(Context *cx, Expr *expr) {
-    if (!hide_suffix(cx, expr) && expr->kind == EXPR_CAST) expr->implicit |= keeps_value(expr->type, ARG(expr, 0)->type);
+    if (!hide_suffix(cx, expr) && expr->kind == EXPR_CAST)
+        expr->implicit |= keeps_value(expr->type, ARG(expr, 0)->type);
 }
 
 // For an operand beside one that has the operation's type: C's usual conversions give it that type too.
@@ -28,7 +31,8 @@ static bool hide_conversion(Context *cx, Expr *expr, bool compares) {
     if (hide_suffix(cx, expr)) return true;
     if (expr->kind != EXPR_CAST || !is_number(expr->type) || !is_number(ARG(expr, 0)->type)) return false;
     const Type *from = ARG(expr, 0)->type, *to = expr->type;
-    bool reinterprets = !compares && is_integer(from) && (is_float(to) || (!is_signed(to) && type_bits(to) >= type_bits(from) && type_bits(to) >= 32));
+    bool reinterprets = !compares && is_integer(from) &&
+                        (is_float(to) || (!is_signed(to) && type_bits(to) >= type_bits(from) && type_bits(to) >= 32));
     return expr->implicit = keeps_value(to, from) || reinterprets;
 }
 
@@ -36,22 +40,28 @@ static void hide_pair(Context *cx, Expr *left, Expr *right, bool compares) {
     if (left->type == T_I32) { // promotion needs no partner
         hide_widening(cx, left);
         hide_widening(cx, right);
-    } else if (left->kind == EXPR_CONST ? !hide_conversion(cx, left, compares) : !hide_conversion(cx, right, compares)) {
+    } else if (left->kind == EXPR_CONST ? !hide_conversion(cx, left, compares)
+                                        : !hide_conversion(cx, right, compares)) {
         hide_conversion(cx, left->kind == EXPR_CONST ? right : left, compares);
     }
 }
 
 static bool tidy_expr(Expr *expr, void *cx) {
-    if (expr->kind == EXPR_BINARY && is_shift(expr->op)) hide_widening(cx, ARG(expr, 1));
-    else if (expr->kind == EXPR_BINARY) hide_pair(cx, ARG(expr, 0), ARG(expr, 1), is_comparison(expr->op));
+    if (expr->kind == EXPR_BINARY && is_shift(expr->op))
+        hide_widening(cx, ARG(expr, 1));
+    else if (expr->kind == EXPR_BINARY)
+        hide_pair(cx, ARG(expr, 0), ARG(expr, 1), is_comparison(expr->op));
     if (expr->kind == EXPR_SELECT) hide_pair(cx, ARG(expr, 1), ARG(expr, 2), true);
     if (expr->kind == EXPR_AT) hide_widening(cx, ARG(expr, 1));
-    if (expr->kind == EXPR_CALL) EACH(arg, expr->args) hide_widening(cx, arg);
+    if (expr->kind == EXPR_CALL)
+        EACH(arg, expr->args) hide_widening(cx, arg);
     // C computes these in int, and C++ refuses to narrow inside braces.
     EACH(arg, expr->kind == EXPR_MAKE ? expr->args : NO_EXPRS)
-    if (is_integer(arg->type) && type_bits(arg->type) < 32 && (arg->kind == EXPR_SELECT || arg->kind == EXPR_C_CALL || (arg->kind == EXPR_BINARY && is_bitwise(arg->op))))
-        ARG(expr, arg_index) = ir_expr(cx, EXPR_CAST, arg->type, EXPRS(cx, arg));
-    if (expr->kind == EXPR_MAKE || (expr->kind == EXPR_C_CALL && starts_with(expr->c.name, "ndt_"))) EACH(arg, expr->args) hide_suffix(cx, arg);
+        if (is_integer(arg->type) && type_bits(arg->type) < 32 &&
+            (arg->kind == EXPR_SELECT || arg->kind == EXPR_C_CALL || (arg->kind == EXPR_BINARY && is_bitwise(arg->op))))
+            ARG(expr, arg_index) = ir_expr(cx, EXPR_CAST, arg->type, EXPRS(cx, arg));
+    if (expr->kind == EXPR_MAKE || (expr->kind == EXPR_C_CALL && starts_with(expr->c.name, "ndt_")))
+        EACH(arg, expr->args) hide_suffix(cx, arg);
     return true;
 }
 
@@ -60,8 +70,11 @@ static bool make_compound(const Expr *place, Expr **value) {
     Expr *operation = (*value)->kind == EXPR_CAST && is_number(place->type) ? ARG(*value, 0) : *value;
     if (operation->kind != EXPR_BINARY || operation->op > OP_BIT_OR || place->type == T_BOOL) return false;
     const Expr *left = ARG(operation, 0);
-    if (left->kind == EXPR_CAST && !is_shift(operation->op) && type_bits(left->type) >= type_bits(place->type) && !is_signed(left->type)) left = ARG(left, 0);
-    else if (left->kind == EXPR_CAST && left->type == type_promote(place->type)) left = ARG(left, 0);
+    if (left->kind == EXPR_CAST && !is_shift(operation->op) && type_bits(left->type) >= type_bits(place->type) &&
+        !is_signed(left->type))
+        left = ARG(left, 0);
+    else if (left->kind == EXPR_CAST && left->type == type_promote(place->type))
+        left = ARG(left, 0);
     if (!ir_same(left, place)) return false;
     *value = operation;
     return true;
@@ -69,7 +82,8 @@ static bool make_compound(const Expr *place, Expr **value) {
 
 static bool tidy_stmt(Stmt *stmt, void *cx) {
     Expr **exprs = stmt->exprs.items;
-    if (stmt->kind == STMT_ASSIGN && !stmt->assign.declares && (stmt->assign.compound = make_compound(exprs[0], &exprs[1]))) {
+    if (stmt->kind == STMT_ASSIGN && !stmt->assign.declares &&
+        (stmt->assign.compound = make_compound(exprs[0], &exprs[1]))) {
         if (exprs[1]->type == type_promote(exprs[0]->type)) hide_widening(cx, ARG(exprs[1], 1));
         ir_visit_expr(exprs[0], tidy_expr, cx);
         ir_visit_expr(ARG(exprs[1], 1), tidy_expr, cx);

@@ -24,7 +24,8 @@ static Expr *extreme(const Prover *p, Expr *index, bool high, Expr *own) {
         if (!loop) return definition ? extreme(p, definition, high, own) : NULL;
         if (own && loop == p->loop) return own;
         bool rises = interval_of(LOOP_STEP(loop)).low > 0;
-        return high != rises ? LOOP_START(loop) : ir_binary(cx, rises ? OP_SUB : OP_ADD, LOOP_STOP(loop), ir_i64(cx, 1));
+        return high != rises ? LOOP_START(loop)
+                             : ir_binary(cx, rises ? OP_SUB : OP_ADD, LOOP_STOP(loop), ir_i64(cx, 1));
     }
     if (index->kind == EXPR_UNARY && index->op == OP_NEG) {
         Expr *operand = extreme(p, ARG(index, 0), !high, own);
@@ -32,7 +33,8 @@ static Expr *extreme(const Prover *p, Expr *index, bool high, Expr *own) {
     }
     if (index->kind != EXPR_BINARY) return NULL;
     if (index->op == OP_ADD || index->op == OP_SUB) {
-        Expr *left = extreme(p, ARG(index, 0), high, own), *right = extreme(p, ARG(index, 1), high == (index->op == OP_ADD), own);
+        Expr *left = extreme(p, ARG(index, 0), high, own),
+             *right = extreme(p, ARG(index, 1), high == (index->op == OP_ADD), own);
         return left && right ? ir_binary(cx, index->op, left, right) : NULL;
     }
     int fixed = is_invariant(ARG(index, 1), &p->changing);
@@ -40,9 +42,12 @@ static Expr *extreme(const Prover *p, Expr *index, bool high, Expr *own) {
     Interval size = interval_of(factor);
     if (index->op != OP_MUL || !is_invariant(factor, &p->changing)) return NULL;
     if (p->check && (size.low < -LARGEST_CHECKED_FACTOR || size.high > LARGEST_CHECKED_FACTOR)) return NULL;
-    Expr *same = extreme(p, ARG(index, !fixed), high, own), *opposite = size.low < 0 ? extreme(p, ARG(index, !fixed), !high, own) : same;
+    Expr *same = extreme(p, ARG(index, !fixed), high, own),
+         *opposite = size.low < 0 ? extreme(p, ARG(index, !fixed), !high, own) : same;
     if (!same || !opposite) return NULL;
-    Expr *chosen = size.low >= 0 ? same : size.high < 0 ? opposite : ir_select(cx, ir_binary(cx, OP_GE, factor, ir_i64(cx, 0)), same, opposite);
+    Expr *chosen = size.low >= 0   ? same
+                   : size.high < 0 ? opposite
+                                   : ir_select(cx, ir_binary(cx, OP_GE, factor, ir_i64(cx, 0)), same, opposite);
     return ir_binary(cx, OP_MUL, chosen, factor);
 }
 
@@ -63,7 +68,8 @@ static int slope(const Prover *p, const Expr *index) {
 }
 
 static void add_once(Context *cx, Exprs *list, Expr *expr) {
-    EACH(earlier, *list) if (ir_same(earlier, expr)) return;
+    EACH(earlier, *list)
+        if (ir_same(earlier, expr)) return;
     PUSH(&cx->arena, *list, expr);
 }
 
@@ -75,12 +81,15 @@ static bool prove_index(Prover *p, Expr *array, int axis, Expr *index) {
     Context *cx = p->cx;
     Interval known = p->check ? interval_of(index) : ideal_interval(index);
     // The C compiler moves the wrap of an index that does not change out of the loop.
-    if (known.high < 0 || (!p->check && (known.low >= 0 || (!p->per_thread && is_invariant(index, &p->changing))))) return false;
+    if (known.high < 0 || (!p->check && (known.low >= 0 || (!p->per_thread && is_invariant(index, &p->changing)))))
+        return false;
     Expr *low = extreme(p, index, false, NULL), *high = p->check ? extreme(p, index, true, NULL) : low;
     if (!low || !high) return false;
     bool splits = known.low < 0 && !p->per_thread && ir_is_int(LOOP_STEP(p->loop), 1) && slope(p, index) == 1;
-    if (splits) add_once(cx, &p->lowest, ir_unary(cx, OP_NEG, extreme(p, index, false, ir_i64(cx, 0))));
-    else if (known.low < 0) require(p, OP_GE, low, ir_i64(cx, 0));
+    if (splits)
+        add_once(cx, &p->lowest, ir_unary(cx, OP_NEG, extreme(p, index, false, ir_i64(cx, 0))));
+    else if (known.low < 0)
+        require(p, OP_GE, low, ir_i64(cx, 0));
     if (p->check) require(p, OP_LT, high, ir_shape(cx, array, axis));
     if (p->check && may_overflow(index) && !ir_same(low, high)) require(p, OP_LE, low, high);
     return true;
@@ -92,7 +101,8 @@ static bool prove_access(Expr *expr, void *data) {
     Expr *array = ARG(expr, 0), *last = LAST(expr->args);
     int rank = (int)array->type->length;
     for (int axis = 0; axis + 1 < expr->args.count; axis++)
-        if (!(expr->access.in_range >> axis & 1) && prove_index(p, array, axis, ARG(expr, axis + 1))) expr->access.in_range |= (uint8_t)(1 << axis);
+        if (!(expr->access.in_range >> axis & 1) && prove_index(p, array, axis, ARG(expr, axis + 1)))
+            expr->access.in_range |= (uint8_t)(1 << axis);
     // Walking down a column gains nothing from a unit stride, and should not lose the fast version for want of one.
     bool gains = p->per_thread || !is_invariant(last, &p->changing) || (rank > 1 && last->kind == EXPR_CONST);
     if (is_number(expr->type) && !expr->access.unit_stride && gains) {
@@ -106,13 +116,17 @@ static void prove_block(Prover *p, Block block) {
     Vars defined = {0};
     EACH(stmt, block) {
         EACH(expr, stmt->exprs) ir_visit_expr(expr, prove_access, p);
-        if (stmt->kind == STMT_FOR && is_invariant(LOOP_START(stmt), &p->changing) && is_invariant(LOOP_STOP(stmt), &p->changing))
+        if (stmt->kind == STMT_FOR && is_invariant(LOOP_START(stmt), &p->changing) &&
+            is_invariant(LOOP_STOP(stmt), &p->changing))
             map_set_at(&p->cx->arena, &p->counters, stmt->loop.counter, stmt);
         prove_block(p, stmt->body);
         prove_block(p, stmt->orelse);
-        Var *var = stmt->kind == STMT_ASSIGN && stmt->exprs.items[0]->kind == EXPR_VAR ? stmt->exprs.items[0]->var : NULL;
+        Var *var =
+            stmt->kind == STMT_ASSIGN && stmt->exprs.items[0]->kind == EXPR_VAR ? stmt->exprs.items[0]->var : NULL;
         // A long chain of definitions could double in size at each link.
-        if (!var || var->addressed || count_of(&p->changing, var) != 1 || defined.count == 12 || !extreme(p, LAST(stmt->exprs), false, NULL)) continue;
+        if (!var || var->addressed || count_of(&p->changing, var) != 1 || defined.count == 12 ||
+            !extreme(p, LAST(stmt->exprs), false, NULL))
+            continue;
         map_set_at(&p->cx->arena, &p->definitions, var, LAST(stmt->exprs));
         PUSH(&p->cx->arena, defined, var);
     }
@@ -131,12 +145,13 @@ Guards assume_fast_accesses(Lowerer *l, Stmt *loop, bool per_thread) {
 Stmt *copy_loop(Context *cx, Stmt *loop, const Map *outside) {
     Map inside = count_mentions(cx, ir_block_of(&loop)), renamed = {0};
     EACH(entry, ir_assigned_vars(cx, ir_block_of(&loop)).entries)
-    if (count_of(outside, entry.key) <= count_of(&inside, entry.key)) ir_rename(cx, &renamed, entry.value);
+        if (count_of(outside, entry.key) <= count_of(&inside, entry.key)) ir_rename(cx, &renamed, entry.value);
     return ir_copy_block(cx, ir_block_of(&loop), &renamed).items[0];
 }
 
 bool is_short_loop(const Stmt *stmt) {
-    if (stmt->kind != STMT_FOR || LOOP_START(stmt)->kind != EXPR_CONST || LOOP_STOP(stmt)->kind != EXPR_CONST) return false;
+    if (stmt->kind != STMT_FOR || LOOP_START(stmt)->kind != EXPR_CONST || LOOP_STOP(stmt)->kind != EXPR_CONST)
+        return false;
     BigInt distance = LOOP_STOP(stmt)->integer - LOOP_START(stmt)->integer;
     return distance >= -SHORT_TRIPS && distance <= SHORT_TRIPS;
 }
@@ -158,7 +173,8 @@ static bool make_serial(Stmt *stmt, void *unused) {
 }
 
 static bool can_vectorise(const Shaper *s, const Stmt *loop) {
-    if (is_cuda(s->l) || !loop->loop.parallel || ir_block_effects(loop->body) & (EFFECT_FAILS | EFFECT_SCALAR)) return false;
+    if (is_cuda(s->l) || !loop->loop.parallel || ir_block_effects(loop->body) & (EFFECT_FAILS | EFFECT_SCALAR))
+        return false;
     EACH(entry, ir_assigned_vars(s->l->cx, loop->body).entries) {
         const Var *var = entry.key;
         if (var->addressed || var->type->kind == TYPE_BUFFER) return false;
@@ -170,7 +186,8 @@ static bool can_vectorise(const Shaper *s, const Stmt *loop) {
 static void add_fast_loop(Shaper *s, Block *out, Stmt *loop) {
     Context *cx = s->l->cx;
     bool vectorises = can_vectorise(s, loop), reduces = loop->loop.reductions.count;
-    if (vectorises && reduces && !ir_escapes_by(loop->body, STMT_CONTINUE) && !(ir_block_effects(loop->body) & EFFECT_LOOPS))
+    if (vectorises && reduces && !ir_escapes_by(loop->body, STMT_CONTINUE) &&
+        !(ir_block_effects(loop->body) & EFFECT_LOOPS))
         LOOP_START(loop) = run_in_lanes(cx, out, copy_loop(cx, loop, &s->mentions));
     if (is_cuda(s->l)) LOOP_START(loop) = run_batched(cx, out, copy_loop(cx, loop, &s->mentions), loop);
     if (vectorises && !reduces) loop->loop.pragma = "omp simd";
@@ -178,7 +195,8 @@ static void add_fast_loop(Shaper *s, Block *out, Stmt *loop) {
 }
 
 static Expr *pick(Context *cx, const char *which, Expr *a, Expr *b) {
-    return ir_intrinsic(cx, intrinsic_find(which), T_I64, EXPRS(cx, ir_copy_expr(cx, a, NULL), ir_copy_expr(cx, b, NULL)));
+    return ir_intrinsic(cx, intrinsic_find(which), T_I64,
+                        EXPRS(cx, ir_copy_expr(cx, a, NULL), ir_copy_expr(cx, b, NULL)));
 }
 
 static void version(Shaper *s, Block *out, Stmt *general) {
@@ -191,13 +209,19 @@ static void version(Shaper *s, Block *out, Stmt *general) {
         return;
     }
     const Expr *cost = estimate_cost(cx, general->body, &s->mentions);
-    if (can_vectorise(s, general) && !general->loop.reductions.count && cost->kind == EXPR_CONST && cost->real >= HEAVY_COST) general->loop.pragma = "omp simd";
+    if (can_vectorise(s, general) && !general->loop.reductions.count && cost->kind == EXPR_CONST &&
+        cost->real >= HEAVY_COST)
+        general->loop.pragma = "omp simd";
     // The first iterations run in the general version until every index has stopped being negative.
     bool splits = guards.lowest.count && !ir_escapes_by(general->body, STMT_BREAK);
     Expr *first = LOOP_START(general);
     EACH(lowest, guards.lowest) {
-        if (splits) first = pick(cx, "max", first, lowest);
-        else guards.condition = ir_and(cx, guards.condition, ir_binary(cx, OP_GE, ir_copy_expr(cx, first, NULL), ir_copy_expr(cx, lowest, NULL)));
+        if (splits)
+            first = pick(cx, "max", first, lowest);
+        else
+            guards.condition =
+                ir_and(cx, guards.condition,
+                       ir_binary(cx, OP_GE, ir_copy_expr(cx, first, NULL), ir_copy_expr(cx, lowest, NULL)));
     }
     if (splits) {
         first = pick(cx, "min", first, LOOP_STOP(general));
@@ -224,7 +248,8 @@ static void try_lanes(Shaper *s, Block *out, Stmt *loop) {
     if (guards.lowest.count) {
         EACH(lowest, guards.lowest) start = pick(cx, "max", start, lowest);
         Stmt *head = copy_loop(cx, loop, &s->mentions);
-        start = LOOP_STOP(head) = LOOP_START(fast) = ir_let(cx, out, loop->span, "fast_start", pick(cx, "min", start, LOOP_STOP(loop)));
+        start = LOOP_STOP(head) = LOOP_START(fast) =
+            ir_let(cx, out, loop->span, "fast_start", pick(cx, "min", start, LOOP_STOP(loop)));
         PUSH(&cx->arena, *out, head);
     }
     LOOP_START(loop) = ir_let(cx, out, loop->span, "rest", start);
@@ -240,7 +265,8 @@ static Block shape_block(Shaper *s, Block block) {
         if (open && can_vectorise(s, stmt) && ir_block_effects(stmt->body) & EFFECT_LOOPS) try_lanes(s, &out, stmt);
         if (open) ir_visit_stmts(stmt->body, find_long_loop, &holds_loop);
         if (open && !holds_loop) {
-            if (ir_block_effects(stmt->body) & EFFECT_LOOPS && !ir_has(stmt->body, STMT_FOR)) stmt->loop.parallel = false;
+            if (ir_block_effects(stmt->body) & EFFECT_LOOPS && !ir_has(stmt->body, STMT_FOR))
+                stmt->loop.parallel = false;
             version(s, &out, stmt);
             continue;
         }

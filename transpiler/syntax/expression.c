@@ -17,12 +17,14 @@ static AstExpr *add_field(Parser *p, AstExpr *expr, TSNode node, const char *fie
 }
 
 static AstExpr *add_named_children(Parser *p, AstExpr *expr, TSNode node) {
-    EACH(child, node_children(p, node)) if (ts_node_is_named(child)) add(p, expr, convert_expression(p, child));
+    EACH(child, node_children(p, node))
+        if (ts_node_is_named(child)) add(p, expr, convert_expression(p, child));
     return expr;
 }
 
 static bool has_child(Parser *p, TSNode node, const char *type) {
-    EACH(child, node_children(p, node)) if (node_is(child, type)) return true;
+    EACH(child, node_children(p, node))
+        if (node_is(child, type)) return true;
     return false;
 }
 
@@ -90,8 +92,10 @@ static AstExpr *convert_comparison(Parser *p, TSNode node) {
     AstExpr *expr = start(p, AST_COMPARE, node);
     VEC(Operator) ops = {0};
     EACH(child, node_children(p, node)) {
-        if (child_index % 2) PUSH(&p->cx->arena, ops, convert_operator(p, child, ts_node_type(child), OP_EQ));
-        else add(p, expr, convert_expression(p, child));
+        if (child_index % 2)
+            PUSH(&p->cx->arena, ops, convert_operator(p, child, ts_node_type(child), OP_EQ));
+        else
+            add(p, expr, convert_expression(p, child));
     }
     expr->ops = ops.items;
     return lift_prefix(expr, 0);
@@ -152,8 +156,10 @@ static AstExpr *convert_slice(Parser *p, TSNode node) {
     AstExpr *slice = add(p, add(p, add(p, start(p, AST_SLICE, node), NULL), NULL), NULL);
     int part = 0;
     EACH(child, node_children(p, node)) {
-        if (ts_node_is_named(child)) slice->args.items[part] = convert_expression(p, child);
-        else part++;
+        if (ts_node_is_named(child))
+            slice->args.items[part] = convert_expression(p, child);
+        else
+            part++;
     }
     return slice;
 }
@@ -176,7 +182,8 @@ static AstExpr *convert_comprehension(Parser *p, TSNode node) {
 
 static AstExpr *convert_for_clause(Parser *p, TSNode node) {
     if (has_child(p, node, ",")) syntax_error(p, node, "a comprehension's tuple needs parentheses");
-    return add_field(p, add(p, start(p, AST_FOR_CLAUSE, node), convert_target(p, node_field(node, "left"))), node, "right");
+    return add_field(p, add(p, start(p, AST_FOR_CLAUSE, node), convert_target(p, node_field(node, "left"))), node,
+                     "right");
 }
 
 static AstExpr *convert_lambda(Parser *p, TSNode node) {
@@ -206,7 +213,8 @@ static AstExpr *convert_numeral(Parser *p, TSNode node) {
 }
 
 static AstExpr *convert_string(Parser *p, TSNode node) {
-    return convert_strings(p, node_span(p, node), node_is(node, "string") ? (Nodes){&node, 1, 1} : node_children(p, node));
+    return convert_strings(p, node_span(p, node),
+                           node_is(node, "string") ? (Nodes){&node, 1, 1} : node_children(p, node));
 }
 
 static AstExpr *convert_type(Parser *p, TSNode node) {
@@ -279,7 +287,8 @@ AstExpr *convert_expression(Parser *p, TSNode node) {
         if (!same_text(FORMS[i].type, type)) continue;
         if (++p->depth > DEEPEST_EXPRESSION)
             fail_at(p->cx, node_span(p, node), "this expression is nested more than %d deep", DEEPEST_EXPRESSION);
-        AstExpr *expr = FORMS[i].convert ? FORMS[i].convert(p, node) : add_named_children(p, start(p, FORMS[i].kind, node), node);
+        AstExpr *expr =
+            FORMS[i].convert ? FORMS[i].convert(p, node) : add_named_children(p, start(p, FORMS[i].kind, node), node);
         p->depth--;
         return expr;
     }

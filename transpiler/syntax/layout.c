@@ -96,10 +96,10 @@ static void scan_name(Scanner *s) {
     if (s->at - start < sizeof word) memcpy(word, s->text + start, s->at - start);
     const char *next = s->text + s->at + strspn(s->text + s->at, " \t");
     if (s->kind == LINE_START && !same_text(word, "async")) {
-        s->kind = same_text(word, "def")                                                         ? LINE_DEF
+        s->kind = same_text(word, "def")                                                    ? LINE_DEF
                   : is_one_of(word, "if elif else for while class with try except finally") ? LINE_COMPOUND
-                  : same_text(word, "type") && name_character_length(next, true)                 ? LINE_ALIAS
-                                                                                                 : LINE_SIMPLE;
+                  : same_text(word, "type") && name_character_length(next, true)            ? LINE_ALIAS
+                                                                                            : LINE_SIMPLE;
         if (s->kind == LINE_ALIAS) return;
     }
     if (is_one_of(word, "print exec type")) *mask_at(s, start) = '_';
@@ -109,7 +109,8 @@ static void scan_name(Scanner *s) {
 static void open_bracket(Scanner *s) {
     if (s->depth == DEEPEST_BRACKET) fail_at(s->cx, span_at(s, s->at), "too many nested brackets");
     char before = s->text[s->last];
-    bool subscript = s->text[s->at] == '[' && (isalnum((unsigned char)before) || strchr("_])", before) || before & 0x80);
+    bool subscript =
+        s->text[s->at] == '[' && (isalnum((unsigned char)before) || strchr("_])", before) || before & 0x80);
     if (subscript && s->depth == s->annotation_depth) *mask_at(s, s->at) = '(';
     s->brackets[s->depth++] = s->at;
 }

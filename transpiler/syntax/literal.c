@@ -66,7 +66,8 @@ static void read_escape(Reader *r, Text *out) {
             code = code * 16 + digit_value(peek(r, 0));
         }
     } else if (isdigit((unsigned char)c)) {
-        for (code = c - '0'; r->at - start < 4 && digit_value(peek(r, 0)) < 8; r->at++) code = code * 8 + peek(r, 0) - '0';
+        for (code = c - '0'; r->at - start < 4 && digit_value(peek(r, 0)) < 8; r->at++)
+            code = code * 8 + peek(r, 0) - '0';
     } else {
         code = (unsigned char)meanings[strchr(letters, c) - letters];
     }
@@ -199,8 +200,10 @@ AstExpr *convert_number(Parser *p, Span span) {
     Text digits = {&p->cx->arena};
     bool valid = true;
     for (const char *c = base == 10 ? text : text + 2; *c; c++) {
-        if (*c != '_') text_add_char(&digits, *c);
-        else valid &= digit_value(c[1]) < base && (base != 10 || isdigit((unsigned char)c[-1]));
+        if (*c != '_')
+            text_add_char(&digits, *c);
+        else
+            valid &= digit_value(c[1]) < base && (base != 10 || isdigit((unsigned char)c[-1]));
     }
     const char *clean = text_string(&digits);
     if (valid && base == 10 && strpbrk(clean, "jJ")) return unsupported_number(p, span, "a complex number");

@@ -22,7 +22,8 @@ TSNode node_field(TSNode node, const char *field) {
 Nodes node_children(Parser *p, TSNode node) {
     Nodes children = {0};
     ts_tree_cursor_reset(&p->cursor, node);
-    for (bool more = ts_tree_cursor_goto_first_child(&p->cursor); more; more = ts_tree_cursor_goto_next_sibling(&p->cursor))
+    for (bool more = ts_tree_cursor_goto_first_child(&p->cursor); more;
+         more = ts_tree_cursor_goto_next_sibling(&p->cursor))
         PUSH(&p->cx->arena, children, ts_tree_cursor_current_node(&p->cursor));
     return children;
 }
@@ -87,7 +88,9 @@ static void refuse_first_bad_line(Run *run) {
         const char *word = arena_string(&p->cx->arena, line, word_length);
         bool opens = line[length - 1] == ':';
         if (opens && is_one_of(word, "try except finally match case")) continue;
-        const char *before = is_one_of(word, "elif else") ? "if _: _\n" : is_one_of(word, "except finally") ? "try: _\n" : "";
+        const char *before = is_one_of(word, "elif else")        ? "if _: _\n"
+                             : is_one_of(word, "except finally") ? "try: _\n"
+                                                                 : "";
         const char *after = opens ? " _" : *line == '@' ? "\ndef _(): _" : same_text(word, "try") ? "\nfinally: _" : "";
         const char *text = arena_format(&p->cx->arena, "%s%.*s%s\n", before, (int)length, line, after);
         TSNode root = parse_text(run, text, strlen(text));
@@ -102,7 +105,8 @@ static void parse_and_convert(void *data) {
     Parser *p = &run->parser;
     if (ts_node_has_error(ts_tree_root_node(run->tree))) {
         refuse_first_bad_line(run);
-        refuse_first_error(p, parse_text(run, p->layout.masked, p->layout.length), (Span){p->source, 0, p->source->length});
+        refuse_first_error(p, parse_text(run, p->layout.masked, p->layout.length),
+                           (Span){p->source, 0, p->source->length});
     }
     run->block = convert_block(p, ts_tree_root_node(run->tree));
     // A line that no statement claims was read as the rest of the line before.

@@ -47,7 +47,8 @@ static AstStmt *convert_expression_statement(Parser *p, TSNode node) {
     if (node_is(first, "assignment") || node_is(first, "augmented_assignment")) return convert_assignment(p, first);
     AstStmt *stmt = start(p, AST_EXPRESSION, node);
     stmt->value = convert_expression(p, ts_node_child_count(node) == 1 ? first : node);
-    if (stmt->value->kind == AST_WALRUS && !stmt->value->parenthesized) syntax_error(p, node, "':=' needs parentheses here");
+    if (stmt->value->kind == AST_WALRUS && !stmt->value->parenthesized)
+        syntax_error(p, node, "':=' needs parentheses here");
     return stmt;
 }
 
@@ -180,7 +181,8 @@ static AstStmt *convert_import(Parser *p, TSNode node) {
             PUSH(&p->cx->arena, stmt->import.names,
                  {dotted_name(p, node_field(child, "name")), node_name(p, node_field(child, "alias")), span});
         } else if (ts_node_is_named(child)) {
-            PUSH(&p->cx->arena, stmt->import.names, {node_is(child, "dotted_name") ? dotted_name(p, child) : "*", NULL, span});
+            PUSH(&p->cx->arena, stmt->import.names,
+                 {node_is(child, "dotted_name") ? dotted_name(p, child) : "*", NULL, span});
         }
     }
     return stmt;
@@ -236,6 +238,6 @@ static AstStmt *convert_statement(Parser *p, TSNode node) {
 AstBlock convert_block(Parser *p, TSNode node) {
     AstBlock block = {0};
     EACH(child, node_children(p, node))
-    if (ts_node_is_named(child)) PUSH(&p->cx->arena, block, convert_statement(p, child));
+        if (ts_node_is_named(child)) PUSH(&p->cx->arena, block, convert_statement(p, child));
     return block;
 }

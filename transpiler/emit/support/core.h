@@ -34,7 +34,8 @@ static __thread char ndt_message[1024];
 
 //: ndt_report cpu
 static int ndt_report(const ndt_fault *fault) {
-    snprintf(ndt_message, sizeof ndt_message, ndt_sites[fault->site].message, (long long)fault->values[0], (long long)fault->values[1]);
+    snprintf(ndt_message, sizeof ndt_message, ndt_sites[fault->site].message, (long long)fault->values[0],
+             (long long)fault->values[1]);
     return 1;
 }
 
@@ -93,8 +94,10 @@ static inline ndt_box ndt_tile(const ndt_tiles *tiles, int64_t tile) {
     ndt_box box = tiles->space;
     for (int axis = tiles->rank - 1; axis >= 0; axis--) {
         int64_t cuts = tiles->cuts[axis], piece = tile % cuts, unit = axis == tiles->rank - 1 ? tiles->unit : 1;
-        int64_t units = ndt_range_count_i64(box.start[axis], box.stop[axis], unit), each = units / cuts, spare = units % cuts;
-        if (piece + 1 < cuts) box.stop[axis] = box.start[axis] + unit * (each * (piece + 1) + spare * (piece + 1) / cuts);
+        int64_t units = ndt_range_count_i64(box.start[axis], box.stop[axis], unit), each = units / cuts,
+                spare = units % cuts;
+        if (piece + 1 < cuts)
+            box.stop[axis] = box.start[axis] + unit * (each * (piece + 1) + spare * (piece + 1) / cuts);
         box.start[axis] += unit * (each * piece + spare * piece / cuts);
         tile /= cuts;
     }

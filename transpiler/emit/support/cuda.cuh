@@ -6,7 +6,8 @@
 //: ndt_dim3
 // An extent that does not fit becomes one that the launch refuses, and never a smaller one.
 NDT_INLINE dim3 ndt_dim3(int64_t x, int64_t y, int64_t z) {
-    return dim3((uint64_t)x < UINT32_MAX ? x : UINT32_MAX, (uint64_t)y < UINT32_MAX ? y : UINT32_MAX, (uint64_t)z < UINT32_MAX ? z : UINT32_MAX);
+    return dim3((uint64_t)x < UINT32_MAX ? x : UINT32_MAX, (uint64_t)y < UINT32_MAX ? y : UINT32_MAX,
+                (uint64_t)z < UINT32_MAX ? z : UINT32_MAX);
 }
 
 //: ndt_has_blocks
@@ -27,12 +28,17 @@ struct ndt_grid {
 
 //: ndt_cut_grid
 // A tile is `width` long on the last axis, `height` on the one before, and 1 on the rest.
-static ndt_grid ndt_cut_grid(ndt_box space, int rank, int64_t origin, int width, int height, dim3 threads, int64_t most_blocks) {
+static ndt_grid ndt_cut_grid(ndt_box space, int rank, int64_t origin, int width, int height, dim3 threads,
+                             int64_t most_blocks) {
     ndt_grid grid = {space, origin, 1, {}, {}, 0, threads};
     for (int axis = 0; axis < rank; axis++) {
         int64_t start = axis == rank - 1 ? origin : space.start[axis];
-        grid.cuts[axis] = ndt_range_count_i64(start, space.stop[axis], axis == rank - 1 ? width : axis == rank - 2 ? height : 1);
-        grid.count = grid.cuts[axis] && grid.count > INT64_MAX / grid.cuts[axis] ? INT64_MAX : grid.count * grid.cuts[axis];
+        grid.cuts[axis] = ndt_range_count_i64(start, space.stop[axis],
+                                              axis == rank - 1   ? width
+                                              : axis == rank - 2 ? height
+                                                                 : 1);
+        grid.count =
+            grid.cuts[axis] && grid.count > INT64_MAX / grid.cuts[axis] ? INT64_MAX : grid.count * grid.cuts[axis];
     }
     for (int axis = 0; axis < rank && grid.count <= UINT32_MAX; axis++)
         if (grid.cuts[axis]) grid.reciprocals[axis] = UINT64_MAX / grid.cuts[axis] + 1;
@@ -52,7 +58,8 @@ static ndt_grid ndt_plan_threads(ndt_box space, int rank, int each, int threads,
     }
     int64_t rows = ndt_range_count_i64(space.start[rank - 2], space.stop[rank - 2], 1);
     int width = 1;
-    while (width < threads && width < columns && (width < (each > 1 ? 128 : 16) || threads / width * each / 2 >= rows)) width *= 2;
+    while (width < threads && width < columns && (width < (each > 1 ? 128 : 16) || threads / width * each / 2 >= rows))
+        width *= 2;
     return ndt_cut_grid(space, rank, origin, width, threads / width * each, dim3(width, threads / width), most_blocks);
 }
 
@@ -74,7 +81,8 @@ NDT_DEVICE ndt_box ndt_tile_position(const ndt_grid &grid, uint64_t tile, int ra
 #pragma unroll
     for (int axis = 5; axis > 0; axis--) {
         if (axis >= rank) continue;
-        uint64_t rest = grid.reciprocals[axis] ? __umul64hi((uint32_t)tile, grid.reciprocals[axis]) : tile / grid.cuts[axis];
+        uint64_t rest =
+            grid.reciprocals[axis] ? __umul64hi((uint32_t)tile, grid.reciprocals[axis]) : tile / grid.cuts[axis];
         box.start[axis] = tile - rest * grid.cuts[axis];
         box.start[axis] += axis < rank - 2 ? grid.space.start[axis] : 0;
         tile = rest;
@@ -154,7 +162,8 @@ template <int N> NDT_INLINE void ndt_divide_lanes(float (&quotient)[N], const fl
 //: ndt_warp_reduce
 // Combines the values of `width` neighbouring lanes, and gives each of them the same bits.
 template <class T, class Combine> NDT_DEVICE T ndt_warp_reduce(T value, Combine combine, unsigned lanes, int width) {
-    for (int distance = width / 2; distance; distance /= 2) value = combine(value, __shfl_down_sync(lanes, value, distance, width));
+    for (int distance = width / 2; distance; distance /= 2)
+        value = combine(value, __shfl_down_sync(lanes, value, distance, width));
     return __shfl_sync(lanes, value, 0, width);
 }
 
@@ -177,13 +186,16 @@ NDT_DEVICE unsigned ndt_group_lanes() {
 
 //: ndt_group_reduce
 template <class T, class Combine> NDT_DEVICE T ndt_group_reduce(T value, Combine combine) {
-    return blockDim.x > 32 ? ndt_block_reduce(value, combine) : ndt_warp_reduce(value, combine, ndt_group_lanes(), blockDim.x);
+    return blockDim.x > 32 ? ndt_block_reduce(value, combine)
+                           : ndt_warp_reduce(value, combine, ndt_group_lanes(), blockDim.x);
 }
 
 //: ndt_group_sync
 NDT_DEVICE void ndt_group_sync() {
-    if (blockDim.x > 32) __syncthreads();
-    else __syncwarp(ndt_group_lanes());
+    if (blockDim.x > 32)
+        __syncthreads();
+    else
+        __syncwarp(ndt_group_lanes());
 }
 
 //: ndt_lock
@@ -275,9 +287,11 @@ static bool ndt_wait(ndt_fault *fault, cudaStream_t stream) {
 static int ndt_report(ndt_fault *fault, cudaStream_t stream) {
     ndt_wait(fault, stream);
     int site = fault->site < 0 ? 0 : fault->site;
-    size_t length = snprintf(ndt_message, sizeof ndt_message, ndt_sites[site].message, (long long)fault->values[0], (long long)fault->values[1]);
+    size_t length = snprintf(ndt_message, sizeof ndt_message, ndt_sites[site].message, (long long)fault->values[0],
+                             (long long)fault->values[1]);
     if (ndt_sites[site].from_cuda && length < sizeof ndt_message)
-        snprintf(ndt_message + length, sizeof ndt_message - length, ": %s", cudaGetErrorString((cudaError_t)fault->values[0]));
+        snprintf(ndt_message + length, sizeof ndt_message - length, ": %s",
+                 cudaGetErrorString((cudaError_t)fault->values[0]));
     return 1;
 }
 

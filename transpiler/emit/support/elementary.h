@@ -33,7 +33,8 @@ NDT_INLINE double ndt_exp_f64(double x) {
     double sum = 1 + high, lost = 1 - sum + high;
     // 2^k comes as two factors, since it may be too large or too small for one double.
     uint64_t biased = ndt_bits_f64(shifted) - ndt_bits_f64(shift) + 2 * 1023, half = biased >> 1;
-    double y = (sum + (lost + (low + r * r * p))) * ndt_from_bits_f64(half << 52) * ndt_from_bits_f64((biased - half) << 52);
+    double y =
+        (sum + (lost + (low + r * r * p))) * ndt_from_bits_f64(half << 52) * ndt_from_bits_f64((biased - half) << 52);
     y = x > 710 ? INFINITY : y;
     return x < -746 ? 0 : y;
 }

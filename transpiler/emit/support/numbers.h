@@ -200,7 +200,8 @@ NDT_INLINE float ndt_widen_f16(ndt_f16 x) {
     return wide;
 #else
     uint32_t size = x.bits & 0x7fff;
-    uint32_t bits = size < 0x400 ? ndt_bits_f32((int32_t)size * 0x1p-24f) : (size << 13) + (size < 0x7c00 ? 112U << 23 : 224U << 23);
+    uint32_t bits = size < 0x400 ? ndt_bits_f32((int32_t)size * 0x1p-24f)
+                                 : (size << 13) + (size < 0x7c00 ? 112U << 23 : 224U << 23);
     return ndt_from_bits_f32(bits | (uint32_t)(x.bits >> 15) << 31);
 #endif
 }
