@@ -24,6 +24,10 @@ if [[ -z ${CC-} ]] && ! at_least 12 gcc -dumpversion && have gcc-12; then export
 
 # build_into DIRECTORY [MESON OPTION...]
 build_into() {
-    [[ -f $1/build.ninja ]] || meson setup "$@"
+    if [[ ! -f $1/build.ninja ]]; then
+        meson setup "$@"
+    elif (($# > 1)); then
+        meson configure "$@"
+    fi
     meson compile -C "$1"
 }
