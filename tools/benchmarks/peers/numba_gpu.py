@@ -1,6 +1,7 @@
 """The jobs as a CUDA programmer would write them in numba-cuda. Where two forms compete, both are timed."""
 
 import math
+import warnings
 from collections.abc import Sequence
 from functools import partial
 
@@ -18,6 +19,8 @@ WARP = 32
 WARPS = BLOCK // WARP
 ALL_LANES = 0xFFFFFFFF
 BLOCKS_PER_MULTIPROCESSOR = 8
+
+warnings.filterwarnings("ignore", ".*Grid size 1 ")  # the last pass of a sum is one block on purpose
 
 
 @cuda.jit
