@@ -16,7 +16,7 @@ static void leave(Arena *full) {
 
 static int new_arena(void **state) {
     (void)state;
-    arena = (Arena){.limit = 64 << 20, .exhausted = leave};
+    arena = (Arena){.limit = 64u << 20u, .exhausted = leave};
     return 0;
 }
 
@@ -27,7 +27,7 @@ static int free_arena(void **state) {
 }
 
 TEST(allocations_are_zeroed_and_aligned) {
-    for (size_t size = 1; size < 1 << 21; size = size * 3 + 1) {
+    for (size_t size = 1; size < 2000000; size = size * 3 + 1) {
         char *block = arena_alloc(&arena, size);
         assert_int_equal((uintptr_t)block % _Alignof(max_align_t), 0);
         assert_true(block[0] == 0 && block[size - 1] == 0);
@@ -75,7 +75,7 @@ TEST(each_obeys_break_and_continue_and_ignores_new_items) {
 }
 
 TEST(numerals_are_pythons) {
-    assert_string_equal(integer_text(&arena, -((BigInt)1 << 100), 10), "-1267650600228229401496703205376");
+    assert_string_equal(integer_text(&arena, -(BigInt)0x1p100, 10), "-1267650600228229401496703205376");
     assert_string_equal(integer_text(&arena, 0, 10), "0");
     assert_string_equal(real_text(&arena, 0.1f, NDT_F32), "0.1");
     assert_string_equal(real_text(&arena, 0.1f, NDT_F64), "0.10000000149011612");

@@ -56,7 +56,7 @@ TEST(finds_instances_by_name) {
 
 // OpenMP's threads are still about when the module that started them goes.
 TEST(closes_and_reopens_after_parallel_work) {
-    enum { LENGTH = 1 << 20, ROUNDS = 5 };
+    enum { LENGTH = 1000000, ROUNDS = 5 };
     static float y[LENGTH];
     float one = 1;
     ndt_view args[] = {{.data = &one, .dtype = NDT_F32},
