@@ -1,6 +1,10 @@
 tree_sitter = dependency('tree-sitter', version: ['>=0.24', '<0.26'], fallback: ['tree-sitter', 'tree_sitter_dep'])
 # syntax/ mends the faults of this one version of the grammar.
-grammar = dependency('tree-sitter-python', version: '0.23.6', fallback: ['tree-sitter-python', 'tree_sitter_python_dep'])
+grammar = dependency(
+  'tree-sitter-python',
+  version: '0.23.6',
+  fallback: ['tree-sitter-python', 'tree_sitter_python_dep'],
+)
 utf8proc = dependency('libutf8proc', static: true)
 xxhash = dependency('libxxhash').partial_dependency(compile_args: true) # used as a header only
 
@@ -65,6 +69,7 @@ compiler_sources = files(
   'lower/facts.c',
   'lower/grid.c',
   'lower/inline.c',
+  'lower/interleave.c',
   'lower/lanes.c',
   'lower/lower.c',
   'lower/nest.c',
@@ -72,6 +77,7 @@ compiler_sources = files(
   'lower/prepare.c',
   'lower/threads.c',
   'lower/tidy.c',
+  'lower/vectorize.c',
   'lower/versions.c',
   'emit/emit.c',
   'emit/expression.c',

@@ -51,7 +51,7 @@ void *vec_grow(Arena *arena, void *items, int count, int *capacity, size_t item_
 #define EACH(item, vec)                                                                                                \
     for (__typeof__((void)0, (vec)) item##_all = (vec), *item##_once = &item##_all; item##_once; item##_once = NULL)   \
         for (int item##_index = 0, item##_go = 1; item##_go && item##_index < item##_all.count; item##_index++)        \
-            for (__typeof__(*item##_all.items) item = (item##_go = 0, item##_all.items[item##_index]); !item##_go;     \
+            for (__typeof__ (*item##_all.items)(item) = (item##_go = 0, item##_all.items[item##_index]); !item##_go;   \
                  item##_go = 1)
 
 #define LAST(vec) ((vec).items[(vec).count - 1])
@@ -80,7 +80,7 @@ typedef struct {
 void text_append(Text *text, const char *bytes, size_t length);
 void text_add(Text *text, const char *string);
 void text_add_char(Text *text, char c);
-void text_vformat(Text *text, const char *format, va_list args);
+__attribute__((nonnull)) void text_vformat(Text *text, const char *format, va_list args);
 PRINTF_LIKE(2, 3) void text_format(Text *text, const char *format, ...);
 const char *text_string(const Text *text);
 

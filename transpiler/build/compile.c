@@ -87,7 +87,7 @@ static void add_arguments(Job *job) {
         add(job, options->strict_fp ? "-ffp-contract=off" : "-ffp-contract=fast");
         add(job, strstr(job->emitted->source, "#pragma omp parallel") ? "-fopenmp" : "-fopenmp-simd");
         add(job, "-Werror=implicit-function-declaration -Werror=int-conversion");
-        add(job, options->debug ? "-g -fdebug-prefix-map=/proc/self/cwd=." : "");
+        add(job, options->debug ? "-g" : "");
     }
     if (job->emitted->foreign.entries.count) add(job, "-Xlinker --no-undefined");
     if (job->program->includes.count) add(job, "-MMD -MF module.d");

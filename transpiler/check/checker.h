@@ -88,6 +88,7 @@ typedef struct {
     Local result;
     bool c_numbers;
     bool changed; // a type did, so another pass is needed
+    int64_t shared_bytes;
     Block *out;
     Flow flow;
     Loop *loop;

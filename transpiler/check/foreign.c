@@ -40,7 +40,7 @@ static void add_prototype(Checker *c, Span span, const Signature *signature) {
     EACH(earlier, c->unit->program->prototypes)
         if (same_text(earlier->name, def->c_name)) return;
     Function *prototype = NEW(c->arena, Function);
-    *prototype = (Function){def->c_name, def->ast->span, .result = signature->result, .is_foreign = true};
+    *prototype = (Function){def->c_name, def->ast->span, .result = signature->result};
     EACH(param, signature->params) {
         if (param.kind != VALUE_RUNTIME)
             fail_at(c->cx, span, "the parameters of the C function '%s' need types", def->c_name);

@@ -72,6 +72,7 @@ static void run_pass(Checker *c, const Signature *signature) {
     }
     c->result.assigned = NULL;
     c->changed = false;
+    c->shared_bytes = 0;
     c->flow = flow_copy(c, (Flow){true});
     c->function->body = (Block){0};
     c->out = &c->function->body;

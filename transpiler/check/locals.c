@@ -1,6 +1,8 @@
 // Local variables: their types, whether they are set, and the rules for them inside a prange.
 #include "check/checker.h"
 
+enum { MOST_STATIC_SHARED = 48 << 10 };
+
 static size_t flow_words(const Checker *c) {
     return (size_t)c->locals.entries.count / 64 + 1;
 }
@@ -140,6 +142,12 @@ static void declare_storage(Checker *c, Local *local, const AstStmt *stmt, bool 
         fail_at(c->cx, value->span, "shared memory cannot have an initial value");
     if (local->bindings > 1 && local->type->kind == TYPE_BUFFER)
         fail_at(c->cx, stmt->span, "the array '%s' is declared or assigned twice", local->name);
+    if (shared && !local->var && local->type->kind == TYPE_BUFFER)
+        c->shared_bytes += local->type->length * type_size(local->type->element);
+    if (shared && c->shared_bytes > MOST_STATIC_SHARED)
+        fail_with_help(c->cx, stmt->span, "use a smaller tile",
+                       "this makes %lld bytes of shared memory, and CUDA allows a kernel to declare %d",
+                       (long long)c->shared_bytes, MOST_STATIC_SHARED);
     Expr *place = ir_var(c->cx, local_var(c, local));
     place->var->addressed |= shared && local->type->kind != TYPE_BUFFER;
     if (shared) {

@@ -14,6 +14,38 @@ static void start_line(Printer *p, Span span) {
     text_format(p->out, "%*s", 4 * p->depth, "");
 }
 
+// Where to break a line that is too long: after the outermost comma or operator in its second half. 0 if nowhere.
+static size_t find_break(const char *line, size_t room) {
+    size_t best = 0;
+    int depth = 0, best_rank = INT32_MAX;
+    for (size_t at = 1; line[at] && (at <= room || !best); at++) {
+        if (line[at] == '"')
+            while (line[++at] != '"') at += line[at] == '\\';
+        depth += (strchr("([{", line[at]) != NULL) - (strchr(")]}", line[at]) != NULL);
+        int rank = 2 * depth + (strchr("*/", line[at - 1]) != NULL);
+        if (line[at] != ' ' || at < room / 2 || !strchr(",;+-*/&|?:", line[at - 1]) || rank > best_rank) continue;
+        best = at;
+        best_rank = rank;
+    }
+    return best;
+}
+
+// Ends the line, broken to fit unless a debugger is counting lines.
+static void end_line(Printer *p, const char *last) {
+    text_add(p->out, last);
+    const char *newline = memrchr(p->out->data, '\n', p->out->length);
+    size_t start = newline ? (size_t)(newline + 1 - p->out->data) : 0, at = 0;
+    while (!p->program->options.debug && p->out->length - start > LINE_WIDTH && p->depth < 12 &&
+           (at = find_break(p->out->data + start, LINE_WIDTH))) {
+        const char *rest = arena_format(p->arena, "%s", p->out->data + start + at + 1);
+        p->out->length = start + at;
+        start += at + 1;
+        text_format(p->out, "\n%*s%s", 4 * p->depth + 8, "", rest);
+        PUSH(p->arena, p->result.lines, LAST(p->result.lines));
+    }
+    text_add_char(p->out, '\n');
+}
+
 static void print_line(Printer *p, Span span, const char *text) {
     start_line(p, span);
     text_add(p->out, text);
@@ -67,7 +99,7 @@ static void print_simple(Printer *p, const Stmt *stmt) {
                          : first                       ? "return "
                                                        : "return");
     if (first && (stmt->kind == STMT_EVAL || stmt->kind == STMT_RETURN)) print_expr(p, first, BIND_NONE);
-    text_add(p->out, ";\n");
+    end_line(p, ";");
 }
 
 static void print_for_header(Printer *p, const Stmt *stmt) {
@@ -99,7 +131,7 @@ static void print_compound(Printer *p, const Stmt *stmt) {
         print_simple(p, only);
         return;
     }
-    text_add(p->out, ") {\n");
+    end_line(p, ") {");
     print_block(p, stmt->body);
     if (stmt->orelse.count == 1 && stmt->orelse.items[0]->kind == STMT_IF) {
         start_line(p, stmt->orelse.items[0]->span);

@@ -3,6 +3,8 @@
 
 #include <ctype.h>
 
+enum { LARGEST_LOCAL_ARRAY = 512 << 10 }; // bytes: all that a CUDA thread may have, and safe on a CPU thread's stack
+
 const Type *value_number_type(Value value, bool c_numbers) {
     if (value.kind == VALUE_TYPE) return is_number(value.type) ? value.type : NULL;
     if (value_is_builtin(value, "int")) return c_numbers ? T_I32 : T_I64;
@@ -57,8 +59,9 @@ static Annotation annotated(Evaluator *ev, Span span, Values args, bool c_number
         }
         if (annotation.type->kind != TYPE_POINTER || annotation.type->element == T_VOID || !value_is_int(extra))
             fail_at(ev->cx, span, "Annotated takes C attributes as strings, and one constant length for a list[T]");
-        if (extra.integer < 1 || extra.integer > 1 << 20)
-            fail_at(ev->cx, span, "an array's length must be from 1 to %d, not %s", 1 << 20, value_repr(ev, extra));
+        int longest = LARGEST_LOCAL_ARRAY / type_size(annotation.type->element);
+        if (extra.integer < 1 || extra.integer > longest)
+            fail_at(ev->cx, span, "this array's length must be from 1 to %d, not %s", longest, value_repr(ev, extra));
         annotation.type = type_buffer(ev->cx, annotation.type->element, (int64_t)extra.integer);
     }
     return annotation;

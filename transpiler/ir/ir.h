@@ -156,7 +156,6 @@ struct Function {
     Strings attributes;
     bool is_kernel;   // a @kernel
     bool is_global;   // a __global__ function
-    bool is_foreign;  // a prototype only
     bool is_outlined; // lowering made it from part of another
     unsigned sides;   // where it runs in a CUDA module: as declared, and once lowered as called
     unsigned effects;

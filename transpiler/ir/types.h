@@ -87,6 +87,11 @@ static inline int type_bits(const Type *type) {
     return ndt_dtypes[type->dtype].size * 8;
 }
 
+// In bytes, for a number or a pointer.
+static inline int type_size(const Type *type) {
+    return is_number(type) ? ndt_dtypes[type->dtype].size : (int)sizeof(void *);
+}
+
 static inline bool is_half(const Type *type) {
     return is_float(type) && type_bits(type) == 16;
 }

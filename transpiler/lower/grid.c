@@ -28,69 +28,6 @@ Expr *reduce_across(Context *cx, const char *scope, Reduction reduction, Expr *v
                      EXPRS(cx, ir_cast(cx, type, value), combine));
 }
 
-typedef struct {
-    Expr *leader; // the load that reaches furthest ahead
-    int count;
-} Neighbours;
-
-typedef struct {
-    Context *cx;
-    const Var *counter;
-    Map changing, arrays;
-} Stencil;
-
-// How far ahead of the counter the load is; sideways offsets count a little against it.
-static BigInt lead_of(const Expr *element, const Var *counter) {
-    BigInt lead = 0;
-    EACH(index, element->args) {
-        if (index->kind != EXPR_BINARY || (index->op != OP_ADD && index->op != OP_SUB) ||
-            ARG(index, 1)->kind != EXPR_CONST)
-            continue;
-        lead += mentions_var(index, counter) ? (index->op == OP_ADD ? 8 : -8) * ARG(index, 1)->integer : -1;
-    }
-    return lead;
-}
-
-static bool note_load(Expr *expr, void *data) {
-    Stencil *s = data;
-    if (expr->kind != EXPR_ELEMENT || ARG(expr, 0)->kind != EXPR_VAR || !is_number(expr->type) ||
-        !mentions_var(expr, s->counter))
-        return true;
-    EACH(arg, expr->args)
-        if (!is_invariant(arg, &s->changing)) return true;
-    Neighbours *loads = map_get_at(&s->arrays, ARG(expr, 0)->var);
-    if (!loads) map_set_at(&s->cx->arena, &s->arrays, ARG(expr, 0)->var, loads = NEW(&s->cx->arena, Neighbours));
-    if (!loads->count++ || lead_of(expr, s->counter) > lead_of(loads->leader, s->counter)) loads->leader = expr;
-    return true;
-}
-
-static bool note_loads(Stmt *stmt, void *stencil) {
-    if (stmt->kind == STMT_ASSIGN) ir_visit_expr(LAST(stmt->exprs), note_load, stencil);
-    return true;
-}
-
-// A stencil has more loads than a thread has registers, so they go out in rounds, and each round waits for memory.
-// A prefetch needs no register: asking first for the one new element of each iteration leaves a single wait.
-static void prefetch_stencils(Context *cx, Block *out, const Stmt *loop, int count) {
-    Stencil s = {cx, loop->loop.counter, ir_assigned_vars(cx, loop->body)};
-    ir_visit_stmts(loop->body, note_loads, &s);
-    EACH(entry, s.arrays.entries) {
-        const Neighbours *loads = entry.value;
-        if (loads->count < 3) continue;
-        Expr *lane = ir_var(cx, ir_new_var(cx, "lane", T_I64));
-        Stmt *lanes = ir_for(cx, out, loop->span, lane->var, ir_i64(cx, 0), ir_i64(cx, count), ir_i64(cx, 1));
-        lanes->loop.shaped = true;
-        lanes->loop.pragma = "unroll";
-        Map at_lane = {0};
-        Expr *counter = ir_var(cx, ir_rename(cx, &at_lane, loop->loop.counter));
-        ir_assign(cx, &lanes->body, loop->span, counter,
-                  ir_binary(cx, OP_ADD, LOOP_START(loop), ir_binary(cx, OP_MUL, lane, LOOP_STEP(loop))));
-        Exprs address = EXPRS(cx, ir_address(cx, ir_copy_expr(cx, loads->leader, &at_lane)));
-        ir_add(cx, &lanes->body, STMT_EVAL, loop->span,
-               EXPRS(cx, ir_c_call(cx, "ndt_prefetch", T_VOID, EFFECT_WRITES, address)));
-    }
-}
-
 // A thread whose iterations are all there, and all plain, runs them unrolled; those at the edges run a general loop.
 static void add_thread_loop(Lowerer *l, Block *out, Stmt *general, int count) {
     Context *cx = l->cx;

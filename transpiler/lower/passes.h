@@ -112,13 +112,16 @@ Stmt *copy_loop(Context *cx, Stmt *loop, const Map *outside);
 bool is_short_loop(const Stmt *stmt);
 void shape_loops(Lowerer *l, Function *function);
 
-// lanes.c
+// vectorize.c
 enum { VECTOR_LANES = 32 };
 
 // Whether running VECTOR_LANES iterations of this prange in step would let the C compiler vectorise its inner loops.
 bool suits_lanes(Context *cx, Stmt *loop);
 // Runs the whole groups of lanes from the loop's start, and returns where they end.
 Expr *run_in_lanes(Context *cx, Block *out, Stmt *loop);
+
+// interleave.c
+void prefetch_stencils(Context *cx, Block *out, const Stmt *loop, int count);
 // Runs exactly `count` iterations with all their loads before their stores. False if the body does not allow it.
 bool run_interleaved(Context *cx, Block *out, Stmt *loop, int count);
 

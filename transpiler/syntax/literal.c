@@ -10,6 +10,7 @@ typedef struct {
     uint32_t start, at;
     char quote[4];
     bool raw, bytes, formatted;
+    bool names_character;
     bool converting; // false when only the end is wanted
 } Reader;
 
@@ -54,7 +55,7 @@ static void read_escape(Reader *r, Text *out) {
     }
     if (c == '\n') return;
     if (c == 'N') {
-        // A character's name is kept as written: there is no table of names here.
+        r->names_character = true; // there is no table of Unicode's names here
         r->at += peek(r, 0) == '{' ? (uint32_t)strcspn(r->source->text + r->at, "}\n") : 0;
         r->at += peek(r, 0) == '}';
         text_append(out, r->source->text + start, r->at - start);
@@ -77,9 +78,12 @@ static void read_escape(Reader *r, Text *out) {
 
 static void flush(Reader *r, Text *literal, AstExpr *whole) {
     if (!literal->length) return;
-    bool usable = !r->bytes && strlen(literal->data) == literal->length;
+    bool usable = !r->bytes && !r->names_character && strlen(literal->data) == literal->length;
     AstExpr *part = ast_expr(r->cx, usable ? AST_STRING : AST_UNSUPPORTED, reader_span(r, r->start));
-    part->text = usable ? literal->data : r->bytes ? "a bytes literal" : "a string with a NUL character";
+    part->text = usable               ? literal->data
+                 : r->bytes           ? "a bytes literal"
+                 : r->names_character ? "a \\N{...} escape"
+                                      : "a string with a NUL character";
     PUSH(&r->cx->arena, whole->args, part);
     *literal = (Text){&r->cx->arena};
 }

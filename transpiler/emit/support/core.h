@@ -2,7 +2,7 @@
 // This file: failures, indexing and ranges, for both targets.
 
 //: NDT_INLINE cpu
-#define NDT_INLINE static inline __attribute__((always_inline))
+#define NDT_INLINE static inline __attribute__((always_inline, unused))
 
 //: NDT_INLINE cuda
 #define NDT_INLINE static __forceinline__ __host__ __device__

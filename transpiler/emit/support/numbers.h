@@ -125,12 +125,12 @@ NDT_INLINE TYPE ndt_max_T(TYPE a, TYPE b) {
 
 //: ndt_minimum_T float
 NDT_INLINE TYPE ndt_minimum_T(TYPE a, TYPE b) {
-    return (b < a) | (b != b) ? b : a;
+    return ((b < a) | (b != b)) ? b : a;
 }
 
 //: ndt_maximum_T float
 NDT_INLINE TYPE ndt_maximum_T(TYPE a, TYPE b) {
-    return (b > a) | (b != b) ? b : a;
+    return ((b > a) | (b != b)) ? b : a;
 }
 
 //: ndt_minimum_T

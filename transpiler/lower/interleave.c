@@ -1,0 +1,177 @@
+// A GPU thread's several iterations, arranged so that their waits overlap: loads come before stores, and slow
+// operations stand side by side.
+#include "lower/lanes.h"
+
+typedef struct {
+    Lanes *lanes;
+    Block *declarations;
+    Block segments, pending;
+    Map in_order; // what one iteration may take from the one before
+} Batcher;
+
+static bool needs_order(const Batcher *b, const Expr *expr) {
+    EACH(arg, expr->args)
+        if (needs_order(b, arg)) return true;
+    return expr->kind == EXPR_VAR && map_get_at(&b->in_order, expr->var);
+}
+
+static Expr *batch_array(Batcher *b, Var *var) {
+    Lanes *lanes = b->lanes;
+    Var *array = lane_array(lanes, b->declarations, var);
+    map_set_at(&lanes->cx->arena, &lanes->varying, var, var);
+    map_set_at(&lanes->cx->arena, &lanes->arrays, var, array);
+    return ir_var(lanes->cx, array);
+}
+
+// An exact f32 root or quotient has a branch to a slow path, which stops the GPU from overlapping anything across it.
+// Done for all lanes at once, they share one branch.
+static void batch_operations(Batcher *b, Expr *expr) {
+    Context *cx = b->lanes->cx;
+    Span span = b->lanes->loop->span;
+    bool conditional = expr->kind == EXPR_SELECT || (expr->kind == EXPR_BINARY && is_logical(expr->op));
+    EACH(arg, expr->args)
+        if (!conditional || !arg_index) batch_operations(b, arg);
+    bool is_root = expr->kind == EXPR_INTRINSIC && same_text(expr->intrinsic->name, "sqrt");
+    if (expr->type != T_F32 || !(is_root || (expr->kind == EXPR_BINARY && expr->op == OP_DIV)) ||
+        needs_order(b, expr) || is_invariant(expr, &b->lanes->varying))
+        return;
+    Var *result = ir_new_var(cx, is_root ? "root" : "quotient", T_F32);
+    Exprs arrays = EXPRS(cx, batch_array(b, result));
+    EACH(arg, expr->args) PUSH(&cx->arena, arrays, batch_array(b, ir_let(cx, &b->pending, span, "operand", arg)->var));
+    add_segment(b->lanes, &b->segments, &b->pending, false);
+    ir_add(cx, &b->segments, STMT_EVAL, span,
+           EXPRS(cx, ir_c_call(cx, is_root ? "ndt_sqrt_lanes" : "ndt_divide_lanes", T_VOID, EFFECT_WRITES, arrays)));
+    *expr = *ir_var(cx, result);
+}
+
+Expr *run_batched(Context *cx, Block *out, Stmt *copy, Stmt *original) {
+    enum { BATCH = 4 };
+    Lanes lanes = start_lanes(cx, copy, BATCH, "unroll");
+    Block declarations = {0}, ordered = {0};
+    Batcher b = {&lanes, &declarations};
+    if (!ir_is_int(LOOP_STEP(copy), 1) ||
+        ir_block_effects(copy->body) & (EFFECT_LOOPS | EFFECT_DEVICE | EFFECTS_ORDERED))
+        return LOOP_START(original);
+    for (StmtKind jump = STMT_BREAK; jump <= STMT_RETURN; jump++)
+        if (ir_has(copy->body, jump)) return LOOP_START(original);
+    Map assignments = count_assignments(cx, copy->body), outliving = ir_assigned_vars(cx, original->body);
+    EACH(entry, assignments.entries) {
+        const Var *var = entry.key;
+        if (var->addressed || var->type->kind == TYPE_BUFFER) return LOOP_START(original);
+        if (map_get_at(&outliving, var) || count_of(&assignments, var) > 1)
+            map_set_at(&cx->arena, &b.in_order, var, &b);
+    }
+    EACH(stmt, copy->body) {
+        if (stmt->kind == STMT_ASSIGN) batch_operations(&b, LAST(stmt->exprs));
+        if (stmt->kind == STMT_ASSIGN && !needs_order(&b, stmt->exprs.items[0]) &&
+            !needs_order(&b, LAST(stmt->exprs))) {
+            PUSH(&cx->arena, b.pending, stmt);
+            continue;
+        }
+        PUSH(&cx->arena, ordered, stmt);
+        EACH(entry, ir_assigned_vars(cx, ir_block_of(&stmt)).entries)
+            map_set_at(&cx->arena, &b.in_order, entry.key, &b);
+    }
+    if (!b.segments.count) return LOOP_START(original);
+    ir_extend(cx, &b.pending, ordered);
+    add_segment(&lanes, &b.segments, &b.pending, false);
+    Expr *end = whole_groups(&lanes, out);
+    Stmt *batches = ir_for(cx, out, copy->span, first_lane(cx, &lanes), LOOP_START(copy), end, ir_i64(cx, BATCH));
+    connect_segments(&lanes, &declarations, ir_var(cx, batches->loop.counter));
+    ir_extend(cx, &declarations, b.segments);
+    batches->body = declarations;
+    original->loop.pragma = "unroll 1";
+    return end;
+}
+
+bool run_interleaved(Context *cx, Block *out, Stmt *loop, int count) {
+    Lanes lanes = start_lanes(cx, loop, count, "unroll");
+    if (ir_escapes_by(loop->body, STMT_CONTINUE)) return false;
+    EACH(entry, lanes.varying.entries)
+        if (((const Var *)entry.key)->addressed || ((const Var *)entry.key)->type->kind == TYPE_BUFFER) return false;
+    Batcher b = {&lanes, out};
+    EACH(reduction, loop->loop.reductions) { // one variable serves all lanes
+        map_set_at(&cx->arena, &lanes.varying, reduction.var, NULL);
+        map_set_at(&cx->arena, &b.in_order, reduction.var, &b);
+    }
+    EACH(stmt, loop->body) {
+        bool stores = stmt->kind == STMT_ASSIGN && !ir_place_var(stmt->exprs.items[0]);
+        if (stmt->kind == STMT_ASSIGN) batch_operations(&b, LAST(stmt->exprs));
+        if (stores && LAST(stmt->exprs)->kind != EXPR_VAR) {
+            LAST(stmt->exprs) = ir_let(cx, &b.pending, stmt->span, "stored", LAST(stmt->exprs));
+            map_set_at(&cx->arena, &lanes.varying, LAST(stmt->exprs)->var, stmt);
+        }
+        if (ir_block_effects(ir_block_of(&stmt)) & EFFECT_WRITES) add_segment(&lanes, &b.segments, &b.pending, false);
+        PUSH(&cx->arena, b.pending, stmt);
+        if (stores) add_segment(&lanes, &b.segments, &b.pending, false);
+    }
+    add_segment(&lanes, &b.segments, &b.pending, false);
+    Var *first = first_lane(cx, &lanes);
+    ir_assign(cx, out, loop->span, ir_var(cx, first), LOOP_START(loop));
+    connect_segments(&lanes, out, ir_var(cx, first));
+    ir_extend(cx, out, b.segments);
+    return true;
+}
+
+typedef struct {
+    Expr *leader; // the load that reaches furthest ahead
+    int count;
+} Neighbours;
+
+typedef struct {
+    Context *cx;
+    const Var *counter;
+    Map changing, arrays;
+} Stencil;
+
+// How far ahead of the counter the load is; sideways offsets count a little against it.
+static BigInt lead_of(const Expr *element, const Var *counter) {
+    BigInt lead = 0;
+    EACH(index, element->args) {
+        if (index->kind != EXPR_BINARY || (index->op != OP_ADD && index->op != OP_SUB) ||
+            ARG(index, 1)->kind != EXPR_CONST)
+            continue;
+        lead += mentions_var(index, counter) ? (index->op == OP_ADD ? 8 : -8) * ARG(index, 1)->integer : -1;
+    }
+    return lead;
+}
+
+static bool note_load(Expr *expr, void *data) {
+    Stencil *s = data;
+    if (expr->kind != EXPR_ELEMENT || ARG(expr, 0)->kind != EXPR_VAR || !is_number(expr->type) ||
+        !mentions_var(expr, s->counter))
+        return true;
+    EACH(arg, expr->args)
+        if (!is_invariant(arg, &s->changing)) return true;
+    Neighbours *loads = map_get_at(&s->arrays, ARG(expr, 0)->var);
+    if (!loads) map_set_at(&s->cx->arena, &s->arrays, ARG(expr, 0)->var, loads = NEW(&s->cx->arena, Neighbours));
+    if (!loads->count++ || lead_of(expr, s->counter) > lead_of(loads->leader, s->counter)) loads->leader = expr;
+    return true;
+}
+
+static bool note_loads(Stmt *stmt, void *stencil) {
+    if (stmt->kind == STMT_ASSIGN) ir_visit_expr(LAST(stmt->exprs), note_load, stencil);
+    return true;
+}
+
+// A stencil has more loads than a thread has registers, so they go out in rounds, and each round waits for memory.
+// A prefetch needs no register: asking first for the one new element of each iteration leaves a single wait.
+void prefetch_stencils(Context *cx, Block *out, const Stmt *loop, int count) {
+    Stencil s = {cx, loop->loop.counter, ir_assigned_vars(cx, loop->body)};
+    ir_visit_stmts(loop->body, note_loads, &s);
+    EACH(entry, s.arrays.entries) {
+        const Neighbours *loads = entry.value;
+        if (loads->count < 3) continue;
+        Expr *lane = ir_var(cx, ir_new_var(cx, "lane", T_I64));
+        Stmt *lanes = ir_for(cx, out, loop->span, lane->var, ir_i64(cx, 0), ir_i64(cx, count), ir_i64(cx, 1));
+        lanes->loop.shaped = true;
+        lanes->loop.pragma = "unroll";
+        Map at_lane = {0};
+        Expr *counter = ir_var(cx, ir_rename(cx, &at_lane, loop->loop.counter));
+        ir_assign(cx, &lanes->body, loop->span, counter,
+                  ir_binary(cx, OP_ADD, LOOP_START(loop), ir_binary(cx, OP_MUL, lane, LOOP_STEP(loop))));
+        Exprs address = EXPRS(cx, ir_address(cx, ir_copy_expr(cx, loads->leader, &at_lane)));
+        ir_add(cx, &lanes->body, STMT_EVAL, loop->span,
+               EXPRS(cx, ir_c_call(cx, "ndt_prefetch", T_VOID, EFFECT_WRITES, address)));
+    }
+}

@@ -1,0 +1,38 @@
+// Runs a group of a loop's iterations in step.
+//
+// The body is cut into segments, and each becomes a loop over the lanes. A variable that lives from one segment to
+// another gets an array with an element for each lane. vectorize.c chooses the cuts for the CPU, and interleave.c for
+// the GPU.
+#ifndef NDTC_LANES_H
+#define NDTC_LANES_H
+
+#include "lower/passes.h"
+
+typedef struct {
+    Stmt *loop;
+    bool repeats; // it is inside one of the user's loops
+} Segment;
+
+typedef struct {
+    Context *cx;
+    Stmt *loop;
+    int count;
+    const char *pragma;
+    Map varying; // what may differ between lanes
+    Map arrays;  // from a variable to its lanes
+    VEC(Segment) segments;
+} Lanes;
+
+bool is_uniform(const Lanes *lanes, const Stmt *stmt);
+Lanes start_lanes(Context *cx, Stmt *loop, int count, const char *pragma);
+Stmt *lane_loop(const Lanes *lanes, Block *out);
+void add_segment(Lanes *lanes, Block *out, Block *pending, bool repeats);
+// A bool is kept in 32 bits, so that it shares a vector's shape with what it selects.
+Var *lane_array(const Lanes *lanes, Block *out, const Var *var);
+// Gives each segment scalars of its own, loaded from the lanes' arrays at its start and saved at its end.
+void connect_segments(Lanes *lanes, Block *declarations, Expr *first);
+// Stands for a counter's value in the first lane, which leaves room for the others.
+Var *first_lane(Context *cx, const Lanes *lanes);
+Expr *whole_groups(const Lanes *lanes, Block *out);
+
+#endif

@@ -1,0 +1,172 @@
+// A prange in vector lanes on the CPU. The user's inner loops move outside the lanes, so that the innermost loops are
+// ones that a C compiler can vectorise. Each lane still does its own arithmetic in the order written.
+#include "lower/lanes.h"
+
+static bool holds_loop(Stmt *stmt) {
+    return ir_has(ir_block_of(&stmt), STMT_FOR) || ir_has(ir_block_of(&stmt), STMT_WHILE);
+}
+
+typedef struct {
+    Lanes lanes;
+    bool suits;
+} Judge;
+
+// Lanes should read one element, or neighbouring ones.
+static bool judge_access(Expr *expr, void *data) {
+    Judge *judge = data;
+    const Lanes *lanes = &judge->lanes;
+    if (expr->kind != EXPR_ELEMENT && expr->kind != EXPR_AT) return true;
+    EACH(arg, expr->args) {
+        bool is_last = arg_index + 1 == expr->args.count;
+        while (is_last && arg->kind == EXPR_BINARY && (arg->op == OP_ADD || arg->op == OP_SUB) &&
+               !is_invariant(arg, &lanes->varying)) {
+            int side = arg->op == OP_ADD && is_invariant(ARG(arg, 0), &lanes->varying);
+            if (!is_invariant(ARG(arg, !side), &lanes->varying)) break;
+            arg = ARG(arg, side);
+        }
+        judge->suits &= is_invariant(arg, &lanes->varying) ||
+                        (is_last && arg->kind == EXPR_VAR && arg->var == lanes->loop->loop.counter);
+    }
+    return true;
+}
+
+static void judge_block(Judge *judge, Block block, bool masked) {
+    EACH(stmt, block) {
+        if (!holds_loop(stmt)) continue;
+        bool uniform = is_uniform(&judge->lanes, stmt);
+        if (stmt->kind == STMT_IF) {
+            judge->suits &= !ir_escapes_by(ir_block_of(&stmt), STMT_BREAK);
+            judge_block(judge, stmt->body, masked || !uniform);
+            judge_block(judge, stmt->orelse, masked || !uniform);
+        } else if (masked || stmt->kind == STMT_WHILE || ir_escapes_by(stmt->body, STMT_BREAK)) {
+            // Lanes that have finished must be blended out, which only pays for plain arithmetic.
+            judge->suits &= (uniform || stmt->kind == STMT_WHILE) &&
+                            !(ir_block_effects(stmt->body) & (EFFECT_LOOPS | EFFECT_READS | EFFECT_WRITES));
+            EACH(expr, stmt->exprs) judge->suits &= !(ir_expr_effects(expr) & EFFECT_READS);
+        } else {
+            judge->suits &= uniform;
+            ir_visit_exprs(stmt->body, judge_access, judge);
+            judge_block(judge, stmt->body, false);
+        }
+    }
+}
+
+static bool judge_call(Expr *expr, void *judge) {
+    ((Judge *)judge)->suits &=
+        expr->kind != EXPR_CALL || !(expr->function->effects & (EFFECT_LOOPS | EFFECT_READS | EFFECT_WRITES));
+    return true;
+}
+
+static bool find_long_loop(Stmt *stmt, void *found) {
+    *(bool *)found |= stmt->kind == STMT_WHILE || (stmt->kind == STMT_FOR && !is_short_loop(stmt));
+    return true;
+}
+
+bool suits_lanes(Context *cx, Stmt *loop) {
+    Judge judge = {start_lanes(cx, loop, VECTOR_LANES, NULL), false};
+    ir_visit_stmts(loop->body, find_long_loop, &judge.suits);
+    if (ir_block_effects(loop->body) & (EFFECT_FAILS | EFFECT_SCALAR) || ir_has(loop->body, STMT_CONTINUE))
+        return false;
+    EACH(entry, judge.lanes.varying.entries) {
+        const Var *var = entry.key;
+        judge.suits &= !var->addressed && var->type->kind != TYPE_BUFFER && !type_refers(var->type);
+    }
+    ir_visit_exprs(loop->body, judge_call, &judge);
+    judge_block(&judge, loop->body, false);
+    return judge.suits;
+}
+
+static Var *new_mask(Lanes *lanes, Block *pending, Span span, const char *name, Var *outer, Expr *condition) {
+    Var *mask =
+        ir_let(lanes->cx, pending, span, name, ir_and(lanes->cx, outer ? ir_var(lanes->cx, outer) : NULL, condition))
+            ->var;
+    map_set_at(&lanes->cx->arena, &lanes->varying, mask, mask);
+    return mask;
+}
+
+// The loop runs while any lane is live in it.
+static void spread_divergent(Lanes *lanes, Block *out, Block *pending, Stmt *loop, Var *mask, bool repeats) {
+    Context *cx = lanes->cx;
+    Span span = loop->span;
+    Var *live = new_mask(lanes, pending, span, "live", mask, ir_int(cx, T_BOOL, true));
+    add_segment(lanes, out, pending, repeats);
+    Block turn = {0};
+    if (loop->kind == STMT_WHILE && !ir_is_int(loop->exprs.items[0], 1)) {
+        ir_add(cx, &ir_if(cx, &turn, span, ir_unary(cx, OP_NOT, loop->exprs.items[0]))->body, STMT_BREAK, span,
+               NO_EXPRS);
+        loop->exprs.items[0] = ir_int(cx, T_BOOL, true);
+    }
+    ir_extend(cx, &turn, loop->body);
+    loop->body = (Block){0};
+    ir_if(cx, pending, span, ir_var(cx, live))->body = break_by_flag(cx, turn, live);
+    add_segment(lanes, &loop->body, pending, true);
+    Expr *any = ir_let(cx, &loop->body, span, "any_live", ir_zero(cx, T_I32));
+    ir_assign(cx, pending, span, any, ir_binary(cx, OP_BIT_OR, any, ir_cast(cx, T_I32, ir_var(cx, live))));
+    add_segment(lanes, &loop->body, pending, true);
+    LAST(loop->body)->loop.pragma = NULL;
+    ir_add(cx, &ir_if(cx, &loop->body, span, ir_binary(cx, OP_EQ, any, ir_zero(cx, T_I32)))->body, STMT_BREAK, span,
+           NO_EXPRS);
+    PUSH(&cx->arena, *out, loop);
+}
+
+static Block spread_apart(Lanes *lanes, Block block, Var *mask, bool repeats);
+
+static void spread(Lanes *lanes, Block *out, Block *pending, Block block, Var *mask, bool repeats) {
+    Context *cx = lanes->cx;
+    EACH(stmt, block) {
+        if (!holds_loop(stmt)) {
+            ir_extend(cx, mask ? &ir_if(cx, pending, stmt->span, ir_var(cx, mask))->body : pending, ir_block_of(&stmt));
+        } else if (stmt->kind == STMT_IF && !is_uniform(lanes, stmt)) {
+            Var *taken = new_mask(lanes, pending, stmt->span, "taken", mask, stmt->exprs.items[0]);
+            Var *other = new_mask(lanes, pending, stmt->span, "other", mask, ir_unary(cx, OP_NOT, ir_var(cx, taken)));
+            spread(lanes, out, pending, stmt->body, taken, repeats);
+            spread(lanes, out, pending, stmt->orelse, other, repeats);
+        } else if (stmt->kind != STMT_IF &&
+                   (mask || stmt->kind == STMT_WHILE || ir_escapes_by(stmt->body, STMT_BREAK))) {
+            spread_divergent(lanes, out, pending, stmt, mask, repeats);
+        } else {
+            add_segment(lanes, out, pending, repeats);
+            stmt->body = spread_apart(lanes, stmt->body, mask, repeats || stmt->kind == STMT_FOR);
+            stmt->orelse = spread_apart(lanes, stmt->orelse, mask, repeats);
+            PUSH(&cx->arena, *out, stmt);
+        }
+    }
+}
+
+static Block spread_apart(Lanes *lanes, Block block, Var *mask, bool repeats) {
+    Block out = {0}, pending = {0};
+    spread(lanes, &out, &pending, block, mask, repeats);
+    add_segment(lanes, &out, &pending, repeats);
+    return out;
+}
+
+Expr *run_in_lanes(Context *cx, Block *out, Stmt *loop) {
+    Lanes lanes = start_lanes(cx, loop, VECTOR_LANES, "omp simd");
+    Span span = loop->span;
+    Expr *width = ir_i64(cx, lanes.count), *end = whole_groups(&lanes, out);
+    if (loop->loop.reductions.count) out = &ir_if(cx, out, span, ir_binary(cx, OP_LT, LOOP_START(loop), end))->body;
+    Block after = {0};
+    EACH(reduction, loop->loop.reductions) {
+        Expr *array = ir_var(cx, lane_array(&lanes, out, reduction.var)), *total = ir_var(cx, reduction.var);
+        map_set_at(&cx->arena, &lanes.arrays, reduction.var, array->var);
+        Stmt *fill = lane_loop(&lanes, out);
+        ir_assign(cx, &fill->body, span, ir_at(cx, array, ir_var(cx, fill->loop.counter)),
+                  ir_cast(cx, array->type->element, reduction_identity(cx, reduction)));
+        // Folding by halves is itself a few vector operations.
+        for (int half = lanes.count / 2; half; half /= 2) {
+            Stmt *fold = lane_loop(&lanes, &after);
+            LOOP_STOP(fold) = ir_i64(cx, half);
+            Expr *lane = ir_var(cx, fold->loop.counter), *low = ir_at(cx, array, lane);
+            ir_assign(
+                cx, &fold->body, span, low,
+                reduction_combine(cx, reduction, low, ir_at(cx, array, ir_binary(cx, OP_ADD, lane, LOOP_STOP(fold)))));
+        }
+        ir_assign(cx, &after, span, total, reduction_combine(cx, reduction, total, ir_at(cx, array, ir_i64(cx, 0))));
+    }
+    Stmt *groups = ir_for(cx, out, span, first_lane(cx, &lanes), LOOP_START(loop), end, width);
+    Block segments = spread_apart(&lanes, drop_dead_assignments(cx, loop->body, true), NULL, false);
+    connect_segments(&lanes, &groups->body, ir_var(cx, groups->loop.counter));
+    ir_extend(cx, &groups->body, segments);
+    ir_extend(cx, out, after);
+    return end;
+}
