@@ -72,11 +72,11 @@ static int smaller(int a, int b) {
 }
 
 // Edits between two names, where swapping neighbours is one edit and case is free.
-static int edit_distance(const char *a, int a_length, const char *b, int b_length) {
+static int edit_distance(const char *a, size_t a_length, const char *b, size_t b_length) {
     int cost[LONGEST_SUGGESTION + 1][LONGEST_SUGGESTION + 1];
-    for (int i = 0; i <= a_length; i++) {
-        for (int j = 0; j <= b_length; j++) {
-            int best = i + j;
+    for (size_t i = 0; i <= a_length; i++) {
+        for (size_t j = 0; j <= b_length; j++) {
+            int best = (int)(i + j);
             if (i && j) {
                 int changed = tolower((unsigned char)a[i - 1]) != tolower((unsigned char)b[j - 1]);
                 best = smaller(cost[i - 1][j - 1] + changed, smaller(cost[i - 1][j], cost[i][j - 1]) + 1);
@@ -92,7 +92,7 @@ static int edit_distance(const char *a, int a_length, const char *b, int b_lengt
 void suggestion_offer(Suggestion *suggestion, const char *candidate) {
     size_t wanted = strlen(suggestion->wanted), offered = strlen(candidate);
     if (wanted > LONGEST_SUGGESTION || offered > LONGEST_SUGGESTION) return;
-    int distance = edit_distance(suggestion->wanted, (int)wanted, candidate, (int)offered);
+    int distance = edit_distance(suggestion->wanted, wanted, candidate, offered);
     if (distance > (int)wanted / 3 || (suggestion->best && distance >= suggestion->distance)) return;
     suggestion->best = candidate;
     suggestion->distance = distance;

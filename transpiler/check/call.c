@@ -62,8 +62,7 @@ static const Type *const *wanted_types(Checker *c, const AstExpr *call, const Ca
     return wants;
 }
 
-// One operand for each parameter.
-static Operand *arrange(Checker *c, Span span, const Def *def, Operands args, Strings keywords) {
+Operand *arrange_arguments(Checker *c, Span span, const Def *def, Operands args, Strings keywords) {
     const AstDef *ast = def->ast;
     const int *targets = match_arguments(c->cx, span, ast->name, ast->params, keywords);
     Operand *arranged = NEW_ARRAY(c->arena, Operand, ast->params.count);
@@ -73,7 +72,7 @@ static Operand *arrange(Checker *c, Span span, const Def *def, Operands args, St
 }
 
 static Expr *bind_call(Checker *c, Span span, Callee callee, Operands args, Strings keywords, bool *weak) {
-    const Operand *arranged = arrange(c, span, callee.def, args, keywords);
+    const Operand *arranged = arrange_arguments(c, span, callee.def, args, keywords);
     *weak = infer_type_args(c, span, callee.def, callee.type_args, arranged);
     Signature signature = resolve_signature(c->unit, c, callee.def, callee.type_args, arranged);
     signature.name = callee.name;
@@ -89,7 +88,7 @@ static Operand call_function(Checker *c, const AstExpr *expr, Callee callee) {
     Operands args = check_arguments(c, expr, wanted_types(c, expr, &callee), &keywords);
     if (callee.def->c_name) return call_stub(c, span, callee.def, callee.type_args, args, keywords);
     if (callee.def->record) {
-        Operands fields = {arrange(c, span, callee.def, args, keywords), callee.def->defaults.count, 0};
+        Operands fields = {arrange_arguments(c, span, callee.def, args, keywords), callee.def->defaults.count, 0};
         return expr_operand(convert(c, group_operand(c, OPERAND_TUPLE, fields, span), callee.def->record), span);
     }
     bool weak = false;

@@ -156,7 +156,7 @@ Operand check_attribute(Checker *c, const AstExpr *expr);
 Operand check_subscript(Checker *c, const AstExpr *expr);
 Operand apply_subscript(Checker *c, Span span, Operand object, Operand index);
 // An element or a dim3's field, to store to.
-Expr *check_place(Checker *c, const AstExpr *expr);
+__attribute__((returns_nonnull)) Expr *check_place(Checker *c, const AstExpr *expr);
 
 // locals.c
 Flow flow_copy(const Checker *c, Flow flow);
@@ -185,6 +185,8 @@ void check_jump(Checker *c, const AstStmt *stmt);
 
 // call.c
 Operand check_call(Checker *c, const AstExpr *expr, const Type *want);
+// One operand for each parameter.
+Operand *arrange_arguments(Checker *c, Span span, const Def *def, Operands args, Strings keywords);
 Spec *find_spec(Evaluator *ev, const Def *from, const char *name);
 
 // generics.c

@@ -51,7 +51,6 @@ static void add_prototype(Checker *c, Span span, const Signature *signature) {
 
 Operand call_stub(Checker *c, Span span, const Def *def, Values type_args, Operands args, Strings keywords) {
     const AstDef *ast = def->ast;
-    const int *targets = match_arguments(c->cx, span, def->c_name, ast->params, keywords);
     Value known = known_function(c, def->c_name);
     Exprs passed = {0};
     if (ast->params.count && LAST(ast->params).kind == PARAM_REST) { // variadic, so declared by a header
@@ -59,9 +58,7 @@ Operand call_stub(Checker *c, Span span, const Def *def, Values type_args, Opera
         const Type *result = ast->result ? check_annotation(c->ev, def->closure, ast->result, true).type : T_VOID;
         return foreign_call(c, span, def->c_name, result, passed);
     }
-    Operands arranged = {0};
-    EACH(value, def->defaults) PUSH(c->arena, arranged, constant_operand(value, span));
-    EACH(arg, args) arranged.items[targets[arg_index]] = arg;
+    Operands arranged = {arrange_arguments(c, span, def, args, keywords), ast->params.count, 0};
     if (known.kind && (type_args.count || known.intrinsic->effects & EFFECTS_ORDERED))
         return call_intrinsic(c, span, known, arranged);
     infer_type_args(c, span, def, type_args, arranged.items);

@@ -209,7 +209,7 @@ static void check_assert(Checker *c, const AstStmt *stmt) {
 static void check_raise(Checker *c, const AstStmt *stmt) {
     const AstExpr *raised = stmt->value, *kind = raised && raised->kind == AST_CALL ? raised->args.items[0] : raised;
     const char *name = kind && kind->kind == AST_NAME ? kind->text : "";
-    if (!strstr(name, "Error") && !is_one_of(name, "Exception StopIteration SystemExit"))
+    if (!raised || (!strstr(name, "Error") && !is_one_of(name, "Exception StopIteration SystemExit")))
         fail_at(c->cx, stmt->span, "'raise' takes one of Python's exceptions, as in raise ValueError(\"why\")");
     emit_failure(c, stmt->span, name, raised->args.count > 1 ? raised->args.items[1] : NULL);
 }

@@ -111,7 +111,7 @@ static void link_names_in(Linker *l, const char *text) {
         if (starts_with(text, "ndt_") || starts_with(text, "NDT_"))
             link_name(l, arena_string(l->p->arena, text, length));
         if (*text == '"') // a string names nothing
-            while (text[++length] && text[length] != '"') length += text[length] == '\\';
+            for (length = 1; text[length] && text[length] != '"';) length += text[length] == '\\' ? 2 : 1;
         text += length + (text[length] && (!length || *text == '"'));
     }
 }

@@ -183,11 +183,12 @@ const char *percent_format(Evaluator *ev, Span span, const char *format, Value o
     Text out = {ev->arena};
     int used = 0;
     for (const char *at = format; *at; at++) {
-        if (*at != '%' || *++at == '%') {
+        if (*at != '%' || at[1] == '%') {
             text_add_char(&out, *at);
+            at += *at == '%';
             continue;
         }
-        bool left = *at == '-';
+        bool left = *++at == '-';
         const char *options = at + left;
         at = options + strspn(options, "+ #0123456789.");
         if (!*at || !strchr("srdixXoeEfFgG", *at) || used == values.count)

@@ -70,11 +70,11 @@ static bool make_compound(const Expr *place, Expr **value) {
     Expr *operation = (*value)->kind == EXPR_CAST && is_number(place->type) ? ARG(*value, 0) : *value;
     if (operation->kind != EXPR_BINARY || operation->op > OP_BIT_OR || place->type == T_BOOL) return false;
     const Expr *left = ARG(operation, 0);
-    if (left->kind == EXPR_CAST && !is_shift(operation->op) && type_bits(left->type) >= type_bits(place->type) &&
-        !is_signed(left->type))
-        left = ARG(left, 0);
-    else if (left->kind == EXPR_CAST && left->type == type_promote(place->type))
-        left = ARG(left, 0);
+    if (left->kind == EXPR_CAST && is_number(place->type)) {
+        bool follows_right =
+            !is_shift(operation->op) && type_bits(left->type) >= type_bits(place->type) && !is_signed(left->type);
+        if (follows_right || left->type == type_promote(place->type)) left = ARG(left, 0);
+    }
     if (!ir_same(left, place)) return false;
     *value = operation;
     return true;
