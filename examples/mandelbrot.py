@@ -15,11 +15,13 @@ RADIUS = 256.0  # far more than the 2 that proves escape, so that the bands of c
 def escape_time(cx: float, cy: float, limit: int) -> float:
     """How many steps z -> z*z + c takes to pass RADIUS, with a fraction for how far; 0 if it never does."""
     x, y = 0.0, 0.0
-    for steps in range(limit):
+    steps = 0
+    while x * x + y * y <= RADIUS * RADIUS:
+        if steps == limit:
+            return 0.0
         x, y = x * x - y * y + cx, 2 * x * y + cy
-        if x * x + y * y > RADIUS * RADIUS:
-            return steps + 5 - log2(log2(x * x + y * y))
-    return 0.0
+        steps += 1
+    return steps + 4 - log2(log2(x * x + y * y))
 
 
 def shade(time: float, phase: float) -> u8:

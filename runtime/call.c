@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 // Generated code relies on lengths being this far from overflow.
-#define LONGEST_AXIS ((int64_t)1 << 56)
+#define LONGEST_AXIS ((int64_t)1 << 48)
 
 static ffi_type *view_fields[NDT_ARRAY_RANKS + 1][2 * NDT_ARRAY_RANKS + 2];
 static ffi_type view_types[NDT_ARRAY_RANKS + 1];

@@ -178,3 +178,8 @@ def test_no_gpu() -> None:
     build(HEAT, "cuda")
     message = refuse("run", "--target", "cuda", HEAT, "saxpy", 1, [1], [1], env={"CUDA_VISIBLE_DEVICES": ""})
     assert "no CUDA GPU" in message
+
+
+def test_check_where_every_test_is_needless(write: Write) -> None:
+    path = write("safe.py", "from ndt import kernel\n@kernel\ndef f(a: int, b: int):\n    return a << (b & 7)\n")
+    assert succeed("run", "--check", path, "f", "3", "10").strip() == str(3 << (10 & 7))

@@ -52,7 +52,7 @@ def test_an_undeclared_c_function_is_a_build_error(write: Write) -> None:
 
 def test_a_missing_header_is_named(write: Write) -> None:
     write("a.py", DIALECT.replace("stdlib", "absent") + "@mod.compile_fn(pybind=True)\ndef f():\n    pass\n")
-    assert "absent.h" in refuse("build", "a.py")
+    assert re.search(r"a\.py:\d+:\d+: error: .*absent\.h", refuse("build", "a.py"))
 
 
 def test_circular_imports(write: Write) -> None:

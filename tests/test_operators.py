@@ -71,3 +71,26 @@ def test_within_two_ulp(operators: Module, function: np.ufunc, dtype: str) -> No
     assert_array_equal(np.signbit(got[rounded == 0]), np.signbit(rounded[rounded == 0]))
     # CUDA counts its 2 ULP from the rounded result, which is itself up to half of one away.
     assert errors.max() <= (2.5 if operators.info.device else 2), f"{errors.max():.2f} ULP at {x[errors.argmax()]!r}"
+
+
+@pytest.mark.parametrize("any_bits", [False, True])
+def test_roots_and_quotients_are_correctly_rounded(operators: Module, any_bits: bool) -> None:
+    """The GPU has a short cut for ordinary values, and must notice all the others."""
+    rng, n = np.random.default_rng(2), 1 << 20
+    a, b = rng.integers(0, 2**32, (2, n), np.uint32).view(np.float32) if any_bits else rng.random((2, n), np.float32)
+    a[::4099], b[::5003], a[::6007], b[::7001] = 0, 0, np.inf, -np.inf
+    roots, quotients = np.zeros((2, n), np.float32)
+    operators.roots_and_quotients(a, b, roots, quotients)
+    with np.errstate(all="ignore"):
+        assert_array_equal(roots, np.sqrt(a))
+        assert_array_equal(quotients, a / b)
+
+
+@pytest.mark.parametrize("columns", [0, 3, 4, 103])
+def test_a_serial_sum_keeps_its_order(operators: Module, columns: int) -> None:
+    a, b = np.random.default_rng(3).random((2, 70, columns), np.float32)
+    out, want = np.zeros((2, 70), np.float32)
+    operators.serial_quotients(a, b, out)
+    for column in (a / np.sqrt(b)).T:
+        want += column
+    assert_array_equal(out, want)

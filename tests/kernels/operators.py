@@ -1,4 +1,4 @@
-from ndt import Array1, Array2, exp, f32, f64, i32, i64, kernel, log, prange, tanh, u32
+from ndt import Array1, Array2, exp, f32, f64, i32, i64, kernel, log, prange, sqrt, tanh, u32
 
 
 @kernel
@@ -23,3 +23,19 @@ def reals(x: Array1[f64], y: Array1[f64], out: Array2[f64]) -> None:
         a, b = x[i], y[i]
         out[i, 0], out[i, 1] = divmod(a, b)
         out[i, 2], out[i, 3], out[i, 4] = min(a, b), max(a, b), a or b
+
+
+@kernel
+def roots_and_quotients(a: Array1[f32], b: Array1[f32], roots: Array1[f32], quotients: Array1[f32]) -> None:
+    for i in prange(len(a)):
+        roots[i] = sqrt(a[i])
+        quotients[i] = a[i] / b[i]
+
+
+@kernel
+def serial_quotients(a: Array2[f32], b: Array2[f32], out: Array1[f32]) -> None:
+    for i in prange(len(out)):
+        total: f32 = 0
+        for j in range(a.shape[1]):
+            total += a[i, j] / sqrt(b[i, j])
+        out[i] = total

@@ -130,16 +130,19 @@ static Span span_of_complaint(const Job *job, const char *line) {
     const Emitted *emitted = job->emitted;
     size_t length = strlen(job->source);
     Span span = NO_SPAN;
+    bool in_function = false;
     if (starts_with(line, job->source) && line[length] && strchr(":(", line[length])) {
         long row = strtol(line + length + 1, NULL, 10) - emitted->first_line;
         if (row >= 0 && row < emitted->lines.count) span = emitted->lines.items[row];
+        in_function = span.source;
+        if (row < 0) span = job->program->includes_span;
     }
     EACH(entry, emitted->foreign.entries) {
         const char *name = entry.key, *at = strstr(line, arena_format(job->arena, "%s'", name));
         Span use = ((const Expr *)entry.value)->span;
         if (!at) at = strstr(line, arena_format(job->arena, "%s\"", name));
         if (at && at > line && strchr("'`\"", at[-1]) &&
-            (!span.source || (span.source == use.source && span_line(span) == span_line(use))))
+            (!in_function || (span.source == use.source && span_line(span) == span_line(use))))
             return use;
     }
     return span;

@@ -35,6 +35,7 @@ static Value kernel(const BuiltinCall *c) {
 
 static Value python_module(const BuiltinCall *c) {
     PythonModule *module = NEW(c->ev->arena, PythonModule);
+    module->span = c->span;
     module->includes = string_list(c, c->args[0], "includes");
     if (c->args[3].kind > VALUE_NONE) module->name = expect_name(c, c->args[3], "module_name");
     PUSH(c->ev->arena, c->ev->python_modules, module);

@@ -101,6 +101,7 @@ typedef struct Spec {
 } Spec;
 
 typedef struct PythonModule {
+    Span span;
     Strings includes, cflags, ldflags;
     const char *name; // may be NULL
     Map specs;

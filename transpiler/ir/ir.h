@@ -182,6 +182,7 @@ typedef struct {
     Functions prototypes;
     VEC(Site *) sites;
     Strings includes, cflags, ldflags;
+    Span includes_span; // where the last of them was written
     bool device_can_fail;
 } Program;
 

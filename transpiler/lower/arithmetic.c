@@ -165,10 +165,19 @@ static Expr *lower_half_constant(Context *cx, const Expr *expr) {
     return ir_expr(cx, EXPR_MAKE, expr->type, EXPRS(cx, ir_int(cx, &NUMBER_TYPES[NDT_U16], bits)));
 }
 
+static bool is_index_to_float(const Expr *expr) {
+    if (expr->kind != EXPR_CAST || !is_float(expr->type) || is_half(expr->type) || ARG(expr, 0)->type != T_I64)
+        return false;
+    Interval known = interval_of(ARG(expr, 0));
+    return ARG(expr, 0)->kind != EXPR_FIELD && known.low >= -((BigInt)1 << 51) && known.high < (BigInt)1 << 51;
+}
+
 static Expr *lower_kind(Lowerer *l, const Expr *expr) {
     Context *cx = l->cx;
     if (wraps(expr)) return ir_cast(cx, expr->type, lower_unsigned(l, expr));
     if (expr->kind == EXPR_CONST && is_half(expr->type)) return lower_half_constant(cx, expr);
+    if (!is_cuda(l) && is_index_to_float(expr))
+        return ir_cast(cx, expr->type, ir_c_call(cx, "ndt_index_value", T_F64, 0, lower_all(l, expr->args)));
     switch (expr->kind) {
     case EXPR_BINARY: return lower_binary(l, expr);
     case EXPR_CAST: return lower_cast(l, expr->type, lower(l, ARG(expr, 0)));

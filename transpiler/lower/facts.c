@@ -1,7 +1,7 @@
 // What can be known about values without running them: the ranges of integers, and what a loop leaves unchanged.
 #include "lower/passes.h"
 
-#define LONGEST_AXIS ((BigInt)1 << 56)
+#define LONGEST_AXIS ((BigInt)1 << 48)
 #define FAR ((BigInt)1 << 100)
 
 static BigInt smaller(BigInt a, BigInt b) {

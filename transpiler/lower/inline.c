@@ -1,6 +1,8 @@
 // Inlining, and the removal of jumps, for code that is to run in lanes.
 #include "lower/passes.h"
 
+enum { MOST_INLINED = 16 };
+
 typedef struct {
     Context *cx;
     Var *flag;
@@ -43,7 +45,10 @@ typedef struct {
     Block *out;
     Span span;
     const Map *changing;
+    int *budget; // of calls, since each that is inlined can bring more
 } Inliner;
+
+static Block inline_block(Lowerer *l, Block block, int *budget);
 
 static Expr *inline_call(const Inliner *in, const Expr *call) {
     Context *cx = in->l->cx;
@@ -62,7 +67,7 @@ static Expr *inline_call(const Inliner *in, const Expr *call) {
     Expr *running = ir_let(cx, in->out, in->span, "running", ir_int(cx, T_BOOL, true));
     Block body = flag_jumps(&(Flagging){cx, running->var, STMT_RETURN, result->var},
                             ir_copy_block(cx, callee->body, &arguments), false);
-    ir_extend(cx, in->out, inline_looping_calls(in->l, body));
+    ir_extend(cx, in->out, inline_block(in->l, body, in->budget));
     return result;
 }
 
@@ -71,7 +76,9 @@ static void inline_within(const Inliner *in, Expr *expr) {
     EACH(arg, expr->args)
         if (!conditional || !arg_index) inline_within(in, arg);
     unsigned effects = expr->kind == EXPR_CALL ? expr->function->effects : 0;
-    if (effects & EFFECT_LOOPS && !(effects & EFFECTS_ORDERED) && expr->type != T_VOID) *expr = *inline_call(in, expr);
+    if (!(effects & EFFECT_LOOPS) || effects & EFFECTS_ORDERED || expr->type == T_VOID || !*in->budget) return;
+    --*in->budget;
+    *expr = *inline_call(in, expr);
 }
 
 static void inline_statement(Stmt *stmt, Block *out, void *data) {
@@ -83,7 +90,11 @@ static void inline_statement(Stmt *stmt, Block *out, void *data) {
     PUSH(&in.l->cx->arena, *out, stmt);
 }
 
-Block inline_looping_calls(Lowerer *l, Block block) {
+static Block inline_block(Lowerer *l, Block block, int *budget) {
     Map changing = ir_assigned_vars(l->cx, block);
-    return ir_rewrite(l->cx, block, inline_statement, &(Inliner){l, .changing = &changing});
+    return ir_rewrite(l->cx, block, inline_statement, &(Inliner){l, .changing = &changing, .budget = budget});
+}
+
+Block inline_looping_calls(Lowerer *l, Block block) {
+    return inline_block(l, block, &(int){MOST_INLINED});
 }

@@ -33,7 +33,8 @@ void add_segment(Lanes *lanes, Block *out, Block *pending, bool repeats) {
     if (!pending->count) return;
     Stmt *loop = lane_loop(lanes, out);
     loop->body = *pending;
-    loop->loop.pragma = lanes->pragma;
+    bool resists_simd = starts_with(lanes->pragma, "omp") && ir_block_effects(*pending) & EFFECT_SCALAR;
+    loop->loop.pragma = resists_simd ? NULL : lanes->pragma;
     PUSH(&lanes->cx->arena, lanes->segments, {loop, repeats});
     *pending = (Block){0};
 }

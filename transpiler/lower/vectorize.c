@@ -34,6 +34,7 @@ static void judge_block(Judge *judge, Block block, bool masked) {
     EACH(stmt, block) {
         if (!holds_loop(stmt)) continue;
         bool uniform = is_uniform(&judge->lanes, stmt);
+        if (stmt->kind != STMT_IF) judge->suits &= !(ir_block_effects(ir_block_of(&stmt)) & EFFECT_SCALAR);
         if (stmt->kind == STMT_IF) {
             judge->suits &= !ir_escapes_by(ir_block_of(&stmt), STMT_BREAK);
             judge_block(judge, stmt->body, masked || !uniform);
@@ -65,8 +66,7 @@ static bool find_long_loop(Stmt *stmt, void *found) {
 bool suits_lanes(Context *cx, Stmt *loop) {
     Judge judge = {start_lanes(cx, loop, VECTOR_LANES, NULL), false};
     ir_visit_stmts(loop->body, find_long_loop, &judge.suits);
-    if (ir_block_effects(loop->body) & (EFFECT_FAILS | EFFECT_SCALAR) || ir_has(loop->body, STMT_CONTINUE))
-        return false;
+    if (ir_block_effects(loop->body) & EFFECT_FAILS || ir_has(loop->body, STMT_CONTINUE)) return false;
     EACH(entry, judge.lanes.varying.entries) {
         const Var *var = entry.key;
         judge.suits &= !var->addressed && var->type->kind != TYPE_BUFFER && !type_refers(var->type);

@@ -262,7 +262,8 @@ static Block shape_block(Shaper *s, Block block) {
     Block out = {0};
     EACH(stmt, block) {
         bool open = stmt->kind == STMT_FOR && !stmt->loop.shaped && !is_short_loop(stmt), holds_loop = false;
-        if (open && can_vectorise(s, stmt) && ir_block_effects(stmt->body) & EFFECT_LOOPS) try_lanes(s, &out, stmt);
+        if (open && !is_cuda(s->l) && stmt->loop.parallel && ir_block_effects(stmt->body) & EFFECT_LOOPS)
+            try_lanes(s, &out, stmt);
         if (open) ir_visit_stmts(stmt->body, find_long_loop, &holds_loop);
         if (open && !holds_loop) {
             if (ir_block_effects(stmt->body) & EFFECT_LOOPS && !ir_has(stmt->body, STMT_FOR))

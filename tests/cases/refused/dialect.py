@@ -58,3 +58,10 @@ def narrow_only[T: DType]():
 
 
 mod = mod.compile("nvcc")
+
+
+@mod.compile_fn(c_attrs=["__global__"])
+def too_much_shared_memory(x: list[float]) -> None:
+    first: Annotated[list[float], "__shared__", 8192] = []
+    second: Annotated[list[float], "__shared__", 8192] = []  # refused: shared memory
+    x[0] = first[0] + second[0]

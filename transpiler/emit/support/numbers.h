@@ -172,6 +172,12 @@ NDT_INLINE TYPE ndt_from_bits_T(WORD bits) {
     return both.value;
 }
 
+//: ndt_index_value
+// (double)index, for one below 2^51 in size. Before AVX-512 the plain cast keeps a loop from vectorising.
+NDT_INLINE double ndt_index_value(int64_t index) {
+    return ndt_from_bits_f64(ndt_bits_f64(0x1.8p52) + index) - 0x1.8p52;
+}
+
 //: ndt_round_to_odd
 // The float from which one more rounding, to 16 bits, gives what rounding x directly would.
 NDT_INLINE float ndt_round_to_odd(double x) {
