@@ -15,7 +15,11 @@ WRITTEN = 1
 
 
 class ParamInfo(ctypes.Structure):
-    _fields_ = (("name", ctypes.c_char_p), *((name, ctypes.c_uint8) for name in ("kind", "dtype", "rank", "flags")))
+    _fields_ = (
+        ("name", ctypes.c_char_p),
+        *((name, ctypes.c_uint8) for name in ("kind", "dtype", "rank", "flags")),
+        ("fallback", ctypes.c_char_p),
+    )
 
 
 class FunctionInfo(ctypes.Structure):

@@ -92,3 +92,16 @@ def test_module_level_error(write: Write, source: str, line: int | str, cause: s
     report = refuse("check", "a.py")
     assert re.match(rf"a\.py:{line}:\d+: error: ", report), report
     assert re.search(cause, re.sub(r"(?m)^    (?!help).*", "", report)), report
+
+
+def test_a_c_float_is_not_truncated_inside_integer_arithmetic(write: Write) -> None:
+    source = (
+        DIALECT.replace("stdlib", "math") + "@mod.compile_fn(pybind=True)\ndef f() -> int:\n    return 100 * M_PI\n"
+    )
+    line = source.count("\n")
+    assert re.search(rf"a\.py:{line}:18: error: .*M_PI is not an integer", refuse("build", write("a.py", source)))
+
+
+def test_running_out_of_memory_names_the_line(write: Write) -> None:
+    path = write("a.py", "text = 'x' * 10**6\nmany = [text + str(n) for n in range(10**4)]\n")
+    assert re.search(r"a\.py:2:\d+: error: out of memory", refuse("check", path))

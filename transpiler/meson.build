@@ -38,6 +38,7 @@ compiler_sources = files(
   'eval/format.c',
   'eval/import.c',
   'eval/library.c',
+  'eval/math.c',
   'eval/methods.c',
   'eval/scope.c',
   'eval/statement.c',

@@ -40,6 +40,7 @@ enum {
 typedef struct {
     const char *name;
     uint8_t kind, dtype, rank, flags;
+    const char *fallback; // the default value as a Python literal, or NULL
 } ndt_param_info;
 
 // The entry takes the parameters, a pointer for each result, and on CUDA a stream. It returns 0 on success.

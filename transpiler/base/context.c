@@ -78,6 +78,7 @@ void note_diagnostics(Context *cx, int first, Span span, const char *message) {
 }
 
 void guard_stack(Context *cx, Span span) {
+    cx->latest = span;
     uintptr_t here = (uintptr_t)__builtin_frame_address(0);
     if (here < cx->stack_base && cx->stack_base - here > STACK_LIMIT) fail_at(cx, span, "this is nested too deeply");
 }

@@ -39,6 +39,7 @@ typedef struct Context {
     Arena arena; // first, so that the arena's hook can find the context
     Diagnostics diagnostics;
     bool out_of_memory;
+    Span latest; // where work last was, for an error that has no place of its own
     jmp_buf *recovery;
     uintptr_t stack_base;
     Map types; // interned by ir/types.c

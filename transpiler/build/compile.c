@@ -126,6 +126,12 @@ static void read_depfile(Job *job, const char *folder) {
     }
 }
 
+static bool quotes(const char *line, const char *name) {
+    for (const char *at = line; (at = strstr(at + 1, name));)
+        if (strchr("'`\"", at[-1]) && strchr("'\" ", at[strlen(name)])) return true;
+    return false;
+}
+
 static Span span_of_complaint(const Job *job, const char *line) {
     const Emitted *emitted = job->emitted;
     size_t length = strlen(job->source);
@@ -138,10 +144,8 @@ static Span span_of_complaint(const Job *job, const char *line) {
         if (row < 0) span = job->program->includes_span;
     }
     EACH(entry, emitted->foreign.entries) {
-        const char *name = entry.key, *at = strstr(line, arena_format(job->arena, "%s'", name));
         Span use = ((const Expr *)entry.value)->span;
-        if (!at) at = strstr(line, arena_format(job->arena, "%s\"", name));
-        if (at && at > line && strchr("'`\"", at[-1]) &&
+        if (quotes(line, entry.key) &&
             (!in_function || (span.source == use.source && span_line(span) == span_line(use))))
             return use;
     }

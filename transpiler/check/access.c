@@ -62,8 +62,9 @@ static Expr *index_pointer(Checker *c, Span span, Operand pointer, Operand index
     Expr *offset = convert_index(c, index, "a pointer's index");
     if (type->kind == TYPE_BUFFER && type->length && offset->kind == EXPR_CONST &&
         (offset->integer < 0 || offset->integer >= type->length))
-        fail_at(c->cx, span, "index %lld is out of bounds for an array of %lld", (long long)offset->integer,
-                (long long)type->length);
+        fail_with_help(c->cx, span, offset->integer < 0 ? "a C array's indices do not count from the end" : NULL,
+                       "index %lld is out of bounds for an array of %lld", (long long)offset->integer,
+                       (long long)type->length);
     return ir_at(c->cx, pointer.expr, offset);
 }
 
@@ -85,10 +86,38 @@ static Function *table_reader(Checker *c, Span span, Operand table, const Type *
     return reader;
 }
 
-static Expr *index_by_variable(Checker *c, Span span, Operand tuple, Operands items, Operand index) {
+// Rows that are tuples are picked a column at a time.
+static Operand pick_item(Checker *c, Span span, Operands items, Expr *position) {
+    Context *cx = c->cx;
+    Operands first, row, picked = {0};
+    if (operand_items(c, items.items[0], &first)) {
+        for (int i = 0; i < first.count; i++) {
+            Operands column = {0};
+            EACH(item, items) {
+                if (!operand_items(c, item, &row) || row.count != first.count)
+                    fail_at(cx, span, "to be indexed at run time, the rows must have one length");
+                PUSH(c->arena, column, row.items[i]);
+            }
+            PUSH(c->arena, picked, pick_item(c, span, column, position));
+        }
+        return group_operand(c, OPERAND_TUPLE, picked, span);
+    }
+    const Type *type = common_type(c, items);
+    bool is_table = all_constant(items), is_literal = is_float(type);
+    EACH(item, items) is_literal &= item.is_literal || (is_constant(item) && !item.value.type);
+    Expr *value = is_table ? ir_call(cx, table_reader(c, span, group_operand(c, OPERAND_TUPLE, items, span), type),
+                                     EXPRS(cx, position))
+                           : as_number(c, LAST(items), type);
+    for (int i = items.count - 2; i >= 0 && !is_table; i--)
+        value = ir_select(cx, ir_binary(cx, OP_EQ, position, ir_i64(cx, i)), as_number(c, items.items[i], type), value);
+    Operand operand = expr_operand(value, span);
+    operand.is_literal = is_literal;
+    return operand;
+}
+
+static Operand index_by_variable(Checker *c, Span span, Operands items, Operand index) {
     if (!items.count) fail_at(c->cx, span, "an empty tuple cannot be indexed");
     Context *cx = c->cx;
-    const Type *type = common_type(c, items);
     Expr *given = share(c, expr_operand(convert_index(c, index, "an index"), span)).expr,
          *length = ir_i64(cx, items.count);
     Expr *position =
@@ -100,11 +129,7 @@ static Expr *index_by_variable(Checker *c, Span span, Operand tuple, Operands it
         ir_fail(cx, &check->body, span, "IndexError: index %lld is out of bounds for a length of %lld",
                 EXPRS(cx, given, length));
     }
-    if (is_constant(tuple)) return ir_call(cx, table_reader(c, span, tuple, type), EXPRS(cx, position));
-    Expr *value = as_number(c, LAST(items), type);
-    for (int i = items.count - 2; i >= 0; i--)
-        value = ir_select(cx, ir_binary(cx, OP_EQ, position, ir_i64(cx, i)), as_number(c, items.items[i], type), value);
-    return value;
+    return pick_item(c, span, items, position);
 }
 
 // The evaluator picks the positions, so negative indices and slices mean what they do in Python.
@@ -126,9 +151,13 @@ Operand apply_subscript(Checker *c, Span span, Operand object, Operand index) {
     if (kind == TYPE_POINTER || kind == TYPE_BUFFER) return expr_operand(index_pointer(c, span, object, index), span);
     Operands items;
     if (!operand_items(c, object, &items))
-        fail_at(c->cx, span, "%s cannot be indexed at run time", operand_description(object));
+        fail_with_help(c->cx, span,
+                       is_constant(object) && object.value.kind == VALUE_FUNCTION
+                           ? "a launch is written K[[[grid, block]]](...)"
+                           : NULL,
+                       "%s cannot be indexed at run time", operand_description(object));
     if (is_constant(index)) return index_by_constant(c, span, items, index.value);
-    return expr_operand(index_by_variable(c, span, object, items, index), span);
+    return index_by_variable(c, span, items, index);
 }
 
 Operand check_subscript(Checker *c, const AstExpr *expr) {

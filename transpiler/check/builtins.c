@@ -170,6 +170,8 @@ Operand call_builtin(Checker *c, Span span, Value callee, Operands args) {
     const char *name = (callee.kind == VALUE_BOUND ? ITEM(callee, 0) : callee).builtin->name;
     if (is_one_of(name, "min max")) return builtin_extreme(c, span, name, args);
     if (same_text(name, "static_assert")) return check_static_assert(c, span, args);
+    if (same_text(name, "round") && args.count == 2)
+        fail_at(c->cx, span, "round() to a number of digits is not supported on run-time values");
     if (is_one_of(name, "len abs round floor ceil trunc degrees radians sum prod exit")) {
         require_count(c, span, name, args, 1);
         return call_unary_builtin(c, span, name, args.items[0]);

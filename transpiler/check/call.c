@@ -79,7 +79,14 @@ static Expr *bind_call(Checker *c, Span span, Callee callee, Operands args, Stri
     Exprs converted = {0};
     EACH(param, signature.params)
         if (param.kind == VALUE_RUNTIME) PUSH(c->arena, converted, convert(c, arranged[param_index], param.type));
-    return ir_call(c->cx, instantiate(c->unit, signature, span), converted);
+    Function *function = instantiate(c->unit, signature, span);
+    EACH(arg, converted) {
+        const Expr *base = arg->kind == EXPR_CAST ? ARG(arg, 0) : arg;
+        const Local *local = base->kind == EXPR_VAR ? find_local(c, base->var->name) : NULL;
+        if (local && local->is_const && base->type->kind != TYPE_ARRAY && function->written >> arg_index & 1)
+            fail_at(c->cx, base->span, "'%s' is const, but '%s' writes to it", local->name, callee.def->ast->name);
+    }
+    return ir_call(c->cx, function, converted);
 }
 
 static Operand call_function(Checker *c, const AstExpr *expr, Callee callee) {
@@ -145,7 +152,8 @@ static Operand check_ref(Checker *c, const AstExpr *expr) {
         if (place.kind == OPERAND_EXPR && (is_number(place.expr->type) || place.expr->type->kind == TYPE_POINTER))
             return expr_operand(ir_address(c->cx, place.expr), expr->span);
     }
-    fail_at(c->cx, expr->span, "ref() takes one variable or element that holds a number or a pointer");
+    fail_at(c->cx, expr->span,
+            "ref() takes one element, or one variable that is not const, holding a number or a pointer");
 }
 
 // `want` is T_VOID where the result is dropped.

@@ -211,6 +211,8 @@ Operand call_intrinsic(Checker *c, Span span, Value callee, Operands args);
 
 // foreign.c
 bool allows_c_names(const Checker *c);
+// What the operands of arithmetic should be, if they are C's, when its result is wanted as `want`.
+const Type *operand_want(const Type *want);
 Operand foreign_name(Checker *c, const AstExpr *name, const Type *want);
 Operand foreign_call(Checker *c, Span span, const char *name, const Type *result, Exprs args);
 Operand call_stub(Checker *c, Span span, const Def *def, Values type_args, Operands args, Strings keywords);

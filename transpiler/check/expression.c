@@ -181,7 +181,7 @@ Condition check_condition(Checker *c, const AstExpr *expr) {
 
 static Operand check_binary(Checker *c, const AstExpr *expr, const Type *want) {
     if (is_logical(expr->op)) return check_logical(c, expr, want);
-    if (want && !is_number(want)) want = NULL;
+    want = operand_want(want);
     Operands sides = check_exprs(c, expr->args, (const Type *[]){want, want});
     if (sides.count != 2) fail_at(c->cx, expr->span, "invalid syntax: a starred expression cannot stand here");
     return apply_binary(c, expr->span, expr->op, sides.items[0], sides.items[1]);

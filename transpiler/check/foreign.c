@@ -5,6 +5,25 @@ bool allows_c_names(const Checker *c) {
     return c->def->owner && c->def->owner->includes.count;
 }
 
+// An operand is taken at full width, so that nothing is lost before the result is converted. Whether it is an integer
+// at all only the C compiler can tell.
+static const Type SIGNED_OPERAND = {TYPE_NUMBER, "i64", .dtype = NDT_I64},
+                  UNSIGNED_OPERAND = {TYPE_NUMBER, "u64", .dtype = NDT_U64};
+
+const Type *operand_want(const Type *want) {
+    if (!want || !is_number(want)) return NULL;
+    return is_float(want) ? T_F64 : want->dtype == NDT_U64 ? &UNSIGNED_OPERAND : &SIGNED_OPERAND;
+}
+
+// NULL unless `want` is one of those.
+static Expr *integer_operand(Checker *c, Expr *value, const Type *want) {
+    if (want != &SIGNED_OPERAND && want != &UNSIGNED_OPERAND) return NULL;
+    const Type *type = &NUMBER_TYPES[want->dtype];
+    value->type = type_opaque(c->cx, "auto");
+    Exprs args = EXPRS(c->cx, value, ir_string(c->cx, value->c.name));
+    return ir_expr(c->cx, EXPR_CAST, type, EXPRS(c->cx, ir_c_call(c->cx, "NDT_INTEGER", value->type, 0, args)));
+}
+
 static Expr *mark_foreign(Expr *expr, Span span) {
     expr->c.foreign = true;
     expr->span = span;
@@ -12,15 +31,19 @@ static Expr *mark_foreign(Expr *expr, Span span) {
 }
 
 Operand foreign_name(Checker *c, const AstExpr *name, const Type *want) {
-    if (!allows_c_names(c) || !want || want->kind > TYPE_POINTER) refuse_unknown_name(c->ev, c->scope, name);
+    if (!allows_c_names(c) || !want || want->kind > TYPE_POINTER)
+        refuse_unknown_name(c->ev, c->scope, name,
+                            allows_c_names(c) ? "a name of C's needs a type to take, as in `value: f64 = NAME`" : NULL);
     Expr *expr = mark_foreign(ir_c_name(c->cx, name->text, type_opaque(c->cx, "auto"), 0), name->span);
-    return expr_operand(ir_expr(c->cx, EXPR_CAST, want, EXPRS(c->cx, expr)), name->span);
+    Expr *operand = integer_operand(c, expr, want);
+    return expr_operand(operand ? operand : ir_expr(c->cx, EXPR_CAST, want, EXPRS(c->cx, expr)), name->span);
 }
 
 // The result passes through a variable, since C's own type for it may not be the one that we were told.
 Operand foreign_call(Checker *c, Span span, const char *name, const Type *result, Exprs args) {
     Expr *call = ir_c_call(c->cx, name, result, EFFECT_READS | EFFECT_WRITES | EFFECT_SCALAR, args);
-    return sequence_call(c, mark_foreign(call, span), span);
+    Expr *operand = integer_operand(c, mark_foreign(call, span), result);
+    return sequence_call(c, operand ? operand : call, span);
 }
 
 static Value known_function(Checker *c, const char *name) {

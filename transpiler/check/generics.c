@@ -170,6 +170,9 @@ static Value resolve_param(Unit *unit, Checker *caller, const Def *def, Scope *s
         fail_with_help(cx, param.span, "pass a tuple", "a variable number of arguments (*%s) is not supported",
                        param.name);
     Value annotation = param.annotation ? annotation_value(unit->ev, scope, param.annotation) : (Value){0};
+    if (arg && is_constant(*arg) && arg->value.kind == VALUE_STRING && value_is_builtin(annotation, "str") &&
+        !uses_c_numbers(def))
+        return arg->value;
     if (annotation.kind && !is_compile_time(annotation)) {
         const Type *type =
             annotation_from_value(unit->ev, param.annotation->span, annotation, uses_c_numbers(def)).type;

@@ -169,12 +169,19 @@ void declare_local(Checker *c, Local *local, const AstStmt *stmt) {
             fail_at(c->cx, span, "a shared array needs a length, or \"extern\" to take the launch's");
         annotation.type = type_buffer(c->cx, annotation.type->element, 0);
     }
+    Strings attributes = {0};
+    EACH(attribute, annotation.attributes) {
+        if (same_text(attribute, "extern") ? !shared
+                                           : same_text(attribute, "static") && !shared && !annotation.is_const)
+            fail_at(c->cx, span, "a local cannot be %s: as in Python, it does not outlive its call", attribute);
+        if (!same_text(attribute, "static")) PUSH(c->arena, attributes, attribute);
+    }
     if (annotation.type == T_VOID) fail_at(c->cx, span, "a variable cannot be None");
     if (local->declared && local->declared != annotation.type)
         fail_at(c->cx, span, "'%s' is already %s, and can have only one type", local->name, local->declared->name);
     local->declared = annotation.type;
     local->is_const |= annotation.is_const;
-    local->attributes = annotation.attributes;
+    local->attributes = attributes;
     set_type(c, local, annotation.type);
     const AstExpr *target = stmt->assign.targets.items[0], *value = stmt->assign.value;
     if (shared || local->type->kind == TYPE_BUFFER)

@@ -16,19 +16,6 @@ static Expr *call_support(Checker *c, const char *name, Exprs args) {
     return ir_intrinsic(c->cx, intrinsic_find(name), T_I64, args);
 }
 
-static void set_range(Checker *c, Iterable *range, Span span, Operands args) {
-    Context *cx = c->cx;
-    if (args.count < 1 || args.count > 3) fail_at(cx, span, "a range takes 1 to 3 arguments, not %d", args.count);
-    range->kind = OVER_RANGE;
-    range->start = args.count > 1 ? convert_index(c, args.items[0], "a range's start") : ir_i64(cx, 0);
-    range->stop = convert_index(c, args.items[args.count > 1], "a range's end");
-    range->step = args.count > 2 ? convert_index(c, share(c, args.items[2]), "a range's step") : ir_i64(cx, 1);
-    if (ir_is_int(range->step, 0)) fail_at(cx, span, "a range's step must not be zero");
-    if (range->step->kind != EXPR_CONST)
-        ir_fail(cx, &ir_if(cx, c->out, span, ir_binary(cx, OP_EQ, range->step, ir_i64(cx, 0)))->body, span,
-                "ValueError: the step of a range must not be zero", NO_EXPRS);
-}
-
 static Expr *read_once(Checker *c, Span span, const char *name, Expr *value) {
     return value->kind == EXPR_CONST ? value : ir_let(c->cx, c->out, span, name, value);
 }
@@ -43,6 +30,33 @@ static void count_range(Checker *c, Iterable *range, Span span) {
     range->count = read_once(
         c, span, "count",
         known ? distance : call_support(c, "range_count", EXPRS(c->cx, range->start, range->stop, range->step)));
+}
+
+// Between two u64 bounds, flipping the top bit keeps their order and distance. A lone one is cut off at i64's highest.
+static Expr *convert_bound(Checker *c, Operand bound, bool both_unsigned) {
+    Context *cx = c->cx;
+    if (operand_type(c, bound) != T_U64) return convert_index(c, bound, "a range's bound");
+    if (both_unsigned) return ir_binary(cx, OP_BIT_XOR, as_number(c, bound, T_I64), ir_i64(cx, INT64_MIN));
+    Exprs args = EXPRS(cx, as_number(c, bound, T_U64), ir_int(cx, T_U64, INT64_MAX));
+    return ir_cast(cx, T_I64, ir_intrinsic(cx, intrinsic_find("min"), T_U64, args));
+}
+
+static void set_range(Checker *c, Iterable *range, Span span, Operands args) {
+    Context *cx = c->cx;
+    if (args.count < 1 || args.count > 3) fail_at(cx, span, "a range takes 1 to 3 arguments, not %d", args.count);
+    range->kind = OVER_RANGE;
+    bool is_unsigned =
+        args.count > 1 && operand_type(c, args.items[0]) == T_U64 && operand_type(c, args.items[1]) == T_U64;
+    range->start = args.count > 1 ? convert_bound(c, args.items[0], is_unsigned) : ir_i64(cx, 0);
+    range->stop = convert_bound(c, args.items[args.count > 1], is_unsigned);
+    range->step = args.count > 2 ? convert_index(c, share(c, args.items[2]), "a range's step") : ir_i64(cx, 1);
+    if (ir_is_int(range->step, 0)) fail_at(cx, span, "a range's step must not be zero");
+    if (range->step->kind != EXPR_CONST)
+        ir_fail(cx, &ir_if(cx, c->out, span, ir_binary(cx, OP_EQ, range->step, ir_i64(cx, 0)))->body, span,
+                "ValueError: the step of a range must not be zero", NO_EXPRS);
+    if (!is_unsigned) return;
+    count_range(c, range, span);
+    range->start = ir_binary(cx, OP_BIT_XOR, range->start, ir_i64(cx, INT64_MIN));
 }
 
 static void iterate_operand(Checker *c, Iterable *it, Operand source) {
@@ -101,7 +115,7 @@ static Iterable *check_iterable(Checker *c, const AstExpr *expr, bool outermost)
     } else {
         iterate_operand(c, it, check_expr(c, expr, NULL));
     }
-    if (it->kind == OVER_RANGE && !outermost) count_range(c, it, expr->span);
+    if (it->kind == OVER_RANGE && !outermost && !it->count) count_range(c, it, expr->span);
     return it;
 }
 
@@ -287,7 +301,7 @@ void check_for(Checker *c, const AstStmt *stmt) {
         unroll(c, stmt, it);
         return;
     }
-    bool is_range = it->kind == OVER_RANGE;
+    bool is_range = it->kind == OVER_RANGE && !it->count;
     const AstExpr *counted =
         is_range ? target
         : it->kind == OVER_ENUMERATE && target->kind == AST_TUPLE && target->args.count && ir_is_int(it->start, 0)

@@ -41,7 +41,16 @@ static void add_export(const Root *root, Function *function) {
     if (map_get(root->exported, root->name))
         fail_at(cx, ast->span, "two exported functions are named '%s'", root->name);
     map_set(&cx->arena, root->exported, root->name, function);
-    PUSH(&cx->arena, root->unit->program->exports, {root->name, root->family, function});
+    Strings defaults = {0};
+    EACH(value, root->def->defaults) {
+        Value plain = value;
+        plain.type = NULL;
+        PUSH(&cx->arena, defaults,
+             value_is_number(value) || value.kind == VALUE_STRING || value.kind == VALUE_NONE
+                 ? value_repr(root->unit->ev, plain)
+                 : NULL);
+    }
+    PUSH(&cx->arena, root->unit->program->exports, {root->name, root->family, function, defaults});
 }
 
 static void check_root(void *data) {

@@ -147,6 +147,13 @@ static void check_if(Checker *c, const AstStmt *stmt) {
     c->flow = flow_join(c, after_body, c->flow);
 }
 
+static bool points_into_frame(const Expr *expr) {
+    if (expr->kind == EXPR_VAR)
+        return expr->type->kind == TYPE_BUFFER && !strings_contain(expr->var->attributes, "__shared__");
+    if (expr->kind != EXPR_ADDRESS) return expr->kind == EXPR_CAST && points_into_frame(ARG(expr, 0));
+    return ir_place_var(ARG(expr, 0)) || points_into_frame(ARG(ARG(expr, 0), 0));
+}
+
 static void check_return(Checker *c, const AstStmt *stmt) {
     if (nearest_prange(c->loop))
         fail_at(c->cx, stmt->span, "'return' cannot leave a prange, whose iterations have no order");
@@ -161,6 +168,8 @@ static void check_return(Checker *c, const AstStmt *stmt) {
         fail_with_help(c->cx, value.span, "annotate the result, as in `-> f32`",
                        "'%s' returns None, but this returns a value", c->def->ast->name);
     Exprs exprs = result->declared == T_VOID ? NO_EXPRS : EXPRS(c->cx, absorb(c, result, value));
+    if (exprs.count && points_into_frame(exprs.items[0]))
+        fail_at(c->cx, value.span, "this points to a local, which does not outlive the call");
     ir_add(c->cx, c->out, STMT_RETURN, stmt->span, exprs);
     c->flow.reachable = false;
 }

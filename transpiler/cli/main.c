@@ -47,7 +47,12 @@ static void dispatch(void *data) {
                 suggestion.best ? suggestion_help(in.cx, &suggestion) : "");
 }
 
-static void print_diagnostics(void *cx) {
+static void print_diagnostics(void *data) {
+    Context *cx = data;
+    size_t limit = cx->arena.limit;
+    cx->arena.limit *= 2; // room to say so
+    if (cx->out_of_memory)
+        report_at(cx, cx->latest, "out of memory: compiling a file may use at most %zu MiB", limit >> 20);
     const char *no_color = getenv("NO_COLOR");
     fputs(diagnostics_render(cx, isatty(STDERR_FILENO) && !(no_color && *no_color)), stderr);
 }
@@ -58,10 +63,7 @@ int main(int argc, char **argv) {
     signal(SIGXFSZ, SIG_IGN); // a write that is too large should fail, not kill us
     bool finished = attempt(&cx, dispatch, &(Start){&cx, argc, argv});
     fflush(stdout);
-    if (cx.out_of_memory)
-        fprintf(stderr, "ndtc: error: out of memory: compiling a file may use at most %zu MiB\n", cx.arena.limit >> 20);
-    else if (!finished)
-        attempt(&cx, print_diagnostics, &cx);
+    if (!finished && !attempt(&cx, print_diagnostics, &cx)) fputs("ndtc: error: out of memory\n", stderr);
     context_free(&cx);
     return finished ? EXIT_SUCCESS : EXIT_FAULT;
 }

@@ -39,7 +39,7 @@ static int suitability(const Call *call, const ndt_function_info *info) {
     return score;
 }
 
-static void choose_instance(Call *call) {
+static void choose_instance(Call *call, Evaluator *ev) {
     const Request *request = &call->in->request;
     const ndt_module_info *module = ndt_module_describe(call->module);
     const ndt_function_info *rival = NULL;
@@ -55,12 +55,17 @@ static void choose_instance(Call *call) {
     if (!call->info)
         fail_with_help(call->cx, NO_SPAN, suggestion_help(call->cx, &suggestion), "%s exports no function '%s'",
                        request->path, request->function);
+    int given = call->count;
+    while (call->count < call->info->param_count && call->info->params[call->count].fallback) {
+        argument_parse(ev, &call->args[call->count], call->info->params[call->count].fallback);
+        call->count++;
+    }
     if (call->count != call->info->param_count) {
         Text names = {&call->cx->arena};
         for (int i = 0; i < call->info->param_count; i++)
             text_format(&names, "%s%s", i ? ", " : "", call->info->params[i].name);
         fail_at(call->cx, NO_SPAN, "%s(%s) takes %d argument%s, not %d", request->function, text_string(&names),
-                call->info->param_count, call->info->param_count == 1 ? "" : "s", call->count);
+                call->info->param_count, call->info->param_count == 1 ? "" : "s", given);
     }
     if (rival)
         fail_at(call->cx, NO_SPAN, "the arguments suit several instances of '%s'; name one, such as %s or %s",
@@ -122,7 +127,7 @@ static void prepare_and_use(void *data) {
     ndt_status status = ndt_module_open(built.path, &call->module);
     if (built.temporary) remove_tree(built.temporary);
     require(call, status);
-    choose_instance(call);
+    choose_instance(call, ev);
     if (ndt_module_describe(call->module)->device == NDT_CUDA) require(call, ndt_cuda_open(&call->device));
     for (int i = 0; i < call->count; i++) {
         argument_fill(ev, &call->args[i], &call->info->params[i], (uint64_t)i + 1);
@@ -138,10 +143,14 @@ static void prepare_and_use(void *data) {
 static void with_call(Invocation *in, void (*use)(Call *)) {
     static Call call;
     int count = in->words.count - 2;
-    call = (Call){
-        in, in->cx, use, count, NEW_ARRAY(&in->cx->arena, Argument, count), NEW_ARRAY(&in->cx->arena, ndt_view, count)};
+    call = (Call){in,
+                  in->cx,
+                  use,
+                  count,
+                  NEW_ARRAY(&in->cx->arena, Argument, count + MOST_PARAMS),
+                  NEW_ARRAY(&in->cx->arena, ndt_view, MOST_PARAMS)};
     bool finished = attempt_all(in->cx, prepare_and_use, &call);
-    for (int i = 0; i < count; i++) free(call.args[i].view.data);
+    for (int i = 0; i < call.count; i++) free(call.args[i].view.data);
     if (!finished) unwind(in->cx);
 }
 

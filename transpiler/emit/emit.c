@@ -65,9 +65,10 @@ static const char *foreign_prototypes(Printer *p) {
     EACH(function, p->program->prototypes) {
         if (!map_get(&p->result.foreign, function->name)) continue;
         // The parentheses keep a header's macro of the same name out of it.
-        text_format(
-            &out, "%s;\n\n",
-            function_head(p, function, p->cuda ? "extern \"C\" " : "", arena_format(p->arena, "(%s)", function->name)));
+        const char *name = c_function_name(p, function->name);
+        text_add(&out,
+                 function_head(p, function, p->cuda ? "extern \"C\" " : "", arena_format(p->arena, "(%s)", name)));
+        text_format(&out, name == function->name ? ";\n\n" : " __asm__(\"%s\");\n\n", function->name);
         leave_scope(p, 0);
     }
     return text_string(&out);
@@ -89,9 +90,9 @@ static void print_preamble(Printer *p, Text *out, bool prints) {
                     : strpbrk(line, "<\"")                   ? "#include %s\n"
                                                              : "#include \"%s\"\n",
                     line);
-    if (p->shadowing.count) text_add(out, "\n// The kernel's own names come before any header's macros.\n");
-    EACH(name, p->shadowing)
-        if (!map_get(&p->result.foreign, name)) text_format(out, "#undef %s\n", name);
+    if (p->shadowing.entries.count) text_add(out, "\n// The kernel's own names come before any header's macros.\n");
+    EACH(entry, p->shadowing.entries)
+        if (!map_get(&p->result.foreign, entry.key)) text_format(out, "#undef %s\n", (const char *)entry.key);
     text_add_char(out, '\n');
 }
 

@@ -153,7 +153,9 @@ static void print_bare(Printer *p, const Expr *expr) {
     default:
         if (expr->kind != EXPR_CALL && expr->c.foreign && !map_get(&p->result.foreign, expr->c.name))
             map_set(p->arena, &p->result.foreign, expr->c.name, (void *)expr);
-        text_add(out, expr->kind == EXPR_CALL ? callee_name(p, expr->function) : expr->c.name);
+        text_add(out, expr->kind == EXPR_CALL ? callee_name(p, expr->function)
+                      : expr->c.foreign       ? c_function_name(p, expr->c.name)
+                                              : expr->c.name);
         if (expr->kind == EXPR_C_NAME) break;
         text_add_char(out, '(');
         print_list(p, expr->args.items, expr->args.count);

@@ -2,7 +2,8 @@
 #include "cpu.h"
 #include "emit/printer.h"
 
-static void describe_param(Printer *p, Text *out, const char *name, const Type *type, bool written, bool on_host) {
+static void describe_param(Printer *p, Text *out, const char *name, const Type *type, bool written, bool on_host,
+                           const char *fallback) {
     const Type *element = type->kind == TYPE_ARRAY || type->kind == TYPE_POINTER ? type->element : type;
     const char *kind = type->kind == TYPE_ARRAY ? "ARRAY"
                        : type == T_STRING       ? "STRING"
@@ -13,16 +14,17 @@ static void describe_param(Printer *p, Text *out, const char *name, const Type *
                         : written          ? "NDT_PARAM_WRITTEN"
                         : on_host          ? "NDT_PARAM_ON_HOST"
                                            : "0";
-    text_format(out, "    {%s, NDT_PARAM_%s, %s, %d, %s},\n", string_literal(p, name), kind,
+    text_format(out, "    {%s, NDT_PARAM_%s, %s, %d, %s, %s},\n", string_literal(p, name), kind,
                 ndt_dtypes[is_number(element) ? element->dtype : NDT_U8].constant,
-                type->kind == TYPE_ARRAY ? (int)type->length : 0, flags);
+                type->kind == TYPE_ARRAY ? (int)type->length : 0, flags,
+                fallback ? string_literal(p, fallback) : "NULL");
 }
 
 // Returns how many there are.
 static int describe_results(Printer *p, Text *params, Text *layout, const Type *type) {
     if (type == T_VOID) return 0;
     if (type->kind != TYPE_TUPLE) {
-        describe_param(p, params, "result", type, false, false);
+        describe_param(p, params, "result", type, false, false, NULL);
         text_add_char(layout, '_');
         return 1;
     }
@@ -42,7 +44,7 @@ static void describe_function(Printer *p, Text *params, Text *rows, const Export
     bool uses_host = p->cuda && !function->is_kernel && !(function->effects & EFFECT_PARALLEL);
     EACH(param, function->params)
         describe_param(p, params, param->name, param->type, function->written >> param_index & 1,
-                       uses_host && function->dereferenced >> param_index & 1);
+                       uses_host && function->dereferenced >> param_index & 1, export->defaults.items[param_index]);
     int results = describe_results(p, params, &layout, function->result);
     text_format(rows, "    {%s, %s, (void (*)(void))%s, %d, %d, ndt_params + %d, \"%s\"},\n",
                 string_literal(p, export->name), string_literal(p, export->family), export_name(p, export),
@@ -62,7 +64,7 @@ const char *descriptor_text(Printer *p) {
     EACH(export, p->program->exports) describe_function(p, &params, &rows, &export, &listed);
     if (rows.length) {
         text_format(&out, "static const ndt_param_info ndt_params[] = {\n%s};\n\n",
-                    listed ? params.data : "    {NULL, 0, 0, 0, 0},\n");
+                    listed ? params.data : "    {NULL, 0, 0, 0, 0, NULL},\n");
         text_format(&out, "static const ndt_function_info ndt_functions[] = {\n%s};\n\n", rows.data);
     }
     text_add(&out, "static const char ndt_cpu_features[] = \"\"\n");

@@ -50,7 +50,8 @@ const char *member_name(Printer *p, const char *name) {
         return arena_format(p->arena, "v%s", name);
     if (is_reserved(p, name)) return arena_format(p->arena, "%s_", name);
     bool could_be_macro = !strpbrk(name, "abcdefghijklmnopqrstuvwxyz") && (strlen(name) > 1 || same_text(name, "I"));
-    if (could_be_macro && !strings_contain(p->shadowing, name)) PUSH(p->arena, p->shadowing, name);
+    if ((could_be_macro || p->program->includes.count) && !same_text(name, "defined"))
+        map_set(p->arena, &p->shadowing, name, p);
     return name;
 }
 
@@ -71,6 +72,13 @@ const char *global_name(Printer *p, const char *name) {
 
 const char *export_name(Printer *p, const Export *export) {
     return arena_format(p->arena, "%s_%s", p->result.name, export->name);
+}
+
+const char *c_function_name(Printer *p, const char *name) {
+    EACH(function, p->program->prototypes)
+        if (!p->program->includes.count && same_text(function->name, name))
+            return arena_format(p->arena, "c_function_%s", name);
+    return name;
 }
 
 const char *declare_name(Printer *p, const Var *var) {

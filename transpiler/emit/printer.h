@@ -13,18 +13,20 @@ typedef struct {
     Text *out;
     Text abi_types, own_types, prototypes; // each grows as the functions first need something of it
     Map type_names, function_names, declared;
-    Map globals;       // every file-scope name
-    Map local_names;   // from each variable to its name
-    Map visible;       // the local names in scope
-    Map ever_local;    // and all that have been
-    Strings scope;     // the same as `visible`, innermost last
-    Strings shadowing; // names that could be macros
+    Map globals;     // every file-scope name
+    Map local_names; // from each variable to its name
+    Map visible;     // the local names in scope
+    Map ever_local;  // and all that have been
+    Strings scope;   // the same as `visible`, innermost last
+    Map shadowing;   // names that could be macros
     int depth;
 } Printer;
 
 // names.c
 const char *global_name(Printer *p, const char *name);
 const char *export_name(Printer *p, const Export *export);
+// Compilers know libc's prototypes unasked, and a stub's may differ, so with no header to agree with it is an alias.
+const char *c_function_name(Printer *p, const char *name);
 const char *member_name(Printer *p, const char *name);
 const char *declare_name(Printer *p, const Var *var);
 void leave_scope(Printer *p, int mark);

@@ -3,6 +3,7 @@
 
 static const Builtin *methods_of(Value object) {
     switch (object.kind) {
+    case VALUE_INT: return INT_METHODS;
     case VALUE_STRING: return STRING_METHODS;
     case VALUE_LIST: return LIST_METHODS;
     case VALUE_TUPLE: return TUPLE_METHODS;
@@ -28,8 +29,8 @@ Value value_attribute(Evaluator *ev, Span span, Value object, const char *name) 
             return value_items(ev, VALUE_BOUND, (Values){(Value[]){{VALUE_BUILTIN, .builtin = method}, object}, 2, 0});
         suggestion_offer(&suggestion, method->name);
     }
-    fail_with_help(ev->cx, span, suggestion_help(ev->cx, &suggestion), "%s has no attribute '%s'",
-                   value_kind_name(object), name);
+    fail_with_help(ev->cx, span, suggestion_help(ev->cx, &suggestion),
+                   "%s has no attribute '%s' that kernel files support", value_kind_name(object), name);
 }
 
 int sequence_position(Evaluator *ev, Span span, Value index, int length) {

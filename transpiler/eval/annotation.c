@@ -12,23 +12,39 @@ const Type *value_number_type(Value value, bool c_numbers) {
     return value_is_builtin(value, "bool") ? T_BOOL : NULL;
 }
 
-const Type *type_from_c(Evaluator *ev, const char *spelling) {
+// C's integer keywords may come in any order, and most are optional.
+static const Type *type_from_c_words(Strings words) {
     static const struct {
-        const char *spelling;
+        const char *word;
         ndt_dtype dtype;
-    } others[] = {{"signed char", NDT_I8}, {"unsigned", NDT_U32},  {"long", NDT_I64},  {"unsigned long", NDT_U64},
-                  {"size_t", NDT_U64},     {"ptrdiff_t", NDT_I64}, {"_Bool", NDT_BOOL}};
-    size_t length = strlen(spelling);
-    if (length && length < 64 && strchr("* ", spelling[length - 1])) {
-        const Type *rest = type_from_c(ev, arena_string(ev->arena, spelling, length - 1));
-        return rest && spelling[length - 1] == '*' ? type_pointer(ev->cx, rest) : rest;
-    }
+    } aliases[] = {{"size_t", NDT_U64}, {"ptrdiff_t", NDT_I64}, {"_Bool", NDT_BOOL}};
+    const char *only = words.count == 1 ? words.items[0] : "";
     for (int i = 0; i < NDT_DTYPE_COUNT; i++)
-        if (same_text(spelling, ndt_dtypes[i].ctype) || same_text(spelling, ndt_dtypes[i].c_type))
-            return &NUMBER_TYPES[i];
-    for (int i = 0; i < COUNT_OF(others); i++)
-        if (same_text(spelling, others[i].spelling)) return &NUMBER_TYPES[others[i].dtype];
-    return same_text(spelling, "void") ? T_VOID : NULL;
+        if (same_text(only, ndt_dtypes[i].ctype) || same_text(only, ndt_dtypes[i].c_type)) return &NUMBER_TYPES[i];
+    for (int i = 0; i < COUNT_OF(aliases); i++)
+        if (same_text(only, aliases[i].word)) return &NUMBER_TYPES[aliases[i].dtype];
+    EACH(word, words)
+        if (!is_one_of(word, "signed unsigned char short int long")) return same_text(only, "void") ? T_VOID : NULL;
+    int dtype = strings_contain(words, "char")    ? NDT_I8
+                : strings_contain(words, "short") ? NDT_I16
+                : strings_contain(words, "long")  ? NDT_I64
+                                                  : NDT_I32;
+    return words.count ? &NUMBER_TYPES[dtype + (strings_contain(words, "unsigned") ? NDT_U8 - NDT_I8 : 0)] : NULL;
+}
+
+const Type *type_from_c(Evaluator *ev, const char *spelling) {
+    Strings words = {0};
+    const char *at = spelling + strspn(spelling, " ");
+    for (; *at && *at != '*'; at += strspn(at, " ")) {
+        const char *word = arena_string(ev->arena, at, strcspn(at, " *"));
+        if (!same_text(word, "const")) PUSH(ev->arena, words, word);
+        at += strlen(word);
+    }
+    const Type *type = at[strspn(at, "* ")] || strlen(at) > 8 ? NULL : type_from_c_words(words);
+    if (same_text(at, "*") && starts_with(spelling, "const char")) return T_STRING;
+    for (; type && *at; at++)
+        if (*at == '*') type = type_pointer(ev->cx, type);
+    return type;
 }
 
 void require_c_attribute(Evaluator *ev, Span span, const char *text) {
@@ -45,16 +61,28 @@ static const Type *type_from_value(Evaluator *ev, Span span, Value value, bool c
     return annotation_from_value(ev, span, value, c_numbers).type;
 }
 
+// A variable that outlived its call, or changed its type, would not mean what it does in Python.
+static void add_attributes(Evaluator *ev, Span span, Annotation *annotation, const char *text) {
+    for (const char *at = text; *at; at += strspn(at, " ")) {
+        const char *word = arena_string(ev->arena, at, at[strcspn(at, " (")] == '(' ? strlen(at) : strcspn(at, " "));
+        if (is_one_of(word, "const constexpr"))
+            annotation->is_const = true;
+        else if (strchr(word, '(') ||
+                 is_one_of(word, "volatile restrict __restrict __restrict__ __shared__ extern static"))
+            PUSH(ev->arena, annotation->attributes, word);
+        else if (!same_text(word, "register"))
+            fail_at(ev->cx, span, "the attribute '%s' is not supported on a variable", word);
+        at += strlen(word);
+    }
+}
+
 static Annotation annotated(Evaluator *ev, Span span, Values args, bool c_numbers) {
     Annotation annotation = annotation_from_value(ev, span, args.items[0], c_numbers);
     for (int i = 1; i < args.count; i++) {
         Value extra = args.items[i];
         if (extra.kind == VALUE_STRING) {
             require_c_attribute(ev, span, extra.text);
-            if (is_one_of(extra.text, "const constexpr"))
-                annotation.is_const = true;
-            else
-                PUSH(ev->arena, annotation.attributes, extra.text);
+            add_attributes(ev, span, &annotation, extra.text);
             continue;
         }
         if (annotation.type->kind != TYPE_POINTER || annotation.type->element == T_VOID || !value_is_int(extra))

@@ -206,6 +206,9 @@ Value value_binary(Evaluator *ev, Span span, Operator op, Value left, Value righ
     if (op == OP_BIT_OR && (value_number_type(left, false) || left.kind == VALUE_TUPLE) &&
         (value_number_type(right, false) || right.kind == VALUE_TUPLE))
         return value_binary(ev, span, OP_ADD, as_union(ev, left), as_union(ev, right));
+    if (op == OP_BIT_OR && right.kind == VALUE_NONE && !value_is_number(left))
+        fail_with_help(ev->cx, span, "a helper's parameter with no annotation takes None or a value",
+                       "an optional type is not supported");
     fail_at(ev->cx, span, "'%s' does not apply to %s and %s", operator_info(op)->python, value_kind_name(left),
             value_kind_name(right));
 }

@@ -4,10 +4,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-static bool is_named(const BuiltinCall *c, const char *name) {
-    return same_text(c->builtin->name, name);
-}
-
 static Values iterate(const BuiltinCall *c, Value value) {
     return value.kind == VALUE_MISSING ? (Values){0} : value_iterate(c->ev, c->span, value);
 }
@@ -143,6 +139,14 @@ static Value builtin_quantifier(const BuiltinCall *c) {
     return value_bool(!any);
 }
 
+static Value builtin_next(const BuiltinCall *c) {
+    Values items = iterate(c, c->args[0]);
+    if (items.count && c->args[0].kind == VALUE_LIST)
+        return call_with(c->ev, c->span, value_attribute(c->ev, c->span, c->args[0], "pop"), value_int(0));
+    if (items.count || !c->args[1].kind) fail_at(c->ev->cx, c->span, "next() needs a generator that has an item left");
+    return c->args[1];
+}
+
 static Value builtin_map(const BuiltinCall *c) {
     Values results = {0};
     EACH(item, iterate(c, c->args[1])) {
@@ -251,6 +255,7 @@ const Builtin BUILTINS[] = {
     {"sum", "iterable start?", builtin_sum},
     {"any", "iterable", builtin_quantifier},
     {"all", "iterable", builtin_quantifier},
+    {"next", "iterator default?", builtin_next},
     {"map", "function iterable", builtin_map},
     {"filter", "function iterable", builtin_map},
     {"abs", "x", builtin_abs},
@@ -269,43 +274,4 @@ const Builtin BUILTINS[] = {
     {"print", "*values **options", builtin_print},
     {"exit"},
     {0},
-};
-
-static Value math_to_integer(const BuiltinCall *c) {
-    double real = expect_real(c->ev, c->span, c->args[0]);
-    if (value_is_int(c->args[0])) return value_int(c->args[0].integer);
-    return exact_integer(c->ev, c->span, is_named(c, "floor") ? floor(real) : is_named(c, "ceil") ? ceil(real) : real);
-}
-
-static Value math_angle(const BuiltinCall *c) {
-    return value_binary(c->ev, c->span, OP_MUL, c->args[0],
-                        value_float(is_named(c, "degrees") ? 180 / M_PI : M_PI / 180));
-}
-
-static Value math_prod(const BuiltinCall *c) {
-    Value product = value_int(1);
-    EACH(item, iterate(c, c->args[0])) product = value_binary(c->ev, c->span, OP_MUL, product, item);
-    return product;
-}
-
-static Value math_factorial(const BuiltinCall *c) {
-    Value product = value_int(1);
-    BigInt n = expect_int(c->ev, c->span, c->args[0]);
-    if (n < 0) fail_at(c->ev->cx, c->span, "factorial() of a negative number");
-    for (; n > 1; n--) product = value_binary(c->ev, c->span, OP_MUL, product, value_int(n));
-    return product;
-}
-
-static Value math_gcd(const BuiltinCall *c) {
-    BigInt a = 0;
-    EACH(item, *c->args[0].items) {
-        for (BigInt b = expect_int(c->ev, c->span, item), rest = 0; b; a = b, b = rest) rest = a % b;
-    }
-    return value_int(a < 0 ? -a : a);
-}
-
-const Builtin MATH_FUNCTIONS[] = {
-    {"floor", "x", math_to_integer},    {"ceil", "x", math_to_integer}, {"trunc", "x", math_to_integer},
-    {"degrees", "x", math_angle},       {"radians", "x", math_angle},   {"prod", "iterable", math_prod},
-    {"factorial", "n", math_factorial}, {"gcd", "*integers", math_gcd}, {0},
 };

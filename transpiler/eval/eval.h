@@ -36,7 +36,7 @@ Scope *scope_new(Evaluator *ev, Scope *parent);
 void scope_set(Evaluator *ev, Scope *scope, const char *name, Value value);
 // Looks through the enclosing scopes, then the builtins. VALUE_MISSING if there is no such name.
 Value scope_find(const Scope *scope, const char *name);
-_Noreturn void refuse_unknown_name(Evaluator *ev, const Scope *scope, const AstExpr *name);
+_Noreturn void refuse_unknown_name(Evaluator *ev, const Scope *scope, const AstExpr *name, const char *last_help);
 // A scope that offers all of `ndt`'s and `math`'s names, then those of `parent`, which may be NULL.
 Scope *scope_with_library(Evaluator *ev, Scope *parent);
 

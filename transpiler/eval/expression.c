@@ -7,7 +7,7 @@ static Value eval_arg(Evaluator *ev, Scope *scope, const AstExpr *expr, int inde
 
 static Value eval_name(Evaluator *ev, Scope *scope, const AstExpr *expr) {
     Value value = scope_find(scope, expr->text);
-    if (value.kind == VALUE_MISSING) refuse_unknown_name(ev, scope, expr);
+    if (value.kind == VALUE_MISSING) refuse_unknown_name(ev, scope, expr, NULL);
     if (value.kind == VALUE_RUNTIME)
         fail_with_help(ev->cx, expr->span,
                        "a constant is a global, a type parameter, or a local that is Annotated[T, \"const\"]",

@@ -127,7 +127,8 @@ Value module_member(Evaluator *ev, Span span, Module *module, const char *name) 
     EACH(entry, module->globals->names.entries) suggestion_offer(&suggestion, entry.key);
     const char *help = module->running ? "the module is still being imported: its imports are circular"
                                        : suggestion_help(ev->cx, &suggestion);
-    fail_with_help(ev->cx, span, help, "module '%s' has no name '%s'", module->name, name);
+    fail_with_help(ev->cx, span, help, "module '%s' has no name '%s'%s", module->name, name,
+                   module->built_in ? " that kernel files support" : "");
 }
 
 static void bind(Evaluator *ev, Scope *scope, const char *name, Value value) {

@@ -49,8 +49,12 @@ Value module_member(Evaluator *ev, Span span, Module *module, const char *name);
 Module *library_module(Evaluator *ev, const char *name);
 
 // Tables that end with a row that has no name.
-extern const Builtin BUILTINS[], STRING_METHODS[], LIST_METHODS[], TUPLE_METHODS[], DICT_METHODS[], SET_METHODS[],
-    MATH_FUNCTIONS[], DIALECT_FUNCTIONS[], PYTHON_MODULE_METHODS[];
+extern const Builtin BUILTINS[], INT_METHODS[], STRING_METHODS[], LIST_METHODS[], TUPLE_METHODS[], DICT_METHODS[],
+    SET_METHODS[], MATH_FUNCTIONS[], DIALECT_FUNCTIONS[], PYTHON_MODULE_METHODS[];
+static inline bool is_named(const BuiltinCall *c, const char *name) {
+    return same_text(c->builtin->name, name);
+}
+
 const Builtin *builtin_find(const Builtin *table, const char *name);
 
 #endif

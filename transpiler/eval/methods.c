@@ -4,16 +4,29 @@
 #include <ctype.h>
 #include <stdlib.h>
 
-static bool is_named(const BuiltinCall *c, const char *name) {
-    return same_text(c->builtin->name, name);
-}
-
 static const char *string_arg(const BuiltinCall *c, int index) {
     return expect_string(c->ev, c->span, c->args[index]);
 }
 
 static Value piece(const BuiltinCall *c, const char *start, size_t length) {
     return value_string(arena_string(c->ev->arena, start, length));
+}
+
+static Value int_bits(const BuiltinCall *c) {
+    int count = 0;
+    for (BigInt size = c->args[0].integer; size; size /= 2) count += is_named(c, "bit_length") || size % 2;
+    return value_int(count);
+}
+
+const Builtin INT_METHODS[] = {{"bit_length", "self", int_bits}, {"bit_count", "self", int_bits}, {0}};
+
+static Value string_pad(const BuiltinCall *c) {
+    BigInt missing = expect_int(c->ev, c->span, c->args[1]) - value_length(c->ev, c->span, c->args[0]);
+    bool zeros = is_named(c, "zfill");
+    Value fill = value_string(zeros ? "0" : c->args[2].kind ? string_arg(c, 2) : " ");
+    const char *padding = value_binary(c->ev, c->span, OP_MUL, fill, value_int(missing)).text, *text = c->args[0].text;
+    int before = is_named(c, "ljust") ? (int)strlen(text) : zeros && (*text == '-' || *text == '+');
+    return value_string(arena_format(c->ev->arena, "%.*s%s%s", before, text, padding, text + before));
 }
 
 static Value string_case(const BuiltinCall *c) {
@@ -83,6 +96,7 @@ static Value string_replace(const BuiltinCall *c) {
 static Value string_find(const BuiltinCall *c) {
     Values parts = split(c, value_string(string_arg(c, 1)), (Value){0});
     if (is_named(c, "count")) return value_int(parts.count - 1);
+    if (is_named(c, "index") && parts.count == 1) fail_at(c->ev->cx, c->span, "the substring was not found");
     return value_int(parts.count > 1 ? value_length(c->ev, c->span, parts.items[0]) : -1);
 }
 
@@ -130,6 +144,10 @@ const Builtin STRING_METHODS[] = {
     {"replace", "self old new count?", string_replace},
     {"find", "self sub", string_find},
     {"count", "self sub", string_find},
+    {"index", "self sub", string_find},
+    {"ljust", "self width fillchar?", string_pad},
+    {"rjust", "self width fillchar?", string_pad},
+    {"zfill", "self width", string_pad},
     {"isdigit", "self", string_isdigit},
     {"format", "self *args **names", string_format},
     {0},

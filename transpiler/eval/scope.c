@@ -38,7 +38,7 @@ Scope *scope_with_library(Evaluator *ev, Scope *parent) {
     return scope_new(ev, parent);
 }
 
-void refuse_unknown_name(Evaluator *ev, const Scope *scope, const AstExpr *name) {
+void refuse_unknown_name(Evaluator *ev, const Scope *scope, const AstExpr *name, const char *last_help) {
     static const char *const modules[] = {"ndt", "ndt.cuda", "math", "typing"};
     Suggestion suggestion = {name->text};
     for (; scope; scope = scope->parent)
@@ -50,5 +50,5 @@ void refuse_unknown_name(Evaluator *ev, const Scope *scope, const AstExpr *name)
             help = arena_format(ev->arena, "add 'from %s import %s'", modules[i], name->text);
         if (same_text(modules[i], name->text)) help = arena_format(ev->arena, "add 'import %s'", name->text);
     }
-    fail_with_help(ev->cx, name->span, help, "name '%s' is not defined", name->text);
+    fail_with_help(ev->cx, name->span, help ? help : last_help, "name '%s' is not defined", name->text);
 }

@@ -137,7 +137,7 @@ Expr *ir_cast(Context *cx, const Type *type, Expr *value) {
     if (value->type == type) return value;
     if (value->kind == EXPR_CONST && is_number(type) && is_number(value->type))
         return is_float(value->type) ? ir_real(cx, type, value->real) : ir_int(cx, type, value->integer);
-    if (type == T_BOOL) {
+    if (type == T_BOOL && value->type->kind != TYPE_OPAQUE) {
         if (is_half(value->type)) value = ir_cast(cx, T_F32, value);
         return ir_binary(cx, OP_NE, value, ir_zero(cx, value->type));
     }

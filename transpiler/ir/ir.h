@@ -165,6 +165,7 @@ struct Function {
 typedef struct {
     const char *name, *family;
     Function *function; // as checked
+    Strings defaults;   // as Python literals, with NULL where a parameter has none
     Function *entry;    // once lowered: the wrapper that C calls
 } Export;
 

@@ -104,10 +104,10 @@ static Exprs copy_exprs(Context *cx, Exprs exprs, const Map *replacements) {
 
 Expr *ir_copy_expr(Context *cx, const Expr *expr, const Map *replacements) {
     const Expr *replacement = replacements && expr->kind == EXPR_VAR ? map_get_at(replacements, expr->var) : NULL;
-    if (replacement) return ir_copy_expr(cx, replacement, NULL);
     Expr *copy = NEW(&cx->arena, Expr);
-    *copy = *expr;
-    copy->args = copy_exprs(cx, expr->args, replacements);
+    *copy = *(replacement ? replacement : expr);
+    copy->span = expr->span; // which tells the user's code from ours
+    copy->args = copy_exprs(cx, copy->args, replacement ? NULL : replacements);
     return copy;
 }
 

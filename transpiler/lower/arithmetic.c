@@ -129,6 +129,9 @@ static Expr *lower_binary(Lowerer *l, const Expr *expr) {
     if (expr->op == OP_FLOORDIV || expr->op == OP_MOD) return lower_division(l, expr, left, right);
     if (is_shift(expr->op)) return lower_shift(l, expr, left, right);
     if (expr->op == OP_POW) return lower_power(l, expr->type, left, right);
+    // gcc turns 0.0 - x into -x wherever x cannot be -0.0, which is wrong at 0.0.
+    if (expr->op == OP_SUB && is_float(expr->type) && left->kind == EXPR_CONST && left->real == 0)
+        return support(l, "subtract", expr->type, expr->type, EXPRS(l->cx, left, right));
     if (left->type != right->type) return lower_mixed_comparison(l, expr, left, right);
     return ir_binary(l->cx, expr->op, left, right);
 }

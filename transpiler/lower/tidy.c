@@ -8,6 +8,10 @@ static bool keeps_value(const Type *to, const Type *from) {
     return is_integer(from) && type_holds(to, type_lowest(from)) && type_holds(to, type_highest(from));
 }
 
+static bool is_volatile(const Expr *expr) {
+    return expr->kind == EXPR_VAR && strings_contain(expr->var->attributes, "volatile");
+}
+
 static bool is_implicit(const Expr *expr) {
     return expr->kind == EXPR_CAST && expr->implicit;
 }
@@ -23,7 +27,7 @@ static bool hide_suffix(Context *cx, Expr *expr) {
 // For a value that C converts to its type anyway, as in an assignment.
 static void hide_widening(Context *cx, Expr *expr) {
     if (!hide_suffix(cx, expr) && expr->kind == EXPR_CAST)
-        expr->implicit |= keeps_value(expr->type, ARG(expr, 0)->type);
+        expr->implicit |= keeps_value(expr->type, ARG(expr, 0)->type) && !is_volatile(ARG(expr, 0));
 }
 
 // For an operand beside one that has the operation's type: C's usual conversions give it that type too.

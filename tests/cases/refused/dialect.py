@@ -1,6 +1,6 @@
 from typing import Annotated
 
-from ndt import DType, PythonModule, SpecItem, printf, sizeof, static_assert
+from ndt import DType, PythonModule, SpecItem, printf, ref, sizeof, static_assert
 from ndt.cuda import threadIdx
 
 mod = PythonModule()
@@ -65,3 +65,30 @@ def too_much_shared_memory(x: list[float]) -> None:
     first: Annotated[list[float], "__shared__", 8192] = []
     second: Annotated[list[float], "__shared__", 8192] = []  # refused: shared memory
     x[0] = first[0] + second[0]
+
+
+@mod.compile_fn()
+def remembers() -> int:
+    calls: Annotated[int, "static"] = 0  # refused: static
+    calls += 1
+    return calls
+
+
+@mod.compile_fn()
+def changes_type(n: int):
+    count: Annotated[int, "unsigned"] = n  # refused: unsigned
+
+
+@mod.compile_fn()
+def dangles() -> list[int]:
+    pair: Annotated[list[int], 2] = []
+    return ref(pair[1])  # refused: outlive
+
+
+def clear(x):
+    x[0] = 0
+
+
+@mod.compile_fn()
+def loses_const(x: Annotated[list[float], "const"]):
+    clear(x)  # refused: const

@@ -10,6 +10,21 @@
 //: NDT_EXPORT
 #define NDT_EXPORT __attribute__((visibility("default")))
 
+//: NDT_INTEGER cpu
+#define NDT_INTEGER(x, name)                                                                                           \
+    ({                                                                                                                 \
+        _Static_assert(_Generic(x, float: 0, double: 0, long double: 0, default: 1),                                   \
+                       name " is not an integer: assign it to a float first");                                         \
+        x;                                                                                                             \
+    })
+
+//: NDT_INTEGER cuda
+#define NDT_INTEGER(x, name)                                                                                           \
+    ({                                                                                                                 \
+        static_assert(decltype(+(x))(0.5) == 0, name " is not an integer: assign it to a float first");                \
+        x;                                                                                                             \
+    })
+
 //: ndt_fault
 // The first failure of a call: its row in ndt_sites, or 0, and the values for that message.
 typedef struct {

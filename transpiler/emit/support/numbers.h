@@ -5,6 +5,11 @@ NDT_INLINE TYPE ndt_add_T(TYPE a, TYPE b) {
     return (TYPE)((WRAPPING)a + b);
 }
 
+//: ndt_subtract_T
+NDT_INLINE TYPE ndt_subtract_T(TYPE a, TYPE b) {
+    return a - b;
+}
+
 //: ndt_multiply_T
 NDT_INLINE TYPE ndt_multiply_T(TYPE a, TYPE b) {
     return (TYPE)((WRAPPING)a * b);

@@ -1,0 +1,97 @@
+# run: unsigned_range 9223372036854775806 => (5, 9223372036854775810)
+# run: unsigned_prange 9223372036854775806 => 5
+# run: endless_range 18446744073709551615 => 3
+# run: down_from 3 => 6
+# prints: from_zero 0 => (0.0, 0.0)
+# run: blur [[1,2],[3,4]] => 8.0
+# run: weight 1 -1 => 4
+# fails: weight 2 0 => bounds
+# run: by_name 3 => (6, 9)
+# run: with_defaults 2 => 5.5
+# run: with_defaults 2 1 => 3.5
+# run: module_level => (6, 12, 1000000, 252, 8, 4, 5)
+import math
+
+from ndt import Array2, f32, kernel, prange, u64
+
+WEIGHTS = ((0.5, 0.25), (1.0, 1.0))
+COUNTS = [[1, 2], [3, 4]]
+SIZES = (
+    (32).bit_length(),
+    math.lcm(4, -6),
+    math.isqrt(10**12 + 1),
+    math.comb(10, 5),
+    next(n for n in (3, 8, 9) if n > 4),
+    "-7".zfill(5).index("7"),
+    len("ab".ljust(5)),
+)
+
+
+@kernel
+def unsigned_range(n: u64) -> tuple[int, u64]:
+    count, last = 0, u64(0)
+    for i in range(n, n + 5):
+        count, last = count + 1, u64(i)
+    return count, last
+
+
+@kernel
+def unsigned_prange(n: u64) -> int:
+    count = 0
+    for _ in prange(n, n + 5):
+        count += 1
+    return count
+
+
+@kernel
+def endless_range(n: u64) -> int:
+    for i in range(n):
+        if i == 3:
+            return i
+    return -1
+
+
+@kernel
+def down_from(n: u64) -> int:
+    total = 0
+    for i in range(n, -1, -1):
+        total += i
+    return total
+
+
+@kernel
+def from_zero(a: int) -> tuple[float, float]:
+    return 0.0 - a, 0.0 - abs(float(a))
+
+
+@kernel
+def blur(x: Array2[f32]) -> f32:
+    total = 0.0
+    for i in range(2):
+        for j in range(2):
+            total += WEIGHTS[i][j] * x[i, j]
+    return total
+
+
+@kernel
+def weight(i: int, j: int) -> int:
+    return COUNTS[i][j]
+
+
+def apply(how: str, x: int) -> int:
+    return x + x if how == "double" else x * x
+
+
+@kernel
+def by_name(x: int) -> tuple[int, int]:
+    return apply("double", x), apply("square", x)
+
+
+@kernel
+def with_defaults(a: f32, b: int = 3, *, c: float = 0.5) -> float:
+    return a + b + c
+
+
+@kernel
+def module_level() -> tuple[int, int, int, int, int, int, int]:
+    return SIZES
