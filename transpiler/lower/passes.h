@@ -119,6 +119,8 @@ enum { VECTOR_LANES = 32 };
 bool suits_lanes(Context *cx, Stmt *loop);
 // Runs the whole groups of lanes from the loop's start, and returns where they end.
 Expr *run_in_lanes(Context *cx, Block *out, Stmt *loop);
+// The same for a loop that only streams through memory, if it is long: its two halves advance together.
+Expr *run_in_two_streams(Context *cx, Block *out, Stmt *loop);
 
 // interleave.c
 void prefetch_stencils(Context *cx, Block *out, const Stmt *loop, int count);

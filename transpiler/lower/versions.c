@@ -1,7 +1,7 @@
 // Gives each innermost loop a fast version, in which strides are 1 and indices need no test, beside the general one.
 #include "lower/passes.h"
 
-enum { SHORT_TRIPS = 4, HEAVY_COST = 24, LARGEST_CHECKED_FACTOR = 1 << 16 };
+enum { SHORT_TRIPS = 4, HEAVY_COST = 18, LARGEST_CHECKED_FACTOR = 1 << 16 };
 
 typedef struct {
     Context *cx;
@@ -159,6 +159,7 @@ bool is_short_loop(const Stmt *stmt) {
 typedef struct {
     Lowerer *l;
     Map mentions;
+    int loops; // around the one being shaped
 } Shaper;
 
 static bool find_long_loop(Stmt *stmt, void *found) {
@@ -182,6 +183,11 @@ static bool can_vectorise(const Shaper *s, const Stmt *loop) {
     return true;
 }
 
+static bool is_heavy(const Shaper *s, const Stmt *loop) {
+    const Expr *cost = estimate_cost(s->l->cx, loop->body, &s->mentions);
+    return cost->kind == EXPR_CONST && cost->real >= HEAVY_COST;
+}
+
 // A float reduction is bound by the latency of its one accumulator until it has one in each lane.
 static void add_fast_loop(Shaper *s, Block *out, Stmt *loop) {
     Context *cx = s->l->cx;
@@ -190,6 +196,11 @@ static void add_fast_loop(Shaper *s, Block *out, Stmt *loop) {
         !(ir_block_effects(loop->body) & EFFECT_LOOPS))
         LOOP_START(loop) = run_in_lanes(cx, out, copy_loop(cx, loop, &s->mentions));
     if (is_cuda(s->l)) LOOP_START(loop) = run_batched(cx, out, copy_loop(cx, loop, &s->mentions), loop);
+    unsigned effects = ir_block_effects(loop->body);
+    // The rows of a nest are too short to gain from it.
+    if (vectorises && !reduces && !s->loops && effects & EFFECT_READS && !(effects & EFFECT_LOOPS) &&
+        !is_heavy(s, loop))
+        LOOP_START(loop) = run_in_two_streams(cx, out, copy_loop(cx, loop, &s->mentions));
     if (vectorises && !reduces) loop->loop.pragma = "omp simd";
     PUSH(&cx->arena, *out, loop);
 }
@@ -208,9 +219,7 @@ static void version(Shaper *s, Block *out, Stmt *general) {
         add_fast_loop(s, out, general);
         return;
     }
-    const Expr *cost = estimate_cost(cx, general->body, &s->mentions);
-    if (can_vectorise(s, general) && !general->loop.reductions.count && cost->kind == EXPR_CONST &&
-        cost->real >= HEAVY_COST)
+    if (can_vectorise(s, general) && !general->loop.reductions.count && is_heavy(s, general))
         general->loop.pragma = "omp simd";
     // The first iterations run in the general version until every index has stopped being negative.
     bool splits = guards.lowest.count && !ir_escapes_by(general->body, STMT_BREAK);
@@ -271,7 +280,9 @@ static Block shape_block(Shaper *s, Block block) {
             version(s, &out, stmt);
             continue;
         }
+        s->loops += stmt->kind != STMT_IF;
         stmt->body = shape_block(s, stmt->body);
+        s->loops -= stmt->kind != STMT_IF;
         stmt->orelse = shape_block(s, stmt->orelse);
         PUSH(&s->l->cx->arena, out, stmt);
     }

@@ -79,6 +79,13 @@ NDT_INLINE int64_t ndt_whole_groups(int64_t start, int64_t stop, int64_t group) 
     return stop > start ? stop - (int64_t)(((uint64_t)stop - start) % group) : start;
 }
 
+//: ndt_stream_half
+// Half the range, in whole groups; or 0 where the halves would be too short for the hardware to see two streams.
+NDT_INLINE int64_t ndt_stream_half(int64_t start, int64_t stop, int64_t group) {
+    int64_t length = ndt_range_count_i64(start, stop, 1);
+    return length < 2048 ? 0 : length / (2 * group) * group;
+}
+
 //: ndt_tiles
 typedef struct {
     ndt_box space;
