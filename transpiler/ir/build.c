@@ -64,6 +64,10 @@ bool ir_is_int(const Expr *expr, BigInt value) {
     return is_int_constant(expr) && expr->integer == value;
 }
 
+bool ir_is_power_of_two(const Expr *expr) {
+    return is_int_constant(expr) && expr->integer > 0 && !(expr->integer & (expr->integer - 1));
+}
+
 Expr *ir_unary(Context *cx, Operator op, Expr *operand) {
     if (is_int_constant(operand))
         return ir_int(cx, operand->type,

@@ -220,6 +220,7 @@ Expr *ir_c_call(Context *cx, const char *name, const Type *type, unsigned effect
 Expr *ir_c_name(Context *cx, const char *name, const Type *type, unsigned effects);
 
 bool ir_is_int(const Expr *expr, BigInt value);
+bool ir_is_power_of_two(const Expr *expr);
 
 // These add a statement to `block` and return it.
 Stmt *ir_add(Context *cx, Block *block, StmtKind kind, Span span, Exprs exprs);

@@ -84,7 +84,7 @@ static Expr *lower_division(Lowerer *l, const Expr *expr, Expr *left, Expr *righ
     if (is_integer(type) && interval_of(ARG(expr, 0)).low >= 0 && interval_of(ARG(expr, 1)).low > 0)
         return ir_binary(cx, expr->op, left, right);
     // In two's complement a shift floors, as Python's division does.
-    if (is_integer(type) && right->kind == EXPR_CONST && right->integer > 0 && !(right->integer & (right->integer - 1)))
+    if (ir_is_power_of_two(right))
         return expr->op == OP_MOD
                    ? ir_binary(cx, OP_BIT_AND, left, ir_int(cx, type, right->integer - 1))
                    : ir_binary(cx, OP_SHR, left, ir_int(cx, T_I32, __builtin_ctzll((uint64_t)right->integer)));
