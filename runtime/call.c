@@ -6,9 +6,6 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-// Generated code relies on lengths being this far from overflow.
-#define LONGEST_AXIS ((int64_t)1 << 48)
-
 static ffi_type *view_fields[NDT_ARRAY_RANKS + 1][2 * NDT_ARRAY_RANKS + 2];
 static ffi_type view_types[NDT_ARRAY_RANKS + 1];
 
@@ -74,7 +71,7 @@ static ndt_status check_argument(const ndt_function *function, const ndt_param_i
     if (arg->read_only && param->flags & NDT_PARAM_WRITTEN) return REFUSE("is written to, but is read-only");
     bool empty = false;
     for (int axis = 0; axis < arg->rank; axis++) {
-        if (arg->shape[axis] < 0 || arg->shape[axis] > LONGEST_AXIS)
+        if (arg->shape[axis] < 0 || arg->shape[axis] > NDT_LONGEST_AXIS)
             return REFUSE("has an impossible length, %lld", (long long)arg->shape[axis]);
         empty |= arg->shape[axis] == 0;
     }

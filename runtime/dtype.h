@@ -43,6 +43,9 @@ void ndt_store_real(ndt_dtype dtype, void *place, double value);
 __int128 ndt_load_integer(ndt_dtype dtype, const void *place);
 void ndt_store_integer(ndt_dtype dtype, void *place, __int128 value);
 
+// Generated code relies on lengths being this far from overflow.
+#define NDT_LONGEST_AXIS ((int64_t)1 << 48)
+
 // Gives `view` row-major strides for its shape and returns its size in bytes, or -1 if that overflows.
 int64_t ndt_view_pack(ndt_view *view);
 int64_t ndt_view_count(const ndt_view *view);

@@ -1,7 +1,6 @@
 // What can be known about values without running them: the ranges of integers, and what a loop leaves unchanged.
 #include "lower/passes.h"
 
-#define LONGEST_AXIS ((BigInt)1 << 48)
 #define FAR ((BigInt)1 << 100)
 
 static BigInt smaller(BigInt a, BigInt b) {
@@ -73,7 +72,7 @@ static Interval intrinsic_interval(const Expr *expr) {
 
 static Interval field_interval(const Expr *expr) {
     const Expr *base = ARG(expr, 0);
-    if (base->type->kind == TYPE_ARRAY && same_text(expr->field.name, "shape")) return (Interval){0, LONGEST_AXIS};
+    if (base->type->kind == TYPE_ARRAY && same_text(expr->field.name, "shape")) return (Interval){0, NDT_LONGEST_AXIS};
     if (base->kind != EXPR_C_NAME || base->type != T_DIM3) return whole_range(expr->type);
     return (Interval){strstr(base->c.name, "Dim") != NULL,
                       is_one_of(base->c.name, "threadIdx blockDim") ? 1024 : type_highest(T_I32)};
