@@ -13,8 +13,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#define LARGEST_INPUT ((size_t)512 << 20)
-
 typedef struct {
     ndt_device target;
     const char *instances; // "" for all
@@ -30,6 +28,7 @@ typedef struct {
     Key base;            // all that is known before the file is parsed
     const char *cache;   // may be NULL
     const char *staging; // the build folder, once there is one
+    Toolchain toolchain; // for the recipe last looked up
     Built built;
 } Builder;
 
@@ -83,7 +82,7 @@ static void write_recipe(const Builder *b, const Recipe *recipe) {
 }
 
 static bool read_recipe(const Builder *b, bool for_one_call, Recipe *recipe) {
-    Bytes text = file_read(b->arena, recipe_path(b, requested_target(b), for_one_call, "deps"), LARGEST_INPUT);
+    Bytes text = file_read(b->arena, recipe_path(b, requested_target(b), for_one_call, "deps"), LARGEST_FILE);
     if (text.length < 3 || !is_one_of(text.data, "0 1")) return false;
     *recipe = (Recipe){*text.data == '1' ? NDT_CUDA : NDT_CPU, text.data + 2};
     if ((b->request->target_given && recipe->target != b->request->options.target) ||
@@ -95,13 +94,13 @@ static bool read_recipe(const Builder *b, bool for_one_call, Recipe *recipe) {
         long root = strtol(at, &name, 10);
         if (root < 0 || root >= b->roots.count || *name++ != ' ') return false;
         PUSH(b->arena, recipe->files,
-             {(int)root, name, file_read(b->arena, path_join(b->arena, b->roots.items[root], name), LARGEST_INPUT)});
+             {(int)root, name, file_read(b->arena, path_join(b->arena, b->roots.items[root], name), LARGEST_FILE)});
     }
     return true;
 }
 
-static Key entry_key(Builder *b, const Recipe *recipe, const Toolchain *toolchain) {
-    Key key = key_add_text(key_add_text(b->base, toolchain->identity), recipe->instances);
+static Key entry_key(Builder *b, const Recipe *recipe) {
+    Key key = key_add_text(key_add_text(b->base, b->toolchain.identity), recipe->instances);
     b->built.dependencies = (Strings){0};
     PUSH(b->arena, b->built.dependencies, b->request->path);
     EACH(file, recipe->files) {
@@ -119,8 +118,8 @@ static const char *entry_path(const Builder *b, const char *folder, Key key) {
 }
 
 static bool load_entry(Builder *b, const Recipe *recipe) {
-    Toolchain toolchain = toolchain_find(b->cx, recipe->target, b->request->arch);
-    Key key = entry_key(b, recipe, &toolchain);
+    b->toolchain = toolchain_find(b->cx, recipe->target, b->request->arch);
+    Key key = entry_key(b, recipe);
     if (!b->cache || !cache_load(b->arena, entry_path(b, b->cache, key), key, &b->built)) return false;
     if (b->request->log) b->request->log(arena_format(b->arena, "cache hit: %s", b->built.path));
     return true;
@@ -155,12 +154,11 @@ static void build_entry(void *data) {
     if (!load_entry(b, &recipe)) {
         lower_program(b->cx, program);
         Emitted emitted = emit_program(b->cx, program);
-        Toolchain toolchain = toolchain_find(b->cx, recipe.target, b->request->arch);
-        toolchain_require(b->cx, &toolchain);
+        toolchain_require(b->cx, &b->toolchain);
         make_staging(b);
-        Compiled compiled = compile_module(b->cx, b->request, &toolchain, program, &emitted, b->staging);
+        Compiled compiled = compile_module(b->cx, b->request, &b->toolchain, program, &emitted, b->staging);
         EACH(header, compiled.headers) PUSH(b->arena, recipe.files, header);
-        Key key = entry_key(b, &recipe, &toolchain);
+        Key key = entry_key(b, &recipe);
         const char *path = entry_path(b, b->built.temporary ? b->staging : b->cache, key);
         b->built =
             (Built){path, emitted.name, emitted.header, compiled.library, b->built.dependencies, b->built.temporary};

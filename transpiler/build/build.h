@@ -5,6 +5,8 @@
 #include "emit/emit.h"
 #include "eval/eval.h"
 
+#define LARGEST_FILE ((size_t)512 << 20) // of those that a build reads or writes, apart from kernel files
+
 // What a caller knows of an argument before it has chosen an instance.
 typedef struct {
     ndt_dtype dtype;

@@ -14,7 +14,6 @@
 #include <unistd.h>
 
 enum { HOUR = 3600, DAY = 24 * HOUR, LOCK_POLL_MS = 5, LOCK_PATIENCE_MS = 20000 };
-#define LARGEST_ENTRY ((size_t)512 << 20)
 
 typedef struct {
     uint64_t library_length, header_length, name_length;
@@ -58,7 +57,7 @@ static bool same_key(Key a, Key b) {
 }
 
 static bool read_entry(Arena *arena, const char *path, Trailer *trailer, Built *built) {
-    Bytes file = file_read(arena, path, LARGEST_ENTRY);
+    Bytes file = file_read(arena, path, LARGEST_FILE);
     if (file.length < sizeof *trailer) return false;
     size_t body = file.length - sizeof *trailer;
     memcpy(trailer, file.data + body, sizeof *trailer);

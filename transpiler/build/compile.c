@@ -11,8 +11,6 @@
 #include <time.h>
 #include <unistd.h>
 
-#define LARGEST_FILE ((size_t)512 << 20)
-
 typedef struct {
     Context *cx;
     Arena *arena;

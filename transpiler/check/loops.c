@@ -197,7 +197,7 @@ void check_while(Checker *c, const AstStmt *stmt) {
     c->out = outer;
     Expr *test = condition.test;
     if (body.count) {
-        ir_add(c->cx, &ir_if(c->cx, &body, span, ir_unary(c->cx, OP_NOT, test))->body, STMT_BREAK, span, NO_EXPRS);
+        ir_break_unless(c->cx, &body, span, test);
         test = ir_int(c->cx, T_BOOL, true);
     }
     c->flow = condition.if_true;

@@ -227,6 +227,10 @@ Stmt *ir_if(Context *cx, Block *block, Span span, Expr *condition) {
     return ir_add(cx, block, STMT_IF, span, EXPRS(cx, condition));
 }
 
+void ir_break_unless(Context *cx, Block *block, Span span, Expr *condition) {
+    ir_add(cx, &ir_if(cx, block, span, ir_unary(cx, OP_NOT, condition))->body, STMT_BREAK, span, NO_EXPRS);
+}
+
 Stmt *ir_for(Context *cx, Block *block, Span span, Var *counter, Expr *start, Expr *stop, Expr *step) {
     Stmt *stmt = ir_add(cx, block, STMT_FOR, span, EXPRS(cx, start, stop, step));
     stmt->loop.counter = counter;

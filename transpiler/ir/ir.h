@@ -226,6 +226,7 @@ bool ir_is_power_of_two(const Expr *expr);
 Stmt *ir_add(Context *cx, Block *block, StmtKind kind, Span span, Exprs exprs);
 Stmt *ir_assign(Context *cx, Block *block, Span span, Expr *place, Expr *value);
 Stmt *ir_if(Context *cx, Block *block, Span span, Expr *condition);
+void ir_break_unless(Context *cx, Block *block, Span span, Expr *condition);
 Stmt *ir_for(Context *cx, Block *block, Span span, Var *counter, Expr *start, Expr *stop, Expr *step);
 // `what` is a printf format for `values`.
 Stmt *ir_fail(Context *cx, Block *block, Span span, const char *what, Exprs values);
@@ -246,6 +247,16 @@ Block ir_rewrite(Context *cx, Block block, void (*rewrite)(Stmt *, Block *, void
 
 static inline Block ir_block_of(Stmt **stmt) {
     return (Block){stmt, 1, 0};
+}
+
+// Whether only the first operand is sure to be evaluated.
+static inline bool ir_is_conditional(const Expr *expr) {
+    return expr->kind == EXPR_SELECT || (expr->kind == EXPR_BINARY && is_logical(expr->op));
+}
+
+// Whether a pointer can reach the variable, so that a copy cannot stand in for it.
+static inline bool ir_lives_in_memory(const Var *var) {
+    return var->addressed || var->type->kind == TYPE_BUFFER;
 }
 
 // The variable that a place is, or is a field of; NULL for memory.

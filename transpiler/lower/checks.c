@@ -35,7 +35,7 @@ static void check_operation(Context *cx, Block *out, Span span, Expr *expr) {
 // Expressions have no effects, so the tests can compute their operands again.
 static void check_expr(Context *cx, Block *out, Span span, Expr *expr) {
     if (expr->span.source) span = expr->span;
-    bool conditional = expr->kind == EXPR_SELECT || (expr->kind == EXPR_BINARY && is_logical(expr->op));
+    bool conditional = ir_is_conditional(expr);
     EACH(arg, expr->args) {
         Block branch = {0};
         check_expr(cx, conditional && arg_index ? &branch : out, span, arg);
@@ -53,8 +53,7 @@ static void check_stmt(Stmt *stmt, Block *out, void *data) {
     EACH(expr, stmt->exprs)
         if (stmt->kind != STMT_ASSIGN || !expr_index) check_expr(cx, &checks, stmt->span, expr);
     if (stmt->kind == STMT_WHILE && checks.count) {
-        ir_add(cx, &ir_if(cx, &checks, stmt->span, ir_unary(cx, OP_NOT, stmt->exprs.items[0]))->body, STMT_BREAK,
-               stmt->span, NO_EXPRS);
+        ir_break_unless(cx, &checks, stmt->span, stmt->exprs.items[0]);
         ir_extend(cx, &checks, stmt->body);
         stmt->body = checks;
         stmt->exprs.items[0] = ir_int(cx, T_BOOL, true);

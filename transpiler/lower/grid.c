@@ -97,7 +97,7 @@ static bool judge_grouping(Stmt *stmt, void *data) {
     }
     EACH(expr, stmt->exprs) g->possible &= !(ir_expr_effects(expr) & EFFECT_WRITES);
     const Var *var = stmt->kind == STMT_ASSIGN ? ir_place_var(stmt->exprs.items[0]) : NULL;
-    g->possible &= !var || (!var->addressed && var->type->kind != TYPE_BUFFER);
+    g->possible &= !var || !ir_lives_in_memory(var);
     return true;
 }
 

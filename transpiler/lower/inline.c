@@ -28,9 +28,7 @@ static Block flag_jumps(const Flagging *f, Block block, bool in_loop) {
         if (!jumps(f, ir_block_of(&stmt))) continue;
         stmt->body = flag_jumps(f, stmt->body, in_loop || stmt->kind != STMT_IF);
         stmt->orelse = flag_jumps(f, stmt->orelse, in_loop);
-        if (in_loop && stmt->kind != STMT_IF)
-            ir_add(cx, &ir_if(cx, rest, stmt->span, ir_unary(cx, OP_NOT, ir_var(cx, f->flag)))->body, STMT_BREAK,
-                   stmt->span, NO_EXPRS);
+        if (in_loop && stmt->kind != STMT_IF) ir_break_unless(cx, rest, stmt->span, ir_var(cx, f->flag));
         if (!in_loop && stmt != LAST(block)) rest = &ir_if(cx, rest, stmt->span, ir_var(cx, f->flag))->body;
     }
     return out;
@@ -72,7 +70,7 @@ static Expr *inline_call(const Inliner *in, const Expr *call) {
 }
 
 static void inline_within(const Inliner *in, Expr *expr) {
-    bool conditional = expr->kind == EXPR_SELECT || (expr->kind == EXPR_BINARY && is_logical(expr->op));
+    bool conditional = ir_is_conditional(expr);
     EACH(arg, expr->args)
         if (!conditional || !arg_index) inline_within(in, arg);
     unsigned effects = expr->kind == EXPR_CALL ? expr->function->effects : 0;

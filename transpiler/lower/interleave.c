@@ -28,7 +28,7 @@ static Expr *batch_array(Batcher *b, Var *var) {
 static void batch_operations(Batcher *b, Expr *expr) {
     Context *cx = b->lanes->cx;
     Span span = b->lanes->loop->span;
-    bool conditional = expr->kind == EXPR_SELECT || (expr->kind == EXPR_BINARY && is_logical(expr->op));
+    bool conditional = ir_is_conditional(expr);
     EACH(arg, expr->args)
         if (!conditional || !arg_index) batch_operations(b, arg);
     bool is_root = expr->kind == EXPR_INTRINSIC && same_text(expr->intrinsic->name, "sqrt");
@@ -57,7 +57,7 @@ Expr *run_batched(Context *cx, Block *out, Stmt *copy, Stmt *original) {
     Map assignments = count_assignments(cx, copy->body), outliving = ir_assigned_vars(cx, original->body);
     EACH(entry, assignments.entries) {
         const Var *var = entry.key;
-        if (var->addressed || var->type->kind == TYPE_BUFFER) return LOOP_START(original);
+        if (ir_lives_in_memory(var)) return LOOP_START(original);
         if (map_get_at(&outliving, var) || count_of(&assignments, var) > 1)
             map_set_at(&cx->arena, &b.in_order, var, &b);
     }
@@ -88,7 +88,7 @@ bool run_interleaved(Context *cx, Block *out, Stmt *loop, int count) {
     Lanes lanes = start_lanes(cx, loop, count, "unroll");
     if (ir_escapes_by(loop->body, STMT_CONTINUE)) return false;
     EACH(entry, lanes.varying.entries)
-        if (((const Var *)entry.key)->addressed || ((const Var *)entry.key)->type->kind == TYPE_BUFFER) return false;
+        if (ir_lives_in_memory(entry.key)) return false;
     Batcher b = {&lanes, out};
     EACH(reduction, loop->loop.reductions) { // one variable serves all lanes
         map_set_at(&cx->arena, &lanes.varying, reduction.var, NULL);

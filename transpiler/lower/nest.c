@@ -9,18 +9,18 @@ enum { UNKNOWN_TRIPS = 64 };
 static bool join_inner(Context *cx, Nest *nest, Block *before) {
     Stmt *inner = nest->body.count ? LAST(nest->body) : NULL;
     if (!inner || inner->kind != STMT_FOR || !inner->loop.parallel || nest->axes.count == MOST_AXES) return false;
-    Map changing = count_assignments(cx, nest->body), none = {0};
+    Map changing = count_assignments(cx, nest->body);
     EACH(axis, nest->axes) map_set_at(&cx->arena, &changing, axis->loop.counter, axis);
     Block hoisted = {0}, sunk = {0};
     EACH(stmt, nest->body) {
         if (stmt == inner) break;
         Var *var =
             stmt->kind == STMT_ASSIGN && stmt->exprs.items[0]->kind == EXPR_VAR ? stmt->exprs.items[0]->var : NULL;
-        if (!var || var->addressed || var->type->kind == TYPE_BUFFER || count_of(&changing, var) != 1) return false;
+        if (!var || ir_lives_in_memory(var) || count_of(&changing, var) != 1) return false;
         const Expr *value = LAST(stmt->exprs);
         if (mentions_var(value, var) || ir_expr_effects(value) & (EFFECT_READS | EFFECT_LOOPS | EFFECTS_ORDERED))
             return false;
-        bool stays_out = is_invariant(value, &none) && is_invariant(value, &changing);
+        bool stays_out = is_invariant(value, &changing);
         if (stays_out) map_set_at(&cx->arena, &changing, var, NULL);
         if (stays_out)
             PUSH(&cx->arena, hoisted, stmt);

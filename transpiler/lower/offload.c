@@ -92,8 +92,8 @@ static void flush(Offloader *o, Block *out) {
         bool has_value = map_get_at(&o->on_host, var), is_set = map_get_at(&assigned, var);
         if (!is_set && !in_state(o, var)) continue;
         // What no other code mentions stays in the kernel's registers.
-        bool stays = is_set && !has_value && !map_get_at(&o->fields, var) && !var->addressed &&
-                     var->type->kind != TYPE_BUFFER && count_of(&o->mentions, var) == count_of(&here, var);
+        bool stays = is_set && !has_value && !map_get_at(&o->fields, var) && !ir_lives_in_memory(var) &&
+                     count_of(&o->mentions, var) == count_of(&here, var);
         Expr *home = stays ? ir_var(cx, ir_rename(cx, &replacements, var)) : field_of(o, var);
         map_set_at(&cx->arena, &replacements, var, home);
         if (has_value) ir_assign(cx, &body, span, home, ir_var(cx, var));
@@ -195,7 +195,7 @@ static void launch_nest(Offloader *o, Block *out, Stmt *loop) {
     EACH(entry, ir_mentioned_vars(cx, shape.body).entries) {
         Var *var = entry.value;
         if (map_get_at(&own, var) || !in_state(o, var)) continue;
-        if (var->addressed || var->type->kind == TYPE_BUFFER)
+        if (ir_lives_in_memory(var))
             map_set_at(&cx->arena, &in_place, var, field_of(o, var));
         else
             ir_assign(cx, &body, span, ir_var(cx, var), field_of(o, var));
@@ -298,8 +298,7 @@ static void steer_from_host(Offloader *o, Block *out, Stmt *stmt, bool is_last) 
     EACH(expr, stmt->exprs)
         stmt->exprs.items[expr_index] = host_value(o, stmt->kind == STMT_WHILE ? &body : out, stmt->span, expr);
     if (body.count) {
-        ir_add(cx, &ir_if(cx, &body, stmt->span, ir_unary(cx, OP_NOT, stmt->exprs.items[0]))->body, STMT_BREAK,
-               stmt->span, NO_EXPRS);
+        ir_break_unless(cx, &body, stmt->span, stmt->exprs.items[0]);
         stmt->exprs.items[0] = ir_int(cx, T_BOOL, true);
     }
     ir_extend(cx, &body, offload_block(o, stmt->body, is_last && stmt->kind == STMT_IF));
@@ -369,7 +368,7 @@ Place offload(Lowerer *l, Function *function, Place place) {
     if (function->effects & (EFFECT_PARALLEL | EFFECT_HOST)) {
         EACH(entry, o.mentions.entries) {
             const Var *var = entry.key;
-            if (var->addressed || var->type->kind == TYPE_BUFFER) add(&o, &o.on_device, var);
+            if (ir_lives_in_memory(var)) add(&o, &o.on_device, var);
         }
         move_to_device(&o, &body, (Block){0});
         ir_extend(cx, &body, offload_block(&o, function->body, true));

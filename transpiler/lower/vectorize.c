@@ -69,7 +69,7 @@ bool suits_lanes(Context *cx, Stmt *loop) {
     if (ir_block_effects(loop->body) & EFFECT_FAILS || ir_has(loop->body, STMT_CONTINUE)) return false;
     EACH(entry, judge.lanes.varying.entries) {
         const Var *var = entry.key;
-        judge.suits &= !var->addressed && var->type->kind != TYPE_BUFFER && !type_refers(var->type);
+        judge.suits &= !ir_lives_in_memory(var) && !type_refers(var->type);
     }
     ir_visit_exprs(loop->body, judge_call, &judge);
     judge_block(&judge, loop->body, false);
@@ -92,8 +92,7 @@ static void spread_divergent(Lanes *lanes, Block *out, Block *pending, Stmt *loo
     add_segment(lanes, out, pending, repeats);
     Block turn = {0};
     if (loop->kind == STMT_WHILE && !ir_is_int(loop->exprs.items[0], 1)) {
-        ir_add(cx, &ir_if(cx, &turn, span, ir_unary(cx, OP_NOT, loop->exprs.items[0]))->body, STMT_BREAK, span,
-               NO_EXPRS);
+        ir_break_unless(cx, &turn, span, loop->exprs.items[0]);
         loop->exprs.items[0] = ir_int(cx, T_BOOL, true);
     }
     ir_extend(cx, &turn, loop->body);

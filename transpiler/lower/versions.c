@@ -178,7 +178,7 @@ static bool can_vectorise(const Shaper *s, const Stmt *loop) {
         return false;
     EACH(entry, ir_assigned_vars(s->l->cx, loop->body).entries) {
         const Var *var = entry.key;
-        if (var->addressed || var->type->kind == TYPE_BUFFER) return false;
+        if (ir_lives_in_memory(var)) return false;
     }
     return true;
 }
@@ -192,11 +192,10 @@ static bool is_heavy(const Shaper *s, const Stmt *loop) {
 static void add_fast_loop(Shaper *s, Block *out, Stmt *loop) {
     Context *cx = s->l->cx;
     bool vectorises = can_vectorise(s, loop), reduces = loop->loop.reductions.count;
-    if (vectorises && reduces && !ir_escapes_by(loop->body, STMT_CONTINUE) &&
-        !(ir_block_effects(loop->body) & EFFECT_LOOPS))
+    unsigned effects = ir_block_effects(loop->body);
+    if (vectorises && reduces && !ir_escapes_by(loop->body, STMT_CONTINUE) && !(effects & EFFECT_LOOPS))
         LOOP_START(loop) = run_in_lanes(cx, out, copy_loop(cx, loop, &s->mentions));
     if (is_cuda(s->l)) LOOP_START(loop) = run_batched(cx, out, copy_loop(cx, loop, &s->mentions), loop);
-    unsigned effects = ir_block_effects(loop->body);
     // The rows of a nest are too short to gain from it.
     if (vectorises && !reduces && !s->loops && effects & EFFECT_READS && !(effects & EFFECT_LOOPS) &&
         !is_heavy(s, loop))
