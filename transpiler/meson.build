@@ -40,6 +40,7 @@ compiler_sources = files(
   'eval/library.c',
   'eval/math.c',
   'eval/methods.c',
+  'eval/record.c',
   'eval/scope.c',
   'eval/statement.c',
   'eval/value.c',

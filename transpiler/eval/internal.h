@@ -36,6 +36,9 @@ Flow run_block(Evaluator *ev, Scope *scope, AstBlock block, Value *result);
 void assign_target(Evaluator *ev, Scope *scope, const AstExpr *target, Value value);
 Value define_function(Evaluator *ev, Scope *scope, const AstDef *ast);
 
+// record.c
+void run_class(Evaluator *ev, Scope *scope, const AstDef *ast);
+
 // call.c
 Value call_with(Evaluator *ev, Span span, Value callee, Value argument);
 
