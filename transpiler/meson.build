@@ -21,6 +21,7 @@ compiler_sources = files(
   'base/diagnostics.c',
   'base/files.c',
   'base/numerals.c',
+  'syntax/advice.c',
   'syntax/ast.c',
   'syntax/decode.c',
   'syntax/expression.c',

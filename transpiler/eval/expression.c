@@ -167,7 +167,8 @@ Value eval_expr(Evaluator *ev, Scope *scope, const AstExpr *expr) {
         return value;
     }
     case AST_LAMBDA: return define_function(ev, scope, expr->def);
-    case AST_UNSUPPORTED: fail_at(ev->cx, expr->span, "%s is not supported", expr->text);
+    case AST_UNSUPPORTED:
+        fail_with_help(ev->cx, expr->span, unsupported_advice(expr->text), "%s is not supported", expr->text);
     default: fail_at(ev->cx, expr->span, "invalid syntax: this cannot stand here");
     }
 }

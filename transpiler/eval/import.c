@@ -78,12 +78,11 @@ static bool exists(Evaluator *ev, const Module *module) {
 }
 
 static Module *require_module(Evaluator *ev, Span span, Module *module) {
-    if (!exists(ev, module))
-        fail_with_help(
-            ev->cx, span,
-            "a kernel file can import ndt, ndt.cuda, math, typing and other kernel files; -I adds a directory",
-            "no module named '%s'", module->name);
-    return module;
+    if (exists(ev, module)) return module;
+    const char *help = unsupported_advice(module->name);
+    if (!help)
+        help = "a kernel file can import ndt, ndt.cuda, math, typing and other kernel files; -I adds a directory";
+    fail_with_help(ev->cx, span, help, "no module named '%s'", module->name);
 }
 
 static Module *submodule(Evaluator *ev, Span span, const Module *package, const char *name) {

@@ -44,7 +44,8 @@ void refuse_unknown_name(Evaluator *ev, const Scope *scope, const AstExpr *name,
     for (; scope; scope = scope->parent)
         EACH(entry, scope->names.entries) suggestion_offer(&suggestion, entry.key);
     for (const Builtin *builtin = BUILTINS; builtin->name; builtin++) suggestion_offer(&suggestion, builtin->name);
-    const char *help = suggestion_help(ev->cx, &suggestion);
+    const char *help = unsupported_advice(name->text);
+    if (!help) help = suggestion_help(ev->cx, &suggestion);
     for (int i = COUNT_OF(modules) - 1; i >= 0; i--) {
         if (map_get(&library_module(ev, modules[i])->globals->names, name->text))
             help = arena_format(ev->arena, "add 'from %s import %s'", modules[i], name->text);

@@ -165,7 +165,8 @@ static Flow run_statement(Evaluator *ev, Scope *scope, const AstStmt *stmt, Valu
     case AST_IMPORT: run_import(ev, scope, stmt); break;
     case AST_ALIAS: run_alias(ev, scope, stmt->def); break;
     case AST_UNSUPPORTED_STATEMENT:
-        fail_at(ev->cx, stmt->span, "the '%s' statement is not supported", stmt->unsupported);
+        fail_with_help(ev->cx, stmt->span, unsupported_advice(stmt->unsupported), "the '%s' statement is not supported",
+                       stmt->unsupported);
     }
     return FLOW_NEXT;
 }

@@ -147,4 +147,7 @@ void ast_visit_expressions(AstBlock block, void (*visit)(const AstExpr *, void *
 // The AST_NAME nodes that these statements bind by assignment, `for` or `:=`, repeats included.
 AstExprs ast_bound_names(Arena *arena, AstBlock block);
 
+// What to write instead of `what`, or NULL. It is the text of an unsupported node, or the name of a module or builtin.
+const char *unsupported_advice(const char *what);
+
 #endif

@@ -219,8 +219,9 @@ AstExpr *convert_number(Parser *p, Span span) {
     } else {
         for (const char *c = clean; *c && valid; c++) {
             valid = digit_value(*c) < base;
-            if (expr->integer >> 122) return unsupported_number(p, span, "an integer beyond 122 bits");
-            expr->integer = expr->integer * base + digit_value(*c);
+            if (valid && expr->integer > (((BigInt)1 << 126) - 1 - digit_value(*c)) / base)
+                return unsupported_number(p, span, "an integer of 2**126 or more");
+            if (valid) expr->integer = expr->integer * base + digit_value(*c);
         }
         if (valid && base == 10 && clean[0] == '0' && expr->integer)
             fail_at(p->cx, span, "leading zeros are not allowed in a decimal integer; octal is written 0o17");
