@@ -17,15 +17,39 @@ static void describe_views(void) {
     }
 }
 
-static ffi_type *passed_as(const ndt_param_info *param) {
-    if (param->kind == NDT_PARAM_ARRAY) return &view_types[param->rank];
-    if (param->kind != NDT_PARAM_SCALAR) return &ffi_type_pointer;
-    if (param->dtype == NDT_F32) return &ffi_type_float;
-    if (param->dtype == NDT_F64) return &ffi_type_double;
+static ffi_type *number_type(unsigned dtype) {
+    if (dtype == NDT_F32) return &ffi_type_float;
+    if (dtype == NDT_F64) return &ffi_type_double;
     static ffi_type *const integers[][4] = {{&ffi_type_uint8, &ffi_type_uint16, &ffi_type_uint32, &ffi_type_uint64},
                                             {&ffi_type_sint8, &ffi_type_sint16, &ffi_type_sint32, &ffi_type_sint64}};
-    const ndt_dtype_info *dtype = &ndt_dtypes[param->dtype];
-    return integers[dtype->kind == 'i'][__builtin_ctz((unsigned)dtype->size)];
+    return integers[ndt_dtypes[dtype].kind == 'i'][__builtin_ctz((unsigned)ndt_dtypes[dtype].size)];
+}
+
+// The bytes that struct_type needs.
+static size_t struct_room(const ndt_layout *layout) {
+    size_t room = layout->field_count ? sizeof(ffi_type) + ((size_t)layout->field_count + 1) * sizeof(ffi_type *) : 0;
+    for (int i = 0; i < layout->field_count; i++) room += struct_room(&layout->fields[i]);
+    return room;
+}
+
+// `room` is zeroed memory, and moves past what is used.
+static ffi_type *struct_type(const ndt_layout *layout, void **room) {
+    if (!layout->field_count) return number_type(layout->dtype);
+    ffi_type *type = *room;
+    *type = (ffi_type){.type = FFI_TYPE_STRUCT, .elements = (ffi_type **)(type + 1)};
+    *room = (void *)(type->elements + layout->field_count + 1);
+    for (int i = 0; i < layout->field_count; i++) type->elements[i] = struct_type(&layout->fields[i], room);
+    return type;
+}
+
+static ffi_type *passed_as(const ndt_module_info *module, const ndt_param_info *param, void **room) {
+    if (param->kind == NDT_PARAM_ARRAY) return &view_types[param->rank];
+    if (param->kind != NDT_PARAM_SCALAR) return &ffi_type_pointer;
+    return param->dtype == NDT_STRUCT ? struct_type(&module->layouts[param->layout], room) : number_type(param->dtype);
+}
+
+static bool is_dtype(unsigned dtype) {
+    return dtype < NDT_DTYPE_COUNT || dtype == NDT_STRUCT;
 }
 
 ndt_status ndt_function_prepare(ndt_function *function, const ndt_module_info *module, const ndt_function_info *info) {
@@ -33,13 +57,19 @@ ndt_status ndt_function_prepare(ndt_function *function, const ndt_module_info *m
     pthread_once(&once, describe_views);
     int listed = info->param_count + info->result_count, count = listed + (module->device == NDT_CUDA);
     bool sound = info->param_count >= 0 && info->result_count >= 0 && listed <= NDT_MOST_PARAMS;
-    for (int i = 0; sound && i < listed; i++)
-        sound = info->params[i].dtype < NDT_DTYPE_COUNT && info->params[i].rank <= NDT_ARRAY_RANKS;
+    size_t bytes = ((size_t)count + 1) * sizeof(ffi_type *);
+    for (int i = 0; sound && i < listed; i++) {
+        const ndt_param_info *param = &info->params[i];
+        sound =
+            is_dtype(param->dtype) && param->rank <= NDT_ARRAY_RANKS && (param->dtype != NDT_STRUCT || module->layouts);
+        if (sound && param->dtype == NDT_STRUCT) bytes += struct_room(&module->layouts[param->layout]);
+    }
     if (!sound) return NDT_FAIL(NDT_ERROR_MODULE, "the descriptor of '%s' is damaged", info->name);
-    *function = (ndt_function){module, info, .types = calloc((size_t)count + 1, sizeof(ffi_type *))};
+    *function = (ndt_function){module, info, .types = (ffi_type **)calloc(1, bytes)};
     if (!function->types) return NDT_FAIL(NDT_ERROR_MEMORY, "out of memory");
+    void *room = (void *)(function->types + count + 1);
     for (int i = 0; i < count; i++)
-        function->types[i] = i < info->param_count ? passed_as(&info->params[i]) : &ffi_type_pointer;
+        function->types[i] = i < info->param_count ? passed_as(module, &info->params[i], &room) : &ffi_type_pointer;
     if (ffi_prep_cif(&function->interface, FFI_DEFAULT_ABI, (unsigned)count, &ffi_type_sint, function->types) != FFI_OK)
         return NDT_FAIL(NDT_ERROR_MODULE, "libffi cannot call '%s'", info->name);
     return NDT_OK;
@@ -53,16 +83,26 @@ static bool is_packed(const ndt_view *view) {
     return bytes >= 0;
 }
 
+static uint32_t alignment_of(const ndt_layout *layout) {
+    uint32_t alignment = layout->field_count ? 1 : layout->size;
+    for (int i = 0; i < layout->field_count; i++) {
+        uint32_t part = alignment_of(&layout->fields[i]);
+        if (part > alignment) alignment = part;
+    }
+    return alignment;
+}
+
 static ndt_status check_argument(const ndt_function *function, const ndt_param_info *param, const ndt_view *arg) {
 #define REFUSE(format, ...)                                                                                            \
     NDT_FAIL(NDT_ERROR_ARGUMENT, "%s: '%s' " format, function->info->name, param->name, ##__VA_ARGS__)
     static const char *const places[] = {"CPU", "GPU"};
     if (param->kind == NDT_PARAM_ADDRESS || param->kind == NDT_PARAM_STRING) return NDT_OK;
-    if ((unsigned)arg->dtype >= NDT_DTYPE_COUNT || (unsigned)arg->rank > NDT_MAX_RANK ||
-        (unsigned)arg->device > NDT_CUDA)
+    if (!is_dtype(arg->dtype) || (unsigned)arg->rank > NDT_MAX_RANK || (unsigned)arg->device > NDT_CUDA)
         return REFUSE("is not a valid view");
+    ndt_layout element = ndt_element_layout(function->module, param);
     if (arg->dtype != param->dtype)
-        return REFUSE("must be %s, not %s", ndt_dtypes[param->dtype].name, ndt_dtypes[arg->dtype].name);
+        return REFUSE("must be %s, not %s", element.name,
+                      arg->dtype == NDT_STRUCT ? "a struct" : ndt_dtypes[arg->dtype].name);
     if (param->kind != NDT_PARAM_POINTER && arg->rank != param->rank)
         return REFUSE("must have rank %d, not %d", param->rank, arg->rank);
     ndt_device device =
@@ -77,8 +117,7 @@ static ndt_status check_argument(const ndt_function *function, const ndt_param_i
     }
     if (param->kind == NDT_PARAM_POINTER && !is_packed(arg)) return REFUSE("is a pointer, so it must be contiguous");
     if (param->kind != NDT_PARAM_POINTER && !arg->data && !empty) return REFUSE("has no data");
-    if ((uintptr_t)arg->data & (uintptr_t)(ndt_dtypes[arg->dtype].size - 1))
-        return REFUSE("is not aligned for %s", ndt_dtypes[arg->dtype].name);
+    if ((uintptr_t)arg->data & (alignment_of(&element) - 1)) return REFUSE("is not aligned for %s", element.name);
     return NDT_OK;
 #undef REFUSE
 }

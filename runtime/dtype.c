@@ -68,6 +68,11 @@ void ndt_store_integer(ndt_dtype dtype, void *place, __int128 value) {
     memcpy(place, &value, (size_t)ndt_dtypes[dtype].size);
 }
 
+ndt_layout ndt_element_layout(const ndt_module_info *module, const ndt_param_info *param) {
+    if (param->dtype == NDT_STRUCT) return module->layouts[param->layout];
+    return (ndt_layout){ndt_dtypes[param->dtype].name, param->dtype, .size = (uint32_t)ndt_dtypes[param->dtype].size};
+}
+
 int64_t ndt_view_pack(ndt_view *view) {
     int64_t count = 1, bytes = 0;
     for (int axis = view->rank - 1; axis >= 0; axis--) {
@@ -75,7 +80,7 @@ int64_t ndt_view_pack(ndt_view *view) {
         if (view->shape[axis] < 0 || __builtin_mul_overflow(count, view->shape[axis] ? view->shape[axis] : 1, &count))
             return -1;
     }
-    if (__builtin_mul_overflow(count, ndt_dtypes[view->dtype].size, &bytes)) return -1;
+    if (__builtin_mul_overflow(count, view->dtype == NDT_STRUCT ? 1 : ndt_dtypes[view->dtype].size, &bytes)) return -1;
     return ndt_view_count(view) ? bytes : 0;
 }
 

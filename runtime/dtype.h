@@ -43,10 +43,14 @@ void ndt_store_real(ndt_dtype dtype, void *place, double value);
 __int128 ndt_load_integer(ndt_dtype dtype, const void *place);
 void ndt_store_integer(ndt_dtype dtype, void *place, __int128 value);
 
+// The layout of a parameter's struct, or one with no fields for its number.
+ndt_layout ndt_element_layout(const ndt_module_info *module, const ndt_param_info *param);
+
 // Generated code relies on lengths being this far from overflow.
 #define NDT_LONGEST_AXIS ((int64_t)1 << 48)
 
-// Gives `view` row-major strides for its shape and returns its size in bytes, or -1 if that overflows.
+// Gives `view` row-major strides for its shape and returns its size in bytes, or -1 if that overflows. A struct
+// counts as one byte.
 int64_t ndt_view_pack(ndt_view *view);
 int64_t ndt_view_count(const ndt_view *view);
 

@@ -6,13 +6,14 @@
 
 #include <dlfcn.h>
 #include <limits.h>
+#include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 struct ndt_module {
     void *library;
-    const ndt_module_info *info;
+    ndt_module_info info; // a copy, since an older module's is shorter
     ndt_function *functions;
 };
 
@@ -24,8 +25,8 @@ static bool cpu_offers(const char *name, size_t length) {
 
 static ndt_status check_fit(const char *path, const ndt_module_info *info) {
     if (!info) return NDT_FAIL(NDT_ERROR_MODULE, "%s is not an ndt module: it has no descriptor", path);
-    if (info->abi_version != NDT_ABI_VERSION)
-        return NDT_FAIL(NDT_ERROR_MODULE, "%s has ABI version %u, and this runtime reads version %d", path,
+    if (info->abi_version < 1 || info->abi_version > NDT_ABI_VERSION)
+        return NDT_FAIL(NDT_ERROR_MODULE, "%s has ABI version %u, and this runtime reads versions 1 to %d", path,
                         info->abi_version, NDT_ABI_VERSION);
     for (const char *name = info->cpu_features; *name; name += strspn(name, " ")) {
         size_t length = strcspn(name, " ");
@@ -55,9 +56,9 @@ static ndt_status load(const char *path, ndt_module *module) {
     if (status) return status;
     module->functions = calloc((size_t)info->function_count + 1, sizeof *module->functions);
     if (!module->functions) return NDT_FAIL(NDT_ERROR_MEMORY, "out of memory");
-    module->info = info;
+    memcpy(&module->info, info, info->abi_version == 1 ? offsetof(ndt_module_info, layouts) : sizeof *info);
     for (int i = 0; i < info->function_count && !status; i++)
-        status = ndt_function_prepare(&module->functions[i], info, &info->functions[i]);
+        status = ndt_function_prepare(&module->functions[i], &module->info, &info->functions[i]);
     return status;
 }
 
@@ -81,7 +82,7 @@ static void keep_openmp_loaded(void *library) {
 
 void ndt_module_close(ndt_module *module) {
     if (!module) return;
-    for (int i = 0; module->info && i < module->info->function_count; i++) free(module->functions[i].types);
+    for (int i = 0; i < module->info.function_count; i++) free(module->functions[i].types);
     free(module->functions);
     if (module->library) {
         keep_openmp_loaded(module->library);
@@ -91,12 +92,12 @@ void ndt_module_close(ndt_module *module) {
 }
 
 const ndt_module_info *ndt_module_describe(const ndt_module *module) {
-    return module->info;
+    return &module->info;
 }
 
 ndt_status ndt_module_find(const ndt_module *module, const char *name, const ndt_function **function) {
     const char *relative = NULL;
-    for (int i = 0; i < module->info->function_count; i++) {
+    for (int i = 0; i < module->info.function_count; i++) {
         *function = &module->functions[i];
         if (!strcmp((*function)->info->name, name)) return NDT_OK;
         if (!relative && !strcmp((*function)->info->family, name)) relative = (*function)->info->name;
@@ -104,11 +105,11 @@ ndt_status ndt_module_find(const ndt_module *module, const char *name, const ndt
     *function = NULL;
     if (relative)
         return NDT_FAIL(NDT_ERROR_ARGUMENT, "'%s' is generic: name an instance, such as '%s'", name, relative);
-    return NDT_FAIL(NDT_ERROR_ARGUMENT, "module '%s' exports no function '%s'", module->info->name, name);
+    return NDT_FAIL(NDT_ERROR_ARGUMENT, "module '%s' exports no function '%s'", module->info.name, name);
 }
 
 ndt_status ndt_module_synchronize(const ndt_module *module, void *stream) {
-    if (module->info->synchronize && module->info->synchronize(stream))
-        return NDT_FAIL(NDT_ERROR_KERNEL, "%s", module->info->error());
+    if (module->info.synchronize && module->info.synchronize(stream))
+        return NDT_FAIL(NDT_ERROR_KERNEL, "%s", module->info.error());
     return NDT_OK;
 }

@@ -40,6 +40,7 @@ typedef enum {
 NDT_API const char *ndt_error_message(void);
 
 // Memory that the caller owns. A scalar is a view of rank 0 on the CPU, and a string one whose data is the text.
+// Structs, and arrays of them, have the dtype NDT_STRUCT: that their layout is the parameter's is taken on trust.
 typedef struct {
     void *data;
     ndt_dtype dtype;

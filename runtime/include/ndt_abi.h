@@ -4,7 +4,8 @@
 
 #include <stdint.h>
 
-#define NDT_ABI_VERSION 1
+// Version 2 added NDT_STRUCT, `layout` and `layouts`, and moved nothing.
+#define NDT_ABI_VERSION 2
 
 typedef enum {
     NDT_BOOL,
@@ -19,7 +20,8 @@ typedef enum {
     NDT_F16,
     NDT_BF16,
     NDT_F32,
-    NDT_F64
+    NDT_F64,
+    NDT_STRUCT = 255 // laid out as the parameter's ndt_layout says
 } ndt_dtype;
 
 typedef enum { NDT_CPU, NDT_CUDA } ndt_device;
@@ -37,9 +39,18 @@ enum {
     NDT_PARAM_ON_HOST = 2  // host code in a CUDA module reads or writes through it
 };
 
+// A struct or tuple as C lays it out, or one of its fields.
+typedef struct ndt_layout {
+    const char *name;
+    uint32_t dtype, offset, size; // the offset is in bytes from the start of the struct around it
+    int32_t field_count;
+    const struct ndt_layout *fields;
+} ndt_layout;
+
 typedef struct {
     const char *name;
     uint8_t kind, dtype, rank, flags;
+    uint32_t layout;      // for NDT_STRUCT, its row in the module's `layouts`
     const char *fallback; // the default value as a Python literal, or NULL
 } ndt_param_info;
 
@@ -64,6 +75,7 @@ typedef struct {
     const ndt_function_info *functions;
     const char *(*error)(void);
     int (*synchronize)(void *stream); // NULL on the CPU
+    const ndt_layout *layouts;
 } ndt_module_info;
 
 #endif

@@ -89,6 +89,23 @@ static Expr *bind_call(Checker *c, Span span, Callee callee, Operands args, Stri
     return ir_call(c->cx, function, converted);
 }
 
+static Operand make_struct(Checker *c, Span span, const Type *record, Operands fields) {
+    return expr_operand(convert(c, group_operand(c, OPERAND_TUPLE, fields, span), record), span);
+}
+
+// `replace(args[0], ...)`, or `args[0]._replace(...)`.
+static Operand replace_fields(Checker *c, Span span, Operands args, Strings keywords) {
+    const Type *record = args.count ? record_type(args.items[0]) : NULL;
+    if (!record) fail_at(c->cx, span, "replace() takes a struct first");
+    Operands fields;
+    operand_members(c, args.items[0], &fields);
+    for (int i = 1; i < args.count; i++) {
+        if (!keywords.items[i]) fail_at(c->cx, args.items[i].span, "name the field to replace, as in x=1");
+        fields.items[field_position(c->cx, args.items[i].span, record, keywords.items[i])] = args.items[i];
+    }
+    return make_struct(c, span, record, fields);
+}
+
 static Operand call_function(Checker *c, const AstExpr *expr, Callee callee) {
     Strings keywords = {0};
     Span span = expr->span;
@@ -96,7 +113,7 @@ static Operand call_function(Checker *c, const AstExpr *expr, Callee callee) {
     if (callee.def->c_name) return call_stub(c, span, callee.def, callee.type_args, args, keywords);
     if (callee.def->record) {
         Operands fields = {arrange_arguments(c, span, callee.def, args, keywords), callee.def->defaults.count, 0};
-        return expr_operand(convert(c, group_operand(c, OPERAND_TUPLE, fields, span), callee.def->record), span);
+        return make_struct(c, span, callee.def->record, fields);
     }
     bool weak = false;
     Expr *call = bind_call(c, span, callee, args, keywords, &weak);
@@ -140,22 +157,6 @@ static Operand check_launch(Checker *c, const AstExpr *expr, const AstExpr *conf
     return constant_operand(value_none(), expr->span);
 }
 
-static Operand check_ref(Checker *c, const AstExpr *expr) {
-    const AstExpr *target = expr->args.count == 2 ? expr->args.items[1] : NULL;
-    if (target && target->kind == AST_SUBSCRIPT) {
-        Operand place = check_expr(c, target, NULL);
-        if (place.kind == OPERAND_EXPR &&
-            (place.expr->kind == EXPR_AT || (place.expr->kind == EXPR_ELEMENT && is_number(place.expr->type))))
-            return expr_operand(ir_address(c->cx, place.expr), expr->span);
-    } else if (target && target->kind == AST_NAME && find_local(c, target->text)) {
-        Operand place = check_expr(c, target, NULL);
-        if (place.kind == OPERAND_EXPR && (is_number(place.expr->type) || place.expr->type->kind == TYPE_POINTER))
-            return expr_operand(ir_address(c->cx, place.expr), expr->span);
-    }
-    fail_at(c->cx, expr->span,
-            "ref() takes one element, or one variable that is not const, holding a number or a pointer");
-}
-
 // `want` is T_VOID where the result is dropped.
 static Operand call_unknown(Checker *c, const AstExpr *expr, const AstExpr *name, const Type *want) {
     foreign_name(c, name, want);
@@ -186,12 +187,24 @@ static Operand call_provided(Checker *c, const AstExpr *expr, Value callee) {
             fail_at(c->cx, expr->span, "a kernel cannot change a compile-time %s", value_kind_name(ITEM(callee, 1)));
         return constant_operand(value_call(c->ev, expr->span, callee, values, keywords), expr->span);
     }
+    if (same_text(name, "replace")) return replace_fields(c, expr->span, args, keywords);
     EACH(keyword, keywords)
         if (keyword && !same_text(name, "print"))
             fail_at(c->cx, args.items[keyword_index].span, "%s() takes no keyword arguments in a kernel", name);
     if (type) return call_conversion(c, expr->span, type, args);
     return callee.kind == VALUE_INTRINSIC ? call_intrinsic(c, expr->span, callee, args)
                                           : call_builtin(c, expr->span, callee, args);
+}
+
+// A method of a run-time value is the builtin of that name, with the value as its first argument.
+static Operand call_method(Checker *c, const AstExpr *expr, const Builtin *method) {
+    AstExpr call = *expr;
+    call.args = (AstExprs){0};
+    EACH(arg, expr->args) {
+        PUSH(c->arena, call.args, arg);
+        if (!arg_index) PUSH(c->arena, call.args, arg->args.items[0]);
+    }
+    return call_provided(c, &call, (Value){VALUE_BUILTIN, .builtin = method});
 }
 
 Operand check_call(Checker *c, const AstExpr *expr, const Type *want) {
@@ -203,6 +216,8 @@ Operand check_call(Checker *c, const AstExpr *expr, const Type *want) {
     if (head->kind == AST_NAME && !scope_find(c->scope, head->text).kind &&
         !(c->def->owner && find_spec(c->ev, c->def, head->text)))
         return call_unknown(c, expr, head, want);
+    if (head->kind == AST_ATTRIBUTE && same_text(head->text, "_replace"))
+        return call_method(c, expr, &NAMED_TUPLE_REPLACE);
     Operand callee = check_expr(c, head, NULL);
     if (!is_constant(callee)) fail_at(c->cx, head->span, "%s cannot be called", operand_description(callee));
     Value value = callee.value;
@@ -212,6 +227,12 @@ Operand check_call(Checker *c, const AstExpr *expr, const Type *want) {
     if (value_is_builtin(value, "ref")) return check_ref(c, expr);
     if (value_is_builtin(value, "printf") || value_is_builtin(value, "fprintf"))
         return call_printf(c, expr, value_is_builtin(value, "fprintf"));
+    if (value.kind == VALUE_TYPE && value.type->kind == TYPE_TUPLE) { // a struct, by way of a type parameter
+        AstExprs written = {expr->args.items + 1, expr->args.count - 1, 0};
+        EACH(arg, written)
+            if (arg->kind == AST_KEYWORD) fail_at(c->cx, arg->span, "a type parameter takes its fields by position");
+        return make_struct(c, expr->span, value.type, check_exprs(c, written, NULL));
+    }
     if (value.kind == VALUE_BUILTIN || value.kind == VALUE_BOUND || value.kind == VALUE_INTRINSIC ||
         value.kind == VALUE_TYPE)
         return call_provided(c, expr, value);

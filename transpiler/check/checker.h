@@ -12,7 +12,7 @@
 typedef struct Operand Operand;
 typedef VEC(Operand) Operands;
 
-typedef enum { OPERAND_CONSTANT, OPERAND_EXPR, OPERAND_TUPLE, OPERAND_LIST } OperandKind;
+typedef enum { OPERAND_CONSTANT, OPERAND_EXPR, OPERAND_TUPLE, OPERAND_LIST, OPERAND_SLICE } OperandKind;
 
 struct Operand {
     OperandKind kind;
@@ -33,6 +33,8 @@ typedef struct {
     bool hardened; // only float literals reach it, so it is f64
     bool poisoned; // its assignment had an error, which uses should not repeat
     bool is_const;
+    bool is_copy;      // of a struct that Python would have shared
+    Span unread_store; // to one of its fields
     const Type *declared;
     const Type *type;     // as inferred so far
     const Type *assigned; // the mix of what this pass has assigned
@@ -109,6 +111,10 @@ bool all_constant(Operands operands);
 Operand group_operand(Checker *c, OperandKind kind, Operands items, Span span);
 // Whether the operand is a tuple or list of any sort; if so, its items.
 bool operand_items(Checker *c, Operand operand, Operands *items);
+// The same, but a dataclass gives its fields too.
+bool operand_members(Checker *c, Operand operand, Operands *items);
+// The NamedTuple or dataclass that the operand is one of, or NULL.
+const Type *record_type(Operand operand);
 // Float literals are T_WEAK. NULL for what exists only at compile time.
 const Type *operand_type(Checker *c, Operand operand);
 const char *operand_description(Operand operand);
@@ -117,6 +123,9 @@ const Type *harden(Context *cx, const Type *type);
 Expr *convert(Checker *c, Operand operand, const Type *type);
 Expr *materialize(Checker *c, Operand operand);
 Expr *convert_index(Checker *c, Operand operand, const char *what);
+// The same, but a value beyond i64 is cut off where it would have wrapped.
+Expr *convert_bound(Checker *c, Operand operand, const char *what);
+Expr *convert_subscript(Checker *c, Operand operand);
 Expr *operand_truth(Checker *c, Operand operand);
 // Keeps the operand's present value safe from the statements that an expression can emit.
 Operand pin(Checker *c, Operand operand);
@@ -136,8 +145,6 @@ Condition check_condition(Checker *c, const AstExpr *expr);
 Operand check_apart(Checker *c, const AstExpr *expr, const Type *want, Block *block);
 // The constant that a name or dotted name stands for, or VALUE_MISSING.
 Value peek_constant(Checker *c, const AstExpr *expr);
-Annotation check_annotation(Evaluator *ev, Scope *scope, const AstExpr *expr, bool c_numbers);
-Value annotation_value(Evaluator *ev, Scope *scope, const AstExpr *expr);
 
 // numbers.c
 // The type in which these numbers are computed together.
@@ -155,8 +162,25 @@ const Type *choice_type(Checker *c, Span span, Operand a, Operand b);
 Operand check_attribute(Checker *c, const AstExpr *expr);
 Operand check_subscript(Checker *c, const AstExpr *expr);
 Operand apply_subscript(Checker *c, Span span, Operand object, Operand index);
-// An element or a dim3's field, to store to.
+
+// views.c
+Operand array_attribute(Checker *c, Span span, Operand array, const char *name);
+Expr *index_array(Checker *c, Span span, Operand array, Operands indices);
+// Where an index that may count from the end points, which --check makes sure of.
+Expr *find_position(Checker *c, Span span, Operand index, Expr *length);
+
+// places.c
+// The name that an attribute or subscript starts from, or NULL.
+const AstExpr *root_name(const AstExpr *expr);
+// An element or a field, to store to.
 __attribute__((returns_nonnull)) Expr *check_place(Checker *c, const AstExpr *expr);
+// Keeps the place the same one, whatever the statements after this do.
+Expr *pin_place(Checker *c, Expr *place);
+void store_to(Checker *c, Span span, Expr *place, Operand value);
+Operand check_ref(Checker *c, const AstExpr *call);
+// Whether Python would have a second name for this dataclass, where a kernel has a copy.
+bool is_aliased(Checker *c, Operand value);
+void refuse_lost_store(Checker *c, Local *local);
 
 // locals.c
 Flow flow_copy(const Checker *c, Flow flow);
@@ -182,6 +206,8 @@ void check_assignment(Checker *c, const AstExpr *target, Operand value);
 void check_for(Checker *c, const AstStmt *stmt);
 void check_while(Checker *c, const AstStmt *stmt);
 void check_jump(Checker *c, const AstStmt *stmt);
+// Refuses, or fails at run time on, a step of zero.
+void require_step(Checker *c, Span span, const char *of, Expr *step);
 
 // call.c
 Operand check_call(Checker *c, const AstExpr *expr, const Type *want);

@@ -1,15 +1,5 @@
 // Checks expressions. What must run in order, or only on one side of a choice, is emitted as statements first.
 #include "check/checker.h"
-#include "syntax/syntax.h"
-
-Value annotation_value(Evaluator *ev, Scope *scope, const AstExpr *expr) {
-    if (expr->kind == AST_STRING) expr = syntax_parse_string(ev->cx, "the annotation", expr->text, expr->span);
-    return eval_expr(ev, scope, expr);
-}
-
-Annotation check_annotation(Evaluator *ev, Scope *scope, const AstExpr *expr, bool c_numbers) {
-    return annotation_from_value(ev, expr->span, annotation_value(ev, scope, expr), c_numbers);
-}
 
 Value peek_constant(Checker *c, const AstExpr *expr) {
     if (expr->kind == AST_NAME) {
@@ -187,6 +177,12 @@ static Operand check_binary(Checker *c, const AstExpr *expr, const Type *want) {
     return apply_binary(c, expr->span, expr->op, sides.items[0], sides.items[1]);
 }
 
+static Operand check_slice(Checker *c, const AstExpr *expr) {
+    AstExpr none = {AST_NONE, .span = expr->span}, *parts[3];
+    EACH(part, expr->args) parts[part_index] = part ? part : &none;
+    return group_operand(c, OPERAND_SLICE, check_exprs(c, (AstExprs){parts, 3, 3}, NULL), expr->span);
+}
+
 Operand check_expr(Checker *c, const AstExpr *expr, const Type *want) {
     Span span = expr->span;
     guard_stack(c->cx, span);
@@ -203,11 +199,7 @@ Operand check_expr(Checker *c, const AstExpr *expr, const Type *want) {
     case AST_CALL: return check_call(c, expr, want);
     case AST_ATTRIBUTE: return check_attribute(c, expr);
     case AST_SUBSCRIPT: return check_subscript(c, expr);
-    case AST_SLICE:
-        EACH(part, expr->args)
-            if (part && !is_constant(check_expr(c, part, NULL)))
-                fail_at(c->cx, span, "a slice with run-time bounds is not supported");
-        break;
+    case AST_SLICE: return check_slice(c, expr);
     case AST_WALRUS:
         check_assignment(c, expr->args.items[0], check_expr(c, expr->args.items[1], want));
         return check_name(c, expr->args.items[0], want);

@@ -52,7 +52,7 @@ static Value known_function(Checker *c, const char *name) {
     if (!known.intrinsic && name[length - 1] == 'f')
         known = (Value){VALUE_INTRINSIC, T_F32, .intrinsic = intrinsic_find(arena_string(c->arena, name, length - 1))};
     // gamma is Python's name for C's tgamma.
-    return known.intrinsic && !is_one_of(name, "gamma range_count minimum maximum") &&
+    return known.intrinsic && !is_one_of(name, "gamma range_count position minimum maximum") &&
                    (!known.type || *known.intrinsic->signature == 'F')
                ? known
                : (Value){0};
@@ -78,7 +78,7 @@ Operand call_stub(Checker *c, Span span, const Def *def, Values type_args, Opera
     Exprs passed = {0};
     if (ast->params.count && LAST(ast->params).kind == PARAM_REST) { // variadic, so declared by a header
         EACH(arg, args) PUSH(c->arena, passed, materialize(c, arg));
-        const Type *result = ast->result ? check_annotation(c->ev, def->closure, ast->result, true).type : T_VOID;
+        const Type *result = ast->result ? eval_annotation(c->ev, def->closure, ast->result, true).type : T_VOID;
         return foreign_call(c, span, def->c_name, result, passed);
     }
     Operands arranged = {arrange_arguments(c, span, def, args, keywords), ast->params.count, 0};

@@ -201,7 +201,7 @@ Signature resolve_signature(Unit *unit, Checker *caller, const Def *def, Values 
              resolve_param(unit, caller, def, scope, param, args ? &args[param_index] : NULL));
     bool returns_value = false;
     if (!ast->result && !uses_c_numbers(def)) ast_visit_statements(ast->body, find_returned_value, &returns_value);
-    signature.result = ast->result     ? check_annotation(unit->ev, scope, ast->result, uses_c_numbers(def)).type
+    signature.result = ast->result     ? eval_annotation(unit->ev, scope, ast->result, uses_c_numbers(def)).type
                        : returns_value ? NULL
                                        : T_VOID;
     if (signature.result && signature.result->kind == TYPE_BUFFER)

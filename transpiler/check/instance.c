@@ -28,6 +28,7 @@ static void mark_unsteady(const AstExpr *expr, void *data) {
     bool is_ref = expr->kind == AST_CALL && expr->args.count == 2 &&
                   value_is_builtin(peek_constant(c, expr->args.items[0]), "ref");
     const AstExpr *name = is_ref ? expr->args.items[1] : expr->kind == AST_WALRUS ? expr->args.items[0] : NULL;
+    while (name && name->kind == AST_ATTRIBUTE) name = name->args.items[0];
     if (name && name->kind == AST_NAME && find_local(c, name->text)) find_local(c, name->text)->unsteady = true;
 }
 
@@ -54,6 +55,7 @@ static void bind_params(Checker *c, const Signature *signature) {
         if (param.annotation || local->bindings == 1) {
             local->assigned = local->type = var->type;
             local->var = var;
+            local->is_copy = has_trait(var->type, TRAIT_MUTABLE);
             flow_set(c->flow, local, true);
         } else {
             assign_local(c, local, param.span, expr_operand(ir_var(c->cx, var), param.span), NULL);
@@ -68,6 +70,7 @@ static void run_pass(Checker *c, const Signature *signature) {
         local->var = local->counter = NULL;
         local->assigned = NULL;
         local->poisoned = false;
+        local->unread_store = NO_SPAN;
         scope_set(c->ev, c->scope, local->name, (Value){VALUE_RUNTIME});
     }
     c->result.assigned = NULL;
@@ -123,6 +126,7 @@ static void check_body(void *data) {
         if (!c.changed) settle_all(&c, false, true);
     }
     if (cx->diagnostics.count > first_error) unwind(cx);
+    EACH(entry, c.locals.entries) refuse_lost_store(&c, entry.value);
     c.function->result = c.result.type ? c.result.type : T_VOID;
     if (c.flow.reachable && c.function->result != T_VOID)
         fail_at(cx, ast->span, "'%s' can reach its end without a return, but must give %s", ast->name,

@@ -50,6 +50,7 @@ bool is_outer(const Loop *loop, const Local *local) {
 
 Operand read_local(Checker *c, Local *local, const AstExpr *name) {
     if (local->poisoned) unwind(c->cx);
+    local->unread_store = NO_SPAN;
     if (!flow_has(c->flow, local))
         fail_with_help(c->cx, name->span,
                        "give it a value on every path; what a prange sets is private to one iteration",
@@ -121,6 +122,8 @@ void assign_local(Checker *c, Local *local, Span span, Operand value, const Redu
     }
     if (local->declared && local->declared->kind == TYPE_BUFFER)
         fail_at(c->cx, span, "the array '%s' cannot be assigned as a whole", local->name);
+    refuse_lost_store(c, local);
+    local->is_copy = is_aliased(c, value);
     Expr *converted = absorb(c, local, value);
     if (local->is_const && converted->kind == EXPR_CONST && is_number(converted->type)) {
         bind_constant(c, local, expr_operand(converted, span).value);

@@ -32,13 +32,18 @@ static void count_range(Checker *c, Iterable *range, Span span) {
         known ? distance : call_support(c, "range_count", EXPRS(c->cx, range->start, range->stop, range->step)));
 }
 
-// Between two u64 bounds, flipping the top bit keeps their order and distance. A lone one is cut off at i64's highest.
-static Expr *convert_bound(Checker *c, Operand bound, bool both_unsigned) {
+// Between two u64 bounds, flipping the top bit keeps their order and distance.
+static Expr *range_bound(Checker *c, Operand bound, bool both_unsigned) {
+    if (both_unsigned) return ir_binary(c->cx, OP_BIT_XOR, as_number(c, bound, T_I64), ir_i64(c->cx, INT64_MIN));
+    return convert_bound(c, bound, "a range's bound");
+}
+
+void require_step(Checker *c, Span span, const char *of, Expr *step) {
     Context *cx = c->cx;
-    if (operand_type(c, bound) != T_U64) return convert_index(c, bound, "a range's bound");
-    if (both_unsigned) return ir_binary(cx, OP_BIT_XOR, as_number(c, bound, T_I64), ir_i64(cx, INT64_MIN));
-    Exprs args = EXPRS(cx, as_number(c, bound, T_U64), ir_int(cx, T_U64, INT64_MAX));
-    return ir_cast(cx, T_I64, ir_intrinsic(cx, intrinsic_find("min"), T_U64, args));
+    if (ir_is_int(step, 0)) fail_at(cx, span, "a %s's step must not be zero", of);
+    if (step->kind != EXPR_CONST)
+        ir_fail(cx, &ir_if(cx, c->out, span, ir_binary(cx, OP_EQ, step, ir_i64(cx, 0)))->body, span,
+                arena_format(c->arena, "ValueError: the step of a %s must not be zero", of), NO_EXPRS);
 }
 
 static void set_range(Checker *c, Iterable *range, Span span, Operands args) {
@@ -47,13 +52,10 @@ static void set_range(Checker *c, Iterable *range, Span span, Operands args) {
     range->kind = OVER_RANGE;
     bool is_unsigned =
         args.count > 1 && operand_type(c, args.items[0]) == T_U64 && operand_type(c, args.items[1]) == T_U64;
-    range->start = args.count > 1 ? convert_bound(c, args.items[0], is_unsigned) : ir_i64(cx, 0);
-    range->stop = convert_bound(c, args.items[args.count > 1], is_unsigned);
-    range->step = args.count > 2 ? convert_index(c, share(c, args.items[2]), "a range's step") : ir_i64(cx, 1);
-    if (ir_is_int(range->step, 0)) fail_at(cx, span, "a range's step must not be zero");
-    if (range->step->kind != EXPR_CONST)
-        ir_fail(cx, &ir_if(cx, c->out, span, ir_binary(cx, OP_EQ, range->step, ir_i64(cx, 0)))->body, span,
-                "ValueError: the step of a range must not be zero", NO_EXPRS);
+    range->start = args.count > 1 ? range_bound(c, args.items[0], is_unsigned) : ir_i64(cx, 0);
+    range->stop = range_bound(c, args.items[args.count > 1], is_unsigned);
+    range->step = args.count > 2 ? convert_bound(c, share(c, args.items[2]), "a range's step") : ir_i64(cx, 1);
+    require_step(c, span, "range", range->step);
     if (!is_unsigned) return;
     count_range(c, range, span);
     range->start = ir_binary(cx, OP_BIT_XOR, range->start, ir_i64(cx, INT64_MIN));

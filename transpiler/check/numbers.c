@@ -162,7 +162,11 @@ static Expr *compare_tuples(Checker *c, Span span, Operator op, Operands left, O
 static Expr *compare_others(Checker *c, Span span, Operator op, Operand left, Operand right) {
     Operands first, second;
     bool by_identity = op == OP_IS || op == OP_IS_NOT, negated = op == OP_NE || op == OP_IS_NOT;
-    if (!by_identity && operand_items(c, left, &first) && operand_items(c, right, &second))
+    const Type *record = record_type(left);
+    bool by_fields =
+        record && record == record_type(right) && (op == OP_EQ || op == OP_NE || !has_trait(record, TRAIT_UNORDERED));
+    bool (*split)(Checker *, Operand, Operands *) = by_fields ? operand_members : operand_items;
+    if (!by_identity && split(c, left, &first) && split(c, right, &second))
         return compare_tuples(c, span, op, first, second);
     const Type *type = operand_type(c, is_constant(left) ? right : left);
     if (type && type->kind == TYPE_POINTER && (by_identity || op == OP_EQ || op == OP_NE))

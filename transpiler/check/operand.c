@@ -30,10 +30,18 @@ Operand group_operand(Checker *c, OperandKind kind, Operands items, Span span) {
     if (!all_constant(items)) return (Operand){kind, .span = span, .items = items};
     Values values = {0};
     EACH(item, items) PUSH(c->arena, values, item.value);
-    return constant_operand(value_items(c->ev, kind == OPERAND_TUPLE ? VALUE_TUPLE : VALUE_LIST, values), span);
+    ValueKind held = kind == OPERAND_TUPLE ? VALUE_TUPLE : kind == OPERAND_LIST ? VALUE_LIST : VALUE_SLICE;
+    return constant_operand(value_items(c->ev, held, values), span);
 }
 
-bool operand_items(Checker *c, Operand operand, Operands *items) {
+const Type *record_type(Operand operand) {
+    const Type *type = operand.kind == OPERAND_EXPR                                ? operand.expr->type
+                       : is_constant(operand) && operand.value.kind == VALUE_TUPLE ? operand.value.type
+                                                                                   : NULL;
+    return type && type->kind == TYPE_TUPLE && type->record ? type : NULL;
+}
+
+bool operand_members(Checker *c, Operand operand, Operands *items) {
     *items = (Operands){0};
     if (operand.kind == OPERAND_EXPR) {
         if (operand.expr->type->kind != TYPE_TUPLE) return false;
@@ -46,7 +54,12 @@ bool operand_items(Checker *c, Operand operand, Operands *items) {
     } else {
         EACH(item, operand.items) PUSH(c->arena, *items, item);
     }
-    return true;
+    return operand.kind != OPERAND_SLICE;
+}
+
+bool operand_items(Checker *c, Operand operand, Operands *items) {
+    const Type *record = record_type(operand);
+    return !(record && has_trait(record, TRAIT_DATACLASS)) && operand_members(c, operand, items);
 }
 
 static const Type *constant_type(Checker *c, Operand operand) {
@@ -72,7 +85,7 @@ const Type *operand_type(Checker *c, Operand operand) {
                : type == T_VOID            ? NULL
                                            : type;
     }
-    if (operand.kind == OPERAND_LIST) return NULL;
+    if (operand.kind == OPERAND_LIST || operand.kind == OPERAND_SLICE) return NULL;
     if (is_constant(operand) && (operand.value.kind != VALUE_TUPLE || operand.value.type))
         return constant_type(c, operand);
     guard_stack(c->cx, operand.span);
@@ -88,7 +101,10 @@ const Type *operand_type(Checker *c, Operand operand) {
 
 const char *operand_description(Operand operand) {
     if (is_constant(operand)) return value_kind_name(operand.value);
-    return operand.kind == OPERAND_EXPR ? operand.expr->type->name : operand.kind == OPERAND_LIST ? "list" : "tuple";
+    return operand.kind == OPERAND_EXPR    ? operand.expr->type->name
+           : operand.kind == OPERAND_LIST  ? "list"
+           : operand.kind == OPERAND_SLICE ? "slice"
+                                           : "tuple";
 }
 
 const Type *harden(Context *cx, const Type *type) {
@@ -141,7 +157,7 @@ Expr *convert(Checker *c, Operand operand, const Type *type) {
                                                 : NULL;
     Operands items;
     if (!expr && (type->kind == TYPE_TUPLE || type->kind == TYPE_BUFFER || type == T_DIM3) &&
-        operand_items(c, operand, &items))
+        (record_type(operand) == type ? operand_members : operand_items)(c, operand, &items))
         expr = convert_items(c, operand.span, items, type);
     if (expr) return expr;
     const char *help =
@@ -164,6 +180,20 @@ Expr *convert_index(Checker *c, Operand operand, const char *what) {
         fail_with_help(c->cx, operand.span, type && is_float(type) ? "'//' divides integers, and int() converts" : NULL,
                        "%s must be an integer, not %s", what, operand_description(operand));
     return convert(c, operand, T_I64);
+}
+
+Expr *convert_bound(Checker *c, Operand operand, const char *what) {
+    if (is_constant(operand) && operand.value.kind == VALUE_INT && !type_holds(T_I64, operand.value.integer))
+        return ir_i64(c->cx, operand.value.integer < 0 ? INT64_MIN : INT64_MAX);
+    if (is_constant(operand) || operand_type(c, operand) != T_U64) return convert_index(c, operand, what);
+    Exprs args = EXPRS(c->cx, operand.expr, ir_int(c->cx, T_U64, INT64_MAX));
+    return ir_cast(c->cx, T_I64, ir_intrinsic(c->cx, intrinsic_find("min"), T_U64, args));
+}
+
+// --check must not take a huge u64 for a count from the end.
+Expr *convert_subscript(Checker *c, Operand operand) {
+    return (c->unit->program->options.check && !is_constant(operand) ? convert_bound : convert_index)(c, operand,
+                                                                                                      "an index");
 }
 
 Expr *operand_truth(Checker *c, Operand operand) {

@@ -20,10 +20,11 @@ static int count_results(const Type *type) {
 }
 
 static bool crosses_to_c(const Type *type, bool is_result) {
+    if (!is_result && type->kind == TYPE_TUPLE) return type_is_plain(type);
     if (type->kind != TYPE_TUPLE) return type->kind != TYPE_OPAQUE && (type->kind != TYPE_ARRAY || !is_result);
     EACH(field, type->fields)
         if (!crosses_to_c(field.type, is_result)) return false;
-    return is_result;
+    return true;
 }
 
 static void add_export(const Root *root, Function *function) {
@@ -46,7 +47,8 @@ static void add_export(const Root *root, Function *function) {
         Value plain = value;
         plain.type = NULL;
         PUSH(&cx->arena, defaults,
-             value_is_number(value) || value.kind == VALUE_STRING || value.kind == VALUE_NONE
+             value_is_number(value) || value.kind == VALUE_STRING || value.kind == VALUE_NONE ||
+                     value.kind == VALUE_TUPLE
                  ? value_repr(root->unit->ev, plain)
                  : NULL);
     }

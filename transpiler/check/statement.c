@@ -42,7 +42,7 @@ static void store(Checker *c, const AstExpr *target, Operand value) {
     c->out = outer;
     if (before.count) value = pin(c, value);
     ir_extend(c->cx, c->out, before);
-    ir_assign(c->cx, c->out, target->span, place, convert(c, value, place->type));
+    store_to(c, target->span, place, value);
 }
 
 void check_assignment(Checker *c, const AstExpr *target, Operand value) {
@@ -105,14 +105,6 @@ static void check_assign(Checker *c, const AstStmt *stmt) {
         EACH(target, stmt->assign.targets) check_assignment(c, target, value);
 }
 
-static Expr *pin_place(Checker *c, Expr *place) {
-    if (place->kind == EXPR_FIELD) return place;
-    Expr *pinned = ir_copy_expr(c->cx, place, NULL);
-    EACH(arg, place->args)
-        if (arg->kind != EXPR_CONST) ARG(pinned, arg_index) = pin(c, expr_operand(arg, place->span)).expr;
-    return pinned;
-}
-
 static void check_augmented(Checker *c, const AstStmt *stmt) {
     const AstExpr *target = c->accumulator = stmt->assign.targets.items[0];
     Local *local = target_local(c, target);
@@ -129,7 +121,7 @@ static void check_augmented(Checker *c, const AstStmt *stmt) {
     if (local)
         assign_local(c, local, target->span, value, op == OP_ADD || op == OP_MUL ? &(Reduction){.op = op} : NULL);
     else
-        ir_assign(c->cx, c->out, stmt->span, place, convert(c, value, place->type));
+        store_to(c, stmt->span, place, value);
 }
 
 static void check_if(Checker *c, const AstStmt *stmt) {
@@ -151,7 +143,8 @@ static bool points_into_frame(const Expr *expr) {
     if (expr->kind == EXPR_VAR)
         return expr->type->kind == TYPE_BUFFER && !strings_contain(expr->var->attributes, "__shared__");
     if (expr->kind != EXPR_ADDRESS) return expr->kind == EXPR_CAST && points_into_frame(ARG(expr, 0));
-    return ir_place_var(ARG(expr, 0)) || points_into_frame(ARG(ARG(expr, 0), 0));
+    const Expr *place = ir_place_root(ARG(expr, 0));
+    return place->kind == EXPR_VAR || points_into_frame(ARG(place, 0));
 }
 
 static void check_return(Checker *c, const AstStmt *stmt) {

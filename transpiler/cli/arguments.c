@@ -6,6 +6,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#define LARGEST_ARGUMENT ((int64_t)1 << 40)
+
 static _Noreturn PRINTF_LIKE(3, 4) void refuse(Evaluator *ev, const Argument *arg, const char *format, ...) {
     Text why = {ev->arena};
     va_list args;
@@ -16,20 +18,21 @@ static _Noreturn PRINTF_LIKE(3, 4) void refuse(Evaluator *ev, const Argument *ar
             text_string(&why));
 }
 
-// The shape is set by the first item at each depth, and every other must agree.
-static void measure(Evaluator *ev, Argument *arg, Value value, int depth, bool first) {
+// The shape is set by the first item at each depth, and every other must agree. What lies `deepest` is not looked at.
+static void measure(Evaluator *ev, Argument *arg, Value value, int depth, int deepest, bool first) {
     ndt_view *view = &arg->view;
+    if (arg->flaw || depth == deepest) return;
     if (value_is_sequence(value) && first) {
         if (depth == NDT_MAX_RANK) refuse(ev, arg, "it has more than %d axes", NDT_MAX_RANK);
         view->shape[view->rank++] = value.items->count;
     }
     if (value_is_sequence(value) != (depth < view->rank) ||
         (depth < view->rank && value.items->count != view->shape[depth]))
-        refuse(ev, arg, "it is jagged: its rows differ in length");
-    if (value_is_sequence(value))
-        EACH(item, *value.items) measure(ev, arg, item, depth + 1, first && !item_index);
+        arg->flaw = "it is jagged: its rows differ in length";
+    else if (value_is_sequence(value))
+        EACH(item, *value.items) measure(ev, arg, item, depth + 1, deepest, first && !item_index);
     else if (depth && !value_is_number(value))
-        refuse(ev, arg, "it holds %s, which is not a number", value_repr(ev, value));
+        arg->flaw = arena_format(ev->arena, "it holds %s, which is not a number", value_repr(ev, value));
     else if (!arg->wish.exact &&
              (value.kind == VALUE_FLOAT || (value.kind == VALUE_INT && arg->wish.dtype == NDT_BOOL)))
         arg->wish.dtype = value.kind == VALUE_FLOAT ? NDT_F64 : NDT_I64;
@@ -81,7 +84,7 @@ void argument_parse(Evaluator *ev, Argument *arg, const char *text) {
         refuse(ev, arg, "%s; expected a Python literal, zeros(...), rand(...) or a .npy file",
                ev->cx->diagnostics.items[--ev->cx->diagnostics.count].message);
     if (arg->kind == ARG_LITERAL)
-        measure(ev, arg, arg->literal, 0, true);
+        measure(ev, arg, arg->literal, 0, -1, true);
     else
         EACH(length, *arg->literal.items) {
             if (length_index == NDT_MAX_RANK || !value_is_int(length) || length.integer < 0 ||
@@ -93,12 +96,8 @@ void argument_parse(Evaluator *ev, Argument *arg, const char *text) {
         arg->wish.dtype = NDT_F64;
 }
 
-static char *store_literal(Evaluator *ev, const Argument *arg, const char *name, Value value, char *place) {
-    const Type *type = &NUMBER_TYPES[arg->view.dtype];
-    if (value_is_sequence(value)) {
-        EACH(item, *value.items) place = store_literal(ev, arg, name, item, place);
-        return place;
-    }
+static void store_number(Evaluator *ev, const Argument *arg, const char *name, const Type *type, Value value,
+                         char *place) {
     if (!value_is_number(value))
         refuse(ev, arg, "'%s' takes a number (%s), not %s", name, type->name, value_kind_name(value));
     double real = value_real(value);
@@ -114,31 +113,95 @@ static char *store_literal(Evaluator *ev, const Argument *arg, const char *name,
         ndt_store_real(type->dtype, place, value.real);
     else
         ndt_store_integer(type->dtype, place, value.integer);
-    return place + type_bits(type) / 8;
 }
 
-// Floats are uniform in [0, 1), and integers in [0, 100).
-static void store_random(const ndt_view *view, uint64_t state) {
-    const ndt_dtype_info *info = &ndt_dtypes[view->dtype];
+static void store_element(Evaluator *ev, const Argument *arg, const char *name, const ndt_layout *layout, Value value,
+                          char *place) {
+    if (!layout->field_count) {
+        store_number(ev, arg, name, &NUMBER_TYPES[layout->dtype], value, place);
+        return;
+    }
+    if (!value_is_sequence(value) || value.items->count != layout->field_count)
+        refuse(ev, arg, "'%s' takes a tuple of %d fields, not %s", name, layout->field_count, value_repr(ev, value));
+    EACH(item, *value.items) {
+        const ndt_layout *field = &layout->fields[item_index];
+        store_element(ev, arg, arena_format(ev->arena, "%s.%s", name, field->name), field, item, place + field->offset);
+    }
+}
+
+static char *store_literal(Evaluator *ev, const Argument *arg, const char *name, Value value, int depth, char *place) {
+    if (depth == arg->view.rank) {
+        store_element(ev, arg, name, &arg->element, value, place);
+        return place + arg->element.size;
+    }
+    EACH(item, *value.items) place = store_literal(ev, arg, name, item, depth + 1, place);
+    return place;
+}
+
+// Floats are uniform in [0, 1), and integers in [0, 100). The elements are `step` bytes apart.
+static void store_random(const ndt_layout *layout, char *place, int64_t count, int64_t step, uint64_t *state) {
+    for (int i = 0; i < layout->field_count; i++)
+        store_random(&layout->fields[i], place + layout->fields[i].offset, count, step, state);
+    if (layout->field_count) return;
+    const ndt_dtype_info *info = &ndt_dtypes[layout->dtype];
     double unit = ldexp(1, -info->precision);
-    for (int64_t i = 0, count = ndt_view_count(view); i < count; i++) {
-        uint64_t bits = state += 0x9e3779b97f4a7c15U; // SplitMix64
+    for (; count--; place += step) {
+        uint64_t bits = *state += 0x9e3779b97f4a7c15U; // SplitMix64
         bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9U;
         bits = (bits ^ bits >> 27) * 0x94d049bb133111ebU;
         bits ^= bits >> 31;
-        char *place = (char *)view->data + i * info->size;
-        if (view->dtype == NDT_F32)
+        if (layout->dtype == NDT_F32)
             *(float *)place = (float)((double)(bits >> 40) * unit);
         else if (info->kind == 'f')
-            ndt_store_real(view->dtype, place, (double)(bits >> (64 - info->precision)) * unit);
+            ndt_store_real(layout->dtype, place, (double)(bits >> (64 - info->precision)) * unit);
         else
-            ndt_store_integer(view->dtype, place, bits % (view->dtype == NDT_BOOL ? 2 : 100));
+            ndt_store_integer(layout->dtype, place, bits % (layout->dtype == NDT_BOOL ? 2 : 100));
     }
+}
+
+// The dtype of all the numbers in it, or NDT_STRUCT if they differ.
+static ndt_dtype common_dtype(const ndt_layout *layout) {
+    ndt_dtype dtype = layout->field_count ? common_dtype(layout->fields) : layout->dtype;
+    for (int i = 1; i < layout->field_count; i++)
+        if (common_dtype(&layout->fields[i]) != dtype) return NDT_STRUCT;
+    return dtype;
+}
+
+ndt_view argument_numbers(Context *cx, const Argument *arg) {
+    ndt_view view = arg->view;
+    if (view.dtype != NDT_STRUCT) return view;
+    view.dtype = common_dtype(&arg->element);
+    if (view.dtype == NDT_STRUCT || view.rank == NDT_MAX_RANK)
+        fail_at(cx, NO_SPAN, "%s cannot be in a .npy file, since its fields differ in dtype", arg->element.name);
+    view.shape[view.rank++] = arg->element.size / (uint32_t)ndt_dtypes[view.dtype].size;
+    ndt_view_pack(&view);
+    return view;
+}
+
+// Takes what has been read as an array of numbers for one of structs.
+static void group_into_structs(Evaluator *ev, Argument *arg, const ndt_param_info *param) {
+    ndt_view *view = &arg->view, read = *view;
+    view->dtype = NDT_STRUCT;
+    if (arg->kind == ARG_FILE) {
+        view->rank -= view->rank > 0;
+        ndt_view numbers = argument_numbers(ev->cx, arg);
+        if (numbers.dtype != read.dtype || numbers.rank != read.rank ||
+            numbers.shape[view->rank] != read.shape[view->rank])
+            refuse(ev, arg, "'%s' takes %s, so it needs %s with a last axis of %lld", param->name, arg->element.name,
+                   ndt_dtypes[numbers.dtype].numpy_name, (long long)numbers.shape[view->rank]);
+        ndt_view_pack(view);
+    } else if (arg->kind == ARG_LITERAL) {
+        view->rank = 0;
+        arg->flaw = NULL;
+        measure(ev, arg, arg->literal, 0, param->kind == NDT_PARAM_POINTER ? 1 : param->rank, true);
+    }
+    arg->wish.exact = false;
 }
 
 static void check_form(Evaluator *ev, Argument *arg, const ndt_param_info *param) {
     ndt_view *view = &arg->view;
-    const char *dtype = ndt_dtypes[param->dtype].name;
+    const char *dtype = arg->element.name;
+    if (arg->flaw) refuse(ev, arg, "%s", arg->flaw);
     bool is_empty_list = arg->kind == ARG_LITERAL && view->rank && !view->shape[view->rank - 1];
     if (is_empty_list && view->rank < param->rank) view->rank = param->rank;
     if (param->kind == NDT_PARAM_SCALAR && view->rank)
@@ -153,8 +216,11 @@ static void check_form(Evaluator *ev, Argument *arg, const ndt_param_info *param
                ndt_dtypes[arg->wish.dtype].numpy_name, param->name, dtype, ndt_dtypes[param->dtype].numpy_name);
 }
 
-void argument_fill(Evaluator *ev, Argument *arg, const ndt_param_info *param, uint64_t seed) {
+void argument_fill(Evaluator *ev, Argument *arg, const ndt_param_info *param, ndt_layout element, uint64_t seed) {
     ndt_view *view = &arg->view;
+    arg->element = param->kind == NDT_PARAM_ADDRESS
+                       ? ndt_element_layout(NULL, &(ndt_param_info){.dtype = arg->wish.dtype})
+                       : element;
     if (param->kind == NDT_PARAM_STRING) {
         if (arg->literal.kind != VALUE_STRING) refuse(ev, arg, "'%s' takes a string, in quotes", param->name);
         if (!(view->data = strdup(arg->literal.text))) refuse(ev, arg, "out of memory");
@@ -164,16 +230,18 @@ void argument_fill(Evaluator *ev, Argument *arg, const ndt_param_info *param, ui
         view->dtype = param->dtype;
         return;
     }
+    if (param->dtype == NDT_STRUCT) group_into_structs(ev, arg, param);
     check_form(ev, arg, param);
     if (arg->kind == ARG_FILE) return;
-    view->dtype = param->kind == NDT_PARAM_ADDRESS ? arg->wish.dtype : param->dtype;
+    view->dtype = arg->element.dtype;
     int64_t bytes = ndt_view_pack(view);
-    if (bytes < 0 || bytes > (int64_t)1 << 40 || !(view->data = ndt_host_allocate((size_t)bytes)))
+    if (bytes > 0 && bytes <= LARGEST_ARGUMENT) bytes = ndt_view_count(view) * arg->element.size;
+    if (bytes < 0 || bytes > LARGEST_ARGUMENT || !(view->data = ndt_host_allocate((size_t)bytes)))
         refuse(ev, arg, "it is too large: out of memory");
     if (arg->kind == ARG_ZEROS)
         memset(view->data, 0, (size_t)bytes);
     else if (arg->kind == ARG_RANDOM)
-        store_random(view, seed << 48);
+        store_random(&arg->element, view->data, ndt_view_count(view), arg->element.size, &(uint64_t){seed << 48});
     else
-        store_literal(ev, arg, param->name, arg->literal, view->data);
+        store_literal(ev, arg, param->name, arg->literal, 0, view->data);
 }

@@ -36,17 +36,22 @@ typedef struct {
     enum { ARG_LITERAL, ARG_ZEROS, ARG_RANDOM, ARG_FILE } kind;
     Value literal;
     Wish wish;
+    const char *flaw;   // why a literal is no array of numbers, or NULL
+    ndt_layout element; // once it is filled
     ndt_view
         view; // on the host. Its shape is known at once, and its data, which is the caller's to free, once it is filled
 } Argument;
 
 void argument_parse(Evaluator *ev, Argument *arg, const char *text);
 // Converts to the parameter's type, or says why it cannot. `seed` picks the random values.
-void argument_fill(Evaluator *ev, Argument *arg, const ndt_param_info *param, uint64_t seed);
+void argument_fill(Evaluator *ev, Argument *arg, const ndt_param_info *param, ndt_layout element, uint64_t seed);
+
+// The argument as numbers, where a struct whose fields have one dtype is one more axis.
+ndt_view argument_numbers(Context *cx, const Argument *arg);
 
 // show.c
 // As a Python literal, abridged if large.
-const char *show_view(Arena *arena, const ndt_view *view);
+const char *show_view(Arena *arena, const ndt_view *view, const ndt_layout *element);
 // `values` holds one scalar in each element.
 const char *show_results(Arena *arena, const ndt_function_info *function, const uint64_t *values);
 

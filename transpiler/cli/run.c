@@ -35,7 +35,8 @@ static int suitability(const Call *call, const ndt_function_info *info) {
     if (same_text(info->name, request->function)) return INT_MAX;
     int score = same_text(info->family, request->function) ? 0 : -1;
     for (int i = 0; score >= 0 && i < info->param_count && i < call->count; i++)
-        if (info->params[i].kind <= NDT_PARAM_POINTER) score += wish_score(call->args[i].wish, info->params[i].dtype);
+        if (info->params[i].kind <= NDT_PARAM_POINTER && info->params[i].dtype != NDT_STRUCT)
+            score += wish_score(call->args[i].wish, info->params[i].dtype);
     return score;
 }
 
@@ -73,8 +74,8 @@ static void choose_instance(Call *call, Evaluator *ev) {
     require(call, ndt_module_find(call->module, call->info->name, &call->function));
 }
 
-static size_t size_of(const ndt_view *view) {
-    return (size_t)ndt_view_count(view) * (size_t)ndt_dtypes[view->dtype].size;
+static size_t size_of(const Argument *arg) {
+    return (size_t)ndt_view_count(&arg->view) * arg->element.size;
 }
 
 static bool is_memory(const Call *call, int index) {
@@ -83,7 +84,7 @@ static bool is_memory(const Call *call, int index) {
 }
 
 static void move_to_device(Call *call, int index) {
-    const ndt_view *host = &call->args[index].view;
+    const Argument *host = &call->args[index];
     ndt_view *view = &call->views[index];
     // What host code touches may go to a launch as well, so it is put where both can reach it.
     bool on_host = call->info->params[index].flags & NDT_PARAM_ON_HOST;
@@ -92,7 +93,7 @@ static void move_to_device(Call *call, int index) {
     void *memory = NULL;
     require(call, call->device->allocate(size_of(host), on_host, &memory));
     view->data = memory;
-    require(call, call->device->copy(view->data, host->data, size_of(host)));
+    require(call, call->device->copy(view->data, host->view.data, size_of(host)));
 }
 
 static void report_crash(int number) {
@@ -130,7 +131,8 @@ static void prepare_and_use(void *data) {
     choose_instance(call, ev);
     if (ndt_module_describe(call->module)->device == NDT_CUDA) require(call, ndt_cuda_open(&call->device));
     for (int i = 0; i < call->count; i++) {
-        argument_fill(ev, &call->args[i], &call->info->params[i], (uint64_t)i + 1);
+        argument_fill(ev, &call->args[i], &call->info->params[i],
+                      ndt_element_layout(ndt_module_describe(call->module), &call->info->params[i]), (uint64_t)i + 1);
         call->views[i] = call->args[i].view;
         if (call->device) move_to_device(call, i);
     }
@@ -162,26 +164,26 @@ static void invoke(const Call *call, int64_t times) {
 }
 
 // Several results of one dtype are saved as a vector.
-static const ndt_view *result_view(const Call *call) {
+static ndt_view result_view(const Call *call) {
     const ndt_function_info *info = call->info;
     const ndt_param_info *results = info->params + info->param_count;
     if (!info->result_count) fail_at(call->cx, NO_SPAN, "--save: %s has no result", info->family);
     for (int i = 0; i < info->result_count; i++)
         if (results[i].kind != NDT_PARAM_SCALAR || results[i].dtype != results->dtype)
             fail_at(call->cx, NO_SPAN, "--save: the results of %s are not numbers of one dtype", info->family);
-    ndt_view *view = NEW(&call->cx->arena, ndt_view);
     size_t size = (size_t)ndt_dtypes[results->dtype].size;
-    *view = (ndt_view){NEW_ARRAY(&call->cx->arena, uint64_t, info->result_count), results->dtype,
-                       .rank = *info->result_layout == '(', .shape = {info->result_count}};
-    for (int i = 0; i < info->result_count; i++) memcpy((char *)view->data + (size_t)i * size, &call->values[i], size);
+    ndt_view view = {NEW_ARRAY(&call->cx->arena, uint64_t, info->result_count), results->dtype,
+                     .rank = *info->result_layout == '(', .shape = {info->result_count}};
+    for (int i = 0; i < info->result_count; i++) memcpy((char *)view.data + (size_t)i * size, &call->values[i], size);
     return view;
 }
 
-static const ndt_view *view_to_save(const Call *call, const char *save) {
+static ndt_view view_to_save(const Call *call, const char *save) {
     const char *name = arena_string(&call->cx->arena, save, strcspn(save, "="));
     Suggestion suggestion = {name};
     for (int i = 0; i < call->count; i++) {
-        if (same_text(call->info->params[i].name, name) && call->args[i].view.data) return &call->args[i].view;
+        if (same_text(call->info->params[i].name, name) && call->args[i].view.data)
+            return argument_numbers(call->cx, &call->args[i]);
         suggestion_offer(&suggestion, call->info->params[i].name);
     }
     if (same_text(name, "result")) return result_view(call);
@@ -195,12 +197,15 @@ static void run_once(Call *call) {
     invoke(call, 1);
     if (call->info->result_count) puts(show_results(arena, call->info, call->values));
     for (int i = 0; i < call->count; i++) {
-        const ndt_view *host = &call->args[i].view;
+        const Argument *host = &call->args[i];
         if (!is_memory(call, i) || !(call->info->params[i].flags & NDT_PARAM_WRITTEN)) continue;
-        if (call->device) require(call, call->device->copy(host->data, call->views[i].data, size_of(host)));
-        printf("%s = %s\n", call->info->params[i].name, show_view(arena, host));
+        if (call->device) require(call, call->device->copy(host->view.data, call->views[i].data, size_of(host)));
+        printf("%s = %s\n", call->info->params[i].name, show_view(arena, &host->view, &host->element));
     }
-    EACH(save, call->in->saves) require(call, ndt_npy_write(strchr(save, '=') + 1, view_to_save(call, save)));
+    EACH(save, call->in->saves) {
+        ndt_view view = view_to_save(call, save);
+        require(call, ndt_npy_write(strchr(save, '=') + 1, &view));
+    }
 }
 
 void command_run(Invocation *in) {
@@ -239,7 +244,7 @@ static void run_many(Call *call) {
         spent += samples[count] * (double)batch;
     }
     qsort(samples, (size_t)count, sizeof *samples, by_size);
-    for (int i = 0; i < call->count; i++) bytes += is_memory(call, i) ? (double)size_of(&call->args[i].view) : 0;
+    for (int i = 0; i < call->count; i++) bytes += is_memory(call, i) ? (double)size_of(&call->args[i]) : 0;
     print_duration("median     ", samples[count / 2],
                    arena_format(&call->cx->arena, " (%lld calls)\n", (long long)batch * count));
     print_duration("spread     ", samples[count / 10], "");

@@ -13,9 +13,19 @@ static void add_scalar(Text *out, ndt_dtype dtype, const void *place) {
         text_add(out, integer_text(out->arena, ndt_load_integer(dtype, place), 10));
 }
 
-static void add_axis(Text *out, const ndt_view *view, int axis, const char *place, bool abridged) {
+static void add_element(Text *out, const ndt_layout *layout, const char *place) {
+    if (!layout->field_count) add_scalar(out, layout->dtype, place);
+    for (int i = 0; i < layout->field_count; i++) {
+        text_add(out, i ? ", " : "(");
+        add_element(out, &layout->fields[i], place + layout->fields[i].offset);
+        if (i + 1 == layout->field_count) text_add(out, i ? ")" : ",)");
+    }
+}
+
+static void add_axis(Text *out, const ndt_view *view, const ndt_layout *element, int axis, const char *place,
+                     bool abridged) {
     if (axis == view->rank) {
-        add_scalar(out, view->dtype, place);
+        add_element(out, element, place);
         return;
     }
     int64_t length = view->shape[axis];
@@ -26,16 +36,16 @@ static void add_axis(Text *out, const ndt_view *view, int axis, const char *plac
             text_add(out, "..., ");
             i = length - EDGE;
         }
-        add_axis(out, view, axis + 1, place + i * view->strides[axis] * ndt_dtypes[view->dtype].size, abridged);
+        add_axis(out, view, element, axis + 1, place + i * view->strides[axis] * element->size, abridged);
     }
     text_add_char(out, ']');
 }
 
-const char *show_view(Arena *arena, const ndt_view *view) {
+const char *show_view(Arena *arena, const ndt_view *view, const ndt_layout *element) {
     Text out = {arena};
     int64_t shown = 1; // an empty array still has its rows to print
     for (int axis = 0; axis < view->rank && view->shape[axis]; axis++) shown *= view->shape[axis];
-    add_axis(&out, view, 0, view->data, shown > MOST_SHOWN);
+    add_axis(&out, view, element, 0, view->data, shown > MOST_SHOWN);
     return text_string(&out);
 }
 

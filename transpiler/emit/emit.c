@@ -28,7 +28,6 @@ static Map find_called(Printer *p) {
 
 static void print_functions(Printer *p) {
     const Program *program = p->program;
-    EACH(export, program->exports) map_set(p->arena, &p->globals, export_name(p, &export), p);
     EACH(function, program->functions) {
         bool is_exported = map_get(&p->globals, arena_format(p->arena, "%s_%s", p->result.name, function->name));
         const char *name =

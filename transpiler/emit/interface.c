@@ -2,22 +2,48 @@
 #include "cpu.h"
 #include "emit/printer.h"
 
+static const char *dtype_constant(const Type *type) {
+    return type->kind == TYPE_TUPLE ? "NDT_STRUCT" : ndt_dtypes[is_number(type) ? type->dtype : NDT_U8].constant;
+}
+
+// Fills in row `row` of ndt_layouts, and adds rows for the fields.
+static void describe_layout(Printer *p, int row, const char *name, const Type *type, int64_t offset) {
+    Fields fields = type->kind == TYPE_TUPLE ? type->fields : (Fields){0};
+    int first = p->layouts.count;
+    for (int i = 0; i < fields.count; i++) PUSH(p->arena, p->layouts, NULL);
+    EACH(field, fields) describe_layout(p, first + field_index, field.name, field.type, type_offset(type, field_index));
+    p->layouts.items[row] =
+        arena_format(p->arena, "    {%s, %s, %lld, %lld, %d, %s},\n", string_literal(p, name), dtype_constant(type),
+                     (long long)offset, (long long)type_size(type), fields.count,
+                     fields.count ? arena_format(p->arena, "ndt_layouts + %d", first) : "NULL");
+}
+
+static int layout_row(Printer *p, const Type *type) {
+    if (type->kind != TYPE_TUPLE) return 0;
+    int *row = map_get_at(&p->layout_rows, type);
+    if (row) return *row;
+    map_set_at(p->arena, &p->layout_rows, type, row = NEW(p->arena, int));
+    *row = p->layouts.count;
+    PUSH(p->arena, p->layouts, NULL);
+    describe_layout(p, *row, type->name, type, 0);
+    return *row;
+}
+
 static void describe_param(Printer *p, Text *out, const char *name, const Type *type, bool written, bool on_host,
                            const char *fallback) {
     const Type *element = type->kind == TYPE_ARRAY || type->kind == TYPE_POINTER ? type->element : type;
     const char *kind = type->kind == TYPE_ARRAY ? "ARRAY"
                        : type == T_STRING       ? "STRING"
-                       : is_number(type)        ? "SCALAR"
-                       : is_number(element)     ? "POINTER"
+                       : type_is_plain(type)    ? "SCALAR"
+                       : type_is_plain(element) ? "POINTER"
                                                 : "ADDRESS";
     const char *flags = written && on_host ? "NDT_PARAM_WRITTEN | NDT_PARAM_ON_HOST"
                         : written          ? "NDT_PARAM_WRITTEN"
                         : on_host          ? "NDT_PARAM_ON_HOST"
                                            : "0";
-    text_format(out, "    {%s, NDT_PARAM_%s, %s, %d, %s, %s},\n", string_literal(p, name), kind,
-                ndt_dtypes[is_number(element) ? element->dtype : NDT_U8].constant,
-                type->kind == TYPE_ARRAY ? (int)type->length : 0, flags,
-                fallback ? string_literal(p, fallback) : "NULL");
+    text_format(out, "    {%s, NDT_PARAM_%s, %s, %d, %s, %d, %s},\n", string_literal(p, name), kind,
+                dtype_constant(element), type->kind == TYPE_ARRAY ? (int)type->length : 0, flags,
+                layout_row(p, element), fallback ? string_literal(p, fallback) : "NULL");
 }
 
 // Returns how many there are.
@@ -62,9 +88,14 @@ const char *descriptor_text(Printer *p) {
                     "NDT_EXPORT int ndt_%s_synchronize(void *stream) {\n    return ndt_synchronize(stream);\n}\n\n",
                     name);
     EACH(export, p->program->exports) describe_function(p, &params, &rows, &export, &listed);
+    if (p->layouts.count) {
+        text_format(&out, "static const ndt_layout ndt_layouts[%d] = {\n", p->layouts.count);
+        EACH(row, p->layouts) text_add(&out, row);
+        text_add(&out, "};\n\n");
+    }
     if (rows.length) {
         text_format(&out, "static const ndt_param_info ndt_params[] = {\n%s};\n\n",
-                    listed ? params.data : "    {NULL, 0, 0, 0, 0, NULL},\n");
+                    listed ? params.data : "    {NULL, 0, 0, 0, 0, 0, NULL},\n");
         text_format(&out, "static const ndt_function_info ndt_functions[] = {\n%s};\n\n", rows.data);
     }
     text_add(&out, "static const char ndt_cpu_features[] = \"\"\n");
@@ -74,16 +105,17 @@ const char *descriptor_text(Printer *p) {
                 "    ;\n\n// Weak, so that several modules can be linked into one program.\n"
                 "extern NDT_EXPORT __attribute__((weak)) const ndt_module_info ndt_module_descriptor;\n"
                 "const ndt_module_info ndt_module_descriptor = {\n    NDT_ABI_VERSION, %s, %s, ndt_cpu_features, %s, "
-                "%d, %s, ndt_%s_error, %s};\n",
+                "%d, %s, ndt_%s_error, %s, %s};\n",
                 p->cuda ? "NDT_CUDA" : "NDT_CPU", string_literal(p, name), p->cuda ? "ndt_gpu_archs[0] / 10" : "0",
                 p->program->exports.count, rows.length ? "ndt_functions" : "NULL", name,
-                p->cuda ? "ndt_synchronize" : "NULL");
+                p->cuda ? "ndt_synchronize" : "NULL", p->layouts.count ? "ndt_layouts" : "NULL");
     return out.data;
 }
 
 const char *header_text(Printer *p) {
     const char *name = p->result.name;
     Text functions = {p->arena};
+    EACH(export, p->program->exports) map_set(p->arena, &p->globals, export_name(p, &export), p);
     EACH(export, p->program->exports) {
         text_format(&functions, "%s;\n", function_head(p, export.entry, "", export_name(p, &export)));
         leave_scope(p, 0);

@@ -81,11 +81,16 @@ const char *c_function_name(Printer *p, const char *name) {
     return name;
 }
 
+static const char *type_label(Printer *p, const Type *type) {
+    if (type->kind == TYPE_POINTER) return arena_format(p->arena, "%s_pointer", type_label(p, type->element));
+    return is_number(type) ? type->name : type_name(p, type);
+}
+
 const char *declare_name(Printer *p, const Var *var) {
     const char *name = member_name(p, var->name);
     // Dynamic shared memory has linkage, so its name can have only one type in a file.
     if (var->type->kind == TYPE_BUFFER && !var->type->length)
-        name = arena_format(p->arena, "%s_%s", name, var->type->element->name);
+        name = arena_format(p->arena, "%s_%s", name, type_label(p, var->type->element));
     name = unused_name(p, name, &p->visible);
     map_set(p->arena, &p->visible, name, p);
     map_set(p->arena, &p->ever_local, name, p);
@@ -115,12 +120,21 @@ static const char *define_shared_type(Printer *p, const char *name, const char *
     return name;
 }
 
+// The header is printed first, so it gets the types that exports need and no others.
+static const char *define_own_type(Printer *p, const char *name, const char *members) {
+    name = global_name(p, name);
+    text_format(p->result.header ? &p->own_types : &p->abi_types, "typedef struct {\n%s} %s;\n\n", members, name);
+    return name;
+}
+
+static const char *struct_name(const Type *type) {
+    return type->record ? type->record : "tuple";
+}
+
 static const char *define_struct(Printer *p, const Type *type) {
     Text members = {p->arena};
     EACH(field, type->fields) text_format(&members, "    %s;\n", declarator(p, field.type, member_name(p, field.name)));
-    const char *name = global_name(p, type->record ? type->record : "tuple");
-    text_format(&p->own_types, "typedef struct {\n%s} %s;\n\n", text_string(&members), name);
-    return name;
+    return define_own_type(p, struct_name(type), text_string(&members));
 }
 
 static const char *define_type(Printer *p, const Type *type) {
@@ -136,6 +150,8 @@ static const char *define_type(Printer *p, const Type *type) {
         const char *members =
             arena_format(p->arena, "    %s;\n    int64_t shape[%d], strides[%d]; // strides are in elements\n",
                          declarator(p, type->element, "*data"), rank, rank);
+        if (!is_number(type->element))
+            return define_own_type(p, arena_format(p->arena, "array%d_%s", rank, struct_name(type->element)), members);
         return define_shared_type(p, arena_format(p->arena, "ndt_array%d_%s", rank, type->element->name), members);
     }
     default: return type->name;

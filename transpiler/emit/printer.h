@@ -19,6 +19,8 @@ typedef struct {
     Map ever_local;  // and all that have been
     Strings scope;   // the same as `visible`, innermost last
     Map shadowing;   // names that could be macros
+    Strings layouts; // the rows of ndt_layouts
+    Map layout_rows;
     int depth;
 } Printer;
 

@@ -14,19 +14,26 @@ static const Builtin *methods_of(Value object) {
     }
 }
 
+static Value bind_method(Evaluator *ev, const Builtin *method, Value object) {
+    return value_items(ev, VALUE_BOUND, (Values){(Value[]){{VALUE_BUILTIN, .builtin = method}, object}, 2, 0});
+}
+
 Value value_attribute(Evaluator *ev, Span span, Value object, const char *name) {
     if (object.kind == VALUE_MODULE) return module_member(ev, span, object.module, name);
-    if (object.kind == VALUE_TUPLE && object.type)
-        EACH(field, object.type->fields)
-            if (same_text(field.name, name)) return ITEM(object, field_index);
+    if (object.kind == VALUE_TUPLE && object.type) {
+        bool is_tuple = !has_trait(object.type, TRAIT_DATACLASS);
+        if (is_tuple && same_text(name, "_replace")) return bind_method(ev, &NAMED_TUPLE_REPLACE, object);
+        EACH(field, object.type->fields) is_tuple &= !same_text(field.name, name);
+        if (!is_tuple || !builtin_find(TUPLE_METHODS, name))
+            return ITEM(object, field_position(ev->cx, span, object.type, name));
+    }
     if (object.kind == VALUE_SPEC && same_text(name, "mapping")) return object.spec->mapping;
     bool named = object.kind == VALUE_TYPE || (object.kind >= VALUE_FUNCTION && object.kind <= VALUE_INTRINSIC);
     if (named ? same_text(name, "__name__") : object.kind == VALUE_SPEC && same_text(name, "name"))
         return value_string(value_repr(ev, object));
     Suggestion suggestion = {name};
     for (const Builtin *method = methods_of(object); method && method->name; method++) {
-        if (same_text(method->name, name))
-            return value_items(ev, VALUE_BOUND, (Values){(Value[]){{VALUE_BUILTIN, .builtin = method}, object}, 2, 0});
+        if (same_text(method->name, name)) return bind_method(ev, method, object);
         suggestion_offer(&suggestion, method->name);
     }
     fail_with_help(ev->cx, span, suggestion_help(ev->cx, &suggestion),

@@ -1,5 +1,6 @@
 // From the values that annotations evaluate to, to types.
 #include "eval/internal.h"
+#include "syntax/syntax.h"
 
 #include <ctype.h>
 
@@ -87,7 +88,7 @@ static Annotation annotated(Evaluator *ev, Span span, Values args, bool c_number
         }
         if (annotation.type->kind != TYPE_POINTER || annotation.type->element == T_VOID || !value_is_int(extra))
             fail_at(ev->cx, span, "Annotated takes C attributes as strings, and one constant length for a list[T]");
-        int longest = LARGEST_LOCAL_ARRAY / type_size(annotation.type->element);
+        int longest = (int)(LARGEST_LOCAL_ARRAY / type_size(annotation.type->element));
         if (extra.integer < 1 || extra.integer > longest)
             fail_at(ev->cx, span, "this array's length must be from 1 to %d, not %s", longest, value_repr(ev, extra));
         annotation.type = type_buffer(ev->cx, annotation.type->element, (int64_t)extra.integer);
@@ -104,14 +105,15 @@ static const Type *generic_type(Evaluator *ev, Span span, const char *origin, Va
                 fail_at(ev->cx, span, "a tuple cannot hold %s", type->name);
             PUSH(ev->arena, fields, {NULL, type});
         }
+        if (!fields.count) fail_at(ev->cx, span, "a tuple needs an item");
         return type_tuple(ev->cx, fields);
     }
     bool is_array = starts_with(origin, "Array");
     if (!is_array && !is_one_of(origin, "list List")) return NULL;
     if (args.count != 1) fail_at(ev->cx, span, "%s takes one element type", origin);
     const Type *element = type_from_value(ev, span, args.items[0], c_numbers);
-    if (!is_number(element) && (is_array || (element->kind != TYPE_POINTER && element != T_VOID)))
-        fail_at(ev->cx, span, "the elements of %s must be numbers, not %s", origin, element->name);
+    if (!type_is_plain(element) && (is_array || (element->kind != TYPE_POINTER && element != T_VOID)))
+        fail_at(ev->cx, span, "the elements of %s must be numbers or structs, not %s", origin, element->name);
     return is_array ? type_array(ev->cx, element, origin[5] - '0') : type_pointer(ev->cx, element);
 }
 
@@ -134,4 +136,13 @@ Annotation annotation_from_value(Evaluator *ev, Span span, Value value, bool c_n
         help = arena_format(ev->arena, "name the elements' type, as in %s[f32]", text);
     if (value.kind == VALUE_TUPLE) help = "for a choice of types use a type parameter, as in f[T: Float](x: T)";
     fail_with_help(ev->cx, span, help, "%s is not a type that a kernel can use", text);
+}
+
+Value annotation_value(Evaluator *ev, Scope *scope, const AstExpr *expr) {
+    if (expr->kind == AST_STRING) expr = syntax_parse_string(ev->cx, "the annotation", expr->text, expr->span);
+    return eval_expr(ev, scope, expr);
+}
+
+Annotation eval_annotation(Evaluator *ev, Scope *scope, const AstExpr *expr, bool c_numbers) {
+    return annotation_from_value(ev, expr->span, annotation_value(ev, scope, expr), c_numbers);
 }

@@ -80,14 +80,6 @@ static Value call_builtin(Evaluator *ev, Span span, const Builtin *builtin, Valu
     return builtin->call(&(BuiltinCall){ev, span, builtin, bound});
 }
 
-static Value make_record(Evaluator *ev, Span span, const Type *type, Value fields) {
-    EACH(field, type->fields)
-        if (is_number(field.type))
-            ITEM(fields, field_index) = value_convert(ev, span, field.type, ITEM(fields, field_index));
-    fields.type = type;
-    return fields;
-}
-
 static Value call_def(Evaluator *ev, Span span, const Def *def, Values args, Strings keywords) {
     const AstDef *ast = def->ast;
     if (def->c_name || (def->role != ROLE_HELPER && def->role != ROLE_RECORD))

@@ -72,6 +72,12 @@ Value value_subscript(Evaluator *ev, Span span, Value object, Value index);
 int *match_arguments(Context *cx, Span span, const char *callee, AstParams params, Strings keywords);
 Value value_call(Evaluator *ev, Span span, Value callee, Values args, Strings keywords);
 
+// record.c
+extern const Builtin DATACLASS_NAMES[], NAMED_TUPLE_REPLACE;
+int field_position(Context *cx, Span span, const Type *record, const char *name);
+// A tuple's items, converted to the fields of `type`.
+Value make_record(Evaluator *ev, Span span, const Type *type, Value fields);
+
 // annotation.c
 typedef struct {
     const Type *type;
@@ -81,6 +87,8 @@ typedef struct {
 
 // With `c_numbers`, `int` and `float` are 32 bits wide.
 Annotation annotation_from_value(Evaluator *ev, Span span, Value value, bool c_numbers);
+Annotation eval_annotation(Evaluator *ev, Scope *scope, const AstExpr *expr, bool c_numbers);
+Value annotation_value(Evaluator *ev, Scope *scope, const AstExpr *expr);
 // The number type that a value names, or NULL.
 const Type *value_number_type(Value value, bool c_numbers);
 // The type that C spells so, or NULL.

@@ -1,4 +1,4 @@
-// The built-in modules: ndt, ndt.cuda, math, typing and __future__.
+// The built-in modules: ndt, ndt.cuda, math, typing, dataclasses and __future__.
 #include "eval/internal.h"
 
 #include <math.h>
@@ -96,7 +96,7 @@ static void define_math(const Library *l) {
 }
 
 Module *library_module(Evaluator *ev, const char *name) {
-    if (!is_one_of(name, "ndt ndt.cuda math typing collections collections.abc __future__")) return NULL;
+    if (!is_one_of(name, "ndt ndt.cuda math typing collections collections.abc dataclasses __future__")) return NULL;
     Module *module = map_get(&ev->modules, name);
     if (module) return module;
     module = NEW(ev->arena, Module);
@@ -105,6 +105,7 @@ Module *library_module(Evaluator *ev, const char *name) {
     Library l = {ev, module};
     if (same_text(name, "ndt")) define_ndt(&l);
     if (same_text(name, "math")) define_math(&l);
+    if (same_text(name, "dataclasses")) define_builtins(&l, DATACLASS_NAMES);
     if (same_text(name, "__future__")) define(&l, "annotations", value_none());
     if (is_one_of(name, "typing collections.abc")) {
         define_builtins(&l, TYPING_NAMES);

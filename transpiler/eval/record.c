@@ -1,30 +1,103 @@
-// Classes, which are structs.
+// Classes, which are structs. A class is its constructor, with the fields as parameters.
 #include "eval/internal.h"
 
-// A NamedTuple is its constructor, with the fields as parameters.
+enum { LARGEST_STRUCT = 64 << 10 }; // bytes; nesting can double the size with each line
+
+// The decorator with its options, as a tuple after it.
+static Value dataclass_options(const BuiltinCall *c) {
+    EACH(entry, c->args[2].table->entries) {
+        const char *option = ((Pair *)entry.value)->key.text;
+        if (!same_text(option, "slots"))
+            fail_at(c->ev->cx, c->span, "dataclass takes frozen, order and slots, not %s", option);
+    }
+    return value_items(c->ev, VALUE_BOUND,
+                       (Values){(Value[]){{VALUE_BUILTIN, .builtin = c->builtin}, c->args[0], c->args[1]}, 3, 3});
+}
+
+static Value replace_fields(const BuiltinCall *c) {
+    Value record = c->args[0];
+    if (record.kind != VALUE_TUPLE || !record.type)
+        fail_at(c->ev->cx, c->span, "replace() takes a dataclass, not %s", value_kind_name(record));
+    Value changed = value_items(c->ev, VALUE_TUPLE, *record.items);
+    EACH(entry, c->args[1].table->entries) {
+        const Pair *change = entry.value;
+        ITEM(changed, field_position(c->ev->cx, c->span, record.type, change->key.text)) = change->value;
+    }
+    return make_record(c->ev, c->span, record.type, changed);
+}
+
+const Builtin DATACLASS_NAMES[] = {
+    {"dataclass", "frozen? order? **options", dataclass_options}, {"replace", "self **changes", replace_fields}, {0}};
+const Builtin NAMED_TUPLE_REPLACE = {"replace", "self **changes", replace_fields};
+
+int field_position(Context *cx, Span span, const Type *record, const char *name) {
+    Suggestion suggestion = {name};
+    EACH(field, record->fields) {
+        if (same_text(field.name, name)) return field_index;
+        suggestion_offer(&suggestion, field.name);
+    }
+    fail_with_help(cx, span, suggestion_help(cx, &suggestion), "%s has no attribute '%s'", record->name, name);
+}
+
+Value make_record(Evaluator *ev, Span span, const Type *type, Value fields) {
+    bool fits = fields.kind == VALUE_TUPLE && fields.items->count == type->fields.count;
+    if (!fits) fail_at(ev->cx, span, "type mismatch: expected %s, not %s", type->name, value_kind_name(fields));
+    fields = value_items(ev, VALUE_TUPLE, *fields.items);
+    EACH(field, type->fields) {
+        Value *item = &ITEM(fields, field_index);
+        if (is_number(field.type) && value_is_number(*item)) require_fit(ev, span, field.type, *item);
+        *item = (is_number(field.type) ? value_convert : make_record)(ev, span, field.type, *item);
+    }
+    fields.type = type->record ? type : NULL;
+    return fields;
+}
+
+static unsigned class_traits(Evaluator *ev, Scope *scope, const AstDef *ast) {
+    bool is_simple = ast->bases.count + ast->decorators.count == 1 && !ast->type_params.count;
+    Value marker =
+        is_simple ? eval_expr(ev, scope, (ast->bases.count ? ast->bases : ast->decorators).items[0]) : value_none();
+    bool has_options = marker.kind == VALUE_BOUND;
+    if (!value_is_builtin(has_options ? ITEM(marker, 0) : marker, ast->bases.count ? "NamedTuple" : "dataclass"))
+        fail_with_help(ev->cx, ast->span, "derive it from typing.NamedTuple alone, or give it @dataclass and no base",
+                       "a class is not supported unless it is a plain NamedTuple or dataclass of numbers");
+    if (ast->bases.count) return 0;
+    return TRAIT_DATACLASS | (has_options && value_truth(ITEM(marker, 1)) ? 0 : TRAIT_MUTABLE) |
+           (has_options && value_truth(ITEM(marker, 2)) ? 0 : TRAIT_UNORDERED);
+}
+
 void run_class(Evaluator *ev, Scope *scope, const AstDef *ast) {
-    if (ast->bases.count != 1 || ast->decorators.count || ast->type_params.count ||
-        !value_is_builtin(eval_expr(ev, scope, ast->bases.items[0]), "NamedTuple"))
-        fail_at(ev->cx, ast->span, "a class is not supported unless it is a plain NamedTuple of numbers");
+    unsigned traits = class_traits(ev, scope, ast);
     AstDef *constructor = NEW(ev->arena, AstDef);
     *constructor = (AstDef){ast->name, ast->span};
     Fields fields = {0};
+    Map seen = {0};
+    int64_t size = 0;
     EACH(stmt, ast->body) {
         if (stmt->kind == AST_PASS || stmt->kind == AST_EXPRESSION) continue;
         if (stmt->kind != AST_ASSIGN || !stmt->assign.annotation || stmt->assign.targets.items[0]->kind != AST_NAME)
-            fail_at(ev->cx, stmt->span, "a NamedTuple may hold only annotated fields");
+            fail_with_help(ev->cx, stmt->kind == AST_DEF ? stmt->def->span : stmt->span,
+                           stmt->kind == AST_DEF ? "write a function that takes the struct"
+                                                 : "write a field as `x: f32`",
+                           "a struct may hold only annotated fields");
         const AstExpr *name = stmt->assign.targets.items[0], *annotation = stmt->assign.annotation;
-        const Type *type = annotation_from_value(ev, annotation->span, eval_expr(ev, scope, annotation), false).type;
-        if (!is_number(type) && type->kind != TYPE_TUPLE)
-            fail_at(ev->cx, annotation->span, "a field cannot be %s", type->name);
-        EACH(field, fields)
-            if (same_text(field.name, name->text)) fail_at(ev->cx, name->span, "duplicate field '%s'", name->text);
+        const Type *type = eval_annotation(ev, scope, annotation, false).type;
+        if (!type_is_plain(type))
+            fail_with_help(ev->cx, annotation->span, "a field is a number, a tuple or a struct; pass arrays beside it",
+                           "a field cannot be %s", type->name);
+        if (map_get(&seen, name->text)) fail_at(ev->cx, name->span, "duplicate field '%s'", name->text);
+        if ((size += type_size(type)) > LARGEST_STRUCT)
+            fail_at(ev->cx, name->span, "a struct can have at most %d KiB", LARGEST_STRUCT >> 10);
+        if (fields.count && LAST(constructor->params).fallback && !stmt->assign.value)
+            fail_at(ev->cx, name->span, "'%s' follows a field with a default, so it needs one too", name->text);
+        map_set(ev->arena, &seen, name->text, ev);
         PUSH(ev->arena, fields, {name->text, type});
         PUSH(ev->arena, constructor->params, {name->text, name->span, .fallback = stmt->assign.value});
     }
-    if (!fields.count) fail_at(ev->cx, ast->span, "a NamedTuple needs a field");
+    if (!fields.count) fail_at(ev->cx, ast->span, "a struct needs a field");
+    Type *record = type_record(ev->cx, ast->name, fields);
+    record->traits = traits;
     Value value = define_function(ev, scope, constructor);
     value.def->role = ROLE_RECORD;
-    value.def->record = type_record(ev->cx, ast->name, fields);
+    value.def->record = record;
     scope_set(ev, scope, ast->name, value);
 }

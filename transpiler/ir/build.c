@@ -175,6 +175,17 @@ Expr *ir_stride(Context *cx, Expr *array, int axis) {
     return ir_field(cx, T_I64, array, "strides", axis);
 }
 
+Expr *ir_data(Context *cx, Expr *array) {
+    return ir_field(cx, type_pointer(cx, array->type->element), array, "data", -1);
+}
+
+Expr *ir_view(Context *cx, Expr *array, Expr *offset, Exprs shape, Exprs strides) {
+    const Type *list = type_buffer(cx, T_I64, shape.count);
+    Expr *first = ir_is_int(offset, 0) ? ir_data(cx, array) : ir_address(cx, ir_at(cx, ir_data(cx, array), offset));
+    return ir_expr(cx, EXPR_MAKE, type_array(cx, array->type->element, shape.count),
+                   EXPRS(cx, first, ir_expr(cx, EXPR_MAKE, list, shape), ir_expr(cx, EXPR_MAKE, list, strides)));
+}
+
 Expr *ir_at(Context *cx, Expr *pointer, Expr *offset) {
     return ir_expr(cx, EXPR_AT, pointer->type->element, EXPRS(cx, pointer, offset));
 }

@@ -2,7 +2,7 @@
 #include "ir/ir.h"
 
 static bool is_memory(const Expr *expr) {
-    return expr->kind == EXPR_AT || (expr->kind == EXPR_ELEMENT && expr->type->kind != TYPE_ARRAY) ||
+    return expr->kind == EXPR_AT || ir_is_element(expr) ||
            (expr->kind == EXPR_FIELD && ARG(expr, 0)->type->kind == TYPE_POINTER);
 }
 
@@ -26,7 +26,7 @@ static unsigned own_effects(const Expr *expr) {
 unsigned ir_expr_effects(const Expr *expr) {
     if (expr->kind == EXPR_ADDRESS) { // taking an address reads nothing at it
         unsigned effects = 0;
-        EACH(arg, ARG(expr, 0)->args) effects |= ir_expr_effects(arg);
+        EACH(arg, ir_place_root(ARG(expr, 0))->args) effects |= ir_expr_effects(arg);
         return effects;
     }
     unsigned effects = own_effects(expr);
@@ -66,7 +66,8 @@ typedef struct {
 } Summary;
 
 static ParamSet origins_of(const Summary *summary, const Expr *expr) {
-    if (expr->kind == EXPR_ADDRESS && is_memory(ARG(expr, 0))) return origins_of(summary, ARG(ARG(expr, 0), 0));
+    const Expr *place = expr->kind == EXPR_ADDRESS ? ir_place_root(ARG(expr, 0)) : NULL;
+    if (place && is_memory(place)) return origins_of(summary, ARG(place, 0));
     if (!type_refers(expr->type)) return 0;
     const ParamSet *known = expr->kind == EXPR_VAR ? map_get_at(&summary->origins, expr->var) : NULL;
     ParamSet origins = known ? *known : 0;
@@ -94,8 +95,9 @@ static bool summarize_expr(Expr *expr, void *data) {
     const ParamSet all = ~(ParamSet)0;
     if (summary->check && ir_is_checkable(expr)) summary->function->effects |= EFFECT_FAILS;
     if (expr->kind == EXPR_ADDRESS) {
-        if (summary->check && ir_is_checkable(ARG(expr, 0))) summary->function->effects |= EFFECT_FAILS;
-        EACH(arg, ARG(expr, 0)->args) ir_visit_expr(arg, summarize_expr, summary);
+        const Expr *place = ir_place_root(ARG(expr, 0));
+        if (summary->check && ir_is_checkable(place)) summary->function->effects |= EFFECT_FAILS;
+        EACH(arg, place->args) ir_visit_expr(arg, summarize_expr, summary);
         return false;
     }
     if (is_memory(expr)) {
@@ -117,7 +119,7 @@ static bool summarize_stmt(Stmt *stmt, void *data) {
         pass_arguments(summary, stmt->exprs.items + LAUNCH_ARGUMENTS, stmt->exprs.count - LAUNCH_ARGUMENTS,
                        stmt->kernel->written, 0);
     if (stmt->kind != STMT_ASSIGN) return true;
-    const Expr *place = stmt->exprs.items[0];
+    const Expr *place = ir_place_root(stmt->exprs.items[0]);
     ParamSet origins = origins_of(summary, stmt->exprs.items[1]);
     Var *var = ir_place_var(place);
     if (var && origins) add_origins(summary, var, origins);

@@ -71,6 +71,7 @@ const Intrinsic INTRINSICS[] = {
     {"min", "", "NNN", FORM_SUPPORT},
     {"max", "", "NNN", FORM_SUPPORT},
     {"range_count", "", "llll", FORM_SUPPORT},
+    {"position", "", "lll", FORM_SUPPORT}, // of an index that may count from the end of a length
     {"minimum", "ndt", "NNN", FORM_SUPPORT},
     {"maximum", "ndt", "NNN", FORM_SUPPORT},
 

@@ -212,6 +212,9 @@ Expr *ir_field(Context *cx, const Type *type, Expr *base, const char *name, int 
 Expr *ir_member(Context *cx, Expr *tuple, int index);
 Expr *ir_shape(Context *cx, Expr *array, int axis);
 Expr *ir_stride(Context *cx, Expr *array, int axis);
+// The view whose first element is `offset` elements from the first of `array`.
+Expr *ir_view(Context *cx, Expr *array, Expr *offset, Exprs shape, Exprs strides);
+Expr *ir_data(Context *cx, Expr *array);
 Expr *ir_at(Context *cx, Expr *pointer, Expr *offset);
 Expr *ir_address(Context *cx, Expr *place);
 Expr *ir_intrinsic(Context *cx, const Intrinsic *intrinsic, const Type *type, Exprs args);
@@ -230,6 +233,7 @@ void ir_break_unless(Context *cx, Block *block, Span span, Expr *condition);
 Stmt *ir_for(Context *cx, Block *block, Span span, Var *counter, Expr *start, Expr *stop, Expr *step);
 // `what` is a printf format for `values`.
 Stmt *ir_fail(Context *cx, Block *block, Span span, const char *what, Exprs values);
+#define INDEX_ERROR "IndexError: index %lld is out of bounds for a length of %lld"
 // Assigns `value` to a new variable, and returns that.
 Expr *ir_let(Context *cx, Block *block, Span span, const char *name, Expr *value);
 void ir_extend(Context *cx, Block *block, Block more);
@@ -249,6 +253,11 @@ static inline Block ir_block_of(Stmt **stmt) {
     return (Block){stmt, 1, 0};
 }
 
+// Whether this is one element of an array, and not a view of several.
+static inline bool ir_is_element(const Expr *expr) {
+    return expr->kind == EXPR_ELEMENT && expr->type->kind != TYPE_ARRAY;
+}
+
 // Whether only the first operand is sure to be evaluated.
 static inline bool ir_is_conditional(const Expr *expr) {
     return expr->kind == EXPR_SELECT || (expr->kind == EXPR_BINARY && is_logical(expr->op));
@@ -259,6 +268,8 @@ static inline bool ir_lives_in_memory(const Var *var) {
     return var->addressed || var->type->kind == TYPE_BUFFER;
 }
 
+// The variable or the element of memory that a place is part of.
+Expr *ir_place_root(const Expr *place);
 // The variable that a place is, or is a field of; NULL for memory.
 Var *ir_place_var(const Expr *place);
 // Sets of variables, each mapped to itself.

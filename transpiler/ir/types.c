@@ -1,5 +1,6 @@
 #include "ir/types.h"
 
+#include <limits.h>
 #include <math.h>
 
 const Type NUMBER_TYPES[NDT_DTYPE_COUNT] = {
@@ -53,7 +54,7 @@ const Type *type_tuple(Context *cx, Fields fields) {
     return intern(cx, text_string(&key), (Type){TYPE_TUPLE, spelled, .fields = numbered});
 }
 
-const Type *type_record(Context *cx, const char *name, Fields fields) {
+Type *type_record(Context *cx, const char *name, Fields fields) {
     Type *type = NEW(&cx->arena, Type);
     *type = (Type){TYPE_TUPLE, name, .fields = fields, .record = name};
     return type;
@@ -61,6 +62,43 @@ const Type *type_record(Context *cx, const char *name, Fields fields) {
 
 const Type *type_opaque(Context *cx, const char *c_name) {
     return intern(cx, c_name, (Type){TYPE_OPAQUE, c_name});
+}
+
+typedef struct {
+    int64_t size, alignment;
+} Extent;
+
+static int64_t round_up(int64_t size, int64_t alignment) {
+    return (size + alignment - 1) / alignment * alignment;
+}
+
+// Of a struct, only the first `count` fields, with no padding after them.
+static Extent extent_of(const Type *type, int count) {
+    int64_t size = is_number(type) ? ndt_dtypes[type->dtype].size : (int64_t)sizeof(void *);
+    if (type->kind != TYPE_TUPLE) return (Extent){size, size};
+    Extent whole = {0, 1};
+    for (int i = 0; i < count && i < type->fields.count; i++) {
+        Extent part = extent_of(type->fields.items[i].type, INT_MAX);
+        whole.size = round_up(whole.size, part.alignment) + round_up(part.size, part.alignment);
+        if (part.alignment > whole.alignment) whole.alignment = part.alignment;
+    }
+    return whole;
+}
+
+int64_t type_size(const Type *type) {
+    Extent extent = extent_of(type, INT_MAX);
+    return round_up(extent.size, extent.alignment);
+}
+
+int64_t type_offset(const Type *tuple, int field) {
+    return extent_of(tuple, field + 1).size - type_size(tuple->fields.items[field].type);
+}
+
+bool type_is_plain(const Type *type) {
+    if (type->kind != TYPE_TUPLE) return is_number(type);
+    EACH(field, type->fields)
+        if (!type_is_plain(field.type)) return false;
+    return true;
 }
 
 bool type_refers(const Type *type) {

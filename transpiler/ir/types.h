@@ -25,6 +25,13 @@ typedef struct {
 
 typedef VEC(Field) Fields;
 
+// How a dataclass differs from a tuple.
+enum {
+    TRAIT_DATACLASS = 1, // it is not a sequence
+    TRAIT_MUTABLE = 2,
+    TRAIT_UNORDERED = 4,
+};
+
 struct Type {
     TypeKind kind;
     const char *name; // as a user writes it
@@ -36,7 +43,8 @@ struct Type {
         };
         struct {
             Fields fields;
-            const char *record; // a NamedTuple's name, or NULL
+            const char *record; // a class's name, or NULL
+            unsigned traits;
         };
     };
 };
@@ -63,7 +71,7 @@ const Type *type_buffer(Context *cx, const Type *element, int64_t length);
 // Fields with no name are numbered.
 const Type *type_tuple(Context *cx, Fields fields);
 // Always a new type.
-const Type *type_record(Context *cx, const char *name, Fields fields);
+Type *type_record(Context *cx, const char *name, Fields fields);
 const Type *type_opaque(Context *cx, const char *c_name);
 
 static inline bool is_number(const Type *type) {
@@ -87,15 +95,19 @@ static inline int type_bits(const Type *type) {
     return ndt_dtypes[type->dtype].size * 8;
 }
 
-// In bytes, for a number or a pointer.
-static inline int type_size(const Type *type) {
-    return is_number(type) ? ndt_dtypes[type->dtype].size : (int)sizeof(void *);
-}
-
 static inline bool is_half(const Type *type) {
     return is_float(type) && type_bits(type) == 16;
 }
 
+static inline bool has_trait(const Type *type, unsigned trait) {
+    return type->kind == TYPE_TUPLE && type->traits & trait;
+}
+
+// In bytes, as C lays out a number, a pointer, or a struct of those.
+int64_t type_size(const Type *type);
+int64_t type_offset(const Type *tuple, int field);
+// Whether it is a number, or a struct of nothing but numbers.
+bool type_is_plain(const Type *type);
 // Whether a value of this type can lead to memory.
 bool type_refers(const Type *type);
 

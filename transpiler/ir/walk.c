@@ -34,8 +34,13 @@ Block ir_rewrite(Context *cx, Block block, void (*rewrite)(Stmt *, Block *, void
     return out;
 }
 
-Var *ir_place_var(const Expr *place) {
+Expr *ir_place_root(const Expr *place) {
     while (place->kind == EXPR_FIELD && ARG(place, 0)->type->kind != TYPE_POINTER) place = ARG(place, 0);
+    return (Expr *)place;
+}
+
+Var *ir_place_var(const Expr *place) {
+    place = ir_place_root(place);
     return place->kind == EXPR_VAR ? place->var : NULL;
 }
 

@@ -44,14 +44,13 @@ static Expr *lower_offset(Lowerer *l, const Expr *expr) {
                                                                                         : lower(l, expr);
 }
 
-static Expr *lower_index(Lowerer *l, const Expr *element, Expr *array, int axis) {
+// `length` has been lowered.
+static Expr *lower_index(Lowerer *l, const Expr *index, Expr *length) {
     Context *cx = l->cx;
-    const Expr *index = ARG(element, axis + 1);
     Interval known = l->program->options.check ? interval_of(index) : ideal_interval(index);
-    if (element->access.in_range >> axis & 1 || known.low >= 0) return lower_offset(l, index);
-    if (index->kind == EXPR_CONST)
-        return ir_binary(cx, OP_SUB, ir_shape(cx, array, axis), ir_int(cx, T_I64, -index->integer));
-    return ir_c_call(cx, "ndt_index", T_I64, 0, EXPRS(cx, lower(l, index), ir_shape(cx, array, axis)));
+    if (known.low >= 0) return lower_offset(l, index);
+    if (index->kind == EXPR_CONST) return ir_binary(cx, OP_SUB, length, ir_int(cx, T_I64, -index->integer));
+    return ir_c_call(cx, "ndt_index", T_I64, 0, EXPRS(cx, lower(l, index), length));
 }
 
 static Expr *lower_element(Lowerer *l, const Expr *element) {
@@ -59,23 +58,21 @@ static Expr *lower_element(Lowerer *l, const Expr *element) {
     Expr *array = lower(l, ARG(element, 0)), *offset = ir_i64(cx, 0);
     int rank = (int)array->type->length, given = element->args.count - 1;
     for (int axis = 0; axis < given; axis++) {
-        Expr *index = lower_index(l, element, array, axis);
+        Expr *index = ARG(element, axis + 1);
+        index = element->access.in_range >> axis & 1 ? lower_offset(l, index)
+                                                     : lower_index(l, index, ir_shape(cx, array, axis));
         bool unit = axis == rank - 1 && element->access.unit_stride;
         if (!ir_is_int(index, 0))
             offset =
                 ir_binary(cx, OP_ADD, offset, unit ? index : ir_binary(cx, OP_MUL, index, ir_stride(cx, array, axis)));
     }
-    Expr *place = ir_at(cx, ir_field(cx, type_pointer(cx, array->type->element), array, "data", -1), offset);
-    if (given == rank) return place;
+    if (given == rank) return ir_at(cx, ir_data(cx, array), offset);
     Exprs shape = {0}, strides = {0};
     for (int axis = given; axis < rank; axis++) {
         PUSH(&cx->arena, shape, ir_shape(cx, array, axis));
         PUSH(&cx->arena, strides, ir_stride(cx, array, axis));
     }
-    const Type *list = type_buffer(cx, T_I64, rank - given);
-    return ir_expr(
-        cx, EXPR_MAKE, element->type,
-        EXPRS(cx, ir_address(cx, place), ir_expr(cx, EXPR_MAKE, list, shape), ir_expr(cx, EXPR_MAKE, list, strides)));
+    return ir_view(cx, array, offset, shape, strides);
 }
 
 static Expr *lower_division(Lowerer *l, const Expr *expr, Expr *left, Expr *right) {
@@ -154,6 +151,7 @@ static Expr *lower_intrinsic(Lowerer *l, const Expr *expr) {
     Context *cx = l->cx;
     const Intrinsic *intrinsic = expr->intrinsic;
     const char *name = intrinsic->c_name ? intrinsic->c_name : intrinsic->name;
+    if (same_text(name, "position")) return lower_index(l, ARG(expr, 0), lower(l, ARG(expr, 1)));
     Exprs args = lower_all(l, expr->args);
     IntrinsicForm form = intrinsic->form;
     if (form == FORM_INLINE) form = is_cuda(l) ? FORM_LIBM : FORM_SUPPORT;

@@ -8,8 +8,7 @@ static void check_index(Context *cx, Block *out, Span span, Expr *index, Expr *l
         outside = ir_binary(cx, OP_OR, ir_binary(cx, OP_LT, index, lowest), outside);
     else if (length->kind == EXPR_CONST && known.high < length->integer)
         return;
-    ir_fail(cx, &ir_if(cx, out, span, outside)->body, span,
-            "IndexError: index %lld is out of bounds for a length of %lld", EXPRS(cx, index, length));
+    ir_fail(cx, &ir_if(cx, out, span, outside)->body, span, INDEX_ERROR, EXPRS(cx, index, length));
 }
 
 static void check_operation(Context *cx, Block *out, Span span, Expr *expr) {

@@ -45,9 +45,8 @@ static void note_use(Placer *p, const Var *var, bool outlives_block) {
 // A pointer to a variable stays valid to the end of the function, as a Python variable does.
 static bool note_uses(Expr *expr, void *data) {
     if (expr->kind == EXPR_VAR) note_use(data, expr->var, expr->var->addressed && !expr->var->attributes.count);
-    const Expr *base = expr->kind == EXPR_CAST                                       ? ARG(expr, 0)
-                       : expr->kind == EXPR_ADDRESS && ARG(expr, 0)->kind == EXPR_AT ? ARG(ARG(expr, 0), 0)
-                                                                                     : NULL;
+    const Expr *place = expr->kind == EXPR_ADDRESS ? ir_place_root(ARG(expr, 0)) : NULL;
+    const Expr *base = expr->kind == EXPR_CAST ? ARG(expr, 0) : place && place->kind == EXPR_AT ? ARG(place, 0) : NULL;
     if (base && base->kind == EXPR_VAR && base->type->kind == TYPE_BUFFER && base->span.source)
         note_use(data, base->var, true);
     return true;

@@ -138,9 +138,7 @@ static BigInt lead_of(const Expr *element, const Var *counter) {
 
 static bool note_load(Expr *expr, void *data) {
     Stencil *s = data;
-    if (expr->kind != EXPR_ELEMENT || ARG(expr, 0)->kind != EXPR_VAR || !is_number(expr->type) ||
-        !mentions_var(expr, s->counter))
-        return true;
+    if (!ir_is_element(expr) || ARG(expr, 0)->kind != EXPR_VAR || !mentions_var(expr, s->counter)) return true;
     EACH(arg, expr->args)
         if (!is_invariant(arg, &s->changing)) return true;
     Neighbours *loads = map_get_at(&s->arrays, ARG(expr, 0)->var);

@@ -42,14 +42,13 @@ typedef struct {
 
 static bool score_access(Expr *expr, void *data) {
     Locality *locality = data;
-    if (expr->kind == EXPR_ELEMENT && is_number(expr->type))
-        locality->score += 2 * mentions_var(LAST(expr->args), locality->counter);
+    if (ir_is_element(expr)) locality->score += 2 * mentions_var(LAST(expr->args), locality->counter);
     return true;
 }
 
 static bool score_store(Stmt *stmt, void *data) {
     Locality *locality = data;
-    const Expr *place = stmt->kind == STMT_ASSIGN ? stmt->exprs.items[0] : NULL;
+    const Expr *place = stmt->kind == STMT_ASSIGN ? ir_place_root(stmt->exprs.items[0]) : NULL;
     if (place && place->kind == EXPR_ELEMENT) locality->score += mentions_var(LAST(place->args), locality->counter);
     return true;
 }

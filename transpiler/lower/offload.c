@@ -361,7 +361,7 @@ static void settle_wait(Stmt *stmt, Block *out, void *cx) {
 Place offload(Lowerer *l, Function *function, Place place) {
     Context *cx = l->cx;
     Offloader o = {l, cx, function, count_mentions(cx, function->body)};
-    o.state_type = (Type *)type_record(cx, arena_format(&cx->arena, "%s_state", function->name), (Fields){0});
+    o.state_type = type_record(cx, arena_format(&cx->arena, "%s_state", function->name), (Fields){0});
     o.state = ir_new_var(cx, "state", type_pointer(cx, o.state_type));
     Block body = {0}, prologue = {0};
     EACH(param, function->params) add(&o, &o.on_host, param);

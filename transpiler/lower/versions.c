@@ -105,7 +105,7 @@ static bool prove_access(Expr *expr, void *data) {
             expr->access.in_range |= (uint8_t)(1 << axis);
     // Walking down a column gains nothing from a unit stride, and should not lose the fast version for want of one.
     bool gains = p->per_thread || !is_invariant(last, &p->changing) || (rank > 1 && last->kind == EXPR_CONST);
-    if (is_number(expr->type) && !expr->access.unit_stride && gains) {
+    if (ir_is_element(expr) && !expr->access.unit_stride && gains) {
         require(p, OP_EQ, ir_stride(p->cx, array, rank - 1), ir_i64(p->cx, 1));
         expr->access.unit_stride = true;
     }

@@ -1,18 +1,6 @@
-from typing import NamedTuple
-
 from ndt import Array1, kernel
 
 SIZES = [1, 2]
-
-
-class Pair(NamedTuple):
-    left: int
-    right: int
-
-
-@kernel
-def slices(x: Array1[int]) -> int:
-    return len(x[1:])  # refused: slic
 
 
 @kernel
@@ -21,13 +9,8 @@ def prints(n: int) -> None:
 
 
 @kernel
-def tuple_parameter(pair: tuple[int, int]) -> int:  # refused: exported
-    return pair[0]
-
-
-@kernel
-def struct_parameter(pair: Pair) -> int:  # refused: exported
-    return pair.left
+def tuple_of_arrays(pair: tuple[Array1[int], int]) -> int:  # refused: exported
+    return pair[1]
 
 
 @kernel

@@ -67,6 +67,22 @@ NDT_INLINE int64_t ndt_range_count_i64(int64_t start, int64_t stop, int64_t step
     return count > INT64_MAX ? INT64_MAX : (int64_t)count;
 }
 
+//: ndt_slice
+typedef struct {
+    int64_t first, count;
+} ndt_slice;
+
+//: ndt_take_slice
+// The positions that start:stop:step picks from `length`. An empty slice starts at 0, so its view points at the array.
+NDT_INLINE ndt_slice ndt_take_slice(int64_t start, int64_t stop, int64_t step, int64_t length) {
+    int64_t lowest = step < 0 ? -1 : 0, highest = length + lowest;
+    start = ndt_min_i64(ndt_max_i64(ndt_index(start, length), lowest), highest);
+    stop = ndt_min_i64(ndt_max_i64(ndt_index(stop, length), lowest), highest);
+    ndt_slice slice = {start, ndt_range_count_i64(start, stop, step)};
+    if (!slice.count) slice.first = 0;
+    return slice;
+}
+
 //: ndt_box
 // Part of a prange's index space: from start up to stop on each axis.
 typedef struct {

@@ -1,0 +1,96 @@
+// What can be stored to or pointed at: elements, and parts of variables and of elements.
+#include "check/checker.h"
+
+const AstExpr *root_name(const AstExpr *expr) {
+    while (expr->kind == AST_ATTRIBUTE || expr->kind == AST_SUBSCRIPT) expr = expr->args.items[0];
+    return expr->kind == AST_NAME ? expr : NULL;
+}
+
+static Local *root_local(Checker *c, const Expr *place) {
+    const Var *var = ir_place_var(place);
+    Local *local = var ? find_local(c, var->name) : NULL;
+    return local && local->var == var ? local : NULL;
+}
+
+static bool has_storage(Checker *c, const Expr *place) {
+    const Expr *root = ir_place_root(place);
+    return root->kind == EXPR_AT || ir_is_element(root) || root_local(c, place);
+}
+
+static void require_mutable(Checker *c, Span span, const Expr *place) {
+    const Type *owner = place->kind == EXPR_FIELD ? ARG(place, 0)->type : NULL;
+    if (!owner || owner == T_DIM3 || has_trait(owner, TRAIT_MUTABLE)) return;
+    if (owner->kind != TYPE_TUPLE) fail_at(c->cx, span, "this cannot be assigned to: an array's layout is fixed");
+    const char *help = !owner->record ? "assign a whole new tuple"
+                       : has_trait(owner, TRAIT_DATACLASS)
+                           ? "dataclasses.replace gives a changed copy"
+                           : "._replace gives a changed copy, and a @dataclass can change";
+    fail_with_help(c->cx, span, help, "this cannot be assigned to: %s does not change", owner->name);
+}
+
+Expr *check_place(Checker *c, const AstExpr *expr) {
+    Operand operand = check_expr(c, expr, NULL);
+    const AstExpr *name = root_name(expr);
+    const Local *named = name ? find_local(c, name->text) : NULL;
+    if (named && named->is_const && named->type && named->type->kind != TYPE_ARRAY)
+        fail_at(c->cx, expr->span, "'%s' is const, so it cannot be written to", named->name);
+    Expr *place = operand.kind == OPERAND_EXPR ? operand.expr : NULL;
+    if (place && place->type->kind == TYPE_ARRAY)
+        fail_with_help(c->cx, expr->span, "loop over its elements",
+                       "too few indices: a whole row or slice cannot be assigned to");
+    if (place && place->kind == EXPR_CAST && expr->kind == AST_ATTRIBUTE) place = ARG(place, 0); // a dim3's extent
+    if (!place || place->kind == EXPR_VAR || !has_storage(c, place))
+        fail_at(c->cx, expr->span, "this cannot be assigned to: tuples and compile-time values do not change");
+    require_mutable(c, expr->span, place);
+    const Local *local = root_local(c, place);
+    if (local && is_outer(nearest_prange(c->loop), local))
+        fail_with_help(c->cx, expr->span, "reduce into a plain variable, or use a private copy",
+                       "'%s' is set outside this prange, so its iterations would race to write it", local->name);
+    return place;
+}
+
+Expr *pin_place(Checker *c, Expr *place) {
+    if (place->kind == EXPR_VAR) return place;
+    Expr *pinned = ir_copy_expr(c->cx, place, NULL);
+    EACH(arg, place->args) {
+        if (!arg_index && ir_place_root(place) != place)
+            ARG(pinned, 0) = pin_place(c, arg);
+        else if (arg->kind != EXPR_CONST)
+            ARG(pinned, arg_index) = pin(c, expr_operand(arg, place->span)).expr;
+    }
+    return pinned;
+}
+
+void store_to(Checker *c, Span span, Expr *place, Operand value) {
+    ir_assign(c->cx, c->out, span, place, convert(c, value, place->type));
+    Local *local = root_local(c, place);
+    if (local) local->unread_store = span;
+}
+
+bool is_aliased(Checker *c, Operand value) {
+    const Type *record = record_type(value);
+    return record && (is_constant(value) || has_storage(c, value.expr));
+}
+
+// A struct is copied where Python would share it. A change that nothing reads was meant for the original.
+void refuse_lost_store(Checker *c, Local *local) {
+    Span span = local->unread_store;
+    local->unread_store = NO_SPAN;
+    if (span.source && local->is_copy)
+        fail_with_help(
+            c->cx, span, "return the struct, store it back, or assign to the element itself, as in a[i].x = 0",
+            "this change would be lost: a struct is passed and assigned by value, so '%s' is a copy", local->name);
+}
+
+Operand check_ref(Checker *c, const AstExpr *call) {
+    const AstExpr *target = call->args.count == 2 ? call->args.items[1] : NULL;
+    Operand place =
+        target && root_name(target) ? check_expr(c, target, NULL) : constant_operand(value_none(), call->span);
+    const Type *type = place.kind == OPERAND_EXPR ? place.expr->type : T_VOID;
+    bool is_layout = type != T_VOID && place.expr->kind == EXPR_FIELD && ARG(place.expr, 0)->type->kind == TYPE_ARRAY;
+    if (!(type_is_plain(type) || type->kind == TYPE_POINTER) || is_layout || !has_storage(c, place.expr))
+        fail_at(
+            c->cx, call->span,
+            "ref() takes one element, field or variable that is not const, holding a number, a struct or a pointer");
+    return expr_operand(ir_address(c->cx, place.expr), call->span);
+}
