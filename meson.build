@@ -8,6 +8,9 @@ project(
 
 cc = meson.get_compiler('c')
 add_project_arguments('-D_GNU_SOURCE', '-Wshadow', '-Wno-missing-field-initializers', language: 'c')
+if get_option('fuzzer')
+  add_project_arguments('-fsanitize=fuzzer-no-link', language: 'c')
+endif
 
 subdir('runtime')
 subdir('transpiler')

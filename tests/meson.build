@@ -22,3 +22,8 @@ foreach name, dependencies : suites
   program = executable('test_' + name, 'c/test_' + name + '.c', dependencies: [cmocka_dep, dependencies])
   test(name, program, depends: [sample, misfits], workdir: meson.current_build_dir())
 endforeach
+
+# For pytest, which compares the front end with CPython on more programs than it could start ndtc for.
+executable('front_probe', 'c/front_probe.c', dependencies: ndtc_internal_dep)
+
+subdir('fuzz')

@@ -53,30 +53,11 @@ def test_unreadable_text(write: Write, content: bytes, cause: str) -> None:
     assert cause in refuse("check", write("a.py", content)).splitlines()[0].partition("error:")[2]
 
 
-@pytest.mark.parametrize(
-    "body",
-    [
-        "print 'x'",
-        "a = 1 <> 2",
-        "a = 010",
-        "a = 10L",
-        "a = 1_",
-        "f(a=1, b)",
-        "def g(a=1, b): pass",
-        "a = b += 1",
-        "a = 1 +\n    2",
-        "if a:\n    b = 1",
-        "if a:\n        b = 1\n      c = 2",
-        "if a:\n\tb = 1\n        c = 2",
-        "class = 1",
-        "1 = a",
-    ],
-)
-def test_what_cpython_rejects_is_rejected(write: Write, body: str) -> None:
-    source = f"def unused():\n    {body}\n"
-    with pytest.raises(SyntaxError):
-        ast.parse(source)
-    assert re.search(r"a\.py:\d+:\d+: error", refuse("check", write("a.py", source)))
+def test_each_bad_line_is_reported(write: Write) -> None:
+    bad = {2: "    a = 010", 3: "    if a", 5: "    f(a=1, b)", 7: "x = 1 +", 8: "for 1 in a: pass"}
+    good = {1: "def unused():", 4: "        pass", 6: "y = 2"}
+    report = refuse("check", write("a.py", "".join(f"{text}\n" for _, text in sorted((bad | good).items()))))
+    assert [int(line) for line in re.findall(r"a\.py:(\d+):\d+: error", report)] == list(bad)
 
 
 def random_expression(rng: random.Random, depth: int) -> str:

@@ -3,6 +3,24 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+// AddressSanitizer sees only whole chunks, so it is told of each allocation, and a gap is left after it.
+#if defined(__SANITIZE_ADDRESS__)
+#define SANITIZED
+#elif defined(__has_feature)
+#if __has_feature(address_sanitizer)
+#define SANITIZED
+#endif
+#endif
+
+#ifdef SANITIZED
+#include <sanitizer/asan_interface.h>
+enum { GAP = 16 };
+#else
+#define ASAN_POISON_MEMORY_REGION(start, size) ((void)0)
+#define ASAN_UNPOISON_MEMORY_REGION(start, size) ((void)0)
+enum { GAP = 0 };
+#endif
+
 enum { CHUNK_BYTES = 256 * 1024, ALIGNMENT = 16 };
 
 struct Chunk {
@@ -23,13 +41,15 @@ static char *add_chunk(Arena *arena, size_t size) {
 
 void *arena_alloc(Arena *arena, size_t size) {
     if (size > CHUNK_BYTES / 4) return add_chunk(arena, size);
-    size = (size + ALIGNMENT - 1) & ~(size_t)(ALIGNMENT - 1);
-    if (!arena->next || size > (size_t)(arena->end - arena->next)) {
+    size_t room = (size + GAP + ALIGNMENT - 1) & ~(size_t)(ALIGNMENT - 1);
+    if (!arena->next || room > (size_t)(arena->end - arena->next)) {
         arena->next = add_chunk(arena, CHUNK_BYTES);
         arena->end = arena->next + CHUNK_BYTES;
+        ASAN_POISON_MEMORY_REGION(arena->next, CHUNK_BYTES);
     }
-    arena->next += size;
-    return arena->next - size;
+    ASAN_UNPOISON_MEMORY_REGION(arena->next, size);
+    arena->next += room;
+    return arena->next - room;
 }
 
 void arena_free(Arena *arena) {

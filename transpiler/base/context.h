@@ -42,7 +42,8 @@ typedef struct Context {
     Span latest; // where work last was, for an error that has no place of its own
     jmp_buf *recovery;
     uintptr_t stack_base;
-    Map types; // interned by ir/types.c
+    int tokens; // read so far from a file and its imports
+    Map types;  // interned by ir/types.c
 } Context;
 
 void context_init(Context *cx);

@@ -23,7 +23,7 @@ struct Evaluator {
     Module *main;
     Map modules;
     VEC(PythonModule *) python_modules;
-    int64_t steps;
+    int64_t steps_left;
     int depth;
 };
 

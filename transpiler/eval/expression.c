@@ -149,6 +149,7 @@ Value eval_expr(Evaluator *ev, Scope *scope, const AstExpr *expr) {
     case AST_SET:
     case AST_DICT:
     case AST_SLICE: return eval_composite(ev, scope, expr);
+    case AST_GENERATOR:
     case AST_COMPREHENSION: return eval_comprehension(ev, scope, expr);
     case AST_UNARY: return value_unary(ev, expr->span, expr->op, eval_arg(ev, scope, expr, 0));
     case AST_BINARY: return eval_binary(ev, scope, expr);

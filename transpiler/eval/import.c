@@ -6,7 +6,7 @@
 
 Evaluator *evaluator_new(Context *cx, Strings roots) {
     Evaluator *ev = NEW(&cx->arena, Evaluator);
-    *ev = (Evaluator){cx, &cx->arena, roots};
+    *ev = (Evaluator){cx, &cx->arena, roots, .steps_left = MOST_STEPS};
     return ev;
 }
 
@@ -36,6 +36,7 @@ static Module *run_module(Evaluator *ev, Module *module) {
 }
 
 Module *eval_main(Evaluator *ev, const char *name, const Source *source) {
+    ev->cx->tokens = 0;
     ev->main = new_module(ev, name, 0, name, source);
     if (same_text(name, "__main__")) scope_set(ev, ev->main->globals, "__name__", value_string("kernels"));
     return run_module(ev, ev->main);

@@ -5,6 +5,8 @@
 #include "base/diagnostics.h"
 #include "eval/eval.h"
 
+enum { MOST_STEPS = 20000000 };
+
 typedef enum { FLOW_NEXT, FLOW_BREAK, FLOW_CONTINUE, FLOW_RETURN } Flow;
 
 // Counts work against the cap on steps.

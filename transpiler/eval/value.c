@@ -4,12 +4,9 @@
 
 #include <math.h>
 
-enum { MOST_STEPS = 20000000 };
-
 void charge(Evaluator *ev, Span span, BigInt steps) {
-    if (steps > MOST_STEPS - ev->steps)
-        fail_at(ev->cx, span, "compile-time code ran past its limit of %d steps", MOST_STEPS);
-    ev->steps += (int64_t)steps;
+    if (steps > ev->steps_left) fail_at(ev->cx, span, "compile-time code ran past its limit of %d steps", MOST_STEPS);
+    ev->steps_left -= (int64_t)steps;
 }
 
 Value value_items(Evaluator *ev, ValueKind kind, Values items) {

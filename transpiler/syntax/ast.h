@@ -29,6 +29,7 @@ typedef enum {
     AST_DICT,           // pairs and double stars
     AST_PAIR,           // key, value
     AST_COMPREHENSION,  // element, clauses; collection
+    AST_GENERATOR,      // element, clauses
     AST_FOR_CLAUSE,     // target, iterable
     AST_IF_CLAUSE,      // condition
     AST_UNARY,          // operand; op
@@ -44,7 +45,7 @@ typedef enum {
     AST_SLICE,          // start, stop, step, each possibly NULL
     AST_WALRUS,         // name, value
     AST_LAMBDA,         // ; def
-    AST_UNSUPPORTED,    // ; text says what it is
+    AST_UNSUPPORTED,    // any operand; text says what it is
 } AstExprKind;
 
 struct AstExpr {
@@ -59,7 +60,7 @@ struct AstExpr {
         Operator op;
         const Operator *ops;
         char conversion;        // 'r', 's', 'a' or 0
-        AstExprKind collection; // AST_LIST (generators too), AST_SET or AST_DICT
+        AstExprKind collection; // AST_LIST, AST_SET or AST_DICT
         AstDef *def;
     };
 };

@@ -11,7 +11,8 @@ static const char *declared_encoding(Context *cx, const char *text) {
         const char *end = text + strcspn(text, "\r\n"), *first = text + strspn(text, " \t\f");
         if (first < end && *first != '#') break;
         const char *at = memmem(first, (size_t)(end - first), "coding", 6);
-        if (at && (at[6] == ':' || at[6] == '=')) {
+        while (at && at[6] != ':' && at[6] != '=') at = memmem(at + 6, (size_t)(end - at - 6), "coding", 6);
+        if (at) {
             for (at += 7 + strspn(at + 7, " \t"); isalnum((unsigned char)*at) || *at == '-' || *at == '_'; at++)
                 if (isalnum((unsigned char)*at)) text_add_char(&name, (char)tolower((unsigned char)*at));
             break;
@@ -92,6 +93,13 @@ int name_character_length(const char *text, bool first) {
     case UTF8PROC_CATEGORY_PC: return first ? 0 : length;
     default: return c == 0xb7 && !first ? length : 0;
     }
+}
+
+bool is_keyword(const char *word) {
+    return *word && word[1] &&
+           is_one_of(word, "False None True and as assert async await break class continue def del elif else except "
+                           "finally for from global if import in is lambda nonlocal not or pass raise return try while "
+                           "with yield");
 }
 
 void refuse_character(Context *cx, const Source *source, uint32_t at) {

@@ -23,15 +23,21 @@ static AstExpr *add_named_children(Parser *p, AstExpr *expr, TSNode node) {
 }
 
 static bool has_child(Parser *p, TSNode node, const char *type) {
-    EACH(child, node_children(p, node))
-        if (node_is(child, type)) return true;
-    return false;
+    int first = p->children.count;
+    bool found = false;
+    EACH(child, node_children(p, node)) found = found || node_is(child, type);
+    p->children.count = first;
+    return found;
+}
+
+static bool is_prefix(const AstExpr *expr) {
+    return !expr->parenthesized && (expr->kind == AST_STARRED || expr->kind == AST_WALRUS);
 }
 
 // The grammar binds `*` and `:=` to the first operand, where Python gives them all that follows.
 static AstExpr *lift_prefix(AstExpr *expr, int first) {
     AstExpr *prefix = expr->args.items[first];
-    if (prefix->parenthesized || (prefix->kind != AST_STARRED && prefix->kind != AST_WALRUS)) return expr;
+    if (!is_prefix(prefix)) return expr;
     expr->args.items[first] = LAST(prefix->args);
     expr->span.start = LAST(prefix->args)->span.start;
     LAST(prefix->args) = expr;
@@ -77,13 +83,16 @@ static AstExpr *join(Parser *p, AstExpr *left, Operator op, AstExpr *right) {
 
 static AstExpr *convert_binary(Parser *p, TSNode node) {
     AstExpr *left = convert_expression(p, node_field(node, "left"));
-    AstExpr *expr = join(p, left, operator_of(p, node, OP_ADD), convert_expression(p, node_field(node, "right")));
-    expr->span = node_span(p, node);
-    return lift_prefix(expr, 0);
+    AstExpr **whole = is_prefix(left) ? &LAST(left->args) : &left;
+    AstExpr *right = convert_expression(p, node_field(node, "right"));
+    *whole = join(p, *whole, operator_of(p, node, OP_ADD), right);
+    left->span = node_span(p, node);
+    return left;
 }
 
 static AstExpr *convert_unary(Parser *p, TSNode node) {
     AstExpr *expr = add_field(p, start(p, AST_UNARY, node), node, "argument");
+    if (p->source->text[expr->span.start] == '*') expr->kind = AST_STARRED; // masked by layout.c
     expr->op = node_is(node, "not_operator") ? OP_NOT : operator_of(p, node, OP_NEG);
     return expr;
 }
@@ -108,26 +117,32 @@ static AstExpr *convert_conditional(Parser *p, TSNode node) {
     return lift_prefix(expr, 1);
 }
 
+void convert_arguments(Parser *p, TSNode node, AstExprs *args) {
+    Map keywords = {0};
+    bool unpacks_keywords = false;
+    EACH(child, node_children(p, node)) {
+        if (child_index == 1 && node_is(child, ",")) syntax_error(p, child, NULL);
+        if (!ts_node_is_named(child)) continue;
+        AstExpr *arg = convert_expression(p, child);
+        if (arg->kind == AST_KEYWORD && map_get(&keywords, arg->text))
+            fail_at(p->cx, arg->span, "keyword argument '%s' is repeated", arg->text);
+        if (arg->kind == AST_KEYWORD)
+            map_set(&p->cx->arena, &keywords, arg->text, arg);
+        else if (arg->kind == AST_DOUBLE_STARRED)
+            unpacks_keywords = true;
+        else if (unpacks_keywords || (keywords.entries.count && arg->kind != AST_STARRED))
+            fail_at(p->cx, arg->span, "a positional argument follows a keyword argument");
+        PUSH(&p->cx->arena, *args, arg);
+    }
+}
+
 static AstExpr *convert_call(Parser *p, TSNode node) {
     AstExpr *call = add_field(p, start(p, AST_CALL, node), node, "function");
     TSNode arguments = node_field(node, "arguments");
-    if (p->source->text[node_span(p, arguments).start] == '[') { // a subscript that layout.c masked
-        AstExpr *index = add_named_children(p, start(p, AST_TUPLE, arguments), arguments);
-        if (!index->args.count) syntax_error(p, arguments, NULL);
-        call->kind = AST_SUBSCRIPT;
-        return add(p, call, has_child(p, arguments, ",") ? index : index->args.items[0]);
-    }
-    if (!node_is(arguments, "argument_list")) return lift_prefix(add(p, call, convert_expression(p, arguments)), 0);
-    add_named_children(p, call, arguments);
-    Strings keywords = {0};
-    EACH(arg, call->args) {
-        if (arg->kind == AST_KEYWORD && strings_contain(keywords, arg->text))
-            fail_at(p->cx, arg->span, "keyword argument '%s' is repeated", arg->text);
-        if (arg->kind == AST_KEYWORD || arg->kind == AST_DOUBLE_STARRED)
-            PUSH(&p->cx->arena, keywords, arg->kind == AST_KEYWORD ? arg->text : "**");
-        else if (keywords.count && arg->kind != AST_STARRED)
-            fail_at(p->cx, arg->span, "a positional argument follows a keyword argument");
-    }
+    if (node_is(arguments, "argument_list"))
+        convert_arguments(p, arguments, &call->args);
+    else
+        add(p, call, convert_expression(p, arguments));
     return lift_prefix(call, 0);
 }
 
@@ -174,6 +189,9 @@ static AstExpr *convert_parentheses(Parser *p, TSNode node) {
 
 static AstExpr *convert_comprehension(Parser *p, TSNode node) {
     AstExpr *expr = add_named_children(p, start(p, AST_COMPREHENSION, node), node);
+    if (node_is(node, "generator_expression")) expr->kind = AST_GENERATOR;
+    EACH(part, expr->args)
+        if (part_index && part->kind == AST_UNSUPPORTED) return part;
     expr->collection = node_is(node, "dictionary_comprehension") ? AST_DICT
                        : node_is(node, "set_comprehension")      ? AST_SET
                                                                  : AST_LIST;
@@ -182,8 +200,10 @@ static AstExpr *convert_comprehension(Parser *p, TSNode node) {
 
 static AstExpr *convert_for_clause(Parser *p, TSNode node) {
     if (has_child(p, node, ",")) syntax_error(p, node, "a comprehension's tuple needs parentheses");
-    return add_field(p, add(p, start(p, AST_FOR_CLAUSE, node), convert_target(p, node_field(node, "left"))), node,
-                     "right");
+    AstExpr *clause = add_field(p, add_field(p, start(p, AST_FOR_CLAUSE, node), node, "left"), node, "right");
+    if (node_is(ts_node_child(node, 0), "async"))
+        *clause = (AstExpr){AST_UNSUPPORTED, .span = clause->span, .text = "an 'async for'"};
+    return clause;
 }
 
 static AstExpr *convert_lambda(Parser *p, TSNode node) {
@@ -217,12 +237,14 @@ static AstExpr *convert_string(Parser *p, TSNode node) {
                            node_is(node, "string") ? (Nodes){&node, 1, 1} : node_children(p, node));
 }
 
-static AstExpr *convert_type(Parser *p, TSNode node) {
-    return convert_expression(p, ts_node_named_child(node, 0));
+static AstExpr *convert_dictionary(Parser *p, TSNode node) {
+    AstExpr *expr = add_named_children(p, start(p, AST_DICT, node), node);
+    if (!expr->args.count && has_child(p, node, ",")) syntax_error(p, node, NULL);
+    return expr;
 }
 
 static AstExpr *convert_unsupported(Parser *p, TSNode node) {
-    AstExpr *expr = start(p, AST_UNSUPPORTED, node);
+    AstExpr *expr = add_named_children(p, start(p, AST_UNSUPPORTED, node), node);
     expr->text = node_is(node, "await") ? "'await'" : "'yield'";
     return expr;
 }
@@ -237,7 +259,6 @@ static const struct {
     {"integer", convert_numeral},
     {"binary_operator", convert_binary},
     {"subscript", convert_subscript},
-    {"type", convert_type},
     {"call", convert_call},
     {"attribute", convert_attribute},
     {"float", convert_numeral},
@@ -260,6 +281,7 @@ static const struct {
     {"dictionary_comprehension", convert_comprehension},
     {"generator_expression", convert_comprehension},
     {"for_in_clause", convert_for_clause},
+    {"dictionary", convert_dictionary},
     {"lambda", convert_lambda},
     {"await", convert_unsupported},
     {"yield", convert_unsupported},
@@ -271,7 +293,6 @@ static const struct {
     {"list", NULL, AST_LIST},
     {"list_pattern", NULL, AST_LIST},
     {"set", NULL, AST_SET},
-    {"dictionary", NULL, AST_DICT},
     {"pair", NULL, AST_PAIR},
     {"if_clause", NULL, AST_IF_CLAUSE},
     {"list_splat", NULL, AST_STARRED},
@@ -284,32 +305,15 @@ AstExpr *convert_expression(Parser *p, TSNode node) {
     const char *type = ts_node_type(node);
     guard_stack(p->cx, node_span(p, node));
     for (int i = 0; i < COUNT_OF(FORMS); i++) {
-        if (!same_text(FORMS[i].type, type)) continue;
+        if (*FORMS[i].type != *type || !same_text(FORMS[i].type, type)) continue;
+        int children = p->children.count;
         if (++p->depth > DEEPEST_EXPRESSION)
             fail_at(p->cx, node_span(p, node), "this expression is nested more than %d deep", DEEPEST_EXPRESSION);
         AstExpr *expr =
             FORMS[i].convert ? FORMS[i].convert(p, node) : add_named_children(p, start(p, FORMS[i].kind, node), node);
         p->depth--;
+        p->children.count = children;
         return expr;
     }
     syntax_error(p, node, NULL);
-}
-
-AstExpr *convert_optional(Parser *p, TSNode node) {
-    return ts_node_is_null(node) ? NULL : convert_expression(p, node);
-}
-
-static void require_target(Parser *p, const AstExpr *target) {
-    if (target->kind == AST_TUPLE || target->kind == AST_LIST || target->kind == AST_STARRED) {
-        EACH(item, target->args) require_target(p, item);
-    } else if (target->kind != AST_NAME && target->kind != AST_SUBSCRIPT && target->kind != AST_ATTRIBUTE) {
-        fail_at(p->cx, target->span, "invalid syntax: cannot assign to this");
-    }
-}
-
-AstExpr *convert_target(Parser *p, TSNode node) {
-    AstExpr *target = convert_expression(p, node);
-    if (target->kind == AST_STARRED) syntax_error(p, node, "a starred target must be in a list or tuple");
-    require_target(p, target);
-    return target;
 }

@@ -1,38 +1,46 @@
 // The pass before tree-sitter. Its grammar accepts bad layout and rejects some good code, so we check indentation and
-// brackets here, and hand it a text of the same length with everything that it misreads masked:
+// brackets here, and hand it one line at a time, with everything that it misreads masked:
 //
 //   - comments, and line breaks inside brackets, become spaces;
 //   - string literals become empty ones, since literal.c reads them from the source;
-//   - `print`, `exec` and a `type` that opens no alias become plain names;
-//   - an annotation's outer subscripts become calls, which the grammar reads as ordinary expressions.
+//   - `print`, `exec`, `match`, a `type` that opens no alias, and names beyond ASCII become plain names;
+//   - an annotation becomes one name, and is parsed alone later as the ordinary expression that it is;
+//   - a `*` that unpacks anything but a name becomes a `+`.
 #include "syntax/parser.h"
 
 #include <ctype.h>
 
-enum { DEEPEST_BRACKET = 200, DEEPEST_BLOCK = 100, WIDEST_INDENT = 255, NOT_ANNOTATING = -1 };
+enum { DEEPEST_BRACKET = 200, DEEPEST_BLOCK = 100, NOT_ANNOTATING = -1 };
 
 typedef struct {
     int columns, characters; // Python requires both to agree, so that a tab's width cannot matter
+    bool holds_cases;
 } Indent;
 
-typedef enum { LINE_START, LINE_SIMPLE, LINE_COMPOUND, LINE_DEF, LINE_ALIAS } LineKind;
+// The last three may hold annotations inside their brackets.
+typedef enum { LINE_NONE, LINE_SIMPLE, LINE_COMPOUND, LINE_DEF, LINE_CLASS, LINE_ALIAS } LineKind;
+
+typedef struct {
+    uint32_t at;
+    int lambdas; // whose colons are still to come
+} Bracket;
 
 typedef struct {
     Context *cx;
     const Source *source;
     const char *text;
     char *masked; // masked[i] stands for text[base + i]
-    int64_t base;
-    uint32_t at, end;
-    bool enclosed; // inside parentheses of our own
-    Layout layout;
-    uint32_t brackets[DEEPEST_BRACKET];
-    int depth;
-    Indent indents[DEEPEST_BLOCK];
-    int level;
-    uint32_t last; // the last character of the last token
+    uint32_t base, at, end;
+    bool enclosed; // one expression, in which line breaks mean nothing
+    Lines lines;
+    Line line; // the one being read, unless `kind` is LINE_NONE
     LineKind kind;
-    int annotation_depth, lambdas;
+    bool follows, in_suite, after_operand;
+    int annotation_depth;
+    uint32_t annotation_start; // 0 before its first token
+    int depth, level;
+    Bracket brackets[DEEPEST_BRACKET + 1]; // the first is the line itself
+    Indent indents[DEEPEST_BLOCK];
 } Scanner;
 
 static Span span_at(const Scanner *s, uint32_t at) {
@@ -48,20 +56,53 @@ static void blank_to(Scanner *s, uint32_t end) {
     s->at = end;
 }
 
-static void start_statement(Scanner *s) {
-    s->kind = LINE_START;
+static bool opens_with(const Scanner *s, Line line, const char *word) {
+    const char *text = s->text + line.span.start;
+    return starts_with(text, word) && !name_character_length(text + strlen(word), false);
+}
+
+static void start_annotation(Scanner *s) {
+    if (s->annotation_depth == NOT_ANNOTATING && !s->enclosed) s->annotation_depth = s->depth;
+}
+
+static void end_annotation(Scanner *s) {
+    if (s->annotation_start) memset(mask_at(s, s->annotation_start), '_', s->line.span.end - s->annotation_start);
     s->annotation_depth = NOT_ANNOTATING;
-    s->lambdas = 0;
+    s->annotation_start = 0;
+}
+
+static bool awaits_colon(const Scanner *s) {
+    return s->kind >= LINE_COMPOUND && s->kind <= LINE_CLASS;
+}
+
+static void start_line(Scanner *s) {
+    s->line = (Line){span_at(s, s->at), mask_at(s, s->at), s->level + s->in_suite, .follows = s->follows};
+    s->kind = LINE_SIMPLE;
+    s->after_operand = false;
+    s->brackets[0].lambdas = 0;
+}
+
+static void end_line(Scanner *s) {
+    if (s->kind == LINE_NONE) return;
+    end_annotation(s);
+    s->line.is_header = awaits_colon(s) || s->text[s->line.span.end - 1] == ':';
+    PUSH(&s->cx->arena, s->lines, s->line);
+    s->kind = LINE_NONE;
+    s->follows = true;
+}
+
+static bool needs_block(const Scanner *s) {
+    return s->lines.count && s->text[LAST(s->lines).span.end - 1] == ':';
 }
 
 static void check_indent(Scanner *s, Indent indent) {
-    bool opens = s->layout.lines.count && s->text[s->last] == ':';
     bool deeper = indent.columns > s->indents[s->level].columns;
     Span here = span_at(s, s->at);
-    if (opens && !deeper) fail_at(s->cx, here, "expected an indented block");
-    if (deeper && !opens) fail_at(s->cx, here, "unexpected indent");
-    if (deeper && (s->level + 1 == DEEPEST_BLOCK || indent.characters > WIDEST_INDENT))
-        fail_at(s->cx, here, "too many levels of indentation");
+    if (needs_block(s) && !deeper) fail_at(s->cx, here, "expected an indented block");
+    if (deeper && !(s->lines.count && LAST(s->lines).is_header)) fail_at(s->cx, here, "unexpected indent");
+    if (deeper && s->level + 1 == DEEPEST_BLOCK)
+        fail_at(s->cx, here, "blocks are nested more than %d deep", DEEPEST_BLOCK);
+    indent.holds_cases = deeper && opens_with(s, LAST(s->lines), "match");
     if (deeper && indent.characters > s->indents[s->level].characters) s->indents[++s->level] = indent;
     while (indent.columns < s->indents[s->level].columns) s->level--;
     if (!deeper && indent.columns != s->indents[s->level].columns)
@@ -70,139 +111,192 @@ static void check_indent(Scanner *s, Indent indent) {
         fail_at(s->cx, here, "inconsistent use of tabs and spaces in indentation");
 }
 
-static void end_line(Scanner *s) {
-    if (s->kind == LINE_COMPOUND || s->kind == LINE_DEF)
-        fail_at(s->cx, span_at(s, s->last + 1), "invalid syntax: expected ':'");
+static void scan_backslash(Scanner *s) {
+    if (s->text[s->at + 1] != '\n' || s->at + 2 >= s->end)
+        fail_at(s->cx, span_at(s, s->at), "a backslash must end its line, and another line must follow");
+    blank_to(s, s->at + 2);
 }
 
-static void start_line(Scanner *s) {
+static void scan_indent(Scanner *s) {
     Indent indent = {0};
-    for (; s->text[s->at] && strchr(" \t\f", s->text[s->at]); s->at++) {
-        char c = s->text[s->at];
+    int before_backslash = 0; // CPython stops counting at the first backslash that is itself indented
+    for (char c; (c = s->text[s->at]) == ' ' || c == '\t' || c == '\f' || c == '\\';) {
+        if (c == '\\') {
+            if (!before_backslash) before_backslash = indent.columns;
+            scan_backslash(s);
+            continue;
+        }
         int columns = c == '\t' ? indent.columns / 8 * 8 + 8 : indent.columns + 1;
         indent = c == '\f' ? (Indent){0} : (Indent){columns, indent.characters + 1};
-        if (c == '\t') *mask_at(s, s->at) = ' ';
+        s->at++;
     }
-    if (s->at >= s->end || s->text[s->at] == '#' || s->text[s->at] == '\n') return;
-    check_indent(s, indent);
-    PUSH(&s->cx->arena, s->layout.lines, s->at);
-    start_statement(s);
+    s->follows = s->in_suite = false;
+    if (s->at < s->end && s->text[s->at] != '#' && s->text[s->at] != '\n')
+        check_indent(s, before_backslash ? (Indent){before_backslash, before_backslash} : indent);
 }
 
-static void scan_name(Scanner *s) {
+static LineKind line_kind(const Scanner *s, const char *word) {
+    if (same_text(word, "def")) return LINE_DEF;
+    if (same_text(word, "class")) return LINE_CLASS;
+    if (same_text(word, "case") && s->indents[s->level].holds_cases && !s->in_suite) return LINE_COMPOUND;
+    return is_one_of(word, "if elif else for while with try except finally") ? LINE_COMPOUND : LINE_SIMPLE;
+}
+
+// Says whether the name is a keyword that starts an operand.
+static bool scan_name(Scanner *s) {
     uint32_t start = s->at;
-    for (int length; (length = name_character_length(s->text + s->at, false));) s->at += (uint32_t)length;
-    char word[8] = {0};
+    for (int length; (length = name_character_length(s->text + s->at, false)); s->at += (uint32_t)length)
+        if (length > 1) memset(mask_at(s, s->at), '_', (size_t)length);
+    char word[10] = {0};
     if (s->at - start < sizeof word) memcpy(word, s->text + start, s->at - start);
-    const char *next = s->text + s->at + strspn(s->text + s->at, " \t");
-    if (s->kind == LINE_START && !same_text(word, "async")) {
-        s->kind = same_text(word, "def")                                                    ? LINE_DEF
-                  : is_one_of(word, "if elif else for while class with try except finally") ? LINE_COMPOUND
-                  : same_text(word, "type") && name_character_length(next, true)            ? LINE_ALIAS
-                                                                                            : LINE_SIMPLE;
-        if (s->kind == LINE_ALIAS) return;
+    if (!s->enclosed && s->line.tokens == opens_with(s, s->line, "async")) s->kind = line_kind(s, word);
+    if (!s->enclosed && s->line.tokens == 1 && opens_with(s, s->line, "type") && !is_keyword(word)) {
+        s->kind = LINE_ALIAS;
+        *mask_at(s, s->line.span.start) = 't';
     }
-    if (is_one_of(word, "print exec type")) *mask_at(s, start) = '_';
-    s->lambdas += same_text(word, "lambda");
+    if (is_one_of(word, "print exec match type")) *mask_at(s, start) = '_';
+    s->brackets[s->depth].lambdas += same_text(word, "lambda");
+    s->after_operand = !is_one_of(word, "in return yield");
+    return is_one_of(word, "None True False await");
 }
 
 static void open_bracket(Scanner *s) {
-    if (s->depth == DEEPEST_BRACKET) fail_at(s->cx, span_at(s, s->at), "too many nested brackets");
-    char before = s->text[s->last];
-    bool subscript =
-        s->text[s->at] == '[' && (isalnum((unsigned char)before) || strchr("_])", before) || before & 0x80);
-    if (subscript && s->depth == s->annotation_depth) *mask_at(s, s->at) = '(';
-    s->brackets[s->depth++] = s->at;
+    if (s->depth == DEEPEST_BRACKET)
+        fail_at(s->cx, span_at(s, s->at), "brackets are nested more than %d deep", DEEPEST_BRACKET);
+    s->brackets[++s->depth] = (Bracket){s->at};
 }
 
 static void close_bracket(Scanner *s) {
     char c = s->text[s->at];
     if (!s->depth) fail_at(s->cx, span_at(s, s->at), "unmatched '%c'", c);
-    uint32_t opening = s->brackets[--s->depth];
+    uint32_t opening = s->brackets[s->depth--].at;
     if (s->text[opening] != (c == ')' ? '(' : c == ']' ? '[' : '{'))
         fail_at(s->cx, span_at(s, s->at), "'%c' does not match the '%c' on line %d", c, s->text[opening],
                 span_line(span_at(s, opening)));
-    if (*mask_at(s, opening) == '(') *mask_at(s, s->at) = ')';
-    if (s->depth < s->annotation_depth) s->annotation_depth = NOT_ANNOTATING;
+    if (s->depth < s->annotation_depth) end_annotation(s);
 }
 
 static void scan_colon(Scanner *s) {
-    if (s->lambdas)
-        s->lambdas--;
-    else if (!s->depth && (s->kind == LINE_COMPOUND || s->kind == LINE_DEF))
-        start_statement(s);
-    else if (!s->enclosed && s->depth == (s->kind == LINE_DEF))
-        s->annotation_depth = s->depth;
+    if (s->brackets[s->depth].lambdas) {
+        s->brackets[s->depth].lambdas--;
+    } else if (!s->depth && awaits_colon(s)) {
+        end_annotation(s);
+        s->line.span.end = s->at + 1;
+        end_line(s);
+        s->in_suite = true;
+    } else if (s->depth == (s->kind >= LINE_DEF)) {
+        start_annotation(s);
+    }
 }
 
 static void scan_punctuation(Scanner *s) {
     char c = s->text[s->at], next = s->text[s->at + 1];
-    if (s->kind == LINE_START) s->kind = LINE_SIMPLE;
-    if (!isgraph((unsigned char)c) || strchr("$?`", c)) refuse_character(s->cx, s->source, s->at);
-    if (strchr("([{", c)) open_bracket(s);
-    if (strchr(")]}", c)) close_bracket(s);
-    if (c == ':' && next != '=') scan_colon(s);
-    if (c == ';') start_statement(s);
-    if ((c == '=' || c == ',') && s->depth == s->annotation_depth) s->annotation_depth = NOT_ANNOTATING;
-    if (!s->depth && ((c == '-' && next == '>') || (c == '=' && s->kind == LINE_ALIAS))) s->annotation_depth = 0;
+    bool paired = (next == '=' && strchr("=!<>:+-*/%&|^@", c)) || (c == '-' && next == '>') || (c == '*' && next == c);
+    bool separates = !paired && (c == '=' || c == ',') && !s->brackets[s->depth].lambdas;
+    if (!isgraph((unsigned char)c) || c == '$' || c == '?' || c == '`') refuse_character(s->cx, s->source, s->at);
+    if (c == '(' || c == '[' || c == '{') open_bracket(s);
+    if (c == ')' || c == ']' || c == '}') close_bracket(s);
+    if (c == ':' && !paired) scan_colon(s);
+    if (separates && s->depth == s->annotation_depth) end_annotation(s);
+    if (!s->depth && (s->kind == LINE_ALIAS ? separates : s->kind == LINE_DEF && c == '-' && paired))
+        start_annotation(s);
+    s->after_operand = c == ')' || c == ']' || c == '}' || c == '.';
+    s->at += 1 + paired;
+}
+
+static void scan_string(Scanner *s, uint32_t end) {
+    uint32_t start = s->at;
+    blank_to(s, end);
+    // Neighbours take different quotes, or an empty one would open a long string.
+    bool touches = start > s->base && mask_at(s, start)[-1] == '"';
+    *mask_at(s, start) = *mask_at(s, end - 1) = touches ? '\'' : '"';
+    s->after_operand = true;
+}
+
+static void scan_number(Scanner *s) {
+    while (isalnum((unsigned char)s->text[s->at]) || s->text[s->at] == '_' || s->text[s->at] == '.') s->at++;
+    s->after_operand = true;
+}
+
+// Says whether the grammar would misread the token after a `*` that unpacks.
+static bool scan_token(Scanner *s) {
+    const char *text = s->text + s->at;
+    uint32_t end = string_end(s->cx, s->source, s->at);
+    if (end)
+        scan_string(s, end);
+    else if (name_character_length(text, true))
+        return scan_name(s);
+    else if (isdigit((unsigned char)*text))
+        scan_number(s);
+    else
+        scan_punctuation(s);
+    return *text != ',' && *text != ')' && *text != ':';
+}
+
+static void count_token(Scanner *s, uint32_t start) {
+    if (++s->cx->tokens > TOKEN_LIMIT)
+        fail_with_help(s->cx, span_at(s, start), "pass a large table to the kernel as an array",
+                       "a file and its imports can have at most %d tokens", TOKEN_LIMIT);
+    s->line.tokens++;
+    s->line.span.end = s->at;
+}
+
+static void add_token(Scanner *s, uint32_t *star) {
+    if (s->kind == LINE_NONE) start_line(s);
+    uint32_t start = s->at;
+    char c = s->text[start];
+    bool annotating = s->annotation_depth != NOT_ANNOTATING, prefix = !s->after_operand;
+    if (scan_token(s) && *star && *mask_at(s, *star - 1) == '*') *mask_at(s, *star - 1) = '+';
+    *star = prefix && c == '*' && s->at == start + 1 ? s->at : 0;
+    if (annotating && s->annotation_depth != NOT_ANNOTATING && !s->annotation_start) s->annotation_start = start;
+    count_token(s, start);
+}
+
+static void scan_semicolon(Scanner *s) {
+    if (s->kind == LINE_NONE || *s->line.masked == '@' || s->text[s->line.span.end - 1] == ':')
+        fail_at(s->cx, span_at(s, s->at), "invalid syntax");
+    end_line(s);
     s->at++;
 }
 
-static void scan_token(Scanner *s) {
-    uint32_t start = s->at, end = string_end(s->cx, s->source, start);
-    if (end) {
-        blank_to(s, end);
-        // Neighbours take different quotes, or an empty one would open a long string.
-        bool touches = start > s->base && mask_at(s, start)[-1] == '"';
-        *mask_at(s, start) = *mask_at(s, end - 1) = touches ? '\'' : '"';
-        if (s->kind == LINE_START) s->kind = LINE_SIMPLE;
-    } else if (name_character_length(s->text + start, true)) {
-        scan_name(s);
-    } else {
-        scan_punctuation(s);
-    }
-    s->last = s->at - 1;
-}
-
-static Layout scan(Scanner *s) {
-    start_statement(s);
-    if (!s->enclosed) start_line(s);
-    while (s->at < s->end) {
+static Lines scan(Context *cx, Span span, bool enclosed) {
+    char *masked = arena_string(&cx->arena, span.source->text + span.start, span.end - span.start);
+    Scanner *s = &(Scanner){cx,       span.source, span.source->text,
+                            masked,   span.start,  span.start,
+                            span.end, enclosed,    .annotation_depth = NOT_ANNOTATING};
+    if (!enclosed) scan_indent(s);
+    for (uint32_t star = 0; s->at < s->end;) { // `star` is just past the last token, if that is a `*` that unpacks
         char c = s->text[s->at];
         if (c == '#') {
             blank_to(s, s->at + (uint32_t)strcspn(s->text + s->at, "\n"));
         } else if (c == '\\') {
-            if (s->text[s->at + 1] != '\n' || s->at + 2 >= s->end)
-                fail_at(s->cx, span_at(s, s->at), "a backslash must end its line, and another line must follow");
-            blank_to(s, s->at + 2);
-        } else if (c == '\n' && !s->depth && !s->enclosed) {
+            scan_backslash(s);
+        } else if (c == ';' && !s->depth && !enclosed) {
+            scan_semicolon(s);
+        } else if (c == '\n' && !s->depth && !enclosed) {
             end_line(s);
             s->at++;
-            start_line(s);
-        } else if (c && strchr(" \t\f\n", c)) {
-            blank_to(s, s->at + 1);
+            scan_indent(s);
+        } else if (c == ' ' || c == '\t' || c == '\f' || c == '\n') {
+            *mask_at(s, s->at++) = ' ';
         } else {
-            scan_token(s);
+            add_token(s, &star);
         }
     }
     if (s->depth) {
-        uint32_t opening = s->brackets[s->depth - 1];
-        fail_at(s->cx, span_at(s, opening), "'%c' was never closed", s->text[opening]);
+        uint32_t opening = s->brackets[s->depth].at;
+        fail_at(cx, span_at(s, opening), "'%c' was never closed", s->text[opening]);
     }
-    if (s->layout.lines.count && s->text[s->last] == ':')
-        fail_at(s->cx, span_at(s, s->last), "expected an indented block");
-    s->layout.masked = s->masked;
-    s->layout.length = (uint32_t)strlen(s->masked);
-    return s->layout;
+    if (enclosed && s->kind == LINE_NONE) fail_at(cx, span, "expected an expression");
+    if (enclosed) return (Lines){memcpy(NEW(&cx->arena, Line), &s->line, sizeof s->line), 1, 1};
+    if (needs_block(s)) fail_at(cx, span_at(s, LAST(s->lines).span.end - 1), "expected an indented block");
+    return s->lines;
 }
 
-Layout layout_module(Context *cx, const Source *source) {
-    char *masked = arena_string(&cx->arena, source->text, source->length);
-    return scan(&(Scanner){cx, source, source->text, masked, .end = source->length});
+Lines layout_module(Context *cx, const Source *source) {
+    return scan(cx, (Span){source, 0, source->length}, false);
 }
 
-Layout layout_expression(Context *cx, Span span) {
-    char *masked = arena_format(&cx->arena, "(%s)\n", span_text(cx, span));
-    return scan(&(Scanner){cx, span.source, span.source->text, masked, (int64_t)span.start - 1, span.start, span.end,
-                           .enclosed = true, .last = span.start});
+Line layout_expression(Context *cx, Span span) {
+    return scan(cx, span, true).items[0];
 }

@@ -4,14 +4,18 @@
 #include <ctype.h>
 #include <stdlib.h>
 
+// Each string is scanned once for every string that encloses it.
+enum { DEEPEST_STRING = 10, DEEPEST_SPECIFIER = 2 };
+
 typedef struct {
     Context *cx;
     const Source *source;
     uint32_t start, at;
     char quote[4];
     bool raw, bytes, formatted;
-    bool names_character;
-    bool converting; // false when only the end is wanted
+    const char *unsupported; // what the text so far holds that a string here cannot
+    Parser *parser;          // NULL when only the end is wanted
+    int depth, specifiers;   // the strings and the format specifiers that enclose this point
 } Reader;
 
 static Span reader_span(const Reader *r, uint32_t start) {
@@ -42,6 +46,13 @@ static int digit_value(char c) {
     return isdigit((unsigned char)c) ? c - '0' : isxdigit((unsigned char)c) ? tolower(c) - 'a' + 10 : 99;
 }
 
+static void read_character_name(Reader *r, uint32_t start) {
+    uint32_t length = peek(r, 0) == '{' ? (uint32_t)strcspn(r->source->text + r->at, "}'\"\n") : 0;
+    if (length < 2 || peek(r, length) != '}') fail_at(r->cx, reader_span(r, start), "malformed \\N escape");
+    r->at += length + 1;
+    r->unsupported = "a \\N{...} escape"; // utf8proc has no table of names
+}
+
 static void read_escape(Reader *r, Text *out) {
     static const char letters[] = "\\'\"abfnrtv", meanings[] = "\\'\"\a\b\f\n\r\t\v";
     uint32_t start = r->at;
@@ -49,16 +60,13 @@ static void read_escape(Reader *r, Text *out) {
     r->at += !c || (r->formatted && (c == '{' || c == '}')) ? 1 : 2;
     int digits = c == 'x' ? 2 : c == 'u' ? 4 : c == 'U' ? 8 : 0;
     int64_t code = 0;
-    if (r->raw || r->bytes || !c || !strchr("\n\\'\"abfnrtvxuUN01234567", c)) {
+    if (r->raw || !c || !strchr(r->bytes ? "x" : "\n\\'\"abfnrtvxuUN01234567", c)) {
         text_append(out, r->source->text + start, r->at - start);
         return;
     }
     if (c == '\n') return;
     if (c == 'N') {
-        r->names_character = true; // there is no table of Unicode's names here
-        r->at += peek(r, 0) == '{' ? (uint32_t)strcspn(r->source->text + r->at, "}\n") : 0;
-        r->at += peek(r, 0) == '}';
-        text_append(out, r->source->text + start, r->at - start);
+        read_character_name(r, start);
         return;
     }
     if (digits) {
@@ -73,26 +81,31 @@ static void read_escape(Reader *r, Text *out) {
         code = (unsigned char)meanings[strchr(letters, c) - letters];
     }
     if (code > 0x10ffff) fail_at(r->cx, reader_span(r, start), "this escape is beyond Unicode");
+    if (!code) r->unsupported = "a string with a NUL character";
+    if (code >= 0xd800 && code < 0xe000) r->unsupported = "a string with a surrogate";
     add_code_point(out, (int32_t)code);
 }
 
 static void flush(Reader *r, Text *literal, AstExpr *whole) {
-    if (!literal->length) return;
-    bool usable = !r->bytes && !r->names_character && strlen(literal->data) == literal->length;
-    AstExpr *part = ast_expr(r->cx, usable ? AST_STRING : AST_UNSUPPORTED, reader_span(r, r->start));
-    part->text = usable               ? literal->data
-                 : r->bytes           ? "a bytes literal"
-                 : r->names_character ? "a \\N{...} escape"
-                                      : "a string with a NUL character";
+    if (r->bytes) r->unsupported = "a bytes literal";
+    if (!r->parser || (!literal->length && !r->unsupported)) return;
+    AstExpr *part = ast_expr(r->cx, r->unsupported ? AST_UNSUPPORTED : AST_STRING, reader_span(r, r->start));
+    part->text = r->unsupported ? r->unsupported : literal->data;
     PUSH(&r->cx->arena, whole->args, part);
     *literal = (Text){&r->cx->arena};
 }
+
+static AstExpr *keep(const Reader *r, AstExpr expr) {
+    return memcpy(NEW(&r->cx->arena, AstExpr), &expr, sizeof expr);
+}
+
+static uint32_t nested_string_end(Context *cx, const Source *source, uint32_t at, int depth);
 
 // Moves to the character that ends a field's expression.
 static void skip_field_expression(Reader *r) {
     for (int depth = 0;;) {
         char c = peek(r, 0);
-        uint32_t end = string_end(r->cx, r->source, r->at);
+        uint32_t end = nested_string_end(r->cx, r->source, r->at, r->depth + 1);
         if (!c) fail_at(r->cx, reader_span(r, r->start), "this f-string lacks a '}'");
         if (end) {
             r->at = end;
@@ -111,74 +124,93 @@ static void skip_field_expression(Reader *r) {
     }
 }
 
-static void read_parts(Reader *r, AstExpr *whole, bool in_specifier);
+static void read_parts(Reader *r, AstExpr *whole);
+
+static void skip_spaces(Reader *r) {
+    r->at += (uint32_t)strspn(r->source->text + r->at, " \t\f\n");
+}
 
 static void read_field(Reader *r, Text *literal, AstExpr *whole) {
     uint32_t start = ++r->at;
-    guard_stack(r->cx, reader_span(r, start));
+    if (r->specifiers > DEEPEST_SPECIFIER) fail_at(r->cx, reader_span(r, start), "this f-string is nested too deeply");
+    skip_spaces(r);
+    uint32_t first = r->at;
     skip_field_expression(r);
-    Span inner = {r->source, start, r->at};
-    if (strspn(r->source->text + start, " \t\n") >= r->at - start)
-        fail_at(r->cx, reader_span(r, start), "this f-string field has no expression");
-    AstExpr *field = ast_expr(r->cx, AST_FORMAT, inner), *specifier = NULL;
-    PUSH(&r->cx->arena, field->args, r->converting ? parse_span(r->cx, inner) : NULL);
+    if (r->at == first) fail_at(r->cx, reader_span(r, start), "this f-string field has no expression");
+    AstExpr field = {AST_FORMAT, .span = {r->source, start, r->at}}, specifier = {AST_FSTRING};
     bool echoes = peek(r, 0) == '=';
     if (echoes) {
-        r->at += 1 + (uint32_t)strspn(r->source->text + r->at + 1, " ");
-        text_append(literal, r->source->text + start, r->at - start);
+        r->at++;
+        skip_spaces(r);
+        if (r->parser) text_append(literal, r->source->text + start, r->at - start);
     }
     flush(r, literal, whole);
     if (peek(r, 0) == '!') {
-        field->conversion = peek(r, 1);
-        if (!field->conversion || !strchr("rsa", field->conversion))
+        field.conversion = peek(r, 1);
+        if (!field.conversion || !strchr("rsa", field.conversion))
             fail_at(r->cx, reader_span(r, r->at), "an f-string conversion is !r, !s or !a");
         r->at += 2;
+        skip_spaces(r);
     }
     if (peek(r, 0) == ':') {
-        specifier = ast_expr(r->cx, AST_FSTRING, reader_span(r, r->at++));
-        read_parts(r, specifier, true);
+        specifier.span = reader_span(r, r->at++);
+        r->specifiers++;
+        read_parts(r, &specifier);
+        r->specifiers--;
     }
-    if (echoes && !specifier && !field->conversion) field->conversion = 'r';
+    if (echoes && !specifier.span.source && !field.conversion) field.conversion = 'r';
     if (peek(r, 0) != '}') fail_at(r->cx, reader_span(r, r->at), "this f-string lacks a '}'");
     r->at++;
-    PUSH(&r->cx->arena, field->args, specifier);
-    PUSH(&r->cx->arena, whole->args, field);
+    if (!r->parser) return;
+    PUSH(&r->cx->arena, field.args, parse_span(r->parser, field.span));
+    PUSH(&r->cx->arena, field.args, specifier.span.source ? keep(r, specifier) : NULL);
+    PUSH(&r->cx->arena, whole->args, keep(r, field));
 }
 
-static void read_parts(Reader *r, AstExpr *whole, bool in_specifier) {
+static void read_parts(Reader *r, AstExpr *whole) {
     Text literal = {&r->cx->arena};
-    for (char c; c = peek(r, 0), !starts_with(r->source->text + r->at, r->quote) && !(in_specifier && c == '}');) {
+    for (char c; c = peek(r, 0),
+                 !(c == *r->quote && starts_with(r->source->text + r->at, r->quote)) && !(r->specifiers && c == '}');) {
         bool brace = r->formatted && (c == '{' || c == '}');
         if (!c || (c == '\n' && !r->quote[1]))
             fail_at(r->cx, (Span){r->source, r->start, r->start + 1}, "unterminated string literal");
+        if (r->bytes && c & 0x80) fail_at(r->cx, reader_span(r, r->at), "a bytes literal can hold only ASCII");
         if (c == '\\') {
             read_escape(r, &literal);
-        } else if (brace && (in_specifier || peek(r, 1) != c)) {
+        } else if (brace && (r->specifiers || peek(r, 1) != c)) {
             if (c == '}') fail_at(r->cx, reader_span(r, r->at), "a single '}' is not allowed in an f-string");
             read_field(r, &literal, whole);
         } else {
-            text_add_char(&literal, c);
+            if (r->parser) text_add_char(&literal, c);
             r->at += brace ? 2 : 1;
         }
     }
     flush(r, &literal, whole);
 }
 
-uint32_t string_end(Context *cx, const Source *source, uint32_t at) {
-    Reader r = {cx, source, at, at};
+static uint32_t nested_string_end(Context *cx, const Source *source, uint32_t at, int depth) {
+    Reader r = {cx, source, at, at, .depth = depth};
     if (!read_opening(&r)) return 0;
-    read_parts(&r, &(AstExpr){0}, false);
+    if (depth > DEEPEST_STRING)
+        fail_at(cx, reader_span(&r, at), "f-strings are nested more than %d deep", DEEPEST_STRING);
+    read_parts(&r, NULL);
     return r.at + (uint32_t)strlen(r.quote);
+}
+
+uint32_t string_end(Context *cx, const Source *source, uint32_t at) {
+    return nested_string_end(cx, source, at, 1);
 }
 
 AstExpr *convert_strings(Parser *p, Span whole, Nodes literals) {
     AstExpr *expr = ast_expr(p->cx, AST_FSTRING, whole);
-    bool formatted = false;
+    bool formatted = false, bytes = false;
     EACH(literal, literals) {
         uint32_t start = node_span(p, literal).start;
-        Reader r = {p->cx, p->source, start, start, .converting = true};
+        Reader r = {p->cx, p->source, start, start, .parser = p};
         if (!read_opening(&r)) syntax_error(p, literal, "invalid string prefix");
-        read_parts(&r, expr, false);
+        if (literal_index && r.bytes != bytes) syntax_error(p, literal, "a bytes literal cannot be joined to a str");
+        bytes = r.bytes;
+        read_parts(&r, expr);
         formatted |= r.formatted;
     }
     if (formatted) return expr;
@@ -210,22 +242,22 @@ AstExpr *convert_number(Parser *p, Span span) {
             valid &= digit_value(c[1]) < base && (base != 10 || isdigit((unsigned char)c[-1]));
     }
     const char *clean = text_string(&digits);
+    valid &= *clean != 0;
     if (valid && base == 10 && strpbrk(clean, "jJ")) return unsupported_number(p, span, "a complex number");
     AstExpr *expr = ast_expr(p->cx, base == 10 && strpbrk(clean, ".eE") ? AST_FLOAT : AST_INT, span);
     if (expr->kind == AST_FLOAT) {
         char *end = NULL;
         expr->real = strtod(clean, &end);
         valid &= !*end;
-    } else {
-        for (const char *c = clean; *c && valid; c++) {
-            valid = digit_value(*c) < base;
-            if (valid && expr->integer > (((BigInt)1 << 126) - 1 - digit_value(*c)) / base)
-                return unsupported_number(p, span, "an integer of 2**126 or more");
-            if (valid) expr->integer = expr->integer * base + digit_value(*c);
-        }
-        if (valid && base == 10 && clean[0] == '0' && expr->integer)
-            fail_at(p->cx, span, "leading zeros are not allowed in a decimal integer; octal is written 0o17");
+    }
+    bool fits = true;
+    for (const char *c = clean; expr->kind == AST_INT && *c && valid; c++) {
+        valid = digit_value(*c) < base;
+        fits &= expr->integer < (BigInt)1 << 120 || expr->integer <= (((BigInt)1 << 126) - 1 - digit_value(*c)) / base;
+        if (fits) expr->integer = expr->integer * base + digit_value(*c);
     }
     if (!valid) fail_at(p->cx, span, "invalid number '%s'", text);
-    return expr;
+    if (expr->kind == AST_INT && base == 10 && clean[0] == '0' && expr->integer)
+        fail_at(p->cx, span, "leading zeros are not allowed in a decimal integer; octal is written 0o17");
+    return fits ? expr : unsupported_number(p, span, "an integer of 2**126 or more");
 }

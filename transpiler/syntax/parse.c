@@ -1,5 +1,13 @@
-// Runs tree-sitter and finds its errors.
+// Runs tree-sitter and finds its errors. It reads a line at a time, which bounds its memory, keeps its recovery from
+// placing an error far from the cause, and lets one run report each bad line.
 #include "syntax/parser.h"
+
+enum {
+    MOST_BAD_LINES = 21, // one more than are shown
+    BYTES_A_TOKEN = 240, // the most that tree-sitter was seen to take
+    WATCH_PERIOD = 1024, // bytes, of which the last WATCHED are read with the log on
+    WATCHED = 32,
+};
 
 const TSLanguage *tree_sitter_python(void);
 
@@ -20,12 +28,13 @@ TSNode node_field(TSNode node, const char *field) {
 }
 
 Nodes node_children(Parser *p, TSNode node) {
-    Nodes children = {0};
+    if (ts_node_is_null(node)) return (Nodes){0};
+    int first = p->children.count;
     ts_tree_cursor_reset(&p->cursor, node);
     for (bool more = ts_tree_cursor_goto_first_child(&p->cursor); more;
          more = ts_tree_cursor_goto_next_sibling(&p->cursor))
-        PUSH(&p->cx->arena, children, ts_tree_cursor_current_node(&p->cursor));
-    return children;
+        PUSH(&p->cx->arena, p->children, ts_tree_cursor_current_node(&p->cursor));
+    return first < p->children.count ? (Nodes){p->children.items + first, p->children.count - first, 0} : (Nodes){0};
 }
 
 void syntax_error(Parser *p, TSNode node, const char *why) {
@@ -35,10 +44,7 @@ void syntax_error(Parser *p, TSNode node, const char *why) {
 const char *node_name(Parser *p, TSNode node) {
     if (!node_is(node, "identifier")) syntax_error(p, node, "expected a name");
     const char *name = span_text(p->cx, node_span(p, node));
-    if (is_one_of(name, "False None True and as assert async await break class continue def del elif else except "
-                        "finally for from global if import in is lambda nonlocal not or pass raise return try while "
-                        "with yield"))
-        syntax_error(p, node, arena_format(&p->cx->arena, "'%s' is a keyword", name));
+    if (is_keyword(name)) syntax_error(p, node, arena_format(&p->cx->arena, "'%s' is a keyword", name));
     return syntax_normal_name(p->cx, name);
 }
 
@@ -50,16 +56,38 @@ AstExpr *ast_expr(Context *cx, AstExprKind kind, Span span) {
 }
 
 typedef struct {
-    Parser parser;
-    TSParser *engine;
+    Parser *p;
+    const char *before;
+    Line line;
+    const char *after;
+    AstStmt *(*convert)(Parser *, TSNode);
+    bool recovering;
     TSTree *tree;
-    AstBlock block;
-} Run;
+    AstStmt *stmt;
+} LineParse;
 
-static TSNode parse_text(Run *run, const char *text, size_t length) {
-    ts_tree_delete(run->tree);
-    run->tree = ts_parser_parse_string(run->engine, NULL, text, (uint32_t)length);
-    return ts_tree_root_node(run->tree);
+static void watch_log(void *data, TSLogType type, const char *message) {
+    if (type == TSLogTypeParse && (starts_with(message, "resume version") || starts_with(message, "skip_token")))
+        ((LineParse *)data)->recovering = true;
+}
+
+// Recovering from errors takes tree-sitter quadratic time, and only its log says that it has begun. The log is slow,
+// so it is sampled, and the text ends as soon as an error is seen.
+static const char *read_line(void *data, uint32_t at, TSPoint point, uint32_t *length) {
+    (void)point;
+    LineParse *job = data;
+    uint32_t before = (uint32_t)strlen(job->before), size = job->line.span.end - job->line.span.start;
+    if (job->recovering || at < before || at - before >= size) {
+        const char *text = job->recovering ? "" : at < before ? job->before + at : job->after + (at - before - size);
+        *length = (uint32_t)strlen(text);
+        return text;
+    }
+    at -= before;
+    uint32_t left = WATCH_PERIOD - at % WATCH_PERIOD;
+    ts_parser_set_logger(job->p->engine, (TSLogger){job, left <= WATCHED ? watch_log : NULL});
+    if (left > WATCHED) left -= WATCHED;
+    *length = left < size - at ? left : size - at;
+    return job->line.masked + at;
 }
 
 static _Noreturn void refuse_first_error(Parser *p, TSNode node, Span line) {
@@ -76,67 +104,96 @@ static _Noreturn void refuse_first_error(Parser *p, TSNode node, Span line) {
     fail_at(p->cx, span, "invalid syntax");
 }
 
-// tree-sitter's recovery can place an error lines away from its cause, so each logical line is parsed alone, with
-// just enough around it, until one fails.
-static void refuse_first_bad_line(Run *run) {
-    Parser *p = &run->parser;
-    EACH(start, p->layout.lines) {
-        const char *line = p->layout.masked + start;
-        size_t length = strcspn(line, "\n"), word_length = 0;
-        while (line[length - 1] == ' ') length--;
-        while (name_character_length(line + word_length, false)) word_length++;
-        const char *word = arena_string(&p->cx->arena, line, word_length);
-        bool opens = line[length - 1] == ':';
-        if (opens && is_one_of(word, "try except finally match case")) continue;
-        const char *before = is_one_of(word, "elif else")        ? "if _: _\n"
-                             : is_one_of(word, "except finally") ? "try: _\n"
-                                                                 : "";
-        const char *after = opens ? " _" : *line == '@' ? "\ndef _(): _" : same_text(word, "try") ? "\nfinally: _" : "";
-        const char *text = arena_format(&p->cx->arena, "%s%.*s%s\n", before, (int)length, line, after);
-        TSNode root = parse_text(run, text, strlen(text));
-        if (!ts_node_has_error(root)) continue;
-        p->offset = (int64_t)start - (int64_t)strlen(before);
-        refuse_first_error(p, root, (Span){p->source, start, start + (uint32_t)length});
-    }
+static void convert_tree(void *data) {
+    LineParse *job = data;
+    TSNode root = ts_tree_root_node(job->tree);
+    if (job->recovering || ts_node_has_error(root) || ts_node_child_count(root) != 1)
+        refuse_first_error(job->p, root, job->line.span);
+    job->stmt = job->convert(job->p, ts_node_child(root, 0));
 }
 
-static void parse_and_convert(void *data) {
+AstStmt *parse_line(Parser *p, const char *before, Line line, const char *after,
+                    AstStmt *(*convert)(Parser *, TSNode)) {
+    Arena *arena = &p->cx->arena;
+    guard_stack(p->cx, line.span);
+    // tree-sitter aborts when memory runs out, so its share comes out of the arena's beforehand.
+    size_t share = (size_t)line.tokens * BYTES_A_TOKEN;
+    if (share > arena->limit - arena->total) arena->exhausted(arena);
+    arena->limit -= share;
+    Parser outer = *p;
+    p->offset = (int64_t)line.span.start - (int64_t)strlen(before);
+    LineParse job = {p, before, line, after, convert};
+    job.tree = ts_parser_parse(p->engine, NULL, (TSInput){&job, read_line, TSInputEncodingUTF8});
+    ts_parser_set_logger(p->engine, (TSLogger){0});
+    bool converted = attempt_all(p->cx, convert_tree, &job);
+    ts_tree_delete(job.tree);
+    arena->limit += share;
+    p->offset = outer.offset;
+    p->depth = outer.depth;
+    p->children.count = outer.children.count;
+    if (!converted) unwind(p->cx);
+    return job.stmt;
+}
+
+static AstStmt *convert_lone_expression(Parser *p, TSNode node) {
+    if (!node_is(node, "expression_statement") || strstr(ts_node_type(ts_node_child(node, 0)), "assignment"))
+        syntax_error(p, node, "expected an expression");
+    AstStmt *stmt = NEW(&p->cx->arena, AstStmt);
+    stmt->value = convert_expression(p, ts_node_child_count(node) == 1 ? ts_node_child(node, 0) : node);
+    return stmt;
+}
+
+AstExpr *parse_span(Parser *p, Span span) {
+    Line line = layout_expression(p->cx, span);
+    if (line.masked[line.span.end - line.span.start - 1] == ';') fail_at(p->cx, span, "invalid syntax");
+    return parse_line(p, "", line, "\n", convert_lone_expression)->value;
+}
+
+typedef struct {
+    Parser parser;
+    Line line;
+    Clauses clauses;
+    AstBlock block;
+    AstExpr *expr;
+} Run;
+
+// Says whether `step` finished.
+static bool run_parser(Run *run, void (*step)(void *)) {
+    Parser *p = &run->parser;
+    p->engine = ts_parser_new();
+    ts_parser_set_language(p->engine, tree_sitter_python());
+    p->cursor = ts_tree_cursor_new((TSNode){0});
+    bool finished = attempt_all(p->cx, step, run);
+    ts_tree_cursor_delete(&p->cursor);
+    ts_parser_delete(p->engine);
+    return finished;
+}
+
+static void add_clause(void *data) {
     Run *run = data;
-    Parser *p = &run->parser;
-    if (ts_node_has_error(ts_tree_root_node(run->tree))) {
-        refuse_first_bad_line(run);
-        refuse_first_error(p, parse_text(run, p->layout.masked, p->layout.length),
-                           (Span){p->source, 0, p->source->length});
-    }
-    run->block = convert_block(p, ts_tree_root_node(run->tree));
-    // A line that no statement claims was read as the rest of the line before.
-    if (p->next_line < p->layout.lines.count) {
-        uint32_t start = p->layout.lines.items[p->next_line];
-        refuse_first_bad_line(run);
-        fail_at(p->cx, (Span){p->source, start, start + 1}, "invalid syntax");
-    }
+    run->clauses.items[run->clauses.count] = convert_line(&run->parser, run->line);
+    run->clauses.count++;
 }
 
-static AstBlock parse(Context *cx, const Source *source, Layout layout, int64_t offset) {
-    Run run = {{cx, source, layout, offset}, ts_parser_new()};
-    ts_parser_set_language(run.engine, tree_sitter_python());
-    run.parser.cursor = ts_tree_cursor_new(parse_text(&run, layout.masked, layout.length));
-    bool parsed = attempt_all(cx, parse_and_convert, &run);
-    ts_tree_cursor_delete(&run.parser.cursor);
-    ts_tree_delete(run.tree);
-    ts_parser_delete(run.engine);
-    if (!parsed) unwind(cx);
-    return run.block;
+static void parse_module(void *data) {
+    Run *run = data;
+    Context *cx = run->parser.cx;
+    Lines lines = layout_module(cx, run->parser.source);
+    run->clauses.items = NEW_ARRAY(&cx->arena, Clause, lines.count);
+    int bad_lines = 0;
+    EACH(line, lines) {
+        run->line = line;
+        bad_lines += !attempt(cx, add_clause, run);
+        if (bad_lines == MOST_BAD_LINES || cx->tokens > TOKEN_LIMIT) unwind(cx);
+    }
+    if (bad_lines) unwind(cx);
+    run->block = nest_clauses(cx, run->clauses);
 }
 
 AstBlock syntax_parse_module(Context *cx, const Source *source) {
-    return parse(cx, source, layout_module(cx, source), 0);
-}
-
-AstExpr *parse_span(Context *cx, Span span) {
-    AstBlock block = parse(cx, span.source, layout_expression(cx, span), (int64_t)span.start - 1);
-    if (block.count != 1 || block.items[0]->kind != AST_EXPRESSION) fail_at(cx, span, "expected an expression");
-    return block.items[0]->value;
+    Run run = {{cx, source}};
+    if (!run_parser(&run, parse_module)) unwind(cx);
+    return run.block;
 }
 
 static void move_to(AstExpr *expr, Span span) {
@@ -146,26 +203,27 @@ static void move_to(AstExpr *expr, Span span) {
 }
 
 typedef struct {
-    Context *cx;
+    Run run;
     const char *label, *text;
-    AstExpr *expr;
 } StringParse;
 
 static void parse_string(void *data) {
     StringParse *job = data;
-    const Source *source = syntax_decode(job->cx, job->label, job->label, (Bytes){job->text, strlen(job->text)});
-    Span all = {source, 0, source->length};
-    if (!source->text[strspn(source->text, " \t\n")]) fail_at(job->cx, all, "expected an expression");
-    job->expr = parse_span(job->cx, all);
+    Parser *p = &job->run.parser;
+    p->source = syntax_decode(p->cx, job->label, job->label, (Bytes){job->text, strlen(job->text)});
+    job->run.expr = parse_span(p, (Span){p->source, 0, p->source->length});
+    check_placement(p, job->run.expr, PLACE_PLAIN | ALLOW_TUPLE);
 }
 
 AstExpr *syntax_parse_string(Context *cx, const char *label, const char *text, Span blame) {
-    StringParse job = {cx, label, text, NULL};
-    if (attempt(cx, parse_string, &job)) {
-        if (blame.source) move_to(job.expr, blame);
-        return job.expr;
-    }
-    if (!blame.source) unwind(cx);
+    StringParse job = {{{cx}}, label, text};
+    int tokens = cx->tokens; // a string is parsed again for each instance, and is no part of the files' count
+    cx->tokens = 0;
+    bool parsed = run_parser(&job.run, parse_string);
+    cx->tokens = tokens;
+    if (parsed && blame.source) move_to(job.run.expr, blame);
+    if (parsed) return job.run.expr;
+    if (!blame.source || cx->out_of_memory) unwind(cx);
     const char *cause = cx->diagnostics.items[--cx->diagnostics.count].message;
     fail_at(cx, blame, "%s is \"%s\", which is not a Python expression (%s)", label, text, cause);
 }

@@ -1,4 +1,7 @@
 // What the files of the front end share. Nothing outside this folder sees tree-sitter.
+//
+// layout.c cuts a file into lines, parse.c has tree-sitter read each alone, statement.c and expression.c convert what
+// it makes, and blocks.c nests the statements.
 #ifndef NDTC_PARSER_H
 #define NDTC_PARSER_H
 
@@ -6,34 +9,48 @@
 
 #include <tree_sitter/api.h>
 
+// A simple statement, a decorator, or a compound statement's header up to its colon.
 typedef struct {
-    const char *masked; // what tree-sitter reads, in which every token keeps its offset
-    uint32_t length;
-    VEC(uint32_t) lines; // where each logical line starts
-} Layout;
+    Span span;
+    const char *masked; // what tree-sitter reads for `span`, in which every token keeps its offset
+    int level, tokens;
+    bool is_header;
+    bool follows; // a colon or a semicolon
+} Line;
+
+typedef VEC(Line) Lines;
+typedef VEC(TSNode) Nodes;
 
 typedef struct {
     Context *cx;
     const Source *source;
-    Layout layout;
-    int64_t offset; // from a position in the masked text to one in the source
-    int next_line;  // the first logical line that no statement has claimed
+    int64_t offset; // from a position in tree-sitter's tree to one in the source
     int depth;
+    TSParser *engine;
     TSTreeCursor cursor;
+    Nodes children; // a stack, which holds node_children's results
 } Parser;
 
-typedef VEC(TSNode) Nodes;
+// A line that is converted but has no body yet.
+typedef struct {
+    Line line;
+    const char *keyword; // of a header; "@" for a decorator, whose statement is its expression; otherwise ""
+    AstStmt *stmt;
+} Clause;
+
+typedef VEC(Clause) Clauses;
 
 // decode.c
 void add_code_point(Text *text, int32_t code_point);
 // The bytes in the character at `text` if it can be part of a name, else 0.
 int name_character_length(const char *text, bool first);
+bool is_keyword(const char *word);
 _Noreturn void refuse_character(Context *cx, const Source *source, uint32_t at);
 
 // layout.c
-Layout layout_module(Context *cx, const Source *source);
-// The result is the expression inside parentheses, so it starts one byte early.
-Layout layout_expression(Context *cx, Span span);
+Lines layout_module(Context *cx, const Source *source);
+// The span as one line, as if it were inside brackets.
+Line layout_expression(Context *cx, Span span);
 
 // literal.c
 // The end of the string literal that starts at `at`, or 0 if none starts there.
@@ -43,10 +60,13 @@ AstExpr *convert_strings(Parser *p, Span whole, Nodes literals);
 AstExpr *convert_number(Parser *p, Span span);
 
 // parse.c
-AstExpr *parse_span(Context *cx, Span span);
+// Parses the line between `before` and `after`, which make a whole statement of it, and converts that.
+AstStmt *parse_line(Parser *p, const char *before, Line line, const char *after, AstStmt *(*convert)(Parser *, TSNode));
+AstExpr *parse_span(Parser *p, Span span);
 Span node_span(const Parser *p, TSNode node);
 bool node_is(TSNode node, const char *type);
 TSNode node_field(TSNode node, const char *field);
+// The result lasts until the expression or line that is being converted is done.
 Nodes node_children(Parser *p, TSNode node);
 const char *node_name(Parser *p, TSNode node);
 _Noreturn void syntax_error(Parser *p, TSNode node, const char *why);
@@ -54,13 +74,40 @@ AstExpr *ast_expr(Context *cx, AstExprKind kind, Span span);
 
 // expression.c
 AstExpr *convert_expression(Parser *p, TSNode node);
-// NULL for a null node.
-AstExpr *convert_optional(Parser *p, TSNode node);
-AstExpr *convert_target(Parser *p, TSNode node);
 Operator convert_operator(Parser *p, TSNode node, const char *spelling, Operator first);
+// Appends the arguments of a call or the bases of a class.
+void convert_arguments(Parser *p, TSNode node, AstExprs *args);
+
+// placement.c
+// The forms that may stand in a place with no parentheses round them. Arithmetic may stand anywhere.
+typedef enum {
+    ALLOW_LOGIC = 1,       // and comparisons
+    ALLOW_CONDITIONAL = 2, // and lambda
+    ALLOW_WALRUS = 4,
+    ALLOW_STAR = 8,
+    ALLOW_TUPLE = 16,
+    ALLOW_YIELD = 32,
+    PLACE_PLAIN = ALLOW_LOGIC | ALLOW_CONDITIONAL,
+    PLACE_TEST = PLACE_PLAIN | ALLOW_WALRUS,
+    PLACE_VALUE = PLACE_PLAIN | ALLOW_TUPLE | ALLOW_YIELD,
+} Allowed;
+
+void check_placement(Parser *p, const AstExpr *expr, int allowed);
+void check_arguments(Parser *p, AstExprs args);
+void check_target(Parser *p, const AstExpr *target);
+
+// parameters.c
+AstParams convert_parameters(Parser *p, TSNode node);
+AstParams convert_type_parameters(Parser *p, TSNode node);
+// NULL for a null node.
+AstExpr *convert_annotation(Parser *p, TSNode node, int allowed);
 
 // statement.c
-AstBlock convert_block(Parser *p, TSNode node);
-AstParams convert_parameters(Parser *p, TSNode node);
+// A whole expression, in a place that takes the `allowed` forms. NULL for a null node.
+AstExpr *convert_placed(Parser *p, TSNode node, int allowed);
+Clause convert_line(Parser *p, Line line);
+
+// blocks.c
+AstBlock nest_clauses(Context *cx, Clauses clauses);
 
 #endif

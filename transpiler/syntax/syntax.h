@@ -5,8 +5,9 @@
 #include "base/files.h"
 #include "syntax/ast.h"
 
-// tree-sitter needs 66 times its input and aborts when memory runs out.
 #define SOURCE_LIMIT ((size_t)8 << 20)
+// Of a file and its imports together. The parser's time and memory go by tokens, and not by bytes.
+enum { TOKEN_LIMIT = 2000000 };
 
 // Decodes as Python does: a BOM, any line ending, and a `coding:` line for Latin-1.
 Source *syntax_decode(Context *cx, const char *path, const char *name, Bytes bytes);
