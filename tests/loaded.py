@@ -8,8 +8,9 @@ from pathlib import Path
 import numpy as np
 from driver import TESTS, build, need_device
 
-# In the order of ndt_dtype. NumPy has no bf16.
-DTYPES = ["?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", None, "f4", "f8"]
+# In the order of ndt_dtype. NumPy has no bf16, so those are passed and returned as their bits.
+DTYPES = ["?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "u2", "f4", "f8"]
+BF16_CODE = 10
 SHORT_NAMES = {"float32": "f32", "float64": "f64", "int32": "i32", "int64": "i64", "uint8": "u8", "uint32": "u32"}
 WRITTEN = 1
 
@@ -111,6 +112,8 @@ class Module:
 
     def convert(self, param: ParamInfo, arg: np.ndarray | float, mirror: GpuMirror) -> object:
         dtype = np.dtype(DTYPES[param.dtype])
+        if not param.rank and dtype == np.float16:
+            return ctypes.c_uint16(np.float16(arg).view(np.uint16))
         if not param.rank:
             return np.ctypeslib.as_ctypes_type(dtype)(arg)
         assert (arg.dtype, arg.ndim) == (dtype, param.rank), param.name

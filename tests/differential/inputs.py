@@ -1,0 +1,67 @@
+"""Values for literals and arguments, rich in each type's edges."""
+
+import functools
+import math
+import random
+from dataclasses import dataclass
+
+from .dtypes import BOOL, INTEGERS, DType
+from .library import ArrayType
+
+# Around the 32 vector lanes and their multiples, or short.
+LENGTHS = [1, 2, 3, 5, 8, 31, 32, 33, 37, 64, 70]
+LONG = [261, 2083]  # for several threads, and for two streams; seldom used, as CPython is slow on them
+EDGE_SHARES = [0.03, 0.15, 0.3, 0.6]  # one input for each
+BORDERS = [end + step for dtype in INTEGERS for end in (dtype.low, dtype.high) for step in (-1, 0, 1)]
+
+
+@dataclass
+class Input:
+    values: dict[str, object]  # numbers and nested lists, by parameter
+    steps: dict[str, tuple[int, ...]]  # how far apart an array's items lie on each axis
+
+
+@functools.cache
+def edges(dtype: DType) -> list[float]:
+    if not dtype.digits:
+        others = [0, 1, -1, 2, 7, 8, 15, 16, 31, 32, 33, 63, 64, 2**24 + 1, 2**53 + 1, 2**62 + 2**38 + 1]
+        return [dtype.low, dtype.high] * 3 + [n for n in BORDERS + others if dtype.holds(n)]
+    last = 2.0 ** (1 - dtype.digits)
+    sizes = [0.0, 0.5, 1.0, 1.5, 2.5, 1 + last, 1 - last / 2, 1 / last, 0.5 / last + 0.5, math.inf, math.nan]
+    sizes += [2.0 ** (1 - dtype.top), 2.0 ** (1 - dtype.top) * last, 2.0**dtype.top * (2 - last)]
+    sizes += [127.5, 255.5, 65504.0, 65520.0, 2.0**31, 2.0**32, 2.0**63, 2.0**64, 1 + 2.0**-11 + 2.0**-40]
+    return [dtype.fit(sign * size) for size in sizes for sign in (1, -1)]
+
+
+def number(rng: random.Random, dtype: DType, edge_share: float) -> float:
+    roll = rng.random()
+    if dtype is BOOL:
+        return int(roll < 0.6)
+    if roll < edge_share:
+        return rng.choice(edges(dtype))
+    if dtype.digits:
+        return dtype.fit(rng.randrange(-40, 41) / 4 if roll > 0.8 else (rng.random() - 0.4) * 4.0 ** rng.randrange(7))
+    return dtype.fit(rng.getrandbits(dtype.bits) if roll > 0.7 else rng.randrange(-20 * bool(dtype.low), 40))
+
+
+def inputs(seed: int, parameters: dict[str, object], is_parallel: bool) -> list[Input]:
+    """Every array's last axis has one length, and every other axis another. Programs rely on that."""
+    rng, made = random.Random(seed), []
+    for edge_share in EDGE_SHARES:
+        length, rows, dense = rng.choice(LENGTHS), rng.choice([1, 2, 3, 5]), rng.random() < 0.5
+        if is_parallel and not made:
+            length = rng.choices([length, *LONG], [85, 13, 2])[0]
+        made.append(Input({}, {}))
+        for name, kind in parameters.items():
+            if type(kind) is not ArrayType:
+                made[-1].values[name] = number(rng, kind, edge_share)
+                continue
+            made[-1].values[name] = filled(rng, kind.element, edge_share, [rows] * (kind.rank - 1) + [length])
+            made[-1].steps[name] = tuple(1 if dense else rng.choice([1, -1, 2, -3]) for _ in range(kind.rank))
+    return made
+
+
+def filled(rng: random.Random, dtype: DType, edge_share: float, shape: list[int]) -> list:
+    if len(shape) > 1:
+        return [filled(rng, dtype, edge_share, shape[1:]) for _ in range(shape[0])]
+    return [number(rng, dtype, edge_share) for _ in range(shape[0])]

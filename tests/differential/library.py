@@ -1,0 +1,229 @@
+"""What a program's names mean under CPython: types, arrays, builtins, `math` and `ndt`."""
+
+import builtins
+import functools
+import math
+import operator
+import typing
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+from types import SimpleNamespace
+
+from .dtypes import BOOL, DTYPES, F64, I64, DType
+from .numbers import (
+    TRUTHS,
+    Number,
+    Operand,
+    Rules,
+    Unspecified,
+    convert,
+    own_type,
+    raw,
+    shared_type,
+    type_of,
+    value_as,
+)
+
+
+@dataclass(frozen=True)
+class ArrayType:
+    rank: int
+    element: DType
+
+
+class Array:
+    """Nested lists of plain values. A row shares its list with the whole."""
+
+    def __init__(self, kind: ArrayType, items: list) -> None:
+        self.kind, self.items = kind, items
+
+    @property
+    def shape(self) -> tuple[Number, ...]:
+        return Number(I64, len(self.items)), *(self[0].shape if self.kind.rank > 1 else ())
+
+    @property
+    def size(self) -> Number:
+        return math.prod(self.shape)
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+    def __iter__(self) -> Iterator:
+        return map(self.__getitem__, range(len(self.items)))
+
+    def locate(self, index: object) -> tuple[list, int, int]:
+        """The list that holds the item, the position in it, and the item's rank."""
+        item, indices = self.items, index if type(index) is tuple else (index,)
+        for position in map(operator.index, indices):
+            if not -len(item) <= position < len(item):
+                raise IndexError() if Rules.checked else Unspecified("an index out of bounds")
+            holder, item = item, item[position]
+        return holder, position, self.kind.rank - len(indices)
+
+    def __getitem__(self, index: object) -> "Number | Array":
+        holder, position, rank = self.locate(index)
+        element = self.kind.element
+        return Array(ArrayType(rank, element), holder[position]) if rank else Number(element, holder[position])
+
+    def __setitem__(self, index: object, value: Operand) -> None:
+        holder, position, _ = self.locate(index)
+        holder[position] = value_as(self.kind.element, value)
+
+
+def is_struct(kind: object) -> bool:
+    return isinstance(kind, type) and hasattr(kind, "_fields")
+
+
+def kind_of(value: object) -> object:
+    """A DType, an ArrayType, a struct's class, or a tuple of kinds."""
+    if isinstance(value, tuple):
+        return tuple(map(kind_of, value)) if type(value) is tuple else type(value)
+    return value.kind if isinstance(value, Array) else type_of(value)
+
+
+def coerce(kind: object, value: object) -> object:
+    if type(kind) is DType:
+        return convert(kind, value)
+    if type(kind) is tuple:
+        return tuple(coerce(*pair) for pair in zip(kind, value, strict=True))
+    return kind._make(coerce(tuple(kind.__annotations__.values()), value)) if is_struct(kind) else value
+
+
+def call(callee: object, /, *args: object, **keywords: object) -> object:
+    if type(callee) is DType:
+        return convert(callee, *args)
+    result = callee(*args, **keywords)
+    return coerce(callee, result) if is_struct(callee) else result
+
+
+class Subscripted:
+    def __init__(self, function: Callable) -> None:
+        self.function = function
+
+    def __getitem__(self, argument: object) -> object:
+        return self.function(argument)
+
+
+def extreme(wins: Callable, spreads_nan: bool = False) -> Callable:
+    def pick(a: Operand, b: Operand) -> Number:
+        dtype = BOOL if type_of(a) is type_of(b) is BOOL and not spreads_nan else shared_type(a, b)
+        takes_b = wins(convert(type_of(b), b), a) or (spreads_nan and raw(b) != raw(b))
+        return convert(dtype, b if takes_b else a)
+
+    return lambda *args: functools.reduce(pick, args if len(args) > 1 else args[0])
+
+
+def real(function: Callable) -> Callable:
+    """A function whose result is exact, or correctly rounded even by way of f64."""
+
+    def apply(*args: Operand) -> Number:
+        dtype = own_type(args[0]) if len(args) == 1 else shared_type(*args)
+        dtype = dtype if dtype.digits else F64
+        try:
+            return convert(dtype, function(*(value_as(dtype, x) for x in args)))
+        except ValueError:
+            return Number(dtype, math.nan)
+
+    return apply
+
+
+def whole(function: Callable) -> Callable:
+    return real(lambda x: math.copysign(function(x), x) if math.isfinite(x) else x)
+
+
+def to_integer(function: Callable) -> Callable:
+    return lambda x: convert(I64, whole(function)(x)) if type_of(x).digits else +x
+
+
+def copysign(x: float, y: float) -> float:
+    if y != y:
+        raise Unspecified("the sign of a NaN")
+    return math.copysign(x, y)
+
+
+def fma(a: Number, b: Number, c: Number) -> Number:
+    dtype = (a * b + c).dtype
+    x, y, z = (value_as(dtype, operand) for operand in (a, b, c))
+    if not (x and y and math.isfinite(x) and math.isfinite(y)):
+        return convert(dtype, x * y + z)
+    if not math.isfinite(z):
+        return Number(dtype, z)
+    exact = Fraction(x) * Fraction(y) + Fraction(z)
+    place = Fraction(2) ** (
+        max(exact.numerator.bit_length() - exact.denominator.bit_length(), 1 - dtype.top) + 1 - dtype.digits
+    )
+    size = abs(round(exact / place) * place)
+    return Number(dtype, (float(size) if size < 2 ** (dtype.top + 1) else math.inf) * (-1 if exact < 0 else 1))
+
+
+def counted(*bounds: Operand) -> "Counted":
+    return Counted(range(*bounds))
+
+
+@dataclass
+class Counted:
+    numbers: range
+
+    def __iter__(self) -> Iterator[Number]:
+        return (Number(I64, n) for n in self.numbers)
+
+    def __reversed__(self) -> Iterator[Number]:
+        return (Number(I64, n) for n in reversed(self.numbers))
+
+
+def numbered(items: Iterable, start: Operand = 0) -> Iterator[tuple]:
+    return ((convert(I64, n), item) for n, item in enumerate(items, start))
+
+
+def atomic(combine: Callable) -> Callable:
+    def apply(place: tuple[Array, object], value: Operand) -> None:
+        array, index = place
+        array[index] = combine(array[index], convert(array.kind.element, value))
+
+    return apply
+
+
+def refer(array: Array, index: object) -> tuple[Array, object]:
+    array.locate(index)
+    return array, index
+
+
+ROUNDINGS = {"floor": math.floor, "ceil": math.ceil, "trunc": math.trunc}
+NDT = {
+    **{dtype.name: dtype for dtype in DTYPES if dtype is not BOOL},
+    **{f"Array{rank}": Subscripted(functools.partial(ArrayType, rank)) for rank in range(1, 7)},
+    **{name: whole(function) for name, function in {**ROUNDINGS, "rint": round}.items()},
+    **dict.fromkeys(("DType", "Float", "Number")),
+    "prange": counted,
+    "minimum": extreme(operator.lt, spreads_nan=True),
+    "maximum": extreme(operator.gt, spreads_nan=True),
+    "fma": fma,
+    "ref": refer,
+    "atomic_add": atomic(operator.add),
+    "atomic_min": atomic(extreme(operator.lt)),
+    "atomic_max": atomic(extreme(operator.gt)),
+}
+NAMES = {
+    **NDT,
+    **{name: getattr(builtins, name) for name in ("abs", "divmod", "pow", "zip", "reversed")},
+    "bool": BOOL,
+    "int": I64,
+    "float": F64,
+    "tuple": Subscripted(lambda kinds: kinds),
+    "NamedTuple": typing.NamedTuple,
+    "len": lambda items: Number(I64, len(items)) if isinstance(items, Array) else len(items),
+    "range": counted,
+    "enumerate": numbered,
+    "min": extreme(operator.lt),
+    "max": extreme(operator.gt),
+    "round": to_integer(round),
+    "math": SimpleNamespace(
+        **{name: to_integer(function) for name, function in ROUNDINGS.items()},
+        **{name: real(getattr(math, name)) for name in ("sqrt", "fabs", "fmod")},
+        **{name: lambda x, name=name: TRUTHS[getattr(math, name)(raw(x))] for name in ("isnan", "isinf", "isfinite")},
+        copysign=real(copysign),
+        inf=math.inf,
+        nan=math.nan,
+    ),
+}

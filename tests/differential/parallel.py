@@ -1,0 +1,115 @@
+"""Writes prange loops whose outcome does not depend on the order of their iterations."""
+
+import dataclasses
+from collections.abc import Callable
+
+from .dtypes import F32, F64, I32, I64, INTEGERS, U32, U64
+from .expressions import condition, element, fitting_literal, value
+from .scope import FLOAT, INT, Scope, Variable, kind_of
+from .statements import Lines, form, indent, index_loop, new_local, statements, while_loop
+
+Update = Callable[[Scope], str]
+
+
+def reduction(scope: Scope) -> tuple[str, Variable, Update]:
+    """The line that starts a total, the total, and what writes an update of it."""
+    name, how = scope.fresh("r"), scope.pick("+", "+", "*", "min", "max")
+    dtype = scope.rng.choice(INTEGERS + [F32, F64] * 2 * how.isalpha())
+    start = fitting_literal(scope, dtype) if not dtype.digits else scope.pick("1.5", "math.inf", "-math.inf")
+
+    def update(inner: Scope) -> str:
+        term = value(inner, kind_of(dtype))
+        if how.isalpha():
+            # Adding zero clears a zero's sign, which would show which of two equals came first.
+            return f"{name} = {how}({name}, {dtype}({term}){' + 0.0' * bool(dtype.digits)})"
+        term = f"({term} | 1)" if how == "*" else term
+        return inner.pick(f"{name} {how}= {term}", f"{name} = {name} {how} {term}")
+
+    if how == "+" and scope.chance(0.4):
+        return f"{name} = 0", Variable(name, INT), update
+    return f"{name}: {dtype} = {start}", Variable(name, kind_of(dtype), dtype), update
+
+
+def atomic(scope: Scope) -> Update:
+    array = scope.new_array(scope.pick(I32, I64, U32, U64), 1, written=True)
+    function = scope.pick("atomic_add", "atomic_add", "atomic_min", "atomic_max")
+    return lambda inner: f"{function}(ref({element(inner, array, 1)}), {array.dtype}({value(inner, INT, 1)}))"
+
+
+def output(scope: Scope, text: str, kind: str) -> str:
+    dtype = scope.dtype(kind) if scope.chance(0.5) else F64 if kind == FLOAT else I64
+    array = scope.new_array(dtype, scope.place.count(",") + 1, written=True)
+    return f"{array.name}[{scope.place}] {scope.pick('=', '=', '+=')} {text}"
+
+
+@form(6)
+def update_total(scope: Scope) -> Lines | None:
+    return scope.totals and [scope.rng.choice(scope.totals)(scope)]
+
+
+@form(3)
+def write_output(scope: Scope) -> Lines | None:
+    kind = scope.kind()
+    return scope.place and [output(scope, value(scope, kind), kind)]
+
+
+def header(inner: Scope, axis: str) -> str:
+    counter = inner.declare(INT, assignable=False)
+    if axis == "rows":
+        length, inner.rows = f"len({inner.array(rank=2).name})", (counter,)
+    else:
+        length, inner.columns = f"{inner.array().name}.shape[-1]", (counter,)
+    inner.place = ", ".join(inner.rows + inner.columns) if inner.columns else None
+    shape = inner.pick(*["{}"] * 6, "1, {}", "1, {} - 1", "0, {}, 2", "{} - 1, -1, -1")
+    return f"for {counter} in prange({shape.format(length)}):"
+
+
+def prange(scope: Scope, axes: list[str]) -> Lines:
+    totals = [reduction(scope) for _ in range(scope.pick(0, 0, 1, 1, 2))]
+    inner = scope.inner(
+        variables=[dataclasses.replace(each, assignable=False) for each in scope.variables],
+        result=None,
+        exits=() if scope.regular else ("continue",),
+        pure=True,
+        depth=1,
+        totals=(*scope.totals, *(update for _, _, update in totals)),
+    )
+    if not scope.regular and scope.chance(0.2):
+        inner.totals += (atomic(scope),)
+    head = header(inner, axes[0])
+    lines = body(inner, axes[1:], inner.totals[len(scope.totals) :])
+    scope.variables += [total for _, total, _ in totals]
+    return [*(start for start, _, _ in totals), head, *indent(lines)]
+
+
+def body(scope: Scope, axes: list[str], updates: tuple[Update, ...]) -> Lines:
+    if axes and scope.chance(0.5):  # a perfect nest
+        return [header(scope, axes[0]), *indent(body(scope, axes[1:], updates))]
+    known = len(scope.variables)
+    lines = new_local(scope)
+    if axes:
+        lines += prange(scope, axes)
+    elif scope.regular:
+        loop = scope.pick(index_loop, index_loop, while_loop)
+        lines += [f"if {condition(scope)}:", *indent(loop(scope.inner(depth=1)))] if scope.chance(0.2) else loop(scope)
+    lines += statements(scope, scope.pick(0, 1) if axes or scope.regular else scope.pick(0, 1, 2))
+    lines += [update(scope) for update in updates]
+    shown = scope.variables[known:]
+    if not scope.place:
+        scope.place = f"{scope.rows[0]}, 0"
+    return lines + [output(scope, each.name, each.kind) for each in shown[:1] + shown[1:][-1:]]
+
+
+def parallel_loop(scope: Scope) -> Lines:
+    outer = scope.inner(depth=scope.depth, regular=scope.chance(0.4))
+    known = len(outer.variables)
+    lines = prange(outer, scope.pick(["columns"], ["columns"], ["rows", "columns"]))
+    totals = outer.variables[known:]
+    scope.variables += totals
+    if not scope.chance(0.2):
+        return lines
+    # Under serial control flow, which on CUDA is the host's.
+    head = scope.pick(
+        f"for {scope.fresh('v')} in range(2):", f"if {condition(scope.inner(variables=outer.variables[:known]))}:"
+    )
+    return [*lines[: len(totals)], head, *indent(lines[len(totals) :])]

@@ -1,0 +1,142 @@
+"""What the generator knows at a point in a program."""
+
+import dataclasses
+import random
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from .dtypes import BOOL, F32, F64, FLOATS, I32, I64, INTEGERS, DType
+
+# All that a well-typed program needs to know of a value. The exact types are the oracle's business.
+INT, FLOAT = "int", "float"
+
+
+def kind_of(dtype: DType) -> str:
+    return FLOAT if dtype.digits else INT
+
+
+@dataclass
+class Variable:
+    name: str  # or a field, such as `v1.a`
+    kind: str
+    declared: DType | None = None
+    assignable: bool = True
+
+
+@dataclass(frozen=True)
+class Array:
+    name: str
+    dtype: DType
+    rank: int
+    written: bool
+
+    def __str__(self) -> str:
+        return f"{self.name}: Array{self.rank}[{self.dtype}]"
+
+
+@dataclass
+class Helper:
+    name: str
+    kind: str
+    parameters: list[Variable]
+    defaults: int  # how many of the last parameters have one
+    arrays: list[Array]
+
+
+@dataclass
+class Program:
+    name: str
+    rng: random.Random
+    checked: bool
+    arrays: list[Array] = field(default_factory=list)
+    helpers: list[Helper] = field(default_factory=list)
+    definitions: list[str] = field(default_factory=list)
+    names: int = 0
+
+
+@dataclass
+class Scope:
+    program: Program
+    variables: list[Variable]
+    arrays: list[Array]  # those that the function uses; its blocks share the list
+    result: Callable[["Scope"], str] | None = None  # writes what a `return` gives
+    columns: tuple[str, ...] = ()  # names that index any array's last axis
+    rows: tuple[str, ...] = ()  # and any other axis
+    exits: tuple[str, ...] = ()  # `break` and `continue`, where they are allowed
+    depth: int = 2  # how many more blocks may nest
+    pure: bool = False  # arrays that are written are out of reach
+    place: str | None = None  # in a prange, the index of what this iteration alone may write
+    totals: tuple[Callable[["Scope"], str], ...] = ()  # in a prange, each writes an update of a reduction
+    regular: bool = False  # only what leaves a loop fit for vector lanes
+
+    @property
+    def rng(self) -> random.Random:
+        return self.program.rng
+
+    def inner(self, **changes: object) -> "Scope":
+        return dataclasses.replace(self, **{"variables": list(self.variables), "depth": self.depth - 1, **changes})
+
+    def chance(self, share: float) -> bool:
+        return self.rng.random() < share
+
+    def pick(self, *options: object) -> object:
+        return self.rng.choice(options)
+
+    def fresh(self, prefix: str) -> str:
+        self.program.names += 1
+        return f"{prefix}{self.program.names}"
+
+    def kind(self) -> str:
+        return INT if self.chance(0.62) else FLOAT
+
+    def dtype(self, kind: str | None = None) -> DType:
+        return self.rng.choice([*FLOATS, F32, F64] if (kind or self.kind()) == FLOAT else [BOOL, *INTEGERS, I32, I64])
+
+    def declare(self, kind: str, declared: DType | None = None, assignable: bool = True) -> str:
+        self.variables.append(Variable(self.fresh("v"), kind, declared, assignable))
+        return self.variables[-1].name
+
+    def target(self, kind: str | None = None) -> Variable | None:
+        options = [each for each in self.variables if each.assignable and kind in (None, each.kind)]
+        return self.rng.choice(options) if options else None
+
+    def use(self, array: Array) -> Array:
+        if array not in self.arrays:
+            self.arrays.append(array)
+        return array
+
+    def new_array(self, dtype: DType, rank: int, written: bool) -> Array:
+        return self.use(Array(self.fresh("out" if written else "x"), dtype, rank, written))
+
+    def array(self, kind: str | None = None, rank: int | None = None, written: bool = False) -> Array:
+        """One that exists if it can, since fewer arrays mean more meetings of a read with a write."""
+        options = [
+            each
+            for each in self.program.arrays
+            if kind in (None, kind_of(each.dtype)) and rank in (None, each.rank)
+            if (each.written if written else not (each.written and self.pure))
+        ]
+        if options and self.chance(0.93):
+            return self.use(self.rng.choice(options))
+        self.program.arrays.append(self.new_array(self.dtype(kind), rank or self.pick(1, 1, 2), written))
+        return self.program.arrays[-1]
+
+
+class Forms:
+    """Weighted functions that write a piece of a program, or give None where theirs cannot stand."""
+
+    def __init__(self) -> None:
+        self.functions, self.weights = [], []
+
+    def __call__(self, weight: float) -> Callable:
+        def add(function: Callable) -> Callable:
+            self.functions.append(function)
+            self.weights.append(weight)
+            return function
+
+        return add
+
+    def write(self, scope: Scope, *args: object) -> object:
+        while True:
+            if text := scope.rng.choices(self.functions, self.weights)[0](scope, *args):
+                return text
