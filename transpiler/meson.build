@@ -9,11 +9,26 @@ utf8proc = dependency('libutf8proc', static: true)
 xxhash = dependency('libxxhash').partial_dependency(compile_args: true) # used as a header only
 
 embed = [find_program('python3'), files('emit/embed.py'), '@OUTPUT@']
-support = files('emit/support/core.h', 'emit/support/numbers.h', 'emit/support/elementary.h', 'emit/support/cuda.cuh')
+support = files(
+  'emit/support/atomics.h',
+  'emit/support/core.h',
+  'emit/support/cuda.cuh',
+  'emit/support/elementary.h',
+  'emit/support/failures.h',
+  'emit/support/numbers.h',
+  'emit/support/text.h',
+)
 embedded = [
   custom_target(input: support, output: 'support_text.c', command: embed + ['SUPPORT_TEXT', '@INPUT@']),
   custom_target(input: abi_header, output: 'abi_text.c', command: embed + ['ABI_TEXT', '@INPUT@']),
 ]
+foreach name : ['numbers']
+  embedded += custom_target(
+    input: 'eval/prelude' / name + '.py',
+    output: 'prelude_' + name + '.c',
+    command: embed + ['PRELUDE_' + name.to_upper(), '@INPUT@'],
+  )
+endforeach
 
 compiler_sources = files(
   'base/arena.c',
@@ -44,6 +59,7 @@ compiler_sources = files(
   'eval/library.c',
   'eval/math.c',
   'eval/methods.c',
+  'eval/prelude.c',
   'eval/record.c',
   'eval/scope.c',
   'eval/statement.c',
@@ -58,10 +74,12 @@ compiler_sources = files(
   'check/access.c',
   'check/builtins.c',
   'check/call.c',
+  'check/comprehension.c',
   'check/expression.c',
   'check/foreign.c',
   'check/generics.c',
   'check/instance.c',
+  'check/intrinsics.c',
   'check/locals.c',
   'check/loops.c',
   'check/numbers.c',
@@ -69,6 +87,7 @@ compiler_sources = files(
   'check/places.c',
   'check/program.c',
   'check/statement.c',
+  'check/text.c',
   'check/views.c',
   'lower/arithmetic.c',
   'lower/checks.c',

@@ -1,12 +1,7 @@
-// Calls of conversions, Python's builtins and intrinsics, with run-time arguments.
+// Calls of conversions and of Python's builtins, with run-time arguments.
 #include "check/checker.h"
 
 #include <math.h>
-
-static void require_count(Checker *c, Span span, const char *name, Operands args, int count) {
-    if (args.count != count)
-        fail_at(c->cx, span, "%s() takes %d argument%s, not %d", name, count, count == 1 ? "" : "s", args.count);
-}
 
 Operand call_conversion(Checker *c, Span span, const Type *type, Operands args) {
     if (type == T_DIM3) return expr_operand(convert(c, group_operand(c, OPERAND_LIST, args, span), type), span);
@@ -16,82 +11,6 @@ Operand call_conversion(Checker *c, Span span, const Type *type, Operands args) 
     if (!is_number(type)) return expr_operand(convert(c, value, type), span);
     if (!is_constant(value) || !value_is_number(value.value)) common_type(c, args);
     return expr_operand(as_number(c, value, type), span);
-}
-
-static const Type *letter_type(Checker *c, char letter, const Type *generic) {
-    switch (letter) {
-    case 'v': return T_VOID;
-    case 'b': return T_BOOL;
-    case 'i': return T_I32;
-    case 'u': return T_U32;
-    case 'l': return T_I64;
-    case 'z': return T_U64;
-    case 's': return T_STRING;
-    case 'p': return type_pointer(c->cx, T_VOID);
-    case 'P': return type_pointer(c->cx, generic);
-    default: return generic;
-    }
-}
-
-static Expr *pass_argument(Checker *c, Operand arg, char letter, const Type *generic) {
-    Context *cx = c->cx;
-    const Type *type = operand_type(c, arg);
-    switch (letter) {
-    case 'F':
-    case 'N': return as_number(c, arg, generic);
-    case 'e': return ir_cast(cx, type_opaque(cx, "cudaError_t"), convert(c, arg, T_I32));
-    case 'k': return ir_cast(cx, type_opaque(cx, "cudaMemcpyKind"), convert(c, arg, T_I32));
-    case 'S':
-        return ir_cast(cx, type_opaque(cx, "cudaStream_t"),
-                       is_constant(arg) ? ir_i64(cx, 0) : convert(c, arg, type_pointer(cx, T_VOID)));
-    case 'a':
-        if (!type || type->kind != TYPE_POINTER || type->element->kind != TYPE_POINTER)
-            fail_at(cx, arg.span, "expected ref() of a pointer");
-        return ir_cast(cx, type_pointer(cx, type_pointer(cx, T_VOID)), materialize(c, arg));
-    case 'I': return convert(c, arg, type_pointer(cx, T_I32));
-    default: return convert(c, arg, letter_type(c, letter, generic));
-    }
-}
-
-static const Type *generic_type(Checker *c, Value callee, Operands args) {
-    const char *letters = callee.intrinsic->signature + 1;
-    if (*letters == 'P') {
-        const Type *pointer = operand_type(c, args.items[0]);
-        if (!pointer || pointer->kind != TYPE_POINTER || !is_number(pointer->element) ||
-            type_bits(pointer->element) < 32)
-            fail_at(c->cx, args.items[0].span, "%s() needs ref() of a 32- or 64-bit number", callee.intrinsic->name);
-        return pointer->element;
-    }
-    Operands numbers = {0};
-    EACH(arg, args)
-        if (strchr("FN", letters[arg_index])) PUSH(c->arena, numbers, arg);
-    const Type *type = numbers.count ? common_type(c, numbers) : NULL;
-    return callee.type ? callee.type : type && *letters == 'F' && is_integer(type) ? T_F64 : type;
-}
-
-static Operand apply(Checker *c, Span span, const char *name, Operands args) {
-    return call_intrinsic(c, span, (Value){VALUE_INTRINSIC, .intrinsic = intrinsic_find(name)}, args);
-}
-
-static Operand apply1(Checker *c, Span span, const char *name, Operand arg) {
-    if (is_constant(arg))
-        return constant_operand(value_float(intrinsic_find(name)->fold1(value_real(arg.value))), span);
-    return apply(c, span, name, (Operands){&arg, 1, 1});
-}
-
-Operand call_intrinsic(Checker *c, Span span, Value callee, Operands args) {
-    const Intrinsic *intrinsic = callee.intrinsic;
-    if (same_text(intrinsic->name, "log") && args.count == 2) {
-        common_type(c, args);
-        return apply_binary(c, span, OP_DIV, apply1(c, span, "log", args.items[0]),
-                            apply1(c, span, "log", args.items[1]));
-    }
-    require_count(c, span, intrinsic->name, args, (int)strlen(intrinsic->signature) - 1);
-    const Type *generic = generic_type(c, callee, args);
-    Exprs passed = {0};
-    EACH(arg, args) PUSH(c->arena, passed, pass_argument(c, arg, intrinsic->signature[arg_index + 1], generic));
-    return sequence_call(c, ir_intrinsic(c->cx, intrinsic, letter_type(c, *intrinsic->signature, generic), passed),
-                         span);
 }
 
 static Operand builtin_len(Checker *c, Span span, Operand object) {
@@ -106,7 +25,7 @@ static Operand builtin_len(Checker *c, Span span, Operand object) {
 
 static Operands tuple_argument(Checker *c, const char *name, Operand arg) {
     Operands items;
-    if (!operand_items(c, arg, &items) || !items.count)
+    if (!operand_items(c, arg, &items))
         fail_with_help(c->cx, arg.span, "for an array, write a loop", "%s() takes a tuple in a kernel, not %s", name,
                        operand_description(arg));
     return items;
@@ -115,6 +34,7 @@ static Operands tuple_argument(Checker *c, const char *name, Operand arg) {
 static Operand builtin_extreme(Checker *c, Span span, const char *name, Operands args) {
     if (args.count < 2) require_count(c, span, name, args, 1);
     if (args.count == 1) args = tuple_argument(c, name, args.items[0]);
+    if (!args.count) fail_at(c->cx, span, "%s() of nothing", name);
     Operand best = args.items[0];
     for (int i = 1; i < args.count; i++) {
         Operands pair = {(Operand[]){best, args.items[i]}, 2, 2};
@@ -124,7 +44,7 @@ static Operand builtin_extreme(Checker *c, Span span, const char *name, Operands
             Expr *wins = operand_truth(c, apply_comparison(c, span, same_text(name, "min") ? OP_LT : OP_GT, b, a));
             best = expr_operand(ir_select(c->cx, wins, as_number(c, b, T_U64), as_number(c, a, T_U64)), span);
         } else {
-            best = apply(c, span, name, pair);
+            best = apply_intrinsic(c, span, name, pair);
         }
         if (type == T_BOOL) best = expr_operand(operand_truth(c, best), span);
     }
@@ -134,22 +54,67 @@ static Operand builtin_extreme(Checker *c, Span span, const char *name, Operands
 // round and math.floor, ceil and trunc, which give Python's int.
 static Operand to_integer(Checker *c, Span span, const char *name, Operand value) {
     if (is_integer(common_type(c, (Operands){&value, 1, 1}))) return apply_unary(c, span, OP_POS, value);
-    return expr_operand(as_number(c, apply1(c, span, same_text(name, "round") ? "rint" : name, value), T_I64), span);
+    return expr_operand(as_number(c, apply_function(c, span, same_text(name, "round") ? "rint" : name, value), T_I64),
+                        span);
+}
+
+static Operand call_number_method(Checker *c, Span span, const char *name, Operand number) {
+    const Type *type = common_type(c, (Operands){&number, 1, 1});
+    if (!same_text(name, "is_integer")) {
+        if (is_float(type)) fail_at(c->cx, span, "%s has no attribute '%s'", type->name, name);
+        if (!is_constant(number)) return apply_intrinsic(c, span, name, (Operands){&number, 1, 1});
+        Value method = value_attribute(c->ev, span, value_int(number.value.integer), name);
+        return constant_operand(value_call(c->ev, span, method, (Values){0}, (Strings){0}), span);
+    }
+    if (is_integer(type)) return constant_operand(value_bool(true), span);
+    number = share(c, number);
+    Operand fraction = apply_binary(c, span, OP_SUB, number, apply_function(c, span, "trunc", number));
+    return apply_comparison(c, span, OP_EQ, fraction, constant_operand(value_int(0), span));
+}
+
+// sum and math.prod.
+static Operand builtin_total(Checker *c, Span span, const char *name, Operands args) {
+    bool adds = same_text(name, "sum");
+    if (args.count != 1) require_count(c, span, name, args, 1 + adds);
+    Operands items = tuple_argument(c, name, args.items[0]);
+    if (args.count == 1 && !items.count) return constant_operand(value_int(!adds), span);
+    Operand total = args.count == 2 ? args.items[1] : apply_unary(c, span, OP_POS, items.items[0]);
+    for (int i = args.count == 1; i < items.count; i++)
+        total = apply_binary(c, span, adds ? OP_ADD : OP_MUL, total, items.items[i]);
+    // Python starts from 0, so a sum is never -0.0.
+    if (!adds || args.count == 2 || !is_float(common_type(c, (Operands){&total, 1, 1}))) return total;
+    return apply_binary(c, span, OP_ADD, total, constant_operand(value_int(0), span));
+}
+
+static Operand builtin_round(Checker *c, Span span, Operands args) {
+    const Type *type = common_type(c, (Operands){args.items, 1, 1});
+    Expr *digits = convert_bound(c, args.items[1], "the number of digits");
+    if (is_float(type) && digits->kind == EXPR_CONST && (digits->integer > 22 || digits->integer < -22))
+        fail_at(c->cx, args.items[1].span, "round() takes from -22 to 22 digits at run time");
+    Operands passed = {(Operand[]){expr_operand(as_number(c, args.items[0], type), span), expr_operand(digits, span)},
+                       2, 2};
+    Operand rounded =
+        call_prelude_function(c, span, is_float(type) ? "_round_float" : "_round_integer", NULL, passed, (Strings){0});
+    return expr_operand(as_number(c, rounded, type), span);
 }
 
 static Operand call_unary_builtin(Checker *c, Span span, const char *name, Operand arg) {
     Operands args = {&arg, 1, 1};
     if (same_text(name, "len")) return builtin_len(c, span, arg);
-    if (same_text(name, "abs")) return apply(c, span, is_float(common_type(c, args)) ? "fabs" : "abs", args);
+    if (same_text(name, "abs")) return apply_intrinsic(c, span, is_float(common_type(c, args)) ? "fabs" : "abs", args);
     if (is_one_of(name, "degrees radians"))
         return apply_binary(c, span, OP_MUL, arg,
                             constant_operand(value_float(same_text(name, "degrees") ? 180 / M_PI : M_PI / 180), span));
-    if (is_one_of(name, "sum prod")) {
-        Operands items = tuple_argument(c, name, arg);
-        EACH(item, items)
-            arg = item_index ? apply_binary(c, span, same_text(name, "sum") ? OP_ADD : OP_MUL, arg, item) : item;
-        return arg;
+    if (is_one_of(name, "any all")) {
+        Expr *holds = ir_int(c->cx, T_BOOL, same_text(name, "all"));
+        EACH(item, tuple_argument(c, name, arg))
+            holds = ir_binary(c->cx, same_text(name, "all") ? OP_AND : OP_OR, holds, operand_truth(c, item));
+        return expr_operand(holds, span);
     }
+    if (is_one_of(name, "tuple list"))
+        return group_operand(c, same_text(name, "list") ? OPERAND_LIST : OPERAND_TUPLE, tuple_argument(c, name, arg),
+                             span);
+    if (is_one_of(name, "bit_length bit_count is_integer")) return call_number_method(c, span, name, arg);
     if (!same_text(name, "exit")) return to_integer(c, span, name, arg);
     ir_fail(c->cx, c->out, span, "SystemExit: exit(%lld) was called",
             EXPRS(c->cx, convert_index(c, arg, "the exit status")));
@@ -170,9 +135,20 @@ Operand call_builtin(Checker *c, Span span, Value callee, Operands args) {
     const char *name = (callee.kind == VALUE_BOUND ? ITEM(callee, 0) : callee).builtin->name;
     if (is_one_of(name, "min max")) return builtin_extreme(c, span, name, args);
     if (same_text(name, "static_assert")) return check_static_assert(c, span, args);
-    if (same_text(name, "round") && args.count == 2)
-        fail_at(c->cx, span, "round() to a number of digits is not supported on run-time values");
-    if (is_one_of(name, "len abs round floor ceil trunc degrees radians sum prod exit")) {
+    if (is_one_of(name, "sum prod")) return builtin_total(c, span, name, args);
+    if (same_text(name, "round") && args.count == 2) return builtin_round(c, span, args);
+    if (same_text(name, "pow") && args.count == 3)
+        return call_prelude_function(c, span, "_power_modulo", NULL, args, (Strings){0});
+    if (is_one_of(name, "gcd lcm")) {
+        Operand result = args.count > 1 ? args.items[0] : constant_operand(value_int(same_text(name, "lcm")), span);
+        for (int i = args.count > 1; i < args.count; i++)
+            result = call_prelude_function(c, span, name, NULL, (Operands){(Operand[]){result, args.items[i]}, 2, 2},
+                                           (Strings){0});
+        return result;
+    }
+    if (is_one_of(
+            name,
+            "len abs round floor ceil trunc degrees radians any all tuple list bit_length bit_count is_integer exit")) {
         require_count(c, span, name, args, 1);
         return call_unary_builtin(c, span, name, args.items[0]);
     }
@@ -186,6 +162,11 @@ Operand call_builtin(Checker *c, Span span, Value callee, Operands args) {
     }
     if (is_one_of(name, "range prange enumerate zip reversed"))
         fail_at(c->cx, span, "%s() can only be what a 'for' loops over", name);
-    if (same_text(name, "print")) fail_with_help(c->cx, span, "use ndt.printf", "print() is not supported in a kernel");
-    fail_at(c->cx, span, "%s() is not supported on run-time values", name);
+    if (prelude_function(c->ev, name).kind) return call_prelude_function(c, span, name, NULL, args, (Strings){0});
+    const char *help = is_one_of(name, "str repr format hex bin oct chr")
+                           ? "print() can show run-time values, in an f-string too"
+                       : same_text(name, "isinstance")
+                           ? "give the function a type parameter, and test that, as in `if T == f32`"
+                           : "write a loop; a kernel has no lists, dicts or sets that are made at run time";
+    fail_with_help(c->cx, span, help, "%s() is not supported on run-time values", name);
 }

@@ -106,15 +106,7 @@ static Operand replace_fields(Checker *c, Span span, Operands args, Strings keyw
     return make_struct(c, span, record, fields);
 }
 
-static Operand call_function(Checker *c, const AstExpr *expr, Callee callee) {
-    Strings keywords = {0};
-    Span span = expr->span;
-    Operands args = check_arguments(c, expr, wanted_types(c, expr, &callee), &keywords);
-    if (callee.def->c_name) return call_stub(c, span, callee.def, callee.type_args, args, keywords);
-    if (callee.def->record) {
-        Operands fields = {arrange_arguments(c, span, callee.def, args, keywords), callee.def->defaults.count, 0};
-        return make_struct(c, span, callee.def->record, fields);
-    }
+static Operand call_with_operands(Checker *c, Span span, Callee callee, Operands args, Strings keywords) {
     bool weak = false;
     Expr *call = bind_call(c, span, callee, args, keywords, &weak);
     if (call->function->is_global)
@@ -122,6 +114,24 @@ static Operand call_function(Checker *c, const AstExpr *expr, Callee callee) {
                        "a __global__ function cannot be called");
     if (weak && call->type == T_F64) call->type = T_WEAK;
     return sequence_call(c, call, span);
+}
+
+Operand call_prelude_function(Checker *c, Span span, const char *name, const Type *type, Operands args,
+                              Strings keywords) {
+    Callee callee = find_callee(c, span, prelude_function(c->ev, name));
+    if (type) callee.type_args.items[0] = value_type(type);
+    while (keywords.count < args.count) PUSH(c->arena, keywords, NULL);
+    return call_with_operands(c, span, callee, args, keywords);
+}
+
+static Operand call_function(Checker *c, const AstExpr *expr, Callee callee) {
+    Strings keywords = {0};
+    Span span = expr->span;
+    Operands args = check_arguments(c, expr, wanted_types(c, expr, &callee), &keywords);
+    if (callee.def->c_name) return call_stub(c, span, callee.def, callee.type_args, args, keywords);
+    if (!callee.def->record) return call_with_operands(c, span, callee, args, keywords);
+    Operands fields = {arrange_arguments(c, span, callee.def, args, keywords), callee.def->defaults.count, 0};
+    return make_struct(c, span, callee.def->record, fields);
 }
 
 static Expr *convert_extent(Checker *c, Operand extent) {
@@ -172,24 +182,31 @@ static Operand call_unknown(Checker *c, const AstExpr *expr, const AstExpr *name
 static Operand call_provided(Checker *c, const AstExpr *expr, Value callee) {
     const Type *type = callee.kind == VALUE_TYPE ? callee.type : value_number_type(callee, c->c_numbers);
     Strings keywords = {0};
-    Operands args = check_arguments(c, expr, expr->args.count == 2 ? &type : NULL, &keywords);
     const char *name = value_repr(c->ev, callee);
+    if (expr->args.count > 1) *(is_one_of(name, "any all") ? &c->searched : &c->drained) = expr->args.items[1];
+    Operands args = check_arguments(c, expr, expr->args.count == 2 ? &type : NULL, &keywords);
+    if (callee.kind == VALUE_BUILTIN && callee.builtin->call == call_prelude) {
+        EACH(arg, args)
+            if (arg.kind == OPERAND_LIST) args.items[arg_index].kind = OPERAND_TUPLE;
+        return call_prelude_function(c, expr->span, name, NULL, args, keywords);
+    }
+    if (callee.kind == VALUE_BOUND &&
+        is_one_of(ITEM(callee, 0).builtin->name,
+                  "append extend insert pop remove clear sort reverse setdefault update add discard"))
+        fail_with_help(c->cx, expr->span, "store into an array parameter, or a local `x: Annotated[list[T], N] = []`",
+                       "a kernel cannot change a compile-time %s", value_kind_name(ITEM(callee, 1)));
     bool computes = callee.kind == VALUE_INTRINSIC
                         ? callee.intrinsic->fold1 || callee.intrinsic->fold2
                         : callee.kind == VALUE_BOUND || (callee.kind == VALUE_BUILTIN && callee.builtin->call);
     bool parses = args.count && is_constant(args.items[0]) && args.items[0].value.kind == VALUE_STRING;
-    if (computes && all_constant(args) && (!type || parses) && !same_text(name, "print")) {
+    if (computes && all_constant(args) && (!type || parses)) {
         Values values = {0};
         EACH(arg, args) PUSH(c->arena, values, arg.value);
-        if (callee.kind == VALUE_BOUND &&
-            is_one_of(ITEM(callee, 0).builtin->name,
-                      "append extend insert pop remove sort reverse setdefault update add"))
-            fail_at(c->cx, expr->span, "a kernel cannot change a compile-time %s", value_kind_name(ITEM(callee, 1)));
         return constant_operand(value_call(c->ev, expr->span, callee, values, keywords), expr->span);
     }
     if (same_text(name, "replace")) return replace_fields(c, expr->span, args, keywords);
     EACH(keyword, keywords)
-        if (keyword && !same_text(name, "print"))
+        if (keyword)
             fail_at(c->cx, args.items[keyword_index].span, "%s() takes no keyword arguments in a kernel", name);
     if (type) return call_conversion(c, expr->span, type, args);
     return callee.kind == VALUE_INTRINSIC ? call_intrinsic(c, expr->span, callee, args)
@@ -197,7 +214,9 @@ static Operand call_provided(Checker *c, const AstExpr *expr, Value callee) {
 }
 
 // A method of a run-time value is the builtin of that name, with the value as its first argument.
-static Operand call_method(Checker *c, const AstExpr *expr, const Builtin *method) {
+static Operand call_method(Checker *c, const AstExpr *expr, const char *name) {
+    Builtin *method = NEW(c->arena, Builtin);
+    method->name = name + (*name == '_');
     AstExpr call = *expr;
     call.args = (AstExprs){0};
     EACH(arg, expr->args) {
@@ -216,14 +235,15 @@ Operand check_call(Checker *c, const AstExpr *expr, const Type *want) {
     if (head->kind == AST_NAME && !scope_find(c->scope, head->text).kind &&
         !(c->def->owner && find_spec(c->ev, c->def, head->text)))
         return call_unknown(c, expr, head, want);
-    if (head->kind == AST_ATTRIBUTE && same_text(head->text, "_replace"))
-        return call_method(c, expr, &NAMED_TUPLE_REPLACE);
+    if (head->kind == AST_ATTRIBUTE && !known.kind && is_one_of(head->text, "_replace bit_length bit_count is_integer"))
+        return call_method(c, expr, head->text);
     Operand callee = check_expr(c, head, NULL);
     if (!is_constant(callee)) fail_at(c->cx, head->span, "%s cannot be called", operand_description(callee));
     Value value = callee.value;
     if (value.kind == VALUE_FUNCTION && value.def->c_name &&
         is_one_of(value.def->c_name, "printf fprintf static_assert exit"))
         value = scope_find(scope_with_library(c->ev, NULL), value.def->c_name);
+    if (value_is_builtin(value, "print")) return call_print(c, expr);
     if (value_is_builtin(value, "ref")) return check_ref(c, expr);
     if (value_is_builtin(value, "printf") || value_is_builtin(value, "fprintf"))
         return call_printf(c, expr, value_is_builtin(value, "fprintf"));

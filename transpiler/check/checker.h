@@ -94,7 +94,8 @@ typedef struct {
     Block *out;
     Flow flow;
     Loop *loop;
-    const AstExpr *accumulator; // the read that belongs to the reduction being checked
+    const AstExpr *drained, *searched; // the generator that is about to be read to its end; or until an item decides
+    const AstExpr *accumulator;        // the read that belongs to the reduction being checked
 } Checker;
 
 typedef struct {
@@ -203,6 +204,10 @@ void check_block(Checker *c, AstBlock block, Block *out);
 void check_assignment(Checker *c, const AstExpr *target, Operand value);
 
 // loops.c
+typedef struct Iterable Iterable;
+// One whose length is a constant.
+const Iterable *fixed_iterable(Checker *c, const AstExpr *expr, int64_t *count);
+Operand item_at(Checker *c, const Iterable *it, Span span, Expr *position);
 void check_for(Checker *c, const AstStmt *stmt);
 void check_while(Checker *c, const AstStmt *stmt);
 void check_jump(Checker *c, const AstStmt *stmt);
@@ -211,6 +216,9 @@ void require_step(Checker *c, Span span, const char *of, Expr *step);
 
 // call.c
 Operand check_call(Checker *c, const AstExpr *expr, const Type *want);
+// Calls a function of the prelude. `keywords` may be empty, and `type` may be NULL or its first type argument.
+Operand call_prelude_function(Checker *c, Span span, const char *name, const Type *type, Operands args,
+                              Strings keywords);
 // One operand for each parameter.
 Operand *arrange_arguments(Checker *c, Span span, const Def *def, Operands args, Strings keywords);
 Spec *find_spec(Evaluator *ev, const Def *from, const char *name);
@@ -233,7 +241,21 @@ Function *instantiate(Unit *unit, Signature signature, Span use);
 // builtins.c
 Operand call_builtin(Checker *c, Span span, Value callee, Operands args);
 Operand call_conversion(Checker *c, Span span, const Type *type, Operands args);
+
+// intrinsics.c
+void require_count(Checker *c, Span span, const char *name, Operands args, int count);
 Operand call_intrinsic(Checker *c, Span span, Value callee, Operands args);
+Operand apply_intrinsic(Checker *c, Span span, const char *name, Operands args);
+// The same for a function of one float, which folds if that is a constant.
+Operand apply_function(Checker *c, Span span, const char *name, Operand arg);
+
+// text.c
+Operand call_print(Checker *c, const AstExpr *call);
+// Fails at run time with `lead`, which is a printf format, and then the message, which may be NULL.
+void emit_failure(Checker *c, Span span, const char *lead, const AstExpr *message);
+
+// comprehension.c
+Operand check_comprehension(Checker *c, const AstExpr *expr);
 
 // foreign.c
 bool allows_c_names(const Checker *c);

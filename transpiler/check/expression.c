@@ -24,6 +24,7 @@ Operands check_exprs(Checker *c, AstExprs exprs, const Type *const *wants) {
     int last_with_statements = 0;
     EACH(expr, exprs) {
         const AstExpr *value = expr->kind == AST_STARRED || expr->kind == AST_KEYWORD ? expr->args.items[0] : expr;
+        if (expr->kind == AST_STARRED) c->drained = value;
         PUSH(c->arena, checked, check_apart(c, value, wants ? wants[expr_index] : NULL, &blocks[expr_index]));
         if (blocks[expr_index].count) last_with_statements = expr_index;
     }
@@ -41,6 +42,12 @@ Operands check_exprs(Checker *c, AstExprs exprs, const Type *const *wants) {
 static Operand check_name(Checker *c, const AstExpr *expr, const Type *want) {
     Value value = scope_find(c->scope, expr->text);
     Local *local = find_local(c, expr->text);
+    for (const Scope *scope = c->scope; scope->is_comprehension; scope = scope->parent) {
+        if (!map_get(&scope->names, expr->text)) continue;
+        Operand item = value.kind == VALUE_RUNTIME ? *value.operand : constant_operand(value, expr->span);
+        item.span = expr->span;
+        return item;
+    }
     if (local && (value.kind == VALUE_RUNTIME || !flow_has(c->flow, local))) return read_local(c, local, expr);
     if (value.kind == VALUE_RUNTIME)
         fail_at(c->cx, expr->span, "a lambda cannot capture the variable '%s'; pass it as an argument", expr->text);
@@ -177,6 +184,24 @@ static Operand check_binary(Checker *c, const AstExpr *expr, const Type *want) {
     return apply_binary(c, expr->span, expr->op, sides.items[0], sides.items[1]);
 }
 
+static void require_constant(Checker *c, const AstExpr *whole, const AstExpr *expr) {
+    if (expr->kind == AST_NAME && scope_find(c->scope, expr->text).kind == VALUE_RUNTIME)
+        fail_with_help(c->cx, expr->span,
+                       whole->kind == AST_FSTRING ? "write the f-string in the print, assert or raise that shows it"
+                                                  : "use a tuple, a struct or an array",
+                       "'%s' is not known at compile time, and %s cannot be made at run time", expr->text,
+                       whole->kind == AST_FSTRING ? "a string"
+                       : whole->kind == AST_SET   ? "a set"
+                                                  : "a dict");
+    EACH(arg, expr->args)
+        if (arg && expr->kind != AST_COMPREHENSION && expr->kind != AST_GENERATOR) require_constant(c, whole, arg);
+}
+
+static Operand check_compile_time(Checker *c, const AstExpr *expr) {
+    require_constant(c, expr, expr);
+    return constant_operand(eval_expr(c->ev, c->scope, expr), expr->span);
+}
+
 static Operand check_slice(Checker *c, const AstExpr *expr) {
     AstExpr none = {AST_NONE, .span = expr->span}, *parts[3];
     EACH(part, expr->args) parts[part_index] = part ? part : &none;
@@ -199,6 +224,11 @@ Operand check_expr(Checker *c, const AstExpr *expr, const Type *want) {
     case AST_CALL: return check_call(c, expr, want);
     case AST_ATTRIBUTE: return check_attribute(c, expr);
     case AST_SUBSCRIPT: return check_subscript(c, expr);
+    case AST_GENERATOR:
+    case AST_COMPREHENSION: return check_comprehension(c, expr);
+    case AST_FSTRING:
+    case AST_SET:
+    case AST_DICT: return check_compile_time(c, expr);
     case AST_SLICE: return check_slice(c, expr);
     case AST_WALRUS:
         check_assignment(c, expr->args.items[0], check_expr(c, expr->args.items[1], want));

@@ -51,11 +51,10 @@ static Value known_function(Checker *c, const char *name) {
     Value known = {VALUE_INTRINSIC, .intrinsic = intrinsic_find(name)};
     if (!known.intrinsic && name[length - 1] == 'f')
         known = (Value){VALUE_INTRINSIC, T_F32, .intrinsic = intrinsic_find(arena_string(c->arena, name, length - 1))};
-    // gamma is Python's name for C's tgamma.
-    return known.intrinsic && !is_one_of(name, "gamma range_count position minimum maximum") &&
-                   (!known.type || *known.intrinsic->signature == 'F')
-               ? known
-               : (Value){0};
+    // C's library has none of these, or means something else by them.
+    bool is_ours = is_one_of(name, "gamma range_count position bit_length bit_count minimum maximum atomic_sub "
+                                   "atomic_and atomic_or atomic_xor atomic_exchange atomic_cas");
+    return known.intrinsic && !is_ours && (!known.type || *known.intrinsic->signature == 'F') ? known : (Value){0};
 }
 
 static void add_prototype(Checker *c, Span span, const Signature *signature) {

@@ -9,6 +9,7 @@ typedef struct {
     Signature signature;
     Function *function;
     bool done, failed;
+    bool recurses; // it is called while it is being checked
     Diagnostics errors;
 } Instance;
 
@@ -98,6 +99,15 @@ static void settle_all(Checker *c, bool narrow, bool harden_now) {
     settle(c, &c->result, narrow, harden_now);
 }
 
+// On a CPU a stack that overflows takes the process with it.
+static void guard_recursion(Context *cx, Function *function) {
+    Block body = {0};
+    Stmt *test = ir_if(cx, &body, function->span, ir_c_call(cx, "ndt_stack_is_low", T_BOOL, EFFECT_READS, NO_EXPRS));
+    ir_fail(cx, &test->body, function->span, "RecursionError: maximum recursion depth exceeded", NO_EXPRS);
+    ir_extend(cx, &body, function->body);
+    function->body = body;
+}
+
 static void check_body(void *data) {
     Instance *instance = data;
     Unit *unit = instance->unit;
@@ -133,6 +143,7 @@ static void check_body(void *data) {
                 c.function->result->name);
     if (c.function->is_global && c.function->result != T_VOID)
         fail_at(cx, ast->span, "a __global__ function must return None");
+    if (instance->recurses && unit->program->options.target == NDT_CPU) guard_recursion(cx, c.function);
     ir_summarize(cx, c.function, unit->program->options.check);
     ir_verify(cx, c.function, false);
 }
@@ -141,7 +152,8 @@ static Function *declare(Unit *unit, const Signature *signature) {
     Arena *arena = &unit->cx->arena;
     const Def *def = signature->def;
     Text name = {arena};
-    text_add(&name, signature->name ? signature->name : def->ast->name);
+    text_add(&name, signature->name ? signature->name
+                                    : def->ast->name + (is_prelude(def->ast->span) && *def->ast->name == '_'));
     EACH(arg, signature->name ? (Values){0} : signature->type_args) {
         const char *part = arena_format(arena, "_%s", value_repr(unit->ev, arg));
         if (syntax_is_name(part)) text_add(&name, part);
@@ -207,9 +219,11 @@ Function *instantiate(Unit *unit, Signature signature, Span use) {
     Function *function = instance->function;
     if (instance->failed) {
         int first = cx->diagnostics.count;
+        bool is_ours = is_prelude(function->span); // its user can mend only the call
         EACH(error, instance->errors)
-            if (error_index < 50) PUSH(&cx->arena, cx->diagnostics, error);
-        if (use.source && (signature.type_args.count || use.start != function->span.start))
+            if (error_index < 50)
+                PUSH(&cx->arena, cx->diagnostics, is_ours ? ((Diagnostic){use, error.message, error.help}) : error);
+        if (!is_ours && use.source && (signature.type_args.count || use.start != function->span.start))
             note_diagnostics(cx, first, use, describe(unit, &signature));
         unwind(cx);
     }
@@ -217,7 +231,8 @@ Function *instantiate(Unit *unit, Signature signature, Span use) {
         if (!function->result)
             fail_at(cx, use, "'%s' is recursive, so its result needs an annotation", signature.def->ast->name);
         function->effects |= EFFECT_READS | EFFECT_WRITES | EFFECT_SCALAR;
-        unit->recurses = true;
+        if (unit->program->options.target == NDT_CPU) function->effects |= EFFECT_FAILS;
+        unit->recurses = instance->recurses = true;
     }
     return function;
 }

@@ -3,14 +3,14 @@
 
 enum { MOST_UNROLLED = 4096 };
 
-typedef struct Iterable {
+struct Iterable {
     enum { OVER_RANGE, OVER_ARRAY, OVER_ITEMS, OVER_ENUMERATE, OVER_ZIP, OVER_REVERSED } kind;
     bool parallel;
     bool unrolls;   // it holds a tuple, whose items may differ in type
     Operand source; // an array or tuple
     Expr *start, *stop, *step, *count;
     VEC(struct Iterable *) parts;
-} Iterable;
+};
 
 static Expr *call_support(Checker *c, const char *name, Exprs args) {
     return ir_intrinsic(c->cx, intrinsic_find(name), T_I64, args);
@@ -24,12 +24,12 @@ static Expr *read_once(Checker *c, Span span, const char *name, Expr *value) {
 static void count_range(Checker *c, Iterable *range, Span span) {
     range->start = read_once(c, span, "start", range->start);
     range->step = read_once(c, span, "step", range->step);
-    Expr *distance = ir_binary(c->cx, OP_SUB, range->stop, range->start);
-    bool known = distance->kind == EXPR_CONST && ir_is_int(range->step, 1) &&
-                 range->stop->integer >= range->start->integer && distance->integer >= 0;
-    range->count = read_once(
-        c, span, "count",
-        known ? distance : call_support(c, "range_count", EXPRS(c->cx, range->start, range->stop, range->step)));
+    Exprs bounds = EXPRS(c->cx, range->start, range->stop, range->step);
+    bool known = true;
+    EACH(bound, bounds) known &= bound->kind == EXPR_CONST;
+    BigInt count = known ? range_length(range->start->integer, range->stop->integer, range->step->integer) : 0;
+    range->count = known ? ir_int(c->cx, T_I64, count < INT64_MAX ? count : INT64_MAX)
+                         : read_once(c, span, "count", call_support(c, "range_count", bounds));
 }
 
 // Between two u64 bounds, flipping the top bit keeps their order and distance.
@@ -121,7 +121,16 @@ static Iterable *check_iterable(Checker *c, const AstExpr *expr, bool outermost)
     return it;
 }
 
-static Operand item_at(Checker *c, const Iterable *it, Span span, Expr *position) {
+const Iterable *fixed_iterable(Checker *c, const AstExpr *expr, int64_t *count) {
+    const Iterable *it = check_iterable(c, expr, false);
+    if (it->count->kind != EXPR_CONST)
+        fail_with_help(c->cx, expr->span, "write a for loop, and add to a variable or store into an array",
+                       "this length is not known at compile time, and a comprehension's must be");
+    *count = (int64_t)it->count->integer;
+    return it;
+}
+
+Operand item_at(Checker *c, const Iterable *it, Span span, Expr *position) {
     Context *cx = c->cx;
     Operands items = {0};
     switch (it->kind) {

@@ -22,8 +22,11 @@ static void unpack(Checker *c, const AstExpr *target, Operand value) {
     Operands items;
     if (!operand_items(c, value, &items))
         fail_at(c->cx, value.span, "%s cannot be unpacked", operand_description(value));
-    EACH(part, target->args)
-        if (part->kind == AST_STARRED) fail_at(c->cx, part->span, "a starred target is not supported in a kernel");
+    EACH(part, target->args) {
+        if (part->kind == AST_STARRED)
+            fail_with_help(c->cx, part->span, "take a slice of the tuple, as in t[1:]",
+                           "a starred target is not supported in a kernel");
+    }
     if (items.count != target->args.count)
         fail_at(c->cx, target->span, "cannot unpack %d values into %d targets", items.count, target->args.count);
     EACH(item, items) {
@@ -85,24 +88,42 @@ static const Type *target_type(Checker *c, const AstExpr *target) {
                                                                                                 : NULL;
 }
 
-static void check_assign(Checker *c, const AstStmt *stmt) {
-    const AstExpr *first = stmt->assign.targets.items[0];
-    Local *local = target_local(c, first);
-    if (stmt->assign.annotation && local) {
-        declare_local(c, local, stmt);
-        return;
-    }
-    if (!stmt->assign.value) return;
+static void assign_value(Checker *c, const AstExpr *target, const AstExpr *value) {
+    Local *local = target_local(c, target);
     Reduction reduction = {0};
-    bool single = stmt->assign.targets.count == 1;
-    bool reduces =
-        single && local && (c->accumulator = find_accumulator(c, stmt->assign.value, local->name, &reduction));
-    Operand value = check_expr(c, stmt->assign.value, target_type(c, first));
-    if (!single) value = snapshot(c, value);
+    bool reduces = local && (c->accumulator = find_accumulator(c, value, local->name, &reduction));
+    if (target->kind == AST_TUPLE) c->drained = value;
+    Operand operand = check_expr(c, value, target_type(c, target));
     if (reduces)
-        assign_local(c, local, first->span, value, &reduction);
+        assign_local(c, local, target->span, operand, &reduction);
     else
-        EACH(target, stmt->assign.targets) check_assignment(c, target, value);
+        check_assignment(c, target, operand);
+}
+
+// `lo, hi = min(lo, x), max(hi, x)`. No reduction can read another, so they may run one after the other.
+static bool is_several_reductions(Checker *c, const AstExpr *target, const AstExpr *value) {
+    if (target->kind != AST_TUPLE || value->kind != AST_TUPLE || target->args.count != value->args.count) return false;
+    EACH(part, target->args) {
+        const Local *local = target_local(c, part);
+        if (!local || !is_outer(nearest_prange(c->loop), local)) return false;
+        for (int i = 0; i < part_index; i++)
+            if (target_local(c, target->args.items[i]) == local) return false;
+    }
+    return true;
+}
+
+static void check_assign(Checker *c, const AstStmt *stmt) {
+    const AstExpr *first = stmt->assign.targets.items[0], *value = stmt->assign.value;
+    if (stmt->assign.annotation && target_local(c, first)) {
+        declare_local(c, target_local(c, first), stmt);
+    } else if (stmt->assign.targets.count > 1) {
+        Operand operand = snapshot(c, check_expr(c, value, target_type(c, first)));
+        EACH(target, stmt->assign.targets) check_assignment(c, target, operand);
+    } else if (value && is_several_reductions(c, first, value)) {
+        EACH(target, first->args) assign_value(c, target, value->args.items[target_index]);
+    } else if (value) {
+        assign_value(c, first, value);
+    }
 }
 
 static void check_augmented(Checker *c, const AstStmt *stmt) {
@@ -167,32 +188,6 @@ static void check_return(Checker *c, const AstStmt *stmt) {
     c->flow.reachable = false;
 }
 
-// An f-string shows its first two integers; any other run-time field is shown as it was written.
-static void emit_failure(Checker *c, Span span, const char *kind, const AstExpr *message) {
-    Text text = {c->arena};
-    Exprs values = {0};
-    text_format(&text, "%s%s", kind, message ? ": " : "");
-    EACH(part, !message                       ? (AstExprs){0}
-               : message->kind == AST_FSTRING ? message->args
-                                              : ((AstExprs){(AstExpr **)&message, 1, 1})) {
-        const AstExpr *shown = part->kind == AST_FORMAT ? part->args.items[0] : part;
-        Operand operand = check_expr(c, shown, NULL);
-        const Type *type = is_constant(operand) ? NULL : operand_type(c, operand);
-        if (is_constant(operand)) {
-            text_add(&text,
-                     ir_escape_format(
-                         c->cx, value_str(c->ev, part == shown ? operand.value : eval_expr(c->ev, c->scope, part))));
-        } else if (type && is_integer(type) && type != T_BOOL && values.count < 2) {
-            text_add(&text, type == T_U64 ? "%llu" : "%lld");
-            PUSH(c->arena, values, ir_cast(c->cx, T_I64, pin(c, operand).expr));
-        } else {
-            text_format(&text, "{%s}", ir_escape_format(c->cx, span_text(c->cx, shown->span)));
-        }
-    }
-    ir_fail(c->cx, c->out, span, text.data, values);
-    c->flow.reachable = false;
-}
-
 static void check_assert(Checker *c, const AstStmt *stmt) {
     Condition condition = check_condition(c, stmt->assertion.test);
     if (ir_is_int(condition.test, 1)) return;
@@ -240,7 +235,8 @@ static void check_statement(void *data) {
     case AST_RAISE: check_raise(c, stmt); break;
     case AST_ASSERT: check_assert(c, stmt); break;
     case AST_UNSUPPORTED_STATEMENT:
-        fail_at(c->cx, stmt->span, "the '%s' statement is not supported", stmt->unsupported);
+        fail_with_help(c->cx, stmt->span, unsupported_advice(stmt->unsupported), "the '%s' statement is not supported",
+                       stmt->unsupported);
     default:
         fail_with_help(c->cx, stmt->span, "move it to the top level of the file", "%s inside a kernel is not supported",
                        stmt->kind == AST_IMPORT ? "an import"
@@ -252,11 +248,13 @@ static void check_statement(void *data) {
 void check_block(Checker *c, AstBlock block, Block *out) {
     Block *outer = c->out;
     Loop *loop = c->loop;
+    Scope *scope = c->scope;
     EACH(stmt, block) {
         if (!c->flow.reachable) break;
         c->out = out;
         if (attempt(c->cx, check_statement, &(Step){c, stmt})) continue;
         c->loop = loop;
+        c->scope = scope;
         c->flow.reachable = stmt->kind != AST_RETURN && stmt->kind != AST_RAISE;
         EACH(name, ast_bound_names(c->arena, (AstBlock){&stmt, 1, 1})) {
             Local *local = find_local(c, name->text);

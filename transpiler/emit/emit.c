@@ -106,7 +106,7 @@ Emitted emit_program(Context *cx, const Program *program) {
     print_functions(&p);
     const char *foreign = foreign_prototypes(&p), *support = support_for(&p, code.data);
     bool reports = strstr(support, "ndt_sites[");
-    print_preamble(&p, &out, reports || strstr(code.data, "printf("));
+    print_preamble(&p, &out, reports || strstr(code.data, "printf(") || strstr(support, "fflush("));
     const char *parts[] = {
         strstr(ABI_TEXT, "#ifndef"), "\n",    text_string(&p.abi_types),  reports ? sites_text(&p) : "",  support,
         text_string(&p.own_types),   foreign, text_string(&p.prototypes), p.prototypes.length ? "\n" : ""};

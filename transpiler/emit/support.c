@@ -41,6 +41,12 @@ static void index_pieces(Linker *l) {
 static bool holds(const Printer *p, const char *condition, const Type *type) {
     if (is_one_of(condition, "cpu cuda")) return same_text(condition, "cuda") == p->cuda;
     if (same_text(condition, "sound")) return !p->program->device_can_fail;
+    if (same_text(condition, "half")) return type && is_half(type);
+    if (same_text(condition, "rich")) {
+        EACH(site, p->program->sites)
+            if (site->is_rich) return true;
+        return false;
+    }
     return !*condition || (type && same_text(condition, is_float(type)    ? "float"
                                                         : is_signed(type) ? "signed"
                                                                           : "unsigned"));
@@ -59,7 +65,8 @@ static const char *fill_word(Printer *p, const char *word, const Type *type) {
         return arena_format(p->arena, "%.*s%s", (int)length - 1, word, type->name);
     if (same_text(word, "TYPE") || (same_text(word, "WRAPPING") && is_float(type))) return type_name(p, type);
     if (same_text(word, "WRAPPING")) return bits == 64 ? "uint64_t" : "uint32_t";
-    if (same_text(word, "WORD")) return bits == 64 ? "unsigned long long" : "unsigned";
+    if (same_text(word, "WORD")) return bits == 64 ? "unsigned long long" : bits == 32 ? "unsigned" : "unsigned short";
+    if (same_text(word, "CTYPE")) return ndt_dtypes[type->dtype].ctype;
     if (same_text(word, "BITS")) return arena_format(p->arena, "%d", bits);
     if (same_text(word, "LOWEST")) return is_signed(type) ? arena_format(p->arena, "INT%d_MIN", bits) : "0";
     if (same_text(word, "HIGHEST")) return arena_format(p->arena, "%sINT%d_MAX", is_signed(type) ? "" : "U", bits);

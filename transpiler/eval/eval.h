@@ -47,6 +47,7 @@ bool value_truth(Value value);
 bool value_equal(Evaluator *ev, Span span, Value a, Value b);
 // Text that is the same for equal values. If `strict`, 1 and 1.0 differ, and lists are allowed.
 const char *value_key(Evaluator *ev, Span span, Value value, bool strict);
+BigInt range_length(BigInt start, BigInt stop, BigInt step);
 Values value_iterate(Evaluator *ev, Span span, Value value);
 Value *table_find(Evaluator *ev, Span span, Value table, Value key);
 
@@ -62,6 +63,7 @@ void require_fit(Evaluator *ev, Span span, const Type *type, Value number);
 // format.c
 const char *value_repr(Evaluator *ev, Value value);
 const char *value_str(Evaluator *ev, Value value);
+const char *value_format(Evaluator *ev, Span span, Value value, const char *specifier);
 
 // access.c
 Value value_attribute(Evaluator *ev, Span span, Value object, const char *name);
@@ -71,6 +73,14 @@ Value value_subscript(Evaluator *ev, Span span, Value object, Value index);
 // For each argument, the parameter that takes it. `keywords` holds NULL for a positional argument.
 int *match_arguments(Context *cx, Span span, const char *callee, AstParams params, Strings keywords);
 Value value_call(Evaluator *ev, Span span, Value callee, Values args, Strings keywords);
+
+// prelude.c
+// VALUE_MISSING if there is none of this name.
+Value prelude_function(Evaluator *ev, const char *name);
+bool is_prelude(Span span);
+// What the builtins that stand for those functions call.
+Value call_prelude(const BuiltinCall *c);
+void offer_prelude(Evaluator *ev, Module *module);
 
 // record.c
 extern const Builtin DATACLASS_NAMES[], NAMED_TUPLE_REPLACE;

@@ -18,7 +18,6 @@ void table_set(Evaluator *ev, Span span, Value table, Value key, Value value);
 // -1, 0 or 1; 2 if there is no order, as with NaN.
 int value_order(Evaluator *ev, Span span, Value a, Value b);
 BigInt value_length(Evaluator *ev, Span span, Value value);
-BigInt range_length(BigInt start, BigInt stop, BigInt step);
 BigInt expect_int(Evaluator *ev, Span span, Value value);
 const char *expect_string(Evaluator *ev, Span span, Value value);
 double expect_real(Evaluator *ev, Span span, Value value);
@@ -27,7 +26,6 @@ double expect_real(Evaluator *ev, Span span, Value value);
 Value exact_integer(Evaluator *ev, Span span, double whole);
 
 // format.c
-const char *value_format(Evaluator *ev, Span span, Value value, const char *specifier);
 const char *percent_format(Evaluator *ev, Span span, const char *format, Value operand);
 
 // access.c

@@ -103,6 +103,7 @@ Module *library_module(Evaluator *ev, const char *name) {
     *module = (Module){name, scope_new(ev, NULL), .built_in = true};
     map_set(ev->arena, &ev->modules, name, module);
     Library l = {ev, module};
+    offer_prelude(ev, module);
     if (same_text(name, "ndt")) define_ndt(&l);
     if (same_text(name, "math")) define_math(&l);
     if (same_text(name, "dataclasses")) define_builtins(&l, DATACLASS_NAMES);

@@ -36,7 +36,7 @@ typedef enum {
     VALUE_PYTHON_MODULE, // python_module
     VALUE_SPEC,          // spec
     VALUE_SYNTAX,        // syntax: a mapped expression that names something of C's
-    VALUE_RUNTIME,       // a kernel's variable, which has no value yet
+    VALUE_RUNTIME,       // a kernel's variable, which has no value yet; operand, for a comprehension's
 } ValueKind;
 
 struct Value {
@@ -55,6 +55,7 @@ struct Value {
         struct PythonModule *python_module;
         struct Spec *spec;
         const AstExpr *syntax;
+        const struct Operand *operand;
     };
 };
 

@@ -7,12 +7,18 @@ static double reciprocal_root(double x) {
     return 1 / sqrt(x);
 }
 
+static double scale_by_power(double x, double exponent) {
+    return ldexp(x, (int)fmin(fmax(exponent, -4096), 4096));
+}
+
 #define MATH1(name, modules, form, effects) {#name, modules, "FF", form, effects, name}
 #define MATH2(name, modules, effects) {#name, modules, "FFF", FORM_LIBM, effects, NULL, name}
 #define LIBRARY1(name) MATH1(name, "ndt math", FORM_LIBM, EFFECT_SCALAR)
-#define ATOMIC(name, modules, c_name, signature, effects)                                                              \
-    {name, modules, signature, FORM_SUPPORT, EFFECT_READS | EFFECT_WRITES | EFFECT_SCALAR | (effects),                 \
-     NULL, NULL,    c_name}
+#define ATOMIC_EFFECTS (EFFECT_READS | EFFECT_WRITES | EFFECT_SCALAR)
+#define ATOMIC(name, cuda_name, signature)                                                                             \
+    {name, "ndt ndt.cuda", signature, FORM_SUPPORT, ATOMIC_EFFECTS}, {                                                 \
+        cuda_name, "ndt.cuda", signature, FORM_SUPPORT, ATOMIC_EFFECTS, .c_name = (name)                               \
+    }
 #define ON_DEVICE(name, signature) {name, "ndt.cuda", signature, FORM_PLAIN, EFFECT_DEVICE | EFFECT_WRITES}
 #define ON_HOST(name, signature) {name, "ndt ndt.cuda", signature, FORM_PLAIN, EFFECT_HOST | EFFECT_WRITES}
 
@@ -28,6 +34,7 @@ const Intrinsic INTRINSICS[] = {
     MATH1(trunc, "ndt", FORM_LIBM, 0),
     MATH1(rint, "ndt", FORM_LIBM, 0),
     MATH1(round, "", FORM_LIBM, EFFECT_SCALAR),
+    MATH1(logb, "ndt", FORM_LIBM, EFFECT_SCALAR),
     MATH1(tgamma, "ndt", FORM_LIBM, EFFECT_SCALAR),
     {"gamma", "math", "FF", FORM_LIBM, EFFECT_SCALAR, tgamma, NULL, "tgamma"},
     {"rsqrt", "ndt", "FF", FORM_INLINE, 0, reciprocal_root},
@@ -60,7 +67,7 @@ const Intrinsic INTRINSICS[] = {
     MATH2(nextafter, "ndt math", EFFECT_SCALAR),
     MATH2(fmin, "ndt", EFFECT_SCALAR),
     MATH2(fmax, "ndt", EFFECT_SCALAR),
-    {"ldexp", "ndt math", "FFi", FORM_LIBM, EFFECT_SCALAR},
+    {"ldexp", "ndt math", "FFc", FORM_LIBM, EFFECT_SCALAR, NULL, scale_by_power},
     {"fma", "ndt math", "FFFF", FORM_LIBM},
     {"isnan", "ndt math", "bF", FORM_PLAIN},
     {"isinf", "ndt math", "bF", FORM_SUPPORT},
@@ -70,25 +77,40 @@ const Intrinsic INTRINSICS[] = {
     {"abs", "", "NN", FORM_SUPPORT},
     {"min", "", "NNN", FORM_SUPPORT},
     {"max", "", "NNN", FORM_SUPPORT},
+    {"bit_length", "", "lN", FORM_SUPPORT},
+    {"bit_count", "", "lN", FORM_SUPPORT},
     {"range_count", "", "llll", FORM_SUPPORT},
     {"position", "", "lll", FORM_SUPPORT}, // of an index that may count from the end of a length
     {"minimum", "ndt", "NNN", FORM_SUPPORT},
     {"maximum", "ndt", "NNN", FORM_SUPPORT},
 
-    ATOMIC("atomic_add", "ndt ndt.cuda", NULL, "EPE", 0),
-    ATOMIC("atomic_min", "ndt ndt.cuda", NULL, "EPE", 0),
-    ATOMIC("atomic_max", "ndt ndt.cuda", NULL, "EPE", 0),
-    ATOMIC("atomicAdd", "ndt.cuda", "atomic_add", "EPE", 0),
-    ATOMIC("atomicMin", "ndt.cuda", "atomic_min", "EPE", 0),
-    ATOMIC("atomicMax", "ndt.cuda", "atomic_max", "EPE", 0),
+    ATOMIC("atomic_add", "atomicAdd", "EHE"),
+    ATOMIC("atomic_sub", "atomicSub", "EPE"),
+    ATOMIC("atomic_min", "atomicMin", "EPE"),
+    ATOMIC("atomic_max", "atomicMax", "EPE"),
+    ATOMIC("atomic_and", "atomicAnd", "EQE"),
+    ATOMIC("atomic_or", "atomicOr", "EQE"),
+    ATOMIC("atomic_xor", "atomicXor", "EQE"),
+    ATOMIC("atomic_exchange", "atomicExch", "EPE"),
+    ATOMIC("atomic_cas", "atomicCAS", "EPEE"),
 
     ON_DEVICE("__syncthreads", "v"),
-    ON_DEVICE("__syncwarp", "v"),
+    ON_DEVICE("__syncthreads_count", "ib"),
+    ON_DEVICE("__syncthreads_and", "bb"),
+    ON_DEVICE("__syncthreads_or", "bb"),
+    ON_DEVICE("__syncwarp", "v?u"),
     ON_DEVICE("__threadfence", "v"),
-    ON_DEVICE("__shfl_sync", "NuNi"),
-    ON_DEVICE("__shfl_up_sync", "NuNu"),
-    ON_DEVICE("__shfl_down_sync", "NuNu"),
-    ON_DEVICE("__shfl_xor_sync", "NuNi"),
+    ON_DEVICE("__threadfence_block", "v"),
+    ON_DEVICE("__threadfence_system", "v"),
+    ON_DEVICE("__shfl_sync", "NuNi?i"),
+    ON_DEVICE("__shfl_up_sync", "NuNu?i"),
+    ON_DEVICE("__shfl_down_sync", "NuNu?i"),
+    ON_DEVICE("__shfl_xor_sync", "NuNi?i"),
+    ON_DEVICE("__ballot_sync", "uub"),
+    ON_DEVICE("__all_sync", "bub"),
+    ON_DEVICE("__any_sync", "bub"),
+    ON_DEVICE("__match_any_sync", "uuN"),
+    ON_DEVICE("__activemask", "u"),
 
     ON_HOST("cudaMalloc", "iaz"),
     ON_HOST("cudaMallocHost", "iaz"),

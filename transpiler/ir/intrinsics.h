@@ -29,9 +29,10 @@ typedef enum {
 typedef struct {
     const char *name;
     const char *modules; // where it can be imported from
-    // The result, then each parameter:
+    // The result, then each parameter, with a `?` before a last one that may be left out:
     //   F  the mix of the F arguments, made a float    N  the mix of the N arguments
-    //   P  a pointer to 32- or 64-bit numbers          E  P's element
+    //   P  a pointer to 32- or 64-bit numbers          Q  to such integers    H  as P, or to 16-bit floats
+    //   E  that pointer's element                      c  an integer, cut off at the ends of i32
     //   v  nothing   b  bool   i  i32   u  u32   l  i64   z  u64   s  str   p  any pointer
     //   a  the address of a pointer   I  that of an i32   e  cudaError_t   k  cudaMemcpyKind   S  cudaStream_t
     const char *signature;

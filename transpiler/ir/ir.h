@@ -91,8 +91,11 @@ typedef struct {
 
 typedef VEC(Reduction) Reductions;
 
+enum { MOST_FAULT_VALUES = 4 };
+
 typedef struct {
-    const char *message; // a printf format that takes two long longs
+    const char *message; // a printf format that takes long longs
+    bool is_rich;        // or it has the other conversions that the support code's ndt_describe reads
     bool from_cuda;      // the first value is a CUDA error code
     int number;          // from 1, once lowered
 } Site;
@@ -108,7 +111,7 @@ typedef enum {
     STMT_BREAK,
     STMT_CONTINUE,
     STMT_RETURN, // value, if any
-    STMT_FAIL,   // up to two i64 values; site. Checked only
+    STMT_FAIL,   // the message's values, as i64; site. Checked only
     STMT_LAUNCH, // grid, block, shared bytes, stream, then the arguments; kernel
 } StmtKind;
 

@@ -73,9 +73,12 @@ static void lower_failure(const Caller *c, Block *out, const Stmt *stmt) {
         PUSH(&cx->arena, c->l->program->sites, site);
         site->number = c->l->program->sites.count;
     }
-    Exprs args = EXPRS(cx, c->fault, ir_int(cx, T_I32, site->number), ir_i64(cx, 0), ir_i64(cx, 0));
-    EACH(value, stmt->exprs) args.items[2 + value_index] = value;
-    leave_failed(c, out, stmt->span, ir_c_call(cx, "ndt_fail", T_BOOL, EFFECT_WRITES, args));
+    Exprs args = EXPRS(cx, c->fault, ir_int(cx, T_I32, site->number));
+    bool is_long = stmt->exprs.count > 2;
+    for (int i = 0; i < (is_long ? MOST_FAULT_VALUES : 2); i++)
+        PUSH(&cx->arena, args, i < stmt->exprs.count ? stmt->exprs.items[i] : ir_i64(cx, 0));
+    leave_failed(c, out, stmt->span,
+                 ir_c_call(cx, is_long ? "ndt_fail_with" : "ndt_fail", T_BOOL, EFFECT_WRITES, args));
 }
 
 static void lower_failing_call(const Caller *c, Block *out, const Stmt *stmt, bool threaded) {

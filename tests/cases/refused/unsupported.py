@@ -4,11 +4,6 @@ SIZES = [1, 2]
 
 
 @kernel
-def prints(n: int) -> None:
-    print(n)  # refused: print
-
-
-@kernel
 def tuple_of_arrays(pair: tuple[Array1[int], int]) -> int:  # refused: exported
     return pair[1]
 

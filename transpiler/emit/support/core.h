@@ -1,5 +1,5 @@
 // Support code, copied piece by piece into the modules that use it. See support.c for the form of a piece.
-// This file: failures, indexing and ranges, for both targets.
+// This file: linkage, indexing and ranges, for both targets.
 
 //: NDT_INLINE cpu
 #define NDT_INLINE static inline __attribute__((always_inline, unused))
@@ -24,35 +24,6 @@
         static_assert(decltype(+(x))(0.5) == 0, name " is not an integer: assign it to a float first");                \
         x;                                                                                                             \
     })
-
-//: ndt_fault
-// The first failure of a call: its row in ndt_sites, or 0, and the values for that message.
-typedef struct {
-    int32_t site;
-    int64_t values[2];
-} ndt_fault;
-
-//: ndt_fail
-NDT_INLINE bool ndt_fail(ndt_fault *fault, int32_t site, int64_t first, int64_t second) {
-#ifdef __CUDA_ARCH__
-    if (atomicCAS(&fault->site, 0, site)) return true;
-#else
-    if (__sync_val_compare_and_swap(&fault->site, 0, site)) return true;
-#endif
-    fault->values[0] = first;
-    fault->values[1] = second;
-    return true;
-}
-
-//: ndt_message
-static __thread char ndt_message[1024];
-
-//: ndt_report cpu
-static int ndt_report(const ndt_fault *fault) {
-    snprintf(ndt_message, sizeof ndt_message, ndt_sites[fault->site].message, (long long)fault->values[0],
-             (long long)fault->values[1]);
-    return 1;
-}
 
 //: ndt_index
 NDT_INLINE int64_t ndt_index(int64_t index, int64_t length) {

@@ -1,4 +1,4 @@
-// Support code for CUDA: launches, reductions, scratch memory and failures.
+// Support code for CUDA: launches, reductions and scratch memory.
 
 //: NDT_DEVICE
 #define NDT_DEVICE static __forceinline__ __device__
@@ -242,63 +242,6 @@ template <class T> static cudaError_t ndt_allocate(ndt_scratch *owner, T **state
 template <class T> static cudaError_t ndt_fetch(T *to_host, const T *from_device, cudaStream_t stream) {
     cudaError_t status = cudaMemcpyAsync(to_host, from_device, sizeof(T), cudaMemcpyDeviceToHost, stream);
     return status ? status : cudaStreamSynchronize(stream);
-}
-
-//: ndt_device_fault
-// Each stream has a record of its own, so that a failure on one neither stops another nor is reported to it.
-// Streams past the 1024th share the last.
-static __device__ ndt_fault ndt_device_faults[1024];
-static ndt_fault *ndt_device_fault(cudaStream_t stream) {
-    static cudaStream_t streams[1024];
-    static int count;
-    ndt_fault *records = NULL;
-    int slot = 0;
-    pthread_mutex_lock(&ndt_lock);
-    while (slot < count && streams[slot] != stream) slot++;
-    if (slot == count && count < 1023) streams[count++] = stream;
-    pthread_mutex_unlock(&ndt_lock);
-    return cudaGetSymbolAddress((void **)&records, ndt_device_faults) ? NULL : records + slot;
-}
-
-//: ndt_has_failed
-// The whole block takes one answer, so that no thread is left waiting for another.
-NDT_DEVICE bool ndt_has_failed(const ndt_fault *fault) {
-    return __syncthreads_or(*(const volatile int32_t *)&fault->site);
-}
-
-//: ndt_wait sound
-static bool ndt_wait(ndt_fault *fault, cudaStream_t stream) {
-    cudaError_t status = cudaStreamSynchronize(stream);
-    return status && ndt_fail(fault, -1, status, 0);
-}
-
-//: ndt_wait
-// Waits for the stream and collects any failure of its device code, which comes before any that the host has seen.
-static bool ndt_wait(ndt_fault *fault, cudaStream_t stream) {
-    ndt_fault *record = ndt_device_fault(stream), found = {};
-    cudaError_t status = record ? ndt_fetch(&found, record, stream) : cudaGetLastError();
-    if (!found.site) return status && ndt_fail(fault, -1, status, 0);
-    *fault = found;
-    cudaMemsetAsync(record, 0, sizeof *record, stream);
-    return true;
-}
-
-//: ndt_report cuda
-static int ndt_report(ndt_fault *fault, cudaStream_t stream) {
-    ndt_wait(fault, stream);
-    int site = fault->site < 0 ? 0 : fault->site;
-    size_t length = snprintf(ndt_message, sizeof ndt_message, ndt_sites[site].message, (long long)fault->values[0],
-                             (long long)fault->values[1]);
-    if (ndt_sites[site].from_cuda && length < sizeof ndt_message)
-        snprintf(ndt_message + length, sizeof ndt_message - length, ": %s",
-                 cudaGetErrorString((cudaError_t)fault->values[0]));
-    return 1;
-}
-
-//: ndt_synchronize
-static int ndt_synchronize(void *stream) {
-    ndt_fault fault = {};
-    return ndt_wait(&fault, (cudaStream_t)stream) && ndt_report(&fault, (cudaStream_t)stream);
 }
 
 //: ndt_gpu_archs

@@ -118,6 +118,26 @@ NDT_INLINE TYPE ndt_abs_T(TYPE x) {
     return LIBM(fabs)(x);
 }
 
+//: ndt_bit_length_T
+NDT_INLINE int64_t ndt_bit_length_T(TYPE x) {
+    uint64_t size = (WRAPPING)ndt_abs_T(x);
+#ifdef __CUDA_ARCH__
+    return 64 - __clzll(size);
+#else
+    return size ? 64 - __builtin_clzll(size) : 0;
+#endif
+}
+
+//: ndt_bit_count_T
+NDT_INLINE int64_t ndt_bit_count_T(TYPE x) {
+    uint64_t size = (WRAPPING)ndt_abs_T(x);
+#ifdef __CUDA_ARCH__
+    return __popcll(size);
+#else
+    return __builtin_popcountll(size);
+#endif
+}
+
 //: ndt_min_T
 NDT_INLINE TYPE ndt_min_T(TYPE a, TYPE b) {
     return b < a ? b : a;
@@ -231,50 +251,4 @@ NDT_INLINE ndt_f16 ndt_narrow_f16(float x) {
     rounded.bits = (uint16_t)(half | (ndt_bits_f32(x) >> 16 & 0x8000));
 #endif
     return rounded;
-}
-
-//: ndt_swap_if_T
-// Stores `wanted` if the place still holds `*seen`; otherwise updates `*seen`.
-NDT_INLINE bool ndt_swap_if_T(TYPE *place, TYPE *seen, TYPE wanted) {
-#ifdef __CUDA_ARCH__
-    WORD expected = ndt_bits_T(*seen), found = atomicCAS((WORD *)place, expected, ndt_bits_T(wanted));
-    *seen = ndt_from_bits_T(found);
-    return found == expected;
-#else
-    return __atomic_compare_exchange(place, seen, &wanted, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
-#endif
-}
-
-//: ndt_atomic_add_T float
-NDT_INLINE TYPE ndt_atomic_add_T(TYPE *place, TYPE value) {
-#ifdef __CUDA_ARCH__
-    return atomicAdd(place, value);
-#else
-    TYPE seen = *(volatile TYPE *)place;
-    while (!ndt_swap_if_T(place, &seen, seen + value)) continue;
-    return seen;
-#endif
-}
-
-//: ndt_atomic_add_T
-NDT_INLINE TYPE ndt_atomic_add_T(TYPE *place, TYPE value) {
-#ifdef __CUDA_ARCH__
-    return (TYPE)atomicAdd((WORD *)place, (WORD)value);
-#else
-    return __atomic_fetch_add(place, value, __ATOMIC_RELAXED);
-#endif
-}
-
-//: ndt_atomic_min_T
-NDT_INLINE TYPE ndt_atomic_min_T(TYPE *place, TYPE value) {
-    TYPE seen = *(volatile TYPE *)place;
-    while (value < seen && !ndt_swap_if_T(place, &seen, value)) continue;
-    return seen;
-}
-
-//: ndt_atomic_max_T
-NDT_INLINE TYPE ndt_atomic_max_T(TYPE *place, TYPE value) {
-    TYPE seen = *(volatile TYPE *)place;
-    while (value > seen && !ndt_swap_if_T(place, &seen, value)) continue;
-    return seen;
 }

@@ -1,0 +1,69 @@
+# run: dot3 [1,2,3] [4,5,6] => 32.0
+# run: table 2 => (0, 2, 2, 4, 4, 6)
+# run: searches [0,3,0] => (True, False, True)
+# run: searches [1,3,2] => (True, True, False)
+# run: stops_early [1] => True
+# run: shadowing 5 => (5, 18)
+# run: effects_in_order [0] => (0, 1, 1, 2); x = [2]
+# run: zero_sum -0.0 => 0.0
+# run: extent [3,-1,7,2] => (-1.0, 7.0)
+# run: distance 1 2 => ~(7.0, 3.0, 2.0)
+import math
+
+from ndt import Array1, f32, kernel, prange
+
+
+@kernel
+def dot3(a: Array1[f32], b: Array1[f32]) -> f32:
+    return sum(a[k] * b[k] for k in range(3))
+
+
+@kernel
+def table(n: int) -> tuple[int, int, int, int, int, int]:
+    return tuple(i * n + v for i in range(5) if i < 3 for v in (0, n))
+
+
+@kernel
+def searches(x: Array1[int]) -> tuple[bool, bool, bool]:
+    return any(x[k] > 2 for k in range(3)), all([x[k] for k in range(2, -1, -1)]), any((x[0] == 0, False))
+
+
+@kernel
+def stops_early(x: Array1[int]) -> bool:
+    return any(k >= len(x) or x[k] for k in range(3))
+
+
+@kernel
+def shadowing(i: int) -> tuple[int, int]:
+    n = i
+    total = sum((i + n for i in range(3)), 0)
+    return i, total
+
+
+def bump(x: Array1[int]) -> int:
+    x[0] += 1
+    return x[0]
+
+
+@kernel
+def effects_in_order(x: Array1[int]) -> tuple[int, int, int, int]:
+    a, b, c, d = (bump(x) if k % 2 else x[0] for k in range(4))
+    return a, b, c, d
+
+
+@kernel
+def zero_sum(x: float) -> float:
+    return sum((x, x))
+
+
+@kernel
+def extent(x: Array1[f32]) -> tuple[f32, f32]:
+    low, high = x[0], x[0]
+    for i in prange(len(x)):
+        low, high = min(low, x[i]), max(high, x[i])
+    return low, high
+
+
+@kernel
+def distance(a: float, b: float) -> tuple[float, float, float]:
+    return math.dist((a, b, 0), (3, 5, 6)), math.hypot(a, b, b), math.hypot(-b)

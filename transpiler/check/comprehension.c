@@ -1,0 +1,115 @@
+// A comprehension over tuples and constant ranges is unrolled, so its items may be run-time values.
+#include "check/checker.h"
+
+enum { MOST_TURNS = 4096 };
+
+typedef struct {
+    Checker *c;
+    const AstExpr *expr;
+    Block *out;
+    Operands items;
+    int pinned; // how many of them are safe from later statements
+    int turns;
+} Unroller;
+
+// Emits what has been checked into `pending`, after the items that come before it.
+static void emit_pending(Unroller *u, Block *pending) {
+    Checker *c = u->c;
+    c->out = u->out;
+    for (; pending->count && u->pinned < u->items.count; u->pinned++)
+        u->items.items[u->pinned] = pin(c, u->items.items[u->pinned]);
+    ir_extend(c->cx, u->out, *pending);
+    *pending = (Block){0};
+}
+
+static void bind_target(Checker *c, const AstExpr *target, Operand item) {
+    Operands parts;
+    if (target->kind == AST_NAME) {
+        Operand *bound = NEW(c->arena, Operand);
+        *bound = share(c, item);
+        scope_set(c->ev, c->scope, target->text,
+                  is_constant(item) ? item.value : (Value){VALUE_RUNTIME, .operand = bound});
+    } else if (target->kind == AST_TUPLE && operand_items(c, item, &parts) && parts.count == target->args.count) {
+        EACH(part, target->args) bind_target(c, part, parts.items[part_index]);
+    } else {
+        fail_at(c->cx, target->span, "%s cannot be unpacked into this", operand_description(item));
+    }
+}
+
+static void unroll_clauses(Unroller *u, int index) {
+    Checker *c = u->c;
+    const AstExpr *clause = index < u->expr->args.count ? u->expr->args.items[index] : NULL;
+    Block pending = {0};
+    c->out = &pending;
+    guard_stack(c->cx, u->expr->span);
+    if (!clause) {
+        Operand item = check_expr(c, u->expr->args.items[0], NULL);
+        emit_pending(u, &pending);
+        PUSH(c->arena, u->items, item);
+    } else if (clause->kind == AST_IF_CLAUSE) {
+        Expr *test = operand_truth(c, check_expr(c, clause->args.items[0], NULL));
+        if (test->kind != EXPR_CONST)
+            fail_with_help(c->cx, clause->span, "write a loop, or choose in the item, as in `x if c else 0`",
+                           "this condition is not known at compile time, and a comprehension's length must be");
+        emit_pending(u, &pending);
+        if (test->integer) unroll_clauses(u, index + 1);
+    } else {
+        int64_t count = 0;
+        const Iterable *iterable = fixed_iterable(c, clause->args.items[1], &count);
+        for (int i = 0; i < count; i++) {
+            if (++u->turns > MOST_TURNS)
+                fail_with_help(c->cx, clause->span, "write a loop",
+                               "a comprehension unrolls, so it can have at most %d turns", MOST_TURNS);
+            c->out = &pending;
+            bind_target(c, clause->args.items[0], item_at(c, iterable, clause->span, ir_i64(c->cx, i)));
+            emit_pending(u, &pending);
+            unroll_clauses(u, index + 1);
+        }
+        emit_pending(u, &pending);
+    }
+}
+
+static bool mentions(const AstExpr *expr, const char *name) {
+    EACH(arg, expr->args)
+        if (arg && mentions(arg, name)) return true;
+    return expr->kind == AST_NAME && same_text(expr->text, name);
+}
+
+static bool needs_run_time(const Checker *c, const AstExpr *whole, const AstExpr *expr) {
+    EACH(arg, expr->args)
+        if (arg && needs_run_time(c, whole, arg)) return true;
+    if (expr->kind != AST_NAME || scope_find(c->scope, expr->text).kind != VALUE_RUNTIME) return false;
+    EACH(clause, whole->args)
+        if (clause->kind == AST_FOR_CLAUSE && mentions(clause->args.items[0], expr->text) &&
+            !mentions(clause->args.items[1], expr->text))
+            return false;
+    return true;
+}
+
+Operand check_comprehension(Checker *c, const AstExpr *expr) {
+    bool is_lazy = expr->kind == AST_GENERATOR;
+    if (!needs_run_time(c, expr, expr)) {
+        Value value = eval_expr(c->ev, c->scope, expr);
+        return constant_operand(
+            is_lazy ? value_items(c->ev, VALUE_LIST, value_iterate(c->ev, expr->span, value)) : value, expr->span);
+    }
+    if (!is_lazy && expr->collection != AST_LIST)
+        fail_with_help(c->cx, expr->span, "use a tuple or an array",
+                       "a set or dict of run-time values is not supported");
+    if (is_lazy && expr != c->drained && expr != c->searched)
+        fail_with_help(c->cx, expr->span, "wrap it in tuple(...)",
+                       "a generator of run-time values cannot be kept for later");
+    bool may_stop = is_lazy && expr == c->searched;
+    Block made = {0}, *outer = c->out;
+    Unroller u = {c, expr, &made};
+    c->scope = scope_new(c->ev, c->scope);
+    c->scope->is_comprehension = true;
+    unroll_clauses(&u, 1);
+    c->scope = c->scope->parent;
+    c->out = outer;
+    if (may_stop && ir_block_effects(made) & EFFECTS_ORDERED)
+        fail_with_help(c->cx, expr->span, "write a loop with a break",
+                       "any() and all() stop early, so their items cannot have effects");
+    ir_extend(c->cx, outer, made);
+    return group_operand(c, OPERAND_LIST, u.items, expr->span);
+}

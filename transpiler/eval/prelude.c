@@ -1,0 +1,65 @@
+// Library functions that are written in the kernel language, in prelude/. A file is parsed only when one is used.
+#include "eval/internal.h"
+#include "syntax/syntax.h"
+
+extern const char PRELUDE_NUMBERS[];
+
+static const struct {
+    const char *path, *text;
+    const char *module; // that offers those of its functions whose names do not start with `_`
+} FILES[] = {
+    {"<ndt>/numbers.py", PRELUDE_NUMBERS, "math"},
+};
+
+bool is_prelude(Span span) {
+    return span.source && starts_with(span.source->name, "<ndt>/");
+}
+
+static Scope *run_prelude(Evaluator *ev, int file) {
+    const char *path = FILES[file].path, *text = FILES[file].text;
+    Module *module = map_get(&ev->modules, path);
+    if (module) return module->globals;
+    module = NEW(ev->arena, Module);
+    *module = (Module){path, scope_new(ev, NULL), source_new(ev->cx, path, path, text, strlen(text))};
+    module->globals->module = module;
+    map_set(ev->arena, &ev->modules, path, module);
+    run_block(ev, module->globals, syntax_parse_module(ev->cx, module->source), NULL);
+    return module->globals;
+}
+
+// Moves `at` to the next top-level function, and returns its name; or NULL.
+static const char *next_function(Arena *arena, const char **at) {
+    if (!(*at = strstr(*at, "\ndef "))) return NULL;
+    *at += strlen("\ndef ");
+    return arena_string(arena, *at, strcspn(*at, "(["));
+}
+
+Value prelude_function(Evaluator *ev, const char *name) {
+    for (int file = 0; file < COUNT_OF(FILES); file++)
+        for (const char *at = FILES[file].text, *found; (found = next_function(ev->arena, &at));)
+            if (same_text(found, name)) return scope_find(run_prelude(ev, file), name);
+    return (Value){0};
+}
+
+Value call_prelude(const BuiltinCall *c) {
+    Values args = *c->args[0].items;
+    Strings keywords = {0};
+    while (keywords.count < args.count) PUSH(c->ev->arena, keywords, NULL);
+    EACH(entry, c->args[1].table->entries) {
+        PUSH(c->ev->arena, args, ((Pair *)entry.value)->value);
+        PUSH(c->ev->arena, keywords, ((Pair *)entry.value)->key.text);
+    }
+    return value_call(c->ev, c->span, prelude_function(c->ev, c->builtin->name), args, keywords);
+}
+
+void offer_prelude(Evaluator *ev, Module *module) {
+    for (int file = 0; file < COUNT_OF(FILES); file++) {
+        if (!same_text(FILES[file].module, module->name)) continue;
+        for (const char *at = FILES[file].text, *name; (name = next_function(ev->arena, &at));) {
+            if (*name == '_') continue;
+            Builtin *builtin = NEW(ev->arena, Builtin);
+            *builtin = (Builtin){name, "*args **keywords", call_prelude};
+            scope_set(ev, module->globals, name, (Value){VALUE_BUILTIN, .builtin = builtin});
+        }
+    }
+}
