@@ -15,6 +15,7 @@ support = files(
   'emit/support/cuda.cuh',
   'emit/support/elementary.h',
   'emit/support/failures.h',
+  'emit/support/memory.h',
   'emit/support/numbers.h',
   'emit/support/text.h',
 )
@@ -22,7 +23,7 @@ embedded = [
   custom_target(input: support, output: 'support_text.c', command: embed + ['SUPPORT_TEXT', '@INPUT@']),
   custom_target(input: abi_header, output: 'abi_text.c', command: embed + ['ABI_TEXT', '@INPUT@']),
 ]
-foreach name : ['numbers']
+foreach name : ['numbers', 'memory', 'cuda']
   embedded += custom_target(
     input: 'eval/prelude' / name + '.py',
     output: 'prelude_' + name + '.c',
@@ -82,12 +83,15 @@ compiler_sources = files(
   'check/intrinsics.c',
   'check/locals.c',
   'check/loops.c',
+  'check/memory.c',
   'check/numbers.c',
   'check/operand.c',
   'check/places.c',
   'check/program.c',
+  'check/ptx.c',
   'check/statement.c',
   'check/text.c',
+  'check/vectors.c',
   'check/views.c',
   'lower/arithmetic.c',
   'lower/checks.c',
@@ -105,6 +109,7 @@ compiler_sources = files(
   'lower/threads.c',
   'lower/tidy.c',
   'lower/vectorize.c',
+  'lower/vectors.c',
   'lower/versions.c',
   'emit/emit.c',
   'emit/expression.c',

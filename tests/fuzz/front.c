@@ -45,10 +45,11 @@ static void compile(void *data) {
     Context *cx = data;
     Evaluator *ev = evaluator_new(cx, (Strings){(const char *[]){"."}, 1, 1});
     ev->steps_left = STEPS;
+    ev->machine.vector_bytes = 32;
     eval_main(ev, "main", syntax_decode(cx, "main.py", "main.py", file_from(&cx->arena, input.data)));
     Options options = {.check = input.length & 2, .debug = input.length & 4};
     options.target = input.length & 1 ? NDT_CUDA : NDT_CPU;
-    Program *program = check_program(ev, options, false);
+    Program *program = check_program(ev, options);
     lower_program(cx, program);
     emit_program(cx, program);
 }

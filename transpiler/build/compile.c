@@ -67,19 +67,20 @@ static void add_arguments(Job *job) {
     const char *arch = job->toolchain->arch;
     EACH(word, job->toolchain->command) PUSH(job->arena, job->arguments, word);
     if (job->toolchain->target == NDT_CUDA) {
-        add(job,
-            arena_format(job->arena, "-arch=%s -O3 -shared --no-device-link -Werror cross-execution-space-call", arch));
+        // Instructions that only Hopper has need a target that no later GPU runs.
+        const char *source = job->emitted->source;
+        if (same_text(arch, "sm_90") && (strstr(source, "wgmma.") || strstr(source, "setmaxnreg."))) arch = "sm_90a";
+        bool is_specific = arch[strlen(arch) - 1] == 'a';
+        add(job, is_specific ? arena_format(job->arena, "-gencode=arch=compute_%s,code=%s", arch + 3, arch)
+                             : arena_format(job->arena, "-arch=%s", arch));
+        add(job, "-O3 -shared --no-device-link -Werror cross-execution-space-call");
         add(job, "-Xcompiler -fPIC,-fvisibility=hidden,-fno-strict-aliasing,-pipe");
         // Parsing <cmath> is most of nvcc's time, and C++17's is much the larger. A user's header may need it.
         add(job, job->program->includes.count ? "-std=c++17" : "-std=c++14");
         add(job, options->strict_fp ? "--fmad=false -Xcompiler -ffp-contract=off" : "");
         add(job, options->debug ? "-g -lineinfo" : "");
     } else {
-#ifdef __aarch64__
-        add(job, arena_format(job->arena, starts_with(arch, "armv") ? "-march=%s" : "-mcpu=%s", arch));
-#else
-        add(job, arena_format(job->arena, "-march=%s", arch));
-#endif
+        add(job, cpu_arch_option(job->arena, arch));
         add(job, "-O3 -std=gnu11 -pipe -shared -fPIC -fvisibility=hidden -fno-math-errno -fno-trapping-math "
                  "-fno-strict-aliasing");
         add(job, options->strict_fp ? "-ffp-contract=off" : "-ffp-contract=fast");
@@ -150,6 +151,15 @@ static Span span_of_complaint(const Job *job, const char *line) {
     return span;
 }
 
+// ptxas counts the lines of a file that nobody sees, but quotes the word that it stopped at.
+static Span span_of_ptx(const Job *job, const char *complaint) {
+    const char *quote = strchr(complaint, '\''),
+               *word = quote ? arena_string(job->arena, quote + 1, strcspn(quote + 1, "'")) : "";
+    EACH(stmt, job->emitted->assembly)
+        if (strstr(stmt->assembly.text, word)) return stmt->span;
+    return job->emitted->assembly.items[0]->span;
+}
+
 static _Noreturn void report_failure(const Job *job, int status, const char *output) {
     Context *cx = job->cx;
     const char *compiler = path_base(job->toolchain->command.items[0]);
@@ -159,6 +169,10 @@ static _Noreturn void report_failure(const Job *job, int status, const char *out
         const char *error = strstr(line, "error: "), *undefined = strstr(line, "undefined reference");
         Span span = error || undefined ? span_of_complaint(job, line) : NO_SPAN;
         if (span.source) report_at(cx, span, "%s: %s", compiler, undefined ? undefined : error + 7);
+        const char *assembler =
+            starts_with(line, "ptxas ") && strstr(line, "; ") ? strstr(strstr(line, "; "), ": ") : NULL;
+        if (assembler && job->emitted->assembly.count)
+            report_at(cx, span_of_ptx(job, assembler + 2), "ptxas%s", assembler);
         at += strlen(line);
     }
     if (cx->diagnostics.count > before) unwind(cx);

@@ -1,6 +1,6 @@
 // Runs the stages up to the checked program, and narrows it to what one call needs.
 #include "base/diagnostics.h"
-#include "build/build.h"
+#include "build/toolchain.h"
 #include "check/check.h"
 #include "syntax/syntax.h"
 
@@ -28,11 +28,21 @@ Strings search_roots(Context *cx, const Request *request) {
     return roots;
 }
 
-Checked check_kernel_file(Context *cx, const Request *request, Bytes content) {
+static Evaluator *run_kernel_file(Context *cx, const Request *request, const Source *source, ndt_device target) {
     Evaluator *ev = evaluator_new(cx, search_roots(cx, request));
-    eval_main(ev, kernel_file_stem(cx, request), syntax_decode(cx, request->path, path_base(request->path), content));
-    Program *program = check_program(ev, request->options, request->target_given);
-    return (Checked){program, ev->probes};
+    ev->machine = (Machine){target, native_vector_bytes(cx, target, request->arch), request->arch, gpu_architecture};
+    eval_main(ev, kernel_file_stem(cx, request), source);
+    return ev;
+}
+
+Checked check_kernel_file(Context *cx, const Request *request, Bytes content) {
+    const Source *source = syntax_decode(cx, request->path, path_base(request->path), content);
+    Options options = request->options;
+    Evaluator *ev = run_kernel_file(cx, request, source, options.target);
+    // The file names its target as it runs, and its constants may depend on that.
+    if (!request->target_given && asks_for_cuda(ev))
+        ev = run_kernel_file(cx, request, source, options.target = NDT_CUDA);
+    return (Checked){check_program(ev, options), ev->probes};
 }
 
 int wish_score(Wish wish, ndt_dtype dtype) {

@@ -106,6 +106,36 @@ void toolchain_require(Context *cx, const Toolchain *toolchain) {
                    "the %s '%s' was not found", cuda ? "CUDA compiler (nvcc)" : "C compiler", toolchain->wanted);
 }
 
+const char *cpu_arch_option(Arena *arena, const char *arch) {
+#ifdef __aarch64__
+    if (!starts_with(arch, "armv")) return arena_format(arena, "-mcpu=%s", arch);
+#endif
+    return arena_format(arena, "-march=%s", arch);
+}
+
+int gpu_architecture(Context *cx, const char *arch) {
+    const char *name = resolve_arch(cx, NDT_CUDA, arch && starts_with(arch, "sm_") ? arch : NULL);
+    return (int)strtol(name + strlen("sm_"), NULL, 10);
+}
+
+int native_vector_bytes(Context *cx, ndt_device target, const char *arch) {
+    int bytes = 16;
+    if (target == NDT_CUDA || (arch && starts_with(arch, "sm_"))) return bytes;
+    const char *macros = NULL;
+    if (arch && !same_text(arch, "native")) { // only the compiler knows what a name stands for
+        Toolchain toolchain = toolchain_find(cx, NDT_CPU, arch);
+        toolchain_require(cx, &toolchain);
+        const char *const words[] = {cpu_arch_option(&cx->arena, arch), "-dM", "-E", "-xc", "-"};
+        for (int i = 0; i < COUNT_OF(words); i++) PUSH(&cx->arena, toolchain.command, words[i]);
+        run_process(cx, toolchain.command, "/", &macros);
+    }
+    for (const ndt_cpu_feature *feature = ndt_cpu_features; feature->name; feature++)
+        if (is_one_of(feature->name, "avx avx512f") &&
+            (macros ? strstr(macros, feature->macro) != NULL : ndt_cpu_has(feature)))
+            bytes *= 2;
+    return bytes;
+}
+
 // Messages are asked for in English so that they can be read, and temporary files go where they will be removed.
 static char **child_environment(Arena *arena) {
     Strings variables = {0};

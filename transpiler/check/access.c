@@ -10,6 +10,7 @@ Operand check_attribute(Checker *c, const AstExpr *expr) {
     if (is_constant(object)) return constant_operand(value_attribute(c->ev, span, object.value, expr->text), span);
     const Type *type = object.kind == OPERAND_EXPR ? object.expr->type : T_VOID;
     if (type->kind == TYPE_ARRAY) return array_attribute(c, span, object, expr->text);
+    if (is_vector(type) && same_text(expr->text, "dtype")) return constant_operand(value_type(type->element), span);
     if (type == T_DIM3 && is_one_of(expr->text, "x y z"))
         return expr_operand(ir_cast(c->cx, T_I64, ir_field(c->cx, T_U32, object.expr, expr->text, -1)), span);
     if (!record_type(object)) fail_at(c->cx, span, "%s has no attribute '%s'", operand_description(object), expr->text);
@@ -54,7 +55,7 @@ static Operand pick_item(Checker *c, Span span, Operands items, Expr *position) 
     Context *cx = c->cx;
     Operands first, row, picked = {0};
     if (operand_members(c, items.items[0], &first)) {
-        const Type *record = record_type(items.items[0]);
+        const Type *record = record_type(items.items[0]), *vector = vector_among(items);
         for (int i = 0; i < first.count; i++) {
             Operands column = {0};
             EACH(item, items) {
@@ -66,7 +67,7 @@ static Operand pick_item(Checker *c, Span span, Operands items, Expr *position) 
             PUSH(c->arena, picked, pick_item(c, span, column, position));
         }
         Operand tuple = group_operand(c, OPERAND_TUPLE, picked, span);
-        return record ? expr_operand(convert(c, tuple, record), span) : tuple;
+        return record || vector ? expr_operand(convert(c, tuple, record ? record : vector), span) : tuple;
     }
     const Type *type = common_type(c, items);
     bool is_table = all_constant(items), is_literal = is_float(type);
@@ -106,6 +107,8 @@ Operand apply_subscript(Checker *c, Span span, Operand object, Operand index) {
     if (kind == TYPE_ARRAY)
         return expr_operand(
             index_array(c, span, object, operand_items(c, index, &items) ? items : (Operands){&index, 1, 1}), span);
+    if (kind == TYPE_VECTOR && !(is_constant(index) && index.value.kind == VALUE_SLICE))
+        return index_vector(c, span, object, index);
     if (kind == TYPE_POINTER || kind == TYPE_BUFFER) return expr_operand(index_pointer(c, span, object, index), span);
     if (!operand_items(c, object, &items))
         fail_with_help(c->cx, span,

@@ -4,6 +4,7 @@
 #include <math.h>
 
 Operand call_conversion(Checker *c, Span span, const Type *type, Operands args) {
+    if (is_vector(type)) return make_vector(c, span, type, args);
     if (type == T_DIM3) return expr_operand(convert(c, group_operand(c, OPERAND_LIST, args, span), type), span);
     require_count(c, span, type->name, args, 1);
     Operand value = args.items[0];
@@ -18,6 +19,7 @@ static Operand builtin_len(Checker *c, Span span, Operand object) {
     const Type *type = object.kind == OPERAND_EXPR ? object.expr->type : T_VOID;
     if (type->kind == TYPE_ARRAY) return expr_operand(ir_shape(c->cx, share(c, object).expr, 0), span);
     if (type->kind == TYPE_BUFFER && type->length) return expr_operand(ir_i64(c->cx, type->length), span);
+    if (is_vector(type)) return constant_operand(value_int(type->length), span);
     if (operand_items(c, object, &items)) return constant_operand(value_int(items.count), span);
     fail_at(c->cx, span, "%s has no length%s", operand_description(object),
             type->kind == TYPE_POINTER ? ": it is a pointer" : "");
@@ -38,6 +40,10 @@ static Operand builtin_extreme(Checker *c, Span span, const char *name, Operands
     Operand best = args.items[0];
     for (int i = 1; i < args.count; i++) {
         Operands pair = {(Operand[]){best, args.items[i]}, 2, 2};
+        if (vector_among(pair)) {
+            best = apply_intrinsic(c, span, name, pair);
+            continue;
+        }
         const Type *type = narrowest_type(c, pair);
         if (common_type(c, pair) == T_U64) { // the operands' signs may differ, and the comparison is exact
             Operand a = share(c, best), b = share(c, args.items[i]);
@@ -82,7 +88,8 @@ static Operand builtin_total(Checker *c, Span span, const char *name, Operands a
     for (int i = args.count == 1; i < items.count; i++)
         total = apply_binary(c, span, adds ? OP_ADD : OP_MUL, total, items.items[i]);
     // Python starts from 0, so a sum is never -0.0.
-    if (!adds || args.count == 2 || !is_float(common_type(c, (Operands){&total, 1, 1}))) return total;
+    if (!adds || args.count == 2 || vector_among(items) || !is_float(common_type(c, (Operands){&total, 1, 1})))
+        return total;
     return apply_binary(c, span, OP_ADD, total, constant_operand(value_int(0), span));
 }
 
@@ -101,6 +108,7 @@ static Operand builtin_round(Checker *c, Span span, Operands args) {
 static Operand call_unary_builtin(Checker *c, Span span, const char *name, Operand arg) {
     Operands args = {&arg, 1, 1};
     if (same_text(name, "len")) return builtin_len(c, span, arg);
+    if (same_text(name, "abs") && vector_among(args)) return apply_intrinsic(c, span, "abs", args);
     if (same_text(name, "abs")) return apply_intrinsic(c, span, is_float(common_type(c, args)) ? "fabs" : "abs", args);
     if (is_one_of(name, "degrees radians"))
         return apply_binary(c, span, OP_MUL, arg,
@@ -135,6 +143,8 @@ Operand call_builtin(Checker *c, Span span, Value callee, Operands args) {
     const char *name = (callee.kind == VALUE_BOUND ? ITEM(callee, 0) : callee).builtin->name;
     if (is_one_of(name, "min max")) return builtin_extreme(c, span, name, args);
     if (same_text(name, "static_assert")) return check_static_assert(c, span, args);
+    if (same_text(name, "shuffle")) return call_shuffle(c, span, args);
+    if (same_text(name, "where")) return call_where(c, span, args);
     if (is_one_of(name, "sum prod")) return builtin_total(c, span, name, args);
     if (same_text(name, "round") && args.count == 2) return builtin_round(c, span, args);
     if (same_text(name, "pow") && args.count == 3)
@@ -160,7 +170,7 @@ Operand call_builtin(Checker *c, Span span, Value callee, Operands args) {
         args.items[1] = apply_binary(c, span, OP_MOD, a, b);
         return group_operand(c, OPERAND_TUPLE, args, span);
     }
-    if (is_one_of(name, "range prange enumerate zip reversed"))
+    if (is_one_of(name, "range prange unroll enumerate zip reversed"))
         fail_at(c->cx, span, "%s() can only be what a 'for' loops over", name);
     if (prelude_function(c->ev, name).kind) return call_prelude_function(c, span, name, NULL, args, (Strings){0});
     const char *help = is_one_of(name, "str repr format hex bin oct chr")

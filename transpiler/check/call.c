@@ -80,12 +80,8 @@ static Expr *bind_call(Checker *c, Span span, Callee callee, Operands args, Stri
     EACH(param, signature.params)
         if (param.kind == VALUE_RUNTIME) PUSH(c->arena, converted, convert(c, arranged[param_index], param.type));
     Function *function = instantiate(c->unit, signature, span);
-    EACH(arg, converted) {
-        const Expr *base = arg->kind == EXPR_CAST ? ARG(arg, 0) : arg;
-        const Local *local = base->kind == EXPR_VAR ? find_local(c, base->var->name) : NULL;
-        if (local && local->is_const && base->type->kind != TYPE_ARRAY && function->written >> arg_index & 1)
-            fail_at(c->cx, base->span, "'%s' is const, but '%s' writes to it", local->name, callee.def->ast->name);
-    }
+    EACH(arg, converted)
+        if (function->written >> arg_index & 1) refuse_const_target(c, span, arg, callee.def->ast->name);
     return ir_call(c->cx, function, converted);
 }
 
@@ -213,6 +209,22 @@ static Operand call_provided(Checker *c, const AstExpr *expr, Value callee) {
                                           : call_builtin(c, expr->span, callee, args);
 }
 
+// These take types in brackets after their names.
+static Operand call_with_types(Checker *c, const AstExpr *expr, const char *name, Values given) {
+    Fields types = {0};
+    Strings keywords = {0};
+    Span span = expr->span;
+    EACH(item, given)
+        PUSH(c->arena, types, {NULL, annotation_from_value(c->ev, expr->args.items[0]->span, item, c->c_numbers).type});
+    Operands args = check_arguments(c, expr, NULL, &keywords);
+    if (same_text(name, "ptx")) return call_ptx(c, span, types, args, keywords);
+    EACH(keyword, keywords)
+        if (keyword) fail_at(c->cx, args.items[keyword_index].span, "%s() takes no keyword arguments", name);
+    if (types.count > is_one_of(name, "bitcast load")) fail_at(c->cx, span, "%s is given too many types", name);
+    const Type *type = types.count ? types.items[0].type : NULL;
+    return same_text(name, "bitcast") ? call_bitcast(c, span, type, args) : call_access(c, span, name, type, args);
+}
+
 // A method of a run-time value is the builtin of that name, with the value as its first argument.
 static Operand call_method(Checker *c, const AstExpr *expr, const char *name) {
     Builtin *method = NEW(c->arena, Builtin);
@@ -243,6 +255,13 @@ Operand check_call(Checker *c, const AstExpr *expr, const Type *want) {
     if (value.kind == VALUE_FUNCTION && value.def->c_name &&
         is_one_of(value.def->c_name, "printf fprintf static_assert exit"))
         value = scope_find(scope_with_library(c->ev, NULL), value.def->c_name);
+    Value origin = value.kind == VALUE_GENERIC ? ITEM(value, 0) : value;
+    if (origin.kind == VALUE_BUILTIN && is_one_of(origin.builtin->name, "ptx bitcast load store stream prefetch"))
+        return call_with_types(c, expr, origin.builtin->name,
+                               value.kind == VALUE_GENERIC ? (Values){value.items->items + 1, value.items->count - 1, 0}
+                                                           : (Values){0});
+    if (value_is_builtin(origin, "Vector"))
+        value = value_type(annotation_from_value(c->ev, head->span, value, c->c_numbers).type);
     if (value_is_builtin(value, "print")) return call_print(c, expr);
     if (value_is_builtin(value, "ref")) return check_ref(c, expr);
     if (value_is_builtin(value, "printf") || value_is_builtin(value, "fprintf"))

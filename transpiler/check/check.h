@@ -5,8 +5,9 @@
 #include "eval/eval.h"
 #include "ir/ir.h"
 
-// Checks every instance, and reports every error that it can before it unwinds. Unless `target_given`, the file
-// chooses the target.
-Program *check_program(Evaluator *ev, Options options, bool target_given);
+// Whether the file is written for CUDA, which is then its target unless the user names another.
+bool asks_for_cuda(const Evaluator *ev);
+// Checks every instance, and reports every error that it can before it unwinds.
+Program *check_program(Evaluator *ev, Options options);
 
 #endif

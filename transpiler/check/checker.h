@@ -170,11 +170,31 @@ Expr *index_array(Checker *c, Span span, Operand array, Operands indices);
 // Where an index that may count from the end points, which --check makes sure of.
 Expr *find_position(Checker *c, Span span, Operand index, Expr *length);
 
+// vectors.c
+// The type of the first vector among them, or NULL.
+const Type *vector_among(Operands operands);
+// `op` has one or two operands, of which one is a vector.
+Operand apply_to_lanes(Checker *c, Span span, Operator op, Operands operands);
+Operand call_on_lanes(Checker *c, Span span, const Intrinsic *intrinsic, Operands args);
+Operand make_vector(Checker *c, Span span, const Type *type, Operands args);
+Operand index_vector(Checker *c, Span span, Operand vector, Operand index);
+Operand call_shuffle(Checker *c, Span span, Operands args);
+Operand call_where(Checker *c, Span span, Operands args);
+
+// memory.c. `type` is what stands in brackets after the function's name, or NULL.
+Operand call_bitcast(Checker *c, Span span, const Type *type, Operands args);
+// load, store, stream or prefetch.
+Operand call_access(Checker *c, Span span, const char *name, const Type *type, Operands args);
+
+// ptx.c
+Operand call_ptx(Checker *c, Span span, Fields results, Operands args, Strings keywords);
+
 // places.c
 // The name that an attribute or subscript starts from, or NULL.
 const AstExpr *root_name(const AstExpr *expr);
 // An element or a field, to store to.
 __attribute__((returns_nonnull)) Expr *check_place(Checker *c, const AstExpr *expr);
+void refuse_const_target(Checker *c, Span span, const Expr *pointer, const char *writer);
 // Keeps the place the same one, whatever the statements after this do.
 Expr *pin_place(Checker *c, Expr *place);
 void store_to(Checker *c, Span span, Expr *place, Operand value);

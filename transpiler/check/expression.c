@@ -128,22 +128,23 @@ static Operand check_logical(Checker *c, const AstExpr *expr, const Type *want) 
 }
 
 // The comparisons from operator `index` on, whose left operand has been evaluated.
-static Expr *check_chain(Checker *c, const AstExpr *expr, int index, Operand left) {
+static Operand check_chain(Checker *c, const AstExpr *expr, int index, Operand left) {
     Block before = {0}, rest = {0}, *outer = c->out;
     bool is_last = index + 2 == expr->args.count;
     Operand right = check_apart(c, expr->args.items[index + 1], NULL, &before);
     if (before.count) left = pin(c, left);
     ir_extend(c->cx, c->out, before);
     if (!is_last) right = share(c, right);
-    Expr *holds = operand_truth(c, apply_comparison(c, expr->span, expr->ops[index], left, right));
-    if (is_last || ir_is_int(holds, 0)) return holds;
+    Operand outcome = apply_comparison(c, expr->span, expr->ops[index], left, right);
+    Expr *holds = is_last ? NULL : operand_truth(c, outcome);
+    if (is_last || ir_is_int(holds, 0)) return outcome;
     guard_stack(c->cx, expr->span);
     Flow skipped = flow_copy(c, c->flow);
     c->out = &rest;
-    Expr *others = check_chain(c, expr, index + 1, right);
+    Expr *others = operand_truth(c, check_chain(c, expr, index + 1, right));
     c->out = outer;
     c->flow = skipped;
-    return short_circuit(c, expr->span, OP_AND, holds, rest, others);
+    return expr_operand(short_circuit(c, expr->span, OP_AND, holds, rest, others), expr->span);
 }
 
 static Condition check_logical_condition(Checker *c, const AstExpr *expr) {
@@ -219,7 +220,7 @@ Operand check_expr(Checker *c, const AstExpr *expr, const Type *want) {
         if (expr->op == OP_NOT) return expr_operand(check_condition(c, expr).test, span);
         return apply_unary(c, span, expr->op, check_expr(c, expr->args.items[0], want));
     case AST_BINARY: return check_binary(c, expr, want);
-    case AST_COMPARE: return expr_operand(check_chain(c, expr, 0, check_expr(c, expr->args.items[0], NULL)), span);
+    case AST_COMPARE: return check_chain(c, expr, 0, check_expr(c, expr->args.items[0], NULL));
     case AST_CONDITIONAL: return check_conditional(c, expr, want);
     case AST_CALL: return check_call(c, expr, want);
     case AST_ATTRIBUTE: return check_attribute(c, expr);

@@ -78,9 +78,11 @@ typedef struct {
 static void unify_type(Checker *c, Evidence *evidence, Value pattern, const Type *type) {
     if (pattern.kind == VALUE_TYPE_VARIABLE && !evidence[pattern.integer].exact.kind)
         evidence[pattern.integer].exact = value_type(harden(c->cx, type));
-    if (pattern.kind == VALUE_GENERIC && pattern.items->count > 1 && type->kind >= TYPE_POINTER &&
-        type->kind <= TYPE_BUFFER)
+    if (pattern.kind != VALUE_GENERIC || pattern.items->count < 2) return;
+    if (is_vector(type) || (type->kind >= TYPE_POINTER && type->kind <= TYPE_BUFFER))
         unify_type(c, evidence, ITEM(pattern, 1), type->element);
+    if (is_vector(type) && pattern.items->count > 2 && ITEM(pattern, 2).kind == VALUE_TYPE_VARIABLE)
+        evidence[ITEM(pattern, 2).integer].exact = value_int(type->length);
 }
 
 static void unify(Checker *c, Evidence *evidence, Value pattern, Operand arg) {

@@ -148,6 +148,20 @@ static void check_body(void *data) {
     ir_verify(cx, c.function, false);
 }
 
+// An attribute's arguments may name integer constants, as in __launch_bounds__(THREADS).
+static const char *fill_attribute(Unit *unit, const Signature *signature, const char *attribute) {
+    const Scope *scope = type_scope(unit->ev, signature->def, signature->type_args);
+    Text filled = {unit->ev->arena};
+    for (const char *at = attribute; *at;) {
+        const char *word = arena_string(filled.arena, at, *at == '"' ? strlen(at) : strcspn(at, " (),*+-=\""));
+        Value value = at > attribute ? scope_find(scope, word) : value_none();
+        at += strlen(word);
+        text_add(&filled, value.kind == VALUE_INT && *at != '(' ? value_repr(unit->ev, value) : word);
+        if (*at && *at != '"') text_add_char(&filled, *at++);
+    }
+    return filled.data;
+}
+
 static Function *declare(Unit *unit, const Signature *signature) {
     Arena *arena = &unit->cx->arena;
     const Def *def = signature->def;
@@ -159,8 +173,8 @@ static Function *declare(Unit *unit, const Signature *signature) {
         if (syntax_is_name(part)) text_add(&name, part);
     }
     Function *function = NEW(arena, Function);
-    *function =
-        (Function){name.data, def->ast->span, .result = signature->result, .is_kernel = def->role == ROLE_KERNEL};
+    *function = (Function){name.data, def->ast->span, .result = signature->result,
+                           .is_kernel = def->role == ROLE_KERNEL, .is_builtin = is_prelude(def->ast->span)};
     EACH(param, signature->params)
         if (param.kind == VALUE_RUNTIME)
             PUSH(arena, function->params, ir_new_var(unit->cx, def->ast->params.items[param_index].name, param.type));
@@ -171,7 +185,7 @@ static Function *declare(Unit *unit, const Signature *signature) {
         else if (same_text(attribute, "__device__"))
             function->sides |= SIDE_DEVICE;
         else if (!is_one_of(attribute, "__host__ static inline extern") && !same_text(attribute, "static inline"))
-            PUSH(arena, function->attributes, attribute);
+            PUSH(arena, function->attributes, fill_attribute(unit, signature, attribute));
     }
     PUSH(arena, unit->functions, function);
     return function;
@@ -219,11 +233,11 @@ Function *instantiate(Unit *unit, Signature signature, Span use) {
     Function *function = instance->function;
     if (instance->failed) {
         int first = cx->diagnostics.count;
-        bool is_ours = is_prelude(function->span); // its user can mend only the call
         EACH(error, instance->errors)
             if (error_index < 50)
-                PUSH(&cx->arena, cx->diagnostics, is_ours ? ((Diagnostic){use, error.message, error.help}) : error);
-        if (!is_ours && use.source && (signature.type_args.count || use.start != function->span.start))
+                PUSH(&cx->arena, cx->diagnostics,
+                     function->is_builtin ? ((Diagnostic){use, error.message, error.help}) : error);
+        if (!function->is_builtin && use.source && (signature.type_args.count || use.start != function->span.start))
             note_diagnostics(cx, first, use, describe(unit, &signature));
         unwind(cx);
     }

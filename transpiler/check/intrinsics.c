@@ -117,8 +117,9 @@ Operand call_intrinsic(Checker *c, Span span, Value callee, Operands args) {
     }
     const char *letters = parameter_letters(c, span, intrinsic, args);
     const Type *shuffled = starts_with(intrinsic->name, "__shfl") ? operand_type(c, args.items[1]) : NULL;
-    if (shuffled && shuffled->kind >= TYPE_TUPLE && type_is_plain(shuffled))
+    if (shuffled && (shuffled->kind == TYPE_TUPLE || is_vector(shuffled)))
         return shuffle_members(c, span, callee, args);
+    if (vector_among(args)) return call_on_lanes(c, span, intrinsic, args);
     const Type *generic = generic_type(c, callee, letters, args);
     Exprs passed = {0};
     EACH(arg, args) PUSH(c->arena, passed, pass_argument(c, arg, letters[arg_index], generic));

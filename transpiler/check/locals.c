@@ -184,6 +184,11 @@ void declare_local(Checker *c, Local *local, const AstStmt *stmt) {
         fail_at(c->cx, span, "'%s' is already %s, and can have only one type", local->name, local->declared->name);
     local->declared = annotation.type;
     local->is_const |= annotation.is_const;
+    bool aligned = false;
+    EACH(attribute, attributes) aligned |= strstr(attribute, "align") != NULL;
+    // So that it can be read and written in vectors.
+    if (annotation.type->kind == TYPE_BUFFER && !aligned && c->unit->program->options.target == NDT_CUDA)
+        PUSH(c->arena, attributes, "__align__(16)");
     local->attributes = attributes;
     set_type(c, local, annotation.type);
     const AstExpr *target = stmt->assign.targets.items[0], *value = stmt->assign.value;

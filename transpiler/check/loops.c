@@ -6,6 +6,7 @@ enum { MOST_UNROLLED = 4096 };
 struct Iterable {
     enum { OVER_RANGE, OVER_ARRAY, OVER_ITEMS, OVER_ENUMERATE, OVER_ZIP, OVER_REVERSED } kind;
     bool parallel;
+    int hint;       // the count given to unroll()
     bool unrolls;   // it holds a tuple, whose items may differ in type
     Operand source; // an array or tuple
     Expr *start, *stop, *step, *count;
@@ -20,16 +21,22 @@ static Expr *read_once(Checker *c, Span span, const char *name, Expr *value) {
     return value->kind == EXPR_CONST ? value : ir_let(c->cx, c->out, span, name, value);
 }
 
+// NULL unless all of the range is constant.
+static Expr *constant_count(Checker *c, const Iterable *range) {
+    EACH(bound, EXPRS(c->cx, range->start, range->stop, range->step))
+        if (bound->kind != EXPR_CONST) return NULL;
+    BigInt count = range_length(range->start->integer, range->stop->integer, range->step->integer);
+    return ir_int(c->cx, T_I64, count < INT64_MAX ? count : INT64_MAX);
+}
+
 // For a range that is walked by position.
 static void count_range(Checker *c, Iterable *range, Span span) {
     range->start = read_once(c, span, "start", range->start);
     range->step = read_once(c, span, "step", range->step);
-    Exprs bounds = EXPRS(c->cx, range->start, range->stop, range->step);
-    bool known = true;
-    EACH(bound, bounds) known &= bound->kind == EXPR_CONST;
-    BigInt count = known ? range_length(range->start->integer, range->stop->integer, range->step->integer) : 0;
-    range->count = known ? ir_int(c->cx, T_I64, count < INT64_MAX ? count : INT64_MAX)
-                         : read_once(c, span, "count", call_support(c, "range_count", bounds));
+    range->count = constant_count(c, range);
+    if (!range->count)
+        range->count = read_once(c, span, "count",
+                                 call_support(c, "range_count", EXPRS(c->cx, range->start, range->stop, range->step)));
 }
 
 // Between two u64 bounds, flipping the top bit keeps their order and distance.
@@ -94,6 +101,24 @@ static void add_part(Checker *c, Iterable *it, const AstExpr *expr) {
         it->count = part->count;
 }
 
+static Iterable *check_unroll_hint(Checker *c, Span span, AstExprs args) {
+    if (args.count != 1 && args.count != 2)
+        fail_at(c->cx, span, "unroll() takes what to loop over, then optionally a count");
+    Iterable *it = check_iterable(c, args.items[0], true);
+    if (it->parallel) fail_at(c->cx, span, "a prange is unrolled as its device needs, and takes no hint");
+    Operands given = check_exprs(c, (AstExprs){args.items + 1, args.count - 1, 0}, NULL);
+    const Expr *count = given.count ? convert_index(c, given.items[0], "the count")
+                        : it->count ? it->count
+                                    : constant_count(c, it);
+    if (!count || count->kind != EXPR_CONST)
+        fail_with_help(c->cx, span, "give a constant count, as in unroll(range(n), 4)",
+                       "how far to unroll is not known at compile time");
+    if (count->integer < given.count || count->integer > MOST_UNROLLED)
+        fail_at(c->cx, span, "a loop can be unrolled from 1 to %d times", MOST_UNROLLED);
+    it->hint = (int)count->integer;
+    return it;
+}
+
 static Iterable *check_iterable(Checker *c, const AstExpr *expr, bool outermost) {
     Iterable *it = NEW(c->arena, Iterable);
     Value callee = expr->kind == AST_CALL ? peek_constant(c, expr->args.items[0]) : (Value){0};
@@ -105,6 +130,8 @@ static Iterable *check_iterable(Checker *c, const AstExpr *expr, bool outermost)
         it->parallel = same_text(name, "prange");
         if (it->parallel && !outermost) fail_at(c->cx, expr->span, "prange() must be the whole of a loop's iterable");
         set_range(c, it, expr->span, check_exprs(c, args, NULL));
+    } else if (same_text(name, "unroll") && outermost) {
+        return check_unroll_hint(c, expr->span, args);
     } else if (same_text(name, "enumerate") && (args.count == 1 || args.count == 2)) {
         it->kind = OVER_ENUMERATE;
         add_part(c, it, args.items[0]);
@@ -325,6 +352,7 @@ void check_for(Checker *c, const AstStmt *stmt) {
     Stmt *result = is_range ? ir_for(cx, c->out, span, counter, it->start, it->stop, it->step)
                             : ir_for(cx, c->out, span, counter, ir_i64(cx, 0), it->count, ir_i64(cx, 1));
     result->loop.parallel = it->parallel;
+    result->loop.unroll = it->hint;
     Map outer_vars = it->parallel ? privatize(c, &loop, stmt) : (Map){0};
     if (it->parallel) loop.parallel = result;
 

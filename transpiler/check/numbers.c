@@ -66,6 +66,7 @@ Expr *as_number(Checker *c, Operand operand, const Type *type) {
 
 Operand apply_unary(Checker *c, Span span, Operator op, Operand operand) {
     if (is_constant(operand)) return constant_operand(value_unary(c->ev, span, op, operand.value), span);
+    if (vector_among((Operands){&operand, 1, 1})) return apply_to_lanes(c, span, op, (Operands){&operand, 1, 1});
     const Type *type = own_type(c, operand);
     if (op == OP_INVERT && is_float(type)) fail_at(c->cx, span, "'~' needs an integer, not %s", type->name);
     Expr *value = as_number(c, operand, type);
@@ -98,6 +99,8 @@ static Operand join_tuples(Checker *c, Span span, Operator op, Operand left, Ope
 
 Operand apply_binary(Checker *c, Span span, Operator op, Operand left, Operand right) {
     if (folds(op, left, right)) return constant_operand(value_binary(c->ev, span, op, left.value, right.value), span);
+    Operands both = {(Operand[]){left, right}, 2, 2};
+    if (vector_among(both)) return apply_to_lanes(c, span, op, both);
     if (!is_numeric(left) || !is_numeric(right) || op == OP_MATMUL) return join_tuples(c, span, op, left, right);
     const Type *type = pair_type(c, left, right), *right_type = NULL;
     if ((is_bitwise(op) || is_shift(op)) && is_float(type))
@@ -179,6 +182,8 @@ static Expr *compare_others(Checker *c, Span span, Operator op, Operand left, Op
 Operand apply_comparison(Checker *c, Span span, Operator op, Operand left, Operand right) {
     if (is_constant(left) && is_constant(right))
         return constant_operand(value_binary(c->ev, span, op, left.value, right.value), span);
+    Operands both = {(Operand[]){left, right}, 2, 2};
+    if (is_comparison(op) && vector_among(both)) return apply_to_lanes(c, span, op, both);
     Expr *expr = op == OP_IN || op == OP_NOT_IN ? test_membership(c, span, left, right)
                  : is_comparison(op) && is_numeric(left) && is_numeric(right)
                      ? compare_numbers(c, op, left, right)

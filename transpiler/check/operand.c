@@ -44,10 +44,13 @@ const Type *record_type(Operand operand) {
 bool operand_members(Checker *c, Operand operand, Operands *items) {
     *items = (Operands){0};
     if (operand.kind == OPERAND_EXPR) {
-        if (operand.expr->type->kind != TYPE_TUPLE) return false;
-        if (operand.expr->kind != EXPR_MAKE) operand = share(c, operand);
-        for (int i = 0; i < operand.expr->type->fields.count; i++)
-            PUSH(c->arena, *items, expr_operand(ir_member(c->cx, operand.expr, i), operand.span));
+        const Type *type = operand.expr->type;
+        if (type->kind != TYPE_TUPLE && !is_vector(type)) return false;
+        Expr *whole = operand.expr->kind == EXPR_MAKE ? operand.expr : share(c, operand).expr;
+        for (int i = 0; i < (is_vector(type) ? type->length : type->fields.count); i++)
+            PUSH(c->arena, *items,
+                 expr_operand(is_vector(type) ? ir_lane(c->cx, whole, ir_i64(c->cx, i)) : ir_member(c->cx, whole, i),
+                              operand.span));
     } else if (is_constant(operand)) {
         if (!value_is_sequence(operand.value)) return false;
         EACH(item, *operand.value.items) PUSH(c->arena, *items, constant_operand(item, operand.span));
@@ -116,7 +119,8 @@ const Type *harden(Context *cx, const Type *type) {
 
 static Expr *convert_items(Checker *c, Span span, Operands items, const Type *type) {
     int64_t room = type->kind == TYPE_TUPLE ? type->fields.count : type == T_DIM3 ? 3 : type->length;
-    if (items.count > room || (type->kind == TYPE_TUPLE && items.count < room) || (type == T_DIM3 && !items.count))
+    if (items.count > room || ((type->kind == TYPE_TUPLE || is_vector(type)) && items.count < room) ||
+        (type == T_DIM3 && !items.count))
         fail_at(c->cx, span, "%s cannot be made from %d values", type->name, items.count);
     Exprs members = {0};
     EACH(item, items)
@@ -144,6 +148,7 @@ static Expr *convert_constant(Checker *c, Operand operand, const Type *type) {
 static Expr *convert_expr(Checker *c, Expr *expr, const Type *type) {
     const Type *from = expr->type;
     if (from == type && from->kind != TYPE_BUFFER) return expr;
+    if (is_vector(from) && is_vector(type) && from->length == type->length) return ir_cast(c->cx, type, expr);
     if (is_number(from) && is_number(type)) return ir_cast(c->cx, type, expr);
     bool points = (from->kind == TYPE_POINTER || from->kind == TYPE_BUFFER) && type->kind == TYPE_POINTER;
     return points && (from->element == type->element || from->element == T_VOID || type->element == T_VOID)
@@ -156,7 +161,7 @@ Expr *convert(Checker *c, Operand operand, const Type *type) {
                  : operand.kind == OPERAND_EXPR ? convert_expr(c, operand.expr, type)
                                                 : NULL;
     Operands items;
-    if (!expr && (type->kind == TYPE_TUPLE || type->kind == TYPE_BUFFER || type == T_DIM3) &&
+    if (!expr && (type->kind == TYPE_TUPLE || type->kind == TYPE_BUFFER || is_vector(type) || type == T_DIM3) &&
         (record_type(operand) == type ? operand_members : operand_items)(c, operand, &items))
         expr = convert_items(c, operand.span, items, type);
     if (expr) return expr;
@@ -200,12 +205,16 @@ Expr *operand_truth(Checker *c, Operand operand) {
     if (is_constant(operand))
         return ir_int(c->cx, T_BOOL, value_truth(operand.value) && !value_is_builtin(operand.value, "NULL"));
     if (operand.kind != OPERAND_EXPR || (!is_number(operand.expr->type) && operand.expr->type->kind != TYPE_POINTER))
-        fail_at(c->cx, operand.span, "%s has no truth value", operand_description(operand));
+        fail_with_help(c->cx, operand.span,
+                       vector_among((Operands){&operand, 1, 1}) ? "use any(), all() or ndt.where()"
+                                                                : "test its length or its items",
+                       "%s has no truth value", operand_description(operand));
     return ir_cast(c->cx, T_BOOL, operand.expr);
 }
 
 static bool is_simple(const Expr *expr) {
-    if (expr->kind == EXPR_FIELD || expr->kind == EXPR_CAST) return is_simple(ARG(expr, 0));
+    if (expr->kind == EXPR_LANE) return is_simple(ARG(expr, 0)) && is_simple(ARG(expr, 1));
+    if (expr->kind == EXPR_FIELD || (expr->kind == EXPR_CAST && !is_vector(expr->type))) return is_simple(ARG(expr, 0));
     return !expr->args.count && expr->kind != EXPR_CALL && expr->kind != EXPR_C_CALL;
 }
 

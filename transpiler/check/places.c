@@ -49,6 +49,14 @@ Expr *check_place(Checker *c, const AstExpr *expr) {
     return place;
 }
 
+void refuse_const_target(Checker *c, Span span, const Expr *pointer, const char *writer) {
+    const Expr *base = pointer->kind == EXPR_CAST ? ARG(pointer, 0) : pointer;
+    const Local *local = base->kind == EXPR_VAR ? find_local(c, base->var->name) : NULL;
+    if (local && local->is_const && base->type->kind != TYPE_ARRAY)
+        fail_at(c->cx, base->span.source ? base->span : span, "'%s' is const, but '%s' writes to it", local->name,
+                writer);
+}
+
 Expr *pin_place(Checker *c, Expr *place) {
     if (place->kind == EXPR_VAR) return place;
     Expr *pinned = ir_copy_expr(c->cx, place, NULL);
@@ -87,10 +95,10 @@ Operand check_ref(Checker *c, const AstExpr *call) {
     Operand place =
         target && root_name(target) ? check_expr(c, target, NULL) : constant_operand(value_none(), call->span);
     const Type *type = place.kind == OPERAND_EXPR ? place.expr->type : T_VOID;
-    bool is_layout = type != T_VOID && place.expr->kind == EXPR_FIELD && ARG(place.expr, 0)->type->kind == TYPE_ARRAY;
-    if (!(type_is_plain(type) || type->kind == TYPE_POINTER) || is_layout || !has_storage(c, place.expr))
-        fail_at(
-            c->cx, call->span,
-            "ref() takes one element, field or variable that is not const, holding a number, a struct or a pointer");
+    if (!type_is_storable(type) || !has_storage(c, place.expr) || place.expr->kind == EXPR_LANE ||
+        (place.expr->kind == EXPR_FIELD && ARG(place.expr, 0)->type->kind == TYPE_ARRAY))
+        fail_at(c->cx, call->span,
+                "ref() takes one element, field or variable that is not const, holding a number, struct, vector or "
+                "pointer");
     return expr_operand(ir_address(c->cx, place.expr), call->span);
 }

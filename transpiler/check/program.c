@@ -21,7 +21,9 @@ static int count_results(const Type *type) {
 
 static bool crosses_to_c(const Type *type, bool is_result) {
     if (!is_result && type->kind == TYPE_TUPLE) return type_is_plain(type);
-    if (type->kind != TYPE_TUPLE) return type->kind != TYPE_OPAQUE && (type->kind != TYPE_ARRAY || !is_result);
+    if (type->kind == TYPE_POINTER) return crosses_to_c(type->element, is_result);
+    if (type->kind != TYPE_TUPLE)
+        return !is_vector(type) && type->kind != TYPE_OPAQUE && (type->kind != TYPE_ARRAY || !is_result);
     EACH(field, type->fields)
         if (!crosses_to_c(field.type, is_result)) return false;
     return true;
@@ -99,26 +101,32 @@ static void add_strings(Arena *arena, Strings *list, Strings more) {
     EACH(string, more) PUSH(arena, *list, string);
 }
 
-static void adopt_module(Program *program, Arena *arena, const PythonModule *module, bool target_given) {
+static void adopt_module(Program *program, Arena *arena, const PythonModule *module) {
     EACH(line, module->includes)
         if (!strings_contain(program->includes, line)) PUSH(arena, program->includes, line);
     if (module->includes.count) program->includes_span = module->span;
     add_strings(arena, &program->cflags, module->cflags);
     add_strings(arena, &program->ldflags, module->ldflags);
-    if (!module->in_main) return;
-    if (module->name) program->name = module->name;
-    bool wants_cuda = module->wants_cuda;
-    EACH(entry, module->specs.entries) wants_cuda |= strings_contain(((Spec *)entry.value)->def->c_attrs, "__global__");
-    if (wants_cuda && !target_given) program->options.target = NDT_CUDA;
+    if (module->in_main && module->name) program->name = module->name;
 }
 
-Program *check_program(Evaluator *ev, Options options, bool target_given) {
+bool asks_for_cuda(const Evaluator *ev) {
+    EACH(module, ev->python_modules) {
+        if (!module->in_main) continue;
+        if (module->wants_cuda) return true;
+        EACH(entry, module->specs.entries)
+            if (strings_contain(((Spec *)entry.value)->def->c_attrs, "__global__")) return true;
+    }
+    return false;
+}
+
+Program *check_program(Evaluator *ev, Options options) {
     Context *cx = ev->cx;
     Program *program = NEW(ev->arena, Program);
     *program = (Program){ev->main->name, ev->main->source, options};
     Unit unit = {ev, cx, program};
     Map exported = {0};
-    EACH(module, ev->python_modules) adopt_module(program, ev->arena, module, target_given);
+    EACH(module, ev->python_modules) adopt_module(program, ev->arena, module);
     EACH(entry, ev->main->globals->names.entries) {
         const Value *value = entry.value;
         if (value->kind == VALUE_FUNCTION && value->def->role == ROLE_KERNEL &&

@@ -10,6 +10,7 @@ typedef struct {
     // For tracing a C compiler's complaints back to the kernel file.
     int first_line;  // of the functions in `source`
     VEC(Span) lines; // from there on
+    Block assembly;  // each inline PTX statement
     Map foreign;     // each C name that the user wrote, to an Expr that uses it
 } Emitted;
 

@@ -66,16 +66,20 @@ static bool is_aggregate(const Type *type) {
     return type->kind >= TYPE_ARRAY || is_half(type);
 }
 
+static bool holds_lanes(const Printer *p, const Type *type) {
+    return is_vector(type) && !is_native_vector(type, p->program->options.target);
+}
+
 void print_initializer(Printer *p, const Expr *expr) {
     if (expr->kind == EXPR_CONST && is_aggregate(expr->type)) {
         text_add(p->out, p->cuda ? "{}" : "{0}");
     } else if (expr->kind == EXPR_MAKE) {
-        text_add_char(p->out, '{');
+        text_add(p->out, holds_lanes(p, expr->type) ? "{{" : "{");
         EACH(member, expr->args) {
             if (member_index) text_add(p->out, ", ");
             print_initializer(p, member);
         }
-        text_add_char(p->out, '}');
+        text_add(p->out, holds_lanes(p, expr->type) ? "}}" : "}");
     } else {
         print_expr(p, expr, BIND_NONE);
     }
@@ -142,6 +146,13 @@ static void print_bare(Printer *p, const Expr *expr) {
         print_expr(p, ARG(expr, 0), BIND_UNARY);
         break;
     case EXPR_FIELD: print_field(p, expr); break;
+    case EXPR_FUNCTION: text_add(out, callee_name(p, expr->function)); break;
+    case EXPR_LANE:
+        print_expr(p, ARG(expr, 0), BIND_POSTFIX);
+        text_add(out, holds_lanes(p, ARG(expr, 0)->type) ? ".lanes[" : "[");
+        print_expr(p, ARG(expr, 1), BIND_NONE);
+        text_add_char(out, ']');
+        break;
     case EXPR_AT:
         if (is_dereference(expr)) text_add_char(out, '*');
         print_expr(p, ARG(expr, 0), BIND_POSTFIX);

@@ -137,6 +137,21 @@ static const char *define_struct(Printer *p, const Type *type) {
     return define_own_type(p, struct_name(type), text_string(&members));
 }
 
+// On the CPU a vector may be read from wherever its lanes could be.
+static const char *define_vector(Printer *p, const Type *type) {
+    const char *lane = type_name(p, type->element),
+               *name = arena_format(p->arena, "ndt_%sx%d", type->element->name, (int)type->length);
+    int size = (int)type_size(type);
+    if (is_native_vector(type, p->program->options.target))
+        text_format(&p->own_types, "typedef %s %s __attribute__((vector_size(%d), aligned(%d), may_alias));\n\n", lane,
+                    name, size, (int)type_size(type->element));
+    else
+        text_format(&p->own_types, "typedef struct __attribute__((%s)) {\n    %s lanes[%d];\n} %s;\n\n",
+                    p->cuda ? arena_format(p->arena, "aligned(%d)", size < 16 ? size : 16) : "may_alias", lane,
+                    (int)type->length, name);
+    return name;
+}
+
 static const char *define_type(Printer *p, const Type *type) {
     if (is_half(type)) return define_shared_type(p, ndt_dtypes[type->dtype].c_type, "    uint16_t bits;\n");
     switch (type->kind) {
@@ -145,6 +160,7 @@ static const char *define_type(Printer *p, const Type *type) {
     case TYPE_STRING: return "const char *";
     case TYPE_POINTER: return declarator(p, type->element, "*");
     case TYPE_TUPLE: return define_struct(p, type);
+    case TYPE_VECTOR: return define_vector(p, type);
     case TYPE_ARRAY: {
         int rank = (int)type->length;
         const char *members =

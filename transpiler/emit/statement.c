@@ -84,12 +84,36 @@ static void print_launch(Printer *p, const Stmt *stmt) {
     text_add_char(p->out, ')');
 }
 
+static void print_assembly(Printer *p, const Stmt *stmt) {
+    bool is_pure = !(stmt->assembly.effects & EFFECT_WRITES);
+    PUSH(p->arena, p->result.assembly, (Stmt *)stmt);
+    text_format(p->out, "asm%s(%s :", is_pure ? "" : " volatile", string_literal(p, stmt->assembly.text));
+    EACH(operand, stmt->exprs) {
+        bool is_output = operand_index < stmt->assembly.outputs;
+        int64_t size = type_size(operand->type);
+        text_format(p->out, "%s \"%s%c\"(",
+                    operand_index == stmt->assembly.outputs ? " :"
+                    : operand_index                         ? ","
+                                                            : "",
+                    !is_output               ? ""
+                    : stmt->assembly.updates ? "+"
+                                             : "=",
+                    (is_float(operand->type) ? " fd" : "hrl")[size / 4]);
+        print_expr(p, operand, BIND_NONE);
+        text_add_char(p->out, ')');
+    }
+    if (!is_pure) text_add(p->out, stmt->exprs.count == stmt->assembly.outputs ? " : : \"memory\"" : " : \"memory\"");
+    text_add_char(p->out, ')');
+}
+
 static void print_simple(Printer *p, const Stmt *stmt) {
     const Expr *first = stmt->exprs.count ? stmt->exprs.items[0] : NULL;
     if (stmt->kind == STMT_ASSIGN)
         print_assignment(p, stmt);
     else if (stmt->kind == STMT_LAUNCH)
         print_launch(p, stmt);
+    else if (stmt->kind == STMT_ASM)
+        print_assembly(p, stmt);
     else if (first && stmt->kind == STMT_DECLARE)
         text_add(p->out, declaration(p, first->var, declare_name(p, first->var)));
     else

@@ -5,6 +5,7 @@
 #include <ctype.h>
 
 enum { LARGEST_LOCAL_ARRAY = 512 << 10 }; // bytes: all that a CUDA thread may have, and safe on a CPU thread's stack
+enum { MOST_LANES = 64 };
 
 const Type *value_number_type(Value value, bool c_numbers) {
     if (value.kind == VALUE_TYPE) return is_number(value.type) ? value.type : NULL;
@@ -96,6 +97,22 @@ static Annotation annotated(Evaluator *ev, Span span, Values args, bool c_number
     return annotation;
 }
 
+const Type *checked_vector_type(Evaluator *ev, Span span, const Type *element, BigInt lanes) {
+    if (lanes < 1 || lanes > MOST_LANES || lanes & (lanes - 1))
+        fail_at(ev->cx, span, "a vector's lanes must number a power of two up to %d, not %s", MOST_LANES,
+                value_repr(ev, value_int(lanes)));
+    return type_vector(ev->cx, element, (int64_t)lanes);
+}
+
+static const Type *vector_type(Evaluator *ev, Span span, Values args, bool c_numbers) {
+    const Type *element = type_from_value(ev, span, args.items[0], c_numbers);
+    if (!is_number(element) || element == T_BOOL || args.count > 2)
+        fail_at(ev->cx, span, "Vector takes a number type other than bool, and a count of lanes");
+    return checked_vector_type(ev, span, element,
+                               args.count == 2 ? expect_int(ev, span, args.items[1])
+                                               : ev->machine.vector_bytes / type_size(element));
+}
+
 static const Type *generic_type(Evaluator *ev, Span span, const char *origin, Values args, bool c_numbers) {
     if (is_one_of(origin, "tuple Tuple")) {
         Fields fields = {0};
@@ -108,11 +125,12 @@ static const Type *generic_type(Evaluator *ev, Span span, const char *origin, Va
         if (!fields.count) fail_at(ev->cx, span, "a tuple needs an item");
         return type_tuple(ev->cx, fields);
     }
+    if (same_text(origin, "Vector")) return vector_type(ev, span, args, c_numbers);
     bool is_array = starts_with(origin, "Array");
     if (!is_array && !is_one_of(origin, "list List")) return NULL;
     if (args.count != 1) fail_at(ev->cx, span, "%s takes one element type", origin);
     const Type *element = type_from_value(ev, span, args.items[0], c_numbers);
-    if (!type_is_plain(element) && (is_array || (element->kind != TYPE_POINTER && element != T_VOID)))
+    if (is_array ? !type_is_plain(element) : !type_is_storable(element) && element != T_VOID)
         fail_at(ev->cx, span, "the elements of %s must be numbers or structs, not %s", origin, element->name);
     return is_array ? type_array(ev->cx, element, origin[5] - '0') : type_pointer(ev->cx, element);
 }
@@ -132,7 +150,7 @@ Annotation annotation_from_value(Evaluator *ev, Span span, Value value, bool c_n
     }
     if (type) return (Annotation){type};
     const char *text = value_repr(ev, value), *help = NULL;
-    if (value.kind == VALUE_BUILTIN && (starts_with(text, "Array") || same_text(text, "list")))
+    if (value.kind == VALUE_BUILTIN && (starts_with(text, "Array") || is_one_of(text, "list Vector")))
         help = arena_format(ev->arena, "name the elements' type, as in %s[f32]", text);
     if (value.kind == VALUE_TUPLE) help = "for a choice of types use a type parameter, as in f[T: Float](x: T)";
     fail_with_help(ev->cx, span, help, "%s is not a type that a kernel can use", text);

@@ -115,8 +115,7 @@ static Value compile(const BuiltinCall *c) {
 static Value describe_dtype(const BuiltinCall *c) {
     const char *what = c->builtin->name;
     const Type *type = annotation_from_value(c->ev, c->span, c->args[0], false).type;
-    if (same_text(what, "sizeof") && (type->kind == TYPE_POINTER || type_is_plain(type)))
-        return value_int(type_size(type));
+    if (same_text(what, "sizeof") && type_is_storable(type)) return value_int(type_size(type));
     if (!is_number(type)) fail_at(c->ev->cx, c->span, "%s() takes a number type, not %s", what, type->name);
     const ndt_dtype_info *info = &ndt_dtypes[type->dtype];
     char *text = arena_format(c->ev->arena, "%s", same_text(what, "typecode") ? info->typecode : info->ctype);

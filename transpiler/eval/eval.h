@@ -15,10 +15,19 @@ typedef struct {
 
 typedef VEC(Probe) Probes;
 
+// What a file can ask about the hardware that it is compiled for.
+typedef struct {
+    ndt_device target;
+    int vector_bytes;
+    const char *arch;                               // as given, or NULL
+    int (*gpu_arch)(Context *cx, const char *arch); // asked only on need, since it may start the driver
+} Machine;
+
 struct Evaluator {
     Context *cx;
     Arena *arena;
-    Strings roots; // where imports are looked for: the main file's directory, then each -I
+    Strings roots;   // where imports are looked for: the main file's directory, then each -I
+    Machine machine; // set by whoever runs a kernel file
     Probes probes;
     Module *main;
     Map modules;
@@ -99,6 +108,7 @@ typedef struct {
 Annotation annotation_from_value(Evaluator *ev, Span span, Value value, bool c_numbers);
 Annotation eval_annotation(Evaluator *ev, Scope *scope, const AstExpr *expr, bool c_numbers);
 Value annotation_value(Evaluator *ev, Scope *scope, const AstExpr *expr);
+const Type *checked_vector_type(Evaluator *ev, Span span, const Type *element, BigInt lanes);
 // The number type that a value names, or NULL.
 const Type *value_number_type(Value value, bool c_numbers);
 // The type that C spells so, or NULL.

@@ -4,10 +4,11 @@
 #include <math.h>
 
 // Names that the checker or an annotation gives meaning to.
-static const Builtin NDT_NAMES[] = {{"prange"}, {"Array1"}, {"Array2"}, {"Array3"}, {"Array4"},
-                                    {"Array5"}, {"Array6"}, {"ref"},    {0}};
+static const Builtin NDT_NAMES[] = {{"prange"},   {"Array1"},  {"Array2"}, {"Array3"},  {"Array4"}, {"Array5"},
+                                    {"Array6"},   {"ref"},     {"Vector"}, {"load"},    {"store"},  {"stream"},
+                                    {"prefetch"}, {"shuffle"}, {"where"},  {"bitcast"}, {"unroll"}, {0}};
 static const Builtin C_NAMES[] = {{"NULL"}, {"static_assert"}, {"printf"}, {"fprintf"}, {"stdout"}, {"stderr"}, {0}};
-static const Builtin CUDA_NAMES[] = {{"threadIdx"}, {"blockIdx"}, {"blockDim"}, {"gridDim"}, {0}};
+static const Builtin CUDA_NAMES[] = {{"threadIdx"}, {"blockIdx"}, {"blockDim"}, {"gridDim"}, {"ptx"}, {0}};
 static const Builtin TYPING_NAMES[] = {{"Annotated"}, {"Any"},     {"Callable"},   {"Final"},
                                        {"List"},      {"Literal"}, {"NamedTuple"}, {"Optional"},
                                        {"Sequence"},  {"Tuple"},   {"TypeAlias"},  {0}};
@@ -79,6 +80,8 @@ static void define_ndt(const Library *l) {
     define(l, "void_ptr", value_type(type_pointer(l->ev->cx, T_VOID)));
     define(l, "const_char_ptr", value_type(T_STRING));
     define(l, "str", scope_find(NULL, "str"));
+    define(l, "TARGET", value_string(l->ev->machine.target == NDT_CUDA ? "cuda" : "cpu"));
+    define(l, "VECTOR_BYTES", value_int(l->ev->machine.vector_bytes));
     define(l, "INFINITY", value_float(INFINITY));
     define(l, "NAN", value_float(NAN));
     define_builtins(l, NDT_NAMES);
@@ -115,6 +118,7 @@ Module *library_module(Evaluator *ev, const char *name) {
     if (same_text(name, "ndt.cuda")) {
         define_builtins(&l, CUDA_NAMES);
         define_c_names(&l);
+        define(&l, "ARCH", value_int(ev->machine.gpu_arch ? ev->machine.gpu_arch(ev->cx, ev->machine.arch) : 0));
         define(&l, "warpSize", value_int(32));
     }
     define_intrinsics(&l);

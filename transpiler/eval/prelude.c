@@ -2,13 +2,15 @@
 #include "eval/internal.h"
 #include "syntax/syntax.h"
 
-extern const char PRELUDE_NUMBERS[];
+extern const char PRELUDE_NUMBERS[], PRELUDE_MEMORY[], PRELUDE_CUDA[];
 
 static const struct {
     const char *path, *text;
     const char *module; // that offers those of its functions whose names do not start with `_`
 } FILES[] = {
     {"<ndt>/numbers.py", PRELUDE_NUMBERS, "math"},
+    {"<ndt>/memory.py", PRELUDE_MEMORY, "ndt"},
+    {"<ndt>/cuda.py", PRELUDE_CUDA, "ndt.cuda"},
 };
 
 bool is_prelude(Span span) {
@@ -23,6 +25,9 @@ static Scope *run_prelude(Evaluator *ev, int file) {
     *module = (Module){path, scope_new(ev, NULL), source_new(ev->cx, path, path, text, strlen(text))};
     module->globals->module = module;
     map_set(ev->arena, &ev->modules, path, module);
+    for (const Intrinsic *intrinsic = INTRINSICS; intrinsic->name; intrinsic++)
+        if (is_one_of("prelude", intrinsic->modules))
+            scope_set(ev, module->globals, intrinsic->name, (Value){VALUE_INTRINSIC, .intrinsic = intrinsic});
     run_block(ev, module->globals, syntax_parse_module(ev->cx, module->source), NULL);
     return module->globals;
 }

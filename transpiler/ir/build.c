@@ -74,7 +74,8 @@ Expr *ir_unary(Context *cx, Operator op, Expr *operand) {
                       op == OP_NOT   ? !operand->integer
                       : op == OP_NEG ? -operand->integer
                                      : ~operand->integer);
-    if (op == OP_NEG && operand->kind == EXPR_CONST) return ir_real(cx, operand->type, -operand->real);
+    if (op == OP_NEG && operand->kind == EXPR_CONST && is_float(operand->type))
+        return ir_real(cx, operand->type, -operand->real);
     if (op == OP_NOT && operand->kind == EXPR_UNARY && operand->op == OP_NOT) return ARG(operand, 0);
     if (op == OP_NOT && operand->kind == EXPR_BINARY && is_comparison(operand->op) &&
         is_integer(ARG(operand, 0)->type)) {
@@ -123,7 +124,8 @@ static Expr *simplify(Context *cx, Operator op, Expr *left, Expr *right) {
 Expr *ir_binary(Context *cx, Operator op, Expr *left, Expr *right) {
     Expr *expr = simplify(cx, op, left, right);
     if (expr) return expr;
-    expr = ir_expr(cx, EXPR_BINARY, is_comparison(op) ? T_BOOL : left->type, EXPRS(cx, left, right));
+    const Type *truth = is_vector(left->type) ? type_mask(cx, left->type) : T_BOOL;
+    expr = ir_expr(cx, EXPR_BINARY, is_comparison(op) ? truth : left->type, EXPRS(cx, left, right));
     expr->op = op;
     return expr;
 }
@@ -188,6 +190,12 @@ Expr *ir_view(Context *cx, Expr *array, Expr *offset, Exprs shape, Exprs strides
 
 Expr *ir_at(Context *cx, Expr *pointer, Expr *offset) {
     return ir_expr(cx, EXPR_AT, pointer->type->element, EXPRS(cx, pointer, offset));
+}
+
+Expr *ir_lane(Context *cx, Expr *vector, Expr *position) {
+    if (vector->kind == EXPR_CONST) return ir_zero(cx, vector->type->element);
+    if (vector->kind == EXPR_MAKE && is_int_constant(position)) return ARG(vector, position->integer);
+    return ir_expr(cx, EXPR_LANE, vector->type->element, EXPRS(cx, vector, position));
 }
 
 Expr *ir_address(Context *cx, Expr *place) {

@@ -36,6 +36,8 @@ static const char *label(Dumper *d, const Expr *expr) {
     case EXPR_ADDRESS: return "address";
     case EXPR_ELEMENT: return "element";
     case EXPR_INTRINSIC: return expr->intrinsic->name;
+    case EXPR_LANE: return "lane";
+    case EXPR_FUNCTION:
     case EXPR_CALL: return mention(d, expr->function);
     default: return expr->c.name;
     }
@@ -48,11 +50,12 @@ static void dump_expr(Dumper *d, const Expr *expr) {
 }
 
 static void dump_block(Dumper *d, Block block, int depth) {
-    static const char *const names[] = {"assign", "declare",  "eval",   "if",   "while", "for",
-                                        "break",  "continue", "return", "fail", "launch"};
+    static const char *const names[] = {"assign", "declare",  "eval",   "if",   "while",  "for",
+                                        "break",  "continue", "return", "fail", "launch", "asm"};
     EACH(stmt, block) {
         text_format(&d->out, "%*s%s", 2 * depth, "", names[stmt->kind]);
         if (stmt->kind == STMT_FAIL) text_format(&d->out, " \"%s\"", stmt->site->message);
+        if (stmt->kind == STMT_ASM) text_format(&d->out, " \"%s\"", stmt->assembly.text);
         if (stmt->kind == STMT_LAUNCH) text_format(&d->out, " %s", mention(d, stmt->kernel));
         if (stmt->kind == STMT_FOR) {
             text_format(&d->out, " %s%s", stmt->loop.parallel ? "parallel " : "", stmt->loop.counter->name);

@@ -1,6 +1,8 @@
 // What code may do: its effects, and which parameters it reads or writes through.
 #include "ir/ir.h"
 
+enum { LARGEST_ALIGNMENT = 4096 };
+
 static bool is_memory(const Expr *expr) {
     return expr->kind == EXPR_AT || ir_is_element(expr) ||
            (expr->kind == EXPR_FIELD && ARG(expr, 0)->type->kind == TYPE_POINTER);
@@ -29,7 +31,7 @@ unsigned ir_expr_effects(const Expr *expr) {
         EACH(arg, ir_place_root(ARG(expr, 0))->args) effects |= ir_expr_effects(arg);
         return effects;
     }
-    unsigned effects = own_effects(expr);
+    unsigned effects = own_effects(expr) | (is_vector(expr->type) ? EFFECT_SCALAR : 0);
     EACH(arg, expr->args) effects |= ir_expr_effects(arg);
     return effects;
 }
@@ -40,6 +42,7 @@ unsigned ir_block_effects(Block block) {
         EACH(expr, stmt->exprs) effects |= ir_expr_effects(expr);
         effects |= ir_block_effects(stmt->body) | ir_block_effects(stmt->orelse);
         if (stmt->kind == STMT_ASSIGN && !ir_place_var(stmt->exprs.items[0])) effects |= EFFECT_WRITES;
+        if (stmt->kind == STMT_ASM) effects |= stmt->assembly.effects;
         if (stmt->kind == STMT_FAIL) effects |= EFFECT_FAILS;
         if (stmt->kind == STMT_FOR || stmt->kind == STMT_WHILE) effects |= EFFECT_LOOPS;
         if (stmt->kind == STMT_FOR && stmt->loop.parallel) effects |= EFFECT_PARALLEL;
@@ -51,11 +54,11 @@ unsigned ir_block_effects(Block block) {
 bool ir_is_checkable(const Expr *expr) {
     if (expr->kind == EXPR_ELEMENT) return true;
     if (expr->kind == EXPR_AT) return ARG(expr, 0)->type->kind == TYPE_BUFFER && ARG(expr, 0)->span.source;
-    if (expr->kind != EXPR_BINARY || !is_integer(expr->type) || !expr->span.source) return false;
-    const Expr *right = ARG(expr, 1);
+    if (expr->kind != EXPR_BINARY || !is_integer(lane_type(expr->type)) || !expr->span.source) return false;
+    const Expr *right = ir_fills_vector(ARG(expr, 1)) ? ARG(ARG(expr, 1), 0) : ARG(expr, 1);
     if (right->kind == EXPR_CONST && right->integer > 0) return false;
     return expr->op == OP_FLOORDIV || expr->op == OP_MOD ||
-           ((is_shift(expr->op) || expr->op == OP_POW) && is_signed(right->type));
+           ((is_shift(expr->op) || expr->op == OP_POW) && is_signed(lane_type(right->type)));
 }
 
 typedef struct {
@@ -90,6 +93,10 @@ static void pass_arguments(Summary *summary, Expr *const *args, int count, Param
     }
 }
 
+static bool hides_pointer(const Expr *expr) {
+    return expr->kind == EXPR_CAST && is_number(expr->type) && type_refers(ARG(expr, 0)->type);
+}
+
 static bool summarize_expr(Expr *expr, void *data) {
     Summary *summary = data;
     const ParamSet all = ~(ParamSet)0;
@@ -100,6 +107,13 @@ static bool summarize_expr(Expr *expr, void *data) {
         EACH(arg, place->args) ir_visit_expr(arg, summarize_expr, summary);
         return false;
     }
+    // An address kept as an integer is out of sight, unless all that is asked is its alignment.
+    if (expr->kind == EXPR_BINARY && (expr->op == OP_MOD || expr->op == OP_BIT_AND) && hides_pointer(ARG(expr, 0)) &&
+        ARG(expr, 1)->kind == EXPR_CONST && ARG(expr, 1)->integer >= 0 && ARG(expr, 1)->integer <= LARGEST_ALIGNMENT) {
+        ir_visit_expr(ARG(ARG(expr, 0), 0), summarize_expr, summary);
+        return false;
+    }
+    if (hides_pointer(expr)) pass_arguments(summary, expr->args.items, 1, all, 0);
     if (is_memory(expr)) {
         pass_arguments(summary, expr->args.items, 1, 0, all);
     } else if (expr->kind == EXPR_CALL) {

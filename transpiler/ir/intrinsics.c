@@ -84,6 +84,12 @@ const Intrinsic INTRINSICS[] = {
     {"minimum", "ndt", "NNN", FORM_SUPPORT},
     {"maximum", "ndt", "NNN", FORM_SUPPORT},
 
+    // Behind the functions of `ndt` that work on vectors and on memory.
+    {"where", "", "NNNN", FORM_SUPPORT},
+    {"bitcast", "", "NN", FORM_SUPPORT},
+    {"stream_bytes", "prelude", "vppz", FORM_PLAIN, EFFECT_READS | EFFECT_WRITES | EFFECT_STREAMS,
+     .c_name = "ndt_stream"},
+
     ATOMIC("atomic_add", "atomicAdd", "EHE"),
     ATOMIC("atomic_sub", "atomicSub", "EPE"),
     ATOMIC("atomic_min", "atomicMin", "EPE"),

@@ -14,6 +14,7 @@ typedef enum {
     EFFECT_HOST = 1 << 5,     // runs only in the host code of a CUDA module
     EFFECT_DEVICE = 1 << 6,   // runs only on a CUDA device
     EFFECT_SCALAR = 1 << 7,   // calls code that the C compiler cannot vectorise
+    EFFECT_STREAMS = 1 << 8,  // stores past the cache, which another thread is sure to see only after a fence
 } Effect;
 
 // Code with these effects stands alone as a statement, and is never dropped or moved.

@@ -3,6 +3,8 @@
 // Every conversion is a node. Expressions have no effects, so their order never matters: a call with an effect is the
 // whole value of an EVAL, or of an ASSIGN to a variable. As checked, operators mean what they mean in Python; once
 // lowered, they mean what they mean in C, and the nodes marked "checked only" are gone.
+//
+// An operator, cast or intrinsic that gives a vector applies to each lane, and a number cast to a vector fills it.
 #ifndef NDTC_IR_H
 #define NDTC_IR_H
 
@@ -42,13 +44,15 @@ typedef enum {
     EXPR_BINARY,    // left, right; op. Only a shift's count and a checked comparison of i64 with u64 differ in type
     EXPR_SELECT,    // condition, value if true, value if false
     EXPR_CAST,      // value; implicit, when C makes the same conversion unasked
-    EXPR_MAKE,      // the members of a struct or buffer
+    EXPR_MAKE,      // the members of a struct, buffer or vector
     EXPR_FIELD,     // struct or pointer to one; field
     EXPR_AT,        // pointer or buffer, offset
+    EXPR_LANE,      // vector, position
     EXPR_ADDRESS,   // place
     EXPR_ELEMENT,   // array, indices; access. Fewer indices than axes give a view. Checked only
     EXPR_INTRINSIC, // arguments; intrinsic. Checked only
     EXPR_CALL,      // arguments; function
+    EXPR_FUNCTION,  // ; function, whose address it is
     EXPR_C_CALL,    // arguments; c
     EXPR_C_NAME,    // ; c
 } ExprKind;
@@ -113,6 +117,7 @@ typedef enum {
     STMT_RETURN, // value, if any
     STMT_FAIL,   // the message's values, as i64; site. Checked only
     STMT_LAUNCH, // grid, block, shared bytes, stream, then the arguments; kernel
+    STMT_ASM,    // the places that it sets, then its inputs; assembly
 } StmtKind;
 
 enum { LAUNCH_GRID, LAUNCH_BLOCK, LAUNCH_SHARED, LAUNCH_STREAM, LAUNCH_ARGUMENTS };
@@ -130,11 +135,18 @@ struct Stmt {
         struct {
             Var *counter;
             bool parallel;
+            int unroll; // how many turns the user asks to have written out, or 0
             Reductions reductions;
             bool shaped;        // lowering has chosen its final form
             bool threaded;      // OpenMP's threads share it, so nothing may jump out
             const char *pragma; // or NULL
         } loop;
+        struct {
+            const char *text;
+            int outputs;
+            bool updates; // it also reads the places that it sets
+            unsigned effects;
+        } assembly;
         Site *site;
         Function *kernel;
     };
@@ -159,6 +171,7 @@ struct Function {
     Strings attributes;
     bool is_kernel;   // a @kernel
     bool is_global;   // a __global__ function
+    bool is_builtin;  // the language provides it, so its caller answers for its errors
     bool is_outlined; // lowering made it from part of another
     unsigned sides;   // where it runs in a CUDA module: as declared, and once lowered as called
     unsigned effects;
@@ -219,6 +232,7 @@ Expr *ir_stride(Context *cx, Expr *array, int axis);
 Expr *ir_view(Context *cx, Expr *array, Expr *offset, Exprs shape, Exprs strides);
 Expr *ir_data(Context *cx, Expr *array);
 Expr *ir_at(Context *cx, Expr *pointer, Expr *offset);
+Expr *ir_lane(Context *cx, Expr *vector, Expr *position);
 Expr *ir_address(Context *cx, Expr *place);
 Expr *ir_intrinsic(Context *cx, const Intrinsic *intrinsic, const Type *type, Exprs args);
 Expr *ir_call(Context *cx, Function *function, Exprs args);
@@ -259,6 +273,11 @@ static inline Block ir_block_of(Stmt **stmt) {
 // Whether this is one element of an array, and not a view of several.
 static inline bool ir_is_element(const Expr *expr) {
     return expr->kind == EXPR_ELEMENT && expr->type->kind != TYPE_ARRAY;
+}
+
+// Whether this is one number in every lane of a vector.
+static inline bool ir_fills_vector(const Expr *expr) {
+    return expr->kind == EXPR_CAST && is_vector(expr->type) && is_number(ARG(expr, 0)->type);
 }
 
 // Whether only the first operand is sure to be evaluated.

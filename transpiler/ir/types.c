@@ -42,6 +42,16 @@ const Type *type_buffer(Context *cx, const Type *element, int64_t length) {
     return container(cx, TYPE_BUFFER, element, length, name);
 }
 
+const Type *type_vector(Context *cx, const Type *element, int64_t lanes) {
+    return container(cx, TYPE_VECTOR, element, lanes,
+                     arena_format(&cx->arena, "Vector[%s, %d]", element->name, (int)lanes));
+}
+
+const Type *type_mask(Context *cx, const Type *vector) {
+    return type_vector(cx, &NUMBER_TYPES[NDT_I8 + __builtin_ctz((unsigned)type_bits(vector->element) / 8)],
+                       vector->length);
+}
+
 const Type *type_tuple(Context *cx, Fields fields) {
     Text name = {&cx->arena}, key = {&cx->arena};
     Fields numbered = {0};
@@ -74,7 +84,8 @@ static int64_t round_up(int64_t size, int64_t alignment) {
 
 // Of a struct, only the first `count` fields, with no padding after them.
 static Extent extent_of(const Type *type, int count) {
-    int64_t size = is_number(type) ? ndt_dtypes[type->dtype].size : (int64_t)sizeof(void *);
+    int64_t size = is_number(lane_type(type)) ? type_bits(lane_type(type)) / 8 : (int64_t)sizeof(void *);
+    if (is_vector(type)) return (Extent){size * type->length, size};
     if (type->kind != TYPE_TUPLE) return (Extent){size, size};
     Extent whole = {0, 1};
     for (int i = 0; i < count && i < type->fields.count; i++) {
@@ -99,6 +110,10 @@ bool type_is_plain(const Type *type) {
     EACH(field, type->fields)
         if (!type_is_plain(field.type)) return false;
     return true;
+}
+
+bool type_is_storable(const Type *type) {
+    return type_is_plain(type) || is_vector(type) || type->kind == TYPE_POINTER;
 }
 
 bool type_refers(const Type *type) {

@@ -15,6 +15,7 @@ typedef enum {
     TYPE_ARRAY,  // a strided view
     TYPE_BUFFER, // a C array of fixed length
     TYPE_TUPLE,  // a C struct
+    TYPE_VECTOR, // a power of two of numbers, as one value
     TYPE_OPAQUE, // a C type that the support code or CUDA declares, known by its name
 } TypeKind;
 
@@ -39,7 +40,7 @@ struct Type {
         ndt_dtype dtype;
         struct {
             const Type *element;
-            int64_t length; // an array's rank, or a buffer's length
+            int64_t length; // an array's rank, or a buffer's or vector's length
         };
         struct {
             Fields fields;
@@ -68,6 +69,9 @@ extern const Type WEAK_FLOAT_TYPE;
 const Type *type_pointer(Context *cx, const Type *element);
 const Type *type_array(Context *cx, const Type *element, int rank);
 const Type *type_buffer(Context *cx, const Type *element, int64_t length);
+const Type *type_vector(Context *cx, const Type *element, int64_t lanes);
+// The vector of signed integers that a comparison of these vectors gives.
+const Type *type_mask(Context *cx, const Type *vector);
 // Fields with no name are numbered.
 const Type *type_tuple(Context *cx, Fields fields);
 // Always a new type.
@@ -99,15 +103,31 @@ static inline bool is_half(const Type *type) {
     return is_float(type) && type_bits(type) == 16;
 }
 
+static inline bool is_vector(const Type *type) {
+    return type->kind == TYPE_VECTOR;
+}
+
+// Whether C has it as one of its own vector types. Any other is a struct that holds an array of lanes.
+static inline bool is_native_vector(const Type *type, ndt_device target) {
+    return is_vector(type) && target == NDT_CPU && !is_half(type->element);
+}
+
+// A vector's element, or the type itself.
+static inline const Type *lane_type(const Type *type) {
+    return is_vector(type) ? type->element : type;
+}
+
 static inline bool has_trait(const Type *type, unsigned trait) {
     return type->kind == TYPE_TUPLE && type->traits & trait;
 }
 
-// In bytes, as C lays out a number, a pointer, or a struct of those.
+// In bytes, as C lays out a number, a pointer, or a struct of those. A vector has the size of its lanes.
 int64_t type_size(const Type *type);
 int64_t type_offset(const Type *tuple, int field);
 // Whether it is a number, or a struct of nothing but numbers.
 bool type_is_plain(const Type *type);
+// Whether it can be an element in memory that C reaches through a pointer.
+bool type_is_storable(const Type *type);
 // Whether a value of this type can lead to memory.
 bool type_refers(const Type *type);
 

@@ -23,7 +23,11 @@ static void verify_binary(const Verifier *v, const Expr *expr) {
     const Type *left = ARG(expr, 0)->type, *right = ARG(expr, 1)->type;
     bool may_differ = is_shift(expr->op) || (!v->lowered && (is_comparison(expr->op) || expr->op == OP_POW));
     require(v, left == right || may_differ, "an operator's operands differ in type");
-    require(v, expr->type == (is_comparison(expr->op) ? T_BOOL : left), "an operator has the wrong type");
+    require(v,
+            expr->type == (!is_comparison(expr->op) ? left
+                           : is_vector(left)        ? type_mask(v->cx, left)
+                                                    : T_BOOL),
+            "an operator has the wrong type");
     require(v, !v->lowered || *operator_info(expr->op)->c, "an operator that C lacks is left");
 }
 

@@ -35,7 +35,8 @@ Block ir_rewrite(Context *cx, Block block, void (*rewrite)(Stmt *, Block *, void
 }
 
 Expr *ir_place_root(const Expr *place) {
-    while (place->kind == EXPR_FIELD && ARG(place, 0)->type->kind != TYPE_POINTER) place = ARG(place, 0);
+    while (place->kind == EXPR_LANE || (place->kind == EXPR_FIELD && ARG(place, 0)->type->kind != TYPE_POINTER))
+        place = ARG(place, 0);
     return (Expr *)place;
 }
 
@@ -158,6 +159,7 @@ static bool same_payload(const Expr *a, const Expr *b) {
     case EXPR_BINARY: return a->op == b->op;
     case EXPR_FIELD: return same_text(a->field.name, b->field.name) && a->field.slot == b->field.slot;
     case EXPR_INTRINSIC: return a->intrinsic == b->intrinsic;
+    case EXPR_FUNCTION:
     case EXPR_CALL: return a->function == b->function;
     case EXPR_C_CALL:
     case EXPR_C_NAME: return same_text(a->c.name, b->c.name);

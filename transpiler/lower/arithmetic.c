@@ -173,8 +173,18 @@ static bool is_index_to_float(const Expr *expr) {
     return ARG(expr, 0)->kind != EXPR_FIELD && known.low >= -((BigInt)1 << 51) && known.high < (BigInt)1 << 51;
 }
 
+// A number that fills an operand stays a number.
+static Exprs lower_operands(Lowerer *l, const Expr *expr) {
+    Exprs args = {0};
+    EACH(arg, expr->args) PUSH(&l->cx->arena, args, lower(l, ir_fills_vector(arg) ? ARG(arg, 0) : arg));
+    return args;
+}
+
 static Expr *lower_kind(Lowerer *l, const Expr *expr) {
     Context *cx = l->cx;
+    if (expr->kind == EXPR_INTRINSIC && same_text(expr->intrinsic->name, "bitcast"))
+        return lower_bitcast(l, expr->span, expr->type, lower(l, ARG(expr, 0)));
+    if (is_vector_operation(expr)) return lower_vector_operation(l, expr, lower_operands(l, expr));
     if (wraps(expr)) return ir_cast(cx, expr->type, lower_unsigned(l, expr));
     if (expr->kind == EXPR_CONST && is_half(expr->type)) return lower_half_constant(cx, expr);
     if (!is_cuda(l) && is_index_to_float(expr))

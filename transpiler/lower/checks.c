@@ -20,6 +20,14 @@ static void check_operation(Context *cx, Block *out, Span span, Expr *expr) {
     } else if (expr->kind == EXPR_AT) {
         if (first->type->length) check_index(cx, out, span, last, ir_i64(cx, first->type->length), false);
     } else {
+        if (is_vector(last->type) && !ir_fills_vector(last)) {
+            Var *lane = ir_new_var(cx, "lane", T_I64);
+            last = ir_let(cx, out, span, "operand", last);
+            out = &ir_for(cx, out, span, lane, ir_i64(cx, 0), ir_i64(cx, last->type->length), ir_i64(cx, 1))->body;
+            last = ir_lane(cx, last, ir_var(cx, lane));
+        } else if (is_vector(last->type)) {
+            last = ARG(last, 0);
+        }
         bool divides = expr->op == OP_FLOORDIV || expr->op == OP_MOD;
         const char *message = divides              ? "ZeroDivisionError: integer division by zero"
                               : expr->op == OP_POW ? "ValueError: negative integer exponent"

@@ -109,6 +109,13 @@ static void lower_launch(const Caller *c, Block *out, Stmt *stmt) {
                    ->body;
     }
     stmt->kernel = lower_function(c->l, stmt->kernel, PLACE_INNER);
+    if (!ir_is_int(exprs[LAUNCH_SHARED], 0)) {
+        Expr *kernel = ir_expr(cx, EXPR_FUNCTION, type_opaque(cx, "auto"), NO_EXPRS);
+        kernel->function = stmt->kernel;
+        ir_add(
+            cx, out, STMT_EVAL, stmt->span,
+            EXPRS(cx, ir_c_call(cx, "ndt_allow_shared", T_VOID, EFFECT_HOST, EXPRS(cx, kernel, exprs[LAUNCH_SHARED]))));
+    }
     c->l->program->device_can_fail |= (stmt->kernel->effects & EFFECT_FAILS) != 0;
     Expr *fault = ir_c_call(cx, "ndt_device_fault", fault_type(cx), 0, EXPRS(cx, c->stream));
     Exprs args = call_arguments(c, stmt->kernel, fault, exprs + LAUNCH_ARGUMENTS, stmt->exprs.count - LAUNCH_ARGUMENTS);
@@ -160,6 +167,13 @@ static Block convert_block(const Caller *c, Block block, bool threaded) {
     return out;
 }
 
+// Where a thread's share of the work ends.
+static void fence_streams(Lowerer *l, Block *out, const Function *function) {
+    if (function->effects & EFFECT_STREAMS && !is_cuda(l))
+        ir_add(l->cx, out, STMT_EVAL, function->span,
+               EXPRS(l->cx, ir_c_call(l->cx, "ndt_stream_fence", T_VOID, EFFECT_WRITES, NO_EXPRS)));
+}
+
 void apply_convention(Lowerer *l, const Function *prepared, Function *lowered, Place place) {
     Context *cx = l->cx;
     bool fails = lowered->effects & EFFECT_FAILS;
@@ -176,6 +190,7 @@ void apply_convention(Lowerer *l, const Function *prepared, Function *lowered, P
             &c, &ir_if(cx, &body, lowered->span, ir_c_call(cx, "ndt_has_failed", T_BOOL, 0, EXPRS(cx, c.fault)))->body,
             lowered->span, NULL);
     ir_extend(cx, &body, convert_block(&c, prepared->body, false));
+    if (lowered->is_outlined) fence_streams(l, &body, lowered);
     if (lowered->result != T_VOID && ir_falls_through(body))
         ir_add(cx, &body, STMT_RETURN, lowered->span, EXPRS(cx, ir_zero(cx, lowered->result)));
     lowered->body = ir_copy_block(cx, body, NULL); // later passes mark nodes, so none may be shared
@@ -228,6 +243,7 @@ Function *make_entry(Lowerer *l, const Export *export, Function *lowered) {
         ir_add(cx, &ir_if(cx, &entry->body, span, failed)->body, STMT_RETURN, span,
                EXPRS(cx, ir_c_call(cx, "ndt_report", T_I32, EFFECT_WRITES, args)));
     }
+    fence_streams(l, &entry->body, lowered);
     if (result) give_results(cx, entry, result, "result");
     if (is_cuda(l)) PUSH(&cx->arena, entry->params, stream);
     ir_add(cx, &entry->body, STMT_RETURN, span, EXPRS(cx, ir_zero(cx, T_I32)));

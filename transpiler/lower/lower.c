@@ -49,6 +49,8 @@ static void refuse_wrong_side(const SideWalk *walk, Span span, const char *name,
 
 static bool follow_expr(Expr *expr, void *data) {
     const SideWalk *walk = data;
+    if (expr->kind == EXPR_CALL && expr->function->is_builtin)
+        refuse_wrong_side(walk, expr->span, expr->function->name, expr->function->effects);
     if (expr->kind == EXPR_CALL) run_on(walk->l, expr->function, walk->side);
     if ((expr->kind == EXPR_C_CALL || expr->kind == EXPR_C_NAME) && expr->span.source) {
         bool host_only = same_text(expr->c.name, "fprintf") && walk->side == SIDE_DEVICE;

@@ -16,6 +16,7 @@ typedef struct {
     Context *cx;
     Program *program;
     Map variants[PLACE_COUNT];
+    Map helpers; // the functions that vectors.c has made, by name
     Functions lowered;
 } Lowerer;
 
@@ -142,6 +143,12 @@ void insert_checks(Context *cx, Function *function);
 
 // arithmetic.c
 void lower_expressions(Lowerer *l, Function *function);
+
+// vectors.c. `args` are the expression's, lowered.
+// Whether this applies an operator, a cast or an intrinsic to each lane, or makes a vector from lanes.
+bool is_vector_operation(const Expr *expr);
+Expr *lower_vector_operation(Lowerer *l, const Expr *expr, Exprs args);
+Expr *lower_bitcast(Lowerer *l, Span span, const Type *type, Expr *value);
 
 // convention.c
 // The signature that C sees: a fault record and a stream first, and a result pointer last, as each is needed.

@@ -56,7 +56,7 @@ static bool tidy_expr(Expr *expr, void *cx) {
     else if (expr->kind == EXPR_BINARY)
         hide_pair(cx, ARG(expr, 0), ARG(expr, 1), is_comparison(expr->op));
     if (expr->kind == EXPR_SELECT) hide_pair(cx, ARG(expr, 1), ARG(expr, 2), true);
-    if (expr->kind == EXPR_AT) hide_widening(cx, ARG(expr, 1));
+    if (expr->kind == EXPR_AT || expr->kind == EXPR_LANE) hide_widening(cx, ARG(expr, 1));
     if (expr->kind == EXPR_CALL)
         EACH(arg, expr->args) hide_widening(cx, arg);
     // C computes these in int, and C++ refuses to narrow inside braces.

@@ -167,9 +167,12 @@ static bool find_long_loop(Stmt *stmt, void *found) {
     return true;
 }
 
-static bool make_serial(Stmt *stmt, void *unused) {
-    (void)unused;
-    if (stmt->kind == STMT_FOR) stmt->loop.parallel = false;
+static bool finish_loop(Stmt *stmt, void *data) {
+    const Lowerer *l = data;
+    if (stmt->kind != STMT_FOR) return true;
+    stmt->loop.parallel = false;
+    int turns = stmt->loop.unroll;
+    if (turns) stmt->loop.pragma = arena_format(&l->cx->arena, is_cuda(l) ? "unroll %d" : "GCC unroll %d", turns);
     return true;
 }
 
@@ -195,7 +198,8 @@ static void add_fast_loop(Shaper *s, Block *out, Stmt *loop) {
     unsigned effects = ir_block_effects(loop->body);
     if (vectorises && reduces && !ir_escapes_by(loop->body, STMT_CONTINUE) && !(effects & EFFECT_LOOPS))
         LOOP_START(loop) = run_in_lanes(cx, out, copy_loop(cx, loop, &s->mentions));
-    if (is_cuda(s->l)) LOOP_START(loop) = run_batched(cx, out, copy_loop(cx, loop, &s->mentions), loop);
+    if (is_cuda(s->l) && !loop->loop.unroll)
+        LOOP_START(loop) = run_batched(cx, out, copy_loop(cx, loop, &s->mentions), loop);
     // The rows of a nest are too short to gain from it.
     if (vectorises && !reduces && !s->loops && effects & EFFECT_READS && !(effects & EFFECT_LOOPS) &&
         !is_heavy(s, loop))
@@ -293,5 +297,5 @@ void shape_loops(Lowerer *l, Function *function) {
     EACH(param, function->params) ir_add(l->cx, &params, STMT_EVAL, function->span, EXPRS(l->cx, ir_var(l->cx, param)));
     ir_extend(l->cx, &params, function->body);
     function->body = shape_block(&(Shaper){l, count_mentions(l->cx, params)}, function->body);
-    ir_visit_stmts(function->body, make_serial, NULL);
+    ir_visit_stmts(function->body, finish_loop, l);
 }

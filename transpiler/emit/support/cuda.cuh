@@ -119,11 +119,6 @@ NDT_DEVICE ndt_box ndt_group_box(const ndt_grid &grid, int64_t tile, int rank) {
     return box;
 }
 
-//: ndt_prefetch
-NDT_DEVICE void ndt_prefetch(const void *address) {
-    asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
-}
-
 //: ndt_sqrt_lanes
 // One Newton step from the hardware's estimate is correctly rounded while nothing in it underflows or overflows.
 template <int N> NDT_INLINE void ndt_sqrt_lanes(float (&root)[N], const float (&x)[N]) {
@@ -200,6 +195,16 @@ NDT_DEVICE void ndt_group_sync() {
 
 //: ndt_lock
 static pthread_mutex_t ndt_lock = PTHREAD_MUTEX_INITIALIZER;
+
+//: ndt_allow_shared
+// A kernel must ask for more than 48 KiB. If it cannot have them, its launch fails and says so.
+template <class Kernel> static void ndt_allow_shared(Kernel *kernel, int64_t bytes) {
+    cudaFuncAttributes now;
+    pthread_mutex_lock(&ndt_lock);
+    if (!cudaFuncGetAttributes(&now, kernel) && bytes > now.maxDynamicSharedSizeBytes && bytes <= INT32_MAX)
+        cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, (int)bytes);
+    pthread_mutex_unlock(&ndt_lock);
+}
 
 //: ndt_scratch
 // Device memory that one call owns, and gives back in stream order however it returns.

@@ -1,0 +1,56 @@
+// Support code: hints to the caches.
+
+//: ndt_prefetch_any cpu
+#define ndt_prefetch_any __builtin_prefetch
+
+//: ndt_prefetch_any cuda
+NDT_INLINE void ndt_prefetch_any(const void *address) {
+#ifdef __CUDA_ARCH__
+    if (__isGlobal(address)) ndt_prefetch(address);
+#endif
+}
+
+//: ndt_stream cuda
+// `to` is aligned to its size, or to 16 bytes.
+NDT_INLINE void ndt_stream(void *to, const void *from, size_t size) {
+#ifdef __CUDA_ARCH__
+    for (size_t at = 0; at < size / 16; at++) __stcs((uint4 *)to + at, ((const uint4 *)from)[at]);
+    if (size == 8) __stcs((uint2 *)to, *(const uint2 *)from);
+    if (size >= 8) return;
+#endif
+    memcpy(to, from, size);
+}
+
+//: ndt_prefetch cuda
+NDT_DEVICE void ndt_prefetch(const void *address) {
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+}
+
+//: ndt_stream cpu
+// gcc has no builtin for this. The instruction needs an aligned address, so any other gets a plain store.
+NDT_INLINE void ndt_stream(void *to, const void *from, size_t size) {
+#define NDT_STREAM_BY(bytes, instruction)                                                                              \
+    if (size % bytes == 0 && (uintptr_t)to % bytes == 0) {                                                             \
+        typedef float piece __attribute__((vector_size(bytes), aligned(1), may_alias));                                \
+        for (size_t at = 0; at < size / bytes; at++)                                                                   \
+            __asm__(instruction " %1, %0" : "=m"(((piece *)to)[at]) : "x"(((const piece *)from)[at]));                 \
+        return;                                                                                                        \
+    }
+#ifdef __AVX512F__
+    NDT_STREAM_BY(64, "vmovntps")
+#endif
+#if defined(__AVX__)
+    NDT_STREAM_BY(32, "vmovntps")
+    NDT_STREAM_BY(16, "vmovntps")
+#elif defined(__x86_64__)
+    NDT_STREAM_BY(16, "movntps")
+#endif
+    __builtin_memcpy(to, from, size);
+}
+
+//: ndt_stream_fence
+NDT_INLINE void ndt_stream_fence(void) {
+#ifdef __x86_64__
+    __asm__ volatile("sfence" ::: "memory");
+#endif
+}

@@ -1,0 +1,157 @@
+// Operations on vectors. C's own vector operators do what they can; the rest become small functions that loop over the
+// lanes, and so mean what the operation means on numbers.
+#include "lower/passes.h"
+
+#include <ctype.h>
+
+bool is_vector_operation(const Expr *expr) {
+    return is_vector(expr->type) && (expr->kind == EXPR_UNARY || expr->kind == EXPR_BINARY || expr->kind == EXPR_CAST ||
+                                     expr->kind == EXPR_INTRINSIC || expr->kind == EXPR_MAKE);
+}
+
+static bool is_native(const Lowerer *l, const Type *type) {
+    return is_native_vector(type, l->program->options.target);
+}
+
+static void add_type_name(Text *name, const Type *type) {
+    text_format(name, is_vector(type) ? "_%sx%d" : "_%s", lane_type(type)->name,
+                is_vector(type) ? (int)type->length : 0);
+}
+
+// Named for its types. Its body is empty if it is new.
+static Function *find_helper(Lowerer *l, Span span, const char *verb, const Type *result, Exprs args) {
+    Context *cx = l->cx;
+    Text name = {&cx->arena}, key = {&cx->arena};
+    for (; *verb; verb++) text_add_char(&name, (char)tolower(*verb));
+    add_type_name(&name, result);
+    text_add(&key, name.data);
+    EACH(arg, args) add_type_name(&key, arg->type);
+    Function *helper = map_get(&l->helpers, key.data);
+    if (helper) return helper;
+    helper = NEW(&cx->arena, Function);
+    *helper = (Function){name.data, span, .result = result};
+    EACH(arg, args)
+        PUSH(&cx->arena, helper->params, ir_new_var(cx, arena_format(&cx->arena, "%c", 'a' + arg_index), arg->type));
+    map_set(&cx->arena, &l->helpers, key.data, helper);
+    return helper;
+}
+
+Expr *lower_bitcast(Lowerer *l, Span span, const Type *type, Expr *value) {
+    Context *cx = l->cx;
+    if (is_native(l, type) && is_native(l, value->type)) return ir_cast(cx, type, value);
+    Function *helper = find_helper(l, span, "bitcast", type, EXPRS(cx, value));
+    if (!helper->body.count) {
+        Expr *result = ir_let(cx, &helper->body, span, "result", ir_zero(cx, type));
+        Exprs args = EXPRS(cx, ir_address(cx, result), ir_address(cx, ir_var(cx, helper->params.items[0])),
+                           ir_int(cx, T_I32, type_size(type)));
+        ir_add(cx, &helper->body, STMT_EVAL, span,
+               EXPRS(cx, ir_c_call(cx, "__builtin_memcpy", T_VOID, EFFECT_WRITES, args)));
+        ir_add(cx, &helper->body, STMT_RETURN, span, EXPRS(cx, result));
+    }
+    return ir_call(cx, helper, EXPRS(cx, value));
+}
+
+static const char *verb_of(const Expr *expr) {
+    static const char *const operators[] = {
+#define X(name, ...) #name,
+        OPERATORS(X)
+#undef X
+    };
+    if (expr->kind == EXPR_CAST) return ir_fills_vector(expr) ? "fill" : "convert";
+    return expr->kind == EXPR_INTRINSIC ? expr->intrinsic->name : operators[expr->op];
+}
+
+// What `expr` does to one lane of each operand, which have been promoted.
+static Expr *on_numbers(Context *cx, const Expr *expr, Exprs lanes) {
+    Expr *first = lanes.items[0];
+    if (expr->kind == EXPR_CAST) return first;
+    if (expr->kind == EXPR_UNARY) return ir_unary(cx, expr->op, first);
+    if (expr->kind == EXPR_BINARY) {
+        Expr *value = ir_binary(cx, expr->op, first, lanes.items[1]);
+        return is_comparison(expr->op) ? ir_unary(cx, OP_NEG, ir_cast(cx, T_I32, value)) : value;
+    }
+    if (same_text(expr->intrinsic->name, "where"))
+        return ir_select(cx, ir_cast(cx, T_BOOL, first), lanes.items[1], lanes.items[2]);
+    if (*expr->intrinsic->signature != 'b') return ir_intrinsic(cx, expr->intrinsic, first->type, lanes);
+    return ir_unary(cx, OP_NEG, ir_cast(cx, T_I32, ir_intrinsic(cx, expr->intrinsic, T_BOOL, lanes)));
+}
+
+static Expr *lane_by_lane(Lowerer *l, const Expr *expr, Exprs args) {
+    Context *cx = l->cx;
+    Span span = expr->span;
+    const Type *type = expr->type;
+    Function *helper = find_helper(l, span, verb_of(expr), type, args);
+    if (helper->body.count) return ir_call(cx, helper, args);
+    Expr *result = ir_let(cx, &helper->body, span, "result", ir_zero(cx, type)),
+         *lane = ir_var(cx, ir_new_var(cx, "lane", T_I64));
+    Stmt *loop = ir_for(cx, &helper->body, span, lane->var, ir_i64(cx, 0), ir_i64(cx, type->length), ir_i64(cx, 1));
+    loop->loop.shaped = true;
+    loop->loop.pragma = is_cuda(l) ? "unroll" : "omp simd";
+    Exprs lanes = {0};
+    EACH(param, helper->params) {
+        Expr *value = is_vector(param->type) ? ir_lane(cx, ir_var(cx, param), lane) : ir_var(cx, param);
+        PUSH(&cx->arena, lanes, expr->kind == EXPR_CAST ? value : ir_cast(cx, type_promote(value->type), value));
+    }
+    ir_assign(cx, &loop->body, span, ir_lane(cx, result, lane),
+              ir_cast(cx, type->element, on_numbers(cx, expr, lanes)));
+    ir_add(cx, &helper->body, STMT_RETURN, span, EXPRS(cx, result));
+    return ir_call(cx, helper, args);
+}
+
+// Lanes from fixed places in one or two vectors. NULL if they are anything else.
+static Expr *as_shuffle(Lowerer *l, const Type *type, Exprs lanes) {
+    Context *cx = l->cx;
+    Exprs args = EXPRS(cx, NULL, NULL);
+    EACH(lane, lanes) {
+        if (lane->kind != EXPR_LANE || ARG(lane, 1)->kind != EXPR_CONST) return NULL;
+        Expr *source = ARG(lane, 0);
+        int which = args.items[0] && !ir_same(args.items[0], source);
+        if (which && (args.items[1] ? !ir_same(args.items[1], source) : source->type != args.items[0]->type))
+            return NULL;
+        args.items[which] = source;
+        PUSH(&cx->arena, args, ir_int(cx, T_I32, ARG(lane, 1)->integer + (BigInt)which * source->type->length));
+    }
+    if (!args.items[1]) args.items[1] = args.items[0];
+    return ir_c_call(cx, "__builtin_shufflevector", type, 0, args);
+}
+
+// C fills a vector with a number that stands beside one.
+static Expr *as_operand(Context *cx, const Type *type, Expr *value) {
+    if (is_vector(value->type)) return ir_cast(cx, type, value);
+    Expr *fill = ir_expr(cx, EXPR_CAST, type, EXPRS(cx, ir_cast(cx, type->element, value)));
+    fill->implicit = true;
+    return fill;
+}
+
+static bool c_has_operator(Operator op, const Type *element, Exprs args) {
+    const Expr *right = LAST(args);
+    if (is_shift(op))
+        return right->kind == EXPR_CONST && is_number(right->type) && right->integer >= 0 &&
+               right->integer < type_bits(element);
+    return op != OP_FLOORDIV && op != OP_MOD && op != OP_POW;
+}
+
+static Expr *with_c_operator(Lowerer *l, const Expr *expr, Exprs args) {
+    Context *cx = l->cx;
+    const Type *type = ARG(expr, 0)->type;
+    Operator op = expr->op;
+    if (is_signed(type->element) && (op == OP_ADD || op == OP_SUB || op == OP_MUL || op == OP_NEG || op == OP_SHL))
+        type = type_vector(cx, &NUMBER_TYPES[type->element->dtype + NDT_U8 - NDT_I8], type->length); // so that it wraps
+    Expr *left = as_operand(cx, type, args.items[0]);
+    return ir_cast(cx, expr->type,
+                   expr->kind == EXPR_UNARY ? ir_unary(cx, op, left)
+                                            : ir_binary(cx, op, left, as_operand(cx, type, LAST(args))));
+}
+
+Expr *lower_vector_operation(Lowerer *l, const Expr *expr, Exprs args) {
+    if (expr->kind == EXPR_MAKE) {
+        Expr *shuffle = is_native(l, expr->type) ? as_shuffle(l, expr->type, args) : NULL;
+        return shuffle ? shuffle : ir_expr(l->cx, EXPR_MAKE, expr->type, args);
+    }
+    bool is_operator = expr->kind == EXPR_UNARY || expr->kind == EXPR_BINARY;
+    if (is_operator && is_native(l, ARG(expr, 0)->type) &&
+        c_has_operator(expr->op, ARG(expr, 0)->type->element, args) &&
+        (is_vector(args.items[0]->type) || is_vector(LAST(args)->type)))
+        return with_c_operator(l, expr, args);
+    return lane_by_lane(l, expr, args);
+}
