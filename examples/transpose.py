@@ -11,7 +11,7 @@ Row = Vector[f32, LANES]
 ZIPS = [[half + lane // 2 + lane % 2 * LANES for lane in range(LANES)] for half in (0, HALF)]
 
 
-def zip_rows[ROUNDS](rows):
+def zip_rows[ROUNDS, Rows](rows: Rows) -> Rows:
     """Each round moves one bit from the row's number to the lane's, and one back."""
     if ROUNDS == 0:
         return rows

@@ -106,6 +106,7 @@ compiler_sources = files(
   'lower/nest.c',
   'lower/offload.c',
   'lower/prepare.c',
+  'lower/sweep.c',
   'lower/threads.c',
   'lower/tidy.c',
   'lower/vectorize.c',

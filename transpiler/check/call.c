@@ -205,6 +205,8 @@ static Operand call_provided(Checker *c, const AstExpr *expr, Value callee) {
         if (keyword)
             fail_at(c->cx, args.items[keyword_index].span, "%s() takes no keyword arguments in a kernel", name);
     if (type) return call_conversion(c, expr->span, type, args);
+    if (is_one_of(name, "minimum maximum") && args.count == 2 && !vector_among(args) && common_type(c, args) == T_U64)
+        callee = scope_find(NULL, same_text(name, "minimum") ? "min" : "max"); // which compare exactly
     return callee.kind == VALUE_INTRINSIC ? call_intrinsic(c, expr->span, callee, args)
                                           : call_builtin(c, expr->span, callee, args);
 }

@@ -130,6 +130,8 @@ Expr *convert_subscript(Checker *c, Operand operand);
 Expr *operand_truth(Checker *c, Operand operand);
 // Keeps the operand's present value safe from the statements that an expression can emit.
 Operand pin(Checker *c, Operand operand);
+// Makes what --check tests in the operand happen now, in case its value is never used.
+Operand keep_checks(Checker *c, Operand operand);
 // Copies the operand to temporaries.
 Operand snapshot(Checker *c, Operand operand);
 // Makes the operand cheap to use twice.

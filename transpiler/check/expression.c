@@ -74,18 +74,18 @@ static Operand choose(Checker *c, Span span, Expr *test, Branch yes, Branch no) 
         literal &= branch->value.is_literal || (is_constant(branch->value) && !branch->value.value.type);
     }
     c->out = outer;
-    if (!yes.before.count && !no.before.count) {
-        Operand operand = expr_operand(ir_select(c->cx, test, values[0], values[1]), span);
-        operand.is_literal = literal;
-        return operand;
+    Expr *chosen = ir_select(c->cx, test, values[0], values[1]);
+    if (yes.before.count || no.before.count) {
+        chosen = ir_var(c->cx, ir_new_var(c->cx, "chosen", type));
+        ir_assign(c->cx, &yes.before, span, chosen, values[0]);
+        ir_assign(c->cx, &no.before, span, chosen, values[1]);
+        Stmt *choice = ir_if(c->cx, c->out, span, test);
+        choice->body = yes.before;
+        choice->orelse = no.before;
     }
-    Expr *chosen = ir_var(c->cx, ir_new_var(c->cx, "chosen", type));
-    ir_assign(c->cx, &yes.before, span, chosen, values[0]);
-    ir_assign(c->cx, &no.before, span, chosen, values[1]);
-    Stmt *choice = ir_if(c->cx, c->out, span, test);
-    choice->body = yes.before;
-    choice->orelse = no.before;
-    return expr_operand(chosen, span);
+    Operand operand = expr_operand(chosen, span);
+    operand.is_literal = literal;
+    return operand;
 }
 
 static Operand check_conditional(Checker *c, const AstExpr *expr, const Type *want) {
@@ -214,8 +214,8 @@ Operand check_expr(Checker *c, const AstExpr *expr, const Type *want) {
     guard_stack(c->cx, span);
     switch (expr->kind) {
     case AST_NAME: return check_name(c, expr, want);
-    case AST_TUPLE: return group_operand(c, OPERAND_TUPLE, check_exprs(c, expr->args, NULL), span);
-    case AST_LIST: return group_operand(c, OPERAND_LIST, check_exprs(c, expr->args, NULL), span);
+    case AST_TUPLE: return keep_checks(c, group_operand(c, OPERAND_TUPLE, check_exprs(c, expr->args, NULL), span));
+    case AST_LIST: return keep_checks(c, group_operand(c, OPERAND_LIST, check_exprs(c, expr->args, NULL), span));
     case AST_UNARY:
         if (expr->op == OP_NOT) return expr_operand(check_condition(c, expr).test, span);
         return apply_unary(c, span, expr->op, check_expr(c, expr->args.items[0], want));

@@ -201,9 +201,11 @@ Signature resolve_signature(Unit *unit, Checker *caller, const Def *def, Values 
     EACH(param, ast->params)
         PUSH(&unit->cx->arena, signature.params,
              resolve_param(unit, caller, def, scope, param, args ? &args[param_index] : NULL));
-    bool returns_value = false;
-    if (!ast->result && !uses_c_numbers(def)) ast_visit_statements(ast->body, find_returned_value, &returns_value);
-    signature.result = ast->result     ? eval_annotation(unit->ev, scope, ast->result, uses_c_numbers(def)).type
+    Value written = ast->result ? annotation_value(unit->ev, scope, ast->result) : (Value){0};
+    bool returns_value = false, is_inferred = written.kind ? value_is_builtin(written, "Any") : !uses_c_numbers(def);
+    if (is_inferred) ast_visit_statements(ast->body, find_returned_value, &returns_value);
+    signature.result = written.kind && !is_inferred
+                           ? annotation_from_value(unit->ev, ast->result->span, written, uses_c_numbers(def)).type
                        : returns_value ? NULL
                                        : T_VOID;
     if (signature.result && signature.result->kind == TYPE_BUFFER)

@@ -66,6 +66,17 @@ static void set_type(Checker *c, Local *local, const Type *type) {
     local->type = type;
 }
 
+// Only a type that was declared refuses a constant for its size.
+static Expr *convert_inferred(Checker *c, Operand value, const Type *type) {
+    Operands items;
+    if (is_number(type)) return as_number(c, value, type);
+    if (type->kind != TYPE_TUPLE || value.kind == OPERAND_EXPR || type->record || !operand_items(c, value, &items))
+        return convert(c, value, type);
+    Exprs members = {0};
+    EACH(item, items) PUSH(c->arena, members, convert_inferred(c, item, type->fields.items[item_index].type));
+    return ir_expr(c->cx, EXPR_MAKE, type, members);
+}
+
 Expr *absorb(Checker *c, Local *local, Operand value) {
     if (local->declared) return convert(c, value, local->declared);
     const Type *type = operand_type(c, value);
@@ -80,7 +91,7 @@ Expr *absorb(Checker *c, Local *local, Operand value) {
     local->assigned = mixed;
     const Type *widened = local->type ? type_mix(c->cx, local->type, mixed) : NULL;
     set_type(c, local, widened ? widened : mixed);
-    return convert(c, value, local->type);
+    return convert_inferred(c, value, local->type);
 }
 
 static void add_reduction(Checker *c, Loop *loop, Span span, Reduction reduction) {

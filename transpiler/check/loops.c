@@ -140,7 +140,14 @@ static Iterable *check_iterable(Checker *c, const AstExpr *expr, bool outermost)
                               start.count ? convert_index(c, start.items[0], "the start") : ir_i64(c->cx, 0));
     } else if ((same_text(name, "zip") && args.count) || (same_text(name, "reversed") && args.count == 1)) {
         it->kind = same_text(name, "zip") ? OVER_ZIP : OVER_REVERSED;
-        EACH(arg, args) add_part(c, it, arg);
+        EACH(arg, args) {
+            if (arg->kind != AST_KEYWORD)
+                add_part(c, it, arg);
+            else if (!arg_index || !same_text(arg->text, "strict") ||
+                     value_truth(eval_expr(c->ev, c->scope, arg->args.items[0])))
+                fail_with_help(c->cx, arg->span, "assert that the lengths are equal",
+                               "%s() takes no keyword in a kernel but strict=False", name);
+        }
     } else {
         iterate_operand(c, it, check_expr(c, expr, NULL));
     }

@@ -1,6 +1,8 @@
 // The language's rules for numbers: which type an operation is computed in, and what it gives.
 #include "check/checker.h"
 
+#include <math.h>
+
 static bool is_literal(Operand operand) {
     return operand.is_literal || (is_constant(operand) && !operand.value.type && operand.value.kind != VALUE_BOOL);
 }
@@ -116,19 +118,21 @@ Operand apply_binary(Checker *c, Span span, Operator op, Operand left, Operand r
 }
 
 static Expr *compare_numbers(Checker *c, Operator op, Operand left, Operand right) {
-    // An integer literal outside the other side's range decides the answer.
+    // An integer literal outside the other side's range takes a type that holds it, or failing that is an infinity.
     for (int side = 0; side < 2; side++) {
-        Operand literal = side ? right : left;
+        Operand *literal = side ? &right : &left;
         const Type *other =
-            is_constant(literal) && value_is_int(literal.value) ? operand_type(c, side ? left : right) : NULL;
-        if (other && is_integer(other) && !type_holds(other, literal.value.integer))
-            return ir_int(c->cx, T_BOOL, comparison_holds(op, (literal.value.integer > 0) == side ? -1 : 1));
+            is_constant(*literal) && value_is_int(literal->value) ? operand_type(c, side ? left : right) : NULL;
+        if (!other || !is_integer(other) || type_holds(other, literal->value.integer)) continue;
+        literal->value.type = type_of_literal(literal->value.integer, other);
+        if (!literal->value.type) literal->value = value_float(literal->value.integer > 0 ? INFINITY : -INFINITY);
     }
     const Type *type = pair_type(c, left, right);
     Expr *sides[2];
     for (int side = 0; side < 2; side++) {
         Operand operand = side ? right : left;
-        bool keeps_sign = type == T_U64 && !is_constant(operand) && is_signed(operand.expr->type);
+        bool keeps_sign =
+            type == T_U64 && (is_constant(operand) ? operand.value.integer < 0 : is_signed(operand.expr->type));
         sides[side] = as_number(c, operand, keeps_sign ? T_I64 : type);
     }
     return ir_binary(c->cx, op, sides[0], sides[1]);

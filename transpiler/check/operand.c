@@ -228,7 +228,7 @@ static bool is_steady(Checker *c, const Expr *expr) {
     return true;
 }
 
-typedef enum { KEEP_STEADY, KEEP_SIMPLE, KEEP_NOTHING } Keep;
+typedef enum { KEEP_UNCHECKED, KEEP_STEADY, KEEP_SIMPLE, KEEP_NOTHING } Keep;
 
 static Operand spill(Checker *c, Operand operand, Keep keep) {
     if (is_constant(operand)) return operand;
@@ -239,15 +239,20 @@ static Operand spill(Checker *c, Operand operand, Keep keep) {
         return operand;
     }
     Expr *expr = operand.expr;
-    bool kept = keep == KEEP_SIMPLE
-                    ? is_simple(expr)
-                    : keep == KEEP_STEADY && !(ir_expr_effects(expr) & EFFECT_READS) && is_steady(c, expr);
+    bool may_fail = c->unit->program->options.check && ir_has_check(expr);
+    bool kept = keep == KEEP_SIMPLE   ? is_simple(expr)
+                : keep == KEEP_STEADY ? !may_fail && !(ir_expr_effects(expr) & EFFECT_READS) && is_steady(c, expr)
+                                      : keep == KEEP_UNCHECKED && !may_fail;
     if (!kept && expr->type->kind != TYPE_BUFFER) operand.expr = ir_let(c->cx, c->out, operand.span, "value", expr);
     return operand;
 }
 
 Operand pin(Checker *c, Operand operand) {
     return spill(c, operand, KEEP_STEADY);
+}
+
+Operand keep_checks(Checker *c, Operand operand) {
+    return c->unit->program->options.check ? spill(c, operand, KEEP_UNCHECKED) : operand;
 }
 
 Operand share(Checker *c, Operand operand) {

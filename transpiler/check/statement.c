@@ -222,7 +222,9 @@ static void check_statement(void *data) {
     guard_stack(c->cx, stmt->span);
     c->accumulator = NULL;
     switch (stmt->kind) {
-    case AST_EXPRESSION: check_expr(c, stmt->value, stmt->value->kind == AST_CALL ? T_VOID : NULL); break;
+    case AST_EXPRESSION:
+        keep_checks(c, check_expr(c, stmt->value, stmt->value->kind == AST_CALL ? T_VOID : NULL));
+        break;
     case AST_ASSIGN: check_assign(c, stmt); break;
     case AST_AUGMENTED: check_augmented(c, stmt); break;
     case AST_IF: check_if(c, stmt); break;

@@ -3,6 +3,12 @@
 
 extern const char ABI_TEXT[];
 
+static const char QUIET_WARNINGS[] =
+    "\n// A comparison that some types decide is no slip in generic code, and no vector leaves this file.\n"
+    "#pragma GCC diagnostic ignored \"-Wtautological-compare\"\n#pragma GCC diagnostic ignored \"-Wtype-limits\"\n"
+    "#pragma GCC diagnostic ignored \"-Wpsabi\"\n"
+    "#ifndef __clang__\n#pragma GCC diagnostic ignored \"-Wbool-compare\"\n#endif\n";
+
 static bool note_call(Expr *expr, void *data) {
     Printer *p = data;
     if (expr->kind == EXPR_CALL) map_set_at(p->arena, &p->declared, expr->function, p);
@@ -90,6 +96,7 @@ static void print_preamble(Printer *p, Text *out, bool prints) {
                     : strpbrk(line, "<\"")                   ? "#include %s\n"
                                                              : "#include \"%s\"\n",
                     line);
+    if (!p->cuda) text_add(out, QUIET_WARNINGS);
     if (p->shadowing.entries.count) text_add(out, "\n// The kernel's own names come before any header's macros.\n");
     EACH(entry, p->shadowing.entries)
         if (!map_get(&p->result.foreign, entry.key)) text_format(out, "#undef %s\n", (const char *)entry.key);

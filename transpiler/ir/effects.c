@@ -61,6 +61,12 @@ bool ir_is_checkable(const Expr *expr) {
            ((is_shift(expr->op) || expr->op == OP_POW) && is_signed(lane_type(right->type)));
 }
 
+bool ir_has_check(const Expr *expr) {
+    EACH(arg, expr->args)
+        if (ir_has_check(arg)) return true;
+    return ir_is_checkable(expr);
+}
+
 typedef struct {
     Context *cx;
     Function *function;

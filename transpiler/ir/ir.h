@@ -315,6 +315,8 @@ unsigned ir_expr_effects(const Expr *expr);
 unsigned ir_block_effects(Block block);
 // Whether `--check` guards this operation.
 bool ir_is_checkable(const Expr *expr);
+// The same, of it or any part of it.
+bool ir_has_check(const Expr *expr);
 // Widens what is known of a function's effects and parameters from its body, and says whether anything changed.
 bool ir_summarize(Context *cx, Function *function, bool check);
 

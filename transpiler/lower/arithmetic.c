@@ -35,7 +35,11 @@ static Expr *rebuild(Lowerer *l, const Expr *expr, Expr *(*operand)(Lowerer *, c
 }
 
 static Expr *lower_unsigned(Lowerer *l, const Expr *expr) {
-    return wraps(expr) ? rebuild(l, expr, lower_unsigned) : ir_cast(l->cx, unsigned_of(expr->type), lower(l, expr));
+    if (wraps(expr)) return rebuild(l, expr, lower_unsigned);
+    Expr *value = lower(l, expr);
+    bool keeps_sign = value->kind == EXPR_CONST && value->integer < 0; // -3 reads better than 4294967293U
+    return keeps_sign ? ir_expr(l->cx, EXPR_CAST, unsigned_of(expr->type), EXPRS(l->cx, value))
+                      : ir_cast(l->cx, unsigned_of(expr->type), value);
 }
 
 // An offset whose 64-bit arithmetic overflows is out of bounds already, so it may stay signed.
@@ -186,6 +190,10 @@ static Expr *lower_kind(Lowerer *l, const Expr *expr) {
         return lower_bitcast(l, expr->span, expr->type, lower(l, ARG(expr, 0)));
     if (is_vector_operation(expr)) return lower_vector_operation(l, expr, lower_operands(l, expr));
     if (wraps(expr)) return ir_cast(cx, expr->type, lower_unsigned(l, expr));
+    if (expr->kind == EXPR_UNARY && expr->op == OP_INVERT && interval_of(ARG(expr, 0)).low == 0 &&
+        interval_of(ARG(expr, 0)).high == 1)
+        return ir_binary(cx, OP_SUB, ir_int(cx, expr->type, -1),
+                         lower(l, ARG(expr, 0))); // C compilers take ~ on a bool for a slip
     if (expr->kind == EXPR_CONST && is_half(expr->type)) return lower_half_constant(cx, expr);
     if (!is_cuda(l) && is_index_to_float(expr))
         return ir_cast(cx, expr->type, ir_c_call(cx, "ndt_index_value", T_F64, 0, lower_all(l, expr->args)));

@@ -14,7 +14,7 @@ static Function *lower_variant(Lowerer *l, Function *checked, Place place, bool 
     shape_loops(l, function);
     if (l->program->options.check) insert_checks(cx, function);
     lower_expressions(l, function);
-    function->body = drop_dead_assignments(cx, function->body, false);
+    drop_dead_variables(cx, function);
     apply_convention(l, function, lowered, place);
     place_declarations(cx, lowered);
     ir_verify(cx, lowered, true);

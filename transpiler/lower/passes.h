@@ -30,7 +30,11 @@ Function *lower_function(Lowerer *l, Function *checked, Place place);
 // prepare.c
 // A private copy in which loop bounds do not change, steps cannot overflow, and variables have their bounds.
 Function *prepared_copy(Lowerer *l, const Function *function);
+
+// sweep.c
 Block drop_dead_assignments(Context *cx, Block block, bool keep_checks);
+// Once expressions are lowered: also the variables that are only ever updated, whole or in part.
+void drop_dead_variables(Context *cx, Function *function);
 
 // facts.c
 void find_bounds(Context *cx, const Function *function);

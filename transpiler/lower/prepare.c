@@ -1,55 +1,6 @@
 // Puts a copy of a checked function in the form that the other passes expect.
 #include "lower/passes.h"
 
-typedef struct {
-    Context *cx;
-    Map reads;
-    bool keep_checks, dropped;
-} Sweep;
-
-static bool note_read(Expr *expr, void *data) {
-    Sweep *sweep = data;
-    if (expr->kind == EXPR_VAR) map_set_at(&sweep->cx->arena, &sweep->reads, expr->var, expr->var);
-    return true;
-}
-
-static bool note_reads(Stmt *stmt, void *data) {
-    EACH(expr, stmt->exprs)
-        if (stmt->kind != STMT_ASSIGN || expr_index || expr->kind != EXPR_VAR) ir_visit_expr(expr, note_read, data);
-    return true;
-}
-
-static bool has_check(const Expr *expr) {
-    EACH(arg, expr->args)
-        if (has_check(arg)) return true;
-    return ir_is_checkable(expr);
-}
-
-static void keep_if_live(Stmt *stmt, Block *out, void *data) {
-    Sweep *sweep = data;
-    const Expr *place = stmt->kind == STMT_ASSIGN ? stmt->exprs.items[0] : NULL;
-    bool dead = place && place->kind == EXPR_VAR &&
-                (!map_get_at(&sweep->reads, place->var) || ir_same(place, LAST(stmt->exprs)));
-    if (!dead || (sweep->keep_checks && has_check(LAST(stmt->exprs)))) {
-        PUSH(&sweep->cx->arena, *out, stmt);
-        return;
-    }
-    sweep->dropped = true;
-    if (ir_expr_effects(LAST(stmt->exprs)) & EFFECTS_ORDERED)
-        ir_add(sweep->cx, out, STMT_EVAL, stmt->span, EXPRS(sweep->cx, LAST(stmt->exprs)));
-}
-
-Block drop_dead_assignments(Context *cx, Block block, bool keep_checks) {
-    // A longer chain of dead values is left to the C compiler.
-    for (int round = 0; round < 8; round++) {
-        Sweep sweep = {cx, .keep_checks = keep_checks};
-        ir_visit_stmts(block, note_reads, &sweep);
-        block = ir_rewrite(cx, block, keep_if_live, &sweep);
-        if (!sweep.dropped) break;
-    }
-    return block;
-}
-
 static bool is_cheap(const Expr *expr) {
     EACH(arg, expr->args)
         if (!is_cheap(arg)) return false;

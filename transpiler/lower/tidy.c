@@ -36,7 +36,8 @@ static bool hide_conversion(Context *cx, Expr *expr, bool compares) {
     if (expr->kind != EXPR_CAST || !is_number(expr->type) || !is_number(ARG(expr, 0)->type)) return false;
     const Type *from = ARG(expr, 0)->type, *to = expr->type;
     bool reinterprets = !compares && is_integer(from) &&
-                        (is_float(to) || (!is_signed(to) && type_bits(to) >= type_bits(from) && type_bits(to) >= 32));
+                        ((is_float(to) && ARG(expr, 0)->kind != EXPR_SELECT) ||
+                         (is_integer(to) && !is_signed(to) && type_bits(to) >= type_bits(from) && type_bits(to) >= 32));
     return expr->implicit = keeps_value(to, from) || reinterprets;
 }
 
@@ -50,11 +51,25 @@ static void hide_pair(Context *cx, Expr *left, Expr *right, bool compares) {
     }
 }
 
+static bool is_test(const Expr *expr) {
+    return is_implicit(expr) ? is_test(ARG(expr, 0)) : expr->type == T_BOOL;
+}
+
+static bool makes_call(const Expr *expr) {
+    EACH(arg, expr->args)
+        if (makes_call(arg)) return true;
+    return expr->kind == EXPR_CALL || expr->kind == EXPR_C_CALL;
+}
+
 static bool tidy_expr(Expr *expr, void *cx) {
     if (expr->kind == EXPR_BINARY && is_shift(expr->op))
         hide_widening(cx, ARG(expr, 1));
     else if (expr->kind == EXPR_BINARY)
         hide_pair(cx, ARG(expr, 0), ARG(expr, 1), is_comparison(expr->op));
+    // clang takes `|` between two tests for a slip when the second makes a call.
+    if (expr->kind == EXPR_BINARY && is_bitwise(expr->op) && is_test(ARG(expr, 0)) && is_test(ARG(expr, 1)) &&
+        makes_call(ARG(expr, 1)))
+        ARG(expr, 1) = ir_expr(cx, EXPR_CAST, expr->type == T_BOOL ? T_I32 : expr->type, EXPRS(cx, ARG(expr, 1)));
     if (expr->kind == EXPR_SELECT) hide_pair(cx, ARG(expr, 1), ARG(expr, 2), true);
     if (expr->kind == EXPR_AT || expr->kind == EXPR_LANE) hide_widening(cx, ARG(expr, 1));
     if (expr->kind == EXPR_CALL)
@@ -79,7 +94,10 @@ static bool make_compound(const Expr *place, Expr **value) {
             !is_shift(operation->op) && type_bits(left->type) >= type_bits(place->type) && !is_signed(left->type);
         if (follows_right || left->type == type_promote(place->type)) left = ARG(left, 0);
     }
-    if (!ir_same(left, place)) return false;
+    bool shifts_narrow = is_shift(operation->op) && place->type != type_promote(place->type);
+    if (!ir_same(left, place) || shifts_narrow ||
+        (is_bitwise(operation->op) && ir_same(ARG(operation, 0), ARG(operation, 1))))
+        return false;
     *value = operation;
     return true;
 }

@@ -169,14 +169,17 @@ NDT_INLINE bool ndt_isinf_T(TYPE x) {
     return LIBM(fabs)(x) == INFINITY;
 }
 
+// The last test catches NaN. It also keeps -0.5 from the cast: gcc 12 would make -0.0 of that on its way back to a
+// float.
+
 //: ndt_truncate_float_T
 NDT_INLINE TYPE ndt_truncate_float_T(float x) {
-    return x >= (float)HIGHEST ? HIGHEST : x > (float)LOWEST ? (TYPE)x : x == x ? LOWEST : 0;
+    return x >= (float)HIGHEST ? HIGHEST : x <= (float)LOWEST ? LOWEST : fabsf(x) >= 1 ? (TYPE)x : 0;
 }
 
 //: ndt_truncate_double_T
 NDT_INLINE TYPE ndt_truncate_double_T(double x) {
-    return x >= (double)HIGHEST ? HIGHEST : x > (double)LOWEST ? (TYPE)x : x == x ? LOWEST : 0;
+    return x >= (double)HIGHEST ? HIGHEST : x <= (double)LOWEST ? LOWEST : fabs(x) >= 1 ? (TYPE)x : 0;
 }
 
 //: ndt_bits_T

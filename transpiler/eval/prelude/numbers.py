@@ -1,21 +1,21 @@
 """The functions of `math`, and the forms of `round` and `pow`, that C's library lacks."""
 
 from math import copysign, fabs, fma, hypot, inf, isfinite, isinf, isnan, ldexp, nextafter, sqrt
-from typing import Annotated
+from typing import Annotated, Any
 
 from ndt import Int, f64, i64, logb, rint, trunc, u64
 
 POWERS_OF_TEN = [10.0**n for n in range(23)]  # all that are exact
 
 
-def gcd[A: Int, B: Int](a: A, b: B):
+def gcd[A: Int, B: Int](a: A, b: B) -> Any:
     x, y = abs(a), abs(b)
     while y:
         x, y = y, x % y
     return abs(x)
 
 
-def lcm[A: Int, B: Int](a: A, b: B):
+def lcm[A: Int, B: Int](a: A, b: B) -> Any:
     return abs(a) // gcd(a, b) * abs(b) if a and b else 0
 
 
@@ -53,16 +53,16 @@ def comb[N: Int, K: Int](n: N, k: K) -> int:
     return ways
 
 
-def frexp(x):
+def frexp(x: Any) -> Any:
     exponent = int(logb(x)) + 1 if x and isfinite(x) else 0
     return ldexp(x, -exponent), exponent
 
 
-def modf(x):
+def modf(x: Any) -> Any:
     return copysign(0.0 if isinf(x) else x - trunc(x), x), trunc(x)
 
 
-def ulp(x):
+def ulp(x: Any) -> Any:
     size = fabs(x)
     above = nextafter(size, inf)
     return size if isinf(size) else size - nextafter(size, 0.0) if isinf(above) else above - size
@@ -74,16 +74,16 @@ def isclose(a: float, b: float, *, rel_tol: float = 1e-9, abs_tol: float = 0.0) 
     return fabs(a - b) <= max(rel_tol * fabs(a), rel_tol * fabs(b), abs_tol)
 
 
-def dist(p, q):
+def dist(p: Any, q: Any) -> Any:
     if len(p) != len(q):
         raise ValueError("both points must have the same number of dimensions")
     length = 0.0
-    for a, b in zip(p, q):
+    for a, b in zip(p, q, strict=False):
         length = hypot(length, 1.0 * a - b)
     return length
 
 
-def fsum(values) -> float:
+def fsum(values: Any) -> float:
     """Keeps the exact sum as floats that do not overlap, smallest first, and rounds once."""
     parts: Annotated[list[f64], 128] = [0.0] * 128
     count = 0
@@ -141,7 +141,7 @@ def _round_integer[T: Int](n: T, digits: int) -> T:
     return -count * unit if n < 0 else count * unit
 
 
-def _size(n) -> u64:
+def _size(n: Any) -> u64:
     return -u64(n) if n < 0 else u64(n)
 
 
