@@ -1,4 +1,4 @@
-"""A histogram of bytes. A thread loads 16 at a time, and a block counts in shared memory before it adds to the result."""
+"""A histogram of bytes. A thread loads 16 at a time, and each block counts in shared memory first."""
 
 # run: histogram [3,0,3,3,1,2,3,0,3,3,1,2,3,0,3,3,1,2,3] 'zeros(4)' => counts = [3, 3, 3, 10]
 from typing import Annotated

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from driver import ROOT, TESTS, Write, build, execute, find_nvcc, need_device, need_program, refuse, succeed
+from driver import ROOT, TESTS, Write, build, execute, find_nvcc, need_device, need_nvcc, need_program, refuse, succeed
 from loaded import KernelError, Module, load
 
 EXAMPLES = ROOT / "examples"
@@ -84,7 +84,7 @@ def test_mma_cuda(arch: str) -> None:
 
 
 def test_clusters_cuda() -> None:
-    module = load("clusters", "cuda", "--arch", "sm_90")
+    module = load("cuda_clusters", "cuda", "--arch", "sm_90")
     if float(execute("nvidia-smi", "--query-gpu=compute_cap", "--format=csv,noheader").stdout.split()[0]) < 9:
         pytest.skip("the GPU has no clusters")
     a = RANDOM.integers(0, 1000, (12, 32))
@@ -94,7 +94,7 @@ def test_clusters_cuda() -> None:
 
 
 def test_clusters_need_hopper() -> None:
-    message = refuse("check", "--arch", "sm_80", TESTS / "kernels" / "clusters.py")
+    message = refuse("check", "--arch", "sm_80", TESTS / "kernels" / "cuda_clusters.py")
     assert re.search(r"clusters\.py:14:5: error: .*need sm_90 or later, and the target is sm_80", message), message
 
 
@@ -107,21 +107,19 @@ def test_loads_are_16_bytes_wide_cuda() -> None:
     assert re.search(r"ld\.(global\.)?(nc\.)?(v4\.[ub]32|v2\.[ub]64)", ptx_of(EXAMPLES / "cuda_histogram.py"))
 
 
+def ptx_kernel(write: Write, *instructions: str) -> Path:
+    need_nvcc()
+    body = "".join(f"    ptx('{instruction}')\n" for instruction in instructions)
+    return write("own.py", f"from ndt import kernel\nfrom ndt.cuda import ptx\n@kernel\ndef f() -> None:\n{body}")
+
+
 def test_hopper_instructions_choose_their_target_cuda(write: Write) -> None:
-    path = write(
-        "fence.py",
-        "from ndt import *\nfrom ndt.cuda import ptx\n@kernel\ndef f() -> None:\n    ptx('wgmma.fence.sync.aligned;')\n",
-    )
-    assert ".target sm_90a" in ptx_of(path, "--arch", "sm_90")
+    assert ".target sm_90a" in ptx_of(ptx_kernel(write, "wgmma.fence.sync.aligned;"), "--arch", "sm_90")
 
 
 def test_bad_ptx_is_reported_at_its_line_cuda(write: Write) -> None:
-    build(EXAMPLES / "cuda_mma.py", "cuda")
-    write(
-        "bad.py",
-        "from ndt import *\nfrom ndt.cuda import ptx\n@kernel\ndef f() -> None:\n    ptx('membar.gl;')\n    ptx('frobnicate;')\n",
-    )
-    assert re.search(r"bad\.py:6:5: error: ptxas: .*frobnicate", refuse("build", "--target", "cuda", "bad.py"))
+    message = refuse("build", "--target", "cuda", ptx_kernel(write, "membar.gl;", "frobnicate;"))
+    assert re.search(r"own\.py:6:5: error: ptxas: .*frobnicate", message), message
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="it reads x86 code")

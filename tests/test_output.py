@@ -33,6 +33,7 @@ FOLDERS = [
     TESTS / "cases/core",
     TESTS / "cases/language",
     TESTS / "cases/dialect",
+    TESTS / "cases/metal",
     TESTS / "kernels",
     ROOT / "examples",
 ]

@@ -1,15 +1,18 @@
 """What kernels print, beside what Python prints."""
 
+from collections.abc import Callable
+
 import numpy as np
 import pytest
 from driver import TESTS, Write, build, need_device, succeed
 
 KERNELS = TESTS / "kernels" / "printing.py"
+Printed = Callable[[str, np.ndarray], list[str]]
 EDGES = [0.0, -0.0, 1.0, 0.1, 1e15, 1e16, 1e22, 1e23, 1e-4, 1e-5, 9.5367431640625e-7, np.inf, -np.inf, -np.nan]
 
 
 @pytest.fixture(params=["cpu", "cuda"])
-def printed(request: pytest.FixtureRequest, write: Write):
+def printed(request: pytest.FixtureRequest, write: Write) -> Printed:
     build(KERNELS, request.param)
     need_device(request.param)
 
@@ -33,19 +36,19 @@ def floats(dtype: str, count: int) -> np.ndarray:
 
 
 @pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
-def test_floats_have_their_shortest_form(printed, dtype: str) -> None:
+def test_floats_have_their_shortest_form(printed: Printed, dtype: str) -> None:
     values = floats(dtype, 1200)
     assert printed("shortest", values) == [repr(float(np.format_float_scientific(value))) for value in values]
 
 
-def test_float_specifiers(printed) -> None:
+def test_float_specifiers(printed: Printed) -> None:
     values = floats("float64", 200)
     want = [f"{v:.3f}|{v:+.0f}|{v:14.4e}|{v:<12g}|{v: .10G}|{v:.1%}|{v:>26}|{v:E}" for v in values.tolist()]
     assert printed("real_formats", values) == want
 
 
 @pytest.mark.parametrize("dtype", ["int8", "uint32", "int64", "uint64"])
-def test_integer_specifiers(printed, dtype: str) -> None:
+def test_integer_specifiers(printed: Printed, dtype: str) -> None:
     info = np.iinfo(dtype)
     values = [0, 1, 9, 127, info.min, info.min // 3, info.max]
     want = [f"{n}|{n:6}|{n:<6d}|{n:07}|{n:x}|{n:#010X}|{n:>8o}|{n:#b}|{n:.2f}" for n in values]

@@ -5,7 +5,7 @@ from ndt import Array1, Array2, Float, Int, Vector, isnan, kernel, load, prange,
 LANES = 8
 
 
-def shared[V](a: V, b: V):
+def shared[V](a: V, b: V) -> tuple[(V,) * 12]:
     masks = tuple(V(mask) for mask in (a < b, a == b, a >= 3))
     return a + b, a - b, a * b, -a, 3 - a, abs(a), min(a, b), max(a, b), where(a != b, a, 1), *masks
 

@@ -14,16 +14,18 @@ static void start_line(Printer *p, Span span) {
     text_format(p->out, "%*s", 4 * p->depth, "");
 }
 
-// Where to break a line that is too long: after the outermost comma or operator in its second half. 0 if nowhere.
+// Where to break a line that is too long: after its outermost comma or operator, and not near its start. 0 if nowhere.
 static size_t find_break(const char *line, size_t room) {
-    size_t best = 0;
+    size_t best = 0, earliest = strspn(line, " ") + 16;
     int depth = 0, best_rank = INT32_MAX;
     for (size_t at = 1; line[at] && (at <= room || !best); at++) {
         if (line[at] == '"')
             while (line[++at] != '"') at += line[at] == '\\';
         depth += (strchr("([{", line[at]) != NULL) - (strchr(")]}", line[at]) != NULL);
-        int rank = 2 * depth + (strchr("*/", line[at - 1]) != NULL);
-        if (line[at] != ' ' || at < room / 2 || !strchr(",;+-*/&|?:", line[at - 1]) || rank > best_rank) continue;
+        bool assigns = at >= earliest && line[at - 1] == '=' && line[at - 2] == ' ';
+        int rank = 3 * depth + (assigns ? 2 : strchr("*/", line[at - 1]) != NULL);
+        if (line[at] != ' ' || at < earliest || !(assigns || strchr(",;+-*/&|?:", line[at - 1])) || rank > best_rank)
+            continue;
         best = at;
         best_rank = rank;
     }

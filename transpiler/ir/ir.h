@@ -137,6 +137,7 @@ struct Stmt {
             bool parallel;
             int unroll; // how many turns the user asks to have written out, or 0
             Reductions reductions;
+            bool counts_turns;  // the counter stands behind the user's variable, which the body computes
             bool shaped;        // lowering has chosen its final form
             bool threaded;      // OpenMP's threads share it, so nothing may jump out
             const char *pragma; // or NULL

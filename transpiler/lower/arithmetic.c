@@ -125,9 +125,16 @@ static Expr *lower_mixed_comparison(Lowerer *l, const Expr *expr, Expr *left, Ex
     return ir_binary(cx, expr->op, with_sign ? zero : order, with_sign ? order : zero);
 }
 
+static bool masks_nothing(const Expr *value, const Expr *mask) {
+    if (mask->kind != EXPR_CONST || mask->integer & (mask->integer + 1)) return false;
+    Interval known = interval_of(value);
+    return known.low >= 0 && known.high <= mask->integer;
+}
+
 static Expr *lower_binary(Lowerer *l, const Expr *expr) {
     Expr *left = lower(l, ARG(expr, 0)), *right = lower(l, ARG(expr, 1));
     if (expr->op == OP_FLOORDIV || expr->op == OP_MOD) return lower_division(l, expr, left, right);
+    if (expr->op == OP_BIT_AND && masks_nothing(ARG(expr, 0), right)) return left;
     if (is_shift(expr->op)) return lower_shift(l, expr, left, right);
     if (expr->op == OP_POW) return lower_power(l, expr->type, left, right);
     // gcc turns 0.0 - x into -x wherever x cannot be -0.0, which is wrong at 0.0.

@@ -65,8 +65,7 @@ Nest collect_nest(Context *cx, Stmt *loop, Block *before) {
     Nest nest = {.body = loop->body, .reductions = loop->loop.reductions, .span = loop->span};
     PUSH(&cx->arena, nest.axes, loop);
     while (join_inner(cx, &nest, before)) continue;
-    // A counter of turns stands behind the user's variable, so its use cannot be seen here.
-    if (same_text(LAST(nest.axes)->loop.counter->name, "turn")) return nest;
+    if (LAST(nest.axes)->loop.counts_turns) return nest; // how it is used cannot be seen here
     for (int i = 0; i + 1 < nest.axes.count; i++) {
         Stmt *axis = nest.axes.items[i];
         if (locality_of(&nest, axis) <= locality_of(&nest, LAST(nest.axes))) continue;

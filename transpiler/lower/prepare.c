@@ -17,7 +17,7 @@ static Expr *bounded_let(Context *cx, Block *out, Span span, const char *name, E
 
 // C's `i += step` could overflow, and a prange must be divided by position: count the turns instead.
 static void count_turns(Context *cx, Stmt *loop, Block *out) {
-    Var *turn = ir_new_var(cx, "turn", T_I64);
+    Var *turn = ir_new_var(cx, arena_format(&cx->arena, "%s_turn", loop->loop.counter->name), T_I64);
     Expr *count =
         bounded_let(cx, out, loop->span, "count", ir_intrinsic(cx, intrinsic_find("range_count"), T_I64, loop->exprs));
     turn->bounded = true;
@@ -28,6 +28,7 @@ static void count_turns(Context *cx, Stmt *loop, Block *out) {
     ir_extend(cx, &body, loop->body);
     loop->body = ir_copy_block(cx, body, NULL);
     loop->loop.counter = turn;
+    loop->loop.counts_turns = true;
     loop->exprs = EXPRS(cx, ir_i64(cx, 0), count, ir_i64(cx, 1));
 }
 

@@ -1,4 +1,4 @@
-# run: axpy [1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19] 2 => x = [3.0, 5.0, 7.0, 9.0, 11.0, 13.0, 15.0, 17.0, 19.0, 21.0, 23.0, 25.0, 27.0, 29.0, 31.0, 33.0, 35.0, 37.0, 39.0]
+# run: axpy 'range(37)' 2 => 1369.0
 # run: any_layout [[0,1],[2,3],[4,5],[6,7],[8,9]] => (16, 24, 18); a = [[0, 9], [2, 7], [4, 5], [6, 3], [8, 9]]
 # run: lanes 5 -1 => (4, 15, 8, 5, 7)
 # run: masks 2.5 => (0.0, 0.0, 3.0, 4.0, True, False)
@@ -52,13 +52,17 @@ LANES = VECTOR_BYTES // sizeof(f32)
 
 
 @kernel
-def axpy(x: Array1[f32], a: f32) -> None:
+def axpy(x: Array1[f32], a: f32) -> f32:
     whole = len(x) // LANES * LANES
     for i in prange(0, whole, LANES):
         prefetch(x, i + 1000)
         store(x, i, a * load[Native](x, i) + 1)
     for i in range(whole, len(x)):
         x[i] = a * x[i] + 1
+    result = 0.0
+    for value in x:
+        result += value
+    return result
 
 
 @kernel
