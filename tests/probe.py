@@ -2,11 +2,14 @@
 
 import ast
 import json
+import os
 import subprocess
 from pathlib import Path
 
 import pytest
 from driver import NDTC, PATIENCE
+
+SCALE = int(os.environ.get("NDT_TEST_SCALE", "1"))
 
 
 def built_program(name: str) -> Path:

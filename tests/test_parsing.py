@@ -1,7 +1,6 @@
 """The parser accepts, refuses and groups as CPython's does. NDT_TEST_SCALE multiplies the number of samples."""
 
 import ast
-import os
 import random
 import re
 import sys
@@ -9,9 +8,8 @@ import warnings
 
 import pytest
 from driver import TESTS
-from probe import ask, each, is_refusal
+from probe import SCALE, ask, each, is_refusal
 
-SCALE = int(os.environ.get("NDT_TEST_SCALE", "1"))
 MODERN = sys.version_info >= (3, 12)
 REFUSED = "refused"
 

@@ -184,6 +184,21 @@ void map_set(Arena *arena, Map *map, const char *key, void *value) {
     set(arena, map, key, value, true);
 }
 
+void map_remove(Map *map, const char *key) {
+    int *slot = find_slot(map, key, true), position = *slot;
+    size_t last = map->slot_count - 1;
+    *slot = 0;
+    // The keys that follow may have passed this slot on their way from their first choice.
+    for (size_t at = (size_t)(slot - map->slots) + 1; map->slots[at & last]; at++) {
+        int moved = map->slots[at & last];
+        map->slots[at & last] = 0;
+        *find_slot(map, map->entries.items[moved - 1].key, true) = moved;
+    }
+    for (size_t at = 0; at <= last; at++) map->slots[at] -= map->slots[at] > position;
+    MapEntry *entry = &map->entries.items[position - 1];
+    memmove(entry, entry + 1, sizeof *entry * (size_t)(map->entries.count-- - position));
+}
+
 void *map_get_at(const Map *map, const void *key) {
     return get(map, key, false);
 }

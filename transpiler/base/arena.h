@@ -99,6 +99,8 @@ typedef struct {
 
 void *map_get(const Map *map, const char *key);
 void map_set(Arena *arena, Map *map, const char *key, void *value);
+// The key must be there. Takes time in proportion to the size of the map.
+void map_remove(Map *map, const char *key);
 void *map_get_at(const Map *map, const void *key);
 void map_set_at(Arena *arena, Map *map, const void *key, void *value);
 

@@ -9,6 +9,11 @@ static _Noreturn void refuse_size(Evaluator *ev, Span span) {
     fail_at(ev->cx, span, "this integer is too large: constants must stay below 2**126");
 }
 
+Value checked_integer(Evaluator *ev, Span span, BigInt integer) {
+    if (integer >= INTEGER_LIMIT || integer <= -INTEGER_LIMIT) refuse_size(ev, span);
+    return value_int(integer);
+}
+
 Value exact_integer(Evaluator *ev, Span span, double whole) {
     if (!isfinite(whole)) fail_at(ev->cx, span, "%s has no integer value", isnan(whole) ? "NaN" : "infinity");
     if (fabs(whole) >= 0x1p126) refuse_size(ev, span);
@@ -37,13 +42,14 @@ void require_fit(Evaluator *ev, Span span, const Type *type, Value number) {
 
 static BigInt multiply(Evaluator *ev, Span span, BigInt a, BigInt b) {
     BigInt size_a = a < 0 ? -a : a, size_b = b < 0 ? -b : b;
-    if (size_a && size_b > (INTEGER_LIMIT - 1) / size_a) refuse_size(ev, span);
+    if ((size_a | size_b) >> 63 && size_a && size_b > (INTEGER_LIMIT - 1) / size_a) refuse_size(ev, span);
     return a * b;
 }
 
 static BigInt power(Evaluator *ev, Span span, BigInt base, BigInt exponent, bool wraps) {
     BigInt result = 1;
     for (; exponent; exponent >>= 1) {
+        charge(ev, span, exponent >> 8 != 0);
         if (exponent & 1) result = wraps ? (uint64_t)result * (uint64_t)base : multiply(ev, span, result, base);
         if (exponent > 1) base = wraps ? (uint64_t)base * (uint64_t)base : multiply(ev, span, base, base);
     }
@@ -51,7 +57,9 @@ static BigInt power(Evaluator *ev, Span span, BigInt base, BigInt exponent, bool
 }
 
 // Correctly rounded, as CPython's is: long division to 64 bits, with a sticky last bit.
-static double divide_integers(BigInt a, BigInt b) {
+static double divide_integers(Evaluator *ev, Span span, BigInt a, BigInt b) {
+    if (fabs((double)a) < 0x1p53 && fabs((double)b) < 0x1p53) return (double)a / (double)b;
+    charge(ev, span, 32);
     BigInt divisor = b < 0 ? -b : b, quotient = (a < 0 ? -a : a) / divisor, rest = (a < 0 ? -a : a) % divisor;
     int shift = 0;
     for (; rest && !(quotient >> 64); shift++) {
@@ -67,6 +75,7 @@ static Value real_binary(Evaluator *ev, Span span, Operator op, double a, double
     if (op == OP_MUL || op == OP_DIV) return value_float(op == OP_MUL ? a * b : a / b);
     if (op == OP_POW) return value_float(pow(a, b));
     if (op != OP_FLOORDIV && op != OP_MOD) fail_at(ev->cx, span, "'%s' needs integers", operator_info(op)->python);
+    if (fabs(a) > fabs(b) * 0x1p64) charge(ev, span, 128); // fmod goes bit by bit
     double rest = fmod(a, b), quotient = (a - rest) / b;
     bool adjust = rest != 0 && (rest < 0) != (b < 0);
     if (op == OP_MOD) return value_float(rest == 0 ? copysign(0, b) : rest + (adjust ? b : 0));
@@ -82,7 +91,7 @@ static Value integer_binary(Evaluator *ev, Span span, Operator op, BigInt a, Big
     case OP_ADD: return value_int(a + b);
     case OP_SUB: return value_int(a - b);
     case OP_MUL: return value_int(wraps ? (uint64_t)a * (uint64_t)b : multiply(ev, span, a, b));
-    case OP_DIV: return value_float(divide_integers(a, b));
+    case OP_DIV: return value_float(divide_integers(ev, span, a, b));
     case OP_FLOORDIV: return value_int(a / b - adjust);
     case OP_MOD: return value_int(a % b + (adjust ? b : 0));
     case OP_POW: return b < 0 ? value_float(pow((double)a, (double)b)) : value_int(power(ev, span, a, b, wraps));
@@ -117,8 +126,9 @@ static Value number_binary(Evaluator *ev, Span span, Operator op, Value a, Value
         fail_at(ev->cx, span, "division by zero");
     Value result = value_is_int(a) && value_is_int(b) ? integer_binary(ev, span, op, a.integer, b.integer, type)
                                                       : real_binary(ev, span, op, value_real(a), value_real(b));
-    if (result.kind == VALUE_INT && (result.integer >= INTEGER_LIMIT || result.integer <= -INTEGER_LIMIT))
-        refuse_size(ev, span);
+    if (result.kind == VALUE_INT) result = checked_integer(ev, span, result.integer);
+    if (op == OP_POW && !type && !isfinite(value_real(result)) && isfinite(value_real(a)) && isfinite(value_real(b)))
+        fail_at(ev->cx, span, "this power is %s", isnan(result.real) ? "a complex number" : "too large for a float");
     if (is_bitwise(op) && a.kind == VALUE_BOOL && b.kind == VALUE_BOOL) result.kind = VALUE_BOOL;
     return type ? value_convert(ev, span, type, result) : result;
 }
@@ -133,17 +143,39 @@ Value value_unary(Evaluator *ev, Span span, Operator op, Value operand) {
     return operand.type ? value_convert(ev, span, type_promote(operand.type), result) : result;
 }
 
+static bool range_contains(Evaluator *ev, Span span, Value range, BigInt number) {
+    BigInt distance = number - ITEM(range, 0).integer, step = ITEM(range, 2).integer;
+    return distance % step == 0 && distance / step >= 0 && distance / step < value_length(ev, span, range);
+}
+
 static bool contains(Evaluator *ev, Span span, Value container, Value item) {
-    if (container.kind == VALUE_STRING) return strstr(container.text, expect_string(ev, span, item));
+    if (container.kind == VALUE_VIEW && container.iterator->view == VIEW_KEYS) container = container.iterator->source;
+    if (container.kind == VALUE_STRING)
+        return strstr(expect_string(ev, span, container), expect_string(ev, span, item));
     if (container.kind == VALUE_DICT || container.kind == VALUE_SET) return table_find(ev, span, container, item);
-    EACH(member, value_is_sequence(container) ? *container.items : value_iterate(ev, span, container))
-        if (value_equal(ev, span, member, item)) return true;
+    if (container.kind == VALUE_RANGE && value_is_int(item)) return range_contains(ev, span, container, item.integer);
+    if (value_is_sequence(container) && !is_dataclass(container)) {
+        EACH(member, *container.items)
+            if (same_item(ev, span, member, item)) return true;
+        return false;
+    }
+    Iterator *it = iterate(ev, span, container);
+    for (Value member; iterator_next(ev, span, it, &member);)
+        if (same_item(ev, span, member, item)) return true;
     return false;
 }
 
+// Whether two equal numbers, strings or tuples are one object depends on how CPython came by them.
 static bool identical(Evaluator *ev, Span span, Value a, Value b) {
-    if (a.kind == VALUE_LIST || a.kind == VALUE_DICT) return a.kind == b.kind && a.items == b.items;
-    return (a.kind == b.kind || !value_is_number(a)) && value_equal(ev, span, a, b);
+    if (a.kind == VALUE_LIST || a.kind == VALUE_DICT || a.kind == VALUE_SET || a.kind == VALUE_VIEW)
+        return a.kind == b.kind && a.items == b.items;
+    if (a.kind < VALUE_INT || a.kind > VALUE_SLICE)
+        return (a.kind == b.kind || !value_is_number(a)) && b.kind != VALUE_VIEW && value_equal(ev, span, a, b);
+    if (a.kind != b.kind) return false;
+    if (a.kind >= VALUE_STRING && a.items == b.items) return true;
+    if (!same_item(ev, span, a, b)) return false;
+    if (a.kind == VALUE_INT && a.integer >= -5 && a.integer <= 256) return true;
+    fail_with_help(ev->cx, span, "write '=='", "'is' on two equal %s values has no fixed result", value_kind_name(a));
 }
 
 static bool compare(Evaluator *ev, Span span, Operator op, Value a, Value b) {
@@ -161,28 +193,39 @@ static bool compare(Evaluator *ev, Span span, Operator op, Value a, Value b) {
 
 // `first`, then `count` times `second`.
 static Value concatenate(Evaluator *ev, Span span, const Value *first, Value second, BigInt count) {
-    BigInt size = second.kind == VALUE_STRING ? (BigInt)strlen(second.text) / 16 : second.items->count;
-    charge(ev, span, count > 0 ? multiply(ev, span, count, size + 1) : 0);
-    if (second.kind == VALUE_STRING) {
-        Text text = {ev->arena};
-        if (first) text_add(&text, first->text);
-        while (count-- > 0) text_add(&text, second.text);
-        return value_string(text_string(&text));
+    bool is_text = second.kind == VALUE_STRING;
+    size_t lead = !first ? 0 : is_text ? strlen(first->text) : (size_t)first->items->count;
+    size_t size = is_text ? strlen(second.text) : (size_t)second.items->count, unit = is_text ? 1 : sizeof(Value);
+    BigInt added = count > 0 ? multiply(ev, span, count, size) : 0;
+    charge(ev, span, is_text ? added / 16 + size / 32 : added);
+    size_t length = lead + (size_t)added;
+    char *data = arena_alloc(ev->arena, length * unit + 1);
+    if (lead) memcpy(data, is_text ? (const void *)first->text : first->items->items, lead * unit);
+    if (added) memcpy(data + lead * unit, is_text ? (const void *)second.text : second.items->items, size * unit);
+    for (size_t done = size; done < (size_t)added; done *= 2) {
+        size_t more = done < (size_t)added - done ? done : (size_t)added - done;
+        memcpy(data + (lead + done) * unit, data + lead * unit, more * unit);
     }
-    Value result = value_items(ev, second.kind, first ? *first->items : (Values){0});
-    while (count-- > 0)
-        EACH(item, *second.items) PUSH(ev->arena, *result.items, item);
+    if (is_text) return value_string(data);
+    Value result = value_items(ev, second.kind, (Values){0});
+    *result.items = (Values){(void *)data, (int)length, (int)length};
     return result;
 }
 
 static Value combine_tables(Evaluator *ev, Span span, Operator op, Value a, Value b) {
     Value result = value_table(ev, a.kind);
-    for (int side = 0; side < (op == OP_BIT_OR ? 2 : 1); side++) {
-        EACH(entry, (side ? b : a).table->entries) {
-            const Pair *pair = entry.value;
-            if (op == OP_BIT_OR || !map_get(b.table, entry.key) == (op == OP_SUB))
-                table_set(ev, span, result, pair->key, pair->value);
-        }
+    table_of(result)->frozen = table_of(a)->frozen;
+    if (op == OP_BIT_OR) {
+        table_update(ev, span, result, a);
+        table_update(ev, span, result, b);
+        return result;
+    }
+    // Of two equal members, such as 1 and 1.0, CPython's intersection keeps the smaller set's.
+    bool swap = op == OP_BIT_AND && b.table->entries.count <= a.table->entries.count;
+    EACH(entry, (swap ? b : a).table->entries) {
+        const Pair *pair = entry.value;
+        if (!table_find(ev, span, swap ? a : b, pair->key) == (op == OP_SUB))
+            table_set(ev, span, result, pair->key, pair->value);
     }
     return result;
 }
@@ -191,10 +234,15 @@ static Value as_union(Evaluator *ev, Value value) {
     return value.kind == VALUE_TUPLE ? value : value_items(ev, VALUE_TUPLE, (Values){&value, 1, 1});
 }
 
+static bool starts_union(Value value) {
+    return value_number_type(value.kind == VALUE_TUPLE && value.items->count ? ITEM(value, 0) : value, false);
+}
+
 Value value_binary(Evaluator *ev, Span span, Operator op, Value left, Value right) {
     if (op >= OP_EQ) return value_bool(compare(ev, span, op, left, right));
     if (value_is_number(left) && value_is_number(right)) return number_binary(ev, span, op, left, right);
-    bool repeats = value_is_sequence(left) || left.kind == VALUE_STRING;
+    bool repeats =
+        (value_is_sequence(left) && !is_dataclass(left) && !is_dataclass(right)) || left.kind == VALUE_STRING;
     if (op == OP_ADD && repeats && left.kind == right.kind) return concatenate(ev, span, &left, right, 1);
     if (op == OP_MUL && repeats && value_is_int(right)) return concatenate(ev, span, NULL, left, right.integer);
     if (op == OP_MUL && value_is_int(left)) return value_binary(ev, span, op, right, left);
@@ -203,8 +251,7 @@ Value value_binary(Evaluator *ev, Span span, Operator op, Value left, Value righ
                                                     : left.kind == VALUE_SET && (op == OP_SUB || op == OP_BIT_AND)))
         return combine_tables(ev, span, op, left, right);
     // A union of number types is the tuple of them, as a type parameter's bound is.
-    if (op == OP_BIT_OR && (value_number_type(left, false) || left.kind == VALUE_TUPLE) &&
-        (value_number_type(right, false) || right.kind == VALUE_TUPLE))
+    if (op == OP_BIT_OR && starts_union(left) && starts_union(right))
         return value_binary(ev, span, OP_ADD, as_union(ev, left), as_union(ev, right));
     if (op == OP_BIT_OR && right.kind == VALUE_NONE && !value_is_number(left))
         fail_with_help(ev->cx, span, "a helper's parameter with no annotation takes None or a value",

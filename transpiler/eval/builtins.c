@@ -1,15 +1,16 @@
-// Python's builtin functions, for compile-time code. Iterators are lists here.
+// Python's builtin functions, for compile-time code.
+#include "base/unicode.h"
 #include "eval/internal.h"
 
-#include <math.h>
-#include <stdlib.h>
-
-static Values iterate(const BuiltinCall *c, Value value) {
-    return value.kind == VALUE_MISSING ? (Values){0} : value_iterate(c->ev, c->span, value);
+static Values items_of(const BuiltinCall *c, Value value) {
+    return value.kind == VALUE_MISSING ? (Values){0} : value_in_order(c->ev, c->span, value);
 }
 
-static Value list_of(const BuiltinCall *c, Values items) {
-    return value_items(c->ev, VALUE_LIST, items);
+// Unlike value_items, it takes the items as they are.
+static Value sequence_of(const BuiltinCall *c, ValueKind kind, Values items) {
+    Value sequence = value_items(c->ev, kind, (Values){0});
+    *sequence.items = items;
+    return sequence;
 }
 
 static Value builtin_len(const BuiltinCall *c) {
@@ -28,59 +29,105 @@ static Value builtin_range(const BuiltinCall *c) {
 }
 
 static Value builtin_sequence(const BuiltinCall *c) {
-    return value_items(c->ev, is_named(c, "list") ? VALUE_LIST : VALUE_TUPLE, iterate(c, c->args[0]));
+    return sequence_of(c, is_named(c, "list") ? VALUE_LIST : VALUE_TUPLE, items_of(c, c->args[0]));
 }
 
 static Value builtin_set(const BuiltinCall *c) {
     Value set = value_table(c->ev, VALUE_SET);
-    EACH(item, iterate(c, c->args[0])) table_set(c->ev, c->span, set, item, value_none());
+    table_of(set)->frozen = is_named(c, "frozenset");
+    EACH(item, c->args[0].kind ? value_iterate(c->ev, c->span, c->args[0]) : (Values){0})
+        table_set(c->ev, c->span, set, item, value_none());
     return set;
 }
 
 static Value builtin_dict(const BuiltinCall *c) {
-    Value dict = c->args[0];
-    if (dict.kind != VALUE_DICT) {
-        dict = value_table(c->ev, VALUE_DICT);
-        EACH(item, iterate(c, c->args[0])) {
-            Values pair = iterate(c, item);
-            if (pair.count != 2) fail_at(c->ev->cx, c->span, "dict() needs pairs");
-            table_set(c->ev, c->span, dict, pair.items[0], pair.items[1]);
-        }
-    }
-    return value_binary(c->ev, c->span, OP_BIT_OR, dict, c->args[1]);
+    Value dict = value_table(c->ev, VALUE_DICT);
+    update_dict(c, dict, c->args[0], c->args[1]);
+    return dict;
+}
+
+// An iterator that draws on one for each of `sources`. A NULL ends its `parts`.
+static Iterator *wrap_iterators(const BuiltinCall *c, Advance *advance, Value option, Values sources) {
+    Iterator *it = iterator_new(c->ev, advance, option);
+    it->parts = NEW_ARRAY(c->ev->arena, Iterator *, sources.count + 1);
+    EACH(source, sources) it->parts[source_index] = iterate(c->ev, c->span, source);
+    return it;
+}
+
+static bool advance_enumerate(Evaluator *ev, Span span, Iterator *it, Value *item) {
+    if (!iterator_next(ev, span, it->parts[0], item)) return false;
+    *item = value_pair(ev, checked_integer(ev, span, it->source.integer++), *item);
+    return true;
 }
 
 static Value builtin_enumerate(const BuiltinCall *c) {
-    BigInt next = c->args[1].kind ? expect_int(c->ev, c->span, c->args[1]) : 0;
-    Values items = iterate(c, c->args[0]);
-    EACH(item, items)
-        items.items[item_index] = value_items(c->ev, VALUE_TUPLE, (Values){(Value[]){value_int(next++), item}, 2, 2});
-    return list_of(c, items);
+    Value start = value_int(c->args[1].kind ? expect_int(c->ev, c->span, c->args[1]) : 0);
+    return value_iterator(wrap_iterators(c, advance_enumerate, start, (Values){c->args, 1, 1}));
+}
+
+static bool advance_zip(Evaluator *ev, Span span, Iterator *it, Value *item) {
+    Value row = value_items(ev, VALUE_TUPLE, (Values){0});
+    Iterator **part = it->parts;
+    for (; *part && iterator_next(ev, span, *part, item); part++) PUSH(ev->arena, *row.items, *item);
+    if (*part && value_truth(it->source)) {
+        bool uneven = part != it->parts;
+        while (!uneven && *++part) uneven = iterator_next(ev, span, *part, item);
+        if (uneven) fail_at(ev->cx, span, "zip()'s arguments differ in length");
+        return false;
+    }
+    *item = row;
+    return !*part && row.items->count;
 }
 
 static Value builtin_zip(const BuiltinCall *c) {
-    Values rows = {0};
-    EACH(source, *c->args[0].items) {
-        Values column = iterate(c, source);
-        while (!source_index && rows.count < column.count)
-            PUSH(c->ev->arena, rows, value_items(c->ev, VALUE_TUPLE, (Values){0}));
-        if (column.count != rows.count && value_truth(c->args[1]))
-            fail_at(c->ev->cx, c->span, "zip()'s arguments differ in length");
-        if (column.count < rows.count) rows.count = column.count;
-        EACH(row, rows) PUSH(c->ev->arena, *row.items, column.items[row_index]);
-    }
-    return list_of(c, rows);
+    return value_iterator(wrap_iterators(c, advance_zip, value_bool(value_truth(c->args[1])), *c->args[0].items));
+}
+
+static bool advance_map(Evaluator *ev, Span span, Iterator *it, Value *item) {
+    Values args = {0};
+    Iterator **part = it->parts;
+    for (; *part && iterator_next(ev, span, *part, item); part++) PUSH(ev->arena, args, *item);
+    if (*part) return false;
+    Strings keywords = {NEW_ARRAY(ev->arena, const char *, args.count), args.count, args.count};
+    *item = value_call(ev, span, it->source, args, keywords);
+    return true;
+}
+
+static Value builtin_map(const BuiltinCall *c) {
+    if (!c->args[1].items->count) fail_at(c->ev->cx, c->span, "map() needs an iterable");
+    return value_iterator(wrap_iterators(c, advance_map, c->args[0], *c->args[1].items));
+}
+
+static bool advance_filter(Evaluator *ev, Span span, Iterator *it, Value *item) {
+    while (iterator_next(ev, span, it->parts[0], item))
+        if (value_truth(it->source.kind == VALUE_NONE ? *item : call_with(ev, span, it->source, *item))) return true;
+    return false;
+}
+
+static Value builtin_filter(const BuiltinCall *c) {
+    return value_iterator(wrap_iterators(c, advance_filter, c->args[0], (Values){c->args + 1, 1, 1}));
 }
 
 static Value builtin_reversed(const BuiltinCall *c) {
-    Values items = iterate(c, c->args[0]);
-    Value list = list_of(c, items);
-    EACH(item, items) ITEM(list, items.count - 1 - item_index) = item;
-    return list;
+    return value_iterator(iterate_backward(c->ev, c->span, c->args[0]));
 }
 
-static Value sort_key(const BuiltinCall *c, Value key, Value item) {
-    return key.kind > VALUE_NONE ? call_with(c->ev, c->span, key, item) : item;
+static Value builtin_iter(const BuiltinCall *c) {
+    return value_iterator(iterate(c->ev, c->span, c->args[0]));
+}
+
+static Value builtin_next(const BuiltinCall *c) {
+    if (c->args[0].kind != VALUE_ITERATOR)
+        fail_with_help(c->ev->cx, c->span, "write next(iter(...))", "next() takes an iterator, not %s",
+                       value_kind_name(c->args[0]));
+    Value item;
+    if (iterator_next(c->ev, c->span, iterate(c->ev, c->span, c->args[0]), &item)) return item;
+    if (!c->args[1].kind) fail_at(c->ev->cx, c->span, "StopIteration: the iterator has no item left");
+    return c->args[1];
+}
+
+static Pair with_key(const BuiltinCall *c, Value key, Value item) {
+    return (Pair){key.kind > VALUE_NONE ? call_with(c->ev, c->span, key, item) : item, item};
 }
 
 // A merge sort, since Python's sort is stable and a comparison here can fail.
@@ -89,112 +136,47 @@ static void sort_pairs(const BuiltinCall *c, Pair *pairs, Pair *spare, int count
     int half = count / 2;
     sort_pairs(c, pairs, spare, half, direction);
     sort_pairs(c, pairs + half, spare, count - half, direction);
+    charge(c->ev, c->span, count / 2);
     for (int out = 0, left = 0, right = half; out < count; out++) {
-        bool take_right = left == half || (right < count &&
-                                           value_order(c->ev, c->span, pairs[left].key, pairs[right].key) == direction);
+        int order = left < half && right < count ? value_order(c->ev, c->span, pairs[left].key, pairs[right].key) : 0;
+        if (order == 2) fail_at(c->ev->cx, c->span, "NaN has no place in a sorted order");
+        bool take_right = left == half || order == direction;
         spare[out] = pairs[take_right ? right++ : left++];
     }
     memcpy(pairs, spare, sizeof *pairs * (size_t)count);
 }
 
+// A set's members all differ, so its order matters only where a key makes ties.
 static Value builtin_sorted(const BuiltinCall *c) {
-    Values items = iterate(c, c->args[0]);
+    Values items = (c->args[1].kind > VALUE_NONE ? value_in_order : value_iterate)(c->ev, c->span, c->args[0]);
     Pair *pairs = NEW_ARRAY(c->ev->arena, Pair, 2 * items.count);
-    EACH(item, items) pairs[item_index] = (Pair){sort_key(c, c->args[1], item), item};
+    EACH(item, items) pairs[item_index] = with_key(c, c->args[1], item);
     sort_pairs(c, pairs, pairs + items.count, items.count, value_truth(c->args[2]) ? -1 : 1);
     for (int i = 0; i < items.count; i++) items.items[i] = pairs[i].value;
-    return list_of(c, items);
+    return sequence_of(c, VALUE_LIST, items);
 }
 
 static Value builtin_extreme(const BuiltinCall *c) {
-    Values items = c->args[0].items->count == 1 ? iterate(c, ITEM(c->args[0], 0)) : *c->args[0].items;
-    Pair best = {.value = c->args[2]};
-    EACH(item, items) {
-        Value key = sort_key(c, c->args[1], item);
-        if (!item_index || value_order(c->ev, c->span, key, best.key) == (is_named(c, "max") ? 1 : -1))
-            best = (Pair){key, item};
+    bool single = c->args[0].items->count == 1;
+    if (c->args[2].kind && !single) fail_at(c->ev->cx, c->span, "'default' goes with one iterable");
+    Iterator *it = (c->args[1].kind > VALUE_NONE ? iterate : iterate_any_order)(
+        c->ev, c->span, single ? ITEM(c->args[0], 0) : c->args[0]);
+    int direction = is_named(c, "max") ? 1 : -1;
+    Pair best = {0};
+    for (Value item; iterator_next(c->ev, c->span, it, &item);) {
+        Pair next = with_key(c, c->args[1], item);
+        if (!best.value.kind || value_order(c->ev, c->span, next.key, best.key) == direction) best = next;
     }
-    if (!best.value.kind) fail_at(c->ev->cx, c->span, "%s() of nothing", c->builtin->name);
-    return best.value;
-}
-
-static Value builtin_sum(const BuiltinCall *c) {
-    Value total = c->args[1].kind ? c->args[1] : value_int(0);
-    double lost = 0; // CPython compensates a sum of floats
-    EACH(item, iterate(c, c->args[0])) {
-        Value next = value_binary(c->ev, c->span, OP_ADD, total, item);
-        if (total.kind == VALUE_FLOAT && item.kind == VALUE_FLOAT && !next.type)
-            lost += fabs(total.real) >= fabs(item.real) ? total.real - next.real + item.real
-                                                        : item.real - next.real + total.real;
-        total = next;
-    }
-    if (lost != 0 && isfinite(lost) && !total.type) total.real += lost;
-    return total;
+    if (!best.value.kind && !c->args[2].kind) fail_at(c->ev->cx, c->span, "%s() of nothing", c->builtin->name);
+    return best.value.kind ? best.value : c->args[2];
 }
 
 static Value builtin_quantifier(const BuiltinCall *c) {
     bool any = is_named(c, "any");
-    EACH(item, iterate(c, c->args[0]))
+    Iterator *it = iterate_any_order(c->ev, c->span, c->args[0]);
+    for (Value item; iterator_next(c->ev, c->span, it, &item);)
         if (value_truth(item) == any) return value_bool(any);
     return value_bool(!any);
-}
-
-static Value builtin_next(const BuiltinCall *c) {
-    Values items = iterate(c, c->args[0]);
-    if (items.count && c->args[0].kind == VALUE_LIST)
-        return call_with(c->ev, c->span, value_attribute(c->ev, c->span, c->args[0], "pop"), value_int(0));
-    if (items.count || !c->args[1].kind) fail_at(c->ev->cx, c->span, "next() needs a generator that has an item left");
-    return c->args[1];
-}
-
-static Value builtin_map(const BuiltinCall *c) {
-    Values results = {0};
-    EACH(item, iterate(c, c->args[1])) {
-        Value result = sort_key(c, c->args[0], item);
-        if (is_named(c, "map") || value_truth(result)) PUSH(c->ev->arena, results, is_named(c, "map") ? result : item);
-    }
-    return list_of(c, results);
-}
-
-static Value builtin_abs(const BuiltinCall *c) {
-    return value_unary(c->ev, c->span, signbit(expect_real(c->ev, c->span, c->args[0])) ? OP_NEG : OP_POS, c->args[0]);
-}
-
-static Value builtin_round(const BuiltinCall *c) {
-    double real = expect_real(c->ev, c->span, c->args[0]);
-    BigInt digits = c->args[1].kind > VALUE_NONE ? expect_int(c->ev, c->span, c->args[1]) : 0;
-    if (digits < 0) fail_at(c->ev->cx, c->span, "round() to a negative number of digits is not supported");
-    if (value_is_int(c->args[0])) return value_unary(c->ev, c->span, OP_POS, c->args[0]);
-    if (c->args[1].kind <= VALUE_NONE) return exact_integer(c->ev, c->span, nearbyint(real));
-    return value_float(digits > 400 ? real : strtod(arena_format(c->ev->arena, "%.*f", (int)digits, real), NULL));
-}
-
-static Value builtin_divmod(const BuiltinCall *c) {
-    Value parts[] = {value_binary(c->ev, c->span, OP_FLOORDIV, c->args[0], c->args[1]),
-                     value_binary(c->ev, c->span, OP_MOD, c->args[0], c->args[1])};
-    return value_items(c->ev, VALUE_TUPLE, (Values){parts, 2, 2});
-}
-
-static Value builtin_pow(const BuiltinCall *c) {
-    return value_binary(c->ev, c->span, OP_POW, c->args[0], c->args[1]);
-}
-
-static Value builtin_number(const BuiltinCall *c) {
-    Value value = c->args[0].kind ? c->args[0] : value_int(0);
-    bool to_float = is_named(c, "float");
-    if (value.kind == VALUE_STRING) {
-        char *end = NULL;
-        const char *text = value.text;
-        BigInt base = !to_float && c->args[1].kind ? expect_int(c->ev, c->span, c->args[1]) : 10;
-        value = to_float ? value_float(strtod(text, &end))
-                         : value_int(strtoll(text, &end, base >= 2 && base <= 36 ? (int)base : 0));
-        if (end == text || end[strspn(end, " \n")] || (!to_float && fabs(value_real(value)) >= 0x1p63))
-            fail_at(c->ev->cx, c->span, "%s() cannot read %s", c->builtin->name, value_repr(c->ev, c->args[0]));
-    }
-    double real = expect_real(c->ev, c->span, value);
-    return to_float              ? value_float(real)
-           : value_is_int(value) ? value_int(value.integer)
-                                 : exact_integer(c->ev, c->span, real);
 }
 
 static Value builtin_bool(const BuiltinCall *c) {
@@ -202,7 +184,7 @@ static Value builtin_bool(const BuiltinCall *c) {
 }
 
 static Value builtin_text(const BuiltinCall *c) {
-    if (is_named(c, "repr")) return value_string(value_repr(c->ev, c->args[0]));
+    if (is_named(c, "repr")) return value_string(value_text(c->ev, c->span, c->args[0], 'r'));
     const char *specifier = is_named(c, "hex") ? "#x" : is_named(c, "bin") ? "#b" : is_named(c, "oct") ? "#o" : "";
     if (c->args[1].kind) specifier = expect_string(c->ev, c->span, c->args[1]);
     return value_string(c->args[0].kind ? value_format(c->ev, c->span, c->args[0], specifier) : "");
@@ -210,23 +192,45 @@ static Value builtin_text(const BuiltinCall *c) {
 
 static Value builtin_ord(const BuiltinCall *c) {
     const char *text = expect_string(c->ev, c->span, c->args[0]);
-    if (strlen(text) != 1) fail_at(c->ev->cx, c->span, "ord() needs one ASCII character");
-    return value_int(*text);
+    if (count_code_points(text) != 1) fail_at(c->ev->cx, c->span, "ord() needs one character");
+    int32_t code = 0;
+    read_code_point(text, &code);
+    return value_int(code);
 }
 
 static Value builtin_chr(const BuiltinCall *c) {
     BigInt code = expect_int(c->ev, c->span, c->args[0]);
-    if (code < 1 || code > 127) fail_at(c->ev->cx, c->span, "chr() needs a code from 1 to 127");
-    return value_string(arena_format(c->ev->arena, "%c", (int)code));
+    if (code < 1 || code > 0x10ffff || (code >= 0xd800 && code < 0xe000))
+        fail_at(c->ev->cx, c->span, "chr() needs a code from 1 to 0x10ffff that is no surrogate");
+    Text text = {c->ev->arena};
+    add_code_point(&text, (int32_t)code);
+    return value_string(text.data);
+}
+
+static bool is_instance(const BuiltinCall *c, Value value, Value kind) {
+    guard_stack(c->ev->cx, c->span);
+    charge(c->ev, c->span, 1);
+    if (kind.kind == VALUE_TUPLE) {
+        EACH(choice, *kind.items)
+            if (is_instance(c, value, choice)) return true;
+        return false;
+    }
+    if (kind.kind == VALUE_FUNCTION && kind.def->record)
+        return value.kind == VALUE_TUPLE && value.type == kind.def->record;
+    if (kind.kind == VALUE_TYPE && is_number(kind.type)) {
+        const Type *own = value.kind == VALUE_BOOL ? T_BOOL : value.kind == VALUE_INT ? T_I64 : T_F64;
+        return value_is_number(value) && kind.type == (value.type ? value.type : own);
+    }
+    const char *name = kind.kind == VALUE_BUILTIN ? kind.builtin->name : "";
+    if (!is_one_of(name, "bool int float str tuple list range dict set frozenset"))
+        fail_at(c->ev->cx, c->span, "isinstance() cannot test for %s", value_repr(c->ev, kind));
+    if (is_dataclass(value)) return false;
+    value.type = NULL;
+    return same_text(name, value_kind_name(value)) || (same_text(name, "int") && value_is_int(value));
 }
 
 static Value builtin_isinstance(const BuiltinCall *c) {
-    EACH(kind, c->args[1].kind == VALUE_TUPLE ? *c->args[1].items : ((Values){&c->args[1], 1, 1})) {
-        const char *name = value_repr(c->ev, kind);
-        if (same_text(name, value_kind_name(c->args[0])) || (same_text(name, "int") && value_is_int(c->args[0])))
-            return value_bool(true);
-    }
-    return value_bool(false);
+    return value_bool(is_instance(c, c->args[0], c->args[1]));
 }
 
 // Compile-time code has no output: what it printed would be lost whenever the cache hit.
@@ -238,14 +242,14 @@ static Value builtin_print(const BuiltinCall *c) {
 const Builtin BUILTINS[] = {
     {"range", "start stop? step?", builtin_range},
     {"len", "x", builtin_len},
-    {"int", "x? base?", builtin_number},
-    {"float", "x?", builtin_number},
+    {"int", "x? base?", builtin_int},
+    {"float", "x?", builtin_float},
     {"bool", "x?", builtin_bool},
     {"list", "iterable?", builtin_sequence},
     {"tuple", "iterable?", builtin_sequence},
     {"set", "iterable?", builtin_set},
     {"frozenset", "iterable?", builtin_set},
-    {"dict", "iterable? **items", builtin_dict},
+    {"dict", "_? **items", builtin_dict},
     {"enumerate", "iterable start?", builtin_enumerate},
     {"zip", "*iterables strict?", builtin_zip},
     {"reversed", "sequence", builtin_reversed},
@@ -256,8 +260,9 @@ const Builtin BUILTINS[] = {
     {"any", "iterable", builtin_quantifier},
     {"all", "iterable", builtin_quantifier},
     {"next", "iterator default?", builtin_next},
-    {"map", "function iterable", builtin_map},
-    {"filter", "function iterable", builtin_map},
+    {"iter", "iterable", builtin_iter},
+    {"map", "function *iterables", builtin_map},
+    {"filter", "function iterable", builtin_filter},
     {"abs", "x", builtin_abs},
     {"round", "number ndigits?", builtin_round},
     {"divmod", "a b", builtin_divmod},

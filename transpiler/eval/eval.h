@@ -33,7 +33,11 @@ struct Evaluator {
     Map modules;
     VEC(PythonModule *) python_modules;
     int64_t steps_left;
-    int depth;
+    bool out_of_steps;
+    int depth, import_depth, failures;
+    int64_t names_compared; // to suggest one
+    Map locals;             // of each function that has been called, by its body
+    Text key;
 };
 
 Evaluator *evaluator_new(Context *cx, Strings roots);
@@ -54,11 +58,18 @@ Value value_items(Evaluator *ev, ValueKind kind, Values items);
 const char *value_kind_name(Value value);
 bool value_truth(Value value);
 bool value_equal(Evaluator *ev, Span span, Value a, Value b);
+BigInt range_length(BigInt start, BigInt stop, BigInt step);
+
+// table.c
 // Text that is the same for equal values. If `strict`, 1 and 1.0 differ, and lists are allowed.
 const char *value_key(Evaluator *ev, Span span, Value value, bool strict);
-BigInt range_length(BigInt start, BigInt stop, BigInt step);
-Values value_iterate(Evaluator *ev, Span span, Value value);
 Value *table_find(Evaluator *ev, Span span, Value table, Value key);
+
+// iterator.c
+// All the items, for a use in which a set's order does not matter.
+Values value_iterate(Evaluator *ev, Span span, Value value);
+// All the items. Refuses a set whose order would not be CPython's.
+Values value_in_order(Evaluator *ev, Span span, Value value);
 
 // arithmetic.c
 Value value_unary(Evaluator *ev, Span span, Operator op, Value operand);
@@ -69,9 +80,11 @@ Value value_convert(Evaluator *ev, Span span, const Type *type, Value number);
 // Refuses a constant that is declared with a type too small for it.
 void require_fit(Evaluator *ev, Span span, const Type *type, Value number);
 
-// format.c
+// repr.c
 const char *value_repr(Evaluator *ev, Value value);
 const char *value_str(Evaluator *ev, Value value);
+
+// format.c
 const char *value_format(Evaluator *ev, Span span, Value value, const char *specifier);
 
 // access.c

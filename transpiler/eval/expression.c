@@ -6,6 +6,9 @@ static Value eval_arg(Evaluator *ev, Scope *scope, const AstExpr *expr, int inde
 }
 
 static Value eval_name(Evaluator *ev, Scope *scope, const AstExpr *expr) {
+    int scopes = 0;
+    for (const Scope *outer = scope; outer; outer = outer->parent) scopes++;
+    charge(ev, expr->span, scopes * (strlen(expr->text) + 16) / 128);
     Value value = scope_find(scope, expr->text);
     if (value.kind == VALUE_MISSING) refuse_unknown_name(ev, scope, expr, NULL);
     if (value.kind == VALUE_RUNTIME)
@@ -30,8 +33,7 @@ static Value eval_mapping(Evaluator *ev, Scope *scope, const AstExpr *starred) {
 static void add_element(Evaluator *ev, Scope *scope, Value collection, const AstExpr *element) {
     Span span = element->span;
     if (element->kind == AST_DOUBLE_STARRED) {
-        EACH(entry, eval_mapping(ev, scope, element).table->entries)
-            table_set(ev, span, collection, ((Pair *)entry.value)->key, ((Pair *)entry.value)->value);
+        table_update(ev, span, collection, eval_mapping(ev, scope, element));
         return;
     }
     Value value = element->kind == AST_PAIR || element->kind == AST_STARRED ? eval_arg(ev, scope, element, 0)
@@ -40,6 +42,7 @@ static void add_element(Evaluator *ev, Scope *scope, Value collection, const Ast
         table_set(ev, span, collection, value, eval_arg(ev, scope, element, 1));
         return;
     }
+    if (element->kind == AST_STARRED && collection.kind != VALUE_SET) require_order(ev, span, value);
     EACH(item, element->kind == AST_STARRED ? value_iterate(ev, span, value) : ((Values){&value, 1, 1})) {
         if (collection.kind == VALUE_SET)
             table_set(ev, span, collection, item, value_none());
@@ -48,34 +51,16 @@ static void add_element(Evaluator *ev, Scope *scope, Value collection, const Ast
     }
 }
 
-static void run_clauses(Evaluator *ev, Scope *scope, const AstExpr *expr, int index, Value collection) {
-    guard_stack(ev->cx, expr->span);
-    if (index == expr->args.count) {
-        add_element(ev, scope, collection, expr->args.items[0]);
-        return;
-    }
-    const AstExpr *clause = expr->args.items[index];
-    if (clause->kind == AST_IF_CLAUSE) {
-        if (value_truth(eval_arg(ev, scope, clause, 0))) run_clauses(ev, scope, expr, index + 1, collection);
-        return;
-    }
-    EACH(item, value_iterate(ev, clause->span, eval_arg(ev, scope, clause, 1))) {
-        assign_target(ev, scope, clause->args.items[0], item);
-        run_clauses(ev, scope, expr, index + 1, collection);
-    }
-}
-
 static Value eval_comprehension(Evaluator *ev, Scope *scope, const AstExpr *expr) {
     Value collection = new_collection(ev, expr->collection);
-    Scope *inner = scope_new(ev, scope);
-    inner->is_comprehension = true;
-    run_clauses(ev, inner, expr, 1, collection);
+    for (Iterator *it = start_generator(ev, scope, expr); next_binding(ev, it);)
+        add_element(ev, it->scope, collection, expr->args.items[0]);
     return collection;
 }
 
 static Value eval_format(Evaluator *ev, Scope *scope, const AstExpr *expr) {
     Value value = eval_arg(ev, scope, expr, 0), specifier = eval_arg(ev, scope, expr, 1);
-    if (expr->conversion) value = value_string(expr->conversion == 's' ? value_str(ev, value) : value_repr(ev, value));
+    if (expr->conversion) value = value_string(value_text(ev, expr->span, value, expr->conversion));
     return value_string(value_format(ev, expr->span, value, specifier.kind == VALUE_STRING ? specifier.text : ""));
 }
 
@@ -95,21 +80,36 @@ static Value eval_comparison(Evaluator *ev, Scope *scope, const AstExpr *expr) {
     return value_bool(true);
 }
 
+static bool is_named_argument(const AstExpr *arg) {
+    return arg->kind == AST_KEYWORD || arg->kind == AST_DOUBLE_STARRED;
+}
+
+// Positional arguments come first, even a starred one that is written after a keyword.
 static Value eval_call(Evaluator *ev, Scope *scope, const AstExpr *expr) {
     Value callee = eval_arg(ev, scope, expr, 0), args = new_collection(ev, AST_LIST);
-    Strings keywords = {0};
-    for (int i = 1; i < expr->args.count; i++) {
-        const AstExpr *arg = expr->args.items[i];
-        if (arg->kind == AST_DOUBLE_STARRED) {
+    AstExprs written = {expr->args.items + 1, expr->args.count - 1, 0};
+    EACH(arg, written)
+        if (!is_named_argument(arg)) add_element(ev, scope, args, arg);
+    Strings keywords = {NEW_ARRAY(ev->arena, const char *, args.items->count), args.items->count, args.items->count};
+    bool unpacks = false;
+    EACH(arg, written) {
+        if (arg->kind == AST_KEYWORD) {
+            add_element(ev, scope, args, arg->args.items[0]);
+            PUSH(ev->arena, keywords, arg->text);
+        } else if (arg->kind == AST_DOUBLE_STARRED) {
+            unpacks = true;
             EACH(entry, eval_mapping(ev, scope, arg).table->entries) {
                 PUSH(ev->arena, keywords, expect_string(ev, arg->span, ((Pair *)entry.value)->key));
                 PUSH(ev->arena, *args.items, ((Pair *)entry.value)->value);
             }
-            continue;
         }
-        add_element(ev, scope, args, arg->kind == AST_KEYWORD ? arg->args.items[0] : arg);
-        while (keywords.count < args.items->count)
-            PUSH(ev->arena, keywords, arg->kind == AST_KEYWORD ? arg->text : NULL);
+    }
+    Map seen = {0};
+    EACH(keyword, unpacks ? keywords : (Strings){0}) {
+        if (keyword && map_get(&seen, keyword))
+            fail_at(ev->cx, expr->span, "the argument '%s' is given twice", keyword);
+        if (keyword) map_set(ev->arena, &seen, keyword, ev);
+        charge(ev, expr->span, 2);
     }
     return value_call(ev, expr->span, callee, *args.items, keywords);
 }
@@ -149,7 +149,7 @@ Value eval_expr(Evaluator *ev, Scope *scope, const AstExpr *expr) {
     case AST_SET:
     case AST_DICT:
     case AST_SLICE: return eval_composite(ev, scope, expr);
-    case AST_GENERATOR:
+    case AST_GENERATOR: return value_iterator(start_generator(ev, scope, expr));
     case AST_COMPREHENSION: return eval_comprehension(ev, scope, expr);
     case AST_UNARY: return value_unary(ev, expr->span, expr->op, eval_arg(ev, scope, expr, 0));
     case AST_BINARY: return eval_binary(ev, scope, expr);

@@ -1,132 +1,64 @@
-// repr, str, format specifiers and % formatting.
+// Format specifiers and % formatting.
 #include "base/numerals.h"
+#include "base/unicode.h"
 #include "eval/internal.h"
 
 #include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
 
-static void add_repr(Evaluator *ev, Text *out, Value value, int depth);
-
-static void add_quoted(Text *out, const char *text) {
-    char quote = strchr(text, '\'') && !strchr(text, '"') ? '"' : '\'';
-    text_add_char(out, quote);
-    for (; *text; text++) {
-        if (*text == quote || *text == '\\') text_add_char(out, '\\');
-        if (strchr("\n\t\r", *text))
-            text_add(out, *text == '\n' ? "\\n" : *text == '\t' ? "\\t" : "\\r");
-        else if (iscntrl((unsigned char)*text))
-            text_format(out, "\\x%02x", *text);
-        else
-            text_add_char(out, *text);
-    }
-    text_add_char(out, quote);
-}
-
-static void add_items(Evaluator *ev, Text *out, Values items, int first, const char *brackets, int depth) {
-    text_add_char(out, brackets[0]);
-    for (int i = first; i < items.count; i++) {
-        if (i > first) text_add(out, ", ");
-        add_repr(ev, out, items.items[i], depth + 1);
-    }
-    text_add(out, brackets + 1);
-}
-
-static void add_table(Evaluator *ev, Text *out, Value table, int depth) {
-    text_add_char(out, '{');
-    EACH(entry, table.table->entries) {
-        const Pair *pair = entry.value;
-        if (entry_index) text_add(out, ", ");
-        add_repr(ev, out, pair->key, depth + 1);
-        if (table.kind == VALUE_SET) continue;
-        text_add(out, ": ");
-        add_repr(ev, out, pair->value, depth + 1);
-    }
-    text_add_char(out, '}');
-}
-
-static void add_repr(Evaluator *ev, Text *out, Value value, int depth) {
-    charge(ev, NO_SPAN, 1);
-    if (depth > 50) value.kind = VALUE_ELLIPSIS; // a list can hold itself
-    switch (value.kind) {
-    case VALUE_NONE: text_add(out, "None"); break;
-    case VALUE_ELLIPSIS: text_add(out, "..."); break;
-    case VALUE_BOOL: text_add(out, value.integer ? "True" : "False"); break;
-    case VALUE_INT: text_add(out, integer_text(ev->arena, value.integer, 10)); break;
-    case VALUE_FLOAT: text_add(out, real_text(ev->arena, value.real, value.type ? value.type->dtype : NDT_F64)); break;
-    case VALUE_STRING: add_quoted(out, value.text); break;
-    case VALUE_TUPLE: add_items(ev, out, *value.items, 0, value.items->count == 1 ? "(,)" : "()", depth); break;
-    case VALUE_LIST: add_items(ev, out, *value.items, 0, "[]", depth); break;
-    case VALUE_RANGE:
-        text_add(out, "range");
-        add_items(ev, out, (Values){value.items->items, ITEM(value, 2).integer == 1 ? 2 : 3, 0}, 0, "()", depth);
-        break;
-    case VALUE_GENERIC:
-        add_repr(ev, out, ITEM(value, 0), depth + 1);
-        add_items(ev, out, *value.items, 1, "[]", depth);
-        break;
-    case VALUE_DICT:
-    case VALUE_SET: add_table(ev, out, value, depth); break;
-    case VALUE_TYPE: text_add(out, value.type->name); break;
-    case VALUE_FUNCTION: text_add(out, value.def->ast->name); break;
-    case VALUE_BUILTIN: text_add(out, value.builtin->name); break;
-    case VALUE_INTRINSIC: text_add(out, value.intrinsic->name); break;
-    case VALUE_SPEC: text_add(out, value.spec->name); break;
-    default: text_format(out, "<%s>", value_kind_name(value));
-    }
-}
-
-const char *value_repr(Evaluator *ev, Value value) {
-    Text out = {ev->arena};
-    add_repr(ev, &out, value, 0);
-    return text_string(&out);
-}
-
-const char *value_str(Evaluator *ev, Value value) {
-    return value.kind == VALUE_STRING ? value.text : value_repr(ev, value);
-}
+enum { MOST_DIGITS = 10000 };
 
 typedef struct {
-    char fill, align, sign, grouping, type;
+    char fill[5], align, sign, grouping, type;
     bool alternate;
     int width, precision;
 } Specifier;
 
+// A width that this cuts short is past the limit on steps.
 static int read_count(const char **at) {
+    if (!isdigit((unsigned char)**at)) return 0;
     char *end = NULL;
     long count = strtol(*at, &end, 10);
     *at = end;
-    return count > 10000 ? 10000 : (int)count;
+    return count > INT32_MAX ? INT32_MAX : (int)count;
 }
 
 static Specifier parse_specifier(Evaluator *ev, Span span, const char *text, bool numeric) {
     Specifier s = {.precision = -1};
     const char *at = text;
-    if (*at && at[1] && strchr("<>^=", at[1])) s.fill = *at++;
+    size_t first = 1;
+    while (first < 4 && continues_character(at[first])) first++;
+    if (at[first] && strchr("<>^=", at[first])) {
+        memcpy(s.fill, at, first);
+        at += first;
+    }
     if (*at && strchr("<>^=", *at)) s.align = *at++;
     if (*at && strchr("+- ", *at)) s.sign = *at++;
     at += s.alternate = *at == '#';
     if (!s.align) s.align = !numeric ? '<' : *at == '0' ? '=' : '>';
-    if (!s.fill) s.fill = *at == '0' ? '0' : ' ';
-    if (isdigit((unsigned char)*at)) s.width = read_count(&at);
+    if (!*s.fill) *s.fill = *at == '0' ? '0' : ' ';
+    s.width = read_count(&at);
     if (*at == ',' || *at == '_') s.grouping = *at++;
     if (*at == '.' && isdigit((unsigned char)at[1])) {
         at++;
         s.precision = read_count(&at);
     }
     s.type = *at;
-    if ((*at && at[1]) || (s.grouping && (s.fill == '0' || (s.type && !strchr("dfF", s.type)))))
+    if ((*at && at[1]) || (s.grouping && (*s.fill == '0' || (s.type && !strchr("dfF", s.type)))))
         fail_at(ev->cx, span, "the format specifier '%s' is not supported", text);
     return s;
 }
 
 static const char *real_digits(Evaluator *ev, Specifier s, double size) {
     int precision = s.precision < 0 ? 6 : s.precision;
-    switch (tolower(s.type)) {
-    case 'f': return arena_format(ev->arena, "%.*f", precision, size);
-    case 'e': return arena_format(ev->arena, "%.*e", precision, size);
-    case 'g': return arena_format(ev->arena, "%.*g", precision, size);
-    case '%': return arena_format(ev->arena, "%.*f%%", precision, size * 100);
+    if (precision > MOST_DIGITS) return NULL;
+    if (s.type == '%') size *= 100;
+    switch (s.type == '%' ? 'f' : tolower((unsigned char)s.type)) {
+    case 'f':
+        return arena_format(ev->arena, s.alternate ? "%#.*f%s" : "%.*f%s", precision, size, s.type == '%' ? "%" : "");
+    case 'e': return arena_format(ev->arena, s.alternate ? "%#.*e" : "%.*e", precision, size);
+    case 'g': return s.alternate ? NULL : arena_format(ev->arena, "%.*g", precision, size);
     default: return NULL;
     }
 }
@@ -135,7 +67,7 @@ static const char *real_digits(Evaluator *ev, Specifier s, double size) {
 static const char *number_digits(Evaluator *ev, Specifier s, Value value) {
     if (!s.type && s.precision < 0 && !value_is_int(value)) {
         value.real = fabs(value.real);
-        return value_repr(ev, value);
+        return s.alternate ? NULL : value_repr(ev, value);
     }
     if (!value_is_int(value) || (s.type && !strchr("dxXob", s.type)))
         return real_digits(ev, s, fabs(value_real(value)));
@@ -143,69 +75,104 @@ static const char *number_digits(Evaluator *ev, Specifier s, Value value) {
     return s.precision < 0 ? integer_text(ev->arena, value.integer < 0 ? -value.integer : value.integer, base) : NULL;
 }
 
-const char *value_format(Evaluator *ev, Span span, Value value, const char *specifier) {
-    if (!*specifier) return value_str(ev, value);
-    bool numeric = value_is_number(value);
-    Specifier s = parse_specifier(ev, span, specifier, numeric);
-    const char *digits = numeric ? number_digits(ev, s, value) : !s.type || s.type == 's' ? value_str(ev, value) : NULL;
-    if (!digits)
-        fail_at(ev->cx, span, "the format specifier '%s' does not apply to %s", specifier, value_kind_name(value));
-    Text lead = {ev->arena}, body = {ev->arena}, out = {ev->arena};
-    if (numeric && signbit(value_real(value)) && !isnan(value_real(value)))
+static const char *pad(Evaluator *ev, Span span, Specifier s, const char *lead, const char *body) {
+    int64_t room = s.width - (int64_t)(strlen(lead) + count_code_points(body));
+    int64_t before = s.align == '<' ? 0 : s.align == '^' ? room / 2 : room;
+    charge(ev, span, (s.width + strlen(body)) / 4);
+    Text out = {ev->arena};
+    if (s.align == '=') text_add(&out, lead);
+    for (int64_t i = 0; i < before; i++) text_add(&out, s.fill);
+    if (s.align != '=') text_add(&out, lead);
+    text_add(&out, body);
+    for (int64_t i = before; i < room; i++) text_add(&out, s.fill);
+    return out.data;
+}
+
+// These two give NULL if the specifier does not apply.
+static const char *format_number(Evaluator *ev, Span span, Value value, Specifier s) {
+    const char *digits = number_digits(ev, s, value);
+    if (!digits) return NULL;
+    charge(ev, span, 4 + strlen(digits) + (s.precision > 17 ? s.precision : 0));
+    Text lead = {ev->arena}, body = {ev->arena};
+    if (signbit(value_real(value)) && !isnan(value_real(value)))
         text_add_char(&lead, '-');
     else if (s.sign && s.sign != '-')
         text_add_char(&lead, s.sign);
     if (s.alternate && s.type && strchr("xXob", s.type)) text_format(&lead, "0%c", s.type);
-    int whole = s.grouping ? (int)strspn(digits, "0123456789") : 0, room = s.width - (int)lead.length;
-    EACH(character, value_iterate(ev, span, value_string(digits))) {
-        if (!numeric && character_index == s.precision) break;
-        if (character_index && character_index < whole && (whole - character_index) % 3 == 0) {
-            text_add_char(&body, s.grouping);
-            room--;
-        }
-        if (isupper(s.type))
-            text_add_char(&body, (char)toupper(*character.text));
-        else
-            text_add(&body, character.text);
-        room--;
+    int whole = s.grouping ? (int)strspn(digits, "0123456789") : 0;
+    for (int i = 0; digits[i]; i++) {
+        if (i && i < whole && (whole - i) % 3 == 0) text_add_char(&body, s.grouping);
+        text_add_char(&body, (char)(isupper(s.type) ? toupper(digits[i]) : digits[i]));
     }
-    int before = s.align == '<' ? 0 : s.align == '^' ? room / 2 : room;
-    if (s.align == '=') text_add(&out, text_string(&lead));
-    for (int i = 0; i < before; i++) text_add_char(&out, s.fill);
-    if (s.align != '=') text_add(&out, text_string(&lead));
-    text_add(&out, text_string(&body));
-    for (int i = before; i < room; i++) text_add_char(&out, s.fill);
-    return text_string(&out);
+    return pad(ev, span, s, text_string(&lead), text_string(&body));
+}
+
+static const char *format_string(Evaluator *ev, Span span, const char *text, Specifier s) {
+    if ((s.type && s.type != 's') || s.sign || s.alternate || s.grouping || s.align == '=') return NULL;
+    const char *end = text;
+    for (int left = s.precision; *end && (continues_character(*end) || left--);) end++;
+    return pad(ev, span, s, "", arena_string(ev->arena, text, (size_t)(end - text)));
+}
+
+const char *value_format(Evaluator *ev, Span span, Value value, const char *specifier) {
+    if (!*specifier) return value_text(ev, span, value, 's');
+    Specifier s = parse_specifier(ev, span, expect_string(ev, span, value_string(specifier)), value_is_number(value));
+    const char *text = value_is_number(value) ? format_number(ev, span, value, s)
+                       : value.kind == VALUE_STRING || value.kind == VALUE_TYPE
+                           ? format_string(ev, span, value_str(ev, value), s)
+                           : NULL;
+    if (!text)
+        fail_at(ev->cx, span, "the format specifier '%s' does not apply to %s", specifier, value_kind_name(value));
+    return text;
+}
+
+// Moves `at` from just past a % to its letter.
+static Specifier parse_percent(const char **at) {
+    Specifier s = {" ", '>', .precision = -1};
+    bool zeros = false;
+    for (; **at && strchr("-+ #0", **at); ++*at) {
+        if (**at == '-') s.align = '<';
+        if (**at == '+' || (**at == ' ' && !s.sign)) s.sign = **at;
+        s.alternate |= **at == '#';
+        zeros |= **at == '0';
+    }
+    s.width = read_count(at);
+    if (**at == '.') {
+        ++*at;
+        s.precision = read_count(at);
+    }
+    s.type = **at == 'i' ? 'd' : **at;
+    if (s.type && strchr("sra", s.type)) return (Specifier){" ", s.align, .width = s.width, .precision = s.precision};
+    if (zeros && s.align == '>') {
+        *s.fill = '0';
+        s.align = '=';
+    }
+    return s;
+}
+
+static const char *percent_field(Evaluator *ev, Span span, Value value, Specifier s, char letter) {
+    if (!s.type) return format_string(ev, span, value_text(ev, span, value, letter), s);
+    if (s.type == 'd' && value.kind == VALUE_FLOAT) value = exact_integer(ev, span, value.real);
+    return value_is_number(value) ? format_number(ev, span, value, s) : NULL;
 }
 
 const char *percent_format(Evaluator *ev, Span span, const char *format, Value operand) {
-    Values values = operand.kind == VALUE_TUPLE ? *operand.items : (Values){&operand, 1, 1};
+    Values values = operand.kind == VALUE_TUPLE && !is_dataclass(operand) ? *operand.items : (Values){&operand, 1, 1};
     Text out = {ev->arena};
     int used = 0;
+    charge(ev, span, strlen(format) / 4);
     for (const char *at = format; *at; at++) {
         if (*at != '%' || at[1] == '%') {
             text_add_char(&out, *at);
             at += *at == '%';
             continue;
         }
-        bool left = *++at == '-';
-        const char *options = at + left;
-        at = options + strspn(options, "+ #0123456789.");
-        if (!*at || !strchr("srdixXoeEfFgG", *at) || used == values.count)
-            fail_at(ev->cx, span, "this %% format does not match its values");
-        Value value = values.items[used++];
-        bool text = *at == 's' || *at == 'r';
-        if (text) value = value_string(*at == 'r' ? value_repr(ev, value) : value_str(ev, value));
-        if (strchr("di", *at) && value.kind == VALUE_FLOAT) value = exact_integer(ev, span, value.real);
-        const char *specifier = arena_format(ev->arena, "%s%.*s%c",
-                                             left   ? "<"
-                                             : text ? ">"
-                                                    : "",
-                                             (int)(at - options), options,
-                                             text         ? 's'
-                                             : *at == 'i' ? 'd'
-                                                          : *at);
-        text_add(&out, value_format(ev, span, value, specifier));
+        at++;
+        Specifier s = parse_percent(&at);
+        bool known = *at && strchr("sradixXoeEfFgG", *at) && used < values.count;
+        const char *text = known ? percent_field(ev, span, values.items[used++], s, *at) : NULL;
+        if (!text) fail_at(ev->cx, span, "this %% format does not match its values, or is not supported");
+        text_add(&out, text);
     }
     if (used != values.count) fail_at(ev->cx, span, "this %% format does not match its values");
     return text_string(&out);

@@ -4,6 +4,8 @@
 
 #include <errno.h>
 
+enum { DEEPEST_IMPORT = 100, MOST_MODULES = 10000, STEPS_A_FILE = 100 };
+
 Evaluator *evaluator_new(Context *cx, Strings roots) {
     Evaluator *ev = NEW(&cx->arena, Evaluator);
     *ev = (Evaluator){cx, &cx->arena, roots, .steps_left = MOST_STEPS};
@@ -27,11 +29,15 @@ static Module *new_module(Evaluator *ev, const char *name, int root, const char 
 }
 
 static Module *run_module(Evaluator *ev, Module *module) {
+    module->failed = true; // until it has been parsed
+    AstBlock block = syntax_parse_module(ev->cx, module->source);
+    module->failed = false;
     module->running = true;
-    EACH(stmt, syntax_parse_module(ev->cx, module->source))
-        if (run_block(ev, module->globals, (AstBlock){&stmt, 1, 1}, NULL) != FLOW_NEXT)
-            fail_at(ev->cx, stmt->span, "'break' or 'continue' outside a loop");
+    ev->import_depth++;
+    module->failed = !run_top_level(ev, module->globals, block);
+    ev->import_depth--;
     module->running = false;
+    if (module->failed) unwind(ev->cx);
     return module;
 }
 
@@ -44,9 +50,13 @@ Module *eval_main(Evaluator *ev, const char *name, const Source *source) {
 
 static Source *probe(Evaluator *ev, Span span, int root, const char *name) {
     const char *path = path_join(ev->arena, ev->roots.items[root], name);
+    charge(ev, span, STEPS_A_FILE);
     Bytes content = file_read(ev->arena, path, SOURCE_LIMIT);
+    if (!content.data && errno == EFBIG)
+        fail_at(ev->cx, span, "%s is too large: a kernel file can have at most %zu MiB", path, SOURCE_LIMIT >> 20);
     if (!content.data && errno != ENOENT && errno != ENOTDIR)
         fail_at(ev->cx, span, "cannot read %s: %s", path, strerror(errno));
+    charge(ev, span, content.length / 4);
     PUSH(ev->arena, ev->probes, {root, name, content});
     return content.data ? syntax_decode(ev->cx, path, name, content) : NULL;
 }
@@ -54,11 +64,17 @@ static Source *probe(Evaluator *ev, Span span, int root, const char *name) {
 // The package or file at `stem`, run if this is its first import; or NULL.
 static Module *load(Evaluator *ev, Span span, const char *name, int root, const char *stem) {
     Module *module = map_get(&ev->modules, module_key(ev, root, stem));
+    if (module && module->failed) unwind(ev->cx); // its errors have been reported
     if (module) return module;
     Source *source = probe(ev, span, root, path_join(ev->arena, stem, "__init__.py"));
     if (!source && *stem && !same_text(path_base(stem), ".."))
         source = probe(ev, span, root, arena_format(ev->arena, "%s.py", stem));
-    return source ? run_module(ev, new_module(ev, name, root, stem, source)) : NULL;
+    if (!source) return NULL;
+    if (ev->import_depth > DEEPEST_IMPORT)
+        fail_at(ev->cx, span, "imports are nested more than %d deep", DEEPEST_IMPORT);
+    if (ev->modules.entries.count > MOST_MODULES)
+        fail_at(ev->cx, span, "a file can import at most %d modules", MOST_MODULES);
+    return run_module(ev, new_module(ev, name, root, stem, source));
 }
 
 // A directory is a package even with no __init__.py. It is taken on trust until something is asked of it.
@@ -120,6 +136,7 @@ static Module *starting_package(Evaluator *ev, const Module *from, int dots) {
 
 Value module_member(Evaluator *ev, Span span, Module *module, const char *name) {
     const Value *value = map_get(&module->globals->names, name);
+    if (value && !value->kind) unwind(ev->cx); // an earlier error left it without a value
     if (value) return *value;
     Module *inner = submodule(ev, span, module, name);
     if (exists(ev, inner)) return (Value){VALUE_MODULE, .module = inner};
@@ -138,8 +155,9 @@ static void bind(Evaluator *ev, Scope *scope, const char *name, Value value) {
 
 static void import_all(Evaluator *ev, Scope *scope, Span span, Module *module) {
     const Value *listed = map_get(&module->globals->names, "__all__");
+    charge(ev, span, module->globals->names.entries.count);
     if (listed) {
-        EACH(name, value_iterate(ev, span, *listed))
+        EACH(name, value_iterate(ev, span, module_member(ev, span, module, "__all__")))
             bind(ev, scope, expect_string(ev, span, name),
                  module_member(ev, span, module, expect_string(ev, span, name)));
         return;
@@ -156,6 +174,7 @@ void run_import(Evaluator *ev, Scope *scope, const AstStmt *stmt) {
     else if (stmt->import.from)
         from = load_or_assume(ev, from_span, start->name, start->root, start->stem);
     EACH(item, stmt->import.names) {
+        charge(ev, item.span, 8);
         if (from && same_text(item.name, "*")) {
             import_all(ev, scope, item.span, from);
         } else if (from) {

@@ -35,7 +35,7 @@ void assign_target(Evaluator *ev, Scope *scope, const AstExpr *target, Value val
     } else if (target->kind == AST_ATTRIBUTE) {
         fail_at(ev->cx, target->span, "assigning to an attribute is not supported");
     } else {
-        unpack(ev, scope, target, value_iterate(ev, target->span, value));
+        unpack(ev, scope, target, value_in_order(ev, target->span, value));
     }
 }
 
@@ -60,6 +60,25 @@ static void run_assignment(Evaluator *ev, Scope *scope, const AstStmt *stmt) {
     }
 }
 
+static Value update_in_place(Evaluator *ev, const AstStmt *stmt, Value value, Value operand) {
+    bool is_table = value.kind == VALUE_DICT || (value.kind == VALUE_SET && !table_of(value)->frozen);
+    if (value.kind == VALUE_LIST && stmt->assign.op == OP_ADD) {
+        extend_list(ev, stmt->span, value, operand);
+    } else if (is_table && stmt->assign.op == OP_BIT_OR && operand.kind == value.kind) {
+        table_update(ev, stmt->span, value, operand);
+    } else {
+        Value result = value_binary(ev, stmt->span, stmt->assign.op, value, operand);
+        if (!is_table && value.kind != VALUE_LIST) return result;
+        if (is_table) {
+            table_of(value)->changes += value.table->entries.count != result.table->entries.count;
+            *value.table = *result.table;
+        } else {
+            *value.items = *result.items;
+        }
+    }
+    return value;
+}
+
 static void run_augmented(Evaluator *ev, Scope *scope, const AstStmt *stmt) {
     const AstExpr *target = stmt->assign.targets.items[0];
     bool is_item = target->kind == AST_SUBSCRIPT;
@@ -67,17 +86,7 @@ static void run_augmented(Evaluator *ev, Scope *scope, const AstStmt *stmt) {
     Value index = is_item ? eval_expr(ev, scope, target->args.items[1]) : value_none();
     Value value = is_item ? value_subscript(ev, target->span, object, index) : object;
     Value operand = eval_expr(ev, scope, stmt->assign.value);
-    if (value.kind == VALUE_LIST && stmt->assign.op == OP_ADD) {
-        EACH(item, value_iterate(ev, stmt->span, operand)) PUSH(ev->arena, *value.items, item);
-    } else {
-        Value result = value_binary(ev, stmt->span, stmt->assign.op, value, operand);
-        if (value.kind == VALUE_LIST)
-            *value.items = *result.items; // these change in place
-        else if (value.kind == VALUE_DICT || value.kind == VALUE_SET)
-            *value.table = *result.table;
-        else
-            value = result;
-    }
+    value = update_in_place(ev, stmt, value, operand);
     if (is_item)
         store_item(ev, target->span, object, index, value);
     else
@@ -86,11 +95,9 @@ static void run_augmented(Evaluator *ev, Scope *scope, const AstStmt *stmt) {
 
 static Flow run_loop(Evaluator *ev, Scope *scope, const AstStmt *stmt, Value *result) {
     const AstExpr *header = stmt->flow.value;
-    Value source = stmt->kind == AST_FOR ? eval_expr(ev, scope, header) : value_none();
-    if (stmt->kind == AST_FOR && source.kind != VALUE_LIST)
-        source = value_items(ev, VALUE_LIST, value_iterate(ev, header->span, source));
-    for (int i = 0; stmt->kind == AST_FOR ? i < source.items->count : value_truth(eval_expr(ev, scope, header)); i++) {
-        if (stmt->kind == AST_FOR) assign_target(ev, scope, stmt->flow.target, ITEM(source, i));
+    Iterator *it = stmt->kind == AST_FOR ? iterate(ev, header->span, eval_expr(ev, scope, header)) : NULL;
+    for (Value item; it ? iterator_next(ev, header->span, it, &item) : value_truth(eval_expr(ev, scope, header));) {
+        if (it) assign_target(ev, scope, stmt->flow.target, item);
         Flow flow = run_block(ev, scope, stmt->flow.body, result);
         if (flow == FLOW_BREAK || flow == FLOW_RETURN) return flow == FLOW_BREAK ? FLOW_NEXT : flow;
     }
@@ -106,6 +113,7 @@ static bool is_stub(const AstDef *ast) {
 
 Value define_function(Evaluator *ev, Scope *scope, const AstDef *ast) {
     Def *def = NEW(ev->arena, Def);
+    charge(ev, ast->span, ast->body.count / 16); // for is_stub
     *def = (Def){ast, scope, .c_name = is_stub(ast) ? ast->name : NULL};
     EACH(param, ast->params)
         PUSH(ev->arena, def->defaults, param.fallback ? eval_expr(ev, scope, param.fallback) : (Value){0});
@@ -172,6 +180,7 @@ static Flow run_statement(Evaluator *ev, Scope *scope, const AstStmt *stmt, Valu
 }
 
 Flow run_block(Evaluator *ev, Scope *scope, AstBlock block, Value *result) {
+    if (result && !scope->locals) enter_function(ev, scope, block);
     EACH(stmt, block) {
         charge(ev, stmt->span, 1);
         Flow flow = run_statement(ev, scope, stmt, result);

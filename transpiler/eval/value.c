@@ -1,11 +1,14 @@
 // What all values have: truth, equality, order, keys, length and iteration.
-#include "base/numerals.h"
+#include "base/unicode.h"
 #include "eval/internal.h"
 
 #include <math.h>
 
 void charge(Evaluator *ev, Span span, BigInt steps) {
-    if (steps > ev->steps_left) fail_at(ev->cx, span, "compile-time code ran past its limit of %d steps", MOST_STEPS);
+    if (steps > ev->steps_left) {
+        ev->out_of_steps = true;
+        fail_at(ev->cx, span, "compile-time code ran past its limit of %d steps", MOST_STEPS);
+    }
     ev->steps_left -= (int64_t)steps;
 }
 
@@ -17,16 +20,18 @@ Value value_items(Evaluator *ev, ValueKind kind, Values items) {
     return value;
 }
 
-Value value_table(Evaluator *ev, ValueKind kind) {
-    return (Value){kind, .table = NEW(ev->arena, Map)};
+Value value_pair(Evaluator *ev, Value first, Value second) {
+    return value_items(ev, VALUE_TUPLE, (Values){(Value[]){first, second}, 2, 2});
 }
 
 const char *value_kind_name(Value value) {
-    static const char *const names[] = {
-        "nothing", "None",     "ellipsis", "bool",         "int",      "float",        "str",     "tuple", "list",
-        "range",   "slice",    "type",     "method",       "dict",     "set",          "type",    "type",  "function",
-        "builtin", "function", "module",   "PythonModule", "SpecItem", "C expression", "variable"};
+    static const char *const names[] = {"nothing",   "None",         "ellipsis", "bool",         "int",      "float",
+                                        "str",       "tuple",        "list",     "range",        "slice",    "type",
+                                        "method",    "dict",         "set",      "type",         "type",     "function",
+                                        "builtin",   "function",     "module",   "PythonModule", "SpecItem", "iterator",
+                                        "dict view", "C expression", "variable"};
     _Static_assert(COUNT_OF(names) == VALUE_RUNTIME + 1, "a name for each kind");
+    if (value.kind == VALUE_SET && table_of(value)->frozen) return "frozenset";
     return value.type && value.kind < VALUE_LIST ? value.type->name : names[value.kind];
 }
 
@@ -42,12 +47,13 @@ double expect_real(Evaluator *ev, Span span, Value value) {
 
 const char *expect_string(Evaluator *ev, Span span, Value value) {
     if (value.kind != VALUE_STRING) fail_at(ev->cx, span, "expected a string, not %s", value_kind_name(value));
+    charge(ev, span, strlen(value.text) / 32); // for whatever the caller does with it
     return value.text;
 }
 
 BigInt range_length(BigInt start, BigInt stop, BigInt step) {
     BigInt distance = step > 0 ? stop - start : start - stop, stride = step > 0 ? step : -step;
-    return distance > 0 ? (distance - 1) / stride + 1 : 0;
+    return distance <= 0 ? 0 : stride == 1 ? distance : (distance - 1) / stride + 1;
 }
 
 bool value_truth(Value value) {
@@ -63,55 +69,9 @@ bool value_truth(Value value) {
     case VALUE_RANGE: return range_length(ITEM(value, 0).integer, ITEM(value, 1).integer, ITEM(value, 2).integer) > 0;
     case VALUE_DICT:
     case VALUE_SET: return value.table->entries.count;
+    case VALUE_VIEW: return value_truth(value.iterator->source);
     default: return true;
     }
-}
-
-static void add_key(Evaluator *ev, Span span, Text *key, Value value, bool strict) {
-    guard_stack(ev->cx, span);
-    charge(ev, span, 1);
-    bool is_table = value.kind == VALUE_DICT || value.kind == VALUE_SET;
-    if (!strict && (value.kind == VALUE_LIST || is_table))
-        fail_at(ev->cx, span, "a %s cannot be a key", value_kind_name(value));
-    if (!strict && value.kind == VALUE_FLOAT && value.real == trunc(value.real) && fabs(value.real) < 0x1p126)
-        value = value_int((BigInt)value.real);
-    if (!strict && value_is_int(value)) value = value_int(value.integer);
-    if (value.kind == VALUE_BUILTIN && value_number_type(value, false))
-        value = value_type(value_number_type(value, false));
-    text_format(key, "%d:%p:", value.kind, strict || value.kind == VALUE_TYPE ? (const void *)value.type : NULL);
-    if (value_is_int(value) || value.kind == VALUE_TYPE_VARIABLE) {
-        text_add(key, integer_text(ev->arena, value.integer, 16));
-    } else if (value.kind == VALUE_FLOAT) {
-        text_format(key, "%a", value.real);
-    } else if (value.kind == VALUE_STRING) {
-        text_format(key, "%zu:%s", strlen(value.text), value.text);
-    } else if (value.kind >= VALUE_TUPLE && value.kind <= VALUE_BOUND) {
-        EACH(item, *value.items) add_key(ev, span, key, item, strict || value.kind == VALUE_GENERIC);
-    } else if (is_table || value.kind > VALUE_TYPE) {
-        text_format(key, "%p", (const void *)value.def);
-    }
-    text_add_char(key, ';');
-}
-
-const char *value_key(Evaluator *ev, Span span, Value value, bool strict) {
-    Text key = {ev->arena};
-    add_key(ev, span, &key, value, strict);
-    return key.data;
-}
-
-Value *table_find(Evaluator *ev, Span span, Value table, Value key) {
-    Pair *pair = map_get(table.table, value_key(ev, span, key, false));
-    return pair ? &pair->value : NULL;
-}
-
-void table_set(Evaluator *ev, Span span, Value table, Value key, Value value) {
-    const char *text = value_key(ev, span, key, false);
-    Pair *pair = map_get(table.table, text);
-    if (!pair) {
-        map_set(ev->arena, table.table, text, pair = NEW(ev->arena, Pair));
-        pair->key = key;
-    }
-    pair->value = value;
 }
 
 // Exact, as in Python, even where the integer is not a float's value.
@@ -123,72 +83,73 @@ static int order_numbers(Value a, Value b) {
     return order_numbers(value_is_int(a) ? a : value_int((BigInt)x), value_is_int(b) ? b : value_int((BigInt)y));
 }
 
+// Python takes a NaN to equal itself here, and values have no identity to say whether it is itself.
+bool same_item(Evaluator *ev, Span span, Value a, Value b) {
+    if (a.kind == VALUE_FLOAT && b.kind == VALUE_FLOAT && isnan(a.real) && isnan(b.real))
+        fail_with_help(ev->cx, span, "test with math.isnan",
+                       "comparing containers that both hold NaN is not supported");
+    return value_equal(ev, span, a, b);
+}
+
+static bool equal_ranges(Evaluator *ev, Span span, Value a, Value b) {
+    BigInt length = value_length(ev, span, a);
+    return length == value_length(ev, span, b) && (length < 1 || ITEM(a, 0).integer == ITEM(b, 0).integer) &&
+           (length < 2 || ITEM(a, 2).integer == ITEM(b, 2).integer);
+}
+
+static bool equal_tables(Evaluator *ev, Span span, Value a, Value b) {
+    if (a.table->entries.count != b.table->entries.count) return false;
+    EACH(entry, a.table->entries) {
+        const Pair *pair = entry.value;
+        const Value *other = table_find(ev, span, b, pair->key);
+        if (!other || !same_item(ev, span, pair->value, *other)) return false;
+    }
+    return true;
+}
+
 bool value_equal(Evaluator *ev, Span span, Value a, Value b) {
     guard_stack(ev->cx, span);
     charge(ev, span, 1);
     if (value_is_number(a) || value_is_number(b))
         return value_is_number(a) && value_is_number(b) && !order_numbers(a, b);
+    if (a.kind == VALUE_VIEW || b.kind == VALUE_VIEW)
+        fail_with_help(ev->cx, span, "make a list or a set of it", "comparing a dict view is not supported");
     const Type *type = value_number_type(a, false);
     if (type) return type == value_number_type(b, false);
-    if (a.kind != b.kind) return false;
-    if (a.kind == VALUE_STRING) return same_text(a.text, b.text);
-    if (a.kind >= VALUE_TUPLE && a.kind <= VALUE_BOUND) {
-        if (a.items->count != b.items->count) return false;
-        EACH(item, *a.items)
-            if (!value_equal(ev, span, item, ITEM(b, item_index))) return false;
-        return true;
-    }
-    if (a.kind != VALUE_DICT && a.kind != VALUE_SET) return a.type == b.type && a.def == b.def;
-    EACH(entry, a.table->entries) {
-        const Pair *other = map_get(b.table, entry.key);
-        if (!other || !value_equal(ev, span, ((Pair *)entry.value)->value, other->value)) return false;
-    }
-    return a.table->entries.count == b.table->entries.count;
+    if (a.kind != b.kind || ((is_dataclass(a) || is_dataclass(b)) && a.type != b.type)) return false;
+    if (a.kind == VALUE_STRING) return same_text(expect_string(ev, span, a), b.text);
+    if (a.kind == VALUE_RANGE) return equal_ranges(ev, span, a, b);
+    if (a.kind == VALUE_DICT || a.kind == VALUE_SET) return equal_tables(ev, span, a, b);
+    if (a.kind < VALUE_TUPLE || a.kind > VALUE_BOUND) return a.type == b.type && a.def == b.def;
+    if (a.items->count != b.items->count) return false;
+    EACH(item, *a.items)
+        if (!same_item(ev, span, item, ITEM(b, item_index))) return false;
+    return true;
 }
 
 int value_order(Evaluator *ev, Span span, Value a, Value b) {
     if (value_is_number(a) && value_is_number(b)) return order_numbers(a, b);
     if (a.kind == VALUE_STRING && b.kind == VALUE_STRING) {
-        int order = strcmp(a.text, b.text);
+        int order = strcmp(expect_string(ev, span, a), b.text);
         return (order > 0) - (order < 0);
     }
-    if (a.kind != b.kind || !value_is_sequence(a))
+    bool unordered = (is_dataclass(a) || is_dataclass(b)) && (a.type != b.type || has_trait(a.type, TRAIT_UNORDERED));
+    if (a.kind != b.kind || !value_is_sequence(a) || unordered)
         fail_at(ev->cx, span, "%s and %s have no order", value_kind_name(a), value_kind_name(b));
+    guard_stack(ev->cx, span);
     for (int i = 0; i < a.items->count && i < b.items->count; i++)
-        if (!value_equal(ev, span, ITEM(a, i), ITEM(b, i))) return value_order(ev, span, ITEM(a, i), ITEM(b, i));
+        if (!same_item(ev, span, ITEM(a, i), ITEM(b, i))) return value_order(ev, span, ITEM(a, i), ITEM(b, i));
     return (a.items->count > b.items->count) - (a.items->count < b.items->count);
 }
 
 BigInt value_length(Evaluator *ev, Span span, Value value) {
-    if (value_is_sequence(value)) return value.items->count;
+    if (value.kind == VALUE_VIEW) value = value.iterator->source;
+    if (value_is_sequence(value) && !is_dataclass(value)) return value.items->count;
     if (value.kind == VALUE_RANGE)
         return range_length(ITEM(value, 0).integer, ITEM(value, 1).integer, ITEM(value, 2).integer);
     if (value.kind == VALUE_DICT || value.kind == VALUE_SET) return value.table->entries.count;
+    if (value.kind == VALUE_ITERATOR) fail_with_help(ev->cx, span, "make a list of it", "an iterator has no length");
     if (value.kind != VALUE_STRING)
         fail_at(ev->cx, span, "%s has no length and cannot be iterated", value_kind_name(value));
-    int length = 0;
-    for (const char *c = value.text; *c; c++) length += (*c & 0xC0) != 0x80;
-    return length;
-}
-
-Values value_iterate(Evaluator *ev, Span span, Value value) {
-    BigInt length = value_length(ev, span, value);
-    charge(ev, span, length);
-    Values items = {NEW_ARRAY(ev->arena, Value, length), (int)length, (int)length};
-    const char *text = value.text;
-    for (int i = 0; i < items.count; i++) {
-        if (value_is_sequence(value)) {
-            items.items[i] = ITEM(value, i);
-        } else if (value.kind == VALUE_RANGE) {
-            items.items[i] = value_int(ITEM(value, 0).integer + i * ITEM(value, 2).integer);
-        } else if (value.kind == VALUE_STRING) {
-            size_t bytes = 1;
-            while ((text[bytes] & 0xC0) == 0x80) bytes++;
-            items.items[i] = value_string(arena_string(ev->arena, text, bytes));
-            text += bytes;
-        } else {
-            items.items[i] = ((Pair *)value.table->entries.items[i].value)->key;
-        }
-    }
-    return items;
+    return count_code_points(expect_string(ev, span, value));
 }

@@ -35,6 +35,8 @@ typedef enum {
     VALUE_MODULE,        // module
     VALUE_PYTHON_MODULE, // python_module
     VALUE_SPEC,          // spec
+    VALUE_ITERATOR,      // iterator
+    VALUE_VIEW,          // iterator: the pattern of those over a dict's keys, values or items
     VALUE_SYNTAX,        // syntax: a mapped expression that names something of C's
     VALUE_RUNTIME,       // a kernel's variable, which has no value yet; operand, for a comprehension's
 } ValueKind;
@@ -54,6 +56,7 @@ struct Value {
         struct Module *module;
         struct PythonModule *python_module;
         struct Spec *spec;
+        struct Iterator *iterator;
         const AstExpr *syntax;
         const struct Operand *operand;
     };
@@ -68,6 +71,7 @@ typedef struct Scope {
     struct Scope *parent;
     struct Module *module;
     bool is_comprehension;
+    const Map *locals; // of a call: the names that are its own even before they are set
 } Scope;
 
 typedef struct Module {
@@ -76,7 +80,7 @@ typedef struct Module {
     const Source *source; // NULL for a built-in module, or a package with no __init__.py
     int root;             // which search directory holds it
     const char *stem;     // its path from there, with no ".py"
-    bool built_in, running;
+    bool built_in, running, failed;
     Map imported; // the globals that an import bound
 } Module;
 

@@ -22,15 +22,6 @@ static const char *declared_encoding(Context *cx, const char *text) {
     return text_string(&name);
 }
 
-void add_code_point(Text *text, int32_t code_point) {
-    utf8proc_uint8_t bytes[4];
-    text_append(text, (const char *)bytes, (size_t)utf8proc_encode_char(code_point, bytes));
-}
-
-static int read_code_point(const char *text, int32_t *code_point) {
-    return (int)utf8proc_iterate((const utf8proc_uint8_t *)text, (utf8proc_ssize_t)strnlen(text, 4), code_point);
-}
-
 static void require_utf8(Context *cx, const Source *source) {
     for (uint32_t at = 0; at < source->length;) {
         int32_t code_point = (unsigned char)source->text[at];
@@ -55,7 +46,8 @@ Source *syntax_decode(Context *cx, const char *path, const char *name, Bytes byt
     if (*encoding && !latin && !starts_with(encoding, "utf8") && !is_one_of(encoding, "ascii usascii"))
         fail_with_help(cx, top, "save the file as UTF-8", "the encoding '%s' is not supported", encoding);
 
-    Text text = {&cx->arena};
+    size_t room = bytes.length * (latin ? 2 : 1) + 2;
+    Text text = {&cx->arena, arena_alloc(&cx->arena, room), 0, room};
     for (; in < end; in++) {
         unsigned char byte = (unsigned char)*in;
         // Windows-1252 is Latin-1 outside this range.
@@ -66,7 +58,7 @@ Source *syntax_decode(Context *cx, const char *path, const char *name, Bytes byt
         } else if (latin) {
             add_code_point(&text, byte);
         } else {
-            text_add_char(&text, *in);
+            text.data[text.length++] = *in;
         }
     }
     if (!text.length || text.data[text.length - 1] != '\n') text_add_char(&text, '\n');
@@ -105,7 +97,13 @@ bool is_keyword(const char *word) {
 void refuse_character(Context *cx, const Source *source, uint32_t at) {
     int32_t code_point = 0;
     read_code_point(source->text + at, &code_point);
-    fail_at(cx, (Span){source, at, at + 1}, "invalid character U+%04X", (unsigned)code_point);
+    const char *help = is_white_space(code_point)  ? "it looks like a space but is not one; type a plain space"
+                       : code_point == 0x1b        ? "it starts a terminal's colour code; remove the code"
+                       : !is_printable(code_point) ? "it is invisible; delete it, or type the line again"
+                       : code_point >= 0x2018 && code_point <= 0x201f ? "type a straight quote"
+                       : (code_point >= 0x2010 && code_point <= 0x2015) || code_point == 0x2212 ? "type a plain '-'"
+                                                                                                : NULL;
+    fail_with_help(cx, (Span){source, at, at + 1}, help, "invalid character U+%04X", (unsigned)code_point);
 }
 
 bool syntax_is_name(const char *text) {

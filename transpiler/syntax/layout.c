@@ -10,7 +10,7 @@
 
 #include <ctype.h>
 
-enum { DEEPEST_BRACKET = 200, DEEPEST_BLOCK = 100, NOT_ANNOTATING = -1 };
+enum { DEEPEST_BRACKET = 200, DEEPEST_BLOCK = 100, LONGEST_NAME = 1000, NOT_ANNOTATING = -1 };
 
 typedef struct {
     int columns, characters; // Python requires both to agree, so that a tab's width cannot matter
@@ -147,6 +147,8 @@ static bool scan_name(Scanner *s) {
     uint32_t start = s->at;
     for (int length; (length = name_character_length(s->text + s->at, false)); s->at += (uint32_t)length)
         if (length > 1) memset(mask_at(s, s->at), '_', (size_t)length);
+    if (s->at - start > LONGEST_NAME)
+        fail_at(s->cx, span_at(s, start), "a name can have at most %d bytes", LONGEST_NAME);
     char word[10] = {0};
     if (s->at - start < sizeof word) memcpy(word, s->text + start, s->at - start);
     if (!s->enclosed && s->line.tokens == opens_with(s, s->line, "async")) s->kind = line_kind(s, word);

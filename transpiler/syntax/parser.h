@@ -5,6 +5,7 @@
 #ifndef NDTC_PARSER_H
 #define NDTC_PARSER_H
 
+#include "base/unicode.h"
 #include "syntax/syntax.h"
 
 #include <tree_sitter/api.h>
@@ -41,7 +42,6 @@ typedef struct {
 typedef VEC(Clause) Clauses;
 
 // decode.c
-void add_code_point(Text *text, int32_t code_point);
 // The bytes in the character at `text` if it can be part of a name, else 0.
 int name_character_length(const char *text, bool first);
 bool is_keyword(const char *word);
