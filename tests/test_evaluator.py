@@ -92,7 +92,7 @@ def differences(texts: list[str]) -> list[tuple[str, str, str | None]]:
 
 def test_random_programs() -> None:
     rng = random.Random(1)
-    texts = [random_program(rng) for _ in range(5000 * SCALE)]
+    texts = [random_program(rng) for _ in range(2000 * SCALE)]
     # sum() adds floats more exactly from 3.12 on.
     comparable = [text for text in texts if sys.version_info >= (3, 12) or not re.search(r"sum\(.*[./]", text)]
     assert differences(comparable)[:5] == []

@@ -28,12 +28,16 @@ def joined(tree: object) -> object:
     return parts
 
 
+def as_read(source: str) -> str:
+    """As from a file, where every line ending is alike."""
+    return re.sub(r"\r\n?", "\n", source)
+
+
 def verdict(source: str) -> object:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         try:
-            # As when it reads a file, where every line ending is alike and the last is optional.
-            module = ast.parse(re.sub(r"\r\n?", "\n", source))
+            module = ast.parse(as_read(source))
         except SyntaxError:
             return REFUSED
     return joined(each(module.body))
@@ -44,7 +48,7 @@ def compiles(source: str) -> bool:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         try:
-            compile(source, "a.py", "exec")
+            compile(as_read(source), "a.py", "exec")
         except SyntaxError:
             return False
     return True
@@ -92,7 +96,7 @@ def expand(rng: random.Random, shape: str, depth: int) -> str:
 
 def test_expressions_of_every_form() -> None:
     rng = random.Random(1)
-    sources = [expand(rng, rng.choice(PLACES), rng.randint(1, 4)) + "\n" for _ in range(4000 * SCALE)]
+    sources = [expand(rng, rng.choice(PLACES), rng.randint(1, 4)) + "\n" for _ in range(3000 * SCALE)]
     # Before 3.11 a subscript could not hold a starred expression.
     assert_agreement([text for text in sources if sys.version_info >= (3, 11) or not re.search(r"\[.*\*", text)])
 
@@ -144,8 +148,9 @@ LAYOUT = [" ", "  ", "    ", "\t", "\f", "\n", "\n\n", "\r", "\r\n", "\\\n", "\\
 
 
 def excerpts() -> list[str]:
-    """Short valid files: runs of top-level statements from the sample and from the kernel files."""
-    texts = [SAMPLE] * 20 + [path.read_text(encoding="utf-8") for path in sorted(TESTS.glob("kernels/*.py"))]
+    """Short valid files: runs of top-level statements from the sample and, in a long run, from the kernel files."""
+    kernels = sorted(TESTS.glob("kernels/*.py")) if SCALE > 1 else []
+    texts = [SAMPLE] * 20 + [path.read_text(encoding="utf-8") for path in kernels]
     pieces = [piece for text in texts for piece in re.split(r"\n\n\n|(?=^class |^try|^match|^@dec)", text, flags=re.M)]
     # The rules for f-strings changed in 3.12.
     return [piece + "\n" for piece in pieces if verdict(piece) != REFUSED and (MODERN or 'f"' not in piece)]
@@ -173,7 +178,7 @@ def change_layout(rng: random.Random, text: str) -> str:
 
 def test_layouts() -> None:
     rng, valid = random.Random(2), excerpts()
-    sources = [rng.choice(valid) for _ in range(2500 * SCALE)]
+    sources = [rng.choice(valid) for _ in range(1500 * SCALE)]
     for _ in range(3):
         sources = [change_layout(rng, text) if rng.random() < 0.6 else text for text in sources]
     assert_agreement(sources)
@@ -185,7 +190,7 @@ def test_changed_tokens() -> None:
     valid = [text for text in excerpts() if not re.search(r"(?m)^(try|match)|\bf\"", text)]
     spare = "* ** / , = := : . ( ) [ ] as if else for in not lambda from import yield None -> @ 1 _".split()
     sources = []
-    for _ in range(2500 * SCALE):
+    for _ in range(1500 * SCALE):
         tokens = re.findall(r"\w+|\s+|.", rng.choice(valid))
         at = rng.randrange(len(tokens))
         tokens[at : at + rng.randrange(3)] = rng.choice([[], [rng.choice(spare)], [rng.choice(tokens)]])

@@ -60,6 +60,16 @@ def test_each_bad_line_is_reported(write: Write) -> None:
     assert [int(line) for line in re.findall(r"a\.py:(\d+):\d+: error", report)] == list(bad)
 
 
+@pytest.mark.parametrize(
+    "source",
+    ["from a import b, c d", "x = [1, 2,\n    3,, 4]", "x = a +", "if a +* b: pass", "def f(a b): pass", "x = = 1"],
+)
+def test_a_syntax_error_is_placed_where_cpython_places_it(write: Write, source: str) -> None:
+    with pytest.raises(SyntaxError) as caught:
+        ast.parse(source)
+    assert refuse("check", write("a.py", source).name).startswith(f"a.py:{caught.value.lineno}:{caught.value.offset}: ")
+
+
 def random_expression(rng: random.Random, depth: int) -> str:
     if not depth:
         return rng.choice(["a", "b", "c", "-a", "~b", "3", "5"])

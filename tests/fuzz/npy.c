@@ -29,7 +29,7 @@ static void check_round_trip(const ndt_view *view) {
         atexit(remove_folder);
     }
     unlink(copy); // renaming onto a file makes ext4 flush
-    ndt_view again;
+    ndt_view again = {0};
     require(!ndt_npy_write(copy, view) && !ndt_npy_read(copy, &again), "the array cannot be written and read");
     size_t bytes = (size_t)ndt_view_count(view) * (size_t)ndt_dtypes[view->dtype].size;
     require(again.dtype == view->dtype && again.rank == view->rank &&

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
 // AddressSanitizer sees only whole chunks, so it is told of each allocation, and a gap is left after it.
 #if defined(__SANITIZE_ADDRESS__)
@@ -21,7 +22,7 @@ enum { GAP = 16 };
 enum { GAP = 0 };
 #endif
 
-enum { CHUNK_BYTES = 256 * 1024, ALIGNMENT = 16 };
+enum { CHUNK_BYTES = 256 * 1024, ALIGNMENT = 16, HUGE_PAGE = 2 << 20, LARGE_CHUNK_BYTES = 8 * HUGE_PAGE };
 
 struct Chunk {
     _Alignas(ALIGNMENT) struct Chunk *older;
@@ -33,6 +34,9 @@ static char *add_chunk(Arena *arena, size_t size) {
         arena->exhausted(arena);
         __builtin_unreachable();
     }
+    // Faults on small pages can take half the time of a large compilation.
+    size_t skip = -(uintptr_t)chunk & (HUGE_PAGE - 1);
+    if (size >= LARGE_CHUNK_BYTES) madvise((char *)chunk + skip, size - skip, MADV_HUGEPAGE);
     chunk->older = arena->chunks;
     arena->chunks = chunk;
     arena->total += size;
@@ -40,12 +44,14 @@ static char *add_chunk(Arena *arena, size_t size) {
 }
 
 void *arena_alloc(Arena *arena, size_t size) {
-    if (size > CHUNK_BYTES / 4) return add_chunk(arena, size);
+    if (size > CHUNK_BYTES / 4 && size >= (size_t)(arena->end - arena->next) / 4) return add_chunk(arena, size);
     size_t room = (size + GAP + ALIGNMENT - 1) & ~(size_t)(ALIGNMENT - 1);
     if (!arena->next || room > (size_t)(arena->end - arena->next)) {
-        arena->next = add_chunk(arena, CHUNK_BYTES);
-        arena->end = arena->next + CHUNK_BYTES;
-        ASAN_POISON_MEMORY_REGION(arena->next, CHUNK_BYTES);
+        bool large = arena->total >= LARGE_CHUNK_BYTES && arena->limit - arena->total >= LARGE_CHUNK_BYTES;
+        size_t bytes = large ? LARGE_CHUNK_BYTES : CHUNK_BYTES;
+        arena->next = add_chunk(arena, bytes);
+        arena->end = arena->next + bytes;
+        ASAN_POISON_MEMORY_REGION(arena->next, bytes);
     }
     ASAN_UNPOISON_MEMORY_REGION(arena->next, size);
     arena->next += room;

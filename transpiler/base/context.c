@@ -86,6 +86,8 @@ void guard_stack(Context *cx, Span span) {
 Source *source_new(Context *cx, const char *path, const char *name, const char *text, size_t length) {
     Source *source = NEW(&cx->arena, Source);
     *source = (Source){.path = path, .name = name, .text = text, .length = (uint32_t)length};
+    for (size_t i = 0; i < length; i++) source->line_starts.capacity += text[i] == '\n';
+    source->line_starts.items = NEW_ARRAY(&cx->arena, uint32_t, source->line_starts.capacity);
     PUSH(&cx->arena, source->line_starts, 0);
     for (uint32_t i = 0; i + 1 < length; i++)
         if (text[i] == '\n') PUSH(&cx->arena, source->line_starts, i + 1);

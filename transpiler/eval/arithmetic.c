@@ -150,8 +150,7 @@ static bool range_contains(Evaluator *ev, Span span, Value range, BigInt number)
 
 static bool contains(Evaluator *ev, Span span, Value container, Value item) {
     if (container.kind == VALUE_VIEW && container.iterator->view == VIEW_KEYS) container = container.iterator->source;
-    if (container.kind == VALUE_STRING)
-        return strstr(expect_string(ev, span, container), expect_string(ev, span, item));
+    if (container.kind == VALUE_STRING) return strstr(scanned_text(ev, span, container), expect_string(ev, span, item));
     if (container.kind == VALUE_DICT || container.kind == VALUE_SET) return table_find(ev, span, container, item);
     if (container.kind == VALUE_RANGE && value_is_int(item)) return range_contains(ev, span, container, item.integer);
     if (value_is_sequence(container) && !is_dataclass(container)) {

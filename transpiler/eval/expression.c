@@ -8,7 +8,7 @@ static Value eval_arg(Evaluator *ev, Scope *scope, const AstExpr *expr, int inde
 static Value eval_name(Evaluator *ev, Scope *scope, const AstExpr *expr) {
     int scopes = 0;
     for (const Scope *outer = scope; outer; outer = outer->parent) scopes++;
-    charge(ev, expr->span, scopes * (strlen(expr->text) + 16) / 128);
+    charge(ev, expr->span, scopes * (strlen(expr->text) + 4) / 32);
     Value value = scope_find(scope, expr->text);
     if (value.kind == VALUE_MISSING) refuse_unknown_name(ev, scope, expr, NULL);
     if (value.kind == VALUE_RUNTIME)
@@ -156,7 +156,9 @@ Value eval_expr(Evaluator *ev, Scope *scope, const AstExpr *expr) {
     case AST_COMPARE: return eval_comparison(ev, scope, expr);
     case AST_CONDITIONAL: return eval_arg(ev, scope, expr, value_truth(eval_arg(ev, scope, expr, 0)) ? 1 : 2);
     case AST_CALL: return eval_call(ev, scope, expr);
-    case AST_ATTRIBUTE: return value_attribute(ev, expr->span, eval_arg(ev, scope, expr, 0), expr->text);
+    case AST_ATTRIBUTE:
+        charge(ev, expr->span, strlen(expr->text) / 32);
+        return value_attribute(ev, expr->span, eval_arg(ev, scope, expr, 0), expr->text);
     case AST_SUBSCRIPT: {
         Value object = eval_arg(ev, scope, expr, 0);
         return value_subscript(ev, expr->span, object, eval_arg(ev, scope, expr, 1));

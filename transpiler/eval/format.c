@@ -78,7 +78,7 @@ static const char *number_digits(Evaluator *ev, Specifier s, Value value) {
 static const char *pad(Evaluator *ev, Span span, Specifier s, const char *lead, const char *body) {
     int64_t room = s.width - (int64_t)(strlen(lead) + count_code_points(body));
     int64_t before = s.align == '<' ? 0 : s.align == '^' ? room / 2 : room;
-    charge(ev, span, (s.width + strlen(body)) / 4);
+    charge(ev, span, s.width / 2 + strlen(body) / 8);
     Text out = {ev->arena};
     if (s.align == '=') text_add(&out, lead);
     for (int64_t i = 0; i < before; i++) text_add(&out, s.fill);
@@ -92,7 +92,7 @@ static const char *pad(Evaluator *ev, Span span, Specifier s, const char *lead, 
 static const char *format_number(Evaluator *ev, Span span, Value value, Specifier s) {
     const char *digits = number_digits(ev, s, value);
     if (!digits) return NULL;
-    charge(ev, span, 4 + strlen(digits) + (s.precision > 17 ? s.precision : 0));
+    charge(ev, span, 4 + strlen(digits) + (s.precision > 17 ? s.precision : 0) + (strchr(digits, 'e') ? 16 : 0));
     Text lead = {ev->arena}, body = {ev->arena};
     if (signbit(value_real(value)) && !isnan(value_real(value)))
         text_add_char(&lead, '-');

@@ -3,7 +3,9 @@
 
 // The nearest `for` before this clause, or 0.
 static int enclosing_loop(const AstExpr *expr, int clause) {
-    while (--clause && expr->args.items[clause]->kind != AST_FOR_CLAUSE) continue;
+    do {
+        clause--;
+    } while (clause && expr->args.items[clause]->kind != AST_FOR_CLAUSE);
     return clause;
 }
 

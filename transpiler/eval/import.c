@@ -56,7 +56,7 @@ static Source *probe(Evaluator *ev, Span span, int root, const char *name) {
         fail_at(ev->cx, span, "%s is too large: a kernel file can have at most %zu MiB", path, SOURCE_LIMIT >> 20);
     if (!content.data && errno != ENOENT && errno != ENOTDIR)
         fail_at(ev->cx, span, "cannot read %s: %s", path, strerror(errno));
-    charge(ev, span, content.length / 4);
+    charge(ev, span, content.length / 2);
     PUSH(ev->arena, ev->probes, {root, name, content});
     return content.data ? syntax_decode(ev->cx, path, name, content) : NULL;
 }

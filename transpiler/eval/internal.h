@@ -73,6 +73,8 @@ static inline bool is_dataclass(Value value) {
     return value.kind == VALUE_TUPLE && value.type && has_trait(value.type, TRAIT_DATACLASS);
 }
 
+// A string that is to be searched or read a character at a time, which takes more steps than copying it.
+const char *scanned_text(Evaluator *ev, Span span, Value string);
 Value value_pair(Evaluator *ev, Value first, Value second);
 // As a container compares its items.
 bool same_item(Evaluator *ev, Span span, Value a, Value b);

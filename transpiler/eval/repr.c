@@ -3,7 +3,7 @@
 #include "base/unicode.h"
 #include "eval/internal.h"
 
-enum { DEEPEST_REPR = 50, STEPS_A_FLOAT_DIGIT = 8 };
+enum { DEEPEST_REPR = 50, STEPS_A_FLOAT_DIGIT = 12 };
 
 typedef struct {
     Evaluator *ev;
@@ -27,7 +27,7 @@ static void add_quoted(Printer *p, const char *text) {
         if (c == '\n' || c == '\t' || c == '\r') {
             text_add(&p->out, c == '\n' ? "\\n" : c == '\t' ? "\\t" : "\\r");
         } else if (!is_printable(c) || (c > 0x7f && p->conversion == 'a')) {
-            charge(p->ev, p->span, 2);
+            charge(p->ev, p->span, 4);
             text_format(&p->out, c < 0x100 ? "\\x%02x" : c < 0x10000 ? "\\u%04x" : "\\U%08x", (unsigned)c);
         } else {
             add_code_point(&p->out, c);
@@ -124,8 +124,9 @@ static void add_repr(Printer *p, Value value) {
     default: add_object(p, value);
     }
     p->depth--;
-    // Each digit of a number is a division, and a float's are found by trial.
+    // Each digit of a number is a division, and a float's are found by trial, slowly if its exponent is large.
     size_t digits = value_is_number(value) ? p->out.length - start : 0;
+    if (value.kind == VALUE_FLOAT && strchr(p->out.data + start, 'e')) digits *= 4;
     charge(p->ev, p->span, 1 + (value.kind == VALUE_FLOAT ? digits * STEPS_A_FLOAT_DIGIT : digits / 2));
 }
 

@@ -11,6 +11,7 @@ Scope *scope_new(Evaluator *ev, Scope *parent) {
 }
 
 void scope_set(Evaluator *ev, Scope *scope, const char *name, Value value) {
+    charge(ev, ev->cx->latest, strlen(name) / 32);
     Value *slot = map_get(&scope->names, name);
     if (!slot) map_set(ev->arena, &scope->names, name, slot = NEW(ev->arena, Value));
     *slot = value;

@@ -9,10 +9,8 @@ static const char *string_arg(const BuiltinCall *c, int index) {
     return expect_string(c->ev, c->span, c->args[index]);
 }
 
-// For a method that goes through the string a character at a time.
 static const char *scanned_self(const BuiltinCall *c) {
-    charge(c->ev, c->span, strlen(c->args[0].text) / 4);
-    return c->args[0].text;
+    return scanned_text(c->ev, c->span, c->args[0]);
 }
 
 static const char *ascii_self(const BuiltinCall *c) {
@@ -93,7 +91,7 @@ static const char *find_space(const char *text) {
 
 static Values split(const BuiltinCall *c, Value separator, Value limit) {
     const char *between = separator.kind > VALUE_NONE ? expect_string(c->ev, c->span, separator) : NULL;
-    const char *at = between ? string_arg(c, 0) : scanned_self(c);
+    const char *at = scanned_self(c);
     BigInt most = limit.kind ? expect_int(c->ev, c->span, limit) : -1;
     if (between && !*between) fail_at(c->ev->cx, c->span, "the separator is empty");
     Values parts = {0};

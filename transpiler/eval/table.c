@@ -78,6 +78,7 @@ void table_set(Evaluator *ev, Span span, Value table, Value key, Value value) {
     if (!pair) {
         map_set(ev->arena, table.table, arena_string(ev->arena, text->data, text->length), pair = NEW(ev->arena, Pair));
         pair->key = key;
+        charge(ev, span, 4);
         table_of(table)->changes++;
     }
     pair->value = value;

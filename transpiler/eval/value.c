@@ -51,6 +51,11 @@ const char *expect_string(Evaluator *ev, Span span, Value value) {
     return value.text;
 }
 
+const char *scanned_text(Evaluator *ev, Span span, Value string) {
+    charge(ev, span, strlen(string.text) / 8);
+    return string.text;
+}
+
 BigInt range_length(BigInt start, BigInt stop, BigInt step) {
     BigInt distance = step > 0 ? stop - start : start - stop, stride = step > 0 ? step : -step;
     return distance <= 0 ? 0 : stride == 1 ? distance : (distance - 1) / stride + 1;

@@ -61,6 +61,12 @@ static bool opens_with(const Scanner *s, Line line, const char *word) {
     return starts_with(text, word) && !name_character_length(text + strlen(word), false);
 }
 
+static void count_tokens(const Scanner *s, uint32_t at, int count) {
+    if ((s->cx->tokens += count) > TOKEN_LIMIT)
+        fail_with_help(s->cx, span_at(s, at), "pass a large table to the kernel as an array",
+                       "a file and its imports can have at most %d tokens", TOKEN_LIMIT);
+}
+
 static void start_annotation(Scanner *s) {
     if (s->annotation_depth == NOT_ANNOTATING && !s->enclosed) s->annotation_depth = s->depth;
 }
@@ -77,6 +83,7 @@ static bool awaits_colon(const Scanner *s) {
 
 static void start_line(Scanner *s) {
     s->line = (Line){span_at(s, s->at), mask_at(s, s->at), s->level + s->in_suite, .follows = s->follows};
+    count_tokens(s, s->at, s->enclosed ? 2 : 1); // its end, or the braces round it
     s->kind = LINE_SIMPLE;
     s->after_operand = false;
     s->brackets[0].lambdas = 0;
@@ -235,14 +242,6 @@ static bool scan_token(Scanner *s) {
     return *text != ',' && *text != ')' && *text != ':';
 }
 
-static void count_token(Scanner *s, uint32_t start) {
-    if (++s->cx->tokens > TOKEN_LIMIT)
-        fail_with_help(s->cx, span_at(s, start), "pass a large table to the kernel as an array",
-                       "a file and its imports can have at most %d tokens", TOKEN_LIMIT);
-    s->line.tokens++;
-    s->line.span.end = s->at;
-}
-
 static void add_token(Scanner *s, uint32_t *star) {
     if (s->kind == LINE_NONE) start_line(s);
     uint32_t start = s->at;
@@ -251,7 +250,9 @@ static void add_token(Scanner *s, uint32_t *star) {
     if (scan_token(s) && *star && *mask_at(s, *star - 1) == '*') *mask_at(s, *star - 1) = '+';
     *star = prefix && c == '*' && s->at == start + 1 ? s->at : 0;
     if (annotating && s->annotation_depth != NOT_ANNOTATING && !s->annotation_start) s->annotation_start = start;
-    count_token(s, start);
+    count_tokens(s, start, 1);
+    s->line.tokens++;
+    s->line.span.end = s->at;
 }
 
 static void scan_semicolon(Scanner *s) {

@@ -253,7 +253,9 @@ AstExpr *convert_number(Parser *p, Span span) {
     bool fits = true;
     for (const char *c = clean; expr->kind == AST_INT && *c && valid; c++) {
         valid = digit_value(*c) < base;
-        fits &= expr->integer < (BigInt)1 << 120 || expr->integer <= (((BigInt)1 << 126) - 1 - digit_value(*c)) / base;
+        if (fits)
+            fits =
+                expr->integer < (BigInt)1 << 120 || expr->integer <= (((BigInt)1 << 126) - 1 - digit_value(*c)) / base;
         if (fits) expr->integer = expr->integer * base + digit_value(*c);
     }
     if (!valid) fail_at(p->cx, span, "invalid number '%s'", text);

@@ -5,9 +5,7 @@ enum { MOST_PARAMETERS = 1000 };
 
 AstExpr *convert_annotation(Parser *p, TSNode node, int allowed) {
     if (ts_node_is_null(node)) return NULL;
-    Span span = node_span(p, node);
-    bool is_name = syntax_is_name(span_text(p->cx, span)) && !is_keyword(span_text(p->cx, span));
-    AstExpr *expr = is_name ? convert_expression(p, ts_node_named_child(node, 0)) : parse_span(p, span);
+    AstExpr *expr = parse_span(p, node_span(p, node));
     check_placement(p, expr, allowed);
     return expr;
 }

@@ -2,11 +2,14 @@
 // placing an error far from the cause, and lets one run report each bad line.
 #include "syntax/parser.h"
 
+#include <stdlib.h>
+
 enum {
     MOST_BAD_LINES = 21, // one more than are shown
-    BYTES_A_TOKEN = 240, // the most that tree-sitter was seen to take
+    BYTES_A_TOKEN = 400, // the most that tree-sitter was seen to take
     WATCH_PERIOD = 1024, // bytes, of which the last WATCHED are read with the log on
     WATCHED = 32,
+    LONGEST_TRACED = 16384, // bytes of a line that is read again with the log on, to place its error
 };
 
 const TSLanguage *tree_sitter_python(void);
@@ -61,14 +64,19 @@ typedef struct {
     Line line;
     const char *after;
     AstStmt *(*convert)(Parser *, TSNode);
-    bool recovering;
+    bool traced, recovering;
+    uint32_t reached; // the end of the last token that was accepted
     TSTree *tree;
     AstStmt *stmt;
 } LineParse;
 
 static void watch_log(void *data, TSLogType type, const char *message) {
-    if (type == TSLogTypeParse && (starts_with(message, "resume version") || starts_with(message, "skip_token")))
-        ((LineParse *)data)->recovering = true;
+    LineParse *job = data;
+    if (type != TSLogTypeParse || job->recovering) return;
+    job->recovering = starts_with(message, "resume version") || starts_with(message, "skip_token");
+    const char *column = starts_with(message, "process version") ? strstr(message, "row:0, col:") : NULL;
+    uint32_t reached = column ? (uint32_t)strtoul(column + strlen("row:0, col:"), NULL, 10) : 0;
+    if (reached > job->reached) job->reached = reached;
 }
 
 // Recovering from errors takes tree-sitter quadratic time, and only its log says that it has begun. The log is slow,
@@ -84,31 +92,48 @@ static const char *read_line(void *data, uint32_t at, TSPoint point, uint32_t *l
     }
     at -= before;
     uint32_t left = WATCH_PERIOD - at % WATCH_PERIOD;
-    ts_parser_set_logger(job->p->engine, (TSLogger){job, left <= WATCHED ? watch_log : NULL});
+    ts_parser_set_logger(job->p->engine, (TSLogger){job, job->traced || left <= WATCHED ? watch_log : NULL});
     if (left > WATCHED) left -= WATCHED;
     *length = left < size - at ? left : size - at;
     return job->line.masked + at;
 }
 
-static _Noreturn void refuse_first_error(Parser *p, TSNode node, Span line) {
+static TSTree *run_engine(LineParse *job) {
+    TSTree *tree = ts_parser_parse(job->p->engine, NULL, (TSInput){job, read_line, TSInputEncodingUTF8});
+    ts_parser_set_logger(job->p->engine, (TSLogger){0});
+    return tree;
+}
+
+// The first token that nothing could follow with. The tree may blame a whole statement for it.
+static Span trace_error(const LineParse *failed) {
+    LineParse job = {failed->p, failed->before, failed->line, failed->after, .traced = true};
+    ts_tree_delete(run_engine(&job));
+    Span span = job.line.span;
+    uint32_t at = job.reached - (job.reached ? (uint32_t)strlen(job.before) : 0);
+    while (at < span.end - span.start && job.line.masked[at] == ' ') at++;
+    span.start = at < span.end - span.start ? span.start + at : span.end;
+    span.end = span.start + 1;
+    return span;
+}
+
+static _Noreturn void refuse_first_error(const LineParse *job, TSNode node) {
+    Parser *p = job->p;
     for (bool deeper = true; deeper;) {
         deeper = false;
         Nodes children = node_children(p, node);
         for (int i = 0; i < children.count && !deeper; i++)
             if ((deeper = ts_node_has_error(children.items[i]))) node = children.items[i];
     }
-    Span span = node_span(p, node);
+    Span span = node_span(p, node), line = job->line.span;
     if (span.start < line.start || span.start > line.end) span = line;
-    if (ts_node_is_missing(node) && !ts_node_is_named(node))
-        fail_at(p->cx, span, "invalid syntax: expected '%s'", ts_node_type(node));
+    if (line.end - line.start <= LONGEST_TRACED && !strchr(job->before, '\n')) span = trace_error(job);
     fail_at(p->cx, span, "invalid syntax");
 }
 
 static void convert_tree(void *data) {
     LineParse *job = data;
     TSNode root = ts_tree_root_node(job->tree);
-    if (job->recovering || ts_node_has_error(root) || ts_node_child_count(root) != 1)
-        refuse_first_error(job->p, root, job->line.span);
+    if (job->recovering || ts_node_has_error(root) || ts_node_child_count(root) != 1) refuse_first_error(job, root);
     job->stmt = job->convert(job->p, ts_node_child(root, 0));
 }
 
@@ -123,8 +148,7 @@ AstStmt *parse_line(Parser *p, const char *before, Line line, const char *after,
     Parser outer = *p;
     p->offset = (int64_t)line.span.start - (int64_t)strlen(before);
     LineParse job = {p, before, line, after, convert};
-    job.tree = ts_parser_parse(p->engine, NULL, (TSInput){&job, read_line, TSInputEncodingUTF8});
-    ts_parser_set_logger(p->engine, (TSLogger){0});
+    job.tree = run_engine(&job);
     bool converted = attempt_all(p->cx, convert_tree, &job);
     ts_tree_delete(job.tree);
     arena->limit += share;
@@ -145,6 +169,12 @@ static AstStmt *convert_lone_expression(Parser *p, TSNode node) {
 
 AstExpr *parse_span(Parser *p, Span span) {
     Line line = layout_expression(p->cx, span);
+    const char *text = line.tokens == 1 ? span_text(p->cx, line.span) : "";
+    if (syntax_is_name(text) && !is_keyword(text)) { // as most annotations and fields are
+        AstExpr *name = ast_expr(p->cx, AST_NAME, line.span);
+        name->text = syntax_normal_name(p->cx, text);
+        return name;
+    }
     if (line.masked[line.span.end - line.span.start - 1] == ';') fail_at(p->cx, span, "invalid syntax");
     return parse_line(p, "", line, "\n", convert_lone_expression)->value;
 }
