@@ -30,7 +30,8 @@ static void check_round_trip(const ndt_view *view) {
     }
     unlink(copy); // renaming onto a file makes ext4 flush
     ndt_view again = {0};
-    require(!ndt_npy_write(copy, view) && !ndt_npy_read(copy, &again), "the array cannot be written and read");
+    require(!ndt_npy_write(copy, view), "the array cannot be written");
+    require(!ndt_npy_read(copy, &again) && again.data, "the copy cannot be read");
     size_t bytes = (size_t)ndt_view_count(view) * (size_t)ndt_dtypes[view->dtype].size;
     require(again.dtype == view->dtype && again.rank == view->rank &&
                 !memcmp(again.shape, view->shape, sizeof *view->shape * (size_t)view->rank) &&

@@ -180,10 +180,13 @@ static Flow run_statement(Evaluator *ev, Scope *scope, const AstStmt *stmt, Valu
 }
 
 Flow run_block(Evaluator *ev, Scope *scope, AstBlock block, Value *result) {
-    if (result && !scope->locals) enter_function(ev, scope, block);
+    bool is_body = result && !scope->locals;
+    if (is_body) enter_function(ev, scope, block);
     EACH(stmt, block) {
         charge(ev, stmt->span, 1);
         Flow flow = run_statement(ev, scope, stmt, result);
+        if (is_body && (flow == FLOW_BREAK || flow == FLOW_CONTINUE))
+            fail_at(ev->cx, stmt->span, "'break' or 'continue' outside a loop");
         if (flow != FLOW_NEXT) return flow;
     }
     return FLOW_NEXT;

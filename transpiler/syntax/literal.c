@@ -101,8 +101,9 @@ static AstExpr *keep(const Reader *r, AstExpr expr) {
 
 static uint32_t nested_string_end(Context *cx, const Source *source, uint32_t at, int depth);
 
-// Moves to the character that ends a field's expression.
-static void skip_field_expression(Reader *r) {
+// Moves to the character that ends a field's expression, and says whether it passed a comment.
+static bool skip_field_expression(Reader *r) {
+    bool commented = false;
     for (int depth = 0;;) {
         char c = peek(r, 0);
         uint32_t end = nested_string_end(r->cx, r->source, r->at, r->depth + 1);
@@ -112,11 +113,12 @@ static void skip_field_expression(Reader *r) {
         } else if (name_character_length(r->source->text + r->at, true)) {
             for (int n; (n = name_character_length(r->source->text + r->at, false));) r->at += (uint32_t)n;
         } else if (c == '#') {
+            commented = true;
             r->at += (uint32_t)strcspn(r->source->text + r->at, "\n");
         } else if (strchr("=!<>", c) && peek(r, 1) == '=') {
             r->at += 2;
         } else if (!depth && strchr("}!:=", c)) {
-            return;
+            return commented;
         } else {
             depth += (strchr("([{", c) != NULL) - (strchr(")]}", c) != NULL);
             r->at++;
@@ -135,13 +137,15 @@ static void read_field(Reader *r, Text *literal, AstExpr *whole) {
     if (r->specifiers > DEEPEST_SPECIFIER) fail_at(r->cx, reader_span(r, start), "this f-string is nested too deeply");
     skip_spaces(r);
     uint32_t first = r->at;
-    skip_field_expression(r);
+    bool commented = skip_field_expression(r);
     if (r->at == first) fail_at(r->cx, reader_span(r, start), "this f-string field has no expression");
     AstExpr field = {AST_FORMAT, .span = {r->source, start, r->at}}, specifier = {AST_FSTRING};
     bool echoes = peek(r, 0) == '=';
     if (echoes) {
         r->at++;
         skip_spaces(r);
+        if (commented || peek(r, 0) == '#')
+            fail_at(r->cx, reader_span(r, start), "a comment in an f-string field with '=' is not supported");
         if (r->parser) text_append(literal, r->source->text + start, r->at - start);
     }
     flush(r, literal, whole);
