@@ -1,6 +1,7 @@
 """Reads the expectations in a kernel file's comments.
 
     # run: FUNC ARG... => LINE[; LINE]   `ndtc run` prints these values; a leading ~ allows 1e-5 relative error
+    # checked: FUNC ARG... => LINE       the same, with --check
     # prints: FUNC ARG... => TEXT        TEXT is one whole line of its output
     # raises: FUNC ARG... => TEXT        `ndtc run` exits 1, naming the file and TEXT
     # fails: FUNC ARG... => TEXT         the same, with --check
@@ -27,13 +28,13 @@ class Expectation:
 
     @property
     def options(self) -> tuple[str, ...]:
-        return ("--check",) if self.form == "fails" else ()
+        return ("--check",) if self.form in ("checked", "fails") else ()
 
 
 def read_expectations(path: Path) -> list[Expectation]:
     found = []
     for number, line in enumerate(path.read_text(encoding="utf-8").splitlines(), 1):
-        if match := re.match(r"# (run|prints|raises|fails): (.*)", line):
+        if match := re.match(r"# (run|checked|prints|raises|fails): (.*)", line):
             call, text = match[2].split(" => ")
             found.append(Expectation(path, number, match[1], tuple(shlex.split(call)), text))
         elif match := re.search(r"# refused: (.*)", line):

@@ -98,13 +98,11 @@ def test_clusters_need_hopper() -> None:
     assert re.search(r"clusters\.py:14:5: error: .*need sm_90 or later, and the target is sm_80", message), message
 
 
-def ptx_of(path: Path, *options: str) -> str:
-    library = build(path, "cuda", *options)
-    return execute(need_program(str(Path(find_nvcc()).resolve().with_name("cuobjdump"))), "-ptx", library).stdout
-
-
-def test_loads_are_16_bytes_wide_cuda() -> None:
-    assert re.search(r"ld\.(global\.)?(nc\.)?(v4\.[ub]32|v2\.[ub]64)", ptx_of(EXAMPLES / "cuda_histogram.py"))
+def test_loads_are_16_bytes_wide_cuda(write: Write) -> None:
+    need_nvcc()
+    succeed("emit", EXAMPLES / "cuda_histogram.py", "-o", ".")
+    code = execute(find_nvcc(), "-O3", "-ptx", "cuda_histogram.cu", "-o", "/dev/stdout").stdout
+    assert re.search(r"ld\.global\.(nc\.)?(v4\.[ub]32|v2\.[ub]64)", code)
 
 
 def ptx_kernel(write: Write, *instructions: str) -> Path:
@@ -114,7 +112,7 @@ def ptx_kernel(write: Write, *instructions: str) -> Path:
 
 
 def test_hopper_instructions_choose_their_target_cuda(write: Write) -> None:
-    assert ".target sm_90a" in ptx_of(ptx_kernel(write, "wgmma.fence.sync.aligned;"), "--arch", "sm_90")
+    assert b"sm_90a" in build(ptx_kernel(write, "wgmma.fence.sync.aligned;"), "cuda", "--arch", "sm_90").read_bytes()
 
 
 def test_bad_ptx_is_reported_at_its_line_cuda(write: Write) -> None:

@@ -13,7 +13,7 @@ from benchmarks.jobs import Job
 from benchmarks.module import bind
 from benchmarks.peers import numba_cpu
 from benchmarks.rows import Row
-from benchmarks.timing import OURS, Call, time_calls
+from benchmarks.timing import OURS, UNCHECKED, Call, time_calls
 
 SETTLE_SECONDS = 0.03
 
@@ -47,3 +47,12 @@ def compare(job: Job, ndtc: Path) -> list[Row]:
     seconds = time_calls(sides, time_batch)
     best = min(peers, key=seconds.__getitem__)
     return [Row(job.name, seconds[OURS], best, seconds[best], job.target, problem.least_bytes, job.at_memory_limit)]
+
+
+def cost_of_check(job: Job, ndtc: Path) -> list[Row]:
+    problem = getattr(problems, job.problem)(job.size)
+    build = partial(bind, ndtc, "cpu", problem, problem.arguments)
+    sides = {OURS: build("--check"), UNCHECKED: build()}
+    problem.verify(sides, problem.arguments)
+    seconds = time_calls(sides, time_batch)
+    return [Row(job.name, seconds[OURS], UNCHECKED, seconds[UNCHECKED], job.target, problem.least_bytes)]

@@ -11,7 +11,7 @@ from benchmarks.jobs import GPU_SIZE, Job
 from benchmarks.module import bind
 from benchmarks.peers.numba_gpu import peers_of
 from benchmarks.rows import Row
-from benchmarks.timing import OURS, Call, time_calls
+from benchmarks.timing import OURS, UNCHECKED, Call, time_calls
 
 COPY = "device copy of as many bytes"
 
@@ -27,9 +27,13 @@ def time_batch(call: Call, count: int) -> float:
     return cupy.cuda.get_elapsed_time(start, stop) / 1e3 / count
 
 
+def on_device(problem: problems.Problem) -> list[np.generic | cupy.ndarray]:
+    return [cupy.asarray(value) if isinstance(value, np.ndarray) else value for value in problem.arguments]
+
+
 def compare(job: Job, ndtc: Path) -> list[Row]:
     problem = getattr(problems, job.problem)(job.size)
-    arguments = [cupy.asarray(value) if isinstance(value, np.ndarray) else value for value in problem.arguments]
+    arguments = on_device(problem)
     peers = peers_of(job.problem, arguments)
     sides = {OURS: bind(ndtc, "cuda", problem, arguments), **peers}
     problem.verify(sides, arguments, cupy.asnumpy)
@@ -48,3 +52,13 @@ def compare(job: Job, ndtc: Path) -> list[Row]:
     if problem.least_bytes:
         rows.append(row(COPY, seconds[COPY] * problem.least_bytes / (2 * source.nbytes), job.share_of_copy))
     return rows
+
+
+def cost_of_check(job: Job, ndtc: Path) -> list[Row]:
+    problem = getattr(problems, job.problem)(job.size)
+    arguments = on_device(problem)
+    build = partial(bind, ndtc, "cuda", problem, arguments)
+    sides = {OURS: build("--check"), UNCHECKED: build()}
+    problem.verify(sides, arguments, cupy.asnumpy)
+    seconds = time_calls(sides, time_batch)
+    return [Row(job.name, seconds[OURS], UNCHECKED, seconds[UNCHECKED], job.target, problem.least_bytes)]

@@ -28,6 +28,10 @@ CPU_JOBS = [
     Job("first build", "latency.first_build", target=3),
     Job("emit 1,000", "scaling.against_gcc", size=1_000, target=10),
     Job("emit 10,000", "scaling.linearity", size=10_000, target=WITHIN_A_FIFTH),
+    Job("refusals", "scaling.refusals", target=1),
+    Job("growth", "scaling.growth", target=0.5),
+    Job("--check stencil 16M", "cpu.cost_of_check", "stencil", LARGE, 0.5),
+    Job("--check stencil 32K", "cpu.cost_of_check", "stencil", SMALL, 0.5),
 ]
 
 CUDA_JOBS = [
@@ -38,6 +42,7 @@ CUDA_JOBS = [
     Job("matvec", "gpu.compare", "matvec", GPU_SIZE),
     Job("mandelbrot", "gpu.compare", "mandelbrot", GPU_SIZE, 1.0),
     Job("nbody", "gpu.compare", "nbody", 128 * 1024, 1.0),
+    Job("--check stencil", "gpu.cost_of_check", "stencil", GPU_SIZE, 0.5),
     Job("cached GPU run", "latency.cached_gpu_run", target=WITHIN_A_FIFTH),
 ]
 

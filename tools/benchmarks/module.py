@@ -23,9 +23,11 @@ def to_c(argument: np.generic | np.ndarray) -> object:
     return View(address, axes(*argument.shape), axes(*(stride // argument.itemsize for stride in argument.strides)))
 
 
-def bind(ndtc: Path, target: str, problem: Problem, arguments: Sequence[np.generic | np.ndarray]) -> Call:
+def bind(
+    ndtc: Path, target: str, problem: Problem, arguments: Sequence[np.generic | np.ndarray], *options: str
+) -> Call:
     """Builds the kernel and converts its arguments once. The caller keeps the arrays alive."""
-    library = ctypes.CDLL(output_of(ndtc, "build", problem.source, "--target", target))
+    library = ctypes.CDLL(output_of(ndtc, "build", problem.source, "--target", target, *options))
     function = getattr(library, f"{problem.source.stem}_{problem.function}")
     message = getattr(library, f"ndt_{problem.source.stem}_error")
     message.restype = ctypes.c_char_p

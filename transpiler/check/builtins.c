@@ -64,6 +64,13 @@ static Operand to_integer(Checker *c, Span span, const char *name, Operand value
                         span);
 }
 
+Expr *fold_truths(Checker *c, const char *name, Operands items) {
+    bool is_all = same_text(name, "all");
+    Expr *holds = ir_int(c->cx, T_BOOL, is_all);
+    EACH(item, items) holds = ir_binary(c->cx, is_all ? OP_AND : OP_OR, holds, operand_truth(c, item));
+    return holds;
+}
+
 static Operand call_number_method(Checker *c, Span span, const char *name, Operand number) {
     const Type *type = common_type(c, (Operands){&number, 1, 1});
     if (!same_text(name, "is_integer")) {
@@ -113,12 +120,7 @@ static Operand call_unary_builtin(Checker *c, Span span, const char *name, Opera
     if (is_one_of(name, "degrees radians"))
         return apply_binary(c, span, OP_MUL, arg,
                             constant_operand(value_float(same_text(name, "degrees") ? 180 / M_PI : M_PI / 180), span));
-    if (is_one_of(name, "any all")) {
-        Expr *holds = ir_int(c->cx, T_BOOL, same_text(name, "all"));
-        EACH(item, tuple_argument(c, name, arg))
-            holds = ir_binary(c->cx, same_text(name, "all") ? OP_AND : OP_OR, holds, operand_truth(c, item));
-        return expr_operand(holds, span);
-    }
+    if (is_one_of(name, "any all")) return expr_operand(fold_truths(c, name, tuple_argument(c, name, arg)), span);
     if (is_one_of(name, "tuple list"))
         return group_operand(c, same_text(name, "list") ? OPERAND_LIST : OPERAND_TUPLE, tuple_argument(c, name, arg),
                              span);

@@ -179,7 +179,7 @@ static Operand call_provided(Checker *c, const AstExpr *expr, Value callee) {
     const Type *type = callee.kind == VALUE_TYPE ? callee.type : value_number_type(callee, c->c_numbers);
     Strings keywords = {0};
     const char *name = value_repr(c->ev, callee);
-    if (expr->args.count > 1) *(is_one_of(name, "any all") ? &c->searched : &c->drained) = expr->args.items[1];
+    if (expr->args.count > 1) consume_next(c, expr->args.items[1], name);
     Operands args = check_arguments(c, expr, expr->args.count == 2 ? &type : NULL, &keywords);
     if (callee.kind == VALUE_BUILTIN && callee.builtin->call == call_prelude) {
         EACH(arg, args)

@@ -94,8 +94,9 @@ typedef struct {
     Block *out;
     Flow flow;
     Loop *loop;
-    const AstExpr *drained, *searched; // the generator that is about to be read to its end; or until an item decides
-    const AstExpr *accumulator;        // the read that belongs to the reduction being checked
+    const AstExpr *consumed;    // the generator that is about to be read,
+    const char *consumer;       // and the function that reads it
+    const AstExpr *accumulator; // the read that belongs to the reduction being checked
 } Checker;
 
 typedef struct {
@@ -130,6 +131,8 @@ Expr *convert_subscript(Checker *c, Operand operand);
 Expr *operand_truth(Checker *c, Operand operand);
 // Keeps the operand's present value safe from the statements that an expression can emit.
 Operand pin(Checker *c, Operand operand);
+// Whether --check tests something in it.
+bool may_fail(const Checker *c, Operand operand);
 // Makes what --check tests in the operand happen now, in case its value is never used.
 Operand keep_checks(Checker *c, Operand operand);
 // Copies the operand to temporaries.
@@ -262,6 +265,8 @@ Function *instantiate(Unit *unit, Signature signature, Span use);
 
 // builtins.c
 Operand call_builtin(Checker *c, Span span, Value callee, Operands args);
+// any or all, by its name.
+Expr *fold_truths(Checker *c, const char *name, Operands items);
 Operand call_conversion(Checker *c, Span span, const Type *type, Operands args);
 
 // intrinsics.c
@@ -278,6 +283,8 @@ void emit_failure(Checker *c, Span span, const char *lead, const AstExpr *messag
 
 // comprehension.c
 Operand check_comprehension(Checker *c, const AstExpr *expr);
+// Says that `expr` is read at once, in case it is a generator.
+void consume_next(Checker *c, const AstExpr *expr, const char *consumer);
 
 // foreign.c
 bool allows_c_names(const Checker *c);

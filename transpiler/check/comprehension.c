@@ -7,6 +7,7 @@ typedef struct {
     Checker *c;
     const AstExpr *expr;
     Block *out;
+    const char *search; // "any" or "all", which stop at the item that decides; or NULL
     Operands items;
     int pinned; // how many of them are safe from later statements
     int turns;
@@ -15,10 +16,17 @@ typedef struct {
 // Emits what has been checked into `pending`, after the items that come before it.
 static void emit_pending(Unroller *u, Block *pending) {
     Checker *c = u->c;
-    c->out = u->out;
-    for (; pending->count && u->pinned < u->items.count; u->pinned++)
+    Block *out = c->out = u->out;
+    Span span = u->expr->span;
+    if (u->search && pending->count && u->items.count) {
+        Expr *so_far = ir_let(c->cx, out, span, u->search, fold_truths(c, u->search, u->items));
+        u->items.items[0] = expr_operand(so_far, span);
+        u->items.count = 1;
+        out = &ir_if(c->cx, out, span, same_text(u->search, "all") ? so_far : ir_unary(c->cx, OP_NOT, so_far))->body;
+    }
+    for (; !u->search && pending->count && u->pinned < u->items.count; u->pinned++)
         u->items.items[u->pinned] = pin(c, u->items.items[u->pinned]);
-    ir_extend(c->cx, u->out, *pending);
+    ir_extend(c->cx, out, *pending);
     *pending = (Block){0};
 }
 
@@ -96,20 +104,20 @@ Operand check_comprehension(Checker *c, const AstExpr *expr) {
     if (!is_lazy && expr->collection != AST_LIST)
         fail_with_help(c->cx, expr->span, "use a tuple or an array",
                        "a set or dict of run-time values is not supported");
-    if (is_lazy && expr != c->drained && expr != c->searched)
+    if (is_lazy && expr != c->consumed)
         fail_with_help(c->cx, expr->span, "wrap it in tuple(...)",
                        "a generator of run-time values cannot be kept for later");
-    bool may_stop = is_lazy && expr == c->searched;
-    Block made = {0}, *outer = c->out;
-    Unroller u = {c, expr, &made};
+    Unroller u = {c, expr, c->out, is_lazy && is_one_of(c->consumer, "any all") ? c->consumer : NULL};
+    Flow before = flow_copy(c, c->flow);
     c->scope = scope_new(c->ev, c->scope);
     c->scope->is_comprehension = true;
     unroll_clauses(&u, 1);
     c->scope = c->scope->parent;
-    c->out = outer;
-    if (may_stop && ir_block_effects(made) & EFFECTS_ORDERED)
-        fail_with_help(c->cx, expr->span, "write a loop with a break",
-                       "any() and all() stop early, so their items cannot have effects");
-    ir_extend(c->cx, outer, made);
+    if (u.search) c->flow = before;
     return group_operand(c, OPERAND_LIST, u.items, expr->span);
+}
+
+void consume_next(Checker *c, const AstExpr *expr, const char *consumer) {
+    c->consumed = expr;
+    c->consumer = consumer;
 }

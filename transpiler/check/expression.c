@@ -24,7 +24,7 @@ Operands check_exprs(Checker *c, AstExprs exprs, const Type *const *wants) {
     int last_with_statements = 0;
     EACH(expr, exprs) {
         const AstExpr *value = expr->kind == AST_STARRED || expr->kind == AST_KEYWORD ? expr->args.items[0] : expr;
-        if (expr->kind == AST_STARRED) c->drained = value;
+        if (expr->kind == AST_STARRED) consume_next(c, value, "tuple");
         PUSH(c->arena, checked, check_apart(c, value, wants ? wants[expr_index] : NULL, &blocks[expr_index]));
         if (blocks[expr_index].count) last_with_statements = expr_index;
     }

@@ -125,6 +125,8 @@ void assign_local(Checker *c, Local *local, Span span, Operand value, const Redu
     if (local->poisoned) unwind(c->cx);
     if (local->is_const && local->bindings > 1)
         fail_at(c->cx, span, "'%s' is const, so it can be assigned only once", local->name);
+    if (is_constant(value) && value.value.kind == VALUE_ITERATOR)
+        fail_with_help(c->cx, value.span, "wrap it in tuple(...)", "an iterator cannot be kept for later in a kernel");
     // A name for a type, a function or a table stays a constant.
     if (is_constant(value) && !local->declared && local->bindings == 1 && value.value.kind != VALUE_LIST &&
         !value_is_number(value.value) && (value.value.kind != VALUE_TUPLE || !operand_type(c, value))) {

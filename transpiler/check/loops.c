@@ -81,7 +81,7 @@ static void iterate_operand(Checker *c, Iterable *it, Operand source) {
         *it = (Iterable){OVER_ARRAY, .source = source, .count = ir_i64(c->cx, source.expr->type->length)};
     } else {
         if (is_constant(source))
-            source.value = value_items(c->ev, VALUE_TUPLE, value_iterate(c->ev, source.span, source.value));
+            source.value = value_items(c->ev, VALUE_TUPLE, value_in_order(c->ev, source.span, source.value));
         if (!operand_items(c, snapshot(c, source), &items))
             fail_at(c->cx, source.span, "cannot loop over %s", operand_description(source));
         *it = (Iterable){OVER_ITEMS, .unrolls = true, .source = group_operand(c, OPERAND_TUPLE, items, source.span),

@@ -144,7 +144,8 @@ static Expr *test(Checker *c, Span span, Operator op, Operand left, Operand righ
 
 static Expr *test_membership(Checker *c, Span span, Operand item, Operand container) {
     Operands members;
-    if (is_constant(container) && (container.value.kind == VALUE_SET || container.value.kind == VALUE_RANGE))
+    if (is_constant(container) && (container.value.kind == VALUE_SET || container.value.kind == VALUE_RANGE ||
+                                   container.value.kind == VALUE_VIEW || container.value.kind == VALUE_DICT))
         container.value = value_items(c->ev, VALUE_TUPLE, value_iterate(c->ev, span, container.value));
     if (!operand_items(c, container, &members))
         fail_at(c->cx, span, "'in' needs a tuple, not %s", operand_description(container));

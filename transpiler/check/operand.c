@@ -228,6 +228,10 @@ static bool is_steady(Checker *c, const Expr *expr) {
     return true;
 }
 
+bool may_fail(const Checker *c, Operand operand) {
+    return c->unit->program->options.check && operand.kind == OPERAND_EXPR && ir_has_check(operand.expr);
+}
+
 typedef enum { KEEP_UNCHECKED, KEEP_STEADY, KEEP_SIMPLE, KEEP_NOTHING } Keep;
 
 static Operand spill(Checker *c, Operand operand, Keep keep) {
@@ -239,10 +243,10 @@ static Operand spill(Checker *c, Operand operand, Keep keep) {
         return operand;
     }
     Expr *expr = operand.expr;
-    bool may_fail = c->unit->program->options.check && ir_has_check(expr);
-    bool kept = keep == KEEP_SIMPLE   ? is_simple(expr)
-                : keep == KEEP_STEADY ? !may_fail && !(ir_expr_effects(expr) & EFFECT_READS) && is_steady(c, expr)
-                                      : keep == KEEP_UNCHECKED && !may_fail;
+    bool kept = keep == KEEP_SIMPLE ? is_simple(expr)
+                : keep == KEEP_STEADY
+                    ? !may_fail(c, operand) && !(ir_expr_effects(expr) & EFFECT_READS) && is_steady(c, expr)
+                    : keep == KEEP_UNCHECKED && !may_fail(c, operand);
     if (!kept && expr->type->kind != TYPE_BUFFER) operand.expr = ir_let(c->cx, c->out, operand.span, "value", expr);
     return operand;
 }

@@ -92,7 +92,7 @@ static void assign_value(Checker *c, const AstExpr *target, const AstExpr *value
     Local *local = target_local(c, target);
     Reduction reduction = {0};
     bool reduces = local && (c->accumulator = find_accumulator(c, value, local->name, &reduction));
-    if (target->kind == AST_TUPLE) c->drained = value;
+    if (target->kind == AST_TUPLE) consume_next(c, value, "tuple");
     Operand operand = check_expr(c, value, target_type(c, target));
     if (reduces)
         assign_local(c, local, target->span, operand, &reduction);

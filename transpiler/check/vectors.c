@@ -80,7 +80,7 @@ Operand call_shuffle(Checker *c, Span span, Operands args) {
         operand_members(c, share(c, expr_operand(as_vector(c, args.items[i], type), span)), &more);
         EACH(lane, more) PUSH(c->arena, lanes, lane);
     }
-    Value wanted = value_items(c->ev, VALUE_TUPLE, value_iterate(c->ev, LAST(args).span, LAST(args).value));
+    Value wanted = value_items(c->ev, VALUE_TUPLE, value_in_order(c->ev, LAST(args).span, LAST(args).value));
     operand_items(c, constant_operand(wanted, LAST(args).span), &picks);
     EACH(pick, picks) {
         BigInt lane = convert_index(c, pick, "a lane")->integer;

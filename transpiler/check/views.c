@@ -117,9 +117,11 @@ Expr *index_array(Checker *c, Span span, Operand array, Operands indices) {
     if (indices.count > type->length || !indices.count)
         fail_at(c->cx, span, "%s indices: %s takes %d, not %d", indices.count ? "too many" : "no", type->name,
                 (int)type->length, indices.count);
-    EACH(index, indices)
+    bool is_row = array.expr->kind == EXPR_ELEMENT; // a[i][j] is a[i, j], unless j can fail before i is tested
+    EACH(index, indices) {
         if (is_slice(index)) return slice_array(c, span, array, indices);
-    bool is_row = array.expr->kind == EXPR_ELEMENT; // a[i][j] is a[i, j]
+        is_row &= !may_fail(c, index);
+    }
     Exprs args =
         is_row ? ir_exprs(c->cx, array.expr->args.count, array.expr->args.items) : EXPRS(c->cx, share(c, array).expr);
     EACH(index, indices) PUSH(c->arena, args, convert_subscript(c, index));

@@ -36,14 +36,18 @@ static size_t find_break(const char *line, size_t room) {
 static void end_line(Printer *p, const char *last) {
     text_add(p->out, last);
     const char *newline = memrchr(p->out->data, '\n', p->out->length);
-    size_t start = newline ? (size_t)(newline + 1 - p->out->data) : 0, at = 0;
-    while (!p->program->options.debug && p->out->length - start > LINE_WIDTH && p->depth < 12 &&
-           (at = find_break(p->out->data + start, LINE_WIDTH))) {
-        const char *rest = arena_format(p->arena, "%s", p->out->data + start + at + 1);
-        p->out->length = start + at;
-        start += at + 1;
-        text_format(p->out, "\n%*s%s", 4 * p->depth + 8, "", rest);
-        PUSH(p->arena, p->result.lines, LAST(p->result.lines));
+    size_t start = newline ? (size_t)(newline + 1 - p->out->data) : 0, indent = 0, at = 0;
+    if (!p->program->options.debug && p->out->length - start > LINE_WIDTH && p->depth < 12) {
+        const char *rest = arena_string(p->arena, p->out->data + start, p->out->length - start),
+                   *end = rest + strlen(rest);
+        p->out->length = start;
+        for (; (size_t)(end - rest) + indent > LINE_WIDTH && (at = find_break(rest, LINE_WIDTH - indent));
+             rest += at + 1) {
+            indent = 4 * (size_t)p->depth + 8;
+            text_format(p->out, "%.*s\n%*s", (int)at, rest, (int)indent, "");
+            PUSH(p->arena, p->result.lines, LAST(p->result.lines));
+        }
+        text_add(p->out, rest);
     }
     text_add_char(p->out, '\n');
 }

@@ -1,4 +1,5 @@
 // Attributes and subscripts of compile-time values.
+#include "base/unicode.h"
 #include "eval/internal.h"
 
 static const Builtin *methods_of(Value object) {
@@ -40,24 +41,56 @@ Value value_attribute(Evaluator *ev, Span span, Value object, const char *name) 
                    "%s has no attribute '%s' that kernel files support", value_kind_name(object), name);
 }
 
-int sequence_position(Evaluator *ev, Span span, Value index, int length) {
+BigInt sequence_position(Evaluator *ev, Span span, Value index, BigInt length) {
     BigInt position = expect_int(ev, span, index);
     if (position < -length || position >= length)
-        fail_at(ev->cx, span, "index %s is out of range for a length of %d", value_repr(ev, index), length);
-    return (int)(position < 0 ? position + length : position);
+        fail_at(ev->cx, span, "index %s is out of range for a length of %s", value_repr(ev, index),
+                value_repr(ev, value_int(length)));
+    return position < 0 ? position + length : position;
 }
 
-static BigInt slice_bound(Evaluator *ev, Span span, Value bound, int length, bool backward, bool is_start) {
+static BigInt slice_bound(Evaluator *ev, Span span, Value bound, BigInt length, bool backward, bool is_start) {
     if (bound.kind == VALUE_NONE) return (is_start != backward ? 0 : length) - backward;
     BigInt position = expect_int(ev, span, bound);
     if (position < 0) position += length;
     return position < 0 ? -backward : position >= length ? length - backward : position;
 }
 
-static Value take_slice(Evaluator *ev, Span span, Value object, Values items, Value slice) {
+static BigInt slice_step(Evaluator *ev, Span span, Value slice) {
     BigInt step = ITEM(slice, 2).kind == VALUE_NONE ? 1 : expect_int(ev, span, ITEM(slice, 2));
     if (!step) fail_at(ev->cx, span, "a slice's step cannot be zero");
-    BigInt start = slice_bound(ev, span, ITEM(slice, 0), items.count, step < 0, true);
+    return step;
+}
+
+static Value range_item(Evaluator *ev, Span span, Value range, BigInt position) {
+    return value_binary(ev, span, OP_ADD, ITEM(range, 0),
+                        value_binary(ev, span, OP_MUL, ITEM(range, 2), value_int(position)));
+}
+
+static Value index_range(Evaluator *ev, Span span, Value range, Value index) {
+    BigInt length = value_length(ev, span, range);
+    if (index.kind != VALUE_SLICE) return range_item(ev, span, range, sequence_position(ev, span, index, length));
+    BigInt step = slice_step(ev, span, index);
+    Value parts[3] = {[2] = value_binary(ev, span, OP_MUL, ITEM(range, 2), value_int(step))};
+    for (int i = 0; i < 2; i++)
+        parts[i] = range_item(ev, span, range, slice_bound(ev, span, ITEM(index, i), length, step < 0, !i));
+    return value_call(ev, span, scope_find(NULL, "range"), (Values){parts, 3, 3},
+                      (Strings){(const char *[3]){0}, 3, 3});
+}
+
+static Value index_string(Evaluator *ev, Span span, const char *text, Value index) {
+    size_t bytes = strlen(text), count = count_code_points(text), length = 1;
+    BigInt position = sequence_position(ev, span, index, count);
+    charge(ev, span, bytes / 64);
+    if (count == bytes) return value_string(arena_string(ev->arena, text + position, 1));
+    for (; position; position -= !continues_character(*++text)) continue;
+    while (continues_character(text[length])) length++;
+    return value_string(arena_string(ev->arena, text, length));
+}
+
+static Value take_slice(Evaluator *ev, Span span, Value object, Values items, Value slice) {
+    BigInt step = slice_step(ev, span, slice),
+           start = slice_bound(ev, span, ITEM(slice, 0), items.count, step < 0, true);
     BigInt count = range_length(start, slice_bound(ev, span, ITEM(slice, 1), items.count, step < 0, false), step);
     charge(ev, span, count);
     Values taken = {0};
@@ -88,7 +121,9 @@ Value value_subscript(Evaluator *ev, Span span, Value object, Value index) {
         if (!found) fail_at(ev->cx, span, "KeyError: %s", value_repr(ev, index));
         return *found;
     }
-    if (value_is_sequence(object) || object.kind == VALUE_STRING || object.kind == VALUE_RANGE) {
+    if (object.kind == VALUE_RANGE) return index_range(ev, span, object, index);
+    if (object.kind == VALUE_STRING && index.kind != VALUE_SLICE) return index_string(ev, span, object.text, index);
+    if ((value_is_sequence(object) && !is_dataclass(object)) || object.kind == VALUE_STRING) {
         Values items = value_is_sequence(object) ? *object.items : value_iterate(ev, span, object);
         if (index.kind == VALUE_SLICE) return take_slice(ev, span, object, items, index);
         return items.items[sequence_position(ev, span, index, items.count)];

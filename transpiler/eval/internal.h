@@ -97,7 +97,7 @@ const char *value_text(Evaluator *ev, Span span, Value value, char conversion);
 const char *percent_format(Evaluator *ev, Span span, const char *format, Value operand);
 
 // access.c
-int sequence_position(Evaluator *ev, Span span, Value index, int length);
+BigInt sequence_position(Evaluator *ev, Span span, Value index, BigInt length);
 
 // scope.c
 // The names that these statements bind, as keys.

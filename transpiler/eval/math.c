@@ -16,7 +16,8 @@ static Value math_angle(const BuiltinCall *c) {
 
 static Value math_prod(const BuiltinCall *c) {
     Value product = value_int(1);
-    EACH(item, value_iterate(c->ev, c->span, c->args[0])) product = value_binary(c->ev, c->span, OP_MUL, product, item);
+    EACH(item, value_in_order(c->ev, c->span, c->args[0]))
+        product = value_binary(c->ev, c->span, OP_MUL, product, item);
     return product;
 }
 

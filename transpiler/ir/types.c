@@ -3,6 +3,8 @@
 #include <limits.h>
 #include <math.h>
 
+enum { LONGEST_NAME = 200, MOST_PARTS = 1 << 20 };
+
 const Type NUMBER_TYPES[NDT_DTYPE_COUNT] = {
 #define X(id, name, ...) [NDT_##id] = {TYPE_NUMBER, name, .dtype = NDT_##id},
     NDT_DTYPES(X)
@@ -55,13 +57,19 @@ const Type *type_mask(Context *cx, const Type *vector) {
 const Type *type_tuple(Context *cx, Fields fields) {
     Text name = {&cx->arena}, key = {&cx->arena};
     Fields numbered = {0};
+    int64_t parts = 0;
     EACH(field, fields) {
-        text_format(&name, "%s%s", field_index ? ", " : "", field.type->name);
+        // Nesting can double a name's length at each level.
+        if (name.length < LONGEST_NAME)
+            text_format(&name, "%s%.*s", field_index ? ", " : "", LONGEST_NAME, field.type->name);
+        parts += field.type->kind == TYPE_TUPLE && !field.type->record ? field.type->parts : 1;
         text_format(&key, "%p,", (const void *)field.type);
         PUSH(&cx->arena, numbered, {arena_format(&cx->arena, "item%d", field_index), field.type});
     }
-    const char *spelled = arena_format(&cx->arena, "tuple[%s]", text_string(&name));
-    return intern(cx, text_string(&key), (Type){TYPE_TUPLE, spelled, .fields = numbered});
+    if (parts > MOST_PARTS) fail_at(cx, cx->latest, "a tuple can hold at most %d values at run time", MOST_PARTS);
+    const char *spelled =
+        arena_format(&cx->arena, "tuple[%s%s]", text_string(&name), name.length < LONGEST_NAME ? "" : "...");
+    return intern(cx, text_string(&key), (Type){TYPE_TUPLE, spelled, .fields = numbered, .parts = (int)parts});
 }
 
 Type *type_record(Context *cx, const char *name, Fields fields) {

@@ -46,6 +46,7 @@ struct Type {
             Fields fields;
             const char *record; // a class's name, or NULL
             unsigned traits;
+            int parts; // of a plain tuple: its items, and those of the tuples in it
         };
     };
 };

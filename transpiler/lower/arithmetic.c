@@ -109,6 +109,7 @@ static Expr *lower_power(Lowerer *l, const Type *type, Expr *base, Expr *exponen
         return support(l, "square", type, type, EXPRS(cx, base));
     if (is_float(type) && exponent->kind == EXPR_CONST && exponent->real == 0.5)
         return support(l, "root", type, type, EXPRS(cx, base));
+    if (is_float(type) && is_cuda(l)) return support(l, "pow", type, type, EXPRS(cx, base, exponent));
     if (is_float(type)) return ir_c_call(cx, type == T_F32 ? "powf" : "pow", type, 0, EXPRS(cx, base, exponent));
     bool with_sign = is_signed(exponent->type);
     return support(l, with_sign ? "power" : "natural_power", type, type,
@@ -164,6 +165,7 @@ static Expr *lower_intrinsic(Lowerer *l, const Expr *expr) {
     const char *name = intrinsic->c_name ? intrinsic->c_name : intrinsic->name;
     if (same_text(name, "position")) return lower_index(l, ARG(expr, 0), lower(l, ARG(expr, 1)));
     Exprs args = lower_all(l, expr->args);
+    if (same_text(name, "pow")) return lower_power(l, expr->type, args.items[0], args.items[1]);
     IntrinsicForm form = intrinsic->form;
     if (form == FORM_INLINE) form = is_cuda(l) ? FORM_LIBM : FORM_SUPPORT;
     if (form == FORM_SUPPORT) name = arena_format(&cx->arena, "ndt_%s_%s", name, LAST(args)->type->name);

@@ -6,7 +6,8 @@
 enum { UNKNOWN_TRIPS = 64 };
 
 // Joins the prange that ends the body to the nest, if all that comes before it can move out of the nest or into it.
-static bool join_inner(Context *cx, Nest *nest, Block *before) {
+static bool join_inner(Lowerer *l, Nest *nest, Block *before) {
+    Context *cx = l->cx;
     Stmt *inner = nest->body.count ? LAST(nest->body) : NULL;
     if (!inner || inner->kind != STMT_FOR || !inner->loop.parallel || nest->axes.count == MOST_AXES) return false;
     Map changing = count_assignments(cx, nest->body);
@@ -20,6 +21,7 @@ static bool join_inner(Context *cx, Nest *nest, Block *before) {
         const Expr *value = LAST(stmt->exprs);
         if (mentions_var(value, var) || ir_expr_effects(value) & (EFFECT_READS | EFFECT_LOOPS | EFFECTS_ORDERED))
             return false;
+        if (l->program->options.check && ir_has_check(value)) return false;
         bool stays_out = is_invariant(value, &changing);
         if (stays_out) map_set_at(&cx->arena, &changing, var, NULL);
         if (stays_out)
@@ -61,10 +63,10 @@ static int locality_of(const Nest *nest, const Stmt *axis) {
     return locality.score;
 }
 
-Nest collect_nest(Context *cx, Stmt *loop, Block *before) {
+Nest collect_nest(Lowerer *l, Stmt *loop, Block *before) {
     Nest nest = {.body = loop->body, .reductions = loop->loop.reductions, .span = loop->span};
-    PUSH(&cx->arena, nest.axes, loop);
-    while (join_inner(cx, &nest, before)) continue;
+    PUSH(&l->cx->arena, nest.axes, loop);
+    while (join_inner(l, &nest, before)) continue;
     if (LAST(nest.axes)->loop.counts_turns) return nest; // how it is used cannot be seen here
     for (int i = 0; i + 1 < nest.axes.count; i++) {
         Stmt *axis = nest.axes.items[i];

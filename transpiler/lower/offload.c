@@ -176,7 +176,7 @@ static void launch_nest(Offloader *o, Block *out, Stmt *loop) {
     Context *cx = o->cx;
     Span span = loop->span;
     Block hoisted = {0}, body = {0}, finish = {0};
-    Nest nest = collect_nest(cx, loop, &hoisted);
+    Nest nest = collect_nest(o->l, loop, &hoisted);
     EACH(stmt, hoisted) {
         if (needs_device(o, ir_block_of(&stmt)))
             queue(o, ir_block_of(&stmt));

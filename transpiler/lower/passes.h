@@ -65,7 +65,7 @@ typedef struct {
 } Nest;
 
 // Adds to `before` what the nest computes the same way in every iteration and needs for its bounds.
-Nest collect_nest(Context *cx, Stmt *loop, Block *before);
+Nest collect_nest(Lowerer *l, Stmt *loop, Block *before);
 // The bounds as the support code's ndt_box.
 Expr *nest_space(Context *cx, const Nest *nest);
 Expr *box_bound(Context *cx, Expr *box, const char *which, int axis);

@@ -91,7 +91,7 @@ static void call_tile(Context *cx, Block *out, Span span, const TileFunction *ti
 static void run_tiles(Lowerer *l, const Function *parent, Stmt *loop, Block *out) {
     Context *cx = l->cx;
     Span span = loop->span;
-    Nest nest = collect_nest(cx, loop, out);
+    Nest nest = collect_nest(l, loop, out);
     Balance balance = {ir_assigned_vars(cx, nest.body)};
     EACH(axis, nest.axes) map_set_at(&cx->arena, &balance.changing, axis->loop.counter, axis);
     ir_visit_stmts(nest.body, find_uneven_loop, &balance);

@@ -16,6 +16,7 @@ typedef struct {
 // An expression, the same throughout the loop, that `index` never passes; or NULL. `own` replaces the loop's counter.
 static Expr *extreme(const Prover *p, Expr *index, bool high, Expr *own) {
     Context *cx = p->cx;
+    if (p->check && ir_has_check(index)) return NULL; // its test must not run before its turn
     if (is_invariant(index, &p->changing)) return index;
     if (index->type != T_I64) return NULL;
     if (index->kind == EXPR_VAR) {

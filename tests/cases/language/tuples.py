@@ -3,6 +3,7 @@
 # run: searches [0,3,0] => (True, False, True)
 # run: searches [1,3,2] => (True, True, False)
 # run: stops_early [1] => True
+# run: effects_stop_early [0] => (True, False); x = [3]
 # run: shadowing 5 => (5, 18)
 # run: effects_in_order [0] => (0, 1, 1, 2); x = [2]
 # run: zero_sum -0.0 => 0.0
@@ -67,3 +68,8 @@ def extent(x: Array1[f32]) -> tuple[f32, f32]:
 @kernel
 def distance(a: float, b: float) -> tuple[float, float, float]:
     return math.dist((a, b, 0), (3, 5, 6)), math.hypot(a, b, b), math.hypot(-b)
+
+
+@kernel
+def effects_stop_early(x: Array1[int]) -> tuple[bool, bool]:
+    return any(bump(x) == 2 for _ in range(5)), all(bump(x) < k for k in range(5))

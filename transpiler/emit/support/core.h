@@ -5,7 +5,7 @@
 #define NDT_INLINE static inline __attribute__((always_inline, unused))
 
 //: NDT_INLINE cuda
-#define NDT_INLINE static __forceinline__ __host__ __device__
+#define NDT_INLINE static __forceinline__ __attribute__((unused)) __host__ __device__
 
 //: NDT_EXPORT
 #define NDT_EXPORT __attribute__((visibility("default")))

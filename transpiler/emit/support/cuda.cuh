@@ -1,7 +1,7 @@
 // Support code for CUDA: launches, reductions and scratch memory.
 
 //: NDT_DEVICE
-#define NDT_DEVICE static __forceinline__ __device__
+#define NDT_DEVICE static __forceinline__ __attribute__((unused)) __device__
 
 //: ndt_dim3
 // An extent that does not fit becomes one that the launch refuses, and never a smaller one.

@@ -1,4 +1,4 @@
-// Support code: elementary functions for the CPU. libm's are calls, which stop a loop from vectorising; these have no
+// Support code: elementary functions. On the CPU libm's are calls, which stop a loop from vectorising; these have no
 // branches and no tables. Each polynomial is a Chebyshev fit on the range that the reduction before it leaves.
 
 //: ndt_rsqrt_T
@@ -90,4 +90,44 @@ NDT_INLINE double ndt_tanh_f64(double x) {
     p = ((p * z - 0.05396825396789699) * z + 0.13333333333333042) * z - 0.3333333333333333;
     double near_zero = a + a * z * p, far = 1 - 2 / (ndt_exp_f64(2 * a) + 1);
     return copysign(a < 0.625 ? near_zero : far, x);
+}
+
+//: ndt_multiply_pairs
+// high + low becomes its product with another such sum, to about 100 bits.
+NDT_DEVICE void ndt_multiply_pairs(double *high, double *low, double other_high, double other_low) {
+    double product = __dmul_rn(*high, other_high);
+    double lost = fma(*high, other_high, -product) + fma(*high, other_low, *low * other_high);
+    *high = product + lost;
+    *low = lost - (*high - product);
+}
+
+//: ndt_pow_f64
+// CUDA's pow can miss a power that is exact, such as 128 ** -2. So a small whole exponent is multiplied out.
+NDT_INLINE double ndt_pow_f64(double x, double y) {
+#ifdef __CUDA_ARCH__
+    if (fabs(y) <= 1024 && y == rint(y)) {
+        double high = 1, low = 0;
+        for (int count = (int)fabs(y), bit = 31 - __clz(count); bit >= 0; bit--) {
+            ndt_multiply_pairs(&high, &low, high, low);
+            if (count >> bit & 1) ndt_multiply_pairs(&high, &low, x, 0);
+        }
+        double inverse = 1 / high;
+        if (fabs(high) > 0x1p-900 && fabs(high) < 0x1p900)
+            return y >= 0 ? high : fma(inverse, fma(-inverse, high, 1.0) - inverse * low, inverse);
+    }
+#endif
+    return pow(x, y);
+}
+
+//: ndt_pow_f32
+NDT_INLINE float ndt_pow_f32(float x, float y) {
+#ifdef __CUDA_ARCH__
+    if (fabsf(y) <= 1024 && y == rintf(y)) {
+        double power = 1, factor = x;
+        for (int count = (int)fabsf(y); count; count >>= 1, factor *= factor)
+            if (count & 1) power *= factor;
+        return (float)(y >= 0 ? power : 1 / power);
+    }
+#endif
+    return powf(x, y);
 }

@@ -62,11 +62,11 @@ NDT_COLD int ndt_big_mix(ndt_big *a, int factor, const ndt_big *b, int sign, boo
     return carry < 0 ? -1 : any != 0;
 }
 
-//: ndt_big_shifted
-NDT_INLINE ndt_big ndt_big_shifted(uint64_t value, int shift) {
-    ndt_big big = {{0}};
-    for (; value; value >>= 1, shift++) big.limbs[shift / 32] |= (uint32_t)(value & 1) << shift % 32;
-    return big;
+//: ndt_big_set
+// It fills in its caller's, since nvcc 13.0 gave two that were returned by value one place on the stack.
+NDT_COLD void ndt_big_set(ndt_big *big, uint64_t value, int shift) {
+    for (int i = 0; i < 36; i++) big->limbs[i] = 0;
+    for (; value; value >>= 1, shift++) big->limbs[shift / 32] |= (uint32_t)(value & 1) << shift % 32;
 }
 
 //: ndt_shortest
@@ -78,9 +78,11 @@ NDT_COLD int ndt_shortest(double x, int dtype, char *digits) {
     int exponent = ilogb(x) + 1 - precision < lowest ? lowest : ilogb(x) + 1 - precision, point = 0;
     uint64_t whole = (uint64_t)ldexp(x, -exponent);
     int up = exponent > 0 ? exponent : 0, reach = whole % 2 == 0; // a tie rounds to an even value
-    ndt_big rest = ndt_big_shifted(whole, up + 2), unit = ndt_big_shifted(1, up - exponent + 2);
-    ndt_big above = ndt_big_shifted(2, up);
-    ndt_big below = ndt_big_shifted(whole == (uint64_t)1 << (precision - 1) && exponent > lowest ? 1 : 2, up);
+    ndt_big rest, unit, above, below, top;
+    ndt_big_set(&rest, whole, up + 2);
+    ndt_big_set(&unit, 1, up - exponent + 2);
+    ndt_big_set(&above, 2, up);
+    ndt_big_set(&below, whole == (uint64_t)1 << (precision - 1) && exponent > lowest ? 1 : 2, up);
     for (; ndt_big_mix(&rest, 1, &unit, -1, false) >= 0; point++) ndt_big_mix(&unit, 10, &unit, 0, true);
     int count = 0, digit = 0;
     for (bool low = false, high = false; !low && !high;) {
@@ -92,7 +94,7 @@ NDT_COLD int ndt_shortest(double x, int dtype, char *digits) {
             point--;
             continue;
         }
-        ndt_big top = rest;
+        top = rest;
         ndt_big_mix(&top, 1, &above, 1, true);
         low = ndt_big_mix(&below, 1, &rest, -1, false) + reach > 0;
         high = ndt_big_mix(&top, 1, &unit, -1, false) + reach > 0;

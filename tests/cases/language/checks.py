@@ -1,0 +1,54 @@
+# checked: hoisted [1] 0 0 => 0
+# checked: guarded [1] 1 0 => 0
+# checked: empty_nest 'zeros(0,0)' 0 => a = []
+# fails: hoisted [1] 1 0 => division by zero
+# fails: row_first [[1]] 0 => out of bounds
+# fails: decided_anyway [1] 5 => out of bounds
+# fails: unused 0 => division by zero
+# fails: alone [1] => out of bounds
+from ndt import Array1, Array2, kernel, prange, u16
+
+
+@kernel
+def hoisted(x: Array1[int], n: int, d: int) -> int:
+    total = 0
+    for i in range(n):
+        total += x[i - 7 % d]
+    return total
+
+
+@kernel
+def guarded(x: Array1[int], n: int, d: int) -> int:
+    total = 0
+    for i in prange(n):
+        if d != 0:
+            total += x[i - 7 % d]
+    return total
+
+
+@kernel
+def empty_nest(a: Array2[int], d: int) -> None:
+    for i in prange(len(a)):
+        share = 7 // d
+        for j in prange(a.shape[1]):
+            a[i, j] = share
+
+
+@kernel
+def row_first(a: Array2[int], d: int) -> int:
+    return a[5][1 // d]
+
+
+@kernel
+def decided_anyway(x: Array1[u16], i: int) -> bool:
+    return x[i] == -1
+
+
+@kernel
+def unused(d: int) -> int:
+    return (1 // d, 1)[1]
+
+
+@kernel
+def alone(x: Array1[int]) -> None:
+    x[1]  # noqa: B018

@@ -1,0 +1,35 @@
+# run: powers 128 => (6.103515625e-05, 2097152.0, 1e+22, 0.001, 1000.0)
+# run: truncates -0.5 => (0.0, 0.0)
+# run: keeps_its_type 1 16777217 3 => 16777216.0
+# run: inferred_wraps 5 => 4
+# run: exact_extremes 1 -1 => (1, 1)
+import math
+
+from ndt import f32, i16, kernel, maximum, u8, u64
+
+
+@kernel
+def powers(n: int) -> tuple[float, float, float, float, f32]:
+    return n**-2, float(n) ** 3, math.pow(10, n - 106), 10.0 ** (125 - n), f32(10) ** f32(n - 125)
+
+
+@kernel
+def truncates(x: float) -> tuple[float, f32]:
+    return i16(x), math.trunc(f32(x))
+
+
+@kernel
+def keeps_its_type(x: f32, y: int, u: u8) -> float:
+    return y if u < 300 else x
+
+
+@kernel
+def inferred_wraps(a: u64) -> u64:
+    v = -1
+    v += a
+    return v
+
+
+@kernel
+def exact_extremes(a: u64, b: int) -> tuple[u64, u64]:
+    return max(a, b), maximum(a, b)
