@@ -1,9 +1,12 @@
 """Random programs, run by ndtc and by CPython under the fixed-width rules. `tools/differential` drives it.
 
-Generator: `programs` (whole programs and helpers), `statements`, `parallel`, `expressions`, `scope`, `inputs`.
-Oracle: `oracle` (runs the text), `inference` (types of locals), `library` (builtins and arrays), `numbers`, `dtypes`.
+Generator: `programs`, `helpers`, `statements`, `parallel`, `expressions`, `views`, `structs`, `local_arrays`,
+`comprehensions`, `scope`, `inputs`.
+Oracle: `oracle` (runs the text), `inference` (types of locals), `library` (builtins), `kinds` (structs and conversion),
+`arrays`, `numbers`, `dtypes`.
 Runner: `builds`, `calls`, `runner`, `reducer`.
 
 To add a form, write a function under `@form(WEIGHT)` in `statements` or `parallel`, or add a row or a function in
-`expressions`. A new builtin or kind of value also needs its meaning in `library`. The oracle sees only source text.
+`expressions`. A new builtin also needs its meaning in `library`, and a new kind of value in `kinds`.
+The oracle sees only source text.
 """

@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 from loaded import BF16_CODE, KernelError, Module
 
+from .arrays import ArrayType
 from .dtypes import BF16, BOOL, DType
 from .inputs import Input
-from .library import ArrayType
 
 PATIENCE = 30  # seconds for a call; only there to end a hang
 GUARD = 0x55  # fills the gaps between an array's items
@@ -56,7 +56,8 @@ def perform(module: Module, call: Call) -> dict[str, object] | str:
     arrays, args = {}, []
     for name, kind in call.parameters.items():
         if type(kind) is ArrayType:
-            arrays[name] = spread(encode(kind.element, call.given.values[name]), call.given.steps[name])
+            dense = encode(kind.element, call.given.values[name]).reshape(call.given.shapes[name])
+            arrays[name] = spread(dense, call.given.steps[name])
         args.append(arrays[name] if name in arrays else encode(kind, call.given.values[name]).item())
     try:
         result = module.call(call.name, *args)

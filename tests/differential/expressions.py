@@ -5,7 +5,7 @@ import re
 
 from .dtypes import BOOL, F64, I64, U64, DType
 from .inputs import number
-from .scope import FLOAT, INT, Array, Forms, Scope, Variable
+from .scope import FLOAT, INT, Array, Forms, Helper, Scope, Struct, Variable
 
 # Weights of templates. In them I, F and N are an integer, a float and either; i, f and n are the same or a literal;
 # C is a condition; and Int and Float are types.
@@ -20,6 +20,7 @@ TEMPLATES = {
             *("round({N})", "math.floor({N})", "math.ceil({F})", "math.trunc({F})", "int({N})", "pow({I}, 3)"),
             *("divmod({I}, {divisor})[0]", "divmod({I}, {divisor})[1]", "max({I}, {i}, {i})", "min(({I}, {i}, {i}))"),
             *("minimum({I}, {i})", "maximum({i}, {I})", "({n}, {I})[1]", "{C} & {C}", "{C} ^ {C}", "{C} | {C}"),
+            *("i64({I}.bit_length())", "i64({I}.bit_count())"),
             *("{I} + {Int}({i})", "({Int}({i}) * {Int}({i})) ^ {I}"),
         ],
     },
@@ -163,12 +164,25 @@ def index(scope: Scope, length: str, counters: tuple[str, ...], depth: int) -> s
     return scope.rng.choice(shapes).format(value(scope, INT, depth), n=length)
 
 
+def alike(scope: Scope, array: Array, share: float) -> str:
+    """The array, or now and then a view of it that has its shape."""
+    views = ["[::-1]", "[::-1]", "[:]", *["[:, ::-1]", "[::-1, ::-1]", ".T[::-1].T"] * (array.rank - 1)]
+    return array.name + (scope.rng.choice(views) if scope.chance(share) else "")
+
+
+def subscript(scope: Scope, row: str, column: str) -> str:
+    return scope.pick(*["[{0}, {1}]"] * 14, "[{0}][{1}]", "[{0}][{1}]", ".T[{1}, {0}]", "[:, {1}][{0}]").format(
+        row, column
+    )
+
+
 def element(scope: Scope, array: Array, depth: int) -> str:
+    name = alike(scope, array, 0.06)
     if array.rank == 1:
-        return f"{array.name}[{index(scope, f'len({array.name})', scope.columns, depth)}]"
+        return f"{name}[{index(scope, f'len({array.name})', scope.columns, depth)}]"
     row = index(scope, f"len({array.name})", scope.rows, depth)
     column = index(scope, f"{array.name}.shape[1]", scope.columns, depth)
-    return f"{array.name}[{row}][{column}]" if scope.chance(0.15) else f"{array.name}[{row}, {column}]"
+    return name + subscript(scope, row, column)
 
 
 @form(80)
@@ -194,15 +208,18 @@ def walrus(scope: Scope, kind: str, depth: int) -> str | None:
 
 
 @form(16)
-def helper_call(scope: Scope, kind: str, depth: int) -> str | None:
-    options = [
-        helper
-        for helper in scope.program.helpers
-        if helper.kind == kind and not (scope.pure and any(array.written for array in helper.arrays))
-    ]
-    if not options or scope.regular:
+def helper_call(scope: Scope, kind: str | Struct, depth: int) -> str | None:
+    options = [each for each in scope.program.helpers if each.kind == kind and (each.pure or not scope.pure)]
+    if not options or scope.regular or not scope.calls:
         return None
     helper = scope.rng.choice(options)
+    args = [alike(scope, scope.use(array), 0.15) for array in helper.arrays] + [
+        write(scope) for write in helper.leading
+    ]
+    return f"{helper.name}({', '.join(args + number_arguments(scope, helper, depth))})"
+
+
+def number_arguments(scope: Scope, helper: Helper, depth: int) -> list[str]:
     given = helper.parameters[: len(helper.parameters) - scope.rng.randint(0, helper.defaults)]
     positional = scope.pick(len(given), scope.rng.randint(0, len(given)))
     named = scope.rng.sample(given[positional:], len(given) - positional)
@@ -210,6 +227,4 @@ def helper_call(scope: Scope, kind: str, depth: int) -> str | None:
     def argument(parameter: Variable) -> str:
         return assignable(scope, parameter, depth) if parameter.declared else value(scope, parameter.kind, depth)
 
-    args = [scope.use(array).name for array in helper.arrays] + [argument(each) for each in given[:positional]]
-    args += [f"{each.name}={argument(each)}" for each in named]
-    return f"{helper.name}({', '.join(args)})"
+    return [argument(each) for each in given[:positional]] + [f"{each.name}={argument(each)}" for each in named]

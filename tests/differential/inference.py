@@ -7,8 +7,9 @@ import ast
 import functools
 import operator
 
+from .arrays import Array
 from .dtypes import BOOL, F64, I64, LITERAL, PENDING, DType, mix
-from .library import Array, ArrayType, call, coerce, is_struct, kind_of
+from .kinds import LocalArray, call, coerce, kind_of, uniform
 from .numbers import Number, Unspecified, narrow_type
 
 MOST_PASSES = 20
@@ -34,18 +35,17 @@ RESULT = "return"  # is inferred as a local is
 
 
 def sample(kind: object) -> object:
-    if type(kind) is DType:
-        return Number(kind, 1.0 if kind.digits else 1)
-    if type(kind) is ArrayType:
-        return Array(kind, functools.reduce(lambda item, _: [item], range(kind.rank), sample(kind.element).value))
-    if is_struct(kind):
-        return kind._make(map(sample, kind.__annotations__.values()))
-    return tuple(map(sample, kind))
+    return uniform(kind, 1)
 
 
 def plain(value: object) -> object:
     """Back to 1, which every operation accepts."""
     return sample(value.dtype) if type(value) is Number else value
+
+
+def first(index: object) -> object:
+    """An index of the same form that suits a sample."""
+    return tuple(map(first, index)) if type(index) is tuple else index if type(index) is slice else 0
 
 
 def replace(kind: object, old: DType, new: DType) -> object:
@@ -59,7 +59,7 @@ def mix_kinds(a: object, b: object) -> object:
 
 
 def choice_kind(a: object, b: object) -> object:
-    if isinstance(a, tuple):
+    if type(kind_of(a)) is not DType:
         return replace(mix_kinds(kind_of(a), kind_of(b)), LITERAL, F64)
     literals = all(type(x) is int or kind_of(x) is LITERAL for x in (a, b))
     return LITERAL if literals and narrow_type(a, b).digits else narrow_type(a, b)
@@ -73,7 +73,7 @@ class Instance:
     """A function with its parameters' types known. `kinds` is by a local's name, or by a choice's position."""
 
     def __init__(self, function: ast.FunctionDef, constants: dict, parameters: dict) -> None:
-        self.constants, self.kinds = constants, dict(parameters)
+        self.constants, self.kinds = dict(constants), dict(parameters)
         self.declared, self.assigned = dict(parameters), {}
         if function.returns:
             self.declared[RESULT] = self.evaluate(function.returns)
@@ -140,6 +140,8 @@ class Instance:
             case ast.Call(ast.Name("range" | "prange"), args):
                 self.block(args)
                 return [sample(I64)]
+            case ast.Call(ast.Name("unroll"), [inner, _]):
+                return self.items(inner)
             case ast.Call(ast.Name("reversed"), [inner]):
                 return self.items(inner)[::-1]
             case ast.Call(ast.Name("enumerate"), [inner, *start]):
@@ -168,7 +170,12 @@ class Instance:
                 return plain(call(self.evaluate(callee), *values, **named))
             case ast.Subscript(value, index):
                 whole, index = self.evaluate(value), self.evaluate(index)
-                return whole[((0,) * len(index) if type(index) is tuple else 0) if type(whole) is Array else index]
+                return whole[first(index) if isinstance(whole, Array | LocalArray) else index]
+            case ast.Slice():
+                self.block(list(ast.iter_child_nodes(node)))
+                return slice(None)
+            case ast.GeneratorExp(item, loops) | ast.ListComp(item, loops):
+                return self.comprehension(item, loops)
             case ast.UnaryOp(op, operand):
                 return plain(OPERATORS[type(op)](self.evaluate(operand)))
             case ast.Compare(left, _, others):
@@ -182,7 +189,7 @@ class Instance:
             case ast.NamedExpr(target, value):
                 self.assign(target, self.evaluate(value))
                 return self.evaluate(target)
-            case ast.Tuple(items):
+            case ast.Tuple(items) | ast.List(items):
                 return tuple(map(self.evaluate, items))
             case ast.Attribute(value, name):
                 return getattr(self.evaluate(value), name)
@@ -191,6 +198,17 @@ class Instance:
             case ast.FormattedValue(value):
                 return self.evaluate(value)
         raise NotImplementedError(ast.dump(node))
+
+    def comprehension(self, item: ast.expr, loops: list[ast.comprehension]) -> list:
+        """Its length is part of a tuple's type, so its ranges and filters, which are constants, are run."""
+        if not loops:
+            return [self.evaluate(item)]
+        loop, made = loops[0], []
+        for value in self.evaluate(loop.iter):
+            self.constants[loop.target.id] = value
+            if all(eval(ast.unparse(test), {loop.target.id: value}) for test in loop.ifs):
+                made += self.comprehension(item, loops[1:])
+        return made
 
     def choose(self, node: ast.expr, *options: ast.expr) -> object:
         values = map(self.evaluate, options)

@@ -5,19 +5,21 @@ import math
 import random
 from dataclasses import dataclass
 
+from .arrays import ArrayType
 from .dtypes import BOOL, INTEGERS, DType
-from .library import ArrayType
 
 # Around the 32 vector lanes and their multiples, or short.
 LENGTHS = [1, 2, 3, 5, 8, 31, 32, 33, 37, 64, 70]
 LONG = [261, 2083]  # for several threads, and for two streams; seldom used, as CPython is slow on them
 EDGE_SHARES = [0.03, 0.15, 0.3, 0.6]  # one input for each
+EMPTY_SHARE = 0.5  # of programs get one more, with empty arrays; it is dropped if they index one unchecked
 BORDERS = [end + step for dtype in INTEGERS for end in (dtype.low, dtype.high) for step in (-1, 0, 1)]
 
 
 @dataclass
 class Input:
     values: dict[str, object]  # numbers and nested lists, by parameter
+    shapes: dict[str, tuple[int, ...]]  # which the lists of an empty array do not show
     steps: dict[str, tuple[int, ...]]  # how far apart an array's items lie on each axis
 
 
@@ -47,21 +49,24 @@ def number(rng: random.Random, dtype: DType, edge_share: float) -> float:
 def inputs(seed: int, parameters: dict[str, object], is_parallel: bool) -> list[Input]:
     """Every array's last axis has one length, and every other axis another. Programs rely on that."""
     rng, made = random.Random(seed), []
-    for edge_share in EDGE_SHARES:
+    for edge_share in EDGE_SHARES + EDGE_SHARES[:1] * (rng.random() < EMPTY_SHARE):
         length, rows, dense = rng.choice(LENGTHS), rng.choice([1, 2, 3, 5]), rng.random() < 0.5
         if is_parallel and not made:
             length = rng.choices([length, *LONG], [85, 13, 2])[0]
-        made.append(Input({}, {}))
+        if len(made) == len(EDGE_SHARES):
+            length, rows = rng.choice([(0, rows), (length, 0), (0, 0)])
+        made.append(Input({}, {}, {}))
         for name, kind in parameters.items():
             if type(kind) is not ArrayType:
                 made[-1].values[name] = number(rng, kind, edge_share)
                 continue
-            made[-1].values[name] = filled(rng, kind.element, edge_share, [rows] * (kind.rank - 1) + [length])
+            shape = made[-1].shapes[name] = (rows,) * (kind.rank - 1) + (length,)
+            made[-1].values[name] = filled(rng, kind.element, edge_share, shape)
             made[-1].steps[name] = tuple(1 if dense else rng.choice([1, -1, 2, -3]) for _ in range(kind.rank))
     return made
 
 
-def filled(rng: random.Random, dtype: DType, edge_share: float, shape: list[int]) -> list:
+def filled(rng: random.Random, dtype: DType, edge_share: float, shape: tuple[int, ...]) -> list:
     if len(shape) > 1:
         return [filled(rng, dtype, edge_share, shape[1:]) for _ in range(shape[0])]
     return [number(rng, dtype, edge_share) for _ in range(shape[0])]

@@ -1,6 +1,7 @@
-"""What a program's names mean under CPython: types, arrays, builtins, `math` and `ndt`."""
+"""What a program's names mean under CPython: types, builtins, `math` and `ndt`."""
 
 import builtins
+import dataclasses
 import functools
 import math
 import operator
@@ -10,12 +11,13 @@ from dataclasses import dataclass
 from fractions import Fraction
 from types import SimpleNamespace
 
-from .dtypes import BOOL, DTYPES, F64, I64, DType
+from .arrays import Array, ArrayType
+from .dtypes import BOOL, DTYPES, F64, I64
+from .kinds import LocalType, converting_dataclass
 from .numbers import (
     TRUTHS,
     Number,
     Operand,
-    Rules,
     Unspecified,
     convert,
     own_type,
@@ -26,83 +28,20 @@ from .numbers import (
 )
 
 
-@dataclass(frozen=True)
-class ArrayType:
-    rank: int
-    element: DType
-
-
-class Array:
-    """Nested lists of plain values. A row shares its list with the whole."""
-
-    def __init__(self, kind: ArrayType, items: list) -> None:
-        self.kind, self.items = kind, items
-
-    @property
-    def shape(self) -> tuple[Number, ...]:
-        return Number(I64, len(self.items)), *(self[0].shape if self.kind.rank > 1 else ())
-
-    @property
-    def size(self) -> Number:
-        return math.prod(self.shape)
-
-    def __len__(self) -> int:
-        return len(self.items)
-
-    def __iter__(self) -> Iterator:
-        return map(self.__getitem__, range(len(self.items)))
-
-    def locate(self, index: object) -> tuple[list, int, int]:
-        """The list that holds the item, the position in it, and the item's rank."""
-        item, indices = self.items, index if type(index) is tuple else (index,)
-        for position in map(operator.index, indices):
-            if not -len(item) <= position < len(item):
-                raise IndexError() if Rules.checked else Unspecified("an index out of bounds")
-            holder, item = item, item[position]
-        return holder, position, self.kind.rank - len(indices)
-
-    def __getitem__(self, index: object) -> "Number | Array":
-        holder, position, rank = self.locate(index)
-        element = self.kind.element
-        return Array(ArrayType(rank, element), holder[position]) if rank else Number(element, holder[position])
-
-    def __setitem__(self, index: object, value: Operand) -> None:
-        holder, position, _ = self.locate(index)
-        holder[position] = value_as(self.kind.element, value)
-
-
-def is_struct(kind: object) -> bool:
-    return isinstance(kind, type) and hasattr(kind, "_fields")
-
-
-def kind_of(value: object) -> object:
-    """A DType, an ArrayType, a struct's class, or a tuple of kinds."""
-    if isinstance(value, tuple):
-        return tuple(map(kind_of, value)) if type(value) is tuple else type(value)
-    return value.kind if isinstance(value, Array) else type_of(value)
-
-
-def coerce(kind: object, value: object) -> object:
-    if type(kind) is DType:
-        return convert(kind, value)
-    if type(kind) is tuple:
-        return tuple(coerce(*pair) for pair in zip(kind, value, strict=True))
-    return kind._make(coerce(tuple(kind.__annotations__.values()), value)) if is_struct(kind) else value
-
-
-def call(callee: object, /, *args: object, **keywords: object) -> object:
-    if type(callee) is DType:
-        return convert(callee, *args)
-    result = callee(*args, **keywords)
-    return coerce(callee, result) if is_struct(callee) else result
-
-
 class Subscripted:
     def __init__(self, function: Callable) -> None:
         self.function = function
 
     def __getitem__(self, argument: object) -> object:
         return self.function(argument)
+
+
+class TupleType:
+    def __getitem__(self, kinds: tuple) -> tuple:
+        return kinds
+
+    def __call__(self, items: Iterable) -> tuple:
+        return tuple(items)
 
 
 def extreme(wins: Callable, spreads_nan: bool = False) -> Callable:
@@ -179,7 +118,7 @@ def numbered(items: Iterable, start: Operand = 0) -> Iterator[tuple]:
 def atomic(combine: Callable) -> Callable:
     def apply(place: tuple[Array, object], value: Operand) -> None:
         array, index = place
-        array[index] = combine(array[index], convert(array.kind.element, value))
+        array[index] = combine(array[index], convert(array.element, value))
 
     return apply
 
@@ -200,17 +139,24 @@ NDT = {
     "maximum": extreme(operator.gt, spreads_nan=True),
     "fma": fma,
     "ref": refer,
-    "atomic_add": atomic(operator.add),
+    "unroll": lambda items, _: items,
+    **{f"atomic_{name}": atomic(getattr(operator, f"__{name}__")) for name in ("add", "sub", "and", "or", "xor")},
     "atomic_min": atomic(extreme(operator.lt)),
     "atomic_max": atomic(extreme(operator.gt)),
 }
 NAMES = {
     **NDT,
-    **{name: getattr(builtins, name) for name in ("abs", "divmod", "pow", "zip", "reversed")},
+    **{name: getattr(builtins, name) for name in ("abs", "divmod", "pow", "zip", "reversed", "sum")},
     "bool": BOOL,
     "int": I64,
     "float": F64,
-    "tuple": Subscripted(lambda kinds: kinds),
+    "tuple": TupleType(),
+    "list": Subscripted(lambda element: element),
+    "Annotated": Subscripted(lambda parts: LocalType(*parts)),
+    "dataclass": converting_dataclass,
+    "dataclasses": dataclasses,
+    "any": lambda items: TRUTHS[any(items)],
+    "all": lambda items: TRUTHS[all(items)],
     "NamedTuple": typing.NamedTuple,
     "len": lambda items: Number(I64, len(items)) if isinstance(items, Array) else len(items),
     "range": counted,

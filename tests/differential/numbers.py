@@ -46,6 +46,12 @@ class Number:
     def __abs__(self) -> "Number":
         return convert(own_type(self), abs(self.value))
 
+    def bit_length(self) -> "Number":
+        return Number(I64, self.value.bit_length())
+
+    def bit_count(self) -> "Number":
+        return Number(I64, self.value.bit_count())
+
 
 Operand = Number | int | float
 TRUTHS = Number(BOOL, 0), Number(BOOL, 1)

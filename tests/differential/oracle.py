@@ -11,9 +11,12 @@ import traceback
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from .arrays import Array, flatten
 from .dtypes import F64, LITERAL, PENDING
 from .inference import RESULT, Instance, position, replace, sample
-from .library import NAMES, Array, call, kind_of
+from .inputs import Input
+from .kinds import call, coerce, is_struct, kind_of
+from .library import NAMES
 from .numbers import TRUTHS, Number, Rules, Unspecified, convert, narrow_type, type_of
 
 FILE = "<program>"
@@ -91,8 +94,11 @@ def statement(text: str) -> ast.stmt:
 
 
 def conversions(target: ast.expr) -> list[ast.stmt]:
-    names = [node.id for node in ast.walk(target) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)]
-    return [ast.Assign([ast.Name(text, ast.Store())], keep(text, name(text))) for text in names]
+    if isinstance(target, ast.Tuple):
+        return [line for part in target.elts for line in conversions(part)]
+    if not isinstance(target, ast.Name):
+        return []
+    return [ast.Assign([ast.Name(target.id, ast.Store())], keep(target.id, name(target.id)))]
 
 
 class Rewriter(ast.NodeTransformer):
@@ -122,8 +128,8 @@ class Rewriter(ast.NodeTransformer):
 
     def visit_Compare(self, node: ast.Compare) -> ast.expr:
         self.generic_visit(node)
-        if isinstance(node.ops[0], ast.In | ast.NotIn):
-            node.left = invoke("_copy", node.left)  # CPython finds a NaN by its identity, which numbers here lack
+        if isinstance(node.ops[0], ast.In | ast.NotIn | ast.Eq | ast.NotEq):
+            node.left = invoke("_copy", node.left)
         return invoke("_truth", node)
 
     def visit_IfExp(self, node: ast.IfExp) -> ast.expr:
@@ -188,6 +194,7 @@ class Function:
     def __init__(self, oracle: "Oracle", node: ast.FunctionDef, body: Callable) -> None:
         self.oracle, self.node, self.body, self.instances = oracle, node, body, {}
         self.annotations = {arg.arg: arg.annotation and ast.unparse(arg.annotation) for arg in node.args.args}
+        self.instantiating = False
         self.is_generic = bool(self.annotations.pop("T", None))
         self.signature = inspect.signature(functools.partial(body, *[None] * (1 + self.is_generic)))
 
@@ -208,10 +215,14 @@ class Function:
         }
         key = tuple(kinds.values())
         if key not in self.instances:
+            self.instantiating = True
             self.instances[key] = Instance(self.node, constants, kinds)
+            self.instantiating = False
         return types, self.instances[key]
 
     def __call__(self, *args: object, **keywords: object) -> object:
+        if self.instantiating:  # it calls itself
+            return sample(eval(ast.unparse(self.node.returns), self.oracle.names))
         bound = self.signature.bind(*args, **keywords)
         bound.apply_defaults()
         given = bound.arguments
@@ -223,6 +234,11 @@ class Function:
         loose = [kind_of(given[key]) for key, text in self.annotations.items() if not text]
         undecided = PENDING in [*loose, *self.type_arguments(given).values()]
         return result and sample(replace(result, F64, PENDING) if undecided else result)
+
+
+def distinct(value: object) -> object:
+    """CPython finds a NaN in a tuple or a struct by its identity, which numbers here lack."""
+    return coerce(type(value), value) if is_struct(type(value)) else copy.copy(value)
 
 
 def firm(kind: object) -> object:
@@ -237,7 +253,7 @@ class Oracle:
             **NAMES,
             "__name__": __name__,
             "_call": call,
-            "_copy": copy.copy,
+            "_copy": distinct,
             "_truth": lambda value: TRUTHS[bool(value)],
             "_turn": self.turn,
             "_Iterations": Iterations,
@@ -262,11 +278,13 @@ class Oracle:
         if self.turns > MOST_TURNS:
             raise Unspecified("too long a run")
 
-    def run(self, values: dict[str, object], checked: bool) -> dict[str, object] | set[Error]:
+    def run(self, given: Input, checked: bool) -> dict[str, object] | set[Error]:
         """The result and each array's contents, or else the errors of which one must be reported."""
         self.turns, Rules.checked = 0, checked
         args = {
-            key: Array(kind, copy_of(values[key])) if type(values[key]) is list else convert(kind, values[key])
+            key: Array.dense(kind.element, flatten(given.values[key]), given.shapes[key])
+            if key in given.shapes
+            else convert(kind, given.values[key])
             for key, kind in self.parameters.items()
         }
         try:
@@ -274,9 +292,5 @@ class Oracle:
         except (*ERRORS, Errors) as error:
             return errors_of(error)
         results = [result] if type(result) is Number else result or []
-        arrays = {key: arg.items for key, arg in args.items() if type(arg) is Array}
+        arrays = {key: arg.nested() for key, arg in args.items() if type(arg) is Array}
         return {"result": [item.value for item in results], **arrays}
-
-
-def copy_of(items: list) -> list:
-    return [copy_of(row) for row in items] if type(items[0]) is list else list(items)

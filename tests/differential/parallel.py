@@ -1,45 +1,66 @@
 """Writes prange loops whose outcome does not depend on the order of their iterations."""
 
-import dataclasses
 from collections.abc import Callable
 
-from .dtypes import F32, F64, I32, I64, INTEGERS, U32, U64
-from .expressions import condition, element, fitting_literal, value
+from .dtypes import F32, F64, I32, I64, INTEGERS, U32, U64, DType
+from .expressions import alike, condition, element, fill, fitting_literal, subscript, value
 from .scope import FLOAT, INT, Scope, Variable, kind_of
 from .statements import Lines, form, indent, index_loop, new_local, statements, while_loop
 
 Update = Callable[[Scope], str]
 
 
-def reduction(scope: Scope) -> tuple[str, Variable, Update]:
-    """The line that starts a total, the total, and what writes an update of it."""
+def start_of(scope: Scope, dtype: DType) -> str:
+    return scope.pick("1.5", "math.inf", "-math.inf") if dtype.digits else fitting_literal(scope, dtype)
+
+
+def comparable(scope: Scope, dtype: DType) -> str:
+    """Adding zero clears a zero's sign, which would show which of two equals came first."""
+    return f"{dtype}({value(scope, kind_of(dtype))}){' + 0.0' * bool(dtype.digits)}"
+
+
+def reduction(scope: Scope) -> tuple[Lines, list[Variable], Update]:
+    """A line that starts each total, the totals, and what writes an update of them."""
+    if scope.chance(0.15):
+        return extremes(scope)
     name, how = scope.fresh("r"), scope.pick("+", "+", "*", "min", "max")
     dtype = scope.rng.choice(INTEGERS + [F32, F64] * 2 * how.isalpha())
-    start = fitting_literal(scope, dtype) if not dtype.digits else scope.pick("1.5", "math.inf", "-math.inf")
 
     def update(inner: Scope) -> str:
-        term = value(inner, kind_of(dtype))
         if how.isalpha():
-            # Adding zero clears a zero's sign, which would show which of two equals came first.
-            return f"{name} = {how}({name}, {dtype}({term}){' + 0.0' * bool(dtype.digits)})"
+            return f"{name} = {how}({name}, {comparable(inner, dtype)})"
+        term = value(inner, INT)
         term = f"({term} | 1)" if how == "*" else term
         return inner.pick(f"{name} {how}= {term}", f"{name} = {name} {how} {term}")
 
     if how == "+" and scope.chance(0.4):
-        return f"{name} = 0", Variable(name, INT), update
-    return f"{name}: {dtype} = {start}", Variable(name, kind_of(dtype), dtype), update
+        return [f"{name} = 0"], [Variable(name, INT)], update
+    return [f"{name}: {dtype} = {start_of(scope, dtype)}"], [Variable(name, kind_of(dtype), dtype)], update
+
+
+def extremes(scope: Scope) -> tuple[Lines, list[Variable], Update]:
+    """The least and the greatest, updated in one statement."""
+    low, high, dtype = scope.fresh("r"), scope.fresh("r"), scope.rng.choice([*INTEGERS, F32, F32, F64, F64])
+
+    def update(inner: Scope) -> str:
+        term = comparable(inner.read_only(), dtype)
+        return f"{low}, {high} = min({low}, {term}), max({high}, {term})"
+
+    starts = [f"{name}: {dtype} = {start_of(scope, dtype)}" for name in (low, high)]
+    return starts, [Variable(name, kind_of(dtype), dtype) for name in (low, high)], update
 
 
 def atomic(scope: Scope) -> Update:
     array = scope.new_array(scope.pick(I32, I64, U32, U64), 1, written=True)
-    function = scope.pick("atomic_add", "atomic_add", "atomic_min", "atomic_max")
+    function = "atomic_" + scope.pick("add", "sub", "and", "or", "xor", "min", "max")
     return lambda inner: f"{function}(ref({element(inner, array, 1)}), {array.dtype}({value(inner, INT, 1)}))"
 
 
 def output(scope: Scope, text: str, kind: str) -> str:
     dtype = scope.dtype(kind) if scope.chance(0.5) else F64 if kind == FLOAT else I64
     array = scope.new_array(dtype, scope.place.count(",") + 1, written=True)
-    return f"{array.name}[{scope.place}] {scope.pick('=', '=', '+=')} {text}"
+    where = subscript(scope, *scope.place.split(", ")) if array.rank == 2 else f"[{scope.place}]"
+    return f"{alike(scope, array, 0.12)}{where} {scope.pick('=', '=', '+=')} {text}"
 
 
 @form(6)
@@ -66,20 +87,19 @@ def header(inner: Scope, axis: str) -> str:
 
 def prange(scope: Scope, axes: list[str]) -> Lines:
     totals = [reduction(scope) for _ in range(scope.pick(0, 0, 1, 1, 2))]
-    inner = scope.inner(
-        variables=[dataclasses.replace(each, assignable=False) for each in scope.variables],
+    inner = scope.read_only(
         result=None,
         exits=() if scope.regular else ("continue",),
         pure=True,
         depth=1,
         totals=(*scope.totals, *(update for _, _, update in totals)),
     )
-    if not scope.regular and scope.chance(0.2):
+    if not scope.regular and scope.chance(0.3):
         inner.totals += (atomic(scope),)
     head = header(inner, axes[0])
     lines = body(inner, axes[1:], inner.totals[len(scope.totals) :])
-    scope.variables += [total for _, total, _ in totals]
-    return [*(start for start, _, _ in totals), head, *indent(lines)]
+    scope.variables += [total for _, group, _ in totals for total in group]
+    return [*(start for starts, _, _ in totals for start in starts), head, *indent(lines)]
 
 
 def body(scope: Scope, axes: list[str], updates: tuple[Update, ...]) -> Lines:
@@ -98,6 +118,15 @@ def body(scope: Scope, axes: list[str], updates: tuple[Update, ...]) -> Lines:
     if not scope.place:
         scope.place = f"{scope.rows[0]}, 0"
     return lines + [output(scope, each.name, each.kind) for each in shown[:1] + shown[1:][-1:]]
+
+
+def parallel_total(scope: Scope) -> Lines:
+    """Writes no array and is short, so that its function may be called from another prange."""
+    starts, totals, update = reduction(scope)
+    inner = scope.read_only(pure=True)
+    head = f"for {inner.declare(INT, assignable=False)} in prange{fill(scope, '{I} % 7', 0)}:"
+    scope.variables += totals
+    return [*starts, head, "    " + update(inner)]
 
 
 def parallel_loop(scope: Scope) -> Lines:

@@ -47,7 +47,9 @@ def edits(node: ast.AST, level: type) -> Iterator[None]:
 def narrowings(tree: ast.Module) -> Iterator[None]:
     """Drops one of the kernel's results, or a parameter that nothing reads."""
     kernel = tree.body[-1]
-    tuples = [node.value for node in ast.walk(kernel) if isinstance(node, ast.Return)] + [kernel.returns.slice]
+    tuples = [node.value for node in ast.walk(kernel) if isinstance(node, ast.Return)] + [
+        getattr(kernel.returns, "slice", None)
+    ]
     if all(isinstance(node, ast.Tuple) and len(node.elts) > 2 for node in tuples):
         for n in reversed(range(len(tuples[-1].elts))):
             kept = [node.elts for node in tuples]
@@ -63,7 +65,8 @@ def narrowings(tree: ast.Module) -> Iterator[None]:
 
 def orderly_parts(text: str) -> set[str]:
     """What keeps a prange's iterations independent: where outputs go, and the conversion in a min or max."""
-    return set(re.findall(r"(?m)^ +(out\d+\[[^=\n]*\]) \+?= |\b(r\d+ = \S+ .{4}).*?( \+ 0\.0\))?$", text))
+    places = re.findall(r"(?m)^ +(out\d+[.\[][^=\n]*\]) \+?= |\b(r\d+ = \S+ .{4}).*?( \+ 0\.0\))?$", text)
+    return {*places, *re.findall(r"m(?:in|ax)\(r\d+, .{4}", text)}
 
 
 def retry(failure: Failure, text: str) -> Failure | None:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from driver import has_gpu
 
+from .arrays import flatten
 from .builds import Build, BuildError, compile_file, gist
 from .calls import Call, Death, perform_all
 from .inputs import Input, inputs
@@ -43,14 +44,10 @@ def prepare(seed: int, text: str, checked: bool, given: list[Input] | None = Non
     oracle, case = Oracle(text), Case(seed, text, [])
     for each in inputs(seed, oracle.parameters, "prange" in text) if given is None else given:
         try:
-            case.runs.append((Call(kernel_name(seed), oracle.parameters, each), oracle.run(each.values, checked)))
+            case.runs.append((Call(kernel_name(seed), oracle.parameters, each), oracle.run(each, checked)))
         except Unspecified:
             continue
     return case
-
-
-def flatten(items: object) -> list:
-    return [leaf for item in items for leaf in flatten(item)] if type(items[0]) is list else items
 
 
 def difference(expected: dict | set[Error], got: dict | str | Death, first_line: int) -> tuple[str, str] | None:
@@ -108,7 +105,7 @@ def measure(case: Case) -> Counter:
             counts["errors"] += 1
             continue
         changed = [key for key in expected if repr(expected[key]) != repr(call.given.values.get(key))]
-        for items in (flatten(expected[key]) for key in changed):
+        for items in filter(None, (flatten(expected[key]) for key in changed)):
             counts["outputs"] += 1
             counts["zeros"] += items.count(0) / len(items)
             counts["nans"] += sum(item != item for item in items) / len(items)

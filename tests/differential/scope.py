@@ -34,13 +34,50 @@ class Array:
         return f"{self.name}: Array{self.rank}[{self.dtype}]"
 
 
+@dataclass(frozen=True)
+class View:
+    """Of any shape, empty too, where an Array has the lengths that all have."""
+
+    name: str
+    base: Array
+    rank: int
+    assignable: bool = True
+
+
+@dataclass(eq=False)
+class Struct:
+    name: str
+    fields: dict[str, "DType | Struct"]
+    mutable: bool  # a dataclass, or else a NamedTuple
+
+    def __str__(self) -> str:
+        return self.name
+
+
+@dataclass(frozen=True)
+class Record:
+    name: str
+    struct: Struct
+    assignable: bool = True
+
+
+@dataclass(frozen=True)
+class LocalArray:
+    name: str
+    element: DType | Struct
+    length: int
+    assignable: bool = True
+
+
 @dataclass
 class Helper:
     name: str
-    kind: str
+    kind: str | Struct
+    leading: list[Callable[["Scope"], str]]  # each writes an argument that comes between the arrays and the numbers
     parameters: list[Variable]
     defaults: int  # how many of the last parameters have one
     arrays: list[Array]
+    pure: bool
 
 
 @dataclass
@@ -50,6 +87,7 @@ class Program:
     checked: bool
     arrays: list[Array] = field(default_factory=list)
     helpers: list[Helper] = field(default_factory=list)
+    structs: list[Struct] = field(default_factory=list)
     definitions: list[str] = field(default_factory=list)
     names: int = 0
 
@@ -59,6 +97,7 @@ class Scope:
     program: Program
     variables: list[Variable]
     arrays: list[Array]  # those that the function uses; its blocks share the list
+    objects: tuple[View | Record | LocalArray, ...] = ()  # the locals that are not numbers
     result: Callable[["Scope"], str] | None = None  # writes what a `return` gives
     columns: tuple[str, ...] = ()  # names that index any array's last axis
     rows: tuple[str, ...] = ()  # and any other axis
@@ -67,6 +106,7 @@ class Scope:
     pure: bool = False  # arrays that are written are out of reach
     place: str | None = None  # in a prange, the index of what this iteration alone may write
     totals: tuple[Callable[["Scope"], str], ...] = ()  # in a prange, each writes an update of a reduction
+    calls: bool = True  # helpers may be called
     regular: bool = False  # only what leaves a loop fit for vector lanes
 
     @property
@@ -75,6 +115,13 @@ class Scope:
 
     def inner(self, **changes: object) -> "Scope":
         return dataclasses.replace(self, **{"variables": list(self.variables), "depth": self.depth - 1, **changes})
+
+    def read_only(self, **changes: object) -> "Scope":
+        return self.inner(
+            variables=[dataclasses.replace(each, assignable=False) for each in self.variables],
+            objects=tuple(dataclasses.replace(each, assignable=False) for each in self.objects),
+            **changes,
+        )
 
     def chance(self, share: float) -> bool:
         return self.rng.random() < share
@@ -98,6 +145,10 @@ class Scope:
 
     def target(self, kind: str | None = None) -> Variable | None:
         options = [each for each in self.variables if each.assignable and kind in (None, each.kind)]
+        return self.rng.choice(options) if options else None
+
+    def find(self, sort: type, suits: Callable = lambda _: True) -> View | Record | LocalArray | None:
+        options = [each for each in self.objects if type(each) is sort and suits(each)]
         return self.rng.choice(options) if options else None
 
     def use(self, array: Array) -> Array:

@@ -1,6 +1,6 @@
 """Writes statements, each as a list of lines. Every loop has a bound."""
 
-from .dtypes import F64, I64
+from .dtypes import F64, I64, DType
 from .expressions import assignable, condition, element, fill, fitting_literal, literal, value
 from .scope import FLOAT, INT, Forms, Scope, Variable, kind_of
 
@@ -44,6 +44,14 @@ def show(scope: Scope, text: str, kind: str) -> Lines:
     if target := scope.target(kind):
         return [f"{target.name} = {target.name} * 3 + {text}" if kind == INT else f"{target.name} += {text}"]
     return [f"{scope.declare(kind)} = {text}"]
+
+
+def update(scope: Scope, text: str, dtype: DType) -> str:
+    """A plain or an augmented assignment to a place of a declared type."""
+    if scope.chance(0.5):
+        return f"{text} = {assignable(scope, Variable(text, kind_of(dtype), dtype), 1)}"
+    op, hole = scope.rng.choice(AUGMENTED[kind_of(dtype)]).split()
+    return f"{text} {op} {fill(scope, hole, 1)[1:-1]}"
 
 
 def place(scope: Scope) -> tuple[str, Variable] | None:
@@ -118,24 +126,6 @@ def new_tuple(scope: Scope) -> Lines:
     return [f"{name} = {text}", *([f"{name} = {pair()}"] if scope.chance(0.4) else [])]
 
 
-@form(2)
-def new_struct(scope: Scope) -> Lines:
-    struct, name = scope.fresh(f"{scope.program.name}_S"), scope.fresh("s")
-    dtypes = {field: scope.dtype() for field in "abc"[: scope.pick(2, 3)]}
-    fields = {field: Variable(f"{name}.{field}", kind_of(dtype), dtype, False) for field, dtype in dtypes.items()}
-    scope.program.definitions += [f"class {struct}(NamedTuple):", *indent([f"{f}: {t}" for f, t in dtypes.items()])]
-
-    def construct() -> str:
-        if scope.chance(0.6):
-            return f"{name} = {struct}({', '.join(assignable(scope, each, 1) for each in fields.values())})"
-        order = scope.rng.sample(list(fields), len(fields))
-        return f"{name} = {struct}({', '.join(f'{key}={assignable(scope, fields[key], 1)}' for key in order)})"
-
-    first = construct()
-    scope.variables += fields.values()
-    return [first, *([f"if {condition(scope)}:", "    " + construct()] if scope.chance(0.5) else [])]
-
-
 @form(7)
 def choice(scope: Scope) -> Lines | None:
     if scope.depth <= 0:
@@ -198,7 +188,10 @@ def loop_target(scope: Scope, inner: Scope, kind: str) -> str:
 def range_loop(scope: Scope) -> Lines | None:
     if scope.depth <= 0 or scope.regular:
         return None
-    inner, iterable = scope.inner(), scope.pick("range{}", "range{}", "range{}", "reversed(range{})")
+    inner, iterable = (
+        scope.inner(),
+        scope.pick(*["range{}"] * 3, "reversed(range{})", f"unroll(range{{}}, {scope.pick(1, 2, 3, 4)})"),
+    )
     return loop(scope, inner, [f"for {loop_target(scope, inner, INT)} in {iterable.format(bounds(scope))}:"])
 
 
@@ -214,7 +207,10 @@ def index_loop(scope: Scope) -> Lines | None:
     else:
         length, inner.columns = f"{scope.array().name}.shape[-1]", (counter,)
     shape = scope.pick("{}", "{}", "1, {}", "0, {}, 2", "{} - 1, -1, -1")
-    return loop(scope, inner, [f"for {counter} in range({shape.format(length)}):"])
+    iterable = f"range({shape.format(length)})"
+    if scope.chance(0.15):
+        iterable = f"unroll({iterable}, {scope.pick(2, 4, 5)})"
+    return loop(scope, inner, [f"for {counter} in {iterable}:"])
 
 
 @form(4)
