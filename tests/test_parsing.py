@@ -152,8 +152,8 @@ def excerpts() -> list[str]:
     kernels = sorted(TESTS.glob("kernels/*.py")) if SCALE > 1 else []
     texts = [SAMPLE] * 20 + [path.read_text(encoding="utf-8") for path in kernels]
     pieces = [piece for text in texts for piece in re.split(r"\n\n\n|(?=^class |^try|^match|^@dec)", text, flags=re.M)]
-    # The rules for f-strings changed in 3.12.
-    return [piece + "\n" for piece in pieces if verdict(piece) != REFUSED and (MODERN or 'f"' not in piece)]
+    # CPython's versions disagree on where a line may break in an f-string.
+    return [piece + "\n" for piece in pieces if verdict(piece) != REFUSED and 'f"' not in piece]
 
 
 def change_layout(rng: random.Random, text: str) -> str:
@@ -187,7 +187,7 @@ def test_layouts() -> None:
 def test_changed_tokens() -> None:
     """The insides of a statement that kernel files cannot use are checked only loosely, so none is here."""
     rng = random.Random(3)
-    valid = [text for text in excerpts() if not re.search(r"(?m)^(try|match)|\bf\"", text)]
+    valid = [text for text in excerpts() if not re.search(r"(?m)^(try|match)", text)]
     spare = "* ** / , = := : . ( ) [ ] as if else for in not lambda from import yield None -> @ 1 _".split()
     sources = []
     for _ in range(1500 * SCALE):
