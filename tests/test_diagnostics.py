@@ -105,3 +105,48 @@ def test_a_c_float_is_not_truncated_inside_integer_arithmetic(write: Write) -> N
 def test_running_out_of_memory_names_the_line(write: Write) -> None:
     path = write("a.py", "text = 'x' * 10**6\nmany = [text + str(n) for n in range(10**4)]\n")
     assert re.search(r"a\.py:2:\d+: error: out of memory", refuse("check", path))
+
+
+def test_the_caret_allows_for_wide_characters(write: Write) -> None:
+    write("a.py", HEAD + "@kernel\ndef f() -> int:\n    名前 = 未知\n")
+    first, _, caret = refuse("check", "a.py").splitlines()
+    assert first.startswith("a.py:5:10: ")
+    assert caret == " " * (4 + len("    wide = ")) + "^~~~"
+
+
+def test_an_error_in_a_library_function_stands_at_its_call(write: Write) -> None:
+    write("b.py", HEAD + "import math\n@kernel\ndef f(x: f32) -> int:\n    a = math.sqr(x)\n    return math.fsum(x)\n")
+    report = refuse("check", "b.py")
+    assert re.findall(r"(\S+): error", report) == ["b.py:6:9", "b.py:7:12"]
+    assert "<ndt>" not in report
+
+
+@pytest.mark.parametrize(
+    ("line", "advice"),
+    [
+        ("y = [0] * n", "Annotated[list[T], N]"),
+        ("y = [n, n]", "Annotated[list[T], N]"),
+        ("y = {n: 1}", "a tuple, a struct or an array"),
+        ("y = x * 2", "loop over the elements"),
+        ("y = abs(x)", "loop over the elements"),
+        ("y = x.sum()", "write a loop"),
+        ("y = x.shap", "did you mean 'shape'"),
+        ("y = sum(x[i] for i in range(n))", "write a for loop"),
+        ("y = (n for _ in range(2))", "tuple(...)"),
+        ("y = sorted((n, 1))", "write a loop"),
+        ("y = f'{n}'", "print"),
+        ("y = str(n)", "print"),
+        ("y = n if n else None", "a bool beside it"),
+        ("y = isinstance(n, int)", "type parameter"),
+        ("y, *z = n, n, n", "t[1:]"),
+        ("x[1:] = 0", "loop over its elements"),
+        ("print(x)", "in a loop"),
+        ("def g(): pass", "top level"),
+        ("try: pass\n    finally: pass", "'assert' and 'raise'"),
+        ("match n:\n        case 1: pass", "if"),
+    ],
+)
+def test_unsupported_python_is_told_what_to_write(write: Write, line: str, advice: str) -> None:
+    write("a.py", HEAD + f"@kernel\ndef f(x: Array1[f32], n: int) -> None:\n    {line}\n")
+    report = refuse("check", "a.py")
+    assert report.startswith("a.py:5:") and advice in report.partition("help: ")[2], report

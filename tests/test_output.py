@@ -2,6 +2,7 @@
 
 import os
 import platform
+import re
 import shutil
 from pathlib import Path
 
@@ -28,6 +29,7 @@ int main(void) {
 }
 """
 HOST_OUTPUT = "120 4 3\nexported.py:10: AssertionError: a factor of zero\n"
+TWICE = "from ndt import *\n@kernel\ndef f(x: Array1[int]) -> None:\n    for i in prange(len(x)):\n        x[i] *= 2\n"
 STRICT = ["-Wall", "-Wextra", "-Werror"]
 FOLDERS = [
     TESTS / "cases/core",
@@ -124,8 +126,25 @@ def test_arch_decides_the_required_features() -> None:
     assert b"avx2 " in Module(build(EXPORTED, "cpu", "--arch", "x86-64-v3")).info.cpu_features
 
 
-def test_debug_information_names_the_python_file() -> None:
-    assert "exported.py" in output_of("readelf", "--debug-dump=decodedline", build(EXPORTED, "cpu", "-g"))
+def test_debug_information_names_the_python_lines(write: Write) -> None:
+    source = write("my dir/twice.py", TWICE)
+    library = succeed("build", "-g", "my dir/twice.py").strip()
+    assert set(re.findall(r"twice\.py +(\d+) ", output_of("readelf", "-W", "--debug-dump=decodedline", library))) == {
+        "3",
+        "4",
+        "5",
+    }
+    assert str(source) in output_of("objdump", "-dl", library)
+
+
+def test_a_debugger_stops_at_a_python_line(write: Write) -> None:
+    write("twice.py", TWICE)
+    commands = ["set breakpoint pending on", "break twice.py:5", "run", "continue", "print i", "print x.data[i]"]
+    gdb = [need_program("gdb"), "-batch", "-nx", *(word for command in commands for word in ("-ex", command))]
+    shown = execute(*gdb, "--args", NDTC, "run", "-g", "twice.py", "f", "[7,8,9]", env={"CC": "gcc -O0"})
+    if "ptrace" in shown.stderr:
+        pytest.skip("this system does not let gdb trace a process")
+    assert re.search(r"5\s+x\[i\] \*= 2\n\$1 = 1\n\$2 = 8\n", shown.stdout), shown.stdout + shown.stderr
 
 
 @pytest.mark.parametrize("attempts", [1, 2], ids=["miss", "hit"])

@@ -36,8 +36,7 @@ def folded(scope: Scope, kind: str, _: int) -> str:
     function = scope.pick("min", "max", *["sum", "sum", "any", "all"] * (kind == INT))
     listed = scope.chance(0.25)
     if function in ("any", "all"):
-        # An item that may be skipped is refused if it calls a function with effects.
-        scope, kind = scope.inner(calls=scope.calls and listed), scope.kind()
+        kind = scope.kind()
     text, _ = comprehension(scope, kind)
     return f"{function}([{text}])" if listed else f"{function}({text})"
 

@@ -210,7 +210,7 @@ def walrus(scope: Scope, kind: str, depth: int) -> str | None:
 @form(16)
 def helper_call(scope: Scope, kind: str | Struct, depth: int) -> str | None:
     options = [each for each in scope.program.helpers if each.kind == kind and (each.pure or not scope.pure)]
-    if not options or scope.regular or not scope.calls:
+    if not options or scope.regular:
         return None
     helper = scope.rng.choice(options)
     args = [alike(scope, scope.use(array), 0.15) for array in helper.arrays] + [

@@ -106,7 +106,6 @@ class Scope:
     pure: bool = False  # arrays that are written are out of reach
     place: str | None = None  # in a prange, the index of what this iteration alone may write
     totals: tuple[Callable[["Scope"], str], ...] = ()  # in a prange, each writes an update of a reduction
-    calls: bool = True  # helpers may be called
     regular: bool = False  # only what leaves a loop fit for vector lanes
 
     @property

@@ -1,30 +1,39 @@
 #include "base/diagnostics.h"
+#include "base/unicode.h"
 
 #include <ctype.h>
+#include <utf8proc.h>
 
 enum { MOST_ERRORS = 20, MOST_NOTES = 8, EXCERPT_MARGIN = 120, LONGEST_SUGGESTION = 64 };
 
-static bool starts_character(char byte) {
-    return (byte & 0xC0) != 0x80;
+// `fill` once for each column that the text from `first` up to `last` takes on a terminal.
+static void add_columns(Text *out, const char *text, uint32_t first, uint32_t last, char fill) {
+    for (uint32_t i = first; i < last; i++) {
+        int32_t code_point = 0;
+        if (continues_character(text[i])) continue;
+        int columns = read_code_point(text + i, &code_point) > 1 ? utf8proc_charwidth(code_point) : 1;
+        while (columns--) text_add_char(out, text[i] == '\t' && fill == ' ' ? '\t' : fill);
+    }
 }
 
 static void add_excerpt(Text *out, Span span, uint32_t first, bool color) {
     const char *text = span.source->text;
     uint32_t last = span.start;
     if (span.start - first > EXCERPT_MARGIN) first = span.start - EXCERPT_MARGIN;
-    while (first < span.start && !starts_character(text[first])) first++;
+    while (first < span.start && continues_character(text[first])) first++;
     while (last < span.source->length && text[last] != '\n' &&
-           (last - span.start < EXCERPT_MARGIN || !starts_character(text[last])))
+           (last - span.start < EXCERPT_MARGIN || continues_character(text[last])))
         last++;
     text_add(out, "    ");
     for (uint32_t i = first; i < last; i++)
         text_append(out, iscntrl((unsigned char)text[i]) && text[i] != '\t' ? " " : &text[i], 1);
     text_add(out, "\n    ");
-    for (uint32_t i = first; i < span.start; i++)
-        if (starts_character(text[i])) text_add(out, text[i] == '\t' ? "\t" : " ");
-    text_add(out, color ? "\033[1;32m^" : "^");
-    for (uint32_t i = span.start + 1; i < span.end && i < last; i++)
-        if (starts_character(text[i])) text_add_char(out, '~');
+    add_columns(out, text, first, span.start, ' ');
+    text_add(out, color ? "\033[1;32m" : "");
+    size_t caret = out->length;
+    add_columns(out, text, span.start, span.end < last ? span.end : last, '~');
+    if (out->length == caret) text_add_char(out, '~');
+    out->data[caret] = '^';
     text_add(out, color ? "\033[0m\n" : "\n");
 }
 
@@ -36,7 +45,7 @@ static void add_message(Text *out, const Diagnostic *diagnostic, const char *lab
     }
     int line = span_line(span), column = 1;
     uint32_t line_start = span.source->line_starts.items[line - 1];
-    for (uint32_t i = line_start; i < span.start; i++) column += starts_character(span.source->text[i]);
+    for (uint32_t i = line_start; i < span.start; i++) column += !continues_character(span.source->text[i]);
     text_format(out, "%s:%d:%d: %s: %s\n", span.source->path, line, column, label, diagnostic->message);
     add_excerpt(out, span, line_start, color);
 }

@@ -152,6 +152,7 @@ static void build_entry(void *data) {
     Program *program = checked.program;
     Recipe recipe = {program->options.target, select_exports(b->cx, b->request, program), checked.probes};
     if (!load_entry(b, &recipe)) {
+        program->is_built_here = true;
         lower_program(b->cx, program);
         Emitted emitted = emit_program(b->cx, program);
         toolchain_require(b->cx, &b->toolchain);

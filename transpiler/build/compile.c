@@ -92,6 +92,9 @@ static void add_arguments(Job *job) {
     if (job->program->includes.count) add(job, "-MMD -MF module.d");
     for (int i = 0; job->program->includes.count && i < job->roots.count; i++)
         add(job, arena_format(job->arena, "-Iroot%d", i));
+    EACH(word, job->toolchain->command)
+        if (job->toolchain->target == NDT_CPU && starts_with(word, "-O"))
+            add(job, word); // as in CC="gcc -O0", for a debugger
     add_user_flags(job, job->program->cflags);
     add(job, arena_format(job->arena, "%s -o module.so", job->source));
     add_user_flags(job, job->program->ldflags);

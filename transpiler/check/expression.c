@@ -1,13 +1,20 @@
 // Checks expressions. What must run in order, or only on one side of a choice, is emitted as statements first.
 #include "check/checker.h"
 
-Value peek_constant(Checker *c, const AstExpr *expr) {
+// With `may_be_module` a name that the module lacks is looked for as a file.
+static Value peek(Checker *c, const AstExpr *expr, bool may_be_module) {
     if (expr->kind == AST_NAME) {
         Value value = scope_find(c->scope, expr->text);
         return value.kind == VALUE_RUNTIME ? (Value){0} : value;
     }
-    Value object = expr->kind == AST_ATTRIBUTE ? peek_constant(c, expr->args.items[0]) : (Value){0};
-    return object.kind == VALUE_MODULE ? value_attribute(c->ev, expr->span, object, expr->text) : (Value){0};
+    Value object = expr->kind == AST_ATTRIBUTE ? peek(c, expr->args.items[0], true) : (Value){0};
+    if (object.kind != VALUE_MODULE || !(may_be_module || map_get(&object.module->globals->names, expr->text)))
+        return (Value){0};
+    return value_attribute(c->ev, expr->span, object, expr->text);
+}
+
+Value peek_constant(Checker *c, const AstExpr *expr) {
+    return peek(c, expr, false);
 }
 
 Operand check_apart(Checker *c, const AstExpr *expr, const Type *want, Block *block) {

@@ -21,7 +21,11 @@ static const Type *mix_operands(Checker *c, Operands operands, bool promote) {
     const Type *typed = NULL;
     EACH(operand, operands) {
         if (!is_numeric(operand))
-            fail_at(c->cx, operand.span, "expected a number, not %s", operand_description(operand));
+            fail_with_help(c->cx, operand.span,
+                           operand.kind == OPERAND_EXPR && operand.expr->type->kind == TYPE_ARRAY
+                               ? "loop over the elements"
+                               : NULL,
+                           "expected a number, not %s", operand_description(operand));
         if (!is_literal(operand))
             typed = mix_or_take(c, typed, promote ? type_promote(operand_type(c, operand)) : operand_type(c, operand));
     }
@@ -56,7 +60,9 @@ const Type *choice_type(Checker *c, Span span, Operand a, Operand b) {
     if (is_constant(a) && value_is_builtin(a.value, "NULL")) first = second;
     if (is_constant(b) && value_is_builtin(b.value, "NULL")) second = first;
     const Type *type = first && second ? type_mix(c->cx, first, second) : NULL;
-    if (!type) fail_at(c->cx, span, "%s and %s have no common type", operand_description(a), operand_description(b));
+    if (!type)
+        fail_with_help(c->cx, span, "a value has one type on every path; where there may be none, add a bool beside it",
+                       "%s and %s have no common type", operand_description(a), operand_description(b));
     return harden(c->cx, type);
 }
 
@@ -91,10 +97,14 @@ static Operand join_tuples(Checker *c, Span span, Operator op, Operand left, Ope
         return group_operand(c, OPERAND_TUPLE, first, span);
     }
     const Type *type = operand_type(c, is_numeric(left) ? right : left);
-    const char *help = !type                        ? NULL
-                       : type->kind == TYPE_ARRAY   ? "loop over the elements"
-                       : type->kind == TYPE_POINTER ? "ref(p[i]) moves a pointer"
-                                                    : NULL;
+    bool is_list = left.kind == OPERAND_LIST || (is_constant(left) && left.value.kind == VALUE_LIST);
+    const char *help =
+        is_list
+            ? "a local array has a constant length, as in `x: Annotated[list[T], N] = []`; the caller passes any other"
+        : !type                      ? NULL
+        : type->kind == TYPE_ARRAY   ? "loop over the elements"
+        : type->kind == TYPE_POINTER ? "ref(p[i]) moves a pointer"
+                                     : NULL;
     fail_with_help(c->cx, span, help, "'%s' does not apply to %s and %s", operator_info(op)->python,
                    operand_description(left), operand_description(right));
 }

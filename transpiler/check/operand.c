@@ -247,7 +247,8 @@ static Operand spill(Checker *c, Operand operand, Keep keep) {
                 : keep == KEEP_STEADY
                     ? !may_fail(c, operand) && !(ir_expr_effects(expr) & EFFECT_READS) && is_steady(c, expr)
                     : keep == KEEP_UNCHECKED && !may_fail(c, operand);
-    if (!kept && expr->type->kind != TYPE_BUFFER) operand.expr = ir_let(c->cx, c->out, operand.span, "value", expr);
+    if (!kept && expr->type->kind != TYPE_BUFFER)
+        operand.expr = ir_let(c->cx, c->out, operand.span, is_number(expr->type) ? "value" : "held", expr);
     return operand;
 }
 

@@ -10,15 +10,22 @@ static void add_axis(Checker *c, Axes *axes, Expr *length, Expr *stride) {
     PUSH(c->arena, axes->strides, stride);
 }
 
+static _Noreturn void refuse_attribute(Context *cx, Span span, const Type *type, const char *name) {
+    static const char *const known[] = {"shape", "strides", "size", "ndim", "dtype"};
+    Suggestion suggestion = {name};
+    for (int i = 0; i < COUNT_OF(known); i++) suggestion_offer(&suggestion, known[i]);
+    const char *help = suggestion_help(cx, &suggestion);
+    fail_with_help(
+        cx, span, help ? help : "an array has shape, strides, size, ndim, dtype and T; for anything else, write a loop",
+        "%s has no attribute '%s'", type->name, name);
+}
+
 Operand array_attribute(Checker *c, Span span, Operand array, const char *name) {
     Context *cx = c->cx;
     const Type *type = array.expr->type;
     if (same_text(name, "ndim")) return constant_operand(value_int(type->length), span);
     if (same_text(name, "dtype")) return constant_operand(value_type(type->element), span);
-    if (!is_one_of(name, "shape strides size T"))
-        fail_with_help(cx, span,
-                       "an array has shape, strides, size, ndim, dtype and T; for anything else, write a loop",
-                       "%s has no attribute '%s'", type->name, name);
+    if (!is_one_of(name, "shape strides size T")) refuse_attribute(cx, span, type, name);
     Expr *base = share(c, array).expr, *size = ir_i64(cx, 1);
     Operands listed = {0};
     Axes reversed = {0};

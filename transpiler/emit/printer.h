@@ -12,7 +12,7 @@ typedef struct {
     Emitted result;
     Text *out;
     Text abi_types, own_types, prototypes; // each grows as the functions first need something of it
-    Map type_names, function_names, declared;
+    Map type_names, function_names, source_names, declared;
     Map globals;     // every file-scope name
     Map local_names; // from each variable to its name
     Map visible;     // the local names in scope

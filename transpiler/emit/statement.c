@@ -1,14 +1,27 @@
 // Prints statements and functions.
+#include "base/files.h"
 #include "emit/printer.h"
 
 enum { LINE_WIDTH = 120 };
 
 static void print_block(Printer *p, Block block);
 
+// A debugger would look for a relative name in the build folder, which is gone.
+static const char *debug_name(Printer *p, const Source *source) {
+    const char *name = map_get_at(&p->source_names, source);
+    if (name) return name;
+    bool is_full = p->program->is_built_here && *source->path != '<';
+    name = string_literal(p, is_full ? path_absolute(p->arena, source->path) : source->name);
+    map_set_at(p->arena, &p->source_names, source, (void *)name);
+    return name;
+}
+
 static void start_line(Printer *p, Span span) {
+    // A brace belongs to the line before it, and not to the next number.
+    if (p->program->options.debug && !span.source && p->result.lines.count) span = LAST(p->result.lines);
     if (p->program->options.debug && span.source) {
         PUSH(p->arena, p->result.lines, span);
-        text_format(p->out, "#line %d %s\n", span_line(span), string_literal(p, span.source->name));
+        text_format(p->out, "#line %d %s\n", span_line(span), debug_name(p, span.source));
     }
     PUSH(p->arena, p->result.lines, span);
     text_format(p->out, "%*s", 4 * p->depth, "");
@@ -18,25 +31,29 @@ static void start_line(Printer *p, Span span) {
 static size_t find_break(const char *line, size_t room) {
     size_t best = 0, earliest = strspn(line, " ") + 16;
     int depth = 0, best_rank = INT32_MAX;
-    for (size_t at = 1; line[at] && (at <= room || !best); at++) {
+    for (size_t at = 0; line[at] && (at <= room || !best); at++) {
         if (line[at] == '"')
             while (line[++at] != '"') at += line[at] == '\\';
         depth += (strchr("([{", line[at]) != NULL) - (strchr(")]}", line[at]) != NULL);
-        bool assigns = at >= earliest && line[at - 1] == '=' && line[at - 2] == ' ';
-        int rank = 3 * depth + (assigns ? 2 : strchr("*/", line[at - 1]) != NULL);
-        if (line[at] != ' ' || at < earliest || !(assigns || strchr(",;+-*/&|?:", line[at - 1])) || rank > best_rank)
-            continue;
+        if (at < earliest) continue;
+        bool assigns = !depth && line[at - 1] == '=' && strchr(" +-*/", line[at - 2]);
+        int rank = 3 * depth + (assigns ? 1 : strchr("*/", line[at - 1]) ? 2 : 0);
+        if (line[at] != ' ' || !(assigns || strchr(",;+-*/&|?:", line[at - 1])) || rank > best_rank) continue;
         best = at;
         best_rank = rank;
     }
     return best;
 }
 
+static size_t line_start(const Printer *p) {
+    const char *newline = memrchr(p->out->data, '\n', p->out->length);
+    return newline ? (size_t)(newline + 1 - p->out->data) : 0;
+}
+
 // Ends the line, broken to fit unless a debugger is counting lines.
 static void end_line(Printer *p, const char *last) {
     text_add(p->out, last);
-    const char *newline = memrchr(p->out->data, '\n', p->out->length);
-    size_t start = newline ? (size_t)(newline + 1 - p->out->data) : 0, indent = 0, at = 0;
+    size_t start = line_start(p), indent = 0, at = 0;
     if (!p->program->options.debug && p->out->length - start > LINE_WIDTH && p->depth < 12) {
         const char *rest = arena_string(p->arena, p->out->data + start, p->out->length - start),
                    *end = rest + strlen(rest);
@@ -156,10 +173,16 @@ static void print_compound(Printer *p, const Stmt *stmt) {
     }
     const Stmt *only =
         stmt->kind == STMT_IF && stmt->body.count == 1 && !stmt->orelse.count ? stmt->body.items[0] : NULL;
-    if (only && only->kind >= STMT_BREAK && only->kind <= STMT_RETURN) {
+    if (only && only->kind >= STMT_BREAK && only->kind <= STMT_RETURN && !p->program->options.debug) {
+        size_t start = line_start(p);
+        const char *head = arena_format(p->arena, "%s", p->out->data + start);
+        int lines = p->result.lines.count;
         text_add(p->out, ") ");
         print_simple(p, only);
-        return;
+        if (p->result.lines.count == lines) return;
+        p->out->length = start; // it did not fit on the line
+        text_add(p->out, head);
+        p->result.lines.count = lines;
     }
     end_line(p, ") {");
     print_block(p, stmt->body);
@@ -180,7 +203,7 @@ static void print_block(Printer *p, Block block) {
     p->depth++;
     EACH(stmt, block) {
         if (stmt->kind == STMT_FOR && stmt->loop.pragma)
-            print_line(p, NO_SPAN, arena_format(p->arena, "#pragma %s", stmt->loop.pragma));
+            print_line(p, stmt->span, arena_format(p->arena, "#pragma %s", stmt->loop.pragma));
         start_line(p, stmt->span);
         if (stmt->kind == STMT_IF || stmt->kind == STMT_WHILE || stmt->kind == STMT_FOR)
             print_compound(p, stmt);
@@ -195,12 +218,12 @@ static void print_block(Printer *p, Block block) {
 const char *function_head(Printer *p, const Function *function, const char *prefix, const char *name) {
     Text head = {p->arena};
     text_format(&head, "%s%s(", prefix, declarator(p, function->result, name));
-    size_t line_start = 0;
+    size_t row_start = 0;
     EACH(param, function->params) {
         const char *text = declaration(p, param, declare_name(p, param));
-        bool breaks = param_index && head.length - line_start + strlen(text) + 5 > LINE_WIDTH;
+        bool breaks = param_index && head.length - row_start + strlen(text) + 5 > LINE_WIDTH;
         text_add(&head, breaks ? ",\n" : param_index ? ", " : "");
-        if (breaks) line_start = head.length;
+        if (breaks) row_start = head.length;
         text_format(&head, "%s%s", breaks ? "        " : "", text);
     }
     text_add(&head, function->params.count ? ")" : "void)");

@@ -152,6 +152,8 @@ Annotation annotation_from_value(Evaluator *ev, Span span, Value value, bool c_n
     const char *text = value_repr(ev, value), *help = NULL;
     if (value.kind == VALUE_BUILTIN && (starts_with(text, "Array") || is_one_of(text, "list Vector")))
         help = arena_format(ev->arena, "name the elements' type, as in %s[f32]", text);
+    if (starts_with(text, "Optional")) help = "a value has one type; where there may be none, pass a bool beside it";
+    if (is_one_of(text, "dict set")) help = "use a tuple, a struct or an array";
     if (value.kind == VALUE_TUPLE) help = "for a choice of types use a type parameter, as in f[T: Float](x: T)";
     fail_with_help(ev->cx, span, help, "%s is not a type that a kernel can use", text);
 }

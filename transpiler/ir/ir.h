@@ -202,6 +202,7 @@ typedef struct {
     Strings includes, cflags, ldflags;
     Span includes_span; // where the last of them was written
     bool device_can_fail;
+    bool is_built_here; // so -g may name the sources by their full paths
 } Program;
 
 // build.c: constructors. Those for operators fold constants and drop identities.

@@ -108,6 +108,13 @@ Interval ideal_interval(const Expr *expr) {
     return is_ring ? unwrapped(expr, ideal_interval) : interval_of(expr);
 }
 
+Expr *bounded_let(Context *cx, Block *out, Span span, const char *name, Expr *value) {
+    Expr *var = ir_let(cx, out, span, name, value);
+    var->var->bounded = true;
+    var->var->bounds = interval_of(value);
+    return var;
+}
+
 bool may_overflow(const Expr *expr) {
     return !fits(unwrapped(expr, interval_of), expr->type);
 }

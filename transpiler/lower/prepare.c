@@ -8,13 +8,6 @@ static bool is_cheap(const Expr *expr) {
            (expr->kind != EXPR_BINARY || expr->op == OP_ADD || expr->op == OP_SUB || expr->op == OP_MUL);
 }
 
-static Expr *bounded_let(Context *cx, Block *out, Span span, const char *name, Expr *value) {
-    Expr *var = ir_let(cx, out, span, name, value);
-    var->var->bounded = true;
-    var->var->bounds = interval_of(value);
-    return var;
-}
-
 // C's `i += step` could overflow, and a prange must be divided by position: count the turns instead.
 static void count_turns(Context *cx, Stmt *loop, Block *out) {
     Var *turn = ir_new_var(cx, arena_format(&cx->arena, "%s_turn", loop->loop.counter->name), T_I64);

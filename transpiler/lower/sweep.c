@@ -1,4 +1,4 @@
-// Drops assignments whose values nothing reads.
+// Drops assignments whose values nothing reads, and variables that only pass a result on.
 #include "lower/passes.h"
 
 typedef struct {
@@ -64,6 +64,29 @@ Block drop_dead_assignments(Context *cx, Block block, bool keep_checks) {
     return sweep_block((Sweep){cx, .keep_checks = keep_checks}, block);
 }
 
+static Var *plain_variable(const Expr *expr) {
+    return expr->kind == EXPR_VAR && !ir_lives_in_memory(expr->var) && !expr->var->attributes.count ? expr->var : NULL;
+}
+
+typedef struct {
+    Context *cx;
+    Map mentions;
+} Merger;
+
+// `t = f(); x = t` is `x = f()` when that is all there is of t.
+static void merge_copy(Stmt *stmt, Block *out, void *data) {
+    const Merger *m = data;
+    Stmt *before = out->count && LAST(*out)->kind == STMT_ASSIGN ? LAST(*out) : NULL;
+    const Var *between =
+        before && LAST(before->exprs)->kind == EXPR_CALL ? plain_variable(before->exprs.items[0]) : NULL;
+    if (between && stmt->kind == STMT_ASSIGN && plain_variable(stmt->exprs.items[0]) &&
+        plain_variable(LAST(stmt->exprs)) == between && count_of(&m->mentions, between) == 2)
+        before->exprs.items[0] = stmt->exprs.items[0];
+    else
+        PUSH(&m->cx->arena, *out, stmt);
+}
+
 void drop_dead_variables(Context *cx, Function *function) {
-    function->body = sweep_block((Sweep){cx, .is_final = true}, function->body);
+    Block live = sweep_block((Sweep){cx, .is_final = true}, function->body);
+    function->body = ir_rewrite(cx, live, merge_copy, &(Merger){cx, count_mentions(cx, live)});
 }

@@ -139,6 +139,25 @@ static Block spread_apart(Lanes *lanes, Block block, Var *mask, bool repeats) {
     return out;
 }
 
+// Leaves the result in the first lane. Folding by halves is itself a few vector operations, once it is unrolled.
+static void fold_lanes(const Lanes *lanes, Block *out, Reduction reduction, Expr *array) {
+    Context *cx = lanes->cx;
+    Span span = lanes->loop->span;
+    int levels = __builtin_ctz((unsigned)lanes->count);
+    Expr *level = ir_var(cx, ir_new_var(cx, "level", T_I64)), *width = ir_i64(cx, lanes->count / 2);
+    level->var->bounded = true;
+    level->var->bounds = (Interval){0, levels - 1};
+    Stmt *halving = ir_for(cx, out, span, level->var, ir_i64(cx, 0), ir_i64(cx, levels), ir_i64(cx, 1));
+    halving->loop.shaped = true;
+    halving->loop.unroll = levels;
+    Expr *half = bounded_let(cx, &halving->body, span, "half", ir_binary(cx, OP_SHR, width, level));
+    Stmt *fold = lane_loop(lanes, &halving->body);
+    LOOP_STOP(fold) = half;
+    Expr *lane = ir_var(cx, fold->loop.counter), *low = ir_at(cx, array, lane);
+    ir_assign(cx, &fold->body, span, low,
+              reduction_combine(cx, reduction, low, ir_at(cx, array, ir_binary(cx, OP_ADD, lane, half))));
+}
+
 Expr *run_in_lanes(Context *cx, Block *out, Stmt *loop) {
     Lanes lanes = start_lanes(cx, loop, VECTOR_LANES, "omp simd");
     Span span = loop->span;
@@ -151,15 +170,7 @@ Expr *run_in_lanes(Context *cx, Block *out, Stmt *loop) {
         Stmt *fill = lane_loop(&lanes, out);
         ir_assign(cx, &fill->body, span, ir_at(cx, array, ir_var(cx, fill->loop.counter)),
                   ir_cast(cx, array->type->element, reduction_identity(cx, reduction)));
-        // Folding by halves is itself a few vector operations.
-        for (int half = lanes.count / 2; half; half /= 2) {
-            Stmt *fold = lane_loop(&lanes, &after);
-            LOOP_STOP(fold) = ir_i64(cx, half);
-            Expr *lane = ir_var(cx, fold->loop.counter), *low = ir_at(cx, array, lane);
-            ir_assign(
-                cx, &fold->body, span, low,
-                reduction_combine(cx, reduction, low, ir_at(cx, array, ir_binary(cx, OP_ADD, lane, LOOP_STOP(fold)))));
-        }
+        fold_lanes(&lanes, &after, reduction, array);
         ir_assign(cx, &after, span, total, reduction_combine(cx, reduction, total, ir_at(cx, array, ir_i64(cx, 0))));
     }
     Stmt *groups = ir_for(cx, out, span, first_lane(cx, &lanes), LOOP_START(loop), end, width);
