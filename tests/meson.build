@@ -12,6 +12,8 @@ foreach name : ['other_abi', 'unknown_feature', 'no_descriptor']
   misfits += shared_module(name, 'c/misfit.c', c_args: '-D' + name.to_upper(), dependencies: ndt_dep.partial_dependency(includes: true))
 endforeach
 
+version1 = shared_module('version1', 'c/version1.c')
+
 suites = {
   'module': [ndt_dep],
   'call': [ndt_dep, dependency('threads')],
@@ -20,7 +22,7 @@ suites = {
 }
 foreach name, dependencies : suites
   program = executable('test_' + name, 'c/test_' + name + '.c', dependencies: [cmocka_dep, dependencies])
-  test(name, program, depends: [sample, misfits], workdir: meson.current_build_dir())
+  test(name, program, depends: [sample, misfits, version1], workdir: meson.current_build_dir())
 endforeach
 
 # For pytest, which compares the front end with CPython on more programs than it could start ndtc for.

@@ -88,3 +88,18 @@ def test_a_mutated_header_is_read_or_refused(write: Write) -> None:
         content[rng.randrange(6, 72)] = rng.choice(b"\0\xff(){}',:9 -")
         done = ndtc("run", ECHO, "single", write("mutant.npy", bytes(content)))
         assert (done.returncode, bool(done.stderr)) in [(0, False), (1, True)], content
+
+
+STRUCTS = TESTS / "cases/language/structs.py"
+
+
+def test_a_struct_of_one_dtype_is_a_last_axis(write: Write) -> None:
+    values = np.arange(6, dtype=np.float32).reshape(3, 2)
+    np.save("in.npy", values)
+    succeed("run", STRUCTS, "reverse_f", "in.npy", "--save", "v=out.npy")
+    np.testing.assert_array_equal(np.load("out.npy"), values[::-1])
+    for wrong in [values.T, values.astype(float), values[0, 0]]:
+        np.save("in.npy", wrong)
+        assert "float32 with a last axis of 2" in refuse("run", STRUCTS, "reverse_f", "in.npy")
+    assert "fields differ in dtype" in refuse("run", STRUCTS, "advance", "rand(2)", 1, "--save", "ps=out.npy")
+    assert "'v' takes a tuple of 2 fields, not (1, 2, 3)" in refuse("run", STRUCTS, "reverse_f", "[(1,2,3)]")

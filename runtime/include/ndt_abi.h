@@ -8,19 +8,19 @@
 #define NDT_ABI_VERSION 2
 
 typedef enum {
-    NDT_BOOL,
-    NDT_I8,
-    NDT_I16,
-    NDT_I32,
-    NDT_I64,
-    NDT_U8,
-    NDT_U16,
-    NDT_U32,
-    NDT_U64,
-    NDT_F16,
-    NDT_BF16,
-    NDT_F32,
-    NDT_F64,
+    NDT_BOOL = 0,
+    NDT_I8 = 1,
+    NDT_I16 = 2,
+    NDT_I32 = 3,
+    NDT_I64 = 4,
+    NDT_U8 = 5,
+    NDT_U16 = 6,
+    NDT_U32 = 7,
+    NDT_U64 = 8,
+    NDT_F16 = 9,
+    NDT_BF16 = 10,
+    NDT_F32 = 11,
+    NDT_F64 = 12,
     NDT_STRUCT = 255 // laid out as the parameter's ndt_layout says
 } ndt_dtype;
 

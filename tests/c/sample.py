@@ -1,3 +1,5 @@
+from dataclasses import dataclass
+
 from ndt import Array1, Array2, PythonModule, f32, f64, i8, kernel, prange, u16
 
 mod = PythonModule()
@@ -23,6 +25,19 @@ def mixed(a: i8, b: f32, c: u16, d: f64, e: bool, f: int, g: i8, h: int, i: i8) 
 def fail(odd: bool) -> None:
     assert not odd, "odd"
     raise ValueError("even")
+
+
+@dataclass
+class Sample:
+    tag: i8
+    span: tuple[f32, u16]
+    weight: f64
+
+
+@kernel
+def reweigh(samples: Array1[Sample], by: Sample) -> None:
+    for i in range(len(samples)):
+        samples[i].weight += by.weight * by.tag + by.span[0] * samples[i].span[1]
 
 
 @mod.compile_fn(pybind=True)

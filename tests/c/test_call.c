@@ -39,6 +39,34 @@ TEST(passes_strided_and_read_only_views) {
     assert_true(y[0] == 14 && y[1] == 0 && y[2] == 22);
 }
 
+TEST(passes_structs_and_arrays_of_them) {
+    struct {
+        int8_t tag;
+        struct {
+            float low;
+            uint16_t count;
+        } span;
+        double weight;
+    } samples[] = {{0, {0, 2}, 100}, {0, {0, 9}, 0}, {0, {0, 4}, 200}}, by = {-3, {0.5f, 0}, 10};
+    ndt_view args[] = {{.data = samples, .dtype = NDT_STRUCT, .rank = 1, .shape = {2}, .strides = {2}},
+                       scalar(&by, NDT_STRUCT)};
+    assert_int_equal(call("reweigh", args, 2, NULL, 0), NDT_OK);
+    assert_true(samples[0].weight == 71 && samples[1].weight == 0 && samples[2].weight == 172);
+
+    const ndt_module_info *info = ndt_module_describe(module);
+    const ndt_layout *layout = &info->layouts[info->functions[5].params[1].layout];
+    assert_string_equal(layout->name, "Sample");
+    assert_int_equal(layout->size, sizeof by);
+    assert_string_equal(layout->fields[2].name, "weight");
+    assert_int_equal(layout->fields[2].offset, (char *)&by.weight - (char *)&by);
+    assert_int_equal(layout->fields[1].fields[1].dtype, NDT_U16);
+
+    args[0].data = (char *)samples + 4;
+    assert_fails(call("reweigh", args, 2, NULL, 0), NDT_ERROR_ARGUMENT, "not aligned for Sample");
+    args[0].dtype = NDT_F64;
+    assert_fails(call("reweigh", args, 2, NULL, 0), NDT_ERROR_ARGUMENT, "must be Sample, not f64");
+}
+
 TEST(an_empty_view_needs_no_data) {
     float a = 2;
     ndt_view args[] = {scalar(&a, NDT_F32), floats(NULL, 0, 1), floats(NULL, 0, 1)};
@@ -138,6 +166,7 @@ TEST(each_thread_has_its_own_error) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(passes_strided_and_read_only_views),
+        cmocka_unit_test(passes_structs_and_arrays_of_them),
         cmocka_unit_test(an_empty_view_needs_no_data),
         cmocka_unit_test(passes_more_scalars_than_there_are_registers),
         cmocka_unit_test(gives_several_results),

@@ -23,7 +23,7 @@ TEST(describes_its_functions) {
     const ndt_module_info *info = ndt_module_describe(module);
     assert_string_equal(info->name, "sample");
     assert_int_equal(info->device, NDT_CPU);
-    assert_int_equal(info->function_count, 6);
+    assert_int_equal(info->function_count, 7);
 
     const ndt_function_info *saxpy = &info->functions[0], *corner = &info->functions[2];
     assert_string_equal(saxpy->name, "saxpy");
@@ -39,6 +39,26 @@ TEST(describes_its_functions) {
     assert_int_equal(corner->params[0].rank, 2);
     assert_int_equal(corner->params[1].dtype, NDT_F64);
     assert_int_equal(corner->params[2].dtype, NDT_I64);
+    ndt_module_close(module);
+}
+
+TEST(loads_and_calls_version_1) {
+    ndt_module *module;
+    const ndt_function *pick;
+    assert_int_equal(ndt_module_open("./libversion1.so", &module), NDT_OK);
+    const ndt_module_info *info = ndt_module_describe(module);
+    assert_string_equal(info->name, "old");
+    assert_string_equal(info->functions[0].params[1].fallback, "0");
+    assert_null(info->layouts);
+    float x[] = {1, 2, 3}, picked = 0;
+    int64_t i = 1;
+    ndt_view args[] = {{.data = x, .dtype = NDT_F32, .rank = 1, .shape = {2}, .strides = {2}},
+                       {.data = &i, .dtype = NDT_I64}};
+    assert_int_equal(ndt_module_find(module, "pick", &pick), NDT_OK);
+    assert_int_equal(ndt_function_call(pick, args, 2, (void *[]){&picked}, 1, NULL), NDT_OK);
+    assert_true(picked == 3);
+    i = 2;
+    assert_fails(ndt_function_call(pick, args, 2, (void *[]){&picked}, 1, NULL), NDT_ERROR_KERNEL, "past the end");
     ndt_module_close(module);
 }
 
@@ -78,6 +98,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(refuses_what_it_cannot_run),
         cmocka_unit_test(describes_its_functions),
+        cmocka_unit_test(loads_and_calls_version_1),
         cmocka_unit_test(finds_instances_by_name),
         cmocka_unit_test(closes_and_reopens_after_parallel_work),
     };

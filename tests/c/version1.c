@@ -1,0 +1,47 @@
+// A module with a version 1 descriptor, in that version's own types. It must load for as long as libndt does.
+#include <stddef.h>
+#include <stdint.h>
+
+typedef struct {
+    const char *name;
+    uint8_t kind, dtype, rank, flags;
+    const char *fallback;
+} Param;
+
+typedef struct {
+    const char *name, *family;
+    void (*entry)(void);
+    int32_t param_count, result_count;
+    const Param *params;
+    const char *result_layout;
+} Function;
+
+typedef struct {
+    uint32_t abi_version, device;
+    const char *name, *cpu_features;
+    uint32_t gpu_arch;
+    int32_t function_count;
+    const Function *functions;
+    const char *(*error)(void);
+    int (*synchronize)(void *stream);
+} Module;
+
+typedef struct {
+    float *data;
+    int64_t shape[1], strides[1];
+} Floats;
+
+static int32_t pick(Floats x, int64_t i, float *result) {
+    if (i >= x.shape[0]) return 1;
+    *result = x.data[i * x.strides[0]];
+    return 0;
+}
+
+static const char *error(void) {
+    return "past the end";
+}
+
+static const Param params[] = {{"x", 1, 11, 1, 0, NULL}, {"i", 0, 4, 0, 0, "0"}, {"result", 0, 11, 0, 0, NULL}};
+static const Function functions[] = {{"pick", "pick", (void (*)(void))pick, 2, 1, params, "_"}};
+__attribute__((visibility("default")))
+const Module ndt_module_descriptor = {1, 0, "old", "", 0, 1, functions, error, NULL};
