@@ -58,7 +58,7 @@ TEST(passes_structs_and_arrays_of_them) {
     assert_string_equal(layout->name, "Sample");
     assert_int_equal(layout->size, sizeof by);
     assert_string_equal(layout->fields[2].name, "weight");
-    assert_int_equal(layout->fields[2].offset, (char *)&by.weight - (char *)&by);
+    assert_int_equal(layout->fields[2].offset, offsetof(__typeof__(by), weight));
     assert_int_equal(layout->fields[1].fields[1].dtype, NDT_U16);
 
     args[0].data = (char *)samples + 4;
@@ -143,7 +143,7 @@ typedef struct {
 static void *fail_repeatedly(void *argument) {
     Caller *caller = argument;
     ndt_view odd = scalar(&caller->odd, NDT_BOOL);
-    const char *own = caller->odd ? "sample.py:24: AssertionError: odd" : "sample.py:25: ValueError: even";
+    const char *own = caller->odd ? "sample.py:26: AssertionError: odd" : "sample.py:27: ValueError: even";
     for (int i = 0; i < 200; i++) {
         caller->wrong += call("fail", &odd, 1, NULL, 0) != NDT_ERROR_KERNEL;
         pthread_barrier_wait(&both_failed);

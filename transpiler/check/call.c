@@ -32,7 +32,7 @@ static Callee find_callee(Checker *c, Span span, Value value) {
     return callee;
 }
 
-static Operands check_arguments(Checker *c, const AstExpr *call, const Type *const *wants, Strings *keywords) {
+Operands check_call_arguments(Checker *c, const AstExpr *call, const Type *const *wants, Strings *keywords) {
     AstExprs written = {call->args.items + 1, call->args.count - 1, 0};
     Operands args = check_exprs(c, written, wants);
     int named = 0;
@@ -85,23 +85,6 @@ static Expr *bind_call(Checker *c, Span span, Callee callee, Operands args, Stri
     return ir_call(c->cx, function, converted);
 }
 
-static Operand make_struct(Checker *c, Span span, const Type *record, Operands fields) {
-    return expr_operand(convert(c, group_operand(c, OPERAND_TUPLE, fields, span), record), span);
-}
-
-// `replace(args[0], ...)`, or `args[0]._replace(...)`.
-static Operand replace_fields(Checker *c, Span span, Operands args, Strings keywords) {
-    const Type *record = args.count ? record_type(args.items[0]) : NULL;
-    if (!record) fail_at(c->cx, span, "replace() takes a struct first");
-    Operands fields;
-    operand_members(c, args.items[0], &fields);
-    for (int i = 1; i < args.count; i++) {
-        if (!keywords.items[i]) fail_at(c->cx, args.items[i].span, "name the field to replace, as in x=1");
-        fields.items[field_position(c->cx, args.items[i].span, record, keywords.items[i])] = args.items[i];
-    }
-    return make_struct(c, span, record, fields);
-}
-
 static Operand call_with_operands(Checker *c, Span span, Callee callee, Operands args, Strings keywords) {
     bool weak = false;
     Expr *call = bind_call(c, span, callee, args, keywords, &weak);
@@ -123,7 +106,7 @@ Operand call_prelude_function(Checker *c, Span span, const char *name, const Typ
 static Operand call_function(Checker *c, const AstExpr *expr, Callee callee) {
     Strings keywords = {0};
     Span span = expr->span;
-    Operands args = check_arguments(c, expr, wanted_types(c, expr, &callee), &keywords);
+    Operands args = check_call_arguments(c, expr, wanted_types(c, expr, &callee), &keywords);
     if (callee.def->c_name) return call_stub(c, span, callee.def, callee.type_args, args, keywords);
     if (!callee.def->record) return call_with_operands(c, span, callee, args, keywords);
     Operands fields = {arrange_arguments(c, span, callee.def, args, keywords), callee.def->defaults.count, 0};
@@ -152,7 +135,7 @@ static Operand check_launch(Checker *c, const AstExpr *expr, const AstExpr *conf
                         given.count > 2 ? convert_index(c, given.items[2], "the size of shared memory") : ir_i64(cx, 0),
                         has_stream ? convert(c, given.items[3], stream) : ir_zero(cx, stream));
     Strings keywords = {0};
-    Operands args = check_arguments(c, expr, wanted_types(c, expr, &callee), &keywords);
+    Operands args = check_call_arguments(c, expr, wanted_types(c, expr, &callee), &keywords);
     if (!strings_contain(callee.def->c_attrs, "__global__"))
         fail_with_help(cx, kernel.span, "give it c_attrs=[\"__global__\"]",
                        "'%s' is not a __global__ function, so it cannot be launched", callee.def->ast->name);
@@ -168,76 +151,11 @@ static Operand call_unknown(Checker *c, const AstExpr *expr, const AstExpr *name
     foreign_name(c, name, want);
     Strings keywords = {0};
     Exprs args = {0};
-    EACH(arg, check_arguments(c, expr, NULL, &keywords)) {
+    EACH(arg, check_call_arguments(c, expr, NULL, &keywords)) {
         if (keywords.items[arg_index]) fail_at(c->cx, arg.span, "a C function takes no keyword arguments");
         PUSH(c->arena, args, materialize(c, arg));
     }
     return foreign_call(c, expr->span, name->text, want, args);
-}
-
-static Operand call_provided(Checker *c, const AstExpr *expr, Value callee) {
-    const Type *type = callee.kind == VALUE_TYPE ? callee.type : value_number_type(callee, c->c_numbers);
-    Strings keywords = {0};
-    const char *name = value_repr(c->ev, callee);
-    if (expr->args.count > 1) consume_next(c, expr->args.items[1], name);
-    Operands args = check_arguments(c, expr, expr->args.count == 2 ? &type : NULL, &keywords);
-    if (callee.kind == VALUE_BUILTIN && callee.builtin->call == call_prelude) {
-        EACH(arg, args)
-            if (arg.kind == OPERAND_LIST) args.items[arg_index].kind = OPERAND_TUPLE;
-        return call_prelude_function(c, expr->span, name, NULL, args, keywords);
-    }
-    if (callee.kind == VALUE_BOUND &&
-        is_one_of(ITEM(callee, 0).builtin->name,
-                  "append extend insert pop remove clear sort reverse setdefault update add discard"))
-        fail_with_help(c->cx, expr->span, "store into an array parameter, or a local `x: Annotated[list[T], N] = []`",
-                       "a kernel cannot change a compile-time %s", value_kind_name(ITEM(callee, 1)));
-    bool computes = callee.kind == VALUE_INTRINSIC
-                        ? callee.intrinsic->fold1 || callee.intrinsic->fold2
-                        : callee.kind == VALUE_BOUND || (callee.kind == VALUE_BUILTIN && callee.builtin->call);
-    bool parses = args.count && is_constant(args.items[0]) && args.items[0].value.kind == VALUE_STRING;
-    if (computes && all_constant(args) && (!type || parses)) {
-        Values values = {0};
-        EACH(arg, args) PUSH(c->arena, values, arg.value);
-        return constant_operand(value_call(c->ev, expr->span, callee, values, keywords), expr->span);
-    }
-    if (same_text(name, "replace")) return replace_fields(c, expr->span, args, keywords);
-    EACH(keyword, keywords)
-        if (keyword)
-            fail_at(c->cx, args.items[keyword_index].span, "%s() takes no keyword arguments in a kernel", name);
-    if (type) return call_conversion(c, expr->span, type, args);
-    if (is_one_of(name, "minimum maximum") && args.count == 2 && !vector_among(args) && common_type(c, args) == T_U64)
-        callee = scope_find(NULL, same_text(name, "minimum") ? "min" : "max"); // which compare exactly
-    return callee.kind == VALUE_INTRINSIC ? call_intrinsic(c, expr->span, callee, args)
-                                          : call_builtin(c, expr->span, callee, args);
-}
-
-// These take types in brackets after their names.
-static Operand call_with_types(Checker *c, const AstExpr *expr, const char *name, Values given) {
-    Fields types = {0};
-    Strings keywords = {0};
-    Span span = expr->span;
-    EACH(item, given)
-        PUSH(c->arena, types, {NULL, annotation_from_value(c->ev, expr->args.items[0]->span, item, c->c_numbers).type});
-    Operands args = check_arguments(c, expr, NULL, &keywords);
-    if (same_text(name, "ptx")) return call_ptx(c, span, types, args, keywords);
-    EACH(keyword, keywords)
-        if (keyword) fail_at(c->cx, args.items[keyword_index].span, "%s() takes no keyword arguments", name);
-    if (types.count > is_one_of(name, "bitcast load")) fail_at(c->cx, span, "%s is given too many types", name);
-    const Type *type = types.count ? types.items[0].type : NULL;
-    return same_text(name, "bitcast") ? call_bitcast(c, span, type, args) : call_access(c, span, name, type, args);
-}
-
-// A method of a run-time value is the builtin of that name, with the value as its first argument.
-static Operand call_method(Checker *c, const AstExpr *expr, const char *name) {
-    Builtin *method = NEW(c->arena, Builtin);
-    method->name = name + (*name == '_');
-    AstExpr call = *expr;
-    call.args = (AstExprs){0};
-    EACH(arg, expr->args) {
-        PUSH(c->arena, call.args, arg);
-        if (!arg_index) PUSH(c->arena, call.args, arg->args.items[0]);
-    }
-    return call_provided(c, &call, (Value){VALUE_BUILTIN, .builtin = method});
 }
 
 Operand check_call(Checker *c, const AstExpr *expr, const Type *want) {
@@ -258,23 +176,7 @@ Operand check_call(Checker *c, const AstExpr *expr, const Type *want) {
         is_one_of(value.def->c_name, "printf fprintf static_assert exit"))
         value = scope_find(scope_with_library(c->ev, NULL), value.def->c_name);
     Value origin = value.kind == VALUE_GENERIC ? ITEM(value, 0) : value;
-    if (origin.kind == VALUE_BUILTIN && is_one_of(origin.builtin->name, "ptx bitcast load store stream prefetch"))
-        return call_with_types(c, expr, origin.builtin->name,
-                               value.kind == VALUE_GENERIC ? (Values){value.items->items + 1, value.items->count - 1, 0}
-                                                           : (Values){0});
-    if (value_is_builtin(origin, "Vector"))
-        value = value_type(annotation_from_value(c->ev, head->span, value, c->c_numbers).type);
-    if (value_is_builtin(value, "print")) return call_print(c, expr);
-    if (value_is_builtin(value, "ref")) return check_ref(c, expr);
-    if (value_is_builtin(value, "printf") || value_is_builtin(value, "fprintf"))
-        return call_printf(c, expr, value_is_builtin(value, "fprintf"));
-    if (value.kind == VALUE_TYPE && value.type->kind == TYPE_TUPLE) { // a struct, by way of a type parameter
-        AstExprs written = {expr->args.items + 1, expr->args.count - 1, 0};
-        EACH(arg, written)
-            if (arg->kind == AST_KEYWORD) fail_at(c->cx, arg->span, "a type parameter takes its fields by position");
-        return make_struct(c, expr->span, value.type, check_exprs(c, written, NULL));
-    }
-    if (value.kind == VALUE_BUILTIN || value.kind == VALUE_BOUND || value.kind == VALUE_INTRINSIC ||
+    if (origin.kind == VALUE_BUILTIN || value.kind == VALUE_BOUND || value.kind == VALUE_INTRINSIC ||
         value.kind == VALUE_TYPE)
         return call_provided(c, expr, value);
     return call_function(c, expr, find_callee(c, head->span, value));

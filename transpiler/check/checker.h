@@ -228,25 +228,45 @@ Loop *nearest_prange(Loop *loop);
 void check_block(Checker *c, AstBlock block, Block *out);
 void check_assignment(Checker *c, const AstExpr *target, Operand value);
 
-// loops.c
-typedef struct Iterable Iterable;
-// One whose length is a constant.
-const Iterable *fixed_iterable(Checker *c, const AstExpr *expr, int64_t *count);
+// iterables.c
+enum { MOST_UNROLLED = 4096 };
+
+typedef struct Iterable {
+    enum { OVER_RANGE, OVER_ARRAY, OVER_ITEMS, OVER_ENUMERATE, OVER_ZIP, OVER_REVERSED } kind;
+    bool parallel;
+    int hint;       // the count given to unroll()
+    bool unrolls;   // it holds a tuple, whose items may differ in type
+    Operand source; // an array or tuple
+    Expr *start, *stop, *step, *count;
+    VEC(struct Iterable *) parts;
+} Iterable;
+
+// Only the outermost may be a prange, or a range with no `count`.
+Iterable *check_iterable(Checker *c, const AstExpr *expr, bool outermost);
 Operand item_at(Checker *c, const Iterable *it, Span span, Expr *position);
-void check_for(Checker *c, const AstStmt *stmt);
-void check_while(Checker *c, const AstStmt *stmt);
-void check_jump(Checker *c, const AstStmt *stmt);
 // Refuses, or fails at run time on, a step of zero.
 void require_step(Checker *c, Span span, const char *of, Expr *step);
 
+// loops.c
+void check_for(Checker *c, const AstStmt *stmt);
+void check_while(Checker *c, const AstStmt *stmt);
+void check_jump(Checker *c, const AstStmt *stmt);
+
 // call.c
 Operand check_call(Checker *c, const AstExpr *expr, const Type *want);
+// `keywords` gets the name of each, or NULL. `wants` may be NULL.
+Operands check_call_arguments(Checker *c, const AstExpr *call, const Type *const *wants, Strings *keywords);
 // Calls a function of the prelude. `keywords` may be empty, and `type` may be NULL or its first type argument.
 Operand call_prelude_function(Checker *c, Span span, const char *name, const Type *type, Operands args,
                               Strings keywords);
 // One operand for each parameter.
 Operand *arrange_arguments(Checker *c, Span span, const Def *def, Operands args, Strings keywords);
 Spec *find_spec(Evaluator *ev, const Def *from, const char *name);
+
+// provided.c
+Operand call_provided(Checker *c, const AstExpr *expr, Value value);
+Operand call_method(Checker *c, const AstExpr *expr, const char *name);
+Operand make_struct(Checker *c, Span span, const Type *record, Operands fields);
 
 // generics.c
 // Binds a spec's mapping to its function's type parameters.

@@ -1,8 +1,6 @@
 // A comprehension over tuples and constant ranges is unrolled, so its items may be run-time values.
 #include "check/checker.h"
 
-enum { MOST_TURNS = 4096 };
-
 typedef struct {
     Checker *c;
     const AstExpr *expr;
@@ -62,12 +60,15 @@ static void unroll_clauses(Unroller *u, int index) {
         emit_pending(u, &pending);
         if (test->integer) unroll_clauses(u, index + 1);
     } else {
-        int64_t count = 0;
-        const Iterable *iterable = fixed_iterable(c, clause->args.items[1], &count);
-        for (int i = 0; i < count; i++) {
-            if (++u->turns > MOST_TURNS)
+        const Iterable *iterable = check_iterable(c, clause->args.items[1], false);
+        if (iterable->count->kind != EXPR_CONST)
+            fail_with_help(c->cx, clause->args.items[1]->span,
+                           "write a for loop, and add to a variable or store into an array",
+                           "this length is not known at compile time, and a comprehension's must be");
+        for (int i = 0; i < iterable->count->integer; i++) {
+            if (++u->turns > MOST_UNROLLED)
                 fail_with_help(c->cx, clause->span, "write a loop",
-                               "a comprehension unrolls, so it can have at most %d turns", MOST_TURNS);
+                               "a comprehension unrolls, so it can have at most %d turns", MOST_UNROLLED);
             c->out = &pending;
             bind_target(c, clause->args.items[0], item_at(c, iterable, clause->span, ir_i64(c->cx, i)));
             emit_pending(u, &pending);
@@ -83,9 +84,12 @@ static bool mentions(const AstExpr *expr, const char *name) {
     return expr->kind == AST_NAME && same_text(expr->text, name);
 }
 
-static bool needs_run_time(const Checker *c, const AstExpr *whole, const AstExpr *expr) {
+static bool needs_run_time(Checker *c, const AstExpr *whole, const AstExpr *expr) {
     EACH(arg, expr->args)
         if (arg && needs_run_time(c, whole, arg)) return true;
+    // A helper must do here what it does when it is called anywhere else in a kernel.
+    Value named = expr->kind == AST_CALL ? peek_constant(c, expr->args.items[0]) : (Value){0};
+    if (named.kind == VALUE_FUNCTION || value_is_builtin(named, "print")) return true;
     if (expr->kind != AST_NAME || scope_find(c->scope, expr->text).kind != VALUE_RUNTIME) return false;
     EACH(clause, whole->args)
         if (clause->kind == AST_FOR_CLAUSE && mentions(clause->args.items[0], expr->text) &&
@@ -94,12 +98,29 @@ static bool needs_run_time(const Checker *c, const AstExpr *whole, const AstExpr
     return true;
 }
 
+typedef struct {
+    Checker *c;
+    const AstExpr *expr;
+    Value value;
+} Trial;
+
+static void evaluate(void *data) {
+    Trial *t = data;
+    Evaluator *ev = t->c->ev;
+    t->value = eval_expr(ev, t->c->scope, t->expr);
+    if (t->expr->kind == AST_GENERATOR)
+        t->value = value_items(ev, VALUE_LIST, value_iterate(ev, t->expr->span, t->value));
+}
+
 Operand check_comprehension(Checker *c, const AstExpr *expr) {
     bool is_lazy = expr->kind == AST_GENERATOR;
     if (!needs_run_time(c, expr, expr)) {
-        Value value = eval_expr(c->ev, c->scope, expr);
-        return constant_operand(
-            is_lazy ? value_items(c->ev, VALUE_LIST, value_iterate(c->ev, expr->span, value)) : value, expr->span);
+        // It may still name something that only a kernel has, such as a vector or threadIdx.
+        Trial trial = {c, expr};
+        int errors = c->cx->diagnostics.count;
+        if (attempt(c->cx, evaluate, &trial)) return constant_operand(trial.value, expr->span);
+        if (!is_lazy && expr->collection != AST_LIST) unwind(c->cx);
+        c->cx->diagnostics.count = errors;
     }
     if (!is_lazy && expr->collection != AST_LIST)
         fail_with_help(c->cx, expr->span, "use a tuple or an array",

@@ -93,8 +93,8 @@ static const char *parameter_letters(Checker *c, Span span, const Intrinsic *int
 // A warp shuffles a struct one number at a time.
 static Operand shuffle_members(Checker *c, Span span, Value callee, Operands args) {
     const Type *type = harden(c->cx, operand_type(c, args.items[1]));
-    Operands members, each = {0};
-    EACH(arg, args) PUSH(c->arena, each, share(c, arg));
+    Operands members, each = {NEW_ARRAY(c->arena, Operand, args.count), args.count, args.count};
+    EACH(arg, args) each.items[arg_index] = share(c, arg);
     operand_members(c, each.items[1], &members);
     EACH(member, members) {
         each.items[1] = member;

@@ -42,7 +42,7 @@ static void add_operand(Assembler *a, Span span, Expr *value, int param) {
 static bool only_reads(const char *text, const char *operand) {
     const char *before = operand, *start = operand;
     while (before > text && isspace((unsigned char)before[-1])) before--;
-    if (before == text || *--before != '[') return false;
+    if (before == text || before[-1] != '[') return false;
     while (start > text && start[-1] != ';') start--;
     const char *comma = strchr(start, ','), *atomic = strstr(start, "atom."), *barrier = strstr(start, "mbarrier."),
                *hint = strstr(start, "prefetch");

@@ -6,12 +6,13 @@
 # run: effects_stop_early [0] => (True, False); x = [3]
 # run: shadowing 5 => (5, 18)
 # run: effects_in_order [0] => (0, 1, 1, 2); x = [2]
+# run: calls_helpers => (200, 144)
 # run: zero_sum -0.0 => 0.0
 # run: extent [3,-1,7,2] => (-1.0, 7.0)
 # run: distance 1 2 => ~(7.0, 3.0, 2.0)
 import math
 
-from ndt import Array1, f32, kernel, prange
+from ndt import Array1, f32, kernel, prange, u8
 
 
 @kernel
@@ -73,3 +74,12 @@ def distance(a: float, b: float) -> tuple[float, float, float]:
 @kernel
 def effects_stop_early(x: Array1[int]) -> tuple[bool, bool]:
     return any(bump(x) == 2 for _ in range(5)), all(bump(x) < k for k in range(5))
+
+
+def doubled(x: u8) -> u8:
+    return x * 2
+
+
+@kernel
+def calls_helpers() -> tuple[int, int]:
+    return tuple(doubled(x) for x in (100, 200))

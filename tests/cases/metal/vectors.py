@@ -132,7 +132,8 @@ def accumulators(n: int) -> f32:
     for _ in range(n):
         for k in unroll(range(2)):
             sums[k] += 1
-    return sum(sums[0] + sums[1])
+    zero, one = (Floats(k) for k in range(2))
+    return sum(sums[0] * one + sums[1] + zero)
 
 
 @kernel
