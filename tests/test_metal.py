@@ -105,6 +105,12 @@ def test_loads_are_16_bytes_wide_cuda(write: Write) -> None:
     assert re.search(r"ld\.global\.(nc\.)?(v4\.[ub]32|v2\.[ub]64)", code)
 
 
+def test_a_grid_stride_loop_cannot_fail_and_does_not_divide() -> None:
+    code = succeed("emit", TESTS / "cases/metal/cuda_ptx.py")
+    kernel = re.search(r"(?s)__global__ void cuda_ptx_grid_stride_kernel.*?\n}\n", code)[0]
+    assert "fault" not in kernel and "count" not in kernel
+
+
 def ptx_kernel(write: Write, *instructions: str) -> Path:
     need_nvcc()
     body = "".join(f"    ptx('{instruction}')\n" for instruction in instructions)

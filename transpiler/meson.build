@@ -73,6 +73,7 @@ compiler_sources = files(
   'eval/strings.c',
   'eval/table.c',
   'eval/value.c',
+  'ir/bounds.c',
   'ir/build.c',
   'ir/dump.c',
   'ir/effects.c',

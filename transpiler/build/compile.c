@@ -67,9 +67,7 @@ static void add_arguments(Job *job) {
     const char *arch = job->toolchain->arch;
     EACH(word, job->toolchain->command) PUSH(job->arena, job->arguments, word);
     if (job->toolchain->target == NDT_CUDA) {
-        // Instructions that only Hopper has need a target that no later GPU runs.
-        const char *source = job->emitted->source;
-        if (same_text(arch, "sm_90") && (strstr(source, "wgmma.") || strstr(source, "setmaxnreg."))) arch = "sm_90a";
+        if (same_text(arch, "sm_90") && job->emitted->needs_hopper) arch = "sm_90a";
         bool is_specific = arch[strlen(arch) - 1] == 'a';
         add(job, is_specific ? arena_format(job->arena, "-gencode=arch=compute_%s,code=%s", arch + 3, arch)
                              : arena_format(job->arena, "-arch=%s", arch));

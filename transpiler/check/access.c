@@ -24,7 +24,7 @@ static Expr *index_pointer(Checker *c, Span span, Operand pointer, Operand index
         fail_with_help(c->cx, span, "ref(p[i]) points to an element and those after it",
                        "only an Array can be sliced, not %s", type->name);
     Expr *offset = convert_index(c, index, "a pointer's index");
-    if (type->kind == TYPE_BUFFER && type->length && offset->kind == EXPR_CONST &&
+    if (type->kind == TYPE_BUFFER && offset->kind == EXPR_CONST &&
         (offset->integer < 0 || offset->integer >= type->length))
         fail_with_help(c->cx, span, offset->integer < 0 ? "a C array's indices do not count from the end" : NULL,
                        "index %lld is out of bounds for an array of %lld", (long long)offset->integer,
@@ -104,11 +104,15 @@ Operand apply_subscript(Checker *c, Span span, Operand object, Operand index) {
         return constant_operand(value_subscript(c->ev, span, object.value, index.value), span);
     TypeKind kind = object.kind == OPERAND_EXPR ? object.expr->type->kind : TYPE_VOID;
     Operands items;
+    if (vector_among((Operands){&index, 1, 1}))
+        fail_with_help(c->cx, index.span, "gather its lanes one by one, as in V(a[i] for i in v)",
+                       "a vector cannot be an index");
     if (kind == TYPE_ARRAY)
         return expr_operand(
             index_array(c, span, object, operand_items(c, index, &items) ? items : (Operands){&index, 1, 1}), span);
-    if (kind == TYPE_VECTOR && !(is_constant(index) && index.value.kind == VALUE_SLICE))
-        return index_vector(c, span, object, index);
+    if (kind == TYPE_VECTOR && is_constant(index) && index.value.kind == VALUE_SLICE)
+        return slice_vector(c, span, object, index.value);
+    if (kind == TYPE_VECTOR) return index_vector(c, span, object, index);
     if (kind == TYPE_POINTER || kind == TYPE_BUFFER) return expr_operand(index_pointer(c, span, object, index), span);
     if (!operand_items(c, object, &items))
         fail_with_help(c->cx, span,
@@ -125,5 +129,8 @@ Operand apply_subscript(Checker *c, Span span, Operand object, Operand index) {
 
 Operand check_subscript(Checker *c, const AstExpr *expr) {
     Operands parts = check_exprs(c, expr->args, NULL);
+    // A type's arguments are constants, and the evaluator says which is not.
+    if (is_constant(parts.items[0]) && parts.items[0].value.kind == VALUE_BUILTIN && !is_constant(LAST(parts)))
+        return constant_operand(eval_expr(c->ev, c->scope, expr), expr->span);
     return apply_subscript(c, expr->span, parts.items[0], LAST(parts));
 }

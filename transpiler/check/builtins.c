@@ -18,7 +18,7 @@ static Operand builtin_len(Checker *c, Span span, Operand object) {
     Operands items;
     const Type *type = object.kind == OPERAND_EXPR ? object.expr->type : T_VOID;
     if (type->kind == TYPE_ARRAY) return expr_operand(ir_shape(c->cx, share(c, object).expr, 0), span);
-    if (type->kind == TYPE_BUFFER && type->length) return expr_operand(ir_i64(c->cx, type->length), span);
+    if (type->kind == TYPE_BUFFER) return expr_operand(ir_i64(c->cx, type->length), span);
     if (is_vector(type)) return constant_operand(value_int(type->length), span);
     if (operand_items(c, object, &items)) return constant_operand(value_int(items.count), span);
     fail_at(c->cx, span, "%s has no length%s", operand_description(object),
@@ -143,6 +143,12 @@ static Operand check_static_assert(Checker *c, Span span, Operands args) {
 
 Operand call_builtin(Checker *c, Span span, Value callee, Operands args) {
     const char *name = (callee.kind == VALUE_BOUND ? ITEM(callee, 0) : callee).builtin->name;
+    const Type *vector = args.count == 1 ? vector_among(args) : NULL;
+    if (vector && is_integer(vector->element) && is_one_of(name, "sum min max any all"))
+        return fold_integer_lanes(c, span, name, args.items[0]);
+    if (vector && is_one_of(name, "round floor ceil trunc"))
+        fail_with_help(c->cx, span, "ndt.rint, floor, ceil and trunc round each lane and keep its type",
+                       "%s() gives an integer, so it does not apply to %s", name, vector->name);
     if (is_one_of(name, "min max")) return builtin_extreme(c, span, name, args);
     if (same_text(name, "static_assert")) return check_static_assert(c, span, args);
     if (same_text(name, "shuffle")) return call_shuffle(c, span, args);

@@ -183,6 +183,11 @@ Operand apply_to_lanes(Checker *c, Span span, Operator op, Operands operands);
 Operand call_on_lanes(Checker *c, Span span, const Intrinsic *intrinsic, Operands args);
 Operand make_vector(Checker *c, Span span, const Type *type, Operands args);
 Operand index_vector(Checker *c, Span span, Operand vector, Operand index);
+Operand slice_vector(Checker *c, Span span, Operand vector, Value slice);
+// sum, min, max, any or all.
+Operand fold_integer_lanes(Checker *c, Span span, const char *name, Operand vector);
+// A warp's shuffle of narrow lanes that fill whole registers.
+Operand shuffle_as_words(Checker *c, Span span, Value callee, Operands args);
 Operand call_shuffle(Checker *c, Span span, Operands args);
 Operand call_where(Checker *c, Span span, Operands args);
 

@@ -2,16 +2,28 @@
 #include "check/checker.h"
 #include "syntax/syntax.h"
 
+static bool uses_c_numbers(const Def *def) {
+    return def->role == ROLE_COMPILED || def->c_name;
+}
+
+// So that they are 32 bits wide wherever they stand, as in sizeof(int).
+static Scope *with_c_numbers(Evaluator *ev, Scope *outer) {
+    static const char *const names[] = {"int", "float"};
+    Scope *scope = scope_new(ev, outer);
+    for (int i = 0; i < COUNT_OF(names); i++) {
+        Value value = scope_find(outer, names[i]);
+        if (value_is_builtin(value, names[i]))
+            scope_set(ev, scope, names[i], value_type(value_number_type(value, true)));
+    }
+    return scope;
+}
+
 Scope *type_scope(Evaluator *ev, const Def *def, Values type_args) {
-    Scope *scope = scope_new(ev, def->closure);
+    Scope *scope = uses_c_numbers(def) ? with_c_numbers(ev, def->closure) : scope_new(ev, def->closure);
     EACH(arg, type_args)
         scope_set(ev, scope, def->ast->type_params.items[arg_index].name,
                   arg.kind ? arg : (Value){VALUE_TYPE_VARIABLE, .integer = arg_index});
     return scope;
-}
-
-static bool uses_c_numbers(const Def *def) {
-    return def->role == ROLE_COMPILED || def->c_name;
 }
 
 static bool all_names_known(const Scope *scope, const AstExpr *expr) {
@@ -33,7 +45,7 @@ static Value resolve_string(Unit *unit, const Spec *spec, const char *param, con
     if (!unit->library) unit->library = scope_with_library(ev, NULL);
     Scope *scope = all_names_known(unit->library, expr) ? unit->library : scope_with_library(ev, spec->def->closure);
     if (!all_names_known(scope, expr) && spec->def->owner->includes.count) return (Value){VALUE_SYNTAX, .syntax = expr};
-    return eval_expr(ev, scope, expr);
+    return eval_expr(ev, with_c_numbers(ev, scope), expr);
 }
 
 Values spec_type_args(Unit *unit, const Spec *spec) {

@@ -56,7 +56,7 @@ static void bind_params(Checker *c, const Signature *signature) {
         if (param.annotation || local->bindings == 1) {
             local->assigned = local->type = var->type;
             local->var = var;
-            local->is_copy = has_trait(var->type, TRAIT_MUTABLE);
+            local->is_copy = has_trait(var->type, TRAIT_MUTABLE) || is_vector(var->type);
             flow_set(c->flow, local, true);
         } else {
             assign_local(c, local, param.span, expr_operand(ir_var(c->cx, var), param.span), NULL);
@@ -108,6 +108,20 @@ static void guard_recursion(Context *cx, Function *function) {
     function->body = body;
 }
 
+static void keep_if_possible(Stmt *stmt, Block *out, void *cx) {
+    bool guards =
+        stmt->kind == STMT_IF && !stmt->orelse.count && stmt->body.count == 1 && stmt->body.items[0]->kind == STMT_FAIL;
+    if (!guards || decided_comparison(stmt->exprs.items[0]) || ir_has_check(stmt->exprs.items[0]))
+        ir_extend(cx, out, ir_block_of(&stmt));
+}
+
+// A function that cannot fail needs no record of failures: a step of gridDim.x * blockDim.x is never zero.
+static void drop_impossible_failures(Context *cx, Function *function) {
+    if (!ir_has(function->body, STMT_FAIL)) return;
+    find_bounds(cx, function);
+    function->body = ir_rewrite(cx, function->body, keep_if_possible, cx);
+}
+
 static void check_body(void *data) {
     Instance *instance = data;
     Unit *unit = instance->unit;
@@ -143,6 +157,7 @@ static void check_body(void *data) {
                 c.function->result->name);
     if (c.function->is_global && c.function->result != T_VOID)
         fail_at(cx, ast->span, "a __global__ function must return None");
+    drop_impossible_failures(cx, c.function);
     if (instance->recurses && unit->program->options.target == NDT_CPU) guard_recursion(cx, c.function);
     ir_summarize(cx, c.function, unit->program->options.check);
     ir_verify(cx, c.function, false);

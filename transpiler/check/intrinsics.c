@@ -117,6 +117,8 @@ Operand call_intrinsic(Checker *c, Span span, Value callee, Operands args) {
     }
     const char *letters = parameter_letters(c, span, intrinsic, args);
     const Type *shuffled = starts_with(intrinsic->name, "__shfl") ? operand_type(c, args.items[1]) : NULL;
+    if (shuffled && is_vector(shuffled) && type_bits(shuffled->element) < 32 && type_size(shuffled) >= 4)
+        return shuffle_as_words(c, span, callee, args);
     if (shuffled && (shuffled->kind == TYPE_TUPLE || is_vector(shuffled)))
         return shuffle_members(c, span, callee, args);
     if (vector_among(args)) return call_on_lanes(c, span, intrinsic, args);

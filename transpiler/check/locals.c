@@ -104,7 +104,10 @@ static void add_reduction(Checker *c, Loop *loop, Span span, Reduction reduction
 }
 
 static void check_shared_write(Checker *c, Local *local, Span span, Operand value, const Reduction *reduction) {
-    if (!reduction || !is_number(local->type))
+    if (reduction && !is_number(local->type))
+        fail_with_help(c->cx, span, "give each iteration a run of its own, and reduce the number that it ends with",
+                       "a prange reduces only numbers, and '%s' is %s", local->name, local->type->name);
+    if (!reduction)
         fail_with_help(c->cx, span,
                        "only +=, *=, min and max can combine the iterations; for a private variable, use another name",
                        "'%s' is set outside this prange, so its iterations would race to write it", local->name);
@@ -154,8 +157,6 @@ static bool is_empty_list(const AstExpr *expr) {
 // Shared memory and C arrays are declared where the user wrote them, and are never copied.
 static void declare_storage(Checker *c, Local *local, const AstStmt *stmt, bool shared) {
     const AstExpr *value = stmt->assign.value;
-    if (shared && value && !is_empty_list(value))
-        fail_at(c->cx, value->span, "shared memory cannot have an initial value");
     if (local->bindings > 1 && local->type->kind == TYPE_BUFFER)
         fail_at(c->cx, stmt->span, "the array '%s' is declared or assigned twice", local->name);
     if (shared && !local->var && local->type->kind == TYPE_BUFFER)
@@ -175,37 +176,47 @@ static void declare_storage(Checker *c, Local *local, const AstStmt *stmt, bool 
     flow_set(c->flow, local, true);
 }
 
+// Every name for it points into one array, so that the C compiler knows that they overlap.
+static Operand dynamic_shared_memory(Checker *c, Span span) {
+    return expr_operand(ir_c_name(c->cx, "ndt_dynamic_shared", type_pointer(c->cx, T_VOID), EFFECT_DEVICE), span);
+}
+
 void declare_local(Checker *c, Local *local, const AstStmt *stmt) {
     Span span = stmt->assign.annotation->span;
     Value written = annotation_value(c->ev, c->scope, stmt->assign.annotation);
     Annotation annotation = annotation_from_value(c->ev, span, written, c->c_numbers);
     bool shared = strings_contain(annotation.attributes, "__shared__");
-    if (shared && annotation.type->kind == TYPE_POINTER) {
-        if (!strings_contain(annotation.attributes, "extern"))
-            fail_at(c->cx, span, "a shared array needs a length, or \"extern\" to take the launch's");
-        annotation.type = type_buffer(c->cx, annotation.type->element, 0);
-    }
+    bool is_dynamic = shared && annotation.type->kind == TYPE_POINTER;
+    if (is_dynamic && !strings_contain(annotation.attributes, "extern"))
+        fail_at(c->cx, span, "a shared array needs a length, or \"extern\" to take the launch's");
     Strings attributes = {0};
     EACH(attribute, annotation.attributes) {
         if (same_text(attribute, "extern") ? !shared
                                            : same_text(attribute, "static") && !shared && !annotation.is_const)
             fail_at(c->cx, span, "a local cannot be %s: as in Python, it does not outlive its call", attribute);
-        if (!same_text(attribute, "static")) PUSH(c->arena, attributes, attribute);
+        if (!same_text(attribute, "static") && (!is_dynamic || same_text(attribute, "volatile")))
+            PUSH(c->arena, attributes, attribute);
     }
     if (annotation.type == T_VOID) fail_at(c->cx, span, "a variable cannot be None");
     if (local->declared && local->declared != annotation.type)
         fail_at(c->cx, span, "'%s' is already %s, and can have only one type", local->name, local->declared->name);
     local->declared = annotation.type;
     local->is_const |= annotation.is_const;
-    bool aligned = false;
-    EACH(attribute, attributes) aligned |= strstr(attribute, "align") != NULL;
-    // So that it can be read and written in vectors.
-    if (annotation.type->kind == TYPE_BUFFER && !aligned && c->unit->program->options.target == NDT_CUDA)
-        PUSH(c->arena, attributes, "__align__(16)");
+    Program *program = c->unit->program;
+    int alignment = annotation.alignment;
+    if (annotation.type->kind == TYPE_BUFFER && program->options.target == NDT_CUDA && alignment < WIDEST_GPU_ACCESS)
+        alignment = WIDEST_GPU_ACCESS; // so that it can be read and written in vectors
+    if (is_dynamic && alignment > program->shared_alignment) program->shared_alignment = alignment;
+    if (alignment && !is_dynamic)
+        PUSH(c->arena, attributes, arena_format(c->arena, "__attribute__((aligned(%d)))", alignment));
     local->attributes = attributes;
     set_type(c, local, annotation.type);
     const AstExpr *target = stmt->assign.targets.items[0], *value = stmt->assign.value;
-    if (shared || local->type->kind == TYPE_BUFFER)
+    if (shared && value && !is_empty_list(value))
+        fail_at(c->cx, value->span, "shared memory cannot have an initial value");
+    if (is_dynamic)
+        assign_local(c, local, target->span, dynamic_shared_memory(c, stmt->span), NULL);
+    else if (shared || local->type->kind == TYPE_BUFFER)
         declare_storage(c, local, stmt, shared);
     else if (value)
         assign_local(c, local, target->span, check_expr(c, value, local->type), NULL);

@@ -1,8 +1,6 @@
 // Access to memory and to bits as the hardware has them: vector loads and stores, prefetches and bit casts.
 #include "check/checker.h"
 
-enum { WIDEST_GPU_ACCESS = 16 };
-
 Operand call_bitcast(Checker *c, Span span, const Type *type, Operands args) {
     if (!type) fail_at(c->cx, span, "bitcast needs the type to give, as in bitcast[u32](x)");
     require_count(c, span, "bitcast", args, 1);
@@ -47,9 +45,9 @@ static Run find_run(Checker *c, Span span, Operand memory, Operands indices, int
         fail_at(cx, span, "%s takes %d %s here, not %d", type->name, is_array ? (int)type->length : 1,
                 is_array && type->length > 1 ? "indices" : "index", indices.count);
     Expr *base = is_array ? share(c, memory).expr : materialize(c, memory), *offset = ir_i64(cx, 0), *last = offset;
-    Expr *length = is_array                                    ? ir_shape(cx, base, indices.count - 1)
-                   : type->kind == TYPE_BUFFER && type->length ? ir_i64(cx, type->length)
-                                                               : NULL;
+    Expr *length = is_array                    ? ir_shape(cx, base, indices.count - 1)
+                   : type->kind == TYPE_BUFFER ? ir_i64(cx, type->length)
+                                               : NULL;
     EACH(index, indices) {
         last = is_array && count ? find_position(c, span, index, ir_shape(cx, base, index_index))
                                  : convert_index(c, index, "an index");

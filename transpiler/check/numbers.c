@@ -90,16 +90,29 @@ static bool folds(Operator op, Operand left, Operand right) {
                                                              : (!is_shift(op) && op != OP_POW) || operand >= 0;
 }
 
+static bool is_list(Operand operand) {
+    return operand.kind == OPERAND_LIST || (is_constant(operand) && operand.value.kind == VALUE_LIST);
+}
+
+static bool is_tuple(Operand operand) {
+    return operand.kind == OPERAND_EXPR
+               ? operand.expr->type->kind == TYPE_TUPLE
+               : operand.kind == OPERAND_TUPLE || (is_constant(operand) && operand.value.kind == VALUE_TUPLE);
+}
+
+static bool is_local_array(Operand operand) {
+    return operand.kind == OPERAND_EXPR && operand.expr->type->kind == TYPE_BUFFER;
+}
+
 static Operand join_tuples(Checker *c, Span span, Operator op, Operand left, Operand right) {
     Operands first, second;
     if (op == OP_ADD && operand_items(c, left, &first) && operand_items(c, right, &second)) {
         EACH(item, second) PUSH(c->arena, first, item);
-        return group_operand(c, OPERAND_TUPLE, first, span);
+        return group_operand(c, is_list(left) ? OPERAND_LIST : OPERAND_TUPLE, first, span);
     }
     const Type *type = operand_type(c, is_numeric(left) ? right : left);
-    bool is_list = left.kind == OPERAND_LIST || (is_constant(left) && left.value.kind == VALUE_LIST);
     const char *help =
-        is_list
+        is_list(left)
             ? "a local array has a constant length, as in `x: Annotated[list[T], N] = []`; the caller passes any other"
         : !type                      ? NULL
         : type->kind == TYPE_ARRAY   ? "loop over the elements"
@@ -180,6 +193,10 @@ static Expr *compare_tuples(Checker *c, Span span, Operator op, Operands left, O
 static Expr *compare_others(Checker *c, Span span, Operator op, Operand left, Operand right) {
     Operands first, second;
     bool by_identity = op == OP_IS || op == OP_IS_NOT, negated = op == OP_NE || op == OP_IS_NOT;
+    if (!by_identity && ((is_local_array(left) && is_local_array(right)) ||
+                         (is_list(left) ? is_tuple(right) : is_list(right) && is_tuple(left))))
+        fail_with_help(c->cx, span, "compare their items, or tuples of them", "'%s' does not apply to %s and %s",
+                       operator_info(op)->python, operand_description(left), operand_description(right));
     const Type *record = record_type(left);
     bool by_fields =
         record && record == record_type(right) && (op == OP_EQ || op == OP_NE || !has_trait(record, TRAIT_UNORDERED));

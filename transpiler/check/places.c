@@ -36,7 +36,7 @@ Expr *check_place(Checker *c, const AstExpr *expr) {
         fail_at(c->cx, expr->span, "'%s' is const, so it cannot be written to", named->name);
     Expr *place = operand.kind == OPERAND_EXPR ? operand.expr : NULL;
     if (place && place->type->kind == TYPE_ARRAY)
-        fail_with_help(c->cx, expr->span, "loop over its elements",
+        fail_with_help(c->cx, expr->span, "loop over its elements; ndt.store writes a vector",
                        "too few indices: a whole row or slice cannot be assigned to");
     if (place && place->kind == EXPR_CAST && expr->kind == AST_ATTRIBUTE) place = ARG(place, 0); // a dim3's extent
     if (!place || place->kind == EXPR_VAR || !has_storage(c, place))
@@ -85,9 +85,9 @@ void refuse_lost_store(Checker *c, Local *local) {
     Span span = local->unread_store;
     local->unread_store = NO_SPAN;
     if (span.source && local->is_copy)
-        fail_with_help(
-            c->cx, span, "return the struct, store it back, or assign to the element itself, as in a[i].x = 0",
-            "this change would be lost: a struct is passed and assigned by value, so '%s' is a copy", local->name);
+        fail_with_help(c->cx, span, "return it, store it back, or assign to the element itself, as in a[i].x = 0",
+                       "this change would be lost: a %s is passed and assigned by value, so '%s' is a copy",
+                       is_vector(local->type) ? "vector" : "struct", local->name);
 }
 
 Operand check_ref(Checker *c, const AstExpr *call) {
@@ -95,7 +95,9 @@ Operand check_ref(Checker *c, const AstExpr *call) {
     Operand place =
         target && root_name(target) ? check_expr(c, target, NULL) : constant_operand(value_none(), call->span);
     const Type *type = place.kind == OPERAND_EXPR ? place.expr->type : T_VOID;
-    if (!type_is_storable(type) || !has_storage(c, place.expr) || place.expr->kind == EXPR_LANE ||
+    if (type != T_VOID && place.expr->kind == EXPR_LANE)
+        fail_at(c->cx, call->span, "ref() cannot take a lane, which has no address");
+    if (!type_is_storable(type) || !has_storage(c, place.expr) ||
         (place.expr->kind == EXPR_FIELD && ARG(place.expr, 0)->type->kind == TYPE_ARRAY))
         fail_at(c->cx, call->span,
                 "ref() takes one element, field or variable that is not const, holding a number, struct, vector or "

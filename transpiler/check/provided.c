@@ -38,7 +38,7 @@ static Operand call_on_values(Checker *c, const AstExpr *expr, Value callee) {
                         ? callee.intrinsic->fold1 || callee.intrinsic->fold2
                         : callee.kind == VALUE_BOUND || (callee.kind == VALUE_BUILTIN && callee.builtin->call);
     bool parses = args.count && is_constant(args.items[0]) && args.items[0].value.kind == VALUE_STRING;
-    if (computes && all_constant(args) && (!type || parses)) {
+    if (all_constant(args) && (type ? parses && is_number(type) : computes)) {
         Values values = {0};
         EACH(arg, args) PUSH(c->arena, values, arg.value);
         return constant_operand(value_call(c->ev, expr->span, callee, values, keywords), expr->span);

@@ -56,6 +56,7 @@ static const char *expand_template(Assembler *a, Operand template, bool is_pure)
     Text out = {c->arena};
     const char *text = template.value.text;
     for (const char *at = text; *at;) {
+        if (*at & 0x80) fail_at(c->cx, template.span, "PTX takes only ASCII, in its comments too");
         if (*at != '%') {
             text_add_char(&out, *at++);
         } else if (!isdigit((unsigned char)at[1])) { // a special register, with one % or two

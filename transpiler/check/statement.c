@@ -88,10 +88,22 @@ static const Type *target_type(Checker *c, const AstExpr *target) {
                                                                                                 : NULL;
 }
 
+// `max(x, hi)` keeps a NaN in place of all that came before it, so its result would depend on how the loop is cut.
+static const AstExpr *accumulator_first(Checker *c, const AstExpr *call) {
+    AstExpr *ordered = NEW(c->arena, AstExpr);
+    *ordered = (AstExpr){AST_CALL, .span = call->span};
+    EACH(arg, call->args) {
+        if (arg != c->accumulator) PUSH(c->arena, ordered->args, arg);
+        if (!arg_index) PUSH(c->arena, ordered->args, (AstExpr *)c->accumulator);
+    }
+    return ordered;
+}
+
 static void assign_value(Checker *c, const AstExpr *target, const AstExpr *value) {
     Local *local = target_local(c, target);
     Reduction reduction = {0};
     bool reduces = local && (c->accumulator = find_accumulator(c, value, local->name, &reduction));
+    if (reduces && reduction.extreme && is_outer(nearest_prange(c->loop), local)) value = accumulator_first(c, value);
     if (target->kind == AST_TUPLE) consume_next(c, value, "tuple");
     Operand operand = check_expr(c, value, target_type(c, target));
     if (reduces)

@@ -8,10 +8,11 @@ typedef struct {
     const char *name; // the module's, as C spells it
     const char *source, *header;
     // For tracing a C compiler's complaints back to the kernel file.
-    int first_line;  // of the functions in `source`
-    VEC(Span) lines; // from there on
-    Block assembly;  // each inline PTX statement
-    Map foreign;     // each C name that the user wrote, to an Expr that uses it
+    int first_line;    // of the functions in `source`
+    VEC(Span) lines;   // from there on
+    Block assembly;    // each inline PTX statement
+    bool needs_hopper; // one of them has an instruction that no other GPU has
+    Map foreign;       // each C name that the user wrote, to an Expr that uses it
 } Emitted;
 
 Emitted emit_program(Context *cx, const Program *program);

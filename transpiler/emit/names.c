@@ -81,17 +81,8 @@ const char *c_function_name(Printer *p, const char *name) {
     return name;
 }
 
-static const char *type_label(Printer *p, const Type *type) {
-    if (type->kind == TYPE_POINTER) return arena_format(p->arena, "%s_pointer", type_label(p, type->element));
-    return is_number(type) ? type->name : type_name(p, type);
-}
-
 const char *declare_name(Printer *p, const Var *var) {
-    const char *name = member_name(p, var->name);
-    // Dynamic shared memory has linkage, so its name can have only one type in a file.
-    if (var->type->kind == TYPE_BUFFER && !var->type->length)
-        name = arena_format(p->arena, "%s_%s", name, type_label(p, var->type->element));
-    name = unused_name(p, name, &p->visible);
+    const char *name = unused_name(p, member_name(p, var->name), &p->visible);
     map_set(p->arena, &p->visible, name, p);
     map_set(p->arena, &p->ever_local, name, p);
     map_set_at(p->arena, &p->local_names, var, (void *)name);
@@ -147,8 +138,9 @@ static const char *define_vector(Printer *p, const Type *type) {
                     name, size, (int)type_size(type->element));
     else
         text_format(&p->own_types, "typedef struct __attribute__((%s)) {\n    %s lanes[%d];\n} %s;\n\n",
-                    p->cuda ? arena_format(p->arena, "aligned(%d)", size < 16 ? size : 16) : "may_alias", lane,
-                    (int)type->length, name);
+                    p->cuda ? arena_format(p->arena, "aligned(%d)", size < WIDEST_GPU_ACCESS ? size : WIDEST_GPU_ACCESS)
+                            : "may_alias",
+                    lane, (int)type->length, name);
     return name;
 }
 
@@ -182,8 +174,7 @@ const char *type_name(Printer *p, const Type *type) {
 
 const char *declarator(Printer *p, const Type *type, const char *name) {
     if (type->kind == TYPE_BUFFER)
-        return declarator(p, type->element,
-                          arena_format(p->arena, type->length ? "%s[%lld]" : "%s[]", name, (long long)type->length));
+        return declarator(p, type->element, arena_format(p->arena, "%s[%lld]", name, (long long)type->length));
     const char *base = type_name(p, type);
     return arena_format(p->arena, base[strlen(base) - 1] == '*' ? "%s%s" : "%s %s", base, name);
 }

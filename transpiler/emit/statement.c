@@ -110,6 +110,7 @@ static void print_launch(Printer *p, const Stmt *stmt) {
 static void print_assembly(Printer *p, const Stmt *stmt) {
     bool is_pure = !(stmt->assembly.effects & EFFECT_WRITES);
     PUSH(p->arena, p->result.assembly, (Stmt *)stmt);
+    p->result.needs_hopper |= strstr(stmt->assembly.text, "wgmma.") || strstr(stmt->assembly.text, "setmaxnreg.");
     text_format(p->out, "asm%s(%s :", is_pure ? "" : " volatile", string_literal(p, stmt->assembly.text));
     EACH(operand, stmt->exprs) {
         bool is_output = operand_index < stmt->assembly.outputs;
@@ -159,8 +160,12 @@ static void print_for_header(Printer *p, const Stmt *stmt) {
     text_format(p->out, "; %s %c ", name, falls ? '>' : '<');
     print_expr(p, LOOP_STOP(stmt), operator_info(OP_ADD)->precedence);
     bool by_one = ir_is_int(step, falls ? -1 : 1);
-    text_format(p->out, "; %s%s", name, !by_one ? " += " : falls ? "--" : "++");
+    if (stmt->loop.saturates)
+        text_format(p->out, "; %s = ndt_advance(%s, ", name, name);
+    else
+        text_format(p->out, "; %s%s", name, !by_one ? " += " : falls ? "--" : "++");
     if (!by_one) print_expr(p, step, BIND_NONE);
+    if (stmt->loop.saturates) text_add_char(p->out, ')');
 }
 
 static void print_compound(Printer *p, const Stmt *stmt) {

@@ -3,6 +3,7 @@
 #include "syntax/syntax.h"
 
 #include <ctype.h>
+#include <stdlib.h>
 
 enum { LARGEST_LOCAL_ARRAY = 512 << 10 }; // bytes: all that a CUDA thread may have, and safe on a CPU thread's stack
 enum { MOST_LANES = 64 };
@@ -63,17 +64,30 @@ static const Type *type_from_value(Evaluator *ev, Span span, Value value, bool c
     return annotation_from_value(ev, span, value, c_numbers).type;
 }
 
+static int read_alignment(Evaluator *ev, Span span, const char *attribute) {
+    char *end = NULL;
+    long bytes = strtol(strrchr(attribute, '(') + 1, &end, 10);
+    if (bytes < 1 || bytes > LARGEST_ALIGNMENT || bytes & (bytes - 1) || end[strspn(end, ")")])
+        fail_with_help(ev->cx, span, "give it a string of its own, such as f\"__align__({N})\"",
+                       "an alignment is a power of two up to %d, in digits", LARGEST_ALIGNMENT);
+    return (int)bytes;
+}
+
 // A variable that outlived its call, or changed its type, would not mean what it does in Python.
 static void add_attributes(Evaluator *ev, Span span, Annotation *annotation, const char *text) {
     for (const char *at = text; *at; at += strspn(at, " ")) {
         const char *word = arena_string(ev->arena, at, at[strcspn(at, " (")] == '(' ? strlen(at) : strcspn(at, " "));
         if (is_one_of(word, "const constexpr"))
             annotation->is_const = true;
+        else if (starts_with(word, "__align__(") || starts_with(word, "alignas(") ||
+                 starts_with(word, "__attribute__((aligned("))
+            annotation->alignment = read_alignment(ev, span, word);
         else if (strchr(word, '(') ||
                  is_one_of(word, "volatile restrict __restrict __restrict__ __shared__ extern static"))
             PUSH(ev->arena, annotation->attributes, word);
         else if (!same_text(word, "register"))
-            fail_at(ev->cx, span, "the attribute '%s' is not supported on a variable", word);
+            fail_with_help(ev->cx, span, "a variable can be const, volatile, __restrict__, __shared__ or __align__(N)",
+                           "the attribute '%s' is not supported on a variable", word);
         at += strlen(word);
     }
 }

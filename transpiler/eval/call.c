@@ -137,7 +137,14 @@ Value value_call(Evaluator *ev, Span span, Value callee, Values args, Strings ke
         return call_builtin(ev, span, ITEM(callee, 0).builtin, all, all_keywords);
     }
     default:
+        if (callee.kind == VALUE_GENERIC && value_is_builtin(ITEM(callee, 0), "Vector"))
+            fail_with_help(ev->cx, span, "keep its lanes as a tuple, and call the vector type on that in a kernel",
+                           "a vector cannot be made in compile-time code");
         if (!value_number_type(callee, false)) fail_at(ev->cx, span, "%s cannot be called", value_kind_name(callee));
+        if (args.count && args.items[0].kind == VALUE_STRING && callee.type != T_BOOL)
+            return value_convert(
+                ev, span, callee.type,
+                value_call(ev, span, scope_find(NULL, is_float(callee.type) ? "float" : "int"), args, keywords));
         if (args.count > 1) fail_at(ev->cx, span, "%s() takes one argument", callee.type->name);
         return value_convert(ev, span, callee.type, args.count ? args.items[0] : value_int(0));
     }

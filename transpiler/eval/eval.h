@@ -115,6 +115,7 @@ typedef struct {
     const Type *type;
     bool is_const;
     Strings attributes;
+    int alignment; // in bytes, or 0
 } Annotation;
 
 // With `c_numbers`, `int` and `float` are 32 bits wide.

@@ -82,8 +82,10 @@ void run_class(Evaluator *ev, Scope *scope, const AstDef *ast) {
         const AstExpr *name = stmt->assign.targets.items[0], *annotation = stmt->assign.annotation;
         const Type *type = eval_annotation(ev, scope, annotation, false).type;
         if (!type_is_plain(type))
-            fail_with_help(ev->cx, annotation->span, "a field is a number, a tuple or a struct; pass arrays beside it",
-                           "a field cannot be %s", type->name);
+            fail_with_help(
+                ev->cx, annotation->span,
+                "a field is a number, or a tuple or struct of those; pass anything else beside it, or in a plain tuple",
+                "a field cannot be %s", type->name);
         if (map_get(&seen, name->text)) fail_at(ev->cx, name->span, "duplicate field '%s'", name->text);
         if ((size += type_size(type)) > LARGEST_STRUCT)
             fail_at(ev->cx, name->span, "a struct can have at most %d KiB", LARGEST_STRUCT >> 10);

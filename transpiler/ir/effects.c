@@ -1,8 +1,6 @@
 // What code may do: its effects, and which parameters it reads or writes through.
 #include "ir/ir.h"
 
-enum { LARGEST_ALIGNMENT = 4096 };
-
 static bool is_memory(const Expr *expr) {
     return expr->kind == EXPR_AT || ir_is_element(expr) ||
            (expr->kind == EXPR_FIELD && ARG(expr, 0)->type->kind == TYPE_POINTER);

@@ -28,7 +28,7 @@ typedef struct {
     const Type *type;
     Strings attributes; // C's, such as __shared__
     bool addressed;     // by ref(), so any store or call may change it
-    // Found by lower/facts.c.
+    // Found by bounds.c.
     bool bounded;
     Interval bounds;
 } Var;
@@ -138,6 +138,7 @@ struct Stmt {
             int unroll; // how many turns the user asks to have written out, or 0
             Reductions reductions;
             bool counts_turns;  // the counter stands behind the user's variable, which the body computes
+            bool saturates;     // a step stops at the highest i64 where it would overflow
             bool shaped;        // lowering has chosen its final form
             bool threaded;      // OpenMP's threads share it, so nothing may jump out
             const char *pragma; // or NULL
@@ -200,7 +201,8 @@ typedef struct {
     Functions prototypes;
     VEC(Site *) sites;
     Strings includes, cflags, ldflags;
-    Span includes_span; // where the last of them was written
+    Span includes_span;   // where the last of them was written
+    int shared_alignment; // the most that is asked of dynamic shared memory
     bool device_can_fail;
     bool is_built_here; // so -g may name the sources by their full paths
 } Program;
@@ -310,6 +312,19 @@ Block ir_copy_block(Context *cx, Block block, const Map *replacements);
 // Maps `var` to a new variable like it.
 Var *ir_rename(Context *cx, Map *replacements, Var *var);
 bool ir_same(const Expr *a, const Expr *b);
+
+// bounds.c
+
+void find_bounds(Context *cx, const Function *function);
+Interval interval_of(const Expr *expr);
+// The same if the outermost +, - and * are taken not to wrap.
+Interval ideal_interval(const Expr *expr);
+// As ir_let, and the variable keeps what is known of the value.
+Expr *bounded_let(Context *cx, Block *out, Span span, const char *name, Expr *value);
+// Whether this one integer operation can leave its type's range.
+bool may_overflow(const Expr *expr);
+// What the ranges make of a comparison: 1 or 0, or -1 if they leave it open.
+int decided_comparison(const Expr *expr);
 
 // effects.c
 

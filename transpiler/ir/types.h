@@ -108,6 +108,8 @@ static inline bool is_vector(const Type *type) {
     return type->kind == TYPE_VECTOR;
 }
 
+enum { WIDEST_GPU_ACCESS = 16, LARGEST_ALIGNMENT = 4096 }; // bytes
+
 // Whether C has it as one of its own vector types. Any other is a struct that holds an array of lanes.
 static inline bool is_native_vector(const Type *type, ndt_device target) {
     return is_vector(type) && target == NDT_CPU && !is_half(type->element);

@@ -198,6 +198,7 @@ static Expr *lower_kind(Lowerer *l, const Expr *expr) {
     if (expr->kind == EXPR_INTRINSIC && same_text(expr->intrinsic->name, "bitcast"))
         return lower_bitcast(l, expr->span, expr->type, lower(l, ARG(expr, 0)));
     if (is_vector_operation(expr)) return lower_vector_operation(l, expr, lower_operands(l, expr));
+    if (decided_comparison(expr) >= 0) return ir_int(cx, T_BOOL, decided_comparison(expr));
     if (wraps(expr)) return ir_cast(cx, expr->type, lower_unsigned(l, expr));
     if (expr->kind == EXPR_UNARY && expr->op == OP_INVERT && interval_of(ARG(expr, 0)).low == 0 &&
         interval_of(ARG(expr, 0)).high == 1)

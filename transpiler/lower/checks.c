@@ -18,7 +18,7 @@ static void check_operation(Context *cx, Block *out, Span span, Expr *expr) {
             if (!(expr->access.in_range >> axis & 1))
                 check_index(cx, out, span, ARG(expr, axis + 1), ir_shape(cx, first, axis), true);
     } else if (expr->kind == EXPR_AT) {
-        if (first->type->length) check_index(cx, out, span, last, ir_i64(cx, first->type->length), false);
+        check_index(cx, out, span, last, ir_i64(cx, first->type->length), false);
     } else {
         if (is_vector(last->type) && !ir_fills_vector(last)) {
             Var *lane = ir_new_var(cx, "lane", T_I64);

@@ -54,7 +54,9 @@ static bool follow_expr(Expr *expr, void *data) {
     if (expr->kind == EXPR_CALL) run_on(walk->l, expr->function, walk->side);
     if ((expr->kind == EXPR_C_CALL || expr->kind == EXPR_C_NAME) && expr->span.source) {
         bool host_only = same_text(expr->c.name, "fprintf") && walk->side == SIDE_DEVICE;
-        refuse_wrong_side(walk, expr->span, expr->c.name, host_only ? EFFECT_HOST : expr->c.effects);
+        refuse_wrong_side(walk, expr->span,
+                          same_text(expr->c.name, "ndt_dynamic_shared") ? "shared memory" : expr->c.name,
+                          host_only ? EFFECT_HOST : expr->c.effects);
     }
     return true;
 }

@@ -37,14 +37,6 @@ Block drop_dead_assignments(Context *cx, Block block, bool keep_checks);
 void drop_dead_variables(Context *cx, Function *function);
 
 // facts.c
-void find_bounds(Context *cx, const Function *function);
-Interval interval_of(const Expr *expr);
-// The same if the outermost +, - and * are taken not to wrap.
-Interval ideal_interval(const Expr *expr);
-// As ir_let, and the variable keeps what is known of the value.
-Expr *bounded_let(Context *cx, Block *out, Span span, const char *name, Expr *value);
-// Whether this one integer operation can leave its type's range.
-bool may_overflow(const Expr *expr);
 // Whether the value is the same, and safe to compute early, while only these variables change.
 bool is_invariant(const Expr *expr, const Map *changing);
 bool mentions_var(const Expr *expr, const Var *var);

@@ -83,12 +83,15 @@ static void normalize_loop(Stmt *stmt, Block *out, void *data) {
                 stmt->exprs.items[bound_index] = bounded_let(cx, out, stmt->span, names[bound_index], bound);
         const Expr *step = LOOP_STEP(stmt);
         Interval stop = interval_of(LOOP_STOP(stmt));
-        bool steps_safely =
-            step->kind == EXPR_CONST &&
-            type_holds(T_I64, step->integer > 0 ? stop.high - 1 + step->integer : stop.low + 1 + step->integer);
+        Interval steps = interval_of(step);
+        bool steps_safely = steps.low > 0 ? type_holds(T_I64, stop.high - 1 + steps.high)
+                                          : step->kind == EXPR_CONST && type_holds(T_I64, stop.low + 1 + step->integer);
+        // Counting the turns of a step that is not constant would take a division.
+        stmt->loop.saturates = !steps_safely && !stmt->loop.parallel && steps.low > 0 && step->kind != EXPR_CONST;
         // A grid reaches past the end of its range, so it needs room there.
         bool cramped = is_cuda(l) && interval_of(LOOP_START(stmt)).high >> 62 > 0 && stop.high >> 62 > 0;
-        if (stmt->loop.parallel ? !ir_is_int(step, 1) || cramped : !steps_safely) count_turns(cx, stmt, out);
+        if (stmt->loop.parallel ? !ir_is_int(step, 1) || cramped : !steps_safely && !stmt->loop.saturates)
+            count_turns(cx, stmt, out);
     }
     PUSH(&cx->arena, *out, stmt);
 }

@@ -36,19 +36,24 @@ static Function *find_helper(Lowerer *l, Span span, const char *verb, const Type
     return helper;
 }
 
-Expr *lower_bitcast(Lowerer *l, Span span, const Type *type, Expr *value) {
+// `function` takes the addresses of the result and of the value, and a size.
+static Expr *through_memory(Lowerer *l, Span span, const char *verb, const char *function, const Type *type,
+                            Expr *value, int64_t size) {
     Context *cx = l->cx;
-    if (is_native(l, type) && is_native(l, value->type)) return ir_cast(cx, type, value);
-    Function *helper = find_helper(l, span, "bitcast", type, EXPRS(cx, value));
+    Function *helper = find_helper(l, span, verb, type, EXPRS(cx, value));
     if (!helper->body.count) {
         Expr *result = ir_let(cx, &helper->body, span, "result", ir_zero(cx, type));
         Exprs args = EXPRS(cx, ir_address(cx, result), ir_address(cx, ir_var(cx, helper->params.items[0])),
-                           ir_int(cx, T_I32, type_size(type)));
-        ir_add(cx, &helper->body, STMT_EVAL, span,
-               EXPRS(cx, ir_c_call(cx, "__builtin_memcpy", T_VOID, EFFECT_WRITES, args)));
+                           ir_int(cx, T_I32, size));
+        ir_add(cx, &helper->body, STMT_EVAL, span, EXPRS(cx, ir_c_call(cx, function, T_VOID, EFFECT_WRITES, args)));
         ir_add(cx, &helper->body, STMT_RETURN, span, EXPRS(cx, result));
     }
     return ir_call(cx, helper, EXPRS(cx, value));
+}
+
+Expr *lower_bitcast(Lowerer *l, Span span, const Type *type, Expr *value) {
+    if (is_native(l, type) && is_native(l, value->type)) return ir_cast(l->cx, type, value);
+    return through_memory(l, span, "bitcast", "__builtin_memcpy", type, value, type_size(type));
 }
 
 static const char *verb_of(const Expr *expr) {
@@ -148,6 +153,12 @@ Expr *lower_vector_operation(Lowerer *l, const Expr *expr, Exprs args) {
         Expr *shuffle = is_native(l, expr->type) ? as_shuffle(l, expr->type, args) : NULL;
         return shuffle ? shuffle : ir_expr(l->cx, EXPR_MAKE, expr->type, args);
     }
+    const Type *from = args.items[0]->type, *to = expr->type, *f16 = &NUMBER_TYPES[NDT_F16];
+    if (expr->kind == EXPR_CAST && is_vector(from) && !is_cuda(l) && to->length >= 8 &&
+        (from->element == f16 ? to->element == T_F32 : from->element == T_F32 && to->element == f16))
+        return through_memory(l, expr->span, "convert",
+                              to->element == f16 ? "ndt_narrow_f16_lanes" : "ndt_widen_f16_lanes", to, args.items[0],
+                              to->length);
     bool is_operator = expr->kind == EXPR_UNARY || expr->kind == EXPR_BINARY;
     if (is_operator && is_native(l, ARG(expr, 0)->type) &&
         c_has_operator(expr->op, ARG(expr, 0)->type->element, args) &&

@@ -78,7 +78,7 @@ static void require(Prover *p, Operator op, Expr *left, Expr *right) {
     add_once(p->cx, &p->conditions, ir_binary(p->cx, op, left, right));
 }
 
-static bool prove_index(Prover *p, Expr *array, int axis, Expr *index) {
+static bool prove_index(Prover *p, Expr *length, Expr *index) {
     Context *cx = p->cx;
     Interval known = p->check ? interval_of(index) : ideal_interval(index);
     // The C compiler moves the wrap of an index that does not change out of the loop.
@@ -91,18 +91,32 @@ static bool prove_index(Prover *p, Expr *array, int axis, Expr *index) {
         add_once(cx, &p->lowest, ir_unary(cx, OP_NEG, extreme(p, index, false, ir_i64(cx, 0))));
     else if (known.low < 0)
         require(p, OP_GE, low, ir_i64(cx, 0));
-    if (p->check) require(p, OP_LT, high, ir_shape(cx, array, axis));
+    if (p->check) require(p, OP_LT, high, length);
     if (p->check && may_overflow(index) && !ir_same(low, high)) require(p, OP_LE, low, high);
     return true;
 }
 
+// A vector's load or store takes the array's last stride as an argument.
+static void prove_vector_access(Prover *p, Expr *call) {
+    EACH(arg, call->args) {
+        if (arg->kind != EXPR_FIELD || !same_text(arg->field.name, "strides") || !is_invariant(arg, &p->changing))
+            continue;
+        require(p, OP_EQ, arg, ir_i64(p->cx, 1));
+        ARG(call, arg_index) = ir_i64(p->cx, 1);
+    }
+}
+
 static bool prove_access(Expr *expr, void *data) {
     Prover *p = data;
+    if (expr->kind == EXPR_CALL && expr->function->is_builtin) prove_vector_access(p, expr);
+    if (expr->kind == EXPR_INTRINSIC && same_text(expr->intrinsic->name, "position") && !p->check &&
+        prove_index(p, ARG(expr, 1), ARG(expr, 0)))
+        *expr = *ARG(expr, 0);
     if (expr->kind != EXPR_ELEMENT || !is_invariant(ARG(expr, 0), &p->changing)) return true;
     Expr *array = ARG(expr, 0), *last = LAST(expr->args);
     int rank = (int)array->type->length;
     for (int axis = 0; axis + 1 < expr->args.count; axis++)
-        if (!(expr->access.in_range >> axis & 1) && prove_index(p, array, axis, ARG(expr, axis + 1)))
+        if (!(expr->access.in_range >> axis & 1) && prove_index(p, ir_shape(p->cx, array, axis), ARG(expr, axis + 1)))
             expr->access.in_range |= (uint8_t)(1 << axis);
     // Walking down a column gains nothing from a unit stride, and should not lose the fast version for want of one.
     bool gains = p->per_thread || !is_invariant(last, &p->changing) || (rank > 1 && last->kind == EXPR_CONST);
@@ -154,7 +168,8 @@ bool is_short_loop(const Stmt *stmt) {
     if (stmt->kind != STMT_FOR || LOOP_START(stmt)->kind != EXPR_CONST || LOOP_STOP(stmt)->kind != EXPR_CONST)
         return false;
     BigInt distance = LOOP_STOP(stmt)->integer - LOOP_START(stmt)->integer;
-    return distance >= -SHORT_TRIPS && distance <= SHORT_TRIPS;
+    int most = stmt->loop.unroll > SHORT_TRIPS ? stmt->loop.unroll : SHORT_TRIPS;
+    return distance >= -most && distance <= most;
 }
 
 typedef struct {
@@ -173,7 +188,8 @@ static bool finish_loop(Stmt *stmt, void *data) {
     if (stmt->kind != STMT_FOR) return true;
     stmt->loop.parallel = false;
     int turns = stmt->loop.unroll;
-    if (turns) stmt->loop.pragma = arena_format(&l->cx->arena, is_cuda(l) ? "unroll %d" : "GCC unroll %d", turns);
+    if (turns && (ir_falls_through(stmt->body) || ir_escapes_by(stmt->body, STMT_CONTINUE)))
+        stmt->loop.pragma = arena_format(&l->cx->arena, is_cuda(l) ? "unroll %d" : "GCC unroll %d", turns);
     return true;
 }
 

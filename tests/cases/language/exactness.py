@@ -3,9 +3,11 @@
 # run: keeps_its_type 1 16777217 3 => 16777216.0
 # run: inferred_wraps 5 => 4
 # run: exact_extremes 1 -1 => (1, 1)
+# run: skips_nan [1.5,-2.5,0.1,nan] => (1.5, -2.5)
+# run: steps_to_the_top 9223372036854775000 5 => 3
 import math
 
-from ndt import f32, i16, kernel, maximum, u8, u64
+from ndt import Array1, f32, i16, kernel, maximum, prange, u8, u64
 
 
 @kernel
@@ -33,3 +35,20 @@ def inferred_wraps(a: u64) -> u64:
 @kernel
 def exact_extremes(a: u64, b: int) -> tuple[u64, u64]:
     return max(a, b), maximum(a, b)
+
+
+@kernel
+def skips_nan(x: Array1[float]) -> tuple[float, float]:
+    high, low = -math.inf, math.inf
+    for i in prange(len(x)):
+        high = max(x[i], high)
+        low = min(x[i], low)
+    return high, low
+
+
+@kernel
+def steps_to_the_top(start: int, step: u8) -> int:
+    turns = 0
+    for _ in range(start, 2**63 - 1, step + 300):
+        turns += 1
+    return turns

@@ -3,6 +3,8 @@
 # run: through_shared [5] => x = [6]
 # run: large_shared 16000 [0] => out = [15999]
 # raises: large_shared 1000000 [0] => the launch failed
+# run: overlapping 1 [0,0] => out = [2.0, 0.0]
+# run: grid_stride [1,2,3,4,5,6,7] 7 => x = [2, 4, 6, 8, 10, 12, 14]
 # run: bounded_64 64 [0] => out = [64]
 # raises: bounded_64 128 [0] => the launch failed
 # run: architecture => True
@@ -27,7 +29,7 @@ from ndt import (
     u32,
     u64,
 )
-from ndt.cuda import ARCH, __syncthreads, blockDim, ptx, shared_address, threadIdx
+from ndt.cuda import ARCH, __syncthreads, blockDim, blockIdx, gridDim, ptx, shared_address, threadIdx
 
 mod = PythonModule()
 Floats = Vector[f32, 4]
@@ -76,6 +78,38 @@ def large_shared_kernel(n: int, out: list[int]) -> None:
 @mod.compile_fn(pybind=True)
 def large_shared(n: int, out: list[int]) -> None:
     large_shared_kernel[[[1, 256, 4 * n]]](n, out)
+
+
+def put_bits(i: i64, bits: u32) -> None:
+    words: Annotated[list[u32], "extern", "__shared__"]
+    words[i] = bits
+
+
+@mod.compile_fn(c_attrs=["__global__"])
+def overlapping_kernel(i: int, out: list[float]) -> None:
+    before: Annotated[list[int], "__shared__", 1] = []
+    values: Annotated[list[float], "extern", "__shared__", "__align__(1024)"]
+    before[0] = i
+    values[1] = 1
+    put_bits(atomic_add(ref(before[0]), 0), 0x40000000)
+    out[0], out[1] = values[1], shared_address(values) % 1024
+
+
+@mod.compile_fn(pybind=True)
+def overlapping(i: int, out: list[float]) -> None:
+    overlapping_kernel[[[1, 1, 16]]](i, out)
+
+
+@mod.compile_fn(c_attrs=["__global__"])
+def grid_stride_kernel(x: list[int], n: i64) -> None:
+    step = gridDim.x * blockDim.x
+    for i in range(blockIdx.x * blockDim.x + threadIdx.x, n, step):
+        x[i] *= 2
+
+
+@mod.compile_fn(pybind=True)
+def grid_stride(x: list[int], n: i64) -> None:
+    grid_stride_kernel[[[2, 2]]](x, n)
 
 
 @mod.compile_fn([SpecItem({"THREADS": 64}, "count_64")], c_attrs=["__global__", "__launch_bounds__(THREADS, 2)"])

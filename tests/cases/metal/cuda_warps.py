@@ -2,9 +2,10 @@
 # run: neighbours 'zeros(4)' => out = [9, 8, 11, 13]
 # run: votes 'zeros(8)' => out = [1227133513, 1, 0, 4294967295, 572662306, 22, 1, 0]
 # run: argmax [3,9,2,9,1] 5 'zeros(2)' => out = [9.0, 1.0]
+# run: packed 'zeros(4)' => out = [1.0, 1.5, 2.0, 2.5]
 from typing import NamedTuple
 
-from ndt import PythonModule, f32, i64, unroll
+from ndt import PythonModule, Vector, f16, f32, i64, store, unroll
 from ndt.cuda import (
     __activemask,
     __all_sync,
@@ -105,3 +106,15 @@ def argmax_kernel(x: list[float], n: int, out: list[float]) -> None:
 @exported
 def argmax(x: list[float], n: int, out: list[float]) -> None:
     argmax_kernel[[[1, 32]]](x, n, out)
+
+
+@on_gpu
+def packed_kernel(out: list[f16]) -> None:
+    other = __shfl_xor_sync(ALL, Vector[f16, 4](0, 0.5, 1, 1.5) + threadIdx.x, 1)
+    if threadIdx.x == 0:
+        store(out, other)
+
+
+@exported
+def packed(out: list[f16]) -> None:
+    packed_kernel[[[1, 32]]](out)

@@ -11,6 +11,8 @@
 # run: accumulators 3 => 24.0
 # run: hinted [1,2,3,4,5,6,7] => 34
 # run: generic 2 => (6.0, 8)
+# run: folds 200 => (3320, 200, 215, True, False, True, False)
+# run: halves 1.5 => (8.5, 1.5, 65504.0, inf)
 # run: native => True
 # prints: shown 1 => (1.0, 0.5)
 # fails: any_layout [[0,1],[2,3],[4,5]] => 4 elements from index 0 are out of bounds for a length of 3
@@ -147,7 +149,7 @@ def hinted(x: Array1[int]) -> int:
 
 
 def total[T, N](v: Vector[T, N]) -> T:
-    return v[0] if N == 1 else total(Vector[T, N // 2](v[: N // 2]) + Vector[T, N // 2](v[N // 2 :]))
+    return v[0] if N == 1 else total(v[: N // 2] + v[N // 2 :])
 
 
 @kernel
@@ -168,3 +170,16 @@ def shown(x: f32) -> None:
 @kernel
 def divides(n: i32) -> i32:
     return sum(12 // Ints(1, 2, n, 3))
+
+
+@kernel
+def folds(n: u8) -> tuple[int, int, int, bool, bool, bool, bool]:
+    v = Vector[u8, 16](range(16)) + n
+    return sum(v), min(v), max(v), any(v == 215), any(v == 216), all(v), all(v - 207)
+
+
+@kernel
+def halves(x: f32) -> tuple[f32, f32, f32, f32]:
+    backward = Vector[f32, 8](Vector[f16, 8](Vector[f32, 8](range(8)) + x)[::-1])
+    large = Vector[f16, 8](Vector[f32, 8](65519) + x * Vector[f32, 8](range(8)))
+    return backward[0], backward[7], large[0], large[1]

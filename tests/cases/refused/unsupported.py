@@ -1,3 +1,5 @@
+from typing import Annotated
+
 from ndt import Array1, kernel
 
 SIZES = [1, 2]
@@ -16,6 +18,13 @@ def returns_an_array(x: Array1[int]) -> Array1[int]:  # refused: return
 @kernel
 def changes_a_constant(n: int) -> None:
     SIZES[0] = n  # refused: compile-time
+
+
+@kernel
+def compares_lists(n: int) -> None:
+    a: Annotated[list[int], 2] = [n, 1]
+    same = a == a  # refused: does not apply
+    alike = [n, 1] == (n, 1)  # refused: does not apply
 
 
 @kernel

@@ -1,4 +1,4 @@
-from ndt import Vector, f32, i32, kernel, ref, shuffle, where
+from ndt import Vector, f32, i32, kernel, prange, ref, shuffle, where
 
 Floats = Vector[f32, 4]
 
@@ -9,6 +9,7 @@ def vectors(n: int) -> None:
     a = Vector[f32, 3](0)  # refused: power of two
     b = v + w  # refused: does not mix
     c = w * 0.5  # refused: does not mix
+    c2 = w < n  # refused: does not mix
     d = w / w  # refused: does not apply
     e = v & v  # refused: does not apply
     f = v[4]  # refused: out of bounds
@@ -18,6 +19,14 @@ def vectors(n: int) -> None:
     j = where(v, v, v)  # refused: mask
     k = 1 if v > 0 else 2  # refused: truth
     m = ref(v[0])  # refused: ref()
+
+
+@kernel
+def reduces(n: int) -> f32:
+    total = Floats()
+    for _ in prange(n):
+        total += 1  # refused: only numbers
+    return total[0]
 
 
 @kernel

@@ -38,6 +38,12 @@ NDT_INLINE int64_t ndt_range_count_i64(int64_t start, int64_t stop, int64_t step
     return count > INT64_MAX ? INT64_MAX : (int64_t)count;
 }
 
+//: ndt_advance
+// counter + step, for a positive step; or if that would overflow, the highest value, which ends any loop.
+NDT_INLINE int64_t ndt_advance(int64_t counter, int64_t step) {
+    return ndt_min_i64(counter, INT64_MAX - step) + step;
+}
+
 //: ndt_slice
 typedef struct {
     int64_t first, count;

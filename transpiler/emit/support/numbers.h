@@ -221,8 +221,13 @@ NDT_INLINE float ndt_widen_bf16(ndt_bf16 x) {
 
 //: ndt_narrow_bf16
 NDT_INLINE ndt_bf16 ndt_narrow_bf16(float x) {
+    ndt_bf16 rounded;
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+    asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(rounded.bits) : "f"(x));
+#else
     uint32_t bits = ndt_bits_f32(x);
-    ndt_bf16 rounded = {(uint16_t)(x != x ? bits >> 16 | 0x40 : (bits + 0x7fff + (bits >> 16 & 1)) >> 16)};
+    rounded.bits = (uint16_t)(x != x ? bits >> 16 | 0x40 : (bits + 0x7fff + (bits >> 16 & 1)) >> 16);
+#endif
     return rounded;
 }
 
@@ -254,4 +259,29 @@ NDT_INLINE ndt_f16 ndt_narrow_f16(float x) {
     rounded.bits = (uint16_t)(half | (ndt_bits_f32(x) >> 16 & 0x8000));
 #endif
     return rounded;
+}
+
+//: ndt_widen_f16_lanes
+// The instruction is named, since no compiler finds it in a loop. `count` is a multiple of 8.
+NDT_INLINE void ndt_widen_f16_lanes(void *to, const void *from, int count) {
+#ifdef __F16C__
+    typedef float wide __attribute__((vector_size(32), aligned(1), may_alias));
+    typedef short narrow __attribute__((vector_size(16), aligned(1), may_alias));
+    for (int i = 0; i < count / 8; i++)
+        __asm__("vcvtph2ps %1, %0" : "=x"(((wide *)to)[i]) : "x"(((const narrow *)from)[i]));
+#else
+    for (int i = 0; i < count; i++) ((float *)to)[i] = ndt_widen_f16(((const ndt_f16 *)from)[i]);
+#endif
+}
+
+//: ndt_narrow_f16_lanes
+NDT_INLINE void ndt_narrow_f16_lanes(void *to, const void *from, int count) {
+#ifdef __F16C__
+    typedef float wide __attribute__((vector_size(32), aligned(1), may_alias));
+    typedef short narrow __attribute__((vector_size(16), aligned(1), may_alias));
+    for (int i = 0; i < count / 8; i++)
+        __asm__("vcvtps2ph $0, %1, %0" : "=x"(((narrow *)to)[i]) : "x"(((const wide *)from)[i]));
+#else
+    for (int i = 0; i < count; i++) ((ndt_f16 *)to)[i] = ndt_narrow_f16(((const float *)from)[i]);
+#endif
 }

@@ -1,0 +1,194 @@
+// The ranges that integers can be seen to keep to, without running anything.
+#include "ir/ir.h"
+
+#define FAR ((BigInt)1 << 100)
+
+static BigInt smaller(BigInt a, BigInt b) {
+    return a < b ? a : b;
+}
+
+static BigInt larger(BigInt a, BigInt b) {
+    return a > b ? a : b;
+}
+
+static Interval hull(Interval a, Interval b) {
+    return (Interval){smaller(a.low, b.low), larger(a.high, b.high)};
+}
+
+static Interval whole_range(const Type *type) {
+    return is_integer(type) ? (Interval){type_lowest(type), type_highest(type)} : (Interval){-FAR, FAR};
+}
+
+static bool fits(Interval interval, const Type *type) {
+    return type_holds(type, interval.low) && type_holds(type, interval.high);
+}
+
+static Interval product(BigInt a, BigInt b) {
+    double size = (double)a * (double)b;
+    BigInt value = size > (double)FAR ? FAR : size < -(double)FAR ? -FAR : a * b;
+    return (Interval){value, value};
+}
+
+static Interval binary_interval(const Expr *expr, Interval a, Interval b) {
+    switch (expr->op) {
+    case OP_ADD: return (Interval){a.low + b.low, a.high + b.high};
+    case OP_SUB: return (Interval){a.low - b.high, a.high - b.low};
+    case OP_MUL:
+        return hull(hull(product(a.low, b.low), product(a.low, b.high)),
+                    hull(product(a.high, b.low), product(a.high, b.high)));
+    case OP_FLOORDIV:
+        if (b.low >= 0) return (Interval){smaller(a.low, 0), larger(a.high, 0) / larger(b.low, 1)};
+        break;
+    case OP_MOD:
+        if (b.low >= 0) return (Interval){0, larger(b.high - 1, 0)};
+        break;
+    case OP_SHR: return (Interval){smaller(a.low, 0), larger(a.high, 0) >> (int)smaller(larger(b.low, 0), 64)};
+    case OP_SHL:
+        if (a.low >= 0 && b.low >= 0 && b.high < type_bits(expr->type))
+            return (Interval){0, product(a.high, (BigInt)1 << (int)b.high).high};
+        return (Interval){-FAR, FAR};
+    case OP_BIT_AND:
+        if (a.low >= 0 || b.low >= 0)
+            return (Interval){0, smaller(a.low >= 0 ? a.high : b.high, b.low >= 0 ? b.high : a.high)};
+        break;
+    case OP_BIT_OR:
+    case OP_BIT_XOR:
+        if (a.low >= 0 && b.low >= 0) return (Interval){0, smaller(a.high + b.high, type_highest(expr->type))};
+        break;
+    default: break;
+    }
+    return whole_range(expr->type);
+}
+
+static Interval intrinsic_interval(const Expr *expr) {
+    const char *name = expr->intrinsic->name;
+    if (!is_one_of(name, "min max minimum maximum range_count")) return whole_range(expr->type);
+    Interval a = interval_of(ARG(expr, 0)), b = interval_of(ARG(expr, 1));
+    if (same_text(name, "range_count"))
+        return (Interval){0, smaller(hull(a, b).high - hull(a, b).low, type_highest(T_I64))};
+    BigInt (*pick)(BigInt, BigInt) = starts_with(name, "min") ? smaller : larger;
+    return (Interval){pick(a.low, b.low), pick(a.high, b.high)};
+}
+
+static Interval field_interval(const Expr *expr) {
+    const Expr *base = ARG(expr, 0);
+    if (base->type->kind == TYPE_ARRAY && same_text(expr->field.name, "shape")) return (Interval){0, NDT_LONGEST_AXIS};
+    if (base->kind != EXPR_C_NAME || base->type != T_DIM3) return whole_range(expr->type);
+    return (Interval){strstr(base->c.name, "Dim") != NULL,
+                      is_one_of(base->c.name, "threadIdx blockDim") ? 1024 : type_highest(T_I32)};
+}
+
+// The result before it wraps, given operands that are found by `operand`.
+static Interval unwrapped(const Expr *expr, Interval (*operand)(const Expr *)) {
+    if (!is_integer(expr->type) || expr->type == T_BOOL) return whole_range(expr->type);
+    switch (expr->kind) {
+    case EXPR_CONST: return (Interval){expr->integer, expr->integer};
+    case EXPR_VAR: return expr->var->bounded ? expr->var->bounds : whole_range(expr->type);
+    case EXPR_BINARY: return binary_interval(expr, operand(ARG(expr, 0)), operand(ARG(expr, 1)));
+    case EXPR_UNARY: {
+        Interval a = operand(ARG(expr, 0));
+        return (Interval){-a.high - (expr->op == OP_INVERT), -a.low - (expr->op == OP_INVERT)};
+    }
+    case EXPR_SELECT: return hull(operand(ARG(expr, 1)), operand(ARG(expr, 2)));
+    case EXPR_CAST: return operand(ARG(expr, 0));
+    case EXPR_FIELD: return field_interval(expr);
+    case EXPR_INTRINSIC: return intrinsic_interval(expr);
+    default: return whole_range(expr->type);
+    }
+}
+
+Interval interval_of(const Expr *expr) {
+    Interval interval = unwrapped(expr, interval_of);
+    return is_integer(expr->type) && fits(interval, expr->type) ? interval : whole_range(expr->type);
+}
+
+Interval ideal_interval(const Expr *expr) {
+    bool is_ring = expr->kind == EXPR_BINARY && expr->type == T_I64 &&
+                   (expr->op == OP_ADD || expr->op == OP_SUB || expr->op == OP_MUL);
+    return is_ring ? unwrapped(expr, ideal_interval) : interval_of(expr);
+}
+
+Expr *bounded_let(Context *cx, Block *out, Span span, const char *name, Expr *value) {
+    Expr *var = ir_let(cx, out, span, name, value);
+    var->var->bounded = true;
+    var->var->bounds = interval_of(value);
+    return var;
+}
+
+int decided_comparison(const Expr *expr) {
+    if (expr->kind != EXPR_BINARY || !is_comparison(expr->op) || !is_integer(ARG(expr, 0)->type)) return -1;
+    Interval a = interval_of(ARG(expr, 0)), b = interval_of(ARG(expr, 1));
+    return a.high < b.low ? comparison_holds(expr->op, -1) : a.low > b.high ? comparison_holds(expr->op, 1) : -1;
+}
+
+bool may_overflow(const Expr *expr) {
+    return !fits(unwrapped(expr, interval_of), expr->type);
+}
+
+typedef struct {
+    Context *cx;
+    Map sources; // for each variable, a Block of the statements that set it
+    Map visited;
+} Bounder;
+
+static bool note_source(Stmt *stmt, void *data) {
+    Bounder *b = data;
+    Var *var = stmt->kind == STMT_FOR      ? stmt->loop.counter
+               : stmt->kind == STMT_ASSIGN ? ir_place_var(stmt->exprs.items[0])
+                                           : NULL;
+    if (!var || !is_integer(var->type) || var->addressed) return true;
+    Block *sources = map_get_at(&b->sources, var);
+    if (!sources) map_set_at(&b->cx->arena, &b->sources, var, sources = NEW(&b->cx->arena, Block));
+    PUSH(&b->cx->arena, *sources, stmt);
+    return true;
+}
+
+static Interval counter_interval(const Stmt *loop) {
+    Interval start = interval_of(LOOP_START(loop)), stop = interval_of(LOOP_STOP(loop)),
+             step = interval_of(LOOP_STEP(loop));
+    Interval up = {start.low, larger(stop.high - 1, start.low)}, down = {smaller(stop.low + 1, start.high), start.high};
+    return step.low >= 0 ? up : step.high <= 0 ? down : hull(up, down);
+}
+
+// For `n = n + 1` and the like, the constant added; otherwise 0.
+static BigInt small_increment(const Var *var, const Expr *value) {
+    if (var->type != T_I64 || value->kind != EXPR_BINARY || (value->op != OP_ADD && value->op != OP_SUB)) return 0;
+    const Expr *left = ARG(value, 0), *right = ARG(value, 1);
+    if (left->kind != EXPR_VAR || left->var != var || right->kind != EXPR_CONST || right->integer < -4 ||
+        right->integer > 4)
+        return 0;
+    return value->op == OP_ADD ? right->integer : -right->integer;
+}
+
+static bool bound_var(Expr *expr, void *data);
+
+static void find_var_bounds(Bounder *b, Var *var) {
+    const Block *sources = map_get_at(&b->sources, var);
+    if (!sources || map_get_at(&b->visited, var)) return;
+    map_set_at(&b->cx->arena, &b->visited, var, var);
+    guard_stack(b->cx, sources->items[0]->span);
+    Interval bounds = {FAR, -FAR}, drift = {0, 0};
+    EACH(stmt, *sources) {
+        EACH(expr, stmt->exprs) ir_visit_expr(expr, bound_var, b);
+        BigInt increment = stmt->kind == STMT_ASSIGN ? small_increment(var, LAST(stmt->exprs)) : 0;
+        // A count by small steps would need decades to travel this far.
+        if (increment)
+            drift = hull(drift, product(increment > 0 ? 1 : -1, (BigInt)1 << 62));
+        else
+            bounds = hull(bounds, stmt->kind == STMT_FOR ? counter_interval(stmt) : interval_of(LAST(stmt->exprs)));
+    }
+    var->bounds = (Interval){bounds.low + drift.low, bounds.high + drift.high};
+    var->bounded = bounds.low <= bounds.high && fits(var->bounds, var->type);
+}
+
+static bool bound_var(Expr *expr, void *data) {
+    if (expr->kind == EXPR_VAR) find_var_bounds(data, expr->var);
+    return true;
+}
+
+void find_bounds(Context *cx, const Function *function) {
+    Bounder b = {cx};
+    ir_visit_stmts(function->body, note_source, &b);
+    EACH(param, function->params) map_set_at(&cx->arena, &b.visited, param, param);
+    EACH(entry, b.sources.entries) find_var_bounds(&b, (Var *)entry.key);
+}
