@@ -43,7 +43,7 @@ def test_floats_have_their_shortest_form(printed: Printed, dtype: str) -> None:
 
 def test_float_specifiers(printed: Printed) -> None:
     values = floats("float64", 200)
-    want = [f"{v:.3f}|{v:+.0f}|{v:14.4e}|{v:<12g}|{v: .10G}|{v:.1%}|{v:>26}|{v:E}" for v in values.tolist()]
+    want = [f"{v:.3f}|{v:+.0f}|{v:14.4e}|{v:<12g}|{v: .10G}|{v:9.1%}|{v:>26}|{v:E}" for v in values.tolist()]
     assert printed("real_formats", values) == want
 
 

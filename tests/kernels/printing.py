@@ -10,7 +10,7 @@ def shortest[T: Float](x: Array1[T]) -> None:
 @kernel
 def real_formats(x: Array1[float]) -> None:
     for v in x:
-        print(f"{v:.3f}|{v:+.0f}|{v:14.4e}|{v:<12g}|{v: .10G}|{v:.1%}|{v:>26}|{v:E}")
+        print(f"{v:.3f}|{v:+.0f}|{v:14.4e}|{v:<12g}|{v: .10G}|{v:9.1%}|{v:>26}|{v:E}")
 
 
 @kernel

@@ -69,14 +69,19 @@ static Operand pick_item(Checker *c, Span span, Operands items, Expr *position) 
         Operand tuple = group_operand(c, OPERAND_TUPLE, picked, span);
         return record || vector ? expr_operand(convert(c, tuple, record ? record : vector), span) : tuple;
     }
-    const Type *type = common_type(c, items);
-    bool is_table = all_constant(items), is_literal = is_float(type);
+    const Type *type = operand_type(c, items.items[0]);
+    if (type && is_number(type))
+        type = narrowest_type(c, items);
+    else
+        EACH(item, items) type = choice_type(c, span, items.items[0], item);
+    Expr *(*take)(Checker *, Operand, const Type *) = is_number(type) ? as_number : convert;
+    bool is_table = all_constant(items) && is_number(type), is_literal = is_float(type);
     EACH(item, items) is_literal &= item.is_literal || (is_constant(item) && !item.value.type);
     Expr *value = is_table ? ir_call(cx, table_reader(c, span, group_operand(c, OPERAND_TUPLE, items, span), type),
                                      EXPRS(cx, position))
-                           : as_number(c, LAST(items), type);
+                           : take(c, LAST(items), type);
     for (int i = items.count - 2; i >= 0 && !is_table; i--)
-        value = ir_select(cx, ir_binary(cx, OP_EQ, position, ir_i64(cx, i)), as_number(c, items.items[i], type), value);
+        value = ir_select(cx, ir_binary(cx, OP_EQ, position, ir_i64(cx, i)), take(c, items.items[i], type), value);
     Operand operand = expr_operand(value, span);
     operand.is_literal = is_literal;
     return operand;

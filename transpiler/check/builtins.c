@@ -44,6 +44,15 @@ static Operand builtin_extreme(Checker *c, Span span, const char *name, Operands
             best = apply_intrinsic(c, span, name, pair);
             continue;
         }
+        const Type *first = operand_type(c, best);
+        if (first && first->kind == TYPE_TUPLE) {
+            const Type *both = choice_type(c, span, best, args.items[i]);
+            Operand a = share(c, expr_operand(convert(c, best, both), span)),
+                    b = share(c, expr_operand(convert(c, args.items[i], both), span));
+            Expr *wins = operand_truth(c, apply_comparison(c, span, same_text(name, "min") ? OP_LT : OP_GT, b, a));
+            best = expr_operand(ir_select(c->cx, wins, b.expr, a.expr), span);
+            continue;
+        }
         const Type *type = narrowest_type(c, pair);
         if (common_type(c, pair) == T_U64) { // the operands' signs may differ, and the comparison is exact
             Operand a = share(c, best), b = share(c, args.items[i]);
@@ -88,7 +97,7 @@ static Operand call_number_method(Checker *c, Span span, const char *name, Opera
 // sum and math.prod.
 static Operand builtin_total(Checker *c, Span span, const char *name, Operands args) {
     bool adds = same_text(name, "sum");
-    if (args.count != 1) require_count(c, span, name, args, 1 + adds);
+    if (args.count != 1) require_count(c, span, name, args, 2);
     Operands items = tuple_argument(c, name, args.items[0]);
     if (args.count == 1 && !items.count) return constant_operand(value_int(!adds), span);
     Operand total = args.count == 2 ? args.items[1] : apply_unary(c, span, OP_POS, items.items[0]);
@@ -154,6 +163,9 @@ Operand call_builtin(Checker *c, Span span, Value callee, Operands args) {
     if (same_text(name, "shuffle")) return call_shuffle(c, span, args);
     if (same_text(name, "where")) return call_where(c, span, args);
     if (is_one_of(name, "sum prod")) return builtin_total(c, span, name, args);
+    if (is_one_of(name, "round pow") && args.count == 2 + (*name == 'p') && is_constant(LAST(args)) &&
+        LAST(args).value.kind == VALUE_NONE)
+        args.count--;
     if (same_text(name, "round") && args.count == 2) return builtin_round(c, span, args);
     if (same_text(name, "pow") && args.count == 3)
         return call_prelude_function(c, span, "_power_modulo", NULL, args, (Strings){0});

@@ -98,6 +98,7 @@ static Operand call_with_operands(Checker *c, Span span, Callee callee, Operands
 Operand call_prelude_function(Checker *c, Span span, const char *name, const Type *type, Operands args,
                               Strings keywords) {
     Callee callee = find_callee(c, span, prelude_function(c->ev, name));
+    if (!is_prelude(span)) c->unit->prelude_caller = span;
     if (type) callee.type_args.items[0] = value_type(type);
     while (keywords.count < args.count) PUSH(c->arena, keywords, NULL);
     return call_with_operands(c, span, callee, args, keywords);

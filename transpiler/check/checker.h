@@ -33,6 +33,7 @@ typedef struct {
     bool hardened; // only float literals reach it, so it is f64
     bool poisoned; // its assignment had an error, which uses should not repeat
     bool is_const;
+    bool was_private;  // to a prange
     bool is_copy;      // of a struct that Python would have shared
     Span unread_store; // to one of its fields
     const Type *declared;
@@ -72,7 +73,8 @@ typedef struct {
     Context *cx;
     Program *program;
     Map instances, spec_args;
-    Scope *library; // the names that a mapped string can use
+    Span prelude_caller; // the user's call, which answers for what a prelude function raises
+    Scope *library;      // the names that a mapped string can use
     Functions functions;
     int depth;
     bool recurses;

@@ -43,6 +43,11 @@ Operand foreign_name(Checker *c, const AstExpr *name, const Type *want) {
 Operand foreign_call(Checker *c, Span span, const char *name, const Type *result, Exprs args) {
     Expr *call = ir_c_call(c->cx, name, result, EFFECT_READS | EFFECT_WRITES | EFFECT_SCALAR, args);
     Expr *operand = integer_operand(c, mark_foreign(call, span), result);
+    // C++ does not convert a void pointer unasked.
+    if (result->kind == TYPE_POINTER && c->unit->program->options.target == NDT_CUDA) {
+        call->type = type_opaque(c->cx, "auto");
+        operand = ir_cast(c->cx, result, call);
+    }
     return sequence_call(c, operand ? operand : call, span);
 }
 

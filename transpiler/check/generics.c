@@ -68,12 +68,17 @@ Values spec_type_args(Unit *unit, const Spec *spec) {
     return *known = args;
 }
 
+// The number type or struct that a value names, or NULL.
+static const Type *element_type(Value value, const Def *def) {
+    return value.kind == VALUE_FUNCTION ? value.def->record : value_number_type(value, uses_c_numbers(def));
+}
+
 Values bound_types(Evaluator *ev, const Def *def, AstParam param) {
     Values types = {0};
     Value bound = param.annotation ? annotation_value(ev, def->closure, param.annotation) : value_none();
     EACH(item, value_is_sequence(bound) ? *bound.items : ((Values){&bound, bound.kind == VALUE_TYPE, 1})) {
         EACH(member, value_is_sequence(item) ? *item.items : ((Values){&item, 1, 1})) {
-            const Type *type = value_number_type(member, uses_c_numbers(def));
+            const Type *type = element_type(member, def);
             if (!type) return (Values){0};
             PUSH(ev->arena, types, value_type(type));
         }
@@ -160,7 +165,7 @@ bool infer_type_args(Checker *c, Span span, const Def *def, Values type_args, co
         weak |= arg->type == T_WEAK;
         const Type *type = value_number_type(*arg, uses_c_numbers(def));
         if (type) *arg = value_type(harden(c->cx, type));
-        if (!allows(allowed, arg->kind == VALUE_TYPE ? arg->type : NULL))
+        if (!allows(allowed, arg->kind == VALUE_TYPE ? arg->type : element_type(*arg, def)))
             fail_at(c->cx, span, "'%s' needs %s to be %s, not %s", ast->name, param.name,
                     span_text(c->cx, param.annotation->span), value_repr(c->ev, *arg));
     }

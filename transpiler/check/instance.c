@@ -216,12 +216,21 @@ static const char *describe(Unit *unit, const Signature *signature) {
     return text.data;
 }
 
+static void find_raise(const AstStmt *stmt, void *found) {
+    *(bool *)found |= stmt->kind == AST_RAISE || stmt->kind == AST_ASSERT;
+}
+
 static Instance *find_instance(Unit *unit, Signature signature, Span use) {
     Evaluator *ev = unit->ev;
     Context *cx = unit->cx;
     const char *key = arena_format(ev->arena, "%p %s %s", (const void *)signature.def,
                                    value_key(ev, use, (Value){VALUE_TUPLE, .items = &signature.type_args}, true),
                                    value_key(ev, use, (Value){VALUE_TUPLE, .items = &signature.params}, true));
+    bool raises = false;
+    if (is_prelude(signature.def->ast->span)) ast_visit_statements(signature.def->ast->body, find_raise, &raises);
+    if (raises)
+        key = arena_format(ev->arena, "%s %p %d", key, (const void *)unit->prelude_caller.source,
+                           span_line(unit->prelude_caller));
     Instance *instance = map_get(&unit->instances, key);
     if (instance) return instance;
     if (unit->depth == DEEPEST_INSTANCE) fail_at(cx, use, "instances are nested more than %d deep", DEEPEST_INSTANCE);

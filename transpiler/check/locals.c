@@ -53,7 +53,8 @@ Operand read_local(Checker *c, Local *local, const AstExpr *name) {
     local->unread_store = NO_SPAN;
     if (!flow_has(c->flow, local))
         fail_with_help(c->cx, name->span,
-                       "give it a value on every path; what a prange sets is private to one iteration",
+                       local->was_private ? "what a prange sets is private to one iteration"
+                                          : "give it a value on every path, and before a loop that may not run",
                        "'%s' may be read before it is set", local->name);
     for (Loop *loop = nearest_prange(c->loop); name != c->accumulator && is_outer(loop, local);
          loop = nearest_prange(loop->outer))

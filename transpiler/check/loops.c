@@ -142,6 +142,7 @@ static Map privatize(Checker *c, Loop *loop, const AstStmt *stmt) {
         if (flow_has(c->flow, local) || (!local->var && map_get_at(&outer_vars, local))) continue;
         map_set_at(c->arena, &outer_vars, local, local->var);
         local->var = NULL;
+        local->was_private = true;
     }
     return outer_vars;
 }

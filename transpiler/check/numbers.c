@@ -127,6 +127,15 @@ Operand apply_binary(Checker *c, Span span, Operator op, Operand left, Operand r
     Operands both = {(Operand[]){left, right}, 2, 2};
     if (vector_among(both)) return apply_to_lanes(c, span, op, both);
     if (!is_numeric(left) || !is_numeric(right) || op == OP_MATMUL) return join_tuples(c, span, op, left, right);
+    // The constant that no integer type holds, but that hashes and random numbers are written with.
+    bool by_word = is_constant(right) && right.value.kind == VALUE_INT && right.value.integer == (BigInt)1 << 64;
+    if (op == OP_MOD && by_word && is_integer(own_type(c, left))) return expr_operand(as_number(c, left, T_U64), span);
+    for (int side = 0; side < 2; side++) {
+        Operand *large = side ? &right : &left;
+        if (is_constant(*large) && large->value.kind == VALUE_INT && !type_of_literal(large->value.integer, NULL) &&
+            (op == OP_DIV || is_float(own_type(c, side ? left : right))))
+            large->value = value_float(value_real(large->value));
+    }
     const Type *type = pair_type(c, left, right), *right_type = NULL;
     if ((is_bitwise(op) || is_shift(op)) && is_float(type))
         fail_at(c->cx, span, "'%s' needs integers, not %s", operator_info(op)->python, type->name);

@@ -45,8 +45,13 @@ static Operand call_on_values(Checker *c, const AstExpr *expr, Value callee) {
     }
     if (same_text(name, "replace")) return replace_fields(c, expr->span, args, keywords);
     EACH(keyword, keywords)
-        if (keyword)
-            fail_at(c->cx, args.items[keyword_index].span, "%s() takes no keyword arguments in a kernel", name);
+        if (keyword && !(keyword_index == 1 && same_text(keyword, same_text(name, "round") ? "ndigits" : "start") &&
+                         is_one_of(name, "round sum prod")))
+            fail_with_help(c->cx, args.items[keyword_index].span,
+                           same_text(keyword, "key")
+                               ? "compare tuples that start with the key, as in max((abs(a), a), (abs(b), b))[1]"
+                               : NULL,
+                           "%s() takes no keyword '%s' in a kernel", name, keyword);
     if (type) return call_conversion(c, expr->span, type, args);
     if (is_one_of(name, "minimum maximum") && args.count == 2 && !vector_among(args) && common_type(c, args) == T_U64)
         callee = scope_find(NULL, same_text(name, "minimum") ? "min" : "max"); // which compare exactly

@@ -172,6 +172,23 @@ static void check_if(Checker *c, const AstStmt *stmt) {
     c->flow = flow_join(c, after_body, c->flow);
 }
 
+// With no value wanted, `a if c else b` and `c and a` are `if` statements, and their sides need no common type.
+static void check_for_effect(Checker *c, const AstExpr *expr) {
+    if (expr->kind != AST_CONDITIONAL && (expr->kind != AST_BINARY || !is_logical(expr->op))) {
+        keep_checks(c, check_expr(c, expr, expr->kind == AST_CALL ? T_VOID : NULL));
+        return;
+    }
+    AstStmt choice = {AST_IF, expr->span, .flow = {.value = expr->args.items[0]}};
+    for (int side = 1; side < expr->args.count; side++) {
+        AstStmt *part = NEW(c->arena, AstStmt);
+        *part = (AstStmt){AST_EXPRESSION, expr->span, .value = expr->args.items[side]};
+        AstBlock *branch =
+            side == 2 || (expr->kind == AST_BINARY && expr->op == OP_OR) ? &choice.flow.orelse : &choice.flow.body;
+        PUSH(c->arena, *branch, part);
+    }
+    check_if(c, &choice);
+}
+
 static bool points_into_frame(const Expr *expr) {
     if (expr->kind == EXPR_VAR)
         return expr->type->kind == TYPE_BUFFER && !strings_contain(expr->var->attributes, "__shared__");
@@ -220,7 +237,11 @@ static void check_raise(Checker *c, const AstStmt *stmt) {
     const char *name = kind && kind->kind == AST_NAME ? kind->text : "";
     if (!raised || (!strstr(name, "Error") && !is_one_of(name, "Exception StopIteration SystemExit")))
         fail_at(c->cx, stmt->span, "'raise' takes one of Python's exceptions, as in raise ValueError(\"why\")");
-    emit_failure(c, stmt->span, name, raised->args.count > 1 ? raised->args.items[1] : NULL);
+    AstExpr several = {AST_TUPLE, .span = raised->span, .args = {raised->args.items + 1, raised->args.count - 1, 0}};
+    emit_failure(c, stmt->span, name,
+                 raised->args.count > 2   ? &several
+                 : raised->args.count > 1 ? raised->args.items[1]
+                                          : NULL);
 }
 
 typedef struct {
@@ -234,9 +255,7 @@ static void check_statement(void *data) {
     guard_stack(c->cx, stmt->span);
     c->accumulator = NULL;
     switch (stmt->kind) {
-    case AST_EXPRESSION:
-        keep_checks(c, check_expr(c, stmt->value, stmt->value->kind == AST_CALL ? T_VOID : NULL));
-        break;
+    case AST_EXPRESSION: check_for_effect(c, stmt->value); break;
     case AST_ASSIGN: check_assign(c, stmt); break;
     case AST_AUGMENTED: check_augmented(c, stmt); break;
     case AST_IF: check_if(c, stmt); break;

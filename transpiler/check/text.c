@@ -1,6 +1,8 @@
 // Text with run-time values in it: print, and the messages of assert and raise. Both become printf formats.
 #include "check/checker.h"
 
+#include <stdlib.h>
+
 enum { MOST_PRINTED = 31 }; // values in one printf on a device
 
 typedef struct {
@@ -62,7 +64,10 @@ static bool parse_specifier(Checker *c, const char *at, const Type *type, Specif
     s->type = *take(c, &at, is_float(type) ? "eEfFgG%" : "dxXobeEfFgG%", 1);
     bool is_real = s->type && strchr("eEfFgG%", s->type), in_base = s->type && strchr("xXob", s->type);
     if (*at || (s->zeros && *align) || same_text(s->precision, ".") || (s->alternate && !in_base)) return false;
-    if (is_real) return s->type != '%' || !*s->width;
+    int width = (int)strtol(s->width, NULL, 10);
+    if (s->type == '%' && width)
+        s->width = width > 1 ? arena_format(c->arena, "%d", width - 1) : ""; // the sign follows
+    if (is_real) return s->type != '%' || !s->left;
     return !*s->precision && (is_float(type) ? !*s->sign && !s->zeros : !*s->sign || (!in_base && type != T_U64));
 }
 
@@ -89,8 +94,7 @@ static void add_integer(Writer *w, Operand value, Specifier s, const char *optio
         add_value(w, options, is_unsigned ? "llu" : "lld", ir_cast(cx, passed, value.expr));
         return;
     }
-    int width = 0;
-    for (const char *digit = s.width; s.zeros && *digit; digit++) width = 10 * width + *digit - '0';
+    int width = s.zeros ? (int)strtol(s.width, NULL, 10) : 0;
     Exprs args = EXPRS(cx, word, ir_int(cx, T_BOOL, !is_unsigned), ir_int(cx, T_I32, s.type),
                        ir_int(cx, T_BOOL, s.alternate), ir_int(cx, T_I32, width));
     add_value(w, padding, "s", support_text(cx, "ndt_digits", args));
@@ -104,7 +108,10 @@ static void add_number(Writer *w, Operand value, const char *specifier) {
     if (!parse_specifier(c, specifier, type, &s)) {
         if (!w->is_message)
             fail_with_help(cx, value.span,
-                           "it takes < or >, a sign, 0, a width, a precision, and one of d x X o b e f g %",
+                           is_float(type)
+                               ? "it takes < or > and a width; with one of e f g %, also a sign, a precision, and 0 in "
+                                 "place of < or >"
+                               : "it takes < or > or 0, a width, and one of d x X o b e f g %; in decimal, also a sign",
                            "the format specifier '%s' is not supported on a run-time %s", specifier, type->name);
         parse_specifier(c, "", type, &s);
     }
@@ -163,7 +170,9 @@ static void add_operand(Writer *w, Operand value, const char *specifier, bool qu
     else
         fail_with_help(c->cx, value.span, type->kind == TYPE_ARRAY ? "print its elements in a loop" : NULL,
                        "%s cannot be printed%s", operand_description(value),
-                       *specifier ? " with a format specifier" : "");
+                       *specifier         ? " with a format specifier"
+                       : type == T_STRING ? " in quotes at run time"
+                                          : "");
 }
 
 static AstExprs parts_of(const AstExpr **text) {
@@ -200,7 +209,8 @@ static void add_text(Writer *w, const AstExpr *text) {
                 value_string(part->conversion == 's' ? value_str(c->ev, value.value) : value_repr(c->ev, value.value));
         else if (specifier && part->conversion && !w->is_message)
             fail_at(c->cx, part->span, "a run-time value takes a conversion or a format specifier, not both");
-        add_operand(w, value, specifier ? eval_expr(c->ev, c->scope, specifier).text : "", false);
+        bool quoted = part->kind == AST_FORMAT && !is_constant(value) && part->conversion && part->conversion != 's';
+        add_operand(w, value, specifier ? eval_expr(c->ev, c->scope, specifier).text : "", quoted);
     }
 }
 
@@ -208,7 +218,8 @@ void emit_failure(Checker *c, Span span, const char *lead, const AstExpr *messag
     Writer w = start_writing(c, span, true, (AstExprs){(AstExpr **)&message, message != NULL, 0});
     text_format(&w.format, "%s%s", lead, message ? ": " : "");
     if (message) add_text(&w, message);
-    ir_fail(c->cx, c->out, span, w.format.data, w.values)->site->is_rich = !w.is_plain;
+    ir_fail(c->cx, c->out, is_prelude(span) ? c->unit->prelude_caller : span, w.format.data, w.values)->site->is_rich =
+        !w.is_plain;
     c->flow.reachable = false;
 }
 

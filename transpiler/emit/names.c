@@ -4,19 +4,20 @@
 
 #include <ctype.h>
 
-static const char RESERVED[] = "alignas alignof and_eq asm auto bitand bitor bool case catch char char16_t char32_t "
-                               "char8_t co_await co_return co_yield compl "
-                               "concept const const_cast consteval constexpr constinit decltype default delete do "
-                               "double dynamic_cast enum explicit export extern "
-                               "false float friend goto inline int long mutable namespace new noexcept not_eq nullptr "
-                               "operator or_eq private protected public "
-                               "register reinterpret_cast requires restrict short signed sizeof static static_assert "
-                               "static_cast struct switch template this "
-                               "thread_local throw true typedef typeid typename typeof union unsigned using virtual "
-                               "void volatile wchar_t xor xor_eq "
-                               "errno stdin stdout stderr linux unix complex imaginary math_errhandling sched_priority "
-                               "printf fprintf dim3 threadIdx blockIdx "
-                               "blockDim gridDim warpSize NULL NAN INFINITY FILE L_tmpnam L_ctermid L_cuserid P_tmpdir";
+static const char RESERVED[] =
+    "alignas alignof and_eq asm auto bitand bitor bool case catch char char16_t char32_t "
+    "char8_t co_await co_return co_yield compl "
+    "concept const const_cast consteval constexpr constinit decltype default delete do "
+    "double dynamic_cast enum explicit export extern "
+    "false float friend goto inline int long mutable namespace new noexcept not_eq nullptr "
+    "operator or_eq private protected public "
+    "register reinterpret_cast requires restrict short signed sizeof static static_assert "
+    "static_cast struct switch template this "
+    "thread_local throw true typedef typeid typename typeof union unsigned using virtual "
+    "void volatile wchar_t xor xor_eq "
+    "errno stdin stdout stderr linux unix complex imaginary math_errhandling sched_priority "
+    "printf fprintf dim3 threadIdx blockIdx "
+    "blockDim gridDim warpSize NULL NAN INFINITY FILE EOF BUFSIZ L_tmpnam L_ctermid L_cuserid P_tmpdir";
 
 static bool is_reserved(Printer *p, const char *name) {
     size_t length = strlen(name);

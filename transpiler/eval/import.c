@@ -142,8 +142,10 @@ Value module_member(Evaluator *ev, Span span, Module *module, const char *name) 
     if (exists(ev, inner)) return (Value){VALUE_MODULE, .module = inner};
     Suggestion suggestion = {name};
     EACH(entry, module->globals->names.entries) suggestion_offer(&suggestion, entry.key);
-    const char *help = module->running ? "the module is still being imported: its imports are circular"
-                                       : suggestion_help(ev->cx, &suggestion);
+    const char *advice = module->built_in ? unsupported_advice(name) : NULL;
+    const char *help = advice            ? advice
+                       : module->running ? "the module is still being imported: its imports are circular"
+                                         : suggestion_help(ev->cx, &suggestion);
     fail_with_help(ev->cx, span, help, "module '%s' has no name '%s'%s", module->name, name,
                    module->built_in ? " that kernel files support" : "");
 }

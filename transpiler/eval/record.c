@@ -58,7 +58,10 @@ static unsigned class_traits(Evaluator *ev, Scope *scope, const AstDef *ast) {
         is_simple ? eval_expr(ev, scope, (ast->bases.count ? ast->bases : ast->decorators).items[0]) : value_none();
     bool has_options = marker.kind == VALUE_BOUND;
     if (!value_is_builtin(has_options ? ITEM(marker, 0) : marker, ast->bases.count ? "NamedTuple" : "dataclass"))
-        fail_with_help(ev->cx, ast->span, "derive it from typing.NamedTuple alone, or give it @dataclass and no base",
+        fail_with_help(ev->cx, ast->span,
+                       ast->type_params.count
+                           ? "a struct takes no type parameters; define one for each type"
+                           : "derive it from typing.NamedTuple alone, or give it @dataclass and no base",
                        "a class is not supported unless it is a plain NamedTuple or dataclass of numbers");
     if (ast->bases.count) return 0;
     return TRAIT_DATACLASS | (has_options && value_truth(ITEM(marker, 1)) ? 0 : TRAIT_MUTABLE) |

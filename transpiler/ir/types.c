@@ -157,6 +157,9 @@ BigInt type_saturate(const Type *type, double value) {
 }
 
 double type_round_integer(const Type *type, BigInt value) {
+    BigInt unit = 1; // of the lowest bit that a double is sure to keep, which stands for those below it
+    while (is_half(type) && (value < 0 ? -value : value) / unit >> 50) unit *= 2;
+    if (value & (unit - 1)) value = (value & -unit) | unit;
     return ndt_round_real(type->dtype, type == T_F32 ? (double)(float)value : (double)value);
 }
 

@@ -150,6 +150,8 @@ static Expr *lower_cast(Lowerer *l, const Type *type, Expr *value) {
     if (value->type == type) return value;
     if (is_half(value->type)) return lower_cast(l, type, support(l, "widen", value->type, T_F32, EXPRS(cx, value)));
     if (is_half(type)) {
+        if (is_integer(value->type) && type_bits(value->type) == 64)
+            value = support(l, "keep_53_bits", value->type, value->type, EXPRS(cx, value));
         if (value->type != T_F32)
             value = ir_c_call(cx, "ndt_round_to_odd", T_F32, 0, EXPRS(cx, ir_cast(cx, T_F64, value)));
         return support(l, "narrow", type, type, EXPRS(cx, value));

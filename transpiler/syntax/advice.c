@@ -44,7 +44,11 @@ static const struct {
      "compile-time code cannot see the machine; pass the data as an argument, or " IN_MAIN},
     {"eval exec compile globals locals vars getattr setattr hasattr",
      "write the name itself, or keep the choices in a dict"},
-    {"type", "write isinstance(x, T); a type parameter or an array's .dtype names a type"},
+    {"type", "test a type parameter or an array's .dtype, as in 'T == f32'; compile-time code has isinstance"},
+    {"TypeVar Generic", "write the type parameter after the function's name, as in 'def f[T: Float](x: T)'"},
+    {"field asdict astuple", "give a field its default directly, and read the fields by name"},
+    {"slice", "write the slice in the brackets, as in a[1:]"},
+    {"Exception", "raise one of Python's own exceptions, such as ValueError"},
     {"staticmethod classmethod property super object", "write a plain function"},
 };
 

@@ -5,9 +5,12 @@
 # run: exact_extremes 1 -1 => (1, 1)
 # run: skips_nan [1.5,-2.5,0.1,nan] => (1.5, -2.5)
 # run: steps_to_the_top 9223372036854775000 5 => 3
+# run: rounds_once 1 => (True, True)
+# run: whole_words 3 => (645664597830827400, 0.5)
+# raises: bad_modulus 0 => no modulus of 0
 import math
 
-from ndt import Array1, f32, i16, kernel, maximum, prange, u8, u64
+from ndt import Array1, bf16, f32, i16, kernel, maximum, prange, u8, u64
 
 
 @kernel
@@ -52,3 +55,19 @@ def steps_to_the_top(start: int, step: u8) -> int:
     for _ in range(start, 2**63 - 1, step + 300):
         turns += 1
     return turns
+
+
+# Just above a tie, which a first rounding to f64 would land on.
+@kernel
+def rounds_once(n: int) -> tuple[bool, bool]:
+    return bf16(2**60 + 2**52 + n) > 2**60, bf16(2**60 + 2**52 + 1) > 2**60
+
+
+@kernel
+def whole_words(h: u64) -> tuple[u64, float]:
+    return (h * 6364136223846793005 + 1) % 2**64, (h - 3 + 2**63) / 2**64
+
+
+@kernel
+def bad_modulus(n: int) -> int:
+    return pow(2, 5, n)

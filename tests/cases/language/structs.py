@@ -19,6 +19,8 @@
 # run: local_array 3 => 9.0
 # run: through_pointer '[(1,2,3),(4,5,6)]' => 4.0; p = [(1.0, 2.0, 3), (4.0, 5.0, 9)]
 # run: reverse_f '[(1,2),(3,4),(5,6)]' => v = [(5.0, 6.0), (3.0, 4.0), (1.0, 2.0)]
+# run: first_Vec '[(1,2)]' => (1.0, 2.0)
+# run: first_u8 [7] => 7
 # run: in_order '[(0,0,0),(0,0,0)]' => ps = [(0.0, 0.0, 11), (0.0, 0.0, 0)]
 # fails: lookup 2 => out of bounds
 # fails: store_back [] => out of bounds
@@ -192,3 +194,8 @@ def bump(ps: Array1[Particle]) -> int:
 @kernel
 def in_order(ps: Array1[Particle]) -> None:
     ps[ps[0].steps].steps += bump(ps)
+
+
+@kernel
+def first[T: (Vec, u8)](a: Array1[T]) -> T:
+    return a[0]

@@ -7,6 +7,11 @@
 # run: shadowing 5 => (5, 18)
 # run: effects_in_order [0] => (0, 1, 1, 2); x = [2]
 # run: calls_helpers => (200, 144)
+# run: picks 1 => (False, True)
+# prints: picks_a_name 1 => two 6
+# run: argmax [3,9,2,9] => ((9, 3), (2, 2), 123, 120)
+# run: for_effect [0] => x = [2]
+# raises: several 3 => KeyError: (3, 'x')
 # run: zero_sum -0.0 => 0.0
 # run: extent [3,-1,7,2] => (-1.0, 7.0)
 # run: distance 1 2 => ~(7.0, 3.0, 2.0)
@@ -83,3 +88,31 @@ def doubled(x: u8) -> u8:
 @kernel
 def calls_helpers() -> tuple[int, int]:
     return tuple(doubled(x) for x in (100, 200))
+
+
+@kernel
+def picks(n: int) -> tuple[bool, bool]:
+    return (True, False)[n], (n > 1, n < 5)[n]
+
+
+@kernel
+def picks_a_name(n: int) -> None:
+    print(("one", "two")[n], math.perm(n + 2))
+
+
+@kernel
+def argmax(x: Array1[int]):
+    pairs = tuple((x[k], k) for k in range(4))
+    return max(pairs), min(pairs), sum((v for v, _ in pairs), start=100), math.prod((x[0], x[2]), start=20)
+
+
+@kernel
+def for_effect(x: Array1[int]) -> None:
+    print("never") if x[0] else bump(x)
+    x[0] and bump(x)
+    x[0] or print("never")
+
+
+@kernel
+def several(n: int) -> None:
+    raise KeyError(n, "x")

@@ -214,6 +214,12 @@ NDT_INLINE float ndt_round_to_odd(double x) {
     return ndt_from_bits_f32((ndt_bits_f32(nearest) - (fabsf(nearest) > fabs(x))) | 1);
 }
 
+//: ndt_keep_53_bits_T
+// The same for an integer on its way through a double: the lowest bit that is kept stands for those that are not.
+NDT_INLINE TYPE ndt_keep_53_bits_T(TYPE x) {
+    return x >> 53 == 0 || x >> 53 == (TYPE)-1 || !(x & 2047) ? x : (x & ~(TYPE)2047) | 2048;
+}
+
 //: ndt_widen_bf16
 NDT_INLINE float ndt_widen_bf16(ndt_bf16 x) {
     return ndt_from_bits_f32((uint32_t)x.bits << 16);

@@ -30,7 +30,9 @@ def isqrt[T: Int](n: T) -> T:
     return root
 
 
-def perm[N: Int, K: Int](n: N, k: K) -> int:
+def perm[N: Int](n: N, k: Any = None) -> int:
+    if k is None:
+        return perm(n, n)
     if not 0 <= k <= n:
         return 0
     ways = 1
@@ -161,6 +163,8 @@ def _multiply_modulo(a: u64, b: u64, modulus: u64) -> u64:
 
 
 def _power_modulo[B: Int, E: Int, M: Int](base: B, exponent: E, modulus: M) -> M:
+    if modulus == 0:
+        raise ValueError("pow() takes no modulus of 0")
     if exponent < 0:
         raise ValueError("pow() with a modulus takes no negative exponent at run time")
     size = _size(modulus)
