@@ -21,6 +21,7 @@
 # run: reverse_f '[(1,2),(3,4),(5,6)]' => v = [(5.0, 6.0), (3.0, 4.0), (1.0, 2.0)]
 # run: first_Vec '[(1,2)]' => (1.0, 2.0)
 # run: first_u8 [7] => 7
+# run: chooses 0 => ((3.0, 4.0), 1, True, 2.0)
 # run: in_order '[(0,0,0),(0,0,0)]' => ps = [(0.0, 0.0, 11), (0.0, 0.0, 0)]
 # fails: lookup 2 => out of bounds
 # fails: store_back [] => out of bounds
@@ -199,3 +200,8 @@ def in_order(ps: Array1[Particle]) -> None:
 @kernel
 def first[T: (Vec, u8)](a: Array1[T]) -> T:
     return a[0]
+
+
+@kernel
+def chooses(n: int) -> Body:
+    return Body(Vec(n, 2) if n else Vec(3, 4), 1, True, f16(n) if n else f16(2))
