@@ -110,6 +110,7 @@ typedef struct {
 Operand constant_operand(Value value, Span span);
 Operand expr_operand(Expr *expr, Span span);
 bool is_constant(Operand operand);
+bool is_list(Operand operand);
 bool all_constant(Operands operands);
 // A tuple or list of operands, as a constant if they all are.
 Operand group_operand(Checker *c, OperandKind kind, Operands items, Span span);

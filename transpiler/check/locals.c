@@ -182,6 +182,26 @@ static Operand dynamic_shared_memory(Checker *c, Span span) {
     return expr_operand(ir_c_name(c->cx, "ndt_dynamic_shared", type_pointer(c->cx, T_VOID), EFFECT_DEVICE), span);
 }
 
+static Strings storage_attributes(Checker *c, Span span, Annotation annotation, bool shared, bool is_dynamic) {
+    Program *program = c->unit->program;
+    Strings attributes = {0};
+    EACH(attribute, annotation.attributes) {
+        if (same_text(attribute, "extern") ? !shared
+                                           : same_text(attribute, "static") && !shared && !annotation.is_const)
+            fail_at(c->cx, span, "a local cannot be %s: as in Python, it does not outlive its call", attribute);
+        if (is_dynamic ? same_text(attribute, "volatile") : !same_text(attribute, "static"))
+            PUSH(c->arena, attributes, attribute);
+    }
+    int alignment = annotation.alignment;
+    bool is_array = is_dynamic || annotation.type->kind == TYPE_BUFFER;
+    if (is_array && program->options.target == NDT_CUDA && alignment < WIDEST_GPU_ACCESS)
+        alignment = WIDEST_GPU_ACCESS; // so that it can be read and written in vectors
+    if (is_dynamic && alignment > program->shared_alignment) program->shared_alignment = alignment;
+    if (alignment && !is_dynamic)
+        PUSH(c->arena, attributes, arena_format(c->arena, "__attribute__((aligned(%d)))", alignment));
+    return attributes;
+}
+
 void declare_local(Checker *c, Local *local, const AstStmt *stmt) {
     Span span = stmt->assign.annotation->span;
     Value written = annotation_value(c->ev, c->scope, stmt->assign.annotation);
@@ -190,27 +210,12 @@ void declare_local(Checker *c, Local *local, const AstStmt *stmt) {
     bool is_dynamic = shared && annotation.type->kind == TYPE_POINTER;
     if (is_dynamic && !strings_contain(annotation.attributes, "extern"))
         fail_at(c->cx, span, "a shared array needs a length, or \"extern\" to take the launch's");
-    Strings attributes = {0};
-    EACH(attribute, annotation.attributes) {
-        if (same_text(attribute, "extern") ? !shared
-                                           : same_text(attribute, "static") && !shared && !annotation.is_const)
-            fail_at(c->cx, span, "a local cannot be %s: as in Python, it does not outlive its call", attribute);
-        if (!same_text(attribute, "static") && (!is_dynamic || same_text(attribute, "volatile")))
-            PUSH(c->arena, attributes, attribute);
-    }
     if (annotation.type == T_VOID) fail_at(c->cx, span, "a variable cannot be None");
     if (local->declared && local->declared != annotation.type)
         fail_at(c->cx, span, "'%s' is already %s, and can have only one type", local->name, local->declared->name);
     local->declared = annotation.type;
     local->is_const |= annotation.is_const;
-    Program *program = c->unit->program;
-    int alignment = annotation.alignment;
-    if (annotation.type->kind == TYPE_BUFFER && program->options.target == NDT_CUDA && alignment < WIDEST_GPU_ACCESS)
-        alignment = WIDEST_GPU_ACCESS; // so that it can be read and written in vectors
-    if (is_dynamic && alignment > program->shared_alignment) program->shared_alignment = alignment;
-    if (alignment && !is_dynamic)
-        PUSH(c->arena, attributes, arena_format(c->arena, "__attribute__((aligned(%d)))", alignment));
-    local->attributes = attributes;
+    local->attributes = storage_attributes(c, span, annotation, shared, is_dynamic);
     set_type(c, local, annotation.type);
     const AstExpr *target = stmt->assign.targets.items[0], *value = stmt->assign.value;
     if (shared && value && !is_empty_list(value))

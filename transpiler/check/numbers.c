@@ -90,10 +90,6 @@ static bool folds(Operator op, Operand left, Operand right) {
                                                              : (!is_shift(op) && op != OP_POW) || operand >= 0;
 }
 
-static bool is_list(Operand operand) {
-    return operand.kind == OPERAND_LIST || (is_constant(operand) && operand.value.kind == VALUE_LIST);
-}
-
 static bool is_tuple(Operand operand) {
     return operand.kind == OPERAND_EXPR
                ? operand.expr->type->kind == TYPE_TUPLE

@@ -20,6 +20,10 @@ bool is_constant(Operand operand) {
     return operand.kind == OPERAND_CONSTANT;
 }
 
+bool is_list(Operand operand) {
+    return operand.kind == OPERAND_LIST || (is_constant(operand) && operand.value.kind == VALUE_LIST);
+}
+
 bool all_constant(Operands operands) {
     EACH(operand, operands)
         if (!is_constant(operand)) return false;

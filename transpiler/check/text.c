@@ -140,15 +140,14 @@ static void add_operand(Writer *w, Operand value, const char *specifier, bool qu
 
 static void add_members(Writer *w, Operand whole, Operands members) {
     const Type *record = record_type(whole);
-    bool is_list = whole.kind == OPERAND_LIST || (is_constant(whole) && whole.value.kind == VALUE_LIST);
     if (record) add_literal(w, record->name);
-    add_literal(w, is_list ? "[" : "(");
+    add_literal(w, is_list(whole) ? "[" : "(");
     EACH(member, members) {
         if (member_index) add_literal(w, ", ");
         if (record) text_format(&w->format, "%s=", record->fields.items[member_index].name);
         add_operand(w, member, "", true);
     }
-    add_literal(w, is_list ? "]" : members.count == 1 && !record ? ",)" : ")");
+    add_literal(w, is_list(whole) ? "]" : members.count == 1 && !record ? ",)" : ")");
 }
 
 static void add_operand(Writer *w, Operand value, const char *specifier, bool quoted) {

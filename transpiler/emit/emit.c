@@ -120,9 +120,8 @@ Emitted emit_program(Context *cx, const Program *program) {
     const char *foreign = foreign_prototypes(&p), *support = support_for(&p, code.data);
     bool reports = strstr(support, "ndt_sites[");
     print_preamble(&p, &out, reports || strstr(code.data, "printf(") || strstr(support, "fflush("));
-    if (strstr(code.data, "ndt_dynamic_shared"))
-        text_format(&out, "extern __shared__ __align__(%d) char ndt_dynamic_shared[];\n\n",
-                    program->shared_alignment > WIDEST_GPU_ACCESS ? program->shared_alignment : WIDEST_GPU_ACCESS);
+    if (program->shared_alignment)
+        text_format(&out, "extern __shared__ __align__(%d) char ndt_dynamic_shared[];\n\n", program->shared_alignment);
     const char *parts[] = {
         strstr(ABI_TEXT, "#ifndef"), "\n",    text_string(&p.abi_types),  reports ? sites_text(&p) : "",  support,
         text_string(&p.own_types),   foreign, text_string(&p.prototypes), p.prototypes.length ? "\n" : ""};

@@ -202,7 +202,7 @@ typedef struct {
     VEC(Site *) sites;
     Strings includes, cflags, ldflags;
     Span includes_span;   // where the last of them was written
-    int shared_alignment; // the most that is asked of dynamic shared memory
+    int shared_alignment; // the most that is asked of dynamic shared memory; 0 if there is none
     bool device_can_fail;
     bool is_built_here; // so -g may name the sources by their full paths
 } Program;
