@@ -92,7 +92,9 @@ def assignable(scope: Scope, variable: Variable, depth: int = 2) -> str:
         if scope.chance(0.12):
             return fitting_literal(scope, variable.declared)
         return value(scope, variable.kind if scope.chance(0.75) else None, depth)
-    return literal(scope, variable.kind) if scope.chance(0.12) else value(scope, variable.kind, depth)
+    if scope.chance(0.12) and not variable.generic:
+        return literal(scope, variable.kind)
+    return value(scope, variable.kind, depth)
 
 
 def condition(scope: Scope, depth: int = 1) -> str:

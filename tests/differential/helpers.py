@@ -37,7 +37,7 @@ def number_parameters(scope: Scope, style: str, kind: str) -> tuple[list[str], i
             default = f" = {fitting_literal(scope, dtype)}" if defaults else ""
             spelled.append(f"{scope.declare(own, dtype)}: {dtype}{default}")
         elif style == "generic":
-            spelled.append(f"{scope.declare(kind)}: T")
+            spelled.append(f"{scope.declare(kind, generic=True)}: T")
         else:
             spelled.append(scope.declare(scope.kind(), assignable=False))
     return spelled, defaults

@@ -21,6 +21,7 @@ class Variable:
     kind: str
     declared: DType | None = None
     assignable: bool = True
+    generic: bool = False  # its type may be too narrow for a literal
 
 
 @dataclass(frozen=True)
@@ -138,8 +139,8 @@ class Scope:
     def dtype(self, kind: str | None = None) -> DType:
         return self.rng.choice([*FLOATS, F32, F64] if (kind or self.kind()) == FLOAT else [BOOL, *INTEGERS, I32, I64])
 
-    def declare(self, kind: str, declared: DType | None = None, assignable: bool = True) -> str:
-        self.variables.append(Variable(self.fresh("v"), kind, declared, assignable))
+    def declare(self, kind: str, declared: DType | None = None, **traits: bool) -> str:
+        self.variables.append(Variable(self.fresh("v"), kind, declared, **traits))
         return self.variables[-1].name
 
     def target(self, kind: str | None = None) -> Variable | None:

@@ -121,6 +121,18 @@ int decided_comparison(const Expr *expr) {
     return a.high < b.low ? comparison_holds(expr->op, -1) : a.low > b.high ? comparison_holds(expr->op, 1) : -1;
 }
 
+bool may_give(const Expr *test, bool truth) {
+    if (test->kind == EXPR_CONST) return (test->integer != 0) == truth;
+    if (test->kind == EXPR_UNARY && test->op == OP_NOT) return may_give(ARG(test, 0), !truth);
+    if (test->kind == EXPR_CAST && is_integer(ARG(test, 0)->type)) {
+        Interval value = interval_of(ARG(test, 0));
+        return truth ? value.low || value.high : value.low <= 0 && value.high >= 0;
+    }
+    if (test->kind != EXPR_BINARY || !is_logical(test->op)) return decided_comparison(test) != !truth;
+    bool left = may_give(ARG(test, 0), truth), right = may_give(ARG(test, 1), truth);
+    return truth == (test->op == OP_AND) ? left && right : left || right;
+}
+
 bool may_overflow(const Expr *expr) {
     return !fits(unwrapped(expr, interval_of), expr->type);
 }

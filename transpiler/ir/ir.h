@@ -325,6 +325,8 @@ Expr *bounded_let(Context *cx, Block *out, Span span, const char *name, Expr *va
 bool may_overflow(const Expr *expr);
 // What the ranges make of a comparison: 1 or 0, or -1 if they leave it open.
 int decided_comparison(const Expr *expr);
+// Whether the ranges allow a test to come out that way.
+bool may_give(const Expr *test, bool truth);
 
 // effects.c
 

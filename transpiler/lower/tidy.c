@@ -94,6 +94,12 @@ static bool make_compound(const Expr *place, Expr **value) {
             !is_shift(operation->op) && type_bits(left->type) >= type_bits(place->type) && !is_signed(left->type);
         if (follows_right || left->type == type_promote(place->type)) left = ARG(left, 0);
     }
+    // gcc warns when it sees that the implicit narrowing changes a value, as in `byte |= 256`.
+    Interval right = interval_of(ARG(operation, 1));
+    if (is_integer(place->type) && is_integer(operation->type) &&
+        (is_bitwise(operation->op) || operation->op == OP_MUL) && type_bits(place->type) < type_bits(operation->type) &&
+        !(type_holds(place->type, right.low) && type_holds(place->type, right.high)))
+        return false;
     bool shifts_narrow = is_shift(operation->op) && place->type != type_promote(place->type);
     if (!ir_same(left, place) || shifts_narrow ||
         (is_bitwise(operation->op) && ir_same(ARG(operation, 0), ARG(operation, 1))))

@@ -183,12 +183,28 @@ static bool find_long_loop(Stmt *stmt, void *found) {
     return true;
 }
 
+// Whether the block can reach its end. It notes any `continue` that can be reached on the way.
+static bool may_finish(Block block, bool *continues) {
+    EACH(stmt, block) {
+        *continues |= stmt->kind == STMT_CONTINUE;
+        if (stmt->kind != STMT_IF) {
+            if (!ir_falls_through(ir_block_of(&stmt))) return false;
+            continue;
+        }
+        bool by_body = may_give(stmt->exprs.items[0], true) && may_finish(stmt->body, continues);
+        bool by_else = may_give(stmt->exprs.items[0], false) && may_finish(stmt->orelse, continues);
+        if (!by_body && !by_else) return false;
+    }
+    return true;
+}
+
 static bool finish_loop(Stmt *stmt, void *data) {
     const Lowerer *l = data;
     if (stmt->kind != STMT_FOR) return true;
     stmt->loop.parallel = false;
     int turns = stmt->loop.unroll;
-    if (turns && (ir_falls_through(stmt->body) || ir_escapes_by(stmt->body, STMT_CONTINUE)))
+    bool continues = false;
+    if (turns && (may_finish(stmt->body, &continues) || continues)) // gcc warns of a hint on a loop that cannot repeat
         stmt->loop.pragma = arena_format(&l->cx->arena, is_cuda(l) ? "unroll %d" : "GCC unroll %d", turns);
     return true;
 }

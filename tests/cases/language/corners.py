@@ -12,7 +12,7 @@
 # run: module_level => (6, 12, 1000000, 252, 8, 4, 5)
 import math
 
-from ndt import Array2, f32, kernel, prange, u64
+from ndt import Array1, Array2, f32, i32, kernel, prange, u8, u16, u64, unroll
 
 WEIGHTS = ((0.5, 0.25), (1.0, 1.0))
 COUNTS = [[1, 2], [3, 4]]
@@ -95,3 +95,25 @@ def with_defaults(a: f32, b: int = 3, *, c: float = 0.5) -> float:
 @kernel
 def module_level() -> tuple[int, int, int, int, int, int, int]:
     return SIZES
+
+
+# run: narrow_masks 5 [1,-1] => (255, 0, 0); x = [-1, -1]
+@kernel
+def narrow_masks(byte: u8, x: Array1[i32]) -> tuple[u8, u8, u8]:
+    ones = zero = scaled = byte
+    ones |= 32767
+    zero &= 65536
+    scaled *= 256
+    x[0] |= 2**64 - 1
+    return ones, zero, scaled
+
+
+# run: hint_on_one_turn 7 => 1
+@kernel
+def hint_on_one_turn(n: u16) -> int:
+    turns = 0
+    for _ in unroll(range(n), 4):
+        turns += 1
+        if n != -8 and not n > 1 << 40:
+            break
+    return turns
