@@ -75,6 +75,8 @@ def write_output(scope: Scope) -> Lines | None:
 
 
 def header(inner: Scope, axis: str) -> str:
+    # On CUDA a bound that comes from an array is the device's to work out.
+    most = fill(inner, "i64({I}) % 50", 0) if inner.chance(0.15) else None
     counter = inner.declare(INT, assignable=False)
     if axis == "rows":
         length, inner.rows = f"len({inner.array(rank=2).name})", (counter,)
@@ -82,7 +84,7 @@ def header(inner: Scope, axis: str) -> str:
         length, inner.columns = f"{inner.array().name}.shape[-1]", (counter,)
     inner.place = ", ".join(inner.rows + inner.columns) if inner.columns else None
     shape = inner.pick(*["{}"] * 6, "1, {}", "1, {} - 1", "0, {}, 2", "{} - 1, -1, -1")
-    return f"for {counter} in prange({shape.format(length)}):"
+    return f"for {counter} in prange({shape.format(f'min({length}, {most})' if most else length)}):"
 
 
 def prange(scope: Scope, axes: list[str]) -> Lines:
@@ -135,10 +137,21 @@ def parallel_loop(scope: Scope) -> Lines:
     lines = prange(outer, scope.pick(["columns"], ["columns"], ["rows", "columns"]))
     totals = outer.variables[known:]
     scope.variables += totals
-    if not scope.chance(0.2):
+    if not scope.chance(0.4):
         return lines
-    # Under serial control flow, which on CUDA is the host's.
-    head = scope.pick(
-        f"for {scope.fresh('v')} in range(2):", f"if {condition(scope.inner(variables=outer.variables[:known]))}:"
-    )
-    return [*lines[: len(totals)], head, *indent(lines[len(totals) :])]
+    # Under serial control flow, which on CUDA may be the host's or the device's.
+    before = outer.variables[:known]
+    starts, loop = lines[: len(totals)], lines[len(totals) :]
+
+    def serial(count: int) -> Lines:
+        return statements(scope.inner(variables=list(before)), count)
+
+    for _ in range(scope.pick(1, 1, 2)):
+        test = condition(scope.inner(variables=list(before)))
+        loop = indent(serial(scope.pick(0, 0, 1)) + loop + serial(scope.pick(0, 0, 1)))
+        loop = scope.pick(
+            [f"for {scope.fresh('v')} in range(2):", *loop],
+            [f"if {test}:", *loop],
+            [f"if {test}:", *indent(serial(1)), "else:", *loop],
+        )
+    return starts + loop

@@ -11,6 +11,13 @@ bool is_invariant(const Expr *expr, const Map *changing) {
     return reads_only_constants(expr, changing) && !(ir_expr_effects(expr) & (EFFECT_READS | EFFECTS_ORDERED));
 }
 
+bool is_plain_assignment(const Lowerer *l, const Stmt *stmt) {
+    if (stmt->kind != STMT_ASSIGN || stmt->exprs.items[0]->kind != EXPR_VAR) return false;
+    const Expr *value = LAST(stmt->exprs);
+    return !ir_lives_in_memory(stmt->exprs.items[0]->var) && !(l->program->options.check && ir_has_check(value)) &&
+           !(ir_expr_effects(value) & (EFFECT_READS | EFFECT_LOOPS | EFFECTS_ORDERED));
+}
+
 bool mentions_var(const Expr *expr, const Var *var) {
     EACH(arg, expr->args)
         if (mentions_var(arg, var)) return true;

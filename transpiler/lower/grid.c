@@ -68,10 +68,6 @@ typedef struct {
     bool possible;
 } Grouping;
 
-static bool is_prange(const Stmt *stmt) {
-    return stmt->kind == STMT_FOR && stmt->loop.parallel;
-}
-
 static bool find_row_walk(Expr *expr, void *data) {
     Grouping *g = data;
     if ((expr->kind != EXPR_ELEMENT && expr->kind != EXPR_AT) || g->walker) return true;
@@ -165,7 +161,7 @@ static Block share_in_group(const Grouping *g, Block block) {
     return out;
 }
 
-GridShape shape_grid(Lowerer *l, Nest *nest, Var *grid) {
+GridShape shape_grid(Lowerer *l, Nest *nest, Var *grid, int blocks) {
     Context *cx = l->cx;
     Span span = nest->span;
     Grouping g = {l, cx, nest, ir_assigned_vars(cx, nest->body), .possible = true};
@@ -174,7 +170,7 @@ GridShape shape_grid(Lowerer *l, Nest *nest, Var *grid) {
     bool grouped = g.walker && g.possible;
     int rank = nest->axes.count, count = iterations_a_thread(cx, nest->body, rank > 1, &g.changing),
         threads = count > 1 ? LIGHT_THREADS : HEAVY_THREADS;
-    Expr *most_blocks = ir_i64(cx, nest->reductions.count ? REDUCTION_BLOCKS : INT32_MAX);
+    Expr *most_blocks = ir_i64(cx, blocks);
     const Type *plan_type = grid->type;
     GridShape shape = {0};
     if (grouped) {

@@ -15,13 +15,10 @@ static bool join_inner(Lowerer *l, Nest *nest, Block *before) {
     Block hoisted = {0}, sunk = {0};
     EACH(stmt, nest->body) {
         if (stmt == inner) break;
-        Var *var =
-            stmt->kind == STMT_ASSIGN && stmt->exprs.items[0]->kind == EXPR_VAR ? stmt->exprs.items[0]->var : NULL;
-        if (!var || ir_lives_in_memory(var) || count_of(&changing, var) != 1) return false;
+        if (!is_plain_assignment(l, stmt)) return false;
+        Var *var = stmt->exprs.items[0]->var;
         const Expr *value = LAST(stmt->exprs);
-        if (mentions_var(value, var) || ir_expr_effects(value) & (EFFECT_READS | EFFECT_LOOPS | EFFECTS_ORDERED))
-            return false;
-        if (l->program->options.check && ir_has_check(value)) return false;
+        if (count_of(&changing, var) != 1 || mentions_var(value, var)) return false;
         bool stays_out = is_invariant(value, &changing);
         if (stays_out) map_set_at(&cx->arena, &changing, var, NULL);
         if (stays_out)

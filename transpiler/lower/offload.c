@@ -2,7 +2,7 @@
 //
 // Each prange is a launch. Code around them that touches memory runs in order in kernels of one thread. A scalar that
 // depends on device data lives in a block of device memory, the state, so that nothing waits until the host needs the
-// value itself: for a result, or to steer a launch.
+// value itself: for a result, or to steer a loop of launches.
 #include "lower/passes.h"
 
 enum { JUMP_NONE, JUMP_RETURN, JUMP_BREAK, JUMP_CONTINUE };
@@ -17,7 +17,8 @@ typedef struct {
     Map fields;    // of the state
     Type *state_type;
     Var *state;
-    Block pending; // for the next kernel of one thread
+    Block pending;  // for the next kernel of one thread
+    Map in_pending; // the variables that it mentions
     Functions kernels;
     VEC(Stmt *) waits;
     bool calls_failing;
@@ -50,16 +51,6 @@ static Expr *field_of(Offloader *o, const Var *var) {
 
 static bool in_state(const Offloader *o, const Var *var) {
     return map_get_at(&o->on_device, var) && !map_get_at(&o->on_host, var);
-}
-
-static bool needs_device(const Offloader *o, Block block) {
-    EACH(entry, ir_mentioned_vars(o->cx, block).entries)
-        if (map_get_at(&o->on_device, entry.key)) return true;
-    return ir_block_effects(block) & (EFFECT_READS | EFFECT_WRITES);
-}
-
-static bool needs_host(Stmt *stmt) {
-    return ir_block_effects(ir_block_of(&stmt)) & (EFFECT_PARALLEL | EFFECT_HOST);
 }
 
 static void launch(Offloader *o, Block *out, Span span, const char *suffix, Vars first, Block body, Expr *blocks,
@@ -101,11 +92,13 @@ static void flush(Offloader *o, Block *out) {
     }
     ir_extend(cx, &body, ir_rewrite(cx, ir_copy_block(cx, o->pending, &replacements), store_whole_buffer, cx));
     o->pending = (Block){0};
+    o->in_pending = (Map){0};
     if (body.count) launch(o, out, span, "serial", (Vars){0}, body, ir_int(cx, T_I32, 1), ir_int(cx, T_I32, 1));
 }
 
 static void queue(Offloader *o, Block block) {
     ir_extend(o->cx, &o->pending, block);
+    EACH(entry, ir_mentioned_vars(o->cx, block).entries) add(o, &o->in_pending, entry.key);
     EACH(entry, ir_assigned_vars(o->cx, block).entries) add(o, &o->on_device, entry.key);
 }
 
@@ -127,9 +120,7 @@ static Expr *fetch(Offloader *o, Block *out, Span span, const Var *var) {
 }
 
 static Expr *host_value(Offloader *o, Block *out, Span span, Expr *expr) {
-    Block probe = {0};
-    ir_add(o->cx, &probe, STMT_EVAL, span, EXPRS(o->cx, expr));
-    if (!needs_device(o, probe)) return expr;
+    if (!is_device_value(o->cx, &o->on_device, expr)) return expr;
     if (expr->kind == EXPR_VAR) return fetch(o, out, span, expr->var);
     Var *value = ir_new_var(o->cx, "value", expr->type);
     queue_assignment(o, span, value, expr);
@@ -172,24 +163,48 @@ static bool forget_bounds_in_state(Expr *expr, void *data) {
     return true;
 }
 
-static void launch_nest(Offloader *o, Block *out, Stmt *loop) {
+// Puts a guess in place of each axis whose bounds only the device knows, and says whether there was one.
+static bool guess_axes(const Offloader *o, const Nest *nest) {
+    Context *cx = o->cx;
+    bool guessed = false;
+    EACH(axis, nest->axes) {
+        if (!is_device_value(cx, &o->on_device, LOOP_START(axis)) &&
+            !is_device_value(cx, &o->on_device, LOOP_STOP(axis)))
+            continue;
+        // A tile a warp wide wastes little on short rows, and loses little on long ones.
+        bool is_row = axis_index && axis == LAST(nest->axes);
+        axis->exprs = EXPRS(cx, ir_i64(cx, 0), ir_i64(cx, is_row ? 32 : 1 << 30), LOOP_STEP(axis));
+        guessed = true;
+    }
+    return guessed;
+}
+
+// With a `flag`, the prange runs only if the device finds that true.
+static void launch_nest(Offloader *o, Block *out, Stmt *loop, Expr *flag) {
     Context *cx = o->cx;
     Span span = loop->span;
     Block hoisted = {0}, body = {0}, finish = {0};
     Nest nest = collect_nest(o->l, loop, &hoisted);
     EACH(stmt, hoisted) {
-        if (needs_device(o, ir_block_of(&stmt)))
+        if (needs_device(o->cx, &o->on_device, ir_block_of(&stmt)))
             queue(o, ir_block_of(&stmt));
         else
             ir_extend(cx, out, ir_block_of(&stmt));
     }
-    EACH(axis, nest.axes)
-        EACH(bound, axis->exprs) axis->exprs.items[bound_index] = host_value(o, out, span, bound);
-    flush(o, out);
-    Var *grid = ir_new_var(cx, "grid", type_opaque(cx, "ndt_grid"));
-    GridShape shape = shape_grid(o->l, &nest, grid);
+    Expr *space = nest_space(cx, &nest);
+    bool guessed = guess_axes(o, &nest), is_recut = guessed || flag;
+    if (!is_recut) flush(o, out);
+    Var *grid = ir_new_var(cx, "grid", type_opaque(cx, "ndt_grid")),
+        *plan = is_recut ? ir_new_var(cx, "plan", grid->type) : grid;
+    GridShape shape = shape_grid(o->l, &nest, grid, guessed || nest.reductions.count ? REDUCTION_BLOCKS : INT32_MAX);
     ir_visit_expr(shape.plan, forget_bounds_in_state, o); // all that is left of them is a guess at a row's length
-    ir_assign(cx, out, span, ir_var(cx, grid), shape.plan);
+    ir_assign(cx, out, span, ir_var(cx, plan), shape.plan);
+    if (is_recut) {
+        Exprs args = EXPRS(cx, ir_var(cx, plan), space, ir_int(cx, T_I32, nest.axes.count),
+                           flag ? flag : ir_int(cx, T_BOOL, true));
+        queue_assignment(o, span, grid, ir_c_call(cx, "ndt_recut_grid", grid->type, 0, args));
+        flush(o, out);
+    }
 
     Map own = ir_assigned_vars(cx, shape.body), in_place = {0};
     EACH(entry, ir_mentioned_vars(cx, shape.body).entries) {
@@ -201,11 +216,11 @@ static void launch_nest(Offloader *o, Block *out, Stmt *loop) {
             ir_assign(cx, &body, span, ir_var(cx, var), field_of(o, var));
     }
     ir_extend(cx, &body, ir_copy_block(cx, shape.body, &in_place));
-    Expr *blocks = ir_field(cx, T_I32, ir_var(cx, grid), "blocks", -1);
+    Expr *blocks = ir_field(cx, T_I32, ir_var(cx, plan), "blocks", -1);
     add_reductions(o, &nest, ir_cast(cx, T_I64, blocks), &body, &finish);
     Block *unless_empty = &ir_if(cx, out, span, ir_binary(cx, OP_GT, blocks, ir_zero(cx, T_I32)))->body;
-    launch(o, unless_empty, span, "grid", (Vars){&grid, 1, 1}, body, blocks,
-           ir_field(cx, T_DIM3, ir_var(cx, grid), "threads", -1));
+    launch(o, unless_empty, span, "grid", (Vars){&grid, !is_recut, 1}, body, blocks,
+           ir_field(cx, T_DIM3, ir_var(cx, plan), "threads", -1));
     PUSH(&cx->arena, LAST(o->kernels)->attributes, "__launch_bounds__(256)");
     if (finish.count)
         launch(o, out, span, "combine", (Vars){0}, finish, ir_int(cx, T_I32, 1), ir_int(cx, T_I32, REDUCTION_THREADS));
@@ -265,23 +280,9 @@ static void run_on_device(Offloader *o, Block *out, Block block, bool is_last) {
     }
 }
 
-static bool predict(Stmt *stmt, void *data) {
-    Offloader *o = data;
-    if (stmt->kind == STMT_FOR && stmt->loop.parallel) {
-        EACH(reduction, stmt->loop.reductions) add(o, &o->on_device, reduction.var);
-        return false;
-    }
-    if (!needs_host(stmt) && needs_device(o, ir_block_of(&stmt)))
-        EACH(entry, ir_assigned_vars(o->cx, ir_block_of(&stmt)).entries) add(o, &o->on_device, entry.key);
-    return needs_host(stmt);
-}
-
 // Every path through a branch or a loop must agree on where a variable is, so any that moves, moves first.
 static void move_to_device(Offloader *o, Block *out, Block block) {
-    for (int known = -1; known != o->on_device.entries.count;) {
-        known = o->on_device.entries.count;
-        ir_visit_stmts(block, predict, o);
-    }
+    predict_device_vars(o->cx, &o->on_device, block);
     EACH(entry, o->on_device.entries)
         if (map_get_at(&o->on_host, entry.key))
             queue_assignment(o, o->function->span, entry.value, ir_var(o->cx, entry.value));
@@ -329,21 +330,33 @@ static void run_on_host(Offloader *o, Block *out, Stmt *stmt) {
     if (var) add(o, &o->on_host, var); // the checker gives a call's result a variable of its own
 }
 
+// A plain assignment on the host need not part the device code around it into two kernels.
+static bool may_pass_pending(const Offloader *o, const Stmt *stmt) {
+    return is_plain_assignment(o->l, stmt) && !map_get_at(&o->in_pending, stmt->exprs.items[0]->var);
+}
+
+static bool is_flagged_prange(const Offloader *o, const Stmt *stmt) {
+    return stmt->kind == STMT_IF && !stmt->orelse.count && stmt->body.count == 1 && is_prange(stmt->body.items[0]) &&
+           is_device_value(o->cx, &o->on_device, stmt->exprs.items[0]);
+}
+
 static Block offload_block(Offloader *o, Block block, bool ends_function) {
     Block out = {0};
     EACH(stmt, block) {
         bool is_last = ends_function && stmt_index + 1 == block.count;
-        if (stmt->kind == STMT_FOR && stmt->loop.parallel) {
-            launch_nest(o, &out, stmt);
+        if (is_prange(stmt)) {
+            launch_nest(o, &out, stmt, NULL);
+        } else if (is_flagged_prange(o, stmt)) {
+            launch_nest(o, &out, stmt->body.items[0], stmt->exprs.items[0]);
         } else if (needs_host(stmt) && (stmt->kind == STMT_IF || stmt->kind == STMT_WHILE || stmt->kind == STMT_FOR)) {
             steer_from_host(o, &out, stmt, is_last);
         } else if (needs_host(stmt) || stmt->kind == STMT_RETURN) {
             run_on_host(o, &out, stmt);
-        } else if (needs_device(o, ir_block_of(&stmt))) {
+        } else if (needs_device(o->cx, &o->on_device, ir_block_of(&stmt))) {
             run_on_device(o, &out, ir_block_of(&stmt),
                           is_last && (o->function->result == T_VOID || !ir_falls_through(ir_block_of(&stmt))));
         } else {
-            flush(o, &out);
+            if (!may_pass_pending(o, stmt)) flush(o, &out);
             PUSH(&o->cx->arena, out, stmt);
             EACH(entry, ir_assigned_vars(o->cx, ir_block_of(&stmt)).entries) add(o, &o->on_host, entry.key);
         }
@@ -360,16 +373,14 @@ static void settle_wait(Stmt *stmt, Block *out, void *cx) {
 
 Place offload(Lowerer *l, Function *function, Place place) {
     Context *cx = l->cx;
+    if (function->effects & EFFECT_PARALLEL) avoid_waits(l, function);
     Offloader o = {l, cx, function, count_mentions(cx, function->body)};
     o.state_type = type_record(cx, arena_format(&cx->arena, "%s_state", function->name), (Fields){0});
     o.state = ir_new_var(cx, "state", type_pointer(cx, o.state_type));
     Block body = {0}, prologue = {0};
     EACH(param, function->params) add(&o, &o.on_host, param);
     if (function->effects & (EFFECT_PARALLEL | EFFECT_HOST)) {
-        EACH(entry, o.mentions.entries) {
-            const Var *var = entry.key;
-            if (ir_lives_in_memory(var)) add(&o, &o.on_device, var);
-        }
+        o.on_device = vars_in_memory(cx, function->body);
         move_to_device(&o, &body, (Block){0});
         ir_extend(cx, &body, offload_block(&o, function->body, true));
     } else if (function->body.count) {

@@ -24,6 +24,10 @@ static inline bool is_cuda(const Lowerer *l) {
     return l->program->options.target == NDT_CUDA;
 }
 
+static inline bool is_prange(const Stmt *stmt) {
+    return stmt->kind == STMT_FOR && stmt->loop.parallel;
+}
+
 // lower.c
 Function *lower_function(Lowerer *l, Function *checked, Place place);
 
@@ -39,6 +43,8 @@ void drop_dead_variables(Context *cx, Function *function);
 // facts.c
 // Whether the value is the same, and safe to compute early, while only these variables change.
 bool is_invariant(const Expr *expr, const Map *changing);
+// Whether it sets a variable to a value that reads no memory and is sure to be found, so that it may run early.
+bool is_plain_assignment(const Lowerer *l, const Stmt *stmt);
 bool mentions_var(const Expr *expr, const Var *var);
 // How often each variable is mentioned or assigned.
 Map count_mentions(Context *cx, Block block);
@@ -75,6 +81,18 @@ Expr *reduction_combine(Context *cx, Reduction reduction, Expr *so_far, Expr *mo
 // threads.c
 void share_among_threads(Lowerer *l, Function *function);
 
+// residence.c. `on_device` holds the variables that device code sets.
+bool needs_host(Stmt *stmt);
+bool needs_device(Context *cx, const Map *on_device, Block block);
+bool is_device_value(Context *cx, const Map *on_device, Expr *expr);
+// Those that are on the device from the start.
+Map vars_in_memory(Context *cx, Block block);
+// Adds those that the block would move there.
+void predict_device_vars(Context *cx, Map *on_device, Block block);
+
+// predicate.c
+void avoid_waits(Lowerer *l, Function *function);
+
 // offload.c
 // Turns a function into host code that launches kernels. Returns the place that its calls are made from.
 Place offload(Lowerer *l, Function *function, Place place);
@@ -91,8 +109,9 @@ typedef struct {
     Block body; // of a kernel that takes it as `grid`
 } GridShape;
 
-// The body leaves each thread's share of the nest's reductions in their variables.
-GridShape shape_grid(Lowerer *l, Nest *nest, Var *grid);
+// The body leaves each thread's share of the nest's reductions in their variables. The plan has at most `blocks`,
+// which share the tiles.
+GridShape shape_grid(Lowerer *l, Nest *nest, Var *grid, int blocks);
 // The value combined over a block, valid in its first thread; or over the threads that share an iteration, in all.
 Expr *reduce_across(Context *cx, const char *scope, Reduction reduction, Expr *value);
 Expr *cuda_index(Context *cx, const char *name, const char *axis);
@@ -135,6 +154,10 @@ Expr *run_batched(Context *cx, Block *out, Stmt *copy, Stmt *original);
 Block inline_looping_calls(Lowerer *l, Block block);
 // Makes whatever follows a `break` in the block depend on `flag`, which the break clears in its place.
 Block break_by_flag(Context *cx, Block block, Var *flag);
+// Adds the block to `out` with a flag in place of each `return`, whose value goes to `result`.
+void return_by_flag(Context *cx, Block *out, Span span, Block block, Var *result);
+// Replaces the calls, outside pranges, of functions that hold one.
+Block inline_parallel_calls(Lowerer *l, Block block);
 
 // checks.c
 void insert_checks(Context *cx, Function *function);

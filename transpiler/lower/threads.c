@@ -134,7 +134,7 @@ static void run_tiles(Lowerer *l, const Function *parent, Stmt *loop, Block *out
 static Block share_block(Lowerer *l, const Function *function, Block block) {
     Block out = {0};
     EACH(stmt, block) {
-        if (stmt->kind == STMT_FOR && stmt->loop.parallel) {
+        if (is_prange(stmt)) {
             run_tiles(l, function, stmt, &out);
             continue;
         }

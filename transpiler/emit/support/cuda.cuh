@@ -22,15 +22,15 @@ struct ndt_grid {
     int64_t origin; // where the last axis's first tile starts
     int64_t count, cuts[6];
     uint64_t reciprocals[6]; // 2^64 / cuts, rounded up, where multiplying by that divides exactly; else 0
-    int32_t blocks;
+    int32_t blocks, width, height;
     dim3 threads;
 };
 
 //: ndt_cut_grid
 // A tile is `width` long on the last axis, `height` on the one before, and 1 on the rest.
-static ndt_grid ndt_cut_grid(ndt_box space, int rank, int64_t origin, int width, int height, dim3 threads,
-                             int64_t most_blocks) {
-    ndt_grid grid = {space, origin, 1, {}, {}, 0, threads};
+static __host__ __device__ ndt_grid ndt_cut_grid(ndt_box space, int rank, int64_t origin, int width, int height,
+                                                 dim3 threads, int64_t most_blocks) {
+    ndt_grid grid = {space, origin, 1, {}, {}, 0, width, height, threads};
     for (int axis = 0; axis < rank; axis++) {
         int64_t start = axis == rank - 1 ? origin : space.start[axis];
         grid.cuts[axis] = ndt_range_count_i64(start, space.stop[axis],
@@ -44,6 +44,13 @@ static ndt_grid ndt_cut_grid(ndt_box space, int rank, int64_t origin, int width,
         if (grid.cuts[axis]) grid.reciprocals[axis] = UINT64_MAX / grid.cuts[axis] + 1;
     grid.blocks = (int32_t)ndt_min_i64(grid.count, most_blocks);
     return grid;
+}
+
+//: ndt_recut_grid
+// The same tiles over the space that the device has found, or none of them.
+NDT_DEVICE ndt_grid ndt_recut_grid(const ndt_grid &plan, ndt_box space, int rank, bool runs) {
+    if (!runs) space = {};
+    return ndt_cut_grid(space, rank, space.start[rank - 1], plan.width, plan.height, plan.threads, plan.blocks);
 }
 
 //: ndt_plan_threads
