@@ -4,24 +4,20 @@
 from ndt import VECTOR_BYTES, Array2, Vector, f32, kernel, load, prange, shuffle, sizeof, store
 
 LANES = VECTOR_BYTES // sizeof(f32)
-HALF = LANES // 2
 TILE = 64
 Row = Vector[f32, LANES]
-# The lanes of two vectors in turn: of their first halves, and of their second.
-ZIPS = [[half + lane // 2 + lane % 2 * LANES for lane in range(LANES)] for half in (0, HALF)]
+# The lanes that a row takes from its pair of rows, to trade one bit of the row's number for that bit of the lane's.
+PICKS = {
+    (row, bit): [(LANES if lane & bit else 0) + (lane & ~bit | row & bit) for lane in range(LANES)]
+    for row in range(LANES)
+    for bit in (1, 2, 4, 8)
+}
 
 
-def zip_rows[ROUNDS, Rows](rows: Rows) -> Rows:
-    """Each round moves one bit from the row's number to the lane's, and one back."""
-    if ROUNDS == 0:
+def turn[BIT, Rows](rows: Rows) -> Rows:
+    if BIT == LANES:
         return rows
-    return zip_rows[ROUNDS - 1](tuple(shuffle(rows[k], rows[k + HALF], picks) for k in range(HALF) for picks in ZIPS))
-
-
-def turn_square(a: Array2[f32], out: Array2[f32], i: int, j: int) -> None:
-    rows = tuple(load[Row](a, i + k, j) for k in range(LANES))
-    for k, column in enumerate(zip_rows[LANES.bit_length() - 1](rows)):
-        store(out, j + k, i, column)
+    return turn[2 * BIT](tuple(shuffle(rows[k & ~BIT], rows[k | BIT], PICKS[k, BIT]) for k in range(LANES)))
 
 
 @kernel
@@ -33,7 +29,9 @@ def transpose(a: Array2[f32], out: Array2[f32]) -> None:
         for left in prange(0, whole_columns, TILE):
             for j in range(left, min(left + TILE, whole_columns), LANES):
                 for i in range(top, min(top + TILE, whole_rows), LANES):
-                    turn_square(a, out, i, j)
+                    square = tuple(load[Row](a, i + k, j) for k in range(LANES))
+                    for k, column in enumerate(turn[1](square)):
+                        store(out, j + k, i, column)
     for i in prange(rows):
         for j in range(whole_columns if i < whole_rows else 0, columns):
             out[j, i] = a[i, j]

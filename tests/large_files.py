@@ -45,7 +45,7 @@ def elif_chain(count: int) -> str:
 
 SPENT = "steps|out of memory"
 TEXT = "s = 'a' * 10**6; t = s + 'b'"
-ALMOST = 990_000  # tokens, which is just inside the limit
+ALMOST = 495_000  # tokens, which is just inside the limit
 
 # For each: what makes the file or files, and a pattern for the refusal. These are refused at once.
 QUICK: dict[str, tuple[Callable[[], str | Files], str]] = {
@@ -60,7 +60,7 @@ QUICK: dict[str, tuple[Callable[[], str | Files], str]] = {
     "name": (lambda: fill("a"), "at most 1000 bytes"),
     "integer": (lambda: fill("9"), r"2\*\*126"),
     "power": (lambda: "x = 9**9**9", r"2\*\*126"),
-    "tokens": (lambda: fill("1,", "x = [", "]"), "1000000 tokens"),
+    "tokens": (lambda: fill("1,", "x = [", "]"), "500000 tokens"),
     "bad lines": (lambda: fill("= =\n", size=100_000), "stopped after 20 errors"),
     "errors in one line": (lambda: fill("a b ", size=400_000), "invalid syntax"),
     "import depth": (lambda: import_chain(101), "more than 100 deep"),
@@ -109,7 +109,7 @@ SLOW: dict[str, tuple[Callable[[], str | Files], str]] = {
         "10000",
     ),
     "large imports": (lambda: {"a.py": lines("import m@@\n", 12)} | {f"m{i}.py": fill("\n") for i in range(12)}, SPENT),
-    "type doubling": (lambda: KERNEL + "    return g(x)\ndef g(x): return g((x, x))\n", "."),
+    "type doubling": (lambda: KERNEL + "    return g(x)\ndef g(x): return g((x, x))\n", "at most 65536 values"),
     "many instances": (
         lambda: KERNEL + "    return g[1]()\ndef g[N](): return 1 if N > 2**40 else g[2 * N]() + g[2 * N + 1]()\n",
         "100000 instances|" + SPENT,
@@ -157,10 +157,10 @@ GROWING: dict[str, tuple[int, Callable[[int], str | Files]]] = {
     "elif chain": (100, lambda n: KERNEL + elif_chain(n) + "    return x\n"),
     "table": (20_000, lambda n: KERNEL + f"    return T[x]\nT = ({lines('@@, ', n)})\n"),
     "membership": (90, lambda n: KERNEL + f"    return x in ({lines('@@, ', n)})\n"),
-    "dict": (20_000, lambda n: f"D = {{{lines('@@: @+, ', n)}}}\n"),
+    "dict": (10_000, lambda n: f"D = {{{lines('@@: @+, ', n)}}}\n"),
     "keywords": (10_000, lambda n: f"D = dict({lines('a@@=1, ', n)})\n"),
-    "globals": (15_000, lambda n: "v0 = 0\n" + lines("v@+ = v@@ + 1\n", n)),
-    "one line": (15_000, lambda n: lines("v@@ = 1; ", n)),
+    "globals": (8000, lambda n: "v0 = 0\n" + lines("v@+ = v@@ + 1\n", n)),
+    "one line": (10_000, lambda n: lines("v@@ = 1; ", n)),
     "comments": (50_000, lambda n: "x = [\n" + "    # a comment\n" * n + "]\n"),
     "f-string": (10_000, lambda n: "x = f'" + "{1} " * n + "'\n"),
     "imports": (900, lambda n: {"a.py": lines("import m@@\n", n)} | {f"m{i}.py": "X = 1\n" for i in range(n)}),

@@ -210,6 +210,9 @@ static void check_return(Checker *c, const AstStmt *stmt) {
     if (!is_none && result->declared == T_VOID)
         fail_with_help(c->cx, value.span, "annotate the result, as in `-> f32`",
                        "'%s' returns None, but this returns a value", c->def->ast->name);
+    if (is_list(value) && (!result->declared || result->declared->kind == TYPE_POINTER))
+        fail_with_help(c->cx, value.span, "return a tuple, or for a constant make the call at module level",
+                       "'%s' runs in a kernel, where it cannot return a list", c->def->ast->name);
     Exprs exprs = result->declared == T_VOID ? NO_EXPRS : EXPRS(c->cx, absorb(c, result, value));
     if (exprs.count && points_into_frame(exprs.items[0]))
         fail_at(c->cx, value.span, "this points to a local, which does not outlive the call");

@@ -3,7 +3,7 @@
 #include <limits.h>
 #include <math.h>
 
-enum { LONGEST_NAME = 200, MOST_PARTS = 1 << 20 };
+enum { LONGEST_NAME = 200, MOST_PARTS = 1 << 16 };
 
 const Type NUMBER_TYPES[NDT_DTYPE_COUNT] = {
 #define X(id, name, ...) [NDT_##id] = {TYPE_NUMBER, name, .dtype = NDT_##id},

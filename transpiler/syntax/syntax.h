@@ -8,7 +8,7 @@
 #define SOURCE_LIMIT ((size_t)8 << 20)
 // Of a file and its imports together. The parser's time and memory go by tokens, and not by bytes. The end
 // of a statement is one, as in Python.
-enum { TOKEN_LIMIT = 1000000 };
+enum { TOKEN_LIMIT = 500000 };
 
 // Decodes as Python does: a BOM, any line ending, and a `coding:` line for Latin-1.
 Source *syntax_decode(Context *cx, const char *path, const char *name, Bytes bytes);

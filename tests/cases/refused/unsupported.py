@@ -30,3 +30,12 @@ def compares_lists(n: int) -> None:
 @kernel
 def grows_a_list(n: int) -> int:
     return len([i for i in range(n)])  # refused: not
+
+
+def first_squares(n: int) -> list[int]:
+    return [n * n, (n + 1) ** 2]  # refused: cannot return a list
+
+
+@kernel
+def takes_a_list(n: int) -> int:
+    return first_squares(n)[0]
