@@ -70,10 +70,7 @@ static Operand pick_item(Checker *c, Span span, Operands items, Expr *position) 
         return record || vector ? expr_operand(convert(c, tuple, record ? record : vector), span) : tuple;
     }
     const Type *type = operand_type(c, items.items[0]);
-    if (type && is_number(type))
-        type = narrowest_type(c, items);
-    else
-        EACH(item, items) type = choice_type(c, span, items.items[0], item);
+    type = type && is_number(type) ? narrowest_type(c, items) : choice_type(c, span, items.items[0], LAST(items));
     Expr *(*take)(Checker *, Operand, const Type *) = is_number(type) ? as_number : convert;
     bool is_table = all_constant(items) && is_number(type), is_literal = is_float(type);
     EACH(item, items) is_literal &= item.is_literal || (is_constant(item) && !item.value.type);
