@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 import pytest
-from driver import TARGETS, TESTS, succeed
+from driver import TARGETS, TESTS, Write, need_device, succeed
 from loaded import KernelError, Module, load
 from numpy.testing import assert_array_equal
 from samples import LENGTHS, whole
@@ -86,3 +86,13 @@ def test_values_pass_between_helpers(steered: Module, length: int, extra: float)
     steered.through_helpers(x, notes)
     assert_array_equal(x, want)
     assert notes[1] == (want[1::2].sum() if extra else -1)
+
+
+@pytest.mark.parametrize("device", TARGETS)
+def test_serial_code_that_uses_many_host_values(write: Write, device: str) -> None:
+    text = "from ndt import *\n@kernel\ndef f(x: Array1[int], n: int) -> None:\n"
+    text += "".join(f"    v{k} = n + {k}\n" for k in range(200)) + "".join(f"    x[0] += v{k}\n" for k in range(200))
+    path = write("many.py", text + "    for i in prange(len(x)):\n        x[i] *= 2\n")
+    succeed("emit", "--target", device, path)
+    need_device(device)
+    assert succeed("run", "--target", device, path, "f", "[0]", "1") == f"x = [{200 * 201}]\n"

@@ -29,7 +29,7 @@ static Block flag_jumps(const Flagging *f, Block block, bool in_loop) {
         stmt->body = flag_jumps(f, stmt->body, in_loop || stmt->kind != STMT_IF);
         stmt->orelse = flag_jumps(f, stmt->orelse, in_loop);
         if (in_loop && stmt->kind != STMT_IF) ir_break_unless(cx, rest, stmt->span, ir_var(cx, f->flag));
-        if (!in_loop && stmt != LAST(block)) rest = &ir_if(cx, rest, stmt->span, ir_var(cx, f->flag))->body;
+        if (!in_loop && stmt != LAST(block)) rest = &ir_if(cx, &out, stmt->span, ir_var(cx, f->flag))->body;
     }
     return out;
 }
@@ -43,8 +43,7 @@ void return_by_flag(Context *cx, Block *out, Span span, Block block, Var *result
     ir_extend(cx, out, flag_jumps(&(Flagging){cx, running->var, STMT_RETURN, result}, block, false));
 }
 
-// Adds the callee's body to `out`, and gives its result. With `changing`, arguments that it spares are written in
-// place.
+// Adds the callee's body to `out`, and gives its result. An argument that `changing` spares is written in place.
 static Expr *expand_call(Lowerer *l, Block *out, Span span, const Expr *call, const Map *changing) {
     Context *cx = l->cx;
     Function *callee = prepared_copy(l, call->function);

@@ -344,6 +344,7 @@ static Block offload_block(Offloader *o, Block block, bool ends_function) {
     Block out = {0};
     EACH(stmt, block) {
         bool is_last = ends_function && stmt_index + 1 == block.count;
+        if (o->in_pending.entries.count > MOST_PARAMS / 2) flush(o, &out); // each may become a parameter
         if (is_prange(stmt)) {
             launch_nest(o, &out, stmt, NULL);
         } else if (is_flagged_prange(o, stmt)) {
