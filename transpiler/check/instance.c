@@ -99,10 +99,10 @@ static void settle_all(Checker *c, bool narrow, bool harden_now) {
     settle(c, &c->result, narrow, harden_now);
 }
 
-// On a CPU a stack that overflows takes the process with it.
+// A stack that overflows takes the process or the CUDA context with it.
 static void guard_recursion(Context *cx, Function *function) {
     Block body = {0};
-    Stmt *test = ir_if(cx, &body, function->span, ir_c_call(cx, "ndt_stack_is_low", T_BOOL, EFFECT_READS, NO_EXPRS));
+    Stmt *test = ir_if(cx, &body, function->span, ir_c_call(cx, "ndt_stack_is_low", T_BOOL, EFFECT_RECURSES, NO_EXPRS));
     ir_fail(cx, &test->body, function->span, "RecursionError: maximum recursion depth exceeded", NO_EXPRS);
     ir_extend(cx, &body, function->body);
     function->body = body;
@@ -158,7 +158,7 @@ static void check_body(void *data) {
     if (c.function->is_global && c.function->result != T_VOID)
         fail_at(cx, ast->span, "a __global__ function must return None");
     drop_impossible_failures(cx, c.function);
-    if (instance->recurses && unit->program->options.target == NDT_CPU) guard_recursion(cx, c.function);
+    if (instance->recurses) guard_recursion(cx, c.function);
     ir_summarize(cx, c.function, unit->program->options.check);
     ir_verify(cx, c.function, false);
 }
@@ -268,8 +268,7 @@ Function *instantiate(Unit *unit, Signature signature, Span use) {
     if (!instance->done) { // recursion, whose effects are not known yet
         if (!function->result)
             fail_at(cx, use, "'%s' is recursive, so its result needs an annotation", signature.def->ast->name);
-        function->effects |= EFFECT_READS | EFFECT_WRITES | EFFECT_SCALAR;
-        if (unit->program->options.target == NDT_CPU) function->effects |= EFFECT_FAILS;
+        function->effects |= EFFECT_READS | EFFECT_WRITES | EFFECT_SCALAR | EFFECT_FAILS | EFFECT_RECURSES;
         unit->recurses = instance->recurses = true;
     }
     return function;

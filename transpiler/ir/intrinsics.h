@@ -15,6 +15,7 @@ typedef enum {
     EFFECT_DEVICE = 1 << 6,   // runs only on a CUDA device
     EFFECT_SCALAR = 1 << 7,   // calls code that the C compiler cannot vectorise
     EFFECT_STREAMS = 1 << 8,  // stores past the cache, which another thread is sure to see only after a fence
+    EFFECT_RECURSES = 1 << 9,
 } Effect;
 
 // Code with these effects stands alone as a statement, and is never dropped or moved.

@@ -38,6 +38,7 @@ typedef struct {
     Function *function;
     Place place;
     Expr *fault, *stream;
+    bool in_loop, in_threads;
 } Caller;
 
 static Exprs call_arguments(const Caller *c, const Function *callee, Expr *fault, Expr *const *given, int count) {
@@ -81,7 +82,7 @@ static void lower_failure(const Caller *c, Block *out, const Stmt *stmt) {
                  ir_c_call(cx, is_long ? "ndt_fail_with" : "ndt_fail", T_BOOL, EFFECT_WRITES, args));
 }
 
-static void lower_failing_call(const Caller *c, Block *out, const Stmt *stmt, bool threaded) {
+static void lower_failing_call(const Caller *c, Block *out, const Stmt *stmt) {
     Context *cx = c->cx;
     Expr *call = LAST(stmt->exprs);
     if (call->kind == EXPR_C_CALL) call->args = EXPRS(cx, c->fault, ARG(call, 0));
@@ -91,13 +92,14 @@ static void lower_failing_call(const Caller *c, Block *out, const Stmt *stmt, bo
         PUSH(&cx->arena, call->args, ir_expr(cx, EXPR_ADDRESS, type_pointer(cx, call->type), EXPRS(cx, place)));
     }
     call->type = T_BOOL;
-    if (threaded)
+    if (c->in_loop && is_cuda(c->l) && !takes_stream(c->function)) call = hide_from_nvcc(cx, call);
+    if (c->in_threads)
         ir_add(cx, out, STMT_EVAL, stmt->span, EXPRS(cx, call));
     else
         leave_failed(c, &ir_if(cx, out, stmt->span, call)->body, stmt->span, NULL);
 }
 
-static Block convert_block(const Caller *c, Block block, bool threaded);
+static Block convert_block(const Caller *c, Block block);
 
 static void lower_launch(const Caller *c, Block *out, Stmt *stmt) {
     Context *cx = c->cx;
@@ -108,6 +110,10 @@ static void lower_launch(const Caller *c, Block *out, Stmt *stmt) {
         out = &ir_if(cx, out, stmt->span, ir_c_call(cx, "ndt_has_blocks", T_BOOL, 0, EXPRS(cx, exprs[LAUNCH_GRID])))
                    ->body;
     }
+    if (stmt->kernel->effects & EFFECT_RECURSES)
+        ir_add(cx, out, STMT_EVAL, stmt->span,
+               EXPRS(cx, ir_c_call(cx, "ndt_reserve_stack", T_VOID, EFFECT_HOST,
+                                   EXPRS(cx, stack_bound(cx, stmt->kernel), stream))));
     stmt->kernel = lower_function(c->l, stmt->kernel, PLACE_INNER);
     if (!ir_is_int(exprs[LAUNCH_SHARED], 0)) {
         Expr *kernel = ir_expr(cx, EXPR_FUNCTION, type_opaque(cx, "auto"), NO_EXPRS);
@@ -125,7 +131,7 @@ static void lower_launch(const Caller *c, Block *out, Stmt *stmt) {
     Block check = {0};
     check_cuda_status(cx, &check, stmt->span, "the launch failed",
                       ir_c_call(cx, "cudaGetLastError", T_I32, EFFECT_HOST, NO_EXPRS));
-    ir_extend(cx, out, convert_block(c, check, false));
+    ir_extend(cx, out, convert_block(c, check));
 }
 
 static bool is_failing_call(const Stmt *stmt) {
@@ -136,7 +142,7 @@ static bool is_failing_call(const Stmt *stmt) {
                        EFFECT_FAILS;
 }
 
-static Block convert_block(const Caller *c, Block block, bool threaded) {
+static Block convert_block(const Caller *c, Block block) {
     Context *cx = c->cx;
     Block out = {0};
     EACH(stmt, block) {
@@ -146,7 +152,7 @@ static Block convert_block(const Caller *c, Block block, bool threaded) {
         } else if (stmt->kind == STMT_LAUNCH) {
             lower_launch(c, &out, stmt);
         } else if (is_failing_call(stmt)) {
-            lower_failing_call(c, &out, stmt, threaded);
+            lower_failing_call(c, &out, stmt);
         } else if (stmt->kind == STMT_RETURN && returns_status(c->function)) {
             if (stmt->exprs.count)
                 ir_assign(cx, &out, stmt->span, ir_at(cx, ir_var(cx, LAST(c->function->params)), ir_i64(cx, 0)),
@@ -154,8 +160,11 @@ static Block convert_block(const Caller *c, Block block, bool threaded) {
             ir_add(cx, &out, STMT_RETURN, stmt->span, EXPRS(cx, ir_int(cx, T_BOOL, false)));
         } else {
             bool shares = stmt->kind == STMT_FOR && stmt->loop.threaded;
-            stmt->body = convert_block(c, stmt->body, threaded || shares);
-            stmt->orelse = convert_block(c, stmt->orelse, threaded);
+            Caller inside = *c;
+            inside.in_loop |= stmt->kind == STMT_FOR || stmt->kind == STMT_WHILE;
+            inside.in_threads |= shares;
+            stmt->body = convert_block(&inside, stmt->body);
+            stmt->orelse = convert_block(c, stmt->orelse);
             PUSH(&cx->arena, out, stmt);
             if (shares && ir_block_effects(stmt->body) & EFFECT_FAILS)
                 leave_failed(
@@ -189,7 +198,7 @@ void apply_convention(Lowerer *l, const Function *prepared, Function *lowered, P
         leave_failed(
             &c, &ir_if(cx, &body, lowered->span, ir_c_call(cx, "ndt_has_failed", T_BOOL, 0, EXPRS(cx, c.fault)))->body,
             lowered->span, NULL);
-    ir_extend(cx, &body, convert_block(&c, prepared->body, false));
+    ir_extend(cx, &body, convert_block(&c, prepared->body));
     if (lowered->is_outlined) fence_streams(l, &body, lowered);
     if (lowered->result != T_VOID && ir_falls_through(body))
         ir_add(cx, &body, STMT_RETURN, lowered->span, EXPRS(cx, ir_zero(cx, lowered->result)));

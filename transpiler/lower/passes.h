@@ -162,6 +162,17 @@ Block inline_parallel_calls(Lowerer *l, Block block);
 // checks.c
 void insert_checks(Context *cx, Function *function);
 
+// exits.c
+// For device code: works round a fault in nvcc's count of a loop's turns.
+void guard_loop_exits(Context *cx, Function *function);
+Expr *hide_from_nvcc(Context *cx, Expr *test);
+
+// stack.c
+// The most bytes that one frame of the function and one of each that it reaches can take.
+Expr *stack_bound(Context *cx, const Function *function);
+// If a copy of the function opens with the test of a recursive one, makes that test suit either side.
+void size_stack_guard(Context *cx, Function *copy, const Function *function);
+
 // arithmetic.c
 void lower_expressions(Lowerer *l, Function *function);
 

@@ -3,6 +3,16 @@
 //: NDT_DEVICE
 #define NDT_DEVICE static __forceinline__ __attribute__((unused)) __device__
 
+//: ndt_hidden
+// The same test, at no cost. nvcc miscounts the turns of some loops whose way out it can see.
+NDT_INLINE bool ndt_hidden(bool test) {
+    int bits = test;
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 1000
+    asm("" : "+r"(bits));
+#endif
+    return bits;
+}
+
 //: ndt_dim3
 // An extent that does not fit becomes one that the launch refuses, and never a smaller one.
 NDT_INLINE dim3 ndt_dim3(int64_t x, int64_t y, int64_t z) {

@@ -29,7 +29,9 @@ NDT_INLINE bool ndt_fail(ndt_fault *fault, int32_t site, int64_t a, int64_t b) {
 //: ndt_stack_floor
 // An eighth of the thread's stack is kept for the frame that finds it low, and for what that calls.
 #include <pthread.h>
+#ifndef __cplusplus
 int pthread_getattr_np(pthread_t thread, pthread_attr_t *attributes);
+#endif
 static __attribute__((noinline)) uintptr_t ndt_stack_floor(uintptr_t *bottom) {
     pthread_attr_t attributes;
     void *lowest = NULL;
@@ -44,10 +46,44 @@ static __attribute__((noinline)) uintptr_t ndt_stack_floor(uintptr_t *bottom) {
 
 //: ndt_stack_is_low
 // A stack that is not the thread's own, such as a coroutine's, is never low.
-NDT_INLINE bool ndt_stack_is_low(void) {
+static inline __attribute__((always_inline)) bool ndt_stack_is_low(void) {
     static __thread uintptr_t bottom, margin;
     if (!margin) margin = ndt_stack_floor(&bottom);
     return (uintptr_t)__builtin_frame_address(0) - bottom < margin;
+}
+
+//: ndt_gpu_stack_bottom
+static __device__ int64_t ndt_gpu_stack_bottom;
+NDT_DEVICE int64_t ndt_stack_pointer() {
+    uint32_t address;
+    asm volatile("stacksave.u32 %0;" : "=r"(address));
+    return address;
+}
+
+//: ndt_either_stack_is_low
+NDT_INLINE bool ndt_either_stack_is_low(int64_t next_frames) {
+#ifdef __CUDA_ARCH__
+    return ndt_stack_pointer() - ndt_gpu_stack_bottom < next_frames;
+#else
+    (void)next_frames;
+    return ndt_stack_is_low();
+#endif
+}
+
+//: ndt_reserve_stack
+// The driver takes this much for each thread that the GPU can hold, so only a recursive kernel asks. If that fails, so
+// does its launch.
+static __global__ void ndt_find_stack_bottom(int64_t size) {
+    ndt_gpu_stack_bottom = ndt_stack_pointer() - size;
+}
+static void ndt_reserve_stack(int64_t frames, cudaStream_t stream) {
+    size_t size = 0, wanted = 4096 + 2 * frames;
+    pthread_mutex_lock(&ndt_lock);
+    if (!cudaDeviceGetLimit(&size, cudaLimitStackSize) && size < wanted &&
+        !cudaDeviceSetLimit(cudaLimitStackSize, wanted))
+        size = wanted;
+    ndt_find_stack_bottom<<<1, 1, 0, stream>>>(size);
+    pthread_mutex_unlock(&ndt_lock);
 }
 
 //: ndt_message

@@ -1,0 +1,47 @@
+// How much of a GPU thread's stack a function may take, which nvcc cannot say of recursive code.
+#include "lower/passes.h"
+
+enum { UNSEEN_BYTES = 1536 }; // saved registers, temporaries and the frames of CUDA's library
+
+typedef struct {
+    Context *cx;
+    Map counted;
+    int64_t bytes;
+} Frames;
+
+static int64_t bytes_of(const Type *type) {
+    if (type->kind == TYPE_BUFFER) return type->length * bytes_of(type->element);
+    return type->kind == TYPE_ARRAY ? 8 + 16 * type->length : type_size(type);
+}
+
+static void add_frame(Frames *f, const Function *function);
+
+static bool add_callee(Expr *expr, void *f) {
+    if (expr->kind == EXPR_CALL) add_frame(f, expr->function);
+    return true;
+}
+
+static void add_frame(Frames *f, const Function *function) {
+    if (map_get_at(&f->counted, function)) return;
+    map_set_at(&f->cx->arena, &f->counted, function, f);
+    guard_stack(f->cx, function->span);
+    EACH(entry, ir_mentioned_vars(f->cx, function->body).entries) {
+        const Var *var = entry.key;
+        if (!strings_contain(var->attributes, "__shared__") && !strings_contain(var->attributes, "static"))
+            f->bytes += bytes_of(var->type);
+    }
+    ir_visit_exprs(function->body, add_callee, f);
+}
+
+Expr *stack_bound(Context *cx, const Function *function) {
+    Frames frames = {cx, .bytes = UNSEEN_BYTES};
+    add_frame(&frames, function);
+    return ir_i64(cx, frames.bytes);
+}
+
+void size_stack_guard(Context *cx, Function *copy, const Function *function) {
+    Stmt *first = copy->body.count ? copy->body.items[0] : NULL;
+    Expr **test = first && first->kind == STMT_IF ? first->exprs.items : NULL;
+    if (test && (*test)->kind == EXPR_C_CALL && same_text((*test)->c.name, "ndt_stack_is_low"))
+        *test = ir_c_call(cx, "ndt_either_stack_is_low", T_BOOL, EFFECT_RECURSES, EXPRS(cx, stack_bound(cx, function)));
+}
