@@ -29,6 +29,14 @@ static Interval product(BigInt a, BigInt b) {
     return (Interval){value, value};
 }
 
+static BigInt all_ones(const Type *type) {
+    return is_signed(type) ? -1 : type_highest(type);
+}
+
+static Interval inverted(Interval a, const Type *type) {
+    return (Interval){all_ones(type) - a.high, all_ones(type) - a.low};
+}
+
 static Interval binary_interval(const Expr *expr, Interval a, Interval b) {
     switch (expr->op) {
     case OP_ADD: return (Interval){a.low + b.low, a.high + b.high};
@@ -53,6 +61,8 @@ static Interval binary_interval(const Expr *expr, Interval a, Interval b) {
         break;
     case OP_BIT_OR:
     case OP_BIT_XOR:
+        if (expr->op == OP_BIT_XOR && a.low == a.high && a.low == all_ones(expr->type)) return inverted(b, expr->type);
+        if (expr->op == OP_BIT_XOR && b.low == b.high && b.low == all_ones(expr->type)) return inverted(a, expr->type);
         if (a.low >= 0 && b.low >= 0) return (Interval){0, smaller(a.high + b.high, type_highest(expr->type))};
         break;
     default: break;
@@ -87,7 +97,7 @@ static Interval unwrapped(const Expr *expr, Interval (*operand)(const Expr *)) {
     case EXPR_BINARY: return binary_interval(expr, operand(ARG(expr, 0)), operand(ARG(expr, 1)));
     case EXPR_UNARY: {
         Interval a = operand(ARG(expr, 0));
-        return (Interval){-a.high - (expr->op == OP_INVERT), -a.low - (expr->op == OP_INVERT)};
+        return expr->op == OP_INVERT ? inverted(a, expr->type) : (Interval){-a.high, -a.low};
     }
     case EXPR_SELECT: return hull(operand(ARG(expr, 1)), operand(ARG(expr, 2)));
     case EXPR_CAST: return operand(ARG(expr, 0));

@@ -117,3 +117,9 @@ def hint_on_one_turn(n: u16) -> int:
         if n != -8 and not n > 1 << 40:
             break
     return turns
+
+
+# run: complements 255 255 True => (True, False, True, False, True)
+@kernel
+def complements(a: u8, b: u8, flag: bool) -> tuple[bool, bool, bool, bool, bool]:
+    return bool(flag ^ (2**64 - 1)), a ^ -1 == b, ~u64(a) >= b, -1 ^ a == 5, ~u64(a) != 0
