@@ -137,6 +137,7 @@ compiler_sources = files(
   'build/cache.c',
   'build/compile.c',
   'build/front.c',
+  'build/gpu_arch.c',
   'build/toolchain.c',
 )
 

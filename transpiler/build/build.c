@@ -118,7 +118,7 @@ static const char *entry_path(const Builder *b, const char *folder, Key key) {
 }
 
 static bool load_entry(Builder *b, const Recipe *recipe) {
-    b->toolchain = toolchain_find(b->cx, recipe->target, b->request->arch);
+    b->toolchain = toolchain_find(b->cx, recipe->target, b->request);
     Key key = entry_key(b, recipe);
     if (!b->cache || !cache_load(b->arena, entry_path(b, b->cache, key), key, &b->built)) return false;
     if (b->request->log) b->request->log(arena_format(b->arena, "cache hit: %s", b->built.path));

@@ -26,6 +26,7 @@ typedef struct {
     const char *arch;     // NULL for this machine's
     const char *function; // if set, only its instances that best suit `wishes` need building
     Wishes wishes;
+    bool will_run;                    // so CUDA must start anyway, and can be asked about the GPU for nothing
     void (*log)(const char *message); // may be NULL
 } Request;
 

@@ -28,9 +28,13 @@ Strings search_roots(Context *cx, const Request *request) {
     return roots;
 }
 
+static int ask_gpu_arch(const void *request) {
+    return gpu_architecture(request);
+}
+
 static Evaluator *run_kernel_file(Context *cx, const Request *request, const Source *source, ndt_device target) {
     Evaluator *ev = evaluator_new(cx, search_roots(cx, request));
-    ev->machine = (Machine){target, native_vector_bytes(cx, target, request->arch), request->arch, gpu_architecture};
+    ev->machine = (Machine){target, native_vector_bytes(cx, target, request), ask_gpu_arch, request};
     eval_main(ev, kernel_file_stem(cx, request), source);
     return ev;
 }

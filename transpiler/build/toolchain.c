@@ -1,6 +1,5 @@
 #include "build/toolchain.h"
 #include "cpu.h"
-#include "device.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -10,9 +9,6 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-// The oldest that current toolkits build for. The module also holds PTX, so it runs on every later GPU.
-#define PORTABLE_GPU "sm_75"
 
 static const char *setting(const char *name) {
     const char *value = getenv(name);
@@ -59,7 +55,8 @@ static void add_program_identity(Arena *arena, Text *identity, const char *word)
         text_format(identity, "%s\n", word);
 }
 
-static const char *resolve_arch(Context *cx, ndt_device target, const char *arch) {
+static const char *resolve_arch(Context *cx, ndt_device target, const Request *request) {
+    const char *arch = request->arch;
     if (arch &&
         (!*arch || arch[strspn(arch, "abcdefghijklmnopqrstuvwxyz0123456789_-+.")] ||
          (target == NDT_CUDA) != starts_with(arch, "sm_")) &&
@@ -67,18 +64,15 @@ static const char *resolve_arch(Context *cx, ndt_device target, const char *arch
         fail_at(cx, NO_SPAN, "--arch %s is not a %s", arch,
                 target == NDT_CUDA ? "GPU architecture, such as sm_90" : "CPU architecture, such as x86-64-v3");
     if (arch && !same_text(arch, "native")) return arch;
-    if (target == NDT_CPU) return "native";
-    const ndt_device_api *cuda = NULL;
-    ndt_gpu_info gpu;
-    return ndt_cuda_open(&cuda) || cuda->describe(&gpu) ? PORTABLE_GPU : arena_format(&cx->arena, "sm_%d", gpu.arch);
+    return target == NDT_CPU ? "native" : arena_format(&cx->arena, "sm_%d", gpu_architecture(request));
 }
 
-Toolchain toolchain_find(Context *cx, ndt_device target, const char *arch) {
+Toolchain toolchain_find(Context *cx, ndt_device target, const Request *request) {
     static const char *const influences[] = {
         "CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN"};
     Arena *arena = &cx->arena;
     Toolchain toolchain = {target, .wanted = setting(target == NDT_CUDA ? "NVCC" : "CC"),
-                           .arch = resolve_arch(cx, target, arch)};
+                           .arch = resolve_arch(cx, target, request)};
     if (!toolchain.wanted && target == NDT_CUDA && setting("CUDA_HOME"))
         toolchain.wanted = path_join(arena, setting("CUDA_HOME"), "bin/nvcc");
     const char *const usual[][3] = {{"gcc", "cc", "clang"}, {"nvcc", "/usr/local/cuda/bin/nvcc", "/opt/cuda/bin/nvcc"}};
@@ -113,17 +107,13 @@ const char *cpu_arch_option(Arena *arena, const char *arch) {
     return arena_format(arena, "-march=%s", arch);
 }
 
-int gpu_architecture(Context *cx, const char *arch) {
-    const char *name = resolve_arch(cx, NDT_CUDA, arch && starts_with(arch, "sm_") ? arch : NULL);
-    return (int)strtol(name + strlen("sm_"), NULL, 10);
-}
-
-int native_vector_bytes(Context *cx, ndt_device target, const char *arch) {
+int native_vector_bytes(Context *cx, ndt_device target, const Request *request) {
+    const char *arch = request->arch;
     int bytes = 16;
     if (target == NDT_CUDA || (arch && starts_with(arch, "sm_"))) return bytes;
     const char *macros = NULL;
     if (arch && !same_text(arch, "native")) { // only the compiler knows what a name stands for
-        Toolchain toolchain = toolchain_find(cx, NDT_CPU, arch);
+        Toolchain toolchain = toolchain_find(cx, NDT_CPU, request);
         toolchain_require(cx, &toolchain);
         const char *const words[] = {cpu_arch_option(&cx->arena, arch), "-dM", "-E", "-xc", "-"};
         for (int i = 0; i < COUNT_OF(words); i++) PUSH(&cx->arena, toolchain.command, words[i]);

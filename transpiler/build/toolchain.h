@@ -13,16 +13,16 @@ typedef struct {
 } Toolchain;
 
 // Starts no process.
-Toolchain toolchain_find(Context *cx, ndt_device target, const char *arch);
+Toolchain toolchain_find(Context *cx, ndt_device target, const Request *request);
 // Fails, saying how to mend it, if the compiler is missing.
 void toolchain_require(Context *cx, const Toolchain *toolchain);
 
 // The option that makes a C compiler build for `arch`.
 const char *cpu_arch_option(Arena *arena, const char *arch);
 // The compute capability that a CUDA build would be for: 90 for sm_90.
-int gpu_architecture(Context *cx, const char *arch);
+int gpu_architecture(const Request *request);
 // The size of the target's widest vector register, or on CUDA of its widest load.
-int native_vector_bytes(Context *cx, ndt_device target, const char *arch);
+int native_vector_bytes(Context *cx, ndt_device target, const Request *request);
 
 // Runs `arguments` with no shell, in `folder`, and collects what it prints. Returns a wait status.
 int run_process(Context *cx, Strings arguments, const char *folder, const char **output);

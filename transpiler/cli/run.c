@@ -119,6 +119,7 @@ static void prepare_and_use(void *data) {
     Context *cx = call->cx;
     Request *request = &call->in->request;
     Evaluator *ev = evaluator_new(cx, (Strings){0});
+    request->will_run = true;
     request->function = syntax_normal_name(cx, call->in->words.items[1]);
     for (int i = 0; i < call->count; i++) {
         argument_parse(ev, &call->args[i], call->in->words.items[i + 2]);

@@ -19,8 +19,8 @@ typedef VEC(Probe) Probes;
 typedef struct {
     ndt_device target;
     int vector_bytes;
-    const char *arch;                               // as given, or NULL
-    int (*gpu_arch)(Context *cx, const char *arch); // asked only on need, since it may start the driver
+    int (*gpu_arch)(const void *data); // asked only on need, since it may start the driver
+    const void *gpu_arch_data;
 } Machine;
 
 struct Evaluator {

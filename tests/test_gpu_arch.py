@@ -1,0 +1,50 @@
+"""Which GPU a CUDA build is for, on machines whose NVIDIA libraries are mocks."""
+
+import re
+from pathlib import Path
+
+import pytest
+from driver import TESTS, execute, need_program, refuse
+
+DRIVER = 89  # what the mock of the CUDA driver says
+REPORT = 'from ndt.cuda import ARCH\nassert False, f"arch {ARCH}"\n'
+
+
+@pytest.fixture(scope="module")
+def machine(tmp_path_factory: pytest.TempPathFactory) -> Path:
+    folder = tmp_path_factory.mktemp("machine")
+    done = execute(need_program("gcc"), "-shared", "-fPIC", TESTS / "c/mock_gpus.c", "-o", folder / "libcuda.so.1")
+    assert done.returncode == 0, done.stderr
+    (folder / "libnvidia-ml.so.1").symlink_to("libcuda.so.1")
+    (folder / "report.py").write_text(REPORT)
+    return folder
+
+
+def chosen(machine: Path, gpus: str | None, command: str, *words: str, visible: str | None = None) -> int:
+    env = {"LD_LIBRARY_PATH": machine, "MOCK_GPUS": gpus, "CUDA_VISIBLE_DEVICES": visible}
+    message = refuse(command, "--target", "cuda", machine / "report.py", *words, env=env)
+    return int(re.search(r"arch (\d+)", message)[1])
+
+
+@pytest.mark.parametrize("command", ["check", "emit", "build"])
+@pytest.mark.parametrize("gpus", ["86", "86 86 86"])
+def test_gpus_that_are_alike_need_no_driver(machine: Path, command: str, gpus: str) -> None:
+    assert chosen(machine, gpus, command) == 86
+
+
+@pytest.mark.parametrize("gpus", ["86 90", "90 86 86", "86 00", "00", "", None])
+def test_the_driver_settles_any_doubt(machine: Path, gpus: str | None) -> None:
+    assert chosen(machine, gpus, "build") == DRIVER
+
+
+def test_only_the_driver_knows_which_gpus_are_hidden(machine: Path) -> None:
+    assert chosen(machine, "86", "build", visible="1") == DRIVER
+
+
+def test_a_run_asks_the_driver_that_it_starts_anyway(machine: Path) -> None:
+    assert chosen(machine, "86", "run", "f") == DRIVER
+
+
+@pytest.mark.parametrize(("arch", "expected"), [("sm_80", 80), ("sm_90a", 90), ("native", 86)])
+def test_the_option(machine: Path, arch: str, expected: int) -> None:
+    assert chosen(machine, "86", "build", "--arch", arch) == expected

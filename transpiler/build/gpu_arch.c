@@ -1,0 +1,46 @@
+// Which GPU a CUDA build is for.
+#include "build/toolchain.h"
+#include "device.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <stdlib.h>
+
+// The oldest that current toolkits build for. The module also holds PTX, so it runs on every later GPU.
+enum { PORTABLE_GPU = 75 };
+
+static int common_arch; // of every GPU in the machine; 0 if they differ or it is not known
+
+// NVML answers in a tenth of the time that CUDA takes to start, but it orders GPUs differently and hides none.
+static void survey_gpus(void) {
+    void *nvml = getenv("CUDA_VISIBLE_DEVICES") ? NULL : dlopen("libnvidia-ml.so.1", RTLD_NOW | RTLD_LOCAL);
+    if (!nvml) return;
+    int (*start)(void) = NULL, (*stop)(void) = NULL, (*count_gpus)(unsigned *count) = NULL;
+    int (*find_gpu)(unsigned index, void **gpu) = NULL, (*capability)(void *gpu, int *major, int *minor) = NULL;
+    *(void **)&start = dlsym(nvml, "nvmlInit_v2");
+    *(void **)&stop = dlsym(nvml, "nvmlShutdown");
+    *(void **)&count_gpus = dlsym(nvml, "nvmlDeviceGetCount_v2");
+    *(void **)&find_gpu = dlsym(nvml, "nvmlDeviceGetHandleByIndex_v2");
+    *(void **)&capability = dlsym(nvml, "nvmlDeviceGetCudaComputeCapability");
+    if (!start || !stop || !count_gpus || !find_gpu || !capability || start()) return;
+    unsigned count = 0;
+    bool alike = !count_gpus(&count);
+    int arch = 0;
+    for (unsigned i = 0; alike && i < count; i++) {
+        void *gpu = NULL;
+        int major = 0, minor = 0;
+        alike = !find_gpu(i, &gpu) && !capability(gpu, &major, &minor) && (!i || arch == major * 10 + minor);
+        arch = major * 10 + minor;
+    }
+    common_arch = alike ? arch : 0;
+    stop();
+}
+
+int gpu_architecture(const Request *request) {
+    static pthread_once_t surveyed = PTHREAD_ONCE_INIT;
+    if (request->arch && starts_with(request->arch, "sm_")) return (int)strtol(request->arch + strlen("sm_"), NULL, 10);
+    if (!request->will_run && !pthread_once(&surveyed, survey_gpus) && common_arch) return common_arch;
+    const ndt_device_api *cuda = NULL;
+    ndt_gpu_info gpu;
+    return ndt_cuda_open(&cuda) || cuda->describe(&gpu) ? PORTABLE_GPU : gpu.arch;
+}
