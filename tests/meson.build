@@ -27,5 +27,7 @@ endforeach
 
 # For pytest, which compares the front end with CPython on more programs than it could start ndtc for.
 executable('front_probe', 'c/front_probe.c', dependencies: ndtc_internal_dep)
+# Also for pytest, which loads it in place of NVIDIA's libraries.
+shared_module('mock_gpus', 'c/mock_gpus.c')
 
 subdir('fuzz')

@@ -4,7 +4,8 @@ import re
 from pathlib import Path
 
 import pytest
-from driver import TESTS, execute, need_program, refuse
+from driver import refuse
+from probe import built_program
 
 DRIVER = 89  # what the mock of the CUDA driver says
 REPORT = 'from ndt.cuda import ARCH\nassert False, f"arch {ARCH}"\n'
@@ -13,9 +14,8 @@ REPORT = 'from ndt.cuda import ARCH\nassert False, f"arch {ARCH}"\n'
 @pytest.fixture(scope="module")
 def machine(tmp_path_factory: pytest.TempPathFactory) -> Path:
     folder = tmp_path_factory.mktemp("machine")
-    done = execute(need_program("gcc"), "-shared", "-fPIC", TESTS / "c/mock_gpus.c", "-o", folder / "libcuda.so.1")
-    assert done.returncode == 0, done.stderr
-    (folder / "libnvidia-ml.so.1").symlink_to("libcuda.so.1")
+    for name in ("libcuda.so.1", "libnvidia-ml.so.1"):
+        (folder / name).symlink_to(built_program("libmock_gpus.so"))
     (folder / "report.py").write_text(REPORT)
     return folder
 
