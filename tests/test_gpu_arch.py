@@ -48,3 +48,7 @@ def test_a_run_asks_the_driver_that_it_starts_anyway(machine: Path) -> None:
 @pytest.mark.parametrize(("arch", "expected"), [("sm_80", 80), ("sm_90a", 90), ("native", 86)])
 def test_the_option(machine: Path, arch: str, expected: int) -> None:
     assert chosen(machine, "86", "build", "--arch", arch) == expected
+
+
+def test_a_malformed_option_is_refused_without_a_build(machine: Path) -> None:
+    assert "is not a GPU architecture" in refuse("check", "--target", "cuda", "--arch", "sm_9$", machine / "report.py")

@@ -28,8 +28,8 @@ Strings search_roots(Context *cx, const Request *request) {
     return roots;
 }
 
-static int ask_gpu_arch(const void *request) {
-    return gpu_architecture(request);
+static int ask_gpu_arch(Context *cx, const void *request) {
+    return gpu_architecture(cx, request);
 }
 
 static Evaluator *run_kernel_file(Context *cx, const Request *request, const Source *source, ndt_device target) {

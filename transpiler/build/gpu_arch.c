@@ -1,4 +1,4 @@
-// Which GPU a CUDA build is for.
+// Which GPU this machine has.
 #include "build/toolchain.h"
 #include "device.h"
 
@@ -36,10 +36,9 @@ static void survey_gpus(void) {
     stop();
 }
 
-int gpu_architecture(const Request *request) {
+int installed_gpu_arch(bool will_run) {
     static pthread_once_t surveyed = PTHREAD_ONCE_INIT;
-    if (request->arch && starts_with(request->arch, "sm_")) return (int)strtol(request->arch + strlen("sm_"), NULL, 10);
-    if (!request->will_run && !pthread_once(&surveyed, survey_gpus) && common_arch) return common_arch;
+    if (!will_run && !pthread_once(&surveyed, survey_gpus) && common_arch) return common_arch;
     const ndt_device_api *cuda = NULL;
     ndt_gpu_info gpu;
     return ndt_cuda_open(&cuda) || cuda->describe(&gpu) ? PORTABLE_GPU : gpu.arch;

@@ -55,8 +55,7 @@ static void add_program_identity(Arena *arena, Text *identity, const char *word)
         text_format(identity, "%s\n", word);
 }
 
-static const char *resolve_arch(Context *cx, ndt_device target, const Request *request) {
-    const char *arch = request->arch;
+static const char *resolve_arch(Context *cx, ndt_device target, const char *arch, bool will_run) {
     if (arch &&
         (!*arch || arch[strspn(arch, "abcdefghijklmnopqrstuvwxyz0123456789_-+.")] ||
          (target == NDT_CUDA) != starts_with(arch, "sm_")) &&
@@ -64,7 +63,7 @@ static const char *resolve_arch(Context *cx, ndt_device target, const Request *r
         fail_at(cx, NO_SPAN, "--arch %s is not a %s", arch,
                 target == NDT_CUDA ? "GPU architecture, such as sm_90" : "CPU architecture, such as x86-64-v3");
     if (arch && !same_text(arch, "native")) return arch;
-    return target == NDT_CPU ? "native" : arena_format(&cx->arena, "sm_%d", gpu_architecture(request));
+    return target == NDT_CPU ? "native" : arena_format(&cx->arena, "sm_%d", installed_gpu_arch(will_run));
 }
 
 Toolchain toolchain_find(Context *cx, ndt_device target, const Request *request) {
@@ -72,7 +71,7 @@ Toolchain toolchain_find(Context *cx, ndt_device target, const Request *request)
         "CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN"};
     Arena *arena = &cx->arena;
     Toolchain toolchain = {target, .wanted = setting(target == NDT_CUDA ? "NVCC" : "CC"),
-                           .arch = resolve_arch(cx, target, request)};
+                           .arch = resolve_arch(cx, target, request->arch, request->will_run)};
     if (!toolchain.wanted && target == NDT_CUDA && setting("CUDA_HOME"))
         toolchain.wanted = path_join(arena, setting("CUDA_HOME"), "bin/nvcc");
     const char *const usual[][3] = {{"gcc", "cc", "clang"}, {"nvcc", "/usr/local/cuda/bin/nvcc", "/opt/cuda/bin/nvcc"}};
@@ -105,6 +104,11 @@ const char *cpu_arch_option(Arena *arena, const char *arch) {
     if (!starts_with(arch, "armv")) return arena_format(arena, "-mcpu=%s", arch);
 #endif
     return arena_format(arena, "-march=%s", arch);
+}
+
+int gpu_architecture(Context *cx, const Request *request) {
+    const char *arch = request->arch && starts_with(request->arch, "sm_") ? request->arch : NULL;
+    return (int)strtol(resolve_arch(cx, NDT_CUDA, arch, request->will_run) + strlen("sm_"), NULL, 10);
 }
 
 int native_vector_bytes(Context *cx, ndt_device target, const Request *request) {

@@ -20,7 +20,9 @@ void toolchain_require(Context *cx, const Toolchain *toolchain);
 // The option that makes a C compiler build for `arch`.
 const char *cpu_arch_option(Arena *arena, const char *arch);
 // The compute capability that a CUDA build would be for: 90 for sm_90.
-int gpu_architecture(const Request *request);
+int gpu_architecture(Context *cx, const Request *request);
+// That of this machine's GPU, or with none a portable one.
+int installed_gpu_arch(bool will_run);
 // The size of the target's widest vector register, or on CUDA of its widest load.
 int native_vector_bytes(Context *cx, ndt_device target, const Request *request);
 

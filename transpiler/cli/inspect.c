@@ -43,7 +43,7 @@ void command_cache(Invocation *in) {
 
 // Says whether it was found.
 static bool show_compiler(const Invocation *in, ndt_device target, const char *label, const char *remedy) {
-    Toolchain toolchain = toolchain_find(in->cx, target, &(Request){0});
+    Toolchain toolchain = toolchain_find(in->cx, target, &(Request){.will_run = true});
     if (!toolchain.command.count) {
         printf("%-14s '%s' was not found: %s\n", label, toolchain.wanted, remedy);
         return false;

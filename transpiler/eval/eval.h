@@ -19,7 +19,7 @@ typedef VEC(Probe) Probes;
 typedef struct {
     ndt_device target;
     int vector_bytes;
-    int (*gpu_arch)(const void *data); // asked only on need, since it may start the driver
+    int (*gpu_arch)(Context *cx, const void *data); // asked only on need, since it may start the driver
     const void *gpu_arch_data;
 } Machine;
 

@@ -118,7 +118,8 @@ Module *library_module(Evaluator *ev, const char *name) {
     if (same_text(name, "ndt.cuda")) {
         define_builtins(&l, CUDA_NAMES);
         define_c_names(&l);
-        define(&l, "ARCH", value_int(ev->machine.gpu_arch ? ev->machine.gpu_arch(ev->machine.gpu_arch_data) : 0));
+        define(&l, "ARCH",
+               value_int(ev->machine.gpu_arch ? ev->machine.gpu_arch(ev->cx, ev->machine.gpu_arch_data) : 0));
         define(&l, "warpSize", value_int(32));
     }
     define_intrinsics(&l);
