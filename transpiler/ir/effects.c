@@ -43,7 +43,7 @@ unsigned ir_block_effects(Block block) {
         if (stmt->kind == STMT_ASM) effects |= stmt->assembly.effects;
         if (stmt->kind == STMT_FAIL) effects |= EFFECT_FAILS;
         if (stmt->kind == STMT_FOR || stmt->kind == STMT_WHILE) effects |= EFFECT_LOOPS;
-        if (stmt->kind == STMT_FOR && stmt->loop.parallel) effects |= EFFECT_PARALLEL;
+        if (is_prange(stmt)) effects |= EFFECT_PARALLEL;
         if (stmt->kind == STMT_LAUNCH) effects |= EFFECT_HOST | EFFECT_WRITES | EFFECT_FAILS;
     }
     return effects;

@@ -313,6 +313,10 @@ Block ir_copy_block(Context *cx, Block block, const Map *replacements);
 Var *ir_rename(Context *cx, Map *replacements, Var *var);
 bool ir_same(const Expr *a, const Expr *b);
 
+static inline bool is_prange(const Stmt *stmt) {
+    return stmt->kind == STMT_FOR && stmt->loop.parallel;
+}
+
 // bounds.c
 
 void find_bounds(Context *cx, const Function *function);

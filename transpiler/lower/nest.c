@@ -9,7 +9,7 @@ enum { UNKNOWN_TRIPS = 64 };
 static bool join_inner(Lowerer *l, Nest *nest, Block *before) {
     Context *cx = l->cx;
     Stmt *inner = nest->body.count ? LAST(nest->body) : NULL;
-    if (!inner || inner->kind != STMT_FOR || !inner->loop.parallel || nest->axes.count == MOST_AXES) return false;
+    if (!inner || !is_prange(inner) || nest->axes.count == MOST_AXES) return false;
     Map changing = count_assignments(cx, nest->body);
     EACH(axis, nest->axes) map_set_at(&cx->arena, &changing, axis->loop.counter, axis);
     Block hoisted = {0}, sunk = {0};

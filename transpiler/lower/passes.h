@@ -24,10 +24,6 @@ static inline bool is_cuda(const Lowerer *l) {
     return l->program->options.target == NDT_CUDA;
 }
 
-static inline bool is_prange(const Stmt *stmt) {
-    return stmt->kind == STMT_FOR && stmt->loop.parallel;
-}
-
 // lower.c
 Function *lower_function(Lowerer *l, Function *checked, Place place);
 

@@ -138,8 +138,10 @@ void avoid_waits(Lowerer *l, Function *function) {
     Map on_device = vars_in_memory(cx, function->body);
     Flattener f = {l, cx, function, &on_device};
     predict_device_vars(cx, &on_device, function->body);
-    if (function->result == T_VOID) function->body = flag_returns(&f, function->body);
-    predict_device_vars(cx, &on_device, function->body);
+    if (function->result == T_VOID) {
+        function->body = flag_returns(&f, function->body);
+        predict_device_vars(cx, &on_device, function->body);
+    }
     f.mentions = count_mentions(cx, function->body);
     function->body = flatten_block(&f, function->body);
 }
