@@ -9,11 +9,12 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks import problems
+from benchmarks.checking import against_unchecked
 from benchmarks.jobs import Job
 from benchmarks.module import bind
 from benchmarks.peers import numba_cpu
 from benchmarks.rows import Row
-from benchmarks.timing import OURS, UNCHECKED, Call, time_calls
+from benchmarks.timing import OURS, Call, time_calls
 
 SETTLE_SECONDS = 0.03
 
@@ -50,9 +51,4 @@ def compare(job: Job, ndtc: Path) -> list[Row]:
 
 
 def cost_of_check(job: Job, ndtc: Path) -> list[Row]:
-    problem = getattr(problems, job.problem)(job.size)
-    build = partial(bind, ndtc, "cpu", problem, problem.arguments)
-    sides = {OURS: build("--check"), UNCHECKED: build()}
-    problem.verify(sides, problem.arguments)
-    seconds = time_calls(sides, time_batch)
-    return [Row(job.name, seconds[OURS], UNCHECKED, seconds[UNCHECKED], job.target, problem.least_bytes)]
+    return against_unchecked(job, ndtc, "cpu", time_batch)

@@ -7,11 +7,12 @@ import cupy
 import numpy as np
 
 from benchmarks import problems
+from benchmarks.checking import against_unchecked
 from benchmarks.jobs import GPU_SIZE, Job
 from benchmarks.module import bind
 from benchmarks.peers.numba_gpu import peers_of
 from benchmarks.rows import Row
-from benchmarks.timing import OURS, UNCHECKED, Call, time_calls
+from benchmarks.timing import OURS, Call, time_calls
 
 COPY = "device copy of as many bytes"
 
@@ -55,10 +56,4 @@ def compare(job: Job, ndtc: Path) -> list[Row]:
 
 
 def cost_of_check(job: Job, ndtc: Path) -> list[Row]:
-    problem = getattr(problems, job.problem)(job.size)
-    arguments = on_device(problem)
-    build = partial(bind, ndtc, "cuda", problem, arguments)
-    sides = {OURS: build("--check"), UNCHECKED: build()}
-    problem.verify(sides, arguments, cupy.asnumpy)
-    seconds = time_calls(sides, time_batch)
-    return [Row(job.name, seconds[OURS], UNCHECKED, seconds[UNCHECKED], job.target, problem.least_bytes)]
+    return against_unchecked(job, ndtc, "cuda", time_batch, on_device, cupy.asnumpy)

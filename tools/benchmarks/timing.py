@@ -8,7 +8,6 @@ from functools import partial
 from pathlib import Path
 
 OURS = "ndtc"
-UNCHECKED = "the same without --check"
 BATCH_SECONDS = 0.03
 
 Call = Callable[[], object]
