@@ -7,7 +7,20 @@ import shutil
 from pathlib import Path
 
 import pytest
-from driver import NDTC, ROOT, TARGETS, TESTS, Write, build, execute, find_nvcc, need_nvcc, need_program, succeed
+from driver import (
+    NDTC,
+    ROOT,
+    TARGETS,
+    TESTS,
+    Write,
+    build,
+    execute,
+    find_nvcc,
+    need_device,
+    need_nvcc,
+    need_program,
+    succeed,
+)
 from loaded import WRITTEN, Module
 
 EXPORTED = TESTS / "kernels/exported.py"
@@ -135,6 +148,15 @@ def test_debug_information_names_the_python_lines(write: Write) -> None:
         "5",
     }
     assert str(source) in output_of("objdump", "-dl", library)
+
+
+def test_debug_information_cuda(write: Write) -> None:
+    need_nvcc()
+    write("twice.py", TWICE)
+    library = succeed("build", "-g", "--target", "cuda", "twice.py").strip()
+    assert "twice.py" in output_of("readelf", "-W", "--debug-dump=decodedline", library)
+    need_device("cuda")
+    assert succeed("run", "-g", "--target", "cuda", "twice.py", "f", "[7,8,9]") == "x = [14, 16, 18]\n"
 
 
 def test_a_debugger_stops_at_a_python_line(write: Write) -> None:
