@@ -124,6 +124,7 @@ compiler_sources = files(
   'lower/sweep.c',
   'lower/threads.c',
   'lower/tidy.c',
+  'lower/unrolling.c',
   'lower/vectorize.c',
   'lower/vectors.c',
   'lower/versions.c',

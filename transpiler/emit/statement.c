@@ -207,7 +207,7 @@ static void print_block(Printer *p, Block block) {
     int mark = p->scope.count;
     p->depth++;
     EACH(stmt, block) {
-        if (stmt->kind == STMT_FOR && stmt->loop.pragma)
+        if ((stmt->kind == STMT_FOR || stmt->kind == STMT_WHILE) && stmt->loop.pragma)
             print_line(p, stmt->span, arena_format(p->arena, "#pragma %s", stmt->loop.pragma));
         start_line(p, stmt->span);
         if (stmt->kind == STMT_IF || stmt->kind == STMT_WHILE || stmt->kind == STMT_FOR)

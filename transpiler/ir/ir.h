@@ -141,7 +141,7 @@ struct Stmt {
             bool saturates;     // a step stops at the highest i64 where it would overflow
             bool shaped;        // lowering has chosen its final form
             bool threaded;      // OpenMP's threads share it, so nothing may jump out
-            const char *pragma; // or NULL
+            const char *pragma; // or NULL; the one field that a `while` has too
         } loop;
         struct {
             const char *text;

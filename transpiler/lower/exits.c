@@ -28,11 +28,9 @@ static bool note_trend(Stmt *stmt, void *e) {
     if (stmt->kind == STMT_FOR) add_trend(e, stmt->loop.counter, WANDERS);
     const Var *var = stmt->kind == STMT_ASSIGN ? ir_place_var(stmt->exprs.items[0]) : NULL;
     if (!var) return true;
-    const Expr *value = LAST(stmt->exprs);
-    bool steps = is_integer(var->type) && value->kind == EXPR_BINARY && (value->op == OP_ADD || value->op == OP_SUB) &&
-                 ir_same(ARG(value, 0), stmt->exprs.items[0]);
-    unsigned trend = steps ? trend_of_step(ARG(value, 1)) : WANDERS;
-    add_trend(e, var, steps && value->op == OP_SUB ? opposite(trend) : trend);
+    const Expr *step = step_of_update(stmt);
+    unsigned trend = step ? trend_of_step(step) : WANDERS;
+    add_trend(e, var, step && LAST(stmt->exprs)->op == OP_SUB ? opposite(trend) : trend);
     return true;
 }
 
@@ -68,11 +66,6 @@ static Expr *guard_test(const Exits *e, Expr *test, bool if_true, bool if_false)
     unsigned gap = trend_of(e, ARG(test, 0)) | opposite(trend_of(e, ARG(test, 1)));
     unsigned truth = test->op == OP_GT || test->op == OP_GE ? gap : opposite(gap);
     return (if_true && truth & FALLS) || (if_false && truth & RISES) ? hide_from_nvcc(cx, test) : test;
-}
-
-// Whether the block can leave the loop. `break` does only if no other loop is between.
-static bool can_leave(Block block, bool by_break) {
-    return ir_has(block, STMT_RETURN) || ir_has(block, STMT_FAIL) || (by_break && ir_escapes_by(block, STMT_BREAK));
 }
 
 static void guard_exits(const Exits *e, Block block, bool by_break) {

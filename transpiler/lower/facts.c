@@ -18,6 +18,17 @@ bool is_plain_assignment(const Lowerer *l, const Stmt *stmt) {
            !(ir_expr_effects(value) & (EFFECT_READS | EFFECT_LOOPS | EFFECTS_ORDERED));
 }
 
+const Expr *step_of_update(const Stmt *assignment) {
+    const Expr *place = assignment->exprs.items[0], *value = LAST(assignment->exprs);
+    bool steps = place->kind == EXPR_VAR && is_integer(place->type) && value->kind == EXPR_BINARY &&
+                 (value->op == OP_ADD || value->op == OP_SUB) && ir_same(ARG(value, 0), place);
+    return steps ? ARG(value, 1) : NULL;
+}
+
+bool can_leave(Block block, bool by_break) {
+    return ir_has(block, STMT_RETURN) || ir_has(block, STMT_FAIL) || (by_break && ir_escapes_by(block, STMT_BREAK));
+}
+
 bool mentions_var(const Expr *expr, const Var *var) {
     EACH(arg, expr->args)
         if (mentions_var(arg, var)) return true;

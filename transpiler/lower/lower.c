@@ -13,7 +13,10 @@ static Function *lower_variant(Lowerer *l, Function *checked, Place place, bool 
         share_among_threads(l, function);
     shape_loops(l, function);
     if (l->program->options.check) insert_checks(cx, function);
-    if (is_cuda(l) && !offloads) guard_loop_exits(cx, function);
+    if (is_cuda(l) && !offloads) {
+        limit_unrolling(function);
+        guard_loop_exits(cx, function);
+    }
     lower_expressions(l, function);
     drop_dead_variables(cx, function);
     apply_convention(l, function, lowered, place);

@@ -41,6 +41,10 @@ void drop_dead_variables(Context *cx, Function *function);
 bool is_invariant(const Expr *expr, const Map *changing);
 // Whether it sets a variable to a value that reads no memory and is sure to be found, so that it may run early.
 bool is_plain_assignment(const Lowerer *l, const Stmt *stmt);
+// The x of an integer variable's `n = n + x` or `n = n - x`, or NULL.
+const Expr *step_of_update(const Stmt *assignment);
+// Whether the block can leave its loop. `break` does only if no other loop is between.
+bool can_leave(Block block, bool by_break);
 bool mentions_var(const Expr *expr, const Var *var);
 // How often each variable is mentioned or assigned.
 Map count_mentions(Context *cx, Block block);
@@ -162,6 +166,10 @@ void insert_checks(Context *cx, Function *function);
 // For device code: works round a fault in nvcc's count of a loop's turns.
 void guard_loop_exits(Context *cx, Function *function);
 Expr *hide_from_nvcc(Context *cx, Expr *test);
+
+// unrolling.c
+// For device code: works round a fault in how ptxas unrolls.
+void limit_unrolling(Function *function);
 
 // stack.c
 // The most bytes that one frame of the function and one of each that it reaches can take.
