@@ -26,12 +26,13 @@ struct ndt_array {
 };
 
 // buffer.c
-// Notes that work on a GPU's buffer is about to be queued on `stream`, or refuses one that another GPU holds.
-ndt_status ndt_buffer_use(ndt_buffer *buffer, void *stream);
+// Notes that work on the buffers that are a GPU's is about to be queued on `stream`, or refuses one that another GPU
+// holds. Any of `arrays` may be NULL.
+ndt_status ndt_use_arrays(const ndt_array *const *arrays, int count, void *stream);
 // Gives the pool the buffers that were released while one of their streams was being captured.
 void ndt_release_waiting(void);
-// Makes `stream` follow all the work that has been queued on the buffer.
-ndt_status ndt_buffer_hand_over(ndt_buffer *buffer, void *stream);
+// Makes `stream` follow all the work that has been queued on the array's buffer.
+ndt_status ndt_hand_over(const ndt_array *array, void *stream);
 
 // array.c
 // Sets the shape and row-major strides of a view that has a dtype, or says why no array can have them.
@@ -45,6 +46,19 @@ ndt_status ndt_array_end(ndt_status status, ndt_array **result);
 
 static inline ndt_target ndt_target_like(const ndt_array *array, void *stream) {
     return (ndt_target){array->view.dtype, array->view.device, stream};
+}
+
+static inline bool ndt_same_shape(const ndt_view *a, const ndt_view *b) {
+    bool same = a->rank == b->rank;
+    for (int axis = 0; same && axis < a->rank; axis++) same = a->shape[axis] == b->shape[axis];
+    return same;
+}
+
+// `opening` starts the message.
+static inline ndt_status ndt_check_devices(const char *opening, ndt_device a, ndt_device b) {
+    if (a == b) return NDT_OK;
+    return NDT_REFUSE("%sone array is on the %s, and another on the %s", opening, ndt_device_name(a),
+                      ndt_device_name(b));
 }
 
 // views.c

@@ -11,8 +11,7 @@ static bool is_byte_copy(const ndt_view *to, const ndt_view *from) {
 }
 
 static ndt_status copy_through_driver(const ndt_array *to, const ndt_array *from, void *stream) {
-    NDT_TRY(ndt_buffer_use(to->buffer, stream));
-    NDT_TRY(ndt_buffer_use(from->buffer, stream));
+    NDT_TRY(ndt_use_arrays((const ndt_array *[]){to, from}, 2, stream));
     return ndt_cuda_if_open()->copy(to->view.data, from->view.data, ndt_view_bytes(&to->view), stream);
 }
 
@@ -61,7 +60,7 @@ static ndt_status fill(const ndt_array *to, ndt_operand number, void *stream) {
         memset(view->data, 0, ndt_view_bytes(view));
         return NDT_OK;
     }
-    NDT_TRY(ndt_buffer_use(to->buffer, stream));
+    NDT_TRY(ndt_use_arrays(&to, 1, stream));
     return ndt_cuda_if_open()->zero(view->data, ndt_view_bytes(view), stream);
 }
 

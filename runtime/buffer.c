@@ -112,25 +112,32 @@ static bool knows_stream(const ndt_buffer *buffer, const void *stream) {
     return false;
 }
 
-ndt_status ndt_buffer_use(ndt_buffer *buffer, void *stream) {
-    if (buffer->memory.device == NDT_CPU) return NDT_OK;
-    int gpu = 0;
-    NDT_TRY(ndt_cuda_if_open()->current(&gpu));
-    if (gpu != buffer->gpu) return NDT_REFUSE("an array is on GPU %d, but GPU %d is current", buffer->gpu, gpu);
-    if (knows_stream(buffer, stream)) return NDT_OK;
+static void note_stream(ndt_buffer *buffer, void *stream) {
+    if (knows_stream(buffer, stream)) return;
     ndt_lock();
     if (!knows_stream(buffer, stream)) {
         if (buffer->stream_count < NDT_TRACKED_STREAMS) buffer->streams[buffer->stream_count] = stream;
         buffer->stream_count = stream == PER_THREAD_STREAM ? NDT_TRACKED_STREAMS + 1 : buffer->stream_count + 1;
     }
     ndt_unlock();
+}
+
+ndt_status ndt_use_arrays(const ndt_array *const *arrays, int count, void *stream) {
+    for (int i = 0, gpu = -1; i < count; i++) {
+        ndt_buffer *buffer = arrays[i] ? arrays[i]->buffer : NULL;
+        if (!buffer || buffer->memory.device == NDT_CPU) continue;
+        if (gpu < 0) NDT_TRY(ndt_cuda_if_open()->current(&gpu));
+        if (gpu != buffer->gpu) return NDT_REFUSE("an array is on GPU %d, but GPU %d is current", buffer->gpu, gpu);
+        note_stream(buffer, stream);
+    }
     return NDT_OK;
 }
 
-ndt_status ndt_buffer_hand_over(ndt_buffer *buffer, void *stream) {
+ndt_status ndt_hand_over(const ndt_array *array, void *stream) {
+    const ndt_buffer *buffer = array->buffer;
     if (buffer->memory.device == NDT_CPU) return NDT_OK;
     const ndt_device_api *cuda = ndt_cuda_if_open();
-    NDT_TRY(ndt_buffer_use(buffer, stream));
+    NDT_TRY(ndt_use_arrays(&array, 1, stream));
     int count = buffer->stream_count;
     if (count > NDT_TRACKED_STREAMS) return cuda->wait_for_all();
     for (int i = 0; i < count; i++) NDT_TRY(cuda->follow(stream, buffer->streams[i]));

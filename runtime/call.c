@@ -155,7 +155,7 @@ static ndt_status pass_operand(const ndt_param_info *param, ndt_operand arg, voi
         return NDT_REFUSE("it takes a string or structs, which only ndt_function_call can pass");
     if (arg.kind == NDT_OPERAND_ARRAY) {
         *view = arg.array->view;
-        return ndt_buffer_use(arg.array->buffer, stream);
+        return ndt_use_arrays(&arg.array, 1, stream);
     }
     if (param->kind != NDT_PARAM_SCALAR) return NDT_REFUSE("it takes an array, not a number");
     if (arg.kind == NDT_OPERAND_REAL && ndt_dtypes[param->dtype].kind != 'f')

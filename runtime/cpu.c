@@ -1,6 +1,8 @@
 #include "cpu.h"
 
 #include <pthread.h>
+#include <sched.h>
+#include <unistd.h>
 
 static ndt_cpu_identity identity;
 
@@ -81,4 +83,12 @@ const ndt_cpu_identity *ndt_cpu_identify(void) {
 
 bool ndt_cpu_has(const ndt_cpu_feature *feature) {
     return ndt_cpu_identify()->words[feature->word] >> feature->bit & 1;
+}
+
+int ndt_cpu_count(void) {
+    static _Atomic int count;
+    cpu_set_t cores;
+    if (!count)
+        count = sched_getaffinity(0, sizeof cores, &cores) ? (int)sysconf(_SC_NPROCESSORS_ONLN) : CPU_COUNT(&cores);
+    return count;
 }

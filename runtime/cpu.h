@@ -1,4 +1,4 @@
-// The instruction sets that a module can require and this machine can offer.
+// The instruction sets that a module can require and this machine can offer, and its cores.
 #ifndef NDT_CPU_H
 #define NDT_CPU_H
 
@@ -20,5 +20,7 @@ typedef struct {
 
 const ndt_cpu_identity *ndt_cpu_identify(void);
 bool ndt_cpu_has(const ndt_cpu_feature *feature);
+// The cores that this process could use when it first asked.
+int ndt_cpu_count(void);
 
 #endif

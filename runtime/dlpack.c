@@ -94,7 +94,7 @@ static void delete_legacy(Legacy *self) {
 
 static ndt_status lend(const ndt_array *array, void *stream, Loan **made) {
     NDT_TRY(ndt_array_begin(array, NULL));
-    NDT_TRY(ndt_buffer_hand_over(array->buffer, stream));
+    NDT_TRY(ndt_hand_over(array, stream));
     Loan *loan = *made = ndt_allocate(sizeof *loan);
     if (!loan) return NDT_ERROR_MEMORY;
     loan->array = *array;

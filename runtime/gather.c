@@ -3,30 +3,23 @@
 
 #include <stdio.h>
 
-static ndt_status check_devices(const char *what, const ndt_view *a, const ndt_view *b) {
-    if (a->device == b->device) return NDT_OK;
-    return NDT_REFUSE("%s: one array is on the %s, and another on the %s", what, ndt_device_name(a->device),
-                      ndt_device_name(b->device));
-}
-
 static ndt_status find_joined(const ndt_array *const *arrays, int count, int axis, ndt_view *joined) {
     const ndt_view *first = &arrays[0]->view;
     unsigned dtypes = 0;
+    int64_t length = 0;
     *joined = *first;
-    joined->shape[axis] = 0;
     for (int i = 0; i < count; i++) {
         NDT_TRY(ndt_array_begin(arrays[i], NULL));
         const ndt_view *view = &arrays[i]->view;
-        NDT_TRY(check_devices("concat", first, view));
-        bool fits = view->rank == first->rank;
-        for (int other = 0; fits && other < view->rank; other++)
-            fits = other == axis || view->shape[other] == first->shape[other];
-        if (!fits)
+        NDT_TRY(ndt_check_devices("concat: ", first->device, view->device));
+        if (axis < view->rank) joined->shape[axis] = view->shape[axis];
+        if (!ndt_same_shape(view, joined))
             return NDT_REFUSE("concat: the shapes %s and %s may differ only on axis %d", NDT_SHOW_SHAPE(first),
                               NDT_SHOW_SHAPE(view), axis);
-        if (joined->shape[axis] <= NDT_LONGEST_AXIS) joined->shape[axis] += view->shape[axis];
+        if (length <= NDT_LONGEST_AXIS) length += view->shape[axis];
         dtypes |= 1U << view->dtype;
     }
+    joined->shape[axis] = length;
     return ndt_promote(dtypes, &joined->dtype);
 }
 
@@ -80,7 +73,7 @@ ndt_status ndt_array_take(const ndt_array *array, const ndt_array *indices, int 
     NDT_TRY(ndt_array_begin(array, result));
     NDT_TRY(ndt_array_begin(indices, NULL));
     const ndt_view *from = &array->view, *picks = &indices->view;
-    NDT_TRY(check_devices("take", from, picks));
+    NDT_TRY(ndt_check_devices("take: ", from->device, picks->device));
     NDT_TRY(ndt_find_axis(axis, from->rank, &axis));
     if (picks->dtype == NDT_BOOL || ndt_dtypes[picks->dtype].kind == 'f')
         return NDT_REFUSE("take: the indices must be integers, not %s", ndt_dtypes[picks->dtype].name);

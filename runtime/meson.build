@@ -23,7 +23,7 @@ runtime_sources = files(
   'stream.c',
   'views.c',
 )
-# Tables with no state, which libndtc holds a copy of.
+# Facts that never change, which libndtc holds a copy of.
 table_sources = files('cpu.c', 'dtype.c')
 system_deps = [cc.find_library('m'), dependency('dl'), dependency('threads')]
 

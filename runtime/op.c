@@ -69,12 +69,6 @@ static int64_t length_at(const ndt_view *view, int from_end) {
     return from_end < view->rank ? view->shape[view->rank - 1 - from_end] : 1;
 }
 
-static bool has_shape(const ndt_view *view, const ndt_view *other) {
-    bool same = view->rank == other->rank;
-    for (int axis = 0; same && axis < view->rank; axis++) same = view->shape[axis] == other->shape[axis];
-    return same;
-}
-
 static ndt_status broadcast(ndt_view *result, const ndt_view *view) {
     int rank = view->rank > result->rank ? view->rank : result->rank;
     for (int i = 0; i < rank; i++) {
@@ -96,12 +90,10 @@ static ndt_status find_shape_and_device(Call *call) {
     for (int k = 0; k < job->count; k++) {
         const ndt_view *view = job->views[k];
         if (!view) continue;
-        if (!is_first && view->device != job->device)
-            return NDT_REFUSE("one array is on the %s, and another on the %s", ndt_device_name(job->device),
-                              ndt_device_name(view->device));
+        if (!is_first) NDT_TRY(ndt_check_devices("", job->device, view->device));
         is_first = false;
         job->device = view->device;
-        if (!has_shape(view, &call->result)) NDT_TRY(broadcast(&call->result, view));
+        if (!ndt_same_shape(view, &call->result)) NDT_TRY(broadcast(&call->result, view));
     }
     call->is_empty = false;
     for (int axis = 0; axis < call->result.rank; axis++) call->is_empty |= !call->result.shape[axis];
@@ -110,7 +102,7 @@ static ndt_status find_shape_and_device(Call *call) {
 
 static ndt_status check_output(const Call *call, int k) {
     const ndt_view *view = call->job.views[k], *result = &call->result;
-    if (!has_shape(view, result))
+    if (!ndt_same_shape(view, result))
         return NDT_REFUSE("the output has the shape %s, and the result %s", NDT_SHOW_SHAPE(view),
                           NDT_SHOW_SHAPE(result));
     if (view->read_only) return NDT_REFUSE("the output is read-only");
@@ -159,9 +151,9 @@ static ndt_status set_aside(const ndt_array *input, void *stream, ndt_array **co
 
 static ndt_status make_arrays(Call *call) {
     const ndt_job *job = &call->job;
+    if (job->device == NDT_CUDA) NDT_TRY(ndt_use_arrays(call->arrays, job->count, call->stream));
     for (int k = 0; k < job->count; k++) {
         ndt_array *made = NULL;
-        if (job->views[k] && job->device == NDT_CUDA) NDT_TRY(ndt_buffer_use(call->arrays[k]->buffer, call->stream));
         if (k >= job->input_count && !job->views[k])
             NDT_TRY(ndt_array_empty(NDT_SHAPE_OF(&call->result),
                                     (ndt_target){job->dtypes[k], job->device, call->stream}, &made));

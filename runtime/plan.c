@@ -1,10 +1,9 @@
 // The layout planner: reduces a job to its fewest axes, in the order of the first output's memory, and picks the loop.
 #include "plan.h"
+#include "cpu.h"
 #include "dtype.h"
 
-#include <sched.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 enum {
     SHORT_ROW = 32,         // on the CPU, shorter rows are packed together
@@ -109,13 +108,6 @@ static int64_t count_elements(const ndt_plan *plan) {
     return count;
 }
 
-static int64_t count_cores(void) {
-    static _Atomic int64_t count;
-    cpu_set_t cores;
-    if (!count) count = sched_getaffinity(0, sizeof cores, &cores) ? sysconf(_SC_NPROCESSORS_ONLN) : CPU_COUNT(&cores);
-    return count;
-}
-
 // Writing past the caches spares reading each line first. That pays unless the line is read anyway, or could stay.
 static void share_out(const ndt_job *job, ndt_plan *plan) {
     int64_t bytes = 0;
@@ -129,7 +121,7 @@ static void share_out(const ndt_job *job, ndt_plan *plan) {
     double count = (double)count_elements(plan), work = count * (double)(4 * (int64_t)job->cost + bytes) / 4;
     bool is_large = count * (double)bytes > CACHE_BYTES;
     // A light job that fits in the caches has one task a core, so that repeated calls find their data there.
-    double most = (double)count_cores() * (is_large || job->cost > HEAVY_COST ? TASKS_A_CORE : 1);
+    double most = (double)ndt_cpu_count() * (is_large || job->cost > HEAVY_COST ? TASKS_A_CORE : 1);
     plan->tasks = work < 2 * TASK_WORK ? 1 : (int64_t)(work < most * TASK_WORK ? work / TASK_WORK : most);
     plan->streams = is_large && !in_place;
 }

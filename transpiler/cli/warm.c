@@ -2,10 +2,10 @@
 #include "base/diagnostics.h"
 #include "build/cache.h"
 #include "cli/cli.h"
+#include "cpu.h"
 #include "host/host.h"
 
 #include <pthread.h>
-#include <sched.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -154,13 +154,8 @@ static void *work(void *data) {
     return NULL;
 }
 
-static int count_cores(void) {
-    cpu_set_t cores;
-    return sched_getaffinity(0, sizeof cores, &cores) ? 1 : CPU_COUNT(&cores);
-}
-
 static void build_batches(Warmer *w) {
-    int jobs = w->in->jobs ? w->in->jobs : count_cores(), started = 0;
+    int jobs = w->in->jobs ? w->in->jobs : ndt_cpu_count(), started = 0;
     int size = (w->missing.count + jobs - 1) / jobs;
     if (size > LARGEST_BATCH) size = LARGEST_BATCH;
     w->total = w->batches.count + w->missing.count;
