@@ -8,6 +8,7 @@ stdlib_names = [
   '_loops/cuda_moves.py',
   '_loops/plan.py',
   'ops/__init__.py',
+  'ops/_types.py',
   'ops/activations.py',
   'ops/arithmetic.py',
   'ops/bitwise.py',

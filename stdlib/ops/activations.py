@@ -5,8 +5,7 @@ import math
 import ndt
 from ndt import TARGET, Float, Number, bf16, elementwise, f16, f32, f64
 from ndt.cuda import ptx
-
-type Real[T] = f64 if T == f64 else f32
+from ndt.ops._types import Real
 
 
 def _times_sigmoid[T](factor: Real[T], x: Real[T]) -> Real[T]:

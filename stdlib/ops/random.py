@@ -8,14 +8,13 @@ import math
 from typing import Any
 
 from ndt import Array1, Float, bf16, bitcast, f16, f32, f64, fma, i32, kernel, prange, u32, u64
+from ndt.ops._types import Real
 
 PRECISION = {f16: 11, bf16: 8, f32: 24, f64: 53}
 # Power series, highest term first: of log((1 + s) / (1 - s)) / s in s * s, and of sin(a) / a and cos(a) in a * a.
 LOG = tuple(2 / (2 * n + 1) for n in reversed(range(10)))
 SINE = tuple((-1) ** n / math.factorial(2 * n + 1) for n in reversed(range(9)))
 COSINE = tuple((-1) ** n / math.factorial(2 * n) for n in reversed(range(9)))
-
-type Real[T] = f64 if T == f64 else f32
 
 
 def _philox(seed: u64, block: u64) -> tuple[u32, u32, u32, u32]:
