@@ -1,10 +1,7 @@
-tree_sitter = dependency('tree-sitter', version: ['>=0.24', '<0.26'], fallback: ['tree-sitter', 'tree_sitter_dep'])
-# syntax/ mends the faults of this one version of the grammar.
-grammar = dependency(
-  'tree-sitter-python',
-  version: '0.23.6',
-  fallback: ['tree-sitter-python', 'tree_sitter_python_dep'],
-)
+# Never the system's: its allocator is a global, which a host that uses it too would share. And syntax/ mends the faults
+# of one version of the grammar.
+tree_sitter = subproject('tree-sitter').get_variable('tree_sitter_dep')
+grammar = subproject('tree-sitter-python').get_variable('tree_sitter_python_dep')
 utf8proc = dependency('libutf8proc', static: true)
 xxhash = dependency('libxxhash').partial_dependency(compile_args: true) # used as a header only
 
@@ -54,6 +51,7 @@ compiler_sources = files(
   'syntax/blocks.c',
   'syntax/decode.c',
   'syntax/expression.c',
+  'syntax/heap.c',
   'syntax/layout.c',
   'syntax/literal.c',
   'syntax/parameters.c',

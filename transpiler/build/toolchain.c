@@ -150,12 +150,12 @@ int run_process(Context *cx, Strings arguments, const char *folder, const char *
     if (pipe2(ends, O_CLOEXEC)) fail_at(cx, NO_SPAN, "cannot start %s: %s", arguments.items[0], strerror(errno));
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_addchdir_np(&actions, folder);
-    posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, ends[1], STDERR_FILENO);
-    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    int error = posix_spawn_file_actions_addchdir_np(&actions, folder);
+    if (!error) error = posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
+    if (!error) error = posix_spawn_file_actions_adddup2(&actions, ends[1], STDERR_FILENO);
+    if (!error) error = posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
     pid_t child = 0;
-    int error = posix_spawn(&child, arguments.items[0], &actions, NULL, (char **)arguments.items, environment);
+    if (!error) error = posix_spawn(&child, arguments.items[0], &actions, NULL, (char **)arguments.items, environment);
     posix_spawn_file_actions_destroy(&actions);
     close(ends[1]);
     for (size_t length = 0; !error;) {

@@ -141,7 +141,7 @@ AstStmt *parse_line(Parser *p, const char *before, Line line, const char *after,
                     AstStmt *(*convert)(Parser *, TSNode)) {
     Arena *arena = &p->cx->arena;
     guard_stack(p->cx, line.span);
-    // tree-sitter aborts when memory runs out, so its share comes out of the arena's beforehand.
+    // tree-sitter's memory counts towards the limit.
     size_t share = (size_t)line.tokens * BYTES_A_TOKEN;
     if (share > arena->limit - arena->total) arena->exhausted(arena);
     arena->limit -= share;
@@ -150,7 +150,7 @@ AstStmt *parse_line(Parser *p, const char *before, Line line, const char *after,
     LineParse job = {p, before, line, after, convert};
     job.tree = run_engine(&job);
     bool converted = attempt_all(p->cx, convert_tree, &job);
-    ts_tree_delete(job.tree);
+    if (!p->cx->out_of_memory) ts_tree_delete(job.tree);
     arena->limit += share;
     p->offset = outer.offset;
     p->depth = outer.depth;
@@ -185,17 +185,24 @@ typedef struct {
     Clauses clauses;
     AstBlock block;
     AstExpr *expr;
+    void (*step)(void *);
 } Run;
+
+static void start_engine(void *data) {
+    Run *run = data;
+    run->parser.engine = ts_parser_new();
+    ts_parser_set_language(run->parser.engine, tree_sitter_python());
+    run->parser.cursor = ts_tree_cursor_new((TSNode){0});
+    run->step(run);
+}
 
 // Says whether `step` finished.
 static bool run_parser(Run *run, void (*step)(void *)) {
-    Parser *p = &run->parser;
-    p->engine = ts_parser_new();
-    ts_parser_set_language(p->engine, tree_sitter_python());
-    p->cursor = ts_tree_cursor_new((TSNode){0});
-    bool finished = attempt_all(p->cx, step, run);
-    ts_tree_cursor_delete(&p->cursor);
-    ts_parser_delete(p->engine);
+    Heap heap;
+    run->step = step;
+    heap_open(&heap, &run->parser.cx->arena);
+    bool finished = attempt_all(run->parser.cx, start_engine, run);
+    heap_close(&heap);
     return finished;
 }
 

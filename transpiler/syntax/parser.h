@@ -47,6 +47,20 @@ int name_character_length(const char *text, bool first);
 bool is_keyword(const char *word);
 _Noreturn void refuse_character(Context *cx, const Source *source, uint32_t at);
 
+// heap.c
+typedef struct HeapBlock {
+    struct HeapBlock *previous, *next;
+} HeapBlock;
+
+typedef struct {
+    HeapBlock ring;
+    Arena *arena; // is told if memory runs out
+} Heap;
+
+// All that tree-sitter allocates in this thread comes from `heap` until it is closed, which frees what is left.
+void heap_open(Heap *heap, Arena *arena);
+void heap_close(Heap *heap);
+
 // layout.c
 Lines layout_module(Context *cx, const Source *source);
 // The span as one line, as if it were inside brackets.

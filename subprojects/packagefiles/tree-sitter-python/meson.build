@@ -5,7 +5,8 @@ grammar = static_library(
   'src/parser.c',
   'src/scanner.c',
   include_directories: subproject('tree-sitter').get_variable('grammar_headers'),
-  c_args: ['-DTREE_SITTER_HIDE_SYMBOLS', '-DNDEBUG', '-w'],
+  # The scanner calls calloc once itself, and does not check it. That must go to the allocator that the host has set.
+  c_args: ['-DTREE_SITTER_HIDE_SYMBOLS', '-DNDEBUG', '-w', '-Dcalloc=(*ts_current_calloc)', '-Dfree=(*ts_current_free)'],
   gnu_symbol_visibility: 'hidden',
 )
 tree_sitter_python_dep = declare_dependency(link_with: grammar)
