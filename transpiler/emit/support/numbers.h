@@ -231,8 +231,9 @@ NDT_INLINE ndt_bf16 ndt_narrow_bf16(float x) {
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
     asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(rounded.bits) : "f"(x));
 #else
-    uint32_t bits = ndt_bits_f32(x);
-    rounded.bits = (uint16_t)((x != x ? 0x7fffffff : bits + 0x7fff + (bits >> 16 & 1)) >> 16); // the GPU's NaN
+    // NaN becomes the GPU's. A mask does it, since gcc would tangle a choice with those that made x.
+    uint32_t bits = ndt_bits_f32(x), is_nan = 0u - (x != x);
+    rounded.bits = (uint16_t)((((bits + 0x7fff + (bits >> 16 & 1)) & ~is_nan) | is_nan >> 1) >> 16);
 #endif
     return rounded;
 }
