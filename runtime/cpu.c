@@ -58,6 +58,11 @@ static void identify(void) {
     if ((w[SAVED_STATE] & 0xe0) != 0xe0) w[MORE_B] &= ~(unsigned)bit_AVX512F;
 }
 
+int ndt_cpu_vector_bytes(void) {
+    const unsigned *w = ndt_cpu_identify()->words;
+    return w[MORE_B] & bit_AVX512F ? 64 : w[BASIC_C] & bit_AVX ? 32 : 16;
+}
+
 #else
 #include <sys/auxv.h>
 
@@ -72,6 +77,10 @@ const ndt_cpu_feature ndt_cpu_features[] = {
 static void identify(void) {
     identity.words[CAPS] = (unsigned)getauxval(AT_HWCAP);
     identity.words[CAPS2] = (unsigned)getauxval(AT_HWCAP2);
+}
+
+int ndt_cpu_vector_bytes(void) {
+    return 16;
 }
 #endif
 

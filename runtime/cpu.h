@@ -20,6 +20,8 @@ typedef struct {
 
 const ndt_cpu_identity *ndt_cpu_identify(void);
 bool ndt_cpu_has(const ndt_cpu_feature *feature);
+// The size of its widest vector register.
+int ndt_cpu_vector_bytes(void);
 // The cores that this process could use when it first asked.
 int ndt_cpu_count(void);
 

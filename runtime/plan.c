@@ -108,6 +108,13 @@ static int64_t count_elements(const ndt_plan *plan) {
     return count;
 }
 
+static int64_t count_tasks(double work, bool wants_spare) {
+    if (work < 2 * TASK_WORK) return 1;
+    if (ndt_cpu_vector_bytes() == 64) work /= 2; // such a core does twice as much while another wakes
+    double most = (double)ndt_cpu_count() * (wants_spare ? TASKS_A_CORE : 1);
+    return (int64_t)(work < most * TASK_WORK ? work / TASK_WORK : most);
+}
+
 // Writing past the caches spares reading each line first. That pays unless the line is read anyway, or could stay.
 static void share_out(const ndt_job *job, ndt_plan *plan) {
     int64_t bytes = 0;
@@ -121,8 +128,7 @@ static void share_out(const ndt_job *job, ndt_plan *plan) {
     double count = (double)count_elements(plan), work = count * (double)(4 * (int64_t)job->cost + bytes) / 4;
     bool is_large = count * (double)bytes > CACHE_BYTES;
     // A light job that fits in the caches has one task a core, so that repeated calls find their data there.
-    double most = (double)ndt_cpu_count() * (is_large || job->cost > HEAVY_COST ? TASKS_A_CORE : 1);
-    plan->tasks = work < 2 * TASK_WORK ? 1 : (int64_t)(work < most * TASK_WORK ? work / TASK_WORK : most);
+    plan->tasks = count_tasks(work, is_large || job->cost > HEAVY_COST);
     plan->streams = is_large && !in_place;
 }
 

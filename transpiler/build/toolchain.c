@@ -113,21 +113,15 @@ int gpu_architecture(Context *cx, const Request *request) {
 
 int native_vector_bytes(Context *cx, ndt_device target, const Request *request) {
     const char *arch = request->arch;
-    int bytes = 16;
-    if (target == NDT_CUDA || (arch && starts_with(arch, "sm_"))) return bytes;
-    const char *macros = NULL;
-    if (arch && !same_text(arch, "native")) { // only the compiler knows what a name stands for
-        Toolchain toolchain = toolchain_find(cx, NDT_CPU, request);
-        toolchain_require(cx, &toolchain);
-        const char *const words[] = {cpu_arch_option(&cx->arena, arch), "-dM", "-E", "-xc", "-"};
-        for (int i = 0; i < COUNT_OF(words); i++) PUSH(&cx->arena, toolchain.command, words[i]);
-        run_process(cx, toolchain.command, "/", &macros);
-    }
-    for (const ndt_cpu_feature *feature = ndt_cpu_features; feature->name; feature++)
-        if (is_one_of(feature->name, "avx avx512f") &&
-            (macros ? strstr(macros, feature->macro) != NULL : ndt_cpu_has(feature)))
-            bytes *= 2;
-    return bytes;
+    if (target == NDT_CUDA || (arch && starts_with(arch, "sm_"))) return 16;
+    if (!arch || same_text(arch, "native")) return ndt_cpu_vector_bytes();
+    // Only the compiler knows what a name stands for.
+    Toolchain toolchain = toolchain_find(cx, NDT_CPU, request);
+    toolchain_require(cx, &toolchain);
+    const char *const words[] = {cpu_arch_option(&cx->arena, arch), "-dM", "-E", "-xc", "-"}, *macros = NULL;
+    for (int i = 0; i < COUNT_OF(words); i++) PUSH(&cx->arena, toolchain.command, words[i]);
+    run_process(cx, toolchain.command, "/", &macros);
+    return strstr(macros, "__AVX512F__") ? 64 : strstr(macros, "__AVX__") ? 32 : 16;
 }
 
 // Messages are asked for in English so that they can be read, and temporary files go where they will be removed.

@@ -181,7 +181,7 @@ Expr *run_in_lanes(Context *cx, Block *out, Stmt *loop) {
     return end;
 }
 
-// One core's prefetchers keep too few lines in flight for one stream an array: a second moves about 7% more.
+// Some cores' prefetchers keep too few lines in flight for one stream an array.
 Expr *run_in_two_streams(Context *cx, Block *out, Stmt *loop) {
     Lanes lanes = start_lanes(cx, loop, VECTOR_LANES, "omp simd");
     Span span = loop->span;

@@ -76,6 +76,9 @@ NDT_INLINE int64_t ndt_whole_groups(int64_t start, int64_t stop, int64_t group) 
 // Half the range, in whole groups; or 0 where the halves would be too short for the hardware to see two streams.
 NDT_INLINE int64_t ndt_stream_half(int64_t start, int64_t stop, int64_t group) {
     int64_t length = ndt_range_count_i64(start, stop, 1);
+#ifdef __AVX512F__
+    length = 0; // a Zen 3 core gains 7% from the second stream, and a Zen 5 core loses 15%
+#endif
     return length < 2048 ? 0 : length / (2 * group) * group;
 }
 
