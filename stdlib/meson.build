@@ -6,6 +6,8 @@ stdlib_names = [
   '_loops/cpu_runs.py',
   '_loops/cuda.py',
   '_loops/cuda_moves.py',
+  '_loops/cuda_places.py',
+  '_loops/cuda_tiles.py',
   '_loops/plan.py',
   'ops/__init__.py',
   'ops/_types.py',

@@ -1,16 +1,19 @@
 """How a GPU thread moves LANES neighbouring elements. They stay packed in words until they are used, since unpacking
 would make the thread wait for one load before it starts the next."""
 
-from typing import Annotated, Any, Final
+from typing import Any, Final
 
 from ndt import Vector, bitcast, i32, i64, load, sizeof, store, u32, u64
-from ndt._loops.plan import BITS, moved
-from ndt.cuda import __syncthreads, ptx, threadIdx
+from ndt._loops.plan import BITS, Widest, evaluate, moved
+from ndt.cuda import ptx
 
-TILE_THREADS = 256
+WIDE_ACCESS = 16  # bytes
 
+type Lanes[INS, OUTS] = WIDE_ACCESS // Widest[INS, OUTS]
 type Word[B, LANES] = u32 if sizeof(B) * LANES >= 4 else B
 type Pack[B, LANES] = Vector[Word[B, LANES], sizeof(B) * LANES // sizeof(Word[B, LANES])]
+# A pack, the word after it, and how many bits early the two start.
+type Fetched[B, LANES] = tuple[Pack[B, LANES], u32, u32]
 
 
 def pack[B, LANES](lanes: Any) -> Pack[B, LANES]:
@@ -29,6 +32,15 @@ def to_bits[T](number: T) -> BITS[sizeof(T)]:
     return number if T == bool else bitcast[BITS[sizeof(T)]](number)
 
 
+def evaluate_packs[F, INS, OUTS, LANES](packs: Any) -> Any:
+    results = tuple(
+        evaluate[F, OUTS](tuple(element[T, LANES](each, lane) for T, each in zip(INS, packs))) for lane in range(LANES)
+    )
+    return tuple(
+        pack[BITS[sizeof(T)], LANES](tuple(to_bits(result[k]) for result in results)) for k, T in enumerate(OUTS)
+    )
+
+
 def repeat[B, LANES](value: u64) -> Pack[B, LANES]:
     """A number from the plan."""
     return Pack[B, LANES](Word[B, LANES](value >> k % 2 * 32) for k in range(len(Pack[B, LANES]())))
@@ -42,89 +54,45 @@ def store_pack[B, LANES](first: list[B], packed: Pack[B, LANES]) -> None:
     store(bitcast[list[Word[B, LANES]]](first), packed)
 
 
+def past_boundary[B, COUNT](first: list[B]) -> i32:
+    """How many elements it lies past a multiple of COUNT."""
+    return u32(bitcast[u64](first)) // sizeof(B) % COUNT
+
+
 def is_whole[B, LANES](row: list[B], column: i32, width: i32) -> bool:
-    return 0 <= column <= width - LANES and bitcast[u64](moved(row, column)) % (sizeof(B) * LANES) == 0
+    return 0 <= column <= width - LANES and past_boundary[B, LANES](moved(row, column)) == 0
 
 
-def load_shifted[B, LANES](first: list[B]) -> Pack[B, LANES]:
-    """Narrow elements at any address, from the aligned words that hold them."""
-    WORDS: Final[i64] = sizeof(B) * LANES // 4
-    spare = u32(bitcast[u64](first)) % 4
-    aligned = bitcast[list[u32]](moved(first, -i64(spare // sizeof(B))))
-    words = tuple(aligned[k] for k in range(WORDS + 1))
-    shift = "shf.r.wrap.b32 %0, %1, %2, %3;"
-    return Pack[B, LANES](ptx[u32](shift, words[k], words[k + 1], spare * 8, pure=True) for k in range(WORDS))
-
-
-def fetch[B, LANES](row: list[B], value: u64, step: bool, column: i32, width: i32) -> Pack[B, LANES]:
+def fetch[B, LANES](row: list[B], column: i32, width: i32) -> Fetched[B, LANES]:
     """Lanes outside the row repeat the nearest element inside, so that the op sees only real ones."""
-    if not step:
-        if not row:
-            return repeat[B, LANES](value)
-        return pack[B, LANES](tuple(row[0] if sizeof(B) < 4 or lane == 0 else B(0) for lane in range(LANES)))
+    first = moved(row, column)
     if is_whole[B, LANES](row, column, width):
-        return load_pack[B, LANES](moved(row, column))
-    if sizeof(B) < 4 <= sizeof(B) * LANES:
+        return load_pack[B, LANES](first), 0, 0
+    if sizeof(B) < 4 <= sizeof(B) * LANES:  # the aligned words that hold them
         if 4 <= column <= width - LANES - 4:
-            return load_shifted[B, LANES](moved(row, column))
-    return pack[B, LANES](tuple(row[min(max(column + lane, 0), width - 1)] for lane in range(LANES)))
+            WORDS: Final[i64] = sizeof(B) * LANES // 4
+            spare = past_boundary[B, 4 // sizeof(B)](first)
+            words = bitcast[list[u32]](moved(first, -spare))
+            return Pack[B, LANES](words[k] for k in range(WORDS)), words[WORDS], spare * (8 * sizeof(B))
+    elif 0 <= column <= width - LANES:
+        return pack[B, LANES](tuple(first[lane] for lane in range(LANES))), 0, 0
+    return pack[B, LANES](tuple(row[min(max(column + i32(lane), 0), width - 1)] for lane in range(LANES))), 0, 0
 
 
-def spread[B, LANES](fetched: Pack[B, LANES], step: bool) -> Pack[B, LANES]:
-    """Repeats a broadcast element once every load has started. Narrow ones were repeated at once, which costs less."""
-    return fetched if step or sizeof(B) < 4 else pack[B, LANES](element[B, LANES](fetched, 0))
+def settle[B, LANES](fetched: Fetched[B, LANES]) -> Pack[B, LANES]:
+    """This waits for the loads, so it follows every fetch."""
+    packed, last, shift = fetched
+    if not sizeof(B) < 4 <= sizeof(B) * LANES:
+        return packed
+    words, funnel = (*packed, last), "shf.r.wrap.b32 %0, %1, %2, %3;"
+    return Pack[B, LANES](ptx[u32](funnel, words[k], words[k + 1], shift, pure=True) for k in range(len(packed)))
 
 
 def put[B, LANES](row: list[B], column: i32, width: i32, packed: Pack[B, LANES]) -> None:
     if is_whole[B, LANES](row, column, width):
         store_pack[B, LANES](moved(row, column), packed)
         return
+    first = moved(row, column)
     for lane in tuple(range(LANES)):
-        if 0 <= column + lane < width:
-            row[column + lane] = element[B, LANES](packed, lane)
-
-
-def walk[COUNT](first: Any, step: i64) -> Any:
-    """Pointers `step` apart. Adding is cheaper than multiplying in 64 bits."""
-    if COUNT == 1:
-        return (first,)
-    return (first, *walk[COUNT - 1](moved(first, step), step))
-
-
-def find_spot[LANES, SIDE]() -> tuple[i32, i32, i32]:
-    """In a tile whose lines are SIDE long: this thread's place in a line, its first line, and the step to its next."""
-    return threadIdx.x * LANES % SIDE, threadIdx.x * LANES // SIDE, TILE_THREADS * LANES // SIDE
-
-
-def walk_tile[PASSES](corner: Any, strides: Any, size: Any, spot: Any) -> Any:
-    """This thread's packs: the address of each, and whether it is inside."""
-    x, y, step = spot
-    lines: i32 = size[1] - y if x < size[0] else 0
-    places = walk[PASSES](moved(corner, x * strides[0] + y * strides[1]), step * strides[1])
-    return tuple((place, i32(k) * step < lines) for k, place in enumerate(places))
-
-
-def load_tile[B, LANES, PASSES](corner: list[B], value: u64, strides: Any, size: Any, spot: Any) -> Any:
-    if not corner:
-        return tuple(repeat[B, LANES](value) for _ in range(PASSES))
-    places = walk_tile[PASSES](corner, strides, size, spot)
-    if LANES > 1 and strides[0] == 0:
-        return tuple(pack[B, LANES](place[0] if inside else 0) for place, inside in places)
-    return tuple(load_pack[B, LANES](place) if inside else Pack[B, LANES]() for place, inside in places)
-
-
-def turn_tile[B, LANES, WIDTH, HEIGHT](packs: Any) -> Any:
-    """From lines of HEIGHT to lines of WIDTH. The gap after every LANES lines spreads a column over all the banks."""
-    GAP: Final[i64] = max(LANES, 4 // sizeof(B))
-    tile: Annotated[list[B], "__shared__", WIDTH * HEIGHT + WIDTH // LANES * GAP] = []
-    __syncthreads()
-    x, y, step = find_spot[LANES, HEIGHT]()
-    for k in tuple(range(len(packs))):
-        line = y + k * step
-        store_pack[B, LANES](moved(tile, line * HEIGHT + line // LANES * GAP + x), packs[k])
-    __syncthreads()
-    x, y, step = find_spot[LANES, WIDTH]()
-    column = moved(tile, x * HEIGHT + x // LANES * GAP + y)
-    return tuple(
-        pack[B, LANES](tuple(column[lane * HEIGHT + k * step] for lane in range(LANES))) for k in range(len(packs))
-    )
+        if u32(column + i32(lane)) < u32(width):
+            first[lane] = element[B, LANES](packed, lane)

@@ -49,6 +49,35 @@ def test_large(dtype: str, extra: int, target: str) -> None:
             assert_same(got.numpy(), want)
 
 
+# Of a plain input, a transposed one and the output.
+PAIRS = [
+    lambda plain, turned, _: (plain, turned),
+    lambda plain, turned, _: (turned[..., ::-1], plain[0, 0]),
+    lambda _, turned, out: (out, turned),
+    lambda _, turned, __: (turned, turned[::-1]),
+    lambda _, turned, __: (3, turned),
+]
+
+
+# Large enough for the GPU's overlapping tiles. No row is aligned, and the views reach both ends of their buffers.
+@pytest.mark.parametrize("dtypes", ["u8 u8 u8", "f16 f16 f16", "i32 i32 i32", "u8 i16 i16", "f32 u8 f64"])
+def test_unaligned_tiles(dtypes: str, target: str) -> None:
+    first, second, result = dtypes.split()
+    generator, side = random.Random(3), 660 // numpy_type(result).itemsize
+    for turn in range(6):
+        rows, columns, skip = generator.randrange(side, 2 * side), generator.randrange(side, 2 * side), turn * 7 % 16
+        a, b = draw((2, rows, columns + turn), first, 1), draw((2, columns, rows + skip), second, 2)
+        x, y = upload(a, target)[..., turn:], Array("permute", upload(b, target)[..., skip:], dims([0, 2, 1]))
+        a, b = a[..., turn:], b[..., skip:].transpose(0, 2, 1)
+        want = np.zeros((2, rows, columns + 3), numpy_type(result))
+        whole = upload(want, target)
+        place = np.s_[..., turn % 4 : turn % 4 + columns]
+        for pick in PAIRS:
+            Op("add")(*pick(x, y, whole[place]), out=whole[place])
+            want[place] = np.add(*pick(a, b, want[place]))
+            assert_same(whole.numpy(), want)
+
+
 @pytest.mark.parametrize("shape", [(70_000, 3, 2), (2, 70_000, 17), (70_000, 16, 16), (2, 3, 2, 3, 16, 32), (2,) * 16])
 def test_long_and_deep(shape: tuple[int, ...], target: str) -> None:
     a = draw(shape, "u8")
