@@ -1,6 +1,7 @@
 """The GPU's streams and pool, and CUDA graphs."""
 
 import ctypes
+import gc
 from collections.abc import Iterator
 from ctypes import byref, c_size_t, c_void_p
 
@@ -22,6 +23,7 @@ def stream() -> Iterator[c_void_p]:
 
 def pool() -> tuple[int, int]:
     used, reserved = c_size_t(), c_size_t()
+    gc.collect()  # an earlier test's traceback may still hold its arrays
     call("ndt_stream_synchronize", None)
     call("ndt_pool_measure", byref(used), byref(reserved))
     return used.value, reserved.value
