@@ -79,8 +79,7 @@ static void add_arguments(Job *job) {
         add(job, options->debug ? "-g -lineinfo" : "");
     } else {
         add(job, cpu_arch_option(job->arena, arch));
-        add(job, "-O3 -std=gnu11 -pipe -shared -fPIC -fvisibility=hidden -fno-math-errno -fno-trapping-math "
-                 "-fno-strict-aliasing");
+        add(job, CPU_FLAGS " -std=gnu11 -pipe -shared -fPIC -fvisibility=hidden");
         add(job, options->strict_fp ? "-ffp-contract=off" : "-ffp-contract=fast");
         add(job, strstr(job->emitted->source, "#pragma omp parallel") ? "-fopenmp" : "-fopenmp-simd");
         add(job, job->program->ops.count ? "-funroll-loops" : ""); // a tenth faster on light ops in the cache

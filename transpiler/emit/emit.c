@@ -93,10 +93,7 @@ static void print_preamble(Printer *p, Text *out, bool prints) {
                     p->result.needs_hopper ? "-gencode=arch=compute_90a,code=sm_90a" : "-arch=native",
                     strict ? " --fmad=false" : "");
     else
-        text_format(
-            out,
-            "cc -O3 -march=native -fopenmp -fno-math-errno -fno-trapping-math -fno-strict-aliasing -ffp-contract=%s\n",
-            strict ? "off" : "fast");
+        text_format(out, "cc -march=native -fopenmp " CPU_FLAGS " -ffp-contract=%s\n", strict ? "off" : "fast");
     text_format(out, "#include <math.h>\n%s#include <stdbool.h>\n#include <stddef.h>\n#include <stdint.h>\n%s",
                 p->cuda ? "#include <pthread.h>\n" : "", prints ? "#include <stdio.h>\n" : "");
     EACH(line, p->program->includes)

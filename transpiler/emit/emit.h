@@ -4,6 +4,15 @@
 
 #include "ir/ir.h"
 
+// For Intel's CPUs, C compilers stop at 32-byte vectors unless told, which halves the speed of arithmetic.
+#ifdef __x86_64__
+#define WIDEST_VECTORS " -mprefer-vector-width=512"
+#else
+#define WIDEST_VECTORS ""
+#endif
+// What the emitted C is written for.
+#define CPU_FLAGS "-O3 -fno-math-errno -fno-trapping-math -fno-strict-aliasing" WIDEST_VECTORS
+
 typedef struct {
     const char *name; // the module's, as C spells it
     const char *source, *header;
