@@ -53,20 +53,21 @@ NDT_INLINE ndt_exp_parts_f64 ndt_split_exp_f64(double x, double less) {
 
 //: ndt_reduce_exp_f32
 // exp(x) = 2^k exp(r), of which this gives exp(r). Adding `shift` rounds to a whole number, and leaves it in the low
-// bits.
-NDT_INLINE float ndt_reduce_exp_f32(float x, uint32_t *power) {
-    const float shift = 0x1.8p23f;
+// bits. Those of `power` are k + bias, so that they need no add to become an exponent.
+NDT_INLINE float ndt_reduce_exp_f32(float x, float bias, uint32_t *power) {
+    const float shift = 0x1.8p23f + bias;
     float shifted = x * 1.442695f + shift, k = shifted - shift;
     float r = x - k * 0.693145751953125f - k * 1.4286068e-06f;
     float p = (((0.0013926184f * r + 0.008363179f) * r + 0.041666556f) * r + 0.16666576f) * r + 0.5f;
     *power = ndt_bits_f32(shifted);
-    return 1 + (r + r * r * p);
+    return (p * r + 1) * r + 1;
 }
 
 //: ndt_exp_f32
 NDT_INLINE float ndt_exp_f32(float x) {
     uint32_t power;
-    float reduced = ndt_reduce_exp_f32(x, &power), y = ndt_times_two_to_f32(reduced, power);
+    float reduced = ndt_reduce_exp_f32(x, 2 * 127, &power);
+    float y = reduced * ndt_from_bits_f32(power >> 1 << 23) * ndt_from_bits_f32((power - (power >> 1)) << 23);
     y = x > 89 ? INFINITY : y;
     return x < -104 ? 0 : y;
 }
@@ -143,8 +144,8 @@ NDT_INLINE float ndt_tanh_f32(float x) {
     float a = fabsf(x), z = x * x;
     float p = (((-0.006096714f * z + 0.02099718f) * z - 0.053850908f) * z + 0.1333277f) * z - 0.33333328f;
     uint32_t power; // the result is 1 long before exp could overflow, so one factor scales it
-    float reduced = ndt_reduce_exp_f32(2 * (a > 10 ? 10 : a), &power);
-    float near_zero = a + a * z * p, far = 1 - 2 / (reduced * ndt_two_to_f32(power) + 1);
+    float reduced = ndt_reduce_exp_f32(2 * (a > 10 ? 10 : a), 127, &power);
+    float near_zero = a + a * z * p, far = 1 - 2 / (reduced * ndt_from_bits_f32(power << 23) + 1);
     return copysignf(a < 0.625f ? near_zero : far, x);
 }
 
