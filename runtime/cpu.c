@@ -63,6 +63,10 @@ int ndt_cpu_vector_bytes(void) {
     return w[MORE_B] & bit_AVX512F ? 64 : w[BASIC_C] & bit_AVX ? 32 : 16;
 }
 
+int ndt_cpu_pace(void) {
+    return ndt_cpu_identify()->words[VENDOR] == signature_AMD_ebx && ndt_cpu_vector_bytes() == 64 ? 2 : 1;
+}
+
 #else
 #include <sys/auxv.h>
 
@@ -81,6 +85,10 @@ static void identify(void) {
 
 int ndt_cpu_vector_bytes(void) {
     return 16;
+}
+
+int ndt_cpu_pace(void) {
+    return 1;
 }
 #endif
 

@@ -22,6 +22,8 @@ const ndt_cpu_identity *ndt_cpu_identify(void);
 bool ndt_cpu_has(const ndt_cpu_feature *feature);
 // The size of its widest vector register.
 int ndt_cpu_vector_bytes(void);
+// How many times the usual work a core does while another wakes. AMD's with AVX-512 measure 2, and Intel's 1.
+int ndt_cpu_pace(void);
 // The cores that this process could use when it first asked.
 int ndt_cpu_count(void);
 

@@ -110,7 +110,7 @@ static int64_t count_elements(const ndt_plan *plan) {
 
 static int64_t count_tasks(double work, bool wants_spare) {
     if (work < 2 * TASK_WORK) return 1;
-    if (ndt_cpu_vector_bytes() == 64) work /= 2; // such a core does twice as much while another wakes
+    work /= ndt_cpu_pace();
     double most = (double)ndt_cpu_count() * (wants_spare ? TASKS_A_CORE : 1);
     return (int64_t)(work < most * TASK_WORK ? work / TASK_WORK : most);
 }
