@@ -36,6 +36,15 @@ def test_perfect_nest(nests: Module, shape: Shape) -> None:
         assert guards_are_intact(out), layouts
 
 
+def test_output_at_every_place_in_a_cache_line(nests: Module) -> None:
+    x = whole((5000,), "i4")
+    for skip in range(16):
+        out, want = np.zeros((2, 5020), "i4")
+        nests.rank1(x, out[skip : skip + 5000])
+        want[skip : skip + 5000] = x + np.arange(5000)
+        assert_array_equal(out, want)
+
+
 @pytest.mark.parametrize("source", [(1, 129), (257, 1), (1, 1)], ids=str)
 def test_broadcast_input(nests: Module, source: Shape) -> None:
     x, out = np.broadcast_to(whole(source, "i4"), (257, 129)), np.zeros((257, 129), "i4")

@@ -20,6 +20,7 @@ from ndt._loops.plan import Widest, evaluate, moved
 AHEAD = 4  # pieces
 PIECE_BYTES = 512  # of a run that goes through a buffer: short, so that its loads and stores overlap in time
 HALF_RUN = 256
+LONG_RUN = 8192  # bytes, from which a second call costs less than vectors that straddle cache lines
 
 mod = PythonModule()
 
@@ -78,7 +79,8 @@ def buffers[TYPES, EACH](memory: list[u8]) -> Any:
 def run_row[F, INS, OUTS, HALVES](starts: Any, steps: Any, count: i64, streams: bool) -> None:
     N: Final[i64] = len(INS)
     PIECE: Final[i64] = PIECE_BYTES // Widest[INS, OUTS]
-    if not streams and all(step == 1 for step in steps):
+    lead = bitcast[i64](starts[N]) % LINE // sizeof(OUTS[0])
+    if not streams and all(step == 1 for step in steps) and (not lead or count < LONG_RUN // Widest[INS, OUTS]):
         run_dense[F, INS, OUTS, HALVES](starts[:N], starts[N:], count)
         return
     if N == 2 and not HALVES and INS[0] != bf16:  # a number or a column on the right is common enough for its own loop
@@ -89,9 +91,9 @@ def run_row[F, INS, OUTS, HALVES](starts: Any, steps: Any, count: i64, streams: 
     spare = buffers[INS + OUTS, 4 * PIECE_BYTES](memory)
     direct = tuple(step == 1 and (k < N or not streams) for k, step in enumerate(steps))
     at = 0
-    longest = size = 4 * PIECE
-    if streams:  # then every piece but the first starts a cache line of the first output
-        longest, size = PIECE, PIECE - bitcast[i64](starts[N]) % LINE // sizeof(OUTS[0])
+    piece = PIECE if streams else 4 * PIECE
+    longest = count if all(direct) else piece
+    size = count if count <= piece else piece - lead  # so that the other pieces start a cache line of the first output
     while at < count:
         size = min(size, count - at)
         for k in tuple(range(N)):

@@ -30,6 +30,18 @@ def test_every_misalignment(dtype: str, target: str) -> None:
             assert_same(fetch(out), want)
 
 
+@pytest.mark.parametrize("dtype", ["u8", "f16", "bf16", "f64"])
+def test_long_row_at_every_place_in_a_cache_line(dtype: str, target: str) -> None:
+    a, b = draw((9000,), dtype, 1), draw((18000,), dtype, 2)
+    x, y = send(a, dtype, target), send(b, dtype, target)
+    for skip, pick in itertools.product(range(64), [np.s_[:9000], np.s_[::2], np.s_[:1]]):
+        want = np.ones(9070, a.dtype)
+        out, place = send(want, dtype, target), slice(skip, skip + 9000)
+        Op("add")(x, y[pick], out=out[place])
+        want[place] = a + b[pick]
+        assert_same(fetch(out), want)
+
+
 # On the CPU these outgrow the caches, and are written past them.
 @pytest.mark.parametrize("dtype", ["u8", "i16", "f32", "f64"])
 @pytest.mark.parametrize("extra", [0, 1])

@@ -137,7 +137,9 @@ enum { VECTOR_LANES = 32 };
 bool suits_lanes(Context *cx, Stmt *loop);
 // Runs the whole groups of lanes from the loop's start, and returns where they end.
 Expr *run_in_lanes(Context *cx, Block *out, Stmt *loop);
-// The same for a loop that only streams through memory, if it is long: its two halves advance together.
+// These do the same for a long loop that only streams through memory. The first runs it until its output is aligned,
+// and in the second its two halves advance together.
+Expr *run_to_cache_line(Context *cx, Block *out, Stmt *loop);
 Expr *run_in_two_streams(Context *cx, Block *out, Stmt *loop);
 
 // interleave.c

@@ -181,6 +181,31 @@ Expr *run_in_lanes(Context *cx, Block *out, Stmt *loop) {
     return end;
 }
 
+// The first array or pointer that every iteration stores to at its own index, or NULL.
+static Expr *find_output(Context *cx, Stmt *loop) {
+    Map assigned = ir_assigned_vars(cx, loop->body);
+    EACH(stmt, loop->body) {
+        const Expr *place = stmt->kind == STMT_ASSIGN ? stmt->exprs.items[0] : NULL;
+        if (!place || (place->kind != EXPR_AT && !ir_is_element(place)) || place->args.count != 2) continue;
+        Expr *base = ARG(place, 0), *index = ARG(place, 1);
+        if (base->kind == EXPR_VAR && base->type->kind != TYPE_BUFFER && !map_get_at(&assigned, base->var) &&
+            index->kind == EXPR_VAR && index->var == loop->loop.counter && is_number(place->type))
+            return ir_copy_expr(cx, base, NULL);
+    }
+    return NULL;
+}
+
+// In the caches, vectors that straddle two lines cost a quarter more.
+Expr *run_to_cache_line(Context *cx, Block *out, Stmt *loop) {
+    Expr *output = find_output(cx, loop), *start = LOOP_START(loop);
+    if (!output) return start;
+    Exprs args = EXPRS(cx, start, LOOP_STOP(loop), output->type->kind == TYPE_ARRAY ? ir_data(cx, output) : output,
+                       ir_i64(cx, type_size(output->type->element)));
+    LOOP_STOP(loop) = ir_let(cx, out, loop->span, "aligned", ir_c_call(cx, "ndt_line_start", T_I64, 0, args));
+    PUSH(&cx->arena, *out, loop);
+    return LOOP_STOP(loop);
+}
+
 // Some cores' prefetchers keep too few lines in flight for one stream an array.
 Expr *run_in_two_streams(Context *cx, Block *out, Stmt *loop) {
     Lanes lanes = start_lanes(cx, loop, VECTOR_LANES, "omp simd");

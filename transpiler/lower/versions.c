@@ -235,8 +235,10 @@ static void add_fast_loop(Shaper *s, Block *out, Stmt *loop) {
         LOOP_START(loop) = run_batched(cx, out, copy_loop(cx, loop, &s->mentions), loop);
     // The rows of a nest are too short to gain from it.
     if (vectorises && !reduces && !s->loops && effects & EFFECT_READS && !(effects & EFFECT_LOOPS) &&
-        !is_heavy(s, loop))
+        !is_heavy(s, loop)) {
+        LOOP_START(loop) = run_to_cache_line(cx, out, copy_loop(cx, loop, &s->mentions));
         LOOP_START(loop) = run_in_two_streams(cx, out, copy_loop(cx, loop, &s->mentions));
+    }
     if (vectorises && !reduces) loop->loop.pragma = "omp simd";
     PUSH(&cx->arena, *out, loop);
 }

@@ -72,6 +72,13 @@ NDT_INLINE int64_t ndt_whole_groups(int64_t start, int64_t stop, int64_t group) 
     return stop > start ? stop - (int64_t)(((uint64_t)stop - start) % group) : start;
 }
 
+//: ndt_line_start
+// The first index whose element starts a cache line; or `start` where the range is too short for that to pay.
+NDT_INLINE int64_t ndt_line_start(int64_t start, int64_t stop, const volatile void *data, uint64_t size) {
+    uint64_t lead = -((uintptr_t)data + start * size) % 64 / size;
+    return ndt_range_count_i64(start, stop, 1) < 2048 ? start : start + (int64_t)lead;
+}
+
 //: ndt_stream_half
 // Half the range, in whole groups; or 0 where the halves would be too short for the hardware to see two streams.
 NDT_INLINE int64_t ndt_stream_half(int64_t start, int64_t stop, int64_t group) {
