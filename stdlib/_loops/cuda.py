@@ -26,17 +26,17 @@ THREADS = 128
 PACKS = 2  # that a thread loads before it computes, to keep enough bytes in flight
 
 
-def fetch_packs[B, LANES](row: list[B], step: bool, columns: Any, width: i32) -> Any:
+def fetch_packs[B, LANES, LATE](row: list[B], step: bool, columns: Any, width: i32) -> Any:
     nothing = Pack[B, LANES](), u32(0), u32(0)
     if not step:
         return tuple(nothing for _ in columns)
-    return tuple(fetch[B, LANES](row, column, width) if column < width else nothing for column in columns)
+    return tuple(fetch[B, LANES, LATE](row, column, width) if column < width else nothing for column in columns)
 
 
-def settle_packs[B, LANES](fetched: Any, row: list[B], value: u64, step: bool) -> Any:
+def settle_packs[B, LANES, LATE](fetched: Any, row: list[B], value: u64, step: bool) -> Any:
     """A broadcast element is loaded only now, since repeating it waits for it."""
     if step:
-        return tuple(settle[B, LANES](each) for each in fetched)
+        return tuple(settle[B, LANES](each) if LATE else each[0] for each in fetched)
     repeated = pack[B, LANES](row[0]) if row else repeat[B, LANES](value)
     return tuple(repeated for _ in fetched)
 
@@ -45,6 +45,7 @@ def settle_packs[B, LANES](fetched: Any, row: list[B], value: u64, step: bool) -
 def run_rows[F, INS, OUTS, LANES](operands: Any, axes: Any, width: i32, count: u32) -> None:
     """A thread's packs are in one row, since finding that costs more than a light op."""
     N: Final[i64] = len(INS)
+    LATE: Final[bool] = N <= 2  # more inputs leave no registers for it
     row, place, apart = u32(0), u32(blockIdx.x * THREADS * PACKS + threadIdx.x), u32(THREADS)
     if len(axes) > 1:
         index = u32(blockIdx.x * THREADS + threadIdx.x)
@@ -56,11 +57,11 @@ def run_rows[F, INS, OUTS, LANES](operands: Any, axes: Any, width: i32, count: u
     lead = past_boundary[BITS[sizeof(OUTS[0])], LANES](rows[N])
     columns = tuple(i32(place + u32(k) * apart) * LANES - lead for k in range(PACKS))
     fetched = tuple(
-        fetch_packs[BITS[sizeof(T)], LANES](start, strides[0] != 0, columns, width)
+        fetch_packs[BITS[sizeof(T)], LANES, LATE](start, strides[0] != 0, columns, width)
         for T, start, (_, _, strides) in zip(INS, rows, operands)
     )
     packs = tuple(
-        settle_packs[BITS[sizeof(T)], LANES](each, start, number, strides[0] != 0)
+        settle_packs[BITS[sizeof(T)], LANES, LATE](each, start, number, strides[0] != 0)
         for T, each, start, (_, number, strides) in zip(INS, fetched, rows, operands)
     )
     for turn, column in enumerate(columns):

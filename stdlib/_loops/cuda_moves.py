@@ -63,8 +63,9 @@ def is_whole[B, LANES](row: list[B], column: i32, width: i32) -> bool:
     return 0 <= column <= width - LANES and past_boundary[B, LANES](moved(row, column)) == 0
 
 
-def fetch[B, LANES](row: list[B], column: i32, width: i32) -> Fetched[B, LANES]:
-    """Lanes outside the row repeat the nearest element inside, so that the op sees only real ones."""
+def fetch[B, LANES, LATE](row: list[B], column: i32, width: i32) -> Fetched[B, LANES]:
+    """Lanes outside the row repeat the nearest element inside, so that the op sees only real ones. LATE leaves the
+    shift to `settle`, which spares a wait and takes two more registers."""
     first = moved(row, column)
     if is_whole[B, LANES](row, column, width):
         return load_pack[B, LANES](first), 0, 0
@@ -73,14 +74,15 @@ def fetch[B, LANES](row: list[B], column: i32, width: i32) -> Fetched[B, LANES]:
             WORDS: Final[i64] = sizeof(B) * LANES // 4
             spare = past_boundary[B, 4 // sizeof(B)](first)
             words = bitcast[list[u32]](moved(first, -spare))
-            return Pack[B, LANES](words[k] for k in range(WORDS)), words[WORDS], spare * (8 * sizeof(B))
+            early = Pack[B, LANES](words[k] for k in range(WORDS)), words[WORDS], u32(spare * (8 * sizeof(B)))
+            return early if LATE else (settle[B, LANES](early), u32(0), u32(0))
     elif 0 <= column <= width - LANES:
         return pack[B, LANES](tuple(first[lane] for lane in range(LANES))), 0, 0
     return pack[B, LANES](tuple(row[min(max(column + i32(lane), 0), width - 1)] for lane in range(LANES))), 0, 0
 
 
 def settle[B, LANES](fetched: Fetched[B, LANES]) -> Pack[B, LANES]:
-    """This waits for the loads, so it follows every fetch."""
+    """This waits for the loads, so it should follow every fetch."""
     packed, last, shift = fetched
     if not sizeof(B) < 4 <= sizeof(B) * LANES:
         return packed

@@ -127,7 +127,9 @@ def fetch_tile[B, LANES, HEIGHT](slab: list[B], strides: Any, size: Any, corner:
         for k, (column, line) in enumerate(spots)
     )
     return tuple(
-        fetch[B, LANES](moved(slab, u32(line) * down), column, width) if slab and -LANES < column < width else nothing
+        fetch[B, LANES, True](moved(slab, u32(line) * down), column, width)
+        if slab and -LANES < column < width
+        else nothing
         for column, line in places
     )
 

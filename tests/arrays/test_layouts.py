@@ -30,6 +30,16 @@ def test_every_misalignment(dtype: str, target: str) -> None:
             assert_same(fetch(out), want)
 
 
+@pytest.mark.parametrize("dtype", ["u8", "i16"])
+def test_three_misaligned_inputs(dtype: str, target: str) -> None:
+    values = [draw((3, 201), dtype, seed) for seed in range(3)]
+    arrays = [upload(each, target) for each in values]
+    for starts, rows in itertools.product(itertools.product([0, 1, 2, 7], repeat=3), [0, slice(None)]):
+        cuts = [(rows, slice(at, at + 150)) for at in starts]
+        got = Op("clip")(*(array[cut] for array, cut in zip(arrays, cuts, strict=True)))
+        assert_same(got.numpy(), np.clip(*(each[cut] for each, cut in zip(values, cuts, strict=True))))
+
+
 @pytest.mark.parametrize("dtype", ["u8", "f16", "bf16", "f64"])
 def test_long_row_at_every_place_in_a_cache_line(dtype: str, target: str) -> None:
     a, b = draw((9000,), dtype, 1), draw((18000,), dtype, 2)
