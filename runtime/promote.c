@@ -115,18 +115,26 @@ static int find_instance(const ndt_op_info *op, const uint8_t *wanted) {
     return -1;
 }
 
-// An integer that the arrays' dtype cannot hold moves the work to i64, if the results keep their dtypes. So, as in
-// NumPy, u8 can be compared with 256 or divided by it, but not added to it.
+static bool holds_group(const ndt_op_info *op, const ndt_operand *args, int first, ndt_dtype dtype) {
+    for (int k = first; k < op->input_count; k++)
+        if (op->params[k].group == first &&
+            (args[k].kind == NDT_OPERAND_ARRAY ? !fits_in(args[k].array->view.dtype, dtype)
+                                               : !ndt_dtype_holds(dtype, ndt_operand_integer(args[k]))))
+            return false;
+    return true;
+}
+
+// An integer that the arrays' dtype cannot hold moves the work to 64 bits, if that changes no result. So, as in NumPy,
+// u8 can be compared with 256 or divided by it, but not added to it.
 static int widen_for_numbers(const ndt_op_info *op, const ndt_operand *args, uint8_t *wanted, int instance) {
     int count = op->input_count + op->option_count;
     bool widens = false;
     for (int k = 0; k < op->input_count; k++) {
-        int group = op->params[k].group;
-        if (args[k].kind == NDT_OPERAND_ARRAY || group == NDT_NO_GROUP || is_real(wanted[k]) || wanted[k] == NDT_U64 ||
-            ndt_dtype_holds(wanted[k], ndt_operand_integer(args[k])))
-            continue;
-        for (int other = group; other < op->input_count; other++)
-            if (op->params[other].group == group) wanted[other] = NDT_I64;
+        if (op->params[k].group != k || is_real(wanted[k]) || holds_group(op, args, k, wanted[k])) continue;
+        ndt_dtype wide = holds_group(op, args, k, NDT_I64) ? NDT_I64 : NDT_U64;
+        if (!holds_group(op, args, k, wide)) return instance;
+        for (int other = k; other < op->input_count; other++)
+            if (op->params[other].group == k) wanted[other] = (uint8_t)wide;
         widens = true;
     }
     int wider = widens ? find_instance(op, wanted) : -1;
@@ -163,7 +171,7 @@ ndt_status ndt_op_resolve(const ndt_op_info *op, const ndt_operand *args, int *i
         }
     }
     if ((*instance = find_instance(op, wanted)) < 0) return NDT_FAIL(NDT_ERROR_MODULE, "its descriptor is damaged");
-    *instance = widen_for_numbers(op, args, wanted, *instance);
+    if (op->ignores_width) *instance = widen_for_numbers(op, args, wanted, *instance);
     for (int k = 0; k < op->input_count; k++)
         if (op->params[k].group == NDT_NO_GROUP)
             NDT_TRY(choose_dtype(op, args, k, 1U << ndt_op_instance(op, *instance)[k], &wanted[k]));

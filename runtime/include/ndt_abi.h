@@ -77,6 +77,7 @@ typedef struct {
     const char *name;
     int32_t input_count, option_count, output_count, instance_count;
     int32_t cost;               // roughly, in operations an element
+    int32_t ignores_width;      // it only compares and divides, so a wider integer type changes no result
     const ndt_op_param *params; // the inputs, then the options
     const uint8_t *instances;   // a row for each: the inputs' dtypes, the options' values, the outputs' dtypes
 } ndt_op_info;

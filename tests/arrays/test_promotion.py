@@ -85,6 +85,24 @@ def test_refusals() -> None:
     assert "two outputs overlap" in refusal(Op("sincos"), 1.0, out=(b[:2], b[1:3]))
 
 
+@pytest.mark.parametrize("body", ["T(~x) > k", "T(x + 100) > k", "sizeof(T) > k", "T == u8 or x > k", "above(x, k)"])
+def test_a_number_never_changes_the_width_that_an_op_sees(body: str) -> None:
+    source = "from ndt import *\ndef above[T](x: T, k: T) -> bool:\n    return T(-x) > k\n"
+    op = Op("f", load_string(f"{source}@elementwise\ndef f[T: Int](x: T, k: T) -> bool:\n    return {body}\n"))
+    assert "-1 is out of range for u8" in refusal(op, empty("u8"), -1)
+
+
+def test_an_op_that_only_compares_takes_any_integer() -> None:
+    source = (
+        '@elementwise\ndef f[T: Int](x: T, a: T, b: T) -> bool:\n    """Between."""\n    return a < x < b and x != 7\n'
+    )
+    op, x = Op("f", load_string(f"from ndt import *\n{source}")), np.uint8([0, 7, 255])
+    for low, high in ((-1, 255), (0, 256), (0, 2**63)):
+        assert op(upload(x, "cpu"), low, high).numpy().tolist() == [low < n < high and n != 7 for n in x.tolist()]
+    assert "-1 is out of range for u8" in refusal(op, empty("u8"), -1, 2**63)
+    assert "-1 is out of range for u64" in refusal(Op("less"), empty("u64"), -1)
+
+
 def test_fixed_parameter_types() -> None:
     module = load_string("from ndt import *\n@elementwise\ndef f(x: f32, n: i32 = 2) -> f32:\n    return x * n\n")
     op = Op("f", module)

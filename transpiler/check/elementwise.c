@@ -62,6 +62,24 @@ static void describe_params(OpChecker *o) {
             fail_at(ev->cx, param.span, "no parameter has the type %s, so a call could not choose it", param.name);
 }
 
+static bool only_compares_or_divides(const AstDef *def, const AstExpr *expr) {
+    bool does = expr->kind == AST_INT || expr->kind == AST_FLOAT || expr->kind == AST_COMPARE;
+    Operator op = expr->kind == AST_BINARY || expr->kind == AST_UNARY ? expr->op : OP_ADD;
+    does |= op == OP_DIV || op == OP_AND || op == OP_OR || op == OP_NOT || op == OP_BIT_AND || op == OP_BIT_OR ||
+            op == OP_BIT_XOR;
+    EACH(param, def->params) does |= expr->kind == AST_NAME && same_text(expr->text, param.name);
+    EACH(arg, expr->args) does = does && only_compares_or_divides(def, arg);
+    return does;
+}
+
+// Judged from the text, since an instance no longer shows where it read its type, as in sizeof(T).
+static bool ignores_width(const AstDef *def) {
+    EACH(stmt, def->body)
+        if (stmt->kind != AST_EXPRESSION || stmt->value->kind != AST_STRING)
+            return stmt->kind == AST_RETURN && stmt->value && only_compares_or_divides(def, stmt->value);
+    return false;
+}
+
 static Fields outputs_of(const OpChecker *o, const Type *result) {
     Context *cx = o->unit->cx;
     Fields outputs = result->kind == TYPE_TUPLE ? result->fields : (Fields){0};
@@ -203,6 +221,7 @@ void check_op(Unit *unit, const Def *def, const char *name, Wanted wanted) {
             fail_at(unit->cx, param.span, "the default of '%s' is a float, and it takes only integers", param.name);
     o.op.info.instance_count = o.op.instances.count;
     o.op.info.instances = o.rows.items;
+    o.op.info.ignores_width = ignores_width(def->ast);
     PUSH(unit->ev->arena, unit->program->ops, o.op);
     EACH(part, wanted.parts)
         if (part.operand_count && same_text(part.name, name)) add_loop(&o, part);

@@ -95,9 +95,9 @@ static void describe_ops(Printer *p, Text *out) {
                         param->group,
                         param->fallback_dtype == NDT_STRUCT ? "NDT_STRUCT" : ndt_dtypes[param->fallback_dtype].constant,
                         (unsigned long long)param->fallback);
-        text_format(&rows, "    {%s, %d, %d, %d, %d, %d, ndt_op_params + %d,\n     %s},\n",
+        text_format(&rows, "    {%s, %d, %d, %d, %d, %d, %d, ndt_op_params + %d,\n     %s},\n",
                     string_literal(p, info->name), info->input_count, info->option_count, info->output_count,
-                    info->instance_count, info->cost, listed,
+                    info->instance_count, info->cost, info->ignores_width, listed,
                     byte_string(p, info->instances, info->instance_count * (count + info->output_count)));
         listed += count;
     }
