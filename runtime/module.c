@@ -7,11 +7,14 @@
 
 #include <dlfcn.h>
 #include <limits.h>
+#include <pthread.h>
 #include <sched.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
 
 static ndt_module *fallible; // under the lock
+static void *_Atomic pause_openmp;
 
 static bool cpu_offers(const char *name, size_t length) {
     for (const ndt_cpu_feature *feature = ndt_cpu_features; feature->name; feature++)
@@ -77,11 +80,20 @@ ndt_status ndt_module_open(const char *path, ndt_module **module) {
     return status;
 }
 
-// OpenMP's idle threads outlive the module that started them, so their library must too.
-static void keep_openmp_loaded(void *library) {
+static void stop_threads(void) {
+    enum { SOFT = 1 };
+    ((int (*)(int))pause_openmp)(SOFT);
+}
+
+// OpenMP's idle threads outlive the module that started them. So must their library, and the handler that stops GNU's
+// before a fork. LLVM's has its own.
+static void adopt_threads(void *library) {
     Dl_info owner;
-    void *symbol = dlsym(library, "omp_get_max_threads");
-    if (symbol && dladdr(symbol, &owner)) dlopen(owner.dli_fname, RTLD_NOW | RTLD_NOLOAD | RTLD_NODELETE);
+    void *symbol = dlsym(library, "omp_pause_resource_all");
+    if (!symbol || !dladdr(symbol, &owner)) return;
+    dlopen(owner.dli_fname, RTLD_NOW | RTLD_NOLOAD | RTLD_NODELETE);
+    if (!dlsym(library, "__kmpc_fork_call") && !atomic_exchange(&pause_openmp, symbol))
+        pthread_atfork(stop_threads, NULL, NULL);
 }
 
 static void stop_asking(ndt_module *module) {
@@ -113,7 +125,7 @@ void ndt_module_close(ndt_module *module) {
     ndt_free(module->ops);
     ndt_free(module->loops);
     if (module->library) {
-        keep_openmp_loaded(module->library);
+        adopt_threads(module->library);
         dlclose(module->library);
     }
     ndt_free(module);

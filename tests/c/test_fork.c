@@ -39,14 +39,43 @@ static bool works_in_children(int generations) {
     return works("add", 5) && waitpid(child, &status, 0) == child && !status;
 }
 
+static bool works_and_closes(void) {
+    ndt_module *module = NULL;
+    const ndt_op *spread = NULL;
+    ndt_array *zeros = NULL, *sides[2] = {0};
+    bool right = !ndt_module_open("./libsample.so", &module) && !ndt_module_find_op(module, "spread", &spread) &&
+                 !ndt_array_zeros(NDT_DIMS(LENGTH), (ndt_target){NDT_F32}, &zeros) &&
+                 !ndt_op_call(spread, (ndt_operand[]){ndt_of(zeros)}, 1, sides, 2, NULL) &&
+                 ((float *)ndt_array_describe(sides[1])->data)[LENGTH - 1] == 1;
+    ndt_array_release(zeros), ndt_array_release(sides[0]), ndt_array_release(sides[1]);
+    ndt_module_close(module);
+    return right && count_threads() > 1;
+}
+
+// This runs first, since the library's modules are never closed.
+TEST(a_fork_after_the_last_module_has_closed) {
+    int status = -1;
+    assert_true(works_and_closes());
+    pid_t child = fork();
+    if (!child) {
+        alarm(PATIENCE);
+        _exit(!works_and_closes());
+    }
+    assert_int_equal(waitpid(child, &status, 0), child);
+    assert_int_equal(status, 0);
+}
+
 TEST(threads_start_again_after_a_fork) {
-    setenv("OMP_NUM_THREADS", "3", true);
     ndtc_init();
     assert_true(works("add", 5));
     assert_true(works_in_children(2));
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(threads_start_again_after_a_fork)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_fork_after_the_last_module_has_closed),
+        cmocka_unit_test(threads_start_again_after_a_fork),
+    };
+    setenv("OMP_NUM_THREADS", "3", true);
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
