@@ -6,12 +6,13 @@
 #include "memory.h"
 
 #include <dlfcn.h>
+#include <errno.h>
 #include <limits.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
-#include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 
 static ndt_module *fallible; // under the lock
 static void *_Atomic pause_openmp;
@@ -45,11 +46,28 @@ static ndt_status check_fit(const char *path, const ndt_module_info *info) {
     return status;
 }
 
+// dlopen answers a name that it has seen with the same library, though the file may be another by now. So such a name
+// is spelt anew, with the file's identity in binary, as "/" and "./".
+static ndt_status open_library(const char *path, void **library) {
+    enum { BITS = 128 };
+    char name[PATH_MAX + 2 * BITS + 2];
+    struct stat file;
+    if (stat(path, &file)) return NDT_FAIL(NDT_ERROR_MODULE, "cannot load the module: %s: %s", path, strerror(errno));
+    const char *slash = strrchr(path, '/'), *base = slash ? slash + 1 : path;
+    // dlopen would look for a bare name among the system's libraries.
+    char *end = slash ? mempcpy(name, path, (size_t)(base - path)) : stpcpy(name, "./");
+    stpcpy(end, base);
+    void *known = dlopen(name, RTLD_NOW | RTLD_NOLOAD);
+    for (unsigned __int128 bits = (unsigned __int128)file.st_dev << 64 | file.st_ino; known && bits; bits >>= 1)
+        end = stpcpy(end, bits & 1 ? "./" : "/");
+    stpcpy(end, base);
+    if (known) dlclose(known);
+    *library = dlopen(name, RTLD_NOW | RTLD_LOCAL);
+    return *library ? NDT_OK : NDT_FAIL(NDT_ERROR_MODULE, "cannot load the module: %s", dlerror());
+}
+
 static ndt_status load(const char *path, ndt_module *module) {
-    char local[PATH_MAX]; // dlopen would look for a bare name among the system's libraries
-    snprintf(local, sizeof local, "%s%s", strchr(path, '/') ? "" : "./", path);
-    module->library = dlopen(local, RTLD_NOW | RTLD_LOCAL);
-    if (!module->library) return NDT_FAIL(NDT_ERROR_MODULE, "cannot load the module: %s", dlerror());
+    NDT_TRY(open_library(path, &module->library));
     const ndt_module_info *info = dlsym(module->library, "ndt_module_descriptor");
     NDT_TRY(check_fit(path, info));
     module->functions = ndt_allocate((size_t)info->function_count * sizeof *module->functions);

@@ -251,7 +251,8 @@ typedef struct ndt_module ndt_module;
 typedef struct ndt_function ndt_function; // a @kernel, owned by its module
 typedef struct ndt_op ndt_op;             // an @elementwise function, likewise
 
-// Opening a module runs its code, as with any shared library.
+// Opening a module runs its code, as with any shared library. A file that `ndtc build` has replaced gives its new code,
+// even while the old is open. Writing over an open one in place, as cp does, damages it.
 NDT_API ndt_status ndt_module_open(const char *path, ndt_module **module);
 // No other thread may be using it, and its work on a GPU must be done.
 NDT_API void ndt_module_close(ndt_module *module);

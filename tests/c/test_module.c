@@ -2,6 +2,9 @@
 #include "ndt.h"
 #include "testing.h"
 
+#include <stdio.h>
+#include <unistd.h>
+
 static void assert_not_opened(const char *path, const char *cause) {
     ndt_module *module = (ndt_module *)&module;
     assert_fails(ndt_module_open(path, &module), NDT_ERROR_MODULE, cause);
@@ -68,6 +71,22 @@ TEST(loads_older_versions) {
     assert_older_module_works("./libversion2.so");
 }
 
+TEST(opens_a_replaced_file_beside_the_old_one) {
+    const char *files[] = {"libversion1.so", "libversion2.so", "libsample.so"}, *path = "./libreplaced.so";
+    ndt_module *modules[3], *gone;
+    remove(path);
+    for (int i = 0; i < 3; i++) {
+        assert_int_equal(link(files[i], path), 0);
+        assert_ok(ndt_module_open(path, &modules[i]));
+        assert_int_equal(remove(path), 0);
+    }
+    assert_fails(ndt_module_open(path, &gone), NDT_ERROR_MODULE, "No such file");
+    for (int i = 0; i < 3; i++) {
+        assert_int_equal(ndt_module_describe(modules[i])->abi_version, i < 2 ? i + 1 : NDT_ABI_VERSION);
+        ndt_module_close(modules[i]);
+    }
+}
+
 TEST(finds_instances_by_name) {
     ndt_module *module;
     const ndt_function *function;
@@ -102,11 +121,9 @@ TEST(closes_and_reopens_after_parallel_work) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(refuses_what_it_cannot_run),
-        cmocka_unit_test(describes_its_functions),
-        cmocka_unit_test(loads_older_versions),
-        cmocka_unit_test(finds_instances_by_name),
-        cmocka_unit_test(closes_and_reopens_after_parallel_work),
+        cmocka_unit_test(refuses_what_it_cannot_run), cmocka_unit_test(describes_its_functions),
+        cmocka_unit_test(loads_older_versions),       cmocka_unit_test(opens_a_replaced_file_beside_the_old_one),
+        cmocka_unit_test(finds_instances_by_name),    cmocka_unit_test(closes_and_reopens_after_parallel_work),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
