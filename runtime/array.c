@@ -6,6 +6,7 @@ ndt_status ndt_view_shape(ndt_view *view, ndt_dims shape) {
     if ((unsigned)view->dtype >= NDT_DTYPE_COUNT) return NDT_REFUSE("there is no dtype %d", view->dtype);
     if ((unsigned)shape.count > NDT_MAX_RANK)
         return NDT_REFUSE("an array has from 0 to %d axes, not %d", NDT_MAX_RANK, shape.count);
+    NDT_NEED_LIST(shape.items, shape.count, "lengths");
     bool is_long = false;
     view->rank = shape.count;
     for (int axis = 0; axis < shape.count; axis++) {
@@ -47,7 +48,7 @@ ndt_status ndt_array_share(const ndt_array *array, const ndt_view *view, ndt_arr
 ndt_status ndt_array_create(ndt_buffer *buffer, ndt_dtype dtype, ndt_dims shape, const int64_t *strides, int64_t offset,
                             ndt_array **array) {
     *array = NULL;
-    if (!buffer) return NDT_REFUSE("a buffer is NULL");
+    NDT_NEED(buffer, "a buffer");
     const ndt_memory *memory = &buffer->memory;
     ndt_array made = {{memory->data, dtype, memory->device, memory->read_only}, buffer};
     ndt_view *view = &made.view;
@@ -65,9 +66,10 @@ ndt_status ndt_array_create(ndt_buffer *buffer, ndt_dtype dtype, ndt_dims shape,
 }
 
 ndt_status ndt_array_wrap(const ndt_view *view, ndt_release_fn *release, void *context, ndt_array **array) {
+    *array = NULL;
+    NDT_NEED(view, "a view");
     ndt_view checked = *view;
     ndt_buffer *buffer = NULL;
-    *array = NULL;
     NDT_TRY(ndt_view_shape(&checked, NDT_SHAPE_OF(view)));
     NDT_TRY(set_strides(&checked, view->strides));
     NDT_TRY(check_alignment(view));

@@ -35,6 +35,7 @@ static ndt_status new_buffer(ndt_memory memory, size_t room, ndt_buffer **buffer
 
 ndt_status ndt_buffer_wrap(const ndt_memory *memory, ndt_release_fn *release, void *context, ndt_buffer **buffer) {
     *buffer = NULL;
+    NDT_NEED(memory, "the memory's description");
     if (memory->bytes > PTRDIFF_MAX || (uintptr_t)memory->data + memory->bytes < memory->bytes ||
         (memory->bytes && !memory->data))
         return NDT_REFUSE("there cannot be %zu bytes at the address %p", memory->bytes, memory->data);

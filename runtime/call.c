@@ -113,8 +113,9 @@ static ndt_status check_argument(const ndt_function *function, const ndt_param_i
 #undef REFUSE
 }
 
-static ndt_status check_count(const ndt_function *function, int count) {
-    if (!function) return NDT_REFUSE("a function is NULL");
+static ndt_status check_count(const ndt_function *function, const void *args, int count) {
+    NDT_NEED(function, "a function");
+    NDT_NEED_LIST(args, count, "arguments");
     const ndt_function_info *info = function->info;
     if (count == info->param_count) return NDT_OK;
     return NDT_REFUSE("%s takes %d arguments, not %d", info->name, info->param_count, count);
@@ -122,10 +123,11 @@ static ndt_status check_count(const ndt_function *function, int count) {
 
 ndt_status ndt_function_call(const ndt_function *function, const ndt_view *args, int arg_count, void *const *results,
                              int result_count, void *stream) {
-    NDT_TRY(check_count(function, arg_count));
+    NDT_TRY(check_count(function, args, arg_count));
     const ndt_function_info *info = function->info;
     if (result_count != info->result_count)
         return NDT_REFUSE("%s gives %d results, not %d", info->name, info->result_count, result_count);
+    NDT_NEED_LIST(results, result_count, "results");
     int64_t views[NDT_MOST_PARAMS][1 + 2 * NDT_ARRAY_RANKS];
     const void *values[NDT_MOST_PARAMS + 1];
     for (int i = 0; i < arg_count; i++) {
@@ -166,7 +168,7 @@ static ndt_status pass_operand(const ndt_param_info *param, ndt_operand arg, voi
 
 ndt_status ndt_function_apply(const ndt_function *function, const ndt_operand *args, int arg_count,
                               void *const *results, int result_count, void *stream) {
-    NDT_TRY(check_count(function, arg_count));
+    NDT_TRY(check_count(function, args, arg_count));
     ndt_view views[arg_count + 1];
     uint64_t numbers[NDT_MOST_PARAMS];
     for (int i = 0; i < arg_count; i++) {

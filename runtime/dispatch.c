@@ -82,7 +82,8 @@ ndt_status ndt_find_loop(const ndt_op *op, int instance, int kind, const ndt_job
 
 ndt_status ndt_module_find_op(const ndt_module *module, const char *name, const ndt_op **op) {
     *op = NULL;
-    if (!module) return NDT_REFUSE("a module is NULL");
+    NDT_NEED(module, "a module");
+    NDT_NEED(name, "a name");
     *op = op_named(module, name);
     return *op ? NDT_OK : NDT_REFUSE("module '%s' has no op '%s'", module->info.name, name);
 }
@@ -112,6 +113,7 @@ static ndt_status need_library(const char *name) {
 
 ndt_status ndt_op_find(const char *name, const ndt_op **op) {
     *op = NULL;
+    NDT_NEED(name, "a name");
     NDT_TRY(need_library(name));
     *op = op_named(library, name);
     return *op ? NDT_OK : NDT_REFUSE("the standard library has no op '%s'", name);

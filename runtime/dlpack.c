@@ -62,7 +62,7 @@ static void release_legacy(void *owner) {
 
 ndt_status ndt_array_from_dlpack(Versioned *tensor, ndt_array **array) {
     *array = NULL;
-    if (!tensor) return NDT_REFUSE("a tensor is NULL");
+    NDT_NEED(tensor, "a tensor");
     if (tensor->major != MAJOR) return NDT_REFUSE("the tensor has DLPack version %u, not %d", tensor->major, MAJOR);
     return import(&tensor->tensor, tensor->flags & READ_ONLY, release_versioned, tensor, array);
 }

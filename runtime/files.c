@@ -6,6 +6,7 @@
 ndt_status ndt_array_load(const char *path, ndt_array **array) {
     ndt_view view;
     *array = NULL;
+    NDT_NEED(path, "a path");
     NDT_TRY(ndt_npy_read(path, &view));
     ndt_status status = ndt_array_wrap(&view, ndt_host_free, view.data, array);
     if (status) ndt_host_free(view.data);
@@ -14,6 +15,7 @@ ndt_status ndt_array_load(const char *path, ndt_array **array) {
 
 ndt_status ndt_array_save(const ndt_array *array, const char *path, void *stream) {
     NDT_TRY(ndt_array_begin(array, NULL));
+    NDT_NEED(path, "a path");
     if (array->view.device == NDT_CPU && ndt_view_is_packed(&array->view)) return ndt_npy_write(path, &array->view);
     ndt_array *packed = NULL;
     NDT_TRY(ndt_array_convert(array, (ndt_target){array->view.dtype, NDT_CPU, stream}, &packed));

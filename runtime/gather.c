@@ -26,6 +26,7 @@ static ndt_status find_joined(const ndt_array *const *arrays, int count, int axi
 ndt_status ndt_array_concat(const ndt_array *const *arrays, int count, int axis, void *stream, ndt_array **result) {
     *result = NULL;
     if (count < 1) return NDT_REFUSE("concat: it needs at least one array");
+    NDT_NEED(arrays, "concat: the list of arrays");
     NDT_TRY(ndt_array_begin(arrays[0], NULL));
     NDT_TRY(ndt_find_axis(axis, arrays[0]->view.rank, &axis));
     ndt_view joined;

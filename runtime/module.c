@@ -52,6 +52,7 @@ static ndt_status open_library(const char *path, void **library) {
     enum { BITS = 128 };
     char name[PATH_MAX + 2 * BITS + 2];
     struct stat file;
+    NDT_NEED(path, "a path");
     if (stat(path, &file)) return NDT_FAIL(NDT_ERROR_MODULE, "cannot load the module: %s: %s", path, strerror(errno));
     const char *slash = strrchr(path, '/'), *base = slash ? slash + 1 : path;
     // dlopen would look for a bare name among the system's libraries.
@@ -160,7 +161,8 @@ const ndt_module_info *ndt_module_describe(const ndt_module *module) {
 ndt_status ndt_module_find(const ndt_module *module, const char *name, const ndt_function **function) {
     const char *relative = NULL;
     *function = NULL;
-    if (!module) return NDT_REFUSE("a module is NULL");
+    NDT_NEED(module, "a module");
+    NDT_NEED(name, "a name");
     for (int i = 0; i < module->info.function_count; i++) {
         *function = &module->functions[i];
         if (!strcmp((*function)->info->name, name)) return NDT_OK;
@@ -175,6 +177,7 @@ ndt_status ndt_module_find(const ndt_module *module, const char *name, const ndt
 }
 
 ndt_status ndt_module_synchronize(const ndt_module *module, void *stream) {
+    NDT_NEED(module, "a module");
     if (module->info.synchronize && module->info.synchronize(stream))
         return NDT_FAIL(NDT_ERROR_KERNEL, "%s", module->info.error());
     return NDT_OK;

@@ -27,6 +27,7 @@ static ndt_operand fallback_of(const ndt_op_param *param) {
 ndt_status ndt_op_complete(const ndt_op_info *op, const ndt_operand *given, int count, ndt_operand *args) {
     int all = op->input_count + op->option_count;
     if (count < 0 || count > all) return NDT_REFUSE("it takes %d argument%s, not %d", all, all == 1 ? "" : "s", count);
+    NDT_NEED_LIST(given, count, "inputs");
     for (int k = 0; k < all; k++) {
         if (k >= count && op->params[k].fallback_dtype == NDT_STRUCT)
             return NDT_REFUSE("the argument '%s' is missing", op->params[k].name);
@@ -169,6 +170,7 @@ static ndt_status make_arrays(Call *call) {
 static ndt_status run(Call *call, const ndt_operand *inputs, int input_count, const ndt_array *const *outputs) {
     ndt_operand args[NDT_MOST_OPERANDS];
     ndt_job *job = &call->job;
+    NDT_NEED(outputs, "the list of outputs");
     NDT_TRY(ndt_op_complete(call->op->info, inputs, input_count, args));
     bool takes_output_dtype = call->converts_freely && args[0].kind != NDT_OPERAND_ARRAY;
     NDT_TRY(ndt_op_resolve(call->op->info, takes_output_dtype ? (ndt_operand[]){ndt_of(outputs[0])} : args,
@@ -209,7 +211,7 @@ static ndt_status call_op(const ndt_op *op, const ndt_operand *inputs, int input
 
 ndt_status ndt_op_call(const ndt_op *op, const ndt_operand *inputs, int input_count, ndt_array **outputs,
                        int output_count, void *stream) {
-    if (!op) return NDT_REFUSE("an op is NULL");
+    NDT_NEED(op, "an op");
     const ndt_op_info *info = op->info;
     ndt_status status = output_count == info->output_count
                             ? call_op(op, inputs, input_count, outputs, stream, false)

@@ -5,6 +5,7 @@ static ndt_status complete_shape(const ndt_view *from, ndt_dims asked, ndt_view 
     int64_t lengths[NDT_MAX_RANK], count = ndt_view_count(from);
     int unknown = -1;
     if ((unsigned)asked.count > NDT_MAX_RANK) return ndt_view_shape(view, asked);
+    NDT_NEED_LIST(asked.items, asked.count, "lengths");
     for (int axis = 0; axis < asked.count; axis++) {
         if (asked.items[axis] == -1 && unknown >= 0)
             return NDT_REFUSE("the shape %s has more than one unknown length", ndt_show_dims(asked).text);

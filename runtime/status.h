@@ -18,6 +18,10 @@ NDT_PRIVATE __attribute__((format(printf, 1, 2))) void ndt_set_error(const char 
         if (tried_) return tried_;                                                                                     \
     } while (0)
 
+// `what` names the pointer, as in "a path".
+#define NDT_NEED(pointer, what) NDT_TRY((pointer) ? NDT_OK : NDT_REFUSE(what " is NULL"))
+#define NDT_NEED_LIST(items, count, what) NDT_NEED((items) || (count) <= 0, "the list of " what)
+
 // Numbers as a Python tuple, for a message.
 typedef struct {
     char text[22 * NDT_MAX_RANK + 4];

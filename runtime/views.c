@@ -9,6 +9,7 @@ ndt_status ndt_find_axis(int64_t axis, int rank, int *found) {
 }
 
 ndt_status ndt_find_axes(ndt_dims axes, int rank, unsigned *found) {
+    NDT_NEED_LIST(axes.items, axes.count, "axes");
     *found = axes.count < 0 ? (1U << rank) - 1 : 0;
     for (int i = 0, axis = 0; i < axes.count; i++) {
         NDT_TRY(ndt_find_axis(axes.items[i], rank, &axis));
@@ -67,6 +68,8 @@ ndt_status ndt_array_index(const ndt_array *array, const ndt_subscript *items, i
     const ndt_view *from = &array->view;
     ndt_view made = without_axes(array);
     int used = 0, ellipses = 0, axis = 0;
+    if (count < 0) return NDT_REFUSE("an index cannot have %d subscripts", count);
+    NDT_NEED_LIST(items, count, "subscripts");
     for (int i = 0; i < count; i++) {
         if ((unsigned)items[i].kind > NDT_ELLIPSIS)
             return NDT_REFUSE("there is no kind of subscript %d", items[i].kind);
@@ -90,6 +93,7 @@ ndt_status ndt_array_permute(const ndt_array *array, ndt_dims axes, ndt_array **
     NDT_TRY(ndt_array_begin(array, view));
     const ndt_view *from = &array->view;
     ndt_view made = without_axes(array);
+    NDT_NEED_LIST(axes.items, axes.count, "axes");
     if (axes.count >= 0 && axes.count != from->rank)
         return NDT_REFUSE("the axes %s do not match the shape %s", ndt_show_dims(axes).text, NDT_SHOW_SHAPE(from));
     NDT_TRY(ndt_find_axes(axes, from->rank, &(unsigned){0}));

@@ -15,6 +15,8 @@
 // - Every function may be called from any thread. None prints, exits or aborts. The CPU's side works in a forked child.
 // - A function that makes something stores it through its last parameter, or stores NULL if it fails. The caller
 //   releases it. Every function that releases accepts NULL.
+// - A function with a status refuses NULL for a handle, name, description or list that it needs. The place for its
+//   result is not checked, nor is the handle of a function with no status.
 // - `stream` is a cudaStream_t, or NULL for the default one. Work on the GPU is queued there, and can be captured in a
 //   CUDA graph unless it is said to wait. Work on the CPU ignores it, and is done when the call returns.
 // - The GPU is the one that is current in the calling thread, or else the first.

@@ -2,6 +2,8 @@
 #include "ndt.h"
 #include "testing.h"
 
+#define REFUSED(call, text) assert_fails(call, NDT_ERROR_ARGUMENT, text)
+
 static const ndt_target FLOATS = {NDT_F32, NDT_CPU};
 
 static void count_release(void *count) {
@@ -73,7 +75,6 @@ TEST(impossible_arrays_are_refused) {
 TEST(bad_views_name_their_shapes) {
     ndt_array *a = NULL, *view = NULL;
     assert_ok(ndt_array_zeros(NDT_DIMS(2, 3), FLOATS, &a));
-#define REFUSED(call, text) assert_fails(call, NDT_ERROR_ARGUMENT, text)
     REFUSED(ndt_array_index(a, (ndt_subscript[]){{NDT_AT, -3}}, 1, &view),
             "index -3 is out of bounds for axis 0 of the shape (2, 3)");
     REFUSED(ndt_array_index(a, (ndt_subscript[3]){{NDT_AT}}, 3, &view), "3 indices are too many");
@@ -86,9 +87,45 @@ TEST(bad_views_name_their_shapes) {
     REFUSED(ndt_array_broadcast_to(a, NDT_DIMS(4, 3), &view), "(2, 3) does not broadcast to (4, 3)");
     REFUSED(ndt_array_reshape(a, NDT_DIMS(4, -1), NULL, &view), "(2, 3) cannot be reshaped to (4, -1)");
     REFUSED(ndt_array_reshape(a, NDT_DIMS(-1, -1), NULL, &view), "more than one unknown");
-    REFUSED(ndt_array_flip(NULL, NDT_ALL_AXES, &view), "NULL");
-#undef REFUSED
+    REFUSED(ndt_array_index(a, NULL, -1, &view), "cannot have -1 subscripts");
     assert_null(view);
+    ndt_array_release(a);
+}
+
+TEST(null_is_refused) {
+    ndt_dims missing = {2, NULL};
+    ndt_array *a = NULL, *made = NULL;
+    ndt_module *module = NULL;
+    const ndt_op *op = NULL;
+    const ndt_function *function = NULL;
+    assert_ok(ndt_array_zeros(NDT_DIMS(1, 1), FLOATS, &a));
+    REFUSED(ndt_buffer_wrap(NULL, NULL, NULL, &(ndt_buffer *){NULL}), "description is NULL");
+    REFUSED(ndt_array_wrap(NULL, NULL, NULL, &made), "a view is NULL");
+    REFUSED(ndt_array_flip(NULL, NDT_ALL_AXES, &made), "an array is NULL");
+    REFUSED(ndt_array_empty(missing, FLOATS, &made), "lengths is NULL");
+    REFUSED(ndt_array_reshape(a, missing, NULL, &made), "lengths is NULL");
+    REFUSED(ndt_array_broadcast_to(a, missing, &made), "lengths is NULL");
+    REFUSED(ndt_array_permute(a, (ndt_dims){3}, &made), "axes is NULL");
+    REFUSED(ndt_array_unsqueeze(a, missing, &made), "axes is NULL");
+    REFUSED(ndt_array_index(a, NULL, 1, &made), "subscripts is NULL");
+    REFUSED(ndt_array_concat(NULL, 1, 0, NULL, &made), "arrays is NULL");
+    REFUSED(ndt_array_load(NULL, &made), "a path is NULL");
+    REFUSED(ndt_array_save(a, NULL, NULL), "a path is NULL");
+    REFUSED(ndt_module_open(NULL, &module), "a path is NULL");
+    REFUSED(ndt_module_synchronize(module, NULL), "a module is NULL");
+    REFUSED(ndt_op_find(NULL, &op), "a name is NULL");
+
+    assert_ok(ndt_module_open("./libsample.so", &module));
+    REFUSED(ndt_module_find_op(module, NULL, &op), "a name is NULL");
+    REFUSED(ndt_module_find(module, NULL, &function), "a name is NULL");
+    assert_ok(ndt_module_find_op(module, "spread", &op));
+    assert_ok(ndt_module_find(module, "corner_f32", &function));
+    ndt_operand input = ndt_of(a);
+    REFUSED(ndt_op_call(op, NULL, 1, (ndt_array *[2]){NULL}, 2, NULL), "inputs is NULL");
+    REFUSED(ndt_op_call(op, &input, 1, NULL, 2, NULL), "outputs is NULL");
+    REFUSED(ndt_function_apply(function, NULL, 1, NULL, 2, NULL), "arguments is NULL");
+    REFUSED(ndt_function_apply(function, &input, 1, NULL, 2, NULL), "results is NULL");
+    ndt_module_close(module);
     ndt_array_release(a);
 }
 
@@ -125,6 +162,7 @@ int main(void) {
         cmocka_unit_test(no_view_reaches_outside_its_buffer),
         cmocka_unit_test(impossible_arrays_are_refused),
         cmocka_unit_test(bad_views_name_their_shapes),
+        cmocka_unit_test(null_is_refused),
         cmocka_unit_test(a_built_module_has_its_ops_for_every_layout),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
