@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-enum { MOST_TRIES = 100000 };
+enum { MOST_TRIES = 100000, FEW_MULTIPLES = 16 };
 
 typedef struct {
     int64_t step, most; // it adds up to `most` steps
@@ -52,6 +52,23 @@ static bool can_reach(Sum *sum, int first, int64_t low, int64_t high) {
     return false;
 }
 
+// The larger terms add up only to multiples of their common divisor. If the smaller ones cannot bridge the gap from any
+// of those, long axes need no search.
+static bool has_solution(Sum *sum, int64_t low, int64_t high) {
+    int64_t unit = 0, rest = 0;
+    for (int i = 0; i < sum->count; i++) rest += sum->terms[i].step * sum->terms[i].most;
+    for (int i = 0; i < sum->count && sum->terms[i].step; i++) {
+        unit = common_divisor(unit, sum->terms[i].step);
+        rest -= sum->terms[i].step * sum->terms[i].most;
+        bool may = rest / unit > FEW_MULTIPLES;
+        for (int64_t taken = high / unit * unit; !may && taken >= 0 && taken + rest >= low; taken -= unit)
+            may = can_reach(sum, i + 1, low - taken, high - taken);
+        if (!may) return false;
+    }
+    sum->tries = 0;
+    return can_reach(sum, 0, low, high);
+}
+
 ndt_span ndt_view_span(const ndt_view *view) {
     int64_t size = ndt_dtypes[view->dtype].size, below = 0, above = 1;
     for (int axis = 0; axis < view->rank; axis++) {
@@ -70,7 +87,7 @@ bool ndt_views_overlap(const ndt_view *a, const ndt_view *b) {
     add_axes(&sum, a);
     add_axes(&sum, b);
     int64_t distance = b_end - 1 - a_start;
-    return can_reach(&sum, 0, distance - (ndt_dtypes[a->dtype].size - 1) - (ndt_dtypes[b->dtype].size - 1), distance);
+    return has_solution(&sum, distance - (ndt_dtypes[a->dtype].size - 1) - (ndt_dtypes[b->dtype].size - 1), distance);
 }
 
 bool ndt_view_overlaps_itself(const ndt_view *view) {
@@ -84,7 +101,7 @@ bool ndt_view_overlaps_itself(const ndt_view *view) {
         // Two elements that differ on this axis and on no larger one, where the smaller may differ either way.
         Sum sum = {{{term.step, term.most - 1}}, 1};
         for (int j = i + 1; j < axes.count; j++) add_term(&sum, (Term){axes.terms[j].step, 2 * axes.terms[j].most});
-        if (can_reach(&sum, 0, inner - term.step, inner - term.step)) return true;
+        if (has_solution(&sum, inner - term.step, inner - term.step)) return true;
     }
     return false;
 }

@@ -158,6 +158,26 @@ def test_overlap(target: str) -> None:
     assert 100 < refused < 1400
 
 
+def test_outputs_overlap_exactly_when_numpy_says() -> None:
+    generator, rows, refused = random.Random(3), 250_000, 0
+    memory = np.zeros((3 * rows, 6), np.uint8)
+    base = upload(memory, "cpu")
+    for _ in range(150):
+        keys = []
+        for _ in "ab":
+            top, down = generator.randrange(3), generator.randint(1, 3)
+            left, right = sorted(generator.sample(range(6), 2))
+            keys.append(np.s_[top : top + down * rows : down, left : right + 1 : right - left])
+        outputs = tuple(base[key] for key in keys)
+        if np.shares_memory(*(memory[key] for key in keys)):
+            refused += 1
+            with pytest.raises(NdtError, match="two outputs overlap"):
+                Op("divmod")(base[0, 0], 1, out=outputs)
+        else:
+            Op("divmod")(base[0, 0], 1, out=outputs)
+    assert 20 < refused < 130
+
+
 def test_more_than_2_to_the_31_elements() -> None:
     need_device("cuda")
     rows, columns = 32_771, 65_552
