@@ -69,6 +69,21 @@ static ndt_status take_into(const ndt_array *out, const ndt_array *array, const 
     return status;
 }
 
+// For a result with no elements, whose kernel would read no index: takes from one element, repeated.
+static ndt_status check_indices(const ndt_array *array, const ndt_array *indices, int axis, void *stream) {
+    ndt_array *element = NULL, *line = NULL, *taken = NULL;
+    for (int i = 0; i < axis; i++)
+        if (!array->view.shape[i]) return NDT_OK; // as in NumPy
+    if (!ndt_view_count(&indices->view)) return NDT_OK;
+    ndt_status status = ndt_array_zeros(NDT_DIMS(1), ndt_target_like(array, stream), &element);
+    if (!status) status = ndt_array_broadcast_to(element, NDT_DIMS(array->view.shape[axis]), &line);
+    if (!status) status = ndt_array_take(line, indices, 0, stream, &taken);
+    ndt_array_release(element);
+    ndt_array_release(line);
+    ndt_array_release(taken);
+    return status;
+}
+
 ndt_status ndt_array_take(const ndt_array *array, const ndt_array *indices, int axis, void *stream,
                           ndt_array **result) {
     NDT_TRY(ndt_array_begin(array, result));
@@ -85,7 +100,7 @@ ndt_status ndt_array_take(const ndt_array *array, const ndt_array *indices, int 
         for (int j = 0; i == axis && j < picks->rank; j++) shape[rank++] = picks->shape[j];
     }
     NDT_TRY(ndt_array_empty((ndt_dims){rank, shape}, ndt_target_like(array, stream), result));
-    if (!ndt_view_count(&(*result)->view)) return NDT_OK;
+    if (!ndt_view_count(&(*result)->view)) return ndt_array_end(check_indices(array, indices, axis, stream), result);
     return ndt_array_end(take_into(*result, array, indices, axis, stream), result);
 }
 

@@ -108,6 +108,14 @@ def test_take(target: str) -> None:
     assert_same(Array("take", upload(a, target), upload(np.int64([2]), target), 0, None).numpy(), a[2:])
 
 
+def test_take_checks_indices_for_an_empty_result(target: str) -> None:
+    a = upload(np.zeros((3, 0), np.float32), target)
+    assert Array("take", a, upload(np.int64([2, -3]), target), 0, None).numpy().shape == (2, 0)
+    with pytest.raises(NdtError, match="index 7 is out of bounds for a length of 3"):
+        Array("take", a, upload(np.int64([7]), target), 0, None)
+        call("ndt_stream_synchronize", None)
+
+
 def test_broadcast_axes(target: str) -> None:
     a = np.arange(6, dtype=np.float32).reshape(2, 3)
     made = Array("broadcast_axes", upload(a, target), dims([4, 2, 5, 3]), dims([-2, 0]), None)
