@@ -94,7 +94,8 @@ static ndt_status find_shape_and_device(Call *call) {
         if (!is_first) NDT_TRY(ndt_check_devices("", job->device, view->device));
         is_first = false;
         job->device = view->device;
-        if (!ndt_same_shape(view, &call->result)) NDT_TRY(broadcast(&call->result, view));
+        ndt_status status = ndt_same_shape(view, &call->result) ? NDT_OK : broadcast(&call->result, view);
+        if (k < job->input_count) NDT_TRY(status); // check_output says more of an output
     }
     call->is_empty = false;
     for (int axis = 0; axis < call->result.rank; axis++) call->is_empty |= !call->result.shape[axis];

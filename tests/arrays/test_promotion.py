@@ -82,6 +82,7 @@ def test_refusals() -> None:
     a, b = upload(np.zeros((2, 3)), "cpu"), upload(np.zeros(4), "cpu")
     assert "add: the shapes (2, 3) and (4,) do not broadcast" in refusal(Op("add"), a, b)
     assert "the output has the shape (3,), and the result (2, 3)" in refusal(Op("add"), a, 1, out=a[0])
+    assert "the output has the shape (4,), and the result (2, 3)" in refusal(Op("add"), a, 1, out=b)
     assert "two outputs overlap" in refusal(Op("sincos"), 1.0, out=(b[:2], b[1:3]))
 
 
