@@ -1,6 +1,7 @@
 #include "npy.h"
 #include "dtype.h"
 #include "memory.h"
+#include "partial.h"
 #include "status.h"
 
 #include <ctype.h>
@@ -189,11 +190,11 @@ static bool write_file(const char *path, const ndt_view *view) {
 
 ndt_status ndt_npy_write(const char *path, const ndt_view *view) {
     if (view->dtype == NDT_BF16) return NDT_FAIL(NDT_ERROR_FILE, "cannot write %s: the .npy format has no bf16", path);
-    char resolved[PATH_MAX], partial[PATH_MAX + 32];
+    char resolved[PATH_MAX], partial[NDT_PARTIAL_BYTES];
     struct stat old;
     bool exists = !stat(path, &old);
     const char *target = realpath(path, resolved) ? resolved : path; // keep a link, and replace what it points to
-    snprintf(partial, sizeof partial, "%s.%d.partial", target, (int)gettid());
+    ndt_partial_path(target, partial);
     bool written =
         exists && !S_ISREG(old.st_mode)
             ? write_file(path, view)

@@ -4,6 +4,7 @@
 #include "npy.h"
 #include "testing.h"
 
+#include <limits.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -59,11 +60,19 @@ TEST(a_failed_write_keeps_the_old_file) {
     ndt_host_free(view.data);
 }
 
+TEST(the_longest_name_can_be_written) {
+    char path[2 + NAME_MAX + 1] = "./";
+    memset(path + 2, 'n', NAME_MAX);
+    assert_ok(ndt_npy_write(path, &(ndt_view){.data = &(int16_t){7}, .dtype = NDT_I16}));
+    assert_int_equal(unlink(path), 0);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_dtype_and_rank_survives),
         cmocka_unit_test(every_truncation_is_refused),
         cmocka_unit_test(a_failed_write_keeps_the_old_file),
+        cmocka_unit_test(the_longest_name_can_be_written),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,4 +1,5 @@
 #include "base/files.h"
+#include "partial.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -46,8 +47,9 @@ bool file_write(const char *path, const char *data, size_t length, mode_t mode) 
     return !cause;
 }
 
-bool file_replace(Arena *arena, const char *path, const char *data, size_t length, mode_t mode) {
-    const char *partial = arena_format(arena, "%s.%d.partial", path, (int)gettid());
+bool file_replace(const char *path, const char *data, size_t length, mode_t mode) {
+    char partial[NDT_PARTIAL_BYTES];
+    ndt_partial_path(path, partial);
     if (file_write(partial, data, length, mode) && !rename(partial, path)) return true;
     int cause = errno;
     unlink(partial);

@@ -15,7 +15,7 @@ typedef struct {
 Bytes file_read(Arena *arena, const char *path, size_t limit);
 bool file_write(const char *path, const char *data, size_t length, mode_t mode);
 // Writes beside `path` and renames, so that a reader sees the old file or the new one, and a failure keeps the old.
-bool file_replace(Arena *arena, const char *path, const char *data, size_t length, mode_t mode);
+bool file_replace(const char *path, const char *data, size_t length, mode_t mode);
 bool file_exists(const char *path);
 bool make_directories(Arena *arena, const char *path, mode_t mode);
 void remove_tree(const char *path);

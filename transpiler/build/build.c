@@ -76,10 +76,9 @@ static void write_recipe(const Builder *b, const Recipe *recipe) {
     text_format(&text, "%d%c%s%c", recipe->target, 0, recipe->instances, 0);
     EACH(file, recipe->files) text_format(&text, "%d %s%c", file.root, file.name, 0);
     EACH(selection, *recipe->instances ? b->selections : ((Strings){(const char *[]){""}, 1, 1})) {
-        file_replace(b->arena, recipe_path(b, requested_target(b), selection, "deps"), text.data, text.length, 0600);
+        file_replace(recipe_path(b, requested_target(b), selection, "deps"), text.data, text.length, 0600);
         if (!b->request->target_given)
-            file_replace(b->arena, recipe_path(b, (int)recipe->target, selection, "deps"), text.data, text.length,
-                         0600);
+            file_replace(recipe_path(b, (int)recipe->target, selection, "deps"), text.data, text.length, 0600);
     }
 }
 

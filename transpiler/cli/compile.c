@@ -27,7 +27,7 @@ void command_check(Invocation *in) {
 
 static void write_file(Context *cx, const char *path, Bytes content, mode_t mode) {
     if (!make_directories(&cx->arena, path_directory(&cx->arena, path), 0777) ||
-        !file_replace(&cx->arena, path, content.data, content.length, mode))
+        !file_replace(path, content.data, content.length, mode))
         fail_at(cx, NO_SPAN, "cannot write %s: %s", path, strerror(errno));
 }
 
