@@ -67,6 +67,12 @@ int ndt_cpu_pace(void) {
     return ndt_cpu_identify()->words[VENDOR] == signature_AMD_ebx && ndt_cpu_vector_bytes() == 64 ? 2 : 1;
 }
 
+bool ndt_cpu_streams_slowly(void) {
+    enum { FAMILY_AND_MODEL = 0xfff0ff0, SKYLAKE_SERVER = 0x50650 };
+    const unsigned *w = ndt_cpu_identify()->words;
+    return w[VENDOR] == signature_INTEL_ebx && (w[MODEL] & FAMILY_AND_MODEL) == SKYLAKE_SERVER;
+}
+
 #else
 #include <sys/auxv.h>
 
@@ -89,6 +95,10 @@ int ndt_cpu_vector_bytes(void) {
 
 int ndt_cpu_pace(void) {
     return 1;
+}
+
+bool ndt_cpu_streams_slowly(void) {
+    return false;
 }
 #endif
 

@@ -24,6 +24,8 @@ bool ndt_cpu_has(const ndt_cpu_feature *feature);
 int ndt_cpu_vector_bytes(void);
 // How many times the usual work a core does while another wakes. AMD's with AVX-512 measure 2, and Intel's 1.
 int ndt_cpu_pace(void);
+// Whether writing past the caches is no faster than through them, as on Intel's Skylake and Cascade Lake servers.
+bool ndt_cpu_streams_slowly(void);
 // The cores that this process could use when it first asked.
 int ndt_cpu_count(void);
 

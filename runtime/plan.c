@@ -115,8 +115,14 @@ static int64_t count_tasks(double work, bool wants_spare) {
     return (int64_t)(work < most * TASK_WORK ? work / TASK_WORK : most);
 }
 
+// Where streaming stalls the core, it pays only in tiles. Fetching ahead stalls it too, which a costly op feels.
+static ndt_traffic choose_traffic(const ndt_job *job, int64_t bytes, bool is_transposed) {
+    if (is_transposed || !ndt_cpu_streams_slowly()) return NDT_STREAMED;
+    return job->cost <= 2 * bytes ? NDT_FETCHED : NDT_CACHED;
+}
+
 // Writing past the caches spares reading each line first. That pays unless the line is read anyway, or could stay.
-static void share_out(const ndt_job *job, ndt_plan *plan) {
+static void share_out(const ndt_job *job, ndt_plan *plan, bool is_transposed) {
     int64_t bytes = 0;
     bool in_place = false;
     for (int k = 0; k < job->count; k++) {
@@ -129,13 +135,13 @@ static void share_out(const ndt_job *job, ndt_plan *plan) {
     bool is_large = count * (double)bytes > CACHE_BYTES;
     // A light job that fits in the caches has one task a core, so that repeated calls find their data there.
     plan->tasks = count_tasks(work, is_large || job->cost > HEAVY_COST);
-    plan->streams = is_large && !in_place;
+    plan->traffic = is_large && !in_place ? choose_traffic(job, bytes, is_transposed) : NDT_CACHED;
 }
 
 static ndt_loop_kind choose_for_cpu(const ndt_job *job, ndt_plan *plan) {
-    share_out(job, plan);
+    int second = plan->rank < 2 ? 0 : find_crossing(job, plan, 1);
+    share_out(job, plan, second);
     if (plan->rank < 2) return NDT_LOOP_ROWS;
-    int second = find_crossing(job, plan, 1);
     if (!second && plan->shape[0] >= SHORT_ROW) return NDT_LOOP_ROWS;
     if (!second) second = 1;
     // Tiny tiles would be all overhead.

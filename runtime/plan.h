@@ -43,6 +43,13 @@ static inline bool ndt_device_has_loop(ndt_device device, int kind) {
 #undef X
 }
 
+// How a CPU loop should reach memory. It is advice, and changes no result.
+typedef enum {
+    NDT_CACHED,
+    NDT_STREAMED, // fetch the inputs ahead, and write the outputs past the caches
+    NDT_FETCHED,  // fetch the outputs ahead as well
+} ndt_traffic;
+
 // Axes come innermost first. The first output's strides are positive and rising, except that tiles may take their
 // second axis out of turn.
 typedef struct {
@@ -54,7 +61,7 @@ typedef struct {
 typedef struct {
     int64_t rank;
     int64_t tasks;   // on the CPU: how many parts are worth sharing among threads
-    int64_t streams; // on the CPU: whether the outputs should be written past the caches
+    int64_t traffic; // on the CPU: an ndt_traffic
     int64_t shape[NDT_MAX_RANK];
     ndt_plan_operand operands[NDT_MOST_OPERANDS]; // the inputs, then the outputs
 } ndt_plan;

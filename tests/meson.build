@@ -25,6 +25,7 @@ suites = {
   'threads': [ndtc_dep, dependency('threads')],
   'fork': [ndtc_dep],
   'npy': [ndt_internal_dep],
+  'traffic': [ndt_internal_dep],
   'starved': [ndtc_internal_dep, declare_dependency(link_args: '-Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc')],
   'base': [ndtc_internal_dep],
 }

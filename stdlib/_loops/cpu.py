@@ -6,9 +6,11 @@ from ndt import bitcast, i64, prange, sizeof, u8
 from ndt._loops.cpu_moves import LINE, as_bits, gather_tile, prefetch_run, scatter_tile
 from ndt._loops.cpu_runs import AHEAD, buffers, run_row
 from ndt._loops.plan import (
+    CACHED,
     RANK,
-    STREAMS,
+    STREAMED,
     TASKS,
+    TRAFFIC,
     Plan,
     Widest,
     ceiling,
@@ -59,7 +61,7 @@ def walk_rows[F, INS, OUTS, HALVES](plan: Plan, task: i64) -> None:
             if count == 0:
                 break
             starts = tuple(moved(place, column * step) for place, step in zip(places, steps))
-            run_row[F, INS, OUTS, HALVES](starts, steps, count, plan[STREAMS] != 0)
+            run_row[F, INS, OUTS, HALVES](starts, steps, count, plan[TRAFFIC])
             places = tuple(moved(place, step) for place, step in zip(places, down))
             at, row, column = at + count, row + 1, 0
 
@@ -101,7 +103,7 @@ def walk_short_rows[F, INS, OUTS, HALVES](plan: Plan, task: i64) -> None:
                 gather_tile(as_bits(spare[k]), width, as_bits(rows[k]), across[k], down[k], width, height)
         held, held_height = rows, height
         dense = tuple(spare[k] if staged[k] else rows[k] for k in range(COUNT))
-        run_row[F, INS, OUTS, HALVES](dense, (1,) * COUNT, width * height, plan[STREAMS] != 0 and not any(staged[N:]))
+        run_row[F, INS, OUTS, HALVES](dense, (1,) * COUNT, width * height, CACHED if any(staged[N:]) else plan[TRAFFIC])
         for k in tuple(range(N, COUNT)):
             if staged[k]:
                 scatter_tile(as_bits(rows[k]), across[k], down[k], as_bits(spare[k]), width, height)
@@ -120,7 +122,7 @@ def walk_tiles[F, INS, OUTS, HALVES](plan: Plan, task: i64) -> None:
     across, down = strides[len(INS + OUTS)](plan, 0), strides[len(INS + OUTS)](plan, 1)
     staged = tuple(is_across(across[k], down[k]) for k in range(N))
     steps = tuple(1 if is_staged else step for is_staged, step in zip(staged, across)) + across[N:]
-    streams = plan[STREAMS] != 0 and across[N] == 1
+    streams = plan[TRAFFIC] == STREAMED and across[N] == 1
     for tile in range(*share_tiles(plan, task, WIDTH, HEIGHT)):
         x, height, rows = find_tile[INS, OUTS](plan, tile, WIDTH, HEIGHT)
         shifts = streams and (bitcast[i64](rows[N]) | down[N] * sizeof(OUTS[0])) % LINE != 0
@@ -143,7 +145,7 @@ def walk_tiles[F, INS, OUTS, HALVES](plan: Plan, task: i64) -> None:
                     prefetch_run(moved(places[k], AHEAD * down[k]), WIDTH + 1)
             buffered = tuple(moved(each, y * (MARGIN + WIDTH) + start - left) for each in spare)
             starts = tuple(buffered[k] if staged[k] else places[k] for k in range(N)) + places[N:]
-            run_row[F, INS, OUTS, HALVES](starts, steps, stop - start, streams)
+            run_row[F, INS, OUTS, HALVES](starts, steps, stop - start, STREAMED if streams else CACHED)
 
 
 def tiles[F, INS, OUTS, HALVES](plan: Plan) -> None:

@@ -15,7 +15,7 @@ from ndt._loops.cpu_moves import (
     stream_lines,
     unaligned_word,
 )
-from ndt._loops.plan import Widest, evaluate, moved
+from ndt._loops.plan import CACHED, STREAMED, Widest, evaluate, moved
 
 AHEAD = 4  # pieces
 PIECE_BYTES = 512  # of a run that goes through a buffer: short, so that its loads and stores overlap in time
@@ -76,29 +76,31 @@ def buffers[TYPES, EACH](memory: list[u8]) -> Any:
 
 
 @mod.compile_fn(c_attrs=["inline __attribute__((always_inline))"])  # a call costs as much as a short row
-def run_row[F, INS, OUTS, HALVES](starts: Any, steps: Any, count: i64, streams: bool) -> None:
+def run_row[F, INS, OUTS, HALVES](starts: Any, steps: Any, count: i64, traffic: i64) -> None:
     N: Final[i64] = len(INS)
     PIECE: Final[i64] = PIECE_BYTES // Widest[INS, OUTS]
     lead = bitcast[i64](starts[N]) % LINE // sizeof(OUTS[0])
-    if not streams and all(step == 1 for step in steps) and (not lead or count < LONG_RUN // Widest[INS, OUTS]):
+    streams, is_far = traffic == STREAMED, traffic != CACHED
+    if not is_far and all(step == 1 for step in steps) and (not lead or count < LONG_RUN // Widest[INS, OUTS]):
         run_dense[F, INS, OUTS, HALVES](starts[:N], starts[N:], count)
         return
     if N == 2 and not HALVES and INS[0] != bf16:  # a number or a column on the right is common enough for its own loop
-        if not streams and steps[1] == 0 and all(step == 1 for k, step in enumerate(steps) if k != 1):
+        if not is_far and steps[1] == 0 and all(step == 1 for k, step in enumerate(steps) if k != 1):
             run_simd[F, OUTS, 1](starts[:N], starts[N:], count)
             return
     memory: Annotated[list[u8], "uninitialized", "__align__(64)", 4 * PIECE_BYTES * len(INS + OUTS)] = []
     spare = buffers[INS + OUTS, 4 * PIECE_BYTES](memory)
     direct = tuple(step == 1 and (k < N or not streams) for k, step in enumerate(steps))
     at = 0
-    piece = PIECE if streams else 4 * PIECE
-    longest = count if all(direct) else piece
+    piece = PIECE if is_far else 4 * PIECE
+    longest = count if all(direct) and not is_far else piece
     size = count if count <= piece else piece - lead  # so that the other pieces start a cache line of the first output
     while at < count:
         size = min(size, count - at)
-        for k in tuple(range(N)):
-            if direct[k] and streams and at + AHEAD * PIECE < count:
+        for k in tuple(range(len(starts))):
+            if direct[k] and is_far and at + AHEAD * PIECE < count:
                 prefetch_run(moved(starts[k], at + AHEAD * PIECE), PIECE)
+        for k in tuple(range(N)):
             if not direct[k] and (steps[k] != 0 or at == 0):
                 filled = size if steps[k] else min(longest, count)
                 gather(as_bits(spare[k]), as_bits(moved(starts[k], at * steps[k])), steps[k], filled)

@@ -5,7 +5,8 @@ from typing import Any
 from ndt import bitcast, i64, ref, sizeof, u8, u16, u32, u64
 
 MOST_AXES, FEW_AXES = 16, 6
-RANK, TASKS, STREAMS, SHAPE = range(4)
+RANK, TASKS, TRAFFIC, SHAPE = range(4)
+CACHED, STREAMED, FETCHED = range(3)
 OPERANDS = SHAPE + MOST_AXES
 ADDRESS, VALUE, STRIDES = range(3)
 OPERAND_WORDS = STRIDES + MOST_AXES
