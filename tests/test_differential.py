@@ -31,17 +31,17 @@ def test_on_cuda() -> None:
 
 
 @pytest.mark.parametrize(
-    ("fault", "report"),
+    ("fault", "report", "count"),
     [
-        ("s/return rest != 0 && .*;/return rest;/", "wrong answer"),
-        ("s/(uint64_t)count < [0-9]* ? \\(.*\\) : 0;/\\1;/", "died: runtime error: shift exponent"),
-        ("s/^    if (b == 0 || b == -1) return 0;/    int spare; &/", "warning: [-Wunused-variable]"),
+        ("s/return rest != 0 && .*;/return rest;/", "wrong answer", 50),
+        ("s/(uint64_t)count < [0-9]* ? \\(.*\\) : 0;/\\1;/", "died: runtime error: shift exponent", 50),
+        ("s/^    if (b == 0 || b == -1) return 0;/    int spare; &/", "warning: [-Wunused-variable]", 8),
     ],
     ids=["C's remainder", "unguarded shift", "unused variable"],
 )
-def test_a_planted_fault_is_found(write: Write, fault: str, report: str) -> None:
+def test_a_planted_fault_is_found(write: Write, fault: str, report: str, count: int) -> None:
     faulty = write("faulty", f'#!/bin/sh\n{shlex.quote(str(NDTC))} "$@" && sed -i {shlex.quote(fault)} programs.c\n')
     faulty.chmod(0o755)
-    done = differential("--ndtc", faulty, "--build", "gcc", "--count", 50, "--examples", 0)
+    done = differential("--ndtc", faulty, "--build", "gcc", "--count", count, "--examples", 0)
     assert done.returncode == 1, done.stdout + done.stderr
     assert f" x {report}" in done.stdout

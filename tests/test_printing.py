@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 import pytest
-from driver import TESTS, Write, build, need_device, succeed
+from driver import TESTS, Write, build, has_gpu, need_device, succeed
 
 KERNELS = TESTS / "kernels" / "printing.py"
 Printed = Callable[[str, np.ndarray], list[str]]
@@ -12,7 +12,9 @@ EDGES = [0.0, -0.0, 1.0, 0.1, 1e15, 1e16, 1e22, 1e23, 1e-4, 1e-5, 9.536743164062
 
 
 @pytest.fixture(params=["cpu", "cuda"])
-def printed(request: pytest.FixtureRequest, write: Write) -> Printed:
+def printed(request: pytest.FixtureRequest, write: Write, monkeypatch: pytest.MonkeyPatch) -> Printed:
+    if not has_gpu():
+        monkeypatch.setenv("NVCC_APPEND_FLAGS", "-G")  # optimising this file takes nvcc a minute
     build(KERNELS, request.param)
     need_device(request.param)
 
