@@ -52,6 +52,7 @@ def share(plan: Plan, task: i64, count: i64, unit: i64) -> tuple[i64, i64]:
 def walk_rows[F, INS, OUTS, HALVES](plan: Plan, task: i64) -> None:
     width = length(plan, 0)
     steps, down = strides[len(INS + OUTS)](plan, 0), strides[len(INS + OUTS)](plan, 1)
+    abuts = tuple(step == width for step in down)
     at, stop = share(plan, task, size_from(plan, 0), LINE)
     row, column = divmod(at, width) if at else (0, 0)
     while at < stop:
@@ -61,7 +62,7 @@ def walk_rows[F, INS, OUTS, HALVES](plan: Plan, task: i64) -> None:
             if count == 0:
                 break
             starts = tuple(moved(place, column * step) for place, step in zip(places, steps))
-            run_row[F, INS, OUTS, HALVES](starts, steps, count, plan[TRAFFIC])
+            run_row[F, INS, OUTS, HALVES](starts, steps, count, plan[TRAFFIC], abuts)
             places = tuple(moved(place, step) for place, step in zip(places, down))
             at, row, column = at + count, row + 1, 0
 
@@ -95,6 +96,8 @@ def walk_short_rows[F, INS, OUTS, HALVES](plan: Plan, task: i64) -> None:
     most = PACKED_BYTES // Widest[INS, OUTS] // width // 16 * 16
     across, down = strides[COUNT](plan, 0), strides[COUNT](plan, 1)
     staged = tuple((a, d) != (1, width) for a, d in zip(across, down))
+    abuts = tuple(not is_staged for is_staged in staged)
+    traffic = CACHED if any(staged[N:]) else plan[TRAFFIC]
     held, held_height = spare, 0
     for tile in range(*share_tiles(plan, task, width, most)):
         _, height, rows = find_tile[INS, OUTS](plan, tile, width, most)
@@ -103,7 +106,7 @@ def walk_short_rows[F, INS, OUTS, HALVES](plan: Plan, task: i64) -> None:
                 gather_tile(as_bits(spare[k]), width, as_bits(rows[k]), across[k], down[k], width, height)
         held, held_height = rows, height
         dense = tuple(spare[k] if staged[k] else rows[k] for k in range(COUNT))
-        run_row[F, INS, OUTS, HALVES](dense, (1,) * COUNT, width * height, CACHED if any(staged[N:]) else plan[TRAFFIC])
+        run_row[F, INS, OUTS, HALVES](dense, (1,) * COUNT, width * height, traffic, abuts)
         for k in tuple(range(N, COUNT)):
             if staged[k]:
                 scatter_tile(as_bits(rows[k]), across[k], down[k], as_bits(spare[k]), width, height)
@@ -145,7 +148,7 @@ def walk_tiles[F, INS, OUTS, HALVES](plan: Plan, task: i64) -> None:
                     prefetch_run(moved(places[k], AHEAD * down[k]), WIDTH + 1)
             buffered = tuple(moved(each, y * (MARGIN + WIDTH) + start - left) for each in spare)
             starts = tuple(buffered[k] if staged[k] else places[k] for k in range(N)) + places[N:]
-            run_row[F, INS, OUTS, HALVES](starts, steps, stop - start, STREAMED if streams else CACHED)
+            run_row[F, INS, OUTS, HALVES](starts, steps, stop - start, STREAMED if streams else CACHED, (False,) * len(steps))
 
 
 def tiles[F, INS, OUTS, HALVES](plan: Plan) -> None:

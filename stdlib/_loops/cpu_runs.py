@@ -76,7 +76,8 @@ def buffers[TYPES, EACH](memory: list[u8]) -> Any:
 
 
 @mod.compile_fn(c_attrs=["inline __attribute__((always_inline))"])  # a call costs as much as a short row
-def run_row[F, INS, OUTS, HALVES](starts: Any, steps: Any, count: i64, traffic: i64) -> None:
+def run_row[F, INS, OUTS, HALVES](starts: Any, steps: Any, count: i64, traffic: i64, abuts: Any) -> None:
+    """`abuts` tells for each operand whether its next row starts where this one ends, and so is worth fetching."""
     N: Final[i64] = len(INS)
     PIECE: Final[i64] = PIECE_BYTES // Widest[INS, OUTS]
     lead = bitcast[i64](starts[N]) % LINE // sizeof(OUTS[0])
@@ -98,7 +99,7 @@ def run_row[F, INS, OUTS, HALVES](starts: Any, steps: Any, count: i64, traffic: 
     while at < count:
         size = min(size, count - at)
         for k in tuple(range(len(starts))):
-            if direct[k] and is_far and at + AHEAD * PIECE < count:
+            if direct[k] and is_far and (abuts[k] or at + AHEAD * PIECE < count):
                 prefetch_run(moved(starts[k], at + AHEAD * PIECE), PIECE)
         for k in tuple(range(N)):
             if not direct[k] and (steps[k] != 0 or at == 0):
