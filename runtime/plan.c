@@ -132,17 +132,29 @@ static void share_out(const ndt_job *job, ndt_plan *plan, bool is_transposed) {
         in_place |= k < job->input_count && plan->operands[k].address == plan->operands[job->input_count].address;
     }
     double count = (double)count_elements(plan), work = count * (double)(4 * (int64_t)job->cost + bytes) / 4;
-    bool is_large = count * (double)bytes > CACHE_BYTES;
+    bool is_large = count * (double)bytes >= CACHE_BYTES;
     // A light job that fits in the caches has one task a core, so that repeated calls find their data there.
     plan->tasks = count_tasks(work, is_large || job->cost > HEAVY_COST);
     plan->traffic = is_large && !in_place ? choose_traffic(job, bytes, is_transposed) : NDT_CACHED;
+}
+
+// Each end of a row breaks the stream, most of all inside a cache line: rows of 100 bytes take twice as long streamed.
+static bool has_rows_worth_streaming(const ndt_job *job, const ndt_plan *plan) {
+    enum { LINE = 64, SHORTEST_WHOLE = 8 * LINE, SHORTEST_RAGGED = 24 * LINE };
+    const ndt_plan_operand *out = &plan->operands[job->input_count];
+    int64_t size = ndt_dtypes[job->dtypes[job->input_count]].size, bytes = plan->shape[0] * size;
+    bool is_ragged = (out->address | bytes | out->strides[1] * size) % LINE;
+    return bytes >= (is_ragged ? SHORTEST_RAGGED : SHORTEST_WHOLE);
 }
 
 static ndt_loop_kind choose_for_cpu(const ndt_job *job, ndt_plan *plan) {
     int second = plan->rank < 2 ? 0 : find_crossing(job, plan, 1);
     share_out(job, plan, second);
     if (plan->rank < 2) return NDT_LOOP_ROWS;
-    if (!second && plan->shape[0] >= SHORT_ROW) return NDT_LOOP_ROWS;
+    if (!second && plan->shape[0] >= SHORT_ROW) {
+        if (!has_rows_worth_streaming(job, plan)) plan->traffic = NDT_CACHED;
+        return NDT_LOOP_ROWS;
+    }
     if (!second) second = 1;
     // Tiny tiles would be all overhead.
     for (int axis = 1; axis < plan->rank && plan->shape[0] * plan->shape[second] < SHORT_ROW; axis++)

@@ -45,7 +45,30 @@ TEST(traffic_changes_no_result) {
     ndt_module_close(module);
 }
 
+// A row added to each of `rows`, in f32. The planner reads no element, so the arrays need not exist.
+static bool stays_in_the_caches(int64_t rows, int64_t width, int offset) {
+    static _Alignas(64) float starts[3][16];
+    ndt_view x = {starts[0], NDT_F32, .rank = 2, .shape = {rows, width}, .strides = {width, 1}}, out = x,
+             row = {starts[1], NDT_F32, .rank = 1, .shape = {width}, .strides = {1}};
+    out.data = starts[2] + offset;
+    ndt_job job = {NDT_CPU, 2, 3, 1, {&x, &row, &out}, {NDT_F32, NDT_F32, NDT_F32}};
+    ndt_plan plan;
+    ndt_plan_job(&job, &plan);
+    return plan.traffic == NDT_CACHED;
+}
+
+TEST(only_large_jobs_with_long_rows_leave_the_caches) {
+    assert_true(stays_in_the_caches(1024, 1024, 0));
+    assert_false(stays_in_the_caches(4096, 1024, 0));
+    assert_true(stays_in_the_caches(1 << 20, 100, 0));
+    assert_false(stays_in_the_caches(1 << 20, 128, 0));
+    assert_true(stays_in_the_caches(1 << 20, 128, 1));
+    assert_false(stays_in_the_caches(1 << 20, 1001, 1));
+    assert_false(stays_in_the_caches(1 << 24, 3, 0)); // packed into long ones
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(traffic_changes_no_result)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(traffic_changes_no_result),
+                                       cmocka_unit_test(only_large_jobs_with_long_rows_leave_the_caches)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
