@@ -126,6 +126,7 @@ def walk_tiles[F, INS, OUTS, HALVES](plan: Plan, task: i64) -> None:
     staged = tuple(is_across(across[k], down[k]) for k in range(N))
     steps = tuple(1 if is_staged else step for is_staged, step in zip(staged, across)) + across[N:]
     streams = plan[TRAFFIC] == STREAMED and across[N] == 1
+    traffic = STREAMED if streams else CACHED
     for tile in range(*share_tiles(plan, task, WIDTH, HEIGHT)):
         x, height, rows = find_tile[INS, OUTS](plan, tile, WIDTH, HEIGHT)
         shifts = streams and (bitcast[i64](rows[N]) | down[N] * sizeof(OUTS[0])) % LINE != 0
@@ -148,7 +149,7 @@ def walk_tiles[F, INS, OUTS, HALVES](plan: Plan, task: i64) -> None:
                     prefetch_run(moved(places[k], AHEAD * down[k]), WIDTH + 1)
             buffered = tuple(moved(each, y * (MARGIN + WIDTH) + start - left) for each in spare)
             starts = tuple(buffered[k] if staged[k] else places[k] for k in range(N)) + places[N:]
-            run_row[F, INS, OUTS, HALVES](starts, steps, stop - start, STREAMED if streams else CACHED, (False,) * len(steps))
+            run_row[F, INS, OUTS, HALVES](starts, steps, stop - start, traffic, (False,) * len(steps))
 
 
 def tiles[F, INS, OUTS, HALVES](plan: Plan) -> None:
