@@ -147,11 +147,23 @@ static bool has_rows_worth_streaming(const ndt_job *job, const ndt_plan *plan) {
     return bytes >= (is_ragged ? SHORTEST_RAGGED : SHORTEST_WHOLE);
 }
 
+// Longer rows are worth packing too if the only operands that need a buffer repeat one row, and so fill it once.
+static bool packs_cheaply(const ndt_job *job, const ndt_plan *plan) {
+    enum { LONGEST_BYTES = 512, FEWEST_ROWS = 64 };
+    bool cheap = plan->shape[1] >= FEWEST_ROWS;
+    for (int k = 0; k < job->count && cheap; k++) {
+        const int64_t *strides = plan->operands[k].strides;
+        cheap = plan->shape[0] <= LONGEST_BYTES / ndt_dtypes[job->dtypes[k]].size &&
+                (!strides[1] || (strides[0] == 1 && strides[1] == plan->shape[0]));
+    }
+    return cheap;
+}
+
 static ndt_loop_kind choose_for_cpu(const ndt_job *job, ndt_plan *plan) {
     int second = plan->rank < 2 ? 0 : find_crossing(job, plan, 1);
     share_out(job, plan, second);
     if (plan->rank < 2) return NDT_LOOP_ROWS;
-    if (!second && plan->shape[0] >= SHORT_ROW) {
+    if (!second && plan->shape[0] >= SHORT_ROW && !packs_cheaply(job, plan)) {
         if (!has_rows_worth_streaming(job, plan)) plan->traffic = NDT_CACHED;
         return NDT_LOOP_ROWS;
     }

@@ -3,7 +3,7 @@
 from typing import Annotated, Any, Final
 
 from ndt import bitcast, i64, prange, sizeof, u8
-from ndt._loops.cpu_moves import LINE, as_bits, gather_tile, prefetch_run, scatter_tile
+from ndt._loops.cpu_moves import LINE, as_bits, gather_tile, prefetch_run, repeat_row, scatter_tile
 from ndt._loops.cpu_runs import AHEAD, buffers, run_row
 from ndt._loops.plan import (
     CACHED,
@@ -24,6 +24,7 @@ from ndt._loops.plan import (
 
 TILES = {1: (256, 256), 2: (128, 128), 4: (64, 64), 8: (64, 32)}  # width and height, by the size of an element
 PACKED_BYTES = 8 << 10
+PACKED_ROWS = 16  # a pack holds a multiple of this, so that it ends on a whole vector
 SHORT_ROW = 32
 
 
@@ -93,7 +94,7 @@ def walk_short_rows[F, INS, OUTS, HALVES](plan: Plan, task: i64) -> None:
     memory: Annotated[list[u8], "uninitialized", "__align__(64)", PACKED_BYTES * COUNT] = []
     spare = buffers[INS + OUTS, PACKED_BYTES](memory)
     width = length(plan, 0)
-    most = PACKED_BYTES // Widest[INS, OUTS] // width // 16 * 16
+    most = PACKED_BYTES // Widest[INS, OUTS] // width // PACKED_ROWS * PACKED_ROWS
     across, down = strides[COUNT](plan, 0), strides[COUNT](plan, 1)
     staged = tuple((a, d) != (1, width) for a, d in zip(across, down))
     abuts = tuple(not is_staged for is_staged in staged)
@@ -103,7 +104,10 @@ def walk_short_rows[F, INS, OUTS, HALVES](plan: Plan, task: i64) -> None:
         _, height, rows = find_tile[INS, OUTS](plan, tile, width, most)
         for k in tuple(range(N)):
             if staged[k] and (rows[k] != held[k] or height > held_height):  # or it is still there
-                gather_tile(as_bits(spare[k]), width, as_bits(rows[k]), across[k], down[k], width, height)
+                if down[k] == 0:
+                    repeat_row(as_bits(spare[k]), as_bits(rows[k]), across[k], width, height)
+                else:
+                    gather_tile(as_bits(spare[k]), width, as_bits(rows[k]), across[k], down[k], width, height)
         held, held_height = rows, height
         dense = tuple(spare[k] if staged[k] else rows[k] for k in range(COUNT))
         run_row[F, INS, OUTS, HALVES](dense, (1,) * COUNT, width * height, traffic, abuts)
@@ -154,7 +158,8 @@ def walk_tiles[F, INS, OUTS, HALVES](plan: Plan, task: i64) -> None:
 
 def tiles[F, INS, OUTS, HALVES](plan: Plan) -> None:
     for task in prange(plan[TASKS]):
-        if length(plan, 0) < SHORT_ROW:
+        turns = any(is_across(stride(plan, k, 0), stride(plan, k, 1)) for k in tuple(range(len(INS))))
+        if length(plan, 0) < (SHORT_ROW if turns else PACKED_BYTES // PACKED_ROWS // Widest[INS, OUTS] + 1):
             walk_short_rows[F, INS, OUTS, HALVES](plan, task)
         else:
             walk_tiles[F, INS, OUTS, HALVES](plan, task)

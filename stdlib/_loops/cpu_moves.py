@@ -53,6 +53,18 @@ def gather[T](to: list[T], source: list[T], step: i64, count: i64) -> None:
             to[i] = source[i * step]
 
 
+@shared
+def repeat_row[T](to: list[T], source: list[T], step: i64, width: i64, height: i64) -> None:
+    """Doubles what it has, so that the copies soon are long enough for SIMD."""
+    gather(to, source, step, width)
+    done = width
+    while done < width * height:
+        rest = moved(to, done)
+        for i in range(min(done, width * height - done)):
+            rest[i] = to[i]
+        done *= 2
+
+
 def is_whole_lines[T](first: list[T], count: i64) -> bool:
     return (bitcast[i64](first) | count * sizeof(T)) % LINE == 0
 

@@ -52,6 +52,21 @@ def test_long_row_at_every_place_in_a_cache_line(dtype: str, target: str) -> Non
         assert_same(fetch(out), want)
 
 
+# On the CPU, rows of up to 512 bytes are packed together.
+@pytest.mark.parametrize("dtypes", ["u8 u8", "f16 f16", "f32 f32", "f64 f64", "u8 f32"])
+def test_repeated_row(dtypes: str, target: str) -> None:
+    first, second = dtypes.split()
+    longest = 512 // numpy_type(second).itemsize
+    for rows, width in itertools.product([63, 64, 301], [1, 3, 31, 32, 33, longest - 1, longest, longest + 1]):
+        a, b = draw((3, rows, width), first, 1), draw((3, 1, 2 * width), second, 2)
+        x, y = upload(a, target), upload(b, target)
+        for pick in (np.s_[0, 0, :width], np.s_[1, 0, ::-2], np.s_[..., width:]):
+            assert_same(Op("add")(x, y[pick]).numpy(), a + b[pick])
+        if first == second:
+            Op("add")(x, x[1, 5], out=x)
+            assert_same(x.numpy(), a + a[1, 5])
+
+
 # On the CPU these outgrow the caches, and are written past them.
 @pytest.mark.parametrize("dtype", ["u8", "i16", "f32", "f64"])
 @pytest.mark.parametrize("extra", [0, 1])

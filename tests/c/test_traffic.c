@@ -28,9 +28,9 @@ static void run_spread(const ndt_op *op, ndt_view x, int offset, ndt_traffic tra
 }
 
 TEST(traffic_changes_no_result) {
-    // The shape and the strides: flat, gapped rows, a column, every other element, short rows, and transposed.
-    static const int64_t layouts[][4] = {{1, 9001, 0, 1},   {7, 1025, 1030, 1}, {7, 1025, 1, 0},
-                                         {3, 700, 2000, 2}, {3000, 3, 4, 1},    {70, 131, 1, 70}};
+    // The shape and the strides: flat, gapped rows, a column, every other element, short rows, a row, and transposed.
+    static const int64_t layouts[][4] = {{1, 9001, 0, 1}, {7, 1025, 1030, 1}, {7, 1025, 1, 0}, {3, 700, 2000, 2},
+                                         {3000, 3, 4, 1}, {90, 101, 0, 1},    {70, 131, 1, 70}};
     ndt_module *module = NULL;
     const ndt_op *spread = NULL;
     assert_ok(ndt_module_open("./libsample.so", &module));
@@ -60,11 +60,13 @@ static bool stays_in_the_caches(int64_t rows, int64_t width, int offset) {
 TEST(only_large_jobs_with_long_rows_leave_the_caches) {
     assert_true(stays_in_the_caches(1024, 1024, 0));
     assert_false(stays_in_the_caches(4096, 1024, 0));
-    assert_true(stays_in_the_caches(1 << 20, 100, 0));
-    assert_false(stays_in_the_caches(1 << 20, 128, 0));
-    assert_true(stays_in_the_caches(1 << 20, 128, 1));
+    assert_true(stays_in_the_caches(1 << 20, 200, 0));
+    assert_false(stays_in_the_caches(1 << 20, 144, 0));
+    assert_true(stays_in_the_caches(1 << 20, 144, 1));
     assert_false(stays_in_the_caches(1 << 20, 1001, 1));
-    assert_false(stays_in_the_caches(1 << 24, 3, 0)); // packed into long ones
+    // These are packed into long ones.
+    assert_false(stays_in_the_caches(1 << 24, 3, 0));
+    assert_false(stays_in_the_caches(1 << 20, 100, 0));
 }
 
 int main(void) {
