@@ -51,22 +51,16 @@ NDT_INLINE ndt_exp_parts_f64 ndt_split_exp_f64(double x, double less) {
     return (ndt_exp_parts_f64){ndt_bits_f64(shifted), high, low + r * z * odd, z * even};
 }
 
-//: ndt_reduce_exp_f32
-// exp(x) = 2^k exp(r), of which this gives exp(r). Adding `shift` rounds to a whole number, and leaves it in the low
-// bits. Those of `power` are k + bias, so that they need no add to become an exponent.
-NDT_INLINE float ndt_reduce_exp_f32(float x, float bias, uint32_t *power) {
-    const float shift = 0x1.8p23f + bias;
+//: ndt_exp_f32
+// exp(x) = 2^k exp(r). Adding `shift` rounds to a whole number, and leaves it in the low bits. They hold k and the
+// biases of its two factors, so that they need no add to become exponents.
+NDT_INLINE float ndt_exp_f32(float x) {
+    const float shift = 0x1.8p23f + 2 * 127;
     float shifted = x * 1.442695f + shift, k = shifted - shift;
     float r = x - k * 0.693145751953125f - k * 1.4286068e-06f;
     float p = (((0.0013926184f * r + 0.008363179f) * r + 0.041666556f) * r + 0.16666576f) * r + 0.5f;
-    *power = ndt_bits_f32(shifted);
-    return (p * r + 1) * r + 1;
-}
-
-//: ndt_exp_f32
-NDT_INLINE float ndt_exp_f32(float x) {
-    uint32_t power;
-    float reduced = ndt_reduce_exp_f32(x, 2 * 127, &power);
+    float reduced = (p * r + 1) * r + 1;
+    uint32_t power = ndt_bits_f32(shifted);
     float y = reduced * ndt_from_bits_f32(power >> 1 << 23) * ndt_from_bits_f32((power - (power >> 1)) << 23);
     y = x > 89 ? INFINITY : y;
     return x < -104 ? 0 : y;
@@ -140,13 +134,16 @@ NDT_INLINE TYPE ndt_cosh_T(TYPE x) {
 }
 
 //: ndt_tanh_f32
+// Away from zero it is 1 - 2 / (exp(2a) + 1), with exp(2a) = 2^k up / down, so that one division serves for both.
 NDT_INLINE float ndt_tanh_f32(float x) {
     float a = fabsf(x), z = x * x;
     float p = (((-0.006096714f * z + 0.02099718f) * z - 0.053850908f) * z + 0.1333277f) * z - 0.33333328f;
-    uint32_t power; // the result is 1 long before exp could overflow, so one factor scales it
-    float reduced = ndt_reduce_exp_f32(2 * (a > 10 ? 10 : a), 127, &power);
-    float near_zero = a + a * z * p, far = 1 - 2 / (reduced * ndt_from_bits_f32(power << 23) + 1);
-    return copysignf(a < 0.625f ? near_zero : far, x);
+    const float shift = 0x1.8p23f + 127; // leaves the exponent of 2^k in the low bits
+    float shifted = a * 2.88539f + shift, r = a - (shifted - shift) * 0.34657359f, w = r * r;
+    float odd = 0.066581644f * w + 1, even = 0.39991468f * w + 1, up = even + r * odd, down = even - r * odd;
+    float far = 1 - 2 * (down / (ndt_from_bits_f32(ndt_bits_f32(shifted) << 23) * up + down));
+    far = a > 10 ? 1 : far;
+    return copysignf(a < 0.625f ? a + a * z * p : far, x);
 }
 
 //: ndt_tanh_f64
