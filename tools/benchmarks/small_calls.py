@@ -1,5 +1,6 @@
 """Times an add of 8 elements from C."""
 
+import os
 import timeit
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -24,6 +25,8 @@ def build(compiler: tuple[str, ...], ndtc: Path, folder: str) -> str:
 
 
 def on_cpu(job: Job, ndtc: Path) -> list[Row]:
+    # Both sides on one core, since a virtual machine's cores can differ twofold. No other job shares this process.
+    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
     a, b, out = np.ones((3, 8), np.float32)
     rows = []
     with TemporaryDirectory() as folder:
