@@ -19,19 +19,29 @@ if get_option('fuzzer')
   add_project_arguments('-fsanitize=fuzzer-no-link', language: 'c')
 endif
 
+# A wheel holds the command and the Python package, and any other install the command and the C libraries.
+wheel = get_option('wheel')
+version_define = '-DNDTC_VERSION="@0@"'.format(meson.project_version())
+
+if wheel # tools/setup does this for a checkout
+  run_command(import('python').find_installation(), 'subprojects/fetch.py', check: true)
+endif
+
 subdir('runtime')
 subdir('stdlib')
 subdir('transpiler')
+subdir('runtime/python')
 
 ndtc_exe = executable(
   'ndtc',
   cli_sources,
-  c_args: '-DNDTC_VERSION="@0@"'.format(meson.project_version()),
+  binding_text,
+  c_args: version_define,
   dependencies: ndtc_internal_dep,
   install: true,
 )
 
 cmocka_dep = dependency('cmocka', required: get_option('tests'))
-if cmocka_dep.found()
+if cmocka_dep.found() and not wheel
   subdir('tests')
 endif

@@ -21,7 +21,7 @@ def step(u: Array2[f32], out: Array2[f32], alpha: f32) -> None:
 @kernel
 def largest_change[T: (f32, f64)](before: Array2[T], after: Array2[T]) -> T:
     """Tells when the plate has settled. `max` onto a variable from outside the loops is a parallel reduction."""
-    largest: T = 0
+    largest = 0.0
     for i in prange(before.shape[0]):
         for j in prange(before.shape[1]):
             largest = max(largest, abs(after[i, j] - before[i, j]))

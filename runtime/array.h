@@ -18,6 +18,10 @@ struct ndt_buffer {
     // The streams that have had work on it. One more than there is room for means that any may have.
     _Atomic int stream_count;
     void *streams[NDT_TRACKED_STREAMS];
+    // For a host that orders its users' work for them, as the Python binding does.
+    void *home; // a stream that follows all the work on it; at first the one that allocated it
+    enum { NDT_UNSHARED, NDT_SHARED, NDT_SHARED_BLINDLY } sharing; // with a library, whose stream may be unknown
+    void *host_object;
 };
 
 struct ndt_array {
@@ -31,6 +35,8 @@ struct ndt_array {
 ndt_status ndt_use_arrays(const ndt_array *const *arrays, int count, void *stream);
 // Gives the pool the buffers that were released while one of their streams was being captured.
 void ndt_release_waiting(void);
+// For a buffer that a stream is using which may not outlive it.
+void ndt_lose_track(ndt_buffer *buffer);
 // Makes `stream` follow all the work that has been queued on the array's buffer.
 ndt_status ndt_hand_over(const ndt_array *array, void *stream);
 

@@ -28,6 +28,8 @@ static ndt_status new_buffer(ndt_memory memory, size_t room, ndt_buffer **buffer
     made->release = NULL;
     made->is_pooled = false;
     made->gpu = gpu;
+    made->home = made->host_object = NULL;
+    made->sharing = NDT_UNSHARED;
     atomic_init(&made->holders, 1);
     atomic_init(&made->stream_count, 0);
     return NDT_OK;
@@ -86,7 +88,7 @@ ndt_status ndt_buffer_create(size_t bytes, ndt_device device, void *stream, ndt_
     }
     made->is_pooled = true;
     made->is_in_graph = ndt_cuda_if_open()->is_captured(stream);
-    made->streams[0] = stream;
+    made->streams[0] = made->home = stream;
     made->stream_count = stream == PER_THREAD_STREAM && !made->is_in_graph ? NDT_TRACKED_STREAMS + 1 : 1;
     return NDT_OK;
 }
@@ -121,6 +123,10 @@ static void note_stream(ndt_buffer *buffer, void *stream) {
         buffer->stream_count = stream == PER_THREAD_STREAM ? NDT_TRACKED_STREAMS + 1 : buffer->stream_count + 1;
     }
     ndt_unlock();
+}
+
+void ndt_lose_track(ndt_buffer *buffer) {
+    note_stream(buffer, PER_THREAD_STREAM);
 }
 
 ndt_status ndt_use_arrays(const ndt_array *const *arrays, int count, void *stream) {

@@ -90,8 +90,8 @@ static ndt_status check_argument(const ndt_function *function, const ndt_param_i
         return REFUSE("is not a valid view");
     ndt_layout element = ndt_element_layout(function->module, param);
     if (arg->dtype != param->dtype)
-        return REFUSE("must be %s, not %s", element.name,
-                      arg->dtype == NDT_STRUCT ? "a struct" : ndt_dtypes[arg->dtype].name);
+        return NDT_REFUSE_AS(NDT_BAD_TYPE, "%s: '%s' must be %s, not %s", function->info->name, param->name,
+                             element.name, arg->dtype == NDT_STRUCT ? "a struct" : ndt_dtypes[arg->dtype].name);
     if (param->kind != NDT_PARAM_POINTER && arg->rank != param->rank)
         return REFUSE("must have rank %d, not %d", param->rank, arg->rank);
     ndt_device device =
@@ -147,6 +147,7 @@ ndt_status ndt_function_call(const ndt_function *function, const ndt_view *args,
     values[arg_count + result_count] = &stream;
     ffi_arg failed = 0;
     ffi_call((ffi_cif *)&function->interface, info->entry, &failed, (void **)values);
+    ndt_note_call(function->module);
     return (int)failed ? NDT_FAIL(NDT_ERROR_KERNEL, "%s", function->module->error()) : NDT_OK;
 }
 

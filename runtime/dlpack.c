@@ -1,42 +1,17 @@
-// DLPack in and out. The layouts are declared here because Debian's dlpack.h predates version 1.
+// DLPack in and out.
+#include "dlpack.h"
 #include "array.h"
 #include "memory.h"
-
-enum { MAJOR = 1, READ_ONLY = 1 };
-enum { ON_CPU = 1, ON_CUDA = 2, PINNED = 3, MANAGED = 13 };
-
-typedef struct {
-    void *data;
-    int32_t device, device_number, rank;
-    uint8_t code, bits;
-    uint16_t lanes;
-    int64_t *shape, *strides; // with no strides it is row-major
-    uint64_t byte_offset;
-} Tensor;
-
-typedef struct DLManagedTensorVersioned {
-    uint32_t major, minor;
-    void *context;
-    void (*deleter)(struct DLManagedTensorVersioned *self);
-    uint64_t flags;
-    Tensor tensor;
-} Versioned;
-
-typedef struct DLManagedTensor {
-    Tensor tensor;
-    void *context;
-    void (*deleter)(struct DLManagedTensor *self);
-} Legacy;
 
 static uint8_t code_of(ndt_dtype dtype) {
     char kind = ndt_dtypes[dtype].kind;
     return dtype == NDT_BF16 ? 4 : kind == 'i' ? 0 : kind == 'u' ? 1 : kind == 'f' ? 2 : 6;
 }
 
-static ndt_status import(const Tensor *tensor, bool read_only, ndt_release_fn *release, void *owner,
+static ndt_status import(const ndt_dl_tensor *tensor, bool read_only, ndt_release_fn *release, void *owner,
                          ndt_array **array) {
-    bool on_gpu = tensor->device == ON_CUDA || tensor->device == MANAGED;
-    if (!on_gpu && tensor->device != ON_CPU && tensor->device != PINNED)
+    bool on_gpu = tensor->device == NDT_DL_ON_CUDA || tensor->device == NDT_DL_MANAGED;
+    if (!on_gpu && tensor->device != NDT_DL_ON_CPU && tensor->device != NDT_DL_PINNED)
         return NDT_REFUSE("DLPack's device type %d is neither a CPU nor CUDA", tensor->device);
     ndt_view view = {(void *)((uintptr_t)tensor->data + tensor->byte_offset), NDT_BOOL, on_gpu, read_only};
     while (view.dtype <= NDT_F64 &&
@@ -48,34 +23,35 @@ static ndt_status import(const Tensor *tensor, bool read_only, ndt_release_fn *r
     NDT_TRY(ndt_view_shape(&view, (ndt_dims){tensor->rank, tensor->shape}));
     for (int axis = 0; tensor->strides && axis < view.rank; axis++) view.strides[axis] = tensor->strides[axis];
     NDT_TRY(ndt_array_wrap(&view, release, owner, array));
-    if (tensor->device == ON_CUDA) (*array)->buffer->gpu = tensor->device_number;
+    if (tensor->device == NDT_DL_ON_CUDA) (*array)->buffer->gpu = tensor->device_number;
     return NDT_OK;
 }
 
 static void release_versioned(void *owner) {
-    if (((Versioned *)owner)->deleter) ((Versioned *)owner)->deleter(owner);
+    if (((ndt_dl_versioned *)owner)->deleter) ((ndt_dl_versioned *)owner)->deleter(owner);
 }
 
 static void release_legacy(void *owner) {
-    if (((Legacy *)owner)->deleter) ((Legacy *)owner)->deleter(owner);
+    if (((ndt_dl_legacy *)owner)->deleter) ((ndt_dl_legacy *)owner)->deleter(owner);
 }
 
-ndt_status ndt_array_from_dlpack(Versioned *tensor, ndt_array **array) {
+ndt_status ndt_array_from_dlpack(ndt_dl_versioned *tensor, ndt_array **array) {
     *array = NULL;
     NDT_NEED(tensor, "a tensor");
-    if (tensor->major != MAJOR) return NDT_REFUSE("the tensor has DLPack version %u, not %d", tensor->major, MAJOR);
-    return import(&tensor->tensor, tensor->flags & READ_ONLY, release_versioned, tensor, array);
+    if (tensor->major != NDT_DL_MAJOR)
+        return NDT_REFUSE("the tensor has DLPack version %u, not %d", tensor->major, NDT_DL_MAJOR);
+    return import(&tensor->tensor, tensor->flags & NDT_DL_READ_ONLY, release_versioned, tensor, array);
 }
 
-ndt_status ndt_array_from_legacy_dlpack(Legacy *tensor, ndt_array **array) {
+ndt_status ndt_array_from_legacy_dlpack(ndt_dl_legacy *tensor, ndt_array **array) {
     *array = NULL;
     return tensor ? import(&tensor->tensor, false, release_legacy, tensor, array) : NDT_REFUSE("a tensor is NULL");
 }
 
 // The consumer sees whichever header it asked for, and both point into `array`.
 typedef struct {
-    Versioned versioned;
-    Legacy legacy;
+    ndt_dl_versioned versioned;
+    ndt_dl_legacy legacy;
     ndt_array array;
 } Loan;
 
@@ -84,11 +60,11 @@ static void end_loan(Loan *loan) {
     ndt_free(loan);
 }
 
-static void delete_versioned(Versioned *self) {
+static void delete_versioned(ndt_dl_versioned *self) {
     end_loan(self->context);
 }
 
-static void delete_legacy(Legacy *self) {
+static void delete_legacy(ndt_dl_legacy *self) {
     end_loan(self->context);
 }
 
@@ -100,28 +76,29 @@ static ndt_status lend(const ndt_array *array, void *stream, Loan **made) {
     loan->array = *array;
     array->buffer->holders++;
     ndt_view *view = &loan->array.view;
-    Tensor tensor = {view->data,
-                     view->device == NDT_CPU ? ON_CPU : ON_CUDA,
-                     array->buffer->gpu,
-                     view->rank,
-                     code_of(view->dtype),
-                     (uint8_t)(8 * ndt_dtypes[view->dtype].size),
-                     1,
-                     view->shape,
-                     view->strides};
-    loan->versioned = (Versioned){MAJOR, 0, loan, delete_versioned, view->read_only ? READ_ONLY : 0, tensor};
-    loan->legacy = (Legacy){tensor, loan, delete_legacy};
+    ndt_dl_tensor tensor = {view->data,
+                            view->device == NDT_CPU ? NDT_DL_ON_CPU : NDT_DL_ON_CUDA,
+                            array->buffer->gpu,
+                            view->rank,
+                            code_of(view->dtype),
+                            (uint8_t)(8 * ndt_dtypes[view->dtype].size),
+                            1,
+                            view->shape,
+                            view->strides};
+    loan->versioned =
+        (ndt_dl_versioned){NDT_DL_MAJOR, 0, loan, delete_versioned, view->read_only ? NDT_DL_READ_ONLY : 0, tensor};
+    loan->legacy = (ndt_dl_legacy){tensor, loan, delete_legacy};
     return NDT_OK;
 }
 
-ndt_status ndt_array_to_dlpack(const ndt_array *array, void *stream, Versioned **tensor) {
+ndt_status ndt_array_to_dlpack(const ndt_array *array, void *stream, ndt_dl_versioned **tensor) {
     Loan *loan = NULL;
     ndt_status status = lend(array, stream, &loan);
     *tensor = status ? NULL : &loan->versioned;
     return status;
 }
 
-ndt_status ndt_array_to_legacy_dlpack(const ndt_array *array, void *stream, Legacy **tensor) {
+ndt_status ndt_array_to_legacy_dlpack(const ndt_array *array, void *stream, ndt_dl_legacy **tensor) {
     Loan *loan = NULL;
     ndt_status status = array && array->view.read_only
                             ? NDT_REFUSE("a read-only array needs DLPack 1, which can mark it so")

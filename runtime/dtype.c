@@ -13,6 +13,7 @@ const ndt_dtype_info ndt_dtypes[NDT_DTYPE_COUNT] = {
 
 double ndt_round_real(ndt_dtype dtype, double value) {
     if (dtype == NDT_F64 || !isfinite(value) || value == 0) return value;
+    if (dtype == NDT_F32) return (float)value;
     int highest = dtype == NDT_F16 ? 15 : 127, exponent = ilogb(value);
     int unit = (exponent < 1 - highest ? 1 - highest : exponent) + 1 - ndt_dtypes[dtype].precision;
     double rounded = ldexp(nearbyint(ldexp(value, -unit)), unit);
@@ -71,6 +72,16 @@ __int128 ndt_load_integer(ndt_dtype dtype, const void *place) {
 void ndt_store_integer(ndt_dtype dtype, void *place, __int128 value) {
     if (dtype == NDT_BOOL) value = value != 0;
     memcpy(place, &value, (size_t)ndt_dtypes[dtype].size);
+}
+
+int ndt_wish_score(ndt_wish wish, ndt_dtype dtype, bool is_scalar) {
+    static const ndt_dtype liking[] = {NDT_BOOL, NDT_U8,  NDT_I8,  NDT_U16, NDT_I16, NDT_BF16, NDT_F16,
+                                       NDT_U32,  NDT_U64, NDT_I32, NDT_F32, NDT_I64, NDT_F64};
+    if (wish.dtype == NDT_STRUCT || dtype == NDT_STRUCT || (wish.is_number && !is_scalar)) return 0;
+    if (dtype == wish.dtype) return !wish.exact ? 100 : wish.is_number ? 1000 : 1000000;
+    int rank = 0;
+    while (liking[rank] != dtype) rank++;
+    return rank + ((ndt_dtypes[dtype].kind == 'f') == (ndt_dtypes[wish.dtype].kind == 'f') ? 50 : 0);
 }
 
 ndt_layout ndt_element_layout(const ndt_module_info *module, const ndt_param_info *param) {

@@ -45,6 +45,16 @@ void ndt_store_real(ndt_dtype dtype, void *place, double value);
 __int128 ndt_load_integer(ndt_dtype dtype, const void *place);
 void ndt_store_integer(ndt_dtype dtype, void *place, __int128 value);
 
+// What a caller knows of an argument before it has chosen among a generic kernel's instances.
+typedef struct {
+    ndt_dtype dtype; // NDT_STRUCT if it tells nothing
+    bool exact;      // otherwise it is a literal, and `dtype` is the one that suits it best
+    bool is_number;  // so for a pointer it is an address, which tells nothing of the elements
+} ndt_wish;
+
+// How well a parameter, whose numbers have this dtype, suits; higher is better.
+int ndt_wish_score(ndt_wish wish, ndt_dtype dtype, bool is_scalar);
+
 // The layout of a parameter's struct, or one with no fields for its number.
 ndt_layout ndt_element_layout(const ndt_module_info *module, const ndt_param_info *param);
 

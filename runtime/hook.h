@@ -28,6 +28,7 @@ typedef struct ndt_compiler {
 
 // The module releases the compiler when it is closed.
 NDT_PRIVATE void ndt_module_set_compiler(ndt_module *module, ndt_compiler *compiler);
+NDT_PRIVATE const ndt_compiler *ndt_module_compiler(const ndt_module *module);
 // Says how to open the standard library when it is first needed.
 NDT_PRIVATE void ndt_set_library(ndt_status (*open)(ndt_module **library));
 

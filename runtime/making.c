@@ -77,7 +77,7 @@ ndt_status ndt_array_arange(ndt_operand start, ndt_operand stop, ndt_operand ste
     *array = NULL;
     for (int i = 0; i < 3; i++)
         if ((unsigned)(ndt_operand[]){start, stop, step}[i].kind - NDT_OPERAND_BOOL > 3)
-            return NDT_REFUSE("arange: the bounds and the step must be numbers");
+            return NDT_REFUSE_AS(NDT_BAD_TYPE, "arange: the bounds and the step must be numbers");
     NDT_TRY(count_steps(start, stop, step, &count));
     NDT_TRY(ndt_view_shape(&(ndt_view){.dtype = target.dtype}, NDT_DIMS(count)));
     if (!count) return ndt_array_empty(NDT_DIMS(0), target, array);
@@ -85,11 +85,11 @@ ndt_status ndt_array_arange(ndt_operand start, ndt_operand stop, ndt_operand ste
         return generate("arange", NDT_DIMS(count), (ndt_operand[]){start, step}, 2, target, array);
     if (!is_whole(start) || !is_whole(step))
         return NDT_REFUSE("arange: the start and the step must be integers for %s", ndt_dtypes[target.dtype].name);
-    if (target.dtype == NDT_BOOL && count > 2) return NDT_REFUSE("arange: bool has only two values");
+    if (target.dtype == NDT_BOOL && count > 2) return NDT_REFUSE_AS(NDT_BAD_TYPE, "arange: bool has only two values");
     __int128 first = ndt_operand_integer(start), each = ndt_operand_integer(step);
     if (ndt_operand_store(start, target.dtype, &(uint64_t){0}) ||
         ndt_operand_store(exact_operand(first + each * (count - 1)), target.dtype, &(uint64_t){0}))
-        return NDT_REFUSE("arange: %s", ndt_error_message());
+        return NDT_FAIL(NDT_ERROR_ARGUMENT, "arange: %s", ndt_error_message());
     ndt_operand wrapped[] = {ndt_uint((uint64_t)first), ndt_uint((uint64_t)each)};
     return generate("arange", NDT_DIMS(count), wrapped, 2, target, array);
 }
@@ -97,7 +97,7 @@ ndt_status ndt_array_arange(ndt_operand start, ndt_operand stop, ndt_operand ste
 static ndt_status draw(const char *kernel, ndt_dims shape, uint64_t seed, ndt_target target, ndt_array **array) {
     *array = NULL;
     if ((unsigned)target.dtype < NDT_DTYPE_COUNT && ndt_dtypes[target.dtype].kind != 'f')
-        return NDT_REFUSE("%s: it gives floats, not %s", kernel, ndt_dtypes[target.dtype].name);
+        return NDT_REFUSE_AS(NDT_BAD_TYPE, "%s: it gives floats, not %s", kernel, ndt_dtypes[target.dtype].name);
     return generate(kernel, shape, (ndt_operand[]){ndt_uint(seed)}, 1, target, array);
 }
 

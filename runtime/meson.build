@@ -28,7 +28,12 @@ table_sources = files('cpu.c', 'dtype.c')
 system_deps = [cc.find_library('m'), dependency('dl'), dependency('threads')]
 
 # ndtc links its small dependencies statically: it starts sooner, and runs on a machine that lacks them.
-static_ffi = dependency('libffi', static: true)
+# Debian keeps the archive that a shared object can take under another name.
+ffi_flag = cc.has_link_argument('-l:libffi_pic.a') ? '-l:libffi_pic.a' : '-l:libffi.a'
+static_ffi = declare_dependency(
+  link_args: ffi_flag,
+  dependencies: dependency('libffi').partial_dependency(compile_args: true),
+)
 libndt_objects = static_library(
   'ndt-internal',
   runtime_sources,
@@ -44,6 +49,11 @@ ndt_internal_dep = declare_dependency(
   dependencies: [static_ffi, system_deps],
 )
 
+abi_header = files('include/ndt_abi.h')
+if wheel
+  subdir_done()
+endif
+
 libndt = shared_library(
   'ndt',
   link_whole: libndt_objects,
@@ -54,6 +64,5 @@ libndt = shared_library(
 )
 ndt_dep = declare_dependency(link_with: libndt, include_directories: 'include')
 
-abi_header = files('include/ndt_abi.h')
 install_headers('include/ndt.h', abi_header)
 import('pkgconfig').generate(libndt, name: 'ndt', description: 'Strided arrays, and the modules that ndtc builds')

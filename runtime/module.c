@@ -16,6 +16,7 @@
 
 static ndt_module *fallible; // under the lock
 static void *_Atomic pause_openmp;
+static _Thread_local bool may_yet_fail;
 
 static bool cpu_offers(const char *name, size_t length) {
     for (const ndt_cpu_feature *feature = ndt_cpu_features; feature->name; feature++)
@@ -67,14 +68,14 @@ static ndt_status open_library(const char *path, void **library) {
     return *library ? NDT_OK : NDT_FAIL(NDT_ERROR_MODULE, "cannot load the module: %s", dlerror());
 }
 
-static ndt_status load(const char *path, ndt_module *module) {
-    NDT_TRY(open_library(path, &module->library));
-    const ndt_module_info *info = dlsym(module->library, "ndt_module_descriptor");
+static ndt_status load(const char *path, const ndt_module_info *info, ndt_module *module) {
+    if (!info) NDT_TRY(open_library(path, &module->library));
+    if (!info) info = dlsym(module->library, "ndt_module_descriptor");
     NDT_TRY(check_fit(path, info));
     module->functions = ndt_allocate((size_t)info->function_count * sizeof *module->functions);
     if (!module->functions) return NDT_ERROR_MEMORY;
     static const size_t sizes[] = {offsetof(ndt_module_info, layouts), offsetof(ndt_module_info, op_count),
-                                   sizeof *info};
+                                   offsetof(ndt_module_info, may_yet_fail), sizeof *info};
     memcpy(&module->info, info, sizes[info->abi_version - 1]);
     for (int i = 0; i < info->function_count; i++)
         NDT_TRY(ndt_function_prepare(&module->functions[i], &module->info, &info->functions[i]));
@@ -88,15 +89,33 @@ static ndt_status load(const char *path, ndt_module *module) {
     return NDT_OK;
 }
 
-ndt_status ndt_module_open(const char *path, ndt_module **module) {
+static ndt_status open_module(const char *path, const ndt_module_info *info, ndt_module **module) {
     *module = ndt_allocate(sizeof **module);
     if (!*module) return NDT_ERROR_MEMORY;
-    ndt_status status = load(path, *module);
+    ndt_status status = load(path, info, *module);
     if (status) {
         ndt_module_close(*module);
         *module = NULL;
     }
     return status;
+}
+
+ndt_status ndt_module_open(const char *path, ndt_module **module) {
+    return open_module(path, NULL, module);
+}
+
+ndt_status ndt_module_adopt(const ndt_module_info *info, ndt_module **module) {
+    return open_module(info->name, info, module);
+}
+
+void ndt_note_call(const ndt_module_info *module) {
+    if (module->may_yet_fail && module->may_yet_fail()) may_yet_fail = true;
+}
+
+bool ndt_may_yet_fail(void) {
+    bool answer = may_yet_fail;
+    may_yet_fail = false;
+    return answer;
 }
 
 static void stop_threads(void) {
@@ -152,6 +171,10 @@ void ndt_module_close(ndt_module *module) {
 
 void ndt_module_set_compiler(ndt_module *module, ndt_compiler *compiler) {
     module->compiler = compiler;
+}
+
+const ndt_compiler *ndt_module_compiler(const ndt_module *module) {
+    return module->compiler;
 }
 
 const ndt_module_info *ndt_module_describe(const ndt_module *module) {

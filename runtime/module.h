@@ -47,6 +47,12 @@ struct ndt_module {
 ndt_status ndt_function_prepare(ndt_function *function, const ndt_module_info *module, const ndt_function_info *info);
 
 // module.c
+// As ndt_module_open, for one that is linked into the caller.
+ndt_status ndt_module_adopt(const ndt_module_info *info, ndt_module **module);
+// Follows each call of a module's code.
+void ndt_note_call(const ndt_module_info *module);
+// Whether this thread has queued device code that can fail, since it last asked.
+bool ndt_may_yet_fail(void);
 // Asks each open module whose device code can fail. The stream has been waited for.
 ndt_status ndt_collect_device_errors(void *stream);
 

@@ -26,11 +26,12 @@ static ndt_operand fallback_of(const ndt_op_param *param) {
 
 ndt_status ndt_op_complete(const ndt_op_info *op, const ndt_operand *given, int count, ndt_operand *args) {
     int all = op->input_count + op->option_count;
-    if (count < 0 || count > all) return NDT_REFUSE("it takes %d argument%s, not %d", all, all == 1 ? "" : "s", count);
+    if (count < 0 || count > all)
+        return NDT_REFUSE_AS(NDT_BAD_TYPE, "it takes %d argument%s, not %d", all, all == 1 ? "" : "s", count);
     NDT_NEED_LIST(given, count, "inputs");
     for (int k = 0; k < all; k++) {
         if (k >= count && op->params[k].fallback_dtype == NDT_STRUCT)
-            return NDT_REFUSE("the argument '%s' is missing", op->params[k].name);
+            return NDT_REFUSE_AS(NDT_BAD_TYPE, "the argument '%s' is missing", op->params[k].name);
         args[k] = k < count ? given[k] : fallback_of(&op->params[k]);
         if (args[k].kind || !args[k].array) NDT_TRY(ndt_operand_check(args[k]));
     }
@@ -60,8 +61,8 @@ static ndt_status take_operands(Call *call, const ndt_operand *args, const ndt_a
         job->numbers[k] = 0;
         if (is_input && args[k].kind) NDT_TRY(ndt_operand_store(args[k], dtype, &job->numbers[k]));
         if (!is_input && !call->converts_freely && !may_store(dtype, job->dtypes[k]))
-            return NDT_REFUSE("its result is %s, which cannot be stored in an output of %s", ndt_dtypes[dtype].name,
-                              ndt_dtypes[job->dtypes[k]].name);
+            return NDT_REFUSE_AS(NDT_BAD_TYPE, "its result is %s, which cannot be stored in an output of %s",
+                                 ndt_dtypes[dtype].name, ndt_dtypes[job->dtypes[k]].name);
     }
     return NDT_OK;
 }
@@ -185,8 +186,9 @@ static ndt_status run(Call *call, const ndt_operand *inputs, int input_count, co
     ndt_plan plan;
     const ndt_loop *loop = NULL;
     NDT_TRY(ndt_find_loop(call->op, call->instance, ndt_plan_job(job, &plan), job, &loop));
-    if (ndt_plan_run(job, &plan, loop->info->entry, call->stream)) return NDT_OK;
-    return NDT_FAIL(NDT_ERROR_KERNEL, "%s", loop->module->error());
+    bool has_run = ndt_plan_run(job, &plan, loop->info->entry, call->stream);
+    ndt_note_call(loop->module);
+    return has_run ? NDT_OK : NDT_FAIL(NDT_ERROR_KERNEL, "%s", loop->module->error());
 }
 
 static ndt_status call_op(const ndt_op *op, const ndt_operand *inputs, int input_count, ndt_array **outputs,

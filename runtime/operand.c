@@ -51,7 +51,9 @@ ndt_status ndt_operand_store(ndt_operand number, ndt_dtype dtype, void *place) {
         ndt_store_integer(dtype, place, value);
         return NDT_OK;
     }
-    if (number.kind == NDT_OPERAND_REAL) return NDT_REFUSE("%g is out of range for %s", real, info->name);
-    return NDT_REFUSE("%s%llu is out of range for %s", value < 0 ? "-" : "",
-                      (unsigned long long)(value < 0 ? -value : value), info->name);
+    if (number.kind == NDT_OPERAND_REAL)
+        return NDT_REFUSE_AS(isnan(real) ? NDT_BAD_VALUE : NDT_BAD_RANGE, "%g is out of range for %s", real,
+                             info->name);
+    return NDT_REFUSE_AS(NDT_BAD_RANGE, "%s%llu is out of range for %s", value < 0 ? "-" : "",
+                         (unsigned long long)(value < 0 ? -value : value), info->name);
 }

@@ -26,8 +26,8 @@ static ndt_status promote_pair(ndt_dtype a, ndt_dtype b, ndt_dtype *both) {
         *both = LADDER[i];
         if (is_real(*both) == is_real(a) && fits_in(a, *both) && fits_in(b, *both)) return NDT_OK;
     }
-    return NDT_REFUSE("no integer type holds both %s and %s; convert one of them", ndt_dtypes[a].name,
-                      ndt_dtypes[b].name);
+    return NDT_REFUSE_AS(NDT_BAD_TYPE, "no integer type holds both %s and %s; convert one of them", ndt_dtypes[a].name,
+                         ndt_dtypes[b].name);
 }
 
 // The floats come first, so that integers beside one need no common type of their own.
@@ -92,7 +92,7 @@ static ndt_status refuse_dtype(const char *name, unsigned dtypes, ndt_dtype dtyp
         const char *joint = end == allowed ? "" : dtypes >> (i + 1) ? ", " : " or ";
         if (dtypes >> i & 1) end += sprintf(end, "%s%s", joint, ndt_dtypes[i].name);
     }
-    return NDT_REFUSE("'%s' must be %s, not %s", name, allowed, ndt_dtypes[dtype].name);
+    return NDT_REFUSE_AS(NDT_BAD_TYPE, "'%s' must be %s, not %s", name, allowed, ndt_dtypes[dtype].name);
 }
 
 static ndt_status choose_dtype(const ndt_op_info *op, const ndt_operand *args, int k, unsigned allowed,
@@ -162,7 +162,8 @@ ndt_status ndt_op_resolve(const ndt_op_info *op, const ndt_operand *args, int *i
     for (int k = 0; k < op->input_count + op->option_count; k++) {
         const ndt_op_param *param = &op->params[k];
         if (k >= op->input_count) {
-            if (args[k].kind != NDT_OPERAND_BOOL) return NDT_REFUSE("the option '%s' must be a bool", param->name);
+            if (args[k].kind != NDT_OPERAND_BOOL)
+                return NDT_REFUSE_AS(NDT_BAD_TYPE, "the option '%s' must be a bool", param->name);
             wanted[k] = args[k].integer != 0;
         } else if (param->group < k) {
             wanted[k] = wanted[param->group];

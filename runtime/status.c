@@ -5,6 +5,15 @@
 #include <string.h>
 
 static _Thread_local char message[4096];
+static _Thread_local ndt_refusal last_refusal;
+
+void ndt_set_refusal(ndt_refusal refusal) {
+    last_refusal = refusal;
+}
+
+ndt_refusal ndt_last_refusal(void) {
+    return last_refusal;
+}
 
 const char *ndt_error_message(void) {
     return message;

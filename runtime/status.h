@@ -9,7 +9,15 @@
 // Sets this thread's message.
 NDT_PRIVATE __attribute__((format(printf, 1, 2))) void ndt_set_error(const char *format, ...);
 #define NDT_FAIL(status, ...) (ndt_set_error(__VA_ARGS__), status)
-#define NDT_REFUSE(...) NDT_FAIL(NDT_ERROR_ARGUMENT, __VA_ARGS__)
+
+// What was wrong with an argument, for a host whose language has an exception for each.
+typedef enum { NDT_BAD_VALUE, NDT_BAD_TYPE, NDT_BAD_INDEX, NDT_BAD_AXIS, NDT_BAD_RANGE } ndt_refusal;
+
+NDT_PRIVATE void ndt_set_refusal(ndt_refusal refusal);
+// Of this thread's last NDT_ERROR_ARGUMENT.
+ndt_refusal ndt_last_refusal(void);
+#define NDT_REFUSE_AS(refusal, ...) (ndt_set_refusal(refusal), NDT_FAIL(NDT_ERROR_ARGUMENT, __VA_ARGS__))
+#define NDT_REFUSE(...) NDT_REFUSE_AS(NDT_BAD_VALUE, __VA_ARGS__)
 
 // Returns from the caller if this fails.
 #define NDT_TRY(call)                                                                                                  \

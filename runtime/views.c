@@ -3,7 +3,7 @@
 
 ndt_status ndt_find_axis(int64_t axis, int rank, int *found) {
     if (axis < -rank || axis >= rank)
-        return NDT_REFUSE("axis %lld is out of bounds for an array of rank %d", (long long)axis, rank);
+        return NDT_REFUSE_AS(NDT_BAD_AXIS, "axis %lld is out of bounds for an array of rank %d", (long long)axis, rank);
     *found = (int)(axis < 0 ? axis + rank : axis);
     return NDT_OK;
 }
@@ -57,8 +57,8 @@ static ndt_status add_slice(ndt_view *view, const ndt_view *from, int axis, ndt_
 static ndt_status take_position(ndt_view *view, const ndt_view *from, int axis, int64_t index) {
     int64_t length = from->shape[axis];
     if (index < -length || index >= length)
-        return NDT_REFUSE("index %lld is out of bounds for axis %d of the shape %s", (long long)index, axis,
-                          NDT_SHOW_SHAPE(from));
+        return NDT_REFUSE_AS(NDT_BAD_INDEX, "index %lld is out of bounds for axis %d of the shape %s", (long long)index,
+                             axis, NDT_SHOW_SHAPE(from));
     advance(view, from, axis, index < 0 ? index + length : index);
     return NDT_OK;
 }
@@ -76,8 +76,9 @@ ndt_status ndt_array_index(const ndt_array *array, const ndt_subscript *items, i
         used += items[i].kind <= NDT_SLICE;
         ellipses += items[i].kind == NDT_ELLIPSIS;
     }
-    if (used > from->rank) return NDT_REFUSE("%d indices are too many for the shape %s", used, NDT_SHOW_SHAPE(from));
-    if (ellipses > 1) return NDT_REFUSE("an index can have only one ellipsis");
+    if (used > from->rank)
+        return NDT_REFUSE_AS(NDT_BAD_INDEX, "%d indices are too many for the shape %s", used, NDT_SHOW_SHAPE(from));
+    if (ellipses > 1) return NDT_REFUSE_AS(NDT_BAD_INDEX, "an index can have only one ellipsis");
     for (int i = 0; i < count; i++) {
         if (items[i].kind == NDT_AT) NDT_TRY(take_position(&made, from, axis++, items[i].start));
         if (items[i].kind == NDT_SLICE) NDT_TRY(add_slice(&made, from, axis++, items[i]));

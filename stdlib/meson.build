@@ -21,4 +21,6 @@ stdlib_names = [
   'ops/random.py',
 ]
 stdlib_sources = files(stdlib_names)
-install_data(stdlib_names, install_dir: get_option('datadir') / 'ndt' / 'stdlib', preserve_path: true)
+if not wheel
+  install_data(stdlib_names, install_dir: get_option('datadir') / 'ndt' / 'stdlib', preserve_path: true)
+endif

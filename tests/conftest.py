@@ -1,6 +1,7 @@
 """Fixtures that keep the tests away from the user's cache and from each other's files."""
 
 import os
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -8,9 +9,14 @@ import pytest
 
 pytest.register_assert_rewrite("driver", "expectations", "loaded")
 
-from driver import NDTC, TARGETS, Write, need_device  # noqa: E402
+from driver import NDTC, PACKAGE_PATH, TARGETS, Write, need_device  # noqa: E402
 
 collect_ignore = ["cases", "kernels"]
+if sys.version_info < (3, 11) or not (PACKAGE_PATH / "ndt").is_dir():
+    collect_ignore.append("python")
+elif sys.version_info < (3, 12):
+    collect_ignore.append("python/test_generics.py")
+sys.path.insert(0, str(PACKAGE_PATH))
 
 
 def pytest_sessionstart() -> None:

@@ -4,6 +4,7 @@ import functools
 import os
 import shutil
 import subprocess
+import sys
 from collections.abc import Callable
 from pathlib import Path
 
@@ -12,6 +13,8 @@ import pytest
 TESTS = Path(__file__).resolve().parent
 ROOT = TESTS.parent
 NDTC = Path(os.environ.get("NDTC", ROOT / "build" / "ndtc")).absolute()
+PACKAGE_PATH = NDTC.parent / "runtime/python"
+PRELOAD = os.environ.get("LD_PRELOAD")  # what a Python needs to import a sanitized package
 TARGETS = ("cpu", "cuda")
 PATIENCE = 240  # seconds; only there to end a hang
 
@@ -34,6 +37,15 @@ def execute(*command: object, env: dict[str, object] | None = None, **options: o
         timeout=PATIENCE,
         check=False,
     )
+
+
+def python(*args: object, env: dict[str, object] | None = None, **options: object) -> str:
+    """The standard output of a Python that can import ndt, and must succeed."""
+    done = execute(
+        sys.executable, *args, env={"PYTHONPATH": PACKAGE_PATH, "LD_PRELOAD": PRELOAD, **(env or {})}, **options
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
 
 
 def ndtc(*args: object, **options: object) -> Result:

@@ -123,6 +123,7 @@ compiler_sources = files(
   'lower/exits.c',
   'lower/facts.c',
   'lower/grid.c',
+  'lower/guard.c',
   'lower/inline.c',
   'lower/interleave.c',
   'lower/lanes.c',
@@ -131,6 +132,7 @@ compiler_sources = files(
   'lower/offload.c',
   'lower/predicate.c',
   'lower/prepare.c',
+  'lower/ranges.c',
   'lower/residence.c',
   'lower/stack.c',
   'lower/sweep.c',
@@ -144,6 +146,7 @@ compiler_sources = files(
   'emit/expression.c',
   'emit/interface.c',
   'emit/names.c',
+  'emit/python.c',
   'emit/statement.c',
   'emit/support.c',
   'build/build.c',
@@ -189,6 +192,10 @@ ndtc_internal_dep = declare_dependency(
   include_directories: ['.', 'include'],
   dependencies: ndt_internal_dep,
 )
+
+if wheel
+  subdir_done()
+endif
 
 libndtc = shared_library(
   'ndtc',

@@ -4,8 +4,9 @@
 
 #include <stdint.h>
 
-// Version 2 added NDT_STRUCT, `layout` and `layouts`, and version 3 what follows `layouts`. Neither moved anything.
-#define NDT_ABI_VERSION 3
+// Version 2 added NDT_STRUCT, `layout` and `layouts`; 3 the ops; and 4 NDT_RESULT_NESTS and `may_yet_fail`. None moved
+// anything.
+#define NDT_ABI_VERSION 4
 
 typedef enum {
     NDT_BOOL = 0,
@@ -36,7 +37,8 @@ typedef enum {
 
 enum {
     NDT_PARAM_WRITTEN = 1, // the function may store through it
-    NDT_PARAM_ON_HOST = 2  // host code in a CUDA module reads or writes through it
+    NDT_PARAM_ON_HOST = 2, // host code in a CUDA module reads or writes through it
+    NDT_RESULT_NESTS = 4   // on the first result: its `layout` is that of the tuple or struct that they make up
 };
 
 // A struct or tuple as C lays it out, or one of its fields.
@@ -105,6 +107,8 @@ typedef struct {
     const ndt_op_info *ops;
     const ndt_loop_info *loops;
     uint32_t device_can_fail; // so `synchronize` may have an error of the module's own to report
+    // Whether this thread has queued such code since it last asked or waited. NULL if there is none.
+    int (*may_yet_fail)(void);
 } ndt_module_info;
 
 #endif

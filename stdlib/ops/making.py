@@ -26,7 +26,8 @@ def arange[T: DType](out: Array1[T], start: Wide[T], step: Wide[T]) -> None:
 
 
 def _position[Index](index: Index, length: int) -> int:
-    assert -length <= index < length, f"take: index {index} is out of bounds for a length of {length}"
+    if not -length <= index < length:
+        raise IndexError(f"take: index {index} is out of bounds for a length of {length}")
     return index + length if index < 0 else index
 
 

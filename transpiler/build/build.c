@@ -37,8 +37,14 @@ typedef struct {
 static Key base_key(const Builder *b) {
     const Options *options = &b->request->options;
     Key key = key_add_text((Key){0}, BUILD_IDENTITY);
-    key = key_add_text(key, arena_format(b->arena, "%d %d %d %d %d", options->check, options->strict_fp, options->debug,
-                                         b->roots.count, b->request->wanted.with_imports));
+    key = key_add_text(key,
+                       arena_format(b->arena, "%d %d %d %d %d %d", options->check, options->guard, options->strict_fp,
+                                    options->debug, b->roots.count, b->request->wanted.with_imports));
+    const Bytes *binding = &b->request->python_binding;
+    if (binding->data) key = key_add(key, binding->data, binding->length);
+    EACH(fragment, b->request->fragments)
+        key = key_add(key_add_text(key_add_text(key, fragment.module), path_base(fragment.path)), fragment.text.data,
+                      fragment.text.length);
     return key_add(key_add_text(key, path_base(b->request->path)), b->content.data, b->content.length);
 }
 
@@ -55,7 +61,7 @@ static Strings selections(const Builder *b) {
     }
     Text text = {b->arena};
     text_format(&text, "%d %s", request->wanted.kind, request->function ? request->function : "");
-    EACH(wish, request->wishes) text_format(&text, " %d %d", wish.dtype, wish.exact);
+    EACH(wish, request->wishes) text_format(&text, " %d %d %d", wish.dtype, wish.exact, wish.is_number);
     if (!all.count) PUSH(b->arena, all, text.data);
     return all;
 }
@@ -168,6 +174,11 @@ static void build_entry(void *data) {
         }
         lower_program(b->cx, program);
         Emitted emitted = emit_program(b->cx, program);
+        if (b->request->python_binding.data) {
+            const char *start = emit_python_start(b->cx, emitted.name, toolchain.target);
+            emitted.source = arena_format(b->arena, "%s%s", emitted.source, start);
+            emitted.header = emit_python_stub(b->cx, program);
+        }
         toolchain_require(b->cx, &toolchain);
         make_staging(b);
         Compiled compiled = compile_module(b->cx, b->request, &toolchain, program, &emitted, b->staging);

@@ -7,16 +7,16 @@
 
 #define LARGEST_FILE ((size_t)512 << 20) // of those that a build reads or writes, apart from kernel files
 
-// What a caller knows of an argument before it has chosen an instance.
+typedef VEC(ndt_wish) Wishes;
+
+// Text that runs in the scope of the module that it names, which any later fragment can import. Functions that a
+// running Python program has defined, each with its own globals, reach the compiler so.
 typedef struct {
-    ndt_dtype dtype;
-    bool exact; // otherwise it is a literal, and `dtype` is the one that suits it best
-} Wish;
+    const char *module, *path;
+    Bytes text;
+} Fragment;
 
-typedef VEC(Wish) Wishes;
-
-// How well a parameter's dtype suits; higher is better.
-int wish_score(Wish wish, ndt_dtype dtype);
+typedef VEC(Fragment) Fragments;
 
 typedef struct {
     const char *path;
@@ -30,6 +30,8 @@ typedef struct {
     Wishes wishes;
     bool will_run;                    // so CUDA must start anyway, and can be asked about the GPU for nothing
     void (*log)(const char *message); // may be NULL
+    Fragments fragments;              // to run before the file
+    Bytes python_binding;             // if it has data: an object file that makes the module a Python extension
 } Request;
 
 // Makes it a request for the ops of the standard library.
@@ -51,7 +53,8 @@ Checked check_kernel_file(Context *cx, const Request *request, Bytes content);
 const char *select_exports(Context *cx, const Request *request, Program *program);
 
 typedef struct {
-    const char *path, *name, *header;
+    const char *path, *name;
+    const char *header;    // or a Python extension's stub
     Bytes library;         // without the cache's own bytes
     Strings dependencies;  // every file that it was built from
     const char *temporary; // with no cache to write to: the folder that holds it, for the caller to remove

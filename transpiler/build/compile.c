@@ -19,6 +19,7 @@ typedef struct {
     const Emitted *emitted;
     Strings roots, arguments;
     const char *source;
+    bool is_extension;
     Probes read;
     struct timespec started;
 } Job;
@@ -86,7 +87,8 @@ static void add_arguments(Job *job) {
         add(job, "-Werror=implicit-function-declaration -Werror=int-conversion");
         add(job, options->debug ? "-g" : "");
     }
-    if (job->emitted->foreign.entries.count) add(job, "-Xlinker --no-undefined");
+    // An extension finds CPython's functions as it is imported.
+    if (job->emitted->foreign.entries.count && !job->is_extension) add(job, "-Xlinker --no-undefined");
     if (job->program->includes.count) add(job, "-MMD -MF module.d");
     for (int i = 0; job->program->includes.count && i < job->roots.count; i++)
         add(job, arena_format(job->arena, "-Iroot%d", i));
@@ -95,6 +97,8 @@ static void add_arguments(Job *job) {
             add(job, word); // as in CC="gcc -O0", for a debugger
     add_user_flags(job, job->program->cflags);
     add(job, arena_format(job->arena, "%s -o module.so", job->source));
+    if (job->is_extension)
+        add(job, "binding.o -Xlinker --version-script=binding.map -Xlinker --gc-sections -ldl -lpthread");
     add_user_flags(job, job->program->ldflags);
     add(job, "-lm");
 }
@@ -184,6 +188,12 @@ static _Noreturn void report_failure(const Job *job, int status, const char *out
             WEXITSTATUS(status), length ? ":\n" : "", length > 4000 ? 4000 : (int)length - (length > 0), output);
 }
 
+static void write_input(Context *cx, const char *folder, const char *name, Bytes content) {
+    const char *path = path_join(&cx->arena, folder, name);
+    if (!file_write(path, content.data, content.length, 0600))
+        fail_at(cx, NO_SPAN, "cannot write %s: %s", path, strerror(errno));
+}
+
 Compiled compile_module(Context *cx, const Request *request, const Toolchain *toolchain, const Program *program,
                         const Emitted *emitted, const char *folder) {
     Arena *arena = &cx->arena;
@@ -193,10 +203,13 @@ Compiled compile_module(Context *cx, const Request *request, const Toolchain *to
                program,
                emitted,
                search_roots(cx, request),
-               .source = toolchain->target == NDT_CUDA ? "module.cu" : "module.c"};
-    const char *source = path_join(arena, folder, job.source), *output = NULL;
-    if (!file_write(source, emitted->source, strlen(emitted->source), 0600))
-        fail_at(cx, NO_SPAN, "cannot write %s: %s", source, strerror(errno));
+               .source = toolchain->target == NDT_CUDA ? "module.cu" : "module.c",
+               request->python_binding.data != NULL};
+    static const char exports[] = "{ global: PyInit*; local: *; };";
+    const char *output = NULL;
+    write_input(cx, folder, job.source, (Bytes){emitted->source, strlen(emitted->source)});
+    if (job.is_extension) write_input(cx, folder, "binding.o", request->python_binding);
+    if (job.is_extension) write_input(cx, folder, "binding.map", (Bytes){exports, strlen(exports)});
     EACH(root, job.roots)
         if (symlink(path_absolute(arena, root), arena_format(arena, "%s/root%d", folder, root_index)) &&
             program->includes.count)

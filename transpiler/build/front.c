@@ -41,6 +41,8 @@ static int ask_gpu_arch(Context *cx, const void *request) {
 static Evaluator *run_kernel_file(Context *cx, const Request *request, const Source *source, ndt_device target) {
     Evaluator *ev = evaluator_new(cx, search_roots(cx, request));
     ev->machine = (Machine){target, native_vector_bytes(cx, target, request), ask_gpu_arch, request};
+    EACH(fragment, request->fragments)
+        eval_fragment(ev, fragment.module, syntax_decode(cx, fragment.path, path_base(fragment.path), fragment.text));
     eval_main(ev, kernel_file_stem(cx, request), source);
     return ev;
 }
@@ -52,16 +54,10 @@ Checked check_kernel_file(Context *cx, const Request *request, Bytes content) {
     // The file names its target as it runs, and its constants may depend on that.
     if (!request->target_given && asks_for_cuda(ev))
         ev = run_kernel_file(cx, request, source, options.target = NDT_CUDA);
-    return (Checked){check_program(ev, options, request->wanted), ev->probes};
-}
-
-int wish_score(Wish wish, ndt_dtype dtype) {
-    static const ndt_dtype liking[] = {NDT_BOOL, NDT_U8,  NDT_I8,  NDT_U16, NDT_I16, NDT_BF16, NDT_F16,
-                                       NDT_U32,  NDT_U64, NDT_I32, NDT_F32, NDT_I64, NDT_F64};
-    int rank = 0;
-    while (liking[rank] != dtype) rank++;
-    if (dtype == wish.dtype) return wish.exact ? 10000 : 100;
-    return rank + ((ndt_dtypes[dtype].kind == 'f') == (ndt_dtypes[wish.dtype].kind == 'f') ? 50 : 0);
+    Program *program = check_program(ev, options, request->wanted);
+    options.check = true;
+    if (options.guard) program->with_checks = check_program(ev, options, request->wanted);
+    return (Checked){program, ev->probes};
 }
 
 static int export_score(const Request *request, const Export *export) {
@@ -72,7 +68,7 @@ static int export_score(const Request *request, const Export *export) {
         const Type *type =
             param->type->kind == TYPE_ARRAY || param->type->kind == TYPE_POINTER ? param->type->element : param->type;
         if (param_index < request->wishes.count && is_number(type))
-            score += wish_score(request->wishes.items[param_index], type->dtype);
+            score += ndt_wish_score(request->wishes.items[param_index], type->dtype, type == param->type);
     }
     return score;
 }

@@ -61,7 +61,8 @@ static Run find_run(Checker *c, Span span, Operand memory, Operands indices, int
         const char *message = arena_format(
             c->arena, "IndexError: %d elements from index %%lld are out of bounds for a length of %%lld", (int)count);
         if (!ir_is_int(outside, 0))
-            ir_fail(cx, &ir_if(cx, c->out, span, outside)->body, span, message, EXPRS(cx, last, length));
+            ir_fail(cx, &ir_if(cx, c->out, span, outside)->body, span, message, EXPRS(cx, last, length))
+                ->site->elements = (int)count;
     }
     return (Run){advance(cx, is_array ? ir_data(cx, base) : base, offset),
                  is_array ? ir_stride(cx, base, indices.count - 1) : NULL};

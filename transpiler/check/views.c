@@ -47,7 +47,8 @@ Expr *find_position(Checker *c, Span span, Operand index, Expr *length) {
     if (!checks) return position;
     position = ir_let(cx, c->out, span, "index", position);
     Expr *outside = ir_binary(cx, OP_GE, ir_cast(cx, T_U64, position), ir_cast(cx, T_U64, length));
-    ir_fail(cx, &ir_if(cx, c->out, span, outside)->body, span, INDEX_ERROR, EXPRS(cx, given, length));
+    ir_fail(cx, &ir_if(cx, c->out, span, outside)->body, span, INDEX_ERROR, EXPRS(cx, given, length))->site->elements =
+        -1;
     return position;
 }
 

@@ -55,7 +55,7 @@ static void interpret(void *data) {
                            ? value_number_type(scope_find(scope, called), false)
                            : NULL;
     if (type) {
-        arg->wish = (Wish){type->dtype, true};
+        arg->wish = (ndt_wish){type->dtype, true};
         expr = expr->args.items[1];
         called = expr->kind == AST_CALL && expr->args.items[0]->kind == AST_NAME ? expr->args.items[0]->text : "";
     }
@@ -78,7 +78,7 @@ void argument_parse(Evaluator *ev, Argument *arg, const char *text) {
     if (suffix && (is_one_of(suffix, ".npy .NPY .npz") || starts_with(text, "/dev/"))) {
         if (ndt_npy_read(text, &arg->view)) fail_at(ev->cx, NO_SPAN, "%s", ndt_error_message());
         arg->kind = ARG_FILE;
-        arg->wish = (Wish){arg->view.dtype, true};
+        arg->wish = (ndt_wish){arg->view.dtype, true};
         return;
     }
     if (!attempt(ev->cx, interpret, &(Parse){ev, arg}))

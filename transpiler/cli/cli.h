@@ -15,7 +15,7 @@ typedef struct {
     Strings saves;
     Strings dtypes, layouts; // for warm
     int jobs;
-    bool dump_ir;
+    bool dump_ir, binds, trusts_indices;
 } Invocation;
 
 // options.c. These exit on bad usage, and after --help or --version.
@@ -38,7 +38,7 @@ typedef struct {
     const char *text;
     enum { ARG_LITERAL, ARG_ZEROS, ARG_RANDOM, ARG_FILE } kind;
     Value literal;
-    Wish wish;
+    ndt_wish wish;
     const char *flaw;   // why a literal is no array of numbers, or NULL
     ndt_layout element; // once it is filled
     ndt_view

@@ -5,6 +5,10 @@
 #include <errno.h>
 #include <stdio.h>
 
+// The object file of runtime/python, which holds libndt.
+extern const char PYTHON_BINDING[];
+extern const unsigned PYTHON_BINDING_SIZE;
+
 static Program *checked_program(const Invocation *in) {
     return check_kernel_file(in->cx, &in->request, read_kernel_file(in->cx, &in->request)).program;
 }
@@ -57,14 +61,24 @@ static void add_make_path(Text *text, const char *path) {
     for (; *path; path++) text_format(text, strchr(" \t#:", *path) ? "\\%c" : *path == '$' ? "$%c" : "%c", *path);
 }
 
+static void request_binding(Invocation *in) {
+    if (!PYTHON_BINDING_SIZE)
+        fail_with_help(in->cx, NO_SPAN, "install python3-dev for Python 3.11 or later, and build ndtc again",
+                       "this ndtc was built without Python's headers, so it cannot bind to Python");
+    in->request.python_binding = (Bytes){PYTHON_BINDING, PYTHON_BINDING_SIZE};
+    in->request.options.guard = !in->request.options.check && !in->trusts_indices;
+    if (!in->output) in->output = ".";
+}
+
 void command_build(Invocation *in) {
     Arena *arena = &in->cx->arena;
+    if (in->binds) request_binding(in);
     Built built = build_module(in->cx, &in->request);
     const char *target = built.path;
     if (in->output) {
-        target = path_join(arena, in->output, arena_format(arena, "lib%s.so", built.name));
+        target = path_join(arena, in->output, arena_format(arena, in->binds ? "%s.abi3.so" : "lib%s.so", built.name));
         write_file(in->cx, target, built.library, 0777);
-        write_text(in, built.name, ".h", built.header);
+        write_text(in, built.name, in->binds ? ".pyi" : ".h", built.header);
         if (built.temporary) remove_tree(built.temporary);
     }
     if (in->depfile) {
@@ -78,5 +92,5 @@ void command_build(Invocation *in) {
         text_add_char(&rule, '\n');
         write_file(in->cx, in->depfile, (Bytes){rule.data, rule.length}, 0666);
     }
-    puts(built.temporary ? target : built.path);
+    puts(built.temporary || in->binds ? target : built.path);
 }

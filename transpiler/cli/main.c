@@ -15,7 +15,7 @@ static const struct {
 } COMMANDS[] = {
     {"check", command_check, 1, INT32_MAX, "FILE..."},
     {"emit", command_emit, 1, 1, "FILE [-o DIR]"},
-    {"build", command_build, 1, 1, "FILE [-o DIR] [--depfile FILE]"},
+    {"build", command_build, 1, 1, "FILE [-o DIR] [--bind python] [--depfile FILE]"},
     {"run", command_run, 2, INT32_MAX, "FILE FUNC [ARG...]"},
     {"bench", command_bench, 2, INT32_MAX, "FILE FUNC [ARG...]"},
     {"warm", command_warm, 0, INT32_MAX, "[OP|FILE]... [--dtype LIST] [--layout LIST] [-j N]"},

@@ -31,6 +31,8 @@ static const char HELP[] =
     "  -g                    Let debuggers and profilers show the Python lines\n"
     "  -I DIR                Look here too for imports and headers\n"
     "  --save NAME=FILE.npy  run: store a parameter, or the result\n"
+    "  --bind python         build: put an importable extension and its .pyi in DIR, in place of the C library\n"
+    "  --no-check            With --bind: let an index out of bounds go unreported, as it does in C\n"
     "  --depfile FILE        build: list the files read, for Make, Meson and CMake\n"
     "  --dtype LIST          warm: only these, such as f32,bf16\n"
     "  --layout LIST         warm: only these of contiguous, broadcast, transposed and strided\n"
@@ -84,6 +86,10 @@ static bool parse_valued_option(Invocation *in, char ***at) {
         in->request.target_given = true;
     }
     if (!value && (value = value_of("--arch", at))) in->request.arch = value;
+    if (!value && (value = value_of("--bind", at))) {
+        if (!same_text(value, "python")) usage_error("unknown language '%s': --bind is python", value);
+        in->binds = true;
+    }
     if (!value && (value = value_of("--depfile", at))) in->depfile = value;
     if (!value && (value = value_of("-o", at))) in->output = value;
     if (!value && (value = value_of("-I", at))) PUSH(arena, in->request.include_dirs, value);
@@ -111,6 +117,8 @@ static void parse_option(Invocation *in, char ***at) {
     }
     if (same_text(word, "--check"))
         in->request.options.check = true;
+    else if (same_text(word, "--no-check"))
+        in->trusts_indices = true;
     else if (same_text(word, "--strict-fp"))
         in->request.options.strict_fp = true;
     else if (same_text(word, "-g"))
@@ -142,6 +150,9 @@ const char *parse_command_line(Invocation *in, int argc, char **argv) {
     }
     if (in->output && !is_one_of(command, "emit build")) usage_error("-o is for emit and build");
     if (in->depfile && !same_text(command, "build")) usage_error("--depfile is for build");
+    if (in->binds && !same_text(command, "build")) usage_error("--bind is for build");
+    if (in->trusts_indices && (!in->binds || in->request.options.check))
+        usage_error("--no-check is for --bind, without --check");
     if (in->saves.count && !same_text(command, "run")) usage_error("--save is for run");
     if ((in->dtypes.count || in->layouts.count || in->jobs) && !same_text(command, "warm"))
         usage_error("--dtype, --layout and -j are for warm");

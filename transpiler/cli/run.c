@@ -38,7 +38,8 @@ static int suitability(const Call *call, const ndt_function_info *info) {
     int score = same_text(info->family, request->function) ? 0 : -1;
     for (int i = 0; score >= 0 && i < info->param_count && i < call->count; i++)
         if (info->params[i].kind <= NDT_PARAM_POINTER && info->params[i].dtype != NDT_STRUCT)
-            score += wish_score(call->args[i].wish, info->params[i].dtype);
+            score +=
+                ndt_wish_score(call->args[i].wish, info->params[i].dtype, info->params[i].kind == NDT_PARAM_SCALAR);
     return score;
 }
 

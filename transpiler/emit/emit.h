@@ -26,6 +26,10 @@ typedef struct {
 
 Emitted emit_program(Context *cx, const Program *program);
 
+// For a module that is a Python extension: what follows its source, and its .pyi.
+const char *emit_python_start(Context *cx, const char *name, ndt_device target);
+const char *emit_python_stub(Context *cx, const Program *program);
+
 // Any text as a C identifier that may keep letters beyond ASCII.
 const char *emit_module_name(Context *cx, const char *text);
 

@@ -29,35 +29,43 @@ static int layout_row(Printer *p, const Type *type) {
     return *row;
 }
 
-static void describe_param(Printer *p, Text *out, const char *name, const Type *type, bool written, bool on_host,
+static const Type *element_of(const Type *type) {
+    return type->kind == TYPE_ARRAY || type->kind == TYPE_POINTER ? type->element : type;
+}
+
+static const char *param_flags(bool written, bool on_host) {
+    return written && on_host ? "NDT_PARAM_WRITTEN | NDT_PARAM_ON_HOST"
+           : written          ? "NDT_PARAM_WRITTEN"
+           : on_host          ? "NDT_PARAM_ON_HOST"
+                              : "0";
+}
+
+static void describe_param(Printer *p, Text *out, const char *name, const Type *type, const char *flags, int layout,
                            const char *fallback) {
-    const Type *element = type->kind == TYPE_ARRAY || type->kind == TYPE_POINTER ? type->element : type;
+    const Type *element = element_of(type);
     const char *kind = type->kind == TYPE_ARRAY ? "ARRAY"
                        : type == T_STRING       ? "STRING"
                        : type_is_plain(type)    ? "SCALAR"
                        : type_is_plain(element) ? "POINTER"
                                                 : "ADDRESS";
-    const char *flags = written && on_host ? "NDT_PARAM_WRITTEN | NDT_PARAM_ON_HOST"
-                        : written          ? "NDT_PARAM_WRITTEN"
-                        : on_host          ? "NDT_PARAM_ON_HOST"
-                                           : "0";
     text_format(out, "    {%s, NDT_PARAM_%s, %s, %d, %s, %d, %s},\n", string_literal(p, name), kind,
-                dtype_constant(element), type->kind == TYPE_ARRAY ? (int)type->length : 0, flags,
-                layout_row(p, element), fallback ? string_literal(p, fallback) : "NULL");
+                dtype_constant(element), type->kind == TYPE_ARRAY ? (int)type->length : 0, flags, layout,
+                fallback ? string_literal(p, fallback) : "NULL");
 }
 
-// Returns how many there are.
-static int describe_results(Printer *p, Text *params, Text *layout, const Type *type) {
+// Returns how many there are. `whole` is the tuple or struct that the first of them starts, or NULL.
+static int describe_results(Printer *p, Text *params, Text *layout, const Type *type, const Type *whole) {
     if (type == T_VOID) return 0;
     if (type->kind != TYPE_TUPLE) {
-        describe_param(p, params, "result", type, false, false, NULL);
+        describe_param(p, params, "result", type, whole ? "NDT_RESULT_NESTS" : "0",
+                       layout_row(p, whole ? whole : element_of(type)), NULL);
         text_add_char(layout, '_');
         return 1;
     }
     int count = 0;
     EACH(field, type->fields) {
         text_add(layout, field_index ? ", " : "(");
-        count += describe_results(p, params, layout, field.type);
+        count += describe_results(p, params, layout, field.type, field_index ? NULL : whole);
     }
     text_add(layout, count == 1 ? ",)" : ")");
     return count;
@@ -69,9 +77,12 @@ static void describe_function(Printer *p, Text *params, Text *rows, const Export
     // A @kernel, or a function with a prange, touches memory only from the device.
     bool uses_host = p->cuda && !function->is_kernel && !(function->effects & EFFECT_PARALLEL);
     EACH(param, function->params)
-        describe_param(p, params, param->name, param->type, function->written >> param_index & 1,
-                       uses_host && function->dereferenced >> param_index & 1, export->defaults.items[param_index]);
-    int results = describe_results(p, params, &layout, function->result);
+        describe_param(
+            p, params, param->name, param->type,
+            param_flags(function->written >> param_index & 1, uses_host && function->dereferenced >> param_index & 1),
+            layout_row(p, element_of(param->type)), export->defaults.items[param_index]);
+    int results = describe_results(p, params, &layout, function->result,
+                                   function->result->kind == TYPE_TUPLE ? function->result : NULL);
     text_format(rows, "    {%s, %s, (void (*)(void))%s, %d, %d, ndt_params + %d, \"%s\"},\n",
                 string_literal(p, export->name), string_literal(p, export->family), export_name(p, export),
                 function->params.count, results, *listed, text_string(&layout));
@@ -155,11 +166,12 @@ const char *descriptor_text(Printer *p) {
                 "    ;\n\n// Weak, so that several modules can be linked into one program.\n"
                 "extern NDT_EXPORT __attribute__((weak)) const ndt_module_info ndt_module_descriptor;\n"
                 "const ndt_module_info ndt_module_descriptor = {\n    NDT_ABI_VERSION, %s, %s, ndt_cpu_features, %s, "
-                "%d, %s, ndt_%s_error, %s, %s,\n    %d, %d, %s, %s, %d};\n",
+                "%d, %s, ndt_%s_error, %s, %s,\n    %d, %d, %s, %s, %d, %s};\n",
                 p->cuda ? "NDT_CUDA" : "NDT_CPU", string_literal(p, name), p->cuda ? "ndt_gpu_archs[0] / 10" : "0",
                 p->program->exports.count - loops, rows.length ? "ndt_functions" : "NULL", name,
                 p->cuda ? "ndt_synchronize" : "NULL", p->layouts.count ? "ndt_layouts" : "NULL", ops, loops,
-                ops ? "ndt_ops" : "NULL", loops ? "ndt_loops" : "NULL", p->program->device_can_fail);
+                ops ? "ndt_ops" : "NULL", loops ? "ndt_loops" : "NULL", p->program->device_can_fail,
+                p->program->device_can_fail ? "ndt_may_yet_fail" : "NULL");
     return out.data;
 }
 

@@ -66,7 +66,7 @@ static void add_spec(const BuiltinCall *c, Def *def, Spec spec) {
 
 static PythonModule *module_of(const BuiltinCall *c) {
     PythonModule *module = c->args[0].python_module;
-    module->in_main |= c->span.source == c->ev->main->source;
+    module->in_main |= c->ev->main && c->span.source == c->ev->main->source;
     return module;
 }
 

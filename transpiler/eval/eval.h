@@ -43,8 +43,12 @@ struct Evaluator {
 Evaluator *evaluator_new(Context *cx, Strings roots);
 // Runs the file being compiled.
 Module *eval_main(Evaluator *ev, const char *name, const Source *source);
+// Runs more text in the scope of the module `name`, which this makes if it is new.
+void eval_fragment(Evaluator *ev, const char *name, const Source *source);
 // As `from module import name`.
 Value eval_import(Evaluator *ev, Span span, const char *module, const char *name);
+// One that is built in, such as "ndt.cuda"; or NULL.
+Module *library_module(Evaluator *ev, const char *name);
 // The text of a file of the standard library, such as "ndt/ops/unary.py", which is built in; or NULL.
 const char *library_file(const char *name);
 Value eval_expr(Evaluator *ev, Scope *scope, const AstExpr *expr);

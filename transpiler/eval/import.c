@@ -60,6 +60,13 @@ Module *eval_main(Evaluator *ev, const char *name, const Source *source) {
     return run_module(ev, ev->main);
 }
 
+void eval_fragment(Evaluator *ev, const char *name, const Source *source) {
+    Module *module = map_get(&ev->modules, module_key(ev, 0, name));
+    if (!module) module = new_module(ev, name, 0, name, source);
+    module->source = source;
+    run_module(ev, module);
+}
+
 static Source *probe(Evaluator *ev, Span span, int root, const char *name) {
     if (root == LIBRARY_ROOT) {
         const char *text = library_file(name);

@@ -141,8 +141,6 @@ Map library_ops(Evaluator *ev, Span span);
 Value module_member(Evaluator *ev, Span span, Module *module, const char *name);
 
 // library.c
-// The built-in module of this name, or NULL.
-Module *library_module(Evaluator *ev, const char *name);
 
 // Tables that end with a row that has no name.
 extern const Builtin BUILTINS[], INT_METHODS[], STRING_METHODS[], LIST_METHODS[], TUPLE_METHODS[], DICT_METHODS[],

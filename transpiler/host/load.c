@@ -61,6 +61,10 @@ ndt_status load_module(Request request, ndt_module **module) {
     return build_and_open(request, NULL, module);
 }
 
+ndt_status load_more(Request request, const ndt_module *first, ndt_module **module) {
+    return build_and_open(request, (const Origin *)ndt_module_compiler(first), module);
+}
+
 static ndt_status build_part(const ndt_compiler *hook, const ndt_part *part, ndt_device device, ndt_module **module) {
     const Origin *origin = (const Origin *)hook;
     Request request = origin->request;
@@ -105,13 +109,17 @@ static void keep_request(void *data) {
                                 .will_run = true,
                                 .log = given->log};
     EACH(directory, given->include_dirs) PUSH(arena, origin->request.include_dirs, keep_path(arena, directory));
+    EACH(fragment, given->fragments)
+        PUSH(arena, origin->request.fragments,
+             {arena_format(arena, "%s", fragment.module), arena_format(arena, "%s", fragment.path),
+              keep_bytes(arena, fragment.text)});
     EACH(file, keeping->built->files)
         PUSH(arena, origin->files, {file.root, arena_format(arena, "%s", file.name), keep_bytes(arena, file.content)});
 }
 
 ndt_status open_built(const Request *request, const Built *built, ndt_module **module) {
     NDT_TRY(ndt_module_open(built->path, module));
-    if (!ndt_module_describe(*module)->op_count) return NDT_OK;
+    if (!ndt_module_describe(*module)->op_count && !built->files.count) return NDT_OK;
     Origin *origin = calloc(1, sizeof *origin);
     if (origin) {
         origin->hook = (ndt_compiler){build_part, release_origin};

@@ -14,6 +14,14 @@ typedef struct {
     const char *report;
 } Run;
 
+static void *(*before_waiting)(void);
+static void (*after_waiting)(void *);
+
+void set_waiting_hooks(void *(*before)(void), void (*after)(void *state)) {
+    before_waiting = before;
+    after_waiting = after;
+}
+
 static void write_report(void *data) {
     Run *run = data;
     run->report = diagnostics_render(run->cx, false);
@@ -37,7 +45,9 @@ ndt_status run_compiler(Context *cx, void (*step)(void *), void *data) {
     int error = pthread_create(&thread, &attributes, start, &run);
     pthread_attr_destroy(&attributes);
     if (error) return NDT_FAIL(NDT_ERROR_MEMORY, "cannot start the compiler's thread: %s", strerror(error));
+    void *state = before_waiting ? before_waiting() : NULL;
     pthread_join(thread, NULL);
+    if (after_waiting) after_waiting(state);
     if (run.finished) return NDT_OK;
     return run.report ? NDT_FAIL(NDT_ERROR_COMPILE, "%.*s", (int)strlen(run.report) - 1, run.report)
                       : NDT_FAIL(NDT_ERROR_MEMORY, "the compiler ran out of memory");

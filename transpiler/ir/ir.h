@@ -103,6 +103,7 @@ typedef struct {
     bool is_rich;        // or it has the other conversions that the support code's ndt_describe reads
     bool from_cuda;      // the first value is a CUDA error code
     int number;          // from 1, once lowered
+    int elements;        // if it checks an index against a length: how many it covers, or -1 for one that may wrap
 } Site;
 
 // Each kind's comment gives its `exprs`, then its payload.
@@ -198,9 +199,10 @@ typedef struct {
 typedef struct {
     bool check, strict_fp, debug;
     ndt_device target;
+    bool guard; // no index may leave its array, and one test of the arguments stands for the checks wherever it can
 } Options;
 
-typedef struct {
+typedef struct Program {
     const char *name;
     const Source *source;
     Options options;
@@ -213,7 +215,8 @@ typedef struct {
     Span includes_span;   // where the last of them was written
     int shared_alignment; // the most that is asked of dynamic shared memory; 0 if there is none
     bool device_can_fail;
-    bool is_built_here; // so -g may name the sources by their full paths
+    bool is_built_here;                // so -g may name the sources by their full paths
+    const struct Program *with_checks; // for Options.guard: the same, as --check makes it
 } Program;
 
 // Whether it describes ops and holds no code.

@@ -1,6 +1,11 @@
 // --check: a test before each operation that Python would raise an exception for.
 #include "lower/passes.h"
 
+typedef struct {
+    Context *cx;
+    bool only_indices;
+} Checks;
+
 static void check_index(Context *cx, Block *out, Span span, Expr *index, Expr *length, bool wraps) {
     Expr *lowest = wraps ? ir_unary(cx, OP_NEG, length) : ir_i64(cx, 0), *outside = ir_binary(cx, OP_GE, index, length);
     Interval known = interval_of(index);
@@ -40,25 +45,27 @@ static void check_operation(Context *cx, Block *out, Span span, Expr *expr) {
 }
 
 // Expressions have no effects, so the tests can compute their operands again.
-static void check_expr(Context *cx, Block *out, Span span, Expr *expr) {
+static void check_expr(const Checks *c, Block *out, Span span, Expr *expr) {
+    Context *cx = c->cx;
     if (expr->span.source) span = expr->span;
     bool conditional = ir_is_conditional(expr);
     EACH(arg, expr->args) {
         Block branch = {0};
-        check_expr(cx, conditional && arg_index ? &branch : out, span, arg);
+        check_expr(c, conditional && arg_index ? &branch : out, span, arg);
         bool if_true = expr->kind == EXPR_SELECT ? arg_index == 1 : expr->op == OP_AND;
         if (branch.count)
             ir_if(cx, out, span, if_true ? ARG(expr, 0) : ir_unary(cx, OP_NOT, ARG(expr, 0)))->body = branch;
     }
-    if (ir_is_checkable(expr)) check_operation(cx, out, span, expr);
+    if (ir_is_checkable(expr) && !(c->only_indices && expr->kind == EXPR_BINARY)) check_operation(cx, out, span, expr);
 }
 
 static void check_stmt(Stmt *stmt, Block *out, void *data) {
-    Context *cx = data;
+    const Checks *c = data;
+    Context *cx = c->cx;
     Block checks = {0};
-    if (stmt->kind == STMT_ASSIGN) check_expr(cx, &checks, stmt->span, LAST(stmt->exprs));
+    if (stmt->kind == STMT_ASSIGN) check_expr(c, &checks, stmt->span, LAST(stmt->exprs));
     EACH(expr, stmt->exprs)
-        if (stmt->kind != STMT_ASSIGN || !expr_index) check_expr(cx, &checks, stmt->span, expr);
+        if (stmt->kind != STMT_ASSIGN || !expr_index) check_expr(c, &checks, stmt->span, expr);
     if (stmt->kind == STMT_WHILE && checks.count) {
         ir_break_unless(cx, &checks, stmt->span, stmt->exprs.items[0]);
         ir_extend(cx, &checks, stmt->body);
@@ -73,6 +80,6 @@ static void check_stmt(Stmt *stmt, Block *out, void *data) {
     PUSH(&cx->arena, *out, stmt);
 }
 
-void insert_checks(Context *cx, Function *function) {
-    function->body = ir_rewrite(cx, function->body, check_stmt, cx);
+void insert_checks(Context *cx, Function *function, bool only_indices) {
+    function->body = ir_rewrite(cx, function->body, check_stmt, &(Checks){cx, only_indices});
 }

@@ -259,3 +259,15 @@ Function *make_entry(Lowerer *l, const Export *export, Function *lowered) {
     place_declarations(cx, entry);
     return entry;
 }
+
+void divert_entry(Context *cx, Function *entry, Function *test, const Function *other) {
+    Map renamed = {0};
+    Exprs given = {0};
+    Block body = {0};
+    EACH(param, other->params) map_set_at(&cx->arena, &renamed, param, ir_var(cx, entry->params.items[param_index]));
+    for (int i = 0; i < test->params.count; i++) PUSH(&cx->arena, given, ir_var(cx, entry->params.items[i]));
+    ir_if(cx, &body, entry->span, ir_unary(cx, OP_NOT, ir_call(cx, test, given)))->body =
+        ir_copy_block(cx, other->body, &renamed);
+    ir_extend(cx, &body, entry->body);
+    entry->body = body;
+}

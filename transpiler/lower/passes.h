@@ -162,7 +162,15 @@ void return_by_flag(Context *cx, Block *out, Span span, Block block, Var *result
 Block inline_parallel_calls(Lowerer *l, Block block);
 
 // checks.c
-void insert_checks(Context *cx, Function *function);
+void insert_checks(Context *cx, Function *function, bool only_indices);
+
+// guard.c
+typedef struct {
+    bool needs_checks; // for some arguments
+    Function *test;    // of the same parameters: whether these are not such. NULL if none was found
+} Guard;
+
+Guard find_guard(Context *cx, const Function *checked);
 
 // exits.c
 // For device code: works round a fault in nvcc's count of a loop's turns.
@@ -193,6 +201,8 @@ Expr *lower_bitcast(Lowerer *l, Span span, const Type *type, Expr *value);
 Function *lowered_signature(Context *cx, const Function *function, unsigned effects);
 void apply_convention(Lowerer *l, const Function *prepared, Function *lowered, Place place);
 Function *make_entry(Lowerer *l, const Export *export, Function *lowered);
+// Makes `entry` do as `other`, which has its signature, where `test` of its parameters is false.
+void divert_entry(Context *cx, Function *entry, Function *test, const Function *other);
 
 // declare.c
 void place_declarations(Context *cx, Function *function);

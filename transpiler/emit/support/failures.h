@@ -130,6 +130,14 @@ static int ndt_report(const ndt_fault *fault) {
     return 1;
 }
 
+//: ndt_may_yet_fail
+static __thread bool ndt_has_queued;
+static int ndt_may_yet_fail(void) {
+    bool answer = ndt_has_queued;
+    ndt_has_queued = false;
+    return answer;
+}
+
 //: ndt_device_fault
 // Each stream has a record of its own, so that a failure on one neither stops another nor is reported to it.
 // Streams past the 1024th share the last.
@@ -139,6 +147,7 @@ static ndt_fault *ndt_device_fault(cudaStream_t stream) {
     static int count;
     ndt_fault *records = NULL;
     int slot = 0;
+    ndt_has_queued = true; // for ndt_may_yet_fail
     pthread_mutex_lock(&ndt_lock);
     while (slot < count && streams[slot] != stream) slot++;
     if (slot == count && count < 1023) streams[count++] = stream;
@@ -163,6 +172,7 @@ static bool ndt_wait(ndt_fault *fault, cudaStream_t stream) {
 static bool ndt_wait(ndt_fault *fault, cudaStream_t stream) {
     ndt_fault *record = ndt_device_fault(stream), found = {};
     cudaError_t status = record ? ndt_fetch(&found, record, stream) : cudaGetLastError();
+    ndt_has_queued = false;
     if (!found.site) return status && ndt_fail(fault, -1, status, 0);
     *fault = found;
     cudaMemsetAsync(record, 0, sizeof *record, stream);

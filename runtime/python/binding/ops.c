@@ -1,0 +1,264 @@
+// An @elementwise function as a callable, built in or the user's.
+#include "binding.h"
+
+typedef struct {
+    PyObject_HEAD const ndt_op *op; // the library's are found on their first call, so that importing compiles nothing
+    Code *code;                     // NULL for the library's
+    PyObject *name, *names, *dict;
+    PyObject *on_numbers; // may be NULL: what is called where no argument is an array
+    char refuses_bools;   // as NumPy's subtract and negative do
+} Op;
+
+PyTypeObject *OpType;
+ndt_array *(*array_of_sequence)(PyObject *object, ndt_device device);
+
+typedef struct {
+    Op *self;
+    const ndt_op_info *info;
+    Argument *arguments; // the inputs and the options, then the outputs
+    int taken, first_output;
+    bool has_array, has_real, has_only_bools, is_long;
+    ndt_device device;
+} Call;
+
+static bool find_op(Op *self) {
+    if (self->names) return true;
+    const ndt_op *op = self->op;
+    if (!op && !succeeded(ndt_op_find(PyUnicode_AsUTF8AndSize(self->name, NULL), &op))) return false;
+    int count = op->info->input_count + op->info->option_count;
+    PyObject *names = PyTuple_New(count);
+    for (int k = 0; names && k < count; k++) {
+        PyObject *name = PyUnicode_InternFromString(op->info->params[k].name);
+        if (!name || PyTuple_SetItem(names, k, name)) Py_CLEAR(names);
+    }
+    if (!names) return false;
+    self->op = op;
+    if (self->names) Py_DECREF(names); // another thread came first
+    if (!self->names) self->names = names;
+    return true;
+}
+
+static const char *param_name(const Call *call, int k) {
+    return k < call->first_output ? call->info->params[k].name : "out";
+}
+
+static void note_argument(Call *call, const Argument *argument, int k) {
+    bool is_input = k < call->info->input_count;
+    if (argument->kind == ARGUMENT_ARRAY) {
+        const ndt_view *view = &argument->operand.array->view;
+        call->has_array = true;
+        call->device |= view->device;
+        call->is_long |= is_long(view);
+        call->has_real |= is_input && view->dtype >= NDT_F16;
+        call->has_only_bools &= !is_input || view->dtype == NDT_BOOL;
+    } else if (argument->kind == ARGUMENT_NUMBER && is_input) {
+        call->has_real |= argument->operand.kind == NDT_OPERAND_REAL && !argument->is_huge;
+        call->has_only_bools &= argument->operand.kind == NDT_OPERAND_BOOL;
+    }
+}
+
+static bool take_argument(Call *call, PyObject *object) {
+    int k = call->taken++;
+    Argument *argument = &call->arguments[k];
+    if (!argument_take(argument, object)) return blame(call->self->name, param_name(call, k));
+    if (argument->kind == ARGUMENT_ARRAY && argument->dtype == NDT_STRUCT)
+        return FAIL(PyExc_TypeError, "%U: '%s' holds structs, not numbers", call->self->name, param_name(call, k));
+    note_argument(call, argument, k);
+    return true;
+}
+
+static bool is_sequence(PyObject *object) {
+    return array_of_sequence && (PyList_Check(object) || PyTuple_Check(object) || PyRange_Check(object));
+}
+
+// Lists become arrays once the others have shown the device. `given` has NULL where the default stands.
+static bool complete_inputs(Call *call, PyObject *const *given, ndt_operand *operands) {
+    PyObject *name = call->self->name;
+    for (int k = 0; k < call->first_output; k++) {
+        Argument *argument = &call->arguments[k];
+        const ndt_op_param *param = &call->info->params[k];
+        if (!given[k] && param->fallback_dtype == NDT_STRUCT)
+            return FAIL(PyExc_TypeError, "%U: the argument '%s' is missing", name, param->name);
+        if (given[k] && argument->kind == ARGUMENT_OTHER) {
+            if (!is_sequence(given[k]))
+                return FAIL(PyExc_TypeError, "%U: '%s' takes an array or a number, not %s", name, param->name,
+                            type_name_of(given[k]));
+            if (!(argument->owned = array_of_sequence(given[k], call->device))) return blame(name, param->name);
+            argument->kind = ARGUMENT_ARRAY;
+            argument->operand = ndt_of(argument->owned);
+            note_argument(call, argument, k);
+        }
+        operands[k] = given[k] ? argument->operand : load_number(param->fallback_dtype, &param->fallback);
+    }
+    for (int k = 0; k < call->info->input_count && !call->has_real; k++)
+        if (call->arguments[k].is_huge)
+            return FAIL(PyExc_OverflowError, "%U: '%s': %R is out of range for any integer dtype", name,
+                        param_name(call, k), given[k]);
+    return !call->self->refuses_bools || !call->has_only_bools ||
+           FAIL(PyExc_TypeError, "%U does not take bools; use ^ or ~, or convert them", name);
+}
+
+static bool take_outputs(Call *call, PyObject *out, ndt_array **outputs) {
+    int count = call->info->output_count;
+    bool is_tuple = out && PyTuple_Check(out);
+    if (out && (is_tuple ? Py_SIZE(out) : 1) != count)
+        return FAIL(PyExc_TypeError, "%U: 'out' must be %d array%s", call->self->name, count,
+                    count == 1 ? "" : "s, in a tuple");
+    for (int k = 0; k < count; k++) {
+        PyObject *object = is_tuple ? PyTuple_GetItem(out, k) : out ? out : Py_None;
+        if (!take_argument(call, object)) return false;
+        const Argument *argument = &call->arguments[call->first_output + k];
+        if (object != Py_None && argument->kind != ARGUMENT_ARRAY)
+            return FAIL(PyExc_TypeError, "%U: 'out' takes an array, not %s", call->self->name, type_name_of(object));
+        if (object != Py_None && argument->operand.array->view.read_only)
+            return FAIL(PyExc_ValueError, "%U: 'out' is read-only", call->self->name);
+        outputs[k] = object == Py_None ? NULL : (ndt_array *)argument->operand.array;
+    }
+    return true;
+}
+
+// Takes a new output over. Numbers alone give numbers.
+static PyObject *result_of(const Call *call, int k, ndt_array *output) {
+    PyObject *given = call->arguments[call->first_output + k].object;
+    if (given != Py_None) return Py_NewRef(given);
+    if (call->has_array) return array_object(output);
+    PyObject *number = array_to_python(output);
+    ndt_array_release(output);
+    return number;
+}
+
+static PyObject *run(Call *call, const ndt_operand *operands, ndt_array **outputs) {
+    int count = call->info->output_count, inputs = 0;
+    Work work;
+    work_open(&work, call->device);
+    for (int k = 0; k < call->taken; k++) {
+        const Argument *argument = &call->arguments[k];
+        if (argument->kind != ARGUMENT_ARRAY) continue;
+        const ndt_view *view = &argument->operand.array->view;
+        if (view->device != call->device)
+            return PyErr_Format(PyExc_ValueError, "%U: '%s' is on the CPU, and another array on the GPU",
+                                call->self->name, param_name(call, k));
+        if (call->device) work_add(&work, argument->operand.array, argument->is_foreign);
+        // Short inputs can broadcast to a long result.
+        call->is_long |= inputs++ && view->rank > 1 && ndt_view_count(view) > 64;
+    }
+    if (call->device && call->self->code) call->self->code->has_run_on_gpu = true;
+    ndt_status status = work_begin(&work, call->is_long);
+    if (!status) status = ndt_op_call(call->self->op, operands, call->first_output, outputs, count, work.stream);
+    bool has_run = work_end(&work, status);
+    if (has_run && count == 1) return result_of(call, 0, outputs[0]);
+    PyObject *results = has_run ? PyTuple_New(count) : NULL;
+    for (int k = 0; k < count; k++) {
+        if (!results && call->arguments[call->first_output + k].object == Py_None) ndt_array_release(outputs[k]);
+        PyObject *result = results ? result_of(call, k, outputs[k]) : NULL;
+        if (results && (!result || PyTuple_SetItem(results, k, result))) Py_CLEAR(results);
+    }
+    return results;
+}
+
+// `given` has an item for each input and option.
+static PyObject *call_op(Op *self, PyObject *const *given, PyObject *out, bool is_operator) {
+    const ndt_op_info *info = self->op->info;
+    int count = info->input_count + info->option_count;
+    Argument arguments[count + info->output_count];
+    ndt_operand operands[count];
+    ndt_array *outputs[info->output_count];
+    Call call = {self, info, arguments, .first_output = count, .has_only_bools = true};
+    PyObject *result = NULL;
+    bool is_sound = true;
+    for (int k = 0; is_sound && !result && k < count; k++) {
+        is_sound = take_argument(&call, given[k] ? given[k] : Py_None);
+        if (is_sound && is_operator && arguments[k].kind == ARGUMENT_OTHER && !is_sequence(arguments[k].object))
+            result = Py_NewRef(Py_NotImplemented);
+    }
+    if (is_sound && !result && take_outputs(&call, out, outputs) && complete_inputs(&call, given, operands))
+        result = run(&call, operands, outputs);
+    while (call.taken--) argument_drop(&arguments[call.taken]);
+    return result;
+}
+
+PyObject *apply_operator(PyObject *op, PyObject *const *operands, int count, PyObject *out) {
+    Op *self = (Op *)op;
+    if (!find_op(self)) return NULL;
+    if (count != Py_SIZE(self->names)) return PyErr_Format(PyExc_TypeError, "%U is no operator", self->name);
+    return call_op(self, operands, out, true);
+}
+
+static bool are_numbers(PyObject *args) {
+    for (Py_ssize_t i = 0; i < Py_SIZE(args); i++) {
+        PyObject *item = PyTuple_GetItem(args, i);
+        if (is_array(item) || !(PyLong_Check(item) || PyFloat_Check(item))) return false;
+    }
+    return Py_SIZE(args);
+}
+
+static PyObject *op_call(PyObject *object, PyObject *args, PyObject *keywords) {
+    Op *self = (Op *)object;
+    if (self->on_numbers && !(keywords && PyDict_Size(keywords)) && are_numbers(args))
+        return PyObject_Call(self->on_numbers, args, NULL);
+    if (!find_op(self)) return NULL;
+    const ndt_op_info *info = self->op->info;
+    PyObject *placed[NDT_MOST_OPERANDS + 1];
+    bool has_own_out = false;
+    for (int k = 0; keywords && k < Py_SIZE(self->names); k++) has_own_out |= !strcmp(info->params[k].name, "out");
+    if (!place_arguments(self->name, self->names, info->input_count, args, keywords, has_own_out ? NULL : "out",
+                         placed))
+        return NULL;
+    PyObject *out = placed[Py_SIZE(self->names)];
+    return call_op(self, placed, out == Py_None ? NULL : out, false);
+}
+
+// As an attribute of Array, an op is a method.
+static PyObject *op_bind(PyObject *self, PyObject *instance, PyObject *Py_UNUSED(type)) {
+    static PyObject *method_type;
+    if (!instance || !is_array(instance)) return Py_NewRef(self);
+    PyObject *types = method_type ? NULL : PyImport_ImportModule("types");
+    if (types) method_type = PyObject_GetAttrString(types, "MethodType");
+    Py_XDECREF(types);
+    return method_type ? PyObject_CallFunctionObjArgs(method_type, self, instance, NULL) : NULL;
+}
+
+static PyObject *op_new(PyTypeObject *type, PyObject *args, PyObject *Py_UNUSED(keywords)) {
+    PyObject *name = NULL;
+    Op *self = PyArg_ParseTuple(args, "U", &name) && PyUnicode_AsUTF8AndSize(name, NULL) ? new_object(type) : NULL;
+    if (self) self->name = Py_NewRef(name);
+    return (PyObject *)self;
+}
+
+PyObject *op_object(Code *code, const ndt_op *op) {
+    Op *self = (Op *)PyObject_CallFunction((PyObject *)OpType, "s", op->info->name);
+    if (!self) return NULL;
+    self->op = op;
+    self->code = (Code *)Py_NewRef((PyObject *)code);
+    return (PyObject *)self;
+}
+
+static PyObject *op_repr(PyObject *self) {
+    return PyUnicode_FromFormat("<op %U>", ((Op *)self)->name);
+}
+
+// The library's are pickled by name.
+static PyObject *op_reduce(PyObject *self, PyObject *Py_UNUSED(unused)) {
+    if (!((Op *)self)->code) return Py_NewRef(((Op *)self)->name);
+    return PyErr_Format(PyExc_TypeError, "%R cannot be pickled; load its file in each process", self);
+}
+
+static void op_dealloc(PyObject *object) {
+    Op *self = (Op *)object;
+    Py_XDECREF((PyObject *)self->code), Py_XDECREF(self->name), Py_XDECREF(self->names), Py_XDECREF(self->dict);
+    Py_XDECREF(self->on_numbers);
+    free_object(self);
+}
+
+bool make_op_type(void) {
+    static PyMemberDef members[] = {{"__name__", T_OBJECT, offsetof(Op, name), READONLY},
+                                    {"__dictoffset__", T_PYSSIZET, offsetof(Op, dict), READONLY},
+                                    {"_on_numbers", T_OBJECT, offsetof(Op, on_numbers)},
+                                    {"_refuses_bools", T_BOOL, offsetof(Op, refuses_bools)},
+                                    {0}};
+    static PyMethodDef methods[] = {{"__reduce__", op_reduce, METH_NOARGS}, {0}};
+    PyType_Slot slots[] = {
+        {Py_tp_new, op_new},      {Py_tp_call, op_call},    {Py_tp_descr_get, op_bind},  {Py_tp_repr, op_repr},
+        {Py_tp_members, members}, {Py_tp_methods, methods}, {Py_tp_dealloc, op_dealloc}, {0}};
+    return (OpType = make_type("ndt.CompiledOp", sizeof(Op), 0, slots));
+}

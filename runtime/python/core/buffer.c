@@ -1,0 +1,230 @@
+// Buffer and BufferCuda: a run of elements, held as an array of one axis over the whole of libndt's buffer.
+#include "core.h"
+
+typedef struct {
+    ArrayObject whole;
+    PyObject *source; // what it was made from, or NULL
+} Buffer;
+
+static PyTypeObject *CudaType;
+
+// A buffer has one object at a time, so that `a.data is b.data` tells whether two arrays share memory.
+static PyObject *buffer_object(ndt_buffer *memory, ndt_dtype dtype, PyObject *source) {
+    if (memory->host_object) return Py_NewRef(memory->host_object);
+    ndt_array *whole = NULL;
+    int64_t count = (int64_t)memory->memory.bytes / ndt_dtypes[dtype].size;
+    if (!succeeded(ndt_array_create(memory, dtype, NDT_DIMS(count), NULL, 0, &whole))) return NULL;
+    Buffer *self = new_object(memory->memory.device == NDT_CPU ? BufferType : CudaType);
+    if (!self) ndt_array_release(whole);
+    if (self) self->whole.array = whole, self->source = Py_XNewRef(source);
+    return memory->host_object = self;
+}
+
+PyObject *buffer_of(const ndt_array *array) {
+    return buffer_object(array->buffer, array->view.dtype, NULL);
+}
+
+static PyObject *buffer_taking(ndt_array *array) {
+    PyObject *buffer = array ? buffer_of(array) : NULL;
+    ndt_array_release(array);
+    return buffer;
+}
+
+static void buffer_dealloc(PyObject *self) {
+    ARRAY(self)->buffer->host_object = NULL;
+    clear_array(self);
+    Py_XDECREF(((Buffer *)self)->source);
+    free_object(self);
+}
+
+// The standard library's array of these elements; or a memoryview, for a dtype that it lacks.
+static PyObject *host_copy(const ndt_array *array) {
+    ndt_dtype dtype = array->view.dtype;
+    ndt_array *packed = convert_array(array, dtype, NDT_CPU);
+    if (!packed || dtype == NDT_BOOL || dtype == NDT_F16 || dtype == NDT_BF16) {
+        PyObject *buffer = buffer_taking(packed), *data = buffer ? PyObject_GetAttrString(buffer, "data") : NULL;
+        Py_XDECREF(buffer);
+        return data;
+    }
+    PyObject *module = PyImport_ImportModule("array");
+    PyObject *copy = module ? PyObject_CallMethod(module, "array", "sy#", ndt_dtypes[dtype].typecode, packed->view.data,
+                                                  (Py_ssize_t)ndt_view_bytes(&packed->view))
+                            : NULL;
+    Py_XDECREF(module);
+    ndt_array_release(packed);
+    return copy;
+}
+
+static void let_go(void *array) {
+    ndt_array_release(array);
+}
+
+// The object's bytes, as elements of `dtype` if that is given.
+static PyObject *wrap(PyObject *source, ndt_dtype dtype) {
+    ndt_array *array = as_array(source, NDT_STRUCT, NO_DEVICE, 0);
+    if (!array) return NULL;
+    const ndt_view *view = &array->view;
+    if (dtype == NDT_STRUCT) dtype = view->dtype;
+    ndt_memory memory = {view->data, ndt_view_bytes(view), NDT_CPU, view->read_only};
+    ndt_buffer *buffer = NULL;
+    ndt_status status = view->device != NDT_CPU || !ndt_view_is_packed(view)
+                            ? NDT_REFUSE("a Buffer wraps contiguous memory on the CPU")
+                        : memory.bytes % (size_t)ndt_dtypes[dtype].size
+                            ? NDT_REFUSE("%zu bytes are not a whole number of %s", memory.bytes, ndt_dtypes[dtype].name)
+                            : NDT_OK;
+    if (!memory.bytes) memory.data = NULL;
+    if (!status) status = ndt_buffer_wrap(&memory, let_go, array, &buffer);
+    if (status) ndt_array_release(array);
+    PyObject *object =
+        succeeded(status) ? buffer_object(buffer, dtype, dtype == array->view.dtype ? source : NULL) : NULL;
+    ndt_buffer_release(buffer);
+    return object;
+}
+
+static PyObject *buffer_new(PyTypeObject *type, PyObject *args, PyObject *keywords) {
+    static char *names[] = {"data", "dtype", NULL};
+    PyObject *data = NULL;
+    ndt_dtype dtype = NDT_STRUCT;
+    ndt_device device = PyType_IsSubtype(type, CudaType) ? NDT_CUDA : NDT_CPU;
+    Dims size;
+    if (!PyArg_ParseTupleAndKeywords(args, keywords, "O|O&", names, &data, parse_dtype, &dtype)) return NULL;
+    if (PyLong_Check(data))
+        return parse_shape(data, &size)
+                   ? buffer_taking(empty_array(DIMS(size), dtype == NDT_STRUCT ? NDT_F64 : dtype, device))
+                   : NULL;
+    PyObject *host = wrap(data, dtype);
+    if (!host || device == NDT_CPU) return host;
+    PyObject *moved = buffer_taking(convert_array(ARRAY(host), ARRAY(host)->view.dtype, device));
+    Py_DECREF(host);
+    return moved;
+}
+
+static PyObject *empty(PyObject *type, PyObject *args, PyObject *keywords) {
+    static char *names[] = {"size", "dtype", NULL};
+    Py_ssize_t size = 0;
+    PyObject *dtype = NULL;
+    return PyArg_ParseTupleAndKeywords(args, keywords, "nO:empty", names, &size, &dtype)
+               ? PyObject_CallFunction(type, "nO", size, dtype)
+               : NULL;
+}
+
+static PyObject *from_iterable(PyObject *type, PyObject *args, PyObject *keywords) {
+    static char *names[] = {"data", "dtype", NULL};
+    PyObject *data = NULL;
+    ndt_dtype dtype = NDT_STRUCT;
+    if (!PyArg_ParseTupleAndKeywords(args, keywords, "O|O&:from_iterable", names, &data, parse_dtype, &dtype))
+        return NULL;
+    bool on_gpu = PyType_IsSubtype((PyTypeObject *)type, CudaType);
+    PyObject *buffer = buffer_taking(as_array(data, dtype, on_gpu ? NDT_CUDA : NDT_CPU, 1));
+    if (!buffer || on_gpu || ARRAY(buffer)->view.dtype == NDT_BF16) return buffer;
+    // Its `data` is then the standard library's array, as SimpleNDArray's is.
+    PyObject *host = host_copy(ARRAY(buffer)), *wrapped = host ? wrap(host, NDT_STRUCT) : NULL;
+    Py_DECREF(buffer), Py_XDECREF(host);
+    return wrapped;
+}
+
+static PyObject *copy_to_host(PyObject *self, PyObject *Py_UNUSED(unused)) {
+    return host_copy(ARRAY(self));
+}
+
+static PyObject *copy_from_host(PyObject *self, PyObject *data) {
+    const ndt_view *view = &ARRAY(self)->view;
+    PyObject *host = wrap(data, NDT_STRUCT);
+    bool fits = host && ARRAY(host)->view.shape[0] == view->shape[0];
+    if (host && !fits)
+        PyErr_Format(PyExc_ValueError, "Buffer size mismatch: it has %lld elements, not %lld",
+                     (long long)view->shape[0], (long long)ARRAY(host)->view.shape[0]);
+    bool is_done = fits && assign(ARRAY(self), host);
+    Py_XDECREF(host);
+    return is_done ? Py_NewRef(Py_None) : NULL;
+}
+
+static PyObject *reduce(PyObject *self, PyObject *Py_UNUSED(unused)) {
+    ndt_array *host = convert_array(ARRAY(self), ARRAY(self)->view.dtype, NDT_CPU);
+    PyObject *bytes =
+        host ? PyByteArray_FromStringAndSize(host->view.data, (Py_ssize_t)ndt_view_bytes(&host->view)) : NULL;
+    ndt_array_release(host);
+    return bytes ? Py_BuildValue("O(Ns)", Py_TYPE(self), bytes, ndt_dtypes[ARRAY(self)->view.dtype].name) : NULL;
+}
+
+static PyObject *get_data(PyObject *self, void *Py_UNUSED(unused)) {
+    ndt_array bits = *ARRAY(self);
+    if (((Buffer *)self)->source) return Py_NewRef(((Buffer *)self)->source);
+    if (bits.view.device == NDT_CUDA) return host_copy(&bits);
+    if (bits.view.dtype == NDT_BF16) bits.view.dtype = NDT_U16;
+    ndt_array *shared = NULL;
+    PyObject *array = succeeded(ndt_array_share(&bits, &bits.view, &shared)) ? array_object(shared) : NULL;
+    PyObject *data = array ? PyMemoryView_FromObject(array) : NULL;
+    Py_XDECREF(array);
+    return data;
+}
+
+typedef enum { ADDRESS, TYPECODE, NUM_BYTES, SIZE, DTYPE, DEVICE } Attribute;
+
+static PyObject *get_attribute(PyObject *self, void *which) {
+    const ndt_view *view = &ARRAY(self)->view;
+    switch ((Attribute)(intptr_t)which) {
+    case ADDRESS: return PyLong_FromVoidPtr(view->data);
+    case TYPECODE: return PyUnicode_FromString(ndt_dtypes[view->dtype].typecode);
+    case NUM_BYTES: return PyLong_FromSize_t(ndt_view_bytes(view));
+    case SIZE: return PyLong_FromLongLong(view->shape[0]);
+    case DTYPE: return dtype_object(view->dtype);
+    case DEVICE: return device_object(view->device);
+    }
+    return NULL;
+}
+
+static PyObject *buffer_repr(PyObject *self) {
+    const ndt_view *view = &ARRAY(self)->view;
+    PyObject *text = array_to_text(ARRAY(self));
+    PyObject *shown = text ? PyUnicode_FromFormat("Buffer%s(%U, '%s')", view->device == NDT_CPU ? "" : "Cuda", text,
+                                                  ndt_dtypes[view->dtype].typecode)
+                           : NULL;
+    Py_XDECREF(text);
+    return shown;
+}
+
+bool add_buffer_types(PyObject *module) {
+    static PyMethodDef methods[] = {
+        {"empty", METHOD(empty), METH_VARARGS | METH_KEYWORDS | METH_CLASS,
+         "empty($type, size, dtype)\n--\n\nSo many elements, not set."},
+        {"from_iterable", METHOD(from_iterable), METH_VARARGS | METH_KEYWORDS | METH_CLASS,
+         "from_iterable($type, data, dtype=None)\n--\n\nA copy of the numbers."},
+        {"copy_to_host", copy_to_host, METH_NOARGS, "copy_to_host($self)\n--\n\nThe elements in a new array.array."},
+        {"copy_from_host", copy_from_host, METH_O, "copy_from_host($self, data, /)\n--\n\nSets every element."},
+        {"__dlpack__", METHOD(array_dlpack), METH_VARARGS | METH_KEYWORDS},
+        {"__dlpack_device__", array_dlpack_device, METH_NOARGS},
+        {"__reduce__", reduce, METH_NOARGS},
+        {0}};
+    static PyGetSetDef attributes[] = {
+        {"data", get_data, NULL, "The elements: in place on the CPU, and a copy from the GPU."},
+        {"address", get_attribute, NULL, NULL, (void *)ADDRESS},
+        {"typecode", get_attribute, NULL, NULL, (void *)TYPECODE},
+        {"num_bytes", get_attribute, NULL, NULL, (void *)NUM_BYTES},
+        {"size", get_attribute, NULL, NULL, (void *)SIZE},
+        {"dtype", get_attribute, NULL, NULL, (void *)DTYPE},
+        {"device", get_attribute, NULL, NULL, (void *)DEVICE},
+        {0}};
+    static PyMemberDef members[] = {
+        {"__weaklistoffset__", T_PYSSIZET, offsetof(ArrayObject, weak_references), READONLY}, {0}};
+    PyType_Slot slots[] = {
+        {Py_tp_new, buffer_new},
+        {Py_tp_dealloc, buffer_dealloc},
+        {Py_tp_repr, buffer_repr},
+        {Py_tp_methods, methods},
+        {Py_tp_getset, attributes},
+        {Py_tp_members, members},
+        {Py_bf_getbuffer, lend_array},
+        {Py_bf_releasebuffer, end_loan},
+        {Py_tp_doc, "Buffer(data, dtype=None)\n--\n\nAn object's memory, with no copy; or so many new elements."},
+        {0}};
+    if (!(BufferType = make_type("ndt.Buffer", sizeof(Buffer), Py_TPFLAGS_BASETYPE, slots))) return false;
+    PyType_Slot more[] = {
+        {Py_tp_base, BufferType},
+        {Py_tp_dealloc, buffer_dealloc},
+        {Py_tp_doc,
+         "BufferCuda(data, dtype=None)\n--\n\nA copy of an object's memory on the GPU; or so many new elements."},
+        {0}};
+    return (CudaType = make_type("ndt.BufferCuda", sizeof(Buffer), 0, more)) && !PyModule_AddType(module, BufferType) &&
+           !PyModule_AddType(module, CudaType);
+}

@@ -1,0 +1,73 @@
+// ndt._core: the binding, with the compiler and the rest of libndt. ndt/_core.pyi lists what it gives Python.
+#ifndef NDT_CORE_H
+#define NDT_CORE_H
+
+#include "binding.h"
+
+// Python's names for the kinds of member, which the compiler has for its types.
+#undef T_BOOL
+#undef T_STRING
+
+// parse.c: converters for PyArg_Parse's "O&". None leaves a dtype, a device or axes as they were.
+
+#define NO_DEVICE ((ndt_device)2)
+
+typedef struct {
+    int count; // -1 for None
+    int64_t items[NDT_MAX_RANK];
+} Dims;
+
+#define DIMS(dims) ((ndt_dims){(dims).count, (dims).items})
+
+int parse_dtype(PyObject *object, void *dtype);
+int parse_device(PyObject *object, void *device);
+// An integer, or a sequence of them.
+int parse_shape(PyObject *object, void *dims);
+int parse_axes(PyObject *object, void *dims);
+// A truth, or -1 for None.
+int parse_choice(PyObject *object, void *choice);
+
+// nested.c
+
+// From numbers and arrays in nested iterables. With NDT_STRUCT the dtype is what suits them.
+ndt_array *array_from_nested(PyObject *object, ndt_dtype dtype, ndt_device device);
+
+// making.c
+
+extern PyMethodDef MAKING_FUNCTIONS[];
+
+// As ndt.asarray.
+ndt_array *as_array(PyObject *object, ndt_dtype dtype, ndt_device device, int copy);
+ndt_array *empty_array(ndt_dims shape, ndt_dtype dtype, ndt_device device);
+PyObject *array_from_iterable(PyObject *type, PyObject *args, PyObject *keywords);
+PyObject *array_empty(PyObject *type, PyObject *args, PyObject *keywords);
+PyObject *array_arange(PyObject *type, PyObject *args, PyObject *keywords);
+// Ends work that makes an array.
+PyObject *finish(Work *work, ndt_status status, ndt_array *result);
+
+// indexing.c
+
+PyObject *array_getitem(PyObject *self, PyObject *index);
+int array_setitem(PyObject *self, PyObject *index, PyObject *value);
+bool assign(const ndt_array *to, PyObject *value);
+
+// methods.c, operators.c and buffer.c
+
+extern const PyMethodDef ARRAY_METHODS[];
+extern const PyGetSetDef ARRAY_ATTRIBUTES[];
+extern const PyType_Slot ARRAY_SLOTS[];
+
+PyObject *array_new(PyTypeObject *type, PyObject *args, PyObject *keywords);
+// Finds the ops behind the operators in a dict of them all.
+bool set_operators(PyObject *ops);
+PyObject *array_item(PyObject *self, PyObject *unused);
+bool add_buffer_types(PyObject *module);
+PyObject *buffer_of(const ndt_array *array);
+
+// source.c and live.c
+
+bool add_source_type(PyObject *module);
+PyObject *language_names(PyObject *self, PyObject *module_name);
+bool add_live_type(PyObject *module);
+
+#endif

@@ -1,0 +1,74 @@
+// Dtypes, devices and shapes, in the forms that users write them.
+#include "core.h"
+
+static ndt_dtype dtype_named(const char *name) {
+    if (!strncmp(name, "torch.", strlen("torch."))) name += strlen("torch.");
+    for (ndt_dtype dtype = NDT_BOOL; dtype <= NDT_F64; dtype++) {
+        const ndt_dtype_info *info = &ndt_dtypes[dtype];
+        if (!strcmp(name, info->name) || !strcmp(name, info->numpy_name) || !strcmp(name, info->typecode)) return dtype;
+    }
+    return !strcmp(name, "l") ? NDT_I64 : !strcmp(name, "L") ? NDT_U64 : NDT_STRUCT;
+}
+
+// NumPy's and PyTorch's dtypes print as their names, and NumPy's scalar types are named so.
+int parse_dtype(PyObject *object, void *dtype) {
+    if (object == Py_None) return 1;
+    ndt_dtype found = object == (PyObject *)&PyFloat_Type  ? NDT_F64
+                      : object == (PyObject *)&PyLong_Type ? NDT_I64
+                                                           : NDT_STRUCT;
+    for (ndt_dtype each = NDT_BOOL; each <= NDT_F64; each++)
+        if (object == dtype_objects[each]) found = each;
+    if (found == NDT_STRUCT) {
+        PyObject *name = PyType_Check(object) ? PyType_GetName((PyTypeObject *)object) : PyObject_Str(object);
+        Py_ssize_t length = 0;
+        const char *text = name ? PyUnicode_AsUTF8AndSize(name, &length) : NULL;
+        if (text && strlen(text) == (size_t)length && (length > 1 || PyUnicode_Check(object)))
+            found = dtype_named(text);
+        Py_XDECREF(name);
+        if (!text) return 0;
+    }
+    if (found == NDT_STRUCT)
+        return FAIL(
+            PyExc_TypeError,
+            "%R is not a dtype; use an object such as ndt.f32, a name such as 'float32', or a typecode such as 'f'",
+            object);
+    *(ndt_dtype *)dtype = found;
+    return 1;
+}
+
+int parse_device(PyObject *object, void *device) {
+    if (object == Py_None) return 1;
+    static const char *const names[] = {"cpu", "cuda", "gpu"};
+    for (int i = 0; i < 3 && PyUnicode_Check(object); i++) {
+        if (PyUnicode_CompareWithASCIIString(object, names[i])) continue;
+        *(ndt_device *)device = i ? NDT_CUDA : NDT_CPU;
+        return 1;
+    }
+    return FAIL(PyExc_ValueError, "a device is 'cpu', 'cuda' or 'gpu', not %R", object);
+}
+
+static bool add_dim(Dims *dims, PyObject *item) {
+    if (dims->count == NDT_MAX_RANK) return FAIL(PyExc_ValueError, "an array can have at most %d axes", NDT_MAX_RANK);
+    return (dims->items[dims->count++] = PyNumber_AsSsize_t(item, PyExc_ValueError)) != -1 || !PyErr_Occurred();
+}
+
+int parse_shape(PyObject *object, void *place) {
+    Dims *dims = place;
+    dims->count = 0;
+    PyObject *iterator = PyLong_Check(object) ? NULL : PyObject_GetIter(object);
+    if (!iterator) {
+        PyErr_Clear();
+        return add_dim(dims, object);
+    }
+    for (PyObject *item; !PyErr_Occurred() && (item = PyIter_Next(iterator)); Py_DECREF(item)) add_dim(dims, item);
+    Py_DECREF(iterator);
+    return !PyErr_Occurred();
+}
+
+int parse_axes(PyObject *object, void *dims) {
+    return object == Py_None || parse_shape(object, dims);
+}
+
+int parse_choice(PyObject *object, void *choice) {
+    return (*(int *)choice = object == Py_None ? -1 : PyObject_IsTrue(object)) >= 0 || object == Py_None;
+}

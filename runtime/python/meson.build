@@ -1,0 +1,76 @@
+python = import('python').find_installation(required: get_option('python'), pure: false)
+python_dep = python.found() ? python.dependency(version: '>=3.11', required: get_option('python')) : python
+has_python = python_dep.found()
+binding_object = []
+
+if has_python
+  python_headers = python_dep.partial_dependency(compile_args: true, includes: true).as_system()
+  binding_includes = include_directories('binding')
+  binding_sources = files(
+    'binding/arguments.c',
+    'binding/array.c',
+    'binding/call.c',
+    'binding/code.c',
+    'binding/errors.c',
+    'binding/exchange.c',
+    'binding/kernel.c',
+    'binding/lists.c',
+    'binding/numbers.c',
+    'binding/objects.c',
+    'binding/ops.c',
+    'binding/streams.c',
+    'binding/structs.c',
+  )
+  binding_deps = [ndt_internal_dep.partial_dependency(includes: true, compile_args: true), python_headers]
+  binding = static_library(
+    'binding',
+    binding_sources,
+    'binding/extension.c',
+    dependencies: binding_deps,
+    gnu_symbol_visibility: 'hidden',
+  )
+
+  # What `ndtc build --bind python` links into an extension, which any Python must be able to import. So where the
+  # rest is built with instruments, this is built again without them.
+  parts = [binding, libndt_objects]
+  if get_option('b_sanitize') != 'none' or get_option('b_coverage') or get_option('fuzzer')
+    parts = static_library(
+      'plain-binding',
+      [binding_sources, 'binding/extension.c', runtime_sources, table_sources],
+      c_args: ['-fno-sanitize=all', '-O0', '-g0'] + cc.get_supported_arguments('-fno-profile-arcs'),
+      dependencies: binding_deps,
+      gnu_symbol_visibility: 'hidden',
+    )
+  endif
+  joined = custom_target(
+    input: parts,
+    output: 'joined.o',
+    command: [cc.cmd_array(), '-r', '-nostdlib', '-Wl,-S,-x,-u,ndt_python_start', '-o', '@OUTPUT@', '@INPUT@', ffi_flag],
+  )
+  # Any other name could be one of the module's.
+  binding_object = custom_target(
+    input: joined,
+    output: 'binding.o',
+    command: [find_program('objcopy'), '--keep-global-symbol=ndt_python_start', '--discard-all', '@INPUT@', '@OUTPUT@'],
+  )
+
+  core_sources = files(
+    'core/buffer.c',
+    'core/core.c',
+    'core/indexing.c',
+    'core/live.c',
+    'core/making.c',
+    'core/methods.c',
+    'core/nested.c',
+    'core/operators.c',
+    'core/parse.c',
+    'core/source.c',
+  )
+  subdir('ndt')
+endif
+
+binding_text = custom_target(
+  input: binding_object,
+  output: 'binding_text.c',
+  command: embed + ['PYTHON_BINDING'] + (has_python ? ['@INPUT@'] : []),
+)

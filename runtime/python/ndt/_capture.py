@@ -1,0 +1,266 @@
+"""Turns running functions, and what they refer to, into text for the compiler.
+
+Each function keeps its own source, in a scope of its own where its globals and its closure are bound to the values that
+they have now. Those are spelled in the scope _ndt_values, where no name of the user's can hide a builtin.
+"""
+
+from __future__ import annotations
+
+import _ast
+import builtins
+import os
+import sys
+
+from . import _core, _numbers, _source, _values
+from ._errors import CompileError
+from ._values import Unusable
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from types import FunctionType
+    from typing import Any
+
+    from ._source import Use, Uses
+else:
+    FunctionType = type(lambda: None)
+
+VALUES = "_ndt_values"
+MISSING: Any = object()
+
+
+class Decorated:
+    """A function as a decorator has left it."""
+
+    def __init__(self, function: FunctionType, frame: Any) -> None:
+        if not isinstance(function, FunctionType):
+            raise TypeError(f"only a function written in Python can be compiled, not {function!r}")
+        for name in ("__name__", "__qualname__", "__doc__", "__module__"):
+            setattr(self, name, getattr(function, name))
+        self.__wrapped__, self._text = function, _source.remember(function)
+        # Under `from __future__ import annotations` a name in an annotation is in no closure.
+        is_nested = frame is not None and frame.f_locals is not frame.f_globals
+        self._nearby = {name: value for name, value in frame.f_locals.items() if _is_small(value)} if is_nested else {}
+
+    def _decoration(self, capture: Capture) -> str:
+        """The decorator, as an expression of _ndt_values."""
+        raise NotImplementedError
+
+    def _quoted_names(self, capture: Capture) -> Uses:
+        """Those that strings in the decorator's arguments refer to."""
+        return {}
+
+
+def _is_small(value: object) -> bool:
+    return isinstance(value, (int, float, str, type, tuple)) or type(value).__name__ in ("Name", "GenericAlias")
+
+
+def _is_pure(node: Any) -> bool:
+    return not any(isinstance(part, (_ast.Call, _ast.NamedExpr, _ast.Lambda)) for part in _source.walk(node))
+
+
+class Capture:
+    def __init__(self) -> None:
+        self.fragments: list[tuple[str, str, list[str]]] = []
+        self.guards: list[tuple[Any, ...]] = []  # as core/live.c reads them
+        self.classes: dict[tuple[str, tuple[str, ...]], type] = {}
+        self.spelled: dict[int, str] = {}
+        self.kept: list[object] = []  # so that no id is used twice
+        self.waiting: list[tuple[str, FunctionType, dict[str, Any], Uses]] = []
+        self.modules: list[Any] = []  # each PythonModule whose functions are still to be added
+        self.nearby: dict[str, Any] = {}
+        self.shared: dict[str, str] = {}
+        self.add(VALUES, "import dataclasses, math, typing, ndt")
+
+    def add(self, scope: str, text: str, path: str = "<values>") -> None:
+        if self.fragments and self.fragments[-1][:2] == (scope, path) and path == "<values>":
+            self.fragments[-1][2].append(text)
+        else:
+            self.fragments.append((scope, path, [text]))
+
+    def new_scope(self, owner: object) -> str:
+        """Its `_ndt_value` is to stand for `owner`."""
+        self.kept.append(owner)
+        scope = f"_ndt_{len(self.kept)}"
+        self.spelled[id(owner)] = f"{scope}._ndt_value"
+        self.add(scope, f"import {VALUES}")
+        self.add(VALUES, f"import {scope}")
+        return scope
+
+    def share_text(self, expression: str) -> str:
+        """Lets any scope refer to an expression of _ndt_values."""
+        if expression not in self.shared:
+            self.shared[expression] = f"v{len(self.shared)}"
+            self.add(VALUES, f"{self.shared[expression]} = {expression}")
+        return f"{VALUES}.{self.shared[expression]}"
+
+    def share(self, value: object) -> str:
+        return self.share_text(_values.spell(self, value))
+
+    def attribute(self, owner: object, name: str) -> Any:
+        value = getattr(owner, name)
+        if not isinstance(owner, tuple):
+            self.guards.append((owner, name, value, None))
+        return value
+
+    def evaluate_for(self, kind: type, annotation: str) -> object:
+        try:
+            return eval(annotation, vars(sys.modules.get(kind.__module__, builtins)), dict(self.nearby))
+        except (NameError, AttributeError, SyntaxError) as error:
+            raise Unusable(f"has the annotation {annotation}, which cannot be read here: {error}") from None
+
+    def look_up(self, function: FunctionType, nearby: dict[str, Any], name: str) -> Any:
+        """MISSING for a builtin, and for a name that nothing has bound."""
+        if name in function.__code__.co_freevars and function.__closure__:
+            try:
+                return self.attribute(function.__closure__[function.__code__.co_freevars.index(name)], "cell_contents")
+            except ValueError:
+                return MISSING
+        if name in nearby and name not in function.__code__.co_names:
+            return nearby[name]
+        value = function.__globals__.get(name, MISSING)
+        self.guards.append((function.__globals__, name) if value is MISSING else (function.__globals__, name, value))
+        # `SCALE: f32 = 0.1` has that type, as in a kernel file.
+        declared = function.__globals__.get("__annotations__", {}).get(name)
+        declared = function.__globals__.get(declared) if isinstance(declared, str) else declared
+        if isinstance(declared, _numbers.NumberType) and type(value) in (int, float):
+            if issubclass(declared, int) and declared(value) != value:
+                raise Unusable(f"is {value}, which does not fit in {declared.__name__}")
+            return declared(value)
+        return value
+
+    def express(self, value: object, use: Use, name: str) -> str:
+        """Of an object that a kernel cannot have whole, the attributes that it reads will do."""
+        try:
+            return self.share(value)
+        except Unusable as refusal:
+            if use.is_whole:
+                raise Unusable(f"'{name}' {refusal}", use.node) from None
+        lines = []
+        for attribute, inner in use.attributes.items():
+            if hasattr(value, attribute):  # or else the compiler reports it, if it is reached
+                lines.append(
+                    f"{attribute} = {self.express(self.attribute(value, attribute), inner, f'{name}.{attribute}')}"
+                )
+        scope = self.new_scope(object())
+        self.add(scope, "\n".join(lines))
+        return f"{VALUES}.{scope}"
+
+    def bind(self, scope: str, function: FunctionType, nearby: dict[str, Any], uses: Uses) -> None:
+        lines = []
+        for name, use in uses.items():
+            try:
+                if (value := self.look_up(function, nearby, name)) is not MISSING:
+                    lines.append(f"{name} = {self.express(value, use, name)}")
+            except Unusable as refusal:
+                message, node = refusal.args if len(refusal.args) == 2 else (f"'{name}' {refusal}", use.node)
+                raise _error(function, node, message) from None
+            except RecursionError:
+                raise _error(function, use.node, f"'{name}' holds itself, or is nested too deeply") from None
+        self.add(scope, "\n".join(lines))
+
+    def still_gives(self, function: FunctionType, nearby: dict[str, Any], node: Any, uses: Uses, value: object) -> bool:
+        """Whether the expression has the value that it had when the function was defined."""
+        names = {name: found for name in uses if (found := self.look_up(function, nearby, name)) is not MISSING}
+        try:
+            now = eval(compile(_ast.Expression(node), "<kernel>", "eval"), names)
+            return now is value or (type(now) is type(value) and repr(now) == repr(value) and bool(now == value))
+        except Exception:
+            return False
+
+    def signature(self, function: FunctionType, nearby: dict[str, Any], node: Any) -> tuple[Uses, dict[Any, str]]:
+        """The names in the annotations and defaults, and what replaces those that have since changed."""
+        uses: Uses = {}
+        changes = {}
+        generics = {each.name for each in getattr(node, "type_params", ())}
+        parts = [
+            (each.annotation, function.__annotations__.get(each.arg, ""), True) for each in _source.parameters(node)
+        ]
+        if hasattr(node, "args"):
+            parts.append((getattr(node, "returns", None), function.__annotations__.get("return", ""), True))
+            parts += [
+                (part, value, False)
+                for part, value in zip(node.args.defaults, function.__defaults__ or (), strict=False)
+            ]
+            keywords = zip(node.args.kwonlyargs, node.args.kw_defaults, strict=True)
+            parts += [(part, (function.__kwdefaults__ or {}).get(each.arg), False) for each, part in keywords]
+        for part, value, is_annotation in parts:
+            own: Uses = {}
+            if part is None:
+                continue
+            _source.note_uses(part, set(), own, is_annotation)
+            is_late = is_annotation and (isinstance(value, str) or generics & own.keys())
+            if not own or is_late or (_is_pure(part) and self.still_gives(function, nearby, part, own, value)):
+                _source.note_uses(part, generics, uses, is_annotation)
+                continue
+            try:
+                changes[part] = self.share(value)
+            except Unusable as refusal:
+                raise _error(function, part, f"this {refusal}") from None
+        return uses, changes
+
+    def definition(self, value: Any) -> str | None:
+        """Adds a function or a type alias. The names in its body wait, since they may lead back to it."""
+        if id(value) in self.spelled:
+            return self.spelled[id(value)]
+        decorated = value if isinstance(value, Decorated) else None
+        function = decorated.__wrapped__ if decorated else _alias_function(value) or value
+        if not isinstance(function, FunctionType) or (function.__module__ or "").startswith("ndt._"):
+            return None
+        nearby = decorated._nearby if decorated else self.nearby
+        self.nearby = self.nearby or nearby
+        self.attribute(function, "__code__")  # which a notebook's autoreload replaces
+        text, node = _source.locate(function, decorated._text if decorated else None)
+        decoration = decorated._decoration(self) if decorated else ""
+        uses, changes = self.signature(function, nearby, node)
+        scope = self.new_scope(value)
+        self.bind(scope, function, nearby, uses)
+        self.add(scope, _source.excerpt(text, node, changes), function.__code__.co_filename)
+        own = "_ndt_value" if isinstance(node, _ast.Lambda) else function.__code__.co_name
+        self.add(scope, f"_ndt_value = {decoration}({own})")
+        later = (decorated._quoted_names(self) if decorated else {}) | _source.body_uses(node)
+        for name, use in uses.items():  # the definition may have taken the name
+            later[name] = _merged(use, later[name]) if name in later else use
+        self.waiting.append((scope, function, nearby, later))
+        return self.spelled[id(value)]
+
+    def source(self, name: str, beside: str, main: str, options: dict[str, Any]) -> _core.Source:
+        """`main` is the text of the file `name`.py, which is taken to be beside the file `beside`."""
+        while self.waiting or self.modules:
+            for function in self.modules.pop(0)._functions if self.modules else ():
+                self.definition(function)
+            if self.waiting:
+                self.bind(*self.waiting.pop(0))
+        try:
+            fragments = tuple(
+                (scope, os.fsencode(path), "\n".join(texts).encode()) for scope, path, texts in self.fragments
+            )
+        except UnicodeError as error:
+            raise CompileError(f"{beside}: error: a string is not valid Unicode: {error}") from None
+        folder = (
+            os.path.dirname(os.path.abspath(beside))
+            if os.path.isfile(beside) and "ipykernel_" not in beside
+            else os.getcwd()
+        )
+        flags = (options.get(key) for key in ("target", "check", "strict_fp", "debug"))
+        text = f"import {VALUES}\n{main}\n".encode()
+        return _core.Source(os.fsencode(os.path.join(folder, f"{name}.py")), text, fragments, (), self.classes, *flags)
+
+
+def _merged(one: Use, other: Use) -> Use:
+    one.is_whole |= other.is_whole
+    for name, use in other.attributes.items():
+        one.attributes[name] = _merged(one.attributes[name], use) if name in one.attributes else use
+    return one
+
+
+def _alias_function(value: object) -> object:
+    """The function that computes a `type` statement's value, which has its source and its globals."""
+    if type(value).__name__ != "TypeAliasType":
+        return None
+    import gc
+
+    return next((each for each in gc.get_referents(value) if isinstance(each, FunctionType)), None)
+
+
+def _error(function: FunctionType, node: Any, message: str) -> CompileError:
+    return CompileError(f"{function.__code__.co_filename}:{node.lineno}:{node.col_offset + 1}: error: {message}")

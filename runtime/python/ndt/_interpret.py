@@ -1,0 +1,237 @@
+"""NDT_INTERPRET=1: a kernel's own Python code runs, so pdb and print work in it.
+
+Its arithmetic is Python's. Numbers convert to their types as they are passed in, stored to an array or returned.
+"""
+
+from __future__ import annotations
+
+import inspect
+import operator
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from types import CellType, CodeType, FunctionType, ModuleType
+from typing import Any, TypeVar
+
+from . import _core
+from ._core import Array
+from ._numbers import NumberType
+
+_latest = threading.local()
+
+
+class View:
+    """An array as a kernel sees it: an element is a number, and a store converts."""
+
+    def __init__(self, array: Array) -> None:
+        self.array = array
+        self.shape, self.strides, self.size = array.shape, array.strides, array.size
+        self.ndim, self.dtype = array.ndim, array.dtype
+
+    @property
+    def T(self) -> View:
+        return View(self.array.T)
+
+    def __repr__(self) -> str:
+        return repr(self.array)
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __iter__(self) -> Iterator[Any]:
+        return (self[i] for i in range(len(self)))
+
+    def __getitem__(self, index: Any) -> Any:
+        found = self.array[index]
+        if found.ndim:
+            return View(found)
+        _latest.place = self, index
+        return self.dtype(found.item())
+
+    def __setitem__(self, index: Any, value: float) -> None:
+        self.array[index] = self.dtype(value)
+
+
+@dataclass
+class Place:
+    view: View
+    index: Any
+
+
+def ref(element: object) -> Place:
+    """Python has read the element by now, and that tells where it is."""
+    view, index = getattr(_latest, "place", (None, None))
+    if view is None or type(element) is not view.dtype:
+        raise NotImplementedError("outside compiled code, ref takes only an array's element")
+    return Place(view, index)
+
+
+def update(name: str, place: Place, *values: Any) -> Any:
+    """An atomic."""
+    others: dict[str, Any] = {"min": min, "max": max, "exchange": lambda old, new: new}
+    others["cas"] = lambda old, expected, wanted: wanted if old == expected else old
+    found = place.view[place.index]
+    place.view[place.index] = (others.get(name) or getattr(operator, f"__{name}__"))(found, *values)
+    return found
+
+
+def _number_type(annotation: Any) -> Any:
+    if annotation is int or annotation is float:
+        return _core.promote(annotation)
+    return annotation if isinstance(annotation, NumberType) or annotation is bool else None
+
+
+def _rank(annotation: Any) -> int:
+    name = getattr(getattr(annotation, "__origin__", None), "__name__", "")
+    return int(name[5]) if name[:5] == "Array" and name[5:].isdigit() else 0
+
+
+def _members(generic: Any) -> list[Any]:
+    bound = generic.__constraints__ or generic.__bound__ or ()
+    groups = [
+        each if isinstance(each, (tuple, list)) else (each,)
+        for each in (bound if isinstance(bound, (tuple, list)) else [bound])
+    ]
+    return [_number_type(each) or each for group in groups for each in group]
+
+
+def _names_in(code: CodeType) -> Iterator[str]:
+    yield from code.co_names
+    for value in code.co_consts:
+        if isinstance(value, CodeType):
+            yield from _names_in(value)
+
+
+class Interpreted:
+    """Calls a function with its type parameters bound, which plain Python leaves as TypeVars."""
+
+    def __init__(self, function: Any, is_kernel: bool = False, given: tuple[Any, ...] = ()) -> None:
+        self.function, self.is_kernel, self.given = function, is_kernel, given
+        self.signature = inspect.signature(function)
+        self.generics: tuple[Any, ...] = getattr(function, "__type_params__", ())
+
+    def __getitem__(self, types: Any) -> Interpreted:
+        return Interpreted(self.function, self.is_kernel, types if isinstance(types, tuple) else (types,))
+
+    def annotation(self, written: Any) -> Any:
+        try:
+            return (
+                eval(written, self.function.__globals__, {each.__name__: each for each in self.generics})
+                if isinstance(written, str)
+                else written
+            )
+        except NameError:
+            return None
+
+    def infer(self, arguments: dict[str, Any], annotations: dict[str, Any]) -> dict[Any, Any]:
+        types = dict(zip(self.generics, self.given, strict=False))
+        for name, value in sorted(
+            arguments.items(), key=lambda item: (not isinstance(item[1], View), type(item[1]) in (int, float))
+        ):
+            generic = annotations[name].__args__[0] if _rank(annotations[name]) else annotations[name]
+            if not isinstance(generic, TypeVar) or generic in types:
+                continue
+            found = (
+                value.dtype
+                if isinstance(value, View)
+                else _number_type(type(value)) or (value if callable(value) else type(value))
+            )
+            allowed = _members(generic)
+            types[generic] = allowed[-1] if type(value) in (int, float) and allowed and found not in allowed else found
+            if self.is_kernel and isinstance(value, View) and found not in allowed:
+                raise TypeError(f"{self.function.__name__}: '{name}' cannot be {found.__name__}")
+        return types
+
+    def convert(self, name: str, value: Any, annotation: Any, types: dict[Any, Any]) -> Any:
+        rank, where = _rank(annotation), f"{self.function.__name__}: '{name}'"
+        element = annotation.__args__[0] if rank else annotation
+        dtype = _number_type(types.get(element) if isinstance(element, TypeVar) else element)
+        if rank and isinstance(value, View) and dtype:
+            if value.dtype is not dtype:
+                raise TypeError(f"{where} must be {dtype.__name__}, not {value.dtype.__name__}")
+            if value.ndim != rank:
+                raise ValueError(f"{where} must have rank {rank}, not {value.ndim}")
+        return dtype(value) if dtype and not rank else value
+
+    def bound(self, types: dict[Any, Any]) -> FunctionType:
+        """The same code, whose helpers are called this way too."""
+        function = self.function
+        names = dict(function.__globals__)
+        names.update({name: _as_helper(names[name]) for name in _names_in(function.__code__) if name in names})
+        cells = []
+        for cell in function.__closure__ or ():
+            try:
+                value = cell.cell_contents
+            except ValueError:
+                cells.append(cell)
+            else:
+                cells.append(CellType(types.get(value, value) if isinstance(value, TypeVar) else _as_helper(value)))
+        return FunctionType(function.__code__, names, function.__name__, None, tuple(cells))
+
+    def __call__(self, *args: Any, **keywords: Any) -> Any:
+        call = self.signature.bind(*args, **keywords)
+        call.apply_defaults()
+        annotations = {name: self.annotation(each.annotation) for name, each in self.signature.parameters.items()}
+        moved: list[tuple[Array, Array]] = []
+        for name, value in call.arguments.items():
+            if self.is_kernel and _rank(annotations[name]) and not isinstance(value, View):
+                call.arguments[name] = _as_view(value, moved)
+        types = self.infer(call.arguments, annotations)
+        call.arguments.update(
+            {name: self.convert(name, value, annotations[name], types) for name, value in call.arguments.items()}
+        )
+        try:
+            result = self.bound(types)(*call.args, **call.kwargs)
+        finally:
+            for there, here in moved:
+                if not there.is_read_only and here.to_python() != there.to_python():
+                    there[...] = here
+        return self.convert("result", result, self.annotation(self.signature.return_annotation), types)
+
+
+class InterpretedOp(Interpreted):
+    """On numbers, as a kernel calls it, it runs as Python. On arrays it is compiled."""
+
+    def __init__(self, function: Any, compile_op: Callable[[], Any]) -> None:
+        super().__init__(function)
+        self.compile_op = compile_op
+
+    def __call__(self, *args: Any, **keywords: Any) -> Any:
+        on_numbers = all(isinstance(value, (int, float)) for value in (*args, *keywords.values()))
+        return (super().__call__ if on_numbers else self.compile_op())(*args, **keywords)
+
+
+def _as_helper(value: Any) -> Any:
+    is_users = isinstance(value, FunctionType) and (value.__module__ or "").partition(".")[0] not in (
+        "ndt",
+        *sys.stdlib_module_names - {"__main__"},
+    )
+    return Interpreted(value) if is_users else value
+
+
+def _as_view(value: Any, moved: list[tuple[Array, Array]]) -> Any:
+    if getattr(getattr(value, "dtype", None), "names", None):
+        return value.view(sys.modules["numpy"].recarray)  # whose elements have their fields as attributes
+    array = _core.asarray(value, None, None, False)
+    if array.device != "cpu":
+        moved.append((array, array.to("cpu")))
+    return View(array if array.device == "cpu" else moved[-1][1])
+
+
+def run_file(module: ModuleType, text: bytes, folders: list[str]) -> None:
+    """What ndt.load does in place of compiling."""
+    path = str(module.__file__)
+    added = [path.rpartition("/")[0], *folders]
+    earlier = sys.modules.get(module.__name__)
+    sys.path[:0] = added
+    sys.modules.setdefault(module.__name__, module)  # where dataclasses look for it
+    try:
+        exec(compile(text, path, "exec", dont_inherit=True), vars(module))
+    finally:
+        del sys.path[: len(added)]
+        if earlier is None:
+            del sys.modules[module.__name__]
+    for value in list(vars(module).values()):
+        if type(value).__name__ == "PythonModule":
+            vars(module).update(value._exports)

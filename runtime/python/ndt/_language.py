@@ -1,0 +1,105 @@
+"""The kernel language's names, as running Python sees them. The compiler lists them, so a new one needs nothing here.
+
+A script imports them to write its kernels. Those that also have a meaning in plain Python have it, and the rest say so
+when they are called. _language.pyi describes them to a type checker.
+"""
+
+from __future__ import annotations
+
+from . import _core, _numbers
+from ._numbers import NAMES as DTYPES
+
+NAMES = _core.language_names("ndt")
+GenericAlias = type(list[int])
+
+
+class Name:
+    """Stands for `module.name` in a kernel."""
+
+    def __init__(self, module: str, name: str, meaning: object = None) -> None:
+        self.__module__, self.__name__, self.__qualname__, self.meaning = module, name, name, meaning
+
+    def __repr__(self) -> str:
+        return f"{self.__module__}.{self.__name__}"
+
+    def __getitem__(self, arguments: object) -> object:
+        return GenericAlias(self, arguments)
+
+    def __call__(self, *args: object, **keywords: object) -> object:
+        if not callable(self.meaning):
+            raise NotImplementedError(f"{self!r} has a meaning only in compiled code")
+        return self.meaning(*args, **keywords)
+
+
+class TargetText(str):
+    """Is the CPU's here, and in a kernel that of the device that it is compiled for."""
+
+
+class TargetNumber(int):
+    """Likewise, except that ARCH is this machine's GPU's."""
+
+
+def _static_assert(condition: object, message: str = "static_assert failed") -> None:
+    if not condition:
+        raise AssertionError(message)
+
+
+def _interpreted(name: str) -> object:
+    return lambda *args: getattr(__import__("ndt._interpret", fromlist=["_"]), name)(*args)
+
+
+def _atomic(name: str) -> object:
+    return lambda *args: _interpreted("update")(name, *args)
+
+
+def _dtypes(names: str) -> list[type]:
+    return [DTYPES[name] for name in names.split()]
+
+
+_INTEGERS, _FLOATS = _dtypes("u8 i8 u16 i16 u32 i32 u64 i64"), _dtypes("f16 bf16 f32 f64")
+_VALUES = {
+    "Float": tuple(_FLOATS),
+    "Int": tuple(_INTEGERS),
+    "Number": (*_FLOATS, *_INTEGERS),
+    "DType": (*_FLOATS, *_INTEGERS, bool),
+    "all_dtypes": _FLOATS[2:] + _INTEGERS,
+    "all_float_dtypes": _FLOATS[2:],
+    "all_int_dtypes": _INTEGERS,
+    "char": DTYPES["i8"],
+    "double": DTYPES["f64"],
+    "cudaError_t": DTYPES["i32"],
+    "void": None,
+    "str": str,
+    "const_char_ptr": str,
+    "TARGET": TargetText("cpu"),
+    "VECTOR_BYTES": TargetNumber(NAMES["VECTOR_BYTES"]),
+}
+_MEANINGS = {
+    "prange": range,
+    "unroll": lambda turns, count=None: turns,
+    "prefetch": lambda *place: None,
+    "static_assert": _static_assert,
+    "printf": lambda text, *values: print(text.replace("%ll", "%") % values, end=""),
+    "sizeof": lambda dtype: _numbers.facts_of(dtype)[3],
+    "typecode": lambda dtype: _numbers.facts_of(dtype)[4],
+    "ctype": lambda dtype: _numbers.facts_of(dtype)[5],
+    "cname": lambda dtype: _numbers.facts_of(dtype)[5].replace(" ", "_"),
+    "ref": _interpreted("ref"),
+    **{f"atomic_{name}": _atomic(name) for name in "add sub min max and or xor exchange cas".split()},
+}
+
+
+def find(module: str, name: str) -> object:
+    """NotImplemented if the language has no such name there."""
+    names = NAMES if module == "ndt" else _core.language_names(module)
+    if name not in names:
+        return NotImplemented
+    if name == "ARCH":
+        return TargetNumber(_core.gpu_arch())
+    if name in _VALUES or names[name] is not None:
+        return _VALUES.get(name, names[name])
+    if name in _MEANINGS or name[0].isupper():
+        return Name(module, name, _MEANINGS.get(name))
+    from ._scalars import FUNCTIONS
+
+    return Name(module, name, FUNCTIONS.get(name))

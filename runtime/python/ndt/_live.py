@@ -1,0 +1,157 @@
+"""@kernel and @elementwise in a running program. Each compiles on its first call, and again if a global changes."""
+
+from __future__ import annotations
+
+import sys
+
+from . import _core
+from ._capture import Capture, Decorated
+from ._loading import is_interpreting
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any, Generic, ParamSpec, Self, TypeVar, overload
+
+    from ._core import Device
+
+    P = ParamSpec("P")
+    R_co = TypeVar("R_co", covariant=True)
+    R = TypeVar("R")
+
+    class _Typed(Generic[P, R_co]):
+        """A kernel calls another with the types that it declares, and Python with any library's arrays."""
+
+        @overload
+        def __call__(self, *args: P.args, **keywords: P.kwargs) -> R_co: ...
+        @overload
+        def __call__(self, *args: Any, **keywords: Any) -> Any: ...
+        def __call__(self, *args: Any, **keywords: Any) -> Any: ...
+else:
+    P = R_co = None
+
+    class _Typed:
+        def __class_getitem__(cls, arguments: object) -> type:
+            return cls
+
+
+class _Live(_Typed[P, R_co], Decorated, _core.Live):
+    __name__: str
+    _role: str
+
+    def __init__(self, function: Any, frame: Any = None) -> None:
+        Decorated.__init__(self, function, frame)
+        self._options: dict[str, Any] = {}
+        self._built: tuple[object, object] = None, None
+
+    def __repr__(self) -> str:
+        return f"<{self._role} {self.__name__}>"
+
+    def __reduce__(self) -> str:
+        return str(vars(self)["__qualname__"])
+
+    def with_options(
+        self, *, target: Device = None, check: bool | None = None, strict_fp: bool = False, debug: bool = False
+    ) -> Self:
+        """The same function, compiled with these options of ndt.load."""
+        other = type(self).__new__(type(self))
+        options = {"target": target, "check": check, "strict_fp": strict_fp, "debug": debug}
+        vars(other).update(vars(self), _options=options, _built=(None, None))
+        return other
+
+    def _decoration(self, capture: Capture) -> str:
+        return capture.share_text(f"ndt.{self._role}")
+
+    def _capture(self, options: dict[str, Any]) -> tuple[Capture, str, _core.Source]:
+        capture, code = Capture(), self.__wrapped__.__code__
+        name = code.co_name if code.co_name.isidentifier() else "anonymous"
+        return capture, name, capture.source(name, code.co_filename, f"{name} = {capture.share(self)}", options)
+
+    def _refresh(self) -> tuple[object, tuple[object, ...]]:
+        if is_interpreting():
+            return self._interpreted(), ()
+        capture, name, source = self._capture(self._options)
+        # A cell that is run again makes equal values anew.
+        state = capture.fragments, list(capture.classes.values())
+        if state != self._built[0]:
+            self._built = state, self._compiled(source, name)
+        guards = {(id(guard[0]), guard[1]): guard for guard in capture.guards}
+        return self._built[1], tuple(guards.values())
+
+    def _compiled(self, source: _core.Source, name: str) -> object:
+        raise NotImplementedError
+
+    def _interpreted(self) -> object:
+        raise NotImplementedError
+
+    def __getitem__(self, types: Any) -> Any:
+        """One instance of a generic kernel, as in dot[f32]."""
+        return self._current()[types]
+
+
+class Kernel(_Live[P, R_co]):
+    """What @kernel gives. A call picks the device and the instance from its arguments."""
+
+    __module__ = "ndt"
+    _role = "kernel"
+
+    def _compiled(self, source: _core.Source, name: str) -> object:
+        function = self.__wrapped__
+        code, last = function.__code__, function.__defaults__ or ()
+        names = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
+        defaults = dict(zip(names[code.co_argcount - len(last) :], last, strict=False)) | (
+            function.__kwdefaults__ or {}
+        )
+        if code.co_flags & 0x0C:  # *args or **keywords, which the compiler explains
+            source.emit()
+        return source.kernel(name, names, defaults)
+
+    def _interpreted(self) -> object:
+        from ._interpret import Interpreted
+
+        return Interpreted(self.__wrapped__, is_kernel=True)
+
+
+class Op(_Live[P, R_co]):
+    """What @elementwise gives. It broadcasts over arrays on either device, and takes `out`."""
+
+    __module__ = "ndt"
+    _role = "elementwise"
+
+    def _compiled(self, source: _core.Source, name: str) -> Any:
+        return source.exports()[name]
+
+    def _interpreted(self) -> object:
+        from ._interpret import InterpretedOp
+
+        def compile_op() -> Any:
+            _, name, source = self._capture(self._options)
+            return self._compiled(source, name)
+
+        return InterpretedOp(self.__wrapped__, compile_op)
+
+
+if TYPE_CHECKING:
+
+    @overload
+    def kernel(function: Callable[P, R], /) -> Kernel[P, R]: ...
+    @overload
+    def kernel() -> Callable[[Callable[P, R]], Kernel[P, R]]: ...
+    def kernel(function: Any = None, /) -> Any:
+        """Compiles a function of arrays and numbers, for the device that a call's arrays are on."""
+
+    @overload
+    def elementwise(function: Callable[P, R], /) -> Op[P, R]: ...
+    @overload
+    def elementwise() -> Callable[[Callable[P, R]], Op[P, R]]: ...
+    def elementwise(function: Any = None, /) -> Any:
+        """Compiles a function of numbers into an op that broadcasts over arrays."""
+else:
+
+    def kernel(function: Any = None, /) -> Any:
+        """Compiles a function of arrays and numbers, for the device that a call's arrays are on."""
+        return kernel if function is None else Kernel(function, sys._getframe(1))
+
+    def elementwise(function: Any = None, /) -> Any:
+        """Compiles a function of numbers into an op that broadcasts over arrays."""
+        return elementwise if function is None else Op(function, sys._getframe(1))

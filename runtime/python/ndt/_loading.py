@@ -1,0 +1,71 @@
+"""Kernel files, compiled by ndtc as they are, so that Python 3.11 can load any."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from . import _core
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+    from types import ModuleType
+    from typing import Any
+
+    from ._core import Device
+
+    Path = str | os.PathLike[str]
+else:
+    ModuleType = type(sys)
+
+
+def is_interpreting() -> bool:
+    return os.environ.get("NDT_INTERPRET", "0") not in ("", "0")
+
+
+class Module(ModuleType):
+    """A kernel file's exports."""
+
+    __module__ = "ndt"
+
+    def __getattr__(self, name: str) -> Any:
+        exports = ", ".join(key for key in vars(self) if not key.startswith(("__", "DISPATCH_DICT_"))) or "nothing"
+        raise AttributeError(f"{self.__name__} has no export {name!r}; it has {exports}", name=name, obj=self)
+
+
+def load(
+    path: Path,
+    /,
+    *,
+    target: Device = None,
+    check: bool | None = None,
+    strict_fp: bool = False,
+    debug: bool = False,
+    include_dirs: Iterable[Path] = (),
+) -> Module:
+    """Compiles a kernel file, unless the cache has it, and gives its exports.
+
+    With no `target`, each call runs on the device of its arrays. An index out of bounds is an IndexError, unless
+    `check` is False; if it is True, integer division by zero and the like raise too, as with `ndtc --check`.
+    """
+    if isinstance(include_dirs, (str, os.PathLike)):
+        raise TypeError("include_dirs is a list of directories")
+    name, folders = os.path.abspath(os.fsdecode(path)), [os.path.abspath(folder) for folder in include_dirs]
+    with open(name, "rb") as file:
+        text = file.read()
+    module = Module(os.path.splitext(os.path.basename(name))[0])
+    module.__file__ = name
+    if is_interpreting():
+        from ._interpret import run_file
+
+        run_file(module, text, folders)
+        return module
+    encoded = tuple(map(os.fsencode, folders))
+    vars(module).update(
+        _core.Source(os.fsencode(name), text, (), encoded, {}, target, check, strict_fp, debug).exports()
+    )
+    return module
+
+
+load.__module__ = "ndt"  # where a kernel finds its own `load`, which reads a vector

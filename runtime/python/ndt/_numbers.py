@@ -1,0 +1,73 @@
+"""The dtypes. Each is a subclass of int or float that converts as a kernel does, and `bool` is Python's own."""
+
+from __future__ import annotations
+
+from . import _core
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+class NumberType(type):
+    numpy_name: str
+    lowest: int
+    highest: int
+
+    def __repr__(cls) -> str:
+        return f"ndt.{cls.__name__}"
+
+    def __eq__(cls, other: object) -> bool:
+        if not isinstance(other, (str, type)) and not type(other).__name__.lower().endswith("dtype"):
+            return NotImplemented
+        try:
+            return _core.promote(other) is cls
+        except (TypeError, ValueError):
+            return False
+
+    __hash__ = type.__hash__
+
+    def __or__(cls, other: object) -> tuple[object, ...]:  # type: ignore[override]
+        return (cls, *other) if isinstance(other, tuple) else (cls, other)
+
+    def __ror__(cls, other: object) -> tuple[object, ...]:  # type: ignore[override]
+        return (*other, cls) if isinstance(other, tuple) else (other, cls)
+
+    @property
+    def __numpy_dtype__(cls) -> object:
+        """Without this NumPy would take the class for a dtype of objects."""
+        return __import__("numpy").dtype(cls.numpy_name)
+
+    dtype = __numpy_dtype__  # as NumPy asks before 2.4
+
+
+def _new_real(cls: Any, value: Any = 0.0) -> Any:
+    return float.__new__(cls, _core.round_real(cls, float(value)))
+
+
+def _new_integer(cls: Any, value: Any = 0) -> Any:
+    if getattr(value, "ndim", None) == 0:  # an array of any library
+        value = value.item()
+    if hasattr(value, "__index__"):
+        value = (value.__index__() - cls.lowest) % (cls.highest - cls.lowest + 1) + cls.lowest
+    else:
+        value = 0 if value != value else max(cls.lowest, min(float(value), cls.highest))
+    return int.__new__(cls, value)
+
+
+def _make(name: str, numpy_name: str, kind: str, size: int) -> type:
+    lowest = -(1 << 8 * size - 1) if kind == "i" else 0
+    body = {"__module__": "ndt", "__slots__": (), "__new__": _new_real if kind == "f" else _new_integer}
+    facts = {"numpy_name": numpy_name, "itemsize": size, "lowest": lowest, "highest": lowest + (1 << 8 * size) - 1}
+    return bool if kind == "b" else NumberType(name, (float if kind == "f" else int,), body | facts)
+
+
+TABLE = _core.dtype_table()
+DTYPES = tuple(_make(*row[:4]) for row in TABLE)
+NAMES = {name: dtype for row, dtype in zip(TABLE, DTYPES, strict=True) for name in row[:2]}
+
+
+def facts_of(dtype: object) -> tuple[str, str, str, int, str, str]:
+    """Its name, NumPy's name and kind, its size, its typecode and its C type."""
+    found = _core.promote(dtype)
+    return next(row for row, each in zip(TABLE, DTYPES, strict=True) if each is found)

@@ -1,0 +1,168 @@
+"""Spells a running program's constants, types and structs as a kernel file would."""
+
+from __future__ import annotations
+
+import builtins
+import sys
+
+from . import _core, _numbers
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from ._capture import Capture
+
+MODULES = {"ndt": "ndt", "ndt.cuda": "ndt.cuda", "ndt.ops": "ndt.ops", "math": "math", "typing": "typing"}
+MODULES |= {"dataclasses": "dataclasses", "collections.abc": "typing"}
+
+
+class Unusable(Exception):
+    """Says what the value is, and what to do in its place."""
+
+
+def _number(value: float) -> str:
+    if isinstance(value, int):
+        return int.__repr__(value)
+    return float.__repr__(value).replace("inf", "math.inf").replace("nan", "math.nan")
+
+
+def _from_numpy(value: Any) -> str | None:
+    numpy = sys.modules.get("numpy")
+    is_scalar = numpy and isinstance(value, numpy.generic)
+    if not numpy or not (is_scalar or isinstance(value, numpy.dtype) or numpy.generic in getattr(value, "__mro__", ())):
+        return None
+    try:
+        name = _numbers.facts_of(numpy.dtype(value.dtype if is_scalar else value))[0]
+    except TypeError:
+        return None
+    if not is_scalar:
+        return f"ndt.{name}"
+    return repr(value.item()) if name == "bool" else f"ndt.{name}({_number(value.item())})"
+
+
+def _by_name(value: Any) -> str | None:
+    """For what the compiler has built in."""
+    if isinstance(value, type(sys)):
+        return MODULES.get(value.__name__)
+    if type(value).__name__ in ("TargetText", "TargetNumber"):
+        is_arch = value is vars(sys.modules.get("ndt.cuda", sys)).get("ARCH")
+        return "ndt.cuda.ARCH" if is_arch else "ndt.TARGET" if isinstance(value, str) else "ndt.VECTOR_BYTES"
+    name, module = getattr(value, "__name__", None), getattr(value, "__module__", None)
+    if not isinstance(name, str) or not isinstance(module, str):
+        return None
+    if module == "builtins":
+        return name if getattr(builtins, name, None) is value else None
+    if module in MODULES and getattr(sys.modules[module], name, None) is value:
+        return f"{MODULES[module]}.{name}"
+    return None
+
+
+def _generic(capture: Capture, value: Any) -> str | None:
+    kind = type(value).__name__
+    if kind == "UnionType":
+        return spell(capture, value.__args__)
+    if isinstance(value, type) or not hasattr(value, "__origin__") or not hasattr(value, "__args__"):
+        return None
+    origin = "typing.Annotated" if hasattr(value, "__metadata__") else spell(capture, value.__origin__)
+    arguments = (value.__origin__, *value.__metadata__) if hasattr(value, "__metadata__") else value.__args__
+    return (
+        origin if origin == "typing.Callable" else f"{origin}[{', '.join(spell(capture, each) for each in arguments)}]"
+    )
+
+
+def fields_of(kind: object) -> list[str] | None:
+    """A NamedTuple's or a dataclass's."""
+    if not isinstance(kind, type):
+        return None
+    if issubclass(kind, tuple) and hasattr(kind, "_fields"):
+        return list(kind._fields)
+    return (
+        [field.name for field in sys.modules["dataclasses"].fields(kind)]
+        if hasattr(kind, "__dataclass_fields__")
+        else None
+    )
+
+
+def _struct(capture: Capture, kind: Any, names: list[str]) -> str:
+    if (known := capture.spelled.get(id(kind))) is not None:
+        return known
+    if hasattr(kind, "__post_init__") or not kind.__name__.isidentifier():
+        raise Unusable(f"{kind.__name__} is more than a struct of numbers")
+    lines = []
+    for name in names:
+        owner = next((base for base in kind.__mro__ if name in getattr(base, "__annotations__", ())), None)
+        if owner is None:
+            raise Unusable(f"the field {name} of {kind.__name__} has no annotation")
+        annotation = getattr(owner.__annotations__[name], "__forward_arg__", owner.__annotations__[name])
+        if isinstance(annotation, str):
+            annotation = capture.evaluate_for(owner, annotation)
+        if issubclass(kind, tuple):
+            has_default, default = name in kind._field_defaults, kind._field_defaults.get(name)
+        else:
+            default = kind.__dataclass_fields__[name].default
+            has_default = default is not sys.modules["dataclasses"].MISSING
+        lines.append(
+            f"    {name}: {capture.share(annotation)}" + (f" = {capture.share(default)}" if has_default else "")
+        )
+    heading = f"class {kind.__name__}(_ndt_values.typing.NamedTuple):"
+    if options := getattr(kind, "__dataclass_params__", None):
+        heading = f"@_ndt_values.dataclasses.dataclass(frozen={options.frozen}, order={options.order})\n"
+        heading += f"class {kind.__name__}:"
+    scope = capture.new_scope(kind)
+    capture.add(scope, "\n".join([heading, *lines, f"_ndt_value = {kind.__name__}"]))
+    capture.classes[kind.__name__, tuple(names)] = kind
+    return capture.spelled[id(kind)]
+
+
+def _container(capture: Capture, value: Any) -> str | None:
+    if not isinstance(value, (tuple, list, dict, set, frozenset)):
+        return None
+    if not isinstance(value, (tuple, frozenset)):
+        capture.guards.append((value, None, value.copy()))
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{spell(capture, key)}: {spell(capture, item)}" for key, item in value.items()) + "}"
+    # A set's order would change the cache's key from one run to the next.
+    items = [f"{spell(capture, item)}, " for item in value]
+    if isinstance(value, (set, frozenset)):
+        return f"frozenset([{''.join(sorted(items))}])"
+    return f"({''.join(items)})" if isinstance(value, tuple) else f"[{''.join(items)}]"
+
+
+def _refusal(value: Any) -> Unusable:
+    kind = type(value).__name__
+    if (
+        hasattr(value, "__dlpack__")
+        or isinstance(value, (_core.Buffer, bytes, bytearray, memoryview))
+        or kind == "array"
+    ):
+        return Unusable("is an array; pass it as an argument, or make a tuple of it")
+    if kind == "TypeVar":
+        return Unusable("is a TypeVar; write `def f[T: Float]`, which before Python 3.12 needs a file and ndt.load")
+    if callable(value):
+        return Unusable("is not written in Python; ndt and math have the functions of numbers")
+    return Unusable(f"is of the type {kind}, which a kernel cannot use")
+
+
+def spell(capture: Capture, value: Any) -> str:
+    """An expression in the scope _ndt_values."""
+    if value is None or value is ... or isinstance(value, bool):
+        return "..." if value is ... else repr(value)
+    if value is type(None):
+        return "None"
+    if isinstance(type(value), _numbers.NumberType):
+        return f"ndt.{type(value).__name__}({_number(value)})"
+    if known := _by_name(value) or _from_numpy(value):
+        return known
+    if isinstance(value, (int, float, str)):
+        return str.__repr__(value) if isinstance(value, str) else _number(value)
+    if isinstance(value, (range, slice)):
+        return f"{type(value).__name__}{spell(capture, (value.start, value.stop, value.step))}"
+    if names := fields_of(value):
+        return _struct(capture, value, names)
+    if names := fields_of(type(value)):
+        maker = _struct(capture, type(value), names)
+        return maker + spell(capture, tuple(capture.attribute(value, name) for name in names))
+    if spelled := _container(capture, value) or _generic(capture, value) or capture.definition(value):
+        return spelled
+    raise _refusal(value)

@@ -1,0 +1,53 @@
+# The package, laid out in the build folder as it is in a wheel.
+package_dir = wheel ? python.get_install_dir(pure: false) / 'ndt' : ''
+
+core = shared_module(
+  '_core',
+  core_sources,
+  name_prefix: '',
+  name_suffix: 'abi3.so',
+  c_args: version_define,
+  include_directories: binding_includes,
+  link_with: binding,
+  link_args: '-Wl,--version-script=' + meson.current_source_dir() / '../core/core.map',
+  dependencies: [ndtc_internal_dep, python_headers],
+  gnu_symbol_visibility: 'hidden',
+  install: wheel,
+  install_dir: package_dir,
+)
+
+custom_target(
+  input: stdlib_sources,
+  output: ['_ops.py', '_ops.pyi'],
+  command: [python, files('../describe_ops.py'), '@OUTPUT@', '@INPUT@'],
+  build_by_default: true,
+  install: wheel,
+  install_dir: package_dir,
+)
+
+foreach name : [
+  '__init__.py',
+  '_c_names.pyi',
+  '_capture.py',
+  '_core.pyi',
+  '_dialect.py',
+  '_errors.py',
+  '_functions.py',
+  '_gpu.py',
+  '_interpret.py',
+  '_language.py',
+  '_language.pyi',
+  '_library.py',
+  '_live.py',
+  '_loading.py',
+  '_numbers.py',
+  '_scalars.py',
+  '_source.py',
+  '_values.py',
+  'cuda.py',
+  'cuda.pyi',
+  'ops.py',
+  'py.typed',
+]
+  import('fs').copyfile(name, install: wheel, install_dir: package_dir)
+endforeach

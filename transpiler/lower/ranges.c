@@ -1,0 +1,264 @@
+#include "lower/ranges.h"
+
+#include <math.h>
+
+#define EXACT_LIMIT 0x1p52
+
+Known *know(Proof *p, Known *earlier, Known entry) {
+    Known *known = NEW(&p->cx->arena, Known);
+    *known = entry;
+    known->earlier = earlier;
+    p->steps_left -= 16;
+    return known;
+}
+
+Known *know_outcome(Proof *p, Known *known, Expr *test, bool outcome) {
+    if (test->kind == EXPR_UNARY && test->op == OP_NOT) return know_outcome(p, known, ARG(test, 0), !outcome);
+    if (test->kind != EXPR_BINARY) return known;
+    Expr *left = ARG(test, 0), *right = ARG(test, 1);
+    if (test->op == (outcome ? OP_AND : OP_OR))
+        return know_outcome(p, know_outcome(p, known, left, outcome), right, outcome);
+    bool rises = test->op == OP_LT || test->op == OP_LE, is_strict = test->op == OP_LT || test->op == OP_GT;
+    if (!(rises || test->op == OP_GT || test->op == OP_GE) || !is_integer(left->type) || !is_integer(right->type))
+        return known;
+    return know(p, known,
+                (Known){.kind = KNOWN_ORDER,
+                        .value = rises == outcome ? left : right,
+                        .limit = rises == outcome ? right : left,
+                        .gap = is_strict == outcome,
+                        .where = known});
+}
+
+Known *know_arguments(Proof *p, Known *caller, const Function *callee, Expr *const *args) {
+    Known *known = NULL;
+    EACH(param, callee->params)
+        known = know(p, known, (Known){.kind = KNOWN_VALUE, param, args[param_index], .where = caller});
+    return known;
+}
+
+static Known *latest(Proof *p, Known *known, const Var *var) {
+    for (; known && known->var != var; known = known->earlier) p->steps_left--;
+    return ir_lives_in_memory(var) ? NULL : known;
+}
+
+// Whether the expression has one value at both places.
+static bool is_unchanged(Proof *p, const Expr *expr, Known *then, Known *now) {
+    if (expr->kind == EXPR_VAR)
+        return latest(p, now, expr->var) && latest(p, now, expr->var) == latest(p, then, expr->var);
+    EACH(arg, expr->args)
+        if (!is_unchanged(p, arg, then, now)) return false;
+    return expr->kind != EXPR_CALL && expr->kind != EXPR_C_CALL && expr->kind != EXPR_C_NAME && !ir_expr_effects(expr);
+}
+
+static Expr *number(const Proof *p, double value) {
+    return ir_real(p->cx, T_F64, value);
+}
+
+static Expr *named(Proof *p, Expr *value) {
+    p->steps_left -= 16;
+    return value->kind == EXPR_CONST || value->kind == EXPR_VAR ? value
+                                                                : ir_let(p->cx, &p->test, p->span, "bound", value);
+}
+
+static Expr *combine(Proof *p, Operator op, Expr *a, Expr *b) {
+    if (!a || !b) return NULL;
+    if (a->kind != EXPR_CONST || b->kind != EXPR_CONST) return named(p, ir_binary(p->cx, op, a, b));
+    double x = a->real, y = b->real;
+    if (op == OP_ADD || op == OP_SUB || op == OP_MUL)
+        return number(p, op == OP_ADD ? x + y : op == OP_SUB ? x - y : x * y);
+    return y > 0 ? number(p, op == OP_MOD ? x - floor(x / y) * y : floor(x / y)) : NULL;
+}
+
+static Expr *compare(const Proof *p, Operator op, Expr *a, Expr *b) {
+    if (a->kind != EXPR_CONST || b->kind != EXPR_CONST) return ir_binary(p->cx, op, a, b);
+    return ir_int(p->cx, T_BOOL, comparison_holds(op, (a->real > b->real) - (a->real < b->real)));
+}
+
+static Expr *shifted(Proof *p, Expr *bound, int by) {
+    return by ? combine(p, OP_ADD, bound, number(p, by)) : bound;
+}
+
+// The smaller or the larger of two.
+static Expr *extreme(Proof *p, Operator op, Expr *a, Expr *b) {
+    if (!a || !b) return NULL;
+    return ir_same(a, b) ? a : named(p, ir_select(p->cx, compare(p, op, a, b), a, b));
+}
+
+// The same, of two that both hold, so that one is enough.
+static Expr *tighter(Proof *p, Operator op, Expr *a, Expr *b) {
+    return a && b ? extreme(p, op, a, b) : a ? a : b;
+}
+
+void require_at_most(Proof *p, Expr *smaller, int gap, Expr *larger) {
+    Expr *holds = smaller && larger ? compare(p, OP_LE, shifted(p, smaller, gap), larger) : NULL;
+    p->has_failed |= !holds || ir_is_int(holds, 0);
+    if (!holds || holds->kind == EXPR_CONST) return;
+    p->steps_left -= p->required.count;
+    EACH(earlier, p->required)
+        if (ir_same(earlier, holds)) return;
+    PUSH(&p->cx->arena, p->required, holds);
+    Stmt *test = ir_if(p->cx, &p->test, p->span, ir_unary(p->cx, OP_NOT, holds));
+    ir_add(p->cx, &test->body, STMT_RETURN, p->span, EXPRS(p->cx, ir_int(p->cx, T_BOOL, false)));
+}
+
+// A result that the type might not hold could have wrapped to anything.
+static Range fitted(Proof *p, Range range, const Type *type) {
+    if (!range.low || !range.high) return (Range){0};
+    require_at_most(p, number(p, fmax((double)type_lowest(type), -EXACT_LIMIT)), 0, range.low);
+    require_at_most(p, range.high, 0, number(p, fmin((double)type_highest(type), EXACT_LIMIT)));
+    return range;
+}
+
+// A parameter or a field of one, as the exported function's caller gave it; or NULL.
+static Expr *as_given(Proof *p, Known *known, Expr *expr) {
+    if (expr->kind == EXPR_FIELD && ARG(expr, 0)->type->kind != TYPE_POINTER) {
+        Expr *base = as_given(p, known, ARG(expr, 0));
+        return base ? ir_field(p->cx, expr->type, base, expr->field.name, expr->field.slot) : NULL;
+    }
+    guard_stack(p->cx, p->span);
+    Known *entry = expr->kind == EXPR_VAR ? latest(p, known, expr->var) : NULL;
+    if (entry && entry->kind == KNOWN_VALUE) return as_given(p, entry->where, entry->value);
+    return entry && entry->kind == KNOWN_PARAMETER ? expr : NULL;
+}
+
+static Range exactly(Proof *p, Expr *given) {
+    Expr *value = ir_cast(p->cx, T_F64, given);
+    return (Range){value, value};
+}
+
+Range length_of(Proof *p, Known *known, Expr *array, int axis) {
+    guard_stack(p->cx, p->span);
+    if (array->kind == EXPR_ELEMENT) return length_of(p, known, ARG(array, 0), axis + array->args.count - 1);
+    Known *entry = array->kind == EXPR_VAR ? latest(p, known, array->var) : NULL;
+    if (entry && entry->kind == KNOWN_VALUE) return length_of(p, entry->where, entry->value, axis);
+    return entry && entry->kind == KNOWN_PARAMETER ? exactly(p, ir_shape(p->cx, array, axis)) : (Range){0};
+}
+
+static Range counter_range(Proof *p, Known *known, const Stmt *loop) {
+    Range start = range_of(p, known, LOOP_START(loop)), stop = range_of(p, known, LOOP_STOP(loop));
+    Expr *step = LOOP_STEP(loop);
+    if (step->kind == EXPR_CONST && step->integer < 0) return (Range){shifted(p, stop.low, 1), start.high};
+    if (step->kind != EXPR_CONST) require_at_most(p, number(p, 1), 0, range_of(p, known, step).low);
+    Range range = {start.low, shifted(p, stop.high, -1)};
+    // A tiled loop's last turn starts a whole number of steps on, and may end well short of its bound.
+    if (step->kind == EXPR_CONST && step->integer > 1 && step->integer < INT32_MAX && start.low && start.high &&
+        range.high && ir_same(start.low, start.high)) {
+        Expr *each = number(p, (double)step->integer), *reach = combine(p, OP_SUB, range.high, start.low);
+        require_at_most(p, reach, 0, number(p, EXACT_LIMIT));
+        range.high = combine(p, OP_SUB, range.high, combine(p, OP_MOD, reach, each));
+    }
+    return range;
+}
+
+static Range variable_range(Proof *p, Known *known, Expr *expr) {
+    Known *entry = latest(p, known, expr->var);
+    if (!entry || entry->kind == KNOWN_NOTHING) return (Range){0};
+    if (!entry->has_range)
+        entry->range = entry->kind == KNOWN_PARAMETER ? fitted(p, exactly(p, expr), expr->type)
+                       : entry->kind == KNOWN_COUNTER ? counter_range(p, entry->where, entry->loop)
+                                                      : range_of(p, entry->where, entry->value);
+    entry->has_range = true;
+    return entry->range;
+}
+
+// Of an operation that rises or falls steadily with each operand.
+static Range corners(Proof *p, Operator op, Range a, Range b) {
+    Expr *values[] = {combine(p, op, a.low, b.low), combine(p, op, a.low, b.high), combine(p, op, a.high, b.low),
+                      combine(p, op, a.high, b.high)};
+    Range range = {values[0], values[0]};
+    for (int i = 1; i < COUNT_OF(values); i++)
+        range = (Range){extreme(p, OP_LT, range.low, values[i]), extreme(p, OP_GT, range.high, values[i])};
+    return range;
+}
+
+static Range binary_range(Proof *p, Known *known, Expr *expr) {
+    Operator op = expr->op;
+    Expr *last = ARG(expr, 1);
+    bool shifts = is_shift(op) && last->kind == EXPR_CONST && last->integer >= 0 && last->integer < 31;
+    if (!shifts && op != OP_ADD && op != OP_SUB && op != OP_MUL && op != OP_FLOORDIV && op != OP_MOD &&
+        op != OP_BIT_AND)
+        return (Range){0};
+    Range b = shifts ? exactly(p, ir_i64(p->cx, (int64_t)1 << last->integer)) : range_of(p, known, last);
+    if (shifts) op = op == OP_SHL ? OP_MUL : OP_FLOORDIV;
+    if (!b.low || !b.high) return (Range){0};
+    if (op == OP_MOD || op == OP_FLOORDIV || op == OP_BIT_AND) require_at_most(p, number(p, op != OP_BIT_AND), 0, b.low);
+    if (op == OP_MOD || op == OP_BIT_AND) return (Range){number(p, 0), shifted(p, b.high, -(op == OP_MOD))};
+    Range a = range_of(p, known, ARG(expr, 0));
+    return fitted(p,
+                  op == OP_ADD   ? (Range){combine(p, op, a.low, b.low), combine(p, op, a.high, b.high)}
+                  : op == OP_SUB ? (Range){combine(p, op, a.low, b.high), combine(p, op, a.high, b.low)}
+                                 : corners(p, op, a, b),
+                  expr->type);
+}
+
+static Range intrinsic_range(Proof *p, Known *known, Expr *expr) {
+    const char *name = expr->intrinsic->name;
+    if (!is_one_of(name, "position min minimum max maximum")) return (Range){0};
+    Range a = range_of(p, known, ARG(expr, 0));
+    if (same_text(name, "position")) {
+        require_at_most(p, number(p, 0), 0, a.low);
+        return a;
+    }
+    Range b = range_of(p, known, ARG(expr, 1));
+    return starts_with(name, "min") ? (Range){extreme(p, OP_LT, a.low, b.low), tighter(p, OP_LT, a.high, b.high)}
+                                    : (Range){tighter(p, OP_GT, a.low, b.low), extreme(p, OP_GT, a.high, b.high)};
+}
+
+static Range computed_range(Proof *p, Known *known, Expr *expr) {
+    switch (expr->kind) {
+    case EXPR_CONST: return fabs((double)expr->integer) < EXACT_LIMIT ? exactly(p, expr) : (Range){0};
+    case EXPR_VAR: return variable_range(p, known, expr);
+    case EXPR_BINARY: return binary_range(p, known, expr);
+    case EXPR_INTRINSIC: return intrinsic_range(p, known, expr);
+    case EXPR_CAST: {
+        const Type *from = ARG(expr, 0)->type;
+        Range a = range_of(p, known, ARG(expr, 0));
+        bool widens =
+            is_integer(from) && type_holds(expr->type, type_lowest(from)) && type_holds(expr->type, type_highest(from));
+        return widens ? a : fitted(p, a, expr->type);
+    }
+    case EXPR_UNARY: {
+        Range a = expr->op == OP_NEG ? range_of(p, known, ARG(expr, 0)) : (Range){0};
+        return fitted(p, (Range){combine(p, OP_SUB, number(p, 0), a.high), combine(p, OP_SUB, number(p, 0), a.low)},
+                      expr->type);
+    }
+    case EXPR_SELECT: {
+        Range a = range_of(p, know_outcome(p, known, ARG(expr, 0), true), ARG(expr, 1)),
+              b = range_of(p, know_outcome(p, known, ARG(expr, 0), false), ARG(expr, 2));
+        return (Range){extreme(p, OP_LT, a.low, b.low), extreme(p, OP_GT, a.high, b.high)};
+    }
+    case EXPR_FIELD: {
+        if (ARG(expr, 0)->type->kind == TYPE_ARRAY && same_text(expr->field.name, "shape"))
+            return length_of(p, known, ARG(expr, 0), expr->field.slot);
+        Expr *given = as_given(p, known, expr);
+        return given ? fitted(p, exactly(p, given), expr->type) : (Range){0};
+    }
+    case EXPR_CALL: {
+        Block body = expr->function->body;
+        if (body.count != 1 || body.items[0]->kind != STMT_RETURN) return (Range){0};
+        return range_of(p, know_arguments(p, known, expr->function, expr->args.items), body.items[0]->exprs.items[0]);
+    }
+    default: return (Range){0};
+    }
+}
+
+Range range_of(Proof *p, Known *known, Expr *expr) {
+    guard_stack(p->cx, p->span);
+    p->has_failed |= (p->steps_left -= 64) < 0;
+    if (p->has_failed || !is_integer(expr->type)) return (Range){0};
+    Range range = computed_range(p, known, expr);
+    for (Known *order = expr->kind == EXPR_CONST ? NULL : known; order; order = order->earlier) {
+        p->steps_left--;
+        bool is_below = order->kind == KNOWN_ORDER && ir_same(order->value, expr),
+             is_above = order->kind == KNOWN_ORDER && ir_same(order->limit, expr);
+        if (!(is_below || is_above) || !is_unchanged(p, expr, order->where, known)) continue;
+        Range other = range_of(p, order->where, is_below ? order->limit : order->value);
+        if (is_below) range.high = tighter(p, OP_LT, range.high, shifted(p, other.high, -order->gap));
+        if (!is_below) range.low = tighter(p, OP_GT, range.low, shifted(p, other.low, order->gap));
+    }
+    // What a wider type can hold is longer than any array that is usual.
+    bool is_narrow = type_bits(expr->type) <= 16;
+    if (!range.low && (is_narrow || !is_signed(expr->type))) range.low = number(p, (double)type_lowest(expr->type));
+    if (!range.high && is_narrow) range.high = number(p, (double)type_highest(expr->type));
+    return range;
+}

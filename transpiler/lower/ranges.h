@@ -1,0 +1,45 @@
+// The least and the most that an integer can be anywhere in a call, as expressions of the exported function's
+// parameters. They are f64, and are exact because every step is required to stay below 2^52.
+#ifndef NDTC_RANGES_H
+#define NDTC_RANGES_H
+
+#include "ir/ir.h"
+
+typedef struct {
+    Expr *low, *high; // each NULL if it is unknown
+} Range;
+
+// What is known at one place, latest first. An entry never changes, so each stands for the place where it was learnt.
+typedef struct Known {
+    struct Known *earlier;
+    enum { KNOWN_NOTHING, KNOWN_PARAMETER, KNOWN_VALUE, KNOWN_COUNTER, KNOWN_ORDER } kind;
+    const Var *var;      // unless it is an order
+    Expr *value, *limit; // an order says that value + gap <= limit
+    int gap;
+    const Stmt *loop;
+    struct Known *where; // the place at which those expressions were computed
+    bool has_range;
+    Range range;
+} Known;
+
+typedef struct {
+    Context *cx;
+    Span span;
+    Block test; // computes the ranges, and returns False if something that they rest on does not hold
+    Exprs required;
+    int steps_left;
+    bool has_failed;
+} Proof;
+
+Known *know(Proof *p, Known *earlier, Known entry);
+// Adds what follows from `test` having come out so.
+Known *know_outcome(Proof *p, Known *known, Expr *test, bool outcome);
+// Inside the callee, given its arguments at the caller's place.
+Known *know_arguments(Proof *p, Known *caller, const Function *callee, Expr *const *args);
+
+Range range_of(Proof *p, Known *known, Expr *expr);
+Range length_of(Proof *p, Known *known, Expr *array, int axis);
+// The proof fails if either side is unknown.
+void require_at_most(Proof *p, Expr *smaller, int gap, Expr *larger);
+
+#endif
