@@ -16,6 +16,7 @@ if has_python
     'binding/kernel.c',
     'binding/lists.c',
     'binding/numbers.c',
+    'binding/numpy.c',
     'binding/objects.c',
     'binding/ops.c',
     'binding/streams.c',

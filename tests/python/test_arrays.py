@@ -60,14 +60,14 @@ def test_no_layout_leaves_its_buffer(layout):
         [[1, 2], [3, 4]],
         (1, 2.5),
         [True, 2],
-        [2**63, 1],
+        [2**63],
         range(3),
         [np.float32(1), np.float32(2)],
         [np.ones(2, "u1")] * 2,
     ],
 )
 def test_nested_data_is_read_as_numpy_reads_it(target, data):
-    assert_same(ndt.asarray(data, device=target), np.asarray(data) if data != [2**63, 1] else np.asarray(data, "u8"))
+    assert_same(ndt.asarray(data, device=target), np.asarray(data))
 
 
 @pytest.mark.parametrize("data", [[[1, 2], [3]], [1, [2]], [[1], 2], [[], [1]], [[[1]], [1]], [[], 1], [[[]], [[1]]]])

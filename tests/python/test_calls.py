@@ -23,7 +23,9 @@ def line_of(text):
 def bind(file, folder, *options):
     path = succeed("build", file, "--bind", "python", "-o", folder, *options).rstrip("\n")
     spec = importlib.util.spec_from_file_location(file.stem, path)
-    return importlib.util.module_from_spec(spec)
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
 
 
 @pytest.fixture(scope="module", params=["load", "bind"])
@@ -198,10 +200,8 @@ def test_refusals_name_the_parameter_or_the_line(m, call, kind, message):
 
 
 def test_options(write):
-    path = write(
-        "few.py",
-        "from ndt import *\nfrom lib import K\n@kernel\ndef f(x: Array1[int], n: int) -> int:\n    return x[1] * K // n\n",
-    )
+    body = "def f(x: Array1[int], n: int) -> int:\n    return x[1] * K // n\n"
+    path = write("few.py", f"from ndt import *\nfrom lib import K\n@kernel\n{body}")
     write("elsewhere/lib.py", "K = 3\n")
     x, load = np.array([5, 6]), lambda **options: ndt.load(path, include_dirs=["elsewhere"], **options).f
     assert (load()(x, 0), load(check=False)(x[:1], 2)) == (0, 9)

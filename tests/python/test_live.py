@@ -234,7 +234,7 @@ def test_c_functions_and_compile_str():
 
     assert mod.compile().size(-4) == 4
     assert "own_size(" in ndt.compile_str(size)
-    assert "float add(int32_t a, float b)" in ndt.compile_str(add)
+    assert "float kernels_add(int32_t a, float b)" in ndt.compile_str(add)
     with pytest.raises(ValueError, match="no functions registered"):
         PythonModule().compile()
 

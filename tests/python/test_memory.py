@@ -26,7 +26,8 @@ def refused(call):
 
 CALLS = [
     lambda: a + a, lambda: ndt.add(a, 1, out=a), lambda: a[::-1].T, lambda: a.add(a), lambda: m.step(grid, grid),
-    lambda: ndt.from_dlpack(a), lambda: a.__dlpack__(max_version=(1, 0)), lambda: a.data, lambda: ndt.empty((2, 3), device=device),
+    lambda: ndt.from_dlpack(a), lambda: a.__dlpack__(max_version=(1, 0)), lambda: a.data,
+    lambda: ndt.empty((2, 3), device=device),
 ]
 if device == "cpu":
     CALLS += [

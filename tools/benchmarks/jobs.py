@@ -56,6 +56,9 @@ CPU_JOBS = [
     op_job("cpu", "transpose", 2.0),
     *(op_job("cpu", *job) for job in (("exp", 1.5), ("tanh", 3.0), ("gelu", 2.3), ("chain", 2.0))),
     Job("op on 8, from C", "small_calls.on_cpu", target=2),
+    Job("Python on 8", "package.small_calls", "cpu", target=1),
+    Job("Python start", "package.start", target=3),
+    Job("Python bounds", "package.cost_of_bounds", size=SMALL, target=0.9),
     Job("cached run", "latency.cached_run", target=100),
     Job("first build", "latency.first_build", target=3),
     Job("emit 1,000", "scaling.against_gcc", size=1_000, target=10),
@@ -80,6 +83,8 @@ CUDA_JOBS = [
     *(op_job("cuda", name, 1, 0.85) for name in ("transpose", "a + b.T", "NHWC", "divmod")),
     *(op_job("cuda", name) for name in ("column add", "short rows")),
     Job("op on 8, from C", "small_calls.on_gpu", target=WITHIN_A_FIFTH),
+    Job("Python on 8", "package.small_calls", "cuda", target=2),
+    Job("Python bounds, GPU", "package.cost_of_bounds", size=GPU_SIZE, target=0.9),
     Job("cached GPU run", "latency.cached_gpu_run", target=WITHIN_A_FIFTH),
 ]
 

@@ -82,10 +82,15 @@ bool argument_take(Argument *argument, PyObject *object) {
     argument->owned = NULL;
     argument->lent.obj = NULL;
     if (is_array(object)) return take_array(argument, ARRAY(object));
+    if (view_of_numpy(object, &argument->local.view)) {
+        argument->local.buffer = &borrowed;
+        return take_array(argument, &argument->local);
+    }
     if (PyLong_Check(object) || PyFloat_Check(object)) return take_number(argument, object);
     if (PyTuple_Check(object) || PyList_CheckExact(object) || PyUnicode_Check(object) || object == Py_None) return true;
     if (BufferType && PyObject_TypeCheck(object, BufferType)) return take_array(argument, ARRAY(object));
     if (PyObject_CheckBuffer(object)) {
+        look_for_numpy();
         if (!PyObject_GetBuffer(object, &argument->lent, PyBUF_RECORDS_RO)) return take_buffer(argument);
         argument->lent.obj = NULL;
         PyObject *type, *value, *traceback;
@@ -123,7 +128,7 @@ static void give_back(void *lent) {
 ndt_array *argument_keep(Argument *argument) {
     const ndt_array *given = argument->operand.array;
     ndt_array *array = NULL;
-    if (!argument->lent.obj) return succeeded(ndt_array_share(given, &given->view, &array)) ? array : NULL;
+    if (given != &argument->local) return succeeded(ndt_array_share(given, &given->view, &array)) ? array : NULL;
     ndt_view view;
     Py_buffer *lent = malloc(sizeof *lent); // asked for again, since one may point into itself and cannot be moved
     if (!lent || PyObject_GetBuffer(argument->object, lent, PyBUF_RECORDS_RO)) {

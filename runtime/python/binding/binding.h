@@ -29,10 +29,24 @@ void free_object(void *object);
 PyObject *find_attribute(PyObject *object, const char *name);
 // Lasts until the next call.
 const char *type_name_of(PyObject *object);
+
+// The vectorcall protocol joined the stable ABI in 3.12, just as 3.11 has it. It spares a call a tuple and a dict.
+#define HAS_VECTORCALL (1U << 11)
+#define POSITIONAL_COUNT(flagged) ((Py_ssize_t)((flagged) & (SIZE_MAX >> 1)))
+#define VECTORCALL_MEMBER {"__vectorcalloffset__", T_PYSSIZET, offsetof(Callable, call), READONLY}
+
+typedef struct {
+    PyObject_HEAD
+    // The keywords' values follow the positional arguments. Their names are a tuple, or NULL.
+    PyObject *(*call)(PyObject *self, PyObject *const *args, size_t flagged_count, PyObject *keywords);
+} Callable;
+
+// The tp_call of a Callable.
+PyObject *call_with_tuple(PyObject *self, PyObject *args, PyObject *keywords);
 // Gives each argument the place of its name, with NULL where there is none. A keyword that has no place is refused,
 // unless it is `extra`, whose value goes after them.
-bool place_arguments(PyObject *callee, PyObject *names, Py_ssize_t most_positional, PyObject *args, PyObject *keywords,
-                     const char *extra, PyObject **placed);
+bool place_arguments(PyObject *callee, PyObject *names, Py_ssize_t most_positional, PyObject *const *args,
+                     Py_ssize_t count, PyObject *keywords, PyObject *extra, PyObject **placed);
 
 // errors.c
 
@@ -51,6 +65,8 @@ extern PyObject *dtype_objects[NDT_DTYPE_COUNT];
 PyObject *dtype_object(ndt_dtype dtype);
 // The dtype of a format of the buffer protocol, or NDT_STRUCT.
 ndt_dtype dtype_of_format(const char *format, Py_ssize_t size);
+// That of one of its letters, in this machine's sizes.
+ndt_dtype dtype_of_code(char code);
 ndt_operand load_number(ndt_dtype dtype, const void *place);
 PyObject *number_object(ndt_operand number);
 
@@ -64,8 +80,8 @@ typedef struct {
     bool is_huge;    // an integer beyond 64 bits, whose operand is the nearest float
     bool is_foreign; // another library's array
     ndt_array *owned;
-    Py_buffer lent; // if `obj` is set. Then the array is `local`, and no view of it may outlive the argument
-    ndt_array local;
+    ndt_array local; // for memory that is only borrowed, so no view of it may outlive the argument
+    Py_buffer lent;  // if `obj` is set
 } Argument;
 
 // Whatever this returns, the argument must be dropped.
@@ -77,6 +93,12 @@ ndt_array *argument_keep(Argument *argument);
 bool store_number(const Argument *number, ndt_dtype dtype, void *place);
 // As a parameter takes one: nothing is truncated or overflows. An array of rank 0 will do.
 bool store_parameter(const Argument *argument, ndt_dtype dtype, void *place);
+
+// numpy.c
+
+void look_for_numpy(void);
+// Says whether it could. Sets no exception.
+bool view_of_numpy(PyObject *object, ndt_view *view);
 
 // exchange.c
 
@@ -124,7 +146,8 @@ PyObject *set_stream(PyObject *self, PyObject *args);
 // array.c
 
 typedef struct {
-    PyObject_HEAD ndt_array *array;
+    PyObject_HEAD
+    ndt_array *array;
     PyObject *weak_references;
 } ArrayObject;
 
@@ -169,7 +192,8 @@ PyObject *nest_results(const ndt_layout *layout, PyObject *const **next, PyObjec
 
 // A kernel file, or functions of a script, and what has been built from it so far.
 typedef struct Code {
-    PyObject_HEAD ndt_module *whole[2]; // by device, where every export has been built
+    PyObject_HEAD
+    ndt_module *whole[2]; // by device, where every export has been built
     ndt_module **modules;
     int module_count;
     ndt_device device;   // for a call with no arrays

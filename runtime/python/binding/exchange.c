@@ -42,22 +42,27 @@ static void settle_at(const ndt_array *array, void *stream) {
     array->buffer->sharing = NDT_SHARED;
 }
 
-static const Exchange *find_exchange(PyObject *object) {
+typedef struct {
+    const Exchange *exchange; // may be NULL
+    bool may_be_negated;      // PyTorch can mark a view so, and exports its memory as it is
+} Producer;
+
+static Producer producer_of(PyObject *object) {
     static const char name[] = "dlpack_exchange_api";
     static PyObject *last_type;
-    static const Exchange *last;
+    static Producer last;
     PyObject *type = (PyObject *)Py_TYPE(object);
     if (type == last_type) return last;
     PyObject *capsule = find_attribute(type, "__dlpack_c_exchange_api__");
     const Exchange *exchange = capsule && PyCapsule_IsValid(capsule, name) ? PyCapsule_GetPointer(capsule, name) : NULL;
     Py_XDECREF(capsule);
-    if (exchange && (exchange->major != NDT_DL_MAJOR || !exchange->export || !exchange->current_stream))
-        exchange = NULL;
+    bool is_usable = exchange && exchange->major == NDT_DL_MAJOR && exchange->export && exchange->current_stream;
+    Producer producer = {is_usable ? exchange : NULL, PyObject_HasAttrString(type, "resolve_neg")};
     PyObject *earlier = last_type;
     last_type = Py_NewRef(type);
-    last = exchange;
+    last = producer;
     Py_XDECREF(earlier);
-    return exchange;
+    return producer;
 }
 
 // PyTorch and CuPy, and their subclasses, say which stream they are using. Gives false if the stream is unknown.
@@ -72,6 +77,15 @@ static bool find_producer_stream(PyObject *object, void **stream) {
         if (is_its) return find_library_stream(libraries[i][0], stream);
     }
     return false;
+}
+
+static bool is_negated(PyObject *object) {
+    static PyObject *name;
+    if (!name) name = PyUnicode_InternFromString("is_neg");
+    PyObject *answer = name ? PyObject_CallMethodObjArgs(object, name, NULL) : NULL;
+    Py_XDECREF(answer);
+    PyErr_Clear();
+    return answer == Py_True;
 }
 
 static bool import_by_exchange(PyObject *object, const Exchange *exchange, ndt_array **array) {
@@ -110,8 +124,10 @@ static PyObject *ask_for_capsule(PyObject *method, bool on_gpu, void *stream) {
 
 bool import_dlpack(PyObject *object, ndt_array **array) {
     *array = NULL;
-    const Exchange *exchange = find_exchange(object);
-    if (exchange) return import_by_exchange(object, exchange, array);
+    Producer producer = producer_of(object);
+    if (producer.may_be_negated && is_negated(object))
+        return FAIL(PyExc_BufferError, "the tensor is a negated view; pass its resolve_neg()");
+    if (producer.exchange) return import_by_exchange(object, producer.exchange, array);
     PyObject *method = PyType_Check(object) ? NULL : find_attribute(object, "__dlpack__");
     if (!method) return true;
     PyObject *place = PyObject_CallMethod(object, "__dlpack_device__", NULL), *capsule = NULL;

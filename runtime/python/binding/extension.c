@@ -1,14 +1,25 @@
 // Starts an extension that `ndtc build --bind python` has made.
 #include "binding.h"
 
-static bool add_module(PyObject *extension, const ndt_module_info *info) {
+static const ndt_module_info *linked;
+
+// The module lasts as the extension's code does, which is for good.
+static Code *adopt_module(void) {
+    if (!ArrayType && !(binding_start() && make_array_type(NULL, NULL, NULL))) return NULL;
+    ndt_module *module = NULL;
+    if (ndt_module_adopt(linked, &module)) return (void *)PyErr_Format(PyExc_ImportError, "%s", ndt_error_message());
     PyTypeObject *type = make_type("ndt.Code", sizeof(Code), Py_TPFLAGS_DISALLOW_INSTANTIATION, (PyType_Slot[]){{0}});
-    Code *code = type ? new_object(type) : NULL; // it lasts as the extension does, which is for good
-    if (!code || !(code->classes = PyDict_New())) return false;
-    code->device = info->device;
+    Code *code = type ? new_object(type) : NULL;
+    if (!code || !(code->classes = PyDict_New())) return NULL;
+    code->whole[code->device = linked->device] = module;
     code->is_pinned = true;
-    if (ndt_module_adopt(info, &code->whole[info->device])) return FAIL(PyExc_ImportError, "%s", ndt_error_message());
-    return add_exports(code, code->whole[info->device], PyModule_GetDict(extension));
+    return code;
+}
+
+static int fill_extension(PyObject *extension) {
+    static Code *code;
+    if (!code && !(code = adopt_module())) return -1;
+    return add_exports(code, code->whole[code->device], PyModule_GetDict(extension)) ? 0 : -1;
 }
 
 // The module's own PyInit function calls this.
@@ -17,10 +28,9 @@ void *ndt_python_start(const ndt_module_info *info);
 void *ndt_python_start(const ndt_module_info *info) {
     static PyMethodDef functions[] = {
         {"synchronize", synchronize, METH_NOARGS, "Waits for the GPU, and raises what its code has."}, {0}};
-    static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_methods = functions};
+    static PyModuleDef_Slot slots[] = {{Py_mod_exec, fill_extension}, {0}};
+    static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_methods = functions, .m_slots = slots};
+    linked = info;
     definition.m_name = info->name;
-    if (!ArrayType && !(binding_start() && make_array_type(NULL, NULL, NULL))) return NULL;
-    PyObject *extension = PyModule_Create(&definition);
-    if (extension && !add_module(extension, info)) Py_CLEAR(extension);
-    return extension;
+    return PyModuleDef_Init(&definition);
 }

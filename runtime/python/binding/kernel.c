@@ -10,7 +10,8 @@ typedef struct Choice {
 } Choice;
 
 typedef struct {
-    PyObject_HEAD Code *code;
+    Callable callable;
+    Code *code;
     PyObject *name, *names, *defaults;
     Choice *choices;
 } Kernel;
@@ -108,12 +109,13 @@ static PyObject *dispatch(Kernel *self, const Argument *arguments, int count) {
     return call_function(self->name, function, arguments, self->code->classes);
 }
 
-static PyObject *kernel_call(PyObject *object, PyObject *args, PyObject *keywords) {
+static PyObject *kernel_call(PyObject *object, PyObject *const *args, size_t flagged_count, PyObject *keywords) {
     Kernel *self = (Kernel *)object;
     int count = (int)Py_SIZE(self->names), taken = 0;
     PyObject *placed[count + 1], *result = NULL;
     Argument arguments[count + 1];
-    bool is_sound = place_arguments(self->name, self->names, count, args, keywords, NULL, placed);
+    bool is_sound =
+        place_arguments(self->name, self->names, count, args, POSITIONAL_COUNT(flagged_count), keywords, NULL, placed);
     for (; is_sound && taken < count; taken++) {
         PyObject *name = PyTuple_GetItem(self->names, taken),
                  *value = placed[taken] ? placed[taken] : PyDict_GetItem(self->defaults, name);
@@ -173,6 +175,7 @@ PyObject *kernel_object(Code *code, const char *name, PyObject *param_names, PyO
         return PyErr_Format(PyExc_TypeError, "'%s' has too many parameters", name);
     Kernel *self = new_object(KernelType);
     if (!self) return NULL;
+    self->callable.call = kernel_call;
     self->code = (Code *)Py_NewRef((PyObject *)code);
     self->names = Py_NewRef(param_names);
     self->defaults = Py_NewRef(defaults);
@@ -181,9 +184,11 @@ PyObject *kernel_object(Code *code, const char *name, PyObject *param_names, PyO
 }
 
 bool make_kernel_type(void) {
-    static PyMemberDef members[] = {{"__name__", T_OBJECT, offsetof(Kernel, name), READONLY}, {0}};
-    PyType_Slot slots[] = {{Py_tp_call, kernel_call}, {Py_mp_subscript, kernel_instance},
-                           {Py_tp_repr, kernel_repr}, {Py_tp_dealloc, kernel_dealloc},
-                           {Py_tp_members, members},  {0}};
-    return (KernelType = make_type("ndt.CompiledKernel", sizeof(Kernel), Py_TPFLAGS_DISALLOW_INSTANTIATION, slots));
+    static PyMemberDef members[] = {{"__name__", T_OBJECT, offsetof(Kernel, name), READONLY}, VECTORCALL_MEMBER, {0}};
+    PyType_Slot slots[] = {{Py_tp_call, call_with_tuple}, {Py_mp_subscript, kernel_instance},
+                           {Py_tp_repr, kernel_repr},     {Py_tp_dealloc, kernel_dealloc},
+                           {Py_tp_members, members},      {0}};
+    return (KernelType =
+                make_type("ndt.CompiledKernel", sizeof(Kernel),
+                          Py_TPFLAGS_DISALLOW_INSTANTIATION | Py_TPFLAGS_IMMUTABLETYPE | HAS_VECTORCALL, slots));
 }

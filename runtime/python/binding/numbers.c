@@ -21,6 +21,12 @@ ndt_dtype dtype_of_format(const char *format, Py_ssize_t size) {
     return NDT_STRUCT;
 }
 
+ndt_dtype dtype_of_code(char code) {
+    const char *sized = code > 8 ? strchr("?bB\1hHe\2iIf\4lLqQd\10", code) : NULL;
+    while (sized && *sized > 8) sized++;
+    return sized ? dtype_of_format((char[]){code, 0}, *sized) : NDT_STRUCT;
+}
+
 ndt_operand load_number(ndt_dtype dtype, const void *place) {
     switch (ndt_dtypes[dtype].kind) {
     case 'f': return ndt_real(ndt_load_real(dtype, place));

@@ -34,21 +34,43 @@ const char *type_name_of(PyObject *object) {
     return name ? name : "this object";
 }
 
-bool place_arguments(PyObject *callee, PyObject *names, Py_ssize_t most_positional, PyObject *args, PyObject *keywords,
-                     const char *extra, PyObject **placed) {
-    Py_ssize_t count = Py_SIZE(names), given = Py_SIZE(args), position = 0;
-    if (given > most_positional)
+PyObject *call_with_tuple(PyObject *self, PyObject *args, PyObject *keywords) {
+    Py_ssize_t count = Py_SIZE(args), named = keywords ? PyDict_Size(keywords) : 0, position = 0;
+    if (count + named > NDT_MOST_PARAMS)
+        return PyErr_Format(PyExc_TypeError, "%zd arguments are too many", count + named);
+    PyObject *items[NDT_MOST_PARAMS], *names = PyTuple_New(named);
+    for (Py_ssize_t i = 0; i < count; i++) items[i] = PyTuple_GetItem(args, i);
+    PyObject *key = NULL;
+    for (Py_ssize_t i = 0; names && i < named && PyDict_Next(keywords, &position, &key, &items[count + i]); i++)
+        PyTuple_SetItem(names, i, Py_NewRef(key));
+    PyObject *result = names ? ((Callable *)self)->call(self, items, (size_t)count, named ? names : NULL) : NULL;
+    Py_XDECREF(names);
+    return result;
+}
+
+// Names are nearly always interned, so their addresses are tried first.
+static Py_ssize_t place_of(PyObject *key, PyObject *names, PyObject *extra) {
+    for (int is_thorough = 0; is_thorough < 2 && (!is_thorough || PyUnicode_Check(key)); is_thorough++) {
+        for (Py_ssize_t i = Py_SIZE(names) - !extra; i >= 0; i--) {
+            PyObject *name = i == Py_SIZE(names) ? extra : PyTuple_GetItem(names, i);
+            if (key == name || (is_thorough && !PyUnicode_Compare(key, name))) return i;
+        }
+    }
+    return -1;
+}
+
+bool place_arguments(PyObject *callee, PyObject *names, Py_ssize_t most_positional, PyObject *const *args,
+                     Py_ssize_t count, PyObject *keywords, PyObject *extra, PyObject **placed) {
+    if (count > most_positional)
         return FAIL(PyExc_TypeError, "%U takes %zd positional argument%s, not %zd", callee, most_positional,
-                    most_positional == 1 ? "" : "s", given);
-    for (Py_ssize_t i = 0; i <= count; i++) placed[i] = i < given ? PyTuple_GetItem(args, i) : NULL;
-    for (PyObject *key, *value; keywords && PyDict_Next(keywords, &position, &key, &value);) {
-        if (!PyUnicode_Check(key)) return FAIL(PyExc_TypeError, "%U: keywords must be strings", callee);
-        Py_ssize_t i = extra && !PyUnicode_CompareWithASCIIString(key, extra) ? count : -1;
-        for (Py_ssize_t k = 0; i < 0 && k < count; k++)
-            if (!PyUnicode_Compare(key, PyTuple_GetItem(names, k))) i = k;
+                    most_positional == 1 ? "" : "s", count);
+    for (Py_ssize_t i = 0; i <= Py_SIZE(names); i++) placed[i] = i < count ? args[i] : NULL;
+    for (Py_ssize_t k = 0; keywords && k < Py_SIZE(keywords); k++) {
+        PyObject *key = PyTuple_GetItem(keywords, k);
+        Py_ssize_t i = place_of(key, names, extra);
         if (i < 0) return FAIL(PyExc_TypeError, "%U has no parameter %R", callee, key);
         if (placed[i]) return FAIL(PyExc_TypeError, "%U: %R is given twice", callee, key);
-        placed[i] = value;
+        placed[i] = args[count + k];
     }
     return true;
 }

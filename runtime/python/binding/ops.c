@@ -2,14 +2,17 @@
 #include "binding.h"
 
 typedef struct {
-    PyObject_HEAD const ndt_op *op; // the library's are found on their first call, so that importing compiles nothing
-    Code *code;                     // NULL for the library's
+    Callable callable;
+    const ndt_op *op; // the library's are found on their first call, so that importing compiles nothing
+    Code *code;       // NULL for the library's
     PyObject *name, *names, *dict;
+    PyObject *out_name;   // NULL if a parameter has taken it
     PyObject *on_numbers; // may be NULL: what is called where no argument is an array
     char refuses_bools;   // as NumPy's subtract and negative do
 } Op;
 
 PyTypeObject *OpType;
+static PyObject *out_keyword;
 ndt_array *(*array_of_sequence)(PyObject *object, ndt_device device);
 
 typedef struct {
@@ -33,6 +36,7 @@ static bool find_op(Op *self) {
     }
     if (!names) return false;
     self->op = op;
+    self->out_name = PySequence_Contains(names, out_keyword) ? NULL : out_keyword;
     if (self->names) Py_DECREF(names); // another thread came first
     if (!self->names) self->names = names;
     return true;
@@ -184,25 +188,28 @@ PyObject *apply_operator(PyObject *op, PyObject *const *operands, int count, PyO
     return call_op(self, operands, out, true);
 }
 
-static bool are_numbers(PyObject *args) {
-    for (Py_ssize_t i = 0; i < Py_SIZE(args); i++) {
-        PyObject *item = PyTuple_GetItem(args, i);
-        if (is_array(item) || !(PyLong_Check(item) || PyFloat_Check(item))) return false;
-    }
-    return Py_SIZE(args);
+static bool are_numbers(PyObject *const *args, Py_ssize_t count) {
+    for (Py_ssize_t i = 0; i < count; i++)
+        if (is_array(args[i]) || !(PyLong_Check(args[i]) || PyFloat_Check(args[i]))) return false;
+    return count;
 }
 
-static PyObject *op_call(PyObject *object, PyObject *args, PyObject *keywords) {
+static PyObject *call_on_numbers(PyObject *function, PyObject *const *args, Py_ssize_t count) {
+    PyObject *tuple = PyTuple_New(count);
+    for (Py_ssize_t i = 0; tuple && i < count; i++) PyTuple_SetItem(tuple, i, Py_NewRef(args[i]));
+    PyObject *result = tuple ? PyObject_CallObject(function, tuple) : NULL;
+    Py_XDECREF(tuple);
+    return result;
+}
+
+static PyObject *op_call(PyObject *object, PyObject *const *args, size_t flagged_count, PyObject *keywords) {
     Op *self = (Op *)object;
-    if (self->on_numbers && !(keywords && PyDict_Size(keywords)) && are_numbers(args))
-        return PyObject_Call(self->on_numbers, args, NULL);
-    if (!find_op(self)) return NULL;
-    const ndt_op_info *info = self->op->info;
+    Py_ssize_t count = POSITIONAL_COUNT(flagged_count);
+    if (self->on_numbers && !keywords && are_numbers(args, count))
+        return call_on_numbers(self->on_numbers, args, count);
     PyObject *placed[NDT_MOST_OPERANDS + 1];
-    bool has_own_out = false;
-    for (int k = 0; keywords && k < Py_SIZE(self->names); k++) has_own_out |= !strcmp(info->params[k].name, "out");
-    if (!place_arguments(self->name, self->names, info->input_count, args, keywords, has_own_out ? NULL : "out",
-                         placed))
+    if (!find_op(self) || !place_arguments(self->name, self->names, self->op->info->input_count, args, count, keywords,
+                                           self->out_name, placed))
         return NULL;
     PyObject *out = placed[Py_SIZE(self->names)];
     return call_op(self, placed, out == Py_None ? NULL : out, false);
@@ -221,7 +228,7 @@ static PyObject *op_bind(PyObject *self, PyObject *instance, PyObject *Py_UNUSED
 static PyObject *op_new(PyTypeObject *type, PyObject *args, PyObject *Py_UNUSED(keywords)) {
     PyObject *name = NULL;
     Op *self = PyArg_ParseTuple(args, "U", &name) && PyUnicode_AsUTF8AndSize(name, NULL) ? new_object(type) : NULL;
-    if (self) self->name = Py_NewRef(name);
+    if (self) self->callable.call = op_call, self->name = Py_NewRef(name);
     return (PyObject *)self;
 }
 
@@ -255,10 +262,12 @@ bool make_op_type(void) {
                                     {"__dictoffset__", T_PYSSIZET, offsetof(Op, dict), READONLY},
                                     {"_on_numbers", T_OBJECT, offsetof(Op, on_numbers)},
                                     {"_refuses_bools", T_BOOL, offsetof(Op, refuses_bools)},
+                                    VECTORCALL_MEMBER,
                                     {0}};
     static PyMethodDef methods[] = {{"__reduce__", op_reduce, METH_NOARGS}, {0}};
     PyType_Slot slots[] = {
-        {Py_tp_new, op_new},      {Py_tp_call, op_call},    {Py_tp_descr_get, op_bind},  {Py_tp_repr, op_repr},
-        {Py_tp_members, members}, {Py_tp_methods, methods}, {Py_tp_dealloc, op_dealloc}, {0}};
-    return (OpType = make_type("ndt.CompiledOp", sizeof(Op), 0, slots));
+        {Py_tp_new, op_new},      {Py_tp_call, call_with_tuple}, {Py_tp_descr_get, op_bind},  {Py_tp_repr, op_repr},
+        {Py_tp_members, members}, {Py_tp_methods, methods},      {Py_tp_dealloc, op_dealloc}, {0}};
+    return (out_keyword = PyUnicode_InternFromString("out")) &&
+           (OpType = make_type("ndt.CompiledOp", sizeof(Op), Py_TPFLAGS_IMMUTABLETYPE | HAS_VECTORCALL, slots));
 }

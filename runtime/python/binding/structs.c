@@ -60,9 +60,7 @@ static void read_item(Format *f) {
             f->offset += count;
             count = 1;
         } else if (!strchr("@=<{}(), ", code) && !(code == 'T' && count == 1)) {
-            const char *sized = strchr("?bB\1hHe\2iIf\4lLqQd\10", code);
-            while (sized && *sized > 8) sized++;
-            f->dtype = sized ? dtype_of_format((char[]){code, 0}, *sized) : NDT_STRUCT;
+            f->dtype = dtype_of_code(code);
             f->repeats = count;
             count = 1;
         }
@@ -121,7 +119,7 @@ static PyObject *class_of(const ndt_layout *layout, PyObject *classes) {
         PyObject *field = PyUnicode_FromString(layout->fields[i].name);
         if (!field || PyTuple_SetItem(names, i, field)) Py_CLEAR(names);
     }
-    PyObject *key = names ? Py_BuildValue("(sN)", layout->name, names) : NULL;
+    PyObject *key = names ? Py_BuildValue("(sN)", strchr(layout->name, 0) + 1, names) : NULL;
     if (!key) return NULL;
     if ((made = PyDict_GetItem(classes, key))) Py_INCREF(made);
     if (!made && (collections = PyImport_ImportModule("collections"))) {

@@ -3,7 +3,8 @@
 #include "core.h"
 
 typedef struct {
-    PyObject_HEAD PyObject *state; // NULL, or the callable and a tuple of guards
+    PyObject_HEAD
+    PyObject *state; // NULL, or the callable and a tuple of guards
 } Live;
 
 // A guard is (dict, key, value), or (dict, key) for a key that is absent; (object, attribute, value, None); or

@@ -202,12 +202,17 @@ class InterpretedOp(Interpreted):
         return (super().__call__ if on_numbers else self.compile_op())(*args, **keywords)
 
 
+def _is_users(value: object) -> bool:
+    package = (getattr(value, "__module__", None) or "").partition(".")[0]
+    return isinstance(value, FunctionType) and package != "ndt" and package not in sys.stdlib_module_names
+
+
 def _as_helper(value: Any) -> Any:
-    is_users = isinstance(value, FunctionType) and (value.__module__ or "").partition(".")[0] not in (
-        "ndt",
-        *sys.stdlib_module_names - {"__main__"},
-    )
-    return Interpreted(value) if is_users else value
+    """One that has nothing to convert is left alone, so that pdb steps straight into it."""
+    if not _is_users(value):
+        return value
+    calls_others = any(_is_users(value.__globals__.get(name)) for name in _names_in(value.__code__))
+    return Interpreted(value) if value.__annotations__ or getattr(value, "__type_params__", ()) or calls_others else value
 
 
 def _as_view(value: Any, moved: list[tuple[Array, Array]]) -> Any:
