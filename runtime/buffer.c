@@ -61,7 +61,7 @@ static void return_to_pool(ndt_buffer *buffer) {
         wait_for_capture(buffer);
         return;
     }
-    cuda->release(buffer->gpu, buffer->memory.data, buffer->streams, count);
+    cuda->release(buffer->gpu, buffer->memory.data, buffer->memory.bytes, buffer->streams, count);
     ndt_host_free(buffer);
 }
 

@@ -1,5 +1,6 @@
 // The device table for CUDA, over the few driver calls that it needs.
 #include "device.h"
+#include "spares.h"
 
 #include <dlfcn.h>
 #include <pthread.h>
@@ -98,10 +99,10 @@ static ndt_status current(int *gpu) {
 }
 
 // The default pool hands its memory back to the driver at every synchronisation, which costs more than a kernel.
-static ndt_status find_pool(void **pool) {
+static ndt_status find_pool(void **pool, int *current_gpu) {
     static void *_Atomic pools[MOST_GPUS];
-    int gpu = 0, mode = CAPTURE_RELAXED;
-    NDT_TRY(current(&gpu));
+    NDT_TRY(current(current_gpu));
+    int gpu = *current_gpu, mode = CAPTURE_RELAXED;
     if (gpu >= MOST_GPUS) return outcome(INVALID_DEVICE, "make a memory pool");
     if ((*pool = pools[gpu])) return NDT_OK;
     void *earlier = NULL;
@@ -116,8 +117,11 @@ static ndt_status find_pool(void **pool) {
 
 static ndt_status measure(size_t *used, size_t *reserved) {
     void *pool = NULL;
-    NDT_TRY(find_pool(&pool));
+    int gpu = 0;
+    NDT_TRY(find_pool(&pool, &gpu));
     int status = driver.pool_get(pool, USED_NOW, used);
+    size_t spare = ndt_spare_bytes(gpu);
+    *used -= spare < *used ? spare : *used;
     return outcome(status ? status : driver.pool_get(pool, RESERVED_NOW, reserved), "measure the memory pool");
 }
 
@@ -128,7 +132,9 @@ static ndt_status wait_for_all(void) {
 
 static ndt_status trim(void) {
     void *pool = NULL;
-    NDT_TRY(find_pool(&pool));
+    int gpu = 0;
+    NDT_TRY(find_pool(&pool, &gpu));
+    for (void *spare; (spare = ndt_spare_take(gpu, 0));) driver.release(spare, NULL);
     NDT_TRY(wait_for_all());
     return outcome(driver.pool_trim(pool, 0), "trim the memory pool");
 }
@@ -141,7 +147,9 @@ static bool is_captured(void *stream) {
 
 static ndt_status allocate(size_t bytes, void *stream, void **memory) {
     void *pool = NULL;
-    NDT_TRY(find_pool(&pool));
+    int gpu = 0;
+    NDT_TRY(find_pool(&pool, &gpu));
+    if (!stream && (*memory = ndt_spare_take(gpu, bytes ? bytes : 1))) return NDT_OK;
     int status = driver.allocate(memory, bytes ? bytes : 1, pool, stream);
     // Memory that other streams have released is free only once they have got that far.
     if (status == OUT_OF_MEMORY && !is_captured(stream) && !trim())
@@ -166,7 +174,12 @@ static ndt_status follow(void *stream, void *earlier) {
     return outcome(status || stream == earlier ? status : order_streams(stream, earlier), "order the streams");
 }
 
-static void release(int gpu, void *memory, void *const *streams, int count) {
+static void release(int gpu, void *memory, size_t bytes, void *const *streams, int count) {
+    if (count == 1 && !streams[0]) {
+        ndt_spare surplus = ndt_spare_keep((ndt_spare){memory, bytes ? bytes : 1, gpu});
+        if (!(memory = surplus.memory)) return;
+        gpu = surplus.gpu;
+    }
     void *context = NULL;
     int device = -1;
     if (driver.context_current(&context) || (context && driver.context_device(&device))) return;

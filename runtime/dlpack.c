@@ -8,6 +8,13 @@ static uint8_t code_of(ndt_dtype dtype) {
     return dtype == NDT_BF16 ? 4 : kind == 'i' ? 0 : kind == 'u' ? 1 : kind == 'f' ? 2 : 6;
 }
 
+// CuPy 14 divides a negative stride in bytes as if it were unsigned.
+static int64_t signed_stride(int64_t stride, int size) {
+    uint64_t bytes = 0;
+    return stride > 0 && !__builtin_mul_overflow(stride, size, &bytes) && (int64_t)bytes < 0 ? (int64_t)bytes / size
+                                                                                             : stride;
+}
+
 static ndt_status import(const ndt_dl_tensor *tensor, bool read_only, ndt_release_fn *release, void *owner,
                          ndt_array **array) {
     bool on_gpu = tensor->device == NDT_DL_ON_CUDA || tensor->device == NDT_DL_MANAGED;
@@ -21,7 +28,8 @@ static ndt_status import(const ndt_dl_tensor *tensor, bool read_only, ndt_releas
         return NDT_REFUSE("DLPack's type code %d with %d bits and %d lanes is no dtype", tensor->code, tensor->bits,
                           tensor->lanes);
     NDT_TRY(ndt_view_shape(&view, (ndt_dims){tensor->rank, tensor->shape}));
-    for (int axis = 0; tensor->strides && axis < view.rank; axis++) view.strides[axis] = tensor->strides[axis];
+    for (int axis = 0; tensor->strides && axis < view.rank; axis++)
+        view.strides[axis] = signed_stride(tensor->strides[axis], ndt_dtypes[view.dtype].size);
     NDT_TRY(ndt_array_wrap(&view, release, owner, array));
     if (tensor->device == NDT_DL_ON_CUDA) (*array)->buffer->gpu = tensor->device_number;
     return NDT_OK;

@@ -19,6 +19,7 @@ runtime_sources = files(
   'plan.c',
   'promote.c',
   'reshape.c',
+  'spares.c',
   'status.c',
   'stream.c',
   'views.c',

@@ -106,3 +106,22 @@ def test_graph_capture(stream: c_void_p) -> None:
     call("ndt_stream_synchronize", stream)
     assert_same(x.numpy(), a)
     assert pool()[0] == before
+
+
+def test_small_blocks_are_reused_only_in_order(stream: c_void_p) -> None:
+    """More sizes than there are spares, beside a block that another stream is still to read."""
+    before = pool()[0]
+    busy = Array("zeros", dims([1 << 26]), target("f32", "cuda", stream))
+    for turn in range(3):
+        ones = Array("ones", dims([8]), target("f32", "cuda"))
+        call("ndt_stream_follow", stream, None)
+        for _ in range(50):
+            Op("add")(busy, 1, out=busy, stream=stream)
+        copy = Op("add")(ones, turn, stream=stream)
+        del ones
+        kept = [Array("zeros", dims([size % 20]), target("f32", "cuda")) for size in range(8, 48)]
+        assert len({each.view.data for each in kept}) == len(kept)
+        call("ndt_stream_synchronize", stream)
+        assert (copy.numpy() == 1 + turn).all()
+    del busy, copy, kept
+    assert pool()[0] == before

@@ -93,6 +93,13 @@ def test_byte_offset_and_any_stride_on_an_axis_of_one():
     assert np.asarray(a).tolist() == x.tolist()
 
 
+def test_a_negative_stride_that_was_divided_as_unsigned():
+    def change(tensor):
+        tensor.strides[0] = (2**64 - 8) // 8
+
+    assert ndt.from_dlpack(Modern(np.arange(3.0)[::-1], change)).to_python() == [2, 1, 0]
+
+
 @pytest.mark.parametrize(
     "change",
     [
