@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("driver", "expectations", "loaded")
+pytest.register_assert_rewrite("driver", "expectations", "loaded", "pages", "strategies")
 
 from driver import NDTC, PACKAGE_PATH, TARGETS, Write, need_device  # noqa: E402
 

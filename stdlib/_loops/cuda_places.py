@@ -12,7 +12,7 @@ mod = PythonModule()
 
 
 def on_gpu(threads: i64) -> Any:
-    return mod.compile_fn(c_attrs=["__global__", f"__launch_bounds__({threads})"])
+    return mod.compile_fn(c_attrs=["__global__", "early_launch", f"__launch_bounds__({threads})"])
 
 
 def operands_of[TYPES, AXES, Offset](plan: Plan) -> Any:

@@ -1,11 +1,11 @@
-// A module with a descriptor of VERSION 1 or 2, in that version's own types. It must load for as long as libndt does.
+// A module with a descriptor of VERSION 1, 2 or 3, in that version's own types. It must load for as long as libndt does.
 #include <stddef.h>
 #include <stdint.h>
 
 typedef struct {
     const char *name;
     uint8_t kind, dtype, rank, flags;
-#if VERSION == 2
+#if VERSION >= 2
     uint32_t layout;
 #endif
     const char *fallback;
@@ -27,8 +27,13 @@ typedef struct {
     const Function *functions;
     const char *(*error)(void);
     int (*synchronize)(void *stream);
-#if VERSION == 2
+#if VERSION >= 2
     const void *layouts;
+#endif
+#if VERSION >= 3
+    int32_t op_count, loop_count;
+    const void *ops, *loops;
+    uint32_t device_can_fail;
 #endif
 } Module;
 

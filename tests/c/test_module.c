@@ -69,6 +69,7 @@ static void assert_older_module_works(const char *path) {
 TEST(loads_older_versions) {
     assert_older_module_works("./libversion1.so");
     assert_older_module_works("./libversion2.so");
+    assert_older_module_works("./libversion3.so");
 }
 
 TEST(opens_a_replaced_file_beside_the_old_one) {

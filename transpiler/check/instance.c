@@ -198,11 +198,15 @@ static Function *declare(Unit *unit, const Signature *signature) {
     EACH(attribute, def->c_attrs) {
         if (same_text(attribute, "__global__"))
             function->is_global = true;
+        else if (same_text(attribute, "early_launch"))
+            function->is_early = true;
         else if (same_text(attribute, "__device__"))
             function->sides |= SIDE_DEVICE;
         else if (!is_one_of(attribute, "__host__ static inline extern") && !same_text(attribute, "static inline"))
             PUSH(arena, function->attributes, fill_attribute(unit, signature, attribute));
     }
+    if (function->is_early && !function->is_global)
+        fail_at(unit->cx, function->span, "early_launch is for a __global__ function");
     PUSH(arena, unit->functions, function);
     return function;
 }

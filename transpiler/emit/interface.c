@@ -13,9 +13,9 @@ static void describe_layout(Printer *p, int row, const char *name, const Type *t
     for (int i = 0; i < fields.count; i++) PUSH(p->arena, p->layouts, NULL);
     EACH(field, fields) describe_layout(p, first + field_index, field.name, field.type, type_offset(type, field_index));
     p->layouts.items[row] =
-        arena_format(p->arena, "    {%s \"\\0\" %s, %s, %lld, %lld, %d, %s},\n", string_literal(p, name), string_literal(p, type->name), dtype_constant(type),
-                     (long long)offset, (long long)type_size(type), fields.count,
-                     fields.count ? arena_format(p->arena, "ndt_layouts + %d", first) : "NULL");
+        arena_format(p->arena, "    {%s \"\\0\" %s, %s, %lld, %lld, %d, %s},\n", string_literal(p, name),
+                     string_literal(p, type->name), dtype_constant(type), (long long)offset, (long long)type_size(type),
+                     fields.count, fields.count ? arena_format(p->arena, "ndt_layouts + %d", first) : "NULL");
 }
 
 static int layout_row(Printer *p, const Type *type) {

@@ -100,7 +100,14 @@ static void print_assignment(Printer *p, const Stmt *stmt) {
 }
 
 static void print_launch(Printer *p, const Stmt *stmt) {
-    text_format(p->out, "%s<<<", callee_name(p, stmt->kernel));
+    const char *name = callee_name(p, stmt->kernel);
+    if (stmt->kernel->is_early) {
+        text_format(p->out, "ndt_early<decltype(%s), %s>::launch(", name, name);
+        print_list(p, stmt->exprs.items, stmt->exprs.count);
+        text_add_char(p->out, ')');
+        return;
+    }
+    text_format(p->out, "%s<<<", name);
     print_list(p, stmt->exprs.items, LAUNCH_ARGUMENTS);
     text_add(p->out, ">>>(");
     print_list(p, stmt->exprs.items + LAUNCH_ARGUMENTS, stmt->exprs.count - LAUNCH_ARGUMENTS);

@@ -175,6 +175,7 @@ struct Function {
     Strings attributes;
     bool is_kernel;   // a @kernel
     bool is_global;   // a __global__ function
+    bool is_early;    // such a one whose launch overlaps the end of the kernel before it
     bool is_builtin;  // the language provides it, so its caller answers for its errors
     bool is_outlined; // lowering made it from part of another
     unsigned sides;   // where it runs in a CUDA module: as declared, and once lowered as called

@@ -183,6 +183,17 @@ static void fence_streams(Lowerer *l, Block *out, const Function *function) {
                EXPRS(l->cx, ir_c_call(l->cx, "ndt_stream_fence", T_VOID, EFFECT_WRITES, NO_EXPRS)));
 }
 
+// nvcc may move a load through a restricted pointer above the wait.
+static void await_earlier(Context *cx, Block *out, const Function *kernel) {
+    EACH(param, kernel->params) {
+        EACH(attribute, param->attributes)
+            if (strstr(attribute, "restrict"))
+                fail_at(cx, kernel->span, "with early_launch, '%s' cannot be %s", param->name, attribute);
+    }
+    ir_add(cx, out, STMT_EVAL, kernel->span,
+           EXPRS(cx, ir_c_call(cx, "ndt_await_earlier", T_VOID, EFFECT_WRITES | EFFECT_DEVICE, NO_EXPRS)));
+}
+
 void apply_convention(Lowerer *l, const Function *prepared, Function *lowered, Place place) {
     Context *cx = l->cx;
     bool fails = lowered->effects & EFFECT_FAILS;
@@ -194,6 +205,7 @@ void apply_convention(Lowerer *l, const Function *prepared, Function *lowered, P
                 takes_stream(lowered) ? ir_var(cx, lowered->params.items[fails])
                                       : ir_zero(cx, caller_stream(cx)->type)};
     Block body = {0};
+    if (lowered->is_early) await_earlier(cx, &body, lowered);
     if (fails && lowered->is_global)
         leave_failed(
             &c, &ir_if(cx, &body, lowered->span, ir_c_call(cx, "ndt_has_failed", T_BOOL, 0, EXPRS(cx, c.fault)))->body,

@@ -181,7 +181,8 @@ static Range binary_range(Proof *p, Known *known, Expr *expr) {
     Range b = shifts ? exactly(p, ir_i64(p->cx, (int64_t)1 << last->integer)) : range_of(p, known, last);
     if (shifts) op = op == OP_SHL ? OP_MUL : OP_FLOORDIV;
     if (!b.low || !b.high) return (Range){0};
-    if (op == OP_MOD || op == OP_FLOORDIV || op == OP_BIT_AND) require_at_most(p, number(p, op != OP_BIT_AND), 0, b.low);
+    if (op == OP_MOD || op == OP_FLOORDIV || op == OP_BIT_AND)
+        require_at_most(p, number(p, op != OP_BIT_AND), 0, b.low);
     if (op == OP_MOD || op == OP_BIT_AND) return (Range){number(p, 0), shifted(p, b.high, -(op == OP_MOD))};
     Range a = range_of(p, known, ARG(expr, 0));
     return fitted(p,

@@ -1,6 +1,6 @@
 from typing import Annotated
 
-from ndt import Array1, Vector, atomic_and, bitcast, f32, i32, kernel, load, prange, ref, store, u8, unroll
+from ndt import PythonModule, Array1, Vector, atomic_and, bitcast, f32, i32, kernel, load, prange, ref, store, u8, unroll
 from ndt.cuda import ptx
 
 Floats = Vector[f32, 4]
@@ -32,3 +32,8 @@ def assembly(p: Annotated[list[f32], "const"], n: u8) -> None:
     ptx("mov.b32 %0, 0;", 1.5)  # refused: which register
     ptx("st.f32 [%0], 0;", p)  # refused: const
     ptx("exit;", pure=True)  # refused: need a result
+
+
+@PythonModule().compile_fn(c_attrs=["early_launch"])
+def not_a_kernel() -> None:  # refused: __global__
+    pass

@@ -223,6 +223,45 @@ template <class Kernel> static void ndt_allow_shared(Kernel *kernel, int64_t byt
     pthread_mutex_unlock(&ndt_lock);
 }
 
+//: ndt_await_earlier
+// Opens a kernel that is launched early: waits until those before it have ended, and their stores can be seen.
+NDT_DEVICE void ndt_await_earlier() {
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+}
+
+//: ndt_early
+// A launch that need not wait for the kernel before it takes the host a quarter less time, and one that goes straight
+// to the driver a little less again. Should the driver refuse, the runtime tries, and keeps the error.
+template <class Kernel, Kernel *kernel> struct ndt_early;
+template <class... Params, void (*kernel)(Params...)> struct ndt_early<void(Params...), kernel> {
+    static void launch(dim3 grid, dim3 block, size_t shared, cudaStream_t stream, Params... args) {
+        void *values[] = {&args..., nullptr};
+        cudaLaunchAttribute early = {};
+        early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+        early.val.programmaticStreamSerializationAllowed = 1;
+        unsigned count = ndt_gpu_archs[0] >= 900; // older code has no wait
+#if CUDART_VERSION >= 12050
+        struct Config {
+            dim3 grid, block;
+            unsigned shared;
+            cudaStream_t stream;
+            cudaLaunchAttribute *attributes;
+            unsigned count;
+        } direct = {grid, block, (unsigned)shared, stream, &early, count};
+        static int (*driver)(const Config *, cudaKernel_t, void **, void **);
+        static cudaKernel_t handle;
+        static const bool is_direct =
+            !cudaGetDriverEntryPointByVersion("cuLaunchKernelEx", (void **)&driver, 12000, cudaEnableDefault) &&
+            driver && !cudaGetKernel(&handle, (const void *)kernel);
+        if (is_direct && shared <= 48 << 10 && !driver(&direct, handle, values, nullptr)) return;
+#endif
+        cudaLaunchConfig_t config = {grid, block, shared, stream, &early, count};
+        cudaLaunchKernelExC(&config, (const void *)kernel, values);
+    }
+};
+
 //: ndt_scratch
 // Device memory that one call owns, and gives back in stream order however it returns.
 struct ndt_scratch {
