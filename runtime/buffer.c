@@ -2,6 +2,7 @@
 #include "array.h"
 #include "lock.h"
 #include "memory.h"
+#include "spares.h"
 
 #include <stdatomic.h>
 
@@ -61,7 +62,9 @@ static void return_to_pool(ndt_buffer *buffer) {
         wait_for_capture(buffer);
         return;
     }
-    cuda->release(buffer->gpu, buffer->memory.data, buffer->memory.bytes, buffer->streams, count);
+    ndt_spare block = {buffer->memory.data, buffer->memory.bytes, buffer->gpu};
+    if (count == 1 && !buffer->streams[0] && block.bytes) block = ndt_spare_keep(block);
+    if (block.memory) cuda->release(block.gpu, block.memory, buffer->streams, count);
     ndt_host_free(buffer);
 }
 
@@ -80,14 +83,15 @@ ndt_status ndt_buffer_create(size_t bytes, ndt_device device, void *stream, ndt_
         return NDT_OK;
     }
     ndt_release_waiting();
-    ndt_status status = ndt_cuda_if_open()->allocate(bytes, stream, &made->memory.data);
+    if (!stream && bytes) made->memory.data = ndt_spare_take(made->gpu, bytes);
+    ndt_status status = made->memory.data ? NDT_OK : ndt_cuda_if_open()->allocate(bytes, stream, &made->memory.data);
     if (status) {
         ndt_buffer_release(made);
         *buffer = NULL;
         return status;
     }
     made->is_pooled = true;
-    made->is_in_graph = ndt_cuda_if_open()->is_captured(stream);
+    made->is_in_graph = stream && ndt_cuda_if_open()->is_captured(stream);
     made->streams[0] = made->home = stream;
     made->stream_count = stream == PER_THREAD_STREAM && !made->is_in_graph ? NDT_TRACKED_STREAMS + 1 : 1;
     return NDT_OK;

@@ -149,7 +149,6 @@ static ndt_status allocate(size_t bytes, void *stream, void **memory) {
     void *pool = NULL;
     int gpu = 0;
     NDT_TRY(find_pool(&pool, &gpu));
-    if (!stream && (*memory = ndt_spare_take(gpu, bytes ? bytes : 1))) return NDT_OK;
     int status = driver.allocate(memory, bytes ? bytes : 1, pool, stream);
     // Memory that other streams have released is free only once they have got that far.
     if (status == OUT_OF_MEMORY && !is_captured(stream) && !trim())
@@ -174,12 +173,7 @@ static ndt_status follow(void *stream, void *earlier) {
     return outcome(status || stream == earlier ? status : order_streams(stream, earlier), "order the streams");
 }
 
-static void release(int gpu, void *memory, size_t bytes, void *const *streams, int count) {
-    if (count == 1 && !streams[0]) {
-        ndt_spare surplus = ndt_spare_keep((ndt_spare){memory, bytes ? bytes : 1, gpu});
-        if (!(memory = surplus.memory)) return;
-        gpu = surplus.gpu;
-    }
+static void release(int gpu, void *memory, void *const *streams, int count) {
     void *context = NULL;
     int device = -1;
     if (driver.context_current(&context) || (context && driver.context_device(&device))) return;

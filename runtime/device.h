@@ -16,7 +16,7 @@ typedef struct {
     ndt_status (*current)(int *gpu);
     ndt_status (*allocate)(size_t bytes, void *stream, void **memory);
     // After the work on each of `streams`; with none, after all work. `gpu` need not be current.
-    void (*release)(int gpu, void *memory, size_t bytes, void *const *streams, int count);
+    void (*release)(int gpu, void *memory, void *const *streams, int count);
     // Memory that both sides can reach. It is slow from the device, and is never released.
     ndt_status (*allocate_shared)(size_t bytes, void **memory);
     ndt_status (*measure)(size_t *used, size_t *reserved);

@@ -233,7 +233,8 @@ NDT_DEVICE void ndt_await_earlier() {
 
 //: ndt_early
 // A launch that need not wait for the kernel before it takes the host a quarter less time, and one that goes straight
-// to the driver a little less again. Should the driver refuse, the runtime tries, and keeps the error.
+// to the driver a little less again. The driver refuses on any GPU but the first that it ran on. Then the runtime
+// tries, and keeps any error.
 template <class Kernel, Kernel *kernel> struct ndt_early;
 template <class... Params, void (*kernel)(Params...)> struct ndt_early<void(Params...), kernel> {
     static void launch(dim3 grid, dim3 block, size_t shared, cudaStream_t stream, Params... args) {
@@ -250,11 +251,11 @@ template <class... Params, void (*kernel)(Params...)> struct ndt_early<void(Para
             cudaLaunchAttribute *attributes;
             unsigned count;
         } direct = {grid, block, (unsigned)shared, stream, &early, count};
-        static int (*driver)(const Config *, cudaKernel_t, void **, void **);
-        static cudaKernel_t handle;
+        static int (*driver)(const Config *, cudaFunction_t, void **, void **);
+        static cudaFunction_t handle;
         static const bool is_direct =
             !cudaGetDriverEntryPointByVersion("cuLaunchKernelEx", (void **)&driver, 12000, cudaEnableDefault) &&
-            driver && !cudaGetKernel(&handle, (const void *)kernel);
+            driver && !cudaGetFuncBySymbol(&handle, (const void *)kernel);
         if (is_direct && shared <= 48 << 10 && !driver(&direct, handle, values, nullptr)) return;
 #endif
         cudaLaunchConfig_t config = {grid, block, shared, stream, &early, count};
