@@ -101,12 +101,28 @@ const ndt_memory *ndt_buffer_describe(const ndt_buffer *buffer) {
     return &buffer->memory;
 }
 
+// An owner may hold another buffer of ours, and so on for as long as a host has gone back and forth. Those wait their
+// turn, or the stack would overflow.
+static void give_back(ndt_buffer *buffer) {
+    static _Thread_local ndt_buffer *pending;
+    static _Thread_local bool is_busy;
+    buffer->next_waiting = pending;
+    pending = buffer;
+    if (is_busy) return;
+    for (is_busy = true; (buffer = pending); ndt_host_free(buffer)) {
+        pending = buffer->next_waiting;
+        buffer->release(buffer->context);
+    }
+    is_busy = false;
+}
+
 void ndt_buffer_release(ndt_buffer *buffer) {
     if (!buffer) return;
     if (buffer->holders > 1 && atomic_fetch_sub(&buffer->holders, 1) > 1) return; // a sole holder has nobody to race
-    if (buffer->release) buffer->release(buffer->context);
     if (buffer->is_pooled)
         return_to_pool(buffer);
+    else if (buffer->release)
+        give_back(buffer);
     else
         ndt_host_free(buffer);
 }

@@ -196,3 +196,29 @@ def test_every_op_of_the_library_is_there():
         assert pickle.loads(pickle.dumps(getattr(ndt, name))) is getattr(ndt, name)
         with pytest.raises(TypeError, match="missing"):  # which the compiler's description of it says
             getattr(ndt, name)()
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "int64", "uint64"])
+def test_any_integer_compares_and_clips(target, dtype):
+    x = np.array([np.iinfo(dtype).min, 5, np.iinfo(dtype).max], dtype)
+    a = ndt.asarray(x, device=target)
+    for number in (-1, 2**63, 2**64, -(2**70)):
+        assert_same(a < number, x < number)
+        assert (number in a) == (number in x.tolist())
+    assert 5 in a
+    assert_same(a.clip(-(2**70), 2**70), x)
+
+
+def test_any_byte_but_zero_is_true(target):
+    mask = ndt.Array((ndt.Buffer if target == "cpu" else ndt.BufferCuda)(bytes([0, 1, 2, 255]), "bool"), (4,))
+
+    @ndt.kernel
+    def count(mask: ndt.Array1[bool]) -> int:
+        total = 0
+        for i in ndt.prange(len(mask)):
+            total += mask[i]
+        return total
+
+    assert count(mask) == 3
+    assert (~mask).to_python() == [True, False, False, False]
+    assert mask.astype("i32").to_python() == [0, 1, 1, 1]

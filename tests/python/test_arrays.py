@@ -64,6 +64,7 @@ def test_no_layout_leaves_its_buffer(layout):
         range(3),
         [np.float32(1), np.float32(2)],
         [np.ones(2, "u1")] * 2,
+        [np.ones((0, 3), "u1")] * 2,
     ],
 )
 def test_nested_data_is_read_as_numpy_reads_it(target, data):
@@ -100,13 +101,18 @@ def test_every_spelling_of_a_dtype(name):
     assert pickle.loads(pickle.dumps(dtype)) is dtype
 
 
+def test_the_names_of_c_are_dtypes():
+    assert [ndt.empty(0, dtype=name).dtype for name in ("float", "double")] == [ndt.f32, ndt.f64]
+
+
 def test_calling_a_dtype_converts():
+    assert ndt.bool(2) is True
     assert (ndt.u8(300), ndt.i8(200), ndt.i32(-2.9), ndt.u8(1e9), ndt.i64(float("nan"))) == (44, -56, -2, 255, 0)
     assert (ndt.f32(0.1), ndt.f16(1e9), ndt.bf16(257)) == (float(np.float32(0.1)), np.inf, 256)
 
 
 def test_refused_dtypes_and_devices():
-    for dtype in ("complex64", "float", "", 4, object, np.dtype(">f4"), "f\0"):
+    for dtype in ("complex64", "real", "", 4, object, np.dtype(">f4"), "f\0"):
         with pytest.raises(TypeError, match="not a dtype"):
             ndt.zeros(1, dtype=dtype)
     with pytest.raises(ValueError, match="'cpu', 'cuda' or 'gpu'"):
@@ -191,6 +197,8 @@ def test_buffer():
         elements.append(4)
     assert Buffer.from_iterable(range(2), "d").data == array.array("d", [0, 1])
     assert list(ndt.asarray([4, 5]).data.data) == [4, 5]
+    assert Array.from_iterable([[1], [2]], "i").data.data == array.array("i", [1, 2])
+    assert Array(Buffer(elements), (3,)).data.data is elements
     assert list(Buffer.from_iterable([], "i").data) == []
     for refused in (lambda: Buffer(b"abc", "h"), lambda: Buffer(np.ones(4)[::2]), lambda: Buffer.empty(-1, "f")):
         with pytest.raises(ValueError):

@@ -6,7 +6,7 @@ import random
 import ndt
 import numpy as np
 import pytest
-from driver import ROOT
+from driver import ROOT, python
 
 KERNELS = int(os.environ.get("NDT_BOUNDS_KERNELS", "48"))
 MARGIN = 4096
@@ -184,6 +184,68 @@ def test_edges(write):
     for function, n in [*bad, (lambda x, n: m.pick(x), 0)]:
         with pytest.raises(IndexError, match=r"edges.py:\d+"):
             function(x, n)
+
+
+EXTREMES = """
+from ndt import *
+
+@kernel
+def shifted(x: Array1[int], n: int) -> int:
+    total = 0
+    for k in range(len(x)):
+        total += x[k + n]
+    return total
+
+@kernel
+def numbered(x: Array1[int], n: int) -> int:
+    total = 0
+    for k, value in enumerate(x, n):
+        total += x[k]
+    return total
+
+@kernel
+def strided(x: Array1[int], n: int) -> int:
+    total = 0
+    for k in range(5):
+        total += x[k * n]
+    return total
+"""
+
+
+@pytest.mark.parametrize("check", [None, True])
+def test_indices_that_go_round_64_bits(write, check):
+    m, x = ndt.load(write("extremes.py", EXTREMES), check=check), np.arange(40)
+    for function in (m.shifted, m.numbered, m.strided):
+        assert function(x, 0) == (0 if function is m.strided else 780)
+        for n in (-(2**63), 1 - 2**63, 2**63 - 1, 2**63 - 20, 2**62, 2**62 + 1):
+            with pytest.raises((IndexError, OverflowError)):
+                function(x, n)
+
+
+DEEP = """
+import threading, ndt
+from typing import Annotated
+
+@ndt.kernel
+def dive(n: int) -> int:
+    room: Annotated[list[int], 8000] = []
+    room[n % 8000] = n
+    return 0 if n == 0 else dive(n - 1) + room[n * 7 % 8000]
+
+def run():
+    try:
+        dive(10**7)
+    except RecursionError:
+        print("stopped")
+
+run()
+threading.stack_size(400_000)
+threading.Thread(target=run).start()
+"""
+
+
+def test_recursion_with_large_frames_raises(write):
+    assert python(write("deep.py", DEEP)) == "stopped\n" * 2
 
 
 @pytest.mark.parametrize("target", ["cpu", "cuda"])

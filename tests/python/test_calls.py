@@ -80,6 +80,7 @@ def test_a_wrong_device_is_named():
 def test_instances(m):
     third = np.full(1, 1 / 3)
     assert m.dot(third, np.ones(1)) == m.dot[ndt.f64](third, np.ones(1)) == 1 / 3
+    assert {m.dot[each].__name__ for each in (np.float64, "d", float)} == {"dot_f64"}
     assert m.dot(third.astype("f4"), array.array("f", [1])) == float(np.float32(1 / 3))
     assert m.DISPATCH_DICT_dot == {"dot_f32": m.dot_f32, "dot_f64": m.dot_f64}
     assert (m.field_count((1, 2)), m.field_count((1, 2, (3, 4)))) == (2, 3)
@@ -182,6 +183,7 @@ def ones(*shape, dtype="f4"):
         (lambda m: m.moved(3), TypeError, "'p'.* not int"),
         (lambda m: m.heaviest(np.zeros(2, "u1,f8,f4,f4")), TypeError, "'items'.*align=True"),
         (lambda m: m.swap_fields(np.zeros(2, "f4,i4")), TypeError, "'points'.* not laid out as Point"),
+        (lambda m: m.swap_fields(np.zeros(2, [("y", "f4"), ("x", "f4")])), TypeError, "'points'"),
         (lambda m: m.swap_fields(ones(2, 3)), TypeError, "'points'"),
         (lambda m: m.swap_fields(ones(2, 2).T), TypeError, "'points'"),
         (lambda m: m.twice(4096, 0), TypeError, "several instances.*twice_float or twice_int"),
@@ -247,7 +249,10 @@ def test_an_extension_stands_alone(write, name):
     assert (
         python("-S", "-c", script, env={"PYTHONPATH": None, "LD_PRELOAD": None, "PATH": ""}, cwd="out") == "5 False\n"
     )
-    assert "def add(a: _py.int, b: _py.int) -> _py.int" in (path.parent / f"out/{name}.pyi").read_text()
+    assert (
+        "def add(a: _typing.SupportsIndex, b: _typing.SupportsIndex) -> _py.int"
+        in (path.parent / f"out/{name}.pyi").read_text()
+    )
 
 
 def test_an_extension_for_cuda(write):

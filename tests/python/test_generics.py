@@ -65,6 +65,20 @@ def test_type_parameters_when_interpreted(monkeypatch, interprets):
     assert ndt.load(ROOT / "examples/heat.py").largest_change(np.ones((2, 2)), np.eye(2) * 3) == 2
 
 
+@pytest.mark.parametrize("interprets", ["0", "1"])
+def test_aliases_and_named_instances(monkeypatch, interprets):
+    monkeypatch.setenv("NDT_INTERPRET", interprets)
+    type Real = f32
+
+    @kernel
+    def first(x: Array1[Real]) -> Real:
+        return x[0] / 3
+
+    x = np.ones(1, "f4")
+    assert first(x) == float(np.float32(1 / 3))
+    assert ndt.load(ROOT / "tests/kernels/bound.py").DISPATCH_DICT_dot["dot_f32"](x, x) == 1
+
+
 def test_spec_tables_come_from_the_running_program():
     mod, start = PythonModule(), {"plus": 0, "larger": "-INFINITY"}
     dtypes = [t for t in all_dtypes if np.dtype(t).itemsize == 4]

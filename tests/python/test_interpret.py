@@ -1,6 +1,7 @@
 """NDT_INTERPRET=1."""
 
 import sys
+from typing import NamedTuple
 
 import ndt
 import numpy as np
@@ -35,6 +36,22 @@ def test_it_runs_as_python_and_converts_as_a_kernel(target):
         f(np.ones((2, 2)), out, counts)
     with pytest.raises(IndexError):
         f(np.ones((3, 2), "f4"), out, counts)
+
+
+def test_arguments_are_checked_and_converted():
+    class Pair(NamedTuple):
+        x: u8
+        y: f32
+
+    @kernel
+    def f(n: u8, pair: Pair, both: tuple[f32, i32], x: Array1[i32]) -> tuple[int, float, int]:
+        return n + pair.x, both[0], x[n > 0]
+
+    x = np.array([5, 6], "i4")
+    assert f(1, (2, 0), (0.1, 0), x) == (3, float(np.float32(0.1)), 6)
+    for n, kind in ((256, OverflowError), (1.5, TypeError)):
+        with pytest.raises(kind, match="'n'"):
+            f(n, (2, 0), (0, 0), x)
 
 
 def test_an_op_is_python_on_numbers():

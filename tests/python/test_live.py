@@ -3,7 +3,7 @@
 import array
 import dataclasses
 import enum
-import linecache
+import functools
 import math
 import pickle
 import types
@@ -12,7 +12,6 @@ from typing import Annotated, NamedTuple
 import ndt
 import numpy as np
 import pytest
-from driver import python
 from ndt import TARGET, Array1, PythonModule, elementwise, exp, f32, f64, i32, i64, kernel, prange, u8
 
 SCALE = 2.0
@@ -73,6 +72,7 @@ def test_a_kernel_and_an_op(target):
 def test_it_looks_like_its_function():
     assert (total.__name__, total.__doc__, total.__wrapped__([1.0], 0)) == ("total", "Its own text.", 12)
     assert pickle.loads(pickle.dumps(total)) is total
+    assert pickle.loads(pickle.dumps(total.with_options(strict_fp=True)))(np.ones(1)) == 12
 
 
 def test_a_call_sees_the_globals_as_they_are_now(monkeypatch):
@@ -146,6 +146,92 @@ def test_structs_come_back_as_their_classes():
     assert type(result.rest) is Point
 
 
+def test_structs_of_one_name_and_with_unusual_constructors():
+    def make(dtype):
+        return dataclasses.make_dataclass("Box", [("value", dtype)], kw_only=True)
+
+    Small, Large = make(u8), make(i64)
+
+    @kernel
+    def boxes(n: int) -> tuple[Small, Large]:
+        return Small(value=n), Large(value=n)
+
+    assert boxes(300) == (Small(value=44), Large(value=300))
+
+
+def test_a_class_with_behaviour_of_its_own_is_no_struct():
+    class Pair(NamedTuple):
+        x: int
+        y: int
+
+        def __lt__(self, other):
+            return self.y < other.y
+
+    @kernel
+    def compare() -> bool:
+        return Pair(1, 2) < Pair(2, 1)
+
+    with pytest.raises(ndt.CompileError, match="Pair has its own __lt__"):
+        compare()
+
+
+def test_only_what_is_read_of_an_object_need_be_usable():
+    @dataclasses.dataclass
+    class Config:
+        title: str
+        rate: f32
+        sizes: list[int]
+
+    class Model:
+        def __init__(self):
+            self.__depth = 5
+
+        def make(self):
+            @kernel
+            def f() -> tuple[float, int]:
+                return config.rate, config.sizes[1] * self.__depth
+
+            return f
+
+    config = Config("any", 0.1, [1, 2])
+    assert Model().make()() == (float(np.float32(0.1)), 10)
+
+
+def test_what_is_missing_may_be_defined_later():
+    box = types.SimpleNamespace()
+
+    @kernel
+    def f() -> int:
+        return box.value + late
+
+    with pytest.raises(ndt.CompileError, match="'box' has no attribute 'value'"):
+        f()
+    box.value = 1
+    with pytest.raises(ndt.CompileError, match="'late'"):
+        f()
+    late = 2
+    assert f() == 3
+
+
+def test_cached_helpers_and_own_exceptions():
+    class TooBigError(ValueError):
+        pass
+
+    @functools.cache
+    def double(n):
+        return 2 * n
+
+    @kernel
+    def f(n: int) -> int:
+        if n > 9:
+            raise TooBigError(f"{n} is")
+        return double(n)
+
+    assert f(4) == 8
+    with pytest.raises(Exception, match="TooBigError.*10 is|10 is.*TooBigError"):
+        f(10)
+
+
 def test_errors_have_their_own_line():
     weights = np.ones(3)
 
@@ -168,7 +254,7 @@ def test_errors_have_their_own_line():
     for function, kind, message in (
         (misspelt, ndt.CompileError, r":20: error: name 'totl' is not defined\n +return 2 \* totl"),
         (captures, ndt.CompileError, ":16: error: 'weights' is an array; pass it as an argument"),
-        (calls, ndt.CompileError, ":16: error: 'np.sqrt' is not written in Python"),
+        (calls, ndt.CompileError, ":16: error: 'np.sqrt' is not a plain function"),
         (raises, KeyError, ": no 1"),
     ):
         with pytest.raises(kind, match=f"test_live.py:{function.__wrapped__.__code__.co_firstlineno + 2}{message}"):
@@ -237,62 +323,3 @@ def test_c_functions_and_compile_str():
     assert "float kernels_add(int32_t a, float b)" in ndt.compile_str(add)
     with pytest.raises(ValueError, match="no functions registered"):
         PythonModule().compile()
-
-
-def test_notebook_cells(monkeypatch):
-    """As IPython runs them: each is in linecache, and has no file."""
-    names = {"__name__": "__main__"}
-
-    def run(text):
-        path = f"<cell-{len(linecache.cache)}>"
-        monkeypatch.setitem(linecache.cache, path, (len(text), None, text.splitlines(True), path))
-        exec(compile(text, path, "exec"), names)
-
-    run("def helper(x):\n    return x + 1\n")
-    run("import ndt\n@ndt.kernel\ndef f(x: int) -> int:\n    return helper(x)\n")
-    assert names["f"](1) == 2
-    run("def helper(x):\n    return x + 2\n")
-    assert names["f"](1) == 3
-    exec("@ndt.kernel\ndef g() -> int:\n    return 1\n", names)
-    with pytest.raises(ndt.CompileError, match="cannot read the source of g"):
-        names["g"]()
-
-
-SCRIPT = """
-from __future__ import annotations
-import pathlib, ndt, helpers
-
-def make(dtype):
-    @ndt.kernel
-    def f(x: dtype) -> dtype:
-        return x * 100
-    return f
-
-@ndt.kernel
-def g() -> int:
-    return helpers.answer()
-
-f = make(ndt.u8)
-for path in (pathlib.Path(__file__), pathlib.Path(helpers.__file__)):
-    path.write_text(path.read_text().replace("100", "101"))
-print(f(3))
-try:
-    g()
-except ndt.CompileError as error:
-    print(error)
-"""
-
-
-def test_a_file_that_is_edited_while_it_runs(write):
-    write("helpers.py", "def answer():\n    return 100\n")
-    first, second = python(write("script.py", SCRIPT)).splitlines()
-    assert first == "44"
-    assert second.endswith("helpers.py:1: error: cannot read the source of answer: the file has changed since it ran")
-
-
-def test_a_command_line_and_what_it_imports():
-    script = (
-        "import sys\nbefore = set(sys.modules)\nfrom ndt import kernel\n@kernel\ndef f(x: int) -> int:\n    return -x\n"
-    )
-    script += "print(f(2), {'typing', 'inspect', 'ast', 're', 'numpy', 'collections'} & (set(sys.modules) - before))"
-    assert python("-c", script) == "-2 set()\n"

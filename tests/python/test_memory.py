@@ -1,4 +1,4 @@
-"""A million calls leave memory and reference counts flat."""
+"""Memory is given back: a million calls leave it and reference counts flat."""
 
 import json
 
@@ -70,3 +70,9 @@ def test_a_million_calls(target, write):
     assert later_pooled == pooled
     assert later_counts == pytest.approx(counts, abs=20)
     assert later_counts[:5] == counts[:5]
+
+
+def test_a_long_chain_of_exchanges_is_released():
+    script = "import ndt, numpy as np, weakref\nx = np.ones(2)\nfirst = weakref.ref(x)\n"
+    script += "for _ in range(100_000):\n    x = np.from_dlpack(ndt.from_dlpack(x))\n"
+    assert python("-c", script + "del x\nprint(first())") == "None\n"

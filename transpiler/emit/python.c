@@ -69,6 +69,8 @@ static const char *number_name(ndt_dtype dtype) {
 
 static const char *python_type(Stub *s, const Type *type, bool is_result) {
     if (type == T_VOID) return "None";
+    if (is_number(type) && !is_result && type != T_BOOL)
+        return is_float(type) ? "_typing.SupportsFloat" : "_typing.SupportsIndex";
     if (is_number(type)) return number_name(type->dtype);
     if (type == T_STRING) return "_py.str";
     if (type->kind == TYPE_ARRAY) return "_Array";

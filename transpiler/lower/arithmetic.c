@@ -79,6 +79,22 @@ static Expr *lower_element(Lowerer *l, const Expr *element) {
     return ir_view(cx, array, offset, shape, strides);
 }
 
+// Other libraries' masks may hold any byte for True, where C assumes 1.
+static Expr *lower_load(Lowerer *l, const Expr *element) {
+    Context *cx = l->cx;
+    Expr *place = lower_element(l, element);
+    if (element->type != T_BOOL) return place;
+    const Type *byte = &NUMBER_TYPES[NDT_U8];
+    return ir_cast(cx, T_BOOL, ir_at(cx, ir_cast(cx, type_pointer(cx, byte), ARG(place, 0)), ARG(place, 1)));
+}
+
+static Expr *lower_place(Lowerer *l, const Expr *place) {
+    if (place->kind != EXPR_ELEMENT) return lower(l, place);
+    Expr *lowered = lower_element(l, place);
+    lowered->span = place->span;
+    return lowered;
+}
+
 static Expr *lower_division(Lowerer *l, const Expr *expr, Expr *left, Expr *right) {
     Context *cx = l->cx;
     const Type *type = expr->type;
@@ -219,7 +235,8 @@ static Expr *lower_kind(Lowerer *l, const Expr *expr) {
     switch (expr->kind) {
     case EXPR_BINARY: return lower_binary(l, expr);
     case EXPR_CAST: return lower_cast(l, expr->type, lower(l, ARG(expr, 0)));
-    case EXPR_ELEMENT: return lower_element(l, expr);
+    case EXPR_ELEMENT: return lower_load(l, expr);
+    case EXPR_ADDRESS: return ir_expr(cx, EXPR_ADDRESS, expr->type, EXPRS(cx, lower_place(l, ARG(expr, 0))));
     case EXPR_AT: return ir_at(cx, lower(l, ARG(expr, 0)), lower_offset(l, ARG(expr, 1)));
     case EXPR_INTRINSIC: return lower_intrinsic(l, expr);
     default: {
@@ -241,8 +258,12 @@ static Expr *lower(Lowerer *l, const Expr *expr) {
     return lowered;
 }
 
-static bool lower_stmt(Stmt *stmt, void *l) {
-    stmt->exprs = lower_all(l, stmt->exprs);
+static bool lower_stmt(Stmt *stmt, void *data) {
+    Lowerer *l = data;
+    int places = stmt->kind == STMT_ASM ? stmt->assembly.outputs : stmt->kind == STMT_ASSIGN;
+    Exprs lowered = ir_exprs(l->cx, stmt->exprs.count, stmt->exprs.items);
+    EACH(expr, stmt->exprs) lowered.items[expr_index] = (expr_index < places ? lower_place : lower)(l, expr);
+    stmt->exprs = lowered;
     return true;
 }
 

@@ -184,8 +184,8 @@ void limit_unrolling(Function *function);
 // stack.c
 // The most bytes that one frame of the function and one of each that it reaches can take.
 Expr *stack_bound(Context *cx, const Function *function);
-// If a copy of the function opens with the test of a recursive one, makes that test suit either side.
-void size_stack_guard(Context *cx, Function *copy, const Function *function);
+// If a copy of the function opens with the test of a recursive one, makes that test allow for its frames.
+void size_stack_guard(Lowerer *l, Function *copy, const Function *function);
 
 // arithmetic.c
 void lower_expressions(Lowerer *l, Function *function);

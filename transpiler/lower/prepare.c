@@ -107,7 +107,7 @@ Function *prepared_copy(Lowerer *l, const Function *function) {
         if (!map_get_at(&renamed, entry.key)) ir_rename(cx, &renamed, entry.value);
     copy->body = ir_copy_block(cx, function->body, &renamed);
     if (function->is_outlined) return copy;
-    if (is_cuda(l)) size_stack_guard(cx, copy, function);
+    size_stack_guard(l, copy, function);
     copy->body = widen_outermost(cx, drop_dead_assignments(cx, copy->body, l->program->options.check));
     find_bounds(cx, copy);
     copy->body = ir_rewrite(cx, copy->body, normalize_loop, l);

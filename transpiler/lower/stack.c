@@ -1,7 +1,8 @@
-// How much of a GPU thread's stack a function may take, which nvcc cannot say of recursive code.
+// How much of a thread's stack a function may take, which a C compiler cannot say of recursive code.
 #include "lower/passes.h"
 
 enum { UNSEEN_BYTES = 1536 }; // saved registers, temporaries and the frames of CUDA's library
+enum { LARGE_FRAME = 8192 };
 
 typedef struct {
     Context *cx;
@@ -39,9 +40,21 @@ Expr *stack_bound(Context *cx, const Function *function) {
     return ir_i64(cx, frames.bytes);
 }
 
-void size_stack_guard(Context *cx, Function *copy, const Function *function) {
+void size_stack_guard(Lowerer *l, Function *copy, const Function *function) {
+    Context *cx = l->cx;
     Stmt *first = copy->body.count ? copy->body.items[0] : NULL;
     Expr **test = first && first->kind == STMT_IF ? first->exprs.items : NULL;
-    if (test && (*test)->kind == EXPR_C_CALL && same_text((*test)->c.name, "ndt_stack_is_low"))
-        *test = ir_c_call(cx, "ndt_either_stack_is_low", T_BOOL, EFFECT_RECURSES, EXPRS(cx, stack_bound(cx, function)));
+    if (!test || (*test)->kind != EXPR_C_CALL || !same_text((*test)->c.name, "ndt_stack_is_low")) return;
+    Expr *bytes = stack_bound(cx, function);
+    bool is_large = bytes->integer > LARGE_FRAME;
+    *test = ir_c_call(cx, is_cuda(l) ? "ndt_either_stack_is_low" : "ndt_stack_is_low", T_BOOL, EFFECT_RECURSES,
+                      EXPRS(cx, bytes));
+    // Inlining a function into itself would multiply its frame.
+    Strings attributes = {0};
+    EACH(attribute, copy->attributes) {
+        PUSH(&cx->arena, attributes, attribute);
+        is_large &= !strstr(attribute, "inline");
+    }
+    if (is_large && !is_cuda(l)) PUSH(&cx->arena, attributes, "__attribute__((noinline))");
+    copy->attributes = attributes;
 }

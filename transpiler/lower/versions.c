@@ -1,7 +1,7 @@
 // Gives each innermost loop a fast version, in which strides are 1 and indices need no test, beside the general one.
 #include "lower/passes.h"
 
-enum { SHORT_TRIPS = 4, HEAVY_COST = 18, LARGEST_CHECKED_FACTOR = 1 << 16 };
+enum { SHORT_TRIPS = 4, HEAVY_COST = 18, LARGEST_CHECKED_FACTOR = 1 << 16, FACTOR_BITS = 40, COUNTER_BITS = 52 };
 
 typedef struct {
     Context *cx;
@@ -78,6 +78,25 @@ static void require(Prover *p, Operator op, Expr *left, Expr *right) {
     add_once(p->cx, &p->conditions, ir_binary(p->cx, op, left, right));
 }
 
+// Checked code may rest on an index's extremes only if it cannot go all the way round 64 bits between them. So whatever
+// changes in it must stay this close to zero.
+static void require_modest(Prover *p, Expr *part, int bits) {
+    Context *cx = p->cx;
+    Interval known = interval_of(part);
+    int64_t limit = (int64_t)1 << bits;
+    if (is_invariant(part, &p->changing) || (known.low >= -limit && known.high <= limit)) return;
+    Expr *definition =
+        part->kind == EXPR_VAR && !map_get_at(&p->counters, part->var) ? map_get_at(&p->definitions, part->var) : NULL;
+    if (definition) require_modest(p, definition, bits);
+    EACH(arg, part->args) require_modest(p, arg, part->op == OP_MUL ? FACTOR_BITS : COUNTER_BITS);
+    if (bits == COUNTER_BITS && (definition || part->kind != EXPR_VAR)) return;
+    for (int high = 0; high < 2; high++) {
+        Expr *bound = extreme(p, part, high, NULL);
+        require(p, OP_GE, bound, ir_i64(cx, -limit));
+        require(p, OP_LE, bound, ir_i64(cx, limit));
+    }
+}
+
 static bool prove_index(Prover *p, Expr *length, Expr *index) {
     Context *cx = p->cx;
     Interval known = p->check ? interval_of(index) : ideal_interval(index);
@@ -87,12 +106,17 @@ static bool prove_index(Prover *p, Expr *length, Expr *index) {
     Expr *low = extreme(p, index, false, NULL), *high = p->check ? extreme(p, index, true, NULL) : low;
     if (!low || !high) return false;
     bool splits = known.low < 0 && !p->per_thread && ir_is_int(LOOP_STEP(p->loop), 1) && slope(p, index) == 1;
-    if (splits)
-        add_once(cx, &p->lowest, ir_unary(cx, OP_NEG, extreme(p, index, false, ir_i64(cx, 0))));
-    else if (known.low < 0)
-        require(p, OP_GE, low, ir_i64(cx, 0));
-    if (p->check) require(p, OP_LT, high, length);
-    if (p->check && may_overflow(index) && !ir_same(low, high)) require(p, OP_LE, low, high);
+    Expr *lowest = splits ? ir_unary(cx, OP_NEG, extreme(p, index, false, ir_i64(cx, 0))) : NULL;
+    if (splits) add_once(cx, &p->lowest, lowest);
+    if (!splits && known.low < 0) require(p, OP_GE, low, ir_i64(cx, 0));
+    if (!p->check) return true;
+    require(p, OP_LT, high, length);
+    bool is_counter = index->kind == EXPR_VAR && map_get_at(&p->counters, index->var);
+    if (is_counter || ir_same(low, high) || (known.low >= -((BigInt)1 << 62) && known.high <= (BigInt)1 << 62))
+        return true;
+    require(p, OP_LE, low, high);
+    require_modest(p, index, COUNTER_BITS);
+    if (splits) require(p, OP_GE, low, ir_unary(cx, OP_NEG, length)); // or `lowest` could have wrapped
     return true;
 }
 

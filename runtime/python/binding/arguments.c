@@ -125,6 +125,10 @@ static void give_back(void *lent) {
     free(lent);
 }
 
+PyObject *lender_of(const ndt_array *array) {
+    return array->buffer->release == give_back ? ((Py_buffer *)array->buffer->context)->obj : NULL;
+}
+
 ndt_array *argument_keep(Argument *argument) {
     const ndt_array *given = argument->operand.array;
     ndt_array *array = NULL;

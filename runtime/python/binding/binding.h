@@ -63,6 +63,8 @@ bool blame(PyObject *callee, const char *param);
 extern PyObject *dtype_objects[NDT_DTYPE_COUNT];
 
 PyObject *dtype_object(ndt_dtype dtype);
+// Ours, NumPy's, PyTorch's or a typecode; or NDT_STRUCT.
+ndt_dtype dtype_named(const char *name);
 // The dtype of a format of the buffer protocol, or NDT_STRUCT.
 ndt_dtype dtype_of_format(const char *format, Py_ssize_t size);
 // That of one of its letters, in this machine's sizes.
@@ -89,6 +91,8 @@ bool argument_take(Argument *argument, PyObject *object);
 void argument_drop(Argument *argument);
 // An array that holds the argument's memory for as long as it lasts.
 ndt_array *argument_keep(Argument *argument);
+// The object that such an array holds by the buffer protocol, or NULL. It is borrowed.
+PyObject *lender_of(const ndt_array *array);
 // As NumPy assigns a number: a float is truncated, and an integer that does not fit is refused.
 bool store_number(const Argument *number, ndt_dtype dtype, void *place);
 // As a parameter takes one: nothing is truncated or overflows. An array of rank 0 will do.

@@ -136,11 +136,14 @@ static PyObject *kernel_instance(PyObject *object, PyObject *types) {
     PyObject *name = Py_NewRef(self->name);
     for (Py_ssize_t i = 0; name && i < (PyTuple_Check(types) ? Py_SIZE(types) : 1); i++) {
         PyObject *type = PyTuple_Check(types) ? PyTuple_GetItem(types, i) : types;
-        PyObject *suffix = type == (PyObject *)&PyLong_Type    ? PyUnicode_FromString("i64")
-                           : type == (PyObject *)&PyFloat_Type ? PyUnicode_FromString("f64")
-                           : PyType_Check(type)                ? PyType_GetName((PyTypeObject *)type)
-                                                               : PyObject_Str(type);
-        PyObject *longer = suffix ? PyUnicode_FromFormat("%U_%U", name, suffix) : NULL;
+        PyObject *suffix = PyType_Check(type) ? PyType_GetName((PyTypeObject *)type) : PyObject_Str(type);
+        const char *text = suffix ? PyUnicode_AsUTF8AndSize(suffix, NULL) : NULL;
+        ndt_dtype dtype = type == (PyObject *)&PyLong_Type                      ? NDT_I64
+                          : type == (PyObject *)&PyFloat_Type                   ? NDT_F64
+                          : text && (PyUnicode_Check(type) || strlen(text) > 1) ? dtype_named(text)
+                                                                                : NDT_STRUCT;
+        PyObject *longer =
+            text ? PyUnicode_FromFormat("%U_%s", name, dtype == NDT_STRUCT ? text : ndt_dtypes[dtype].name) : NULL;
         Py_DECREF(name), Py_XDECREF(suffix);
         name = longer;
     }

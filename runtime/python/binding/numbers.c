@@ -7,6 +7,16 @@ PyObject *dtype_object(ndt_dtype dtype) {
     return dtype_objects[dtype] ? Py_NewRef(dtype_objects[dtype]) : PyUnicode_FromString(ndt_dtypes[dtype].name);
 }
 
+ndt_dtype dtype_named(const char *name) {
+    if (!strncmp(name, "torch.", strlen("torch."))) name += strlen("torch.");
+    for (ndt_dtype dtype = NDT_BOOL; dtype <= NDT_F64; dtype++) {
+        const ndt_dtype_info *info = &ndt_dtypes[dtype];
+        if (!strcmp(name, info->name) || !strcmp(name, info->numpy_name) || !strcmp(name, info->typecode)) return dtype;
+    }
+    if (!strcmp(name, "float") || !strcmp(name, "double")) return *name == 'f' ? NDT_F32 : NDT_F64; // as in C
+    return !strcmp(name, "l") ? NDT_I64 : !strcmp(name, "L") ? NDT_U64 : NDT_STRUCT;
+}
+
 ndt_dtype dtype_of_format(const char *format, Py_ssize_t size) {
     if (!format) format = "B";
     format += *format == '@' || *format == '=' || *format == '<';

@@ -1,6 +1,8 @@
 // An @elementwise function as a callable, built in or the user's.
 #include "binding.h"
 
+#include <math.h>
+
 typedef struct {
     Callable callable;
     const ndt_op *op; // the library's are found on their first call, so that importing compiles nothing
@@ -75,6 +77,22 @@ static bool is_sequence(PyObject *object) {
     return array_of_sequence && (PyList_Check(object) || PyTuple_Check(object) || PyRange_Check(object));
 }
 
+// NumPy compares an array with any integer. For one that is beyond every dtype beside it, an infinity does as well.
+static void compare_beyond_range(Call *call, ndt_operand *operands) {
+    const ndt_op_info *info = call->info;
+    if (call->self->code || !info->ignores_width || info->input_count != 2 || call->has_real ||
+        ndt_op_instance(info, 0)[2] != NDT_BOOL)
+        return;
+    for (int k = 0; k < 2; k++) {
+        const Argument *number = &call->arguments[k], *other = &call->arguments[!k];
+        if (number->kind != ARGUMENT_NUMBER || other->kind != ARGUMENT_ARRAY) continue;
+        double value = ndt_operand_real(operands[k]);
+        bool is_beyond =
+            number->is_huge || (other->dtype == NDT_U64 ? value < 0 : operands[k].kind == NDT_OPERAND_UINT);
+        if (is_beyond) operands[k] = ndt_real(value * INFINITY), call->has_real = true;
+    }
+}
+
 // Lists become arrays once the others have shown the device. `given` has NULL where the default stands.
 static bool complete_inputs(Call *call, PyObject *const *given, ndt_operand *operands) {
     PyObject *name = call->self->name;
@@ -94,6 +112,7 @@ static bool complete_inputs(Call *call, PyObject *const *given, ndt_operand *ope
         }
         operands[k] = given[k] ? argument->operand : load_number(param->fallback_dtype, &param->fallback);
     }
+    compare_beyond_range(call, operands);
     for (int k = 0; k < call->info->input_count && !call->has_real; k++)
         if (call->arguments[k].is_huge)
             return FAIL(PyExc_OverflowError, "%U: '%s': %R is out of range for any integer dtype", name,

@@ -67,9 +67,22 @@ static void read_item(Format *f) {
     }
 }
 
+// Fields may have any names, but not each other's.
+static bool is_named_as_another(const ndt_layout *layout, int field, const Format *f) {
+    for (int i = 0; *f->at == ':' && i < layout->field_count; i++) {
+        size_t length = strlen(layout->fields[i].name);
+        if (i != field && !strncmp(f->at + 1, layout->fields[i].name, length) && f->at[length + 1] == ':') return true;
+    }
+    return false;
+}
+
 static bool matches_format(const ndt_layout *layout, int64_t offset, Format *f) {
-    for (int i = 0; i < layout->field_count; i++)
-        if (!matches_format(&layout->fields[i], offset + layout->fields[i].offset, f)) return false;
+    for (int i = 0; i < layout->field_count; i++) {
+        const ndt_layout *field = &layout->fields[i];
+        if (!matches_format(field, offset + field->offset, f) ||
+            (!field->field_count && is_named_as_another(layout, i, f)))
+            return false;
+    }
     if (layout->field_count) return true;
     read_item(f);
     bool matches = f->repeats-- > 0 && f->dtype == layout->dtype && f->offset == offset;

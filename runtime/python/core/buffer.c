@@ -1,27 +1,28 @@
 // Buffer and BufferCuda: a run of elements, held as an array of one axis over the whole of libndt's buffer.
 #include "core.h"
 
+// What a buffer that wraps a Python object holds. The array keeps the object alive.
 typedef struct {
-    ArrayObject whole;
-    PyObject *source; // what it was made from, or NULL
-} Buffer;
+    ndt_array *array;
+    PyObject *source; // NULL if its elements are of another dtype
+} Wrapped;
 
 static PyTypeObject *CudaType;
 
 // A buffer has one object at a time, so that `a.data is b.data` tells whether two arrays share memory.
-static PyObject *buffer_object(ndt_buffer *memory, ndt_dtype dtype, PyObject *source) {
+static PyObject *buffer_object(ndt_buffer *memory, ndt_dtype dtype) {
     if (memory->host_object) return Py_NewRef(memory->host_object);
     ndt_array *whole = NULL;
     int64_t count = (int64_t)memory->memory.bytes / ndt_dtypes[dtype].size;
     if (!succeeded(ndt_array_create(memory, dtype, NDT_DIMS(count), NULL, 0, &whole))) return NULL;
-    Buffer *self = new_object(memory->memory.device == NDT_CPU ? BufferType : CudaType);
+    ArrayObject *self = new_object(memory->memory.device == NDT_CPU ? BufferType : CudaType);
     if (!self) ndt_array_release(whole);
-    if (self) self->whole.array = whole, self->source = Py_XNewRef(source);
+    if (self) self->array = whole;
     return memory->host_object = self;
 }
 
 PyObject *buffer_of(const ndt_array *array) {
-    return buffer_object(array->buffer, array->view.dtype, NULL);
+    return buffer_object(array->buffer, array->view.dtype);
 }
 
 static PyObject *buffer_taking(ndt_array *array) {
@@ -33,15 +34,18 @@ static PyObject *buffer_taking(ndt_array *array) {
 static void buffer_dealloc(PyObject *self) {
     ARRAY(self)->buffer->host_object = NULL;
     clear_array(self);
-    Py_XDECREF(((Buffer *)self)->source);
     free_object(self);
+}
+
+static bool is_in_array_module(ndt_dtype dtype) {
+    return dtype != NDT_BOOL && dtype != NDT_F16 && dtype != NDT_BF16;
 }
 
 // The standard library's array of these elements; or a memoryview, for a dtype that it lacks.
 static PyObject *host_copy(const ndt_array *array) {
     ndt_dtype dtype = array->view.dtype;
     ndt_array *packed = convert_array(array, dtype, NDT_CPU);
-    if (!packed || dtype == NDT_BOOL || dtype == NDT_F16 || dtype == NDT_BF16) {
+    if (!packed || !is_in_array_module(dtype)) {
         PyObject *buffer = buffer_taking(packed), *data = buffer ? PyObject_GetAttrString(buffer, "data") : NULL;
         Py_XDECREF(buffer);
         return data;
@@ -55,8 +59,9 @@ static PyObject *host_copy(const ndt_array *array) {
     return copy;
 }
 
-static void let_go(void *array) {
-    ndt_array_release(array);
+static void let_go(void *wrapped) {
+    ndt_array_release(((Wrapped *)wrapped)->array);
+    free(wrapped);
 }
 
 // The object's bytes, as elements of `dtype` if that is given.
@@ -73,10 +78,14 @@ static PyObject *wrap(PyObject *source, ndt_dtype dtype) {
                             ? NDT_REFUSE("%zu bytes are not a whole number of %s", memory.bytes, ndt_dtypes[dtype].name)
                             : NDT_OK;
     if (!memory.bytes) memory.data = NULL;
-    if (!status) status = ndt_buffer_wrap(&memory, let_go, array, &buffer);
-    if (status) ndt_array_release(array);
-    PyObject *object =
-        succeeded(status) ? buffer_object(buffer, dtype, dtype == array->view.dtype ? source : NULL) : NULL;
+    Wrapped *wrapped = status ? NULL : malloc(sizeof *wrapped);
+    bool is_held = dtype == view->dtype && lender_of(array) == source;
+    if (wrapped) *wrapped = (Wrapped){array, is_held ? source : NULL};
+    if (!status)
+        status =
+            wrapped ? ndt_buffer_wrap(&memory, let_go, wrapped, &buffer) : NDT_FAIL(NDT_ERROR_MEMORY, "out of memory");
+    if (status) ndt_array_release(array), free(wrapped);
+    PyObject *object = succeeded(status) ? buffer_object(buffer, dtype) : NULL;
     ndt_buffer_release(buffer);
     return object;
 }
@@ -108,6 +117,19 @@ static PyObject *empty(PyObject *type, PyObject *args, PyObject *keywords) {
                : NULL;
 }
 
+// The buffer's `data` is the standard library's array, as SimpleNDArray's is.
+ndt_array *array_from_data(PyObject *data, ndt_dtype dtype, ndt_device device) {
+    ndt_array *array = as_array(data, dtype, device, 1), *moved = NULL;
+    if (!array || device == NDT_CUDA || !is_in_array_module(array->view.dtype)) return array;
+    PyObject *host = host_copy(array), *buffer = host ? wrap(host, NDT_STRUCT) : NULL;
+    if (buffer)
+        succeeded(
+            ndt_array_create(ARRAY(buffer)->buffer, array->view.dtype, NDT_SHAPE_OF(&array->view), NULL, 0, &moved));
+    Py_XDECREF(host), Py_XDECREF(buffer);
+    ndt_array_release(array);
+    return moved;
+}
+
 static PyObject *from_iterable(PyObject *type, PyObject *args, PyObject *keywords) {
     static char *names[] = {"data", "dtype", NULL};
     PyObject *data = NULL;
@@ -115,12 +137,7 @@ static PyObject *from_iterable(PyObject *type, PyObject *args, PyObject *keyword
     if (!PyArg_ParseTupleAndKeywords(args, keywords, "O|O&:from_iterable", names, &data, parse_dtype, &dtype))
         return NULL;
     bool on_gpu = PyType_IsSubtype((PyTypeObject *)type, CudaType);
-    PyObject *buffer = buffer_taking(as_array(data, dtype, on_gpu ? NDT_CUDA : NDT_CPU, 1));
-    if (!buffer || on_gpu || ARRAY(buffer)->view.dtype == NDT_BF16) return buffer;
-    // Its `data` is then the standard library's array, as SimpleNDArray's is.
-    PyObject *host = host_copy(ARRAY(buffer)), *wrapped = host ? wrap(host, NDT_STRUCT) : NULL;
-    Py_DECREF(buffer), Py_XDECREF(host);
-    return wrapped;
+    return buffer_taking(array_from_data(data, dtype, on_gpu ? NDT_CUDA : NDT_CPU));
 }
 
 static PyObject *copy_to_host(PyObject *self, PyObject *Py_UNUSED(unused)) {
@@ -149,7 +166,8 @@ static PyObject *reduce(PyObject *self, PyObject *Py_UNUSED(unused)) {
 
 static PyObject *get_data(PyObject *self, void *Py_UNUSED(unused)) {
     ndt_array bits = *ARRAY(self);
-    if (((Buffer *)self)->source) return Py_NewRef(((Buffer *)self)->source);
+    const Wrapped *wrapped = bits.buffer->release == let_go ? bits.buffer->context : NULL;
+    if (wrapped && wrapped->source) return Py_NewRef(wrapped->source);
     if (bits.view.device == NDT_CUDA) return host_copy(&bits);
     if (bits.view.dtype == NDT_BF16) bits.view.dtype = NDT_U16;
     ndt_array *shared = NULL;
@@ -218,13 +236,13 @@ bool add_buffer_types(PyObject *module) {
         {Py_bf_releasebuffer, end_loan},
         {Py_tp_doc, "Buffer(data, dtype=None)\n--\n\nAn object's memory, with no copy; or so many new elements."},
         {0}};
-    if (!(BufferType = make_type("ndt.Buffer", sizeof(Buffer), Py_TPFLAGS_BASETYPE, slots))) return false;
+    if (!(BufferType = make_type("ndt.Buffer", sizeof(ArrayObject), Py_TPFLAGS_BASETYPE, slots))) return false;
     PyType_Slot more[] = {
         {Py_tp_base, BufferType},
         {Py_tp_dealloc, buffer_dealloc},
         {Py_tp_doc,
          "BufferCuda(data, dtype=None)\n--\n\nA copy of an object's memory on the GPU; or so many new elements."},
         {0}};
-    return (CudaType = make_type("ndt.BufferCuda", sizeof(Buffer), 0, more)) && !PyModule_AddType(module, BufferType) &&
-           !PyModule_AddType(module, CudaType);
+    return (CudaType = make_type("ndt.BufferCuda", sizeof(ArrayObject), 0, more)) &&
+           !PyModule_AddType(module, BufferType) && !PyModule_AddType(module, CudaType);
 }

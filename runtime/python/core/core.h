@@ -62,6 +62,8 @@ PyObject *array_new(PyTypeObject *type, PyObject *args, PyObject *keywords);
 bool set_operators(PyObject *ops);
 PyObject *array_item(PyObject *self, PyObject *unused);
 bool add_buffer_types(PyObject *module);
+// What from_iterable gives.
+ndt_array *array_from_data(PyObject *data, ndt_dtype dtype, ndt_device device);
 PyObject *buffer_of(const ndt_array *array);
 
 // source.c and live.c

@@ -101,7 +101,7 @@ PyObject *array_from_iterable(PyObject *Py_UNUSED(type), PyObject *args, PyObjec
     if (!PyArg_ParseTupleAndKeywords(args, keywords, "O|O&O&:from_iterable", names, &data, parse_dtype, &dtype,
                                      parse_device, &device))
         return NULL;
-    return array_object(as_array(data, dtype, device, 1));
+    return array_object(array_from_data(data, dtype, device));
 }
 
 PyObject *array_empty(PyObject *Py_UNUSED(type), PyObject *args, PyObject *keywords) {

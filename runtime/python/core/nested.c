@@ -19,18 +19,29 @@ static bool reach_bottom(Reader *r, int depth) {
     return r->rank == depth || refuse_jagged(depth < r->rank ? depth : r->rank);
 }
 
+static bool reach_axis(Reader *r, int depth, int64_t length) {
+    if (depth == NDT_MAX_RANK) return FAIL(PyExc_ValueError, "an array can have at most %d axes", NDT_MAX_RANK);
+    if (r->rank >= 0 && depth >= r->rank) return refuse_jagged(depth);
+    if (depth == r->known) r->shape[r->known++] = length;
+    return r->shape[depth] == length || refuse_jagged(depth);
+}
+
+// Its lists would not show the axes after an empty one.
+static bool read_empty(Reader *r, const ndt_view *view, int depth) {
+    for (int axis = 0; axis < view->rank; axis++)
+        if (!reach_axis(r, depth + axis, view->shape[axis])) return false;
+    return reach_bottom(r, depth + view->rank);
+}
+
 static bool read_nested(Reader *r, PyObject *object, int depth, bool is_typed);
 
 static bool read_items(Reader *r, PyObject *object, int depth, bool is_typed) {
     if (PyUnicode_Check(object) || !(PyType_GetSlot(Py_TYPE(object), Py_tp_iter) || PySequence_Check(object)))
         return FAIL(PyExc_TypeError, "an array holds numbers, not %s", type_name_of(object));
-    if (depth == NDT_MAX_RANK) return FAIL(PyExc_ValueError, "an array can have at most %d axes", NDT_MAX_RANK);
-    if (r->rank >= 0 && depth >= r->rank) return refuse_jagged(depth);
     PyObject *items = PySequence_Tuple(object);
     if (!items) return false;
     Py_ssize_t count = Py_SIZE(items);
-    if (depth == r->known) r->shape[r->known++] = count;
-    bool is_read = (r->shape[depth] == count || refuse_jagged(depth)) && (count || reach_bottom(r, depth + 1));
+    bool is_read = reach_axis(r, depth, count) && (count || reach_bottom(r, depth + 1));
     for (Py_ssize_t i = 0; is_read && i < count; i++)
         is_read = read_nested(r, PyTuple_GetItem(items, i), depth + 1, is_typed);
     Py_DECREF(items);
@@ -45,7 +56,9 @@ static bool read_nested(Reader *r, PyObject *object, int depth, bool is_typed) {
         is_read = FAIL(PyExc_TypeError, "an array holds numbers, not structs");
     if (is_read && item.dtype != NDT_STRUCT) r->dtypes |= 1U << item.dtype;
     if (is_read && item.kind == ARGUMENT_OTHER) is_read = read_items(r, object, depth, is_typed);
-    if (is_read && item.kind == ARGUMENT_ARRAY) {
+    if (is_read && item.kind == ARGUMENT_ARRAY && !ndt_view_count(&item.operand.array->view)) {
+        is_read = read_empty(r, &item.operand.array->view, depth);
+    } else if (is_read && item.kind == ARGUMENT_ARRAY) {
         PyObject *elements = array_to_python(item.operand.array);
         is_read = elements && read_nested(r, elements, depth, true);
         Py_XDECREF(elements);

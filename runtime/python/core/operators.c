@@ -5,9 +5,9 @@
 #define ARITHMETIC(X)                                                                                                  \
     X(add, add)                                                                                                        \
     X(subtract, subtract)                                                                                              \
-    X(multiply, multiply) X(true_divide, divide) X(floor_divide, floor_divide) X(remainder, remainder)                 \
-        X(lshift, bitwise_left_shift) X(rshift, bitwise_right_shift) X(and, bitwise_and) X(or, bitwise_or)             \
-            X(xor, bitwise_xor)
+    X(multiply, multiply)                                                                                              \
+    X(true_divide, divide) X(floor_divide, floor_divide) X(remainder, remainder) X(lshift, bitwise_left_shift)         \
+        X(rshift, bitwise_right_shift) X(and, bitwise_and) X(or, bitwise_or) X(xor, bitwise_xor)
 #define UNARY(X) X(negative, negative) X(positive, copy) X(absolute, abs) X(invert, bitwise_invert)
 // The comparisons are in the order of Py_LT and its kin.
 #define OTHERS(X)                                                                                                      \
@@ -117,6 +117,15 @@ static PyObject *row(PyObject *self, Py_ssize_t position) {
     return item;
 }
 
+static int contains(PyObject *self, PyObject *value) {
+    PyObject *equal = binary(OP_equal, self, value, NULL);
+    ndt_array *found = equal && is_array(equal) ? convert_array(ARRAY(equal), NDT_BOOL, NDT_CPU) : NULL;
+    int answer = found ? memchr(found->view.data, 1, ndt_view_bytes(&found->view)) != NULL : PyErr_Occurred() ? -1 : 0;
+    Py_XDECREF(equal);
+    ndt_array_release(found);
+    return answer;
+}
+
 static PyObject *iterate(PyObject *self) {
     return length(self) < 0 ? NULL : PySeqIter_New(self);
 }
@@ -129,7 +138,7 @@ const PyType_Slot ARRAY_SLOTS[] = {
     {Py_tp_richcompare, compare}, {Py_tp_hash, PyObject_HashNotImplemented},
     {Py_nb_bool, truth}, {Py_nb_int, to_int}, {Py_nb_float, to_float}, {Py_nb_index, to_index},
     {Py_mp_subscript, array_getitem}, {Py_mp_ass_subscript, array_setitem},
-    {Py_sq_length, length}, {Py_sq_item, row}, {Py_tp_iter, iterate},
+    {Py_sq_length, length}, {Py_sq_item, row}, {Py_sq_contains, contains}, {Py_tp_iter, iterate},
     {Py_tp_new, array_new},
     {Py_tp_doc, "Array(buffer, shape, strides=None, offset=0)\n--\n\nElements of a buffer, with strides and an offset in elements."},
     {0},

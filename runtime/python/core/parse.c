@@ -1,15 +1,6 @@
 // Dtypes, devices and shapes, in the forms that users write them.
 #include "core.h"
 
-static ndt_dtype dtype_named(const char *name) {
-    if (!strncmp(name, "torch.", strlen("torch."))) name += strlen("torch.");
-    for (ndt_dtype dtype = NDT_BOOL; dtype <= NDT_F64; dtype++) {
-        const ndt_dtype_info *info = &ndt_dtypes[dtype];
-        if (!strcmp(name, info->name) || !strcmp(name, info->numpy_name) || !strcmp(name, info->typecode)) return dtype;
-    }
-    return !strcmp(name, "l") ? NDT_I64 : !strcmp(name, "L") ? NDT_U64 : NDT_STRUCT;
-}
-
 // NumPy's and PyTorch's dtypes print as their names, and NumPy's scalar types are named so.
 int parse_dtype(PyObject *object, void *dtype) {
     if (object == Py_None) return 1;
@@ -38,13 +29,18 @@ int parse_dtype(PyObject *object, void *dtype) {
 
 int parse_device(PyObject *object, void *device) {
     if (object == Py_None) return 1;
-    static const char *const names[] = {"cpu", "cuda", "gpu"};
-    for (int i = 0; i < 3 && PyUnicode_Check(object); i++) {
-        if (PyUnicode_CompareWithASCIIString(object, names[i])) continue;
-        *(ndt_device *)device = i ? NDT_CUDA : NDT_CPU;
-        return 1;
-    }
-    return FAIL(PyExc_ValueError, "a device is 'cpu', 'cuda' or 'gpu', not %R", object);
+    PyObject *name = PyObject_Str(object); // PyTorch's devices print as their names
+    const char *text = name ? PyUnicode_AsUTF8AndSize(name, NULL) : NULL;
+    const ndt_device_api *cuda = NULL;
+    char current[32] = "cuda";
+    int gpu = 0;
+    if (text && !strncmp(text, "cuda:", 5) && !ndt_cuda_open(&cuda) && !cuda->current(&gpu))
+        PyOS_snprintf(current, sizeof current, "cuda:%d", gpu);
+    bool is_cpu = text && !strcmp(text, "cpu"), is_gpu = text && (!strcmp(text, "gpu") || !strcmp(text, current));
+    Py_XDECREF(name);
+    if (is_cpu || is_gpu) *(ndt_device *)device = is_gpu;
+    if (is_cpu || is_gpu || !text) return text != NULL;
+    return FAIL(PyExc_ValueError, "a device is 'cpu', 'cuda' or 'gpu' for the current GPU, not %R", object);
 }
 
 static bool add_dim(Dims *dims, PyObject *item) {

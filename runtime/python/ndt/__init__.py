@@ -47,7 +47,7 @@ else:
             return _submodule(name)
         if name == "__all__":  # as in a kernel file, without the ops, some of which would hide builtins
             wanted = {*_submodule("_language").NAMES, *_functions.__all__, *_LATER, "Array", "Buffer", "BufferCuda"}
-            return sorted(wanted)
+            return sorted(wanted - {"bool"})
         if name in _LATER:
             value = getattr(_submodule(_LATER[name]), name)
         elif name.startswith("_") or (value := _submodule("_language").find("ndt", name)) is NotImplemented:

@@ -38,8 +38,14 @@ class Decorated:
             setattr(self, name, getattr(function, name))
         self.__wrapped__, self._text = function, _source.remember(function)
         # Under `from __future__ import annotations` a name in an annotation is in no closure.
-        is_nested = frame is not None and frame.f_locals is not frame.f_globals
-        self._nearby = {name: value for name, value in frame.f_locals.items() if _is_small(value)} if is_nested else {}
+        self._nearby: dict[str, Any] = {}
+        if self._text and frame is not None and frame.f_locals is not frame.f_globals:
+            code = function.__code__
+            last = max(line or 0 for *_, line in code.co_lines())
+            own = "\n".join(self._text.text.split("\n")[code.co_firstlineno - 1 : last])
+            words = set("".join(letter if f"_{letter}".isidentifier() else " " for letter in own).split())
+            words -= {*code.co_varnames, *code.co_freevars, *code.co_names}
+            self._nearby = {name: value for name, value in frame.f_locals.items() if name in words or _is_type(value)}
 
     def _decoration(self, capture: Capture) -> str:
         """The decorator, as an expression of _ndt_values."""
@@ -50,8 +56,20 @@ class Decorated:
         return {}
 
 
-def _is_small(value: object) -> bool:
-    return isinstance(value, (int, float, str, type, tuple)) or type(value).__name__ in ("Name", "GenericAlias")
+def _is_type(value: object) -> bool:
+    return isinstance(value, type) or type(value).__name__ in ("Name", "GenericAlias")
+
+
+def _as_declared(value: Any, annotation: Any, names: dict[str, Any]) -> Any:
+    """`SCALE: f32 = 0.1` has that type, as in a kernel file."""
+    annotation = getattr(annotation, "__forward_arg__", annotation)
+    if isinstance(annotation, str):
+        annotation = _numbers.NAMES.get(annotation[4:]) if annotation.startswith("ndt.") else names.get(annotation)
+    if not isinstance(annotation, _numbers.NumberType) or type(value) not in (int, float):
+        return value
+    if issubclass(annotation, int) and annotation(value) != value:
+        raise Unusable(f"is {value}, which does not fit in {annotation.__name__}")
+    return annotation(value)
 
 
 def _is_pure(node: Any) -> bool:
@@ -62,12 +80,13 @@ class Capture:
     def __init__(self) -> None:
         self.fragments: list[tuple[str, str, list[str]]] = []
         self.guards: list[tuple[Any, ...]] = []  # as core/live.c reads them
-        self.classes: dict[tuple[str, tuple[str, ...]], type] = {}
+        self.classes: dict[tuple[str, tuple[str, ...]], Any] = {}
         self.spelled: dict[int, str] = {}
         self.kept: list[object] = []  # so that no id is used twice
         self.waiting: list[tuple[str, FunctionType, dict[str, Any], Uses]] = []
         self.modules: list[Any] = []  # each PythonModule whose functions are still to be added
         self.nearby: dict[str, Any] = {}
+        self.home: object = None  # the function whose variables those are
         self.shared: dict[str, str] = {}
         self.add(VALUES, "import dataclasses, math, typing, ndt")
 
@@ -114,33 +133,33 @@ class Capture:
             try:
                 return self.attribute(function.__closure__[function.__code__.co_freevars.index(name)], "cell_contents")
             except ValueError:
+                self.guards.append((function.__code__, "co_name", None, None))  # never holds, so each call looks again
                 return MISSING
         if name in nearby and name not in function.__code__.co_names:
             return nearby[name]
         value = function.__globals__.get(name, MISSING)
         self.guards.append((function.__globals__, name) if value is MISSING else (function.__globals__, name, value))
-        # `SCALE: f32 = 0.1` has that type, as in a kernel file.
-        declared = function.__globals__.get("__annotations__", {}).get(name)
-        declared = function.__globals__.get(declared) if isinstance(declared, str) else declared
-        if isinstance(declared, _numbers.NumberType) and type(value) in (int, float):
-            if issubclass(declared, int) and declared(value) != value:
-                raise Unusable(f"is {value}, which does not fit in {declared.__name__}")
-            return declared(value)
-        return value
+        return _as_declared(value, function.__globals__.get("__annotations__", {}).get(name), function.__globals__)
 
     def express(self, value: object, use: Use, name: str) -> str:
-        """Of an object that a kernel cannot have whole, the attributes that it reads will do."""
+        """Of an object that a kernel does not use whole, the attributes that it reads will do."""
+        is_record = _values.fields_of(type(value)) and not use.is_whole and "_replace" not in use.attributes
         try:
-            return self.share(value)
+            if not is_record:
+                return self.share(value)
         except Unusable as refusal:
             if use.is_whole:
                 raise Unusable(f"'{name}' {refusal}", use.node) from None
-        lines = []
-        for attribute, inner in use.attributes.items():
-            if hasattr(value, attribute):  # or else the compiler reports it, if it is reached
-                lines.append(
-                    f"{attribute} = {self.express(self.attribute(value, attribute), inner, f'{name}.{attribute}')}"
-                )
+        lines, kind = [], type(value)
+        for written, inner in use.attributes.items():
+            spellings = [written, *(f"_{base.__name__.lstrip('_')}{written}" for base in kind.__mro__)]
+            if not (attribute := next((each for each in spellings if hasattr(value, each)), None)):
+                raise Unusable(f"'{name}' has no attribute '{written}'", inner.node)
+            found = self.attribute(value, attribute)
+            if is_record:
+                names = vars(sys.modules.get(kind.__module__, builtins))
+                found = _as_declared(found, getattr(kind, "__annotations__", {}).get(attribute), names)
+            lines.append(f"{written} = {self.express(found, inner, f'{name}.{written}')}")
         scope = self.new_scope(object())
         self.add(scope, "\n".join(lines))
         return f"{VALUES}.{scope}"
@@ -203,12 +222,19 @@ class Capture:
         if id(value) in self.spelled:
             return self.spelled[id(value)]
         decorated = value if isinstance(value, Decorated) else None
+        if type(value).__name__ == "TypeAliasType" and not value.__type_params__:
+            return _values.spell(self, value.__value__)
+        if type(value).__name__ == "_lru_cache_wrapper":
+            return self.definition(value.__wrapped__)
         function = decorated.__wrapped__ if decorated else _alias_function(value) or value
         if not isinstance(function, FunctionType) or (function.__module__ or "").startswith("ndt._"):
             return None
-        nearby = decorated._nearby if decorated else self.nearby
-        self.nearby = self.nearby or nearby
-        self.attribute(function, "__code__")  # which a notebook's autoreload replaces
+        home = function.__globals__.get("__name__"), function.__code__.co_qualname.rpartition("<locals>")[0]
+        if decorated and not self.nearby:
+            self.nearby, self.home = decorated._nearby, home
+        nearby = decorated._nearby if decorated else self.nearby if home == self.home else {}
+        for name in ("__code__", "__defaults__"):  # which a notebook's autoreload replaces
+            self.attribute(function, name)
         text, node = _source.locate(function, decorated._text if decorated else None)
         decoration = decorated._decoration(self) if decorated else ""
         uses, changes = self.signature(function, nearby, node)
@@ -220,6 +246,10 @@ class Capture:
         later = (decorated._quoted_names(self) if decorated else {}) | _source.body_uses(node)
         for name, use in uses.items():  # the definition may have taken the name
             later[name] = _merged(use, later[name]) if name in later else use
+        kept = {*function.__code__.co_freevars, *nearby, *function.__code__.co_names}
+        for name in _source.enclosing_names(node) & (later.keys() - kept):
+            why = "belongs to a function around this one, and is only in an annotation, where Python has not kept it"
+            raise _error(function, later[name].node, f"'{name}' {why}; use it in the body too")
         self.waiting.append((scope, function, nearby, later))
         return self.spelled[id(value)]
 

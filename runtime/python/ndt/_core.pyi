@@ -157,7 +157,7 @@ class Source:
         text: bytes,
         fragments: tuple[tuple[str, bytes, bytes], ...],
         include_dirs: tuple[bytes, ...],
-        classes: dict[Any, type],
+        classes: dict[Any, Any],
         /,
         *target_check_strict_fp_debug: object,
     ) -> Self: ...

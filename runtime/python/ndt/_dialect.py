@@ -121,8 +121,12 @@ class PythonModule:
         return lambda function: self._add(Compiled(function, sys._getframe(1), self, types, c_attrs, pybind))
 
     def _add(self, function: Compiled) -> Compiled:
-        if self._settings is not None:  # a notebook's cell is being run again
-            self._functions = [each for each in self._functions if not each._instances() & function._instances()]
+        # As with `def`, the later wins, so that a notebook's cell can be run again.
+        self._functions = [
+            each
+            for each in self._functions
+            if each.__name__ != function.__name__ or not each._instances() & function._instances()
+        ]
         self._functions.append(function)
         return function
 

@@ -104,7 +104,7 @@ def result_type(*arrays_and_dtypes: object) -> type[Any]:
         raise ValueError("result_type needs an array or a dtype")
     dtype = _core.promote(*(each if isinstance(each, type) else getattr(each, "dtype", each) for each in others))
     for number in numbers:
-        if not issubclass(dtype, float) and (type(number) is float or dtype is bool):
+        if not issubclass(dtype, float) and (type(number) is float or dtype is _core.promote(bool)):
             dtype = _core.promote(type(number))
     return dtype
 

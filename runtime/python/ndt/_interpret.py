@@ -6,17 +6,19 @@ Its arithmetic is Python's. Numbers convert to their types as they are passed in
 from __future__ import annotations
 
 import inspect
+import itertools
 import operator
 import sys
 import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from types import CellType, CodeType, FunctionType, ModuleType
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_type_hints
 
 from . import _core
 from ._core import Array
 from ._numbers import NumberType
+from ._values import fields_of
 
 _latest = threading.local()
 
@@ -43,14 +45,19 @@ class View:
         return (self[i] for i in range(len(self)))
 
     def __getitem__(self, index: Any) -> Any:
-        found = self.array[index]
+        found = self.array[index := _plain(index)]
         if found.ndim:
             return View(found)
         _latest.place = self, index
         return self.dtype(found.item())
 
     def __setitem__(self, index: Any, value: float) -> None:
-        self.array[index] = self.dtype(value)
+        self.array[_plain(index)] = self.dtype(value)
+
+
+def _plain(index: Any) -> Any:
+    """In a kernel a bool is an integer."""
+    return tuple(map(_plain, index)) if isinstance(index, tuple) else int(index) if isinstance(index, bool) else index
 
 
 @dataclass
@@ -76,10 +83,15 @@ def update(name: str, place: Place, *values: Any) -> Any:
     return found
 
 
+def _unaliased(annotation: Any) -> Any:
+    is_alias = type(annotation).__name__ == "TypeAliasType" and not annotation.__type_params__
+    return _unaliased(annotation.__value__) if is_alias else annotation
+
+
 def _number_type(annotation: Any) -> Any:
-    if annotation is int or annotation is float:
+    if annotation is int or annotation is float or annotation is bool:
         return _core.promote(annotation)
-    return annotation if isinstance(annotation, NumberType) or annotation is bool else None
+    return annotation if isinstance(annotation, NumberType) else None
 
 
 def _rank(annotation: Any) -> int:
@@ -115,11 +127,10 @@ class Interpreted:
         return Interpreted(self.function, self.is_kernel, types if isinstance(types, tuple) else (types,))
 
     def annotation(self, written: Any) -> Any:
+        generics = {each.__name__: each for each in self.generics}
         try:
-            return (
-                eval(written, self.function.__globals__, {each.__name__: each for each in self.generics})
-                if isinstance(written, str)
-                else written
+            return _unaliased(
+                eval(written, self.function.__globals__, generics) if isinstance(written, str) else written
             )
         except NameError:
             return None
@@ -143,16 +154,30 @@ class Interpreted:
                 raise TypeError(f"{self.function.__name__}: '{name}' cannot be {found.__name__}")
         return types
 
-    def convert(self, name: str, value: Any, annotation: Any, types: dict[Any, Any]) -> Any:
+    def convert(self, name: str, value: Any, annotation: Any, types: dict[Any, Any], is_checked: bool = False) -> Any:
         rank, where = _rank(annotation), f"{self.function.__name__}: '{name}'"
-        element = annotation.__args__[0] if rank else annotation
-        dtype = _number_type(types.get(element) if isinstance(element, TypeVar) else element)
-        if rank and isinstance(value, View) and dtype:
-            if value.dtype is not dtype:
+        element = _unaliased(annotation.__args__[0] if rank else annotation)
+        element = types.get(element) if isinstance(element, TypeVar) else element
+        dtype = _number_type(element)
+        if rank:
+            if isinstance(value, View) and dtype and value.dtype is not dtype:
                 raise TypeError(f"{where} must be {dtype.__name__}, not {value.dtype.__name__}")
-            if value.ndim != rank:
+            if isinstance(value, View) and dtype and value.ndim != rank:
                 raise ValueError(f"{where} must have rank {rank}, not {value.ndim}")
-        return dtype(value) if dtype and not rank else value
+            return value
+        if not dtype:
+            return self.convert_fields(name, value, element, types)
+        if is_checked and issubclass(dtype, int) and (isinstance(value, float) or dtype(value) != value):
+            raise (TypeError if isinstance(value, float) else OverflowError)(f"{where}: {value} is no {dtype.__name__}")
+        return dtype(value)
+
+    def convert_fields(self, name: str, value: Any, kind: Any, types: dict[Any, Any]) -> Any:
+        if getattr(kind, "__origin__", None) is tuple and ... not in kind.__args__:
+            return tuple(self.convert(name, *pair, types) for pair in zip(value, kind.__args__, strict=True))
+        if type(value) in (tuple, list) and (fields := fields_of(kind)):
+            annotations, pairs = get_type_hints(kind), zip(fields, value, strict=True)
+            return kind(**{field: self.convert(name, item, annotations[field], types) for field, item in pairs})
+        return value
 
     def bound(self, types: dict[Any, Any]) -> FunctionType:
         """The same code, whose helpers are called this way too."""
@@ -174,16 +199,18 @@ class Interpreted:
         call.apply_defaults()
         annotations = {name: self.annotation(each.annotation) for name, each in self.signature.parameters.items()}
         moved: list[tuple[Array, Array]] = []
+        is_checked = self.is_kernel and not getattr(_latest, "depth", 0)  # only what Python passes in
         for name, value in call.arguments.items():
             if self.is_kernel and _rank(annotations[name]) and not isinstance(value, View):
                 call.arguments[name] = _as_view(value, moved)
         types = self.infer(call.arguments, annotations)
-        call.arguments.update(
-            {name: self.convert(name, value, annotations[name], types) for name, value in call.arguments.items()}
-        )
+        for name, value in call.arguments.items():
+            call.arguments[name] = self.convert(name, value, annotations[name], types, is_checked)
+        _latest.depth = getattr(_latest, "depth", 0) + 1
         try:
             result = self.bound(types)(*call.args, **call.kwargs)
         finally:
+            _latest.depth -= 1
             for there, here in moved:
                 if not there.is_read_only and here.to_python() != there.to_python():
                     there[...] = here
@@ -212,7 +239,8 @@ def _as_helper(value: Any) -> Any:
     if not _is_users(value):
         return value
     calls_others = any(_is_users(value.__globals__.get(name)) for name in _names_in(value.__code__))
-    return Interpreted(value) if value.__annotations__ or getattr(value, "__type_params__", ()) or calls_others else value
+    is_typed = value.__annotations__ or getattr(value, "__type_params__", ())
+    return Interpreted(value) if is_typed or calls_others else value
 
 
 def _as_view(value: Any, moved: list[tuple[Array, Array]]) -> Any:
@@ -237,6 +265,10 @@ def run_file(module: ModuleType, text: bytes, folders: list[str]) -> None:
         del sys.path[: len(added)]
         if earlier is None:
             del sys.modules[module.__name__]
-    for value in list(vars(module).values()):
+    for name, value in list(vars(module).items()):
+        if type(value).__name__ == "Kernel" and (generics := getattr(value.__wrapped__, "__type_params__", ())):
+            every = itertools.product(*map(_members, generics))
+            instances = {"_".join([name, *(each.__name__ for each in types)]): value[types] for types in every}
+            vars(module).update(instances, **{f"DISPATCH_DICT_{name}": instances})
         if type(value).__name__ == "PythonModule":
             vars(module).update(value._exports)

@@ -61,7 +61,7 @@ _VALUES = {
     "Float": tuple(_FLOATS),
     "Int": tuple(_INTEGERS),
     "Number": (*_FLOATS, *_INTEGERS),
-    "DType": (*_FLOATS, *_INTEGERS, bool),
+    "DType": (*_FLOATS, *_INTEGERS, DTYPES["bool"]),
     "all_dtypes": _FLOATS[2:] + _INTEGERS,
     "all_float_dtypes": _FLOATS[2:],
     "all_int_dtypes": _INTEGERS,

@@ -37,10 +37,17 @@ def _on_numbers(name: str) -> Callable[..., object]:
 
 def clip(x: Any, /, min: Any = None, max: Any = None, *, out: Any = None) -> Any:
     """Keeps x between the bounds, either of which may be left out. NaN spreads, and `max` wins if they cross."""
-    if min is None or max is None:
+    try:
+        if min is not None and max is not None:
+            return _clip(x, min, max, out=out)
         op, *bounds = ("maximum", min) if min is not None else ("minimum", max) if max is not None else ("copy",)
         return OPS[op](x, *bounds, out=out)
-    return _clip(x, min, max, out=out)
+    except OverflowError:  # as in NumPy, a bound that the dtype cannot pass is no bound
+        dtype: Any = _core.asarray(x, None, None, None).dtype
+        drops_min, drops_max = type(min) is int and min < dtype.lowest, type(max) is int and max > dtype.highest
+        if not drops_min and not drops_max:
+            raise
+    return clip(x, None if drops_min else min, None if drops_max else max, out=out)
 
 
 OPS = make_ops("ndt")

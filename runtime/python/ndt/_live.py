@@ -47,8 +47,9 @@ class _Live(_Typed[P, R_co], Decorated, _core.Live):
     def __repr__(self) -> str:
         return f"<{self._role} {self.__name__}>"
 
-    def __reduce__(self) -> str:
-        return str(vars(self)["__qualname__"])
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        original = vars(self).get("_original")
+        return (_with_options, (original, self._options)) if original else str(vars(self)["__qualname__"])
 
     def with_options(
         self, *, target: Device = None, check: bool | None = None, strict_fp: bool = False, debug: bool = False
@@ -56,7 +57,9 @@ class _Live(_Typed[P, R_co], Decorated, _core.Live):
         """The same function, compiled with these options of ndt.load."""
         other = type(self).__new__(type(self))
         options = {"target": target, "check": check, "strict_fp": strict_fp, "debug": debug}
-        vars(other).update(vars(self), _options=options, _built=(None, None))
+        vars(other).update(
+            vars(self), _options=options, _built=(None, None), _original=vars(self).get("_original", self)
+        )
         return other
 
     def _decoration(self, capture: Capture) -> str:
@@ -87,6 +90,10 @@ class _Live(_Typed[P, R_co], Decorated, _core.Live):
     def __getitem__(self, types: Any) -> Any:
         """One instance of a generic kernel, as in dot[f32]."""
         return self._current()[types]
+
+
+def _with_options(function: Any, options: dict[str, Any]) -> Any:
+    return function.with_options(**options)
 
 
 class Kernel(_Live[P, R_co]):

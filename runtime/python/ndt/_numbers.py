@@ -1,4 +1,4 @@
-"""The dtypes. Each is a subclass of int or float that converts as a kernel does, and `bool` is Python's own."""
+"""The dtypes. Each is a subclass of int or float that converts as a kernel does, except that `bool` gives Python's."""
 
 from __future__ import annotations
 
@@ -55,11 +55,15 @@ def _new_integer(cls: Any, value: Any = 0) -> Any:
     return int.__new__(cls, value)
 
 
+def _new_bool(cls: Any, value: object = False) -> bool:
+    return bool(value)
+
+
 def _make(name: str, numpy_name: str, kind: str, size: int) -> type:
     lowest = -(1 << 8 * size - 1) if kind == "i" else 0
-    body = {"__module__": "ndt", "__slots__": (), "__new__": _new_real if kind == "f" else _new_integer}
+    body = {"__module__": "ndt", "__slots__": (), "__new__": {"f": _new_real, "b": _new_bool}.get(kind, _new_integer)}
     facts = {"numpy_name": numpy_name, "itemsize": size, "lowest": lowest, "highest": lowest + (1 << 8 * size) - 1}
-    return bool if kind == "b" else NumberType(name, (float if kind == "f" else int,), body | facts)
+    return NumberType(name, (float if kind == "f" else int,), body | facts)
 
 
 TABLE = _core.dtype_table()

@@ -20,7 +20,17 @@ if TYPE_CHECKING:
 
     Uses = dict[str, "Use"]
 
-_STARTED = time.time()
+
+def _start_of_process() -> float:
+    try:
+        with open("/proc/self/stat", "rb") as file:
+            ticks = int(file.read().rpartition(b")")[2].split()[19])
+    except (OSError, IndexError, ValueError):
+        return 0
+    return time.time() - time.clock_gettime(time.CLOCK_BOOTTIME) + ticks / os.sysconf("SC_CLK_TCK") - 0.02
+
+
+_STARTED = _start_of_process()
 
 
 def children(node: Any) -> Iterator[Any]:
@@ -30,10 +40,13 @@ def children(node: Any) -> Iterator[Any]:
 
 
 def walk(node: Any) -> Iterator[Any]:
+    """Also gives each node its `parent`."""
     waiting = [node]
     while waiting:
         yield (node := waiting.pop())
-        waiting.extend(children(node))
+        for child in children(node):
+            child.parent = node
+            waiting.append(child)
 
 
 def parse(text: str, mode: str = "exec") -> Any:
@@ -56,16 +69,28 @@ class Text:
                     name = "<lambda>" if kind == "Lambda" else getattr(node.name, "id", node.name)
                     line = min(part.lineno for part in (node, *getattr(node, "decorator_list", ())))
                     self.definitions.setdefault((name, line), []).append(node)
-        found = self.definitions.get((code.co_name, code.co_firstlineno), [])
-        if len(found) > 1:  # lambdas on one line: the innermost that holds all the code
+        line = code.co_firstlineno if self.is_certain else self.line_of(code)
+        found = self.definitions.get((code.co_name, line), [])
+        if len(found) > 1:  # lambdas on one line: the innermost that holds all the code, or that is just a constant
             found = sorted((node for node in found if _holds(node.body, code)), key=lambda node: -node.col_offset)
-        return found[0] if found and (self.is_certain or self.compiles_to(code)) else None
+            if not any(end for *_, end in code.co_positions()):
+                found = [
+                    node for node in found if _essence(_compiled(_ast.Expression(node), "eval")[1]) == _essence(code)
+                ]
+        return found[0] if found else None
 
-    def compiles_to(self, code: CodeType) -> bool:
-        waiting = [compile(self.text, "<kernel>", "exec", dont_inherit=True)]
-        for each in waiting:
-            waiting.extend(value for value in each.co_consts if isinstance(value, type(code)))
-        return any(_essence(each) == _essence(code) for each in waiting)
+    def line_of(self, code: CodeType) -> int:
+        """Where the text has just that code, which an edit may have moved; or 0."""
+        lines = [each.co_firstlineno for each in _compiled(self.text, "exec") if _essence(each) == _essence(code)]
+        return code.co_firstlineno if code.co_firstlineno in lines else lines[0] if len(lines) == 1 else 0
+
+
+def _compiled(source: Any, mode: str) -> list[CodeType]:
+    """Its code, and then all the code inside that."""
+    found = [compile(source, "<kernel>", mode, dont_inherit=True)]
+    for each in found:
+        found.extend(value for value in each.co_consts if isinstance(value, type(each)))
+    return found
 
 
 def _holds(node: Any, code: CodeType) -> bool:
@@ -75,10 +100,10 @@ def _holds(node: Any, code: CodeType) -> bool:
 
 def _essence(code: CodeType) -> object:
     constants = [_essence(value) if isinstance(value, type(code)) else repr(value) for value in code.co_consts]
-    return code.co_name, code.co_firstlineno, code.co_code, code.co_names, constants
+    return code.co_name, code.co_code, code.co_names, constants
 
 
-_texts: dict[str, Text] = {}
+_texts: dict[str, list[Text]] = {}  # each version of a file that has been read, latest first
 
 
 def _read(function: FunctionType) -> Text | None:
@@ -87,8 +112,8 @@ def _read(function: FunctionType) -> Text | None:
         return Text(sys.orig_argv[sys.orig_argv.index("-c") + 1], False)
     if os.path.isfile(path):
         changed = os.stat(path).st_mtime
-        if path in _texts and _texts[path].changed == changed:
-            return _texts[path]
+        if path in _texts and _texts[path][0].changed == changed:
+            return _texts[path][0]
         with open(path, "rb") as file:
             data = file.read()
         if data.isascii() or b"coding" not in b"".join(data.split(b"\n", 2)[:2]):
@@ -106,30 +131,28 @@ def _read(function: FunctionType) -> Text | None:
 
 def remember(function: FunctionType) -> Text | None:
     """Reads the function's file now, so that editing it later changes nothing."""
-    if text := _read(function):
-        _texts[function.__code__.co_filename] = text
+    text, path = _read(function), function.__code__.co_filename
+    if text and text.changed and text not in _texts.setdefault(path, []):
+        for earlier in _texts[path]:
+            earlier.is_certain = False  # the module may have been loaded again since
+        _texts[path].insert(0, text)
     return text
 
 
 def locate(function: FunctionType, text: Text | None) -> tuple[Text, Any]:
-    """The text that holds the function, and its syntax there."""
-    code, is_unreadable = function.__code__, True
-    for is_reread in (False, True):
-        found = remember(function) if is_reread else text or _texts.get(code.co_filename)
+    """The text that holds the function, and its syntax there. `text` is what was read when it was decorated."""
+    code = function.__code__
+    candidates = [each for each in (text, remember(function), *_texts.get(code.co_filename, ())) if each]
+    for each in candidates:
         try:
-            if found and (node := found.find(code)):
-                return found, node
+            if node := each.find(code):
+                return each, node
         except SyntaxError:
-            pass
-        is_unreadable &= found is None
-    why = (
-        "Python has not kept it; put it in a file"
-        if is_unreadable or code.co_filename == "<string>"
-        else "the file has changed since it ran"
-    )
-    raise CompileError(
-        f"{code.co_filename}:{code.co_firstlineno}: error: cannot read the source of {code.co_name}: {why}"
-    )
+            continue
+    is_kept = candidates and code.co_filename != "<string>"
+    why = "the file has changed since it ran" if is_kept else "Python has not kept it; put it in a file"
+    place = f"{code.co_filename}:{code.co_firstlineno}"
+    raise CompileError(f"{place}: error: cannot read the source of {code.co_name}: {why}")
 
 
 def excerpt(text: Text, node: Any, changes: dict[Any, str]) -> str:
@@ -166,8 +189,17 @@ def _targets(nodes: list[Any]) -> set[str]:
     for node in nodes:
         if isinstance(node, _ast.Name) and not isinstance(node.ctx, _ast.Load):
             names.add(node.id)
-        elif not isinstance(node, (_ast.comprehension, _ast.Lambda)):
+        elif not isinstance(node, (_ast.comprehension, _ast.Lambda, _ast.FunctionDef, _ast.ClassDef)):
             names |= _targets(list(children(node)))
+    return names
+
+
+def enclosing_names(node: Any) -> set[str]:
+    """The variables of the functions around a definition."""
+    names: set[str] = set()
+    while node := getattr(node, "parent", None):
+        if isinstance(node, _ast.FunctionDef):
+            names |= _targets(node.body) | {each.arg for each in parameters(node)}
     return names
 
 
@@ -194,6 +226,10 @@ def note_uses(node: Any, bound: set[str], uses: Uses, is_annotation: bool = Fals
             for attribute in reversed(path):
                 use = use.attributes.setdefault(attribute, Use(node))
             use.is_whole = True
+        return
+    if isinstance(node, _ast.Raise):  # the compiler takes only the exception's name
+        for argument in getattr(node.exc, "args", ()):
+            note_uses(argument, bound, uses)
         return
     if isinstance(node, _ast.Lambda):
         bound = bound | {parameter.arg for parameter in parameters(node)}

@@ -87,8 +87,8 @@ def fields_of(kind: object) -> list[str] | None:
 def _struct(capture: Capture, kind: Any, names: list[str]) -> str:
     if (known := capture.spelled.get(id(kind))) is not None:
         return known
-    if hasattr(kind, "__post_init__") or not kind.__name__.isidentifier():
-        raise Unusable(f"{kind.__name__} is more than a struct of numbers")
+    if extra := _own_behaviour(kind):
+        raise Unusable(f"is more than a struct of numbers, since {kind.__name__} has its own {extra}")
     lines = []
     for name in names:
         owner = next((base for base in kind.__mro__ if name in getattr(base, "__annotations__", ())), None)
@@ -97,6 +97,9 @@ def _struct(capture: Capture, kind: Any, names: list[str]) -> str:
         annotation = getattr(owner.__annotations__[name], "__forward_arg__", owner.__annotations__[name])
         if isinstance(annotation, str):
             annotation = capture.evaluate_for(owner, annotation)
+        origin = getattr(annotation, "__origin__", annotation)
+        if origin in (str, list, dict, set, object):
+            raise Unusable(f"is not a struct of numbers, because of the field {name} of {kind.__name__}")
         if issubclass(kind, tuple):
             has_default, default = name in kind._field_defaults, kind._field_defaults.get(name)
         else:
@@ -105,14 +108,42 @@ def _struct(capture: Capture, kind: Any, names: list[str]) -> str:
         lines.append(
             f"    {name}: {capture.share(annotation)}" + (f" = {capture.share(default)}" if has_default else "")
         )
-    heading = f"class {kind.__name__}(_ndt_values.typing.NamedTuple):"
+    title = kind.__name__
+    while (title, tuple(names)) in capture.classes:  # which is how a result finds its class
+        title += "_"
+    heading = f"class {title}(_ndt_values.typing.NamedTuple):"
     if options := getattr(kind, "__dataclass_params__", None):
-        heading = f"@_ndt_values.dataclasses.dataclass(frozen={options.frozen}, order={options.order})\n"
-        heading += f"class {kind.__name__}:"
+        heading = f"@_ndt_values.dataclasses.dataclass(frozen={options.frozen}, order={options.order})\nclass {title}:"
     scope = capture.new_scope(kind)
-    capture.add(scope, "\n".join([heading, *lines, f"_ndt_value = {kind.__name__}"]))
-    capture.classes[kind.__name__, tuple(names)] = kind
+    capture.add(scope, "\n".join([heading, *lines, f"_ndt_value = {title}"]))
+    capture.classes[title, tuple(names)] = _Maker((kind, names)) if options else kind
     return capture.spelled[id(kind)]
+
+
+class _Maker(tuple[type, list[str]]):
+    """Makes a dataclass from all its fields in order, whichever of them its constructor takes."""
+
+    def __call__(self, *values: object) -> object:
+        made: object = object.__new__(self[0])
+        for name, value in zip(self[1], values, strict=True):
+            object.__setattr__(made, name, value)
+        return made
+
+
+def _own_behaviour(kind: Any) -> str | None:
+    """What would make it act otherwise than a kernel's struct does."""
+    fields = getattr(kind, "__dataclass_fields__", {}).values()
+    if not all(field.compare for field in fields) or (fields and not kind.__dataclass_params__.eq):
+        return "way to compare"
+    harmless = ("__repr__", "__str__", "__format__", "__hash__", "__annotate__", "__annotate_func__")
+    for name, value in (item for base in kind.__mro__ for item in vars(base).items()):
+        path = getattr(getattr(getattr(value, "__func__", value), "__code__", None), "co_filename", "<string>")
+        is_generated = path == "<string>" or path.endswith(
+            ("/collections/__init__.py", "/dataclasses.py", "/typing.py")
+        )
+        if name.startswith("__") and name not in harmless and not is_generated:
+            return str(name)
+    return None
 
 
 def _container(capture: Capture, value: Any) -> str | None:
@@ -140,7 +171,7 @@ def _refusal(value: Any) -> Unusable:
     if kind == "TypeVar":
         return Unusable("is a TypeVar; write `def f[T: Float]`, which before Python 3.12 needs a file and ndt.load")
     if callable(value):
-        return Unusable("is not written in Python; ndt and math have the functions of numbers")
+        return Unusable("is not a plain function written in Python; ndt and math have the functions of numbers")
     return Unusable(f"is of the type {kind}, which a kernel cannot use")
 
 

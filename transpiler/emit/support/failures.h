@@ -27,7 +27,7 @@ NDT_INLINE bool ndt_fail(ndt_fault *fault, int32_t site, int64_t a, int64_t b) {
 }
 
 //: ndt_stack_floor
-// An eighth of the thread's stack is kept for the frame that finds it low, and for what that calls.
+// An eighth of the thread's stack is kept for what the deepest frames call.
 #include <pthread.h>
 #ifndef __cplusplus
 int pthread_getattr_np(pthread_t thread, pthread_attr_t *attributes);
@@ -46,10 +46,10 @@ static __attribute__((noinline)) uintptr_t ndt_stack_floor(uintptr_t *bottom) {
 
 //: ndt_stack_is_low
 // A stack that is not the thread's own, such as a coroutine's, is never low.
-static inline __attribute__((always_inline)) bool ndt_stack_is_low(void) {
+static inline __attribute__((always_inline)) bool ndt_stack_is_low(int64_t frames) {
     static __thread uintptr_t bottom, margin;
     if (!margin) margin = ndt_stack_floor(&bottom);
-    return (uintptr_t)__builtin_frame_address(0) - bottom < margin;
+    return (uintptr_t)__builtin_frame_address(0) - bottom < margin + 2 * (uintptr_t)frames;
 }
 
 //: ndt_gpu_stack_bottom
@@ -65,8 +65,7 @@ NDT_INLINE bool ndt_either_stack_is_low(int64_t next_frames) {
 #ifdef __CUDA_ARCH__
     return ndt_stack_pointer() - ndt_gpu_stack_bottom < next_frames;
 #else
-    (void)next_frames;
-    return ndt_stack_is_low();
+    return ndt_stack_is_low(next_frames);
 #endif
 }
 
