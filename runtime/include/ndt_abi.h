@@ -43,7 +43,7 @@ enum {
 
 // A struct or tuple as C lays it out, or one of its fields.
 typedef struct ndt_layout {
-    const char *name; // from version 4, its type's follows the NUL
+    const char *name;             // from version 4, its type's follows the NUL
     uint32_t dtype, offset, size; // the offset is in bytes from the start of the struct around it
     int32_t field_count;
     const struct ndt_layout *fields;

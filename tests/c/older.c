@@ -1,4 +1,4 @@
-// A module with a descriptor of VERSION 1, 2 or 3, in that version's own types. It must load for as long as libndt does.
+// A module with a descriptor of VERSION 1, 2 or 3, in that version's own types. It must always load.
 #include <stddef.h>
 #include <stdint.h>
 

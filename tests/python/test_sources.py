@@ -107,8 +107,28 @@ def test_lambdas_on_one_line():
     assert f() == (1, 2, 34)
 
 
+ANNOTATED = """
+from __future__ import annotations
+import ndt
+T = ndt.f64
+
+def make(T):
+    def helper(x: T):
+        return x
+    return helper
+
+helper = make(ndt.u8)
+
+@ndt.kernel
+def f(x: int) -> int:
+    return helper(x)
+
+try:
+    f(300)
+except ndt.CompileError as error:
+    print(error)
+"""
+
+
 def test_a_name_that_only_an_annotation_has_is_never_taken_for_a_global(write):
-    script = "from __future__ import annotations\nimport ndt\nT = ndt.f64\ndef make(T):\n    def helper(x: T):\n        return x\n"
-    script += "    return helper\nhelper = make(ndt.u8)\n@ndt.kernel\ndef f(x: int) -> int:\n    return helper(x)\n"
-    shown = python(write("script.py", script + "try:\n    f(300)\nexcept ndt.CompileError as e:\n    print(e)\n"))
-    assert "script.py:5:19: error: 'T' belongs to a function around this one" in shown
+    assert "script.py:7:19: error: 'T' belongs to a function around this one" in python(write("script.py", ANNOTATED))

@@ -121,7 +121,7 @@ enum { LONG_WORK = 4096 }; // elements: less than this is over before another th
 typedef struct {
     void *stream;
     bool on_gpu, is_chosen, is_shared, must_wait;
-    int home_count; // past MOST_HOMES, the whole GPU is waited for
+    unsigned home_count; // past MOST_HOMES, the whole GPU is waited for
     void *homes[MOST_HOMES];
 } Work;
 

@@ -96,7 +96,7 @@ static bool import_by_exchange(PyObject *object, const Exchange *exchange, ndt_a
     bool has_stream = !on_gpu || !exchange->current_stream(NDT_DL_ON_CUDA, tensor->tensor.device_number, &stream);
     ndt_status status = has_stream ? ndt_array_from_dlpack(tensor, array) : NDT_OK;
     if (!*array && tensor->deleter) tensor->deleter(tensor);
-    if (!has_stream || !imported(status, *array)) return false;
+    if (!has_stream || !imported(status, *array) || !*array) return false;
     if (!on_gpu || is_lasting_stream(stream)) {
         settle_at(*array, stream);
         return true;

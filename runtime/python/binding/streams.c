@@ -50,16 +50,17 @@ void work_add(Work *work, const ndt_array *array, bool is_foreign) {
     work->is_chosen |= is_foreign;
     work->is_shared |= buffer->sharing != NDT_UNSHARED;
     work->must_wait |= buffer->sharing == NDT_SHARED_BLINDLY;
-    for (int i = 0; i < work->home_count && i < MOST_HOMES; i++)
+    for (unsigned i = 0; i < work->home_count && i < MOST_HOMES; i++)
         if (work->homes[i] == buffer->home) return;
-    if (work->home_count++ < MOST_HOMES) work->homes[work->home_count - 1] = buffer->home;
+    if (work->home_count < MOST_HOMES) work->homes[work->home_count] = buffer->home;
+    work->home_count++;
 }
 
 // A graph that is being captured cannot be joined to a stream outside it, and is ordered when it is launched.
 static ndt_status join_homes(const Work *work, bool is_before) {
     const ndt_device_api *cuda = ndt_cuda_if_open();
     if (work->home_count > MOST_HOMES) return cuda->is_captured(work->stream) ? NDT_OK : cuda->wait_for_all();
-    for (int i = 0; i < work->home_count; i++) {
+    for (unsigned i = 0; i < work->home_count; i++) {
         void *home = work->homes[i];
         if (home == work->stream || (cuda->is_captured(work->stream) && (!home || !cuda->is_captured(home)))) continue;
         NDT_TRY(is_before ? cuda->follow(work->stream, home) : cuda->follow(home, work->stream));
@@ -105,7 +106,7 @@ bool work_end(Work *work, ndt_status status) {
 bool settle_errors(void) {
     for (int i = 0; i < unsettled.count; i++)
         if (ndt_cuda_if_open()->is_captured(unsettled.streams[i])) return true; // and so no stream may be waited for
-    while (unsettled.count) {
+    while (unsettled.count > 0) {
         void *stream = unsettled.streams[--unsettled.count], *state = pause_python();
         ndt_status status = ndt_stream_synchronize(stream);
         resume_python(state);

@@ -14,7 +14,7 @@ static int holds(PyObject *guard) {
     if (!key) return -1;
     PyObject *value = Py_SIZE(guard) > 2 ? PyTuple_GetItem(guard, 2) : NULL;
     if (key == Py_None && value) return PyObject_RichCompareBool(owner, value, Py_EQ);
-    if (Py_SIZE(guard) < 4) return PyDict_GetItemWithError(owner, key) == value;
+    if (Py_SIZE(guard) < 4 || !value) return PyDict_GetItemWithError(owner, key) == value;
     PyObject *now = PyObject_GetAttr(owner, key);
     // A property may make its number anew each time.
     bool is_same =
