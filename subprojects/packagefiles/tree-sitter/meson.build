@@ -5,10 +5,17 @@ core = static_library(
   'tree-sitter',
   'tree_sitter/core/lib/src/lib.c',
   include_directories: [api, 'tree_sitter/core/lib/src'],
-  c_args: ['-D_POSIX_C_SOURCE=200112L', '-D_DEFAULT_SOURCE', '-DTREE_SITTER_HIDE_SYMBOLS', '-DNDEBUG', '-w'],
+  c_args: [
+    '-D_POSIX_C_SOURCE=200112L',
+    '-D_DEFAULT_SOURCE',
+    '-DTREE_SITTER_HIDE_SYMBOLS',
+    '-DNDEBUG',
+    '-w',
+    '-ffunction-sections', # so that the linker can drop what is not used, such as queries
+  ],
   gnu_symbol_visibility: 'hidden',
 )
-tree_sitter_dep = declare_dependency(link_with: core, include_directories: api)
+tree_sitter_dep = declare_dependency(link_with: core, link_args: '-Wl,--gc-sections', include_directories: api)
 
 # The grammar's source distribution lacks these, and includes them as tree_sitter/NAME.
 subdir('tree_sitter')
