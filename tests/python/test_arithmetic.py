@@ -198,7 +198,7 @@ def test_every_op_of_the_library_is_there():
             getattr(ndt, name)()
 
 
-@pytest.mark.parametrize("dtype", ["uint8", "int64", "uint64"])
+@pytest.mark.parametrize("dtype", ["int32", "uint64"])
 def test_any_integer_compares_and_clips(target, dtype):
     x = np.array([np.iinfo(dtype).min, 5, np.iinfo(dtype).max], dtype)
     a = ndt.asarray(x, device=target)

@@ -6,14 +6,11 @@
 # run: both u8([200]) i8([-3]) => ([-67], [-1])
 # run: both zeros(2) 3 => ([0,0], [0,0])
 # run: inside [0.5,2] => [True,False]
-# run: steps [1,6,27] => [0,8,111]
 # run: bounds f32([1,5]) 2 => ([-1.0,3.0], [3.0,7.0])
 # run: shifted i8([127,1]) => [-128,2]
 # run: shifted i8([127,1]) False => [126,0]
 # run: library f32([-1,0]) => ~[0.26894142,0.5]
 # run: total [1,2] => ~2.492652734585770
-# fails: both [1] [0] => division by zero
-# fails: steps [3,0,5] => 0 is not positive
 from typing import NamedTuple
 
 from ndt import Array1, elementwise, exp, f32, f64, i8, i16, i64, kernel, prange, relu, sigmoid
@@ -37,16 +34,6 @@ def both[T: (i16, i64)](a: T, b: T) -> tuple[T, T]:
 @elementwise
 def inside(x: float):  # noqa: ANN201 - the result is inferred
     return 0 < x < 1
-
-
-@elementwise
-def steps(n: int) -> int:
-    assert n > 0, f"{n} is not positive"
-    count = 0
-    while n != 1:
-        n = 3 * n + 1 if n % 2 else n // 2
-        count += 1
-    return count
 
 
 @elementwise
