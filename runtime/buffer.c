@@ -57,14 +57,16 @@ static void wait_for_capture(ndt_buffer *buffer) {
 static void return_to_pool(ndt_buffer *buffer) {
     const ndt_device_api *cuda = ndt_cuda_if_open();
     int count = buffer->stream_count > NDT_TRACKED_STREAMS ? 0 : buffer->stream_count;
-    for (int i = 0; i < count && !buffer->is_in_graph; i++) {
+    if (count == 1 && !buffer->streams[0] && buffer->memory.bytes) { // it stands for any block that this displaces
+        ndt_spare block = ndt_spare_keep((ndt_spare){buffer->memory.data, buffer->memory.bytes, buffer->gpu});
+        buffer->memory.data = block.memory, buffer->memory.bytes = block.bytes, buffer->gpu = block.gpu;
+    }
+    for (int i = 0; i < count && buffer->memory.data && !buffer->is_in_graph; i++) {
         if (!cuda->is_captured(buffer->streams[i])) continue;
         wait_for_capture(buffer);
         return;
     }
-    ndt_spare block = {buffer->memory.data, buffer->memory.bytes, buffer->gpu};
-    if (count == 1 && !buffer->streams[0] && block.bytes) block = ndt_spare_keep(block);
-    if (block.memory) cuda->release(block.gpu, block.memory, buffer->streams, count);
+    if (buffer->memory.data) cuda->release(buffer->gpu, buffer->memory.data, buffer->streams, count);
     ndt_host_free(buffer);
 }
 

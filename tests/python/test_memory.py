@@ -48,6 +48,7 @@ def run(rounds):
             call()
     ndt.synchronize()
     gc.collect()
+    sys._clear_type_cache()  # it keeps up to 4,096 names that have been looked up
     with open("/proc/self/statm") as file:
         resident = int(file.read().split()[1]) * os.sysconf("SC_PAGE_SIZE")
     return resident, sys.getallocatedblocks(), ndt.pool_bytes()[0], [sys.getrefcount(each) for each in WATCHED]
@@ -66,7 +67,7 @@ def test_a_million_calls(target, write):
     )
     (resident, blocks, pooled, counts), (later_resident, later_blocks, later_pooled, later_counts) = json.loads(shown)
     assert later_resident - resident < 500_000  # 16 bytes left by any one kind of call would be more
-    assert later_blocks - blocks < 200
+    assert later_blocks - blocks < 100
     assert later_pooled == pooled
     assert later_counts == pytest.approx(counts, abs=20)
     assert later_counts[:5] == counts[:5]
