@@ -1,6 +1,7 @@
-"""Every op of the standard library, for every dtype that it takes, on the values where ops go wrong."""
+"""Every op of the standard library, for the dtypes that it takes, on the values where ops go wrong."""
 
 import math
+import os
 import re
 
 import numpy as np
@@ -63,6 +64,16 @@ SUMS = {
 }
 
 
+def warmed(name: str, dtypes: list[str], device: str) -> list[str]:
+    """Each instance takes the C compiler half a second. So ops take turns at each pair of like dtypes, unless
+    $NDT_EVERY_DTYPE is 1."""
+    if os.environ.get("NDT_EVERY_DTYPE") != "1":
+        halves = ["i8", "u16", "i32", "u64", "f16"], ["u8", "i16", "u32", "i64", "bf16"]
+        dtypes = [dtype for dtype in dtypes if dtype not in halves[[*EXACT, *CLOSE, *SUMS].index(name) % 2]]
+    warm(device, name, "--layout", "contiguous", "--dtype", ",".join(dtypes), "-j1")
+    return dtypes
+
+
 def every_pairing(values: np.ndarray, count: int) -> list[np.ndarray]:
     return [axis.ravel() for axis in np.meshgrid(*[values] * count)]
 
@@ -94,8 +105,7 @@ def test_every_op_is_listed() -> None:
 @pytest.mark.parametrize("name", [*EXACT, *SUMS])
 def test_exact(name: str, target: str) -> None:
     dtypes, count, function = {**EXACT, **SUMS}[name]
-    warm(target, name, "--layout", "contiguous", "-j1")
-    for dtype in dtypes:
+    for dtype in warmed(name, dtypes, target):
         values = edge_values(dtype)
         if name in SUMS and dtype in FLOATS:
             values = rounded(np.array([0, 0.25, 0.5, 1, -2, 3, np.nan]), dtype)
@@ -110,8 +120,7 @@ def test_exact(name: str, target: str) -> None:
 @pytest.mark.parametrize("name", CLOSE)
 def test_close(name: str, target: str) -> None:
     dtypes, count, function = CLOSE[name]
-    warm(target, name, "--layout", "contiguous", "-j1")
-    for dtype in dtypes:
+    for dtype in warmed(name, dtypes, target):
         inputs = every_pairing(edge_values(dtype), count)
         if dtype in INTEGERS:  # NumPy refuses a negative exponent
             inputs = [values[inputs[1] >= 0] for values in inputs]
