@@ -66,11 +66,12 @@ SUMS = {
 
 def warmed(name: str, dtypes: list[str], device: str) -> list[str]:
     """Each instance takes the C compiler half a second. So ops take turns at each pair of like dtypes, unless
-    $NDT_EVERY_DTYPE is 1."""
+    $NDT_EVERY_DTYPE is 1. `copy` is also every conversion, so it keeps all the floats."""
     if os.environ.get("NDT_EVERY_DTYPE") != "1":
         halves = ["i8", "u16", "i32", "u64", "f16"], ["u8", "i16", "u32", "i64", "bf16"]
-        dtypes = [dtype for dtype in dtypes if dtype not in halves[[*EXACT, *CLOSE, *SUMS].index(name) % 2]]
-    warm(device, name, "--layout", "contiguous", "--dtype", ",".join(dtypes), "-j1")
+        left_out = ["i8", "u16", "u32"] if name == "copy" else halves[[*EXACT, *CLOSE, *SUMS].index(name) % 2]
+        dtypes = [dtype for dtype in dtypes if dtype not in left_out]
+    warm(device, name, "--layout", "contiguous", "--dtype", ",".join(dtypes), *(() if name == "copy" else ("-j1",)))
     return dtypes
 
 
@@ -165,10 +166,10 @@ def test_any_byte_is_a_true_bool(target: str) -> None:
 
 
 def test_conversions(target: str) -> None:
-    warm(target, "copy", "--layout", "contiguous", "--dtype", ",".join(NAMES))
-    for source in NAMES:
+    dtypes = warmed("copy", NAMES, target)
+    for source in dtypes:
         values = edge_values(source)
-        for dtype in NAMES:
+        for dtype in dtypes:
             out = send(np.zeros(len(values)), dtype, target)
             out[...] = send(values, source, target)
             if source in FLOATS and dtype in INTEGERS:  # NumPy leaves those out of range to the hardware
