@@ -37,6 +37,7 @@ ndt_status ndt_prepare_ops(ndt_module *module) {
             return NDT_FAIL(NDT_ERROR_MODULE, "the descriptor of '%s' is damaged", op->name);
         module->ops[i] = (ndt_op){module, op, ndt_allocate((size_t)op->instance_count * sizeof *module->ops->loops)};
         if (!module->ops[i].loops) return NDT_ERROR_MEMORY;
+        if (info->reductions) module->ops[i].reduction = info->reductions[i];
     }
     list_loops(module, module);
     return NDT_OK;
@@ -90,6 +91,10 @@ ndt_status ndt_module_find_op(const ndt_module *module, const char *name, const 
 
 const ndt_op_info *ndt_op_describe(const ndt_op *op) {
     return op->info;
+}
+
+const ndt_reduction_info *ndt_op_describe_reduction(const ndt_op *op) {
+    return op->reduction.element_count ? &op->reduction : NULL;
 }
 
 void ndt_set_library(ndt_status (*open)(ndt_module **)) {

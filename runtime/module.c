@@ -75,7 +75,8 @@ static ndt_status load(const char *path, const ndt_module_info *info, ndt_module
     module->functions = ndt_allocate((size_t)info->function_count * sizeof *module->functions);
     if (!module->functions) return NDT_ERROR_MEMORY;
     static const size_t sizes[] = {offsetof(ndt_module_info, layouts), offsetof(ndt_module_info, op_count),
-                                   offsetof(ndt_module_info, may_yet_fail), sizeof *info};
+                                   offsetof(ndt_module_info, may_yet_fail), offsetof(ndt_module_info, reductions),
+                                   sizeof *info};
     memcpy(&module->info, info, sizes[info->abi_version - 1]);
     for (int i = 0; i < info->function_count; i++)
         NDT_TRY(ndt_function_prepare(&module->functions[i], &module->info, &info->functions[i]));

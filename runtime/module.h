@@ -26,6 +26,7 @@ struct ndt_op {
     ndt_module *module;
     const ndt_op_info *info;
     const ndt_loop *_Atomic *loops; // a list for each instance
+    ndt_reduction_info reduction;
 };
 
 // The lists in it only grow until it is closed, so they are read with no lock.

@@ -3,18 +3,6 @@
 
 #include <string.h>
 
-typedef struct {
-    const ndt_op *op;
-    void *stream;
-    bool converts_freely;
-    int instance;
-    bool is_empty;
-    ndt_view result; // only its shape
-    ndt_job job;
-    const ndt_array *arrays[NDT_MOST_OPERANDS];
-    unsigned made; // a bit for each of those that is this call's own
-} Call;
-
 static ndt_operand fallback_of(const ndt_op_param *param) {
     double real = 0;
     memcpy(&real, &param->fallback, sizeof real);
@@ -38,7 +26,7 @@ ndt_status ndt_op_complete(const ndt_op_info *op, const ndt_operand *given, int 
     return NDT_OK;
 }
 
-static void set_array(Call *call, int k, const ndt_array *array) {
+static void set_array(ndt_call *call, int k, const ndt_array *array) {
     call->arrays[k] = array;
     call->job.views[k] = array ? &array->view : NULL;
     if (array) call->job.dtypes[k] = (uint8_t)array->view.dtype;
@@ -50,7 +38,7 @@ static bool may_store(ndt_dtype result, ndt_dtype output) {
     return result == output || strchr(kinds, ndt_dtypes[result].kind) <= strchr(kinds, ndt_dtypes[output].kind);
 }
 
-static ndt_status take_operands(Call *call, const ndt_operand *args, const ndt_array *const *outputs) {
+ndt_status ndt_call_take_operands(ndt_call *call, const ndt_operand *args, const ndt_array *const *outputs) {
     const ndt_op_info *op = call->op->info;
     const uint8_t *dtypes = ndt_op_instance(op, call->instance);
     ndt_job *job = &call->job;
@@ -84,7 +72,7 @@ static ndt_status broadcast(ndt_view *result, const ndt_view *view) {
     return NDT_OK;
 }
 
-static ndt_status find_shape_and_device(Call *call) {
+static ndt_status find_shape_and_device(ndt_call *call) {
     ndt_job *job = &call->job;
     bool is_first = true;
     call->result.rank = 0;
@@ -103,7 +91,7 @@ static ndt_status find_shape_and_device(Call *call) {
     return NDT_OK;
 }
 
-static ndt_status check_output(const Call *call, int k) {
+static ndt_status check_output(const ndt_call *call, int k) {
     const ndt_view *view = call->job.views[k], *result = &call->result;
     if (!ndt_same_shape(view, result))
         return NDT_REFUSE("the output has the shape %s, and the result %s", NDT_SHOW_SHAPE(view),
@@ -129,10 +117,11 @@ static bool is_in_place(const ndt_view *input, const ndt_view *output) {
     return same;
 }
 
-static bool is_spoilt(const Call *call, const ndt_view *input) {
+static bool is_spoilt(const ndt_call *call, const ndt_view *input) {
     for (int k = call->job.input_count; k < call->job.count; k++) {
         const ndt_view *output = call->job.views[k];
-        if (output && !is_in_place(input, output) && ndt_views_overlap(input, output)) return true;
+        if (output && !(call->may_be_in_place && is_in_place(input, output)) && ndt_views_overlap(input, output))
+            return true;
     }
     return false;
 }
@@ -152,8 +141,10 @@ static ndt_status set_aside(const ndt_array *input, void *stream, ndt_array **co
     return NDT_OK;
 }
 
-static ndt_status make_arrays(Call *call) {
+ndt_status ndt_call_make_arrays(ndt_call *call) {
     const ndt_job *job = &call->job;
+    for (int k = job->input_count; k < job->count; k++)
+        if (job->views[k]) NDT_TRY(check_output(call, k));
     if (job->device == NDT_CUDA) NDT_TRY(ndt_use_arrays(call->arrays, job->count, call->stream));
     for (int k = 0; k < job->count; k++) {
         ndt_array *made = NULL;
@@ -169,62 +160,74 @@ static ndt_status make_arrays(Call *call) {
     return NDT_OK;
 }
 
-static ndt_status run(Call *call, const ndt_operand *inputs, int input_count, const ndt_array *const *outputs) {
+static ndt_status run(ndt_call *call, const ndt_operand *inputs, int input_count, const ndt_array *const *outputs) {
     ndt_operand args[NDT_MOST_OPERANDS];
     ndt_job *job = &call->job;
-    NDT_NEED(outputs, "the list of outputs");
     NDT_TRY(ndt_op_complete(call->op->info, inputs, input_count, args));
     bool takes_output_dtype = call->converts_freely && args[0].kind != NDT_OPERAND_ARRAY;
     NDT_TRY(ndt_op_resolve(call->op->info, takes_output_dtype ? (ndt_operand[]){ndt_of(outputs[0])} : args,
                            &call->instance));
-    NDT_TRY(take_operands(call, args, outputs));
+    NDT_TRY(ndt_call_take_operands(call, args, outputs));
     NDT_TRY(find_shape_and_device(call));
-    for (int k = job->input_count; k < job->count; k++)
-        if (job->views[k]) NDT_TRY(check_output(call, k));
-    NDT_TRY(make_arrays(call));
+    NDT_TRY(ndt_call_make_arrays(call));
     if (call->is_empty) return NDT_OK;
     ndt_plan plan;
     const ndt_loop *loop = NULL;
     NDT_TRY(ndt_find_loop(call->op, call->instance, ndt_plan_job(job, &plan), job, &loop));
-    bool has_run = ndt_plan_run(job, &plan, loop->info->entry, call->stream);
+    return ndt_loop_status(loop, ndt_plan_run(job, &plan, loop->info->entry, call->stream));
+}
+
+ndt_status ndt_loop_status(const ndt_loop *loop, bool has_run) {
     ndt_note_call(loop->module);
     return has_run ? NDT_OK : NDT_FAIL(NDT_ERROR_KERNEL, "%s", loop->module->error());
 }
 
-static ndt_status call_op(const ndt_op *op, const ndt_operand *inputs, int input_count, ndt_array **outputs,
-                          void *stream, bool converts_freely) {
-    Call call; // not zeroed, which would take a tenth of a small call's time
-    call.op = op;
-    call.stream = stream;
-    call.converts_freely = converts_freely;
-    call.made = 0;
-    call.job.input_count = op->info->input_count;
-    call.job.count = op->info->input_count + op->info->output_count;
-    call.job.cost = op->info->cost;
-    ndt_status status = run(&call, inputs, input_count, (const ndt_array *const *)outputs);
-    for (unsigned left = call.made; left; left &= left - 1) {
+// The call is not zeroed, which would take a tenth of a small one's time.
+ndt_status ndt_call_begin(ndt_call *call, const ndt_op *op, ndt_array **outputs, int output_count, void *stream) {
+    const ndt_op_info *info = op->info;
+    call->op = op;
+    call->stream = stream;
+    call->converts_freely = false;
+    call->may_be_in_place = true;
+    call->made = 0;
+    call->job.input_count = info->input_count;
+    call->job.count = info->input_count + info->output_count;
+    call->job.cost = info->cost;
+    if (output_count != info->output_count)
+        return NDT_REFUSE("it has %d output%s, not %d", info->output_count, info->output_count == 1 ? "" : "s",
+                          output_count);
+    NDT_NEED(outputs, "the list of outputs");
+    return NDT_OK;
+}
+
+ndt_status ndt_call_end(const ndt_call *call, ndt_status status, ndt_array **outputs) {
+    for (unsigned left = call->made; left; left &= left - 1) {
         int k = __builtin_ctz(left);
-        if (status || k < call.job.input_count)
-            ndt_array_release((ndt_array *)call.arrays[k]);
+        if (status || k < call->job.input_count)
+            ndt_array_release((ndt_array *)call->arrays[k]);
         else
-            outputs[k - call.job.input_count] = (ndt_array *)call.arrays[k];
+            outputs[k - call->job.input_count] = (ndt_array *)call->arrays[k];
     }
-    return status;
+    // Errors from a kernel file start with its name and line.
+    if (!status || status == NDT_ERROR_KERNEL || status == NDT_ERROR_COMPILE || call->converts_freely) return status;
+    return NDT_FAIL(status, "%s: %s", call->op->info->name, ndt_error_message());
 }
 
 ndt_status ndt_op_call(const ndt_op *op, const ndt_operand *inputs, int input_count, ndt_array **outputs,
                        int output_count, void *stream) {
     NDT_NEED(op, "an op");
-    const ndt_op_info *info = op->info;
-    ndt_status status = output_count == info->output_count
-                            ? call_op(op, inputs, input_count, outputs, stream, false)
-                            : NDT_REFUSE("it has %d output%s, not %d", info->output_count,
-                                         info->output_count == 1 ? "" : "s", output_count);
-    // Errors from a kernel file start with its name and line.
-    if (!status || status == NDT_ERROR_KERNEL || status == NDT_ERROR_COMPILE) return status;
-    return NDT_FAIL(status, "%s: %s", info->name, ndt_error_message());
+    if (op->reduction.element_count)
+        return ndt_op_reduce(op, inputs, input_count, ndt_usual_axes(op), false, outputs, output_count, stream);
+    ndt_call call;
+    ndt_status status = ndt_call_begin(&call, op, outputs, output_count, stream);
+    if (!status) status = run(&call, inputs, input_count, (const ndt_array *const *)outputs);
+    return ndt_call_end(&call, status, outputs);
 }
 
 ndt_status ndt_op_store(const ndt_op *op, ndt_operand input, const ndt_array *output, void *stream) {
-    return call_op(op, &input, 1, (ndt_array **)&output, stream, true);
+    ndt_call call;
+    ndt_status status = ndt_call_begin(&call, op, (ndt_array **)&output, 1, stream);
+    call.converts_freely = true;
+    if (!status) status = run(&call, &input, 1, &output);
+    return ndt_call_end(&call, status, (ndt_array **)&output);
 }

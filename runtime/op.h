@@ -17,4 +17,38 @@ ndt_status ndt_op_complete(const ndt_op_info *op, const ndt_operand *given, int 
 // As ndt_op_call for an op of one input, but anything converts to the output's dtype, and a number does so first.
 ndt_status ndt_op_store(const ndt_op *op, ndt_operand input, const ndt_array *output, void *stream);
 
+// The steps that a call of any kind of op takes, in this order.
+typedef struct {
+    const ndt_op *op;
+    void *stream;
+    bool converts_freely, may_be_in_place;
+    int instance;
+    bool is_empty;   // the result is
+    ndt_view result; // only its shape
+    ndt_job job;
+    const ndt_array *arrays[NDT_MOST_OPERANDS];
+    unsigned made; // a bit for each of those that is this call's own
+} ndt_call;
+
+ndt_status ndt_call_begin(ndt_call *call, const ndt_op *op, ndt_array **outputs, int output_count, void *stream);
+// For the instance that has been set.
+ndt_status ndt_call_take_operands(ndt_call *call, const ndt_operand *args, const ndt_array *const *outputs);
+// Once the result and the device are set: checks the outputs, makes the missing ones, and sets spoilt inputs aside.
+ndt_status ndt_call_make_arrays(ndt_call *call);
+ndt_status ndt_loop_status(const ndt_loop *loop, bool has_run);
+// Hands over or releases what the call made, whatever has happened since it began.
+ndt_status ndt_call_end(const ndt_call *call, ndt_status status, ndt_array **outputs);
+
+// reduce.c
+typedef struct {
+    ndt_dims axes;
+    bool scans, keeps_axes, includes_initial;
+    ndt_dtype dtype; // that the elements are converted to and the result has, or NDT_STRUCT for the op's own choice
+} ndt_reducing;
+
+// All of them, or for an op that spreads the last.
+ndt_dims ndt_usual_axes(const ndt_op *op);
+ndt_status ndt_op_run_over(const ndt_op *op, const ndt_operand *inputs, int input_count, ndt_reducing how,
+                           ndt_array **outputs, int output_count, void *stream);
+
 #endif

@@ -1,51 +1,13 @@
 // The layout planner: reduces a job to its fewest axes, in the order of the first output's memory, and picks the loop.
-#include "plan.h"
-#include "cpu.h"
-#include "dtype.h"
+#include "axes.h"
 
 #include <stdlib.h>
 
 enum {
-    SHORT_ROW = 32,         // on the CPU, shorter rows are packed together
-    SMALLEST_TILE = 16,     // on the GPU, a narrower one leaves most of its threads idle
-    TASK_WORK = 48 << 10,   // operations that pay for waking a thread
-    HEAVY_COST = 100,       // an op that costs more may hold a loop, and take longer on some elements
-    TASKS_A_CORE = 8,       // enough to even out the threads, and few enough that each walks far
-    CACHE_BYTES = 32 << 20, // about what one core can reach; the system reports a whole socket's
+    SHORT_ROW = 32,     // on the CPU, shorter rows are packed together
+    SMALLEST_TILE = 16, // on the GPU, a narrower one leaves most of its threads idle
+    HEAVY_COST = 100,   // an op that costs more may hold a loop, and take longer on some elements
 };
-
-static int64_t stride_at(const ndt_view *view, int from_end) {
-    int axis = view ? view->rank - 1 - from_end : -1;
-    return axis >= 0 && view->shape[axis] > 1 ? view->strides[axis] : 0;
-}
-
-static void swap_axes(const ndt_job *job, ndt_plan *plan, int a, int b) {
-    for (int k = -1; k < job->count; k++) {
-        int64_t *row = k < 0 ? plan->shape : plan->operands[k].strides, held = row[a];
-        row[a] = row[b];
-        row[b] = held;
-    }
-}
-
-static void advance(const ndt_job *job, ndt_plan *plan, int axis, int64_t steps) {
-    for (int k = 0; k < job->count; k++)
-        plan->operands[k].address += steps * plan->operands[k].strides[axis] * ndt_dtypes[job->dtypes[k]].size;
-}
-
-static void place_operands(const ndt_job *job, ndt_plan *plan) {
-    for (int k = 0; k < job->count; k++) {
-        ndt_plan_operand *operand = &plan->operands[k];
-        operand->value = 0;
-        if (job->views[k]) {
-            operand->address = (intptr_t)job->views[k]->data;
-            continue;
-        }
-        operand->address = job->device == NDT_CPU ? (intptr_t)&operand->value : 0;
-        operand->value = job->numbers[k];
-        for (int bits = 8 * ndt_dtypes[job->dtypes[k]].size; bits < 64; bits *= 2)
-            operand->value |= operand->value << bits;
-    }
-}
 
 static void sort_axes(const ndt_job *job, ndt_plan *plan) {
     const ndt_view *out = job->views[job->input_count];
@@ -57,32 +19,8 @@ static void sort_axes(const ndt_job *job, ndt_plan *plan) {
         int axis = (int)plan->rank++;
         plan->shape[axis] = length;
         for (int k = 0; k < job->count; k++) plan->operands[k].strides[axis] = stride_at(job->views[k], from_end);
-        if (order[axis] < 0) {
-            advance(job, plan, axis, length - 1);
-            for (int k = 0; k < job->count; k++) plan->operands[k].strides[axis] *= -1;
-        }
+        if (order[axis] < 0) flip_axis(job, plan, axis);
         for (; axis && order[axis] < order[axis - 1]; axis--) swap_axes(job, plan, axis, axis - 1);
-    }
-}
-
-static void merge_axes(const ndt_job *job, ndt_plan *plan) {
-    int last = 0;
-    for (int axis = 1; axis < plan->rank; axis++) {
-        bool continues = true;
-        for (int k = 0; k < job->count; k++)
-            continues &= plan->operands[k].strides[axis] == plan->operands[k].strides[last] * plan->shape[last];
-        if (continues)
-            plan->shape[last] *= plan->shape[axis];
-        else
-            swap_axes(job, plan, ++last, axis);
-    }
-    if (plan->rank) plan->rank = last + 1;
-}
-
-static void pad_axes(const ndt_job *job, ndt_plan *plan, int count) {
-    for (int64_t axis = plan->rank; axis < count; axis++) {
-        plan->shape[axis] = 1;
-        for (int k = 0; k < job->count; k++) plan->operands[k].strides[axis] = 0;
     }
 }
 
@@ -100,19 +38,6 @@ static int find_crossing(const ndt_job *job, const ndt_plan *plan, int64_t short
         if (best && plan->shape[best] >= shortest) return best;
     }
     return 0;
-}
-
-static int64_t count_elements(const ndt_plan *plan) {
-    int64_t count = 1;
-    for (int axis = 0; axis < plan->rank; axis++) count *= plan->shape[axis];
-    return count;
-}
-
-static int64_t count_tasks(double work, bool wants_spare) {
-    if (work < 2 * TASK_WORK) return 1;
-    work /= ndt_cpu_pace();
-    double most = (double)ndt_cpu_count() * (wants_spare ? TASKS_A_CORE : 1);
-    return (int64_t)(work < most * TASK_WORK ? work / TASK_WORK : most);
 }
 
 // Where streaming stalls the core, it pays only in tiles. Fetching ahead stalls it too, which a costly op feels.

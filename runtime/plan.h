@@ -10,18 +10,36 @@ enum {
     NDT_FEW_AXES = 6,          // a plan is padded to this many, or on the CPU to 2, with length 1 and stride 0
     NDT_MOST_ON_GPU = 1 << 30, // elements in one plan
     NDT_WIDE_ACCESS = 16,      // bytes. A vector is as many lanes as the widest dtype has in that
+    // The bytes of a row that fit in registers, at 4 or more an element.
+    NDT_BLOCK_HOLDS = 96 << 10,
+    NDT_CLUSTER_HOLDS = 1 << 20,
 };
 
-// Suffix, name, and the devices that have it as a bit each.
+// Each has a file of loops for each device in stdlib/_loops.
+typedef enum { NDT_MAPS, NDT_REDUCES, NDT_SCANS, NDT_SPREADS } ndt_form;
+
+// Suffix, name, form, and the devices that have it as a bit each.
 // clang-format off
-#define NDT_LOOP_KINDS(X)                                                                                        \
-    X(FLAT,       "flat",       2) /* one axis, with strides of 0 or 1 */                                         \
-    X(ROWS,       "rows",       3) /* on the GPU: few axes, the first with strides of 0 or 1. On the CPU: any */  \
-    X(TILES,      "tiles",      3) /* best walked in tiles of the first two axes. On the GPU: few axes */         \
-    X(WIDE_TILES, "wide_tiles", 2) /* the same, and each operand is whole, aligned vectors along one of them */   \
-    X(STRIDED2,   "strided2",   2) /* two axes, and offsets that fit in i32 */                                    \
-    X(STRIDED4,   "strided4",   2) /* four axes, likewise */                                                      \
-    X(GENERAL,    "general",    2) /* anything; the plan has every axis */
+#define NDT_LOOP_KINDS(X)                                                                                              \
+    X(FLAT,           "flat",           MAPS,    2) /* one axis, with strides of 0 or 1 */                              \
+    X(ROWS,           "rows",           MAPS,    3) /* on the GPU: few axes, the first with strides of 0 or 1 */        \
+    X(TILES,          "tiles",          MAPS,    3) /* best in tiles of the first two axes. On the GPU: few axes */     \
+    X(WIDE_TILES,     "wide_tiles",     MAPS,    2) /* the same, and each operand is aligned vectors along one */       \
+    X(STRIDED2,       "strided2",       MAPS,    2) /* two axes, and offsets that fit in i32 */                         \
+    X(STRIDED4,       "strided4",       MAPS,    2) /* four axes, likewise */                                           \
+    X(GENERAL,        "general",        MAPS,    2) /* anything; the plan has every axis */                             \
+    X(REDUCE_ROWS,    "reduce_rows",    REDUCES, 3) /* anything; walks along the first reduced axis */                  \
+    X(REDUCE_SHORT,   "reduce_short",   REDUCES, 2) /* one kept axis, and one reduced of at most 16 vectors */          \
+    X(REDUCE_COLUMNS, "reduce_columns", REDUCES, 3) /* anything; walks along the first kept axis */                     \
+    X(SCAN_DENSE,     "scan_dense",     SCANS,   2) /* strides of 1 along the axis, or 0 for inputs after the elements */ \
+    X(SCAN_LONG,      "scan_long",      SCANS,   2) /* the same; it suits rows that blocks must share */                \
+    X(SCAN_ROWS,      "scan_rows",      SCANS,   3) /* anything */                                                      \
+    X(SCAN_COLUMNS,   "scan_columns",   SCANS,   3) /* on the CPU: the first kept axis has strides of 1 */              \
+    X(SPREAD_HELD,    "spread_held",    SPREADS, 2) /* one such axis, of at most NDT_BLOCK_HOLDS bytes */               \
+    X(SPREAD_ALIGNED, "spread_aligned", SPREADS, 2) /* the same, with over 512 elements, all in aligned vectors */       \
+    X(SPREAD_CLUSTERED, "spread_clustered", SPREADS, 2) /* as "held", of at most NDT_CLUSTER_HOLDS */                    \
+    X(SPREAD_ROWS,    "spread_rows",    SPREADS, 3) /* anything */                                                      \
+    X(SPREAD_COLUMNS, "spread_columns", SPREADS, 3) /* anything */
 // clang-format on
 
 typedef enum {
@@ -32,14 +50,24 @@ typedef enum {
 } ndt_loop_kind;
 
 static inline const char *ndt_loop_kind_name(int kind) {
-#define X(id, name, devices) name,
+#define X(id, name, form, devices) name,
     return (const char *const[]){NDT_LOOP_KINDS(X)}[kind];
 #undef X
 }
 
-static inline bool ndt_device_has_loop(ndt_device device, int kind) {
-#define X(id, name, devices) devices,
-    return (const int[]){NDT_LOOP_KINDS(X)}[kind] >> device & 1;
+static inline ndt_form ndt_loop_form(int kind) {
+#define X(id, name, form, devices) NDT_##form,
+    return (const ndt_form[]){NDT_LOOP_KINDS(X)}[kind];
+#undef X
+}
+
+static inline bool ndt_op_has_loop(ndt_reduction_info op, ndt_device device, int kind) {
+    ndt_form form = ndt_loop_form(kind);
+    bool suits = !op.element_count ? form == NDT_MAPS
+                 : op.spreads      ? form == NDT_SPREADS
+                                   : form == NDT_REDUCES || form == NDT_SCANS;
+#define X(id, name, form, devices) devices,
+    return suits && (const int[]){NDT_LOOP_KINDS(X)}[kind] >> device & 1;
 #undef X
 }
 
@@ -66,11 +94,21 @@ typedef struct {
     ndt_plan_operand operands[NDT_MOST_OPERANDS]; // the inputs, then the outputs
 } ndt_plan;
 
-// An element-wise job that has elements.
+// A reduction, a scan or a spread, as two plans that each have an axis. After the outputs comes one more operand,
+// whose "address" is the elements' index. The loop may ask for more scratch than it has, and is then called again.
+typedef struct {
+    int64_t parts;            // how many pieces a reduction should cut each result's elements into, at most
+    int64_t includes_initial; // a scan also writes the identity, one step before its output
+    int64_t scratch, scratch_bytes, scratch_wanted;
+    ndt_plan kept;    // with the operands' addresses and values, the tasks and the traffic
+    ndt_plan reduced; // whose first axis may be empty
+} ndt_reduction_plan;
+
+// A job whose outputs have elements.
 typedef struct {
     ndt_device device;
     int input_count, count, cost;
-    const ndt_view *views[NDT_MOST_OPERANDS]; // each broadcasts to the outputs' shape; NULL for a number
+    const ndt_view *views[NDT_MOST_OPERANDS]; // each broadcasts to the job's shape; NULL for a number
     uint8_t dtypes[NDT_MOST_OPERANDS];
     uint64_t numbers[NDT_MOST_OPERANDS];
 } ndt_job;
@@ -78,5 +116,9 @@ typedef struct {
 ndt_loop_kind ndt_plan_job(const ndt_job *job, ndt_plan *plan);
 // Calls a loop's entry, several times if the plan is too large for one launch. Says whether it succeeded.
 bool ndt_plan_run(const ndt_job *job, ndt_plan *plan, void (*entry)(void), void *stream);
+
+// The inputs have the job's shape, and the outputs too but for a length of 1 on the axes that they lose.
+ndt_loop_kind ndt_plan_reduction(const ndt_job *job, ndt_reduction_info op, ndt_form form, unsigned axes,
+                                 ndt_reduction_plan *plan);
 
 #endif

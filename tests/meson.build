@@ -13,7 +13,7 @@ foreach name : ['other_abi', 'unknown_feature', 'no_descriptor']
 endforeach
 
 older = []
-foreach version : ['1', '2', '3']
+foreach version : ['1', '2', '3', '4']
   older += shared_module('version' + version, 'c/older.c', c_args: '-DVERSION=' + version)
 endforeach
 

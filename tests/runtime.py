@@ -142,6 +142,10 @@ class Array:
         return NAMES[self.view.dtype]
 
     @property
+    def device(self) -> str:
+        return DEVICES[self.view.device]
+
+    @property
     def buffer(self) -> c_void_p:
         return c_void_p(library().ndt_array_buffer(self))
 
@@ -207,9 +211,20 @@ class Op:
         self.outputs = library().ndt_op_describe(self.handle).contents.outputs
 
     def __call__(self, *inputs: object, out: object = None, stream: c_void_p | None = None) -> object:
+        return self.run("ndt_op_call", inputs, (), out, stream)
+
+    def reduce(
+        self, *inputs: object, axes: Sequence[int] | None = None, keeps: bool = False, out: object = None
+    ) -> object:
+        return self.run("ndt_op_reduce", inputs, (dims(axes), keeps), out, None)
+
+    def scan(self, *inputs: object, axis: int = 0, initial: bool = False, out: object = None) -> object:
+        return self.run("ndt_op_scan", inputs, (axis, initial), out, None)
+
+    def run(self, function: str, inputs: Sequence[object], how: tuple, out: object, stream: c_void_p | None) -> object:
         given = out if isinstance(out, tuple) else (out,) * self.outputs
         handles = (c_void_p * len(given))(*(array and array.handle for array in given))
-        call("ndt_op_call", self.handle, operands(inputs), len(inputs), handles, len(given), stream)
+        call(function, self.handle, operands(inputs), len(inputs), *how, handles, len(given), stream)
         results = tuple(array or Array("") for array in given)
         for array, handle in zip(results, handles, strict=True):
             array.handle = c_void_p(handle)

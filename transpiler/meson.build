@@ -108,10 +108,12 @@ compiler_sources = files(
   'check/memory.c',
   'check/numbers.c',
   'check/operand.c',
+  'check/ops.c',
   'check/places.c',
   'check/program.c',
   'check/provided.c',
   'check/ptx.c',
+  'check/reduction.c',
   'check/statement.c',
   'check/text.c',
   'check/vectors.c',
@@ -180,6 +182,7 @@ libndtc_objects = static_library(
   include_directories: 'include',
   dependencies: [ndt_internal_dep.partial_dependency(includes: true), tree_sitter, grammar, utf8proc, xxhash],
   gnu_symbol_visibility: 'hidden',
+  override_options: wheel and get_option('optimization') != '0' ? ['optimization=s'] : [], # a wheel holds it twice
 )
 identity = custom_target(
   input: [libndtc_objects.extract_all_objects(recursive: false), table_sources],

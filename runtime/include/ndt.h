@@ -1,4 +1,4 @@
-// libndt: strided arrays on the CPU and on CUDA, element-wise ops over them, and modules that ndtc has built.
+// libndt: strided arrays on the CPU and on CUDA, ops and reductions over them, and modules that ndtc has built.
 //
 //     float rows[2][3] = {{1, 2, 3}, {4, 5, 6}};
 //     ndt_view mine = {rows, NDT_F32, NDT_CPU, .rank = 2, .shape = {2, 3}, .strides = {3, 1}};
@@ -251,7 +251,7 @@ NDT_API ndt_status ndt_array_to_legacy_dlpack(const ndt_array *array, void *stre
 
 typedef struct ndt_module ndt_module;
 typedef struct ndt_function ndt_function; // a @kernel, owned by its module
-typedef struct ndt_op ndt_op;             // an @elementwise function, likewise
+typedef struct ndt_op ndt_op;             // an @elementwise or @reduction function, likewise
 
 // Opening a module runs its code, as with any shared library. A file that `ndtc build` has replaced gives its new code,
 // even while the old is open. Writing over an open one in place, as cp does, damages it.
@@ -280,12 +280,49 @@ NDT_API ndt_status ndt_function_call(const ndt_function *function, const ndt_vie
 // One of the standard library's, which lasts as long as the process.
 NDT_API ndt_status ndt_op_find(const char *name, const ndt_op **op);
 NDT_API const ndt_op_info *ndt_op_describe(const ndt_op *op);
+// NULL for an element-wise op.
+NDT_API const ndt_reduction_info *ndt_op_describe_reduction(const ndt_op *op);
 
 // Broadcasts the inputs, promotes their dtypes, and runs the op on the arrays' device. The op's options follow its
 // inputs, and those with defaults may be left off the end. An output that is NULL becomes a new array, unless the call
 // fails. Any other is written to, and may overlap the inputs but not itself or another output.
 NDT_API ndt_status ndt_op_call(const ndt_op *op, const ndt_operand *inputs, int input_count, ndt_array **outputs,
                                int output_count, void *stream);
+// The same for a reduction, such as "sum" or "dot", whose arrays must have one shape. The outputs lose `axes`, or keep
+// them with a length of 1. One that spreads its result, such as "softmax", gives outputs of the arrays' shape.
+// ndt_op_call runs a reduction over all axes, and one that spreads over the last.
+NDT_API ndt_status ndt_op_reduce(const ndt_op *op, const ndt_operand *inputs, int input_count, ndt_dims axes,
+                                 bool keeps_axes, ndt_array **outputs, int output_count, void *stream);
+// A reduction's result up to each element along `axis`: that of "sum" is the cumulative sum. `includes_initial` puts
+// the result for no elements first, which makes the axis one longer.
+NDT_API ndt_status ndt_op_scan(const ndt_op *op, const ndt_operand *inputs, int input_count, int axis,
+                               bool includes_initial, ndt_array **outputs, int output_count, void *stream);
+
+// ---- Matrices. Each updates the last two axes of an array in place. The rest of level-1 BLAS is ops, such as "axpy".
+
+NDT_API ndt_status ndt_matrix_set_identity(const ndt_array *matrix, void *stream);
+// Adds `alpha` to the first `count` entries of the diagonal, or with NDT_NONE to all.
+NDT_API ndt_status ndt_matrix_add_identity(const ndt_array *matrix, ndt_operand alpha, int64_t count, void *stream);
+// These two need a square matrix. The first sets it to the mean of itself and its transpose.
+NDT_API ndt_status ndt_matrix_symmetrize(const ndt_array *matrix, void *stream);
+NDT_API ndt_status ndt_matrix_transpose(const ndt_array *matrix, void *stream);
+
+// ---- Halos. Indexes are i32 or i64 row-major positions in a field, and one outside it is a kernel's error. The buffer
+// has one axis and the fields' dtype.
+
+// buffer[offset + k] = src[indexes[k]], and its inverse.
+NDT_API ndt_status ndt_halo_pack_scalar(const ndt_array *src, const ndt_array *indexes, const ndt_array *buffer,
+                                        int64_t offset, void *stream);
+NDT_API ndt_status ndt_halo_unpack_scalar(const ndt_array *buffer, const ndt_array *indexes, const ndt_array *dst,
+                                          int64_t offset, void *stream);
+// Writes two runs, each gathered by its own indexes: (x, y), (y, -x), (-x, -y) or (-y, x) for `rotate` mod 4 = 0 to 3.
+NDT_API ndt_status ndt_halo_pack_vector(const ndt_array *x, const ndt_array *y, const ndt_array *indexes_x,
+                                        const ndt_array *indexes_y, const ndt_array *buffer, int64_t offset, int rotate,
+                                        void *stream);
+// Scatters the first run to x, and the second to y.
+NDT_API ndt_status ndt_halo_unpack_vector(const ndt_array *buffer, const ndt_array *indexes_x,
+                                          const ndt_array *indexes_y, const ndt_array *x, const ndt_array *y,
+                                          int64_t offset, void *stream);
 
 #ifdef __cplusplus
 }

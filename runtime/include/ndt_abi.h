@@ -4,9 +4,9 @@
 
 #include <stdint.h>
 
-// Version 2 added NDT_STRUCT, `layout` and `layouts`; 3 the ops; and 4 NDT_RESULT_NESTS and `may_yet_fail`. None moved
-// anything.
-#define NDT_ABI_VERSION 4
+// Version 2 added NDT_STRUCT, `layout` and `layouts`; 3 the ops; 4 NDT_RESULT_NESTS and `may_yet_fail`; and 5
+// `reductions`. None moved anything.
+#define NDT_ABI_VERSION 5
 
 typedef enum {
     NDT_BOOL = 0,
@@ -74,7 +74,7 @@ typedef struct {
     uint64_t fallback;      // its bits
 } ndt_op_param;
 
-// An @elementwise function. Its options are its keyword-only parameters, which are bools that pick an instance.
+// An @elementwise or @reduction function. Its options are keyword-only bools that pick an instance.
 typedef struct {
     const char *name;
     int32_t input_count, option_count, output_count, instance_count;
@@ -83,6 +83,14 @@ typedef struct {
     const ndt_op_param *params; // the inputs, then the options
     const uint8_t *instances;   // a row for each: the inputs' dtypes, the options' values, the outputs' dtypes
 } ndt_op_info;
+
+// What a @reduction adds to that. Its inputs are the arrays that it reduces, then those of `spread`, and then the
+// numbers of `finish`.
+typedef struct {
+    uint8_t element_count; // 0 for an element-wise op
+    uint8_t number_count;
+    uint8_t takes_index, needs_elements, spreads;
+} ndt_reduction_info;
 
 // One instance of an op, compiled for one class of layouts. Only libndt's planner calls it.
 typedef struct {
@@ -109,6 +117,7 @@ typedef struct {
     uint32_t device_can_fail; // so `synchronize` may have an error of the module's own to report
     // Whether this thread has queued such code since it last asked or waited. NULL if there is none.
     int (*may_yet_fail)(void);
+    const ndt_reduction_info *reductions; // one for each op, or NULL if all are element-wise
 } ndt_module_info;
 
 #endif

@@ -1,4 +1,6 @@
-"""Write the package's list of ops and its stub: describe_ops.py LIST.py STUB.pyi KERNEL_FILE...
+"""Write the package's lists of the library's names, and their stubs.
+
+usage: describe_ops.py LISTS.py OPS.pyi BLAS.pyi SCOPED.pyi KERNEL_FILE...
 
 The Python that runs this may be too old to parse type parameters, so they are cut out first.
 """
@@ -6,28 +8,29 @@ The Python that runs this may be too old to parse type parameters, so they are c
 import ast
 import re
 import sys
-from collections.abc import Iterator
 from pathlib import Path
 
-OPENING = """# Generated from the standard library's source.
-import builtins
+HEADING = "# Generated from the standard library's source.\n"
+OPENING = f"""{HEADING}import builtins
 from typing import Any, TypeVar, overload
 
-from ._core import Array, ArrayLike, ArrayObject
+from ._core import Array, ArrayLike, ArrayObject, DTypeLike, Shape
 
 _Out = TypeVar("_Out", bound=ArrayObject)
-DOCS: dict[str, str]
-
 """
+KEYWORDS = ["dtype: DTypeLike = None", "out: Any = None"]
+SCAN = ["axis: int | None = None", "*", "include_initial: builtins.bool = False", *KEYWORDS]
+CUMULATIVE = {f"cumulative_{name}": f"The scan of `{name}`." for name in ("sum", "prod")}
 
 
-def ops_in(path: Path) -> Iterator[ast.FunctionDef]:
-    for match in re.finditer(
-        r"(?m)^@elementwise\n(def \w+)(?:\[.*?\])?(\((?:.*\n)(?:(?:[ )].*)?\n)*)", path.read_text()
-    ):
-        function = ast.parse(match[1] + match[2]).body[0]
-        assert isinstance(function, ast.FunctionDef)
-        yield function
+def functions_in(path: Path) -> dict[str, ast.FunctionDef]:
+    text = re.sub(r"(?m)^(def \w+)\[.*?\]\(", r"\1(", re.sub(r"(?m)^type .*", "", path.read_text()))
+    return {node.name: node for node in ast.parse(text).body if isinstance(node, ast.FunctionDef)}
+
+
+def is_op(function: ast.FunctionDef) -> bool:
+    decorators = "".join(map(ast.unparse, function.decorator_list))
+    return decorators.startswith(("elementwise", "reduction")) and function.name[0] != "_"
 
 
 def spelled(op: ast.FunctionDef, kind: str) -> tuple[list[str], list[str]]:
@@ -37,15 +40,13 @@ def spelled(op: ast.FunctionDef, kind: str) -> tuple[list[str], list[str]]:
     inputs = [f"{each.arg}: {kind}{default}" for each, default in zip(op.args.args, defaults, strict=True)]
     pairs = zip(op.args.kwonlyargs, op.args.kw_defaults, strict=True)
     options = [f"{each.arg}: builtins.bool = {ast.unparse(value)}" for each, value in pairs if value]
-    if op.name == "clip":  # the package's takes the array API's bounds, which may be left out
+    if op.name == "clip" and op.decorator_list:  # the package's takes the array API's bounds, which may be left out
         inputs[1:] = [f"min: {kind} | None = None", f"max: {kind} | None = None"]
     return inputs, options
 
 
 def documentation(op: ast.FunctionDef) -> str:
-    inputs, options = (
-        [re.sub(r": [^=]*?( = |$)", lambda m: m[1].strip(), part) for part in parts] for parts in spelled(op, "T")
-    )
+    inputs, options = (list(map(unannotated, parts)) for parts in spelled(op, "T"))
     body = op.body[1:] if ast.get_docstring(op) else op.body
     formula = ast.unparse(body[0].value) if isinstance(body[0], ast.Return) and body[0].value else ""
     is_plain = formula and not re.search(r"\b(_|T\b|TARGET)", formula)
@@ -68,15 +69,92 @@ def overloads(op: ast.FunctionDef, is_method: bool) -> str:
         inputs, options = spelled(op, kind)
         inputs[0] = "self" if is_method else inputs[0]
         parameters = [*inputs, *(["*"] if options or last else []), *options, *last]
-        text += f"@overload\ndef {op.name}({', '.join(parameters)}) -> {result}:\n    {documentation(op)!r}\n"
+        text += "@overload\n" + define(op.name, parameters, result, documentation(op))
     return text
 
 
-listing, stub, *files = map(Path, sys.argv[1:])
-ops = [op for path in files if path.parent.name == "ops" for op in ops_in(path)]
-listing.write_text(
-    f"# Generated from the standard library's source.\nDOCS = { {op.name: documentation(op) for op in ops}!r}\n"
-)
-methods = "".join(f"    {line}\n" for op in ops for line in overloads(op, True).splitlines())
-names = f"__all__ = {[op.name for op in ops]!r}\n\n"
-stub.write_text(OPENING + names + "".join(overloads(op, False) for op in ops) + f"\nclass _OpMethods:\n{methods}")
+class Reduction:
+    def __init__(self, op: ast.FunctionDef, functions: dict[str, ast.FunctionDef]) -> None:
+        (decorator,) = op.decorator_list
+        assert isinstance(decorator, ast.Call)
+        parts = {each.arg: ast.unparse(each.value) for each in decorator.keywords}
+        finish, spread = (functions.get(parts.get(name, "")) for name in ("finish", "spread"))
+        self.name, self.spreads = op.name, "spread" in parts
+        self.arrays = [f"{name}: ArrayLike" for name in "xy"[: int(parts.get("inputs", 1))]]
+        self.arrays += spelled(spread, "ArrayLike | None")[0][2:] if spread else []
+        self.numbers = spelled(finish, "float")[0][2:] if finish else []
+        is_pair = finish and finish.returns and ast.unparse(finish.returns).startswith("tuple")
+        self.result = "tuple[Array, Array]" if is_pair else "Array"
+        signature = ", ".join(map(unannotated, self.parameters()))
+        self.documentation = f"{op.name}({signature})\n\nA reduction. {ast.get_docstring(op) or ''}".strip()
+
+    def parameters(self) -> list[str]:
+        axis = f"axis: Shape | None = {-1 if self.spreads else None}"
+        return [
+            *self.arrays,
+            axis,
+            "*",
+            *self.numbers,
+            *([] if self.spreads else ["keepdims: builtins.bool = False"]),
+            *KEYWORDS,
+        ]
+
+    def stub(self) -> str:
+        scan = [*self.arrays, *SCAN[:2], *self.numbers, *SCAN[2:]]
+        methods = [("__call__", self.parameters()), *([] if self.spreads else [("scan", scan)])]
+        lines = (define(name, ["self", *parameters], self.result, self.documentation) for name, parameters in methods)
+        return f"class _{self.name}_op:\n{indented(''.join(lines))}{self.name}: _{self.name}_op\n"
+
+    def method(self) -> str:
+        return define(self.name, ["self", *self.parameters()[1:]], self.result, self.documentation)
+
+
+def unannotated(parameter: str) -> str:
+    return re.sub(r": [^=]*?( = |$)", lambda found: found[1].strip(), parameter)
+
+
+def define(name: str, parameters: list[str], result: str, doc: str) -> str:
+    return f"def {name}({', '.join(parameters)}) -> {result}:\n    {doc!r}\n"
+
+
+def indented(text: str) -> str:
+    return "".join(f"    {line}\n" for line in text.splitlines())
+
+
+def describe(paths: list[Path]) -> tuple[dict[str, str], str, str]:
+    """The ops' documentation, their stubs, and those of them as methods."""
+    docs, stubs, methods = {}, "", ""
+    for functions in map(functions_in, paths):
+        for op in filter(is_op, functions.values()):
+            reduction = Reduction(op, functions) if isinstance(op.decorator_list[0], ast.Call) else None
+            docs[op.name] = reduction.documentation if reduction else documentation(op)
+            stubs += reduction.stub() if reduction else overloads(op, False)
+            methods += reduction.method() if reduction else overloads(op, True)
+    return docs, stubs, methods
+
+
+def describe_scoped(paths: list[Path]) -> tuple[list[str], str]:
+    functions = {name: function for path in paths for name, function in functions_in(path).items()}
+    imports = ast.parse(next(path for path in paths if path.stem == "__init__").read_text()).body
+    names = [each.name for node in imports if isinstance(node, ast.ImportFrom) for each in node.names]
+    stubs = (
+        define(name, spelled(functions[name], "Any")[0], "Any", ast.get_docstring(functions[name]) or "")
+        if name in functions
+        else f"{name}: Any\n"
+        for name in names
+    )
+    return names, f"{HEADING}from typing import Any\n\nplus: Any\n{''.join(stubs)}"
+
+
+lists, ops_stub, blas_stub, scoped_stub, *files = map(Path, sys.argv[1:])
+docs, stubs, methods = describe([path for path in files if path.parent.name == "ops" and path.stem != "blas"])
+blas_docs, blas_stubs, _ = describe([path for path in files if path.stem == "blas"])
+scoped, scoped_stubs = describe_scoped([path for path in files if path.parent.name == "scoped"])
+for name, doc in CUMULATIVE.items():
+    stubs += define(name, ["x: ArrayLike", *SCAN], "Array", doc)
+    methods += define(name, ["self", *SCAN], "Array", doc)
+lists.write_text(f"{HEADING}DOCS = {docs!r}\nBLAS_DOCS = {blas_docs!r}\nSCOPED = {scoped!r}\n")
+declared = f"DOCS: dict[str, str]\nBLAS_DOCS: dict[str, str]\nSCOPED: list[str]\n__all__ = {[*docs, *CUMULATIVE]!r}\n\n"
+ops_stub.write_text(f"{OPENING}{declared}{stubs}\nclass _OpMethods:\n{indented(methods)}")
+blas_stub.write_text(f"{OPENING}__all__ = {list(blas_docs)!r}\n\n{blas_stubs}")
+scoped_stub.write_text(scoped_stubs)

@@ -19,6 +19,8 @@ if has_python
     'binding/numpy.c',
     'binding/objects.c',
     'binding/ops.c',
+    'binding/parse.c',
+    'binding/reductions.c',
     'binding/streams.c',
     'binding/structs.c',
   )
@@ -64,7 +66,7 @@ if has_python
     'core/methods.c',
     'core/nested.c',
     'core/operators.c',
-    'core/parse.c',
+    'core/routines.c',
     'core/source.c',
   )
   subdir('ndt')

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Final
 
 from ndt import bitcast, i64, prange, sizeof, u8
 from ndt._loops.cpu_moves import LINE, as_bits, gather_tile, prefetch_run, repeat_row, scatter_tile
+from ndt._loops.cpu_places import locate, share
 from ndt._loops.cpu_runs import AHEAD, buffers, run_row
 from ndt._loops.plan import (
     CACHED,
@@ -14,40 +15,18 @@ from ndt._loops.plan import (
     Plan,
     Widest,
     ceiling,
-    data,
     is_across,
     length,
     moved,
     size_from,
     stride,
+    strides,
 )
 
 TILES = {1: (256, 256), 2: (128, 128), 4: (64, 64), 8: (64, 32)}  # width and height, by the size of an element
 PACKED_BYTES = 8 << 10
 PACKED_ROWS = 16  # a pack holds a multiple of this, so that it ends on a whole vector
 SHORT_ROW = 32
-
-
-def locate[INS, OUTS](plan: Plan, first_axis: i64, index: i64) -> Any:
-    """Each operand's element at a flat index over the axes from `first_axis` on."""
-    places = tuple(data[T](plan, k) for k, T in enumerate(INS + OUTS))
-    for axis in range(first_axis, plan[RANK]):
-        position = index
-        if axis + 1 < plan[RANK]:
-            index, position = divmod(index, length(plan, axis))
-        places = tuple(moved(place, position * stride(plan, k, axis)) for k, place in enumerate(places))
-    return places
-
-
-def strides[COUNT](plan: Plan, axis: i64) -> Any:
-    return tuple(stride(plan, k, axis) for k in range(COUNT))
-
-
-def share(plan: Plan, task: i64, count: i64, unit: i64) -> tuple[i64, i64]:
-    if plan[TASKS] == 1:
-        return 0, count
-    each = ceiling(count, plan[TASKS] * unit) * unit
-    return min(task * each, count), min((task + 1) * each, count)
 
 
 def walk_rows[F, INS, OUTS, HALVES](plan: Plan, task: i64) -> None:
@@ -113,7 +92,7 @@ def walk_short_rows[F, INS, OUTS, HALVES](plan: Plan, task: i64) -> None:
         run_row[F, INS, OUTS, HALVES](dense, (1,) * COUNT, width * height, traffic, abuts)
         for k in tuple(range(N, COUNT)):
             if staged[k]:
-                scatter_tile(as_bits(rows[k]), across[k], down[k], as_bits(spare[k]), width, height)
+                scatter_tile(as_bits(rows[k]), across[k], down[k], as_bits(spare[k]), width, width, height)
 
 
 def walk_tiles[F, INS, OUTS, HALVES](plan: Plan, task: i64) -> None:

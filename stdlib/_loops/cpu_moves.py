@@ -129,7 +129,7 @@ def gather_tile[T](to: list[T], pitch: i64, source: list[T], across: i64, down: 
 
 
 @shared
-def scatter_tile[T](to: list[T], across: i64, down: i64, source: list[T], width: i64, height: i64) -> None:
+def scatter_tile[T](to: list[T], across: i64, down: i64, source: list[T], pitch: i64, width: i64, height: i64) -> None:
     for y in range(height):
         for x in range(width):
-            to[y * down + x * across] = source[y * width + x]
+            to[y * down + x * across] = source[y * pitch + x]

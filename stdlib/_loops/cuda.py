@@ -8,18 +8,16 @@ from ndt._loops.cuda_moves import (
     Pack,
     evaluate_packs,
     fetch,
-    from_bits,
     pack,
     past_boundary,
     put,
     repeat,
     settle,
-    to_bits,
 )
 from ndt._loops.cuda_places import divisors, locate, on_gpu, operands_of, split
 from ndt._loops.cuda_tiles import tiles as tiles
 from ndt._loops.cuda_tiles import wide_tiles as wide_tiles
-from ndt._loops.plan import BITS, FEW_AXES, MOST_AXES, Plan, ceiling, evaluate, length, size_from
+from ndt._loops.plan import BITS, FEW_AXES, MOST_AXES, Plan, ceiling, evaluate, from_bits, length, size_from, to_bits
 from ndt.cuda import blockIdx, threadIdx
 
 THREADS = 128

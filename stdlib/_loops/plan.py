@@ -10,6 +10,7 @@ CACHED, STREAMED, FETCHED = range(3)
 OPERANDS = SHAPE + MOST_AXES
 ADDRESS, VALUE, STRIDES = range(3)
 OPERAND_WORDS = STRIDES + MOST_AXES
+PLAN_WORDS = OPERANDS + 32 * OPERAND_WORDS
 
 BITS = {1: u8, 2: u16, 4: u32, 8: u64}  # moving needs only an element's size, so dtypes can share the code
 
@@ -27,6 +28,10 @@ def value(plan: Plan, k: i64) -> u64:
 
 def stride(plan: Plan, k: i64, axis: i64) -> i64:
     return plan[OPERANDS + k * OPERAND_WORDS + STRIDES + axis]
+
+
+def strides[COUNT](plan: Plan, axis: i64) -> Any:
+    return tuple(stride(plan, k, axis) for k in range(COUNT))
 
 
 def length(plan: Plan, axis: i64) -> i64:
@@ -50,6 +55,18 @@ def moved[T](pointer: list[T], offset: i64) -> list[T]:
     return ref(pointer[offset])
 
 
+def advanced(offsets: Any, steps: Any, count: i64) -> Any:
+    return tuple(offset + count * step for offset, step in zip(offsets, steps))
+
+
+def from_bits[T](bits: Any) -> T:
+    return bits != 0 if T == bool else bitcast[T](bits)
+
+
+def to_bits[T](number: T) -> BITS[sizeof(T)]:
+    return number if T == bool else bitcast[BITS[sizeof(T)]](number)
+
+
 def evaluate[F, OUTS](elements: Any) -> Any:
     """Always a tuple."""
     if len(OUTS) == 1:
@@ -59,3 +76,8 @@ def evaluate[F, OUTS](elements: Any) -> Any:
 
 def ceiling(count: i64, each: i64) -> i64:
     return (count + each - 1) // each
+
+
+def count_pieces(plan: Plan, width: i64) -> i64:
+    """How many strips or packs there are, when the first axis is cut into that width."""
+    return ceiling(length(plan, 0), width) * size_from(plan, 1)

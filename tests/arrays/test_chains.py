@@ -1,6 +1,7 @@
 """Seeded chains of views and ops, step for step beside NumPy."""
 
 import math
+import os
 import random
 from dataclasses import dataclass
 
@@ -11,7 +12,7 @@ from elements import assert_same, numpy_type, warm
 from runtime import ARGUMENT, Array, NdtError, Op, dims, library, upload
 from runtime import target as target_of
 
-DTYPES = ["u8", "i16", "f32", "f64"]
+DTYPES = ["u8", "i16", "f32", "f64"] if "NDT_EVERY_DTYPE" in os.environ else ["i16", "f32"]
 OPS = {"add": 2, "divmod": 2, "clip": 3}
 LENGTHS = [0, *[1, 2, 3, 4, 5] * 4, 7, 16, 17, 32, 33, 48, 64, 65, 130, 144, 257, 300]
 MOST_ELEMENTS = 100_000

@@ -65,12 +65,12 @@ SUMS = {
 
 
 def warmed(name: str, dtypes: list[str], device: str) -> list[str]:
-    """Each instance takes the C compiler half a second. So ops take turns at each pair of like dtypes, unless
-    $NDT_EVERY_DTYPE is 1. `copy` is also every conversion, so it keeps all the floats."""
+    """Each instance takes the C compiler half a second. So every op gets f32, and they take turns at the other dtypes,
+    unless $NDT_EVERY_DTYPE is 1. `copy` is also every conversion, so it keeps most."""
     if os.environ.get("NDT_EVERY_DTYPE") != "1":
-        halves = ["i8", "u16", "i32", "u64", "f16"], ["u8", "i16", "u32", "i64", "bf16"]
-        left_out = ["i8", "u16", "u32"] if name == "copy" else halves[[*EXACT, *CLOSE, *SUMS].index(name) % 2]
-        dtypes = [dtype for dtype in dtypes if dtype not in left_out]
+        turn = [dtype for dtype in dtypes if dtype != "f32"][[*EXACT, *CLOSE, *SUMS].index(name) % 3 :: 3]
+        kept = set(dtypes) - {"i8", "u16", "u32"} if name == "copy" else {"f32", *turn}
+        dtypes = [dtype for dtype in dtypes if dtype in kept]
     warm(device, name, "--layout", "contiguous", "--dtype", ",".join(dtypes), *(() if name == "copy" else ("-j1",)))
     return dtypes
 
@@ -97,7 +97,8 @@ def assert_close(got: np.ndarray, want: np.ndarray, dtype: str, places: int) -> 
 
 
 def test_every_op_is_listed() -> None:
-    source = "".join(path.read_text() for path in ROOT.glob("stdlib/ops/*.py"))
+    """The level-1 ones are in tests/python/test_level1.py."""
+    source = "".join(path.read_text() for path in ROOT.glob("stdlib/ops/*.py") if path.stem != "blas")
     names = set(re.findall(r"@elementwise\ndef (\w+)", source))
     assert names == {*EXACT, *CLOSE, *SUMS}
     assert names <= set(re.findall(r"\w+", (ROOT / "docs/ops.md").read_text()))

@@ -108,6 +108,24 @@ def test_graph_capture(stream: c_void_p) -> None:
     assert pool()[0] == before
 
 
+def test_a_graph_of_reductions_with_scratch(stream: c_void_p) -> None:
+    driver, graph, runnable = ctypes.CDLL("libcuda.so.1"), c_void_p(), c_void_p()
+    a = np.arange(700_001, dtype=np.int64) % 7
+    x, total = upload(a, "cuda"), upload(np.int64(0), "cuda")
+    call("ndt_stream_follow", stream, None)
+    assert driver.cuStreamBeginCapture_v2(stream, 0) == 0
+    Op("sum").run("ndt_op_scan", (x,), (0, False), x, stream)
+    Op("sum")(x, out=total, stream=stream)
+    assert driver.cuStreamEndCapture(stream, byref(graph)) == 0
+    assert driver.cuGraphInstantiateWithFlags(byref(runnable), graph, ctypes.c_uint64(0)) == 0
+    for _ in range(3):
+        assert driver.cuGraphLaunch(runnable, stream) == 0
+        a = a.cumsum()
+    call("ndt_stream_synchronize", stream)
+    assert_same(x.numpy(), a)
+    assert total.numpy() == a.sum()
+
+
 def test_small_blocks_are_reused_only_in_order(stream: c_void_p) -> None:
     """More sizes than there are spares, beside a block that another stream is still to read."""
     before = pool()[0]

@@ -1,4 +1,4 @@
-// A module with a descriptor of VERSION 1, 2 or 3, in that version's own types. It must always load.
+// A module with a descriptor of VERSION 1 to 4, in that version's own types. It must always load.
 #include <stddef.h>
 #include <stdint.h>
 
@@ -34,6 +34,9 @@ typedef struct {
     int32_t op_count, loop_count;
     const void *ops, *loops;
     uint32_t device_can_fail;
+#endif
+#if VERSION >= 4
+    int (*may_yet_fail)(void);
 #endif
 } Module;
 

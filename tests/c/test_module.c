@@ -54,6 +54,7 @@ static void assert_older_module_works(const char *path) {
     assert_string_equal(info->functions[0].params[1].fallback, "0");
     assert_null(info->layouts);
     assert_int_equal(info->op_count, 0);
+    assert_null(info->reductions);
     float x[] = {1, 2, 3}, picked = 0;
     int64_t i = 1;
     ndt_view args[] = {{.data = x, .dtype = NDT_F32, .rank = 1, .shape = {2}, .strides = {2}},
@@ -70,6 +71,7 @@ TEST(loads_older_versions) {
     assert_older_module_works("./libversion1.so");
     assert_older_module_works("./libversion2.so");
     assert_older_module_works("./libversion3.so");
+    assert_older_module_works("./libversion4.so");
 }
 
 TEST(opens_a_replaced_file_beside_the_old_one) {

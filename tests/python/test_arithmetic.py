@@ -2,6 +2,7 @@
 
 import operator
 import pickle
+import re
 
 import ndt
 import numpy as np
@@ -189,13 +190,17 @@ def test_refusals(call, kind, message):
 
 
 def test_every_op_of_the_library_is_there():
-    written = sum(path.read_text().count("@elementwise") for path in ROOT.glob("stdlib/ops/*.py"))
-    assert len(ndt.ops.__all__) == written
-    for name in ndt.ops.__all__:
-        assert callable(getattr(ndt.Array, name))
-        assert pickle.loads(pickle.dumps(getattr(ndt, name))) is getattr(ndt, name)
+    written = {
+        name: ndt.ops if path.stem == "blas" else ndt
+        for path in ROOT.glob("stdlib/ops/*.py")
+        for name in re.findall(r"(?m)^@(?:elementwise|reduction).*\ndef ([a-z]\w*)", path.read_text())
+    } | {"cumulative_sum": ndt, "cumulative_prod": ndt}
+    assert set(ndt.ops.__all__) == set(written)
+    for name, home in written.items():
+        assert hasattr(ndt.Array, name) == (home is ndt)
+        assert pickle.loads(pickle.dumps(getattr(home, name))) is getattr(home, name)
         with pytest.raises(TypeError, match="missing"):  # which the compiler's description of it says
-            getattr(ndt, name)()
+            getattr(home, name)()
 
 
 @pytest.mark.parametrize("dtype", ["int32", "uint64"])

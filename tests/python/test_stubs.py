@@ -26,6 +26,10 @@ a = ndt.Array.arange(4, "d")
 assert_type((2 * a.reshape(2, 2).T[::-1, None] + u).relu().clip(max=1), ndt.Array)
 assert_type(ndt.divmod(a, 2), tuple[ndt.Array, ndt.Array])
 assert_type(ndt.gelu(a, approximate=False, out=a), ndt.Array)
+assert_type(ndt.sum(a, axis=0, keepdims=True).softmax().var(correction=1), ndt.Array)
+assert_type(ndt.max.scan(a).cumulative_sum(include_initial=True), ndt.Array)
+assert_type(ndt.blas.iamax(a), tuple[ndt.Array, ndt.Array])
+ndt.halo.pack_scalar(u, [0], a)
 np.from_dlpack(a)
 assert_type(bound.echo(1, 2, 3, True)[1], tuple[int, float])
 assert_type(bound.moved((1, 2)).y, float)
@@ -71,7 +75,7 @@ def test_the_checkers(checker, write):
         wanted = [
             block
             for block in blocks
-            if re.search("@kernel|@elementwise", block) and "import" in block and "totl" not in block
+            if re.search("@kernel|@elementwise|@reduction", block) and "import" in block and "totl" not in block
         ]
         texts |= {f"{page.stem.replace('-', '_')}_{index}.py": block for index, block in enumerate(wanted)}
     succeed("build", TESTS / "kernels/bound.py", "--bind", "python")
@@ -86,7 +90,7 @@ def declared(*stubs):
 
 
 def test_every_name_of_the_language_runs_and_has_a_stub():
-    own = {"kernel", "elementwise", "PythonModule", "SpecItem"}
+    own = {"kernel", "elementwise", "reduction", "PythonModule", "SpecItem"}
     for module, stubs in ((ndt, ("_language.pyi", "_ops.pyi")), (ndt.cuda, ("cuda.pyi",))):
         names = set(ndt._core.language_names(module.__name__))
         assert names - declared("_c_names.pyi", *stubs) <= own

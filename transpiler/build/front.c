@@ -88,8 +88,9 @@ static _Noreturn void refuse_function(Context *cx, const Request *request, const
             text_format(&listed, "%s%s", name_index ? ", " : "it exports ", name_index < 8 ? name : "...");
     }
     const char *help = suggestion.best ? suggestion_help(cx, &suggestion)
-                       : names.count   ? listed.data
-                                       : "@kernel, @elementwise and compile_fn(pybind=True) export a function";
+                       : names.count
+                           ? listed.data
+                           : "@kernel, @elementwise, @reduction and compile_fn(pybind=True) export a function";
     fail_with_help(cx, NO_SPAN, help, "%s exports no function '%s'", request->path, request->function);
 }
 

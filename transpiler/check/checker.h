@@ -291,9 +291,9 @@ Values bound_types(Evaluator *ev, const Def *def, AstParam param);
 typedef VEC(Values) Combinations;
 Combinations type_combinations(Evaluator *ev, const Def *def);
 
-// elementwise.c
-// Adds the op to the program, with the loops that are wanted.
-void check_op(Unit *unit, const Def *def, const char *name, Wanted wanted);
+// elementwise.c and reduction.c. Each adds the op to the program, with the loops that are wanted.
+void check_elementwise(Unit *unit, const Def *def, const char *name, Wanted wanted);
+void check_reduction(Unit *unit, const Def *def, const char *name, Wanted wanted);
 
 // halves.c
 // `carried` has a bit for each f16 parameter that is to be an f32, and after those one for the result.

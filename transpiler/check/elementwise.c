@@ -1,32 +1,7 @@
 // An @elementwise function: describes its instances for the planner, and sets each in the loops of stdlib/_loops.
-#include "check/checker.h"
-
-#include <math.h>
+#include "check/ops.h"
 
 enum { MOST_OPTIONS = 4 };
-
-typedef struct {
-    Unit *unit;
-    const Def *def;
-    Op op;
-    ndt_op_param *params;
-    VEC(uint8_t) rows;
-    Values callees;   // for each instance, what a loop calls
-    Values type_args; // of the instance being checked
-    unsigned options; // likewise, a bit each
-} OpChecker;
-
-static void describe_default(const OpChecker *o, ndt_op_param *param, Span span, Value value) {
-    param->fallback_dtype = !value.kind                 ? NDT_STRUCT
-                            : value.kind == VALUE_BOOL  ? NDT_BOOL
-                            : value.kind == VALUE_FLOAT ? NDT_F64
-                            : value.integer > INT64_MAX ? NDT_U64
-                                                        : NDT_I64;
-    if (value.kind && (!value_is_number(value) || (value_is_int(value) && !type_of_literal(value.integer, NULL))))
-        fail_at(o->unit->cx, span, "the default of '%s' must be a number", param->name);
-    if (value.kind == VALUE_FLOAT) memcpy(&param->fallback, &value.real, sizeof value.real);
-    if (value_is_int(value)) param->fallback = (uint64_t)value.integer;
-}
 
 // The planner picks an instance from the inputs' dtypes, so each type parameter must be the type of some.
 static void describe_params(OpChecker *o) {
@@ -80,23 +55,6 @@ static bool ignores_width(const AstDef *def) {
     return false;
 }
 
-static Fields outputs_of(const OpChecker *o, const Type *result) {
-    Context *cx = o->unit->cx;
-    Fields outputs = result->kind == TYPE_TUPLE ? result->fields : (Fields){0};
-    bool fits = outputs.count > 1 && !has_trait(result, TRAIT_DATACLASS);
-    EACH(output, outputs) fits &= is_number(output.type);
-    if (is_number(result)) PUSH(&cx->arena, outputs, {NULL, result});
-    if (!fits && !is_number(result))
-        fail_at(cx, o->def->ast->span, "an @elementwise function returns a number or a tuple of several, not %s",
-                result->name);
-    if (o->op.instances.count && outputs.count != o->op.info.output_count)
-        fail_at(cx, o->def->ast->span, "every instance of '%s' must return as many numbers", o->def->ast->name);
-    if (o->def->ast->params.count + outputs.count > NDT_MOST_OPERANDS)
-        fail_at(cx, o->def->ast->span, "an @elementwise function can have at most %d parameters and results",
-                NDT_MOST_OPERANDS);
-    return outputs;
-}
-
 // A loop passes only the inputs, so the options' values become their defaults.
 static Value callee_of(const OpChecker *o) {
     Evaluator *ev = o->unit->ev;
@@ -116,34 +74,18 @@ static Value callee_of(const OpChecker *o) {
 
 static void check_instance(void *data) {
     OpChecker *o = data;
-    Context *cx = o->unit->cx;
-    ndt_op_info *info = &o->op.info;
     Span span = o->def->ast->span;
     Function *function = instantiate(o->unit, resolve_signature(o->unit, NULL, o->def, o->type_args, NULL), span);
-    Fields outputs = outputs_of(o, function->result);
-    EACH(param, function->params)
-        if (!is_number(param->type))
-            fail_at(cx, span, "an @elementwise function takes numbers, not %s", param->type->name);
+    Fields inputs = {0};
     EACH(param, function->params) {
-        int option = param_index - info->input_count;
         Value fallback = o->def->defaults.items[param_index];
+        if (!is_number(param->type))
+            fail_at(o->unit->cx, span, "an @elementwise function takes numbers, not %s", param->type->name);
         if (fallback.kind && o->params[param_index].group == NDT_NO_GROUP)
             require_fit(o->unit->ev, o->def->ast->params.items[param_index].span, param->type, fallback);
-        o->params[param_index].dtypes |= (uint16_t)(1 << param->type->dtype);
-        PUSH(&cx->arena, o->rows, (uint8_t)(option < 0 ? param->type->dtype : o->options >> option & 1));
+        PUSH(o->unit->ev->arena, inputs, {NULL, param->type});
     }
-    EACH(output, outputs) PUSH(&cx->arena, o->rows, (uint8_t)output.type->dtype);
-    info->output_count = outputs.count;
-    info->cost = (int32_t)fmin(fmax(info->cost, ir_cost(function->body)), 1e6);
-    PUSH(&cx->arena, o->op.instances, function);
-    PUSH(&cx->arena, o->callees, callee_of(o));
-}
-
-ndt_part plain_loop(const ndt_op_info *op, int instance, int kind) {
-    ndt_part part = {op->name, op->input_count + op->output_count, instance, kind};
-    for (int k = 0; k < part.operand_count; k++)
-        part.dtypes[k] = ndt_op_instance(op, instance)[k < op->input_count ? k : k + op->option_count];
-    return part;
+    add_op_instance(o, function, inputs, callee_of(o));
 }
 
 // On the CPU, a loop converts these f16 operands to and from f32 itself: a bit for each. A mere copy keeps their bits,
@@ -177,37 +119,15 @@ static Value carrying_callee(const OpChecker *o, const ndt_part *part, const uin
     return callee;
 }
 
-static void add_loop(const OpChecker *o, ndt_part wanted) {
-    Unit *unit = o->unit;
-    Evaluator *ev = unit->ev;
-    Span span = o->def->ast->span;
-    const char *kind = ndt_loop_kind_name(wanted.kind);
-    const char *loops = unit->program->options.target == NDT_CUDA ? "ndt._loops.cuda" : "ndt._loops.cpu";
-    if (wanted.instance >= o->callees.count || wanted.operand_count != o->op.info.input_count + o->op.info.output_count)
-        fail_at(ev->cx, span, "'%s' has changed since it was loaded", wanted.name);
-    Values sides[2] = {0};
-    Text name = {ev->arena};
-    text_format(&name, "%s_%d_%s", wanted.name, wanted.instance, kind);
-    for (int k = 0; k < wanted.operand_count; k++) {
-        PUSH(ev->arena, sides[k >= o->op.info.input_count], value_type(&NUMBER_TYPES[wanted.dtypes[k]]));
-        text_format(&name, "_%s", ndt_dtypes[wanted.dtypes[k]].name);
-    }
-    ndt_part own = plain_loop(&o->op.info, wanted.instance, wanted.kind);
-    unsigned halves = find_halves(o, &wanted, own.dtypes);
-    Value args[] = {carrying_callee(o, &wanted, own.dtypes, halves), value_items(ev, VALUE_TUPLE, sides[0]),
-                    value_items(ev, VALUE_TUPLE, sides[1]), value_int(halves)};
-    const Def *loop = eval_import(ev, span, loops, kind).def;
-    Values type_args = *value_items(ev, VALUE_TUPLE, (Values){args, loop->ast->type_params.count, 0}).items;
-    Signature signature = resolve_signature(unit, NULL, loop, type_args, NULL);
-    signature.name = name.data;
-    ndt_part *part = NEW(ev->arena, ndt_part);
-    *part = wanted;
-    PUSH(ev->arena, unit->program->exports, {name.data, wanted.name, instantiate(unit, signature, span), .loop = part});
+static Values loop_arguments(const OpChecker *o, const ndt_part *part, Value inputs, Value outputs) {
+    ndt_part own = plain_loop(&o->op.info, part->instance, part->kind);
+    unsigned halves = find_halves(o, part, own.dtypes);
+    Value args[] = {carrying_callee(o, part, own.dtypes, halves), inputs, outputs, value_int(halves)};
+    return *value_items(o->unit->ev, VALUE_TUPLE, (Values){args, COUNT_OF(args), 0}).items;
 }
 
-void check_op(Unit *unit, const Def *def, const char *name, Wanted wanted) {
-    OpChecker o = {unit, def, {{name}}};
-    ndt_device target = unit->program->options.target;
+void check_elementwise(Unit *unit, const Def *def, const char *name, Wanted wanted) {
+    OpChecker o = {unit, def, "an @elementwise function", loop_arguments, {{name}}};
     bool sound = true;
     describe_params(&o);
     EACH(type_args, type_combinations(unit->ev, def)) {
@@ -215,21 +135,6 @@ void check_op(Unit *unit, const Def *def, const char *name, Wanted wanted) {
         for (o.options = 0; o.options < 1U << o.op.info.option_count; o.options++)
             sound &= attempt(unit->cx, check_instance, &o);
     }
-    if (!sound) return;
-    EACH(param, def->ast->params)
-        if (o.params[param_index].fallback_dtype == NDT_F64 && !(o.params[param_index].dtypes >> NDT_F16))
-            fail_at(unit->cx, param.span, "the default of '%s' is a float, and it takes only integers", param.name);
-    o.op.info.instance_count = o.op.instances.count;
-    o.op.info.instances = o.rows.items;
     o.op.info.ignores_width = ignores_width(def->ast);
-    PUSH(unit->ev->arena, unit->program->ops, o.op);
-    EACH(part, wanted.parts)
-        if (part.operand_count && same_text(part.name, name)) add_loop(&o, part);
-    for (int instance = 0; wanted.kind == WANT_ALL && instance < o.op.instances.count; instance++)
-        for (int kind = 0; kind < NDT_LOOP_KIND_COUNT; kind++)
-            if (ndt_device_has_loop(target, kind)) add_loop(&o, plain_loop(&o.op.info, instance, kind));
-    EACH(instance, wanted.kind == WANT_FAULTS ? o.op.instances : (Functions){0}) {
-        if (target == NDT_CUDA) instance->sides |= SIDE_DEVICE;
-        PUSH(unit->ev->arena, unit->program->functions, instance);
-    }
+    if (sound) add_op(&o, wanted);
 }

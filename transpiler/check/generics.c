@@ -217,6 +217,10 @@ static Value resolve_param(Unit *unit, Checker *caller, const Def *def, Scope *s
     if (arg && is_constant(*arg) && arg->value.kind == VALUE_STRING && value_is_builtin(annotation, "str") &&
         !uses_c_numbers(def))
         return arg->value;
+    // A type parameter that stands for None tells a helper that an argument was left out.
+    if (arg && is_constant(*arg) && arg->value.kind == VALUE_NONE && annotation.kind == VALUE_NONE &&
+        param.annotation->kind == AST_NAME)
+        return arg->value;
     if (annotation.kind && !is_compile_time(annotation)) {
         const Type *type =
             annotation_from_value(unit->ev, param.annotation->span, annotation, uses_c_numbers(def)).type;

@@ -86,9 +86,10 @@ static void check_kernel(void *data) {
     }
 }
 
-static void check_elementwise(void *data) {
+static void check_op(void *data) {
     const Root *root = data;
-    if (is_wanted(root->wanted, root->name, true)) check_op(root->unit, root->def, root->name, root->wanted);
+    if (is_wanted(root->wanted, root->name, true))
+        (root->def->reducer ? check_reduction : check_elementwise)(root->unit, root->def, root->name, root->wanted);
 }
 
 static void add_strings(Arena *arena, Strings *list, Strings more) {
@@ -128,7 +129,7 @@ Program *check_program(Evaluator *ev, Options options, Wanted wanted) {
             continue;
         Root root = {&unit, value->def, entry.key, entry.key, .exported = &exported, wanted};
         if (value->def->role == ROLE_KERNEL) attempt(cx, check_kernel, &root);
-        if (value->def->role == ROLE_ELEMENTWISE) attempt(cx, check_elementwise, &root);
+        if (value->def->role == ROLE_ELEMENTWISE || value->def->reducer) attempt(cx, check_op, &root);
     }
     EACH(module, ev->python_modules) {
         EACH(entry, module->in_main ? module->specs.entries : (Map){0}.entries) {

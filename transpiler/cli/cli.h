@@ -15,7 +15,8 @@ typedef struct {
     Strings saves;
     Strings dtypes, layouts; // for warm
     int jobs;
-    bool dump_ir, binds, trusts_indices;
+    VEC(int64_t) axes;
+    bool scans, dump_ir, binds, trusts_indices;
 } Invocation;
 
 // options.c. These exit on bad usage, and after --help or --version.

@@ -31,6 +31,8 @@ static const char HELP[] =
     "  -g                    Let debuggers and profilers show the Python lines\n"
     "  -I DIR                Look here too for imports and headers\n"
     "  --save NAME=FILE.npy  run: store a parameter, or the result\n"
+    "  --axis LIST           run, bench: the axes of a reduction, such as 0,-1\n"
+    "  --scan                run, bench: give a reduction's result up to each element\n"
     "  --bind python         build: put an importable extension and its .pyi in DIR, in place of the C library\n"
     "  --no-check            With --bind: let an index out of bounds go unreported, as it does in C\n"
     "  --depfile FILE        build: list the files read, for Make, Meson and CMake\n"
@@ -77,6 +79,16 @@ static void add_list(Arena *arena, Strings *items, const char *list) {
         PUSH(arena, *items, arena_string(arena, at, strcspn(at, ",")));
 }
 
+static void add_axes(Invocation *in, const char *list) {
+    Strings items = {0};
+    add_list(&in->cx->arena, &items, list);
+    EACH(item, items) {
+        char *end = NULL;
+        PUSH(&in->cx->arena, in->axes, strtoll(item, &end, 10));
+        if (*end || end == item) usage_error("--axis takes integers, such as 0,-1, not '%s'", list);
+    }
+}
+
 static bool parse_valued_option(Invocation *in, char ***at) {
     Arena *arena = &in->cx->arena;
     const char *value = value_of("--target", at);
@@ -95,6 +107,7 @@ static bool parse_valued_option(Invocation *in, char ***at) {
     if (!value && (value = value_of("-I", at))) PUSH(arena, in->request.include_dirs, value);
     if (!value && (value = value_of("--dtype", at))) add_list(arena, &in->dtypes, value);
     if (!value && (value = value_of("--layout", at))) add_list(arena, &in->layouts, value);
+    if (!value && (value = value_of("--axis", at))) add_axes(in, value);
     if (!value && (value = value_of("-j", at))) {
         char *end = NULL;
         long jobs = strtol(value, &end, 10);
@@ -123,6 +136,8 @@ static void parse_option(Invocation *in, char ***at) {
         in->request.options.strict_fp = true;
     else if (same_text(word, "-g"))
         in->request.options.debug = true;
+    else if (same_text(word, "--scan"))
+        in->scans = true;
     else if (same_text(word, "--ir"))
         in->dump_ir = true;
     else if (same_text(word, "-v"))
@@ -154,6 +169,8 @@ const char *parse_command_line(Invocation *in, int argc, char **argv) {
     if (in->trusts_indices && (!in->binds || in->request.options.check))
         usage_error("--no-check is for --bind, without --check");
     if (in->saves.count && !same_text(command, "run")) usage_error("--save is for run");
+    if ((in->axes.count || in->scans) && !is_one_of(command, "run bench"))
+        usage_error("--axis and --scan are for run and bench");
     if ((in->dtypes.count || in->layouts.count || in->jobs) && !same_text(command, "warm"))
         usage_error("--dtype, --layout and -j are for warm");
     if (in->dump_ir && (!same_text(command, "emit") || in->output)) usage_error("--ir is for emit, without -o");

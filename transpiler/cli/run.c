@@ -157,6 +157,8 @@ static void prepare_and_use(void *data) {
         return;
     }
     choose_instance(call, ev);
+    if (call->in->axes.count || call->in->scans)
+        fail_at(cx, NO_SPAN, "--axis and --scan are for a reduction, and '%s' is a kernel", request->function);
     if (ndt_module_describe(call->module)->device == NDT_CUDA) require(call, ndt_cuda_open(&call->device));
     for (int i = 0; i < call->count; i++) {
         argument_fill(ev, &call->args[i], &call->info->params[i],

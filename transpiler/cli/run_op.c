@@ -1,4 +1,4 @@
-// run and bench for an @elementwise function.
+// run and bench for an @elementwise or @reduction function.
 #include "cli/cli.h"
 #include "op.h"
 
@@ -67,7 +67,8 @@ void prepare_op(OpCall *call, Evaluator *ev) {
     for (int k = 0; k < call->count; k++) {
         Argument *arg = &call->args[k];
         // Numbers alone would run on the CPU.
-        if (is_number_literal(arg) && (has_array || k >= call->op->info->input_count)) continue;
+        bool may_be_array = k < call->op->info->input_count - call->op->reduction.number_count;
+        if (is_number_literal(arg) && k >= call->op->reduction.element_count && (has_array || !may_be_array)) continue;
         ndt_param_info param = {call->op->info->params[k].name, NDT_PARAM_ARRAY,
                                 arg->wish.exact ? arg->wish.dtype : dtypes[k], (uint8_t)arg->view.rank};
         argument_fill(ev, arg, &param, ndt_element_layout(NULL, &param), (uint64_t)k + 1);
@@ -83,9 +84,15 @@ void prepare_op(OpCall *call, Evaluator *ev) {
 
 static void invoke(void *data, int64_t times) {
     OpCall *call = data;
+    const Invocation *in = call->in;
+    const ndt_op *op = call->op;
+    int count = op->info->output_count;
+    ndt_reducing how = {in->axes.count ? (ndt_dims){in->axes.count, in->axes.items} : ndt_usual_axes(op), in->scans,
+                        .dtype = NDT_STRUCT};
     while (times--)
-        require(call,
-                ndt_op_call(call->op, call->inputs, call->count, call->outputs, call->op->info->output_count, NULL));
+        require(call, in->axes.count || in->scans
+                          ? ndt_op_run_over(op, call->inputs, call->count, how, call->outputs, count, NULL)
+                          : ndt_op_call(op, call->inputs, call->count, call->outputs, count, NULL));
     require(call, ndt_stream_synchronize(NULL));
 }
 

@@ -66,14 +66,17 @@ static void want_part(Warmer *w, ndt_part part) {
     if (is_missing(w, &request)) PUSH(&w->in->cx->arena, w->missing, part);
 }
 
-static void want_loops(Warmer *w, const ndt_op_info *op, int instance) {
+// A reduction's loop follows from its axes, so any layout may need any of them.
+static void want_loops(Warmer *w, const ndt_op_info *op, ndt_reduction_info reduction, int instance) {
     const uint8_t *dtypes = ndt_op_instance(op, instance);
     for (int k = 0; k < op->input_count; k++)
         if (op->params[k].group != NDT_NO_GROUP && !(w->dtypes >> dtypes[k] & 1)) return;
     // Converting is copying, so that has a loop for each pair of the dtypes that were named.
     unsigned others = same_text(op->name, "copy") && w->in->dtypes.count ? w->dtypes & ~(1U << *dtypes) : 0;
     for (int kind = 0; kind < NDT_LOOP_KIND_COUNT; kind++) {
-        if (!(w->kinds >> kind & 1)) continue;
+        if (!ndt_op_has_loop(reduction, w->library.options.target, kind) ||
+            !(reduction.element_count || w->kinds >> kind & 1))
+            continue;
         ndt_part part = plain_loop(op, instance, kind);
         want_part(w, part);
         for (part.dtypes[1] = 0; part.dtypes[1] < NDT_DTYPE_COUNT; part.dtypes[1]++)
@@ -98,7 +101,7 @@ static void want_ops(Warmer *w, Strings names) {
     }
     EACH(op, program->ops)
         for (int i = 0; i < op.info.instance_count && (!names.count || strings_contain(names, op.info.name)); i++)
-            want_loops(w, &op.info, i);
+            want_loops(w, &op.info, op.reduction, i);
     EACH(export, program->exports)
         if ((!names.count || strings_contain(names, export.family)) &&
             w->dtypes >> export.function->params.items[0]->type->element->dtype & 1)

@@ -119,6 +119,20 @@ static void describe_ops(Printer *p, Text *out) {
             params.data, rows.data);
 }
 
+// Says whether there are any.
+static bool describe_reductions(Printer *p, Text *out) {
+    Text rows = {p->arena};
+    bool has_any = false;
+    EACH(op, p->program->ops) {
+        ndt_reduction_info info = op.reduction;
+        has_any |= info.element_count > 0;
+        text_format(&rows, "    {%d, %d, %d, %d, %d},\n", info.element_count, info.number_count, info.takes_index,
+                    info.needs_elements, info.spreads);
+    }
+    if (has_any) text_format(out, "static const ndt_reduction_info ndt_reductions[] = {\n%s};\n\n", rows.data);
+    return has_any;
+}
+
 // Returns how many there are.
 static int describe_loops(Printer *p, Text *out) {
     int count = 0;
@@ -157,6 +171,7 @@ const char *descriptor_text(Printer *p) {
         text_format(&out, "static const ndt_function_info ndt_functions[] = {\n%s};\n\n", rows.data);
     }
     describe_ops(p, &out);
+    bool reduces = describe_reductions(p, &out);
     int loops = describe_loops(p, &out), ops = p->program->ops.count;
     text_add(&out, "static const char ndt_cpu_features[] = \"\"\n");
     for (const ndt_cpu_feature *feature = ndt_cpu_features; feature->name && !p->cuda && !only_describes(p->program);
@@ -166,12 +181,12 @@ const char *descriptor_text(Printer *p) {
                 "    ;\n\n// Weak, so that several modules can be linked into one program.\n"
                 "extern NDT_EXPORT __attribute__((weak)) const ndt_module_info ndt_module_descriptor;\n"
                 "const ndt_module_info ndt_module_descriptor = {\n    NDT_ABI_VERSION, %s, %s, ndt_cpu_features, %s, "
-                "%d, %s, ndt_%s_error, %s, %s,\n    %d, %d, %s, %s, %d, %s};\n",
+                "%d, %s, ndt_%s_error, %s, %s,\n    %d, %d, %s, %s, %d, %s, %s};\n",
                 p->cuda ? "NDT_CUDA" : "NDT_CPU", string_literal(p, name), p->cuda ? "ndt_gpu_archs[0] / 10" : "0",
                 p->program->exports.count - loops, rows.length ? "ndt_functions" : "NULL", name,
                 p->cuda ? "ndt_synchronize" : "NULL", p->layouts.count ? "ndt_layouts" : "NULL", ops, loops,
                 ops ? "ndt_ops" : "NULL", loops ? "ndt_loops" : "NULL", p->program->device_can_fail,
-                p->program->device_can_fail ? "ndt_may_yet_fail" : "NULL");
+                p->program->device_can_fail ? "ndt_may_yet_fail" : "NULL", reduces ? "ndt_reductions" : "NULL");
     return out.data;
 }
 

@@ -113,6 +113,25 @@ static void add_function(Stub *s, const char *name, const Export *export, bool i
                 is_family ? "Picks an instance, such as " : "", export->name, text_string(&types));
 }
 
+static void add_reduction(Stub *s, const ndt_op_info *op, ndt_reduction_info reduction) {
+    Text params = {s->arena};
+    int arrays = op->input_count - reduction.number_count;
+    for (int k = 0; k < op->input_count; k++)
+        text_format(&params, "%s: %s%s, %s", op->params[k].name,
+                    k < reduction.element_count ? "_Array"
+                    : k < arrays                ? "_Array | _py.float | None"
+                                                : "_py.float",
+                    op->params[k].fallback_dtype == NDT_STRUCT ? "" : " = ...",
+                    k + 1 == arrays ? "axis: _py.object = ..., *, " : "");
+    text_format(&s->classes, "class _Reduction_%s:\n", op->name);
+    for (int scans = 0; scans <= !reduction.spreads; scans++)
+        text_format(&s->classes,
+                    "    def %s(_self, /, %s%s: _py.bool = False, dtype: _py.object = None, out: _py.object = None) -> "
+                    "_typing.Any: ...\n",
+                    scans ? "scan" : "__call__", params.data, scans ? "include_initial" : "keepdims");
+    text_format(&s->functions, "%s: _Reduction_%s\n\n", op->name, op->name);
+}
+
 static void add_op(Stub *s, const ndt_op_info *op) {
     bool takes_out = true;
     text_format(&s->functions, "def %s(", op->name);
@@ -141,7 +160,8 @@ const char *emit_python_stub(Context *cx, const Program *program) {
         text_format(&s.functions, "DISPATCH_DICT_%s: _py.dict[_py.str, _typing.Callable[..., _typing.Any]]\n\n",
                     export.family);
     }
-    EACH(op, program->ops) add_op(&s, &op.info);
+    EACH(op, program->ops)
+        op.reduction.element_count ? add_reduction(&s, &op.info, op.reduction) : add_op(&s, &op.info);
     if (!map_get(&names, "synchronize"))
         text_add(&s.functions,
                  "def synchronize() -> None:\n    \"\"\"Waits for the GPU, and raises what its code has.\"\"\"\n");

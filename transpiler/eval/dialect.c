@@ -26,12 +26,76 @@ static Value with_role(const BuiltinCall *c, Value function, Role role) {
     Def *def = NEW(c->ev->arena, Def);
     *def = *function.def;
     def->role = role;
+    def->reducer = NULL;
     return (Value){VALUE_FUNCTION, .def = def};
 }
 
 static Value export_function(const BuiltinCall *c) {
     if (!c->args[0].kind) return (Value){VALUE_BUILTIN, .builtin = c->builtin};
     return with_role(c, c->args[0], is_named(c, "kernel") ? ROLE_KERNEL : ROLE_ELEMENTWISE);
+}
+
+static Value optional_function(const BuiltinCall *c, int index, const char *name) {
+    Value value = c->args[index].kind ? c->args[index] : value_none();
+    Value origin = value.kind == VALUE_GENERIC ? ITEM(value, 0) : value;
+    if (value.kind != VALUE_NONE && value.kind != VALUE_TYPE &&
+        (origin.kind < VALUE_FUNCTION || origin.kind > VALUE_INTRINSIC))
+        fail_at(c->ev->cx, c->span, "%s must be a function, not %s", name, value_kind_name(value));
+    return value;
+}
+
+static void require_identity(const BuiltinCall *c) {
+    Value identity = c->args[0];
+    if (identity.kind <= VALUE_NONE || (identity.kind == VALUE_FUNCTION && identity.def->ast->params.count))
+        fail_with_help(c->ev->cx, c->span,
+                       "write @reduction(identity=0); it may also be a tuple, or a function of no arguments",
+                       "a reduction needs an identity, which changes no state that it is combined with");
+}
+
+static Reducer read_reducer(const BuiltinCall *c) {
+    enum { MOST_INPUTS = 4 };
+    Context *cx = c->ev->cx;
+    BigInt inputs = c->args[3].kind ? expect_int(c->ev, c->span, c->args[3]) : 1;
+    Reducer reducer = {c->span,
+                       c->args[0],
+                       optional_function(c, 1, "map"),
+                       optional_function(c, 2, "finish"),
+                       optional_function(c, 5, "spread"),
+                       optional_function(c, 6, "after"),
+                       optional_function(c, 7, "fold"),
+                       (int)inputs,
+                       value_truth(c->args[4])};
+    if (inputs < 1 || inputs > MOST_INPUTS)
+        fail_at(cx, c->span, "a reduction can have from 1 to %d inputs", MOST_INPUTS);
+    if (inputs > 1 && reducer.map.kind == VALUE_NONE)
+        fail_at(cx, c->span, "a reduction of several inputs needs a map, to make one state of their elements");
+    if (inputs > 1 && (reducer.spread.kind != VALUE_NONE || reducer.fold.kind != VALUE_NONE))
+        fail_at(cx, c->span, "spread and fold are for a reduction of one input");
+    if (reducer.after.kind == VALUE_NONE) return reducer;
+    const Reducer *before = reducer.after.kind == VALUE_FUNCTION ? reducer.after.def->reducer : NULL;
+    if (reducer.spread.kind == VALUE_NONE || !before || before->spread.kind == VALUE_NONE ||
+        before->after.kind != VALUE_NONE)
+        fail_at(cx, c->span, "`after` joins two reductions that both spread, of which the first follows no other");
+    return reducer;
+}
+
+static Value make_reduction(const BuiltinCall *c) {
+    Value function = with_role(c, c->args[8], ROLE_REDUCTION);
+    Reducer *reducer = NEW(c->ev->arena, Reducer);
+    BuiltinCall call = *c;
+    // A running program's decorators are applied in text that its author never sees.
+    if (call.span.source != function.def->ast->span.source) call.span = function.def->ast->span;
+    *reducer = read_reducer(&call);
+    function.def->reducer = reducer;
+    return function;
+}
+
+static Value reduction(const BuiltinCall *c) {
+    static const Builtin decorator = {"reduction", "a b c d e f g h function", make_reduction};
+    Value parts[9] = {{VALUE_BUILTIN, .builtin = &decorator}};
+    require_identity(c);
+    memcpy(parts + 1, c->args, sizeof parts - sizeof *parts);
+    return value_items(c->ev, VALUE_BOUND, (Values){parts, COUNT_OF(parts), 0});
 }
 
 static Value python_module(const BuiltinCall *c) {
@@ -128,6 +192,7 @@ static Value describe_dtype(const BuiltinCall *c) {
 const Builtin DIALECT_FUNCTIONS[] = {
     {"kernel", "function?", export_function},
     {"elementwise", "function?", export_function},
+    {"reduction", "identity? map? finish? inputs? needs_elements? spread? after? fold?", reduction},
     {"PythonModule", "includes? stub_path? stub_var? module_name?", python_module},
     {"SpecItem", "mapping name", spec_item},
     {"ctype", "dtype", describe_dtype},

@@ -162,7 +162,7 @@ Map library_ops(Evaluator *ev, Span span) {
     Map ops = {0};
     EACH(entry, submodule(ev, span, library_module(ev, "ndt"), "ops")->globals->names.entries) {
         const Value *value = entry.value;
-        if (value->kind == VALUE_FUNCTION && value->def->role == ROLE_ELEMENTWISE)
+        if (value->kind == VALUE_FUNCTION && (value->def->role == ROLE_ELEMENTWISE || value->def->reducer))
             map_set(ev->arena, &ops, entry.key, entry.value);
     }
     return ops;

@@ -86,7 +86,23 @@ typedef struct Module {
     Map imported; // the globals that an import bound
 } Module;
 
-typedef enum { ROLE_HELPER, ROLE_KERNEL, ROLE_ELEMENTWISE, ROLE_COMPILED, ROLE_RECORD, ROLE_ALIAS } Role;
+typedef enum {
+    ROLE_HELPER,
+    ROLE_KERNEL,
+    ROLE_ELEMENTWISE,
+    ROLE_REDUCTION,
+    ROLE_COMPILED,
+    ROLE_RECORD,
+    ROLE_ALIAS
+} Role;
+
+// The arguments of @reduction. A function that was not given is None.
+typedef struct {
+    Span span;
+    Value identity, map, finish, spread, after, fold;
+    int inputs;
+    bool needs_elements;
+} Reducer;
 
 typedef struct Def {
     const AstDef *ast;
@@ -95,6 +111,7 @@ typedef struct Def {
     Role role;
     const char *c_name;         // of a stub, whose body is `...`
     const Type *record;         // ROLE_RECORD
+    const Reducer *reducer;     // ROLE_REDUCTION
     struct PythonModule *owner; // ROLE_COMPILED, with the next two
     Strings c_attrs;
     bool pybind;

@@ -191,10 +191,11 @@ typedef struct {
     const ndt_part *loop; // set for a loop of an op, which only the descriptor names
 } Export;
 
-// An @elementwise function.
+// An @elementwise or @reduction function.
 typedef struct {
     ndt_op_info info;
-    Functions instances;
+    ndt_reduction_info reduction;
+    Functions instances; // each runs all of the user's code that a loop would
 } Op;
 
 typedef struct {

@@ -72,6 +72,25 @@ ndt_dtype dtype_of_code(char code);
 ndt_operand load_number(ndt_dtype dtype, const void *place);
 PyObject *number_object(ndt_operand number);
 
+// parse.c: converters for PyArg_Parse's "O&". None leaves a dtype, a device or axes as they were.
+
+#define NO_DEVICE ((ndt_device)2)
+
+typedef struct {
+    int count; // -1 for None
+    int64_t items[NDT_MAX_RANK];
+} Dims;
+
+#define DIMS(dims) ((ndt_dims){(dims).count, (dims).items})
+
+int parse_dtype(PyObject *object, void *dtype);
+int parse_device(PyObject *object, void *device);
+// An integer, or a sequence of them.
+int parse_shape(PyObject *object, void *dims);
+int parse_axes(PyObject *object, void *dims);
+// A truth, or -1 for None.
+int parse_choice(PyObject *object, void *choice);
+
 // arguments.c: what a Python object is to a call.
 
 typedef struct {
@@ -229,6 +248,18 @@ PyObject *kernel_object(Code *code, const char *name, PyObject *param_names, PyO
 
 // ops.c
 
+enum { MOST_OP_NAMES = NDT_MOST_OPERANDS + 4 }; // a reduction has keywords besides its inputs
+
+typedef struct {
+    Callable callable;
+    const ndt_op *op; // the library's are found on their first call, so that importing compiles nothing
+    Code *code;       // NULL for the library's
+    PyObject *name, *names, *dict;
+    PyObject *out_name;   // NULL if a parameter has taken it
+    PyObject *on_numbers; // may be NULL: what is called where no argument is an array
+    char refuses_bools;   // as NumPy's subtract and negative do
+} OpObject;
+
 extern PyTypeObject *OpType;
 // The package sets this: an array on the device from nested sequences.
 extern ndt_array *(*array_of_sequence)(PyObject *object, ndt_device device);
@@ -237,5 +268,15 @@ bool make_op_type(void);
 PyObject *op_object(Code *code, const ndt_op *op);
 // Gives NotImplemented where an operand is of no use. `out` may be NULL.
 PyObject *apply_operator(PyObject *op, PyObject *const *operands, int count, PyObject *out);
+bool find_op(OpObject *self);
+// `given` has an item for each input and option, or NULL for its default. `how` is NULL for an element-wise op.
+PyObject *call_op(OpObject *self, PyObject *const *given, PyObject *out, const ndt_reducing *how, bool is_operator);
+
+// reductions.c
+
+// Adds to the names of its inputs, and gives their new number.
+int add_reduction_names(const ndt_op *op, const char **names);
+PyObject *call_reduction(OpObject *self, bool scans, PyObject *const *args, Py_ssize_t count, PyObject *keywords);
+PyObject *op_scan(PyObject *self, PyObject *const *args, Py_ssize_t count, PyObject *keywords);
 
 #endif

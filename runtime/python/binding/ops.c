@@ -1,39 +1,33 @@
-// An @elementwise function as a callable, built in or the user's.
+// An @elementwise function or a @reduction as a callable, built in or the user's.
 #include "binding.h"
 
 #include <math.h>
-
-typedef struct {
-    Callable callable;
-    const ndt_op *op; // the library's are found on their first call, so that importing compiles nothing
-    Code *code;       // NULL for the library's
-    PyObject *name, *names, *dict;
-    PyObject *out_name;   // NULL if a parameter has taken it
-    PyObject *on_numbers; // may be NULL: what is called where no argument is an array
-    char refuses_bools;   // as NumPy's subtract and negative do
-} Op;
 
 PyTypeObject *OpType;
 static PyObject *out_keyword;
 ndt_array *(*array_of_sequence)(PyObject *object, ndt_device device);
 
 typedef struct {
-    Op *self;
+    OpObject *self;
     const ndt_op_info *info;
-    Argument *arguments; // the inputs and the options, then the outputs
+    const ndt_reducing *how; // NULL for an element-wise op
+    Argument *arguments;     // the inputs and the options, then the outputs
     int taken, first_output;
     bool has_array, has_real, has_only_bools, is_long;
     ndt_device device;
 } Call;
 
-static bool find_op(Op *self) {
+bool find_op(OpObject *self) {
     if (self->names) return true;
     const ndt_op *op = self->op;
     if (!op && !succeeded(ndt_op_find(PyUnicode_AsUTF8AndSize(self->name, NULL), &op))) return false;
     int count = op->info->input_count + op->info->option_count;
+    const char *texts[MOST_OP_NAMES];
+    for (int k = 0; k < count; k++) texts[k] = op->info->params[k].name;
+    if (op->reduction.element_count) count = add_reduction_names(op, texts);
     PyObject *names = PyTuple_New(count);
     for (int k = 0; names && k < count; k++) {
-        PyObject *name = PyUnicode_InternFromString(op->info->params[k].name);
+        PyObject *name = PyUnicode_InternFromString(texts[k]);
         if (!name || PyTuple_SetItem(names, k, name)) Py_CLEAR(names);
     }
     if (!names) return false;
@@ -167,7 +161,10 @@ static PyObject *run(Call *call, const ndt_operand *operands, ndt_array **output
     }
     if (call->device && call->self->code) call->self->code->has_run_on_gpu = true;
     ndt_status status = work_begin(&work, call->is_long);
-    if (!status) status = ndt_op_call(call->self->op, operands, call->first_output, outputs, count, work.stream);
+    const ndt_op *op = call->self->op;
+    if (!status)
+        status = call->how ? ndt_op_run_over(op, operands, call->first_output, *call->how, outputs, count, work.stream)
+                           : ndt_op_call(op, operands, call->first_output, outputs, count, work.stream);
     bool has_run = work_end(&work, status);
     if (has_run && count == 1) return result_of(call, 0, outputs[0]);
     PyObject *results = has_run ? PyTuple_New(count) : NULL;
@@ -179,14 +176,13 @@ static PyObject *run(Call *call, const ndt_operand *operands, ndt_array **output
     return results;
 }
 
-// `given` has an item for each input and option.
-static PyObject *call_op(Op *self, PyObject *const *given, PyObject *out, bool is_operator) {
+PyObject *call_op(OpObject *self, PyObject *const *given, PyObject *out, const ndt_reducing *how, bool is_operator) {
     const ndt_op_info *info = self->op->info;
     int count = info->input_count + info->option_count;
     Argument arguments[count + info->output_count];
     ndt_operand operands[count];
     ndt_array *outputs[info->output_count];
-    Call call = {self, info, arguments, .first_output = count, .has_only_bools = true};
+    Call call = {self, info, how, arguments, .first_output = count, .has_only_bools = true};
     PyObject *result = NULL;
     bool is_sound = true;
     for (int k = 0; is_sound && !result && k < count; k++) {
@@ -201,10 +197,10 @@ static PyObject *call_op(Op *self, PyObject *const *given, PyObject *out, bool i
 }
 
 PyObject *apply_operator(PyObject *op, PyObject *const *operands, int count, PyObject *out) {
-    Op *self = (Op *)op;
+    OpObject *self = (OpObject *)op;
     if (!find_op(self)) return NULL;
     if (count != Py_SIZE(self->names)) return PyErr_Format(PyExc_TypeError, "%U is no operator", self->name);
-    return call_op(self, operands, out, true);
+    return call_op(self, operands, out, NULL, true);
 }
 
 static bool are_numbers(PyObject *const *args, Py_ssize_t count) {
@@ -222,16 +218,18 @@ static PyObject *call_on_numbers(PyObject *function, PyObject *const *args, Py_s
 }
 
 static PyObject *op_call(PyObject *object, PyObject *const *args, size_t flagged_count, PyObject *keywords) {
-    Op *self = (Op *)object;
+    OpObject *self = (OpObject *)object;
     Py_ssize_t count = POSITIONAL_COUNT(flagged_count);
     if (self->on_numbers && !keywords && are_numbers(args, count))
         return call_on_numbers(self->on_numbers, args, count);
     PyObject *placed[NDT_MOST_OPERANDS + 1];
-    if (!find_op(self) || !place_arguments(self->name, self->names, self->op->info->input_count, args, count, keywords,
-                                           self->out_name, placed))
+    if (!find_op(self)) return NULL;
+    if (self->op->reduction.element_count) return call_reduction(self, false, args, count, keywords);
+    if (!place_arguments(self->name, self->names, self->op->info->input_count, args, count, keywords, self->out_name,
+                         placed))
         return NULL;
     PyObject *out = placed[Py_SIZE(self->names)];
-    return call_op(self, placed, out == Py_None ? NULL : out, false);
+    return call_op(self, placed, out == Py_None ? NULL : out, NULL, false);
 }
 
 // As an attribute of Array, an op is a method.
@@ -246,13 +244,14 @@ static PyObject *op_bind(PyObject *self, PyObject *instance, PyObject *Py_UNUSED
 
 static PyObject *op_new(PyTypeObject *type, PyObject *args, PyObject *Py_UNUSED(keywords)) {
     PyObject *name = NULL;
-    Op *self = PyArg_ParseTuple(args, "U", &name) && PyUnicode_AsUTF8AndSize(name, NULL) ? new_object(type) : NULL;
+    OpObject *self =
+        PyArg_ParseTuple(args, "U", &name) && PyUnicode_AsUTF8AndSize(name, NULL) ? new_object(type) : NULL;
     if (self) self->callable.call = op_call, self->name = Py_NewRef(name);
     return (PyObject *)self;
 }
 
 PyObject *op_object(Code *code, const ndt_op *op) {
-    Op *self = (Op *)PyObject_CallFunction((PyObject *)OpType, "s", op->info->name);
+    OpObject *self = (OpObject *)PyObject_CallFunction((PyObject *)OpType, "s", op->info->name);
     if (!self) return NULL;
     self->op = op;
     self->code = (Code *)Py_NewRef((PyObject *)code);
@@ -260,33 +259,37 @@ PyObject *op_object(Code *code, const ndt_op *op) {
 }
 
 static PyObject *op_repr(PyObject *self) {
-    return PyUnicode_FromFormat("<op %U>", ((Op *)self)->name);
+    return PyUnicode_FromFormat("<op %U>", ((OpObject *)self)->name);
 }
 
 // The library's are pickled by name.
 static PyObject *op_reduce(PyObject *self, PyObject *Py_UNUSED(unused)) {
-    if (!((Op *)self)->code) return Py_NewRef(((Op *)self)->name);
+    if (!((OpObject *)self)->code) return Py_NewRef(((OpObject *)self)->name);
     return PyErr_Format(PyExc_TypeError, "%R cannot be pickled; load its file in each process", self);
 }
 
 static void op_dealloc(PyObject *object) {
-    Op *self = (Op *)object;
+    OpObject *self = (OpObject *)object;
     Py_XDECREF((PyObject *)self->code), Py_XDECREF(self->name), Py_XDECREF(self->names), Py_XDECREF(self->dict);
     Py_XDECREF(self->on_numbers);
     free_object(self);
 }
 
 bool make_op_type(void) {
-    static PyMemberDef members[] = {{"__name__", T_OBJECT, offsetof(Op, name), READONLY},
-                                    {"__dictoffset__", T_PYSSIZET, offsetof(Op, dict), READONLY},
-                                    {"_on_numbers", T_OBJECT, offsetof(Op, on_numbers)},
-                                    {"_refuses_bools", T_BOOL, offsetof(Op, refuses_bools)},
+    static PyMemberDef members[] = {{"__name__", T_OBJECT, offsetof(OpObject, name), READONLY},
+                                    {"__dictoffset__", T_PYSSIZET, offsetof(OpObject, dict), READONLY},
+                                    {"_on_numbers", T_OBJECT, offsetof(OpObject, on_numbers)},
+                                    {"_refuses_bools", T_BOOL, offsetof(OpObject, refuses_bools)},
                                     VECTORCALL_MEMBER,
                                     {0}};
-    static PyMethodDef methods[] = {{"__reduce__", op_reduce, METH_NOARGS}, {0}};
+    static PyMethodDef methods[] = {
+        {"__reduce__", op_reduce, METH_NOARGS},
+        {"scan", METHOD(op_scan), METH_FASTCALL | METH_KEYWORDS,
+         "A reduction's result for each prefix along `axis`, after that for no elements if `include_initial`."},
+        {0}};
     PyType_Slot slots[] = {
         {Py_tp_new, op_new},      {Py_tp_call, call_with_tuple}, {Py_tp_descr_get, op_bind},  {Py_tp_repr, op_repr},
         {Py_tp_members, members}, {Py_tp_methods, methods},      {Py_tp_dealloc, op_dealloc}, {0}};
     return (out_keyword = PyUnicode_InternFromString("out")) &&
-           (OpType = make_type("ndt.CompiledOp", sizeof(Op), Py_TPFLAGS_IMMUTABLETYPE | HAS_VECTORCALL, slots));
+           (OpType = make_type("ndt.CompiledOp", sizeof(OpObject), Py_TPFLAGS_IMMUTABLETYPE | HAS_VECTORCALL, slots));
 }

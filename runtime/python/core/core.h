@@ -8,25 +8,6 @@
 #undef T_BOOL
 #undef T_STRING
 
-// parse.c: converters for PyArg_Parse's "O&". None leaves a dtype, a device or axes as they were.
-
-#define NO_DEVICE ((ndt_device)2)
-
-typedef struct {
-    int count; // -1 for None
-    int64_t items[NDT_MAX_RANK];
-} Dims;
-
-#define DIMS(dims) ((ndt_dims){(dims).count, (dims).items})
-
-int parse_dtype(PyObject *object, void *dtype);
-int parse_device(PyObject *object, void *device);
-// An integer, or a sequence of them.
-int parse_shape(PyObject *object, void *dims);
-int parse_axes(PyObject *object, void *dims);
-// A truth, or -1 for None.
-int parse_choice(PyObject *object, void *choice);
-
 // nested.c
 
 // From numbers and arrays in nested iterables. With NDT_STRUCT the dtype is what suits them.
@@ -44,6 +25,10 @@ PyObject *array_empty(PyObject *type, PyObject *args, PyObject *keywords);
 PyObject *array_arange(PyObject *type, PyObject *args, PyObject *keywords);
 // Ends work that makes an array.
 PyObject *finish(Work *work, ndt_status status, ndt_array *result);
+
+// routines.c
+
+extern PyMethodDef ROUTINES[];
 
 // indexing.c
 

@@ -19,23 +19,29 @@ __version__: str = _core.version
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from . import blas as blas
     from . import cuda as cuda
+    from . import halo as halo
     from . import ops as ops
+    from . import scoped as scoped
     from ._dialect import PythonModule as PythonModule
     from ._dialect import SpecItem as SpecItem
     from ._dialect import compile_str as compile_str
     from ._language import *
     from ._live import Kernel as Kernel
     from ._live import Op as Op
+    from ._live import Reduction as Reduction
     from ._live import elementwise as elementwise
     from ._live import kernel as kernel
+    from ._live import reduction as reduction
     from ._ops import *
 else:
     from ._loading import load as load
 
     globals().update(_numbers.NAMES, **_library.OPS)
+    _SUBMODULES = "blas", "cuda", "halo", "ops", "scoped"
     _LATER = {
-        **dict.fromkeys(("kernel", "elementwise", "Kernel", "Op"), "_live"),
+        **dict.fromkeys(("kernel", "elementwise", "reduction", "Kernel", "Op", "Reduction"), "_live"),
         **dict.fromkeys(("PythonModule", "SpecItem", "compile_str"), "_dialect"),
     }
 
@@ -43,7 +49,7 @@ else:
         return __import__(f"ndt.{name}", fromlist=["_"])
 
     def __getattr__(name: str) -> object:
-        if name in ("cuda", "ops"):
+        if name in _SUBMODULES:
             return _submodule(name)
         if name == "__all__":  # as in a kernel file, without the ops, some of which would hide builtins
             wanted = {*_submodule("_language").NAMES, *_functions.__all__, *_LATER, "Array", "Buffer", "BufferCuda"}
@@ -55,4 +61,4 @@ else:
         return globals().setdefault(name, value)
 
     def __dir__() -> list[str]:
-        return sorted({*globals(), *__getattr__("__all__"), "cuda", "ops"} - {"TYPE_CHECKING"})
+        return sorted({*globals(), *__getattr__("__all__"), *_SUBMODULES} - {"TYPE_CHECKING"})

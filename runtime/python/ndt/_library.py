@@ -17,10 +17,10 @@ _INTRINSICS = (
 )
 
 
-def make_ops(module: str) -> dict[str, Any]:
-    ops = {name: _core.CompiledOp(name) for name in _ops.DOCS}
+def make_ops(module: str, docs: dict[str, str]) -> dict[str, Any]:
+    ops = {name: _core.CompiledOp(name) for name in docs}
     for name, op in ops.items():
-        op.__doc__, op.__module__ = _ops.DOCS[name], module
+        op.__doc__, op.__module__ = docs[name], module
     for name in ("subtract", "negative", "sign"):
         ops[name]._refuses_bools = True
     return ops
@@ -50,11 +50,38 @@ def clip(x: Any, /, min: Any = None, max: Any = None, *, out: Any = None) -> Any
     return clip(x, None if drops_min else min, None if drops_max else max, out=out)
 
 
-OPS = make_ops("ndt")
+def cumulative_sum(
+    x: Any, /, axis: Any = None, *, dtype: Any = None, include_initial: bool = False, out: Any = None
+) -> Any:
+    """The scan of `sum`. `include_initial` puts a 0 first."""
+    return OPS["sum"].scan(x, axis, dtype=dtype, include_initial=include_initial, out=out)
+
+
+def cumulative_prod(
+    x: Any, /, axis: Any = None, *, dtype: Any = None, include_initial: bool = False, out: Any = None
+) -> Any:
+    """The scan of `prod`. `include_initial` puts a 1 first."""
+    return OPS["prod"].scan(x, axis, dtype=dtype, include_initial=include_initial, out=out)
+
+
+def _taking_ddof(op: Any) -> Callable[..., object]:
+    """NumPy's var and std call an array's method with their own name for `correction`."""
+
+    def method(*args: Any, ddof: float | None = None, **keywords: Any) -> object:
+        return op(*args, **keywords, **({} if ddof is None else {"correction": ddof}))
+
+    method.__doc__ = op.__doc__
+    return method
+
+
+OPS = make_ops("ndt", _ops.DOCS)
 _core.configure(_numbers.DTYPES, OPS, CompileError, AxisError)
-_clip, OPS["clip"], clip.__module__ = OPS["clip"], clip, "ndt"
+_clip = OPS["clip"]
+WRAPPERS = {"clip": clip, "cumulative_sum": cumulative_sum, "cumulative_prod": cumulative_prod}
+for _name, _wrapper in WRAPPERS.items():
+    OPS[_name], _wrapper.__module__ = _wrapper, "ndt"
 for _name in _INTRINSICS.split():
     OPS[_name]._on_numbers = _on_numbers(_name)
 for _name, _op in OPS.items():
     if not hasattr(_core.Array, _name):
-        setattr(_core.Array, _name, _op)
+        setattr(_core.Array, _name, _taking_ddof(_op) if _name in ("var", "std") else _op)

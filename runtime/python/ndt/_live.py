@@ -1,10 +1,10 @@
-"""@kernel and @elementwise in a running program. Each compiles on its first call, and again if a global changes."""
+"""The decorators of a running program. A function compiles on its first call, and again if a global changes."""
 
 from __future__ import annotations
 
 import sys
 
-from . import _core
+from . import _core, _values
 from ._capture import Capture, Decorated
 from ._loading import is_interpreting
 
@@ -136,6 +136,48 @@ class Op(_Live[P, R_co]):
             return self._compiled(source, name)
 
         return InterpretedOp(self.__wrapped__, compile_op)
+
+
+class Reduction(Op[P, R_co]):
+    """What @reduction gives. It takes `axis`, `keepdims`, `dtype` and `out`."""
+
+    __module__ = "ndt"
+    _role = "reduction"
+
+    def __init__(self, function: Any, frame: Any, parts: dict[str, Any]) -> None:
+        super().__init__(function, frame)
+        self._parts = parts
+
+    def _decoration(self, capture: Capture) -> str:
+        spelled = []
+        for name, part in self._parts.items():
+            try:
+                spelled.append(f"{name}={_values.spell(capture, part)}")
+            except _values.Unusable as refusal:
+                raise TypeError(f"{self.__name__}: '{name}' {refusal}") from None
+        return capture.share_text(f"ndt.reduction({', '.join(spelled)})")
+
+    def scan(self, *args: Any, **keywords: Any) -> Any:
+        """The result for each prefix along `axis`, after that for no elements if `include_initial`."""
+        current = self._current()
+        return (current.compile_op() if is_interpreting() else current).scan(*args, **keywords)
+
+
+def reduction(
+    identity: object = None,
+    map: Callable[..., Any] | None = None,
+    finish: Callable[..., Any] | None = None,
+    inputs: int = 1,
+    needs_elements: bool = False,
+    spread: Callable[..., Any] | None = None,
+    after: Reduction[..., Any] | None = None,
+    fold: Callable[..., Any] | None = None,
+) -> Callable[[Callable[P, R]], Reduction[P, R]]:
+    """Compiles an associative function of two states into a reduction over any axes, and a scan."""
+    parts = dict(locals())
+    if identity is None or (hasattr(identity, "__code__") and identity.__code__.co_argcount):
+        raise TypeError("a reduction needs an identity, as in @reduction(identity=0)")
+    return lambda function: Reduction(function, sys._getframe(1), parts)
 
 
 if TYPE_CHECKING:

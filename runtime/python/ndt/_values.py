@@ -13,8 +13,8 @@ if TYPE_CHECKING:
 
     from ._capture import Capture
 
-MODULES = {"ndt": "ndt", "ndt.cuda": "ndt.cuda", "ndt.ops": "ndt.ops", "math": "math", "typing": "typing"}
-MODULES |= {"dataclasses": "dataclasses", "collections.abc": "typing"}
+MODULES = {name: name for name in ("ndt", "ndt.cuda", "ndt.ops", "ndt.scoped", "math", "typing", "dataclasses")}
+MODULES["collections.abc"] = "typing"
 
 
 class Unusable(Exception):

@@ -18,7 +18,7 @@ core = shared_module(
 
 custom_target(
   input: stdlib_sources,
-  output: ['_ops.py', '_ops.pyi'],
+  output: ['_ops.py', '_ops.pyi', '_blas.pyi', 'scoped.pyi'],
   command: [python, files('../describe_ops.py'), '@OUTPUT@', '@INPUT@'],
   build_by_default: true,
   install: wheel,
@@ -44,10 +44,13 @@ foreach name : [
   '_scalars.py',
   '_source.py',
   '_values.py',
+  'blas.py',
   'cuda.py',
   'cuda.pyi',
+  'halo.py',
   'ops.py',
   'py.typed',
+  'scoped.py',
 ]
   import('fs').copyfile(name, install: wheel, install_dir: package_dir)
 endforeach

@@ -2,9 +2,10 @@
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from ._blas import *
     from ._ops import *
 else:
-    from . import _library
+    from . import _library, _ops
 
-    globals().update(_library.make_ops("ndt.ops"), clip=_library.clip)
-    __all__ = list(_library.OPS)
+    globals().update(_library.make_ops("ndt.ops", _ops.DOCS | _ops.BLAS_DOCS), **_library.WRAPPERS)
+    __all__ = [*_library.OPS, *_ops.BLAS_DOCS]

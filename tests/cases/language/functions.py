@@ -31,6 +31,7 @@
 # run: range_at_the_limit 9223372036854775807 => 3
 # run: complex_square 1 2 => (-3.0, 4.0, 25.0)
 # run: c_words 1 2 => 9
+# run: leaves_out 3 => (3, 7)
 from typing import Callable, NamedTuple
 
 from ndt import Array1, Array2, Number, f32, f64, i32, i64, kernel, u8
@@ -291,3 +292,12 @@ def c_words(stream: int, int64_t: int) -> int:
     threadIdx = NULL = linux
     result = printf(NULL)
     return result + threadIdx
+
+
+def offset_by[Given](n: int, offset: Given = None) -> int:
+    return n if Given is None else n + offset
+
+
+@kernel
+def leaves_out(n: int) -> tuple[int, int]:
+    return offset_by(n), offset_by(n, 4)

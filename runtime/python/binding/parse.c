@@ -1,5 +1,5 @@
 // Dtypes, devices and shapes, in the forms that users write them.
-#include "core.h"
+#include "binding.h"
 
 // NumPy's and PyTorch's dtypes print as their names, and NumPy's scalar types are named so.
 int parse_dtype(PyObject *object, void *dtype) {

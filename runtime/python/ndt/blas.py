@@ -1,0 +1,181 @@
+"""Level-1 vector operations on arrays. As in BLAS they update their operand, unless `out` names another place.
+
+A vector is an array of any shape and strides, and the vectors of one call must have the same shape.
+"""
+
+from __future__ import annotations
+
+from . import _core, ops
+from ._functions import asarray
+from .ops import abs as abs
+from .ops import add as add
+from .ops import asum as asum
+from .ops import dot as dot
+from .ops import equal as equal
+from .ops import greater as greater
+from .ops import greater_equal as greater_equal
+from .ops import iamax as iamax
+from .ops import infnorm as infnorm
+from .ops import less as less
+from .ops import less_equal as less_equal
+from .ops import logical_and as logical_and
+from .ops import logical_not as logical_not
+from .ops import maximum as maximum
+from .ops import minimum as minimum
+from .ops import multiply as multiply
+from .ops import not_equal as not_equal
+from .ops import nrm1_diff as nrm1_diff
+from .ops import nrm2 as nrm2
+from .ops import rotg as rotg
+from .ops import subtract as subtract
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from ._core import Array, ArrayLike, ArrayObject
+
+
+def _shape_of(x: Any) -> Any:
+    return x.shape if hasattr(x, "shape") else asarray(x).shape
+
+
+def _match(name: str, x: object, y: object) -> None:
+    if _shape_of(x) != _shape_of(y):
+        raise ValueError(f"{name}: 'x' has the shape {tuple(_shape_of(x))}, and 'y' has {tuple(_shape_of(y))}")
+
+
+def _target(name: str, own: Any, out: Any) -> Any:
+    if out is None and isinstance(own, (list, tuple)):
+        raise TypeError(f"{name}: a {type(own).__name__} cannot be updated in place; pass an array, or `out`")
+    return own if out is None else out
+
+
+def axpy(alpha: ArrayLike, x: ArrayLike, y: Any, *, out: Any = None) -> Any:
+    """y = alpha * x + y."""
+    _match("axpy", x, y)
+    return ops.axpy(alpha, x, y, out=_target("axpy", y, out))
+
+
+def axpby(alpha: ArrayLike, x: ArrayLike, beta: ArrayLike, y: Any, *, out: Any = None) -> Any:
+    """y = alpha * x + beta * y. A beta of 0 ignores y, even if it is NaN."""
+    _match("axpby", x, y)
+    return ops.axpby(alpha, x, beta, y, out=_target("axpby", y, out))
+
+
+def scal(alpha: ArrayLike, x: Any, *, out: Any = None) -> Any:
+    """x = alpha * x."""
+    return ops.scal(alpha, x, out=_target("scal", x, out))
+
+
+def copy(x: ArrayLike, y: Any, alpha: ArrayLike | None = None) -> Any:
+    """y = x, or alpha * x."""
+    _match("copy", x, y)
+    return ops.copy(x, out=y) if alpha is None else ops.scal(alpha, x, out=y)
+
+
+def swap(x: Any, y: Any, *, out: Any = None) -> Any:
+    """x, y = y, x."""
+    _match("swap", x, y)
+    if (first := asarray(x).dtype) is not (second := asarray(y).dtype):
+        raise TypeError(f"swap: 'x' holds {first.__name__}, and 'y' {second.__name__}")
+    return ops.swap(x, y, out=(x, y) if out is None else out)
+
+
+def rot(x: Any, y: Any, c: ArrayLike, s: ArrayLike, *, out: Any = None) -> Any:
+    """x, y = c * x + s * y, c * y - s * x."""
+    _match("rot", x, y)
+    return ops.rot(x, y, c, s, out=(x, y) if out is None else out)
+
+
+def clip(x: Any, low: ArrayLike, high: ArrayLike, *, out: Any = None) -> Any:
+    """Keeps x between the bounds."""
+    return ops.clip(x, low, high, out=_target("clip", x, out))
+
+
+def set_const(x: ArrayObject, value: ArrayLike) -> None:
+    asarray(x, copy=False).fill(value)
+
+
+def _block(name: str, x: object, m: int, n: int, ld: int, inc: int) -> Array:
+    """Element (i, j) is x[i * inc + j * ld]."""
+    vector = asarray(x, copy=False)
+    if vector.ndim != 1 or min(m, n, ld, inc) < 0:
+        raise ValueError(f"{name}: it needs vectors with one axis, and sizes and strides that are not negative")
+    if m and n and (needed := (m - 1) * inc + (n - 1) * ld + 1) > len(vector):
+        raise ValueError(f"{name}: a vector has {len(vector)} elements, and its {m} x {n} block needs {needed}")
+    return vector.as_strided((m, n), (inc * vector.strides[0], ld * vector.strides[0]))
+
+
+def axpy_strided(
+    m: int, n: int, alpha: ArrayLike, x: ArrayObject, ldx: int, y: ArrayObject, ldy: int, incx: int = 1, incy: int = 1
+) -> None:
+    """axpy on column-major m x n blocks, whose element (i, j) is x[i * incx + j * ldx]."""
+    axpy(alpha, _block("axpy_strided", x, m, n, ldx, incx), _block("axpy_strided", y, m, n, ldy, incy))
+
+
+def copy_strided(
+    m: int,
+    n: int,
+    x: ArrayObject,
+    ldx: int,
+    y: ArrayObject,
+    ldy: int,
+    incx: int = 1,
+    incy: int = 1,
+    alpha: ArrayLike | None = None,
+) -> None:
+    copy(_block("copy_strided", x, m, n, ldx, incx), _block("copy_strided", y, m, n, ldy, incy), alpha)
+
+
+def dot_strided(
+    m: int, n: int, x: ArrayObject, ldx: int, y: ArrayObject, ldy: int, incx: int = 1, incy: int = 1
+) -> Array:
+    return dot(_block("dot_strided", x, m, n, ldx, incx), _block("dot_strided", y, m, n, ldy, incy))
+
+
+def reduce(x: ArrayLike, op: Any = ops.sum, *, out: Any = None) -> Any:
+    """`op` is ndt.sum, ndt.min, ndt.max or any other reduction."""
+    return op(x, out=out)
+
+
+def prefix_sum_inclusive(x: Any, *, out: Any = None) -> Any:
+    """x[i] = x[0] + ... + x[i], along the last axis."""
+    return ops.cumulative_sum(x, -1, out=_target("prefix_sum_inclusive", x, out))
+
+
+def prefix_sum_exclusive(x: Any, *, out: Any = None) -> Any:
+    """x[i] = x[0] + ... + x[i - 1], along the last axis."""
+    out = _target("prefix_sum_exclusive", x, out)
+    _match("prefix_sum_exclusive", x, out)
+    if not (vector := asarray(x)).ndim:
+        raise ValueError("prefix_sum_exclusive: it needs an axis, and the array has none")
+    if vector.size:
+        ops.cumulative_sum(vector[..., :-1], -1, include_initial=True, out=out)
+    return out
+
+
+def set_identity(a: ArrayObject) -> None:
+    """This and the rest take a matrix, or a stack of them."""
+    _core.set_identity(a)
+
+
+def add_identity(a: ArrayObject, alpha: ArrayLike = 1, count: int | None = None) -> None:
+    """Adds alpha to the diagonal, or to its first `count` entries."""
+    is_array = hasattr(alpha, "__dlpack__")
+    _core.add_identity((a, alpha) if is_array else (a,), 0 if is_array else alpha, *(() if count is None else (count,)))
+
+
+def symmetrize(a: ArrayObject) -> None:
+    """a = (a + a.T) / 2."""
+    _core.symmetrize(a)
+
+
+def transpose(a: ArrayObject, *, out: Any = None) -> Any:
+    """In place, it needs a square matrix."""
+    if out is None:
+        _core.transpose(a)
+        return a
+    if (turned := asarray(a).mT).shape != _shape_of(out):
+        raise ValueError(f"transpose: 'out' has the shape {tuple(_shape_of(out))}, and the result {turned.shape}")
+    return ops.copy(turned, out=out)

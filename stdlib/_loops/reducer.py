@@ -1,0 +1,120 @@
+"""How the loops call a @reduction, and read the planner's ndt_reduction_plan.
+
+check/reduction.c gives an instance as a namespace R:
+
+    combine, identity, map, finish, spread, fold    as the decorator got them, or None
+    before                                          the namespace of `after`, or None
+    Element, State, Finished                        what `spread` and `fold` meet; what `map` gives; what `finish` gives
+    MET, FIELDS, INPUTS                             the types that `map` takes, of the state, and of the op's inputs
+    ELEMENTS, ARRAYS                                how many inputs are reduced, and how many may be arrays
+    IS_TUPLE, CALLS_IDENTITY, INDEXED, COUNTED      how those functions are called
+    CAN_FAIL                                        whether any of them can raise an error
+
+A loop holds a state as a plain tuple of its fields. `closing` is what `finish` takes after the state.
+"""
+
+from typing import Any
+
+from ndt import bitcast, i64, sizeof
+from ndt._loops.plan import BITS, PLAN_WORDS, Plan, data, from_bits, moved, size_from, value
+
+PARTS, INCLUDES_INITIAL, SCRATCH, SCRATCH_BYTES, SCRATCH_WANTED, KEPT = range(6)
+
+type Fields[R] = tuple[R.FIELDS]
+type States[R, COUNT] = tuple[(Fields[R],) * COUNT]
+type StateBytes[R] = sum(sizeof(T) for T in R.FIELDS)
+
+
+def kept_of(plan: Plan) -> Plan:
+    return moved(plan, KEPT)
+
+
+def reduced_of(plan: Plan) -> Plan:
+    return moved(plan, KEPT + PLAN_WORDS)
+
+
+def has_scratch(plan: Plan, size: i64) -> bool:
+    """If not, the loop must return, and is called again with that many bytes."""
+    plan[SCRATCH_WANTED] = size if size > plan[SCRATCH_BYTES] else 0
+    return not plan[SCRATCH_WANTED]
+
+
+def scratch[T](plan: Plan) -> list[T]:
+    return bitcast[list[T]](plan[SCRATCH])
+
+
+def first_index[INS, OUTS](plan: Plan) -> i64:
+    return bitcast[i64](data[i64](kept_of(plan), len(INS + OUTS)))
+
+
+def closing_of[R](plan: Plan) -> Any:
+    numbers = tuple(from_bits[T](BITS[sizeof(T)](value(kept_of(plan), k))) for k, T in enumerate(R.INPUTS))
+    return (size_from(reduced_of(plan), 0), *numbers[R.ARRAYS :])
+
+
+def fields_of[R](state: Any) -> Fields[R]:
+    return tuple(T(field) for T, field in zip(R.FIELDS, state if R.IS_TUPLE else (state,)))
+
+
+def state_of[R](fields: Any) -> R.State:
+    return R.State(*fields) if R.IS_TUPLE else fields[0]
+
+
+def identity[R]() -> Fields[R]:
+    return fields_of[R](R.identity() if R.CALLS_IDENTITY else R.identity)
+
+
+def combine[R](a: Any, b: Any) -> Fields[R]:
+    return fields_of[R](R.combine(state_of[R](a), state_of[R](b)))
+
+
+def lift[R](elements: Any, index: i64) -> Fields[R]:
+    own = tuple(T(element) for T, element in zip(R.MET, elements))
+    return fields_of[R](own[0] if R.map is None else R.map(*own, index) if R.INDEXED else R.map(*own))
+
+
+def finish[R](fields: Any, closing: Any) -> Any:
+    state = state_of[R](fields)
+    return state if R.finish is None else R.finish(state, *closing[0 if R.COUNTED else 1 :])
+
+
+def spread[R](element: Any, result: Any, others: Any) -> Any:
+    return R.spread(R.Element(element), result, *(T(other) for T, other in zip(R.INPUTS[1:], others)))
+
+
+def as_outputs[R, OUTS](result: Any) -> Any:
+    return tuple(T(number) for T, number in zip(OUTS, (result,) if len(OUTS) == 1 else result))
+
+
+def combine_all[R](states: Any) -> Fields[R]:
+    """In order, as a tree."""
+    if len(states) == 1:
+        return states[0]
+    return combine[R](combine_all[R](states[: len(states) // 2]), combine_all[R](states[len(states) // 2 :]))
+
+
+def prefixes[R](states: Any) -> Any:
+    if len(states) == 1:
+        return states
+    earlier = prefixes[R](states[:-1])
+    return (*earlier, combine[R](earlier[-1], states[-1]))
+
+
+# The compiler checks a reduction, and learns its types, through these.
+
+
+def call[F](arguments: Any) -> Any:
+    return F(*arguments)
+
+
+def met[R](inputs: Any) -> Any:
+    return inputs[: R.ELEMENTS] if R.before is None else (whole[R.before](inputs[:1]),)
+
+
+def finished[R](inputs: Any) -> Any:
+    return finish[R](combine[R](identity[R](), lift[R](met[R](inputs), 0)), (i64(1), *inputs[R.ARRAYS :]))
+
+
+def whole[R](inputs: Any) -> Any:
+    result = finished[R](inputs)
+    return result if R.spread is None else spread[R](met[R](inputs)[0], result, inputs[1 : R.ARRAYS])

@@ -1,0 +1,108 @@
+// Describes an op's instances for the planner, and sets each in the loops of stdlib/_loops.
+#include "check/ops.h"
+
+#include <math.h>
+
+void describe_default(const OpChecker *o, ndt_op_param *param, Span span, Value value) {
+    param->fallback_dtype = !value.kind                 ? NDT_STRUCT
+                            : value.kind == VALUE_BOOL  ? NDT_BOOL
+                            : value.kind == VALUE_FLOAT ? NDT_F64
+                            : value.integer > INT64_MAX ? NDT_U64
+                                                        : NDT_I64;
+    if (value.kind && (!value_is_number(value) || (value_is_int(value) && !type_of_literal(value.integer, NULL))))
+        fail_at(o->unit->cx, span, "the default of '%s' must be a number", param->name);
+    if (value.kind == VALUE_FLOAT) memcpy(&param->fallback, &value.real, sizeof value.real);
+    if (value_is_int(value)) param->fallback = (uint64_t)value.integer;
+}
+
+static Fields outputs_of(const OpChecker *o, const Type *result, int param_count) {
+    Context *cx = o->unit->cx;
+    Span span = o->def->ast->span;
+    Fields outputs = result->kind == TYPE_TUPLE ? result->fields : (Fields){0};
+    bool fits = outputs.count > 1 && !has_trait(result, TRAIT_DATACLASS);
+    EACH(output, outputs) fits &= is_number(output.type);
+    if (is_number(result)) PUSH(&cx->arena, outputs, {NULL, result});
+    if (!fits && !is_number(result))
+        fail_at(cx, span, "%s returns a number or a tuple of several, not %s", o->what, result->name);
+    if (o->op.instances.count && outputs.count != o->op.info.output_count)
+        fail_at(cx, span, "every instance of '%s' must return as many numbers", o->def->ast->name);
+    int most = NDT_MOST_OPERANDS - (o->op.reduction.element_count > 0); // the plan keeps one for the index
+    if (param_count + outputs.count > most)
+        fail_at(cx, span, "%s can have at most %d parameters and results", o->what, most);
+    return outputs;
+}
+
+void add_op_instance(OpChecker *o, Function *function, Fields params, Value callee) {
+    Arena *arena = o->unit->ev->arena;
+    ndt_op_info *info = &o->op.info;
+    Fields outputs = outputs_of(o, function->result, params.count);
+    EACH(param, params) {
+        int option = param_index - info->input_count;
+        o->params[param_index].dtypes |= (uint16_t)(1 << param.type->dtype);
+        PUSH(arena, o->rows, (uint8_t)(option < 0 ? param.type->dtype : o->options >> option & 1));
+    }
+    EACH(output, outputs) PUSH(arena, o->rows, (uint8_t)output.type->dtype);
+    info->output_count = outputs.count;
+    info->cost = (int32_t)fmin(fmax(info->cost, ir_cost(function->body)), 1e6);
+    PUSH(arena, o->op.instances, function);
+    PUSH(arena, o->callees, callee);
+}
+
+ndt_part plain_loop(const ndt_op_info *op, int instance, int kind) {
+    ndt_part part = {op->name, op->input_count + op->output_count, instance, kind};
+    for (int k = 0; k < part.operand_count; k++)
+        part.dtypes[k] = ndt_op_instance(op, instance)[k < op->input_count ? k : k + op->option_count];
+    return part;
+}
+
+static void add_loop(const OpChecker *o, ndt_part wanted) {
+    static const char *const files[] = {[NDT_MAPS] = "", "_reduce", "_scan", "_spread"};
+    Unit *unit = o->unit;
+    Evaluator *ev = unit->ev;
+    Span span = o->def->ast->span;
+    ndt_device target = unit->program->options.target;
+    const char *kind = ndt_loop_kind_name(wanted.kind);
+    const char *loops = arena_format(ev->arena, "ndt._loops.%s%s", target == NDT_CUDA ? "cuda" : "cpu",
+                                     files[ndt_loop_form(wanted.kind)]);
+    if (wanted.instance >= o->callees.count || !ndt_op_has_loop(o->op.reduction, target, wanted.kind) ||
+        wanted.operand_count != o->op.info.input_count + o->op.info.output_count)
+        fail_at(ev->cx, span, "'%s' has changed since it was loaded", wanted.name);
+    Values sides[2] = {0};
+    Text name = {ev->arena};
+    text_format(&name, "%s_%d_%s", wanted.name, wanted.instance, kind);
+    for (int k = 0; k < wanted.operand_count; k++) {
+        PUSH(ev->arena, sides[k >= o->op.info.input_count], value_type(&NUMBER_TYPES[wanted.dtypes[k]]));
+        text_format(&name, "_%s", ndt_dtypes[wanted.dtypes[k]].name);
+    }
+    const Def *loop = eval_import(ev, span, loops, kind).def;
+    Values type_args =
+        o->loop_arguments(o, &wanted, value_items(ev, VALUE_TUPLE, sides[0]), value_items(ev, VALUE_TUPLE, sides[1]));
+    type_args.count = loop->ast->type_params.count;
+    Signature signature = resolve_signature(unit, NULL, loop, type_args, NULL);
+    signature.name = name.data;
+    ndt_part *part = NEW(ev->arena, ndt_part);
+    *part = wanted;
+    PUSH(ev->arena, unit->program->exports, {name.data, wanted.name, instantiate(unit, signature, span), .loop = part});
+}
+
+void add_op(OpChecker *o, Wanted wanted) {
+    Program *program = o->unit->program;
+    ndt_op_info *info = &o->op.info;
+    ndt_device target = program->options.target;
+    for (const ndt_op_param *param = o->params; param < o->params + info->input_count; param++)
+        if (param->fallback_dtype == NDT_F64 && !(param->dtypes >> NDT_F16))
+            fail_at(o->unit->cx, o->def->ast->span, "the default of '%s' is a float, and it takes only integers",
+                    param->name);
+    info->instance_count = o->op.instances.count;
+    info->instances = o->rows.items;
+    PUSH(o->unit->ev->arena, program->ops, o->op);
+    EACH(part, wanted.parts)
+        if (part.operand_count && same_text(part.name, info->name)) add_loop(o, part);
+    for (int instance = 0; wanted.kind == WANT_ALL && instance < info->instance_count; instance++)
+        for (int kind = 0; kind < NDT_LOOP_KIND_COUNT; kind++)
+            if (ndt_op_has_loop(o->op.reduction, target, kind)) add_loop(o, plain_loop(info, instance, kind));
+    EACH(instance, wanted.kind == WANT_FAULTS ? o->op.instances : (Functions){0}) {
+        if (target == NDT_CUDA) instance->sides |= SIDE_DEVICE;
+        PUSH(o->unit->ev->arena, program->functions, instance);
+    }
+}
