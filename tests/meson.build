@@ -38,6 +38,10 @@ endforeach
 foreach source : ['../examples/embed/embed.c', '../tools/benchmarks/peers/small_calls.c']
   executable(import('fs').stem(source), source, dependencies: ndtc_dep)
 endforeach
+mpi = dependency('mpi', language: 'c', required: false, include_type: 'system')
+if mpi.found()
+  executable('halo_mpi', '../examples/halo_mpi/halo_mpi.c', dependencies: [ndtc_dep, mpi])
+endif
 
 # For pytest, which compares the front end with CPython on more programs than it could start ndtc for.
 executable('front_probe', 'c/front_probe.c', dependencies: ndtc_internal_dep)

@@ -52,6 +52,21 @@ def test_embed(prefix: Path, target: str, write: Write) -> None:
     assert message == "subtract: the shapes (3, 4) and (3,) do not broadcast"
 
 
+def test_halo_mpi(prefix: Path, target: str, write: Write) -> None:
+    source, kernels = (
+        write(name, (ROOT / "examples/halo_mpi" / name).read_text()) for name in ("halo_mpi.c", "kernels.py")
+    )
+    env = build_host(prefix, "mpicc", source, "ndtc")
+    plate = np.pad(np.add.outer(np.arange(45) // 8, np.arange(71) // 8) % 2 * 100, 1).astype(np.float32)
+    for _ in range(30):
+        inner = plate[1:-1, 1:-1]
+        inner += np.float32(0.2) * (plate[:-2, 1:-1] + plate[2:, 1:-1] + plate[1:-1, :-2] + plate[1:-1, 2:] - 4 * inner)
+    start = need_program("mpirun"), "--allow-run-as-root", "--oversubscribe", "--mca", "btl", "self,vader", "-n"
+    for ranks in (1, 2, 4):
+        output(*start, ranks, "./host", kernels, target, 45, 71, 30, f"{ranks}.npy", env=env)
+        assert np.load(f"{ranks}.npy").tobytes() == plate[1:-1, 1:-1].tobytes()
+
+
 def test_the_headers_examples(prefix: Path, write: Write) -> None:
     opening = (
         re.findall(r"(?m)^//     (.*)$", (prefix / "include" / name).read_text()) for name in ("ndt.h", "ndtc.h")
