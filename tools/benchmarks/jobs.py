@@ -9,7 +9,7 @@ WITHIN_A_FIFTH = 1 / 1.2
 
 @dataclass(frozen=True)
 class OpCase:
-    problem: str  # a key of `op_problems.PROBLEMS`
+    problem: str  # a key of the runner's PROBLEMS
     dtype: str
     shape: tuple[int, int]
     label: str
@@ -46,6 +46,22 @@ def op_job(device: str, problem: str, target: float = 1, share_of_copy: float | 
     return Job(f"op {problem}", "ops.compare", device, cases=tuple(cases))
 
 
+def reduction_job(device: str, problem: str, target: float | None = 1, share_of_copy: float | None = None) -> Job:
+    """The targets are for the large f32 case, and the CPU's small one. The others show how far they carry."""
+    side = 8192 if device == "cuda" else 4096
+    cases = [OpCase(problem, "f32", (side, side), "f32", target, share_of_copy)]
+    if device == "cpu":
+        cases.append(OpCase(problem, "f32", (128, 256), "f32 32K", target and 0.9))
+    elif problem.startswith("halo"):
+        cases.append(OpCase(problem, "f32", (4 * side, 2 * side), "f32 large", target))
+    elif not problem.startswith("blas"):
+        cases += [
+            OpCase(problem, "bf16", (side, side), "bf16", None),
+            OpCase(problem, "f32", (8191, 8193), "f32 odd", None),
+        ]
+    return Job(f"reduce {problem}", "reductions.compare", device, cases=tuple(cases))
+
+
 CPU_JOBS = [
     *(Job(f"{name} 16M", "cpu.compare", name, LARGE, 1.0, True) for name in ("stencil", "saxpy", "dot")),
     *(Job(f"{name} 32K", "cpu.compare", name, SMALL, 0.9) for name in ("stencil", "saxpy", "dot")),
@@ -55,6 +71,9 @@ CPU_JOBS = [
     *(op_job("cpu", name) for name in ("add", "row add", "column add", "short rows", "a + b.T", "NHWC", "divmod")),
     op_job("cpu", "transpose", 2.0),
     *(op_job("cpu", *job) for job in (("exp", 1.5), ("tanh", 3.0), ("gelu", 2.3), ("chain", 2.0))),
+    *(reduction_job("cpu", *job) for job in (("sum", 0.95), ("sum axis 1", 0.95), ("sum axis 0", 1.3))),
+    *(reduction_job("cpu", *job) for job in (("argmax", 1.8), ("cumsum", 1.8), ("softmax", 1.3))),
+    *(reduction_job("cpu", name, None) for name in ("sum of 16s", "var", "layer norm", "cumsum axis 0")),
     Job("op on 8, from C", "small_calls.on_cpu", target=2),
     Job("Python on 8", "package.small_calls", "cpu", target=1),
     Job("Python start", "package.start", target=3),
@@ -82,6 +101,17 @@ CUDA_JOBS = [
     op_job("cuda", "row add", 1, 0.9),
     *(op_job("cuda", name, 1, 0.85) for name in ("transpose", "a + b.T", "NHWC", "divmod")),
     *(op_job("cuda", name) for name in ("column add", "short rows")),
+    *(
+        reduction_job("cuda", name, 1, 0.85)
+        for name in ("sum", "sum axis 0", "sum axis 1", "argmax", "softmax", "layer norm")
+    ),
+    *(
+        reduction_job("cuda", name, 1, share)
+        for name, share in (("sum of 16s", 0.8), ("cumsum", 0.7), ("cumsum axis 0", 0.5))
+    ),
+    *(reduction_job("cuda", name, None) for name in ("var", "softmax 128K")),
+    *(reduction_job("cuda", f"blas {name}") for name in ("axpy", "dot", "nrm2", "iamax")),
+    *(reduction_job("cuda", f"halo {name}") for name in ("pack", "unpack")),
     Job("op on 8, from C", "small_calls.on_gpu", target=WITHIN_A_FIFTH),
     Job("Python on 8", "package.small_calls", "cuda", target=2),
     Job("Python bounds, GPU", "package.cost_of_bounds", size=GPU_SIZE, target=0.9),

@@ -58,8 +58,12 @@ def measure(case: OpCase, device: str, name: str) -> list[Row]:
     peers["PyTorch"] = partial(problem.eager, *inputs, *outputs)
     sides = {OURS: bind(problem, case.dtype, inputs, outputs), **peers}
     verify(sides, problem, inputs, outputs)
-    least_bytes = sum(x.nbytes for x in inputs + outputs)
-    if device == "cuda":
+    return against_best(case, device, name, sides, sum(x.nbytes for x in inputs + outputs))
+
+
+def against_best(case: OpCase, device: str, name: str, sides: dict[str, Call], least_bytes: int) -> list[Row]:
+    peers = [side for side in sides if side != OURS]
+    if device == "cuda" and least_bytes:
         source = torch.randint(256, (least_bytes // 2,), dtype=torch.uint8, device=device)
         sides[COPY] = partial(torch.empty_like(source).copy_, source)
     timer = import_module("benchmarks.gpu" if device == "cuda" else "benchmarks.cpu").time_batch
@@ -67,7 +71,7 @@ def measure(case: OpCase, device: str, name: str) -> list[Row]:
     best = min(peers, key=seconds.__getitem__)
     row = partial(Row, name, seconds[OURS], least_bytes=least_bytes)
     rows = [row(best, seconds[best], case.target, at_memory_limit=case.target == 1)]
-    return [*rows, row(COPY, seconds[COPY], case.share_of_copy)] if device == "cuda" else rows
+    return [*rows, row(COPY, seconds[COPY], case.share_of_copy)] if COPY in sides else rows
 
 
 def compare(job: Job, ndtc: Path) -> list[Row]:
