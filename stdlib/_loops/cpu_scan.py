@@ -8,6 +8,8 @@ from ndt._loops.cpu_moves import as_bits, gather_tile, prefetch_run, scatter
 from ndt._loops.cpu_places import find_strip, offsets_at, places_at, share, strip_width
 from ndt._loops.cpu_runs import buffers
 from ndt._loops.plan import (
+    CACHED,
+    FETCHED,
     STREAMED,
     TASKS,
     TRAFFIC,
@@ -108,14 +110,15 @@ def scan_chunk[R, INS, OUTS, WRITES](plan: Plan, row: Any, chunk: i64, base: Any
     spare = buffers[INS + OUTS, BYTES](memory)
     turned = buffers[INS + OUTS, BYTES](moved(memory, BYTES * len(INS + OUTS)))
     steps, stop = strides[len(row)](reduced_of(plan), 0), min((chunk + 1) * CHUNK, closing[0])
-    streams = kept_of(plan)[TRAFFIC] == STREAMED and closing[0] >= CHUNK
+    traffic = kept_of(plan)[TRAFFIC] if closing[0] >= CHUNK else CACHED
+    streams = traffic == STREAMED
     carry = identity[R]()
     for at in range(chunk * CHUNK, stop, PIECE):
         count, places = min(PIECE, stop - at), places_at[INS, OUTS](kept_of(plan), advanced(row, steps, at))
         inputs = dense_run(spare[: R.ELEMENTS], places, steps, count)
-        for k in tuple(range(R.ELEMENTS)):
-            if streams and steps[k] == 1:
-                prefetch_run(moved(places[k], AHEAD_BYTES // sizeof(INS[k])), PIECE)
+        for k, T in enumerate(INS + OUTS if WRITES else INS):
+            if steps[k] == 1 and (traffic == FETCHED or streams and k < len(INS)):
+                prefetch_run(moved(places[k], AHEAD_BYTES // sizeof(T)), PIECE)
         dense = tuple(places[k] if steps[k] == 1 and not streams else spare[k] for k in range(len(places)))
         if count < PIECE:
             carry = scan_run[R, OUTS, WRITES](inputs, dense[len(INS) :], count, base, carry, at, closing)

@@ -28,6 +28,7 @@ from ndt._loops.cpu_places import find_strip, offsets_at, places_at, share, stri
 from ndt._loops.cpu_runs import buffers
 from ndt._loops.plan import (
     CACHED,
+    FETCHED,
     STREAMED,
     TASKS,
     TRAFFIC,
@@ -54,6 +55,7 @@ from ndt._loops.reducer import (
 
 HELD_BYTES = 256 << 10
 PIECE = 512  # elements: few, so that fetching and streaming overlap with the arithmetic
+FETCHED_PIECE = 128  # when the output is fetched too: a core stalls once about ten lines are on their way
 
 type Held[R] = 1 if R.before is None else HELD_BYTES // sizeof(R.Element)
 type Earlier[R] = i64 if R.before is None else R.before.Finished
@@ -68,15 +70,15 @@ def spread_run[R, OUTS, EACH](outputs: Any, inputs: Any, results: list[R.Finishe
         put(outputs, i, as_outputs[R, OUTS](result))
 
 
-def meet_run[R](held: Any, x: Any, earlier: Any, count: i64, next_row: i64) -> Any:
-    """The elements as this reduction meets them. Meanwhile it fetches those that are `next_row` further on."""
-    for at in range(0, count, PIECE):
-        if next_row:
-            prefetch_run(moved(x, at + next_row), min(PIECE, count - at))
+def meet_run[R](held: Any, x: Any, earlier: Any, count: i64, piece: i64, wanted: Any) -> Any:
+    """The elements as this reduction meets them. Meanwhile it fetches as many from each place that is wanted."""
+    for at in range(0, count, piece):
+        size = min(piece, count - at)
+        for place, is_wanted in wanted:
+            if is_wanted:
+                prefetch_run(moved(place, at), size)
         if R.before is not None:
-            spread_run[R.before, (R.Element,), False](
-                (moved(held, at),), (moved(x, at),), earlier, min(PIECE, count - at)
-            )
+            spread_run[R.before, (R.Element,), False]((moved(held, at),), (moved(x, at),), earlier, size)
     return x if R.before is None else held
 
 
@@ -92,6 +94,8 @@ def walk_rows[R, INS, OUTS](plan: Plan, task: i64) -> None:
     size = closing[0]
     fits, streams = R.before is not None and size <= Held[R], kept[TRAFFIC] == STREAMED and size >= PIECE
     next_row = stride(kept, 0, 0) if kept[TRAFFIC] != CACHED and steps[0] == 1 and size <= 4 * RUN else 0
+    fetches_output = kept[TRAFFIC] == FETCHED and next_row != 0 and steps[N] == 1
+    piece = FETCHED_PIECE if fetches_output else PIECE
     for row in range(*share(kept, task, size_from(kept, 0), 1)):
         base = offsets_at[Count[INS, OUTS]](kept, 0, row)
         if R.before is not None:
@@ -99,8 +103,10 @@ def walk_rows[R, INS, OUTS](plan: Plan, task: i64) -> None:
         total, state, at, done = identity[R](), identity[R](), 0, 0
         while at < size:
             count, offsets = find_run(reduced, base, at, RUN)
-            (x,) = dense_run((moved(memory, 0),), places_at[INS, OUTS](kept, offsets), steps, count)
-            met = meet_run[R](moved(held, at if fits else 0), x, moved(earlier, 0), count, next_row)
+            places = places_at[INS, OUTS](kept, offsets)
+            (x,) = dense_run((moved(memory, 0),), places, steps, count)
+            wanted = (moved(x, next_row), next_row != 0), (places[N], fetches_output)
+            met = meet_run[R](moved(held, at if fits else 0), x, moved(earlier, 0), count, piece, wanted)
             index = first_index[INS, OUTS](plan) + offsets[-1]
             state = fold_run[R, (INS[0] if R.before is None else R.Element,)](state, (met,), count, index, steps[-1])
             at, done = at + count, done + 1
@@ -113,7 +119,7 @@ def walk_rows[R, INS, OUTS](plan: Plan, task: i64) -> None:
             inputs = dense_run(spare[: R.ARRAYS], places, (1 if fits else steps[0], *steps[1:]), count)
             met = inputs[0] if R.before is None else moved(held, at if fits else 0)
             if not fits:
-                meet_run[R](met, inputs[0], moved(earlier, 0), count, 0)
+                meet_run[R](met, inputs[0], moved(earlier, 0), count, PIECE, ())
             dense = tuple(places[k] if steps[k] == 1 and not streams else spare[k] for k in range(len(places)))
             spread_run[R, OUTS, False](dense[N:], (met, *inputs[1:]), result, count)
             for k in tuple(range(N, len(places))):
