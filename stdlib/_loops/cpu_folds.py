@@ -17,13 +17,12 @@ from ndt._loops.reducer import (
     States,
     combine,
     combine_all,
-    fields_of,
     first_index,
+    fold,
     identity,
     kept_of,
     lift,
     reduced_of,
-    state_of,
 )
 
 RUN = 8192  # elements that go through a buffer
@@ -94,7 +93,7 @@ def fold_streams[R](streams: Any, count: i64, step: i64) -> States[R, STREAMS]:
 
 @simd
 def fold_own_way[R](state: Any, x: Any, count: i64, index: i64) -> Fields[R]:
-    return fields_of[R](R.fold(state_of[R](state), x, count, index))
+    return fold[R](state, x, count, index)
 
 
 def fold_run[R, TYPES](state: Any, inputs: Any, count: i64, index: i64, step: i64) -> Fields[R]:
@@ -135,7 +134,7 @@ def fold_row[R, INS, OUTS](plan: Plan, base: Any, start: i64, stop: i64) -> Fiel
         for _ in range(FLUSH):
             count, offsets = find_run(reduced_of(plan), base, start, min(most, stop - start))
             inputs = dense_run(spare, places_at[INS, OUTS](kept_of(plan), offsets), steps, count)
-            index = first_index[INS, OUTS](plan) + offsets[-1]
+            index = first_index[INS, OUTS](kept_of(plan)) + offsets[-1]
             state = fold_run[R, INS[: R.ELEMENTS]](state, inputs, count, index, steps[-1])
             if (start := start + count) == stop:
                 break

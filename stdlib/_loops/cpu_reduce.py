@@ -75,7 +75,7 @@ def walk_row_groups[R, INS, OUTS](plan: Plan, task: i64) -> None:
     while item < stop:
         line, first = divmod(item, apart)
         base, last = offsets_at[Count[INS, OUTS]](kept, 1, line), min(apart, first + stop - item)
-        places, index = places_at[INS, OUTS](kept, base), first_index[INS, OUTS](plan)
+        places, index = places_at[INS, OUTS](kept, base), first_index[INS, OUTS](kept)
         for x in range(first, last):
             rows = tuple(min(x + k * apart, width - 1) for k in range(STREAMS))
             streams = tuple(
@@ -150,7 +150,7 @@ def walk_columns[R, INS, OUTS](plan: Plan, task: i64, most: i64) -> None:
         while at < stop:
             height, offsets = find_run(reduced, base, at, min(TILE_HEIGHT, stop - at))
             tiles = dense_tile(spare, places_at[INS, OUTS](kept, offsets), across, down, width, height)
-            fold_tile[R](states, tiles, (first_index[INS, OUTS](plan) + offsets[-1], down[-1]), width, height)
+            fold_tile[R](states, tiles, (first_index[INS, OUTS](kept) + offsets[-1], down[-1]), width, height)
             at, done = at + height, done + 1
             flush[R](states, states_in[R](flushed, most), width, done, at == stop)
         if plan[PARTS] == 1:

@@ -107,7 +107,7 @@ def walk_rows[R, INS, OUTS](plan: Plan, task: i64) -> None:
             (x,) = dense_run((moved(memory, 0),), places, steps, count)
             wanted = (moved(x, next_row), next_row != 0), (places[N], fetches_output)
             met = meet_run[R](moved(held, at if fits else 0), x, moved(earlier, 0), count, piece, wanted)
-            index = first_index[INS, OUTS](plan) + offsets[-1]
+            index = first_index[INS, OUTS](kept) + offsets[-1]
             state = fold_run[R, (INS[0] if R.before is None else R.Element,)](state, (met,), count, index, steps[-1])
             at, done = at + count, done + 1
             if done % FLUSH == 0 or at == size:
@@ -161,7 +161,7 @@ def fold_strip[R, INS, OUTS](
         (tile,) = dense_tile(spare[:1], places_at[INS, OUTS](kept_of(plan), offsets), across, down, width, height)
         room = moved(held, at * STAGED_WIDTH if closing[0] * STAGED_WIDTH <= Held[R] else 0)
         met = meet_tile[R, R.before is not None](room, tile, earlier, width, height)
-        fold_tile[R](states, (met,), (first_index[INS, OUTS](plan) + offsets[-1], down[-1]), width, height)
+        fold_tile[R](states, (met,), (first_index[INS, OUTS](kept_of(plan)) + offsets[-1], down[-1]), width, height)
         at, done = at + height, done + 1
         flush[R](states, states_in[R](moved(memory, BYTES), STAGED_WIDTH), width, done, at == closing[0])
     for x in prange(width):

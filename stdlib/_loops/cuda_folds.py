@@ -37,12 +37,11 @@ from ndt._loops.reducer import (
     Fields,
     combine,
     combine_all,
-    fields_of,
+    fold,
     kept_of,
     lift,
     reduced_of,
     spread,
-    state_of,
 )
 from ndt.cuda import blockIdx
 
@@ -135,7 +134,7 @@ def fold_lanes[R](state: Fields[R], lanes: Any, filled: i32, index: i64, step: i
             run: Annotated[list[R.Element], "uninitialized", 16] = []
             for k in tuple(range(len(lanes))):
                 run[k] = lanes[k][0]
-            return fields_of[R](R.fold(state_of[R](state), run, len(lanes), index))
+            return fold[R](state, run, len(lanes), index)
     elif filled >= len(lanes):
         return combine[R](state, combine_all[R](tuple(lift[R](x, index + k * step) for k, x in enumerate(lanes))))
     for k, x in enumerate(lanes[: len(lanes) - (R.fold is None or R.Element == bool)]):

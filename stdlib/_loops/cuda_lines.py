@@ -23,7 +23,7 @@ from ndt._loops.plan import (
     strides,
     to_bits,
 )
-from ndt._loops.reducer import closing_of, kept_of, reduced_of
+from ndt._loops.reducer import closing_of, first_index, kept_of, reduced_of
 from ndt.cuda import ptx
 
 KEPT_AXES, REDUCED_AXES, CLOSING, ACROSS, ALONG, IS_ALIGNED = range(6)
@@ -69,7 +69,7 @@ def find_line(plan: Plan, base: Any, at: i64, each: i64) -> Any:
 
 
 def origin_of[INS, OUTS](job: Any) -> Any:
-    return (i64(0),) * len(INS + OUTS) + (bitcast[i64](data[i64](job[KEPT_AXES], len(INS + OUTS))),)
+    return (i64(0),) * len(INS + OUTS) + (first_index[INS, OUTS](job[KEPT_AXES]),)
 
 
 def find_kept[INS, OUTS, LANES](job: Any, at: i64) -> Any:

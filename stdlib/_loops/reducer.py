@@ -43,8 +43,8 @@ def scratch[T](plan: Plan) -> list[T]:
     return bitcast[list[T]](plan[SCRATCH])
 
 
-def first_index[INS, OUTS](plan: Plan) -> i64:
-    return bitcast[i64](data[i64](kept_of(plan), len(INS + OUTS)))
+def first_index[INS, OUTS](kept: Plan) -> i64:
+    return bitcast[i64](data[i64](kept, len(INS + OUTS)))
 
 
 def closing_of[R](plan: Plan) -> Any:
@@ -71,6 +71,10 @@ def combine[R](a: Any, b: Any) -> Fields[R]:
 def lift[R](elements: Any, index: i64) -> Fields[R]:
     own = tuple(T(element) for T, element in zip(R.MET, elements))
     return fields_of[R](own[0] if R.map is None else R.map(*own, index) if R.INDEXED else R.map(*own))
+
+
+def fold[R](fields: Any, run: Any, count: i64, index: i64) -> Fields[R]:
+    return fields_of[R](R.fold(state_of[R](fields), run, count, index))
 
 
 def finish[R](fields: Any, closing: Any) -> Any:
