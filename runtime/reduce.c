@@ -21,7 +21,7 @@ static ndt_status check_kinds(const Reduction *r, const ndt_operand *args) {
         bool is_array = args[k].kind == NDT_OPERAND_ARRAY;
         if (is_array ? k >= info->input_count - r->op.number_count : k < r->op.element_count)
             return NDT_REFUSE_AS(NDT_BAD_TYPE, "'%s' must be %s", info->params[k].name,
-                                 is_array ? "a number" : "an array");
+                                 is_array ? "a number, not an array" : "an array, not a number");
     }
     return NDT_OK;
 }

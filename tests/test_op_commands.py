@@ -74,6 +74,8 @@ def test_files_and_timing(target: str, write: Write) -> None:
 
 def test_names_of_the_library(write: Write) -> None:
     assert "did you mean 'gelu'" in refuse("run", "ndt.ops", "gelo", "1")
+    assert "the op 'sum', which run and bench take with --scan" in refuse("run", "ndt.ops", "cumulative_sum", "[1]")
+    assert "the op 'prod'" in refuse("warm", "cumprod")
     assert "did you mean 'softplus'" in refuse("check", write("a.py", "from ndt import softplux\n"))
     assert "add 'from ndt import softplus'" in refuse("check", write("a.py", "x = softplus\n"))
 

@@ -106,10 +106,18 @@ Operand call_prelude_function(Checker *c, Span span, const char *name, const Typ
     return call_with_operands(c, span, callee, args, keywords);
 }
 
+static void refuse_whole_reduction(Checker *c, Span span, const Def *def, Operands args) {
+    const Type *first = def->reducer && args.count ? operand_type(c, args.items[0]) : NULL;
+    if (first && (first->kind == TYPE_ARRAY || first->kind == TYPE_POINTER || first->kind == TYPE_BUFFER))
+        fail_with_help(c->cx, span, "reduce in a prange loop, or with the functions of ndt.scoped",
+                       "in a kernel, the reduction '%s' only combines two states, and takes no array", def->ast->name);
+}
+
 static Operand call_function(Checker *c, const AstExpr *expr, Callee callee) {
     Strings keywords = {0};
     Span span = expr->span;
     Operands args = check_call_arguments(c, expr, wanted_types(c, expr, &callee), &keywords);
+    refuse_whole_reduction(c, span, callee.def, args);
     if (callee.def->c_name) return call_stub(c, span, callee.def, callee.type_args, args, keywords);
     if (!callee.def->record) return call_with_operands(c, span, callee, args, keywords);
     Operands fields = {arrange_arguments(c, span, callee.def, args, keywords), callee.def->defaults.count, 0};

@@ -2,6 +2,7 @@
 #ifndef NDTC_CLI_H
 #define NDTC_CLI_H
 
+#include "base/diagnostics.h"
 #include "build/build.h"
 #include "device.h"
 
@@ -64,6 +65,8 @@ typedef struct {
     ndt_array *outputs[NDT_MOST_OPERANDS], *results[NDT_MOST_OPERANDS]; // on the device, and on the host
 } OpCall;
 
+// For a name that is no op's, after those of the ops were offered.
+const char *unknown_op_help(Context *cx, const Suggestion *suggestion);
 // Gives each argument its dtype, and moves the arrays to the device.
 void prepare_op(OpCall *call, Evaluator *ev);
 void run_op_once(OpCall *call);

@@ -58,7 +58,7 @@ static void choose_instance(Call *call, Evaluator *ev) {
     }
     for (int i = 0; i < module->op_count; i++) suggestion_offer(&suggestion, module->ops[i].name);
     if (!call->info)
-        fail_with_help(call->cx, NO_SPAN, suggestion_help(call->cx, &suggestion), "%s exports no function '%s'",
+        fail_with_help(call->cx, NO_SPAN, unknown_op_help(call->cx, &suggestion), "%s exports no function '%s'",
                        request->path, request->function);
     int given = call->count;
     while (call->count < call->info->param_count && call->info->params[call->count].fallback) {

@@ -14,6 +14,13 @@ static void require(const OpCall *call, ndt_status status) {
     if (status) fail_at(cx, NO_SPAN, "%s", ndt_error_message());
 }
 
+const char *unknown_op_help(Context *cx, const Suggestion *suggestion) {
+    if (!is_one_of(suggestion->wanted, "cumulative_sum cumulative_prod cumsum cumprod"))
+        return suggestion_help(cx, suggestion);
+    return arena_format(&cx->arena, "this is the op '%s', which run and bench take with --scan",
+                        strstr(suggestion->wanted, "sum") ? "sum" : "prod");
+}
+
 static bool is_number_literal(const Argument *arg) {
     return arg->kind == ARG_LITERAL && !arg->wish.exact && value_is_number(arg->literal);
 }

@@ -96,7 +96,7 @@ static void want_ops(Warmer *w, Strings names) {
         EACH(export, program->exports)
             known |= same_text(name, export.family), suggestion_offer(&suggestion, export.family);
         if (!known)
-            fail_with_help(cx, NO_SPAN, suggestion_help(cx, &suggestion),
+            fail_with_help(cx, NO_SPAN, unknown_op_help(cx, &suggestion),
                            "'%s' is neither an op of the standard library nor a .py file", name);
     }
     EACH(op, program->ops)

@@ -1,4 +1,6 @@
-from ndt import Array1, Float, Int, f32, i32, reduction
+import ndt
+from ndt import Array1, Float, Int, f32, i32, kernel, reduction
+from ndt.scoped import THREAD, dot
 
 
 @reduction(identity=0)
@@ -42,3 +44,18 @@ def keyed[T: Float, K: Int](value: T, key: K) -> T:  # refused: can share one ty
 @reduction(identity=0, inputs=2, map=keyed)
 def two_bounds[T](a: T, b: T) -> T:
     return a + b
+
+
+@kernel
+def total(x: Array1[f32]) -> f32:
+    return ndt.sum(x)  # refused: the reduction 'sum' only combines two states
+
+
+@kernel
+def largest(x: list[f32]) -> f32:
+    return ndt.max(x, 0)  # refused: the reduction 'max' only combines two states
+
+
+@kernel
+def mixed(x: list[f32], y: list[i32]) -> f32:
+    return dot(THREAD, 3, x, y)  # refused: expected list[f32], not list[i32]
