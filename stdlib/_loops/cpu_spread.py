@@ -55,7 +55,7 @@ from ndt._loops.reducer import (
 
 HELD_BYTES = 256 << 10
 PIECE = 512  # elements: few, so that fetching and streaming overlap with the arithmetic
-FETCHED_PIECE = 128  # when the output is fetched too: a core stalls once about ten lines are on their way
+FETCHED_PIECE = 192  # with the output fetched too: more would stall on lines in flight, and fewer on the calls
 
 type Held[R] = 1 if R.before is None else HELD_BYTES // sizeof(R.Element)
 type Earlier[R] = i64 if R.before is None else R.before.Finished
