@@ -6,10 +6,10 @@ each operand, and last the index's.
 
 from typing import Annotated, Any, Final
 
-from ndt import PythonModule, bitcast, i64, prange, sizeof, u8
+from ndt import bitcast, i64, prange, sizeof, u8
 from ndt._loops.cpu_moves import as_bits, gather, gather_tile, read
 from ndt._loops.cpu_places import offsets_at, places_at
-from ndt._loops.cpu_runs import buffers
+from ndt._loops.cpu_runs import buffers, simd
 from ndt._loops.plan import RANK, Plan, Widest, advanced, length, moved, strides
 from ndt._loops.reducer import (
     Fields,
@@ -34,9 +34,6 @@ LANES = 16
 STREAMS = 4  # places that are read at once: prefetchers follow each, and keep more lines in flight
 
 type Count[INS, OUTS] = len(INS + OUTS) + 1
-
-mod = PythonModule()
-simd = mod.compile_fn(c_attrs=["__attribute__((noinline, flatten))"])
 
 
 def states_in[R](memory: list[u8], count: i64) -> Any:

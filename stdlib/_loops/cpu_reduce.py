@@ -18,23 +18,21 @@ from ndt._loops.cpu_folds import (
     fold_tile,
     get,
     merge,
-    simd,
     states_in,
 )
 from ndt._loops.cpu_places import cut_evenly, find_strip, locate, offsets_at, places_at, share, strip_width
-from ndt._loops.cpu_runs import buffers
+from ndt._loops.cpu_runs import buffers, simd
 from ndt._loops.plan import RANK, TASKS, Plan, Widest, ceiling, count_pieces, length, moved, size_from, stride, strides
 from ndt._loops.reducer import (
     PARTS,
     Fields,
     StateBytes,
-    as_outputs,
     closing_of,
     combine,
-    finish,
     first_index,
     has_scratch,
     kept_of,
+    outputs_of,
     reduced_of,
     scratch,
 )
@@ -49,7 +47,7 @@ def part_of(plan: Plan, part: i64, unit: i64) -> tuple[i64, i64]:
 
 
 def write[R, OUTS](outputs: Any, steps: Any, i: i64, state: Any, closing: Any) -> None:
-    for k, number in enumerate(as_outputs[R, OUTS](finish[R](state, closing))):
+    for k, number in enumerate(outputs_of[R, OUTS](state, closing)):
         outputs[k][i * steps[k]] = number
 
 

@@ -23,9 +23,10 @@ HALF_RUN = 256
 LONG_RUN = 8192  # bytes, from which a second call costs less than vectors that straddle cache lines
 
 mod = PythonModule()
+simd = mod.compile_fn(c_attrs=["__attribute__((noinline, flatten))"])
 
 
-@mod.compile_fn(c_attrs=["__attribute__((noinline, flatten))"])
+@simd
 def run_simd[F, OUTS, MOVING](inputs: Any, outputs: Any, count: i64) -> None:
     """The inputs after the first MOVING are one element each."""
     held = tuple(read(x, 0) for x in inputs)
@@ -35,7 +36,7 @@ def run_simd[F, OUTS, MOVING](inputs: Any, outputs: Any, count: i64) -> None:
             outputs[k][i] = results[k]
 
 
-@mod.compile_fn(c_attrs=["__attribute__((noinline, flatten))"])
+@simd
 def run_pairs[F](inputs: Any, output: list[bf16], count: i64) -> None:
     """bf16 is the top of an f32, so the two in a word come apart and go together with no shuffles."""
     first = min(bitcast[i64](output) // 2 % 2, count)

@@ -3,10 +3,10 @@
 from typing import Annotated, Any, Final
 
 from ndt import i64, prange, sizeof, u8
-from ndt._loops.cpu_folds import Count, clear, dense_run, get, merge, put, simd, states_in
+from ndt._loops.cpu_folds import Count, clear, dense_run, get, merge, put, states_in
 from ndt._loops.cpu_moves import as_bits, gather_tile, prefetch_run, scatter
 from ndt._loops.cpu_places import find_strip, offsets_at, places_at, share, strip_width
-from ndt._loops.cpu_runs import buffers
+from ndt._loops.cpu_runs import buffers, simd
 from ndt._loops.plan import (
     CACHED,
     FETCHED,
@@ -27,14 +27,13 @@ from ndt._loops.reducer import (
     INCLUDES_INITIAL,
     Fields,
     StateBytes,
-    as_outputs,
     closing_of,
     combine,
-    finish,
     has_scratch,
     identity,
     kept_of,
     lift,
+    outputs_after,
     prefixes,
     reduced_of,
     scratch,
@@ -51,7 +50,7 @@ type Strip[R] = max(64, STRIP_BYTES // StateBytes[R] // 64 * 64)
 
 
 def write[R, OUTS](outputs: Any, i: i64, state: Any, count: i64, closing: Any) -> None:
-    put(outputs, i, as_outputs[R, OUTS](finish[R](state, (count, *closing[1:]))))
+    put(outputs, i, outputs_after[R, OUTS](state, count, closing))
 
 
 @simd

@@ -20,12 +20,11 @@ from ndt._loops.cpu_folds import (
     fold_tile,
     get,
     put,
-    simd,
     states_in,
 )
 from ndt._loops.cpu_moves import as_bits, prefetch_run, read, scatter, scatter_tile
 from ndt._loops.cpu_places import find_strip, offsets_at, places_at, share, strip_width
-from ndt._loops.cpu_runs import buffers
+from ndt._loops.cpu_runs import buffers, simd
 from ndt._loops.plan import (
     CACHED,
     FETCHED,

@@ -4,7 +4,7 @@ would make the thread wait for one load before it starts the next."""
 from typing import Any, Final
 
 from ndt import Vector, bitcast, i32, i64, load, sizeof, store, u32, u64
-from ndt._loops.plan import BITS, Widest, evaluate, moved
+from ndt._loops.plan import BITS, Widest, evaluate, from_bits, moved, to_bits
 from ndt.cuda import ptx
 
 WIDE_ACCESS = 16  # bytes
@@ -22,14 +22,6 @@ def pack[B, LANES](lanes: Any) -> Pack[B, LANES]:
 
 def element[T, LANES](packed: Any, lane: i64) -> T:
     return from_bits[T](bitcast[Vector[BITS[sizeof(T)], LANES]](packed)[lane])
-
-
-def from_bits[T](bits: Any) -> T:
-    return bits != 0 if T == bool else bitcast[T](bits)
-
-
-def to_bits[T](number: T) -> BITS[sizeof(T)]:
-    return number if T == bool else bitcast[BITS[sizeof(T)]](number)
 
 
 def evaluate_packs[F, INS, OUTS, LANES](packs: Any) -> Any:

@@ -18,7 +18,7 @@ from ndt._loops.cuda_lines import (
 from ndt._loops.cuda_places import on_gpu
 from ndt._loops.cuda_teams import THREADS, Lanes, RowLanes, find_team, power_above, reduce_lanes
 from ndt._loops.plan import Plan, advanced, ceiling, count_pieces, length
-from ndt._loops.reducer import States, as_outputs, finish, has_scratch, identity, kept_of, reduced_of, scratch
+from ndt._loops.reducer import States, has_scratch, identity, kept_of, outputs_of, reduced_of, scratch
 from ndt.cuda import blockIdx, threadIdx
 
 
@@ -28,7 +28,7 @@ def run_reduction[R, INS, OUTS, COLUMNS, LANES](copy: Any, shares: Shares, parti
     share = find_share[INS, OUTS, COLUMNS, LANES](job, shares.teams)
     totals = fold_team[R, INS[: R.ELEMENTS], COLUMNS, LANES](job, share, shares, (0,), partial, not merges)
     if (merges or shares.parts == 1) and share[1] and find_team[COLUMNS]()[1] == 0:
-        results = tuple(as_outputs[R, OUTS](finish[R](total, job[CLOSING])) for total in totals)
+        results = tuple(outputs_of[R, OUTS](total, job[CLOSING]) for total in totals)
         put_outputs[INS, OUTS](job, share[0], job[ACROSS], share[1], results)
 
 
@@ -68,9 +68,7 @@ def run_short[R, INS, OUTS, LANES](copy: Any, size_bits: i32) -> None:
         own = fold_lanes[R](identity[R](), lanes, found[k][1], found[k][0][-1], job[ALONG][-1])
         (total,) = reduce_lanes[R]((own,), 1, size)
         if column == 0 and i32(k) * gap < rows:
-            put_outputs[INS, OUTS](
-                job, found[k][0], job[ACROSS], 1, (as_outputs[R, OUTS](finish[R](total, job[CLOSING])),)
-            )
+            put_outputs[INS, OUTS](job, found[k][0], job[ACROSS], 1, (outputs_of[R, OUTS](total, job[CLOSING]),))
 
 
 def reduce_short[R, INS, OUTS](plan: Plan) -> None:

@@ -36,13 +36,12 @@ from ndt._loops.reducer import (
     INCLUDES_INITIAL,
     PARTS,
     States,
-    as_outputs,
     combine,
-    finish,
     has_scratch,
     identity,
     kept_of,
     lift,
+    outputs_after,
     prefixes,
     reduced_of,
     scratch,
@@ -58,7 +57,7 @@ type Packs[R, LANES, BYTES] = min(max(BYTES // sizeof(States[R, LANES]), 1), BYT
 
 
 def result_of[R, OUTS](job: Any, state: Any, count: i64) -> Any:
-    return as_outputs[R, OUTS](finish[R](state, (count, *job[CLOSING][1:])))
+    return outputs_after[R, OUTS](state, count, job[CLOSING])
 
 
 def write_initial[R, INS, OUTS, WIDTH](job: Any, base: Any, filled: i32) -> None:

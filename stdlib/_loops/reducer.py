@@ -90,6 +90,15 @@ def as_outputs[R, OUTS](result: Any) -> Any:
     return tuple(T(number) for T, number in zip(OUTS, (result,) if len(OUTS) == 1 else result))
 
 
+def outputs_of[R, OUTS](fields: Any, closing: Any) -> Any:
+    return as_outputs[R, OUTS](finish[R](fields, closing))
+
+
+def outputs_after[R, OUTS](fields: Any, count: i64, closing: Any) -> Any:
+    """Of a scan that has met so many elements."""
+    return outputs_of[R, OUTS](fields, (count, *closing[1:]))
+
+
 def combine_all[R](states: Any) -> Fields[R]:
     """In order, as a tree."""
     if len(states) == 1:
