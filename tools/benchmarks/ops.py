@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from benchmarks.jobs import Job, OpCase
-from benchmarks.op_problems import PROBLEMS, OpProblem, drawing
+from benchmarks.op_problems import DTYPES, PROBLEMS, OpProblem, drawing
 from benchmarks.paths import KERNELS, ROOT
 from benchmarks.rows import Row
 from benchmarks.timing import OURS, Call, time_calls
@@ -22,9 +22,14 @@ runtime = import_module("runtime")
 COPY = "device copy of as many bytes"
 
 
-def bind(problem: OpProblem, dtype: str, inputs: tuple[Tensor, ...], outputs: tuple[Tensor, ...]) -> Call:
+def wrap(x: Tensor) -> object:
+    dtype = next(name for name, each in DTYPES.items() if each == x.dtype)
+    return runtime.wrap_address(x, x.data_ptr(), dtype, x.device.type, x.shape, x.stride())
+
+
+def bind(problem: OpProblem, inputs: tuple[Tensor, ...], outputs: tuple[Tensor, ...]) -> Call:
     device = outputs[0].device.type
-    arrays = [runtime.wrap_address(x, x.data_ptr(), dtype, device, x.shape, x.stride()) for x in inputs + outputs]
+    arrays = [wrap(x) for x in inputs + outputs]
     op = runtime.Op(problem.op, runtime.load_file(KERNELS / "chain.py", device) if problem.op == "chain" else None)
     given = runtime.operands([*arrays[: len(inputs)], *problem.numbers])
     handles = (c_void_p * len(outputs))(*(array.handle for array in arrays[len(inputs) :]))
@@ -56,7 +61,7 @@ def measure(case: OpCase, device: str, name: str) -> list[Row]:
     outputs = tuple(torch.empty(inputs[0].shape, dtype=inputs[0].dtype, device=device) for _ in range(case.outputs))
     peers = import_module(f"benchmarks.peers.ops_{device}").peers_of(problem, inputs, outputs)
     peers["PyTorch"] = partial(problem.eager, *inputs, *outputs)
-    sides = {OURS: bind(problem, case.dtype, inputs, outputs), **peers}
+    sides = {OURS: bind(problem, inputs, outputs), **peers}
     verify(sides, problem, inputs, outputs)
     return against_best(case, device, name, sides, sum(x.nbytes for x in inputs + outputs))
 

@@ -10,19 +10,14 @@ import torch
 from torch import Tensor
 
 from benchmarks.jobs import Job, OpCase
-from benchmarks.op_problems import DTYPES, drawing
-from benchmarks.ops import against_best, runtime
+from benchmarks.op_problems import drawing
+from benchmarks.ops import against_best, runtime, wrap
 from benchmarks.reduction_problems import ALPHA, PROBLEMS, Reduction
 from benchmarks.rows import Row
 from benchmarks.timing import OURS, Call
 
 # Ours and a peer's, as a share of the largest result. Some peers add in order, or round each step to bf16.
 TOLERANCES = {torch.float32: (1e-4, 1e-2), torch.bfloat16: (1e-2, 10)}
-
-
-def wrap(x: Tensor) -> object:
-    dtype = next(name for name, each in DTYPES.items() if each == x.dtype)
-    return runtime.wrap_address(x, x.data_ptr(), dtype, x.device.type, x.shape, x.stride())
 
 
 def bind(problem: Reduction, inputs: tuple[Tensor, ...], outputs: tuple[Tensor, ...]) -> Call:
