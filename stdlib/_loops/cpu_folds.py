@@ -139,11 +139,12 @@ def fold_row[R, INS, OUTS](plan: Plan, base: Any, start: i64, stop: i64) -> Fiel
     return total
 
 
-def dense_tile(spare: Any, places: Any, across: Any, down: Any, width: i64, height: i64) -> Any:
+def dense_tile(spare: Any, places: Any, across: Any, down: Any, width: i64, height: i64, is_far: bool = False) -> Any:
     """As dense_run, with how far apart each one's rows are."""
     for k in tuple(range(len(spare))):
         if across[k] != 1:
-            gather_tile(as_bits(spare[k]), STAGED_WIDTH, as_bits(places[k]), across[k], down[k], width, height)
+            to, prefetches = as_bits(spare[k]), is_far and 0 < across[k] <= 2 * height
+            gather_tile(to, STAGED_WIDTH, as_bits(places[k]), across[k], down[k], width, height, prefetches)
     return tuple((places[k], down[k]) if across[k] == 1 else (buffer, STAGED_WIDTH) for k, buffer in enumerate(spare))
 
 

@@ -6,6 +6,7 @@ from ndt import VECTOR_BYTES, PythonModule, Vector, bitcast, i64, load, prefetch
 from ndt._loops.plan import BITS, moved
 
 LINE = 64
+AHEAD_BYTES = 8 << 10  # how far a walk through one stretch of memory prefetches
 
 mod = PythonModule()
 shared = mod.compile_fn(c_attrs=["__attribute__((noinline))"])
@@ -110,14 +111,19 @@ def load_squares[T, SIDE, LANES](first: list[T], apart: i64) -> Vector[T, LANES]
 
 
 @shared
-def gather_tile[T](to: list[T], pitch: i64, source: list[T], across: i64, down: i64, width: i64, height: i64) -> None:
-    """Makes rows, `pitch` apart, of a tile whose elements are `across` and `down` apart."""
+def gather_tile[T](
+    to: list[T], pitch: i64, source: list[T], across: i64, down: i64, width: i64, height: i64, prefetches: bool = False
+) -> None:
+    """Makes rows, `pitch` apart, of a tile whose elements are `across` and `down` apart. Only a tile that fills a
+    stretch of memory should prefetch."""
     SIDE: Final[i64] = 16 // sizeof(T)
     LANES: Final[i64] = min(VECTOR_BYTES, 32) // sizeof(T)
     whole_width = whole_height = 0
     if down == 1 and across != 1:
         whole_width, whole_height = width - width % LANES, height - height % SIDE
     for x in range(0, whole_width, LANES):
+        if prefetches:
+            prefetch_run(moved(source, x * across + AHEAD_BYTES // sizeof(T)), LANES * across)
         for y in range(0, whole_height, SIDE):
             corner = moved(source, x * across + y)
             rows = tuple(load_squares[T, SIDE, LANES](moved(corner, k * across), SIDE * across) for k in range(SIDE))

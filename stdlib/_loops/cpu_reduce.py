@@ -22,7 +22,21 @@ from ndt._loops.cpu_folds import (
 )
 from ndt._loops.cpu_places import cut_evenly, find_strip, locate, offsets_at, places_at, share, strip_width
 from ndt._loops.cpu_runs import buffers, simd
-from ndt._loops.plan import RANK, TASKS, Plan, Widest, ceiling, count_pieces, length, moved, size_from, stride, strides
+from ndt._loops.plan import (
+    CACHED,
+    RANK,
+    TASKS,
+    TRAFFIC,
+    Plan,
+    Widest,
+    ceiling,
+    count_pieces,
+    length,
+    moved,
+    size_from,
+    stride,
+    strides,
+)
 from ndt._loops.reducer import (
     PARTS,
     Fields,
@@ -147,7 +161,8 @@ def walk_columns[R, INS, OUTS](plan: Plan, task: i64, most: i64) -> None:
         (at, stop), done = part_of(plan, item // strips, TILE_HEIGHT), 0
         while at < stop:
             height, offsets = find_run(reduced, base, at, min(TILE_HEIGHT, stop - at))
-            tiles = dense_tile(spare, places_at[INS, OUTS](kept, offsets), across, down, width, height)
+            places = places_at[INS, OUTS](kept, offsets)
+            tiles = dense_tile(spare, places, across, down, width, height, kept[TRAFFIC] != CACHED)
             fold_tile[R](states, tiles, (first_index[INS, OUTS](kept) + offsets[-1], down[-1]), width, height)
             at, done = at + height, done + 1
             flush[R](states, states_in[R](flushed, most), width, done, at == stop)

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Final
 
 from ndt import i64, prange, sizeof, u8
 from ndt._loops.cpu_folds import Count, clear, dense_run, get, merge, put, states_in
-from ndt._loops.cpu_moves import as_bits, gather_tile, prefetch_run, scatter
+from ndt._loops.cpu_moves import AHEAD_BYTES, as_bits, gather_tile, prefetch_run, scatter
 from ndt._loops.cpu_places import find_strip, offsets_at, places_at, share, strip_width
 from ndt._loops.cpu_runs import buffers, simd
 from ndt._loops.plan import (
@@ -44,7 +44,7 @@ SIDE = 16
 PIECE = SIDE * SIDE  # elements that go through a buffer: few, so that loads and stores overlap in time
 GROUP = 8  # elements of a shorter piece whose prefixes wait for no earlier one
 FEWEST_SHARED = 32  # chunks of a row that pay for a first pass
-STRIP_BYTES, AHEAD_BYTES = 8 << 10, 2 << 10
+STRIP_BYTES = 8 << 10
 
 type Strip[R] = max(64, STRIP_BYTES // StateBytes[R] // 64 * 64)
 

@@ -157,7 +157,8 @@ def fold_strip[R, INS, OUTS](
     at = done = 0
     while at < closing[0]:
         height, offsets = find_run(reduced_of(plan), base, at, TILE_HEIGHT)
-        (tile,) = dense_tile(spare[:1], places_at[INS, OUTS](kept_of(plan), offsets), across, down, width, height)
+        places = places_at[INS, OUTS](kept_of(plan), offsets)
+        (tile,) = dense_tile(spare[:1], places, across, down, width, height, kept_of(plan)[TRAFFIC] != CACHED)
         room = moved(held, at * STAGED_WIDTH if closing[0] * STAGED_WIDTH <= Held[R] else 0)
         met = meet_tile[R, R.before is not None](room, tile, earlier, width, height)
         fold_tile[R](states, (met,), (first_index[INS, OUTS](kept_of(plan)) + offsets[-1], down[-1]), width, height)
