@@ -166,11 +166,9 @@ def fold_team[R, TYPES, COLUMNS, LANES](
     if is_due:
         own = fold_turns[R, TYPES, COLUMNS, LANES](job, share, shares, earlier)
     else:
-        own = nothing = identities[R, LANES if COLUMNS else 1]()
-        for first in unroll(range(rank, shares.parts if share[1] else 0, PACKS * size), 1):
-            parts = tuple(first + k * size for k in range(PACKS))  # loaded together, so that it waits once
-            for states in tuple(partial[at * shares.teams + team] if at < shares.parts else nothing for at in parts):
-                own = combine_each[R](own, states)
+        own = identities[R, LANES if COLUMNS else 1]()
+        for k in unroll(range(ceiling(shares.parts - rank, size) if share[1] else 0), 8):
+            own = combine_each[R](own, partial[(rank + k * size) * shares.teams + team])
     totals = reduce_team[R, COLUMNS](own)
     if is_due and shares.parts > 1 and rank == 0 and share[1]:
         partial[blockIdx.y * shares.teams + team] = totals
