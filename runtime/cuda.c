@@ -8,7 +8,7 @@
 
 enum { MOST_GPUS = 64 };
 // The driver's own numbers.
-enum { INVALID_DEVICE = 101, OUT_OF_MEMORY = 2, CAPABILITY_MAJOR = 75, CAPABILITY_MINOR = 76 };
+enum { INVALID_DEVICE = 101, OUT_OF_MEMORY = 2, MULTIPROCESSORS = 16, CAPABILITY_MAJOR = 75, CAPABILITY_MINOR = 76 };
 enum { RELEASE_THRESHOLD = 4, RESERVED_NOW = 5, USED_NOW = 7, PINNED = 1, ON_DEVICE = 1 };
 enum { NON_BLOCKING = 1, UNTIMED = 2, CAPTURE_RELAXED = 2, CAPTURE_IMPLICIT = 906 };
 
@@ -96,6 +96,12 @@ static ndt_status describe(ndt_gpu_info *info) {
 static ndt_status current(int *gpu) {
     int status = enter_context();
     return outcome(status ? status : driver.context_device(gpu), "start the GPU");
+}
+
+static ndt_status count_multiprocessors(int *count) {
+    int gpu = 0;
+    NDT_TRY(current(&gpu));
+    return outcome(driver.device_attribute(count, MULTIPROCESSORS, gpu), "query the GPU");
 }
 
 // The default pool hands its memory back to the driver at every synchronisation, which costs more than a kernel.
@@ -213,9 +219,9 @@ static ndt_status wait_for(void *stream) {
 }
 
 static void load_driver(void) {
-    static const ndt_device_api table = {describe, current,     allocate, release,     allocate_shared,
-                                         measure,  trim,        copy,     zero,        create_stream,
-                                         follow,   is_captured, wait_for, wait_for_all};
+    static const ndt_device_api table = {
+        describe, current, count_multiprocessors, allocate, release,     allocate_shared, measure,     trim,
+        copy,     zero,    create_stream,         follow,   is_captured, wait_for,        wait_for_all};
     void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
     if (!library) {
         unavailable = "the NVIDIA driver (libcuda.so.1) is not installed";

@@ -14,6 +14,7 @@ typedef struct {
 typedef struct {
     ndt_status (*describe)(ndt_gpu_info *info);
     ndt_status (*current)(int *gpu);
+    ndt_status (*count_multiprocessors)(int *count);
     ndt_status (*allocate)(size_t bytes, void *stream, void **memory);
     // After the work on each of `streams`; with none, after all work. `gpu` need not be current.
     void (*release)(int gpu, void *memory, void *const *streams, int count);

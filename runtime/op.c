@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+enum { NEAR_SCRATCH = 4096 }; // bytes that a CPU loop has without asking
+
 static ndt_operand fallback_of(const ndt_op_param *param) {
     double real = 0;
     memcpy(&real, &param->fallback, sizeof real);
@@ -117,10 +119,12 @@ static bool is_in_place(const ndt_view *input, const ndt_view *output) {
     return same;
 }
 
-static bool is_spoilt(const ndt_call *call, const ndt_view *input) {
+static bool is_spoilt(const ndt_call *call, int which) {
+    const ndt_view *input = call->job.views[which];
     for (int k = call->job.input_count; k < call->job.count; k++) {
         const ndt_view *output = call->job.views[k];
-        if (output && !(call->may_be_in_place && is_in_place(input, output)) && ndt_views_overlap(input, output))
+        if (output && !(which >= call->first_in_place && is_in_place(input, output)) &&
+            ndt_views_overlap(input, output))
             return true;
     }
     return false;
@@ -151,13 +155,18 @@ ndt_status ndt_call_make_arrays(ndt_call *call) {
         if (k >= job->input_count && !job->views[k])
             NDT_TRY(ndt_array_empty(NDT_SHAPE_OF(&call->result),
                                     (ndt_target){job->dtypes[k], job->device, call->stream}, &made));
-        else if (k < job->input_count && job->views[k] && !call->is_empty && is_spoilt(call, job->views[k]))
+        else if (k < job->input_count && job->views[k] && !call->is_empty && is_spoilt(call, k))
             NDT_TRY(set_aside(call->arrays[k], call->stream, &made));
         if (!made) continue;
         set_array(call, k, made);
         call->made |= 1U << k;
     }
     return NDT_OK;
+}
+
+static ndt_status loop_status(const ndt_loop *loop, bool has_run) {
+    ndt_note_call(loop->module);
+    return has_run ? NDT_OK : NDT_FAIL(NDT_ERROR_KERNEL, "%s", loop->module->error());
 }
 
 static ndt_status run(ndt_call *call, const ndt_operand *inputs, int input_count, const ndt_array *const *outputs) {
@@ -174,12 +183,30 @@ static ndt_status run(ndt_call *call, const ndt_operand *inputs, int input_count
     ndt_plan plan;
     const ndt_loop *loop = NULL;
     NDT_TRY(ndt_find_loop(call->op, call->instance, ndt_plan_job(job, &plan), job, &loop));
-    return ndt_loop_status(loop, ndt_plan_run(job, &plan, loop->info->entry, call->stream));
+    return loop_status(loop, ndt_plan_run(job, &plan, loop->info->entry, call->stream));
 }
 
-ndt_status ndt_loop_status(const ndt_loop *loop, bool has_run) {
-    ndt_note_call(loop->module);
-    return has_run ? NDT_OK : NDT_FAIL(NDT_ERROR_KERNEL, "%s", loop->module->error());
+static ndt_status call_loop(const ndt_loop *loop, int64_t *plan, void *stream) {
+    void (*entry)(void) = loop->info->entry;
+    int32_t failed = loop->module->device == NDT_CPU ? ((int32_t (*)(int64_t *))entry)(plan)
+                                                     : ((int32_t (*)(int64_t *, void *))entry)(plan, stream);
+    return loop_status(loop, !failed);
+}
+
+ndt_status ndt_run_loop(const ndt_loop *loop, int64_t *plan, ndt_scratch *scratch, void *stream) {
+    ndt_device device = loop->module->device;
+    _Alignas(64) char near[NEAR_SCRATCH];
+    *scratch = (ndt_scratch){(intptr_t)near, device == NDT_CPU ? sizeof near : 0};
+    ndt_buffer *buffer = NULL;
+    ndt_status status = call_loop(loop, plan, stream);
+    if (!status && scratch->wanted) status = ndt_buffer_create((size_t)scratch->wanted, device, stream, &buffer);
+    if (buffer) {
+        *scratch = (ndt_scratch){(intptr_t)buffer->memory.data, scratch->wanted};
+        status = call_loop(loop, plan, stream);
+    }
+    scratch->address = 0;
+    ndt_buffer_release(buffer);
+    return status;
 }
 
 // The call is not zeroed, which would take a tenth of a small one's time.
@@ -188,7 +215,7 @@ ndt_status ndt_call_begin(ndt_call *call, const ndt_op *op, ndt_array **outputs,
     call->op = op;
     call->stream = stream;
     call->converts_freely = false;
-    call->may_be_in_place = true;
+    call->first_in_place = 0;
     call->made = 0;
     call->job.input_count = info->input_count;
     call->job.count = info->input_count + info->output_count;
@@ -200,7 +227,7 @@ ndt_status ndt_call_begin(ndt_call *call, const ndt_op *op, ndt_array **outputs,
     return NDT_OK;
 }
 
-ndt_status ndt_call_end(const ndt_call *call, ndt_status status, ndt_array **outputs) {
+void ndt_call_hand_over(const ndt_call *call, ndt_status status, ndt_array **outputs) {
     for (unsigned left = call->made; left; left &= left - 1) {
         int k = __builtin_ctz(left);
         if (status || k < call->job.input_count)
@@ -208,9 +235,17 @@ ndt_status ndt_call_end(const ndt_call *call, ndt_status status, ndt_array **out
         else
             outputs[k - call->job.input_count] = (ndt_array *)call->arrays[k];
     }
-    // Errors from a kernel file start with its name and line.
-    if (!status || status == NDT_ERROR_KERNEL || status == NDT_ERROR_COMPILE || call->converts_freely) return status;
-    return NDT_FAIL(status, "%s: %s", call->op->info->name, ndt_error_message());
+}
+
+// Errors from a kernel file start with its name and line.
+ndt_status ndt_name_failure(const char *name, ndt_status status) {
+    if (!status || status == NDT_ERROR_KERNEL || status == NDT_ERROR_COMPILE) return status;
+    return NDT_FAIL(status, "%s: %s", name, ndt_error_message());
+}
+
+ndt_status ndt_call_end(const ndt_call *call, ndt_status status, ndt_array **outputs) {
+    ndt_call_hand_over(call, status, outputs);
+    return !status || call->converts_freely ? status : ndt_name_failure(call->op->info->name, status);
 }
 
 ndt_status ndt_op_call(const ndt_op *op, const ndt_operand *inputs, int input_count, ndt_array **outputs,

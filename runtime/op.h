@@ -21,7 +21,8 @@ ndt_status ndt_op_store(const ndt_op *op, ndt_operand input, const ndt_array *ou
 typedef struct {
     const ndt_op *op;
     void *stream;
-    bool converts_freely, may_be_in_place;
+    bool converts_freely;
+    int first_in_place; // an input from this one on may be the same elements as an output
     int instance;
     bool is_empty;   // the result is
     ndt_view result; // only its shape
@@ -35,9 +36,13 @@ ndt_status ndt_call_begin(ndt_call *call, const ndt_op *op, ndt_array **outputs,
 ndt_status ndt_call_take_operands(ndt_call *call, const ndt_operand *args, const ndt_array *const *outputs);
 // Once the result and the device are set: checks the outputs, makes the missing ones, and sets spoilt inputs aside.
 ndt_status ndt_call_make_arrays(ndt_call *call);
-ndt_status ndt_loop_status(const ndt_loop *loop, bool has_run);
-// Hands over or releases what the call made, whatever has happened since it began.
+// For a plan that has `scratch` in it.
+ndt_status ndt_run_loop(const ndt_loop *loop, int64_t *plan, ndt_scratch *scratch, void *stream);
+// Hands over or releases what the call made, whatever has happened since it began, and names the op in any message.
 ndt_status ndt_call_end(const ndt_call *call, ndt_status status, ndt_array **outputs);
+// Its two halves.
+void ndt_call_hand_over(const ndt_call *call, ndt_status status, ndt_array **outputs);
+ndt_status ndt_name_failure(const char *name, ndt_status status);
 
 // reduce.c
 typedef struct {

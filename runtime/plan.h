@@ -15,8 +15,8 @@ enum {
     NDT_CLUSTER_HOLDS = 1 << 20,
 };
 
-// Each has a file of loops for each device in stdlib/_loops.
-typedef enum { NDT_MAPS, NDT_REDUCES, NDT_SCANS, NDT_SPREADS } ndt_form;
+// Each has a file of loops for each device in stdlib/_loops, or the last in stdlib/_products.
+typedef enum { NDT_MAPS, NDT_REDUCES, NDT_SCANS, NDT_SPREADS, NDT_MULTIPLIES } ndt_form;
 
 // Suffix, name, form, and the devices that have it as a bit each.
 // clang-format off
@@ -39,7 +39,11 @@ typedef enum { NDT_MAPS, NDT_REDUCES, NDT_SCANS, NDT_SPREADS } ndt_form;
     X(SPREAD_ALIGNED, "spread_aligned", SPREADS, 2) /* the same, with over 512 elements, all in aligned vectors */       \
     X(SPREAD_CLUSTERED, "spread_clustered", SPREADS, 2) /* as "held", of at most NDT_CLUSTER_HOLDS */                    \
     X(SPREAD_ROWS,    "spread_rows",    SPREADS, 3) /* anything */                                                      \
-    X(SPREAD_COLUMNS, "spread_columns", SPREADS, 3) /* anything */
+    X(SPREAD_COLUMNS, "spread_columns", SPREADS, 3) /* anything */                                                      \
+    X(MATMUL,         "matmul",         MULTIPLIES, 3) /* product_plan.h describes these */                             \
+    X(MATVEC,         "matvec",         MULTIPLIES, 3) /* one row; on the GPU, or few results in each batch */          \
+    X(CONVOLVE,       "convolve",       MULTIPLIES, 3)                                                                  \
+    X(ATTEND,         "attend",         MULTIPLIES, 3)
 // clang-format on
 
 typedef enum {
@@ -49,18 +53,21 @@ typedef enum {
         NDT_LOOP_KIND_COUNT
 } ndt_loop_kind;
 
+enum { NDT_FIRST_VARIANT = 256 }; // a product's kind has its variant added, times this
+
 static inline const char *ndt_loop_kind_name(int kind) {
 #define X(id, name, form, devices) name,
-    return (const char *const[]){NDT_LOOP_KINDS(X)}[kind];
+    return (const char *const[]){NDT_LOOP_KINDS(X)}[kind % NDT_FIRST_VARIANT];
 #undef X
 }
 
 static inline ndt_form ndt_loop_form(int kind) {
 #define X(id, name, form, devices) NDT_##form,
-    return (const ndt_form[]){NDT_LOOP_KINDS(X)}[kind];
+    return (const ndt_form[]){NDT_LOOP_KINDS(X)}[kind % NDT_FIRST_VARIANT];
 #undef X
 }
 
+// Apart from the products, which can end in any element-wise op, and are compiled only when they are called.
 static inline bool ndt_op_has_loop(ndt_reduction_info op, ndt_device device, int kind) {
     ndt_form form = ndt_loop_form(kind);
     bool suits = !op.element_count ? form == NDT_MAPS
@@ -94,12 +101,17 @@ typedef struct {
     ndt_plan_operand operands[NDT_MOST_OPERANDS]; // the inputs, then the outputs
 } ndt_plan;
 
+// A loop may ask for more than it has, and is then called again.
+typedef struct {
+    int64_t address, bytes, wanted;
+} ndt_scratch;
+
 // A reduction, a scan or a spread, as two plans that each have an axis. After the outputs comes one more operand,
-// whose "address" is the elements' index. The loop may ask for more scratch than it has, and is then called again.
+// whose "address" is the elements' index.
 typedef struct {
     int64_t parts;            // how many pieces a reduction should cut each result's elements into, at most
     int64_t includes_initial; // a scan also writes the identity, one step before its output
-    int64_t scratch, scratch_bytes, scratch_wanted;
+    ndt_scratch scratch;
     ndt_plan kept;    // with the operands' addresses and values, the tasks and the traffic
     ndt_plan reduced; // whose first axis may be empty
 } ndt_reduction_plan;

@@ -1,8 +1,6 @@
 // One call of a @reduction: checks its axes and shapes, works out the result's, and runs the plan.
 #include "op.h"
 
-enum { NEAR_SCRATCH = 4096 }; // bytes that a CPU loop has without asking
-
 typedef struct {
     ndt_call call;
     ndt_reduction_info op;
@@ -105,17 +103,6 @@ static void align_output(const Reduction *r, const ndt_view *output, ndt_view *a
     }
 }
 
-static ndt_status call_loop(const ndt_loop *loop, ndt_reduction_plan *plan, void *scratch, int64_t bytes,
-                            void *stream) {
-    void (*entry)(void) = loop->info->entry;
-    plan->scratch = (intptr_t)scratch;
-    plan->scratch_bytes = bytes;
-    plan->scratch_wanted = 0;
-    int32_t failed = loop->module->device == NDT_CPU ? ((int32_t (*)(int64_t *))entry)(&plan->parts)
-                                                     : ((int32_t (*)(int64_t *, void *))entry)(&plan->parts, stream);
-    return ndt_loop_status(loop, !failed);
-}
-
 static ndt_status run_plan(const Reduction *r) {
     ndt_job job = r->call.job;
     ndt_view outputs[job.count - job.input_count];
@@ -128,14 +115,7 @@ static ndt_status run_plan(const Reduction *r) {
     plan.includes_initial = r->how.includes_initial;
     const ndt_loop *loop = NULL;
     NDT_TRY(ndt_find_loop(r->call.op, r->call.instance, kind, &job, &loop));
-    _Alignas(64) char near[NEAR_SCRATCH];
-    NDT_TRY(call_loop(loop, &plan, near, job.device == NDT_CPU ? sizeof near : 0, r->call.stream));
-    if (!plan.scratch_wanted) return NDT_OK;
-    ndt_buffer *scratch = NULL;
-    NDT_TRY(ndt_buffer_create((size_t)plan.scratch_wanted, job.device, r->call.stream, &scratch));
-    ndt_status status = call_loop(loop, &plan, scratch->memory.data, plan.scratch_wanted, r->call.stream);
-    ndt_buffer_release(scratch);
-    return status;
+    return ndt_run_loop(loop, &plan.parts, &plan.scratch, r->call.stream);
 }
 
 static ndt_status run(Reduction *r, const ndt_operand *inputs, int input_count, const ndt_array *const *outputs) {
@@ -152,7 +132,7 @@ static ndt_status run(Reduction *r, const ndt_operand *inputs, int input_count, 
     if (r->how.dtype != NDT_STRUCT && !outputs[0]) call->job.dtypes[call->job.input_count] = (uint8_t)r->how.dtype;
     NDT_TRY(check_shapes(r));
     NDT_TRY(find_result(r));
-    call->may_be_in_place = r->form != NDT_REDUCES && !r->how.includes_initial;
+    if (r->form == NDT_REDUCES || r->how.includes_initial) call->first_in_place = call->job.input_count;
     NDT_TRY(ndt_call_make_arrays(call));
     return call->is_empty ? NDT_OK : run_plan(r);
 }

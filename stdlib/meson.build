@@ -22,6 +22,8 @@ stdlib_names = [
   '_loops/cuda_tiles.py',
   '_loops/plan.py',
   '_loops/reducer.py',
+  '_products/__init__.py',
+  '_products/plan.py',
   'ops/__init__.py',
   'ops/_types.py',
   'ops/activations.py',

@@ -298,6 +298,53 @@ NDT_API ndt_status ndt_op_reduce(const ndt_op *op, const ndt_operand *inputs, in
 NDT_API ndt_status ndt_op_scan(const ndt_op *op, const ndt_operand *inputs, int input_count, int axis,
                                bool includes_initial, ndt_array **outputs, int output_count, void *stream);
 
+// ---- Products
+//
+// The factors are promoted to one dtype, and f16 and bf16 are summed in f32. `*output` is written to, and may overlap
+// the inputs; if it is NULL it becomes a new array. `options` may be NULL, and a field that is zeroed has its default.
+
+// An element-wise op with one result. Its first input is the product, and `args` are the rest, which broadcast to that.
+typedef struct {
+    const ndt_op *op;
+    const ndt_operand *args;
+    int arg_count;
+} ndt_epilogue;
+
+typedef struct {
+    ndt_operand alpha, beta; // numbers: by default 1, and 0, with which the output is not read
+    bool allows_tf32;        // the GPU may round f32 factors to 11 bits
+    ndt_epilogue epilogue;
+} ndt_matmul_options;
+
+// output = epilogue(alpha * (a @ b) + beta * output, args...), with NumPy's rules for vectors and batches.
+NDT_API ndt_status ndt_matmul(const ndt_array *a, const ndt_array *b, const ndt_matmul_options *options,
+                              ndt_array **output, void *stream);
+
+typedef struct {
+    int64_t stride[2], padding[2], dilation[2]; // down, then across: by default 1, 0 and 1
+    int64_t groups;                             // by default 1
+    bool channels_last;                         // in the input, the filters and the output
+    bool allows_tf32;
+} ndt_conv_options;
+
+// As PyTorch's: `x` is (images, channels, height, width), or one image, and `weight` is (filters, channels in a group,
+// height, width). `bias` has a number for each filter, or is NULL.
+NDT_API ndt_status ndt_conv2d(const ndt_array *x, const ndt_array *weight, const ndt_array *bias,
+                              const ndt_conv_options *options, ndt_array **output, void *stream);
+
+typedef struct {
+    bool is_causal;    // the last query sees every key, and each one before it a key fewer
+    ndt_operand scale; // by default 1 / sqrt(size)
+    // How many of the keys count, by default all. An array of i32 or i64 broadcasts to the batches, is read when the
+    // work runs, and is clamped to the keys that there are.
+    ndt_operand key_length;
+} ndt_attention_options;
+
+// softmax(scale * q @ k.T) @ v, for floats of the shapes (batches..., heads, queries or keys, size). Neighbouring heads
+// of `q` share one of `k` and `v` if those have fewer. A query that sees no key gives zeros.
+NDT_API ndt_status ndt_attention(const ndt_array *q, const ndt_array *k, const ndt_array *v,
+                                 const ndt_attention_options *options, ndt_array **output, void *stream);
+
 // ---- Matrices. Each updates the last two axes of an array in place. The rest of level-1 BLAS is ops, such as "axpy".
 
 NDT_API ndt_status ndt_matrix_set_identity(const ndt_array *matrix, void *stream);

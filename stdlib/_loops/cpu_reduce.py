@@ -31,8 +31,10 @@ from ndt._loops.plan import (
     Widest,
     ceiling,
     count_pieces,
+    has_scratch,
     length,
     moved,
+    scratch,
     size_from,
     stride,
     strides,
@@ -44,11 +46,9 @@ from ndt._loops.reducer import (
     closing_of,
     combine,
     first_index,
-    has_scratch,
     kept_of,
     outputs_of,
     reduced_of,
-    scratch,
 )
 
 STRIP_BYTES = 16 << 10  # of states: half of the nearest cache

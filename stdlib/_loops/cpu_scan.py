@@ -18,8 +18,10 @@ from ndt._loops.plan import (
     advanced,
     ceiling,
     count_pieces,
+    has_scratch,
     length,
     moved,
+    scratch,
     size_from,
     strides,
 )
@@ -29,14 +31,12 @@ from ndt._loops.reducer import (
     StateBytes,
     closing_of,
     combine,
-    has_scratch,
     identity,
     kept_of,
     lift,
     outputs_after,
     prefixes,
     reduced_of,
-    scratch,
 )
 
 CHUNK = 4096  # elements of a row, or rows of a strip

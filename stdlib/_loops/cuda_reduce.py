@@ -17,8 +17,8 @@ from ndt._loops.cuda_lines import (
 )
 from ndt._loops.cuda_places import on_gpu
 from ndt._loops.cuda_teams import THREADS, Lanes, RowLanes, find_team, power_above, reduce_lanes
-from ndt._loops.plan import Plan, advanced, ceiling, count_pieces, length
-from ndt._loops.reducer import States, has_scratch, identity, kept_of, outputs_of, reduced_of, scratch
+from ndt._loops.plan import Plan, advanced, ceiling, count_pieces, has_scratch, length, scratch
+from ndt._loops.reducer import States, identity, kept_of, outputs_of, reduced_of
 from ndt.cuda import blockIdx, threadIdx
 
 

@@ -31,20 +31,18 @@ from ndt._loops.cuda_teams import (
     scan_team,
     scan_warps,
 )
-from ndt._loops.plan import Plan, advanced, ceiling, count_pieces, length, moved
+from ndt._loops.plan import Plan, advanced, ceiling, count_pieces, has_scratch, length, moved, scratch
 from ndt._loops.reducer import (
     INCLUDES_INITIAL,
     PARTS,
     States,
     combine,
-    has_scratch,
     identity,
     kept_of,
     lift,
     outputs_after,
     prefixes,
     reduced_of,
-    scratch,
 )
 from ndt.cuda import __syncthreads, blockDim, blockIdx, threadIdx
 

@@ -33,7 +33,7 @@ from ndt._loops.cuda_lines import (
 from ndt._loops.cuda_moves import repeat
 from ndt._loops.cuda_places import on_gpu
 from ndt._loops.cuda_teams import THREADS, WARP, Lanes, RowLanes, count_threads, reduce_team, row_block
-from ndt._loops.plan import BITS, Plan, ceiling, count_pieces, data, moved, value
+from ndt._loops.plan import BITS, Plan, ceiling, count_pieces, data, has_scratch, moved, scratch, value
 from ndt._loops.reducer import (
     Fields,
     States,
@@ -41,12 +41,10 @@ from ndt._loops.reducer import (
     combine,
     combine_all,
     finish,
-    has_scratch,
     identity,
     kept_of,
     lift,
     reduced_of,
-    scratch,
     spread,
 )
 from ndt.cuda import ARCH, blockDim, blockIdx, cluster_map, cluster_rank, cluster_sync, ptx, threadIdx

@@ -11,6 +11,7 @@ OPERANDS = SHAPE + MOST_AXES
 ADDRESS, VALUE, STRIDES = range(3)
 OPERAND_WORDS = STRIDES + MOST_AXES
 PLAN_WORDS = OPERANDS + 32 * OPERAND_WORDS
+SCRATCH, SCRATCH_BYTES, SCRATCH_WANTED = range(2, 5)  # in the plan of a reduction or a product
 
 BITS = {1: u8, 2: u16, 4: u32, 8: u64}  # moving needs only an element's size, so dtypes can share the code
 
@@ -44,6 +45,16 @@ def size_from(plan: Plan, first: i64) -> i64:
     for axis in range(first, plan[RANK]):
         size *= length(plan, axis)
     return size
+
+
+def has_scratch(plan: Plan, size: i64) -> bool:
+    """If not, the loop must return, and is called again with that many bytes."""
+    plan[SCRATCH_WANTED] = size if size > plan[SCRATCH_BYTES] else 0
+    return not plan[SCRATCH_WANTED]
+
+
+def scratch[T](plan: Plan) -> list[T]:
+    return bitcast[list[T]](plan[SCRATCH])
 
 
 def is_across(inner: i64, second: i64) -> bool:

@@ -18,7 +18,7 @@ from typing import Any
 from ndt import bitcast, i64, sizeof
 from ndt._loops.plan import BITS, PLAN_WORDS, Plan, data, from_bits, moved, size_from, value
 
-PARTS, INCLUDES_INITIAL, SCRATCH, SCRATCH_BYTES, SCRATCH_WANTED, KEPT = range(6)
+PARTS, INCLUDES_INITIAL, KEPT = 0, 1, 5
 
 type Fields[R] = tuple[R.FIELDS]
 type States[R, COUNT] = tuple[(Fields[R],) * COUNT]
@@ -31,16 +31,6 @@ def kept_of(plan: Plan) -> Plan:
 
 def reduced_of(plan: Plan) -> Plan:
     return moved(plan, KEPT + PLAN_WORDS)
-
-
-def has_scratch(plan: Plan, size: i64) -> bool:
-    """If not, the loop must return, and is called again with that many bytes."""
-    plan[SCRATCH_WANTED] = size if size > plan[SCRATCH_BYTES] else 0
-    return not plan[SCRATCH_WANTED]
-
-
-def scratch[T](plan: Plan) -> list[T]:
-    return bitcast[list[T]](plan[SCRATCH])
 
 
 def first_index[INS, OUTS](kept: Plan) -> i64:

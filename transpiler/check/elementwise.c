@@ -120,6 +120,11 @@ static Value carrying_callee(const OpChecker *o, const ndt_part *part, const uin
 }
 
 static Values loop_arguments(const OpChecker *o, const ndt_part *part, Value inputs, Value outputs) {
+    if (ndt_loop_form(part->kind) == NDT_MULTIPLIES) {
+        Value args[] = {o->callees.items[part->instance], inputs, outputs, value_int(part->kind / NDT_FIRST_VARIANT),
+                        value_bool(o->op.instances.items[part->instance]->effects & EFFECT_FAILS)};
+        return *value_items(o->unit->ev, VALUE_TUPLE, (Values){args, COUNT_OF(args), 0}).items;
+    }
     ndt_part own = plain_loop(&o->op.info, part->instance, part->kind);
     unsigned halves = find_halves(o, part, own.dtypes);
     Value args[] = {carrying_callee(o, part, own.dtypes, halves), inputs, outputs, value_int(halves)};

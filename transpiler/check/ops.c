@@ -55,23 +55,33 @@ ndt_part plain_loop(const ndt_op_info *op, int instance, int kind) {
     return part;
 }
 
+// A product's factors take the place of the op's first input.
+static bool is_loop_of(const OpChecker *o, ndt_part part) {
+    int own = o->op.info.input_count + o->op.info.output_count;
+    if (part.instance >= o->callees.count) return false;
+    if (ndt_loop_form(part.kind) != NDT_MULTIPLIES)
+        return ndt_op_has_loop(o->op.reduction, o->unit->program->options.target, part.kind) &&
+               part.operand_count == own;
+    return !o->op.reduction.element_count && o->op.info.output_count == 1 && part.operand_count > own;
+}
+
 static void add_loop(const OpChecker *o, ndt_part wanted) {
-    static const char *const files[] = {[NDT_MAPS] = "", "_reduce", "_scan", "_spread"};
+    static const char *const files[] = {[NDT_MAPS] = "", "_reduce", "_scan", "_spread", ""};
     Unit *unit = o->unit;
     Evaluator *ev = unit->ev;
     Span span = o->def->ast->span;
-    ndt_device target = unit->program->options.target;
+    ndt_form form = ndt_loop_form(wanted.kind);
     const char *kind = ndt_loop_kind_name(wanted.kind);
-    const char *loops = arena_format(ev->arena, "ndt._loops.%s%s", target == NDT_CUDA ? "cuda" : "cpu",
-                                     files[ndt_loop_form(wanted.kind)]);
-    if (wanted.instance >= o->callees.count || !ndt_op_has_loop(o->op.reduction, target, wanted.kind) ||
-        wanted.operand_count != o->op.info.input_count + o->op.info.output_count)
-        fail_at(ev->cx, span, "'%s' has changed since it was loaded", wanted.name);
+    const char *loops = arena_format(ev->arena, "ndt.%s.%s%s", form == NDT_MULTIPLIES ? "_products" : "_loops",
+                                     unit->program->options.target == NDT_CUDA ? "cuda" : "cpu", files[form]);
+    if (!is_loop_of(o, wanted)) fail_at(ev->cx, span, "'%s' has changed since it was loaded", wanted.name);
     Values sides[2] = {0};
     Text name = {ev->arena};
     text_format(&name, "%s_%d_%s", wanted.name, wanted.instance, kind);
+    if (wanted.kind >= NDT_FIRST_VARIANT) text_format(&name, "%d", wanted.kind / NDT_FIRST_VARIANT);
     for (int k = 0; k < wanted.operand_count; k++) {
-        PUSH(ev->arena, sides[k >= o->op.info.input_count], value_type(&NUMBER_TYPES[wanted.dtypes[k]]));
+        PUSH(ev->arena, sides[k >= wanted.operand_count - o->op.info.output_count],
+             value_type(&NUMBER_TYPES[wanted.dtypes[k]]));
         text_format(&name, "_%s", ndt_dtypes[wanted.dtypes[k]].name);
     }
     const Def *loop = eval_import(ev, span, loops, kind).def;

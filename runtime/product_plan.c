@@ -1,0 +1,208 @@
+// The planner of products: merges their batch axes, and picks the loop and its tile.
+#include "product_plan.h"
+
+#include "axes.h"
+#include "device.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum { FEW_SUMS = 128, FEW_QUERIES = 16, NARROW_HEAD = 64, WIDEST_BULK_HEAD = 128, LONGEST_BULK_AXIS = 1 << 30 };
+
+// The tiles of stdlib/_products/cuda_shapes.py for 16-bit floats, and the share of the peak that each reaches. Those
+// for other dtypes are in proportion.
+static const struct {
+    int rows, columns;
+    double pace;
+} TILES[] = {{128, 256, 1}, {256, 128, 0.97}, {128, 128, 0.8}, {64, 64, 0.35}};
+
+static int64_t stride_of(const ndt_plan *plan, int k, int axis) {
+    return plan->operands[k].strides[axis];
+}
+
+// Makes `axis` take in that of `batches`, if the two are evenly spaced together.
+static bool absorb(const ndt_job *job, ndt_plan *plan, int axis, ndt_plan *batches, int batch) {
+    int64_t length = plan->shape[axis];
+    for (int k = 0; k < job->count && length > 1; k++)
+        if (stride_of(batches, k, batch) != stride_of(plan, k, axis) * length) return false;
+    for (int k = 0; k < job->count && length == 1; k++) plan->operands[k].strides[axis] = stride_of(batches, k, batch);
+    plan->shape[axis] *= batches->shape[batch];
+    batches->shape[batch] = 1;
+    return true;
+}
+
+// A batch of products that share a factor is one larger product.
+static void widen_matrices(const ndt_job *job, ndt_plan *plan, ndt_plan *batches) {
+    for (int batch = 0; batch < batches->rank; batch++) {
+        if (batches->shape[batch] == 1) continue;
+        if (!stride_of(batches, NDT_RIGHT, batch) && absorb(job, plan, NDT_ROW, batches, batch)) continue;
+        if (!stride_of(batches, NDT_LEFT, batch)) absorb(job, plan, NDT_COLUMN, batches, batch);
+    }
+}
+
+static void take_batches(const ndt_job *job, ndt_plan *plan, ndt_plan *batches) {
+    for (int batch = 0; batch < batches->rank; batch++)
+        for (int axis = NDT_BATCH; axis < NDT_IMAGE_ROW && batches->shape[batch] > 1; axis++)
+            absorb(job, plan, axis, batches, batch);
+}
+
+// The transpose of a product is that of the transposes. So a vector is the left factor, and rows run along the output.
+static void orient(const ndt_job *job, ndt_plan *plan) {
+    const int64_t *out = plan->operands[job->input_count].strides;
+    if (plan->shape[NDT_ROW] == 1 || (plan->shape[NDT_COLUMN] > 1 && llabs(out[NDT_COLUMN]) < llabs(out[NDT_ROW])))
+        return;
+    ndt_plan_operand left = plan->operands[NDT_LEFT];
+    plan->operands[NDT_LEFT] = plan->operands[NDT_RIGHT];
+    plan->operands[NDT_RIGHT] = left;
+    swap_axes(job, plan, NDT_ROW, NDT_COLUMN);
+}
+
+typedef struct {
+    const ndt_job *job;
+    const ndt_product_plan *plan;
+    const ndt_plan *axes, *batches;
+    ndt_loop_kind kind;
+} Choice;
+
+static bool is_deep(const ndt_plan *plan, int k, int other) {
+    int64_t along = llabs(stride_of(plan, k, NDT_DEPTH)), across = llabs(stride_of(plan, k, other));
+    return !across || (along && along <= across);
+}
+
+static bool is_aligned(const Choice *c, int k, int unit_axis) {
+    int64_t size = ndt_dtypes[c->job->dtypes[k]].size, offsets = c->axes->operands[k].address;
+    for (int axis = 0; axis < NDT_PRODUCT_AXES; axis++)
+        offsets |= axis == unit_axis ? 0 : stride_of(c->axes, k, axis) * size;
+    for (int batch = 0; batch < c->batches->rank; batch++) offsets |= stride_of(c->batches, k, batch) * size;
+    for (int i = 0; i < 2 && k == NDT_LEFT; i++) offsets |= c->plan->windows[i].step * size;
+    return stride_of(c->axes, k, unit_axis) == 1 && offsets % NDT_WIDE_ACCESS == 0;
+}
+
+// `needed` has a bit for each axis that the operand has. It may be broadcast only along the batches.
+static bool fits_tensor_map(const Choice *c, int k, unsigned needed) {
+    bool fits = true;
+    for (int axis = 0; axis < NDT_PRODUCT_AXES; axis++) {
+        int64_t length = c->axes->shape[axis], step = stride_of(c->axes, k, axis);
+        fits &= length > 0 && length <= LONGEST_BULK_AXIS && step >= (needed >> axis & 1 && length > 1);
+        fits &= step < (int64_t)1 << 38;
+    }
+    return fits;
+}
+
+static bool fits_pixel_map(const Choice *c) {
+    enum { FARTHEST_CORNER = 127, LONGEST_STRIDE = 8, CHANNELS = 64 };
+    const int64_t *shape = c->axes->shape;
+    bool fits = shape[NDT_BATCH] == 1 || shape[NDT_DEPTH] % CHANNELS == 0; // or a tile would reach the next group
+    for (int i = 0; i < 2; i++) {
+        ndt_window w = c->plan->windows[i];
+        fits &= w.padding <= FARTHEST_CORNER && (shape[NDT_FILTER_COLUMN + i] - 1) * w.dilation <= FARTHEST_CORNER;
+        fits &= w.stride <= LONGEST_STRIDE && w.size > 0 && w.step >= (w.size > 1);
+    }
+    return fits && shape[NDT_DEPTH] >= CHANNELS / 2;
+}
+
+static int describe_output(const Choice *c) {
+    int out = c->job->input_count;
+    const int64_t *shape = c->axes->shape, *strides = c->axes->operands[out].strides;
+    if (!is_aligned(c, out, NDT_COLUMN) || shape[NDT_COLUMN] * ndt_dtypes[c->job->dtypes[out]].size % NDT_WIDE_ACCESS)
+        return 0;
+    bool is_bulk = c->job->dtypes[out] == c->job->dtypes[NDT_LEFT] && fits_tensor_map(c, out, 0);
+    if (c->kind == NDT_LOOP_CONVOLVE) {
+        int64_t line = strides[NDT_ROW] * shape[NDT_ROW];
+        is_bulk &= line && (shape[NDT_IMAGE_ROW] == 1 || strides[NDT_IMAGE_ROW] == line) &&
+                   (shape[NDT_IMAGE] == 1 || strides[NDT_IMAGE] == line * shape[NDT_IMAGE_ROW]);
+    }
+    return NDT_OUT_ALIGNED | (is_bulk ? NDT_OUT_BULK : 0);
+}
+
+static double count_batches(const ndt_plan *plan) {
+    return (double)plan->shape[NDT_BATCH] * (double)plan->shape[NDT_BATCH + 1] * (double)plan->shape[NDT_BATCH + 2];
+}
+
+static int describe_attention(const Choice *c) {
+    const int64_t *shape = c->axes->shape;
+    int64_t widest = shape[NDT_DEPTH] > shape[NDT_COLUMN] ? shape[NDT_DEPTH] : shape[NDT_COLUMN];
+    int variant =
+        (widest <= NARROW_HEAD ? NDT_NARROW_HEADS : 0) | (shape[NDT_ROW] <= FEW_QUERIES ? NDT_FEW_QUERIES : 0);
+    if (!is_aligned(c, NDT_LEFT, NDT_DEPTH) || !is_aligned(c, NDT_RIGHT, NDT_DEPTH) ||
+        !is_aligned(c, NDT_VALUES, NDT_COLUMN))
+        return variant;
+    bool is_bulk = widest <= WIDEST_BULK_HEAD && fits_tensor_map(c, NDT_LEFT, 1 << NDT_ROW) &&
+                   fits_tensor_map(c, NDT_RIGHT, 1 << NDT_KEY) && fits_tensor_map(c, NDT_VALUES, 1 << NDT_KEY) &&
+                   count_batches(c->axes) * (double)shape[NDT_ROW] <= LONGEST_BULK_AXIS;
+    return variant | NDT_ALIGNED | (is_bulk ? NDT_BULK : 0);
+}
+
+static int describe_factors(const Choice *c, double rows) {
+    const int64_t *shape = c->axes->shape;
+    bool convolves = c->kind == NDT_LOOP_CONVOLVE;
+    bool left = is_deep(c->axes, NDT_LEFT, NDT_ROW), right = convolves || is_deep(c->axes, NDT_RIGHT, NDT_COLUMN);
+    int variant = (left ? NDT_LEFT_DEEP : 0) | (right ? NDT_RIGHT_DEEP : 0);
+    // A run that crossed from one pixel to the next would not be evenly spaced.
+    if (convolves && (!left || shape[NDT_DEPTH] * ndt_dtypes[c->job->dtypes[NDT_LEFT]].size % NDT_WIDE_ACCESS))
+        return variant;
+    if (!is_aligned(c, NDT_LEFT, left ? NDT_DEPTH : NDT_ROW) ||
+        !is_aligned(c, NDT_RIGHT, right ? NDT_DEPTH : NDT_COLUMN))
+        return variant;
+    unsigned filter = convolves ? 1 << NDT_BATCH | 3 << NDT_FILTER_COLUMN : 0;
+    bool is_bulk =
+        fits_tensor_map(c, NDT_LEFT, 1 << NDT_ROW | 1 << NDT_DEPTH | 1 << NDT_IMAGE) &&
+        fits_tensor_map(c, NDT_RIGHT, 1 << NDT_COLUMN | 1 << NDT_DEPTH | filter) &&
+        count_batches(c->axes) * rows * ceil((double)shape[NDT_COLUMN] / 64) <= LONGEST_BULK_AXIS &&
+        (!convolves ||
+         (fits_pixel_map(c) && (shape[NDT_BATCH] == 1 || stride_of(c->axes, NDT_LEFT, NDT_BATCH) == shape[NDT_DEPTH])));
+    return variant | NDT_ALIGNED | (is_bulk ? NDT_BULK : 0);
+}
+
+// The one whose last wave of blocks ends first.
+static int choose_tile(double rows, double columns, double batches, int multiprocessors) {
+    int best = 0;
+    double least = INFINITY;
+    for (int i = 0; i < (int)(sizeof TILES / sizeof *TILES); i++) {
+        double tiles = ceil(rows / TILES[i].rows) * ceil(columns / TILES[i].columns) * batches;
+        double time = ceil(tiles / multiprocessors) * TILES[i].rows * TILES[i].columns / TILES[i].pace;
+        if (time < least) best = i, least = time;
+    }
+    return best;
+}
+
+static ndt_status choose_on_gpu(Choice c, bool allows_tf32, int *chosen) {
+    const int64_t *shape = c.axes->shape;
+    ndt_dtype dtype = c.job->dtypes[NDT_LEFT];
+    int variant = describe_output(&c) | (c.plan->beta ? NDT_READS_OUTPUT : 0), multiprocessors = 0;
+    double rows = (double)shape[NDT_ROW] * (double)shape[NDT_IMAGE_ROW] * (double)shape[NDT_IMAGE];
+    double columns = (double)shape[NDT_COLUMN];
+    if (c.kind == NDT_LOOP_ATTEND) {
+        variant |= describe_attention(&c);
+    } else if (c.kind == NDT_LOOP_MATMUL && (rows == 1 || rows * columns <= FEW_SUMS)) {
+        c.kind = NDT_LOOP_MATVEC;
+        bool deep = is_deep(c.axes, NDT_RIGHT, NDT_COLUMN);
+        bool is_whole = is_aligned(&c, NDT_RIGHT, deep ? NDT_DEPTH : NDT_COLUMN) &&
+                        shape[deep ? NDT_DEPTH : NDT_COLUMN] * ndt_dtypes[dtype].size % NDT_WIDE_ACCESS == 0 &&
+                        (!deep || is_aligned(&c, NDT_LEFT, NDT_DEPTH));
+        variant = (variant & NDT_READS_OUTPUT) | (deep ? NDT_RIGHT_DEEP : 0) | (is_whole ? NDT_ALIGNED : 0);
+    } else {
+        NDT_TRY(ndt_cuda_if_open()->count_multiprocessors(&multiprocessors));
+        variant |= describe_factors(&c, rows) | (allows_tf32 && dtype == NDT_F32 ? NDT_TF32 : 0);
+        variant |= NDT_FIRST_SHAPE * choose_tile(rows, columns, count_batches(c.axes), multiprocessors);
+    }
+    if (!(variant & NDT_BULK) || (dtype != NDT_F16 && dtype != NDT_BF16)) variant &= ~(NDT_BULK | NDT_OUT_BULK);
+    *chosen = (int)c.kind + NDT_FIRST_VARIANT * variant;
+    return NDT_OK;
+}
+
+ndt_status ndt_plan_product(const ndt_job *job, ndt_loop_kind kind, bool allows_tf32, ndt_product_plan *plan,
+                            ndt_plan *batches, int *chosen) {
+    ndt_plan *axes = &plan->axes;
+    if (kind == NDT_LOOP_MATMUL) widen_matrices(job, axes, batches);
+    if (kind == NDT_LOOP_MATMUL) orient(job, axes);
+    take_batches(job, axes, batches);
+    if (job->device == NDT_CUDA) return choose_on_gpu((Choice){job, plan, axes, batches, kind}, allows_tf32, chosen);
+    double work = 1;
+    for (int axis = 0; axis < NDT_PRODUCT_AXES; axis++)
+        if (axis != NDT_COLUMN || kind != NDT_LOOP_ATTEND) work *= (double)axes->shape[axis];
+    bool is_thin = kind == NDT_LOOP_MATMUL && axes->shape[NDT_ROW] == 1;
+    axes->tasks = count_tasks(is_thin ? work : work / 8, false);
+    *chosen = (int)(is_thin ? NDT_LOOP_MATVEC : kind);
+    return NDT_OK;
+}

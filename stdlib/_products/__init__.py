@@ -1,0 +1,5 @@
+"""The loops of matmul, conv2d and attention. cpu.py and cuda.py each have `matmul`, `matvec`, `convolve` and `attend`.
+
+Each takes the epilogue F, the dtypes in memory of its inputs and of its output as INS and OUTS, the planner's VARIANT,
+whether F can raise an error, and libndt's plan. INS starts with the factors, which have one dtype.
+"""
