@@ -7,14 +7,14 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { FEW_SUMS = 128, FEW_QUERIES = 16, NARROW_HEAD = 64, WIDEST_BULK_HEAD = 128, LONGEST_BULK_AXIS = 1 << 30 };
+enum { FEW_SUMS = 128, FEW_QUERIES = 2, NARROW_HEAD = 64, WIDEST_BULK_HEAD = 128, LONGEST_BULK_AXIS = 1 << 30 };
 
 // The tiles of stdlib/_products/cuda_shapes.py for 16-bit floats, and the share of the peak that each reaches. Those
 // for other dtypes are in proportion.
 static const struct {
-    int rows, columns;
+    int rows, columns, blocks; // the last: of a cluster, one below another
     double pace;
-} TILES[] = {{128, 256, 1}, {256, 128, 0.97}, {128, 128, 0.8}, {64, 64, 0.35}};
+} TILES[] = {{128, 256, 2, 1}, {256, 128, 2, 0.97}, {128, 128, 1, 0.8}, {64, 64, 1, 0.35}};
 
 static int64_t stride_of(const ndt_plan *plan, int k, int axis) {
     return plan->operands[k].strides[axis];
@@ -127,8 +127,10 @@ static int describe_attention(const Choice *c) {
     if (!is_aligned(c, NDT_LEFT, NDT_DEPTH) || !is_aligned(c, NDT_RIGHT, NDT_DEPTH) ||
         !is_aligned(c, NDT_VALUES, NDT_COLUMN))
         return variant;
-    bool is_bulk = widest <= WIDEST_BULK_HEAD && fits_tensor_map(c, NDT_LEFT, 1 << NDT_ROW) &&
-                   fits_tensor_map(c, NDT_RIGHT, 1 << NDT_KEY) && fits_tensor_map(c, NDT_VALUES, 1 << NDT_KEY) &&
+    double scale = ndt_load_real(NDT_F64, &c->plan->alpha);
+    bool is_bulk = widest <= WIDEST_BULK_HEAD && scale > 0x1p-100 && scale < 0x1p100 &&
+                   fits_tensor_map(c, NDT_LEFT, 1 << NDT_ROW) && fits_tensor_map(c, NDT_RIGHT, 1 << NDT_KEY) &&
+                   fits_tensor_map(c, NDT_VALUES, 1 << NDT_KEY) &&
                    count_batches(c->axes) * (double)shape[NDT_ROW] <= LONGEST_BULK_AXIS;
     return variant | NDT_ALIGNED | (is_bulk ? NDT_BULK : 0);
 }
@@ -159,7 +161,8 @@ static int choose_tile(double rows, double columns, double batches, int multipro
     int best = 0;
     double least = INFINITY;
     for (int i = 0; i < (int)(sizeof TILES / sizeof *TILES); i++) {
-        double tiles = ceil(rows / TILES[i].rows) * ceil(columns / TILES[i].columns) * batches;
+        double tiles = ceil(rows / (TILES[i].rows * TILES[i].blocks)) * TILES[i].blocks *
+                       ceil(columns / TILES[i].columns) * batches;
         double time = ceil(tiles / multiprocessors) * TILES[i].rows * TILES[i].columns / TILES[i].pace;
         if (time < least) best = i, least = time;
     }
@@ -174,6 +177,7 @@ static ndt_status choose_on_gpu(Choice c, bool allows_tf32, int *chosen) {
     double columns = (double)shape[NDT_COLUMN];
     if (c.kind == NDT_LOOP_ATTEND) {
         variant |= describe_attention(&c);
+        if (variant & NDT_FEW_QUERIES) variant &= ~(NDT_BULK | NDT_OUT_ALIGNED);
     } else if (c.kind == NDT_LOOP_MATMUL && (rows == 1 || rows * columns <= FEW_SUMS)) {
         c.kind = NDT_LOOP_MATVEC;
         bool deep = is_deep(c.axes, NDT_RIGHT, NDT_COLUMN);

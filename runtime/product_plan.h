@@ -40,8 +40,8 @@ enum {
     NDT_READS_OUTPUT = 64,  // beta is not 0
     NDT_TF32 = 128,         // f32 factors may be rounded
     NDT_FIRST_SHAPE = 256,  // times a row of the table of tiles; for an attention, the next two
-    NDT_NARROW_HEADS = 256, // values have at most 64 elements
-    NDT_FEW_QUERIES = 512,  // at most 16
+    NDT_NARROW_HEADS = 256, // heads have at most 64 elements
+    NDT_FEW_QUERIES = 512,  // one or two
 };
 
 // Along one axis of an image, output `o` and filter element `f` meet the input at o * stride + f * dilation - padding.

@@ -231,6 +231,61 @@ class Op:
         return results if len(results) > 1 else results[0]
 
 
+class MatmulOptions(Structure):
+    _fields_ = (
+        ("alpha", Operand),
+        ("beta", Operand),
+        ("tf32", c_bool),
+        ("epilogue", c_void_p),
+        ("args", POINTER(Operand)),
+        ("arg_count", c_int),
+    )
+
+
+class ConvOptions(Structure):
+    _fields_ = (
+        *((name, c_int64 * 2) for name in ("stride", "padding", "dilation")),
+        ("groups", c_int64),
+        ("channels_last", c_bool),
+        ("tf32", c_bool),
+    )
+
+
+class AttentionOptions(Structure):
+    _fields_ = (("causal", c_bool), ("scale", Operand), ("key_length", Operand))
+
+
+def product(name: str, arrays: Sequence[Array | None], options: Structure, out: Array | None) -> Array:
+    result = out or Array("")
+    call(f"ndt_{name}", *arrays, byref(options), byref(result.handle), None)
+    return result
+
+
+def matmul(
+    a: Array,
+    b: Array,
+    alpha: float = 1,
+    beta: float = 0,
+    epilogue: Op | None = None,
+    args: Sequence[object] = (),
+    tf32: bool = False,
+    out: Array | None = None,
+) -> Array:
+    options = MatmulOptions(
+        operand(alpha), operand(beta), tf32, epilogue and epilogue.handle, operands(args), len(args)
+    )
+    return product("matmul", (a, b), options, out)
+
+
+def conv2d(x: Array, weight: Array, bias: Array | None = None, out: Array | None = None, **options: object) -> Array:
+    return product("conv2d", (x, weight, bias), ConvOptions(**options), out)
+
+
+def attention(q: Array, k: Array, v: Array, causal: bool = False, out: Array | None = None, **numbers: object) -> Array:
+    options = AttentionOptions(causal, **{name: operand(value) for name, value in numbers.items()})
+    return product("attention", (q, k, v), options, out)
+
+
 def load_file(path: Path, device: str = "cpu", flags: int = 0) -> c_void_p:
     return make("ndtc_load_file", bytes(path), DEVICES.index(device), flags, None)
 

@@ -133,7 +133,8 @@ def describe(paths: list[Path]) -> tuple[dict[str, str], str, str]:
     return docs, stubs, methods
 
 
-def describe_scoped(paths: list[Path]) -> tuple[list[str], str]:
+def describe_package(paths: list[Path]) -> tuple[list[str], str]:
+    """The names and the stub of one that only kernels can call."""
     functions = {name: function for path in paths for name, function in functions_in(path).items()}
     imports = ast.parse(next(path for path in paths if path.stem == "__init__").read_text()).body
     names = [each.name for node in imports if isinstance(node, ast.ImportFrom) for each in node.names]
@@ -143,18 +144,21 @@ def describe_scoped(paths: list[Path]) -> tuple[list[str], str]:
         else f"{name}: Any\n"
         for name in names
     )
-    return names, f"{HEADING}from typing import Any\n\nplus: Any\n{''.join(stubs)}"
+    return names, f"{HEADING}from typing import Any\n\n{''.join(stubs)}"
 
 
-lists, ops_stub, blas_stub, scoped_stub, *files = map(Path, sys.argv[1:])
+lists, ops_stub, blas_stub, scoped_stub, tiles_stub, *files = map(Path, sys.argv[1:])
 docs, stubs, methods = describe([path for path in files if path.parent.name == "ops" and path.stem != "blas"])
 blas_docs, blas_stubs, _ = describe([path for path in files if path.stem == "blas"])
-scoped, scoped_stubs = describe_scoped([path for path in files if path.parent.name == "scoped"])
+scoped, scoped_stubs = describe_package([path for path in files if path.parent.name == "scoped"])
+tiles, tiles_stubs = describe_package([path for path in files if path.parent.name == "tiles"])
 for name, doc in CUMULATIVE.items():
     stubs += define(name, ["x: ArrayLike", *SCAN], "Array", doc)
     methods += define(name, ["self", *SCAN], "Array", doc)
-lists.write_text(f"{HEADING}DOCS = {docs!r}\nBLAS_DOCS = {blas_docs!r}\nSCOPED = {scoped!r}\n")
-declared = f"DOCS: dict[str, str]\nBLAS_DOCS: dict[str, str]\nSCOPED: list[str]\n__all__ = {[*docs, *CUMULATIVE]!r}\n\n"
+lists.write_text(f"{HEADING}DOCS = {docs!r}\nBLAS_DOCS = {blas_docs!r}\nSCOPED = {scoped!r}\nTILES = {tiles!r}\n")
+declared = "DOCS: dict[str, str]\nBLAS_DOCS: dict[str, str]\nSCOPED: list[str]\nTILES: list[str]\n"
+declared += f"__all__ = {[*docs, *CUMULATIVE]!r}\n\n"
 ops_stub.write_text(f"{OPENING}{declared}{stubs}\nclass _OpMethods:\n{indented(methods)}")
 blas_stub.write_text(f"{OPENING}__all__ = {list(blas_docs)!r}\n\n{blas_stubs}")
-scoped_stub.write_text(scoped_stubs)
+scoped_stub.write_text(f"{scoped_stubs}plus: Any\n")
+tiles_stub.write_text(tiles_stubs)

@@ -66,6 +66,7 @@ if has_python
     'core/methods.c',
     'core/nested.c',
     'core/operators.c',
+    'core/products.c',
     'core/routines.c',
     'core/source.c',
   )

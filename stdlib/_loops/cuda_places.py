@@ -11,10 +11,10 @@ from ndt._loops.plan import BITS, Plan, ceiling, data, length, moved, stride, va
 mod = PythonModule()
 
 
-def on_gpu(threads: Any, resident: Any = 0, cluster: i64 = 1) -> Any:
+def on_gpu(threads: Any, resident: Any = 0, cluster: Any = 1) -> Any:
     """`resident` blocks must fit on a multiprocessor, which limits their registers. A bound may be a name."""
     bounds = f"__launch_bounds__({threads}, {resident})" if resident else f"__launch_bounds__({threads})"
-    shape = [f"__cluster_dims__({cluster}, 1, 1)"] if cluster > 1 else []
+    shape = [f"__cluster_dims__({cluster}, 1, 1)"] if cluster != 1 else []
     return mod.compile_fn(c_attrs=["__global__", "early_launch", bounds, *shape])
 
 

@@ -42,7 +42,7 @@ def run(arguments: argparse.Namespace) -> int:
     for job, outcome in run_isolated(arguments.jobs, ndtc):
         if isinstance(outcome, str):
             failures[job.name] = outcome
-            print(f"{job.name:<22}FAILED: {outcome.splitlines()[0]}", flush=True)
+            print(f"{job.name:<32}FAILED: {outcome.splitlines()[0]}", flush=True)
         else:
             rows += outcome
             print(*outcome, sep="\n", flush=True)

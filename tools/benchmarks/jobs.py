@@ -11,7 +11,7 @@ WITHIN_A_FIFTH = 1 / 1.2
 class OpCase:
     problem: str  # a key of the runner's PROBLEMS
     dtype: str
-    shape: tuple[int, int]
+    shape: tuple[int, ...]
     label: str
     target: float | None
     share_of_copy: float | None = None
@@ -62,6 +62,12 @@ def reduction_job(device: str, problem: str, target: float | None = 1, share_of_
     return Job(f"reduce {problem}", "reductions.compare", device, cases=tuple(cases))
 
 
+def product_job(device: str, problem: str, dtype: str, *cases: tuple[tuple[int, ...], float | None]) -> Job:
+    """Each case is a shape, as `products.PROBLEMS` takes it, and its target."""
+    named = (OpCase(problem, dtype, shape, f"{dtype} {'x'.join(map(str, shape))}", target) for shape, target in cases)
+    return Job(f"product {problem} {dtype}", "products.compare", device, cases=tuple(named))
+
+
 CPU_JOBS = [
     *(Job(f"{name} 16M", "cpu.compare", name, LARGE, 1.0, True) for name in ("stencil", "saxpy", "dot")),
     *(Job(f"{name} 32K", "cpu.compare", name, SMALL, 0.9) for name in ("stencil", "saxpy", "dot")),
@@ -74,6 +80,13 @@ CPU_JOBS = [
     *(reduction_job("cpu", *job) for job in (("sum", 0.95), ("sum axis 1", 0.95), ("sum axis 0", 1.3))),
     *(reduction_job("cpu", *job) for job in (("argmax", 1.8), ("cumsum", 1.8), ("softmax", 1.3))),
     *(reduction_job("cpu", name, None) for name in ("sum of 16s", "var", "layer norm", "cumsum axis 0")),
+    *(
+        product_job("cpu", "matmul", dtype, ((1024,), 0.9), ((2048,), 0.9), ((64,), None), ((1023,), None))
+        for dtype in ("f32", "f64")
+    ),
+    product_job("cpu", "skinny", "f32", ((1, 4096, 4096), None), ((16, 4096, 4096), None), ((4096, 4096, 1), None)),
+    product_job("cpu", "attention", "f32", ((1, 8, 1024, 64), None)),
+    product_job("cpu", "conv", "f32", ((4, 128, 56, 56), None)),
     Job("op on 8, from C", "small_calls.on_cpu", target=2),
     Job("Python on 8", "package.small_calls", "cpu", target=1),
     Job("Python start", "package.start", target=3),
@@ -112,6 +125,23 @@ CUDA_JOBS = [
     *(reduction_job("cuda", name, None) for name in ("var", "softmax 128K")),
     *(reduction_job("cuda", f"blas {name}") for name in ("axpy", "dot", "nrm2", "iamax")),
     *(reduction_job("cuda", f"halo {name}") for name in ("pack", "unpack")),
+    *(product_job("cuda", "matmul", dtype, ((4096,), 0.95), ((8192,), 0.95)) for dtype in ("bf16", "f16")),
+    product_job("cuda", "matmul", "f32", ((4096,), 0.9)),
+    product_job("cuda", "matmul", "f64", ((4096,), 0.8)),
+    product_job("cuda", "tf32", "f32", ((4096,), None)),
+    product_job(
+        "cuda",
+        "skinny",
+        "bf16",
+        *((shape, 0.75) for shape in ((4097,), (1, 4096, 4096), (16, 4096, 4096), (64, 512, 512, 512))),
+    ),
+    product_job("cuda", "skinny", "f32", ((1, 4096, 4096), None), ((4096, 4096, 1), None), ((16, 4096, 4096), None)),
+    product_job("cuda", "gelu", "bf16", ((4096,), None)),
+    product_job("cuda", "attention", "bf16", ((4, 16, 4096, 128), 0.85), ((4, 32, 4096, 64), None)),
+    product_job("cuda", "attention", "f32", ((4, 16, 1024, 64), None)),
+    product_job("cuda", "decoding", "bf16", ((8, 32, 4096, 128), None), ((1, 12, 1024, 64), None)),
+    product_job("cuda", "conv", "bf16", ((64, 128, 56, 56), 0.7)),
+    product_job("cuda", "conv", "f32", ((16, 128, 56, 56), None)),
     Job("op on 8, from C", "small_calls.on_gpu", target=WITHIN_A_FIFTH),
     Job("Python on 8", "package.small_calls", "cuda", target=2),
     Job("Python bounds, GPU", "package.cost_of_bounds", size=GPU_SIZE, target=0.9),

@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass
 
 MEMORY_LIMIT_SLACK = 0.97
-HEADING = f"{'job':<22}{'ndtc':>10}{'GB/s':>8}  {'peer':<30}{'its time':>10}{'ratio':>9}{'target':>8}"
+HEADING = f"{'job':<32}{'ndtc':>10}{'GB/s':>8}{'TFLOP/s':>9}  {'peer':<30}{'its time':>10}{'ratio':>9}{'target':>8}"
 
 
 @dataclass(frozen=True)
@@ -15,6 +15,7 @@ class Row:
     target: float | None = None
     least_bytes: int | None = None
     at_memory_limit: bool = False  # then both sides tie at best, and a near miss is noise
+    operations: int | None = None
 
     @property
     def ratio(self) -> float:
@@ -32,7 +33,8 @@ class Row:
     def __str__(self) -> str:
         rate = f"{self.least_bytes / self.seconds / 1e9:.1f}" if self.least_bytes else ""
         verdict = "" if self.target is None else f"{self.target:>8.2f}  {'met' if self.met else 'MISSED'}"
-        ours = f"{self.job:<22}{duration(self.seconds):>10}{rate:>8}"
+        pace = f"{self.operations / self.seconds / 1e12:.3g}" if self.operations else ""
+        ours = f"{self.job:<32}{duration(self.seconds):>10}{rate:>8}{pace:>9}"
         return f"{ours}  {self.peer:<30}{duration(self.peer_seconds):>10}{self.ratio:>9.2f}{verdict}"
 
 

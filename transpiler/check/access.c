@@ -134,5 +134,7 @@ Operand check_subscript(Checker *c, const AstExpr *expr) {
     // A type's arguments are constants, and the evaluator says which is not.
     if (is_constant(parts.items[0]) && parts.items[0].value.kind == VALUE_BUILTIN && !is_constant(LAST(parts)))
         return constant_operand(eval_expr(c->ev, c->scope, expr), expr->span);
+    if (is_constant(parts.items[0]) && is_constant(LAST(parts)))
+        LAST(parts).value = subscript_of(c->ev, parts.items[0].value, LAST(expr->args), LAST(parts).value);
     return apply_subscript(c, expr->span, parts.items[0], LAST(parts));
 }

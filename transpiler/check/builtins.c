@@ -5,6 +5,7 @@
 
 Operand call_conversion(Checker *c, Span span, const Type *type, Operands args) {
     if (is_vector(type)) return make_vector(c, span, type, args);
+    if (type == T_TENSOR_MAP && !args.count) return expr_operand(ir_zero(c->cx, type), span);
     if (type == T_DIM3) return expr_operand(convert(c, group_operand(c, OPERAND_LIST, args, span), type), span);
     require_count(c, span, type->name, args, 1);
     Operand value = args.items[0];

@@ -52,6 +52,12 @@ static void bind_params(Checker *c, const Signature *signature) {
             local->attributes = var->attributes = annotation.attributes;
             local->is_const = annotation.is_const && var->type->kind == TYPE_POINTER;
         }
+        if (c->function->is_global && var->type == T_TENSOR_MAP) { // the copy engine cannot read a thread's copy
+            if (local->bindings > 1) fail_at(c->cx, param.span, "a __global__ function cannot assign to its TensorMap");
+            var->attributes = (Strings){0};
+            PUSH(c->arena, var->attributes, "const __grid_constant__");
+            local->attributes = var->attributes;
+        }
         // An unannotated parameter may be widened by what the body assigns to it, and then needs a copy.
         if (param.annotation || local->bindings == 1) {
             local->assigned = local->type = var->type;

@@ -100,12 +100,27 @@ static bool is_local_array(Operand operand) {
     return operand.kind == OPERAND_EXPR && operand.expr->type->kind == TYPE_BUFFER;
 }
 
+// Each item is evaluated once, however often it is repeated.
+static Operand repeat_tuple(Checker *c, Span span, Operands items, BigInt count) {
+    Operands repeated = {0};
+    if (count > MOST_UNROLLED || (count > 0 && count * items.count > MOST_UNROLLED))
+        fail_at(c->cx, span, "a repeated tuple can have at most %d items", MOST_UNROLLED);
+    EACH(item, items) items.items[item_index] = share(c, item);
+    for (; count > 0; count--)
+        EACH(item, items) PUSH(c->arena, repeated, item);
+    return group_operand(c, OPERAND_TUPLE, repeated, span);
+}
+
 static Operand join_tuples(Checker *c, Span span, Operator op, Operand left, Operand right) {
     Operands first, second;
     if (op == OP_ADD && operand_items(c, left, &first) && operand_items(c, right, &second)) {
         EACH(item, second) PUSH(c->arena, first, item);
         return group_operand(c, is_list(left) ? OPERAND_LIST : OPERAND_TUPLE, first, span);
     }
+    Operand count = is_tuple(left) ? right : left, tuple = is_tuple(left) ? left : right;
+    if (op == OP_MUL && is_tuple(tuple) && is_constant(count) && value_is_int(count.value) &&
+        operand_items(c, tuple, &first))
+        return repeat_tuple(c, span, first, count.value.integer);
     const Type *type = operand_type(c, is_numeric(left) ? right : left);
     const char *help =
         is_list(left)

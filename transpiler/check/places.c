@@ -102,5 +102,8 @@ Operand check_ref(Checker *c, const AstExpr *call) {
         fail_at(c->cx, call->span,
                 "ref() takes one element, field or variable that is not const, holding a number, struct, vector or "
                 "pointer");
-    return expr_operand(ir_address(c->cx, place.expr), call->span);
+    Expr *address = ir_address(c->cx, place.expr);
+    if (type == T_TENSOR_MAP) // a kernel's is const
+        address = ir_cast(c->cx, address->type, ir_cast(c->cx, type_pointer(c->cx, T_VOID), address));
+    return expr_operand(address, call->span);
 }

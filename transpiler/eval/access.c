@@ -115,6 +115,12 @@ static Value expand_alias(Evaluator *ev, Span span, const Def *alias, Values arg
     return eval_expr(ev, scope, alias->ast->result);
 }
 
+Value subscript_of(Evaluator *ev, Value object, const AstExpr *written, Value index) {
+    bool is_whole = object.kind == VALUE_FUNCTION && written->kind != AST_TUPLE &&
+                    (index.type || object.def->ast->type_params.count == 1);
+    return is_whole ? value_items(ev, VALUE_TUPLE, (Values){&index, 1, 1}) : index;
+}
+
 Value value_subscript(Evaluator *ev, Span span, Value object, Value index) {
     if (object.kind == VALUE_DICT) {
         const Value *found = table_find(ev, span, object, index);

@@ -97,6 +97,8 @@ const char *value_format(Evaluator *ev, Span span, Value value, const char *spec
 
 // access.c
 Value value_attribute(Evaluator *ev, Span span, Value object, const char *name);
+// A struct is one type argument, and so is any tuple for a sole type parameter unless it is written out.
+Value subscript_of(Evaluator *ev, Value object, const AstExpr *written, Value index);
 Value value_subscript(Evaluator *ev, Span span, Value object, Value index);
 
 // call.c

@@ -161,7 +161,8 @@ Value eval_expr(Evaluator *ev, Scope *scope, const AstExpr *expr) {
         return value_attribute(ev, expr->span, eval_arg(ev, scope, expr, 0), expr->text);
     case AST_SUBSCRIPT: {
         Value object = eval_arg(ev, scope, expr, 0);
-        return value_subscript(ev, expr->span, object, eval_arg(ev, scope, expr, 1));
+        return value_subscript(ev, expr->span, object,
+                               subscript_of(ev, object, LAST(expr->args), eval_arg(ev, scope, expr, 1)));
     }
     case AST_WALRUS: {
         Value value = eval_arg(ev, scope, expr, 1);

@@ -120,6 +120,7 @@ Module *library_module(Evaluator *ev, const char *name) {
         define_c_names(&l);
         define(&l, "ARCH",
                value_int(ev->machine.gpu_arch ? ev->machine.gpu_arch(ev->cx, ev->machine.gpu_arch_data) : 0));
+        define(&l, "TensorMap", value_type(T_TENSOR_MAP));
         define(&l, "warpSize", value_int(32));
     }
     define_intrinsics(&l);

@@ -23,6 +23,8 @@ static double scale_by_power(double x, double exponent) {
     }
 #define ON_DEVICE(name, signature) {name, "ndt.cuda", signature, FORM_PLAIN, EFFECT_DEVICE | EFFECT_WRITES}
 #define ON_HOST(name, signature) {name, "ndt ndt.cuda", signature, FORM_PLAIN, EFFECT_HOST | EFFECT_WRITES}
+#define OUR_HOST(name, signature)                                                                                      \
+    {name, "ndt.cuda", signature, FORM_PLAIN, EFFECT_HOST | EFFECT_WRITES, .c_name = "ndt_" name}
 
 const Intrinsic INTRINSICS[] = {
     MATH1(exp, "ndt math", FORM_INLINE, 0),
@@ -119,6 +121,7 @@ const Intrinsic INTRINSICS[] = {
     ON_DEVICE("__any_sync", "bub"),
     ON_DEVICE("__match_any_sync", "uuN"),
     ON_DEVICE("__activemask", "u"),
+    {"shared_address", "ndt.cuda", "up", FORM_PLAIN, EFFECT_DEVICE, .c_name = "ndt_shared_address"},
 
     ON_HOST("cudaMalloc", "iaz"),
     ON_HOST("cudaMallocHost", "iaz"),
@@ -139,6 +142,9 @@ const Intrinsic INTRINSICS[] = {
     ON_HOST("cudaPeekAtLastError", "i"),
     ON_HOST("cudaGetErrorName", "se"),
     ON_HOST("cudaGetErrorString", "se"),
+    OUR_HOST("multiprocessor_count", "l"),
+    OUR_HOST("cuTensorMapEncodeTiled", "ipiupppppiiii"),
+    OUR_HOST("cuTensorMapEncodeIm2col", "ipiupppppuupiiii"),
     {0},
 };
 

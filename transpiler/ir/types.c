@@ -15,6 +15,7 @@ const Type WEAK_FLOAT_TYPE = {TYPE_NUMBER, "f64", .dtype = NDT_F64};
 const Type VOID_TYPE = {TYPE_VOID, "None"};
 const Type STRING_TYPE = {TYPE_STRING, "str"};
 const Type DIM3_TYPE = {TYPE_OPAQUE, "dim3"};
+const Type TENSOR_MAP_TYPE = {TYPE_OPAQUE, "ndt_TensorMap"};
 
 static const Type *intern(Context *cx, const char *key, Type type) {
     Type *found = map_get(&cx->types, key);
@@ -93,6 +94,7 @@ static int64_t round_up(int64_t size, int64_t alignment) {
 // Of a struct, only the first `count` fields, with no padding after them.
 static Extent extent_of(const Type *type, int count) {
     int64_t size = is_number(lane_type(type)) ? type_bits(lane_type(type)) / 8 : (int64_t)sizeof(void *);
+    if (type == T_TENSOR_MAP) return (Extent){128, 64};
     if (is_vector(type)) return (Extent){size * type->length, size};
     if (type->kind != TYPE_TUPLE) return (Extent){size, size};
     Extent whole = {0, 1};
@@ -121,7 +123,7 @@ bool type_is_plain(const Type *type) {
 }
 
 bool type_is_storable(const Type *type) {
-    return type_is_plain(type) || is_vector(type) || type->kind == TYPE_POINTER;
+    return type_is_plain(type) || is_vector(type) || type->kind == TYPE_POINTER || type == T_TENSOR_MAP;
 }
 
 bool type_refers(const Type *type) {

@@ -51,7 +51,7 @@ struct Type {
     };
 };
 
-extern const Type NUMBER_TYPES[NDT_DTYPE_COUNT], VOID_TYPE, STRING_TYPE, DIM3_TYPE;
+extern const Type NUMBER_TYPES[NDT_DTYPE_COUNT], VOID_TYPE, STRING_TYPE, DIM3_TYPE, TENSOR_MAP_TYPE;
 // The type, during inference only, of a local that has so far been given nothing but float literals.
 extern const Type WEAK_FLOAT_TYPE;
 
@@ -66,6 +66,7 @@ extern const Type WEAK_FLOAT_TYPE;
 #define T_VOID (&VOID_TYPE)
 #define T_STRING (&STRING_TYPE)
 #define T_DIM3 (&DIM3_TYPE)
+#define T_TENSOR_MAP (&TENSOR_MAP_TYPE)
 
 const Type *type_pointer(Context *cx, const Type *element);
 const Type *type_array(Context *cx, const Type *element, int rank);

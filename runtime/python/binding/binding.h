@@ -264,6 +264,8 @@ extern PyTypeObject *OpType;
 // The package sets this: an array on the device from nested sequences.
 extern ndt_array *(*array_of_sequence)(PyObject *object, ndt_device device);
 
+// Whether that can take it.
+bool is_sequence(PyObject *object);
 bool make_op_type(void);
 PyObject *op_object(Code *code, const ndt_op *op);
 // Gives NotImplemented where an operand is of no use. `out` may be NULL.

@@ -67,7 +67,7 @@ static bool take_argument(Call *call, PyObject *object) {
     return true;
 }
 
-static bool is_sequence(PyObject *object) {
+bool is_sequence(PyObject *object) {
     return array_of_sequence && (PyList_Check(object) || PyTuple_Check(object) || PyRange_Check(object));
 }
 

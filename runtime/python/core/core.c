@@ -84,6 +84,7 @@ PyMODINIT_FUNC PyInit__core(void) {
                    !PyModule_AddType(module, ArrayType) && !PyModule_AddType(module, OpType) &&
                    add_buffer_types(module) && add_source_type(module) && add_live_type(module) &&
                    !PyModule_AddFunctions(module, MAKING_FUNCTIONS) && !PyModule_AddFunctions(module, ROUTINES) &&
+                   !PyModule_AddFunctions(module, PRODUCTS) &&
                    !PyModule_AddStringConstant(module, "version", NDTC_VERSION);
     if (!is_made) Py_CLEAR(module);
     return module;

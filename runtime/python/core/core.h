@@ -26,9 +26,12 @@ PyObject *array_arange(PyObject *type, PyObject *args, PyObject *keywords);
 // Ends work that makes an array.
 PyObject *finish(Work *work, ndt_status status, ndt_array *result);
 
-// routines.c
+// routines.c and products.c
 
-extern PyMethodDef ROUTINES[];
+extern PyMethodDef ROUTINES[], PRODUCTS[];
+
+// The operator. `out` may be None.
+PyObject *multiply_matrices(PyObject *a, PyObject *b, PyObject *out);
 
 // indexing.c
 

@@ -64,6 +64,14 @@ static PyObject *update_power(PyObject *a, PyObject *b, PyObject *Py_UNUSED(modu
     return binary(OP_pow, a, b, a);
 }
 
+static PyObject *slot_matrix_multiply(PyObject *a, PyObject *b) {
+    return multiply_matrices(a, b, Py_None);
+}
+
+static PyObject *update_matrix_multiply(PyObject *a, PyObject *b) {
+    return multiply_matrices(a, b, a);
+}
+
 static PyObject *compare(PyObject *a, PyObject *b, int which) {
     return binary(OP_less + which, a, b, NULL);
 }
@@ -134,7 +142,7 @@ static PyObject *iterate(PyObject *self) {
 #define ONE(slot, op) {Py_nb_##slot, slot_##slot},
 // clang-format off
 const PyType_Slot ARRAY_SLOTS[] = {
-    ARITHMETIC(BOTH) BOTH(power, ) UNARY(ONE) ONE(divmod, )
+    ARITHMETIC(BOTH) BOTH(power, ) BOTH(matrix_multiply, ) UNARY(ONE) ONE(divmod, )
     {Py_tp_richcompare, compare}, {Py_tp_hash, PyObject_HashNotImplemented},
     {Py_nb_bool, truth}, {Py_nb_int, to_int}, {Py_nb_float, to_float}, {Py_nb_index, to_index},
     {Py_mp_subscript, array_getitem}, {Py_mp_ass_subscript, array_setitem},

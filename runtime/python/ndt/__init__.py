@@ -1,7 +1,7 @@
 """Kernels in typed Python syntax, compiled to C and CUDA, and the strided arrays that they run on."""
 
 # Whatever is slow to import, `typing` included, waits until it is needed.
-from . import _core, _functions, _library, _numbers
+from . import _core, _functions, _library, _numbers, _products
 from ._core import Array as Array
 from ._core import Buffer as Buffer
 from ._core import BufferCuda as BufferCuda
@@ -14,6 +14,7 @@ from ._gpu import pool_bytes as pool_bytes
 from ._gpu import trim_pool as trim_pool
 from ._gpu import use_stream as use_stream
 from ._loading import Module as Module
+from ._products import *
 
 __version__: str = _core.version
 
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from . import halo as halo
     from . import ops as ops
     from . import scoped as scoped
+    from . import tiles as tiles
     from ._dialect import PythonModule as PythonModule
     from ._dialect import SpecItem as SpecItem
     from ._dialect import compile_str as compile_str
@@ -39,7 +41,7 @@ else:
     from ._loading import load as load
 
     globals().update(_numbers.NAMES, **_library.OPS)
-    _SUBMODULES = "blas", "cuda", "halo", "ops", "scoped"
+    _SUBMODULES = "blas", "cuda", "halo", "ops", "scoped", "tiles"
     _LATER = {
         **dict.fromkeys(("kernel", "elementwise", "reduction", "Kernel", "Op", "Reduction"), "_live"),
         **dict.fromkeys(("PythonModule", "SpecItem", "compile_str"), "_dialect"),
@@ -52,8 +54,8 @@ else:
         if name in _SUBMODULES:
             return _submodule(name)
         if name == "__all__":  # as in a kernel file, without the ops, some of which would hide builtins
-            wanted = {*_submodule("_language").NAMES, *_functions.__all__, *_LATER, "Array", "Buffer", "BufferCuda"}
-            return sorted(wanted - {"bool"})
+            wanted = {*_submodule("_language").NAMES, *_functions.__all__, *_products.__all__, *_LATER}
+            return sorted({*wanted, "Array", "Buffer", "BufferCuda"} - {"bool"})
         if name in _LATER:
             value = getattr(_submodule(_LATER[name]), name)
         elif name.startswith("_") or (value := _submodule("_language").find("ndt", name)) is NotImplemented:

@@ -18,7 +18,7 @@ core = shared_module(
 
 custom_target(
   input: stdlib_sources,
-  output: ['_ops.py', '_ops.pyi', '_blas.pyi', 'scoped.pyi'],
+  output: ['_ops.py', '_ops.pyi', '_blas.pyi', 'scoped.pyi', 'tiles.pyi'],
   command: [python, files('../describe_ops.py'), '@OUTPUT@', '@INPUT@'],
   build_by_default: true,
   install: wheel,
@@ -41,6 +41,7 @@ foreach name : [
   '_live.py',
   '_loading.py',
   '_numbers.py',
+  '_products.py',
   '_scalars.py',
   '_source.py',
   '_values.py',
@@ -51,6 +52,7 @@ foreach name : [
   'ops.py',
   'py.typed',
   'scoped.py',
+  'tiles.py',
 ]
   import('fs').copyfile(name, install: wheel, install_dir: package_dir)
 endforeach

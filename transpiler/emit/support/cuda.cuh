@@ -251,17 +251,64 @@ template <class... Params, void (*kernel)(Params...)> struct ndt_early<void(Para
             cudaLaunchAttribute *attributes;
             unsigned count;
         } direct = {grid, block, (unsigned)shared, stream, &early, count};
-        static int (*driver)(const Config *, cudaFunction_t, void **, void **);
+        static auto driver =
+            (int (*)(const Config *, cudaFunction_t, void **, void **))ndt_driver_function("cuLaunchKernelEx");
         static cudaFunction_t handle;
-        static const bool is_direct =
-            !cudaGetDriverEntryPointByVersion("cuLaunchKernelEx", (void **)&driver, 12000, cudaEnableDefault) &&
-            driver && !cudaGetFuncBySymbol(&handle, (const void *)kernel);
+        static const bool is_direct = driver && !cudaGetFuncBySymbol(&handle, (const void *)kernel);
         if (is_direct && shared <= 48 << 10 && !driver(&direct, handle, values, nullptr)) return;
 #endif
         cudaLaunchConfig_t config = {grid, block, shared, stream, &early, count};
         cudaLaunchKernelExC(&config, (const void *)kernel, values);
     }
 };
+
+//: ndt_shared_address
+NDT_DEVICE uint32_t ndt_shared_address(const volatile void *pointer) {
+    return (uint32_t)__cvta_generic_to_shared((const void *)pointer);
+}
+
+//: ndt_multiprocessor_count
+// If there is no GPU, the launch that follows says so.
+static int64_t ndt_multiprocessor_count() {
+    int gpu = 0, count = 1;
+    if (!cudaGetDevice(&gpu)) cudaDeviceGetAttribute(&count, cudaDevAttrMultiProcessorCount, gpu);
+    return count;
+}
+
+//: ndt_TensorMap
+struct alignas(64) ndt_TensorMap {
+    uint64_t words[16];
+};
+
+//: ndt_driver_function
+// A module does not link to the driver, so that it loads without one.
+static inline void *ndt_driver_function(const char *name) {
+    void *function = nullptr;
+#if CUDART_VERSION >= 12050
+    cudaGetDriverEntryPointByVersion(name, &function, 12000, cudaEnableDefault);
+#else
+    cudaGetDriverEntryPoint(name, &function, cudaEnableDefault);
+#endif
+    return function;
+}
+
+//: ndt_cuTensorMapEncodeTiled
+static int ndt_cuTensorMapEncodeTiled(void *map, int dtype, unsigned rank, void *data, void *shape, void *strides,
+                                      void *box, void *gaps, int interleave, int swizzle, int promotion, int fill) {
+    static auto encode = (decltype(&ndt_cuTensorMapEncodeTiled))ndt_driver_function("cuTensorMapEncodeTiled");
+    return encode ? encode(map, dtype, rank, data, shape, strides, box, gaps, interleave, swizzle, promotion, fill)
+                  : cudaErrorNotSupported;
+}
+
+//: ndt_cuTensorMapEncodeIm2col
+static int ndt_cuTensorMapEncodeIm2col(void *map, int dtype, unsigned rank, void *data, void *shape, void *strides,
+                                       void *lower, void *upper, unsigned channels, unsigned pixels, void *gaps,
+                                       int interleave, int swizzle, int promotion, int fill) {
+    static auto encode = (decltype(&ndt_cuTensorMapEncodeIm2col))ndt_driver_function("cuTensorMapEncodeIm2col");
+    return encode ? encode(map, dtype, rank, data, shape, strides, lower, upper, channels, pixels, gaps, interleave,
+                           swizzle, promotion, fill)
+                  : cudaErrorNotSupported;
+}
 
 //: ndt_scratch
 // Device memory that one call owns, and gives back in stream order however it returns.

@@ -1,7 +1,5 @@
 """The functions of ndt.cuda that are one or two PTX instructions."""
 
-from typing import Any
-
 from ndt import i64, static_assert, u32
 from ndt.cuda import ARCH, ptx
 
@@ -10,11 +8,6 @@ NO_CLUSTERS = f"clusters need sm_90 or later, and the target is sm_{ARCH}"
 
 def lane_index() -> i64:
     return ptx[u32]("mov.u32 %0, %laneid;", pure=True)
-
-
-def shared_address(pointer: Any) -> u32:
-    """The address as the `.shared` instructions take it."""
-    return ptx[u32]("{ .reg .u64 wide; cvta.to.shared.u64 wide, %1; cvt.u32.u64 %0, wide; }", pointer, pure=True)
 
 
 def cluster_rank() -> i64:

@@ -1,0 +1,145 @@
+"""How a block's threads copy a factor to shared memory, a Tile's depth at a time, from any layout.
+
+A thread serves the same lines throughout. Each is (its first element, how many lines from there exist, x, y), and each
+depth is (its offset, how many depths from there exist, x, y). The last two place a convolution's element in its image.
+Depths past the end become zeros. Lines past the end give sums that nobody stores, so they may hold anything.
+"""
+
+from typing import Any, NamedTuple
+
+from ndt import i32, i64, sizeof, u32, u64
+from ndt._loops.cuda_places import split
+from ndt._loops.plan import Plan, moved, stride
+from ndt._products.cuda_results import RowAxes, position_on
+from ndt._products.cuda_shapes import WIDE_ACCESS, Tile
+from ndt._products.cuda_warps import Extent, Pitch, Threads
+from ndt._products.plan import (
+    DEPTH,
+    FILTER_COLUMN,
+    FILTER_ROW,
+    IMAGE,
+    LEFT,
+    axes_of,
+    window_of,
+)
+from ndt.cuda import threadIdx
+from ndt.tiles import copy_async
+
+MATRIX, PIXELS, FILTERS = range(3)
+
+
+class Feed(NamedTuple):
+    """What is known of a factor at compile time."""
+
+    form: i64
+    operand: i64
+    line_axis: i64
+    depth_axis: i64
+    is_deep: bool  # in the array
+    stays_deep: bool  # in shared memory
+    width: i64  # elements in one copy
+    along: i64  # threads along the array's nearer axis
+    line_gap: i64  # between those of one thread
+    depth_gap: i64
+    lines: i64
+    depths: i64
+    pitch: i64
+    extent: i64
+    is_async: bool
+
+
+def plan_feed(dtype: Any, tile: Tile, lines: i64, source: Any, is_deep: bool, is_aligned: bool) -> Feed:
+    """`source` is the first four fields."""
+    stays_deep, size = is_deep and tile.uses_mma, sizeof(dtype)
+    width = WIDE_ACCESS // size if is_aligned and is_deep == stays_deep else 1
+    along = min((tile.depth if is_deep else lines) // width, Threads[tile])
+    gaps = (Threads[tile] // along, along * width)
+    room = Pitch[dtype, tile, lines, stays_deep], Extent[dtype, tile, lines, stays_deep]
+    counts = (*(gaps if is_deep else gaps[::-1]), lines, tile.depth)
+    return Feed(*source, is_deep, stays_deep, width, along, *counts, *room, width * size >= 4)
+
+
+def own_place[FEED]() -> tuple[i32, i32]:
+    """This thread's first line and depth."""
+    slow, fast = i32(threadIdx.x // FEED.along), i32(threadIdx.x % FEED.along * FEED.width)
+    return (slow, fast) if FEED.is_deep else (fast, slow)
+
+
+def find_line[FEED, T](plan: Plan, origin: list[T], line: i64, count: i64) -> Any:
+    axes = axes_of(plan)
+    filled = i32(max(min(count - line, FEED.width), 0))
+    line = line if filled else 0
+    if FEED.form != PIXELS:
+        return moved(origin, line * stride(axes, FEED.operand, FEED.line_axis)), filled, i32(0), i32(0)
+    x, y, image = position_on[RowAxes[True]](axes, u64(line))
+    across, down = window_of(plan, 0), window_of(plan, 1)
+    left, top = i64(x) * across.stride - across.padding, i64(y) * down.stride - down.padding
+    offset = i64(image) * stride(axes, LEFT, IMAGE) + left * across.step + top * down.step
+    return moved(origin, offset), filled, i32(left), i32(top)
+
+
+def find_lines[FEED, T](plan: Plan, origin: list[T], first: i64, count: i64) -> Any:
+    """For a tile whose lines start at `first`, of `count`."""
+    own = first + own_place[FEED]()[0]
+    return tuple(find_line[FEED](plan, origin, own + k, count) for k in range(0, FEED.lines, FEED.line_gap))
+
+
+def find_depth[FEED](plan: Plan, start: i64, ahead: i32, left: i32, divisors: Any) -> Any:
+    """`left` depths remain from `start` on. A filter's depth is cut into its axes by `divisors`."""
+    axes, filled = axes_of(plan), max(min(left - ahead, i32(FEED.width)), i32(0))
+    if FEED.form == MATRIX:
+        step = 1 if FEED.is_deep and FEED.width > 1 else stride(axes, FEED.operand, FEED.depth_axis)
+        return start * step + ahead * step, filled, i32(0), i32(0)
+    tap, channel = split(u32(start + ahead), divisors[0])
+    y, x = split(tap, divisors[1])
+    offset = sum(
+        k * stride(axes, FEED.operand, axis) for k, axis in ((channel, DEPTH), (x, FILTER_COLUMN), (y, FILTER_ROW))
+    )
+    return offset, filled, i32(x * window_of(plan, 0).dilation), i32(y * window_of(plan, 1).dilation)
+
+
+def count_filled[FEED](plan: Plan, line: Any, depth: Any) -> i32:
+    filled = depth[1] if FEED.is_deep or FEED.width == 1 else line[1] if depth[1] else i32(0)
+    if FEED.form != PIXELS:
+        return filled
+    is_inside = u32(line[2] + depth[2]) < u32(window_of(plan, 0).size)
+    return filled if is_inside & (u32(line[3] + depth[3]) < u32(window_of(plan, 1).size)) else 0
+
+
+def own_slots[FEED, T](tile: list[T]) -> Any:
+    """Where this thread's copies go, and whether each is in the tile, which may have fewer than there are threads."""
+    line, depth = own_place[FEED]()
+    down, along = (FEED.pitch, 1) if FEED.stays_deep else (1, FEED.pitch)
+    first = moved(tile, line * i32(down) + depth * i32(along))
+    is_used = (FEED.line_gap <= FEED.lines or line < FEED.lines) and (
+        FEED.depth_gap <= FEED.depths or depth < FEED.depths
+    )
+    return tuple(
+        (moved(first, k * down + n * along), is_used)
+        for n in range(0, FEED.depths, FEED.depth_gap)
+        for k in range(0, FEED.lines, FEED.line_gap)
+    )
+
+
+def begin_copy[FEED, T](plan: Plan, tile: list[T], lines: Any, start: i64, left: i32, divisors: Any) -> Any:
+    """Elements that are too small for an asynchronous copy wait in registers, for `end_copy`."""
+    own = own_place[FEED]()[1]
+    depths = tuple(
+        find_depth[FEED](plan, start + own, n, left - own, divisors) for n in range(0, FEED.depths, FEED.depth_gap)
+    )
+    sources = tuple(
+        (moved(line[0], depth[0]), count_filled[FEED](plan, line, depth)) for depth in depths for line in lines
+    )
+    if not FEED.is_async:
+        return tuple(source[0] if filled else T(0) for source, filled in sources)
+    for (slot, is_used), (source, filled) in zip(own_slots[FEED](tile), sources):
+        if is_used:
+            copy_async[FEED.width](slot, source, filled)
+    return False
+
+
+def end_copy[FEED, T](tile: list[T], held: Any) -> None:
+    if not FEED.is_async:
+        for (slot, is_used), element in zip(own_slots[FEED](tile), held):
+            if is_used:
+                slot[0] = element

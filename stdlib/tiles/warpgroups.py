@@ -1,0 +1,80 @@
+"""Four warps together on Hopper's tensor cores, which read panels themselves while the threads go on.
+
+The order is `fence_sums`, any number of products, `commit_wgmma`, and `await_sums` before the sums are touched.
+"""
+
+from typing import Any
+
+from ndt import Vector, f32, i64, u32, u64
+from ndt.cuda import ptx, shared_address
+from ndt.tiles.fragments import NAMES
+from ndt.tiles.panels import PANEL
+
+# Of 64 x COLUMNS, a thread has the rows 16 * warp + lane // 4 and 8 below. In each 8 columns it has lane % 4 * 2 and
+# the next.
+type Sums[COLUMNS] = tuple[Vector[f32, COLUMNS // 4], Vector[f32, COLUMNS // 4]]
+type Registers[COUNT] = tuple[(f32,) * COUNT]
+
+SWIZZLED = 1 << 62 | 1024 >> 4 << 32  # a descriptor's upper half: 8 rows of a panel are 1,024 bytes
+PRODUCT = "{{ .reg .pred p; setp.ne.u32 p, %3, 0; wgmma.mma_async.sync.aligned.m64n{}k16.f32.{}.{} %0, %1, %2, p, 1, 1, {}; }}"
+
+
+def describe[IS_DEEP, T](panel: list[T], gap: i64, step: i64) -> u64:
+    """Of the 16 depths from 16 * step on."""
+    return SWIZZLED | (shared_address(panel) >> 4 & 0x3FFF) + u32(gap // 8 << 16 | step * (2 if IS_DEEP else 128))
+
+
+def add_product[TEMPLATE](sums: Any, left: Any, right: u64, adds: bool) -> Any:
+    upper, lower = sums
+    flat = tuple(row[k + n] for k in range(0, len(upper), 2) for row in sums for n in (0, 1))
+    flat = ptx[Registers[2 * len(upper)]](TEMPLATE, left, right, u32(adds), initial=flat)
+    return tuple(Vector[f32, len(lower)](flat[k // 2 * 4 + k % 2 + n] for k in range(len(lower))) for n in (0, 2))
+
+
+def wgmma[LEFT_DEEP, RIGHT_DEEP, T](sums: Any, left: list[T], right: list[T], adds: bool = True) -> Any:
+    """Starts to add the product of a panel and as many as the sums are wide, or with `adds` false to set them to it.
+
+    A factor is deep if its panels' rows run along the depth, as those of A and of B.T do for a row-major A @ B.
+    """
+    for step in (0, 1, 2, 3):
+        sums = add_product[PRODUCT.format(4 * len(sums[0]), NAMES[T], NAMES[T], f"{1 - LEFT_DEEP}, {1 - RIGHT_DEEP}")](
+            sums, describe[LEFT_DEEP](left, PANEL, step), describe[RIGHT_DEEP](right, PANEL, step), adds or step > 0
+        )
+    return sums
+
+
+def wgmma_registers[RIGHT_DEEP, T](sums: Any, left: Any, right: list[T], gap: i64 = PANEL) -> Any:
+    """Likewise, where the left factor is two rows of earlier sums, as `pack_pairs` gives them.
+
+    If the right one is not deep it may be deeper than 64, and its panels for each 64 columns are `gap` apart.
+    """
+    upper, lower = left
+    for k in tuple(range(0, len(upper), 2)):
+        sums = add_product[PRODUCT.format(4 * len(sums[0]), NAMES[T], NAMES[T], 1 - RIGHT_DEEP)](
+            sums, (upper[k], lower[k], upper[k + 1], lower[k + 1]), describe[RIGHT_DEEP](right, gap, k // 2), True
+        )
+    return sums
+
+
+def pinned[TEMPLATE](sums: Any) -> Any:
+    """The sums pass through the instruction, so that the compiler moves no use of them across it."""
+    return ptx[Sums[4 * len(sums[0])]](TEMPLATE, initial=sums)
+
+
+def fence_sums(sums: Any) -> Any:
+    return pinned["wgmma.fence.sync.aligned;"](sums)
+
+
+def commit_wgmma() -> None:
+    """Makes a group of the products since the last."""
+    ptx("wgmma.commit_group.sync.aligned;")
+
+
+def await_wgmma[PENDING]() -> None:
+    """Waits for all but the latest PENDING groups, whose panels may then be refilled."""
+    ptx(f"wgmma.wait_group.sync.aligned {PENDING};")
+
+
+def await_sums[PENDING](sums: Any) -> Any:
+    """The same, for sums that those groups have finished."""
+    return pinned[f"wgmma.wait_group.sync.aligned {PENDING};"](sums)

@@ -1,0 +1,47 @@
+"""Operands for the tests of products, and how near a result must be to one in f64."""
+
+import os
+
+import numpy as np
+from elements import FLOATS, fetch, numpy_type, rounded, send
+
+from runtime import Array, dims
+
+IS_THOROUGH = "NDT_EVERY_DTYPE" in os.environ
+EPSILONS = {"f16": 2.0**-11, "bf16": 2.0**-8, "f32": 2.0**-24, "f64": 2.0**-53}
+
+
+def draw(shape, dtype, generator):
+    if dtype in FLOATS:
+        return rounded(generator.standard_normal(shape), dtype)
+    if dtype == "bool":
+        return generator.random(shape) < 0.2
+    return generator.integers(-(2**63), 2**63, shape).astype(numpy_type(dtype))
+
+
+def exact(values):
+    return values.astype(np.float64) if values.dtype.kind == "f" else values
+
+
+def padded(values, dtype, device, order=None):
+    """With the axes in that order in memory, and aligned rows that NaN follows."""
+    order = list(order or range(values.ndim))
+    values = values.transpose(order)
+    memory = rounded(
+        np.full((*values.shape[:-1], values.shape[-1] // 16 * 16 + 16), np.nan if dtype in FLOATS else 77), dtype
+    )
+    memory[..., : values.shape[-1]] = values
+    return Array("permute", send(memory, dtype, device)[..., : values.shape[-1]], dims(np.argsort(order).tolist()))
+
+
+def assert_near(result, want, bound, epsilon=None):
+    """`bound` is the sum of the terms' magnitudes. The result is rounded once, and the sums now and then."""
+    got = fetch(result)
+    assert got.shape == want.shape
+    if want.dtype.kind != "f":
+        return np.testing.assert_array_equal(got, want, strict=True)
+    epsilon = epsilon or 24 * EPSILONS["f64" if result.dtype == "f64" else "f32"]
+    is_far = ~(abs(got - want) <= EPSILONS[result.dtype] * abs(want) + epsilon * bound + 1e-7 * (result.dtype == "f16"))
+    assert not is_far.any(), (
+        f"{is_far.sum()} of {want.shape} differ, from {np.argwhere(is_far)[:4].tolist()} on: {got[is_far][:4]}, not {want[is_far][:4]}"
+    )
