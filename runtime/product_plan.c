@@ -46,14 +46,18 @@ static void take_batches(const ndt_job *job, ndt_plan *plan, ndt_plan *batches) 
             absorb(job, plan, axis, batches, batch);
 }
 
-// The transpose of a product is that of the transposes. So a vector is the left factor, and rows run along the output.
-static void orient(const ndt_job *job, ndt_plan *plan) {
-    const int64_t *out = plan->operands[job->input_count].strides;
-    if (plan->shape[NDT_ROW] == 1 || (plan->shape[NDT_COLUMN] > 1 && llabs(out[NDT_COLUMN]) < llabs(out[NDT_ROW])))
-        return;
+static void exchange_factors(ndt_plan *plan) {
     ndt_plan_operand left = plan->operands[NDT_LEFT];
     plan->operands[NDT_LEFT] = plan->operands[NDT_RIGHT];
     plan->operands[NDT_RIGHT] = left;
+}
+
+// The transpose of a product is that of the transposes. So a vector is the left factor, and rows run along the output.
+static void orient(const ndt_job *job, ndt_plan *plan, ndt_plan *batches) {
+    const int64_t *out = plan->operands[job->input_count].strides;
+    if (plan->shape[NDT_ROW] == 1 || (plan->shape[NDT_COLUMN] > 1 && llabs(out[NDT_COLUMN]) < llabs(out[NDT_ROW])))
+        return;
+    exchange_factors(plan), exchange_factors(batches);
     swap_axes(job, plan, NDT_ROW, NDT_COLUMN);
 }
 
@@ -199,7 +203,7 @@ ndt_status ndt_plan_product(const ndt_job *job, ndt_loop_kind kind, bool allows_
                             ndt_plan *batches, int *chosen) {
     ndt_plan *axes = &plan->axes;
     if (kind == NDT_LOOP_MATMUL) widen_matrices(job, axes, batches);
-    if (kind == NDT_LOOP_MATMUL) orient(job, axes);
+    if (kind == NDT_LOOP_MATMUL) orient(job, axes, batches);
     take_batches(job, axes, batches);
     if (job->device == NDT_CUDA) return choose_on_gpu((Choice){job, plan, axes, batches, kind}, allows_tf32, chosen);
     double work = 1;

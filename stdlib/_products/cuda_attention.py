@@ -7,9 +7,9 @@ from ndt import bitcast, i64, ref, sizeof, u64
 from ndt._loops.cuda_places import on_gpu
 from ndt._loops.plan import Plan, ceiling, data, length, moved
 from ndt._products.cuda_feeds import MATRIX, begin_copy, end_copy, find_lines, plan_feed
-from ndt._products.cuda_results import batch_offsets, copy_of, position_on, row_offsets, store_row
+from ndt._products.cuda_results import copy_of, store_row
 from ndt._products.cuda_shapes import score_tile, value_tile
-from ndt._products.cuda_softmax import LOG2_E, count_keys, count_seen, inverse_total, masked, soften
+from ndt._products.cuda_softmax import LOG2_E, count_keys, inverse_total, masked, soften
 from ndt._products.cuda_staged import MOST_BLOCKS, multiply
 from ndt._products.cuda_warps import (
     Extent,
@@ -37,8 +37,12 @@ from ndt._products.plan import (
     VALUES,
     Sum,
     axes_of,
+    batch_offsets,
     count_batches,
+    count_seen,
     factor_of,
+    position_on,
+    row_offsets,
 )
 from ndt.cuda import __syncthreads, blockIdx, gridDim
 

@@ -10,7 +10,7 @@ from ndt import Vector, bitcast, f32, i32, i64, ref, sizeof, u32
 from ndt._loops.cuda_places import on_gpu
 from ndt._loops.plan import Plan, ceiling, data, length, moved, stride
 from ndt._products.cuda_maps import STAGING, map_of, output_map, own_batch, store_sums
-from ndt._products.cuda_results import RowAxes, copy_of, count_rows, position_on
+from ndt._products.cuda_results import copy_of
 from ndt._products.cuda_staged import find_tile
 from ndt._products.plan import (
     BATCH,
@@ -25,8 +25,11 @@ from ndt._products.plan import (
     RIGHT,
     RIGHT_DEEP,
     ROW,
+    RowAxes,
     axes_of,
     count_batches,
+    count_rows,
+    position_on,
     window_of,
 )
 from ndt.cuda import TensorMap, __syncthreads, blockIdx, cluster_sync, gridDim, multiprocessor_count, threadIdx

@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 from ndt import i32, i64, sizeof, u32, u64
 from ndt._loops.cuda_places import split
 from ndt._loops.plan import Plan, moved, stride
-from ndt._products.cuda_results import RowAxes, position_on
 from ndt._products.cuda_shapes import WIDE_ACCESS, Tile
 from ndt._products.cuda_warps import Extent, Pitch, Threads
 from ndt._products.plan import (
@@ -19,7 +18,9 @@ from ndt._products.plan import (
     FILTER_ROW,
     IMAGE,
     LEFT,
+    RowAxes,
     axes_of,
+    position_on,
     window_of,
 )
 from ndt.cuda import threadIdx

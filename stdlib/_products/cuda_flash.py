@@ -12,8 +12,8 @@ from ndt import Vector, bitcast, f32, i32, i64, ref, sizeof, store, u32
 from ndt._loops.cuda_places import on_gpu
 from ndt._loops.plan import Plan, ceiling, length, moved
 from ndt._products.cuda_maps import STAGING, map_of, output_map, own_batch, store_sums
-from ndt._products.cuda_results import batch_offsets, copy_of, position_on
-from ndt._products.cuda_softmax import LOG2_E, count_keys, count_seen, inverse_total, masked, soften
+from ndt._products.cuda_results import copy_of
+from ndt._products.cuda_softmax import LOG2_E, count_keys, inverse_total, masked, soften
 from ndt._products.plan import (
     ALPHA,
     BATCHES,
@@ -27,8 +27,11 @@ from ndt._products.plan import (
     ROW,
     VALUES,
     axes_of,
+    batch_offsets,
     count_batches,
+    count_seen,
     factor_of,
+    position_on,
 )
 from ndt.cuda import TensorMap, __syncthreads, blockIdx, gridDim, lane_index, multiprocessor_count, threadIdx
 from ndt.tiles import (

@@ -4,8 +4,8 @@ from typing import Any
 
 from ndt import Vector, bitcast, i32, i64, u32
 from ndt._loops.plan import Plan, advanced, data, length, moved, stride, strides
-from ndt._products.cuda_results import batch_offsets, count_rows, result_at, row_offsets, store_row
-from ndt._products.plan import BATCHES, COLUMN, OUT_BULK, ROW, axes_of
+from ndt._products.cuda_results import result_at, store_row
+from ndt._products.plan import BATCHES, COLUMN, OUT_BULK, ROW, axes_of, batch_offsets, count_rows, row_offsets
 from ndt.cuda import TensorMap, __syncwarp, lane_index, threadIdx
 from ndt.tiles import SIDE, await_stores, panel_map, publish_writes, put_slab, store_panel
 

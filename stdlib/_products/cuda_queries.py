@@ -7,11 +7,10 @@ import ndt
 from ndt import Vector, bitcast, i32, i64, load, ref, sizeof, store, u64
 from ndt._loops.cuda_places import on_gpu
 from ndt._loops.plan import Plan, ceiling, data, length, moved, stride
-from ndt._products.cuda_results import copy_of, moved_on, position_on, store_row
+from ndt._products.cuda_results import copy_of, store_row
 from ndt._products.cuda_shapes import WIDE_ACCESS
-from ndt._products.cuda_softmax import LOG2_E, count_keys, count_seen, masked, power_of_two, soften
+from ndt._products.cuda_softmax import LOG2_E, count_keys, masked, power_of_two, soften
 from ndt._products.cuda_staged import MOST_BLOCKS
-from ndt._products.cuda_warps import widened
 from ndt._products.plan import (
     ALIGNED,
     ALPHA,
@@ -27,7 +26,11 @@ from ndt._products.plan import (
     Sum,
     axes_of,
     count_batches,
+    count_seen,
     factor_of,
+    moved_on,
+    position_on,
+    widened,
 )
 from ndt.cuda import __shfl_xor_sync, __syncthreads, blockIdx, gridDim, threadIdx
 

@@ -26,14 +26,10 @@ from ndt._loops.plan import (
 from ndt._products.plan import (
     ALPHA,
     AXES,
-    BATCHES,
     BETA,
     COLUMN,
-    IMAGE,
-    IMAGE_ROW,
     OUT_ALIGNED,
     READS_OUTPUT,
-    ROW,
     Sum,
     axes_of,
     factor_of,
@@ -41,41 +37,10 @@ from ndt._products.plan import (
 )
 
 type Words[INS] = tuple[(i64,) * (AXES + OPERANDS + (len(INS) + 1) * OPERAND_WORDS)]
-type RowAxes[CONVOLVES] = (ROW, IMAGE_ROW, IMAGE) if CONVOLVES else (ROW,)
 
 
 def copy_of[INS](plan: Plan) -> Words[INS]:
     return bitcast[list[Words[INS]]](plan)[0]
-
-
-def count_rows[CONVOLVES](axes: Plan) -> i64:
-    return length(axes, ROW) * (length(axes, IMAGE_ROW) * length(axes, IMAGE) if CONVOLVES else 1)
-
-
-def divide[Index](index: Index, count: i64) -> tuple[Index, Index]:
-    return divmod(index, Index(count))
-
-
-def position_on[ALONG](axes: Plan, index: Any) -> Any:
-    """Of a flat index over those axes. It is unsigned, and as narrow as it can be, since dividing is slow."""
-    if len(ALONG) == 1:
-        return (index,)
-    rest, own = divide(index, length(axes, ALONG[0]))
-    return (own, *position_on[ALONG[1:]](axes, rest))
-
-
-def moved_on[ALONG](axes: Plan, offsets: Any, position: Any) -> Any:
-    for axis, steps in zip(ALONG, position):
-        offsets = advanced(offsets, strides[len(offsets)](axes, axis), i64(steps))
-    return offsets
-
-
-def batch_offsets[INS](axes: Plan, position: Any) -> Any:
-    return moved_on[BATCHES](axes, (i64(0),) * (len(INS) + 1), position)
-
-
-def row_offsets[CONVOLVES](axes: Plan, offsets: Any, row: Any) -> Any:
-    return moved_on[RowAxes[CONVOLVES]](axes, offsets, position_on[RowAxes[CONVOLVES]](axes, row))
 
 
 def read[T, K](axes: Plan, offset: i64) -> T:

@@ -7,7 +7,7 @@ import ndt
 from ndt import Vector, f32, i32, i64, sizeof
 from ndt._loops.plan import Plan, length
 from ndt._products.cuda_results import read
-from ndt._products.plan import IS_CAUSAL, KEY, KEY_COUNT, ROW, axes_of
+from ndt._products.plan import KEY, KEY_COUNT, total_of
 from ndt.cuda import __shfl_xor_sync, ptx
 
 LOG2_E = math.log2(math.e)
@@ -15,11 +15,6 @@ LOG2_E = math.log2(math.e)
 
 def count_keys[INS](axes: Plan, offsets: Any) -> i64:
     return max(min(read[INS[KEY_COUNT], KEY_COUNT](axes, offsets[KEY_COUNT]), length(axes, KEY)), 0)
-
-
-def count_seen(plan: Plan, keys: i64, query: i64) -> i64:
-    """How many of the keys. It may be negative."""
-    return min(keys + query + 1 - length(axes_of(plan), ROW), keys) if plan[IS_CAUSAL] else keys
 
 
 def power_of_two[T, S](x: S) -> S:
@@ -38,12 +33,6 @@ def highest_of(scores: Any) -> Any:
     if len(scores) == 1:
         return scores[0]
     return highest_of(ndt.fmax(scores[: len(scores) // 2], scores[len(scores) // 2 :]))
-
-
-def total_of(weights: Any) -> Any:
-    if len(weights) == 1:
-        return weights[0]
-    return total_of(weights[: len(weights) // 2] + weights[len(weights) // 2 :])
 
 
 def soften[T, PARTNERS, S](scores: Any, state: tuple[S, S], scale: S) -> Any:

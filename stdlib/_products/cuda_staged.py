@@ -6,23 +6,28 @@ from ndt import bitcast, i32, i64, ref, sizeof, u64
 from ndt._loops.cuda_places import divisor, on_gpu
 from ndt._loops.plan import Plan, ceiling, data, length, moved
 from ndt._products.cuda_feeds import FILTERS, MATRIX, PIXELS, begin_copy, end_copy, find_lines, plan_feed
-from ndt._products.cuda_results import batch_offsets, copy_of, count_rows, position_on, row_offsets, store_row
+from ndt._products.cuda_results import copy_of, store_row
 from ndt._products.cuda_shapes import product_tile
-from ndt._products.cuda_warps import RowStep, Run, RunsApart, Stored, Threads, add_product, no_sums, own_corner
+from ndt._products.cuda_warps import RowStep, Run, RunsApart, Threads, add_product, no_sums, own_corner
 from ndt._products.plan import (
     ALIGNED,
     BATCHES,
     COLUMN,
     DEPTH,
     FILTER_COLUMN,
-    FILTER_ROW,
     LEFT,
     LEFT_DEEP,
     RIGHT,
     RIGHT_DEEP,
     ROW,
+    Stored,
     axes_of,
+    batch_offsets,
     count_batches,
+    count_depth,
+    count_rows,
+    position_on,
+    row_offsets,
 )
 from ndt.cuda import __syncthreads, blockIdx, gridDim
 from ndt.tiles import await_copies, commit_copies
@@ -76,7 +81,7 @@ type StagedLayout[T, VARIANT, CONVOLVES] = (product_tile(T, VARIANT), plan_feeds
 
 
 @on_gpu("THREADS", "RESIDENT")
-def run_staged[F, INS, OUTS, VARIANT, TILE, FEEDS, THREADS, RESIDENT](copy: Any, depth: i64, divisors: Any) -> None:
+def run_staged[F, INS, OUTS, VARIANT, TILE, FEEDS, THREADS, RESIDENT](copy: Any, divisors: Any) -> None:
     CONVOLVES: Final[bool] = FEEDS[0].form == PIXELS
     shared: Annotated[list[Stored[INS[0]]], "extern", "__shared__"] = []
     plan = bitcast[Plan](ref(copy))
@@ -94,7 +99,7 @@ def run_staged[F, INS, OUTS, VARIANT, TILE, FEEDS, THREADS, RESIDENT](copy: Any,
             find_lines[FEEDS[k]](plan, moved(data[Stored[INS[0]]](axes, k), offsets[k]), first, count)
             for k, first, count in ((LEFT, top, rows), (RIGHT, left, columns))
         )
-        sums = multiply[INS[0], TILE, FEEDS](plan, shared, lines, depth, divisors)
+        sums = multiply[INS[0], TILE, FEEDS](plan, shared, lines, count_depth(axes), divisors)
         row, column = own_corner[TILE]()
         for k, each in enumerate(sums):
             if top + row + RowStep[TILE, k] < rows:
@@ -110,4 +115,4 @@ def launch_staged[F, INS, OUTS, VARIANT, CONVOLVES, TILE, FEEDS](plan: Plan) -> 
     divisors = divisor(max(depth, 1)), divisor(length(axes, FILTER_COLUMN))
     run_staged[F, INS, OUTS, VARIANT, TILE, FEEDS, Threads[TILE], TILE.resident][
         [[min(blocks, MOST_BLOCKS), Threads[TILE], size]]
-    ](copy_of[INS](plan), depth * length(axes, FILTER_COLUMN) * length(axes, FILTER_ROW), divisors)
+    ](copy_of[INS](plan), divisors)

@@ -9,9 +9,8 @@ from ndt import Vector, bitcast, i32, i64, load, ref, sizeof, u64
 from ndt._loops.cuda_places import on_gpu
 from ndt._loops.cuda_teams import power_above
 from ndt._loops.plan import Plan, advanced, ceiling, data, has_scratch, length, moved, scratch, stride, strides
-from ndt._products.cuda_results import copy_of, moved_on, position_on, store_row
+from ndt._products.cuda_results import copy_of, store_row
 from ndt._products.cuda_shapes import WIDE_ACCESS
-from ndt._products.cuda_warps import Stored, widened
 from ndt._products.plan import (
     ALIGNED,
     COLUMN,
@@ -21,9 +20,13 @@ from ndt._products.plan import (
     RIGHT_DEEP,
     ROW,
     ROWS_AND_BATCHES,
+    Stored,
     Sum,
     axes_of,
     count_batches,
+    moved_on,
+    position_on,
+    widened,
 )
 from ndt.cuda import __shfl_xor_sync, __syncthreads, blockIdx, gridDim, multiprocessor_count, threadIdx
 
@@ -88,7 +91,7 @@ def add_team[V](totals: V, teams: Teams, shared: list[V]) -> V:
     return totals
 
 
-@on_gpu(THREADS)
+@on_gpu(THREADS, 1)
 def run_teams[F, INS, OUTS, VARIANT](copy: Any, teams: Teams, partial: Any, merges: bool) -> None:
     COLUMNS: Final[i64] = Columns[INS[0], VARIANT]
     shared: Annotated[list[Totals[INS[0], VARIANT]], "__shared__", THREADS] = []

@@ -5,13 +5,12 @@ A factor there is lines (the left's rows, or the right's columns) by depths. It 
 
 from typing import Any, Final
 
-from ndt import Vector, i32, i64, load, sizeof, u8, unroll
+from ndt import Vector, i32, i64, load, sizeof, unroll
 from ndt._loops.plan import moved
-from ndt._products.plan import Sum
+from ndt._products.plan import Stored, Sum, widened
 from ndt.cuda import threadIdx
 from ndt.tiles import FragmentDepth, load_fragment, mma
 
-type Stored[T] = u8 if T == bool else T
 type Threads[TILE] = 32 * TILE.down * TILE.across
 
 # A thread has runs of neighbours, both down and across, and a warp's lanes take turns at them.
@@ -31,10 +30,6 @@ type Pitch[T, TILE, LINES, IS_DEEP] = (
     else LINES + max(16 // sizeof(T), 8 if sizeof(T) == 4 and TILE.uses_mma else 4)
 )
 type Extent[T, TILE, LINES, IS_DEEP] = Pitch[T, TILE, LINES, IS_DEEP] * (LINES if IS_DEEP else TILE.depth)
-
-
-def widened[T](stored: Any) -> Any:
-    return Vector[Sum[T], len(stored)](each != 0 if T == bool else each for each in stored)
 
 
 def no_sums[T, TILE]() -> Any:

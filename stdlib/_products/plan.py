@@ -2,8 +2,8 @@
 
 from typing import Any, NamedTuple
 
-from ndt import Float, bitcast, f32, f64, i64, sizeof, u32, u64
-from ndt._loops.plan import Plan, length, moved
+from ndt import Float, Vector, bitcast, f32, f64, i64, u8, u32, u64
+from ndt._loops.plan import Plan, advanced, length, moved, strides
 
 ALPHA, BETA, IS_CAUSAL, WINDOWS, AXES = 0, 1, 5, 6, 16
 COLUMN, ROW, DEPTH, BATCH, _, _, IMAGE_ROW, IMAGE, FILTER_COLUMN, FILTER_ROW = range(10)
@@ -17,8 +17,10 @@ LEFT_DEEP, RIGHT_DEEP, ALIGNED, BULK, OUT_ALIGNED, OUT_BULK, READS_OUTPUT, TF32,
 )
 NARROW_HEADS, FEW_QUERIES = FIRST_SHAPE, 2 * FIRST_SHAPE
 
+type RowAxes[CONVOLVES] = (ROW, IMAGE_ROW, IMAGE) if CONVOLVES else (ROW,)
+type Stored[T] = u8 if T == bool else T
 # What products of T are added up in. Integers wrap, so their signs do not matter.
-type Sum[T] = (f64 if T == f64 else f32) if T in Float else u64 if sizeof(T) == 8 else u32
+type Sum[T] = (f64 if T == f64 else f32) if T in Float else u64 if T in (i64, u64) else u32
 
 
 class Window(NamedTuple):
@@ -42,6 +44,10 @@ def count_batches(axes: Plan) -> i64:
     return length(axes, BATCH) * length(axes, BATCH + 1) * length(axes, BATCH + 2)
 
 
+def count_depth(axes: Plan) -> i64:
+    return length(axes, DEPTH) * length(axes, FILTER_COLUMN) * length(axes, FILTER_ROW)
+
+
 def factor_of[T](plan: Plan, which: i64) -> Sum[T]:
     """ALPHA or BETA."""
     return Sum[T](bitcast[f64](plan[which]) if T in Float else plan[which])
@@ -50,3 +56,48 @@ def factor_of[T](plan: Plan, which: i64) -> Sum[T]:
 def finish[F, T, Out](total: Sum[T], others: Any) -> Out:
     """`total` has alpha and beta in it, and `others` has an element of each of the epilogue's other inputs."""
     return Out(F(total if T in Float else T(total), *others))
+
+
+def count_rows[CONVOLVES](axes: Plan) -> i64:
+    return length(axes, ROW) * (length(axes, IMAGE_ROW) * length(axes, IMAGE) if CONVOLVES else 1)
+
+
+def divide[Index](index: Index, count: i64) -> tuple[Index, Index]:
+    return divmod(index, Index(count))
+
+
+def position_on[ALONG](axes: Plan, index: Any) -> Any:
+    """Of a flat index over those axes. A GPU's should be unsigned and narrow, since dividing is slow."""
+    if len(ALONG) == 1:
+        return (index,)
+    rest, own = divide(index, length(axes, ALONG[0]))
+    return (own, *position_on[ALONG[1:]](axes, rest))
+
+
+def moved_on[ALONG](axes: Plan, offsets: Any, position: Any) -> Any:
+    for axis, steps in zip(ALONG, position):
+        offsets = advanced(offsets, strides[len(offsets)](axes, axis), i64(steps))
+    return offsets
+
+
+def batch_offsets[INS](axes: Plan, position: Any) -> Any:
+    return moved_on[BATCHES](axes, (i64(0),) * (len(INS) + 1), position)
+
+
+def row_offsets[CONVOLVES](axes: Plan, offsets: Any, row: Any) -> Any:
+    return moved_on[RowAxes[CONVOLVES]](axes, offsets, position_on[RowAxes[CONVOLVES]](axes, row))
+
+
+def widened[T](stored: Any) -> Any:
+    return Vector[Sum[T], len(stored)](each != 0 if T == bool else each for each in stored)
+
+
+def count_seen(plan: Plan, keys: i64, query: i64) -> i64:
+    """How many of the keys. It may be negative."""
+    return min(keys + query + 1 - length(axes_of(plan), ROW), keys) if plan[IS_CAUSAL] else keys
+
+
+def total_of(lanes: Any) -> Any:
+    if len(lanes) == 1:
+        return lanes[0]
+    return total_of(lanes[: len(lanes) // 2] + lanes[len(lanes) // 2 :])

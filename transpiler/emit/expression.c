@@ -136,7 +136,10 @@ static void print_bare(Printer *p, const Expr *expr) {
     case EXPR_SELECT:
         EACH(arg, expr->args) {
             text_add(out, arg_index == 1 ? " ? " : arg_index ? " : " : "");
-            print_expr(p, arg, BIND_CHOICE + (arg_index < 2));
+            // To gcc, the result of an operator on vectors lacks their type's attributes, and so is another type.
+            bool is_cast = arg_index && is_native_vector(expr->type, p->program->options.target);
+            if (is_cast) text_format(out, "(%s)", type_name(p, expr->type));
+            print_expr(p, arg, is_cast ? BIND_UNARY : BIND_CHOICE + (arg_index < 2));
         }
         break;
     case EXPR_CAST:

@@ -14,6 +14,8 @@
 # run: folds 200 => (3320, 200, 215, True, False, True, False)
 # run: halves 1.5 => (8.5, 1.5, 65504.0, inf)
 # run: native => True
+# run: chooses 3 True => 24.0
+# run: chooses 3 False => 12.0
 # prints: shown 1 => (1.0, 0.5)
 # fails: any_layout [[0,1],[2,3],[4,5]] => 4 elements from index 0 are out of bounds for a length of 3
 # fails: lanes 5 4 => out of bounds
@@ -183,3 +185,9 @@ def halves(x: f32) -> tuple[f32, f32, f32, f32]:
     backward = Vector[f32, 8](Vector[f16, 8](Vector[f32, 8](range(8)) + x)[::-1])
     large = Vector[f16, 8](Vector[f32, 8](65519) + x * Vector[f32, 8](range(8)))
     return backward[0], backward[7], large[0], large[1]
+
+
+@kernel
+def chooses(x: f32, doubles: bool) -> f32:
+    v = Vector[f32, 4](x)
+    return sum(v + v if doubles else v)
