@@ -6,11 +6,11 @@ from typing import Annotated, Any, Final
 from ndt import bitcast, i64, ref, sizeof, u64
 from ndt._loops.cuda_places import on_gpu
 from ndt._loops.plan import Plan, ceiling, data, length, moved
-from ndt._products.cuda_feeds import MATRIX, begin_copy, end_copy, find_lines, plan_feed
-from ndt._products.cuda_results import copy_of, store_row
+from ndt._products.cuda_feeds import MATRIX, copy_now, find_lines, plan_feed
+from ndt._products.cuda_results import copy_of
 from ndt._products.cuda_shapes import score_tile, value_tile
 from ndt._products.cuda_softmax import LOG2_E, count_keys, inverse_total, masked, soften
-from ndt._products.cuda_staged import MOST_BLOCKS, multiply
+from ndt._products.cuda_staged import MOST_BLOCKS, multiply, store_tile
 from ndt._products.cuda_warps import (
     Extent,
     Height,
@@ -42,7 +42,6 @@ from ndt._products.plan import (
     count_seen,
     factor_of,
     position_on,
-    row_offsets,
 )
 from ndt.cuda import __syncthreads, blockIdx, gridDim
 
@@ -82,10 +81,8 @@ def attend_tile[T, INS, SCORES, TILE, FEEDS](plan: Plan, shared: list[T], offset
     for first in range(0, count_seen(plan, keys, top + TILE.rows - 1), TILE.depth):
         lines = queries, find_lines[FEEDS[RIGHT]](plan, origins[RIGHT], first, keys)
         __syncthreads()
-        end_copy[FEEDS[VALUES]](
-            values, begin_copy[FEEDS[VALUES]](plan, values, columns, first, min(keys - first, TILE.depth), None)
-        )
-        scores = multiply[T, SCORES, FEEDS[:2]](plan, shared, lines, length(axes, DEPTH), None)
+        copy_now[FEEDS[VALUES]](plan, values, columns, first, min(keys - first, TILE.depth), None)
+        scores = multiply[T, SCORES, FEEDS[:2]](plan, shared, lines, 0, length(axes, DEPTH), None)
         seen = tuple(count_seen(plan, keys, top + row + RowStep[TILE, k]) - first - column for k in range(len(scores)))
         softened = tuple(
             soften[T, RowPartners[TILE]](
@@ -116,11 +113,7 @@ def run_attention[INS, OUTS, VARIANT, SCORES, TILE, FEEDS, THREADS, RESIDENT](co
         offsets = batch_offsets[INS](axes, position_on[BATCHES](axes, batch))
         top, left = (down - 1 - i64(y)) * TILE.rows, i64(x) * TILE.columns
         sums = attend_tile[INS[0], INS, SCORES, TILE, FEEDS](plan, shared, offsets, top, left)
-        row, column = own_corner[TILE]()
-        for k, each in enumerate(sums):
-            if top + row + RowStep[TILE, k] < length(axes, ROW):
-                own = row_offsets[False](axes, offsets, top + row + RowStep[TILE, k])
-                store_row[None, INS, OUTS, VARIANT, Run[TILE], RunsApart[TILE]](plan, own, left + column, each)
+        store_tile[None, INS, OUTS, VARIANT, TILE, False](plan, offsets, top, left, sums)
 
 
 def launch_attention[INS, OUTS, VARIANT, SCORES, TILE, FEEDS](plan: Plan) -> None:

@@ -7,10 +7,11 @@ Depths past the end become zeros. Lines past the end give sums that nobody store
 
 from typing import Any, NamedTuple
 
-from ndt import i32, i64, sizeof, u32, u64
+from ndt import bitcast, i32, i64, sizeof, u32, u64
+from ndt._loops.cuda_moves import WIDE_ACCESS
 from ndt._loops.cuda_places import split
-from ndt._loops.plan import Plan, moved, stride
-from ndt._products.cuda_shapes import WIDE_ACCESS, Tile
+from ndt._loops.plan import BITS, Plan, moved, stride
+from ndt._products.cuda_shapes import Tile
 from ndt._products.cuda_warps import Extent, Pitch, Threads
 from ndt._products.plan import (
     DEPTH,
@@ -132,7 +133,7 @@ def begin_copy[FEED, T](plan: Plan, tile: list[T], lines: Any, start: i64, left:
         (moved(line[0], depth[0]), count_filled[FEED](plan, line, depth)) for depth in depths for line in lines
     )
     if not FEED.is_async:
-        return tuple(source[0] if filled else T(0) for source, filled in sources)
+        return tuple(u32(bitcast[list[BITS[sizeof(T)]]](source)[0]) if filled else u32(0) for source, filled in sources)
     for (slot, is_used), (source, filled) in zip(own_slots[FEED](tile), sources):
         if is_used:
             copy_async[FEED.width](slot, source, filled)
@@ -143,4 +144,14 @@ def end_copy[FEED, T](tile: list[T], held: Any) -> None:
     if not FEED.is_async:
         for (slot, is_used), element in zip(own_slots[FEED](tile), held):
             if is_used:
-                slot[0] = element
+                bitcast[list[BITS[sizeof(T)]]](slot)[0] = element
+
+
+def nothing_held[FEED]() -> Any:
+    if FEED.is_async:
+        return False
+    return tuple(u32(0) for _ in range(0, FEED.depths, FEED.depth_gap) for _ in range(0, FEED.lines, FEED.line_gap))
+
+
+def copy_now[FEED, T](plan: Plan, tile: list[T], lines: Any, start: i64, left: i32, divisors: Any) -> None:
+    end_copy[FEED](tile, begin_copy[FEED](plan, tile, lines, start, left, divisors))

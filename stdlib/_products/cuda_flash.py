@@ -155,7 +155,7 @@ def clear_values[SIZE, T](shared: list[T], turn: Turn, used: i32, group: i32) ->
 
 
 def take_softmax[T](scores: Any, states: Any, scale: f32, seen: Any, first: i32, least: i32) -> Any:
-    """For the keys from `first` on. `seen` has each row's count, less its first column, and `least` the tile's lowest."""
+    """For the keys from `first` on. `seen` has each row's count less its first column; `least` is the lowest."""
     if first + TILE > least:
         scores = tuple(masked[2, 8](row, count - first) for row, count in zip(scores, seen))
     softened = tuple(soften[T, PARTNERS](row, state, scale) for row, state in zip(scores, states))

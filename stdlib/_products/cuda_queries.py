@@ -1,14 +1,14 @@
-"""Attention for a query or two, as in decoding. A block has one query, and its teams of lanes take turns at the keys."""
+"""Attention for a query or two, as in decoding. A block has one, and its teams of lanes take turns at the keys."""
 
 import math
 from typing import Annotated, Any, Final
 
 import ndt
-from ndt import Vector, bitcast, i32, i64, load, ref, sizeof, store, u64
+from ndt import Vector, bitcast, i32, i64, ref, sizeof, store, u64
+from ndt._loops.cuda_moves import WIDE_ACCESS, Pack, load_pack, pack
 from ndt._loops.cuda_places import on_gpu
 from ndt._loops.plan import Plan, ceiling, data, length, moved, stride
 from ndt._products.cuda_results import copy_of, store_row
-from ndt._products.cuda_shapes import WIDE_ACCESS
 from ndt._products.cuda_softmax import LOG2_E, count_keys, masked, power_of_two, soften
 from ndt._products.cuda_staged import MOST_BLOCKS
 from ndt._products.plan import (
@@ -30,7 +30,6 @@ from ndt._products.plan import (
     factor_of,
     moved_on,
     position_on,
-    widened,
 )
 from ndt.cuda import __shfl_xor_sync, __syncthreads, blockIdx, gridDim, threadIdx
 
@@ -41,12 +40,18 @@ type Team[T, VARIANT] = min((64 if VARIANT & NARROW_HEADS else 128) // Lanes[T],
 type Width[T, VARIANT] = Team[T, VARIANT] * Lanes[T]
 
 
-def fetch[VARIANT, K, AXIS, T](axes: Plan, line: list[T], first: i64) -> Vector[T, Lanes[T]]:
-    """Zeros past the line's end."""
+def fetch[VARIANT, K, AXIS, T](axes: Plan, line: list[T], first: i64) -> Pack[T, Lanes[T]]:
+    """Zeros past the line's end. An aligned line is whole packs."""
     room = length(axes, AXIS) - first
-    if VARIANT & ALIGNED and room >= Lanes[T]:
-        return load[Vector[T, Lanes[T]]](line, first)
-    return Vector[T, Lanes[T]](line[(first + k) * stride(axes, K, AXIS)] if k < room else T(0) for k in range(Lanes[T]))
+    if VARIANT & ALIGNED:
+        return load_pack[T, Lanes[T]](moved(line, first)) if room > 0 else Pack[T, Lanes[T]]()
+    return pack[T, Lanes[T]](
+        tuple(line[(first + k) * stride(axes, K, AXIS)] if k < room else T(0) for k in range(Lanes[T]))
+    )
+
+
+def unpacked[T](packed: Any) -> Any:
+    return Vector[Sum[T], Lanes[T]](bitcast[Vector[T, Lanes[T]]](packed))
 
 
 def walk[T, VARIANT](plan: Plan, offsets: Any, seen: i64, left: i64) -> Any:
@@ -66,15 +71,15 @@ def walk[T, VARIANT](plan: Plan, offsets: Any, seen: i64, left: i64) -> Any:
             packs = tuple(
                 fetch[VARIANT, RIGHT, DEPTH](axes, moved(keys, k * stride(axes, RIGHT, KEY)), depth) for k in at
             )
-            asked = widened[T](fetch[VARIANT, LEFT, DEPTH](axes, query, depth))
-            scores += Vector[Sum[T], KEYS](sum(asked * widened[T](each)) for each in packs)
+            asked = unpacked[T](fetch[VARIANT, LEFT, DEPTH](axes, query, depth))
+            scores += Vector[Sum[T], KEYS](sum(asked * unpacked[T](each)) for each in packs)
         for bit in tuple(range((TEAM - 1).bit_length())):
             scores += __shfl_xor_sync(0xFFFFFFFF, scores, 1 << bit)
         scores = masked[1, 1](scores * factor_of[T](plan, ALPHA), i32(max(min(seen - first, KEYS), 0)))
         weights, state, factor = soften[T, ()](scores, state, Sum[T](LOG2_E))
         sums *= factor
         for weight, each in zip(weights, held):
-            sums += widened[T](each) * weight
+            sums += unpacked[T](each) * weight
     return sums, state
 
 

@@ -1,13 +1,14 @@
-"""The table of the GPU's tiles, by dtype, architecture and the planner's choice of a large, tall, medium or small one."""
+"""The GPU's tiles, by dtype, architecture and the planner's choice of a large, tall, medium or small one."""
 
 from typing import Any, NamedTuple
 
 from ndt import Float, f32, f64, i64, sizeof
+from ndt._loops.cuda_moves import WIDE_ACCESS
 from ndt._products.plan import ALIGNED, FIRST_SHAPE, NARROW_HEADS, TF32
 from ndt.cuda import ARCH
 
 SHARED_BYTES = (227 if ARCH in (90, 100) else 163 if ARCH == 80 else 99 if ARCH > 80 else 64) << 10  # a block's most
-WIDE_ACCESS = 16  # bytes
+SMALLEST = 3  # the last row of each table
 
 
 class Bulk(NamedTuple):

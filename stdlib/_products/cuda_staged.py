@@ -2,25 +2,37 @@
 
 from typing import Annotated, Any, Final
 
-from ndt import bitcast, i32, i64, ref, sizeof, u64
+from ndt import Vector, bitcast, i32, i64, ref, sizeof, u64, unroll
 from ndt._loops.cuda_places import divisor, on_gpu
-from ndt._loops.plan import Plan, ceiling, data, length, moved
-from ndt._products.cuda_feeds import FILTERS, MATRIX, PIXELS, begin_copy, end_copy, find_lines, plan_feed
+from ndt._loops.plan import Plan, ceiling, data, has_scratch, length, moved, scratch
+from ndt._products.cuda_feeds import (
+    FILTERS,
+    MATRIX,
+    PIXELS,
+    begin_copy,
+    copy_now,
+    end_copy,
+    find_lines,
+    nothing_held,
+    plan_feed,
+)
 from ndt._products.cuda_results import copy_of, store_row
-from ndt._products.cuda_shapes import product_tile
-from ndt._products.cuda_warps import RowStep, Run, RunsApart, Threads, add_product, no_sums, own_corner
+from ndt._products.cuda_shapes import SMALLEST, product_tile
+from ndt._products.cuda_warps import Height, RowStep, Run, RunsApart, Threads, Width, add_product, no_sums, own_corner
 from ndt._products.plan import (
     ALIGNED,
     BATCHES,
     COLUMN,
     DEPTH,
     FILTER_COLUMN,
+    FIRST_SHAPE,
     LEFT,
     LEFT_DEEP,
     RIGHT,
     RIGHT_DEEP,
     ROW,
     Stored,
+    Sum,
     axes_of,
     batch_offsets,
     count_batches,
@@ -29,11 +41,15 @@ from ndt._products.plan import (
     position_on,
     row_offsets,
 )
-from ndt.cuda import __syncthreads, blockIdx, gridDim
+from ndt.cuda import __syncthreads, blockIdx, gridDim, multiprocessor_count, threadIdx
 from ndt.tiles import await_copies, commit_copies
 
 MOST_BLOCKS = 1 << 30
+SHORTEST_PART, MOST_PARTS = 512, 64
 BAND = 8  # rows of tiles that are walked together, so that the blocks that run at once share their factors in the cache
+
+
+type Splits[VARIANT] = VARIANT // FIRST_SHAPE == SMALLEST
 
 
 def find_tile[Index](index: Index, down: Index, across: Index) -> tuple[Index, Index, Index]:
@@ -44,23 +60,40 @@ def find_tile[Index](index: Index, down: Index, across: Index) -> tuple[Index, I
     return batch, BAND * band + row, column
 
 
-def multiply[T, TILE, FEEDS](plan: Plan, shared: list[Stored[T]], lines: Any, depth: i64, divisors: Any) -> Any:
-    """The sums for each factor's `lines`. While one stage is used, the others are on their way."""
-    STAGE: Final[i64] = FEEDS[0].extent + FEEDS[1].extent
-    sums, used, filled = no_sums[T, TILE](), i32(1), i32(0)
-    for start in range(0, depth + (TILE.stages - 1) * TILE.depth, TILE.depth):
-        await_copies[TILE.stages - 2]()
-        __syncthreads()
-        tiles = moved(shared, filled * STAGE), moved(shared, filled * STAGE + FEEDS[0].extent)
-        left = i32(max(min(depth - start, TILE.depth), 0))
-        held = tuple(begin_copy[FEEDS[k]](plan, tiles[k], lines[k], start, left, divisors) for k in (0, 1))
+def tiles_of[FEEDS, T](shared: list[T], stage: i32) -> tuple[list[T], list[T]]:
+    first = moved(shared, stage * i32(FEEDS[0].extent + FEEDS[1].extent))
+    return first, moved(first, FEEDS[0].extent)
+
+
+def multiply[T, TILE, FEEDS](
+    plan: Plan, shared: list[Stored[T]], lines: Any, first: i64, depth: i64, divisors: Any
+) -> Any:
+    """The sums for each factor's `lines`, over so many depths from `first`. While one stage is used, the others are on
+    their way. The last slice, which may be ragged, goes first, so that the main loop copies only whole ones."""
+    AHEAD: Final[i64] = TILE.stages - 1
+    steps, sums, used, filled = ceiling(depth, TILE.depth), no_sums[T, TILE](), i32(0), i32(AHEAD)
+    __syncthreads()
+    for stage in unroll(range(AHEAD), 1):
+        start, tiles = (stage - 1 if stage else steps - 1) * TILE.depth, tiles_of[FEEDS, Stored[T]](shared, stage)
+        for k in (0, 1):
+            if stage < steps:
+                copy_now[FEEDS[k]](plan, tiles[k], lines[k], first + start, min(depth - start, TILE.depth), divisors)
         commit_copies()
-        if start >= (TILE.stages - 1) * TILE.depth:
-            factors = moved(shared, used * STAGE), moved(shared, used * STAGE + FEEDS[0].extent)
-            sums = add_product[T, TILE, FEEDS[0].stays_deep, FEEDS[1].stays_deep](sums, *factors)
+    for step in range(steps):
+        await_copies[AHEAD - 1]()
+        __syncthreads()
+        tiles, held = tiles_of[FEEDS, Stored[T]](shared, filled), (nothing_held[FEEDS[0]](), nothing_held[FEEDS[1]]())
+        # MID1
+        if step + AHEAD < steps:
+            start = first + (step + AHEAD - 1) * TILE.depth
+            held = tuple(begin_copy[FEEDS[k]](plan, tiles[k], lines[k], start, TILE.depth, divisors) for k in (0, 1))
+        commit_copies()
+        sums = add_product[T, TILE, FEEDS[0].stays_deep, FEEDS[1].stays_deep](
+            sums, *tiles_of[FEEDS, Stored[T]](shared, used)
+        )
         for k in (0, 1):
             end_copy[FEEDS[k]](tiles[k], held[k])
-        filled, used = used, i32(0) if used == TILE.stages - 1 else used + 1
+        filled, used = used, i32(0) if used == AHEAD else used + 1
     await_copies[0]()
     return sums
 
@@ -80,39 +113,74 @@ def plan_feeds(dtype: Any, variant: i64, convolves: bool) -> Any:
 type StagedLayout[T, VARIANT, CONVOLVES] = (product_tile(T, VARIANT), plan_feeds(T, VARIANT, CONVOLVES))
 
 
+def store_tile[F, INS, OUTS, VARIANT, TILE, CONVOLVES](
+    plan: Plan, offsets: Any, top: i64, left: i64, sums: Any
+) -> None:
+    row, column = own_corner[TILE]()
+    for k, each in enumerate(sums):
+        if top + row + RowStep[TILE, k] < count_rows[CONVOLVES](axes_of(plan)):
+            own = row_offsets[CONVOLVES](axes_of(plan), offsets, u64(top + row + RowStep[TILE, k]))
+            store_row[F, INS, OUTS, VARIANT, Run[TILE], RunsApart[TILE]](plan, own, left + column, each)
+
+
+def add_parts[T, TILE](own: Any, apart: i64, parts: i64) -> Any:
+    sums = no_sums[T, TILE]()
+    for part in unroll(range(parts), 2):
+        sums = tuple(each + own[part * apart + k * Threads[TILE]] for k, each in enumerate(sums))
+    return sums
+
+
 @on_gpu("THREADS", "RESIDENT")
-def run_staged[F, INS, OUTS, VARIANT, TILE, FEEDS, THREADS, RESIDENT](copy: Any, divisors: Any) -> None:
+def run_staged[F, INS, OUTS, VARIANT, TILE, FEEDS, THREADS, RESIDENT](
+    copy: Any, divisors: Any, partial: Any, parts: i64, merges: bool
+) -> None:
+    """With several parts, each block keeps the sums for its share of the depth, and a second launch merges them."""
     CONVOLVES: Final[bool] = FEEDS[0].form == PIXELS
     shared: Annotated[list[Stored[INS[0]]], "extern", "__shared__"] = []
     plan = bitcast[Plan](ref(copy))
     axes = axes_of(plan)
     rows, columns = count_rows[CONVOLVES](axes), length(axes, COLUMN)
     down, across = ceiling(rows, TILE.rows), ceiling(columns, TILE.columns)
+    is_split, first, depth = Splits[VARIANT] and parts > 1, 0, count_depth(axes)
+    if is_split:
+        share = ceiling(depth, parts * TILE.depth) * TILE.depth
+        first, depth = blockIdx.y * share, max(min(depth - blockIdx.y * share, share), 0)
     for index in range(blockIdx.x, down * across * count_batches(axes), gridDim.x):
         batch, y, x = find_tile(u64(index), u64(down), u64(across))
-        offsets, top, left = (
-            batch_offsets[INS](axes, position_on[BATCHES](axes, batch)),
-            i64(y) * TILE.rows,
-            i64(x) * TILE.columns,
-        )
-        lines = tuple(
-            find_lines[FEEDS[k]](plan, moved(data[Stored[INS[0]]](axes, k), offsets[k]), first, count)
-            for k, first, count in ((LEFT, top, rows), (RIGHT, left, columns))
-        )
-        sums = multiply[INS[0], TILE, FEEDS](plan, shared, lines, count_depth(axes), divisors)
-        row, column = own_corner[TILE]()
-        for k, each in enumerate(sums):
-            if top + row + RowStep[TILE, k] < rows:
-                own = row_offsets[CONVOLVES](axes, offsets, u64(top + row + RowStep[TILE, k]))
-                store_row[F, INS, OUTS, VARIANT, Run[TILE], RunsApart[TILE]](plan, own, left + column, each)
+        offsets = batch_offsets[INS](axes, position_on[BATCHES](axes, batch))
+        top, left = i64(y) * TILE.rows, i64(x) * TILE.columns
+        own, apart = moved(partial, index * Height[TILE] * THREADS + threadIdx.x), gridDim.x * Height[TILE] * THREADS
+        if is_split and merges:
+            sums = add_parts[INS[0], TILE](own, apart, parts)
+        else:
+            lines = tuple(
+                find_lines[FEEDS[k]](plan, moved(data[Stored[INS[0]]](axes, k), offsets[k]), start, count)
+                for k, start, count in ((LEFT, top, rows), (RIGHT, left, columns))
+            )
+            sums = multiply[INS[0], TILE, FEEDS](plan, shared, lines, first, depth, divisors)
+        if is_split and not merges:
+            for k, each in enumerate(sums):
+                own[blockIdx.y * apart + k * THREADS] = each
+        else:
+            store_tile[F, INS, OUTS, VARIANT, TILE, CONVOLVES](plan, offsets, top, left, sums)
 
 
 def launch_staged[F, INS, OUTS, VARIANT, CONVOLVES, TILE, FEEDS](plan: Plan) -> None:
-    axes = axes_of(plan)
-    rows, depth = count_rows[CONVOLVES](axes), length(axes, DEPTH)
-    blocks = ceiling(rows, TILE.rows) * ceiling(length(axes, COLUMN), TILE.columns) * count_batches(axes)
+    axes, parts = axes_of(plan), 1
+    tiles = (
+        ceiling(count_rows[CONVOLVES](axes), TILE.rows)
+        * ceiling(length(axes, COLUMN), TILE.columns)
+        * count_batches(axes)
+    )
+    if Splits[VARIANT]:
+        parts = max(
+            min(TILE.resident * multiprocessor_count() // tiles, count_depth(axes) // SHORTEST_PART, MOST_PARTS), 1
+        )
+    if parts > 1 and not has_scratch(plan, parts * tiles * TILE.rows * TILE.columns * sizeof(Sum[INS[0]])):
+        return
     size = TILE.stages * (FEEDS[0].extent + FEEDS[1].extent) * sizeof(INS[0])
-    divisors = divisor(max(depth, 1)), divisor(length(axes, FILTER_COLUMN))
-    run_staged[F, INS, OUTS, VARIANT, TILE, FEEDS, Threads[TILE], TILE.resident][
-        [[min(blocks, MOST_BLOCKS), Threads[TILE], size]]
-    ](copy_of[INS](plan), divisors)
+    divisors = divisor(max(length(axes, DEPTH), 1)), divisor(length(axes, FILTER_COLUMN))
+    for merges in range(1 + (parts > 1)):
+        run_staged[F, INS, OUTS, VARIANT, TILE, FEEDS, Threads[TILE], TILE.resident][
+            [[[min(tiles, MOST_BLOCKS), 1 if merges else parts], Threads[TILE], size]]
+        ](copy_of[INS](plan), divisors, scratch[Vector[Sum[INS[0]], Width[TILE]]](plan), parts, merges == 1)

@@ -1,4 +1,4 @@
-"""Products that memory limits: a vector times a matrix, or batches of tiny matrices. A team of threads adds up each sum.
+"""Products that memory limits: a vector times a matrix, or batches of tiny matrices. A team adds up each sum.
 
 A thread loads packs of the right factor: along the depth if that is deep, and otherwise for neighbouring columns.
 """
@@ -6,11 +6,11 @@ A thread loads packs of the right factor: along the depth if that is deep, and o
 from typing import Annotated, Any, Final, NamedTuple
 
 from ndt import Vector, bitcast, i32, i64, load, ref, sizeof, u64
+from ndt._loops.cuda_moves import WIDE_ACCESS
 from ndt._loops.cuda_places import on_gpu
 from ndt._loops.cuda_teams import power_above
 from ndt._loops.plan import Plan, advanced, ceiling, data, has_scratch, length, moved, scratch, stride, strides
 from ndt._products.cuda_results import copy_of, store_row
-from ndt._products.cuda_shapes import WIDE_ACCESS
 from ndt._products.plan import (
     ALIGNED,
     COLUMN,

@@ -29,7 +29,8 @@ def load_fragment[IS_RIGHT, IS_DEEP, PITCH, T](tile: list[T]) -> Any:
     steps = ((0, 0), (0, 4), (8, 0), (8, 4)) if IS_RIGHT else ((0, 0), (8, 0), (0, 4), (8, 4))
     elements = tuple(own[line * down + depth * along] for line, depth in steps)
     if T == f32:
-        return tuple(ptx[u32]("cvt.rna.tf32.f32 %0, %1;", element, pure=True) for element in elements)
+        rounding = f"cvt.{'rn' if ARCH >= 90 else 'rna'}.tf32.f32 %0, %1;"
+        return tuple(ptx[u32](rounding, element, pure=True) for element in elements)
     return elements
 
 
