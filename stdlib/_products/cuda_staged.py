@@ -83,7 +83,6 @@ def multiply[T, TILE, FEEDS](
         await_copies[AHEAD - 1]()
         __syncthreads()
         tiles, held = tiles_of[FEEDS, Stored[T]](shared, filled), (nothing_held[FEEDS[0]](), nothing_held[FEEDS[1]]())
-        # MID1
         if step + AHEAD < steps:
             start = first + (step + AHEAD - 1) * TILE.depth
             held = tuple(begin_copy[FEEDS[k]](plan, tiles[k], lines[k], start, TILE.depth, divisors) for k in (0, 1))

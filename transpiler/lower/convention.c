@@ -115,7 +115,7 @@ static void lower_launch(const Caller *c, Block *out, Stmt *stmt) {
                EXPRS(cx, ir_c_call(cx, "ndt_reserve_stack", T_VOID, EFFECT_HOST,
                                    EXPRS(cx, stack_bound(cx, stmt->kernel), stream))));
     stmt->kernel = lower_function(c->l, stmt->kernel, PLACE_INNER);
-    if (!ir_is_int(exprs[LAUNCH_SHARED], 0)) {
+    if (!ir_is_int(exprs[LAUNCH_SHARED], 0) && !stmt->kernel->is_early) { // an early launch asks for itself
         Expr *kernel = ir_expr(cx, EXPR_FUNCTION, type_opaque(cx, "auto"), NO_EXPRS);
         kernel->function = stmt->kernel;
         ir_add(

@@ -255,8 +255,14 @@ template <class... Params, void (*kernel)(Params...)> struct ndt_early<void(Para
             (int (*)(const Config *, cudaFunction_t, void **, void **))ndt_driver_function("cuLaunchKernelEx");
         static cudaFunction_t handle;
         static const bool is_direct = driver && !cudaGetFuncBySymbol(&handle, (const void *)kernel);
-        if (is_direct && shared <= 48 << 10 && !driver(&direct, handle, values, nullptr)) return;
+        static size_t allowed; // asking takes longer than the launch
+        if (shared > __atomic_load_n(&allowed, __ATOMIC_ACQUIRE)) {
+            ndt_allow_shared(kernel, (int64_t)shared);
+            __atomic_store_n(&allowed, shared, __ATOMIC_RELEASE);
+        }
+        if (is_direct && !driver(&direct, handle, values, nullptr)) return;
 #endif
+        if (shared) ndt_allow_shared(kernel, (int64_t)shared);
         cudaLaunchConfig_t config = {grid, block, shared, stream, &early, count};
         cudaLaunchKernelExC(&config, (const void *)kernel, values);
     }
