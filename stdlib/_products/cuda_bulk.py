@@ -60,6 +60,7 @@ from ndt.tiles import (
 
 type Buffer[TILE] = (TILE.rows + TILE.columns) * SIDE
 type Elements[TILE] = TILE.stages * Buffer[TILE] + 4 * TILE.warpgroups * STAGING
+type MatrixAxes[LINE, IS_DEEP] = ((DEPTH, LINE) if IS_DEEP else (LINE, DEPTH)) + BATCHES
 type Counts = tuple[u32, u32, u32]  # of a cluster's tiles: down, across, and in all
 
 
@@ -79,16 +80,27 @@ def corner_of(plan: Plan, row: u32) -> Any:
     return (*(i32(k * w.stride - w.padding) for k, w in ((x, window_of(plan, 0)), (y, window_of(plan, 1)))), image)
 
 
+def count_loaded[VARIANT, TILE, CONVOLVES](axes: Plan) -> tuple[i64, i64]:
+    """The rows of each factor's panels. The engine is slow to make zeros, so a skinny factor's are left as they are."""
+    is_small = TILE.rows == TILE.columns == SIDE and not CONVOLVES
+    return (
+        min(length(axes, ROW), SIDE) if is_small and VARIANT & LEFT_DEEP else SIDE,
+        min(length(axes, COLUMN), SIDE) if is_small and VARIANT & RIGHT_DEEP else SIDE,
+    )
+
+
 def fill[VARIANT, TILE, CONVOLVES, T](
     plan: Plan, maps: Any, shared: list[T], stages: list[Stage], counts: Counts
 ) -> None:
     axes, turn = axes_of(plan), Turn(0, 0)
+    loaded = count_loaded[VARIANT, TILE, CONVOLVES](axes)
+    size = (loaded[LEFT] * TILE.rows + loaded[RIGHT] * TILE.columns) * sizeof(T)
     for index in range(blockIdx.x // TILE.blocks, counts[2], gridDim.x // TILE.blocks):
         batch, top, left = place_tile[TILE](axes, counts, index)
         rows = tuple(corner_of(plan, top + k) if CONVOLVES else top + k for k in range(0, TILE.rows, SIDE))
         depth, x, y = i32(0), i32(0), i32(0)
         while y < length(axes, FILTER_ROW):
-            buffer, done = moved(shared, turn.stage * Buffer[TILE]), begin_fill(stages, turn, Buffer[TILE] * sizeof(T))
+            buffer, done = moved(shared, turn.stage * Buffer[TILE]), begin_fill(stages, turn, size)
             for k, row in enumerate(rows):
                 if CONVOLVES:
                     tap = x * window_of(plan, 0).dilation, y * window_of(plan, 1).dilation
@@ -189,8 +201,9 @@ def launch_bulk[F, INS, OUTS, VARIANT, TILE, CONVOLVES](plan: Plan) -> None:
             map_of[INS[0], RIGHT, (DEPTH, COLUMN, FILTER_COLUMN, FILTER_ROW, BATCH)](axes),
         )
     else:
-        left = map_of[INS[0], LEFT, ((DEPTH, ROW) if VARIANT & LEFT_DEEP else (ROW, DEPTH)) + BATCHES](axes)
-        right = map_of[INS[0], RIGHT, ((DEPTH, COLUMN) if VARIANT & RIGHT_DEEP else (COLUMN, DEPTH)) + BATCHES](axes)
+        loaded = count_loaded[VARIANT, TILE, CONVOLVES](axes)
+        left = map_of[INS[0], LEFT, MatrixAxes[ROW, VARIANT & LEFT_DEEP]](axes, loaded[LEFT])
+        right = map_of[INS[0], RIGHT, MatrixAxes[COLUMN, VARIANT & RIGHT_DEEP]](axes, loaded[RIGHT])
     down, across = (
         ceiling(count_rows[CONVOLVES](axes), TILE.rows * TILE.blocks),
         ceiling(length(axes, COLUMN), TILE.columns),

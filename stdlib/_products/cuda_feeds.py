@@ -1,7 +1,7 @@
 """How a block's threads copy a factor to shared memory, a Tile's depth at a time, from any layout.
 
-A thread serves the same lines throughout. Each is (its first element, how many lines from there exist, x, y), and each
-depth is (its offset, how many depths from there exist, x, y). The last two place a convolution's element in its image.
+A thread serves the same lines throughout. Each is (its address, how many lines from there exist, x, y), and each depth
+is (its offset in bytes, how many from there exist, x, y). The last two place a convolution's element in its image.
 Depths past the end become zeros. Lines past the end give sums that nobody stores, so they may hold anything.
 """
 
@@ -24,10 +24,11 @@ from ndt._products.plan import (
     position_on,
     window_of,
 )
-from ndt.cuda import threadIdx
+from ndt.cuda import ptx, threadIdx
 from ndt.tiles import copy_async
 
 MATRIX, PIXELS, FILTERS = range(3)
+FILTER_AXES = DEPTH, FILTER_COLUMN, FILTER_ROW
 
 
 class Feed(NamedTuple):
@@ -72,36 +73,43 @@ def find_line[FEED, T](plan: Plan, origin: list[T], line: i64, count: i64) -> An
     filled = i32(max(min(count - line, FEED.width), 0))
     line = line if filled else 0
     if FEED.form != PIXELS:
-        return moved(origin, line * stride(axes, FEED.operand, FEED.line_axis)), filled, i32(0), i32(0)
+        return bitcast[u64](moved(origin, line * stride(axes, FEED.operand, FEED.line_axis))), filled, i32(0), i32(0)
     x, y, image = position_on[RowAxes[True]](axes, u64(line))
     across, down = window_of(plan, 0), window_of(plan, 1)
     left, top = i64(x) * across.stride - across.padding, i64(y) * down.stride - down.padding
     offset = i64(image) * stride(axes, LEFT, IMAGE) + left * across.step + top * down.step
-    return moved(origin, offset), filled, i32(left), i32(top)
+    return bitcast[u64](moved(origin, offset)), filled, i32(left), i32(top)
+
+
+def depth_step[FEED](plan: Plan) -> i64:
+    return 1 if FEED.is_deep and FEED.width > 1 else stride(axes_of(plan), FEED.operand, FEED.depth_axis)
 
 
 def find_lines[FEED, T](plan: Plan, origin: list[T], first: i64, count: i64) -> Any:
-    """For a tile whose lines start at `first`, of `count`."""
-    own = first + own_place[FEED]()[0]
-    return tuple(find_line[FEED](plan, origin, own + k, count) for k in range(0, FEED.lines, FEED.line_gap))
+    """For a tile whose lines start at `first`, of `count`. A matrix's start at this thread's depth, so that the
+    offsets of its depths are the same for a whole warp."""
+    line, depth = own_place[FEED]()
+    own = moved(origin, depth * depth_step[FEED](plan)) if FEED.form == MATRIX else origin
+    return tuple(find_line[FEED](plan, own, first + line + k, count) for k in range(0, FEED.lines, FEED.line_gap))
 
 
-def find_depth[FEED](plan: Plan, start: i64, ahead: i32, left: i32, divisors: Any) -> Any:
-    """`left` depths remain from `start` on. A filter's depth is cut into its axes by `divisors`."""
-    axes, filled = axes_of(plan), max(min(left - ahead, i32(FEED.width)), i32(0))
+def find_depth[FEED, T](plan: Plan, start: i64, ahead: i32, left: Any, divisors: Any) -> Any:
+    """`left` depths remain from `start` on, or None for a whole slice. `divisors` cut a filter's into its axes."""
+    axes, own, filled = axes_of(plan), own_place[FEED]()[1] + ahead, i32(FEED.width)
+    if left is not None or FEED.depth_gap > FEED.depths:
+        filled = max(min(i32(FEED.depths if left is None else left) - own, filled), i32(0))
     if FEED.form == MATRIX:
-        step = 1 if FEED.is_deep and FEED.width > 1 else stride(axes, FEED.operand, FEED.depth_axis)
-        return start * step + ahead * step, filled, i32(0), i32(0)
-    tap, channel = split(u32(start + ahead), divisors[0])
+        return (start + ahead) * (depth_step[FEED](plan) * sizeof(T)), filled, i32(0), i32(0)
+    tap, channel = split(u32(start + own), divisors[0])
     y, x = split(tap, divisors[1])
-    offset = sum(
-        k * stride(axes, FEED.operand, axis) for k, axis in ((channel, DEPTH), (x, FILTER_COLUMN), (y, FILTER_ROW))
-    )
-    return offset, filled, i32(x * window_of(plan, 0).dilation), i32(y * window_of(plan, 1).dilation)
+    offset = sum(k * stride(axes, FEED.operand, axis) for k, axis in zip((channel, x, y), FILTER_AXES))
+    return offset * sizeof(T), filled, i32(x * window_of(plan, 0).dilation), i32(y * window_of(plan, 1).dilation)
 
 
 def count_filled[FEED](plan: Plan, line: Any, depth: Any) -> i32:
-    filled = depth[1] if FEED.is_deep or FEED.width == 1 else line[1] if depth[1] else i32(0)
+    """Lines past the end stand for the first. Wide copies skip the nearest cache, and would all queue for that."""
+    along, other = (depth[1], line[1]) if FEED.is_deep else (line[1], depth[1])
+    filled = depth[1] if FEED.width == 1 else along if other else i32(0)
     if FEED.form != PIXELS:
         return filled
     is_inside = u32(line[2] + depth[2]) < u32(window_of(plan, 0).size)
@@ -123,17 +131,17 @@ def own_slots[FEED, T](tile: list[T]) -> Any:
     )
 
 
-def begin_copy[FEED, T](plan: Plan, tile: list[T], lines: Any, start: i64, left: i32, divisors: Any) -> Any:
+def begin_copy[FEED, T](plan: Plan, tile: list[T], lines: Any, start: i64, left: Any, divisors: Any) -> Any:
     """Elements that are too small for an asynchronous copy wait in registers, for `end_copy`."""
-    own = own_place[FEED]()[1]
-    depths = tuple(
-        find_depth[FEED](plan, start + own, n, left - own, divisors) for n in range(0, FEED.depths, FEED.depth_gap)
-    )
+    depths = tuple(find_depth[FEED, T](plan, start, n, left, divisors) for n in range(0, FEED.depths, FEED.depth_gap))
     sources = tuple(
-        (moved(line[0], depth[0]), count_filled[FEED](plan, line, depth)) for depth in depths for line in lines
+        (bitcast[list[T]](line[0] + u64(depth[0])), count_filled[FEED](plan, line, depth))
+        for depth in depths
+        for line in lines
     )
     if not FEED.is_async:
-        return tuple(u32(bitcast[list[BITS[sizeof(T)]]](source)[0]) if filled else u32(0) for source, filled in sources)
+        load = f"ld.global.u{8 * sizeof(T)} %0, [%1];"
+        return tuple(ptx[u32](load, source) if filled else u32(0) for source, filled in sources)
     for (slot, is_used), (source, filled) in zip(own_slots[FEED](tile), sources):
         if is_used:
             copy_async[FEED.width](slot, source, filled)
@@ -145,6 +153,11 @@ def end_copy[FEED, T](tile: list[T], held: Any) -> None:
         for (slot, is_used), element in zip(own_slots[FEED](tile), held):
             if is_used:
                 bitcast[list[BITS[sizeof(T)]]](slot)[0] = element
+
+
+def as_whole[FEED](lines: Any) -> Any:
+    """For a tile that has all its lines. Copies of a constant size take far fewer instructions."""
+    return tuple((address, i32(FEED.width), x, y) for address, _, x, y in lines)
 
 
 def nothing_held[FEED]() -> Any:

@@ -14,10 +14,10 @@ SLAB = SLAB_ROWS * SIDE
 STAGING = 2 * SLAB  # a warp fills one while the other leaves
 
 
-def map_of[T, K, AXES](axes: Plan) -> TensorMap:
+def map_of[T, K, AXES](axes: Plan, rows: i64 = SIDE) -> TensorMap:
     """An axis that the operand is broadcast along has a length of 1 in its map."""
     shape = tuple(length(axes, axis) if stride(axes, K, axis) else 1 for axis in AXES)
-    return panel_map(data[T](axes, K), shape, tuple(stride(axes, K, axis) for axis in AXES[1:]))
+    return panel_map(data[T](axes, K), shape, tuple(stride(axes, K, axis) for axis in AXES[1:]), rows)
 
 
 def own_batch[K](axes: Plan, batch: Any) -> Any:

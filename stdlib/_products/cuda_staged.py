@@ -9,6 +9,7 @@ from ndt._products.cuda_feeds import (
     FILTERS,
     MATRIX,
     PIXELS,
+    as_whole,
     begin_copy,
     copy_now,
     end_copy,
@@ -41,7 +42,7 @@ from ndt._products.plan import (
     position_on,
     row_offsets,
 )
-from ndt.cuda import __syncthreads, blockIdx, gridDim, multiprocessor_count, threadIdx
+from ndt.cuda import __syncthreads, __syncthreads_and, blockIdx, gridDim, multiprocessor_count, threadIdx
 from ndt.tiles import await_copies, commit_copies
 
 MOST_BLOCKS = 1 << 30
@@ -72,7 +73,8 @@ def multiply[T, TILE, FEEDS](
     their way. The last slice, which may be ragged, goes first, so that the main loop copies only whole ones."""
     AHEAD: Final[i64] = TILE.stages - 1
     steps, sums, used, filled = ceiling(depth, TILE.depth), no_sums[T, TILE](), i32(0), i32(AHEAD)
-    __syncthreads()
+    is_inside = all(line[1] == FEEDS[k].width for k in (0, 1) if FEEDS[k].width > 1 for line in lines[k])
+    is_inside = __syncthreads_and(is_inside) and max(feed.width for feed in FEEDS) > 1
     for stage in unroll(range(AHEAD), 1):
         start, tiles = (stage - 1 if stage else steps - 1) * TILE.depth, tiles_of[FEEDS, Stored[T]](shared, stage)
         for k in (0, 1):
@@ -83,9 +85,12 @@ def multiply[T, TILE, FEEDS](
         await_copies[AHEAD - 1]()
         __syncthreads()
         tiles, held = tiles_of[FEEDS, Stored[T]](shared, filled), (nothing_held[FEEDS[0]](), nothing_held[FEEDS[1]]())
-        if step + AHEAD < steps:
-            start = first + (step + AHEAD - 1) * TILE.depth
-            held = tuple(begin_copy[FEEDS[k]](plan, tiles[k], lines[k], start, TILE.depth, divisors) for k in (0, 1))
+        start = first + (step + AHEAD - 1) * TILE.depth
+        if is_inside and step + AHEAD < steps:
+            whole = tuple(as_whole[FEEDS[k]](lines[k]) for k in (0, 1))
+            held = tuple(begin_copy[FEEDS[k]](plan, tiles[k], whole[k], start, None, divisors) for k in (0, 1))
+        elif step + AHEAD < steps:
+            held = tuple(begin_copy[FEEDS[k]](plan, tiles[k], lines[k], start, None, divisors) for k in (0, 1))
         commit_copies()
         sums = add_product[T, TILE, FEEDS[0].stays_deep, FEEDS[1].stays_deep](
             sums, *tiles_of[FEEDS, Stored[T]](shared, used)

@@ -17,7 +17,7 @@ MAIN = FLOATS if IS_THOROUGH else ["f32"]
 LENGTHS = [0, 1, 1, 2, 3, 7, 8, 16, 31, 64, 67, 131, 257]
 # Rows, depth and columns at which a GPU of about 130 multiprocessors takes each of its tiles, with ragged edges.
 TILED = {"large": (2000, 200, 2040), "tall": (33000, 72, 120), "medium": (1400, 520, 1400), "small": (300, 1000, 200)}
-TILED["split"] = (70, 9000, 72)
+TILED |= {"split": (70, 9000, 72), "skinny": (13, 1500, 4000), "narrow": (4000, 200, 24)}
 
 
 @pytest.fixture
@@ -62,7 +62,7 @@ def test_random_views(target, dtype, seed):
 @pytest.mark.parametrize("dtype", MAIN)
 def test_every_transposition(target, dtype, tile, turns, generator):
     m, k, n = TILED[tile]
-    a, b = draw((m if target == "cuda" else m // 5, k), dtype, generator), draw((k, n), dtype, generator)
+    a, b = draw((m if target == "cuda" or m < 99 else m // 5, k), dtype, generator), draw((k, n), dtype, generator)
     check(
         matmul(*(padded(x, dtype, target, turned([0, 1], turn)) for x, turn in zip((a, b), turns, strict=True))), a, b
     )
@@ -72,7 +72,7 @@ def test_every_transposition(target, dtype, tile, turns, generator):
 @pytest.mark.parametrize("dtype", MAIN[1:] or MAIN)
 def test_unaligned(target, dtype, tile, generator):
     m, k, n = (length + 1 for length in TILED[tile])
-    a, b = draw((m if target == "cuda" else m // 5, k), dtype, generator), draw((k, n), dtype, generator)
+    a, b = draw((m if target == "cuda" or m < 99 else m // 5, k), dtype, generator), draw((k, n), dtype, generator)
     check(matmul(send(a, dtype, target), send(b, dtype, target)), a, b)
 
 
