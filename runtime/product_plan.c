@@ -8,7 +8,7 @@
 #include <stdlib.h>
 
 enum { FEW_SUMS = 128, FEW_QUERIES = 2, NARROW_HEAD = 64, WIDEST_BULK_HEAD = 128, LONGEST_BULK_AXIS = 1 << 30 };
-enum { SMALLEST = 3, LONG_DEPTH = 2048 };
+enum { SMALLEST = 3, LONG_DEPTH = 8192 };
 
 // The tiles of stdlib/_products/cuda_shapes.py for 16-bit floats; those for other dtypes are in proportion. Each has
 // the blocks of its cluster and the share of the peak that it reaches, without the copy engine and then with it.
@@ -211,7 +211,7 @@ static ndt_status choose_on_gpu(Choice c, bool allows_tf32, int *chosen) {
         NDT_TRY(ndt_cuda_if_open()->count_multiprocessors(&multiprocessors));
         variant = describe_factors(&c) | (allows_tf32 && c.job->dtypes[NDT_LEFT] == NDT_F32 ? NDT_TF32 : 0);
         // The other kernel can share a long depth among the multiprocessors that would be idle.
-        if (2 * count_tiles(c.axes, SMALLEST, true) <= multiprocessors &&
+        if (4 * count_tiles(c.axes, SMALLEST, true) <= multiprocessors &&
             shape[NDT_DEPTH] * shape[NDT_FILTER_COLUMN] * shape[NDT_FILTER_ROW] >= LONG_DEPTH)
             variant &= ~NDT_BULK;
         variant |= NDT_FIRST_SHAPE * choose_tile(c.axes, variant & NDT_BULK, multiprocessors);

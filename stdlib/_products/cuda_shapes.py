@@ -46,8 +46,8 @@ RAGGED_HALVES = (
     (64, 64, 32, 2, 2, 2, 3),
 )
 TF32S = ((128, 128, 32, 2, 2, 3, 2),) * 3 + ((64, 64, 32, 2, 2, 4, 2),)
-DOUBLES = ((64, 128, 16, 1, 4, 4, 2),) * 3 + ((64, 32, 16, 2, 2, 4, 3),)
-SINGLES = ((128, 256, 16, 2, 4, 3, 1), (256, 128, 16, 4, 2, 3, 1), (128, 128, 16, 2, 4, 3, 2), (64, 64, 16, 2, 2, 4, 4))
+DOUBLES = ((64, 128, 32, 1, 4, 2, 2),) * 3 + ((64, 32, 16, 2, 2, 4, 3),)
+SINGLES = ((128, 256, 32, 2, 4, 3, 1), (256, 128, 16, 4, 2, 3, 1), (128, 128, 16, 2, 4, 3, 2), (64, 64, 16, 2, 2, 4, 4))
 OTHERS = ((128, 64, 16, 4, 2, 2, 1),) * 3 + ((32, 64, 16, 2, 2, 2, 2),)
 
 
@@ -61,8 +61,11 @@ def product_tile(dtype: Any, variant: i64) -> Tile:
     else:
         table = SINGLES if dtype == f32 else OTHERS
     rows, columns, depth, down, across, stages, resident = table[variant // FIRST_SHAPE]
-    most = SHARED_BYTES // ((rows + columns) * (depth * sizeof(dtype) + 2 * WIDE_ACCESS))
-    return Tile(rows, columns, depth, down, across, max(min(stages, most), 2), resident, has_mma(dtype, variant))
+    line = SHARED_BYTES // (rows + columns)  # for all stages, with their padding
+    if line < 2 * (depth * sizeof(dtype) + 2 * WIDE_ACCESS):
+        depth //= 2
+    stages = min(stages, line // (depth * sizeof(dtype) + 2 * WIDE_ACCESS))
+    return Tile(rows, columns, depth, down, across, stages, resident, has_mma(dtype, variant))
 
 
 def score_tile(dtype: Any, variant: i64) -> Tile:
