@@ -19,9 +19,9 @@ from benchmarks.timing import OURS, Call, time_calls
 SETTLE_SECONDS = 0.03
 
 
-def time_batch(call: Call, count: int) -> float:
+def time_batch(call: Call, count: int, settle_seconds: float = SETTLE_SECONDS) -> float:
     # The last side's threads spin for a while before they sleep, and this side's must wake.
-    time.sleep(SETTLE_SECONDS)
+    time.sleep(settle_seconds)
     call()
     start = time.perf_counter()
     for _ in range(count):

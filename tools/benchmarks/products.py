@@ -2,19 +2,20 @@
 
 import os
 from ctypes import byref
-from dataclasses import replace
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 
 import torch
 
 from benchmarks.jobs import Job, OpCase
 from benchmarks.op_problems import drawing
-from benchmarks.ops import against_best, runtime, wrap
+from benchmarks.ops import runtime, wrap
 from benchmarks.product_problems import PROBLEMS, Product
 from benchmarks.rows import Row
-from benchmarks.timing import OURS, Call
+from benchmarks.timing import OURS, Call, time_calls
 
+OPENBLAS_SPIN = 0.15  # seconds that its threads go on for after a call
 TOLERANCES = {
     "bf16": 5e-3,
     "f16": 1e-3,
@@ -46,8 +47,14 @@ def measure(case: OpCase, device: str) -> list[Row]:
         if not error.norm() <= TOLERANCES.get(case.problem, TOLERANCES[case.dtype]) * want.norm():
             raise RuntimeError(f"{name} gives a wrong result: its error is {error.norm() / want.norm():.1e}")
     least_bytes = sum(x.nbytes for x in (*problem.arrays, problem.out) if x is not None)
-    (row,) = against_best(case, device, f"{case.problem} {case.label}", sides, 0)
-    return [replace(row, operations=problem.operations, least_bytes=least_bytes)]
+    timer = import_module("benchmarks.gpu" if device == "cuda" else "benchmarks.cpu").time_batch
+    if device == "cuda":
+        seconds = time_calls(sides, timer, 15, 0.005)
+    else:
+        seconds = time_calls(sides, partial(timer, settle_seconds=OPENBLAS_SPIN), 9, 0.15)
+    (peer,) = problem.peers
+    name = f"{case.problem} {case.label}"
+    return [Row(name, seconds[OURS], peer, seconds[peer], case.target, least_bytes, operations=problem.operations)]
 
 
 def compare(job: Job, ndtc: Path) -> list[Row]:
