@@ -3,7 +3,7 @@
 from typing import Annotated
 
 from ndt import VECTOR_BYTES, Vector, bitcast, f16, i64, load, sizeof, store, unroll
-from ndt._loops.cpu_moves import as_bits, convert_run, gather_tile, read, shared
+from ndt._loops.cpu_moves import as_bits, convert_run, gather_tile, prefetch_run, read, shared
 from ndt._loops.cpu_runs import simd
 from ndt._loops.plan import moved
 
@@ -21,7 +21,9 @@ def multiply_vectors[COUNT, S](
     sums: list[S], pitch: i64, left: list[S], down: i64, along: i64, right: list[S], depth: i64, adds: bool
 ) -> None:
     totals = ((Vector[S](),) * COUNT,) * HEIGHT
-    for k in unroll(range(depth), 2):
+    for y in range(HEIGHT if adds else 0):
+        prefetch_run(moved(sums, y * pitch), COUNT * Lanes[S])
+    for k in unroll(range(depth), 1):  # unrolled, gcc loads too far ahead and spills a sum
         across = tuple(load[Vector[S]](right, k * Width[S] + n * Lanes[S]) for n in range(COUNT))
         totals = tuple(
             tuple(total + each * left[k * along + y * down] for total, each in zip(row, across))
