@@ -72,6 +72,10 @@ ndt_status ndt_find_loop(const ndt_op *op, int instance, int kind, const ndt_job
     memcpy(part.dtypes, job->dtypes, (size_t)job->count);
     if (op->module->compiler) NDT_TRY(add_part(op->module, &part, job->device));
     if ((*loop = listed_loop(op, instance, kind, job))) return NDT_OK;
+    if (ndt_loop_form(kind) == NDT_MULTIPLIES)
+        return NDT_FAIL(NDT_ERROR_MODULE,
+                        "'%s' is compiled into a product on first use, so load the source of '%s' with libndtc",
+                        op->info->name, op->module->info.name);
     char dtypes[8 * NDT_MOST_OPERANDS], *end = dtypes;
     for (int k = 0; k < job->count; k++)
         end += sprintf(end, "%s%s", k == job->input_count ? " to " : k ? ", " : "", ndt_dtypes[job->dtypes[k]].name);

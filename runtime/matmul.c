@@ -42,8 +42,11 @@ static ndt_status take_factors(ndt_product *p, const ndt_matmul_options *options
     NDT_TRY(store_factor("alpha", ndt_is_given(options->alpha) ? options->alpha : ndt_int(1), dtype, &p->plan.alpha));
     if (ndt_is_given(options->beta)) NDT_TRY(store_factor("beta", options->beta, dtype, &p->plan.beta));
     if (ndt_operand_real(options->beta) == 0) p->plan.beta = 0; // and not -0
-    if (p->plan.beta && !job->views[job->input_count])
-        return NDT_REFUSE("'beta' is not 0, so it needs an output to read");
+    const ndt_view *out = job->views[job->input_count];
+    if (p->plan.beta && !out) return NDT_REFUSE("'beta' is not 0, so it needs an output to read");
+    if (p->plan.beta && ndt_dtypes[dtype].kind != 'f' && out->dtype != dtype)
+        return NDT_REFUSE_AS(NDT_BAD_TYPE, "a product of %s wraps, so 'beta' needs an output of that dtype",
+                             ndt_dtypes[dtype].name);
     return NDT_OK;
 }
 

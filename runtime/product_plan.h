@@ -42,6 +42,7 @@ enum {
     NDT_FIRST_SHAPE = 256,  // times a row of the table of tiles; for an attention, the next two
     NDT_NARROW_HEADS = 256, // heads have at most 64 elements
     NDT_FEW_QUERIES = 512,  // one or two
+    NDT_VARIANTS = 1024,
 };
 
 // Along one axis of an image, output `o` and filter element `f` meet the input at o * stride + f * dilation - padding.

@@ -22,6 +22,7 @@ suites = {
   'call': [ndt_dep, dependency('threads')],
   'array': [ndt_dep],
   'memory': [ndtc_dep],
+  'products': [ndtc_dep],
   'threads': [ndtc_dep, dependency('threads')],
   'fork': [ndtc_dep],
   'npy': [ndt_internal_dep],

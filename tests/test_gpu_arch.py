@@ -50,5 +50,12 @@ def test_the_option(machine: Path, arch: str, expected: int) -> None:
     assert chosen(machine, "86", "build", "--arch", arch) == expected
 
 
+def test_the_environment_stands_in_for_the_option(machine: Path) -> None:
+    command = "check", "--target", "cuda", machine / "report.py"
+    assert "arch 80" in refuse(*command, env={"NDT_GPU_ARCH": "sm_80"})
+    assert "arch 90" in refuse(*command, "--arch", "sm_90", env={"NDT_GPU_ARCH": "sm_80"})
+    assert "NDT_GPU_ARCH=80 is not a GPU architecture" in refuse(*command, env={"NDT_GPU_ARCH": "80"})
+
+
 def test_a_malformed_option_is_refused_without_a_build(machine: Path) -> None:
     assert "is not a GPU architecture" in refuse("check", "--target", "cuda", "--arch", "sm_9$", machine / "report.py")

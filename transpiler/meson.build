@@ -173,6 +173,7 @@ cli_sources = files(
   'cli/show.c',
   'cli/timing.c',
   'cli/warm.c',
+  'cli/warm_products.c',
 )
 
 libndtc_objects = static_library(

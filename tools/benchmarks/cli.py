@@ -12,7 +12,7 @@ from pathlib import Path
 from benchmarks.jobs import jobs_for
 from benchmarks.machine import describe_machine
 from benchmarks.paths import ROOT
-from benchmarks.rows import HEADING, Row
+from benchmarks.rows import HEADING, ROOFLINE, Row
 from benchmarks.worker import run_isolated
 
 
@@ -22,6 +22,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--target", choices=["cpu", "cuda"], default="cpu")
     parser.add_argument("--json", type=Path, metavar="FILE", help="save the results")
     parser.add_argument("--plot", type=Path, metavar="FILE", help="draw the ratios, as .png, .svg or .pdf")
+    parser.add_argument("--roofline", type=Path, metavar="FILE", help="likewise, the GPU's sweep of products")
     parser.add_argument("--ndtc", type=Path, metavar="PATH", default=ROOT / "build/ndtc")
     arguments = parser.parse_args()
     jobs = jobs_for(arguments.target)
@@ -36,6 +37,8 @@ def parse_arguments() -> argparse.Namespace:
 def run(arguments: argparse.Namespace) -> int:
     ndtc = arguments.ndtc.resolve()
     machine = describe_machine(arguments.target)
+    if " avx512bw " in Path("/proc/cpuinfo").read_text():  # OpenBLAS runs at half speed on a CPU that it does not know
+        os.environ.setdefault("OPENBLAS_CORETYPE", "SkylakeX")
     print(*(f"{name}: {value}" for name, value in machine.items()), "", HEADING, sep="\n", flush=True)
     rows: list[Row] = []
     failures: dict[str, str] = {}
@@ -54,6 +57,10 @@ def run(arguments: argparse.Namespace) -> int:
         from benchmarks.plot import draw
 
         draw(rows, machine.get("gpu", machine["cpu"]), arguments.plot)
+    if arguments.roofline and any(row.peer == ROOFLINE for row in rows):
+        from benchmarks import roofline
+
+        roofline.draw(rows, machine["gpu"].partition(",")[0], arguments.roofline)
     if failures:
         print(f"failed: {'; '.join(failures)}", file=sys.stderr)
     return 1 if failures else 0

@@ -4,6 +4,7 @@ import shutil
 from dataclasses import dataclass
 
 LARGE, SMALL, GPU_SIZE = 4096 * 4096, 32 * 1024, 8192 * 8192
+SWEEP = 128, 256, 384, 512, 768, 1024, 1536, 2048, 3072, 4096, 6144, 8192
 WITHIN_A_FIFTH = 1 / 1.2
 
 
@@ -142,6 +143,7 @@ CUDA_JOBS = [
     product_job("cuda", "decoding", "bf16", ((8, 32, 4096, 128), None), ((1, 12, 1024, 64), None)),
     product_job("cuda", "conv", "bf16", ((64, 128, 56, 56), 0.7)),
     product_job("cuda", "conv", "f32", ((16, 128, 56, 56), None)),
+    *(product_job("cuda", "sweep", dtype, *(((side,), None) for side in SWEEP)) for dtype in ("bf16", "f32", "f64")),
     Job("op on 8, from C", "small_calls.on_gpu", target=WITHIN_A_FIFTH),
     Job("Python on 8", "package.small_calls", "cuda", target=2),
     Job("Python bounds, GPU", "package.cost_of_bounds", size=GPU_SIZE, target=0.9),

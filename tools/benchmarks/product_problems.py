@@ -105,4 +105,4 @@ def conv(draw: Draw, images: int, channels: int, height: int, width: int) -> Pro
 
 
 PROBLEMS = {"matmul": matmul, "skinny": matmul, "tf32": tf32, "gelu": gelu, "conv": conv, "attention": attention}
-PROBLEMS["decoding"] = partial(attention, decodes=True)
+PROBLEMS |= {"sweep": matmul, "decoding": partial(attention, decodes=True)}

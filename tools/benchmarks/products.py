@@ -12,7 +12,7 @@ from benchmarks.jobs import Job, OpCase
 from benchmarks.op_problems import drawing
 from benchmarks.ops import runtime, wrap
 from benchmarks.product_problems import PROBLEMS, Product
-from benchmarks.rows import Row
+from benchmarks.rows import ROOFLINE, Row
 from benchmarks.timing import OURS, Call, time_calls
 
 OPENBLAS_SPIN = 0.15  # seconds that its threads go on for after a call
@@ -37,6 +37,13 @@ def bind(problem: Product) -> Call:
     return call
 
 
+def least_seconds(dtype: str, operations: int, size: int) -> float:
+    """By the GPU's highest clocks, with Hopper's operations in a cycle."""
+    gpu = import_module("cupy").cuda.Device().attributes
+    pace = gpu["MultiProcessorCount"] * gpu["ClockRate"] * 1e3 * (4096 if dtype == "bf16" else 256)
+    return max(operations / pace, size / (gpu["MemoryClockRate"] * 2e3 * gpu["GlobalMemoryBusWidth"] / 8))
+
+
 def measure(case: OpCase, device: str) -> list[Row]:
     torch.backends.cuda.matmul.allow_tf32 = False
     problem = PROBLEMS[case.problem](drawing(case.dtype, device), *case.shape)
@@ -53,8 +60,13 @@ def measure(case: OpCase, device: str) -> list[Row]:
     else:
         seconds = time_calls(sides, partial(timer, settle_seconds=OPENBLAS_SPIN), 9, 0.15)
     (peer,) = problem.peers
-    name = f"{case.problem} {case.label}"
-    return [Row(name, seconds[OURS], peer, seconds[peer], case.target, least_bytes, operations=problem.operations)]
+    row = partial(
+        Row, f"{case.problem} {case.label}", seconds[OURS], least_bytes=least_bytes, operations=problem.operations
+    )
+    roofs = (
+        [row(ROOFLINE, least_seconds(case.dtype, problem.operations, least_bytes))] if case.problem == "sweep" else []
+    )
+    return [row(peer, seconds[peer], case.target), *roofs]
 
 
 def compare(job: Job, ndtc: Path) -> list[Row]:

@@ -3,6 +3,7 @@
 from dataclasses import asdict, dataclass
 
 MEMORY_LIMIT_SLACK = 0.97
+ROOFLINE = "roofline"
 HEADING = f"{'job':<32}{'ndtc':>10}{'GB/s':>8}{'TFLOP/s':>9}  {'peer':<30}{'its time':>10}{'ratio':>9}{'target':>8}"
 
 

@@ -38,9 +38,6 @@ static void survey_gpus(void) {
 
 int installed_gpu_arch(bool will_run) {
     static pthread_once_t surveyed = PTHREAD_ONCE_INIT;
-    const char *chosen = getenv("NDT_GPU_ARCH");
-    long named = chosen && starts_with(chosen, "sm_") ? strtol(chosen + 3, NULL, 10) : 0;
-    if (named > 0 && named < 1000) return (int)named;
     if (!will_run && !pthread_once(&surveyed, survey_gpus) && common_arch) return common_arch;
     const ndt_device_api *cuda = NULL;
     ndt_gpu_info gpu;

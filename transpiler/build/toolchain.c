@@ -56,11 +56,13 @@ static void add_program_identity(Arena *arena, Text *identity, const char *word)
 }
 
 static const char *resolve_arch(Context *cx, ndt_device target, const char *arch, bool will_run) {
+    const char *option = arch ? "--arch " : "NDT_GPU_ARCH=";
+    if (!arch && target == NDT_CUDA) arch = setting("NDT_GPU_ARCH");
     if (arch &&
         (!*arch || arch[strspn(arch, "abcdefghijklmnopqrstuvwxyz0123456789_-+.")] ||
          (target == NDT_CUDA) != starts_with(arch, "sm_")) &&
         !same_text(arch, "native"))
-        fail_at(cx, NO_SPAN, "--arch %s is not a %s", arch,
+        fail_at(cx, NO_SPAN, "%s%s is not a %s", option, arch,
                 target == NDT_CUDA ? "GPU architecture, such as sm_90" : "CPU architecture, such as x86-64-v3");
     if (arch && !same_text(arch, "native")) return arch;
     return target == NDT_CPU ? "native" : arena_format(&cx->arena, "sm_%d", installed_gpu_arch(will_run));

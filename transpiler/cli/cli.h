@@ -72,6 +72,11 @@ void prepare_op(OpCall *call, Evaluator *ev);
 void run_op_once(OpCall *call);
 void run_op_many(OpCall *call);
 
+// warm_products.c
+#define PRODUCT_NAMES "matmul conv2d attention"
+// None if the name is not one of those. `turns` adds the loops for transposed factors.
+Parts product_loops(Arena *arena, const Program *library, const char *name, ndt_dtype dtype, bool turns);
+
 // timing.c
 // Makes so many calls, and waits for them.
 typedef void Invoke(void *call, int64_t times);

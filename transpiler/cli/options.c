@@ -43,7 +43,7 @@ static const char HELP[] =
     "  -v                    Show compiler commands and cache hits\n"
     "  --help, --version\n"
     "\n"
-    "Environment: CC, NVCC, CUDA_HOME, NDT_CACHE_DIR, OMP_NUM_THREADS, NO_COLOR.\n"
+    "Environment: CC, NVCC, CUDA_HOME, NDT_CACHE_DIR, NDT_GPU_ARCH, OMP_NUM_THREADS, NO_COLOR.\n"
     "Exit status: 0; 1 for a fault in the input or the run; 2 for bad usage.\n";
 
 void usage_error(const char *format, ...) {

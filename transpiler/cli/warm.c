@@ -91,7 +91,7 @@ static void want_ops(Warmer *w, Strings names) {
     const Program *program = check_kernel_file(cx, &request, request.content).program;
     EACH(name, names) {
         Suggestion suggestion = {name};
-        bool known = false;
+        bool known = is_one_of(name, PRODUCT_NAMES);
         EACH(op, program->ops) known |= same_text(name, op.info.name), suggestion_offer(&suggestion, op.info.name);
         EACH(export, program->exports)
             known |= same_text(name, export.family), suggestion_offer(&suggestion, export.family);
@@ -99,6 +99,11 @@ static void want_ops(Warmer *w, Strings names) {
             fail_with_help(cx, NO_SPAN, unknown_op_help(cx, &suggestion),
                            "'%s' is neither an op of the standard library nor a .py file", name);
     }
+    bool turns = !w->in->layouts.count || strings_contain(w->in->layouts, "transposed");
+    EACH(name, names)
+        for (ndt_dtype dtype = NDT_BOOL; dtype <= NDT_F64; dtype++)
+            EACH(part, w->dtypes >> dtype & 1 ? product_loops(&cx->arena, program, name, dtype, turns) : (Parts){0})
+                want_part(w, part);
     EACH(op, program->ops)
         for (int i = 0; i < op.info.instance_count && (!names.count || strings_contain(names, op.info.name)); i++)
             want_loops(w, &op.info, op.reduction, i);

@@ -44,7 +44,9 @@ static ndt_status build_and_open(Request request, const Origin *origin, ndt_modu
     Job job = {.request = request, .origin = origin};
     char arch[16];
     *module = NULL;
-    if (request.options.target == NDT_CUDA && !request.arch) { // the GPU is this thread's, not the compiler's
+    const char *chosen = getenv("NDT_GPU_ARCH");
+    // The GPU is this thread's, not the compiler's.
+    if (request.options.target == NDT_CUDA && !request.arch && !(chosen && *chosen)) {
         snprintf(arch, sizeof arch, "sm_%d", installed_gpu_arch(true));
         job.request.arch = arch;
     }

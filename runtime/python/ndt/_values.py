@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
     from ._capture import Capture
 
-MODULES = {name: name for name in ("ndt", "ndt.cuda", "ndt.ops", "ndt.scoped", "math", "typing", "dataclasses")}
+MODULES = {name: name for name in "ndt ndt.cuda ndt.ops ndt.scoped ndt.tiles math typing dataclasses".split()}
 MODULES["collections.abc"] = "typing"
 
 

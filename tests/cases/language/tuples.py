@@ -1,4 +1,6 @@
 # run: dot3 [1,2,3] [4,5,6] => 32.0
+# run: repeats [0] => ((1, 7, 1, 7), (7, 7, 7), 0); x = [1]
+# run: whole_arguments 2 => (12, 10, 16)
 # run: table 2 => (0, 2, 2, 4, 4, 6)
 # run: searches [0,3,0] => (True, False, True)
 # run: searches [1,3,2] => (True, True, False)
@@ -16,6 +18,7 @@
 # run: extent [3,-1,7,2] => (-1.0, 7.0)
 # run: distance 1 2 => ~(7.0, 3.0, 2.0)
 import math
+from typing import NamedTuple
 
 from ndt import Array1, f32, kernel, prange, u8
 
@@ -116,3 +119,35 @@ def for_effect(x: Array1[int]) -> None:
 @kernel
 def several(n: int) -> None:
     raise KeyError(n, "x")
+
+
+def counted(x):
+    x[0] += 1
+    return x[0]
+
+
+@kernel
+def repeats(x: Array1[int]):
+    seven = x[0] + 7
+    return (counted(x), seven) * 2, 3 * (seven,), len((seven,) * -1)
+
+
+class Shape(NamedTuple):
+    rows: int
+    columns: int
+
+
+SIZES, ALONE, SHAPE = (1, 2, 3), (5,), Shape(2, 4)
+
+
+def total[ITEMS](x):
+    return x * sum(ITEMS)
+
+
+def area[OF, T](x: T):
+    return x * OF.rows * OF.columns
+
+
+@kernel
+def whole_arguments(x: int):
+    return total[SIZES](x), total[ALONE](x), area[SHAPE](x)

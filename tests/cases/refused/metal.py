@@ -1,7 +1,7 @@
 from typing import Annotated
 
 from ndt import PythonModule, Array1, Vector, atomic_and, bitcast, f32, i32, kernel, load, prange, ref, store, u8, unroll
-from ndt.cuda import ptx
+from ndt.cuda import TensorMap, ptx
 
 Floats = Vector[f32, 4]
 
@@ -37,3 +37,14 @@ def assembly(p: Annotated[list[f32], "const"], n: u8) -> None:
 @PythonModule().compile_fn(c_attrs=["early_launch"])
 def not_a_kernel() -> None:  # refused: __global__
     pass
+
+
+@PythonModule().compile_fn(c_attrs=["__global__"])
+def rebinds(source: TensorMap) -> None:  # refused: cannot assign to its TensorMap
+    source = TensorMap()
+
+
+@kernel
+def repeats(n: int) -> None:
+    a = (n,) * 5000  # refused: at most 4096
+    b = (n,) * n  # refused: does not apply

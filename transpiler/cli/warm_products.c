@@ -1,0 +1,60 @@
+// Which loops of matmul, conv2d and attention are worth warming: those that plain calls on one dtype can need.
+#include "cli/cli.h"
+#include "product_plan.h"
+
+static bool has(int variant, int flags) {
+    return (variant & flags) == flags;
+}
+
+static bool is_usual(ndt_loop_kind kind, int variant, bool is_half, bool turns) {
+    int depths = variant & (NDT_LEFT_DEEP | NDT_RIGHT_DEEP), bulk = variant & (NDT_BULK | NDT_OUT_BULK);
+    if (variant & (NDT_READS_OUTPUT | NDT_TF32)) return false;
+    if (kind == NDT_LOOP_MATVEC) return !(variant & ~(NDT_RIGHT_DEEP | NDT_ALIGNED));
+    if (kind == NDT_LOOP_ATTEND && variant & NDT_FEW_QUERIES)
+        return !(variant & ~(NDT_FEW_QUERIES | NDT_NARROW_HEADS | NDT_ALIGNED));
+    if (bulk != (!is_half || !has(variant, NDT_ALIGNED) ? 0
+                 : variant & NDT_OUT_ALIGNED            ? NDT_BULK | NDT_OUT_BULK
+                                                        : NDT_BULK))
+        return false;
+    if (kind == NDT_LOOP_CONVOLVE)
+        return has(depths, NDT_RIGHT_DEEP) && (depths & NDT_LEFT_DEEP || !(variant & NDT_ALIGNED));
+    if (kind == NDT_LOOP_MATMUL && turns) return true;
+    return depths == (kind == NDT_LOOP_ATTEND ? 0 : NDT_LEFT_DEEP) &&
+           (!(variant & NDT_ALIGNED) || variant & NDT_OUT_ALIGNED);
+}
+
+// The epilogue's instance is the one for the sums.
+static ndt_part loop_of(const Program *library, const char *epilogue, int operands, ndt_dtype dtype, bool is_half) {
+    ndt_part part = {epilogue, operands};
+    memset(part.dtypes, (int)dtype, (size_t)operands);
+    EACH(op, library->ops)
+        while (same_text(op.info.name, epilogue) &&
+               *ndt_op_instance(&op.info, part.instance) != (is_half ? NDT_F32 : dtype))
+            part.instance++;
+    return part;
+}
+
+Parts product_loops(Arena *arena, const Program *library, const char *name, ndt_dtype dtype, bool turns) {
+    static const struct {
+        const char *name, *epilogue;
+        ndt_loop_kind kind;
+        int operands;
+    } calls[] = {
+        {"matmul", "copy", NDT_LOOP_MATMUL, 3},    {"matmul", "copy", NDT_LOOP_MATVEC, 3},
+        {"conv2d", "copy", NDT_LOOP_CONVOLVE, 3},  {"conv2d", "add", NDT_LOOP_CONVOLVE, 4},
+        {"attention", "copy", NDT_LOOP_ATTEND, 5},
+    };
+    Parts loops = {0};
+    bool is_half = dtype == NDT_F16 || dtype == NDT_BF16, on_gpu = library->options.target == NDT_CUDA;
+    for (int i = 0; i < COUNT_OF(calls); i++) {
+        ndt_loop_kind kind = calls[i].kind;
+        if (!same_text(name, calls[i].name) || (kind == NDT_LOOP_ATTEND && ndt_dtypes[dtype].kind != 'f')) continue;
+        ndt_part part = loop_of(library, calls[i].epilogue, calls[i].operands, dtype, is_half);
+        if (kind == NDT_LOOP_ATTEND) part.dtypes[NDT_KEY_COUNT] = NDT_I64;
+        for (int variant = 0; variant < (on_gpu ? NDT_VARIANTS : 1); variant++) {
+            part.kind = (int)kind + NDT_FIRST_VARIANT * variant;
+            if (!on_gpu || is_usual(kind, variant, is_half, turns)) PUSH(arena, loops, part);
+        }
+    }
+    return loops;
+}
