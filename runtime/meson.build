@@ -23,6 +23,7 @@ runtime_sources = files(
   'overlap.c',
   'plan.c',
   'product.c',
+  'product_gpu.c',
   'product_plan.c',
   'promote.c',
   'reduce.c',

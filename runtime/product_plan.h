@@ -17,13 +17,16 @@ typedef enum {
     NDT_ROW,
     NDT_DEPTH,
     NDT_BATCH,
-    NDT_IMAGE_ROW = NDT_BATCH + 3, // a convolution's rows go on through these two,
+    NDT_SECOND_BATCH,
+    NDT_THIRD_BATCH,
+    NDT_IMAGE_ROW, // a convolution's rows go on through these two,
     NDT_IMAGE,
     NDT_FILTER_COLUMN, // and its depth through these
     NDT_FILTER_ROW,
     NDT_PRODUCT_AXES,
-    NDT_KEY = NDT_IMAGE_ROW,
 } ndt_product_axis;
+
+#define NDT_KEY NDT_IMAGE_ROW // an attention has no images
 
 // The operands are the two factors, the epilogue's other inputs, and the output. An attention's are the queries, the
 // keys, the values, the number of keys, and the output.
@@ -59,8 +62,15 @@ typedef struct {
     ndt_plan axes;
 } ndt_product_plan;
 
+static inline int64_t stride_of(const ndt_plan *plan, int k, int axis) {
+    return plan->operands[k].strides[axis];
+}
+
 // Picks the loop, and perhaps exchanges the factors. `batches` has the job's other axes, of which it takes what fit.
 ndt_status ndt_plan_product(const ndt_job *job, ndt_loop_kind kind, bool allows_tf32, ndt_product_plan *plan,
                             ndt_plan *batches, int *chosen);
+// product_gpu.c: the last step of that, which adds the variant to the kind.
+ndt_status ndt_choose_on_gpu(const ndt_job *job, ndt_loop_kind kind, bool allows_tf32, const ndt_product_plan *plan,
+                             const ndt_plan *batches, int *chosen);
 
 #endif

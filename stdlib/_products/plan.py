@@ -1,4 +1,4 @@
-"""Reads the planner's ndt_product_plan, which runtime/product_plan.h lays out, and finishes a sum for both devices."""
+"""Reads the planner's ndt_product_plan, which runtime/product_plan.h lays out, and holds what both devices share."""
 
 from typing import Any, NamedTuple
 

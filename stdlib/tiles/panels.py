@@ -24,7 +24,7 @@ def swizzled[T](panel: list[T], row: i32, column: i32) -> list[T]:
 
 
 def panel_map[T](data: list[T], shape: Any, strides: Any, rows: i64 = SIDE) -> TensorMap:
-    """On the host: describes an array to the engine. `strides` leaves out the first, which is 1. A copy moves `rows`."""
+    """On the host: describes an array, whose first stride is 1 and is left out. Each copy moves `rows`."""
     static_assert(sizeof(T) == 2 and 2 <= len(shape) == len(strides) + 1 <= 5, "a panel is 16-bit, in 2 to 5 axes")
     lengths: Annotated[list[u64], 5] = [*shape]
     steps: Annotated[list[u64], 4] = [*(2 * stride for stride in strides)]

@@ -3,10 +3,10 @@
 The order is `fence_sums`, any number of products, `commit_wgmma`, and `await_sums` before the sums are touched.
 """
 
-from typing import Any
+from typing import Any, Final
 
-from ndt import Vector, f32, i64, u32, u64
-from ndt.cuda import ptx, shared_address
+from ndt import Vector, f32, i64, static_assert, u32, u64
+from ndt.cuda import ARCH, ptx, shared_address
 from ndt.tiles.fragments import NAMES
 from ndt.tiles.panels import PANEL
 
@@ -16,7 +16,6 @@ type Sums[COLUMNS] = tuple[Vector[f32, COLUMNS // 4], Vector[f32, COLUMNS // 4]]
 type Registers[COUNT] = tuple[(f32,) * COUNT]
 
 SWIZZLED = 1 << 62 | 1024 >> 4 << 32  # a descriptor's upper half: 8 rows of a panel are 1,024 bytes
-PRODUCT = "{{ .reg .pred p; setp.ne.u32 p, %3, 0; wgmma.mma_async.sync.aligned.m64n{}k16.f32.{}.{} %0, %1, %2, p, 1, 1, {}; }}"
 
 
 def describe[IS_DEEP, T](panel: list[T], gap: i64, step: i64) -> u64:
@@ -24,22 +23,26 @@ def describe[IS_DEEP, T](panel: list[T], gap: i64, step: i64) -> u64:
     return SWIZZLED | (shared_address(panel) >> 4 & 0x3FFF) + u32(gap // 8 << 16 | step * (2 if IS_DEEP else 128))
 
 
-def add_product[TEMPLATE](sums: Any, left: Any, right: u64, adds: bool) -> Any:
-    upper, lower = sums
-    flat = tuple(row[k + n] for k in range(0, len(upper), 2) for row in sums for n in (0, 1))
-    flat = ptx[Registers[2 * len(upper)]](TEMPLATE, left, right, u32(adds), initial=flat)
-    return tuple(Vector[f32, len(lower)](flat[k // 2 * 4 + k % 2 + n] for k in range(len(lower))) for n in (0, 2))
+def add_product[T, TURNS](sums: Any, left: Any, right: u64, adds: bool) -> Any:
+    """TURNS has a 1 for each factor in shared memory that is not deep."""
+    static_assert(ARCH == 90, f"wgmma needs sm_90, and the target is sm_{ARCH}")
+    WIDTH: Final[i64] = len(sums[0])
+    product = f"wgmma.mma_async.sync.aligned.m64n{4 * WIDTH}k16.f32.{NAMES[T]}.{NAMES[T]} %0, %1, %2, p, 1, 1, {TURNS};"
+    flat = tuple(row[k + n] for k in range(0, WIDTH, 2) for row in sums for n in (0, 1))
+    flat = ptx[Registers[2 * WIDTH]](
+        f"{{ .reg .pred p; setp.ne.u32 p, %3, 0; {product} }}", left, right, u32(adds), initial=flat
+    )
+    return tuple(Vector[f32, WIDTH](flat[k // 2 * 4 + k % 2 + n] for k in range(WIDTH)) for n in (0, 2))
 
 
 def wgmma[LEFT_DEEP, RIGHT_DEEP, T](sums: Any, left: list[T], right: list[T], adds: bool = True) -> Any:
     """Starts to add the product of a panel and as many as the sums are wide, or with `adds` false to set them to it.
 
-    A factor is deep if its panels' rows run along the depth, as those of A and of B.T do for a row-major A @ B.
+    A factor is deep if its panels' rows run along the depth, as those of a and b do in a row-major a @ b.T.
     """
     for step in (0, 1, 2, 3):
-        sums = add_product[PRODUCT.format(4 * len(sums[0]), NAMES[T], NAMES[T], f"{1 - LEFT_DEEP}, {1 - RIGHT_DEEP}")](
-            sums, describe[LEFT_DEEP](left, PANEL, step), describe[RIGHT_DEEP](right, PANEL, step), adds or step > 0
-        )
+        factors = describe[LEFT_DEEP](left, PANEL, step), describe[RIGHT_DEEP](right, PANEL, step)
+        sums = add_product[T, f"{1 - LEFT_DEEP}, {1 - RIGHT_DEEP}"](sums, *factors, adds or step > 0)
     return sums
 
 
@@ -49,10 +52,10 @@ def wgmma_registers[RIGHT_DEEP, T](sums: Any, left: Any, right: list[T], gap: i6
     If the right one is not deep it may be deeper than 64, and its panels for each 64 columns are `gap` apart.
     """
     upper, lower = left
+    static_assert(len(upper) <= 8 or not RIGHT_DEEP, "a deep panel has 64 depths")
     for k in tuple(range(0, len(upper), 2)):
-        sums = add_product[PRODUCT.format(4 * len(sums[0]), NAMES[T], NAMES[T], 1 - RIGHT_DEEP)](
-            sums, (upper[k], lower[k], upper[k + 1], lower[k + 1]), describe[RIGHT_DEEP](right, gap, k // 2), True
-        )
+        fragment = upper[k], lower[k], upper[k + 1], lower[k + 1]
+        sums = add_product[T, 1 - RIGHT_DEEP](sums, fragment, describe[RIGHT_DEEP](right, gap, k // 2), True)
     return sums
 
 

@@ -42,6 +42,4 @@ def assert_near(result, want, bound, epsilon=None):
         return np.testing.assert_array_equal(got, want, strict=True)
     epsilon = epsilon or 24 * EPSILONS["f64" if result.dtype == "f64" else "f32"]
     is_far = ~(abs(got - want) <= EPSILONS[result.dtype] * abs(want) + epsilon * bound + 1e-7 * (result.dtype == "f16"))
-    assert not is_far.any(), (
-        f"{is_far.sum()} of {want.shape} differ, from {np.argwhere(is_far)[:4].tolist()} on: {got[is_far][:4]}, not {want[is_far][:4]}"
-    )
+    assert not is_far.any(), (is_far.sum(), np.argwhere(is_far)[:4].tolist(), got[is_far][:4], want[is_far][:4])
