@@ -44,9 +44,17 @@ static ndt_status take_factors(ndt_product *p, const ndt_matmul_options *options
     if (ndt_operand_real(options->beta) == 0) p->plan.beta = 0; // and not -0
     const ndt_view *out = job->views[job->input_count];
     if (p->plan.beta && !out) return NDT_REFUSE("'beta' is not 0, so it needs an output to read");
-    if (p->plan.beta && ndt_dtypes[dtype].kind != 'f' && out->dtype != dtype)
-        return NDT_REFUSE_AS(NDT_BAD_TYPE, "a product of %s wraps, so 'beta' needs an output of that dtype",
-                             ndt_dtypes[dtype].name);
+    bool is_real = ndt_dtypes[dtype].kind == 'f';
+    if (p->plan.beta && (is_real ? out->dtype == NDT_F64 && dtype != NDT_F64 : out->dtype != dtype))
+        return NDT_REFUSE_AS(
+            NDT_BAD_TYPE,
+            "'beta' would narrow an output of %s to the sums of %s; pass it to the epilogue 'add' instead",
+            ndt_dtypes[out->dtype].name, ndt_dtypes[dtype].name);
+    if (dtype != NDT_BOOL) return NDT_OK;
+    // The loops count in 32 bits.
+    const ndt_view *a = job->views[NDT_LEFT];
+    if ((p->plan.alpha | p->plan.beta) > 1 || a->shape[a->rank - 1] >= UINT32_MAX)
+        return NDT_REFUSE("for bools, 'alpha' and 'beta' must be 0 or 1, and the inner size below 2**32 - 1");
     return NDT_OK;
 }
 

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 enum { FEW_SUMS = 128, FEW_QUERIES = 2, NARROW_HEAD = 64, WIDEST_BULK_HEAD = 128, LONGEST_BULK_AXIS = 1 << 30 };
-enum { SMALLEST = 3, LONG_DEPTH = 8192 };
+enum { LONG_DEPTH = 8192 };
 
 // The tiles of stdlib/_products/cuda_shapes.py for 16-bit floats; those for other dtypes are in proportion. Each has
 // the blocks of its cluster and the share of the peak that it reaches, without the copy engine and then with it.
@@ -15,10 +15,8 @@ static const struct {
     int rows, columns, blocks[2];
     double pace[2];
 } TILES[] = {
-    {128, 256, {1, 2}, {1, 1}},
-    {256, 128, {1, 2}, {0.97, 0.97}},
-    {128, 128, {1, 1}, {0.9, 0.8}},
-    {64, 64, {1, 1}, {0.6, 0.35}},
+    {128, 256, {1, 2}, {1, 1}},     {256, 128, {1, 2}, {0.97, 0.97}}, {128, 128, {1, 1}, {0.9, 0.8}},
+    {64, 64, {1, 1}, {0.75, 0.35}}, {192, 128, {1, 2}, {0, 0.88}},
 };
 
 typedef struct {
@@ -138,7 +136,7 @@ static double count_tiles(const ndt_plan *axes, int tile, bool is_bulk) {
 static int choose_tile(const ndt_plan *axes, bool is_bulk, int multiprocessors) {
     int best = 0;
     double least = INFINITY;
-    for (int i = 0; i <= SMALLEST; i++) {
+    for (int i = 0; i <= (is_bulk ? NDT_UNEVEN : NDT_SMALL); i++) {
         double waves = ceil(count_tiles(axes, i, is_bulk) / multiprocessors);
         double time = waves * TILES[i].rows * TILES[i].columns / TILES[i].pace[is_bulk];
         if (time < least) best = i, least = time;
@@ -168,7 +166,7 @@ ndt_status ndt_choose_on_gpu(const ndt_job *job, ndt_loop_kind kind, bool allows
         NDT_TRY(ndt_cuda_if_open()->count_multiprocessors(&multiprocessors));
         variant = describe_factors(&c) | (allows_tf32 && c.job->dtypes[NDT_LEFT] == NDT_F32 ? NDT_TF32 : 0);
         // The other kernel can share a long depth among the multiprocessors that would be idle.
-        if (4 * count_tiles(c.axes, SMALLEST, true) <= multiprocessors &&
+        if (4 * count_tiles(c.axes, NDT_SMALL, true) <= multiprocessors &&
             shape[NDT_DEPTH] * shape[NDT_FILTER_COLUMN] * shape[NDT_FILTER_ROW] >= LONG_DEPTH)
             variant &= ~NDT_BULK;
         variant |= NDT_FIRST_SHAPE * choose_tile(c.axes, variant & NDT_BULK, multiprocessors);

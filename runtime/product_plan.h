@@ -42,11 +42,13 @@ enum {
     NDT_OUT_BULK = 32,      // and they are evenly spaced, in the factors' dtype, and a tensor map can describe them
     NDT_READS_OUTPUT = 64,  // beta is not 0
     NDT_TF32 = 128,         // f32 factors may be rounded
-    NDT_FIRST_SHAPE = 256,  // times a row of the table of tiles; for an attention, the next two
+    NDT_FIRST_SHAPE = 256,  // times an ndt_tile; for an attention, the next two
     NDT_NARROW_HEADS = 256, // heads have at most 64 elements
     NDT_FEW_QUERIES = 512,  // one or two
-    NDT_VARIANTS = 1024,
 };
+
+// The last is only for NDT_BULK.
+typedef enum { NDT_LARGE, NDT_TALL, NDT_MEDIUM, NDT_SMALL, NDT_UNEVEN } ndt_tile;
 
 // Along one axis of an image, output `o` and filter element `f` meet the input at o * stride + f * dilation - padding.
 // The input's address is that of its first element, and its strides are those of `o` and `f`.

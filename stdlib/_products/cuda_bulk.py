@@ -172,12 +172,12 @@ def run_bulk[F, INS, OUTS, VARIANT, TILE, CONVOLVES, THREADS, BLOCKS](
         __syncthreads()
     group = warpgroup_index()
     if group == 0:
-        if TILE.warpgroups > 1:
+        if TILE.warpgroups == 2:
             set_registers[56]()
         if threadIdx.x < 32 and elect():
             fill[VARIANT, TILE, CONVOLVES](plan, (ref(left), ref(right)), shared, stages, counts)
     else:
-        if TILE.warpgroups > 1:
+        if TILE.warpgroups == 2:
             set_registers[224]()
         use[F, INS, OUTS, VARIANT, TILE, CONVOLVES](plan, ref(out), shared, stages, counts, group - 1)
 

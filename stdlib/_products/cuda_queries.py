@@ -62,9 +62,13 @@ def walk[T, VARIANT](plan: Plan, offsets: Any, seen: i64, left: i64) -> Any:
     sums, state = Vector[Sum[T], Lanes[T]](), (Sum[T](-math.inf), Sum[T](0))
     for start in range(0, seen, THREADS // TEAM * KEYS):
         first = start + team * KEYS
-        at = tuple(min(first + k, seen - 1) for k in range(KEYS))
-        held = tuple(
-            fetch[VARIANT, VALUES, COLUMN](axes, moved(values, k * stride(axes, VALUES, KEY)), left + own) for k in at
+        own_keys = tuple(first + k for k in range(KEYS))
+        at = tuple(min(k, seen - 1) for k in own_keys)
+        held = tuple(  # a weight of 0 would not hide an infinity
+            fetch[VARIANT, VALUES, COLUMN](axes, moved(values, k * stride(axes, VALUES, KEY)), left + own)
+            if k < seen
+            else Pack[T, Lanes[T]]()
+            for k in own_keys
         )
         scores = Vector[Sum[T], KEYS]()
         for depth in range(own, length(axes, DEPTH), Width[T, VARIANT]):

@@ -1,4 +1,4 @@
-"""The GPU's tiles, by dtype, architecture and the planner's choice of a large, tall, medium or small one."""
+"""The GPU's tiles, by dtype, architecture and the shape that the planner has chosen."""
 
 from typing import Any, NamedTuple
 
@@ -8,7 +8,7 @@ from ndt._products.plan import ALIGNED, FIRST_SHAPE, NARROW_HEADS, TF32
 from ndt.cuda import ARCH
 
 SHARED_BYTES = (227 if ARCH in (90, 100) else 163 if ARCH == 80 else 99 if ARCH > 80 else 64) << 10  # a block's most
-SMALLEST = 3  # the last row of each table
+LARGE, TALL, MEDIUM, SMALL, UNEVEN = range(5)  # the last fills the multiprocessors at sizes where the others do not
 
 
 class Bulk(NamedTuple):
@@ -21,7 +21,13 @@ class Bulk(NamedTuple):
     blocks: i64  # of a cluster, one below another, which load the right factor once between them
 
 
-BULK_TILES = (Bulk(128, 256, 2, 4, 2), Bulk(256, 128, 2, 4, 2), Bulk(128, 128, 2, 6, 1), Bulk(64, 64, 1, 12, 1))
+BULK_TILES = {
+    LARGE: Bulk(128, 256, 2, 4, 2),
+    TALL: Bulk(256, 128, 2, 4, 2),
+    MEDIUM: Bulk(128, 128, 2, 6, 1),
+    SMALL: Bulk(64, 64, 1, 12, 1),
+    UNEVEN: Bulk(192, 128, 3, 4, 2),
+}
 
 
 class Tile(NamedTuple):
@@ -37,7 +43,7 @@ class Tile(NamedTuple):
     uses_mma: bool
 
 
-# Each is rows, columns, depth, warps down and across, stages, and resident blocks.
+# From LARGE to SMALL, each is rows, columns, depth, warps down and across, stages, and resident blocks.
 HALVES = ((128, 128, 32, 2, 2, 4, 2),) * 3 + ((64, 64, 64, 2, 2, 4, 2),)
 RAGGED_HALVES = (
     (128, 256, 32, 2, 4, 2, 1),
@@ -46,7 +52,7 @@ RAGGED_HALVES = (
     (64, 64, 32, 2, 2, 2, 3),
 )
 TF32S = ((128, 128, 32, 2, 2, 3, 2),) * 3 + ((64, 64, 32, 2, 2, 4, 2),)
-DOUBLES = ((64, 128, 32, 1, 4, 2, 2),) * 3 + ((64, 32, 16, 2, 2, 4, 3),)
+DOUBLES = ((64, 128, 32, 1, 4, 2, 2),) * 2 + ((64, 64, 16, 2, 2, 3, 4),) * 2
 SINGLES = ((128, 256, 32, 2, 4, 3, 1), (256, 128, 16, 4, 2, 3, 1), (128, 128, 16, 2, 4, 3, 2), (64, 64, 16, 2, 2, 4, 4))
 OTHERS = ((128, 64, 16, 4, 2, 2, 1),) * 3 + ((32, 64, 16, 2, 2, 2, 2),)
 
@@ -60,9 +66,10 @@ def product_tile(dtype: Any, variant: i64) -> Tile:
         table = DOUBLES if dtype == f64 else TF32S if dtype == f32 else HALVES if variant & ALIGNED else RAGGED_HALVES
     else:
         table = SINGLES if dtype == f32 else OTHERS
-    rows, columns, depth, down, across, stages, resident = table[variant // FIRST_SHAPE]
+    shape = variant // FIRST_SHAPE
+    rows, columns, depth, down, across, stages, resident = table[MEDIUM if shape == UNEVEN else shape]
     line = SHARED_BYTES // (rows + columns)  # for all stages, with their padding
-    if line < 2 * (depth * sizeof(dtype) + 2 * WIDE_ACCESS):
+    while line < 2 * (depth * sizeof(dtype) + 2 * WIDE_ACCESS):
         depth //= 2
     stages = min(stages, line // (depth * sizeof(dtype) + 2 * WIDE_ACCESS))
     return Tile(rows, columns, depth, down, across, stages, resident, has_mma(dtype, variant))

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Final
 
-from ndt import Vector, bitcast, i32, i64, ref, sizeof, u64, unroll
+from ndt import Vector, bitcast, i32, i64, ref, sizeof, static_assert, u64, unroll
 from ndt._loops.cuda_places import divisor, on_gpu
 from ndt._loops.plan import Plan, ceiling, data, has_scratch, length, moved, scratch
 from ndt._products.cuda_feeds import (
@@ -18,7 +18,7 @@ from ndt._products.cuda_feeds import (
     plan_feed,
 )
 from ndt._products.cuda_results import copy_of, store_row
-from ndt._products.cuda_shapes import SMALLEST, product_tile
+from ndt._products.cuda_shapes import SMALL, product_tile
 from ndt._products.cuda_warps import Height, RowStep, Run, RunsApart, Threads, Width, add_product, no_sums, own_corner
 from ndt._products.plan import (
     ALIGNED,
@@ -46,11 +46,11 @@ from ndt.cuda import __syncthreads, __syncthreads_and, blockIdx, gridDim, multip
 from ndt.tiles import await_copies, commit_copies
 
 MOST_BLOCKS = 1 << 30
-SHORTEST_PART, MOST_PARTS = 512, 64
+SHORTEST_PART, MOST_PARTS = 256, 64
 BAND = 8  # rows of tiles that are walked together, so that the blocks that run at once share their factors in the cache
 
 
-type Splits[VARIANT] = VARIANT // FIRST_SHAPE == SMALLEST
+type Splits[VARIANT] = VARIANT // FIRST_SHAPE == SMALL
 
 
 def find_tile[Index](index: Index, down: Index, across: Index) -> tuple[Index, Index, Index]:
@@ -72,6 +72,7 @@ def multiply[T, TILE, FEEDS](
     """The sums for each factor's `lines`, over so many depths from `first`. While one stage is used, the others are on
     their way. The last slice, which may be ragged, goes first, so that the main loop copies only whole ones."""
     AHEAD: Final[i64] = TILE.stages - 1
+    static_assert(AHEAD > 0, "a pipeline needs two stages")
     steps, sums, used, filled = ceiling(depth, TILE.depth), no_sums[T, TILE](), i32(0), i32(AHEAD)
     is_inside = all(line[1] == FEEDS[k].width for k in (0, 1) if FEEDS[k].width > 1 for line in lines[k])
     is_inside = __syncthreads_and(is_inside) and max(feed.width for feed in FEEDS) > 1

@@ -99,3 +99,9 @@ def test_huge_scores_pick_one_key(target, dtype, queries):
     picks = np.arange(queries) % 8
     result = attention(*(send(x, dtype, target) for x in (3 * 2.0**20 * np.eye(64)[picks], k, v)), scale=0.37)
     assert_near(result, exact(v[192 + picks]), 0)
+
+
+@pytest.mark.parametrize("queries", [1, 3])
+def test_an_infinite_value_stays_infinite(target, queries):
+    arrays = (send(x, "f32", target) for x in (np.ones((queries, 1)), np.ones((2, 1)), np.array([[1], [np.inf]])))
+    assert (attention(*arrays).numpy() == np.inf).all()

@@ -17,7 +17,7 @@ MAIN = FLOATS if IS_THOROUGH else ["f32"]
 LENGTHS = [0, 1, 1, 2, 3, 7, 8, 16, 31, 64, 67, 131, 257]
 # Rows, depth and columns at which a GPU of about 130 multiprocessors takes each of its tiles, with ragged edges.
 TILED = {"large": (2000, 200, 2040), "tall": (33000, 72, 120), "medium": (1400, 520, 1400), "small": (300, 1000, 200)}
-TILED |= {"split": (70, 9000, 72), "skinny": (13, 1500, 4000), "narrow": (4000, 200, 24)}
+TILED |= {"uneven": (1500, 136, 2040), "split": (70, 9000, 72), "skinny": (13, 1500, 4000), "narrow": (4000, 200, 24)}
 
 
 @pytest.fixture

@@ -1,12 +1,30 @@
 """One loop of each of the GPU's kernels for products, for a machine that can only compile them."""
 
-from ndt import PythonModule, bf16, f16, f32, f64, gelu, i8, i32, i64
+from ndt import PythonModule, bf16, f16, f32, f64, gelu, i8, i32, i64, sizeof
 from ndt._products.cuda import attend, convolve, matmul, matvec
-from ndt._products.plan import ALIGNED, BULK, FEW_QUERIES, FIRST_SHAPE, LEFT_DEEP, OUT_ALIGNED, OUT_BULK, RIGHT_DEEP
+from ndt._products.cuda_shapes import SHARED_BYTES
+from ndt._products.cuda_staged import StagedLayout
+from ndt._products.plan import (
+    ALIGNED,
+    BULK,
+    FEW_QUERIES,
+    FIRST_SHAPE,
+    LEFT_DEEP,
+    OUT_ALIGNED,
+    OUT_BULK,
+    RIGHT_DEEP,
+    TF32,
+)
 
 EVEN, SMALL = ALIGNED | BULK | OUT_ALIGNED | OUT_BULK, 3 * FIRST_SHAPE
 
 mod = PythonModule()
+
+for dtype in (bf16, f32, f64, i8, i64):
+    for variant in (shape * FIRST_SHAPE + flags for shape in range(5) for flags in (0, 3, ALIGNED, ALIGNED | TF32 | 3)):
+        tile, (left, right) = StagedLayout[dtype, variant, False]
+        size = tile.stages * (left.extent + right.extent) * sizeof(dtype)
+        assert tile.stages >= 2 and size <= SHARED_BYTES, f"{tile} of {dtype} takes {size} bytes"
 
 
 def bias_gelu(x: f32, bias: f32) -> f32:

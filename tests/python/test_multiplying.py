@@ -37,6 +37,7 @@ def test_other_libraries_arrays():
     out = np.ones((2, 4), np.float32)
     assert ndt.matmul(A, B, alpha=2, beta=-1, out=out) is out
     np.testing.assert_array_equal(out, 2 * A @ B - 1)
+    same(ndt.matmul(A, B, alpha=2**70, epilogue=ndt.clip, args=(0, 6)), np.float32(6) * (A @ B > 0))
     same(ndt.asarray(B).T @ A.T, (A @ B).T)
 
 
@@ -126,8 +127,12 @@ IMAGE = np.ones((1, 1, 2, 2), np.float32)
         (lambda: ndt.matmul(A, B, alpha="2"), TypeError, "'alpha' takes numbers"),
         (lambda: ndt.matmul(np.uint64([1]), np.int8([1])), TypeError, "no integer type holds"),
         (lambda: ndt.matmul([1], [1], alpha=0.5), TypeError, "'alpha' must be an integer"),
-        (lambda: ndt.matmul([1], [1], beta=1, out=np.ones(())), TypeError, "needs an output of that dtype"),
-        (lambda: ndt.matmul([1], [1], alpha=2**70), OverflowError, "out of range"),
+        (lambda: ndt.matmul([1], [1], beta=1, out=np.ones(())), TypeError, "narrow an output of f64"),
+        (lambda: ndt.matmul(A, B, beta=1, out=np.ones((2, 4))), TypeError, "to the sums of f32"),
+        (lambda: ndt.matmul([True], [True], alpha=-1), ValueError, "must be 0 or 1"),
+        (lambda: ndt.matmul(*[np.broadcast_to(True, 2**32)] * 2), ValueError, "the inner size below"),
+        (lambda: ndt.conv2d(IMAGE, IMAGE, padding=2**70), ValueError, "can each be at most"),
+        (lambda: ndt.matmul([1], [1], epilogue=ndt.add, args=[2**70]), OverflowError, "out of range"),
         (lambda: ndt.matmul(A, B, epilogue=abs), TypeError, "an @elementwise function"),
         (lambda: ndt.matmul(A, B, epilogue=ndt.add), TypeError, "is missing"),
         (lambda: ndt.matmul(A, B, epilogue=ndt.add, args=B[0]), TypeError, "'args' takes a tuple"),

@@ -9,6 +9,7 @@ static bool has(int variant, int flags) {
 static bool is_usual(ndt_loop_kind kind, int variant, bool is_half, bool turns) {
     int depths = variant & (NDT_LEFT_DEEP | NDT_RIGHT_DEEP), bulk = variant & (NDT_BULK | NDT_OUT_BULK);
     if (variant & (NDT_READS_OUTPUT | NDT_TF32)) return false;
+    if (variant / NDT_FIRST_SHAPE == NDT_UNEVEN && (!bulk || kind == NDT_LOOP_ATTEND)) return false;
     if (kind == NDT_LOOP_MATVEC) return !(variant & ~(NDT_RIGHT_DEEP | NDT_ALIGNED));
     if (kind == NDT_LOOP_ATTEND && variant & NDT_FEW_QUERIES)
         return !(variant & ~(NDT_FEW_QUERIES | NDT_NARROW_HEADS | NDT_ALIGNED));
@@ -51,7 +52,7 @@ Parts product_loops(Arena *arena, const Program *library, const char *name, ndt_
         if (!same_text(name, calls[i].name) || (kind == NDT_LOOP_ATTEND && ndt_dtypes[dtype].kind != 'f')) continue;
         ndt_part part = loop_of(library, calls[i].epilogue, calls[i].operands, dtype, is_half);
         if (kind == NDT_LOOP_ATTEND) part.dtypes[NDT_KEY_COUNT] = NDT_I64;
-        for (int variant = 0; variant < (on_gpu ? NDT_VARIANTS : 1); variant++) {
+        for (int variant = 0; variant < (on_gpu ? (NDT_UNEVEN + 1) * NDT_FIRST_SHAPE : 1); variant++) {
             part.kind = (int)kind + NDT_FIRST_VARIANT * variant;
             if (!on_gpu || is_usual(kind, variant, is_half, turns)) PUSH(arena, loops, part);
         }

@@ -37,7 +37,8 @@ static bool take(Product *p, const char *param, PyObject *object, ndt_operand *o
                (argument->kind == ARGUMENT_ARRAY && argument->dtype == NDT_STRUCT)) {
         return FAIL(PyExc_TypeError, "%s: '%s' takes numbers, not %s", p->name, param, type_name_of(object));
     }
-    if (argument->is_huge)
+    if (argument->is_huge && !strcmp(param, "args")) // it stands as a float, which would change the dtype
+
         return FAIL(PyExc_OverflowError, "%s: '%s': %R is out of range for any integer dtype", p->name, param, object);
     *operand = argument->operand;
     if (argument->kind == ARGUMENT_ARRAY) p->device |= operand->array->view.device;

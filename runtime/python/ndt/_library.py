@@ -39,7 +39,7 @@ def clip(x: Any, /, min: Any = None, max: Any = None, *, out: Any = None) -> Any
     """Keeps x between the bounds, either of which may be left out. NaN spreads, and `max` wins if they cross."""
     try:
         if min is not None and max is not None:
-            return _clip(x, min, max, out=out)
+            return CLIP(x, min, max, out=out)
         op, *bounds = ("maximum", min) if min is not None else ("minimum", max) if max is not None else ("copy",)
         return OPS[op](x, *bounds, out=out)
     except OverflowError:  # as in NumPy, a bound that the dtype cannot pass is no bound
@@ -76,7 +76,7 @@ def _taking_ddof(op: Any) -> Callable[..., object]:
 
 OPS = make_ops("ndt", _ops.DOCS)
 _core.configure(_numbers.DTYPES, OPS, CompileError, AxisError)
-_clip = OPS["clip"]
+CLIP = OPS["clip"]
 WRAPPERS = {"clip": clip, "cumulative_sum": cumulative_sum, "cumulative_prod": cumulative_prod}
 for _name, _wrapper in WRAPPERS.items():
     OPS[_name], _wrapper.__module__ = _wrapper, "ndt"

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from . import _core
+from . import _core, _library
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ def matmul(
     if not isinstance(args, (tuple, list)):
         raise TypeError(f"matmul: 'args' takes a tuple, not {type(args).__name__}")
     op: Any = epilogue._current() if isinstance(epilogue, _core.Live) else epilogue
-    op = op.compile_op() if hasattr(op, "compile_op") else op
+    op = op.compile_op() if hasattr(op, "compile_op") else _library.CLIP if op is _library.clip else op
     return _core.matmul(x1, x2, alpha, beta, op, tuple(args), tf32, out)
 
 
@@ -41,7 +41,7 @@ def _pair(name: str, value: Any) -> Any:
     pair = tuple(value) if isinstance(value, (tuple, list)) else (value, value)
     if len(pair) != 2 or not all(hasattr(each, "__index__") for each in pair):
         raise TypeError(f"conv2d: '{name}' takes an integer or two, not {value!r}")
-    return pair
+    return tuple(max(min(each, 2**62), -1) for each in pair)  # so that libndt says what is wrong
 
 
 def conv2d(
