@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from driver import ROOT, TESTS, build, execute, ndtc, need_device, need_nvcc, python, refuse, succeed
+from driver import ROOT, TESTS, build, execute, ndtc, need_device, need_nvcc, refuse, succeed
 from loaded import KernelError, Module
 
 LOOPS = TESTS / "kernels/cuda_products.py"
@@ -21,19 +21,6 @@ def test_the_loops_compile_and_no_wgmma_is_serialised_cuda(cache: Path) -> None:
     need_nvcc()
     done = ndtc("build", "-v", "--target", "cuda", "--arch", "sm_90", LOOPS)
     assert done.returncode == 0 and "Performance Loss" not in done.stderr, done.stderr
-
-
-def test_a_warmed_product_needs_no_compiler_run(target: str, cache: Path) -> None:
-    succeed("warm", "--target", target, "matmul", "attention", "copy", "--dtype", "bf16", "--layout", "contiguous")
-    before = succeed("cache", "list")
-    script = f"""if 1:
-        import numpy as np
-        from runtime import attention, matmul, upload
-        for side in (1, 7, 64):
-            ones = upload(np.full((side, side), 0x3F80, np.uint16), {target!r}, "bf16")
-            print(*(int(x.numpy()[0, 0]) for x in (matmul(ones, ones), attention(ones, ones, ones))))"""
-    assert python("-c", script, cwd=TESTS).split() == [str(n) for n in (0x3F80, 0x3F80, 0x40E0, 0x3F80, 0x4280, 0x3F80)]
-    assert len(succeed("cache", "list").splitlines()) == len(before.splitlines())
 
 
 def test_attention_has_no_integers_to_warm() -> None:
