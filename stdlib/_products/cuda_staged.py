@@ -47,6 +47,7 @@ from ndt.tiles import await_copies, commit_copies
 
 MOST_BLOCKS = 1 << 30
 SHORTEST_PART, MOST_PARTS = 256, 64
+MOST_SCRATCH = 10_000_000  # bytes. Merging more costs what the parts gain
 BAND = 8  # rows of tiles that are walked together, so that the blocks that run at once share their factors in the cache
 
 
@@ -171,17 +172,14 @@ def run_staged[F, INS, OUTS, VARIANT, TILE, FEEDS, THREADS, RESIDENT](
 
 
 def launch_staged[F, INS, OUTS, VARIANT, CONVOLVES, TILE, FEEDS](plan: Plan) -> None:
+    TILE_BYTES: Final[i64] = TILE.rows * TILE.columns * sizeof(Sum[INS[0]])
     axes, parts = axes_of(plan), 1
-    tiles = (
-        ceiling(count_rows[CONVOLVES](axes), TILE.rows)
-        * ceiling(length(axes, COLUMN), TILE.columns)
-        * count_batches(axes)
-    )
+    down, across = ceiling(count_rows[CONVOLVES](axes), TILE.rows), ceiling(length(axes, COLUMN), TILE.columns)
+    tiles = down * across * count_batches(axes)
     if Splits[VARIANT]:
-        parts = max(
-            min(TILE.resident * multiprocessor_count() // tiles, count_depth(axes) // SHORTEST_PART, MOST_PARTS), 1
-        )
-    if parts > 1 and not has_scratch(plan, parts * tiles * TILE.rows * TILE.columns * sizeof(Sum[INS[0]])):
+        blocks = min(TILE.resident * multiprocessor_count(), MOST_SCRATCH // TILE_BYTES)
+        parts = max(min(blocks // tiles, count_depth(axes) // SHORTEST_PART, MOST_PARTS), 1)
+    if parts > 1 and not has_scratch(plan, parts * tiles * TILE_BYTES):
         return
     size = TILE.stages * (FEEDS[0].extent + FEEDS[1].extent) * sizeof(INS[0])
     divisors = divisor(max(length(axes, DEPTH), 1)), divisor(length(axes, FILTER_COLUMN))

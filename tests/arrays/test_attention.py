@@ -28,6 +28,7 @@ def check(result, q, k, v, causal=False, scale=None, key_length=None):
     epsilon = EPSILONS[result.dtype] + 40 * EPSILONS["f64" if result.dtype == "f64" else "f32"] * (
         1 + abs(scores).max(initial=0)
     )
+    epsilon += len(keys) * EPSILONS["f64"]  # the sums here round too
     assert_near(result, weights @ np.nan_to_num(v), weights @ abs(np.nan_to_num(v)), epsilon)
 
 
