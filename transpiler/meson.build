@@ -183,7 +183,7 @@ libndtc_objects = static_library(
   include_directories: 'include',
   dependencies: [ndt_internal_dep.partial_dependency(includes: true), tree_sitter, grammar, utf8proc, xxhash],
   gnu_symbol_visibility: 'hidden',
-  override_options: get_option('optimization') == '2' ? ['optimization=s'] : [], # every install holds it twice
+  override_options: get_option('optimization') in ['2', '3'] ? ['optimization=s'] : [], # every install holds it twice
 )
 identity = custom_target(
   input: [libndtc_objects.extract_all_objects(recursive: false), table_sources],

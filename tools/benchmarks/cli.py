@@ -37,8 +37,6 @@ def parse_arguments() -> argparse.Namespace:
 def run(arguments: argparse.Namespace) -> int:
     ndtc = arguments.ndtc.resolve()
     machine = describe_machine(arguments.target)
-    if " avx512bw " in Path("/proc/cpuinfo").read_text():  # OpenBLAS runs at half speed on a CPU that it does not know
-        os.environ.setdefault("OPENBLAS_CORETYPE", "SkylakeX")
     print(*(f"{name}: {value}" for name, value in machine.items()), "", HEADING, sep="\n", flush=True)
     rows: list[Row] = []
     failures: dict[str, str] = {}

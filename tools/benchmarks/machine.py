@@ -31,6 +31,8 @@ def describe_machine(target: str) -> dict[str, str]:
         "nvcc": line_of("nvcc", "--version", holding="release"),
         "peers": ", ".join(f"{name} {installed[name]}" for name in sorted(installed) if PEER_PACKAGES.fullmatch(name)),
     }
+    if kernels := os.environ.get("OPENBLAS_CORETYPE"):  # older ones can halve its speed
+        machine["OPENBLAS_CORETYPE"] = kernels
     if target == "cuda":
         machine["gpu"] = line_of("nvidia-smi", "--query-gpu=name,driver_version", "--format=csv,noheader")
     return machine
