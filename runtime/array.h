@@ -60,6 +60,24 @@ static inline bool ndt_same_shape(const ndt_view *a, const ndt_view *b) {
     return same;
 }
 
+// 1 for an axis that it lacks.
+static inline int64_t length_at(const ndt_view *view, int from_end) {
+    return from_end < view->rank ? view->shape[view->rank - 1 - from_end] : 1;
+}
+
+// Whether the two shapes broadcast together; if so, `result` gets the shape that they make.
+static inline bool ndt_broadcast_shapes(ndt_view *result, const ndt_view *view) {
+    int rank = view->rank > result->rank ? view->rank : result->rank;
+    for (int i = 0; i < rank; i++) {
+        int64_t a = length_at(result, i), b = length_at(view, i);
+        if (a != b && a != 1 && b != 1) return false;
+    }
+    for (int i = 0; i < rank; i++)
+        result->shape[rank - 1 - i] = length_at(length_at(result, i) == 1 ? view : result, i);
+    result->rank = rank;
+    return true;
+}
+
 // `opening` starts the message.
 static inline ndt_status ndt_check_devices(const char *opening, ndt_device a, ndt_device b) {
     if (a == b) return NDT_OK;

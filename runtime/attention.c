@@ -8,7 +8,7 @@
 enum { FACTORS = 3, OUTPUT = NDT_KEY_COUNT + 1, HEADS = 2 }; // the last is an axis, counted from the end
 
 static int64_t count_heads(const ndt_view *view) {
-    return view->rank > HEADS ? view->shape[view->rank - 1 - HEADS] : 1;
+    return length_at(view, HEADS);
 }
 
 static ndt_status find_result(const ndt_view *q, const ndt_view *k, const ndt_view *v, ndt_view *result) {

@@ -11,10 +11,6 @@ typedef struct {
     int channel, along[2], image;
 } Order;
 
-static int64_t length_at(const ndt_view *view, int from_end) {
-    return from_end < view->rank ? view->shape[view->rank - 1 - from_end] : 1;
-}
-
 static ndt_status check_channels(const ndt_view *x, const ndt_view *weight, Order order, int64_t groups) {
     if ((x->rank != 3 && x->rank != 4) || weight->rank != 4)
         return NDT_REFUSE("the input needs 3 or 4 axes and the filters 4, and the shapes are %s and %s",

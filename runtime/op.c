@@ -57,21 +57,9 @@ ndt_status ndt_call_take_operands(ndt_call *call, const ndt_operand *args, const
     return NDT_OK;
 }
 
-static int64_t length_at(const ndt_view *view, int from_end) {
-    return from_end < view->rank ? view->shape[view->rank - 1 - from_end] : 1;
-}
-
 static ndt_status broadcast(ndt_view *result, const ndt_view *view) {
-    int rank = view->rank > result->rank ? view->rank : result->rank;
-    for (int i = 0; i < rank; i++) {
-        int64_t a = length_at(result, i), b = length_at(view, i);
-        if (a != b && a != 1 && b != 1)
-            return NDT_REFUSE("the shapes %s and %s do not broadcast", NDT_SHOW_SHAPE(result), NDT_SHOW_SHAPE(view));
-    }
-    for (int i = 0; i < rank; i++)
-        result->shape[rank - 1 - i] = length_at(length_at(result, i) == 1 ? view : result, i);
-    result->rank = rank;
-    return NDT_OK;
+    if (ndt_broadcast_shapes(result, view)) return NDT_OK;
+    return NDT_REFUSE("the shapes %s and %s do not broadcast", NDT_SHOW_SHAPE(result), NDT_SHOW_SHAPE(view));
 }
 
 static ndt_status find_shape_and_device(ndt_call *call) {

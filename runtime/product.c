@@ -163,13 +163,8 @@ ndt_status ndt_product_end(const ndt_product *p, ndt_status status, ndt_array **
 }
 
 bool ndt_broadcast_batches(const ndt_view *a, int a_own, const ndt_view *b, int b_own, ndt_view *result) {
-    int a_rank = a->rank - a_own, b_rank = b->rank - b_own, rank = a_rank > b_rank ? a_rank : b_rank;
-    for (int from_end = 1; from_end <= rank; from_end++) {
-        int64_t x = from_end <= a_rank ? a->shape[a_rank - from_end] : 1;
-        int64_t y = from_end <= b_rank ? b->shape[b_rank - from_end] : 1;
-        if (x != y && x != 1 && y != 1) return false;
-        result->shape[rank - from_end] = x == 1 ? y : x;
-    }
-    result->rank = rank;
-    return true;
+    ndt_view other = *b;
+    *result = *a;
+    result->rank -= a_own, other.rank -= b_own;
+    return ndt_broadcast_shapes(result, &other);
 }

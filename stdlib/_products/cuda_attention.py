@@ -8,9 +8,9 @@ from ndt._loops.cuda_places import on_gpu
 from ndt._loops.plan import Plan, ceiling, data, length, moved
 from ndt._products.cuda_feeds import MATRIX, copy_now, find_lines, plan_feed
 from ndt._products.cuda_results import copy_of
-from ndt._products.cuda_shapes import score_tile, value_tile
+from ndt._products.cuda_shapes import MOST_BLOCKS, score_tile, value_tile
 from ndt._products.cuda_softmax import LOG2_E, count_keys, inverse_total, masked, soften
-from ndt._products.cuda_staged import MOST_BLOCKS, multiply, store_tile
+from ndt._products.cuda_staged import multiply, store_tile
 from ndt._products.cuda_warps import (
     Extent,
     Height,

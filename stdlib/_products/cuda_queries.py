@@ -9,8 +9,8 @@ from ndt._loops.cuda_moves import WIDE_ACCESS, Pack, load_pack, pack
 from ndt._loops.cuda_places import on_gpu
 from ndt._loops.plan import Plan, ceiling, data, length, moved, stride
 from ndt._products.cuda_results import copy_of, store_row
+from ndt._products.cuda_shapes import MOST_BLOCKS
 from ndt._products.cuda_softmax import LOG2_E, count_keys, masked, power_of_two, soften
-from ndt._products.cuda_staged import MOST_BLOCKS
 from ndt._products.plan import (
     ALIGNED,
     ALPHA,

@@ -18,7 +18,7 @@ from ndt._products.cuda_feeds import (
     plan_feed,
 )
 from ndt._products.cuda_results import copy_of, store_row
-from ndt._products.cuda_shapes import SMALL, product_tile
+from ndt._products.cuda_shapes import MOST_BLOCKS, SMALL, product_tile
 from ndt._products.cuda_warps import Height, RowStep, Run, RunsApart, Threads, Width, add_product, no_sums, own_corner
 from ndt._products.plan import (
     ALIGNED,
@@ -45,7 +45,6 @@ from ndt._products.plan import (
 from ndt.cuda import __syncthreads, __syncthreads_and, blockIdx, gridDim, multiprocessor_count, threadIdx
 from ndt.tiles import await_copies, commit_copies
 
-MOST_BLOCKS = 1 << 30
 SHORTEST_PART, MOST_PARTS = 256, 64
 MOST_SCRATCH = 10_000_000  # bytes. Merging more costs what the parts gain
 BAND = 8  # rows of tiles that are walked together, so that the blocks that run at once share their factors in the cache

@@ -11,6 +11,7 @@ from ndt._loops.cuda_places import on_gpu
 from ndt._loops.cuda_teams import power_above
 from ndt._loops.plan import Plan, advanced, ceiling, data, has_scratch, length, moved, scratch, stride, strides
 from ndt._products.cuda_results import copy_of, store_row
+from ndt._products.cuda_shapes import MOST_BLOCKS
 from ndt._products.plan import (
     ALIGNED,
     COLUMN,
@@ -33,7 +34,6 @@ from ndt.cuda import __shfl_xor_sync, __syncthreads, blockIdx, gridDim, multipro
 THREADS, IN_FLIGHT = 512, 8
 NARROWEST = 64  # bytes of a row that a block reads, if there are that many
 LONGEST_WALK = 64  # loads of a thread, past which idle multiprocessors are worth a second launch
-MOST_BLOCKS = 1 << 30
 
 type Lanes[T, VARIANT] = WIDE_ACCESS // sizeof(T) if VARIANT & ALIGNED else 1
 type Columns[T, VARIANT] = 1 if VARIANT & RIGHT_DEEP else Lanes[T, VARIANT]

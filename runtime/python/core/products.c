@@ -37,9 +37,6 @@ static bool take(Product *p, const char *param, PyObject *object, ndt_operand *o
                (argument->kind == ARGUMENT_ARRAY && argument->dtype == NDT_STRUCT)) {
         return FAIL(PyExc_TypeError, "%s: '%s' takes numbers, not %s", p->name, param, type_name_of(object));
     }
-    if (argument->is_huge && !strcmp(param, "args")) // it stands as a float, which would change the dtype
-
-        return FAIL(PyExc_OverflowError, "%s: '%s': %R is out of range for any integer dtype", p->name, param, object);
     *operand = argument->operand;
     if (argument->kind == ARGUMENT_ARRAY) p->device |= operand->array->view.device;
     return true;
@@ -97,6 +94,8 @@ static bool take_epilogue(Product *p, PyObject *op, PyObject *args, ndt_operand 
         PyObject *arg = PyTuple_GetItem(args, k);
         if (arg == Py_None) return FAIL(PyExc_TypeError, "matmul: 'args' takes arrays and numbers, not None");
         if (!take(p, "args", arg, &operands[k])) return false;
+        if (p->arguments[p->count - 1].is_huge) // it stands as a float, which would change the dtype
+            return FAIL(PyExc_OverflowError, "matmul: 'args': %R is out of range for any integer dtype", arg);
     }
     if (op == Py_None) return true;
     epilogue->op = ((OpObject *)op)->op;
