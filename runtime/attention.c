@@ -84,8 +84,8 @@ static ndt_status run(ndt_product *p, const ndt_array *const *factors, const ndt
                       ndt_array **output) {
     const ndt_job *job = &p->call.job;
     NDT_TRY(ndt_product_take(p, factors, FACTORS, (ndt_epilogue){0}, output));
-    if (ndt_dtypes[job->dtypes[NDT_LEFT]].kind != 'f')
-        return NDT_REFUSE_AS(NDT_BAD_TYPE, "it takes floats, not %s", ndt_dtypes[job->dtypes[NDT_LEFT]].name);
+    if (ndt_dtypes[p->dtype].kind != 'f')
+        return NDT_REFUSE_AS(NDT_BAD_TYPE, "it takes floats, not %s", ndt_dtypes[p->dtype].name);
     const ndt_view *q = job->views[NDT_LEFT];
     NDT_TRY(find_result(q, job->views[NDT_RIGHT], job->views[NDT_VALUES], &p->call.result));
     NDT_TRY(take_key_count(&p->call, options->key_length));

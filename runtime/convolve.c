@@ -110,7 +110,7 @@ static ndt_status run(ndt_product *p, const ndt_array *const *factors, const ndt
     NDT_TRY(ndt_product_make_arrays(p, 2));
     p->allows_tf32 = options->allows_tf32;
     p->plan.alpha = 1;
-    if (ndt_dtypes[p->call.job.dtypes[NDT_LEFT]].kind == 'f') memcpy(&p->plan.alpha, &(double){1}, sizeof(double));
+    if (ndt_dtypes[p->dtype].kind == 'f') memcpy(&p->plan.alpha, &(double){1}, sizeof(double));
     name_axes(p, order, groups);
     return ndt_product_run(p);
 }

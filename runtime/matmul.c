@@ -38,7 +38,7 @@ static ndt_status store_factor(const char *name, ndt_operand number, ndt_dtype d
 
 static ndt_status take_factors(ndt_product *p, const ndt_matmul_options *options) {
     const ndt_job *job = &p->call.job;
-    ndt_dtype dtype = job->dtypes[NDT_LEFT];
+    ndt_dtype dtype = p->dtype;
     NDT_TRY(store_factor("alpha", ndt_is_given(options->alpha) ? options->alpha : ndt_int(1), dtype, &p->plan.alpha));
     if (ndt_is_given(options->beta)) NDT_TRY(store_factor("beta", options->beta, dtype, &p->plan.beta));
     if (ndt_operand_real(options->beta) == 0) p->plan.beta = 0; // and not -0

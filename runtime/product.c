@@ -14,13 +14,14 @@ void ndt_product_begin(ndt_product *p, const char *name, ndt_loop_kind kind, voi
     memset(&p->plan, 0, offsetof(ndt_product_plan, axes.operands));
 }
 
-static ndt_status promote_factors(const ndt_array *const *factors, int count, ndt_dtype *dtype) {
+static ndt_status promote_factors(ndt_product *p, const ndt_array *const *factors, int count) {
     unsigned dtypes = 0;
     for (int k = 0; k < count; k++) {
         NDT_TRY(ndt_array_begin(factors[k], NULL));
         dtypes |= 1U << factors[k]->view.dtype;
     }
-    return ndt_promote(dtypes, dtype);
+    p->is_mixed = dtypes & (dtypes - 1);
+    return ndt_promote(dtypes, &p->dtype);
 }
 
 // The output has the dtype that the op would give for the stored product. But halves are summed in f32, and the op
@@ -39,12 +40,12 @@ static ndt_status choose_instance(ndt_call *call, ndt_operand *args, ndt_dtype d
 }
 
 // They take the place of the op's first input.
-static void insert_factors(ndt_call *call, const ndt_array *const *factors, int count, ndt_dtype dtype) {
+static void insert_factors(ndt_call *call, const ndt_array *const *factors, int count) {
     ndt_job *job = &call->job;
     job->count += count - 1, job->input_count += count - 1;
     for (int k = job->count - 1; k >= 0; k--) {
         int from = k - (count - 1);
-        job->dtypes[k] = k < count ? (uint8_t)dtype : job->dtypes[from];
+        job->dtypes[k] = k < count ? (uint8_t)factors[k]->view.dtype : job->dtypes[from];
         job->numbers[k] = k < count ? 0 : job->numbers[from];
         call->arrays[k] = k < count ? factors[k] : call->arrays[from];
         job->views[k] = call->arrays[k] ? &call->arrays[k]->view : NULL;
@@ -55,9 +56,8 @@ static void insert_factors(ndt_call *call, const ndt_array *const *factors, int 
 ndt_status ndt_product_take(ndt_product *p, const ndt_array *const *factors, int count, ndt_epilogue epilogue,
                             ndt_array **output) {
     ndt_call *call = &p->call;
-    ndt_dtype dtype = NDT_BOOL;
     NDT_NEED(output, "the place for the output");
-    NDT_TRY(promote_factors(factors, count, &dtype));
+    NDT_TRY(promote_factors(p, factors, count));
     if (!epilogue.op && epilogue.arg_count) return NDT_REFUSE("there are arguments for an epilogue, but no epilogue");
     if (!epilogue.op) NDT_TRY(ndt_op_find("copy", &epilogue.op));
     const ndt_op_info *info = epilogue.op->info;
@@ -76,10 +76,10 @@ ndt_status ndt_product_take(ndt_product *p, const ndt_array *const *factors, int
     uint8_t result = 0;
     NDT_TRY(ndt_call_begin(call, epilogue.op, output, 1, call->stream));
     NDT_TRY(ndt_op_complete(info, args, epilogue.arg_count + 1, args));
-    NDT_TRY(choose_instance(call, args, dtype, &result));
+    NDT_TRY(choose_instance(call, args, p->dtype, &result));
     NDT_TRY(ndt_call_take_operands(call, args, (const ndt_array *const *)output));
     if (!*output) call->job.dtypes[call->job.input_count] = result;
-    insert_factors(call, factors, count, dtype);
+    insert_factors(call, factors, count);
     return NDT_OK;
 }
 
@@ -103,17 +103,9 @@ static ndt_status check_arrays(ndt_product *p, int factor_count) {
 }
 
 ndt_status ndt_product_make_arrays(ndt_product *p, int factor_count) {
-    ndt_call *call = &p->call;
-    ndt_job *job = &call->job;
+    const ndt_job *job = &p->call.job;
     NDT_TRY(check_arrays(p, factor_count));
-    for (int k = 0; k < factor_count && !call->is_empty; k++) {
-        if (job->views[k]->dtype == job->dtypes[k]) continue;
-        ndt_array *converted = NULL;
-        NDT_TRY(
-            ndt_array_convert(call->arrays[k], (ndt_target){job->dtypes[k], job->device, call->stream}, &converted));
-        call->arrays[k] = converted, job->views[k] = &converted->view, call->made |= 1U << k;
-    }
-    NDT_TRY(ndt_call_make_arrays(call));
+    NDT_TRY(ndt_call_make_arrays(&p->call));
     place_operands(job, &p->plan.axes);
     pad_axes(job, &p->plan.axes, NDT_PRODUCT_AXES);
     p->plan.axes.rank = NDT_PRODUCT_AXES;
@@ -152,7 +144,9 @@ ndt_status ndt_product_run(ndt_product *p) {
     const ndt_loop *loop = NULL;
     int kind = 0;
     if (p->call.is_empty) return NDT_OK;
-    NDT_TRY(ndt_plan_product(&p->call.job, p->kind, p->allows_tf32, &p->plan, &p->batches, &kind));
+    bool rounds = p->allows_tf32 && p->dtype == NDT_F32;
+    NDT_TRY(ndt_plan_product(&p->call.job, p->kind, rounds, &p->plan, &p->batches, &kind));
+    if (p->is_mixed) kind += NDT_FIRST_VARIANT * NDT_FIRST_DTYPE * (int)p->dtype;
     NDT_TRY(ndt_find_loop(p->call.op, p->call.instance, kind, &p->call.job, &loop));
     return run_batches(p, loop, p->batches.rank);
 }

@@ -10,7 +10,8 @@ typedef struct {
     ndt_call call;
     const char *name;
     ndt_loop_kind kind;
-    bool allows_tf32;
+    ndt_dtype dtype; // what the factors are promoted to, as they are loaded
+    bool is_mixed, allows_tf32;
     ndt_product_plan plan;
     ndt_plan batches;
 } ndt_product;
@@ -25,7 +26,7 @@ void ndt_product_begin(ndt_product *p, const char *name, ndt_loop_kind kind, voi
 // Promotes the factors, and picks the epilogue's instance. Those that are left out are `copy`, and its defaults.
 ndt_status ndt_product_take(ndt_product *p, const ndt_array *const *factors, int count, ndt_epilogue epilogue,
                             ndt_array **output);
-// Once the result's shape is set: converts the factors, and checks or makes the output.
+// Once the result's shape is set: checks or makes the output.
 ndt_status ndt_product_make_arrays(ndt_product *p, int factor_count);
 // Gives an axis of the plan, or the next batch axis, its length and each operand's stride.
 void ndt_product_set_axis(ndt_product *p, ndt_product_axis axis, int64_t length, const int64_t *strides);

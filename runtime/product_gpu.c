@@ -46,7 +46,8 @@ static bool is_packs(const Choice *c, int k, int axis) {
 
 // `needed` has a bit for each axis that the operand has. It may be broadcast only along the batches.
 static bool fits_tensor_map(const Choice *c, int k, unsigned needed) {
-    bool fits = c->job->dtypes[k] == NDT_F16 || c->job->dtypes[k] == NDT_BF16;
+    ndt_dtype dtype = c->job->dtypes[NDT_LEFT];
+    bool fits = c->job->dtypes[k] == dtype && (dtype == NDT_F16 || dtype == NDT_BF16);
     for (int axis = 0; axis < NDT_PRODUCT_AXES; axis++) {
         int64_t length = c->axes->shape[axis], step = stride_of(c->axes, k, axis);
         fits &= length > 0 && length <= LONGEST_BULK_AXIS && step >= (needed >> axis & 1 && length > 1);
@@ -71,8 +72,7 @@ static int describe_output(const Choice *c, int of_factors) {
     int out = c->job->input_count;
     const int64_t *shape = c->axes->shape, *strides = c->axes->operands[out].strides;
     if (!is_packs(c, out, NDT_COLUMN)) return 0;
-    bool is_bulk =
-        of_factors & NDT_BULK && c->job->dtypes[out] == c->job->dtypes[NDT_LEFT] && fits_tensor_map(c, out, 0);
+    bool is_bulk = of_factors & NDT_BULK && fits_tensor_map(c, out, 0);
     if (c->kind == NDT_LOOP_CONVOLVE) {
         int64_t line = strides[NDT_ROW] * shape[NDT_ROW];
         is_bulk &= line && (shape[NDT_IMAGE_ROW] == 1 || strides[NDT_IMAGE_ROW] == line) &&
@@ -112,7 +112,7 @@ static int describe_factors(const Choice *c) {
     bool left = is_deep(c->axes, NDT_LEFT, NDT_ROW), right = convolves || is_deep(c->axes, NDT_RIGHT, NDT_COLUMN);
     int variant = (left ? NDT_LEFT_DEEP : 0) | (right ? NDT_RIGHT_DEEP : 0);
     // A run that crossed from one pixel to the next would not be evenly spaced.
-    if (convolves && (!left || !is_packs(c, NDT_LEFT, NDT_DEPTH))) return variant;
+    if (convolves && (!left || !is_packs(c, NDT_LEFT, NDT_DEPTH) || !is_packs(c, NDT_RIGHT, NDT_DEPTH))) return variant;
     if (!is_aligned(c, NDT_LEFT, left ? NDT_DEPTH : NDT_ROW) ||
         !is_aligned(c, NDT_RIGHT, right ? NDT_DEPTH : NDT_COLUMN))
         return variant;
@@ -164,7 +164,7 @@ ndt_status ndt_choose_on_gpu(const ndt_job *job, ndt_loop_kind kind, bool allows
         variant = describe_vectors(&c);
     } else {
         NDT_TRY(ndt_cuda_if_open()->count_multiprocessors(&multiprocessors));
-        variant = describe_factors(&c) | (allows_tf32 && c.job->dtypes[NDT_LEFT] == NDT_F32 ? NDT_TF32 : 0);
+        variant = describe_factors(&c) | (allows_tf32 ? NDT_TF32 : 0);
         // The other kernel can share a long depth among the multiprocessors that would be idle.
         if (4 * count_tiles(c.axes, NDT_SMALL, true) <= multiprocessors &&
             shape[NDT_DEPTH] * shape[NDT_FILTER_COLUMN] * shape[NDT_FILTER_ROW] >= LONG_DEPTH)

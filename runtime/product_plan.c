@@ -38,15 +38,17 @@ static void exchange_factors(ndt_plan *plan) {
 }
 
 // The transpose of a product is that of the transposes. So a vector is the left factor, and rows run along the output.
-static void orient(const ndt_job *job, ndt_plan *plan, ndt_plan *batches) {
+static void orient(ndt_job *job, ndt_plan *plan, ndt_plan *batches) {
     const int64_t *out = plan->operands[job->input_count].strides;
     if (plan->shape[NDT_ROW] == 1 || (plan->shape[NDT_COLUMN] > 1 && llabs(out[NDT_COLUMN]) < llabs(out[NDT_ROW])))
         return;
+    uint8_t left = job->dtypes[NDT_LEFT];
+    job->dtypes[NDT_LEFT] = job->dtypes[NDT_RIGHT], job->dtypes[NDT_RIGHT] = left;
     exchange_factors(plan), exchange_factors(batches);
     swap_axes(job, plan, NDT_ROW, NDT_COLUMN);
 }
 
-ndt_status ndt_plan_product(const ndt_job *job, ndt_loop_kind kind, bool allows_tf32, ndt_product_plan *plan,
+ndt_status ndt_plan_product(ndt_job *job, ndt_loop_kind kind, bool allows_tf32, ndt_product_plan *plan,
                             ndt_plan *batches, int *chosen) {
     ndt_plan *axes = &plan->axes;
     if (kind == NDT_LOOP_MATMUL) widen_matrices(job, axes, batches);

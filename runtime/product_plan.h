@@ -32,7 +32,7 @@ typedef enum {
 // keys, the values, the number of keys, and the output.
 enum { NDT_LEFT, NDT_RIGHT, NDT_VALUES, NDT_KEY_COUNT };
 
-// What a GPU's loop is compiled for, besides its kind.
+// What a loop is compiled for, besides its kind. The CPU's have only the last.
 enum {
     NDT_LEFT_DEEP = 1, // its elements are nearest along the depth
     NDT_RIGHT_DEEP = 2,
@@ -45,6 +45,7 @@ enum {
     NDT_FIRST_SHAPE = 256,  // times an ndt_tile; for an attention, the next two
     NDT_NARROW_HEADS = 256, // heads have at most 64 elements
     NDT_FEW_QUERIES = 512,  // one or two
+    NDT_FIRST_DTYPE = 2048, // times what the factors are promoted to, if they differ. That is never bool
 };
 
 // The last is only for NDT_BULK.
@@ -69,7 +70,7 @@ static inline int64_t stride_of(const ndt_plan *plan, int k, int axis) {
 }
 
 // Picks the loop, and perhaps exchanges the factors. `batches` has the job's other axes, of which it takes what fit.
-ndt_status ndt_plan_product(const ndt_job *job, ndt_loop_kind kind, bool allows_tf32, ndt_product_plan *plan,
+ndt_status ndt_plan_product(ndt_job *job, ndt_loop_kind kind, bool allows_tf32, ndt_product_plan *plan,
                             ndt_plan *batches, int *chosen);
 // product_gpu.c: the last step of that, which adds the variant to the kind.
 ndt_status ndt_choose_on_gpu(const ndt_job *job, ndt_loop_kind kind, bool allows_tf32, const ndt_product_plan *plan,

@@ -3,7 +3,7 @@
 from typing import Annotated, Any, Final
 
 from ndt import bitcast, i64, prange, sizeof, u8
-from ndt._loops.cpu_moves import LINE, as_bits, gather_tile, prefetch_run, repeat_row, scatter_tile
+from ndt._loops.cpu_moves import LINE, gather_tile, prefetch_run, repeat_row, scatter_tile
 from ndt._loops.cpu_places import locate, share
 from ndt._loops.cpu_runs import AHEAD, buffers, run_row
 from ndt._loops.plan import (
@@ -14,6 +14,7 @@ from ndt._loops.plan import (
     TRAFFIC,
     Plan,
     Widest,
+    as_bits,
     ceiling,
     is_across,
     length,

@@ -7,10 +7,10 @@ each operand, and last the index's.
 from typing import Annotated, Any, Final
 
 from ndt import bitcast, i64, prange, sizeof, u8
-from ndt._loops.cpu_moves import as_bits, gather, gather_tile, read
+from ndt._loops.cpu_moves import gather, gather_tile, read
 from ndt._loops.cpu_places import offsets_at, places_at
 from ndt._loops.cpu_runs import buffers, simd
-from ndt._loops.plan import RANK, Plan, Widest, advanced, length, moved, strides
+from ndt._loops.plan import RANK, Plan, Widest, advanced, as_bits, length, moved, strides
 from ndt._loops.reducer import (
     Fields,
     StateBytes,

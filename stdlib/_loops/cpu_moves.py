@@ -3,17 +3,13 @@
 from typing import Final
 
 from ndt import VECTOR_BYTES, PythonModule, Vector, bitcast, i64, load, prefetch, shuffle, sizeof, store, stream, u32
-from ndt._loops.plan import BITS, moved
+from ndt._loops.plan import as_bits, moved
 
 LINE = 64
 AHEAD_BYTES = 8 << 10  # how far a walk through one stretch of memory prefetches
 
 mod = PythonModule()
 shared = mod.compile_fn(c_attrs=["__attribute__((noinline))"])
-
-
-def as_bits[T](pointer: list[T]) -> list[BITS[sizeof(T)]]:
-    return bitcast[list[BITS[sizeof(T)]]](pointer)
 
 
 def read[T](first: list[T], i: i64) -> T:

@@ -5,7 +5,6 @@ from typing import Annotated, Any, Final
 from ndt import PythonModule, bf16, bitcast, f32, i64, prange, sizeof, u8, u16, u32
 from ndt._loops.cpu_moves import (
     LINE,
-    as_bits,
     convert_run,
     gather,
     is_whole_lines,
@@ -15,7 +14,7 @@ from ndt._loops.cpu_moves import (
     stream_lines,
     unaligned_word,
 )
-from ndt._loops.plan import CACHED, STREAMED, Widest, evaluate, moved
+from ndt._loops.plan import CACHED, STREAMED, Widest, as_bits, evaluate, moved
 
 AHEAD = 4  # pieces
 PIECE_BYTES = 512  # of a run that goes through a buffer: short, so that its loads and stores overlap in time

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Final
 
 from ndt import i64, prange, sizeof, u8
 from ndt._loops.cpu_folds import Count, clear, dense_run, get, merge, put, states_in
-from ndt._loops.cpu_moves import AHEAD_BYTES, as_bits, gather_tile, prefetch_run, scatter
+from ndt._loops.cpu_moves import AHEAD_BYTES, gather_tile, prefetch_run, scatter
 from ndt._loops.cpu_places import find_strip, offsets_at, places_at, share, strip_width
 from ndt._loops.cpu_runs import buffers, simd
 from ndt._loops.plan import (
@@ -16,6 +16,7 @@ from ndt._loops.plan import (
     Plan,
     Widest,
     advanced,
+    as_bits,
     ceiling,
     count_pieces,
     has_scratch,

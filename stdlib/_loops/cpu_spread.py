@@ -22,7 +22,7 @@ from ndt._loops.cpu_folds import (
     put,
     states_in,
 )
-from ndt._loops.cpu_moves import as_bits, prefetch_run, read, scatter, scatter_tile
+from ndt._loops.cpu_moves import prefetch_run, read, scatter, scatter_tile
 from ndt._loops.cpu_places import find_strip, offsets_at, places_at, share, strip_width
 from ndt._loops.cpu_runs import buffers, simd
 from ndt._loops.plan import (
@@ -33,6 +33,7 @@ from ndt._loops.plan import (
     TRAFFIC,
     Plan,
     Widest,
+    as_bits,
     count_pieces,
     moved,
     size_from,

@@ -70,6 +70,10 @@ def advanced(offsets: Any, steps: Any, count: i64) -> Any:
     return tuple(offset + count * step for offset, step in zip(offsets, steps))
 
 
+def as_bits[T](pointer: list[T]) -> list[BITS[sizeof(T)]]:
+    return bitcast[list[BITS[sizeof(T)]]](pointer)
+
+
 def from_bits[T](bits: Any) -> T:
     return bits != 0 if T == bool else bitcast[T](bits)
 

@@ -4,20 +4,20 @@ from ndt._loops.plan import Plan
 from ndt._products.cpu_attention import attend_all
 from ndt._products.cpu_blocks import multiply
 from ndt._products.cpu_vectors import multiply_vector
-from ndt._products.plan import Sum
+from ndt._products.plan import Promoted
 
 
-def matmul[F, INS, OUTS](plan: Plan) -> None:
-    multiply[F, INS, OUTS, False, Sum[INS[0]]](plan)
+def matmul[F, HELD, OUTS, VARIANT](plan: Plan) -> None:
+    multiply[F, Promoted[HELD, VARIANT, 2], HELD, OUTS, False](plan)
 
 
-def convolve[F, INS, OUTS](plan: Plan) -> None:
-    multiply[F, INS, OUTS, True, Sum[INS[0]]](plan)
+def convolve[F, HELD, OUTS, VARIANT](plan: Plan) -> None:
+    multiply[F, Promoted[HELD, VARIANT, 2], HELD, OUTS, True](plan)
 
 
-def matvec[F, INS, OUTS](plan: Plan) -> None:
-    multiply_vector[F, INS, OUTS](plan)
+def matvec[F, HELD, OUTS, VARIANT](plan: Plan) -> None:
+    multiply_vector[F, Promoted[HELD, VARIANT, 2], HELD, OUTS](plan)
 
 
-def attend[F, INS, OUTS](plan: Plan) -> None:
-    attend_all[INS, OUTS, Sum[INS[0]]](plan)
+def attend[F, HELD, OUTS, VARIANT](plan: Plan) -> None:
+    attend_all[Promoted[HELD, VARIANT, 3][0], HELD, OUTS](plan)

@@ -25,6 +25,7 @@ from ndt._products.plan import (
     RIGHT,
     ROW,
     VALUES,
+    Sum,
     axes_of,
     batch_offsets,
     count_batches,
@@ -73,14 +74,12 @@ def soften[S](scores: list[S], highest: list[S], totals: list[S], factors: list[
             totals[x] += scores[key * Width[S] + x]
 
 
-def attend_columns[S, T](
-    plan: Plan, memory: list[S], origins: tuple[list[T], list[T], list[T]], keys: i64, top: i64, count: i64
-) -> None:
+def attend_columns[T, S](plan: Plan, memory: list[S], origins: Any, keys: i64, top: i64, count: i64) -> None:
     axes, scale = axes_of(plan), factor_of[T](plan, ALPHA)
     queries, sums, scores, highest, totals, factors, held = lay_out(axes, memory)[0]
     size, value_size, width = length(axes, DEPTH), length(axes, COLUMN), ceiling(count, Lanes[S]) * Lanes[S]
     pitch, seen = ceiling(value_size, HEIGHT) * HEIGHT, count_seen(plan, keys, top + count - 1)
-    pack_tile(queries, Width[S], origins[LEFT], stride(axes, LEFT, ROW), stride(axes, LEFT, DEPTH), count, size)
+    pack_tile[T](queries, Width[S], origins[LEFT], stride(axes, LEFT, ROW), stride(axes, LEFT, DEPTH), count, size)
     clear_tile(moved(queries, count), Width[S], width - count, size)
     clear_tile(sums, Width[S], width, pitch)
     for x in range(width):
@@ -88,7 +87,7 @@ def attend_columns[S, T](
     for first in range(0, seen, KEYS):
         block = min(seen - first, KEYS)
         of_keys, of_values = (moved(origins[k], first * stride(axes, k, KEY)) for k in (RIGHT, VALUES))
-        pack_tile(held, size, of_keys, stride(axes, RIGHT, DEPTH), stride(axes, RIGHT, KEY), size, block)
+        pack_tile[T](held, size, of_keys, stride(axes, RIGHT, DEPTH), stride(axes, RIGHT, KEY), size, block)
         clear_tile(moved(held, block * size), size, size, -block % HEIGHT)
         for key in range(0, block, HEIGHT):
             multiply_panel(
@@ -99,7 +98,7 @@ def attend_columns[S, T](
             for x in range(width):
                 scores[key * Width[S] + x] = S(-math.inf) if x < blind else scores[key * Width[S] + x] * scale
         soften(scores, highest, totals, factors, block, width)
-        pack_tile(held, pitch, of_values, stride(axes, VALUES, COLUMN), stride(axes, VALUES, KEY), value_size, block)
+        pack_tile[T](held, pitch, of_values, stride(axes, VALUES, COLUMN), stride(axes, VALUES, KEY), value_size, block)
         clear_tile(moved(held, value_size), pitch, pitch - value_size, block)
         for y in range(pitch):
             for x in range(width):
@@ -108,18 +107,18 @@ def attend_columns[S, T](
             multiply_panel(moved(sums, y * Width[S]), Width[S], moved(held, y), 1, pitch, scores, block, width, True)
 
 
-def attend_one[S, T](plan: Plan, memory: list[S], origins: tuple[list[T], list[T], list[T]], seen: i64) -> None:
+def attend_one[T, S](plan: Plan, memory: list[S], origins: Any, seen: i64) -> None:
     axes, scale = axes_of(plan), factor_of[T](plan, ALPHA)
     query, sums, scores, _, totals, _, _ = lay_out(axes, memory)[0]
     size, value_size, highest = length(axes, DEPTH), length(axes, COLUMN), S(-math.inf)
-    pack_run(query, origins[LEFT], stride(axes, LEFT, DEPTH), size)
+    pack_run[T](query, origins[LEFT], stride(axes, LEFT, DEPTH), size)
     clear_tile(sums, 0, value_size, 1)
     totals[0] = 0
     for first in range(0, seen, KEYS):
         block, earlier = min(seen - first, KEYS), highest
         of_keys, of_values = (moved(origins[k], first * stride(axes, k, KEY)) for k in (RIGHT, VALUES))
         clear_tile(scores, 0, block, 1)
-        add_product(scores, query, of_keys, stride(axes, RIGHT, KEY), stride(axes, RIGHT, DEPTH), block, size)
+        add_product[T](scores, query, of_keys, stride(axes, RIGHT, KEY), stride(axes, RIGHT, DEPTH), block, size)
         for key in range(block):
             scores[key] *= scale
             highest = max(highest, scores[key])
@@ -131,29 +130,31 @@ def attend_one[S, T](plan: Plan, memory: list[S], origins: tuple[list[T], list[T
         totals[0] = totals[0] * factor + total
         for x in range(value_size):
             sums[x] *= factor
-        add_product(sums, scores, of_values, stride(axes, VALUES, COLUMN), stride(axes, VALUES, KEY), value_size, block)
+        add_product[T](
+            sums, scores, of_values, stride(axes, VALUES, COLUMN), stride(axes, VALUES, KEY), value_size, block
+        )
 
 
-def attend_piece[INS, OUTS, S](plan: Plan, memory: list[S], offsets: Any, top: i64, count: i64) -> None:
+def attend_piece[T, HELD, OUTS, S](plan: Plan, memory: list[S], offsets: Any, top: i64, count: i64) -> None:
     axes = axes_of(plan)
     origins = tuple(
-        moved(data[INS[0]](axes, k), offsets[k] + top * stride(axes, k, ROW)) for k in (LEFT, RIGHT, VALUES)
+        moved(data[HELD[k]](axes, k), offsets[k] + top * stride(axes, k, ROW)) for k in (LEFT, RIGHT, VALUES)
     )
-    keys = max(min(data[INS[KEY_COUNT]](axes, KEY_COUNT)[offsets[KEY_COUNT]], length(axes, KEY)), 0)
+    keys = max(min(data[HELD[KEY_COUNT]](axes, KEY_COUNT)[offsets[KEY_COUNT]], length(axes, KEY)), 0)
     is_alone = length(axes, ROW) <= FEW_QUERIES
     if is_alone:
-        attend_one(plan, memory, origins, count_seen(plan, keys, top))
+        attend_one[T](plan, memory, origins, count_seen(plan, keys, top))
     else:
-        attend_columns(plan, memory, origins, keys, top, count)
+        attend_columns[T](plan, memory, origins, keys, top, count)
     _, sums, _, _, totals, _, _ = lay_out(axes, memory)[0]
     for x in range(count):
-        out = moved(data[OUTS[0]](axes, len(INS)), offsets[-1] + (top + x) * stride(axes, len(INS), ROW))
-        inverse, step = 1 / totals[x] if totals[x] else S(0), stride(axes, len(INS), COLUMN)
+        out = moved(data[OUTS[0]](axes, len(HELD)), offsets[-1] + (top + x) * stride(axes, len(HELD), ROW))
+        inverse, step = 1 / totals[x] if totals[x] else S(0), stride(axes, len(HELD), COLUMN)
         for y in range(length(axes, COLUMN)):
             out[y * step] = sums[y * (1 if is_alone else Width[S]) + x] * inverse
 
 
-def take_queries[INS, OUTS, S](plan: Plan, memory: list[S], taken: list[i64]) -> None:
+def take_queries[T, HELD, OUTS, S](plan: Plan, memory: list[S], taken: list[i64]) -> None:
     """The last queries see the most keys, so they go first."""
     axes = axes_of(plan)
     each = 1 if length(axes, ROW) <= FEW_QUERIES else Width[S]
@@ -161,13 +162,13 @@ def take_queries[INS, OUTS, S](plan: Plan, memory: list[S], taken: list[i64]) ->
     while (pieces := take_pieces(plan, taken, down * count_batches(axes)))[0] < pieces[1]:
         for piece in range(pieces[0], pieces[1]):
             batch, y = divmod(piece, down)
-            offsets, top = batch_offsets[INS](axes, position_on[BATCHES](axes, batch)), (down - 1 - y) * each
-            attend_piece[INS, OUTS](plan, memory, offsets, top, min(length(axes, ROW) - top, each))
+            offsets, top = batch_offsets[HELD](axes, position_on[BATCHES](axes, batch)), (down - 1 - y) * each
+            attend_piece[T, HELD, OUTS](plan, memory, offsets, top, min(length(axes, ROW) - top, each))
 
 
-def attend_all[INS, OUTS, S](plan: Plan) -> None:
+def attend_all[T, HELD, OUTS](plan: Plan) -> None:
     axes, taken = axes_of(plan), 0
-    each, counter = lay_out(axes, scratch[S](plan))[1], ref(taken)
-    if has_scratch(plan, axes[TASKS] * each * sizeof(S)):
+    each, counter = lay_out(axes, scratch[Sum[T]](plan))[1], ref(taken)
+    if has_scratch(plan, axes[TASKS] * each * sizeof(Sum[T])):
         for task in prange(axes[TASKS]):
-            take_queries[INS, OUTS](plan, moved(scratch[S](plan), task * each), counter)
+            take_queries[T, HELD, OUTS](plan, moved(scratch[Sum[T]](plan), task * each), counter)

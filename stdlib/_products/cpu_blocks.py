@@ -22,6 +22,7 @@ from ndt._products.plan import (
     RIGHT,
     ROW,
     RowAxes,
+    Sum,
     axes_of,
     batch_offsets,
     count_batches,
@@ -70,7 +71,9 @@ def find_run[CONVOLVES](axes: Plan, at: i64, stop: i64) -> tuple[i64, i64, i64, 
     return min(length(axes, DEPTH) - i64(channel), stop - at), channel, x, y
 
 
-def pack_right[CONVOLVES, S, T](axes: Plan, to: list[S], origin: list[T], width: i64, start: i64, stop: i64) -> None:
+def pack_right[T, CONVOLVES, S, From](
+    axes: Plan, to: list[S], origin: list[From], width: i64, start: i64, stop: i64
+) -> None:
     """In panels, each of Width[S] columns."""
     across, down, at = stride(axes, RIGHT, COLUMN), stride(axes, RIGHT, DEPTH), start
     while at < stop:
@@ -81,13 +84,15 @@ def pack_right[CONVOLVES, S, T](axes: Plan, to: list[S], origin: list[T], width:
         )
         for left in range(0, width, Width[S]):
             panel, own = moved(to, left * (stop - start) + (at - start) * Width[S]), min(width - left, Width[S])
-            pack_tile(panel, Width[S], moved(first, left * across), across, down, own, count)
+            pack_tile[T](panel, Width[S], moved(first, left * across), across, down, own, count)
             if own % Lanes[S]:
                 clear_tile(moved(panel, own), Width[S], -own % Lanes[S], count)
         at += count
 
 
-def pack_pixels[S, T](plan: Plan, to: list[S], origin: list[T], top: i64, height: i64, start: i64, stop: i64) -> None:
+def pack_pixels[T, From](
+    plan: Plan, to: list[Sum[T]], origin: list[From], top: i64, height: i64, start: i64, stop: i64
+) -> None:
     axes, across, down = axes_of(plan), window_of(plan, 0), window_of(plan, 1)
     corners = tuple(position_on[RowAxes[True]](axes, top + k) for k in range(HEIGHT))
     at, step = start, stride(axes, LEFT, DEPTH)
@@ -98,20 +103,22 @@ def pack_pixels[S, T](plan: Plan, to: list[S], origin: list[T], top: i64, height
             y = out_y * down.stride + tap_y * down.dilation - down.padding
             if k < height and 0 <= x < across.size and 0 <= y < down.size:
                 offset = image * stride(axes, LEFT, IMAGE) + y * down.step + x * across.step + channel * step
-                pack_run(moved(to, k * SLICE + at - start), moved(origin, offset), step, count)
+                pack_run[T](moved(to, k * SLICE + at - start), moved(origin, offset), step, count)
             else:
                 clear_tile(moved(to, k * SLICE + at - start), 0, count, 1)
         at += count
 
 
-def pack_rows[S, T](axes: Plan, to: list[S], origin: list[T], top: i64, height: i64, start: i64, stop: i64) -> None:
+def pack_rows[T, From](
+    axes: Plan, to: list[Sum[T]], origin: list[From], top: i64, height: i64, start: i64, stop: i64
+) -> None:
     along, down = stride(axes, LEFT, DEPTH), stride(axes, LEFT, ROW)
-    pack_tile(to, SLICE, moved(origin, top * down + start * along), along, down, stop - start, height)
+    pack_tile[T](to, SLICE, moved(origin, top * down + start * along), along, down, stop - start, height)
     if height < HEIGHT:
         clear_tile(moved(to, height * SLICE), SLICE, stop - start, HEIGHT - height)
 
 
-def multiply_block[F, INS, OUTS, CONVOLVES, S](
+def multiply_block[F, INS, HELD, OUTS, CONVOLVES, S](
     plan: Plan, block: Block, memory: list[S], offsets: Any, top: i64, left: i64
 ) -> None:
     axes = axes_of(plan)
@@ -121,18 +128,18 @@ def multiply_block[F, INS, OUTS, CONVOLVES, S](
         moved(memory, HEIGHT * SLICE + block.depth * block.columns),
     )
     height, width = min(count_rows[CONVOLVES](axes) - top, block.rows), min(length(axes, COLUMN) - left, block.columns)
-    of_left = moved(data[INS[LEFT]](axes, LEFT), offsets[LEFT])
-    of_right = moved(data[INS[RIGHT]](axes, RIGHT), offsets[RIGHT] + left * stride(axes, RIGHT, COLUMN))
+    of_left = moved(data[HELD[LEFT]](axes, LEFT), offsets[LEFT])
+    of_right = moved(data[HELD[RIGHT]](axes, RIGHT), offsets[RIGHT] + left * stride(axes, RIGHT, COLUMN))
     depth = count_depth(axes)
     for start in range(0, max(depth, 1), block.depth):
         stop = min(start + block.depth, depth)
-        pack_right[CONVOLVES](axes, panels, of_right, width, start, stop)
+        pack_right[INS[0], CONVOLVES](axes, panels, of_right, width, start, stop)
         for y in range(0, height, HEIGHT):
             rows, own = min(height - y, HEIGHT), moved(sums, y * block.columns if depth > block.depth else 0)
             if CONVOLVES:
-                pack_pixels(plan, strip, of_left, top + y, rows, start, stop)
+                pack_pixels[INS[0]](plan, strip, of_left, top + y, rows, start, stop)
             else:
-                pack_rows(axes, strip, of_left, top + y, rows, start, stop)
+                pack_rows[INS[0]](axes, strip, of_left, top + y, rows, start, stop)
             for x in range(0, width, Width[S]):
                 if not CONVOLVES and stride(axes, LEFT, DEPTH) == 1 and x < HEIGHT * Width[S]:
                     prefetch_run(
@@ -146,7 +153,7 @@ def multiply_block[F, INS, OUTS, CONVOLVES, S](
                 store_run[F, INS, OUTS](plan, at, left, moved(own, k * block.columns), width)
 
 
-def take_blocks[F, INS, OUTS, CONVOLVES, S](plan: Plan, block: Block, memory: list[S], taken: list[i64]) -> None:
+def take_blocks[F, INS, HELD, OUTS, CONVOLVES, S](plan: Plan, block: Block, memory: list[S], taken: list[i64]) -> None:
     axes = axes_of(plan)
     down, across = ceiling(count_rows[CONVOLVES](axes), block.rows), ceiling(length(axes, COLUMN), block.columns)
     while (pieces := take_pieces(plan, taken, down * across * count_batches(axes)))[0] < pieces[1]:
@@ -154,14 +161,18 @@ def take_blocks[F, INS, OUTS, CONVOLVES, S](plan: Plan, block: Block, memory: li
             rest, x = divmod(piece, across)
             batch, y = divmod(rest, down)
             offsets = batch_offsets[INS](axes, position_on[BATCHES](axes, batch))
-            multiply_block[F, INS, OUTS, CONVOLVES](plan, block, memory, offsets, y * block.rows, x * block.columns)
+            multiply_block[F, INS, HELD, OUTS, CONVOLVES](
+                plan, block, memory, offsets, y * block.rows, x * block.columns
+            )
 
 
-def multiply[F, INS, OUTS, CONVOLVES, S](plan: Plan) -> None:
+def multiply[F, INS, HELD, OUTS, CONVOLVES](plan: Plan) -> None:
     axes, taken = axes_of(plan), 0
-    block = plan_block[S](plan, count_rows[CONVOLVES](axes), length(axes, COLUMN), count_depth(axes))
+    block = plan_block[Sum[INS[0]]](plan, count_rows[CONVOLVES](axes), length(axes, COLUMN), count_depth(axes))
     held = block.rows if count_depth(axes) > block.depth else HEIGHT
     each, counter = HEIGHT * SLICE + (block.depth + held) * block.columns, ref(taken)
-    if has_scratch(plan, axes[TASKS] * each * sizeof(S)):
+    if has_scratch(plan, axes[TASKS] * each * sizeof(Sum[INS[0]])):
         for task in prange(axes[TASKS]):
-            take_blocks[F, INS, OUTS, CONVOLVES](plan, block, moved(scratch[S](plan), task * each), counter)
+            take_blocks[F, INS, HELD, OUTS, CONVOLVES](
+                plan, block, moved(scratch[Sum[INS[0]]](plan), task * each), counter
+            )

@@ -2,10 +2,11 @@
 
 from typing import Annotated
 
-from ndt import VECTOR_BYTES, Vector, bitcast, f16, i64, load, sizeof, store, unroll
-from ndt._loops.cpu_moves import as_bits, convert_run, gather_tile, prefetch_run, read, shared
+from ndt import VECTOR_BYTES, Float, Vector, bitcast, f16, i64, load, sizeof, store, unroll
+from ndt._loops.cpu_moves import convert_run, gather_tile, prefetch_run, read, shared
 from ndt._loops.cpu_runs import simd
-from ndt._loops.plan import moved
+from ndt._loops.plan import as_bits, moved
+from ndt._products.plan import Sum, term_of
 
 # With the right factor's vectors and one of the left's elements, these fill 32 registers, or 16.
 HEIGHT = 6
@@ -49,30 +50,36 @@ def multiply_panel[S](
         multiply_vectors[1](moved(sums, paired), pitch, left, down, along, moved(right, paired), depth, adds)
 
 
-def pack_run[S, T](to: list[S], source: list[T], step: i64, count: i64) -> None:
+def read_term[T, From](source: list[From], i: i64) -> Sum[T]:
+    return term_of[T, From](read(source, i))
+
+
+def pack_run[T, From](to: list[Sum[T]], source: list[From], step: i64, count: i64) -> None:
     if step != 1:
         for i in range(count):
-            to[i] = read(source, i * step)
-    elif T == f16:
+            to[i] = read_term[T](source, i * step)
+    elif From == f16:
         convert_run(to, source, count)
     else:
-        whole = count - count % Lanes[S] if T == S else 0
-        for i in range(0, whole, Lanes[S]):  # which spares a call of memcpy
-            store(to, i, load[Vector[S]](bitcast[list[S]](source), i))
+        whole = count - count % Lanes[Sum[T]] if From == Sum[T] else 0
+        for i in range(0, whole, Lanes[Sum[T]]):  # which spares a call of memcpy
+            store(to, i, load[Vector[Sum[T]]](bitcast[list[Sum[T]]](source), i))
         for i in range(whole, count):
-            to[i] = read(source, i)
+            to[i] = read_term[T](source, i)
 
 
 @shared
-def pack_tile[S, T](to: list[S], pitch: i64, source: list[T], across: i64, down: i64, width: i64, height: i64) -> None:
+def pack_tile[T, From](
+    to: list[Sum[T]], pitch: i64, source: list[From], across: i64, down: i64, width: i64, height: i64
+) -> None:
     """Makes rows, `pitch` apart, of a tile whose elements are `across` and `down` apart."""
     if down != 1 or across == 1:
         for y in range(height):
-            pack_run(moved(to, y * pitch), moved(source, y * down), across, width)
-    elif sizeof(S) == sizeof(T):
+            pack_run[T](moved(to, y * pitch), moved(source, y * down), across, width)
+    elif sizeof(Sum[T]) == sizeof(From) and (T in Float) == (From in Float):
         gather_tile(as_bits(to), pitch, as_bits(source), across, 1, width, height)
     else:
-        turned: Annotated[list[T], "uninitialized", SQUARE * SQUARE] = []
+        turned: Annotated[list[From], "uninitialized", SQUARE * SQUARE] = []
         for top in range(0, height, SQUARE):
             for left in range(0, width, SQUARE):
                 columns, rows = min(width - left, SQUARE), min(height - top, SQUARE)
@@ -80,7 +87,7 @@ def pack_tile[S, T](to: list[S], pitch: i64, source: list[T], across: i64, down:
                     as_bits(turned), SQUARE, as_bits(moved(source, left * across + top)), across, 1, columns, rows
                 )
                 for y in range(rows):
-                    pack_run(moved(to, (top + y) * pitch + left), moved(turned, y * SQUARE), 1, columns)
+                    pack_run[T](moved(to, (top + y) * pitch + left), moved(turned, y * SQUARE), 1, columns)
 
 
 @shared

@@ -3,11 +3,10 @@
 from typing import Annotated, Any, Final
 
 from ndt import Vector, bitcast, f16, i64, load, prange, store
-from ndt._loops.cpu_moves import read
 from ndt._loops.cpu_places import share
 from ndt._loops.cpu_runs import simd
 from ndt._loops.plan import TASKS, Plan, ceiling, data, length, moved, stride
-from ndt._products.cpu_kernel import Lanes, clear_tile, pack_run
+from ndt._products.cpu_kernel import Lanes, clear_tile, pack_run, read_term
 from ndt._products.cpu_results import store_run
 from ndt._products.plan import (
     BATCHES,
@@ -15,6 +14,7 @@ from ndt._products.plan import (
     DEPTH,
     LEFT,
     RIGHT,
+    Rounds,
     Stored,
     Sum,
     axes_of,
@@ -29,71 +29,73 @@ STRIP = 2048  # columns at a time
 SLICE = 4096  # depths at a time, whose sums are added up apart so that errors grow slowly
 TOGETHER = 8  # lines of the matrix that are read side by side
 
-type Wide[T] = Vector[Sum[T], min(Lanes[Sum[T]], 8) if T == f16 else Lanes[Sum[T]]]  # f16 converts in eights
+type Wide[T, From] = Vector[Sum[T], min(Lanes[Sum[T]], 8) if From == f16 else Lanes[Sum[T]]]  # f16 converts in eights
 
 
-def load_wide[T](line: list[T], at: i64) -> Wide[T]:
-    stored = load[Vector[Stored[T], len(Wide[T]())]](bitcast[list[Stored[T]]](line), at)
-    return widened[T](stored) if T == bool else Wide[T](stored)
+def load_wide[T, From](line: list[From], at: i64) -> Wide[T, From]:
+    stored = load[Vector[Stored[From], len(Wide[T, From]())]](bitcast[list[Stored[From]]](line), at)
+    return widened[T, From](stored) if From == bool or Rounds[T, From] else Wide[T, From](stored)
 
 
-def add_dots[COUNT, T](sums: list[Sum[T]], vector: list[Sum[T]], lines: list[T], apart: i64, count: i64) -> None:
-    LANES: Final[i64] = len(Wide[T]())
-    totals, whole = (Wide[T](),) * COUNT, count - count % LANES
+def add_dots[COUNT, T, From](
+    sums: list[Sum[T]], vector: list[Sum[T]], lines: list[From], apart: i64, count: i64
+) -> None:
+    LANES: Final[i64] = len(Wide[T, From]())
+    totals, whole = (Wide[T, From](),) * COUNT, count - count % LANES
     for at in range(0, whole, LANES):
-        factors = load[Wide[T]](vector, at)
-        totals = tuple(total + factors * load_wide(lines, k * apart + at) for k, total in enumerate(totals))
+        factors = load[Wide[T, From]](vector, at)
+        totals = tuple(total + factors * load_wide[T](lines, k * apart + at) for k, total in enumerate(totals))
     for k, lanes in enumerate(totals):
         total = total_of(lanes)
         for at in range(whole, count):
-            total += vector[at] * Sum[T](read(lines, k * apart + at))
+            total += vector[at] * read_term[T](lines, k * apart + at)
         sums[k] += total
 
 
-def add_lines[COUNT, T](
-    sums: list[Sum[T]], vector: list[Sum[T]], lines: list[T], apart: i64, step: i64, count: i64
+def add_lines[COUNT, T, From](
+    sums: list[Sum[T]], vector: list[Sum[T]], lines: list[From], apart: i64, step: i64, count: i64
 ) -> None:
     """Those that a vector takes and those that are left over round alike."""
-    LANES: Final[i64] = len(Wide[T]())
+    LANES: Final[i64] = len(Wide[T, From]())
     factors, whole = tuple(vector[k] for k in range(COUNT)), count - count % LANES if step == 1 else 0
     for at in range(0, whole, LANES):
-        totals = load[Wide[T]](sums, at)
+        totals = load[Wide[T, From]](sums, at)
         for k, factor in enumerate(factors):
-            totals += load_wide(lines, k * apart + at) * factor
+            totals += load_wide[T](lines, k * apart + at) * factor
         store(sums, at, totals)
     for at in range(whole, count):
         total = sums[at]
         for k, factor in enumerate(factors):
-            total += Sum[T](read(lines, k * apart + at * step)) * factor
+            total += read_term[T](lines, k * apart + at * step) * factor
         sums[at] = total
 
 
 @simd
-def add_product[T](
-    sums: list[Sum[T]], vector: list[Sum[T]], matrix: list[T], across: i64, down: i64, width: i64, depth: i64
+def add_product[T, From](
+    sums: list[Sum[T]], vector: list[Sum[T]], matrix: list[From], across: i64, down: i64, width: i64, depth: i64
 ) -> None:
     done = 0
     for count in (TOGETHER, 1):
         while down == 1 and done + count <= width:
-            add_dots[count](moved(sums, done), vector, moved(matrix, done * across), across, depth)
+            add_dots[count, T](moved(sums, done), vector, moved(matrix, done * across), across, depth)
             done += count
         while down != 1 and done + count <= depth:
-            add_lines[count](sums, moved(vector, done), moved(matrix, done * down), down, across, width)
+            add_lines[count, T](sums, moved(vector, done), moved(matrix, done * down), down, across, width)
             done += count
 
 
-def multiply_strip[F, INS, OUTS](plan: Plan, offsets: Any, left: i64, width: i64) -> None:
+def multiply_strip[F, INS, HELD, OUTS](plan: Plan, offsets: Any, left: i64, width: i64) -> None:
     vector: Annotated[list[Sum[INS[0]]], "uninitialized", SLICE] = []
     sums: Annotated[list[Sum[INS[0]]], "uninitialized", 2 * STRIP] = []
     axes = axes_of(plan)
     along, across, down = stride(axes, LEFT, DEPTH), stride(axes, RIGHT, COLUMN), stride(axes, RIGHT, DEPTH)
-    of_left, of_right = (moved(data[INS[0]](axes, k), offsets[k]) for k in (LEFT, RIGHT))
+    of_left, of_right = (moved(data[HELD[k]](axes, k), offsets[k]) for k in (LEFT, RIGHT))
     clear_tile(sums, 0, width, 1)
     for start in range(0, length(axes, DEPTH), SLICE):
         depth = min(length(axes, DEPTH) - start, SLICE)
-        pack_run(vector, moved(of_left, start * along), along, depth)
+        pack_run[INS[0]](vector, moved(of_left, start * along), along, depth)
         clear_tile(moved(sums, STRIP), 0, width, 1)
-        add_product(
+        add_product[INS[0]](
             moved(sums, STRIP), vector, moved(of_right, start * down + left * across), across, down, width, depth
         )
         for x in range(width):
@@ -101,7 +103,7 @@ def multiply_strip[F, INS, OUTS](plan: Plan, offsets: Any, left: i64, width: i64
     store_run[F, INS, OUTS](plan, offsets, left, sums, width)
 
 
-def multiply_vector[F, INS, OUTS](plan: Plan) -> None:
+def multiply_vector[F, INS, HELD, OUTS](plan: Plan) -> None:
     axes = axes_of(plan)
     columns, batches = length(axes, COLUMN), count_batches(axes)
     ways = ceiling(axes[TASKS], batches)
@@ -111,4 +113,4 @@ def multiply_vector[F, INS, OUTS](plan: Plan) -> None:
         for piece in range(*share(axes, task, batches * strips, 1)):
             batch, x = divmod(piece, strips)
             offsets = batch_offsets[INS](axes, position_on[BATCHES](axes, batch))
-            multiply_strip[F, INS, OUTS](plan, offsets, x * most, min(columns - x * most, most))
+            multiply_strip[F, INS, HELD, OUTS](plan, offsets, x * most, min(columns - x * most, most))

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Final
 
 from ndt import bitcast, i64, ref, sizeof, u64
 from ndt._loops.cuda_places import on_gpu
-from ndt._loops.plan import Plan, ceiling, data, length, moved
+from ndt._loops.plan import Plan, ceiling, length, moved
 from ndt._products.cuda_feeds import MATRIX, copy_now, find_lines, plan_feed
 from ndt._products.cuda_results import copy_of
 from ndt._products.cuda_shapes import MOST_BLOCKS, score_tile, value_tile
@@ -46,16 +46,16 @@ from ndt._products.plan import (
 from ndt.cuda import __syncthreads, blockIdx, gridDim
 
 
-def plan_feeds(dtype: Any, variant: i64) -> Any:
+def plan_feeds(dtype: Any, held: Any, variant: i64) -> Any:
     scores, values, is_aligned = score_tile(dtype, variant), value_tile(dtype, variant), variant & ALIGNED != 0
     return (
-        plan_feed(dtype, scores, scores.rows, (MATRIX, LEFT, ROW, DEPTH), True, is_aligned),
-        plan_feed(dtype, scores, scores.columns, (MATRIX, RIGHT, KEY, DEPTH), True, is_aligned),
-        plan_feed(dtype, values, values.columns, (MATRIX, VALUES, COLUMN, KEY), False, is_aligned),
+        plan_feed(dtype, held, scores, scores.rows, (MATRIX, LEFT, ROW, DEPTH), True, is_aligned),
+        plan_feed(dtype, held, scores, scores.columns, (MATRIX, RIGHT, KEY, DEPTH), True, is_aligned),
+        plan_feed(dtype, held, values, values.columns, (MATRIX, VALUES, COLUMN, KEY), False, is_aligned),
     )
 
 
-type AttentionLayout[T, VARIANT] = (score_tile(T, VARIANT), value_tile(T, VARIANT), plan_feeds(T, VARIANT))
+type AttentionLayout[T, HELD, VARIANT] = (score_tile(T, VARIANT), value_tile(T, VARIANT), plan_feeds(T, HELD, VARIANT))
 
 
 def put_weights[TILE, T](tile: list[T], weights: Any) -> None:
@@ -73,13 +73,12 @@ def attend_tile[T, INS, SCORES, TILE, FEEDS](plan: Plan, shared: list[T], offset
     axes = axes_of(plan)
     values = moved(shared, SCORES.stages * (FEEDS[LEFT].extent + FEEDS[RIGHT].extent))
     weights = moved(values, FEEDS[VALUES].extent)
-    origins = tuple(moved(data[T](axes, k), offsets[k]) for k in (LEFT, RIGHT, VALUES))
-    queries = find_lines[FEEDS[LEFT]](plan, origins[LEFT], top, length(axes, ROW))
-    columns = find_lines[FEEDS[VALUES]](plan, origins[VALUES], left, length(axes, COLUMN))
+    queries = find_lines[FEEDS[LEFT]](plan, offsets, top, length(axes, ROW))
+    columns = find_lines[FEEDS[VALUES]](plan, offsets, left, length(axes, COLUMN))
     keys, (row, column) = count_keys[INS](axes, offsets), own_corner[TILE]()
     sums, states = no_sums[T, TILE](), ((Sum[T](-math.inf), Sum[T](0)),) * Height[TILE]
     for first in range(0, count_seen(plan, keys, top + TILE.rows - 1), TILE.depth):
-        lines = queries, find_lines[FEEDS[RIGHT]](plan, origins[RIGHT], first, keys)
+        lines = queries, find_lines[FEEDS[RIGHT]](plan, offsets, first, keys)
         __syncthreads()
         copy_now[FEEDS[VALUES]](plan, values, columns, first, min(keys - first, TILE.depth), None)
         scores = multiply[T, SCORES, FEEDS[:2]](plan, shared, lines, 0, length(axes, DEPTH), None)

@@ -1,4 +1,4 @@
-"""How a block's threads copy a factor to shared memory, a Tile's depth at a time, from any layout.
+"""How a block's threads copy a factor to shared memory, a Tile's depth at a time, from any layout and dtype.
 
 A thread serves the same lines throughout. Each is (its address, how many lines from there exist, x, y), and each depth
 is (its offset in bytes, how many from there exist, x, y). The last two place a convolution's element in its image.
@@ -8,13 +8,14 @@ Depths past the end become zeros. Lines past the end give sums that nobody store
 from typing import Any, NamedTuple
 
 from ndt import bitcast, i32, i64, sizeof, u32, u64
-from ndt._loops.cuda_moves import WIDE_ACCESS
+from ndt._loops.cuda_moves import WIDE_ACCESS, Pack, element, load_pack, pack, store_pack
 from ndt._loops.cuda_places import split
-from ndt._loops.plan import BITS, Plan, moved, stride
+from ndt._loops.plan import BITS, Plan, as_bits, data, from_bits, moved, stride, to_bits
 from ndt._products.cuda_shapes import Tile
 from ndt._products.cuda_warps import Extent, Pitch, Threads
 from ndt._products.plan import (
     DEPTH,
+    DTYPES,
     FILTER_COLUMN,
     FILTER_ROW,
     IMAGE,
@@ -38,6 +39,7 @@ class Feed(NamedTuple):
     operand: i64
     line_axis: i64
     depth_axis: i64
+    dtype: i64  # the array's, in DTYPES
     is_deep: bool  # in the array
     stays_deep: bool  # in shared memory
     width: i64  # elements in one copy
@@ -51,15 +53,22 @@ class Feed(NamedTuple):
     is_async: bool
 
 
-def plan_feed(dtype: Any, tile: Tile, lines: i64, source: Any, is_deep: bool, is_aligned: bool) -> Feed:
-    """`source` is the first four fields."""
-    stays_deep, size = is_deep and tile.uses_mma, sizeof(dtype)
+type Bits[FEED] = BITS[sizeof(DTYPES[FEED.dtype])]
+# What a thread holds of one copy. A narrow element has a word to itself, since packing it would wait for the load.
+type Held[FEED] = Pack[Bits[FEED], FEED.width] if FEED.width > 1 else u64 if Bits[FEED] == u64 else u32
+
+
+def plan_feed(dtype: Any, held: Any, tile: Tile, lines: i64, source: Any, is_deep: bool, is_aligned: bool) -> Feed:
+    """`source` is the first four fields, and `held` has each operand's dtype in memory."""
+    own = held[source[1]]
+    stays_deep, size = is_deep and tile.uses_mma, max(sizeof(dtype), sizeof(own))
     width = WIDE_ACCESS // size if is_aligned and is_deep == stays_deep else 1
     along = min((tile.depth if is_deep else lines) // width, Threads[tile])
     gaps = (Threads[tile] // along, along * width)
     room = Pitch[dtype, tile, lines, stays_deep], Extent[dtype, tile, lines, stays_deep]
     counts = (*(gaps if is_deep else gaps[::-1]), lines, tile.depth)
-    return Feed(*source, is_deep, stays_deep, width, along, *counts, *room, width * size >= 4)
+    is_async = own == dtype and width * size >= 4
+    return Feed(*source, DTYPES.index(own), is_deep, stays_deep, width, along, *counts, *room, is_async)
 
 
 def own_place[FEED]() -> tuple[i32, i32]:
@@ -85,25 +94,33 @@ def depth_step[FEED](plan: Plan) -> i64:
     return 1 if FEED.is_deep and FEED.width > 1 else stride(axes_of(plan), FEED.operand, FEED.depth_axis)
 
 
-def find_lines[FEED, T](plan: Plan, origin: list[T], first: i64, count: i64) -> Any:
+def find_lines[FEED](plan: Plan, offsets: Any, first: i64, count: i64) -> Any:
     """For a tile whose lines start at `first`, of `count`. A matrix's start at this thread's depth, so that the
     offsets of its depths are the same for a whole warp."""
-    line, depth = own_place[FEED]()
+    (line, depth), origin = (
+        own_place[FEED](),
+        moved(data[Bits[FEED]](axes_of(plan), FEED.operand), offsets[FEED.operand]),
+    )
     own = moved(origin, depth * depth_step[FEED](plan)) if FEED.form == MATRIX else origin
     return tuple(find_line[FEED](plan, own, first + line + k, count) for k in range(0, FEED.lines, FEED.line_gap))
 
 
-def find_depth[FEED, T](plan: Plan, start: i64, ahead: i32, left: Any, divisors: Any) -> Any:
+def find_depth[FEED](plan: Plan, start: i64, ahead: i32, left: Any, divisors: Any) -> Any:
     """`left` depths remain from `start` on, or None for a whole slice. `divisors` cut a filter's into its axes."""
     axes, own, filled = axes_of(plan), own_place[FEED]()[1] + ahead, i32(FEED.width)
     if left is not None or FEED.depth_gap > FEED.depths:
         filled = max(min(i32(FEED.depths if left is None else left) - own, filled), i32(0))
     if FEED.form == MATRIX:
-        return (start + ahead) * (depth_step[FEED](plan) * sizeof(T)), filled, i32(0), i32(0)
+        return (start + ahead) * (depth_step[FEED](plan) * sizeof(Bits[FEED])), filled, i32(0), i32(0)
     tap, channel = split(u32(start + own), divisors[0])
     y, x = split(tap, divisors[1])
     offset = sum(k * stride(axes, FEED.operand, axis) for k, axis in zip((channel, x, y), FILTER_AXES))
-    return offset * sizeof(T), filled, i32(x * window_of(plan, 0).dilation), i32(y * window_of(plan, 1).dilation)
+    return (
+        offset * sizeof(Bits[FEED]),
+        filled,
+        i32(x * window_of(plan, 0).dilation),
+        i32(y * window_of(plan, 1).dilation),
+    )
 
 
 def count_filled[FEED](plan: Plan, line: Any, depth: Any) -> i32:
@@ -131,28 +148,43 @@ def own_slots[FEED, T](tile: list[T]) -> Any:
     )
 
 
+def hold[FEED](source: list[Bits[FEED]], filled: i32) -> Held[FEED]:
+    if FEED.width == 1:
+        return ptx[Held[FEED]](f"ld.global.u{8 * sizeof(Bits[FEED])} %0, [%1];", source) if filled else Held[FEED](0)
+    if filled == FEED.width:
+        return load_pack[Bits[FEED], FEED.width](source)
+    return pack[Bits[FEED], FEED.width](tuple(source[k] if k < filled else Bits[FEED](0) for k in range(FEED.width)))
+
+
 def begin_copy[FEED, T](plan: Plan, tile: list[T], lines: Any, start: i64, left: Any, divisors: Any) -> Any:
-    """Elements that are too small for an asynchronous copy wait in registers, for `end_copy`."""
-    depths = tuple(find_depth[FEED, T](plan, start, n, left, divisors) for n in range(0, FEED.depths, FEED.depth_gap))
+    """Elements that must be converted, or are too small for an asynchronous copy, wait in registers for `end_copy`."""
+    depths = tuple(find_depth[FEED](plan, start, n, left, divisors) for n in range(0, FEED.depths, FEED.depth_gap))
     sources = tuple(
-        (bitcast[list[T]](line[0] + u64(depth[0])), count_filled[FEED](plan, line, depth))
+        (bitcast[list[Bits[FEED]]](line[0] + u64(depth[0])), count_filled[FEED](plan, line, depth))
         for depth in depths
         for line in lines
     )
     if not FEED.is_async:
-        load = f"ld.global.u{8 * sizeof(T)} %0, [%1];"
-        return tuple(ptx[u32](load, source) if filled else u32(0) for source, filled in sources)
+        return tuple(hold[FEED](source, filled) for source, filled in sources)
     for (slot, is_used), (source, filled) in zip(own_slots[FEED](tile), sources):
         if is_used:
-            copy_async[FEED.width](slot, source, filled)
+            copy_async[FEED.width](as_bits(slot), source, filled)
     return False
+
+
+def converted[FEED, T](held: Held[FEED]) -> Any:
+    if FEED.width == 1:
+        return (to_bits(T(from_bits[DTYPES[FEED.dtype]](Bits[FEED](held)))),)
+    return tuple(to_bits(T(element[DTYPES[FEED.dtype], FEED.width](held, k))) for k in range(FEED.width))
 
 
 def end_copy[FEED, T](tile: list[T], held: Any) -> None:
     if not FEED.is_async:
-        for (slot, is_used), element in zip(own_slots[FEED](tile), held):
+        for (slot, is_used), each in zip(own_slots[FEED](tile), held):
             if is_used:
-                bitcast[list[BITS[sizeof(T)]]](slot)[0] = element
+                store_pack[BITS[sizeof(T)], FEED.width](
+                    as_bits(slot), pack[BITS[sizeof(T)], FEED.width](converted[FEED, T](each))
+                )
 
 
 def as_whole[FEED](lines: Any) -> Any:
@@ -163,7 +195,9 @@ def as_whole[FEED](lines: Any) -> Any:
 def nothing_held[FEED]() -> Any:
     if FEED.is_async:
         return False
-    return tuple(u32(0) for _ in range(0, FEED.depths, FEED.depth_gap) for _ in range(0, FEED.lines, FEED.line_gap))
+    return tuple(
+        Held[FEED]() for _ in range(0, FEED.depths, FEED.depth_gap) for _ in range(0, FEED.lines, FEED.line_gap)
+    )
 
 
 def copy_now[FEED, T](plan: Plan, tile: list[T], lines: Any, start: i64, left: i32, divisors: Any) -> None:

@@ -23,6 +23,7 @@ from ndt._products.plan import (
     ROW,
     ROWS_AND_BATCHES,
     VALUES,
+    Stored,
     Sum,
     axes_of,
     count_batches,
@@ -30,6 +31,7 @@ from ndt._products.plan import (
     factor_of,
     moved_on,
     position_on,
+    widened,
 )
 from ndt.cuda import __shfl_xor_sync, __syncthreads, blockIdx, gridDim, threadIdx
 
@@ -40,50 +42,50 @@ type Team[T, VARIANT] = min((64 if VARIANT & NARROW_HEADS else 128) // Lanes[T],
 type Width[T, VARIANT] = Team[T, VARIANT] * Lanes[T]
 
 
-def fetch[VARIANT, K, AXIS, T](axes: Plan, line: list[T], first: i64) -> Pack[T, Lanes[T]]:
-    """Zeros past the line's end. An aligned line is whole packs."""
+def fetch[T, VARIANT, K, AXIS, B](axes: Plan, line: list[B], first: i64) -> Pack[B, Lanes[T]]:
+    """Zeros past the line's end. An aligned line is whole packs, unless its elements are wider than T."""
     room = length(axes, AXIS) - first
-    if VARIANT & ALIGNED:
-        return load_pack[T, Lanes[T]](moved(line, first)) if room > 0 else Pack[T, Lanes[T]]()
-    return pack[T, Lanes[T]](
-        tuple(line[(first + k) * stride(axes, K, AXIS)] if k < room else T(0) for k in range(Lanes[T]))
+    if VARIANT & ALIGNED and sizeof(B) <= sizeof(T):
+        return load_pack[B, Lanes[T]](moved(line, first)) if room > 0 else Pack[B, Lanes[T]]()
+    return pack[B, Lanes[T]](
+        tuple(line[(first + k) * stride(axes, K, AXIS)] if k < room else B(0) for k in range(Lanes[T]))
     )
 
 
-def unpacked[T](packed: Any) -> Any:
-    return Vector[Sum[T], Lanes[T]](bitcast[Vector[T, Lanes[T]]](packed))
+def unpacked[T, From](packed: Any) -> Any:
+    return widened[T, From](bitcast[Vector[Stored[From], Lanes[T]]](packed))
 
 
-def walk[T, VARIANT](plan: Plan, offsets: Any, seen: i64, left: i64) -> Any:
+def walk[T, HELD, VARIANT](plan: Plan, offsets: Any, seen: i64, left: i64) -> Any:
     """A team's sums and state. All teams take as many turns, so that a warp's can shuffle together."""
     TEAM: Final[i64] = Team[T, VARIANT]
     axes, team, own = axes_of(plan), threadIdx.x // TEAM, threadIdx.x % TEAM * Lanes[T]
-    query, keys, values = (moved(data[T](axes, k), offsets[k]) for k in (LEFT, RIGHT, VALUES))
+    query, keys, values = (moved(data[Stored[HELD[k]]](axes, k), offsets[k]) for k in (LEFT, RIGHT, VALUES))
     sums, state = Vector[Sum[T], Lanes[T]](), (Sum[T](-math.inf), Sum[T](0))
     for start in range(0, seen, THREADS // TEAM * KEYS):
         first = start + team * KEYS
         own_keys = tuple(first + k for k in range(KEYS))
         at = tuple(min(k, seen - 1) for k in own_keys)
         held = tuple(  # a weight of 0 would not hide an infinity
-            fetch[VARIANT, VALUES, COLUMN](axes, moved(values, k * stride(axes, VALUES, KEY)), left + own)
+            fetch[T, VARIANT, VALUES, COLUMN](axes, moved(values, k * stride(axes, VALUES, KEY)), left + own)
             if k < seen
-            else Pack[T, Lanes[T]]()
+            else Pack[Stored[HELD[VALUES]], Lanes[T]]()
             for k in own_keys
         )
         scores = Vector[Sum[T], KEYS]()
         for depth in range(own, length(axes, DEPTH), Width[T, VARIANT]):
             packs = tuple(
-                fetch[VARIANT, RIGHT, DEPTH](axes, moved(keys, k * stride(axes, RIGHT, KEY)), depth) for k in at
+                fetch[T, VARIANT, RIGHT, DEPTH](axes, moved(keys, k * stride(axes, RIGHT, KEY)), depth) for k in at
             )
-            asked = unpacked[T](fetch[VARIANT, LEFT, DEPTH](axes, query, depth))
-            scores += Vector[Sum[T], KEYS](sum(asked * unpacked[T](each)) for each in packs)
+            asked = unpacked[T, HELD[LEFT]](fetch[T, VARIANT, LEFT, DEPTH](axes, query, depth))
+            scores += Vector[Sum[T], KEYS](sum(asked * unpacked[T, HELD[RIGHT]](each)) for each in packs)
         for bit in tuple(range((TEAM - 1).bit_length())):
             scores += __shfl_xor_sync(0xFFFFFFFF, scores, 1 << bit)
         scores = masked[1, 1](scores * factor_of[T](plan, ALPHA), i32(max(min(seen - first, KEYS), 0)))
         weights, state, factor = soften[T, ()](scores, state, Sum[T](LOG2_E))
         sums *= factor
         for weight, each in zip(weights, held):
-            sums += unpacked[T](each) * weight
+            sums += unpacked[T, HELD[VALUES]](each) * weight
     return sums, state
 
 
@@ -100,7 +102,7 @@ def merge[T, VARIANT](sums: list[Sum[T]], states: Any) -> Sum[T]:
 
 
 @on_gpu(THREADS)
-def run_queries[T, INS, OUTS, VARIANT](copy: Any, count: i64) -> None:
+def run_queries[T, INS, HELD, OUTS, VARIANT](copy: Any, count: i64) -> None:
     sums: Annotated[list[Sum[T]], "__shared__", THREADS * Lanes[T]] = []
     states: Annotated[list[tuple[Sum[T], Sum[T]]], "__shared__", THREADS // Team[T, VARIANT]] = []
     plan = bitcast[Plan](ref(copy))
@@ -109,7 +111,7 @@ def run_queries[T, INS, OUTS, VARIANT](copy: Any, count: i64) -> None:
         rest, x = divmod(u64(index), u64(ceiling(length(axes, COLUMN), Width[T, VARIANT])))
         position, left = position_on[ROWS_AND_BATCHES](axes, rest), i64(x) * Width[T, VARIANT]
         offsets = moved_on[ROWS_AND_BATCHES](axes, (i64(0),) * (len(INS) + 1), position)
-        own, state = walk[T, VARIANT](
+        own, state = walk[T, HELD, VARIANT](
             plan, offsets, count_seen(plan, count_keys[INS](axes, offsets), position[0]), left
         )
         __syncthreads()
@@ -122,7 +124,7 @@ def run_queries[T, INS, OUTS, VARIANT](copy: Any, count: i64) -> None:
             store_row[None, INS, OUTS, VARIANT, 1, 1](plan, offsets, left + threadIdx.x, (result,))
 
 
-def launch_queries[INS, OUTS, VARIANT](plan: Plan) -> None:
+def launch_queries[INS, HELD, OUTS, VARIANT](plan: Plan) -> None:
     axes = axes_of(plan)
     count = ceiling(length(axes, COLUMN), Width[INS[0], VARIANT]) * length(axes, ROW) * count_batches(axes)
-    run_queries[INS[0], INS, OUTS, VARIANT][[[min(count, MOST_BLOCKS), THREADS]]](copy_of[INS](plan), count)
+    run_queries[INS[0], INS, HELD, OUTS, VARIANT][[[min(count, MOST_BLOCKS), THREADS]]](copy_of[INS](plan), count)

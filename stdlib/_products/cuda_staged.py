@@ -4,7 +4,7 @@ from typing import Annotated, Any, Final
 
 from ndt import Vector, bitcast, i32, i64, ref, sizeof, static_assert, u64, unroll
 from ndt._loops.cuda_places import divisor, on_gpu
-from ndt._loops.plan import Plan, ceiling, data, has_scratch, length, moved, scratch
+from ndt._loops.plan import Plan, ceiling, has_scratch, length, moved, scratch
 from ndt._products.cuda_feeds import (
     FILTERS,
     MATRIX,
@@ -103,19 +103,19 @@ def multiply[T, TILE, FEEDS](
     return sums
 
 
-def plan_feeds(dtype: Any, variant: i64, convolves: bool) -> Any:
+def plan_feeds(dtype: Any, held: Any, variant: i64, convolves: bool) -> Any:
     tile = product_tile(dtype, variant)
     left, right = (
         (PIXELS if convolves else MATRIX, LEFT, ROW, DEPTH),
         (FILTERS if convolves else MATRIX, RIGHT, COLUMN, DEPTH),
     )
     return (
-        plan_feed(dtype, tile, tile.rows, left, variant & LEFT_DEEP != 0, variant & ALIGNED != 0),
-        plan_feed(dtype, tile, tile.columns, right, variant & RIGHT_DEEP != 0, variant & ALIGNED != 0),
+        plan_feed(dtype, held, tile, tile.rows, left, variant & LEFT_DEEP != 0, variant & ALIGNED != 0),
+        plan_feed(dtype, held, tile, tile.columns, right, variant & RIGHT_DEEP != 0, variant & ALIGNED != 0),
     )
 
 
-type StagedLayout[T, VARIANT, CONVOLVES] = (product_tile(T, VARIANT), plan_feeds(T, VARIANT, CONVOLVES))
+type StagedLayout[T, HELD, VARIANT, CONVOLVES] = (product_tile(T, VARIANT), plan_feeds(T, HELD, VARIANT, CONVOLVES))
 
 
 def store_tile[F, INS, OUTS, VARIANT, TILE, CONVOLVES](
@@ -159,7 +159,7 @@ def run_staged[F, INS, OUTS, VARIANT, TILE, FEEDS, THREADS, RESIDENT](
             sums = add_parts[INS[0], TILE](own, apart, parts)
         else:
             lines = tuple(
-                find_lines[FEEDS[k]](plan, moved(data[Stored[INS[0]]](axes, k), offsets[k]), start, count)
+                find_lines[FEEDS[k]](plan, offsets, start, count)
                 for k, start, count in ((LEFT, top, rows), (RIGHT, left, columns))
             )
             sums = multiply[INS[0], TILE, FEEDS](plan, shared, lines, first, depth, divisors)

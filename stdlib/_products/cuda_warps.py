@@ -51,7 +51,7 @@ def own_corner[TILE]() -> tuple[i32, i32]:
 
 def load_runs[T, COUNT, APART](first: list[Stored[T]]) -> Any:
     runs = tuple(load[Vector[Stored[T], 4]](first, k * APART) for k in range(COUNT // 4))
-    return widened[T](tuple(each for run in runs for each in run))
+    return widened[T, T](tuple(each for run in runs for each in run))
 
 
 def add_outer_products[T, TILE](sums: Any, left: list[Stored[T]], right: list[Stored[T]]) -> Any:

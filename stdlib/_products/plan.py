@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from ndt import Float, Vector, bitcast, f32, f64, i64, u8, u32, u64
+from ndt import Float, Vector, bf16, bitcast, f16, f32, f64, i8, i16, i32, i64, sizeof, u8, u16, u32, u64
 from ndt._loops.plan import Plan, advanced, length, moved, strides
 
 ALPHA, BETA, IS_CAUSAL, WINDOWS, AXES = 0, 1, 5, 6, 16
@@ -15,12 +15,18 @@ LEFT, RIGHT, VALUES, KEY_COUNT = range(4)
 LEFT_DEEP, RIGHT_DEEP, ALIGNED, BULK, OUT_ALIGNED, OUT_BULK, READS_OUTPUT, TF32, FIRST_SHAPE = (
     1 << n for n in range(9)
 )
-NARROW_HEADS, FEW_QUERIES = FIRST_SHAPE, 2 * FIRST_SHAPE
+NARROW_HEADS, FEW_QUERIES, FIRST_DTYPE = FIRST_SHAPE, 2 * FIRST_SHAPE, 8 * FIRST_SHAPE
+DTYPES = bool, i8, i16, i32, i64, u8, u16, u32, u64, f16, bf16, f32, f64  # as in ndt_dtype
 
 type RowAxes[CONVOLVES] = (ROW, IMAGE_ROW, IMAGE) if CONVOLVES else (ROW,)
+type Promoted[HELD, VARIANT, FACTORS] = (
+    (DTYPES[VARIANT // FIRST_DTYPE],) * FACTORS + HELD[FACTORS:] if VARIANT >= FIRST_DTYPE else HELD
+)
 type Stored[T] = u8 if T == bool else T
 # What products of T are added up in. Integers wrap, so their signs do not matter.
 type Sum[T] = (f64 if T == f64 else f32) if T in Float else u64 if T in (i64, u64) else u32
+# Whether promotion to T can change an element by more than making it a Sum[T] does.
+type Rounds[T, From] = T in (f16, bf16) and From not in Float and sizeof(From) > 1
 
 
 class Window(NamedTuple):
@@ -88,8 +94,13 @@ def row_offsets[CONVOLVES](axes: Plan, offsets: Any, row: Any) -> Any:
     return moved_on[RowAxes[CONVOLVES]](axes, offsets, position_on[RowAxes[CONVOLVES]](axes, row))
 
 
-def widened[T](stored: Any) -> Any:
-    return Vector[Sum[T], len(stored)](each != 0 if T == bool else each for each in stored)
+def term_of[T, From](stored: Any) -> Sum[T]:
+    """An element of a factor."""
+    return stored != 0 if From == bool else T(stored) if Rounds[T, From] else stored
+
+
+def widened[T, From](stored: Any) -> Any:
+    return Vector[Sum[T], len(stored)](term_of[T, From](each) for each in stored)
 
 
 def count_seen(plan: Plan, keys: i64, query: i64) -> i64:

@@ -10,6 +10,12 @@ from runtime import Array, dims
 IS_THOROUGH = "NDT_EVERY_DTYPE" in os.environ
 EPSILONS = {"f16": 2.0**-11, "bf16": 2.0**-8, "f32": 2.0**-24, "f64": 2.0**-53}
 
+# Two factors' dtypes, and what they are promoted to: wider and narrower than each, and of another kind.
+MIXED = [("bf16", "f32", "f32"), ("i32", "bf16", "bf16"), ("i8", "u8", "i16")]
+if IS_THOROUGH:
+    MIXED += [("f16", "bf16", "f32"), ("i8", "f16", "f16"), ("i32", "f32", "f32"), ("i64", "f16", "f16")]
+    MIXED += [("bool", "f64", "f64"), ("f32", "f64", "f64"), ("bool", "i8", "i8"), ("i32", "u32", "i64")]
+
 
 def draw(shape, dtype, generator):
     if dtype in FLOATS:
@@ -17,6 +23,14 @@ def draw(shape, dtype, generator):
     if dtype == "bool":
         return generator.random(shape) < 0.2
     return generator.integers(-(2**63), 2**63, shape).astype(numpy_type(dtype))
+
+
+def draw_promoted(shape, dtype, common, generator):
+    """The elements, and what promotion makes of them. Integers beside floats are small, but halves must round some."""
+    values = draw(shape, dtype, generator)
+    if common in FLOATS and values.dtype.kind in "iu" and values.itemsize > 1:
+        values = np.where(generator.random(shape) < 0.01, values % 200 + 2049, values % 5 - 2)
+    return values, rounded(values, common)
 
 
 def exact(values):

@@ -5,7 +5,7 @@ import random
 import numpy as np
 import pytest
 from elements import FLOATS, send
-from products import EPSILONS, IS_THOROUGH, assert_near, draw, exact, padded
+from products import EPSILONS, IS_THOROUGH, assert_near, draw, draw_promoted, exact, padded
 from views import random_view
 
 from runtime import attention
@@ -100,6 +100,24 @@ def test_huge_scores_pick_one_key(target, dtype, queries):
     picks = np.arange(queries) % 8
     result = attention(*(send(x, dtype, target) for x in (3 * 2.0**20 * np.eye(64)[picks], k, v)), scale=0.37)
     assert_near(result, exact(v[192 + picks]), 0)
+
+
+# The dtypes of the queries, the keys, the values and the result.
+MIXED = [("f32", "bf16", "f16", "f32"), ("i8", "bf16", "i32", "bf16"), ("f16", "bool", "f64", "f64")]
+
+
+@pytest.mark.parametrize("queries", [1, 70])
+@pytest.mark.parametrize("dtypes", MIXED if IS_THOROUGH else MIXED[:2], ids="-".join)
+def test_mixed_attention(target, dtypes, queries):
+    generator = np.random.default_rng(0)
+    for size in (64, 67):
+        drawn = [
+            (dtype, *draw_promoted((2, count, size), dtype, dtypes[3], generator))
+            for count, dtype in zip((queries, 131, 131), dtypes[:3], strict=True)
+        ]
+        result = attention(*(send(x, dtype, target) for dtype, x, _ in drawn), True, scale=0.01)
+        assert result.dtype == dtypes[3]
+        check(result, *(promoted for _, _, promoted in drawn), True, scale=0.01)
 
 
 @pytest.mark.parametrize("queries", [1, 3])

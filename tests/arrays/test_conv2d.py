@@ -5,7 +5,7 @@ import random
 import numpy as np
 import pytest
 from elements import FLOATS, send
-from products import IS_THOROUGH, assert_near, draw, exact
+from products import IS_THOROUGH, MIXED, assert_near, draw, draw_promoted, exact, padded
 from views import laid_out, random_view
 
 from runtime import conv2d
@@ -87,6 +87,20 @@ def test_dense_convolutions(target, dtype, case, order):
         *arrays, None if bias is None else send(bias, dtype, target), channels_last=order == LAST, **options
     )
     check(result, x, weight, bias, order, **options)
+
+
+@pytest.mark.parametrize("dtypes", MIXED, ids="-".join)
+def test_mixed_convolutions(target, dtypes):
+    """Of 12 channels, a pixel is whole runs of 16 bytes in some dtypes and not in others."""
+    generator = np.random.default_rng(0)
+    for channels in (12, 48):
+        (x, of_x), (weight, of_weight) = (
+            draw_promoted((count, channels, side, side), dtype, dtypes[2], generator)
+            for count, side, dtype in ((2, 9, dtypes[0]), (40, 3, dtypes[1]))
+        )
+        result = conv2d(padded(x, dtypes[0], target, LAST), padded(weight, dtypes[1], target, LAST), padding=(1, 1))
+        assert result.dtype == dtypes[2]
+        check(result, of_x, of_weight, None, (0, 1, 2, 3), padding=(1, 1))
 
 
 def test_one_image_into_a_given_output(target):

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from driver import TESTS, python, succeed
 from elements import FLOATS, INTEGERS, assert_same, fetch, send
-from products import IS_THOROUGH, assert_near, draw, exact, padded
+from products import IS_THOROUGH, MIXED, assert_near, draw, draw_promoted, exact, padded
 from views import laid_out, random_view
 
 from runtime import KERNEL, NdtError, Op, call, load_file, matmul
@@ -125,13 +125,25 @@ def test_integer_factors_wrap(target, generator):
     )
 
 
-def test_dtypes(target, generator):
+def test_a_wider_output_gets_the_sums_unrounded(target, generator):
     a, b = draw((70, 304), "bf16", generator), draw((304, 72), "bf16", generator)
-    left, right = send(a, "bf16", target), send(b, "bf16", target)
-    mixed, wide = matmul(left, send(b, "f32", target)), matmul(left, right, out=send(np.zeros((70, 72)), "f32", target))
-    for result in (mixed, wide):
-        assert result.dtype == "f32"
-        check(result, a, b)
+    check(matmul(send(a, "bf16", target), send(b, "bf16", target), out=send(np.zeros((70, 72)), "f32", target)), a, b)
+
+
+@pytest.mark.parametrize("shape", [(70, 301, 75), (1, 304, 80), (1400, 45, 1403)], ids=["small", "vector", "wide"])
+@pytest.mark.parametrize("dtypes", MIXED, ids="-".join)
+def test_mixed_factors(target, dtypes, shape, generator):
+    (m, k, n), (*held, common) = shape, dtypes
+    for own in (held, held[::-1]):
+        (a, of_a), (b, of_b) = (
+            draw_promoted(*each, common, generator) for each in zip([(m, k), (k, n)], own, strict=True)
+        )
+        for order in ([0, 1], [1, 0]):
+            check(result := matmul(padded(a, own[0], target, order), padded(b, own[1], target, order)), of_a, of_b)
+            assert result.dtype == common
+    # Unaligned, and into an output for which the planner exchanges the factors.
+    out = send(np.zeros((n, m)), common, target).T
+    check(matmul(send(a, own[0], target)[:, 1:], send(b, own[1], target)[1:], out=out), of_a[:, 1:], of_b[1:])
 
 
 @pytest.mark.parametrize("turns", list(itertools.product([False, True], repeat=2)), ids=str)

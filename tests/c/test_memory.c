@@ -5,10 +5,12 @@
 #include <stdlib.h>
 
 static long held, made, doomed = -1;
+static size_t largest;
 
 static void *allocate(size_t bytes) {
     if (made++ == doomed || bytes > (size_t)1 << 40) return NULL;
     held++;
+    if (bytes > largest) largest = bytes;
     return malloc(bytes);
 }
 
@@ -107,11 +109,29 @@ TEST(given_outputs_need_no_memory_unless_they_overlap) {
     for (int i = 0; i < 4; i++) ndt_array_release(arrays[i]);
 }
 
+static ndt_status use_products(const ndt_array *floats, const ndt_array *integers, ndt_array **out) {
+    ndt_status status = ndt_matmul(floats, integers, NULL, out, NULL);
+    return status ? status : ndt_attention(floats, integers, integers, NULL, out, NULL);
+}
+
+TEST(a_factor_of_another_dtype_is_not_copied) {
+    enum { SIDE = 1500 };
+    ndt_array *arrays[3] = {0};
+    assert_ok(ndt_array_zeros(NDT_DIMS(1, SIDE), FLOATS, &arrays[0]));
+    assert_ok(ndt_array_zeros(NDT_DIMS(SIDE, SIDE), INDICES, &arrays[1]));
+    assert_ok(use_products(arrays[0], arrays[1], &arrays[2]));
+    largest = 0;
+    assert_ok(use_products(arrays[0], arrays[1], &arrays[2]));
+    assert_true(largest < (size_t)SIDE * SIDE * sizeof(float));
+    for (int i = 0; i < 3; i++) ndt_array_release(arrays[i]);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_allocation_can_fail),
         cmocka_unit_test(an_array_too_large_is_a_status),
         cmocka_unit_test(given_outputs_need_no_memory_unless_they_overlap),
+        cmocka_unit_test(a_factor_of_another_dtype_is_not_copied),
     };
     ndt_set_allocator(allocate, release);
     return cmocka_run_group_tests(tests, NULL, NULL);
