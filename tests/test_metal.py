@@ -53,6 +53,20 @@ def test_float_lanes(device: str, bits: int) -> None:
 
 
 @on_both
+@pytest.mark.parametrize("name", ["i8", "u8", "i16", "u16", "i32", "u32", "f16", "bf16", "f32"])
+def test_widened_lanes(device: str, name: str) -> None:
+    size = int(name.lstrip("biuf")) // 8
+    x = np.frombuffer(RANDOM.bytes(4096 * size), f"{name[0].replace('b', 'u')}{size}").copy()
+    values = (x.astype(np.uint32) << 16).view(np.float32) if name == "bf16" else x
+    out = np.zeros((12, len(x)))
+    load("lanes", device).call(f"widened_{name}", x, out)
+    for rows, wide in zip(np.split(out, 4), map(np.dtype, ["f4", "f8", "u4", "i8"]), strict=True):
+        if wide.itemsize > size and (values.dtype.kind != "f" or wide.kind == "f"):
+            with np.errstate(invalid="ignore"):
+                np.testing.assert_array_equal(rows, [values.astype(wide)] * 3)
+
+
+@on_both
 @pytest.mark.parametrize("options", [(), ("--check",)], ids=["plain", "check"])
 def test_transpose_by_shuffles(device: str, options: tuple[str, ...]) -> None:
     module = example("transpose", device, *options)

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Final
 
-from ndt import Vector, bitcast, f16, i64, load, prange, store
+from ndt import Vector, bitcast, i64, load, prange, store
 from ndt._loops.cpu_places import share
 from ndt._loops.cpu_runs import simd
 from ndt._loops.plan import TASKS, Plan, ceiling, data, length, moved, stride
@@ -29,21 +29,21 @@ STRIP = 2048  # columns at a time
 SLICE = 4096  # depths at a time, whose sums are added up apart so that errors grow slowly
 TOGETHER = 8  # lines of the matrix that are read side by side
 
-type Wide[T, From] = Vector[Sum[T], min(Lanes[Sum[T]], 8) if From == f16 else Lanes[Sum[T]]]  # f16 converts in eights
+type Wide[T] = Vector[Sum[T]]
 
 
-def load_wide[T, From](line: list[From], at: i64) -> Wide[T, From]:
-    stored = load[Vector[Stored[From], len(Wide[T, From]())]](bitcast[list[Stored[From]]](line), at)
-    return widened[T, From](stored) if From == bool or Rounds[T, From] else Wide[T, From](stored)
+def load_wide[T, From](line: list[From], at: i64) -> Wide[T]:
+    stored = load[Vector[Stored[From], Lanes[Sum[T]]]](bitcast[list[Stored[From]]](line), at)
+    return widened[T, From](stored) if From == bool or Rounds[T, From] else Wide[T](stored)
 
 
 def add_dots[COUNT, T, From](
     sums: list[Sum[T]], vector: list[Sum[T]], lines: list[From], apart: i64, count: i64
 ) -> None:
-    LANES: Final[i64] = len(Wide[T, From]())
-    totals, whole = (Wide[T, From](),) * COUNT, count - count % LANES
+    LANES: Final[i64] = Lanes[Sum[T]]
+    totals, whole = (Wide[T](),) * COUNT, count - count % LANES
     for at in range(0, whole, LANES):
-        factors = load[Wide[T, From]](vector, at)
+        factors = load[Wide[T]](vector, at)
         totals = tuple(total + factors * load_wide[T](lines, k * apart + at) for k, total in enumerate(totals))
     for k, lanes in enumerate(totals):
         total = total_of(lanes)
@@ -56,10 +56,10 @@ def add_lines[COUNT, T, From](
     sums: list[Sum[T]], vector: list[Sum[T]], lines: list[From], apart: i64, step: i64, count: i64
 ) -> None:
     """Those that a vector takes and those that are left over round alike."""
-    LANES: Final[i64] = len(Wide[T, From]())
+    LANES: Final[i64] = Lanes[Sum[T]]
     factors, whole = tuple(vector[k] for k in range(COUNT)), count - count % LANES if step == 1 else 0
     for at in range(0, whole, LANES):
-        totals = load[Wide[T, From]](sums, at)
+        totals = load[Wide[T]](sums, at)
         for k, factor in enumerate(factors):
             totals += load_wide[T](lines, k * apart + at) * factor
         store(sums, at, totals)

@@ -1,6 +1,25 @@
 """Each operation on vectors, one row of `out` for each."""
 
-from ndt import Array1, Array2, Float, Int, Vector, isnan, kernel, load, prange, sqrt, store, where
+from ndt import (
+    Array1,
+    Array2,
+    Float,
+    Int,
+    Number,
+    Vector,
+    f32,
+    f64,
+    i64,
+    isnan,
+    kernel,
+    load,
+    prange,
+    sizeof,
+    sqrt,
+    store,
+    u32,
+    where,
+)
 
 LANES = 8
 
@@ -25,3 +44,13 @@ def reals[T: Float](x: Array1[T], y: Array1[T], out: Array2[T]) -> None:
         a, b = load[Vector[T, LANES]](x, i), load[Vector[T, LANES]](y, i)
         for row, result in enumerate(shared(a, b) + (a / b, sqrt(a), where(isnan(a), b, a))):
             store(out, row, i, result)
+
+
+@kernel
+def widened[T: Number](x: Array1[T], out: Array2[f64]) -> None:
+    """Through each type that is wider, in vectors of each length."""
+    for i in prange(0, len(x), 16):
+        for row, (Wide, count) in enumerate((Wide, count) for Wide in (f32, f64, u32, i64) for count in (2, 8, 16)):
+            if sizeof(Wide) > sizeof(T) and (T in Int or Wide in Float):
+                for k in range(i, i + 16, count):
+                    store(out, row, k, Vector[f64, count](Vector[Wide, count](load[Vector[T, count]](x, k))))

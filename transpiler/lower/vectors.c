@@ -148,17 +148,52 @@ static Expr *with_c_operator(Lowerer *l, const Expr *expr, Exprs args) {
                                             : ir_binary(cx, op, left, as_operand(cx, type, LAST(args))));
 }
 
+// gcc makes one instruction of lanes that are spelled out, but takes a loop's through the stack, in halves.
+static Expr *widen_lanes(Lowerer *l, Span span, const Type *element, Expr *value) {
+    Context *cx = l->cx;
+    const Type *type = type_vector(cx, element, value->type->length);
+    Function *helper = find_helper(l, span, "widen", type, EXPRS(cx, value));
+    if (!helper->body.count) {
+        Exprs lanes = {0};
+        for (int64_t lane = 0; lane < type->length; lane++)
+            PUSH(&cx->arena, lanes,
+                 ir_cast(cx, element, ir_lane(cx, ir_var(cx, helper->params.items[0]), ir_int(cx, T_I32, lane))));
+        ir_add(cx, &helper->body, STMT_RETURN, span, EXPRS(cx, ir_expr(cx, EXPR_MAKE, type, lanes)));
+    }
+    return ir_call(cx, helper, EXPRS(cx, value));
+}
+
+// The CPU's conversions, in steps that each have an instruction and lose nothing.
+static Expr *convert_lanes(Lowerer *l, const Expr *expr, Expr *value) {
+    Context *cx = l->cx;
+    Span span = expr->span;
+    int64_t length = expr->type->length;
+    const Type *from = value->type->element, *to = expr->type->element, *singles = type_vector(cx, T_F32, length);
+    if (from == to) return value;
+    if (length >= 8 && from == T_F32 && to->dtype == NDT_F16)
+        return through_memory(l, span, "convert", "ndt_narrow_f16_lanes", expr->type, value, length);
+    bool widens = type_size(to) > type_size(from) && is_native(l, expr->type) && (is_float(to) || !is_float(from));
+    if (!widens || (from->dtype == NDT_F16 && length < 8)) return lane_by_lane(l, expr, EXPRS(cx, value));
+    if (from->dtype == NDT_F16) {
+        value = through_memory(l, span, "convert", "ndt_widen_f16_lanes", singles, value, length);
+    } else if (from->dtype == NDT_BF16) {
+        value = lower_bitcast(l, span, type_vector(cx, &NUMBER_TYPES[NDT_U16], length), value);
+        value = widen_lanes(l, span, T_U32, value);
+        value = ir_binary(cx, OP_SHL, value, as_operand(cx, value->type, ir_int(cx, T_I32, 16)));
+        value = lower_bitcast(l, span, singles, value);
+    } else {
+        value = widen_lanes(l, span, is_float(to) && type_size(from) < 4 ? T_I32 : to, value);
+    }
+    return convert_lanes(l, expr, value);
+}
+
 Expr *lower_vector_operation(Lowerer *l, const Expr *expr, Exprs args) {
     if (expr->kind == EXPR_MAKE) {
         Expr *shuffle = is_native(l, expr->type) ? as_shuffle(l, expr->type, args) : NULL;
         return shuffle ? shuffle : ir_expr(l->cx, EXPR_MAKE, expr->type, args);
     }
-    const Type *from = args.items[0]->type, *to = expr->type, *f16 = &NUMBER_TYPES[NDT_F16];
-    if (expr->kind == EXPR_CAST && is_vector(from) && !is_cuda(l) && to->length >= 8 &&
-        (from->element == f16 ? to->element == T_F32 : from->element == T_F32 && to->element == f16))
-        return through_memory(l, expr->span, "convert",
-                              to->element == f16 ? "ndt_narrow_f16_lanes" : "ndt_widen_f16_lanes", to, args.items[0],
-                              to->length);
+    if (expr->kind == EXPR_CAST && is_vector(args.items[0]->type) && !is_cuda(l))
+        return convert_lanes(l, expr, args.items[0]);
     bool is_operator = expr->kind == EXPR_UNARY || expr->kind == EXPR_BINARY;
     if (is_operator && is_native(l, ARG(expr, 0)->type) &&
         c_has_operator(expr->op, ARG(expr, 0)->type->element, args) &&

@@ -271,6 +271,13 @@ NDT_INLINE ndt_f16 ndt_narrow_f16(float x) {
 //: ndt_widen_f16_lanes
 // The instruction is named, since no compiler finds it in a loop. `count` is a multiple of 8.
 NDT_INLINE void ndt_widen_f16_lanes(void *to, const void *from, int count) {
+#ifdef __AVX512F__
+    typedef float wider __attribute__((vector_size(64), aligned(1), may_alias));
+    typedef short half __attribute__((vector_size(32), aligned(1), may_alias));
+    for (int i = 0; i < count / 16; i++)
+        __asm__("vcvtph2ps %1, %0" : "=v"(((wider *)to)[i]) : "v"(((const half *)from)[i]));
+    if (count % 16 == 0) return;
+#endif
 #ifdef __F16C__
     typedef float wide __attribute__((vector_size(32), aligned(1), may_alias));
     typedef short narrow __attribute__((vector_size(16), aligned(1), may_alias));
