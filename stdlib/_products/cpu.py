@@ -4,7 +4,7 @@ from ndt._loops.plan import Plan
 from ndt._products.cpu_attention import attend_all
 from ndt._products.cpu_blocks import multiply
 from ndt._products.cpu_vectors import multiply_vector
-from ndt._products.plan import Promoted
+from ndt._products.plan import Common, Promoted
 
 
 def matmul[F, HELD, OUTS, VARIANT](plan: Plan) -> None:
@@ -20,4 +20,4 @@ def matvec[F, HELD, OUTS, VARIANT](plan: Plan) -> None:
 
 
 def attend[F, HELD, OUTS, VARIANT](plan: Plan) -> None:
-    attend_all[Promoted[HELD, VARIANT, 3][0], HELD, OUTS](plan)
+    attend_all[Common[HELD, VARIANT], HELD, OUTS](plan)

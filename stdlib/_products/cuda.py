@@ -8,7 +8,7 @@ from ndt._products.cuda_queries import launch_queries
 from ndt._products.cuda_shapes import BULK_TILES
 from ndt._products.cuda_staged import StagedLayout, launch_staged
 from ndt._products.cuda_vectors import launch_teams
-from ndt._products.plan import BULK, FEW_QUERIES, FIRST_DTYPE, FIRST_SHAPE, Promoted
+from ndt._products.plan import BULK, FEW_QUERIES, FIRST_DTYPE, FIRST_SHAPE, Common, Promoted
 from ndt.cuda import ARCH
 
 HAS_WGMMA = ARCH == 90
@@ -30,15 +30,15 @@ def convolve[F, HELD, OUTS, VARIANT, CAN_FAIL](plan: Plan) -> None:
 
 
 def matvec[F, HELD, OUTS, VARIANT](plan: Plan) -> None:
-    launch_teams[F, Promoted[HELD, VARIANT, 2], (*HELD[:2], Promoted[HELD, VARIANT, 2][0]), OUTS, VARIANT](plan)
+    launch_teams[F, Promoted[HELD, VARIANT, 2], (*HELD[:2], Common[HELD, VARIANT]), OUTS, VARIANT](plan)
 
 
 def attend[F, HELD, OUTS, VARIANT](plan: Plan) -> None:
     if VARIANT & FEW_QUERIES:
-        launch_queries[Promoted[HELD, VARIANT, 3], HELD, OUTS, VARIANT](plan)
+        launch_queries[Common[HELD, VARIANT], Promoted[HELD, VARIANT, 3], HELD, OUTS, VARIANT](plan)
     elif HAS_WGMMA and VARIANT & BULK:
         launch_flash[HELD, OUTS, VARIANT](plan)
     else:
         launch_attention[
-            Promoted[HELD, VARIANT, 3], OUTS, VARIANT, *AttentionLayout[Promoted[HELD, VARIANT, 3][0], HELD, VARIANT]
+            Promoted[HELD, VARIANT, 3], OUTS, VARIANT, *AttentionLayout[Common[HELD, VARIANT], HELD, VARIANT]
         ](plan)

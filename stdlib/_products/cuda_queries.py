@@ -1,4 +1,7 @@
-"""Attention for a query or two, as in decoding. A block has one, and its teams of lanes take turns at the keys."""
+"""Attention for a query or two, as in decoding. A block has one, and its teams of lanes take turns at the keys.
+
+If that would leave multiprocessors idle, several blocks share a query's keys, and a second launch merges their sums.
+"""
 
 import math
 from typing import Annotated, Any, Final
@@ -7,7 +10,7 @@ import ndt
 from ndt import Vector, bitcast, i32, i64, ref, sizeof, store, u64
 from ndt._loops.cuda_moves import WIDE_ACCESS, Pack, load_pack, pack
 from ndt._loops.cuda_places import on_gpu
-from ndt._loops.plan import Plan, ceiling, data, length, moved, stride
+from ndt._loops.plan import Plan, ceiling, data, has_scratch, length, moved, scratch, stride
 from ndt._products.cuda_results import copy_of, store_row
 from ndt._products.cuda_shapes import MOST_BLOCKS
 from ndt._products.cuda_softmax import LOG2_E, count_keys, masked, power_of_two, soften
@@ -33,13 +36,16 @@ from ndt._products.plan import (
     position_on,
     widened,
 )
-from ndt.cuda import __shfl_xor_sync, __syncthreads, blockIdx, gridDim, threadIdx
+from ndt.cuda import __shfl_xor_sync, __syncthreads, blockIdx, gridDim, multiprocessor_count, threadIdx
 
 THREADS, KEYS = 512, 4  # the second: of a team at once
+MOST_TURNS = 8  # past which idle multiprocessors are worth a second launch
 
 type Lanes[T] = WIDE_ACCESS // sizeof(T)
 type Team[T, VARIANT] = min((64 if VARIANT & NARROW_HEADS else 128) // Lanes[T], 32)
 type Width[T, VARIANT] = Team[T, VARIANT] * Lanes[T]
+type Turn[T, VARIANT] = THREADS // Team[T, VARIANT] * KEYS
+type State[T] = tuple[Sum[T], Sum[T]]
 
 
 def fetch[T, VARIANT, K, AXIS, B](axes: Plan, line: list[B], first: i64) -> Pack[B, Lanes[T]]:
@@ -62,7 +68,7 @@ def walk[T, HELD, VARIANT](plan: Plan, offsets: Any, seen: i64, left: i64) -> An
     axes, team, own = axes_of(plan), threadIdx.x // TEAM, threadIdx.x % TEAM * Lanes[T]
     query, keys, values = (moved(data[Stored[HELD[k]]](axes, k), offsets[k]) for k in (LEFT, RIGHT, VALUES))
     sums, state = Vector[Sum[T], Lanes[T]](), (Sum[T](-math.inf), Sum[T](0))
-    for start in range(0, seen, THREADS // TEAM * KEYS):
+    for start in range(blockIdx.y * Turn[T, VARIANT], seen, gridDim.y * Turn[T, VARIANT]):
         first = start + team * KEYS
         own_keys = tuple(first + k for k in range(KEYS))
         at = tuple(min(k, seen - 1) for k in own_keys)
@@ -89,42 +95,63 @@ def walk[T, HELD, VARIANT](plan: Plan, offsets: Any, seen: i64, left: i64) -> An
     return sums, state
 
 
-def merge[T, VARIANT](sums: list[Sum[T]], states: Any) -> Sum[T]:
-    """One column of every team."""
+def merge[T, VARIANT](sums: list[Sum[T]], states: list[State[T]], count: i64) -> tuple[Sum[T], State[T]]:
+    """This thread's column of so many teams or blocks."""
     highest, total, result = Sum[T](-math.inf), Sum[T](0), Sum[T](0)
-    for team in range(THREADS // Team[T, VARIANT]):
-        highest = ndt.fmax(highest, states[team][0])
-    for team in range(THREADS // Team[T, VARIANT]):
-        factor = power_of_two[T]((states[team][0] - (Sum[T](0) if highest == -math.inf else highest)) * LOG2_E)
-        total += states[team][1] * factor
-        result += sums[team * Width[T, VARIANT]] * factor
-    return 0 if total == 0 else result / total
+    for k in range(count):
+        highest = ndt.fmax(highest, states[k][0])
+    for k in range(count):
+        factor = power_of_two[T]((states[k][0] - (Sum[T](0) if highest == -math.inf else highest)) * LOG2_E)
+        total += states[k][1] * factor
+        result += sums[k * Width[T, VARIANT] + threadIdx.x] * factor
+    return result, (highest, total)
 
 
 @on_gpu(THREADS)
-def run_queries[T, INS, HELD, OUTS, VARIANT](copy: Any, count: i64) -> None:
+def run_queries[T, INS, HELD, OUTS, VARIANT](copy: Any, count: i64, partial: Any, parts: i64, merges: bool) -> None:
+    """`partial` has the state of each part, and then their sums."""
+    TEAM: Final[i64] = Team[T, VARIANT]
+    WIDTH: Final[i64] = Width[T, VARIANT]
     sums: Annotated[list[Sum[T]], "__shared__", THREADS * Lanes[T]] = []
-    states: Annotated[list[tuple[Sum[T], Sum[T]]], "__shared__", THREADS // Team[T, VARIANT]] = []
+    states: Annotated[list[State[T]], "__shared__", THREADS // TEAM] = []
     plan = bitcast[Plan](ref(copy))
     axes = axes_of(plan)
     for index in range(blockIdx.x, count, gridDim.x):
-        rest, x = divmod(u64(index), u64(ceiling(length(axes, COLUMN), Width[T, VARIANT])))
-        position, left = position_on[ROWS_AND_BATCHES](axes, rest), i64(x) * Width[T, VARIANT]
+        rest, x = divmod(u64(index), u64(ceiling(length(axes, COLUMN), WIDTH)))
+        position, left = position_on[ROWS_AND_BATCHES](axes, rest), i64(x) * WIDTH
         offsets = moved_on[ROWS_AND_BATCHES](axes, (i64(0),) * (len(INS) + 1), position)
-        own, state = walk[T, HELD, VARIANT](
-            plan, offsets, count_seen(plan, count_keys[INS](axes, offsets), position[0]), left
-        )
-        __syncthreads()
-        store(sums, threadIdx.x * Lanes[T], own)
-        if threadIdx.x % Team[T, VARIANT] == 0:
-            states[threadIdx.x // Team[T, VARIANT]] = state
-        __syncthreads()
-        if threadIdx.x < Width[T, VARIANT]:
-            result = merge[T, VARIANT](moved(sums, threadIdx.x), states)
-            store_row[None, INS, OUTS, VARIANT, 1, 1](plan, offsets, left + threadIdx.x, (result,))
+        if not merges:
+            seen = count_seen(plan, count_keys[INS](axes, offsets), position[0])
+            own, state = walk[T, HELD, VARIANT](plan, offsets, seen, left)
+            __syncthreads()
+            store(sums, threadIdx.x * Lanes[T], own)
+            if threadIdx.x % TEAM == 0:
+                states[threadIdx.x // TEAM] = state
+            __syncthreads()
+        if threadIdx.x < WIDTH:
+            kept_states = moved(partial, index * parts)
+            kept_sums = moved(bitcast[list[Sum[T]]](moved(partial, count * parts)), index * parts * WIDTH)
+            if merges:
+                result, merged = merge[T, VARIANT](kept_sums, kept_states, parts)
+            else:
+                result, merged = merge[T, VARIANT](sums, states, THREADS // TEAM)
+            if merges or parts == 1:
+                result = 0 if merged[1] == 0 else result / merged[1]
+                store_row[None, INS, OUTS, VARIANT, 1, 1](plan, offsets, left + threadIdx.x, (result,))
+            else:
+                kept_sums[blockIdx.y * WIDTH + threadIdx.x] = result
+                if threadIdx.x == 0:
+                    kept_states[blockIdx.y] = merged
 
 
-def launch_queries[INS, HELD, OUTS, VARIANT](plan: Plan) -> None:
+def launch_queries[T, INS, HELD, OUTS, VARIANT](plan: Plan) -> None:
     axes = axes_of(plan)
-    count = ceiling(length(axes, COLUMN), Width[INS[0], VARIANT]) * length(axes, ROW) * count_batches(axes)
-    run_queries[INS[0], INS, HELD, OUTS, VARIANT][[[min(count, MOST_BLOCKS), THREADS]]](copy_of[INS](plan), count)
+    count = ceiling(length(axes, COLUMN), Width[T, VARIANT]) * length(axes, ROW) * count_batches(axes)
+    turns = ceiling(length(axes, KEY), Turn[T, VARIANT])
+    parts = max(min(multiprocessor_count() // count, turns // 2), 1) if turns > MOST_TURNS else 1
+    if parts > 1 and not has_scratch(plan, parts * count * (Width[T, VARIANT] + 2) * sizeof(Sum[T])):
+        return
+    for merges in range(1 + (parts > 1)):
+        run_queries[T, INS, HELD, OUTS, VARIANT][[[[min(count, MOST_BLOCKS), 1 if merges else parts], THREADS]]](
+            copy_of[INS](plan), count, scratch[State[T]](plan), parts, merges == 1
+        )

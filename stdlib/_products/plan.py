@@ -19,9 +19,8 @@ NARROW_HEADS, FEW_QUERIES, FIRST_DTYPE = FIRST_SHAPE, 2 * FIRST_SHAPE, 8 * FIRST
 DTYPES = bool, i8, i16, i32, i64, u8, u16, u32, u64, f16, bf16, f32, f64  # as in ndt_dtype
 
 type RowAxes[CONVOLVES] = (ROW, IMAGE_ROW, IMAGE) if CONVOLVES else (ROW,)
-type Promoted[HELD, VARIANT, FACTORS] = (
-    (DTYPES[VARIANT // FIRST_DTYPE],) * FACTORS + HELD[FACTORS:] if VARIANT >= FIRST_DTYPE else HELD
-)
+type Common[HELD, VARIANT] = DTYPES[VARIANT // FIRST_DTYPE] if VARIANT >= FIRST_DTYPE else HELD[0]
+type Promoted[HELD, VARIANT, FACTORS] = (Common[HELD, VARIANT],) * FACTORS + HELD[FACTORS:]
 type Stored[T] = u8 if T == bool else T
 # What products of T are added up in. Integers wrap, so their signs do not matter.
 type Sum[T] = (f64 if T == f64 else f32) if T in Float else u64 if T in (i64, u64) else u32

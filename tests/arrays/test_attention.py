@@ -63,6 +63,7 @@ ALIGNED = [
     (1, 3, 3, 131, 131, 80),
     (2, 8, 2, 1, 1500, 128),
     (2, 3, 3, 2, 77, 64),
+    (1, 2, 1, 2, 9001, 200),
     (1, 2, 2, 70, 90, 256),
 ]
 
@@ -77,11 +78,11 @@ def test_aligned_attention(target, dtype, case):
         check(attention(*(padded(x, dtype, target, order) for x in (q, k, v)), causal), q, k, v, causal)
 
 
-@pytest.mark.parametrize("queries", [1, 150])
+@pytest.mark.parametrize(("queries", "keys"), [(1, 300), (150, 300), (1, 3000)])  # a GPU's blocks share the last
 @pytest.mark.parametrize("dtype", DTYPES[1:3] or DTYPES)
-def test_key_lengths_in_memory_hide_what_follows(target, dtype, queries):
-    generator, lengths = np.random.default_rng(0), np.array([-3, 0, 1, 128, 131, 299, 1000])
-    q, k, v = (draw((len(lengths), 2, count, 64), dtype, generator) for count in (queries, 300, 300))
+def test_key_lengths_in_memory_hide_what_follows(target, dtype, queries, keys):
+    generator, lengths = np.random.default_rng(0), np.array([-3, 0, 1, 128, 131, keys - 1, 10_000])
+    q, k, v = (draw((len(lengths), 2, count, 64), dtype, generator) for count in (queries, keys, keys))
     for batch, length in enumerate(lengths):
         k[batch, :, max(length, 0) :] = v[batch, :, max(length, 0) :] = np.nan
     arrays = [send(x, dtype, target) for x in (q, k, v)]

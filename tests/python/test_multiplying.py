@@ -64,15 +64,16 @@ def test_a_product_and_its_epilogue_are_one_launch_cuda():
     assert (np.asarray(out.astype("f32").to("cpu")) == 1024).all()
 
 
-def test_a_graph_reads_the_key_length_each_time_cuda():
+@pytest.mark.parametrize("keys", [300, 5000])
+def test_a_graph_reads_the_key_length_each_time_cuda(keys):
     need_device("cuda")
     torch = need("torch")
-    q, k, v = (torch.randn(1, 4, count, 64, device="cuda") for count in (1, 300, 300))
+    q, k, v = (torch.randn(1, 4, count, 64, device="cuda") for count in (1, keys, keys))
     length, out, graph = torch.ones(1, dtype=torch.int32, device="cuda"), torch.empty_like(q), torch.cuda.CUDAGraph()
     ndt.attention(q, k, v, causal=True, key_length=length, out=out)
     with torch.cuda.graph(graph):
         ndt.attention(q, k, v, causal=True, key_length=length, out=out)
-    for count in (7, 300):
+    for count in (7, keys):
         length.fill_(count)
         graph.replay()
         want = torch.nn.functional.scaled_dot_product_attention(q, k[:, :, :count], v[:, :, :count])
