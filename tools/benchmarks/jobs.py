@@ -4,6 +4,7 @@ import shutil
 from dataclasses import dataclass
 
 LARGE, SMALL, GPU_SIZE = 4096 * 4096, 32 * 1024, 8192 * 8192
+DECODINGS = (8, 32, 4096, 128), (1, 32, 16384, 128), (1, 12, 1024, 64)
 SWEEP = 128, 256, 384, 512, 768, 1024, 1536, 2048, 3072, 4096, 6144, 8192
 WITHIN_A_FIFTH = 1 / 1.2
 
@@ -86,6 +87,7 @@ CPU_JOBS = [
         for dtype in ("f32", "f64")
     ),
     product_job("cpu", "skinny", "f32", ((1, 4096, 4096), None), ((16, 4096, 4096), None), ((4096, 4096, 1), None)),
+    product_job("cpu", "mixed", "f32", ((1, 4096, 4096), None)),
     product_job("cpu", "attention", "f32", ((1, 8, 1024, 64), None)),
     product_job("cpu", "conv", "f32", ((4, 128, 56, 56), None)),
     Job("op on 8, from C", "small_calls.on_cpu", target=2),
@@ -140,7 +142,9 @@ CUDA_JOBS = [
     product_job("cuda", "gelu", "bf16", ((4096,), None)),
     product_job("cuda", "attention", "bf16", ((4, 16, 4096, 128), 0.85), ((4, 32, 4096, 64), None)),
     product_job("cuda", "attention", "f32", ((4, 16, 1024, 64), None)),
-    product_job("cuda", "decoding", "bf16", ((8, 32, 4096, 128), None), ((1, 12, 1024, 64), None)),
+    product_job("cuda", "decoding", "bf16", *((shape, None) for shape in DECODINGS)),
+    product_job("cuda", "mixed", "f32", ((1, 4096, 4096), None), ((4096,), None)),
+    product_job("cuda", "mixed", "bf16", ((1, 4096, 4096), None), ((4096,), None)),
     product_job("cuda", "conv", "bf16", ((64, 128, 56, 56), 0.7)),
     product_job("cuda", "conv", "f32", ((16, 128, 56, 56), None)),
     *(product_job("cuda", "sweep", dtype, *(((side,), None) for side in SWEEP)) for dtype in ("bf16", "f32", "f64")),

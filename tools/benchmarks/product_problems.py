@@ -48,6 +48,19 @@ def tf32(draw: Draw, *shape: int) -> Product:
     return replace(matmul(draw, *shape), options=runtime.MatmulOptions(tf32=True))
 
 
+def mixed(draw: Draw, *shape: int) -> Product:
+    """The right factor is half as wide. PyTorch takes one dtype, so its side converts that first."""
+    plain = matmul(draw, *shape)
+    a, b = plain.arrays
+    b = (b * 20).to(torch.bfloat16 if a.dtype == torch.float32 else torch.int8)
+    return replace(
+        plain,
+        arrays=(a, b),
+        exact=lambda: a.double() @ b.double(),
+        peers={"PyTorch": lambda: torch.matmul(a, b.to(a.dtype), out=plain.out)},
+    )
+
+
 def gelu(draw: Draw, side: int) -> Product:
     plain, bias = matmul(draw, side), draw(side)
     op, held = runtime.Op("bias_gelu", runtime.load_file(KERNELS / "bias_gelu.py", bias.device.type)), wrap(bias)
@@ -105,4 +118,4 @@ def conv(draw: Draw, images: int, channels: int, height: int, width: int) -> Pro
 
 
 PROBLEMS = {"matmul": matmul, "skinny": matmul, "tf32": tf32, "gelu": gelu, "conv": conv, "attention": attention}
-PROBLEMS |= {"sweep": matmul, "decoding": partial(attention, decodes=True)}
+PROBLEMS |= {"sweep": matmul, "mixed": mixed, "decoding": partial(attention, decodes=True)}
