@@ -46,12 +46,12 @@ from ndt._products.plan import (
 from ndt.cuda import __syncthreads, blockIdx, gridDim
 
 
-def plan_feeds(dtype: Any, held: Any, variant: i64) -> Any:
+def plan_feeds(dtype: Any, dtypes: Any, variant: i64) -> Any:
     scores, values, is_aligned = score_tile(dtype, variant), value_tile(dtype, variant), variant & ALIGNED != 0
     return (
-        plan_feed(dtype, held, scores, scores.rows, (MATRIX, LEFT, ROW, DEPTH), True, is_aligned),
-        plan_feed(dtype, held, scores, scores.columns, (MATRIX, RIGHT, KEY, DEPTH), True, is_aligned),
-        plan_feed(dtype, held, values, values.columns, (MATRIX, VALUES, COLUMN, KEY), False, is_aligned),
+        plan_feed(dtype, dtypes, scores, scores.rows, (MATRIX, LEFT, ROW, DEPTH), True, is_aligned),
+        plan_feed(dtype, dtypes, scores, scores.columns, (MATRIX, RIGHT, KEY, DEPTH), True, is_aligned),
+        plan_feed(dtype, dtypes, values, values.columns, (MATRIX, VALUES, COLUMN, KEY), False, is_aligned),
     )
 
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from ndt import bitcast, i32, i64, sizeof, u32, u64
 from ndt._loops.cuda_moves import WIDE_ACCESS, Pack, element, load_pack, pack, store_pack
 from ndt._loops.cuda_places import split
-from ndt._loops.plan import BITS, Plan, as_bits, data, from_bits, moved, stride, to_bits
+from ndt._loops.plan import BITS, Plan, as_bits, data, moved, stride, to_bits
 from ndt._products.cuda_shapes import Tile
 from ndt._products.cuda_warps import Extent, Pitch, Threads
 from ndt._products.plan import (
@@ -55,12 +55,12 @@ class Feed(NamedTuple):
 
 type Bits[FEED] = BITS[sizeof(DTYPES[FEED.dtype])]
 # What a thread holds of one copy. A narrow element has a word to itself, since packing it would wait for the load.
-type Held[FEED] = Pack[Bits[FEED], FEED.width] if FEED.width > 1 else u64 if Bits[FEED] == u64 else u32
+type Loaded[FEED] = Pack[Bits[FEED], FEED.width] if FEED.width > 1 else u64 if Bits[FEED] == u64 else u32
 
 
-def plan_feed(dtype: Any, held: Any, tile: Tile, lines: i64, source: Any, is_deep: bool, is_aligned: bool) -> Feed:
-    """`source` is the first four fields, and `held` has each operand's dtype in memory."""
-    own = held[source[1]]
+def plan_feed(dtype: Any, dtypes: Any, tile: Tile, lines: i64, source: Any, is_deep: bool, is_aligned: bool) -> Feed:
+    """`source` is the first four fields, and `dtypes` has each operand's in memory."""
+    own = dtypes[source[1]]
     stays_deep, size = is_deep and tile.uses_mma, max(sizeof(dtype), sizeof(own))
     width = WIDE_ACCESS // size if is_aligned and is_deep == stays_deep else 1
     along = min((tile.depth if is_deep else lines) // width, Threads[tile])
@@ -97,30 +97,23 @@ def depth_step[FEED](plan: Plan) -> i64:
 def find_lines[FEED](plan: Plan, offsets: Any, first: i64, count: i64) -> Any:
     """For a tile whose lines start at `first`, of `count`. A matrix's start at this thread's depth, so that the
     offsets of its depths are the same for a whole warp."""
-    (line, depth), origin = (
-        own_place[FEED](),
-        moved(data[Bits[FEED]](axes_of(plan), FEED.operand), offsets[FEED.operand]),
-    )
+    line, depth = own_place[FEED]()
+    origin = moved(data[Bits[FEED]](axes_of(plan), FEED.operand), offsets[FEED.operand])
     own = moved(origin, depth * depth_step[FEED](plan)) if FEED.form == MATRIX else origin
     return tuple(find_line[FEED](plan, own, first + line + k, count) for k in range(0, FEED.lines, FEED.line_gap))
 
 
 def find_depth[FEED](plan: Plan, start: i64, ahead: i32, left: Any, divisors: Any) -> Any:
     """`left` depths remain from `start` on, or None for a whole slice. `divisors` cut a filter's into its axes."""
-    axes, own, filled = axes_of(plan), own_place[FEED]()[1] + ahead, i32(FEED.width)
+    axes, own, filled, size = axes_of(plan), own_place[FEED]()[1] + ahead, i32(FEED.width), sizeof(Bits[FEED])
     if left is not None or FEED.depth_gap > FEED.depths:
         filled = max(min(i32(FEED.depths if left is None else left) - own, filled), i32(0))
     if FEED.form == MATRIX:
-        return (start + ahead) * (depth_step[FEED](plan) * sizeof(Bits[FEED])), filled, i32(0), i32(0)
+        return (start + ahead) * (depth_step[FEED](plan) * size), filled, i32(0), i32(0)
     tap, channel = split(u32(start + own), divisors[0])
     y, x = split(tap, divisors[1])
     offset = sum(k * stride(axes, FEED.operand, axis) for k, axis in zip((channel, x, y), FILTER_AXES))
-    return (
-        offset * sizeof(Bits[FEED]),
-        filled,
-        i32(x * window_of(plan, 0).dilation),
-        i32(y * window_of(plan, 1).dilation),
-    )
+    return offset * size, filled, i32(x * window_of(plan, 0).dilation), i32(y * window_of(plan, 1).dilation)
 
 
 def count_filled[FEED](plan: Plan, line: Any, depth: Any) -> i32:
@@ -148,9 +141,11 @@ def own_slots[FEED, T](tile: list[T]) -> Any:
     )
 
 
-def hold[FEED](source: list[Bits[FEED]], filled: i32) -> Held[FEED]:
+def hold[FEED](source: list[Bits[FEED]], filled: i32) -> Loaded[FEED]:
     if FEED.width == 1:
-        return ptx[Held[FEED]](f"ld.global.u{8 * sizeof(Bits[FEED])} %0, [%1];", source) if filled else Held[FEED](0)
+        return (
+            ptx[Loaded[FEED]](f"ld.global.u{8 * sizeof(Bits[FEED])} %0, [%1];", source) if filled else Loaded[FEED](0)
+        )
     if filled == FEED.width:
         return load_pack[Bits[FEED], FEED.width](source)
     return pack[Bits[FEED], FEED.width](tuple(source[k] if k < filled else Bits[FEED](0) for k in range(FEED.width)))
@@ -172,19 +167,17 @@ def begin_copy[FEED, T](plan: Plan, tile: list[T], lines: Any, start: i64, left:
     return False
 
 
-def converted[FEED, T](held: Held[FEED]) -> Any:
-    if FEED.width == 1:
-        return (to_bits(T(from_bits[DTYPES[FEED.dtype]](Bits[FEED](held)))),)
-    return tuple(to_bits(T(element[DTYPES[FEED.dtype], FEED.width](held, k))) for k in range(FEED.width))
+def put_held[FEED, T](slot: list[T], held: Loaded[FEED]) -> None:
+    packed = held if FEED.width > 1 else pack[Bits[FEED], 1]((Bits[FEED](held),))
+    bits = tuple(to_bits(T(element[DTYPES[FEED.dtype], FEED.width](packed, k))) for k in range(FEED.width))
+    store_pack[BITS[sizeof(T)], FEED.width](as_bits(slot), pack[BITS[sizeof(T)], FEED.width](bits))
 
 
 def end_copy[FEED, T](tile: list[T], held: Any) -> None:
     if not FEED.is_async:
         for (slot, is_used), each in zip(own_slots[FEED](tile), held):
             if is_used:
-                store_pack[BITS[sizeof(T)], FEED.width](
-                    as_bits(slot), pack[BITS[sizeof(T)], FEED.width](converted[FEED, T](each))
-                )
+                put_held[FEED](slot, each)
 
 
 def as_whole[FEED](lines: Any) -> Any:
@@ -196,7 +189,7 @@ def nothing_held[FEED]() -> Any:
     if FEED.is_async:
         return False
     return tuple(
-        Held[FEED]() for _ in range(0, FEED.depths, FEED.depth_gap) for _ in range(0, FEED.lines, FEED.line_gap)
+        Loaded[FEED]() for _ in range(0, FEED.depths, FEED.depth_gap) for _ in range(0, FEED.lines, FEED.line_gap)
     )
 
 

@@ -103,15 +103,15 @@ def multiply[T, TILE, FEEDS](
     return sums
 
 
-def plan_feeds(dtype: Any, held: Any, variant: i64, convolves: bool) -> Any:
+def plan_feeds(dtype: Any, dtypes: Any, variant: i64, convolves: bool) -> Any:
     tile = product_tile(dtype, variant)
     left, right = (
         (PIXELS if convolves else MATRIX, LEFT, ROW, DEPTH),
         (FILTERS if convolves else MATRIX, RIGHT, COLUMN, DEPTH),
     )
     return (
-        plan_feed(dtype, held, tile, tile.rows, left, variant & LEFT_DEEP != 0, variant & ALIGNED != 0),
-        plan_feed(dtype, held, tile, tile.columns, right, variant & RIGHT_DEEP != 0, variant & ALIGNED != 0),
+        plan_feed(dtype, dtypes, tile, tile.rows, left, variant & LEFT_DEEP != 0, variant & ALIGNED != 0),
+        plan_feed(dtype, dtypes, tile, tile.columns, right, variant & RIGHT_DEEP != 0, variant & ALIGNED != 0),
     )
 
 

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 DTYPES = {"f16": torch.float16, "bf16": torch.bfloat16, "f32": torch.float32, "f64": torch.float64}
-DTYPES |= {"u8": torch.uint8, "i32": torch.int32, "i64": torch.int64}
+DTYPES |= {"i8": torch.int8, "u8": torch.uint8, "i32": torch.int32, "i64": torch.int64}
 A, B = 1.5, -0.25
 
 Draw = Callable[..., Tensor]  # random elements of a shape
