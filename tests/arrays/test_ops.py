@@ -166,6 +166,14 @@ def test_any_byte_is_a_true_bool(target: str) -> None:
     assert_same(fetch(Op("add")(upload(mask, target), 0.5)), mask + 0.5)
 
 
+@pytest.mark.parametrize(("dtype", "half"), [("i8", "bf16"), ("i16", "bf16"), ("u16", "f16")])
+def test_conversions_of_every_narrow_integer_to_a_half(target: str, dtype: str, half: str) -> None:
+    values = rounded(np.arange(1 << 16), dtype)
+    out = send(np.zeros(len(values)), half, target)
+    out[...] = send(values, dtype, target)
+    assert_same(fetch(out), rounded(values, half))
+
+
 def test_conversions(target: str) -> None:
     dtypes = warmed("copy", NAMES, target)
     for source in dtypes:

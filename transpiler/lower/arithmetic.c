@@ -175,9 +175,9 @@ static Expr *lower_cast(Lowerer *l, const Type *type, Expr *value) {
     if (is_half(type)) {
         if (is_integer(value->type) && type_bits(value->type) == 64)
             value = support(l, "keep_53_bits", value->type, value->type, EXPRS(cx, value));
-        if (value->type != T_F32)
+        if (value->type != T_F32 && type_size(value->type) > 2) // f32 holds any narrower integer
             value = ir_c_call(cx, "ndt_round_to_odd", T_F32, 0, EXPRS(cx, ir_cast(cx, T_F64, value)));
-        return support(l, "narrow", type, type, EXPRS(cx, value));
+        return support(l, "narrow", type, type, EXPRS(cx, ir_cast(cx, T_F32, value)));
     }
     if (is_float(value->type) && is_integer(type))
         return support(l, value->type == T_F32 ? "truncate_float" : "truncate_double", type, type, EXPRS(cx, value));
