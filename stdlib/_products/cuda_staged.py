@@ -97,7 +97,9 @@ def multiply[T, TILE, FEEDS](
             sums, *tiles_of[FEEDS, Stored[T]](shared, used)
         )
         for k in (0, 1):
-            end_copy[FEEDS[k]](tiles[k], held[k])
+            # Without a branch, a pack's conversion moves up before the product, and waits there for its load.
+            if FEEDS[k].width == 1 or step + AHEAD < steps:
+                end_copy[FEEDS[k]](tiles[k], held[k])
         filled, used = used, i32(0) if used == AHEAD else used + 1
     await_copies[0]()
     return sums
