@@ -28,7 +28,7 @@ static ndt_status copy_on_device(const ndt_array *to, const ndt_array *from, voi
     if (to->view.device == NDT_CUDA)
         return ndt_views_overlap(&to->view, &from->view) ? copy_by_op(to, ndt_of(from), stream)
                                                          : copy_through_driver(to, from, stream);
-    if (bytes > SMALL_COPY && ndt_has_library()) return copy_by_op(to, ndt_of(from), stream);
+    if (bytes > SMALL_COPY && ndt_has_compiler()) return copy_by_op(to, ndt_of(from), stream);
     memmove(to->view.data, from->view.data, bytes);
     return NDT_OK;
 }

@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 #include <sched.h>
+#include <string.h>
 #include <unistd.h>
 
 static ndt_cpu_identity identity;
@@ -110,6 +111,12 @@ const ndt_cpu_identity *ndt_cpu_identify(void) {
 
 bool ndt_cpu_has(const ndt_cpu_feature *feature) {
     return ndt_cpu_identify()->words[feature->word] >> feature->bit & 1;
+}
+
+bool ndt_cpu_offers(const char *name, size_t length) {
+    for (const ndt_cpu_feature *feature = ndt_cpu_features; feature->name; feature++)
+        if (strlen(feature->name) == length && !strncmp(feature->name, name, length)) return ndt_cpu_has(feature);
+    return false;
 }
 
 int ndt_cpu_count(void) {

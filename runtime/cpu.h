@@ -3,6 +3,7 @@
 #define NDT_CPU_H
 
 #include <stdbool.h>
+#include <stddef.h>
 
 typedef struct {
     const char *name;
@@ -20,6 +21,8 @@ typedef struct {
 
 const ndt_cpu_identity *ndt_cpu_identify(void);
 bool ndt_cpu_has(const ndt_cpu_feature *feature);
+// The same by name. One that this release does not know is lacking.
+bool ndt_cpu_offers(const char *name, size_t length);
 // The size of its widest vector register.
 int ndt_cpu_vector_bytes(void);
 // How many times the usual work a core does while another wakes. AMD's with AVX-512 measure 2, and Intel's 1.

@@ -10,7 +10,7 @@ enum { MOST_GPUS = 64 };
 // The driver's own numbers.
 enum { INVALID_DEVICE = 101, OUT_OF_MEMORY = 2, MULTIPROCESSORS = 16, CAPABILITY_MAJOR = 75, CAPABILITY_MINOR = 76 };
 enum { RELEASE_THRESHOLD = 4, RESERVED_NOW = 5, USED_NOW = 7, PINNED = 1, ON_DEVICE = 1 };
-enum { NON_BLOCKING = 1, UNTIMED = 2, CAPTURE_RELAXED = 2, CAPTURE_IMPLICIT = 906 };
+enum { NON_BLOCKING = 1, UNTIMED = 2, CAPTURE_RELAXED = 2, CAPTURE_IMPLICIT = 906, FREE_ON_LAUNCH = 1 };
 
 typedef struct {
     int kind, handle_kinds, location_kind, location;
@@ -43,6 +43,12 @@ typedef struct {
     X(stream_follow, cuStreamWaitEvent, void *stream, void *event, unsigned flags)                                     \
     X(stream_is_captured, cuStreamIsCapturing, void *stream, int *state)                                               \
     X(swap_capture_mode, cuThreadExchangeStreamCaptureMode, int *mode)                                                 \
+    X(capture_begin, cuStreamBeginCapture_v2, void *stream, int mode)                                                  \
+    X(capture_end, cuStreamEndCapture, void *stream, void **graph)                                                     \
+    X(graph_prepare, cuGraphInstantiateWithFlags, ndt_graph **prepared, void *graph, unsigned long long flags)         \
+    X(graph_launch, cuGraphLaunch, const ndt_graph *prepared, void *stream)                                            \
+    X(graph_destroy, cuGraphDestroy, void *graph)                                                                      \
+    X(graph_release, cuGraphExecDestroy, ndt_graph *prepared)                                                          \
     X(event_create, cuEventCreate, void **event, unsigned flags)                                                       \
     X(event_record, cuEventRecord, void *event, void *stream)                                                          \
     X(event_destroy, cuEventDestroy_v2, void *event)
@@ -213,6 +219,30 @@ static ndt_status create_stream(void **stream) {
     return outcome(status ? status : driver.stream_create(stream, NON_BLOCKING), "make a stream");
 }
 
+// The relaxed mode lets a loop be compiled or loaded meanwhile.
+static ndt_status begin_graph(void *stream) {
+    int status = enter_context();
+    return outcome(status ? status : driver.capture_begin(stream, CAPTURE_RELAXED), "begin a graph");
+}
+
+// An array that the graph makes and the host keeps is made again, at the same address, by each launch.
+static ndt_status end_graph(void *stream, ndt_graph **graph) {
+    void *captured = NULL;
+    int status = driver.capture_end(stream, &captured);
+    if (!status) status = driver.graph_prepare(graph, captured, FREE_ON_LAUNCH);
+    if (captured) driver.graph_destroy(captured);
+    return outcome(status, "end the graph");
+}
+
+static ndt_status launch_graph(const ndt_graph *graph, void *stream) {
+    int status = enter_context();
+    return outcome(status ? status : driver.graph_launch(graph, stream), "launch the graph");
+}
+
+static void release_graph(ndt_graph *graph) {
+    driver.graph_release(graph);
+}
+
 static ndt_status wait_for(void *stream) {
     int status = enter_context();
     return outcome(status ? status : driver.stream_wait(stream), "wait for the GPU");
@@ -220,8 +250,9 @@ static ndt_status wait_for(void *stream) {
 
 static void load_driver(void) {
     static const ndt_device_api table = {
-        describe, current, count_multiprocessors, allocate, release,     allocate_shared, measure,     trim,
-        copy,     zero,    create_stream,         follow,   is_captured, wait_for,        wait_for_all};
+        describe,      current,  count_multiprocessors, allocate, release,     allocate_shared, measure,   trim,
+        copy,          zero,     create_stream,         follow,   is_captured, begin_graph,     end_graph, launch_graph,
+        release_graph, wait_for, wait_for_all};
     void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
     if (!library) {
         unavailable = "the NVIDIA driver (libcuda.so.1) is not installed";

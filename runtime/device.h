@@ -28,6 +28,10 @@ typedef struct {
     ndt_status (*create_stream)(void **stream);
     ndt_status (*follow)(void *stream, void *earlier);
     bool (*is_captured)(void *stream); // into a graph, now
+    ndt_status (*begin_graph)(void *stream);
+    ndt_status (*end_graph)(void *stream, ndt_graph **graph);
+    ndt_status (*launch_graph)(const ndt_graph *graph, void *stream);
+    void (*release_graph)(ndt_graph *graph);
     ndt_status (*wait)(void *stream);
     ndt_status (*wait_for_all)(void);
 } ndt_device_api;

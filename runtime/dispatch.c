@@ -1,4 +1,4 @@
-// Finds the code for an op, its dtypes, its device and its layout, and asks the compiler for what is missing.
+// Finds the code for an op, its dtypes, its device and its layout, and asks a supplier for what is missing.
 #include "dtype.h"
 #include "memory.h"
 #include "module.h"
@@ -7,22 +7,32 @@
 #include <stdio.h>
 #include <string.h>
 
-static ndt_status (*_Atomic open_library)(ndt_module **library);
-static ndt_module *_Atomic library;
-
-static ndt_op *op_named(const ndt_module *module, const char *name) {
+ndt_op *ndt_op_named(const ndt_module *module, const char *name) {
     for (int i = 0; i < module->info.op_count; i++)
         if (!strcmp(module->ops[i].info->name, name)) return &module->ops[i];
     return NULL;
+}
+
+// The instance of `op` that is the same as one of `other`, which may be from another release; or -1.
+static int same_instance(const ndt_op *op, const ndt_op_info *other, int instance) {
+    if (!op || op->info->input_count != other->input_count || op->info->option_count != other->option_count ||
+        op->info->output_count != other->output_count || instance >= other->instance_count)
+        return -1;
+    size_t length = (size_t)other->input_count + (size_t)other->option_count + (size_t)other->output_count;
+    for (int i = 0, count = op->info->instance_count; i < count; i++)
+        if (!memcmp(ndt_op_instance(op->info, (instance + i) % count), ndt_op_instance(other, instance), length))
+            return (instance + i) % count;
+    return -1;
 }
 
 static void list_loops(const ndt_module *owner, const ndt_module *part) {
     for (int i = 0; i < part->info.loop_count; i++) {
         ndt_loop *loop = &part->loops[i];
         *loop = (ndt_loop){NULL, &part->info, &part->info.loops[i]};
-        const ndt_op *op = op_named(owner, part->info.ops[loop->info->op].name);
-        if (!op || loop->info->instance >= op->info->instance_count) continue;
-        while (!atomic_compare_exchange_weak(&op->loops[loop->info->instance], &loop->next, loop)) continue;
+        const ndt_op_info *described = &part->info.ops[loop->info->op];
+        const ndt_op *op = ndt_op_named(owner, described->name);
+        int instance = same_instance(op, described, loop->info->instance);
+        while (instance >= 0 && !atomic_compare_exchange_weak(&op->loops[instance], &loop->next, loop)) continue;
     }
 }
 
@@ -44,11 +54,17 @@ ndt_status ndt_prepare_ops(ndt_module *module) {
 }
 
 // Threads that miss together each add the part, and the cache lets only one of them compile it.
-static ndt_status add_part(ndt_module *module, const ndt_part *part, ndt_device device) {
+ndt_status ndt_add_part(ndt_module *owner, const ndt_module *source, const ndt_part *part, ndt_device device) {
     ndt_module *built = NULL;
-    NDT_TRY(module->compiler->build(module->compiler, part, device, &built));
-    list_loops(module, built);
-    while (!atomic_compare_exchange_weak(&module->parts, &built->next_part, built)) continue;
+    ndt_part asked = *part;
+    if (part->operand_count)
+        asked.instance =
+            same_instance(ndt_op_named(source, part->name), ndt_op_named(owner, part->name)->info, part->instance);
+    if (asked.instance < 0)
+        return NDT_FAIL(NDT_ERROR_MODULE, "the op is not the same in the bundle of another release that is in use");
+    NDT_TRY(source->supplier->supply(source->supplier, &asked, device, &built));
+    list_loops(owner, built);
+    while (!atomic_compare_exchange_weak(&owner->parts, &built->next_part, built)) continue;
     return NDT_OK;
 }
 
@@ -66,15 +82,11 @@ static const ndt_loop *listed_loop(const ndt_op *op, int instance, int kind, con
     return loop;
 }
 
-ndt_status ndt_find_loop(const ndt_op *op, int instance, int kind, const ndt_job *job, const ndt_loop **loop) {
-    if ((*loop = listed_loop(op, instance, kind, job))) return NDT_OK;
-    ndt_part part = {op->info->name, job->count, instance, kind};
-    memcpy(part.dtypes, job->dtypes, (size_t)job->count);
-    if (op->module->compiler) NDT_TRY(add_part(op->module, &part, job->device));
-    if ((*loop = listed_loop(op, instance, kind, job))) return NDT_OK;
+static ndt_status refuse_loop(const ndt_op *op, int kind, const ndt_job *job) {
     if (ndt_loop_form(kind) == NDT_MULTIPLIES)
         return NDT_FAIL(NDT_ERROR_MODULE,
-                        "'%s' is compiled into a product on first use, so load the source of '%s' with libndtc",
+                        "a built module holds no products that end in '%s', so load '%s' from a bundle, or its source "
+                        "with libndtc",
                         op->info->name, op->module->info.name);
     char dtypes[8 * NDT_MOST_OPERANDS], *end = dtypes;
     for (int k = 0; k < job->count; k++)
@@ -85,11 +97,25 @@ ndt_status ndt_find_loop(const ndt_op *op, int instance, int kind, const ndt_job
                                                            : "build it for that device");
 }
 
+ndt_status ndt_find_loop(const ndt_op *op, int instance, int kind, const ndt_job *job, const ndt_loop **loop) {
+    if ((*loop = listed_loop(op, instance, kind, job)) && (*loop)->has_run) return NDT_OK;
+    ndt_module *module = op->module;
+    ndt_part part = {op->info->name, job->count, instance, kind};
+    memcpy(part.dtypes, job->dtypes, (size_t)job->count);
+    NDT_TRY(ndt_record_part(job->device, module->info.name, op->info, &part));
+    if (!*loop && module->supplier)
+        NDT_TRY(module->is_library ? ndt_add_library_part(module, &part, job->device)
+                                   : ndt_add_part(module, module, &part, job->device));
+    if (!(*loop = listed_loop(op, instance, kind, job))) return refuse_loop(op, kind, job);
+    ((ndt_loop *)*loop)->has_run = true;
+    return NDT_OK;
+}
+
 ndt_status ndt_module_find_op(const ndt_module *module, const char *name, const ndt_op **op) {
     *op = NULL;
     NDT_NEED(module, "a module");
     NDT_NEED(name, "a name");
-    *op = op_named(module, name);
+    *op = ndt_op_named(module, name);
     return *op ? NDT_OK : NDT_REFUSE("module '%s' has no op '%s'", module->info.name, name);
 }
 
@@ -99,46 +125,4 @@ const ndt_op_info *ndt_op_describe(const ndt_op *op) {
 
 const ndt_reduction_info *ndt_op_describe_reduction(const ndt_op *op) {
     return op->reduction.element_count ? &op->reduction : NULL;
-}
-
-void ndt_set_library(ndt_status (*open)(ndt_module **)) {
-    open_library = open;
-}
-
-bool ndt_has_library(void) {
-    return open_library;
-}
-
-static ndt_status need_library(const char *name) {
-    ndt_module *opened = NULL, *earlier = NULL;
-    if (library) return NDT_OK;
-    if (!open_library)
-        return NDT_FAIL(NDT_ERROR_MODULE, "the built-in op '%s' needs the compiler: link libndtc and call ndtc_init",
-                        name);
-    NDT_TRY(open_library(&opened));
-    if (!atomic_compare_exchange_strong(&library, &earlier, opened)) ndt_module_close(opened);
-    return NDT_OK;
-}
-
-ndt_status ndt_op_find(const char *name, const ndt_op **op) {
-    *op = NULL;
-    NDT_NEED(name, "a name");
-    NDT_TRY(need_library(name));
-    *op = op_named(library, name);
-    return *op ? NDT_OK : NDT_REFUSE("the standard library has no op '%s'", name);
-}
-
-static const ndt_function *listed_function(const char *name, ndt_device device) {
-    for (const ndt_module *part = library->parts; part; part = part->next_part)
-        for (int i = 0; part->info.device == device && i < part->info.function_count; i++)
-            if (!strcmp(part->functions[i].info->name, name)) return &part->functions[i];
-    return NULL;
-}
-
-ndt_status ndt_find_library_function(const char *name, ndt_device device, const ndt_function **function) {
-    NDT_TRY(need_library(name));
-    if ((*function = listed_function(name, device))) return NDT_OK;
-    NDT_TRY(add_part(library, &(ndt_part){name}, device));
-    *function = listed_function(name, device);
-    return *function ? NDT_OK : NDT_FAIL(NDT_ERROR_MODULE, "the standard library has no kernel '%s'", name);
 }

@@ -18,12 +18,6 @@ static ndt_module *fallible; // under the lock
 static void *_Atomic pause_openmp;
 static _Thread_local bool may_yet_fail;
 
-static bool cpu_offers(const char *name, size_t length) {
-    for (const ndt_cpu_feature *feature = ndt_cpu_features; feature->name; feature++)
-        if (strlen(feature->name) == length && !strncmp(feature->name, name, length)) return ndt_cpu_has(feature);
-    return false;
-}
-
 static ndt_status check_fit(const char *path, const ndt_module_info *info) {
     if (!info) return NDT_FAIL(NDT_ERROR_MODULE, "%s is not an ndt module: it has no descriptor", path);
     if (info->abi_version < 1 || info->abi_version > NDT_ABI_VERSION)
@@ -31,7 +25,7 @@ static ndt_status check_fit(const char *path, const ndt_module_info *info) {
                         info->abi_version, NDT_ABI_VERSION);
     for (const char *name = info->cpu_features; *name; name += strspn(name, " ")) {
         size_t length = strcspn(name, " ");
-        if (!cpu_offers(name, length))
+        if (!ndt_cpu_offers(name, length))
             return NDT_FAIL(NDT_ERROR_MODULE, "module '%s' needs the CPU feature %.*s, which this machine lacks",
                             info->name, (int)length, name);
         name += length;
@@ -157,7 +151,7 @@ void ndt_module_close(ndt_module *module) {
         next = part->next_part;
         ndt_module_close(part);
     }
-    if (module->compiler) module->compiler->release(module->compiler);
+    if (module->supplier) module->supplier->release(module->supplier);
     for (int i = 0; i < module->info.function_count; i++) ndt_free(module->functions[i].types);
     for (int i = 0; module->ops && i < module->info.op_count; i++) ndt_free((void *)module->ops[i].loops);
     ndt_free(module->functions);
@@ -170,12 +164,12 @@ void ndt_module_close(ndt_module *module) {
     ndt_free(module);
 }
 
-void ndt_module_set_compiler(ndt_module *module, ndt_compiler *compiler) {
-    module->compiler = compiler;
+void ndt_module_set_supplier(ndt_module *module, ndt_supplier *supplier) {
+    module->supplier = supplier;
 }
 
-const ndt_compiler *ndt_module_compiler(const ndt_module *module) {
-    return module->compiler;
+const ndt_supplier *ndt_module_supplier(const ndt_module *module) {
+    return module->supplier;
 }
 
 const ndt_module_info *ndt_module_describe(const ndt_module *module) {

@@ -20,6 +20,7 @@ typedef struct ndt_loop {
     const struct ndt_loop *next;
     const ndt_module_info *module;
     const ndt_loop_info *info;
+    _Atomic bool has_run; // so it is in any record
 } ndt_loop;
 
 struct ndt_op {
@@ -36,9 +37,10 @@ struct ndt_module {
     ndt_function *functions;
     ndt_op *ops;
     ndt_loop *loops;
-    ndt_compiler *compiler;    // may be NULL
-    ndt_module *_Atomic parts; // the modules that it has built
-    ndt_module *next_part;
+    ndt_supplier *supplier;    // may be NULL
+    ndt_module *_Atomic parts; // the modules that have been supplied to it
+    bool is_library;           // any other that is can supply it too
+    ndt_module *next_part, *next_library;
     ndt_module *next_fallible;
     int visitors; // threads that are asking it for device errors; under the lock
 };
@@ -60,9 +62,21 @@ ndt_status ndt_collect_device_errors(void *stream);
 // dispatch.c
 // Makes the ops of `module`, and lists its own loops under them.
 ndt_status ndt_prepare_ops(ndt_module *module);
-// These compile what is missing, if there is a compiler.
+// NULL if there is none.
+ndt_op *ndt_op_named(const ndt_module *module, const char *name);
+// Gets a part of `owner` from the supplier of `source`, which is that module or another library.
+ndt_status ndt_add_part(ndt_module *owner, const ndt_module *source, const ndt_part *part, ndt_device device);
 ndt_status ndt_find_loop(const ndt_op *op, int instance, int kind, const ndt_job *job, const ndt_loop **loop);
+
+// library.c
+// A bundle's, which is never closed.
+void ndt_add_library(ndt_module *library);
+// Of those that are open; NULL comes before the first and after the last.
+ndt_module *ndt_next_library(const ndt_module *library);
+// From the first library that has it.
+ndt_status ndt_add_library_part(ndt_module *owner, const ndt_part *part, ndt_device device);
 ndt_status ndt_find_library_function(const char *name, ndt_device device, const ndt_function **function);
-bool ndt_has_library(void);
+// If so, any loop of the library can be had.
+bool ndt_has_compiler(void);
 
 #endif

@@ -122,7 +122,7 @@ static bool is_spoilt(const ndt_call *call, int which) {
 static ndt_status set_aside(const ndt_array *input, void *stream, ndt_array **copy) {
     ndt_span span = ndt_view_span(&input->view);
     ndt_array whole = *input;
-    if (ndt_has_library() && (size_t)(span.high - span.low) / 2 > ndt_view_bytes(&input->view))
+    if (ndt_has_compiler() && (size_t)(span.high - span.low) / 2 > ndt_view_bytes(&input->view))
         return ndt_array_convert(input, ndt_target_like(input, stream), copy);
     whole.view.data = (char *)whole.view.data + span.low;
     NDT_TRY(ndt_view_shape(&whole.view, NDT_DIMS((span.high - span.low) / ndt_dtypes[whole.view.dtype].size)));

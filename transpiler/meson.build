@@ -164,16 +164,22 @@ compiler_sources = files(
 
 cli_sources = files(
   'cli/arguments.c',
+  'cli/batches.c',
+  'cli/bundle.c',
+  'cli/bundle_files.c',
   'cli/compile.c',
   'cli/inspect.c',
   'cli/main.c',
   'cli/options.c',
+  'cli/output.c',
+  'cli/parts.c',
+  'cli/product_parts.c',
+  'cli/records.c',
   'cli/run.c',
   'cli/run_op.c',
   'cli/show.c',
   'cli/timing.c',
   'cli/warm.c',
-  'cli/warm_products.c',
 )
 
 libndtc_objects = static_library(

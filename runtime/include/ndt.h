@@ -4,7 +4,7 @@
 //     ndt_view mine = {rows, NDT_F32, NDT_CPU, .rank = 2, .shape = {2, 3}, .strides = {3, 1}};
 //     ndt_array *a = NULL, *turned = NULL, *doubled = NULL;
 //     const ndt_op *multiply;
-//     ndtc_init(); // from ndtc.h: lets the built-in ops compile on first use
+//     ndtc_init(); // from ndtc.h: lets the built-in ops compile on first use. Or call ndt_bundle_use
 //     if (ndt_array_wrap(&mine, NULL, NULL, &a) || ndt_array_permute(a, NDT_ALL_AXES, &turned) ||
 //         ndt_op_find("multiply", &multiply) ||
 //         ndt_op_call(multiply, (ndt_operand[]){ndt_of(turned), ndt_real(2)}, 2, &doubled, 1, NULL))
@@ -96,6 +96,24 @@ NDT_API void ndt_stream_release(void *stream);
 NDT_API ndt_status ndt_stream_follow(void *stream, void *earlier);
 // Waits, and reports the first error that device code has raised on the stream. Does nothing if no GPU is in use.
 NDT_API ndt_status ndt_stream_synchronize(void *stream);
+
+// ---- Graphs
+//
+// A CUDA graph holds the work of many calls, and queues it all again in one launch: the same arrays, shapes and
+// numbers, with whatever the arrays hold by then. Their modules must outlive it, and so must the arrays that it did not
+// make.
+
+typedef struct ndt_graph ndt_graph;
+
+// Until ndt_graph_end, in the same thread, work for `stream` is kept and not run. It cannot be the default stream, and
+// no call may wait for it.
+NDT_API ndt_status ndt_graph_begin(void *stream);
+// Call it even if some of that work failed.
+NDT_API ndt_status ndt_graph_end(void *stream, ndt_graph **graph);
+// On another stream than it was captured from, keep its arrays until that stream is done.
+NDT_API ndt_status ndt_graph_launch(const ndt_graph *graph, void *stream);
+// Launches that are queued still run.
+NDT_API void ndt_graph_release(ndt_graph *graph);
 
 // ---- Arrays
 //
@@ -274,6 +292,17 @@ NDT_API ndt_status ndt_function_apply(const ndt_function *function, const ndt_op
 // and arrays of them, have the dtype NDT_STRUCT: that their layout is the parameter's is taken on trust.
 NDT_API ndt_status ndt_function_call(const ndt_function *function, const ndt_view *args, int arg_count,
                                      void *const *results, int result_count, void *stream);
+
+// ---- Bundles
+//
+// `ndtc bundle` writes a folder of compiled ops and kernel files, which runs with no compiler. Its files are opened
+// when they are first needed, for the best of its CPU levels and GPU architectures that this machine can run.
+
+// Takes the standard library's ops from the bundle, for the rest of the process. Several may be in use, and libndtc,
+// if it has been started, compiles what they all lack. It may be repeated.
+NDT_API ndt_status ndt_bundle_use(const char *folder);
+// Does that, and opens the kernel file `name`.py that is in it, with its kernels for `device`.
+NDT_API ndt_status ndt_bundle_load(const char *folder, const char *name, ndt_device device, ndt_module **module);
 
 // ---- Ops
 

@@ -62,6 +62,8 @@ static Strings selections(const Builder *b) {
     Text text = {b->arena};
     text_format(&text, "%d %s", request->wanted.kind, request->function ? request->function : "");
     EACH(wish, request->wishes) text_format(&text, " %d %d %d", wish.dtype, wish.exact, wish.is_number);
+    EACH(part, request->is_exact ? all : (Strings){0}) text_format(&text, ", %s", part);
+    if (request->is_exact) text_add(&text, " alone"), all.count = 0;
     if (!all.count) PUSH(b->arena, all, text.data);
     return all;
 }
@@ -141,7 +143,7 @@ static bool load_selection(Builder *b, const char *selection) {
 
 // The whole file serves for less, unless that is a loop for other dtypes than an instance's own.
 static bool look_up(Builder *b) {
-    if (b->request->wanted.kind != WANT_PARTS && load_selection(b, "")) return true;
+    if (b->request->wanted.kind != WANT_PARTS && !b->request->is_exact && load_selection(b, "")) return true;
     return b->selections.count == 1 && load_selection(b, b->selections.items[0]);
 }
 
@@ -170,7 +172,7 @@ static void build_entry(void *data) {
         Toolchain toolchain = b->toolchain;
         if (only_describes(program) && recipe.target == NDT_CUDA) { // which needs none of nvcc's second
             *program = (Program){program->name, program->source, .ops = program->ops};
-            toolchain = toolchain_find(b->cx, NDT_CPU, &(Request){0});
+            toolchain = toolchain_find(b->cx, NDT_CPU, &(Request){.arch = PORTABLE_CPU});
         }
         lower_program(b->cx, program);
         Emitted emitted = emit_program(b->cx, program);

@@ -32,6 +32,7 @@ typedef struct {
     void (*log)(const char *message); // may be NULL
     Fragments fragments;              // to run before the file
     Bytes python_binding;             // if it has data: an object file that makes the module a Python extension
+    bool is_exact;                    // a module that holds more than is wanted will not do
 } Request;
 
 // Makes it a request for the ops of the standard library.

@@ -8,7 +8,7 @@
 
 void request_library(Request *request) {
     const char *text = library_file("ndt/ops/__init__.py");
-    request->path = "ndt/ops.py";
+    request->path = "ndt/" NDT_LIBRARY_NAME ".py";
     request->content = (Bytes){text, strlen(text)};
     request->wanted.with_imports = true;
 }

@@ -113,17 +113,26 @@ int gpu_architecture(Context *cx, const Request *request) {
     return (int)strtol(resolve_arch(cx, NDT_CUDA, arch, request->will_run) + strlen("sm_"), NULL, 10);
 }
 
+// Only the compiler knows what a name stands for.
+Strings cpu_features(Context *cx, const Request *request) {
+    Toolchain toolchain = toolchain_find(cx, NDT_CPU, request);
+    toolchain_require(cx, &toolchain);
+    const char *const words[] = {cpu_arch_option(&cx->arena, toolchain.arch), "-dM", "-E", "-xc", "-"}, *macros = NULL;
+    for (int i = 0; i < COUNT_OF(words); i++) PUSH(&cx->arena, toolchain.command, words[i]);
+    run_process(cx, toolchain.command, "/", &macros);
+    Strings features = {0};
+    for (const ndt_cpu_feature *feature = ndt_cpu_features; feature->name; feature++)
+        if (strstr(macros, arena_format(&cx->arena, "#define %s ", feature->macro)))
+            PUSH(&cx->arena, features, feature->name);
+    return features;
+}
+
 int native_vector_bytes(Context *cx, ndt_device target, const Request *request) {
     const char *arch = request->arch;
     if (target == NDT_CUDA || (arch && starts_with(arch, "sm_"))) return 16;
     if (!arch || same_text(arch, "native")) return ndt_cpu_vector_bytes();
-    // Only the compiler knows what a name stands for.
-    Toolchain toolchain = toolchain_find(cx, NDT_CPU, request);
-    toolchain_require(cx, &toolchain);
-    const char *const words[] = {cpu_arch_option(&cx->arena, arch), "-dM", "-E", "-xc", "-"}, *macros = NULL;
-    for (int i = 0; i < COUNT_OF(words); i++) PUSH(&cx->arena, toolchain.command, words[i]);
-    run_process(cx, toolchain.command, "/", &macros);
-    return strstr(macros, "__AVX512F__") ? 64 : strstr(macros, "__AVX__") ? 32 : 16;
+    Strings features = cpu_features(cx, request);
+    return strings_contain(features, "avx512f") ? 64 : strings_contain(features, "avx") ? 32 : 16;
 }
 
 // Messages are asked for in English so that they can be read, and temporary files go where they will be removed.

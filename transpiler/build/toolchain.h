@@ -4,6 +4,12 @@
 
 #include "build/build.h"
 
+#ifdef __aarch64__
+#define PORTABLE_CPU "armv8-a"
+#else
+#define PORTABLE_CPU "x86-64"
+#endif
+
 typedef struct {
     ndt_device target;
     Strings command;      // the program's full path, then any words that followed it; empty if it is missing
@@ -23,6 +29,8 @@ const char *cpu_arch_option(Arena *arena, const char *arch);
 int gpu_architecture(Context *cx, const Request *request);
 // That of this machine's GPU, or with none a portable one.
 int installed_gpu_arch(bool will_run);
+// Those of runtime/cpu.c that code for the request's CPU may use.
+Strings cpu_features(Context *cx, const Request *request);
 // The size of the target's widest vector register, or on CUDA of its widest load.
 int native_vector_bytes(Context *cx, ndt_device target, const Request *request);
 

@@ -14,7 +14,7 @@ typedef struct {
     Strings words; // what follows the command's name, apart from options
     const char *output, *depfile;
     Strings saves;
-    Strings dtypes, layouts; // for warm
+    Strings dtypes, layouts, archs, records;
     int jobs;
     VEC(int64_t) axes;
     bool scans, dump_ir, binds, trusts_indices;
@@ -25,6 +25,15 @@ typedef struct {
 const char *parse_command_line(Invocation *in, int argc, char **argv);
 _Noreturn PRINTF_LIKE(1, 2) void usage_error(const char *format, ...);
 
+// The pieces between separators, of which there is at least one.
+Strings split_text(Arena *arena, const char *text, char separator);
+
+// output.c
+// Makes its folder, and leaves any earlier file whole if it fails.
+void write_file(Context *cx, const char *path, Bytes content, mode_t mode);
+// If --depfile asks for one.
+void write_depfile(const Invocation *in, const char *target, Strings sources);
+
 // Each command reports a fault by failing.
 void command_check(Invocation *in);
 void command_emit(Invocation *in);
@@ -32,6 +41,7 @@ void command_build(Invocation *in);
 void command_run(Invocation *in);
 void command_bench(Invocation *in);
 void command_warm(Invocation *in);
+void command_bundle(Invocation *in);
 void command_cache(Invocation *in);
 void command_doctor(Invocation *in);
 
@@ -72,10 +82,82 @@ void prepare_op(OpCall *call, Evaluator *ev);
 void run_op_once(OpCall *call);
 void run_op_many(OpCall *call);
 
-// warm_products.c
+// parts.c
+// Those of warm and bundle.
+typedef struct {
+    Strings ops, files;
+    bool has_library;
+} Words;
+
+// The parts of one file to build, for one target.
+typedef struct {
+    const Invocation *in;
+    Request file;
+    const Program *program; // its kernels, and the descriptions of its ops
+    Parts parts;
+    Map chosen;
+} Choice;
+
+Words sort_words(const Invocation *in);
+// For the target of `given`.
+Request library_request(const Request *given);
+Choice begin_choice(const Invocation *in, Request file);
+// Adds it, once.
+void choose_part(Choice *c, ndt_part part);
+// With no names, these take all. The second also takes kernels, and products by name.
+void choose_ops(Choice *c, Strings names);
+void choose_from_library(Choice *c, Strings names);
+bool wants_kind(const Choice *c, const Op *op, int kind);
+ndt_line show_part(const Program *program, const char *module, const ndt_part *part);
+// NULL or -1 if there is none.
+const Op *op_named(const Program *program, const char *name);
+int dtype_named(const char *name);
+
+// product_parts.c
 #define PRODUCT_NAMES "matmul conv2d attention"
 // None if the name is not one of those. `turns` adds the loops for transposed factors.
-Parts product_loops(Arena *arena, const Program *library, const char *name, ndt_dtype dtype, bool turns);
+void choose_products(Choice *c, const char *name, ndt_dtype dtype, bool turns);
+// Those that the same call may need with more or fewer rows, or on another GPU.
+void choose_other_sizes(Choice *c, ndt_part used);
+bool is_product_variant(long variant);
+
+// records.c
+// A line of a record.
+typedef struct {
+    const char *path;
+    int row;
+    Strings words;
+    ndt_device device;
+    const char *module;
+} Use;
+
+typedef VEC(Use) Uses;
+
+Uses read_records(Context *cx, Strings paths);
+// Says whether any is of this module and device.
+bool choose_used(Choice *c, const char *module, Uses uses);
+
+// batches.c
+typedef VEC(Request) Requests;
+
+int count_jobs(const Invocation *in);
+// Cuts the parts into even batches of at most `most`.
+void add_batches(Arena *arena, Requests *requests, Request file, Parts parts, int most);
+// Returns how many parts and whole files they are.
+int build_batches(const Invocation *in, Requests requests);
+
+// bundle_files.c
+// One shared object of a bundle.
+typedef struct {
+    Request request;
+    const char *module;
+    const Program *program; // NULL for the library's descriptions, which suit every target
+} Member;
+
+typedef VEC(Member) Members;
+
+// `targets` is their lines of the manifest.
+void write_bundle(const Invocation *in, const char *targets, Members members);
 
 // timing.c
 // Makes so many calls, and waits for them.

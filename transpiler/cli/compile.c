@@ -2,7 +2,6 @@
 #include "cli/cli.h"
 #include "lower/lower.h"
 
-#include <errno.h>
 #include <stdio.h>
 
 // The object file of runtime/python, which holds libndt.
@@ -29,12 +28,6 @@ void command_check(Invocation *in) {
     if (!sound) unwind(in->cx);
 }
 
-static void write_file(Context *cx, const char *path, Bytes content, mode_t mode) {
-    if (!make_directories(&cx->arena, path_directory(&cx->arena, path), 0777) ||
-        !file_replace(path, content.data, content.length, mode))
-        fail_at(cx, NO_SPAN, "cannot write %s: %s", path, strerror(errno));
-}
-
 static void write_text(const Invocation *in, const char *name, const char *suffix, const char *text) {
     Arena *arena = &in->cx->arena;
     write_file(in->cx, path_join(arena, in->output, arena_format(arena, "%s%s", name, suffix)),
@@ -57,10 +50,6 @@ void command_emit(Invocation *in) {
     write_text(in, emitted.name, ".h", emitted.header);
 }
 
-static void add_make_path(Text *text, const char *path) {
-    for (; *path; path++) text_format(text, strchr(" \t#:", *path) ? "\\%c" : *path == '$' ? "$%c" : "%c", *path);
-}
-
 static void request_binding(Invocation *in) {
     if (!PYTHON_BINDING_SIZE)
         fail_with_help(in->cx, NO_SPAN, "install python3-dev for Python 3.11 or later, and build ndtc again",
@@ -81,16 +70,6 @@ void command_build(Invocation *in) {
         write_text(in, built.name, in->binds ? ".pyi" : ".h", built.header);
         if (built.temporary) remove_tree(built.temporary);
     }
-    if (in->depfile) {
-        Text rule = {arena};
-        add_make_path(&rule, target);
-        text_add_char(&rule, ':');
-        EACH(path, built.dependencies) {
-            text_add_char(&rule, ' ');
-            add_make_path(&rule, path);
-        }
-        text_add_char(&rule, '\n');
-        write_file(in->cx, in->depfile, (Bytes){rule.data, rule.length}, 0666);
-    }
+    write_depfile(in, target, built.dependencies);
     puts(built.temporary || in->binds ? target : built.path);
 }

@@ -19,6 +19,7 @@ static const struct {
     {"run", command_run, 2, INT32_MAX, "FILE FUNC [ARG...]"},
     {"bench", command_bench, 2, INT32_MAX, "FILE FUNC [ARG...]"},
     {"warm", command_warm, 0, INT32_MAX, "[OP|FILE]... [--dtype LIST] [--layout LIST] [-j N]"},
+    {"bundle", command_bundle, 0, INT32_MAX, "-o DIR [OP|FILE]... [--used FILE] [--arch LIST]"},
     {"cache", command_cache, 1, 1, "dir|list|prune|clear"},
     {"doctor", command_doctor, 0, 0, ""},
 };

@@ -17,6 +17,7 @@ static const char HELP[] =
     "  run FILE FUNC [ARG...]      Call a function, and print its result and the arrays that it writes\n"
     "  bench FILE FUNC [ARG...]    Time a function\n"
     "  warm [OP|FILE]...           Precompile ops of the standard library (all by default) and kernel files\n"
+    "  bundle -o DIR [OP|FILE]...  Precompile them into a folder that libndt runs with no compiler\n"
     "  cache dir|list|prune|clear  Show or empty the cache\n"
     "  doctor                      Show the compilers, CPU features and GPU found\n"
     "\n"
@@ -25,7 +26,7 @@ static const char HELP[] =
     "\n"
     "Options:\n"
     "  --target cpu|cuda     Default: cpu, unless the file asks for nvcc\n"
-    "  --arch ARCH           Such as x86-64-v3 or sm_90. Default: this machine's\n"
+    "  --arch ARCH           Such as x86-64-v3 or sm_90; for bundle, a list. Default: this machine's\n"
     "  --check               Report bad indices, integer division by zero, and negative shifts and exponents\n"
     "  --strict-fp           Do not fuse multiplies and adds\n"
     "  -g                    Let debuggers and profilers show the Python lines\n"
@@ -35,15 +36,16 @@ static const char HELP[] =
     "  --scan                run, bench: give a reduction's result up to each element\n"
     "  --bind python         build: put an importable extension and its .pyi in DIR, in place of the C library\n"
     "  --no-check            With --bind: let an index out of bounds go unreported, as it does in C\n"
-    "  --depfile FILE        build: list the files read, for Make, Meson and CMake\n"
-    "  --dtype LIST          warm: only these, such as f32,bf16\n"
-    "  --layout LIST         warm: only these of contiguous, broadcast, transposed and strided\n"
-    "  -j N                  warm: how many compilers to run at once. Default: one a core\n"
+    "  --depfile FILE        build, bundle: list the files read, for Make, Meson and CMake\n"
+    "  --used FILE           bundle: add what the runs with NDT_RECORD=FILE have used\n"
+    "  --dtype LIST          warm, bundle: only these, such as f32,bf16\n"
+    "  --layout LIST         warm, bundle: only these of contiguous, broadcast, transposed and strided\n"
+    "  -j N                  warm, bundle: how many compilers to run at once. Default: one a core\n"
     "  --ir                  emit: print the compiler's typed form, whose layout may change\n"
     "  -v                    Show compiler commands and cache hits\n"
     "  --help, --version\n"
     "\n"
-    "Environment: CC, NVCC, CUDA_HOME, NDT_CACHE_DIR, NDT_GPU_ARCH, OMP_NUM_THREADS, NO_COLOR.\n"
+    "Environment: CC, NVCC, CUDA_HOME, NDT_CACHE_DIR, NDT_GPU_ARCH, NDT_RECORD, OMP_NUM_THREADS, NO_COLOR.\n"
     "Exit status: 0; 1 for a fault in the input or the run; 2 for bad usage.\n";
 
 void usage_error(const char *format, ...) {
@@ -74,15 +76,21 @@ static const char *value_of(const char *name, char ***at) {
     return !*rest ? *++*at : rest + (name[1] == '-');
 }
 
+Strings split_text(Arena *arena, const char *text, char separator) {
+    Strings pieces = {0};
+    for (const char *end = NULL; !end || *end; text = end + 1) {
+        end = strchrnul(text, separator);
+        PUSH(arena, pieces, arena_string(arena, text, (size_t)(end - text)));
+    }
+    return pieces;
+}
+
 static void add_list(Arena *arena, Strings *items, const char *list) {
-    for (const char *at = list; at; at = strchr(at, ',') ? strchr(at, ',') + 1 : NULL)
-        PUSH(arena, *items, arena_string(arena, at, strcspn(at, ",")));
+    EACH(item, split_text(arena, list, ',')) PUSH(arena, *items, item);
 }
 
 static void add_axes(Invocation *in, const char *list) {
-    Strings items = {0};
-    add_list(&in->cx->arena, &items, list);
-    EACH(item, items) {
+    EACH(item, split_text(&in->cx->arena, list, ',')) {
         char *end = NULL;
         PUSH(&in->cx->arena, in->axes, strtoll(item, &end, 10));
         if (*end || end == item) usage_error("--axis takes integers, such as 0,-1, not '%s'", list);
@@ -97,7 +105,8 @@ static bool parse_valued_option(Invocation *in, char ***at) {
         in->request.options.target = same_text(value, "cuda") ? NDT_CUDA : NDT_CPU;
         in->request.target_given = true;
     }
-    if (!value && (value = value_of("--arch", at))) in->request.arch = value;
+    if (!value && (value = value_of("--arch", at))) add_list(arena, &in->archs, in->request.arch = value);
+    if (!value && (value = value_of("--used", at))) PUSH(arena, in->records, value);
     if (!value && (value = value_of("--bind", at))) {
         if (!same_text(value, "python")) usage_error("unknown language '%s': --bind is python", value);
         in->binds = true;
@@ -146,6 +155,26 @@ static void parse_option(Invocation *in, char ***at) {
         usage_error("unknown option '%s'", word);
 }
 
+static void check_options(const Invocation *in, const char *command) {
+    EACH(name, in->dtypes)
+        if (dtype_named(name) < 0) usage_error("unknown dtype '%s': --dtype takes a list such as f32,bf16,i64", name);
+    EACH(name, in->layouts)
+        if (!is_one_of(name, "contiguous broadcast transposed strided"))
+            usage_error("unknown layout '%s': there are contiguous, broadcast, transposed and strided", name);
+    if (in->output && !is_one_of(command, "emit build bundle")) usage_error("-o is for emit, build and bundle");
+    if (in->depfile && !is_one_of(command, "build bundle")) usage_error("--depfile is for build and bundle");
+    if (in->records.count && !same_text(command, "bundle")) usage_error("--used is for bundle");
+    if (in->binds && !same_text(command, "build")) usage_error("--bind is for build");
+    if (in->trusts_indices && (!in->binds || in->request.options.check))
+        usage_error("--no-check is for --bind, without --check");
+    if (in->saves.count && !same_text(command, "run")) usage_error("--save is for run");
+    if ((in->axes.count || in->scans) && !is_one_of(command, "run bench"))
+        usage_error("--axis and --scan are for run and bench");
+    if ((in->dtypes.count || in->layouts.count || in->jobs) && !is_one_of(command, "warm bundle"))
+        usage_error("--dtype, --layout and -j are for warm and bundle");
+    if (in->dump_ir && (!same_text(command, "emit") || in->output)) usage_error("--ir is for emit, without -o");
+}
+
 const char *parse_command_line(Invocation *in, int argc, char **argv) {
     const char *command = NULL;
     bool options_ended = false;
@@ -163,16 +192,6 @@ const char *parse_command_line(Invocation *in, int argc, char **argv) {
         fputs(HELP, stderr);
         exit(EXIT_USAGE);
     }
-    if (in->output && !is_one_of(command, "emit build")) usage_error("-o is for emit and build");
-    if (in->depfile && !same_text(command, "build")) usage_error("--depfile is for build");
-    if (in->binds && !same_text(command, "build")) usage_error("--bind is for build");
-    if (in->trusts_indices && (!in->binds || in->request.options.check))
-        usage_error("--no-check is for --bind, without --check");
-    if (in->saves.count && !same_text(command, "run")) usage_error("--save is for run");
-    if ((in->axes.count || in->scans) && !is_one_of(command, "run bench"))
-        usage_error("--axis and --scan are for run and bench");
-    if ((in->dtypes.count || in->layouts.count || in->jobs) && !same_text(command, "warm"))
-        usage_error("--dtype, --layout and -j are for warm");
-    if (in->dump_ir && (!same_text(command, "emit") || in->output)) usage_error("--ir is for emit, without -o");
+    check_options(in, command);
     return command;
 }

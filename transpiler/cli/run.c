@@ -138,9 +138,9 @@ static void prepare_and_use(void *data) {
     Request needed = *request;
     needed.wanted.kind = WANT_NO_LOOPS;
     if (same_text(request->path, "ndt.ops")) {
-        needed = (Request){
-            .options = request->options, .target_given = true, request->arch, {WANT_OPS}, .log = request->log};
-        request_library(&needed);
+        needed = library_request(request);
+        needed.options = request->options;
+        needed.wanted.kind = WANT_OPS;
     }
     needed.content = read_kernel_file(cx, &needed);
     Built built = build_module(cx, &needed);

@@ -7,7 +7,7 @@
 
 // A module's file as it was when it was loaded.
 typedef struct {
-    ndt_compiler hook;
+    ndt_supplier hook;
     Context cx; // holds the rest
     Request request;
     Probes files;
@@ -64,10 +64,10 @@ ndt_status load_module(Request request, ndt_module **module) {
 }
 
 ndt_status load_more(Request request, const ndt_module *first, ndt_module **module) {
-    return build_and_open(request, (const Origin *)ndt_module_compiler(first), module);
+    return build_and_open(request, (const Origin *)ndt_module_supplier(first), module);
 }
 
-static ndt_status build_part(const ndt_compiler *hook, const ndt_part *part, ndt_device device, ndt_module **module) {
+static ndt_status build_part(const ndt_supplier *hook, const ndt_part *part, ndt_device device, ndt_module **module) {
     const Origin *origin = (const Origin *)hook;
     Request request = origin->request;
     if (request.arch && starts_with(request.arch, "sm_") != (device == NDT_CUDA)) request.arch = NULL;
@@ -77,7 +77,7 @@ static ndt_status build_part(const ndt_compiler *hook, const ndt_part *part, ndt
     return build_and_open(request, origin, module);
 }
 
-static void release_origin(ndt_compiler *hook) {
+static void release_origin(ndt_supplier *hook) {
     context_free(&((Origin *)hook)->cx);
     free(hook);
 }
@@ -124,9 +124,9 @@ ndt_status open_built(const Request *request, const Built *built, ndt_module **m
     if (!ndt_module_describe(*module)->op_count && !built->files.count) return NDT_OK;
     Origin *origin = calloc(1, sizeof *origin);
     if (origin) {
-        origin->hook = (ndt_compiler){build_part, release_origin};
+        origin->hook = (ndt_supplier){build_part, release_origin};
         context_init(&origin->cx);
-        ndt_module_set_compiler(*module, &origin->hook);
+        ndt_module_set_supplier(*module, &origin->hook);
         if (attempt(&origin->cx, keep_request, &(Keeping){origin, request, built})) return NDT_OK;
     }
     ndt_module_close(*module);

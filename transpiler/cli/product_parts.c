@@ -1,4 +1,4 @@
-// Which loops of matmul, conv2d and attention are worth warming: those that plain calls on one dtype can need.
+// Which loops of matmul, conv2d and attention to build ahead, out of the many that there are.
 #include "cli/cli.h"
 #include "product_plan.h"
 
@@ -6,6 +6,7 @@ static bool has(int variant, int flags) {
     return (variant & flags) == flags;
 }
 
+// Whether a plain call on one dtype can need it.
 static bool is_usual(ndt_loop_kind kind, int variant, bool is_half, bool turns) {
     int depths = variant & (NDT_LEFT_DEEP | NDT_RIGHT_DEEP), bulk = variant & (NDT_BULK | NDT_OUT_BULK);
     if (variant & (NDT_READS_OUTPUT | NDT_TF32)) return false;
@@ -35,7 +36,7 @@ static ndt_part loop_of(const Program *library, const char *epilogue, int operan
     return part;
 }
 
-Parts product_loops(Arena *arena, const Program *library, const char *name, ndt_dtype dtype, bool turns) {
+void choose_products(Choice *c, const char *name, ndt_dtype dtype, bool turns) {
     static const struct {
         const char *name, *epilogue;
         ndt_loop_kind kind;
@@ -45,7 +46,7 @@ Parts product_loops(Arena *arena, const Program *library, const char *name, ndt_
         {"conv2d", "copy", NDT_LOOP_CONVOLVE, 3},  {"conv2d", "add", NDT_LOOP_CONVOLVE, 4},
         {"attention", "copy", NDT_LOOP_ATTEND, 5},
     };
-    Parts loops = {0};
+    const Program *library = c->program;
     bool is_half = dtype == NDT_F16 || dtype == NDT_BF16, on_gpu = library->options.target == NDT_CUDA;
     for (int i = 0; i < COUNT_OF(calls); i++) {
         ndt_loop_kind kind = calls[i].kind;
@@ -54,8 +55,37 @@ Parts product_loops(Arena *arena, const Program *library, const char *name, ndt_
         if (kind == NDT_LOOP_ATTEND) part.dtypes[NDT_KEY_COUNT] = NDT_I64;
         for (int variant = 0; variant < (on_gpu ? (NDT_UNEVEN + 1) * NDT_FIRST_SHAPE : 1); variant++) {
             part.kind = (int)kind + NDT_FIRST_VARIANT * variant;
-            if (!on_gpu || is_usual(kind, variant, is_half, turns)) PUSH(arena, loops, part);
+            if (!on_gpu || is_usual(kind, variant, is_half, turns)) choose_part(c, part);
         }
     }
-    return loops;
+}
+
+bool is_product_variant(long variant) {
+    return variant >= 0 && variant / NDT_FIRST_DTYPE < NDT_DTYPE_COUNT &&
+           variant % NDT_FIRST_DTYPE / NDT_FIRST_SHAPE <= NDT_UNEVEN;
+}
+
+static void choose_variant(Choice *c, ndt_part part, ndt_loop_kind kind, int variant) {
+    part.kind = (int)kind + NDT_FIRST_VARIANT * variant;
+    choose_part(c, part);
+}
+
+// On the GPU, one row says nothing of how several would lie in memory.
+void choose_other_sizes(Choice *c, ndt_part used) {
+    ndt_loop_kind kind = used.kind % NDT_FIRST_VARIANT;
+    int variant = used.kind / NDT_FIRST_VARIANT, dtype = variant - variant % NDT_FIRST_DTYPE;
+    if (c->program->options.target == NDT_CPU) {
+        if (kind == NDT_LOOP_MATMUL || kind == NDT_LOOP_MATVEC) {
+            choose_variant(c, used, NDT_LOOP_MATMUL, variant);
+            choose_variant(c, used, NDT_LOOP_MATVEC, variant);
+        }
+        return;
+    }
+    if (kind == NDT_LOOP_ATTEND)
+        choose_variant(c, used, kind, dtype | NDT_FEW_QUERIES | (variant & (NDT_NARROW_HEADS | NDT_ALIGNED)));
+    if (kind == NDT_LOOP_MATMUL)
+        choose_variant(c, used, NDT_LOOP_MATVEC, dtype | (variant & (NDT_RIGHT_DEEP | NDT_ALIGNED | NDT_READS_OUTPUT)));
+    if (kind != NDT_LOOP_MATMUL && kind != NDT_LOOP_CONVOLVE) return;
+    for (int tile = 0; tile <= (variant & NDT_BULK ? NDT_UNEVEN : NDT_SMALL); tile++)
+        choose_variant(c, used, kind, dtype | tile * NDT_FIRST_SHAPE | variant % NDT_FIRST_SHAPE);
 }
