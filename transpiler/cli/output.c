@@ -23,5 +23,10 @@ void write_depfile(const Invocation *in, const char *target, Strings sources) {
         add_make_path(&rule, path);
     }
     text_add_char(&rule, '\n');
+    // Without a rule of its own, an import that has since been removed would stop Make.
+    for (int i = 1; i < sources.count; i++) {
+        add_make_path(&rule, sources.items[i]);
+        text_add(&rule, ":\n");
+    }
     write_file(in->cx, in->depfile, (Bytes){rule.data, rule.length}, 0666);
 }
