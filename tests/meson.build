@@ -50,3 +50,14 @@ executable('front_probe', 'c/front_probe.c', dependencies: ndtc_internal_dep)
 shared_module('mock_gpus', 'c/mock_gpus.c')
 
 subdir('fuzz')
+
+# For the linters, as above. The CMake example has the same kernels, so this header serves its host too.
+kernels_header = custom_target(
+  input: '../examples/meson/kernels.py',
+  output: 'kernels.h',
+  command: [ndtc_exe, 'emit', '@INPUT@', '-o', '@OUTDIR@'],
+)
+static_library('meson_host', '../examples/meson/host.c', kernels_header)
+if add_languages('cpp', native: false, required: false)
+  static_library('cmake_host', '../examples/cmake/host.cpp', kernels_header)
+endif

@@ -1,0 +1,18 @@
+# With ndtc on the PATH:
+#
+#     meson setup build [-Darch=x86-64-v3] && meson compile -C build && build/host
+project('smooth', 'c', meson_version: '>=1.0.0')
+
+ndtc = find_program('ndtc')
+
+# The library comes first, since the depfile's rule is for it.
+kernels = custom_target(
+  input: 'kernels.py',
+  output: ['libkernels.so', 'kernels.h'],
+  depfile: 'kernels.d',
+  command: [ndtc, 'build', '@INPUT@', '-o', '@OUTDIR@', '--depfile', '@DEPFILE@', '--arch', get_option('arch')],
+)
+
+# The library has no soname, so link_with would fix its path in the host.
+here = meson.current_build_dir()
+executable('host', 'host.c', kernels[1], link_args: ['-L' + here, '-lkernels'], build_rpath: here)
