@@ -30,6 +30,7 @@ endif
 subdir('runtime')
 subdir('stdlib')
 subdir('transpiler')
+subdir('transpiler/cli/share')
 subdir('runtime/python')
 
 ndtc_exe = executable(
