@@ -7,7 +7,7 @@ import subprocess
 from importlib import metadata
 from pathlib import Path
 
-PEER_PACKAGES = re.compile(r"numpy|numba|numba.cuda|torch|cupy.*")
+PEER_PACKAGES = re.compile(r"numpy|numba|numba.cuda|torch|transformers|cupy.*")
 
 
 def c_compiler() -> str:

@@ -17,6 +17,7 @@ class Row:
     least_bytes: int | None = None
     at_memory_limit: bool = False  # then both sides tie at best, and a near miss is noise
     operations: int | None = None
+    unit: str = "s"  # of both sides' figures, where they are not times: "B" for bytes, or ""
 
     @property
     def ratio(self) -> float:
@@ -28,6 +29,9 @@ class Row:
             return None
         return self.ratio >= self.target * (MEMORY_LIMIT_SLACK if self.at_memory_limit else 1)
 
+    def show(self, figure: float) -> str:
+        return duration(figure) if self.unit == "s" else f"{figure / 1e6:.0f} MB" if self.unit else f"{figure:.2g}"
+
     def to_json(self) -> dict[str, object]:
         return {**asdict(self), "ratio": self.ratio, "met": self.met}
 
@@ -35,8 +39,8 @@ class Row:
         rate = f"{self.least_bytes / self.seconds / 1e9:.1f}" if self.least_bytes else ""
         verdict = "" if self.target is None else f"{self.target:>8.2f}  {'met' if self.met else 'MISSED'}"
         pace = f"{self.operations / self.seconds / 1e12:.3g}" if self.operations else ""
-        ours = f"{self.job:<32}{duration(self.seconds):>10}{rate:>8}{pace:>9}"
-        return f"{ours}  {self.peer:<30}{duration(self.peer_seconds):>10}{self.ratio:>9.2f}{verdict}"
+        ours = f"{self.job:<32}{self.show(self.seconds):>10}{rate:>8}{pace:>9}"
+        return f"{ours}  {self.peer:<30}{self.show(self.peer_seconds):>10}{self.ratio:>9.2f}{verdict}"
 
 
 def duration(seconds: float) -> str:
