@@ -69,10 +69,12 @@ if wheel
   subdir_done()
 endif
 
+symbols = configure_file(input: 'ndt.map.in', output: 'ndt.map', configuration: {'VERSION': meson.project_version()})
 libndt = shared_library(
   'ndt',
   link_whole: libndt_objects,
-  link_args: '-Wl,-Bsymbolic-functions',
+  link_args: ['-Wl,-Bsymbolic-functions', '-Wl,--version-script=' + meson.current_build_dir() / 'ndt.map'],
+  link_depends: symbols,
   dependencies: [dependency('libffi'), system_deps],
   version: meson.project_version(),
   install: true,

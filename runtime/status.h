@@ -3,7 +3,7 @@
 
 #include "ndt.h"
 
-// Exported for libndtc, which is released with this library. It is no part of the public interface.
+// Exported for libndtc, which is released with this library. ndt.map.in lists each.
 #define NDT_PRIVATE NDT_API
 
 // Sets this thread's message.

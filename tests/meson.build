@@ -25,6 +25,7 @@ suites = {
   'products': [ndtc_dep],
   'threads': [ndtc_dep, dependency('threads')],
   'fork': [ndtc_dep],
+  'abi': [ndt_internal_dep],
   'npy': [ndt_internal_dep],
   'traffic': [ndt_internal_dep],
   'starved': [ndtc_internal_dep, declare_dependency(link_args: '-Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc')],
@@ -35,6 +36,8 @@ foreach name, dependencies : suites
   test(name, program, depends: [sample, misfits, older], workdir: meson.current_build_dir(), timeout: 120)
 endforeach
 
+test('soak', executable('soak', 'c/soak.c', dependencies: [ndtc_dep, dependency('threads')]), args: ['cpu', '0'], timeout: 120)
+
 # Their own instructions build these against an installed tree. Here they only give the linters their commands.
 foreach source : ['../examples/embed/embed.c', '../tools/benchmarks/peers/small_calls.c']
   executable(import('fs').stem(source), source, dependencies: ndtc_dep)
@@ -44,8 +47,10 @@ if mpi.found()
   executable('halo_mpi', '../examples/halo_mpi/halo_mpi.c', dependencies: [ndtc_dep, mpi])
 endif
 
-# For pytest, which compares the front end with CPython on more programs than it could start ndtc for.
+# For pytest. With the first it compares the front end with CPython, on more programs than it could start ndtc for.
 executable('front_probe', 'c/front_probe.c', dependencies: ndtc_internal_dep)
+executable('bundle_host', 'c/bundle_host.c', dependencies: [ndt_dep, dependency('dl')])
+executable('gpt2', '../examples/gpt2/gpt2.c', dependencies: ndt_dep)
 # Also for pytest, which loads it in place of NVIDIA's libraries.
 shared_module('mock_gpus', 'c/mock_gpus.c')
 

@@ -99,7 +99,9 @@ def test_cpp_without_the_compiler(prefix: Path, write: Write) -> None:
             std::printf("%d %s", int(ndt_array_describe(turned)->shape[0]), ndt_error_message());
         }"""
     shown = output("./host", env=build_host(prefix, "g++", write("host.cpp", source), "ndt"))
-    assert shown == "3 the built-in op 'add' needs the compiler: link libndtc and call ndtc_init"
+    assert (
+        shown == "3 the built-in op 'add' needs a bundle or the compiler: call ndt_bundle_use, or libndtc's ndtc_init"
+    )
 
 
 def test_contents(prefix: Path) -> None:

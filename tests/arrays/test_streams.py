@@ -109,21 +109,41 @@ def test_graph_capture(stream: c_void_p) -> None:
 
 
 def test_a_graph_of_reductions_with_scratch(stream: c_void_p) -> None:
-    driver, graph, runnable = ctypes.CDLL("libcuda.so.1"), c_void_p(), c_void_p()
     a = np.arange(700_001, dtype=np.int64) % 7
     x, total = upload(a, "cuda"), upload(np.int64(0), "cuda")
     call("ndt_stream_follow", stream, None)
-    assert driver.cuStreamBeginCapture_v2(stream, 0) == 0
+    with pytest.raises(NdtError, match="no graph has been begun"):
+        make("ndt_graph_end", stream)
+    call("ndt_graph_begin", stream)
     Op("sum").run("ndt_op_scan", (x,), (0, False), x, stream)
     Op("sum")(x, out=total, stream=stream)
-    assert driver.cuStreamEndCapture(stream, byref(graph)) == 0
-    assert driver.cuGraphInstantiateWithFlags(byref(runnable), graph, ctypes.c_uint64(0)) == 0
+    kept = Op("add")(total, 1, stream=stream)
+    graph = make("ndt_graph_end", stream)
     for _ in range(3):
-        assert driver.cuGraphLaunch(runnable, stream) == 0
+        call("ndt_graph_launch", graph, stream)
         a = a.cumsum()
+    library().ndt_graph_release(graph)
     call("ndt_stream_synchronize", stream)
     assert_same(x.numpy(), a)
-    assert total.numpy() == a.sum()
+    assert total.numpy() == a.sum() == kept.numpy() - 1
+
+
+def test_a_spoilt_graph_leaves_its_stream_sound(stream: c_void_p) -> None:
+    call("ndt_graph_begin", stream)
+    with pytest.raises(NdtError, match="capturing"):
+        call("ndt_stream_synchronize", stream)
+    with pytest.raises(NdtError, match="cannot end the graph"):
+        make("ndt_graph_end", stream)
+    ones = Array("ones", dims([2]), target("f32", "cuda", stream))
+    call("ndt_stream_synchronize", stream)
+    assert ones.numpy().tolist() == [1, 1]
+
+
+def test_the_default_stream_has_no_graph() -> None:
+    with pytest.raises(NdtError, match="cannot be captured"):
+        call("ndt_graph_begin", None)
+    with pytest.raises(NdtError, match="a graph is NULL"):
+        call("ndt_graph_launch", None, None)
 
 
 def test_small_blocks_are_reused_only_in_order(stream: c_void_p) -> None:

@@ -1,0 +1,90 @@
+// A program with only libndt, for tests/test_bundle.py. It obeys its arguments in turn, and saves each result as
+// out.npy.
+//
+//     cuda                  use the GPU from here on
+//     compiler LIBRARY      start libndtc too
+//     use FOLDER
+//     load FOLDER NAME
+//     call KERNEL           print its result, an i64
+//     array FILE            add an input
+//     op NAME               of the module, or else the library; the inputs are used up
+//     matmul EPILOGUE       likewise
+//     uniform COUNT
+#include "ndt.h"
+
+#include <dlfcn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static ndt_target target = {NDT_F32, NDT_CPU, NULL};
+static ndt_module *module;
+static ndt_operand inputs[8];
+static int count;
+
+static void check(ndt_status status) {
+    if (!status) return;
+    fprintf(stderr, "%d: %s\n", status, ndt_error_message());
+    exit(1);
+}
+
+static const ndt_op *find_op(const char *name) {
+    const ndt_op *op;
+    if (!module || ndt_module_find_op(module, name, &op)) check(ndt_op_find(name, &op));
+    return op;
+}
+
+static void add_input(const char *path) {
+    ndt_array *loaded, *moved = NULL;
+    check(ndt_array_load(path, &loaded));
+    if (target.device)
+        check(ndt_array_convert(loaded, (ndt_target){ndt_array_describe(loaded)->dtype, NDT_CUDA}, &moved));
+    if (moved) ndt_array_release(loaded);
+    inputs[count++] = ndt_of(moved ? moved : loaded);
+}
+
+static void compute(const char *verb, const char *name) {
+    ndt_array *result = NULL;
+    if (!strcmp(verb, "uniform")) check(ndt_array_uniform(NDT_DIMS(strtol(name, NULL, 10)), 1, target, &result));
+    if (!strcmp(verb, "op")) check(ndt_op_call(find_op(name), inputs, count, &result, 1, NULL));
+    if (!strcmp(verb, "matmul")) {
+        ndt_matmul_options options = {.epilogue = {find_op(name), inputs + 2, count - 2}};
+        check(ndt_matmul(inputs[0].array, inputs[1].array, &options, &result, NULL));
+    }
+    check(ndt_array_save(result, "out.npy", NULL));
+    ndt_array_release(result);
+    while (count) ndt_array_release((ndt_array *)inputs[--count].array);
+}
+
+static void call(const char *name) {
+    const ndt_function *kernel;
+    int64_t result = 0;
+    check(ndt_module_find(module, name, &kernel));
+    check(ndt_function_apply(kernel, NULL, 0, (void *[]){&result}, 1, NULL));
+    printf("%lld\n", (long long)result);
+}
+
+int main(int argc, char **argv) {
+    for (int i = 1; i < argc; i++) {
+        const char *verb = argv[i];
+        if (!strcmp(verb, "cuda")) {
+            target.device = NDT_CUDA;
+            continue;
+        }
+        const char *word = argv[++i];
+        if (!strcmp(verb, "compiler"))
+            ((void (*)(void))dlsym(dlopen(word, RTLD_NOW), "ndtc_init"))();
+        else if (!strcmp(verb, "use"))
+            check(ndt_bundle_use(word));
+        else if (!strcmp(verb, "load"))
+            check(ndt_bundle_load(word, argv[++i], target.device, &module));
+        else if (!strcmp(verb, "call"))
+            call(word);
+        else if (!strcmp(verb, "array"))
+            add_input(word);
+        else
+            compute(verb, word);
+    }
+    ndt_module_close(module);
+    return 0;
+}
