@@ -182,10 +182,13 @@ cli_sources = files(
   'cli/warm.c',
 )
 
+# Only a sanitizer needs these tables: errors leave by longjmp, and a debugger has the debugging information.
+no_unwind_tables = get_option('b_sanitize') == 'none' ? ['-fno-asynchronous-unwind-tables', '-fno-unwind-tables'] : []
 libndtc_objects = static_library(
   'ndtc-internal',
   compiler_sources,
   embedded,
+  c_args: no_unwind_tables,
   include_directories: 'include',
   dependencies: [ndt_internal_dep.partial_dependency(includes: true), tree_sitter, grammar, utf8proc, xxhash],
   gnu_symbol_visibility: 'hidden',
