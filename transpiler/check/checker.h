@@ -203,8 +203,6 @@ Operand call_access(Checker *c, Span span, const char *name, const Type *type, O
 Operand call_ptx(Checker *c, Span span, Fields results, Operands args, Strings keywords);
 
 // places.c
-// The name that an attribute or subscript starts from, or NULL.
-const AstExpr *root_name(const AstExpr *expr);
 // An element or a field, to store to.
 __attribute__((returns_nonnull)) Expr *check_place(Checker *c, const AstExpr *expr);
 void refuse_const_target(Checker *c, Span span, const Expr *pointer, const char *writer);
@@ -222,7 +220,6 @@ Flow flow_join(const Checker *c, Flow a, Flow b);
 bool flow_has(Flow flow, const Local *local);
 void flow_set(Flow flow, const Local *local, bool assigned);
 Local *find_local(const Checker *c, const char *name);
-Var *local_var(Checker *c, Local *local);
 Operand read_local(Checker *c, Local *local, const AstExpr *name);
 // Widens an inferred type to hold `value`, and converts it.
 Expr *absorb(Checker *c, Local *local, Operand value);

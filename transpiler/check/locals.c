@@ -32,7 +32,7 @@ Local *find_local(const Checker *c, const char *name) {
     return map_get(&c->locals, name);
 }
 
-Var *local_var(Checker *c, Local *local) {
+static Var *local_var(Checker *c, Local *local) {
     if (!local->var) local->var = ir_new_var(c->cx, local->name, local->type);
     local->var->type = local->type;
     local->var->attributes = local->attributes;

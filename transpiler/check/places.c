@@ -1,7 +1,8 @@
 // What can be stored to or pointed at: elements, and parts of variables and of elements.
 #include "check/checker.h"
 
-const AstExpr *root_name(const AstExpr *expr) {
+// The name that an attribute or subscript starts from, or NULL.
+static const AstExpr *root_name(const AstExpr *expr) {
     while (expr->kind == AST_ATTRIBUTE || expr->kind == AST_SUBSCRIPT) expr = expr->args.items[0];
     return expr->kind == AST_NAME ? expr : NULL;
 }
