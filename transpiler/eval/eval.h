@@ -49,7 +49,7 @@ void eval_fragment(Evaluator *ev, const char *name, const Source *source);
 Value eval_import(Evaluator *ev, Span span, const char *module, const char *name);
 // One that is built in, such as "ndt.cuda"; or NULL.
 Module *library_module(Evaluator *ev, const char *name);
-// The text of a file of the standard library, such as "ndt/ops/unary.py", which is built in; or NULL.
+// The text of a file of the standard library, such as "ndt/ops/logic.py", which is built in; or NULL.
 const char *library_file(const char *name);
 Value eval_expr(Evaluator *ev, Scope *scope, const AstExpr *expr);
 

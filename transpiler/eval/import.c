@@ -158,13 +158,14 @@ static Module *starting_package(Evaluator *ev, const Module *from, int dots) {
     return new_module(ev, name.data, from->root, same_text(stem, ".") ? "" : stem, NULL);
 }
 
+static bool is_op(const Value *value) {
+    return value->kind == VALUE_FUNCTION && (value->def->role == ROLE_ELEMENTWISE || value->def->reducer);
+}
+
 Map library_ops(Evaluator *ev, Span span) {
     Map ops = {0};
-    EACH(entry, submodule(ev, span, library_module(ev, "ndt"), "ops")->globals->names.entries) {
-        const Value *value = entry.value;
-        if (value->kind == VALUE_FUNCTION && (value->def->role == ROLE_ELEMENTWISE || value->def->reducer))
-            map_set(ev->arena, &ops, entry.key, entry.value);
-    }
+    EACH(entry, submodule(ev, span, library_module(ev, "ndt"), "ops")->globals->names.entries)
+        if (is_op(entry.value)) map_set(ev->arena, &ops, entry.key, entry.value);
     return ops;
 }
 
@@ -197,6 +198,14 @@ static void bind(Evaluator *ev, Scope *scope, const char *name, Value value) {
     if (value.kind == VALUE_FUNCTION) map_set(ev->arena, &scope->module->imported, name, value.def);
 }
 
+// What the library's ops are written with is no part of ndt.ops, which takes `*` from each of their files.
+static bool star_gives(const Module *module, const char *name, const Value *value) {
+    if (module->built_in) return true;
+    if (*name == '_') return false;
+    if (module->root != LIBRARY_ROOT || !starts_with(module->stem, "ndt/ops/")) return true;
+    return value->kind == VALUE_FUNCTION && (value->def->role == ROLE_KERNEL || is_op(value));
+}
+
 static void import_all(Evaluator *ev, Scope *scope, Span span, Module *module) {
     const Value *listed = map_get(&module->globals->names, "__all__");
     charge(ev, span, module->globals->names.entries.count);
@@ -207,7 +216,7 @@ static void import_all(Evaluator *ev, Scope *scope, Span span, Module *module) {
         return;
     }
     EACH(entry, module->globals->names.entries)
-        if (module->built_in || *(const char *)entry.key != '_') bind(ev, scope, entry.key, *(Value *)entry.value);
+        if (star_gives(module, entry.key, entry.value)) bind(ev, scope, entry.key, *(Value *)entry.value);
 }
 
 void run_import(Evaluator *ev, Scope *scope, const AstStmt *stmt) {
