@@ -1,6 +1,6 @@
 """Write the package's lists of the library's names, and their stubs.
 
-usage: describe_ops.py LISTS.py OPS.pyi BLAS.pyi SCOPED.pyi KERNEL_FILE...
+usage: describe_ops.py LISTS.py OPS.pyi BLAS.pyi SCOPED.pyi TILES.pyi KERNEL_FILE...
 
 The Python that runs this may be too old to parse type parameters, so they are cut out first.
 """
@@ -160,5 +160,5 @@ declared = "DOCS: dict[str, str]\nBLAS_DOCS: dict[str, str]\nSCOPED: list[str]\n
 declared += f"__all__ = {[*docs, *CUMULATIVE]!r}\n\n"
 ops_stub.write_text(f"{OPENING}{declared}{stubs}\nclass _OpMethods:\n{indented(methods)}")
 blas_stub.write_text(f"{OPENING}__all__ = {list(blas_docs)!r}\n\n{blas_stubs}")
-scoped_stub.write_text(f"{scoped_stubs}plus: Any\n")
+scoped_stub.write_text(scoped_stubs.replace("= plus", "= ..."))  # a default that the package does not name
 tiles_stub.write_text(tiles_stubs)

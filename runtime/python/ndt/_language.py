@@ -17,7 +17,7 @@ class Name:
     """Stands for `module.name` in a kernel."""
 
     def __init__(self, module: str, name: str, meaning: object = None) -> None:
-        self.__module__, self.__name__, self.__qualname__, self.meaning = module, name, name, meaning
+        self.__module__, self.__name__, self.__qualname__, self._meaning = module, name, name, meaning
 
     def __repr__(self) -> str:
         return f"{self.__module__}.{self.__name__}"
@@ -26,9 +26,9 @@ class Name:
         return GenericAlias(self, arguments)
 
     def __call__(self, *args: object, **keywords: object) -> object:
-        if not callable(self.meaning):
+        if not callable(self._meaning):
             raise NotImplementedError(f"{self!r} has a meaning only in compiled code")
-        return self.meaning(*args, **keywords)
+        return self._meaning(*args, **keywords)
 
 
 class TargetText(str):

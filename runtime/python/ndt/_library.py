@@ -44,7 +44,7 @@ def clip(x: Any, /, min: Any = None, max: Any = None, *, out: Any = None) -> Any
         return OPS[op](x, *bounds, out=out)
     except OverflowError:  # as in NumPy, a bound that the dtype cannot pass is no bound
         dtype: Any = _core.asarray(x, None, None, None).dtype
-        drops_min, drops_max = type(min) is int and min < dtype.lowest, type(max) is int and max > dtype.highest
+        drops_min, drops_max = type(min) is int and min < dtype._lowest, type(max) is int and max > dtype._highest
         if not drops_min and not drops_max:
             raise
     return clip(x, None if drops_min else min, None if drops_max else max, out=out)

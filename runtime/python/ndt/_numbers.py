@@ -10,9 +10,9 @@ if TYPE_CHECKING:
 
 
 class NumberType(type):
-    numpy_name: str
-    lowest: int
-    highest: int
+    _numpy_name: str
+    _lowest: int
+    _highest: int
 
     def __repr__(cls) -> str:
         return f"ndt.{cls.__name__}"
@@ -36,7 +36,7 @@ class NumberType(type):
     @property
     def __numpy_dtype__(cls) -> object:
         """Without this NumPy would take the class for a dtype of objects."""
-        return __import__("numpy").dtype(cls.numpy_name)
+        return __import__("numpy").dtype(cls._numpy_name)
 
     dtype = __numpy_dtype__  # as NumPy asks before 2.4
 
@@ -49,9 +49,9 @@ def _new_integer(cls: Any, value: Any = 0) -> Any:
     if getattr(value, "ndim", None) == 0:  # an array of any library
         value = value.item()
     if hasattr(value, "__index__"):
-        value = (value.__index__() - cls.lowest) % (cls.highest - cls.lowest + 1) + cls.lowest
+        value = (value.__index__() - cls._lowest) % (cls._highest - cls._lowest + 1) + cls._lowest
     else:
-        value = 0 if value != value else max(cls.lowest, min(float(value), cls.highest))
+        value = 0 if value != value else max(cls._lowest, min(float(value), cls._highest))
     return int.__new__(cls, value)
 
 
@@ -62,7 +62,7 @@ def _new_bool(cls: Any, value: object = False) -> bool:
 def _make(name: str, numpy_name: str, kind: str, size: int) -> type:
     lowest = -(1 << 8 * size - 1) if kind == "i" else 0
     body = {"__module__": "ndt", "__slots__": (), "__new__": {"f": _new_real, "b": _new_bool}.get(kind, _new_integer)}
-    facts = {"numpy_name": numpy_name, "itemsize": size, "lowest": lowest, "highest": lowest + (1 << 8 * size) - 1}
+    facts = {"_numpy_name": numpy_name, "_lowest": lowest, "_highest": lowest + (1 << 8 * size) - 1}
     return NumberType(name, (float if kind == "f" else int,), body | facts)
 
 

@@ -7,33 +7,47 @@ from __future__ import annotations
 
 from . import _core, ops
 from ._functions import asarray
-from .ops import abs as abs
-from .ops import add as add
-from .ops import asum as asum
-from .ops import dot as dot
-from .ops import equal as equal
-from .ops import greater as greater
-from .ops import greater_equal as greater_equal
-from .ops import iamax as iamax
-from .ops import infnorm as infnorm
-from .ops import less as less
-from .ops import less_equal as less_equal
-from .ops import logical_and as logical_and
-from .ops import logical_not as logical_not
-from .ops import maximum as maximum
-from .ops import minimum as minimum
-from .ops import multiply as multiply
-from .ops import not_equal as not_equal
-from .ops import nrm1_diff as nrm1_diff
-from .ops import nrm2 as nrm2
-from .ops import rotg as rotg
-from .ops import subtract as subtract
+from .ops import (
+    abs,
+    add,
+    asum,
+    dot,
+    equal,
+    greater,
+    greater_equal,
+    iamax,
+    infnorm,
+    less,
+    less_equal,
+    logical_and,
+    logical_not,
+    maximum,
+    minimum,
+    multiply,
+    not_equal,
+    nrm1_diff,
+    nrm2,
+    rotg,
+    subtract,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
     from ._core import Array, ArrayLike, ArrayObject
+
+__all__ = [
+    "abs", "add", "add_identity", "asum", "axpby", "axpy", "axpy_strided", "clip", "copy", "copy_strided", "dot",
+    "dot_strided", "equal", "greater", "greater_equal", "iamax", "infnorm", "less", "less_equal", "logical_and",
+    "logical_not", "maximum", "minimum", "multiply", "not_equal", "nrm1_diff", "nrm2", "prefix_sum_exclusive",
+    "prefix_sum_inclusive", "reduce", "rot", "rotg", "scal", "set_const", "set_identity", "subtract", "swap",
+    "symmetrize", "transpose",
+]  # fmt: skip
+
+
+def __dir__() -> list[str]:
+    return __all__
 
 
 def _shape_of(x: Any) -> Any:

@@ -11,6 +11,10 @@ if TYPE_CHECKING:
 __all__ = ["pack_scalar", "pack_vector", "unpack_scalar", "unpack_vector"]
 
 
+def __dir__() -> list[str]:
+    return __all__
+
+
 def _beside(indexes: ArrayLike, buffer: ArrayObject) -> object:
     if not isinstance(indexes, (list, tuple, range)):
         return indexes

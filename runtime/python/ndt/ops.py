@@ -9,3 +9,6 @@ else:
 
     globals().update(_library.make_ops("ndt.ops", _ops.DOCS | _ops.BLAS_DOCS), **_library.WRAPPERS)
     __all__ = [*_library.OPS, *_ops.BLAS_DOCS]
+
+    def __dir__() -> list[str]:
+        return __all__
