@@ -10,6 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -110,12 +111,25 @@ static void reorder_columns(const char *columns, const ndt_view *view) {
     }
 }
 
-static ndt_status read_elements(FILE *file, const char *path, const Header *header, ndt_view *view) {
+// Only elements that are already as an array holds them.
+static bool map_elements(FILE *file, const Header *header, int64_t bytes, ndt_view *view, ndt_mapping *mapping) {
+    long start = ftell(file);
+    if (*header->descr == '>' || view->dtype == NDT_BOOL || start % ndt_dtypes[view->dtype].size) return false;
+    char *mapped = mmap(NULL, (size_t)(start + bytes), PROT_READ, MAP_PRIVATE, fileno(file), 0);
+    if (mapped == MAP_FAILED) return false;
+    *mapping = (ndt_mapping){mapped, (size_t)(start + bytes)};
+    view->data = mapped + start;
+    return true;
+}
+
+static ndt_status read_elements(FILE *file, const char *path, const Header *header, ndt_view *view,
+                                ndt_mapping *mapping) {
     int64_t bytes = ndt_view_pack(view);
     if (bytes < 0) return NDT_FAIL(NDT_ERROR_FILE, "%s is a damaged .npy file: its shape is too large", path);
     struct stat status;
-    bool cut = !fstat(fileno(file), &status) && S_ISREG(status.st_mode) && status.st_size - ftell(file) < bytes;
-    bool reorder = header->fortran && view->rank > 1;
+    bool is_regular = !fstat(fileno(file), &status) && S_ISREG(status.st_mode);
+    bool cut = is_regular && status.st_size - ftell(file) < bytes, reorder = header->fortran && view->rank > 1;
+    if (mapping && is_regular && !cut && !reorder && map_elements(file, header, bytes, view, mapping)) return NDT_OK;
     char *stored = cut ? NULL : ndt_host_allocate((size_t)bytes);
     view->data = reorder && stored ? ndt_host_allocate((size_t)bytes) : stored;
     if (view->data) cut = fread(stored, 1, (size_t)bytes, file) != (size_t)bytes;
@@ -132,7 +146,7 @@ static ndt_status read_elements(FILE *file, const char *path, const Header *head
                       : NDT_FAIL(NDT_ERROR_MEMORY, "out of memory for the %lld bytes of %s", (long long)bytes, path);
 }
 
-static ndt_status read_open(FILE *file, const char *path, ndt_view *view) {
+static ndt_status read_open(FILE *file, const char *path, ndt_view *view, ndt_mapping *mapping) {
     unsigned char lead[8] = {0};
     size_t got = fread(lead, 1, sizeof lead, file);
     if (ferror(file)) return NDT_FAIL(NDT_ERROR_FILE, "cannot read %s: %s", path, strerror(errno));
@@ -155,20 +169,24 @@ static ndt_status read_open(FILE *file, const char *path, ndt_view *view) {
     if (!find_dtype(header.descr, &view->dtype))
         return NDT_FAIL(NDT_ERROR_FILE, "%s has the dtype '%s', which is not a bool, integer or float type", path,
                         header.descr);
-    return read_elements(file, path, &header, view);
+    return read_elements(file, path, &header, view, mapping);
 }
 
-ndt_status ndt_npy_read(const char *path, ndt_view *view) {
+ndt_status ndt_npy_map(const char *path, ndt_view *view, ndt_mapping *mapping) {
     *view = (ndt_view){0};
     FILE *file = fopen(path, "rbe");
     if (!file) return NDT_FAIL(NDT_ERROR_FILE, "cannot read %s: %s", path, strerror(errno));
-    ndt_status status = read_open(file, path, view);
+    ndt_status status = read_open(file, path, view, mapping);
     fclose(file);
     if (status) {
         ndt_host_free(view->data);
         view->data = NULL;
     }
     return status;
+}
+
+ndt_status ndt_npy_read(const char *path, ndt_view *view) {
+    return ndt_npy_map(path, view, NULL);
 }
 
 static bool write_file(const char *path, const ndt_view *view) {

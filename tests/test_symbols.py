@@ -9,7 +9,7 @@ from driver import NDTC, ROOT, execute, need_program
 LIBNDT = """
     array_arange array_as_strided array_assign array_broadcast_axes array_broadcast_to array_buffer array_concat
     array_convert array_create array_describe array_empty array_eye array_flip array_from_dlpack
-    array_from_legacy_dlpack array_full array_index array_is_contiguous array_load array_normal array_offset
+    array_from_legacy_dlpack array_full array_index array_is_contiguous array_load array_map array_normal array_offset
     array_ones array_permute array_release array_reshape array_save array_squeeze array_take array_to_dlpack
     array_to_legacy_dlpack array_uniform array_unsqueeze array_wrap array_zeros attention bool buffer_create
     buffer_describe buffer_release buffer_wrap bundle_load bundle_use conv2d error_message function_apply

@@ -81,7 +81,7 @@ static ndt_array *load_vector(const char *folder, const char *name, ndt_dtype dt
     char path[PATH_MAX];
     ndt_array *array;
     snprintf(path, sizeof path, "%s/%s.npy", folder, name);
-    check(ndt_array_load(path, &array));
+    check(ndt_array_map(path, &array));
     const ndt_view *view = ndt_array_describe(array);
     if (view->dtype == dtype && view->rank == 1 && view->shape[0] == length) return array;
     fprintf(stderr, "gpt2: %s is not what convert.py writes for this model\n", path);

@@ -250,6 +250,9 @@ NDT_API ndt_status ndt_array_broadcast_axes(const ndt_array *array, ndt_dims sha
 
 // Reads a .npy file of any version, order and byte order, onto the CPU.
 NDT_API ndt_status ndt_array_load(const char *path, ndt_array **array);
+// The same, but read-only. Where the elements need no converting it maps the file, which takes no time and shares its
+// memory among processes. The file may then be replaced, as ndt_array_save does, but not written over or cut short.
+NDT_API ndt_status ndt_array_map(const char *path, ndt_array **array);
 // Waits for the stream. A failure leaves any file that was there as it was.
 NDT_API ndt_status ndt_array_save(const ndt_array *array, const char *path, void *stream);
 

@@ -146,6 +146,23 @@ def test_npy(target: str, tmp_path: Path) -> None:
     assert_same(Array("load", bytes(tmp_path / "theirs.npy")).numpy(), a.T)
 
 
+@pytest.mark.parametrize(("dtype", "order"), [("<f4", "C"), ("<f4", "F"), (">i2", "C"), ("?", "C")])
+@pytest.mark.parametrize("rows", [0, 3])
+def test_a_mapped_file(dtype: str, order: str, rows: int, tmp_path: Path) -> None:
+    path, a = tmp_path / "mapped.npy", np.arange(rows * 4).reshape(rows, 4).astype(dtype, order=order)
+    np.save(path, a)
+    mapped = Array("map", bytes(path))
+    assert (str(path) in Path("/proc/self/maps").read_text()) == (dtype == "<f4" and a.flags.c_contiguous)
+    call("ndt_array_save", send(np.zeros(1, np.float32), "f32", "cpu"), bytes(path), None)
+    assert mapped.view.read_only
+    assert mapped.numpy().tolist() == a.tolist()
+    del mapped
+    assert str(path) not in Path("/proc/self/maps").read_text()
+    path.write_bytes(path.read_bytes()[:-1])
+    with pytest.raises(NdtError, match="truncated"):
+        Array("map", bytes(path))
+
+
 class Exporter:
     """Offers one of our arrays by Python's DLPack protocol."""
 

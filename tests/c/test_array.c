@@ -109,6 +109,7 @@ TEST(null_is_refused) {
     REFUSED(ndt_array_unsqueeze(a, missing, &made), "axes is NULL");
     REFUSED(ndt_array_index(a, NULL, 1, &made), "subscripts is NULL");
     REFUSED(ndt_array_concat(NULL, 1, 0, NULL, &made), "arrays is NULL");
+    REFUSED(ndt_array_map(NULL, &made), "a path is NULL");
     REFUSED(ndt_array_load(NULL, &made), "a path is NULL");
     REFUSED(ndt_array_save(a, NULL, NULL), "a path is NULL");
     REFUSED(ndt_module_open(NULL, &module), "a path is NULL");

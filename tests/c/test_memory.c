@@ -47,6 +47,7 @@ static ndt_status use_everything(ndt_array **a, ndt_module **module) {
     THEN(ndt_array_flip(a[10], NDT_DIMS(0), &a[11]));
     THEN(ndt_array_save(a[11], "memory.npy", NULL));
     THEN(ndt_array_load("memory.npy", &a[12]));
+    THEN(ndt_array_map("memory.npy", &a[15]));
     THEN(ndt_matmul(a[1], a[2], NULL, &a[14], NULL));
     THEN(ndt_array_to_dlpack(a[12], NULL, &tensor));
     THEN(ndt_array_from_dlpack(tensor, &a[13]));
@@ -60,11 +61,11 @@ static ndt_status use_everything(ndt_array **a, ndt_module **module) {
 }
 
 static ndt_status run_scenario(void) {
-    ndt_array *arrays[15] = {0};
+    ndt_array *arrays[16] = {0};
     ndt_module *module = NULL;
     ndt_status status = use_everything(arrays, &module);
     if (!status) assert_memory_equal(ndt_array_describe(arrays[13])->data, ((float[]){5.5F, 4}), 2 * sizeof(float));
-    for (int i = 0; i < 15; i++) ndt_array_release(arrays[i]);
+    for (int i = 0; i < 16; i++) ndt_array_release(arrays[i]);
     ndt_module_close(module);
     return status;
 }
