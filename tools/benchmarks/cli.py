@@ -4,7 +4,6 @@ A ratio is the peer's median time over ours. A job that fails gives status 1; a 
 """
 
 import argparse
-import json
 import os
 import sys
 from pathlib import Path
@@ -12,7 +11,8 @@ from pathlib import Path
 from benchmarks.jobs import jobs_for
 from benchmarks.machine import describe_machine
 from benchmarks.paths import ROOT
-from benchmarks.rows import HEADING, ROOFLINE, Row
+from benchmarks.reports import Report
+from benchmarks.rows import HEADING, ROOFLINE
 from benchmarks.worker import run_isolated
 
 
@@ -36,29 +36,26 @@ def parse_arguments() -> argparse.Namespace:
 
 def run(arguments: argparse.Namespace) -> int:
     ndtc = arguments.ndtc.resolve()
-    machine = describe_machine(arguments.target)
-    print(*(f"{name}: {value}" for name, value in machine.items()), "", HEADING, sep="\n", flush=True)
-    rows: list[Row] = []
-    failures: dict[str, str] = {}
+    report = Report(arguments.target, describe_machine(arguments.target))
+    print(*(f"{name}: {value}" for name, value in report.machine.items()), "", HEADING, sep="\n", flush=True)
     for job, outcome in run_isolated(arguments.jobs, ndtc):
         if isinstance(outcome, str):
-            failures[job.name] = outcome
+            report.failures[job.name] = outcome
             print(f"{job.name:<32}FAILED: {outcome.splitlines()[0]}", flush=True)
         else:
-            rows += outcome
+            report.rows[job.name] = outcome
             print(*outcome, sep="\n", flush=True)
         # Saved after each job, so that a run that is cut short keeps what it measured.
         if arguments.json:
-            report = {"machine": machine, "rows": [row.to_json() for row in rows], "failures": failures}
-            arguments.json.write_text(json.dumps(report, indent=2) + "\n")
-    if arguments.plot and rows:
+            report.write(arguments.json)
+    if arguments.plot and report.rows:
         from benchmarks.plot import draw
 
-        draw(rows, machine.get("gpu", machine["cpu"]), arguments.plot)
-    if arguments.roofline and any(row.peer == ROOFLINE for row in rows):
+        draw(report.of(), report.hardware, arguments.plot)
+    if arguments.roofline and any(row.peer == ROOFLINE for row in report.of()):
         from benchmarks import roofline
 
-        roofline.draw(rows, machine["gpu"].partition(",")[0], arguments.roofline)
-    if failures:
-        print(f"failed: {'; '.join(failures)}", file=sys.stderr)
-    return 1 if failures else 0
+        roofline.draw(report.of(), report.hardware, arguments.roofline)
+    if report.failures:
+        print(f"failed: {'; '.join(report.failures)}", file=sys.stderr)
+    return 1 if report.failures else 0

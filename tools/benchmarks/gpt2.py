@@ -9,6 +9,7 @@ import statistics
 import subprocess
 import sys
 import time
+from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
 from typing import NamedTuple
@@ -79,6 +80,16 @@ def check_logits(device: str, source: Path, folder: Path, tokens: list[str]) -> 
     return Row("gpt2, worst error of a logit", error, *peer, unit="")
 
 
+def measure_size(ndtc: Path, folder: Path) -> Row:
+    def size(*paths: Path) -> int:
+        return sum(file.stat().st_size for path in paths for file in (path, *path.rglob("*")) if file.is_file())
+
+    output_of("strip", ndtc.parent / "runtime/libndt.so.0", "-o", folder / "libndt")
+    theirs = size(*(Path(find_spec(name).origin).parent for name in ("torch", "transformers")))
+    ours = size(*(folder / name for name in ("gpt2", "libndt", "bundle")))
+    return Row("gpt2, code shipped", ours, "torch and transformers", theirs, unit="B")
+
+
 def compare(job: Job, ndtc: Path) -> list[Row]:
     device = job.problem
     with TemporaryDirectory() as name:
@@ -94,6 +105,7 @@ def compare(job: Job, ndtc: Path) -> list[Row]:
             return watch(*PEER, "generate", device, source, count, *prompt)
 
         error = check_logits(device, source, folder, ours(CHECKED, PROMPT, "-l", folder / "logits.npy").tokens)
+        size = measure_size(ndtc, folder)
         runs = [(ours(TIMED, PROMPT), theirs(TIMED, PROMPT)) for _ in range(ROUNDS)]
         if device == "cpu" and any(a.tokens[:CHECKED] != b.tokens[:CHECKED] for a, b in runs):
             raise RuntimeError("the tokens differ")
@@ -110,5 +122,6 @@ def compare(job: Job, ndtc: Path) -> list[Row]:
         Row("gpt2, a token near 1,024", full[0].gap, "transformers", full[1].gap),
         Row("gpt2, start to first token", first[0], "transformers", first[1], 5),
         Row("gpt2, memory", held, "the weights and cache", needed, WITHIN_A_FIFTH, unit="B"),
+        size,
         error,
     ]

@@ -11,10 +11,8 @@ from benchmarks.checking import against_unchecked
 from benchmarks.jobs import GPU_SIZE, Job
 from benchmarks.module import bind
 from benchmarks.peers.numba_gpu import peers_of
-from benchmarks.rows import Row
+from benchmarks.rows import COPY, Row
 from benchmarks.timing import OURS, Call, time_calls
-
-COPY = "device copy of as many bytes"
 
 
 def time_batch(call: Call, count: int) -> float:

@@ -23,10 +23,12 @@ def line_of(*command: str, holding: str = "") -> str:
 
 
 def describe_machine(target: str) -> dict[str, str]:
-    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    # A virtual machine's name for its CPU may leave out the generation.
+    found = re.search(r"cpu family\s*: (\d+)\n.*\nmodel name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    model = f"{found[2]} (family {found[1]})" if found else platform.machine()
     installed = {(package.name or "").lower(): package.version for package in metadata.distributions()}
     machine = {
-        "cpu": f"{model[1] if model else platform.machine()}, {len(os.sched_getaffinity(0))} cores",
+        "cpu": f"{model}, {len(os.sched_getaffinity(0))} cores",
         "cc": line_of(c_compiler(), "--version"),
         "nvcc": line_of("nvcc", "--version", holding="release"),
         "peers": ", ".join(f"{name} {installed[name]}" for name in sorted(installed) if PEER_PACKAGES.fullmatch(name)),

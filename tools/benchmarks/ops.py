@@ -13,13 +13,11 @@ from torch import Tensor
 from benchmarks.jobs import Job, OpCase
 from benchmarks.op_problems import DTYPES, PROBLEMS, OpProblem, drawing
 from benchmarks.paths import KERNELS, ROOT
-from benchmarks.rows import Row
+from benchmarks.rows import COPY, Row
 from benchmarks.timing import OURS, Call, time_calls
 
 sys.path.append(str(ROOT / "tests"))
 runtime = import_module("runtime")
-
-COPY = "device copy of as many bytes"
 
 
 def wrap(x: Tensor) -> object:

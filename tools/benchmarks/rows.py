@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass
 
 MEMORY_LIMIT_SLACK = 0.97
-ROOFLINE = "roofline"
+COPY, ROOFLINE = "device copy of as many bytes", "roofline"
 HEADING = f"{'job':<32}{'ndtc':>10}{'GB/s':>8}{'TFLOP/s':>9}  {'peer':<30}{'its time':>10}{'ratio':>9}{'target':>8}"
 
 
@@ -30,7 +30,7 @@ class Row:
         return self.ratio >= self.target * (MEMORY_LIMIT_SLACK if self.at_memory_limit else 1)
 
     def show(self, figure: float) -> str:
-        return duration(figure) if self.unit == "s" else f"{figure / 1e6:.0f} MB" if self.unit else f"{figure:.2g}"
+        return duration(figure) if self.unit == "s" else f"{figure / 1e6:.1f} MB" if self.unit else f"{figure:.2g}"
 
     def to_json(self) -> dict[str, object]:
         return {**asdict(self), "ratio": self.ratio, "met": self.met}
