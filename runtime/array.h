@@ -85,6 +85,12 @@ static inline ndt_status ndt_check_devices(const char *opening, ndt_device a, nd
                       ndt_device_name(b));
 }
 
+// assign.c
+// Of a packed array.
+ndt_status ndt_array_clear(const ndt_array *array, void *stream);
+// For a view that can be moved as a run of bytes now, but may need the op `copy` at another size: records that op.
+ndt_status ndt_record_packing(const ndt_view *view);
+
 // views.c
 // `axis` counted from the start.
 ndt_status ndt_find_axis(int64_t axis, int rank, int *found);

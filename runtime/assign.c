@@ -10,6 +10,17 @@ static bool is_byte_copy(const ndt_view *to, const ndt_view *from) {
            ndt_view_is_packed(from);
 }
 
+static ndt_status record_copy(const ndt_view *view) {
+    uint8_t dtype = (uint8_t)view->dtype;
+    ndt_op_info copy = {"copy", 1, 0, 1, 1, .instances = (uint8_t[]){dtype, dtype}};
+    return ndt_record_part(view->device, NDT_LIBRARY_NAME, &copy,
+                           &(ndt_part){"copy", 2, 0, NDT_LOOP_ROWS, {dtype, dtype}});
+}
+
+ndt_status ndt_record_packing(const ndt_view *view) {
+    return view->rank > 1 || (view->rank && view->strides[0] != 1) ? record_copy(view) : NDT_OK;
+}
+
 static ndt_status copy_through_driver(const ndt_array *to, const ndt_array *from, void *stream) {
     NDT_TRY(ndt_use_arrays((const ndt_array *[]){to, from}, 2, stream));
     return ndt_cuda_if_open()->copy(to->view.data, from->view.data, ndt_view_bytes(&to->view), stream);
@@ -25,6 +36,8 @@ static ndt_status copy_by_op(const ndt_array *to, ndt_operand from, void *stream
 static ndt_status copy_on_device(const ndt_array *to, const ndt_array *from, void *stream) {
     size_t bytes = ndt_view_bytes(&to->view);
     if (!is_byte_copy(&to->view, &from->view)) return copy_by_op(to, ndt_of(from), stream);
+    NDT_TRY(ndt_record_packing(&from->view));
+    NDT_TRY(ndt_record_packing(&to->view));
     if (to->view.device == NDT_CUDA)
         return ndt_views_overlap(&to->view, &from->view) ? copy_by_op(to, ndt_of(from), stream)
                                                          : copy_through_driver(to, from, stream);
@@ -37,6 +50,8 @@ static ndt_status copy_on_device(const ndt_array *to, const ndt_array *from, voi
 static ndt_status copy_across(const ndt_array *to, const ndt_array *from, void *stream) {
     ndt_array *sent = NULL, *received = NULL;
     ndt_status status = NDT_OK;
+    NDT_TRY(ndt_record_packing(&from->view));
+    NDT_TRY(ndt_record_packing(&to->view));
     if (!ndt_view_is_packed(&from->view)) status = ndt_array_convert(from, ndt_target_like(from, stream), &sent);
     if (sent) from = sent;
     if (!status && !is_byte_copy(&to->view, &from->view))
@@ -50,18 +65,24 @@ static ndt_status copy_across(const ndt_array *to, const ndt_array *from, void *
     return status;
 }
 
-static ndt_status fill(const ndt_array *to, ndt_operand number, void *stream) {
-    const ndt_view *view = &to->view;
-    uint64_t bits = 0;
-    NDT_TRY(ndt_operand_store(number, view->dtype, &bits));
+ndt_status ndt_array_clear(const ndt_array *array, void *stream) {
+    const ndt_view *view = &array->view;
     if (!ndt_view_count(view)) return NDT_OK;
-    if (bits || !ndt_view_is_packed(view)) return copy_by_op(to, number, stream);
     if (view->device == NDT_CPU) {
         memset(view->data, 0, ndt_view_bytes(view));
         return NDT_OK;
     }
-    NDT_TRY(ndt_use_arrays(&to, 1, stream));
+    NDT_TRY(ndt_use_arrays(&array, 1, stream));
     return ndt_cuda_if_open()->zero(view->data, ndt_view_bytes(view), stream);
+}
+
+static ndt_status fill(const ndt_array *to, ndt_operand number, void *stream) {
+    const ndt_view *view = &to->view;
+    uint64_t bits = 0;
+    NDT_TRY(ndt_operand_store(number, view->dtype, &bits));
+    if (ndt_view_count(view) && (bits || !ndt_view_is_packed(view))) return copy_by_op(to, number, stream);
+    NDT_TRY(record_copy(view)); // which another number would need
+    return ndt_array_clear(to, stream);
 }
 
 ndt_status ndt_array_assign(const ndt_array *to, ndt_operand from, void *stream) {

@@ -71,7 +71,7 @@ static ndt_status read_bundle(const char *folder, Bundle **bundle) {
     Mapped file;
     NDT_NEED(folder, "a folder");
     if (!realpath(folder, resolved) || !map_file(resolved, (Word){NDT_MANIFEST}, &file))
-        return NDT_FAIL(NDT_ERROR_FILE, "%s is not a bundle: cannot read its " NDT_MANIFEST ": %s", folder,
+        return NDT_FAIL(NDT_ERROR_FILE, "'%s' is not a bundle: cannot read its " NDT_MANIFEST ": %s", folder,
                         strerror(errno));
     *bundle = ndt_allocate(sizeof **bundle + file.length + 1);
     if (*bundle) memcpy((*bundle)->manifest, file.bytes, file.length);
@@ -94,11 +94,21 @@ static long rate_target(const char *needs, const ndt_gpu_info *gpu) {
     return count;
 }
 
+// The word after `opening` in each line that has it, for a message.
+static ndt_line list_words(const Bundle *bundle, const char *opening) {
+    ndt_line list = {""};
+    for (const char *at = bundle->manifest; (at = strstr(at, opening));) {
+        size_t used = strlen(list.text);
+        snprintf(list.text + used, sizeof list.text - used, "%s%s", used ? ", " : "",
+                 first_word(at += strlen(opening)).name);
+    }
+    return *list.text ? list : (ndt_line){"none"};
+}
+
 static ndt_status choose_target(const Bundle *bundle, ndt_device device, Word *arch) {
     const char *opening = device == NDT_CPU ? "\ntarget cpu " : "\ntarget cuda ";
     const ndt_device_api *cuda = NULL;
     ndt_gpu_info gpu;
-    char others[256] = "";
     long best = 0;
     if (device == NDT_CUDA) NDT_TRY(ndt_cuda_open(&cuda));
     if (cuda) NDT_TRY(cuda->describe(&gpu));
@@ -106,14 +116,14 @@ static ndt_status choose_target(const Bundle *bundle, ndt_device device, Word *a
         Word name = first_word(at += strlen(opening));
         long rating = rate_target(at + strlen(name.name), cuda ? &gpu : NULL);
         if (rating > best) best = rating, *arch = name;
-        size_t used = strlen(others);
-        snprintf(others + used, sizeof others - used, "%s%.40s", used ? ", " : ", only for ", name.name);
     }
     if (best) return NDT_OK;
     char wanted[32] = "native";
     if (cuda) sprintf(wanted, "sm_%d", gpu.arch);
-    return NDT_FAIL(NDT_ERROR_MODULE, "the bundle %s has no code for this %s%s; bundle again, and add --arch %s%s",
-                    bundle->folder, ndt_device_name(device), others, wanted, cuda ? "" : " or a level that it has");
+    return NDT_FAIL(NDT_ERROR_MODULE,
+                    "the bundle %s has no code for this %s (it has: %s); bundle again, and add --arch %s%s",
+                    bundle->folder, ndt_device_name(device), list_words(bundle, opening).text, wanted,
+                    cuda ? "" : " or a level that it has");
 }
 
 // Gives no module if the manifest has no such line.
@@ -125,7 +135,9 @@ static ndt_status open_listed(const Bundle *bundle, const char *kind, Word arch,
     const char *line = strstr(bundle->manifest, opening);
     if (!line) return NDT_OK;
     if (!map_file(bundle->folder, first_word(line + strlen(opening)), &file))
-        return NDT_FAIL(NDT_ERROR_FILE, "cannot read the bundle's %s: %s", file.path, strerror(errno));
+        return NDT_FAIL(NDT_ERROR_FILE,
+                        "cannot read the bundle's %s: %s. If the bundle has been replaced, load it again", file.path,
+                        strerror(errno));
     sprintf(ending, NDT_CHECKSUM_FORMAT, ndt_checksum(file.bytes, file.length));
     unmap_file(&file);
     if (!strstr(strrchr(file.path, '/'), ending))
@@ -155,9 +167,12 @@ static void release_bundle(ndt_supplier *hook) {
 // The module takes the bundle over, and a failure releases it.
 static ndt_status open_module(Bundle *bundle, Word arch, const char *name, ndt_module **module) {
     ndt_status status = open_listed(bundle, "module", arch, name, module);
+    char opening[sizeof arch + 16];
+    sprintf(opening, "\nmodule %s ", arch.name);
     if (!status && !*module)
-        status = NDT_FAIL(NDT_ERROR_MODULE, "the bundle %s has no module '%s'; to add it, give its file to ndtc bundle",
-                          bundle->folder, name);
+        status = NDT_FAIL(NDT_ERROR_MODULE,
+                          "the bundle %s has no module '%s' (it has: %s); to add it, give its file to ndtc bundle",
+                          bundle->folder, name, list_words(bundle, opening).text);
     if (status) {
         ndt_free(bundle);
         return status;

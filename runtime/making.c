@@ -10,7 +10,8 @@ ndt_status ndt_array_full(ndt_dims shape, ndt_operand value, ndt_target target, 
 }
 
 ndt_status ndt_array_zeros(ndt_dims shape, ndt_target target, ndt_array **array) {
-    return ndt_array_full(shape, ndt_int(0), target, array);
+    NDT_TRY(ndt_array_empty(shape, target, array));
+    return ndt_array_end(ndt_array_clear(*array, target.stream), array);
 }
 
 ndt_status ndt_array_ones(ndt_dims shape, ndt_target target, ndt_array **array) {

@@ -43,6 +43,7 @@ ndt_status ndt_array_reshape(const ndt_array *array, ndt_dims shape, void *strea
     NDT_TRY(ndt_array_begin(array, result));
     ndt_view packed = array->view;
     NDT_TRY(complete_shape(&array->view, shape, &packed));
+    NDT_TRY(ndt_record_packing(&array->view));
     ndt_view strided = packed;
     if (!ndt_view_count(&packed) || find_strides(&array->view, &strided))
         return ndt_array_share(array, &strided, result);

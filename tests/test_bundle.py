@@ -90,7 +90,7 @@ def test_the_best_level_that_fits(bundle: Path) -> None:
     edit(bundle, "cpu x86-64-v3 ", "cpu x86-64-v3 unheard_of ")
     assert host(*ask).stdout == "16\n"
     edit(bundle, "cpu x86-64\n", "cpu x86-64 unheard_of\n")
-    assert "no code for this CPU, only for x86-64, x86-64-v3; bundle again" in failure(MODULE, *ask)
+    assert "no code for this CPU (it has: x86-64, x86-64-v3); bundle again" in failure(MODULE, *ask)
 
 
 def test_the_best_gpu_that_fits(write: Write) -> None:
@@ -104,7 +104,7 @@ def test_the_best_gpu_that_fits(write: Write) -> None:
     edit(Path("b"), own, f"target cuda sm_75 75 9999\n{own}target cuda sm_86a 86 86\ntarget cuda sm_90 90 90\n")
     assert host(*ask, **mocked).returncode == 0
     edit(Path("b"), f"target cuda sm_75 75 9999\n{own}", "")
-    assert "only for sm_86a, sm_90; bundle again, and add --arch sm_89" in failure(MODULE, *ask, **mocked)
+    assert "(it has: sm_86a, sm_90); bundle again, and add --arch sm_89" in failure(MODULE, *ask, **mocked)
 
 
 def test_a_missing_kernel_says_how_to_add_it(bundle: Path) -> None:
@@ -117,7 +117,9 @@ def test_a_missing_kernel_says_how_to_add_it(bundle: Path) -> None:
     succeed("bundle", "-o", "more", "--used", "used")
     assert result("use", "more", x, "op", "negative").tolist() == [-1, 2]
     assert 0 <= result("use", "more", "uniform", 4).min() < 1
-    assert "no module 'other'; to add it, give its file to ndtc bundle" in failure(MODULE, "load", bundle, "other")
+    assert "no module 'other' (it has: kernels); to add it, give its file to ndtc bundle" in failure(
+        MODULE, "load", bundle, "other"
+    )
 
 
 def test_a_record_serves_other_sizes(target: str, write: Write) -> None:
@@ -129,13 +131,13 @@ def test_a_record_serves_other_sizes(target: str, write: Write) -> None:
     result(*device, *compiler, a[:20, :64], b[:64, :16], "matmul", "copy", a[:2], "op", "max", NDT_RECORD="used")
     for _ in range(2):
         succeed("run", "--target", target, "kernels.py", "shift", "f32([1])", env={"NDT_RECORD": "used"})
-    assert [line.split()[:3] for line in Path("used").read_text().splitlines()[1:]] == [
-        [target, "ndt_ops", "copy"],
-        [target, "ndt_ops", "max"],
-        [target, "kernels", "shift"],
-    ]
-    assert "used:4: the run used an op of the module 'kernels'" in refuse("bundle", "-o", "b", "--used", "used")
-    succeed("bundle", "-o", "b", "kernels.py", "--used", "used")
+    lines = Path("used").read_text().splitlines()
+    assert len(lines) == len(set(lines))
+    assert {line.split()[2] for line in lines if line.startswith(target)} == {"copy", "max", "shift"}
+    assert f"used:{len(lines)}: the run used an op of the module 'kernels'" in refuse(
+        "bundle", "-o", "b", "--used", "used"
+    )
+    succeed("bundle", "-o", "b", "kernels.py", "--used", "used", "--target", target)
     load = *device, "load", "b", "kernels"
     for rows in (1, 600):
         np.testing.assert_array_equal(result(*load, a[:rows], b, "matmul", "copy"), a[:rows] @ b)
@@ -188,7 +190,7 @@ def test_damage(bundle: Path) -> None:
     assert f"{MANIFEST} is damaged or cut short" in failure(FILE, *ask)
     edit(bundle, "ndt bundle 1", "ndt bundle 2")
     assert "has format version 2, and this runtime reads version 1" in failure(MODULE, *ask)
-    assert "absent is not a bundle" in failure(FILE, "use", "absent")
+    assert "'absent' is not a bundle" in failure(FILE, "use", "absent")
 
 
 def test_bundling_again_loses_nothing(bundle: Path, write: Write) -> None:
@@ -227,11 +229,30 @@ def test_a_bad_line(line: str, message: str, write: Write) -> None:
     assert not Path("b").exists()
 
 
+def test_an_edited_record(write: Write) -> None:
+    write("used", "# mine\r\nndt record 1\r\n cpu\tndt_ops  uniform_f32 # why\r\n\r\n# no end")
+    succeed("run", "ndt.ops", "negative", "i16([1])", env={"NDT_RECORD": "used"})
+    succeed("bundle", "-o", "b", "--used", "used")
+    assert result("use", "b", "uniform", 4, np.int16([1]), "op", "negative").tolist() == [-1]
+
+
+@pytest.mark.parametrize("verb", ["concat", "flatten", "full"])
+def test_a_move_that_needed_no_loop_is_recorded(verb: str, write: Write) -> None:
+    a = np.arange(6, dtype=np.float32).reshape(2, 3)
+    result(a[:1], verb, 0, NDT_RECORD="used")
+    succeed("bundle", "-o", "b", "--used", "used")
+    expected = {"concat": np.hstack([a, a]).ravel(), "flatten": a.T.ravel(), "full": [1, 1]}[verb]
+    np.testing.assert_array_equal(result("use", "b", a, verb, 1), expected)
+
+
 def test_other_refusals(write: Write) -> None:
     for words in (["add"], ["-o", "b"]):
         assert "bundle needs -o DIR, and ops" in refuse("bundle", *words, status=2)
     assert "--used is for bundle" in refuse("warm", "--used", "x", status=2)
     assert "is not a record" in refuse("bundle", "-o", "b", "--used", write("notes", "mine"))
     assert "nothing to bundle for native" in refuse("bundle", "-o", "b", "--used", write("used", "ndt record 1\n"))
+    assert "'gelu' has no instance" in refuse("bundle", "-o", "b", "gelu", "negative", "--dtype", "i32")
+    assert "function is 'copy'" in refuse("bundle", "-o", "b", "concat")
+    assert "is not a GPU architecture" in refuse("bundle", "-o", "b", "add", "--target", "cuda", "--arch", "x86-64")
     assert "is not a CPU architecture" in refuse("bundle", "-o", "b", "add", "--arch", "../up")
     assert "another module is named 'k'" in refuse("bundle", "-o", "b", write("k.py", ""), write("sub/k.py", ""))

@@ -304,7 +304,8 @@ NDT_API ndt_status ndt_function_call(const ndt_function *function, const ndt_vie
 // Takes the standard library's ops from the bundle, for the rest of the process. Several may be in use, and libndtc,
 // if it has been started, compiles what they all lack. It may be repeated.
 NDT_API ndt_status ndt_bundle_use(const char *folder);
-// Does that, and opens the kernel file `name`.py that is in it, with its kernels for `device`.
+// Does that, and opens one of its kernel files, with the kernels for `device`. `name` is the module's: "my_ops" for
+// my-ops.py.
 NDT_API ndt_status ndt_bundle_load(const char *folder, const char *name, ndt_device device, ndt_module **module);
 
 // ---- Ops

@@ -10,6 +10,7 @@
 //     op NAME               of the module, or else the library; the inputs are used up
 //     matmul EPILOGUE       likewise
 //     uniform COUNT
+//     full NUMBER, concat _, flatten _   each gives one axis; the last is of the input's transpose
 #include "ndt.h"
 
 #include <dlfcn.h>
@@ -43,6 +44,22 @@ static void add_input(const char *path) {
     inputs[count++] = ndt_of(moved ? moved : loaded);
 }
 
+// Only the move itself may be recorded, so its result is flattened by a view.
+static void move(const char *verb, const ndt_array *input, long number, ndt_array **result) {
+    ndt_array *made = NULL;
+    if (!strcmp(verb, "full")) check(ndt_array_full(NDT_DIMS(2), ndt_int(number), target, result));
+    if (!strcmp(verb, "flatten")) {
+        check(ndt_array_permute(input, NDT_ALL_AXES, &made));
+        check(ndt_array_reshape(made, NDT_DIMS(-1), NULL, result));
+    }
+    if (!strcmp(verb, "concat")) {
+        check(ndt_array_concat((const ndt_array *[]){input, input}, 2, 1, NULL, &made));
+        const int64_t *shape = ndt_array_describe(made)->shape;
+        check(ndt_array_as_strided(made, NDT_DIMS(shape[0] * shape[1]), NULL, 0, result));
+    }
+    ndt_array_release(made);
+}
+
 static void compute(const char *verb, const char *name) {
     ndt_array *result = NULL;
     if (!strcmp(verb, "uniform")) check(ndt_array_uniform(NDT_DIMS(strtol(name, NULL, 10)), 1, target, &result));
@@ -51,6 +68,7 @@ static void compute(const char *verb, const char *name) {
         ndt_matmul_options options = {.epilogue = {find_op(name), inputs + 2, count - 2}};
         check(ndt_matmul(inputs[0].array, inputs[1].array, &options, &result, NULL));
     }
+    if (!result) move(verb, inputs[0].array, strtol(name, NULL, 10), &result);
     check(ndt_array_save(result, "out.npy", NULL));
     ndt_array_release(result);
     while (count) ndt_array_release((ndt_array *)inputs[--count].array);

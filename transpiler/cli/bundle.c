@@ -41,12 +41,15 @@ static void add_file(Bundler *b, Request file, Strings *modules) {
 }
 
 static void add_library(Bundler *b, const Request *target) {
-    bool is_named = b->words.has_library || b->words.ops.count;
-    if (!is_named && !b->uses.count) return;
+    if (!b->words.has_library && !b->words.ops.count && !b->uses.count) return;
     Choice choice = begin_choice(b->in, library_request(target));
-    if (is_named) choose_from_library(&choice, b->words.has_library ? (Strings){0} : b->words.ops);
-    if (is_named && !choice.parts.count)
-        fail_at(b->in->cx, NO_SPAN, "none of these ops has an instance for those dtypes");
+    if (b->words.has_library) choose_from_library(&choice, (Strings){0});
+    EACH(name, b->words.ops) {
+        Choice alone = {choice.in, choice.file, choice.program};
+        choose_from_library(&alone, (Strings){&name, 1, 0});
+        if (!alone.parts.count) fail_at(b->in->cx, NO_SPAN, "'%s' has no instance for those dtypes", name);
+        EACH(part, alone.parts) choose_part(&choice, part);
+    }
     choose_used(&choice, NDT_LIBRARY_NAME, b->uses);
     add_parts(b, &choice, NDT_LIBRARY_NAME);
 }
@@ -93,7 +96,7 @@ static Requests list_targets(const Bundler *b) {
     EACH(arch, in->archs) {
         PUSH(b->arena, wanted, in->request);
         LAST(wanted).arch = arch;
-        if (!same_text(arch, "native")) LAST(wanted).options.target = starts_with(arch, "sm_") ? NDT_CUDA : NDT_CPU;
+        if (!in->request.target_given) LAST(wanted).options.target = starts_with(arch, "sm_") ? NDT_CUDA : NDT_CPU;
     }
     EACH(use, in->archs.count || in->request.target_given ? (Uses){0} : b->uses) {
         PUSH(b->arena, wanted, in->request);

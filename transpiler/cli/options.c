@@ -78,10 +78,10 @@ static const char *value_of(const char *name, char ***at) {
 
 Strings split_text(Arena *arena, const char *text, char separator) {
     Strings pieces = {0};
-    for (const char *end = NULL; !end || *end; text = end + 1) {
-        end = strchrnul(text, separator);
-        PUSH(arena, pieces, arena_string(arena, text, (size_t)(end - text)));
-    }
+    do {
+        PUSH(arena, pieces, arena_string(arena, text, strcspn(text, (char[]){separator, 0})));
+        text += strlen(LAST(pieces));
+    } while (*text++);
     return pieces;
 }
 

@@ -11,13 +11,13 @@ enum { DEVICE, MODULE, NAME, KIND, INSTANCE, DTYPES, LOOP_WORDS };
 static void read_record(Context *cx, const char *path, Uses *uses) {
     Bytes text = file_read(&cx->arena, path, LARGEST_FILE);
     if (!text.data) fail_at(cx, NO_SPAN, "cannot read %s: %s", path, strerror(errno));
-    if (!starts_with(text.data, NDT_RECORD_HEADING) || strlen(text.data) != text.length)
+    if (!ndt_is_record(text.data) || strlen(text.data) != text.length)
         fail_with_help(cx, NO_SPAN, "a run with NDT_RECORD=FILE writes one", "%s is not a record of version 1", path);
     EACH(line, split_text(&cx->arena, text.data, '\n')) {
         Use use = {path, line_index + 1};
-        EACH(word, split_text(&cx->arena, line, ' '))
-            if (*word) PUSH(&cx->arena, use.words, word);
-        if (!use.words.count || *line == '#' || starts_with(NDT_RECORD_HEADING, line)) continue;
+        for (const char *at = line; !strchr("#", *(at += strspn(at, " \t\r"))); at += strlen(LAST(use.words)))
+            PUSH(&cx->arena, use.words, arena_string(&cx->arena, at, strcspn(at, " \t\r#")));
+        if (!use.words.count || ndt_is_record(line)) continue;
         if ((use.words.count != KIND && use.words.count != LOOP_WORDS) ||
             !is_one_of(use.words.items[DEVICE], "cpu cuda"))
             REFUSE(cx, use, "a line is DEVICE MODULE KERNEL, or DEVICE MODULE OP KIND INSTANCE DTYPES");

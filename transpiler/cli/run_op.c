@@ -16,6 +16,8 @@ static void require(const OpCall *call, ndt_status status) {
 
 const char *unknown_op_help(Context *cx, const Suggestion *suggestion) {
     if (is_one_of(suggestion->wanted, PRODUCT_NAMES)) return "this is a function of the C and Python interfaces";
+    if (is_one_of(suggestion->wanted, "assign astype concat convert eye fill full ones reshape"))
+        return "the op behind this function is 'copy'";
     if (!is_one_of(suggestion->wanted, "cumulative_sum cumulative_prod cumsum cumprod"))
         return suggestion_help(cx, suggestion);
     return arena_format(&cx->arena, "this is the op '%s', which run and bench take with --scan",
