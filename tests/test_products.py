@@ -1,5 +1,6 @@
 """The GPU's products where there is no GPU, `ndtc warm` of them, and the example of ndt.tiles."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,14 @@ INSTRUCTIONS = "wgmma.mma_async", "cp.async.bulk.tensor", "mma.sync", "cp.async.
 def test_each_architecture_gets_the_instructions_that_it_has(arch: str, unused: int) -> None:
     code = succeed("emit", "--target", "cuda", "--arch", arch, LOOPS)
     assert [name for name in INSTRUCTIONS if name not in code] == list(INSTRUCTIONS[:unused])
+
+
+def test_no_kernel_of_a_plain_product_can_fail() -> None:
+    """One that can starts by reading its stream's record of faults, which costs a small product a microsecond."""
+    code = succeed("emit", "--target", "cuda", "--arch", "sm_90", LOOPS)
+    kernels = re.findall(r"(?m)^static __global__ .*", code)
+    assert any("run_teams" in each for each in kernels) and any("run_bulk" in each for each in kernels)
+    assert [each for each in kernels if "ndt_fault" in each] == []
 
 
 def test_the_loops_compile_and_no_wgmma_is_serialised_cuda(cache: Path) -> None:

@@ -95,7 +95,8 @@ def fill[VARIANT, TILE, CONVOLVES, T](
     axes, turn = axes_of(plan), Turn(0, 0)
     loaded = count_loaded[VARIANT, TILE, CONVOLVES](axes)
     size = (loaded[LEFT] * TILE.rows + loaded[RIGHT] * TILE.columns) * sizeof(T)
-    for index in range(blockIdx.x // TILE.blocks, counts[2], gridDim.x // TILE.blocks):
+    # A step that could be 0 could fail, and a kernel that can fail starts with a load and a barrier.
+    for index in range(blockIdx.x // TILE.blocks, counts[2], max(gridDim.x // TILE.blocks, 1)):
         batch, top, left = place_tile[TILE](axes, counts, index)
         rows = tuple(corner_of(plan, top + k) if CONVOLVES else top + k for k in range(0, TILE.rows, SIDE))
         depth, x, y = i32(0), i32(0), i32(0)
@@ -131,7 +132,7 @@ def use[F, INS, OUTS, VARIANT, TILE, CONVOLVES](
     steps = i32(ceiling(length(axes, DEPTH), SIDE) * length(axes, FILTER_COLUMN) * length(axes, FILTER_ROW))
     staging = moved(shared, TILE.stages * Buffer[TILE] + (threadIdx.x // 32 - 4) * STAGING)
     sums = ((Vector[f32, TILE.columns // 4](),) * 2,) * SLABS
-    for index in range(blockIdx.x // TILE.blocks, counts[2], gridDim.x // TILE.blocks):
+    for index in range(blockIdx.x // TILE.blocks, counts[2], max(gridDim.x // TILE.blocks, 1)):
         earlier = turn
         for step in range(steps):
             buffer = moved(shared, turn.stage * Buffer[TILE])

@@ -5,7 +5,7 @@ A thread loads packs of the right factor: along the depth if that is deep, and o
 
 from typing import Annotated, Any, Final, NamedTuple
 
-from ndt import Vector, bitcast, i32, i64, load, ref, sizeof, u64
+from ndt import Vector, bitcast, i32, i64, load, prefetch, ref, sizeof, u32, u64
 from ndt._loops.cuda_moves import WIDE_ACCESS
 from ndt._loops.cuda_places import on_gpu
 from ndt._loops.cuda_teams import power_above
@@ -29,9 +29,10 @@ from ndt._products.plan import (
     position_on,
     widened,
 )
-from ndt.cuda import __shfl_xor_sync, __syncthreads, blockIdx, gridDim, multiprocessor_count, threadIdx
+from ndt.cuda import __shfl_xor_sync, __syncthreads, blockDim, blockIdx, gridDim, multiprocessor_count, threadIdx
 
 THREADS, IN_FLIGHT = 512, 8
+SMALLEST_BLOCK = 128  # small ones spread evenly over the multiprocessors
 NARROWEST = 64  # bytes of a row that a block reads, if there are that many
 LONGEST_WALK = 64  # loads of a thread, past which idle multiprocessors are worth a second launch
 
@@ -44,8 +45,10 @@ type Totals[TYPES, VARIANT] = Vector[Sum[TYPES[-1]], Columns[TYPES, VARIANT]]
 
 class Teams(NamedTuple):
     count: i64
+    across: i64  # a row
     size: i32
     apart: i32  # of two members, in the block
+    blocks: i64
     parts: i64  # blocks that share each sum
 
 
@@ -54,30 +57,32 @@ def add_packs[TYPES, VARIANT](totals: Any, left: Any, right: Any) -> Any:
     return totals + (sum(a * b) if VARIANT & RIGHT_DEEP else b * a[0])
 
 
-def add_several[TYPES, VARIANT, COUNT](totals: Any, axes: Plan, offsets: Any, first: i64, gap: i64) -> Any:
+def add_several[TYPES, VARIANT, COUNT](totals: Any, axes: Plan, offsets: Any, first: i64, gap: i64, count: i64) -> Any:
     DEPTHS: Final[i64] = Depths[TYPES, VARIANT]
     left, right = (moved(data[Stored[TYPES[k]]](axes, k), offsets[k]) for k in (LEFT, RIGHT))
     of_left, of_right = (DEPTHS if DEPTHS > 1 else stride(axes, k, DEPTH) for k in (LEFT, RIGHT))
-    at = tuple(first + k * gap for k in range(COUNT))
+    at = tuple(min(first + k * gap, count - 1) for k in range(COUNT))  # under a test, the loads would not stay together
     rights = tuple(load[Vector[Stored[TYPES[RIGHT]], Lanes[TYPES, VARIANT]]](right, k * of_right) for k in at)
     lefts = tuple(load[Vector[Stored[TYPES[LEFT]], DEPTHS]](left, k * of_left) for k in at)
-    for a, b in zip(lefts, rights):
-        totals = add_packs[TYPES, VARIANT](totals, a, b)
+    for k, (a, b) in enumerate(zip(lefts, rights)):
+        added = add_packs[TYPES, VARIANT](totals, a, b)
+        totals = added if first + k * gap < count else totals
     return totals
 
 
 def walk[TYPES, VARIANT](axes: Plan, offsets: Any, first: i64, gap: i64) -> Totals[TYPES, VARIANT]:
-    """Adds up the packs from `first` on, `gap` apart."""
+    """Adds up the packs from `first` on, `gap` apart. The last few are loaded together too, to wait only once."""
     totals, count = Totals[TYPES, VARIANT](), length(axes, DEPTH) // Depths[TYPES, VARIANT]
-    for together in (IN_FLIGHT, 2, 1):
-        while first + (together - 1) * gap < count:
-            totals = add_several[TYPES, VARIANT, together](totals, axes, offsets, first, gap)
-            first += together * gap
+    while first + IN_FLIGHT // 2 * gap < count:
+        totals = add_several[TYPES, VARIANT, IN_FLIGHT](totals, axes, offsets, first, gap, count)
+        first += IN_FLIGHT * gap
+    if first < count:
+        totals = add_several[TYPES, VARIANT, IN_FLIGHT // 2](totals, axes, offsets, first, gap, count)
     return totals
 
 
 def add_team[V](totals: V, teams: Teams, shared: list[V]) -> V:
-    """Its first member gets the sum."""
+    """Its first member gets the sum. Each `max` with 1 in this file shows that a range cannot fail."""
     end, gap = teams.apart * teams.size, teams.apart
     while gap < min(end, 32):
         totals += __shfl_xor_sync(0xFFFFFFFF, totals, gap)
@@ -87,9 +92,18 @@ def add_team[V](totals: V, teams: Teams, shared: list[V]) -> V:
         shared[threadIdx.x] = totals
         __syncthreads()
         if threadIdx.x & end - 1 < gap:
-            for other in range(gap, end, gap):
+            for other in range(gap, end, max(gap, 1)):
                 totals += shared[threadIdx.x + other]
     return totals
+
+
+def place_team[INS](axes: Plan, teams: Teams, team: i64) -> Any:
+    """Its offsets, and which pack of a row it has. Dividing takes as long as a short sum, and one row needs none."""
+    offsets = (i64(0),) * (len(INS) + 1)
+    if teams.count == teams.across:
+        return offsets, team
+    rest, pack = divmod(u64(team), u64(teams.across))
+    return moved_on[ROWS_AND_BATCHES](axes, offsets, position_on[ROWS_AND_BATCHES](axes, rest)), i64(pack)
 
 
 @on_gpu(THREADS, 1)
@@ -97,18 +111,19 @@ def run_teams[F, INS, TYPES, OUTS, VARIANT](copy: Any, teams: Teams, partial: An
     COLUMNS: Final[i64] = Columns[TYPES, VARIANT]
     shared: Annotated[list[Totals[TYPES, VARIANT]], "__shared__", THREADS] = []
     plan = bitcast[Plan](ref(copy))
-    axes, each, thread = axes_of(plan), THREADS // teams.size, i32(threadIdx.x)
+    axes, each, thread = axes_of(plan), i32(u32(blockDim.x) // u32(teams.size)), i32(threadIdx.x)
     member, own = (thread & teams.size - 1, thread // teams.size) if teams.apart == 1 else divmod(thread, teams.apart)
-    for first in range(blockIdx.x * each, teams.count, gridDim.x * each):
-        team, totals = first + own, Totals[TYPES, VARIANT]()
-        rest, pack = divmod(u64(min(team, teams.count - 1)), u64(length(axes, COLUMN) // COLUMNS))
-        position = position_on[ROWS_AND_BATCHES](axes, rest)
-        offsets, column = moved_on[ROWS_AND_BATCHES](axes, (i64(0),) * (len(INS) + 1), position), i64(pack) * COLUMNS
+    for block in range(blockIdx.x, teams.blocks, gridDim.x):
+        team, totals = block * each + own, Totals[TYPES, VARIANT]()
+        offsets, pack = place_team[INS](axes, teams, min(team, teams.count - 1))
+        column = pack * COLUMNS
         if team < teams.count and merges:
-            for part in range(member, teams.parts, teams.size):
+            for part in range(member, teams.parts, max(teams.size, 1)):
                 totals += partial[part * teams.count + team]
         elif team < teams.count:
             start = advanced(offsets, strides[len(offsets)](axes, COLUMN), column)
+            for k in tuple(range(2, len(INS))):  # the epilogue's inputs
+                prefetch(data[Stored[INS[k]]](axes, k), start[k])
             totals = walk[TYPES, VARIANT](axes, start, blockIdx.y * teams.size + member, teams.parts * teams.size)
         totals = add_team(totals, teams, shared)
         if team < teams.count and member == 0:
@@ -118,25 +133,29 @@ def run_teams[F, INS, TYPES, OUTS, VARIANT](copy: Any, teams: Teams, partial: An
                 partial[blockIdx.y * teams.count + team] = totals
 
 
+def choose_size[TYPES, VARIANT](across: i64, count: i64, loads: i64, room: i64) -> i64:
+    """A warp's loads should be neighbours, and then there should be enough threads to keep the memory busy."""
+    if VARIANT & RIGHT_DEEP:  # but no more than the GPU has `room` for at once
+        least = min(max(ceiling(loads, IN_FLIGHT), 8), 32)
+        return power_above(min(max(room // count // 2 + 1, least), ceiling(loads, IN_FLIGHT // 2), THREADS))
+    side_by_side = min(power_above(across), NARROWEST // (Lanes[TYPES, VARIANT] * sizeof(TYPES[RIGHT])))
+    return min(power_above(min(room * 3 // (4 * count), loads // 2)), THREADS // side_by_side)
+
+
 def launch_teams[F, INS, TYPES, OUTS, VARIANT](plan: Plan) -> None:
-    axes, multiprocessors = axes_of(plan), multiprocessor_count()
+    axes, room = axes_of(plan), multiprocessor_count() * THREADS
     across = length(axes, COLUMN) // Columns[TYPES, VARIANT]
     count, loads = across * length(axes, ROW) * count_batches(axes), length(axes, DEPTH) // Depths[TYPES, VARIANT]
-    # A warp's loads should be neighbours, and then there should be enough threads to keep the memory busy.
-    is_deep = VARIANT & RIGHT_DEEP != 0
-    side_by_side = (
-        1 if is_deep else min(power_above(across), NARROWEST // (Lanes[TYPES, VARIANT] * sizeof(TYPES[RIGHT])))
-    )
-    wanted = max(multiprocessors * THREADS * 3 // (4 * count), 32 if is_deep else 1)
-    size = min(power_above(max(min(wanted, loads // 2), 1)), THREADS // side_by_side)
-    blocks = ceiling(count * size, THREADS)
+    size = choose_size[TYPES, VARIANT](across, count, loads, room)
+    threads = max(size, SMALLEST_BLOCK) if VARIANT & RIGHT_DEEP else THREADS
+    blocks = ceiling(count * size, threads)
     parts = (
-        max(min(2 * multiprocessors // blocks, loads // (size * IN_FLIGHT)), 1) if loads > size * LONGEST_WALK else 1
+        max(min(2 * room // (blocks * threads), loads // (size * IN_FLIGHT)), 1) if loads > size * LONGEST_WALK else 1
     )
     if parts > 1 and not has_scratch(plan, parts * count * sizeof(Totals[TYPES, VARIANT])):
         return
-    teams = Teams(count, size, 1 if is_deep else THREADS // size, parts)
+    teams = Teams(count, across, size, 1 if VARIANT & RIGHT_DEEP else THREADS // size, blocks, parts)
     for merges in range(1 + (parts > 1)):
-        run_teams[F, INS, TYPES, OUTS, VARIANT][[[[min(blocks, MOST_BLOCKS), 1 if merges else parts], THREADS]]](
+        run_teams[F, INS, TYPES, OUTS, VARIANT][[[[min(blocks, MOST_BLOCKS), 1 if merges else parts], threads]]](
             copy_of[INS](plan), teams, scratch[Totals[TYPES, VARIANT]](plan), merges == 1
         )

@@ -37,6 +37,7 @@ def draw(folder: str) -> None:
 def main(verb: str, device: str, folder: str, argument: str = "", *words: str) -> None:
     if verb == "draw":
         return draw(folder)
+    torch.backends.cuda.enable_cudnn_sdp(False)  # which plans again for each length of the cache
     dtype = torch.float32 if device == "cpu" else torch.bfloat16
     tokens = torch.tensor([list(map(int, words))], device=device)
     if verb == "generate":
