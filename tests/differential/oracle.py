@@ -149,7 +149,10 @@ class Rewriter(ast.NodeTransformer):
         return ast.Call(name("_call"), [node.func, *node.args], node.keywords)
 
     def visit_Assign(self, node: ast.Assign) -> list[ast.stmt]:
-        return [self.generic_visit(node), *(line for target in node.targets for line in conversions(target))]
+        self.generic_visit(node)
+        if isinstance(node.value, ast.Tuple):  # or CPython 3.11.2 stores `a, a = x, y` in the wrong order
+            node.value = ast.Tuple([ast.Starred(node.value, ast.Load())], ast.Load())
+        return [node, *(line for target in node.targets for line in conversions(target))]
 
     def visit_AugAssign(self, node: ast.AugAssign) -> list[ast.stmt]:
         return [self.generic_visit(node), *conversions(node.target)]
