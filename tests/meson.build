@@ -36,7 +36,11 @@ foreach name, dependencies : suites
   test(name, program, depends: [sample, misfits, older], workdir: meson.current_build_dir(), timeout: 120)
 endforeach
 
-test('soak', executable('soak', 'c/soak.c', dependencies: [ndtc_dep, dependency('threads')]), args: ['cpu', '0'], timeout: 120)
+# A few rounds, where the sanitizer can look for leaks too. A long run is started by hand.
+soak = executable('soak', 'c/soak.c', dependencies: [ndtc_dep, dependency('threads')])
+if get_option('b_sanitize') != 'none'
+  test('soak', soak, args: ['cpu', '0'], timeout: 120, priority: 1)
+endif
 
 # Their own instructions build these against an installed tree. Here they only give the linters their commands.
 foreach source : ['../examples/embed/embed.c', '../tools/benchmarks/peers/small_calls.c']

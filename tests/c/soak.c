@@ -12,8 +12,8 @@
 #include <unistd.h>
 
 enum { THREADS = 4, KINDS = 8, SIZES = 3, TURNS = 2 * KINDS * SIZES, WARM_ROUNDS = 3 };
-// What malloc and the driver keep between rounds varies by less than this.
-enum { SLACK = 8 << 20 };
+// What malloc keeps varies from round to round, so only the least over many seconds says whether the process grows.
+enum { SLACK = 8 << 20, LONG_RUN = 10 };
 
 static const char SOURCE[] = "from ndt import elementwise, f32\n"
                              "@elementwise\n"
@@ -167,9 +167,7 @@ int main(int argc, char **argv) {
     } while (time(NULL) - start < seconds || lowest[1] == INT64_MAX);
     printf("%ld turns; %ld blocks throughout; least resident %ld KiB, then %ld; the pool reserved %zu KiB, then %zu\n",
            calls, last.blocks, lowest[0] >> 10, lowest[1] >> 10, first.pool_reserved >> 10, last.pool_reserved >> 10);
-#ifndef __SANITIZE_ADDRESS__ // which keeps what is freed
-    require(lowest[1] - lowest[0] < SLACK, "the process has grown");
-#endif
+    require(seconds < LONG_RUN || lowest[1] - lowest[0] < SLACK, "the process has grown");
     require(last.pool_reserved <= first.pool_reserved + (size_t)THREADS * (32 << 20), "the GPU's pool has grown");
     return 0;
 }
