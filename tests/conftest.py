@@ -9,7 +9,7 @@ import pytest
 
 pytest.register_assert_rewrite("driver", "expectations", "loaded", "pages", "strategies")
 
-from driver import NDTC, PACKAGE_PATH, TARGETS, Write, need_device  # noqa: E402
+from driver import NDTC, PACKAGE_PATH, TARGETS, Write, execute, find_nvcc, has_gpu, need_device  # noqa: E402
 
 collect_ignore = ["cases", "kernels"]
 if sys.version_info < (3, 11) or not (PACKAGE_PATH / "ndt").is_dir():
@@ -24,6 +24,9 @@ def pytest_sessionstart() -> None:
         raise pytest.UsageError(f"{NDTC} does not exist: build it, or set NDTC")
     # Spinning OpenMP threads starve the other workers of a parallel run.
     os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+    # Code that will not run need only compile and link, which takes little over half the time unoptimised.
+    if not has_gpu() and find_nvcc() and "--Ofast-compile" in execute(find_nvcc(), "--help").stdout:
+        os.environ.setdefault("NVCC_APPEND_FLAGS", "-Ofc max -Xcompiler -O0")
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -42,6 +45,14 @@ def cache(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Path:
     """A cache folder that does not exist yet."""
     monkeypatch.setenv("NDT_CACHE_DIR", str(tmp_path / "cache"))
     return tmp_path / "cache"
+
+
+@pytest.fixture(scope="module")
+def unoptimised() -> Iterator[None]:
+    """For tests that are about which loops are built, and not about the loops."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("CC", f"{os.environ.get('CC', 'gcc')} -O0")
+        yield
 
 
 @pytest.fixture

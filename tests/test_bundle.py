@@ -10,6 +10,8 @@ import pytest
 from driver import NDTC, Result, Write, execute, need_nvcc, refuse, succeed
 from probe import built_program
 
+pytestmark = pytest.mark.usefixtures("unoptimised")
+
 KERNELS = """from ndt import VECTOR_BYTES, elementwise, f32, f64, kernel
 from steps import STEP
 

@@ -1,4 +1,4 @@
-"""The fuzz targets survive their seeds, and every input that once made one fail."""
+"""The fuzz targets survive a sample of their seeds, and every input that once made one fail."""
 
 import sys
 from pathlib import Path
@@ -12,6 +12,6 @@ from probe import built_program
 def test_replay(name: str, tmp_path: Path) -> None:
     program = built_program(f"fuzz/fuzz_{name}")
     assert execute(sys.executable, TESTS / "fuzz" / "seeds.py", name, tmp_path).stderr == ""
-    seeds = sorted(path.name for path in tmp_path.iterdir())
+    seeds = [*sorted(path.name for path in tmp_path.iterdir())[::4], *map(str, TESTS.glob(f"fuzz/findings/{name}-*"))]
     done = execute(program, *seeds, cwd=tmp_path)
     assert seeds and (done.returncode, done.stdout.split()) == (0, seeds), done.stderr

@@ -11,6 +11,8 @@ from probe import built_program
 from safetensors.numpy import save_file
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 
+pytestmark = pytest.mark.usefixtures("unoptimised")
+
 EXAMPLE = ROOT / "examples/gpt2"
 LAYERS, HEADS, WIDTH, CONTEXT, VOCABULARY = 2, 2, 128, 160, 301
 SHAPES = {

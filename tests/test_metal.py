@@ -115,7 +115,8 @@ def test_clusters_need_hopper() -> None:
 def test_loads_are_16_bytes_wide_cuda(write: Write) -> None:
     need_nvcc()
     succeed("emit", EXAMPLES / "cuda_histogram.py", "-o", ".")
-    code = execute(find_nvcc(), "-O3", "-ptx", "cuda_histogram.cu", "-o", "/dev/stdout").stdout
+    command = find_nvcc(), "-O3", "-ptx", "cuda_histogram.cu", "-o", "/dev/stdout"
+    code = execute(*command, env={"NVCC_APPEND_FLAGS": None}).stdout
     assert re.search(r"ld\.global\.(nc\.)?(v4\.[ub]32|v2\.[ub]64)", code)
 
 

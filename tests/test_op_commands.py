@@ -5,7 +5,10 @@ import pty
 from pathlib import Path
 
 import numpy as np
+import pytest
 from driver import Write, ndtc, refuse, succeed
+
+pytestmark = pytest.mark.usefixtures("unoptimised")
 
 SOURCE = """from ndt import elementwise, f32, f64
 from helper import STEP

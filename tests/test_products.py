@@ -28,7 +28,7 @@ def test_no_kernel_of_a_plain_product_can_fail() -> None:
 
 def test_the_loops_compile_and_no_wgmma_is_serialised_cuda(cache: Path) -> None:
     need_nvcc()
-    done = ndtc("build", "-v", "--target", "cuda", "--arch", "sm_90", LOOPS)
+    done = ndtc("build", "-v", "--target", "cuda", "--arch", "sm_90", LOOPS, env={"NVCC_APPEND_FLAGS": None})
     assert done.returncode == 0 and "Performance Loss" not in done.stderr, done.stderr
 
 

@@ -114,9 +114,8 @@ def compare(job: Job, ndtc: Path) -> list[Row]:
         weights = np.load(folder / "model" / ("f32.npy" if device == "cpu" else "bf16.npy"), mmap_mode="r")
         needed = weights.nbytes + layers * 2 * context * width * weights.itemsize
     held = full[0].resident if device == "cpu" else int(re.search(r"holds (\d+)", full[0].messages)[1])
-    first, gap = (
-        [statistics.median(getattr(pair[k], field) for pair in runs) for k in (0, 1)] for field in Run._fields[1:3]
-    )
+    first = [statistics.median(run.first for run in side) for side in zip(*runs, strict=True)]
+    gap = [statistics.median(run.gap for run in side) for side in zip(*runs, strict=True)]
     return [
         Row("gpt2, a token", gap[0], "transformers", gap[1], job.target),
         Row("gpt2, a token near 1,024", full[0].gap, "transformers", full[1].gap),
