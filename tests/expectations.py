@@ -1,10 +1,9 @@
 """Reads the expectations in a kernel file's comments.
 
     # run: FUNC ARG... => LINE[; LINE]   `ndtc run` prints these values; a leading ~ allows 1e-5 relative error
-    # checked: FUNC ARG... => LINE       the same, with --check
+    # unchecked: FUNC ARG... => LINE     the same, with --no-check
     # prints: FUNC ARG... => TEXT        TEXT is one whole line of its output
     # raises: FUNC ARG... => TEXT        `ndtc run` exits 1, naming the file and TEXT
-    # fails: FUNC ARG... => TEXT         the same, with --check
     code  # refused: TEXT                `ndtc check` reports an error on this line, naming TEXT
 
 Files named cuda_* are for the GPU alone, and files named cpu_* for the CPU alone.
@@ -28,13 +27,13 @@ class Expectation:
 
     @property
     def options(self) -> tuple[str, ...]:
-        return ("--check",) if self.form in ("checked", "fails") else ()
+        return ("--no-check",) if self.form == "unchecked" else ()
 
 
 def read_expectations(path: Path) -> list[Expectation]:
     found = []
     for number, line in enumerate(path.read_text(encoding="utf-8").splitlines(), 1):
-        if match := re.match(r"# (run|checked|prints|raises|fails): (.*)", line):
+        if match := re.match(r"# (run|unchecked|prints|raises): (.*)", line):
             call, text = match[2].split(" => ")
             found.append(Expectation(path, number, match[1], tuple(shlex.split(call)), text))
         elif match := re.search(r"# refused: (.*)", line):

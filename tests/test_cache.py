@@ -221,7 +221,7 @@ def test_a_new_file_shadows_an_import(write: Write) -> None:
 
 def test_options_and_the_module_name_are_in_the_key() -> None:
     shutil.copy("src/main.py", "src/twin.py")
-    paths = [entry(), entry("--check"), entry("--strict-fp"), entry("-g"), entry(source="src/twin.py")]
+    paths = [entry(), entry("--no-check"), entry("--strict-fp"), entry("-g"), entry(source="src/twin.py")]
     assert len(set(paths)) == len(paths)
 
 
@@ -293,7 +293,7 @@ def test_list_and_clear(cache: Path, write: Write) -> None:
 
 
 def test_prune_removes_what_is_old_and_keeps_what_is_fresh(cache: Path, write: Write) -> None:
-    entry("--check")
+    entry("--no-check")
     abandoned = write(cache / "v1/tmp-abandoned/main.c", "").parent
     for path in cache.rglob("*"):
         os.utime(path, (1, 1))

@@ -43,7 +43,7 @@ def test_call(item: Expectation, device: str) -> None:
     need_device(device)
     build(item.path, device, *item.options)
     command = ["run", "--target", device, *item.options, item.path, *item.call]
-    if item.form in ("run", "checked"):
+    if item.form in ("run", "unchecked"):
         assert_values(succeed(*command), item.text)
     elif item.form == "prints":
         assert item.text in succeed(*command).splitlines()

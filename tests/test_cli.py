@@ -22,7 +22,8 @@ def built() -> None:
 
 def test_help_names_every_command_and_option() -> None:
     text = succeed("--help")
-    words = "check emit build run bench cache doctor --target --arch --check --strict-fp --save --depfile --version"
+    words = "check emit build run bench cache doctor --target --arch"
+    words += " --check --no-check --strict-fp --save --depfile --version"
     assert [word for word in words.split() if word not in text] == []
     assert "run" in succeed("run", "--help")
 
@@ -182,4 +183,4 @@ def test_no_gpu() -> None:
 
 def test_check_where_every_test_is_needless(write: Write) -> None:
     path = write("safe.py", "from ndt import kernel\n@kernel\ndef f(a: int, b: int):\n    return a << (b & 7)\n")
-    assert succeed("run", "--check", path, "f", "3", "10").strip() == str(3 << (10 & 7))
+    assert succeed("run", path, "f", "3", "10").strip() == str(3 << (10 & 7))

@@ -7,7 +7,7 @@ import sys
 import pytest
 from driver import NDTC, ROOT, Result, Write, execute, need_device, need_nvcc
 
-BATCHES = 12  # of 25 programs; enough for each of the three builds to meet --check
+BATCHES = 12  # of 25 programs; enough for each of the three builds to meet --no-check
 
 
 def differential(*args: object) -> Result:

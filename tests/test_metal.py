@@ -36,7 +36,7 @@ def test_integer_lanes(device: str, name: str) -> None:
     with np.errstate(all="ignore"):
         want = [*shared_rows(a, b), a & b, a | b, a ^ b, ~a, a << 3, a >> 3, a << (b & 7), a // b, a % b]
     out = np.zeros((len(want), len(a)), dtype)
-    load("lanes", device).call(f"integers_{name}", a, b, out)
+    load("lanes", device, "--no-check").call(f"integers_{name}", a, b, out)
     np.testing.assert_array_equal(out, want)
 
 
@@ -48,7 +48,7 @@ def test_float_lanes(device: str, bits: int) -> None:
     with np.errstate(all="ignore"):
         want = [*shared_rows(a, b), a / b, np.sqrt(a), np.where(np.isnan(a), b, a)]
     out = np.zeros((len(a), len(want)), a.dtype).T
-    load("lanes", device).call(f"reals_f{bits}", a, b, out)
+    load("lanes", device, "--no-check").call(f"reals_f{bits}", a, b, out)
     assert repr(out.tolist()) == repr(np.array(want).tolist())
 
 
@@ -59,7 +59,7 @@ def test_widened_lanes(device: str, name: str) -> None:
     x = np.frombuffer(RANDOM.bytes(4096 * size), f"{name[0].replace('b', 'u')}{size}").copy()
     values = (x.astype(np.uint32) << 16).view(np.float32) if name == "bf16" else x
     out = np.zeros((12, len(x)))
-    load("lanes", device).call(f"widened_{name}", x, out)
+    load("lanes", device, "--no-check").call(f"widened_{name}", x, out)
     for rows, wide in zip(np.split(out, 4), map(np.dtype, ["f4", "f8", "u4", "i8"]), strict=True):
         if wide.itemsize > size and (values.dtype.kind != "f" or wide.kind == "f"):
             with np.errstate(invalid="ignore"):
@@ -67,7 +67,7 @@ def test_widened_lanes(device: str, name: str) -> None:
 
 
 @on_both
-@pytest.mark.parametrize("options", [(), ("--check",)], ids=["plain", "check"])
+@pytest.mark.parametrize("options", [(), ("--no-check",)], ids=["checked", "unchecked"])
 def test_transpose_by_shuffles(device: str, options: tuple[str, ...]) -> None:
     module = example("transpose", device, *options)
     for rows, columns, step in [(16, 16, 1), (131, 67, 1), (70, 200, -2), (0, 5, 1)]:

@@ -14,7 +14,7 @@ from samples import uniform
 
 @pytest.fixture(scope="module", params=TARGETS)
 def operators(request: pytest.FixtureRequest) -> Module:
-    return load("operators", request.param)
+    return load("operators", request.param, "--no-check")
 
 
 def integer_results(a: int, b: int, bits: int) -> list[int]:

@@ -1,4 +1,4 @@
-"""Kernels made of several pranges and the serial code between them, with and without --check."""
+"""Kernels made of several pranges and the serial code between them, with and without checks."""
 
 import numpy as np
 import pytest
@@ -8,14 +8,14 @@ from numpy.testing import assert_array_equal
 from samples import LENGTHS, SHAPES, Shape, guards_are_intact, laid_out, whole
 
 
-@pytest.fixture(scope="module", params=[" ".join([t, *o]) for t in TARGETS for o in ([], ["--check"])])
+@pytest.fixture(scope="module", params=[" ".join([t, *o]) for t in TARGETS for o in ([], ["--no-check"])])
 def phases(request: pytest.FixtureRequest) -> Module:
     return load("phases", *request.param.split())
 
 
 @pytest.fixture(scope="module", params=TARGETS)
 def checked(request: pytest.FixtureRequest) -> Module:
-    return load("phases", request.param, "--check")
+    return load("phases", request.param)
 
 
 @pytest.mark.parametrize("steps", [0, 1, 6])

@@ -6,7 +6,7 @@ import pytest
 from driver import ROOT, Write, execute, need_program, succeed
 
 SHARE = ROOT / "transpiler/cli/share"
-COMMON = "--help --version --target --arch --check --strict-fp -g -I -v"
+COMMON = "--help --version --target --arch --check --no-check --strict-fp -g -I -v"
 
 # A line, and what may complete its last word. Shells differ in whether they repeat what stands before a "=" or ",".
 OFFERS = {
@@ -18,7 +18,7 @@ OFFERS = {
     "doctor -": "--help --version",
     "check -": COMMON,
     "emit -": f"{COMMON} -o --ir",
-    "build -": f"{COMMON} -o --bind --no-check --depfile",
+    "build -": f"{COMMON} -o --bind --depfile",
     "run -": f"{COMMON} --save --axis --scan",
     "bench -": f"{COMMON} --axis --scan",
     "warm -": f"{COMMON} --dtype --layout -j",

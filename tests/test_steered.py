@@ -10,12 +10,12 @@ from numpy.testing import assert_array_equal
 from samples import LENGTHS, whole
 
 
-@pytest.fixture(scope="module", params=[" ".join([t, *o]) for t in TARGETS for o in ([], ["--check"])])
+@pytest.fixture(scope="module", params=[" ".join([t, *o]) for t in TARGETS for o in ([], ["--no-check"])])
 def steered(request: pytest.FixtureRequest) -> Module:
     return load("steered", *request.param.split())
 
 
-@pytest.mark.parametrize("options", [[], ["--check"]], ids=str)
+@pytest.mark.parametrize("options", [[], ["--no-check"]], ids=str)
 def test_the_host_reads_nothing_back(options: list[str]) -> None:
     read_back = re.compile(r"ndt_fetch\(&\w+, &state->")
     assert read_back.search(succeed("emit", "--target", "cuda", *options, TESTS / "kernels/phases.py"))

@@ -10,7 +10,7 @@ BOUNDS = [-(2**63), -6, -5, -2, -1, 0, 1, 4, 5, 6, 2**63 - 1]
 STEPS = [-(2**63), -3, -1, 1, 2, 7]
 
 
-@pytest.mark.parametrize("options", [(), ("--check",)], ids=["plain", "check"])
+@pytest.mark.parametrize("options", [(), ("--no-check",)], ids=["checked", "unchecked"])
 @pytest.mark.parametrize("device", ["cpu", "cuda"])
 def test_slices_pick_what_numpy_picks(device: str, options: tuple[str, ...]) -> None:
     a = np.arange(1, 31).reshape(5, 6)[::-1, ::2]

@@ -26,7 +26,7 @@ class Build:
     checked: bool
 
     def __str__(self) -> str:
-        return self.name + " --check" * self.checked
+        return self.name + " --no-check" * (not self.checked)
 
 
 def gist(output: str, pattern: str) -> str:
@@ -43,7 +43,8 @@ def attempt(*command: object, folder: Path) -> subprocess.CompletedProcess:
 
 
 def run_ndtc(build: Build, source: Path, *args: str) -> str:
-    options = ["--strict-fp", "--target", "cuda" if build.name == "cuda" else "cpu", *["--check"] * build.checked]
+    options = ["--strict-fp", "--target", "cuda" if build.name == "cuda" else "cpu"]
+    options += [] if build.checked else ["--no-check"]
     done = attempt(build.ndtc, *args, source.name, *options, folder=source.parent)
     if not done.returncode:
         return done.stdout

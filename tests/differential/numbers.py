@@ -14,7 +14,7 @@ class Unspecified(Exception):
 
 
 class Rules:
-    checked = False  # as under --check
+    checked = True  # False as under --no-check
 
 
 class Number:

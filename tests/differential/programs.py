@@ -38,7 +38,7 @@ def store_variables(scope: Scope) -> Lines:
 
 
 def write_program(seed: int, checked: bool) -> str:
-    """With `checked`, it now and then does what only --check gives a meaning to."""
+    """With `checked`, it now and then does what has no meaning under --no-check."""
     program = Program(kernel_name(seed), random.Random(seed), checked)
     scope = Scope(program, [], [])
     for _ in range(scope.pick(0, 0, 1, 1, 2)):

@@ -8,6 +8,7 @@
 #include "lower/lower.h"
 #include "syntax/syntax.h"
 #include "target.h"
+#include "transform/transform.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -47,9 +48,10 @@ static void compile(void *data) {
     ev->steps_left = STEPS;
     ev->machine.vector_bytes = 32;
     eval_main(ev, "main", syntax_decode(cx, "main.py", "main.py", file_from(&cx->arena, input.data)));
-    Options options = {.check = input.length & 2, .debug = input.length & 4};
+    Options options = {.no_check = input.length & 2, .debug = input.length & 4};
     options.target = input.length & 1 ? NDT_CUDA : NDT_CPU;
     Program *program = check_program(ev, options, (Wanted){WANT_FAULTS});
+    transform_program(cx, program);
     lower_program(cx, program);
     emit_program(cx, program);
 }

@@ -164,11 +164,12 @@ def test_edges(write):
         m.narrow(x, 258),
         m.table(x, -3),
         m.local(x, 3),
+        m.local(x, -1),
         m.vector(x, 2),
         m.sliced(x, 3),
         m.changed(x, 5),
     ]
-    assert good == [5, 0, 4, 1, 5, 14, 5, 5]
+    assert good == [5, 0, 4, 1, 5, 5, 14, 5, 5]
     assert m.pick(np.array([2, -3])).to_python() == [30, 10]
     bad = [
         (m.wraps, 2),
@@ -176,7 +177,7 @@ def test_edges(write):
         (m.narrow, 255),
         (m.table, 3),
         (m.local, 4),
-        (m.local, -1),
+        (m.local, -5),
         (m.vector, 3),
         (m.sliced, 4),
         (m.changed, 6),

@@ -93,7 +93,8 @@ def test_numbers(m):
     given = np.int64(5), ndt.asarray(7), Fraction(1, 4), np.bool_(False), 257
     assert m.echo(*given) == (5, (7, 0.25), False, 256.0)
     assert m.echo(True, 0, np.inf, 1)[:3] == (1, (0, np.inf), True)
-    assert m.quotient(7, 0) == 0
+    with pytest.raises(ZeroDivisionError, match="bound.py"):
+        m.quotient(7, 0)
 
 
 def test_structs(m):
@@ -206,9 +207,10 @@ def test_options(write):
     path = write("few.py", f"from ndt import *\nfrom lib import K\n@kernel\n{body}")
     write("elsewhere/lib.py", "K = 3\n")
     x, load = np.array([5, 6]), lambda **options: ndt.load(path, include_dirs=["elsewhere"], **options).f
-    assert (load()(x, 0), load(check=False)(x[:1], 2)) == (0, 9)
-    with pytest.raises(ZeroDivisionError, match="few.py:5"):
-        load(check=True)(x, 0)
+    assert (load(check=False)(x, 0), load(check=False)(x[:1], 2)) == (0, 9)
+    for checked in (load(), load(check=True)):
+        with pytest.raises(ZeroDivisionError, match="few.py:5"):
+            checked(x, 0)
     assert bind(path, "out", "-I", "elsewhere", "--no-check").f(x[:1], 2) == 9
     with pytest.raises(ndt.CompileError, match=r"few.py:2:6: error: no module named 'lib'"):
         ndt.load(path)
@@ -274,4 +276,4 @@ def test_an_extension_for_cuda(write):
 def test_usage_of_bind():
     assert "--bind is python" in refuse("build", FILE, "--bind", "lua", status=2)
     assert "--bind is for build" in refuse("emit", FILE, "--bind", "python", status=2)
-    assert "--no-check is for --bind" in refuse("build", FILE, "--no-check", status=2)
+    assert "exclude each other" in refuse("build", FILE, "--no-check", "--check", status=2)

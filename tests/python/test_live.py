@@ -268,9 +268,9 @@ def test_options():
     def share(n: int) -> int:
         return 6 // n
 
-    assert share(0) == 0
+    assert share.with_options(check=False)(0) == 0
     with pytest.raises(ZeroDivisionError):
-        share.with_options(check=True)(0)
+        share(0)
     assert "__global__" in ndt.compile_str(total, target="cuda")
 
 

@@ -1,4 +1,4 @@
-"""Times a kernel built with --check against the same kernel without, on either device."""
+"""Times a kernel with its run-time checks against the same kernel without, on either device."""
 
 from collections.abc import Callable
 from functools import partial
@@ -12,7 +12,7 @@ from benchmarks.module import bind
 from benchmarks.rows import Row
 from benchmarks.timing import OURS, BatchTimer, time_calls
 
-UNCHECKED = "the same without --check"
+UNCHECKED = "--no-check"
 
 
 def against_unchecked(
@@ -26,7 +26,7 @@ def against_unchecked(
     problem = getattr(problems, job.problem)(job.size)
     arguments = place(problem)
     build = partial(bind, ndtc, target, problem, arguments)
-    sides = {OURS: build("--check"), UNCHECKED: build()}
+    sides = {OURS: build(), UNCHECKED: build("--no-check")}
     problem.verify(sides, arguments, to_host)
     seconds = time_calls(sides, time_batch)
     return [Row(job.name, seconds[OURS], UNCHECKED, seconds[UNCHECKED], job.target, problem.least_bytes)]

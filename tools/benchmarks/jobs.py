@@ -101,8 +101,8 @@ CPU_JOBS = [
     Job("emit 10,000", "scaling.linearity", size=10_000, target=WITHIN_A_FIFTH),
     Job("refusals", "scaling.refusals", target=1),
     Job("growth", "scaling.growth", target=0.5),
-    Job("--check stencil 16M", "cpu.cost_of_check", "stencil", LARGE, 0.5),
-    Job("--check stencil 32K", "cpu.cost_of_check", "stencil", SMALL, 0.5),
+    Job("checks, stencil 16M", "cpu.cost_of_check", "stencil", LARGE, 0.9),
+    Job("checks, stencil 32K", "cpu.cost_of_check", "stencil", SMALL, 0.9),
 ]
 
 CUDA_JOBS = [
@@ -113,7 +113,7 @@ CUDA_JOBS = [
     Job("matvec", "gpu.compare", "matvec", GPU_SIZE),
     Job("mandelbrot", "gpu.compare", "mandelbrot", GPU_SIZE, 1.0),
     Job("nbody", "gpu.compare", "nbody", 128 * 1024, 1.0),
-    Job("--check stencil", "gpu.cost_of_check", "stencil", GPU_SIZE, 0.5),
+    Job("checks, stencil", "gpu.cost_of_check", "stencil", GPU_SIZE, 0.9),
     *(op_job("cuda", name, 1, 0.95) for name in ("add", "gelu", "chain")),
     op_job("cuda", "row add", 1, 0.9),
     *(op_job("cuda", name, 1, 0.85) for name in ("transpose", "a + b.T", "NHWC", "divmod")),

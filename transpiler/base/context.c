@@ -94,6 +94,12 @@ Source *source_new(Context *cx, const char *path, const char *name, const char *
     return source;
 }
 
+Source *library_source(Context *cx, const char *name, const char *text) {
+    Source *source = source_new(cx, name, name, text, strlen(text));
+    source->is_library = true;
+    return source;
+}
+
 int span_line(Span span) {
     int low = 0, high = span.source->line_starts.count;
     while (high - low > 1) {

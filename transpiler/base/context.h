@@ -17,6 +17,7 @@ typedef struct {
     const char *text; // UTF-8, lines ended by \n
     uint32_t length;
     VEC(uint32_t) line_starts;
+    bool is_library; // ndt's own code, which tests its arguments itself and is compiled exactly as it is written
 } Source;
 
 typedef struct {
@@ -67,6 +68,7 @@ void note_diagnostics(Context *cx, int first, Span span, const char *message);
 void guard_stack(Context *cx, Span span);
 
 Source *source_new(Context *cx, const char *path, const char *name, const char *text, size_t length);
+Source *library_source(Context *cx, const char *name, const char *text);
 int span_line(Span span);
 const char *span_text(Context *cx, Span span);
 

@@ -37,9 +37,8 @@ typedef struct {
 static Key base_key(const Builder *b) {
     const Options *options = &b->request->options;
     Key key = key_add_text((Key){0}, BUILD_IDENTITY);
-    key = key_add_text(key,
-                       arena_format(b->arena, "%d %d %d %d %d %d", options->check, options->guard, options->strict_fp,
-                                    options->debug, b->roots.count, b->request->wanted.with_imports));
+    key = key_add_text(key, arena_format(b->arena, "%d %d %d %d %d", options->no_check, options->strict_fp,
+                                         options->debug, b->roots.count, b->request->wanted.with_imports));
     const Bytes *binding = &b->request->python_binding;
     if (binding->data) key = key_add(key, binding->data, binding->length);
     EACH(fragment, b->request->fragments)

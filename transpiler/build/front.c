@@ -2,6 +2,7 @@
 #include "base/diagnostics.h"
 #include "build/toolchain.h"
 #include "syntax/syntax.h"
+#include "transform/transform.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -55,8 +56,7 @@ Checked check_kernel_file(Context *cx, const Request *request, Bytes content) {
     if (!request->target_given && asks_for_cuda(ev))
         ev = run_kernel_file(cx, request, source, options.target = NDT_CUDA);
     Program *program = check_program(ev, options, request->wanted);
-    options.check = true;
-    if (options.guard) program->with_checks = check_program(ev, options, request->wanted);
+    transform_program(cx, program);
     return (Checked){program, ev->probes};
 }
 

@@ -24,11 +24,14 @@ static Expr *index_pointer(Checker *c, Span span, Operand pointer, Operand index
         fail_with_help(c->cx, span, "ref(p[i]) points to an element and those after it",
                        "only an Array can be sliced, not %s", type->name);
     Expr *offset = convert_index(c, index, "a pointer's index");
-    if (type->kind == TYPE_BUFFER && offset->kind == EXPR_CONST &&
-        (offset->integer < 0 || offset->integer >= type->length))
-        fail_with_help(c->cx, span, offset->integer < 0 ? "a C array's indices do not count from the end" : NULL,
-                       "index %lld is out of bounds for an array of %lld", (long long)offset->integer,
-                       (long long)type->length);
+    if (type->length && offset->kind == EXPR_CONST) {
+        bool fits = offset->integer >= -type->length && offset->integer < type->length;
+        if (!fits && type->kind == TYPE_BUFFER)
+            fail_at(c->cx, span, "index %lld is out of bounds for an array of %lld", (long long)offset->integer,
+                    (long long)type->length);
+        if (fits) return ir_at(c->cx, pointer.expr, ir_i64(c->cx, (offset->integer + type->length) % type->length));
+    }
+    if (type->length && !c->is_library) offset = find_position(c, span, index, ir_i64(c->cx, type->length));
     return ir_at(c->cx, pointer.expr, offset);
 }
 
@@ -87,7 +90,7 @@ static Operand pick_item(Checker *c, Span span, Operands items, Expr *position) 
 static Operand index_by_variable(Checker *c, Span span, Operands items, Operand index) {
     if (!items.count) fail_at(c->cx, span, "an empty tuple cannot be indexed");
     Expr *position = find_position(c, span, index, ir_i64(c->cx, items.count));
-    return pick_item(c, span, items, share(c, expr_operand(position, span)).expr);
+    return pick_item(c, span, items, as_number(c, share(c, expr_operand(position, span)), T_I64));
 }
 
 // The evaluator picks the positions, so negative indices and slices mean what they do in Python.

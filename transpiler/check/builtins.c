@@ -19,7 +19,7 @@ static Operand builtin_len(Checker *c, Span span, Operand object) {
     Operands items;
     const Type *type = object.kind == OPERAND_EXPR ? object.expr->type : T_VOID;
     if (type->kind == TYPE_ARRAY) return expr_operand(ir_shape(c->cx, share(c, object).expr, 0), span);
-    if (type->kind == TYPE_BUFFER) return expr_operand(ir_i64(c->cx, type->length), span);
+    if (is_local_array(object)) return expr_operand(ir_i64(c->cx, type->length), span);
     if (is_vector(type)) return constant_operand(value_int(type->length), span);
     if (operand_items(c, object, &items)) return constant_operand(value_int(items.count), span);
     fail_at(c->cx, span, "%s has no length%s", operand_description(object),

@@ -23,7 +23,8 @@ typedef struct {
     bool with_imports; // what the file imports counts as its own
 } Wanted;
 
-// Checks every instance that is wanted, and reports every error that it can before it unwinds.
+// Checks every instance that is wanted, and reports every error that it can. The program holds the rest, so that the
+// next stage can add its own errors to the same report.
 Program *check_program(Evaluator *ev, Options options, Wanted wanted);
 // The loop of this kind for operands of the instance's own dtypes.
 ndt_part plain_loop(const ndt_op_info *op, int instance, int kind);

@@ -91,6 +91,8 @@ typedef struct {
     Map locals;
     Local result;
     bool c_numbers;
+    bool is_library; // so its numbers and local arrays are C's, and nothing in it is checked
+    bool checks;
     bool changed; // a type did, so another pass is needed
     int64_t shared_bytes;
     Block *out;
@@ -111,6 +113,8 @@ Operand constant_operand(Value value, Span span);
 Operand expr_operand(Expr *expr, Span span);
 bool is_constant(Operand operand);
 bool is_list(Operand operand);
+// Whether it is one, or a pointer that is known to lead to one.
+bool is_local_array(Operand operand);
 bool all_constant(Operands operands);
 // A tuple or list of operands, as a constant if they all are.
 Operand group_operand(Checker *c, OperandKind kind, Operands items, Span span);
@@ -134,9 +138,11 @@ Expr *convert_subscript(Checker *c, Operand operand);
 Expr *operand_truth(Checker *c, Operand operand);
 // Keeps the operand's present value safe from the statements that an expression can emit.
 Operand pin(Checker *c, Operand operand);
-// Whether --check tests something in it.
-bool may_fail(const Checker *c, Operand operand);
-// Makes what --check tests in the operand happen now, in case its value is never used.
+// Gives the operation these checks, unless they are off.
+Expr *with_checks(const Checker *c, Expr *operation, unsigned checks);
+// Whether something in it is checked.
+bool may_fail(Operand operand);
+// Makes the operand's checks happen now, in case its value is never used.
 Operand keep_checks(Checker *c, Operand operand);
 // Copies the operand to temporaries.
 Operand snapshot(Checker *c, Operand operand);
@@ -161,6 +167,8 @@ const Type *common_type(Checker *c, Operands operands);
 // The same, but narrow types stay narrow.
 const Type *narrowest_type(Checker *c, Operands operands);
 Expr *as_number(Checker *c, Operand operand, const Type *type);
+// An operator on numbers or vectors, with the checks that it needs.
+Expr *checked_binary(const Checker *c, Operator op, Expr *left, Expr *right);
 Operand apply_unary(Checker *c, Span span, Operator op, Operand operand);
 Operand apply_binary(Checker *c, Span span, Operator op, Operand left, Operand right);
 Operand apply_comparison(Checker *c, Span span, Operator op, Operand left, Operand right);
@@ -175,7 +183,7 @@ Operand apply_subscript(Checker *c, Span span, Operand object, Operand index);
 // views.c
 Operand array_attribute(Checker *c, Span span, Operand array, const char *name);
 Expr *index_array(Checker *c, Span span, Operand array, Operands indices);
-// Where an index that may count from the end points, which --check makes sure of.
+// Where an index that may count from the end points.
 Expr *find_position(Checker *c, Span span, Operand index, Expr *length);
 
 // vectors.c

@@ -57,9 +57,9 @@ static Value known_function(Checker *c, const char *name) {
     if (!known.intrinsic && name[length - 1] == 'f')
         known = (Value){VALUE_INTRINSIC, T_F32, .intrinsic = intrinsic_find(arena_string(c->arena, name, length - 1))};
     // C's library has none of these, or means something else by them.
-    bool is_ours =
-        is_one_of(name, "gamma range_count position bit_length bit_count minimum maximum atomic_sub "
-                        "atomic_and atomic_or atomic_xor atomic_exchange atomic_cas where bitcast stream_bytes");
+    bool is_ours = is_one_of(
+        name, "gamma range_count position slice_first slice_count bit_length bit_count minimum maximum atomic_sub "
+              "atomic_and atomic_or atomic_xor atomic_exchange atomic_cas where bitcast stream_bytes");
     return known.intrinsic && !is_ours && (!known.type || *known.intrinsic->signature == 'F') ? known : (Value){0};
 }
 

@@ -225,7 +225,12 @@ static Value resolve_param(Unit *unit, Checker *caller, const Def *def, Scope *s
         const Type *type =
             annotation_from_value(unit->ev, param.annotation->span, annotation, uses_c_numbers(def)).type;
         if (type == T_VOID) fail_at(cx, param.annotation->span, "a parameter cannot be None");
-        return (Value){VALUE_RUNTIME, type->kind == TYPE_BUFFER ? type_pointer(cx, type->element) : type};
+        if (type->kind == TYPE_BUFFER) type = type_pointer(cx, type->element);
+        // A helper gets an instance for each length of local array, so that it can check its indices.
+        bool keeps_length = type->kind == TYPE_POINTER && arg && is_local_array(*arg) &&
+                            arg->expr->type->element == type->element && !uses_c_numbers(def) &&
+                            !def->ast->span.source->is_library;
+        return (Value){VALUE_RUNTIME, keeps_length ? operand_type(caller, *arg) : type};
     }
     if (!arg)
         fail_at(cx, param.span,

@@ -48,7 +48,8 @@ static void bind_params(Checker *c, const Signature *signature) {
             Annotation annotation = written.kind == VALUE_GENERIC && value_is_builtin(ITEM(written, 0), "Annotated")
                                         ? annotation_from_value(c->ev, param.span, written, c->c_numbers)
                                         : (Annotation){0};
-            local->declared = local->type = var->type;
+            bool is_repointed = var->type->kind == TYPE_POINTER && local->bindings > 1;
+            local->declared = local->type = is_repointed ? type_pointer(c->cx, var->type->element) : var->type;
             local->attributes = var->attributes = annotation.attributes;
             local->is_const = annotation.is_const && var->type->kind == TYPE_POINTER;
         }
@@ -59,7 +60,7 @@ static void bind_params(Checker *c, const Signature *signature) {
             local->attributes = var->attributes;
         }
         // An unannotated parameter may be widened by what the body assigns to it, and then needs a copy.
-        if (param.annotation || local->bindings == 1) {
+        if (local->declared == var->type || local->bindings == 1) {
             local->assigned = local->type = var->type;
             local->var = var;
             local->is_copy = has_trait(var->type, TRAIT_MUTABLE) || is_vector(var->type);
@@ -123,8 +124,9 @@ static void keep_if_possible(Stmt *stmt, Block *out, void *cx) {
 
 // A function that cannot fail needs no record of failures: a step of gridDim.x * blockDim.x is never zero.
 static void drop_impossible_failures(Context *cx, Function *function) {
-    if (!ir_has(function->body, STMT_FAIL)) return;
+    if (!ir_has(function->body, STMT_FAIL) && !ir_block_has_check(function->body)) return;
     find_bounds(cx, function);
+    ir_drop_needless_checks(function->body);
     function->body = ir_rewrite(cx, function->body, keep_if_possible, cx);
 }
 
@@ -142,7 +144,9 @@ static void check_body(void *data) {
                  instance->function,
                  signature->def->closure,
                  .result = {"result", .declared = signature->result, .type = signature->result},
-                 .c_numbers = signature->def->role == ROLE_COMPILED};
+                 .c_numbers = signature->def->role == ROLE_COMPILED,
+                 .is_library = ir_is_library(instance->function)};
+    c.checks = !c.is_library && !unit->program->options.no_check;
     EACH(param, ast->params) add_binding(&c, param.name);
     EACH(name, ast_bound_names(c.arena, ast->body)) add_binding(&c, name->text);
     ast_visit_expressions(ast->body, mark_unsteady, &c);
@@ -166,7 +170,7 @@ static void check_body(void *data) {
     if (c.def->carried) carry_halves(cx, c.function, c.def->carried);
     drop_impossible_failures(cx, c.function);
     if (instance->recurses) guard_recursion(cx, c.function);
-    ir_summarize(cx, c.function, unit->program->options.check);
+    ir_summarize(cx, c.function);
     ir_verify(cx, c.function, false);
 }
 

@@ -65,8 +65,8 @@ static void iterate_operand(Checker *c, Iterable *it, Operand source) {
         const Local *local = source.expr->kind == EXPR_VAR ? find_local(c, source.expr->var->name) : NULL;
         *it = (Iterable){OVER_ARRAY, .source = local && local->bindings == 1 ? source : snapshot(c, source)};
         it->count = ir_shape(c->cx, it->source.expr, 0);
-    } else if (source.kind == OPERAND_EXPR && source.expr->type->kind == TYPE_BUFFER) {
-        *it = (Iterable){OVER_ARRAY, .source = source, .count = ir_i64(c->cx, source.expr->type->length)};
+    } else if (is_local_array(source)) {
+        *it = (Iterable){OVER_ARRAY, .source = snapshot(c, source), .count = ir_i64(c->cx, source.expr->type->length)};
     } else {
         if (is_constant(source))
             source.value = value_items(c->ev, VALUE_TUPLE, value_in_order(c->ev, source.span, source.value));

@@ -38,26 +38,25 @@ static Expr *advance(Context *cx, Expr *pointer, Expr *offset) {
 static Run find_run(Checker *c, Span span, Operand memory, Operands indices, int64_t count) {
     Context *cx = c->cx;
     const Type *type = memory.kind == OPERAND_EXPR ? memory.expr->type : T_VOID;
-    bool is_array = type->kind == TYPE_ARRAY, checks = count && c->unit->program->options.check;
+    bool is_array = type->kind == TYPE_ARRAY, checks = count && c->checks;
     if (type->kind < TYPE_POINTER || type->kind > TYPE_BUFFER || type->element == T_VOID)
         fail_at(cx, memory.span, "expected an array or a pointer, not %s", operand_description(memory));
     if (is_array ? indices.count != type->length : indices.count > 1)
         fail_at(cx, span, "%s takes %d %s here, not %d", type->name, is_array ? (int)type->length : 1,
                 is_array && type->length > 1 ? "indices" : "index", indices.count);
     Expr *base = is_array ? share(c, memory).expr : materialize(c, memory), *offset = ir_i64(cx, 0), *last = offset;
-    Expr *length = is_array                    ? ir_shape(cx, base, indices.count - 1)
-                   : type->kind == TYPE_BUFFER ? ir_i64(cx, type->length)
-                                               : NULL;
+    Expr *length = is_array ? ir_shape(cx, base, indices.count - 1) : type->length ? ir_i64(cx, type->length) : NULL;
     EACH(index, indices) {
-        last = is_array && count ? find_position(c, span, index, ir_shape(cx, base, index_index))
-                                 : convert_index(c, index, "an index");
+        bool wraps = count && (is_array || (length && !c->is_library));
+        last = wraps ? find_position(c, span, index, is_array ? ir_shape(cx, base, index_index) : length)
+                     : convert_index(c, index, "an index");
+        if (checks) last = as_number(c, share(c, expr_operand(last, span)), T_I64);
         if (!ir_is_int(last, 0))
             offset = ir_binary(cx, OP_ADD, offset,
                                is_array ? ir_binary(cx, OP_MUL, last, ir_stride(cx, base, index_index)) : last);
     }
     if (checks && length) {
-        Expr *outside = ir_binary(cx, OP_OR, ir_binary(cx, OP_LT, last, ir_i64(cx, 0)),
-                                  ir_binary(cx, OP_GT, last, ir_binary(cx, OP_SUB, length, ir_i64(cx, count))));
+        Expr *outside = ir_binary(cx, OP_GT, last, ir_binary(cx, OP_SUB, length, ir_i64(cx, count)));
         const char *message = arena_format(
             c->arena, "IndexError: %d elements from index %%lld are out of bounds for a length of %%lld", (int)count);
         if (!ir_is_int(outside, 0))
@@ -71,8 +70,7 @@ static Run find_run(Checker *c, Span span, Operand memory, Operands indices, int
 // Through a pointer it is the user who promises the alignment that a GPU needs.
 static void check_alignment(Checker *c, Span span, Expr *pointer, const Type *vector) {
     Context *cx = c->cx;
-    const Options *options = &c->unit->program->options;
-    if (!options->check || options->target != NDT_CUDA) return;
+    if (!c->checks || c->unit->program->options.target != NDT_CUDA) return;
     int bytes = type_size(vector) < WIDEST_GPU_ACCESS ? (int)type_size(vector) : WIDEST_GPU_ACCESS;
     Expr *spare = ir_binary(cx, OP_BIT_AND, ir_cast(cx, T_U64, pointer), ir_int(cx, T_U64, bytes - 1));
     ir_fail(cx, &ir_if(cx, c->out, span, ir_cast(cx, T_BOOL, spare))->body, span,

@@ -81,6 +81,15 @@ Operand apply_unary(Checker *c, Span span, Operator op, Operand operand) {
     return expr_operand(op == OP_POS ? value : ir_unary(c->cx, op, value), span);
 }
 
+Expr *checked_binary(const Checker *c, Operator op, Expr *left, Expr *right) {
+    Expr *expr = ir_binary(c->cx, op, left, right);
+    bool may_raise = op == OP_FLOORDIV || op == OP_MOD || op == OP_POW || is_shift(op);
+    if (!may_raise || expr->kind != EXPR_BINARY || !is_integer(lane_type(expr->type))) return expr;
+    const Expr *operand = ir_checked_operand(expr);
+    bool is_positive = operand->kind == EXPR_CONST && operand->integer > 0;
+    return with_checks(c, expr, (is_positive ? 0 : CHECK_OPERAND) | (op == OP_POW ? CHECK_OVERFLOW : 0));
+}
+
 // A fixed-width constant divides by zero and shifts as a variable does, so those are left to run time.
 static bool folds(Operator op, Operand left, Operand right) {
     if (!is_constant(left) || !is_constant(right)) return false;
@@ -94,10 +103,6 @@ static bool is_tuple(Operand operand) {
     return operand.kind == OPERAND_EXPR
                ? operand.expr->type->kind == TYPE_TUPLE
                : operand.kind == OPERAND_TUPLE || (is_constant(operand) && operand.value.kind == VALUE_TUPLE);
-}
-
-static bool is_local_array(Operand operand) {
-    return operand.kind == OPERAND_EXPR && operand.expr->type->kind == TYPE_BUFFER;
 }
 
 // Each item is evaluated once, however often it is repeated.
@@ -156,7 +161,7 @@ Operand apply_binary(Checker *c, Span span, Operator op, Operand left, Operand r
         type = T_F64;
     // A count or an exponent keeps its own sign and size.
     if (is_shift(op) || (op == OP_POW && is_integer(type))) right_type = own_type(c, right);
-    Expr *expr = ir_binary(c->cx, op, as_number(c, left, type), as_number(c, right, right_type ? right_type : type));
+    Expr *expr = checked_binary(c, op, as_number(c, left, type), as_number(c, right, right_type ? right_type : type));
     return expr_operand(expr, span);
 }
 

@@ -24,6 +24,11 @@ bool is_list(Operand operand) {
     return operand.kind == OPERAND_LIST || (is_constant(operand) && operand.value.kind == VALUE_LIST);
 }
 
+bool is_local_array(Operand operand) {
+    const Type *type = operand.kind == OPERAND_EXPR ? operand.expr->type : T_VOID;
+    return type->kind == TYPE_BUFFER || (type->kind == TYPE_POINTER && type->length);
+}
+
 bool all_constant(Operands operands) {
     EACH(operand, operands)
         if (!is_constant(operand)) return false;
@@ -87,10 +92,9 @@ static const Type *constant_type(Checker *c, Operand operand) {
 const Type *operand_type(Checker *c, Operand operand) {
     if (operand.kind == OPERAND_EXPR) {
         const Type *type = operand.expr->type;
-        return operand.is_literal          ? T_WEAK
-               : type->kind == TYPE_BUFFER ? type_pointer(c->cx, type->element)
-               : type == T_VOID            ? NULL
-                                           : type;
+        if (type->kind == TYPE_BUFFER)
+            return c->is_library ? type_pointer(c->cx, type->element) : type_buffer_pointer(c->cx, type);
+        return operand.is_literal ? T_WEAK : type == T_VOID ? NULL : type;
     }
     if (operand.kind == OPERAND_LIST || operand.kind == OPERAND_SLICE) return NULL;
     if (is_constant(operand) && (operand.value.kind != VALUE_TUPLE || operand.value.type))
@@ -199,10 +203,9 @@ Expr *convert_bound(Checker *c, Operand operand, const char *what) {
     return ir_cast(c->cx, T_I64, ir_intrinsic(c->cx, intrinsic_find("min"), T_U64, args));
 }
 
-// --check must not take a huge u64 for a count from the end.
+// A check must not take a huge u64 for a count from the end.
 Expr *convert_subscript(Checker *c, Operand operand) {
-    return (c->unit->program->options.check && !is_constant(operand) ? convert_bound : convert_index)(c, operand,
-                                                                                                      "an index");
+    return (c->checks && !is_constant(operand) ? convert_bound : convert_index)(c, operand, "an index");
 }
 
 Expr *operand_truth(Checker *c, Operand operand) {
@@ -217,6 +220,7 @@ Expr *operand_truth(Checker *c, Operand operand) {
 }
 
 static bool is_simple(const Expr *expr) {
+    if (expr->checks) return false;
     if (expr->kind == EXPR_LANE) return is_simple(ARG(expr, 0)) && is_simple(ARG(expr, 1));
     if (expr->kind == EXPR_FIELD || (expr->kind == EXPR_CAST && !is_vector(expr->type))) return is_simple(ARG(expr, 0));
     return !expr->args.count && expr->kind != EXPR_CALL && expr->kind != EXPR_C_CALL;
@@ -232,8 +236,13 @@ static bool is_steady(Checker *c, const Expr *expr) {
     return true;
 }
 
-bool may_fail(const Checker *c, Operand operand) {
-    return c->unit->program->options.check && operand.kind == OPERAND_EXPR && ir_has_check(operand.expr);
+Expr *with_checks(const Checker *c, Expr *operation, unsigned checks) {
+    if (c->checks) operation->checks |= (uint8_t)checks;
+    return operation;
+}
+
+bool may_fail(Operand operand) {
+    return operand.kind == OPERAND_EXPR && ir_has_check(operand.expr);
 }
 
 typedef enum { KEEP_UNCHECKED, KEEP_STEADY, KEEP_SIMPLE, KEEP_NOTHING } Keep;
@@ -249,8 +258,8 @@ static Operand spill(Checker *c, Operand operand, Keep keep) {
     Expr *expr = operand.expr;
     bool kept = keep == KEEP_SIMPLE ? is_simple(expr)
                 : keep == KEEP_STEADY
-                    ? !may_fail(c, operand) && !(ir_expr_effects(expr) & EFFECT_READS) && is_steady(c, expr)
-                    : keep == KEEP_UNCHECKED && !may_fail(c, operand);
+                    ? !may_fail(operand) && !(ir_expr_effects(expr) & EFFECT_READS) && is_steady(c, expr)
+                    : keep == KEEP_UNCHECKED && !may_fail(operand);
     if (!kept && expr->type->kind != TYPE_BUFFER)
         operand.expr = ir_let(c->cx, c->out, operand.span, is_number(expr->type) ? "value" : "held", expr);
     return operand;
@@ -261,7 +270,7 @@ Operand pin(Checker *c, Operand operand) {
 }
 
 Operand keep_checks(Checker *c, Operand operand) {
-    return c->unit->program->options.check ? spill(c, operand, KEEP_UNCHECKED) : operand;
+    return c->checks ? spill(c, operand, KEEP_UNCHECKED) : operand;
 }
 
 Operand share(Checker *c, Operand operand) {

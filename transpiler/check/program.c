@@ -140,12 +140,6 @@ Program *check_program(Evaluator *ev, Options options, Wanted wanted) {
                     &(Root){&unit, spec->def, spec->name, spec->def->ast->name, .spec = spec, .exported = &exported});
         }
     }
-    if (cx->diagnostics.count) unwind(cx);
-    // Recursion leaves the first summaries short.
-    for (bool changed = unit.recurses; changed;) {
-        changed = false;
-        EACH(function, unit.functions)
-            if (function->result) changed |= ir_summarize(cx, function, options.check);
-    }
+    if (unit.recurses && !cx->diagnostics.count) ir_summarize_all(cx, unit.functions); // the first summaries fell short
     return program;
 }

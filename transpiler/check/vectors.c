@@ -44,7 +44,7 @@ Operand apply_to_lanes(Checker *c, Span span, Operator op, Operands operands) {
     }
     Expr *left = as_vector(c, operands.items[0], type);
     if (operands.count == 1) return expr_operand(op == OP_POS ? left : ir_unary(c->cx, op, left), span);
-    return expr_operand(ir_binary(c->cx, op, left, as_vector(c, LAST(operands), type)), span);
+    return expr_operand(checked_binary(c, op, left, as_vector(c, LAST(operands), type)), span);
 }
 
 Operand call_on_lanes(Checker *c, Span span, const Intrinsic *intrinsic, Operands args) {
@@ -79,8 +79,7 @@ Operand index_vector(Checker *c, Span span, Operand vector, Operand index) {
     if (position->kind == EXPR_CONST && (position->integer < -lanes || position->integer >= lanes))
         fail_at(cx, index.span, "lane %lld is out of bounds for %s", (long long)position->integer,
                 vector.expr->type->name);
-    if (position->kind != EXPR_CONST && c->unit->program->options.check)
-        position = find_position(c, span, index, ir_i64(cx, lanes));
+    if (position->kind != EXPR_CONST && c->checks) position = find_position(c, span, index, ir_i64(cx, lanes));
     // The mask counts a negative index from the end.
     return expr_operand(ir_lane(cx, vector.expr, ir_binary(cx, OP_BIT_AND, position, ir_i64(cx, lanes - 1))), span);
 }

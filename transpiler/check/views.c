@@ -1,13 +1,13 @@
 // Arrays: their attributes, their elements, and views of them.
 #include "check/checker.h"
 
-typedef struct {
-    Exprs shape, strides;
-} Axes;
+static void add_axis(Checker *c, Expr *view, Expr *first, Expr *count, Expr *step) {
+    EACH(part, EXPRS(c->cx, first, count, step)) PUSH(c->arena, view->args, part);
+}
 
-static void add_axis(Checker *c, Axes *axes, Expr *length, Expr *stride) {
-    PUSH(c->arena, axes->shape, length);
-    PUSH(c->arena, axes->strides, stride);
+static void add_whole_axis(Checker *c, Expr *view, int axis) {
+    add_axis(c, view, ir_i64(c->cx, 0), ir_shape(c->cx, ARG(view, 0), axis), ir_i64(c->cx, 1));
+    view->view.kept |= (uint8_t)(1 << axis);
 }
 
 static _Noreturn void refuse_attribute(Context *cx, Span span, const Type *type, const char *name) {
@@ -28,28 +28,26 @@ Operand array_attribute(Checker *c, Span span, Operand array, const char *name) 
     if (!is_one_of(name, "shape strides size T")) refuse_attribute(cx, span, type, name);
     Expr *base = share(c, array).expr, *size = ir_i64(cx, 1);
     Operands listed = {0};
-    Axes reversed = {0};
-    for (int axis = 0, last = (int)type->length - 1; axis <= last; axis++) {
+    Expr *transposed = ir_expr(cx, EXPR_VIEW, type, EXPRS(cx, base));
+    transposed->view.reversed = true;
+    for (int axis = 0; axis < type->length; axis++) {
         PUSH(c->arena, listed, expr_operand((same_text(name, "strides") ? ir_stride : ir_shape)(cx, base, axis), span));
         size = ir_binary(cx, OP_MUL, size, ir_shape(cx, base, axis));
-        add_axis(c, &reversed, ir_shape(cx, base, last - axis), ir_stride(cx, base, last - axis));
+        add_whole_axis(c, transposed, axis);
     }
-    if (same_text(name, "T"))
-        return expr_operand(ir_view(cx, base, ir_i64(cx, 0), reversed.shape, reversed.strides), span);
+    if (same_text(name, "T")) return expr_operand(transposed, span);
     return same_text(name, "size") ? expr_operand(size, span) : group_operand(c, OPERAND_TUPLE, listed, span);
 }
 
 Expr *find_position(Checker *c, Span span, Operand index, Expr *length) {
     Context *cx = c->cx;
-    bool checks = c->unit->program->options.check;
-    Expr *given = convert_subscript(c, checks ? share(c, index) : index);
+    Expr *given = convert_subscript(c, index);
+    if (given->kind == EXPR_CONST && length->kind == EXPR_CONST && given->integer >= 0 &&
+        given->integer < length->integer)
+        return given;
     Expr *position = ir_intrinsic(cx, intrinsic_find("position"), T_I64, EXPRS(cx, given, length));
-    if (!checks) return position;
-    position = ir_let(cx, c->out, span, "index", position);
-    Expr *outside = ir_binary(cx, OP_GE, ir_cast(cx, T_U64, position), ir_cast(cx, T_U64, length));
-    ir_fail(cx, &ir_if(cx, c->out, span, outside)->body, span, INDEX_ERROR, EXPRS(cx, given, length))->site->elements =
-        -1;
-    return position;
+    position->span = span;
+    return with_checks(c, position, CHECK_OPERAND);
 }
 
 static bool is_value(Operand operand, ValueKind kind) {
@@ -64,45 +62,43 @@ static bool is_slice(Operand operand) {
 static Expr *slice_part(Checker *c, Operand slice, int which) {
     Operand part =
         is_constant(slice) ? constant_operand(ITEM(slice.value, which), slice.span) : slice.items.items[which];
-    return is_value(part, VALUE_NONE) ? NULL : convert_bound(c, which == 2 ? share(c, part) : part, "a slice's bound");
+    return is_value(part, VALUE_NONE) ? NULL : convert_bound(c, share(c, part), "a slice's bound");
 }
 
-// Adds the axis that the slice leaves, and returns the position of its first element.
-static Expr *slice_axis(Checker *c, Axes *axes, Operand slice, Expr *length, Expr *stride) {
+static void slice_axis(Checker *c, Expr *view, int axis, Operand slice) {
     Context *cx = c->cx;
     Expr *start = slice_part(c, slice, 0), *stop = slice_part(c, slice, 1), *step = slice_part(c, slice, 2);
     if (!start && !stop && !step) {
-        add_axis(c, axes, length, stride);
-        return ir_i64(cx, 0);
+        add_whole_axis(c, view, axis);
+        return;
     }
     if (!step) step = ir_i64(cx, 1);
     require_step(c, slice.span, "slice", step);
-    Expr *backward = ir_binary(cx, OP_LT, step, ir_i64(cx, 0));
+    Expr *backward = ir_binary(cx, OP_LT, step, ir_i64(cx, 0)), *length = ir_shape(cx, ARG(view, 0), axis);
     if (!start) start = ir_select(cx, backward, ir_i64(cx, -1), ir_i64(cx, 0));
     if (!stop) stop = ir_select(cx, backward, ir_i64(cx, INT64_MIN), length);
-    Expr *taken =
-        ir_let(cx, c->out, slice.span, "slice",
-               ir_c_call(cx, "ndt_take_slice", type_opaque(cx, "ndt_slice"), 0, EXPRS(cx, start, stop, step, length)));
-    add_axis(c, axes, ir_field(cx, T_I64, taken, "count", -1), ir_binary(cx, OP_MUL, stride, step));
-    return ir_field(cx, T_I64, taken, "first", -1);
+    add_axis(c, view, ir_intrinsic(cx, intrinsic_find("slice_first"), T_I64, EXPRS(cx, start, stop, step, length)),
+             ir_intrinsic(cx, intrinsic_find("slice_count"), T_I64, EXPRS(cx, start, stop, step, length)), step);
+    view->view.kept |= (uint8_t)(1 << axis);
 }
 
+// An index is checked where it stands, since the slices after it can raise errors too.
 static Expr *slice_array(Checker *c, Span span, Operand array, Operands indices) {
     Context *cx = c->cx;
-    Expr *base = share(c, array).expr, *offset = ir_i64(cx, 0);
-    Axes axes = {0};
+    Expr *base = share(c, array).expr, *view = ir_expr(cx, EXPR_VIEW, base->type, EXPRS(cx, base));
+    EACH(index, indices) indices.items[index_index] = keep_checks(c, index);
     for (int axis = 0; axis < base->type->length; axis++) {
-        Expr *length = ir_shape(cx, base, axis), *stride = ir_stride(cx, base, axis);
         if (axis >= indices.count) {
-            add_axis(c, &axes, length, stride);
-            continue;
+            add_whole_axis(c, view, axis);
+        } else if (is_slice(indices.items[axis])) {
+            slice_axis(c, view, axis, indices.items[axis]);
+        } else {
+            Expr *position = find_position(c, span, indices.items[axis], ir_shape(cx, base, axis));
+            add_axis(c, view, keep_checks(c, expr_operand(position, span)).expr, ir_i64(cx, 1), ir_i64(cx, 1));
         }
-        Operand index = indices.items[axis];
-        Expr *first =
-            is_slice(index) ? slice_axis(c, &axes, index, length, stride) : find_position(c, span, index, length);
-        if (!ir_is_int(first, 0)) offset = ir_binary(cx, OP_ADD, offset, ir_binary(cx, OP_MUL, first, stride));
     }
-    return ir_view(cx, base, offset, axes.shape, axes.strides);
+    view->type = type_array(cx, base->type->element, __builtin_popcount(view->view.kept));
+    return view;
 }
 
 // The first `...` stands for as many whole axes as the other indices leave.
@@ -128,11 +124,12 @@ Expr *index_array(Checker *c, Span span, Operand array, Operands indices) {
     bool is_row = array.expr->kind == EXPR_ELEMENT; // a[i][j] is a[i, j], unless j can fail before i is tested
     EACH(index, indices) {
         if (is_slice(index)) return slice_array(c, span, array, indices);
-        is_row &= !may_fail(c, index);
+        is_row &= !may_fail(index);
     }
     Exprs args =
         is_row ? ir_exprs(c->cx, array.expr->args.count, array.expr->args.items) : EXPRS(c->cx, share(c, array).expr);
     EACH(index, indices) PUSH(c->arena, args, convert_subscript(c, index));
     int rest = (int)type->length - indices.count;
-    return ir_expr(c->cx, EXPR_ELEMENT, rest ? type_array(c->cx, type->element, rest) : type->element, args);
+    Expr *element = ir_expr(c->cx, EXPR_ELEMENT, rest ? type_array(c->cx, type->element, rest) : type->element, args);
+    return with_checks(c, element, (1U << (args.count - 1)) - 1);
 }

@@ -17,7 +17,8 @@ typedef struct {
     Strings dtypes, layouts, archs, records;
     int jobs;
     VEC(int64_t) axes;
-    bool scans, dump_ir, binds, trusts_indices;
+    bool scans, dump_ir, binds;
+    bool has_check; // --check was given, which only spells the default
 } Invocation;
 
 // options.c. These exit on bad usage, and after --help or --version.

@@ -55,7 +55,6 @@ static void request_binding(Invocation *in) {
         fail_with_help(in->cx, NO_SPAN, "install python3-dev for Python 3.11 or later, and build ndtc again",
                        "this ndtc was built without Python's headers, so it cannot bind to Python");
     in->request.python_binding = (Bytes){PYTHON_BINDING, PYTHON_BINDING_SIZE};
-    in->request.options.guard = !in->request.options.check && !in->trusts_indices;
     if (!in->output) in->output = ".";
 }
 

@@ -27,7 +27,8 @@ static const char HELP[] =
     "Options:\n"
     "  --target cpu|cuda     Default: cpu, unless the file asks for nvcc\n"
     "  --arch ARCH           Such as x86-64-v3 or sm_90; for bundle, a list. Default: this machine's\n"
-    "  --check               Report bad indices, integer division by zero, and negative shifts and exponents\n"
+    "  --no-check            Do not test indices, integer arithmetic or overlapping arguments as a kernel runs\n"
+    "  --check               Test them, which is the default\n"
     "  --strict-fp           Do not fuse multiplies and adds\n"
     "  -g                    Let debuggers and profilers show the Python lines\n"
     "  -I DIR                Look here too for imports and headers\n"
@@ -35,7 +36,6 @@ static const char HELP[] =
     "  --axis LIST           run, bench: the axes of a reduction, such as 0,-1\n"
     "  --scan                run, bench: give a reduction's result up to each element\n"
     "  --bind python         build: put an importable extension and its .pyi in DIR, in place of the C library\n"
-    "  --no-check            With --bind: let an index out of bounds go unreported, as it does in C\n"
     "  --depfile FILE        build, bundle: list the files read, for Make, Meson and CMake\n"
     "  --used FILE           bundle: add what the runs with NDT_RECORD=FILE have used\n"
     "  --dtype LIST          warm, bundle: only these, such as f32,bf16\n"
@@ -138,9 +138,9 @@ static void parse_option(Invocation *in, char ***at) {
         exit(EXIT_SUCCESS);
     }
     if (same_text(word, "--check"))
-        in->request.options.check = true;
+        in->has_check = true;
     else if (same_text(word, "--no-check"))
-        in->trusts_indices = true;
+        in->request.options.no_check = true;
     else if (same_text(word, "--strict-fp"))
         in->request.options.strict_fp = true;
     else if (same_text(word, "-g"))
@@ -165,8 +165,7 @@ static void check_options(const Invocation *in, const char *command) {
     if (in->depfile && !is_one_of(command, "build bundle")) usage_error("--depfile is for build and bundle");
     if (in->records.count && !same_text(command, "bundle")) usage_error("--used is for bundle");
     if (in->binds && !same_text(command, "build")) usage_error("--bind is for build");
-    if (in->trusts_indices && (!in->binds || in->request.options.check))
-        usage_error("--no-check is for --bind, without --check");
+    if (in->has_check && in->request.options.no_check) usage_error("--check and --no-check exclude each other");
     if (in->saves.count && !same_text(command, "run")) usage_error("--save is for run");
     if ((in->axes.count || in->scans) && !is_one_of(command, "run bench"))
         usage_error("--axis and --scan are for run and bench");

@@ -108,7 +108,7 @@ static void move_to_device(Call *call, int index) {
 
 static void report_crash(int number) {
     static const char message[] = "ndtc: error: the kernel crashed on a bad memory access or endless recursion; "
-                                  "--check finds an array's bad index\n";
+                                  "pointers, C functions and code built with --no-check are not checked\n";
     ssize_t written = write(STDERR_FILENO, message, sizeof message - 1);
     (void)number, (void)written;
     _exit(EXIT_FAULT);

@@ -9,24 +9,14 @@ static const char QUIET_WARNINGS[] =
     "#pragma GCC diagnostic ignored \"-Wpsabi\"\n"
     "#ifndef __clang__\n#pragma GCC diagnostic ignored \"-Wbool-compare\"\n#endif\n";
 
-static bool note_call(Expr *expr, void *data) {
+static void note_callee(Function **callee, void *data) {
     Printer *p = data;
-    if (expr->kind == EXPR_CALL) map_set_at(p->arena, &p->declared, expr->function, p);
-    return true;
-}
-
-static bool note_launch(Stmt *stmt, void *data) {
-    Printer *p = data;
-    if (stmt->kind == STMT_LAUNCH) map_set_at(p->arena, &p->declared, stmt->kernel, p);
-    return true;
+    map_set_at(p->arena, &p->declared, *callee, p);
 }
 
 static Map find_called(Printer *p) {
-    EACH(function, p->program->functions) {
-        ir_visit_exprs(function->body, note_call, p);
-        ir_visit_stmts(function->body, note_launch, p);
-    }
-    EACH(export, p->program->exports) ir_visit_exprs(export.entry->body, note_call, p);
+    EACH(function, p->program->functions) ir_visit_callees(function->body, note_callee, p);
+    EACH(export, p->program->exports) ir_visit_callees(export.entry->body, note_callee, p);
     Map called = p->declared;
     p->declared = (Map){0};
     return called;

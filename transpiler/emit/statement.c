@@ -264,6 +264,7 @@ const char *function_prefix(Printer *p, const Function *function) {
     bool may_inline = !function->is_global;
     EACH(attribute, function->attributes) may_inline &= !strstr(attribute, "inline");
     text_add(&prefix, may_inline ? "static inline " : "static ");
+    if (function->is_cold && !p->cuda) text_add(&prefix, "__attribute__((cold)) ");
     if (p->cuda && function->sides & SIDE_DEVICE)
         text_add(&prefix, function->is_global           ? "__global__ "
                           : function->sides & SIDE_HOST ? "__host__ __device__ "

@@ -70,7 +70,7 @@ void eval_fragment(Evaluator *ev, const char *name, const Source *source) {
 static Source *probe(Evaluator *ev, Span span, int root, const char *name) {
     if (root == LIBRARY_ROOT) {
         const char *text = library_file(name);
-        return text ? source_new(ev->cx, name, name, text, strlen(text)) : NULL;
+        return text ? library_source(ev->cx, name, text) : NULL;
     }
     const char *path = path_join(ev->arena, ev->roots.items[root], name);
     charge(ev, span, STEPS_A_FILE);

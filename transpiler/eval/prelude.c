@@ -22,7 +22,7 @@ static Scope *run_prelude(Evaluator *ev, int file) {
     Module *module = map_get(&ev->modules, path);
     if (module) return module->globals;
     module = NEW(ev->arena, Module);
-    *module = (Module){path, scope_new(ev, NULL), source_new(ev->cx, path, path, text, strlen(text))};
+    *module = (Module){path, scope_new(ev, NULL), library_source(ev->cx, path, text)};
     module->globals->module = module;
     map_set(ev->arena, &ev->modules, path, module);
     for (const Intrinsic *intrinsic = INTRINSICS; intrinsic->name; intrinsic++)

@@ -19,12 +19,14 @@ void ndtc_init(void) {
 static ndt_status load(const char *path, Bytes content, ndt_device device, unsigned flags,
                        const char *const *include_dirs, ndt_module **module) {
     if ((unsigned)device > NDT_CUDA) return NDT_REFUSE("there is no device %d", device);
-    if (flags & ~(unsigned)(NDTC_CHECK | NDTC_STRICT_FP | NDTC_DEBUG))
+    if (flags & ~(unsigned)(NDTC_CHECK | NDTC_STRICT_FP | NDTC_DEBUG | NDTC_NO_CHECK))
         return NDT_REFUSE("the flags %#x are unknown", flags);
+    if (flags & NDTC_CHECK && flags & NDTC_NO_CHECK)
+        return NDT_REFUSE("NDTC_CHECK and NDTC_NO_CHECK exclude each other");
     Request request = {path,
                        content,
                        {(const char **)include_dirs, 0, 0},
-                       {flags & NDTC_CHECK, flags & NDTC_STRICT_FP, flags & NDTC_DEBUG, device},
+                       {flags & NDTC_NO_CHECK, flags & NDTC_STRICT_FP, flags & NDTC_DEBUG, device},
                        .target_given = true,
                        .wanted = {WANT_NO_LOOPS}};
     while (include_dirs && include_dirs[request.include_dirs.count]) request.include_dirs.count++;

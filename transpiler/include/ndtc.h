@@ -27,8 +27,8 @@ extern "C" {
 // Loading a file calls it too.
 NDT_API void ndtc_init(void);
 
-// As the command's --check, --strict-fp and -g.
-enum { NDTC_CHECK = 1, NDTC_STRICT_FP = 2, NDTC_DEBUG = 4 };
+// As the command's --check, which is the default, --strict-fp, -g and --no-check.
+enum { NDTC_CHECK = 1, NDTC_STRICT_FP = 2, NDTC_DEBUG = 4, NDTC_NO_CHECK = 8 };
 
 // Checks the file, builds its kernels for `device` unless the cache has them, and opens the result. Its ops run on
 // either device, and compile when they first meet each combination of dtypes and class of layout. `include_dirs` is

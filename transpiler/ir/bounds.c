@@ -71,18 +71,20 @@ static Interval binary_interval(const Expr *expr, Interval a, Interval b) {
 }
 
 static Interval intrinsic_interval(const Expr *expr) {
-    const char *name = expr->intrinsic->name;
-    if (!is_one_of(name, "min max minimum maximum range_count")) return whole_range(expr->type);
+    Meaning meaning = expr->intrinsic->meaning;
+    if (meaning == MEANS_SLICE_FIRST || meaning == MEANS_SLICE_COUNT) return (Interval){0, NDT_LONGEST_AXIS};
+    if (meaning == MEANS_OTHER || meaning == MEANS_ATOMIC) return whole_range(expr->type);
     Interval a = interval_of(ARG(expr, 0)), b = interval_of(ARG(expr, 1));
-    if (same_text(name, "range_count"))
+    if (meaning == MEANS_POSITION) return a.low >= 0 ? a : whole_range(expr->type);
+    if (meaning == MEANS_RANGE_COUNT)
         return (Interval){0, smaller(hull(a, b).high - hull(a, b).low, type_highest(T_I64))};
-    BigInt (*pick)(BigInt, BigInt) = starts_with(name, "min") ? smaller : larger;
+    BigInt (*pick)(BigInt, BigInt) = meaning == MEANS_MIN ? smaller : larger;
     return (Interval){pick(a.low, b.low), pick(a.high, b.high)};
 }
 
 static Interval field_interval(const Expr *expr) {
     const Expr *base = ARG(expr, 0);
-    if (base->type->kind == TYPE_ARRAY && same_text(expr->field.name, "shape")) return (Interval){0, NDT_LONGEST_AXIS};
+    if (ir_is_shape(expr)) return (Interval){0, NDT_LONGEST_AXIS};
     if (base->kind != EXPR_C_NAME || base->type != T_DIM3) return whole_range(expr->type);
     return (Interval){strstr(base->c.name, "Dim") != NULL,
                       is_one_of(base->c.name, "threadIdx blockDim") ? 1024 : type_highest(T_I32)};

@@ -16,7 +16,7 @@ Exprs ir_exprs(Context *cx, int count, Expr *const *items) {
 
 Expr *ir_expr(Context *cx, ExprKind kind, const Type *type, Exprs args) {
     Expr *expr = NEW(&cx->arena, Expr);
-    *expr = (Expr){kind, type, .args = args};
+    *expr = (Expr){kind, .type = type, .args = args};
     return expr;
 }
 
@@ -87,7 +87,7 @@ Expr *ir_unary(Context *cx, Operator op, Expr *operand) {
     return expr;
 }
 
-// NULL where the result depends on `--check`, or on whose division this is.
+// NULL where the operation may raise an error, or where Python's division differs from C's.
 static Expr *fold_integers(Context *cx, Operator op, const Type *type, BigInt a, BigInt b) {
     if (is_comparison(op)) return ir_int(cx, T_BOOL, comparison_holds(op, (a > b) - (a < b)));
     switch (op) {

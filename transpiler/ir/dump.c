@@ -35,6 +35,7 @@ static const char *label(Dumper *d, const Expr *expr) {
     case EXPR_AT: return "at";
     case EXPR_ADDRESS: return "address";
     case EXPR_ELEMENT: return "element";
+    case EXPR_VIEW: return "view";
     case EXPR_INTRINSIC: return expr->intrinsic->name;
     case EXPR_LANE: return "lane";
     case EXPR_FUNCTION:

@@ -47,27 +47,11 @@ unsigned ir_block_effects(Block block) {
     return effects;
 }
 
-bool ir_is_checkable(const Expr *expr) {
-    if (expr->kind == EXPR_ELEMENT) return true;
-    if (expr->kind == EXPR_AT) return ARG(expr, 0)->type->kind == TYPE_BUFFER && ARG(expr, 0)->span.source;
-    if (expr->kind != EXPR_BINARY || !is_integer(lane_type(expr->type)) || !expr->span.source) return false;
-    const Expr *right = ir_fills_vector(ARG(expr, 1)) ? ARG(ARG(expr, 1), 0) : ARG(expr, 1);
-    if (right->kind == EXPR_CONST && right->integer > 0) return false;
-    return expr->op == OP_FLOORDIV || expr->op == OP_MOD ||
-           ((is_shift(expr->op) || expr->op == OP_POW) && is_signed(lane_type(right->type)));
-}
-
-bool ir_has_check(const Expr *expr) {
-    EACH(arg, expr->args)
-        if (ir_has_check(arg)) return true;
-    return ir_is_checkable(expr);
-}
-
 typedef struct {
     Context *cx;
     Function *function;
     Map origins; // for a variable that leads to memory, the parameters whose memory that may be
-    bool check, changed;
+    bool changed;
 } Summary;
 
 static ParamSet origins_of(const Summary *summary, const Expr *expr) {
@@ -102,10 +86,10 @@ static bool hides_pointer(const Expr *expr) {
 static bool summarize_expr(Expr *expr, void *data) {
     Summary *summary = data;
     const ParamSet all = ~(ParamSet)0;
-    if (summary->check && ir_is_checkable(expr)) summary->function->effects |= EFFECT_FAILS;
+    if (ir_pending_checks(expr)) summary->function->effects |= EFFECT_FAILS;
     if (expr->kind == EXPR_ADDRESS) {
         const Expr *place = ir_place_root(ARG(expr, 0));
-        if (summary->check && ir_is_checkable(place)) summary->function->effects |= EFFECT_FAILS;
+        if (ir_pending_checks(place)) summary->function->effects |= EFFECT_FAILS;
         EACH(arg, place->args) ir_visit_expr(arg, summarize_expr, summary);
         return false;
     }
@@ -144,9 +128,9 @@ static bool summarize_stmt(Stmt *stmt, void *data) {
     return true;
 }
 
-bool ir_summarize(Context *cx, Function *function, bool check) {
+bool ir_summarize(Context *cx, Function *function) {
     Function before = *function;
-    Summary summary = {cx, function, .check = check};
+    Summary summary = {cx, function};
     function->effects |= ir_block_effects(function->body);
     EACH(param, function->params)
         if (type_refers(param->type)) add_origins(&summary, param, (ParamSet)1 << param_index);
@@ -157,4 +141,12 @@ bool ir_summarize(Context *cx, Function *function, bool check) {
     ir_visit_exprs(function->body, summarize_expr, &summary);
     return function->effects != before.effects || function->written != before.written ||
            function->dereferenced != before.dereferenced;
+}
+
+void ir_summarize_all(Context *cx, Functions functions) {
+    for (bool changed = true; changed;) {
+        changed = false;
+        EACH(function, functions)
+            if (function->result) changed |= ir_summarize(cx, function);
+    }
 }

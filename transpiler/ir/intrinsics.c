@@ -18,8 +18,8 @@ static double scale_by_power(double x, double exponent) {
 #define INLINE2(name) {#name, "ndt math", "FFF", FORM_INLINE, 0, NULL, name, .is_costly = true}
 #define ATOMIC_EFFECTS (EFFECT_READS | EFFECT_WRITES | EFFECT_SCALAR)
 #define ATOMIC(name, cuda_name, signature)                                                                             \
-    {name, "ndt ndt.cuda", signature, FORM_SUPPORT, ATOMIC_EFFECTS}, {                                                 \
-        cuda_name, "ndt.cuda", signature, FORM_SUPPORT, ATOMIC_EFFECTS, .c_name = (name)                               \
+    {name, "ndt ndt.cuda", signature, FORM_SUPPORT, ATOMIC_EFFECTS, .meaning = MEANS_ATOMIC}, {                        \
+        cuda_name, "ndt.cuda", signature, FORM_SUPPORT, ATOMIC_EFFECTS, .c_name = (name), .meaning = MEANS_ATOMIC      \
     }
 #define ON_DEVICE(name, signature) {name, "ndt.cuda", signature, FORM_PLAIN, EFFECT_DEVICE | EFFECT_WRITES}
 #define ON_HOST(name, signature) {name, "ndt ndt.cuda", signature, FORM_PLAIN, EFFECT_HOST | EFFECT_WRITES}
@@ -79,14 +79,17 @@ const Intrinsic INTRINSICS[] = {
 
     // Python's builtins, after the checker has reduced them to two operands.
     {"abs", "", "NN", FORM_SUPPORT},
-    {"min", "", "NNN", FORM_SUPPORT},
-    {"max", "", "NNN", FORM_SUPPORT},
+    {"min", "", "NNN", FORM_SUPPORT, .meaning = MEANS_MIN},
+    {"max", "", "NNN", FORM_SUPPORT, .meaning = MEANS_MAX},
     {"bit_length", "", "lN", FORM_SUPPORT},
     {"bit_count", "", "lN", FORM_SUPPORT},
-    {"range_count", "", "llll", FORM_SUPPORT},
-    {"position", "", "lll", FORM_SUPPORT}, // of an index that may count from the end of a length
-    {"minimum", "ndt", "NNN", FORM_SUPPORT},
-    {"maximum", "ndt", "NNN", FORM_SUPPORT},
+    {"range_count", "", "llll", FORM_SUPPORT, .meaning = MEANS_RANGE_COUNT},
+    {"position", "", "lll", FORM_SUPPORT, .meaning = MEANS_POSITION}, // of an index that may count from a length's end
+    // Of the positions that a start, a stop and a step pick from a length.
+    {"slice_first", "", "lllll", FORM_SUPPORT, .meaning = MEANS_SLICE_FIRST},
+    {"slice_count", "", "lllll", FORM_SUPPORT, .meaning = MEANS_SLICE_COUNT},
+    {"minimum", "ndt", "NNN", FORM_SUPPORT, .meaning = MEANS_MIN, .spreads_nan = true},
+    {"maximum", "ndt", "NNN", FORM_SUPPORT, .meaning = MEANS_MAX, .spreads_nan = true},
 
     // Behind the functions of `ndt` that work on vectors and on memory.
     {"where", "", "NNNN", FORM_SUPPORT},

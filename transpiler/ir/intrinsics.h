@@ -28,6 +28,18 @@ typedef enum {
     FORM_SUPPORT, // support code named ndt_NAME_TYPE
 } IntrinsicForm;
 
+// The intrinsics that analyses and transformations reason about.
+typedef enum {
+    MEANS_OTHER,
+    MEANS_MIN,
+    MEANS_MAX,
+    MEANS_POSITION,
+    MEANS_RANGE_COUNT,
+    MEANS_SLICE_FIRST,
+    MEANS_SLICE_COUNT,
+    MEANS_ATOMIC,
+} Meaning;
+
 typedef struct {
     const char *name;
     const char *modules; // where it can be imported from
@@ -44,6 +56,8 @@ typedef struct {
     double (*fold2)(double, double);
     const char *c_name; // where it differs
     bool is_costly;     // loops are planned as for a call of libm, though it vectorises
+    Meaning meaning;
+    bool spreads_nan; // from either operand of a minimum or maximum
 } Intrinsic;
 
 // Ends with a row that has no name.

@@ -50,7 +50,8 @@ typedef enum {
     EXPR_AT,        // pointer or buffer, offset
     EXPR_LANE,      // vector, position
     EXPR_ADDRESS,   // place
-    EXPR_ELEMENT,   // array, indices; access. Fewer indices than axes give a view. Checked only
+    EXPR_ELEMENT,   // array, indices; unit_stride. Fewer indices than axes give a view. Checked only
+    EXPR_VIEW,      // array, then the first position, count and step on each of its axes; view. Checked only
     EXPR_INTRINSIC, // arguments; intrinsic. Checked only
     EXPR_CALL,      // arguments; function
     EXPR_FUNCTION,  // ; function, whose address it is
@@ -58,8 +59,16 @@ typedef enum {
     EXPR_C_NAME,    // ; c
 } ExprKind;
 
+typedef enum {
+    CHECK_OPERAND = 1,  // an index, a divisor, a shift's count, an exponent, or a float that int() converts
+    CHECK_OVERFLOW = 2, // of an integer power
+} Check;
+
 struct Expr {
     ExprKind kind;
+    // What Python would raise an exception for: a bit for each index of an element, or else some of Check.
+    uint8_t checks;
+    uint8_t in_range; // the same bits, for the indices that are known to need neither wrapping nor a check
     const Type *type;
     Span span;
     Exprs args;
@@ -74,10 +83,11 @@ struct Expr {
             const char *name;
             int slot; // a subscript after the name, as in shape[0], or -1
         } field;
+        bool unit_stride; // of an element's last axis
         struct {
-            bool unit_stride; // of the last axis
-            uint8_t in_range; // a bit for each index that needs neither wrapping nor a check
-        } access;
+            uint8_t kept;  // a bit for each axis that is sliced, and not indexed
+            bool reversed; // the order of those axes
+        } view;
         const Intrinsic *intrinsic;
         Function *function;
         struct {
@@ -103,7 +113,7 @@ typedef struct {
     bool is_rich;        // or it has the other conversions that the support code's ndt_describe reads
     bool from_cuda;      // the first value is a CUDA error code
     int number;          // from 1, once lowered
-    int elements;        // if it checks an index against a length: how many it covers, or -1 for one that may wrap
+    int elements;        // if it checks the run of elements that a vector covers: how many they are
 } Site;
 
 // Each kind's comment gives its `exprs`, then its payload.
@@ -160,6 +170,9 @@ struct Stmt {
 #define LOOP_STOP(stmt) ((stmt)->exprs.items[1])
 #define LOOP_STEP(stmt) ((stmt)->exprs.items[2])
 #define ARG(expr, index) ((expr)->args.items[index])
+#define VIEW_FIRST(view, axis) ARG(view, 1 + 3 * (axis))
+#define VIEW_COUNT(view, axis) ARG(view, 2 + 3 * (axis))
+#define VIEW_STEP(view, axis) ARG(view, 3 + 3 * (axis))
 
 typedef unsigned __int128 ParamSet; // a bit for each parameter
 enum { MOST_PARAMS = 120 };
@@ -178,6 +191,7 @@ struct Function {
     bool is_early;    // such a one whose launch overlaps the end of the kernel before it
     bool is_builtin;  // the language provides it, so its caller answers for its errors
     bool is_outlined; // lowering made it from part of another
+    bool is_cold;     // it runs only on the way to an error, so it should be small and need not be fast
     unsigned sides;   // where it runs in a CUDA module: as declared, and once lowered as called
     unsigned effects;
     ParamSet written, dereferenced; // what it stores through, and what it reaches through other than by a launch
@@ -185,10 +199,12 @@ struct Function {
 
 typedef struct {
     const char *name, *family;
-    Function *function;   // as checked
+    Function *function;   // without the checks that `guard` stands for
     Strings defaults;     // as Python literals, with NULL where a parameter has none
     Function *entry;      // once lowered: the wrapper that C calls
     const ndt_part *loop; // set for a loop of an op, which only the descriptor names
+    Function *guard;      // of the same parameters: whether `function` may run on these arguments. NULL if on all
+    Function *fallback;   // what runs where it may not, with every check
 } Export;
 
 // An @elementwise or @reduction function.
@@ -199,9 +215,8 @@ typedef struct {
 } Op;
 
 typedef struct {
-    bool check, strict_fp, debug;
+    bool no_check, strict_fp, debug;
     ndt_device target;
-    bool guard; // no index may leave its array, and one test of the arguments stands for the checks wherever it can
 } Options;
 
 typedef struct Program {
@@ -217,8 +232,7 @@ typedef struct Program {
     Span includes_span;   // where the last of them was written
     int shared_alignment; // the most that is asked of dynamic shared memory; 0 if there is none
     bool device_can_fail;
-    bool is_built_here;                // so -g may name the sources by their full paths
-    const struct Program *with_checks; // for Options.guard: the same, as --check makes it
+    bool is_built_here; // so -g may name the sources by their full paths
 } Program;
 
 // Whether it describes ops and holds no code.
@@ -286,6 +300,10 @@ const char *ir_escape_format(Context *cx, const char *text);
 void ir_visit_expr(Expr *expr, bool (*visit)(Expr *, void *), void *data);
 void ir_visit_exprs(Block block, bool (*visit)(Expr *, void *), void *data);
 void ir_visit_stmts(Block block, bool (*visit)(Stmt *, void *), void *data);
+// Visits the place where each call or launch in the block names its function.
+void ir_visit_callees(Block block, void (*visit)(Function **, void *), void *data);
+// The roots and all that they reach, callees first.
+Functions ir_reachable(Context *cx, Functions roots);
 // Rebuilds a block, innermost first. `rewrite` adds what replaces a statement to the block that it is given.
 Block ir_rewrite(Context *cx, Block block, void (*rewrite)(Stmt *, Block *, void *), void *data);
 
@@ -296,6 +314,11 @@ static inline Block ir_block_of(Stmt **stmt) {
 // Whether this is one element of an array, and not a view of several.
 static inline bool ir_is_element(const Expr *expr) {
     return expr->kind == EXPR_ELEMENT && expr->type->kind != TYPE_ARRAY;
+}
+
+// Whether this is the length of an array's axis, which is its field's `slot`.
+static inline bool ir_is_shape(const Expr *expr) {
+    return expr->kind == EXPR_FIELD && ARG(expr, 0)->type->kind == TYPE_ARRAY && same_text(expr->field.name, "shape");
 }
 
 // Whether this is one number in every lane of a vector.
@@ -313,6 +336,16 @@ static inline bool ir_lives_in_memory(const Var *var) {
     return var->addressed || var->type->kind == TYPE_BUFFER;
 }
 
+static inline bool ir_means(const Expr *expr, Meaning meaning) {
+    return expr->kind == EXPR_INTRINSIC && expr->intrinsic->meaning == meaning;
+}
+
+static inline bool ir_is_library(const Function *function) {
+    return function->span.source->is_library;
+}
+
+// The axis of a view's array that becomes its own axis `axis`.
+int ir_view_source(const Expr *view, int axis);
 // The variable or the element of memory that a place is part of.
 Expr *ir_place_root(const Expr *place);
 // The variable that a place is, or is a field of; NULL for memory.
@@ -328,6 +361,8 @@ bool ir_falls_through(Block block);
 // `replacements` maps variables to expressions, and may be NULL.
 Expr *ir_copy_expr(Context *cx, const Expr *expr, const Map *replacements);
 Block ir_copy_block(Context *cx, Block block, const Map *replacements);
+// A function like this one, whose body can be changed without changing the original's. They share their variables.
+Function *ir_copy_function(Context *cx, const Function *function);
 // Maps `var` to a new variable like it.
 Var *ir_rename(Context *cx, Map *replacements, Var *var);
 bool ir_same(const Expr *a, const Expr *b);
@@ -355,12 +390,46 @@ bool may_give(const Expr *test, bool truth);
 
 unsigned ir_expr_effects(const Expr *expr);
 unsigned ir_block_effects(Block block);
-// Whether `--check` guards this operation.
-bool ir_is_checkable(const Expr *expr);
-// The same, of it or any part of it.
-bool ir_has_check(const Expr *expr);
 // Widens what is known of a function's effects and parameters from its body, and says whether anything changed.
-bool ir_summarize(Context *cx, Function *function, bool check);
+bool ir_summarize(Context *cx, Function *function);
+// Does so for functions that may call each other, until nothing changes.
+void ir_summarize_all(Context *cx, Functions functions);
+
+// checks.c
+
+// The bits of `checks` that this operation still has to test.
+static inline unsigned ir_pending_checks(const Expr *expr) {
+    return expr->checks & ~expr->in_range;
+}
+
+// Whether it or any part of it has such a bit.
+bool ir_has_check(const Expr *expr);
+bool ir_block_has_check(Block block);
+// The operand that CHECK_OPERAND is about. A number that fills a vector stands for it.
+Expr *ir_checked_operand(const Expr *expr);
+// For an integer power with a constant on one side: the other operand, and the values of it that do not overflow.
+// Otherwise NULL.
+Expr *ir_power_limits(const Expr *power, Interval *limits);
+// Clears the checks that the ranges of the operands rule out. The variables must have their bounds.
+void ir_drop_needless_checks(Block block);
+
+// facts.c
+
+// Whether the value is the same, and safe to compute early, while only these variables change.
+bool is_invariant(const Expr *expr, const Map *changing);
+// Whether it sets a variable to a value that reads no memory and is sure to be found, so that it may run early.
+bool is_plain_assignment(const Stmt *stmt);
+// The x of an integer variable's `n = n + x` or `n = n - x`, or NULL.
+const Expr *step_of_update(const Stmt *assignment);
+// Whether the block can leave its loop. `break` does only if no other loop is between.
+bool can_leave(Block block, bool by_break);
+bool mentions_var(const Expr *expr, const Var *var);
+// How often each variable is mentioned or assigned.
+Map count_mentions(Context *cx, Block block);
+Map count_assignments(Context *cx, Block block);
+static inline intptr_t count_of(const Map *counts, const Var *var) {
+    return (intptr_t)map_get_at(counts, var);
+}
 
 // cost.c
 

@@ -28,12 +28,16 @@ static const Type *intern(Context *cx, const char *key, Type type) {
 }
 
 static const Type *container(Context *cx, TypeKind kind, const Type *element, int64_t length, const char *name) {
-    const char *key = arena_format(&cx->arena, "%s%p", name, (const void *)element);
+    const char *key = arena_format(&cx->arena, "%s%p %lld", name, (const void *)element, (long long)length);
     return intern(cx, key, (Type){kind, name, .element = element, .length = length});
 }
 
 const Type *type_pointer(Context *cx, const Type *element) {
     return container(cx, TYPE_POINTER, element, 0, arena_format(&cx->arena, "list[%s]", element->name));
+}
+
+const Type *type_buffer_pointer(Context *cx, const Type *buffer) {
+    return container(cx, TYPE_POINTER, buffer->element, buffer->length, type_pointer(cx, buffer->element)->name);
 }
 
 const Type *type_array(Context *cx, const Type *element, int rank) {
@@ -184,6 +188,8 @@ static const Type *mix_numbers(const Type *a, const Type *b) {
 const Type *type_mix(Context *cx, const Type *a, const Type *b) {
     if (a == b) return a;
     if (is_number(a) && is_number(b)) return mix_numbers(a, b);
+    if (a->kind == TYPE_POINTER && b->kind == TYPE_POINTER && a->element == b->element)
+        return type_pointer(cx, a->element);
     if (a->kind != TYPE_TUPLE || b->kind != TYPE_TUPLE || a->fields.count != b->fields.count || a->record || b->record)
         return NULL;
     Fields fields = {0};

@@ -40,7 +40,7 @@ struct Type {
         ndt_dtype dtype;
         struct {
             const Type *element;
-            int64_t length; // an array's rank, or a buffer's or vector's length
+            int64_t length; // an array's rank; the length of a buffer, a vector or what a pointer points to, or 0
         };
         struct {
             Fields fields;
@@ -69,6 +69,8 @@ extern const Type WEAK_FLOAT_TYPE;
 #define T_TENSOR_MAP (&TENSOR_MAP_TYPE)
 
 const Type *type_pointer(Context *cx, const Type *element);
+// A pointer to the start of such a buffer, whose indices can therefore be checked.
+const Type *type_buffer_pointer(Context *cx, const Type *buffer);
 const Type *type_array(Context *cx, const Type *element, int rank);
 const Type *type_buffer(Context *cx, const Type *element, int64_t length);
 const Type *type_vector(Context *cx, const Type *element, int64_t lanes);

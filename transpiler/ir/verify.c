@@ -33,7 +33,7 @@ static void verify_binary(const Verifier *v, const Expr *expr) {
 
 static void verify_expr(const Verifier *v, const Expr *expr, bool whole) {
     require(v, expr->type != T_WEAK, "an uninferred type is left");
-    require(v, !v->lowered || (expr->kind != EXPR_ELEMENT && expr->kind != EXPR_INTRINSIC),
+    require(v, !v->lowered || (expr->kind != EXPR_ELEMENT && expr->kind != EXPR_VIEW && expr->kind != EXPR_INTRINSIC),
             "a checked-only node is left");
     require(v, v->lowered || whole || expr->kind != EXPR_CALL || !(expr->function->effects & EFFECTS_ORDERED),
             "a call with effects is inside an expression");

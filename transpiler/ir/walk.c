@@ -24,6 +24,49 @@ void ir_visit_stmts(Block block, bool (*visit)(Stmt *, void *), void *data) {
     }
 }
 
+typedef struct {
+    void (*visit)(Function **, void *);
+    void *data;
+} CalleeVisit;
+
+static bool visit_call(Expr *expr, void *data) {
+    const CalleeVisit *v = data;
+    if (expr->kind == EXPR_CALL || expr->kind == EXPR_FUNCTION) v->visit(&expr->function, v->data);
+    return true;
+}
+
+static bool visit_launch(Stmt *stmt, void *data) {
+    const CalleeVisit *v = data;
+    if (stmt->kind == STMT_LAUNCH) v->visit(&stmt->kernel, v->data);
+    return true;
+}
+
+void ir_visit_callees(Block block, void (*visit)(Function **, void *), void *data) {
+    ir_visit_exprs(block, visit_call, &(CalleeVisit){visit, data});
+    ir_visit_stmts(block, visit_launch, &(CalleeVisit){visit, data});
+}
+
+typedef struct {
+    Context *cx;
+    Map seen;
+    Functions found;
+} Reach;
+
+static void reach(Function **function, void *data) {
+    Reach *r = data;
+    if (map_get_at(&r->seen, *function)) return;
+    map_set_at(&r->cx->arena, &r->seen, *function, r);
+    guard_stack(r->cx, (*function)->span);
+    ir_visit_callees((*function)->body, reach, r);
+    PUSH(&r->cx->arena, r->found, *function);
+}
+
+Functions ir_reachable(Context *cx, Functions roots) {
+    Reach r = {cx};
+    EACH(root, roots) reach(&root, &r);
+    return r.found;
+}
+
 Block ir_rewrite(Context *cx, Block block, void (*rewrite)(Stmt *, Block *, void *), void *data) {
     Block out = {0};
     EACH(stmt, block) {
@@ -32,6 +75,13 @@ Block ir_rewrite(Context *cx, Block block, void (*rewrite)(Stmt *, Block *, void
         rewrite(stmt, &out, data);
     }
     return out;
+}
+
+int ir_view_source(const Expr *view, int axis) {
+    int source = 0;
+    if (view->view.reversed) axis = (int)view->type->length - 1 - axis;
+    for (; !(view->view.kept >> source & 1) || axis--; source++) continue;
+    return source;
 }
 
 Expr *ir_place_root(const Expr *place) {
@@ -141,6 +191,13 @@ Block ir_copy_block(Context *cx, Block block, const Map *replacements) {
     return copies;
 }
 
+Function *ir_copy_function(Context *cx, const Function *function) {
+    Function *copy = NEW(&cx->arena, Function);
+    *copy = *function;
+    copy->body = ir_copy_block(cx, function->body, NULL);
+    return copy;
+}
+
 Var *ir_rename(Context *cx, Map *replacements, Var *var) {
     Var *copy = NEW(&cx->arena, Var);
     *copy = *var;
@@ -158,6 +215,7 @@ static bool same_payload(const Expr *a, const Expr *b) {
     case EXPR_UNARY:
     case EXPR_BINARY: return a->op == b->op;
     case EXPR_FIELD: return same_text(a->field.name, b->field.name) && a->field.slot == b->field.slot;
+    case EXPR_VIEW: return a->view.kept == b->view.kept && a->view.reversed == b->view.reversed;
     case EXPR_INTRINSIC: return a->intrinsic == b->intrinsic;
     case EXPR_FUNCTION:
     case EXPR_CALL: return a->function == b->function;

@@ -44,17 +44,36 @@ static Expr *lower_unsigned(Lowerer *l, const Expr *expr) {
 
 // An offset whose 64-bit arithmetic overflows is out of bounds already, so it may stay signed.
 static Expr *lower_offset(Lowerer *l, const Expr *expr) {
-    return is_ring_operation(expr) && expr->type == T_I64 && !l->program->options.check ? rebuild(l, expr, lower_offset)
-                                                                                        : lower(l, expr);
+    return is_ring_operation(expr) && expr->type == T_I64 ? rebuild(l, expr, lower_offset) : lower(l, expr);
 }
 
-// `length` has been lowered.
-static Expr *lower_index(Lowerer *l, const Expr *index, Expr *length) {
+// The index of `access` that has this bit of its checks. `length` has been lowered. A checked index must wrap round as
+// it did in its test.
+static Expr *lower_index(Lowerer *l, const Expr *access, int bit, const Expr *index, Expr *length) {
     Context *cx = l->cx;
-    Interval known = l->program->options.check ? interval_of(index) : ideal_interval(index);
-    if (known.low >= 0) return lower_offset(l, index);
+    bool is_checked = access->checks >> bit & 1;
+    Interval known = is_checked ? interval_of(index) : ideal_interval(index);
+    if (known.low >= 0 || access->in_range >> bit & 1) return (is_checked ? lower : lower_offset)(l, index);
     if (index->kind == EXPR_CONST) return ir_binary(cx, OP_SUB, length, ir_int(cx, T_I64, -index->integer));
     return ir_c_call(cx, "ndt_index", T_I64, 0, EXPRS(cx, lower(l, index), length));
+}
+
+static Expr *lower_view(Lowerer *l, const Expr *view) {
+    Context *cx = l->cx;
+    Expr *array = lower(l, ARG(view, 0)), *offset = ir_i64(cx, 0);
+    Exprs shape = {0}, strides = {0};
+    for (int axis = 0; axis < array->type->length; axis++) {
+        Expr *first = lower(l, VIEW_FIRST(view, axis));
+        if (!ir_is_int(first, 0))
+            offset = ir_binary(cx, OP_ADD, offset, ir_binary(cx, OP_MUL, first, ir_stride(cx, array, axis)));
+    }
+    for (int axis = 0; axis < view->type->length; axis++) {
+        int source = ir_view_source(view, axis);
+        PUSH(&cx->arena, shape, lower(l, VIEW_COUNT(view, source)));
+        PUSH(&cx->arena, strides,
+             lower(l, ir_binary(cx, OP_MUL, ir_stride(cx, ARG(view, 0), source), VIEW_STEP(view, source))));
+    }
+    return ir_view(cx, array, offset, shape, strides);
 }
 
 static Expr *lower_element(Lowerer *l, const Expr *element) {
@@ -62,10 +81,8 @@ static Expr *lower_element(Lowerer *l, const Expr *element) {
     Expr *array = lower(l, ARG(element, 0)), *offset = ir_i64(cx, 0);
     int rank = (int)array->type->length, given = element->args.count - 1;
     for (int axis = 0; axis < given; axis++) {
-        Expr *index = ARG(element, axis + 1);
-        index = element->access.in_range >> axis & 1 ? lower_offset(l, index)
-                                                     : lower_index(l, index, ir_shape(cx, array, axis));
-        bool unit = axis == rank - 1 && element->access.unit_stride;
+        Expr *index = lower_index(l, element, axis, ARG(element, axis + 1), ir_shape(cx, array, axis));
+        bool unit = axis == rank - 1 && element->unit_stride;
         if (!ir_is_int(index, 0))
             offset =
                 ir_binary(cx, OP_ADD, offset, unit ? index : ir_binary(cx, OP_MUL, index, ir_stride(cx, array, axis)));
@@ -188,7 +205,7 @@ static Expr *lower_intrinsic(Lowerer *l, const Expr *expr) {
     Context *cx = l->cx;
     const Intrinsic *intrinsic = expr->intrinsic;
     const char *name = intrinsic->c_name ? intrinsic->c_name : intrinsic->name;
-    if (same_text(name, "position")) return lower_index(l, ARG(expr, 0), lower(l, ARG(expr, 1)));
+    if (ir_means(expr, MEANS_POSITION)) return lower_index(l, expr, 0, ARG(expr, 0), lower(l, ARG(expr, 1)));
     Exprs args = lower_all(l, expr->args);
     if (same_text(name, "pow")) return lower_power(l, expr->type, args.items[0], args.items[1]);
     IntrinsicForm form = intrinsic->form;
@@ -236,6 +253,7 @@ static Expr *lower_kind(Lowerer *l, const Expr *expr) {
     case EXPR_BINARY: return lower_binary(l, expr);
     case EXPR_CAST: return lower_cast(l, expr->type, lower(l, ARG(expr, 0)));
     case EXPR_ELEMENT: return lower_load(l, expr);
+    case EXPR_VIEW: return lower_view(l, expr);
     case EXPR_ADDRESS: return ir_expr(cx, EXPR_ADDRESS, expr->type, EXPRS(cx, lower_place(l, ARG(expr, 0))));
     case EXPR_AT: return ir_at(cx, lower(l, ARG(expr, 0)), lower_offset(l, ARG(expr, 1)));
     case EXPR_INTRINSIC: return lower_intrinsic(l, expr);

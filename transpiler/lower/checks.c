@@ -1,71 +1,103 @@
-// --check: a test before each operation that Python would raise an exception for.
+// Turns each check that is left on an operation into a test before it.
+//
+//     y[i] = a // b      becomes      if (b == 0) fail("ZeroDivisionError ...");
+//                                     if (i >= len(y)) fail("IndexError ...");
+//                                     y[i] = a // b
 #include "lower/passes.h"
 
-typedef struct {
-    Context *cx;
-    bool only_indices;
-} Checks;
+static void fail_if(Context *cx, Block *out, Span span, Expr *test, const char *message, Exprs values) {
+    if (!ir_is_int(test, 0)) ir_fail(cx, &ir_if(cx, out, span, test)->body, span, message, values);
+}
 
-static void check_index(Context *cx, Block *out, Span span, Expr *index, Expr *length, bool wraps) {
-    Expr *lowest = wraps ? ir_unary(cx, OP_NEG, length) : ir_i64(cx, 0), *outside = ir_binary(cx, OP_GE, index, length);
-    Interval known = interval_of(index);
-    if (known.low < 0)
-        outside = ir_binary(cx, OP_OR, ir_binary(cx, OP_LT, index, lowest), outside);
-    else if (length->kind == EXPR_CONST && known.high < length->integer)
-        return;
-    ir_fail(cx, &ir_if(cx, out, span, outside)->body, span, INDEX_ERROR, EXPRS(cx, index, length));
+// Leaves out an end of the interval that the value cannot pass.
+static Expr *is_outside(Context *cx, Expr *value, Interval limits) {
+    Interval known = interval_of(value);
+    Expr *outside = ir_int(cx, T_BOOL, false);
+    if (known.low < limits.low) outside = ir_binary(cx, OP_LT, value, ir_int(cx, value->type, limits.low));
+    if (known.high <= limits.high) return outside;
+    return ir_binary(cx, OP_OR, outside, ir_binary(cx, OP_GT, value, ir_int(cx, value->type, limits.high)));
+}
+
+static void check_index(Context *cx, Block *out, Span span, Expr *index, Expr *length) {
+    Expr *outside = ir_binary(cx, OP_GE, index, length);
+    if (interval_of(index).low < 0)
+        outside = ir_binary(cx, OP_OR, ir_binary(cx, OP_LT, index, ir_unary(cx, OP_NEG, length)), outside);
+    fail_if(cx, out, span, outside, INDEX_ERROR, EXPRS(cx, index, length));
+}
+
+static void check_conversion(Context *cx, Block *out, Span span, Expr *real) {
+    Expr *low = ir_real(cx, real->type, -0x1p63), *high = ir_real(cx, real->type, 0x1p63);
+    Expr *fits = ir_and(cx, ir_binary(cx, OP_GE, real, low), ir_binary(cx, OP_LT, real, high));
+    Block *refusals = &ir_if(cx, out, span, ir_unary(cx, OP_NOT, fits))->body;
+    fail_if(cx, refusals, span, ir_intrinsic(cx, intrinsic_find("isnan"), T_BOOL, EXPRS(cx, real)),
+            "ValueError: cannot convert float NaN to integer", NO_EXPRS);
+    ir_fail(cx, refusals, span, "OverflowError: this float is too large for a 64-bit integer", NO_EXPRS);
+}
+
+static void check_numbers(Context *cx, Block *out, Span span, const Expr *operation, Expr *left, Expr *right) {
+    Operator op = operation->op;
+    if (operation->checks & CHECK_OPERAND) {
+        bool divides = op == OP_FLOORDIV || op == OP_MOD;
+        const char *message =
+            op == OP_POW ? "ValueError: negative integer exponent" : "ValueError: negative shift count";
+        fail_if(cx, out, span, ir_binary(cx, divides ? OP_EQ : OP_LT, right, ir_zero(cx, right->type)),
+                divides ? "ZeroDivisionError: integer division by zero" : message, NO_EXPRS);
+    }
+    if (!(operation->checks & CHECK_OVERFLOW)) return;
+    Interval limits;
+    Expr *power = ir_binary(cx, OP_POW, left, right), *varying = ir_power_limits(power, &limits);
+    const char *test = arena_format(&cx->arena, "ndt_power_overflows_%s", left->type->name);
+    fail_if(cx, out, span,
+            varying ? is_outside(cx, varying, limits)
+                    : ir_c_call(cx, test, T_BOOL, 0, EXPRS(cx, left, ir_cast(cx, T_U64, right))),
+            arena_format(&cx->arena, "OverflowError: the result of '**' does not fit in %s", left->type->name),
+            NO_EXPRS);
+}
+
+static void check_lanes(Context *cx, Block *out, Span span, const Expr *operation) {
+    Expr *lane = ir_var(cx, ir_new_var(cx, "lane", T_I64)), *sides[2];
+    EACH(side, operation->args)
+        sides[side_index] =
+            ir_fills_vector(side) ? ARG(side, 0) : ir_lane(cx, ir_let(cx, out, span, "operand", side), lane);
+    Stmt *loop = ir_for(cx, out, span, lane->var, ir_i64(cx, 0), ir_i64(cx, operation->type->length), ir_i64(cx, 1));
+    check_numbers(cx, &loop->body, span, operation, sides[0], sides[1]);
 }
 
 static void check_operation(Context *cx, Block *out, Span span, Expr *expr) {
-    Expr *first = ARG(expr, 0), *last = LAST(expr->args);
     if (expr->kind == EXPR_ELEMENT) {
         for (int axis = 0; axis + 1 < expr->args.count; axis++)
-            if (!(expr->access.in_range >> axis & 1))
-                check_index(cx, out, span, ARG(expr, axis + 1), ir_shape(cx, first, axis), true);
-    } else if (expr->kind == EXPR_AT) {
-        check_index(cx, out, span, last, ir_i64(cx, first->type->length), false);
+            if (ir_pending_checks(expr) >> axis & 1)
+                check_index(cx, out, span, ARG(expr, axis + 1), ir_shape(cx, ARG(expr, 0), axis));
+    } else if (ir_means(expr, MEANS_POSITION)) {
+        check_index(cx, out, span, ARG(expr, 0), ARG(expr, 1));
+    } else if (expr->kind == EXPR_CAST) {
+        check_conversion(cx, out, span, ARG(expr, 0));
+    } else if (is_vector(expr->type)) {
+        check_lanes(cx, out, span, expr);
     } else {
-        if (is_vector(last->type) && !ir_fills_vector(last)) {
-            Var *lane = ir_new_var(cx, "lane", T_I64);
-            last = ir_let(cx, out, span, "operand", last);
-            out = &ir_for(cx, out, span, lane, ir_i64(cx, 0), ir_i64(cx, last->type->length), ir_i64(cx, 1))->body;
-            last = ir_lane(cx, last, ir_var(cx, lane));
-        } else if (is_vector(last->type)) {
-            last = ARG(last, 0);
-        }
-        bool divides = expr->op == OP_FLOORDIV || expr->op == OP_MOD;
-        const char *message = divides              ? "ZeroDivisionError: integer division by zero"
-                              : expr->op == OP_POW ? "ValueError: negative integer exponent"
-                                                   : "ValueError: negative shift count";
-        if (interval_of(last).low < divides)
-            ir_fail(cx,
-                    &ir_if(cx, out, span, ir_binary(cx, divides ? OP_EQ : OP_LT, last, ir_zero(cx, last->type)))->body,
-                    span, message, NO_EXPRS);
+        check_numbers(cx, out, span, expr, ARG(expr, 0), ARG(expr, 1));
     }
 }
 
 // Expressions have no effects, so the tests can compute their operands again.
-static void check_expr(const Checks *c, Block *out, Span span, Expr *expr) {
-    Context *cx = c->cx;
+static void check_expr(Context *cx, Block *out, Span span, Expr *expr) {
     if (expr->span.source) span = expr->span;
     bool conditional = ir_is_conditional(expr);
     EACH(arg, expr->args) {
         Block branch = {0};
-        check_expr(c, conditional && arg_index ? &branch : out, span, arg);
+        check_expr(cx, conditional && arg_index ? &branch : out, span, arg);
         bool if_true = expr->kind == EXPR_SELECT ? arg_index == 1 : expr->op == OP_AND;
         if (branch.count)
             ir_if(cx, out, span, if_true ? ARG(expr, 0) : ir_unary(cx, OP_NOT, ARG(expr, 0)))->body = branch;
     }
-    if (ir_is_checkable(expr) && !(c->only_indices && expr->kind == EXPR_BINARY)) check_operation(cx, out, span, expr);
+    if (ir_pending_checks(expr)) check_operation(cx, out, span, expr);
 }
 
-static void check_stmt(Stmt *stmt, Block *out, void *data) {
-    const Checks *c = data;
-    Context *cx = c->cx;
+static void check_stmt(Stmt *stmt, Block *out, void *cx) {
     Block checks = {0};
-    if (stmt->kind == STMT_ASSIGN) check_expr(c, &checks, stmt->span, LAST(stmt->exprs));
+    if (stmt->kind == STMT_ASSIGN) check_expr(cx, &checks, stmt->span, LAST(stmt->exprs));
     EACH(expr, stmt->exprs)
-        if (stmt->kind != STMT_ASSIGN || !expr_index) check_expr(c, &checks, stmt->span, expr);
+        if (stmt->kind != STMT_ASSIGN || !expr_index) check_expr(cx, &checks, stmt->span, expr);
     if (stmt->kind == STMT_WHILE && checks.count) {
         ir_break_unless(cx, &checks, stmt->span, stmt->exprs.items[0]);
         ir_extend(cx, &checks, stmt->body);
@@ -77,9 +109,9 @@ static void check_stmt(Stmt *stmt, Block *out, void *data) {
     if (stmt->kind == STMT_FOR && ir_has(stmt->body, STMT_FAIL) && stmt->loop.pragma &&
         starts_with(stmt->loop.pragma, "omp"))
         stmt->loop.pragma = NULL;
-    PUSH(&cx->arena, *out, stmt);
+    ir_extend(cx, out, ir_block_of(&stmt));
 }
 
-void insert_checks(Context *cx, Function *function, bool only_indices) {
-    function->body = ir_rewrite(cx, function->body, check_stmt, &(Checks){cx, only_indices});
+void insert_checks(Context *cx, Function *function) {
+    if (ir_block_has_check(function->body)) function->body = ir_rewrite(cx, function->body, check_stmt, cx);
 }

@@ -38,7 +38,7 @@ static void add_thread_loop(Lowerer *l, Block *out, Stmt *general, int count) {
     Map mentions = count_mentions(cx, context);
     Stmt *fast = copy_loop(cx, general, &mentions);
     Guards guards = count > 1 ? assume_fast_accesses(l, fast, true) : (Guards){0};
-    if (count > 1 && !l->program->options.check) prefetch_stencils(cx, &unrolled, fast, count);
+    if (count > 1 && !ir_block_has_check(fast->body)) prefetch_stencils(cx, &unrolled, fast, count);
     if (count > 1 && run_interleaved(cx, &unrolled, fast, count)) {
         Expr *length = ir_binary(cx, OP_SUB, LOOP_STOP(general), LOOP_START(general));
         Expr *full = ir_binary(cx, OP_GT, ir_copy_expr(cx, length, NULL),
@@ -88,7 +88,7 @@ static bool judge_grouping(Stmt *stmt, void *data) {
     if (is_prange(stmt)) {
         g->inner = stmt;
         ir_visit_exprs(stmt->body, find_row_walk, g);
-        g->possible &= !g->l->program->options.check && !(ir_block_effects(stmt->body) & EFFECT_FAILS);
+        g->possible &= !ir_block_has_check(stmt->body) && !(ir_block_effects(stmt->body) & EFFECT_FAILS);
         return false;
     }
     EACH(expr, stmt->exprs) g->possible &= !(ir_expr_effects(expr) & EFFECT_WRITES);
@@ -161,14 +161,14 @@ static Block share_in_group(const Grouping *g, Block block) {
     return out;
 }
 
-GridShape shape_grid(Lowerer *l, Nest *nest, Var *grid, int blocks) {
+GridShape shape_grid(Lowerer *l, Nest *nest, Var *grid, int blocks, bool is_cold) {
     Context *cx = l->cx;
     Span span = nest->span;
     Grouping g = {l, cx, nest, ir_assigned_vars(cx, nest->body), .possible = true};
     EACH(axis, nest->axes) map_set_at(&cx->arena, &g.changing, axis->loop.counter, axis);
     ir_visit_stmts(nest->body, judge_grouping, &g);
-    bool grouped = g.walker && g.possible;
-    int rank = nest->axes.count, count = iterations_a_thread(cx, nest->body, rank > 1, &g.changing),
+    bool grouped = g.walker && g.possible && !is_cold;
+    int rank = nest->axes.count, count = is_cold ? 1 : iterations_a_thread(cx, nest->body, rank > 1, &g.changing),
         threads = count > 1 ? LIGHT_THREADS : HEAVY_THREADS;
     Expr *most_blocks = ir_i64(cx, blocks);
     const Type *plan_type = grid->type;

@@ -136,5 +136,5 @@ static Block inline_launchers(Lowerer *l, Block block, const Callers *callers, i
 
 Block inline_parallel_calls(Lowerer *l, Block block) {
     Block inlined = inline_launchers(l, block, NULL, &(int){MOST_INLINED_LAUNCHERS});
-    return drop_dead_assignments(l->cx, inlined, l->program->options.check);
+    return drop_dead_assignments(l->cx, inlined);
 }

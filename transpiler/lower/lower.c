@@ -9,10 +9,10 @@ static Function *lower_variant(Lowerer *l, Function *checked, Place place, bool 
     if (!offloads || checked->effects & EFFECT_PARALLEL) map_set_at(&cx->arena, &l->variants[place], checked, lowered);
     if (offloads)
         place = offload(l, function, place);
-    else if (place != PLACE_INNER && checked->effects & EFFECT_PARALLEL)
+    else if (place != PLACE_INNER && checked->effects & EFFECT_PARALLEL && !checked->is_cold)
         share_among_threads(l, function);
     shape_loops(l, function);
-    if (l->program->options.check) insert_checks(cx, function, l->program->options.guard);
+    insert_checks(cx, function);
     if (is_cuda(l) && !offloads) {
         limit_unrolling(function);
         guard_loop_exits(cx, function);
@@ -94,43 +94,24 @@ static Function *lower_export(Lowerer *l, Function *function) {
     return lowered;
 }
 
-// An op's loops are trusted, and so is a function of the dialect that has only pointers, whose lengths nobody knows.
-static Guard guard_of(Context *cx, const Program *with_checks, const Export *twin) {
-    bool is_guarded = twin->function->is_kernel;
-    EACH(param, twin->function->params) is_guarded |= param->type->kind == TYPE_ARRAY;
-    if (!twin->loop) return is_guarded ? find_guard(cx, twin->function) : (Guard){0};
-    EACH(op, with_checks->ops)
-        if (same_text(op.info.name, twin->family))
-            return (Guard){find_guard(cx, op.instances.items[twin->loop->instance]).needs_checks};
-    return (Guard){0};
-}
-
 // What an export's entry calls. Only a guarded one has all three.
 typedef struct {
-    Function *plain, *with_checks, *test;
+    Function *function, *guard, *fallback;
 } Forms;
 
-static Forms lower_forms(Lowerer *l, Lowerer *careful, const Export *export, const Export *twin) {
-    Guard guard = twin ? guard_of(l->cx, l->program->with_checks, twin) : (Guard){0};
-    Forms forms = {0};
-    if (guard.test || !guard.needs_checks) forms.plain = lower_export(l, export->function);
-    if (guard.test) forms.test = lower_export(l, guard.test);
-    if (!guard.needs_checks) return forms;
-    l->program->options.check = true;
-    forms.with_checks = lower_export(careful, twin->function);
-    l->program->options.check = false;
+static Forms lower_forms(Lowerer *l, const Export *export) {
+    Forms forms = {lower_export(l, export->function)};
+    if (!export->guard) return forms;
+    forms.guard = lower_export(l, export->guard);
+    forms.fallback = lower_export(l, export->fallback);
     return forms;
 }
 
 void lower_program(Context *cx, Program *program) {
-    Lowerer l = {cx, program}, careful = l;
+    Lowerer l = {cx, program};
     Functions roots = {0};
     Forms *forms = NEW_ARRAY(&cx->arena, Forms, program->exports.count);
-    const Export *twin = program->with_checks ? program->with_checks->exports.items : NULL;
-    EACH(export, program->exports) {
-        while (twin && !same_text(twin->name, export.name)) twin++; // some of the program's may have been dropped
-        forms[export_index] = lower_forms(&l, &careful, &export, twin);
-    }
+    EACH(export, program->exports) forms[export_index] = lower_forms(&l, &export);
     // A compiled function that nothing calls is still emitted, for the side that it was written for.
     EACH(function, program->functions) {
         bool on_device = function->is_global || function->sides & SIDE_DEVICE || function->effects & EFFECT_DEVICE;
@@ -140,10 +121,9 @@ void lower_program(Context *cx, Program *program) {
     EACH(root, roots)
         if (!root->sides) run_on(&l, root, SIDE_HOST);
     program->functions = l.lowered;
-    EACH(function, careful.lowered) PUSH(&cx->arena, program->functions, function);
     for (int i = 0; i < program->exports.count; i++) {
         Export *export = &program->exports.items[i];
-        export->entry = make_entry(&l, export, forms[i].plain ? forms[i].plain : forms[i].with_checks);
-        if (forms[i].test) divert_entry(cx, export->entry, forms[i].test, make_entry(&l, export, forms[i].with_checks));
+        export->entry = make_entry(&l, export, forms[i].function);
+        if (forms[i].guard) divert_entry(cx, export->entry, forms[i].guard, make_entry(&l, export, forms[i].fallback));
     }
 }

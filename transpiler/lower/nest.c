@@ -13,7 +13,7 @@ static bool join_inner(Lowerer *l, Nest *nest, Block *before) {
     Block hoisted = {0}, sunk = {0};
     EACH(stmt, nest->body) {
         if (stmt == inner) break;
-        if (!is_plain_assignment(l, stmt)) return false;
+        if (!is_plain_assignment(stmt)) return false;
         Var *var = stmt->exprs.items[0]->var;
         const Expr *value = LAST(stmt->exprs);
         if (count_of(&changing, var) != 1 || mentions_var(value, var)) return false;
@@ -111,8 +111,12 @@ Expr *estimate_cost(Context *cx, Block block, const Map *changing) {
 Function *outline(Lowerer *l, const Function *parent, const char *suffix, Vars first, Block body) {
     Context *cx = l->cx;
     Function *function = NEW(&cx->arena, Function);
-    *function = (Function){arena_format(&cx->arena, "%s_%s", parent->name, suffix), parent->span, .result = T_VOID,
-                           .body = body, .is_outlined = true};
+    *function = (Function){arena_format(&cx->arena, "%s_%s", parent->name, suffix),
+                           parent->span,
+                           .result = T_VOID,
+                           .body = body,
+                           .is_outlined = true,
+                           .is_cold = parent->is_cold};
     Map own = ir_assigned_vars(cx, body);
     EACH(var, first) {
         PUSH(&cx->arena, function->params, var);
@@ -123,7 +127,7 @@ Function *outline(Lowerer *l, const Function *parent, const char *suffix, Vars f
     if (function->params.count > MOST_PARAMS)
         fail_at(cx, parent->span, "a prange in '%s' uses more than %d variables from outside it", parent->name,
                 MOST_PARAMS);
-    ir_summarize(cx, function, l->program->options.check);
+    ir_summarize(cx, function);
     function->effects &= ~(unsigned)EFFECT_PARALLEL;
     return function;
 }
@@ -140,7 +144,7 @@ Expr *reduction_identity(Context *cx, Reduction reduction) {
     const Type *type = reduction.var->type;
     if (!reduction.extreme)
         return reduction.op == OP_MUL ? ir_int(cx, type, 1) : ir_real(cx, type, -0.0); // since -0.0 + 0.0 is 0.0
-    bool is_min = starts_with(reduction.extreme->name, "min");
+    bool is_min = reduction.extreme->meaning == MEANS_MIN;
     return is_float(type) ? ir_real(cx, type, is_min ? INFINITY : -INFINITY)
                           : ir_int(cx, type, is_min ? type_highest(type) : type_lowest(type));
 }

@@ -196,7 +196,8 @@ static void launch_nest(Offloader *o, Block *out, Stmt *loop, Expr *flag) {
     if (!is_recut) flush(o, out);
     Var *grid = ir_new_var(cx, "grid", type_opaque(cx, "ndt_grid")),
         *plan = is_recut ? ir_new_var(cx, "plan", grid->type) : grid;
-    GridShape shape = shape_grid(o->l, &nest, grid, guessed || nest.reductions.count ? REDUCTION_BLOCKS : INT32_MAX);
+    GridShape shape = shape_grid(o->l, &nest, grid, guessed || nest.reductions.count ? REDUCTION_BLOCKS : INT32_MAX,
+                                 o->function->is_cold);
     ir_visit_expr(shape.plan, forget_bounds_in_state, o); // all that is left of them is a guess at a row's length
     ir_assign(cx, out, span, ir_var(cx, plan), shape.plan);
     if (is_recut) {
@@ -332,7 +333,7 @@ static void run_on_host(Offloader *o, Block *out, Stmt *stmt) {
 
 // A plain assignment on the host need not part the device code around it into two kernels.
 static bool may_pass_pending(const Offloader *o, const Stmt *stmt) {
-    return is_plain_assignment(o->l, stmt) && !map_get_at(&o->in_pending, stmt->exprs.items[0]->var);
+    return is_plain_assignment(stmt) && !map_get_at(&o->in_pending, stmt->exprs.items[0]->var);
 }
 
 static bool is_flagged_prange(const Offloader *o, const Stmt *stmt) {

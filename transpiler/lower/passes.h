@@ -32,26 +32,9 @@ Function *lower_function(Lowerer *l, Function *checked, Place place);
 Function *prepared_copy(Lowerer *l, const Function *function);
 
 // sweep.c
-Block drop_dead_assignments(Context *cx, Block block, bool keep_checks);
+Block drop_dead_assignments(Context *cx, Block block);
 // Once expressions are lowered: also the variables that are only ever updated, whole or in part.
 void drop_dead_variables(Context *cx, Function *function);
-
-// facts.c
-// Whether the value is the same, and safe to compute early, while only these variables change.
-bool is_invariant(const Expr *expr, const Map *changing);
-// Whether it sets a variable to a value that reads no memory and is sure to be found, so that it may run early.
-bool is_plain_assignment(const Lowerer *l, const Stmt *stmt);
-// The x of an integer variable's `n = n + x` or `n = n - x`, or NULL.
-const Expr *step_of_update(const Stmt *assignment);
-// Whether the block can leave its loop. `break` does only if no other loop is between.
-bool can_leave(Block block, bool by_break);
-bool mentions_var(const Expr *expr, const Var *var);
-// How often each variable is mentioned or assigned.
-Map count_mentions(Context *cx, Block block);
-Map count_assignments(Context *cx, Block block);
-static inline intptr_t count_of(const Map *counts, const Var *var) {
-    return (intptr_t)map_get_at(counts, var);
-}
 
 // nest.c
 enum { MOST_AXES = 6 };
@@ -111,7 +94,7 @@ typedef struct {
 
 // The body leaves each thread's share of the nest's reductions in their variables. The plan has at most `blocks`,
 // which share the tiles.
-GridShape shape_grid(Lowerer *l, Nest *nest, Var *grid, int blocks);
+GridShape shape_grid(Lowerer *l, Nest *nest, Var *grid, int blocks, bool is_cold);
 // The value combined over a block, valid in its first thread; or over the threads that share an iteration, in all.
 Expr *reduce_across(Context *cx, const char *scope, Reduction reduction, Expr *value);
 Expr *cuda_index(Context *cx, const char *name, const char *axis);
@@ -162,15 +145,7 @@ void return_by_flag(Context *cx, Block *out, Span span, Block block, Var *result
 Block inline_parallel_calls(Lowerer *l, Block block);
 
 // checks.c
-void insert_checks(Context *cx, Function *function, bool only_indices);
-
-// guard.c
-typedef struct {
-    bool needs_checks; // for some arguments
-    Function *test;    // of the same parameters: whether these are not such. NULL if none was found
-} Guard;
-
-Guard find_guard(Context *cx, const Function *checked);
+void insert_checks(Context *cx, Function *function);
 
 // exits.c
 // For device code: works round a fault in nvcc's count of a loop's turns.

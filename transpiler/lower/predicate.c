@@ -35,7 +35,7 @@ static bool tests_device(const Flattener *f, const Stmt *stmt) {
 
 // Whether it is harmless to run this though the branch is not taken. Sizes then stay where the host can plan with them.
 static bool may_run_anyway(const Flattener *f, const Stmt *stmt, const Map *in_branch) {
-    if (!is_plain_assignment(f->l, stmt)) return false;
+    if (!is_plain_assignment(stmt)) return false;
     const Var *var = stmt->exprs.items[0]->var;
     EACH(param, f->function->params)
         if (param == var) return false;

@@ -108,7 +108,7 @@ Function *prepared_copy(Lowerer *l, const Function *function) {
     copy->body = ir_copy_block(cx, function->body, &renamed);
     if (function->is_outlined) return copy;
     size_stack_guard(l, copy, function);
-    copy->body = widen_outermost(cx, drop_dead_assignments(cx, copy->body, l->program->options.check));
+    copy->body = widen_outermost(cx, drop_dead_assignments(cx, copy->body));
     find_bounds(cx, copy);
     copy->body = ir_rewrite(cx, copy->body, normalize_loop, l);
     return copy;

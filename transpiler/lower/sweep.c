@@ -4,7 +4,7 @@
 typedef struct {
     Context *cx;
     Map reads;
-    bool is_final, keep_checks, dropped;
+    bool is_final, dropped;
     const Var *updated; // by the statement being read
 } Sweep;
 
@@ -40,7 +40,7 @@ static void keep_if_live(Stmt *stmt, Block *out, void *data) {
     bool dead =
         (target && !map_get_at(&sweep->reads, target)) ||
         ((target || sweep->is_final) && stmt->kind == STMT_ASSIGN && ir_same(stmt->exprs.items[0], LAST(stmt->exprs)));
-    if (!dead || (sweep->keep_checks && ir_has_check(LAST(stmt->exprs)))) {
+    if (!dead || ir_has_check(LAST(stmt->exprs))) {
         PUSH(&sweep->cx->arena, *out, stmt);
         return;
     }
@@ -60,8 +60,8 @@ static Block sweep_block(Sweep start, Block block) {
     return block;
 }
 
-Block drop_dead_assignments(Context *cx, Block block, bool keep_checks) {
-    return sweep_block((Sweep){cx, .keep_checks = keep_checks}, block);
+Block drop_dead_assignments(Context *cx, Block block) {
+    return sweep_block((Sweep){cx}, block);
 }
 
 static Var *plain_variable(const Expr *expr) {

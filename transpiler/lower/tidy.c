@@ -20,7 +20,8 @@ static bool hide_suffix(Context *cx, Expr *expr) {
     if (expr->kind != EXPR_CONST || !is_integer(expr->type) || expr->type == T_I32 || type_bits(expr->type) < 32 ||
         !type_holds(T_I32, expr->integer))
         return false;
-    *expr = (Expr){EXPR_CAST, expr->type, expr->span, EXPRS(cx, ir_int(cx, T_I32, expr->integer)), .implicit = true};
+    *expr = (Expr){EXPR_CAST, .type = expr->type, expr->span, EXPRS(cx, ir_int(cx, T_I32, expr->integer)),
+                   .implicit = true};
     return true;
 }
 

@@ -174,7 +174,7 @@ Expr *run_in_lanes(Context *cx, Block *out, Stmt *loop) {
         ir_assign(cx, &after, span, total, reduction_combine(cx, reduction, total, ir_at(cx, array, ir_i64(cx, 0))));
     }
     Stmt *groups = ir_for(cx, out, span, first_lane(cx, &lanes), LOOP_START(loop), end, width);
-    Block segments = spread_apart(&lanes, drop_dead_assignments(cx, loop->body, true), NULL, false);
+    Block segments = spread_apart(&lanes, drop_dead_assignments(cx, loop->body), NULL, false);
     connect_segments(&lanes, &groups->body, ir_var(cx, groups->loop.counter));
     ir_extend(cx, &groups->body, segments);
     ir_extend(cx, out, after);

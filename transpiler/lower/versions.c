@@ -6,7 +6,8 @@ enum { SHORT_TRIPS = 4, HEAVY_COST = 18, LARGEST_CHECKED_FACTOR = 1 << 16, FACTO
 typedef struct {
     Context *cx;
     Stmt *loop;
-    bool check, per_thread;
+    bool per_thread;
+    bool check;      // the index being proved is checked, so its bounds must be shown and not assumed
     Map changing;    // how often the loop assigns each variable
     Map definitions; // what the variables that are set once hold, from here to the end of their block
     Map counters;    // the loops whose bounds are known before this one starts
@@ -16,7 +17,7 @@ typedef struct {
 // An expression, the same throughout the loop, that `index` never passes; or NULL. `own` replaces the loop's counter.
 static Expr *extreme(const Prover *p, Expr *index, bool high, Expr *own) {
     Context *cx = p->cx;
-    if (p->check && ir_has_check(index)) return NULL; // its test must not run before its turn
+    if (ir_has_check(index)) return NULL; // its test must not run before its turn
     if (is_invariant(index, &p->changing)) return index;
     if (index->type != T_I64) return NULL;
     if (index->kind == EXPR_VAR) {
@@ -32,6 +33,7 @@ static Expr *extreme(const Prover *p, Expr *index, bool high, Expr *own) {
         Expr *operand = extreme(p, ARG(index, 0), !high, own);
         return operand ? ir_unary(cx, OP_NEG, operand) : NULL;
     }
+    if (ir_means(index, MEANS_POSITION) && index->in_range) return extreme(p, ARG(index, 0), high, own);
     if (index->kind != EXPR_BINARY) return NULL;
     if (index->op == OP_ADD || index->op == OP_SUB) {
         Expr *left = extreme(p, ARG(index, 0), high, own),
@@ -59,6 +61,7 @@ static int slope(const Prover *p, const Expr *index) {
         const Expr *definition = map_get_at(&p->definitions, index->var);
         return definition ? slope(p, definition) : index->var == p->loop->loop.counter;
     }
+    if (ir_means(index, MEANS_POSITION) && index->in_range) return slope(p, ARG(index, 0));
     bool adds = index->kind == EXPR_BINARY && index->op == OP_ADD;
     int total = 0;
     EACH(arg, index->args) {
@@ -85,6 +88,7 @@ static void require_modest(Prover *p, Expr *part, int bits) {
     Interval known = interval_of(part);
     int64_t limit = (int64_t)1 << bits;
     if (is_invariant(part, &p->changing) || (known.low >= -limit && known.high <= limit)) return;
+    if (ir_means(part, MEANS_POSITION)) return; // it has been shown to be in range
     Expr *definition =
         part->kind == EXPR_VAR && !map_get_at(&p->counters, part->var) ? map_get_at(&p->definitions, part->var) : NULL;
     if (definition) require_modest(p, definition, bits);
@@ -97,7 +101,7 @@ static void require_modest(Prover *p, Expr *part, int bits) {
     }
 }
 
-static bool prove_index(Prover *p, Expr *length, Expr *index) {
+static bool stays_in_range(Prover *p, Expr *length, Expr *index) {
     Context *cx = p->cx;
     Interval known = p->check ? interval_of(index) : ideal_interval(index);
     // The C compiler moves the wrap of an index that does not change out of the loop.
@@ -120,6 +124,13 @@ static bool prove_index(Prover *p, Expr *length, Expr *index) {
     return true;
 }
 
+// For the index of `access` that has this bit of its checks.
+static void prove_index(Prover *p, Expr *access, int bit, Expr *length, Expr *index) {
+    p->check = access->checks >> bit & 1;
+    if (!(access->in_range >> bit & 1) && stays_in_range(p, length, index)) access->in_range |= (uint8_t)(1 << bit);
+    p->check = false;
+}
+
 // A vector's load or store takes the array's last stride as an argument.
 static void prove_vector_access(Prover *p, Expr *call) {
     EACH(arg, call->args) {
@@ -133,20 +144,19 @@ static void prove_vector_access(Prover *p, Expr *call) {
 static bool prove_access(Expr *expr, void *data) {
     Prover *p = data;
     if (expr->kind == EXPR_CALL && expr->function->is_builtin) prove_vector_access(p, expr);
-    if (expr->kind == EXPR_INTRINSIC && same_text(expr->intrinsic->name, "position") && !p->check &&
-        prove_index(p, ARG(expr, 1), ARG(expr, 0)))
-        *expr = *ARG(expr, 0);
-    if (expr->kind != EXPR_ELEMENT || !is_invariant(ARG(expr, 0), &p->changing)) return true;
+    if (ir_means(expr, MEANS_POSITION) && (!expr->checks || is_invariant(ARG(expr, 1), &p->changing)))
+        prove_index(p, expr, 0, ARG(expr, 1), ARG(expr, 0));
+    if (expr->kind != EXPR_ELEMENT || !is_invariant(ARG(expr, 0), &p->changing) || ir_has_check(ARG(expr, 0)))
+        return true;
     Expr *array = ARG(expr, 0), *last = LAST(expr->args);
     int rank = (int)array->type->length;
     for (int axis = 0; axis + 1 < expr->args.count; axis++)
-        if (!(expr->access.in_range >> axis & 1) && prove_index(p, ir_shape(p->cx, array, axis), ARG(expr, axis + 1)))
-            expr->access.in_range |= (uint8_t)(1 << axis);
+        prove_index(p, expr, axis, ir_shape(p->cx, array, axis), ARG(expr, axis + 1));
     // Walking down a column gains nothing from a unit stride, and should not lose the fast version for want of one.
     bool gains = p->per_thread || !is_invariant(last, &p->changing) || (rank > 1 && last->kind == EXPR_CONST);
-    if (ir_is_element(expr) && !expr->access.unit_stride && gains) {
+    if (ir_is_element(expr) && !expr->unit_stride && gains) {
         require(p, OP_EQ, ir_stride(p->cx, array, rank - 1), ir_i64(p->cx, 1));
-        expr->access.unit_stride = true;
+        expr->unit_stride = true;
     }
     return true;
 }
@@ -174,7 +184,7 @@ static void prove_block(Prover *p, Block block) {
 
 Guards assume_fast_accesses(Lowerer *l, Stmt *loop, bool per_thread) {
     Context *cx = l->cx;
-    Prover p = {cx, loop, l->program->options.check, per_thread, count_assignments(cx, ir_block_of(&loop))};
+    Prover p = {cx, loop, per_thread, .changing = count_assignments(cx, ir_block_of(&loop))};
     prove_block(&p, ir_block_of(&loop));
     Guards guards = {.lowest = p.lowest};
     EACH(condition, p.conditions) guards.condition = ir_and(cx, guards.condition, ir_copy_expr(cx, condition, NULL));
@@ -314,7 +324,7 @@ static void try_lanes(Shaper *s, Block *out, Stmt *loop) {
     fast->body = inline_looping_calls(s->l, fast->body);
     if (!suits_lanes(cx, fast)) return;
     Guards guards = assume_fast_accesses(s->l, fast, false);
-    if (s->l->program->options.check && ir_block_effects(fast->body) & EFFECT_READS) return;
+    if (ir_block_has_check(fast->body)) return;
     Expr *start = LOOP_START(loop);
     if (guards.lowest.count) {
         EACH(lowest, guards.lowest) start = pick(cx, "max", start, lowest);
@@ -356,6 +366,7 @@ void shape_loops(Lowerer *l, Function *function) {
     EACH(param, function->params) ir_add(l->cx, &params, STMT_EVAL, function->span, EXPRS(l->cx, ir_var(l->cx, param)));
     ir_extend(l->cx, &params, function->body);
     // A prange that has not been outlined is in a helper that another one calls.
-    function->body = shape_block(&(Shaper){l, count_mentions(l->cx, params), !function->is_outlined}, function->body);
+    Shaper shaper = {l, count_mentions(l->cx, params), !function->is_outlined};
+    if (!function->is_cold) function->body = shape_block(&shaper, function->body);
     ir_visit_stmts(function->body, finish_loop, l);
 }

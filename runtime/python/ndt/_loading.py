@@ -46,8 +46,8 @@ def load(
 ) -> Module:
     """Compiles a kernel file, unless the cache has it, and gives its exports.
 
-    With no `target`, each call runs on the device of its arrays. An index out of bounds is an IndexError, unless
-    `check` is False; if it is True, integer division by zero and the like raise too, as with `ndtc --check`.
+    With no `target`, each call runs on the device of its arrays. A bad index, an integer division by zero and
+    the like raise Python's exceptions, unless `check` is False, which is `ndtc --no-check`.
     """
     if isinstance(include_dirs, (str, os.PathLike)):
         raise TypeError("include_dirs is a list of directories")

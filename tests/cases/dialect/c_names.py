@@ -9,7 +9,7 @@
 # run: size_pointer => 8
 # run: outlives_branch -2 => 8
 # run: pick 1 => 2
-# fails: pick 9 => bounds
+# raises: pick 9 => bounds
 from typing import Annotated
 
 from ndt import PythonModule, SpecItem, sizeof, u8

@@ -1,11 +1,11 @@
-# checked: hoisted [1] 0 0 => 0
-# checked: guarded [1] 1 0 => 0
-# checked: empty_nest 'zeros(0,0)' 0 => a = []
-# fails: hoisted [1] 1 0 => division by zero
-# fails: row_first [[1]] 0 => out of bounds
-# fails: decided_anyway [1] 5 => out of bounds
-# fails: unused 0 => division by zero
-# fails: alone [1] => out of bounds
+# run: hoisted [1] 0 0 => 0
+# run: guarded [1] 1 0 => 0
+# run: empty_nest 'zeros(0,0)' 0 => a = []
+# raises: hoisted [1] 1 0 => division by zero
+# raises: row_first [[1]] 0 => out of bounds
+# raises: decided_anyway [1] 5 => out of bounds
+# raises: unused 0 => division by zero
+# raises: alone [1] => out of bounds
 from ndt import Array1, Array2, kernel, prange, u16
 
 

@@ -5,7 +5,7 @@
 # prints: from_zero 0 => (0.0, 0.0)
 # run: blur [[1,2],[3,4]] => 8.0
 # run: weight 1 -1 => 4
-# fails: weight 2 0 => bounds
+# raises: weight 2 0 => bounds
 # run: by_name 3 => (6, 9)
 # run: with_defaults 2 => 5.5
 # run: with_defaults 2 1 => 3.5

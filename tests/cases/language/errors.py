@@ -14,15 +14,15 @@
 # raises: ends_the_loop [1] => spent
 # raises: parallel_step [0,0] 0 => zero
 # run: parallel_step [0,0,0] 2 => x = [1,0,1]
-# fails: gather [1,2,3] [0,3] [0,0] => index 3 is out of bounds
-# fails: gather [1,2,3] [0,-4] [0,0] => bounds
-# fails: gather [1,2,3] [0,1] [0] => bounds
+# raises: gather [1,2,3] [0,3] [0,0] => index 3 is out of bounds
+# raises: gather [1,2,3] [0,-4] [0,0] => bounds
+# raises: gather [1,2,3] [0,1] [0] => bounds
 # run: gather [1,2,3] [-3,-1] [0,0] => out = [1,3]
-# fails: corner [[1,2],[3,4]] 0 2 => bounds
-# fails: remainders [1,0] => ZeroDivisionError
-# fails: shift 1 -1 => negative shift
-# fails: power 2 -1 => negative
-# fails: through_helpers -4 => no real root
+# raises: corner [[1,2],[3,4]] 0 2 => bounds
+# raises: remainders [1,0] => ZeroDivisionError
+# raises: shift 1 -1 => negative shift
+# raises: power 2 -1 => negative
+# raises: through_helpers -4 => no real root
 from ndt import Array1, Array2, kernel, prange, sqrt
 
 

@@ -23,8 +23,8 @@
 # run: first_u8 [7] => 7
 # run: chooses 0 => ((3.0, 4.0), 1, True, 2.0)
 # run: in_order '[(0,0,0),(0,0,0)]' => ps = [(0.0, 0.0, 11), (0.0, 0.0, 0)]
-# fails: lookup 2 => out of bounds
-# fails: store_back [] => out of bounds
+# raises: lookup 2 => out of bounds
+# raises: store_back [] => out of bounds
 import dataclasses
 from dataclasses import dataclass
 from typing import Annotated, NamedTuple

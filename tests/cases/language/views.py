@@ -10,9 +10,9 @@
 # run: every [1,2,3,4,5] -2 => 531
 # run: huge_bounds [1,2,3] 18446744073709551615 => (3, 0, 1)
 # raises: every [1,2] 0 => step of a slice
-# fails: column_sum [[1,2,3]] 3 => index 3 is out of bounds for a length of 3
-# fails: differences [1,4] 'zeros(3)' => index 1 is out of bounds for a length of 1
-# fails: huge_index [1,2,3] 18446744073709551615 => out of bounds
+# raises: column_sum [[1,2,3]] 3 => index 3 is out of bounds for a length of 3
+# raises: differences [1,4] 'zeros(3)' => index 1 is out of bounds for a length of 1
+# raises: huge_index [1,2,3] 18446744073709551615 => out of bounds
 from ndt import Array1, Array2, Array3, kernel, prange, u64
 
 

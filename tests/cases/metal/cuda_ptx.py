@@ -8,7 +8,7 @@
 # run: bounded_64 64 [0] => out = [64]
 # raises: bounded_64 128 [0] => the launch failed
 # run: architecture => True
-# fails: misaligned [1,2,3,4,5] => not aligned to 16 bytes
+# raises: misaligned [1,2,3,4,5] => not aligned to 16 bytes
 from typing import Annotated
 
 from ndt import (

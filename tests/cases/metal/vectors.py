@@ -17,9 +17,9 @@
 # run: chooses 3 True => 24.0
 # run: chooses 3 False => 12.0
 # prints: shown 1 => (1.0, 0.5)
-# fails: any_layout [[0,1],[2,3],[4,5]] => 4 elements from index 0 are out of bounds for a length of 3
-# fails: lanes 5 4 => out of bounds
-# fails: divides 0 => division by zero
+# raises: any_layout [[0,1],[2,3],[4,5]] => 4 elements from index 0 are out of bounds for a length of 3
+# raises: lanes 5 4 => out of bounds
+# raises: divides 0 => division by zero
 from typing import Annotated
 
 from ndt import (

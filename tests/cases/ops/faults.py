@@ -1,6 +1,6 @@
-# checked: steps [1,6,27] => [0,8,111]
-# fails: both [1] [0] => division by zero
-# fails: steps [3,0,5] => 0 is not positive
+# run: steps [1,6,27] => [0,8,111]
+# raises: both [1] [0] => division by zero
+# raises: steps [3,0,5] => 0 is not positive
 from ndt import elementwise
 
 

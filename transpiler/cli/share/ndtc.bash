@@ -35,13 +35,13 @@ _ndtc_options() {
     case $command in
     cache | doctor) return ;;
     emit) _ndtc_words '-o --ir' ;;
-    build) _ndtc_words '-o --bind --no-check --depfile' ;;
+    build) _ndtc_words '-o --bind --depfile' ;;
     run) _ndtc_words '--save --axis --scan' ;;
     bench) _ndtc_words '--axis --scan' ;;
     warm) _ndtc_words '--dtype --layout -j' ;;
     bundle) _ndtc_words '-o --used --dtype --layout -j --depfile' ;;
     esac
-    _ndtc_words '--target --arch --check --strict-fp -g -I -v'
+    _ndtc_words '--target --arch --check --no-check --strict-fp -g -I -v'
 }
 
 _ndtc() {

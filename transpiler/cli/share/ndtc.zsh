@@ -22,10 +22,7 @@ done
 case $command in
 check) specs+=("*:$kernel") ;;
 emit) specs+=("2:$kernel" "(--ir)$output" '(-o)--ir[print the typed form]') ;;
-build)
-  specs+=("2:$kernel" $output $depfile '--bind=[build an extension]:language:(python)'
-    '(--check)--no-check[with --bind, do not check indices]')
-  ;;
+build) specs+=("2:$kernel" $output $depfile '--bind=[build an extension]:language:(python)') ;;
 run | bench)
   specs+=("2:kernel file:{_alternative 'files:$kernel' 'library:standard library:(ndt.ops)'}" '3:function: '
     '*:argument:_files -g "*.npy(-.)"' '*--axis=[axes of a reduction]:axes: ' '--scan[scan, in place of reducing]')
@@ -44,7 +41,8 @@ warm | bundle)
 cache) specs+=('2:action:(dir list prune clear)') ;;
 esac
 [[ $command == (cache|doctor) ]] || specs+=(
-  $arch '--target=[device to build for]:target:(cpu cuda)' '(--no-check)--check[add run-time checks]'
+  $arch '--target=[device to build for]:target:(cpu cuda)'
+  '(--no-check)--check[keep the run-time checks, which is the default]' '(--check)--no-check[drop the run-time checks]'
   '--strict-fp[do not fuse multiplies and adds]' '-g[show Python lines in debuggers]'
   '*-I+[look here too for imports]:directory:_files -/' '-v[show compiler commands and cache hits]'
 )

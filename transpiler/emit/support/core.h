@@ -44,20 +44,22 @@ NDT_INLINE int64_t ndt_advance(int64_t counter, int64_t step) {
     return ndt_min_i64(counter, INT64_MAX - step) + step;
 }
 
-//: ndt_slice
-typedef struct {
-    int64_t first, count;
-} ndt_slice;
+//: ndt_slice_end
+// Where a slice starts or stops, given the bound that was written.
+NDT_INLINE int64_t ndt_slice_end(int64_t bound, int64_t step, int64_t length) {
+    int64_t lowest = step < 0 ? -1 : 0;
+    return ndt_min_i64(ndt_max_i64(ndt_index(bound, length), lowest), length + lowest);
+}
 
-//: ndt_take_slice
-// The positions that start:stop:step picks from `length`. An empty slice starts at 0, so its view points at the array.
-NDT_INLINE ndt_slice ndt_take_slice(int64_t start, int64_t stop, int64_t step, int64_t length) {
-    int64_t lowest = step < 0 ? -1 : 0, highest = length + lowest;
-    start = ndt_min_i64(ndt_max_i64(ndt_index(start, length), lowest), highest);
-    stop = ndt_min_i64(ndt_max_i64(ndt_index(stop, length), lowest), highest);
-    ndt_slice slice = {start, ndt_range_count_i64(start, stop, step)};
-    if (!slice.count) slice.first = 0;
-    return slice;
+//: ndt_slice_count_i64
+NDT_INLINE int64_t ndt_slice_count_i64(int64_t start, int64_t stop, int64_t step, int64_t length) {
+    return ndt_range_count_i64(ndt_slice_end(start, step, length), ndt_slice_end(stop, step, length), step);
+}
+
+//: ndt_slice_first_i64
+// An empty slice starts at 0, so that its view points at the array.
+NDT_INLINE int64_t ndt_slice_first_i64(int64_t start, int64_t stop, int64_t step, int64_t length) {
+    return ndt_slice_count_i64(start, stop, step, length) ? ndt_slice_end(start, step, length) : 0;
 }
 
 //: ndt_box

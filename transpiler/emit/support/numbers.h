@@ -83,6 +83,15 @@ NDT_INLINE TYPE ndt_power_T(TYPE base, int64_t exponent) {
     return exponent < 0 ? base == 1 : ndt_natural_power_T(base, exponent);
 }
 
+//: ndt_power_overflows_T
+// Wrapping moves a result by the type's whole range, which is far more than rounding moves an estimate of it.
+NDT_INLINE bool ndt_power_overflows_T(TYPE base, uint64_t exponent) {
+    double estimate = 1, factor = (double)base;
+    for (uint64_t rest = exponent; rest; rest >>= 1, factor *= factor)
+        if (rest & 1) estimate *= factor;
+    return fabs(estimate - (double)ndt_natural_power_T(base, exponent)) > (double)HIGHEST / 2;
+}
+
 //: ndt_shift_left_T
 NDT_INLINE TYPE ndt_shift_left_T(TYPE x, int64_t count) {
     return (uint64_t)count < BITS ? (TYPE)((WRAPPING)x << count) : 0;

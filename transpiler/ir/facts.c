@@ -1,5 +1,5 @@
 // What a loop leaves unchanged, and how often variables are used.
-#include "lower/passes.h"
+#include "ir/ir.h"
 
 static bool reads_only_constants(const Expr *expr, const Map *changing) {
     EACH(arg, expr->args)
@@ -11,10 +11,10 @@ bool is_invariant(const Expr *expr, const Map *changing) {
     return reads_only_constants(expr, changing) && !(ir_expr_effects(expr) & (EFFECT_READS | EFFECTS_ORDERED));
 }
 
-bool is_plain_assignment(const Lowerer *l, const Stmt *stmt) {
+bool is_plain_assignment(const Stmt *stmt) {
     if (stmt->kind != STMT_ASSIGN || stmt->exprs.items[0]->kind != EXPR_VAR) return false;
     const Expr *value = LAST(stmt->exprs);
-    return !ir_lives_in_memory(stmt->exprs.items[0]->var) && !(l->program->options.check && ir_has_check(value)) &&
+    return !ir_lives_in_memory(stmt->exprs.items[0]->var) && !ir_has_check(value) &&
            !(ir_expr_effects(value) & (EFFECT_READS | EFFECT_LOOPS | EFFECTS_ORDERED));
 }
 

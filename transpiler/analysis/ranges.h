@@ -28,8 +28,20 @@ typedef struct {
     Block test; // computes the ranges, and returns False if something that they rest on does not hold
     Exprs required;
     int steps_left;
-    bool has_failed;
+    bool is_loose;          // the test may fail for a call that would raise no error
+    const Stmt *launch;     // whose kernel is being read, or NULL
+    struct Known *launcher; // the place of that statement
+    VEC(Known *) ranged;    // the entries that have their range
 } Proof;
+
+// A point that a proof can go back to, so that an attempt that fails leaves no requirement behind.
+typedef struct {
+    int statements, required, ranged;
+    bool is_loose;
+} ProofMark;
+
+ProofMark mark_proof(const Proof *p);
+void rewind_proof(Proof *p, ProofMark mark);
 
 Known *know(Proof *p, Known *earlier, Known entry);
 // Adds what follows from `test` having come out so.
@@ -39,7 +51,9 @@ Known *know_arguments(Proof *p, Known *caller, const Function *callee, Expr *con
 
 Range range_of(Proof *p, Known *known, Expr *expr);
 Range length_of(Proof *p, Known *known, Expr *array, int axis);
-// The proof fails if either side is unknown.
-void require_at_most(Proof *p, Expr *smaller, int gap, Expr *larger);
+// Whether the index counts up to the length of that axis and no further, whatever the arguments.
+bool counts_along(Proof *p, Known *known, Expr *index, Expr *array, int axis);
+// Adds `smaller + gap <= larger` to the test. False if either side is unknown, or if it never holds.
+bool require_at_most(Proof *p, Expr *smaller, int gap, Expr *larger);
 
 #endif

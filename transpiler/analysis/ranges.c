@@ -1,4 +1,4 @@
-#include "lower/ranges.h"
+#include "analysis/ranges.h"
 
 #include <math.h>
 
@@ -10,6 +10,17 @@ Known *know(Proof *p, Known *earlier, Known entry) {
     known->earlier = earlier;
     p->steps_left -= 16;
     return known;
+}
+
+ProofMark mark_proof(const Proof *p) {
+    return (ProofMark){p->test.count, p->required.count, p->ranged.count, p->is_loose};
+}
+
+void rewind_proof(Proof *p, ProofMark mark) {
+    p->test.count = mark.statements;
+    p->required.count = mark.required;
+    p->is_loose = mark.is_loose;
+    while (p->ranged.count > mark.ranged) p->ranged.items[--p->ranged.count]->has_range = false;
 }
 
 Known *know_outcome(Proof *p, Known *known, Expr *test, bool outcome) {
@@ -55,9 +66,11 @@ static Expr *number(const Proof *p, double value) {
 }
 
 static Expr *named(Proof *p, Expr *value) {
-    p->steps_left -= 16;
-    return value->kind == EXPR_CONST || value->kind == EXPR_VAR ? value
-                                                                : ir_let(p->cx, &p->test, p->span, "bound", value);
+    if (value->kind == EXPR_CONST || value->kind == EXPR_VAR) return value;
+    p->steps_left -= 16 + p->test.count;
+    EACH(earlier, p->test)
+        if (earlier->kind == STMT_ASSIGN && ir_same(LAST(earlier->exprs), value)) return earlier->exprs.items[0];
+    return ir_let(p->cx, &p->test, p->span, "bound", value);
 }
 
 static Expr *combine(Proof *p, Operator op, Expr *a, Expr *b) {
@@ -89,24 +102,81 @@ static Expr *tighter(Proof *p, Operator op, Expr *a, Expr *b) {
     return a && b ? extreme(p, op, a, b) : a ? a : b;
 }
 
-void require_at_most(Proof *p, Expr *smaller, int gap, Expr *larger) {
-    Expr *holds = smaller && larger ? compare(p, OP_LE, shifted(p, smaller, gap), larger) : NULL;
-    p->has_failed |= !holds || ir_is_int(holds, 0);
-    if (!holds || holds->kind == EXPR_CONST) return;
+bool require_at_most(Proof *p, Expr *smaller, int gap, Expr *larger) {
+    if (!smaller || !larger) return false;
+    if (gap <= 0 && ir_same(smaller, larger)) return true;
+    Expr *holds = compare(p, OP_LE, shifted(p, smaller, gap), larger);
+    if (holds->kind == EXPR_CONST) return holds->integer;
     p->steps_left -= p->required.count;
     EACH(earlier, p->required)
-        if (ir_same(earlier, holds)) return;
+        if (ir_same(earlier, holds)) return true;
     PUSH(&p->cx->arena, p->required, holds);
     Stmt *test = ir_if(p->cx, &p->test, p->span, ir_unary(p->cx, OP_NOT, holds));
     ir_add(p->cx, &test->body, STMT_RETURN, p->span, EXPRS(p->cx, ir_int(p->cx, T_BOOL, false)));
+    return true;
 }
 
 // A result that the type might not hold could have wrapped to anything.
 static Range fitted(Proof *p, Range range, const Type *type) {
-    if (!range.low || !range.high) return (Range){0};
-    require_at_most(p, number(p, fmax((double)type_lowest(type), -EXACT_LIMIT)), 0, range.low);
-    require_at_most(p, range.high, 0, number(p, fmin((double)type_highest(type), EXACT_LIMIT)));
-    return range;
+    bool fits = range.low && range.high &&
+                require_at_most(p, number(p, fmax((double)type_lowest(type), -EXACT_LIMIT)), 0, range.low) &&
+                require_at_most(p, range.high, 0, number(p, fmin((double)type_highest(type), EXACT_LIMIT)));
+    return fits ? range : (Range){0};
+}
+
+static bool is_point(Range range) {
+    return range.low && range.high && ir_same(range.low, range.high);
+}
+
+// Follows variables to what they were given, and moves `known` to where that was computed.
+static Expr *resolve(Proof *p, Known **known, Expr *expr) {
+    Known *entry = NULL;
+    while (expr->kind == EXPR_VAR && (entry = latest(p, *known, expr->var)) && entry->kind == KNOWN_VALUE) {
+        expr = entry->value;
+        *known = entry->where;
+    }
+    return expr;
+}
+
+// The same, through constants that are added, which go to `offset`.
+static Expr *resolve_offset(Proof *p, Known **known, Expr *expr, BigInt *offset) {
+    for (;; expr = ARG(expr, 0)) {
+        expr = resolve(p, known, expr);
+        bool adds = expr->kind == EXPR_BINARY && (expr->op == OP_ADD || expr->op == OP_SUB);
+        if (!adds || expr->type != T_I64 || ARG(expr, 1)->kind != EXPR_CONST) return expr;
+        *offset += expr->op == OP_ADD ? ARG(expr, 1)->integer : -ARG(expr, 1)->integer;
+    }
+}
+
+// What tells one array from another: the latest entry of the last variable that it was copied from, or NULL.
+static Known *identity_of(Proof *p, Known *known, const Expr *array) {
+    Known *entry = array->kind == EXPR_VAR ? latest(p, known, array->var) : NULL;
+    bool is_copy = entry && entry->kind == KNOWN_VALUE && entry->value->kind == EXPR_VAR;
+    guard_stack(p->cx, p->span);
+    return is_copy ? identity_of(p, entry->where, entry->value) : entry;
+}
+
+// Whether `stop + offset` is at most the length of that axis of the array.
+static bool stops_within(Proof *p, Known *known, Expr *stop, BigInt offset, const Known *array, int axis) {
+    BigInt own = 0;
+    guard_stack(p->cx, p->span);
+    stop = resolve_offset(p, &known, stop, &own);
+    if (own < -NDT_LONGEST_AXIS || own > NDT_LONGEST_AXIS || (p->steps_left -= 16) < 0) return false;
+    if (ir_means(stop, MEANS_MIN) && !own)
+        return stops_within(p, known, ARG(stop, 0), offset, array, axis) ||
+               stops_within(p, known, ARG(stop, 1), offset, array, axis);
+    return ir_is_shape(stop) && stop->field.slot == axis && offset + own <= 0 &&
+           identity_of(p, known, ARG(stop, 0)) == array;
+}
+
+bool counts_along(Proof *p, Known *known, Expr *index, Expr *array, int axis) {
+    const Known *identity = identity_of(p, known, array);
+    BigInt offset = 0;
+    index = resolve_offset(p, &known, index, &offset);
+    Known *entry = index->kind == EXPR_VAR ? latest(p, known, index->var) : NULL;
+    if (!identity || !entry || entry->kind != KNOWN_COUNTER) return false;
+    return interval_of(LOOP_STEP(entry->loop)).low > 0 && interval_of(LOOP_START(entry->loop)).low + offset >= 0 &&
+           stops_within(p, entry->where, LOOP_STOP(entry->loop), offset, identity, axis);
 }
 
 // A parameter or a field of one, as the exported function's caller gave it; or NULL.
@@ -129,6 +199,7 @@ static Range exactly(Proof *p, Expr *given) {
 Range length_of(Proof *p, Known *known, Expr *array, int axis) {
     guard_stack(p->cx, p->span);
     if (array->kind == EXPR_ELEMENT) return length_of(p, known, ARG(array, 0), axis + array->args.count - 1);
+    if (array->kind == EXPR_VIEW) return range_of(p, known, VIEW_COUNT(array, ir_view_source(array, axis)));
     Known *entry = array->kind == EXPR_VAR ? latest(p, known, array->var) : NULL;
     if (entry && entry->kind == KNOWN_VALUE) return length_of(p, entry->where, entry->value, axis);
     return entry && entry->kind == KNOWN_PARAMETER ? exactly(p, ir_shape(p->cx, array, axis)) : (Range){0};
@@ -137,15 +208,16 @@ Range length_of(Proof *p, Known *known, Expr *array, int axis) {
 static Range counter_range(Proof *p, Known *known, const Stmt *loop) {
     Range start = range_of(p, known, LOOP_START(loop)), stop = range_of(p, known, LOOP_STOP(loop));
     Expr *step = LOOP_STEP(loop);
+    p->is_loose |= !is_point(start) || !is_point(stop) || !(ir_is_int(step, 1) || ir_is_int(step, -1));
     if (step->kind == EXPR_CONST && step->integer < 0) return (Range){shifted(p, stop.low, 1), start.high};
-    if (step->kind != EXPR_CONST) require_at_most(p, number(p, 1), 0, range_of(p, known, step).low);
+    if (step->kind != EXPR_CONST && !require_at_most(p, number(p, 1), 0, range_of(p, known, step).low))
+        return (Range){0};
     Range range = {start.low, shifted(p, stop.high, -1)};
     // A tiled loop's last turn starts a whole number of steps on, and may end well short of its bound.
-    if (step->kind == EXPR_CONST && step->integer > 1 && step->integer < INT32_MAX && start.low && start.high &&
-        range.high && ir_same(start.low, start.high)) {
+    if (step->kind == EXPR_CONST && step->integer > 1 && step->integer < INT32_MAX && is_point(start) && range.high) {
         Expr *each = number(p, (double)step->integer), *reach = combine(p, OP_SUB, range.high, start.low);
-        require_at_most(p, reach, 0, number(p, EXACT_LIMIT));
-        range.high = combine(p, OP_SUB, range.high, combine(p, OP_MOD, reach, each));
+        if (require_at_most(p, reach, 0, number(p, EXACT_LIMIT)))
+            range.high = combine(p, OP_SUB, range.high, combine(p, OP_MOD, reach, each));
     }
     return range;
 }
@@ -153,11 +225,12 @@ static Range counter_range(Proof *p, Known *known, const Stmt *loop) {
 static Range variable_range(Proof *p, Known *known, Expr *expr) {
     Known *entry = latest(p, known, expr->var);
     if (!entry || entry->kind == KNOWN_NOTHING) return (Range){0};
-    if (!entry->has_range)
-        entry->range = entry->kind == KNOWN_PARAMETER ? fitted(p, exactly(p, expr), expr->type)
-                       : entry->kind == KNOWN_COUNTER ? counter_range(p, entry->where, entry->loop)
-                                                      : range_of(p, entry->where, entry->value);
+    if (entry->has_range) return entry->range;
+    entry->range = entry->kind == KNOWN_PARAMETER ? fitted(p, exactly(p, expr), expr->type)
+                   : entry->kind == KNOWN_COUNTER ? counter_range(p, entry->where, entry->loop)
+                                                  : range_of(p, entry->where, entry->value);
     entry->has_range = true;
+    PUSH(&p->cx->arena, p->ranged, entry);
     return entry->range;
 }
 
@@ -181,8 +254,9 @@ static Range binary_range(Proof *p, Known *known, Expr *expr) {
     Range b = shifts ? exactly(p, ir_i64(p->cx, (int64_t)1 << last->integer)) : range_of(p, known, last);
     if (shifts) op = op == OP_SHL ? OP_MUL : OP_FLOORDIV;
     if (!b.low || !b.high) return (Range){0};
-    if (op == OP_MOD || op == OP_FLOORDIV || op == OP_BIT_AND)
-        require_at_most(p, number(p, op != OP_BIT_AND), 0, b.low);
+    bool divides = op == OP_MOD || op == OP_FLOORDIV || op == OP_BIT_AND;
+    p->is_loose |= divides;
+    if (divides && !require_at_most(p, number(p, op != OP_BIT_AND), 0, b.low)) return (Range){0};
     if (op == OP_MOD || op == OP_BIT_AND) return (Range){number(p, 0), shifted(p, b.high, -(op == OP_MOD))};
     Range a = range_of(p, known, ARG(expr, 0));
     return fitted(p,
@@ -192,17 +266,44 @@ static Range binary_range(Proof *p, Known *known, Expr *expr) {
                   expr->type);
 }
 
+// A slice's length is known if its bounds are the same throughout the call.
+static Range slice_length(Proof *p, Known *known, Expr *count) {
+    Exprs bounds = {0};
+    EACH(arg, count->args) {
+        Range range = arg->kind == EXPR_CONST ? (Range){arg, arg} : range_of(p, known, arg);
+        if (!is_point(range)) return (Range){0};
+        PUSH(&p->cx->arena, bounds, ir_cast(p->cx, T_I64, range.low));
+    }
+    Expr *step = bounds.items[2];
+    if (step->kind != EXPR_CONST) return (Range){0};
+    Expr *length = named(p, ir_cast(p->cx, T_F64, ir_intrinsic(p->cx, count->intrinsic, T_I64, bounds)));
+    return (Range){length, length};
+}
+
 static Range intrinsic_range(Proof *p, Known *known, Expr *expr) {
-    const char *name = expr->intrinsic->name;
-    if (!is_one_of(name, "position min minimum max maximum")) return (Range){0};
+    Meaning meaning = expr->intrinsic->meaning;
+    if (meaning == MEANS_SLICE_COUNT) return slice_length(p, known, expr);
+    if (meaning != MEANS_POSITION && meaning != MEANS_MIN && meaning != MEANS_MAX) return (Range){0};
     Range a = range_of(p, known, ARG(expr, 0));
-    if (same_text(name, "position")) {
-        require_at_most(p, number(p, 0), 0, a.low);
-        return a;
+    if (meaning == MEANS_POSITION) {
+        p->is_loose = true;
+        return require_at_most(p, number(p, 0), 0, a.low) ? a : (Range){0};
     }
     Range b = range_of(p, known, ARG(expr, 1));
-    return starts_with(name, "min") ? (Range){extreme(p, OP_LT, a.low, b.low), tighter(p, OP_LT, a.high, b.high)}
-                                    : (Range){tighter(p, OP_GT, a.low, b.low), extreme(p, OP_GT, a.high, b.high)};
+    p->is_loose |= !is_point(a) || !is_point(b);
+    return meaning == MEANS_MIN ? (Range){extreme(p, OP_LT, a.low, b.low), tighter(p, OP_LT, a.high, b.high)}
+                                : (Range){tighter(p, OP_GT, a.low, b.low), extreme(p, OP_GT, a.high, b.high)};
+}
+
+// Of threadIdx.x and the like, from the extents that the kernel was launched with.
+static Range launch_range(Proof *p, const Expr *field) {
+    const char *name = ARG(field, 0)->c.name;
+    Known *known = p->launcher;
+    bool of_block = is_one_of(name, "threadIdx blockDim");
+    const Expr *extents = resolve(p, &known, p->launch->exprs.items[of_block ? LAUNCH_BLOCK : LAUNCH_GRID]);
+    if (extents->kind != EXPR_C_CALL || extents->args.count != 3) return (Range){0};
+    Range extent = range_of(p, known, ARG(extents, *field->field.name - 'x'));
+    return is_one_of(name, "blockDim gridDim") ? extent : (Range){number(p, 0), shifted(p, extent.high, -1)};
 }
 
 static Range computed_range(Proof *p, Known *known, Expr *expr) {
@@ -224,13 +325,15 @@ static Range computed_range(Proof *p, Known *known, Expr *expr) {
                       expr->type);
     }
     case EXPR_SELECT: {
+        p->is_loose = true;
         Range a = range_of(p, know_outcome(p, known, ARG(expr, 0), true), ARG(expr, 1)),
               b = range_of(p, know_outcome(p, known, ARG(expr, 0), false), ARG(expr, 2));
         return (Range){extreme(p, OP_LT, a.low, b.low), extreme(p, OP_GT, a.high, b.high)};
     }
     case EXPR_FIELD: {
-        if (ARG(expr, 0)->type->kind == TYPE_ARRAY && same_text(expr->field.name, "shape"))
-            return length_of(p, known, ARG(expr, 0), expr->field.slot);
+        if (ir_is_shape(expr)) return length_of(p, known, ARG(expr, 0), expr->field.slot);
+        if (p->launch && ARG(expr, 0)->kind == EXPR_C_NAME && ARG(expr, 0)->type == T_DIM3)
+            return launch_range(p, expr);
         Expr *given = as_given(p, known, expr);
         return given ? fitted(p, exactly(p, given), expr->type) : (Range){0};
     }
@@ -245,8 +348,7 @@ static Range computed_range(Proof *p, Known *known, Expr *expr) {
 
 Range range_of(Proof *p, Known *known, Expr *expr) {
     guard_stack(p->cx, p->span);
-    p->has_failed |= (p->steps_left -= 64) < 0;
-    if (p->has_failed || !is_integer(expr->type)) return (Range){0};
+    if (p->steps_left < 0 || (p->steps_left -= 64) < 0 || !is_integer(expr->type)) return (Range){0};
     Range range = computed_range(p, known, expr);
     for (Known *order = expr->kind == EXPR_CONST ? NULL : known; order; order = order->earlier) {
         p->steps_left--;
@@ -259,6 +361,7 @@ Range range_of(Proof *p, Known *known, Expr *expr) {
     }
     // What a wider type can hold is longer than any array that is usual.
     bool is_narrow = type_bits(expr->type) <= 16;
+    p->is_loose |= !range.low || !range.high;
     if (!range.low && (is_narrow || !is_signed(expr->type))) range.low = number(p, (double)type_lowest(expr->type));
     if (!range.high && is_narrow) range.high = number(p, (double)type_highest(expr->type));
     return range;

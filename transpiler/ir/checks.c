@@ -1,0 +1,104 @@
+// What the checks on an operation are about, and which of them the ranges of its operands make needless.
+#include "ir/ir.h"
+
+bool ir_has_check(const Expr *expr) {
+    EACH(arg, expr->args)
+        if (ir_has_check(arg)) return true;
+    return ir_pending_checks(expr);
+}
+
+bool ir_block_has_check(Block block) {
+    EACH(stmt, block) {
+        EACH(expr, stmt->exprs)
+            if (ir_has_check(expr)) return true;
+        if (ir_block_has_check(stmt->body) || ir_block_has_check(stmt->orelse)) return true;
+    }
+    return false;
+}
+
+static Expr *number_of(Expr *operand) {
+    return ir_fills_vector(operand) ? ARG(operand, 0) : operand;
+}
+
+Expr *ir_checked_operand(const Expr *expr) {
+    return number_of(ARG(expr, expr->kind == EXPR_BINARY));
+}
+
+static bool power_fits(const Type *type, BigInt base, BigInt exponent) {
+    if (base >= -1 && base <= 1) return true;
+    BigInt size = base < 0 ? -base : base, power = 1;
+    for (; exponent > 0; exponent--) {
+        if ((power < 0 ? -power : power) > (type_highest(type) + 1) / size) return false;
+        power *= base;
+    }
+    return type_holds(type, power);
+}
+
+// The base furthest from zero, towards `far`, whose power fits.
+static BigInt furthest_base(const Type *type, BigInt far, BigInt exponent) {
+    BigInt near = 0;
+    while (near != far) {
+        BigInt middle = near + (far - near + (far > near ? 1 : -1)) / 2;
+        if (power_fits(type, middle, exponent))
+            near = middle;
+        else
+            far = middle + (far > near ? -1 : 1);
+    }
+    return near;
+}
+
+Expr *ir_power_limits(const Expr *power, Interval *limits) {
+    const Type *type = lane_type(power->type);
+    Expr *base = number_of(ARG(power, 0)), *exponent = number_of(ARG(power, 1));
+    if (exponent->kind == EXPR_CONST && is_number(exponent->type)) {
+        *limits = (Interval){furthest_base(type, type_lowest(type), exponent->integer),
+                             furthest_base(type, type_highest(type), exponent->integer)};
+        return base;
+    }
+    if (base->kind != EXPR_CONST || !is_number(base->type)) return NULL;
+    const Type *counted = lane_type(exponent->type);
+    *limits = (Interval){type_lowest(counted), type_highest(counted)};
+    for (int most = type_bits(type); most >= 0 && !power_fits(type, base->integer, most + 1); most--)
+        limits->high = most;
+    return exponent;
+}
+
+static bool lies_within(const Expr *value, Interval limits) {
+    Interval known = is_vector(value->type)
+                         ? (Interval){type_lowest(value->type->element), type_highest(value->type->element)}
+                         : interval_of(value);
+    return known.low >= limits.low && known.high <= limits.high;
+}
+
+static bool is_harmless_operand(const Expr *expr) {
+    const Expr *operand = ir_checked_operand(expr);
+    BigInt highest = type_highest(T_U64);
+    if (ir_means(expr, MEANS_POSITION)) {
+        BigInt length = interval_of(ARG(expr, 1)).low;
+        return lies_within(operand, (Interval){-length, length - 1});
+    }
+    if (expr->kind != EXPR_BINARY) return false;
+    if (expr->op != OP_FLOORDIV && expr->op != OP_MOD) return lies_within(operand, (Interval){0, highest});
+    return lies_within(operand, (Interval){1, highest}) || lies_within(operand, (Interval){-highest, -1});
+}
+
+static bool cannot_overflow(const Expr *power) {
+    Interval limits;
+    const Expr *varying = ir_power_limits(power, &limits);
+    if (varying || is_vector(power->type)) return varying && lies_within(varying, limits);
+    Interval base = interval_of(ARG(power, 0));
+    BigInt size = base.high > -base.low ? base.high : -base.low;
+    return power_fits(power->type, size, interval_of(ARG(power, 1)).high);
+}
+
+static bool drop_if_needless(Expr *expr, void *unused) {
+    (void)unused;
+    if (expr->kind == EXPR_ELEMENT) return true;
+    if (expr->checks & CHECK_OPERAND && is_harmless_operand(expr)) expr->checks &= (uint8_t)~CHECK_OPERAND;
+    if (expr->checks & CHECK_OVERFLOW && cannot_overflow(expr)) expr->checks &= (uint8_t)~CHECK_OVERFLOW;
+    return true;
+}
+
+void ir_drop_needless_checks(Block block) {
+    ir_visit_exprs(block, drop_if_needless, NULL);
+}
