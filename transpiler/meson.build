@@ -105,7 +105,7 @@ compiler_sources = files(
   'check/instance.c',
   'check/intrinsics.c',
   'check/iterables.c',
-  'check/locals.c',
+  'check/literals.c', 'check/locals.c',
   'check/loops.c',
   'check/memory.c',
   'check/numbers.c',

@@ -75,16 +75,16 @@ static Operand pick_item(Checker *c, Span span, Operands items, Expr *position) 
     const Type *type = operand_type(c, items.items[0]);
     type = type && is_number(type) ? narrowest_type(c, items) : choice_type(c, span, items.items[0], LAST(items));
     Expr *(*take)(Checker *, Operand, const Type *) = is_number(type) ? as_number : convert;
-    bool is_table = all_constant(items) && is_number(type), is_literal = is_float(type);
-    EACH(item, items) is_literal &= item.is_literal || (is_constant(item) && !item.value.type);
+    bool is_table = all_constant(items) && is_number(type), all_literals = is_float(type);
+    EACH(item, items) all_literals &= item.is_literal || (is_constant(item) && !item.value.type);
     Expr *value = is_table ? ir_call(cx, table_reader(c, span, group_operand(c, OPERAND_TUPLE, items, span), type),
                                      EXPRS(cx, position))
                            : take(c, LAST(items), type);
     for (int i = items.count - 2; i >= 0 && !is_table; i--)
         value = ir_select(cx, ir_binary(cx, OP_EQ, position, ir_i64(cx, i)), take(c, items.items[i], type), value);
     Operand operand = expr_operand(value, span);
-    operand.is_literal = is_literal;
-    return operand;
+    operand.is_literal = all_literals;
+    return derived_from(operand, items);
 }
 
 static Operand index_by_variable(Checker *c, Span span, Operands items, Operand index) {

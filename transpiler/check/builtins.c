@@ -70,8 +70,7 @@ static Operand builtin_extreme(Checker *c, Span span, const char *name, Operands
 // round and math.floor, ceil and trunc, which give Python's int.
 static Operand to_integer(Checker *c, Span span, const char *name, Operand value) {
     if (is_integer(common_type(c, (Operands){&value, 1, 1}))) return apply_unary(c, span, OP_POS, value);
-    return expr_operand(as_number(c, apply_function(c, span, same_text(name, "round") ? "rint" : name, value), T_I64),
-                        span);
+    return python_integer(c, span, apply_function(c, span, same_text(name, "round") ? "rint" : name, value));
 }
 
 Expr *fold_truths(Checker *c, const char *name, Operands items) {

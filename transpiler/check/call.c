@@ -78,7 +78,8 @@ static Expr *bind_call(Checker *c, Span span, Callee callee, Operands args, Stri
     signature.name = callee.name;
     Exprs converted = {0};
     EACH(param, signature.params)
-        if (param.kind == VALUE_RUNTIME) PUSH(c->arena, converted, convert(c, arranged[param_index], param.type));
+        if (param.kind == VALUE_RUNTIME)
+            PUSH(c->arena, converted, convert(c, arranged[param_index], harden(c->cx, param.type)));
     Function *function = instantiate(c->unit, signature, span);
     for (int i = 0; callee.def->carried && i < converted.count; i++)
         if (callee.def->carried >> i & 1) converted.items[i] = convert(c, arranged[i], T_F32);
@@ -93,8 +94,10 @@ static Operand call_with_operands(Checker *c, Span span, Callee callee, Operands
     if (call->function->is_global)
         fail_with_help(c->cx, span, "launch it, as in K[[[grid, block]]](...)",
                        "a __global__ function cannot be called");
+    const Type *literals = map_get_at(&c->unit->literal_results, call->function);
     if (weak && call->type == T_F64) call->type = T_WEAK;
-    return sequence_call(c, call, span);
+    Operand result = sequence_call(c, call, span);
+    return literals && call->type != T_WEAK ? with_literals(c, result, literals) : result;
 }
 
 Operand call_prelude_function(Checker *c, Span span, const char *name, const Type *type, Operands args,

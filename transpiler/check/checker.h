@@ -16,7 +16,8 @@ typedef enum { OPERAND_CONSTANT, OPERAND_EXPR, OPERAND_TUPLE, OPERAND_LIST, OPER
 
 struct Operand {
     OperandKind kind;
-    bool is_literal; // an expression that only chooses between float literals
+    bool is_literal; // an f64 expression of nothing but float literals, which takes the other operand's type as they do
+    bool is_passed;  // such a one that came through a helper's parameter: see literals.c
     Span span;
     union {
         Value value;
@@ -28,14 +29,16 @@ struct Operand {
 typedef struct {
     const char *name;
     int index;
-    int bindings;  // how many places assign it
-    bool unsteady; // it can change in the middle of an expression
-    bool hardened; // only float literals reach it, so it is f64
-    bool poisoned; // its assignment had an error, which uses should not repeat
+    int bindings;   // how many places assign it
+    bool unsteady;  // it can change in the middle of an expression
+    bool is_passed; // it holds a literal that came through a parameter, and each T_WEAK in its type reads as one
+    bool hardened;  // only float literals reach it, so it is f64
+    bool poisoned;  // its assignment had an error, which uses should not repeat
     bool is_const;
-    bool was_private;  // to a prange
-    bool is_copy;      // of a struct that Python would have shared
-    Span unread_store; // to one of its fields
+    bool starts_at_zero; // a bare `x: T` comes before anything is assigned to it
+    bool was_private;    // to a prange
+    bool is_copy;        // of a struct that Python would have shared
+    Span unread_store;   // to one of its fields
     const Type *declared;
     const Type *type;     // as inferred so far
     const Type *assigned; // the mix of what this pass has assigned
@@ -64,7 +67,7 @@ typedef struct {
     const Def *def;
     const char *name;   // for C, or NULL to make one
     Values type_args;   // one for each type parameter
-    Values params;      // a constant, or for a run-time parameter VALUE_RUNTIME with its type
+    Values params;      // a constant, or VALUE_RUNTIME with a type in which T_WEAK stands for a float literal
     const Type *result; // NULL to infer
 } Signature;
 
@@ -73,6 +76,7 @@ typedef struct {
     Context *cx;
     Program *program;
     Map instances, spec_args;
+    Map literal_results; // from a function to its result's type with T_WEAK for each passed literal, if it has any
     Span prelude_caller; // the user's call, which answers for what a prelude function raises
     Scope *library;      // the names that a mapped string can use
     Functions functions;
@@ -130,6 +134,8 @@ const char *operand_description(Operand operand);
 const Type *harden(Context *cx, const Type *type);
 // Converts as assigning, passing and returning do.
 Expr *convert(Checker *c, Operand operand, const Type *type);
+// Converts as a store to an array's element does, which also turns a float into an integer.
+Expr *convert_element(Checker *c, Operand operand, const Type *type);
 Expr *materialize(Checker *c, Operand operand);
 Expr *convert_index(Checker *c, Operand operand, const char *what);
 // The same, but a value beyond i64 is cut off where it would have wrapped.
@@ -151,6 +157,16 @@ Operand share(Checker *c, Operand operand);
 // Makes a call a statement of its own if it has effects.
 Operand sequence_call(Checker *c, Expr *call, Span span);
 
+// literals.c
+// Whether it is a number with no type of its own.
+bool is_literal(Operand operand);
+// Whether it is a passed literal, or a tuple that holds one.
+bool holds_passed(Operand operand);
+// `value` as an operand in which each part that is T_WEAK in `pattern` is a passed literal.
+Operand with_literals(Checker *c, Operand value, const Type *pattern);
+// The result of an operation on `operands`, as a passed literal if they are all literals and one of them is passed.
+Operand derived_from(Operand result, Operands operands);
+
 // expression.c. `want` is the destination's type, or NULL. It only gives a type to C's names.
 Operand check_expr(Checker *c, const AstExpr *expr, const Type *want);
 // Left to right, with starred items expanded. `wants` may be NULL.
@@ -167,6 +183,8 @@ const Type *common_type(Checker *c, Operands operands);
 // The same, but narrow types stay narrow.
 const Type *narrowest_type(Checker *c, Operands operands);
 Expr *as_number(Checker *c, Operand operand, const Type *type);
+// As Python's int() gives it, with the error for a float that is not finite or is too large.
+Operand python_integer(Checker *c, Span span, Operand number);
 // An operator on numbers or vectors, with the checks that it needs.
 Expr *checked_binary(const Checker *c, Operator op, Expr *left, Expr *right);
 Operand apply_unary(Checker *c, Span span, Operator op, Operand operand);

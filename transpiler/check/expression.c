@@ -59,6 +59,8 @@ static Operand check_name(Checker *c, const AstExpr *expr, const Type *want) {
     if (value.kind == VALUE_RUNTIME)
         fail_at(c->cx, expr->span, "a lambda cannot capture the variable '%s'; pass it as an argument", expr->text);
     if (value.kind == VALUE_SYNTAX) return check_expr(c, value.syntax, want);
+    if (c->c_numbers && value.kind == VALUE_BUILTIN && value_number_type(value, true)) // an alias of `int` or `float`
+        value = value_type(value_number_type(value, true));
     if (value.kind != VALUE_MISSING) return constant_operand(value, expr->span);
     Spec *spec = c->def->owner ? find_spec(c->ev, c->def, expr->text) : NULL;
     return spec ? constant_operand((Value){VALUE_SPEC, .spec = spec}, expr->span) : foreign_name(c, expr, want);
@@ -92,7 +94,7 @@ static Operand choose(Checker *c, Span span, Expr *test, Branch yes, Branch no) 
     }
     Operand operand = expr_operand(chosen, span);
     operand.is_literal = literal;
-    return operand;
+    return derived_from(operand, (Operands){(Operand[]){yes.value, no.value}, 2, 2});
 }
 
 static Operand check_conditional(Checker *c, const AstExpr *expr, const Type *want) {

@@ -236,7 +236,8 @@ static Value resolve_param(Unit *unit, Checker *caller, const Def *def, Scope *s
         fail_at(cx, param.span,
                 "the parameter '%s' needs a type annotation that C can pass, such as f32 or Array1[f32]", param.name);
     if (is_constant(*arg) && !value_is_number(arg->value)) return arg->value;
-    return (Value){VALUE_RUNTIME, materialize(caller, *arg)->type};
+    const Type *type = operand_type(caller, *arg);
+    return (Value){VALUE_RUNTIME, type && !def->ast->span.source->is_library ? type : materialize(caller, *arg)->type};
 }
 
 static void find_returned_value(const AstStmt *stmt, void *found) {

@@ -39,7 +39,9 @@ static void bind_params(Checker *c, const Signature *signature) {
         Local *local = find_local(c, param.name);
         Value value = signature->params.items[param_index];
         if (value.kind != VALUE_RUNTIME) {
-            assign_local(c, local, param.span, constant_operand(value, param.span), NULL);
+            Operand constant = constant_operand(value, param.span);
+            constant.is_passed = !c->is_library;
+            assign_local(c, local, param.span, constant, NULL);
             continue;
         }
         Var *var = c->function->params.items[next++];
@@ -61,12 +63,14 @@ static void bind_params(Checker *c, const Signature *signature) {
         }
         // An unannotated parameter may be widened by what the body assigns to it, and then needs a copy.
         if (local->declared == var->type || local->bindings == 1) {
-            local->assigned = local->type = var->type;
+            local->is_passed = value.type != var->type && !local->unsteady;
+            local->assigned = local->type = local->is_passed ? value.type : var->type;
             local->var = var;
             local->is_copy = has_trait(var->type, TRAIT_MUTABLE) || is_vector(var->type);
             flow_set(c->flow, local, true);
         } else {
-            assign_local(c, local, param.span, expr_operand(ir_var(c->cx, var), param.span), NULL);
+            Operand given = with_literals(c, expr_operand(ir_var(c->cx, var), param.span), value.type);
+            assign_local(c, local, param.span, given, NULL);
         }
     }
 }
@@ -77,11 +81,12 @@ static void run_pass(Checker *c, const Signature *signature) {
         Local *local = entry.value;
         local->var = local->counter = NULL;
         local->assigned = NULL;
-        local->poisoned = false;
+        local->poisoned = local->is_passed = false;
         local->unread_store = NO_SPAN;
         scope_set(c->ev, c->scope, local->name, (Value){VALUE_RUNTIME});
     }
     c->result.assigned = NULL;
+    c->result.is_passed = false;
     c->changed = false;
     c->shared_bytes = 0;
     c->flow = flow_copy(c, (Flow){true});
@@ -95,7 +100,7 @@ static void run_pass(Checker *c, const Signature *signature) {
 static void settle(Checker *c, Local *local, bool narrow, bool harden_now) {
     if (local->declared || !local->assigned) return;
     const Type *type = narrow ? local->assigned : local->type;
-    local->hardened |= harden_now && harden(c->cx, type) != type;
+    local->hardened |= harden_now && !local->is_passed && harden(c->cx, type) != type;
     if (local->hardened) type = harden(c->cx, type);
     c->changed |= type != local->type;
     local->type = type;
@@ -161,7 +166,8 @@ static void check_body(void *data) {
     }
     if (cx->diagnostics.count > first_error) unwind(cx);
     EACH(entry, c.locals.entries) refuse_lost_store(&c, entry.value);
-    c.function->result = c.result.type ? c.result.type : T_VOID;
+    c.function->result = c.result.type ? harden(cx, c.result.type) : T_VOID;
+    if (c.result.is_passed) map_set_at(c.arena, &unit->literal_results, c.function, (void *)c.result.type);
     if (c.flow.reachable && c.function->result != T_VOID)
         fail_at(cx, ast->span, "'%s' can reach its end without a return, but must give %s", ast->name,
                 c.function->result->name);
@@ -203,7 +209,8 @@ static Function *declare(Unit *unit, const Signature *signature) {
                            .is_kernel = def->role == ROLE_KERNEL, .is_builtin = is_prelude(def->ast->span)};
     EACH(param, signature->params)
         if (param.kind == VALUE_RUNTIME)
-            PUSH(arena, function->params, ir_new_var(unit->cx, def->ast->params.items[param_index].name, param.type));
+            PUSH(arena, function->params,
+                 ir_new_var(unit->cx, def->ast->params.items[param_index].name, harden(unit->cx, param.type)));
     // Linkage, and the sides that a function is compiled for, follow from its use.
     EACH(attribute, def->c_attrs) {
         if (same_text(attribute, "__global__"))
@@ -231,22 +238,20 @@ static const char *describe(Unit *unit, const Signature *signature) {
     return text.data;
 }
 
-static void find_raise(const AstStmt *stmt, void *found) {
-    *(bool *)found |= stmt->kind == AST_RAISE || stmt->kind == AST_ASSERT;
-}
-
 static Instance *find_instance(Unit *unit, Signature signature, Span use) {
     Evaluator *ev = unit->ev;
     Context *cx = unit->cx;
     const char *key = arena_format(ev->arena, "%p %s %s", (const void *)signature.def,
                                    value_key(ev, use, (Value){VALUE_TUPLE, .items = &signature.type_args}, true),
                                    value_key(ev, use, (Value){VALUE_TUPLE, .items = &signature.params}, true));
-    bool raises = false;
-    if (is_prelude(signature.def->ast->span)) ast_visit_statements(signature.def->ast->body, find_raise, &raises);
-    if (raises)
+    const char *first_key = key;
+    Instance *instance = map_get(&unit->instances, key);
+    // An error in the prelude names the user's line, so a function that can raise one has an instance for each line.
+    if (is_prelude(signature.def->ast->span) && (!instance || instance->function->effects & EFFECT_FAILS)) {
         key = arena_format(ev->arena, "%s %p %d", key, (const void *)unit->prelude_caller.source,
                            span_line(unit->prelude_caller));
-    Instance *instance = map_get(&unit->instances, key);
+        instance = map_get(&unit->instances, key);
+    }
     if (instance) return instance;
     if (unit->depth == DEEPEST_INSTANCE) fail_at(cx, use, "instances are nested more than %d deep", DEEPEST_INSTANCE);
     if (unit->functions.count == MOST_INSTANCES)
@@ -254,6 +259,7 @@ static Instance *find_instance(Unit *unit, Signature signature, Span use) {
     instance = NEW(ev->arena, Instance);
     *instance = (Instance){unit, signature, declare(unit, &signature)};
     map_set(ev->arena, &unit->instances, key, instance);
+    map_set(ev->arena, &unit->instances, first_key, instance);
     // The errors are kept aside, since the pass that asked for this instance may be thrown away.
     Diagnostics outer = cx->diagnostics;
     cx->diagnostics = (Diagnostics){0};

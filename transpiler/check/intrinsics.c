@@ -125,6 +125,6 @@ Operand call_intrinsic(Checker *c, Span span, Value callee, Operands args) {
     const Type *generic = generic_type(c, callee, letters, args);
     Exprs passed = {0};
     EACH(arg, args) PUSH(c->arena, passed, pass_argument(c, arg, letters[arg_index], generic));
-    return sequence_call(c, ir_intrinsic(c->cx, intrinsic, letter_type(c, *intrinsic->signature, generic), passed),
-                         span);
+    Expr *call = ir_intrinsic(c->cx, intrinsic, letter_type(c, *intrinsic->signature, generic), passed);
+    return derived_from(sequence_call(c, call, span), args);
 }

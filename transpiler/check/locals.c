@@ -32,9 +32,13 @@ Local *find_local(const Checker *c, const char *name) {
     return map_get(&c->locals, name);
 }
 
+static const Type *stored_type(Checker *c, const Local *local) {
+    return local->is_passed ? harden(c->cx, local->type) : local->type;
+}
+
 static Var *local_var(Checker *c, Local *local) {
     if (!local->var) local->var = ir_new_var(c->cx, local->name, local->type);
-    local->var->type = local->type;
+    local->var->type = stored_type(c, local);
     local->var->attributes = local->attributes;
     return local->var;
 }
@@ -59,7 +63,8 @@ Operand read_local(Checker *c, Local *local, const AstExpr *name) {
     for (Loop *loop = nearest_prange(c->loop); name != c->accumulator && is_outer(loop, local);
          loop = nearest_prange(loop->outer))
         if (!map_get_at(&loop->reads, local)) map_set_at(c->arena, &loop->reads, local, (void *)name);
-    return expr_operand(ir_var(c->cx, local->counter ? local->counter : local_var(c, local)), name->span);
+    Operand value = expr_operand(ir_var(c->cx, local->counter ? local->counter : local_var(c, local)), name->span);
+    return local->is_passed ? with_literals(c, value, local->type) : value;
 }
 
 static void set_type(Checker *c, Local *local, const Type *type) {
@@ -92,7 +97,8 @@ Expr *absorb(Checker *c, Local *local, Operand value) {
     local->assigned = mixed;
     const Type *widened = local->type ? type_mix(c->cx, local->type, mixed) : NULL;
     set_type(c, local, widened ? widened : mixed);
-    return convert_inferred(c, value, local->type);
+    local->is_passed |= holds_passed(value) && local->bindings <= 1 && !local->unsteady;
+    return convert_inferred(c, value, stored_type(c, local));
 }
 
 static void add_reduction(Checker *c, Loop *loop, Span span, Reduction reduction) {
@@ -222,12 +228,13 @@ void declare_local(Checker *c, Local *local, const AstStmt *stmt) {
         fail_at(c->cx, value->span, "shared memory cannot have an initial value");
     if (annotation.is_uninitialized && (local->type->kind != TYPE_BUFFER || (value && !is_empty_list(value))))
         fail_at(c->cx, span, "only a local array with no initial value can be uninitialized");
+    local->starts_at_zero |= !value && (!local->var || c->c_numbers);
     if (is_dynamic)
         assign_local(c, local, target->span, dynamic_shared_memory(c, stmt->span), NULL);
     else if (shared || local->type->kind == TYPE_BUFFER)
         declare_storage(c, local, stmt, shared, !shared && !annotation.is_uninitialized);
     else if (value)
         assign_local(c, local, target->span, check_expr(c, value, local->type), NULL);
-    else if (!flow_has(c->flow, local))
+    else if (local->starts_at_zero && !flow_has(c->flow, local))
         assign_local(c, local, target->span, expr_operand(ir_zero(c->cx, local->type), span), NULL);
 }

@@ -3,10 +3,6 @@
 
 #include <math.h>
 
-static bool is_literal(Operand operand) {
-    return operand.is_literal || (is_constant(operand) && !operand.value.type && operand.value.kind != VALUE_BOOL);
-}
-
 static bool is_numeric(Operand operand) {
     return is_constant(operand) ? value_is_number(operand.value)
                                 : operand.kind == OPERAND_EXPR && is_number(operand.expr->type);
@@ -72,13 +68,22 @@ Expr *as_number(Checker *c, Operand operand, const Type *type) {
                                        : ir_real(c->cx, type, operand.value.real);
 }
 
+Operand python_integer(Checker *c, Span span, Operand number) {
+    const Type *type = own_type(c, number);
+    bool fits = !is_float(type) || (is_constant(number) && fabs(number.value.real) < 0x1p63);
+    if (fits || !c->checks || c->c_numbers) return expr_operand(as_number(c, number, T_I64), span);
+    Expr *conversion = ir_expr(c->cx, EXPR_CAST, T_I64, EXPRS(c->cx, as_number(c, number, type)));
+    return expr_operand(with_checks(c, conversion, CHECK_OPERAND), span);
+}
+
 Operand apply_unary(Checker *c, Span span, Operator op, Operand operand) {
     if (is_constant(operand)) return constant_operand(value_unary(c->ev, span, op, operand.value), span);
     if (vector_among((Operands){&operand, 1, 1})) return apply_to_lanes(c, span, op, (Operands){&operand, 1, 1});
     const Type *type = own_type(c, operand);
     if (op == OP_INVERT && is_float(type)) fail_at(c->cx, span, "'~' needs an integer, not %s", type->name);
     Expr *value = as_number(c, operand, type);
-    return expr_operand(op == OP_POS ? value : ir_unary(c->cx, op, value), span);
+    return derived_from(expr_operand(op == OP_POS ? value : ir_unary(c->cx, op, value), span),
+                        (Operands){&operand, 1, 1});
 }
 
 Expr *checked_binary(const Checker *c, Operator op, Expr *left, Expr *right) {
@@ -90,11 +95,14 @@ Expr *checked_binary(const Checker *c, Operator op, Expr *left, Expr *right) {
     return with_checks(c, expr, (is_positive ? 0 : CHECK_OPERAND) | (op == OP_POW ? CHECK_OVERFLOW : 0));
 }
 
-// A fixed-width constant divides by zero and shifts as a variable does, so those are left to run time.
-static bool folds(Operator op, Operand left, Operand right) {
+// A fixed-width constant raises the errors that a variable would, so what may raise one is left to run time.
+static bool folds(Checker *c, Operator op, Operand left, Operand right) {
     if (!is_constant(left) || !is_constant(right)) return false;
     if (!is_numeric(left) || !is_numeric(right) || (!left.value.type && !right.value.type)) return true;
     double operand = value_real(right.value);
+    if (op == OP_POW && value_is_int(left.value) && value_is_int(right.value) && c->checks &&
+        !ir_power_fits(pair_type(c, left, right), left.value.integer, right.value.integer))
+        return false;
     return op == OP_DIV || op == OP_FLOORDIV || op == OP_MOD ? operand != 0
                                                              : (!is_shift(op) && op != OP_POW) || operand >= 0;
 }
@@ -139,7 +147,8 @@ static Operand join_tuples(Checker *c, Span span, Operator op, Operand left, Ope
 }
 
 Operand apply_binary(Checker *c, Span span, Operator op, Operand left, Operand right) {
-    if (folds(op, left, right)) return constant_operand(value_binary(c->ev, span, op, left.value, right.value), span);
+    if (folds(c, op, left, right))
+        return constant_operand(value_binary(c->ev, span, op, left.value, right.value), span);
     Operands both = {(Operand[]){left, right}, 2, 2};
     if (vector_among(both)) return apply_to_lanes(c, span, op, both);
     if (!is_numeric(left) || !is_numeric(right) || op == OP_MATMUL) return join_tuples(c, span, op, left, right);
@@ -162,7 +171,7 @@ Operand apply_binary(Checker *c, Span span, Operator op, Operand left, Operand r
     // A count or an exponent keeps its own sign and size.
     if (is_shift(op) || (op == OP_POW && is_integer(type))) right_type = own_type(c, right);
     Expr *expr = checked_binary(c, op, as_number(c, left, type), as_number(c, right, right_type ? right_type : type));
-    return expr_operand(expr, span);
+    return derived_from(expr_operand(expr, span), both);
 }
 
 static Expr *compare_numbers(Checker *c, Operator op, Operand left, Operand right) {
@@ -181,7 +190,11 @@ static Expr *compare_numbers(Checker *c, Operator op, Operand left, Operand righ
         Operand operand = side ? right : left;
         bool keeps_sign =
             type == T_U64 && (is_constant(operand) ? operand.value.integer < 0 : is_signed(operand.expr->type));
-        sides[side] = as_number(c, operand, keeps_sign ? T_I64 : type);
+        // An integer that the float type may round is compared exactly, as in Python.
+        const Type *own = is_literal(operand) ? type : own_type(c, operand);
+        bool may_round = is_float(type) && is_integer(own) && !c->is_library && !c->c_numbers &&
+                         ndt_dtypes[operand_type(c, operand)->dtype].precision > ndt_dtypes[type->dtype].precision;
+        sides[side] = as_number(c, operand, keeps_sign ? T_I64 : may_round ? own : type);
     }
     return ir_binary(c->cx, op, sides[0], sides[1]);
 }

@@ -1,6 +1,8 @@
 // Operands: their types, their conversions, and keeping Python's order of evaluation.
 #include "check/checker.h"
 
+#include <math.h>
+
 Operand constant_operand(Value value, Span span) {
     return (Operand){OPERAND_CONSTANT, .span = span, .value = value};
 }
@@ -133,9 +135,9 @@ static Expr *convert_items(Checker *c, Span span, Operands items, const Type *ty
     Exprs members = {0};
     EACH(item, items)
         PUSH(c->arena, members,
-             type == T_DIM3
-                 ? convert_index(c, item, "a dim3's extent")
-                 : convert(c, item, type->kind == TYPE_TUPLE ? type->fields.items[item_index].type : type->element));
+             type == T_DIM3             ? convert_index(c, item, "a dim3's extent")
+             : type->kind == TYPE_TUPLE ? convert(c, item, type->fields.items[item_index].type)
+                                        : convert_element(c, item, type->element));
     if (type != T_DIM3) return members.count ? ir_expr(c->cx, EXPR_MAKE, type, members) : ir_zero(c->cx, type);
     while (members.count < 3) PUSH(c->arena, members, ir_i64(c->cx, 1));
     return ir_c_call(c->cx, "ndt_dim3", type, 0, members);
@@ -164,7 +166,7 @@ static Expr *convert_expr(Checker *c, Expr *expr, const Type *type) {
                : NULL;
 }
 
-Expr *convert(Checker *c, Operand operand, const Type *type) {
+Expr *convert_element(Checker *c, Operand operand, const Type *type) {
     Expr *expr = is_constant(operand)           ? convert_constant(c, operand, type)
                  : operand.kind == OPERAND_EXPR ? convert_expr(c, operand.expr, type)
                                                 : NULL;
@@ -179,6 +181,23 @@ Expr *convert(Checker *c, Operand operand, const Type *type) {
             : NULL;
     fail_with_help(c->cx, operand.span, help, "type mismatch: expected %s, not %s", type->name,
                    operand_description(operand));
+}
+
+// Python would keep the fraction, so dropping it has to be asked for.
+static void refuse_lost_fraction(Checker *c, Operand operand, const Type *type) {
+    if (c->c_numbers || !is_integer(lane_type(type)) || type == T_BOOL) return;
+    bool is_real = is_constant(operand) ? operand.value.kind == VALUE_FLOAT && fmod(operand.value.real, 1) != 0
+                                        : operand.kind == OPERAND_EXPR && is_float(lane_type(operand.expr->type));
+    if (!is_real) return;
+    fail_with_help(c->cx, operand.span,
+                   is_vector(type) ? NULL : "int(x) drops the fraction, round(x) rounds, and '//' divides integers",
+                   "this is %s where %s is expected: write %s(x)", operand_description(operand), type->name,
+                   is_vector(type) ? type->name : "int");
+}
+
+Expr *convert(Checker *c, Operand operand, const Type *type) {
+    refuse_lost_fraction(c, operand, type);
+    return convert_element(c, operand, type);
 }
 
 Expr *materialize(Checker *c, Operand operand) {

@@ -71,7 +71,8 @@ Expr *pin_place(Checker *c, Expr *place) {
 }
 
 void store_to(Checker *c, Span span, Expr *place, Operand value) {
-    ir_assign(c->cx, c->out, span, place, convert(c, value, place->type));
+    ir_assign(c->cx, c->out, span, place,
+              (place->kind == EXPR_FIELD ? convert : convert_element)(c, value, place->type));
     Local *local = root_local(c, place);
     if (local) local->unread_store = span;
 }

@@ -52,6 +52,8 @@ static Operand call_on_values(Checker *c, const AstExpr *expr, Value callee) {
                                ? "compare tuples that start with the key, as in max((abs(a), a), (abs(b), b))[1]"
                                : NULL,
                            "%s() takes no keyword '%s' in a kernel", name, keyword);
+    if (type == T_I64 && value_is_builtin(callee, "int") && args.count == 1)
+        return python_integer(c, expr->span, args.items[0]);
     if (type) return call_conversion(c, expr->span, type, args);
     if (is_one_of(name, "minimum maximum") && args.count == 2 && !vector_among(args) && common_type(c, args) == T_U64)
         callee = scope_find(NULL, same_text(name, "minimum") ? "min" : "max"); // which compare exactly

@@ -10,6 +10,7 @@ enum { MOST_LANES = 64 };
 
 const Type *value_number_type(Value value, bool c_numbers) {
     if (value.kind == VALUE_TYPE) return is_number(value.type) ? value.type : NULL;
+    if (value.kind == VALUE_BUILTIN && value.type && c_numbers) return value.type;
     if (value_is_builtin(value, "int")) return c_numbers ? T_I32 : T_I64;
     if (value_is_builtin(value, "float")) return c_numbers ? T_F32 : T_F64;
     return value_is_builtin(value, "bool") ? T_BOOL : NULL;

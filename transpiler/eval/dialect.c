@@ -179,7 +179,8 @@ static Value compile(const BuiltinCall *c) {
 
 static Value describe_dtype(const BuiltinCall *c) {
     const char *what = c->builtin->name;
-    const Type *type = annotation_from_value(c->ev, c->span, c->args[0], false).type;
+    bool spells_c_type = c->args[0].kind == VALUE_BUILTIN && c->args[0].type;
+    const Type *type = annotation_from_value(c->ev, c->span, c->args[0], spells_c_type).type;
     if (same_text(what, "sizeof") && type_is_storable(type)) return value_int(type_size(type));
     if (!is_number(type)) fail_at(c->ev->cx, c->span, "%s() takes a number type, not %s", what, type->name);
     const ndt_dtype_info *info = &ndt_dtypes[type->dtype];

@@ -26,9 +26,17 @@ static void store_item(Evaluator *ev, Span span, Value object, Value index, Valu
         fail_at(ev->cx, span, "the items of %s cannot be assigned", value_kind_name(object));
 }
 
+// The C dialect reads a type by its name, so after `double = float` or `size_t = int` it takes those for C's.
+static Value named_as(Evaluator *ev, const char *name, Value value) {
+    const Type *own = value.kind == VALUE_BUILTIN ? value_number_type(value, false) : NULL;
+    const Type *spelled = own ? type_from_c(ev, name) : NULL;
+    if (spelled && is_number(spelled) && is_float(spelled) == is_float(own)) value.type = spelled;
+    return value;
+}
+
 void assign_target(Evaluator *ev, Scope *scope, const AstExpr *target, Value value) {
     if (target->kind == AST_NAME) {
-        scope_set(ev, scope, target->text, value);
+        scope_set(ev, scope, target->text, named_as(ev, target->text, value));
     } else if (target->kind == AST_SUBSCRIPT) {
         Value object = eval_expr(ev, scope, target->args.items[0]);
         store_item(ev, target->span, object, eval_expr(ev, scope, target->args.items[1]), value);

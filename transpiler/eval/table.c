@@ -28,7 +28,7 @@ static void add_key(Evaluator *ev, Span span, Text *key, Value value, bool stric
     if (!strict && value.kind == VALUE_FLOAT && value.real == trunc(value.real) && fabs(value.real) < 0x1p126)
         value = value_int((BigInt)value.real);
     if (!strict && value_is_int(value)) value = value_int(value.integer);
-    if (value.kind == VALUE_BUILTIN && value_number_type(value, false))
+    if (value.kind == VALUE_BUILTIN && value_number_type(value, false) && !(strict && value.type))
         value = value_type(value_number_type(value, false));
     text_add_char(key, (char)('A' + value.kind));
     if (strict || value.kind == VALUE_TYPE || value.kind == VALUE_INTRINSIC || is_dataclass(value))

@@ -30,7 +30,7 @@ typedef enum {
     VALUE_TYPE,          // only `type`
     VALUE_TYPE_VARIABLE, // integer: which of a function's type parameters, while they are inferred
     VALUE_FUNCTION,      // def
-    VALUE_BUILTIN,       // builtin
+    VALUE_BUILTIN,       // builtin; `type` is what `int` or `float` is in the C dialect under a name such as `double`
     VALUE_INTRINSIC,     // intrinsic; `type` is f32 for a name such as sqrtf
     VALUE_MODULE,        // module
     VALUE_PYTHON_MODULE, // python_module

@@ -128,7 +128,9 @@ Expr *bounded_let(Context *cx, Block *out, Span span, const char *name, Expr *va
 }
 
 int decided_comparison(const Expr *expr) {
-    if (expr->kind != EXPR_BINARY || !is_comparison(expr->op) || !is_integer(ARG(expr, 0)->type)) return -1;
+    if (expr->kind != EXPR_BINARY || !is_comparison(expr->op) || !is_integer(ARG(expr, 0)->type) ||
+        !is_integer(ARG(expr, 1)->type))
+        return -1;
     Interval a = interval_of(ARG(expr, 0)), b = interval_of(ARG(expr, 1));
     return a.high < b.low ? comparison_holds(expr->op, -1) : a.low > b.high ? comparison_holds(expr->op, 1) : -1;
 }

@@ -78,7 +78,7 @@ Expr *ir_unary(Context *cx, Operator op, Expr *operand) {
         return ir_real(cx, operand->type, -operand->real);
     if (op == OP_NOT && operand->kind == EXPR_UNARY && operand->op == OP_NOT) return ARG(operand, 0);
     if (op == OP_NOT && operand->kind == EXPR_BINARY && is_comparison(operand->op) &&
-        is_integer(ARG(operand, 0)->type)) {
+        is_integer(ARG(operand, 0)->type) && is_integer(ARG(operand, 1)->type)) {
         static const Operator opposites[] = {OP_NE, OP_EQ, OP_GE, OP_GT, OP_LE, OP_LT};
         return ir_binary(cx, opposites[operand->op - OP_EQ], ARG(operand, 0), ARG(operand, 1));
     }

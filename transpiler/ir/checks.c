@@ -24,7 +24,7 @@ Expr *ir_checked_operand(const Expr *expr) {
     return number_of(ARG(expr, expr->kind == EXPR_BINARY));
 }
 
-static bool power_fits(const Type *type, BigInt base, BigInt exponent) {
+bool ir_power_fits(const Type *type, BigInt base, BigInt exponent) {
     if (base >= -1 && base <= 1) return true;
     BigInt size = base < 0 ? -base : base, power = 1;
     for (; exponent > 0; exponent--) {
@@ -39,7 +39,7 @@ static BigInt furthest_base(const Type *type, BigInt far, BigInt exponent) {
     BigInt near = 0;
     while (near != far) {
         BigInt middle = near + (far - near + (far > near ? 1 : -1)) / 2;
-        if (power_fits(type, middle, exponent))
+        if (ir_power_fits(type, middle, exponent))
             near = middle;
         else
             far = middle + (far > near ? -1 : 1);
@@ -58,7 +58,7 @@ Expr *ir_power_limits(const Expr *power, Interval *limits) {
     if (base->kind != EXPR_CONST || !is_number(base->type)) return NULL;
     const Type *counted = lane_type(exponent->type);
     *limits = (Interval){type_lowest(counted), type_highest(counted)};
-    for (int most = type_bits(type); most >= 0 && !power_fits(type, base->integer, most + 1); most--)
+    for (int most = type_bits(type); most >= 0 && !ir_power_fits(type, base->integer, most + 1); most--)
         limits->high = most;
     return exponent;
 }
@@ -88,7 +88,7 @@ static bool cannot_overflow(const Expr *power) {
     if (varying || is_vector(power->type)) return varying && lies_within(varying, limits);
     Interval base = interval_of(ARG(power, 0));
     BigInt size = base.high > -base.low ? base.high : -base.low;
-    return power_fits(power->type, size, interval_of(ARG(power, 1)).high);
+    return ir_power_fits(power->type, size, interval_of(ARG(power, 1)).high);
 }
 
 static bool drop_if_needless(Expr *expr, void *unused) {

@@ -42,7 +42,7 @@ typedef enum {
     EXPR_STRING,    // ; text
     EXPR_VAR,       // ; var
     EXPR_UNARY,     // operand; op
-    EXPR_BINARY,    // left, right; op. Only a shift's count and a checked comparison of i64 with u64 differ in type
+    EXPR_BINARY,    // left, right; op. Only a count, an exponent and the sides of an exact comparison differ in type
     EXPR_SELECT,    // condition, value if true, value if false
     EXPR_CAST,      // value; implicit, when C makes the same conversion unasked
     EXPR_MAKE,      // the members of a struct, buffer or vector
@@ -407,6 +407,7 @@ bool ir_has_check(const Expr *expr);
 bool ir_block_has_check(Block block);
 // The operand that CHECK_OPERAND is about. A number that fills a vector stands for it.
 Expr *ir_checked_operand(const Expr *expr);
+bool ir_power_fits(const Type *type, BigInt base, BigInt exponent);
 // For an integer power with a constant on one side: the other operand, and the values of it that do not overflow.
 // Otherwise NULL.
 Expr *ir_power_limits(const Expr *power, Interval *limits);

@@ -2,6 +2,8 @@
 // same, it is used; elsewhere signed arithmetic goes through unsigned, and the rest calls support code.
 #include "lower/passes.h"
 
+#include <math.h>
+
 static Expr *lower(Lowerer *l, const Expr *expr);
 
 static Expr *support(Lowerer *l, const char *name, const Type *suffix, const Type *type, Exprs args) {
@@ -156,6 +158,31 @@ static Expr *lower_power(Lowerer *l, const Type *type, Expr *base, Expr *exponen
                    EXPRS(cx, base, ir_cast(cx, with_sign ? T_I64 : T_U64, exponent)));
 }
 
+static bool is_exact_in(const Type *real, const Expr *integer) {
+    BigInt most = (BigInt)1 << ndt_dtypes[real->dtype].precision;
+    return interval_of(integer).low >= -most && interval_of(integer).high <= most;
+}
+
+// Converting the integer keeps the order unless that makes the two equal. Only then does it matter which way it
+// rounded.
+static Expr *compare_with_float(Lowerer *l, const Expr *expr) {
+    Context *cx = l->cx;
+    int side = is_float(ARG(expr, 0)->type);
+    Expr *integer = ARG(expr, side), *real = ARG(expr, !side), *sides[2];
+    const Type *type = real->type;
+    bool is_small = real->kind == EXPR_CONST && !(fabs(real->real) >= ldexp(1, ndt_dtypes[type->dtype].precision));
+    if (!is_small && !is_exact_in(type, integer) && !is_cuda(l)) type = T_F64;
+    sides[!side] = lower(l, ir_cast(cx, type, real));
+    if (is_small || is_exact_in(type, integer)) {
+        sides[side] = lower(l, ir_cast(cx, type, integer));
+    } else {
+        Exprs args = EXPRS(cx, lower(l, integer), sides[!side]);
+        sides[side] = support(l, type == T_F32 ? "excess_over_float" : "excess_over_double", integer->type, type, args);
+        sides[!side] = ir_zero(cx, type);
+    }
+    return ir_binary(cx, expr->op, sides[0], sides[1]);
+}
+
 static Expr *lower_mixed_comparison(Lowerer *l, const Expr *expr, Expr *left, Expr *right) {
     Context *cx = l->cx;
     int with_sign = right->type == T_I64;
@@ -173,6 +200,7 @@ static bool masks_nothing(const Expr *value, const Expr *mask) {
 }
 
 static Expr *lower_binary(Lowerer *l, const Expr *expr) {
+    if (is_float(ARG(expr, 0)->type) != is_float(ARG(expr, 1)->type)) return compare_with_float(l, expr);
     Expr *left = lower(l, ARG(expr, 0)), *right = lower(l, ARG(expr, 1));
     if (expr->op == OP_FLOORDIV || expr->op == OP_MOD) return lower_division(l, expr, left, right);
     if (expr->op == OP_BIT_AND && masks_nothing(ARG(expr, 0), right)) return left;

@@ -1,73 +1,101 @@
-# run: powers 128 => (6.103515625e-05, 2097152.0, 1e+22, 0.001, 1000.0)
-# run: truncates -0.5 => (0.0, 0.0)
-# run: keeps_its_type 1 16777217 3 => 16777216.0
-# run: inferred_wraps 5 => 4
-# run: exact_extremes 1 -1 => (1, 1)
-# run: skips_nan [1.5,-2.5,0.1,nan] => (1.5, -2.5)
-# run: steps_to_the_top 9223372036854775000 5 => 3
-# run: rounds_once 1 => (True, True)
-# run: whole_words 3 => (645664597830827400, 0.5)
-# raises: bad_modulus 0 => no modulus of 0
+# run: whole -2.7 => (-2, -3, -3, -2)
+# run: whole -9223372036854775808.0 => (-9223372036854775808, -9223372036854775808, -9223372036854775808, -9223372036854775808)
+# raises: whole nan => ValueError: cannot convert float NaN to integer
+# raises: whole inf => OverflowError
+# raises: whole 9223372036854775808.0 => OverflowError
+# unchecked: whole nan => (0, 0, 0, 0)
+# raises: bins [0.5,nan] => ValueError
+# run: saturated 1e30 => (9223372036854775807, 2147483647)
+# run: order 9007199254740993 9007199254740992.0 => (False, False, True, True)
+# run: order 9223372036854775807 9223372036854775808.0 => (True, False, False, False)
+# run: order -9223372036854775808 -9223372036854775808.0 => (False, True, False, False)
+# run: order 1 nan => (False, False, False, False)
+# run: order_f32 16777217 16777216.0 18446744073709551615 => (False, False, True, True)
+# run: order_f32 16777216 16777216.0 16777216 => (False, True, False, False)
+# run: factorial 20 => 2432902008176640000
+# raises: factorial 21 => OverflowError
+# raises: factorial -1 => ValueError
+# run: choose 66 33 => 7219428434016265740
+# raises: choose 67 33 => OverflowError
+# raises: choose 5 -1 => ValueError
+# run: choose 3 5 => 0
+# run: multiple 4294967296 6 => 12884901888
+# raises: multiple 4294967296 4294967295 => OverflowError
+# raises: root -1 => ValueError
+# run: power -2 63 => -9223372036854775808
+# run: power 3 39 => 4052555153018976267
+# run: power -1 9223372036854775807 => -1
+# raises: power 2 63 => OverflowError
+# raises: power 3 40 => OverflowError
+# raises: power 4294967296 2 => OverflowError
+# run: square 46340 => 2147395600
+# raises: square 46341 => OverflowError
+# raises: constant_power => OverflowError
+"""Where a fixed width cannot give Python's number, the result is an error and not another number."""
+
 import math
 
-from ndt import Array1, bf16, f32, i16, kernel, maximum, prange, u8, u64
+from ndt import Array1, f32, i32, i64, kernel, prange, u64
 
 
 @kernel
-def powers(n: int) -> tuple[float, float, float, float, f32]:
-    return n**-2, float(n) ** 3, math.pow(10, n - 106), 10.0 ** (125 - n), f32(10) ** f32(n - 125)
+def whole(x: float) -> tuple[int, int, int, int]:
+    return int(x), round(x), math.floor(x), math.ceil(x)
 
 
 @kernel
-def truncates(x: float) -> tuple[float, f32]:
-    return i16(x), math.trunc(f32(x))
-
-
-@kernel
-def keeps_its_type(x: f32, y: int, u: u8) -> float:
-    return y if u < 300 else x
-
-
-@kernel
-def inferred_wraps(a: u64) -> u64:
-    v = -1
-    v += a
-    return v
-
-
-@kernel
-def exact_extremes(a: u64, b: int) -> tuple[u64, u64]:
-    return max(a, b), maximum(a, b)
-
-
-@kernel
-def skips_nan(x: Array1[float]) -> tuple[float, float]:
-    high, low = -math.inf, math.inf
+def bins(x: Array1[f32]) -> int:
+    total = 0
     for i in prange(len(x)):
-        high = max(x[i], high)
-        low = min(x[i], low)
-    return high, low
+        total += int(x[i] * 10)
+    return total
 
 
 @kernel
-def steps_to_the_top(start: int, step: u8) -> int:
-    turns = 0
-    for _ in range(start, 2**63 - 1, step + 300):
-        turns += 1
-    return turns
-
-
-# Just above a tie, which a first rounding to f64 would land on.
-@kernel
-def rounds_once(n: int) -> tuple[bool, bool]:
-    return bf16(2**60 + 2**52 + n) > 2**60, bf16(2**60 + 2**52 + 1) > 2**60
+def saturated(x: float) -> tuple[int, int]:
+    return i64(x), i32(x)
 
 
 @kernel
-def whole_words(h: u64) -> tuple[u64, float]:
-    return (h * 6364136223846793005 + 1) % 2**64, (h - 3 + 2**63) / 2**64
+def order(n: int, x: float) -> tuple[bool, bool, bool, bool]:
+    return n < x, n == x, n > x, x < n
 
 
 @kernel
-def bad_modulus(n: int) -> int:
-    return pow(2, 5, n)
+def order_f32(n: i32, x: f32, large: u64) -> tuple[bool, bool, bool, bool]:
+    return n < x, n == x, x < n, large > x
+
+
+@kernel
+def factorial(n: int) -> int:
+    return math.factorial(n)
+
+
+@kernel
+def choose(n: int, k: int) -> int:
+    return math.comb(n, k)
+
+
+@kernel
+def multiple(a: int, b: int) -> int:
+    return math.lcm(a, b)
+
+
+@kernel
+def root(n: int) -> int:
+    return math.isqrt(n)
+
+
+@kernel
+def power(a: int, b: int) -> int:
+    return a**b
+
+
+@kernel
+def square(n: i32) -> int:
+    return n**2
+
+
+@kernel
+def constant_power() -> int:
+    return i32(2) ** 40

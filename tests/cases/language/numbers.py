@@ -103,7 +103,7 @@ def folds_first(x: f32) -> f32:
 
 @kernel
 def saturates(x: float) -> tuple[i8, u8, i64, u64]:
-    return i8(x), u8(x), int(x), x
+    return i8(x), u8(x), i64(x), u64(x)
 
 
 @kernel

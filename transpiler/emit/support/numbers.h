@@ -112,6 +112,20 @@ NDT_INLINE int32_t ndt_compare(int64_t a, uint64_t b) {
     return a < 0 || (uint64_t)a < b ? -1 : (uint64_t)a > b;
 }
 
+//: ndt_excess_over_float_T
+// Has the sign of the exact n - x.
+NDT_INLINE float ndt_excess_over_float_T(TYPE n, float x) {
+    if ((float)n != x) return (float)n - x;
+    return x >= (float)HIGHEST ? -1 : (n > (TYPE)x) - (n < (TYPE)x);
+}
+
+//: ndt_excess_over_double_T
+// Has the sign of the exact n - x, for an integer of 64 bits.
+NDT_INLINE double ndt_excess_over_double_T(TYPE n, double x) {
+    if ((double)n != x) return (double)n - x;
+    return x >= (double)HIGHEST ? -1 : (n > (TYPE)x) - (n < (TYPE)x);
+}
+
 //: ndt_abs_T signed
 NDT_INLINE TYPE ndt_abs_T(TYPE x) {
     return x < 0 ? (TYPE)(0 - (WRAPPING)x) : x;

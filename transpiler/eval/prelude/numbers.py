@@ -15,13 +15,20 @@ def gcd[A: Int, B: Int](a: A, b: B) -> Any:
     return abs(x)
 
 
+def _product(a: Any, b: Any) -> Any:
+    """Of two positive integers. One that has wrapped on its way here is negative."""
+    if b < 0 or a * b // b != a:
+        raise OverflowError("the result does not fit in its integer type")
+    return a * b
+
+
 def lcm[A: Int, B: Int](a: A, b: B) -> Any:
-    return abs(a) // gcd(a, b) * abs(b) if a and b else 0
+    return _product(abs(a) // gcd(a, b), abs(b)) if a and b else 0
 
 
 def isqrt[T: Int](n: T) -> T:
-    if n <= 0:
-        return 0
+    if n < 0:
+        raise ValueError("isqrt() argument must be nonnegative")
     root = min(u64(sqrt(f64(n))), 2**32 - 1)
     while root * root > n:
         root -= 1
@@ -33,11 +40,13 @@ def isqrt[T: Int](n: T) -> T:
 def perm[N: Int](n: N, k: Any = None) -> int:
     if k is None:
         return perm(n, n)
-    if not 0 <= k <= n:
+    if n < 0 or k < 0:
+        raise ValueError("perm() and factorial() take no negative number")
+    if k > n:
         return 0
     ways = 1
-    for i in range(min(k, 128)):  # by then every bit has wrapped away
-        ways *= n - i
+    for i in range(k):
+        ways = _product(ways, int(n - i))
     return ways
 
 
@@ -46,12 +55,14 @@ def factorial[T: Int](n: T) -> int:
 
 
 def comb[N: Int, K: Int](n: N, k: K) -> int:
-    if not 0 <= k <= n:
+    if n < 0 or k < 0:
+        raise ValueError("comb() takes no negative number")
+    if k > n:
         return 0
     ways = 1
-    for i in range(min(k, n - k, 64)):  # past 64 no result fits
+    for i in range(min(k, n - k)):
         common = gcd(ways, i + 1)  # divided out first, so that only a result that is too large overflows
-        ways = ways // common * ((n - i) // ((i + 1) // common))
+        ways = _product(ways // common, int((n - i) // ((i + 1) // common)))
     return ways
 
 
