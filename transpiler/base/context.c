@@ -53,6 +53,13 @@ void report_at(Context *cx, Span span, const char *format, ...) {
     va_end(args);
 }
 
+void report_with_help(Context *cx, Span span, const char *help, const char *format, ...) {
+    va_list args;
+    va_start(args, format);
+    record(cx, span, help, format, args);
+    va_end(args);
+}
+
 void fail_at(Context *cx, Span span, const char *format, ...) {
     va_list args;
     va_start(args, format);

@@ -61,6 +61,7 @@ _Noreturn PRINTF_LIKE(3, 4) void fail_at(Context *cx, Span span, const char *for
 _Noreturn PRINTF_LIKE(4, 5) void fail_with_help(Context *cx, Span span, const char *help, const char *format, ...);
 // Records an error and carries on.
 PRINTF_LIKE(3, 4) void report_at(Context *cx, Span span, const char *format, ...);
+PRINTF_LIKE(4, 5) void report_with_help(Context *cx, Span span, const char *help, const char *format, ...);
 // Adds a note to the front of the chain of every diagnostic from position `first` on.
 void note_diagnostics(Context *cx, int first, Span span, const char *message);
 

@@ -57,8 +57,9 @@ static Function *table_reader(Checker *c, Span span, Operand table, const Type *
 static Operand pick_item(Checker *c, Span span, Operands items, Expr *position) {
     Context *cx = c->cx;
     Operands first, row, picked = {0};
-    if (operand_members(c, items.items[0], &first)) {
-        const Type *record = record_type(items.items[0]), *vector = vector_among(items);
+    const Type *record = record_type(items.items[0]), *vector = vector_among(items);
+    bool is_object = record && has_trait(record, TRAIT_MUTABLE);
+    if ((!is_object || all_constant(items)) && operand_members(c, items.items[0], &first)) {
         for (int i = 0; i < first.count; i++) {
             Operands column = {0};
             EACH(item, items) {
@@ -70,7 +71,10 @@ static Operand pick_item(Checker *c, Span span, Operands items, Expr *position) 
             PUSH(c->arena, picked, pick_item(c, span, column, position));
         }
         Operand tuple = group_operand(c, OPERAND_TUPLE, picked, span);
-        return record || vector ? expr_operand(convert(c, tuple, record ? record : vector), span) : tuple;
+        if (!record && !vector) return tuple;
+        Expr *made = convert(c, tuple, record ? record : vector);
+        if (is_object) made->is_global = true;
+        return expr_operand(made, span);
     }
     const Type *type = operand_type(c, items.items[0]);
     type = type && is_number(type) ? narrowest_type(c, items) : choice_type(c, span, items.items[0], LAST(items));

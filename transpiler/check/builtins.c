@@ -34,6 +34,13 @@ static Operands tuple_argument(Checker *c, const char *name, Operand arg) {
     return items;
 }
 
+static bool is_tuple_of_numbers(const Type *type) {
+    if (type->kind != TYPE_TUPLE) return is_number(type);
+    EACH(field, type->fields)
+        if (!is_tuple_of_numbers(field.type)) return false;
+    return !has_trait(type, TRAIT_MUTABLE | TRAIT_UNORDERED);
+}
+
 static Operand builtin_extreme(Checker *c, Span span, const char *name, Operands args) {
     if (args.count < 2) require_count(c, span, name, args, 1);
     if (args.count == 1) args = tuple_argument(c, name, args.items[0]);
@@ -48,8 +55,15 @@ static Operand builtin_extreme(Checker *c, Span span, const char *name, Operands
         const Type *first = operand_type(c, best);
         if (first && first->kind == TYPE_TUPLE) {
             const Type *both = choice_type(c, span, best, args.items[i]);
-            Operand a = share(c, expr_operand(convert(c, best, both), span)),
-                    b = share(c, expr_operand(convert(c, args.items[i], both), span));
+            Operand a = expr_operand(convert(c, best, both), span),
+                    b = expr_operand(convert(c, args.items[i], both), span);
+            if (is_tuple_of_numbers(both)) {
+                best =
+                    expr_operand(ir_intrinsic(c->cx, intrinsic_find(name), both, EXPRS(c->cx, a.expr, b.expr)), span);
+                continue;
+            }
+            a = share(c, a);
+            b = share(c, b);
             Expr *wins = operand_truth(c, apply_comparison(c, span, same_text(name, "min") ? OP_LT : OP_GT, b, a));
             best = expr_operand(ir_select(c->cx, wins, b.expr, a.expr), span);
             continue;

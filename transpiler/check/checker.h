@@ -37,8 +37,8 @@ typedef struct {
     bool is_const;
     bool starts_at_zero; // a bare `x: T` comes before anything is assigned to it
     bool was_private;    // to a prange
-    bool is_copy;        // of a struct that Python would have shared
-    Span unread_store;   // to one of its fields
+    bool is_copy;        // of a vector that was passed
+    Span unread_store;   // to one of its lanes
     const Type *declared;
     const Type *type;     // as inferred so far
     const Type *assigned; // the mix of what this pass has assigned
@@ -59,7 +59,6 @@ typedef struct Loop {
     Flow entry, at_break, at_continue;
     Var *broke; // set by `break`, where an `else` or unrolling needs to know
     bool unrolled;
-    Map reads; // in a prange: the first read of each outer local
 } Loop;
 
 // One function with everything that varies between its instances fixed.
@@ -102,9 +101,8 @@ typedef struct {
     Block *out;
     Flow flow;
     Loop *loop;
-    const AstExpr *consumed;    // the generator that is about to be read,
-    const char *consumer;       // and the function that reads it
-    const AstExpr *accumulator; // the read that belongs to the reduction being checked
+    const AstExpr *consumed; // the generator that is about to be read,
+    const char *consumer;    // and the function that reads it
 } Checker;
 
 typedef struct {
@@ -160,6 +158,8 @@ Operand sequence_call(Checker *c, Expr *call, Span span);
 // literals.c
 // Whether it is a number with no type of its own.
 bool is_literal(Operand operand);
+// Whether it is a literal, or a tuple that holds one.
+bool holds_literal(Operand operand);
 // Whether it is a passed literal, or a tuple that holds one.
 bool holds_passed(Operand operand);
 // `value` as an operand in which each part that is T_WEAK in `pattern` is a passed literal.
@@ -236,8 +236,6 @@ void refuse_const_target(Checker *c, Span span, const Expr *pointer, const char 
 Expr *pin_place(Checker *c, Expr *place);
 void store_to(Checker *c, Span span, Expr *place, Operand value);
 Operand check_ref(Checker *c, const AstExpr *call);
-// Whether Python would have a second name for this dataclass, where a kernel has a copy.
-bool is_aliased(Checker *c, Operand value);
 void refuse_lost_store(Checker *c, Local *local);
 
 // locals.c
@@ -249,10 +247,8 @@ Local *find_local(const Checker *c, const char *name);
 Operand read_local(Checker *c, Local *local, const AstExpr *name);
 // Widens an inferred type to hold `value`, and converts it.
 Expr *absorb(Checker *c, Local *local, Operand value);
-// `reduction` says how the value was made from the local's own, or is NULL.
-void assign_local(Checker *c, Local *local, Span span, Operand value, const Reduction *reduction);
+void assign_local(Checker *c, Local *local, Span span, Operand value);
 void declare_local(Checker *c, Local *local, const AstStmt *stmt);
-bool is_outer(const Loop *loop, const Local *local);
 Loop *nearest_prange(Loop *loop);
 
 // statement.c

@@ -9,7 +9,6 @@ typedef struct {
     Signature signature;
     Function *function;
     bool done, failed;
-    bool recurses; // it is called while it is being checked
     Diagnostics errors;
 } Instance;
 
@@ -41,7 +40,7 @@ static void bind_params(Checker *c, const Signature *signature) {
         if (value.kind != VALUE_RUNTIME) {
             Operand constant = constant_operand(value, param.span);
             constant.is_passed = !c->is_library;
-            assign_local(c, local, param.span, constant, NULL);
+            assign_local(c, local, param.span, constant);
             continue;
         }
         Var *var = c->function->params.items[next++];
@@ -66,11 +65,11 @@ static void bind_params(Checker *c, const Signature *signature) {
             local->is_passed = value.type != var->type && !local->unsteady;
             local->assigned = local->type = local->is_passed ? value.type : var->type;
             local->var = var;
-            local->is_copy = has_trait(var->type, TRAIT_MUTABLE) || is_vector(var->type);
+            local->is_copy = is_vector(var->type);
             flow_set(c->flow, local, true);
         } else {
             Operand given = with_literals(c, expr_operand(ir_var(c->cx, var), param.span), value.type);
-            assign_local(c, local, param.span, given, NULL);
+            assign_local(c, local, param.span, given);
         }
     }
 }
@@ -175,7 +174,7 @@ static void check_body(void *data) {
         fail_at(cx, ast->span, "a __global__ function must return None");
     if (c.def->carried) carry_halves(cx, c.function, c.def->carried);
     drop_impossible_failures(cx, c.function);
-    if (instance->recurses) guard_recursion(cx, c.function);
+    if (c.function->calls_itself) guard_recursion(cx, c.function);
     ir_summarize(cx, c.function);
     ir_verify(cx, c.function, false);
 }
@@ -290,7 +289,7 @@ Function *instantiate(Unit *unit, Signature signature, Span use) {
         if (!function->result)
             fail_at(cx, use, "'%s' is recursive, so its result needs an annotation", signature.def->ast->name);
         function->effects |= EFFECT_READS | EFFECT_WRITES | EFFECT_SCALAR | EFFECT_FAILS | EFFECT_RECURSES;
-        unit->recurses = instance->recurses = true;
+        unit->recurses = function->calls_itself = true;
     }
     return function;
 }

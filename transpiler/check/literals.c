@@ -13,6 +13,13 @@ bool is_literal(Operand operand) {
     return operand.is_literal || (is_constant(operand) && !operand.value.type && operand.value.kind != VALUE_BOOL);
 }
 
+bool holds_literal(Operand operand) {
+    if (operand.kind == OPERAND_TUPLE)
+        EACH(item, operand.items)
+            if (holds_literal(item)) return true;
+    return is_literal(operand);
+}
+
 bool holds_passed(Operand operand) {
     if (operand.kind == OPERAND_TUPLE)
         EACH(item, operand.items)

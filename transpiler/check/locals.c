@@ -1,4 +1,4 @@
-// Local variables: their types, whether they are set, and the rules for them inside a prange.
+// Local variables: their types, and whether they are set.
 #include "check/checker.h"
 
 enum { MOST_STATIC_SHARED = 48 << 10 };
@@ -48,10 +48,6 @@ Loop *nearest_prange(Loop *loop) {
     return loop;
 }
 
-bool is_outer(const Loop *loop, const Local *local) {
-    return loop && flow_has(loop->entry, local);
-}
-
 Operand read_local(Checker *c, Local *local, const AstExpr *name) {
     if (local->poisoned) unwind(c->cx);
     local->unread_store = NO_SPAN;
@@ -60,9 +56,6 @@ Operand read_local(Checker *c, Local *local, const AstExpr *name) {
                        local->was_private ? "what a prange sets is private to one iteration"
                                           : "give it a value on every path, and before a loop that may not run",
                        "'%s' may be read before it is set", local->name);
-    for (Loop *loop = nearest_prange(c->loop); name != c->accumulator && is_outer(loop, local);
-         loop = nearest_prange(loop->outer))
-        if (!map_get_at(&loop->reads, local)) map_set_at(c->arena, &loop->reads, local, (void *)name);
     Operand value = expr_operand(ir_var(c->cx, local->counter ? local->counter : local_var(c, local)), name->span);
     return local->is_passed ? with_literals(c, value, local->type) : value;
 }
@@ -101,37 +94,12 @@ Expr *absorb(Checker *c, Local *local, Operand value) {
     return convert_inferred(c, value, stored_type(c, local));
 }
 
-static void add_reduction(Checker *c, Loop *loop, Span span, Reduction reduction) {
-    EACH(earlier, loop->parallel->loop.reductions) {
-        if (earlier.var != reduction.var) continue;
-        if (earlier.extreme == reduction.extreme && earlier.op == reduction.op) return;
-        fail_at(c->cx, span, "'%s' is reduced in two different ways in one prange", reduction.var->name);
-    }
-    PUSH(c->arena, loop->parallel->loop.reductions, reduction);
-}
-
-static void check_shared_write(Checker *c, Local *local, Span span, Operand value, const Reduction *reduction) {
-    if (reduction && !is_number(local->type))
-        fail_with_help(c->cx, span, "give each iteration a run of its own, and reduce the number that it ends with",
-                       "a prange reduces only numbers, and '%s' is %s", local->name, local->type->name);
-    if (!reduction)
-        fail_with_help(c->cx, span,
-                       "only +=, *=, min and max can combine the iterations; for a private variable, use another name",
-                       "'%s' is set outside this prange, so its iterations would race to write it", local->name);
-    const Type *type = operand_type(c, value);
-    if (is_integer(local->type) && type && (is_float(type) || (local->type == T_BOOL && type != T_BOOL)))
-        fail_at(c->cx, span, "'%s' is %s, so reducing %s into it would depend on the order", local->name,
-                local->type->name, type->name);
-    for (Loop *loop = nearest_prange(c->loop); is_outer(loop, local); loop = nearest_prange(loop->outer))
-        add_reduction(c, loop, span, (Reduction){local_var(c, local), reduction->op, reduction->extreme});
-}
-
 static void bind_constant(Checker *c, Local *local, Value value) {
     scope_set(c->ev, c->scope, local->name, value);
     flow_set(c->flow, local, true);
 }
 
-void assign_local(Checker *c, Local *local, Span span, Operand value, const Reduction *reduction) {
+void assign_local(Checker *c, Local *local, Span span, Operand value) {
     if (local->poisoned) unwind(c->cx);
     if (local->is_const && local->bindings > 1)
         fail_at(c->cx, span, "'%s' is const, so it can be assigned only once", local->name);
@@ -146,14 +114,14 @@ void assign_local(Checker *c, Local *local, Span span, Operand value, const Redu
     if (local->declared && local->declared->kind == TYPE_BUFFER)
         fail_at(c->cx, span, "the array '%s' cannot be assigned as a whole", local->name);
     refuse_lost_store(c, local);
-    local->is_copy = is_aliased(c, value);
+    local->is_copy = false;
     Expr *converted = absorb(c, local, value);
     if (local->is_const && converted->kind == EXPR_CONST && is_number(converted->type)) {
         bind_constant(c, local, expr_operand(converted, span).value);
         return;
     }
-    if (is_outer(nearest_prange(c->loop), local)) check_shared_write(c, local, span, value, reduction);
     ir_assign(c->cx, c->out, span, ir_var(c->cx, local_var(c, local)), converted);
+    local->var->starts_as_literal |= !local->declared && !c->is_library && !c->c_numbers && holds_literal(value);
     flow_set(c->flow, local, true);
 }
 
@@ -230,11 +198,11 @@ void declare_local(Checker *c, Local *local, const AstStmt *stmt) {
         fail_at(c->cx, span, "only a local array with no initial value can be uninitialized");
     local->starts_at_zero |= !value && (!local->var || c->c_numbers);
     if (is_dynamic)
-        assign_local(c, local, target->span, dynamic_shared_memory(c, stmt->span), NULL);
+        assign_local(c, local, target->span, dynamic_shared_memory(c, stmt->span));
     else if (shared || local->type->kind == TYPE_BUFFER)
         declare_storage(c, local, stmt, shared, !shared && !annotation.is_uninitialized);
     else if (value)
-        assign_local(c, local, target->span, check_expr(c, value, local->type), NULL);
+        assign_local(c, local, target->span, check_expr(c, value, local->type));
     else if (local->starts_at_zero && !flow_has(c->flow, local))
-        assign_local(c, local, target->span, expr_operand(ir_zero(c->cx, local->type), span), NULL);
+        assign_local(c, local, target->span, expr_operand(ir_zero(c->cx, local->type), span));
 }

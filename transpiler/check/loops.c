@@ -76,7 +76,7 @@ static void bind_unrolled(Checker *c, const AstExpr *target, Operand item, AstEx
     if (target->kind == AST_NAME && is_constant(item) && !binds(rebound, target->text) &&
         !find_local(c, target->text)->declared) {
         Local *local = find_local(c, target->text);
-        if (value_is_number(item.value)) assign_local(c, local, target->span, item, NULL);
+        if (value_is_number(item.value)) assign_local(c, local, target->span, item);
         scope_set(c->ev, c->scope, target->text, item.value);
         flow_set(c->flow, local, true);
     } else if (target->kind == AST_TUPLE && operand_items(c, item, &items) && items.count == target->args.count) {
@@ -147,15 +147,6 @@ static Map privatize(Checker *c, Loop *loop, const AstStmt *stmt) {
     return outer_vars;
 }
 
-static void refuse_reads_of_reductions(Checker *c, const Loop *loop) {
-    EACH(reduction, loop->parallel->loop.reductions) {
-        const AstExpr *read = map_get_at(&loop->reads, find_local(c, reduction.var->name));
-        if (read)
-            report_at(c->cx, read->span, "'%s' is being reduced by this prange, so it has no value until the loop ends",
-                      read->text);
-    }
-}
-
 void check_for(Checker *c, const AstStmt *stmt) {
     Context *cx = c->cx;
     const AstExpr *target = stmt->flow.target;
@@ -195,7 +186,6 @@ void check_for(Checker *c, const AstStmt *stmt) {
     if (direct) local->counter = NULL;
 
     EACH(entry, outer_vars.entries) ((Local *)entry.key)->var = entry.value;
-    if (it->parallel) refuse_reads_of_reductions(c, &loop);
     Expr *enters =
         ir_binary(cx, LOOP_STEP(result)->kind == EXPR_CONST && LOOP_STEP(result)->integer < 0 ? OP_GT : OP_LT,
                   LOOP_START(result), LOOP_STOP(result));

@@ -174,6 +174,11 @@ Expr *convert_element(Checker *c, Operand operand, const Type *type) {
     if (!expr && (type->kind == TYPE_TUPLE || type->kind == TYPE_BUFFER || is_vector(type) || type == T_DIM3) &&
         (record_type(operand) == type ? operand_members : operand_items)(c, operand, &items))
         expr = convert_items(c, operand.span, items, type);
+    if (expr && expr->kind == EXPR_MAKE && is_constant(operand) && record_type(operand) &&
+        has_trait(type, TRAIT_MUTABLE)) {
+        expr->is_global = true;
+        expr->span = operand.span;
+    }
     if (expr) return expr;
     const char *help =
         type->kind == TYPE_POINTER && operand.kind == OPERAND_EXPR && operand.expr->type->kind == TYPE_ARRAY
@@ -250,8 +255,9 @@ static bool is_steady(Checker *c, const Expr *expr) {
         const Local *local = find_local(c, expr->var->name);
         if (local && local->var == expr->var && local->unsteady) return false;
     }
-    EACH(arg, expr->args)
-        if (!is_steady(c, arg)) return false;
+    EACH(arg, expr->args) // a helper may change a dataclass's fields
+        if (!is_steady(c, arg) || (arg->kind == EXPR_VAR && type_is_mutable(arg->type) && expr->kind != EXPR_MAKE))
+            return false;
     return true;
 }
 

@@ -15,7 +15,7 @@ static Local *root_local(Checker *c, const Expr *place) {
 
 static bool has_storage(Checker *c, const Expr *place) {
     const Expr *root = ir_place_root(place);
-    return root->kind == EXPR_AT || ir_is_element(root) || root_local(c, place);
+    return root->kind == EXPR_VAR ? root_local(c, place) || type_is_mutable(root->type) : ir_is_stored(root);
 }
 
 static void require_mutable(Checker *c, Span span, const Expr *place) {
@@ -29,6 +29,13 @@ static void require_mutable(Checker *c, Span span, const Expr *place) {
     fail_with_help(c->cx, span, help, "this cannot be assigned to: %s does not change", owner->name);
 }
 
+// Another name may see the change, so a call of this function has to keep its place in the order of evaluation.
+static void note_change(Checker *c, const Expr *place) {
+    if (place->kind != EXPR_FIELD || !type_is_mutable(ir_place_root(place)->type) || c->is_library) return;
+    c->unit->program->changes_fields = true;
+    c->function->effects |= EFFECT_CHANGES;
+}
+
 Expr *check_place(Checker *c, const AstExpr *expr) {
     Operand operand = check_expr(c, expr, NULL);
     const AstExpr *name = root_name(expr);
@@ -39,14 +46,17 @@ Expr *check_place(Checker *c, const AstExpr *expr) {
     if (place && place->type->kind == TYPE_ARRAY)
         fail_with_help(c->cx, expr->span, "loop over its elements; ndt.store writes a vector",
                        "too few indices: a whole row or slice cannot be assigned to");
+    // A helper's result or a choice names an object too.
+    Expr *object = place && place->kind == EXPR_FIELD ? ir_place_root(place) : NULL;
+    if (object && type_is_mutable(object->type) && !ir_is_stored(object)) {
+        Expr *value = ir_copy_expr(c->cx, object, NULL);
+        *object = *ir_let(c->cx, c->out, expr->span, "held", value);
+    }
     if (place && place->kind == EXPR_CAST && expr->kind == AST_ATTRIBUTE) place = ARG(place, 0); // a dim3's extent
     if (!place || place->kind == EXPR_VAR || !has_storage(c, place))
         fail_at(c->cx, expr->span, "this cannot be assigned to: tuples and compile-time values do not change");
     require_mutable(c, expr->span, place);
-    const Local *local = root_local(c, place);
-    if (local && is_outer(nearest_prange(c->loop), local))
-        fail_with_help(c->cx, expr->span, "reduce into a plain variable, or use a private copy",
-                       "'%s' is set outside this prange, so its iterations would race to write it", local->name);
+    note_change(c, place);
     return place;
 }
 
@@ -77,19 +87,14 @@ void store_to(Checker *c, Span span, Expr *place, Operand value) {
     if (local) local->unread_store = span;
 }
 
-bool is_aliased(Checker *c, Operand value) {
-    const Type *record = record_type(value);
-    return record && (is_constant(value) || has_storage(c, value.expr));
-}
-
-// A struct is copied where Python would share it. A change that nothing reads was meant for the original.
+// A vector is copied where Python would share it. A change that nothing reads was meant for the original.
 void refuse_lost_store(Checker *c, Local *local) {
     Span span = local->unread_store;
     local->unread_store = NO_SPAN;
     if (span.source && local->is_copy)
-        fail_with_help(c->cx, span, "return it, store it back, or assign to the element itself, as in a[i].x = 0",
-                       "this change would be lost: a %s is passed and assigned by value, so '%s' is a copy",
-                       is_vector(local->type) ? "vector" : "struct", local->name);
+        fail_with_help(c->cx, span, "return it, or store it back",
+                       "this change would be lost: a vector is passed and assigned by value, so '%s' is a copy",
+                       local->name);
 }
 
 Operand check_ref(Checker *c, const AstExpr *call) {
@@ -104,6 +109,7 @@ Operand check_ref(Checker *c, const AstExpr *call) {
         fail_at(c->cx, call->span,
                 "ref() takes one element, field or variable that is not const, holding a number, struct, vector or "
                 "pointer");
+    note_change(c, place.expr);
     Expr *address = ir_address(c->cx, place.expr);
     if (type == T_TENSOR_MAP) // a kernel's is const
         address = ir_cast(c->cx, address->type, ir_cast(c->cx, type_pointer(c->cx, T_VOID), address));

@@ -38,6 +38,9 @@ static Operand call_on_values(Checker *c, const AstExpr *expr, Value callee) {
                         ? callee.intrinsic->fold1 || callee.intrinsic->fold2
                         : callee.kind == VALUE_BOUND || (callee.kind == VALUE_BUILTIN && callee.builtin->call);
     bool parses = args.count && is_constant(args.items[0]) && args.items[0].value.kind == VALUE_STRING;
+    if (same_text(name, "replace") && args.count && record_type(args.items[0]) &&
+        has_trait(record_type(args.items[0]), TRAIT_MUTABLE))
+        computes = false; // the result is the kernel's own, which it may change
     if (all_constant(args) && (type ? parses && is_number(type) : computes)) {
         Values values = {0};
         EACH(arg, args) PUSH(c->arena, values, arg.value);

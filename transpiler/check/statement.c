@@ -50,34 +50,11 @@ static void store(Checker *c, const AstExpr *target, Operand value) {
 
 void check_assignment(Checker *c, const AstExpr *target, Operand value) {
     if (target->kind == AST_NAME)
-        assign_local(c, target_local(c, target), target->span, value, NULL);
+        assign_local(c, target_local(c, target), target->span, value);
     else if (target->kind == AST_TUPLE || target->kind == AST_LIST)
         unpack(c, target, value);
     else
         store(c, target, value);
-}
-
-static const AstExpr *find_operand(const AstExpr *expr, Operator op, const char *name) {
-    if (expr->kind == AST_NAME) return same_text(expr->text, name) ? expr : NULL;
-    if (expr->kind != AST_BINARY || expr->op != op) return NULL;
-    const AstExpr *found = find_operand(expr->args.items[0], op, name);
-    return found ? found : find_operand(expr->args.items[1], op, name);
-}
-
-// Finds `name` in `name + x`, `name * x`, `min(name, x)` or `max(name, x)`.
-static const AstExpr *find_accumulator(Checker *c, const AstExpr *value, const char *name, Reduction *reduction) {
-    if (value->kind == AST_BINARY && (value->op == OP_ADD || value->op == OP_MUL)) {
-        reduction->op = value->op;
-        return find_operand(value, value->op, name);
-    }
-    Value callee = value->kind == AST_CALL ? peek_constant(c, value->args.items[0]) : (Value){0};
-    if (callee.kind != VALUE_BUILTIN && callee.kind != VALUE_INTRINSIC) return NULL;
-    const char *function = value_repr(c->ev, callee);
-    if (!is_one_of(function, "min max minimum maximum")) return NULL;
-    reduction->extreme = intrinsic_find(function);
-    EACH(arg, value->args)
-        if (arg_index && arg->kind == AST_NAME && same_text(arg->text, name)) return arg;
-    return NULL;
 }
 
 // The type that a target would give a name of C's. It has no effects, so it looks only at names.
@@ -88,42 +65,6 @@ static const Type *target_type(Checker *c, const AstExpr *target) {
                                                                                                 : NULL;
 }
 
-// `max(x, hi)` keeps a NaN in place of all that came before it, so its result would depend on how the loop is cut.
-static const AstExpr *accumulator_first(Checker *c, const AstExpr *call) {
-    AstExpr *ordered = NEW(c->arena, AstExpr);
-    *ordered = (AstExpr){AST_CALL, .span = call->span};
-    EACH(arg, call->args) {
-        if (arg != c->accumulator) PUSH(c->arena, ordered->args, arg);
-        if (!arg_index) PUSH(c->arena, ordered->args, (AstExpr *)c->accumulator);
-    }
-    return ordered;
-}
-
-static void assign_value(Checker *c, const AstExpr *target, const AstExpr *value) {
-    Local *local = target_local(c, target);
-    Reduction reduction = {0};
-    bool reduces = local && (c->accumulator = find_accumulator(c, value, local->name, &reduction));
-    if (reduces && reduction.extreme && is_outer(nearest_prange(c->loop), local)) value = accumulator_first(c, value);
-    if (target->kind == AST_TUPLE) consume_next(c, value, "tuple");
-    Operand operand = check_expr(c, value, target_type(c, target));
-    if (reduces)
-        assign_local(c, local, target->span, operand, &reduction);
-    else
-        check_assignment(c, target, operand);
-}
-
-// `lo, hi = min(lo, x), max(hi, x)`. No reduction can read another, so they may run one after the other.
-static bool is_several_reductions(Checker *c, const AstExpr *target, const AstExpr *value) {
-    if (target->kind != AST_TUPLE || value->kind != AST_TUPLE || target->args.count != value->args.count) return false;
-    EACH(part, target->args) {
-        const Local *local = target_local(c, part);
-        if (!local || !is_outer(nearest_prange(c->loop), local)) return false;
-        for (int i = 0; i < part_index; i++)
-            if (target_local(c, target->args.items[i]) == local) return false;
-    }
-    return true;
-}
-
 static void check_assign(Checker *c, const AstStmt *stmt) {
     const AstExpr *first = stmt->assign.targets.items[0], *value = stmt->assign.value;
     if (stmt->assign.annotation && target_local(c, first)) {
@@ -131,15 +72,14 @@ static void check_assign(Checker *c, const AstStmt *stmt) {
     } else if (stmt->assign.targets.count > 1) {
         Operand operand = snapshot(c, check_expr(c, value, target_type(c, first)));
         EACH(target, stmt->assign.targets) check_assignment(c, target, operand);
-    } else if (value && is_several_reductions(c, first, value)) {
-        EACH(target, first->args) assign_value(c, target, value->args.items[target_index]);
     } else if (value) {
-        assign_value(c, first, value);
+        if (first->kind == AST_TUPLE) consume_next(c, value, "tuple");
+        check_assignment(c, first, check_expr(c, value, target_type(c, first)));
     }
 }
 
 static void check_augmented(Checker *c, const AstStmt *stmt) {
-    const AstExpr *target = c->accumulator = stmt->assign.targets.items[0];
+    const AstExpr *target = stmt->assign.targets.items[0];
     Local *local = target_local(c, target);
     Operator op = stmt->assign.op;
     Expr *place = local ? NULL : check_place(c, target);
@@ -147,12 +87,11 @@ static void check_augmented(Checker *c, const AstStmt *stmt) {
     Block before = {0};
     Operand operand = check_apart(c, stmt->assign.value, target_type(c, target), &before);
     if (before.count && place) old.expr = place = pin_place(c, place);
-    // Nothing else can touch a reduction's variable, and its update must stay one statement.
-    if (before.count && !(local && is_outer(nearest_prange(c->loop), local))) old = pin(c, old);
+    if (before.count) old = pin(c, old);
     ir_extend(c->cx, c->out, before);
     Operand value = apply_binary(c, stmt->span, op, old, operand);
     if (local)
-        assign_local(c, local, target->span, value, op == OP_ADD || op == OP_MUL ? &(Reduction){.op = op} : NULL);
+        assign_local(c, local, target->span, value);
     else
         store_to(c, stmt->span, place, value);
 }
@@ -256,7 +195,6 @@ static void check_statement(void *data) {
     Checker *c = ((Step *)data)->c;
     const AstStmt *stmt = ((Step *)data)->stmt;
     guard_stack(c->cx, stmt->span);
-    c->accumulator = NULL;
     switch (stmt->kind) {
     case AST_EXPRESSION: check_for_effect(c, stmt->value); break;
     case AST_ASSIGN: check_assign(c, stmt); break;

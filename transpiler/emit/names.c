@@ -37,7 +37,10 @@ static const char *ascii_name(Printer *p, const char *name) {
         int extra = *c >= 0xf0 ? 3 : *c >= 0xe0 ? 2 : *c >= 0xc0;
         unsigned code = extra ? *c & (0x3fU >> extra) : *c;
         for (c++; extra-- && *c; c++) code = code << 6 | (*c & 0x3f);
-        if (code < 0x80)
+        if (code == ']') continue; // a variable that stands for a member is named as in Python: p.x or t[0]
+        if (code == '.' || code == '[')
+            text_add_char(&text, '_');
+        else if (code < 0x80)
             text_add_char(&text, (char)code);
         else
             text_format(&text, "u%04x", code);

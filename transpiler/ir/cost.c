@@ -1,6 +1,8 @@
 // A rough count of the operations in some code, for deciding what is worth a thread.
 #include "ir/ir.h"
 
+#include <math.h>
+
 enum { UNKNOWN_TRIPS = 64 };
 
 static double fixed_cost(Block block, int depth);
@@ -32,6 +34,15 @@ static double fixed_cost(Block block, int depth) {
         cost += (loops ? UNKNOWN_TRIPS : 1) * fixed_cost(stmt->body, depth) + fixed_cost(stmt->orelse, depth);
     }
     return cost;
+}
+
+double most_turns(const Stmt *loop) {
+    if (loop->kind != STMT_FOR) return INFINITY;
+    Interval start = interval_of(LOOP_START(loop)), stop = interval_of(LOOP_STOP(loop)),
+             step = interval_of(LOOP_STEP(loop));
+    double up = step.high > 0 ? (double)(stop.high - start.low) / fmax((double)step.low, 1) : 0;
+    double down = step.low < 0 ? (double)(start.high - stop.low) / fmax((double)-step.high, 1) : 0;
+    return ceil(fmax(fmax(up, down), 1));
 }
 
 double ir_cost(Block block) {

@@ -16,10 +16,11 @@ typedef enum {
     EFFECT_SCALAR = 1 << 7,   // calls code that the C compiler cannot vectorise
     EFFECT_STREAMS = 1 << 8,  // stores past the cache, which another thread is sure to see only after a fence
     EFFECT_RECURSES = 1 << 9,
+    EFFECT_CHANGES = 1 << 10, // assigns to a field of a variable's dataclass, until transform/objects.c has shared that
 } Effect;
 
 // Code with these effects stands alone as a statement, and is never dropped or moved.
-#define EFFECTS_ORDERED (EFFECT_WRITES | EFFECT_FAILS | EFFECT_PARALLEL | EFFECT_HOST)
+#define EFFECTS_ORDERED (EFFECT_WRITES | EFFECT_CHANGES | EFFECT_FAILS | EFFECT_PARALLEL | EFFECT_HOST)
 
 typedef enum {
     FORM_PLAIN,   // called by its own name

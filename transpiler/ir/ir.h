@@ -27,8 +27,9 @@ typedef struct {
 typedef struct {
     const char *name;
     const Type *type;
-    Strings attributes; // C's, such as __shared__
-    bool addressed;     // by ref(), so any store or call may change it
+    Strings attributes;     // C's, such as __shared__
+    bool addressed;         // by ref(), so any store or call may change it
+    bool starts_as_literal; // it has no annotation and is given a bare literal, so a long sum into it is compensated
     // Found by bounds.c.
     bool bounded;
     Interval bounds;
@@ -45,7 +46,7 @@ typedef enum {
     EXPR_BINARY,    // left, right; op. Only a count, an exponent and the sides of an exact comparison differ in type
     EXPR_SELECT,    // condition, value if true, value if false
     EXPR_CAST,      // value; implicit, when C makes the same conversion unasked
-    EXPR_MAKE,      // the members of a struct, buffer or vector
+    EXPR_MAKE,      // the members of a struct, buffer or vector; is_global, for a dataclass made at module level
     EXPR_FIELD,     // struct or pointer to one; field
     EXPR_AT,        // pointer or buffer, offset
     EXPR_LANE,      // vector, position
@@ -79,6 +80,7 @@ struct Expr {
         Var *var;
         Operator op;
         bool implicit;
+        bool is_global;
         struct {
             const char *name;
             int slot; // a subscript after the name, as in shape[0], or -1
@@ -98,10 +100,15 @@ struct Expr {
     };
 };
 
+// An operation whose operands may be taken in any order.
+typedef struct {
+    Operator op;              // +, *, &, | or ^, unless
+    const Intrinsic *extreme; // min, max, minimum or maximum
+} Combiner;
+
 typedef struct {
     Var *var;
-    Operator op;              // OP_ADD or OP_MUL, unless
-    const Intrinsic *extreme; // min, max, minimum or maximum
+    Combiner how;
 } Reduction;
 
 typedef VEC(Reduction) Reductions;
@@ -142,6 +149,7 @@ struct Stmt {
     union {
         struct {
             bool declares; // the variable that it sets
+            bool is_term;  // it adds to a float sum that must not lose accuracy with its length
             bool compound; // the value is `place op x`, and C's `op=` does the same
         } assign;
         struct {
@@ -186,13 +194,14 @@ struct Function {
     const Type *result;
     Block body;
     Strings attributes;
-    bool is_kernel;   // a @kernel
-    bool is_global;   // a __global__ function
-    bool is_early;    // such a one whose launch overlaps the end of the kernel before it
-    bool is_builtin;  // the language provides it, so its caller answers for its errors
-    bool is_outlined; // lowering made it from part of another
-    bool is_cold;     // it runs only on the way to an error, so it should be small and need not be fast
-    unsigned sides;   // where it runs in a CUDA module: as declared, and once lowered as called
+    bool is_kernel;    // a @kernel
+    bool is_global;    // a __global__ function
+    bool is_early;     // such a one whose launch overlaps the end of the kernel before it
+    bool is_builtin;   // the language provides it, so its caller answers for its errors
+    bool is_outlined;  // lowering made it from part of another
+    bool calls_itself; // directly or not. Of the functions in one recursion, at least one is marked
+    bool is_cold;      // it runs only on the way to an error, so it should be small and need not be fast
+    unsigned sides;    // where it runs in a CUDA module: as declared, and once lowered as called
     unsigned effects;
     ParamSet written, dereferenced; // what it stores through, and what it reaches through other than by a launch
 };
@@ -231,6 +240,7 @@ typedef struct Program {
     Strings includes, cflags, ldflags;
     Span includes_span;   // where the last of them was written
     int shared_alignment; // the most that is asked of dynamic shared memory; 0 if there is none
+    bool changes_fields;  // of a dataclass, so that it matters which names share one
     bool device_can_fail;
     bool is_built_here; // so -g may name the sources by their full paths
 } Program;
@@ -350,6 +360,16 @@ int ir_view_source(const Expr *view, int axis);
 Expr *ir_place_root(const Expr *place);
 // The variable that a place is, or is a field of; NULL for memory.
 Var *ir_place_var(const Expr *place);
+// Whether the value is in a variable or in memory, and so has an address.
+static inline bool ir_is_stored(const Expr *value) {
+    const Expr *root = ir_place_root(value);
+    return root->kind == EXPR_VAR || root->kind == EXPR_AT || ir_is_element(root);
+}
+// The call that is the whole value of an assignment or of an EVAL, or NULL.
+static inline Expr *ir_called(const Stmt *stmt) {
+    bool has_value = stmt->kind == STMT_ASSIGN || stmt->kind == STMT_EVAL;
+    return has_value && LAST(stmt->exprs)->kind == EXPR_CALL ? LAST(stmt->exprs) : NULL;
+}
 // Sets of variables, each mapped to itself.
 Map ir_assigned_vars(Context *cx, Block block);
 Map ir_mentioned_vars(Context *cx, Block block);
@@ -363,6 +383,8 @@ Expr *ir_copy_expr(Context *cx, const Expr *expr, const Map *replacements);
 Block ir_copy_block(Context *cx, Block block, const Map *replacements);
 // A function like this one, whose body can be changed without changing the original's. They share their variables.
 Function *ir_copy_function(Context *cx, const Function *function);
+// The same with variables of its own.
+Function *ir_private_copy(Context *cx, const Function *function);
 // Maps `var` to a new variable like it.
 Var *ir_rename(Context *cx, Map *replacements, Var *var);
 bool ir_same(const Expr *a, const Expr *b);
@@ -370,6 +392,16 @@ bool ir_same(const Expr *a, const Expr *b);
 static inline bool is_prange(const Stmt *stmt) {
     return stmt->kind == STMT_FOR && stmt->loop.parallel;
 }
+
+// inline.c
+
+// Adds the body of `callee`, a private copy of the function called, to `out`, and gives its result or NULL. An argument
+// that is a variable, or that `changing` spares, is written in its parameter's place. `changing` may be NULL.
+Expr *ir_inline_call(Context *cx, Block *out, Span span, const Expr *call, Function *callee, const Map *changing);
+// Makes whatever follows a `break` in the block depend on `flag`, which the break clears in its place.
+Block break_by_flag(Context *cx, Block block, Var *flag);
+// Adds the block to `out` with a flag in place of each `return`, whose value goes to `result`.
+void return_by_flag(Context *cx, Block *out, Span span, Block block, Var *result);
 
 // bounds.c
 
@@ -432,8 +464,19 @@ static inline intptr_t count_of(const Map *counts, const Var *var) {
     return (intptr_t)map_get_at(counts, var);
 }
 
+// reductions.c
+
+// The value that the operation leaves any other unchanged by.
+Expr *combiner_identity(Context *cx, Combiner combiner, const Type *type);
+Expr *combiner_apply(Context *cx, Combiner combiner, const Expr *so_far, Expr *more);
+// Says whether results of the two operations can be combined, and leaves in `all` the one that does it.
+bool combiner_join(Combiner *all, Combiner one);
+const Intrinsic *extreme_intrinsic(Meaning meaning, bool spreads_nan);
+
 // cost.c
 
+// The most times that a loop can run its body, which is infinite for a `while`.
+double most_turns(const Stmt *loop);
 double ir_cost(Block block);
 
 // dump.c and verify.c

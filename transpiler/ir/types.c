@@ -119,6 +119,19 @@ int64_t type_offset(const Type *tuple, int field) {
     return extent_of(tuple, field + 1).size - type_size(tuple->fields.items[field].type);
 }
 
+int type_field_position(const Type *tuple, const char *name) {
+    int position = 0;
+    while (!same_text(tuple->fields.items[position].name, name)) position++;
+    return position;
+}
+
+bool type_is_mutable(const Type *type) {
+    if (type->kind == TYPE_TUPLE)
+        EACH(field, type->fields)
+            if (type_is_mutable(field.type)) return true;
+    return has_trait(type, TRAIT_MUTABLE);
+}
+
 bool type_is_plain(const Type *type) {
     if (type->kind != TYPE_TUPLE) return is_number(type);
     EACH(field, type->fields)

@@ -130,6 +130,10 @@ static inline bool has_trait(const Type *type, unsigned trait) {
 // In bytes, as C lays out a number, a pointer, or a struct of those. A vector has the size of its lanes.
 int64_t type_size(const Type *type);
 int64_t type_offset(const Type *tuple, int field);
+// The field must be there.
+int type_field_position(const Type *tuple, const char *name);
+// Whether it is or holds a dataclass whose fields can be assigned.
+bool type_is_mutable(const Type *type);
 // Whether it is a number, or a struct of nothing but numbers.
 bool type_is_plain(const Type *type);
 // Whether it can be an element in memory that C reaches through a pointer.

@@ -205,6 +205,18 @@ Var *ir_rename(Context *cx, Map *replacements, Var *var) {
     return copy;
 }
 
+Function *ir_private_copy(Context *cx, const Function *function) {
+    Function *copy = NEW(&cx->arena, Function);
+    Map renamed = {0};
+    *copy = *function;
+    copy->params = (Vars){0};
+    EACH(param, function->params) PUSH(&cx->arena, copy->params, ir_rename(cx, &renamed, param));
+    EACH(entry, ir_mentioned_vars(cx, function->body).entries)
+        if (!map_get_at(&renamed, entry.key)) ir_rename(cx, &renamed, entry.value);
+    copy->body = ir_copy_block(cx, function->body, &renamed);
+    return copy;
+}
+
 static bool same_payload(const Expr *a, const Expr *b) {
     switch (a->kind) {
     case EXPR_CONST:

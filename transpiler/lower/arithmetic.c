@@ -235,6 +235,7 @@ static Expr *lower_intrinsic(Lowerer *l, const Expr *expr) {
     const char *name = intrinsic->c_name ? intrinsic->c_name : intrinsic->name;
     if (ir_means(expr, MEANS_POSITION)) return lower_index(l, expr, 0, ARG(expr, 0), lower(l, ARG(expr, 1)));
     Exprs args = lower_all(l, expr->args);
+    if (expr->type->kind == TYPE_TUPLE) return ir_call(cx, tuple_extreme(l, expr->span, intrinsic, expr->type), args);
     if (same_text(name, "pow")) return lower_power(l, expr->type, args.items[0], args.items[1]);
     IntrinsicForm form = intrinsic->form;
     if (form == FORM_INLINE) form = is_cuda(l) ? FORM_LIBM : FORM_SUPPORT;

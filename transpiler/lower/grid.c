@@ -19,11 +19,26 @@ Expr *cuda_index(Context *cx, const char *name, const char *axis) {
     return ir_cast(cx, T_I64, ir_field(cx, T_U32, ir_c_name(cx, name, T_DIM3, EFFECT_DEVICE), axis, -1));
 }
 
-Expr *reduce_across(Context *cx, const char *scope, Reduction reduction, Expr *value) {
+static const char *combiner_name(Combiner combiner) {
+    if (combiner.extreme) return combiner.extreme->name;
+    switch (combiner.op) {
+    case OP_ADD: return "add";
+    case OP_MUL: return "multiply";
+    case OP_BIT_AND: return "and";
+    case OP_BIT_OR: return "or";
+    default: return "xor";
+    }
+}
+
+Expr *reduce_across(Lowerer *l, Span span, const char *scope, Reduction reduction, Expr *value) {
+    Context *cx = l->cx;
     const Type *type = type_promote(value->type);
-    const char *operation = reduction.extreme ? reduction.extreme->name : reduction.op == OP_ADD ? "add" : "multiply";
-    Expr *combine =
-        ir_c_name(cx, arena_format(&cx->arena, "ndt_%s_%s", operation, type->name), type_opaque(cx, "auto"), 0);
+    Expr *combine = ir_c_name(cx, arena_format(&cx->arena, "ndt_%s_%s", combiner_name(reduction.how), type->name),
+                              type_opaque(cx, "auto"), 0);
+    if (type->kind == TYPE_TUPLE) {
+        combine = ir_expr(cx, EXPR_FUNCTION, combine->type, NO_EXPRS);
+        combine->function = lower_function(l, tuple_extreme(l, span, reduction.how.extreme, type), PLACE_INNER);
+    }
     return ir_c_call(cx, arena_format(&cx->arena, "ndt_%s_reduce", scope), type, EFFECT_WRITES,
                      EXPRS(cx, ir_cast(cx, type, value), combine));
 }
@@ -117,8 +132,9 @@ static void split_inner(const Grouping *g, Block *out, Stmt *loop) {
                             reduction_identity(cx, reduction));
         map_set_at(&cx->arena, &partials, reduction.var, part);
         Expr *total = ir_var(cx, reduction.var),
-             *all = ir_let(cx, &after, loop->span, "all_parts", reduce_across(cx, "group", reduction, part));
-        ir_assign(cx, &after, loop->span, total, reduction_combine(cx, reduction, total, all));
+             *all =
+                 ir_let(cx, &after, loop->span, "all_parts", reduce_across(g->l, loop->span, "group", reduction, part));
+        add_partial(cx, &after, loop->span, reduction, total, all);
     }
     Stmt *split = ir_copy_block(cx, ir_block_of(&loop), &partials).items[0];
     int count = iterations_a_thread(cx, split->body, false, &g->changing);

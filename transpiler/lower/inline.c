@@ -1,65 +1,10 @@
-// Inlining, and the removal of jumps, for code that is to run in lanes or to be queued for a GPU.
+// Chooses the calls to inline in code that is to run in lanes or to be queued for a GPU.
 #include "lower/passes.h"
 
 enum { MOST_INLINED = 16, MOST_INLINED_LAUNCHERS = 64 };
 
-typedef struct {
-    Context *cx;
-    Var *flag;
-    StmtKind jump;
-    Var *result; // that a `return` sets
-} Flagging;
-
-static bool jumps(const Flagging *f, Block block) {
-    return f->jump == STMT_RETURN ? ir_has(block, STMT_RETURN) : ir_escapes_by(block, STMT_BREAK);
-}
-
-static Block flag_jumps(const Flagging *f, Block block, bool in_loop) {
-    Context *cx = f->cx;
-    Block out = {0}, *rest = &out;
-    EACH(stmt, block) {
-        if (stmt->kind == f->jump) {
-            if (stmt->exprs.count) ir_assign(cx, rest, stmt->span, ir_var(cx, f->result), stmt->exprs.items[0]);
-            ir_assign(cx, rest, stmt->span, ir_var(cx, f->flag), ir_int(cx, T_BOOL, false));
-            if (in_loop) ir_add(cx, rest, STMT_BREAK, stmt->span, NO_EXPRS);
-            break;
-        }
-        PUSH(&cx->arena, *rest, stmt);
-        if (!jumps(f, ir_block_of(&stmt))) continue;
-        stmt->body = flag_jumps(f, stmt->body, in_loop || stmt->kind != STMT_IF);
-        stmt->orelse = flag_jumps(f, stmt->orelse, in_loop);
-        if (in_loop && stmt->kind != STMT_IF) ir_break_unless(cx, rest, stmt->span, ir_var(cx, f->flag));
-        if (!in_loop && stmt != LAST(block)) rest = &ir_if(cx, &out, stmt->span, ir_var(cx, f->flag))->body;
-    }
-    return out;
-}
-
-Block break_by_flag(Context *cx, Block block, Var *flag) {
-    return flag_jumps(&(Flagging){cx, flag, STMT_BREAK}, block, false);
-}
-
-void return_by_flag(Context *cx, Block *out, Span span, Block block, Var *result) {
-    Expr *running = ir_let(cx, out, span, "running", ir_int(cx, T_BOOL, true));
-    ir_extend(cx, out, flag_jumps(&(Flagging){cx, running->var, STMT_RETURN, result}, block, false));
-}
-
-// Adds the callee's body to `out`, and gives its result. An argument that `changing` spares is written in place.
 static Expr *expand_call(Lowerer *l, Block *out, Span span, const Expr *call, const Map *changing) {
-    Context *cx = l->cx;
-    Function *callee = prepared_copy(l, call->function);
-    Map assigned = ir_assigned_vars(cx, callee->body), arguments = {0};
-    EACH(param, callee->params) {
-        Expr *arg = ARG(call, param_index);
-        // What is the same in every lane must be seen to be.
-        if (!map_get_at(&assigned, param) && !param->addressed &&
-            (arg->kind == EXPR_VAR ? !ir_lives_in_memory(arg->var) : changing && is_invariant(arg, changing)))
-            map_set_at(&cx->arena, &arguments, param, arg);
-        else
-            ir_assign(cx, out, span, ir_var(cx, param), arg);
-    }
-    Expr *result = call->type == T_VOID ? NULL : ir_let(cx, out, span, call->function->name, ir_zero(cx, call->type));
-    return_by_flag(cx, out, span, ir_copy_block(cx, callee->body, &arguments), result ? result->var : NULL);
-    return result;
+    return ir_inline_call(l->cx, out, span, call, prepared_copy(l, call->function), changing);
 }
 
 typedef struct {

@@ -12,6 +12,7 @@ static Function *lower_variant(Lowerer *l, Function *checked, Place place, bool 
     else if (place != PLACE_INNER && checked->effects & EFFECT_PARALLEL && !checked->is_cold)
         share_among_threads(l, function);
     shape_loops(l, function);
+    if (!offloads && !function->is_cold) function->body = compensate_sums(cx, function->body, false);
     insert_checks(cx, function);
     if (is_cuda(l) && !offloads) {
         limit_unrolling(function);
@@ -55,7 +56,8 @@ static bool follow_expr(Expr *expr, void *data) {
     const SideWalk *walk = data;
     if (expr->kind == EXPR_CALL && expr->function->is_builtin)
         refuse_wrong_side(walk, expr->span, expr->function->name, expr->function->effects);
-    if (expr->kind == EXPR_CALL) run_on(walk->l, expr->function, walk->side);
+    if (expr->kind == EXPR_CALL || (expr->kind == EXPR_FUNCTION && !expr->function->is_global))
+        run_on(walk->l, expr->function, walk->side);
     if ((expr->kind == EXPR_C_CALL || expr->kind == EXPR_C_NAME) && expr->span.source) {
         bool host_only = same_text(expr->c.name, "fprintf") && walk->side == SIDE_DEVICE;
         refuse_wrong_side(walk, expr->span,

@@ -141,18 +141,10 @@ Exprs outline_arguments(Context *cx, const Function *outlined, Exprs first) {
 }
 
 Expr *reduction_identity(Context *cx, Reduction reduction) {
-    const Type *type = reduction.var->type;
-    if (!reduction.extreme)
-        return reduction.op == OP_MUL ? ir_int(cx, type, 1) : ir_real(cx, type, -0.0); // since -0.0 + 0.0 is 0.0
-    bool is_min = reduction.extreme->meaning == MEANS_MIN;
-    return is_float(type) ? ir_real(cx, type, is_min ? INFINITY : -INFINITY)
-                          : ir_int(cx, type, is_min ? type_highest(type) : type_lowest(type));
+    return combiner_identity(cx, reduction.how, reduction.var->type);
 }
 
-Expr *reduction_combine(Context *cx, Reduction reduction, Expr *so_far, Expr *more) {
-    const Type *type = type_promote(so_far->type);
-    Expr *a = ir_cast(cx, type, ir_copy_expr(cx, so_far, NULL)), *b = ir_cast(cx, type, more);
-    return ir_cast(cx, so_far->type,
-                   reduction.extreme ? ir_intrinsic(cx, reduction.extreme, type, EXPRS(cx, a, b))
-                                     : ir_binary(cx, reduction.op, a, b));
+void add_partial(Context *cx, Block *out, Span span, Reduction reduction, Expr *so_far, Expr *partial) {
+    ir_assign(cx, out, span, so_far, combiner_apply(cx, reduction.how, so_far, partial))->assign.is_term =
+        is_float_sum(reduction);
 }

@@ -140,7 +140,8 @@ static void add_reductions(Offloader *o, const Nest *nest, Expr *blocks, Block *
     EACH(reduction, nest->reductions) {
         Var *var = reduction.var, *block = ir_new_var(cx, "block", T_I64);
         Expr *parts = new_field(o, "parts", type_buffer(cx, type_promote(var->type), REDUCTION_BLOCKS));
-        Expr *share = ir_let(cx, body, span, "block_part", reduce_across(cx, "block", reduction, ir_var(cx, var)));
+        Expr *share =
+            ir_let(cx, body, span, "block_part", reduce_across(o->l, span, "block", reduction, ir_var(cx, var)));
         ir_assign(cx, &ir_if(cx, body, span, is_first_thread(cx))->body, span,
                   ir_at(cx, parts, cuda_index(cx, "blockIdx", "x")), share);
 
@@ -149,11 +150,11 @@ static void add_reductions(Offloader *o, const Nest *nest, Expr *blocks, Block *
             ir_for(cx, finish, span, block, cuda_index(cx, "threadIdx", "x"), blocks, ir_i64(cx, REDUCTION_THREADS));
         loop->loop.pragma = "unroll 8";
         ir_assign(cx, &loop->body, span, part,
-                  reduction_combine(cx, reduction, part, ir_at(cx, parts, ir_var(cx, block))));
-        Expr *all = ir_let(cx, finish, span, "all_parts", reduce_across(cx, "block", reduction, part));
+                  combiner_apply(cx, reduction.how, part, ir_at(cx, parts, ir_var(cx, block))));
+        Expr *all = ir_let(cx, finish, span, "all_parts", reduce_across(o->l, span, "block", reduction, part));
         Expr *initial = in_state(o, var) ? field_of(o, var) : ir_var(cx, var);
         ir_assign(cx, &ir_if(cx, finish, span, is_first_thread(cx))->body, span, field_of(o, var),
-                  reduction_combine(cx, reduction, initial, all));
+                  combiner_apply(cx, reduction.how, initial, all));
     }
 }
 
@@ -376,6 +377,7 @@ static void settle_wait(Stmt *stmt, Block *out, void *cx) {
 Place offload(Lowerer *l, Function *function, Place place) {
     Context *cx = l->cx;
     if (function->effects & EFFECT_PARALLEL) avoid_waits(l, function);
+    function->body = compensate_sums(cx, function->body, true);
     Offloader o = {l, cx, function, count_mentions(cx, function->body)};
     o.state_type = type_record(cx, arena_format(&cx->arena, "%s_state", function->name), (Fields){0});
     o.state = ir_new_var(cx, "state", type_pointer(cx, o.state_type));

@@ -16,7 +16,7 @@ typedef struct {
     Context *cx;
     Program *program;
     Map variants[PLACE_COUNT];
-    Map helpers; // the functions that vectors.c has made, by name
+    Map helpers; // the functions that vectors.c and tuples.c have made, by name
     Functions lowered;
 } Lowerer;
 
@@ -59,7 +59,19 @@ Function *outline(Lowerer *l, const Function *parent, const char *suffix, Vars f
 // The arguments for a call of it: `first`, then those variables.
 Exprs outline_arguments(Context *cx, const Function *outlined, Exprs first);
 Expr *reduction_identity(Context *cx, Reduction reduction);
-Expr *reduction_combine(Context *cx, Reduction reduction, Expr *so_far, Expr *more);
+// Adds the statement that combines a partial result into `so_far`.
+void add_partial(Context *cx, Block *out, Span span, Reduction reduction, Expr *so_far, Expr *partial);
+
+static inline bool is_float_sum(Reduction reduction) {
+    return is_float(reduction.var->type) && !reduction.how.extreme && reduction.how.op == OP_ADD;
+}
+
+// sums.c
+// With `on_host` a prange is left for its kernel, and counts as one term.
+Block compensate_sums(Context *cx, Block block, bool on_host);
+// Adds a loop over blocks of so many turns of `loop`, whose step is a positive constant, and makes `loop` run one
+// block. The caller puts it in the new loop's body.
+Stmt *cut_into_blocks(Context *cx, Block *out, Stmt *loop, int64_t turns);
 
 // threads.c
 void share_among_threads(Lowerer *l, Function *function);
@@ -96,7 +108,7 @@ typedef struct {
 // which share the tiles.
 GridShape shape_grid(Lowerer *l, Nest *nest, Var *grid, int blocks, bool is_cold);
 // The value combined over a block, valid in its first thread; or over the threads that share an iteration, in all.
-Expr *reduce_across(Context *cx, const char *scope, Reduction reduction, Expr *value);
+Expr *reduce_across(Lowerer *l, Span span, const char *scope, Reduction reduction, Expr *value);
 Expr *cuda_index(Context *cx, const char *name, const char *axis);
 
 // versions.c
@@ -137,10 +149,6 @@ Expr *run_batched(Context *cx, Block *out, Stmt *copy, Stmt *original);
 // inline.c
 // Replaces calls of functions that only loop and compute with their bodies, where they are sure to run.
 Block inline_looping_calls(Lowerer *l, Block block);
-// Makes whatever follows a `break` in the block depend on `flag`, which the break clears in its place.
-Block break_by_flag(Context *cx, Block block, Var *flag);
-// Adds the block to `out` with a flag in place of each `return`, whose value goes to `result`.
-void return_by_flag(Context *cx, Block *out, Span span, Block block, Var *result);
 // Replaces the calls, outside pranges, of functions that hold one.
 Block inline_parallel_calls(Lowerer *l, Block block);
 
@@ -164,6 +172,9 @@ void size_stack_guard(Lowerer *l, Function *copy, const Function *function);
 
 // arithmetic.c
 void lower_expressions(Lowerer *l, Function *function);
+
+// tuples.c
+Function *tuple_extreme(Lowerer *l, Span span, const Intrinsic *extreme, const Type *type);
 
 // vectors.c. `args` are the expression's, lowered.
 // Whether this applies an operator, a cast or an intrinsic to each lane, or makes a vector from lanes.

@@ -98,14 +98,7 @@ static void normalize_loop(Stmt *stmt, Block *out, void *data) {
 
 Function *prepared_copy(Lowerer *l, const Function *function) {
     Context *cx = l->cx;
-    Function *copy = NEW(&cx->arena, Function);
-    Map renamed = {0};
-    *copy = *function;
-    copy->params = (Vars){0};
-    EACH(param, function->params) PUSH(&cx->arena, copy->params, ir_rename(cx, &renamed, param));
-    EACH(entry, ir_mentioned_vars(cx, function->body).entries)
-        if (!map_get_at(&renamed, entry.key)) ir_rename(cx, &renamed, entry.value);
-    copy->body = ir_copy_block(cx, function->body, &renamed);
+    Function *copy = ir_private_copy(cx, function);
     if (function->is_outlined) return copy;
     size_stack_guard(l, copy, function);
     copy->body = widen_outermost(cx, drop_dead_assignments(cx, copy->body));

@@ -88,6 +88,25 @@ static void call_tile(Context *cx, Block *out, Span span, const TileFunction *ti
            EXPRS(cx, ir_call(cx, tile->function, outline_arguments(cx, tile->function, args))));
 }
 
+// The parts of an f32 sum are added up in f64, which costs the CPU nothing.
+static void gather_parts(Context *cx, Block *out, Span span, Reductions reductions, Exprs parts, Expr *count) {
+    Block gathering = {0}, after = {0};
+    Expr *index = ir_var(cx, ir_new_var(cx, "tile", T_I64));
+    Stmt *loop = ir_for(cx, &gathering, span, index->var, ir_i64(cx, 0), count, ir_i64(cx, 1));
+    loop->loop.shaped = true;
+    EACH(reduction, reductions) {
+        Expr *total = ir_var(cx, reduction.var), *sum = total;
+        if (is_float_sum(reduction)) {
+            sum = ir_let(cx, out, span, "sum", ir_real(cx, T_F64, -0.0));
+            add_partial(cx, &after, span, reduction, total, sum);
+        }
+        ir_assign(cx, &loop->body, span, sum,
+                  combiner_apply(cx, reduction.how, sum, ir_at(cx, parts.items[reduction_index], index)));
+    }
+    ir_extend(cx, out, gathering);
+    ir_extend(cx, out, after);
+}
+
 static void run_tiles(Lowerer *l, const Function *parent, Stmt *loop, Block *out) {
     Context *cx = l->cx;
     Span span = loop->span;
@@ -105,7 +124,7 @@ static void run_tiles(Lowerer *l, const Function *parent, Stmt *loop, Block *out
     Exprs sizes = EXPRS(cx, nest_space(cx, &nest), ir_int(cx, T_I32, nest.axes.count),
                         estimate_cost(cx, nest.body, &balance.changing), ir_i64(cx, in_vectors ? VECTOR_LANES : 1));
     Expr *tiles = ir_let(cx, out, span, "tiles", ir_c_call(cx, "ndt_cut", type_opaque(cx, "ndt_tiles"), 0, sizes));
-    Expr *count = ir_field(cx, T_I64, tiles, "count", -1), *index = ir_var(cx, ir_new_var(cx, "tile", T_I64));
+    Expr *count = ir_field(cx, T_I64, tiles, "count", -1);
     Exprs parts = {0};
     EACH(reduction, nest.reductions) {
         const char *name = arena_format(&cx->arena, "%s_parts", reduction.var->name);
@@ -131,14 +150,7 @@ static void run_tiles(Lowerer *l, const Function *parent, Stmt *loop, Block *out
         call_tile(cx, &shared->body, span, &tile,
                   ir_c_call(cx, "ndt_tile", box, 0, EXPRS(cx, ir_address(cx, tiles), own)), parts, own);
     }
-    if (!parts.count) return;
-    Stmt *gather = ir_for(cx, out, span, index->var, ir_i64(cx, 0), count, ir_i64(cx, 1));
-    gather->loop.shaped = true;
-    EACH(reduction, nest.reductions) {
-        Expr *total = ir_var(cx, reduction.var);
-        ir_assign(cx, &gather->body, span, total,
-                  reduction_combine(cx, reduction, total, ir_at(cx, parts.items[reduction_index], index)));
-    }
+    if (parts.count) gather_parts(cx, out, span, nest.reductions, parts, count);
 }
 
 static Block share_block(Lowerer *l, const Function *function, Block block) {

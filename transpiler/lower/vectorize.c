@@ -2,6 +2,8 @@
 // ones that a C compiler can vectorise. Each lane still does its own arithmetic in the order written.
 #include "lower/lanes.h"
 
+enum { LANE_TERMS = 256 };
+
 static bool holds_loop(Stmt *stmt) {
     return ir_has(ir_block_of(&stmt), STMT_FOR) || ir_has(ir_block_of(&stmt), STMT_WHILE);
 }
@@ -155,7 +157,7 @@ static void fold_lanes(const Lanes *lanes, Block *out, Reduction reduction, Expr
     LOOP_STOP(fold) = half;
     Expr *lane = ir_var(cx, fold->loop.counter), *low = ir_at(cx, array, lane);
     ir_assign(cx, &fold->body, span, low,
-              reduction_combine(cx, reduction, low, ir_at(cx, array, ir_binary(cx, OP_ADD, lane, half))));
+              combiner_apply(cx, reduction.how, low, ir_at(cx, array, ir_binary(cx, OP_ADD, lane, half))));
 }
 
 Expr *run_in_lanes(Context *cx, Block *out, Stmt *loop) {
@@ -163,6 +165,11 @@ Expr *run_in_lanes(Context *cx, Block *out, Stmt *loop) {
     Span span = loop->span;
     Expr *width = ir_i64(cx, lanes.count), *end = whole_groups(&lanes, out);
     if (loop->loop.reductions.count) out = &ir_if(cx, out, span, ir_binary(cx, OP_LT, LOOP_START(loop), end))->body;
+    // A lane's sum is cut into blocks as any other, and the lanes are added up after each.
+    Stmt *groups = ir_for(cx, &(Block){0}, span, first_lane(cx, &lanes), LOOP_START(loop), end, width);
+    bool has_sum = false;
+    EACH(reduction, loop->loop.reductions) has_sum |= is_float_sum(reduction);
+    if (has_sum) out = &cut_into_blocks(cx, out, groups, LANE_TERMS)->body;
     Block after = {0};
     EACH(reduction, loop->loop.reductions) {
         Expr *array = ir_var(cx, lane_array(&lanes, out, reduction.var)), *total = ir_var(cx, reduction.var);
@@ -171,9 +178,9 @@ Expr *run_in_lanes(Context *cx, Block *out, Stmt *loop) {
         ir_assign(cx, &fill->body, span, ir_at(cx, array, ir_var(cx, fill->loop.counter)),
                   ir_cast(cx, array->type->element, reduction_identity(cx, reduction)));
         fold_lanes(&lanes, &after, reduction, array);
-        ir_assign(cx, &after, span, total, reduction_combine(cx, reduction, total, ir_at(cx, array, ir_i64(cx, 0))));
+        add_partial(cx, &after, span, reduction, total, ir_at(cx, array, ir_i64(cx, 0)));
     }
-    Stmt *groups = ir_for(cx, out, span, first_lane(cx, &lanes), LOOP_START(loop), end, width);
+    PUSH(&cx->arena, *out, groups);
     Block segments = spread_apart(&lanes, drop_dead_assignments(cx, loop->body), NULL, false);
     connect_segments(&lanes, &groups->body, ir_var(cx, groups->loop.counter));
     ir_extend(cx, &groups->body, segments);

@@ -4,6 +4,25 @@
 
 #include "transform/transform.h"
 
+// objects.c
+void share_dataclasses(Context *cx, Functions roots);
+
+// split.c
+// Replaces each of the variables, which are tuples or structs that nothing points to, with one for each member. Returns
+// those.
+Vars split_variables(Context *cx, Function *function, Vars vars);
+
+// accumulators.c
+// `accumulators` is a set of variables, in which members take the place of any that is split. Says whether anything
+// changed. The loop's expressions must share no nodes.
+bool expose_updates(Context *cx, Function *function, Stmt *loop, Map *accumulators);
+
+// reductions.c
+void find_reductions(Context *cx, Function *function);
+
+// terms.c
+void mark_terms(Context *cx, Function *function);
+
 // guard.c
 // Drops the checks that one test of the export's arguments can stand for. `copies` is kept from export to export.
 void guard_export(Context *cx, Export *export, Map *copies);

@@ -12,7 +12,26 @@ static void drop_called_roots(Context *cx, Program *program) {
     program->functions = kept;
 }
 
+static Functions roots_of(Context *cx, const Program *program) {
+    Functions roots = {0};
+    EACH(export, program->exports) PUSH(&cx->arena, roots, export.function);
+    EACH(function, program->functions) PUSH(&cx->arena, roots, function);
+    EACH(op, program->ops)
+        EACH(instance, op.instances) PUSH(&cx->arena, roots, instance);
+    return roots;
+}
+
 void transform_program(Context *cx, Program *program) {
+    Functions roots = roots_of(cx, program);
+    int errors = cx->diagnostics.count;
+    EACH(root, roots)
+        if (errors && root->effects & EFFECT_RECURSES) unwind(cx); // it may call a function that has not been checked
+    if (program->changes_fields) share_dataclasses(cx, roots);
+    if (cx->diagnostics.count > errors) unwind(cx);
+    EACH(function, ir_reachable(cx, roots)) {
+        mark_terms(cx, function);
+        find_reductions(cx, function);
+    }
     if (cx->diagnostics.count) unwind(cx);
     if (program->functions.count) drop_called_roots(cx, program);
     Map copies = {0};

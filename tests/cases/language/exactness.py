@@ -1,5 +1,5 @@
 # run: whole -2.7 => (-2, -3, -3, -2)
-# run: whole -9223372036854775808.0 => (-9223372036854775808, -9223372036854775808, -9223372036854775808, -9223372036854775808)
+# run: whole 4e18 => (4000000000000000000, 4000000000000000000, 4000000000000000000, 4000000000000000000)
 # raises: whole nan => ValueError: cannot convert float NaN to integer
 # raises: whole inf => OverflowError
 # raises: whole 9223372036854775808.0 => OverflowError

@@ -9,7 +9,7 @@
 
 import math
 
-from ndt import Array1, f32, kernel
+from ndt import Array1, f32, f64, kernel
 
 STEPS = (0.1, 0.3)
 
@@ -24,7 +24,7 @@ def twice_removed(s, x):
 
 @kernel
 def scaled(x: f32) -> tuple[float, float, float]:
-    return scale(0.1, x), twice_removed(0.1, x), scale(float(0.1), x)
+    return scale(0.1, x), twice_removed(0.1, x), scale(f64(0.1), x)
 
 
 def half(s):

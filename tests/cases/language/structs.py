@@ -9,7 +9,7 @@
 # run: centre '[(1,2),(3,6)]' => (2.0, 4.0)
 # run: nest '[((1,2),3,True,0.5),((0,0),0,False,0)]' => b = [((1.0, 2.0), 3, True, 0.5), ((2.0, 1.0), 4, False, 0.25)]
 # run: count_hits 'zeros(2)' 1001 => ps = [(0.0, 0.0, 501), (0.0, 0.0, 500)]
-# run: by_value 1 => (1.0, 2.0, 3.0)
+# run: shared 1 => (3.0, 3.0, 3.0)
 # run: store_back '[(1,1,1)]' => ps = [(2.0, 1.0, 5)]
 # run: compare 1 1 => (True, False, True, True)
 # run: compare 1 2 => (False, True, True, False)
@@ -124,7 +124,7 @@ def nudged(p: Particle) -> Particle:
 
 
 @kernel
-def by_value(start: f32) -> tuple[f32, f32, f32]:
+def shared(start: f32) -> tuple[f32, f32, f32]:
     p = Particle(start)
     q = nudged(p)
     r = q

@@ -1,7 +1,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ndt import Array1, kernel, prange
+from ndt import Array1, kernel
 
 
 class Pair(NamedTuple):
@@ -19,23 +19,6 @@ class Fixed:
     count: int
 
 
-def bump(c: Counter) -> None:
-    c.count += 1  # refused: would be lost
-
-
-@kernel
-def changes_an_argument() -> int:
-    c = Counter(0)
-    bump(c)
-    return c.count
-
-
-@kernel
-def changes_a_loop_variable(cs: Array1[Counter]) -> None:
-    for c in cs:
-        c.count = 0  # refused: would be lost
-
-
 @kernel
 def changes_a_named_tuple(ps: Array1[Pair]) -> None:
     ps[0].left = 1  # refused: does not change
@@ -45,13 +28,6 @@ def changes_a_named_tuple(ps: Array1[Pair]) -> None:
 def changes_a_frozen_field(f: Fixed) -> int:
     f.count = 1  # refused: does not change
     return f.count
-
-
-@kernel
-def races(c: Counter, n: int) -> int:
-    for i in prange(n):
-        c.count += i  # refused: race
-    return c.count
 
 
 @kernel

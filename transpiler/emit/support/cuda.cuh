@@ -171,12 +171,22 @@ template <int N> NDT_INLINE void ndt_divide_lanes(float (&quotient)[N], const fl
     for (int i = 0; i < N; i++) quotient[i] = a[i] / b[i];
 }
 
+//: ndt_by_words
+// Applies a shuffle to each 32 bits of a number or a struct.
+template <class T, class Shuffle> NDT_DEVICE T ndt_by_words(T value, Shuffle shuffle) {
+    unsigned words[(sizeof(T) + 3) / 4] = {};
+    memcpy(words, &value, sizeof value);
+    for (unsigned &word : words) word = shuffle(word);
+    memcpy(&value, words, sizeof value);
+    return value;
+}
+
 //: ndt_warp_reduce
 // Combines the values of `width` neighbouring lanes, and gives each of them the same bits.
 template <class T, class Combine> NDT_DEVICE T ndt_warp_reduce(T value, Combine combine, unsigned lanes, int width) {
     for (int distance = width / 2; distance; distance /= 2)
-        value = combine(value, __shfl_down_sync(lanes, value, distance, width));
-    return __shfl_sync(lanes, value, 0, width);
+        value = combine(value, ndt_by_words(value, [=](unsigned word) { return __shfl_down_sync(lanes, word, distance, width); }));
+    return ndt_by_words(value, [=](unsigned word) { return __shfl_sync(lanes, word, 0, width); });
 }
 
 //: ndt_block_reduce

@@ -15,6 +15,33 @@ NDT_INLINE TYPE ndt_multiply_T(TYPE a, TYPE b) {
     return (TYPE)((WRAPPING)a * b);
 }
 
+//: ndt_and_T
+NDT_INLINE TYPE ndt_and_T(TYPE a, TYPE b) {
+    return a & b;
+}
+
+//: ndt_or_T
+NDT_INLINE TYPE ndt_or_T(TYPE a, TYPE b) {
+    return a | b;
+}
+
+//: ndt_xor_T
+NDT_INLINE TYPE ndt_xor_T(TYPE a, TYPE b) {
+    return a ^ b;
+}
+
+//: ndt_sum_error_T
+// What rounding a + b loses, exactly, by Knuth's two-sum. With nothing to lose it is -0.0, which changes no sum.
+NDT_INLINE TYPE ndt_sum_error_T(TYPE a, TYPE b) {
+    TYPE sum = a + b, from_b = sum - a, error = (a - (sum - from_b)) + (b - from_b), size = LIBM(fabs)(error);
+    return ((size > 0) & (size < INFINITY)) ? error : -(TYPE)0;
+}
+
+//: ndt_block_stop
+NDT_INLINE int64_t ndt_block_stop(int64_t start, int64_t stop, int64_t length) {
+    return (uint64_t)stop - (uint64_t)start > (uint64_t)length ? start + length : stop;
+}
+
 //: ndt_square_T
 NDT_INLINE TYPE ndt_square_T(TYPE x) {
     return (TYPE)((WRAPPING)x * x);

@@ -1,0 +1,39 @@
+// The operations by which iterations combine their results: how to recognise one, where it starts, and how to apply it.
+#include "ir/ir.h"
+
+#include <math.h>
+
+static Expr *extreme_identity(Context *cx, const Type *type, bool is_min) {
+    if (is_float(type)) return ir_real(cx, type, is_min ? INFINITY : -INFINITY);
+    if (is_number(type)) return ir_int(cx, type, is_min ? type_highest(type) : type_lowest(type));
+    Expr *made = ir_expr(cx, EXPR_MAKE, type, NO_EXPRS);
+    EACH(field, type->fields) PUSH(&cx->arena, made->args, extreme_identity(cx, field.type, is_min));
+    return made;
+}
+
+Expr *combiner_identity(Context *cx, Combiner combiner, const Type *type) {
+    if (combiner.extreme) return extreme_identity(cx, type, combiner.extreme->meaning == MEANS_MIN);
+    if (combiner.op == OP_ADD) return ir_real(cx, type, -0.0); // since -0.0 + 0.0 is 0.0
+    return ir_int(cx, type, combiner.op == OP_MUL ? 1 : combiner.op == OP_BIT_AND ? -1 : 0);
+}
+
+Expr *combiner_apply(Context *cx, Combiner combiner, const Expr *so_far, Expr *more) {
+    const Type *type = type_promote(so_far->type);
+    Expr *a = ir_cast(cx, type, ir_copy_expr(cx, so_far, NULL)), *b = ir_cast(cx, type, more);
+    return ir_cast(cx, so_far->type,
+                   combiner.extreme ? ir_intrinsic(cx, combiner.extreme, type, EXPRS(cx, a, b))
+                                    : ir_binary(cx, combiner.op, a, b));
+}
+
+const Intrinsic *extreme_intrinsic(Meaning meaning, bool spreads_nan) {
+    const Intrinsic *intrinsic = INTRINSICS;
+    while (intrinsic->meaning != meaning || intrinsic->spreads_nan != spreads_nan) intrinsic++;
+    return intrinsic;
+}
+
+bool combiner_join(Combiner *all, Combiner one) {
+    if (!all->extreme || !one.extreme) return !all->extreme && !one.extreme && all->op == one.op;
+    if (all->extreme->meaning != one.extreme->meaning) return false;
+    if (one.extreme->spreads_nan) all->extreme = one.extreme;
+    return true;
+}
