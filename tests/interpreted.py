@@ -1,5 +1,8 @@
 """Runs a kernel file in CPython, as the reference for what it gives compiled. A prange is a range there."""
 
+import __future__
+
+import re
 import sys
 from pathlib import Path
 from types import ModuleType
@@ -15,13 +18,16 @@ def marked(function: object) -> object:
 def interpret(path: Path) -> dict[str, object]:
     """The file's globals. Its integers do not wrap, and its floats are those of the arrays that it is given."""
     ndt = ModuleType("ndt")
+    vars(ndt).update(dict.fromkeys(("DType", "atomic_add", "ref")))
     vars(ndt).update(Array1=list, Array2=list, Array3=list, prange=range, kernel=marked)
     vars(ndt).update({f"{kind}{bits}": int for kind in "iu" for bits in (8, 16, 32, 64)})
     vars(ndt).update(dict.fromkeys(("f16", "bf16", "f32", "f64"), float))
     names = {"__name__": __name__}
     with pytest.MonkeyPatch.context() as patch:
         patch.setitem(sys.modules, "ndt", ndt)
-        exec(compile(path.read_text(), path, "exec"), names)
+        # Python before 3.12 has no type parameters, and they stand only in annotations, which are not evaluated.
+        text = re.sub(r"(def \w+)\[.*?\]\(", r"\1(", path.read_text())
+        exec(compile(text, path, "exec", __future__.annotations.compiler_flag), names)
     return names
 
 

@@ -62,6 +62,12 @@ def test_a_sum_that_is_read_as_it_goes(sums: Module) -> None:
     assert_allclose(out, np.cumsum(x, dtype="f8"), rtol=3 * TOLERANCE)
 
 
+def test_a_sum_into_an_element(sums: Module) -> None:
+    out = np.ones(1, "f4")
+    sums.into_an_element(np.full(3_000_000, TENTH), out)
+    assert out[0] == pytest.approx(1 + 3e6 * float(TENTH), rel=TOLERANCE)
+
+
 @pytest.mark.parametrize("shape", [(3, 400_000), (20_000, 7), (700, 700)], ids=str)
 @pytest.mark.parametrize("name", ["nested", "parallel_outside", "parallel_throughout", "parallel_inside"])
 def test_a_sum_over_two_loops(sums: Module, name: str, shape: Shape) -> None:

@@ -32,9 +32,9 @@ def test_a_fault_in_the_source() -> None:
 def test_flags(target: str) -> None:
     source = "from ndt import elementwise\n@elementwise\ndef share(a: int, b: int) -> int:\n    return a // b\n"
     x = upload(np.int64([6, 0]), target)
-    assert_same(Op("share", load_string(source))(12, x).numpy(), np.int64([2, 0]))
+    assert_same(Op("share", load_string(source, flags=8))(12, x).numpy(), np.int64([2, 0]))
     with pytest.raises(NdtError, match="text.py:4: ZeroDivisionError") as caught:
-        Op("share", load_string(source, flags=1))(12, x).numpy()
+        Op("share", load_string(source))(12, x).numpy()
     assert caught.value.status == KERNEL
 
 

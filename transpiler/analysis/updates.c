@@ -95,7 +95,7 @@ void spread_nan(Stmt *update) {
     ir_visit_expr(LAST(update->exprs), spread_within, update->exprs.items[0]);
 }
 
-static Expr *with_place_as(Context *cx, const Expr *expr, const Expr *place, Expr *value) {
+Expr *with_place_as(Context *cx, const Expr *expr, const Expr *place, Expr *value) {
     if (ir_same(expr, place)) return value;
     Expr *copy = ir_copy_expr(cx, expr, NULL);
     EACH(arg, expr->args)
@@ -105,7 +105,8 @@ static Expr *with_place_as(Context *cx, const Expr *expr, const Expr *place, Exp
 
 Expr *update_operand(Context *cx, const Stmt *update, Combiner combiner) {
     const Expr *place = update->exprs.items[0], *operation = unconverted(LAST(update->exprs));
-    bool is_plain = operation->args.count == 2 && !is_conversion(operation);
+    bool is_plain = operation->args.count == 2 && !is_conversion(operation) &&
+                    (!combiner.extreme || operation->type == place->type);
     for (int side = 0; is_plain && side < 2; side++) {
         if (!ir_same(unconverted(ARG(operation, side)), place)) continue;
         Expr *operand = ir_copy_expr(cx, ARG(operation, !side), NULL);
@@ -166,4 +167,121 @@ Stmt *choice_as_update(Context *cx, const Stmt *stmt) {
     Block block = {0};
     ir_assign(cx, others ? &ir_if(cx, &block, stmt->span, others)->body : &block, assignment->span, place, update);
     return block.items[0];
+}
+
+bool is_flag_update(const Stmt *assignment) {
+    const Expr *place = assignment->exprs.items[0], *value = LAST(assignment->exprs);
+    bool sets_bool =
+        place->type == T_BOOL && value->kind == EXPR_BINARY && (value->op == OP_BIT_OR || value->op == OP_BIT_AND);
+    return (sets_bool && ir_same(ARG(value, 0), place) ? ARG(value, 1) : value)->kind == EXPR_CONST;
+}
+
+static bool stores_to_memory(const Stmt *stmt) {
+    return stmt->kind == STMT_ASSIGN && !ir_place_var(stmt->exprs.items[0]);
+}
+
+static const Stmt *store_in(const Stmt *stmt) {
+    if (stmt->kind == STMT_IF && stmt->body.count == 1 && !stmt->orelse.count) stmt = stmt->body.items[0];
+    return stores_to_memory(stmt) ? stmt : NULL;
+}
+
+bool may_start_update(const Stmt *stmt) {
+    if (stmt->kind != STMT_ASSIGN || stmt->exprs.items[0]->kind != EXPR_VAR) return store_in(stmt);
+    return (ir_expr_effects(LAST(stmt->exprs)) & (EFFECT_READS | EFFECTS_ORDERED)) == EFFECT_READS;
+}
+
+// Sees through a helper that only computes: `larger(h[k], x)` is the choice that its body makes.
+static Expr *expanded(Context *cx, Expr *value, const Expr *place) {
+    Expr *call = (Expr *)unconverted(value);
+    if (call->kind != EXPR_CALL || !holds_expr(call, place) || call->function->effects & ~(unsigned)EFFECT_SCALAR)
+        return value;
+    Block body = call->function->body;
+    const Stmt *first = body.items[0];
+    Map arguments = {0};
+    EACH(param, call->function->params) map_set_at(&cx->arena, &arguments, param, ARG(call, param_index));
+    Expr *result = first->kind == STMT_RETURN ? first->exprs.items[0] : NULL;
+    Block rest = first->orelse.count ? first->orelse : (Block){body.items + 1, body.count - 1, 0};
+    if (first->kind == STMT_IF && first->body.count && first->body.items[0]->kind == STMT_RETURN && rest.count &&
+        rest.items[0]->kind == STMT_RETURN)
+        result =
+            ir_select(cx, first->exprs.items[0], first->body.items[0]->exprs.items[0], rest.items[0]->exprs.items[0]);
+    return result ? ir_cast(cx, value->type, ir_copy_expr(cx, result, &arguments)) : value;
+}
+
+// `h[k] += 0.5` on integers, or a struct made from the old one's fields.
+static bool is_ordered_update(Context *cx, Expr *place, Expr *value) {
+    while (is_conversion(value)) value = ARG(value, 0);
+    if (value->kind == EXPR_MAKE && place->type->kind == TYPE_TUPLE) {
+        EACH(member, value->args)
+            if (is_ordered_update(cx, ir_member(cx, place, member_index), member)) return true;
+        return false;
+    }
+    bool combines = value->kind == EXPR_BINARY && (value->op <= OP_MUL || is_bitwise(value->op));
+    return (combines || is_extreme(value)) &&
+           (ir_same(unconverted(ARG(value, 0)), place) ||
+            (ir_same(unconverted(ARG(value, 1)), place) && (!combines || value->op != OP_SUB))) &&
+           holds_expr(ARG(value, 0), place) != holds_expr(ARG(value, 1), place);
+}
+
+// `written` is the statement with any loaded value in its variable's place.
+static Update update_of(Context *cx, Stmt *stmt, Stmt *written) {
+    Stmt *store = (Stmt *)store_in(written);
+    if (store == written) LAST(store->exprs) = expanded(cx, LAST(store->exprs), store->exprs.items[0]);
+    Stmt *extreme = choice_as_update(cx, written);
+    Update update = {stmt, .plain = extreme ? extreme : written};
+    if (!extreme && store != written) return (Update){0};
+    store = (Stmt *)store_in(update.plain);
+    Expr *place = store->exprs.items[0];
+    update.commutes = is_number(place->type) && match_update(store, &update.how);
+    if (update.commutes) spread_nan(store);
+    return update.commutes || is_ordered_update(cx, place, LAST(store->exprs)) ? update : (Update){0};
+}
+
+static Stmt *copy_of(Context *cx, Stmt *stmt, const Map *replacements) {
+    return ir_copy_block(cx, ir_block_of(&stmt), replacements).items[0];
+}
+
+Update find_update(Context *cx, Block block, const Map *mentions) {
+    enum { FURTHEST_STORE = 16 };
+    Stmt *first = block.items[0];
+    const Stmt *store = store_in(first);
+    if (store)
+        return holds_expr(first == store ? LAST(store->exprs) : first->exprs.items[0], store->exprs.items[0])
+                   ? update_of(cx, first, copy_of(cx, first, NULL))
+                   : (Update){0};
+    const Var *var = first->exprs.items[0]->var;
+    Expr *loaded = LAST(first->exprs);
+    for (int i = 1; i < block.count && i <= FURTHEST_STORE; i++) {
+        Stmt *stmt = block.items[i];
+        if (!(store = store_in(stmt)) || !holds_expr(loaded, store->exprs.items[0])) continue;
+        Block between = {block.items + 1, i - 1, 0};
+        Map uses = count_mentions(cx, ir_block_of(&stmt)), replacement = {0};
+        EACH(entry, ir_assigned_vars(cx, between).entries)
+            if (mentions_var(loaded, entry.key)) return (Update){0};
+        if (count_of(&uses, var) + 1 != count_of(mentions, var) ||
+            (!ir_is_stored(loaded) && ir_block_effects(between) & EFFECT_WRITES))
+            return (Update){0};
+        map_set_at(&cx->arena, &replacement, var, loaded);
+        Update update = update_of(cx, stmt, copy_of(cx, stmt, &replacement));
+        update.load = first;
+        return update;
+    }
+    return (Update){0};
+}
+
+Relaxation match_relaxation(Context *cx, const Stmt *branch) {
+    Relaxation relaxation = {.only_flags = !branch->orelse.count};
+    EACH(stmt, branch->body) {
+        Stmt alone = {STMT_IF, branch->span, branch->exprs, ir_block_of(&stmt)};
+        bool may_be =
+            !relaxation.place && stores_to_memory(stmt) && holds_expr(branch->exprs.items[0], stmt->exprs.items[0]);
+        Update update = may_be ? update_of(cx, stmt, copy_of(cx, &alone, NULL)) : (Update){0};
+        if (update.stmt) {
+            update.plain = (Stmt *)store_in(update.plain);
+            relaxation = (Relaxation){stmt->exprs.items[0], update, relaxation.only_flags};
+        } else {
+            relaxation.only_flags &= stmt->kind == STMT_ASSIGN && is_flag_update(stmt);
+        }
+    }
+    return relaxation;
 }

@@ -12,11 +12,45 @@ bool holds_expr(const Expr *whole, const Expr *part);
 bool match_update(const Stmt *assignment, Combiner *combiner);
 // Makes each such `max(x, place)` keep a NaN that the place already holds, so that the order no longer matters.
 void spread_nan(Stmt *update);
+// A copy of the expression with `value` wherever the place is.
+Expr *with_place_as(Context *cx, const Expr *expr, const Expr *place, Expr *value);
 // The x of an update, in the place's type.
 Expr *update_operand(Context *cx, const Stmt *update, Combiner combiner);
 
 // For `if x > place: place = x` or `place = x if x > place else place`, and their mirror images: the same with min or
 // max, under any other conditions that the `if` has. NULL for other statements.
 Stmt *choice_as_update(Context *cx, const Stmt *stmt);
+
+// An update of a place in memory, however it is written.
+typedef struct {
+    Stmt *stmt;  // NULL if there is none
+    Stmt *load;  // an earlier statement that reads the old value for it and for nothing else, or NULL
+    Stmt *plain; // what the two do, as one assignment or an `if` around one. It is in no block
+    Combiner how;
+    bool commutes; // so `how` applies. An update that converts a float to an integer does not
+} Update;
+
+static inline Stmt *update_store(Update update) {
+    return update.plain->kind == STMT_IF ? update.plain->body.items[0] : update.plain;
+}
+
+static inline Expr *update_place(Update update) {
+    return update_store(update)->exprs.items[0];
+}
+
+bool may_start_update(const Stmt *stmt);
+// The update that the block's first statement is, or loads for. `mentions` counts those of the whole function.
+Update find_update(Context *cx, Block block, const Map *mentions);
+
+// An `if` that tests whether a value is better than the one in memory, stores it there, and does more besides.
+typedef struct {
+    const Expr *place; // NULL if it is none
+    Update update;     // the store, as a min or a max
+    bool only_flags;   // all that it does besides is set flags
+} Relaxation;
+
+Relaxation match_relaxation(Context *cx, const Stmt *branch);
+// Whether the assignment stores a constant, or combines one into a bool.
+bool is_flag_update(const Stmt *assignment);
 
 #endif

@@ -214,6 +214,8 @@ static void print_block(Printer *p, Block block) {
     int mark = p->scope.count;
     p->depth++;
     EACH(stmt, block) {
+        if (stmt->kind == STMT_FOR && stmt->loop.remark)
+            print_line(p, stmt->span, arena_format(p->arena, "// %s", stmt->loop.remark));
         if ((stmt->kind == STMT_FOR || stmt->kind == STMT_WHILE) && stmt->loop.pragma)
             print_line(p, stmt->span, arena_format(p->arena, "#pragma %s", stmt->loop.pragma));
         start_line(p, stmt->span);

@@ -42,6 +42,7 @@ static bool holds(const Printer *p, const char *condition, const Type *type) {
     if (is_one_of(condition, "cpu cuda")) return same_text(condition, "cuda") == p->cuda;
     if (same_text(condition, "sound")) return !p->program->device_can_fail;
     if (same_text(condition, "half")) return type && is_half(type);
+    if (same_text(condition, "byte")) return type && type_bits(type) == 8;
     if (same_text(condition, "rich")) {
         EACH(site, p->program->sites)
             if (site->is_rich) return true;

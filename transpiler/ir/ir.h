@@ -161,6 +161,7 @@ struct Stmt {
             bool saturates;     // a step stops at the highest i64 where it would overflow
             bool shaped;        // lowering has chosen its final form
             bool threaded;      // OpenMP's threads share it, so nothing may jump out
+            const char *remark; // a comment for the reader of the C, or NULL
             const char *pragma; // or NULL; the one field that a `while` has too
         } loop;
         struct {
@@ -214,6 +215,7 @@ typedef struct {
     const ndt_part *loop; // set for a loop of an op, which only the descriptor names
     Function *guard;      // of the same parameters: whether `function` may run on these arguments. NULL if on all
     Function *fallback;   // what runs where it may not, with every check
+    Function *overlaps;   // of the same parameters: whether it has refused them, and left a message. May be NULL
 } Export;
 
 // An @elementwise or @reduction function.
@@ -471,6 +473,8 @@ Expr *combiner_identity(Context *cx, Combiner combiner, const Type *type);
 Expr *combiner_apply(Context *cx, Combiner combiner, const Expr *so_far, Expr *more);
 // Says whether results of the two operations can be combined, and leaves in `all` the one that does it.
 bool combiner_join(Combiner *all, Combiner one);
+// As in the names of the support code.
+const char *combiner_name(Combiner combiner);
 const Intrinsic *extreme_intrinsic(Meaning meaning, bool spreads_nan);
 
 // cost.c

@@ -37,3 +37,14 @@ bool combiner_join(Combiner *all, Combiner one) {
     if (one.extreme->spreads_nan) all->extreme = one.extreme;
     return true;
 }
+
+const char *combiner_name(Combiner combiner) {
+    if (combiner.extreme) return combiner.extreme->name;
+    switch (combiner.op) {
+    case OP_ADD: return "add";
+    case OP_MUL: return "multiply";
+    case OP_BIT_AND: return "and";
+    case OP_BIT_OR: return "or";
+    default: return "xor";
+    }
+}

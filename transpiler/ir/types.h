@@ -111,6 +111,7 @@ static inline bool is_vector(const Type *type) {
     return type->kind == TYPE_VECTOR;
 }
 
+enum { HIGHEST_RANK = 6 };
 enum { WIDEST_GPU_ACCESS = 16, LARGEST_ALIGNMENT = 4096 }; // bytes
 
 // Whether C has it as one of its own vector types. Any other is a struct that holds an array of lanes.

@@ -272,14 +272,24 @@ Function *make_entry(Lowerer *l, const Export *export, Function *lowered) {
     return entry;
 }
 
-void divert_entry(Context *cx, Function *entry, Function *test, const Function *other) {
-    Map renamed = {0};
+// Puts an `if` on a test of the entry's parameters at its start, and gives the block that it runs.
+static Block *open_with_test(Context *cx, Function *entry, Function *test, bool outcome) {
     Exprs given = {0};
     Block body = {0};
-    EACH(param, other->params) map_set_at(&cx->arena, &renamed, param, ir_var(cx, entry->params.items[param_index]));
     for (int i = 0; i < test->params.count; i++) PUSH(&cx->arena, given, ir_var(cx, entry->params.items[i]));
-    ir_if(cx, &body, entry->span, ir_unary(cx, OP_NOT, ir_call(cx, test, given)))->body =
-        ir_copy_block(cx, other->body, &renamed);
+    Expr *call = ir_call(cx, test, given);
+    Stmt *choice = ir_if(cx, &body, entry->span, outcome ? call : ir_unary(cx, OP_NOT, call));
     ir_extend(cx, &body, entry->body);
     entry->body = body;
+    return &choice->body;
+}
+
+void divert_entry(Context *cx, Function *entry, Function *test, const Function *other) {
+    Map renamed = {0};
+    EACH(param, other->params) map_set_at(&cx->arena, &renamed, param, ir_var(cx, entry->params.items[param_index]));
+    *open_with_test(cx, entry, test, false) = ir_copy_block(cx, other->body, &renamed);
+}
+
+void fail_entry_if(Context *cx, Function *entry, Function *test) {
+    ir_add(cx, open_with_test(cx, entry, test, true), STMT_RETURN, entry->span, EXPRS(cx, ir_int(cx, T_I32, 1)));
 }

@@ -19,17 +19,6 @@ Expr *cuda_index(Context *cx, const char *name, const char *axis) {
     return ir_cast(cx, T_I64, ir_field(cx, T_U32, ir_c_name(cx, name, T_DIM3, EFFECT_DEVICE), axis, -1));
 }
 
-static const char *combiner_name(Combiner combiner) {
-    if (combiner.extreme) return combiner.extreme->name;
-    switch (combiner.op) {
-    case OP_ADD: return "add";
-    case OP_MUL: return "multiply";
-    case OP_BIT_AND: return "and";
-    case OP_BIT_OR: return "or";
-    default: return "xor";
-    }
-}
-
 Expr *reduce_across(Lowerer *l, Span span, const char *scope, Reduction reduction, Expr *value) {
     Context *cx = l->cx;
     const Type *type = type_promote(value->type);

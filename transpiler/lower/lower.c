@@ -96,13 +96,14 @@ static Function *lower_export(Lowerer *l, Function *function) {
     return lowered;
 }
 
-// What an export's entry calls. Only a guarded one has all three.
+// What an export's entry calls. All but the first may be NULL.
 typedef struct {
-    Function *function, *guard, *fallback;
+    Function *function, *guard, *fallback, *overlaps;
 } Forms;
 
 static Forms lower_forms(Lowerer *l, const Export *export) {
     Forms forms = {lower_export(l, export->function)};
+    if (export->overlaps) forms.overlaps = lower_export(l, export->overlaps);
     if (!export->guard) return forms;
     forms.guard = lower_export(l, export->guard);
     forms.fallback = lower_export(l, export->fallback);
@@ -127,5 +128,6 @@ void lower_program(Context *cx, Program *program) {
         Export *export = &program->exports.items[i];
         export->entry = make_entry(&l, export, forms[i].function);
         if (forms[i].guard) divert_entry(cx, export->entry, forms[i].guard, make_entry(&l, export, forms[i].fallback));
+        if (forms[i].overlaps) fail_entry_if(cx, export->entry, forms[i].overlaps);
     }
 }

@@ -189,6 +189,8 @@ void apply_convention(Lowerer *l, const Function *prepared, Function *lowered, P
 Function *make_entry(Lowerer *l, const Export *export, Function *lowered);
 // Makes `entry` do as `other`, which has its signature, where `test` of its parameters is false.
 void divert_entry(Context *cx, Function *entry, Function *test, const Function *other);
+// Makes `entry` fail at once where `test` of its parameters is true. The test leaves the message.
+void fail_entry_if(Context *cx, Function *entry, Function *test);
 
 // declare.c
 void place_declarations(Context *cx, Function *function);

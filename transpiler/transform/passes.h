@@ -23,6 +23,9 @@ void find_reductions(Context *cx, Function *function);
 // terms.c
 void mark_terms(Context *cx, Function *function);
 
+// shared.c. The first roots are the functions of the exports, in their order.
+void remove_races(Context *cx, Program *program, Functions roots);
+
 // guard.c
 // Drops the checks that one test of the export's arguments can stand for. `copies` is kept from export to export.
 void guard_export(Context *cx, Export *export, Map *copies);

@@ -273,6 +273,7 @@ static bool reduce_loop(Reducer *r, const Map *around) {
     Context *cx = r->cx;
     Stmt *loop = r->loop;
     r->mentions = count_mentions(cx, ir_block_of(&loop));
+    loop->loop.reductions = (Reductions){0};
     EACH(entry, ir_assigned_vars(cx, loop->body).entries)
         if (count_of(around, entry.key) > count_of(&r->mentions, entry.key))
             map_set_at(&cx->arena, &r->outer, entry.key, entry.value);

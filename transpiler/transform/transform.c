@@ -32,6 +32,7 @@ void transform_program(Context *cx, Program *program) {
         mark_terms(cx, function);
         find_reductions(cx, function);
     }
+    remove_races(cx, program, roots);
     if (cx->diagnostics.count) unwind(cx);
     if (program->functions.count) drop_called_roots(cx, program);
     Map copies = {0};

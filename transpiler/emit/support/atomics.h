@@ -1,5 +1,28 @@
 // Support code: atomics. Each gives the value that it found, and orders no other access.
 
+//: ndt_swap_if_T byte
+// A GPU swaps no less than a word, so the byte's neighbours go back as they were found.
+NDT_INLINE bool ndt_swap_if_T(TYPE *place, TYPE *seen, TYPE wanted) {
+#ifdef __CUDA_ARCH__
+    unsigned *word = (unsigned *)((uintptr_t)place & ~(uintptr_t)3), shift = (uintptr_t)place % 4 * 8;
+    unsigned others = *(volatile unsigned *)word & ~(255U << shift), expected = others | (uint8_t)*seen << shift;
+    unsigned found = atomicCAS(word, expected, others | (uint8_t)wanted << shift);
+    *seen = (TYPE)(found >> shift);
+    return found == expected;
+#else
+    return __atomic_compare_exchange(place, seen, &wanted, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+#endif
+}
+
+//: ndt_peek_T byte
+NDT_INLINE TYPE ndt_peek_T(TYPE *place) {
+#ifdef __CUDA_ARCH__
+    return *(volatile TYPE *)place;
+#else
+    return __atomic_load_n(place, __ATOMIC_RELAXED);
+#endif
+}
+
 //: ndt_swap_if_T
 // Stores `wanted` if the place still holds `*seen`; otherwise updates `*seen`.
 NDT_INLINE bool ndt_swap_if_T(TYPE *place, TYPE *seen, TYPE wanted) {
@@ -31,12 +54,12 @@ NDT_INLINE TYPE ndt_atomic_add_T(TYPE *place, TYPE value) {
 //: ndt_atomic_add_T float
 NDT_INLINE TYPE ndt_atomic_add_T(TYPE *place, TYPE value) {
 #ifdef __CUDA_ARCH__
-    return atomicAdd(place, value);
-#else
-    TYPE seen = ndt_peek_T(place);
-    while (!ndt_swap_if_T(place, &seen, seen + value)) continue;
-    return seen;
+    // The f32 instruction takes a subnormal number for zero, which only a term this small can show.
+    if (BITS == 64 || !(LIBM(fabs)(value) < 0x1p-100f)) return atomicAdd(place, value);
 #endif
+    TYPE seen = ndt_peek_T(place);
+    while (ndt_bits_T(seen + value) != ndt_bits_T(seen) && !ndt_swap_if_T(place, &seen, seen + value)) continue;
+    return seen;
 }
 
 //: ndt_atomic_add_T

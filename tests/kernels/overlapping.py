@@ -1,0 +1,69 @@
+"""Kernels to call with arguments that overlap. They are plain Python too."""
+
+from ndt import Array1, Array2, kernel, prange
+
+
+@kernel
+def add(x: Array1[float], y: Array1[float], out: Array1[float]) -> None:
+    for i in prange(len(out)):
+        out[i] = x[i] + 2 * y[i]
+
+
+@kernel
+def copy_some(x: Array1[float], out: Array1[float], n: int) -> None:
+    for i in prange(n):
+        out[i] = x[i]
+
+
+def blend(u, out):
+    for i in prange(1, u.shape[0] - 1):
+        for j in prange(1, u.shape[1] - 1):
+            out[i, j] = u[i - 1, j] + u[i + 1, j] + u[i, j - 1] + u[i, j + 1]
+
+
+@kernel
+def step(u: Array2[float], out: Array2[float]) -> None:
+    blend(u, out)
+
+
+@kernel
+def steps(u: Array2[float], spare: Array2[float], n: int) -> None:
+    for _ in range(n):
+        blend(u, spare)
+        u, spare = spare, u
+
+
+@kernel
+def red(u: Array2[float], out: Array2[float]) -> None:
+    for i in prange(1, u.shape[0] - 1):
+        for j in range(1 + i % 2, u.shape[1] - 1, 2):
+            out[i, j] = u[i - 1, j] + u[i, j + 1]
+
+
+@kernel
+def subtract_row(a: Array2[float], row: Array1[float], first: int) -> None:
+    for i in prange(first, a.shape[0]):
+        for j in range(a.shape[1]):
+            a[i, j] -= row[j]
+
+
+@kernel
+def gather(x: Array1[float], order: Array1[int], out: Array1[float]) -> None:
+    for i in prange(len(order)):
+        out[i] = x[order[i]]
+
+
+@kernel
+def maybe_reversed(x: Array1[float], out: Array1[float], reverses: bool) -> None:
+    if reverses:
+        for i in prange(len(x)):
+            out[i] = x[len(x) - 1 - i]
+    else:
+        for i in prange(len(x)):
+            out[i] = -x[i]
+
+
+@kernel
+def in_order(x: Array1[float], out: Array1[float]) -> None:
+    for i in range(len(out)):
+        out[i] = x[i] + 1

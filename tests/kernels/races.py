@@ -1,0 +1,247 @@
+"""Pranges whose iterations share elements, and that must give the result that they would in order.
+
+Those that take `x` and `y` are plain Python too.
+"""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from ndt import Array1, Array2, DType, atomic_add, kernel, prange, ref
+
+
+@kernel
+def one_element(x: Array1[int], y: Array1[int]) -> None:
+    for i in prange(len(x)):
+        y[0] += x[i]
+        y[1] -= 2 * x[i]
+        y[2] = max(y[2], x[i])
+        y[3] ^= x[i] * i
+        if x[i] < y[4]:
+            y[4] = x[i]
+        if x[i] == 5:
+            y[-1] |= i
+
+
+@kernel
+def never_updated(x: Array1[int], y: Array1[int]) -> None:
+    for i in prange(len(x)):
+        if x[i] > 100:
+            y[1000] += 1
+
+
+@kernel
+def histogram(x: Array1[int], y: Array1[int]) -> None:
+    for i in prange(len(x)):
+        y[x[i]] += 1
+
+
+def costly(v):
+    for _ in range(3):
+        v = (v * v + 1) % 1009 // 3 % 101 // 2 % 57
+    return v
+
+
+@kernel
+def costly_histogram(x: Array1[int], y: Array1[int]) -> None:
+    for i in prange(len(x)):
+        y[costly(x[i]) % 7] += i
+
+
+def count(y, k, weight):
+    if k < 0:
+        return False
+    y[k] = y[k] + weight
+    return True
+
+
+def weight_of(x, i):
+    return x[i - 1]
+
+
+@kernel
+def in_other_words(x: Array1[int], y: Array1[int]) -> None:
+    for i in prange(len(x)):
+        k = x[i] % 5
+        if not count(y, x[i], i):
+            old = y[k]
+            y[k] = old - 1
+        y[k + 5] += weight_of(x, i)
+    count(y, 0, 3)
+
+
+def larger(a, b):
+    return a if a > b else b
+
+
+@kernel
+def extremes(x: Array1[int], y: Array1[int]) -> None:
+    for i in prange(len(x)):
+        k, v = i % 7, x[i] * (i % 11)
+        if v > y[k]:
+            y[k] = v
+        y[k + 7] = larger(y[k + 7], v + 1)
+
+
+@kernel
+def neighbours(x: Array1[int], y: Array1[int]) -> None:
+    for i in prange(min(len(x), len(y) - 1)):
+        y[i] += x[i]
+        y[i + 1] -= x[i]
+
+
+@kernel
+def pooled(x: Array1[int], y: Array1[int]) -> None:
+    width = len(x) // len(y) + 1
+    for i in prange(len(x)):
+        y[i // width] += x[i]
+
+
+def count_down(y: Array1[int], k: int) -> None:
+    y[k] += 1
+    if k:
+        count_down(y, k - 1)
+
+
+@kernel
+def recursive(x: Array1[int], y: Array1[int]) -> None:
+    for i in prange(len(x)):
+        count_down(y, x[i] % 4)
+
+
+@kernel
+def two_kinds(x: Array1[int], y: Array1[int]) -> None:
+    for i in prange(min(len(x), 2000)):
+        y[x[i]] += 3
+        y[i % 5] ^= 1
+
+
+@kernel
+def positions(x: Array1[int], y: Array1[int]) -> None:
+    for i in prange(min(len(x), 2000)):
+        k = x[i] % 3
+        y[3 + y[k] % 17] = i
+        y[k] += 1
+
+
+@kernel
+def nearest(x: Array1[int], y: Array1[int]) -> None:
+    for i in prange(min(len(x), 2000)):
+        k, depth = i % 3 + x[i] % 2, x[i] * (i % 13)
+        if depth < y[k]:
+            y[k] = depth
+            y[k + 10] = i
+
+
+@kernel
+def forward_fill(x: Array1[int], y: Array1[int]) -> None:
+    for i in prange(1, min(len(x), len(y))):
+        if x[i] < 0:
+            y[i] = y[i - 1]
+
+
+@kernel
+def last_match(x: Array1[int], y: Array1[int]) -> None:
+    for i in prange(min(len(x), 2000)):
+        if x[i] == 3:
+            y[0] = i
+
+
+@kernel
+def shifted(x: Array1[int], y: Array1[int]) -> None:
+    by = len(x) % 10
+    for i in prange(by, 10):
+        y[i] = y[i - by] + 1
+
+
+@kernel
+def local_bins(x: Array1[int], y: Array1[int]) -> None:
+    bins: Annotated[list[int], 4] = [0, 0, 0, 0]
+    for i in prange(len(x)):
+        bins[x[i] % 4] += 1
+    for k in prange(4):
+        own: Annotated[list[int], 2] = [0, 0]
+        for i in prange(min(len(x), 100)):
+            own[x[i] % 2] += k
+        y[k] = bins[k] + 1000 * own[1]
+
+
+@kernel
+def rows(a: Array2[float], y: Array1[float]) -> None:
+    for i in prange(a.shape[0]):
+        for j in prange(a.shape[1]):
+            y[i] += a[i, j]
+
+
+@kernel
+def columns(a: Array2[float], y: Array1[float]) -> None:
+    for i in prange(a.shape[0]):
+        for j in prange(a.shape[1]):
+            y[j] += a[i, j]
+
+
+@kernel
+def columns_in_order(a: Array2[float], y: Array1[float]) -> None:
+    for i in prange(a.shape[0]):
+        for j in range(a.shape[1]):
+            y[j] += a[i, j]
+
+
+@kernel
+def diagonals(a: Array2[float], y: Array1[float]) -> None:
+    for i in prange(a.shape[0]):
+        for j in prange(a.shape[1]):
+            y[i + j] += a[i, j]
+
+
+@kernel
+def scatter[T: DType](
+    keys: Array1[int], x: Array1[T], sums: Array1[T], products: Array1[T], highs: Array1[T], lows: Array1[T]
+) -> None:
+    for i in prange(len(keys)):
+        k = costly(costly(costly(costly(keys[i])))) * 0 + keys[i]
+        sums[k] += x[i]
+        products[k] *= x[i]
+        highs[k] = max(x[i], highs[k])
+        lows[k] = min(lows[k], x[i])
+
+
+@kernel
+def masks(keys: Array1[int], x: Array1[bool], some: Array1[bool], every: Array1[bool], odd: Array1[bool]) -> None:
+    for i in prange(len(keys)):
+        some[keys[i]] |= x[i]
+        every[keys[i]] = every[keys[i]] and x[i]
+    for i in prange(len(keys)):
+        odd[keys[i]] ^= x[i]
+
+
+@kernel
+def fractions(x: Array1[float], y: Array1[int]) -> None:
+    for i in prange(len(x)):
+        y[i % 2] += x[i]
+
+
+@kernel
+def beside_an_atomic(keys: Array1[int], y: Array1[int]) -> None:
+    for i in prange(len(keys)):
+        atomic_add(ref(y[keys[i]]), 1)
+        y[keys[i] // 2] += 2
+
+
+@dataclass
+class Cell:
+    count: int
+    total: int
+
+
+def observe(cell, v):
+    cell.count += 1
+    cell.total += v
+
+
+@kernel
+def cells(x: Array1[int], y: Array1[int]) -> None:
+    own: Annotated[list[Cell], 3] = [Cell(0, 0), Cell(0, 0), Cell(0, 0)]
+    for i in prange(len(x)):
+        observe(own[x[i] % 3], x[i])
+    for k in range(3):
+        y[2 * k], y[2 * k + 1] = own[k].count, own[k].total

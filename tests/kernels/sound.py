@@ -1,0 +1,197 @@
+"""Pranges whose iterations are independent, though it takes some work to see. Each takes a square array and a number.
+
+None may be refused, run in order or use an atomic. They are plain Python too.
+"""
+
+from ndt import Array2, kernel, prange
+
+
+@kernel
+def red_black(a: Array2[int], n: int) -> None:
+    for color in range(2):
+        for i in prange(1, a.shape[0] - 1):
+            for j in prange(1 + (i + color) % 2, a.shape[1] - 1, 2):
+                a[i, j] = a[i - 1, j] + a[i + 1, j] - a[i, j - 1] - a[i, j + 1] + n
+
+
+@kernel
+def red_black_by_test(a: Array2[int], n: int) -> None:
+    for i in prange(1, a.shape[0] - 1):
+        for j in prange(1, a.shape[1] - 1):
+            around = a[i - 1, j] + a[i + 1, j] + a[i, j - 1] + a[i, j + 1]
+            if (i ^ j) & 1 != n % 2:
+                continue
+            a[i, j] += around
+
+
+@kernel
+def red_black_by_choice(a: Array2[int], n: int) -> None:
+    for i in prange(1, a.shape[0] - 1):
+        for j in prange(1, a.shape[1] - 1):
+            a[i, j] = a[i - 1, j] + a[i, j + 1] if (i + j + n) % 2 == 0 else a[i, j]
+
+
+@kernel
+def floyd_warshall(a: Array2[int], n: int) -> None:
+    for k in range(len(a)):
+        for i in prange(len(a)):
+            for j in prange(len(a)):
+                a[i, j] = min(a[i, j], a[i, k] + a[k, j] + n)
+
+
+@kernel
+def floyd_warshall_by_test(a: Array2[int], n: int) -> None:
+    for k in range(len(a)):
+        for i in prange(len(a)):
+            for j in range(len(a)):
+                through = a[i, k] + a[k, j] + n
+                if through < a[i, j]:
+                    a[i, j] = through
+
+
+@kernel
+def wavefront(a: Array2[int], n: int) -> None:
+    size = len(a)
+    for d in range(2, 2 * size - 1):
+        for i in prange(max(1, d - size + 1), min(size, d)):
+            j = d - i
+            a[i, j] = (a[i - 1, j] + a[i, j - 1] + a[i - 1, j - 1] + n) % 1000
+
+
+@kernel
+def elimination(a: Array2[int], n: int) -> None:
+    for k in range(len(a)):
+        for i in prange(k + 1, len(a)):
+            for j in prange(k + 1, len(a)):
+                a[i, j] -= (a[i, k] * a[k, j] + n) % 7
+
+
+@kernel
+def transpose(a: Array2[int], n: int) -> None:
+    for i in prange(len(a)):
+        for j in prange(i):
+            a[i, j], a[j, i] = a[j, i] + n, a[i, j]
+
+
+@kernel
+def reverse(a: Array2[int], n: int) -> None:
+    row = a[n]
+    for i in prange(len(row) // 2):
+        row[i], row[-1 - i] = row[-1 - i], row[i]
+
+
+@kernel
+def fold_halves(a: Array2[int], n: int) -> None:
+    half = len(a) // 2
+    while half:
+        for i in prange(half):
+            a[n, i] += a[n, i + half]
+        half //= 2
+
+
+@kernel
+def fold_pairs(a: Array2[int], n: int) -> None:
+    row, step = a[n], 1
+    while step < len(row):
+        for i in prange(0, len(row) - step, 2 * step):
+            row[i] += row[i + step]
+        step *= 2
+
+
+@kernel
+def butterflies(a: Array2[int], n: int) -> None:
+    row, half = a[n], 1
+    while 2 * half <= 32:
+        for g in prange(16):
+            low = g // half * 2 * half + g % half
+            row[low], row[low + half] = row[low] + row[low + half], row[low] - row[low + half]
+        half *= 2
+
+
+@kernel
+def flattened(a: Array2[int], n: int) -> None:
+    row = a[0]
+    for i in prange(3):
+        for j in prange(n):
+            for k in range(2):
+                row[(i * n + j) * 2 + k] += i - j
+
+
+@kernel
+def unflattened(a: Array2[int], n: int) -> None:
+    width = a.shape[1]
+    for p in prange(a.size):
+        a[p // width, p % width] += p * n
+
+
+@kernel
+def chunks(a: Array2[int], n: int) -> None:
+    size, count = len(a), n + 2
+    for c in prange(count):
+        for i in range(c * size // count, (c + 1) * size // count):
+            a[0, i] += c
+    for start in prange(0, size, count):
+        for i in range(start, min(start + count, size)):
+            a[1, i] *= start
+
+
+def add_to(row, more):
+    for j in range(len(row)):
+        row[j] += more[j]
+
+
+@kernel
+def through_views(a: Array2[int], n: int) -> None:
+    even, odd = a[::2], a[1::2]
+    for i in prange(len(odd)):
+        add_to(even[i], odd[i - 1])
+    top, bottom = a[:n], a[n:]
+    for i in prange(n):
+        add_to(top[i, 1:], bottom[n - 1 - i, ::-1])
+    for j in prange(a.shape[1]):
+        add_to(a.T[j][1:], a[:, j])
+
+
+@kernel
+def two_planes(a: Array2[int], n: int) -> None:
+    for t in range(n):
+        for i in prange(a.shape[1]):
+            a[(t + 1) % 2, i] = a[t % 2, i - 1] + a[t % 2, (i + 1) % a.shape[1]]
+    old, new = a[2], a[3]
+    for _ in range(n):
+        for i in prange(1, len(old)):
+            new[i] = old[i - 1] + 1
+        old, new = new, old
+
+
+@kernel
+def permuted(a: Array2[int], n: int) -> None:
+    size = a.shape[1]
+    for i in prange(size):
+        a[0, i] = (i + n) % size
+    for i in prange(size):
+        a[1, a[0, i]] = i
+
+
+@kernel
+def flags(a: Array2[int], n: int) -> None:
+    for i in prange(1, len(a)):
+        for j in range(a.shape[1]):
+            if a[i, j] == n:
+                a[0, 0] = -1
+            if a[i, j] > 7:
+                a[0, j + 0 * i] = -1
+    for i in prange(1, len(a)):
+        if a[0, 1] != 77 and a[i, 0] == n:
+            a[0, 1] = 77
+
+
+@kernel
+def edges(a: Array2[int], n: int) -> None:
+    for i in prange(len(a)):
+        if i == 0:
+            a[0, 0] += n
+        elif i == len(a) - 1:
+            a[0, 1] += n
+        else:
+            a[i, 0] += a[i, 1]

@@ -1,0 +1,110 @@
+"""A prange gives the result that it would in order, and pays for that only where its iterations share elements."""
+
+import re
+
+import numpy as np
+import pytest
+from driver import TARGETS, TESTS, refuse, succeed
+from interpreted import interpret, kernels_in
+from loaded import Module, load
+from numpy.testing import assert_array_equal
+from samples import Shape, laid_out, whole
+
+SOUND, RACES = (interpret(TESTS / f"kernels/{name}.py") for name in ("sound", "races"))
+ON_X_AND_Y = [name for name in kernels_in(RACES) if RACES[name].__code__.co_varnames[:2] == ("x", "y")]
+
+
+@pytest.fixture(scope="module", params=TARGETS)
+def races(request: pytest.FixtureRequest) -> Module:
+    return load("races", request.param)
+
+
+@pytest.mark.parametrize("device", TARGETS)
+@pytest.mark.parametrize("name", kernels_in(SOUND))
+def test_a_sound_loop(name: str, device: str) -> None:
+    module = load("sound", device)
+    for size, n in [(32, 0), (33, 1), (70, 5)]:
+        got, want = (whole((size, size), "i8", low=0) for _ in range(2))
+        SOUND[name](want, n)
+        module.call(name, got, n)
+        assert_array_equal(got, want)
+
+
+@pytest.mark.parametrize("device", TARGETS)
+def test_sound_loops_stay_as_they_are(device: str) -> None:
+    source = succeed("emit", "--target", device, TESTS / "kernels/sound.py")
+    assert not re.findall(r".*(?:ndt_atomic|ndt_swap_if|run in order).*", source)
+
+
+@pytest.mark.parametrize("name", [name for name in ON_X_AND_Y if name != "fractions"])
+def test_shared_elements(races: Module, name: str) -> None:
+    for length in (0, 1, 7, 33, 1025, 60_013):
+        x, got, want = whole(length, "i8"), whole(20, "i8", seed=1), whole(20, "i8", seed=1)
+        RACES[name](x.tolist(), want)
+        races.call(name, x, got)
+        assert_array_equal(got, want, str(length))
+
+
+def test_fractions_are_dropped_at_each_step(races: Module) -> None:
+    x, got, want = whole(5000) / 4, np.zeros(2, "i8"), np.zeros(2, "i8")
+    RACES["fractions"](x, want)
+    races.fractions(x, got)
+    assert_array_equal(got, want)
+
+
+@pytest.mark.parametrize("shape", [(0, 5), (5, 0), (1, 100_003), (20_011, 3), (257, 129)], ids=str)
+def test_sums_along_axes(races: Module, shape: Shape) -> None:
+    a = whole(shape)
+    diagonals = np.bincount(np.add.outer(*map(np.arange, shape)).ravel(), a.ravel(), sum(shape))
+    for name, want in [
+        ("rows", a.sum(1)),
+        ("columns", a.sum(0)),
+        ("columns_in_order", a.sum(0)),
+        ("diagonals", diagonals),
+    ]:
+        for layout in ("packed", "transposed"):
+            y = np.ones(len(want))
+            races.call(name, laid_out(a, layout), y)
+            assert_array_equal(y, want + 1, name)
+
+
+@pytest.mark.parametrize("dtype", ["i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f2", "f4", "f8"])
+def test_updates_in_each_type(races: Module, dtype: str) -> None:
+    length, is_real = 1500 if dtype == "f2" else 40_000, dtype[0] == "f"
+    keys, x = (
+        whole(length, "i8", low=0, high=8),
+        (2 * whole(length, "i8", 1, -1, 1 if is_real else 50) + 1).astype(dtype),
+    )
+    if is_real:
+        keys[7], x[7] = 7, np.nan
+    got, want = np.ones((4, 8), dtype), np.ones((4, 8), dtype)
+    with np.errstate(all="ignore"):
+        for function, row in zip((np.add, np.multiply, np.maximum, np.fmin), want, strict=True):
+            function.at(row, keys, x)
+    races.call(f"scatter_{dtype[0]}{8 * int(dtype[1])}", keys, x, *got)
+    assert_array_equal(got, want)
+
+
+def test_updates_of_bools(races: Module) -> None:
+    keys, x = whole(3000, "i8", low=0, high=1000), whole(3000, "i8", seed=1) > 0
+    got, want = (np.array([[False] * 1000, [True] * 1000, [False] * 1000]) for _ in range(2))
+    for function, row in zip((np.logical_or, np.logical_and, np.logical_xor), want, strict=True):
+        function.at(row, keys, x)
+    races.masks(keys, x, *got)
+    assert_array_equal(got, want)
+
+
+def test_an_update_beside_an_atomic(races: Module) -> None:
+    keys, y = whole(100_000, "i8", low=0), np.zeros(10, "i8")
+    races.beside_an_atomic(keys, y)
+    assert_array_equal(y, np.bincount(keys) + 2 * np.bincount(keys // 2, minlength=10))
+
+
+def test_a_refusal_shows_both_places_and_the_call() -> None:
+    report = refuse("check", TESTS / "cases/refused/races.py")
+    lines = re.search(r"races.py:78:.*?(?=\n\S+ error)", report, re.DOTALL)[0]
+    assert re.findall(r":(\d+):\d+: note: (.*)", lines) == [
+        ("84", "another iteration reads it here"),
+        ("84", "in this call of 'put'"),
+    ]
+    assert "declare 'own' inside the loop" in report

@@ -1,0 +1,142 @@
+// Integers as polynomials over atoms, and conditions on them. Subscripts, loop bounds and guards all take this form.
+//
+//     a[(i + 1) * n + j // 2]      has the subscript      i*n + n + q,      where the atom q has 2q <= j <= 2q + 1
+//
+// Most forms are affine in the loop counters, with constants or loop-invariant symbols as coefficients. Arithmetic is
+// taken not to wrap, except where a narrow type or a large factor suggests that it is meant to.
+#ifndef NDTC_AFFINE_H
+#define NDTC_AFFINE_H
+
+#include "ir/ir.h"
+
+// A bit for each loop around some code, outermost first. The last bit also stands for all deeper loops.
+typedef uint64_t LoopSet;
+
+static inline LoopSet loop_bit(int depth) {
+    return (LoopSet)1 << (depth < 64 ? depth - 1 : 63);
+}
+
+// The loops of this depth and less, and those of this depth and more. The outermost has depth 1.
+static inline LoopSet loops_to(int depth) {
+    return depth ? loop_bit(depth) | (loop_bit(depth) - 1) : 0;
+}
+
+static inline LoopSet loops_from(int depth) {
+    return ~(loop_bit(depth) - 1);
+}
+
+// How a value depends on the loops around it.
+typedef struct {
+    LoopSet varies;    // it may differ from one of their turns to the next
+    LoopSet sources;   // their counters flow into it, and do not only choose between values
+    LoopSet opaque;    // it varies with them by way of data, or of code that is not followed
+    LoopSet nonlinear; // it varies with them by way of a product or of an operation on bits
+} Variance;
+
+Variance variance_join(Variance a, Variance b);
+
+typedef struct Atom Atom;
+typedef struct Condition Condition;
+
+enum { HIGHEST_DEGREE = 4 };
+
+typedef struct {
+    int64_t factor;
+    Atom *atoms[HIGHEST_DEGREE]; // latest first, then NULL
+} Term;
+
+// The terms are in a fixed order, so equal polynomials have equal forms. The zero value is 0.
+typedef struct {
+    const Term *terms;
+    int count;
+} Form;
+
+// NULL is the condition that always holds.
+struct Condition {
+    enum { IS_NATURAL, IS_ZERO, HOLD_BOTH, HOLDS_EITHER } kind;
+    Form form;
+    const Condition *parts[2];
+    Variance variance;
+    int size;
+};
+
+struct Atom {
+    enum {
+        ATOM_UNKNOWN,   // a parameter, a length, or a value that is not followed
+        ATOM_COUNTER,   // of a loop. Its range is among the facts of the code inside
+        ATOM_OPERATION, // `op` on the operands, in `type`
+        ATOM_CHOICE,    // the first operand if `test` holds, and otherwise the second
+    } kind;
+    int id; // greater than that of any atom that it is made from
+    Variance variance;
+    Operator op;
+    const Type *type;
+    Form operands[2];
+    const Condition *test;
+    const Condition *definition; // what is known of it, in linear terms
+    const Form *low, *high;      // bounds, or NULL
+    bool is_natural;             // it is not negative, as long as the unknown atoms are not
+    bool is_length;
+    Expr *expr;     // its value, from the parameters of the function where the analysis starts; or NULL
+    int64_t sample; // its value in the trial with this number, for trials.c
+    int trial;
+};
+
+// Owns the atoms. Start from `{cx}`.
+typedef struct {
+    Context *cx;
+    Map interned;
+    int atoms, trials;
+    int questions_left;    // for the solver and for trials. After that, any two accesses may meet and none is tried
+    struct System *system; // the memory of solver.c
+    struct Slot *slots;    // and of trials.c
+} Algebra;
+
+Atom *new_atom(Algebra *algebra, int kind, Variance variance);
+Form form_of_atom(Algebra *algebra, Atom *atom);
+Form form_of_int(Algebra *algebra, BigInt value);
+// A new atom of which nothing is known.
+Form unknown_form(Algebra *algebra, Variance variance);
+Variance form_variance(Form form);
+bool form_is_constant(Form form);
+int64_t form_constant(Form form);
+bool same_form(Form a, Form b);
+// The atom that the form is, or NULL.
+Atom *form_atom(Form form);
+void add_form_key(Text *key, Form form);
+
+Form form_add(Algebra *algebra, Form a, Form b);
+Form form_subtract(Algebra *algebra, Form a, Form b);
+Form form_plus(Algebra *algebra, Form a, int64_t constant);
+Form form_multiply(Algebra *algebra, Form a, Form b);
+// Any binary operator on integers of that type, with Python's meaning.
+Form form_binary(Algebra *algebra, Operator op, const Type *type, Form a, Form b);
+Form form_choice(Algebra *algebra, const Condition *test, Form if_true, Form if_false);
+Form form_extreme(Algebra *algebra, Meaning which, Form a, Form b);
+
+// Writes the form as `slope * atom + rest`. False if the atom is in a higher power.
+bool form_split(Algebra *algebra, Form form, const Atom *atom, Form *slope, Form *rest);
+// A bound on the form in which each atom that `stays` rejects has given way to its own bound. False if there is none.
+bool form_bound(Algebra *algebra, Form form, bool high, bool (*stays)(const Atom *), Form *bound);
+// Whether the form is not negative as long as the unknown atoms are not.
+bool form_is_natural(Algebra *algebra, Form form);
+
+const Condition *condition_compare(Algebra *algebra, Operator op, Form a, Form b);
+const Condition *condition_and(Algebra *algebra, const Condition *a, const Condition *b);
+const Condition *condition_or(Algebra *algebra, const Condition *a, const Condition *b);
+const Condition *condition_not(Algebra *algebra, const Condition *condition);
+const Condition *condition_never(Algebra *algebra);
+const Condition *unknown_condition(Algebra *algebra, Variance variance);
+bool is_never(const Condition *condition);
+
+static inline Variance condition_variance(const Condition *condition) {
+    return condition ? condition->variance : (Variance){0};
+}
+
+// These give IR, with `spelling` for the atoms, or NULL if it has none for one of them. It may be NULL itself, which
+// takes each atom's `expr`.
+typedef Expr *Spelling(const Atom *atom, const void *data);
+Expr *form_expr(Context *cx, Form form, Spelling *spelling, const void *data);
+Expr *condition_expr(Context *cx, const Condition *condition, Spelling *spelling, const void *data);
+
+#endif

@@ -1,0 +1,82 @@
+// Conditions on forms: comparisons with zero, joined by `and` and `or`. A negation is pushed down to the comparisons.
+#include "analysis/affine.h"
+
+enum { LARGEST_CONDITION = 96 };
+
+static const Condition *comparison(Algebra *algebra, int kind, Form form) {
+    if (form_is_constant(form)) {
+        if (kind == IS_ZERO ? !form_constant(form) : form_constant(form) >= 0) return NULL;
+        kind = IS_NATURAL;
+        form = form_of_int(algebra, -1);
+    }
+    Condition *condition = NEW(&algebra->cx->arena, Condition);
+    *condition = (Condition){kind, form, .variance = form_variance(form), .size = 1};
+    return condition;
+}
+
+const Condition *condition_never(Algebra *algebra) {
+    return comparison(algebra, IS_NATURAL, form_of_int(algebra, -1));
+}
+
+bool is_never(const Condition *condition) {
+    return condition && condition->kind == IS_NATURAL && form_is_constant(condition->form);
+}
+
+const Condition *unknown_condition(Algebra *algebra, Variance variance) {
+    return comparison(algebra, IS_NATURAL, form_plus(algebra, unknown_form(algebra, variance), -1));
+}
+
+const Condition *condition_compare(Algebra *algebra, Operator op, Form a, Form b) {
+    Form excess = op == OP_LT || op == OP_LE ? form_subtract(algebra, b, a) : form_subtract(algebra, a, b);
+    if (op == OP_EQ) return comparison(algebra, IS_ZERO, excess);
+    if (op == OP_NE) return condition_not(algebra, comparison(algebra, IS_ZERO, excess));
+    return comparison(algebra, IS_NATURAL, form_plus(algebra, excess, -(op == OP_LT || op == OP_GT)));
+}
+
+static const Condition *joined(Algebra *algebra, int kind, const Condition *a, const Condition *b) {
+    Variance variance = variance_join(a->variance, b->variance);
+    if (a->size + b->size > LARGEST_CONDITION) return unknown_condition(algebra, variance);
+    Condition *condition = NEW(&algebra->cx->arena, Condition);
+    *condition = (Condition){kind, .parts = {a, b}, variance, a->size + b->size};
+    return condition;
+}
+
+const Condition *condition_and(Algebra *algebra, const Condition *a, const Condition *b) {
+    if (!a || is_never(b)) return b;
+    return !b || is_never(a) ? a : joined(algebra, HOLD_BOTH, a, b);
+}
+
+const Condition *condition_or(Algebra *algebra, const Condition *a, const Condition *b) {
+    if (!a || is_never(b)) return a;
+    return !b || is_never(a) ? b : joined(algebra, HOLDS_EITHER, a, b);
+}
+
+const Condition *condition_not(Algebra *algebra, const Condition *condition) {
+    if (!condition) return condition_never(algebra);
+    if (condition->kind >= HOLD_BOTH)
+        return (condition->kind == HOLD_BOTH ? condition_or : condition_and)(
+            algebra, condition_not(algebra, condition->parts[0]), condition_not(algebra, condition->parts[1]));
+    const Condition *below = condition_compare(algebra, OP_LT, condition->form, (Form){0});
+    if (condition->kind == IS_NATURAL) return below;
+    return condition_or(algebra, below, condition_compare(algebra, OP_GT, condition->form, (Form){0}));
+}
+
+Expr *condition_expr(Context *cx, const Condition *condition, Spelling *spelling, const void *data) {
+    if (!condition) return ir_int(cx, T_BOOL, true);
+    if (condition->kind < HOLD_BOTH) {
+        Term *sides[2] = {NEW_ARRAY(&cx->arena, Term, condition->form.count),
+                          NEW_ARRAY(&cx->arena, Term, condition->form.count)};
+        int counts[2] = {0};
+        for (const Term *term = condition->form.terms; term < condition->form.terms + condition->form.count; term++) {
+            int side = term->factor < 0;
+            sides[side][counts[side]] = *term;
+            sides[side][counts[side]++].factor = side ? -term->factor : term->factor;
+        }
+        Expr *left = form_expr(cx, (Form){sides[0], counts[0]}, spelling, data);
+        Expr *right = left ? form_expr(cx, (Form){sides[1], counts[1]}, spelling, data) : NULL;
+        return right ? ir_binary(cx, condition->kind == IS_ZERO ? OP_EQ : OP_GE, left, right) : NULL;
+    }
+    Expr *first = condition_expr(cx, condition->parts[0], spelling, data);
+    Expr *second = first ? condition_expr(cx, condition->parts[1], spelling, data) : NULL;
+    return second ? ir_binary(cx, condition->kind == HOLD_BOTH ? OP_AND : OP_OR, first, second) : NULL;
+}

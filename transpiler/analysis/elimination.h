@@ -1,0 +1,27 @@
+// Systems of linear constraints on integers, solved by Fourier-Motzkin elimination.
+//
+// An equation is solved exactly, so `2a = 2b + 1` is seen to have no solution. Inequalities are combined as for real
+// numbers and then tightened, so a system may be taken to have a solution when it has none, but never the reverse.
+#ifndef NDTC_ELIMINATION_H
+#define NDTC_ELIMINATION_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum { MOST_COLUMNS = 96, MOST_ROWS = 384 };
+
+// The sum of each factor times its column's variable is zero, or at least zero. Column 0 is the constant 1.
+typedef struct {
+    int64_t factors[MOST_COLUMNS];
+    bool is_equation;
+} Row;
+
+typedef struct {
+    Row rows[MOST_ROWS];
+    int count, columns;
+} Matrix;
+
+// Removes the columns that `kept` does not mark, which may be NULL. False if the rows contradict each other.
+bool eliminate(Matrix *matrix, const bool *kept);
+
+#endif

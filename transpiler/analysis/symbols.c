@@ -1,0 +1,259 @@
+// Works out what is known of an expression's value, and notes the reads that it makes.
+#include "analysis/tracer.h"
+
+static Symbol *new_symbol(Tracer *t, int kind, Variance variance) {
+    Symbol *symbol = NEW(&t->cx->arena, Symbol);
+    *symbol = (Symbol){kind, variance};
+    return symbol;
+}
+
+const Symbol *integer_symbol(Tracer *t, Form form) {
+    Symbol *symbol = new_symbol(t, SYMBOL_INTEGER, form_variance(form));
+    symbol->form = form;
+    return symbol;
+}
+
+static const Symbol *truth_symbol(Tracer *t, const Condition *condition) {
+    Symbol *symbol = new_symbol(t, SYMBOL_TRUTH, condition_variance(condition));
+    symbol->condition = condition;
+    return symbol;
+}
+
+static Symbol *tuple_symbol(Tracer *t, const Type *type) {
+    Symbol *symbol = new_symbol(t, SYMBOL_TUPLE, (Variance){0});
+    symbol->members = NEW_ARRAY(&t->cx->arena, const Symbol *, type->fields.count);
+    return symbol;
+}
+
+static void set_member(Symbol *tuple, int position, const Symbol *member) {
+    tuple->members[position] = member;
+    tuple->variance = variance_join(tuple->variance, member->variance);
+}
+
+Variance any_variance(const Tracer *t) {
+    LoopSet all = loops_to(t->depth);
+    return (Variance){all, all, all};
+}
+
+void assume(Tracer *t, const Condition *condition) {
+    if (!condition) return;
+    Fact *fact = NEW(&t->cx->arena, Fact);
+    *fact = (Fact){t->facts, condition};
+    t->facts = fact;
+}
+
+const Symbol *unknown_symbol(Tracer *t, const Type *type, Variance variance) {
+    if (type == T_BOOL) return truth_symbol(t, unknown_condition(t->algebra, variance));
+    if (is_integer(type)) return integer_symbol(t, unknown_form(t->algebra, variance));
+    if (type->kind == TYPE_ARRAY || type->kind == TYPE_POINTER)
+        return view_symbol(t, whole_view(t, new_root(t, "", type), type));
+    if (type->kind != TYPE_TUPLE) return new_symbol(t, SYMBOL_OTHER, variance);
+    Symbol *tuple = tuple_symbol(t, type);
+    EACH(field, type->fields) set_member(tuple, field_index, unknown_symbol(t, field.type, variance));
+    return tuple;
+}
+
+const Symbol *choose_symbol(Tracer *t, const Type *type, const Condition *test, const Symbol *if_true,
+                            const Symbol *if_false) {
+    Algebra *algebra = t->algebra;
+    if (if_true == if_false || !if_false || (if_true && !test)) return if_true;
+    if (!if_true || is_never(test)) return if_false;
+    switch (if_true->kind == if_false->kind ? if_true->kind : SYMBOL_OTHER) {
+    case SYMBOL_INTEGER: return integer_symbol(t, form_choice(algebra, test, if_true->form, if_false->form));
+    case SYMBOL_TRUTH:
+        return truth_symbol(t, condition_or(algebra, condition_and(algebra, test, if_true->condition),
+                                            condition_and(algebra, condition_not(algebra, test), if_false->condition)));
+    case SYMBOL_VIEW: return view_symbol(t, choose_view(t, type, test, if_true->view, if_false->view));
+    case SYMBOL_TUPLE: {
+        Symbol *tuple = tuple_symbol(t, type);
+        EACH(field, type->fields)
+            set_member(
+                tuple, field_index,
+                choose_symbol(t, field.type, test, if_true->members[field_index], if_false->members[field_index]));
+        return tuple;
+    }
+    default:
+        return unknown_symbol(t, type,
+                              variance_join(test->variance, variance_join(if_true->variance, if_false->variance)));
+    }
+}
+
+Form form_of(Tracer *t, Expr *expr) {
+    const Symbol *symbol = symbol_of(t, expr);
+    if (symbol->kind == SYMBOL_TRUTH)
+        return form_choice(t->algebra, symbol->condition, form_of_int(t->algebra, 1), (Form){0});
+    return symbol->kind == SYMBOL_INTEGER ? symbol->form : unknown_form(t->algebra, symbol->variance);
+}
+
+const Condition *condition_of(Tracer *t, Expr *expr) {
+    const Symbol *symbol = symbol_of(t, expr);
+    return symbol->kind == SYMBOL_TRUTH ? symbol->condition : unknown_condition(t->algebra, symbol->variance);
+}
+
+static const Symbol *symbol_where(Tracer *t, const Condition *condition, Expr *expr) {
+    const Fact *before = t->facts;
+    assume(t, condition);
+    const Symbol *symbol = symbol_of(t, expr);
+    t->facts = before;
+    return symbol;
+}
+
+// A value that is not followed still depends on nothing but its operands, unless it comes from outside the language.
+static const Symbol *unknown_result(Tracer *t, Expr *expr) {
+    Variance variance = {0};
+    EACH(arg, expr->args) variance = variance_join(variance, symbol_of(t, arg)->variance);
+    bool is_foreign = expr->kind == EXPR_C_CALL || expr->kind == EXPR_C_NAME ||
+                      (expr->kind == EXPR_INTRINSIC && expr->intrinsic->effects & (EFFECT_READS | EFFECT_WRITES));
+    return unknown_symbol(t, expr->type, is_foreign ? any_variance(t) : variance);
+}
+
+static const Symbol *binary_symbol(Tracer *t, Expr *expr) {
+    Algebra *algebra = t->algebra;
+    Expr *left = ARG(expr, 0), *right = ARG(expr, 1);
+    if (!is_integer(left->type) || !is_integer(right->type)) return unknown_result(t, expr);
+    if (expr->type == T_BOOL && (is_logical(expr->op) || expr->op == OP_BIT_AND || expr->op == OP_BIT_OR)) {
+        bool is_and = expr->op == OP_AND || expr->op == OP_BIT_AND;
+        const Condition *first = condition_of(t, left);
+        const Condition *reached = !is_logical(expr->op) ? NULL : is_and ? first : condition_not(algebra, first);
+        const Condition *second = symbol_where(t, reached, right)->condition;
+        return truth_symbol(t, (is_and ? condition_and : condition_or)(algebra, first, second));
+    }
+    Form a = form_of(t, left), b = form_of(t, right);
+    if (expr->type == T_BOOL)
+        return truth_symbol(t, condition_compare(algebra, is_comparison(expr->op) ? expr->op : OP_NE, a, b));
+    return integer_symbol(t, form_binary(algebra, expr->op, expr->type, a, b));
+}
+
+static const Symbol *cast_symbol(Tracer *t, Expr *expr) {
+    Algebra *algebra = t->algebra;
+    const Type *from = ARG(expr, 0)->type, *to = expr->type;
+    if (!is_integer(from) || !is_integer(to) || to == T_BOOL) return unknown_result(t, expr);
+    Form value = form_of(t, ARG(expr, 0));
+    if (type_bits(to) >= 32 || (type_holds(to, type_lowest(from)) && type_holds(to, type_highest(from))))
+        return integer_symbol(t, value);
+    int64_t lowest = (int64_t)type_lowest(to);
+    Form wrapped = form_binary(algebra, OP_MOD, T_I64, form_plus(algebra, value, -lowest),
+                               form_of_int(algebra, 1 << type_bits(to)));
+    return integer_symbol(t, form_plus(algebra, wrapped, lowest));
+}
+
+static Form from_either_end(Tracer *t, Form index, Form length) {
+    Algebra *algebra = t->algebra;
+    if (form_is_natural(algebra, index)) return index;
+    Form position = form_choice(algebra, condition_compare(algebra, OP_GE, index, (Form){0}), index,
+                                form_add(algebra, index, length));
+    if (form_atom(position)) form_atom(position)->is_natural = true;
+    return position;
+}
+
+Form position_in(Tracer *t, Expr *index, Form length) {
+    return from_either_end(t, form_of(t, index), length);
+}
+
+static Form turns_between(Tracer *t, Form start, Form stop, Form step) {
+    Algebra *algebra = t->algebra;
+    if (!form_is_constant(step) || !form_constant(step))
+        return unknown_form(
+            algebra, variance_join(form_variance(step), variance_join(form_variance(start), form_variance(stop))));
+    int64_t size = form_constant(step) < 0 ? -form_constant(step) : form_constant(step);
+    Form reach = form_constant(step) > 0 ? form_subtract(algebra, stop, start) : form_subtract(algebra, start, stop);
+    Form count =
+        form_binary(algebra, OP_FLOORDIV, T_I64, form_plus(algebra, reach, size - 1), form_of_int(algebra, size));
+    return form_is_natural(algebra, count) && size > 1 ? count : form_extreme(algebra, MEANS_MAX, count, (Form){0});
+}
+
+// A slice's bound is brought within the length, where one that goes backwards may stop at -1.
+static Form slice_end(Tracer *t, Form bound, Form length, bool is_backward) {
+    Algebra *algebra = t->algebra;
+    Form last = form_plus(algebra, length, -is_backward);
+    if (!is_backward && (!bound.count || same_form(bound, length))) return bound;
+    Form from_end =
+        form_extreme(algebra, MEANS_MAX, form_add(algebra, bound, length), form_of_int(algebra, -is_backward));
+    Form from_start = form_extreme(algebra, MEANS_MIN, bound, last);
+    if (form_is_natural(algebra, bound)) return from_start;
+    return form_choice(algebra, condition_compare(algebra, OP_GE, bound, (Form){0}), from_start, from_end);
+}
+
+static const Symbol *slice_symbol(Tracer *t, Expr *expr) {
+    if (ARG(expr, 2)->kind != EXPR_CONST) return unknown_result(t, expr);
+    Form length = form_of(t, ARG(expr, 3)), step = form_of(t, ARG(expr, 2));
+    Form start = slice_end(t, form_of(t, ARG(expr, 0)), length, form_constant(step) < 0);
+    if (ir_means(expr, MEANS_SLICE_FIRST)) return integer_symbol(t, start);
+    Form stop = slice_end(t, form_of(t, ARG(expr, 1)), length, form_constant(step) < 0);
+    bool is_whole = !start.count && form_constant(step) == 1;
+    return integer_symbol(t, is_whole ? stop : turns_between(t, start, stop, step));
+}
+
+static const Symbol *intrinsic_symbol(Tracer *t, Expr *expr) {
+    Meaning meaning = expr->intrinsic->meaning;
+    if (meaning == MEANS_ATOMIC) {
+        const Symbol *pointer = symbol_of(t, ARG(expr, 0));
+        for (int i = 1; i < expr->args.count; i++) symbol_of(t, ARG(expr, i));
+        record_access(t, pointer->view, (Access){ACCESS_ATOMIC, .span = expr->span});
+        return unknown_symbol(t, expr->type, any_variance(t));
+    }
+    if (meaning == MEANS_OTHER || !is_integer(expr->type)) return unknown_result(t, expr);
+    if (meaning == MEANS_SLICE_FIRST || meaning == MEANS_SLICE_COUNT) return slice_symbol(t, expr);
+    Form a = form_of(t, ARG(expr, 0)), b = form_of(t, ARG(expr, 1));
+    if (meaning == MEANS_POSITION) return integer_symbol(t, from_either_end(t, a, b));
+    if (meaning == MEANS_RANGE_COUNT) return integer_symbol(t, turns_between(t, a, b, form_of(t, ARG(expr, 2))));
+    return integer_symbol(t, form_extreme(t->algebra, meaning, a, b));
+}
+
+static const Symbol *field_symbol(Tracer *t, Expr *expr) {
+    const Type *owner = ARG(expr, 0)->type;
+    if (ir_is_shape(expr)) return integer_symbol(t, length_in(t, symbol_of(t, ARG(expr, 0))->view, expr->field.slot));
+    if (owner->kind == TYPE_ARRAY && expr->type->kind == TYPE_POINTER) return view_symbol(t, view_of(t, expr));
+    if (owner->kind != TYPE_TUPLE) return unknown_result(t, expr);
+    return symbol_of(t, ARG(expr, 0))->members[type_field_position(owner, expr->field.name)];
+}
+
+static const Symbol *computed_symbol(Tracer *t, Expr *expr) {
+    Algebra *algebra = t->algebra;
+    switch (expr->kind) {
+    case EXPR_CONST:
+        if (expr->type == T_BOOL) return truth_symbol(t, expr->integer ? NULL : condition_never(algebra));
+        return is_integer(expr->type) ? integer_symbol(t, form_of_int(algebra, expr->integer))
+                                      : unknown_result(t, expr);
+    case EXPR_VAR: {
+        const Symbol *known = map_get_at(&t->frame->values, expr->var);
+        return known ? known : unknown_symbol(t, expr->type, any_variance(t));
+    }
+    case EXPR_UNARY:
+        if (expr->type == T_BOOL) return truth_symbol(t, condition_not(algebra, condition_of(t, ARG(expr, 0))));
+        if (!is_integer(expr->type)) return unknown_result(t, expr);
+        return integer_symbol(
+            t, form_subtract(algebra, form_of_int(algebra, -(expr->op == OP_INVERT)), form_of(t, ARG(expr, 0))));
+    case EXPR_BINARY: return binary_symbol(t, expr);
+    case EXPR_SELECT: {
+        const Condition *test = condition_of(t, ARG(expr, 0));
+        const Symbol *if_true = symbol_where(t, test, ARG(expr, 1));
+        return choose_symbol(t, expr->type, test, if_true, symbol_where(t, condition_not(algebra, test), ARG(expr, 2)));
+    }
+    case EXPR_CAST: return cast_symbol(t, expr);
+    case EXPR_MAKE: {
+        if (expr->type->kind != TYPE_TUPLE) return unknown_result(t, expr);
+        Symbol *tuple = tuple_symbol(t, expr->type);
+        EACH(arg, expr->args) set_member(tuple, arg_index, symbol_of(t, arg));
+        return tuple;
+    }
+    case EXPR_FIELD: return field_symbol(t, expr);
+    case EXPR_INTRINSIC: return intrinsic_symbol(t, expr);
+    case EXPR_CALL: return trace_call(t, expr, NULL);
+    default: return unknown_result(t, expr);
+    }
+}
+
+static bool makes_view(const Expr *expr) {
+    if (expr->kind == EXPR_CAST) return expr->type->kind == TYPE_POINTER && type_refers(ARG(expr, 0)->type);
+    return expr->kind == EXPR_VIEW || expr->kind == EXPR_ADDRESS || expr->type->kind == TYPE_BUFFER ||
+           (expr->kind == EXPR_ELEMENT && !ir_is_element(expr));
+}
+
+const Symbol *symbol_of(Tracer *t, Expr *expr) {
+    guard_stack(t->cx, expr->span.source ? expr->span : t->cx->latest);
+    t->steps_left--;
+    if (makes_view(expr)) return view_symbol(t, view_of(t, expr));
+    const View *place = ir_is_stored(expr) ? locate(t, expr) : NULL;
+    return place ? load_from(t, place, expr) : computed_symbol(t, expr);
+}

@@ -1,0 +1,224 @@
+// Gives an export a test of its array arguments, which refuses those that overlap so that a prange would race.
+//
+//     for i in prange(1, n):              out: written at i, for i from 1 to n - 1
+//         out[i] = u[i - 1] + u[i]        u: read at i - 1 to i, and not safe where it is the same view as out
+//
+// Most calls pass arrays that lie apart, which a few comparisons show. For the others, the support code's
+// ndt_refuse_overlap is given such a footprint for each access, and works out whether two iterations share a byte.
+#include "transform/races.h"
+
+enum { MOST_FOOTPRINTS_OF_ONE_KIND = 8, MOST_SAME_VIEW_PAIRS = 4096, MASK_BITS = 64 };
+
+// Accesses of one role do not race with each other, except those that write plainly. As ndt_footprint has it.
+enum { ROLE_WRITE, ROLE_READ, ROLE_ATOMIC, ROLE_FIRST_UPDATE };
+
+// On one axis, iteration c touches from slope * c + low to slope * c + high.
+typedef struct {
+    bool is_known;
+    Form slope, low, high;
+} Reach;
+
+typedef struct {
+    const Prange *prange;
+    int loop, param, role;
+    int64_t offset, size;
+    Reach axes[HIGHEST_RANK];
+    uint64_t unsafe; // a bit for each parameter with which it races even if that is the very same view
+} Footprint;
+
+typedef struct {
+    Algebra *algebra;
+    Context *cx;
+    const Function *function;
+    VEC(Footprint) footprints;
+    int first_of_loop;
+} Collector;
+
+static bool is_spelled(const Atom *atom) {
+    return atom->expr;
+}
+
+static int role_of(const Prange *prange, const Access *access) {
+    if (access->kind == ACCESS_READ || access->kind == ACCESS_ATOMIC)
+        return access->kind == ACCESS_READ ? ROLE_READ : ROLE_ATOMIC;
+    if (access->kind == ACCESS_STORE || !access->update.commutes || !subscript_variance(prange, access).opaque)
+        return ROLE_WRITE;
+    Combiner how = access->update.how;
+    return ROLE_FIRST_UPDATE + (how.extreme ? OP_NOT + (int)how.extreme->meaning : (int)how.op);
+}
+
+static Reach reach_of(Collector *c, const Prange *prange, Form subscript) {
+    Reach reach = {0};
+    Form rest;
+    reach.is_known = form_split(c->algebra, subscript, prange->counter, &reach.slope, &rest) &&
+                     form_expr(c->cx, reach.slope, NULL, NULL) &&
+                     form_bound(c->algebra, rest, false, is_spelled, &reach.low) &&
+                     form_bound(c->algebra, rest, true, is_spelled, &reach.high);
+    return reach.is_known ? reach : (Reach){0};
+}
+
+// Widens `known` to hold `more`, if their bounds are a short, constant distance apart. With `is_forced` it always does.
+static bool widen(Collector *c, Footprint *known, const Footprint *more, bool is_forced) {
+    enum { NEARBY = 8 };
+    Footprint wider = *known;
+    for (int axis = 0; axis < HIGHEST_RANK; axis++) {
+        Reach *own = &wider.axes[axis];
+        const Reach *other = &more->axes[axis];
+        Form lower = form_subtract(c->algebra, own->low, other->low),
+             higher = form_subtract(c->algebra, other->high, own->high);
+        bool is_alike = own->is_known == other->is_known && same_form(own->slope, other->slope) &&
+                        form_is_constant(lower) && form_is_constant(higher) &&
+                        (is_forced || (form_constant(lower) <= NEARBY && form_constant(higher) <= NEARBY));
+        if (!is_alike && !is_forced) return false;
+        if (!is_alike) *own = (Reach){0};
+        if (is_alike && form_constant(lower) > 0) own->low = other->low;
+        if (is_alike && form_constant(higher) > 0) own->high = other->high;
+    }
+    wider.unsafe |= more->unsafe;
+    *known = wider;
+    return true;
+}
+
+static void add_footprint(Collector *c, Footprint footprint) {
+    int alike = 0;
+    for (int i = c->first_of_loop; i < c->footprints.count; i++) {
+        Footprint *known = &c->footprints.items[i];
+        if (known->param == footprint.param && known->role == footprint.role && known->offset == footprint.offset &&
+            known->size == footprint.size && widen(c, known, &footprint, ++alike == MOST_FOOTPRINTS_OF_ONE_KIND))
+            return;
+    }
+    PUSH(&c->cx->arena, c->footprints, footprint);
+}
+
+// Whether the two would race if their roots were one. Equal subscripts that are data are trusted, as in one root.
+static bool races_in_one_view(Collector *c, const Prange *prange, const Access *write, const Access *other) {
+    if (write->at.is_vague || other->at.is_vague || write->at.root->rank != other->at.root->rank) return false;
+    int role = role_of(prange, write);
+    if (role != ROLE_WRITE && role == role_of(prange, other)) return false;
+    Access mine = *write, theirs = *other;
+    mine.at.subscripts[mine.at.root->rank] = theirs.at.subscripts[theirs.at.root->rank] = (Form){0};
+    Variance variance = subscript_variance(prange, &mine);
+    if (same_subscripts(&mine, &theirs) && (variance.opaque || variance.nonlinear)) return false;
+    return may_meet(&(Pair){c->algebra, prange, {&mine, &theirs}});
+}
+
+static uint64_t unsafe_params(Collector *c, const Prange *prange, const Access *write) {
+    uint64_t unsafe = 0;
+    EACH(other, write->kind == ACCESS_READ ? (Prange){0}.accesses : prange->accesses) {
+        uint64_t params = other->at.root && other->at.root != write->at.root ? (uint64_t)other->at.root->params : 0;
+        if (params & ~unsafe && races_in_one_view(c, prange, write, other)) unsafe |= params;
+    }
+    return unsafe;
+}
+
+static void collect(Collector *c, const Prange *prange, int loop) {
+    bool writes = false;
+    EACH(access, prange->accesses) writes |= access->kind != ACCESS_READ && access->at.root && access->at.root->params;
+    c->first_of_loop = c->footprints.count;
+    c->algebra->questions_left = MOST_SAME_VIEW_PAIRS;
+    EACH(access, writes ? prange->accesses : (Prange){0}.accesses) {
+        const Root *root = access->at.root;
+        if (!root || !root->params) continue;
+        Footprint footprint = {prange,
+                               loop,
+                               0,
+                               role_of(prange, access),
+                               access->at.offset,
+                               access->at.size,
+                               .unsafe = unsafe_params(c, prange, access)};
+        for (int axis = 0; root->is_param && !access->at.is_vague && axis < root->rank; axis++)
+            footprint.axes[axis] = reach_of(c, prange, access->at.subscripts[axis]);
+        for (footprint.param = 0; footprint.param < c->function->params.count; footprint.param++)
+            if (root->params >> footprint.param & 1) add_footprint(c, footprint);
+    }
+}
+
+static Expr *spelled(Context *cx, Form form) {
+    return form_expr(cx, form, NULL, NULL);
+}
+
+// The loop has no turns where what is known of the arguments shows that it is not reached.
+static void add_turns(Collector *c, Exprs *fields, const Prange *prange) {
+    Context *cx = c->cx;
+    Form own = form_of_atom(c->algebra, prange->counter), first, last;
+    bool has_first = form_bound(c->algebra, own, false, is_spelled, &first),
+         has_last = form_bound(c->algebra, own, true, is_spelled, &last);
+    Expr *is_reached = ir_int(cx, T_BOOL, true), *stop = has_last ? spelled(cx, last) : ir_i64(cx, NDT_LONGEST_AXIS);
+    int tests = 0;
+    for (const Fact *fact = prange->facts; fact && tests < 8; fact = fact->earlier) {
+        Expr *holds = condition_expr(cx, fact->condition, NULL, NULL);
+        if (holds) is_reached = ir_and(cx, is_reached, holds), tests++;
+    }
+    PUSH(&cx->arena, *fields, has_first ? spelled(cx, first) : ir_i64(cx, -NDT_LONGEST_AXIS));
+    PUSH(&cx->arena, *fields, ir_select(cx, is_reached, stop, ir_i64(cx, INT64_MIN)));
+}
+
+static Expr *footprint_expr(Collector *c, const Footprint *footprint, const int *positions) {
+    Context *cx = c->cx;
+    Span span = footprint->prange->stmt->span;
+    uint64_t unsafe = 0;
+    EACH(param, c->function->params)
+        if (param && positions[param_index] >= 0 && positions[param_index] < MASK_BITS && param_index < MASK_BITS)
+            unsafe |= (footprint->unsafe >> param_index & 1) << positions[param_index];
+    Exprs fields =
+        EXPRS(cx, ir_string(cx, arena_format(&cx->arena, "%s:%d", span.source->name, span_line(span))),
+              ir_i64(cx, footprint->loop), ir_i64(cx, positions[footprint->param]), ir_i64(cx, footprint->role),
+              ir_int(cx, T_U64, unsafe), ir_i64(cx, footprint->offset), ir_i64(cx, footprint->size));
+    add_turns(c, &fields, footprint->prange);
+    Exprs axes = {0};
+    for (int axis = 0; axis < c->function->params.items[footprint->param]->type->length; axis++) {
+        const Reach *reach = &footprint->axes[axis];
+        PUSH(&cx->arena, axes, spelled(cx, reach->slope));
+        PUSH(&cx->arena, axes, spelled(cx, reach->low));
+        PUSH(&cx->arena, axes, reach->is_known ? spelled(cx, reach->high) : ir_i64(cx, NDT_LONGEST_AXIS));
+    }
+    PUSH(&cx->arena, fields, ir_expr(cx, EXPR_MAKE, type_buffer(cx, T_I64, axes.count), axes));
+    return ir_expr(cx, EXPR_MAKE, type_opaque(cx, "ndt_footprint"), fields);
+}
+
+static Expr *declare_list(Context *cx, Block *out, Span span, const char *name, Exprs items) {
+    Expr *list = ir_var(cx, ir_new_var(cx, name, type_buffer(cx, items.items[0]->type, items.count)));
+    ir_assign(cx, out, span, list, ir_expr(cx, EXPR_MAKE, list->type, items))->assign.declares = true;
+    return list;
+}
+
+static Expr *argument_expr(Context *cx, Var *param) {
+    Expr *array = ir_var(cx, param);
+    const Type *list = type_pointer(cx, T_I64);
+    return ir_expr(cx, EXPR_MAKE, type_opaque(cx, "ndt_argument"),
+                   EXPRS(cx, ir_string(cx, param->name), ir_data(cx, array), ir_field(cx, list, array, "shape", -1),
+                         ir_field(cx, list, array, "strides", -1), ir_i64(cx, param->type->length),
+                         ir_i64(cx, type_size(param->type->element))));
+}
+
+void test_overlap(Algebra *algebra, Export *export, Pranges pranges) {
+    Context *cx = algebra->cx;
+    const Function *function = export->function;
+    Span span = function->span;
+    Collector c = {algebra, cx, function};
+    EACH(prange, pranges) collect(&c, prange, prange_index);
+    if (!c.footprints.count) return;
+    // Those that are written come first, so that the quick test can leave out pairs of the others.
+    int *positions = NEW_ARRAY(&cx->arena, int, function->params.count), written = 0;
+    Exprs arguments = {0}, footprints = {0};
+    for (int i = 0; i < function->params.count; i++) positions[i] = -1;
+    for (int reads = 0; reads < 2; reads++)
+        EACH(footprint, c.footprints) {
+            if ((footprint.role == ROLE_READ) != reads || positions[footprint.param] >= 0) continue;
+            positions[footprint.param] = arguments.count;
+            PUSH(&cx->arena, arguments, argument_expr(cx, function->params.items[footprint.param]));
+            written += !reads;
+        }
+    EACH(footprint, c.footprints) PUSH(&cx->arena, footprints, footprint_expr(&c, &footprint, positions));
+    Block body = {0};
+    Expr *list = declare_list(cx, &body, span, "arguments", arguments);
+    Expr *are_apart = ir_c_call(cx, "ndt_are_apart", T_BOOL, EFFECT_READS,
+                                EXPRS(cx, list, ir_int(cx, T_I32, arguments.count), ir_int(cx, T_I32, written)));
+    ir_add(cx, &ir_if(cx, &body, span, are_apart)->body, STMT_RETURN, span, EXPRS(cx, ir_zero(cx, T_BOOL)));
+    Exprs args =
+        EXPRS(cx, list, declare_list(cx, &body, span, "footprints", footprints), ir_int(cx, T_I32, footprints.count));
+    ir_add(cx, &body, STMT_RETURN, span, EXPRS(cx, ir_c_call(cx, "ndt_refuse_overlap", T_BOOL, EFFECT_READS, args)));
+    export->overlaps = NEW(&cx->arena, Function);
+    *export->overlaps = (Function){arena_format(&cx->arena, "%s_refuses_overlap", function->name), span,
+                                   function->params, T_BOOL, body};
+}

@@ -1,0 +1,35 @@
+// What races.c finds out about each prange, for shared.c to act on.
+#ifndef NDTC_RACES_H
+#define NDTC_RACES_H
+
+#include "analysis/dependence.h"
+#include "transform/passes.h"
+
+// Of one loop, over all the ways in which it is reached.
+typedef struct Verdict {
+    const Prange *prange; // the first of those
+    const char *in_order; // why its iterations must run in order, or NULL
+    Expr *stores_meet;    // a test before the loop of whether they must, or NULL
+    VEC(struct Shared) shared;
+    Expr *updates_meet;     // a test of whether the updates in `shared` are shared in this run
+    bool is_outermost;      // it is reached from outside any prange
+    bool has_inner_verdict; // a prange inside it has something to be done
+} Verdict;
+
+// An update of an element that two iterations may both make.
+typedef struct Shared {
+    const Access *access;
+    const CallPath *call; // the loop's own call that leads to it, or NULL
+    Variance variance;    // of its subscripts
+    int depth;            // of the loop
+} Shared;
+
+typedef VEC(Verdict *) Verdicts;
+
+// races.c. Reports the certain races, and gives a verdict for each other loop that needs one, outer loops first.
+Verdicts judge_pranges(Algebra *algebra, Pranges pranges);
+
+// overlap.c. `pranges` are those that the export reaches.
+void test_overlap(Algebra *algebra, Export *export, Pranges pranges);
+
+#endif

@@ -1,0 +1,352 @@
+// Makes each prange give the result that it would in order, from the verdicts of races.c.
+//
+// An update that iterations share takes the first of these forms that fits:
+//
+//     y[k] += x[i], with k fixed      a reduction into a variable, which is added to y[k] after the loop
+//     y[j] += a[i, j], in two pranges the loops change places, and then the same
+//     h[x[i]] += 1, on the CPU        the loop runs in order, since an atomic costs more than such a body
+//     any other                       an atomic
+//
+// A helper that holds such an update is inlined first, so that its other callers keep the plain form.
+#include "transform/races.h"
+
+enum {
+    MOST_ROUNDS = 64,
+    COST_OF_AN_ATOMIC = 32, // in the units of ir_cost. Other cores' stores make it much more
+};
+
+typedef struct {
+    Context *cx;
+    const Program *program;
+    Map replacements; // from a statement to a Block
+    Map versions;     // from a loop to its Versions
+    Map touched;      // the functions that hold those
+    Map moved;        // the loops that have changed in this round
+    Map updaters;     // the functions that make an update by compare-and-swap, by name
+} Rewriter;
+
+// Other forms of a loop, and the tests that choose them.
+typedef struct {
+    Expr *needs_order;
+    Expr *is_shared;
+    Stmt *unshared;
+} Versions;
+
+static Block *replace(Rewriter *r, Function *function, const Stmt *stmt) {
+    Block *block = map_get_at(&r->replacements, stmt);
+    if (!block) map_set_at(&r->cx->arena, &r->replacements, stmt, block = NEW(&r->cx->arena, Block));
+    map_set_at(&r->cx->arena, &r->touched, function, function);
+    return block;
+}
+
+static void run_in_order(Context *cx, Stmt *loop, const char *why) {
+    loop->loop.parallel = false;
+    loop->loop.reductions = (Reductions){0};
+    loop->loop.remark = arena_format(&cx->arena, "The iterations of this prange run in order, since %s.", why);
+}
+
+// A copy with its own variables for all but those that the loop reduces.
+static Stmt *copy_prange(Context *cx, Stmt *loop) {
+    Map renamed = {0};
+    EACH(entry, ir_assigned_vars(cx, ir_block_of(&loop)).entries) ir_rename(cx, &renamed, entry.value);
+    EACH(reduction, loop->loop.reductions) map_set_at(&cx->arena, &renamed, reduction.var, NULL);
+    return ir_copy_block(cx, ir_block_of(&loop), &renamed).items[0];
+}
+
+static void rewrite_stmt(Stmt *stmt, Block *out, void *data) {
+    const Rewriter *r = data;
+    Context *cx = r->cx;
+    const Block *replacement = map_get_at(&r->replacements, stmt);
+    const Versions *versions = map_get_at(&r->versions, stmt);
+    if (versions && versions->needs_order) {
+        Stmt *choice = ir_if(cx, out, stmt->span, ir_copy_expr(cx, versions->needs_order, NULL));
+        PUSH(&cx->arena, choice->body, copy_prange(cx, versions->unshared ? versions->unshared : stmt));
+        run_in_order(cx, LAST(choice->body), "with these values they touch the same elements");
+        out = &choice->orelse;
+    }
+    if (versions && versions->is_shared) {
+        Stmt *choice = ir_if(cx, out, stmt->span, ir_copy_expr(cx, versions->is_shared, NULL));
+        PUSH(&cx->arena, choice->orelse, versions->unshared);
+        out = &choice->body;
+    }
+    ir_extend(cx, out, replacement ? *replacement : ir_block_of(&stmt));
+}
+
+// Gives the block that takes the update's place, within any `if` that it has.
+static Block *replace_update(Rewriter *r, const Access *access) {
+    Context *cx = r->cx;
+    Update update = access->update;
+    Block *out = replace(r, access->function, update.stmt);
+    if (update.load) {
+        Expr *loaded = LAST(update.load->exprs);
+        Block *instead = replace(r, access->function, update.load);
+        if (ir_is_stored(loaded)) ir_let(cx, instead, update.load->span, "checked", ir_address(cx, loaded));
+    }
+    return update.plain->kind == STMT_IF ? &ir_if(cx, out, update.plain->span, update.plain->exprs.items[0])->body
+                                         : out;
+}
+
+static bool inline_helpers(Rewriter *r, const Verdict *verdict) {
+    Context *cx = r->cx;
+    bool inlined = false;
+    EACH(shared, verdict->shared) {
+        Stmt *stmt = shared.call ? shared.call->stmt : NULL;
+        if (!stmt || shared.call->callee->calls_itself || map_get_at(&r->replacements, stmt)) continue;
+        Block *out = replace(r, verdict->prange->function, stmt);
+        Expr *result =
+            ir_inline_call(cx, out, stmt->span, ir_called(stmt), ir_private_copy(cx, shared.call->callee), NULL);
+        if (stmt->kind == STMT_ASSIGN) ir_assign(cx, out, stmt->span, stmt->exprs.items[0], result);
+        inlined = true;
+    }
+    return inlined;
+}
+
+// The values of the loop's variables that are assigned once, from what is the same in every iteration.
+static void find_invariants(Context *cx, Map *values, const Map *assignments, Block block) {
+    EACH(stmt, block) {
+        find_invariants(cx, values, assignments, stmt->body);
+        find_invariants(cx, values, assignments, stmt->orelse);
+        if (!is_plain_assignment(stmt) || count_of(assignments, stmt->exprs.items[0]->var) != 1) continue;
+        Expr *value = ir_copy_expr(cx, LAST(stmt->exprs), values);
+        if (is_invariant(value, assignments) && ir_cost(ir_block_of(&stmt)) < COST_OF_AN_ATOMIC &&
+            values->entries.count < 16)
+            map_set_at(&cx->arena, values, stmt->exprs.items[0]->var, value);
+    }
+}
+
+static bool is_fixed_place(const Expr *place, const Map *assignments) {
+    EACH(arg, ir_place_root(place)->args) {
+        const Expr *pointed = arg->kind == EXPR_ADDRESS ? ARG(arg, 0) : NULL;
+        if (pointed ? pointed->kind != EXPR_VAR && !is_fixed_place(pointed, assignments)
+                    : !is_invariant(arg, assignments))
+            return false;
+    }
+    return true;
+}
+
+// The element gets the result only if an iteration would have updated it, since its index may be bad otherwise.
+static bool reduce_into_variable(Rewriter *r, const Verdict *verdict) {
+    Context *cx = r->cx;
+    Stmt *loop = verdict->prange->stmt;
+    Span span = loop->span;
+    Map assignments = count_assignments(cx, ir_block_of(&loop)), invariants = {0};
+    Block before = {0}, after = {0};
+    find_invariants(cx, &invariants, &assignments, loop->body);
+    EACH(shared, verdict->shared) {
+        Update update = shared.access->update;
+        Expr *given = update_place(update), *place = ir_copy_expr(cx, given, &invariants);
+        if (shared.call || map_get_at(&r->replacements, update.stmt) || !is_fixed_place(place, &assignments)) continue;
+        Expr *part = ir_let(cx, &before, span, "part", combiner_identity(cx, update.how, place->type));
+        Expr *is_updated = ir_let(cx, &before, span, "is_updated", ir_zero(cx, T_BOOL));
+        Block *out = replace_update(r, shared.access);
+        ir_assign(cx, out, update.stmt->span, part, with_place_as(cx, LAST(update_store(update)->exprs), given, part));
+        bool is_sure = ir_is_int(LOOP_STEP(loop), 1) && is_invariant(LOOP_START(loop), &assignments) &&
+                       is_invariant(LOOP_STOP(loop), &assignments) && shared.access->facts->counter &&
+                       shared.access->innermost == loop;
+        if (is_sure)
+            LAST(LAST(before)->exprs) = ir_binary(cx, OP_LT, LOOP_START(loop), LOOP_STOP(loop));
+        else
+            ir_assign(cx, out, update.stmt->span, is_updated, ir_int(cx, T_BOOL, true));
+        ir_assign(cx, &ir_if(cx, &after, update.stmt->span, is_updated)->body, update.stmt->span, place,
+                  combiner_apply(cx, update.how, place, part));
+    }
+    if (!before.count) return false;
+    Block *out = replace(r, verdict->prange->function, loop);
+    ir_extend(cx, out, ir_copy_block(cx, before, NULL));
+    PUSH(&cx->arena, *out, loop);
+    ir_extend(cx, out, after);
+    return true;
+}
+
+// Both loops of a perfect nest are free of any order, so the one that picks the element may as well be the outer.
+static bool interchange(Rewriter *r, const Verdict *verdict) {
+    Context *cx = r->cx;
+    Stmt *outer = verdict->prange->stmt, *inner = LAST(outer->body);
+    Map changing = ir_assigned_vars(cx, ir_block_of(&outer));
+    if (!is_prange(inner) || verdict->has_inner_verdict) return false;
+    EACH(shared, verdict->shared)
+        if (shared.variance.varies != loop_bit(shared.depth + 1)) return false;
+    EACH(stmt, outer->body)
+        if (stmt != inner && (!is_plain_assignment(stmt) || mentions_var(LAST(stmt->exprs), stmt->exprs.items[0]->var)))
+            return false;
+    for (int side = 0; side < 2; side++)
+        EACH(bound, (side ? inner : outer)->exprs)
+            if (!is_invariant(bound, &changing) || ir_has_check(bound)) return false;
+    EACH(reduction, inner->loop.reductions) {
+        bool is_outer_too = false;
+        EACH(other, outer->loop.reductions) is_outer_too |= other.var == reduction.var;
+        if (!is_outer_too) return false;
+    }
+    Stmt old = *outer;
+    old.body.count--;
+    ir_extend(cx, &old.body, inner->body);
+    *outer = *inner;
+    *inner = old;
+    outer->body = (Block){0};
+    PUSH(&cx->arena, outer->body, inner);
+    map_set_at(&cx->arena, &r->touched, verdict->prange->function, verdict->prange->function);
+    return true;
+}
+
+// Whether the CPU is better off with no threads, or no vector lanes, than with atomics.
+static bool prefers_order(const Rewriter *r, const Verdict *verdict) {
+    if (r->program->options.target != NDT_CPU || !verdict->shared.count) return false;
+    Map updates = {0};
+    EACH(shared, verdict->shared) {
+        const Stmt *loop = shared.access->innermost;
+        intptr_t count = (intptr_t)map_get_at(&updates, loop) + 1;
+        map_set_at(&r->cx->arena, &updates, loop, (void *)count);
+        if (ir_cost(loop->body) < (double)count * COST_OF_AN_ATOMIC) return true;
+    }
+    return !verdict->is_outermost;
+}
+
+static const Intrinsic *native_atomic(Combiner how, const Type *type) {
+    if (type_bits(type) < 32) return NULL;
+    if (how.extreme)
+        return how.extreme->spreads_nan && is_float(type)
+                   ? NULL
+                   : intrinsic_find(how.extreme->meaning == MEANS_MIN ? "atomic_min" : "atomic_max");
+    return how.op == OP_MUL ? NULL
+                            : intrinsic_find(how.op == OP_ADD       ? "atomic_add"
+                                             : how.op == OP_BIT_AND ? "atomic_and"
+                                             : how.op == OP_BIT_OR  ? "atomic_or"
+                                                                    : "atomic_xor");
+}
+
+static Function *swapping_update(Rewriter *r, Span span, Combiner how, const Type *type) {
+    Context *cx = r->cx;
+    const char *name = arena_format(&cx->arena, "atomic_%s_%s", combiner_name(how), type->name);
+    Function *function = map_get(&r->updaters, name);
+    if (function) return function;
+    map_set(&cx->arena, &r->updaters, name, function = NEW(&cx->arena, Function));
+    *function = (Function){name, span, .result = T_VOID};
+    Expr *place = ir_var(cx, ir_new_var(cx, "place", type_pointer(cx, type))),
+         *value = ir_var(cx, ir_new_var(cx, "value", type));
+    PUSH(&cx->arena, function->params, place->var);
+    PUSH(&cx->arena, function->params, value->var);
+    const unsigned effects = EFFECT_READS | EFFECT_WRITES | EFFECT_SCALAR;
+    Expr *seen = ir_let(
+        cx, &function->body, span, "seen",
+        ir_c_call(cx, arena_format(&cx->arena, "ndt_peek_%s", type->name), type, EFFECT_READS, EXPRS(cx, place)));
+    Block *attempt = &ir_add(cx, &function->body, STMT_WHILE, span, EXPRS(cx, ir_int(cx, T_BOOL, true)))->body;
+    Exprs args = EXPRS(cx, place, ir_address(cx, seen), combiner_apply(cx, how, seen, value));
+    Expr *is_done =
+        ir_let(cx, attempt, span, "is_done",
+               ir_c_call(cx, arena_format(&cx->arena, "ndt_swap_if_%s", type->name), T_BOOL, effects, args));
+    ir_break_unless(cx, attempt, span, ir_unary(cx, OP_NOT, is_done));
+    ir_summarize(cx, function);
+    return function;
+}
+
+static void make_atomic(Rewriter *r, const Access *access) {
+    Context *cx = r->cx;
+    Update update = access->update;
+    if (map_get_at(&r->replacements, update.stmt)) return;
+    Span span = update.stmt->span;
+    Block *out = replace_update(r, access);
+    Expr *place = update_place(update), *operand = update_operand(cx, update_store(update), update.how);
+    const Intrinsic *atomic = native_atomic(update.how, place->type);
+    if (place->type == T_BOOL) { // every store that changes a bool gives it the same value
+        Expr *unchanged = combiner_identity(cx, update.how, T_BOOL);
+        Expr *pointer = ir_let(cx, out, span, "flag", ir_address(cx, place));
+        ir_assign(cx, &ir_if(cx, out, span, unchanged->integer ? ir_unary(cx, OP_NOT, operand) : operand)->body, span,
+                  ir_at(cx, pointer, ir_i64(cx, 0)), ir_unary(cx, OP_NOT, unchanged));
+        return;
+    }
+    Exprs args = EXPRS(cx, ir_address(cx, place), operand);
+    Expr *call = atomic ? ir_intrinsic(cx, atomic, place->type, args)
+                        : ir_call(cx, swapping_update(r, span, update.how, place->type), args);
+    ir_add(cx, out, STMT_EVAL, span, EXPRS(cx, call));
+}
+
+// Whether the loop can have a second form for the runs in which none of its updates is shared.
+static bool is_sometimes_unshared(const Verdict *verdict) {
+    EACH(shared, verdict->shared)
+        if (shared.call) return false;
+    return verdict->shared.count && !ir_is_int(verdict->updates_meet, 1) && !verdict->has_inner_verdict;
+}
+
+static bool lies_in_moved_loop(const Rewriter *r, const Prange *prange) {
+    while (prange && !map_get_at(&r->moved, prange->stmt)) prange = prange->outer;
+    return prange;
+}
+
+// The steps that change what a later round finds. Says whether there were any.
+static bool restructure(Rewriter *r, Verdicts verdicts) {
+    Context *cx = r->cx;
+    for (int is_last_resort = 0; is_last_resort < 2 && !r->moved.entries.count; is_last_resort++)
+        EACH(verdict, verdicts) {
+            Stmt *loop = verdict->prange->stmt;
+            if (lies_in_moved_loop(r, verdict->prange)) continue;
+            const char *why = !is_last_resort ? verdict->in_order
+                              : prefers_order(r, verdict) && !is_sometimes_unshared(verdict)
+                                  ? "they update the same elements"
+                                  : NULL;
+            bool may_move = !is_last_resort && verdict->shared.count && !verdict->stores_meet;
+            if (why) run_in_order(cx, loop, why);
+            if (why || (!is_last_resort && inline_helpers(r, verdict)) ||
+                (may_move && (reduce_into_variable(r, verdict) || interchange(r, verdict))))
+                map_set_at(&cx->arena, &r->moved, loop, loop);
+        }
+    return r->moved.entries.count;
+}
+
+static void finish(Rewriter *r, Verdicts verdicts) {
+    Context *cx = r->cx;
+    EACH(verdict, verdicts) {
+        Stmt *loop = verdict->prange->stmt;
+        Versions *versions = NEW(&cx->arena, Versions);
+        bool is_optional = is_sometimes_unshared(verdict);
+        EACH(shared, verdict->shared) is_optional &= !map_get_at(&r->replacements, shared.access->update.stmt);
+        versions->needs_order = verdict->stores_meet;
+        map_set_at(&cx->arena, &r->versions, loop, versions);
+        map_set_at(&cx->arena, &r->touched, verdict->prange->function, verdict->prange->function);
+        if (is_optional && prefers_order(r, verdict)) {
+            versions->needs_order = versions->needs_order
+                                        ? ir_binary(cx, OP_OR, versions->needs_order, verdict->updates_meet)
+                                        : verdict->updates_meet;
+            continue;
+        }
+        bool is_plain_outside = true;
+        EACH(other, verdicts)
+            if (other->shared.count && other->has_inner_verdict) is_plain_outside = false;
+        if (is_optional && is_plain_outside) {
+            versions->is_shared = verdict->updates_meet;
+            versions->unshared = copy_prange(cx, loop);
+        }
+        EACH(shared, verdict->shared) make_atomic(r, shared.access);
+    }
+}
+
+static void apply(Rewriter *r, bool is_final) {
+    EACH(entry, r->touched.entries) {
+        Function *function = entry.value;
+        function->body = ir_copy_block(r->cx, ir_rewrite(r->cx, function->body, rewrite_stmt, r), NULL);
+        if (!is_final) find_reductions(r->cx, function);
+    }
+}
+
+void remove_races(Context *cx, Program *program, Functions roots) {
+    Algebra algebra = {cx};
+    int errors = cx->diagnostics.count;
+    for (int round = 0;; round++) {
+        Pranges all = {0};
+        EACH(root, roots) {
+            Pranges pranges = ir_is_library(root) ? (Pranges){0} : find_accesses(&algebra, root);
+            EACH(prange, pranges) PUSH(&cx->arena, all, prange);
+            if (!round && root_index < program->exports.count && !program->options.no_check)
+                test_overlap(&algebra, &program->exports.items[root_index], pranges);
+        }
+        Verdicts verdicts = judge_pranges(&algebra, all);
+        if (cx->diagnostics.count > errors || (!round && !verdicts.count)) return;
+        Rewriter r = {cx, program};
+        if (round == MOST_ROUNDS)
+            EACH(verdict, verdicts) verdict->in_order = "they update the same elements";
+        bool is_final = !restructure(&r, verdicts);
+        if (is_final) finish(&r, verdicts);
+        apply(&r, is_final);
+        if (is_final) break;
+    }
+    ir_summarize_all(cx, ir_reachable(cx, roots));
+}
