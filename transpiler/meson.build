@@ -140,6 +140,7 @@ compiler_sources = files(
   'analysis/updates.c',
   'transform/accumulators.c',
   'transform/aliases.c',
+  'transform/arguments.c',
   'transform/guard.c',
   'transform/objects.c',
   'transform/overlap.c',

@@ -38,8 +38,13 @@ typedef enum {
 enum {
     NDT_PARAM_WRITTEN = 1, // the function may store through it
     NDT_PARAM_ON_HOST = 2, // host code in a CUDA module reads or writes through it
-    NDT_RESULT_NESTS = 4   // on the first result: its `layout` is that of the tuple or struct that they make up
+    NDT_RESULT_NESTS = 4,  // on the first result: its `layout` is that of the tuple or struct that they make up
+    NDT_PARAM_CHANGED = 8  // the function may assign to the fields of its copy of this struct
 };
+
+// A function with such a parameter has a companion, whose name ends so. Its results are a tuple of the function's own,
+// if it has one, and then of each changed struct as the function leaves it.
+#define NDT_ARGUMENTS_SUFFIX "__arguments"
 
 // A struct or tuple as C lays it out, or one of its fields.
 typedef struct ndt_layout {

@@ -1,5 +1,6 @@
 """A kernel file with each kind of parameter and result."""
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from ndt import (
@@ -121,3 +122,28 @@ def same_text(text: str) -> str:
 @mod.compile_fn(pybind=True)
 def same_address(address: void_ptr) -> void_ptr:
     return address
+
+
+@dataclass
+class Walker:
+    state: int
+    rate: f32
+    place: Point
+
+
+@dataclass
+class Party:
+    leader: Walker
+    size: int
+
+
+def advance(walker: Walker) -> None:
+    walker.state = walker.state * 3 + 1
+    walker.place = Point(walker.place.x + walker.rate, walker.place.y)
+
+
+@kernel
+def walk(steps: int, party: Party, other: Walker) -> int:
+    for _ in range(steps):
+        advance(party.leader)
+    return party.leader.state + other.state

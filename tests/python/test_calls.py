@@ -5,6 +5,7 @@ import dataclasses
 import importlib.util
 import threading
 import time
+import types
 from fractions import Fraction
 
 import ndt
@@ -95,6 +96,16 @@ def test_numbers(m):
     assert m.echo(True, 0, np.inf, 1)[:3] == (1, (0, np.inf), True)
     with pytest.raises(ZeroDivisionError, match="bound.py"):
         m.quotient(7, 0)
+
+
+def test_a_kernel_changes_the_callers_dataclass(m):
+    leader = types.SimpleNamespace(state=1, rate=0.1, place=(0, 5))
+    party = types.SimpleNamespace(leader=leader, size=3)
+    assert m.walk(2, party, (100, 0, (0, 0))) == 113
+    assert party.leader is leader
+    assert (leader.state, leader.rate, leader.place, party.size) == (13, 0.1, (float(np.float32(0.2)), 5), 3)
+    assert m.walk(1, ((1, 0, (0, 0)), 3), leader) == 17
+    assert not [name for name in dir(m) if "arguments" in name]
 
 
 def test_structs(m):

@@ -417,8 +417,11 @@ static const Summary *summary_of(SharingCache *cache, const Function *function) 
 
 CallEffects effects_of_call(SharingCache *cache, const Function *function) {
     const Summary *summary = summary_of(cache, function);
-    CallEffects effects = {0, summary->replaced, summary->embeds, summary->returned.count > 0};
-    EACH(link, summary->changed) effects.changed |= link.classes;
+    CallEffects effects = {0, 0, summary->replaced, summary->embeds, summary->returned.count > 0};
+    EACH(link, summary->changed) {
+        effects.changed |= link.classes;
+        if (link.holder.kind == HELD_AS_ARGUMENT) effects.changed_params |= (ParamSet)1 << (intptr_t)link.holder.what;
+    }
     return effects;
 }
 

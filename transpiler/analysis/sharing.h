@@ -26,9 +26,10 @@ Classes classes_in(SharingCache *cache, const Type *type);
 
 // What a call does to objects that its caller can reach.
 typedef struct {
-    Classes changed;  // it assigns to fields of these
-    Classes replaced; // it overwrites elements or fields that hold these
-    bool embeds;      // it stores such an object in a field of an argument
+    Classes changed;         // it assigns to fields of these
+    ParamSet changed_params; // those that hold such an object
+    Classes replaced;        // it overwrites elements or fields that hold these
+    bool embeds;             // it stores such an object in a field of an argument
     bool returns_shared;
 } CallEffects;
 

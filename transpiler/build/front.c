@@ -78,6 +78,7 @@ static _Noreturn void refuse_function(Context *cx, const Request *request, const
     Strings names = {0};
     Text listed = {&cx->arena};
     EACH(export, program->exports) {
+        if (export.is_companion) continue;
         suggestion_offer(&suggestion, export.family);
         PUSH(&cx->arena, names, export.name);
     }
@@ -105,8 +106,10 @@ const char *select_exports(Context *cx, const Request *request, Program *program
     }
     Text names = {&cx->arena};
     text_format(&names, "%d: ", request->wanted.kind);
+    bool is_kept = false;
     EACH(export, program->exports) {
-        if (request->function && export_score(request, &export) < best) continue;
+        if (!export.is_companion) is_kept = !request->function || export_score(request, &export) == best;
+        if (!is_kept) continue;
         program->exports.items[kept++] = export;
         text_format(&names, "%s ", export.name);
     }

@@ -77,10 +77,12 @@ static void describe_function(Printer *p, Text *params, Text *rows, const Export
     // A @kernel, or a function with a prange, touches memory only from the device.
     bool uses_host = p->cuda && !function->is_kernel && !(function->effects & EFFECT_PARALLEL);
     EACH(param, function->params)
-        describe_param(
-            p, params, param->name, param->type,
-            param_flags(function->written >> param_index & 1, uses_host && function->dereferenced >> param_index & 1),
-            layout_row(p, element_of(param->type)), export->defaults.items[param_index]);
+        describe_param(p, params, param->name, param->type,
+                       export->changed >> param_index & 1
+                           ? "NDT_PARAM_CHANGED"
+                           : param_flags(function->written >> param_index & 1,
+                                         uses_host && function->dereferenced >> param_index & 1),
+                       layout_row(p, element_of(param->type)), export->defaults.items[param_index]);
     int results = describe_results(p, params, &layout, function->result,
                                    function->result->kind == TYPE_TUPLE ? function->result : NULL);
     text_format(rows, "    {%s, %s, (void (*)(void))%s, %d, %d, ndt_params + %d, \"%s\"},\n",
@@ -195,7 +197,7 @@ const char *header_text(Printer *p) {
     Text functions = {p->arena};
     EACH(export, p->program->exports) map_set(p->arena, &p->globals, export_name(p, &export), p);
     EACH(export, p->program->exports) {
-        if (export.loop) continue;
+        if (export.loop || export.is_companion) continue;
         text_format(&functions, "%s;\n", function_head(p, export.entry, "", export_name(p, &export)));
         leave_scope(p, 0);
     }

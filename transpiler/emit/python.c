@@ -151,7 +151,7 @@ const char *emit_python_stub(Context *cx, const Program *program) {
     EACH(export, program->exports) map_set(s.arena, &names, export.name, &s);
     EACH(op, program->ops) map_set(s.arena, &names, op.info.name, &s);
     EACH(export, program->exports) {
-        if (export.loop) continue;
+        if (export.loop || export.is_companion) continue;
         add_function(&s, export.name, &export, false);
         if (same_text(export.name, export.family) || map_get(&families, export.family)) continue;
         map_set(s.arena, &families, export.family, &s);

@@ -216,6 +216,8 @@ typedef struct {
     Function *guard;      // of the same parameters: whether `function` may run on these arguments. NULL if on all
     Function *fallback;   // what runs where it may not, with every check
     Function *overlaps;   // of the same parameters: whether it has refused them, and left a message. May be NULL
+    ParamSet changed;     // the dataclass parameters whose fields it may assign
+    bool is_companion;    // it is the export before it again, and also returns those
 } Export;
 
 // An @elementwise or @reduction function.

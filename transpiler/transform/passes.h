@@ -4,6 +4,9 @@
 
 #include "transform/transform.h"
 
+// arguments.c
+void export_changed_arguments(Context *cx, Program *program);
+
 // objects.c
 void share_dataclasses(Context *cx, Functions roots);
 

@@ -26,7 +26,10 @@ void transform_program(Context *cx, Program *program) {
     int errors = cx->diagnostics.count;
     EACH(root, roots)
         if (errors && root->effects & EFFECT_RECURSES) unwind(cx); // it may call a function that has not been checked
-    if (program->changes_fields) share_dataclasses(cx, roots);
+    if (program->changes_fields) {
+        export_changed_arguments(cx, program);
+        share_dataclasses(cx, roots = roots_of(cx, program));
+    }
     if (cx->diagnostics.count > errors) unwind(cx);
     EACH(function, ir_reachable(cx, roots)) {
         mark_terms(cx, function);

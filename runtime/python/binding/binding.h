@@ -206,6 +206,8 @@ bool read_only_element(const ndt_array *array, ndt_operand *number);
 // structs.c
 
 bool store_struct(PyObject *value, const ndt_layout *layout, char *place);
+// Gives `object` those fields of `changed` that differ between their two stored forms.
+bool write_back(PyObject *object, PyObject *changed, const ndt_layout *layout, const char *before, const char *after);
 // Makes `view`, which is the argument's, one of these structs, if its elements are laid out as they are.
 bool view_as_structs(const Argument *argument, const ndt_layout *layout, ndt_view *view);
 // Puts a function's results together. `classes` maps a struct's name and field names to its class.
@@ -230,6 +232,8 @@ typedef struct Code {
 // Takes the module over, even if it fails.
 bool code_add(Code *code, ndt_module *module);
 void code_clear(Code *code);
+// Whether that function is the one before it again, in the form that returns its changed arguments too.
+bool is_companion(const ndt_function_info *functions, int index);
 // Puts each function and op of the module into the dict.
 bool add_exports(Code *code, const ndt_module *module, PyObject *dict);
 

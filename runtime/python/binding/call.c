@@ -92,7 +92,7 @@ static PyObject *results_object(const ndt_function *function, const uint64_t *va
     return whole;
 }
 
-PyObject *call_function(PyObject *name, const ndt_function *function, const Argument *arguments, PyObject *classes) {
+static PyObject *call_once(PyObject *name, const ndt_function *function, const Argument *arguments, PyObject *classes) {
     const ndt_function_info *info = function->info;
     int count = info->param_count, passed = 0, used = 0;
     ndt_view views[count + 1];
@@ -123,4 +123,44 @@ PyObject *call_function(PyObject *name, const ndt_function *function, const Argu
     }
     while (passed--) PyMem_Free(rooms[passed].structure);
     return is_sound ? results_object(function, values, classes) : NULL;
+}
+
+// A tuple or an array only stands for the struct, so the caller has no object that could show a change.
+static bool shows_changes(const ndt_param_info *param, const Argument *argument) {
+    PyObject *object = argument->object;
+    return param->flags & NDT_PARAM_CHANGED && !PyTuple_Check(object) && !PyList_Check(object) &&
+           !PyObject_CheckBuffer(object);
+}
+
+static bool show_changes(PyObject *object, PyObject *changed, const ndt_layout *layout) {
+    char *bytes = PyMem_Calloc(2, layout->size);
+    if (!bytes) return PyErr_NoMemory();
+    bool is_shown = store_struct(object, layout, bytes) && store_struct(changed, layout, bytes + layout->size) &&
+                    write_back(object, changed, layout, bytes, bytes + layout->size);
+    PyMem_Free(bytes);
+    return is_shown;
+}
+
+PyObject *call_function(PyObject *name, const ndt_function *function, const Argument *arguments, PyObject *classes) {
+    const ndt_function_info *info = function->info;
+    int shown = 0;
+    while (shown < info->param_count && !shows_changes(&info->params[shown], &arguments[shown])) shown++;
+    if (shown == info->param_count) return call_once(name, function, arguments, classes);
+    const ndt_function *companion = function + 1;
+    if (info + 1 == function->module->functions + function->module->function_count || !is_companion(info, 1))
+        return PyErr_Format(PyExc_TypeError, "%U: '%s' has too many fields for its changes to come back; pass a tuple",
+                            name, info->params[shown].name);
+    PyObject *results = call_once(name, companion, arguments, classes);
+    int next = info->result_count > 0;
+    bool is_sound = results;
+    for (int i = 0; is_sound && i < info->param_count; i++) {
+        const ndt_param_info *param = &info->params[i];
+        if (shows_changes(param, &arguments[i]))
+            is_sound = show_changes(arguments[i].object, PyTuple_GetItem(results, next),
+                                    &function->module->layouts[param->layout]);
+        next += (param->flags & NDT_PARAM_CHANGED) != 0;
+    }
+    PyObject *result = is_sound ? Py_NewRef(info->result_count ? PyTuple_GetItem(results, 0) : Py_None) : NULL;
+    Py_XDECREF(results);
+    return result;
 }

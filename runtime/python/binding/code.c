@@ -62,12 +62,20 @@ static bool add_to_family(Code *code, const ndt_function_info *info, PyObject *d
     return is_added;
 }
 
+bool is_companion(const ndt_function_info *functions, int index) {
+    size_t length = index ? strlen(functions[index - 1].name) : 0;
+    return index && !strncmp(functions[index].name, functions[index - 1].name, length) &&
+           !strcmp(functions[index].name + length, NDT_ARGUMENTS_SUFFIX);
+}
+
 bool add_exports(Code *code, const ndt_module *module, PyObject *dict) {
     const ndt_function_info *functions = module->info.functions;
     for (int i = 0; i < module->info.op_count; i++)
         if (!put(dict, module->ops[i].info->name, op_object(code, &module->ops[i]))) return false;
     for (int i = 0; i < module->info.function_count; i++)
-        if (!put(dict, functions[i].name, describe_kernel(code, functions[i].name, &functions[i]))) return false;
+        if (!is_companion(functions, i) &&
+            !put(dict, functions[i].name, describe_kernel(code, functions[i].name, &functions[i])))
+            return false;
     for (int i = 0; i < module->info.function_count; i++)
         if (strcmp(functions[i].name, functions[i].family) != 0 && !add_to_family(code, &functions[i], dict))
             return false;

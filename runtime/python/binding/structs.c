@@ -39,6 +39,24 @@ bool store_struct(PyObject *value, const ndt_layout *layout, char *place) {
     return true;
 }
 
+bool write_back(PyObject *object, PyObject *changed, const ndt_layout *layout, const char *before, const char *after) {
+    for (int i = 0; i < layout->field_count; i++) {
+        const ndt_layout *field = &layout->fields[i];
+        if (!memcmp(before + field->offset, after + field->offset, field->size)) continue;
+        PyObject *value = field_of(changed, layout, i), *old = value ? field_of(object, layout, i) : NULL;
+        bool is_written =
+            old && field->field_count && write_back(old, value, field, before + field->offset, after + field->offset);
+        // A number, a tuple or a frozen dataclass is replaced as a whole.
+        if (old && !is_written) {
+            PyErr_Clear();
+            is_written = !PyObject_SetAttrString(object, field->name, value);
+        }
+        Py_XDECREF(value), Py_XDECREF(old);
+        if (!is_written) return false;
+    }
+    return true;
+}
+
 // Reads the numbers in a format of the buffer protocol, such as "T{f:x:xxxx(2)d:y:}", however they are grouped.
 typedef struct {
     const char *at;
