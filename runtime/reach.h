@@ -53,6 +53,7 @@ NDT_SELDOM bool ndt_can_reach(ndt_sum *sum, int first, int64_t low, int64_t high
 NDT_SELDOM bool ndt_has_solution(ndt_sum *sum, int64_t low, int64_t high) {
     enum { FEW_MULTIPLES = 16 };
     int64_t unit = 0, rest = 0;
+    sum->tries = 0;
     for (int i = 0; i < sum->count; i++) rest += sum->terms[i].step * sum->terms[i].most;
     for (int i = 0; i < sum->count && sum->terms[i].step; i++) {
         unit = ndt_common_divisor(unit, sum->terms[i].step);

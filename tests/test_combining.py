@@ -19,7 +19,8 @@ def combining(request: pytest.FixtureRequest) -> Module:
 
 
 @pytest.mark.parametrize(
-    "name", ["bits", "flags", "skips_once_found", "comparisons", "narrow_and_unsigned", "tuples", "fields"]
+    "name",
+    ["bits", "flags", "skips_once_found", "comparisons", "compares_a_call", "narrow_and_unsigned", "tuples", "fields"],
 )
 def test_as_in_order(combining: Module, name: str) -> None:
     for length in [*LENGTHS, 5]:

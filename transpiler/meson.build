@@ -147,6 +147,7 @@ compiler_sources = files(
   'transform/pointers.c',
   'transform/races.c',
   'transform/reductions.c',
+  'transform/repeats.c',
   'transform/shared.c',
   'transform/split.c',
   'transform/terms.c',

@@ -87,6 +87,19 @@ def comparisons(x: Array1[int]) -> tuple[int, int, int, int, float, int]:
     return top, bottom, even, by_choice, halves, by_helper
 
 
+def gap(x, i) -> int:
+    return abs(x[i] - x[i - 1]) if i % 3 == 0 else gap(x, i - 1) + 1
+
+
+@kernel
+def compares_a_call(x: Array1[int]) -> int:
+    widest = 0
+    for i in prange(len(x)):
+        if gap(x, i) > widest:
+            widest = gap(x, i)
+    return widest
+
+
 @kernel
 def narrow_and_unsigned(x: Array1[int]) -> tuple[int, int]:
     least: i8 = 100

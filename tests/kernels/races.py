@@ -35,6 +35,21 @@ def histogram(x: Array1[int], y: Array1[int]) -> None:
         y[x[i]] += 1
 
 
+def gap(x, i):
+    return abs(x[i] - x[i - 1])
+
+
+@kernel
+def spelled_out(x: Array1[int], y: Array1[int]) -> None:
+    for i in prange(len(x)):
+        y[gap(x, i)] = y[gap(x, i)] + 1
+    for i in prange(len(x)):
+        y[x[i] or gap(x, i)] = max(y[x[i] or gap(x, i)], gap(x, i) * i)
+    for i in prange(len(x)):
+        if gap(x, i) - i < y[gap(x, i) // 2]:
+            y[gap(x, i) // 2] = gap(x, i) - i
+
+
 def costly(v):
     for _ in range(3):
         v = (v * v + 1) % 1009 // 3 % 101 // 2 % 57

@@ -84,7 +84,7 @@ static void add_arguments(Job *job) {
         add(job, options->strict_fp ? "-ffp-contract=off" : "-ffp-contract=fast");
         add(job, strstr(job->emitted->source, "#pragma omp parallel") ? "-fopenmp" : "-fopenmp-simd");
         add(job, job->program->ops.count ? "-funroll-loops" : ""); // a tenth faster on light ops in the cache
-        add(job, "-Werror=implicit-function-declaration -Werror=int-conversion");
+        add(job, "-Werror=implicit-function-declaration -Werror=int-conversion -Wno-unused-command-line-argument");
         add(job, options->debug ? "-g" : "");
     }
     // An extension finds CPython's functions as it is imported.

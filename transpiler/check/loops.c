@@ -147,6 +147,15 @@ static Map privatize(Checker *c, Loop *loop, const AstStmt *stmt) {
     return outer_vars;
 }
 
+// By the loop's body, or by a later target, as in `for k, k in enumerate(x)`.
+static bool is_rebound(Checker *c, const AstStmt *loop, const AstExpr *name) {
+    AstStmt turn = *loop, *only = &turn;
+    turn.flow.orelse = (AstBlock){0};
+    EACH(bound, ast_bound_names(c->arena, (AstBlock){&only, 1, 1}))
+        if (bound != name && same_text(bound->text, name->text)) return true;
+    return false;
+}
+
 void check_for(Checker *c, const AstStmt *stmt) {
     Context *cx = c->cx;
     const AstExpr *target = stmt->flow.target;
@@ -179,8 +188,7 @@ void check_for(Checker *c, const AstStmt *stmt) {
     check_assignment(c, target,
                      is_range ? expr_operand(ir_var(cx, counter), span) : item_at(c, it, span, ir_var(cx, counter)));
     c->out = outer;
-    bool direct = local && local->type == T_I64 && !local->unsteady &&
-                  !binds(ast_bound_names(c->arena, stmt->flow.body), local->name);
+    bool direct = local && local->type == T_I64 && !local->unsteady && !is_rebound(c, stmt, counted);
     if (direct) local->counter = counter;
     check_block(c, stmt->flow.body, &result->body);
     if (direct) local->counter = NULL;

@@ -10,8 +10,11 @@
 #else
 #define WIDEST_VECTORS ""
 #endif
+// gcc 12 can give wrong code when it makes conditional moves of several assignments under one test, which it does only
+// when tuning for Skylake and later. This is the limit that it has for other CPUs, and clang ignores it.
+#define ONE_CONDITIONAL_MOVE " --param=max-rtl-if-conversion-insns=1"
 // What the emitted C is written for.
-#define CPU_FLAGS "-O3 -fno-math-errno -fno-trapping-math -fno-strict-aliasing" WIDEST_VECTORS
+#define CPU_FLAGS "-O3 -fno-math-errno -fno-trapping-math -fno-strict-aliasing" WIDEST_VECTORS ONE_CONDITIONAL_MOVE
 
 typedef struct {
     const char *name; // the module's, as C spells it

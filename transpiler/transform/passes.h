@@ -10,6 +10,9 @@ void export_changed_arguments(Context *cx, Program *program);
 // objects.c
 void share_dataclasses(Context *cx, Functions roots);
 
+// repeats.c
+void merge_repeats(Context *cx, Function *function);
+
 // split.c
 // Replaces each of the variables, which are tuples or structs that nothing points to, with one for each member. Returns
 // those.

@@ -21,6 +21,15 @@ static Functions roots_of(Context *cx, const Program *program) {
     return roots;
 }
 
+// While a recursive function was being checked, its calls of itself had to be taken to write memory.
+static void summarize_recursion(Context *cx, Functions roots) {
+    Functions recursive = {0};
+    EACH(function, ir_reachable(cx, roots))
+        if (function->effects & EFFECT_RECURSES) PUSH(&cx->arena, recursive, function);
+    EACH(function, recursive) function->effects &= ~(unsigned)EFFECT_WRITES;
+    ir_summarize_all(cx, recursive);
+}
+
 void transform_program(Context *cx, Program *program) {
     Functions roots = roots_of(cx, program);
     int errors = cx->diagnostics.count;
@@ -31,7 +40,11 @@ void transform_program(Context *cx, Program *program) {
         share_dataclasses(cx, roots = roots_of(cx, program));
     }
     if (cx->diagnostics.count > errors) unwind(cx);
+    summarize_recursion(cx, roots);
+    bool has_prange = false;
+    EACH(root, roots) has_prange |= root->effects & EFFECT_PARALLEL;
     EACH(function, ir_reachable(cx, roots)) {
+        if (has_prange && !ir_is_library(function)) merge_repeats(cx, function);
         mark_terms(cx, function);
         find_reductions(cx, function);
     }

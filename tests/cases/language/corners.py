@@ -10,9 +10,11 @@
 # run: with_defaults 2 => 5.5
 # run: with_defaults 2 1 => 3.5
 # run: module_level => (6, 12, 1000000, 252, 8, 4, 5)
+# run: one_name_twice [7,9] => 16
+# run: conditional_moves [[7,64,126,-21715,32767],[4957,21,27,14245,-20353]] [[0],[0]] => out = [[0], [32]]
 import math
 
-from ndt import Array1, Array2, f32, i32, kernel, prange, u8, u16, u64, unroll
+from ndt import Array1, Array2, f32, i8, i16, i32, i64, kernel, prange, u8, u16, u64, unroll
 
 WEIGHTS = ((0.5, 0.25), (1.0, 1.0))
 COUNTS = [[1, 2], [3, 4]]
@@ -123,3 +125,28 @@ def hint_on_one_turn(n: u16) -> int:
 @kernel
 def complements(a: u8, b: u8, flag: bool) -> tuple[bool, bool, bool, bool, bool]:
     return bool(flag ^ (2**64 - 1)), a ^ -1 == b, ~u64(a) >= b, -1 ^ a == 5, ~u64(a) != 0
+
+
+@kernel
+def one_name_twice(x: Array1[int]) -> int:
+    total = 0
+    for k, k in enumerate(x):  # noqa: B007
+        total += k
+    return total
+
+
+@kernel
+def conditional_moves(x: Array2[i16], out: Array2[u16]) -> None:
+    """Without a limit on its conditional moves, gcc 12 runs the `while` once when it tunes for Skylake."""
+    for i in prange(1):
+        for j in prange(1):
+            total: i8 = 32
+            turn = 0
+            while True:
+                turn += 2
+                if turn > 4:
+                    break
+                column = x[:: i64(x[:, j - 1][i]) - 3, 1]
+                if column.size:
+                    total = total * 3 + column[0]
+            out[::-1][i, j] += total
