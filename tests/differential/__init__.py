@@ -1,7 +1,7 @@
 """Random programs, run by ndtc and by CPython under the fixed-width rules. `tools/differential` drives it.
 
-Generator: `programs`, `helpers`, `statements`, `parallel`, `expressions`, `views`, `structs`, `local_arrays`,
-`comprehensions`, `scope`, `inputs`.
+Generator: `programs`, `helpers`, `statements`, `parallel`, `reductions`, `shared`, `expressions`, `views`,
+`structs`, `local_arrays`, `comprehensions`, `scope`, `inputs`.
 Oracle: `oracle` (runs the text), `inference` (types of locals), `library` (builtins), `kinds` (structs and conversion),
 `arrays`, `numbers`, `dtypes`.
 Runner: `builds`, `calls`, `runner`, `reducer`.

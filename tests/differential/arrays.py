@@ -19,9 +19,9 @@ def flatten(items: list) -> list:
     return [leaf for item in items for leaf in flatten(item)] if items and type(items[0]) is list else list(items)
 
 
-def within(index: Operand, low: int, length: int) -> int:
+def within(index: Operand, length: int) -> int:
     position = operator.index(index)
-    if not low <= position < length:
+    if not -length <= position < length:
         raise IndexError() if Rules.checked else Unspecified("an index out of bounds")
     return position
 
@@ -66,7 +66,7 @@ class Array:
             if type(part) is slice:
                 kept.append(axis[raw(part.start) : raw(part.stop) : raw(part.step)])
             else:
-                start += axis[within(part, -len(axis), len(axis))]
+                start += axis[within(part, len(axis))]
         return start, kept + self.axes[len(indices) :]
 
     def __getitem__(self, index: object) -> "Number | Array":

@@ -61,6 +61,12 @@ def clang_runtime() -> list[str]:
     return ["-shared-libsan", f"-Wl,-rpath,{folder}"]
 
 
+def refusals(build: Build, source: Path) -> list[tuple[int, str]]:
+    """The line and the message of each error that `ndtc check` reports."""
+    done = attempt(build.ndtc, "check", source.name, folder=source.parent)
+    return [(int(line), text) for line, text in re.findall(r"(?m)^\S+?:(\d+):\d+: error: (.*)", done.stderr)]
+
+
 def compile_file(build: Build, source: Path) -> tuple[Path, list[tuple[str, str, str]]]:
     """The shared object, and for each warning the kernel that drew it, its kind and its text.
 

@@ -10,7 +10,6 @@ from pathlib import Path
 import numpy as np
 from loaded import BF16_CODE, KernelError, Module
 
-from .arrays import ArrayType
 from .dtypes import BF16, BOOL, DType
 from .inputs import Input
 
@@ -53,12 +52,16 @@ def spread(dense: np.ndarray, steps: tuple[int, ...]) -> np.ndarray:
 
 def perform(module: Module, call: Call) -> dict[str, object] | str:
     """The outcome in the oracle's form, or the text of the error."""
-    arrays, args = {}, []
-    for name, kind in call.parameters.items():
-        if type(kind) is ArrayType:
-            dense = encode(kind.element, call.given.values[name]).reshape(call.given.shapes[name])
-            arrays[name] = spread(dense, call.given.steps[name])
-        args.append(arrays[name] if name in arrays else encode(kind, call.given.values[name]).item())
+    given, arrays = call.given, {}
+    for name, shape in given.shapes.items():
+        arrays[name] = spread(
+            encode(call.parameters[name].element, given.values[name]).reshape(shape), given.steps[name]
+        )
+    views = arrays | {name: arrays[owner][..., part] for name, (owner, part) in given.windows.items()}
+    args = [
+        views[name] if name in views else encode(kind, given.values[name]).item()
+        for name, kind in call.parameters.items()
+    ]
     try:
         result = module.call(call.name, *args)
     except KernelError as error:

@@ -13,15 +13,23 @@ TEMPLATES = {
     INT: {
         12: ["{I} + {i}", "{i} - {I}", "{I} - {i}", "{I} * {i}", "{i} ^ {I}"],
         5: ["{I} & {i}", "{I} | {i}", "{i} * {I}", "-{I}", "~{I}", "{Int}({N})", "{Int}({F})", "{i} if {C} else {i}"],
-        4: ["{I} // {divisor}", "{I} % {divisor}", "{I} << {count}", "{I} >> {count}", "{I} ** {exponent}"],
-        3: ["{C}", "min({I}, {i})", "max({i}, {I})", "abs({I})", "{I} and {i}", "{I} or {i}"],
+        4: ["{I} // {divisor}", "{I} % {divisor}", "{I} << {count}", "{I} >> {count}"],
+        3: [
+            "{C}",
+            "min({I}, {i})",
+            "max({i}, {I})",
+            "abs({I})",
+            "{I} and {i}",
+            "{I} or {i}",
+            "({I} % 7) ** {exponent}",
+        ],
         1: [
-            *("{i} // {I}", "{i} % {I}", "{i} << ({I} & 31)", "{i} >> ({I} & 7)", "{i} ** ({I} & 7)", "+{I}"),
-            *("round({N})", "math.floor({N})", "math.ceil({F})", "math.trunc({F})", "int({N})", "pow({I}, 3)"),
+            *("{i} // {I}", "{i} % {I}", "{i} << ({I} & 31)", "{i} >> ({I} & 7)", "{i} ** ({I} & 1)", "+{I}"),
+            *("round({N})", "math.floor({N})", "math.ceil({F})", "math.trunc({F})", "int({N})", "pow(i8({I}), 3)"),
             *("divmod({I}, {divisor})[0]", "divmod({I}, {divisor})[1]", "max({I}, {i}, {i})", "min(({I}, {i}, {i}))"),
             *("minimum({I}, {i})", "maximum({i}, {I})", "({n}, {I})[1]", "{C} & {C}", "{C} ^ {C}", "{C} | {C}"),
             *("i64({I}.bit_length())", "i64({I}.bit_count())"),
-            *("{I} + {Int}({i})", "({Int}({i}) * {Int}({i})) ^ {I}"),
+            *("{I} ** {exponent}", "{I} + {Int}({i})", "({Int}({i}) * {Int}({i})) ^ {I}"),
         ],
     },
     FLOAT: {
@@ -91,7 +99,7 @@ def assignable(scope: Scope, variable: Variable, depth: int = 2) -> str:
     if variable.declared:
         if scope.chance(0.12):
             return fitting_literal(scope, variable.declared)
-        return value(scope, variable.kind if scope.chance(0.75) else None, depth)
+        return value(scope, None if variable.takes_floats and scope.chance(0.25) else variable.kind, depth)
     if scope.chance(0.12) and not variable.generic:
         return literal(scope, variable.kind)
     return value(scope, variable.kind, depth)
@@ -114,7 +122,9 @@ def count(scope: Scope, depth: int) -> str:
 
 
 def exponent(scope: Scope, depth: int) -> str:
-    return scope.pick(*"2 2 3 0 1 5 64".split()) if scope.chance(0.5) else fill(scope, scope.pick("{I}", "{I} & 3"), 0)
+    if scope.chance(0.08):
+        return scope.pick("64", value(scope, INT, 0))
+    return scope.pick(*"2 2 3 0 1 5".split()) if scope.chance(0.5) else fill(scope, "{I} & 3", 0)
 
 
 HOLES = {
@@ -212,9 +222,13 @@ def walrus(scope: Scope, kind: str, depth: int) -> str | None:
 @form(16)
 def helper_call(scope: Scope, kind: str | Struct, depth: int) -> str | None:
     options = [each for each in scope.program.helpers if each.kind == kind and (each.pure or not scope.pure)]
+    options = [each for each in options if not (each.struct and scope.repeated)]
     if not options or scope.regular:
         return None
-    helper = scope.rng.choice(options)
+    return call_of(scope, scope.rng.choice(options), depth)
+
+
+def call_of(scope: Scope, helper: Helper, depth: int) -> str:
     args = [alike(scope, scope.use(array), 0.15) for array in helper.arrays] + [
         write(scope) for write in helper.leading
     ]

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from .expressions import element, fill, fitting_literal, number_arguments, value
 from .parallel import parallel_loop, parallel_total
-from .scope import FLOAT, INT, Helper, Program, Record, Scope, View
+from .scope import FLOAT, INT, Helper, Program, Record, Scope, Struct, View
 from .statements import Lines, indent, show, statements
 from .structs import declare_record, field_store, pick_struct, struct_value
 from .views import view_loop, view_of
@@ -21,8 +21,8 @@ def view_parameter(scope: Scope) -> Leading:
     return spelled, lambda caller: view_of(caller, view.base, 1, 0), view.name + scope.pick("[1:]", "[::-2]")
 
 
-def struct_parameter(scope: Scope) -> Leading:
-    record = declare_record(scope, pick_struct(scope))
+def struct_parameter(scope: Scope, struct: Struct | None = None) -> Leading:
+    record = declare_record(scope, struct or pick_struct(scope))
     return f"{record.name}: {record.struct}", lambda caller: struct_value(caller, record.struct, 0), record.name
 
 
@@ -72,8 +72,14 @@ def write_helper(program: Program) -> None:
     name, kind, style = scope.fresh(f"{program.name}_f"), scope.kind(), scope.pick("typed", "typed", "bare", "generic")
     spelled, defaults = number_parameters(scope, style, kind)
     helper = Helper(name, kind, [], list(scope.variables), defaults, scope.arrays, scope.pure)
-    leading = [write(scope) for write in (view_parameter, struct_parameter) if scope.chance(0.2)]
-    if style != "generic" and (record := scope.find(Record)) and scope.chance(0.6):
+    leading = [
+        write(scope) for write, share in ((view_parameter, 0.2), (struct_parameter, 0.35)) if scope.chance(share)
+    ]
+    if record := scope.find(Record):
+        helper.struct = record.struct
+        if scope.chance(0.3):  # callers often pass one object as both
+            leading.append(struct_parameter(scope, record.struct))
+    if style != "generic" and record and scope.chance(0.5):
         helper.kind, scope.result = record.struct, lambda inner: struct_value(inner, record.struct, 1)
     else:
         scope.result = lambda inner: value(inner, kind)

@@ -1,9 +1,12 @@
 """Values for literals and arguments, rich in each type's edges."""
 
+import copy
 import functools
+import itertools
 import math
 import random
-from dataclasses import dataclass
+from collections.abc import Container
+from dataclasses import dataclass, field
 
 from .arrays import ArrayType
 from .dtypes import BOOL, INTEGERS, DType
@@ -13,6 +16,7 @@ LENGTHS = [1, 2, 3, 5, 8, 31, 32, 33, 37, 64, 70]
 LONG = [261, 2083]  # for several threads, and for two streams; seldom used, as CPython is slow on them
 EDGE_SHARES = [0.03, 0.15, 0.3, 0.6]  # one input for each
 EMPTY_SHARE = 0.5  # of programs get one more, with empty arrays; it is dropped if they index one unchecked
+ALIAS_SHARE = 0.6  # of the programs that have two arrays of one type get one more, in which those share memory
 BORDERS = [end + step for dtype in INTEGERS for end in (dtype.low, dtype.high) for step in (-1, 0, 1)]
 
 
@@ -21,6 +25,18 @@ class Input:
     values: dict[str, object]  # numbers and nested lists, by parameter
     shapes: dict[str, tuple[int, ...]]  # which the lists of an empty array do not show
     steps: dict[str, tuple[int, ...]]  # how far apart an array's items lie on each axis
+    # For a parameter that is passed a part of some array above: that array's name, and the part of its last axis.
+    windows: dict[str, tuple[str, slice]] = field(default_factory=dict)
+
+    def only(self, names: Container[str]) -> "Input":
+        """For a program that has lost some of its parameters."""
+        parts = self.values, self.shapes, self.steps
+        return Input(*({name: part[name] for name in part if name in names} for part in parts), self.windows)
+
+    def overlapping(self) -> list[str]:
+        """The parameters that have an element in common."""
+        parts = [set(range(self.shapes[owner][-1])[part]) for owner, part in self.windows.values()]
+        return list(self.windows) if parts and set.intersection(*parts) else []
 
 
 @functools.cache
@@ -63,7 +79,29 @@ def inputs(seed: int, parameters: dict[str, object], is_parallel: bool) -> list[
             shape = made[-1].shapes[name] = (rows,) * (kind.rank - 1) + (length,)
             made[-1].values[name] = filled(rng, kind.element, edge_share, shape)
             made[-1].steps[name] = tuple(1 if dense else rng.choice([1, -1, 2, -3]) for _ in range(kind.rank))
-    return made
+    return made + aliased(rng, parameters, made[0])
+
+
+def aliased(rng: random.Random, parameters: dict[str, object], model: Input) -> list[Input]:
+    """Like the model, with two arrays in one block. Explicit atomics of two kinds on one element would not commute."""
+    pairs = [
+        (a, b)
+        for a, b in itertools.permutations(model.shapes, 2)
+        if parameters[a] == parameters[b] and not a.startswith("x") and not (a[:6] == b[:6] == "atomic")
+    ]
+    if not pairs or rng.random() > ALIAS_SHARE:
+        return []
+    (owner, other), given = rng.choice(pairs), copy.deepcopy(model)
+    n = model.shapes[owner][-1]
+    front, evens = slice(0, n), slice(0, None, 2)
+    others = [front, front, slice(n - 1, None, -1), slice(1, n + 1), slice(n - 1, -1), slice(n, None), evens]
+    parts = [front, rng.choice(others)] if rng.random() < 0.8 else [evens, slice(1, None, 2)]
+    rng.shuffle(parts)
+    given.windows = {owner: (owner, parts[0]), other: (owner, parts[1])}
+    given.shapes[owner] = (*model.shapes[owner][:-1], 2 * n)
+    given.values[owner] = filled(rng, parameters[owner].element, EDGE_SHARES[0], given.shapes[owner])
+    del given.values[other], given.shapes[other], given.steps[other]
+    return [given]
 
 
 def filled(rng: random.Random, dtype: DType, edge_share: float, shape: tuple[int, ...]) -> list:

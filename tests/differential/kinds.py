@@ -1,5 +1,6 @@
-"""The kinds of values under CPython, and conversion to each. A conversion copies, which makes structs values."""
+"""The kinds of values under CPython, and conversion to each. A dataclass is shared, except by a store to an array."""
 
+import copy
 import dataclasses
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -25,10 +26,11 @@ class LocalArray:
         return iter(self.items)
 
     def __getitem__(self, index: Operand) -> object:
-        return self.items[within(index, 0, self.kind.length)]
+        return self.items[within(index, self.kind.length)]
 
     def __setitem__(self, index: Operand, value: object) -> None:
-        self.items[within(index, 0, self.kind.length)] = coerce(self.kind.element, value)
+        if value is not self[index]:
+            self.items[index] = duplicate(coerce(self.kind.element, value))
 
 
 def converting_dataclass(struct: type) -> type:
@@ -70,9 +72,16 @@ def coerce(kind: object, value: object) -> object:
         return convert(kind, value)
     if type(kind) is tuple:
         return tuple(coerce(*pair) for pair in zip(kind, value, strict=True))
-    if is_struct(kind):
-        return kind(*(coerce(field, getattr(value, name)) for name, field in kind.__annotations__.items()))
+    if is_struct(kind) and issubclass(kind, tuple):  # a dataclass converts each field as it is stored
+        return kind(*map(coerce, kind.__annotations__.values(), value))
     return LocalArray(kind, 0) if type(kind) is LocalType else value
+
+
+def duplicate(value: object) -> object:
+    """Shares nothing with the value, not even a number."""
+    if not is_struct(type(value)):
+        return copy.copy(value)
+    return type(value)(*(duplicate(getattr(value, name)) for name in value._fields))
 
 
 def call(callee: object, /, *args: object, **keywords: object) -> object:

@@ -22,6 +22,7 @@ from .numbers import (
     convert,
     own_type,
     raw,
+    refuse_if_checked,
     shared_type,
     type_of,
     value_as,
@@ -45,7 +46,9 @@ class TupleType:
 
 
 def extreme(wins: Callable, spreads_nan: bool = False) -> Callable:
-    def pick(a: Operand, b: Operand) -> Number:
+    def pick(a: Operand | tuple, b: Operand | tuple) -> Number | tuple:
+        if type(a) is tuple:  # the generator gives both the same types
+            return b if wins(b, a) else a
         dtype = BOOL if type_of(a) is type_of(b) is BOOL and not spreads_nan else shared_type(a, b)
         takes_b = wins(convert(type_of(b), b), a) or (spreads_nan and raw(b) != raw(b))
         return convert(dtype, b if takes_b else a)
@@ -72,7 +75,20 @@ def whole(function: Callable) -> Callable:
 
 
 def to_integer(function: Callable) -> Callable:
-    return lambda x: convert(I64, whole(function)(x)) if type_of(x).digits else +x
+    def apply(x: Operand) -> Number:
+        if not type_of(x).digits:
+            return +x
+        rounded = raw(whole(function)(x))
+        if not I64.low <= rounded <= I64.high:
+            refuse_if_checked(ValueError() if math.isnan(rounded) else OverflowError())
+        return convert(I64, rounded)
+
+    return apply
+
+
+def checked_int(x: Operand) -> Number:
+    """A call of `int`, which raises where one of `i64` saturates."""
+    return convert(I64, to_integer(math.trunc)(x))
 
 
 def copysign(x: float, y: float) -> float:
@@ -149,6 +165,7 @@ NAMES = {
     **{name: getattr(builtins, name) for name in ("abs", "divmod", "pow", "zip", "reversed", "sum")},
     "bool": BOOL,
     "int": I64,
+    "checked_int": checked_int,
     "float": F64,
     "tuple": TupleType(),
     "list": Subscripted(lambda element: element),

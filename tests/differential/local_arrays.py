@@ -1,15 +1,17 @@
-"""Writes local arrays of numbers and of structs. Their indices are never negative."""
+"""Writes local arrays of numbers and of structs."""
 
 from . import expressions
 from .expressions import fill
-from .scope import INT, LocalArray, Scope
+from .scope import INT, LocalArray, Scope, Struct
 from .statements import Lines, form, indent
 from .structs import numbers, pick_struct, show_part, store
 
 
 def item(scope: Scope, array: LocalArray) -> str:
-    position = scope.rng.randrange(array.length) if scope.chance(0.4) else fill(scope, f"{{I}} % {array.length}", 0)
-    return f"{array.name}[{position}]"
+    if scope.chance(0.4):
+        return f"{array.name}[{scope.rng.randrange(-array.length, array.length)}]"
+    shape = scope.pick("{I} % N", "{I} % N", "i64({I}) % (2 * N) - N")
+    return f"{array.name}[{fill(scope, shape.replace('N', str(array.length)), 0)}]"
 
 
 @form(3)
@@ -38,8 +40,9 @@ def item_store(scope: Scope) -> Lines | None:
         line = store(scope, item(scope, array), array.element)
     if scope.chance(0.5):
         return [line, *show_part(scope, item(scope, array), array.element)]
-    each = scope.fresh("e")
-    return [line, f"for {each} in {array.name}:", *indent(show_part(scope.inner(), each, array.element))]
+    each, inner = scope.fresh("e"), scope.inner()
+    change = [store(inner, each, array.element)] if type(array.element) is Struct and scope.chance(0.6) else []
+    return [line, f"for {each} in {array.name}:", *indent(change + show_part(inner, each, array.element))]
 
 
 @expressions.form(8)

@@ -75,6 +75,10 @@ def type_of(x: Operand) -> DType:
     return x.dtype if type(x) is Number else LITERAL if type(x) is float else literal_type(x)
 
 
+def is_integer(x: Operand) -> bool:
+    return type(x) is Number and not x.dtype.digits
+
+
 def shared_type(a: Operand, b: Operand, widen: Callable[[DType], DType] = promote) -> DType:
     if type(a) is int:
         a, b = b, a
@@ -143,6 +147,8 @@ def power(a: Operand, b: Operand) -> Number:
     base = value_as(dtype, a)
     if not dtype.digits:
         if exponent >= 0:
+            if not dtype.holds(base ** (exponent if abs(base) < 2 else min(exponent, dtype.bits))):
+                refuse_if_checked(OverflowError())
             return convert(dtype, pow(base, exponent, 1 << dtype.bits))
         refuse_if_checked(ValueError())
         return convert(dtype, base ** (exponent % 2) if abs(base) == 1 else 0)
@@ -166,7 +172,9 @@ def shift(function: Callable) -> Callable:
 def comparison(function: Callable) -> Callable:
     def apply(a: Operand, b: Operand) -> Number:
         dtype = shared_type(a, b)
-        return TRUTHS[function(value_as(dtype, a), value_as(dtype, b)) if dtype.digits else function(raw(a), raw(b))]
+        # A literal takes a float's type, and any other integer is compared exactly.
+        x, y = (value_as(dtype, n) if dtype.digits and not is_integer(n) else raw(n) for n in (a, b))
+        return TRUTHS[function(x, y)]
 
     return apply
 

@@ -3,7 +3,6 @@
 import __future__
 
 import ast
-import copy
 import functools
 import inspect
 import re
@@ -15,13 +14,13 @@ from .arrays import Array, flatten
 from .dtypes import F64, LITERAL, PENDING
 from .inference import RESULT, Instance, position, replace, sample
 from .inputs import Input
-from .kinds import call, coerce, is_struct, kind_of
+from .kinds import call, duplicate, is_struct, kind_of
 from .library import NAMES
 from .numbers import TRUTHS, Number, Rules, Unspecified, convert, narrow_type, type_of
 
 FILE = "<program>"
 MOST_TURNS = 20_000
-ERRORS = AssertionError, ValueError, ZeroDivisionError, IndexError, RuntimeError
+ERRORS = AssertionError, ValueError, OverflowError, ZeroDivisionError, IndexError, RuntimeError
 
 
 def parse(text: str) -> ast.Module:
@@ -146,6 +145,8 @@ class Rewriter(ast.NodeTransformer):
         self.generic_visit(node)
         if getattr(node.func, "id", None) == "ref":
             return invoke("ref", node.args[0].value, node.args[0].slice)
+        if getattr(node.func, "id", None) == "int":
+            return invoke("checked_int", *node.args)
         return ast.Call(name("_call"), [node.func, *node.args], node.keywords)
 
     def visit_Assign(self, node: ast.Assign) -> list[ast.stmt]:
@@ -239,9 +240,19 @@ class Function:
         return result and sample(replace(result, F64, PENDING) if undecided else result)
 
 
+@dataclass
+class Compared:
+    """A struct that is copied only once the other operand, which may change it, has been evaluated."""
+
+    struct: object
+
+    def __eq__(self, other: object) -> bool:
+        return duplicate(self.struct) == other
+
+
 def distinct(value: object) -> object:
     """CPython finds a NaN in a tuple or a struct by its identity, which numbers here lack."""
-    return coerce(type(value), value) if is_struct(type(value)) else copy.copy(value)
+    return Compared(value) if is_struct(type(value)) else duplicate(value)
 
 
 def firm(kind: object) -> object:
@@ -284,16 +295,15 @@ class Oracle:
     def run(self, given: Input, checked: bool) -> dict[str, object] | set[Error]:
         """The result and each array's contents, or else the errors of which one must be reported."""
         self.turns, Rules.checked = 0, checked
-        args = {
-            key: Array.dense(kind.element, flatten(given.values[key]), given.shapes[key])
-            if key in given.shapes
-            else convert(kind, given.values[key])
-            for key, kind in self.parameters.items()
+        arrays = {
+            key: Array.dense(self.parameters[key].element, flatten(given.values[key]), shape)
+            for key, shape in given.shapes.items()
         }
+        args = {key: convert(self.parameters[key], value) for key, value in given.values.items() if key not in arrays}
+        args |= arrays | {key: arrays[owner].T[part].T for key, (owner, part) in given.windows.items()}
         try:
-            result = self.kernel(**args)
+            result = self.kernel(**{key: args[key] for key in self.parameters})
         except (*ERRORS, Errors) as error:
             return errors_of(error)
         results = [result] if type(result) is Number else result or []
-        arrays = {key: arg.nested() for key, arg in args.items() if type(arg) is Array}
-        return {"result": [item.value for item in results], **arrays}
+        return {"result": [item.value for item in results], **{key: array.nested() for key, array in arrays.items()}}

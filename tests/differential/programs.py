@@ -48,17 +48,21 @@ def write_program(seed: int, checked: bool) -> str:
     lines = new_local(scope, INT) + new_local(scope)
     # All variables are returned, in types that hide nothing.
     has_result = scope.chance(0.88)
-    scope.result = lambda inner: f"{value(inner)}, {FINAL}" if has_result else ""
+    first = scope.dtype()
+    first_kind = None if first.digits else INT
+    scope.result = lambda inner: f"{value(inner, first_kind)}, {FINAL}" if has_result else ""
     known = len(scope.variables)
-    if scope.chance(0.35):
+    if scope.chance(0.4):
         lines += statements(scope, scope.pick(0, 0, 1)) + parallel_loop(scope) + statements(scope, scope.pick(0, 0, 1))
     else:
         lines += statements(scope, scope.pick(2, 3, 4))
     if has_result:
         names = [each.name for each in scope.variables]
         early = ", ".join(names[:known] + ["0"] * len(names[known:]))
-        lines = [line.replace(FINAL, early) for line in lines] + [f"return {value(scope)}, {', '.join(names)}"]
-        types = [scope.dtype().name, *("f64" if each.kind == FLOAT else "i64" for each in scope.variables)]
+        lines = [line.replace(FINAL, early) for line in lines] + [
+            f"return {value(scope, first_kind)}, {', '.join(names)}"
+        ]
+        types = [first.name, *("f64" if each.kind == FLOAT else "i64" for each in scope.variables)]
         result = f"tuple[{', '.join(types)}]"
     else:
         lines, result = lines + store_variables(scope), "None"

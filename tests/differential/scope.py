@@ -22,6 +22,11 @@ class Variable:
     declared: DType | None = None
     assignable: bool = True
     generic: bool = False  # its type may be too narrow for a literal
+    element: bool = False  # of an array
+
+    @property
+    def takes_floats(self) -> bool:
+        return self.kind == FLOAT or self.declared is BOOL or self.element
 
 
 @dataclass(frozen=True)
@@ -54,6 +59,10 @@ class Struct:
     def __str__(self) -> str:
         return self.name
 
+    def definition(self) -> list[str]:
+        head = ["@dataclass", f"class {self}:"] if self.mutable else [f"class {self}(NamedTuple):"]
+        return head + [f"    {name}: {kind}" for name, kind in self.fields.items()]
+
 
 @dataclass(frozen=True)
 class Record:
@@ -79,6 +88,7 @@ class Helper:
     defaults: int  # how many of the last parameters have one
     arrays: list[Array]
     pure: bool
+    struct: Struct | None = None  # of its parameter, which it may change
 
 
 @dataclass
@@ -107,6 +117,7 @@ class Scope:
     pure: bool = False  # arrays that are written are out of reach
     place: str | None = None  # in a prange, the index of what this iteration alone may write
     totals: tuple[Callable[["Scope"], str], ...] = ()  # in a prange, each writes an update of a reduction
+    repeated: bool = False  # the expression is written twice, and the compiler must see that both are one value
     regular: bool = False  # only what leaves a loop fit for vector lanes
 
     @property
@@ -156,8 +167,13 @@ class Scope:
             self.arrays.append(array)
         return array
 
-    def new_array(self, dtype: DType, rank: int, written: bool) -> Array:
-        return self.use(Array(self.fresh("out" if written else "x"), dtype, rank, written))
+    def new_array(self, dtype: DType, rank: int, written: bool, prefix: str | None = None) -> Array:
+        return self.use(Array(self.fresh(prefix or ("out" if written else "x")), dtype, rank, written))
+
+    def element_type(self, kind: str | None = None) -> DType:
+        """Often that of another array, so that a caller can pass the same memory as both."""
+        known = [each.dtype for each in self.arrays if kind in (None, kind_of(each.dtype))]
+        return self.rng.choice(known) if known and self.chance(0.5) else self.dtype(kind)
 
     def array(self, kind: str | None = None, rank: int | None = None, written: bool = False) -> Array:
         """One that exists if it can, since fewer arrays mean more meetings of a read with a write."""
@@ -169,7 +185,7 @@ class Scope:
         ]
         if options and self.chance(0.93):
             return self.use(self.rng.choice(options))
-        self.program.arrays.append(self.new_array(self.dtype(kind), rank or self.pick(1, 1, 2), written))
+        self.program.arrays.append(self.new_array(self.element_type(kind), rank or self.pick(1, 1, 2), written))
         return self.program.arrays[-1]
 
 

@@ -49,7 +49,7 @@ def show(scope: Scope, text: str, kind: str) -> Lines:
 def update(scope: Scope, text: str, dtype: DType) -> str:
     """A plain or an augmented assignment to a place of a declared type."""
     if scope.chance(0.5):
-        return f"{text} = {assignable(scope, Variable(text, kind_of(dtype), dtype), 1)}"
+        return f"{text} = {assignable(scope, Variable(text, kind_of(dtype), dtype, element=text[-1] == ']'), 1)}"
     op, hole = scope.rng.choice(AUGMENTED[kind_of(dtype)]).split()
     return f"{text} {op} {fill(scope, hole, 1)[1:-1]}"
 
@@ -58,7 +58,7 @@ def place(scope: Scope) -> tuple[str, Variable] | None:
     """What can be assigned: its text, and a variable that stands for its type."""
     if not scope.pure and scope.chance(0.3):
         array = scope.array(written=True)
-        return element(scope, array, 1), Variable(array.name, kind_of(array.dtype), array.dtype)
+        return element(scope, array, 1), Variable(array.name, kind_of(array.dtype), array.dtype, element=True)
     target = scope.target()
     return target and (target.name, target)
 
@@ -87,7 +87,7 @@ def augmented(scope: Scope) -> Lines | None:
     if not (found := place(scope)):
         return None
     text, variable = found
-    kind = FLOAT if variable.declared and scope.chance(0.1) else variable.kind
+    kind = FLOAT if variable.takes_floats and scope.chance(0.1) else variable.kind
     op, hole = scope.rng.choice(AUGMENTED[kind]).split()
     return [f"{text} {op} {fill(scope, hole, 2)[1:-1]}"]
 

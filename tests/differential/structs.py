@@ -1,10 +1,10 @@
-"""Writes structs. A read follows each store to a field, as a store that would be lost is refused."""
+"""Writes structs. Names, helpers and the elements of local arrays share dataclasses, and change them."""
 
 from . import expressions
 from .dtypes import DType
-from .expressions import assignable, condition, helper_call
+from .expressions import assignable, call_of, condition, fill, helper_call
 from .scope import INT, LocalArray, Record, Scope, Struct, Variable, kind_of
-from .statements import Lines, form, indent, show, update
+from .statements import Lines, form, show, update
 
 
 def pick_struct(scope: Scope) -> Struct:
@@ -17,8 +17,7 @@ def define(scope: Scope, nests: bool) -> Struct:
     if nests:
         fields[scope.pick(*fields)] = define(scope, nests=False)
     struct = Struct(scope.fresh(f"{scope.program.name}_S"), fields, mutable=scope.chance(0.7))
-    head = ["@dataclass", f"class {struct}:"] if struct.mutable else [f"class {struct}(NamedTuple):"]
-    scope.program.definitions += [*head, *indent([f"{name}: {kind}" for name, kind in fields.items()])]
+    scope.program.definitions += struct.definition()
     scope.program.structs.append(struct)
     return struct
 
@@ -40,35 +39,60 @@ def declare_record(scope: Scope, struct: Struct) -> Record:
     return record
 
 
-def existing(scope: Scope, struct: Struct) -> list[str]:
-    wholes = [(each.name, each.struct) for each in scope.objects if type(each) is Record]
-    wholes += [(f"{each.name}[{each.length - 1}]", each.element) for each in scope.objects if type(each) is LocalArray]
-    return [text for whole in wholes for text, kind in parts(*whole) if kind is struct]
+def existing(scope: Scope, struct: Struct) -> list[tuple[str, bool]]:
+    """Each one within reach, and whether it may be changed here."""
+    wholes = [(each.name, each.struct, each.assignable) for each in scope.objects if type(each) is Record]
+    for each in scope.objects:
+        if type(each) is LocalArray:
+            position = scope.pick(each.length - 1, fill(scope, f"{{I}} % {each.length}", -1))
+            wholes.append((f"{each.name}[{position}]", each.element, each.assignable))
+    return [(text, own) for name, whole, own in wholes for text, kind in parts(name, whole) if kind is struct]
+
+
+def copy_of(text: str, kind: DType | Struct, changes: dict[str, str] | None = None) -> str:
+    """A copy that shares no dataclass with the original."""
+    if type(kind) is DType:
+        return text
+    inner = {name: copy_of(f"{text}.{name}", field) for name, field in kind.fields.items() if type(field) is Struct}
+    return replaced(text, kind, {**inner, **(changes or {})})
+
+
+def replaced(text: str, struct: Struct, changes: dict[str, str]) -> str:
+    if struct.mutable:
+        return f"dataclasses.replace({', '.join([text, *keywords(changes)])})"
+    return f"{text}._replace({', '.join(keywords(changes))})" if changes else text
+
+
+def keywords(values: dict[str, str]) -> list[str]:
+    return [f"{name}={text}" for name, text in values.items()]
 
 
 def field_value(scope: Scope, kind: DType | Struct, depth: int) -> str:
+    """Seldom a dataclass that has another holder, since a change to such a one may be refused."""
     if type(kind) is Struct:
-        return struct_value(scope, kind, depth)
+        return struct_value(scope if scope.chance(0.15) else scope.read_only(), kind, depth)
     return assignable(scope, Variable("", kind_of(kind), kind), depth)
 
 
 def struct_value(scope: Scope, struct: Struct, depth: int) -> str:
-    def keywords(count: int) -> str:
+    """It is an existing object only where the scope may change that."""
+
+    def fields(count: int) -> dict[str, str]:
         chosen = scope.rng.sample(list(struct.fields), count)
-        return ", ".join(f"{name}={field_value(scope, struct.fields[name], depth)}" for name in chosen)
+        return {name: field_value(scope, struct.fields[name], depth) for name in chosen}
 
     if depth and scope.chance(0.5) and (call := helper_call(scope, struct, 0)):
         return call
     if depth and scope.chance(0.1):
         return f"({struct_value(scope, struct, 0)} if {condition(scope)} else {struct_value(scope, struct, 0)})"
-    if (known := existing(scope, struct)) and scope.chance(0.75):
-        old = scope.rng.choice(known)
-        if scope.chance(0.5):
-            return old
-        changes = keywords(scope.rng.randint(1, len(struct.fields)))
-        return f"dataclasses.replace({old}, {changes})" if struct.mutable else f"{old}._replace({changes})"
+    if (known := existing(scope, struct)) and scope.chance(0.8):
+        old, may_change = scope.rng.choice(known)
+        if scope.chance(0.7):
+            return old if may_change else copy_of(old, struct)
+        copy = replaced if may_change and scope.chance(0.15) else copy_of
+        return copy(old, struct, fields(scope.rng.randint(1, len(struct.fields))))
     if scope.chance(0.4):
-        return f"{struct}({keywords(len(struct.fields))})"
+        return f"{struct}({', '.join(keywords(fields(len(struct.fields))))})"
     return f"{struct}({', '.join(field_value(scope, kind, depth) for kind in struct.fields.values())})"
 
 
@@ -76,7 +100,9 @@ def store(scope: Scope, text: str, kind: DType | Struct) -> str:
     """To the whole or to a part."""
     options = parts(text, kind, stored=True)
     place, part = scope.rng.choice(options + options[1:])
-    return update(scope, place, part) if type(part) is DType else f"{place} = {struct_value(scope, part, 1)}"
+    if type(part) is DType:
+        return update(scope, place, part)
+    return f"{place} = {(struct_value if place == text else field_value)(scope, part, 1)}"
 
 
 def show_part(scope: Scope, text: str, kind: DType | Struct) -> Lines:
@@ -99,6 +125,31 @@ def field_store(scope: Scope) -> Lines | None:
     line = store(scope, record.name, record.struct)
     lines = [f"if {condition(scope)}:", "    " + line] if scope.chance(0.25) else [line]
     return lines + show_part(scope, record.name, record.struct)
+
+
+@form(10)
+def second_name(scope: Scope) -> Lines | None:
+    """Changes an object through one name, and shows it through whichever had it before."""
+    known = [(struct, text) for struct in scope.program.structs for text, own in existing(scope, struct) if own]
+    if not known:
+        return None
+    struct, text = scope.rng.choice(known)
+    name = declare_record(scope, struct).name
+    changed = scope.pick(name, name if "." in text else text)
+    return [f"{name} = {text}", store(scope, changed, struct), *show_part(scope, text, struct)]
+
+
+@form(12)
+def changed_by_helper(scope: Scope) -> Lines | None:
+    helpers = [each for each in scope.program.helpers if each.struct and (each.pure or not scope.pure)]
+    if not helpers or scope.regular:
+        return None
+    helper = scope.rng.choice(helpers)
+    text = struct_value(scope, helper.struct, 0)
+    name = declare_record(scope, helper.struct).name
+    call = call_of(scope, helper, 1)
+    used = [call] if type(helper.kind) is Struct else show(scope, call, helper.kind)
+    return [f"{name} = {text}", *used, *show_part(scope, name, helper.struct)]
 
 
 @expressions.form(5)
