@@ -229,7 +229,7 @@ static void give_results(Context *cx, Function *entry, Expr *value, const char *
     ir_assign(cx, &entry->body, entry->span, ir_at(cx, ir_var(cx, LAST(entry->params)), ir_i64(cx, 0)), value);
 }
 
-Function *make_entry(Lowerer *l, const Export *export, Function *lowered) {
+Function *make_entry(Lowerer *l, const Export *export, Function *lowered, bool is_suspect) {
     Context *cx = l->cx;
     Span span = lowered->span;
     const Type *result_type = export->function->result;
@@ -242,7 +242,7 @@ Function *make_entry(Lowerer *l, const Export *export, Function *lowered) {
     }
     Var *stream = ir_new_var(cx, "stream", type_pointer(cx, T_VOID));
     Caller c = {l, cx, entry, .stream = ir_cast(cx, caller_stream(cx)->type, ir_var(cx, stream))};
-    bool waits = takes_stream(lowered) && result_type != T_VOID;
+    bool waits = takes_stream(lowered) && (result_type != T_VOID || is_suspect);
     if (returns_status(lowered) || waits)
         c.fault = ir_address(cx, ir_let(cx, &entry->body, span, "fault", ir_zero(cx, fault_type(cx)->element)));
     Expr *call = ir_call(cx, lowered, call_arguments(&c, lowered, c.fault, given.items, given.count)), *failed = NULL,
@@ -256,7 +256,8 @@ Function *make_entry(Lowerer *l, const Export *export, Function *lowered) {
         ir_add(cx, &entry->body, STMT_EVAL, span, EXPRS(cx, call));
     }
     if (waits) {
-        Expr *wait = ir_c_call(cx, "ndt_wait", T_BOOL, EFFECT_HOST, EXPRS(cx, c.fault, c.stream));
+        Expr *wait = ir_c_call(cx, result ? "ndt_wait" : "ndt_wait_unless_captured", T_BOOL, EFFECT_HOST,
+                               EXPRS(cx, c.fault, c.stream));
         failed = failed ? ir_binary(cx, OP_OR, failed, wait) : wait;
     }
     if (failed) {

@@ -126,8 +126,9 @@ void lower_program(Context *cx, Program *program) {
     program->functions = l.lowered;
     for (int i = 0; i < program->exports.count; i++) {
         Export *export = &program->exports.items[i];
-        export->entry = make_entry(&l, export, forms[i].function);
-        if (forms[i].guard) divert_entry(cx, export->entry, forms[i].guard, make_entry(&l, export, forms[i].fallback));
+        export->entry = make_entry(&l, export, forms[i].function, false);
+        if (forms[i].guard)
+            divert_entry(cx, export->entry, forms[i].guard, make_entry(&l, export, forms[i].fallback, true));
         if (forms[i].overlaps) fail_entry_if(cx, export->entry, forms[i].overlaps);
     }
 }

@@ -186,7 +186,8 @@ Expr *lower_bitcast(Lowerer *l, Span span, const Type *type, Expr *value);
 // The signature that C sees: a fault record and a stream first, and a result pointer last, as each is needed.
 Function *lowered_signature(Context *cx, const Function *function, unsigned effects);
 void apply_convention(Lowerer *l, const Function *prepared, Function *lowered, Place place);
-Function *make_entry(Lowerer *l, const Export *export, Function *lowered);
+// With `is_suspect` the call is likely to fail, so on CUDA it waits, and itself reports the error.
+Function *make_entry(Lowerer *l, const Export *export, Function *lowered, bool is_suspect);
 // Makes `entry` do as `other`, which has its signature, where `test` of its parameters is false.
 void divert_entry(Context *cx, Function *entry, Function *test, const Function *other);
 // Makes `entry` fail at once where `test` of its parameters is true. The test leaves the message.

@@ -189,6 +189,12 @@ static int ndt_report(ndt_fault *fault, cudaStream_t stream) {
     return 1;
 }
 
+//: ndt_wait_unless_captured
+static bool ndt_wait_unless_captured(ndt_fault *fault, cudaStream_t stream) {
+    cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
+    return !cudaStreamIsCapturing(stream, &capture) && !capture && ndt_wait(fault, stream);
+}
+
 //: ndt_synchronize
 static int ndt_synchronize(void *stream) {
     ndt_fault fault = {};
