@@ -19,7 +19,9 @@ def interpret(path: Path) -> dict[str, object]:
     """The file's globals. Its integers do not wrap, and its floats are those of the arrays that it is given."""
     ndt = ModuleType("ndt")
     vars(ndt).update(dict.fromkeys(("DType", "atomic_add", "ref")))
-    vars(ndt).update(Array1=list, Array2=list, Array3=list, prange=range, kernel=marked)
+    vars(ndt).update(
+        Array1=list, Array2=list, Array3=list, prange=lambda *bounds, independent=False: range(*bounds), kernel=marked
+    )
     vars(ndt).update({f"{kind}{bits}": int for kind in "iu" for bits in (8, 16, 32, 64)})
     vars(ndt).update(dict.fromkeys(("f16", "bf16", "f32", "f64"), float))
     names = {"__name__": __name__}

@@ -45,6 +45,40 @@ def test_shared_elements(races: Module, name: str) -> None:
         assert_array_equal(got, want, str(length))
 
 
+def as_in_order(races: Module, name: str, *args: np.ndarray | int) -> None:
+    want = [np.copy(arg) if np.ndim(arg) else arg for arg in args]
+    RACES[name](*want)
+    races.call(name, *args)
+    assert_array_equal(np.concatenate(args, None), np.concatenate(want, None))
+
+
+def test_a_read_where_data_says(races: Module) -> None:
+    as_in_order(races, "depths", np.arange(-1, 99_999), np.zeros(100_000, "i8"))
+
+
+@pytest.mark.parametrize("falls", [False, True])
+def test_segments(races: Module, falls: bool) -> None:
+    offsets = np.arange(0, 60_000, 3)
+    as_in_order(races, "scale_rows", offsets % 30 if falls else offsets, whole(60_000, "i8"))
+
+
+@pytest.mark.parametrize("rows", [(0, 1), (1, 1), (1, -1), (0, -1)], ids=str)
+def test_rows_that_may_be_one(races: Module, rows: tuple[int, int]) -> None:
+    as_in_order(races, "between_rows", whole((2, 100_000), "i8"), *rows)
+
+
+@pytest.mark.parametrize("shape", [(300, 400), (301, 400), (300, 401)], ids=str)
+def test_periodic_red_black(races: Module, shape: Shape) -> None:
+    as_in_order(races, "periodic_red_black", whole(shape, "i8"), 1)
+
+
+@pytest.mark.parametrize("name", ["scale_rows", "between_rows", "periodic_red_black", "forces"])
+def test_a_loop_that_can_be_sound_keeps_a_parallel_form(name: str) -> None:
+    source = succeed("emit", "--target", "cuda", TESTS / "kernels/races.py")
+    grids = re.findall(rf"__global__ .* races_{name}_grid\w*\(", source)
+    assert len(grids) >= 1 + (name == "scale_rows"), "the test of the offsets is a grid too"
+
+
 def test_fractions_are_dropped_at_each_step(races: Module) -> None:
     x, got, want = whole(5000) / 4, np.zeros(2, "i8"), np.zeros(2, "i8")
     RACES["fractions"](x, want)

@@ -77,7 +77,7 @@ def test_a_sum_over_two_loops(sums: Module, name: str, shape: Shape) -> None:
         assert out[0] == pytest.approx(a.size * float(TENTH), rel=3 * TOLERANCE), layout
 
 
-@pytest.mark.parametrize("name", ["rows_in_parallel", "rows_in_order", "columns_in_order"])
+@pytest.mark.parametrize("name", ["rows_in_parallel", "rows_in_order", "columns_in_order", "columns_into_elements"])
 def test_a_sum_for_each_row(sums: Module, name: str) -> None:
     for layout in ("packed", "transposed"):
         a, out = np.full((35, 100_003), TENTH), np.zeros(35, "f4")

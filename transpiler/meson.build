@@ -131,6 +131,7 @@ compiler_sources = files(
   'analysis/dependence.c',
   'analysis/elimination.c',
   'analysis/liveness.c',
+  'analysis/members.c',
   'analysis/places.c',
   'analysis/ranges.c',
   'analysis/sharing.c',

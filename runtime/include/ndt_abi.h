@@ -36,10 +36,12 @@ typedef enum {
 } ndt_param_kind;
 
 enum {
-    NDT_PARAM_WRITTEN = 1, // the function may store through it
-    NDT_PARAM_ON_HOST = 2, // host code in a CUDA module reads or writes through it
-    NDT_RESULT_NESTS = 4,  // on the first result: its `layout` is that of the tuple or struct that they make up
-    NDT_PARAM_CHANGED = 8  // the function may assign to the fields of its copy of this struct
+    NDT_PARAM_WRITTEN = 1,        // the function may store through it
+    NDT_PARAM_ON_HOST = 2,        // host code in a CUDA module reads or writes through it
+    NDT_RESULT_NESTS = 4,         // on the first result: its `layout` is that of the tuple or struct that they make up
+    NDT_PARAM_CHANGED = 8,        // the function may assign to the fields of its copy of this struct,
+    NDT_PARAM_INNER_CHANGED = 16, // to those of a dataclass within it,
+    NDT_PARAM_INNER_REPLACED = 32 // or put another dataclass in such a one's place
 };
 
 // A function with such a parameter has a companion, whose name ends so. Its results are a tuple of the function's own,

@@ -10,6 +10,7 @@ if has_python
     'binding/arguments.c',
     'binding/array.c',
     'binding/call.c',
+    'binding/changes.c',
     'binding/code.c',
     'binding/errors.c',
     'binding/exchange.c',

@@ -17,7 +17,7 @@ def substitutes(node: ast.AST) -> list[list[ast.AST]]:
     if isinstance(node, ast.stmt):
         inside = [node.body, node.orelse] if isinstance(node, ast.If | ast.For | ast.While) else []
         return [[], *filter(None, inside)]
-    if isinstance(getattr(node, "ctx", None), ast.Store):
+    if isinstance(getattr(node, "ctx", None), ast.Store) or isinstance(node, ast.JoinedStr | ast.FormattedValue):
         return []
     parts = (
         [*node.args, *(each.value for each in node.keywords)]

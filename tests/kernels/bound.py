@@ -147,3 +147,21 @@ def walk(steps: int, party: Party, other: Walker) -> int:
     for _ in range(steps):
         advance(party.leader)
     return party.leader.state + other.state
+
+
+@kernel
+def promote(party: Party) -> None:
+    party.leader = Walker(party.leader.state + 1, 0, Point(0, 0))
+
+
+@kernel
+def promote_or_advance(party: Party, promotes: bool) -> None:
+    if promotes:
+        promote(party)
+    else:
+        advance(party.leader)
+
+
+@kernel
+def stroll(walker: Walker) -> None:
+    advance(walker)

@@ -50,6 +50,34 @@ def spelled_out(x: Array1[int], y: Array1[int]) -> None:
             y[gap(x, i) // 2] = gap(x, i) - i
 
 
+@kernel
+def through_data(x: Array1[int], y: Array1[int]) -> None:
+    for i in prange(len(x)):
+        y[x[i]] = (y[x[i]] * 3 + i) % 1009
+    for i in prange(len(x)):
+        if y[x[i] + 1] % 2:
+            y[x[i]] += 1
+    for i in prange(len(x)):
+        place = y[x[i]]
+        y[x[i]] = min(place + 1, 50_000)
+
+
+@kernel
+def first_seen(x: Array1[int], y: Array1[int]) -> None:
+    count = 0
+    for i in prange(len(x)):
+        if y[x[i]] != 99:
+            y[x[i]] = 99
+            count += 1
+    y[0] = count
+
+
+@kernel
+def wraps_round(x: Array1[int], y: Array1[int]) -> None:
+    for i in prange(len(x)):
+        y[i % len(y)] = x[i] + i
+
+
 def costly(v):
     for _ in range(3):
         v = (v * v + 1) % 1009 // 3 % 101 // 2 % 57
@@ -260,3 +288,52 @@ def cells(x: Array1[int], y: Array1[int]) -> None:
         observe(own[x[i] % 3], x[i])
     for k in range(3):
         y[2 * k], y[2 * k + 1] = own[k].count, own[k].total
+
+
+@kernel
+def depths(parent: Array1[int], depth: Array1[int]) -> None:
+    for i in prange(1, len(parent)):
+        depth[i] = depth[parent[i]] + 1
+
+
+@kernel
+def scale_rows(offsets: Array1[int], values: Array1[int]) -> None:
+    for row in prange(len(offsets) - 1):
+        for k in range(offsets[row], offsets[row + 1]):
+            values[k] = (values[k] * 3 + row) % 1009
+
+
+def smooth(source, target):
+    for i in prange(1, len(source) - 1):
+        target[i] = (source[i - 1] + source[i + 1]) % 1009
+
+
+@kernel
+def between_rows(a: Array2[int], source: int, target: int) -> None:
+    smooth(a[source], a[target])
+
+
+@kernel
+def periodic_red_black(a: Array2[int], colour: int) -> None:
+    n, m = a.shape
+    for i in prange(n):
+        for j in range((i + colour) % 2, m, 2):
+            a[i, j] = (a[(i + 1) % n, j] + 2 * a[i - 1, j] + 3 * a[i, (j + 1) % m] + 5 * a[i, j - 1]) % 1009
+
+
+@dataclass
+class Particle:
+    x: int
+    force: int
+
+
+def pull(p, q):
+    return q.x - p.x
+
+
+@kernel
+def forces(ps: Array1[Particle]) -> None:
+    for i in prange(len(ps)):
+        p = ps[i]
+        for q in ps:
+            p.force += pull(p, q)

@@ -195,3 +195,29 @@ def edges(a: Array2[int], n: int) -> None:
             a[0, 1] += n
         else:
             a[i, 0] += a[i, 1]
+
+
+@kernel
+def promised(a: Array2[int], n: int) -> None:
+    for i in prange(len(a), independent=True):
+        row = i + a[i, 0] // 1000  # the numbers are all smaller
+        a[row, 1] += a[row, 2] * n
+
+
+@kernel
+def tiles_of_any_size(a: Array2[int], n: int) -> None:
+    size, side = len(a), n + 1
+    for ti in prange((size + side - 1) // side):
+        for tj in prange((size + side - 1) // side):
+            for i in range(ti * side, min(size, (ti + 1) * side)):
+                for j in range(tj * side, min(size, tj * side + side)):
+                    a[i, j] += i * j
+
+
+@kernel
+def walks_its_own_stretch(a: Array2[int], n: int) -> None:
+    for t in prange(len(a) // (n + 1)):
+        at = t * (n + 1)
+        for _ in range(n + 1):
+            a[at, 0] *= 2
+            at += 1

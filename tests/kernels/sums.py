@@ -166,6 +166,15 @@ def columns_in_order(a: Array2[f32], out: Array1[f32]) -> None:
 
 
 @kernel
+def columns_into_elements(a: Array2[f32], out: Array1[f32]) -> None:
+    for j in prange(len(out)):
+        out[j] = 0
+    for i in prange(a.shape[0]):
+        for j in range(a.shape[1]):
+            out[j] += a[i, j]
+
+
+@kernel
 def rows_in_f64(a: Array2[float], out: Array1[float]) -> None:
     for i in prange(a.shape[0]):
         total = 0.0

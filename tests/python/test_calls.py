@@ -108,6 +108,36 @@ def test_a_kernel_changes_the_callers_dataclass(m):
     assert not [name for name in dir(m) if "arguments" in name]
 
 
+def new_party():
+    return types.SimpleNamespace(leader=types.SimpleNamespace(state=1, rate=0.5, place=(0, 5)), size=3)
+
+
+def test_a_dataclass_that_is_replaced_keeps_its_value(m):
+    party, leaders = new_party(), []
+    for _ in range(3):
+        leaders.append(party.leader)
+        m.promote(party)
+    assert [leader.state for leader in [*leaders, party.leader]] == [1, 2, 3, 4]
+
+
+def test_a_change_that_copies_cannot_show_is_refused(m):
+    party = new_party()
+    m.promote_or_advance(party, False)
+    leader = party.leader
+    with pytest.raises(ValueError, match="in 'party' that is also held elsewhere"):
+        m.promote_or_advance(party, True)
+    with pytest.raises(ValueError, match="in 'other' that is also passed in another place"):
+        m.walk(1, party, leader)
+    assert leader.state == 4
+
+
+@pytest.mark.parametrize("kind", [np.ndarray, np.recarray])
+def test_a_kernel_changes_a_numpy_record(m, kind):
+    walkers = np.array([(1, 0.5, (2, 5))] * 2, [("state", "i8"), ("rate", "f4"), ("place", "f4,f4")])
+    m.stroll(walkers.view(kind)[1])
+    assert walkers.tolist() == [(1, 0.5, (2, 5)), (4, 0.5, (2.5, 5))]
+
+
 def test_structs(m):
     @dataclasses.dataclass
     class Place:

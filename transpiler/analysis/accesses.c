@@ -43,7 +43,11 @@ static bool is_reduced(const Tracer *t, const Var *var) {
 }
 
 static const Symbol *value_in(Tracer *t, Stmt *stmt) {
-    return ir_called(stmt) ? trace_call(t, ir_called(stmt), stmt) : symbol_of(t, LAST(stmt->exprs));
+    if (ir_called(stmt)) return trace_call(t, ir_called(stmt), stmt);
+    const Expr *place = stmt->exprs.items[0];
+    return stmt->kind == STMT_ASSIGN && place->kind == EXPR_VAR
+               ? symbol_held_by(t, LAST(stmt->exprs), t->frame->function, place->var)
+               : symbol_of(t, LAST(stmt->exprs));
 }
 
 static void trace_assignment(Tracer *t, Stmt *stmt) {
@@ -116,6 +120,8 @@ static const Condition *trace_branches(Tracer *t, Stmt *stmt) {
     t->relaxes = relaxed;
     const Condition *by_body = is_never(reaches[0]) ? reaches[0] : is_never(reaches[1]) ? NULL : tests[0];
     EACH(entry, assigned.entries)
+        if (!taken[entry_index] || !value_of(t, entry.key)) map_set_at(&t->cx->arena, &t->frame->unsure, entry.key, t);
+    EACH(entry, assigned.entries)
         set_value(t, entry.key,
                   choose_symbol(t, ((Var *)entry.value)->type, by_body, taken[entry_index], value_of(t, entry.key)));
     for (int side = 0; side < 2; side++)
@@ -128,6 +134,7 @@ static const Condition *trace_branches(Tracer *t, Stmt *stmt) {
 // How a loop changes an integer variable.
 typedef struct {
     bool rises, falls, jumps;
+    int assignments;
 } Drift;
 
 static void find_drifts(Context *cx, Map *drifts, Block block) {
@@ -139,6 +146,7 @@ static void find_drifts(Context *cx, Map *drifts, Block block) {
         Drift *drift = map_get_at(drifts, var);
         if (!drift) map_set_at(&cx->arena, drifts, var, drift = NEW(&cx->arena, Drift));
         const Expr *step = step_of_update(stmt);
+        drift->assignments++;
         if (!step || step->kind != EXPR_CONST)
             drift->jumps = true;
         else
@@ -195,6 +203,7 @@ static void forget_changing(Tracer *t, Stmt *loop, const Map *drifts, const Map 
         else if (start || has_ended)
             symbol = unknown_symbol(t, var->type, any_variance(t));
         map_set_at(&t->cx->arena, &forgotten, var, (void *)symbol);
+        if (!start && has_ended) map_set_at(&t->cx->arena, &t->frame->unsure, var, t);
     }
     EACH(entry, forgotten.entries) set_value(t, entry.key, entry.value);
 }
@@ -237,6 +246,32 @@ static Atom *start_counter(Tracer *t, const Stmt *loop, const Form *bounds) {
     return counter;
 }
 
+// A variable that takes one step in each turn, as in `p += n`, follows from the number of turns so far.
+static void follow_steps(Tracer *t, const Stmt *loop, Atom *counter, const Map *drifts, const Map *initial) {
+    Algebra *algebra = t->algebra;
+    Form turns = form_subtract(algebra, form_of_atom(algebra, counter), *counter->low);
+    EACH(stmt, ir_escapes_by(loop->body, STMT_CONTINUE) ? (Block){0} : loop->body) {
+        Expr *step = stmt->kind == STMT_ASSIGN ? (Expr *)step_of_update(stmt) : NULL;
+        const Var *var = step ? stmt->exprs.items[0]->var : NULL;
+        const Drift *drift = var ? map_get_at(drifts, var) : NULL;
+        const Symbol *start = drift ? map_get_at(initial, var) : NULL;
+        if (!start || drift->assignments > 1 || type_bits(var->type) < 32 || !is_invariant(step, drifts) ||
+            mentions_var(step, loop->loop.counter))
+            continue;
+        Form moved = form_multiply(algebra, turns, form_of(t, step));
+        set_value(t, var,
+                  integer_symbol(
+                      t, (LAST(stmt->exprs)->op == OP_SUB ? form_subtract : form_add)(algebra, start->form, moved)));
+    }
+}
+
+static bool is_whole_row(const View *view) {
+    const Atom *count = view->rank == 1 && view->first.root->rank == 1 ? form_atom(view->axes[0].count) : NULL;
+    return count && count->is_length && !view->other && !view->first.subscripts[0].count &&
+           !view->first.subscripts[1].count && form_is_constant(view->axes[0].step) &&
+           form_constant(view->axes[0].step) == 1;
+}
+
 static void add_spelling(Tracer *t, Map *spellings, const Symbol *symbol, Expr *expr) {
     Context *cx = t->cx;
     if (symbol->kind == SYMBOL_TUPLE)
@@ -244,6 +279,8 @@ static void add_spelling(Tracer *t, Map *spellings, const Symbol *symbol, Expr *
             add_spelling(t, spellings, symbol->members[i], ir_member(cx, expr, i));
     for (int axis = 0; symbol->kind == SYMBOL_VIEW && axis < symbol->view->rank; axis++)
         add_spelling(t, spellings, integer_symbol(t, length_in(t, symbol->view, axis)), ir_shape(cx, expr, axis));
+    if (symbol->kind == SYMBOL_VIEW && is_whole_row(symbol->view))
+        map_set_at(&cx->arena, spellings, symbol->view->first.root, expr);
     int64_t constant = symbol->kind == SYMBOL_INTEGER ? form_constant(symbol->form) : 0;
     const Atom *atom =
         symbol->kind == SYMBOL_INTEGER ? form_atom(form_plus(t->algebra, symbol->form, -constant)) : NULL;
@@ -253,12 +290,43 @@ static void add_spelling(Tracer *t, Map *spellings, const Symbol *symbol, Expr *
 
 static void open_prange(Tracer *t, Stmt *loop, const Map *changing) {
     Prange *prange = NEW(&t->cx->arena, Prange);
-    *prange = (Prange){loop, t->frame->function, t->frame->path, t->prange, t->depth + 1, .facts = t->facts};
+    *prange = (Prange){t->cx, loop, t->frame->function, t->frame->path, t->prange, t->depth + 1, .facts = t->facts};
+    // A view's row may have been picked by a variable that the loop does not mention. Those that it does come last.
+    EACH(entry, t->frame->values.entries) {
+        Var *var = (Var *)entry.key;
+        if (entry.value && is_integer(var->type) && !var->addressed && !map_get_at(&t->frame->unsure, var) &&
+            !map_get_at(changing, var))
+            add_spelling(t, &prange->spellings, entry.value, ir_var(t->cx, var));
+    }
     EACH(entry, ir_mentioned_vars(t->cx, ir_block_of(&loop)).entries)
         if (value_of(t, entry.key) && !map_get_at(changing, entry.key) && entry.key != loop->loop.counter)
             add_spelling(t, &prange->spellings, value_of(t, entry.key), ir_var(t->cx, entry.value));
     PUSH(&t->cx->arena, t->pranges, prange);
     t->prange = prange;
+}
+
+static bool share_a_root(const Symbol *a, const Symbol *b) {
+    if (!a || !b || a->kind != SYMBOL_VIEW || b->kind != SYMBOL_VIEW) return false;
+    for (const View *mine = a->view; mine; mine = mine->other)
+        for (const View *theirs = b->view; theirs; theirs = theirs->other)
+            if (mine->first.root == theirs->first.root) return true;
+    return false;
+}
+
+// The arrays that a loop assigns are taken to stay apart, as they do in `a, b = b, a`. After `a = b` they are one, so
+// another turn is followed from there.
+static void trace_turns(Tracer *t, Stmt *loop, const Map *drifts) {
+    Map before = {0};
+    EACH(entry, ir_block_effects(loop->body) & EFFECT_PARALLEL ? t->frame->values.entries : before.entries)
+        if (entry.value && ((const Symbol *)entry.value)->kind == SYMBOL_VIEW)
+            map_set_at(&t->cx->arena, &before, entry.key, entry.value);
+    trace_block(t, loop->body);
+    bool have_joined = false;
+    EACH(moved, before.entries)
+        EACH(other, map_get_at(drifts, moved.key) ? before.entries : (Map){0}.entries)
+            have_joined |=
+                !share_a_root(moved.value, other.value) && share_a_root(value_of(t, moved.key), value_of(t, other.key));
+    if (have_joined && t->steps_left > 0) trace_block(t, loop->body);
 }
 
 static const Condition *trace_loop(Tracer *t, Stmt *loop) {
@@ -275,10 +343,12 @@ static const Condition *trace_loop(Tracer *t, Stmt *loop) {
     forget_changing(t, loop, &drifts, &initial, false);
     Atom *counter = loop->kind == STMT_FOR ? start_counter(t, loop, bounds) : NULL;
     if (opens) t->prange->counter = counter;
+    if (counter && !is_prange(loop)) follow_steps(t, loop, counter, &drifts, &initial);
     if (!counter) assume(t, condition_of(t, loop->exprs.items[0]));
     if (!counter || returns || ir_escapes_by(loop->body, STMT_BREAK))
         assume(t, unknown_condition(t->algebra, any_variance(t)));
-    trace_block(t, loop->body);
+    trace_turns(t, loop, &drifts);
+    if (counter) set_value(t, loop->loop.counter, NULL);
     t->depth--;
     t->facts = outside.facts;
     t->innermost = outside.innermost;
@@ -378,7 +448,10 @@ const Symbol *trace_call(Tracer *t, Expr *call, Stmt *stmt) {
     Function *callee = call->function;
     const Symbol **args = NEW_ARRAY(&t->cx->arena, const Symbol *, call->args.count);
     Variance variance = callee->effects & (EFFECT_READS | EFFECT_WRITES) ? any_variance(t) : (Variance){0};
-    EACH(arg, call->args) variance = variance_join(variance, (args[arg_index] = symbol_of(t, arg))->variance);
+    EACH(arg, call->args) {
+        args[arg_index] = symbol_held_by(t, arg, callee, callee->params.items[arg_index]);
+        variance = variance_join(variance, args[arg_index]->variance);
+    }
     bool has_accesses =
         callee->effects & (t->prange ? EFFECT_READS | EFFECT_WRITES | EFFECT_PARALLEL : EFFECT_PARALLEL);
     bool has_shape = !is_float(call->type) && call->type != T_VOID && !(callee->effects & EFFECT_LOOPS);
@@ -389,7 +462,7 @@ const Symbol *trace_call(Tracer *t, Expr *call, Stmt *stmt) {
         return unknown_symbol(t, call->type, variance);
     if (is_blind) map_set(&t->cx->arena, &t->blind, key, t);
     CallPath *path = NEW(&t->cx->arena, CallPath);
-    *path = (CallPath){t->frame->path, stmt, callee};
+    *path = (CallPath){t->frame->path, stmt, callee, t->frame->function};
     Frame frame = {t->frame, callee, path, .entry = t->facts, t->depth};
     const Expr *updated = t->updated, *probed = t->probed;
     t->frame = &frame;

@@ -48,6 +48,7 @@ typedef struct CallPath {
     const struct CallPath *outer;
     Stmt *stmt; // NULL for a call within an expression
     const Function *callee;
+    Function *caller;
 } CallPath;
 
 typedef struct {
@@ -65,7 +66,14 @@ typedef struct {
     bool only_probes;     // it is the read in such a test, and all that depends on the test is an update and some flags
 } Access;
 
+// An integer that is read from an array of one axis which nothing writes.
+typedef struct {
+    const Root *root;
+    Form subscript, value;
+} Lookup;
+
 typedef struct Prange {
+    Context *cx;
     Stmt *stmt;
     Function *function;
     const CallPath *path;
@@ -74,7 +82,8 @@ typedef struct Prange {
     Atom *counter;     // its turns, which are its variable's values if the step is 1
     const Fact *facts; // at its start
     VEC(Access *) accesses;
-    Map spellings; // from an atom to the variable, length or field that has its value there
+    VEC(Lookup) lookups;
+    Map spellings; // from an atom, or a root of one axis, to the variable, length or field that has its value there
 } Prange;
 
 typedef VEC(Prange *) Pranges;

@@ -314,6 +314,11 @@ Form form_extreme(Algebra *algebra, Meaning which, Form a, Form b) {
     Form result = form_choice(algebra, condition_compare(algebra, which == MEANS_MIN ? OP_LE : OP_GE, a, b), a, b);
     Atom *atom = form_atom(result);
     if (!atom || same_form(result, a) || same_form(result, b)) return result;
+    Operator op = which == MEANS_MIN ? OP_LE : OP_GE;
+    if (!atom->low && !atom->high) // these hold whichever is chosen, so they serve a solver that tries neither case
+        atom->definition = condition_and(algebra, atom->definition,
+                                         condition_and(algebra, condition_compare(algebra, op, result, a),
+                                                       condition_compare(algebra, op, result, b)));
     if (which == MEANS_MAX) atom->is_natural = form_is_natural(algebra, a) || form_is_natural(algebra, b);
     const Form *bound = &atom->operands[form_variance(b).varies > form_variance(a).varies]; // the more local one
     *(which == MEANS_MIN ? &atom->high : &atom->low) = bound;

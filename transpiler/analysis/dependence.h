@@ -7,11 +7,18 @@
 
 #include "analysis/accesses.h"
 
+// The ends of an iteration's segment, as in `range(offsets[i], offsets[i + 1])`.
+typedef struct {
+    const Lookup *start, *stop;
+} Segment;
+
 typedef struct {
     Algebra *algebra;
     const Prange *prange;
     const Access *accesses[2];
-    const Fact *also; // facts that may be added to those of a read, or NULL
+    const Fact *also;         // facts that may be added to those of a read, or NULL
+    Segment segment;          // if it is given, an iteration's is taken to stop where a later one's starts, or before
+    const Condition *assumed; // of the symbols, in trials
 } Pair;
 
 // dependence.c
@@ -22,6 +29,16 @@ Variance guard_variance(const Prange *prange, const Access *access);
 bool same_subscripts(const Access *a, const Access *b);
 // False only if it is proved that they cannot.
 bool may_meet(const Pair *pair);
+
+// Lookups at the counter plus a constant, and at the next position, under which the two are proved not to meet.
+Segment separating_segment(Pair pair);
+
+// Whether a subscript has a symbol that no variable holds at the prange's start.
+bool lacks_spelling(const Pair *pair);
+// The Spelling of the atoms at the start of a Prange.
+Expr *spelled_in(const Atom *atom, const void *prange);
+// A condition on the prange's `spellings` under which the two are to be taken to meet.
+const Condition *racing_condition(const Pair *pair);
 
 // solver.c
 bool can_solve(const Pair *pair);

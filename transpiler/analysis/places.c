@@ -277,7 +277,11 @@ const Symbol *load_from(Tracer *t, const View *view, const Expr *place) {
                 at->root->is_written ? (void *)t->innermost : NULL);
     for (int axis = 0; axis <= at->root->rank; axis++) add_form_key(&key, at->subscripts[axis]);
     const Symbol *loaded = map_get(&t->loads, key.data);
-    if (!loaded)
-        map_set(&t->cx->arena, &t->loads, key.data, (void *)(loaded = unknown_symbol(t, place->type, variance)));
+    if (loaded) return loaded;
+    map_set(&t->cx->arena, &t->loads, key.data, (void *)(loaded = unknown_symbol(t, place->type, variance)));
+    bool is_lookup =
+        loaded->kind == SYMBOL_INTEGER && at->root->rank == 1 && !at->root->is_written && ir_is_element(place);
+    for (Prange *prange = is_lookup ? t->prange : NULL; prange; prange = (Prange *)prange->outer)
+        PUSH(&t->cx->arena, prange->lookups, {at->root, at->subscripts[0], loaded->form});
     return loaded;
 }

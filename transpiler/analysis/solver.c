@@ -42,6 +42,7 @@ typedef struct System {
     int cases, disjuncts;
     int64_t work;
     bool projects;
+    bool skips_choices; // it leaves out the pending conditions, whose cases multiply
     const Condition *projection;
 } System;
 
@@ -262,7 +263,7 @@ static bool search(System *s, int next_pending, int next_column) {
         return true;
     }
     if (!is_consistent(s, NULL)) return false;
-    for (int part = 0; next_pending < s->used.pending && part < 2; part++) {
+    for (int part = 0; !s->skips_choices && next_pending < s->used.pending && part < 2; part++) {
         Extent before = s->used;
         add_condition(s, s->pending[next_pending].condition->parts[part], s->pending[next_pending].iteration);
         bool is_done = search(s, next_pending + 1, 0);
@@ -279,7 +280,7 @@ static void add_facts(System *s, const Fact *facts, const Fact *end, int iterati
     for (const Fact *fact = facts; fact != end; fact = fact->earlier) add_condition(s, fact->condition, iteration);
 }
 
-static bool solve(const Pair *pair, bool projects) {
+static bool solve(const Pair *pair, bool projects, bool skips_choices) {
     Algebra *algebra = pair->algebra;
     const Prange *prange = pair->prange;
     if (--algebra->questions_left < 0) return true;
@@ -287,6 +288,7 @@ static bool solve(const Pair *pair, bool projects) {
     System *s = algebra->system;
     s->pair = pair;
     s->projects = projects;
+    s->skips_choices = skips_choices;
     s->projection = condition_never(algebra);
     s->cases = s->disjuncts = 0;
     s->work = 0;
@@ -297,6 +299,10 @@ static bool solve(const Pair *pair, bool projects) {
         add_form(s, &order, counter, later, 1);
         add_form(s, &order, counter, !later, -1);
         add_row(s, &order);
+        Row gap = {0};
+        if (pair->segment.start && add_form(s, &gap, pair->segment.start->value, later, 1) &&
+            add_form(s, &gap, pair->segment.stop->value, !later, -1))
+            add_row(s, &gap);
         for (int axis = 0; axis <= pair->accesses[0]->at.root->rank; axis++) {
             Row same = {.is_equation = true};
             if (add_form(s, &same, pair->accesses[0]->at.subscripts[axis], 0, 1) &&
@@ -316,10 +322,13 @@ static bool solve(const Pair *pair, bool projects) {
 }
 
 bool can_solve(const Pair *pair) {
-    return solve(pair, false);
+    if (!solve(pair, false, false)) return false;
+    const System *s = pair->algebra->system;
+    bool gave_up = s && (s->cases > MOST_CASES || s->work > MOST_WORK);
+    return !gave_up || solve(pair, false, true);
 }
 
 const Condition *meeting_condition(const Pair *pair) {
-    solve(pair, true);
+    solve(pair, true, false);
     return pair->algebra->questions_left < 0 ? NULL : pair->algebra->system->projection;
 }

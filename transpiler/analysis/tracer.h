@@ -33,6 +33,7 @@ typedef struct Frame {
     Function *function;
     const CallPath *path;
     Map values; // of its variables
+    Map unsure; // the variables that some path may have left unset
     Map roots;  // of those that live in memory
     const Fact *entry;
     int depth; // of the loops around the call
@@ -52,7 +53,7 @@ typedef struct {
     Relaxation relaxation; // of the `if` whose body is about to be followed
     const Expr *probed;    // the place that a test reads only to decide on its update, or NULL
     const Expr *updated;   // the place whose reads belong to the update being followed, or NULL
-    Map loads, blind, mentions;
+    Map loads, blind, mentions, members;
     int steps_left;
 } Tracer;
 
@@ -88,6 +89,10 @@ const View *anywhere_in(Tracer *t, const View *view);
 // Notes an access in each prange that is open. `details` has all but what the tracer knows.
 void record_access(Tracer *t, const View *view, Access details);
 const Symbol *load_from(Tracer *t, const View *view, const Expr *place);
+
+// members.c
+// As symbol_of, for a value that goes to `holder`, which is a variable or a parameter of the function.
+const Symbol *symbol_held_by(Tracer *t, Expr *value, const Function *function, const Var *holder);
 
 // accesses.c
 const Symbol *trace_call(Tracer *t, Expr *call, Stmt *stmt);

@@ -14,6 +14,7 @@ enum {
     SHORTEST_LOOP = 8,
     LONGEST_LOOP = 1024,
     MOST_FACTS = 64,
+    DEEPEST_CONSTANT = 4, // among the operations of a subscript
     COST_IN_QUESTIONS = 8,
     SLOTS = 2 * MOST_POINTS,
 };
@@ -181,23 +182,36 @@ static bool run_side(Trial *t, int side) {
     return t->points;
 }
 
+static int64_t largest_constant(Form form, int depth) {
+    int64_t largest = 0;
+    for (const Term *term = form.terms; term < form.terms + form.count; term++) {
+        if (!term->atoms[0] || depth) largest = llabs(term->factor) > largest ? llabs(term->factor) : largest;
+        for (int i = 0; i < HIGHEST_DEGREE && term->atoms[i] && depth < DEEPEST_CONSTANT; i++) {
+            const Atom *atom = term->atoms[i];
+            const Form parts[] = {atom->operands[0], atom->operands[1], atom->test ? atom->test->form : (Form){0}};
+            for (int k = 0; k < COUNT_OF(parts); k++) {
+                int64_t inner = largest_constant(parts[k], depth + 1);
+                if (inner > largest) largest = inner;
+            }
+        }
+    }
+    return largest;
+}
+
 // A loop has to be longer than the constants in the subscripts for a meeting to show.
 static int64_t shortest_loop(const Pair *pair) {
     int64_t largest = 0;
     for (int side = 0; side < 2; side++)
         for (int axis = 0; axis < pair->accesses[side]->at.root->rank; axis++) {
-            Form form = pair->accesses[side]->at.subscripts[axis];
-            for (const Term *term = form.terms; term < form.terms + form.count; term++) {
-                const Atom *atom = term->atoms[0];
-                int64_t constant = !atom ? term->factor : form_constant(atom->operands[atom->kind == ATOM_OPERATION]);
-                if (llabs(constant) > largest) largest = llabs(constant);
-            }
+            int64_t constant = largest_constant(pair->accesses[side]->at.subscripts[axis], 0);
+            if (constant > largest) largest = constant;
         }
     return SHORTEST_LOOP + (largest < LONGEST_LOOP / 2 ? 2 * largest : LONGEST_LOOP);
 }
 
 static bool run_trial(Trial *t) {
     t->point = t->trial = ++t->pair->algebra->trials;
+    t->is_unsuited = !holds(t, t->pair->assumed);
     for (const Fact *fact = t->pair->prange->facts; fact; fact = fact->earlier)
         t->is_unsuited |= !holds(t, fact->condition);
     return !t->is_unsuited && run_side(t, 0) && run_side(t, 1) && !t->is_unsuited;

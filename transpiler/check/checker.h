@@ -260,7 +260,7 @@ enum { MOST_UNROLLED = 4096 };
 
 typedef struct Iterable {
     enum { OVER_RANGE, OVER_ARRAY, OVER_ITEMS, OVER_ENUMERATE, OVER_ZIP, OVER_REVERSED } kind;
-    bool parallel;
+    bool parallel, is_independent;
     int hint;       // the count given to unroll()
     bool unrolls;   // it holds a tuple, whose items may differ in type
     Operand source; // an array or tuple

@@ -105,15 +105,26 @@ static Iterable *check_unroll_hint(Checker *c, Span span, AstExprs args) {
     return it;
 }
 
+static bool constant_flag(Checker *c, const AstExpr *keyword) {
+    Operand flag = check_exprs(c, keyword->args, NULL).items[0];
+    if (!is_constant(flag) || flag.value.kind != VALUE_BOOL)
+        fail_at(c->cx, keyword->span, "'%s' must be True or False, and known at compile time", keyword->text);
+    return value_truth(flag.value);
+}
+
 Iterable *check_iterable(Checker *c, const AstExpr *expr, bool outermost) {
     Iterable *it = NEW(c->arena, Iterable);
     Value callee = expr->kind == AST_CALL ? peek_constant(c, expr->args.items[0]) : (Value){0};
     const char *name = callee.kind == VALUE_BUILTIN ? callee.builtin->name : "";
     AstExprs args = *name ? (AstExprs){expr->args.items + 1, expr->args.count - 1, 0} : (AstExprs){0};
     if (is_one_of(name, "range prange")) {
-        EACH(arg, args)
-            if (arg->kind == AST_KEYWORD) fail_at(c->cx, arg->span, "%s() takes no keyword arguments", name);
         it->parallel = same_text(name, "prange");
+        if (it->parallel && args.count && LAST(args)->kind == AST_KEYWORD && same_text(LAST(args)->text, "independent"))
+            it->is_independent = constant_flag(c, args.items[--args.count]);
+        EACH(arg, args)
+            if (arg->kind == AST_KEYWORD)
+                fail_at(c->cx, arg->span, "%s() takes no keyword %s", name,
+                        it->parallel ? "but independent" : "arguments");
         if (it->parallel && !outermost) fail_at(c->cx, expr->span, "prange() must be the whole of a loop's iterable");
         set_range(c, it, expr->span, check_exprs(c, args, NULL));
     } else if (same_text(name, "unroll") && outermost) {

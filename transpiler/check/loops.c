@@ -178,6 +178,7 @@ void check_for(Checker *c, const AstStmt *stmt) {
     Stmt *result = is_range ? ir_for(cx, c->out, span, counter, it->start, it->stop, it->step)
                             : ir_for(cx, c->out, span, counter, ir_i64(cx, 0), it->count, ir_i64(cx, 1));
     result->loop.parallel = it->parallel;
+    result->loop.is_independent = it->is_independent;
     result->loop.unroll = it->hint;
     Map outer_vars = it->parallel ? privatize(c, &loop, stmt) : (Map){0};
     if (it->parallel) loop.parallel = result;

@@ -77,12 +77,15 @@ static void describe_function(Printer *p, Text *params, Text *rows, const Export
     // A @kernel, or a function with a prange, touches memory only from the device.
     bool uses_host = p->cuda && !function->is_kernel && !(function->effects & EFFECT_PARALLEL);
     EACH(param, function->params)
-        describe_param(p, params, param->name, param->type,
-                       export->changed >> param_index & 1
-                           ? "NDT_PARAM_CHANGED"
-                           : param_flags(function->written >> param_index & 1,
-                                         uses_host && function->dereferenced >> param_index & 1),
-                       layout_row(p, element_of(param->type)), export->defaults.items[param_index]);
+        describe_param(
+            p, params, param->name, param->type,
+            export->changed >> param_index & 1
+                ? arena_format(p->arena, "NDT_PARAM_CHANGED%s%s",
+                               export->inner_changed >> param_index & 1 ? " | NDT_PARAM_INNER_CHANGED" : "",
+                               export->inner_replaced >> param_index & 1 ? " | NDT_PARAM_INNER_REPLACED" : "")
+                : param_flags(function->written >> param_index & 1,
+                              uses_host && function->dereferenced >> param_index & 1),
+            layout_row(p, element_of(param->type)), export->defaults.items[param_index]);
     int results = describe_results(p, params, &layout, function->result,
                                    function->result->kind == TYPE_TUPLE ? function->result : NULL);
     text_format(rows, "    {%s, %s, (void (*)(void))%s, %d, %d, ndt_params + %d, \"%s\"},\n",

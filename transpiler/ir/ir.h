@@ -155,7 +155,8 @@ struct Stmt {
         struct {
             Var *counter;
             bool parallel;
-            int unroll; // how many turns the user asks to have written out, or 0
+            bool is_independent; // the user promises that no element is shared
+            int unroll;          // how many turns the user asks to have written out, or 0
             Reductions reductions;
             bool counts_turns;  // the counter stands behind the user's variable, which the body computes
             bool saturates;     // a step stops at the highest i64 where it would overflow
@@ -217,7 +218,8 @@ typedef struct {
     Function *fallback;   // what runs where it may not, with every check
     Function *overlaps;   // of the same parameters: whether it has refused them, and left a message. May be NULL
     ParamSet changed;     // the dataclass parameters whose fields it may assign
-    bool is_companion;    // it is the export before it again, and also returns those
+    ParamSet inner_changed, inner_replaced; // those of them that hold a dataclass which it may change, or replace
+    bool is_companion;                      // it is the export before it again, and also returns those
 } Export;
 
 // An @elementwise or @reduction function.

@@ -36,11 +36,22 @@ static Function *returning_arguments(Context *cx, const Export *export) {
     return wrapper->params.count + count_numbers(wrapper->result) <= MOST_PARAMS ? wrapper : NULL;
 }
 
+static void note_changes(SharingCache *cache, Export *export) {
+    CallEffects effects = effects_of_call(cache, export->function);
+    export->changed = effects.changed_params;
+    EACH(param, export->function->params) {
+        if (!(export->changed >> param_index & 1)) continue;
+        Classes inner = classes_in(cache, param->type) & ~class_of(cache, param->type);
+        export->inner_changed |= (ParamSet)((inner & effects.changed) != 0) << param_index;
+        export->inner_replaced |= (ParamSet)((inner & effects.replaced) != 0) << param_index;
+    }
+}
+
 void export_changed_arguments(Context *cx, Program *program) {
     SharingCache cache = {cx};
     __typeof__(program->exports) exports = {0};
     EACH(export, program->exports) {
-        if (!ir_is_library(export.function)) export.changed = effects_of_call(&cache, export.function).changed_params;
+        if (!ir_is_library(export.function)) note_changes(&cache, &export);
         PUSH(&cx->arena, exports, export);
         Function *wrapper = export.changed ? returning_arguments(cx, &export) : NULL;
         const char *name = arena_format(&cx->arena, "%s" NDT_ARGUMENTS_SUFFIX, export.name);

@@ -1,13 +1,15 @@
 // Judges each pair of accesses in a prange that two iterations might make to one element.
 //
-//     a[i] = a[i - 1]                     They meet for any sizes, so the loop is refused.
-//     a[i] = a[i + k]                     They meet for some k, so a test before the loop chooses to run it in order.
-//     if x[i] < 0: a[i] = a[i - 1]        Only data decides, so the loop runs in order.
-//     h[x[i]] += 1                        Both are updates of one kind, so they may be made in any order, but not at
-//     once. out[order[i]] = x[i]                The subscript is data, so the prange's promise is taken on trust.
+//     a[i] = a[i - 1]                 They meet for any sizes, so the loop is refused.
+//     a[i] = a[i + k]                 They meet for some k, so a test before the loop chooses to run it in order.
+//     a[i] = a[parent[i]]             Only data decides, so the loop runs in order.
+//     h[x[i]] += 1                    Both are updates of one kind, which may be made in any order but not at once.
+//     out[order[i]] = x[i]            Data says where to store and nothing reads it, so the prange is taken on trust.
 #include "transform/races.h"
 
 enum { MOST_HARD_PAIRS = 2048 }; // in one loop: those that need the solver or trials
+
+static const char DATA_DECIDES[] = "nothing shows that one does not write what another uses";
 
 typedef VEC(Access *) Accesses;
 
@@ -76,20 +78,8 @@ static bool update_alike(const Access *a, const Access *b) {
     return a->update.commutes && b->update.commutes && !flips_bool && combiner_join(&how, b->update.how);
 }
 
-// Two iterations that shared the element would also race to store there, so the update is as much the iteration's own.
-static bool has_store_there(const Judge *j, const Access *update) {
-    EACH(access, j->accesses)
-        if (access->kind == ACCESS_STORE && same_subscripts(access, update) && access->at.offset == update->at.offset)
-            return true;
-    return false;
-}
-
-static Expr *spelled(const Atom *atom, const void *prange) {
-    return map_get_at(&((const Prange *)prange)->spellings, atom);
-}
-
 static void add_case(Judge *j, Expr **test, const Condition *condition) {
-    Expr *holds = condition_expr(j->cx, condition, spelled, j->prange);
+    Expr *holds = condition_expr(j->cx, condition, spelled_in, j->prange);
     if (!holds || ir_is_int(holds, 1) || !*test)
         *test = holds ? holds : ir_int(j->cx, T_BOOL, true);
     else if (!holds_expr(*test, holds))
@@ -134,7 +124,6 @@ static void refuse(Judge *j, const Access *write, const Access *other) {
 
 static void judge_updates(Judge *j, const Pair *pair, bool is_opaque) {
     const Access *a = pair->accesses[0], *b = pair->accesses[1];
-    if (has_store_there(j, a) && has_store_there(j, b)) return;
     if (!update_alike(a, b)) {
         if (is_opaque || try_meeting(pair) != MET_NEVER)
             j->verdict->in_order = "their updates of one element do not commute";
@@ -143,16 +132,60 @@ static void judge_updates(Judge *j, const Pair *pair, bool is_opaque) {
     share(j, a);
     share(j, b);
     bool is_sure = is_opaque || (is_anonymous(j, a) && a == b) || try_meeting(pair) == MET_ALWAYS;
-    add_case(j, &j->verdict->updates_meet, is_sure ? NULL : meeting_condition(pair));
+    add_case(j, &j->verdict->updates_meet, is_sure ? NULL : racing_condition(pair));
 }
 
-// A subscript that is data is trusted, unless the code itself suggests that iterations share it.
-static void judge_opaque(Judge *j, const Access *write, const Access *other) {
-    if (write->kind == ACCESS_UPDATE && other->kind == ACCESS_READ && same_subscripts(write, other) &&
-        !other->only_probes && !has_store_there(j, write))
-        j->verdict->in_order = "one may read an element that another updates";
+// An address that has been worked out from a pointer is trusted, unless the code suggests that iterations share it.
+static void judge_vague(Judge *j, const Access *write, const Access *other) {
     if (write->kind == ACCESS_STORE && is_anonymous(j, write) && (other == write || other->kind == ACCESS_READ))
         j->verdict->in_order = "they store to the same elements";
+}
+
+static bool holds_at(const Fact *fact, const Access *access) {
+    const Fact *known = access->facts;
+    while (known && known != fact) known = known->earlier;
+    return known == fact;
+}
+
+// A store where data says, or a use of the element that the iteration has just stored so.
+static bool is_scatter(const Judge *j, const Access *access) {
+    if (!subscript_variance(j->prange, access).opaque || is_anonymous(j, access)) return false;
+    EACH(store, j->accesses) {
+        if (store->kind == ACCESS_STORE && same_subscripts(store, access) && store->at.offset <= access->at.offset &&
+            store->at.offset + store->at.size >= access->at.offset + access->at.size && holds_at(store->facts, access))
+            return true;
+        if (store == access) break;
+    }
+    return false;
+}
+
+// Each iteration keeps to a segment, as of a sparse matrix's row, and one test of the offsets shows that none overlap.
+static bool keeps_to_segment(Judge *j, const Pair *pair) {
+    const Prange *prange = j->prange;
+    Verdict *verdict = j->verdict;
+    Segment segment = ir_is_int(LOOP_STEP(prange->stmt), 1) ? separating_segment(*pair) : (Segment){0};
+    Expr *offsets = segment.start ? map_get_at(&prange->spellings, segment.start->root) : NULL;
+    if (!offsets) return false;
+    int64_t first = form_constant(segment.start->subscript);
+    if (verdict->offsets) return ir_same(verdict->offsets, offsets) && verdict->first_offset == first;
+    verdict->offsets = offsets;
+    verdict->first_offset = first;
+    return true;
+}
+
+static void judge_stores(Judge *j, const Pair *pair) {
+    const Access *write = pair->accesses[0], *other = pair->accesses[1];
+    Evidence evidence = try_meeting(pair);
+    bool is_guarded = guard_variance(j->prange, write).opaque || guard_variance(j->prange, other).opaque;
+    const CallPath *call = j->prange->path;
+    if (evidence == MET_ALWAYS)
+        refuse(j, write, other);
+    else if (evidence != MET_NEVER && call && call->stmt && !(call->callee->effects & EFFECT_RECURSES) &&
+             lacks_spelling(pair))
+        PUSH(&j->cx->arena, j->verdict->callers, call);
+    else if (evidence != MET_NEVER)
+        add_case(j, &j->verdict->stores_meet,
+                 is_guarded && write == other && is_anonymous(j, write) ? NULL : racing_condition(pair));
 }
 
 // `write` is a store or an update.
@@ -167,7 +200,8 @@ static void judge_pair(Judge *j, const Access *write, const Access *other) {
     Variance variance = variance_join(subscript_variance(prange, write), subscript_variance(prange, other));
     bool is_vague = write->at.is_vague || other->at.is_vague;
     if (is_vague && ir_is_library(write->function)) return;
-    if (!may_meet(&pair)) return;
+    if ((is_scatter(j, write) && is_scatter(j, other)) || !may_meet(&pair)) return;
+    if (variance.opaque && keeps_to_segment(j, &pair)) return;
     if (other->kind == ACCESS_ATOMIC) {
         if (write->update.commutes) share(j, write);
         if (write->update.commutes) add_case(j, &j->verdict->updates_meet, NULL);
@@ -176,18 +210,14 @@ static void judge_pair(Judge *j, const Access *write, const Access *other) {
     } else if (write->at.root->is_local && write->kind == ACCESS_STORE && reads && is_anonymous(j, write) &&
                !write->constant && may_meet(&(Pair){j->algebra, prange, {write, write}})) {
         refuse(j, write, other);
-    } else if (variance.opaque || is_vague) {
-        judge_opaque(j, write, other);
-    } else if (!other->only_probes || !same_subscripts(write, other)) {
-        Evidence evidence = try_meeting(&pair);
-        bool is_guarded = guard_variance(prange, write).opaque || guard_variance(prange, other).opaque;
-        if (evidence == MET_ALWAYS)
-            refuse(j, write, other);
-        else if (variance.nonlinear)
-            judge_opaque(j, write, other);
-        else if (evidence != MET_NEVER)
-            add_case(j, &j->verdict->stores_meet,
-                     is_guarded && write == other && is_anonymous(j, write) ? NULL : meeting_condition(&pair));
+    } else if (other->only_probes && same_subscripts(write, other)) {
+        return;
+    } else if (is_vague) {
+        judge_vague(j, write, other);
+    } else if (variance.opaque) {
+        j->verdict->in_order = DATA_DECIDES;
+    } else {
+        judge_stores(j, &pair);
     }
 }
 
@@ -223,13 +253,13 @@ static void judge_prange(Algebra *algebra, const Prange *prange, Verdict *verdic
         j.is_refused = false;
         judge_root(&j);
     }
-    if (verdict->stores_meet && ir_is_int(verdict->stores_meet, 1))
-        verdict->in_order = "data decides whether one writes what another uses";
+    if (verdict->stores_meet && ir_is_int(verdict->stores_meet, 1)) verdict->in_order = DATA_DECIDES;
     verdict->is_outermost |= !prange->outer;
 }
 
 static bool needs_action(const Verdict *verdict) {
-    return verdict->in_order || verdict->stores_meet || verdict->shared.count;
+    return verdict->in_order || verdict->stores_meet || verdict->callers.count || verdict->offsets ||
+           verdict->shared.count;
 }
 
 Verdicts judge_pranges(Algebra *algebra, Pranges pranges) {
@@ -239,7 +269,7 @@ Verdicts judge_pranges(Algebra *algebra, Pranges pranges) {
         Verdict *verdict = map_get_at(&by_loop, prange->stmt);
         if (!verdict) map_set_at(&cx->arena, &by_loop, prange->stmt, verdict = NEW(&cx->arena, Verdict));
         if (!verdict->prange) verdict->prange = prange;
-        judge_prange(algebra, prange, verdict);
+        if (!prange->stmt->loop.is_independent) judge_prange(algebra, prange, verdict);
         for (const Prange *outer = prange->outer; outer && needs_action(verdict); outer = outer->outer)
             ((Verdict *)map_get_at(&by_loop, outer->stmt))->has_inner_verdict = true;
     }

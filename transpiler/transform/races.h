@@ -7,9 +7,12 @@
 
 // Of one loop, over all the ways in which it is reached.
 typedef struct Verdict {
-    const Prange *prange; // the first of those
-    const char *in_order; // why its iterations must run in order, or NULL
-    Expr *stores_meet;    // a test before the loop of whether they must, or NULL
+    const Prange *prange;          // the first of those
+    const char *in_order;          // why its iterations must run in order, or NULL
+    Expr *stores_meet;             // a test before the loop of whether they must, or NULL
+    VEC(const CallPath *) callers; // calls of the loop's function whose arguments that test needs
+    Expr *offsets;        // an array that keeps the iterations apart if it never falls where they read it, or NULL
+    int64_t first_offset; // the position that an iteration reads there, less its counter
     VEC(struct Shared) shared;
     Expr *updates_meet;     // a test of whether the updates in `shared` are shared in this run
     bool is_outermost;      // it is reached from outside any prange

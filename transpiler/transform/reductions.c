@@ -121,14 +121,27 @@ static const char *rewrite_for(Context *cx, const Accumulator *a, const Stmt *st
     bool is_updated = mentions_var(value, a->var), is_binary = is_updated && value->kind == EXPR_BINARY;
     if (is_binary && (value->op == OP_DIV || value->op == OP_FLOORDIV) && mentions_var(ARG(value, 0), a->var))
         return arena_format(arena, "write `divisor *= x` in the loop, and divide '%s' by that after it", name);
-    if (is_binary && value->op == OP_MOD)
+    const Expr *sum = is_binary && value->op == OP_MOD ? ARG(value, 0) : NULL;
+    if (sum && sum->kind == EXPR_BINARY && sum->op == OP_ADD &&
+        (ir_same(ARG(sum, 0), stmt->exprs.items[0]) || ir_same(ARG(sum, 1), stmt->exprs.items[0])))
         return arena_format(arena, "write `%s += x %% m` in the loop, and `%s %%= m` after it", name, name);
     if (is_updated)
         return "only += -= *= &= |= ^=, min and max combine iterations; where each needs the one before, write range";
+    if (guard && guard->kind == EXPR_BINARY && guard->op >= OP_LT && guard->op <= OP_GE &&
+        mentions_var(guard, a->var)) {
+        const char *which =
+            (guard->op == OP_GT || guard->op == OP_GE) == mentions_var(ARG(guard, 1), a->var) ? "max" : "min";
+        return arena_format(arena,
+                            "write `%s = %s(%s, x)` as a statement of its own, or for a value and its position `best = "
+                            "%s(best, (x, i))`",
+                            name, which, name, which);
+    }
     if (guard && guard->kind == EXPR_BINARY && guard->op >= OP_LT && guard->op <= OP_GE)
-        return arena_format(
-            arena, "write `%s = max(%s, x)` or min alone, or for a value and its position `best = max(best, (x, i))`",
-            name, name);
+        return arena_format(arena,
+                            "for a value and its position write `best = max(best, (x, i))` or min; for the last match, "
+                            "`%s = max(%s, i)`",
+                            name, name);
+    if (strchr(name, '.')) return "for a struct of each iteration's own, make it inside the loop under another name";
     if (guard)
         return arena_format(arena, "write `%s = min(%s, i)` for the first match, or `%s = max(%s, i)` for the last",
                             name, name, name, name);

@@ -3,7 +3,7 @@
 // An update that iterations share takes the first of these forms that fits:
 //
 //     y[k] += x[i], with k fixed      a reduction into a variable, which is added to y[k] after the loop
-//     y[j] += a[i, j], in two pranges the loops change places, and then the same
+//     y[j] += a[i, j], in a nest      the loops change places, and then the same
 //     h[x[i]] += 1, on the CPU        the loop runs in order, since an atomic costs more than such a body
 //     any other                       an atomic
 //
@@ -27,6 +27,7 @@ typedef struct {
 
 // Other forms of a loop, and the tests that choose them.
 typedef struct {
+    Block before; // what works out the tests
     Expr *needs_order;
     Expr *is_shared;
     Stmt *unshared;
@@ -58,6 +59,7 @@ static void rewrite_stmt(Stmt *stmt, Block *out, void *data) {
     Context *cx = r->cx;
     const Block *replacement = map_get_at(&r->replacements, stmt);
     const Versions *versions = map_get_at(&r->versions, stmt);
+    if (versions) ir_extend(cx, out, versions->before);
     if (versions && versions->needs_order) {
         Stmt *choice = ir_if(cx, out, stmt->span, ir_copy_expr(cx, versions->needs_order, NULL));
         PUSH(&cx->arena, choice->body, copy_prange(cx, versions->unshared ? versions->unshared : stmt));
@@ -86,18 +88,21 @@ static Block *replace_update(Rewriter *r, const Access *access) {
                                          : out;
 }
 
-static bool inline_helpers(Rewriter *r, const Verdict *verdict) {
+static bool inline_call(Rewriter *r, const CallPath *call) {
     Context *cx = r->cx;
+    Stmt *stmt = call ? call->stmt : NULL;
+    if (!stmt || call->callee->calls_itself || map_get_at(&r->replacements, stmt)) return false;
+    Block *out = replace(r, call->caller, stmt);
+    Expr *result = ir_inline_call(cx, out, stmt->span, ir_called(stmt), ir_private_copy(cx, call->callee), NULL);
+    if (stmt->kind == STMT_ASSIGN) ir_assign(cx, out, stmt->span, stmt->exprs.items[0], result);
+    return true;
+}
+
+static bool inline_helpers(Rewriter *r, const Verdict *verdict) {
     bool inlined = false;
-    EACH(shared, verdict->shared) {
-        Stmt *stmt = shared.call ? shared.call->stmt : NULL;
-        if (!stmt || shared.call->callee->calls_itself || map_get_at(&r->replacements, stmt)) continue;
-        Block *out = replace(r, verdict->prange->function, stmt);
-        Expr *result =
-            ir_inline_call(cx, out, stmt->span, ir_called(stmt), ir_private_copy(cx, shared.call->callee), NULL);
-        if (stmt->kind == STMT_ASSIGN) ir_assign(cx, out, stmt->span, stmt->exprs.items[0], result);
-        inlined = true;
-    }
+    EACH(call, verdict->callers) inline_call(r, call);
+    if (verdict->callers.count) return true;
+    EACH(shared, verdict->shared) inlined |= inline_call(r, shared.call);
     return inlined;
 }
 
@@ -158,12 +163,28 @@ static bool reduce_into_variable(Rewriter *r, const Verdict *verdict) {
     return true;
 }
 
+// A `range` loop that does nothing but make the shared updates is as free of any order as they are.
+static bool only_updates(Context *cx, const Verdict *verdict, const Stmt *loop) {
+    Map assignments = count_assignments(cx, verdict->prange->stmt->body), updates = {0};
+    EACH(shared, verdict->shared) map_set_at(&cx->arena, &updates, shared.access->update.stmt, cx);
+    EACH(stmt, loop->body) {
+        const Var *var =
+            stmt->kind == STMT_ASSIGN && stmt->exprs.items[0]->kind == EXPR_VAR ? stmt->exprs.items[0]->var : NULL;
+        bool is_private = var && !var->addressed && count_of(&assignments, var) == 1 &&
+                          !mentions_var(LAST(stmt->exprs), var) &&
+                          !(ir_expr_effects(LAST(stmt->exprs)) & EFFECT_WRITES);
+        if (!is_private && !map_get_at(&updates, stmt)) return false;
+    }
+    return loop->kind == STMT_FOR && !loop->loop.remark && !loop->loop.unroll &&
+           !verdict->prange->stmt->loop.reductions.count;
+}
+
 // Both loops of a perfect nest are free of any order, so the one that picks the element may as well be the outer.
 static bool interchange(Rewriter *r, const Verdict *verdict) {
     Context *cx = r->cx;
     Stmt *outer = verdict->prange->stmt, *inner = LAST(outer->body);
     Map changing = ir_assigned_vars(cx, ir_block_of(&outer));
-    if (!is_prange(inner) || verdict->has_inner_verdict) return false;
+    if (!(is_prange(inner) || only_updates(cx, verdict, inner)) || verdict->has_inner_verdict) return false;
     EACH(shared, verdict->shared)
         if (shared.variance.varies != loop_bit(shared.depth + 1)) return false;
     EACH(stmt, outer->body)
@@ -177,6 +198,7 @@ static bool interchange(Rewriter *r, const Verdict *verdict) {
         EACH(other, outer->loop.reductions) is_outer_too |= other.var == reduction.var;
         if (!is_outer_too) return false;
     }
+    inner->loop.parallel = true;
     Stmt old = *outer;
     old.body.count--;
     ir_extend(cx, &old.body, inner->body);
@@ -283,13 +305,46 @@ static bool restructure(Rewriter *r, Verdicts verdicts) {
                               : prefers_order(r, verdict) && !is_sometimes_unshared(verdict)
                                   ? "they update the same elements"
                                   : NULL;
-            bool may_move = !is_last_resort && verdict->shared.count && !verdict->stores_meet;
+            bool may_move = !is_last_resort && verdict->shared.count && !verdict->stores_meet && !verdict->offsets;
             if (why) run_in_order(cx, loop, why);
             if (why || (!is_last_resort && inline_helpers(r, verdict)) ||
                 (may_move && (reduce_into_variable(r, verdict) || interchange(r, verdict))))
                 map_set_at(&cx->arena, &r->moved, loop, loop);
         }
     return r->moved.entries.count;
+}
+
+static Expr *either(Context *cx, Expr *a, Expr *b) {
+    return a ? ir_binary(cx, OP_OR, a, b) : b;
+}
+
+static Expr *clamped(Context *cx, Meaning which, Expr *value, int64_t shift, Expr *limit) {
+    return ir_intrinsic(cx, extreme_intrinsic(which, false), T_I64,
+                        EXPRS(cx, ir_binary(cx, OP_ADD, ir_copy_expr(cx, value, NULL), ir_i64(cx, shift)), limit));
+}
+
+// Adds a prange that finds out whether the offsets fall anywhere that the loop reads them, or it counts from their end.
+static Expr *test_offsets(Context *cx, Block *out, const Verdict *verdict) {
+    const Stmt *loop = verdict->prange->stmt;
+    Span span = loop->span;
+    Expr *offsets = verdict->offsets, *k = ir_var(cx, ir_new_var(cx, "k", T_I64));
+    Expr *overlap = ir_let(cx, out, span, "segments_overlap",
+                           ir_binary(cx, OP_LT, LOOP_START(loop), ir_i64(cx, -verdict->first_offset)));
+    Expr *last = ir_binary(cx, OP_SUB, ir_shape(cx, offsets, 0), ir_i64(cx, 1));
+    Stmt *test =
+        ir_for(cx, out, span, k->var, clamped(cx, MEANS_MAX, LOOP_START(loop), verdict->first_offset, ir_i64(cx, 0)),
+               clamped(cx, MEANS_MIN, LOOP_STOP(loop), verdict->first_offset, last), ir_i64(cx, 1));
+    test->loop.parallel = true;
+    PUSH(&cx->arena, test->loop.reductions, {overlap->var, {OP_BIT_OR}});
+    Expr *ends[2];
+    for (int next = 0; next < 2; next++) {
+        ends[next] = ir_expr(cx, EXPR_ELEMENT, offsets->type->element,
+                             EXPRS(cx, offsets, ir_binary(cx, OP_ADD, k, ir_i64(cx, next))));
+        ends[next]->in_range = 1;
+    }
+    ir_assign(cx, &test->body, span, overlap,
+              ir_binary(cx, OP_BIT_OR, overlap, ir_binary(cx, OP_GT, ends[0], ends[1])));
+    return overlap;
 }
 
 static void finish(Rewriter *r, Verdicts verdicts) {
@@ -300,12 +355,12 @@ static void finish(Rewriter *r, Verdicts verdicts) {
         bool is_optional = is_sometimes_unshared(verdict);
         EACH(shared, verdict->shared) is_optional &= !map_get_at(&r->replacements, shared.access->update.stmt);
         versions->needs_order = verdict->stores_meet;
+        if (verdict->offsets)
+            versions->needs_order = either(cx, versions->needs_order, test_offsets(cx, &versions->before, verdict));
         map_set_at(&cx->arena, &r->versions, loop, versions);
         map_set_at(&cx->arena, &r->touched, verdict->prange->function, verdict->prange->function);
         if (is_optional && prefers_order(r, verdict)) {
-            versions->needs_order = versions->needs_order
-                                        ? ir_binary(cx, OP_OR, versions->needs_order, verdict->updates_meet)
-                                        : verdict->updates_meet;
+            versions->needs_order = either(cx, versions->needs_order, verdict->updates_meet);
             continue;
         }
         bool is_plain_outside = true;

@@ -203,11 +203,19 @@ PyObject *array_to_python(const ndt_array *array);
 PyObject *array_to_text(const ndt_array *array);
 bool read_only_element(const ndt_array *array, ndt_operand *number);
 
+// changes.c
+
+// Whether the function may change the parameter, and the argument is an object that can show it.
+bool shows_changes(const ndt_param_info *param, const Argument *argument);
+// Raises ValueError where the function, which works on copies, could not give what Python would.
+bool can_show_changes(PyObject *name, const ndt_function *function, const Argument *arguments);
+// Gives `object` those fields of `changed` that differ. With `replaces`, an object within it gives way to a new one.
+bool show_changes(PyObject *object, PyObject *changed, const ndt_layout *layout, bool replaces);
+
 // structs.c
 
 bool store_struct(PyObject *value, const ndt_layout *layout, char *place);
-// Gives `object` those fields of `changed` that differ between their two stored forms.
-bool write_back(PyObject *object, PyObject *changed, const ndt_layout *layout, const char *before, const char *after);
+PyObject *field_of(PyObject *value, const ndt_layout *layout, int index);
 // Makes `view`, which is the argument's, one of these structs, if its elements are laid out as they are.
 bool view_as_structs(const Argument *argument, const ndt_layout *layout, ndt_view *view);
 // Puts a function's results together. `classes` maps a struct's name and field names to its class.

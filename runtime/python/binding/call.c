@@ -125,27 +125,12 @@ static PyObject *call_once(PyObject *name, const ndt_function *function, const A
     return is_sound ? results_object(function, values, classes) : NULL;
 }
 
-// A tuple or an array only stands for the struct, so the caller has no object that could show a change.
-static bool shows_changes(const ndt_param_info *param, const Argument *argument) {
-    PyObject *object = argument->object;
-    return param->flags & NDT_PARAM_CHANGED && !PyTuple_Check(object) && !PyList_Check(object) &&
-           !PyObject_CheckBuffer(object);
-}
-
-static bool show_changes(PyObject *object, PyObject *changed, const ndt_layout *layout) {
-    char *bytes = PyMem_Calloc(2, layout->size);
-    if (!bytes) return PyErr_NoMemory();
-    bool is_shown = store_struct(object, layout, bytes) && store_struct(changed, layout, bytes + layout->size) &&
-                    write_back(object, changed, layout, bytes, bytes + layout->size);
-    PyMem_Free(bytes);
-    return is_shown;
-}
-
 PyObject *call_function(PyObject *name, const ndt_function *function, const Argument *arguments, PyObject *classes) {
     const ndt_function_info *info = function->info;
     int shown = 0;
     while (shown < info->param_count && !shows_changes(&info->params[shown], &arguments[shown])) shown++;
     if (shown == info->param_count) return call_once(name, function, arguments, classes);
+    if (!can_show_changes(name, function, arguments)) return NULL;
     const ndt_function *companion = function + 1;
     if (info + 1 == function->module->functions + function->module->function_count || !is_companion(info, 1))
         return PyErr_Format(PyExc_TypeError, "%U: '%s' has too many fields for its changes to come back; pass a tuple",
@@ -157,7 +142,7 @@ PyObject *call_function(PyObject *name, const ndt_function *function, const Argu
         const ndt_param_info *param = &info->params[i];
         if (shows_changes(param, &arguments[i]))
             is_sound = show_changes(arguments[i].object, PyTuple_GetItem(results, next),
-                                    &function->module->layouts[param->layout]);
+                                    &function->module->layouts[param->layout], param->flags & NDT_PARAM_INNER_REPLACED);
         next += (param->flags & NDT_PARAM_CHANGED) != 0;
     }
     PyObject *result = is_sound ? Py_NewRef(info->result_count ? PyTuple_GetItem(results, 0) : Py_None) : NULL;

@@ -7,7 +7,7 @@ static bool is_plain_tuple(const ndt_layout *layout) {
     return !strcmp(layout->fields[0].name, "item0");
 }
 
-static PyObject *field_of(PyObject *value, const ndt_layout *layout, int index) {
+PyObject *field_of(PyObject *value, const ndt_layout *layout, int index) {
     const char *name = layout->fields[index].name;
     bool has_names = !is_plain_tuple(layout) && PyObject_HasAttrString(value, "_fields");
     if (!has_names && (PyTuple_Check(value) || PyList_Check(value) || PyObject_CheckBuffer(value))) {
@@ -35,24 +35,6 @@ bool store_struct(PyObject *value, const ndt_layout *layout, char *place) {
         bool is_stored = field && store_struct(field, &layout->fields[i], place + layout->fields[i].offset);
         Py_XDECREF(field);
         if (!is_stored) return false;
-    }
-    return true;
-}
-
-bool write_back(PyObject *object, PyObject *changed, const ndt_layout *layout, const char *before, const char *after) {
-    for (int i = 0; i < layout->field_count; i++) {
-        const ndt_layout *field = &layout->fields[i];
-        if (!memcmp(before + field->offset, after + field->offset, field->size)) continue;
-        PyObject *value = field_of(changed, layout, i), *old = value ? field_of(object, layout, i) : NULL;
-        bool is_written =
-            old && field->field_count && write_back(old, value, field, before + field->offset, after + field->offset);
-        // A number, a tuple or a frozen dataclass is replaced as a whole.
-        if (old && !is_written) {
-            PyErr_Clear();
-            is_written = !PyObject_SetAttrString(object, field->name, value);
-        }
-        Py_XDECREF(value), Py_XDECREF(old);
-        if (!is_written) return false;
     }
     return true;
 }

@@ -75,7 +75,7 @@ _VALUES = {
     "VECTOR_BYTES": TargetNumber(NAMES["VECTOR_BYTES"]),
 }
 _MEANINGS = {
-    "prange": range,
+    "prange": lambda *bounds, independent=False: range(*bounds),
     "unroll": lambda turns, count=None: turns,
     "prefetch": lambda *place: None,
     "static_assert": _static_assert,

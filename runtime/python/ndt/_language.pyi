@@ -139,11 +139,14 @@ class Array6(_Array[_T]):
     def __iter__(self) -> Iterator[Array5[_T]]: ...
 
 @overload
-def prange(stop: _Int, /) -> range:
-    """A range whose iterations are independent: threads and SIMD on a CPU, and a grid on a GPU."""
+def prange(stop: _Int, /, *, independent: bool = False) -> range:
+    """A range whose iterations may run at once: threads and SIMD on a CPU, and a grid on a GPU.
+
+    `independent=True` promises that no two of them share an element, where the compiler cannot see it.
+    """
 
 @overload
-def prange(start: _Int, stop: _Int, step: _Int = 1, /) -> range: ...
+def prange(start: _Int, stop: _Int, step: _Int = 1, /, *, independent: bool = False) -> range: ...
 def unroll(turns: range, count: int = ..., /) -> range: ...
 def ref(place: object, /) -> Any:
     """The address of a variable, an element or a field."""
