@@ -86,8 +86,29 @@ def chain(scope: Scope) -> Lines | None:
     shapes = ["{i}", "{i}", "{i} + {gap}", "{i} + {gap}", "2 * {i}", "2 * {i} + {gap}", "2 * {i} + 1", "{gap} * {i}"]
     shapes += ["{gap} - {i}", "{gap}", "{i} + len({name}) // 2"]
     written, read = (scope.rng.choice(shapes).format(i=i, gap=gap, name=name) for _ in range(2))
+    if scope.chance(0.3):  # data says where to read, and sometimes where to store too
+        read = fill(inner, f"{{I}} % len({name})", 1)
+        written = scope.pick(written, read)
     low = scope.pick("0", "0", f"-len({name})")
     tests = [f"{low} <= {at} < len({name})" for at in (written, read)] + [condition(inner)] * scope.chance(0.3)
     store = f"{name}[{written}] {scope.pick('=', '=', '+=')} {name}[{read}] * 3 + {i}"
     head = f"for {i} in prange({scope.pick('len({})', 'len({}) // 2', '1, len({}), 2').format(name)}):"
     return [start, head, f"    if {' and '.join(tests)}:", f"        {store}"]
+
+
+@statement_form(0.7)
+def segments(scope: Scope) -> Lines | None:
+    """A prange over the stretches between offsets, which overlap where the offsets fall."""
+    if scope.pure or scope.depth < 2:
+        return None
+    ends, name = (scope.new_array(dtype, 1, True, "chain").name for dtype in (I32, I64))
+    k, i, j, gap = (scope.fresh("v") for _ in range(4))
+    fall = fill(scope, scope.pick("0", "{I} & 3"), 0)
+    return [
+        f"{gap} = i64{fall}",
+        f"for {k} in range(len({ends})):",
+        f"    {ends}[{k}] = max({k} - {gap} * ({k} % 3), 0)",
+        f"for {i} in prange(len({ends}) - 1):",
+        f"    for {j} in range({ends}[{i}], {ends}[{i} + 1]):",
+        f"        {name}[{j}] = {name}[{j}] * 3 + {i}",
+    ]

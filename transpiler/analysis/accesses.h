@@ -66,7 +66,7 @@ typedef struct {
     bool only_probes;     // it is the read in such a test, and all that depends on the test is an update and some flags
 } Access;
 
-// An integer that is read from an array of one axis which nothing writes.
+// An integer that is read from an array of one axis.
 typedef struct {
     const Root *root;
     Form subscript, value;

@@ -279,8 +279,7 @@ const Symbol *load_from(Tracer *t, const View *view, const Expr *place) {
     const Symbol *loaded = map_get(&t->loads, key.data);
     if (loaded) return loaded;
     map_set(&t->cx->arena, &t->loads, key.data, (void *)(loaded = unknown_symbol(t, place->type, variance)));
-    bool is_lookup =
-        loaded->kind == SYMBOL_INTEGER && at->root->rank == 1 && !at->root->is_written && ir_is_element(place);
+    bool is_lookup = loaded->kind == SYMBOL_INTEGER && at->root->rank == 1 && ir_is_element(place);
     for (Prange *prange = is_lookup ? t->prange : NULL; prange; prange = (Prange *)prange->outer)
         PUSH(&t->cx->arena, prange->lookups, {at->root, at->subscripts[0], loaded->form});
     return loaded;

@@ -67,7 +67,9 @@ Operand *arrange_arguments(Checker *c, Span span, const Def *def, Operands args,
     const int *targets = match_arguments(c->cx, span, ast->name, ast->params, keywords);
     Operand *arranged = NEW_ARRAY(c->arena, Operand, ast->params.count);
     EACH(value, def->defaults) arranged[value_index] = constant_operand(value, span);
-    EACH(arg, args) arranged[targets[arg_index]] = arg;
+    bool is_reordered = false; // and so the first argument to fail might not be Python's
+    for (int i = 1; i < args.count; i++) is_reordered |= targets[i] < targets[i - 1];
+    EACH(arg, args) arranged[targets[arg_index]] = is_reordered ? keep_checks(c, arg) : arg;
     return arranged;
 }
 

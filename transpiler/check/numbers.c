@@ -239,7 +239,8 @@ static Expr *compare_others(Checker *c, Span span, Operator op, Operand left, Op
     bool by_fields =
         record && record == record_type(right) && (op == OP_EQ || op == OP_NE || !has_trait(record, TRAIT_UNORDERED));
     bool (*split)(Checker *, Operand, Operands *) = by_fields ? operand_members : operand_items;
-    if (!by_identity && split(c, left, &first) && split(c, right, &second))
+    // The comparison stops at the first pair that differs, but Python has worked out every item by then.
+    if (!by_identity && split(c, keep_checks(c, left), &first) && split(c, keep_checks(c, right), &second))
         return compare_tuples(c, span, op, first, second);
     const Type *type = operand_type(c, is_constant(left) ? right : left);
     if (type && type->kind == TYPE_POINTER && (by_identity || op == OP_EQ || op == OP_NE))

@@ -220,7 +220,8 @@ Function *ir_private_copy(Context *cx, const Function *function) {
 static bool same_payload(const Expr *a, const Expr *b) {
     switch (a->kind) {
     case EXPR_CONST:
-        return is_float(a->type) ? a->real == b->real && !signbit(a->real) == !signbit(b->real)
+        return is_float(a->type) ? (a->real == b->real || (isnan(a->real) && isnan(b->real))) &&
+                                       !signbit(a->real) == !signbit(b->real)
                                  : a->integer == b->integer;
     case EXPR_STRING: return same_text(a->text, b->text);
     case EXPR_VAR: return a->var == b->var;

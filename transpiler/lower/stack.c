@@ -42,9 +42,12 @@ Expr *stack_bound(Context *cx, const Function *function) {
 
 void size_stack_guard(Lowerer *l, Function *copy, const Function *function) {
     Context *cx = l->cx;
-    Stmt *first = copy->body.count ? copy->body.items[0] : NULL;
-    Expr **test = first && first->kind == STMT_IF ? first->exprs.items : NULL;
-    if (!test || (*test)->kind != EXPR_C_CALL || !same_text((*test)->c.name, "ndt_stack_is_low")) return;
+    Expr **test = NULL;
+    EACH(stmt, copy->body) {
+        const Expr *call = stmt->kind == STMT_IF ? stmt->exprs.items[0] : NULL;
+        if (call && call->kind == EXPR_C_CALL && same_text(call->c.name, "ndt_stack_is_low")) test = stmt->exprs.items;
+    }
+    if (!test) return;
     Expr *bytes = stack_bound(cx, function);
     bool is_large = bytes->integer > LARGE_FRAME;
     *test = ir_c_call(cx, is_cuda(l) ? "ndt_either_stack_is_low" : "ndt_stack_is_low", T_BOOL, EFFECT_RECURSES,

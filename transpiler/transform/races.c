@@ -166,6 +166,8 @@ static bool keeps_to_segment(Judge *j, const Pair *pair) {
     Segment segment = ir_is_int(LOOP_STEP(prange->stmt), 1) ? separating_segment(*pair) : (Segment){0};
     Expr *offsets = segment.start ? map_get_at(&prange->spellings, segment.start->root) : NULL;
     if (!offsets) return false;
+    EACH(access, prange->accesses)
+        if (access->at.root == segment.start->root && access->kind != ACCESS_READ) return false;
     int64_t first = form_constant(segment.start->subscript);
     if (verdict->offsets) return ir_same(verdict->offsets, offsets) && verdict->first_offset == first;
     verdict->offsets = offsets;

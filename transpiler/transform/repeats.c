@@ -50,8 +50,8 @@ static bool same_statements(Block a, Block b) {
     if (a.count != b.count) return false;
     EACH(stmt, a) {
         const Stmt *other = b.items[stmt_index];
-        if (stmt->kind != other->kind || !same_statements(stmt->body, other->body) ||
-            !same_statements(stmt->orelse, other->orelse))
+        if (stmt->kind != other->kind || stmt->exprs.count != other->exprs.count ||
+            !same_statements(stmt->body, other->body) || !same_statements(stmt->orelse, other->orelse))
             return false;
         EACH(expr, stmt->exprs)
             if (!ir_same(expr, other->exprs.items[expr_index])) return false;
@@ -82,13 +82,15 @@ static bool merge(Merger *m, Block definition, Block rest, Block earlier) {
 // The value was set aside only so that it would be worked out before the definitions that have been dropped.
 static void take_back_value(const Merger *m, Block *out, Stmt *store) {
     const Stmt *before = out->count ? LAST(*out) : NULL;
-    const Expr *value = store->kind == STMT_ASSIGN ? LAST(store->exprs) : NULL;
+    Expr **slot = store->kind == STMT_ASSIGN ? &LAST(store->exprs) : NULL;
+    while (slot && (*slot)->kind == EXPR_CAST) slot = &ARG(*slot, 0);
+    const Expr *value = slot ? *slot : NULL;
     if (!before || !value || before->kind != STMT_ASSIGN || value->kind != EXPR_VAR ||
         !ir_same(before->exprs.items[0], value) || count_of(&m->mentions, value->var) != 2)
         return;
     EACH(entry, m->replacements.entries)
         if (ir_same(entry.value, value)) return;
-    LAST(store->exprs) = LAST(before->exprs);
+    *slot = LAST(before->exprs);
     out->count--;
 }
 

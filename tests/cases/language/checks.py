@@ -1,6 +1,8 @@
 # run: hoisted [1] 0 0 => 0
 # run: guarded [1] 1 0 => 0
 # run: empty_nest 'zeros(0,0)' 0 => a = []
+# raises: unequal_pairs [1] => IndexError
+# raises: by_keyword [1] 0 => ZeroDivisionError
 # raises: hoisted [1] 1 0 => division by zero
 # raises: row_first [[1]] 0 => out of bounds
 # raises: decided_anyway [1] 5 => out of bounds
@@ -52,3 +54,17 @@ def unused(d: int) -> int:
 @kernel
 def alone(x: Array1[int]) -> None:
     x[1]  # noqa: B018
+
+
+@kernel
+def unequal_pairs(x: Array1[int]) -> bool:
+    return (x[0], 0) == (2, x[1])
+
+
+def difference(a, b):
+    return a - b
+
+
+@kernel
+def by_keyword(x: Array1[int], n: int) -> int:
+    return difference(b=1 // n, a=x[1])

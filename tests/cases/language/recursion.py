@@ -5,6 +5,8 @@
 # raises: large_frames -1 => RecursionError
 # run: halves [1,2,3,4,5] => 15
 # raises: on_the_host [1] -1 => RecursionError
+# run: with_dataclasses 3 => 8
+from dataclasses import dataclass
 from typing import Annotated
 
 from ndt import Array1, kernel, prange
@@ -57,3 +59,20 @@ def on_the_host(x: Array1[int], n: int) -> None:
         on_the_host(x, n - 1)
     for i in prange(len(x)):
         x[i] += 1
+
+
+@dataclass
+class Counter:
+    count: int
+
+
+def doubled(counter: Counter, n: int) -> int:
+    spare: Annotated[list[Counter], 2] = []
+    chosen = spare[0] if n < 0 else counter
+    chosen.count *= 2
+    return doubled(counter, n - 1) if n > 1 else counter.count
+
+
+@kernel
+def with_dataclasses(n: int) -> int:
+    return doubled(Counter(1), n)
