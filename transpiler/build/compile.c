@@ -72,7 +72,9 @@ static void add_arguments(Job *job) {
         bool is_specific = arch[strlen(arch) - 1] == 'a';
         add(job, is_specific ? arena_format(job->arena, "-gencode=arch=compute_%s,code=%s", arch + 3, arch)
                              : arena_format(job->arena, "-arch=%s", arch));
-        add(job, "-O3 -shared --no-device-link -Werror cross-execution-space-call");
+        // The level is the host code's alone, and the lower one saves a tenth of a small module's build.
+        add(job, job->emitted->only_launches ? "-O1" : "-O3");
+        add(job, "-shared --no-device-link -Werror cross-execution-space-call");
         add(job, "-Xcompiler -fPIC,-fvisibility=hidden,-fno-strict-aliasing,-pipe");
         // Parsing <cmath> is most of nvcc's time, and C++17's is much the larger. A user's header may need it.
         add(job, job->program->includes.count ? "-std=c++17" : "-std=c++14");

@@ -30,6 +30,11 @@ static void print_functions(Printer *p) {
             is_exported && !function->is_outlined ? arena_format(p->arena, "%s_body", function->name) : function->name;
         map_set_at(p->arena, &p->function_names, function, (void *)global_name(p, name));
     }
+    p->result.only_launches = !program->ops.count && !program->includes.count;
+    EACH(function, program->functions)
+        if (function->sides & SIDE_HOST && (ir_has(function->body, STMT_FOR) || ir_has(function->body, STMT_WHILE) ||
+                                            function->effects & EFFECT_RECURSES))
+            p->result.only_launches = false;
     Map called = find_called(p);
     EACH(function, program->functions) {
         const char *prefix = arena_format(p->arena, "%s%s", function_prefix(p, function),

@@ -20,11 +20,12 @@ typedef struct {
     const char *name; // the module's, as C spells it
     const char *source, *header;
     // For tracing a C compiler's complaints back to the kernel file.
-    int first_line;    // of the functions in `source`
-    VEC(Span) lines;   // from there on
-    Block assembly;    // each inline PTX statement
-    bool needs_hopper; // one of them has an instruction that no other GPU has
-    Map foreign;       // each C name that the user wrote, to an Expr that uses it
+    int first_line;     // of the functions in `source`
+    VEC(Span) lines;    // from there on
+    Block assembly;     // each inline PTX statement
+    bool needs_hopper;  // one of them has an instruction that no other GPU has
+    bool only_launches; // a CUDA module's host code has no loop or C of the user's, and serves no op
+    Map foreign;        // each C name that the user wrote, to an Expr that uses it
 } Emitted;
 
 Emitted emit_program(Context *cx, const Program *program);

@@ -38,6 +38,7 @@ static double fixed_cost(Block block, int depth) {
 
 double most_turns(const Stmt *loop) {
     if (loop->kind != STMT_FOR) return INFINITY;
+    if (loop->loop.most_turns) return loop->loop.most_turns;
     Interval start = interval_of(LOOP_START(loop)), stop = interval_of(LOOP_STOP(loop)),
              step = interval_of(LOOP_STEP(loop));
     double up = step.high > 0 ? (double)(stop.high - start.low) / fmax((double)step.low, 1) : 0;

@@ -156,6 +156,7 @@ struct Stmt {
             Var *counter;
             bool parallel;
             bool is_independent; // the user promises that no element is shared
+            int most_turns;      // if fewer are known than the bounds show, or 0
             int unroll;          // how many turns the user asks to have written out, or 0
             Reductions reductions;
             bool counts_turns;  // the counter stands behind the user's variable, which the body computes

@@ -263,8 +263,10 @@ static void add_fast_loop(Shaper *s, Block *out, Stmt *loop) {
     Context *cx = s->l->cx;
     bool vectorises = can_vectorise(s, loop), reduces = loop->loop.reductions.count;
     unsigned effects = ir_block_effects(loop->body);
-    if (vectorises && reduces && !ir_escapes_by(loop->body, STMT_CONTINUE) && !(effects & EFFECT_LOOPS))
+    if (vectorises && reduces && !ir_escapes_by(loop->body, STMT_CONTINUE) && !(effects & EFFECT_LOOPS)) {
         LOOP_START(loop) = run_in_lanes(cx, out, copy_loop(cx, loop, &s->mentions));
+        loop->loop.most_turns = VECTOR_LANES;
+    }
     if (is_cuda(s->l) && !loop->loop.unroll)
         LOOP_START(loop) = run_batched(cx, out, copy_loop(cx, loop, &s->mentions), loop);
     // The rows of a nest are too short to gain from it.
