@@ -8,6 +8,7 @@ import pytest
 from driver import NDTC, ROOT, Result, Write, execute, need_device, need_nvcc
 
 BATCHES = 12  # of 25 programs; enough for each of the three builds to meet --no-check
+QUICK_BATCHES = 4  # enough for each build, and for --no-check once
 
 
 def differential(*args: object) -> Result:
@@ -15,7 +16,9 @@ def differential(*args: object) -> Result:
     return execute(sys.executable, ROOT / "tools/differential", "--jobs", 1, "--examples", 1, "--reduce", 2, *args)
 
 
-@pytest.mark.parametrize("seed", range(0, 25 * BATCHES, 25))
+@pytest.mark.parametrize(
+    "seed", [pytest.param(25 * n, marks=[pytest.mark.slow] * (n >= QUICK_BATCHES)) for n in range(BATCHES)]
+)
 def test_on_the_cpu(seed: int) -> None:
     done = differential("--seed", seed, "--count", 25)
     assert done.returncode == 0, done.stdout + done.stderr
@@ -30,6 +33,7 @@ def test_on_cuda() -> None:
     need_device("cuda")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("fault", "report", "count"),
     [

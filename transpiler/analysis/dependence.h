@@ -33,6 +33,7 @@ bool may_meet(const Pair *pair);
 // Lookups at the counter plus a constant, and at the next position, under which the two are proved not to meet.
 Segment separating_segment(Pair pair);
 
+// racing.c
 // Whether a subscript has a symbol that no variable holds at the prange's start.
 bool lacks_spelling(const Pair *pair);
 // The Spelling of the atoms at the start of a Prange.

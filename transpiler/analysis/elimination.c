@@ -51,7 +51,7 @@ static bool tidy(Matrix *m, int first) {
         if (outcome == ROW_IS_FALSE) return false;
         if (outcome == ROW_IS_TRUE) drop_row(m, i);
     }
-    for (int i = m->count - 1; i >= first; i--) {
+    for (int i = m->count - 1; i >= first && i > 0; i--) {
         const Row *row = &m->rows[i];
         for (Row *other = m->rows; other < row && !row->is_equation; other++) {
             if (other->is_equation ||

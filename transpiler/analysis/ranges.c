@@ -274,8 +274,7 @@ static Range slice_length(Proof *p, Known *known, Expr *count) {
         if (!is_point(range)) return (Range){0};
         PUSH(&p->cx->arena, bounds, ir_cast(p->cx, T_I64, range.low));
     }
-    Expr *step = bounds.items[2];
-    if (step->kind != EXPR_CONST) return (Range){0};
+    if (bounds.count < 3 || bounds.items[2]->kind != EXPR_CONST) return (Range){0};
     Expr *length = named(p, ir_cast(p->cx, T_F64, ir_intrinsic(p->cx, count->intrinsic, T_I64, bounds)));
     return (Range){length, length};
 }

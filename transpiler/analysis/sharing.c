@@ -82,7 +82,8 @@ static bool may_overlap(Holder a, Holder b) {
 // Says whether the link is news.
 static bool add_link(Follower *f, Links *links, Link link) {
     if (!link.classes) return false;
-    for (Link *known = links->items; known && known < links->items + links->count; known++) {
+    for (int i = 0; i < links->count; i++) {
+        Link *known = &links->items[i];
         if (known->name != link.name || !same_holder(known->holder, link.holder) ||
             !known->copy.source != !link.copy.source)
             continue;

@@ -1,4 +1,4 @@
-// What accesses.c, which follows statements, shares with symbols.c and places.c, which follow expressions.
+// What accesses.c and turns.c, which follow statements, share with the files that follow expressions.
 #ifndef NDTC_TRACER_H
 #define NDTC_TRACER_H
 
@@ -94,7 +94,14 @@ const Symbol *load_from(Tracer *t, const View *view, const Expr *place);
 // As symbol_of, for a value that goes to `holder`, which is a variable or a parameter of the function.
 const Symbol *symbol_held_by(Tracer *t, Expr *value, const Function *function, const Var *holder);
 
+// turns.c
+const Condition *trace_loop(Tracer *t, Stmt *loop);
+
 // accesses.c
+void set_value(Tracer *t, const Var *var, const Symbol *symbol);
+const Symbol *value_of(const Tracer *t, const Var *var);
+// Following a block gives the condition under which its end is reached.
+const Condition *trace_block(Tracer *t, Block block);
 const Symbol *trace_call(Tracer *t, Expr *call, Stmt *stmt);
 
 #endif

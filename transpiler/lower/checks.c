@@ -55,7 +55,7 @@ static void check_numbers(Context *cx, Block *out, Span span, const Expr *operat
 }
 
 static void check_lanes(Context *cx, Block *out, Span span, const Expr *operation) {
-    Expr *lane = ir_var(cx, ir_new_var(cx, "lane", T_I64)), *sides[2];
+    Expr *lane = ir_var(cx, ir_new_var(cx, "lane", T_I64)), *sides[2] = {0};
     EACH(side, operation->args)
         sides[side_index] =
             ir_fills_vector(side) ? ARG(side, 0) : ir_lane(cx, ir_let(cx, out, span, "operand", side), lane);

@@ -176,8 +176,8 @@ static Expr *footprint_expr(Collector *c, const Footprint *footprint, const int 
     return ir_expr(cx, EXPR_MAKE, type_opaque(cx, "ndt_footprint"), fields);
 }
 
-static Expr *declare_list(Context *cx, Block *out, Span span, const char *name, Exprs items) {
-    Expr *list = ir_var(cx, ir_new_var(cx, name, type_buffer(cx, items.items[0]->type, items.count)));
+static Expr *declare_list(Context *cx, Block *out, Span span, const char *name, const char *type, Exprs items) {
+    Expr *list = ir_var(cx, ir_new_var(cx, name, type_buffer(cx, type_opaque(cx, type), items.count)));
     ir_assign(cx, out, span, list, ir_expr(cx, EXPR_MAKE, list->type, items))->assign.declares = true;
     return list;
 }
@@ -211,12 +211,12 @@ void test_overlap(Algebra *algebra, Export *export, Pranges pranges) {
         }
     EACH(footprint, c.footprints) PUSH(&cx->arena, footprints, footprint_expr(&c, &footprint, positions));
     Block body = {0};
-    Expr *list = declare_list(cx, &body, span, "arguments", arguments);
+    Expr *list = declare_list(cx, &body, span, "arguments", "ndt_argument", arguments);
     Expr *are_apart = ir_c_call(cx, "ndt_are_apart", T_BOOL, EFFECT_READS,
                                 EXPRS(cx, list, ir_int(cx, T_I32, arguments.count), ir_int(cx, T_I32, written)));
     ir_add(cx, &ir_if(cx, &body, span, are_apart)->body, STMT_RETURN, span, EXPRS(cx, ir_zero(cx, T_BOOL)));
-    Exprs args =
-        EXPRS(cx, list, declare_list(cx, &body, span, "footprints", footprints), ir_int(cx, T_I32, footprints.count));
+    Exprs args = EXPRS(cx, list, declare_list(cx, &body, span, "footprints", "ndt_footprint", footprints),
+                       ir_int(cx, T_I32, footprints.count));
     ir_add(cx, &body, STMT_RETURN, span, EXPRS(cx, ir_c_call(cx, "ndt_refuse_overlap", T_BOOL, EFFECT_READS, args)));
     export->overlaps = NEW(&cx->arena, Function);
     *export->overlaps = (Function){arena_format(&cx->arena, "%s_refuses_overlap", function->name), span,

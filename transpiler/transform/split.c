@@ -39,9 +39,9 @@ static void assign_members(const Splitter *s, Block *out, Span span, Exprs place
         for (int i = 0; i < member; i++) is_crossed |= mentions_var(LAST(values), places.items[i]->var);
     }
     EACH(each, is_crossed ? values : NO_EXPRS) values.items[each_index] = ir_let(cx, out, span, "value", each);
-    EACH(place, places)
-        if (!ir_same(place, values.items[place_index]))
-            ir_assign(cx, out, span, ir_var(cx, place->var), values.items[place_index]);
+    EACH(each, values)
+        if (!ir_same(places.items[each_index], each))
+            ir_assign(cx, out, span, ir_var(cx, places.items[each_index]->var), each);
 }
 
 static void split_stmt(Stmt *stmt, Block *out, void *data) {

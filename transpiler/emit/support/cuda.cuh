@@ -185,7 +185,8 @@ template <class T, class Shuffle> NDT_DEVICE T ndt_by_words(T value, Shuffle shu
 // Combines the values of `width` neighbouring lanes, and gives each of them the same bits.
 template <class T, class Combine> NDT_DEVICE T ndt_warp_reduce(T value, Combine combine, unsigned lanes, int width) {
     for (int distance = width / 2; distance; distance /= 2)
-        value = combine(value, ndt_by_words(value, [=](unsigned word) { return __shfl_down_sync(lanes, word, distance, width); }));
+        value = combine(
+            value, ndt_by_words(value, [=](unsigned word) { return __shfl_down_sync(lanes, word, distance, width); }));
     return ndt_by_words(value, [=](unsigned word) { return __shfl_sync(lanes, word, 0, width); });
 }
 

@@ -1,0 +1,233 @@
+// Follows a loop's body once for all its turns, and opens a Prange for each prange.
+//
+//     p = start
+//     for j in range(n):       j is a counter with 0 <= j < n, and p is start + 2*j.
+//         a[p] = q             q, which the loop changes in some other way, is unknown.
+//         p, q = p + 2, f(q)
+#include "analysis/tracer.h"
+
+// How a loop changes an integer variable.
+typedef struct {
+    bool rises, falls, jumps;
+    int assignments;
+} Drift;
+
+static void find_drifts(Context *cx, Map *drifts, Block block) {
+    EACH(stmt, block) {
+        find_drifts(cx, drifts, stmt->body);
+        find_drifts(cx, drifts, stmt->orelse);
+        const Var *var = stmt->kind == STMT_ASSIGN ? ir_place_var(stmt->exprs.items[0]) : NULL;
+        if (!var || ir_lives_in_memory(var)) continue;
+        Drift *drift = map_get_at(drifts, var);
+        if (!drift) map_set_at(&cx->arena, drifts, var, drift = NEW(&cx->arena, Drift));
+        const Expr *step = step_of_update(stmt);
+        drift->assignments++;
+        if (!step || step->kind != EXPR_CONST)
+            drift->jumps = true;
+        else
+            *((step->integer < 0) == (LAST(stmt->exprs)->op == OP_SUB) ? &drift->rises : &drift->falls) = true;
+    }
+}
+
+static const Symbol *drifted(Tracer *t, const Symbol *start, const Drift *drift, bool has_ended) {
+    Variance variance = any_variance(t);
+    if (!has_ended) variance.sources = start->variance.sources | loop_bit(t->depth);
+    Form value = unknown_form(t->algebra, variance);
+    if (drift->rises != drift->falls)
+        form_atom(value)->definition = condition_compare(t->algebra, drift->rises ? OP_GE : OP_LE, value, start->form);
+    return integer_symbol(t, value);
+}
+
+typedef VEC(const View *) Views;
+
+static void add_views(Tracer *t, Views *views, const Symbol *symbol, const Type *type, const Type *element) {
+    if (symbol && symbol->kind == SYMBOL_VIEW && type->element == element) PUSH(&t->cx->arena, *views, symbol->view);
+    if (symbol && symbol->kind == SYMBOL_TUPLE)
+        EACH(field, type->fields) add_views(t, views, symbol->members[field_index], field.type, element);
+}
+
+static void add_source_views(Tracer *t, Views *views, Block block, const Type *type) {
+    EACH(stmt, block) {
+        add_source_views(t, views, stmt->body, type);
+        add_source_views(t, views, stmt->orelse, type);
+        if (stmt->kind != STMT_ASSIGN || stmt->exprs.items[0]->type != type) continue;
+        EACH(entry, ir_mentioned_vars(t->cx, ir_block_of(&stmt)).entries)
+            add_views(t, views, value_of(t, entry.key), ((Var *)entry.value)->type, type->element);
+    }
+}
+
+// An array that a loop assigns may come to be any of those in the loop's assignments of its type.
+static const Symbol *any_assigned(Tracer *t, const Stmt *loop, const Var *var) {
+    Views views = {0};
+    add_source_views(t, &views, loop->body, var->type);
+    return view_symbol(t, blurred_view(t, var->type, views.items, views.count));
+}
+
+// Forgets the values that the loop changes, as they are at the top of a turn or after the last.
+static void forget_changing(Tracer *t, Stmt *loop, const Map *drifts, const Map *initial, bool has_ended) {
+    Map forgotten = {0};
+    EACH(entry, drifts->entries) set_value(t, entry.key, map_get_at(initial, entry.key));
+    EACH(entry, drifts->entries) {
+        const Var *var = entry.key;
+        const Drift *drift = entry.value;
+        const Symbol *start = value_of(t, var), *symbol = NULL;
+        if (start && start->kind == SYMBOL_VIEW)
+            symbol = any_assigned(t, loop, var);
+        else if (start && start->kind == SYMBOL_INTEGER && !drift->jumps)
+            symbol = drifted(t, start, drift, has_ended);
+        else if (start || has_ended)
+            symbol = unknown_symbol(t, var->type, any_variance(t));
+        map_set_at(&t->cx->arena, &forgotten, var, (void *)symbol);
+        if (!start && has_ended) map_set_at(&t->cx->arena, &t->frame->unsure, var, t);
+    }
+    EACH(entry, forgotten.entries) set_value(t, entry.key, entry.value);
+}
+
+static const Form *kept(Tracer *t, Form form) {
+    Form *copy = NEW(&t->cx->arena, Form);
+    *copy = form;
+    return copy;
+}
+
+// With a step of 1 the counter is an atom, and otherwise the number of turns so far is.
+static Atom *start_counter(Tracer *t, const Stmt *loop, const Form *bounds) {
+    Algebra *algebra = t->algebra;
+    Form start = bounds[0], stop = bounds[1], step = bounds[2];
+    bool by_one = form_is_constant(step) && form_constant(step) == 1;
+    Variance variance = variance_join(form_variance(start), variance_join(form_variance(stop), form_variance(step)));
+    variance.varies |= loop_bit(t->depth);
+    variance.sources = loop_bit(t->depth) | (by_one ? form_variance(start).sources : 0);
+    Atom *counter = new_atom(algebra, ATOM_COUNTER, variance);
+    Form own = form_of_atom(algebra, counter),
+         value = by_one ? own : form_add(algebra, start, form_multiply(algebra, own, step));
+    counter->low = kept(t, by_one ? start : (Form){0});
+    counter->is_natural = form_is_natural(algebra, *counter->low);
+    if (form_is_constant(step)) {
+        Form reach = form_plus(algebra, form_subtract(algebra, stop, start), form_constant(step) > 0 ? -1 : 1);
+        counter->high =
+            kept(t, by_one ? form_plus(algebra, stop, -1) : form_binary(algebra, OP_FLOORDIV, T_I64, reach, step));
+    }
+    const Condition *up = condition_and(algebra, condition_compare(algebra, OP_GT, step, (Form){0}),
+                                        condition_compare(algebra, OP_LT, value, stop));
+    const Condition *down = condition_and(algebra, condition_compare(algebra, OP_LT, step, (Form){0}),
+                                          condition_compare(algebra, OP_GT, value, stop));
+    Fact *range = NEW(&t->cx->arena, Fact);
+    *range = (Fact){
+        t->facts,
+        condition_and(algebra, condition_compare(algebra, OP_GE, own, *counter->low), condition_or(algebra, up, down)),
+        counter};
+    t->facts = range;
+    set_value(t, loop->loop.counter, integer_symbol(t, value));
+    return counter;
+}
+
+// A variable that takes one step in each turn, as in `p += n`, follows from the number of turns so far.
+static void follow_steps(Tracer *t, const Stmt *loop, Atom *counter, const Map *drifts, const Map *initial) {
+    Algebra *algebra = t->algebra;
+    Form turns = form_subtract(algebra, form_of_atom(algebra, counter), *counter->low);
+    EACH(stmt, ir_escapes_by(loop->body, STMT_CONTINUE) ? (Block){0} : loop->body) {
+        Expr *step = stmt->kind == STMT_ASSIGN ? (Expr *)step_of_update(stmt) : NULL;
+        const Var *var = step ? stmt->exprs.items[0]->var : NULL;
+        const Drift *drift = var ? map_get_at(drifts, var) : NULL;
+        const Symbol *start = drift ? map_get_at(initial, var) : NULL;
+        if (!start || drift->assignments > 1 || type_bits(var->type) < 32 || !is_invariant(step, drifts) ||
+            mentions_var(step, loop->loop.counter))
+            continue;
+        Form moved = form_multiply(algebra, turns, form_of(t, step));
+        set_value(t, var,
+                  integer_symbol(
+                      t, (LAST(stmt->exprs)->op == OP_SUB ? form_subtract : form_add)(algebra, start->form, moved)));
+    }
+}
+
+static bool is_whole_row(const View *view) {
+    const Atom *count = view->rank == 1 && view->first.root->rank == 1 ? form_atom(view->axes[0].count) : NULL;
+    return count && count->is_length && !view->other && !view->first.subscripts[0].count &&
+           !view->first.subscripts[1].count && form_is_constant(view->axes[0].step) &&
+           form_constant(view->axes[0].step) == 1;
+}
+
+static void add_spelling(Tracer *t, Map *spellings, const Symbol *symbol, Expr *expr) {
+    Context *cx = t->cx;
+    if (symbol->kind == SYMBOL_TUPLE)
+        for (int i = 0; i < expr->type->fields.count; i++)
+            add_spelling(t, spellings, symbol->members[i], ir_member(cx, expr, i));
+    for (int axis = 0; symbol->kind == SYMBOL_VIEW && axis < symbol->view->rank; axis++)
+        add_spelling(t, spellings, integer_symbol(t, length_in(t, symbol->view, axis)), ir_shape(cx, expr, axis));
+    if (symbol->kind == SYMBOL_VIEW && is_whole_row(symbol->view))
+        map_set_at(&cx->arena, spellings, symbol->view->first.root, expr);
+    int64_t constant = symbol->kind == SYMBOL_INTEGER ? form_constant(symbol->form) : 0;
+    const Atom *atom =
+        symbol->kind == SYMBOL_INTEGER ? form_atom(form_plus(t->algebra, symbol->form, -constant)) : NULL;
+    if (atom)
+        map_set_at(&cx->arena, spellings, atom, ir_binary(cx, OP_SUB, ir_cast(cx, T_I64, expr), ir_i64(cx, constant)));
+}
+
+static void open_prange(Tracer *t, Stmt *loop, const Map *changing) {
+    Prange *prange = NEW(&t->cx->arena, Prange);
+    *prange = (Prange){t->cx, loop, t->frame->function, t->frame->path, t->prange, t->depth + 1, .facts = t->facts};
+    // A view's row may have been picked by a variable that the loop does not mention. Those that it does come last.
+    EACH(entry, t->frame->values.entries) {
+        Var *var = (Var *)entry.key;
+        if (entry.value && is_integer(var->type) && !var->addressed && !map_get_at(&t->frame->unsure, var) &&
+            !map_get_at(changing, var))
+            add_spelling(t, &prange->spellings, entry.value, ir_var(t->cx, var));
+    }
+    EACH(entry, ir_mentioned_vars(t->cx, ir_block_of(&loop)).entries)
+        if (value_of(t, entry.key) && !map_get_at(changing, entry.key) && entry.key != loop->loop.counter)
+            add_spelling(t, &prange->spellings, value_of(t, entry.key), ir_var(t->cx, entry.value));
+    PUSH(&t->cx->arena, t->pranges, prange);
+    t->prange = prange;
+}
+
+static bool share_a_root(const Symbol *a, const Symbol *b) {
+    if (!a || !b || a->kind != SYMBOL_VIEW || b->kind != SYMBOL_VIEW) return false;
+    for (const View *mine = a->view; mine; mine = mine->other)
+        for (const View *theirs = b->view; theirs; theirs = theirs->other)
+            if (mine->first.root == theirs->first.root) return true;
+    return false;
+}
+
+// The arrays that a loop assigns are taken to stay apart, as they do in `a, b = b, a`. After `a = b` they are one, so
+// another turn is followed from there.
+static void trace_turns(Tracer *t, Stmt *loop, const Map *drifts) {
+    Map before = {0};
+    EACH(entry, ir_block_effects(loop->body) & EFFECT_PARALLEL ? t->frame->values.entries : before.entries)
+        if (entry.value && ((const Symbol *)entry.value)->kind == SYMBOL_VIEW)
+            map_set_at(&t->cx->arena, &before, entry.key, entry.value);
+    trace_block(t, loop->body);
+    bool have_joined = false;
+    EACH(moved, before.entries)
+        EACH(other, map_get_at(drifts, moved.key) ? before.entries : (Map){0}.entries)
+            have_joined |=
+                !share_a_root(moved.value, other.value) && share_a_root(value_of(t, moved.key), value_of(t, other.key));
+    if (have_joined && t->steps_left > 0) trace_block(t, loop->body);
+}
+
+const Condition *trace_loop(Tracer *t, Stmt *loop) {
+    Form bounds[3] = {0};
+    EACH(bound, loop->kind == STMT_FOR ? loop->exprs : NO_EXPRS) bounds[bound_index] = form_of(t, bound);
+    Map drifts = {0}, initial = {0};
+    find_drifts(t->cx, &drifts, loop->body);
+    EACH(entry, drifts.entries) map_set_at(&t->cx->arena, &initial, entry.key, (void *)value_of(t, entry.key));
+    Tracer outside = *t;
+    bool opens = is_prange(loop) && !ir_is_library(t->frame->function), returns = ir_has(loop->body, STMT_RETURN);
+    if (opens) open_prange(t, loop, &drifts);
+    t->depth++;
+    t->innermost = loop;
+    forget_changing(t, loop, &drifts, &initial, false);
+    Atom *counter = loop->kind == STMT_FOR ? start_counter(t, loop, bounds) : NULL;
+    if (opens) t->prange->counter = counter;
+    if (counter && !is_prange(loop)) follow_steps(t, loop, counter, &drifts, &initial);
+    if (!counter) assume(t, condition_of(t, loop->exprs.items[0]));
+    if (!counter || returns || ir_escapes_by(loop->body, STMT_BREAK))
+        assume(t, unknown_condition(t->algebra, any_variance(t)));
+    trace_turns(t, loop, &drifts);
+    if (counter) set_value(t, loop->loop.counter, NULL);
+    t->depth--;
+    t->facts = outside.facts;
+    t->innermost = outside.innermost;
+    t->prange = outside.prange;
+    forget_changing(t, loop, &drifts, &initial, true);
+    return returns ? unknown_condition(t->algebra, any_variance(t)) : NULL;
+}
