@@ -226,6 +226,9 @@ static Expr *lower_cast(Lowerer *l, const Type *type, Expr *value) {
     }
     if (is_float(value->type) && is_integer(type))
         return support(l, value->type == T_F32 ? "truncate_float" : "truncate_double", type, type, EXPRS(cx, value));
+    bool may_wrap = is_integer(value->type) && type_bits(value->type) >= 16;
+    if (is_cuda(l) && is_signed(type) && type_bits(type) == 16 && may_wrap && value->kind != EXPR_CONST)
+        return ir_c_call(cx, "ndt_wrap_to_i16", type, 0, EXPRS(cx, ir_cast(cx, T_I32, value)));
     return ir_cast(cx, type, value);
 }
 

@@ -13,6 +13,15 @@ NDT_INLINE bool ndt_hidden(bool test) {
     return bits;
 }
 
+//: ndt_wrap_to_i16
+// The assembler widens a 16-bit negation of -32768 to +32768, so nvcc is kept from doing the arithmetic in 16 bits.
+NDT_INLINE int16_t ndt_wrap_to_i16(int32_t value) {
+#ifdef __CUDA_ARCH__
+    asm("" : "+r"(value));
+#endif
+    return (int16_t)value;
+}
+
 //: ndt_dim3
 // An extent that does not fit becomes one that the launch refuses, and never a smaller one.
 NDT_INLINE dim3 ndt_dim3(int64_t x, int64_t y, int64_t z) {
