@@ -137,20 +137,34 @@ static int ndt_may_yet_fail(void) {
     return answer;
 }
 
-//: ndt_device_fault
+//: ndt_device_faults
 // Each stream has a record of its own, so that a failure on one neither stops another nor is reported to it.
-// Streams past the 1024th share the last.
+// Streams past the 1023rd share the last.
 static __device__ ndt_fault ndt_device_faults[1024];
-static ndt_fault *ndt_device_fault(cudaStream_t stream) {
-    static cudaStream_t streams[1024];
+
+//: ndt_fault_slot
+// A stream takes a slot when a kernel that can fail is first launched on it. Until then its slot is -1.
+static int ndt_fault_slot(cudaStream_t stream, bool launches) {
+    static cudaStream_t streams[1023];
     static int count;
-    ndt_fault *records = NULL;
     int slot = 0;
-    ndt_has_queued = true; // for ndt_may_yet_fail
     pthread_mutex_lock(&ndt_lock);
     while (slot < count && streams[slot] != stream) slot++;
-    if (slot == count && count < 1023) streams[count++] = stream;
+    if (slot == count && count < 1023) {
+        if (launches)
+            streams[count++] = stream;
+        else
+            slot = -1;
+    }
     pthread_mutex_unlock(&ndt_lock);
+    return slot;
+}
+
+//: ndt_device_fault
+static ndt_fault *ndt_device_fault(cudaStream_t stream) {
+    ndt_fault *records = NULL;
+    int slot = ndt_fault_slot(stream, true);
+    ndt_has_queued = true; // for ndt_may_yet_fail
     return cudaGetSymbolAddress((void **)&records, ndt_device_faults) ? NULL : records + slot;
 }
 
@@ -168,9 +182,13 @@ static bool ndt_wait(ndt_fault *fault, cudaStream_t stream) {
 
 //: ndt_wait
 // Waits for the stream and collects any failure of its device code, which comes before any that the host has seen.
+// Reading the record takes several microseconds, which a stream that has none is spared.
 static bool ndt_wait(ndt_fault *fault, cudaStream_t stream) {
-    ndt_fault *record = ndt_device_fault(stream), found = {};
-    cudaError_t status = record ? ndt_fetch(&found, record, stream) : cudaGetLastError();
+    bool has_record = ndt_fault_slot(stream, false) >= 0;
+    ndt_fault *record = has_record ? ndt_device_fault(stream) : NULL, found = {};
+    cudaError_t status = !has_record ? cudaStreamSynchronize(stream)
+                         : record    ? ndt_fetch(&found, record, stream)
+                                     : cudaGetLastError();
     ndt_has_queued = false;
     if (!found.site) return status && ndt_fail(fault, -1, status, 0);
     *fault = found;
