@@ -37,6 +37,16 @@ def test_integer_operators(operators: Module, dtype: str) -> None:
         assert got == want, (a, b)
 
 
+@pytest.mark.parametrize("bits", [8, 16, 32, 64])
+def test_the_lowest_integer_stays_negative(operators: Module, bits: int) -> None:
+    lowest = -(2 ** (bits - 1))
+    out = np.zeros((3, 6, 9))
+    operators.call(f"signs_i{bits}", np.array([[lowest], [-9], [9]], f"int{bits}"), out)
+    for got, changed in zip(out.tolist(), [[lowest] * 6, [9] * 5 + [-9], [9] * 4 + [-9] * 2], strict=True):
+        want = [[a, a, a < 0, a >= 5, a >> 7, max(a, 3), a // 7, a % 7, -3 % a] for a in changed]
+        assert got == np.array(want, "f8").tolist()
+
+
 def test_float_operators(operators: Module) -> None:
     values = [0.0, 0.1, 1.0, 2.5, 3.0, 1e18, 1e-300, 1e300, 5e-324, math.inf, math.nan, *uniform(10, high=99).tolist()]
     pairs = [(a, b) for a, b in itertools.product(values + [-value for value in values], repeat=2) if b]

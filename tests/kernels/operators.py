@@ -1,4 +1,4 @@
-from ndt import Array1, Array2, exp, f32, f64, i32, i64, kernel, log, prange, sqrt, tanh, u32
+from ndt import Array1, Array2, Array3, exp, f32, f64, i8, i16, i32, i64, kernel, log, prange, sqrt, tanh, u32
 
 
 @kernel
@@ -39,3 +39,27 @@ def serial_quotients(a: Array2[f32], b: Array2[f32], out: Array1[f32]) -> None:
         for j in range(a.shape[1]):
             total += a[i, j] / sqrt(b[i, j])
         out[i] = total
+
+
+def use_sign(change, x, out):
+    """Each use reads `x` anew, so that nvcc meets each pair of operations alone."""
+    out[0] = change(x[0])
+    out[1] = f32(change(x[0]))
+    out[2] = change(x[0]) < 0
+    out[3] = change(x[0]) >= 5
+    out[4] = i64(change(x[0])) >> 7
+    out[5] = max(change(x[0]), 3)
+    out[6] = change(x[0]) // 7
+    out[7] = change(x[0]) % 7
+    out[8] = f32(-3) % change(x[0])
+
+
+@kernel
+def signs[T: (i8, i16, i32, i64)](x: Array2[T], out: Array3[f64]) -> None:
+    for i in prange(len(x)):
+        use_sign(lambda a: T(abs(a)), x[i], out[i, 0])
+        use_sign(lambda a: T(-a if a < 0 else a), x[i], out[i, 1])
+        use_sign(lambda a: T(a if a > 0 else 0 - a), x[i], out[i, 2])
+        use_sign(lambda a: T(max(a, a * -1)), x[i], out[i, 3])
+        use_sign(lambda a: T(-a), x[i], out[i, 4])
+        use_sign(lambda a: T(-abs(a)), x[i], out[i, 5])

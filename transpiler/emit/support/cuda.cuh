@@ -13,13 +13,13 @@ NDT_INLINE bool ndt_hidden(bool test) {
     return bits;
 }
 
-//: ndt_wrap_to_i16
-// The assembler widens a 16-bit negation of -32768 to +32768, so nvcc is kept from doing the arithmetic in 16 bits.
-NDT_INLINE int16_t ndt_wrap_to_i16(int32_t value) {
+//: ndt_opaque_T
+// The same integer, at no cost. nvcc can then make no abs or 16-bit negation of it, which its assembler fails to wrap.
+NDT_INLINE TYPE ndt_opaque_T(TYPE value) {
 #ifdef __CUDA_ARCH__
-    asm("" : "+r"(value));
+    asm("" : "+REGISTER"(value));
 #endif
-    return (int16_t)value;
+    return value;
 }
 
 //: ndt_dim3

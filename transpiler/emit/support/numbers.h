@@ -153,6 +153,11 @@ NDT_INLINE double ndt_excess_over_double_T(TYPE n, double x) {
     return x >= (double)HIGHEST ? -1 : (n > (TYPE)x) - (n < (TYPE)x);
 }
 
+//: ndt_abs_T cuda_word
+NDT_INLINE TYPE ndt_abs_T(TYPE x) {
+    return x < 0 ? ndt_opaque_T((TYPE)(0 - (WRAPPING)x)) : x;
+}
+
 //: ndt_abs_T signed
 NDT_INLINE TYPE ndt_abs_T(TYPE x) {
     return x < 0 ? (TYPE)(0 - (WRAPPING)x) : x;
