@@ -47,6 +47,23 @@ def test_the_lowest_integer_stays_negative(operators: Module, bits: int) -> None
         assert got == np.array(want, "f8").tolist()
 
 
+def test_a_negation_among_extremes(operators: Module) -> None:
+    x = np.random.default_rng(4).integers(-99, 99, (300, 3), "i4")
+    out = np.zeros((300, 7), "i4")
+    operators.negated_extremes(x, out)
+    for (a, b, c), got in zip(x.tolist(), out.tolist(), strict=True):
+        want = [min(-a, b, c), max(-a, -b, c), max(abs(a), b, c), max(abs(a), abs(b), abs(c))]
+        assert got == [*want, min(-2 * a, -4 * a, -6 * a), max(-a, b, c), max(-a, b, c)]
+
+
+@pytest.mark.parametrize("dtype", ["i1", "u1", "i2", "u2"])
+def test_narrow_products_in_a_wide_sum(operators: Module, dtype: str) -> None:
+    top = np.iinfo(dtype)
+    out = np.zeros(4, "i8")
+    operators.call(f"wide_sums_{dtype[0]}{top.bits}", np.full(4, top.max, dtype), 2**31 - 1, 2**32 - 1, out)
+    assert out.tolist() == [start + 100 * top.max for start in (2**31 - 1, 2**32 - 1, 2**31 - 1, 2**32 - 1)]
+
+
 def test_float_operators(operators: Module) -> None:
     values = [0.0, 0.1, 1.0, 2.5, 3.0, 1e18, 1e-300, 1e300, 5e-324, math.inf, math.nan, *uniform(10, high=99).tolist()]
     pairs = [(a, b) for a, b in itertools.product(values + [-value for value in values], repeat=2) if b]

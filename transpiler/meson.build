@@ -156,6 +156,7 @@ compiler_sources = files(
   'transform/terms.c',
   'transform/transform.c',
   'lower/arithmetic.c',
+  'lower/barriers.c',
   'lower/checks.c',
   'lower/convention.c',
   'lower/declare.c',

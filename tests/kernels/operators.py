@@ -1,4 +1,4 @@
-from ndt import Array1, Array2, Array3, exp, f32, f64, i8, i16, i32, i64, kernel, log, prange, sqrt, tanh, u32
+from ndt import Array1, Array2, Array3, exp, f32, f64, i8, i16, i32, i64, kernel, log, prange, sqrt, tanh, u8, u16, u32
 
 
 @kernel
@@ -63,3 +63,31 @@ def signs[T: (i8, i16, i32, i64)](x: Array2[T], out: Array3[f64]) -> None:
         use_sign(lambda a: T(max(a, a * -1)), x[i], out[i, 3])
         use_sign(lambda a: T(-a), x[i], out[i, 4])
         use_sign(lambda a: T(-abs(a)), x[i], out[i, 5])
+
+
+def larger(a, b):
+    return a if a > b else b
+
+
+def scaled(sign, x):
+    return sign * x
+
+
+@kernel
+def negated_extremes(x: Array2[i32], out: Array2[i32]) -> None:
+    for i in prange(len(x)):
+        out[i, 0] = min(-x[i, 0], x[i, 1], x[i, 2])
+        out[i, 1] = max(-x[i, 0], -x[i, 1], x[i, 2])
+        out[i, 2] = max(x[i, 0], -x[i, 0], x[i, 1], x[i, 2])
+        out[i, 3] = max(abs(x[i, 0]), abs(x[i, 1]), abs(x[i, 2]))
+        out[i, 4] = min(x[i, 0] * -2, x[i, 0] * -4, x[i, 0] * -6)
+        out[i, 5] = larger(larger(-x[i, 0], x[i, 1]), x[i, 2])
+        out[i, 6] = max(scaled(i32(-1), x[i, 0]), x[i, 1], x[i, 2])
+
+
+@kernel
+def wide_sums[T: (i8, u8, i16, u16)](x: Array1[T], signed: i32, unsigned: u32, out: Array1[i64]) -> None:
+    out[0] = i64(signed) + 11 * x[0] + 19 * x[1] + 29 * x[2] + 41 * x[3]
+    out[1] = i64(unsigned) + 11 * x[0] + 19 * x[1] + 29 * x[2] + 41 * x[3]
+    out[2] = signed + 11 * int(x[0]) + 19 * int(x[1]) + 29 * int(x[2]) + 41 * int(x[3])
+    out[3] = 4294967295 + 11 * int(x[0]) + 19 * int(x[1]) + 29 * int(x[2]) + 41 * int(x[3])

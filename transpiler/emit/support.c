@@ -41,7 +41,6 @@ static void index_pieces(Linker *l) {
 static bool holds(const Printer *p, const char *condition, const Type *type) {
     if (is_one_of(condition, "cpu cuda")) return same_text(condition, "cuda") == p->cuda;
     if (same_text(condition, "sound")) return !p->program->device_can_fail;
-    if (same_text(condition, "cuda_word")) return p->cuda && type && is_signed(type) && type_bits(type) >= 32;
     if (same_text(condition, "half")) return type && is_half(type);
     if (same_text(condition, "byte")) return type && type_bits(type) == 8;
     if (same_text(condition, "rich")) {
@@ -68,7 +67,6 @@ static const char *fill_word(Printer *p, const char *word, const Type *type) {
     if (same_text(word, "TYPE") || (same_text(word, "WRAPPING") && is_float(type))) return type_name(p, type);
     if (same_text(word, "WRAPPING")) return bits == 64 ? "uint64_t" : "uint32_t";
     if (same_text(word, "WORD")) return bits == 64 ? "unsigned long long" : bits == 32 ? "unsigned" : "unsigned short";
-    if (same_text(word, "REGISTER")) return bits == 64 ? "l" : "r";
     if (same_text(word, "CTYPE")) return ndt_dtypes[type->dtype].ctype;
     if (same_text(word, "BITS")) return arena_format(p->arena, "%d", bits);
     if (same_text(word, "LOWEST")) return is_signed(type) ? arena_format(p->arena, "INT%d_MIN", bits) : "0";

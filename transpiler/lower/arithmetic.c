@@ -30,15 +30,6 @@ static bool wraps(const Expr *expr) {
     return is_ring_operation(expr) && is_signed(expr->type) && may_overflow(expr);
 }
 
-static bool negates(const Expr *expr) {
-    if (expr->op == OP_MUL) return ir_is_int(ARG(expr, 0), -1) || ir_is_int(ARG(expr, 1), -1);
-    return expr->op == OP_NEG || (expr->op == OP_SUB && ir_is_int(ARG(expr, 0), 0));
-}
-
-static Expr *opaque(Lowerer *l, Expr *value) {
-    return support(l, "opaque", value->type, value->type, EXPRS(l->cx, value));
-}
-
 static Expr *rebuild(Lowerer *l, const Expr *expr, Expr *(*operand)(Lowerer *, const Expr *)) {
     Expr *first = operand(l, ARG(expr, 0));
     return expr->kind == EXPR_UNARY ? ir_unary(l->cx, expr->op, first)
@@ -235,9 +226,6 @@ static Expr *lower_cast(Lowerer *l, const Type *type, Expr *value) {
     }
     if (is_float(value->type) && is_integer(type))
         return support(l, value->type == T_F32 ? "truncate_float" : "truncate_double", type, type, EXPRS(cx, value));
-    bool may_wrap = is_integer(value->type) && type_bits(value->type) >= 16;
-    if (is_cuda(l) && is_signed(type) && type_bits(type) == 16 && may_wrap && value->kind != EXPR_CONST)
-        return ir_cast(cx, type, opaque(l, ir_cast(cx, T_I32, value)));
     return ir_cast(cx, type, value);
 }
 
@@ -282,10 +270,7 @@ static Expr *lower_kind(Lowerer *l, const Expr *expr) {
         return lower_bitcast(l, expr->span, expr->type, lower(l, ARG(expr, 0)));
     if (is_vector_operation(expr)) return lower_vector_operation(l, expr, lower_operands(l, expr));
     if (decided_comparison(expr) >= 0) return ir_int(cx, T_BOOL, decided_comparison(expr));
-    if (wraps(expr)) {
-        Expr *wrapped = ir_cast(cx, expr->type, lower_unsigned(l, expr));
-        return is_cuda(l) && negates(expr) && type_bits(expr->type) >= 32 ? opaque(l, wrapped) : wrapped;
-    }
+    if (wraps(expr)) return ir_cast(cx, expr->type, lower_unsigned(l, expr));
     if (expr->kind == EXPR_UNARY && expr->op == OP_INVERT && interval_of(ARG(expr, 0)).low == 0 &&
         interval_of(ARG(expr, 0)).high == 1)
         return ir_binary(cx, OP_SUB, ir_int(cx, expr->type, -1),
@@ -316,6 +301,7 @@ static Expr *lower_kind(Lowerer *l, const Expr *expr) {
 
 static Expr *lower(Lowerer *l, const Expr *expr) {
     Expr *lowered = lower_kind(l, expr);
+    if (is_cuda(l)) lowered = add_barriers(l->cx, expr, lowered);
     if (!lowered->span.source) lowered->span = expr->span;
     return lowered;
 }

@@ -160,6 +160,10 @@ void insert_checks(Context *cx, Function *function);
 void guard_loop_exits(Context *cx, Function *function);
 Expr *hide_from_nvcc(Context *cx, Expr *test);
 
+// barriers.c
+// For CUDA: `lowered`, which was made from `expr`, in a form that nvcc compiles correctly.
+Expr *add_barriers(Context *cx, const Expr *expr, Expr *lowered);
+
 // unrolling.c
 // For device code: works round a fault in how ptxas unrolls.
 void limit_unrolling(Function *function);

@@ -13,11 +13,23 @@ NDT_INLINE bool ndt_hidden(bool test) {
     return bits;
 }
 
-//: ndt_opaque_T
-// The same integer, at no cost. nvcc can then make no abs or 16-bit negation of it, which its assembler fails to wrap.
-NDT_INLINE TYPE ndt_opaque_T(TYPE value) {
+//: ndt_opaque_i32
+// The same integer, at no cost. nvcc gets some arithmetic wrong if it can see where this one comes from.
+NDT_INLINE int32_t ndt_opaque_i32(int32_t value) {
 #ifdef __CUDA_ARCH__
-    asm("" : "+REGISTER"(value));
+    asm("" : "+r"(value));
+#endif
+    return value;
+}
+
+//: ndt_zero
+static __constant__ uint32_t ndt_zero;
+
+//: ndt_plus_zero_T
+// The same integer. nvcc's assembler mishandles a negation that it can see, as in abs(a) < 0 or min(-a, b, c).
+NDT_INLINE TYPE ndt_plus_zero_T(TYPE value) {
+#ifdef __CUDA_ARCH__
+    value = (TYPE)((WRAPPING)value + ndt_zero);
 #endif
     return value;
 }

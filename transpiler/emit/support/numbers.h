@@ -153,16 +153,6 @@ NDT_INLINE double ndt_excess_over_double_T(TYPE n, double x) {
     return x >= (double)HIGHEST ? -1 : (n > (TYPE)x) - (n < (TYPE)x);
 }
 
-//: ndt_abs_T cuda_word
-NDT_INLINE TYPE ndt_abs_T(TYPE x) {
-    return x < 0 ? ndt_opaque_T((TYPE)(0 - (WRAPPING)x)) : x;
-}
-
-//: ndt_abs_T signed
-NDT_INLINE TYPE ndt_abs_T(TYPE x) {
-    return x < 0 ? (TYPE)(0 - (WRAPPING)x) : x;
-}
-
 //: ndt_abs_T unsigned
 NDT_INLINE TYPE ndt_abs_T(TYPE x) {
     return x;
@@ -171,6 +161,16 @@ NDT_INLINE TYPE ndt_abs_T(TYPE x) {
 //: ndt_abs_T float
 NDT_INLINE TYPE ndt_abs_T(TYPE x) {
     return LIBM(fabs)(x);
+}
+
+//: ndt_abs_T cuda
+NDT_INLINE TYPE ndt_abs_T(TYPE x) {
+    return x < 0 ? ndt_plus_zero_T((TYPE)(0 - (WRAPPING)x)) : x;
+}
+
+//: ndt_abs_T signed
+NDT_INLINE TYPE ndt_abs_T(TYPE x) {
+    return x < 0 ? (TYPE)(0 - (WRAPPING)x) : x;
 }
 
 //: ndt_bit_length_T

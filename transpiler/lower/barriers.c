@@ -1,0 +1,58 @@
+// Hides from nvcc the integer arithmetic that it rewrites wrongly. These faults are those of CUDA 13.0.
+//
+// - It adds products of 8- and 16-bit integers with dp2a or dp4a, in 32 bits, even where the sum has 64.
+// - Its assembler widens a 16-bit negation of -32768 to +32768.
+// - Its assembler takes abs of the lowest integer to be positive, and nvcc makes abs out of a negation and a choice.
+// - From sm_90, its assembler drops a 32-bit negation as it merges two mins or maxes, as in min(-a, b, c).
+//
+// ndt_opaque stops nvcc alone, at no cost. ndt_plus_zero stops its assembler too, for an addition at most.
+#include "lower/passes.h"
+
+static Expr *pass_through(Context *cx, const char *name, Expr *value) {
+    return ir_c_call(cx, arena_format(&cx->arena, "%s_%s", name, value->type->name), value->type, 0, EXPRS(cx, value));
+}
+
+static bool is_negative_constant(const Expr *expr) {
+    return expr->kind == EXPR_CONST && expr->integer < 0;
+}
+
+static bool negates(const Expr *expr) {
+    if (expr->kind == EXPR_UNARY) return expr->op == OP_NEG;
+    if (expr->kind != EXPR_BINARY) return false;
+    if (expr->op == OP_SUB) return ir_is_int(ARG(expr, 0), 0);
+    return expr->op == OP_MUL && (is_negative_constant(ARG(expr, 0)) || is_negative_constant(ARG(expr, 1)));
+}
+
+static bool is_extreme(const Expr *expr) {
+    return ir_means(expr, MEANS_MIN) || ir_means(expr, MEANS_MAX);
+}
+
+// Inlining and unrolling make negations that the source does not show, as of `sign * x` or `k - x`.
+static bool may_become_negation(const Expr *expr) {
+    if (expr->kind == EXPR_CAST) return type_bits(ARG(expr, 0)->type) >= 32;
+    return expr->kind != EXPR_CONST && expr->kind != EXPR_ELEMENT && !is_extreme(expr) && !negates(expr);
+}
+
+static Expr *hide_conversion(Context *cx, const Expr *source, Expr *value) {
+    const Type *from = source->type, *to = value->type;
+    bool is_test = from == T_BOOL && (source->kind == EXPR_BINARY || source->kind == EXPR_UNARY);
+    bool widens = type_size(from) < 4 && type_size(to) > type_size(from) && !is_test;
+    bool may_wrap = type_size(from) >= 2 && type_size(to) == 2 && is_signed(to);
+    if (!widens && !may_wrap) return value;
+    Expr *operand = value->kind == EXPR_CAST ? ARG(value, 0) : value;
+    return ir_cast(cx, to, pass_through(cx, "ndt_opaque", ir_cast(cx, T_I32, operand)));
+}
+
+Expr *add_barriers(Context *cx, const Expr *expr, Expr *lowered) {
+    if (!is_integer(expr->type) || expr->type == T_BOOL || lowered->kind == EXPR_CONST) return lowered;
+    int bits = type_bits(expr->type);
+    if (expr->kind == EXPR_CAST && is_integer(ARG(expr, 0)->type)) return hide_conversion(cx, ARG(expr, 0), lowered);
+    if (negates(expr) && (bits == 32 || (expr->type == T_I64 && may_overflow(expr))))
+        return pass_through(cx, "ndt_plus_zero", lowered);
+    if (is_extreme(expr) && bits == 32) {
+        EACH(arg, expr->args)
+            if (may_become_negation(arg))
+                ARG(lowered, arg_index) = pass_through(cx, "ndt_plus_zero", ARG(lowered, arg_index));
+    }
+    return lowered;
+}
