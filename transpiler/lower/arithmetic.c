@@ -301,13 +301,14 @@ static Expr *lower_kind(Lowerer *l, const Expr *expr) {
 
 static Expr *lower(Lowerer *l, const Expr *expr) {
     Expr *lowered = lower_kind(l, expr);
-    if (is_cuda(l)) lowered = add_barriers(l->cx, expr, lowered);
+    if (is_cuda(l)) lowered = add_barriers(l->cx, expr->span.source ? expr->span.source : l->file, expr, lowered);
     if (!lowered->span.source) lowered->span = expr->span;
     return lowered;
 }
 
 static bool lower_stmt(Stmt *stmt, void *data) {
     Lowerer *l = data;
+    l->file = stmt->span.source;
     int places = stmt->kind == STMT_ASM ? stmt->assembly.outputs : stmt->kind == STMT_ASSIGN;
     Exprs lowered = ir_exprs(l->cx, stmt->exprs.count, stmt->exprs.items);
     EACH(expr, stmt->exprs) lowered.items[expr_index] = (expr_index < places ? lower_place : lower)(l, expr);

@@ -33,20 +33,25 @@ static bool may_become_negation(const Expr *expr) {
     return expr->kind != EXPR_CONST && expr->kind != EXPR_ELEMENT && !is_extreme(expr) && !negates(expr);
 }
 
-static Expr *hide_conversion(Context *cx, const Expr *source, Expr *value) {
+// The library's ops multiply narrow integers only to give narrow ones.
+static Expr *hide_conversion(Context *cx, const Expr *source, Expr *value, bool in_library) {
     const Type *from = source->type, *to = value->type;
     bool is_test = from == T_BOOL && (source->kind == EXPR_BINARY || source->kind == EXPR_UNARY);
-    bool widens = type_size(from) < 4 && type_size(to) > type_size(from) && !is_test;
+    bool widens = type_size(from) < 4 && type_size(to) > type_size(from) && !is_test && !in_library;
     bool may_wrap = type_size(from) >= 2 && type_size(to) == 2 && is_signed(to);
     if (!widens && !may_wrap) return value;
     Expr *operand = value->kind == EXPR_CAST ? ARG(value, 0) : value;
     return ir_cast(cx, to, pass_through(cx, "ndt_opaque", ir_cast(cx, T_I32, operand)));
 }
 
-Expr *add_barriers(Context *cx, const Expr *expr, Expr *lowered) {
+Expr *add_barriers(Context *cx, const Source *file, const Expr *expr, Expr *lowered) {
     if (!is_integer(expr->type) || expr->type == T_BOOL || lowered->kind == EXPR_CONST) return lowered;
+    bool in_library = file && file->is_library;
+    // The library's loops and products do such arithmetic only on positions, which nvcc must be able to fold.
+    if (in_library && starts_with(file->name, "ndt/_")) return lowered;
     int bits = type_bits(expr->type);
-    if (expr->kind == EXPR_CAST && is_integer(ARG(expr, 0)->type)) return hide_conversion(cx, ARG(expr, 0), lowered);
+    if (expr->kind == EXPR_CAST && is_integer(ARG(expr, 0)->type))
+        return hide_conversion(cx, ARG(expr, 0), lowered, in_library);
     if (negates(expr) && (bits == 32 || (expr->type == T_I64 && may_overflow(expr))))
         return pass_through(cx, "ndt_plus_zero", lowered);
     if (is_extreme(expr) && bits == 32) {

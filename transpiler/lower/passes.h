@@ -18,6 +18,7 @@ typedef struct {
     Map variants[PLACE_COUNT];
     Map helpers; // the functions that vectors.c and tuples.c have made, by name
     Functions lowered;
+    const Source *file; // of the statement whose expressions are being lowered
 } Lowerer;
 
 static inline bool is_cuda(const Lowerer *l) {
@@ -161,8 +162,8 @@ void guard_loop_exits(Context *cx, Function *function);
 Expr *hide_from_nvcc(Context *cx, Expr *test);
 
 // barriers.c
-// For CUDA: `lowered`, which was made from `expr`, in a form that nvcc compiles correctly.
-Expr *add_barriers(Context *cx, const Expr *expr, Expr *lowered);
+// For CUDA: `lowered`, which was made from `expr` of `file`, in a form that nvcc compiles correctly.
+Expr *add_barriers(Context *cx, const Source *file, const Expr *expr, Expr *lowered);
 
 // unrolling.c
 // For device code: works round a fault in how ptxas unrolls.
