@@ -166,13 +166,13 @@ static void print_for_header(Printer *p, const Stmt *stmt) {
     print_expr(p, LOOP_START(stmt), BIND_NONE);
     text_format(p->out, "; %s %c ", name, falls ? '>' : '<');
     print_expr(p, LOOP_STOP(stmt), operator_info(OP_ADD)->precedence);
-    bool by_one = ir_is_int(step, falls ? -1 : 1);
-    if (stmt->loop.saturates)
+    bool by_one = ir_is_int(step, falls ? -1 : 1), saturates = stmt->loop.saturates && !by_one;
+    if (saturates)
         text_format(p->out, "; %s = ndt_advance(%s, ", name, name);
     else
         text_format(p->out, "; %s%s", name, !by_one ? " += " : falls ? "--" : "++");
     if (!by_one) print_expr(p, step, BIND_NONE);
-    if (stmt->loop.saturates) text_add_char(p->out, ')');
+    if (saturates) text_add_char(p->out, ')');
 }
 
 static void print_compound(Printer *p, const Stmt *stmt) {
