@@ -181,3 +181,30 @@ def rows_in_f64(a: Array2[float], out: Array1[float]) -> None:
         for j in prange(a.shape[1]):
             total += a[i, j]
         out[i] = total
+
+
+@kernel
+def many_terms_a_turn(x: Array1[f32], n: int) -> tuple[f32, f32, f32, f32]:
+    pairs = fixed = unrolled = short = 0.0
+    for i in prange(len(x)):
+        for j in range(n):
+            pairs += x[i] * x[j]
+    for i in prange(len(x)):
+        for j in range(200):
+            fixed += x[i] * x[j]
+    for i in prange(len(x)):
+        for j in tuple(range(40)):
+            unrolled += x[i] * x[j]
+    for i in prange(len(x)):
+        for j in range(8):
+            short += x[i] * x[j]
+    return pairs, fixed, unrolled, short
+
+
+@kernel
+def a_block_a_turn(x: Array1[f32], turns: int) -> f32:
+    total = 0.0
+    for _ in range(turns):
+        for k in tuple(range(130)):
+            total += x[k]
+    return total

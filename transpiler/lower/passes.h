@@ -70,6 +70,9 @@ static inline bool is_float_sum(Reduction reduction) {
 // sums.c
 // With `on_host` a prange is left for its kernel, and counts as one term.
 Block compensate_sums(Context *cx, Block block, bool on_host);
+enum { LANE_TERMS = 256 }; // the turns that a vector lane adds up before its sum is taken
+// Where a turn of a prange adds many terms to a sum, has it add them up first. The prange must have no `continue`.
+void sum_each_turn(Context *cx, Stmt *loop);
 // Adds a loop over blocks of so many turns of `loop`, whose step is a positive constant, and makes `loop` run one
 // block. The caller puts it in the new loop's body.
 Stmt *cut_into_blocks(Context *cx, Block *out, Stmt *loop, int64_t turns);

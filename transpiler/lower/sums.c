@@ -122,6 +122,21 @@ Stmt *cut_into_blocks(Context *cx, Block *out, Stmt *loop, int64_t turns) {
     return blocks;
 }
 
+void sum_each_turn(Context *cx, Stmt *loop) {
+    EACH(reduction, loop->loop.reductions) {
+        if (!is_float_sum(reduction) || terms_in(loop->body, reduction.var, false) * LANE_TERMS <= UNCARRIED_TERMS)
+            continue;
+        Map renamed = {0};
+        Block body = {0};
+        Expr *part = ir_var(cx, ir_rename(cx, &renamed, reduction.var));
+        part->var->name = arena_format(&cx->arena, "%s_turn", reduction.var->name);
+        ir_assign(cx, &body, loop->span, part, reduction_identity(cx, reduction));
+        ir_extend(cx, &body, ir_copy_block(cx, loop->body, &renamed));
+        add_partial(cx, &body, loop->span, reduction, ir_var(cx, reduction.var), part);
+        loop->body = body;
+    }
+}
+
 static bool may_cut(const Sums *sums, const Stmt *loop) {
     const Expr *step = loop->kind == STMT_FOR ? LOOP_STEP(loop) : NULL;
     return step && step->kind == EXPR_CONST && step->integer > 0 && step->integer <= INT32_MAX && !sums->resets &&

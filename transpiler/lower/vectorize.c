@@ -2,8 +2,6 @@
 // ones that a C compiler can vectorise. Each lane still does its own arithmetic in the order written.
 #include "lower/lanes.h"
 
-enum { LANE_TERMS = 256 };
-
 static bool holds_loop(Stmt *stmt) {
     return ir_has(ir_block_of(&stmt), STMT_FOR) || ir_has(ir_block_of(&stmt), STMT_WHILE);
 }
@@ -161,6 +159,8 @@ static void fold_lanes(const Lanes *lanes, Block *out, Reduction reduction, Expr
 }
 
 Expr *run_in_lanes(Context *cx, Block *out, Stmt *loop) {
+    sum_each_turn(cx, loop);
+    loop->body = compensate_sums(cx, loop->body, false);
     Lanes lanes = start_lanes(cx, loop, VECTOR_LANES, "omp simd");
     Span span = loop->span;
     Expr *width = ir_i64(cx, lanes.count), *end = whole_groups(&lanes, out);

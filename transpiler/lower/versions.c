@@ -327,7 +327,6 @@ static void try_lanes(Shaper *s, Block *out, Stmt *loop) {
     if (!suits_lanes(cx, fast)) return;
     Guards guards = assume_fast_accesses(s->l, fast, false);
     if (ir_block_has_check(fast->body)) return;
-    fast->body = compensate_sums(cx, fast->body, false);
     Expr *start = LOOP_START(loop);
     if (guards.lowest.count) {
         EACH(lowest, guards.lowest) start = pick(cx, "max", start, lowest);
