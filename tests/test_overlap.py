@@ -46,6 +46,8 @@ REFUSED = [
     ("subtract_row", lambda a: (a, a[0], 0), "'a' and 'row'"),
     ("gather", lambda a: (a[0], np.arange(12)[::-1], a[0]), "'out' and 'x'"),
     ("maybe_reversed", lambda a: (a[0], a[0], True), "'out' and 'x'"),
+    ("reversed_by_seed", lambda a: (a[0], a[0], 2**31, 0), "'out' and 'x'"),
+    ("reversed_by_seed", lambda a: (a[0], a[0], 0, 2**64 - 1), "'out' and 'x'"),
 ]
 
 

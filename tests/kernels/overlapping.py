@@ -1,6 +1,6 @@
 """Kernels to call with arguments that overlap. They are plain Python too."""
 
-from ndt import Array1, Array2, kernel, prange
+from ndt import Array1, Array2, i32, kernel, prange, u64
 
 
 @kernel
@@ -67,3 +67,10 @@ def maybe_reversed(x: Array1[float], out: Array1[float], reverses: bool) -> None
 def in_order(x: Array1[float], out: Array1[float]) -> None:
     for i in range(len(out)):
         out[i] = x[i] + 1
+
+
+@kernel
+def reversed_by_seed(x: Array1[float], out: Array1[float], low: int, high: u64) -> None:
+    if i32(low) < 0 or high > 2**63:
+        for i in prange(len(x)):
+            out[i] = x[len(x) - 1 - i]

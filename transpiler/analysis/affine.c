@@ -246,6 +246,17 @@ static Form divide(Algebra *algebra, Operator op, const Type *type, Form a, Form
     return form_of_int(algebra, op == OP_MOD ? rest : (form_constant(a) - rest) / divisor);
 }
 
+Form form_wrapped(Algebra *algebra, const Type *type, Form form) {
+    Context *cx = algebra->cx;
+    Atom *atom = NULL;
+    if (intern(algebra, ATOM_UNKNOWN, OP_ADD, form, form_of_int(algebra, type->dtype), &atom)) {
+        Expr *value = form_expr(cx, form, NULL, NULL);
+        atom->expr = value ? if_small(ir_cast(cx, T_I64, ir_cast(cx, type, value))) : NULL;
+        atom->is_natural = !is_signed(type);
+    }
+    return form_of_atom(algebra, atom);
+}
+
 Form form_binary(Algebra *algebra, Operator op, const Type *type, Form a, Form b) {
     if (is_bitwise(op) && form_is_constant(a) && !form_is_constant(b)) return form_binary(algebra, op, type, b, a);
     int64_t constant = form_is_constant(b) ? form_constant(b) : -1;

@@ -109,6 +109,8 @@ Form form_add(Algebra *algebra, Form a, Form b);
 Form form_subtract(Algebra *algebra, Form a, Form b);
 Form form_plus(Algebra *algebra, Form a, int64_t constant);
 Form form_multiply(Algebra *algebra, Form a, Form b);
+// The form converted to a 32-bit type, as an atom of which nothing more is known.
+Form form_wrapped(Algebra *algebra, const Type *type, Form form);
 // Any binary operator on integers of that type, with Python's meaning.
 Form form_binary(Algebra *algebra, Operator op, const Type *type, Form a, Form b);
 Form form_choice(Algebra *algebra, const Condition *test, Form if_true, Form if_false);

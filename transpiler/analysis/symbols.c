@@ -119,6 +119,11 @@ static const Symbol *binary_symbol(Tracer *t, Expr *expr) {
         return truth_symbol(t, (is_and ? condition_and : condition_or)(algebra, first, second));
     }
     Form a = form_of(t, left), b = form_of(t, right);
+    // A form is worked out in i64, which gives the upper half of u64 the wrong order.
+    Variance both = variance_join(form_variance(a), form_variance(b));
+    bool needs_order = is_comparison(expr->op) || expr->op == OP_FLOORDIV || expr->op == OP_MOD || expr->op == OP_SHR;
+    if (needs_order && !both.varies && (interval_of(left).high > INT64_MAX || interval_of(right).high > INT64_MAX))
+        return unknown_symbol(t, expr->type, both);
     if (expr->type == T_BOOL)
         return truth_symbol(t, condition_compare(algebra, is_comparison(expr->op) ? expr->op : OP_NE, a, b));
     return integer_symbol(t, form_binary(algebra, expr->op, expr->type, a, b));
@@ -129,6 +134,11 @@ static const Symbol *cast_symbol(Tracer *t, Expr *expr) {
     const Type *from = ARG(expr, 0)->type, *to = expr->type;
     if (!is_integer(from) || !is_integer(to) || to == T_BOOL) return unknown_result(t, expr);
     Form value = form_of(t, ARG(expr, 0));
+    // What is no length or counter, such as a seed, may well not fit.
+    Interval known = interval_of(ARG(expr, 0));
+    bool may_wrap = known.low < type_lowest(to) || known.high > NDT_LONGEST_AXIS;
+    if (type_bits(to) == 32 && may_wrap && !form_variance(value).varies && !form_is_constant(value))
+        return integer_symbol(t, form_wrapped(algebra, to, value));
     if (type_bits(to) >= 32 || (type_holds(to, type_lowest(from)) && type_holds(to, type_highest(from))))
         return integer_symbol(t, value);
     int64_t lowest = (int64_t)type_lowest(to);
