@@ -79,6 +79,23 @@ static void vacate(Context *cx, Block *out, Span span, Expr *place, References l
     }
 }
 
+static bool find_declaration(Stmt *stmt, void *sought) {
+    const Var **array = sought;
+    if (stmt->kind == STMT_ASSIGN && stmt->exprs.items[0]->kind == EXPR_VAR && stmt->exprs.items[0]->var == *array)
+        *array = NULL;
+    return true;
+}
+
+// Whether the place is in a local array that each iteration has to itself.
+static bool is_iterations_own(const Stmt *prange, const Expr *place) {
+    place = ir_place_root(place);
+    if (place->kind != EXPR_AT || ARG(place, 0)->kind != EXPR_VAR || ARG(place, 0)->type->kind != TYPE_BUFFER)
+        return false;
+    const Var *array = ARG(place, 0)->var;
+    ir_visit_stmts(prange->body, find_declaration, &array);
+    return !array;
+}
+
 // The pointers that may lead into a place of this type which the statement overwrites. `owner` is the name that the
 // statement assigns, or NULL.
 static References live_pointers(Rewriter *r, const Stmt *stmt, const Type *type, const Var *owner) {
@@ -90,7 +107,7 @@ static References live_pointers(Rewriter *r, const Stmt *stmt, const Type *type,
         bool is_needed = is_live_after(liveness, stmt, name) || (owner && is_live_before(liveness, stmt, name));
         bool is_outer = r->prange && is_live_before(liveness, r->prange, name);
         if (name == owner || !is_needed || !(class_of(cache, name->type) & classes_in(cache, type))) continue;
-        if (is_outer && !owner)
+        if (is_outer && !owner && !is_iterations_own(r->prange, stmt->exprs.items[0]))
             fail_with_help(r->cx, stmt->span, "give the loop a copy, as in q = replace(p), or assign to the fields",
                            "this may overwrite the %s that '%s' names, which every iteration of the prange shares",
                            name->type->name, name->name);

@@ -1,3 +1,4 @@
+# run: scratch_beside_a_name '[0,0]' => out = [6, 7]
 # run: length '(3,4)' => 5.0
 # run: shifted '(1,2)' 10 => (11.0, 2.0)
 # run: weigh '((1,2),3,True,0.5)' => 7.5
@@ -205,3 +206,19 @@ def first[T: (Vec, u8)](a: Array1[T]) -> T:
 @kernel
 def chooses(n: int) -> Body:
     return Body(Vec(n, 2) if n else Vec(3, 4), 1, True, f16(n) if n else f16(2))
+
+
+@dataclass
+class Count:
+    n: int
+
+
+@kernel
+def scratch_beside_a_name(out: Array1[int]) -> None:
+    counts: Annotated[list[Count], 2] = []
+    first = counts[0] if len(out) else Count(0)
+    first.n += 6
+    for i in prange(len(out)):
+        own: Annotated[list[Count], 2] = []
+        own[1] = Count(i)
+        out[i] = first.n + own[1].n
