@@ -115,7 +115,10 @@ class Instance:
             case ast.Return(value) if value:
                 self.assign(ast.Name(RESULT), self.evaluate(value))
             case ast.For(target, iterable, body, orelse):
-                for item in self.items(iterable):
+                items = self.items(iterable)
+                for item in [] if self.has_fixed_length(iterable) else items:  # the one body sees them all
+                    self.assign(target, item)
+                for item in items:
                     self.assign(target, item)
                     self.block(body)
                 self.block(orelse)
@@ -133,6 +136,16 @@ class Instance:
         elif target.id not in self.declared:
             kind = replace(kind_of(value), LITERAL, PENDING)
             self.assigned[target.id] = mix_kinds(self.assigned.get(target.id, kind), kind)
+
+    def has_fixed_length(self, node: ast.expr) -> bool:
+        match node:
+            case ast.Call(ast.Name("range" | "prange"), args):
+                return all(type(self.evaluate(arg)) is int for arg in args)
+            case ast.Call(ast.Name("unroll" | "reversed" | "enumerate"), [inner, *_]):
+                return self.has_fixed_length(inner)
+            case ast.Call(ast.Name("zip"), parts):
+                return all(map(self.has_fixed_length, parts))
+        return not isinstance(self.evaluate(node), Array)
 
     def items(self, node: ast.expr) -> list:
         """A sample for each item of a tuple, and one for all those of anything else."""

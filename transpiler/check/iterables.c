@@ -45,6 +45,7 @@ static void set_range(Checker *c, Iterable *range, Span span, Operands args) {
     Context *cx = c->cx;
     if (args.count < 1 || args.count > 3) fail_at(cx, span, "a range takes 1 to 3 arguments, not %d", args.count);
     range->kind = OVER_RANGE;
+    for (int i = 0; args.count == 3 && i < 2; i++) args.items[i] = keep_checks(c, args.items[i]); // before the step's
     bool is_unsigned =
         args.count > 1 && operand_type(c, args.items[0]) == T_U64 && operand_type(c, args.items[1]) == T_U64;
     range->start = args.count > 1 ? range_bound(c, args.items[0], is_unsigned) : ir_i64(cx, 0);
@@ -152,6 +153,15 @@ Iterable *check_iterable(Checker *c, const AstExpr *expr, bool outermost) {
     return it;
 }
 
+// An integer literal counts as i64 in the variable that it goes into, whatever stands beside it in a tuple.
+static Operand as_if_assigned(Checker *c, Operand operand) {
+    Operands items, changed = {0};
+    if (is_literal(operand) && operand_type(c, operand) == T_I64) operand.value.type = T_I64;
+    if (operand.kind == OPERAND_EXPR || record_type(operand) || !operand_items(c, operand, &items)) return operand;
+    EACH(item, items) PUSH(c->arena, changed, as_if_assigned(c, item));
+    return group_operand(c, OPERAND_TUPLE, changed, operand.span);
+}
+
 Operand item_at(Checker *c, const Iterable *it, Span span, Expr *position) {
     Context *cx = c->cx;
     Operands items = {0};
@@ -159,7 +169,9 @@ Operand item_at(Checker *c, const Iterable *it, Span span, Expr *position) {
     case OVER_RANGE:
         return expr_operand(ir_binary(cx, OP_ADD, it->start, ir_binary(cx, OP_MUL, position, it->step)), span);
     case OVER_ARRAY:
-    case OVER_ITEMS: return apply_subscript(c, span, it->source, expr_operand(position, span));
+    case OVER_ITEMS:
+        return apply_subscript(c, span, position->kind == EXPR_CONST ? it->source : as_if_assigned(c, it->source),
+                               expr_operand(position, span));
     case OVER_REVERSED:
         return item_at(c, it->parts.items[0], span,
                        ir_binary(cx, OP_SUB, ir_binary(cx, OP_SUB, it->count, ir_i64(cx, 1)), position));

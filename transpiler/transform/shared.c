@@ -144,6 +144,7 @@ static bool reduce_into_variable(Rewriter *r, const Verdict *verdict) {
         Expr *part = ir_let(cx, &before, span, "part", combiner_identity(cx, update.how, place->type));
         Expr *is_updated = ir_let(cx, &before, span, "is_updated", ir_zero(cx, T_BOOL));
         Block *out = replace_update(r, shared.access);
+        if (ir_has_check(place)) ir_let(cx, out, update.stmt->span, "checked", ir_address(cx, place));
         ir_assign(cx, out, update.stmt->span, part, with_place_as(cx, LAST(update_store(update)->exprs), given, part));
         bool is_sure = ir_is_int(LOOP_STEP(loop), 1) && is_invariant(LOOP_START(loop), &assignments) &&
                        is_invariant(LOOP_STOP(loop), &assignments) && shared.access->facts->counter &&

@@ -1,3 +1,5 @@
+# raises: start_before_step [1] 0 => division by zero
+# raises: shared_before_own [1] [1] 0 => division by zero
 # run: hoisted [1] 0 0 => 0
 # run: guarded [1] 1 0 => 0
 # run: empty_nest 'zeros(0,0)' 0 => a = []
@@ -68,3 +70,16 @@ def difference(a, b):
 @kernel
 def by_keyword(x: Array1[int], n: int) -> int:
     return difference(b=1 // n, a=x[1])
+
+
+@kernel
+def start_before_step(x: Array1[int], zero: int) -> None:
+    for i in range(1 % zero, 5, x[3]):
+        x[0] = i
+
+
+@kernel
+def shared_before_own(total: Array1[int], out: Array1[int], zero: int) -> None:
+    for i in prange(4):
+        total[1 % zero] += 1
+        out[i + 1] = 1

@@ -1,3 +1,4 @@
+# run: zipped_with_a_literal 200 [0,0] => 8589934592
 # run: dot3 [1,2,3] [4,5,6] => 32.0
 # run: repeats [0] => ((1, 7, 1, 7), (7, 7, 7), 0); x = [1]
 # run: whole_arguments 2 => (12, 10, 16)
@@ -151,3 +152,11 @@ def area[OF, T](x: T):
 @kernel
 def whole_arguments(x: int):
     return total[SIZES](x), total[ALONE](x), area[SHAPE](x)
+
+
+@kernel
+def zipped_with_a_literal(small: u8, x: Array1[int]) -> int:
+    last = 0
+    for item, _ in zip((small, 2), x):  # noqa: B905
+        last = item << 32
+    return last
