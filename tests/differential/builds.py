@@ -28,6 +28,11 @@ class Build:
     def __str__(self) -> str:
         return self.name + " --no-check" * (not self.checked)
 
+    def options(self) -> list[str]:
+        return ["--strict-fp", "--target", "cuda" if self.name == "cuda" else "cpu"] + ["--no-check"] * (
+            not self.checked
+        )
+
 
 def gist(output: str, pattern: str) -> str:
     """A message without the names and numbers that differ between programs with one fault."""
@@ -43,9 +48,7 @@ def attempt(*command: object, folder: Path) -> subprocess.CompletedProcess:
 
 
 def run_ndtc(build: Build, source: Path, *args: str) -> str:
-    options = ["--strict-fp", "--target", "cuda" if build.name == "cuda" else "cpu"]
-    options += [] if build.checked else ["--no-check"]
-    done = attempt(build.ndtc, *args, source.name, *options, folder=source.parent)
+    done = attempt(build.ndtc, *args, source.name, *build.options(), folder=source.parent)
     if not done.returncode:
         return done.stdout
     if re.search(NVCC_SIGNAL, done.stderr):
@@ -63,7 +66,7 @@ def clang_runtime() -> list[str]:
 
 def refusals(build: Build, source: Path) -> list[tuple[int, str]]:
     """The line and the message of each error that `ndtc check` reports."""
-    done = attempt(build.ndtc, "check", source.name, folder=source.parent)
+    done = attempt(build.ndtc, "check", source.name, *build.options(), folder=source.parent)
     return [(int(line), text) for line, text in re.findall(r"(?m)^\S+?:(\d+):\d+: error: (.*)", done.stderr)]
 
 
