@@ -70,14 +70,16 @@ void check_while(Checker *c, const AstStmt *stmt) {
     leave_loop(c, &loop, stmt, condition.if_false);
 }
 
-// Constant items stay constants in the body, unless it assigns them.
+// Constant items stay constants in the body, unless it assigns them or the variable's type changes them.
 static void bind_unrolled(Checker *c, const AstExpr *target, Operand item, AstExprs rebound) {
     Operands items;
     if (target->kind == AST_NAME && is_constant(item) && !binds(rebound, target->text) &&
         !find_local(c, target->text)->declared) {
         Local *local = find_local(c, target->text);
         if (value_is_number(item.value)) assign_local(c, local, target->span, item);
-        scope_set(c->ev, c->scope, target->text, item.value);
+        bool wraps =
+            item.value.kind == VALUE_INT && is_integer(local->type) && !type_holds(local->type, item.value.integer);
+        if (!wraps) scope_set(c->ev, c->scope, target->text, item.value);
         flow_set(c->flow, local, true);
     } else if (target->kind == AST_TUPLE && operand_items(c, item, &items) && items.count == target->args.count) {
         EACH(part, target->args) bind_unrolled(c, part, items.items[part_index], rebound);

@@ -1,3 +1,4 @@
+# run: counted_in_u64 1 => 2
 # run: zipped_with_a_literal 200 [0,0] => 8589934592
 # run: dot3 [1,2,3] [4,5,6] => 32.0
 # run: repeats [0] => ((1, 7, 1, 7), (7, 7, 7), 0); x = [1]
@@ -21,7 +22,7 @@
 import math
 from typing import NamedTuple
 
-from ndt import Array1, f32, kernel, prange, u8
+from ndt import Array1, f32, kernel, prange, u8, u64
 
 
 @kernel
@@ -160,3 +161,11 @@ def zipped_with_a_literal(small: u8, x: Array1[int]) -> int:
     for item, _ in zip((small, 2), x):  # noqa: B905
         last = item << 32
     return last
+
+
+@kernel
+def counted_in_u64(one: u64) -> int:
+    k, total = one, 0
+    for k, item in enumerate((1, 1), -2):
+        total += item * (k > 1)
+    return total
