@@ -143,6 +143,7 @@ static Operand check_chain(Checker *c, const AstExpr *expr, int index, Operand l
     Operand right = check_apart(c, expr->args.items[index + 1], NULL, &before);
     if (before.count) left = pin(c, left);
     ir_extend(c->cx, c->out, before);
+    if (!is_last && may_fail(right)) left = keep_checks(c, left);
     if (!is_last) right = share(c, right);
     Operand outcome = apply_comparison(c, expr->span, expr->ops[index], left, right);
     Expr *holds = is_last ? NULL : operand_truth(c, outcome);

@@ -1,3 +1,4 @@
+# raises: left_of_a_chain [1] 0 => out of bounds
 # raises: start_before_step [1] 0 => division by zero
 # raises: shared_before_own [1] [1] 0 => division by zero
 # run: hoisted [1] 0 0 => 0
@@ -83,3 +84,8 @@ def shared_before_own(total: Array1[int], out: Array1[int], zero: int) -> None:
     for i in prange(4):
         total[1 % zero] += 1
         out[i + 1] = 1
+
+
+@kernel
+def left_of_a_chain(x: Array1[int], zero: int) -> bool:
+    return x[1] < 1 % zero < 5
