@@ -32,6 +32,7 @@ ALLOWED = [
     ("red", lambda a: (a, a)),
     ("subtract_row", lambda a: (a, a[0], 1)),
     ("maybe_reversed", lambda a: (a[0], a[0], False)),
+    ("total_and_double", lambda a: (a[1, :1], a[0, 1:], a[0])),
     ("in_order", lambda a: (a[0, :-1], a[0, 1:])),
 ]
 REFUSED = [
@@ -46,6 +47,7 @@ REFUSED = [
     ("subtract_row", lambda a: (a, a[0], 0), "'a' and 'row'"),
     ("gather", lambda a: (a[0], np.arange(12)[::-1], a[0]), "'out' and 'x'"),
     ("maybe_reversed", lambda a: (a[0], a[0], True), "'out' and 'x'"),
+    ("total_and_double", lambda a: (a[1, :1], a[0], a[0]), "'total' and 'out'"),
     ("reversed_by_seed", lambda a: (a[0], a[0], 2**31, 0), "'out' and 'x'"),
     ("reversed_by_seed", lambda a: (a[0], a[0], 0, 2**64 - 1), "'out' and 'x'"),
 ]

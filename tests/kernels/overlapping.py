@@ -74,3 +74,10 @@ def reversed_by_seed(x: Array1[float], out: Array1[float], low: int, high: u64) 
     if i32(low) < 0 or high > 2**63:
         for i in prange(len(x)):
             out[i] = x[len(x) - 1 - i]
+
+
+@kernel
+def total_and_double(x: Array1[float], total: Array1[float], out: Array1[float]) -> None:
+    for i in prange(len(x)):
+        total[0] += x[i]
+        out[i] *= 2

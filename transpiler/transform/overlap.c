@@ -24,6 +24,7 @@ typedef struct {
     int64_t offset, size;
     Reach axes[HIGHEST_RANK];
     uint64_t unsafe; // a bit for each parameter with which it races even if that is the very same view
+    bool is_shared;  // an update that every iteration makes, which may move out of the loop
 } Footprint;
 
 typedef struct {
@@ -75,6 +76,7 @@ static bool widen(Collector *c, Footprint *known, const Footprint *more, bool is
         if (is_alike && form_constant(higher) > 0) own->high = other->high;
     }
     wider.unsafe |= more->unsafe;
+    wider.is_shared |= more->is_shared;
     *known = wider;
     return true;
 }
@@ -126,6 +128,8 @@ static void collect(Collector *c, const Prange *prange, int loop) {
                                access->at.offset,
                                access->at.size,
                                .unsafe = unsafe_params(c, prange, access)};
+        footprint.is_shared = access->kind != ACCESS_READ && access->update.commutes &&
+                              !(subscript_variance(prange, access).varies & loop_bit(prange->depth));
         for (int axis = 0; root->is_param && !access->at.is_vague && axis < root->rank; axis++)
             footprint.axes[axis] = reach_of(c, prange, access->at.subscripts[axis]);
         for (footprint.param = 0; footprint.param < c->function->params.count; footprint.param++)
@@ -137,13 +141,18 @@ static Expr *spelled(Context *cx, Form form) {
     return form_expr(cx, form, NULL, NULL);
 }
 
-// The loop has no turns where what is known of the arguments shows that it is not reached.
-static void add_turns(Collector *c, Exprs *fields, const Prange *prange) {
+// The loop has no turns where what is known of the arguments shows that it is not reached. A shared update is given
+// a second turn, since by moving it changes its order with the other accesses of even a sole iteration.
+static void add_turns(Collector *c, Exprs *fields, const Footprint *footprint) {
+    const Prange *prange = footprint->prange;
     Context *cx = c->cx;
     Form own = form_of_atom(c->algebra, prange->counter), first, last;
     bool has_first = form_bound(c->algebra, own, false, is_spelled, &first),
          has_last = form_bound(c->algebra, own, true, is_spelled, &last);
     Expr *is_reached = ir_int(cx, T_BOOL, true), *stop = has_last ? spelled(cx, last) : ir_i64(cx, NDT_LONGEST_AXIS);
+    if (footprint->is_shared && has_first && has_last)
+        stop = ir_binary(cx, OP_ADD, stop,
+                         ir_cast(cx, T_I64, ir_binary(cx, OP_EQ, spelled(cx, first), spelled(cx, last))));
     int tests = 0;
     for (const Fact *fact = prange->facts; fact && tests < 8; fact = fact->earlier) {
         Expr *holds = condition_expr(cx, fact->condition, NULL, NULL);
@@ -164,7 +173,7 @@ static Expr *footprint_expr(Collector *c, const Footprint *footprint, const int 
         EXPRS(cx, ir_string(cx, arena_format(&cx->arena, "%s:%d", span.source->name, span_line(span))),
               ir_i64(cx, footprint->loop), ir_i64(cx, positions[footprint->param]), ir_i64(cx, footprint->role),
               ir_int(cx, T_U64, unsafe), ir_i64(cx, footprint->offset), ir_i64(cx, footprint->size));
-    add_turns(c, &fields, footprint->prange);
+    add_turns(c, &fields, footprint);
     Exprs axes = {0};
     for (int axis = 0; axis < c->function->params.items[footprint->param]->type->length; axis++) {
         const Reach *reach = &footprint->axes[axis];
