@@ -166,7 +166,7 @@ static Expr *if_small(Expr *expr) {
     return count <= LARGEST_EXPR ? expr : NULL;
 }
 
-static const Form *kept(Algebra *algebra, Form form) {
+const Form *form_kept(Algebra *algebra, Form form) {
     Form *copy = NEW(&algebra->cx->arena, Form);
     *copy = form;
     return copy;
@@ -222,8 +222,8 @@ static Form operation(Algebra *algebra, Operator op, const Type *type, Form a, F
         atom->definition =
             condition_compare(algebra, OP_EQ, own, form_subtract(algebra, a, form_multiply(algebra, quotient, b)));
     if ((op == OP_MOD || op == OP_BIT_AND) && form_is_constant(b) && form_constant(b) > 0) {
-        atom->low = kept(algebra, (Form){0});
-        atom->high = kept(algebra, form_plus(algebra, b, -(op == OP_MOD)));
+        atom->low = form_kept(algebra, (Form){0});
+        atom->high = form_kept(algebra, form_plus(algebra, b, -(op == OP_MOD)));
         if (op == OP_BIT_AND) atom->definition = lies_between(algebra, *atom->low, own, *atom->high);
     }
     return own;

@@ -109,6 +109,8 @@ Form form_add(Algebra *algebra, Form a, Form b);
 Form form_subtract(Algebra *algebra, Form a, Form b);
 Form form_plus(Algebra *algebra, Form a, int64_t constant);
 Form form_multiply(Algebra *algebra, Form a, Form b);
+// A copy that lasts as long as the arena.
+const Form *form_kept(Algebra *algebra, Form form);
 // The form converted to a 32-bit type, as an atom of which nothing more is known.
 Form form_wrapped(Algebra *algebra, const Type *type, Form form);
 // Any binary operator on integers of that type, with Python's meaning.

@@ -83,12 +83,6 @@ static void forget_changing(Tracer *t, Stmt *loop, const Map *drifts, const Map 
     EACH(entry, forgotten.entries) set_value(t, entry.key, entry.value);
 }
 
-static const Form *kept(Tracer *t, Form form) {
-    Form *copy = NEW(&t->cx->arena, Form);
-    *copy = form;
-    return copy;
-}
-
 // With a step of 1 the counter is an atom, and otherwise the number of turns so far is.
 static Atom *start_counter(Tracer *t, const Stmt *loop, const Form *bounds) {
     Algebra *algebra = t->algebra;
@@ -100,12 +94,12 @@ static Atom *start_counter(Tracer *t, const Stmt *loop, const Form *bounds) {
     Atom *counter = new_atom(algebra, ATOM_COUNTER, variance);
     Form own = form_of_atom(algebra, counter),
          value = by_one ? own : form_add(algebra, start, form_multiply(algebra, own, step));
-    counter->low = kept(t, by_one ? start : (Form){0});
+    counter->low = form_kept(algebra, by_one ? start : (Form){0});
     counter->is_natural = form_is_natural(algebra, *counter->low);
     if (form_is_constant(step)) {
         Form reach = form_plus(algebra, form_subtract(algebra, stop, start), form_constant(step) > 0 ? -1 : 1);
-        counter->high =
-            kept(t, by_one ? form_plus(algebra, stop, -1) : form_binary(algebra, OP_FLOORDIV, T_I64, reach, step));
+        counter->high = form_kept(algebra, by_one ? form_plus(algebra, stop, -1)
+                                                  : form_binary(algebra, OP_FLOORDIV, T_I64, reach, step));
     }
     const Condition *up = condition_and(algebra, condition_compare(algebra, OP_GT, step, (Form){0}),
                                         condition_compare(algebra, OP_LT, value, stop));

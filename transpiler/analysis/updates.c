@@ -7,10 +7,6 @@ bool holds_expr(const Expr *whole, const Expr *part) {
     return false;
 }
 
-static bool is_extreme(const Expr *expr) {
-    return ir_means(expr, MEANS_MIN) || ir_means(expr, MEANS_MAX);
-}
-
 // The conversion of a number to bool is a comparison with zero.
 static bool is_conversion(const Expr *expr) {
     return expr->kind == EXPR_CAST || (expr->kind == EXPR_BINARY && expr->op == OP_NE && ir_is_int(ARG(expr, 1), 0));
@@ -59,11 +55,11 @@ static bool follows(Match *m, const Expr *expr) {
     if (expr->kind == EXPR_SELECT)
         return !holds_expr(ARG(expr, 0), m->place) && holds_expr(ARG(expr, 1), m->place) &&
                holds_expr(ARG(expr, 2), m->place) && follows(m, ARG(expr, 1)) && follows(m, ARG(expr, 2));
-    if (expr->kind != EXPR_BINARY && !is_extreme(expr)) return false;
+    if (expr->kind != EXPR_BINARY && !ir_is_extreme(expr)) return false;
     int side = holds_expr(ARG(expr, 1), m->place);
     if (side && holds_expr(ARG(expr, 0), m->place)) return false;
     Combiner combiner = {0};
-    if (is_extreme(expr))
+    if (ir_is_extreme(expr))
         combiner.extreme =
             extreme_intrinsic(expr->intrinsic->meaning, !is_integer(own) && (side || expr->intrinsic->spreads_nan));
     else if (is_logical(expr->op))
@@ -86,7 +82,7 @@ bool match_update(const Stmt *assignment, Combiner *combiner) {
 }
 
 static bool spread_within(Expr *expr, void *place) {
-    if (is_extreme(expr) && !is_integer(expr->type) && holds_expr(ARG(expr, 1), place))
+    if (ir_is_extreme(expr) && !is_integer(expr->type) && holds_expr(ARG(expr, 1), place))
         expr->intrinsic = extreme_intrinsic(expr->intrinsic->meaning, true);
     return true;
 }
@@ -217,7 +213,7 @@ static bool is_ordered_update(Context *cx, Expr *place, Expr *value) {
         return false;
     }
     bool combines = value->kind == EXPR_BINARY && (value->op <= OP_MUL || is_bitwise(value->op));
-    return (combines || is_extreme(value)) &&
+    return (combines || ir_is_extreme(value)) &&
            (ir_same(unconverted(ARG(value, 0)), place) ||
             (ir_same(unconverted(ARG(value, 1)), place) && (!combines || value->op != OP_SUB))) &&
            holds_expr(ARG(value, 0), place) != holds_expr(ARG(value, 1), place);

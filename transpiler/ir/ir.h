@@ -357,6 +357,10 @@ static inline bool ir_means(const Expr *expr, Meaning meaning) {
     return expr->kind == EXPR_INTRINSIC && expr->intrinsic->meaning == meaning;
 }
 
+static inline bool ir_is_extreme(const Expr *expr) {
+    return ir_means(expr, MEANS_MIN) || ir_means(expr, MEANS_MAX);
+}
+
 static inline bool ir_is_library(const Function *function) {
     return function->span.source->is_library;
 }

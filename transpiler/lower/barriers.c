@@ -23,14 +23,10 @@ static bool negates(const Expr *expr) {
     return expr->op == OP_MUL && (is_negative_constant(ARG(expr, 0)) || is_negative_constant(ARG(expr, 1)));
 }
 
-static bool is_extreme(const Expr *expr) {
-    return ir_means(expr, MEANS_MIN) || ir_means(expr, MEANS_MAX);
-}
-
 // Inlining and unrolling make negations that the source does not show, as of `sign * x` or `k - x`.
 static bool may_become_negation(const Expr *expr) {
     if (expr->kind == EXPR_CAST) return type_bits(ARG(expr, 0)->type) >= 32;
-    return expr->kind != EXPR_CONST && expr->kind != EXPR_ELEMENT && !is_extreme(expr) && !negates(expr);
+    return expr->kind != EXPR_CONST && expr->kind != EXPR_ELEMENT && !ir_is_extreme(expr) && !negates(expr);
 }
 
 // The library's ops multiply narrow integers only to give narrow ones.
@@ -54,7 +50,7 @@ Expr *add_barriers(Context *cx, const Source *file, const Expr *expr, Expr *lowe
         return hide_conversion(cx, ARG(expr, 0), lowered, in_library);
     if (negates(expr) && (bits == 32 || (expr->type == T_I64 && may_overflow(expr))))
         return pass_through(cx, "ndt_plus_zero", lowered);
-    if (is_extreme(expr) && bits == 32) {
+    if (ir_is_extreme(expr) && bits == 32) {
         EACH(arg, expr->args)
             if (may_become_negation(arg))
                 ARG(lowered, arg_index) = pass_through(cx, "ndt_plus_zero", ARG(lowered, arg_index));
