@@ -32,7 +32,7 @@ OFFERED = {
     "ir": "intrinsics ir types",
     "eval": "eval",
     "check": "check",
-    "analysis": "accesses affine dependence liveness ranges sharing updates",
+    "analysis": "accesses affine dependence ends liveness ranges sharing updates",
     "transform": "transform",
     "lower": "lower",
     "emit": "emit",

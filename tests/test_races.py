@@ -56,10 +56,38 @@ def test_a_read_where_data_says(races: Module) -> None:
     as_in_order(races, "depths", np.arange(-1, 99_999), np.zeros(100_000, "i8"))
 
 
-@pytest.mark.parametrize("falls", [False, True])
-def test_segments(races: Module, falls: bool) -> None:
-    offsets = np.arange(0, 60_000, 3)
-    as_in_order(races, "scale_rows", offsets % 30 if falls else offsets, whole(60_000, "i8"))
+@pytest.mark.parametrize(
+    "offsets",
+    [np.arange(0, 60_000, 3), np.arange(0, 60_000, 3) % 30, np.arange(-60_000, 60_000, 3)],
+    ids=["rise", "fall", "wrap"],
+)
+def test_segments(races: Module, offsets: np.ndarray) -> None:
+    as_in_order(races, "scale_rows", offsets, whole(60_000, "i8"))
+
+
+def test_a_distance_that_no_small_value_gives(races: Module) -> None:
+    as_in_order(races, "by_narrowed_distance", whole(100_000, "i8"), 244)
+
+
+@pytest.mark.parametrize("row", [0, -1, -2])
+def test_a_row_that_counts_from_the_end(races: Module, row: int) -> None:
+    as_in_order(races, "from_earlier_row", whole((2, 100_000), "i8"), row)
+
+
+@pytest.mark.parametrize("start", [0, 1, -100, -99_999])
+def test_a_slice_that_counts_from_the_end(races: Module, start: int) -> None:
+    as_in_order(races, "from_tail", whole(100_000, "i8"), start)
+
+
+@pytest.mark.parametrize("box", [(5, 7, 200, 190), (-5, -7, 200, 190), (-200, 0, 400, 9), (0, -210, 3, 420)], ids=str)
+def test_offsets_that_count_from_the_end(races: Module, box: tuple[int, ...]) -> None:
+    as_in_order(races, "paste", whole((210, 210), "i8"), *box)
+
+
+def test_a_nest_with_offsets_is_tested_once_and_outside() -> None:
+    source = succeed("emit", "--target", "cuda", "--no-check", TESTS / "kernels/races.py")
+    test = "if ((top < 0 && rows > a.shape[0]) || (left < 0 && columns > a.shape[1]))"
+    assert source.count(test) == source.count("left < 0") == 1
 
 
 @pytest.mark.parametrize("rows", [(0, 1), (1, 1), (1, -1), (0, -1)], ids=str)
@@ -72,7 +100,7 @@ def test_periodic_red_black(races: Module, shape: Shape) -> None:
     as_in_order(races, "periodic_red_black", whole(shape, "i8"), 1)
 
 
-@pytest.mark.parametrize("name", ["scale_rows", "between_rows", "periodic_red_black", "forces"])
+@pytest.mark.parametrize("name", ["scale_rows", "between_rows", "periodic_red_black", "forces", "from_earlier_row"])
 def test_a_loop_that_can_be_sound_keeps_a_parallel_form(name: str) -> None:
     source = succeed("emit", "--target", "cuda", TESTS / "kernels/races.py")
     grids = re.findall(rf"__global__ .* races_{name}_grid\w*\(", source)

@@ -15,6 +15,12 @@ def copy_some(x: Array1[float], out: Array1[float], n: int) -> None:
         out[i] = x[i]
 
 
+@kernel
+def copy_between(x: Array1[float], out: Array1[float], low: int, high: int) -> None:
+    for i in prange(low, high):
+        out[i] = x[i] + 1
+
+
 def blend(u, out):
     for i in prange(1, u.shape[0] - 1):
         for j in prange(1, u.shape[1] - 1):

@@ -314,6 +314,36 @@ def between_rows(a: Array2[int], source: int, target: int) -> None:
 
 
 @kernel
+def by_narrowed_distance(a: Array1[int], seed: int) -> None:
+    low_byte = seed % 256
+    distance = low_byte % 70 - 35
+    for i in prange(len(a)):
+        if i <= 1000 * low_byte:
+            a[i] = (a[i] + a[i + distance]) % 1009
+
+
+@kernel
+def from_earlier_row(a: Array2[int], row: int) -> None:
+    for i in prange(a.shape[1] - 1):
+        if row <= 0:
+            a[1, i + 1] = (a[row, i] + i) % 1009
+
+
+@kernel
+def from_tail(a: Array1[int], start: int) -> None:
+    tail = a[start:]
+    for i in prange(len(tail)):
+        tail[i] = (a[i] + i) % 1009
+
+
+@kernel
+def paste(a: Array2[int], top: int, left: int, rows: int, columns: int) -> None:
+    for i in prange(rows):
+        for j in prange(columns):
+            a[top + i, left + j] = (3 * a[top + i, left + j] + i + j) % 1009
+
+
+@kernel
 def periodic_red_black(a: Array2[int], colour: int) -> None:
     n, m = a.shape
     for i in prange(n):

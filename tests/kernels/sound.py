@@ -118,6 +118,23 @@ def flattened(a: Array2[int], n: int) -> None:
 
 
 @kernel
+def flat_red_black(a: Array2[int], n: int) -> None:
+    row, side = a[0], n + 3
+    for y in prange(1, side - 1):
+        for x in prange(1, side - 1):
+            at = y * side + x
+            if (x + y) % 2 == 0:
+                row[at] = row[at - 1] + row[at + 1] - row[at - side] - row[at + side]
+
+
+@kernel
+def gate(a: Array2[int], n: int) -> None:
+    for g in prange(16):
+        low = (g >> n << n + 1) | (g & (1 << n) - 1)
+        a[0, low], a[0, low | 1 << n] = a[0, low | 1 << n], a[0, low]
+
+
+@kernel
 def unflattened(a: Array2[int], n: int) -> None:
     width = a.shape[1]
     for p in prange(a.size):

@@ -53,7 +53,8 @@ typedef struct CallPath {
 
 typedef struct {
     AccessKind kind;
-    Location at; // its root is NULL for an assignment to a variable that a prange reduces
+    Location at;           // its root is NULL for an assignment to a variable that a prange reduces
+    const Form *positions; // its subscripts for indices of either sign. Those of `at` are as ends.h presumes
     const Fact *facts;
     Span span;
     const CallPath *path;

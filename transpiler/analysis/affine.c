@@ -12,11 +12,12 @@ Variance variance_join(Variance a, Variance b) {
 
 Atom *new_atom(Algebra *algebra, int kind, Variance variance) {
     Atom *atom = NEW(&algebra->cx->arena, Atom);
-    *atom = (Atom){kind, ++algebra->atoms, variance, .type = T_I64, .is_natural = kind == ATOM_UNKNOWN};
+    *atom = (Atom){kind, ++algebra->atoms, variance, .type = T_I64,
+                   .sign = kind == ATOM_UNKNOWN ? SIGN_PRESUMED : SIGN_ANY};
     return atom;
 }
 
-static Form form_of_term(Algebra *algebra, Term term) {
+Form form_of_term(Algebra *algebra, Term term) {
     Term *only = NEW(&algebra->cx->arena, Term);
     *only = term;
     return (Form){only, term.factor != 0};
@@ -129,11 +130,15 @@ Form form_plus(Algebra *algebra, Form a, int64_t constant) {
 
 static Form operation(Algebra *algebra, Operator op, const Type *type, Form a, Form b);
 
+Form form_whole(Algebra *algebra, Form form) {
+    return operation(algebra, OP_ADD, T_I64, form, (Form){0});
+}
+
 // A sum that multiplies a counter stays whole, so that the solver can reason from its sign: i * (n + 1) is i * w.
 static Form as_coefficient(Algebra *algebra, Form form, Form other) {
     bool stays_whole =
         form.count > 1 && !form_is_constant(other) && form_variance(form).varies <= form_variance(other).varies;
-    return stays_whole ? operation(algebra, OP_ADD, T_I64, form, (Form){0}) : form;
+    return stays_whole ? form_whole(algebra, form) : form;
 }
 
 Form form_multiply(Algebra *algebra, Form left, Form right) {
@@ -199,6 +204,26 @@ static const Condition *is_remainder(Algebra *algebra, Form rest, Form divisor) 
     return condition_or(algebra, of_positive, lies_between(algebra, form_plus(algebra, divisor, 1), rest, (Form){0}));
 }
 
+// As `i + 1` and `i - 1 + n` do, where i counts up to the symbol n.
+static bool stays_near_period(Algebra *algebra, Form value, Form period) {
+    Form high;
+    if (form_is_constant(period) || !form_variance(value).varies ||
+        !form_bound(algebra, value, true, &(Bounding){0}, &high))
+        return false;
+    Form excess = form_subtract(algebra, high, period);
+    return form_is_constant(excess) || form_is_constant(form_subtract(algebra, excess, period));
+}
+
+// A remainder in linear terms, for the periods from the one below zero to the second above it.
+static const Condition *is_wrapped_once(Algebra *algebra, Form rest, Form value, Form period) {
+    Form start = form_subtract(algebra, (Form){0}, period);
+    const Condition *any = condition_compare(algebra, OP_LT, value, start);
+    for (int turn = -1; turn <= 2; turn++, start = form_add(algebra, start, period))
+        any = condition_or(algebra, any, condition_compare(algebra, OP_EQ, rest, form_subtract(algebra, value, start)));
+    any = condition_or(algebra, any, condition_compare(algebra, OP_GE, value, start));
+    return condition_and(algebra, is_remainder(algebra, rest, period), any);
+}
+
 static Form operation(Algebra *algebra, Operator op, const Type *type, Form a, Form b) {
     Context *cx = algebra->cx;
     Form quotient = op == OP_MOD ? operation(algebra, OP_FLOORDIV, type, a, b) : (Form){0};
@@ -209,7 +234,11 @@ static Form operation(Algebra *algebra, Operator op, const Type *type, Form a, F
     Expr *left = form_expr(cx, a, NULL, NULL), *right = left ? form_expr(cx, b, NULL, NULL) : NULL;
     if (right && (divides || type == T_I64)) atom->expr = if_small(ir_binary(cx, op, left, right));
     atom->type = divides ? T_I64 : type;
-    atom->is_natural = form_is_natural(algebra, b) && (op == OP_MOD || op == OP_BIT_AND || form_is_natural(algebra, a));
+    Sign first = form_sign(algebra, a), second = form_sign(algebra, b);
+    atom->sign = op == OP_MOD       ? second
+                 : is_shift(op)     ? first
+                 : op == OP_BIT_AND ? stronger_sign(first, second)
+                                    : weaker_sign(first, second);
     if (op == OP_ADD) {
         atom->definition = condition_compare(algebra, OP_EQ, own, a);
         atom->low = atom->high = &atom->operands[0];
@@ -218,7 +247,9 @@ static Form operation(Algebra *algebra, Operator op, const Type *type, Form a, F
     if (!divides || !form_is_constant(b)) atom->variance.nonlinear |= atom->variance.varies;
     if (op == OP_FLOORDIV)
         atom->definition = is_remainder(algebra, form_subtract(algebra, a, form_multiply(algebra, own, b)), b);
-    if (op == OP_MOD)
+    if (op == OP_MOD && stays_near_period(algebra, a, b))
+        atom->definition = is_wrapped_once(algebra, own, a, b);
+    else if (op == OP_MOD)
         atom->definition =
             condition_compare(algebra, OP_EQ, own, form_subtract(algebra, a, form_multiply(algebra, quotient, b)));
     if ((op == OP_MOD || op == OP_BIT_AND) && form_is_constant(b) && form_constant(b) > 0) {
@@ -252,7 +283,7 @@ Form form_wrapped(Algebra *algebra, const Type *type, Form form) {
     if (intern(algebra, ATOM_UNKNOWN, OP_ADD, form, form_of_int(algebra, type->dtype), &atom)) {
         Expr *value = form_expr(cx, form, NULL, NULL);
         atom->expr = value ? if_small(ir_cast(cx, T_I64, ir_cast(cx, type, value))) : NULL;
-        atom->is_natural = !is_signed(type);
+        atom->sign = is_signed(type) ? SIGN_ANY : SIGN_NATURAL;
     }
     return form_of_atom(algebra, atom);
 }
@@ -296,7 +327,7 @@ static void define_choice(Algebra *algebra, Atom *atom, const Condition *test) {
     steering.sources = 0;
     atom->test = test;
     atom->variance = variance_join(atom->variance, steering);
-    atom->is_natural = form_is_natural(algebra, operands[0]) && form_is_natural(algebra, operands[1]);
+    atom->sign = weaker_sign(form_sign(algebra, operands[0]), form_sign(algebra, operands[1]));
     atom->definition = condition_or(
         algebra, condition_and(algebra, test, condition_compare(algebra, OP_EQ, own, operands[0])),
         condition_and(algebra, condition_not(algebra, test), condition_compare(algebra, OP_EQ, own, operands[1])));
@@ -330,62 +361,10 @@ Form form_extreme(Algebra *algebra, Meaning which, Form a, Form b) {
         atom->definition = condition_and(algebra, atom->definition,
                                          condition_and(algebra, condition_compare(algebra, op, result, a),
                                                        condition_compare(algebra, op, result, b)));
-    if (which == MEANS_MAX) atom->is_natural = form_is_natural(algebra, a) || form_is_natural(algebra, b);
+    if (which == MEANS_MAX) atom->sign = stronger_sign(form_sign(algebra, a), form_sign(algebra, b));
     const Form *bound = &atom->operands[form_variance(b).varies > form_variance(a).varies]; // the more local one
     *(which == MEANS_MIN ? &atom->high : &atom->low) = bound;
     return result;
-}
-
-bool form_split(Algebra *algebra, Form form, const Atom *atom, Form *slope, Form *rest) {
-    *slope = *rest = (Form){0};
-    for (const Term *term = form.terms; term < form.terms + form.count; term++) {
-        Term others = {term->factor};
-        int kept_atoms = 0, powers = 0;
-        for (int i = 0; i < HIGHEST_DEGREE && term->atoms[i]; i++) {
-            powers += term->atoms[i] == atom;
-            if (term->atoms[i] != atom) others.atoms[kept_atoms++] = term->atoms[i];
-        }
-        if (powers > 1) return false;
-        Form *part = powers ? slope : rest;
-        *part = form_add(algebra, *part, form_of_term(algebra, others));
-    }
-    return true;
-}
-
-static bool has_sign(Form form, int sign) {
-    for (const Term *term = form.terms; term < form.terms + form.count; term++) {
-        if (term->factor * sign < 0) return false;
-        for (int i = 0; i < HIGHEST_DEGREE && term->atoms[i]; i++)
-            if (!term->atoms[i]->is_natural) return false;
-    }
-    return true;
-}
-
-// The latest atom goes first, since its bounds are made of earlier ones that may cancel with the rest.
-bool form_bound(Algebra *algebra, Form form, bool high, bool (*stays)(const Atom *), Form *bound) {
-    for (int step = 0; step < MOST_TERMS; step++) {
-        const Atom *latest = NULL;
-        for (const Term *term = form.terms; term < form.terms + form.count; term++)
-            for (int i = 0; i < HIGHEST_DEGREE && term->atoms[i]; i++)
-                if (!stays(term->atoms[i]) && (!latest || term->atoms[i]->id > latest->id)) latest = term->atoms[i];
-        *bound = form;
-        if (!latest) return true;
-        Form slope, rest;
-        if (!form_split(algebra, form, latest, &slope, &rest) || !(has_sign(slope, 1) || has_sign(slope, -1)))
-            return false;
-        const Form *end = has_sign(slope, 1) == high ? latest->high : latest->low;
-        if (!end) return false;
-        form = form_add(algebra, rest, form_multiply(algebra, slope, *end));
-    }
-    return false;
-}
-
-static bool is_no_counter(const Atom *atom) {
-    return atom->kind != ATOM_COUNTER;
-}
-
-bool form_is_natural(Algebra *algebra, Form form) {
-    return has_sign(form, 1) || (form_bound(algebra, form, false, is_no_counter, &form) && has_sign(form, 1));
 }
 
 Expr *form_expr(Context *cx, Form form, Spelling *spelling, const void *data) {

@@ -60,6 +60,17 @@ struct Condition {
     int size;
 };
 
+// Whether a value is known not to be negative. That is presumed of one that can be only where a signed symbol is.
+typedef enum { SIGN_ANY, SIGN_PRESUMED, SIGN_NATURAL } Sign;
+
+static inline Sign weaker_sign(Sign a, Sign b) {
+    return a < b ? a : b;
+}
+
+static inline Sign stronger_sign(Sign a, Sign b) {
+    return a < b ? b : a;
+}
+
 struct Atom {
     enum {
         ATOM_UNKNOWN,   // a parameter, a length, or a value that is not followed
@@ -75,24 +86,27 @@ struct Atom {
     const Condition *test;
     const Condition *definition; // what is known of it, in linear terms
     const Form *low, *high;      // bounds, or NULL
-    bool is_natural;             // it is not negative, as long as the unknown atoms are not
+    Sign sign;
+    bool is_presumed; // it chooses the end that an index counts from, which is presumed to be the start
     bool is_length;
     Expr *expr;     // its value, from the parameters of the function where the analysis starts; or NULL
     int64_t sample; // its value in the trial with this number, for trials.c
     int trial;
+    int ordinal, question; // how many symbols came before it in the trials of the question with this number
 };
 
 // Owns the atoms. Start from `{cx}`.
 typedef struct {
     Context *cx;
     Map interned;
-    int atoms, trials;
+    int atoms, trials, question, ordinals;
     int questions_left;    // for the solver and for trials. After that, any two accesses may meet and none is tried
     struct System *system; // the memory of solver.c
     struct Slot *slots;    // and of trials.c
 } Algebra;
 
 Atom *new_atom(Algebra *algebra, int kind, Variance variance);
+Form form_of_term(Algebra *algebra, Term term);
 Form form_of_atom(Algebra *algebra, Atom *atom);
 Form form_of_int(Algebra *algebra, BigInt value);
 // A new atom of which nothing is known.
@@ -109,6 +123,8 @@ Form form_add(Algebra *algebra, Form a, Form b);
 Form form_subtract(Algebra *algebra, Form a, Form b);
 Form form_plus(Algebra *algebra, Form a, int64_t constant);
 Form form_multiply(Algebra *algebra, Form a, Form b);
+// An atom that stands for the whole form.
+Form form_whole(Algebra *algebra, Form form);
 // A copy that lasts as long as the arena.
 const Form *form_kept(Algebra *algebra, Form form);
 // The form converted to a 32-bit type, as an atom of which nothing more is known.
@@ -118,13 +134,25 @@ Form form_binary(Algebra *algebra, Operator op, const Type *type, Form a, Form b
 Form form_choice(Algebra *algebra, const Condition *test, Form if_true, Form if_false);
 Form form_extreme(Algebra *algebra, Meaning which, Form a, Form b);
 
+// bounds.c
 // Writes the form as `slope * atom + rest`. False if the atom is in a higher power.
 bool form_split(Algebra *algebra, Form form, const Atom *atom, Form *slope, Form *rest);
-// A bound on the form in which each atom that `stays` rejects has given way to its own bound. False if there is none.
-bool form_bound(Algebra *algebra, Form form, bool high, bool (*stays)(const Atom *), Form *bound);
-// Whether the form is not negative as long as the unknown atoms are not.
-bool form_is_natural(Algebra *algebra, Form form);
 
+typedef struct {
+    bool (*stays)(const Atom *atom, const void *data); // NULL keeps all but the counters
+    const void *data;
+    const Condition *provided; // what the bounds so far presume of the signs of symbols
+} Bounding;
+
+// A bound on the form in which each atom that does not stay has given way to its own bound. False if there is none.
+bool form_bound(Algebra *algebra, Form form, bool high, Bounding *how, Form *bound);
+Sign form_sign(Algebra *algebra, Form form);
+// Whether the form's least value grows with a signed symbol, as an index with an offset does.
+bool rises_with_symbol(Algebra *algebra, Form form);
+// A condition that holds if the form can be negative. It is in the atoms that stay, if those can tell.
+const Condition *may_be_negative(Algebra *algebra, Form form, Bounding how);
+
+// conditions.c
 const Condition *condition_compare(Algebra *algebra, Operator op, Form a, Form b);
 const Condition *condition_and(Algebra *algebra, const Condition *a, const Condition *b);
 const Condition *condition_or(Algebra *algebra, const Condition *a, const Condition *b);

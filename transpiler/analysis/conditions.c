@@ -33,7 +33,16 @@ const Condition *condition_compare(Algebra *algebra, Operator op, Form a, Form b
     return comparison(algebra, IS_NATURAL, form_plus(algebra, excess, -(op == OP_LT || op == OP_GT)));
 }
 
+// Whether the comparison is the condition, or one of the parts that `kind` joins into it.
+static bool has_part(const Condition *condition, int kind, const Condition *comparison) {
+    if (comparison->kind >= HOLD_BOTH) return false;
+    if ((int)condition->kind == kind)
+        return has_part(condition->parts[0], kind, comparison) || has_part(condition->parts[1], kind, comparison);
+    return condition->kind == comparison->kind && same_form(condition->form, comparison->form);
+}
+
 static const Condition *joined(Algebra *algebra, int kind, const Condition *a, const Condition *b) {
+    if (has_part(a, kind, b)) return a;
     Variance variance = variance_join(a->variance, b->variance);
     if (a->size + b->size > LARGEST_CONDITION) return unknown_condition(algebra, variance);
     Condition *condition = NEW(&algebra->cx->arena, Condition);
@@ -67,14 +76,22 @@ Expr *condition_expr(Context *cx, const Condition *condition, Spelling *spelling
         Term *sides[2] = {NEW_ARRAY(&cx->arena, Term, condition->form.count),
                           NEW_ARRAY(&cx->arena, Term, condition->form.count)};
         int counts[2] = {0};
-        for (const Term *term = condition->form.terms; term < condition->form.terms + condition->form.count; term++) {
+        bool is_strict = condition->kind == IS_NATURAL && form_constant(condition->form) == -1; // a > b, for a >= b + 1
+        for (const Term *term = condition->form.terms; term < condition->form.terms + condition->form.count - is_strict;
+             term++) {
             int side = term->factor < 0;
             sides[side][counts[side]] = *term;
             sides[side][counts[side]++].factor = side ? -term->factor : term->factor;
         }
         Expr *left = form_expr(cx, (Form){sides[0], counts[0]}, spelling, data);
         Expr *right = left ? form_expr(cx, (Form){sides[1], counts[1]}, spelling, data) : NULL;
-        return right ? ir_binary(cx, condition->kind == IS_ZERO ? OP_EQ : OP_GE, left, right) : NULL;
+        if (right && is_strict && !counts[0]) return ir_binary(cx, OP_LT, right, left);
+        return right ? ir_binary(cx,
+                                 is_strict                    ? OP_GT
+                                 : condition->kind == IS_ZERO ? OP_EQ
+                                                              : OP_GE,
+                                 left, right)
+                     : NULL;
     }
     Expr *first = condition_expr(cx, condition->parts[0], spelling, data);
     Expr *second = first ? condition_expr(cx, condition->parts[1], spelling, data) : NULL;

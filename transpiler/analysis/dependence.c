@@ -1,6 +1,8 @@
 // The tests for a dependence that need no solver, which settle most pairs of accesses.
 #include "analysis/dependence.h"
 
+#include "analysis/ends.h"
+
 static Variance within(const Prange *prange, Variance variance) {
     LoopSet inside = loops_from(prange->depth);
     return (Variance){variance.varies & inside, variance.sources & inside, variance.opaque & inside,
@@ -43,12 +45,58 @@ static bool keeps_apart(const Prange *prange, Form a, Form b) {
     return slope ? !distance || distance % slope : distance != 0;
 }
 
-bool may_meet(const Pair *pair) {
+int separating_axis(const Pair *pair) {
+    for (int axis = 0; axis < pair->accesses[0]->at.root->rank; axis++)
+        if (keeps_apart(pair->prange, pair_subscripts(pair, 0)[axis], pair_subscripts(pair, 1)[axis])) return axis;
+    return -1;
+}
+
+// A remainder by a symbol is nonlinear too, but the solver can tell when one repeats.
+static bool has_hard_part(Form form, int depth) {
+    for (const Term *term = form.terms; term < form.terms + form.count; term++) {
+        const Atom *atom = term->atoms[0];
+        if (!form_variance((Form){term, 1}).nonlinear) continue;
+        bool is_plain = atom->kind != ATOM_OPERATION || atom->op == OP_MOD || atom->op == OP_ADD ||
+                        (atom->op == OP_FLOORDIV && form_is_constant(atom->operands[1]));
+        if (term->atoms[1] || !is_plain || !depth || has_hard_part(atom->operands[0], depth - 1) ||
+            has_hard_part(atom->operands[1], depth - 1))
+            return true;
+    }
+    return false;
+}
+
+bool is_nonlinear(const Pair *pair) {
+    enum { DEEPEST_PART = 6 };
+    const Prange *prange = pair->prange;
+    for (int axis = 0; axis < pair->accesses[0]->at.root->rank; axis++) {
+        Form a = pair->accesses[0]->at.subscripts[axis], b = pair->accesses[1]->at.subscripts[axis];
+        if (has_hard_part(form_subtract(pair->algebra, a, b), DEEPEST_PART) ||
+            (within(prange, form_variance(a)).nonlinear && has_hard_part(a, DEEPEST_PART)))
+            return true;
+    }
+    return false;
+}
+
+bool is_idle(const Pair *pair, const Atom *presumed) {
+    const Access *a = pair->accesses[0], *b = pair->accesses[1];
+    if (!is_position(presumed) || within(pair->prange, presumed->variance).varies) return false;
+    for (int axis = 0; axis < a->at.root->rank; axis++) {
+        Form steps[2], rest;
+        for (int side = 0; side < 2; side++)
+            if (!form_split(pair->algebra, (side ? b : a)->positions[axis], presumed, &steps[side], &rest))
+                return false;
+        if (!same_form(steps[0], steps[1]) || !form_is_constant(steps[0])) return false;
+    }
+    return true;
+}
+
+bool share_bytes(const Pair *pair) {
     const Location *a = &pair->accesses[0]->at, *b = &pair->accesses[1]->at;
-    if (a->offset >= b->offset + b->size || b->offset >= a->offset + a->size) return false;
-    for (int axis = 0; axis < a->root->rank; axis++)
-        if (keeps_apart(pair->prange, a->subscripts[axis], b->subscripts[axis])) return false;
-    return can_solve(pair);
+    return a->offset < b->offset + b->size && b->offset < a->offset + a->size;
+}
+
+bool may_meet(const Pair *pair) {
+    return share_bytes(pair) && separating_axis(pair) < 0 && can_solve(pair);
 }
 
 Segment separating_segment(Pair pair) {

@@ -18,8 +18,18 @@ typedef struct {
     const Access *accesses[2];
     const Fact *also;         // facts that may be added to those of a read, or NULL
     Segment segment;          // if it is given, an iteration's is taken to stop where a later one's starts, or before
-    const Condition *assumed; // of the symbols, in trials
+    const Condition *assumed; // of the symbols
+    bool follows_ends;        // indices count from either end, where otherwise they are as ends.h presumes
+    const Prange *tested;     // the loop around the prange at whose start a condition is to be spelled, or NULL
 } Pair;
+
+static inline const Form *pair_subscripts(const Pair *pair, int side) {
+    return pair->follows_ends ? pair->accesses[side]->positions : pair->accesses[side]->at.subscripts;
+}
+
+static inline const Prange *tested_loop(const Pair *pair) {
+    return pair->tested ? pair->tested : pair->prange;
+}
 
 // dependence.c
 // How the subscripts vary within the prange. A bit for a loop around it is never set.
@@ -27,6 +37,15 @@ Variance subscript_variance(const Prange *prange, const Access *access);
 // The same for the conditions inside the prange under which the access is made.
 Variance guard_variance(const Prange *prange, const Access *access);
 bool same_subscripts(const Access *a, const Access *b);
+// Whether the subscripts have a product, a quotient by a symbol or an operation on bits, of which the solver knows only
+// some facts.
+bool is_nonlinear(const Pair *pair);
+// Whether a presumed position has no bearing on the pair, as when it picks the one row that both use.
+bool is_idle(const Pair *pair, const Atom *presumed);
+// Whether the parts of an element that the two use overlap.
+bool share_bytes(const Pair *pair);
+// An axis on which a glance at the two subscripts shows that they differ, or -1.
+int separating_axis(const Pair *pair);
 // False only if it is proved that they cannot.
 bool may_meet(const Pair *pair);
 
@@ -38,8 +57,18 @@ Segment separating_segment(Pair pair);
 bool lacks_spelling(const Pair *pair);
 // The Spelling of the atoms at the start of a Prange.
 Expr *spelled_in(const Atom *atom, const void *prange);
-// A condition on the prange's `spellings` under which the two are to be taken to meet.
+// A condition on the prange's `spellings` under which the two are to be taken to meet, as ends.h presumes them to be.
 const Condition *racing_condition(const Pair *pair);
+
+// wrapping.c
+// When two accesses meet because an index counts from the end that is presumed not to.
+typedef struct {
+    const Condition *condition;
+    int unspelled; // how many of its parts had to be left out, since they have no spelling
+} Wrapping;
+
+// Without `is_refined`, the condition says only that such an index may be negative.
+Wrapping wrapping_condition(Pair pair, bool is_refined);
 
 // solver.c
 bool can_solve(const Pair *pair);

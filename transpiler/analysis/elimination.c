@@ -44,7 +44,14 @@ static Outcome reduce(const Matrix *m, Row *row) {
     return ROW_STAYS;
 }
 
-// Reduces the rows from `first` on, and drops those that another with the same factors makes needless.
+static bool are_opposite(const Matrix *m, const Row *a, const Row *b) {
+    for (int column = 0; column < m->columns; column++)
+        if (a->factors[column] != -b->factors[column]) return false;
+    return true;
+}
+
+// Reduces the rows from `first` on, and drops those that another with the same factors makes needless. Two inequalities
+// that leave one value become an equation.
 static bool tidy(Matrix *m, int first) {
     for (int i = m->count - 1; i >= first; i--) {
         Outcome outcome = reduce(m, &m->rows[i]);
@@ -54,10 +61,13 @@ static bool tidy(Matrix *m, int first) {
     for (int i = m->count - 1; i >= first && i > 0; i--) {
         const Row *row = &m->rows[i];
         for (Row *other = m->rows; other < row && !row->is_equation; other++) {
-            if (other->is_equation ||
-                memcmp(other->factors + 1, row->factors + 1, sizeof *row->factors * (size_t)(m->columns - 1)) != 0)
+            if (other->is_equation) continue;
+            if (are_opposite(m, row, other))
+                other->is_equation = true;
+            else if (memcmp(other->factors + 1, row->factors + 1, sizeof *row->factors * (size_t)(m->columns - 1)) != 0)
                 continue;
-            if (row->factors[0] < other->factors[0]) other->factors[0] = row->factors[0];
+            else if (row->factors[0] < other->factors[0])
+                other->factors[0] = row->factors[0];
             drop_row(m, i);
             break;
         }
@@ -140,6 +150,7 @@ bool eliminate(Matrix *m, const bool *kept) {
         if (!tidy(m, count)) return false;
         for (int i = m->count - 1; i >= 0; i--)
             if (m->rows[i].factors[column]) drop_row(m, i);
+        if (!use_equations(m, kept)) return false;
     }
     return true;
 }

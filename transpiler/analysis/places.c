@@ -1,4 +1,5 @@
 // Follows arrays, views and pointers back to their roots, and notes the accesses through them.
+#include "analysis/ends.h"
 #include "analysis/tracer.h"
 
 enum { MOST_ALTERNATIVES = 4 };
@@ -24,6 +25,7 @@ View *whole_view(Tracer *t, Root *root, const Type *type) {
         view->axes[axis].step = form_of_int(t->algebra, 1);
         view->axes[axis].count = unknown_form(t->algebra, any_variance(t));
         form_atom(view->axes[axis].count)->is_length = true;
+        form_atom(view->axes[axis].count)->sign = SIGN_NATURAL;
     }
     return view;
 }
@@ -244,6 +246,9 @@ void record_access(Tracer *t, const View *view, Access details) {
         if (view) {
             assume(t, view->when);
             details.at = view->first;
+            details.positions = view->first.subscripts;
+            for (int axis = 0; t->prange && axis < view->first.root->rank; axis++)
+                details.at.subscripts[axis] = counted_from_start(t->algebra, details.positions[axis]);
             view->first.root->stores += details.kind != ACCESS_READ;
         }
         Access *access = t->prange ? NEW(&t->cx->arena, Access) : &details;
@@ -281,6 +286,7 @@ const Symbol *load_from(Tracer *t, const View *view, const Expr *place) {
     map_set(&t->cx->arena, &t->loads, key.data, (void *)(loaded = unknown_symbol(t, place->type, variance)));
     bool is_lookup = loaded->kind == SYMBOL_INTEGER && at->root->rank == 1 && ir_is_element(place);
     for (Prange *prange = is_lookup ? t->prange : NULL; prange; prange = (Prange *)prange->outer)
-        PUSH(&t->cx->arena, prange->lookups, {at->root, at->subscripts[0], loaded->form});
+        PUSH(&t->cx->arena, prange->lookups,
+             {at->root, counted_from_start(t->algebra, at->subscripts[0]), loaded->form});
     return loaded;
 }

@@ -1,8 +1,8 @@
 // Says for which values at a prange's start two of its accesses may meet, so that a test there can choose the loop's
 // form.
 //
-//     for i in prange(n):             They are taken to meet if k is not 0 and lies within n of it,
-//         a[i] = a[i + k]             or if k is negative, since the index may then count from the end.
+//     for i in prange(n):             They are taken to meet if k is not 0 and lies within n of it.
+//         a[i] = a[i + k]
 #include "analysis/dependence.h"
 
 // A remainder of what has a spelling has one too.
@@ -38,33 +38,8 @@ bool lacks_spelling(const Pair *pair) {
     return false;
 }
 
-static bool is_fixed_for_the_call(const Atom *atom) {
-    return atom->kind == ATOM_UNKNOWN && !atom->variance.opaque;
-}
-
-static bool has_number(Form form) {
-    for (const Term *term = form.terms; term < form.terms + form.count; term++)
-        for (int i = 0; i < HIGHEST_DEGREE && term->atoms[i]; i++)
-            if (!term->atoms[i]->is_length) return true;
-    return false;
-}
-
-// Symbols are taken not to be negative, so the solver has not followed a subscript that one makes count from the end.
-static const Condition *counts_from_end(const Pair *pair) {
-    Algebra *algebra = pair->algebra;
-    const Condition *any = condition_never(algebra);
-    for (int side = 0; side < 2; side++)
-        for (int axis = 0; axis < pair->accesses[side]->at.root->rank; axis++) {
-            Form low;
-            if (form_bound(algebra, pair->accesses[side]->at.subscripts[axis], false, is_fixed_for_the_call, &low) &&
-                has_number(low) && form_expr(algebra->cx, low, spelled_in, pair->prange))
-                any = condition_or(algebra, any, condition_compare(algebra, OP_LT, low, (Form){0}));
-        }
-    return any;
-}
-
 static const Condition *is_odd(Algebra *algebra, Form number) {
-    return condition_compare(algebra, OP_NE, form_binary(algebra, OP_MOD, T_I64, number, form_of_int(algebra, 2)),
+    return condition_compare(algebra, OP_GT, form_binary(algebra, OP_MOD, T_I64, number, form_of_int(algebra, 2)),
                              (Form){0});
 }
 
@@ -96,6 +71,6 @@ const Condition *racing_condition(const Pair *pair) {
                                      wraps_oddly(algebra, pair->accesses[side]->at.subscripts[axis], DEEPEST_WRAP));
     Pair even = *pair;
     even.assumed = condition_not(algebra, is_uneven);
-    if (!is_never(is_uneven) && try_meeting(&even) == MET_NEVER) meets = condition_and(algebra, meets, is_uneven);
-    return condition_or(algebra, meets, counts_from_end(pair));
+    if (!is_never(is_uneven) && !can_solve(&even)) meets = condition_and(algebra, meets, is_uneven);
+    return meets;
 }

@@ -122,7 +122,10 @@ static void define(System *s, const Atom *atom, int id) {
     if (s->used.defined == MOST_PENDING) return;
     s->defined[s->used.defined++] = id;
     const Condition is_natural = {IS_NATURAL, {&(Term){1, {(Atom *)atom}}, 1}};
-    add_condition(s, atom->is_length ? &is_natural : atom->definition, id % 2);
+    const Condition *known = atom->is_length ? &is_natural : atom->definition;
+    if (atom->is_presumed && is_idle(s->pair, atom)) return;
+    if (atom->is_presumed && !s->pair->follows_ends) known = known->parts[0]; // the case in which its test holds
+    add_condition(s, known, id % 2);
 }
 
 // Says whether there was room.
@@ -180,7 +183,7 @@ static void project(System *s) {
         const Monomial *monomial = &s->columns[column];
         kept[column] = !count_varying(s, monomial);
         for (int i = 0; i < HIGHEST_DEGREE && monomial->ids[i]; i++)
-            kept[column] &= map_get_at(&s->pair->prange->spellings, monomial->atoms[i]) != NULL;
+            kept[column] &= map_get_at(&tested_loop(s->pair)->spellings, monomial->atoms[i]) != NULL;
     }
     if (!is_consistent(s, kept)) return;
     const Condition *all = NULL;
@@ -295,6 +298,7 @@ static bool solve(const Pair *pair, bool projects, bool skips_choices) {
     Form counter = form_of_atom(algebra, prange->counter);
     for (int later = 0; later < 2 - (pair->accesses[0] == pair->accesses[1]); later++) {
         s->used = (Extent){.columns = 1};
+        add_condition(s, pair->assumed, 0);
         Row order = {{-1}};
         add_form(s, &order, counter, later, 1);
         add_form(s, &order, counter, !later, -1);
@@ -305,8 +309,8 @@ static bool solve(const Pair *pair, bool projects, bool skips_choices) {
             add_row(s, &gap);
         for (int axis = 0; axis <= pair->accesses[0]->at.root->rank; axis++) {
             Row same = {.is_equation = true};
-            if (add_form(s, &same, pair->accesses[0]->at.subscripts[axis], 0, 1) &&
-                add_form(s, &same, pair->accesses[1]->at.subscripts[axis], 1, -1))
+            if (add_form(s, &same, pair_subscripts(pair, 0)[axis], 0, 1) &&
+                add_form(s, &same, pair_subscripts(pair, 1)[axis], 1, -1))
                 add_row(s, &same);
         }
         for (int side = 0; side < 2; side++) {

@@ -1,4 +1,5 @@
 // Works out what is known of an expression's value, and notes the reads that it makes.
+#include "analysis/ends.h"
 #include "analysis/tracer.h"
 
 static Symbol *new_symbol(Tracer *t, int kind, Variance variance) {
@@ -44,7 +45,11 @@ void assume(Tracer *t, const Condition *condition) {
 
 const Symbol *unknown_symbol(Tracer *t, const Type *type, Variance variance) {
     if (type == T_BOOL) return truth_symbol(t, unknown_condition(t->algebra, variance));
-    if (is_integer(type)) return integer_symbol(t, unknown_form(t->algebra, variance));
+    if (is_integer(type)) {
+        Form value = unknown_form(t->algebra, variance);
+        if (!is_signed(type) && type_bits(type) < 64) form_atom(value)->sign = SIGN_NATURAL;
+        return integer_symbol(t, value);
+    }
     if (type->kind == TYPE_ARRAY || type->kind == TYPE_POINTER)
         return view_symbol(t, whole_view(t, new_root(t, "", type), type));
     if (type->kind != TYPE_TUPLE) return new_symbol(t, SYMBOL_OTHER, variance);
@@ -147,17 +152,8 @@ static const Symbol *cast_symbol(Tracer *t, Expr *expr) {
     return integer_symbol(t, form_plus(algebra, wrapped, lowest));
 }
 
-static Form from_either_end(Tracer *t, Form index, Form length) {
-    Algebra *algebra = t->algebra;
-    if (form_is_natural(algebra, index)) return index;
-    Form position = form_choice(algebra, condition_compare(algebra, OP_GE, index, (Form){0}), index,
-                                form_add(algebra, index, length));
-    if (form_atom(position)) form_atom(position)->is_natural = true;
-    return position;
-}
-
 Form position_in(Tracer *t, Expr *index, Form length) {
-    return from_either_end(t, form_of(t, index), length);
+    return index_position(t->algebra, form_of(t, index), length);
 }
 
 static Form turns_between(Tracer *t, Form start, Form stop, Form step) {
@@ -169,7 +165,8 @@ static Form turns_between(Tracer *t, Form start, Form stop, Form step) {
     Form reach = form_constant(step) > 0 ? form_subtract(algebra, stop, start) : form_subtract(algebra, start, stop);
     Form count =
         form_binary(algebra, OP_FLOORDIV, T_I64, form_plus(algebra, reach, size - 1), form_of_int(algebra, size));
-    return form_is_natural(algebra, count) && size > 1 ? count : form_extreme(algebra, MEANS_MAX, count, (Form){0});
+    return form_sign(algebra, count) == SIGN_NATURAL && size > 1 ? count
+                                                                 : form_extreme(algebra, MEANS_MAX, count, (Form){0});
 }
 
 // A slice's bound is brought within the length, where one that goes backwards may stop at -1.
@@ -180,8 +177,7 @@ static Form slice_end(Tracer *t, Form bound, Form length, bool is_backward) {
     Form from_end =
         form_extreme(algebra, MEANS_MAX, form_add(algebra, bound, length), form_of_int(algebra, -is_backward));
     Form from_start = form_extreme(algebra, MEANS_MIN, bound, last);
-    if (form_is_natural(algebra, bound)) return from_start;
-    return form_choice(algebra, condition_compare(algebra, OP_GE, bound, (Form){0}), from_start, from_end);
+    return from_either_end(algebra, bound, from_start, from_end);
 }
 
 static const Symbol *slice_symbol(Tracer *t, Expr *expr) {
@@ -205,7 +201,7 @@ static const Symbol *intrinsic_symbol(Tracer *t, Expr *expr) {
     if (meaning == MEANS_OTHER || !is_integer(expr->type)) return unknown_result(t, expr);
     if (meaning == MEANS_SLICE_FIRST || meaning == MEANS_SLICE_COUNT) return slice_symbol(t, expr);
     Form a = form_of(t, ARG(expr, 0)), b = form_of(t, ARG(expr, 1));
-    if (meaning == MEANS_POSITION) return integer_symbol(t, from_either_end(t, a, b));
+    if (meaning == MEANS_POSITION) return integer_symbol(t, index_position(t->algebra, a, b));
     if (meaning == MEANS_RANGE_COUNT) return integer_symbol(t, turns_between(t, a, b, form_of(t, ARG(expr, 2))));
     return integer_symbol(t, form_extreme(t->algebra, meaning, a, b));
 }

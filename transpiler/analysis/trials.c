@@ -16,6 +16,8 @@ enum {
     MOST_FACTS = 64,
     DEEPEST_CONSTANT = 4, // among the operations of a subscript
     COST_IN_QUESTIONS = 8,
+    AMPLE_LENGTH = 1 << 24,
+    SMALL_TRIALS = 1024, // that follow the others if none of those has met
     SLOTS = 2 * MOST_POINTS,
 };
 
@@ -39,6 +41,8 @@ typedef struct {
     LoopSet relevant;
     int64_t turns;
     bool is_unsuited, is_cut_short, have_met;
+    bool has_room; // every array is long, as it must be for a product of several sizes or for a far offset
+    bool is_small; // any value below the size is as likely as another
     bool is_loose; // its values need not fit together, so only a miss counts
 } Trial;
 
@@ -50,14 +54,21 @@ static uint64_t mixed(uint64_t bits) {
 static int64_t form_value(Trial *t, Form form);
 static bool holds(Trial *t, const Condition *condition);
 
-static int64_t symbol_value(const Trial *t, const Atom *atom) {
+// Symbols are numbered as they are met, so that other code in the file has no effect on their values.
+static int64_t symbol_value(const Trial *t, Atom *atom) {
+    Algebra *algebra = t->pair->algebra;
+    if (atom->question != algebra->question) atom->ordinal = algebra->ordinals++;
+    atom->question = algebra->question;
+    uint64_t bits = mixed(mixed((uint64_t)t->number) + (uint64_t)atom->ordinal);
     int64_t size = t->size, lengths[] = {1, 2, size, size, size, size, 2 * size + 1, 4 * size * size};
-    int64_t numbers[] = {0, 1, 2, 3, size / 2, size - 1, size, size};
-    int choice = (int)(mixed(mixed((uint64_t)t->number) + (uint64_t)atom->id) >> 61);
-    return atom->is_length ? lengths[choice] : numbers[choice];
+    int64_t numbers[] = {0,        1,        2,    3,
+                         size / 2, size - 1, size, (int64_t)(bits % (uint64_t)(t->has_room ? 8 * size : size))};
+    int choice = (int)(bits >> 61);
+    if (t->is_small && !(atom->is_length && t->has_room)) return atom->is_length + (int64_t)(bits % (uint64_t)size);
+    return !atom->is_length ? numbers[choice] : t->has_room ? AMPLE_LENGTH : lengths[choice];
 }
 
-static int64_t operation_value(Trial *t, const Atom *atom) {
+static int64_t operation_value(Trial *t, Atom *atom) {
     int64_t a = form_value(t, atom->operands[0]), b = form_value(t, atom->operands[1]);
     bool divides = atom->op == OP_FLOORDIV || atom->op == OP_MOD;
     t->is_unsuited |= divides ? !b || a == INT64_MIN : is_shift(atom->op) && (b < 0 || b > 40);
@@ -198,13 +209,25 @@ static int64_t largest_constant(Form form, int depth) {
     return largest;
 }
 
-// A loop has to be longer than the constants in the subscripts for a meeting to show.
+static int64_t largest_in_condition(const Condition *condition) {
+    if (!condition || condition->variance.opaque) return 0;
+    if (condition->kind < HOLD_BOTH) return largest_constant(condition->form, 0);
+    int64_t first = largest_in_condition(condition->parts[0]), second = largest_in_condition(condition->parts[1]);
+    return first > second ? first : second;
+}
+
+// A loop has to be longer than the constants in the subscripts, and in the tests around them, for a meeting to show.
 static int64_t shortest_loop(const Pair *pair) {
     int64_t largest = 0;
     for (int side = 0; side < 2; side++)
         for (int axis = 0; axis < pair->accesses[side]->at.root->rank; axis++) {
             int64_t constant = largest_constant(pair->accesses[side]->at.subscripts[axis], 0);
             if (constant > largest) largest = constant;
+        }
+    for (int side = 0; side < 2; side++)
+        for (const Fact *fact = pair->accesses[side]->facts; fact; fact = fact->earlier) {
+            int64_t constant = fact->counter ? 0 : largest_in_condition(fact->condition);
+            if (constant > largest && constant < LONGEST_LOOP / 4) largest = constant;
         }
     return SHORTEST_LOOP + (largest < LONGEST_LOOP / 2 ? 2 * largest : LONGEST_LOOP);
 }
@@ -217,16 +240,32 @@ static bool run_trial(Trial *t) {
     return !t->is_unsuited && run_side(t, 0) && run_side(t, 1) && !t->is_unsuited;
 }
 
+// Small trials cost little, so many of them can look for the few sizes at which accesses stay in bounds and meet.
+static bool meets_when_small(const Pair *pair) {
+    for (int number = 1; number <= SMALL_TRIALS; number++) {
+        Trial t = {pair, pair->algebra->slots, .number = 2 * number, .size = 3 + number % 7};
+        t.is_small = true;
+        t.has_room = number % 4 == 0;
+        if (run_trial(&t) && t.have_met) return true;
+    }
+    return false;
+}
+
 // A loop that is too short to meet says nothing, unless one as short has met or no trial makes it longer.
 Evidence try_meeting(const Pair *pair) {
     Algebra *algebra = pair->algebra;
     const Prange *prange = pair->prange;
     if ((algebra->questions_left -= COST_IN_QUESTIONS) < 0) return MET_UNTRIED;
     if (!algebra->slots) algebra->slots = NEW_ARRAY(&algebra->cx->arena, Slot, SLOTS);
+    algebra->question++;
+    algebra->ordinals = 0;
     int met = 0, missed = 0, long_trials = 0;
+    bool needs_room = is_nonlinear(pair);
     int64_t shortest = shortest_loop(pair), shortest_met = shortest / 2, longest_missed = 0;
-    for (int number = 1; number <= MOST_TRIALS && long_trials < ENOUGH_TRIALS; number++) {
+    for (int number = 1; number <= MOST_TRIALS; number++) {
+        if (long_trials >= ENOUGH_TRIALS && !met && missed >= FEWEST_TRIALS) break;
         Trial t = {pair, algebra->slots, .number = number, .size = shortest + 4 + number % 5};
+        t.has_room = number % 4 > 1 && (needs_room || long_trials >= ENOUGH_TRIALS);
         if (!run_trial(&t) || (t.have_met && t.is_loose)) continue;
         bool is_miss = !t.have_met && !t.is_cut_short;
         met += t.have_met;
@@ -238,7 +277,7 @@ Evidence try_meeting(const Pair *pair) {
     }
     bool is_conclusive =
         missed >= FEWEST_TRIALS && shortest < LONGEST_LOOP && (!long_trials || longest_missed >= shortest / 2);
-    if (!met) return is_conclusive ? MET_NEVER : MET_UNTRIED;
+    if (!met) return !is_conclusive ? MET_UNTRIED : needs_room && meets_when_small(pair) ? MET_SOMETIMES : MET_NEVER;
     bool is_guarded =
         guard_variance(prange, pair->accesses[0]).opaque || guard_variance(prange, pair->accesses[1]).opaque;
     return met < FEWEST_TRIALS || is_guarded ? MET_SOMETIMES : MET_ALWAYS;

@@ -95,7 +95,7 @@ static Atom *start_counter(Tracer *t, const Stmt *loop, const Form *bounds) {
     Form own = form_of_atom(algebra, counter),
          value = by_one ? own : form_add(algebra, start, form_multiply(algebra, own, step));
     counter->low = form_kept(algebra, by_one ? start : (Form){0});
-    counter->is_natural = form_is_natural(algebra, *counter->low);
+    counter->sign = form_sign(algebra, *counter->low);
     if (form_is_constant(step)) {
         Form reach = form_plus(algebra, form_subtract(algebra, stop, start), form_constant(step) > 0 ? -1 : 1);
         counter->high = form_kept(algebra, by_one ? form_plus(algebra, stop, -1)
@@ -150,11 +150,11 @@ static void add_spelling(Tracer *t, Map *spellings, const Symbol *symbol, Expr *
         add_spelling(t, spellings, integer_symbol(t, length_in(t, symbol->view, axis)), ir_shape(cx, expr, axis));
     if (symbol->kind == SYMBOL_VIEW && is_whole_row(symbol->view))
         map_set_at(&cx->arena, spellings, symbol->view->first.root, expr);
-    int64_t constant = symbol->kind == SYMBOL_INTEGER ? form_constant(symbol->form) : 0;
-    const Atom *atom =
-        symbol->kind == SYMBOL_INTEGER ? form_atom(form_plus(t->algebra, symbol->form, -constant)) : NULL;
-    if (atom)
-        map_set_at(&cx->arena, spellings, atom, ir_binary(cx, OP_SUB, ir_cast(cx, T_I64, expr), ir_i64(cx, constant)));
+    if (symbol->kind != SYMBOL_INTEGER || form_is_constant(symbol->form)) return;
+    int64_t constant = form_constant(symbol->form);
+    Form rest = form_plus(t->algebra, symbol->form, -constant);
+    map_set_at(&cx->arena, spellings, form_atom(form_atom(rest) ? rest : form_whole(t->algebra, rest)),
+               ir_binary(cx, OP_SUB, ir_cast(cx, T_I64, expr), ir_i64(cx, constant)));
 }
 
 static void open_prange(Tracer *t, Stmt *loop, const Map *changing) {

@@ -1,6 +1,6 @@
 #include "analysis/updates.h"
 
-bool holds_expr(const Expr *whole, const Expr *part) {
+static bool holds_expr(const Expr *whole, const Expr *part) {
     if (ir_same(whole, part)) return true;
     EACH(arg, whole->args)
         if (holds_expr(arg, part)) return true;

@@ -4,8 +4,6 @@
 
 #include "ir/ir.h"
 
-bool holds_expr(const Expr *whole, const Expr *part);
-
 // Whether the assignment is `place = place + x`, or the like with another Combiner. The place may stand anywhere in a
 // chain of one operation, and be converted to wider types on the way. In `max(x, place)` a NaN takes the place's value,
 // so that counts as the form that spreads NaN.

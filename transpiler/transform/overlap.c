@@ -5,6 +5,7 @@
 //
 // Most calls pass arrays that lie apart, which a few comparisons show. For the others, the support code's
 // ndt_refuse_overlap is given such a footprint for each access, and works out whether two iterations share a byte.
+#include "analysis/ends.h"
 #include "transform/races.h"
 
 enum { MOST_FOOTPRINTS_OF_ONE_KIND = 8, MOST_SAME_VIEW_PAIRS = 4096, MASK_BITS = 64 };
@@ -16,6 +17,7 @@ enum { ROLE_WRITE, ROLE_READ, ROLE_ATOMIC, ROLE_FIRST_UPDATE };
 typedef struct {
     bool is_known;
     Form slope, low, high;
+    Expr *unless; // a test under which it may touch any element instead, or NULL
 } Reach;
 
 typedef struct {
@@ -23,8 +25,10 @@ typedef struct {
     int loop, param, role;
     int64_t offset, size;
     Reach axes[HIGHEST_RANK];
-    uint64_t unsafe; // a bit for each parameter with which it races even if that is the very same view
-    bool is_shared;  // an update that every iteration makes, which may move out of the loop
+    uint64_t unsafe;          // a bit for each parameter with which it races even if that is the very same view
+    uint64_t unsafe_from_end; // the same, where this test finds that an index may count from the end:
+    Expr *from_end;
+    bool is_shared; // an update that every iteration makes, which may move out of the loop
 } Footprint;
 
 typedef struct {
@@ -35,8 +39,21 @@ typedef struct {
     int first_of_loop;
 } Collector;
 
-static bool is_spelled(const Atom *atom) {
+static bool is_spelled(const Atom *atom, const void *data) {
+    (void)data;
     return atom->expr;
+}
+
+// An offset that is no argument is trusted, as it is within one root.
+static Expr *test_presumptions(Collector *c, Presumptions presumptions) {
+    Expr *any = NULL;
+    EACH(atom, presumptions) {
+        const Condition *wraps = may_be_negative(c->algebra, atom->test->form, (Bounding){is_spelled});
+        Expr *test = wraps ? condition_expr(c->cx, wraps, NULL, NULL) : NULL;
+        if (!test && form_sign(c->algebra, atom->test->form) == SIGN_ANY) return ir_int(c->cx, T_BOOL, true);
+        any = either_test(c->cx, any, test);
+    }
+    return any;
 }
 
 static int role_of(const Prange *prange, const Access *access) {
@@ -51,11 +68,25 @@ static int role_of(const Prange *prange, const Access *access) {
 static Reach reach_of(Collector *c, const Prange *prange, Form subscript) {
     Reach reach = {0};
     Form rest;
+    Bounding how = {is_spelled};
     reach.is_known = form_split(c->algebra, subscript, prange->counter, &reach.slope, &rest) &&
                      form_expr(c->cx, reach.slope, NULL, NULL) &&
-                     form_bound(c->algebra, rest, false, is_spelled, &reach.low) &&
-                     form_bound(c->algebra, rest, true, is_spelled, &reach.high);
-    return reach.is_known ? reach : (Reach){0};
+                     form_bound(c->algebra, rest, false, &how, &reach.low) &&
+                     form_bound(c->algebra, rest, true, &how, &reach.high);
+    if (!reach.is_known) return (Reach){0};
+    Expr *fails = condition_expr(c->cx, condition_not(c->algebra, how.provided), NULL, NULL);
+    reach.unless = either_test(c->cx, NULL, fails);
+    return reach;
+}
+
+static Reach reach_on_axis(Collector *c, const Prange *prange, const Access *access, int axis) {
+    Reach reach = reach_of(c, prange, access->positions[axis]);
+    if (reach.is_known) return reach;
+    reach = reach_of(c, prange, access->at.subscripts[axis]);
+    Presumptions presumptions = {0};
+    if (reach.is_known) find_presumptions(c->algebra, access->positions[axis], &(Map){0}, &presumptions);
+    reach.unless = either_test(c->cx, reach.unless, test_presumptions(c, presumptions));
+    return reach;
 }
 
 // Widens `known` to hold `more`, if their bounds are a short, constant distance apart. With `is_forced` it always does.
@@ -72,10 +103,13 @@ static bool widen(Collector *c, Footprint *known, const Footprint *more, bool is
                         (is_forced || (form_constant(lower) <= NEARBY && form_constant(higher) <= NEARBY));
         if (!is_alike && !is_forced) return false;
         if (!is_alike) *own = (Reach){0};
+        if (is_alike) own->unless = either_test(c->cx, own->unless, other->unless);
         if (is_alike && form_constant(lower) > 0) own->low = other->low;
         if (is_alike && form_constant(higher) > 0) own->high = other->high;
     }
     wider.unsafe |= more->unsafe;
+    wider.unsafe_from_end |= more->unsafe_from_end;
+    wider.from_end = either_test(c->cx, wider.from_end, more->from_end);
     wider.is_shared |= more->is_shared;
     *known = wider;
     return true;
@@ -93,7 +127,8 @@ static void add_footprint(Collector *c, Footprint footprint) {
 }
 
 // Whether the two would race if their roots were one. Equal subscripts that are data are trusted, as in one root.
-static bool races_in_one_view(Collector *c, const Prange *prange, const Access *write, const Access *other) {
+static bool races_in_one_view(Collector *c, const Prange *prange, const Access *write, const Access *other,
+                              bool follows_ends) {
     if (write->at.is_vague || other->at.is_vague || write->at.root->rank != other->at.root->rank) return false;
     int role = role_of(prange, write);
     if (role != ROLE_WRITE && role == role_of(prange, other)) return false;
@@ -101,16 +136,41 @@ static bool races_in_one_view(Collector *c, const Prange *prange, const Access *
     mine.at.subscripts[mine.at.root->rank] = theirs.at.subscripts[theirs.at.root->rank] = (Form){0};
     Variance variance = subscript_variance(prange, &mine);
     if (same_subscripts(&mine, &theirs) && (variance.opaque || variance.nonlinear)) return false;
-    return may_meet(&(Pair){c->algebra, prange, {&mine, &theirs}});
+    return may_meet(&(Pair){c->algebra, prange, {&mine, &theirs}, .follows_ends = follows_ends});
 }
 
-static uint64_t unsafe_params(Collector *c, const Prange *prange, const Access *write) {
-    uint64_t unsafe = 0;
+// One index leads to one element in both of two arrays, unless their lengths differ. NULL if the indices do.
+static const Condition *differ_in_length(Collector *c, const Access *a, const Access *b) {
+    Algebra *algebra = c->algebra;
+    const Condition *any = condition_never(algebra);
+    if (a->at.root->rank != b->at.root->rank || !same_subscripts(a, b)) return NULL;
+    for (int axis = 0; axis < a->at.root->rank; axis++) {
+        const Atom *mine = form_atom(a->positions[axis]), *theirs = form_atom(b->positions[axis]);
+        if (same_form(a->positions[axis], b->positions[axis])) continue;
+        if (!mine || !theirs || !is_position(mine) || !is_position(theirs)) return NULL;
+        any = condition_or(algebra, any, condition_compare(algebra, OP_NE, mine->operands[1], theirs->operands[1]));
+    }
+    return any;
+}
+
+static void find_unsafe_params(Collector *c, Footprint *footprint, const Access *write) {
+    const Prange *prange = footprint->prange;
     EACH(other, write->kind == ACCESS_READ ? (Prange){0}.accesses : prange->accesses) {
         uint64_t params = other->at.root && other->at.root != write->at.root ? (uint64_t)other->at.root->params : 0;
-        if (params & ~unsafe && races_in_one_view(c, prange, write, other)) unsafe |= params;
+        if (params & ~footprint->unsafe && races_in_one_view(c, prange, write, other, false))
+            footprint->unsafe |= params;
+        if (!(params & ~footprint->unsafe)) continue;
+        Presumptions presumptions = {0};
+        Map seen = {0};
+        for (int side = 0; side < 2; side++)
+            find_access_presumptions(c->algebra, side ? other : write, &seen, &presumptions);
+        Expr *from_end = test_presumptions(c, presumptions);
+        if (!from_end || !races_in_one_view(c, prange, write, other, true)) continue;
+        Expr *differ = condition_expr(c->cx, differ_in_length(c, write, other), NULL, NULL);
+        if (differ) from_end = ir_and(c->cx, from_end, differ);
+        footprint->unsafe_from_end |= params;
+        footprint->from_end = either_test(c->cx, footprint->from_end, from_end);
     }
-    return unsafe;
 }
 
 static void collect(Collector *c, const Prange *prange, int loop) {
@@ -121,17 +181,12 @@ static void collect(Collector *c, const Prange *prange, int loop) {
     EACH(access, writes ? prange->accesses : (Prange){0}.accesses) {
         const Root *root = access->at.root;
         if (!root || !root->params) continue;
-        Footprint footprint = {prange,
-                               loop,
-                               0,
-                               role_of(prange, access),
-                               access->at.offset,
-                               access->at.size,
-                               .unsafe = unsafe_params(c, prange, access)};
+        Footprint footprint = {prange, loop, 0, role_of(prange, access), access->at.offset, access->at.size};
+        find_unsafe_params(c, &footprint, access);
         footprint.is_shared = access->kind != ACCESS_READ && access->update.commutes &&
                               !(subscript_variance(prange, access).varies & loop_bit(prange->depth));
         for (int axis = 0; root->is_param && !access->at.is_vague && axis < root->rank; axis++)
-            footprint.axes[axis] = reach_of(c, prange, access->at.subscripts[axis]);
+            footprint.axes[axis] = reach_on_axis(c, prange, access, axis);
         for (footprint.param = 0; footprint.param < c->function->params.count; footprint.param++)
             if (root->params >> footprint.param & 1) add_footprint(c, footprint);
     }
@@ -147,8 +202,11 @@ static void add_turns(Collector *c, Exprs *fields, const Footprint *footprint) {
     const Prange *prange = footprint->prange;
     Context *cx = c->cx;
     Form own = form_of_atom(c->algebra, prange->counter), first, last;
-    bool has_first = form_bound(c->algebra, own, false, is_spelled, &first),
-         has_last = form_bound(c->algebra, own, true, is_spelled, &last);
+    Bounding how = {is_spelled};
+    bool has_first = form_bound(c->algebra, own, false, &how, &first),
+         has_last = form_bound(c->algebra, own, true, &how, &last);
+    Expr *holds_bounds = condition_expr(cx, how.provided, NULL, NULL);
+    if (!holds_bounds) holds_bounds = ir_int(cx, T_BOOL, true);
     Expr *is_reached = ir_int(cx, T_BOOL, true), *stop = has_last ? spelled(cx, last) : ir_i64(cx, NDT_LONGEST_AXIS);
     if (footprint->is_shared && has_first && has_last)
         stop = ir_binary(cx, OP_ADD, stop,
@@ -158,28 +216,39 @@ static void add_turns(Collector *c, Exprs *fields, const Footprint *footprint) {
         Expr *holds = condition_expr(cx, fact->condition, NULL, NULL);
         if (holds) is_reached = ir_and(cx, is_reached, holds), tests++;
     }
-    PUSH(&cx->arena, *fields, has_first ? spelled(cx, first) : ir_i64(cx, -NDT_LONGEST_AXIS));
+    Expr *start = has_first ? spelled(cx, first) : ir_i64(cx, -NDT_LONGEST_AXIS);
+    stop = ir_select(cx, holds_bounds, stop, ir_i64(cx, NDT_LONGEST_AXIS));
+    PUSH(&cx->arena, *fields, ir_select(cx, holds_bounds, start, ir_i64(cx, -NDT_LONGEST_AXIS)));
     PUSH(&cx->arena, *fields, ir_select(cx, is_reached, stop, ir_i64(cx, INT64_MIN)));
+}
+
+static Expr *argument_mask(Collector *c, uint64_t params, const int *positions) {
+    uint64_t mask = 0;
+    EACH(param, c->function->params)
+        if (param && positions[param_index] >= 0 && positions[param_index] < MASK_BITS && param_index < MASK_BITS)
+            mask |= (params >> param_index & 1) << positions[param_index];
+    return ir_int(c->cx, T_U64, mask);
 }
 
 static Expr *footprint_expr(Collector *c, const Footprint *footprint, const int *positions) {
     Context *cx = c->cx;
     Span span = footprint->prange->stmt->span;
-    uint64_t unsafe = 0;
-    EACH(param, c->function->params)
-        if (param && positions[param_index] >= 0 && positions[param_index] < MASK_BITS && param_index < MASK_BITS)
-            unsafe |= (footprint->unsafe >> param_index & 1) << positions[param_index];
+    Expr *unsafe = argument_mask(c, footprint->unsafe, positions);
+    if (footprint->from_end && footprint->unsafe_from_end & ~footprint->unsafe)
+        unsafe = ir_select(cx, footprint->from_end,
+                           argument_mask(c, footprint->unsafe | footprint->unsafe_from_end, positions), unsafe);
     Exprs fields =
         EXPRS(cx, ir_string(cx, arena_format(&cx->arena, "%s:%d", span.source->name, span_line(span))),
-              ir_i64(cx, footprint->loop), ir_i64(cx, positions[footprint->param]), ir_i64(cx, footprint->role),
-              ir_int(cx, T_U64, unsafe), ir_i64(cx, footprint->offset), ir_i64(cx, footprint->size));
+              ir_i64(cx, footprint->loop), ir_i64(cx, positions[footprint->param]), ir_i64(cx, footprint->role), unsafe,
+              ir_i64(cx, footprint->offset), ir_i64(cx, footprint->size));
     add_turns(c, &fields, footprint);
     Exprs axes = {0};
     for (int axis = 0; axis < c->function->params.items[footprint->param]->type->length; axis++) {
         const Reach *reach = &footprint->axes[axis];
         PUSH(&cx->arena, axes, spelled(cx, reach->slope));
         PUSH(&cx->arena, axes, spelled(cx, reach->low));
-        PUSH(&cx->arena, axes, reach->is_known ? spelled(cx, reach->high) : ir_i64(cx, NDT_LONGEST_AXIS));
+        Expr *any = ir_i64(cx, INT64_MAX), *high = reach->is_known ? spelled(cx, reach->high) : any;
+        PUSH(&cx->arena, axes, reach->unless ? ir_select(cx, reach->unless, any, high) : high);
     }
     PUSH(&cx->arena, fields, ir_expr(cx, EXPR_MAKE, type_buffer(cx, T_I64, axes.count), axes));
     return ir_expr(cx, EXPR_MAKE, type_opaque(cx, "ndt_footprint"), fields);

@@ -7,7 +7,10 @@
 //     out[order[i]] = x[i]            Data says where to store and nothing reads it, so the prange is taken on trust.
 #include "transform/races.h"
 
-enum { MOST_HARD_PAIRS = 2048 }; // in one loop: those that need the solver or trials
+enum {
+    MOST_HARD_PAIRS = 2048, // in one loop: those that need the solver or trials
+    MOST_REFINED_TESTS = 6, // in one loop. Each is long, and any further one asks only if an index is negative
+};
 
 static const char DATA_DECIDES[] = "nothing shows that one does not write what another uses";
 
@@ -18,6 +21,9 @@ typedef struct {
     Context *cx;
     const Prange *prange;
     Verdict *verdict;
+    const Map *verdicts; // by loop
+    VEC(Pair) apart;     // the pairs that do not meet as long as indices are as ends.h presumes
+    int refined_tests;
     Accesses accesses;  // of the root being judged
     const Fact *needed; // what holds at every effect of the loop, so that a read matters only where it does
     Map shared;         // the accesses in the verdict
@@ -78,12 +84,43 @@ static bool update_alike(const Access *a, const Access *b) {
     return a->update.commutes && b->update.commutes && !flips_bool && combiner_join(&how, b->update.how);
 }
 
+static bool has_case(const Expr *test, const Expr *part) {
+    if (ir_same(test, part)) return true;
+    return test->kind == EXPR_BINARY && test->op == OP_OR &&
+           (has_case(ARG(test, 0), part) || has_case(ARG(test, 1), part));
+}
+
+Expr *either_test(Context *cx, Expr *a, Expr *b) {
+    if (!b || ir_is_int(b, 0) || (a && has_case(a, b))) return a;
+    return a && !ir_is_int(b, 1) ? ir_binary(cx, OP_OR, a, b) : b;
+}
+
+static void add_case_at(Judge *j, const Prange *tested, Expr **test, const Condition *condition) {
+    Expr *holds = condition_expr(j->cx, condition, spelled_in, tested);
+    *test = either_test(j->cx, *test, holds ? holds : ir_int(j->cx, T_BOOL, true));
+}
+
 static void add_case(Judge *j, Expr **test, const Condition *condition) {
-    Expr *holds = condition_expr(j->cx, condition, spelled_in, j->prange);
-    if (!holds || ir_is_int(holds, 1) || !*test)
-        *test = holds ? holds : ir_int(j->cx, T_BOOL, true);
-    else if (!holds_expr(*test, holds))
-        *test = ir_binary(j->cx, OP_OR, *test, holds);
+    add_case_at(j, j->prange, test, condition);
+}
+
+static const Condition *wrapping_case(Judge *j, const Pair *pair) {
+    const Condition *wraps = wrapping_condition(*pair, j->refined_tests < MOST_REFINED_TESTS).condition;
+    j->refined_tests += !is_never(wraps);
+    return wraps;
+}
+
+static void add_meeting(Judge *j, Expr **test, const Pair *pair, bool is_sure) {
+    const Condition *meets = is_sure ? NULL : racing_condition(pair);
+    add_case(j, test, meets);
+    if (meets) add_case(j, test, wrapping_case(j, pair));
+}
+
+// A miss in every trial is no proof, so it counts only where the solver may be unable to find one.
+static bool passes_for_apart(Judge *j, const Pair *pair, Evidence evidence) {
+    if (evidence != MET_NEVER || !is_nonlinear(pair)) return false;
+    PUSH(&j->cx->arena, j->apart, *pair);
+    return true;
 }
 
 static void share(Judge *j, const Access *update) {
@@ -125,14 +162,18 @@ static void refuse(Judge *j, const Access *write, const Access *other) {
 static void judge_updates(Judge *j, const Pair *pair, bool is_opaque) {
     const Access *a = pair->accesses[0], *b = pair->accesses[1];
     if (!update_alike(a, b)) {
-        if (is_opaque || try_meeting(pair) != MET_NEVER)
+        Evidence evidence = is_opaque ? MET_UNTRIED : try_meeting(pair);
+        if (evidence != MET_NEVER)
             j->verdict->in_order = "their updates of one element do not commute";
+        else if (!passes_for_apart(j, pair, evidence))
+            add_meeting(j, &j->verdict->stores_meet, pair, false);
         return;
     }
+    if (!j->verdict->updates_meet) j->verdict->updates_meet = ir_zero(j->cx, T_BOOL);
     share(j, a);
     share(j, b);
     bool is_sure = is_opaque || (is_anonymous(j, a) && a == b) || try_meeting(pair) == MET_ALWAYS;
-    add_case(j, &j->verdict->updates_meet, is_sure ? NULL : racing_condition(pair));
+    add_meeting(j, &j->verdict->updates_meet, pair, is_sure);
 }
 
 // An address that has been worked out from a pointer is trusted, unless the code suggests that iterations share it.
@@ -180,14 +221,13 @@ static void judge_stores(Judge *j, const Pair *pair) {
     Evidence evidence = try_meeting(pair);
     bool is_guarded = guard_variance(j->prange, write).opaque || guard_variance(j->prange, other).opaque;
     const CallPath *call = j->prange->path;
+    if (passes_for_apart(j, pair, evidence)) return;
     if (evidence == MET_ALWAYS)
         refuse(j, write, other);
-    else if (evidence != MET_NEVER && call && call->stmt && !(call->callee->effects & EFFECT_RECURSES) &&
-             lacks_spelling(pair))
+    else if (call && call->stmt && !(call->callee->effects & EFFECT_RECURSES) && lacks_spelling(pair))
         PUSH(&j->cx->arena, j->verdict->callers, call);
-    else if (evidence != MET_NEVER)
-        add_case(j, &j->verdict->stores_meet,
-                 is_guarded && write == other && is_anonymous(j, write) ? NULL : racing_condition(pair));
+    else
+        add_meeting(j, &j->verdict->stores_meet, pair, is_guarded && write == other && is_anonymous(j, write));
 }
 
 // `write` is a store or an update.
@@ -202,9 +242,10 @@ static void judge_pair(Judge *j, const Access *write, const Access *other) {
     Variance variance = variance_join(subscript_variance(prange, write), subscript_variance(prange, other));
     bool is_vague = write->at.is_vague || other->at.is_vague;
     if (is_vague && ir_is_library(write->function)) return;
-    if ((is_scatter(j, write) && is_scatter(j, other)) || !may_meet(&pair)) return;
-    if (variance.opaque && keeps_to_segment(j, &pair)) return;
-    if (other->kind == ACCESS_ATOMIC) {
+    if (is_scatter(j, write) && is_scatter(j, other)) return;
+    if (!may_meet(&pair) || (variance.opaque && keeps_to_segment(j, &pair))) {
+        if (!is_vague) PUSH(&j->cx->arena, j->apart, pair);
+    } else if (other->kind == ACCESS_ATOMIC) {
         if (write->update.commutes) share(j, write);
         if (write->update.commutes) add_case(j, &j->verdict->updates_meet, NULL);
     } else if (write->kind == ACCESS_UPDATE && other->kind == ACCESS_UPDATE) {
@@ -237,9 +278,27 @@ static void judge_root(Judge *j) {
         }
 }
 
-static void judge_prange(Algebra *algebra, const Prange *prange, Verdict *verdict) {
+// The test goes before the outermost prange of the function where it is as good, so that a nest stays one index space.
+// One that an update's move out of the loop would defeat keeps the update in place.
+static void judge_ends(Judge *j, Pair pair) {
+    const Access *a = pair.accesses[0], *b = pair.accesses[1];
+    Wrapping own = wrapping_condition(pair, false);
+    if (is_never(own.condition)) return;
+    bool may_move = false;
+    EACH(shared, j->verdict->shared) may_move |= shared.access->at.root == a->at.root && !update_alike(a, b);
+    for (Pair wider = pair; !may_move && own.condition && tested_loop(&wider)->outer;) {
+        wider.tested = tested_loop(&wider)->outer;
+        if (wider.tested->path != j->prange->path || wrapping_condition(wider, false).unspelled > own.unspelled) break;
+        pair = wider;
+    }
+    Verdict *verdict = map_get_at(j->verdicts, tested_loop(&pair)->stmt);
+    add_case_at(j, tested_loop(&pair), may_move ? &verdict->stores_meet : &verdict->ends_meet, wrapping_case(j, &pair));
+}
+
+static void judge_prange(Algebra *algebra, const Prange *prange, const Map *verdicts) {
     Context *cx = algebra->cx;
-    Judge j = {algebra, cx, prange, verdict};
+    Verdict *verdict = map_get_at(verdicts, prange->stmt);
+    Judge j = {algebra, cx, prange, verdict, verdicts};
     Map roots = {0};
     EACH(access, prange->accesses) {
         if (access->kind != ACCESS_READ)
@@ -255,7 +314,12 @@ static void judge_prange(Algebra *algebra, const Prange *prange, Verdict *verdic
         j.is_refused = false;
         judge_root(&j);
     }
-    if (verdict->stores_meet && ir_is_int(verdict->stores_meet, 1)) verdict->in_order = DATA_DECIDES;
+    algebra->questions_left = MOST_HARD_PAIRS;
+    EACH(pair, j.apart)
+        if (!verdict->in_order) judge_ends(&j, pair);
+    if ((verdict->stores_meet && ir_is_int(verdict->stores_meet, 1)) ||
+        (verdict->ends_meet && ir_is_int(verdict->ends_meet, 1)))
+        verdict->in_order = DATA_DECIDES;
     verdict->is_outermost |= !prange->outer;
 }
 
@@ -271,12 +335,12 @@ Verdicts judge_pranges(Algebra *algebra, Pranges pranges) {
         Verdict *verdict = map_get_at(&by_loop, prange->stmt);
         if (!verdict) map_set_at(&cx->arena, &by_loop, prange->stmt, verdict = NEW(&cx->arena, Verdict));
         if (!verdict->prange) verdict->prange = prange;
-        if (!prange->stmt->loop.is_independent) judge_prange(algebra, prange, verdict);
+        if (!prange->stmt->loop.is_independent) judge_prange(algebra, prange, &by_loop);
         for (const Prange *outer = prange->outer; outer && needs_action(verdict); outer = outer->outer)
             ((Verdict *)map_get_at(&by_loop, outer->stmt))->has_inner_verdict = true;
     }
     Verdicts verdicts = {0};
     EACH(entry, by_loop.entries)
-        if (needs_action(entry.value)) PUSH(&cx->arena, verdicts, entry.value);
+        if (needs_action(entry.value) || ((Verdict *)entry.value)->ends_meet) PUSH(&cx->arena, verdicts, entry.value);
     return verdicts;
 }

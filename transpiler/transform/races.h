@@ -7,9 +7,10 @@
 
 // Of one loop, over all the ways in which it is reached.
 typedef struct Verdict {
-    const Prange *prange;          // the first of those
-    const char *in_order;          // why its iterations must run in order, or NULL
-    Expr *stores_meet;             // a test before the loop of whether they must, or NULL
+    const Prange *prange; // the first of those
+    const char *in_order; // why its iterations must run in order, or NULL
+    Expr *stores_meet;    // a test before the loop of whether they must, or NULL
+    Expr *ends_meet; // a test of whether it and the pranges in it must, for an index that counts from the end; or NULL
     VEC(const CallPath *) callers; // calls of the loop's function whose arguments that test needs
     Expr *offsets;        // an array that keeps the iterations apart if it never falls where they read it, or NULL
     int64_t first_offset; // the position that an iteration reads there, less its counter
@@ -31,6 +32,8 @@ typedef VEC(Verdict *) Verdicts;
 
 // races.c. Reports the certain races, and gives a verdict for each other loop that needs one, outer loops first.
 Verdicts judge_pranges(Algebra *algebra, Pranges pranges);
+// `a or b`, where NULL is a test that never holds.
+Expr *either_test(Context *cx, Expr *a, Expr *b);
 
 // overlap.c. `pranges` are those that the export reaches.
 void test_overlap(Algebra *algebra, Export *export, Pranges pranges);

@@ -27,7 +27,9 @@ typedef struct {
 
 // Other forms of a loop, and the tests that choose them.
 typedef struct {
-    Block before; // what works out the tests
+    Expr *ends_meet;
+    Stmt *serial;
+    Block before; // what works out the other tests
     Expr *needs_order;
     Expr *is_shared;
     Stmt *unshared;
@@ -54,11 +56,33 @@ static Stmt *copy_prange(Context *cx, Stmt *loop) {
     return ir_copy_block(cx, ir_block_of(&loop), &renamed).items[0];
 }
 
+static bool make_serial(Stmt *stmt, void *data) {
+    (void)data;
+    if (stmt->kind != STMT_FOR) return true;
+    stmt->loop.parallel = false;
+    stmt->loop.reductions = (Reductions){0};
+    stmt->loop.shaped = true; // it is seldom run, so it gets no faster forms
+    return true;
+}
+
+static Stmt *serial_copy(Context *cx, Stmt *loop) {
+    Stmt *copy = copy_prange(cx, loop);
+    ir_visit_stmts(ir_block_of(&copy), make_serial, NULL);
+    copy->loop.remark =
+        "With these values a negative index may lead two iterations to one element, so they take turns.";
+    return copy;
+}
+
 static void rewrite_stmt(Stmt *stmt, Block *out, void *data) {
     const Rewriter *r = data;
     Context *cx = r->cx;
     const Block *replacement = map_get_at(&r->replacements, stmt);
     const Versions *versions = map_get_at(&r->versions, stmt);
+    if (versions && versions->ends_meet) {
+        Stmt *choice = ir_if(cx, out, stmt->span, ir_copy_expr(cx, versions->ends_meet, NULL));
+        PUSH(&cx->arena, choice->body, versions->serial);
+        out = &choice->orelse;
+    }
     if (versions) ir_extend(cx, out, versions->before);
     if (versions && versions->needs_order) {
         Stmt *choice = ir_if(cx, out, stmt->span, ir_copy_expr(cx, versions->needs_order, NULL));
@@ -186,6 +210,7 @@ static bool interchange(Rewriter *r, const Verdict *verdict) {
     Stmt *outer = verdict->prange->stmt, *inner = LAST(outer->body);
     Map changing = ir_assigned_vars(cx, ir_block_of(&outer));
     if (!(is_prange(inner) || only_updates(cx, verdict, inner)) || verdict->has_inner_verdict) return false;
+    if (verdict->ends_meet && !only_updates(cx, verdict, inner)) return false;
     EACH(shared, verdict->shared)
         if (shared.variance.varies != loop_bit(shared.depth + 1)) return false;
     EACH(stmt, outer->body)
@@ -315,16 +340,13 @@ static bool restructure(Rewriter *r, Verdicts verdicts) {
     return r->moved.entries.count;
 }
 
-static Expr *either(Context *cx, Expr *a, Expr *b) {
-    return a ? ir_binary(cx, OP_OR, a, b) : b;
-}
-
 static Expr *clamped(Context *cx, Meaning which, Expr *value, int64_t shift, Expr *limit) {
     return ir_intrinsic(cx, extreme_intrinsic(which, false), T_I64,
                         EXPRS(cx, ir_binary(cx, OP_ADD, ir_copy_expr(cx, value, NULL), ir_i64(cx, shift)), limit));
 }
 
-// Adds a prange that finds out whether the offsets fall anywhere that the loop reads them, or it counts from their end.
+// Adds a prange that finds out whether the offsets fall or are negative where the loop reads them, or it counts from
+// their end.
 static Expr *test_offsets(Context *cx, Block *out, const Verdict *verdict) {
     const Stmt *loop = verdict->prange->stmt;
     Span span = loop->span;
@@ -343,8 +365,9 @@ static Expr *test_offsets(Context *cx, Block *out, const Verdict *verdict) {
                              EXPRS(cx, offsets, ir_binary(cx, OP_ADD, k, ir_i64(cx, next))));
         ends[next]->in_range = 1;
     }
-    ir_assign(cx, &test->body, span, overlap,
-              ir_binary(cx, OP_BIT_OR, overlap, ir_binary(cx, OP_GT, ends[0], ends[1])));
+    Expr *is_bad = ir_binary(cx, OP_BIT_OR, ir_binary(cx, OP_GT, ends[0], ends[1]),
+                             ir_binary(cx, OP_LT, ir_copy_expr(cx, ends[0], NULL), ir_zero(cx, ends[0]->type)));
+    ir_assign(cx, &test->body, span, overlap, ir_binary(cx, OP_BIT_OR, overlap, is_bad));
     return overlap;
 }
 
@@ -355,13 +378,16 @@ static void finish(Rewriter *r, Verdicts verdicts) {
         Versions *versions = NEW(&cx->arena, Versions);
         bool is_optional = is_sometimes_unshared(verdict);
         EACH(shared, verdict->shared) is_optional &= !map_get_at(&r->replacements, shared.access->update.stmt);
+        versions->ends_meet = verdict->ends_meet;
+        if (verdict->ends_meet) versions->serial = serial_copy(cx, loop);
         versions->needs_order = verdict->stores_meet;
         if (verdict->offsets)
-            versions->needs_order = either(cx, versions->needs_order, test_offsets(cx, &versions->before, verdict));
+            versions->needs_order =
+                either_test(cx, versions->needs_order, test_offsets(cx, &versions->before, verdict));
         map_set_at(&cx->arena, &r->versions, loop, versions);
         map_set_at(&cx->arena, &r->touched, verdict->prange->function, verdict->prange->function);
         if (is_optional && prefers_order(r, verdict)) {
-            versions->needs_order = either(cx, versions->needs_order, verdict->updates_meet);
+            versions->needs_order = either_test(cx, versions->needs_order, verdict->updates_meet);
             continue;
         }
         bool is_plain_outside = true;

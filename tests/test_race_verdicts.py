@@ -1,0 +1,133 @@
+"""Whenever two iterations of a random prange conflict, the loop is refused, runs in order, or its call is refused.
+
+A race need not show in a result, so CPython lists the elements that each iteration touches, and the emitted C is made
+to tell which form of the loop it ran. NDT_RACE_FILES sets how many files of loops are tried.
+"""
+
+import ctypes
+import os
+import random
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import pytest
+from driver import execute, ndtc, succeed
+from loaded import KernelError, Module
+
+LOOPS_IN_A_FILE, CALLS_OF_A_LOOP = 40, 300
+HEADER = "from ndt import Array2, kernel, prange, u8\n"
+SIGNATURE = "(a: Array2[int], b: Array2[int], n: int, k: int, m: int) -> None:"
+
+OFFSETS = ["", "", "", " + 1", " - 1", " + 2", " + k", " + k", " - k", " + m", " + k + m", " + n", " + w", " + k - 1"]
+FIXED = ["0", "1", "-1", "k", "m", "k + 1", "k - 1", "w"]
+RANGES = ["n", "n", "k, n", "m, n", "1, n", "k, k + n", "len(x)", "x.shape[1]", "k, n, 2", "n, k, -1", "n // 2"]
+VIEWS = ["", "", "", "", "", "[k:]", "[:m]", "[:, k:]", "[:, :m]", "[1:]", "[:, ::-1]", "[:, ::2]", ".T"]
+GUARDS = ["i <= v", "k <= 0", "m < 0", "i % 2 == 0", "i != k", "i > m", "k != m", "i + k >= 0", "(i + m) % 2 != 1"]
+
+
+def subscript(pick: random.Random, counters: list[str]) -> str:
+    counter = pick.choice(counters)
+    scaled = pick.choice(["{}"] * 8 + ["2 * {}", "-{}", "{} // 2", "n - 1 - {}", "({} + 1) % len(x)", "{} % 3"])
+    return scaled.format(counter) + pick.choice(OFFSETS)
+
+
+def random_loop(pick: random.Random) -> tuple[list[str], str, str]:
+    """The lines that lead to one statement, and the places that it writes and reads."""
+    lines = [
+        "v = u8(k + 35)",
+        "w = int(v) % 70 - 35",
+        f"x = a{pick.choice(VIEWS)}",
+        f"y = {pick.choice(['x', 'x', 'a' + pick.choice(VIEWS), 'b' + pick.choice(VIEWS)])}",
+    ]
+    inner = pick.choice([None, None, "range", "prange"])
+    heads = [f"for i in prange({pick.choice(RANGES)}):"]
+    heads += [f"for j in {inner}({pick.choice(RANGES)}):"] if inner else []
+    heads += [f"if {pick.choice(GUARDS)}:"] * (pick.random() < 0.4)
+    order = pick.choice([1, -1])
+
+    def axes() -> list[str]:
+        return [subscript(pick, ["i"]), subscript(pick, ["j"]) if inner else pick.choice(FIXED)][::order]
+
+    written = axes()
+    read = [own if pick.random() < 0.6 else other for own, other in zip(written, axes(), strict=True)]
+    lines += ["    " * depth + head for depth, head in enumerate(heads)]
+    return [*lines, "    " * len(heads)], f"x[{', '.join(written)}]", f"y[{', '.join(read)}]"
+
+
+def function_text(name: str, lines: list[str], statement: str) -> str:
+    return f"def {name}{SIGNATURE}\n" + "\n".join("    " + line for line in lines) + statement + "\n"
+
+
+def conflict_finder(lines: list[str], written: str, read: str) -> Callable[..., bool]:
+    """A function of the kernel's arguments, where each element holds its own number."""
+    iteration = "(i, j)" if "for j in prange" in "".join(lines) else "i"
+    writers, users = defaultdict(set), defaultdict(set)
+
+    def note(who: object, target: int, source: int) -> None:
+        for elements in (writers[target], users[target], users[source]):
+            elements.add(who)
+
+    names = {"Array2": list, "prange": range, "u8": lambda value: value % 256, "note": note}
+    exec(function_text("trace", lines, f"note({iteration}, {written}, {read})"), names)
+
+    def conflicts(*args: object) -> bool:
+        writers.clear()
+        users.clear()
+        names["trace"](*args)
+        return any(len(users[element]) > 1 for element in writers)
+
+    return conflicts
+
+
+def telling_module(texts: dict[str, str], folder: Path) -> Module:
+    """Those of the kernels that are not refused. Its `in_order` is set by a loop that runs so."""
+    source = folder / "loops.py"
+    source.write_text(HEADER + "".join(f"@kernel\n{text}" for text in texts.values()))
+    lines, refused = source.read_text().splitlines(), set()
+    for line, message in re.findall(r"(?m)^\S+?:(\d+):\d+: error: (.*)", ndtc("check", source).stderr):
+        assert "would race" in message
+        refused.add(re.findall(r"def (\w+)", "\n".join(lines[: int(line)]))[-1])
+    source.write_text(HEADER + "".join(f"@kernel\n{text}" for name, text in texts.items() if name not in refused))
+    code = re.sub(r"// .*(run in order|take turns).*", "in_order = 1;", succeed("emit", source))
+    (folder / "loops.c").write_text("int in_order;\n" + code)
+    done = execute("cc", "-O0", "-w", "-shared", "-fPIC", "-fopenmp", "loops.c", "-lm", "-o", "loops.so", cwd=folder)
+    assert done.returncode == 0, done.stderr
+    return Module(folder / "loops.so")
+
+
+def random_arguments(pick: random.Random) -> tuple:
+    rows, columns, shift = pick.randint(1, 7), pick.randint(1, 7), pick.choice([0, 0, 1, 8])
+    whole = np.arange(16 * 8).reshape(16, 8)
+    return whole[:rows, :columns], whole[shift : shift + rows, :columns], *(pick.randint(-4, 5) for _ in range(3))
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("NDT_RACE_FILES", "2"))))
+def test_no_conflict_goes_unnoticed(seed: int, tmp_path: Path) -> None:
+    pick = random.Random(seed)
+    loops = {f"loop{number}": random_loop(pick) for number in range(LOOPS_IN_A_FILE)}
+    texts = {name: function_text(name, lines, f"{to} = {of} + i") for name, (lines, to, of) in loops.items()}
+    module = telling_module(texts, tmp_path)
+    in_order, outcomes = ctypes.c_int.in_dll(module.library, "in_order"), Counter()
+    for name in module.functions:
+        conflicts = conflict_finder(*loops[name])
+        for _ in range(CALLS_OF_A_LOOP):
+            args = random_arguments(pick)
+            try:
+                has_conflict = conflicts(*args)
+            except (IndexError, ZeroDivisionError):
+                continue
+            in_order.value = 0
+            try:
+                module.call(name, *args)
+                is_parallel = not in_order.value
+            except KernelError as error:
+                is_parallel = "overlap" not in str(error)
+            assert not (has_conflict and is_parallel), (
+                f"{texts[name]}{args[0].shape}, b from {args[1][0, 0]}, {args[2:]}"
+            )
+            outcomes[has_conflict, is_parallel] += 1
+    assert outcomes[True, False] > 50, "the loops are meant to conflict"
+    assert 2 * outcomes[False, True] > outcomes[False, False], "a call with no conflict often stays parallel"

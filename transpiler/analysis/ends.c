@@ -1,0 +1,60 @@
+#include "analysis/ends.h"
+
+Form from_either_end(Algebra *algebra, Form index, Form from_start, Form from_end) {
+    if (form_sign(algebra, index) == SIGN_NATURAL) return from_start;
+    Form chosen = form_choice(algebra, condition_compare(algebra, OP_GE, index, (Form){0}), from_start, from_end);
+    if (!same_form(chosen, from_start) && !same_form(chosen, from_end))
+        form_atom(chosen)->is_presumed = rises_with_symbol(algebra, index);
+    return chosen;
+}
+
+bool is_position(const Atom *atom) {
+    return atom->kind == ATOM_CHOICE && same_form(atom->test->form, atom->operands[0]);
+}
+
+// A position that is negative is an error, so none that is used is.
+Form index_position(Algebra *algebra, Form index, Form length) {
+    Form position = from_either_end(algebra, index, index, form_add(algebra, index, length));
+    if (form_atom(position) && is_position(form_atom(position))) form_atom(position)->sign = SIGN_NATURAL;
+    return position;
+}
+
+Form counted_from_start(Algebra *algebra, Form subscript) {
+    for (const Term *term = subscript.terms; term < subscript.terms + subscript.count; term++)
+        for (int i = 0; i < HIGHEST_DEGREE && term->atoms[i]; i++) {
+            const Atom *atom = term->atoms[i];
+            Form step, rest;
+            if (atom->is_presumed && is_position(atom) && form_split(algebra, subscript, atom, &step, &rest))
+                return counted_from_start(algebra,
+                                          form_add(algebra, rest, form_multiply(algebra, atom->operands[0], step)));
+        }
+    return subscript;
+}
+
+static void find_in_condition(Algebra *algebra, const Condition *condition, Map *seen, Presumptions *found) {
+    if (!condition) return;
+    find_presumptions(algebra, condition->form, seen, found);
+    for (int part = 0; part < 2; part++) find_in_condition(algebra, condition->parts[part], seen, found);
+}
+
+void find_presumptions(Algebra *algebra, Form form, Map *seen, Presumptions *found) {
+    Context *cx = algebra->cx;
+    for (const Term *term = form.terms; term < form.terms + form.count; term++)
+        for (int i = 0; i < HIGHEST_DEGREE && term->atoms[i]; i++) {
+            Atom *atom = term->atoms[i];
+            if (atom->kind == ATOM_COUNTER || atom->is_length || map_get_at(seen, atom)) continue;
+            guard_stack(cx, cx->latest);
+            map_set_at(&cx->arena, seen, atom, atom);
+            if (atom->is_presumed) PUSH(&cx->arena, *found, atom);
+            for (int side = 0; side < 2; side++) find_presumptions(algebra, atom->operands[side], seen, found);
+            find_in_condition(algebra, atom->kind == ATOM_UNKNOWN ? atom->definition : atom->test, seen, found);
+        }
+}
+
+void find_access_presumptions(Algebra *algebra, const Access *access, Map *seen, Presumptions *found) {
+    for (int axis = 0; axis < access->at.root->rank; axis++)
+        find_presumptions(algebra, access->positions[axis], seen, found);
+    find_in_condition(algebra, access->at.in_bounds, seen, found);
+    for (const Fact *fact = access->facts; fact; fact = fact->earlier)
+        find_in_condition(algebra, fact->condition, seen, found);
+}

@@ -1,0 +1,28 @@
+// Indices that count from the end if a symbol is negative.
+//
+//     for i in prange(low, high):      No two iterations meet, presuming that `low` is not negative. If it is,
+//         a[i] = i                     a[i] may be a[i + len(a)].
+//
+// Most such symbols never are negative. So a loop is judged on that presumption first, and where a negative one could
+// change the verdict, a test before the loop finds out.
+#ifndef NDTC_ENDS_H
+#define NDTC_ENDS_H
+
+#include "analysis/accesses.h"
+
+// One of two values, as the index is negative or not.
+Form from_either_end(Algebra *algebra, Form index, Form from_start, Form from_end);
+Form index_position(Algebra *algebra, Form index, Form length);
+// Whether index_position has made the atom, whose first operand is then the index.
+bool is_position(const Atom *atom);
+// The subscript with each index that is presumed not to be negative in place of its position.
+Form counted_from_start(Algebra *algebra, Form subscript);
+
+typedef VEC(const Atom *) Presumptions;
+
+// These add the atoms with `is_presumed` that a form, or an access with its conditions, is made from. `seen` starts
+// empty.
+void find_presumptions(Algebra *algebra, Form form, Map *seen, Presumptions *found);
+void find_access_presumptions(Algebra *algebra, const Access *access, Map *seen, Presumptions *found);
+
+#endif

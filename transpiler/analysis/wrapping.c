@@ -1,0 +1,91 @@
+// Says for which values at a loop's start two accesses may meet because an index counts from the end, against what
+// ends.h presumes.
+//
+//     for i in prange(low, high):      Two iterations meet if low < 0 and high - low > len(a).
+//         a[i] = i
+#include "analysis/dependence.h"
+#include "analysis/ends.h"
+
+enum { LONGEST_REFINED = 40 }; // in comparisons
+
+static bool is_fixed_in(const Atom *atom, const void *prange) {
+    return !(atom->variance.varies & loops_from(((const Prange *)prange)->depth));
+}
+
+// The condition, with a variable for a sum whose atoms have no spelling. NULL if that is not enough to spell it.
+static const Condition *if_spelled(const Pair *pair, const Condition *condition) {
+    Algebra *algebra = pair->algebra;
+    if (!condition || condition_expr(algebra->cx, condition, spelled_in, tested_loop(pair))) return condition;
+    if (condition->kind == HOLDS_EITHER)
+        return condition_or(algebra, if_spelled(pair, condition->parts[0]), if_spelled(pair, condition->parts[1]));
+    if (condition->kind != IS_NATURAL) return NULL;
+    Form constant = form_of_int(algebra, form_constant(condition->form));
+    Form sum = form_whole(algebra, form_subtract(algebra, constant, condition->form));
+    return spelled_in(form_atom(sum), tested_loop(pair)) ? condition_compare(algebra, OP_LE, sum, constant) : NULL;
+}
+
+static const Condition *turns_negative(const Pair *pair, const Atom *presumed) {
+    Bounding how = {is_fixed_in, tested_loop(pair)};
+    return if_spelled(pair, may_be_negative(pair->algebra, presumed->test->form, how));
+}
+
+// Whatever its offset is, an index comes round to itself only if it ranges over more than the length.
+static const Condition *outruns_length(const Pair *pair, const Atom *presumed) {
+    Algebra *algebra = pair->algebra;
+    Bounding how = {is_fixed_in, tested_loop(pair)};
+    Form index = presumed->test->form, low, high;
+    if (!is_position(presumed) || !form_bound(algebra, index, false, &how, &low) ||
+        !form_bound(algebra, index, true, &how, &high))
+        return NULL;
+    const Condition *outruns = condition_compare(algebra, OP_GE, form_subtract(algebra, high, low),
+                                                 form_subtract(algebra, presumed->operands[1], index));
+    return if_spelled(pair, condition_or(algebra, condition_not(algebra, how.provided), outruns));
+}
+
+// The one index that both have on an axis which keeps them apart, or NULL.
+static const Atom *sole_index(const Pair *pair) {
+    int axis = separating_axis(pair);
+    if (axis < 0 || !same_form(pair->accesses[0]->positions[axis], pair->accesses[1]->positions[axis])) return NULL;
+    Presumptions presumptions = {0};
+    find_presumptions(pair->algebra, pair->accesses[0]->positions[axis], &(Map){0}, &presumptions);
+    return presumptions.count == 1 ? presumptions.items[0] : NULL;
+}
+
+// An offset that no variable holds is trusted, if it would have to be negative itself to make the index so.
+static Wrapping any_index_wraps(const Pair *pair, Presumptions presumptions, bool is_sole) {
+    Algebra *algebra = pair->algebra;
+    Wrapping wrapping = {condition_never(algebra)};
+    EACH(presumed, presumptions) {
+        if (is_idle(pair, presumed)) continue;
+        const Condition *wraps = turns_negative(pair, presumed);
+        wrapping.unspelled += !wraps;
+        if (is_sole || (!wraps && same_subscripts(pair->accesses[0], pair->accesses[1])))
+            wraps = condition_and(algebra, wraps, outruns_length(pair, presumed));
+        wrapping.unspelled += !wraps;
+        if (wraps || form_sign(algebra, presumed->test->form) == SIGN_ANY)
+            wrapping.condition = condition_or(algebra, wrapping.condition, wraps);
+    }
+    return wrapping;
+}
+
+Wrapping wrapping_condition(Pair pair, bool is_refined) {
+    Algebra *algebra = pair.algebra;
+    const Atom *sole = sole_index(&pair);
+    pair.follows_ends = true;
+    if (!share_bytes(&pair) || separating_axis(&pair) >= 0) return (Wrapping){condition_never(algebra)};
+    Presumptions presumptions = {0};
+    Map seen = {0};
+    if (sole) PUSH(&algebra->cx->arena, presumptions, sole);
+    for (int side = 0; !sole && side < 2; side++)
+        find_access_presumptions(algebra, pair.accesses[side], &seen, &presumptions);
+    Wrapping wrapping = any_index_wraps(&pair, presumptions, sole);
+    if (is_never(wrapping.condition) || (wrapping.condition && !is_refined)) return wrapping;
+    Pair wrapped = pair;
+    wrapped.assumed = wrapping.condition;
+    if (!can_solve(&wrapped)) return (Wrapping){condition_never(algebra)};
+    if (wrapping.condition && (sole || is_nonlinear(&pair))) return wrapping;
+    const Condition *both = condition_and(algebra, wrapping.condition, meeting_condition(&pair));
+    bool is_long = wrapping.condition && both->size > LONGEST_REFINED;
+    if (!is_long && condition_expr(algebra->cx, both, spelled_in, tested_loop(&pair))) wrapping.condition = both;
+    return wrapping;
+}
