@@ -1,9 +1,12 @@
 // Copies between any two layouts, dtypes and devices.
 #include "op.h"
 
+#include <pthread.h>
 #include <string.h>
+#include <sys/mman.h>
 
 enum { SMALL_COPY = 256 << 10 }; // bytes: past this, threads beat memmove
+enum { LANDING = 4 << 10 };      // the bytes of the pinned page for small copies from the GPU
 
 static bool is_byte_copy(const ndt_view *to, const ndt_view *from) {
     return to->dtype == from->dtype && ndt_view_count(to) == ndt_view_count(from) && ndt_view_is_packed(to) &&
@@ -46,6 +49,31 @@ static ndt_status copy_on_device(const ndt_array *to, const ndt_array *from, voi
     return NDT_OK;
 }
 
+// The page is mapped here, and not allocated by the driver, so that it outlives any context. NULL if there is none.
+static void *landing_page(void) {
+    static void *page;
+    if (!page) {
+        page = mmap(NULL, LANDING, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+        if (page != MAP_FAILED) ndt_cuda_if_open()->pin(page, LANDING);
+    }
+    return page == MAP_FAILED ? NULL : page;
+}
+
+// A copy to pinned memory only queues, so one round trip serves it and the reading of the stream's failures.
+static ndt_status copy_and_wait(const ndt_array *to, const ndt_array *from, void *stream) {
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    size_t bytes = ndt_view_bytes(&to->view);
+    bool is_locked = to->view.device == NDT_CPU && bytes <= LANDING && !pthread_mutex_trylock(&lock);
+    ndt_array landed = *to;
+    void *page = is_locked ? landing_page() : NULL;
+    if (page) landed.view.data = page;
+    ndt_status status = copy_through_driver(&landed, from, stream);
+    if (!status) status = ndt_stream_synchronize(stream);
+    if (page && (!status || status == NDT_ERROR_KERNEL)) memcpy(to->view.data, page, bytes);
+    if (is_locked) pthread_mutex_unlock(&lock);
+    return status;
+}
+
 // Only packed elements cross, so either side may need a packed stand-in.
 static ndt_status copy_across(const ndt_array *to, const ndt_array *from, void *stream) {
     ndt_array *sent = NULL, *received = NULL;
@@ -57,8 +85,7 @@ static ndt_status copy_across(const ndt_array *to, const ndt_array *from, void *
     if (!status && !is_byte_copy(&to->view, &from->view))
         status = ndt_array_empty(NDT_SHAPE_OF(&from->view), (ndt_target){from->view.dtype, to->view.device, stream},
                                  &received);
-    if (!status) status = copy_through_driver(received ? received : to, from, stream);
-    if (!status) status = ndt_stream_synchronize(stream);
+    if (!status) status = copy_and_wait(received ? received : to, from, stream);
     if (!status && received) status = copy_on_device(to, received, stream);
     ndt_array_release(sent);
     ndt_array_release(received);

@@ -9,7 +9,7 @@
 enum { MOST_GPUS = 64 };
 // The driver's own numbers.
 enum { INVALID_DEVICE = 101, OUT_OF_MEMORY = 2, MULTIPROCESSORS = 16, CAPABILITY_MAJOR = 75, CAPABILITY_MINOR = 76 };
-enum { RELEASE_THRESHOLD = 4, RESERVED_NOW = 5, USED_NOW = 7, PINNED = 1, ON_DEVICE = 1 };
+enum { RELEASE_THRESHOLD = 4, RESERVED_NOW = 5, USED_NOW = 7, PINNED = 1, ON_DEVICE = 1, PORTABLE = 1 };
 enum { NON_BLOCKING = 1, UNTIMED = 2, CAPTURE_RELAXED = 2, CAPTURE_IMPLICIT = 906, FREE_ON_LAUNCH = 1 };
 
 typedef struct {
@@ -36,6 +36,7 @@ typedef struct {
     X(allocate, cuMemAllocFromPoolAsync, void **memory, size_t bytes, void *pool, void *stream)                        \
     X(release, cuMemFreeAsync, void *memory, void *stream)                                                             \
     X(allocate_host, cuMemAllocHost_v2, void **memory, size_t bytes)                                                   \
+    X(pin, cuMemHostRegister_v2, void *memory, size_t bytes, unsigned flags)                                           \
     X(copy, cuMemcpyAsync, void *to, const void *from, size_t bytes, void *stream)                                     \
     X(fill, cuMemsetD8Async, void *memory, unsigned char byte, size_t bytes, void *stream)                             \
     X(stream_create, cuStreamCreate, void **stream, unsigned flags)                                                    \
@@ -204,6 +205,14 @@ static ndt_status allocate_shared(size_t bytes, void **memory) {
     return outcome(status ? status : driver.allocate_host(memory, bytes ? bytes : 1), "allocate pinned memory");
 }
 
+static void pin(void *memory, size_t bytes) {
+    int mode = CAPTURE_RELAXED; // another thread may be capturing a graph
+    if (enter_context()) return;
+    driver.swap_capture_mode(&mode);
+    driver.pin(memory, bytes, PORTABLE);
+    driver.swap_capture_mode(&mode);
+}
+
 static ndt_status copy(void *to, const void *from, size_t bytes, void *stream) {
     int status = enter_context();
     return outcome(status || !bytes ? status : driver.copy(to, from, bytes, stream), "copy on the GPU");
@@ -249,10 +258,13 @@ static ndt_status wait_for(void *stream) {
 }
 
 static void load_driver(void) {
-    static const ndt_device_api table = {
-        describe,      current,  count_multiprocessors, allocate, release,     allocate_shared, measure,   trim,
-        copy,          zero,     create_stream,         follow,   is_captured, begin_graph,     end_graph, launch_graph,
-        release_graph, wait_for, wait_for_all};
+    static const ndt_device_api table = {describe,  current,      count_multiprocessors,
+                                         allocate,  release,      allocate_shared,
+                                         pin,       measure,      trim,
+                                         copy,      zero,         create_stream,
+                                         follow,    is_captured,  begin_graph,
+                                         end_graph, launch_graph, release_graph,
+                                         wait_for,  wait_for_all};
     void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
     if (!library) {
         unavailable = "the NVIDIA driver (libcuda.so.1) is not installed";

@@ -57,6 +57,7 @@ ndt_status ndt_stream_synchronize(void *stream) {
     const ndt_device_api *cuda = ndt_cuda_if_open();
     if (!cuda) return NDT_OK;
     ndt_release_waiting();
+    ndt_status status = ndt_collect_device_errors(stream); // first, so that its reads queue behind the work
     NDT_TRY(cuda->wait(stream));
-    return ndt_collect_device_errors(stream);
+    return status;
 }

@@ -16,11 +16,22 @@ static bool returns_status(const Function *function) {
     return function->effects & EFFECT_FAILS && !function->is_global;
 }
 
+// nvcc may move a load through a restricted pointer above the wait of a kernel that is launched early.
+static const Var *restricted_param(const Function *kernel) {
+    EACH(param, kernel->params)
+        EACH(attribute, param->attributes)
+            if (strstr(attribute, "restrict")) return param;
+    return NULL;
+}
+
 Function *lowered_signature(Context *cx, const Function *function, unsigned effects) {
     Function *lowered = NEW(&cx->arena, Function);
     *lowered = *function;
     lowered->effects = effects;
     lowered->sides = 0;
+    // Overlapping the end of the kernel before it gains about the time that its checks and its record of failures cost.
+    lowered->is_early |=
+        function->is_global && function->is_outlined && effects & EFFECT_FAILS && !restricted_param(function);
     lowered->params = (Vars){0};
     if (effects & EFFECT_FAILS) PUSH(&cx->arena, lowered->params, ir_new_var(cx, "fault", fault_type(cx)));
     if (takes_stream(lowered)) PUSH(&cx->arena, lowered->params, ir_new_var(cx, "stream", caller_stream(cx)->type));
@@ -183,13 +194,9 @@ static void fence_streams(Lowerer *l, Block *out, const Function *function) {
                EXPRS(l->cx, ir_c_call(l->cx, "ndt_stream_fence", T_VOID, EFFECT_WRITES, NO_EXPRS)));
 }
 
-// nvcc may move a load through a restricted pointer above the wait.
 static void await_earlier(Context *cx, Block *out, const Function *kernel) {
-    EACH(param, kernel->params) {
-        EACH(attribute, param->attributes)
-            if (strstr(attribute, "restrict"))
-                fail_at(cx, kernel->span, "with early_launch, '%s' cannot be %s", param->name, attribute);
-    }
+    const Var *param = restricted_param(kernel);
+    if (param) fail_at(cx, kernel->span, "with early_launch, '%s' cannot be __restrict__", param->name);
     ir_add(cx, out, STMT_EVAL, kernel->span,
            EXPRS(cx, ir_c_call(cx, "ndt_await_earlier", T_VOID, EFFECT_WRITES | EFFECT_DEVICE, NO_EXPRS)));
 }
