@@ -27,6 +27,7 @@ ALLOWED = [
     ("copy_some", lambda a: (a[0], a[0, 1:], 1)),
     ("copy_between", lambda a: (a[0], a[0], -5, 3)),
     ("copy_between", lambda a: (a[0], a[0, 6:], 1, 6)),
+    ("copy_between", lambda a: (a[0, :6], a[0], -5, 0)),
     ("step", lambda a: (a[::2], a[1::2])),
     ("step", lambda a: (a[:, :6], a[:, 6:])),
     ("step", lambda a: (a[:2], a[:2])),

@@ -24,13 +24,16 @@ SIGNATURE = "(a: Array2[int], b: Array2[int], n: int, k: int, m: int) -> None:"
 OFFSETS = ["", "", "", " + 1", " - 1", " + 2", " + k", " + k", " - k", " + m", " + k + m", " + n", " + w", " + k - 1"]
 FIXED = ["0", "1", "-1", "k", "m", "k + 1", "k - 1", "w"]
 RANGES = ["n", "n", "k, n", "m, n", "1, n", "k, k + n", "len(x)", "x.shape[1]", "k, n, 2", "n, k, -1", "n // 2"]
+RANGES += ["k // 2, n", "min(k, m), max(k, m)", "int(0.75 * k), n", "m, n, 2"]
 VIEWS = ["", "", "", "", "", "[k:]", "[:m]", "[:, k:]", "[:, :m]", "[1:]", "[:, ::-1]", "[:, ::2]", ".T"]
 GUARDS = ["i <= v", "k <= 0", "m < 0", "i % 2 == 0", "i != k", "i > m", "k != m", "i + k >= 0", "(i + m) % 2 != 1"]
 
 
 def subscript(pick: random.Random, counters: list[str]) -> str:
     counter = pick.choice(counters)
-    scaled = pick.choice(["{}"] * 8 + ["2 * {}", "-{}", "{} // 2", "n - 1 - {}", "({} + 1) % len(x)", "{} % 3"])
+    scaled = pick.choice(
+        ["{}"] * 8 + ["2 * {}", "-{}", "{} // 2", "n - 1 - {}", "({} + 1) % len(x)", "{} % 3", "abs({} - m)"]
+    )
     return scaled.format(counter) + pick.choice(OFFSETS)
 
 

@@ -84,6 +84,25 @@ def test_offsets_that_count_from_the_end(races: Module, box: tuple[int, ...]) ->
     as_in_order(races, "paste", whole((210, 210), "i8"), *box)
 
 
+@pytest.mark.parametrize("first", [5, -5, -100_000])
+def test_bounds_that_are_data(races: Module, first: int) -> None:
+    as_in_order(races, "between_marks", whole(100_000, "i8"), np.array([first, 99_000]))
+
+
+@pytest.mark.parametrize(("stop", "base"), [(60_001, 1), (120_000, 60_000)])
+def test_segments_with_a_base(races: Module, stop: int, base: int) -> None:
+    as_in_order(races, "scale_rows_from", np.arange(1, stop, 3), whole(60_000, "i8"), base)
+
+
+@pytest.mark.parametrize("by", [3, -3])
+def test_a_negative_shift_in_flattened_rows(races: Module, by: int) -> None:
+    as_in_order(races, "shift_flat_rows", whole(200_000, "i8"), 499, 400, by)
+
+
+def test_an_absolute_value_is_followed(races: Module) -> None:
+    as_in_order(races, "fold_at", whole(100_000, "i8"), 50_000)
+
+
 def test_a_nest_with_offsets_is_tested_once_and_outside() -> None:
     source = succeed("emit", "--target", "cuda", "--no-check", TESTS / "kernels/races.py")
     test = "if ((top < 0 && rows > a.shape[0]) || (left < 0 && columns > a.shape[1]))"
@@ -100,7 +119,9 @@ def test_periodic_red_black(races: Module, shape: Shape) -> None:
     as_in_order(races, "periodic_red_black", whole(shape, "i8"), 1)
 
 
-@pytest.mark.parametrize("name", ["scale_rows", "between_rows", "periodic_red_black", "forces", "from_earlier_row"])
+@pytest.mark.parametrize(
+    "name", ["scale_rows", "between_rows", "periodic_red_black", "forces", "from_earlier_row", "shift_flat_rows"]
+)
 def test_a_loop_that_can_be_sound_keeps_a_parallel_form(name: str) -> None:
     source = succeed("emit", "--target", "cuda", TESTS / "kernels/races.py")
     grids = re.findall(rf"__global__ .* races_{name}_grid\w*\(", source)

@@ -344,6 +344,32 @@ def paste(a: Array2[int], top: int, left: int, rows: int, columns: int) -> None:
 
 
 @kernel
+def between_marks(a: Array1[int], marks: Array1[int]) -> None:
+    for i in prange(marks[0], marks[1]):
+        a[i] = (3 * a[i] + i) % 1009
+
+
+@kernel
+def scale_rows_from(offsets: Array1[int], values: Array1[int], base: int) -> None:
+    for row in prange(len(offsets) - 1):
+        for k in range(offsets[row], offsets[row + 1]):
+            values[k - base] = (values[k - base] * 3 + row) % 1009
+
+
+@kernel
+def shift_flat_rows(a: Array1[int], height: int, width: int, by: int) -> None:
+    for i in prange(1, height):
+        for j in range(width - by):
+            a[i * width + j] = (a[i * width + j + by] + 1) % 1009
+
+
+@kernel
+def fold_at(a: Array1[int], middle: int) -> None:
+    for i in prange(len(a)):
+        a[abs(i - middle)] = i
+
+
+@kernel
 def periodic_red_black(a: Array2[int], colour: int) -> None:
     n, m = a.shape
     for i in prange(n):

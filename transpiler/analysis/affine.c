@@ -204,26 +204,6 @@ static const Condition *is_remainder(Algebra *algebra, Form rest, Form divisor) 
     return condition_or(algebra, of_positive, lies_between(algebra, form_plus(algebra, divisor, 1), rest, (Form){0}));
 }
 
-// As `i + 1` and `i - 1 + n` do, where i counts up to the symbol n.
-static bool stays_near_period(Algebra *algebra, Form value, Form period) {
-    Form high;
-    if (form_is_constant(period) || !form_variance(value).varies ||
-        !form_bound(algebra, value, true, &(Bounding){0}, &high))
-        return false;
-    Form excess = form_subtract(algebra, high, period);
-    return form_is_constant(excess) || form_is_constant(form_subtract(algebra, excess, period));
-}
-
-// A remainder in linear terms, for the periods from the one below zero to the second above it.
-static const Condition *is_wrapped_once(Algebra *algebra, Form rest, Form value, Form period) {
-    Form start = form_subtract(algebra, (Form){0}, period);
-    const Condition *any = condition_compare(algebra, OP_LT, value, start);
-    for (int turn = -1; turn <= 2; turn++, start = form_add(algebra, start, period))
-        any = condition_or(algebra, any, condition_compare(algebra, OP_EQ, rest, form_subtract(algebra, value, start)));
-    any = condition_or(algebra, any, condition_compare(algebra, OP_GE, value, start));
-    return condition_and(algebra, is_remainder(algebra, rest, period), any);
-}
-
 static Form operation(Algebra *algebra, Operator op, const Type *type, Form a, Form b) {
     Context *cx = algebra->cx;
     Form quotient = op == OP_MOD ? operation(algebra, OP_FLOORDIV, type, a, b) : (Form){0};
@@ -247,9 +227,7 @@ static Form operation(Algebra *algebra, Operator op, const Type *type, Form a, F
     if (!divides || !form_is_constant(b)) atom->variance.nonlinear |= atom->variance.varies;
     if (op == OP_FLOORDIV)
         atom->definition = is_remainder(algebra, form_subtract(algebra, a, form_multiply(algebra, own, b)), b);
-    if (op == OP_MOD && stays_near_period(algebra, a, b))
-        atom->definition = is_wrapped_once(algebra, own, a, b);
-    else if (op == OP_MOD)
+    if (op == OP_MOD)
         atom->definition =
             condition_compare(algebra, OP_EQ, own, form_subtract(algebra, a, form_multiply(algebra, quotient, b)));
     if ((op == OP_MOD || op == OP_BIT_AND) && form_is_constant(b) && form_constant(b) > 0) {

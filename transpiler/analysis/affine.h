@@ -99,7 +99,8 @@ struct Atom {
 typedef struct {
     Context *cx;
     Map interned;
-    int atoms, trials, question, ordinals;
+    int atoms, trials, question;
+    VEC(Atom *) tried;     // the symbols that the trials of the latest question have given values
     int questions_left;    // for the solver and for trials. After that, any two accesses may meet and none is tried
     struct System *system; // the memory of solver.c
     struct Slot *slots;    // and of trials.c
@@ -157,6 +158,7 @@ const Condition *condition_compare(Algebra *algebra, Operator op, Form a, Form b
 const Condition *condition_and(Algebra *algebra, const Condition *a, const Condition *b);
 const Condition *condition_or(Algebra *algebra, const Condition *a, const Condition *b);
 const Condition *condition_not(Algebra *algebra, const Condition *condition);
+const Condition *condition_is_odd(Algebra *algebra, Form number);
 const Condition *condition_never(Algebra *algebra);
 const Condition *unknown_condition(Algebra *algebra, Variance variance);
 bool is_never(const Condition *condition);

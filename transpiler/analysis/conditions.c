@@ -70,6 +70,11 @@ const Condition *condition_not(Algebra *algebra, const Condition *condition) {
     return condition_or(algebra, below, condition_compare(algebra, OP_GT, condition->form, (Form){0}));
 }
 
+const Condition *condition_is_odd(Algebra *algebra, Form number) {
+    Form parity = form_binary(algebra, OP_MOD, T_I64, number, form_of_int(algebra, 2));
+    return condition_compare(algebra, OP_GT, parity, (Form){0});
+}
+
 Expr *condition_expr(Context *cx, const Condition *condition, Spelling *spelling, const void *data) {
     if (!condition) return ir_int(cx, T_BOOL, true);
     if (condition->kind < HOLD_BOTH) {

@@ -19,6 +19,8 @@ typedef struct {
     const Fact *also;         // facts that may be added to those of a read, or NULL
     Segment segment;          // if it is given, an iteration's is taken to stop where a later one's starts, or before
     const Condition *assumed; // of the symbols
+    bool is_about_parity;     // of a remainder by a symbol, the solver is told only that an even one keeps the parity
+    const Condition *untried; // values of the symbols that are taken to make the two meet, or NULL for none
     bool follows_ends;        // indices count from either end, where otherwise they are as ends.h presumes
     const Prange *tested;     // the loop around the prange at whose start a condition is to be spelled, or NULL
 } Pair;
@@ -60,6 +62,9 @@ Expr *spelled_in(const Atom *atom, const void *prange);
 // A condition on the prange's `spellings` under which the two are to be taken to meet, as ends.h presumes them to be.
 const Condition *racing_condition(const Pair *pair);
 
+// That some length is odd, if the two meet only then. Otherwise NULL.
+const Condition *needed_parity(const Pair *pair);
+
 // wrapping.c
 // When two accesses meet because an index counts from the end that is presumed not to.
 typedef struct {
@@ -69,6 +74,9 @@ typedef struct {
 
 // Without `is_refined`, the condition says only that such an index may be negative.
 Wrapping wrapping_condition(Pair pair, bool is_refined);
+
+// A test of whether an index counts from the end in the pair's segment, which starts at `start`.
+Expr *segment_wraps(const Pair *pair, Expr *start);
 
 // solver.c
 bool can_solve(const Pair *pair);
@@ -85,5 +93,7 @@ typedef enum {
 
 // The subscripts must not be opaque.
 Evidence try_meeting(const Pair *pair);
+// That a signed symbol is negative, for those with which a trial then meets. It follows a call of try_meeting.
+const Condition *try_negative_symbols(const Pair *pair);
 
 #endif

@@ -154,3 +154,16 @@ bool eliminate(Matrix *m, const bool *kept) {
     }
     return true;
 }
+
+void drop_implied_rows(Matrix *m, Matrix *spare) {
+    enum { MOST_TRIED = 48 };
+    for (int i = m->count <= MOST_TRIED ? m->count - 1 : -1; i >= 0; i--) {
+        if (m->rows[i].is_equation) continue;
+        spare->count = m->count;
+        spare->columns = m->columns;
+        for (int row = 0; row < m->count; row++) copy_row(m, &spare->rows[row], &m->rows[row]);
+        int64_t *opposite = spare->rows[i].factors;
+        for (int column = 0; column < m->columns; column++) opposite[column] = -opposite[column] - !column;
+        if (!eliminate(spare, NULL)) drop_row(m, i);
+    }
+}

@@ -23,5 +23,7 @@ typedef struct {
 
 // Removes the columns that `kept` does not mark, which may be NULL. False if the rows contradict each other.
 bool eliminate(Matrix *matrix, const bool *kept);
+// Drops the inequalities that follow from the other rows, if there are few enough to try. It overwrites `spare`.
+void drop_implied_rows(Matrix *matrix, Matrix *spare);
 
 #endif

@@ -5,14 +5,28 @@
 //         a[i] = a[i + k]
 #include "analysis/dependence.h"
 
-// A remainder of what has a spelling has one too.
-Expr *spelled_in(const Atom *atom, const void *data) {
-    const Prange *prange = data;
-    Expr *spelling = map_get_at(&prange->spellings, atom);
-    if (spelling || atom->kind != ATOM_OPERATION || atom->op != OP_MOD || !form_is_constant(atom->operands[1]))
-        return spelling;
-    Expr *left = form_expr(prange->cx, atom->operands[0], spelled_in, prange);
-    return left ? ir_binary(prange->cx, OP_MOD, left, ir_i64(prange->cx, form_constant(atom->operands[1]))) : NULL;
+typedef struct {
+    const Prange *prange;
+    int depth; // of the operations that may yet be spelled out
+} Speller;
+
+// An operation on what has a spelling has one too. It has no checks, so one that would fail gives some number.
+static Expr *spelled_by_parts(const Atom *atom, const void *data) {
+    const Speller *speller = data;
+    Context *cx = speller->prange->cx;
+    Expr *spelling = map_get_at(&speller->prange->spellings, atom), *parts[2];
+    if (spelling || atom->kind < ATOM_OPERATION || atom->type != T_I64 || !speller->depth) return spelling;
+    Speller inner = {speller->prange, speller->depth - 1};
+    for (int i = 0; i < 2; i++)
+        if (!(parts[i] = form_expr(cx, atom->operands[i], spelled_by_parts, &inner))) return NULL;
+    if (atom->kind == ATOM_OPERATION) return ir_binary(cx, atom->op, parts[0], parts[1]);
+    Expr *test = condition_expr(cx, atom->test, spelled_by_parts, &inner);
+    return test ? ir_select(cx, test, parts[0], parts[1]) : NULL;
+}
+
+Expr *spelled_in(const Atom *atom, const void *prange) {
+    enum { DEEPEST_OPERATION = 3 };
+    return spelled_by_parts(atom, &(Speller){prange, DEEPEST_OPERATION});
 }
 
 static bool form_lacks_spelling(const Prange *prange, Form form, int depth) {
@@ -38,11 +52,6 @@ bool lacks_spelling(const Pair *pair) {
     return false;
 }
 
-static const Condition *is_odd(Algebra *algebra, Form number) {
-    return condition_compare(algebra, OP_GT, form_binary(algebra, OP_MOD, T_I64, number, form_of_int(algebra, 2)),
-                             (Form){0});
-}
-
 // Whether any length is odd that the form wraps round at, by a remainder or by counting from the end.
 static const Condition *wraps_oddly(Algebra *algebra, Form form, int depth) {
     const Condition *any = condition_never(algebra);
@@ -53,24 +62,29 @@ static const Condition *wraps_oddly(Algebra *algebra, Form form, int depth) {
                           : atom->kind == ATOM_OPERATION && atom->op == OP_MOD ? atom->operands[1]
                                                                                : (Form){0};
             if (!form_is_constant(period) && !form_variance(period).varies)
-                any = condition_or(algebra, any, is_odd(algebra, period));
+                any = condition_or(algebra, any, condition_is_odd(algebra, period));
             for (int k = 0; k < 2; k++)
                 any = condition_or(algebra, any, wraps_oddly(algebra, atom->operands[k], depth - 1));
         }
     return any;
 }
 
-// The solver cannot say that a length must be odd, which is what a periodic red-black sweep needs in order to race.
-const Condition *racing_condition(const Pair *pair) {
+// A projection cannot say that a length must be odd, which is what a periodic red-black sweep needs in order to race.
+const Condition *needed_parity(const Pair *pair) {
     enum { DEEPEST_WRAP = 3 };
     Algebra *algebra = pair->algebra;
-    const Condition *meets = meeting_condition(pair), *is_uneven = condition_never(algebra);
+    const Condition *is_uneven = condition_never(algebra);
     for (int side = 0; side < 2; side++)
         for (int axis = 0; axis < pair->accesses[side]->at.root->rank; axis++)
-            is_uneven = condition_or(algebra, is_uneven,
-                                     wraps_oddly(algebra, pair->accesses[side]->at.subscripts[axis], DEEPEST_WRAP));
+            is_uneven =
+                condition_or(algebra, is_uneven, wraps_oddly(algebra, pair_subscripts(pair, side)[axis], DEEPEST_WRAP));
+    if (is_never(is_uneven) || !condition_expr(algebra->cx, is_uneven, spelled_in, tested_loop(pair))) return NULL;
     Pair even = *pair;
     even.assumed = condition_not(algebra, is_uneven);
-    if (!is_never(is_uneven) && !can_solve(&even)) meets = condition_and(algebra, meets, is_uneven);
-    return meets;
+    even.is_about_parity = true;
+    return can_solve(&even) ? NULL : is_uneven;
+}
+
+const Condition *racing_condition(const Pair *pair) {
+    return condition_and(pair->algebra, needed_parity(pair), meeting_condition(pair));
 }

@@ -37,7 +37,7 @@ typedef struct System {
         Monomial monomial;
         int sign;
     } factors[MOST_FACTORS]; // that each row is multiplied by
-    Matrix scratch;
+    Matrix scratch, spare;
     int given_columns; // those that the question has, before any row is multiplied
     int cases, disjuncts;
     int64_t work;
@@ -115,6 +115,12 @@ static void add_row(System *s, const Row *row) {
 
 static void add_condition(System *s, const Condition *condition, int iteration);
 
+static const Condition *keeps_parity(Algebra *algebra, const Atom *remainder) {
+    Form gap = form_subtract(algebra, form_of_atom(algebra, (Atom *)remainder), remainder->operands[0]);
+    return condition_or(algebra, condition_is_odd(algebra, remainder->operands[1]),
+                        condition_not(algebra, condition_is_odd(algebra, gap)));
+}
+
 static void define(System *s, const Atom *atom, int id) {
     if (!atom->definition && !atom->is_length) return;
     for (int i = 0; i < s->used.defined; i++)
@@ -123,6 +129,8 @@ static void define(System *s, const Atom *atom, int id) {
     s->defined[s->used.defined++] = id;
     const Condition is_natural = {IS_NATURAL, {&(Term){1, {(Atom *)atom}}, 1}};
     const Condition *known = atom->is_length ? &is_natural : atom->definition;
+    if (s->pair->is_about_parity && atom->op == OP_MOD && !form_is_constant(atom->operands[1]))
+        known = keeps_parity(s->pair->algebra, atom);
     if (atom->is_presumed && is_idle(s->pair, atom)) return;
     if (atom->is_presumed && !s->pair->follows_ends) known = known->parts[0]; // the case in which its test holds
     add_condition(s, known, id % 2);
@@ -175,6 +183,27 @@ static Form row_form(System *s, const Row *row) {
     return form_subtract(algebra, (Form){0}, sum);
 }
 
+// Whether the row holds for any arrays that have elements, or has a product that a test for negative indices can spare.
+static bool says_little(const System *s, const Row *row) {
+    int64_t least = row->factors[0];
+    bool is_of_lengths = !row->is_equation;
+    for (int column = 1; column < s->used.columns; column++) {
+        if (!row->factors[column]) continue;
+        const Monomial *monomial = &s->columns[column];
+        if (monomial->ids[1] && s->pair->follows_ends) return true;
+        is_of_lengths &= row->factors[column] > 0 && !monomial->ids[1] && monomial->atoms[0]->is_length;
+        if (is_of_lengths) least += row->factors[column] > 0;
+    }
+    return is_of_lengths && least >= 0;
+}
+
+static void shorten_projection(System *s) {
+    Matrix *m = &s->scratch;
+    for (int i = m->count - 1; i >= 0; i--)
+        if (says_little(s, &m->rows[i])) m->rows[i] = m->rows[--m->count];
+    drop_implied_rows(m, &s->spare);
+}
+
 // Adds what this case says of the variables at the prange's start to the projection.
 static void project(System *s) {
     Algebra *algebra = s->pair->algebra;
@@ -186,6 +215,7 @@ static void project(System *s) {
             kept[column] &= map_get_at(&tested_loop(s->pair)->spellings, monomial->atoms[i]) != NULL;
     }
     if (!is_consistent(s, kept)) return;
+    shorten_projection(s);
     const Condition *all = NULL;
     for (const Row *row = s->scratch.rows; row < s->scratch.rows + s->scratch.count; row++)
         all = condition_and(algebra, all,

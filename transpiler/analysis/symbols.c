@@ -190,6 +190,11 @@ static const Symbol *slice_symbol(Tracer *t, Expr *expr) {
     return integer_symbol(t, is_whole ? stop : turns_between(t, start, stop, step));
 }
 
+static const Symbol *absolute_symbol(Tracer *t, Expr *operand) {
+    Form value = form_of(t, operand);
+    return integer_symbol(t, form_extreme(t->algebra, MEANS_MAX, value, form_subtract(t->algebra, (Form){0}, value)));
+}
+
 static const Symbol *intrinsic_symbol(Tracer *t, Expr *expr) {
     Meaning meaning = expr->intrinsic->meaning;
     if (meaning == MEANS_ATOMIC) {
@@ -198,6 +203,7 @@ static const Symbol *intrinsic_symbol(Tracer *t, Expr *expr) {
         record_access(t, pointer->view, (Access){ACCESS_ATOMIC, .span = expr->span});
         return unknown_symbol(t, expr->type, any_variance(t));
     }
+    if (expr->intrinsic == intrinsic_find("abs") && is_integer(expr->type)) return absolute_symbol(t, ARG(expr, 0));
     if (meaning == MEANS_OTHER || !is_integer(expr->type)) return unknown_result(t, expr);
     if (meaning == MEANS_SLICE_FIRST || meaning == MEANS_SLICE_COUNT) return slice_symbol(t, expr);
     Form a = form_of(t, ARG(expr, 0)), b = form_of(t, ARG(expr, 1));

@@ -157,9 +157,12 @@ static void add_spelling(Tracer *t, Map *spellings, const Symbol *symbol, Expr *
                ir_binary(cx, OP_SUB, ir_cast(cx, T_I64, expr), ir_i64(cx, constant)));
 }
 
-static void open_prange(Tracer *t, Stmt *loop, const Map *changing) {
+static void open_prange(Tracer *t, Stmt *loop, const Form *bounds, const Map *changing) {
     Prange *prange = NEW(&t->cx->arena, Prange);
     *prange = (Prange){t->cx, loop, t->frame->function, t->frame->path, t->prange, t->depth + 1, .facts = t->facts};
+    EACH(bound, loop->exprs)
+        if (!(ir_expr_effects(bound) & (EFFECT_WRITES | EFFECT_CHANGES | EFFECT_PARALLEL)))
+            add_spelling(t, &prange->spellings, integer_symbol(t, bounds[bound_index]), bound);
     // A view's row may have been picked by a variable that the loop does not mention. Those that it does come last.
     EACH(entry, t->frame->values.entries) {
         Var *var = (Var *)entry.key;
@@ -206,7 +209,7 @@ const Condition *trace_loop(Tracer *t, Stmt *loop) {
     EACH(entry, drifts.entries) map_set_at(&t->cx->arena, &initial, entry.key, (void *)value_of(t, entry.key));
     Tracer outside = *t;
     bool opens = is_prange(loop) && !ir_is_library(t->frame->function), returns = ir_has(loop->body, STMT_RETURN);
-    if (opens) open_prange(t, loop, &drifts);
+    if (opens) open_prange(t, loop, bounds, &drifts);
     t->depth++;
     t->innermost = loop;
     forget_changing(t, loop, &drifts, &initial, false);

@@ -79,13 +79,57 @@ Wrapping wrapping_condition(Pair pair, bool is_refined) {
     for (int side = 0; !sole && side < 2; side++)
         find_access_presumptions(algebra, pair.accesses[side], &seen, &presumptions);
     Wrapping wrapping = any_index_wraps(&pair, presumptions, sole);
+    if (pair.untried) {
+        const Condition *untried = if_spelled(&pair, pair.untried);
+        wrapping.unspelled += !untried;
+        if (untried) wrapping.condition = condition_or(algebra, wrapping.condition, untried);
+    }
     if (is_never(wrapping.condition) || (wrapping.condition && !is_refined)) return wrapping;
     Pair wrapped = pair;
     wrapped.assumed = wrapping.condition;
     if (!can_solve(&wrapped)) return (Wrapping){condition_never(algebra)};
-    if (wrapping.condition && (sole || is_nonlinear(&pair))) return wrapping;
+    if (wrapping.condition && sole) return wrapping;
+    wrapping.condition = condition_and(algebra, wrapping.condition, needed_parity(&pair));
     const Condition *both = condition_and(algebra, wrapping.condition, meeting_condition(&pair));
     bool is_long = wrapping.condition && both->size > LONGEST_REFINED;
     if (!is_long && condition_expr(algebra->cx, both, spelled_in, tested_loop(&pair))) wrapping.condition = both;
     return wrapping;
+}
+
+typedef struct {
+    const Pair *pair;
+    Expr *start;
+} InSegment;
+
+static bool is_segment_end(const InSegment *in, const Atom *atom) {
+    return atom == form_atom(in->pair->segment.start->value) || atom == form_atom(in->pair->segment.stop->value);
+}
+
+static bool is_fixed_in_segment(const Atom *atom, const void *in) {
+    return is_segment_end(in, atom) || is_fixed_in(atom, ((const InSegment *)in)->pair->prange);
+}
+
+// A segment stops no sooner than it starts.
+static Expr *spelled_in_segment(const Atom *atom, const void *data) {
+    const InSegment *in = data;
+    return is_segment_end(in, atom) ? in->start : spelled_in(atom, in->pair->prange);
+}
+
+Expr *segment_wraps(const Pair *pair, Expr *start) {
+    Algebra *algebra = pair->algebra;
+    InSegment in = {pair, start};
+    const Condition *any = condition_never(algebra);
+    Presumptions presumptions = {0};
+    Map seen = {0};
+    for (int side = 0; side < 2; side++) find_access_presumptions(algebra, pair->accesses[side], &seen, &presumptions);
+    EACH(presumed, presumptions) {
+        if (is_idle(pair, presumed)) continue;
+        Form index = presumed->test->form;
+        const Condition *wraps = may_be_negative(algebra, index, (Bounding){is_fixed_in_segment, &in});
+        bool is_spelled = wraps && condition_expr(algebra->cx, wraps, spelled_in_segment, &in);
+        if (is_spelled || form_sign(algebra, index) == SIGN_ANY)
+            any = condition_or(algebra, any, is_spelled ? wraps : NULL);
+    }
+    Expr *test = condition_expr(algebra->cx, any, spelled_in_segment, &in);
+    return test ? test : ir_int(algebra->cx, T_BOOL, true);
 }

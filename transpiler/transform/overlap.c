@@ -17,7 +17,9 @@ enum { ROLE_WRITE, ROLE_READ, ROLE_ATOMIC, ROLE_FIRST_UPDATE };
 typedef struct {
     bool is_known;
     Form slope, low, high;
-    Expr *unless; // a test under which it may touch any element instead, or NULL
+    Expr *unless;   // a test under which it may touch any element instead, or NULL
+    Expr *is_moved; // a test under which its index counts from the end throughout, which overrides that one; or NULL
+    Form move;      // what is then added to both bounds
 } Reach;
 
 typedef struct {
@@ -44,13 +46,13 @@ static bool is_spelled(const Atom *atom, const void *data) {
     return atom->expr;
 }
 
-// An offset that is no argument is trusted, as it is within one root.
+// Whether an index may count from the end, which any may whose offset does not follow from the arguments.
 static Expr *test_presumptions(Collector *c, Presumptions presumptions) {
     Expr *any = NULL;
     EACH(atom, presumptions) {
         const Condition *wraps = may_be_negative(c->algebra, atom->test->form, (Bounding){is_spelled});
-        Expr *test = wraps ? condition_expr(c->cx, wraps, NULL, NULL) : NULL;
-        if (!test && form_sign(c->algebra, atom->test->form) == SIGN_ANY) return ir_int(c->cx, T_BOOL, true);
+        Expr *test = condition_expr(c->cx, wraps, NULL, NULL);
+        if (!test || !wraps) return ir_int(c->cx, T_BOOL, true);
         any = either_test(c->cx, any, test);
     }
     return any;
@@ -79,12 +81,25 @@ static Reach reach_of(Collector *c, const Prange *prange, Form subscript) {
     return reach;
 }
 
+static void find_move(Collector *c, Reach *reach, Form subscript, const Atom *position) {
+    Bounding how = {is_spelled};
+    Form step, rest, highest;
+    if (!is_position(position) || !form_split(c->algebra, subscript, position, &step, &rest) ||
+        !form_bound(c->algebra, position->operands[0], true, &how, &highest) || how.provided)
+        return;
+    Form length = form_subtract(c->algebra, position->operands[1], position->operands[0]);
+    reach->move = form_multiply(c->algebra, length, step);
+    if (form_expr(c->cx, reach->move, NULL, NULL))
+        reach->is_moved = condition_expr(c->cx, condition_compare(c->algebra, OP_LT, highest, (Form){0}), NULL, NULL);
+}
+
 static Reach reach_on_axis(Collector *c, const Prange *prange, const Access *access, int axis) {
     Reach reach = reach_of(c, prange, access->positions[axis]);
     if (reach.is_known) return reach;
     reach = reach_of(c, prange, access->at.subscripts[axis]);
     Presumptions presumptions = {0};
     if (reach.is_known) find_presumptions(c->algebra, access->positions[axis], &(Map){0}, &presumptions);
+    if (presumptions.count == 1 && !reach.unless) find_move(c, &reach, access->positions[axis], presumptions.items[0]);
     reach.unless = either_test(c->cx, reach.unless, test_presumptions(c, presumptions));
     return reach;
 }
@@ -104,6 +119,10 @@ static bool widen(Collector *c, Footprint *known, const Footprint *more, bool is
         if (!is_alike && !is_forced) return false;
         if (!is_alike) *own = (Reach){0};
         if (is_alike) own->unless = either_test(c->cx, own->unless, other->unless);
+        if (!own->is_moved || !other->is_moved || !same_form(own->move, other->move))
+            own->is_moved = NULL;
+        else if (!ir_same(own->is_moved, other->is_moved))
+            own->is_moved = ir_and(c->cx, own->is_moved, other->is_moved);
         if (is_alike && form_constant(lower) > 0) own->low = other->low;
         if (is_alike && form_constant(higher) > 0) own->high = other->high;
     }
@@ -222,6 +241,19 @@ static void add_turns(Collector *c, Exprs *fields, const Footprint *footprint) {
     PUSH(&cx->arena, *fields, ir_select(cx, is_reached, stop, ir_i64(cx, INT64_MIN)));
 }
 
+static void add_reach(Collector *c, Exprs *fields, const Reach *reach) {
+    Context *cx = c->cx;
+    Expr *any = ir_i64(cx, INT64_MAX),
+         *ends[] = {spelled(cx, reach->low), reach->is_known ? spelled(cx, reach->high) : any};
+    if (reach->unless) ends[1] = ir_select(cx, reach->unless, any, ends[1]);
+    PUSH(&cx->arena, *fields, spelled(cx, reach->slope));
+    for (int high = 0; high < 2; high++) {
+        Form moved = form_add(c->algebra, high ? reach->high : reach->low, reach->move);
+        PUSH(&cx->arena, *fields,
+             reach->is_moved ? ir_select(cx, reach->is_moved, spelled(cx, moved), ends[high]) : ends[high]);
+    }
+}
+
 static Expr *argument_mask(Collector *c, uint64_t params, const int *positions) {
     uint64_t mask = 0;
     EACH(param, c->function->params)
@@ -243,13 +275,8 @@ static Expr *footprint_expr(Collector *c, const Footprint *footprint, const int 
               ir_i64(cx, footprint->offset), ir_i64(cx, footprint->size));
     add_turns(c, &fields, footprint);
     Exprs axes = {0};
-    for (int axis = 0; axis < c->function->params.items[footprint->param]->type->length; axis++) {
-        const Reach *reach = &footprint->axes[axis];
-        PUSH(&cx->arena, axes, spelled(cx, reach->slope));
-        PUSH(&cx->arena, axes, spelled(cx, reach->low));
-        Expr *any = ir_i64(cx, INT64_MAX), *high = reach->is_known ? spelled(cx, reach->high) : any;
-        PUSH(&cx->arena, axes, reach->unless ? ir_select(cx, reach->unless, any, high) : high);
-    }
+    for (int axis = 0; axis < c->function->params.items[footprint->param]->type->length; axis++)
+        add_reach(c, &axes, &footprint->axes[axis]);
     PUSH(&cx->arena, fields, ir_expr(cx, EXPR_MAKE, type_buffer(cx, T_I64, axes.count), axes));
     return ir_expr(cx, EXPR_MAKE, type_opaque(cx, "ndt_footprint"), fields);
 }

@@ -8,8 +8,8 @@
 #include "transform/races.h"
 
 enum {
-    MOST_HARD_PAIRS = 2048, // in one loop: those that need the solver or trials
-    MOST_REFINED_TESTS = 6, // in one loop. Each is long, and any further one asks only if an index is negative
+    MOST_HARD_PAIRS = 2048,    // in one loop: those that need the solver or trials
+    LONGEST_REFINED_TEST = 32, // in comparisons. Past that, a case asks only whether an index is negative
 };
 
 static const char DATA_DECIDES[] = "nothing shows that one does not write what another uses";
@@ -23,10 +23,10 @@ typedef struct {
     Verdict *verdict;
     const Map *verdicts; // by loop
     VEC(Pair) apart;     // the pairs that do not meet as long as indices are as ends.h presumes
-    int refined_tests;
-    Accesses accesses;  // of the root being judged
-    const Fact *needed; // what holds at every effect of the loop, so that a read matters only where it does
-    Map shared;         // the accesses in the verdict
+    int test_size;       // of the tests for negative indices so far, in comparisons
+    Accesses accesses;   // of the root being judged
+    const Fact *needed;  // what holds at every effect of the loop, so that a read matters only where it does
+    Map shared;          // the accesses in the verdict
     bool is_refused;
 } Judge;
 
@@ -105,8 +105,8 @@ static void add_case(Judge *j, Expr **test, const Condition *condition) {
 }
 
 static const Condition *wrapping_case(Judge *j, const Pair *pair) {
-    const Condition *wraps = wrapping_condition(*pair, j->refined_tests < MOST_REFINED_TESTS).condition;
-    j->refined_tests += !is_never(wraps);
+    const Condition *wraps = wrapping_condition(*pair, j->test_size < LONGEST_REFINED_TEST).condition;
+    j->test_size += wraps && !is_never(wraps) ? wraps->size : 0;
     return wraps;
 }
 
@@ -120,6 +120,7 @@ static void add_meeting(Judge *j, Expr **test, const Pair *pair, bool is_sure) {
 static bool passes_for_apart(Judge *j, const Pair *pair, Evidence evidence) {
     if (evidence != MET_NEVER || !is_nonlinear(pair)) return false;
     PUSH(&j->cx->arena, j->apart, *pair);
+    LAST(j->apart).untried = try_negative_symbols(pair);
     return true;
 }
 
@@ -210,9 +211,13 @@ static bool keeps_to_segment(Judge *j, const Pair *pair) {
     EACH(access, prange->accesses)
         if (access->at.root == segment.start->root && access->kind != ACCESS_READ) return false;
     int64_t first = form_constant(segment.start->subscript);
-    if (verdict->offsets) return ir_same(verdict->offsets, offsets) && verdict->first_offset == first;
+    if (verdict->offsets && (!ir_same(verdict->offsets, offsets) || verdict->first_offset != first)) return false;
+    if (!verdict->offsets) verdict->offset = ir_var(j->cx, ir_new_var(j->cx, "offset", T_I64));
     verdict->offsets = offsets;
     verdict->first_offset = first;
+    Pair within = *pair;
+    within.segment = segment;
+    verdict->offset_wraps = either_test(j->cx, verdict->offset_wraps, segment_wraps(&within, verdict->offset));
     return true;
 }
 
@@ -243,8 +248,10 @@ static void judge_pair(Judge *j, const Access *write, const Access *other) {
     bool is_vague = write->at.is_vague || other->at.is_vague;
     if (is_vague && ir_is_library(write->function)) return;
     if (is_scatter(j, write) && is_scatter(j, other)) return;
-    if (!may_meet(&pair) || (variance.opaque && keeps_to_segment(j, &pair))) {
+    if (!may_meet(&pair)) {
         if (!is_vague) PUSH(&j->cx->arena, j->apart, pair);
+    } else if (variance.opaque && keeps_to_segment(j, &pair)) {
+        return;
     } else if (other->kind == ACCESS_ATOMIC) {
         if (write->update.commutes) share(j, write);
         if (write->update.commutes) add_case(j, &j->verdict->updates_meet, NULL);
@@ -324,8 +331,8 @@ static void judge_prange(Algebra *algebra, const Prange *prange, const Map *verd
 }
 
 static bool needs_action(const Verdict *verdict) {
-    return verdict->in_order || verdict->stores_meet || verdict->callers.count || verdict->offsets ||
-           verdict->shared.count;
+    return verdict->in_order || verdict->stores_meet || verdict->ends_meet || verdict->callers.count ||
+           verdict->offsets || verdict->shared.count;
 }
 
 Verdicts judge_pranges(Algebra *algebra, Pranges pranges) {
@@ -336,11 +343,14 @@ Verdicts judge_pranges(Algebra *algebra, Pranges pranges) {
         if (!verdict) map_set_at(&cx->arena, &by_loop, prange->stmt, verdict = NEW(&cx->arena, Verdict));
         if (!verdict->prange) verdict->prange = prange;
         if (!prange->stmt->loop.is_independent) judge_prange(algebra, prange, &by_loop);
+    }
+    EACH(prange, pranges) {
+        const Verdict *verdict = map_get_at(&by_loop, prange->stmt);
         for (const Prange *outer = prange->outer; outer && needs_action(verdict); outer = outer->outer)
             ((Verdict *)map_get_at(&by_loop, outer->stmt))->has_inner_verdict = true;
     }
     Verdicts verdicts = {0};
     EACH(entry, by_loop.entries)
-        if (needs_action(entry.value) || ((Verdict *)entry.value)->ends_meet) PUSH(&cx->arena, verdicts, entry.value);
+        if (needs_action(entry.value)) PUSH(&cx->arena, verdicts, entry.value);
     return verdicts;
 }

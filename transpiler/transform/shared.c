@@ -27,6 +27,7 @@ typedef struct {
 
 // Other forms of a loop, and the tests that choose them.
 typedef struct {
+    Block bounds; // what works out those of the loop's bounds that are not plain
     Expr *ends_meet;
     Stmt *serial;
     Block before; // what works out the other tests
@@ -78,6 +79,7 @@ static void rewrite_stmt(Stmt *stmt, Block *out, void *data) {
     Context *cx = r->cx;
     const Block *replacement = map_get_at(&r->replacements, stmt);
     const Versions *versions = map_get_at(&r->versions, stmt);
+    if (versions) ir_extend(cx, out, versions->bounds);
     if (versions && versions->ends_meet) {
         Stmt *choice = ir_if(cx, out, stmt->span, ir_copy_expr(cx, versions->ends_meet, NULL));
         PUSH(&cx->arena, choice->body, versions->serial);
@@ -345,8 +347,7 @@ static Expr *clamped(Context *cx, Meaning which, Expr *value, int64_t shift, Exp
                         EXPRS(cx, ir_binary(cx, OP_ADD, ir_copy_expr(cx, value, NULL), ir_i64(cx, shift)), limit));
 }
 
-// Adds a prange that finds out whether the offsets fall or are negative where the loop reads them, or it counts from
-// their end.
+// Adds a prange that finds out whether the offsets fall where the loop reads them, or an index counts from the end.
 static Expr *test_offsets(Context *cx, Block *out, const Verdict *verdict) {
     const Stmt *loop = verdict->prange->stmt;
     Span span = loop->span;
@@ -365,10 +366,22 @@ static Expr *test_offsets(Context *cx, Block *out, const Verdict *verdict) {
                              EXPRS(cx, offsets, ir_binary(cx, OP_ADD, k, ir_i64(cx, next))));
         ends[next]->in_range = 1;
     }
-    Expr *is_bad = ir_binary(cx, OP_BIT_OR, ir_binary(cx, OP_GT, ends[0], ends[1]),
-                             ir_binary(cx, OP_LT, ir_copy_expr(cx, ends[0], NULL), ir_zero(cx, ends[0]->type)));
+    if (verdict->offset_wraps) ir_assign(cx, &test->body, span, verdict->offset, ir_cast(cx, T_I64, ends[0]));
+    Expr *is_bad = either_test(cx, ir_binary(cx, OP_GT, ends[0], ends[1]), verdict->offset_wraps);
     ir_assign(cx, &test->body, span, overlap, ir_binary(cx, OP_BIT_OR, overlap, is_bad));
     return overlap;
+}
+
+// The tests may use the loop's bounds, whose errors must come first and whose work is to be done once.
+static void bind_bounds(Context *cx, Block *out, Verdict *verdict) {
+    Stmt *loop = verdict->prange->stmt;
+    Expr **tests[] = {&verdict->ends_meet, &verdict->stores_meet, &verdict->updates_meet, &verdict->offset_wraps};
+    EACH(bound, loop->exprs) {
+        if (!ir_expr_effects(bound) && !ir_has_check(bound)) continue;
+        Expr *value = loop->exprs.items[bound_index] = ir_let(cx, out, loop->span, "bound", bound);
+        for (int i = 0; i < COUNT_OF(tests); i++)
+            if (*tests[i]) *tests[i] = with_place_as(cx, *tests[i], bound, value);
+    }
 }
 
 static void finish(Rewriter *r, Verdicts verdicts) {
@@ -378,6 +391,7 @@ static void finish(Rewriter *r, Verdicts verdicts) {
         Versions *versions = NEW(&cx->arena, Versions);
         bool is_optional = is_sometimes_unshared(verdict);
         EACH(shared, verdict->shared) is_optional &= !map_get_at(&r->replacements, shared.access->update.stmt);
+        if (verdict->ends_meet || verdict->stores_meet || is_optional) bind_bounds(cx, &versions->bounds, verdict);
         versions->ends_meet = verdict->ends_meet;
         if (verdict->ends_meet) versions->serial = serial_copy(cx, loop);
         versions->needs_order = verdict->stores_meet;
