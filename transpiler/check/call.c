@@ -125,6 +125,7 @@ static Operand call_function(Checker *c, const AstExpr *expr, Callee callee) {
     refuse_whole_reduction(c, span, callee.def, args);
     if (callee.def->c_name) return call_stub(c, span, callee.def, callee.type_args, args, keywords);
     if (!callee.def->record) return call_with_operands(c, span, callee, args, keywords);
+    EACH(arg, args) args.items[arg_index] = keep_checks(c, arg); // which hold even for a field that is never used
     Operands fields = {arrange_arguments(c, span, callee.def, args, keywords), callee.def->defaults.count, 0};
     return make_struct(c, span, callee.def->record, fields);
 }

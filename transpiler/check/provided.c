@@ -9,6 +9,7 @@ Operand make_struct(Checker *c, Span span, const Type *record, Operands fields) 
 static Operand replace_fields(Checker *c, Span span, Operands args, Strings keywords) {
     const Type *record = args.count ? record_type(args.items[0]) : NULL;
     if (!record) fail_at(c->cx, span, "replace() takes a struct first");
+    EACH(arg, args) args.items[arg_index] = keep_checks(c, arg); // the fields have an order of their own
     Operands fields;
     operand_members(c, args.items[0], &fields);
     for (int i = 1; i < args.count; i++) {

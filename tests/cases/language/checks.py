@@ -1,4 +1,6 @@
 # raises: left_of_a_chain [1] 0 => out of bounds
+# raises: replaced_in_turn [1] 0 => division by zero
+# raises: in_another_field 0 => division by zero
 # raises: start_before_step [1] 0 => division by zero
 # raises: shared_before_own [1] [1] 0 => division by zero
 # run: hoisted [1] 0 0 => 0
@@ -11,6 +13,8 @@
 # raises: decided_anyway [1] 5 => out of bounds
 # raises: unused 0 => division by zero
 # raises: alone [1] => out of bounds
+from typing import NamedTuple
+
 from ndt import Array1, Array2, kernel, prange, u16
 
 
@@ -89,3 +93,18 @@ def shared_before_own(total: Array1[int], out: Array1[int], zero: int) -> None:
 @kernel
 def left_of_a_chain(x: Array1[int], zero: int) -> bool:
     return x[1] < 1 % zero < 5
+
+
+class Pair(NamedTuple):
+    a: int
+    b: int
+
+
+@kernel
+def replaced_in_turn(x: Array1[int], zero: int) -> int:
+    return Pair(1, 2)._replace(b=1 // zero, a=x[1]).a
+
+
+@kernel
+def in_another_field(zero: int) -> int:
+    return Pair(1 // zero, 2).b
