@@ -31,6 +31,7 @@
 # raises: shifts 8 -1 => ValueError: negative shift count
 # unchecked: shifts 8 -1 => (0, 0, 0)
 # run: shifts 1 31 => (-2147483648, 0, 0)
+# run: quotients_of_lowest [0,0] -9223372036854775808 => out = [-9, -28087]
 # run: lowest -9223372036854775808 => (-9223372036854775808, -9223372036854775808)
 # run: roundings -2.5 => (-2, -3, -2, -2, 2.5)
 # run: roundings 3.5 => (4, 3, 4, 3, 3.5)
@@ -53,7 +54,7 @@
 # run: declared_locals 300 => (44, 0, 0.0)
 import math
 
-from ndt import Array1, bf16, f16, f32, f64, i8, i32, i64, kernel, maximum, minimum, u8, u16, u32, u64
+from ndt import Array1, bf16, f16, f32, f64, i8, i16, i32, i64, kernel, maximum, minimum, prange, u8, u16, u32, u64
 
 
 @kernel
@@ -229,3 +230,11 @@ def declared_locals(n: int) -> tuple[int, int, float]:
     count: int
     weight: f32
     return small, count, weight
+
+
+@kernel
+def quotients_of_lowest(out: Array1[int], a: int) -> None:
+    for i in prange(0, len(out), 2):
+        out[i] += i16(abs(a) // 32767)
+    for i in prange(1, len(out), 2):
+        out[i] += i16(abs(a) // -7)

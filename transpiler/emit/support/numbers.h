@@ -56,6 +56,12 @@ NDT_INLINE TYPE ndt_root_T(TYPE x) {
 //: ndt_floor_divide_T signed
 NDT_INLINE TYPE ndt_floor_divide_T(TYPE a, TYPE b) {
     if (b == 0 || b == -1) return (TYPE)((WRAPPING)a * b);
+#ifndef __CUDA_ARCH__
+    if (__builtin_constant_p(b)) { // gcc 12 moves a negation out of a signed quotient, which is wrong for the lowest a
+        WRAPPING flip = 0 - (WRAPPING)(b < 0 ? a > 0 : a < 0), top = b < 0 ? 0 - (WRAPPING)a : (WRAPPING)a;
+        return (TYPE)(((top ^ flip) / (b < 0 ? 0 - (WRAPPING)b : (WRAPPING)b)) ^ flip);
+    }
+#endif
     return a / b - (a % b != 0 && (a < 0) != (b < 0));
 }
 
