@@ -20,7 +20,7 @@ typedef struct {
     void (*release)(int gpu, void *memory, void *const *streams, int count);
     // Memory that both sides can reach. It is slow from the device, and is never released.
     ndt_status (*allocate_shared)(size_t bytes, void **memory);
-    // Lets copies to and from the host's memory only queue. If it cannot, they wait as before.
+    // Lets copies to and from the host's memory only queue. If it cannot, each such copy waits.
     void (*pin)(void *memory, size_t bytes);
     ndt_status (*measure)(size_t *used, size_t *reserved);
     ndt_status (*trim)(void);
