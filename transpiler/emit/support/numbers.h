@@ -68,6 +68,10 @@ NDT_INLINE TYPE ndt_floor_divide_T(TYPE a, TYPE b) {
 //: ndt_modulo_T signed
 NDT_INLINE TYPE ndt_modulo_T(TYPE a, TYPE b) {
     if (b == 0 || b == -1) return 0;
+#ifndef __CUDA_ARCH__
+    // This shares its work with the quotient, where both are wanted.
+    if (__builtin_constant_p(b)) return (TYPE)((WRAPPING)a - (WRAPPING)ndt_floor_divide_T(a, b) * (WRAPPING)b);
+#endif
     TYPE rest = a % b;
     return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
 }
