@@ -174,6 +174,7 @@ compiler_sources = files(
   'lower/predicate.c',
   'lower/prepare.c',
   'lower/residence.c',
+  'lower/squares.c',
   'lower/stack.c',
   'lower/sums.c',
   'lower/sweep.c',

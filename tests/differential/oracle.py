@@ -7,6 +7,7 @@ import functools
 import inspect
 import re
 import traceback
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -20,6 +21,7 @@ from .numbers import TRUTHS, Number, Rules, Unspecified, convert, narrow_type, t
 
 FILE = "<program>"
 MOST_TURNS = 20_000
+MOST_PLAIN_TERMS = 1024  # past which a sum that starts as a literal is more accurate than one made as written
 ERRORS = AssertionError, ValueError, OverflowError, ZeroDivisionError, IndexError, RuntimeError
 
 
@@ -101,6 +103,9 @@ def conversions(target: ast.expr) -> list[ast.stmt]:
 
 
 class Rewriter(ast.NodeTransformer):
+    def __init__(self) -> None:
+        self.from_literals, self.is_parallel = set(), False
+
     def visit(self, node: ast.AST) -> ast.AST | list[ast.AST]:
         if isinstance(node, ast.If | ast.While | ast.Assert | ast.IfExp):
             self.mark_condition(node.test)
@@ -149,14 +154,23 @@ class Rewriter(ast.NodeTransformer):
             return invoke("checked_int", *node.args)
         return ast.Call(name("_call"), [node.func, *node.args], node.keywords)
 
+    def count_term(self, target: ast.expr, operation: ast.AST) -> list[ast.stmt]:
+        """The generator's sums in a prange are exact, so they need no count."""
+        adds = isinstance(getattr(operation, "op", None), ast.Add | ast.Sub) and not self.is_parallel
+        is_sum = adds and getattr(target, "id", None) in self.from_literals
+        return [statement(f"_term({target.id!r}, {target.id})")] if is_sum else []
+
     def visit_Assign(self, node: ast.Assign) -> list[ast.stmt]:
+        if isinstance(node.value, ast.Constant | ast.UnaryOp):
+            self.from_literals |= {target.id for target in node.targets if isinstance(target, ast.Name)}
         self.generic_visit(node)
         if isinstance(node.value, ast.Tuple):  # or CPython 3.11.2 stores `a, a = x, y` in the wrong order
             node.value = ast.Tuple([ast.Starred(node.value, ast.Load())], ast.Load())
-        return [node, *(line for target in node.targets for line in conversions(target))]
+        converting = [line for target in node.targets for line in conversions(target)]
+        return [node, *converting, *self.count_term(node.targets[0], node.value)]
 
     def visit_AugAssign(self, node: ast.AugAssign) -> list[ast.stmt]:
-        return [self.generic_visit(node), *conversions(node.target)]
+        return [self.generic_visit(node), *conversions(node.target), *self.count_term(node.target, node)]
 
     def visit_AnnAssign(self, node: ast.AnnAssign) -> ast.stmt:
         return ast.Assign([node.target], keep(node.target.id, self.visit(node.value or ast.Constant(0))))
@@ -170,7 +184,9 @@ class Rewriter(ast.NodeTransformer):
 
     def visit_For(self, node: ast.For) -> list[ast.stmt]:
         parallel = isinstance(node.iter, ast.Call) and getattr(node.iter.func, "id", None) == "prange"
+        was_parallel, self.is_parallel = self.is_parallel, self.is_parallel or parallel
         self.generic_visit(node).body[:0] = [ast.Expr(invoke("_turn")), *conversions(node.target)]
+        self.is_parallel = was_parallel
         if not parallel:
             return [node]
         guard = f"_iterations{node.lineno}"
@@ -270,6 +286,7 @@ class Oracle:
             "_copy": distinct,
             "_truth": lambda value: TRUTHS[bool(value)],
             "_turn": self.turn,
+            "_term": self.term,
             "_Iterations": Iterations,
         }
         rewritten = ast.fix_missing_locations(Rewriter().visit(parse(text)))
@@ -292,9 +309,14 @@ class Oracle:
         if self.turns > MOST_TURNS:
             raise Unspecified("too long a run")
 
+    def term(self, variable: str, total: object) -> None:
+        self.terms[variable] += type(total) is Number and 0 < total.dtype.digits < F64.digits
+        if self.terms[variable] > MOST_PLAIN_TERMS:
+            raise Unspecified("the last bits of a long sum")
+
     def run(self, given: Input, checked: bool) -> dict[str, object] | set[Error]:
         """The result and each array's contents, or else the errors of which one must be reported."""
-        self.turns, Rules.checked = 0, checked
+        self.turns, self.terms, Rules.checked = 0, Counter(), checked
         arrays = {
             key: Array.dense(self.parameters[key].element, flatten(given.values[key]), shape)
             for key, shape in given.shapes.items()

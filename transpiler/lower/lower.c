@@ -13,6 +13,7 @@ static Function *lower_variant(Lowerer *l, Function *checked, Place place, bool 
         share_among_threads(l, function);
     shape_loops(l, function);
     if (!offloads && !function->is_cold) function->body = compensate_sums(cx, function->body, false);
+    if (!function->is_global) protect_squares(cx, function);
     insert_checks(cx, function);
     if (is_cuda(l) && !offloads) {
         limit_unrolling(function);

@@ -164,6 +164,9 @@ void insert_checks(Context *cx, Function *function);
 void guard_loop_exits(Context *cx, Function *function);
 Expr *hide_from_nvcc(Context *cx, Expr *test);
 
+// squares.c
+void protect_squares(Context *cx, Function *function);
+
 // barriers.c
 // For CUDA: `lowered`, which was made from `expr` of `file`, in a form that nvcc compiles correctly.
 Expr *add_barriers(Context *cx, const Source *file, const Expr *expr, Expr *lowered);

@@ -42,6 +42,14 @@ NDT_INLINE int64_t ndt_block_stop(int64_t start, int64_t stop, int64_t length) {
     return (uint64_t)stop - (uint64_t)start > (uint64_t)length ? start + length : stop;
 }
 
+//: ndt_stay_scalar
+// gcc 12 would vectorise the loop that calls this, and wrongly.
+NDT_INLINE void ndt_stay_scalar(void) {
+#if !defined(__clang__) && !defined(__CUDA_ARCH__)
+    __asm__ volatile("");
+#endif
+}
+
 //: ndt_square_T
 NDT_INLINE TYPE ndt_square_T(TYPE x) {
     return (TYPE)((WRAPPING)x * x);
