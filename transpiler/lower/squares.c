@@ -10,7 +10,7 @@
 enum { MOST_CALLS = 256, DEEPEST_CALL = 16 };
 
 // How many factors of a value come from the turn before.
-typedef enum { NO_FACTOR = 1, ONE_FACTOR, SEVERAL_FACTORS } Degree;
+typedef enum { UNASSIGNED, NO_FACTOR, ONE_FACTOR, SEVERAL_FACTORS } Degree;
 
 typedef struct {
     Context *cx;

@@ -250,9 +250,10 @@ static void judge_pair(Judge *j, const Access *write, const Access *other) {
     if (is_scatter(j, write) && is_scatter(j, other)) return;
     if (!may_meet(&pair)) {
         if (!is_vague) PUSH(&j->cx->arena, j->apart, pair);
-    } else if (variance.opaque && keeps_to_segment(j, &pair)) {
         return;
-    } else if (other->kind == ACCESS_ATOMIC) {
+    }
+    if (variance.opaque && keeps_to_segment(j, &pair)) return;
+    if (other->kind == ACCESS_ATOMIC) {
         if (write->update.commutes) share(j, write);
         if (write->update.commutes) add_case(j, &j->verdict->updates_meet, NULL);
     } else if (write->kind == ACCESS_UPDATE && other->kind == ACCESS_UPDATE) {
