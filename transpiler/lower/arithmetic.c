@@ -199,6 +199,20 @@ static bool masks_nothing(const Expr *value, const Expr *mask) {
     return known.low >= 0 && known.high <= mask->integer;
 }
 
+static bool is_real_zero(const Expr *expr) {
+    return expr->kind == EXPR_CONST && expr->real == 0;
+}
+
+// gcc turns 0.0 - x and -x + 0.0 into -x wherever x cannot be -0.0, which is wrong at 0.0. A call hides them from it.
+static Expr *lower_sum_with_zero(Lowerer *l, const Expr *sum, Expr *left, Expr *right) {
+    if (sum->op == OP_ADD) {
+        const Expr *zero = is_real_zero(right) ? right : left;
+        left = zero == right ? left : right;
+        right = ir_real(l->cx, sum->type, -zero->real);
+    }
+    return support(l, "subtract", sum->type, sum->type, EXPRS(l->cx, left, right));
+}
+
 static Expr *lower_binary(Lowerer *l, const Expr *expr) {
     if (is_float(ARG(expr, 0)->type) != is_float(ARG(expr, 1)->type)) return compare_with_float(l, expr);
     Expr *left = lower(l, ARG(expr, 0)), *right = lower(l, ARG(expr, 1));
@@ -206,9 +220,9 @@ static Expr *lower_binary(Lowerer *l, const Expr *expr) {
     if (expr->op == OP_BIT_AND && masks_nothing(ARG(expr, 0), right)) return left;
     if (is_shift(expr->op)) return lower_shift(l, expr, left, right);
     if (expr->op == OP_POW) return lower_power(l, expr->type, left, right);
-    // gcc turns 0.0 - x into -x wherever x cannot be -0.0, which is wrong at 0.0.
-    if (expr->op == OP_SUB && is_float(expr->type) && left->kind == EXPR_CONST && left->real == 0)
-        return support(l, "subtract", expr->type, expr->type, EXPRS(l->cx, left, right));
+    if ((expr->op == OP_ADD || expr->op == OP_SUB) && is_float(expr->type) &&
+        (is_real_zero(left) || is_real_zero(right)))
+        return lower_sum_with_zero(l, expr, left, right);
     if (left->type != right->type) return lower_mixed_comparison(l, expr, left, right);
     return ir_binary(l->cx, expr->op, left, right);
 }

@@ -32,6 +32,7 @@
 # unchecked: shifts 8 -1 => (0, 0, 0)
 # run: shifts 1 31 => (-2147483648, 0, 0)
 # run: quotients_of_lowest [0,0] -9223372036854775808 => out = [-9, -28087]
+# run: signs_of_zero_sums 0 0 => (1.0, 1.0, 1.0, 1.0, -1.0)
 # run: lowest -9223372036854775808 => (-9223372036854775808, -9223372036854775808)
 # run: roundings -2.5 => (-2, -3, -2, -2, 2.5)
 # run: roundings 3.5 => (4, 3, 4, 3, 3.5)
@@ -238,3 +239,18 @@ def quotients_of_lowest(out: Array1[int], a: int) -> None:
         out[i] += i16(abs(a) // 32767)
     for i in prange(1, len(out), 2):
         out[i] += i16(abs(a) // -7)
+
+
+def sign_of(x):
+    return math.copysign(1.0, x)
+
+
+@kernel
+def signs_of_zero_sums(n: int, x: float) -> tuple[float, float, float, float, float]:
+    return (
+        sign_of(-f64(n) + 0.0),
+        sign_of(0.0 + -f64(n)),
+        sign_of(-abs(x) + 0.0),
+        sign_of(-f64(n) - -0.0),
+        sign_of(-0.0 + -f64(n)),
+    )
