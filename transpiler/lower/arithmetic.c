@@ -205,6 +205,7 @@ static bool is_real_zero(const Expr *expr) {
 
 // gcc turns 0.0 - x and -x + 0.0 into -x wherever x cannot be -0.0, which is wrong at 0.0. A call hides them from it.
 static Expr *lower_sum_with_zero(Lowerer *l, const Expr *sum, Expr *left, Expr *right) {
+    if (sum->op == OP_SUB && !is_real_zero(left) && !signbit(right->real)) return ir_binary(l->cx, OP_SUB, left, right);
     if (sum->op == OP_ADD) {
         const Expr *zero = is_real_zero(right) ? right : left;
         left = zero == right ? left : right;
