@@ -31,13 +31,15 @@ Form counted_from_start(Algebra *algebra, Form subscript) {
     return subscript;
 }
 
+static void find_in_form(Algebra *algebra, Form form, Map *seen, Presumptions *found);
+
 static void find_in_condition(Algebra *algebra, const Condition *condition, Map *seen, Presumptions *found) {
     if (!condition) return;
-    find_presumptions(algebra, condition->form, seen, found);
+    find_in_form(algebra, condition->form, seen, found);
     for (int part = 0; part < 2; part++) find_in_condition(algebra, condition->parts[part], seen, found);
 }
 
-void find_presumptions(Algebra *algebra, Form form, Map *seen, Presumptions *found) {
+static void find_in_form(Algebra *algebra, Form form, Map *seen, Presumptions *found) {
     Context *cx = algebra->cx;
     for (const Term *term = form.terms; term < form.terms + form.count; term++)
         for (int i = 0; i < HIGHEST_DEGREE && term->atoms[i]; i++) {
@@ -46,15 +48,29 @@ void find_presumptions(Algebra *algebra, Form form, Map *seen, Presumptions *fou
             guard_stack(cx, cx->latest);
             map_set_at(&cx->arena, seen, atom, atom);
             if (atom->is_presumed) PUSH(&cx->arena, *found, atom);
-            for (int side = 0; side < 2; side++) find_presumptions(algebra, atom->operands[side], seen, found);
+            for (int side = 0; side < 2; side++) find_in_form(algebra, atom->operands[side], seen, found);
             find_in_condition(algebra, atom->kind == ATOM_UNKNOWN ? atom->definition : atom->test, seen, found);
         }
 }
 
-void find_access_presumptions(Algebra *algebra, const Access *access, Map *seen, Presumptions *found) {
+static void find_in_access(Algebra *algebra, const Access *access, Map *seen, Presumptions *found) {
     for (int axis = 0; axis < access->at.root->rank; axis++)
-        find_presumptions(algebra, access->positions[axis], seen, found);
+        find_in_form(algebra, access->positions[axis], seen, found);
     find_in_condition(algebra, access->at.in_bounds, seen, found);
     for (const Fact *fact = access->facts; fact; fact = fact->earlier)
         find_in_condition(algebra, fact->condition, seen, found);
+}
+
+Presumptions form_presumptions(Algebra *algebra, Form form) {
+    Presumptions found = {0};
+    find_in_form(algebra, form, &(Map){0}, &found);
+    return found;
+}
+
+Presumptions access_presumptions(Algebra *algebra, const Access *a, const Access *b) {
+    Presumptions found = {0};
+    Map seen = {0};
+    find_in_access(algebra, a, &seen, &found);
+    find_in_access(algebra, b, &seen, &found);
+    return found;
 }

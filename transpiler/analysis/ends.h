@@ -20,9 +20,8 @@ Form counted_from_start(Algebra *algebra, Form subscript);
 
 typedef VEC(const Atom *) Presumptions;
 
-// These add the atoms with `is_presumed` that a form, or an access with its conditions, is made from. `seen` starts
-// empty.
-void find_presumptions(Algebra *algebra, Form form, Map *seen, Presumptions *found);
-void find_access_presumptions(Algebra *algebra, const Access *access, Map *seen, Presumptions *found);
+// The atoms with `is_presumed` that a form is made from, or two accesses with their conditions.
+Presumptions form_presumptions(Algebra *algebra, Form form);
+Presumptions access_presumptions(Algebra *algebra, const Access *a, const Access *b);
 
 #endif

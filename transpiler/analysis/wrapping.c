@@ -46,8 +46,7 @@ static const Condition *outruns_length(const Pair *pair, const Atom *presumed) {
 static const Atom *sole_index(const Pair *pair) {
     int axis = separating_axis(pair);
     if (axis < 0 || !same_form(pair->accesses[0]->positions[axis], pair->accesses[1]->positions[axis])) return NULL;
-    Presumptions presumptions = {0};
-    find_presumptions(pair->algebra, pair->accesses[0]->positions[axis], &(Map){0}, &presumptions);
+    Presumptions presumptions = form_presumptions(pair->algebra, pair->accesses[0]->positions[axis]);
     return presumptions.count == 1 ? presumptions.items[0] : NULL;
 }
 
@@ -73,11 +72,8 @@ Wrapping wrapping_condition(Pair pair, bool is_refined) {
     const Atom *sole = sole_index(&pair);
     pair.follows_ends = true;
     if (!share_bytes(&pair) || separating_axis(&pair) >= 0) return (Wrapping){condition_never(algebra)};
-    Presumptions presumptions = {0};
-    Map seen = {0};
-    if (sole) PUSH(&algebra->cx->arena, presumptions, sole);
-    for (int side = 0; !sole && side < 2; side++)
-        find_access_presumptions(algebra, pair.accesses[side], &seen, &presumptions);
+    Presumptions presumptions =
+        sole ? (Presumptions){&sole, 1, 1} : access_presumptions(algebra, pair.accesses[0], pair.accesses[1]);
     Wrapping wrapping = any_index_wraps(&pair, presumptions, sole);
     if (pair.untried) {
         const Condition *untried = if_spelled(&pair, pair.untried);
@@ -119,9 +115,7 @@ Expr *segment_wraps(const Pair *pair, Expr *start) {
     Algebra *algebra = pair->algebra;
     InSegment in = {pair, start};
     const Condition *any = condition_never(algebra);
-    Presumptions presumptions = {0};
-    Map seen = {0};
-    for (int side = 0; side < 2; side++) find_access_presumptions(algebra, pair->accesses[side], &seen, &presumptions);
+    Presumptions presumptions = access_presumptions(algebra, pair->accesses[0], pair->accesses[1]);
     EACH(presumed, presumptions) {
         if (is_idle(pair, presumed)) continue;
         Form index = presumed->test->form;

@@ -97,8 +97,8 @@ static Reach reach_on_axis(Collector *c, const Prange *prange, const Access *acc
     Reach reach = reach_of(c, prange, access->positions[axis]);
     if (reach.is_known) return reach;
     reach = reach_of(c, prange, access->at.subscripts[axis]);
-    Presumptions presumptions = {0};
-    if (reach.is_known) find_presumptions(c->algebra, access->positions[axis], &(Map){0}, &presumptions);
+    if (!reach.is_known) return reach;
+    Presumptions presumptions = form_presumptions(c->algebra, access->positions[axis]);
     if (presumptions.count == 1 && !reach.unless) find_move(c, &reach, access->positions[axis], presumptions.items[0]);
     reach.unless = either_test(c->cx, reach.unless, test_presumptions(c, presumptions));
     return reach;
@@ -179,11 +179,7 @@ static void find_unsafe_params(Collector *c, Footprint *footprint, const Access 
         if (params & ~footprint->unsafe && races_in_one_view(c, prange, write, other, false))
             footprint->unsafe |= params;
         if (!(params & ~footprint->unsafe)) continue;
-        Presumptions presumptions = {0};
-        Map seen = {0};
-        for (int side = 0; side < 2; side++)
-            find_access_presumptions(c->algebra, side ? other : write, &seen, &presumptions);
-        Expr *from_end = test_presumptions(c, presumptions);
+        Expr *from_end = test_presumptions(c, access_presumptions(c->algebra, write, other));
         if (!from_end || !races_in_one_view(c, prange, write, other, true)) continue;
         Expr *differ = condition_expr(c->cx, differ_in_length(c, write, other), NULL, NULL);
         if (differ) from_end = ir_and(c->cx, from_end, differ);
