@@ -60,7 +60,10 @@ static Degree degree_of_call(Turn *t, const Expr *call) {
         most = larger(most, degree);
     }
     if (most == NO_FACTOR && !(call->function->effects & EFFECT_READS)) return NO_FACTOR;
-    if (++t->calls > MOST_CALLS || t->depth == DEEPEST_CALL) return NO_FACTOR;
+    if (++t->calls > MOST_CALLS || t->depth == DEEPEST_CALL) { // what is not followed is taken to square
+        t->squares |= call->function->effects & EFFECT_WRITES;
+        return SEVERAL_FACTORS;
+    }
     t->returned = NO_FACTOR;
     t->depth++;
     follow_block(t, call->function->body);
