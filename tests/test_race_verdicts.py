@@ -60,6 +60,56 @@ def random_loop(pick: random.Random) -> tuple[list[str], str, str]:
     return [*lines, "    " * len(heads)], f"x[{', '.join(written)}]", f"y[{', '.join(read)}]"
 
 
+# Each is sound as it stands: its loops and guard, the subscript that it writes, and those that it may read.
+NONLINEAR = [
+    ("i: n; j: k", "i * k + j", "i * k + j"),
+    ("i: n; j: k", "j * n + i", "j * n + i"),
+    ("i: n; j: i", "i * n + j", "j * n + i"),
+    ("i: 1, n; j: 1, k - 1; (i + j) % 2 == 0", "i * k + j", "i * k + j - 1; (i - 1) * k + j; i * k + j + k"),
+    ("i: m + 1, n; j: m + 1, n", "i * n + j", "i * n + m; m * n + j"),
+    ("i: n; j: i + 1", "i * (i + 1) // 2 + j", "i * (i + 1) // 2 + j"),
+    ("i: n; j: i, n", "j * (j + 1) // 2 + i", "j * (j + 1) // 2 + i"),
+    ("i: n; j: i + 1, n", "n * i - i * (i + 1) // 2 + j - i - 1", "n * i - i * (i + 1) // 2 + j - i - 1"),
+    ("i: n * k", "i % k * n + i // k", "i % k * n + i // k"),
+    ("i: n * k * m", "(i // (k * m) * m + i % m) * k + i // m % k", "(i // (k * m) * m + i % m) * k + i // m % k"),
+    ("i: 4 * n", "i // k * 2 * k + i % k", "i // k * 2 * k + i % k + k"),
+    ("i: 4 * n; i ^ k > i", "i", "i ^ k"),
+    ("i: 4 * n; i & k == 0", "i", "i + k; i | k; i ^ k"),
+    ("i: 4 * n; i & (1 << k)", "i", "i ^ (1 << k); i - (1 << k)"),
+    ("i: 4 * n; (i >> k) & 1 == 0", "i | (1 << k)", "i"),
+    ("i: 4 * n", "(i >> k << k + 1) | (i & (1 << k) - 1)", "(i >> k << k + 1) | (i & (1 << k) - 1) | 1 << k"),
+    ("i: n; j: 1 << k", "i << k | j", "i << k | j"),
+    ("i: n; j: 8", "i * 8 + (j ^ (i & m))", "i * 8 + (j ^ (i & m))"),
+]
+SLIPS = {
+    r"\b[nkm]\b": ["n", "k", "m", "(n + 1)", "(k - 1)", "(m + 1)"],
+    r"\b[ij]\b(?!:)": ["i", "(i + 1)", "(i - 1)", "(i + m)", "(i // 2)", "(-i)"],
+    r"\b\d\b": ["0", "1", "2", "3"],
+    r"(?<= )[-+|^&](?= )": ["+", "-", "|", "^", "&"],
+}
+
+
+def slipped(pick: random.Random, text: str) -> str:
+    pattern = pick.choice([pattern for pattern in SLIPS if re.search(pattern, text)])
+    start, stop = pick.choice([match.span() for match in re.finditer(pattern, text)])
+    return text[:start] + pick.choice(SLIPS[pattern]) + text[stop:]
+
+
+def nonlinear_loop(pick: random.Random) -> tuple[list[str], str, str]:
+    """A sound loop with up to two slips of the pen, so that a proof that is slightly wrong would pass it."""
+    heads, written, reads = pick.choice(NONLINEAR)
+    outermost, *others = heads.split("; ")
+    text = "\n".join([*others, written, pick.choice(reads.split("; "))])
+    for _ in range(pick.choice([0, 1, 1, 1, 2])):
+        text = slipped(pick, text)
+    *others, written, read = text.splitlines()
+    lines = [
+        f"for {head[0]} in prange({head[3:]}):" if head[1:2] == ":" else f"if {head}:" for head in [outermost, *others]
+    ]
+    written, read = pick.choice([(written, read), (written, read), (read, written), (written, written)])
+    return ["    " * depth + line for depth, line in enumerate([*lines, ""])], f"a[0, {written}]", f"a[0, {read}]"
+
+
 def function_text(name: str, lines: list[str], statement: str) -> str:
     return f"def {name}{SIGNATURE}\n" + "\n".join("    " + line for line in lines) + statement + "\n"
 
@@ -101,6 +151,11 @@ def telling_module(texts: dict[str, str], folder: Path) -> Module:
     return Module(folder / "loops.so")
 
 
+def long_row_arguments(pick: random.Random) -> tuple:
+    row = np.arange(pick.choice([20, 64, 400, 400]))[None]
+    return row, row, *(pick.randint(pick.choice([-4, 0, 1, 2]), 6) for _ in range(3))
+
+
 def random_arguments(pick: random.Random) -> tuple:
     rows, columns, shift = pick.randint(1, 7), pick.randint(1, 7), pick.choice([0, 0, 1, 8])
     whole = np.arange(16 * 8).reshape(16, 8)
@@ -108,19 +163,24 @@ def random_arguments(pick: random.Random) -> tuple:
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("NDT_RACE_FILES", "2"))))
-def test_no_conflict_goes_unnoticed(seed: int, tmp_path: Path) -> None:
+@pytest.mark.parametrize(
+    ("make_loop", "make_arguments"),
+    [(random_loop, random_arguments), (nonlinear_loop, long_row_arguments)],
+    ids=["affine", "nonlinear"],
+)
+def test_no_conflict_goes_unnoticed(make_loop: Callable, make_arguments: Callable, seed: int, tmp_path: Path) -> None:
     pick = random.Random(seed)
-    loops = {f"loop{number}": random_loop(pick) for number in range(LOOPS_IN_A_FILE)}
-    texts = {name: function_text(name, lines, f"{to} = {of} + i") for name, (lines, to, of) in loops.items()}
+    loops = {f"loop{number}": make_loop(pick) for number in range(LOOPS_IN_A_FILE)}
+    texts = {name: function_text(name, lines, f"{to} = 2 * {of} + i") for name, (lines, to, of) in loops.items()}
     module = telling_module(texts, tmp_path)
     in_order, outcomes = ctypes.c_int.in_dll(module.library, "in_order"), Counter()
     for name in module.functions:
         conflicts = conflict_finder(*loops[name])
         for _ in range(CALLS_OF_A_LOOP):
-            args = random_arguments(pick)
+            args = make_arguments(pick)
             try:
                 has_conflict = conflicts(*args)
-            except (IndexError, ZeroDivisionError):
+            except (IndexError, ValueError, ZeroDivisionError):
                 continue
             in_order.value = 0
             try:

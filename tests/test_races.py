@@ -99,6 +99,23 @@ def test_a_negative_shift_in_flattened_rows(races: Module, by: int) -> None:
     as_in_order(races, "shift_flat_rows", whole(200_000, "i8"), 499, 400, by)
 
 
+@pytest.mark.parametrize("first", [0, -10, -60_000])
+def test_an_offset_that_the_loop_reads(races: Module, first: int) -> None:
+    as_in_order(
+        races, "from_marked_stretch", whole(100_000, "i8"), np.array([first]), 60_000 if first < -10 else 50_000
+    )
+
+
+def test_a_conflict_that_needs_a_long_loop(races: Module) -> None:
+    as_in_order(races, "by_high_bits", whole(2**16, "i8"), 300_000)
+
+
+@pytest.mark.parametrize("name", ["resampled", "by_digit_sum", "by_halvings", "by_high_bits"])
+def test_a_store_that_no_data_steers_is_not_trusted(name: str) -> None:
+    source = succeed("emit", "--target", "cuda", "--no-check", TESTS / "kernels/races.py")
+    assert re.search(rf"(?s)\n[^\n]* races_{name}\w*\((?:(?!\n}}).)*run in order", source)
+
+
 def test_an_absolute_value_is_followed(races: Module) -> None:
     as_in_order(races, "fold_at", whole(100_000, "i8"), 50_000)
 
@@ -120,7 +137,16 @@ def test_periodic_red_black(races: Module, shape: Shape) -> None:
 
 
 @pytest.mark.parametrize(
-    "name", ["scale_rows", "between_rows", "periodic_red_black", "forces", "from_earlier_row", "shift_flat_rows"]
+    "name",
+    [
+        "scale_rows",
+        "between_rows",
+        "periodic_red_black",
+        "forces",
+        "from_earlier_row",
+        "shift_flat_rows",
+        "from_marked_stretch",
+    ],
 )
 def test_a_loop_that_can_be_sound_keeps_a_parallel_form(name: str) -> None:
     source = succeed("emit", "--target", "cuda", TESTS / "kernels/races.py")

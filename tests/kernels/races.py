@@ -393,3 +393,43 @@ def forces(ps: Array1[Particle]) -> None:
         p = ps[i]
         for q in ps:
             p.force += pull(p, q)
+
+
+@kernel
+def resampled(x: Array1[int], y: Array1[int]) -> None:
+    for i in prange(len(x)):
+        y[int(i * 19.0 / len(x))] = x[i]
+
+
+def digit_sum(number):
+    total = 0
+    while number:
+        total, number = total + number % 10, number // 10
+    return total
+
+
+@kernel
+def by_digit_sum(x: Array1[int], y: Array1[int]) -> None:
+    for i in prange(len(x)):
+        y[digit_sum(i) % 20] = x[i]
+
+
+@kernel
+def by_halvings(x: Array1[int], y: Array1[int]) -> None:
+    for i in prange(len(x)):
+        rest, halvings = i, 0
+        while rest:
+            rest, halvings = rest // 2, halvings + 1
+        y[halvings] = x[i]
+
+
+@kernel
+def from_marked_stretch(a: Array1[int], marks: Array1[int], n: int) -> None:
+    for i in prange(n):
+        a[marks[0] + i] = a[marks[0] + n + i] + 1
+
+
+@kernel
+def by_high_bits(a: Array1[int], n: int) -> None:
+    for i in prange(n):
+        a[i ^ (i >> 8 >> 8 << 8 << 8)] = i

@@ -238,3 +238,66 @@ def walks_its_own_stretch(a: Array2[int], n: int) -> None:
         for _ in range(n + 1):
             a[at, 0] *= 2
             at += 1
+
+
+@kernel
+def packed_triangles(a: Array2[int], n: int) -> None:
+    for i in prange(n + 2):
+        for j in prange(i + 1):
+            a[0, i * (i + 1) // 2 + j] = i - j
+    for i in prange(n + 2):
+        for j in prange(i, n + 2):
+            a[1, j * (j + 1) // 2 + i] = i - j
+
+
+@kernel
+def partners_by_bit(a: Array2[int], n: int) -> None:
+    bit = 1 << n % 5
+    for i in prange(32):
+        if i & bit == 0:
+            a[0, i], a[0, i + bit] = a[0, i] + a[0, i + bit], a[0, i] - a[0, i + bit]
+    for i in prange(32):
+        if i & bit:
+            a[1, i] += a[1, i ^ bit]
+    for i in prange(32):
+        other = i ^ n
+        if other > i and a[2, i] > a[2, other]:
+            a[2, i], a[2, other] = a[2, other], a[2, i]
+
+
+@kernel
+def flat_transpose(a: Array2[int], n: int) -> None:
+    rows, columns = len(a) // 16, n + 1
+    for p in prange(rows * columns):
+        a[0, p % columns * rows + p // columns] = p
+    for i in prange(n):
+        for j in prange(i):
+            a[1, i * n + j], a[1, j * n + i] = a[1, j * n + i], a[1, i * n + j]
+
+
+@kernel
+def unflattened_twice(a: Array2[int], n: int) -> None:
+    rows, columns = n % 3 + 1, n % 2 + 2
+    for p in prange(2 * rows * columns):
+        a[p // (rows * columns), p // columns % rows * columns + p % columns] = p
+
+
+@kernel
+def five_flat_axes(a: Array2[int], n: int) -> None:
+    d, h, w, c = n % 2, n % 3, len(a) // 32, len(a) // 33
+    for q in prange(2):
+        for z in prange(d):
+            for y in range(h):
+                for x in range(w):
+                    for k in range(c):
+                        a[0, (((q * d + z) * h + y) * w + x) * c + k] = q + z + y + x + k
+
+
+@kernel
+def compacts_its_own_stretch(a: Array2[int], n: int) -> None:
+    for i in prange(1, 4):
+        at = i * 8
+        for j in range(8):
+            if a[i, j] > n:
+                a[0, at] = j
+                at += 1

@@ -134,7 +134,7 @@ static void trace_return(Tracer *t, Stmt *stmt) {
     const Symbol *value = symbol_of(t, stmt->exprs.items[0]);
     const Condition *here = NULL;
     if (t->depth > frame->depth) {
-        Variance variance = {loops_to(frame->depth), loops_to(frame->depth)};
+        Variance variance = {loops_to(frame->depth), loops_to(frame->depth), .loaded = loops_to(frame->depth)};
         here = unknown_condition(t->algebra, variance);
         value = value->kind == SYMBOL_VIEW ? view_symbol(t, blurred_view(t, type, &value->view, 1))
                                            : unknown_symbol(t, type, variance);
@@ -218,7 +218,7 @@ static const Symbol *blurred(Tracer *t, const Symbol *symbol, const Type *type) 
 const Symbol *trace_call(Tracer *t, Expr *call, Stmt *stmt) {
     Function *callee = call->function;
     const Symbol **args = NEW_ARRAY(&t->cx->arena, const Symbol *, call->args.count);
-    Variance variance = callee->effects & (EFFECT_READS | EFFECT_WRITES) ? any_variance(t) : (Variance){0};
+    Variance variance = callee->effects & (EFFECT_READS | EFFECT_WRITES) ? data_variance(t) : (Variance){0};
     EACH(arg, call->args) {
         args[arg_index] = symbol_held_by(t, arg, callee, callee->params.items[arg_index]);
         variance = variance_join(variance, args[arg_index]->variance);

@@ -84,7 +84,7 @@ typedef struct Prange {
     const Fact *facts; // at its start
     VEC(Access *) accesses;
     VEC(Lookup) lookups;
-    Map spellings; // from an atom, or a root of one axis, to the variable, length or field that has its value there
+    Map spellings; // from an atom, or a root of one axis, to an expression that has its value there
 } Prange;
 
 typedef VEC(Prange *) Pranges;

@@ -7,7 +7,8 @@ enum { MOST_TERMS = 24, LARGEST_PLAIN_FACTOR = 1 << 24, LARGEST_EXPR = 64 };
 #define LARGEST_FACTOR ((BigInt)1 << 56)
 
 Variance variance_join(Variance a, Variance b) {
-    return (Variance){a.varies | b.varies, a.sources | b.sources, a.opaque | b.opaque, a.nonlinear | b.nonlinear};
+    return (Variance){a.varies | b.varies, a.sources | b.sources, a.opaque | b.opaque, a.nonlinear | b.nonlinear,
+                      a.loaded | b.loaded};
 }
 
 Atom *new_atom(Algebra *algebra, int kind, Variance variance) {
@@ -134,16 +135,35 @@ Form form_whole(Algebra *algebra, Form form) {
     return operation(algebra, OP_ADD, T_I64, form, (Form){0});
 }
 
+static bool share_a_counter(Form a, Form b) {
+    for (const Term *x = a.terms; x < a.terms + a.count; x++)
+        for (const Term *y = b.terms; y < b.terms + b.count; y++)
+            if (x->atoms[0] && x->atoms[0] == y->atoms[0] && x->atoms[0]->kind == ATOM_COUNTER) return true;
+    return false;
+}
+
 // A sum that multiplies a counter stays whole, so that the solver can reason from its sign: i * (n + 1) is i * w.
+// A square is better seen as one.
 static Form as_coefficient(Algebra *algebra, Form form, Form other) {
     bool stays_whole =
         form.count > 1 && !form_is_constant(other) && form_variance(form).varies <= form_variance(other).varies;
-    return stays_whole ? form_whole(algebra, form) : form;
+    return stays_whole && !share_a_counter(form, other) ? form_whole(algebra, form) : form;
+}
+
+static int degree_of(Form form) {
+    int degree = 0;
+    for (const Term *term = form.terms; term < form.terms + form.count; term++)
+        while (degree < HIGHEST_DEGREE && term->atoms[degree]) degree++;
+    return degree;
 }
 
 Form form_multiply(Algebra *algebra, Form left, Form right) {
     if (form_is_constant(right) && form_constant(right) == 1) return left;
     Form a = as_coefficient(algebra, left, right), b = as_coefficient(algebra, right, left);
+    if (degree_of(a) + degree_of(b) > HIGHEST_DEGREE) {
+        if (degree_of(a) > 1) a = form_whole(algebra, a);
+        if (degree_of(b) > 1) b = form_whole(algebra, b);
+    }
     Sum sum;
     sum.count = sum.overflows = 0;
     for (const Term *x = a.terms; x < a.terms + a.count; x++)
@@ -155,7 +175,6 @@ Form form_multiply(Algebra *algebra, Form left, Form right) {
                 product.atoms[i + j] = from_x ? x->atoms[i] : y->atoms[j];
                 *(from_x ? &i : &j) += 1;
             }
-            sum.overflows |= (i < HIGHEST_DEGREE && x->atoms[i]) || (j < HIGHEST_DEGREE && y->atoms[j]);
             add_term(&sum, product, (BigInt)x->factor * y->factor);
         }
     return finish_sum(algebra, &sum, a, b);

@@ -31,6 +31,7 @@ typedef struct {
     LoopSet sources;   // their counters flow into it, and do not only choose between values
     LoopSet opaque;    // it varies with them by way of data, or of code that is not followed
     LoopSet nonlinear; // it varies with them by way of a product or of an operation on bits
+    LoopSet loaded;    // it varies with them by way of data
 } Variance;
 
 Variance variance_join(Variance a, Variance b);
@@ -100,9 +101,9 @@ typedef struct {
     Context *cx;
     Map interned;
     int atoms, trials, question;
-    VEC(Atom *) tried;     // the symbols that the trials of the latest question have given values
+    int tried;             // how many symbols the trials of the latest question have given values
     int questions_left;    // for the solver and for trials. After that, any two accesses may meet and none is tried
-    struct System *system; // the memory of solver.c
+    struct System *system; // the memory of system.c
     struct Slot *slots;    // and of trials.c
 } Algebra;
 

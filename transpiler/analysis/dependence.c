@@ -6,7 +6,7 @@
 static Variance within(const Prange *prange, Variance variance) {
     LoopSet inside = loops_from(prange->depth);
     return (Variance){variance.varies & inside, variance.sources & inside, variance.opaque & inside,
-                      variance.nonlinear & inside};
+                      variance.nonlinear & inside, variance.loaded & inside};
 }
 
 Variance subscript_variance(const Prange *prange, const Access *access) {
@@ -67,12 +67,9 @@ static bool has_hard_part(Form form, int depth) {
 
 bool is_nonlinear(const Pair *pair) {
     enum { DEEPEST_PART = 6 };
-    const Prange *prange = pair->prange;
     for (int axis = 0; axis < pair->accesses[0]->at.root->rank; axis++) {
         Form a = pair->accesses[0]->at.subscripts[axis], b = pair->accesses[1]->at.subscripts[axis];
-        if (has_hard_part(form_subtract(pair->algebra, a, b), DEEPEST_PART) ||
-            (within(prange, form_variance(a)).nonlinear && has_hard_part(a, DEEPEST_PART)))
-            return true;
+        if (has_hard_part(a, DEEPEST_PART) || has_hard_part(b, DEEPEST_PART)) return true;
     }
     return false;
 }

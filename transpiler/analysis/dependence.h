@@ -1,7 +1,8 @@
 // Whether two iterations of a prange can touch the same memory through two of its accesses.
 //
-// A proof comes from solver.c, and says that they never do. Evidence comes from trials.c, which runs the subscripts on
-// small numbers, and says whether they do for some sizes or for all. The accesses are taken to have one root.
+// A proof comes from solver.c or deduction.c, and says that they never do. Evidence comes from trials.c, which runs the
+// subscripts on small numbers, and says whether they do for some sizes or for all. The accesses are taken to have one
+// root.
 #ifndef NDTC_DEPENDENCE_H
 #define NDTC_DEPENDENCE_H
 
@@ -16,13 +17,13 @@ typedef struct {
     Algebra *algebra;
     const Prange *prange;
     const Access *accesses[2];
-    const Fact *also;         // facts that may be added to those of a read, or NULL
-    Segment segment;          // if it is given, an iteration's is taken to stop where a later one's starts, or before
-    const Condition *assumed; // of the symbols
-    bool is_about_parity;     // of a remainder by a symbol, the solver is told only that an even one keeps the parity
-    const Condition *untried; // values of the symbols that are taken to make the two meet, or NULL for none
-    bool follows_ends;        // indices count from either end, where otherwise they are as ends.h presumes
-    const Prange *tested;     // the loop around the prange at whose start a condition is to be spelled, or NULL
+    const Fact *also;          // facts that may be added to those of a read, or NULL
+    Segment segment;           // if it is given, an iteration's is taken to stop where a later one's starts, or before
+    const Condition *assumed;  // of the symbols
+    bool is_about_parity;      // of a remainder by a symbol, the solver is told only that an even one keeps the parity
+    const Condition *unproved; // values of the symbols that a proof has left out, or NULL for none
+    bool follows_ends;         // indices count from either end, where otherwise they are as ends.h presumes
+    const Prange *tested;      // the loop around the prange at whose start a condition is to be spelled, or NULL
 } Pair;
 
 static inline const Form *pair_subscripts(const Pair *pair, int side) {
@@ -83,17 +84,18 @@ bool can_solve(const Pair *pair);
 // A condition on the prange's `spellings` that holds whenever the two can meet.
 const Condition *meeting_condition(const Pair *pair);
 
+// deduction.c
+// For nonlinear subscripts: that some symbols are negative, if the two are proved to meet only then. Otherwise NULL.
+const Condition *deduced_condition(const Pair *pair);
+
 // trials.c
 typedef enum {
-    MET_NEVER,     // in no trial
-    MET_UNTRIED,   // the trials could not tell
+    MET_NEVER,     // in no trial, which proves nothing
     MET_SOMETIMES, // in some, or in all if conditions on data allow it
     MET_ALWAYS,    // in every trial in which the loop is long enough
 } Evidence;
 
 // The subscripts must not be opaque.
 Evidence try_meeting(const Pair *pair);
-// That a signed symbol is negative, for those with which a trial then meets. It follows a call of try_meeting.
-const Condition *try_negative_symbols(const Pair *pair);
 
 #endif

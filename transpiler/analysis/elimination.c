@@ -53,6 +53,7 @@ static bool are_opposite(const Matrix *m, const Row *a, const Row *b) {
 // Reduces the rows from `first` on, and drops those that another with the same factors makes needless. Two inequalities
 // that leave one value become an equation.
 static bool tidy(Matrix *m, int first) {
+    m->comparisons += (int64_t)(m->count - first) * m->count;
     for (int i = m->count - 1; i >= first; i--) {
         Outcome outcome = reduce(m, &m->rows[i]);
         if (outcome == ROW_IS_FALSE) return false;
@@ -155,15 +156,28 @@ bool eliminate(Matrix *m, const bool *kept) {
     return true;
 }
 
+bool follows_from(const Matrix *m, const Row *row, Matrix *spare) {
+    for (int sign = 1; sign >= (row->is_equation ? -1 : 1); sign -= 2) {
+        spare->count = m->count;
+        spare->columns = m->columns;
+        for (int i = 0; i < m->count; i++) copy_row(m, &spare->rows[i], &m->rows[i]);
+        Row *opposite = &spare->rows[spare->count++];
+        opposite->is_equation = false;
+        for (int column = 0; column < m->columns; column++)
+            opposite->factors[column] = -sign * row->factors[column] - !column;
+        if (eliminate(spare, NULL)) return false;
+    }
+    return true;
+}
+
 void drop_implied_rows(Matrix *m, Matrix *spare) {
     enum { MOST_TRIED = 48 };
     for (int i = m->count <= MOST_TRIED ? m->count - 1 : -1; i >= 0; i--) {
-        if (m->rows[i].is_equation) continue;
-        spare->count = m->count;
-        spare->columns = m->columns;
-        for (int row = 0; row < m->count; row++) copy_row(m, &spare->rows[row], &m->rows[row]);
-        int64_t *opposite = spare->rows[i].factors;
-        for (int column = 0; column < m->columns; column++) opposite[column] = -opposite[column] - !column;
-        if (!eliminate(spare, NULL)) drop_row(m, i);
+        Row row = m->rows[i];
+        if (row.is_equation) continue;
+        drop_row(m, i);
+        if (follows_from(m, &row, spare)) continue;
+        copy_row(m, &m->rows[m->count++], &m->rows[i]);
+        m->rows[i] = row;
     }
 }

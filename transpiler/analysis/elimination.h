@@ -8,7 +8,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-enum { MOST_COLUMNS = 96, MOST_ROWS = 384 };
+enum { MOST_COLUMNS = 96, MOST_ROWS = 640 };
 
 // The sum of each factor times its column's variable is zero, or at least zero. Column 0 is the constant 1.
 typedef struct {
@@ -19,10 +19,13 @@ typedef struct {
 typedef struct {
     Row rows[MOST_ROWS];
     int count, columns;
+    int64_t comparisons; // of two rows, in all the eliminations since it was reset. They take most of the time
 } Matrix;
 
 // Removes the columns that `kept` does not mark, which may be NULL. False if the rows contradict each other.
 bool eliminate(Matrix *matrix, const bool *kept);
+// Whether the matrix, which must have room for one more, implies the row. It overwrites `spare`.
+bool follows_from(const Matrix *matrix, const Row *row, Matrix *spare);
 // Drops the inequalities that follow from the other rows, if there are few enough to try. It overwrites `spare`.
 void drop_implied_rows(Matrix *matrix, Matrix *spare);
 

@@ -36,6 +36,10 @@ Variance any_variance(const Tracer *t) {
     return (Variance){all, all, all};
 }
 
+Variance data_variance(const Tracer *t) {
+    return variance_join(any_variance(t), (Variance){.loaded = loops_to(t->depth)});
+}
+
 void assume(Tracer *t, const Condition *condition) {
     if (!condition) return;
     Fact *fact = NEW(&t->cx->arena, Fact);
@@ -201,7 +205,7 @@ static const Symbol *intrinsic_symbol(Tracer *t, Expr *expr) {
         const Symbol *pointer = symbol_of(t, ARG(expr, 0));
         for (int i = 1; i < expr->args.count; i++) symbol_of(t, ARG(expr, i));
         record_access(t, pointer->view, (Access){ACCESS_ATOMIC, .span = expr->span});
-        return unknown_symbol(t, expr->type, any_variance(t));
+        return unknown_symbol(t, expr->type, data_variance(t));
     }
     if (expr->intrinsic == intrinsic_find("abs") && is_integer(expr->type)) return absolute_symbol(t, ARG(expr, 0));
     if (meaning == MEANS_OTHER || !is_integer(expr->type)) return unknown_result(t, expr);

@@ -69,6 +69,8 @@ const Condition *condition_of(Tracer *t, Expr *expr);
 Form position_in(Tracer *t, Expr *index, Form length);
 // That of a value which may change with every loop around the code.
 Variance any_variance(const Tracer *t);
+// The same, for a value that comes from memory.
+Variance data_variance(const Tracer *t);
 void assume(Tracer *t, const Condition *condition);
 
 // places.c

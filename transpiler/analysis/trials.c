@@ -17,9 +17,6 @@ enum {
     DEEPEST_CONSTANT = 4, // among the operations of a subscript
     COST_IN_QUESTIONS = 8,
     AMPLE_LENGTH = 1 << 24,
-    SMALL_TRIALS = 1024,   // that follow the others if none of those has met
-    NEGATIVE_TRIALS = 256, // for each signed symbol
-    MOST_NEGATED = 12,
     SLOTS = 2 * MOST_POINTS,
 };
 
@@ -43,10 +40,8 @@ typedef struct {
     LoopSet relevant;
     int64_t turns;
     bool is_unsuited, is_cut_short, have_met;
-    bool has_room;       // every array is long, as it must be for a product of several sizes or for a far offset
-    bool is_small;       // any value below the size is as likely as another
-    const Atom *negated; // a symbol that is negative in it, or NULL
-    bool is_loose;       // its values need not fit together, so only a miss counts
+    bool has_room; // every array is long, as it must be for a product of several sizes or for a far offset
+    bool is_loose; // its values need not fit together, so only a miss counts
 } Trial;
 
 static uint64_t mixed(uint64_t bits) {
@@ -60,18 +55,13 @@ static bool holds(Trial *t, const Condition *condition);
 // Symbols are numbered as they are met, so that other code in the file has no effect on their values.
 static int64_t symbol_value(const Trial *t, Atom *atom) {
     Algebra *algebra = t->pair->algebra;
-    if (atom->question != algebra->question) {
-        atom->ordinal = algebra->tried.count;
-        PUSH(&algebra->cx->arena, algebra->tried, atom);
-    }
+    if (atom->question != algebra->question) atom->ordinal = algebra->tried++;
     atom->question = algebra->question;
     uint64_t bits = mixed(mixed((uint64_t)t->number) + (uint64_t)atom->ordinal);
     int64_t size = t->size, lengths[] = {1, 2, size, size, size, size, 2 * size + 1, 4 * size * size};
     int64_t numbers[] = {0,        1,        2,    3,
                          size / 2, size - 1, size, (int64_t)(bits % (uint64_t)(t->has_room ? 8 * size : size))};
     int choice = (int)(bits >> 61);
-    if (atom == t->negated) return -1 - (int64_t)(bits % (uint64_t)size);
-    if (t->is_small && !(atom->is_length && t->has_room)) return atom->is_length + (int64_t)(bits % (uint64_t)size);
     return !atom->is_length ? numbers[choice] : t->has_room ? AMPLE_LENGTH : lengths[choice];
 }
 
@@ -247,26 +237,14 @@ static bool run_trial(Trial *t) {
     return !t->is_unsuited && run_side(t, 0) && run_side(t, 1) && !t->is_unsuited;
 }
 
-// Small trials cost little, so many of them can look for the few sizes at which accesses stay in bounds and meet.
-static bool meets_when_small(const Pair *pair, const Atom *negated) {
-    for (int number = 1; number <= (negated ? NEGATIVE_TRIALS : SMALL_TRIALS); number++) {
-        Trial t = {pair, pair->algebra->slots, .number = 2 * number, .size = 3 + number % 7};
-        t.is_small = true;
-        t.negated = negated;
-        t.has_room = number % 4 == 0;
-        if (run_trial(&t) && t.have_met) return true;
-    }
-    return false;
-}
-
 // A loop that is too short to meet says nothing, unless one as short has met or no trial makes it longer.
 Evidence try_meeting(const Pair *pair) {
     Algebra *algebra = pair->algebra;
     const Prange *prange = pair->prange;
-    if ((algebra->questions_left -= COST_IN_QUESTIONS) < 0) return MET_UNTRIED;
+    if ((algebra->questions_left -= COST_IN_QUESTIONS) < 0) return MET_NEVER;
     if (!algebra->slots) algebra->slots = NEW_ARRAY(&algebra->cx->arena, Slot, SLOTS);
     algebra->question++;
-    algebra->tried.count = 0;
+    algebra->tried = 0;
     int met = 0, missed = 0, long_trials = 0;
     bool needs_room = is_nonlinear(pair);
     int64_t shortest = shortest_loop(pair), shortest_met = shortest / 2, longest_missed = 0;
@@ -283,25 +261,8 @@ Evidence try_meeting(const Pair *pair) {
         if (is_miss && t.turns > longest_missed) longest_missed = t.turns;
         if (met && longest_missed >= shortest_met) return MET_SOMETIMES;
     }
-    bool is_conclusive =
-        missed >= FEWEST_TRIALS && shortest < LONGEST_LOOP && (!long_trials || longest_missed >= shortest / 2);
-    if (!met)
-        return !is_conclusive ? MET_UNTRIED : needs_room && meets_when_small(pair, NULL) ? MET_SOMETIMES : MET_NEVER;
+    if (!met) return MET_NEVER;
     bool is_guarded =
         guard_variance(prange, pair->accesses[0]).opaque || guard_variance(prange, pair->accesses[1]).opaque;
     return met < FEWEST_TRIALS || is_guarded ? MET_SOMETIMES : MET_ALWAYS;
-}
-
-const Condition *try_negative_symbols(const Pair *pair) {
-    Algebra *algebra = pair->algebra;
-    const Condition *any = condition_never(algebra);
-    Pair exact = *pair;
-    exact.follows_ends = true;
-    for (int i = 0; i < algebra->tried.count && i < MOST_NEGATED; i++) {
-        Atom *symbol = algebra->tried.items[i];
-        if (symbol->sign != SIGN_NATURAL && spelled_in(symbol, pair->prange) && meets_when_small(&exact, symbol))
-            any =
-                condition_or(algebra, any, condition_compare(algebra, OP_LT, form_of_atom(algebra, symbol), (Form){0}));
-    }
-    return any;
 }

@@ -29,8 +29,7 @@ static void find_drifts(Context *cx, Map *drifts, Block block) {
     }
 }
 
-static const Symbol *drifted(Tracer *t, const Symbol *start, const Drift *drift, bool has_ended) {
-    Variance variance = any_variance(t);
+static const Symbol *drifted(Tracer *t, const Symbol *start, const Drift *drift, Variance variance, bool has_ended) {
     if (!has_ended) variance.sources = start->variance.sources | loop_bit(t->depth);
     Form value = unknown_form(t->algebra, variance);
     if (drift->rises != drift->falls)
@@ -63,10 +62,18 @@ static const Symbol *any_assigned(Tracer *t, const Stmt *loop, const Var *var) {
     return view_symbol(t, blurred_view(t, var->type, views.items, views.count));
 }
 
+static Variance changing_variance(Tracer *t, Stmt *loop) {
+    bool uses_data = ir_block_effects(ir_block_of(&loop)) & EFFECT_READS;
+    EACH(entry, uses_data ? (Map){0}.entries : ir_mentioned_vars(t->cx, ir_block_of(&loop)).entries)
+        uses_data |= value_of(t, entry.key) && value_of(t, entry.key)->variance.loaded;
+    return uses_data ? data_variance(t) : any_variance(t);
+}
+
 // Forgets the values that the loop changes, as they are at the top of a turn or after the last.
 static void forget_changing(Tracer *t, Stmt *loop, const Map *drifts, const Map *initial, bool has_ended) {
     Map forgotten = {0};
     EACH(entry, drifts->entries) set_value(t, entry.key, map_get_at(initial, entry.key));
+    Variance variance = changing_variance(t, loop);
     EACH(entry, drifts->entries) {
         const Var *var = entry.key;
         const Drift *drift = entry.value;
@@ -74,9 +81,9 @@ static void forget_changing(Tracer *t, Stmt *loop, const Map *drifts, const Map 
         if (start && start->kind == SYMBOL_VIEW)
             symbol = any_assigned(t, loop, var);
         else if (start && start->kind == SYMBOL_INTEGER && !drift->jumps)
-            symbol = drifted(t, start, drift, has_ended);
+            symbol = drifted(t, start, drift, variance, has_ended);
         else if (start || has_ended)
-            symbol = unknown_symbol(t, var->type, any_variance(t));
+            symbol = unknown_symbol(t, var->type, variance);
         map_set_at(&t->cx->arena, &forgotten, var, (void *)symbol);
         if (!start && has_ended) map_set_at(&t->cx->arena, &t->frame->unsure, var, t);
     }

@@ -50,7 +50,6 @@ static const Atom *sole_index(const Pair *pair) {
     return presumptions.count == 1 ? presumptions.items[0] : NULL;
 }
 
-// An offset that no variable holds is trusted, if it would have to be negative itself to make the index so.
 static Wrapping any_index_wraps(const Pair *pair, Presumptions presumptions, bool is_sole) {
     Algebra *algebra = pair->algebra;
     Wrapping wrapping = {condition_never(algebra)};
@@ -61,8 +60,7 @@ static Wrapping any_index_wraps(const Pair *pair, Presumptions presumptions, boo
         if (is_sole || (!wraps && same_subscripts(pair->accesses[0], pair->accesses[1])))
             wraps = condition_and(algebra, wraps, outruns_length(pair, presumed));
         wrapping.unspelled += !wraps;
-        if (wraps || form_sign(algebra, presumed->test->form) == SIGN_ANY)
-            wrapping.condition = condition_or(algebra, wrapping.condition, wraps);
+        wrapping.condition = condition_or(algebra, wrapping.condition, wraps);
     }
     return wrapping;
 }
@@ -75,10 +73,10 @@ Wrapping wrapping_condition(Pair pair, bool is_refined) {
     Presumptions presumptions =
         sole ? (Presumptions){&sole, 1, 1} : access_presumptions(algebra, pair.accesses[0], pair.accesses[1]);
     Wrapping wrapping = any_index_wraps(&pair, presumptions, sole);
-    if (pair.untried) {
-        const Condition *untried = if_spelled(&pair, pair.untried);
-        wrapping.unspelled += !untried;
-        if (untried) wrapping.condition = condition_or(algebra, wrapping.condition, untried);
+    if (pair.unproved) {
+        const Condition *unproved = if_spelled(&pair, pair.unproved);
+        wrapping.unspelled += !unproved;
+        wrapping.condition = condition_or(algebra, wrapping.condition, unproved);
     }
     if (is_never(wrapping.condition) || (wrapping.condition && !is_refined)) return wrapping;
     Pair wrapped = pair;
@@ -121,8 +119,7 @@ Expr *segment_wraps(const Pair *pair, Expr *start) {
         Form index = presumed->test->form;
         const Condition *wraps = may_be_negative(algebra, index, (Bounding){is_fixed_in_segment, &in});
         bool is_spelled = wraps && condition_expr(algebra->cx, wraps, spelled_in_segment, &in);
-        if (is_spelled || form_sign(algebra, index) == SIGN_ANY)
-            any = condition_or(algebra, any, is_spelled ? wraps : NULL);
+        any = condition_or(algebra, any, is_spelled ? wraps : NULL);
     }
     Expr *test = condition_expr(algebra->cx, any, spelled_in_segment, &in);
     return test ? test : ir_int(algebra->cx, T_BOOL, true);

@@ -116,14 +116,6 @@ static void add_meeting(Judge *j, Expr **test, const Pair *pair, bool is_sure) {
     if (meets) add_case(j, test, wrapping_case(j, pair));
 }
 
-// A miss in every trial is no proof, so it counts only where the solver may be unable to find one.
-static bool passes_for_apart(Judge *j, const Pair *pair, Evidence evidence) {
-    if (evidence != MET_NEVER || !is_nonlinear(pair)) return false;
-    PUSH(&j->cx->arena, j->apart, *pair);
-    LAST(j->apart).untried = try_negative_symbols(pair);
-    return true;
-}
-
 static void share(Judge *j, const Access *update) {
     if (map_get_at(&j->shared, update)) return;
     map_set_at(&j->cx->arena, &j->shared, update, j);
@@ -163,10 +155,9 @@ static void refuse(Judge *j, const Access *write, const Access *other) {
 static void judge_updates(Judge *j, const Pair *pair, bool is_opaque) {
     const Access *a = pair->accesses[0], *b = pair->accesses[1];
     if (!update_alike(a, b)) {
-        Evidence evidence = is_opaque ? MET_UNTRIED : try_meeting(pair);
-        if (evidence != MET_NEVER)
+        if (is_opaque || try_meeting(pair) != MET_NEVER)
             j->verdict->in_order = "their updates of one element do not commute";
-        else if (!passes_for_apart(j, pair, evidence))
+        else
             add_meeting(j, &j->verdict->stores_meet, pair, false);
         return;
     }
@@ -189,9 +180,9 @@ static bool holds_at(const Fact *fact, const Access *access) {
     return known == fact;
 }
 
-// A store where data says, or a use of the element that the iteration has just stored so.
+// A store where data in memory says, or a use of the element that the iteration has just stored so.
 static bool is_scatter(const Judge *j, const Access *access) {
-    if (!subscript_variance(j->prange, access).opaque || is_anonymous(j, access)) return false;
+    if (!subscript_variance(j->prange, access).loaded || is_anonymous(j, access)) return false;
     EACH(store, j->accesses) {
         if (store->kind == ACCESS_STORE && same_subscripts(store, access) && store->at.offset <= access->at.offset &&
             store->at.offset + store->at.size >= access->at.offset + access->at.size && holds_at(store->facts, access))
@@ -223,11 +214,9 @@ static bool keeps_to_segment(Judge *j, const Pair *pair) {
 
 static void judge_stores(Judge *j, const Pair *pair) {
     const Access *write = pair->accesses[0], *other = pair->accesses[1];
-    Evidence evidence = try_meeting(pair);
     bool is_guarded = guard_variance(j->prange, write).opaque || guard_variance(j->prange, other).opaque;
     const CallPath *call = j->prange->path;
-    if (passes_for_apart(j, pair, evidence)) return;
-    if (evidence == MET_ALWAYS)
+    if (try_meeting(pair) == MET_ALWAYS)
         refuse(j, write, other);
     else if (call && call->stmt && !(call->callee->effects & EFFECT_RECURSES) && lacks_spelling(pair))
         PUSH(&j->cx->arena, j->verdict->callers, call);
@@ -248,7 +237,7 @@ static void judge_pair(Judge *j, const Access *write, const Access *other) {
     bool is_vague = write->at.is_vague || other->at.is_vague;
     if (is_vague && ir_is_library(write->function)) return;
     if (is_scatter(j, write) && is_scatter(j, other)) return;
-    if (!may_meet(&pair)) {
+    if (!may_meet(&pair) || (!is_vague && (pair.unproved = deduced_condition(&pair)))) {
         if (!is_vague) PUSH(&j->cx->arena, j->apart, pair);
         return;
     }
