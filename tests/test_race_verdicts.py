@@ -78,8 +78,17 @@ NONLINEAR = [
     ("i: 4 * n; i & (1 << k)", "i", "i ^ (1 << k); i - (1 << k)"),
     ("i: 4 * n; (i >> k) & 1 == 0", "i | (1 << k)", "i"),
     ("i: 4 * n", "(i >> k << k + 1) | (i & (1 << k) - 1)", "(i >> k << k + 1) | (i & (1 << k) - 1) | 1 << k"),
+    ("i: 4 * n", "(i & -(1 << k)) << 1 | i & (1 << k) - 1", "((i & -(1 << k)) << 1 | i & (1 << k) - 1) + (1 << k)"),
+    ("i: n * k", "(n - 1 - i // k) * k + i % k", "(n - 1 - i // k) * k + i % k"),
     ("i: n; j: 1 << k", "i << k | j", "i << k | j"),
     ("i: n; j: 8", "i * 8 + (j ^ (i & m))", "i * 8 + (j ^ (i & m))"),
+]
+INNER_LOOPS = [
+    "for j in prange({start}, {stop}):",
+    "for j in prange({start}, {stop}):",
+    "j = ({start}) - 1\nwhile j + 1 < ({stop}):\n    j += 1",
+    "j = ({stop})\nfor _ in range({start}, {stop}):\n    j -= 1",
+    "j = ({start}) - 2\nfor _ in range(m):\n    j += 1\nfor _ in range({start}, {stop}):\n    j += 1",
 ]
 SLIPS = {
     r"\b[nkm]\b": ["n", "k", "m", "(n + 1)", "(k - 1)", "(m + 1)"],
@@ -103,11 +112,13 @@ def nonlinear_loop(pick: random.Random) -> tuple[list[str], str, str]:
     for _ in range(pick.choice([0, 1, 1, 1, 2])):
         text = slipped(pick, text)
     *others, written, read = text.splitlines()
-    lines = [
-        f"for {head[0]} in prange({head[3:]}):" if head[1:2] == ":" else f"if {head}:" for head in [outermost, *others]
-    ]
+    lines = [f"for i in prange({outermost[3:]}):"]
+    for depth, head in enumerate(others, 1):
+        start, _, stop = head.removeprefix("j: ").rpartition(", ")
+        form = pick.choice(INNER_LOOPS).format(start=start or 0, stop=stop) if ":" in head else f"if {head}:"
+        lines += ["    " * depth + line for line in form.splitlines()]
     written, read = pick.choice([(written, read), (written, read), (read, written), (written, written)])
-    return ["    " * depth + line for depth, line in enumerate([*lines, ""])], f"a[0, {written}]", f"a[0, {read}]"
+    return [*lines, "    " * (len(others) + 1)], f"a[0, {written}]", f"a[0, {read}]"
 
 
 def function_text(name: str, lines: list[str], statement: str) -> str:

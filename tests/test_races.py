@@ -106,11 +106,29 @@ def test_an_offset_that_the_loop_reads(races: Module, first: int) -> None:
     )
 
 
+@pytest.mark.parametrize("pitch", [0, 3, 4])
+def test_a_counter_of_a_while_loop(races: Module, pitch: int) -> None:
+    as_in_order(races, "rows_by_while", whole(200_000, "i8"), 50_000, 4, pitch)
+
+
 def test_a_conflict_that_needs_a_long_loop(races: Module) -> None:
     as_in_order(races, "by_high_bits", whole(2**16, "i8"), 300_000)
 
 
-@pytest.mark.parametrize("name", ["resampled", "by_digit_sum", "by_halvings", "by_high_bits"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "resampled",
+        "by_digit_sum",
+        "by_halvings",
+        "by_high_bits",
+        "skips_the_diagonal",
+        "rows_by_while",
+        "unsigned_ring",
+        "by_repeated_key",
+        "by_next_key",
+    ],
+)
 def test_a_store_that_no_data_steers_is_not_trusted(name: str) -> None:
     source = succeed("emit", "--target", "cuda", "--no-check", TESTS / "kernels/races.py")
     assert re.search(rf"(?s)\n[^\n]* races_{name}\w*\((?:(?!\n}}).)*run in order", source)
@@ -146,6 +164,7 @@ def test_periodic_red_black(races: Module, shape: Shape) -> None:
         "from_earlier_row",
         "shift_flat_rows",
         "from_marked_stretch",
+        "rows_by_while",
     ],
 )
 def test_a_loop_that_can_be_sound_keeps_a_parallel_form(name: str) -> None:

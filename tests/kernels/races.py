@@ -6,7 +6,7 @@ Those that take `x` and `y` are plain Python too.
 from dataclasses import dataclass
 from typing import Annotated
 
-from ndt import Array1, Array2, DType, atomic_add, kernel, prange, ref
+from ndt import Array1, Array2, DType, atomic_add, kernel, prange, ref, u32
 
 
 @kernel
@@ -433,3 +433,41 @@ def from_marked_stretch(a: Array1[int], marks: Array1[int], n: int) -> None:
 def by_high_bits(a: Array1[int], n: int) -> None:
     for i in prange(n):
         a[i ^ (i >> 8 >> 8 << 8 << 8)] = i
+
+
+@kernel
+def skips_the_diagonal(x: Array1[int], y: Array1[int]) -> None:
+    for i in prange(len(x)):
+        at = i % 4 * 3
+        for j in range(5):
+            if j != i % 5:
+                y[at] = x[i]
+                at += 1
+
+
+@kernel
+def rows_by_while(a: Array1[int], rows: int, width: int, pitch: int) -> None:
+    for t in prange(rows):
+        j = 0
+        while j < width:
+            a[t * pitch + j] = a[t * pitch + j] % 1009 * 3 + t
+            j += 1
+
+
+@kernel
+def unsigned_ring(a: Array1[int], back: u32) -> None:
+    for i in prange(len(a)):
+        a[(u32(i) - back) % u32(len(a))] = i
+
+
+@kernel
+def by_repeated_key(x: Array1[int], y: Array1[int]) -> None:
+    for i in prange(len(x)):
+        y[x[i // 2]] = i
+
+
+@kernel
+def by_next_key(x: Array1[int], y: Array1[int]) -> None:
+    for i in prange(len(x) - 1):
+        y[x[i]] = i
+        y[x[i + 1]] = -i

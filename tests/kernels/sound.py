@@ -301,3 +301,36 @@ def compacts_its_own_stretch(a: Array2[int], n: int) -> None:
             if a[i, j] > n:
                 a[0, at] = j
                 at += 1
+
+
+@kernel
+def strides_by_while(a: Array2[int], n: int) -> None:
+    for t in prange(n + 2):
+        j = t
+        while j < len(a):
+            a[0, j] = a[0, j] * 3 + t
+            j += n + 2
+
+
+@kernel
+def fills_with_a_cursor(a: Array2[int], n: int) -> None:
+    rows = n % 3 + 1
+    for t in prange(2):
+        at = t * (rows * n + 1)
+        for u in range(rows):
+            for v in range(n):
+                a[0, at] = u - v
+                at += 1
+    for t in prange(4):
+        at = 8 * t
+        for u in range(3):
+            a[1, at], a[1, at + 1] = u, t
+            at += 2
+        a[1, at] = -t
+
+
+@kernel
+def flat_flip(a: Array2[int], n: int) -> None:
+    rows = len(a) // 8
+    for p in prange(rows * n):
+        a[0, (rows - 1 - p // n) * n + p % n] = p

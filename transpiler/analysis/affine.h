@@ -125,16 +125,24 @@ Form form_add(Algebra *algebra, Form a, Form b);
 Form form_subtract(Algebra *algebra, Form a, Form b);
 Form form_plus(Algebra *algebra, Form a, int64_t constant);
 Form form_multiply(Algebra *algebra, Form a, Form b);
-// An atom that stands for the whole form.
-Form form_whole(Algebra *algebra, Form form);
 // A copy that lasts as long as the arena.
 const Form *form_kept(Algebra *algebra, Form form);
+
+// operations.c
+// An atom that stands for the whole form.
+Form form_whole(Algebra *algebra, Form form);
 // The form converted to a 32-bit type, as an atom of which nothing more is known.
 Form form_wrapped(Algebra *algebra, const Type *type, Form form);
 // Any binary operator on integers of that type, with Python's meaning.
 Form form_binary(Algebra *algebra, Operator op, const Type *type, Form a, Form b);
 Form form_choice(Algebra *algebra, const Condition *test, Form if_true, Form if_false);
 Form form_extreme(Algebra *algebra, Meaning which, Form a, Form b);
+
+// Whether the atom is `1 << n`.
+bool is_power_of_two(const Atom *atom);
+// The largest power of two that can be seen to divide a term.
+Form power_in(Algebra *algebra, const Term *term);
+bool form_is_power(Algebra *algebra, Form form);
 
 // bounds.c
 // Writes the form as `slope * atom + rest`. False if the atom is in a higher power.

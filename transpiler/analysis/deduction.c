@@ -11,10 +11,12 @@
 enum {
     LONGEST_ROW = 12, // in columns
     MOST_ROUNDS = 24, // in one case
+    LONGEST_WAIT = 6, // in rounds, for the laws. Products alone may go on giving ever stronger bounds
     DEEPEST_SPLIT = 8,
     DEEPEST_OPERAND = 6,
     MOST_WORK = 1 << 27, // in comparisons of rows, which is about a third of a second
     WORK_OF_A_QUESTION = 1 << 18,
+    COST_OF_FAILURE = 8, // a loop in which proofs fail will seldom stay parallel, so it soon gets no more
 };
 
 // What the case being tried has dealt with.
@@ -251,7 +253,7 @@ static bool refutes(System *s, Case state) {
         rows = s->used.rows;
         settle_choices(s, &state);
         if (s->used.rows == rows) learn_from_products(s, false);
-        if (s->used.rows == rows) learn_from_laws(s);
+        if (s->used.rows == rows || round % LONGEST_WAIT == LONGEST_WAIT - 1) learn_from_laws(s);
         if (s->used.rows == rows) learn_from_products(s, true);
     }
     return true;
@@ -266,7 +268,8 @@ static bool refutes_meeting(const Pair *pair) {
         pose_meeting(s, later);
         is_refuted = refutes(s, (Case){0});
     }
-    pair->algebra->questions_left -= (int)(s->scratch.comparisons / WORK_OF_A_QUESTION);
+    pair->algebra->questions_left -=
+        (int)(s->scratch.comparisons / WORK_OF_A_QUESTION) * (is_refuted ? 1 : COST_OF_FAILURE);
     return is_refuted;
 }
 

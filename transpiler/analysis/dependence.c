@@ -109,3 +109,26 @@ Segment separating_segment(Pair pair) {
     }
     return (Segment){0};
 }
+
+static const Lookup *lookup_of(const Prange *prange, Form value) {
+    for (const Lookup *lookup = prange->lookups.items; lookup < prange->lookups.items + prange->lookups.count; lookup++)
+        if (same_form(lookup->value, value)) return lookup;
+    return NULL;
+}
+
+// Subscripts that are read from one place of one array are equal, so the places stand in for them.
+bool meet_whatever_the_data(const Pair *pair) {
+    Access copies[2] = {*pair->accesses[0], *pair->accesses[1]};
+    for (int axis = 0; axis < copies[0].at.root->rank; axis++) {
+        const Lookup *mine = lookup_of(pair->prange, copies[0].at.subscripts[axis]);
+        const Lookup *theirs = lookup_of(pair->prange, copies[1].at.subscripts[axis]);
+        if (!mine || !theirs || mine->root != theirs->root) continue;
+        copies[0].at.subscripts[axis] = mine->subscript;
+        copies[1].at.subscripts[axis] = theirs->subscript;
+    }
+    copies[0].at.in_bounds = copies[1].at.in_bounds = NULL;
+    Pair places = {pair->algebra, pair->prange, {&copies[0], &copies[1]}};
+    return !subscript_variance(pair->prange, &copies[0]).opaque &&
+           !subscript_variance(pair->prange, &copies[1]).opaque && may_meet(&places) &&
+           try_meeting(&places) == MET_ALWAYS;
+}

@@ -51,6 +51,8 @@ bool share_bytes(const Pair *pair);
 int separating_axis(const Pair *pair);
 // False only if it is proved that they cannot.
 bool may_meet(const Pair *pair);
+// Whether two iterations take their subscripts from the same data, as in `a[order[i // 2]]`.
+bool meet_whatever_the_data(const Pair *pair);
 
 // Lookups at the counter plus a constant, and at the next position, under which the two are proved not to meet.
 Segment separating_segment(Pair pair);

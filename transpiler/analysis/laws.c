@@ -1,4 +1,5 @@
-// The laws of quotients and of operations on bits, as linear facts for deduction.c. The latter are put in terms of `&`:
+// The laws of quotients, of min and max and of operations on bits, as linear facts for deduction.c. The latter are put
+// in terms of `&`:
 //
 //     a | b = a + b - (a & b)         a ^ b = a + b - 2 * (a & b)
 #include "analysis/system.h"
@@ -46,18 +47,6 @@ static bool is_operation(const Atom *atom, Operator op) {
     return atom && atom->kind == ATOM_OPERATION && atom->op == op;
 }
 
-static bool is_power_of_two(const Atom *atom) {
-    return is_operation(atom, OP_SHL) && form_is_constant(atom->operands[0]) && form_constant(atom->operands[0]) == 1;
-}
-
-// The largest power of two that can be seen to divide a term.
-static Form power_in(Algebra *algebra, const Term *term) {
-    Term power = {term->factor & -term->factor};
-    for (int i = 0, count = 0; i < HIGHEST_DEGREE; i++)
-        if (is_power_of_two(term->atoms[i])) power.atoms[count++] = term->atoms[i];
-    return form_of_term(algebra, power);
-}
-
 static bool lies_below(System *s, Form low, Form high, int iteration) {
     Algebra *algebra = s->pair->algebra;
     for (const Term *term = high.terms; term < high.terms + high.count; term++)
@@ -87,19 +76,6 @@ static Form sum_less(Algebra *algebra, const Conjunction *c, int times) {
                          form_multiply(algebra, c->both, form_of_int(algebra, times)));
 }
 
-static bool is_power(Algebra *algebra, Form form) {
-    return form.count == 1 && same_form(form, power_in(algebra, form.terms));
-}
-
-// `value & mask` in terms of remainders, for a mask of one bit or of the lowest ones.
-static Form under_plain_mask(Algebra *algebra, Form value, Form mask, Form otherwise) {
-    Form next = form_plus(algebra, mask, 1);
-    if (is_power(algebra, next)) return form_binary(algebra, OP_MOD, T_I64, value, next);
-    if (!is_power(algebra, mask)) return otherwise;
-    Form above = form_binary(algebra, OP_FLOORDIV, T_I64, value, mask);
-    return form_multiply(algebra, mask, form_binary(algebra, OP_MOD, T_I64, above, form_of_int(algebra, 2)));
-}
-
 // Says whether more may be learnt by comparing its conjunction with others.
 static bool learn_from_operation(System *s, Atom *atom, int iteration, Conjunction *c) {
     Algebra *algebra = s->pair->algebra;
@@ -114,8 +90,11 @@ static bool learn_from_operation(System *s, Atom *atom, int iteration, Conjuncti
         return false;
     }
     for (int side = 0; side < 2; side++) {
-        learn_equal(s, (Sides){{both, under_plain_mask(algebra, operands[!side], operands[side], both)},
-                               {iteration, iteration}});
+        if (form_is_power(algebra, operands[side])) {
+            Form above = form_binary(algebra, OP_FLOORDIV, T_I64, operands[!side], operands[side]);
+            Form bit = form_binary(algebra, OP_MOD, T_I64, above, form_of_int(algebra, 2));
+            learn_equal(s, (Sides){{both, form_multiply(algebra, operands[side], bit)}, {iteration, iteration}});
+        }
         if (!is_at_most(s, (Form){0}, operands[side], iteration)) continue;
         learn_at_most(s, (Form){0}, both, iteration);
         learn_at_most(s, both, operands[side], iteration);
@@ -168,6 +147,25 @@ static void learn_from_quotients(System *s, Atom *quotient, int iteration) {
     }
 }
 
+// A product with the least or greatest of two symbols is the product with the one that is known to be chosen.
+static void learn_from_choices(System *s, Monomial product) {
+    Algebra *algebra = s->pair->algebra;
+    Term whole = {1};
+    int iteration = 0;
+    for (int i = 0; i < HIGHEST_DEGREE; i++) whole.atoms[i] = product.atoms[i], iteration |= product.ids[i] % 2;
+    for (int i = 0; i < HIGHEST_DEGREE && product.ids[i] && count_varying(s, &product) < 2; i++) {
+        Atom *choice = product.atoms[i];
+        Form own = form_of_term(algebra, whole), others, rest;
+        if (choice->kind != ATOM_CHOICE || !(choice->low || choice->high) || varies_in(s, choice) ||
+            !form_split(algebra, own, choice, &others, &rest))
+            continue;
+        for (int side = 0; side < 2; side++)
+            if (are_equal(s, (Sides){{form_of_atom(algebra, choice), choice->operands[side]}}))
+                learn_equal(
+                    s, (Sides){{own, form_multiply(algebra, others, choice->operands[side])}, {iteration, iteration}});
+    }
+}
+
 static bool is_among(const Conjunction *all, int count, const Atom *atom, int iteration) {
     for (const Conjunction *each = all; each < all + count; each++)
         if (each->iteration == iteration && form_atom(each->both) == atom) return true;
@@ -180,6 +178,7 @@ void learn_from_laws(System *s) {
     for (int column = 1; column < s->used.columns && count < MOST_OPERATIONS; column++) {
         Atom *atom = s->columns[column].atoms[0];
         int iteration = s->columns[column].ids[0] % 2;
+        if (s->columns[column].ids[1]) learn_from_choices(s, s->columns[column]);
         if (s->columns[column].ids[1] || atom->kind != ATOM_OPERATION) continue;
         if (atom->op == OP_FLOORDIV) learn_from_quotients(s, atom, iteration);
         if (is_power_of_two(atom)) learn_from_powers(s, atom, iteration);

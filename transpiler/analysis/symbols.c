@@ -116,6 +116,15 @@ static const Symbol *unknown_result(Tracer *t, Expr *expr) {
     return unknown_symbol(t, expr->type, is_foreign ? any_variance(t) : variance);
 }
 
+// Sums may pass below zero and come back, so an unsigned value is brought into its range only where its size matters.
+static Form in_range(Tracer *t, Form value, const Type *type) {
+    Algebra *algebra = t->algebra;
+    if (is_signed(type) || type_bits(type) < 32 || form_sign(algebra, value) != SIGN_ANY) return value;
+    Form wrapped = type_bits(type) == 32 ? form_plus(algebra, value, (int64_t)1 << 32)
+                                         : unknown_form(algebra, form_variance(value));
+    return form_choice(algebra, condition_compare(algebra, OP_GE, value, (Form){0}), value, wrapped);
+}
+
 static const Symbol *binary_symbol(Tracer *t, Expr *expr) {
     Algebra *algebra = t->algebra;
     Expr *left = ARG(expr, 0), *right = ARG(expr, 1);
@@ -133,6 +142,7 @@ static const Symbol *binary_symbol(Tracer *t, Expr *expr) {
     bool needs_order = is_comparison(expr->op) || expr->op == OP_FLOORDIV || expr->op == OP_MOD || expr->op == OP_SHR;
     if (needs_order && !both.varies && (interval_of(left).high > INT64_MAX || interval_of(right).high > INT64_MAX))
         return unknown_symbol(t, expr->type, both);
+    if (needs_order) a = in_range(t, a, left->type), b = in_range(t, b, right->type);
     if (expr->type == T_BOOL)
         return truth_symbol(t, condition_compare(algebra, is_comparison(expr->op) ? expr->op : OP_NE, a, b));
     return integer_symbol(t, form_binary(algebra, expr->op, expr->type, a, b));
@@ -143,6 +153,7 @@ static const Symbol *cast_symbol(Tracer *t, Expr *expr) {
     const Type *from = ARG(expr, 0)->type, *to = expr->type;
     if (!is_integer(from) || !is_integer(to) || to == T_BOOL) return unknown_result(t, expr);
     Form value = form_of(t, ARG(expr, 0));
+    if (type_bits(to) > type_bits(from) && form_variance(value).varies) value = in_range(t, value, from);
     // What is no length or counter, such as a seed, may well not fit.
     Interval known = interval_of(ARG(expr, 0));
     bool may_wrap = known.low < type_lowest(to) || known.high > NDT_LONGEST_AXIS;
@@ -160,7 +171,7 @@ Form position_in(Tracer *t, Expr *index, Form length) {
     return index_position(t->algebra, form_of(t, index), length);
 }
 
-static Form turns_between(Tracer *t, Form start, Form stop, Form step) {
+Form turns_between(Tracer *t, Form start, Form stop, Form step) {
     Algebra *algebra = t->algebra;
     if (!form_is_constant(step) || !form_constant(step))
         return unknown_form(
@@ -184,13 +195,18 @@ static Form slice_end(Tracer *t, Form bound, Form length, bool is_backward) {
     return from_either_end(algebra, bound, from_start, from_end);
 }
 
+static Form slice_end_by(Tracer *t, Form bound, Form length, Form step) {
+    if (form_is_constant(step)) return slice_end(t, bound, length, form_constant(step) < 0);
+    return form_choice(t->algebra, condition_compare(t->algebra, OP_GE, step, (Form){0}),
+                       slice_end(t, bound, length, false), slice_end(t, bound, length, true));
+}
+
 static const Symbol *slice_symbol(Tracer *t, Expr *expr) {
-    if (ARG(expr, 2)->kind != EXPR_CONST) return unknown_result(t, expr);
     Form length = form_of(t, ARG(expr, 3)), step = form_of(t, ARG(expr, 2));
-    Form start = slice_end(t, form_of(t, ARG(expr, 0)), length, form_constant(step) < 0);
+    Form start = slice_end_by(t, form_of(t, ARG(expr, 0)), length, step);
     if (ir_means(expr, MEANS_SLICE_FIRST)) return integer_symbol(t, start);
-    Form stop = slice_end(t, form_of(t, ARG(expr, 1)), length, form_constant(step) < 0);
-    bool is_whole = !start.count && form_constant(step) == 1;
+    Form stop = slice_end_by(t, form_of(t, ARG(expr, 1)), length, step);
+    bool is_whole = !start.count && form_is_constant(step) && form_constant(step) == 1;
     return integer_symbol(t, is_whole ? stop : turns_between(t, start, stop, step));
 }
 

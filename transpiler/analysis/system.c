@@ -72,13 +72,14 @@ static const Condition *keeps_parity(Algebra *algebra, const Atom *remainder) {
 }
 
 static void define(System *s, const Atom *atom, int id) {
-    if (!atom->definition && !atom->is_length) return;
+    bool is_unsigned = atom->kind == ATOM_UNKNOWN && atom->sign == SIGN_NATURAL;
+    if (!atom->definition && !is_unsigned) return;
     for (int i = 0; i < s->used.defined; i++)
         if (s->defined[i] == id) return;
     if (s->used.defined == MOST_PENDING) return;
     s->defined[s->used.defined++] = id;
     const Condition is_natural = {IS_NATURAL, {&(Term){1, {(Atom *)atom}}, 1}};
-    const Condition *known = atom->is_length ? &is_natural : atom->definition;
+    const Condition *known = atom->definition ? atom->definition : &is_natural;
     if (s->pair->is_about_parity && atom->op == OP_MOD && !form_is_constant(atom->operands[1]))
         known = keeps_parity(s->pair->algebra, atom);
     if (atom->is_presumed && is_idle(s->pair, atom)) return;

@@ -67,6 +67,7 @@ Form form_of(Tracer *t, Expr *expr);
 const Condition *condition_of(Tracer *t, Expr *expr);
 // Where an index that may count from the end points.
 Form position_in(Tracer *t, Expr *index, Form length);
+Form turns_between(Tracer *t, Form start, Form stop, Form step);
 // That of a value which may change with every loop around the code.
 Variance any_variance(const Tracer *t);
 // The same, for a value that comes from memory.
@@ -95,6 +96,13 @@ const Symbol *load_from(Tracer *t, const View *view, const Expr *place);
 // members.c
 // As symbol_of, for a value that goes to `holder`, which is a variable or a parameter of the function.
 const Symbol *symbol_held_by(Tracer *t, Expr *value, const Function *function, const Var *holder);
+
+// cursors.c
+// The loop's variables whose values, or the choice of whose assignments, come from memory, and likewise each
+// `while` whose number of turns does.
+Map changed_by_data(Tracer *t, Stmt *loop);
+// How far an integer variable moves in each turn. False if that may vary. `changing` has all that the loop assigns.
+bool step_per_turn(Tracer *t, Stmt *loop, const Var *var, const Map *changing, Form *step);
 
 // turns.c
 const Condition *trace_loop(Tracer *t, Stmt *loop);

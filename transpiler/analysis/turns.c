@@ -62,22 +62,16 @@ static const Symbol *any_assigned(Tracer *t, const Stmt *loop, const Var *var) {
     return view_symbol(t, blurred_view(t, var->type, views.items, views.count));
 }
 
-static Variance changing_variance(Tracer *t, Stmt *loop) {
-    bool uses_data = ir_block_effects(ir_block_of(&loop)) & EFFECT_READS;
-    EACH(entry, uses_data ? (Map){0}.entries : ir_mentioned_vars(t->cx, ir_block_of(&loop)).entries)
-        uses_data |= value_of(t, entry.key) && value_of(t, entry.key)->variance.loaded;
-    return uses_data ? data_variance(t) : any_variance(t);
-}
-
 // Forgets the values that the loop changes, as they are at the top of a turn or after the last.
-static void forget_changing(Tracer *t, Stmt *loop, const Map *drifts, const Map *initial, bool has_ended) {
+static void forget_changing(Tracer *t, Stmt *loop, const Map *drifts, const Map *initial, const Map *from_data,
+                            bool has_ended) {
     Map forgotten = {0};
     EACH(entry, drifts->entries) set_value(t, entry.key, map_get_at(initial, entry.key));
-    Variance variance = changing_variance(t, loop);
     EACH(entry, drifts->entries) {
         const Var *var = entry.key;
         const Drift *drift = entry.value;
         const Symbol *start = value_of(t, var), *symbol = NULL;
+        Variance variance = map_get_at(from_data, var) ? data_variance(t) : any_variance(t);
         if (start && start->kind == SYMBOL_VIEW)
             symbol = any_assigned(t, loop, var);
         else if (start && start->kind == SYMBOL_INTEGER && !drift->jumps)
@@ -122,22 +116,24 @@ static Atom *start_counter(Tracer *t, const Stmt *loop, const Form *bounds) {
     return counter;
 }
 
-// A variable that takes one step in each turn, as in `p += n`, follows from the number of turns so far.
-static void follow_steps(Tracer *t, const Stmt *loop, Atom *counter, const Map *drifts, const Map *initial) {
+static Form turns_so_far(Tracer *t, Atom *counter, bool is_data) {
+    if (counter) return form_subtract(t->algebra, form_of_atom(t->algebra, counter), *counter->low);
+    Variance variance = is_data ? data_variance(t) : any_variance(t);
+    variance.sources = loop_bit(t->depth);
+    Form turns = unknown_form(t->algebra, variance);
+    form_atom(turns)->sign = SIGN_NATURAL;
+    return turns;
+}
+
+// A variable that moves as far in each turn, as by `p += n`, follows from the number of turns.
+static void follow_steps(Tracer *t, Stmt *loop, Form turns, const Map *drifts, const Map *initial) {
     Algebra *algebra = t->algebra;
-    Form turns = form_subtract(algebra, form_of_atom(algebra, counter), *counter->low);
-    EACH(stmt, ir_escapes_by(loop->body, STMT_CONTINUE) ? (Block){0} : loop->body) {
-        Expr *step = stmt->kind == STMT_ASSIGN ? (Expr *)step_of_update(stmt) : NULL;
-        const Var *var = step ? stmt->exprs.items[0]->var : NULL;
-        const Drift *drift = var ? map_get_at(drifts, var) : NULL;
-        const Symbol *start = drift ? map_get_at(initial, var) : NULL;
-        if (!start || drift->assignments > 1 || type_bits(var->type) < 32 || !is_invariant(step, drifts) ||
-            mentions_var(step, loop->loop.counter))
-            continue;
-        Form moved = form_multiply(algebra, turns, form_of(t, step));
-        set_value(t, var,
-                  integer_symbol(
-                      t, (LAST(stmt->exprs)->op == OP_SUB ? form_subtract : form_add)(algebra, start->form, moved)));
+    EACH(entry, drifts->entries) {
+        const Var *var = entry.key;
+        const Symbol *start = map_get_at(initial, var);
+        Form step;
+        if (!start || start->kind != SYMBOL_INTEGER || !step_per_turn(t, loop, var, drifts, &step)) continue;
+        set_value(t, var, integer_symbol(t, form_add(algebra, start->form, form_multiply(algebra, turns, step))));
     }
 }
 
@@ -214,24 +210,28 @@ const Condition *trace_loop(Tracer *t, Stmt *loop) {
     Map drifts = {0}, initial = {0};
     find_drifts(t->cx, &drifts, loop->body);
     EACH(entry, drifts.entries) map_set_at(&t->cx->arena, &initial, entry.key, (void *)value_of(t, entry.key));
+    Map from_data = t->prange || is_prange(loop) ? changed_by_data(t, loop) : (Map){0};
     Tracer outside = *t;
     bool opens = is_prange(loop) && !ir_is_library(t->frame->function), returns = ir_has(loop->body, STMT_RETURN);
     if (opens) open_prange(t, loop, bounds, &drifts);
     t->depth++;
     t->innermost = loop;
-    forget_changing(t, loop, &drifts, &initial, false);
+    forget_changing(t, loop, &drifts, &initial, &from_data, false);
     Atom *counter = loop->kind == STMT_FOR ? start_counter(t, loop, bounds) : NULL;
     if (opens) t->prange->counter = counter;
-    if (counter && !is_prange(loop)) follow_steps(t, loop, counter, &drifts, &initial);
+    if (!is_prange(loop))
+        follow_steps(t, loop, turns_so_far(t, counter, map_get_at(&from_data, loop)), &drifts, &initial);
+    bool may_stop = !counter || returns || ir_escapes_by(loop->body, STMT_BREAK);
     if (!counter) assume(t, condition_of(t, loop->exprs.items[0]));
-    if (!counter || returns || ir_escapes_by(loop->body, STMT_BREAK))
-        assume(t, unknown_condition(t->algebra, any_variance(t)));
+    if (may_stop) assume(t, unknown_condition(t->algebra, any_variance(t)));
     trace_turns(t, loop, &drifts);
     if (counter) set_value(t, loop->loop.counter, NULL);
     t->depth--;
     t->facts = outside.facts;
     t->innermost = outside.innermost;
     t->prange = outside.prange;
-    forget_changing(t, loop, &drifts, &initial, true);
+    forget_changing(t, loop, &drifts, &initial, &from_data, true);
+    if (!may_stop && !is_prange(loop) && t->prange)
+        follow_steps(t, loop, turns_between(t, bounds[0], bounds[1], bounds[2]), &drifts, &initial);
     return returns ? unknown_condition(t->algebra, any_variance(t)) : NULL;
 }

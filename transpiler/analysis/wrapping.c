@@ -82,6 +82,8 @@ Wrapping wrapping_condition(Pair pair, bool is_refined) {
     Pair wrapped = pair;
     wrapped.assumed = wrapping.condition;
     if (!can_solve(&wrapped)) return (Wrapping){condition_never(algebra)};
+    const Condition *deduced = is_refined && !pair.unproved ? deduced_condition(&pair) : NULL;
+    if (deduced && (deduced = if_spelled(&pair, deduced))) return (Wrapping){deduced};
     if (wrapping.condition && sole) return wrapping;
     wrapping.condition = condition_and(algebra, wrapping.condition, needed_parity(&pair));
     const Condition *both = condition_and(algebra, wrapping.condition, meeting_condition(&pair));

@@ -236,7 +236,7 @@ static void judge_pair(Judge *j, const Access *write, const Access *other) {
     Variance variance = variance_join(subscript_variance(prange, write), subscript_variance(prange, other));
     bool is_vague = write->at.is_vague || other->at.is_vague;
     if (is_vague && ir_is_library(write->function)) return;
-    if (is_scatter(j, write) && is_scatter(j, other)) return;
+    if (is_scatter(j, write) && is_scatter(j, other) && !meet_whatever_the_data(&pair)) return;
     if (!may_meet(&pair) || (!is_vague && (pair.unproved = deduced_condition(&pair)))) {
         if (!is_vague) PUSH(&j->cx->arena, j->apart, pair);
         return;
@@ -254,8 +254,10 @@ static void judge_pair(Judge *j, const Access *write, const Access *other) {
         return;
     } else if (is_vague) {
         judge_vague(j, write, other);
-    } else if (variance.opaque) {
+    } else if (variance.loaded) {
         j->verdict->in_order = DATA_DECIDES;
+    } else if (variance.opaque) {
+        add_meeting(j, &j->verdict->stores_meet, &pair, false);
     } else {
         judge_stores(j, &pair);
     }
