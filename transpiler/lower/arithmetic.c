@@ -241,6 +241,8 @@ static Expr *lower_cast(Lowerer *l, const Type *type, Expr *value) {
     }
     if (is_float(value->type) && is_integer(type))
         return support(l, value->type == T_F32 ? "truncate_float" : "truncate_double", type, type, EXPRS(cx, value));
+    if (value->type == T_F64 && type == T_F32 && value->kind != EXPR_CONST)
+        return ir_c_call(cx, "ndt_to_float", type, 0, EXPRS(cx, value));
     return ir_cast(cx, type, value);
 }
 

@@ -242,6 +242,17 @@ NDT_INLINE bool ndt_isinf_T(TYPE x) {
     return LIBM(fabs)(x) == INFINITY;
 }
 
+//: ndt_to_float
+// gcc 12 skips the rounding of two neighbouring doubles that go to float and straight back. It cannot see that adding
+// zero and restoring the sign changes nothing.
+NDT_INLINE float ndt_to_float(double x) {
+#if __GNUC__ < 14 && !defined(__clang__) && !defined(__CUDA_ARCH__)
+    return __builtin_copysignf((float)x + 0.0f, (float)x);
+#else
+    return (float)x;
+#endif
+}
+
 // The last test catches NaN. It also keeps -0.5 from the cast: gcc 12 would make -0.0 of that on its way back to a
 // float.
 
