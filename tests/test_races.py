@@ -111,6 +111,11 @@ def test_a_counter_of_a_while_loop(races: Module, pitch: int) -> None:
     as_in_order(races, "rows_by_while", whole(200_000, "i8"), 50_000, 4, pitch)
 
 
+def test_a_scatter_at_a_fixed_offset_needs_no_test_on_the_device() -> None:
+    source = succeed("emit", "--target", "cuda", TESTS.parent / "examples/gpt2/kernels.py")
+    assert "ndt_allocate" not in source
+
+
 def test_a_conflict_that_needs_a_long_loop(races: Module) -> None:
     as_in_order(races, "by_high_bits", whole(2**16, "i8"), 300_000)
 
@@ -127,6 +132,8 @@ def test_a_conflict_that_needs_a_long_loop(races: Module) -> None:
         "unsigned_ring",
         "by_repeated_key",
         "by_next_key",
+        "by_huge_constant",
+        "by_wrapped_constant",
     ],
 )
 def test_a_store_that_no_data_steers_is_not_trusted(name: str) -> None:

@@ -471,3 +471,17 @@ def by_next_key(x: Array1[int], y: Array1[int]) -> None:
     for i in prange(len(x) - 1):
         y[x[i]] = i
         y[x[i + 1]] = -i
+
+
+@kernel
+def by_huge_constant(a: Array1[int], n: int, by: int) -> None:
+    huge = 2**63 - 2
+    for i in prange(n):
+        a[i] = a[i + (huge % 3 - 1) * by] + 1
+
+
+@kernel
+def by_wrapped_constant(a: Array1[int], n: int, by: int) -> None:
+    word = 2**32 + 1
+    for i in prange(n):
+        a[i] = a[i + (int(u32(word)) % 3 - 2) * by] + 1

@@ -70,7 +70,8 @@ typedef struct {
 // An integer that is read from an array of one axis.
 typedef struct {
     const Root *root;
-    Form subscript, value;
+    Form subscript, position; // as those of an Access
+    Form value;
 } Lookup;
 
 typedef struct Prange {
@@ -84,6 +85,7 @@ typedef struct Prange {
     const Fact *facts; // at its start
     VEC(Access *) accesses;
     VEC(Lookup) lookups;
+    Map looked_up; // the symbols of their values
     Map spellings; // from an atom, or a root of one axis, to an expression that has its value there
 } Prange;
 

@@ -33,10 +33,22 @@ Form unknown_form(Algebra *algebra, Variance variance) {
     return form_of_atom(algebra, new_atom(algebra, ATOM_UNKNOWN, variance));
 }
 
-// A constant too large to compute with is as good as infinite, since no array is that long.
 Form form_of_int(Algebra *algebra, BigInt value) {
-    if (value > LARGEST_FACTOR || value < -LARGEST_FACTOR) value = value > 0 ? LARGEST_FACTOR : -LARGEST_FACTOR;
-    return value ? form_of_term(algebra, (Term){(int64_t)value}) : (Form){0};
+    int64_t bits = (int64_t)value;
+    if (bits <= LARGEST_FACTOR && bits >= -LARGEST_FACTOR)
+        return bits ? form_of_term(algebra, (Term){bits}) : (Form){0};
+    const char *key = arena_format(&algebra->cx->arena, "%lld", (long long)bits);
+    Atom *atom = map_get(&algebra->interned, key);
+    if (!atom) {
+        map_set(&algebra->cx->arena, &algebra->interned, key, atom = new_atom(algebra, ATOM_UNKNOWN, (Variance){0}));
+        Form own = form_of_atom(algebra, atom),
+             limit = form_of_int(algebra, bits > 0 ? LARGEST_FACTOR : -LARGEST_FACTOR);
+        atom->definition = condition_compare(algebra, bits > 0 ? OP_GE : OP_LE, own, limit);
+        atom->sign = bits > 0 ? SIGN_NATURAL : SIGN_ANY;
+        atom->expr = ir_i64(algebra->cx, bits);
+        atom->is_huge = true;
+    }
+    return form_of_atom(algebra, atom);
 }
 
 Variance form_variance(Form form) {

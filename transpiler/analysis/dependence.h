@@ -62,6 +62,9 @@ Segment separating_segment(Pair pair);
 bool lacks_spelling(const Pair *pair);
 // The Spelling of the atoms at the start of a Prange.
 Expr *spelled_in(const Atom *atom, const void *prange);
+// The loop, with spellings for the integers that it reads from one place in every iteration. A test that reads one
+// costs the GPU a launch, so they serve only where iterations may well meet.
+const Prange *with_lookups(const Prange *prange);
 // A condition on the prange's `spellings` under which the two are to be taken to meet, as ends.h presumes them to be.
 const Condition *racing_condition(const Pair *pair);
 
@@ -73,6 +76,7 @@ const Condition *needed_parity(const Pair *pair);
 typedef struct {
     const Condition *condition;
     int unspelled; // how many of its parts had to be left out, since they have no spelling
+    bool is_loose; // it cannot tell whether some index is negative, and so may hold for most values
 } Wrapping;
 
 // Without `is_refined`, the condition says only that such an index may be negative.

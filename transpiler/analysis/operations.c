@@ -81,8 +81,9 @@ Form form_whole(Algebra *algebra, Form form) {
 }
 
 static bool has_large_factor(Form form) {
-    for (int i = 0; i < form.count; i++)
-        if (llabs(form.terms[i].factor) > LARGEST_PLAIN_FACTOR) return true;
+    for (const Term *term = form.terms; term < form.terms + form.count; term++)
+        for (int i = 0; i < HIGHEST_DEGREE; i++)
+            if (llabs(term->factor) > LARGEST_PLAIN_FACTOR || (term->atoms[i] && term->atoms[i]->is_huge)) return true;
     return false;
 }
 

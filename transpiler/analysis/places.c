@@ -1,5 +1,4 @@
 // Follows arrays, views and pointers back to their roots, and notes the accesses through them.
-#include "analysis/dependence.h"
 #include "analysis/ends.h"
 #include "analysis/tracer.h"
 
@@ -268,25 +267,6 @@ void record_access(Tracer *t, const View *view, Access details) {
     t->facts = before;
 }
 
-// A test at a prange's start may read an integer that no iteration changes. One out of bounds is never used.
-static void spell_lookup(Tracer *t, const Location *at, const Type *type, Form value) {
-    Context *cx = t->cx;
-    for (Prange *prange = t->prange; prange; prange = (Prange *)prange->outer) {
-        Expr *array = map_get_at(&prange->spellings, at->root);
-        if (!array || array->type->element != type || map_get_at(&prange->spellings, form_atom(value)) ||
-            form_variance(value).varies & loops_from(prange->depth))
-            continue;
-        Expr *position = form_expr(cx, at->subscripts[0], spelled_in, prange);
-        if (!position) continue;
-        Expr *element = ir_expr(cx, EXPR_ELEMENT, type, EXPRS(cx, array, position));
-        element->in_range = 1;
-        Expr *is_within = ir_binary(cx, OP_AND, ir_binary(cx, OP_GE, position, ir_i64(cx, 0)),
-                                    ir_binary(cx, OP_LT, position, ir_shape(cx, array, 0)));
-        map_set_at(&cx->arena, &prange->spellings, form_atom(value),
-                   ir_select(cx, is_within, ir_cast(cx, T_I64, element), ir_i64(cx, 0)));
-    }
-}
-
 // Two loads from one place give one symbol, if nothing has been stored in its root between them.
 const Symbol *load_from(Tracer *t, const View *view, const Expr *place) {
     if (!t->updated || !ir_same(t->updated, place))
@@ -305,11 +285,12 @@ const Symbol *load_from(Tracer *t, const View *view, const Expr *place) {
     const Symbol *earlier = map_get(&t->loads, key.data);
     const Symbol *loaded = earlier ? earlier : unknown_symbol(t, place->type, variance);
     bool is_lookup = loaded->kind == SYMBOL_INTEGER && at->root->rank == 1 && ir_is_element(place);
-    if (is_lookup) spell_lookup(t, at, place->type, loaded->form);
-    if (earlier) return earlier;
-    map_set(&t->cx->arena, &t->loads, key.data, (void *)loaded);
-    for (Prange *prange = is_lookup ? t->prange : NULL; prange; prange = (Prange *)prange->outer)
+    if (!earlier) map_set(&t->cx->arena, &t->loads, key.data, (void *)loaded);
+    for (Prange *prange = is_lookup ? t->prange : NULL; prange; prange = (Prange *)prange->outer) {
+        if (map_get_at(&prange->looked_up, loaded)) continue;
+        map_set_at(&t->cx->arena, &prange->looked_up, loaded, prange);
         PUSH(&t->cx->arena, prange->lookups,
-             {at->root, counted_from_start(t->algebra, at->subscripts[0]), loaded->form});
+             {at->root, counted_from_start(t->algebra, at->subscripts[0]), at->subscripts[0], loaded->form});
+    }
     return loaded;
 }

@@ -15,6 +15,7 @@ static Expr *spelled_by_parts(const Atom *atom, const void *data) {
     const Speller *speller = data;
     Context *cx = speller->prange->cx;
     Expr *spelling = map_get_at(&speller->prange->spellings, atom), *parts[2];
+    if (atom->is_huge) return atom->expr;
     if (spelling || atom->kind < ATOM_OPERATION || atom->type != T_I64 || !speller->depth) return spelling;
     Speller inner = {speller->prange, speller->depth - 1};
     for (int i = 0; i < 2; i++)
@@ -27,6 +28,28 @@ static Expr *spelled_by_parts(const Atom *atom, const void *data) {
 Expr *spelled_in(const Atom *atom, const void *prange) {
     enum { DEEPEST_OPERATION = 3 };
     return spelled_by_parts(atom, &(Speller){prange, DEEPEST_OPERATION});
+}
+
+// An element out of bounds is never used, so any number serves for it.
+const Prange *with_lookups(const Prange *prange) {
+    Context *cx = prange->cx;
+    Prange *copy = NEW(&cx->arena, Prange);
+    *copy = *prange;
+    copy->spellings = (Map){0};
+    EACH(entry, prange->spellings.entries) map_set_at(&cx->arena, &copy->spellings, entry.key, entry.value);
+    EACH(lookup, prange->lookups) {
+        Expr *array = map_get_at(&prange->spellings, lookup.root);
+        bool is_fixed = !(form_variance(lookup.value).varies & loops_from(prange->depth));
+        Expr *position = array && is_fixed ? form_expr(cx, lookup.position, spelled_in, copy) : NULL;
+        if (!position || map_get_at(&copy->spellings, form_atom(lookup.value))) continue;
+        Expr *element = ir_expr(cx, EXPR_ELEMENT, array->type->element, EXPRS(cx, array, position));
+        element->in_range = 1;
+        Expr *is_within = ir_binary(cx, OP_AND, ir_binary(cx, OP_GE, position, ir_i64(cx, 0)),
+                                    ir_binary(cx, OP_LT, position, ir_shape(cx, array, 0)));
+        map_set_at(&cx->arena, &copy->spellings, form_atom(lookup.value),
+                   ir_select(cx, is_within, ir_cast(cx, T_I64, element), ir_i64(cx, 0)));
+    }
+    return copy;
 }
 
 static bool form_lacks_spelling(const Prange *prange, Form form, int depth) {

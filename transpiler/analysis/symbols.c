@@ -20,6 +20,12 @@ static const Symbol *truth_symbol(Tracer *t, const Condition *condition) {
     return symbol;
 }
 
+// A constant wraps as its type does.
+static const Symbol *typed_symbol(Tracer *t, const Type *type, Form form) {
+    return integer_symbol(t, form_is_constant(form) ? form_of_int(t->algebra, type_wrap(type, form_constant(form)))
+                                                    : form);
+}
+
 static Symbol *tuple_symbol(Tracer *t, const Type *type) {
     Symbol *symbol = new_symbol(t, SYMBOL_TUPLE, (Variance){0});
     symbol->members = NEW_ARRAY(&t->cx->arena, const Symbol *, type->fields.count);
@@ -119,9 +125,10 @@ static const Symbol *unknown_result(Tracer *t, Expr *expr) {
 // Sums may pass below zero and come back, so an unsigned value is brought into its range only where its size matters.
 static Form in_range(Tracer *t, Form value, const Type *type) {
     Algebra *algebra = t->algebra;
-    if (is_signed(type) || type_bits(type) < 32 || form_sign(algebra, value) != SIGN_ANY) return value;
-    Form wrapped = type_bits(type) == 32 ? form_plus(algebra, value, (int64_t)1 << 32)
-                                         : unknown_form(algebra, form_variance(value));
+    Sign least_sure = type_bits(type) == 32 ? SIGN_PRESUMED : SIGN_NATURAL; // a symbol may be in the upper half of u64
+    if (is_signed(type) || type_bits(type) < 32 || form_sign(algebra, value) >= least_sure) return value;
+    // All that the solver knows of a huge constant is its size, so any stands for 2^64.
+    Form wrapped = form_add(algebra, value, form_of_int(algebra, type_bits(type) == 32 ? (int64_t)1 << 32 : INT64_MAX));
     return form_choice(algebra, condition_compare(algebra, OP_GE, value, (Form){0}), value, wrapped);
 }
 
@@ -145,7 +152,7 @@ static const Symbol *binary_symbol(Tracer *t, Expr *expr) {
     if (needs_order) a = in_range(t, a, left->type), b = in_range(t, b, right->type);
     if (expr->type == T_BOOL)
         return truth_symbol(t, condition_compare(algebra, is_comparison(expr->op) ? expr->op : OP_NE, a, b));
-    return integer_symbol(t, form_binary(algebra, expr->op, expr->type, a, b));
+    return typed_symbol(t, expr->type, form_binary(algebra, expr->op, expr->type, a, b));
 }
 
 static const Symbol *cast_symbol(Tracer *t, Expr *expr) {
@@ -153,11 +160,12 @@ static const Symbol *cast_symbol(Tracer *t, Expr *expr) {
     const Type *from = ARG(expr, 0)->type, *to = expr->type;
     if (!is_integer(from) || !is_integer(to) || to == T_BOOL) return unknown_result(t, expr);
     Form value = form_of(t, ARG(expr, 0));
+    if (form_is_constant(value)) return typed_symbol(t, to, value);
     if (type_bits(to) > type_bits(from) && form_variance(value).varies) value = in_range(t, value, from);
     // What is no length or counter, such as a seed, may well not fit.
     Interval known = interval_of(ARG(expr, 0));
     bool may_wrap = known.low < type_lowest(to) || known.high > NDT_LONGEST_AXIS;
-    if (type_bits(to) == 32 && may_wrap && !form_variance(value).varies && !form_is_constant(value))
+    if (type_bits(to) == 32 && may_wrap && !form_variance(value).varies)
         return integer_symbol(t, form_wrapped(algebra, to, value));
     if (type_bits(to) >= 32 || (type_holds(to, type_lowest(from)) && type_holds(to, type_highest(from))))
         return integer_symbol(t, value);
@@ -254,8 +262,9 @@ static const Symbol *computed_symbol(Tracer *t, Expr *expr) {
     case EXPR_UNARY:
         if (expr->type == T_BOOL) return truth_symbol(t, condition_not(algebra, condition_of(t, ARG(expr, 0))));
         if (!is_integer(expr->type)) return unknown_result(t, expr);
-        return integer_symbol(
-            t, form_subtract(algebra, form_of_int(algebra, -(expr->op == OP_INVERT)), form_of(t, ARG(expr, 0))));
+        return typed_symbol(
+            t, expr->type,
+            form_subtract(algebra, form_of_int(algebra, -(expr->op == OP_INVERT)), form_of(t, ARG(expr, 0))));
     case EXPR_BINARY: return binary_symbol(t, expr);
     case EXPR_SELECT: {
         const Condition *test = condition_of(t, ARG(expr, 0));

@@ -92,6 +92,7 @@ static int64_t operation_value(Trial *t, Atom *atom) {
 static int64_t atom_value(Trial *t, Atom *atom) {
     bool is_running = atom->kind == ATOM_COUNTER && atom->variance.varies & loops_from(t->pair->prange->depth);
     if (is_running || atom->trial == t->point) return atom->sample;
+    if (atom->is_huge) return (int64_t)atom->expr->integer;
     guard_stack(t->pair->algebra->cx, t->pair->prange->stmt->span);
     atom->sample = atom->kind == ATOM_OPERATION ? operation_value(t, atom)
                    : atom->kind == ATOM_CHOICE  ? form_value(t, atom->operands[!holds(t, atom->test)])

@@ -78,6 +78,7 @@ Wrapping wrapping_condition(Pair pair, bool is_refined) {
         wrapping.unspelled += !unproved;
         wrapping.condition = condition_or(algebra, wrapping.condition, unproved);
     }
+    wrapping.is_loose = !wrapping.condition;
     if (is_never(wrapping.condition) || (wrapping.condition && !is_refined)) return wrapping;
     Pair wrapped = pair;
     wrapped.assumed = wrapping.condition;

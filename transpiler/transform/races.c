@@ -95,25 +95,28 @@ Expr *either_test(Context *cx, Expr *a, Expr *b) {
     return a && !ir_is_int(b, 1) ? ir_binary(cx, OP_OR, a, b) : b;
 }
 
-static void add_case_at(Judge *j, const Prange *tested, Expr **test, const Condition *condition) {
+static void add_case(Judge *j, const Prange *tested, Expr **test, const Condition *condition) {
     Expr *holds = condition_expr(j->cx, condition, spelled_in, tested);
     *test = either_test(j->cx, *test, holds ? holds : ir_int(j->cx, T_BOOL, true));
 }
 
-static void add_case(Judge *j, Expr **test, const Condition *condition) {
-    add_case_at(j, j->prange, test, condition);
-}
-
-static const Condition *wrapping_case(Judge *j, const Pair *pair) {
-    const Condition *wraps = wrapping_condition(*pair, j->test_size < LONGEST_REFINED_TEST).condition;
+static void add_wrapping(Judge *j, Expr **test, Pair pair) {
+    bool is_refined = j->test_size < LONGEST_REFINED_TEST;
+    Wrapping wrapping = wrapping_condition(pair, is_refined);
+    const Condition *wraps = wrapping.condition;
+    if (wrapping.is_loose && tested_loop(&pair)->lookups.count) {
+        pair.tested = with_lookups(tested_loop(&pair));
+        wraps = wrapping_condition(pair, is_refined).condition;
+    }
     j->test_size += wraps && !is_never(wraps) ? wraps->size : 0;
-    return wraps;
+    add_case(j, tested_loop(&pair), test, wraps);
 }
 
-static void add_meeting(Judge *j, Expr **test, const Pair *pair, bool is_sure) {
-    const Condition *meets = is_sure ? NULL : racing_condition(pair);
-    add_case(j, test, meets);
-    if (meets) add_case(j, test, wrapping_case(j, pair));
+static void add_meeting(Judge *j, Expr **test, Pair pair, bool is_sure) {
+    if (!is_sure && j->prange->lookups.count) pair.tested = with_lookups(j->prange);
+    const Condition *meets = is_sure ? NULL : racing_condition(&pair);
+    add_case(j, tested_loop(&pair), test, meets);
+    if (meets) add_wrapping(j, test, pair);
 }
 
 static void share(Judge *j, const Access *update) {
@@ -158,14 +161,14 @@ static void judge_updates(Judge *j, const Pair *pair, bool is_opaque) {
         if (is_opaque || try_meeting(pair) != MET_NEVER)
             j->verdict->in_order = "their updates of one element do not commute";
         else
-            add_meeting(j, &j->verdict->stores_meet, pair, false);
+            add_meeting(j, &j->verdict->stores_meet, *pair, false);
         return;
     }
     if (!j->verdict->updates_meet) j->verdict->updates_meet = ir_zero(j->cx, T_BOOL);
     share(j, a);
     share(j, b);
     bool is_sure = is_opaque || (is_anonymous(j, a) && a == b) || try_meeting(pair) == MET_ALWAYS;
-    add_meeting(j, &j->verdict->updates_meet, pair, is_sure);
+    add_meeting(j, &j->verdict->updates_meet, *pair, is_sure);
 }
 
 // An address that has been worked out from a pointer is trusted, unless the code suggests that iterations share it.
@@ -221,7 +224,7 @@ static void judge_stores(Judge *j, const Pair *pair) {
     else if (call && call->stmt && !(call->callee->effects & EFFECT_RECURSES) && lacks_spelling(pair))
         PUSH(&j->cx->arena, j->verdict->callers, call);
     else
-        add_meeting(j, &j->verdict->stores_meet, pair, is_guarded && write == other && is_anonymous(j, write));
+        add_meeting(j, &j->verdict->stores_meet, *pair, is_guarded && write == other && is_anonymous(j, write));
 }
 
 // `write` is a store or an update.
@@ -244,7 +247,7 @@ static void judge_pair(Judge *j, const Access *write, const Access *other) {
     if (variance.opaque && keeps_to_segment(j, &pair)) return;
     if (other->kind == ACCESS_ATOMIC) {
         if (write->update.commutes) share(j, write);
-        if (write->update.commutes) add_case(j, &j->verdict->updates_meet, NULL);
+        if (write->update.commutes) add_case(j, prange, &j->verdict->updates_meet, NULL);
     } else if (write->kind == ACCESS_UPDATE && other->kind == ACCESS_UPDATE) {
         judge_updates(j, &pair, variance.opaque || is_vague);
     } else if (write->at.root->is_local && write->kind == ACCESS_STORE && reads && is_anonymous(j, write) &&
@@ -257,7 +260,7 @@ static void judge_pair(Judge *j, const Access *write, const Access *other) {
     } else if (variance.loaded) {
         j->verdict->in_order = DATA_DECIDES;
     } else if (variance.opaque) {
-        add_meeting(j, &j->verdict->stores_meet, &pair, false);
+        add_meeting(j, &j->verdict->stores_meet, pair, false);
     } else {
         judge_stores(j, &pair);
     }
@@ -291,7 +294,7 @@ static void judge_ends(Judge *j, Pair pair) {
         pair = wider;
     }
     Verdict *verdict = map_get_at(j->verdicts, tested_loop(&pair)->stmt);
-    add_case_at(j, tested_loop(&pair), may_move ? &verdict->stores_meet : &verdict->ends_meet, wrapping_case(j, &pair));
+    add_wrapping(j, may_move ? &verdict->stores_meet : &verdict->ends_meet, pair);
 }
 
 static void judge_prange(Algebra *algebra, const Prange *prange, const Map *verdicts) {
