@@ -20,7 +20,8 @@ typedef struct {
     Map carried;     // those that it has read before that
     Degree returned; // by the helper being followed
     int calls, depth;
-    bool squares;
+    bool squares; // or it calls more than can be followed
+    bool is_library;
 } Turn;
 
 static Degree larger(Degree a, Degree b) {
@@ -60,7 +61,8 @@ static Degree degree_of_call(Turn *t, const Expr *call) {
         most = larger(most, degree);
     }
     if (most == NO_FACTOR && !(call->function->effects & EFFECT_READS)) return NO_FACTOR;
-    if (++t->calls > MOST_CALLS || t->depth == DEEPEST_CALL) { // what is not followed is taken to square
+    if (++t->calls > MOST_CALLS || t->depth == DEEPEST_CALL) {
+        if (t->is_library) return NO_FACTOR; // its loops are long only where they repeat what has been followed
         t->squares |= call->function->effects & EFFECT_WRITES;
         return SEVERAL_FACTORS;
     }
@@ -125,7 +127,8 @@ static bool protect_loop(Stmt *stmt, void *data) {
     bool is_serial =
         stmt->kind == STMT_WHILE || (stmt->kind == STMT_FOR && !stmt->loop.parallel && !stmt->loop.threaded);
     if (!is_serial) return true;
-    Turn turn = {cx, ir_assigned_vars(cx, stmt->body)};
+    Turn turn = {cx, ir_assigned_vars(cx, stmt->body),
+                 .is_library = stmt->span.source && stmt->span.source->is_library};
     if (stmt->kind == STMT_FOR) note_variation(&turn, stmt->loop.counter, true);
     follow_block(&turn, stmt->body);
     if (!turn.squares) return true;
