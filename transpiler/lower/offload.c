@@ -68,7 +68,7 @@ static void store_whole_buffer(Stmt *stmt, Block *out, void *cx) {
     Expr *place = stmt->kind == STMT_ASSIGN ? stmt->exprs.items[0] : NULL;
     if (place && place->type->kind == TYPE_BUFFER && place->kind != EXPR_VAR)
         store_buffer(cx, out, stmt->span, place, LAST(stmt->exprs));
-    else if (!place || !ir_same(place, LAST(stmt->exprs)))
+    else if (!place || !ir_same(place, LAST(stmt->exprs)) || ir_has_check(place))
         ir_extend(cx, out, ir_block_of(&stmt));
 }
 

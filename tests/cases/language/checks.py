@@ -13,6 +13,7 @@
 # raises: decided_anyway [1] 5 => out of bounds
 # raises: unused 0 => division by zero
 # raises: alone [1] => out of bounds
+# raises: stored_back [1] => out of bounds
 from typing import NamedTuple
 
 from ndt import Array1, Array2, kernel, prange, u16
@@ -108,3 +109,8 @@ def replaced_in_turn(x: Array1[int], zero: int) -> int:
 @kernel
 def in_another_field(zero: int) -> int:
     return Pair(1 // zero, 2).b
+
+
+@kernel
+def stored_back(a: Array1[int]) -> None:
+    a[3] -= 0
