@@ -22,14 +22,13 @@ NDT_INLINE int32_t ndt_opaque_i32(int32_t value) {
     return value;
 }
 
-//: ndt_zero
-static __constant__ uint32_t ndt_zero;
-
 //: ndt_plus_zero_T
 // The same integer. nvcc's assembler mishandles a negation that it can see, as in abs(a) < 0 or min(-a, b, c).
 NDT_INLINE TYPE ndt_plus_zero_T(TYPE value) {
 #ifdef __CUDA_ARCH__
-    value = (TYPE)((WRAPPING)value + ndt_zero);
+    uint32_t size; // a __constant__ zero would serve too, but adds about 0.1 us to a launch
+    asm("mov.u32 %0, %%dynamic_smem_size;" : "=r"(size));
+    value = (TYPE)((WRAPPING)value + (size >> 31));
 #endif
     return value;
 }
