@@ -1,6 +1,7 @@
 """A prange gives the result that it would in order, and pays for that only where its iterations share elements."""
 
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -114,6 +115,19 @@ def test_a_counter_of_a_while_loop(races: Module, pitch: int) -> None:
 def test_a_scatter_at_a_fixed_offset_needs_no_test_on_the_device() -> None:
     source = succeed("emit", "--target", "cuda", TESTS.parent / "examples/gpt2/kernels.py")
     assert "ndt_allocate" not in source
+
+
+def test_a_packed_triangle_filled_from_its_last_row(tmp_path: Path) -> None:
+    source = tmp_path / "lattice.py"
+    source.write_text(
+        "from ndt import Array1, kernel, prange\n"
+        "@kernel\n"
+        "def lattice(a: Array1[int], n: int) -> None:\n"
+        "    for row in range(n - 1, -1, -1):\n"
+        "        for j in prange(row + 1):\n"
+        "            a[row * (row + 1) // 2 + j] = a[(row + 1) * (row + 2) // 2 + j + 1]\n"
+    )
+    assert "run in order" not in succeed("emit", source)
 
 
 def test_a_conflict_that_needs_a_long_loop(races: Module) -> None:

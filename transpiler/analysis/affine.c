@@ -144,12 +144,14 @@ Form form_plus(Algebra *algebra, Form a, int64_t constant) {
 static bool share_a_counter(Form a, Form b) {
     for (const Term *x = a.terms; x < a.terms + a.count; x++)
         for (const Term *y = b.terms; y < b.terms + b.count; y++)
-            if (x->atoms[0] && x->atoms[0] == y->atoms[0] && x->atoms[0]->kind == ATOM_COUNTER) return true;
+            if (x->atoms[0] && x->atoms[0] == y->atoms[0] && x->atoms[0]->kind == ATOM_COUNTER &&
+                (x->factor > 0 || y->factor > 0))
+                return true;
     return false;
 }
 
 // A sum that multiplies a counter stays whole, so that the solver can reason from its sign: i * (n + 1) is i * w.
-// A square is better seen as one.
+// A square is better seen as one, unless both factors count down, when their signs say more than its terms do.
 static Form as_coefficient(Algebra *algebra, Form form, Form other) {
     bool stays_whole =
         form.count > 1 && !form_is_constant(other) && form_variance(form).varies <= form_variance(other).varies;
