@@ -150,7 +150,7 @@ def test_a_conflict_that_needs_a_long_loop(races: Module) -> None:
         "by_wrapped_constant",
     ],
 )
-def test_a_store_that_no_data_steers_is_not_trusted(name: str) -> None:
+def test_a_loop_that_is_not_proved_sound_has_a_form_in_order(name: str) -> None:
     source = succeed("emit", "--target", "cuda", "--no-check", TESTS / "kernels/races.py")
     assert re.search(rf"(?s)\n[^\n]* races_{name}\w*\((?:(?!\n}}).)*run in order", source)
 

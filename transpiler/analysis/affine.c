@@ -47,6 +47,7 @@ Form form_of_int(Algebra *algebra, BigInt value) {
         atom->sign = bits > 0 ? SIGN_NATURAL : SIGN_ANY;
         atom->expr = ir_i64(algebra->cx, bits);
         atom->is_huge = true;
+        set_spread(atom, (Spread){(double)bits, (double)bits});
     }
     return form_of_atom(algebra, atom);
 }
@@ -117,11 +118,12 @@ static void add_term(Sum *sum, Term term, BigInt factor) {
 static Form finish_sum(Algebra *algebra, const Sum *sum, Form a, Form b) {
     if (sum->overflows) return unknown_form(algebra, variance_join(form_variance(a), form_variance(b)));
     Term *terms = NEW_ARRAY(&algebra->cx->arena, Term, sum->count);
-    return (Form){memcpy(terms, sum->terms, sizeof *terms * (size_t)sum->count), sum->count};
+    memcpy(terms, sum->terms, sizeof *terms * (size_t)sum->count);
+    return with_risks(algebra, (Form){terms, sum->count, a.risks}, b);
 }
 
 static Form add_scaled(Algebra *algebra, Form a, Form b, int sign) {
-    if (!b.count) return a;
+    if (!b.count) return with_risks(algebra, a, b);
     Sum sum;
     sum.count = sum.overflows = 0;
     for (int i = 0; i < a.count; i++) add_term(&sum, a.terms[i], a.terms[i].factor);
@@ -130,7 +132,7 @@ static Form add_scaled(Algebra *algebra, Form a, Form b, int sign) {
 }
 
 Form form_add(Algebra *algebra, Form a, Form b) {
-    return a.count ? add_scaled(algebra, a, b, 1) : b;
+    return a.count ? add_scaled(algebra, a, b, 1) : with_risks(algebra, b, a);
 }
 
 Form form_subtract(Algebra *algebra, Form a, Form b) {
@@ -166,7 +168,7 @@ static int degree_of(Form form) {
 }
 
 Form form_multiply(Algebra *algebra, Form left, Form right) {
-    if (form_is_constant(right) && form_constant(right) == 1) return left;
+    if (form_is_constant(right) && form_constant(right) == 1) return with_risks(algebra, left, right);
     Form a = as_coefficient(algebra, left, right), b = as_coefficient(algebra, right, left);
     if (degree_of(a) + degree_of(b) > HIGHEST_DEGREE) {
         if (degree_of(a) > 1) a = form_whole(algebra, a);

@@ -2,8 +2,8 @@
 //
 //     a[(i + 1) * n + j // 2]      has the subscript      i*n + n + q,      where the atom q has 2q <= j <= 2q + 1
 //
-// Most forms are affine in the loop counters, with constants or loop-invariant symbols as coefficients. Arithmetic is
-// taken not to wrap, except where a narrow type or a large factor suggests that it is meant to.
+// Most forms are affine in the loop counters, with constants or loop-invariant symbols as coefficients. A form's
+// arithmetic does not wrap, and overflow.h allows for that of a kernel which does.
 #ifndef NDTC_AFFINE_H
 #define NDTC_AFFINE_H
 
@@ -50,6 +50,7 @@ typedef struct {
 typedef struct {
     const Term *terms;
     int count;
+    int risks; // that it rests on, as a position from 1 in the algebra's; or 0 for none
 } Form;
 
 // NULL is the condition that always holds.
@@ -72,6 +73,19 @@ static inline Sign stronger_sign(Sign a, Sign b) {
     return a < b ? b : a;
 }
 
+// The least and the most that a value can be, whatever the arguments.
+typedef struct {
+    double least, most;
+} Spread;
+
+#define MOST_TURNS 0x1p48 // of a loop, or of a nest in all. More would take days
+
+// The upper half of u64 is taken for the negative numbers with the same bits.
+static inline Spread type_spread(const Type *type) {
+    if (type_bits(type) == 64) type = T_I64;
+    return (Spread){(double)type_lowest(type), (double)type_highest(type)};
+}
+
 struct Atom {
     enum {
         ATOM_UNKNOWN,   // a parameter, a length, or a value that is not followed
@@ -87,7 +101,12 @@ struct Atom {
     const Condition *test;
     const Condition *definition; // what is known of it, in linear terms
     const Form *low, *high;      // bounds, or NULL
+    const Form *range;           // of a counter: its loop's start, stop and step
+    bool may_stop;               // that loop may end early
+    bool has_spread;
+    Spread spread;
     Sign sign;
+    bool is_wrapped;  // it is its first operand as `type` holds it
     bool is_presumed; // it chooses the end that an index counts from, which is presumed to be the start
     bool is_length;
     bool is_huge;   // it is a constant too large to compute with
@@ -97,10 +116,16 @@ struct Atom {
     int ordinal, question; // how many symbols came before it in the trials of the question with this number
 };
 
+static inline void set_spread(Atom *atom, Spread spread) {
+    atom->spread = spread;
+    atom->has_spread = true;
+}
+
 // Owns the atoms. Start from `{cx}`.
 typedef struct {
     Context *cx;
     Map interned;
+    VEC(const struct Risk *) risks;
     int atoms, trials, question;
     int tried;             // how many symbols the trials of the latest question have given values
     int questions_left;    // for the solver and for trials. After that, any two accesses may meet and none is tried
@@ -129,16 +154,22 @@ Form form_multiply(Algebra *algebra, Form a, Form b);
 // A copy that lasts as long as the arena.
 const Form *form_kept(Algebra *algebra, Form form);
 
+// overflow.c
+// The form, resting also on the risks that the other does.
+Form with_risks(Algebra *algebra, Form form, Form other);
+
 // operations.c
 // An atom that stands for the whole form.
 Form form_whole(Algebra *algebra, Form form);
-// The form converted to a 32-bit type, as an atom of which nothing more is known.
+// The form converted to the type, as an atom of which nothing more is known.
 Form form_wrapped(Algebra *algebra, const Type *type, Form form);
 // Any binary operator on integers of that type, with Python's meaning.
 Form form_binary(Algebra *algebra, Operator op, const Type *type, Form a, Form b);
 Form form_choice(Algebra *algebra, const Condition *test, Form if_true, Form if_false);
 Form form_extreme(Algebra *algebra, Meaning which, Form a, Form b);
 
+// Whether a factor or a constant is so large that the form is likely to be a hash.
+bool has_large_factor(Form form);
 // Whether the atom is `1 << n`.
 bool is_power_of_two(const Atom *atom);
 // The largest power of two that can be seen to divide a term.
@@ -182,5 +213,7 @@ static inline Variance condition_variance(const Condition *condition) {
 typedef Expr *Spelling(const Atom *atom, const void *data);
 Expr *form_expr(Context *cx, Form form, Spelling *spelling, const void *data);
 Expr *condition_expr(Context *cx, const Condition *condition, Spelling *spelling, const void *data);
+// `a or b`, where NULL is a test that never holds.
+Expr *either_test(Context *cx, Expr *a, Expr *b);
 
 #endif

@@ -97,7 +97,7 @@ static const Condition *has_negative_part(Algebra *algebra, Form form, Bounding 
     for (const Term *term = form.terms; term < form.terms + form.count; term++)
         for (int i = 0; i < HIGHEST_DEGREE && term->atoms[i]; i++) {
             Atom *atom = term->atoms[i];
-            bool is_opened = atom->kind >= ATOM_OPERATION && !atom->low && !stays(&how, atom);
+            bool is_opened = atom->kind >= ATOM_OPERATION && !atom->is_wrapped && !atom->low && !stays(&how, atom);
             for (int k = is_opened && atom->op == OP_MOD; atom->sign != SIGN_NATURAL && k <= is_opened; k++) {
                 Form part = is_opened ? atom->operands[k] : form_of_atom(algebra, atom);
                 any = condition_or(algebra, any, is_ever_negative(algebra, part, how, depth - 1));

@@ -102,3 +102,14 @@ Expr *condition_expr(Context *cx, const Condition *condition, Spelling *spelling
     Expr *second = first ? condition_expr(cx, condition->parts[1], spelling, data) : NULL;
     return second ? ir_binary(cx, condition->kind == HOLD_BOTH ? OP_AND : OP_OR, first, second) : NULL;
 }
+
+static bool has_case(const Expr *test, const Expr *part) {
+    if (ir_same(test, part)) return true;
+    return test->kind == EXPR_BINARY && test->op == OP_OR &&
+           (has_case(ARG(test, 0), part) || has_case(ARG(test, 1), part));
+}
+
+Expr *either_test(Context *cx, Expr *a, Expr *b) {
+    if (!b || ir_is_int(b, 0) || (a && has_case(a, b))) return a;
+    return a && !ir_is_int(b, 1) ? ir_binary(cx, OP_OR, a, b) : b;
+}

@@ -77,14 +77,14 @@ static bool add_steps(Walk *walk, Stmt *loop, Form *sum) {
         if (!assigns(ir_block_of(&stmt), walk->var)) continue;
         Expr *step = stmt->kind == STMT_ASSIGN ? (Expr *)step_of_update(stmt) : NULL;
         if (step && is_fixed(walk, step)) {
-            *sum = (LAST(stmt->exprs)->op == OP_SUB ? form_subtract : form_add)(t->algebra, *sum, form_of(t, step));
+            *sum = (LAST(stmt->exprs)->op == OP_SUB ? form_subtract : form_add)(t->algebra, *sum, bits_of(t, step));
             continue;
         }
         Form inner = {0}, bounds[3] = {0};
         if (stmt->kind != STMT_FOR || is_prange(stmt) || ir_escapes_by(stmt->body, STMT_BREAK)) return false;
         EACH(bound, stmt->exprs) {
             if (!is_fixed(walk, bound)) return false;
-            bounds[bound_index] = form_of(t, bound);
+            bounds[bound_index] = form_of(t, bound, USE_AS_SIZE);
         }
         if (!add_steps(walk, stmt, &inner)) return false;
         Form turns = turns_between(t, bounds[0], bounds[1], bounds[2]);

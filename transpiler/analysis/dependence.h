@@ -6,7 +6,7 @@
 #ifndef NDTC_DEPENDENCE_H
 #define NDTC_DEPENDENCE_H
 
-#include "analysis/accesses.h"
+#include "analysis/overflow.h"
 
 // The ends of an iteration's segment, as in `range(offsets[i], offsets[i + 1])`.
 typedef struct {
@@ -23,6 +23,7 @@ typedef struct {
     bool is_about_parity;      // of a remainder by a symbol, the solver is told only that an even one keeps the parity
     const Condition *unproved; // values of the symbols that a proof has left out, or NULL for none
     bool follows_ends;         // indices count from either end, where otherwise they are as ends.h presumes
+    const Map *ignored;        // the facts that a proof may not use, or NULL
     const Prange *tested;      // the loop around the prange at whose start a condition is to be spelled, or NULL
 } Pair;
 
@@ -84,6 +85,10 @@ Wrapping wrapping_condition(Pair pair, bool is_refined);
 
 // A test of whether an index counts from the end in the pair's segment, which starts at `start`.
 Expr *segment_wraps(const Pair *pair, Expr *start);
+
+// The values that must fit their types for what is proved of the pair to hold. Facts that bring risks of their own
+// are added to the pair's `ignored` if it stays apart without them.
+Risks pair_risks(Pair *pair);
 
 // solver.c
 bool can_solve(const Pair *pair);

@@ -47,7 +47,7 @@ static Form operation(Algebra *algebra, Operator op, const Type *type, Form a, F
     Form quotient = op == OP_MOD ? operation(algebra, OP_FLOORDIV, type, a, b) : (Form){0};
     Atom *atom = NULL;
     bool is_new = intern(algebra, ATOM_OPERATION, op, a, b, &atom), divides = op == OP_FLOORDIV || op == OP_MOD;
-    Form own = form_of_atom(algebra, atom);
+    Form own = with_risks(algebra, with_risks(algebra, form_of_atom(algebra, atom), a), b);
     if (!is_new) return own;
     Expr *left = form_expr(cx, a, NULL, NULL), *right = left ? form_expr(cx, b, NULL, NULL) : NULL;
     if (right && (divides || type == T_I64)) atom->expr = if_small(ir_binary(cx, op, left, right));
@@ -80,7 +80,7 @@ Form form_whole(Algebra *algebra, Form form) {
     return operation(algebra, OP_ADD, T_I64, form, (Form){0});
 }
 
-static bool has_large_factor(Form form) {
+bool has_large_factor(Form form) {
     for (const Term *term = form.terms; term < form.terms + form.count; term++)
         for (int i = 0; i < HIGHEST_DEGREE; i++)
             if (llabs(term->factor) > LARGEST_PLAIN_FACTOR || (term->atoms[i] && term->atoms[i]->is_huge)) return true;
@@ -98,15 +98,25 @@ static Form divide(Algebra *algebra, Operator op, const Type *type, Form a, Form
     return form_of_int(algebra, op == OP_MOD ? rest : (form_constant(a) - rest) / divisor);
 }
 
+// To those who work out its value, the atom is a product with 1 in that type.
 Form form_wrapped(Algebra *algebra, const Type *type, Form form) {
     Context *cx = algebra->cx;
     Atom *atom = NULL;
-    if (intern(algebra, ATOM_UNKNOWN, OP_ADD, form, form_of_int(algebra, type->dtype), &atom)) {
-        Expr *value = form_expr(cx, form, NULL, NULL);
-        atom->expr = value ? if_small(ir_cast(cx, T_I64, ir_cast(cx, type, value))) : NULL;
-        atom->sign = is_signed(type) ? SIGN_ANY : SIGN_NATURAL;
-    }
-    return form_of_atom(algebra, atom);
+    bool is_new = intern(algebra, ATOM_UNKNOWN, OP_MUL, form, form_of_int(algebra, type->dtype), &atom);
+    Form own = form_of_atom(algebra, atom);
+    if (!is_new) return own;
+    Expr *value = form_expr(cx, form, NULL, NULL);
+    atom->expr = value ? if_small(ir_cast(cx, T_I64, ir_cast(cx, type, value))) : NULL;
+    atom->kind = ATOM_OPERATION;
+    atom->operands[1] = form_of_int(algebra, 1);
+    atom->type = type;
+    atom->is_wrapped = true;
+    atom->variance.nonlinear |= atom->variance.varies & ~atom->variance.opaque;
+    set_spread(atom, type_spread(type));
+    if (atom->spread.least < 0) return own;
+    atom->sign = SIGN_NATURAL;
+    atom->definition = condition_compare(algebra, OP_GE, own, (Form){0});
+    return own;
 }
 
 bool is_power_of_two(const Atom *atom) {
@@ -183,13 +193,17 @@ static void define_choice(Algebra *algebra, Atom *atom, const Condition *test) {
 }
 
 Form form_choice(Algebra *algebra, const Condition *test, Form if_true, Form if_false) {
-    if (!test || same_form(if_true, if_false)) return if_true;
+    if (!test) return if_true;
+    if (same_form(if_true, if_false)) return with_risks(algebra, if_true, if_false);
     if (is_never(test)) return if_false;
     Atom *atom = NULL;
     bool is_simple = test->kind == IS_NATURAL; // as in a min, a max, or an index that may count from the end
     Text key = {&algebra->cx->arena};
     for (int i = 0; is_simple && i < 3; i++) add_form_key(&key, i == 0 ? test->form : i == 1 ? if_true : if_false);
-    if (is_simple && (atom = map_get(&algebra->interned, key.data))) return form_of_atom(algebra, atom);
+    if (is_simple && (atom = map_get(&algebra->interned, key.data))) {
+        Form known = with_risks(algebra, form_of_atom(algebra, atom), test->form);
+        return with_risks(algebra, with_risks(algebra, known, if_true), if_false);
+    }
     atom = new_atom(algebra, ATOM_CHOICE, variance_join(form_variance(if_true), form_variance(if_false)));
     atom->operands[0] = if_true;
     atom->operands[1] = if_false;

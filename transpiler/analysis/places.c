@@ -123,7 +123,7 @@ static const View *slice_view(Tracer *t, Expr *slice) {
     const View *whole = symbol_of(t, ARG(slice, 0))->view;
     View *view = copy_alternatives(t, whole);
     for (int axis = 0; axis < whole->rank; axis++) {
-        Form first = form_of(t, VIEW_FIRST(slice, axis));
+        Form first = bits_of(t, VIEW_FIRST(slice, axis));
         EACH_ALTERNATIVE(each, view) {
             advance(t, each, axis, first);
             if (!(slice->view.kept >> axis & 1)) require_within(t, each, first, each->axes[axis].count);
@@ -131,7 +131,7 @@ static const View *slice_view(Tracer *t, Expr *slice) {
     }
     for (int axis = 0; axis < slice->type->length; axis++) {
         int source = ir_view_source(slice, axis);
-        Form count = form_of(t, VIEW_COUNT(slice, source)), step = form_of(t, VIEW_STEP(slice, source));
+        Form count = bits_of(t, VIEW_COUNT(slice, source)), step = bits_of(t, VIEW_STEP(slice, source));
         const View *before = whole;
         EACH_ALTERNATIVE(each, view) {
             each->rank = (int)slice->type->length;
@@ -177,7 +177,7 @@ static const View *data_of(Tracer *t, const View *array) {
 // A pointer is taken to move along its root's last axis, which is only a guess where that is an array's.
 static const View *offset_view(Tracer *t, Expr *at) {
     View *view = copy_alternatives(t, symbol_of(t, ARG(at, 0))->view);
-    Form offset = form_of(t, ARG(at, 1));
+    Form offset = bits_of(t, ARG(at, 1));
     EACH_ALTERNATIVE(each, view) {
         Location *first = &each->first;
         Form *last = &first->subscripts[first->root->rank - 1];

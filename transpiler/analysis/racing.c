@@ -16,10 +16,12 @@ static Expr *spelled_by_parts(const Atom *atom, const void *data) {
     Context *cx = speller->prange->cx;
     Expr *spelling = map_get_at(&speller->prange->spellings, atom), *parts[2];
     if (atom->is_huge) return atom->expr;
-    if (spelling || atom->kind < ATOM_OPERATION || atom->type != T_I64 || !speller->depth) return spelling;
+    bool is_spellable = atom->kind >= ATOM_OPERATION && (atom->type == T_I64 || atom->is_wrapped);
+    if (spelling || !is_spellable || !speller->depth) return spelling;
     Speller inner = {speller->prange, speller->depth - 1};
     for (int i = 0; i < 2; i++)
         if (!(parts[i] = form_expr(cx, atom->operands[i], spelled_by_parts, &inner))) return NULL;
+    if (atom->is_wrapped) return ir_cast(cx, T_I64, ir_cast(cx, atom->type, parts[0]));
     if (atom->kind == ATOM_OPERATION) return ir_binary(cx, atom->op, parts[0], parts[1]);
     Expr *test = condition_expr(cx, atom->test, spelled_by_parts, &inner);
     return test ? ir_select(cx, test, parts[0], parts[1]) : NULL;

@@ -22,8 +22,9 @@ static const Symbol *truth_symbol(Tracer *t, const Condition *condition) {
 
 // A constant wraps as its type does.
 static const Symbol *typed_symbol(Tracer *t, const Type *type, Form form) {
-    return integer_symbol(t, form_is_constant(form) ? form_of_int(t->algebra, type_wrap(type, form_constant(form)))
-                                                    : form);
+    if (!form_is_constant(form)) return integer_symbol(t, form);
+    return integer_symbol(t,
+                          with_risks(t->algebra, form_of_int(t->algebra, type_wrap(type, form_constant(form))), form));
 }
 
 static Symbol *tuple_symbol(Tracer *t, const Type *type) {
@@ -58,6 +59,7 @@ const Symbol *unknown_symbol(Tracer *t, const Type *type, Variance variance) {
     if (is_integer(type)) {
         Form value = unknown_form(t->algebra, variance);
         if (!is_signed(type) && type_bits(type) < 64) form_atom(value)->sign = SIGN_NATURAL;
+        set_spread(form_atom(value), type_spread(type));
         return integer_symbol(t, value);
     }
     if (type->kind == TYPE_ARRAY || type->kind == TYPE_POINTER)
@@ -93,11 +95,31 @@ const Symbol *choose_symbol(Tracer *t, const Type *type, const Condition *test, 
     }
 }
 
-Form form_of(Tracer *t, Expr *expr) {
+Form bits_of(Tracer *t, Expr *expr) {
     const Symbol *symbol = symbol_of(t, expr);
     if (symbol->kind == SYMBOL_TRUTH)
         return form_choice(t->algebra, symbol->condition, form_of_int(t->algebra, 1), (Form){0});
     return symbol->kind == SYMBOL_INTEGER ? symbol->form : unknown_form(t->algebra, symbol->variance);
+}
+
+// An unsigned difference in a loop often passes below zero, so its form has a case for that in place of a risk.
+static Form value_in_type(Tracer *t, Form value, const Type *type, Use use) {
+    Algebra *algebra = t->algebra;
+    if (type == T_BOOL) return value;
+    const Prange *outermost = t->prange;
+    while (outermost && outermost->outer) outermost = outermost->outer;
+    Sign least_sure = type_bits(type) == 32 ? SIGN_PRESUMED : SIGN_NATURAL; // a symbol may be in the upper half of u64
+    bool may_dip = !is_signed(type) && type_bits(type) >= 32 && (use == USE_IN_ORDER || form_variance(value).varies) &&
+                   form_sign(algebra, value) < least_sure;
+    value = form_in_type(algebra, outermost, (Risk){value, type, may_dip}, use);
+    if (!may_dip || form_sign(algebra, value) == SIGN_NATURAL) return value;
+    // All that the solver knows of a huge constant is its size, so any stands for 2^64.
+    Form wrapped = form_add(algebra, value, form_of_int(algebra, type_bits(type) == 32 ? (int64_t)1 << 32 : INT64_MAX));
+    return form_choice(algebra, condition_compare(algebra, OP_GE, value, (Form){0}), value, wrapped);
+}
+
+Form form_of(Tracer *t, Expr *expr, Use use) {
+    return value_in_type(t, bits_of(t, expr), expr->type, use);
 }
 
 const Condition *condition_of(Tracer *t, Expr *expr) {
@@ -122,14 +144,11 @@ static const Symbol *unknown_result(Tracer *t, Expr *expr) {
     return unknown_symbol(t, expr->type, is_foreign ? any_variance(t) : variance);
 }
 
-// Sums may pass below zero and come back, so an unsigned value is brought into its range only where its size matters.
-static Form in_range(Tracer *t, Form value, const Type *type) {
-    Algebra *algebra = t->algebra;
-    Sign least_sure = type_bits(type) == 32 ? SIGN_PRESUMED : SIGN_NATURAL; // a symbol may be in the upper half of u64
-    if (is_signed(type) || type_bits(type) < 32 || form_sign(algebra, value) >= least_sure) return value;
-    // All that the solver knows of a huge constant is its size, so any stands for 2^64.
-    Form wrapped = form_add(algebra, value, form_of_int(algebra, type_bits(type) == 32 ? (int64_t)1 << 32 : INT64_MAX));
-    return form_choice(algebra, condition_compare(algebra, OP_GE, value, (Form){0}), value, wrapped);
+// `k + 1 > k` is a test of whether the sum overflows.
+static const Condition *compared(Tracer *t, Operator op, Form a, Form b) {
+    const Condition *test = condition_compare(t->algebra, op, a, b);
+    if ((test && !is_never(test)) || !(a.risks || b.risks)) return test;
+    return unknown_condition(t->algebra, variance_join(form_variance(a), form_variance(b)));
 }
 
 static const Symbol *binary_symbol(Tracer *t, Expr *expr) {
@@ -143,25 +162,26 @@ static const Symbol *binary_symbol(Tracer *t, Expr *expr) {
         const Condition *second = symbol_where(t, reached, right)->condition;
         return truth_symbol(t, (is_and ? condition_and : condition_or)(algebra, first, second));
     }
-    Form a = form_of(t, left), b = form_of(t, right);
+    Form a = bits_of(t, left), b = is_shift(expr->op) ? form_of(t, right, USE_AS_SIZE) : bits_of(t, right);
     // A form is worked out in i64, which gives the upper half of u64 the wrong order.
     Variance both = variance_join(form_variance(a), form_variance(b));
     bool needs_order = is_comparison(expr->op) || expr->op == OP_FLOORDIV || expr->op == OP_MOD || expr->op == OP_SHR;
     if (needs_order && !both.varies && (interval_of(left).high > INT64_MAX || interval_of(right).high > INT64_MAX))
         return unknown_symbol(t, expr->type, both);
-    if (needs_order) a = in_range(t, a, left->type), b = in_range(t, b, right->type);
-    if (expr->type == T_BOOL)
-        return truth_symbol(t, condition_compare(algebra, is_comparison(expr->op) ? expr->op : OP_NE, a, b));
-    return typed_symbol(t, expr->type, form_binary(algebra, expr->op, expr->type, a, b));
+    if (needs_order) a = value_in_type(t, a, left->type, USE_IN_ORDER);
+    if (needs_order && !is_shift(expr->op)) b = value_in_type(t, b, right->type, USE_IN_ORDER);
+    if (expr->type == T_BOOL) return truth_symbol(t, compared(t, is_comparison(expr->op) ? expr->op : OP_NE, a, b));
+    Form result = form_binary(algebra, expr->op, expr->type, a, b);
+    return typed_symbol(t, expr->type, result.risks ? result : with_risks(algebra, with_risks(algebra, result, a), b));
 }
 
 static const Symbol *cast_symbol(Tracer *t, Expr *expr) {
     Algebra *algebra = t->algebra;
     const Type *from = ARG(expr, 0)->type, *to = expr->type;
     if (!is_integer(from) || !is_integer(to) || to == T_BOOL) return unknown_result(t, expr);
-    Form value = form_of(t, ARG(expr, 0));
+    Form value = bits_of(t, ARG(expr, 0));
     if (form_is_constant(value)) return typed_symbol(t, to, value);
-    if (type_bits(to) > type_bits(from) && form_variance(value).varies) value = in_range(t, value, from);
+    if (type_bits(to) > type_bits(from)) value = value_in_type(t, value, from, USE_AS_SIZE);
     // What is no length or counter, such as a seed, may well not fit.
     Interval known = interval_of(ARG(expr, 0));
     bool may_wrap = known.low < type_lowest(to) || known.high > NDT_LONGEST_AXIS;
@@ -176,7 +196,7 @@ static const Symbol *cast_symbol(Tracer *t, Expr *expr) {
 }
 
 Form position_in(Tracer *t, Expr *index, Form length) {
-    return index_position(t->algebra, form_of(t, index), length);
+    return index_position(t->algebra, form_of(t, index, USE_AS_INDEX), length);
 }
 
 Form turns_between(Tracer *t, Form start, Form stop, Form step) {
@@ -200,7 +220,10 @@ static Form slice_end(Tracer *t, Form bound, Form length, bool is_backward) {
     Form from_end =
         form_extreme(algebra, MEANS_MAX, form_add(algebra, bound, length), form_of_int(algebra, -is_backward));
     Form from_start = form_extreme(algebra, MEANS_MIN, bound, last);
-    return from_either_end(algebra, bound, from_start, from_end);
+    Form end = from_either_end(algebra, bound, from_start, from_end);
+    if (form_atom(end) && form_atom(end)->kind == ATOM_CHOICE && !same_form(end, bound))
+        set_spread(form_atom(end), (Spread){-is_backward, NDT_LONGEST_AXIS});
+    return end;
 }
 
 static Form slice_end_by(Tracer *t, Form bound, Form length, Form step) {
@@ -210,16 +233,16 @@ static Form slice_end_by(Tracer *t, Form bound, Form length, Form step) {
 }
 
 static const Symbol *slice_symbol(Tracer *t, Expr *expr) {
-    Form length = form_of(t, ARG(expr, 3)), step = form_of(t, ARG(expr, 2));
-    Form start = slice_end_by(t, form_of(t, ARG(expr, 0)), length, step);
+    Form length = bits_of(t, ARG(expr, 3)), step = form_of(t, ARG(expr, 2), USE_AS_SIZE);
+    Form start = slice_end_by(t, form_of(t, ARG(expr, 0), USE_AS_SIZE), length, step);
     if (ir_means(expr, MEANS_SLICE_FIRST)) return integer_symbol(t, start);
-    Form stop = slice_end_by(t, form_of(t, ARG(expr, 1)), length, step);
+    Form stop = slice_end_by(t, form_of(t, ARG(expr, 1), USE_AS_SIZE), length, step);
     bool is_whole = !start.count && form_is_constant(step) && form_constant(step) == 1;
     return integer_symbol(t, is_whole ? stop : turns_between(t, start, stop, step));
 }
 
 static const Symbol *absolute_symbol(Tracer *t, Expr *operand) {
-    Form value = form_of(t, operand);
+    Form value = form_of(t, operand, USE_IN_ORDER);
     return integer_symbol(t, form_extreme(t->algebra, MEANS_MAX, value, form_subtract(t->algebra, (Form){0}, value)));
 }
 
@@ -234,9 +257,13 @@ static const Symbol *intrinsic_symbol(Tracer *t, Expr *expr) {
     if (expr->intrinsic == intrinsic_find("abs") && is_integer(expr->type)) return absolute_symbol(t, ARG(expr, 0));
     if (meaning == MEANS_OTHER || !is_integer(expr->type)) return unknown_result(t, expr);
     if (meaning == MEANS_SLICE_FIRST || meaning == MEANS_SLICE_COUNT) return slice_symbol(t, expr);
-    Form a = form_of(t, ARG(expr, 0)), b = form_of(t, ARG(expr, 1));
+    // That is how a u64 becomes an index or a bound, and one in the upper half is no use as either.
+    if (meaning == MEANS_MIN && expr->type == T_U64 && ir_is_int(ARG(expr, 1), INT64_MAX))
+        return integer_symbol(t, bits_of(t, ARG(expr, 0)));
+    Use use = meaning == MEANS_POSITION ? USE_AS_INDEX : meaning == MEANS_RANGE_COUNT ? USE_AS_SIZE : USE_IN_ORDER;
+    Form a = form_of(t, ARG(expr, 0), use), b = form_of(t, ARG(expr, 1), use);
     if (meaning == MEANS_POSITION) return integer_symbol(t, index_position(t->algebra, a, b));
-    if (meaning == MEANS_RANGE_COUNT) return integer_symbol(t, turns_between(t, a, b, form_of(t, ARG(expr, 2))));
+    if (meaning == MEANS_RANGE_COUNT) return integer_symbol(t, turns_between(t, a, b, form_of(t, ARG(expr, 2), use)));
     return integer_symbol(t, form_extreme(t->algebra, meaning, a, b));
 }
 
@@ -264,7 +291,7 @@ static const Symbol *computed_symbol(Tracer *t, Expr *expr) {
         if (!is_integer(expr->type)) return unknown_result(t, expr);
         return typed_symbol(
             t, expr->type,
-            form_subtract(algebra, form_of_int(algebra, -(expr->op == OP_INVERT)), form_of(t, ARG(expr, 0))));
+            form_subtract(algebra, form_of_int(algebra, -(expr->op == OP_INVERT)), bits_of(t, ARG(expr, 0))));
     case EXPR_BINARY: return binary_symbol(t, expr);
     case EXPR_SELECT: {
         const Condition *test = condition_of(t, ARG(expr, 0));

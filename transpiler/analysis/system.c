@@ -73,7 +73,8 @@ static const Condition *keeps_parity(Algebra *algebra, const Atom *remainder) {
 
 static void define(System *s, const Atom *atom, int id) {
     bool is_unsigned = atom->kind == ATOM_UNKNOWN && atom->sign == SIGN_NATURAL;
-    if (!atom->definition && !is_unsigned) return;
+    bool is_trusted = s->pair->segment.start && atom->is_wrapped && is_like_a_length(atom->operands[0], atom->type);
+    if (!atom->definition && !is_unsigned && !is_trusted) return;
     for (int i = 0; i < s->used.defined; i++)
         if (s->defined[i] == id) return;
     if (s->used.defined == MOST_PENDING) return;
@@ -82,6 +83,7 @@ static void define(System *s, const Atom *atom, int id) {
     const Condition *known = atom->definition ? atom->definition : &is_natural;
     if (s->pair->is_about_parity && atom->op == OP_MOD && !form_is_constant(atom->operands[1]))
         known = keeps_parity(s->pair->algebra, atom);
+    if (is_trusted) known = condition_compare(s->pair->algebra, OP_EQ, is_natural.form, atom->operands[0]);
     if (atom->is_presumed && is_idle(s->pair, atom)) return;
     if (atom->is_presumed && !s->pair->follows_ends) known = known->parts[0]; // the case in which its test holds
     add_condition(s, known, id % 2);
@@ -146,7 +148,8 @@ void learn(System *s, const Row *row) {
 }
 
 static void add_facts(System *s, const Fact *facts, const Fact *end, int iteration) {
-    for (const Fact *fact = facts; fact != end; fact = fact->earlier) add_condition(s, fact->condition, iteration);
+    for (const Fact *fact = facts; fact != end; fact = fact->earlier)
+        if (!s->pair->ignored || !map_get_at(s->pair->ignored, fact)) add_condition(s, fact->condition, iteration);
 }
 
 System *start_question(const Pair *pair) {

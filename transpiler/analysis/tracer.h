@@ -2,7 +2,7 @@
 #ifndef NDTC_TRACER_H
 #define NDTC_TRACER_H
 
-#include "analysis/accesses.h"
+#include "analysis/overflow.h"
 
 // An array, or with no axes an element or a pointer to one.
 typedef struct View {
@@ -63,7 +63,9 @@ const Symbol *integer_symbol(Tracer *t, Form form);
 const Symbol *unknown_symbol(Tracer *t, const Type *type, Variance variance);
 const Symbol *choose_symbol(Tracer *t, const Type *type, const Condition *test, const Symbol *if_true,
                             const Symbol *if_false);
-Form form_of(Tracer *t, Expr *expr);
+// A form that agrees with the value in the bits that its type has, and one that is the value.
+Form bits_of(Tracer *t, Expr *expr);
+Form form_of(Tracer *t, Expr *expr, Use use);
 const Condition *condition_of(Tracer *t, Expr *expr);
 // Where an index that may count from the end points.
 Form position_in(Tracer *t, Expr *index, Form length);
@@ -103,6 +105,12 @@ const Symbol *symbol_held_by(Tracer *t, Expr *value, const Function *function, c
 Map changed_by_data(Tracer *t, Stmt *loop);
 // How far an integer variable moves in each turn. False if that may vary. `changing` has all that the loop assigns.
 bool step_per_turn(Tracer *t, Stmt *loop, const Var *var, const Map *changing, Form *step);
+
+// spellings.c
+// Works out the bounds of an outermost prange. A value of which no test there could tell whether it has overflowed
+// becomes an atom first. `changing` has the variables that the loop assigns.
+void start_afresh(Tracer *t, Stmt *loop, const Map *changing, Form *bounds);
+void open_prange(Tracer *t, Stmt *loop, const Map *changing, const Form *bounds);
 
 // turns.c
 const Condition *trace_loop(Tracer *t, Stmt *loop);

@@ -1,4 +1,4 @@
-// Follows a loop's body once for all its turns, and opens a Prange for each prange.
+// Follows a loop's body once for all its turns.
 //
 //     p = start
 //     for j in range(n):       j is a counter with 0 <= j < n, and p is start + 2*j.
@@ -6,11 +6,19 @@
 //         p, q = p + 2, f(q)
 #include "analysis/tracer.h"
 
+#include <math.h>
+
+enum { LONGEST_STEP = 256 };
+
 // How a loop changes an integer variable.
 typedef struct {
     bool rises, falls, jumps;
-    int assignments;
 } Drift;
+
+// A variable that takes such steps has left any array behind before it wraps round.
+static bool is_short_step(const Type *type, BigInt step) {
+    return type_bits(type) >= 32 && step >= -LONGEST_STEP && step <= LONGEST_STEP;
+}
 
 static void find_drifts(Context *cx, Map *drifts, Block block) {
     EACH(stmt, block) {
@@ -21,19 +29,23 @@ static void find_drifts(Context *cx, Map *drifts, Block block) {
         Drift *drift = map_get_at(drifts, var);
         if (!drift) map_set_at(&cx->arena, drifts, var, drift = NEW(&cx->arena, Drift));
         const Expr *step = step_of_update(stmt);
-        drift->assignments++;
-        if (!step || step->kind != EXPR_CONST)
+        if (!step || step->kind != EXPR_CONST || !is_short_step(var->type, step->integer))
             drift->jumps = true;
         else
             *((step->integer < 0) == (LAST(stmt->exprs)->op == OP_SUB) ? &drift->rises : &drift->falls) = true;
     }
 }
 
-static const Symbol *drifted(Tracer *t, const Symbol *start, const Drift *drift, Variance variance, bool has_ended) {
+static const Symbol *drifted(Tracer *t, const Var *var, const Drift *drift, Variance variance, bool has_ended) {
+    const Symbol *start = value_of(t, var);
     if (!has_ended) variance.sources = start->variance.sources | loop_bit(t->depth);
     Form value = unknown_form(t->algebra, variance);
+    Form first = form_in_type(t->algebra, NULL, (Risk){start->form, var->type}, USE_AS_SIZE);
+    Spread from = spread_of(first), all = type_spread(var->type);
+    set_spread(form_atom(value), (Spread){fmax(all.least, from.least - drift->falls * LONGEST_STEP * MOST_TURNS),
+                                          fmin(all.most, from.most + drift->rises * LONGEST_STEP * MOST_TURNS)});
     if (drift->rises != drift->falls)
-        form_atom(value)->definition = condition_compare(t->algebra, drift->rises ? OP_GE : OP_LE, value, start->form);
+        form_atom(value)->definition = condition_compare(t->algebra, drift->rises ? OP_GE : OP_LE, value, first);
     return integer_symbol(t, value);
 }
 
@@ -75,7 +87,7 @@ static void forget_changing(Tracer *t, Stmt *loop, const Map *drifts, const Map 
         if (start && start->kind == SYMBOL_VIEW)
             symbol = any_assigned(t, loop, var);
         else if (start && start->kind == SYMBOL_INTEGER && !drift->jumps)
-            symbol = drifted(t, start, drift, variance, has_ended);
+            symbol = drifted(t, var, drift, variance, has_ended);
         else if (start || has_ended)
             symbol = unknown_symbol(t, var->type, variance);
         map_set_at(&t->cx->arena, &forgotten, var, (void *)symbol);
@@ -95,6 +107,7 @@ static Atom *start_counter(Tracer *t, const Stmt *loop, const Form *bounds) {
     Atom *counter = new_atom(algebra, ATOM_COUNTER, variance);
     Form own = form_of_atom(algebra, counter),
          value = by_one ? own : form_add(algebra, start, form_multiply(algebra, own, step));
+    counter->range = memcpy(NEW_ARRAY(&t->cx->arena, Form, 3), bounds, 3 * sizeof *bounds);
     counter->low = form_kept(algebra, by_one ? start : (Form){0});
     counter->sign = form_sign(algebra, *counter->low);
     if (form_is_constant(step)) {
@@ -122,6 +135,7 @@ static Form turns_so_far(Tracer *t, Atom *counter, bool is_data) {
     variance.sources = loop_bit(t->depth);
     Form turns = unknown_form(t->algebra, variance);
     form_atom(turns)->sign = SIGN_NATURAL;
+    set_spread(form_atom(turns), (Spread){0, 1}); // a cursor can wrap round inside an array only by one long step
     return turns;
 }
 
@@ -135,49 +149,6 @@ static void follow_steps(Tracer *t, Stmt *loop, Form turns, const Map *drifts, c
         if (!start || start->kind != SYMBOL_INTEGER || !step_per_turn(t, loop, var, drifts, &step)) continue;
         set_value(t, var, integer_symbol(t, form_add(algebra, start->form, form_multiply(algebra, turns, step))));
     }
-}
-
-static bool is_whole_row(const View *view) {
-    const Atom *count = view->rank == 1 && view->first.root->rank == 1 ? form_atom(view->axes[0].count) : NULL;
-    return count && count->is_length && !view->other && !view->first.subscripts[0].count &&
-           !view->first.subscripts[1].count && form_is_constant(view->axes[0].step) &&
-           form_constant(view->axes[0].step) == 1;
-}
-
-static void add_spelling(Tracer *t, Map *spellings, const Symbol *symbol, Expr *expr) {
-    Context *cx = t->cx;
-    if (symbol->kind == SYMBOL_TUPLE)
-        for (int i = 0; i < expr->type->fields.count; i++)
-            add_spelling(t, spellings, symbol->members[i], ir_member(cx, expr, i));
-    for (int axis = 0; symbol->kind == SYMBOL_VIEW && axis < symbol->view->rank; axis++)
-        add_spelling(t, spellings, integer_symbol(t, length_in(t, symbol->view, axis)), ir_shape(cx, expr, axis));
-    if (symbol->kind == SYMBOL_VIEW && is_whole_row(symbol->view))
-        map_set_at(&cx->arena, spellings, symbol->view->first.root, expr);
-    if (symbol->kind != SYMBOL_INTEGER || form_is_constant(symbol->form)) return;
-    int64_t constant = form_constant(symbol->form);
-    Form rest = form_plus(t->algebra, symbol->form, -constant);
-    map_set_at(&cx->arena, spellings, form_atom(form_atom(rest) ? rest : form_whole(t->algebra, rest)),
-               ir_binary(cx, OP_SUB, ir_cast(cx, T_I64, expr), ir_i64(cx, constant)));
-}
-
-static void open_prange(Tracer *t, Stmt *loop, const Form *bounds, const Map *changing) {
-    Prange *prange = NEW(&t->cx->arena, Prange);
-    *prange = (Prange){t->cx, loop, t->frame->function, t->frame->path, t->prange, t->depth + 1, .facts = t->facts};
-    EACH(bound, loop->exprs)
-        if (!(ir_expr_effects(bound) & (EFFECT_WRITES | EFFECT_CHANGES | EFFECT_PARALLEL)))
-            add_spelling(t, &prange->spellings, integer_symbol(t, bounds[bound_index]), bound);
-    // A view's row may have been picked by a variable that the loop does not mention. Those that it does come last.
-    EACH(entry, t->frame->values.entries) {
-        Var *var = (Var *)entry.key;
-        if (entry.value && is_integer(var->type) && !var->addressed && !map_get_at(&t->frame->unsure, var) &&
-            !map_get_at(changing, var))
-            add_spelling(t, &prange->spellings, entry.value, ir_var(t->cx, var));
-    }
-    EACH(entry, ir_mentioned_vars(t->cx, ir_block_of(&loop)).entries)
-        if (value_of(t, entry.key) && !map_get_at(changing, entry.key) && entry.key != loop->loop.counter)
-            add_spelling(t, &prange->spellings, value_of(t, entry.key), ir_var(t->cx, entry.value));
-    PUSH(&t->cx->arena, t->pranges, prange);
-    t->prange = prange;
 }
 
 static bool share_a_root(const Symbol *a, const Symbol *b) {
@@ -205,15 +176,19 @@ static void trace_turns(Tracer *t, Stmt *loop, const Map *drifts) {
 }
 
 const Condition *trace_loop(Tracer *t, Stmt *loop) {
-    Form bounds[3] = {0};
-    EACH(bound, loop->kind == STMT_FOR ? loop->exprs : NO_EXPRS) bounds[bound_index] = form_of(t, bound);
     Map drifts = {0}, initial = {0};
     find_drifts(t->cx, &drifts, loop->body);
+    bool opens = is_prange(loop) && !ir_is_library(t->frame->function), returns = ir_has(loop->body, STMT_RETURN);
+    Form bounds[3] = {0};
+    if (opens && !t->prange)
+        start_afresh(t, loop, &drifts, bounds);
+    else
+        EACH(bound, loop->kind == STMT_FOR ? loop->exprs : NO_EXPRS)
+            bounds[bound_index] = form_of(t, bound, USE_AS_SIZE);
     EACH(entry, drifts.entries) map_set_at(&t->cx->arena, &initial, entry.key, (void *)value_of(t, entry.key));
     Map from_data = t->prange || is_prange(loop) ? changed_by_data(t, loop) : (Map){0};
     Tracer outside = *t;
-    bool opens = is_prange(loop) && !ir_is_library(t->frame->function), returns = ir_has(loop->body, STMT_RETURN);
-    if (opens) open_prange(t, loop, bounds, &drifts);
+    if (opens) open_prange(t, loop, &drifts, bounds);
     t->depth++;
     t->innermost = loop;
     forget_changing(t, loop, &drifts, &initial, &from_data, false);
@@ -222,6 +197,7 @@ const Condition *trace_loop(Tracer *t, Stmt *loop) {
     if (!is_prange(loop))
         follow_steps(t, loop, turns_so_far(t, counter, map_get_at(&from_data, loop)), &drifts, &initial);
     bool may_stop = !counter || returns || ir_escapes_by(loop->body, STMT_BREAK);
+    if (counter) counter->may_stop = may_stop;
     if (!counter) assume(t, condition_of(t, loop->exprs.items[0]));
     if (may_stop) assume(t, unknown_condition(t->algebra, any_variance(t)));
     trace_turns(t, loop, &drifts);

@@ -16,6 +16,13 @@ static const char DATA_DECIDES[] = "nothing shows that one does not write what a
 
 typedef VEC(Access *) Accesses;
 
+// The values whose overflow one of a verdict's tests is to cover.
+typedef struct {
+    Expr **test;
+    const Prange *tested;
+    Risks risks;
+} Overflows;
+
 typedef struct {
     Algebra *algebra;
     Context *cx;
@@ -27,6 +34,7 @@ typedef struct {
     Accesses accesses;   // of the root being judged
     const Fact *needed;  // what holds at every effect of the loop, so that a read matters only where it does
     Map shared;          // the accesses in the verdict
+    VEC(Overflows) overflows;
     bool is_refused;
 } Judge;
 
@@ -84,17 +92,6 @@ static bool update_alike(const Access *a, const Access *b) {
     return a->update.commutes && b->update.commutes && !flips_bool && combiner_join(&how, b->update.how);
 }
 
-static bool has_case(const Expr *test, const Expr *part) {
-    if (ir_same(test, part)) return true;
-    return test->kind == EXPR_BINARY && test->op == OP_OR &&
-           (has_case(ARG(test, 0), part) || has_case(ARG(test, 1), part));
-}
-
-Expr *either_test(Context *cx, Expr *a, Expr *b) {
-    if (!b || ir_is_int(b, 0) || (a && has_case(a, b))) return a;
-    return a && !ir_is_int(b, 1) ? ir_binary(cx, OP_OR, a, b) : b;
-}
-
 static void add_case(Judge *j, const Prange *tested, Expr **test, const Condition *condition) {
     Expr *holds = condition_expr(j->cx, condition, spelled_in, tested);
     *test = either_test(j->cx, *test, holds ? holds : ir_int(j->cx, T_BOOL, true));
@@ -112,11 +109,24 @@ static void add_wrapping(Judge *j, Expr **test, Pair pair) {
     add_case(j, tested_loop(&pair), test, wraps);
 }
 
+static void add_overflow(Judge *j, Expr **test, const Prange *tested, const Risk *risk) {
+    int at = 0;
+    while (at < j->overflows.count && (j->overflows.items[at].test != test || j->overflows.items[at].tested != tested))
+        at++;
+    if (at == j->overflows.count) PUSH(&j->cx->arena, j->overflows, {test, tested});
+    EACH(known, j->overflows.items[at].risks)
+        if (known == risk) return;
+    PUSH(&j->cx->arena, j->overflows.items[at].risks, risk);
+}
+
 static void add_meeting(Judge *j, Expr **test, Pair pair, bool is_sure) {
     if (!is_sure && j->prange->lookups.count) pair.tested = with_lookups(j->prange);
     const Condition *meets = is_sure ? NULL : racing_condition(&pair);
     add_case(j, tested_loop(&pair), test, meets);
-    if (meets) add_wrapping(j, test, pair);
+    if (!meets) return;
+    add_wrapping(j, test, pair);
+    Risks risks = pair_risks(&pair);
+    EACH(risk, risks) add_overflow(j, test, tested_loop(&pair), risk);
 }
 
 static void share(Judge *j, const Access *update) {
@@ -284,10 +294,18 @@ static void judge_root(Judge *j) {
 // One that an update's move out of the loop would defeat keeps the update in place.
 static void judge_ends(Judge *j, Pair pair) {
     const Access *a = pair.accesses[0], *b = pair.accesses[1];
-    Wrapping own = wrapping_condition(pair, false);
-    if (is_never(own.condition)) return;
     bool may_move = false;
     EACH(shared, j->verdict->shared) may_move |= shared.access->at.root == a->at.root && !update_alike(a, b);
+    Risks risks = pair_risks(&pair);
+    EACH(risk, risks) {
+        const Prange *tested = j->prange;
+        while (!may_move && tested->outer && tested->outer->path == tested->path && is_testable(tested->outer, risk))
+            tested = tested->outer;
+        Verdict *verdict = map_get_at(j->verdicts, tested->stmt);
+        add_overflow(j, may_move ? &verdict->stores_meet : &verdict->ends_meet, tested, risk);
+    }
+    Wrapping own = wrapping_condition(pair, false);
+    if (is_never(own.condition)) return;
     for (Pair wider = pair; !may_move && own.condition && tested_loop(&wider)->outer;) {
         wider.tested = tested_loop(&wider)->outer;
         if (wider.tested->path != j->prange->path || wrapping_condition(wider, false).unspelled > own.unspelled) break;
@@ -319,6 +337,7 @@ static void judge_prange(Algebra *algebra, const Prange *prange, const Map *verd
     algebra->questions_left = MOST_HARD_PAIRS;
     EACH(pair, j.apart)
         if (!verdict->in_order) judge_ends(&j, pair);
+    EACH(each, j.overflows) *each.test = either_test(cx, *each.test, overflow_test(each.tested, each.risks));
     if ((verdict->stores_meet && ir_is_int(verdict->stores_meet, 1)) ||
         (verdict->ends_meet && ir_is_int(verdict->ends_meet, 1)))
         verdict->in_order = DATA_DECIDES;

@@ -34,8 +34,6 @@ typedef VEC(Verdict *) Verdicts;
 
 // races.c. Reports the certain races, and gives a verdict for each other loop that needs one, outer loops first.
 Verdicts judge_pranges(Algebra *algebra, Pranges pranges);
-// `a or b`, where NULL is a test that never holds.
-Expr *either_test(Context *cx, Expr *a, Expr *b);
 
 // overlap.c. `pranges` are those that the export reaches.
 void test_overlap(Algebra *algebra, Export *export, Pranges pranges);

@@ -70,7 +70,7 @@ static Stmt *serial_copy(Context *cx, Stmt *loop) {
     Stmt *copy = copy_prange(cx, loop);
     ir_visit_stmts(ir_block_of(&copy), make_serial, NULL);
     copy->loop.remark =
-        "With these values a negative index may lead two iterations to one element, so they take turns.";
+        "With these values a negative index or an overflow may make two iterations meet, so they take turns.";
     return copy;
 }
 

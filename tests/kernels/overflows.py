@@ -1,0 +1,111 @@
+"""Loops whose iterations stay apart only as long as some arithmetic does not wrap. Each adds 1 in every turn."""
+
+from ndt import Array1, i32, kernel, prange, u32
+
+
+@kernel
+def by_product(a: Array1[int], n: int, k: i32, m: i32) -> None:
+    for i in prange(n):
+        a[i * (k * m)] += 1
+
+
+@kernel
+def by_wide_product(a: Array1[int], n: int, k: int, m: int) -> None:
+    for i in prange(n):
+        a[i * k * m] += 1
+
+
+@kernel
+def by_shift(a: Array1[int], n: int, k: int, m: int) -> None:
+    for i in prange(n):
+        a[i << (k + m)] += 1
+
+
+def spread(a: Array1[int], n: int, pitch: u32) -> None:
+    for i in prange(n):
+        a[i * pitch] += 1
+
+
+@kernel
+def by_helper(a: Array1[int], n: int, k: u32, m: u32) -> None:
+    spread(a, n, k + m + 1)
+
+
+@kernel
+def by_successor(a: Array1[int], n: int, k: u32, m: u32) -> None:
+    spread(a[m:], n, k + 1)
+
+
+@kernel
+def by_changed_parameter(a: Array1[int], n: int, k: u32, m: u32) -> None:
+    k += m + 1
+    for i in prange(n):
+        a[i * k] += 1
+
+
+@kernel
+def by_element(a: Array1[int], n: int, marks: Array1[u32]) -> None:
+    for i in prange(n):
+        a[i * (marks[0] + 1)] += 1
+
+
+@kernel
+def by_earlier_element(a: Array1[int], n: int, marks: Array1[u32]) -> None:
+    pitch = marks[0] + 1
+    for i in prange(n):
+        a[i * pitch] += 1
+
+
+@kernel
+def by_narrow_counter(a: Array1[int], n: int, k: i32, m: i32) -> None:
+    for i in prange(n):
+        a[i32(i) * k * m] += 1
+
+
+@kernel
+def on_carry(a: Array1[int], n: int, k: u32, m: u32) -> None:
+    for _ in prange(n):
+        if k + m < k:
+            a[0] += 1
+
+
+@kernel
+def on_carry_in_data(a: Array1[int], n: int, marks: Array1[u32]) -> None:
+    for i in prange(n):
+        mark = marks[i % len(marks)]
+        if mark + marks[0] < mark:
+            a[0] += 1
+
+
+@kernel
+def on_successor_of_data(a: Array1[int], n: int, marks: Array1[u32]) -> None:
+    for i in prange(n):
+        if int(marks[i % len(marks)] + 1) == 0:
+            a[0] += 1
+
+
+@kernel
+def on_signed_overflow(a: Array1[int], n: int, marks: Array1[i32]) -> None:
+    for i in prange(n):
+        mark = marks[i % len(marks)]
+        if int(mark + 1) != int(mark) + 1:
+            a[0] += 1
+
+
+@kernel
+def on_wide_overflow(a: Array1[int], n: int, k: int, m: int) -> None:
+    for i in prange(n):
+        if m >= 0 and k + i + m < k:
+            a[0] += 1
+
+
+@kernel
+def round_a_ring(a: Array1[int], n: int, k: u32, m: u32) -> None:
+    for i in prange(n):
+        a[(u32(i) + k) % m] += 1
+
+
+@kernel
+def round_a_wide_ring(a: Array1[int], n: int, k: int, m: int) -> None:
+    for i in prange(n):
+        a[(k + i) % m] += 1

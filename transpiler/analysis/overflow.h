@@ -1,0 +1,58 @@
+// Forms have unbounded values, where a kernel's integers wrap.
+//
+//     for i in prange(n):              No two iterations meet if neither k nor m is 0, presuming that k * m fits
+//         a[i * (k * m)] += 1          its type.
+//
+// Sums and products agree with their forms in all the bits that they have. So a value needs to fit only where its size
+// matters, as in a comparison or a subscript. If it may not, the form carries that risk from there on. Where a proof
+// rests on such a form, a test before the loop finds out. A value that no test could bound becomes an atom instead.
+#ifndef NDTC_OVERFLOW_H
+#define NDTC_OVERFLOW_H
+
+#include "analysis/accesses.h"
+
+// A value that is presumed to fit its type, or with no type the union of two sets of risks.
+typedef struct Risk {
+    Form value;
+    const Type *type;
+    bool may_dip; // it is unsigned, and its form allows for its passing below zero once
+    bool is_data; // it is the end or the length of a segment, which is taken on trust
+    int parts[2];
+} Risk;
+
+// The size up to which a 64-bit value is taken to fit. Its bounds are rounded, so they need a margin below 2^63.
+#define LARGEST_SAFE 9.2e18
+
+// overflow.c
+typedef enum {
+    USE_AS_INDEX, // only the values that are in bounds matter
+    USE_AS_SIZE,  // a loop's bound, or a conversion to a wider type
+    USE_IN_ORDER, // in a comparison, a quotient or the like
+} Use;
+
+Spread spread_of(Form form);
+// The least and the most that the risk's value may be.
+Spread safe_spread(const Risk *risk);
+// A form for the value that the type holds. `outermost` is the prange around the code, or NULL.
+Form form_in_type(Algebra *algebra, const Prange *outermost, Risk risk, Use use);
+// Whether the form has at most one unknown that is added, and no product: `ends[i + 1] - ends[i] - 1`.
+bool is_like_a_length(Form form, const Type *type);
+
+typedef VEC(const Risk *) Risks;
+
+// These add the risks that something rests on, unless `seen` has them.
+void find_risks(Algebra *algebra, Form form, Map *seen, Risks *found);
+void find_risks_in(Algebra *algebra, const Condition *condition, Map *seen, Risks *found);
+
+// headroom.c
+// Whether a test at the prange's start can tell that the value fits.
+bool is_testable(const Prange *prange, const Risk *risk);
+// A test there that holds if one of the values may not fit, or NULL if they all do. A 64-bit value that it cannot reach
+// is one that the loop reads from memory, and is trusted as data is.
+Expr *overflow_test(const Prange *prange, Risks risks);
+
+// reach.c
+// Whether the loops around the access would have to run for days before the value overflowed.
+bool is_out_of_reach(const Access *access, const Risk *risk);
+
+#endif
