@@ -207,7 +207,7 @@ static Expr *narrow_test(Measure *m, const Risk *risk) {
 }
 
 bool is_testable(const Prange *prange, const Risk *risk) {
-    Measure m = {prange->cx, prange, MOST_STEPS};
+    Measure m = {prange->cx, risk->needs_lookups ? with_lookups(prange) : prange, MOST_STEPS};
     if (type_bits(risk->type) == 64) size_of(&m, risk->value);
     if (type_bits(risk->type) < 64) narrow_test(&m, risk);
     return !m.has_failed;
@@ -223,7 +223,9 @@ static Size shortened(Measure *m, Size size) {
 }
 
 Expr *overflow_test(const Prange *prange, Risks risks) {
-    Measure m = {prange->cx, prange};
+    bool needs_lookups = false;
+    EACH(risk, risks) needs_lookups |= risk->needs_lookups;
+    Measure m = {prange->cx, needs_lookups ? with_lookups(prange) : prange};
     Size wide = {0};
     Expr *test = NULL;
     EACH(risk, risks) {

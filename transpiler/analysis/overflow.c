@@ -134,8 +134,11 @@ Form form_in_type(Algebra *algebra, const Prange *outermost, Risk risk, Use use)
          varies = outermost && form_variance(value).varies >> (outermost->depth - 1);
     if (is_meant_to_wrap(value, DEEPEST_OPERAND)) return form_wrapped(algebra, risk.type, value);
     if (outermost && !is_testable(outermost, &risk)) {
-        risk.is_data = !is_wide && varies && is_like_a_length(value, risk.type);
-        if (use == USE_IN_ORDER || !(is_wide || risk.is_data)) return form_wrapped(algebra, risk.type, value);
+        bool is_trusted = is_wide && use != USE_IN_ORDER;
+        risk.needs_lookups = !is_trusted && outermost->lookups.count;
+        risk.is_data = !is_trusted && !is_testable(outermost, &risk);
+        if (risk.is_data && (use == USE_IN_ORDER || !varies || !is_like_a_length(value, risk.type)))
+            return form_wrapped(algebra, risk.type, value);
     }
     Risk *kept = NEW(&algebra->cx->arena, Risk);
     *kept = risk;

@@ -15,8 +15,9 @@
 typedef struct Risk {
     Form value;
     const Type *type;
-    bool may_dip; // it is unsigned, and its form allows for its passing below zero once
-    bool is_data; // it is the end or the length of a segment, which is taken on trust
+    bool may_dip;       // it is unsigned, and its form allows for its passing below zero once
+    bool is_data;       // it is the end or the length of a segment, which is taken on trust
+    bool needs_lookups; // its test has to read the integers that the loop does
     int parts[2];
 } Risk;
 

@@ -126,7 +126,7 @@ static void add_meeting(Judge *j, Expr **test, Pair pair, bool is_sure) {
     if (!meets) return;
     add_wrapping(j, test, pair);
     Risks risks = pair_risks(&pair);
-    EACH(risk, risks) add_overflow(j, test, tested_loop(&pair), risk);
+    EACH(risk, risks) add_overflow(j, test, j->prange, risk);
 }
 
 static void share(Judge *j, const Access *update) {
