@@ -25,6 +25,8 @@ AT_ONE_ELEMENT = {
     "on_carry_in_data": (np.array([U32, 5], "u4"),),
     "on_successor_of_data": (np.array([U32], "u4"),),
     "on_signed_overflow": (np.array([I32], "i4"),),
+    "on_signed_carry": (np.array([I32], "i4"),),
+    "by_clamped_successor": (np.array([U32], "u4"),),
     "on_wide_overflow": (2**62, 2**62),
 }
 
@@ -50,10 +52,31 @@ def test_a_ring_whose_position_wraps(overflows: Module, name: str, dtype: str, t
     assert_array_equal(a, np.bincount(positions, minlength=len(a)))
 
 
+@pytest.mark.parametrize("factor", [6364136223846793005, 2**62, -7046029254386353131])
+def test_a_factor_that_would_overflow_the_test_itself(overflows: Module, factor: int) -> None:
+    a = np.zeros(256, "i8")
+    overflows.hashed(a, 10 * TURNS, factor)
+    assert_array_equal(a, np.bincount(np.arange(10 * TURNS) * factor & 255, minlength=256))
+
+
+def test_a_divisor_that_would_overflow_the_test_itself(overflows: Module) -> None:
+    a = np.zeros(10_000, "i8")
+    overflows.resampled(a, 1_500_000, 10**9, 10**15)
+    assert a.tolist() == [1_000_000, 500_000] + [0] * 9998
+
+
 @pytest.mark.parametrize(("name", "limit"), [("round_a_ring", f"{U32}.0"), ("round_a_wide_ring", "9.2e+18")])
 def test_a_ring_is_tested_before_its_loop(name: str, limit: str) -> None:
     source = succeed("emit", "--no-check", TESTS / "kernels/overflows.py")
     assert re.search(rf"(?s)\n[^\n]* overflows_{name}_body\((?:(?!\n}}).)*> {re.escape(limit)}", source)
+
+
+@pytest.mark.parametrize("name", ["counts_by_row", "walks_segments", "scans_segments", "scales_triples"])
+def test_arithmetic_on_data_leaves_a_sound_loop_parallel(name: str) -> None:
+    source = succeed("emit", "--no-check", TESTS / "kernels/overflows.py")
+    body = re.search(rf"(?s)\n[^\n]* overflows_{name}_body\(.*?\n}}", source)[0]
+    assert "omp parallel" in body
+    assert not re.search("run in order, since (?!with these values)", body)
 
 
 def test_a_subscript_that_its_loops_count_out_needs_no_test() -> None:

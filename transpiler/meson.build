@@ -144,6 +144,7 @@ compiler_sources = files(
   'analysis/racing.c',
   'analysis/ranges.c',
   'analysis/reach.c',
+  'analysis/reliance.c',
   'analysis/sharing.c',
   'analysis/solver.c',
   'analysis/spellings.c',

@@ -1,4 +1,4 @@
-"""Loops whose iterations stay apart only as long as some arithmetic does not wrap. Each adds 1 in every turn."""
+"""Loops whose iterations stay apart only as long as some arithmetic does not wrap."""
 
 from ndt import Array1, i32, kernel, prange, u32
 
@@ -109,3 +109,61 @@ def round_a_ring(a: Array1[int], n: int, k: u32, m: u32) -> None:
 def round_a_wide_ring(a: Array1[int], n: int, k: int, m: int) -> None:
     for i in prange(n):
         a[(k + i) % m] += 1
+
+
+@kernel
+def on_signed_carry(a: Array1[int], n: int, marks: Array1[i32]) -> None:
+    for i in prange(n):
+        mark, other = marks[i % len(marks)], marks[(i + 1) % len(marks)]
+        if other >= 0 and mark + other < mark:
+            a[0] += 1
+
+
+@kernel
+def by_clamped_successor(a: Array1[int], n: int, marks: Array1[u32]) -> None:
+    for i in prange(n):
+        a[i * min(marks[i % len(marks)] + 1, 1)] += 1
+
+
+@kernel
+def hashed(a: Array1[int], n: int, k: int) -> None:
+    for i in prange(n):
+        a[(i * k) & 255] += 1
+
+
+@kernel
+def resampled(a: Array1[int], n: int, k: int, m: int) -> None:
+    for i in prange(n):
+        a[i * k // m] += 1
+
+
+@kernel
+def counts_by_row(a: Array1[int], keys: Array1[i32], rows: int, width: int, low: i32) -> None:
+    for y in prange(rows):
+        for x in range(width):
+            key = keys[y * width + x] - low
+            if 0 <= key < 4:
+                a[y * 4 + key] += 1
+
+
+@kernel
+def walks_segments(a: Array1[int], ends: Array1[i32]) -> None:
+    for i in prange(len(ends) - 1):
+        k = ends[i]
+        while k < ends[i + 1]:
+            a[k] = a[k] * 3 + 1
+            k += 1
+
+
+@kernel
+def scans_segments(a: Array1[int], ends: Array1[u32]) -> None:
+    for i in prange(len(ends) - 1):
+        for k in range(ends[i] + 1, ends[i + 1]):
+            a[k] += a[k - 1]
+
+
+@kernel
+def scales_triples(a: Array1[int], ends: Array1[i32]) -> None:
+    for i in prange(len(ends) - 1):
+        for k in range(3 * ends[i], 3 * ends[i + 1]):
+            a[k] = a[k] * 3 + 1

@@ -109,6 +109,7 @@ struct Atom {
     bool is_wrapped;  // it is its first operand as `type` holds it
     bool is_presumed; // it chooses the end that an index counts from, which is presumed to be the start
     bool is_length;
+    bool is_turns;  // it is how many turns a `while` loop has made
     bool is_huge;   // it is a constant too large to compute with
     Expr *expr;     // its value, from the parameters of the function where the analysis starts; or NULL
     int64_t sample; // its value in the trial with this number, for trials.c

@@ -287,7 +287,7 @@ static const Condition *natural_symbols(const Pair *pair, const Condition *all, 
     for (const Term *term = form.terms; depth && term < form.terms + form.count; term++)
         for (int i = 0; i < HIGHEST_DEGREE && term->atoms[i]; i++) {
             Atom *atom = term->atoms[i];
-            bool is_operation = atom->kind == ATOM_OPERATION;
+            bool is_operation = atom->kind == ATOM_OPERATION && !atom->is_wrapped;
             if (is_operand || term->atoms[1])
                 all = condition_and(algebra, all, if_testable(pair, form_of_atom(algebra, atom)));
             if (is_operation && atom->op == OP_SHL)

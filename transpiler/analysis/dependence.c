@@ -3,8 +3,6 @@
 
 #include "analysis/ends.h"
 
-#include <math.h>
-
 static Variance within(const Prange *prange, Variance variance) {
     LoopSet inside = loops_from(prange->depth);
     return (Variance){variance.varies & inside, variance.sources & inside, variance.opaque & inside,
@@ -101,6 +99,7 @@ bool may_meet(const Pair *pair) {
 Segment separating_segment(Pair pair) {
     const Prange *prange = pair.prange;
     Form counter = form_of_atom(pair.algebra, prange->counter);
+    pair.ignored = NULL;
     EACH(start, prange->lookups) {
         if (!form_is_constant(form_subtract(pair.algebra, start.subscript, counter))) continue;
         Form next = form_plus(pair.algebra, start.subscript, 1);
@@ -133,67 +132,4 @@ bool meet_whatever_the_data(const Pair *pair) {
     return !subscript_variance(pair->prange, &copies[0]).opaque &&
            !subscript_variance(pair->prange, &copies[1]).opaque && may_meet(&places) &&
            try_meeting(&places) == MET_ALWAYS;
-}
-
-// Adds those of the risks found that the access can run into.
-static bool keep_risks(const Pair *pair, int side, Risks found, Risks *kept) {
-    int count = kept->count;
-    EACH(risk, found)
-        if (!is_out_of_reach(pair->accesses[side], risk)) PUSH(&pair->algebra->cx->arena, *kept, risk);
-    return kept->count > count;
-}
-
-// On an axis that keeps the two apart at a glance, a 64-bit offset wraps alike in every iteration.
-static Risks risks_on_axis(const Pair *pair, int axis) {
-    Risks kept = {0};
-    for (int side = 0; side < 2; side++) {
-        Form subscript = pair->accesses[side]->positions[axis];
-        Risks found = {0}, varying = {0};
-        Map seen = {0};
-        map_set_at(&pair->algebra->cx->arena, &seen, pair->prange->counter, &seen);
-        find_risks(pair->algebra, subscript, &seen, &found);
-        EACH(risk, found) {
-            Form slope, rest;
-            bool is_linear = form_split(pair->algebra, risk->value, pair->prange->counter, &slope, &rest);
-            bool is_gentle =
-                is_linear && form_is_constant(slope) && fabs((double)form_constant(slope)) * MOST_TURNS < 0x1p64;
-            if (type_bits(risk->type) < 64 || !is_gentle) PUSH(&pair->algebra->cx->arena, varying, risk);
-        }
-        keep_risks(pair, side, varying, &kept);
-    }
-    return kept;
-}
-
-Risks pair_risks(Pair *pair) {
-    Algebra *algebra = pair->algebra;
-    int separating = separating_axis(pair);
-    if (!algebra->risks.count || !share_bytes(pair)) return (Risks){0};
-    if (separating >= 0) return risks_on_axis(pair, separating);
-    Risks needed = {0}, of_facts = {0};
-    Map *ignored = NEW(&algebra->cx->arena, Map), seen[2] = {0};
-    for (int side = 0; side < 2; side++) {
-        const Access *access = pair->accesses[side];
-        Risks found = {0};
-        for (int axis = 0; axis < access->at.root->rank; axis++)
-            find_risks(algebra, access->positions[axis], &seen[side], &found);
-        find_risks_in(algebra, access->at.in_bounds, &seen[side], &found);
-        keep_risks(pair, side, found, &needed);
-        for (const Fact *fact = access->facts; fact; fact = fact->earlier) {
-            Risks more = {0};
-            Risks all = {0};
-            find_risks_in(algebra, fact->condition, &(Map){0}, &all);
-            EACH(risk, all)
-                if (!map_get_at(&seen[side], risk)) PUSH(&algebra->cx->arena, more, risk);
-            if (keep_risks(pair, side, more, &of_facts)) map_set_at(&algebra->cx->arena, ignored, fact, ignored);
-        }
-    }
-    Pair blind = *pair;
-    blind.ignored = ignored;
-    blind.unproved = NULL;
-    if (of_facts.count && (!can_solve(&blind) || (pair->unproved && (blind.unproved = deduced_condition(&blind))))) {
-        *pair = blind;
-        return needed;
-    }
-    EACH(risk, of_facts) PUSH(&algebra->cx->arena, needed, risk);
-    return needed;
 }

@@ -86,6 +86,10 @@ Wrapping wrapping_condition(Pair pair, bool is_refined);
 // A test of whether an index counts from the end in the pair's segment, which starts at `start`.
 Expr *segment_wraps(const Pair *pair, Expr *start);
 
+// reliance.c
+// The facts that a proof may not use, since data that they compute with may wrap. That of the subscripts is exempt: it
+// would be out of bounds.
+const Map *doubtful_facts(const Pair *pair);
 // The values that must fit their types for what is proved of the pair to hold. Facts that bring risks of their own
 // are added to the pair's `ignored` if it stays apart without them.
 Risks pair_risks(Pair *pair);

@@ -81,16 +81,25 @@ static bool is_held(Form form) {
     return form_is_constant(form) || (atom && !grows);
 }
 
+// A cursor that takes short steps has left any array behind before it wraps round, so its start says whether it fits.
+static Form without_short_steps(Algebra *algebra, Form form) {
+    for (const Term *term = form.terms; term < form.terms + form.count && term->atoms[0]; term++)
+        if (term->atoms[0]->is_turns && !term->atoms[1] && is_short_step(term->factor))
+            return without_short_steps(algebra, form_subtract(algebra, form, (Form){term, 1}));
+    return form;
+}
+
 static bool fits(Algebra *algebra, const Risk *risk, Use use) {
-    Spread safe = safe_spread(risk), spread = spread_of(risk->value);
+    Form value = without_short_steps(algebra, risk->value);
+    Spread safe = safe_spread(risk), spread = spread_of(value);
     bool is_wide = type_bits(risk->type) == 64;
     if (is_wide && use == USE_AS_INDEX) safe = (Spread){2 * safe.least, 2 * safe.most}; // or it wraps out of bounds
-    if (lies_within(spread, safe) || (is_wide && is_held(risk->value))) return true;
+    if (lies_within(spread, safe) || (is_wide && is_held(value))) return true;
     for (int high = 0; high < 2; high++) {
         Bounding how = {0};
         Form bound;
         if (high ? spread.most <= safe.most : spread.least >= safe.least) continue;
-        if (!form_bound(algebra, risk->value, high, &how, &bound) || how.provided) return false;
+        if (!form_bound(algebra, value, high, &how, &bound) || how.provided) return false;
         if (!(is_wide && is_held(bound)) &&
             (high ? spread_of(bound).most > safe.most : spread_of(bound).least < safe.least))
             return false;
@@ -112,49 +121,52 @@ static bool is_meant_to_wrap(Form form, int depth) {
     return has_large_factor(form);
 }
 
-bool is_like_a_length(Form form, const Type *type) {
-    int added = 0;
-    for (const Term *term = form.terms; term < form.terms + form.count && term->atoms[0]; term++) {
-        if (term->atoms[1] || (term->factor != 1 && term->factor != -1)) return false;
-        added += term->factor == 1 && term->atoms[0]->kind != ATOM_COUNTER;
-    }
-    return added <= 1 && is_signed(type);
-}
-
-static bool rests_on_data(const Algebra *algebra, Form form) {
-    return form.risks && algebra->risks.items[form.risks - 1]->is_data;
-}
-
-Form form_in_type(Algebra *algebra, const Prange *outermost, Risk risk, Use use) {
-    enum { DEEPEST_OPERAND = 4 };
-    Form value = risk.value;
-    if (use == USE_IN_ORDER && rests_on_data(algebra, value)) return form_wrapped(algebra, risk.type, value);
-    if (fits(algebra, &risk, use)) return value;
-    bool is_wide = type_bits(risk.type) == 64,
-         varies = outermost && form_variance(value).varies >> (outermost->depth - 1);
-    if (is_meant_to_wrap(value, DEEPEST_OPERAND)) return form_wrapped(algebra, risk.type, value);
-    if (outermost && !is_testable(outermost, &risk)) {
-        bool is_trusted = is_wide && use != USE_IN_ORDER;
-        risk.needs_lookups = !is_trusted && outermost->lookups.count;
-        risk.is_data = !is_trusted && !is_testable(outermost, &risk);
-        if (risk.is_data && (use == USE_IN_ORDER || !varies || !is_like_a_length(value, risk.type)))
-            return form_wrapped(algebra, risk.type, value);
-    }
+static int add_risk(Algebra *algebra, Risk risk) {
     Risk *kept = NEW(&algebra->cx->arena, Risk);
     *kept = risk;
     PUSH(&algebra->cx->arena, algebra->risks, kept);
-    return with_risks(algebra, value, (Form){.risks = algebra->risks.count});
+    return algebra->risks.count;
+}
+
+// Signed data that has wrapped is far from zero, and so out of bounds unless an operation brings it back.
+Form form_in_type(Algebra *algebra, const Prange *outermost, Risk risk, Use use) {
+    enum { DEEPEST_OPERAND = 4 };
+    Form value = risk.value;
+    if (fits(algebra, &risk, use)) return value;
+    if (is_meant_to_wrap(value, DEEPEST_OPERAND)) return form_wrapped(algebra, risk.type, value);
+    if (outermost && !is_testable(outermost, &risk)) {
+        bool is_wide = type_bits(risk.type) == 64;
+        risk.needs_lookups = (!is_wide || use == USE_AS_OPERAND) && outermost->lookups.count;
+        risk.is_data = !is_testable(outermost, &risk);
+        if (risk.is_data && (use == USE_AS_OPERAND || !(is_wide || is_signed(risk.type))))
+            return form_wrapped(algebra, risk.type, value);
+    }
+    return with_risks(algebra, value, (Form){.risks = add_risk(algebra, risk)});
 }
 
 Form with_risks(Algebra *algebra, Form form, Form other) {
-    if (!form.risks || form.risks == other.risks) form.risks = other.risks;
-    if (!other.risks || form.risks == other.risks) return form;
-    Risk *both = NEW(&algebra->cx->arena, Risk);
-    *both = (Risk){.is_data = rests_on_data(algebra, form) || rests_on_data(algebra, other),
-                   .parts = {form.risks, other.risks}};
-    PUSH(&algebra->cx->arena, algebra->risks, both);
-    form.risks = algebra->risks.count;
+    if (form.risks && other.risks && form.risks != other.risks)
+        form.risks = add_risk(algebra, (Risk){.parts = {form.risks, other.risks}});
+    if (!form.risks) form.risks = other.risks;
     return form;
+}
+
+// A comparison is spelled with its positive terms on one side and its negative ones on the other.
+void find_risks_of_test(Algebra *algebra, const Condition *test, Risks *found) {
+    if (!test) return;
+    for (int part = 0; part < 2; part++) find_risks_of_test(algebra, test->parts[part], found);
+    Form sides[2] = {0};
+    for (const Term *term = test->form.terms; term < test->form.terms + test->form.count; term++) {
+        Form *side = &sides[term->factor < 0];
+        if (term->atoms[0] || term->factor != -1)
+            *side = (term->factor < 0 ? form_subtract : form_add)(algebra, *side, (Form){term, 1});
+    }
+    for (int side = 0; side < 2; side++) {
+        Risk risk = {sides[side], T_I64};
+        if (fits(algebra, &risk, USE_AS_SIZE)) continue;
+        add_risk(algebra, risk);
+        PUSH(&algebra->cx->arena, *found, LAST(algebra->risks));
+    }
 }
 
 static bool is_first_sight(Algebra *algebra, Map *seen, const void *key) {
@@ -168,7 +180,7 @@ void find_risks(Algebra *algebra, Form form, Map *seen, Risks *found) {
     if (!algebra->risks.count) return;
     const Risk *risk = form.risks ? algebra->risks.items[form.risks - 1] : NULL;
     if (risk && is_first_sight(algebra, seen, risk)) {
-        if (risk->type && !risk->is_data) PUSH(&algebra->cx->arena, *found, risk);
+        if (risk->type) PUSH(&algebra->cx->arena, *found, risk);
         for (int i = 0; i < 2; i++) find_risks(algebra, (Form){.risks = risk->parts[i]}, seen, found);
     }
     for (const Term *term = form.terms; term < form.terms + form.count; term++)

@@ -16,7 +16,7 @@ typedef struct Risk {
     Form value;
     const Type *type;
     bool may_dip;       // it is unsigned, and its form allows for its passing below zero once
-    bool is_data;       // it is the end or the length of a segment, which is taken on trust
+    bool is_data;       // it comes from memory, so no test can bound it
     bool needs_lookups; // its test has to read the integers that the loop does
     int parts[2];
 } Risk;
@@ -26,30 +26,36 @@ typedef struct Risk {
 
 // overflow.c
 typedef enum {
-    USE_AS_INDEX, // only the values that are in bounds matter
-    USE_AS_SIZE,  // a loop's bound, or a conversion to a wider type
-    USE_IN_ORDER, // in a comparison, a quotient or the like
+    USE_AS_INDEX,   // only the values that are in bounds matter
+    USE_AS_SIZE,    // in a comparison, as a loop's bound, or in a conversion to a wider type
+    USE_AS_OPERAND, // of a quotient, a min or the like, which may bring any value into bounds
 } Use;
+
+enum { LONGEST_SHORT_STEP = 256 };
+
+static inline bool is_short_step(BigInt step) {
+    return step >= -LONGEST_SHORT_STEP && step <= LONGEST_SHORT_STEP;
+}
 
 Spread spread_of(Form form);
 // The least and the most that the risk's value may be.
 Spread safe_spread(const Risk *risk);
 // A form for the value that the type holds. `outermost` is the prange around the code, or NULL.
 Form form_in_type(Algebra *algebra, const Prange *outermost, Risk risk, Use use);
-// Whether the form has at most one unknown that is added, and no product: `ends[i + 1] - ends[i] - 1`.
-bool is_like_a_length(Form form, const Type *type);
 
 typedef VEC(const Risk *) Risks;
 
-// These add the risks that something rests on, unless `seen` has them.
+// These add the risks that something rests on, unless `seen` has them. That also gains the atoms on the way.
 void find_risks(Algebra *algebra, Form form, Map *seen, Risks *found);
 void find_risks_in(Algebra *algebra, const Condition *condition, Map *seen, Risks *found);
+// Adds those of the arithmetic that works out the condition before a loop.
+void find_risks_of_test(Algebra *algebra, const Condition *test, Risks *found);
 
 // headroom.c
 // Whether a test at the prange's start can tell that the value fits.
 bool is_testable(const Prange *prange, const Risk *risk);
-// A test there that holds if one of the values may not fit, or NULL if they all do. A 64-bit value that it cannot reach
-// is one that the loop reads from memory, and is trusted as data is.
+// A test there that holds if one of the values may not fit, or NULL if they all do. It leaves out a 64-bit value that
+// it cannot reach, such as the offset of a view that a caller has made.
 Expr *overflow_test(const Prange *prange, Risks risks);
 
 // reach.c

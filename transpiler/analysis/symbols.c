@@ -103,13 +103,13 @@ Form bits_of(Tracer *t, Expr *expr) {
 }
 
 // An unsigned difference in a loop often passes below zero, so its form has a case for that in place of a risk.
-static Form value_in_type(Tracer *t, Form value, const Type *type, Use use) {
+static Form value_in_type(Tracer *t, Form value, const Type *type, Use use, bool is_ordered) {
     Algebra *algebra = t->algebra;
     if (type == T_BOOL) return value;
     const Prange *outermost = t->prange;
     while (outermost && outermost->outer) outermost = outermost->outer;
     Sign least_sure = type_bits(type) == 32 ? SIGN_PRESUMED : SIGN_NATURAL; // a symbol may be in the upper half of u64
-    bool may_dip = !is_signed(type) && type_bits(type) >= 32 && (use == USE_IN_ORDER || form_variance(value).varies) &&
+    bool may_dip = !is_signed(type) && type_bits(type) >= 32 && (is_ordered || form_variance(value).varies) &&
                    form_sign(algebra, value) < least_sure;
     value = form_in_type(algebra, outermost, (Risk){value, type, may_dip}, use);
     if (!may_dip || form_sign(algebra, value) == SIGN_NATURAL) return value;
@@ -119,7 +119,7 @@ static Form value_in_type(Tracer *t, Form value, const Type *type, Use use) {
 }
 
 Form form_of(Tracer *t, Expr *expr, Use use) {
-    return value_in_type(t, bits_of(t, expr), expr->type, use);
+    return value_in_type(t, bits_of(t, expr), expr->type, use, use == USE_AS_OPERAND);
 }
 
 const Condition *condition_of(Tracer *t, Expr *expr) {
@@ -168,8 +168,9 @@ static const Symbol *binary_symbol(Tracer *t, Expr *expr) {
     bool needs_order = is_comparison(expr->op) || expr->op == OP_FLOORDIV || expr->op == OP_MOD || expr->op == OP_SHR;
     if (needs_order && !both.varies && (interval_of(left).high > INT64_MAX || interval_of(right).high > INT64_MAX))
         return unknown_symbol(t, expr->type, both);
-    if (needs_order) a = value_in_type(t, a, left->type, USE_IN_ORDER);
-    if (needs_order && !is_shift(expr->op)) b = value_in_type(t, b, right->type, USE_IN_ORDER);
+    Use use = is_comparison(expr->op) ? USE_AS_SIZE : USE_AS_OPERAND;
+    if (needs_order) a = value_in_type(t, a, left->type, use, true);
+    if (needs_order && !is_shift(expr->op)) b = value_in_type(t, b, right->type, use, true);
     if (expr->type == T_BOOL) return truth_symbol(t, compared(t, is_comparison(expr->op) ? expr->op : OP_NE, a, b));
     Form result = form_binary(algebra, expr->op, expr->type, a, b);
     return typed_symbol(t, expr->type, result.risks ? result : with_risks(algebra, with_risks(algebra, result, a), b));
@@ -181,11 +182,12 @@ static const Symbol *cast_symbol(Tracer *t, Expr *expr) {
     if (!is_integer(from) || !is_integer(to) || to == T_BOOL) return unknown_result(t, expr);
     Form value = bits_of(t, ARG(expr, 0));
     if (form_is_constant(value)) return typed_symbol(t, to, value);
-    if (type_bits(to) > type_bits(from)) value = value_in_type(t, value, from, USE_AS_SIZE);
+    if (type_bits(to) > type_bits(from)) value = value_in_type(t, value, from, USE_AS_SIZE, false);
     // What is no length or counter, such as a seed, may well not fit.
     Interval known = interval_of(ARG(expr, 0));
+    Variance variance = form_variance(value);
     bool may_wrap = known.low < type_lowest(to) || known.high > NDT_LONGEST_AXIS;
-    if (type_bits(to) == 32 && may_wrap && !form_variance(value).varies)
+    if (type_bits(to) == 32 && may_wrap && (!variance.varies || (variance.loaded && !is_signed(to))))
         return integer_symbol(t, form_wrapped(algebra, to, value));
     if (type_bits(to) >= 32 || (type_holds(to, type_lowest(from)) && type_holds(to, type_highest(from))))
         return integer_symbol(t, value);
@@ -242,7 +244,7 @@ static const Symbol *slice_symbol(Tracer *t, Expr *expr) {
 }
 
 static const Symbol *absolute_symbol(Tracer *t, Expr *operand) {
-    Form value = form_of(t, operand, USE_IN_ORDER);
+    Form value = form_of(t, operand, USE_AS_OPERAND);
     return integer_symbol(t, form_extreme(t->algebra, MEANS_MAX, value, form_subtract(t->algebra, (Form){0}, value)));
 }
 
@@ -260,7 +262,7 @@ static const Symbol *intrinsic_symbol(Tracer *t, Expr *expr) {
     // That is how a u64 becomes an index or a bound, and one in the upper half is no use as either.
     if (meaning == MEANS_MIN && expr->type == T_U64 && ir_is_int(ARG(expr, 1), INT64_MAX))
         return integer_symbol(t, bits_of(t, ARG(expr, 0)));
-    Use use = meaning == MEANS_POSITION ? USE_AS_INDEX : meaning == MEANS_RANGE_COUNT ? USE_AS_SIZE : USE_IN_ORDER;
+    Use use = meaning == MEANS_POSITION ? USE_AS_INDEX : meaning == MEANS_RANGE_COUNT ? USE_AS_SIZE : USE_AS_OPERAND;
     Form a = form_of(t, ARG(expr, 0), use), b = form_of(t, ARG(expr, 1), use);
     if (meaning == MEANS_POSITION) return integer_symbol(t, index_position(t->algebra, a, b));
     if (meaning == MEANS_RANGE_COUNT) return integer_symbol(t, turns_between(t, a, b, form_of(t, ARG(expr, 2), use)));

@@ -71,9 +71,22 @@ static const Condition *keeps_parity(Algebra *algebra, const Atom *remainder) {
                         condition_not(algebra, condition_is_odd(algebra, gap)));
 }
 
+// Whether all the data in the form is the ends of the pair's segment. Those are offsets in an array, so they do not
+// wrap.
+static bool follows_from_segment(const System *s, Form form) {
+    const Segment *segment = &s->pair->segment;
+    for (const Term *term = form.terms; term < form.terms + form.count; term++)
+        for (int i = 0; i < HIGHEST_DEGREE && term->atoms[i]; i++) {
+            const Atom *atom = term->atoms[i];
+            if (atom->kind != ATOM_UNKNOWN || !varies_in(s, atom) || atom->is_turns || atom->definition) continue;
+            if (atom != form_atom(segment->start->value) && atom != form_atom(segment->stop->value)) return false;
+        }
+    return !has_large_factor(form);
+}
+
 static void define(System *s, const Atom *atom, int id) {
     bool is_unsigned = atom->kind == ATOM_UNKNOWN && atom->sign == SIGN_NATURAL;
-    bool is_trusted = s->pair->segment.start && atom->is_wrapped && is_like_a_length(atom->operands[0], atom->type);
+    bool is_trusted = s->pair->segment.start && atom->is_wrapped && follows_from_segment(s, atom->operands[0]);
     if (!atom->definition && !is_unsigned && !is_trusted) return;
     for (int i = 0; i < s->used.defined; i++)
         if (s->defined[i] == id) return;

@@ -8,17 +8,10 @@
 
 #include <math.h>
 
-enum { LONGEST_STEP = 256 };
-
 // How a loop changes an integer variable.
 typedef struct {
     bool rises, falls, jumps;
 } Drift;
-
-// A variable that takes such steps has left any array behind before it wraps round.
-static bool is_short_step(const Type *type, BigInt step) {
-    return type_bits(type) >= 32 && step >= -LONGEST_STEP && step <= LONGEST_STEP;
-}
 
 static void find_drifts(Context *cx, Map *drifts, Block block) {
     EACH(stmt, block) {
@@ -29,7 +22,7 @@ static void find_drifts(Context *cx, Map *drifts, Block block) {
         Drift *drift = map_get_at(drifts, var);
         if (!drift) map_set_at(&cx->arena, drifts, var, drift = NEW(&cx->arena, Drift));
         const Expr *step = step_of_update(stmt);
-        if (!step || step->kind != EXPR_CONST || !is_short_step(var->type, step->integer))
+        if (!step || step->kind != EXPR_CONST || !is_short_step(step->integer))
             drift->jumps = true;
         else
             *((step->integer < 0) == (LAST(stmt->exprs)->op == OP_SUB) ? &drift->rises : &drift->falls) = true;
@@ -42,8 +35,8 @@ static const Symbol *drifted(Tracer *t, const Var *var, const Drift *drift, Vari
     Form value = unknown_form(t->algebra, variance);
     Form first = form_in_type(t->algebra, NULL, (Risk){start->form, var->type}, USE_AS_SIZE);
     Spread from = spread_of(first), all = type_spread(var->type);
-    set_spread(form_atom(value), (Spread){fmax(all.least, from.least - drift->falls * LONGEST_STEP * MOST_TURNS),
-                                          fmin(all.most, from.most + drift->rises * LONGEST_STEP * MOST_TURNS)});
+    set_spread(form_atom(value), (Spread){fmax(all.least, from.least - drift->falls * LONGEST_SHORT_STEP * MOST_TURNS),
+                                          fmin(all.most, from.most + drift->rises * LONGEST_SHORT_STEP * MOST_TURNS)});
     if (drift->rises != drift->falls)
         form_atom(value)->definition = condition_compare(t->algebra, drift->rises ? OP_GE : OP_LE, value, first);
     return integer_symbol(t, value);
@@ -135,6 +128,7 @@ static Form turns_so_far(Tracer *t, Atom *counter, bool is_data) {
     variance.sources = loop_bit(t->depth);
     Form turns = unknown_form(t->algebra, variance);
     form_atom(turns)->sign = SIGN_NATURAL;
+    form_atom(turns)->is_turns = true;
     set_spread(form_atom(turns), (Spread){0, 1}); // a cursor can wrap round inside an array only by one long step
     return turns;
 }

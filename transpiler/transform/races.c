@@ -92,9 +92,22 @@ static bool update_alike(const Access *a, const Access *b) {
     return a->update.commutes && b->update.commutes && !flips_bool && combiner_join(&how, b->update.how);
 }
 
+static void add_overflow(Judge *j, Expr **test, const Prange *tested, const Risk *risk) {
+    int at = 0;
+    while (at < j->overflows.count && (j->overflows.items[at].test != test || j->overflows.items[at].tested != tested))
+        at++;
+    if (at == j->overflows.count) PUSH(&j->cx->arena, j->overflows, {test, tested});
+    EACH(known, j->overflows.items[at].risks)
+        if (known == risk) return;
+    PUSH(&j->cx->arena, j->overflows.items[at].risks, risk);
+}
+
 static void add_case(Judge *j, const Prange *tested, Expr **test, const Condition *condition) {
     Expr *holds = condition_expr(j->cx, condition, spelled_in, tested);
     *test = either_test(j->cx, *test, holds ? holds : ir_int(j->cx, T_BOOL, true));
+    Risks risks = {0};
+    if (holds) find_risks_of_test(j->algebra, condition, &risks);
+    EACH(risk, risks) add_overflow(j, test, tested, risk);
 }
 
 static void add_wrapping(Judge *j, Expr **test, Pair pair) {
@@ -107,16 +120,6 @@ static void add_wrapping(Judge *j, Expr **test, Pair pair) {
     }
     j->test_size += wraps && !is_never(wraps) ? wraps->size : 0;
     add_case(j, tested_loop(&pair), test, wraps);
-}
-
-static void add_overflow(Judge *j, Expr **test, const Prange *tested, const Risk *risk) {
-    int at = 0;
-    while (at < j->overflows.count && (j->overflows.items[at].test != test || j->overflows.items[at].tested != tested))
-        at++;
-    if (at == j->overflows.count) PUSH(&j->cx->arena, j->overflows, {test, tested});
-    EACH(known, j->overflows.items[at].risks)
-        if (known == risk) return;
-    PUSH(&j->cx->arena, j->overflows.items[at].risks, risk);
 }
 
 static void add_meeting(Judge *j, Expr **test, Pair pair, bool is_sure) {
@@ -250,6 +253,7 @@ static void judge_pair(Judge *j, const Access *write, const Access *other) {
     bool is_vague = write->at.is_vague || other->at.is_vague;
     if (is_vague && ir_is_library(write->function)) return;
     if (is_scatter(j, write) && is_scatter(j, other) && !meet_whatever_the_data(&pair)) return;
+    pair.ignored = doubtful_facts(&pair);
     if (!may_meet(&pair) || (!is_vague && (pair.unproved = deduced_condition(&pair)))) {
         if (!is_vague) PUSH(&j->cx->arena, j->apart, pair);
         return;
