@@ -25,6 +25,7 @@ AT_ONE_ELEMENT = {
     "on_carry_in_data": (np.array([U32, 5], "u4"),),
     "on_successor_of_data": (np.array([U32], "u4"),),
     "on_signed_overflow": (np.array([I32], "i4"),),
+    "on_signed_overflow_by_steps": (np.array([I32], "i4"),),
     "on_signed_carry": (np.array([I32], "i4"),),
     "by_clamped_successor": (np.array([U32], "u4"),),
     "on_wide_overflow": (2**62, 2**62),

@@ -167,3 +167,13 @@ def scales_triples(a: Array1[int], ends: Array1[i32]) -> None:
     for i in prange(len(ends) - 1):
         for k in range(3 * ends[i], 3 * ends[i + 1]):
             a[k] = a[k] * 3 + 1
+
+
+@kernel
+def on_signed_overflow_by_steps(a: Array1[int], n: int, marks: Array1[i32]) -> None:
+    for i in prange(n):
+        mark = marks[i % len(marks)]
+        narrow = mark + 7
+        widened, wide = int(narrow), int(mark) + 7
+        if wide != widened:
+            a[0] += 1

@@ -1,6 +1,7 @@
 // Hides from nvcc the integer arithmetic that it rewrites wrongly. These faults are those of CUDA 13.0.
 //
 // - It adds products of 8- and 16-bit integers with dp2a or dp4a, in 32 bits, even where the sum has 64.
+// - In some unrolled loops it takes a 32-bit sum that may wrap, once widened, to equal the same sum in 64 bits.
 // - Its assembler widens a 16-bit negation of -32768 to +32768.
 // - Its assembler takes abs of the lowest integer to be positive, and nvcc makes abs out of a negation and a choice.
 // - From sm_90, its assembler drops a 32-bit negation as it merges two mins or maxes, as in min(-a, b, c).
@@ -40,7 +41,21 @@ static Expr *hide_conversion(Context *cx, const Expr *source, Expr *value, bool 
     return ir_cast(cx, to, pass_through(cx, "ndt_opaque", ir_cast(cx, T_I32, operand)));
 }
 
+// The sum may have been made and widened in other statements, so any operand with the whole range of i32 is hidden.
+static void hide_widened_operand(Context *cx, const Expr *test, Expr *lowered) {
+    bool is_equality = test->kind == EXPR_BINARY && (test->op == OP_EQ || test->op == OP_NE);
+    if (!is_equality || lowered->kind != EXPR_BINARY || ARG(test, 0)->type != T_I64) return;
+    if (ARG(test, 0)->kind == EXPR_CONST || ARG(test, 1)->kind == EXPR_CONST) return;
+    EACH(arg, test->args) {
+        Interval known = interval_of(arg);
+        if (known.low == INT32_MIN && known.high == INT32_MAX)
+            ARG(lowered, arg_index) =
+                ir_cast(cx, T_I64, pass_through(cx, "ndt_opaque", ir_cast(cx, T_I32, ARG(lowered, arg_index))));
+    }
+}
+
 Expr *add_barriers(Context *cx, const Source *file, const Expr *expr, Expr *lowered) {
+    if (!file || !file->is_library) hide_widened_operand(cx, expr, lowered);
     if (!is_integer(expr->type) || expr->type == T_BOOL || lowered->kind == EXPR_CONST) return lowered;
     bool in_library = file && file->is_library;
     // The library's loops and products do such arithmetic only on positions, which nvcc must be able to fold.
