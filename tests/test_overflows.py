@@ -26,6 +26,9 @@ AT_ONE_ELEMENT = {
     "on_successor_of_data": (np.array([U32], "u4"),),
     "on_signed_overflow": (np.array([I32], "i4"),),
     "on_signed_overflow_by_steps": (np.array([I32], "i4"),),
+    "by_choice_on_overflow": (np.array([I32], "i4"),),
+    "by_scaled_data": (np.array([2**30], "i4"),),
+    "on_lowest_integer": (np.array([-I32 - 1], "i4"),),
     "on_signed_carry": (np.array([I32], "i4"),),
     "by_clamped_successor": (np.array([U32], "u4"),),
     "on_wide_overflow": (2**62, 2**62),
@@ -64,6 +67,12 @@ def test_a_divisor_that_would_overflow_the_test_itself(overflows: Module) -> Non
     a = np.zeros(10_000, "i8")
     overflows.resampled(a, 1_500_000, 10**9, 10**15)
     assert a.tolist() == [1_000_000, 500_000] + [0] * 9998
+
+
+def test_offsets_whose_sums_wrap(overflows: Module) -> None:
+    a = np.zeros(TURNS, "i8")
+    overflows.by_sum_of_ends(a, np.arange(2**31, 2**31 + TURNS, dtype="u4"))
+    assert (a[0], a[1:].any()) == ((TURNS - 2) % 1000 + 1, False)
 
 
 @pytest.mark.parametrize(("name", "limit"), [("round_a_ring", f"{U32}.0"), ("round_a_wide_ring", "9.2e+18")])

@@ -177,3 +177,33 @@ def on_signed_overflow_by_steps(a: Array1[int], n: int, marks: Array1[i32]) -> N
         widened, wide = int(narrow), int(mark) + 7
         if wide != widened:
             a[0] += 1
+
+
+@kernel
+def by_choice_on_overflow(a: Array1[int], n: int, marks: Array1[i32]) -> None:
+    for i in prange(n):
+        mark = marks[i % len(marks)]
+        a[0 if mark >= 0 and mark + 1 < 0 else i] += 1
+
+
+@kernel
+def by_scaled_data(a: Array1[int], n: int, marks: Array1[i32]) -> None:
+    for i in prange(n):
+        mark = marks[i % len(marks)]
+        if mark > 0 and 4 * mark < 4:
+            a[4 * mark] += 1
+
+
+@kernel
+def on_lowest_integer(a: Array1[int], n: int, marks: Array1[i32]) -> None:
+    for i in prange(n):
+        if abs(marks[i % len(marks)]) < 0:
+            a[0] += 1
+
+
+@kernel
+def by_sum_of_ends(a: Array1[int], ends: Array1[u32]) -> None:
+    for i in prange(len(ends) - 1):
+        start, stop = ends[i], ends[i + 1]
+        k = 0 if start + stop < start else i
+        a[k] = a[k] % 1000 + 1

@@ -82,7 +82,7 @@ typedef struct {
 
 // The upper half of u64 is taken for the negative numbers with the same bits.
 static inline Spread type_spread(const Type *type) {
-    if (type_bits(type) == 64) type = T_I64;
+    if (type_bits(type) == 64) return (Spread){-0x1p63, 0x1p63 - 1024}; // the highest f64 that fits
     return (Spread){(double)type_lowest(type), (double)type_highest(type)};
 }
 

@@ -87,12 +87,14 @@ Wrapping wrapping_condition(Pair pair, bool is_refined);
 Expr *segment_wraps(const Pair *pair, Expr *start);
 
 // reliance.c
-// The facts that a proof may not use, since data that they compute with may wrap. That of the subscripts is exempt: it
-// would be out of bounds.
+// The facts that a proof may not use, since data that they compute with may wrap. That of the subscripts is exempt
+// where it would then be out of bounds.
 const Map *doubtful_facts(const Pair *pair);
 // The values that must fit their types for what is proved of the pair to hold. Facts that bring risks of their own
 // are added to the pair's `ignored` if it stays apart without them.
 Risks pair_risks(Pair *pair);
+// A test of whether arithmetic on the ends of the pair's segment may wrap, given their values; or NULL if it cannot.
+Expr *segment_overflows(const Pair *pair, Expr *const *ends);
 
 // solver.c
 bool can_solve(const Pair *pair);

@@ -5,7 +5,8 @@
 //
 // Sums and products agree with their forms in all the bits that they have. So a value needs to fit only where its size
 // matters, as in a comparison or a subscript. If it may not, the form carries that risk from there on. Where a proof
-// rests on such a form, a test before the loop finds out. A value that no test could bound becomes an atom instead.
+// rests on such a form, a test before the loop finds out. A value that no test could bound becomes an atom, or
+// else is used only where wrapping would take it out of bounds.
 #ifndef NDTC_OVERFLOW_H
 #define NDTC_OVERFLOW_H
 
@@ -43,13 +44,21 @@ Spread safe_spread(const Risk *risk);
 // A form for the value that the type holds. `outermost` is the prange around the code, or NULL.
 Form form_in_type(Algebra *algebra, const Prange *outermost, Risk risk, Use use);
 
-typedef VEC(const Risk *) Risks;
+typedef struct {
+    const Risk **items;
+    int count, capacity;
+    VEC(const Atom *) wrapped; // the atoms that stand for values which may not fit
+} Risks;
 
 // These add the risks that something rests on, unless `seen` has them. That also gains the atoms on the way.
 void find_risks(Algebra *algebra, Form form, Map *seen, Risks *found);
 void find_risks_in(Algebra *algebra, const Condition *condition, Map *seen, Risks *found);
 // Adds those of the arithmetic that works out the condition before a loop.
 void find_risks_of_test(Algebra *algebra, const Condition *test, Risks *found);
+// Whether one of the form's atoms that comes from data is among the others, or whether one is not.
+bool has_data(Form form, const Map *atoms, bool is_among);
+// The test for a choice between two forms. It is unknown if it computes with other data than theirs, which may wrap.
+const Condition *choosing_test(Algebra *algebra, const Condition *test, Form if_true, Form if_false);
 
 // headroom.c
 // Whether a test at the prange's start can tell that the value fits.

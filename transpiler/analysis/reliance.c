@@ -17,12 +17,34 @@ static Risks risks_of_fact(Algebra *algebra, const Fact *fact) {
     return found;
 }
 
-static bool has_other_data(Form form, const Map *seen) {
-    for (const Term *term = form.terms; term < form.terms + form.count; term++)
-        for (int i = 0; i < HIGHEST_DEGREE && term->atoms[i]; i++)
-            if (term->atoms[i]->kind == ATOM_UNKNOWN && term->atoms[i]->variance.opaque &&
-                !map_get_at(seen, term->atoms[i]))
-                return true;
+// Whether the value can wrap round to a small one. Data plus a constant cannot.
+static bool may_wrap_back(Form value) {
+    int addends = 0;
+    for (const Term *term = value.terms; term < value.terms + value.count && term->atoms[0]; term++) {
+        if (term->atoms[1] || (term->factor != 1 && term->factor != -1)) return true;
+        addends += term->atoms[0]->kind != ATOM_COUNTER;
+    }
+    return addends > 1;
+}
+
+// Whether a comparison says something of the value's data other than by way of the value.
+static bool constrains_parts(Algebra *algebra, const Condition *condition, Form value) {
+    if (!condition) return false;
+    if (condition->kind >= HOLD_BOTH)
+        return constrains_parts(algebra, condition->parts[0], value) ||
+               constrains_parts(algebra, condition->parts[1], value);
+    Risks risks = {0};
+    Map seen = {0};
+    find_risks(algebra, condition->form, &seen, &risks);
+    EACH(risk, risks)
+        if (form_is_constant(form_subtract(algebra, risk->value, value))) return false;
+    return has_data(value, &seen, true);
+}
+
+static bool is_doubtful(Algebra *algebra, const Access *access, const Risk *risk, const Map *subscripts) {
+    if (!risk->is_data || has_data(risk->value, subscripts, false)) return risk->is_data;
+    for (const Fact *fact = access->facts; fact && may_wrap_back(risk->value); fact = fact->earlier)
+        if (constrains_parts(algebra, fact->condition, risk->value)) return true;
     return false;
 }
 
@@ -36,7 +58,7 @@ const Map *doubtful_facts(const Pair *pair) {
         for (const Fact *fact = pair->accesses[side]->facts; fact; fact = fact->earlier) {
             Risks risks = risks_of_fact(algebra, fact);
             EACH(risk, risks)
-                if (risk->is_data && has_other_data(risk->value, &seen))
+                if (is_doubtful(algebra, pair->accesses[side], risk, &seen))
                     map_set_at(&algebra->cx->arena, doubtful, fact, doubtful);
         }
     }
@@ -98,4 +120,41 @@ Risks pair_risks(Pair *pair) {
     }
     EACH(risk, of_facts) PUSH(arena, needed, risk);
     return needed;
+}
+
+// Whether the value lies between 0 and the segment's stop, but for a constant: `stop - start - 1`.
+static bool is_like_an_end(Form value) {
+    int64_t total = 0;
+    for (const Term *term = value.terms; term < value.terms + value.count && term->atoms[0]; term++) {
+        if (term->atoms[1] || (term->atoms[0]->kind != ATOM_COUNTER && !term->atoms[0]->variance.opaque)) return false;
+        if (term->atoms[0]->kind != ATOM_COUNTER && term->factor > 0) total += term->factor;
+    }
+    return total <= 1;
+}
+
+Expr *segment_overflows(const Pair *pair, Expr *const *ends) {
+    Algebra *algebra = pair->algebra;
+    Arena *arena = &algebra->cx->arena;
+    Prange inside = {algebra->cx, .depth = pair->prange->depth + 1};
+    EACH(entry, pair->prange->spellings.entries) map_set_at(arena, &inside.spellings, entry.key, entry.value);
+    map_set_at(arena, &inside.spellings, form_atom(pair->segment.start->value), ends[0]);
+    map_set_at(arena, &inside.spellings, form_atom(pair->segment.stop->value), ends[1]);
+    Risks found = {0}, tested = {0};
+    Map seen = {0};
+    for (int side = 0; side < 2; side++) {
+        const Access *access = pair->accesses[side];
+        for (int axis = 0; axis < access->at.root->rank; axis++)
+            find_risks(algebra, access->positions[axis], &seen, &found);
+        for (const Fact *fact = access->facts; fact != pair->prange->facts; fact = fact->earlier)
+            find_risks_in(algebra, fact->condition, &seen, &found);
+    }
+    EACH(atom, found.wrapped) {
+        Risk *risk = NEW(arena, Risk);
+        *risk = (Risk){atom->operands[0], atom->type};
+        if (!has_large_factor(risk->value)) PUSH(arena, found, risk);
+    }
+    EACH(risk, found)
+        if (!is_like_an_end(risk->value) && !risk->needs_lookups && is_testable(&inside, risk))
+            PUSH(arena, tested, risk);
+    return overflow_test(&inside, tested);
 }

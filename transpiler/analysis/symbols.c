@@ -76,7 +76,9 @@ const Symbol *choose_symbol(Tracer *t, const Type *type, const Condition *test, 
     if (if_true == if_false || !if_false || (if_true && !test)) return if_true;
     if (!if_true || is_never(test)) return if_false;
     switch (if_true->kind == if_false->kind ? if_true->kind : SYMBOL_OTHER) {
-    case SYMBOL_INTEGER: return integer_symbol(t, form_choice(algebra, test, if_true->form, if_false->form));
+    case SYMBOL_INTEGER:
+        test = choosing_test(algebra, test, if_true->form, if_false->form);
+        return integer_symbol(t, form_choice(algebra, test, if_true->form, if_false->form));
     case SYMBOL_TRUTH:
         return truth_symbol(t, condition_or(algebra, condition_and(algebra, test, if_true->condition),
                                             condition_and(algebra, condition_not(algebra, test), if_false->condition)));

@@ -71,8 +71,7 @@ static const Condition *keeps_parity(Algebra *algebra, const Atom *remainder) {
                         condition_not(algebra, condition_is_odd(algebra, gap)));
 }
 
-// Whether all the data in the form is the ends of the pair's segment. Those are offsets in an array, so they do not
-// wrap.
+// Whether all the data in the form is the ends of the pair's segment, whose test covers its wrapping.
 static bool follows_from_segment(const System *s, Form form) {
     const Segment *segment = &s->pair->segment;
     for (const Term *term = form.terms; term < form.terms + form.count; term++)

@@ -219,12 +219,14 @@ static bool keeps_to_segment(Judge *j, const Pair *pair) {
         if (access->at.root == segment.start->root && access->kind != ACCESS_READ) return false;
     int64_t first = form_constant(segment.start->subscript);
     if (verdict->offsets && (!ir_same(verdict->offsets, offsets) || verdict->first_offset != first)) return false;
-    if (!verdict->offsets) verdict->offset = ir_var(j->cx, ir_new_var(j->cx, "offset", T_I64));
+    for (int next = 0; next < 2 && !verdict->offsets; next++)
+        verdict->ends[next] = ir_var(j->cx, ir_new_var(j->cx, next ? "next_offset" : "offset", T_I64));
     verdict->offsets = offsets;
     verdict->first_offset = first;
     Pair within = *pair;
     within.segment = segment;
-    verdict->offset_wraps = either_test(j->cx, verdict->offset_wraps, segment_wraps(&within, verdict->offset));
+    verdict->offset_wraps = either_test(j->cx, verdict->offset_wraps, segment_wraps(&within, verdict->ends[0]));
+    verdict->offset_wraps = either_test(j->cx, verdict->offset_wraps, segment_overflows(&within, verdict->ends));
     return true;
 }
 

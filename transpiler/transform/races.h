@@ -14,8 +14,8 @@ typedef struct Verdict {
     VEC(const CallPath *) callers; // calls of the loop's function whose arguments that test needs
     Expr *offsets;        // an array that keeps the iterations apart if it never falls where they read it, or NULL
     int64_t first_offset; // the position that an iteration reads there, less its counter
-    Expr *offset;         // a variable for each of those offsets in turn
-    Expr *offset_wraps;   // a test of whether that makes an index negative, or NULL
+    Expr *ends[2];        // variables for each of those offsets in turn, and for the next
+    Expr *offset_wraps;   // a test of whether those make an index negative or a value wrap, or NULL
     VEC(struct Shared) shared;
     Expr *updates_meet;     // a test of whether the updates in `shared` are shared in this run
     bool is_outermost;      // it is reached from outside any prange

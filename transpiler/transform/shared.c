@@ -366,7 +366,9 @@ static Expr *test_offsets(Context *cx, Block *out, const Verdict *verdict) {
                              EXPRS(cx, offsets, ir_binary(cx, OP_ADD, k, ir_i64(cx, next))));
         ends[next]->in_range = 1;
     }
-    if (verdict->offset_wraps) ir_assign(cx, &test->body, span, verdict->offset, ir_cast(cx, T_I64, ends[0]));
+    for (int next = 0; next < 2; next++)
+        if (verdict->offset_wraps && mentions_var(verdict->offset_wraps, verdict->ends[next]->var))
+            ir_assign(cx, &test->body, span, verdict->ends[next], ir_cast(cx, T_I64, ends[next]));
     Expr *is_bad = either_test(cx, ir_binary(cx, OP_GT, ends[0], ends[1]), verdict->offset_wraps);
     ir_assign(cx, &test->body, span, overlap, ir_binary(cx, OP_BIT_OR, overlap, is_bad));
     return overlap;
