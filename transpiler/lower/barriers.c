@@ -44,7 +44,8 @@ static Expr *hide_conversion(Context *cx, const Expr *source, Expr *value, bool 
 // The sum may have been made and widened in other statements, so any operand with the whole range of i32 is hidden.
 static void hide_widened_operand(Context *cx, const Expr *test, Expr *lowered) {
     bool is_equality = test->kind == EXPR_BINARY && (test->op == OP_EQ || test->op == OP_NE);
-    if (!is_equality || lowered->kind != EXPR_BINARY || ARG(test, 0)->type != T_I64) return;
+    if (!is_equality || lowered->kind != EXPR_BINARY || ARG(test, 0)->type != T_I64 || ARG(test, 1)->type != T_I64)
+        return;
     if (ARG(test, 0)->kind == EXPR_CONST || ARG(test, 1)->kind == EXPR_CONST) return;
     EACH(arg, test->args) {
         Interval known = interval_of(arg);

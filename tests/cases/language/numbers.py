@@ -2,6 +2,8 @@
 # run: mixed_signs -1 4294967295 => (4294967294, False, True)
 # run: signed_with_u64 -1 0 => (18446744073709551615, True, False)
 # run: signed_with_u64 -1 18446744073709551615 => (18446744073709551614, True, False)
+# run: i32_equals_u64 -1 18446744073709551615 => False
+# run: i32_equals_u64 7 7 => True
 # run: widened_literal 1 => 4294967297
 # run: wraps_in_i32 2147483647 => (-2147483648, -2)
 # run: literal_stays_f32 16777216 => (16777216.0, 16777217.0)
@@ -254,3 +256,8 @@ def signs_of_zero_sums(n: int, x: float) -> tuple[float, float, float, float, fl
         sign_of(-f64(n) - -0.0),
         sign_of(-0.0 + -f64(n)),
     )
+
+
+@kernel
+def i32_equals_u64(a: i32, b: u64) -> bool:
+    return int(a) == b
