@@ -269,3 +269,40 @@ def in_parallel(vs: Array1[Vec], n: int) -> int:
         v.y -= v.x
         add_to(sums, v)
     return sums.x * sums.y
+
+
+def with_new_place(body: Body) -> int:
+    body.place = Vec(10, 20)
+    return 3
+
+
+def with_new_element(vs: Array1[Vec], n: int) -> int:
+    vs[n] = Vec(10, 20)
+    return 3
+
+
+@kernel
+def update_of_a_replaced_object(vs: Array1[Vec], n: int) -> int:
+    body = Body(Vec(1, n), Vec(2, 0))
+    body.place.x += with_new_place(body)
+    vs[n].y += with_new_element(vs, n)
+    first, second = Vec(1, 2), Vec(3, 4)
+    v = first
+    v.x += (v := second).y
+    return body.place.x + 100 * first.x + 1000 * v.x
+
+
+def next_of(rng: Rng) -> int:
+    rng.state = (rng.state * 5 + 1) % 64
+    return rng.state
+
+
+@kernel
+def updates_by_a_changing_helper(vs: Array1[Vec], n: int) -> int:
+    body = Body(Vec(0, 0), Vec(0, 0))
+    for i in prange(len(vs)):
+        rng = Rng(i + n)
+        body.place.x += next_of(rng)
+        vs[i].x += next_of(rng)
+        vs[i % 2].y += next_of(rng)
+    return body.place.x

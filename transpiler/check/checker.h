@@ -232,8 +232,8 @@ Operand call_ptx(Checker *c, Span span, Fields results, Operands args, Strings k
 // An element or a field, to store to.
 __attribute__((returns_nonnull)) Expr *check_place(Checker *c, const AstExpr *expr);
 void refuse_const_target(Checker *c, Span span, const Expr *pointer, const char *writer);
-// Keeps the place the same one, whatever the statements after this do.
-Expr *pin_place(Checker *c, Expr *place);
+// Keeps the place the same one, whatever the statements in `before` do ahead of the store.
+Expr *pin_target(Checker *c, Expr *place, Block before);
 void store_to(Checker *c, Span span, Expr *place, Operand value);
 Operand check_ref(Checker *c, const AstExpr *call);
 void refuse_lost_store(Checker *c, Local *local);

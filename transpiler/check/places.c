@@ -68,7 +68,7 @@ void refuse_const_target(Checker *c, Span span, const Expr *pointer, const char 
                 writer);
 }
 
-Expr *pin_place(Checker *c, Expr *place) {
+static Expr *pin_place(Checker *c, Expr *place) {
     if (place->kind == EXPR_VAR) return place;
     Expr *pinned = ir_copy_expr(c->cx, place, NULL);
     EACH(arg, place->args) {
@@ -77,6 +77,19 @@ Expr *pin_place(Checker *c, Expr *place) {
         else if (arg->kind != EXPR_CONST)
             ARG(pinned, arg_index) = pin(c, expr_operand(arg, place->span)).expr;
     }
+    return pinned;
+}
+
+// A field stays that of the same dataclass, even if another is put in that one's place.
+Expr *pin_target(Checker *c, Expr *place, Block before) {
+    Expr *object = place->kind == EXPR_FIELD ? ARG(place, 0) : NULL;
+    if (!object || !has_trait(object->type, TRAIT_MUTABLE)) return pin_place(c, place);
+    Map assigned = ir_assigned_vars(c->cx, before);
+    bool may_be_replaced = (ir_place_var(object) && map_get_at(&assigned, ir_place_var(object))) ||
+                           (object->kind != EXPR_VAR && ir_block_effects(before) & (EFFECT_WRITES | EFFECT_CHANGES));
+    if (!may_be_replaced) return pin_place(c, place);
+    Expr *pinned = ir_copy_expr(c->cx, place, NULL);
+    ARG(pinned, 0) = ir_let(c->cx, c->out, place->span, "held", object);
     return pinned;
 }
 

@@ -86,7 +86,7 @@ static void check_augmented(Checker *c, const AstStmt *stmt) {
     Operand old = local ? check_expr(c, target, NULL) : expr_operand(place, target->span);
     Block before = {0};
     Operand operand = check_apart(c, stmt->assign.value, target_type(c, target), &before);
-    if (before.count && place) old.expr = place = pin_place(c, place);
+    if (before.count && place) old.expr = place = pin_target(c, place, before);
     if (before.count) old = pin(c, old);
     ir_extend(c->cx, c->out, before);
     Operand value = apply_binary(c, stmt->span, op, old, operand);
