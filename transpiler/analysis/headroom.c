@@ -6,7 +6,7 @@
 
 #include <math.h>
 
-enum { MOST_STEPS = 256, MOST_QUANTITIES = 32, MOST_PRODUCTS = 64, SMALL = 1 << 14 };
+enum { MOST_STEPS = 256, MOST_QUANTITIES = 32, MOST_PRODUCTS = 64 };
 
 typedef struct {
     Context *cx;

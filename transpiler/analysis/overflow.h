@@ -25,10 +25,16 @@ typedef struct Risk {
 // The size up to which a 64-bit value is taken to fit. Its bounds are rounded, so they need a margin below 2^63.
 #define LARGEST_SAFE 9.2e18
 
+enum { SMALL = 1 << 14 }; // a value up to this size counts as a constant of that size
+
+// spread.c
+Spread spread_of(Form form);
+
 // overflow.c
 typedef enum {
     USE_AS_INDEX,   // only the values that are in bounds matter
-    USE_AS_SIZE,    // in a comparison, as a loop's bound, or in a conversion to a wider type
+    USE_AS_SIZE,    // as a loop's bound or a shift's count, or in a conversion to a wider type
+    USE_AS_SIDE,    // of a comparison
     USE_AS_OPERAND, // of a quotient, a min or the like, which may bring any value into bounds
 } Use;
 
@@ -38,7 +44,6 @@ static inline bool is_short_step(BigInt step) {
     return step >= -LONGEST_SHORT_STEP && step <= LONGEST_SHORT_STEP;
 }
 
-Spread spread_of(Form form);
 // The least and the most that the risk's value may be.
 Spread safe_spread(const Risk *risk);
 // A form for the value that the type holds. `outermost` is the prange around the code, or NULL.
@@ -50,11 +55,13 @@ typedef struct {
     VEC(const Atom *) wrapped; // the atoms that stand for values which may not fit
 } Risks;
 
+// Adds the risks of the arithmetic that works out the condition before a loop.
+void find_risks_of_test(Algebra *algebra, const Condition *test, Risks *found);
+
+// risks.c
 // These add the risks that something rests on, unless `seen` has them. That also gains the atoms on the way.
 void find_risks(Algebra *algebra, Form form, Map *seen, Risks *found);
 void find_risks_in(Algebra *algebra, const Condition *condition, Map *seen, Risks *found);
-// Adds those of the arithmetic that works out the condition before a loop.
-void find_risks_of_test(Algebra *algebra, const Condition *test, Risks *found);
 // Whether one of the form's atoms that comes from data is among the others, or whether one is not.
 bool has_data(Form form, const Map *atoms, bool is_among);
 // The test for a choice between two forms. It is unknown if it computes with other data than theirs, which may wrap.

@@ -38,7 +38,7 @@ const Prange *with_lookups(const Prange *prange) {
     Prange *copy = NEW(&cx->arena, Prange);
     *copy = *prange;
     copy->spellings = (Map){0};
-    EACH(entry, prange->spellings.entries) map_set_at(&cx->arena, &copy->spellings, entry.key, entry.value);
+    map_update_at(&cx->arena, &copy->spellings, &prange->spellings);
     EACH(lookup, prange->lookups) {
         Expr *array = map_get_at(&prange->spellings, lookup.root);
         bool is_fixed = !(form_variance(lookup.value).varies & loops_from(prange->depth));

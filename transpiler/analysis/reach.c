@@ -7,8 +7,6 @@
 
 #include <math.h>
 
-enum { SMALL = 1 << 14 };
-
 // The one atom that a form grows with, as n does `(n - 2) // 4`; or NULL.
 static const Atom *core_of(Form form) {
     const Term *term = form.terms;

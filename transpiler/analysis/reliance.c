@@ -136,7 +136,7 @@ Expr *segment_overflows(const Pair *pair, Expr *const *ends) {
     Algebra *algebra = pair->algebra;
     Arena *arena = &algebra->cx->arena;
     Prange inside = {algebra->cx, .depth = pair->prange->depth + 1};
-    EACH(entry, pair->prange->spellings.entries) map_set_at(arena, &inside.spellings, entry.key, entry.value);
+    map_update_at(arena, &inside.spellings, &pair->prange->spellings);
     map_set_at(arena, &inside.spellings, form_atom(pair->segment.start->value), ends[0]);
     map_set_at(arena, &inside.spellings, form_atom(pair->segment.stop->value), ends[1]);
     Risks found = {0}, tested = {0};

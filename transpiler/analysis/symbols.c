@@ -105,11 +105,12 @@ Form bits_of(Tracer *t, Expr *expr) {
 }
 
 // An unsigned difference in a loop often passes below zero, so its form has a case for that in place of a risk.
-static Form value_in_type(Tracer *t, Form value, const Type *type, Use use, bool is_ordered) {
+static Form value_in_type(Tracer *t, Form value, const Type *type, Use use) {
     Algebra *algebra = t->algebra;
     if (type == T_BOOL) return value;
     const Prange *outermost = t->prange;
     while (outermost && outermost->outer) outermost = outermost->outer;
+    bool is_ordered = use == USE_AS_SIDE || use == USE_AS_OPERAND;
     Sign least_sure = type_bits(type) == 32 ? SIGN_PRESUMED : SIGN_NATURAL; // a symbol may be in the upper half of u64
     bool may_dip = !is_signed(type) && type_bits(type) >= 32 && (is_ordered || form_variance(value).varies) &&
                    form_sign(algebra, value) < least_sure;
@@ -121,7 +122,7 @@ static Form value_in_type(Tracer *t, Form value, const Type *type, Use use, bool
 }
 
 Form form_of(Tracer *t, Expr *expr, Use use) {
-    return value_in_type(t, bits_of(t, expr), expr->type, use, use == USE_AS_OPERAND);
+    return value_in_type(t, bits_of(t, expr), expr->type, use);
 }
 
 const Condition *condition_of(Tracer *t, Expr *expr) {
@@ -170,9 +171,9 @@ static const Symbol *binary_symbol(Tracer *t, Expr *expr) {
     bool needs_order = is_comparison(expr->op) || expr->op == OP_FLOORDIV || expr->op == OP_MOD || expr->op == OP_SHR;
     if (needs_order && !both.varies && (interval_of(left).high > INT64_MAX || interval_of(right).high > INT64_MAX))
         return unknown_symbol(t, expr->type, both);
-    Use use = is_comparison(expr->op) ? USE_AS_SIZE : USE_AS_OPERAND;
-    if (needs_order) a = value_in_type(t, a, left->type, use, true);
-    if (needs_order && !is_shift(expr->op)) b = value_in_type(t, b, right->type, use, true);
+    Use use = is_comparison(expr->op) ? USE_AS_SIDE : USE_AS_OPERAND;
+    if (needs_order) a = value_in_type(t, a, left->type, use);
+    if (needs_order && !is_shift(expr->op)) b = value_in_type(t, b, right->type, use);
     if (expr->type == T_BOOL) return truth_symbol(t, compared(t, is_comparison(expr->op) ? expr->op : OP_NE, a, b));
     Form result = form_binary(algebra, expr->op, expr->type, a, b);
     return typed_symbol(t, expr->type, result.risks ? result : with_risks(algebra, with_risks(algebra, result, a), b));
@@ -184,7 +185,7 @@ static const Symbol *cast_symbol(Tracer *t, Expr *expr) {
     if (!is_integer(from) || !is_integer(to) || to == T_BOOL) return unknown_result(t, expr);
     Form value = bits_of(t, ARG(expr, 0));
     if (form_is_constant(value)) return typed_symbol(t, to, value);
-    if (type_bits(to) > type_bits(from)) value = value_in_type(t, value, from, USE_AS_SIZE, false);
+    if (type_bits(to) > type_bits(from)) value = value_in_type(t, value, from, USE_AS_SIZE);
     // What is no length or counter, such as a seed, may well not fit.
     Interval known = interval_of(ARG(expr, 0));
     Variance variance = form_variance(value);

@@ -212,3 +212,7 @@ void *map_get_at(const Map *map, const void *key) {
 void map_set_at(Arena *arena, Map *map, const void *key, void *value) {
     set(arena, map, key, value, false);
 }
+
+void map_update_at(Arena *arena, Map *map, const Map *from) {
+    EACH(entry, from->entries) map_set_at(arena, map, entry.key, entry.value);
+}

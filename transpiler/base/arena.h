@@ -103,5 +103,7 @@ void map_set(Arena *arena, Map *map, const char *key, void *value);
 void map_remove(Map *map, const char *key);
 void *map_get_at(const Map *map, const void *key);
 void map_set_at(Arena *arena, Map *map, const void *key, void *value);
+// Sets each entry of `from`, whose keys are addresses too.
+void map_update_at(Arena *arena, Map *map, const Map *from);
 
 #endif

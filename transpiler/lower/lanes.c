@@ -53,7 +53,7 @@ void connect_segments(Lanes *lanes, Block *declarations, Expr *first) {
     Span span = lanes->loop->span;
     Var *counter = lanes->loop->loop.counter;
     Map seen = {0}, loaded = {0};
-    EACH(entry, arrays->entries) map_set_at(&cx->arena, &loaded, entry.key, entry.value);
+    map_update_at(&cx->arena, &loaded, arrays);
     EACH(segment, lanes->segments) {
         EACH(entry, ir_mentioned_vars(cx, segment.loop->body).entries) {
             if (!map_get_at(&lanes->varying, entry.key) || entry.key == counter) continue;

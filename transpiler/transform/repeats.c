@@ -75,7 +75,7 @@ static bool merge(Merger *m, Block definition, Block rest, Block earlier) {
         return false;
     Map later = count_mentions(cx, rest);
     if (!holds_all(&later, &m->mentions, &own)) return false;
-    EACH(entry, renamed.entries) map_set_at(&cx->arena, &m->replacements, entry.key, entry.value);
+    map_update_at(&cx->arena, &m->replacements, &renamed);
     return true;
 }
 
