@@ -36,6 +36,8 @@ static bool hide_conversion(Context *cx, Expr *expr, bool compares) {
     if (hide_suffix(cx, expr)) return true;
     if (expr->kind != EXPR_CAST || !is_number(expr->type) || !is_number(ARG(expr, 0)->type)) return false;
     const Type *from = ARG(expr, 0)->type, *to = expr->type;
+    // To C, a test such as isfinite(x) is an int, and compilers warn of an int beside an unsigned number.
+    if (compares && from == T_BOOL && is_integer(to) && !is_signed(to)) return false;
     bool reinterprets = !compares && is_integer(from) &&
                         ((is_float(to) && ARG(expr, 0)->kind != EXPR_SELECT) ||
                          (is_integer(to) && !is_signed(to) && type_bits(to) >= type_bits(from) && type_bits(to) >= 32));

@@ -14,7 +14,7 @@
 # run: conditional_moves [[7,64,126,-21715,32767],[4957,21,27,14245,-20353]] [[0],[0]] => out = [[0], [32]]
 import math
 
-from ndt import Array1, Array2, f32, i8, i16, i32, i64, kernel, prange, u8, u16, u64, unroll
+from ndt import Array1, Array2, f32, i8, i16, i32, i64, kernel, prange, u8, u16, u32, u64, unroll
 
 WEIGHTS = ((0.5, 0.25), (1.0, 1.0))
 COUNTS = [[1, 2], [3, 4]]
@@ -125,6 +125,13 @@ def hint_on_one_turn(n: u16) -> int:
 @kernel
 def complements(a: u8, b: u8, flag: bool) -> tuple[bool, bool, bool, bool, bool]:
     return bool(flag ^ (2**64 - 1)), a ^ -1 == b, ~u64(a) >= b, -1 ^ a == 5, ~u64(a) != 0
+
+
+# run: tests_beside_unsigned 1.5 0 => (True, False, 1)
+# run: tests_beside_unsigned nan 7 => (False, True, 7)
+@kernel
+def tests_beside_unsigned(x: f32, n: u64) -> tuple[bool, bool, u64]:
+    return math.isfinite(x) > n, u32(n) > math.isnan(x), math.isfinite(x) if x > 0 else n
 
 
 @kernel
