@@ -2,6 +2,7 @@
 stdlib_names = [
   '_loops/__init__.py',
   '_loops/cpu.py',
+  '_loops/cpu_careful.py',
   '_loops/cpu_folds.py',
   '_loops/cpu_moves.py',
   '_loops/cpu_places.py',
@@ -10,6 +11,7 @@ stdlib_names = [
   '_loops/cpu_scan.py',
   '_loops/cpu_spread.py',
   '_loops/cuda.py',
+  '_loops/cuda_careful.py',
   '_loops/cuda_folds.py',
   '_loops/cuda_lines.py',
   '_loops/cuda_moves.py',
@@ -44,6 +46,7 @@ stdlib_names = [
   '_products/cuda_warps.py',
   '_products/plan.py',
   'ops/__init__.py',
+  'ops/_squares.py',
   'ops/_types.py',
   'ops/activations.py',
   'ops/arithmetic.py',

@@ -3,6 +3,7 @@
 from typing import Annotated, Any, Final
 
 from ndt import i64, prange, sizeof, u8
+from ndt._loops.cpu_careful import redo_if_doubted, redo_strip
 from ndt._loops.cpu_folds import (
     RUN,
     STAGED_WIDTH,
@@ -29,6 +30,7 @@ from ndt._loops.plan import (
     TRAFFIC,
     Plan,
     Widest,
+    advanced,
     ceiling,
     count_pieces,
     has_scratch,
@@ -75,7 +77,7 @@ def walk_rows[R, INS, OUTS](plan: Plan, task: i64) -> None:
         state = fold_row[R, INS, OUTS](plan, base, *part_of(plan, part, RUN))
         if plan[PARTS] > 1:
             scratch[Fields[R]](plan)[item] = state
-        else:
+        elif not redo_if_doubted[R, INS, OUTS](plan, base, state):
             write[R, OUTS](places_at[INS, OUTS](kept, base)[len(INS) :], (1,) * len(OUTS), 0, state, closing)
 
 
@@ -96,6 +98,7 @@ def walk_row_groups[R, INS, OUTS](plan: Plan, task: i64) -> None:
             for k, state in enumerate(fold_streams[R](streams, closing[0], stride(reduced_of(plan), len(places), 0))):
                 if x + k * apart < width:
                     write[R, OUTS](places[len(INS) :], across[len(INS) :], rows[k], state, closing)
+                    redo_if_doubted[R, INS, OUTS](plan, advanced(base, across, rows[k]), state)
         item += last - first
 
 
@@ -125,6 +128,7 @@ def reduce_rows[R, INS, OUTS](plan: Plan) -> None:
             apart *= 2
         outputs = locate[INS, OUTS](kept, 0, result)[len(INS) :]
         write[R, OUTS](outputs, (1,) * len(OUTS), 0, states[result], closing_of[R](plan))
+        redo_if_doubted[R, INS, OUTS](plan, offsets_at[Count[INS, OUTS]](kept, 0, result), states[result])
 
 
 @simd
@@ -140,6 +144,7 @@ def write_strip[R, OUTS](outputs: Any, steps: Any, states: Any, width: i64, clos
 def finish_strip[R, INS, OUTS](plan: Plan, base: Any, states: Any, width: i64) -> None:
     outputs, steps = places_at[INS, OUTS](kept_of(plan), base), strides[len(INS + OUTS)](kept_of(plan), 0)
     write_strip[R, OUTS](outputs[len(INS) :], steps[len(INS) :], states, width, closing_of[R](plan))
+    redo_strip[R, INS, OUTS, get](plan, base, states, width)
 
 
 def partial_states[R](plan: Plan, item: i64, most: i64) -> Any:

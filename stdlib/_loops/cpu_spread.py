@@ -4,6 +4,7 @@ what an earlier reduction makes of its elements is kept if there is room."""
 from typing import Annotated, Any, Final
 
 from ndt import i64, prange, sizeof, u8
+from ndt._loops.cpu_careful import redo_if_doubted, redo_strip
 from ndt._loops.cpu_folds import (
     FLUSH,
     RUN,
@@ -113,6 +114,8 @@ def walk_rows[R, INS, OUTS](plan: Plan, task: i64) -> None:
             if done % FLUSH == 0 or at == size:
                 total, state = combine[R](total, state), identity[R]()
         result[0], at = finish[R](total, closing), 0
+        if redo_if_doubted[R, INS, OUTS](plan, base, result[0]):
+            continue
         while at < size:
             count, offsets = find_run(reduced, base, at, PIECE)
             places = places_at[INS, OUTS](kept, offsets)
@@ -189,6 +192,8 @@ def walk_columns[R, INS, OUTS](plan: Plan, task: i64, most: i64) -> None:
         if R.before is not None:
             fold_strip[R.before, INS, OUTS](plan, base, width, spare, moved(held, 0), 0, moved(earlier, 0))
         fold_strip[R, INS, OUTS](plan, base, width, spare, moved(held, 0), moved(earlier, 0), moved(results, 0))
+        if redo_strip[R, INS, OUTS, read](plan, base, moved(results, 0), width):
+            continue
         at = 0
         while at < size:
             height, offsets = find_run(reduced, base, at, TILE_HEIGHT)

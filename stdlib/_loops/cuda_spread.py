@@ -3,6 +3,7 @@
 from typing import Annotated, Any, Final
 
 from ndt import bitcast, i32, i64, ref, sizeof, u8, u32
+from ndt._loops.cuda_careful import doubts, redo_rows
 from ndt._loops.cuda_folds import (
     Shares,
     fetch_input,
@@ -32,7 +33,7 @@ from ndt._loops.cuda_lines import (
 )
 from ndt._loops.cuda_moves import repeat
 from ndt._loops.cuda_places import on_gpu
-from ndt._loops.cuda_teams import THREADS, WARP, Lanes, RowLanes, count_threads, reduce_team, row_block
+from ndt._loops.cuda_teams import THREADS, WARP, Lanes, RowLanes, count_threads, find_team, reduce_team, row_block
 from ndt._loops.plan import BITS, Plan, ceiling, count_pieces, data, has_scratch, moved, scratch, value
 from ndt._loops.reducer import (
     Fields,
@@ -155,7 +156,10 @@ def hold_row[R, INS, OUTS, BLOCKS](job: Any, share: Any) -> None:
         earlier = fold_held[R.before, BLOCKS](job, found, raw, job[CLOSING][:1], share[1])
     held = meet_packs[R, INS, LANES](found, fetched, earlier)
     results = fold_held[R, BLOCKS](job, found, held, job[CLOSING], share[1])
-    spread_packs[R, INS, OUTS, False](job, find_held[R, INS, BLOCKS](job, share), held, results)
+    has_doubt = doubts[R](results, share[1])
+    if not has_doubt:
+        spread_packs[R, INS, OUTS, False](job, find_held[R, INS, BLOCKS](job, share), held, results)
+    redo_rows[R, INS, OUTS](job, share, has_doubt and threadIdx.x == 0 and (BLOCKS == 1 or cluster_rank() == 0))
 
 
 @on_gpu("BOUND")
@@ -214,11 +218,13 @@ def run_passes[R, INS, OUTS, COLUMNS, LANES](copy: Any, shares: Shares, partials
     if due == 1:
         return
     results, (turn, stop, size) = finish_each[R](totals, job[CLOSING], share[1]), turns_of[COLUMNS](share, shares)
-    while turn < stop:
+    has_doubt = doubts[R](results, share[1])
+    while turn < stop and not has_doubt:
         found = find_turn[COLUMNS, LANES](job, share, shares, turn)
         held = meet_packs[R, INS, LANES](found, fetch_packs[INS[:1], COLUMNS, LANES](job, found), earlier)
         spread_packs[R, INS, OUTS, COLUMNS](job, found, held, results)
         turn += size
+    redo_rows[R, INS, OUTS](job, share, has_doubt and blockIdx.y == 0 and find_team[COLUMNS]()[1] == 0)
 
 
 def launch_passes[R, INS, OUTS, COLUMNS, LANES](plan: Plan) -> None:

@@ -12,7 +12,7 @@ from ndt._loops.reducer import Fields, combine, identity
 from ndt.cuda import __shfl_sync, __shfl_up_sync, __shfl_xor_sync, __syncthreads, blockDim, blockIdx, threadIdx
 
 WARP, THREADS, EVERY_LANE = 32, 256, 0xFFFFFFFF
-STATES_BYTES = 64  # of a pack, which is what a thread's registers and the shared memory can take
+STATES_BYTES = 96  # of a pack, which is what a thread's registers and the shared memory can take
 
 type RowLanes[R, INS] = 16 // Widest[INS[: R.ELEMENTS], ()]
 type Lanes[R, TYPES] = min(16 // Widest[TYPES, ()], 1 << max(STATES_BYTES // sizeof(Fields[R]), 1).bit_length() - 1)

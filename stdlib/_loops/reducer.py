@@ -3,7 +3,8 @@
 check/reduction.c gives an instance as a namespace R:
 
     combine, identity, map, finish, spread, fold    as the decorator got them, or None
-    before                                          the namespace of `after`, or None
+    doubt                                           likewise
+    before, careful                                 the namespaces of `after` and `careful`, or None
     Element, State, Finished                        what `spread` and `fold` meet; what `map` gives; what `finish` gives
     MET, FIELDS, INPUTS                             the types that `map` takes, of the state, and of the op's inputs
     ELEMENTS, ARRAYS                                how many inputs are reduced, and how many may be arrays
@@ -116,6 +117,10 @@ def met[R](inputs: Any) -> Any:
 
 def finished[R](inputs: Any) -> Any:
     return finish[R](combine[R](identity[R](), lift[R](met[R](inputs), 0)), (i64(1), *inputs[R.ARRAYS :]))
+
+
+def doubted[R](inputs: Any) -> Any:
+    return R.doubt(state_of[R](identity[R]()) if R.spread is None else finished[R](inputs))
 
 
 def whole[R](inputs: Any) -> Any:

@@ -1,11 +1,21 @@
-"""Means and variances, and what normalises a row by them or by its sum."""
+"""Means and variances, and what normalises a row by them or by its sum.
+
+Finite data can overflow a sum, and its squares can underflow. So each op that has such a sum doubts one that has left
+its type's range, and has a careful form that is right for any data.
+"""
 
 from math import inf
 from typing import Any
 
 import ndt
-from ndt import TARGET, DType, Float, f32, f64, fmax, i64, reduction
+from ndt import TARGET, DType, Float, f16, f32, f64, fmax, i64, reduction
+from ndt.ops._squares import mean_square, root_mean_square, squares_of, tiny
 from ndt.ops._types import Averaging, Fraction, Real
+
+_ON_GPU = TARGET == "cuda"
+type _Careful[T] = Averaging[T] if _ON_GPU else f64  # the GPU takes the careful form of every reduction
+
+_SHRINK = 2.0**-50  # then no array is long enough to overflow its sum
 
 
 def _averaging[T: DType](x: T) -> Averaging[T]:
@@ -16,46 +26,108 @@ def _average[T, S](total: S, count: i64) -> Fraction[T]:
     return total / count
 
 
-@reduction(identity=0, map=_averaging, finish=_average)
+def _with_shrunk[T: DType](x: T) -> tuple[_Careful[T], _Careful[T]]:
+    return x, _Careful[T](x) * _SHRINK
+
+
+def _careful_average[T, S](totals: tuple[S, S], count: i64) -> Fraction[T]:
+    total, shrunk = totals
+    if ndt.isfinite(total) or not ndt.isfinite(shrunk):
+        return (total if ndt.isfinite(total) else shrunk) / count
+    highest = S((2 - 2.0**-23) * 2.0**127 if S == f32 else (2 - 2.0**-52) * 2.0**1023)
+    return max(min(shrunk / count / _SHRINK, highest), -highest)  # which rounding could pass
+
+
+@reduction(identity=(0, 0), map=_with_shrunk, finish=_careful_average)
+def _careful_mean[S](a: tuple[S, S], b: tuple[S, S]) -> tuple[S, S]:
+    return a[0] + b[0], a[1] + b[1]
+
+
+def _can_overflow[T]() -> bool:
+    return T in Float and T != f16
+
+
+def _doubt_total[T, S](total: S) -> bool:
+    return _can_overflow[T]() and not ndt.isfinite(total)
+
+
+@reduction(identity=0, map=_averaging, finish=_average, doubt=_doubt_total, careful=_careful_mean)
 def mean[S](a: S, b: S) -> S:
     return a + b
 
 
-# A count; one of the elements; how far the mean is from that; and the sum of squares about the mean. Distances from
-# an element keep their digits however large the mean is.
+# A count; one of the elements; how far the mean is from that; and the sum of squares about the mean, which the careful
+# form keeps as Squares. Distances from an element keep their digits however large the mean is. The elements are in
+# units of 8, so that no distance overflows.
 type Moments[S] = tuple[S, S, S, S]
+type _CarefulMoments[S] = tuple[S, S, S, S, S, S]
+
+_UNIT = 8
+
+
+def _moments_in[S](x: S) -> Moments[S]:
+    return 1, x * (1 / _UNIT), 0, x - x
 
 
 def _moments[T: DType](x: T) -> Moments[Averaging[T]]:
-    return 1, x, 0, Averaging[T](x) - x
+    return _moments_in(Averaging[T](x))
+
+
+def _careful_moments[T: DType](x: T) -> _CarefulMoments[_Careful[T]]:
+    return *_moments_in(_Careful[T](x)), 0, 0
+
+
+def _pool_means(a: Any, b: Any) -> Any:
+    """The first three moments; how far apart the two means are; and the weight of that distance's square."""
+    count, element = a[0] + b[0], b[1] if a[0] == 0 else a[1]
+    gap, share = (b[1] - element) + (b[2] - a[2]), b[0] / max(count, 1)
+    return (count, element, a[2] + gap * share), gap, share * a[0]
 
 
 def _pool[S](a: Moments[S], b: Moments[S]) -> Moments[S]:
-    count = a[0] + b[0]
-    gap, share = (b[1] - a[1]) + (b[2] - a[2]), b[0] / count
-    pooled = count, a[1], a[2] + gap * share, a[3] + b[3] + gap * share * (gap * a[0])
-    return tuple(b[k] if a[0] == 0 else a[k] if b[0] == 0 else pooled[k] for k in range(4))
+    """A square that underflows leaves a trace, so that only equal elements sum to 0."""
+    means, gap, weight = _pool_means(a, b)
+    trace = min(abs(gap * weight), S(2.0**-126 if S == f32 else 2.0**-1022))
+    return *means, a[3] + b[3] + (gap * weight * gap + trace)
 
 
-def _variance_in[S](moments: Moments[S], count: i64, correction: f64) -> S:
-    return moments[3] / S(max(count - correction, 0))
+def _pool_carefully[S](a: _CarefulMoments[S], b: _CarefulMoments[S]) -> _CarefulMoments[S]:
+    means, gap, weight = _pool_means(a, b)
+    return *means, *(x + y + more for x, y, more in zip(a[3:], b[3:], squares_of(gap, weight)))
 
 
-def _variance[T, S](moments: Moments[S], count: i64, correction: f64 = 0) -> Fraction[T]:
-    return _variance_in(moments, count, correction)
+def _doubt_moments[T, S](moments: Moments[S]) -> bool:
+    return _can_overflow[T]() and (moments[3] == inf) | (moments[3] > 0) & (moments[3] < tiny[S]())
 
 
-def _deviation[T, S](moments: Moments[S], count: i64, correction: f64 = 0) -> Fraction[T]:
-    return ndt.sqrt(_variance_in(moments, count, correction))
+def _spread_of[S](plain: S, scaled: Any, count: i64, correction: f64) -> tuple[S, S]:
+    """As mean_square gives it. Only the careful form has `scaled` sums."""
+    freedom = S(max(count - correction, 0))
+    mean, unit = mean_square((plain, *scaled), freedom) if len(scaled) else (plain / freedom, S(1))
+    return mean, unit * _UNIT
 
 
-@reduction(identity=(0, 0, 0, 0), map=_moments, finish=_variance)
+def _variance[T, M](moments: M, count: i64, correction: f64 = 0) -> Fraction[T]:
+    mean, unit = _spread_of(moments[3], moments[4:], count, correction)
+    return mean * unit * unit
+
+
+def _deviation[T, M](moments: M, count: i64, correction: f64 = 0) -> Fraction[T]:
+    mean, unit = _spread_of(moments[3], moments[4:], count, correction)
+    return ndt.sqrt(mean) * unit
+
+
+_careful_var = reduction(identity=(0,) * 6, map=_careful_moments, finish=_variance)(_pool_carefully)
+_careful_std = reduction(identity=(0,) * 6, map=_careful_moments, finish=_deviation)(_pool_carefully)
+
+
+@reduction(identity=(0, 0, 0, 0), map=_moments, finish=_variance, doubt=_doubt_moments, careful=_careful_var)
 def var[S](a: Moments[S], b: Moments[S]) -> Moments[S]:
     """The sum of squares about the mean, over the count less `correction`."""
     return _pool(a, b)
 
 
-@reduction(identity=(0, 0, 0, 0), map=_moments, finish=_deviation)
+@reduction(identity=(0, 0, 0, 0), map=_moments, finish=_deviation, doubt=_doubt_moments, careful=_careful_std)
 def std[S](a: Moments[S], b: Moments[S]) -> Moments[S]:
     """The square root of `var`."""
     return _pool(a, b)
@@ -82,7 +154,7 @@ def logsumexp[S](a: tuple[S, S], b: tuple[S, S]) -> tuple[S, S]:
 
 def _larger[S](a: S, b: S) -> S:
     """It may drop a NaN, which reaches the sum all the same."""
-    return fmax(a, b) if TARGET == "cuda" else b if b > a else a
+    return fmax(a, b) if _ON_GPU else b if b > a else a
 
 
 def _less(x: Any, by: Any) -> Any:
@@ -122,8 +194,12 @@ def _square[T: Float](x: T) -> Real[T]:
     return Real[T](x) * x
 
 
+def _rms_eps[T](eps: f64) -> f64:
+    return (2.0**-52 if T == f64 else 2.0**-23) if eps < 0 else eps
+
+
 def _rms_scale[S](squares: S, count: i64, eps: f64 = -1) -> S:
-    return 1 / ndt.sqrt(squares / count + S((2.0**-23 if S == f32 else 2.0**-52) if eps < 0 else eps))
+    return 1 / ndt.sqrt(squares / count + S(_rms_eps[S](eps)))
 
 
 def _with_square[S](x: S) -> tuple[S, S]:
@@ -145,13 +221,64 @@ def _weighted[T, S](x: T, scale: S, weight: T = 1) -> T:
     return x * scale * weight
 
 
-@reduction(identity=(0, 0), after=_centred, map=_with_square, finish=_shift_and_scale, spread=_affine)
+def _doubt_scale[T, S](scale: S) -> bool:
+    return _can_overflow[T]() and (scale == 0) | (scale > 1 / ndt.sqrt(tiny[S]()))
+
+
+def _doubt_shift_and_scale[T, S](by: tuple[S, S]) -> bool:
+    """A mean that overflows makes them NaN."""
+    return _doubt_scale[T](by[1]) or (_can_overflow[T]() and by[1] != by[1])
+
+
+def _wide_moments[T: Float](x: T) -> _CarefulMoments[f64]:
+    return *_moments_in(f64(x)), 0, 0
+
+
+def _centre_and_width(moments: _CarefulMoments[f64], count: i64, eps: f64 = 1e-5) -> tuple[f64, f64, f64]:
+    return moments[1], moments[2], ndt.hypot(root_mean_square(moments[3:], f64(count)), ndt.sqrt(eps) / _UNIT)
+
+
+def _careful_affine[T](x: T, by: tuple[f64, f64, f64], weight: T = 1, bias: T = 0) -> T:
+    return (f64(x) / _UNIT - by[0] - by[1]) / by[2] * weight + bias
+
+
+_careful_layer_norm = reduction(identity=(0,) * 6, map=_wide_moments, finish=_centre_and_width, spread=_careful_affine)(
+    _pool_carefully
+)
+
+
+@reduction(
+    identity=(0, 0),
+    after=_centred,
+    map=_with_square,
+    finish=_shift_and_scale,
+    spread=_affine,
+    doubt=_doubt_shift_and_scale,
+    careful=_careful_layer_norm,
+)
 def layer_norm[S](a: tuple[S, S], b: tuple[S, S]) -> tuple[S, S]:
     """(x - mean(x)) / sqrt(var(x) + eps) * weight + bias."""
     return a[0] + b[0], a[1] + b[1]
 
 
-@reduction(identity=0, map=_square, finish=_rms_scale, spread=_weighted)
+def _wide_squares[T: Float](x: T) -> tuple[f64, f64, f64]:
+    return squares_of(f64(x), f64(1))
+
+
+def _rms_width[T](squares: tuple[f64, f64, f64], count: i64, eps: f64 = -1) -> f64:
+    return ndt.hypot(root_mean_square(squares, f64(count)), ndt.sqrt(_rms_eps[T](eps)))
+
+
+def _careful_weighted[T](x: T, width: f64, weight: T = 1) -> T:
+    return f64(x) / width * weight
+
+
+@reduction(identity=(0, 0, 0), map=_wide_squares, finish=_rms_width, spread=_careful_weighted)
+def _careful_rms_norm(a: tuple[f64, f64, f64], b: tuple[f64, f64, f64]) -> tuple[f64, f64, f64]:
+    return a[0] + b[0], a[1] + b[1], a[2] + b[2]
+
+
+@reduction(identity=0, map=_square, finish=_rms_scale, spread=_weighted, doubt=_doubt_scale, careful=_careful_rms_norm)
 def rms_norm[S](a: S, b: S) -> S:
     """x / sqrt(mean(x * x) + eps) * weight. A negative eps stands for the machine epsilon, as None does in PyTorch."""
     return a + b

@@ -193,7 +193,7 @@ def test_every_op_of_the_library_is_there():
     written = {
         name: ndt.ops if path.stem == "blas" else ndt
         for path in ROOT.glob("stdlib/ops/*.py")
-        for name in re.findall(r"(?m)^@(?:elementwise|reduction).*\ndef ([a-z]\w*)", path.read_text())
+        for name in re.findall(r"(?m)^@(?:elementwise|reduction).*\n(?:[ )].*\n)*def ([a-z]\w*)", path.read_text())
     } | {"cumulative_sum": ndt, "cumulative_prod": ndt}
     assert set(ndt.ops.__all__) == set(written)
     for name, home in written.items():

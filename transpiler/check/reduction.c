@@ -234,6 +234,30 @@ typedef struct {
     Function *whole; // runs each function once
 } Stage;
 
+static Stage check_stage(Unit *unit, const Def *def, const Type *original);
+
+// Gives the names of the reduction that stands in for `stage` where that doubts its result, and adds to `effects`.
+static Value check_careful(Unit *unit, const Reducer *reducer, const Stage *stage, const Type *original,
+                           unsigned *effects) {
+    if (reducer->careful.kind == VALUE_NONE) return value_none();
+    const Reducer *other = reducer->careful.def->reducer;
+    Stage careful = check_stage(unit, reducer->careful.def, original);
+    bool is_alike = careful.whole->result == stage->whole->result && careful.inputs.count == stage->inputs.count &&
+                    other->inputs == reducer->inputs && finish_params(other).count == finish_params(reducer).count &&
+                    (other->spread.kind == VALUE_NONE) == (reducer->spread.kind == VALUE_NONE) &&
+                    takes_index(other) == takes_index(reducer);
+    EACH(input, is_alike ? stage->inputs : (Fields){0})
+        is_alike &= input.type == careful.inputs.items[input_index].type;
+    if (!is_alike)
+        fail_at(unit->cx, reducer->span,
+                "the careful reduction must take the same inputs as this one, and give the same result");
+    const Function *test = probe(unit, reducer->span, "doubted", stage->names, stage->inputs);
+    if (test->result != T_BOOL)
+        fail_at(unit->cx, reducer->span, "doubt must return a bool, not %s", test->result->name);
+    *effects |= test->effects | careful.whole->effects;
+    return careful.names;
+}
+
 // `original` is the op's dtype, and `element` that of what this stage meets.
 static Stage check_stage(Unit *unit, const Def *def, const Type *original) {
     Evaluator *ev = unit->ev;
@@ -269,6 +293,7 @@ static Stage check_stage(Unit *unit, const Def *def, const Type *original) {
         {"finish", with_element_type(ev, reducer->finish, 1, value_type(original))},
         {"spread", with_element_type(ev, reducer->spread, 2, value_type(original))},
         {"fold", reducer->fold},
+        {"doubt", with_element_type(ev, reducer->doubt, 1, value_type(original))},
         {"before", before.names},
         {"State", value_type(state)},
         {"Element", value_type(element)},
@@ -290,7 +315,9 @@ static Stage check_stage(Unit *unit, const Def *def, const Type *original) {
     if (reducer->fold.kind != VALUE_NONE && probe(unit, reducer->span, "call", reducer->fold, run)->result != state)
         fail_at(ev->cx, reducer->span, "fold must return the state, which is %s", state->name);
     scope_set(ev, names->globals, "Finished", value_type(finished));
-    scope_set(ev, names->globals, "CAN_FAIL", value_bool(stage.whole->effects & EFFECT_FAILS));
+    unsigned effects = stage.whole->effects;
+    scope_set(ev, names->globals, "careful", check_careful(unit, reducer, &stage, original, &effects));
+    scope_set(ev, names->globals, "CAN_FAIL", value_bool(effects & EFFECT_FAILS));
     return stage;
 }
 
@@ -342,8 +369,13 @@ static void describe_params(OpChecker *o) {
                                            reducer->needs_elements, reducer->spread.kind != VALUE_NONE};
 }
 
+// A scan has a result for every element, and the GPU shares a result among blocks, so neither can redo one. They are
+// careful from the start.
 static Values loop_arguments(const OpChecker *o, const ndt_part *part, Value inputs, Value outputs) {
-    Value args[] = {o->callees.items[part->instance], inputs, outputs};
+    Value names = o->callees.items[part->instance], careful = scope_find(names.module->globals, "careful");
+    ndt_form form = ndt_loop_form(part->kind);
+    bool can_redo = form == NDT_SPREADS || (form == NDT_REDUCES && o->unit->program->options.target == NDT_CPU);
+    Value args[] = {can_redo || careful.kind == VALUE_NONE ? names : careful, inputs, outputs};
     return *value_items(o->unit->ev, VALUE_TUPLE, (Values){args, COUNT_OF(args), 0}).items;
 }
 

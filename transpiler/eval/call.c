@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-enum { DEEPEST_CALL = 500, MOST_BUILTIN_PARAMS = 10 };
+enum { DEEPEST_CALL = 500, MOST_BUILTIN_PARAMS = 12 };
 
 static int find_keyword(Context *cx, Span span, const char *callee, AstParams params, const char *keyword) {
     Suggestion suggestion = {keyword};

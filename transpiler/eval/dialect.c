@@ -63,6 +63,8 @@ static Reducer read_reducer(const BuiltinCall *c) {
                        optional_function(c, 5, "spread"),
                        optional_function(c, 6, "after"),
                        optional_function(c, 7, "fold"),
+                       optional_function(c, 8, "doubt"),
+                       optional_function(c, 9, "careful"),
                        (int)inputs,
                        value_truth(c->args[4])};
     if (inputs < 1 || inputs > MOST_INPUTS)
@@ -71,16 +73,23 @@ static Reducer read_reducer(const BuiltinCall *c) {
         fail_at(cx, c->span, "a reduction of several inputs needs a map, to make one state of their elements");
     if (inputs > 1 && (reducer.spread.kind != VALUE_NONE || reducer.fold.kind != VALUE_NONE))
         fail_at(cx, c->span, "spread and fold are for a reduction of one input");
+    const Reducer *careful = reducer.careful.kind == VALUE_FUNCTION ? reducer.careful.def->reducer : NULL;
+    if ((reducer.doubt.kind == VALUE_NONE) != (reducer.careful.kind == VALUE_NONE))
+        fail_at(cx, c->span, "`doubt` says when `careful` is needed, so a reduction has both or neither");
+    if (reducer.careful.kind != VALUE_NONE &&
+        (!careful || careful->after.kind != VALUE_NONE || careful->careful.kind != VALUE_NONE))
+        fail_at(cx, c->span, "`careful` is a reduction that follows no other, and has no `careful` of its own");
     if (reducer.after.kind == VALUE_NONE) return reducer;
     const Reducer *before = reducer.after.kind == VALUE_FUNCTION ? reducer.after.def->reducer : NULL;
     if (reducer.spread.kind == VALUE_NONE || !before || before->spread.kind == VALUE_NONE ||
-        before->after.kind != VALUE_NONE)
-        fail_at(cx, c->span, "`after` joins two reductions that both spread, of which the first follows no other");
+        before->after.kind != VALUE_NONE || before->careful.kind != VALUE_NONE)
+        fail_at(cx, c->span,
+                "`after` joins two reductions that both spread, of which the first has no `after` or `careful`");
     return reducer;
 }
 
 static Value make_reduction(const BuiltinCall *c) {
-    Value function = with_role(c, c->args[8], ROLE_REDUCTION);
+    Value function = with_role(c, c->args[10], ROLE_REDUCTION);
     Reducer *reducer = NEW(c->ev->arena, Reducer);
     BuiltinCall call = *c;
     // A running program's decorators are applied in text that its author never sees.
@@ -91,8 +100,8 @@ static Value make_reduction(const BuiltinCall *c) {
 }
 
 static Value reduction(const BuiltinCall *c) {
-    static const Builtin decorator = {"reduction", "a b c d e f g h function", make_reduction};
-    Value parts[9] = {{VALUE_BUILTIN, .builtin = &decorator}};
+    static const Builtin decorator = {"reduction", "a b c d e f g h i j function", make_reduction};
+    Value parts[11] = {{VALUE_BUILTIN, .builtin = &decorator}};
     require_identity(c);
     memcpy(parts + 1, c->args, sizeof parts - sizeof *parts);
     return value_items(c->ev, VALUE_BOUND, (Values){parts, COUNT_OF(parts), 0});
@@ -193,7 +202,7 @@ static Value describe_dtype(const BuiltinCall *c) {
 const Builtin DIALECT_FUNCTIONS[] = {
     {"kernel", "function?", export_function},
     {"elementwise", "function?", export_function},
-    {"reduction", "identity? map? finish? inputs? needs_elements? spread? after? fold?", reduction},
+    {"reduction", "identity? map? finish? inputs? needs_elements? spread? after? fold? doubt? careful?", reduction},
     {"PythonModule", "includes? stub_path? stub_var? module_name?", python_module},
     {"SpecItem", "mapping name", spec_item},
     {"ctype", "dtype", describe_dtype},

@@ -99,7 +99,7 @@ typedef enum {
 // The arguments of @reduction. A function that was not given is None.
 typedef struct {
     Span span;
-    Value identity, map, finish, spread, after, fold;
+    Value identity, map, finish, spread, after, fold, doubt, careful;
     int inputs;
     bool needs_elements;
 } Reducer;

@@ -172,6 +172,8 @@ def reduction(
     spread: Callable[..., Any] | None = None,
     after: Reduction[..., Any] | None = None,
     fold: Callable[..., Any] | None = None,
+    doubt: Callable[..., Any] | None = None,
+    careful: Reduction[..., Any] | None = None,
 ) -> Callable[[Callable[P, R]], Reduction[P, R]]:
     """Compiles an associative function of two states into a reduction over any axes, and a scan."""
     parts = dict(locals())

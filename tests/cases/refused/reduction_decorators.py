@@ -19,3 +19,8 @@ def mapped_by_a_number(a: f32, b: f32) -> f32:
 @reduction(identity=0, after=abs)  # refused: both spread
 def follows(a: f32, b: f32) -> f32:
     return a + b
+
+
+@reduction(identity=0, doubt=abs)  # refused: careful
+def only_doubts(a: f32, b: f32) -> f32:
+    return a + b

@@ -1,0 +1,44 @@
+"""Sums of squares that neither overflow nor underflow. Each is kept three times: as it is, of numbers that were first
+shrunk by a power of two, and of numbers that were first grown. At the end, one that has stayed in range is taken."""
+
+from math import inf
+
+import ndt
+from ndt import TARGET, f32
+
+type Squares[S] = tuple[S, S, S]
+
+
+def _shrink[S]() -> S:
+    return 2.0**-88 if S == f32 else 2.0**-540
+
+
+def _grow[S]() -> S:
+    return 2.0**90 if S == f32 else 2.0**600
+
+
+def tiny[S]() -> S:
+    """A sum of squares below this may have lost digits to underflow."""
+    return 2.0**-60 if S == f32 else 2.0**-200
+
+
+def squares_of[S](x: S, weight: S) -> Squares[S]:
+    """weight * x * x. Some CPUs are slow to underflow, so they shrink only a number that could count in that sum."""
+    small = x * _shrink[S]() if TARGET == "cuda" or abs(x) > 2.0**400 else 0
+    large = x * _grow[S]()
+    return x * weight * x, small * weight * small, large * weight * large
+
+
+def mean_square[S](squares: Squares[S], count: S) -> tuple[S, S]:
+    """A number and a unit: the mean is the number times the unit's square."""
+    plain, shrunk, grown = squares
+    if plain == inf:
+        return shrunk / count, 1 / _shrink[S]()
+    if plain < tiny[S]() and ndt.isfinite(grown):
+        return grown / count, 1 / _grow[S]()
+    return plain / count, 1
+
+
+def root_mean_square[S](squares: Squares[S], count: S) -> S:
+    mean, unit = mean_square(squares, count)
+    return ndt.sqrt(mean) * unit
