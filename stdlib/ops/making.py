@@ -1,7 +1,7 @@
 """What libndt's functions for making and moving arrays run."""
 
-from ndt import Array1, Array3, DType, Float, bf16, elementwise, fma, i32, i64, kernel, prange, u32, u64
-from ndt.ops._types import Real, Wide
+from ndt import Array1, Array3, DType, Float, elementwise, f64, fma, i32, i64, kernel, prange, u32, u64
+from ndt.ops._types import Wide
 
 
 @elementwise
@@ -12,14 +12,9 @@ def copy[T: DType](x: T) -> T:
 @kernel
 def arange[T: DType](out: Array1[T], start: Wide[T], step: Wide[T]) -> None:
     if T in Float:
-        # As NumPy does: the step is the distance between the first two elements, once they are rounded.
-        first, second = Real[T](T(start)), Real[T](T(start + step))
-        each = second - first
-        if T == bf16:  # which is too coarse for that, and follows PyTorch
-            first, each = Real[T](start), Real[T](step)
         for i in prange(len(out)):
-            distance = fma(Real[T](i), each, 0)  # which keeps the next addition from fusing with it
-            out[i] = first if i == 0 else second if i == 1 else first + distance
+            distance = fma(f64(i), step, 0)  # which keeps the next addition from fusing with it
+            out[i] = start if i == 0 else start + distance
     else:
         for i in prange(len(out)):
             out[i] = start + i * step

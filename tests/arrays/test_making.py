@@ -35,14 +35,17 @@ def test_constants(target: str) -> None:
         ("u8", [(0, 256, 1), (255, -1, -5), (3, 3, 1), (5, 1, 1), (0, 2.5, 1)]),
         ("i64", [(2**62, 2**62 + 10, 3), (-5, 100_000, 7), (0.0, 5.0, 2.0)]),
         ("f16", [(0, 10, 0.3)]),
-        ("f32", [(1, 2, 0.1), (0, 100_000, 1)]),
+        ("f32", [(1, 2, 0.1), (0, 100_000, 1), (20_000_001, 20_000_009, 1)]),
         ("f64", [(1, 2, 0.1), (0.7, -30, -0.03), (-0.0, 1, 1), (0, 1, np.inf), (0, 1, -np.inf)]),
     ],
 )
 def test_arange(dtype: str, ranges: list[tuple], target: str) -> None:
     for bounds in ranges:
         made = Array("arange", *map(operand, bounds), target_of(dtype, target))
-        assert_same(made.numpy(), np.arange(*bounds, dtype=numpy_type(dtype)))
+        want = np.arange(*bounds, dtype=numpy_type(dtype))
+        if dtype in FLOATS:  # for which NumPy rounds the step
+            want = rounded([bounds[0] + i * bounds[2] if i else bounds[0] for i in range(len(want))], dtype)
+        assert_same(made.numpy(), want)
 
 
 def test_arange_in_bf16(target: str) -> None:
