@@ -7,7 +7,8 @@ from ndt._loops.cuda_moves import WIDE_ACCESS
 from ndt._products.plan import ALIGNED, FIRST_SHAPE, NARROW_HEADS, TF32
 from ndt.cuda import ARCH
 
-SHARED_BYTES = (227 if ARCH in (90, 100) else 163 if ARCH == 80 else 99 if ARCH > 80 else 64) << 10  # a block's most
+# The most that a block can have. Code for any GPU but Hopper also runs on later ones, of which some have only 99 KiB.
+SHARED_BYTES = (227 if ARCH == 90 else 99 if ARCH >= 80 else 64) << 10
 MOST_BLOCKS = 1 << 30  # of a grid, which walks on through any more work
 LARGE, TALL, MEDIUM, SMALL, UNEVEN = range(5)  # the last fills the multiprocessors at sizes where the others do not
 
