@@ -21,12 +21,18 @@ endif
 
 # A wheel holds the command and the Python package, and any other install the command and the C libraries.
 wheel = get_option('wheel')
-version_define = '-DNDTC_VERSION="@0@"'.format(meson.project_version())
+assert(
+  import('fs').read('runtime/include/ndt.h').contains('#define NDT_VERSION "@0@"'.format(meson.project_version())),
+  'ndt.h has another version',
+)
 
-if wheel # tools/setup does this for a checkout
+if wheel
+  add_project_arguments('-include', meson.current_source_dir() / 'packaging/old_glibc.h', language: 'c')
+  # tools/setup does this for a checkout.
   run_command(import('python').find_installation(), 'subprojects/fetch.py', check: true)
 endif
 
+subdir('packaging')
 subdir('runtime')
 subdir('stdlib')
 subdir('transpiler')
@@ -37,7 +43,6 @@ ndtc_exe = executable(
   'ndtc',
   cli_sources,
   binding_text,
-  c_args: version_define,
   dependencies: ndtc_internal_dep,
   install: true,
 )

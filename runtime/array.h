@@ -21,7 +21,7 @@ struct ndt_buffer {
     // For a host that orders its users' work for them, as the Python binding does.
     void *home; // a stream that follows all the work on it; at first the one that allocated it
     enum { NDT_UNSHARED, NDT_SHARED, NDT_SHARED_BLINDLY } sharing; // with a library, whose stream may be unknown
-    void *host_object;
+    void *host_object, *lender; // the second: another library's object, which must be told of a write
 };
 
 struct ndt_array {
@@ -39,6 +39,14 @@ void ndt_release_waiting(void);
 void ndt_lose_track(ndt_buffer *buffer);
 // Makes `stream` follow all the work that has been queued on the array's buffer.
 ndt_status ndt_hand_over(const ndt_array *array, void *stream);
+
+// graph.c
+// Whether a graph is known to be being captured, by libndt or by the host, on any stream.
+bool ndt_is_capturing(void);
+// Says how to ask the host. Any thread may.
+void ndt_set_capture_test(bool (*is_capturing)(void));
+// As ndt_stream_follow, except that work in a graph is ordered with other work only when the graph is launched.
+ndt_status ndt_order_streams(void *stream, void *earlier);
 
 // array.c
 // Sets the shape and row-major strides of a view that has a dtype, or says why no array can have them.
@@ -112,6 +120,10 @@ bool ndt_view_overlaps_itself(const ndt_view *view);
 // operand.c
 // Refuses an operand that is neither an array nor a number.
 ndt_status ndt_operand_check(ndt_operand operand);
+// A number with a dtype of its own, such as NumPy's. It promotes as an array would, where the op allows that.
+ndt_operand ndt_typed(ndt_operand number, ndt_dtype dtype);
+// An array's, or such a number's; or NDT_STRUCT.
+ndt_dtype ndt_operand_dtype(ndt_operand operand);
 __int128 ndt_operand_integer(ndt_operand number);
 double ndt_operand_real(ndt_operand number);
 // Converts a number, or refuses one that an integer type cannot hold. A float is truncated.

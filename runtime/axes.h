@@ -80,7 +80,7 @@ static inline int64_t count_elements(const ndt_plan *plan) {
 static inline int64_t count_tasks(double work, bool wants_spare) {
     if (work < 2 * TASK_WORK) return 1;
     work /= ndt_cpu_pace();
-    double most = (double)ndt_cpu_count() * (wants_spare ? TASKS_A_CORE : 1);
+    double most = (double)ndt_get_threads() * (wants_spare ? TASKS_A_CORE : 1);
     return (int64_t)(work < most * TASK_WORK ? work / TASK_WORK : most);
 }
 

@@ -27,9 +27,9 @@ static ndt_status new_buffer(ndt_memory memory, size_t room, ndt_buffer **buffer
     if (!made) return NDT_ERROR_MEMORY;
     made->memory = memory;
     made->release = NULL;
-    made->is_pooled = false;
+    made->is_pooled = made->is_in_graph = false;
     made->gpu = gpu;
-    made->home = made->host_object = NULL;
+    made->home = made->host_object = made->lender = NULL;
     made->sharing = NDT_UNSHARED;
     atomic_init(&made->holders, 1);
     atomic_init(&made->stream_count, 0);
@@ -53,7 +53,8 @@ static void wait_for_capture(ndt_buffer *buffer) {
     while (!atomic_compare_exchange_weak(&waiting, &buffer->next_waiting, buffer)) continue;
 }
 
-// A graph can free only what it allocated.
+// A graph can free only what it allocated. And waiting for the whole GPU, as for a buffer whose streams are not known,
+// would break any capture.
 static void return_to_pool(ndt_buffer *buffer) {
     const ndt_device_api *cuda = ndt_cuda_if_open();
     int count = buffer->stream_count > NDT_TRACKED_STREAMS ? 0 : buffer->stream_count;
@@ -61,12 +62,15 @@ static void return_to_pool(ndt_buffer *buffer) {
         ndt_spare block = ndt_spare_keep((ndt_spare){buffer->memory.data, buffer->memory.bytes, buffer->gpu});
         buffer->memory.data = block.memory, buffer->memory.bytes = block.bytes, buffer->gpu = block.gpu;
     }
-    for (int i = 0; i < count && buffer->memory.data && !buffer->is_in_graph; i++) {
-        if (!cuda->is_captured(buffer->streams[i])) continue;
+    bool must_wait = !count && ndt_is_capturing();
+    for (int i = 0; i < count && buffer->memory.data && !buffer->is_in_graph; i++)
+        must_wait |= cuda->is_captured(buffer->streams[i]);
+    if (must_wait) {
         wait_for_capture(buffer);
         return;
     }
-    if (buffer->memory.data) cuda->release(buffer->gpu, buffer->memory.data, buffer->streams, count);
+    if (buffer->memory.data)
+        cuda->release(buffer->gpu, buffer->memory.data, buffer->memory.bytes, buffer->streams, count);
     ndt_host_free(buffer);
 }
 
@@ -85,7 +89,7 @@ ndt_status ndt_buffer_create(size_t bytes, ndt_device device, void *stream, ndt_
         return NDT_OK;
     }
     ndt_release_waiting();
-    if (!stream && bytes) made->memory.data = ndt_spare_take(made->gpu, bytes);
+    if (!stream && bytes) made->memory.data = ndt_spare_take(made->gpu, bytes).memory;
     ndt_status status = made->memory.data ? NDT_OK : ndt_cuda_if_open()->allocate(bytes, stream, &made->memory.data);
     if (status) {
         ndt_buffer_release(made);
@@ -168,8 +172,8 @@ ndt_status ndt_hand_over(const ndt_array *array, void *stream) {
     const ndt_device_api *cuda = ndt_cuda_if_open();
     NDT_TRY(ndt_use_arrays(&array, 1, stream));
     int count = buffer->stream_count;
-    if (count > NDT_TRACKED_STREAMS) return cuda->wait_for_all();
-    for (int i = 0; i < count; i++) NDT_TRY(cuda->follow(stream, buffer->streams[i]));
+    if (count > NDT_TRACKED_STREAMS) return ndt_is_capturing() ? NDT_OK : cuda->wait_for_all();
+    for (int i = 0; i < count; i++) NDT_TRY(ndt_order_streams(stream, buffer->streams[i]));
     return NDT_OK;
 }
 

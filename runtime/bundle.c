@@ -4,6 +4,7 @@
 #include "device.h"
 #include "memory.h"
 #include "module.h"
+#include "text.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -78,7 +79,7 @@ static ndt_status read_bundle(const char *folder, Bundle **bundle) {
     unmap_file(&file);
     if (!*bundle) return NDT_ERROR_MEMORY;
     stpcpy((*bundle)->folder, resolved);
-    return check_manifest(file.path, (*bundle)->manifest);
+    return check_manifest(file.path, ndt_clean_text((*bundle)->manifest));
 }
 
 // Higher is better, and 0 if this machine cannot run the target.

@@ -1,5 +1,6 @@
 // Checks a call's arguments and makes it through libffi.
 #include "array.h"
+#include "interrupt.h"
 #include "memory.h"
 #include "module.h"
 
@@ -47,6 +48,38 @@ static ffi_type *passed_as(const ndt_module_info *module, const ndt_param_info *
     return param->dtype == NDT_STRUCT ? struct_type(&module->layouts[param->layout], room) : number_type(param->dtype);
 }
 
+// A bit for each eight bytes of a struct that hold an integer. x86-64 passes those in integer registers.
+static unsigned integer_words(const ndt_layout *layout, uint32_t offset) {
+    unsigned words =
+        !layout->field_count && layout->dtype != NDT_F32 && layout->dtype != NDT_F64 ? 1U << offset / 8 : 0;
+    for (int i = 0; i < layout->field_count; i++)
+        words |= integer_words(&layout->fields[i], offset + layout->fields[i].offset);
+    return words;
+}
+
+// Debian 12's libffi copies all of a struct to the register of its first half. From the last integer register, the
+// second half lands on the first float argument. This gives the struct that would, or -1. Passed as two numbers, its
+// halves take the same registers.
+static int find_overrun(const ndt_module_info *module, const ndt_function_info *info) {
+#ifdef __x86_64__
+    enum { INTEGER_REGISTERS = 6, FLOAT_REGISTERS = 8 };
+    for (int i = 0, integers = 0, floats = 0; i < info->param_count; i++) {
+        const ndt_param_info *param = &info->params[i];
+        ndt_layout layout = param->kind == NDT_PARAM_SCALAR ? ndt_element_layout(module, param)
+                                                            : (ndt_layout){.dtype = NDT_U64, .size = 8};
+        if (param->kind == NDT_PARAM_ARRAY || layout.size > 16) continue; // it goes on the stack
+        unsigned words = integer_words(&layout, 0);
+        int more_integers = __builtin_popcount(words), more_floats = (int)(layout.size + 7) / 8 - more_integers;
+        if (integers + more_integers > INTEGER_REGISTERS || floats + more_floats > FLOAT_REGISTERS) continue;
+        integers += more_integers;
+        floats += more_floats;
+        if (words == 1 && more_floats && integers == INTEGER_REGISTERS) return i;
+    }
+#endif
+    (void)module, (void)info, (void)integer_words;
+    return -1;
+}
+
 static bool is_dtype(unsigned dtype) {
     return dtype < NDT_DTYPE_COUNT || dtype == NDT_STRUCT;
 }
@@ -64,12 +97,21 @@ ndt_status ndt_function_prepare(ndt_function *function, const ndt_module_info *m
         if (sound && param->dtype == NDT_STRUCT) bytes += struct_room(&module->layouts[param->layout]);
     }
     if (!sound) return NDT_FAIL(NDT_ERROR_MODULE, "the descriptor of '%s' is damaged", info->name);
-    *function = (ndt_function){module, info, .types = (ffi_type **)ndt_allocate(bytes)};
+    *function = (ndt_function){module, info, .types = (ffi_type **)ndt_allocate(bytes), find_overrun(module, info)};
     if (!function->types) return NDT_ERROR_MEMORY;
     void *room = (void *)(function->types + count + 1);
-    for (int i = 0; i < count; i++)
-        function->types[i] = i < info->param_count ? passed_as(module, &info->params[i], &room) : &ffi_type_pointer;
-    if (ffi_prep_cif(&function->interface, FFI_DEFAULT_ABI, (unsigned)count, &ffi_type_sint, function->types) != FFI_OK)
+    unsigned used = 0;
+    for (int i = 0; i < count; i++) {
+        if (i == function->split) {
+            function->types[used++] = &ffi_type_uint64;
+            function->types[used++] =
+                module->layouts[info->params[i].layout].size < 16 ? &ffi_type_float : &ffi_type_double;
+        } else {
+            function->types[used++] =
+                i < info->param_count ? passed_as(module, &info->params[i], &room) : &ffi_type_pointer;
+        }
+    }
+    if (ffi_prep_cif(&function->interface, FFI_DEFAULT_ABI, used, &ffi_type_sint, function->types) != FFI_OK)
         return NDT_FAIL(NDT_ERROR_MODULE, "libffi cannot call '%s'", info->name);
     return NDT_OK;
 }
@@ -121,6 +163,18 @@ static ndt_status check_count(const ndt_function *function, const void *args, in
     return NDT_REFUSE("%s takes %d arguments, not %d", info->name, info->param_count, count);
 }
 
+typedef struct {
+    const ndt_function *function;
+    const void **values;
+} Invocation;
+
+static bool invoke(void *data) {
+    const Invocation *in = data;
+    ffi_arg failed = 0;
+    ffi_call((ffi_cif *)&in->function->interface, in->function->info->entry, &failed, (void **)in->values);
+    return !(int)failed;
+}
+
 ndt_status ndt_function_call(const ndt_function *function, const ndt_view *args, int arg_count, void *const *results,
                              int result_count, void *stream) {
     NDT_TRY(check_count(function, args, arg_count));
@@ -129,11 +183,12 @@ ndt_status ndt_function_call(const ndt_function *function, const ndt_view *args,
         return NDT_REFUSE("%s gives %d results, not %d", info->name, info->result_count, result_count);
     NDT_NEED_LIST(results, result_count, "results");
     int64_t views[NDT_MOST_PARAMS][1 + 2 * NDT_ARRAY_RANKS];
-    const void *values[NDT_MOST_PARAMS + 1];
+    const void *values[NDT_MOST_PARAMS + 2], **next = values;
     for (int i = 0; i < arg_count; i++) {
         const ndt_view *arg = &args[i];
         NDT_TRY(check_argument(function, &info->params[i], arg));
-        values[i] = info->params[i].kind == NDT_PARAM_SCALAR ? arg->data : views[i];
+        *next++ = info->params[i].kind == NDT_PARAM_SCALAR ? arg->data : views[i];
+        if (i == function->split) *next++ = (const char *)arg->data + 8;
         views[i][0] = (intptr_t)arg->data;
         for (int axis = 0; info->params[i].kind == NDT_PARAM_ARRAY && axis < arg->rank; axis++) {
             views[i][1 + axis] = arg->shape[axis];
@@ -142,13 +197,10 @@ ndt_status ndt_function_call(const ndt_function *function, const ndt_view *args,
     }
     for (int i = 0; i < result_count; i++) {
         if (!results[i]) return NDT_REFUSE("%s: result %d has nowhere to go", info->name, i);
-        values[arg_count + i] = &results[i];
+        *next++ = (const void *)&results[i];
     }
-    values[arg_count + result_count] = &stream;
-    ffi_arg failed = 0;
-    ffi_call((ffi_cif *)&function->interface, info->entry, &failed, (void **)values);
-    ndt_note_call(function->module);
-    return (int)failed ? NDT_FAIL(NDT_ERROR_KERNEL, "%s", function->module->error()) : NDT_OK;
+    *next = (const void *)&stream;
+    return ndt_run_code(function->module, info->entry, invoke, &(Invocation){function, values});
 }
 
 static ndt_status pass_operand(const ndt_param_info *param, ndt_operand arg, void *stream, uint64_t *number,

@@ -1,9 +1,15 @@
-// The instruction sets that a module can require and this machine can offer, and its cores.
+// The instruction sets that a module can require and this machine can offer.
 #ifndef NDT_CPU_H
 #define NDT_CPU_H
 
 #include <stdbool.h>
 #include <stddef.h>
+
+#ifdef __aarch64__
+#define NDT_IS_ARM 1
+#else
+#define NDT_IS_ARM 0
+#endif
 
 typedef struct {
     const char *name;
@@ -29,7 +35,5 @@ int ndt_cpu_vector_bytes(void);
 int ndt_cpu_pace(void);
 // Whether writing past the caches is no faster than through them, as on Intel's Skylake and Cascade Lake servers.
 bool ndt_cpu_streams_slowly(void);
-// The cores that this process could use when it first asked.
-int ndt_cpu_count(void);
 
 #endif

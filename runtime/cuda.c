@@ -10,6 +10,7 @@ enum { MOST_GPUS = 64 };
 // The driver's own numbers.
 enum { INVALID_DEVICE = 101, OUT_OF_MEMORY = 2, MULTIPROCESSORS = 16, CAPABILITY_MAJOR = 75, CAPABILITY_MINOR = 76 };
 enum { RELEASE_THRESHOLD = 4, RESERVED_NOW = 5, USED_NOW = 7, PINNED = 1, ON_DEVICE = 1, PORTABLE = 1 };
+enum { HAS_POOLS = 115, NOT_SUPPORTED = 801 };
 enum { NON_BLOCKING = 1, UNTIMED = 2, CAPTURE_RELAXED = 2, CAPTURE_IMPLICIT = 906, FREE_ON_LAUNCH = 1 };
 
 typedef struct {
@@ -58,7 +59,16 @@ static struct {
 #define X(name, symbol, ...) int (*name)(__VA_ARGS__);
     DRIVER_CALLS(X)
 #undef X
+    int (*allocate_plain)(void **memory, size_t bytes);
+    int (*release_plain)(void *memory);
 } driver;
+
+// Some virtual GPUs have no pools. Their memory comes straight from the driver, and is counted here.
+static struct {
+    void *_Atomic pool;
+    _Atomic bool lacks_pools;
+    _Atomic size_t plain_bytes;
+} gpus[MOST_GPUS];
 
 static const char *unavailable;
 static const ndt_device_api *_Atomic opened;
@@ -74,6 +84,19 @@ static ndt_status outcome(int status, const char *what) {
     return NDT_FAIL(status == OUT_OF_MEMORY ? NDT_ERROR_MEMORY : NDT_ERROR_DEVICE, "cannot %s: %s", what,
                     explain(status));
 }
+
+static int swap_mode(int mode) {
+    driver.swap_capture_mode(&mode);
+    return mode;
+}
+
+static void restore_mode(const int *mode) {
+    swap_mode(*mode);
+}
+
+// While any stream is captured as PyTorch does it, the driver refuses a wait or an allocation even on another, and
+// drops the graph. This allows them until the end of the block.
+#define BESIDE_CAPTURES __attribute__((cleanup(restore_mode), unused)) int hosts_mode = swap_mode(CAPTURE_RELAXED)
 
 // The primary context is the one that a module's CUDA runtime uses too.
 static int enter_gpu(int gpu) {
@@ -112,30 +135,36 @@ static ndt_status count_multiprocessors(int *count) {
 }
 
 // The default pool hands its memory back to the driver at every synchronisation, which costs more than a kernel.
-static ndt_status find_pool(void **pool, int *current_gpu) {
-    static void *_Atomic pools[MOST_GPUS];
-    NDT_TRY(current(current_gpu));
-    int gpu = *current_gpu, mode = CAPTURE_RELAXED;
-    if (gpu >= MOST_GPUS) return outcome(INVALID_DEVICE, "make a memory pool");
-    if ((*pool = pools[gpu])) return NDT_OK;
-    void *earlier = NULL;
-    driver.swap_capture_mode(&mode); // the first allocation may come while a graph is captured
-    int status = driver.pool_create(pool, &(PoolProperties){PINNED, 0, ON_DEVICE, gpu});
-    if (!status) driver.pool_set(*pool, RELEASE_THRESHOLD, &(uint64_t){UINT64_MAX});
-    if (!status && !atomic_compare_exchange_strong(&pools[gpu], &earlier, *pool)) driver.pool_destroy(*pool);
-    driver.swap_capture_mode(&mode);
-    *pool = pools[gpu];
-    return outcome(status, "make a memory pool");
+static int make_pool(int gpu) {
+    BESIDE_CAPTURES;
+    void *pool = NULL, *earlier = NULL;
+    int has_pools = 0, status = driver.device_attribute(&has_pools, HAS_POOLS, gpu);
+    if (!status)
+        status = has_pools ? driver.pool_create(&pool, &(PoolProperties){PINNED, 0, ON_DEVICE, gpu}) : NOT_SUPPORTED;
+    if (status == NOT_SUPPORTED && driver.allocate_plain && driver.release_plain) {
+        gpus[gpu].lacks_pools = true;
+        return 0;
+    }
+    if (!status) driver.pool_set(pool, RELEASE_THRESHOLD, &(uint64_t){UINT64_MAX});
+    if (!status && !atomic_compare_exchange_strong(&gpus[gpu].pool, &earlier, pool)) driver.pool_destroy(pool);
+    return status;
+}
+
+static ndt_status find_pool(int *gpu) {
+    NDT_TRY(current(gpu));
+    if (*gpu < MOST_GPUS && (gpus[*gpu].pool || gpus[*gpu].lacks_pools)) return NDT_OK;
+    return outcome(*gpu < MOST_GPUS ? make_pool(*gpu) : INVALID_DEVICE, "make a memory pool");
 }
 
 static ndt_status measure(size_t *used, size_t *reserved) {
-    void *pool = NULL;
-    int gpu = 0;
-    NDT_TRY(find_pool(&pool, &gpu));
-    int status = driver.pool_get(pool, USED_NOW, used);
+    int gpu = 0, status = 0;
+    NDT_TRY(find_pool(&gpu));
+    *used = *reserved = gpus[gpu].plain_bytes;
+    if (!gpus[gpu].lacks_pools) status = driver.pool_get(gpus[gpu].pool, USED_NOW, used);
+    if (!gpus[gpu].lacks_pools && !status) status = driver.pool_get(gpus[gpu].pool, RESERVED_NOW, reserved);
     size_t spare = ndt_spare_bytes(gpu);
     *used -= spare < *used ? spare : *used;
-    return outcome(status ? status : driver.pool_get(pool, RESERVED_NOW, reserved), "measure the memory pool");
+    return outcome(status, "measure the memory pool");
 }
 
 static ndt_status wait_for_all(void) {
@@ -143,13 +172,28 @@ static ndt_status wait_for_all(void) {
     return outcome(status ? status : driver.context_wait(), "wait for the GPU");
 }
 
+// After the work that is queued on `stream`.
+static void give_back(int gpu, void *memory, size_t bytes, void *stream) {
+    BESIDE_CAPTURES;
+    if (!gpus[gpu].lacks_pools) {
+        driver.release(memory, stream);
+        return;
+    }
+    driver.stream_wait(stream);
+    driver.release_plain(memory);
+    gpus[gpu].plain_bytes -= bytes;
+}
+
+static int trim_pool(int gpu) {
+    return gpus[gpu].lacks_pools ? 0 : driver.pool_trim(gpus[gpu].pool, 0);
+}
+
 static ndt_status trim(void) {
-    void *pool = NULL;
     int gpu = 0;
-    NDT_TRY(find_pool(&pool, &gpu));
-    for (void *spare; (spare = ndt_spare_take(gpu, 0));) driver.release(spare, NULL);
+    NDT_TRY(find_pool(&gpu));
+    for (ndt_spare spare; (spare = ndt_spare_take(gpu, 0)).memory;) give_back(gpu, spare.memory, spare.bytes, NULL);
     NDT_TRY(wait_for_all());
-    return outcome(driver.pool_trim(pool, 0), "trim the memory pool");
+    return outcome(trim_pool(gpu), "trim the memory pool");
 }
 
 // Asking about the default stream is an error while one that it waits for is captured.
@@ -158,16 +202,22 @@ static bool is_captured(void *stream) {
     return driver.stream_is_captured(stream, &state) == CAPTURE_IMPLICIT || state;
 }
 
+static int take(int gpu, size_t bytes, void *stream, void **memory) {
+    BESIDE_CAPTURES;
+    if (!gpus[gpu].lacks_pools) return driver.allocate(memory, bytes ? bytes : 1, gpus[gpu].pool, stream);
+    int status = is_captured(stream) ? NOT_SUPPORTED : driver.allocate_plain(memory, bytes ? bytes : 1);
+    if (!status) gpus[gpu].plain_bytes += bytes;
+    return status;
+}
+
 static ndt_status allocate(size_t bytes, void *stream, void **memory) {
-    void *pool = NULL;
     int gpu = 0;
-    NDT_TRY(find_pool(&pool, &gpu));
-    int status = driver.allocate(memory, bytes ? bytes : 1, pool, stream);
+    NDT_TRY(find_pool(&gpu));
+    int status = take(gpu, bytes, stream, memory);
     // Memory that other streams have released is free only once they have got that far.
-    if (status == OUT_OF_MEMORY && !is_captured(stream) && !trim())
-        status = driver.allocate(memory, bytes ? bytes : 1, pool, stream);
+    if (status == OUT_OF_MEMORY && !is_captured(stream) && !trim()) status = take(gpu, bytes, stream, memory);
     if (status != OUT_OF_MEMORY) return outcome(status, "allocate GPU memory");
-    if (!is_captured(stream)) driver.pool_trim(pool, 0); // or it would keep all that it gathered in trying
+    if (!is_captured(stream)) trim_pool(gpu); // or it would keep all that it gathered in trying
     return NDT_FAIL(NDT_ERROR_MEMORY, "out of memory on the GPU, for %zu bytes", bytes);
 }
 
@@ -186,7 +236,7 @@ static ndt_status follow(void *stream, void *earlier) {
     return outcome(status || stream == earlier ? status : order_streams(stream, earlier), "order the streams");
 }
 
-static void release(int gpu, void *memory, void *const *streams, int count) {
+static void release(int gpu, void *memory, size_t bytes, void *const *streams, int count) {
     void *context = NULL;
     int device = -1;
     if (driver.context_current(&context) || (context && driver.context_device(&device))) return;
@@ -196,7 +246,7 @@ static void release(int gpu, void *memory, void *const *streams, int count) {
     bool ordered = count;
     for (int i = 0; i + 1 < count; i++) ordered &= !order_streams(last, streams[i]);
     if (!ordered) driver.context_wait();
-    driver.release(memory, last);
+    give_back(gpu, memory, bytes, last);
     if (visits) driver.context_set(context);
 }
 
@@ -206,14 +256,12 @@ static ndt_status allocate_shared(size_t bytes, void **memory) {
 }
 
 static void pin(void *memory, size_t bytes) {
-    int mode = CAPTURE_RELAXED; // another thread may be capturing a graph
-    if (enter_context()) return;
-    driver.swap_capture_mode(&mode);
-    driver.pin(memory, bytes, PORTABLE);
-    driver.swap_capture_mode(&mode);
+    BESIDE_CAPTURES;
+    if (!enter_context()) driver.pin(memory, bytes, PORTABLE);
 }
 
 static ndt_status copy(void *to, const void *from, size_t bytes, void *stream) {
+    BESIDE_CAPTURES;
     int status = enter_context();
     return outcome(status || !bytes ? status : driver.copy(to, from, bytes, stream), "copy on the GPU");
 }
@@ -253,18 +301,34 @@ static void release_graph(ndt_graph *graph) {
 }
 
 static ndt_status wait_for(void *stream) {
+    BESIDE_CAPTURES;
     int status = enter_context();
     return outcome(status ? status : driver.stream_wait(stream), "wait for the GPU");
 }
 
 static void load_driver(void) {
-    static const ndt_device_api table = {describe,  current,      count_multiprocessors,
-                                         allocate,  release,      allocate_shared,
-                                         pin,       measure,      trim,
-                                         copy,      zero,         create_stream,
-                                         follow,    is_captured,  begin_graph,
-                                         end_graph, launch_graph, release_graph,
-                                         wait_for,  wait_for_all};
+    static const ndt_device_api table = {
+        .describe = describe,
+        .current = current,
+        .count_multiprocessors = count_multiprocessors,
+        .allocate = allocate,
+        .release = release,
+        .allocate_shared = allocate_shared,
+        .pin = pin,
+        .measure = measure,
+        .trim = trim,
+        .copy = copy,
+        .zero = zero,
+        .create_stream = create_stream,
+        .follow = follow,
+        .is_captured = is_captured,
+        .begin_graph = begin_graph,
+        .end_graph = end_graph,
+        .launch_graph = launch_graph,
+        .release_graph = release_graph,
+        .wait_for_all = wait_for_all,
+        .wait = wait_for,
+    };
     void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
     if (!library) {
         unavailable = "the NVIDIA driver (libcuda.so.1) is not installed";
@@ -274,6 +338,8 @@ static void load_driver(void) {
     if (!(*(void **)&driver.name = dlsym(library, #symbol))) unavailable = "the NVIDIA driver is too old";
     DRIVER_CALLS(X)
 #undef X
+    *(void **)&driver.allocate_plain = dlsym(library, "cuMemAlloc_v2");
+    *(void **)&driver.release_plain = dlsym(library, "cuMemFree_v2");
     int status = unavailable ? 0 : driver.init(0);
     if (status) unavailable = explain(status);
     if (!unavailable) opened = &table;

@@ -17,7 +17,7 @@ typedef struct {
     ndt_status (*count_multiprocessors)(int *count);
     ndt_status (*allocate)(size_t bytes, void *stream, void **memory);
     // After the work on each of `streams`; with none, after all work. `gpu` need not be current.
-    void (*release)(int gpu, void *memory, void *const *streams, int count);
+    void (*release)(int gpu, void *memory, size_t bytes, void *const *streams, int count);
     // Memory that both sides can reach. It is slow from the device, and is never released.
     ndt_status (*allocate_shared)(size_t bytes, void **memory);
     // Lets copies to and from the host's memory only queue. If it cannot, each such copy waits.

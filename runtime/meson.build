@@ -13,6 +13,7 @@ runtime_sources = files(
   'gather.c',
   'graph.c',
   'halo.c',
+  'interrupt.c',
   'library.c',
   'lock.c',
   'making.c',
@@ -21,6 +22,7 @@ runtime_sources = files(
   'memory.c',
   'module.c',
   'npy.c',
+  'npy_write.c',
   'op.c',
   'operand.c',
   'overlap.c',
@@ -33,13 +35,15 @@ runtime_sources = files(
   'reduce.c',
   'reduce_plan.c',
   'reshape.c',
+  'services.c',
   'spares.c',
   'status.c',
   'stream.c',
+  'threads.c',
   'views.c',
 )
-# Facts that never change, which libndtc holds a copy of.
-table_sources = files('cpu.c', 'dtype.c')
+# Facts that never change, and the writing of files, which libndtc holds a copy of.
+table_sources = files('cpu.c', 'dtype.c', 'partial.c')
 system_deps = [cc.find_library('m'), dependency('dl'), dependency('threads')]
 
 # ndtc links its small dependencies statically: it starts sooner, and runs on a machine that lacks them.
@@ -70,10 +74,11 @@ if wheel
 endif
 
 symbols = configure_file(input: 'ndt.map.in', output: 'ndt.map', configuration: {'VERSION': meson.project_version()})
+# It is never unloaded, since modules keep its services.
 libndt = shared_library(
   'ndt',
   link_whole: libndt_objects,
-  link_args: ['-Wl,-Bsymbolic-functions', '-Wl,--version-script=' + meson.current_build_dir() / 'ndt.map'],
+  link_args: ['-Wl,-Bsymbolic-functions,-z,nodelete', '-Wl,--version-script=' + meson.current_build_dir() / 'ndt.map'],
   link_depends: symbols,
   dependencies: [dependency('libffi'), system_deps],
   version: meson.project_version(),

@@ -4,6 +4,7 @@
 #include "device.h"
 #include "lock.h"
 #include "memory.h"
+#include "threads.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -38,6 +39,9 @@ static ndt_status check_fit(const char *path, const ndt_module_info *info) {
     if (!status && gpu.arch < (int)info->gpu_arch)
         return NDT_FAIL(NDT_ERROR_MODULE, "module '%s' needs sm_%u, and the %s is sm_%d", info->name, info->gpu_arch,
                         gpu.name, gpu.arch);
+    if (!status && info->abi_version >= 6 && info->last_gpu_arch && gpu.arch > (int)info->last_gpu_arch)
+        return NDT_FAIL(NDT_ERROR_MODULE, "module '%s' has code for sm_%u that no later GPU runs, and the %s is sm_%d",
+                        info->name, info->gpu_arch, gpu.name, gpu.arch);
     return status;
 }
 
@@ -63,15 +67,19 @@ static ndt_status open_library(const char *path, void **library) {
 }
 
 static ndt_status load(const char *path, const ndt_module_info *info, ndt_module *module) {
+    ndt_count_cores();
     if (!info) NDT_TRY(open_library(path, &module->library));
     if (!info) info = dlsym(module->library, "ndt_module_descriptor");
     NDT_TRY(check_fit(path, info));
     module->functions = ndt_allocate((size_t)info->function_count * sizeof *module->functions);
     if (!module->functions) return NDT_ERROR_MEMORY;
-    static const size_t sizes[] = {offsetof(ndt_module_info, layouts), offsetof(ndt_module_info, op_count),
-                                   offsetof(ndt_module_info, may_yet_fail), offsetof(ndt_module_info, reductions),
-                                   sizeof *info};
+    static const size_t sizes[] = {offsetof(ndt_module_info, layouts),       offsetof(ndt_module_info, op_count),
+                                   offsetof(ndt_module_info, may_yet_fail),  offsetof(ndt_module_info, reductions),
+                                   offsetof(ndt_module_info, last_gpu_arch), sizeof *info};
     memcpy(&module->info, info, sizes[info->abi_version - 1]);
+    if (module->info.services)
+        __atomic_compare_exchange_n(info->services, &(const ndt_services *){NULL}, &ndt_module_services, false,
+                                    __ATOMIC_RELEASE, __ATOMIC_RELAXED);
     for (int i = 0; i < info->function_count; i++)
         NDT_TRY(ndt_function_prepare(&module->functions[i], &module->info, &info->functions[i]));
     NDT_TRY(ndt_prepare_ops(module));

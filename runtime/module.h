@@ -14,6 +14,7 @@ struct ndt_function {
     const ndt_function_info *info;
     ffi_cif interface;
     ffi_type **types;
+    int split; // the struct parameter that libffi is given as two numbers, or -1
 };
 
 typedef struct ndt_loop {
@@ -58,6 +59,9 @@ void ndt_note_call(const ndt_module_info *module);
 bool ndt_may_yet_fail(void);
 // Asks each open module whose device code can fail. The stream has been waited for.
 ndt_status ndt_collect_device_errors(void *stream);
+
+// services.c
+extern const ndt_services ndt_module_services;
 
 // dispatch.c
 // Makes the ops of `module`, and lists its own loops under them.

@@ -1,20 +1,18 @@
+// Reads .npy files.
 #include "npy.h"
 #include "dtype.h"
 #include "memory.h"
-#include "partial.h"
 #include "status.h"
 
 #include <ctype.h>
 #include <errno.h>
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
-enum { LONGEST_HEADER = 1 << 16 };
+enum { LONGEST_HEADER = 1 << 16, MOST_NUMBERS = 1 << 16, DEEPEST_STRUCT = 32 };
 
 static const char MAGIC[] = "\x93NUMPY";
 
@@ -23,6 +21,7 @@ typedef struct {
     char descr[32];
     int fortran; // -1 until read
     bool has_shape;
+    ndt_npy_struct *element; // NULL if a structured dtype is refused
 } Header;
 
 static bool take(Header *header, const char *token) {
@@ -51,32 +50,7 @@ static const char *take_shape(Header *header, ndt_view *view) {
         header->at = end + (*end == 'L'); // written by Python 2
         if (!take(header, ",") && *header->at != ')') return "its shape is not a tuple of lengths";
     }
-    header->has_shape = true;
     return NULL;
-}
-
-// Returns what is wrong, or NULL.
-static const char *parse_header(Header *header, ndt_view *view) {
-    if (!take(header, "{")) return "its header is not a dictionary";
-    while (!take(header, "}")) {
-        char key[16];
-        const char *fault = NULL;
-        if (!take_string(header, key, sizeof key) || !take(header, ":")) return "its header is damaged";
-        if (!strcmp(key, "shape")) {
-            fault = take_shape(header, view);
-        } else if (!strcmp(key, "fortran_order")) {
-            header->fortran = take(header, "True") ? 1 : take(header, "False") ? 0 : -1;
-        } else if (strcmp(key, "descr") != 0) {
-            fault = "its header has an unknown key";
-        } else if (!take_string(header, header->descr, sizeof header->descr)) {
-            fault = "its dtype is structured or damaged";
-        }
-        if (fault) return fault;
-        if (!take(header, ",") && *header->at != '}') return "its header is damaged";
-    }
-    return header->has_shape && header->fortran >= 0 && *header->descr
-               ? NULL
-               : "its header lacks descr, fortran_order or shape";
 }
 
 static bool find_dtype(const char *descr, ndt_dtype *dtype) {
@@ -88,9 +62,103 @@ static bool find_dtype(const char *descr, ndt_dtype *dtype) {
     return false;
 }
 
-static void swap_bytes(char *data, size_t bytes, size_t size) {
-    for (char *item = data; item < data + bytes; item += size) {
-        for (size_t i = 0; i < size / 2; i++) {
+static bool add_number(ndt_npy_struct *element, ndt_npy_field number) {
+    int count = element->count;
+    if (count == MOST_NUMBERS) return false;
+    if (!(count & (count - 1))) { // it is full at each power of two
+        ndt_npy_field *longer = ndt_allocate((2 * (size_t)count + 1) * sizeof *longer);
+        if (!longer) return false;
+        if (count) memcpy(longer, element->fields, (size_t)count * sizeof *longer);
+        ndt_free(element->fields);
+        element->fields = longer;
+    }
+    element->fields[element->count++] = number;
+    return true;
+}
+
+static bool take_fields(Header *header, int depth);
+
+// A list of fields, a number's dtype, or padding such as '|V4'.
+static bool take_field_type(Header *header, ndt_npy_field field, int depth) {
+    ndt_npy_struct *element = header->element;
+    char descr[32];
+    if (take(header, "[")) return take_fields(header, depth + 1);
+    if (!take_string(header, descr, sizeof descr)) return false;
+    if (!*field.name && !strncmp(descr, "|V", 2)) {
+        element->size += (uint16_t)strtol(descr + 2, NULL, 10);
+        return true;
+    }
+    if (!find_dtype(descr, &field.dtype)) return false;
+    field.is_swapped = *descr == '>';
+    element->size += ndt_dtypes[field.dtype].size;
+    return add_number(element, field);
+}
+
+// ('name', type) or ('name', type, shape), which repeats the type.
+static bool take_field(Header *header, int depth) {
+    ndt_npy_struct *element = header->element;
+    ndt_npy_field field = {.offset = element->size};
+    ndt_view repeats = {.dtype = NDT_U8};
+    int first = element->count;
+    if (!take(header, "(") || !take_string(header, field.name, sizeof field.name) || !take(header, ",") ||
+        !take_field_type(header, field, depth) || (take(header, ",") && take_shape(header, &repeats)))
+        return false;
+    int64_t times = ndt_view_pack(&repeats), size = element->size - field.offset, each = element->count - first;
+    if (times < 1 || times > MOST_NUMBERS || !ndt_view_count(&repeats)) return false;
+    for (int64_t i = 0; i < (times - 1) * each; i++) {
+        ndt_npy_field again = element->fields[first + i];
+        again.offset += size;
+        if (!add_number(element, again)) return false;
+    }
+    element->size += (times - 1) * size;
+    return element->size <= INT32_MAX && take(header, ")");
+}
+
+static bool take_fields(Header *header, int depth) {
+    while (depth < DEEPEST_STRUCT && !take(header, "]"))
+        if (!take_field(header, depth) || (!take(header, ",") && *header->at != ']')) return false;
+    return depth < DEEPEST_STRUCT;
+}
+
+static const char *take_descr(Header *header) {
+    if (!header->element || !take(header, "["))
+        return take_string(header, header->descr, sizeof header->descr) ? NULL : "its dtype is structured or damaged";
+    *header->descr = '[';
+    return take_fields(header, 0) && header->element->count ? NULL : "its fields are not all numbers, or are damaged";
+}
+
+// Returns what is wrong, or NULL.
+static const char *parse_header(Header *header, ndt_view *view) {
+    if (!take(header, "{")) return "its header is not a dictionary";
+    while (!take(header, "}")) {
+        char key[16];
+        const char *fault = NULL;
+        if (!take_string(header, key, sizeof key) || !take(header, ":")) return "its header is damaged";
+        if (!strcmp(key, "shape")) {
+            fault = take_shape(header, view);
+            header->has_shape = true;
+        } else if (!strcmp(key, "fortran_order")) {
+            header->fortran = take(header, "True") ? 1 : take(header, "False") ? 0 : -1;
+        } else if (strcmp(key, "descr") != 0) {
+            fault = "its header has an unknown key";
+        } else {
+            fault = take_descr(header);
+        }
+        if (fault) return fault;
+        if (!take(header, ",") && *header->at != '}') return "its header is damaged";
+    }
+    return header->has_shape && header->fortran >= 0 && *header->descr
+               ? NULL
+               : "its header lacks descr, fortran_order or shape";
+}
+
+// Makes one number of each element what this machine holds: in its byte order, and for a bool 0 or 1.
+static void convert_numbers(char *data, int64_t bytes, int64_t step, const ndt_npy_field *field) {
+    int size = ndt_dtypes[field->dtype].size;
+    for (int64_t at = field->offset; at < bytes && (field->is_swapped || field->dtype == NDT_BOOL); at += step) {
+        char *item = data + at;
+        if (field->dtype == NDT_BOOL) *item = (char)(*item != 0);
+        for (int i = 0; i < size / 2; i++) {
             char byte = item[i];
             item[i] = item[size - 1 - i];
             item[size - 1 - i] = byte;
@@ -98,8 +166,8 @@ static void swap_bytes(char *data, size_t bytes, size_t size) {
     }
 }
 
-static void reorder_columns(const char *columns, const ndt_view *view) {
-    int64_t index[NDT_MAX_RANK] = {0}, offset = 0, size = ndt_dtypes[view->dtype].size;
+static void reorder_columns(const char *columns, const ndt_view *view, int64_t size) {
+    int64_t index[NDT_MAX_RANK] = {0}, offset = 0;
     for (int64_t left = ndt_view_count(view); left--; columns += size) {
         memcpy((char *)view->data + offset * size, columns, (size_t)size);
         for (int axis = 0; axis < view->rank; axis++) {
@@ -124,8 +192,12 @@ static bool map_elements(FILE *file, const Header *header, int64_t bytes, ndt_vi
 
 static ndt_status read_elements(FILE *file, const char *path, const Header *header, ndt_view *view,
                                 ndt_mapping *mapping) {
-    int64_t bytes = ndt_view_pack(view);
-    if (bytes < 0) return NDT_FAIL(NDT_ERROR_FILE, "%s is a damaged .npy file: its shape is too large", path);
+    ndt_npy_field number = {.dtype = view->dtype, .is_swapped = *header->descr == '>'};
+    ndt_npy_struct element =
+        view->dtype == NDT_STRUCT ? *header->element : (ndt_npy_struct){&number, 1, ndt_dtypes[view->dtype].size};
+    int64_t bytes = 0;
+    if (ndt_view_pack(view) < 0 || __builtin_mul_overflow(ndt_view_count(view), element.size, &bytes))
+        return NDT_FAIL(NDT_ERROR_FILE, "%s is a damaged .npy file: its shape is too large", path);
     struct stat status;
     bool is_regular = !fstat(fileno(file), &status) && S_ISREG(status.st_mode);
     bool cut = is_regular && status.st_size - ftell(file) < bytes, reorder = header->fortran && view->rank > 1;
@@ -134,9 +206,8 @@ static ndt_status read_elements(FILE *file, const char *path, const Header *head
     view->data = reorder && stored ? ndt_host_allocate((size_t)bytes) : stored;
     if (view->data) cut = fread(stored, 1, (size_t)bytes, file) != (size_t)bytes;
     if (view->data && !cut) {
-        if (*header->descr == '>') swap_bytes(stored, (size_t)bytes, (size_t)ndt_dtypes[view->dtype].size);
-        for (int64_t i = 0; view->dtype == NDT_BOOL && i < bytes; i++) stored[i] = (char)(stored[i] != 0);
-        if (reorder) reorder_columns(stored, view);
+        for (int i = 0; i < element.count; i++) convert_numbers(stored, bytes, element.size, &element.fields[i]);
+        if (reorder) reorder_columns(stored, view, element.size);
     }
     if (stored != view->data) ndt_host_free(stored);
     if (cut)
@@ -146,7 +217,7 @@ static ndt_status read_elements(FILE *file, const char *path, const Header *head
                       : NDT_FAIL(NDT_ERROR_MEMORY, "out of memory for the %lld bytes of %s", (long long)bytes, path);
 }
 
-static ndt_status read_open(FILE *file, const char *path, ndt_view *view, ndt_mapping *mapping) {
+static ndt_status read_header(FILE *file, const char *path, char *text, Header *header, ndt_view *view) {
     unsigned char lead[8] = {0};
     size_t got = fread(lead, 1, sizeof lead, file);
     if (ferror(file)) return NDT_FAIL(NDT_ERROR_FILE, "cannot read %s: %s", path, strerror(errno));
@@ -158,25 +229,29 @@ static ndt_status read_open(FILE *file, const char *path, ndt_view *view, ndt_ma
     if (lead[6] < 1 || lead[6] > 3)
         return NDT_FAIL(NDT_ERROR_FILE, "%s has .npy format version %d; versions 1 to 3 are known", path, lead[6]);
     uint32_t length = 0;
-    char text[LONGEST_HEADER + 1];
     if (!fread(&length, lead[6] == 1 ? 2 : 4, 1, file) || length > LONGEST_HEADER ||
         fread(text, 1, length, file) != length)
         return NDT_FAIL(NDT_ERROR_FILE, "%s is a damaged .npy file: its header is truncated or too long", path);
     text[length] = 0;
-    Header header = {text, .fortran = -1};
-    const char *fault = parse_header(&header, view);
+    const char *fault = parse_header(header, view);
     if (fault) return NDT_FAIL(NDT_ERROR_FILE, "%s is a .npy file that cannot be read: %s", path, fault);
-    if (!find_dtype(header.descr, &view->dtype))
+    if (header->element && header->element->count)
+        view->dtype = NDT_STRUCT;
+    else if (!find_dtype(header->descr, &view->dtype))
         return NDT_FAIL(NDT_ERROR_FILE, "%s has the dtype '%s', which is not a bool, integer or float type", path,
-                        header.descr);
-    return read_elements(file, path, &header, view, mapping);
+                        header->descr);
+    return NDT_OK;
 }
 
-ndt_status ndt_npy_map(const char *path, ndt_view *view, ndt_mapping *mapping) {
+static ndt_status read_file(const char *path, ndt_view *view, ndt_npy_struct *element, ndt_mapping *mapping) {
     *view = (ndt_view){0};
     FILE *file = fopen(path, "rbe");
     if (!file) return NDT_FAIL(NDT_ERROR_FILE, "cannot read %s: %s", path, strerror(errno));
-    ndt_status status = read_open(file, path, view, mapping);
+    char *text = ndt_allocate_unset(LONGEST_HEADER + 1);
+    Header header = {text, .fortran = -1, .element = element};
+    ndt_status status = text ? read_header(file, path, text, &header, view) : NDT_ERROR_MEMORY;
+    if (!status) status = read_elements(file, path, &header, view, mapping);
+    ndt_free(text);
     fclose(file);
     if (status) {
         ndt_host_free(view->data);
@@ -185,39 +260,10 @@ ndt_status ndt_npy_map(const char *path, ndt_view *view, ndt_mapping *mapping) {
     return status;
 }
 
-ndt_status ndt_npy_read(const char *path, ndt_view *view) {
-    return ndt_npy_map(path, view, NULL);
+ndt_status ndt_npy_map(const char *path, ndt_view *view, ndt_mapping *mapping) {
+    return read_file(path, view, NULL, mapping);
 }
 
-static bool write_file(const char *path, const ndt_view *view) {
-    const ndt_dtype_info *dtype = &ndt_dtypes[view->dtype];
-    char header[512];
-    int length = sprintf(header, "{'descr': '%c%c%d', 'fortran_order': False, 'shape': (", dtype->size == 1 ? '|' : '<',
-                         dtype->kind, dtype->size);
-    for (int axis = 0; axis < view->rank; axis++)
-        length += sprintf(header + length, "%lld,", (long long)view->shape[axis]);
-    length += sprintf(header + length, ")}");
-    int padded = (length + 11 + 63) / 64 * 64 - 10;
-    size_t count = (size_t)ndt_view_count(view);
-    FILE *file = fopen(path, "wbe");
-    if (!file) return false;
-    bool written = fprintf(file, "%s\1%c%c%c%-*s\n", MAGIC, 0, padded & 255, padded >> 8, padded - 1, header) > 0 &&
-                   fwrite(view->data, (size_t)dtype->size, count, file) == count;
-    return !fclose(file) && written;
-}
-
-ndt_status ndt_npy_write(const char *path, const ndt_view *view) {
-    if (view->dtype == NDT_BF16) return NDT_FAIL(NDT_ERROR_FILE, "cannot write %s: the .npy format has no bf16", path);
-    char resolved[PATH_MAX], partial[NDT_PARTIAL_BYTES];
-    struct stat old;
-    bool exists = !stat(path, &old);
-    const char *target = realpath(path, resolved) ? resolved : path; // keep a link, and replace what it points to
-    ndt_partial_path(target, partial);
-    bool written =
-        exists && !S_ISREG(old.st_mode)
-            ? write_file(path, view)
-            : write_file(partial, view) && (!exists || !chmod(partial, old.st_mode)) && !rename(partial, target);
-    int cause = errno;
-    unlink(partial);
-    return written ? NDT_OK : NDT_FAIL(NDT_ERROR_FILE, "cannot write %s: %s", path, strerror(cause));
+ndt_status ndt_npy_read(const char *path, ndt_view *view, ndt_npy_struct *element) {
+    return read_file(path, view, element, NULL);
 }

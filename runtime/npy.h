@@ -4,9 +4,24 @@
 
 #include "ndt.h"
 
+// One number of a structured dtype.
+typedef struct {
+    char name[128]; // of the innermost field that holds it
+    ndt_dtype dtype;
+    bool is_swapped; // in the file
+    int64_t offset;
+} ndt_npy_field;
+
+// A structured dtype as its numbers in order, however they are nested. The caller gives `fields` to ndt_free.
+typedef struct {
+    ndt_npy_field *fields;
+    int count;
+    int64_t size;
+} ndt_npy_struct;
+
 // Reads format versions 1 to 3 in either order and byte order, into a packed row-major view whose data the caller
-// gives to ndt_host_free.
-ndt_status ndt_npy_read(const char *path, ndt_view *view);
+// gives to ndt_host_free. A structured dtype is NDT_STRUCT, and is refused if `element` is NULL.
+ndt_status ndt_npy_read(const char *path, ndt_view *view, ndt_npy_struct *element);
 
 typedef struct {
     void *start;
@@ -15,7 +30,8 @@ typedef struct {
 
 // The same, but if it can it maps the file instead, and sets `mapping` for the caller to unmap.
 ndt_status ndt_npy_map(const char *path, ndt_view *view, ndt_mapping *mapping);
-// Writes a packed row-major view as version 1. A failure leaves any file that was there as it was.
-ndt_status ndt_npy_write(const char *path, const ndt_view *view);
+// Writes a packed row-major view as version 1. `element` is for NDT_STRUCT, and otherwise may be NULL. A failure leaves
+// any file that was there as it was.
+ndt_status ndt_npy_write(const char *path, const ndt_view *view, const ndt_layout *element);
 
 #endif

@@ -1,5 +1,6 @@
 // One call of an op: checks it, makes the missing outputs, sets aside inputs that an output would spoil, and runs.
 #include "op.h"
+#include "interrupt.h"
 
 #include <string.h>
 
@@ -42,11 +43,13 @@ static bool may_store(ndt_dtype result, ndt_dtype output) {
 
 ndt_status ndt_call_take_operands(ndt_call *call, const ndt_operand *args, const ndt_array *const *outputs) {
     const ndt_op_info *op = call->op->info;
+    const uint8_t *results = ndt_op_instance(op, call->instance) + op->option_count;
+    if (call->widens_halves) call->instance = ndt_op_widen_halves(op, args, call->instance);
     const uint8_t *dtypes = ndt_op_instance(op, call->instance);
     ndt_job *job = &call->job;
     for (int k = 0; k < job->count; k++) {
         bool is_input = k < job->input_count;
-        ndt_dtype dtype = job->dtypes[k] = dtypes[is_input ? k : k + op->option_count];
+        ndt_dtype dtype = job->dtypes[k] = (is_input ? dtypes : results)[k];
         set_array(call, k, !is_input ? outputs[k - job->input_count] : args[k].kind ? NULL : args[k].array);
         job->numbers[k] = 0;
         if (is_input && args[k].kind) NDT_TRY(ndt_operand_store(args[k], dtype, &job->numbers[k]));
@@ -152,9 +155,22 @@ ndt_status ndt_call_make_arrays(ndt_call *call) {
     return NDT_OK;
 }
 
-static ndt_status loop_status(const ndt_loop *loop, bool has_run) {
-    ndt_note_call(loop->module);
-    return has_run ? NDT_OK : NDT_FAIL(NDT_ERROR_KERNEL, "%s", loop->module->error());
+typedef struct {
+    const ndt_loop *loop;
+    void *plan, *stream;
+    const ndt_job *job; // set for an element-wise op, whose plan may be cut into several
+} Launch;
+
+static bool launch(void *data) {
+    const Launch *l = data;
+    void (*entry)(void) = l->loop->info->entry;
+    if (l->job) return ndt_plan_run(l->job, l->plan, entry, l->stream);
+    return !(l->loop->module->device == NDT_CPU ? ((int32_t (*)(int64_t *))entry)(l->plan)
+                                                : ((int32_t (*)(int64_t *, void *))entry)(l->plan, l->stream));
+}
+
+static ndt_status call_loop(Launch l) {
+    return ndt_run_code(l.loop->module, l.loop->info->entry, launch, &l);
 }
 
 static ndt_status run(ndt_call *call, const ndt_operand *inputs, int input_count, const ndt_array *const *outputs) {
@@ -171,14 +187,7 @@ static ndt_status run(ndt_call *call, const ndt_operand *inputs, int input_count
     ndt_plan plan;
     const ndt_loop *loop = NULL;
     NDT_TRY(ndt_find_loop(call->op, call->instance, ndt_plan_job(job, &plan), job, &loop));
-    return loop_status(loop, ndt_plan_run(job, &plan, loop->info->entry, call->stream));
-}
-
-static ndt_status call_loop(const ndt_loop *loop, int64_t *plan, void *stream) {
-    void (*entry)(void) = loop->info->entry;
-    int32_t failed = loop->module->device == NDT_CPU ? ((int32_t (*)(int64_t *))entry)(plan)
-                                                     : ((int32_t (*)(int64_t *, void *))entry)(plan, stream);
-    return loop_status(loop, !failed);
+    return call_loop((Launch){loop, &plan, call->stream, job});
 }
 
 ndt_status ndt_run_loop(const ndt_loop *loop, int64_t *plan, ndt_scratch *scratch, void *stream) {
@@ -186,11 +195,11 @@ ndt_status ndt_run_loop(const ndt_loop *loop, int64_t *plan, ndt_scratch *scratc
     _Alignas(64) char near[NEAR_SCRATCH];
     *scratch = (ndt_scratch){(intptr_t)near, device == NDT_CPU ? sizeof near : 0};
     ndt_buffer *buffer = NULL;
-    ndt_status status = call_loop(loop, plan, stream);
+    ndt_status status = call_loop((Launch){loop, plan, stream});
     if (!status && scratch->wanted) status = ndt_buffer_create((size_t)scratch->wanted, device, stream, &buffer);
     if (buffer) {
         *scratch = (ndt_scratch){(intptr_t)buffer->memory.data, scratch->wanted};
-        status = call_loop(loop, plan, stream);
+        status = call_loop((Launch){loop, plan, stream});
     }
     scratch->address = 0;
     ndt_buffer_release(buffer);
@@ -203,6 +212,7 @@ ndt_status ndt_call_begin(ndt_call *call, const ndt_op *op, ndt_array **outputs,
     call->op = op;
     call->stream = stream;
     call->converts_freely = false;
+    call->widens_halves = op->module->info.abi_version >= 6; // an older bundle has no loops for that
     call->first_in_place = 0;
     call->made = 0;
     call->job.input_count = info->input_count;
@@ -251,6 +261,7 @@ ndt_status ndt_op_store(const ndt_op *op, ndt_operand input, const ndt_array *ou
     ndt_call call;
     ndt_status status = ndt_call_begin(&call, op, (ndt_array **)&output, 1, stream);
     call.converts_freely = true;
+    call.widens_halves = false;
     if (!status) status = run(&call, &input, 1, &output);
     return ndt_call_end(&call, status, (ndt_array **)&output);
 }

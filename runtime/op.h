@@ -10,6 +10,10 @@
 ndt_status ndt_promote(unsigned dtypes, ndt_dtype *common);
 // `args` has every input and option. Only the dtypes of the arrays among them are looked at.
 ndt_status ndt_op_resolve(const ndt_op_info *op, const ndt_operand *args, int *instance);
+// Whether `dtype` is f16 or bf16, and this is an integer or an array of them that it may not hold.
+bool ndt_half_would_round(ndt_operand operand, ndt_dtype dtype);
+// The instance that computes in f32 where `instance` would round an integer so, if there is one; or else `instance`.
+int ndt_op_widen_halves(const ndt_op_info *op, const ndt_operand *args, int instance);
 
 // op.c
 // Checks the arguments that were given, and adds the defaults of the rest.
@@ -21,7 +25,7 @@ ndt_status ndt_op_store(const ndt_op *op, ndt_operand input, const ndt_array *ou
 typedef struct {
     const ndt_op *op;
     void *stream;
-    bool converts_freely;
+    bool converts_freely, widens_halves;
     int first_in_place; // an input from this one on may be the same elements as an output
     int instance;
     bool is_empty;   // the result is
@@ -32,7 +36,7 @@ typedef struct {
 } ndt_call;
 
 ndt_status ndt_call_begin(ndt_call *call, const ndt_op *op, ndt_array **outputs, int output_count, void *stream);
-// For the instance that has been set.
+// For the instance that has been set. It may then take a wider one, whose new outputs keep the first one's dtypes.
 ndt_status ndt_call_take_operands(ndt_call *call, const ndt_operand *args, const ndt_array *const *outputs);
 // Once the result and the device are set: checks the outputs, makes the missing ones, and sets spoilt inputs aside.
 ndt_status ndt_call_make_arrays(ndt_call *call);

@@ -23,6 +23,20 @@ ndt_operand ndt_real(double value) {
     return (ndt_operand){NDT_OPERAND_REAL, .real = value};
 }
 
+// A number has no use for its `array`, which stands for its dtype by pointing into this.
+static const char DTYPE_MARKS[NDT_DTYPE_COUNT];
+
+ndt_operand ndt_typed(ndt_operand number, ndt_dtype dtype) {
+    number.array = (const void *)&DTYPE_MARKS[dtype];
+    return number;
+}
+
+ndt_dtype ndt_operand_dtype(ndt_operand operand) {
+    if (operand.kind == NDT_OPERAND_ARRAY) return operand.array->view.dtype;
+    uintptr_t mark = (uintptr_t)operand.array - (uintptr_t)DTYPE_MARKS;
+    return mark < NDT_DTYPE_COUNT ? (ndt_dtype)mark : NDT_STRUCT;
+}
+
 ndt_status ndt_operand_check(ndt_operand operand) {
     if ((unsigned)operand.kind > NDT_OPERAND_REAL) return NDT_REFUSE("there is no kind of operand %d", operand.kind);
     return operand.kind == NDT_OPERAND_ARRAY ? ndt_array_begin(operand.array, NULL) : NDT_OK;

@@ -2,6 +2,7 @@
 #include "dtype.h"
 #include "memory.h"
 #include "status.h"
+#include "text.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -35,9 +36,9 @@ ndt_line ndt_show_part(const char *module, const ndt_op_info *op, const ndt_part
 }
 
 bool ndt_is_record(const char *text) {
-    while (*(text += strspn(text, " \t\r\n")) == '#') text += strcspn(text, "\n");
+    while (*(text += strspn(text, " \t\n")) == '#') text += strcspn(text, "\n");
     size_t length = strlen(NDT_RECORD_HEADING);
-    return !strncmp(text, NDT_RECORD_HEADING, length) && strchr(" \t\r\n", text[length]);
+    return !strncmp(text, NDT_RECORD_HEADING, length) && strchr(" \t\n", text[length]);
 }
 
 static ndt_status cannot_record(const char *path) {
@@ -50,11 +51,12 @@ static ndt_status add_line(int file, const char *path, const char *line) {
     if (size < 0) return cannot_record(path);
     char *text = ndt_allocate((size_t)size + 1);
     if (!text) return NDT_ERROR_MEMORY;
-    bool is_record = pread(file, text, (size_t)size, 0) == size && (!size || ndt_is_record(text));
-    bool has_line = strstr(text, line), has_ended = !size || text[size - 1] == '\n';
+    bool is_record = pread(file, text, (size_t)size, 0) == size && strlen(text) == (size_t)size &&
+                     (!*ndt_clean_text(text) || ndt_is_record(text));
+    bool is_new = !*text, has_line = strstr(text, line), has_ended = is_new || text[strlen(text) - 1] == '\n';
     ndt_free(text);
     if (!is_record) return NDT_FAIL(NDT_ERROR_FILE, "%s, which NDT_RECORD names, is not a record of version 1", path);
-    if (has_line || dprintf(file, "%s%s", size ? "" : NDT_RECORD_HEADING "\n", line + has_ended) > 0) return NDT_OK;
+    if (has_line || dprintf(file, "%s%s", is_new ? NDT_RECORD_HEADING "\n" : "", line + has_ended) > 0) return NDT_OK;
     ndt_status status = cannot_record(path);
     return ftruncate(file, size) ? cannot_record(path) : status;
 }

@@ -34,7 +34,7 @@ static inline const char *ndt_device_word(ndt_device device) {
 ndt_line ndt_show_instance(const ndt_op_info *op, int instance);
 // "MODULE KERNEL", or "MODULE OP KIND[:VARIANT] INSTANCE DTYPES". `op` is NULL for a kernel.
 ndt_line ndt_show_part(const char *module, const ndt_op_info *op, const ndt_part *part);
-// Whether its first line, after any comments, is the heading.
+// Whether its first line, after any comments, is the heading. The text is as ndt_clean_text leaves it.
 bool ndt_is_record(const char *text);
 // Adds "DEVICE " and that as a line to the file that NDT_RECORD names, if there is one and it lacks the line.
 ndt_status ndt_record_part(ndt_device device, const char *module, const ndt_op_info *op, const ndt_part *part);

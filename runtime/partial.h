@@ -1,20 +1,18 @@
-// Where a file is written before it is renamed into place.
+// Writing a file so that a reader sees the old one or the new, and a failure or a signal leaves nothing in between.
 #ifndef NDT_PARTIAL_H
 #define NDT_PARTIAL_H
 
-#include <limits.h>
-#include <stdio.h>
-#include <string.h>
-#include <unistd.h>
+#include <stdbool.h>
+#include <sys/types.h>
+#include <sys/uio.h>
 
-enum { NDT_PARTIAL_SUFFIX = 24, NDT_PARTIAL_BYTES = PATH_MAX + NDT_PARTIAL_SUFFIX };
+// Each sets errno if it fails.
 
-// A long name is cut to leave room for the suffix.
-static inline void ndt_partial_path(const char *path, char partial[NDT_PARTIAL_BYTES]) {
-    const char *slash = strrchr(path, '/');
-    size_t kept = (slash ? (size_t)(slash + 1 - path) : 0) + NAME_MAX - NDT_PARTIAL_SUFFIX;
-    snprintf(partial, NDT_PARTIAL_BYTES, "%.*s.%d.partial", kept < PATH_MAX ? (int)kept : PATH_MAX, path,
-             (int)gettid());
-}
+// Writes the pieces to a descriptor, and closes it. A negative one is a failure to open.
+bool ndt_write_and_close(int file, const struct iovec *pieces, int count);
+// With `is_exact`, the umask does not narrow `mode`.
+bool ndt_replace_file(const char *path, const struct iovec *pieces, int count, mode_t mode, bool is_exact);
+// For a signal's handler: removes the last file that was named and is not yet in place, if there is one.
+void ndt_remove_partial(void);
 
 #endif

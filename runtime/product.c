@@ -77,6 +77,8 @@ ndt_status ndt_product_take(ndt_product *p, const ndt_array *const *factors, int
     NDT_TRY(ndt_call_begin(call, epilogue.op, output, 1, call->stream));
     NDT_TRY(ndt_op_complete(info, args, epilogue.arg_count + 1, args));
     NDT_TRY(choose_instance(call, args, p->dtype, &result));
+    for (int k = 0; k < count && call->widens_halves; k++)
+        if (k != NDT_KEY_COUNT && ndt_half_would_round(ndt_of(factors[k]), p->dtype)) p->dtype = NDT_F32;
     NDT_TRY(ndt_call_take_operands(call, args, (const ndt_array *const *)output));
     if (!*output) call->job.dtypes[call->job.input_count] = result;
     insert_factors(call, factors, count);

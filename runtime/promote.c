@@ -45,12 +45,17 @@ typedef struct {
     ndt_dtype dtype;
 } Group;
 
-static ndt_status gather(const ndt_op_info *op, const ndt_operand *args, int first, Group *group) {
+// With `heeds_numbers`, one that has a dtype of its own counts as an array.
+static ndt_status gather(const ndt_op_info *op, const ndt_operand *args, int first, bool heeds_numbers, Group *group) {
     *group = (Group){0};
     bool is_huge = false;
     for (int k = first; k < op->input_count; k++) {
         if (k != first && op->params[k].group != first) continue;
-        if (args[k].kind == NDT_OPERAND_ARRAY) group->arrays |= 1U << args[k].array->view.dtype;
+        ndt_dtype own = args[k].kind == NDT_OPERAND_ARRAY || heeds_numbers ? ndt_operand_dtype(args[k]) : NDT_STRUCT;
+        if (own != NDT_STRUCT) {
+            group->arrays |= 1U << own;
+            continue;
+        }
         if (args[k].kind > group->number) group->number = args[k].kind;
         is_huge |= args[k].kind == NDT_OPERAND_UINT && args[k].integer < 0;
     }
@@ -98,8 +103,10 @@ static ndt_status refuse_dtype(const char *name, unsigned dtypes, ndt_dtype dtyp
 static ndt_status choose_dtype(const ndt_op_info *op, const ndt_operand *args, int k, unsigned allowed,
                                uint8_t *dtype) {
     Group group;
-    NDT_TRY(gather(op, args, k, &group));
-    if (!settle(&group, allowed)) return refuse_dtype(op->params[k].name, allowed, group.dtype);
+    if (gather(op, args, k, true, &group) || !settle(&group, allowed)) {
+        NDT_TRY(gather(op, args, k, false, &group));
+        if (!settle(&group, allowed)) return refuse_dtype(op->params[k].name, allowed, group.dtype);
+    }
     *dtype = (uint8_t)group.dtype;
     return NDT_OK;
 }
@@ -141,6 +148,30 @@ static int widen_for_numbers(const ndt_op_info *op, const ndt_operand *args, uin
     bool is_alike = wider >= 0 && !memcmp(ndt_op_instance(op, wider) + count, ndt_op_instance(op, instance) + count,
                                           (size_t)op->output_count);
     return is_alike ? wider : instance;
+}
+
+bool ndt_half_would_round(ndt_operand operand, ndt_dtype dtype) {
+    if (dtype != NDT_F16 && dtype != NDT_BF16) return false;
+    if (operand.kind == NDT_OPERAND_ARRAY)
+        return !is_real(operand.array->view.dtype) && !fits_in(operand.array->view.dtype, dtype);
+    return operand.kind != NDT_OPERAND_REAL &&
+           ndt_round_real(dtype, ndt_operand_real(operand)) != ndt_operand_real(operand);
+}
+
+int ndt_op_widen_halves(const ndt_op_info *op, const ndt_operand *args, int instance) {
+    const uint8_t *row = ndt_op_instance(op, instance);
+    unsigned groups = 0;
+    for (int k = 0; k < op->input_count; k++)
+        if (op->params[k].group != NDT_NO_GROUP && ndt_half_would_round(args[k], row[k]))
+            groups |= 1U << op->params[k].group;
+    if (!groups) return instance;
+    uint8_t wanted[NDT_MOST_OPERANDS];
+    for (int k = 0; k < op->input_count + op->option_count; k++) {
+        unsigned group = k < op->input_count ? op->params[k].group : NDT_NO_GROUP;
+        wanted[k] = group != NDT_NO_GROUP && groups >> group & 1 ? NDT_F32 : row[k];
+    }
+    int wider = find_instance(op, wanted);
+    return wider < 0 ? instance : wider;
 }
 
 // The usual case: arrays that have an instance's own dtypes, and nothing else.

@@ -126,6 +126,7 @@ static ndt_status run(Reduction *r, const ndt_operand *inputs, int input_count, 
     NDT_TRY(choose_instance(r, args, outputs[0]));
     // The state of a narrow integer's sum is wider, but wraps to the same bits.
     call->converts_freely = r->how.dtype != NDT_STRUCT && outputs[0] && outputs[0]->view.dtype == r->how.dtype;
+    call->widens_halves &= r->how.dtype == NDT_STRUCT;
     ndt_status status = ndt_call_take_operands(call, args, outputs);
     call->converts_freely = false;
     NDT_TRY(status);

@@ -24,13 +24,13 @@ ndt_spare ndt_spare_keep(ndt_spare spare) {
     return oldest;
 }
 
-void *ndt_spare_take(int gpu, size_t bytes) {
-    void *memory = NULL;
+ndt_spare ndt_spare_take(int gpu, size_t bytes) {
+    ndt_spare spare = {0};
     ndt_lock();
-    for (int i = count - 1; i >= 0 && !memory; i--)
-        if (spares[i].gpu == gpu && (!bytes || spares[i].bytes == bytes)) memory = remove_spare(i).memory;
+    for (int i = count - 1; i >= 0 && !spare.memory; i--)
+        if (spares[i].gpu == gpu && (!bytes || spares[i].bytes == bytes)) spare = remove_spare(i);
     ndt_unlock();
-    return memory;
+    return spare;
 }
 
 size_t ndt_spare_bytes(int gpu) {

@@ -13,8 +13,8 @@ typedef struct {
 
 // Gives back the one that must go to the driver: this one if it is large, or else the oldest, or none.
 ndt_spare ndt_spare_keep(ndt_spare spare);
-// NULL if there is none. With 0 bytes, any of that GPU's will do.
-void *ndt_spare_take(int gpu, size_t bytes);
+// Its memory is NULL if there is none. With 0 bytes, any of that GPU's will do.
+ndt_spare ndt_spare_take(int gpu, size_t bytes);
 size_t ndt_spare_bytes(int gpu);
 
 #endif

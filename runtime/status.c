@@ -1,4 +1,5 @@
 #include "status.h"
+#include "text.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -15,6 +16,10 @@ ndt_refusal ndt_last_refusal(void) {
     return last_refusal;
 }
 
+const char *ndt_version(void) {
+    return NDT_VERSION;
+}
+
 const char *ndt_error_message(void) {
     return message;
 }
@@ -23,7 +28,9 @@ void ndt_set_error(const char *format, ...) {
     char text[sizeof message]; // the old message may be an argument
     va_list args;
     va_start(args, format);
+    locale_t hosts = uselocale(ndt_c_locale());
     vsnprintf(text, sizeof text, format, args);
+    uselocale(hosts);
     va_end(args);
     memcpy(message, text, strlen(text) + 1);
 }

@@ -13,7 +13,7 @@ foreach name : ['other_abi', 'unknown_feature', 'no_descriptor']
 endforeach
 
 older = []
-foreach version : ['1', '2', '3', '4']
+foreach version : ['1', '2', '3', '4', '5']
   older += shared_module('version' + version, 'c/older.c', c_args: '-DVERSION=' + version)
 endforeach
 
@@ -25,6 +25,7 @@ suites = {
   'products': [ndtc_dep],
   'threads': [ndtc_dep, dependency('threads')],
   'fork': [ndtc_dep],
+  'cores': [ndt_internal_dep],
   'abi': [ndt_internal_dep],
   'npy': [ndt_internal_dep],
   'traffic': [ndt_internal_dep],

@@ -13,6 +13,4 @@ kernels = custom_target(
   command: [ndtc, 'build', '@INPUT@', '-o', '@OUTDIR@', '--depfile', '@DEPFILE@', '--arch', get_option('arch')],
 )
 
-# The library has no soname, so link_with would fix its path in the host.
-here = meson.current_build_dir()
-executable('host', 'host.c', kernels[1], link_args: ['-L' + here, '-lkernels'], build_rpath: here)
+executable('host', 'host.c', kernels[1], link_with: kernels[0])

@@ -35,6 +35,15 @@ extern "C" {
 #define NDT_API __attribute__((visibility("default")))
 #define NDT_MAX_RANK 16
 
+// The release that this header is of.
+#define NDT_VERSION_MAJOR 0
+#define NDT_VERSION_MINOR 1
+#define NDT_VERSION_PATCH 0
+#define NDT_VERSION "0.1.0"
+
+// That of the library that is running.
+NDT_API const char *ndt_version(void);
+
 // ---- Errors
 
 typedef enum {
@@ -85,6 +94,13 @@ NDT_API ndt_status ndt_pool_trim(void);
 // Replaces malloc and free for all that libndt allocates on the host. Call it before anything else.
 NDT_API void ndt_set_allocator(void *(*allocate)(size_t bytes), void (*release)(void *memory));
 
+// ---- Threads
+
+// How many threads share the CPU's work from now on, in every thread's calls: up to 1024, or 0 for the default. That is
+// OMP_NUM_THREADS, or else one for each core that the process may use, within its control group's quota.
+NDT_API ndt_status ndt_set_threads(int count);
+NDT_API int ndt_get_threads(void);
+
 // ---- Streams
 //
 // As in CUDA, work on different streams has no order until the host gives it one.
@@ -94,7 +110,8 @@ NDT_API ndt_status ndt_stream_create(void **stream);
 NDT_API void ndt_stream_release(void *stream);
 // What is queued on `stream` from now on runs after what `earlier` holds now.
 NDT_API ndt_status ndt_stream_follow(void *stream, void *earlier);
-// Waits, and reports the first error that device code has raised on the stream. Does nothing if no GPU is in use.
+// Waits, and reports the first error that device code has raised on the stream, or in a graph on any stream. Does
+// nothing if no GPU is in use.
 NDT_API ndt_status ndt_stream_synchronize(void *stream);
 
 // ---- Graphs

@@ -4,9 +4,9 @@
 
 #include <stdint.h>
 
-// Version 2 added NDT_STRUCT, `layout` and `layouts`; 3 the ops; 4 NDT_RESULT_NESTS and `may_yet_fail`; and 5
-// `reductions`. None moved anything.
-#define NDT_ABI_VERSION 5
+// Version 2 added NDT_STRUCT, `layout` and `layouts`; 3 the ops; 4 NDT_RESULT_NESTS and `may_yet_fail`; 5 `reductions`;
+// and 6 what follows that. None moved anything.
+#define NDT_ABI_VERSION 6
 
 typedef enum {
     NDT_BOOL = 0,
@@ -106,6 +106,26 @@ typedef struct {
     void (*entry)(void);
 } ndt_loop_info;
 
+// What libndt does for the modules that it opens. A module that stands alone makes do without.
+typedef struct {
+    // GPU memory in a stream's order. The first gives a CUDA error code.
+    int (*allocate)(uint64_t bytes, void *stream, void **memory);
+    void (*release)(void *memory, uint64_t bytes, void *stream);
+    // The size of this thread's stack, and its lowest address.
+    uintptr_t (*measure_stack)(uintptr_t *bottom);
+    // How many threads share a loop, given OpenMP's own number.
+    int (*count_threads)(int usual);
+    // The rest let a call be interrupted. A shared loop lies between the first two. If the first gives true, each tile
+    // lies between the next two, and may be left by a longjmp to `landing`. It is skipped if `enter_tile` gives false.
+    int (*begin_team)(void);
+    void (*end_team)(void);
+    int (*enter_tile)(int thread, void *landing);
+    void (*leave_tile)(int thread);
+    // After a call into C, `attend` is called if this is set.
+    const volatile int *wants_attention;
+    void (*attend)(void);
+} ndt_services;
+
 // Exported as `ndt_module_descriptor`.
 typedef struct {
     uint32_t abi_version;
@@ -125,6 +145,9 @@ typedef struct {
     // Whether this thread has queued such code since it last asked or waited. NULL if there is none.
     int (*may_yet_fail)(void);
     const ndt_reduction_info *reductions; // one for each op, or NULL if all are element-wise
+    uint32_t last_gpu_arch;               // the highest compute capability that it runs on, or 0 for any
+    const ndt_services **services;        // where the loader puts them
+    int (*parallel_level)(void);          // OpenMP's omp_get_level, or NULL
 } ndt_module_info;
 
 #endif

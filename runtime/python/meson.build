@@ -15,6 +15,7 @@ if has_python
     'binding/errors.c',
     'binding/exchange.c',
     'binding/kernel.c',
+    'binding/interpreter.c',
     'binding/lists.c',
     'binding/numbers.c',
     'binding/numpy.c',
@@ -24,6 +25,7 @@ if has_python
     'binding/reductions.c',
     'binding/streams.c',
     'binding/structs.c',
+    'binding/torch.c',
   )
   binding_deps = [ndt_internal_dep.partial_dependency(includes: true, compile_args: true), python_headers]
   binding = static_library(
@@ -51,11 +53,11 @@ if has_python
     output: 'joined.o',
     command: [cc.cmd_array(), '-r', '-nostdlib', '-Wl,-S,-x,-u,ndt_python_start', '-o', '@OUTPUT@', '@INPUT@', ffi_flag],
   )
-  # Any other name could be one of the module's.
+  # Any other name could be one of the module's. An extension holds libffi, so it carries that notice.
   binding_object = custom_target(
-    input: joined,
+    input: [joined, notices[0]],
     output: 'binding.o',
-    command: [find_program('objcopy'), '--keep-global-symbol=ndt_python_start', '--discard-all', '@INPUT@', '@OUTPUT@'],
+    command: [find_program('objcopy'), '--keep-global-symbol=ndt_python_start', '--discard-all', '--add-section', '.ndt.notice=@INPUT1@', '@INPUT0@', '@OUTPUT@'],
   )
 
   core_sources = files(

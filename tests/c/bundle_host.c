@@ -5,6 +5,7 @@
 //     compiler LIBRARY      start libndtc too
 //     use FOLDER
 //     load FOLDER NAME
+//     open MODULE
 //     call KERNEL           print its result, an i64
 //     array FILE            add an input
 //     op NAME               of the module, or else the library; the inputs are used up
@@ -96,6 +97,8 @@ int main(int argc, char **argv) {
             check(ndt_bundle_use(word));
         else if (!strcmp(verb, "load"))
             check(ndt_bundle_load(word, argv[++i], target.device, &module));
+        else if (!strcmp(verb, "open"))
+            check(ndt_module_open(word, &module));
         else if (!strcmp(verb, "call"))
             call(word);
         else if (!strcmp(verb, "array"))

@@ -1,5 +1,6 @@
 // Stands in for both NVML and the CUDA driver. $MOCK_GPUS lists what NVML finds, as two digits and a space for each
-// GPU, with 00 for one that it may not open. The driver always finds an sm_89.
+// GPU, with 00 for one that it may not open. The driver finds an sm_89, or $MOCK_ARCH. With $MOCK_NO_POOLS that
+// has no pools, which it says either by an "attribute" or by a "refusal" to make one. Its memory is the host's.
 #include <stdlib.h>
 #include <string.h>
 
@@ -28,9 +29,41 @@ int nvmlDeviceGetCudaComputeCapability(const char *gpu, int *major, int *minor) 
 }
 
 int cuDeviceGetAttribute(int *value, int attribute, int device) {
-    enum { MAJOR = 75 };
-    *value = attribute == MAJOR ? 8 : 9;
+    enum { MAJOR = 75, HAS_POOLS = 115 };
+    const char *named = getenv("MOCK_ARCH"), *lack = getenv("MOCK_NO_POOLS");
+    int arch = named ? (int)strtol(named, NULL, 10) : 89;
+    *value = attribute == MAJOR ? arch / 10 : attribute == HAS_POOLS ? !lack || *lack != 'a' : arch % 10;
     return device;
+}
+
+int cuCtxGetDevice(int *device) {
+    *device = 0;
+    return 0;
+}
+
+int cuCtxGetCurrent(void **context) {
+    *context = (void *)context;
+    return 0;
+}
+
+int cuMemPoolCreate(void **pool) {
+    enum { NOT_SUPPORTED = 801 };
+    *pool = (void *)pool;
+    return getenv("MOCK_NO_POOLS") ? NOT_SUPPORTED : 0;
+}
+
+int cuMemAlloc_v2(void **memory, size_t bytes) {
+    return !(*memory = malloc(bytes));
+}
+
+int cuMemFree_v2(void *memory) {
+    free(memory);
+    return 0;
+}
+
+int cuMemcpyAsync(void *to, const void *from, size_t bytes) {
+    memcpy(to, from, bytes);
+    return 0;
 }
 
 #define SUCCEEDS(name)                                                                                                 \
@@ -41,14 +74,11 @@ int cuDeviceGetAttribute(int *value, int attribute, int device) {
 SUCCEEDS(nvmlShutdown)
 SUCCEEDS(cuInit)
 SUCCEEDS(cuGetErrorString)
-SUCCEEDS(cuCtxGetCurrent)
 SUCCEEDS(cuCtxSetCurrent)
-SUCCEEDS(cuCtxGetDevice)
 SUCCEEDS(cuDevicePrimaryCtxRetain)
 SUCCEEDS(cuDeviceGetName)
 SUCCEEDS(cuDeviceTotalMem_v2)
 SUCCEEDS(cuCtxSynchronize)
-SUCCEEDS(cuMemPoolCreate)
 SUCCEEDS(cuMemPoolDestroy)
 SUCCEEDS(cuMemPoolSetAttribute)
 SUCCEEDS(cuMemPoolGetAttribute)
@@ -57,7 +87,6 @@ SUCCEEDS(cuMemAllocFromPoolAsync)
 SUCCEEDS(cuMemFreeAsync)
 SUCCEEDS(cuMemAllocHost_v2)
 SUCCEEDS(cuMemHostRegister_v2)
-SUCCEEDS(cuMemcpyAsync)
 SUCCEEDS(cuMemsetD8Async)
 SUCCEEDS(cuStreamCreate)
 SUCCEEDS(cuStreamSynchronize)

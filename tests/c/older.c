@@ -1,4 +1,4 @@
-// A module with a descriptor of VERSION 1 to 4, in that version's own types. It must always load.
+// A module with a descriptor of VERSION 1 to 5, in that version's own types. It must always load.
 #include <stddef.h>
 #include <stdint.h>
 
@@ -37,6 +37,9 @@ typedef struct {
 #endif
 #if VERSION >= 4
     int (*may_yet_fail)(void);
+#endif
+#if VERSION >= 5
+    const void *reductions;
 #endif
 } Module;
 

@@ -14,6 +14,7 @@ static void compare(const char *expected, const size_t *numbers) {
 
 #define MODULE(field) offsetof(ndt_module_info, field)
 #define FUNCTION(field) offsetof(ndt_function_info, field)
+#define SERVICE(field) offsetof(ndt_services, field)
 #define PARAM(field) offsetof(ndt_param_info, field)
 
 // older.c has one, which test_module.c calls.
@@ -34,6 +35,10 @@ TEST(a_descriptor_of_version_1) {
 TEST(what_later_versions_added) {
     assert_numbers("56 64 68 72 80 88 96 104", MODULE(layouts), MODULE(op_count), MODULE(loop_count), MODULE(ops),
                    MODULE(loops), MODULE(device_can_fail), MODULE(may_yet_fail), MODULE(reductions));
+    assert_numbers("112 120 128", MODULE(last_gpu_arch), MODULE(services), MODULE(parallel_level));
+    assert_numbers("0 8 16 24 32 40 48 56 64 72", SERVICE(allocate), SERVICE(release), SERVICE(measure_stack),
+                   SERVICE(count_threads), SERVICE(begin_team), SERVICE(end_team), SERVICE(enter_tile),
+                   SERVICE(leave_tile), SERVICE(wants_attention), SERVICE(attend));
     assert_numbers("12 255 4", PARAM(layout), NDT_STRUCT, NDT_RESULT_NESTS);
     assert_numbers("32 24 48 5 32", sizeof(ndt_layout), sizeof(ndt_op_param), sizeof(ndt_op_info),
                    sizeof(ndt_reduction_info), sizeof(ndt_loop_info));
@@ -69,9 +74,16 @@ TEST(what_a_host_passes) {
                    NDT_OPERAND_REAL, NDT_AT, NDT_SLICE, NDT_NEW_AXIS, NDT_ELLIPSIS);
 }
 
+TEST(the_version) {
+    char text[32];
+    sprintf(text, "%d.%d.%d", NDT_VERSION_MAJOR, NDT_VERSION_MINOR, NDT_VERSION_PATCH);
+    assert_string_equal(text, NDT_VERSION);
+    assert_string_equal(text, ndt_version());
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(a_descriptor_of_version_1),
-                                       cmocka_unit_test(what_later_versions_added),
-                                       cmocka_unit_test(what_a_loop_is_told), cmocka_unit_test(what_a_host_passes)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_descriptor_of_version_1), cmocka_unit_test(what_later_versions_added),
+        cmocka_unit_test(what_a_loop_is_told), cmocka_unit_test(what_a_host_passes), cmocka_unit_test(the_version)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -55,6 +55,7 @@ static void assert_older_module_works(const char *path) {
     assert_null(info->layouts);
     assert_int_equal(info->op_count, 0);
     assert_null(info->reductions);
+    assert_null(info->services);
     float x[] = {1, 2, 3}, picked = 0;
     int64_t i = 1;
     ndt_view args[] = {{.data = x, .dtype = NDT_F32, .rank = 1, .shape = {2}, .strides = {2}},
@@ -72,6 +73,7 @@ TEST(loads_older_versions) {
     assert_older_module_works("./libversion2.so");
     assert_older_module_works("./libversion3.so");
     assert_older_module_works("./libversion4.so");
+    assert_older_module_works("./libversion5.so");
 }
 
 TEST(opens_a_replaced_file_beside_the_old_one) {

@@ -14,8 +14,8 @@ static const char PATH[] = "round_trip.npy";
 static void assert_round_trip(ndt_view view) {
     int64_t bytes = ndt_view_pack(&view);
     ndt_view read;
-    assert_int_equal(ndt_npy_write(PATH, &view), NDT_OK);
-    assert_int_equal(ndt_npy_read(PATH, &read), NDT_OK);
+    assert_int_equal(ndt_npy_write(PATH, &view, NULL), NDT_OK);
+    assert_int_equal(ndt_npy_read(PATH, &read, NULL), NDT_OK);
     assert_int_equal(read.dtype, view.dtype);
     assert_int_equal(read.rank, view.rank);
     assert_memory_equal(read.shape, view.shape, (size_t)view.rank * sizeof(int64_t));
@@ -40,22 +40,22 @@ TEST(every_truncation_is_refused) {
     float data[] = {1, 2, 3};
     ndt_view view = {.data = data, .dtype = NDT_F32, .rank = 1, .shape = {3}, .strides = {1}};
     struct stat file;
-    assert_int_equal(ndt_npy_write(PATH, &view), NDT_OK);
+    assert_int_equal(ndt_npy_write(PATH, &view, NULL), NDT_OK);
     assert_int_equal(stat(PATH, &file), 0);
     for (off_t size = file.st_size - 1; size >= 0; size--) {
         assert_int_equal(truncate(PATH, size), 0);
-        assert_fails(ndt_npy_read(PATH, &view), NDT_ERROR_FILE, PATH);
+        assert_fails(ndt_npy_read(PATH, &view, NULL), NDT_ERROR_FILE, PATH);
     }
 }
 
 TEST(a_failed_write_keeps_the_old_file) {
     int16_t value = 7;
     ndt_view view = {.data = &value, .dtype = NDT_I16};
-    assert_int_equal(ndt_npy_write(PATH, &view), NDT_OK);
-    assert_fails(ndt_npy_write("absent/a.npy", &view), NDT_ERROR_FILE, "absent/a.npy");
+    assert_int_equal(ndt_npy_write(PATH, &view, NULL), NDT_OK);
+    assert_fails(ndt_npy_write("absent/a.npy", &view, NULL), NDT_ERROR_FILE, "absent/a.npy");
     view.dtype = NDT_BF16;
-    assert_int_not_equal(ndt_npy_write(PATH, &view), NDT_OK);
-    assert_int_equal(ndt_npy_read(PATH, &view), NDT_OK);
+    assert_int_not_equal(ndt_npy_write(PATH, &view, NULL), NDT_OK);
+    assert_int_equal(ndt_npy_read(PATH, &view, NULL), NDT_OK);
     assert_true(view.dtype == NDT_I16 && *(int16_t *)view.data == 7);
     ndt_host_free(view.data);
 }
@@ -63,7 +63,7 @@ TEST(a_failed_write_keeps_the_old_file) {
 TEST(the_longest_name_can_be_written) {
     char path[2 + NAME_MAX + 1] = "./";
     memset(path + 2, 'n', NAME_MAX);
-    assert_ok(ndt_npy_write(path, &(ndt_view){.data = &(int16_t){7}, .dtype = NDT_I16}));
+    assert_ok(ndt_npy_write(path, &(ndt_view){.data = &(int16_t){7}, .dtype = NDT_I16}, NULL));
     assert_int_equal(unlink(path), 0);
 }
 

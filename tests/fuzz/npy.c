@@ -31,8 +31,8 @@ static void check_round_trip(const ndt_view *view) {
     }
     unlink(copy); // renaming onto a file makes ext4 flush
     ndt_view again = {0};
-    require(!ndt_npy_write(copy, view), "the array cannot be written");
-    require(!ndt_npy_read(copy, &again) && again.data, "the copy cannot be read");
+    require(!ndt_npy_write(copy, view, NULL), "the array cannot be written");
+    require(!ndt_npy_read(copy, &again, NULL) && again.data, "the copy cannot be read");
     size_t bytes = (size_t)ndt_view_count(view) * (size_t)ndt_dtypes[view->dtype].size;
     require(again.dtype == view->dtype && again.rank == view->rank &&
                 !memcmp(again.shape, view->shape, sizeof *view->shape * (size_t)view->rank) &&
@@ -47,11 +47,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     char path[32];
     snprintf(path, sizeof path, "/proc/self/fd/%d", file);
     ndt_view view;
-    if (ndt_npy_read(path, &view))
+    ndt_npy_struct element = {0};
+    if (ndt_npy_read(path, &view, &element))
         require(!view.data && strstr(ndt_error_message(), path), "a refusal must name the file and keep no memory");
-    else
+    else if (view.dtype != NDT_STRUCT)
         check_round_trip(&view);
     ndt_host_free(view.data);
+    ndt_free(element.fields);
     close(file);
     return 0;
 }

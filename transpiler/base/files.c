@@ -30,31 +30,12 @@ Bytes file_read(Arena *arena, const char *path, size_t limit) {
 }
 
 bool file_write(const char *path, const char *data, size_t length, mode_t mode) {
-    int file = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, mode);
-    if (file < 0) return false;
-    int cause = 0;
-    while (length && !cause) {
-        ssize_t written = write(file, data, length);
-        if (written >= 0) {
-            data += written;
-            length -= (size_t)written;
-        } else if (errno != EINTR) {
-            cause = errno;
-        }
-    }
-    if (close(file) && !cause) cause = errno;
-    errno = cause;
-    return !cause;
+    return ndt_write_and_close(open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, mode),
+                               &(struct iovec){(void *)data, length}, 1);
 }
 
 bool file_replace(const char *path, const char *data, size_t length, mode_t mode) {
-    char partial[NDT_PARTIAL_BYTES];
-    ndt_partial_path(path, partial);
-    if (file_write(partial, data, length, mode) && !rename(partial, path)) return true;
-    int cause = errno;
-    unlink(partial);
-    errno = cause;
-    return false;
+    return ndt_replace_file(path, &(struct iovec){(void *)data, length}, 1, mode, false);
 }
 
 bool file_exists(const char *path) {

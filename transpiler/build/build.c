@@ -1,9 +1,11 @@
 // Finds a module in the cache, or builds it there.
 //
-// An entry's key covers files that are known only after a build: imports and headers. So a request first names a
-// recipe, which lists what the last such build chose and looked for. Hashing those files as they are now gives the
-// entry's key, and nothing is parsed. A stale or damaged recipe can only lead to a key that no entry has.
+// An entry's key covers files that are known only after a build. So a request first names a recipe, which lists what
+// the last such build chose and the imports that it looked for. Hashing those as they are now, with the compiler, names
+// the list of headers and libraries that the compiler read. Hashing those too gives the entry's key, and nothing is
+// parsed. A stale or damaged list can only lead to a key that no entry has.
 #include "build/cache.h"
+#include "build/inputs.h"
 #include "build/toolchain.h"
 #include "lower/lower.h"
 
@@ -37,8 +39,9 @@ typedef struct {
 static Key base_key(const Builder *b) {
     const Options *options = &b->request->options;
     Key key = key_add_text((Key){0}, BUILD_IDENTITY);
-    key = key_add_text(key, arena_format(b->arena, "%d %d %d %d %d", options->no_check, options->strict_fp,
-                                         options->debug, b->roots.count, b->request->wanted.with_imports));
+    key = key_add_text(key, arena_format(b->arena, "%d %d %d %d %d %d", options->no_check, options->strict_fp,
+                                         options->debug, b->roots.count, b->request->wanted.with_imports,
+                                         b->request->has_soname));
     const Bytes *binding = &b->request->python_binding;
     if (binding->data) key = key_add(key, binding->data, binding->length);
     EACH(fragment, b->request->fragments)
@@ -77,11 +80,31 @@ static int requested_target(const Builder *b) {
     return b->request->target_given ? (int)b->request->options.target : -1;
 }
 
-// Strings, each ended by a NUL: the target, the instances, then a root and a name for each file.
+// Each is a root and a name, and ends with a NUL.
+static void list_files(Text *text, Probes files) {
+    EACH(file, files) text_format(text, "%d %s%c", file.root, file.name, 0);
+}
+
+static bool read_files(const Builder *b, const char *at, const char *end, Probes *files) {
+    for (; at < end; at += strlen(at) + 1) {
+        char *name = NULL;
+        long root = strtol(at, &name, 10);
+        if (root < 0 || root >= b->roots.count || *name++ != ' ') return false;
+        PUSH(b->arena, *files, {(int)root, name, input_content(b->arena, b->roots.items[root], name)});
+    }
+    return true;
+}
+
+static Bytes read_list(const Builder *b, const char *path) {
+    cache_note_use(path);
+    return file_read(b->arena, path, LARGEST_FILE);
+}
+
+// The target and the instances, each ended by a NUL, and then the imports.
 static void write_recipe(const Builder *b, const Recipe *recipe) {
     Text text = {b->arena};
     text_format(&text, "%d%c%s%c", recipe->target, 0, recipe->instances, 0);
-    EACH(file, recipe->files) text_format(&text, "%d %s%c", file.root, file.name, 0);
+    list_files(&text, recipe->files);
     EACH(selection, *recipe->instances ? b->selections : ((Strings){(const char *[]){""}, 1, 1})) {
         file_replace(recipe_path(b, requested_target(b), selection, "deps"), text.data, text.length, 0600);
         if (!b->request->target_given)
@@ -90,36 +113,44 @@ static void write_recipe(const Builder *b, const Recipe *recipe) {
 }
 
 static bool read_recipe(const Builder *b, const char *selection, Recipe *recipe) {
-    Bytes text = file_read(b->arena, recipe_path(b, requested_target(b), selection, "deps"), LARGEST_FILE);
+    Bytes text = read_list(b, recipe_path(b, requested_target(b), selection, "deps"));
     if (text.length < 3 || !is_one_of(text.data, "0 1")) return false;
     *recipe = (Recipe){*text.data == '1' ? NDT_CUDA : NDT_CPU, text.data + 2};
     if ((b->request->target_given && recipe->target != b->request->options.target) ||
         !*selection != !*recipe->instances)
         return false;
-    for (const char *at = recipe->instances + strlen(recipe->instances) + 1; at < text.data + text.length;
-         at += strlen(at) + 1) {
-        char *name = NULL;
-        long root = strtol(at, &name, 10);
-        if (root < 0 || root >= b->roots.count || *name++ != ' ') return false;
-        PUSH(b->arena, recipe->files,
-             {(int)root, name, file_read(b->arena, path_join(b->arena, b->roots.items[root], name), LARGEST_FILE)});
-    }
-    return true;
+    return read_files(b, recipe->instances + strlen(recipe->instances) + 1, text.data + text.length, &recipe->files);
 }
 
-static Key entry_key(Builder *b, const Recipe *recipe) {
-    Key key = key_add_text(key_add_text(b->base, b->toolchain.identity), recipe->instances);
-    b->built.files = recipe->files;
-    b->built.target = recipe->target;
-    b->built.dependencies = (Strings){0};
-    PUSH(b->arena, b->built.dependencies, b->request->path);
-    EACH(file, recipe->files) {
-        key = key_add_text(key, arena_format(b->arena, "%d %s %d", file.root, file.name, file.content.data != NULL));
+// Also notes them as what the module is built from.
+static Key add_files(Builder *b, Key key, Probes files) {
+    EACH(file, files) {
+        key = key_add_text(key_add(key, (int[]){file.root, file.content.data != NULL}, 2 * sizeof(int)), file.name);
+        if (!is_system_file(file.name)) PUSH(b->arena, b->built.files, file);
         if (!file.content.data) continue;
         key = key_add(key, file.content.data, file.content.length);
         PUSH(b->arena, b->built.dependencies, path_join(b->arena, b->roots.items[file.root], file.name));
     }
     return key;
+}
+
+// Of all that goes into the compiler's run but the files that it finds for itself.
+static Key source_key(Builder *b, const Recipe *recipe) {
+    b->built.target = recipe->target;
+    b->built.files = (Probes){0};
+    b->built.dependencies = (Strings){0};
+    PUSH(b->arena, b->built.dependencies, b->request->path);
+    return add_files(b, key_add_text(key_add_text(b->base, b->toolchain.identity), recipe->instances), recipe->files);
+}
+
+static const char *inputs_path(const Builder *b, Key source) {
+    return arena_format(b->arena, "%s/%s.deps", b->cache, key_text(b->arena, source));
+}
+
+static void write_inputs(const Builder *b, Key source, Probes inputs) {
+    Text text = {b->arena};
+    list_files(&text, inputs);
+    file_replace(inputs_path(b, source), text.data, text.length, 0600);
 }
 
 static const char *entry_path(const Builder *b, const char *folder, Key key) {
@@ -129,8 +160,13 @@ static const char *entry_path(const Builder *b, const char *folder, Key key) {
 
 static bool load_entry(Builder *b, const Recipe *recipe) {
     b->toolchain = toolchain_find(b->cx, recipe->target, b->request);
-    Key key = entry_key(b, recipe);
-    if (!b->cache || !cache_load(b->arena, entry_path(b, b->cache, key), key, &b->built)) return false;
+    if (!b->cache) return false;
+    Key key = source_key(b, recipe);
+    Bytes list = read_list(b, inputs_path(b, key));
+    Probes inputs = {0};
+    if (!list.data || !read_files(b, list.data, list.data + list.length, &inputs)) return false;
+    key = add_files(b, key, inputs);
+    if (!cache_load(b->arena, entry_path(b, b->cache, key), key, &b->built)) return false;
     if (b->request->log) b->request->log(arena_format(b->arena, "cache hit: %s", b->built.path));
     return true;
 }
@@ -183,14 +219,14 @@ static void build_entry(void *data) {
         toolchain_require(b->cx, &toolchain);
         make_staging(b);
         Compiled compiled = compile_module(b->cx, b->request, &toolchain, program, &emitted, b->staging);
-        EACH(header, compiled.headers) PUSH(b->arena, recipe.files, header);
-        Key key = entry_key(b, &recipe);
+        Key source = source_key(b, &recipe), key = add_files(b, source, compiled.inputs);
         const char *path = b->built.path = entry_path(b, b->built.temporary ? b->staging : b->cache, key);
         b->built.name = emitted.name;
         b->built.header = emitted.header;
         b->built.library = compiled.library;
         if (!cache_store(b->arena, path_join(b->arena, b->staging, "entry"), path, key, &b->built))
             fail_at(b->cx, NO_SPAN, "cannot write %s: %s", path, strerror(errno));
+        if (!b->built.temporary) write_inputs(b, source, compiled.inputs);
     }
     if (b->cache && !b->built.temporary) write_recipe(b, &recipe);
 }
@@ -215,6 +251,7 @@ bool is_cached(Context *cx, const Request *request) {
 Built build_module(Context *cx, const Request *request) {
     Builder b = start_builder(cx, request);
     if (look_up(&b)) return b.built;
+    size_t limit = cache_limit(cx);
     b.cache = cache_open(&cx->arena, true);
     const char *lock_path = b.cache ? recipe_path(&b, requested_target(&b), b.selections.items[0], "lock") : NULL;
     int lock = lock_path ? cache_lock(lock_path) : -1;
@@ -226,5 +263,6 @@ Built build_module(Context *cx, const Request *request) {
         close(lock);
     }
     if (!built) unwind(cx);
+    if (b.staging && !b.built.temporary) cache_trim(&cx->arena, limit);
     return b.built;
 }

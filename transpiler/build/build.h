@@ -32,7 +32,9 @@ typedef struct {
     void (*log)(const char *message); // may be NULL
     Fragments fragments;              // to run before the file
     Bytes python_binding;             // if it has data: an object file that makes the module a Python extension
-    bool is_exact;                    // a module that holds more than is wanted will not do
+    // It is to be linked by its name. The loader would give any other such module for a library of that name.
+    bool has_soname;
+    bool is_exact; // a module that holds more than is wanted will not do
 } Request;
 
 // Makes it a request for the ops of the standard library.
@@ -59,7 +61,7 @@ typedef struct {
     Bytes library;         // without the cache's own bytes
     Strings dependencies;  // every file that it was built from
     const char *temporary; // with no cache to write to: the folder that holds it, for the caller to remove
-    Probes files;          // those that it looked for, with what they held
+    Probes files;          // those of the user's that it looked for, with what they held
     ndt_device target;     // that was chosen; a module that only describes ops is the CPU's all the same
 } Built;
 

@@ -13,7 +13,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { HOUR = 3600, DAY = 24 * HOUR, LOCK_POLL_MS = 5, LOCK_PATIENCE_MS = 20000 };
+enum { MINUTE = 60, HOUR = 60 * MINUTE, DAY = 24 * HOUR, LOCK_POLL_MS = 5, LOCK_PATIENCE_MS = 20000 };
 
 typedef struct {
     uint64_t library_length, header_length, name_length;
@@ -71,12 +71,15 @@ static bool read_entry(Arena *arena, const char *path, Trailer *trailer, Built *
     return true;
 }
 
+void cache_note_use(const char *path) {
+    struct stat status;
+    if (!stat(path, &status) && time(NULL) - status.st_mtime > MINUTE) utimensat(AT_FDCWD, path, NULL, 0);
+}
+
 bool cache_load(Arena *arena, const char *path, Key key, Built *built) {
     Trailer trailer;
-    struct stat status;
     if (!read_entry(arena, path, &trailer, built) || !same_key(trailer.key, key)) return false;
-    if (!stat(path, &status) && time(NULL) - status.st_mtime > DAY)
-        utimensat(AT_FDCWD, path, NULL, 0); // so that pruning spares it
+    cache_note_use(path);
     return true;
 }
 
@@ -90,7 +93,7 @@ bool cache_store(Arena *arena, const char *staging, const char *path, Key key, c
     trailer.checksum = key_add((Key){0}, file.data, file.length);
     text_append(&file, (const char *)&trailer.checksum, sizeof(Key));
     if (!file_write(staging, file.data, file.length, 0700)) return false;
-    if (!rename(staging, path)) return true;
+    if (!link(staging, path) || cache_load(arena, path, key, &(Built){0}) || !rename(staging, path)) return true;
     remove_tree(path); // something that is not a file is in the way
     return !rename(staging, path);
 }
@@ -123,31 +126,84 @@ static CacheFile examine(const char *path) {
     const char *suffix = strrchr(path_base(path), '.');
     if (!lstat(path, &status)) file = (CacheFile){path, (size_t)status.st_size, time(NULL) - status.st_mtime};
     file.is_entry = suffix && same_text(suffix, ".so");
-    if (!file.is_entry) return file;
-    // The entries together may be larger than one arena can be.
-    Context scratch;
-    context_init(&scratch);
-    attempt_all(&scratch, verify_entry, &(Inspection){&scratch.arena, &file});
-    context_free(&scratch);
     return file;
 }
 
-CacheFiles cache_files(Arena *arena) {
-    CacheFiles files = {0};
+static Strings list_files(Arena *arena) {
+    Strings paths = {0};
     const char *folder = cache_open(arena, false);
     struct dirent **names = NULL;
     int count = folder ? scandir(folder, &names, NULL, alphasort) : 0;
     for (int i = 0; i < count; i++) {
         const char *name = names[i]->d_name, *suffix = strrchr(name, '.');
         if (starts_with(name, "tmp-") || (suffix && is_one_of(suffix, ".so .deps .lock .partial")))
-            PUSH(arena, files, examine(path_join(arena, folder, name)));
+            PUSH(arena, paths, path_join(arena, folder, name));
         free(names[i]);
     }
-    free(names);
+    free((void *)names);
+    return paths;
+}
+
+CacheFiles cache_files(Arena *arena) {
+    CacheFiles files = {0};
+    EACH(path, list_files(arena)) {
+        PUSH(arena, files, examine(path));
+        if (!LAST(files).is_entry) continue;
+        // The entries together may be larger than one arena can be.
+        Context scratch;
+        context_init(&scratch);
+        attempt_all(&scratch, verify_entry, &(Inspection){&scratch.arena, &LAST(files)});
+        context_free(&scratch);
+    }
     return files;
 }
 
 bool cache_is_stale(const CacheFile *file) {
     if (file->is_entry) return !file->is_sound || file->idle_seconds > 30L * DAY;
     return file->idle_seconds > (strstr(path_base(file->path), ".deps") ? 30L * DAY : HOUR);
+}
+
+size_t cache_limit(Context *cx) {
+    const char *text = getenv("NDT_CACHE_SIZE");
+    if (!text || !*text) return (size_t)1 << 30;
+    char *unit = NULL;
+    long number = strtol(text, &unit, 10);
+    if (number < 1 || number > INT32_MAX || !is_one_of(unit, "M G"))
+        fail_at(cx, NO_SPAN, "NDT_CACHE_SIZE=%s is not a size, such as 500M or 4G", text);
+    return (size_t)number << (*unit == 'M' ? 20 : 30);
+}
+
+static int by_idleness(const void *a, const void *b) {
+    long first = ((const CacheFile *)a)->idle_seconds, second = ((const CacheFile *)b)->idle_seconds;
+    return (first > second) - (first < second);
+}
+
+// So that the limit bounds the number of files too.
+static size_t charge_for(const CacheFile *file) {
+    enum { LEAST = 16 << 10 };
+    return file->bytes > LEAST ? file->bytes : LEAST;
+}
+
+// Looking at every file of a large cache would slow each build, so only some builds do, by chance. It leaves a tenth
+// free. A file that was used just now may be about to be opened, and an hour is long enough for any build to end.
+void cache_trim(Arena *arena, size_t limit) {
+    enum { FOLDER_BYTES_A_BUILD = 64 << 10 }; // about a thousand names
+    const char *folder = cache_open(arena, false);
+    struct stat status;
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    if (!folder || stat(folder, &status) || now.tv_nsec / 1000 % (1 + status.st_size / FOLDER_BYTES_A_BUILD)) return;
+    CacheFiles files = {0};
+    size_t total = 0, kept = 0;
+    EACH(path, list_files(arena)) {
+        PUSH(arena, files, examine(path));
+        total += charge_for(&LAST(files));
+    }
+    if (total <= limit) return;
+    qsort(files.items, (size_t)files.count, sizeof *files.items, by_idleness);
+    EACH(file, files) {
+        bool is_finished = file.is_entry || strstr(path_base(file.path), ".deps");
+        kept += charge_for(&file);
+        if (kept > limit / 10 * 9 && file.idle_seconds > (is_finished ? 2 * MINUTE : HOUR)) remove_tree(file.path);
+    }
 }

@@ -1,5 +1,6 @@
 // The store of built modules. An entry is one file: the shared object, then its header and name, then a trailer with
-// its key and a checksum of it all. It appears by rename, so it is whole or absent, and a damaged one is a miss.
+// its key and a checksum of it all. It gets its name only once it is written, so it is whole or absent, and a damaged
+// one is a miss.
 #ifndef NDTC_CACHE_H
 #define NDTC_CACHE_H
 
@@ -19,7 +20,10 @@ const char *cache_directory(Arena *arena);
 // The folder of entries inside it. NULL if that is missing, or if another user could have written to it.
 const char *cache_open(Arena *arena, bool create);
 
+// Marks a file as used now, so that others are dropped first.
+void cache_note_use(const char *path);
 bool cache_load(Arena *arena, const char *path, Key key, Built *built);
+// Keeps a sound entry that is there already, since another machine may have it open.
 bool cache_store(Arena *arena, const char *staging, const char *path, Key key, const Built *built);
 
 // Waits, for a while, until no live process is building under this name. Returns what to close, or -1.
@@ -38,5 +42,9 @@ typedef VEC(CacheFile) CacheFiles;
 CacheFiles cache_files(Arena *arena);
 // Whether `cache prune` should remove it: damaged, left by a killed build, or long unused.
 bool cache_is_stale(const CacheFile *file);
+// In bytes, from NDT_CACHE_SIZE.
+size_t cache_limit(Context *cx);
+// Drops the files that have been unused for longest, if all together are past the limit.
+void cache_trim(Arena *arena, size_t limit);
 
 #endif

@@ -1,12 +1,12 @@
-// One run of a compiler: its arguments, the headers that it read, and its errors.
+// One run of a compiler: its arguments and its errors.
 //
 // It runs inside the build folder and reaches the user's directories through links there named root0, root1 and so
 // on. No user's path is in its arguments, which matters because nvcc hands them to a shell.
+#include "build/inputs.h"
 #include "build/toolchain.h"
 
 #include <errno.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -17,11 +17,12 @@ typedef struct {
     const Toolchain *toolchain;
     const Program *program;
     const Emitted *emitted;
-    Strings roots, arguments;
+    const Request *request;
     const char *source;
     bool is_extension;
-    Probes read;
-    struct timespec started;
+    Inputs inputs;
+    Strings arguments;
+    Strings other_sources; // the user's, as the compiler reaches them
 } Job;
 
 static void add(Job *job, const char *words) {
@@ -29,21 +30,6 @@ static void add(Job *job, const char *words) {
         PUSH(job->arena, job->arguments, arena_string(job->arena, at, strcspn(at, " ")));
         at += strlen(LAST(job->arguments));
     }
-}
-
-static void note_file(Job *job, int root, const char *name) {
-    const char *path = path_join(job->arena, job->roots.items[root], name);
-    Bytes content = file_read(job->arena, path, LARGEST_FILE);
-    struct stat status;
-    // What was changed while the compiler ran may not be what it read. A key with this in it is never asked for again.
-    if (job->started.tv_sec && content.data && !stat(path, &status) &&
-        (status.st_ctim.tv_sec != job->started.tv_sec ? status.st_ctim.tv_sec > job->started.tv_sec
-                                                      : status.st_ctim.tv_nsec > job->started.tv_nsec)) {
-        content.data =
-            arena_format(job->arena, "changed at %lld.%ld", (long long)status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
-        content.length = strlen(content.data);
-    }
-    PUSH(job->arena, job->read, {root, name, content});
 }
 
 // A relative path in a module's flags is from the kernel file's directory.
@@ -56,14 +42,25 @@ static void add_user_flags(Job *job, Strings flags) {
         if (job->toolchain->target == NDT_CUDA && strpbrk(flag, "`$;|&<>\n\"'\\"))
             fail_at(job->cx, NO_SPAN, "the flag %s cannot be given to nvcc, which would hand it to a shell", flag);
         if (same_text(flag, "-lcudart")) continue; // the runtime is linked in already
-        if (is_input) note_file(job, 0, flag);
+        if (is_input) add_input(&job->inputs, 0, flag);
         bool is_relative = (option || is_input || is_one_of(before, "-I -L")) && flag[option] != '/';
-        PUSH(job->arena, job->arguments,
-             is_relative ? arena_format(job->arena, "%.*sroot0/%s", (int)option, flag, flag + option) : flag);
+        const char *word =
+            is_relative ? arena_format(job->arena, "%.*sroot0/%s", (int)option, flag, flag + option) : flag;
+        if (is_input && is_one_of(suffix, ".c .cu .cpp"))
+            PUSH(job->arena, job->other_sources, word);
+        else
+            PUSH(job->arena, job->arguments, word);
     }
 }
 
-static void add_arguments(Job *job) {
+// Code for a name with a suffix runs on no later GPU, or with `f` on those of its family. 0 for any other name.
+static int last_gpu_arch(const char *arch) {
+    char *suffix = NULL;
+    int number = (int)strtol(arch + strlen("sm_"), &suffix, 10);
+    return !*suffix ? 0 : *suffix == 'f' ? number / 10 * 10 + 9 : number;
+}
+
+static void add_compile_arguments(Job *job) {
     const Options *options = &job->program->options;
     const char *arch = job->toolchain->arch;
     EACH(word, job->toolchain->command) PUSH(job->arena, job->arguments, word);
@@ -72,6 +69,7 @@ static void add_arguments(Job *job) {
         bool is_specific = arch[strlen(arch) - 1] == 'a';
         add(job, is_specific ? arena_format(job->arena, "-gencode=arch=compute_%s,code=%s", arch + 3, arch)
                              : arena_format(job->arena, "-arch=%s", arch));
+        if (last_gpu_arch(arch)) add(job, arena_format(job->arena, "-DNDT_LAST_GPU_ARCH=%d", last_gpu_arch(arch)));
         // The level is the host code's alone, and the lower one saves a tenth of a small module's build.
         add(job, job->emitted->only_launches ? "-O1" : "-O3");
         add(job, "-shared --no-device-link -Werror cross-execution-space-call");
@@ -81,7 +79,12 @@ static void add_arguments(Job *job) {
         add(job, options->strict_fp ? "--fmad=false -Xcompiler -ffp-contract=off" : "");
         add(job, options->debug ? "-g -lineinfo" : "");
     } else {
-        add(job, cpu_arch_option(job->arena, arch));
+        CpuTarget cpu = toolchain_cpu(job->cx, job->toolchain);
+        if (cpu.is_foreign && (job->is_extension || job->request->will_run))
+            fail_at(job->cx, NO_SPAN, "%s builds for another kind of CPU, so %s", job->toolchain->wanted,
+                    job->is_extension ? "it cannot bind to this machine's Python" : "its code cannot run here");
+        add(job, cpu.option);
+        add(job, cpu.is_arm ? "" : WIDEST_VECTORS);
         add(job, CPU_FLAGS " -std=gnu11 -pipe -shared -fPIC -fvisibility=hidden");
         add(job, options->strict_fp ? "-ffp-contract=off" : "-ffp-contract=fast");
         add(job, strstr(job->emitted->source, "#pragma omp parallel") ? "-fopenmp" : "-fopenmp-simd");
@@ -89,46 +92,60 @@ static void add_arguments(Job *job) {
         add(job, "-Werror=implicit-function-declaration -Werror=int-conversion -Wno-unused-command-line-argument");
         add(job, options->debug ? "-g" : "");
     }
-    // An extension finds CPython's functions as it is imported.
-    if (job->emitted->foreign.entries.count && !job->is_extension) add(job, "-Xlinker --no-undefined");
-    if (job->program->includes.count) add(job, "-MMD -MF module.d");
-    for (int i = 0; job->program->includes.count && i < job->roots.count; i++)
+    for (int i = 0; job->program->includes.count && i < job->inputs.roots.count; i++)
         add(job, arena_format(job->arena, "-Iroot%d", i));
     EACH(word, job->toolchain->command)
         if (job->toolchain->target == NDT_CPU && starts_with(word, "-O"))
             add(job, word); // as in CC="gcc -O0", for a debugger
     add_user_flags(job, job->program->cflags);
-    add(job, arena_format(job->arena, "%s -o module.so", job->source));
+}
+
+// Gives the place among the arguments where the sources go.
+static int add_link_arguments(Job *job) {
+    add(job, "-MD -MF module.d -Xlinker --dependency-file=link.d -o module.so");
+    // An extension finds CPython's functions as it is imported.
+    if (job->emitted->foreign.entries.count && !job->is_extension) add(job, "-Xlinker --no-undefined");
+    if (job->request->has_soname) add(job, arena_format(job->arena, "-Xlinker -soname=lib%s.so", job->emitted->name));
+    int place = job->arguments.count;
     if (job->is_extension)
         add(job, "binding.o -Xlinker --version-script=binding.map -Xlinker --gc-sections -ldl -lpthread");
     add_user_flags(job, job->program->ldflags);
     add(job, "-lm");
+    return place;
 }
 
-static void note_header(Job *job, const char *path) {
-    if (starts_with(path, "root")) {
-        char *name = NULL;
-        long root = strtol(path + 4, &name, 10);
-        // The including header's own folder is searched first, so every search directory may yet gain a rival.
-        for (int i = 0; *name == '/' && root < job->roots.count && i < job->roots.count; i++)
-            note_file(job, i, name + 1);
-        return;
-    }
-    const char *toolkit = path_directory(job->arena, job->toolchain->command.items[0]);
-    if (*path == '/' && !(job->toolchain->target == NDT_CUDA && strstr(path, "/../") && starts_with(path, toolkit)))
-        note_file(job, 0, path);
+// The module's own source comes last, since each source's list of headers replaces the one before.
+static Strings with_sources(const Job *job, int place) {
+    Strings command = {0};
+    for (int i = 0; i < place; i++) PUSH(job->arena, command, job->arguments.items[i]);
+    EACH(source, job->other_sources) PUSH(job->arena, command, source);
+    PUSH(job->arena, command, job->source);
+    for (int i = place; i < job->arguments.count; i++) PUSH(job->arena, command, job->arguments.items[i]);
+    return command;
 }
 
-static void read_depfile(Job *job, const char *folder) {
-    const char *at = file_read(job->arena, path_join(job->arena, folder, "module.d"), LARGEST_FILE).data;
-    if (!at) fail_at(job->cx, NO_SPAN, "%s did not list the headers that it read", job->toolchain->command.items[0]);
-    while (*(at += strspn(at, " \t\n"))) {
-        Text path = {job->arena};
-        for (; *at && !strchr(" \t\n", *at); at++) {
-            at += (*at == '\\' && at[1] && strchr(" #", at[1])) || starts_with(at, "$$");
-            text_add_char(&path, *at);
-        }
-        note_header(job, path.data);
+static const char *read_list(const Job *job, const char *folder, const char *name) {
+    const char *rule = file_read(job->arena, path_join(job->arena, folder, name), LARGEST_FILE).data;
+    if (!rule) fail_at(job->cx, NO_SPAN, "%s did not list the files that it read", job->toolchain->command.items[0]);
+    return rule;
+}
+
+// `flags` is how many of the arguments come before those for linking.
+static void list_inputs(Job *job, const char *folder, int flags) {
+    add_compiler_inputs(&job->inputs, read_list(job, folder, "module.d"));
+    add_linker_inputs(&job->inputs, read_list(job, folder, "link.d"));
+    add_library_places(&job->inputs, job->program->ldflags);
+    Strings all = job->arguments;
+    EACH(source, job->other_sources) {
+        const char *output = NULL, *list = arena_format(job->arena, "other%d.d", source_index);
+        job->arguments = (Strings){0};
+        EACH(word, all)
+            if (word_index < flags || starts_with(word, "-I") || same_text(all.items[word_index - 1], "-I"))
+                PUSH(job->arena, job->arguments, word);
+        add(job, arena_format(job->arena, "-M -MF %s", list));
+        PUSH(job->arena, job->arguments, source);
+        run_process(job->cx, job->arguments, folder, &output);
+        add_compiler_inputs(&job->inputs, read_list(job, folder, list));
     }
 }
 
@@ -204,27 +221,30 @@ Compiled compile_module(Context *cx, const Request *request, const Toolchain *to
                toolchain,
                program,
                emitted,
-               search_roots(cx, request),
+               request,
                .source = toolchain->target == NDT_CUDA ? "module.cu" : "module.c",
-               request->python_binding.data != NULL};
+               .is_extension = request->python_binding.data != NULL,
+               .inputs = {arena, search_roots(cx, request)}};
     static const char exports[] = "{ global: PyInit*; local: *; };";
     const char *output = NULL;
     write_input(cx, folder, job.source, (Bytes){emitted->source, strlen(emitted->source)});
     if (job.is_extension) write_input(cx, folder, "binding.o", request->python_binding);
     if (job.is_extension) write_input(cx, folder, "binding.map", (Bytes){exports, strlen(exports)});
-    EACH(root, job.roots)
+    EACH(root, job.inputs.roots)
         if (symlink(path_absolute(arena, root), arena_format(arena, "%s/root%d", folder, root_index)) &&
             program->includes.count)
             fail_at(cx, NO_SPAN, "cannot make a link in %s: %s", folder, strerror(errno));
-    add_arguments(&job);
+    add_compile_arguments(&job);
+    int flags = job.arguments.count;
+    Strings command = with_sources(&job, add_link_arguments(&job));
     Text shown = {arena};
-    EACH(argument, job.arguments) text_format(&shown, "%s%s", argument_index ? " " : "", argument);
+    EACH(argument, command) text_format(&shown, "%s%s", argument_index ? " " : "", argument);
     if (request->log) request->log(shown.data);
-    clock_gettime(CLOCK_REALTIME, &job.started);
-    int status = run_process(cx, job.arguments, folder, &output);
+    clock_gettime(CLOCK_REALTIME, &job.inputs.started);
+    int status = run_process(cx, command, folder, &output);
     Bytes library = file_read(arena, path_join(arena, folder, "module.so"), LARGEST_FILE);
     if (status || !library.data || !starts_with(library.data, "\177ELF")) report_failure(&job, status, output);
     if (request->log && *output) request->log(output);
-    if (program->includes.count) read_depfile(&job, folder);
-    return (Compiled){library, job.read};
+    list_inputs(&job, folder, flags);
+    return (Compiled){library, job.inputs.files};
 }

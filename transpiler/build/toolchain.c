@@ -1,5 +1,4 @@
 #include "build/toolchain.h"
-#include "cpu.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -70,7 +69,8 @@ static const char *resolve_arch(Context *cx, ndt_device target, const char *arch
 
 Toolchain toolchain_find(Context *cx, ndt_device target, const Request *request) {
     static const char *const influences[] = {
-        "CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN"};
+        "CPATH",     "C_INCLUDE_PATH", "LIBRARY_PATH", "CPLUS_INCLUDE_PATH", "NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS",
+        "NVCC_CCBIN"};
     Arena *arena = &cx->arena;
     Toolchain toolchain = {target, .wanted = setting(target == NDT_CUDA ? "NVCC" : "CC"),
                            .arch = resolve_arch(cx, target, request->arch, request->will_run)};
@@ -101,11 +101,27 @@ void toolchain_require(Context *cx, const Toolchain *toolchain) {
                    "the %s '%s' was not found", cuda ? "CUDA compiler (nvcc)" : "C compiler", toolchain->wanted);
 }
 
-const char *cpu_arch_option(Arena *arena, const char *arch) {
-#ifdef __aarch64__
-    if (!starts_with(arch, "armv")) return arena_format(arena, "-mcpu=%s", arch);
-#endif
-    return arena_format(arena, "-march=%s", arch);
+static bool builds_for_arm(Context *cx, const Toolchain *toolchain) {
+    Strings command = {0};
+    const char *triple = "";
+    EACH(word, toolchain->command) PUSH(&cx->arena, command, word);
+    PUSH(&cx->arena, command, "-dumpmachine");
+    if (!setting("CC") || !toolchain->command.count || run_process(cx, command, "/", &triple) ||
+        !strstr(triple, "-linux"))
+        return NDT_IS_ARM;
+    if (!strstr(triple, "aarch64-") && !strstr(triple, "x86_64-"))
+        fail_at(cx, NO_SPAN, "%s builds for %.*s, and ndtc only for x86-64 and AArch64", toolchain->wanted,
+                (int)strcspn(triple, "\n"), triple);
+    return strstr(triple, "aarch64-");
+}
+
+CpuTarget toolchain_cpu(Context *cx, const Toolchain *toolchain) {
+    bool is_arm = builds_for_arm(cx, toolchain), is_foreign = is_arm != NDT_IS_ARM;
+    const char *arch = toolchain->arch;
+    if (is_foreign && (same_text(arch, "native") || same_text(arch, PORTABLE_CPU)))
+        arch = is_arm ? "armv8-a" : "x86-64";
+    return (CpuTarget){is_arm, is_foreign,
+                       arena_format(&cx->arena, is_arm && !starts_with(arch, "armv") ? "-mcpu=%s" : "-march=%s", arch)};
 }
 
 int gpu_architecture(Context *cx, const Request *request) {
@@ -117,7 +133,7 @@ int gpu_architecture(Context *cx, const Request *request) {
 Strings cpu_features(Context *cx, const Request *request) {
     Toolchain toolchain = toolchain_find(cx, NDT_CPU, request);
     toolchain_require(cx, &toolchain);
-    const char *const words[] = {cpu_arch_option(&cx->arena, toolchain.arch), "-dM", "-E", "-xc", "-"}, *macros = NULL;
+    const char *const words[] = {toolchain_cpu(cx, &toolchain).option, "-dM", "-E", "-xc", "-"}, *macros = NULL;
     for (int i = 0; i < COUNT_OF(words); i++) PUSH(&cx->arena, toolchain.command, words[i]);
     run_process(cx, toolchain.command, "/", &macros);
     Strings features = {0};
@@ -130,7 +146,10 @@ Strings cpu_features(Context *cx, const Request *request) {
 int native_vector_bytes(Context *cx, ndt_device target, const Request *request) {
     const char *arch = request->arch;
     if (target == NDT_CUDA || (arch && starts_with(arch, "sm_"))) return 16;
-    if (!arch || same_text(arch, "native")) return ndt_cpu_vector_bytes();
+    if (!arch || same_text(arch, "native")) {
+        Toolchain toolchain = toolchain_find(cx, NDT_CPU, request);
+        return toolchain_cpu(cx, &toolchain).is_foreign ? 16 : ndt_cpu_vector_bytes();
+    }
     Strings features = cpu_features(cx, request);
     return strings_contain(features, "avx512f") ? 64 : strings_contain(features, "avx") ? 32 : 16;
 }

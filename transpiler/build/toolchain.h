@@ -3,12 +3,9 @@
 #define NDTC_TOOLCHAIN_H
 
 #include "build/build.h"
+#include "cpu.h"
 
-#ifdef __aarch64__
-#define PORTABLE_CPU "armv8-a"
-#else
-#define PORTABLE_CPU "x86-64"
-#endif
+#define PORTABLE_CPU (NDT_IS_ARM ? "armv8-a" : "x86-64")
 
 typedef struct {
     ndt_device target;
@@ -23,8 +20,14 @@ Toolchain toolchain_find(Context *cx, ndt_device target, const Request *request)
 // Fails, saying how to mend it, if the compiler is missing.
 void toolchain_require(Context *cx, const Toolchain *toolchain);
 
-// The option that makes a C compiler build for `arch`.
-const char *cpu_arch_option(Arena *arena, const char *arch);
+typedef struct {
+    bool is_arm;        // or else x86-64
+    bool is_foreign;    // this machine is of the other kind
+    const char *option; // that selects the architecture
+} CpuTarget;
+
+// What a C compiler builds for. One that CC names is asked.
+CpuTarget toolchain_cpu(Context *cx, const Toolchain *toolchain);
 // The compute capability that a CUDA build would be for: 90 for sm_90.
 int gpu_architecture(Context *cx, const Request *request);
 // That of this machine's GPU, or with none a portable one.
@@ -39,7 +42,7 @@ int run_process(Context *cx, Strings arguments, const char *folder, const char *
 
 typedef struct {
     Bytes library;
-    Probes headers; // the user's that it read, and the places where another could take their place
+    Probes inputs; // the headers and libraries that it read, and the places where another could take their place
 } Compiled;
 
 // Builds in `folder`, which must be the caller's own. A complaint about a user's C name becomes an error at its line.

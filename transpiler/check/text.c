@@ -10,6 +10,7 @@ typedef struct {
     Span span;
     bool is_message; // its values are kept as 64-bit words, for the host to format later
     bool is_plain;   // they are all decimal integers
+    bool has_point;  // the format has a float, whose point printf would take from the locale
     Operands fields; // the values still to be shown, in the order written
     Text format;
     Exprs values;
@@ -23,9 +24,9 @@ static void flush_print(Writer *w) {
     Context *cx = w->c->cx;
     Exprs args = EXPRS(cx, ir_string(cx, text_string(&w->format)));
     EACH(value, w->values) PUSH(&cx->arena, args, value);
+    const char *name = w->has_point ? "ndt_printf" : "printf";
     if (w->format.length)
-        sequence_call(w->c, ir_c_call(cx, "printf", T_VOID, EFFECT_READS | EFFECT_WRITES | EFFECT_SCALAR, args),
-                      w->span);
+        sequence_call(w->c, ir_c_call(cx, name, T_VOID, EFFECT_READS | EFFECT_WRITES | EFFECT_SCALAR, args), w->span);
     w->format = (Text){&cx->arena};
     w->values = NO_EXPRS;
 }
@@ -82,6 +83,7 @@ static void add_real(Writer *w, Operand value, Specifier s, const char *options)
     wide = expr_operand(ir_c_call(c->cx, "ndt_printable", T_F64, 0, EXPRS(c->cx, wide.expr)), value.span);
     add_value(w, options, s.type == '%' ? "f%%" : arena_format(c->arena, "%c", s.type),
               w->is_message ? as_word(c, wide) : wide.expr);
+    w->has_point = true;
 }
 
 static void add_integer(Writer *w, Operand value, Specifier s, const char *options, const char *padding) {
@@ -191,7 +193,7 @@ static Writer start_writing(Checker *c, Span span, bool is_message, AstExprs tex
     AstExprs shown = {0};
     EACH(text, texts)
         EACH(part, parts_of((const AstExpr **)&text)) PUSH(c->arena, shown, shown_by(c, part));
-    return (Writer){c, span, is_message, true, check_exprs(c, shown, NULL), {c->arena}};
+    return (Writer){c, span, is_message, true, false, check_exprs(c, shown, NULL), {c->arena}};
 }
 
 static Operand next_field(Writer *w) {

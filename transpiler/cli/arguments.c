@@ -1,7 +1,6 @@
 // The arguments of run and bench: from their text to typed memory.
 #include "cli/cli.h"
 #include "memory.h"
-#include "npy.h"
 #include "syntax/syntax.h"
 
 #include <math.h>
@@ -76,7 +75,7 @@ void argument_parse(Evaluator *ev, Argument *arg, const char *text) {
     *arg = (Argument){text};
     const char *suffix = strrchr(text, '.');
     if (suffix && (is_one_of(suffix, ".npy .NPY .npz") || starts_with(text, "/dev/"))) {
-        if (ndt_npy_read(text, &arg->view)) fail_at(ev->cx, NO_SPAN, "%s", ndt_error_message());
+        if (ndt_npy_read(text, &arg->view, &arg->stored)) fail_at(ev->cx, NO_SPAN, "%s", ndt_error_message());
         arg->kind = ARG_FILE;
         arg->wish = (ndt_wish){arg->view.dtype, true};
         return;
@@ -168,28 +167,76 @@ static ndt_dtype common_dtype(const ndt_layout *layout) {
     return dtype;
 }
 
-ndt_view argument_numbers(Context *cx, const Argument *arg) {
+ndt_view argument_as_saved(const Argument *arg) {
     ndt_view view = arg->view;
-    if (view.dtype != NDT_STRUCT) return view;
+    if (view.dtype != NDT_STRUCT || arg->stored.count || view.rank == NDT_MAX_RANK) return view;
     view.dtype = common_dtype(&arg->element);
-    if (view.dtype == NDT_STRUCT || view.rank == NDT_MAX_RANK)
-        fail_at(cx, NO_SPAN, "%s cannot be in a .npy file, since its fields differ in dtype", arg->element.name);
+    if (view.dtype == NDT_STRUCT) return view;
     view.shape[view.rank++] = arg->element.size / (uint32_t)ndt_dtypes[view.dtype].size;
     ndt_view_pack(&view);
     return view;
+}
+
+typedef struct {
+    Evaluator *ev;
+    const Argument *arg;
+    char *structs;
+    int next; // of the file's numbers
+} Unpacking;
+
+// Copies the file's next numbers to those of `layout`, in every element. A field may have any name but another's.
+static void unpack_fields(Unpacking *u, const ndt_layout *layout, uint32_t offset) {
+    const Argument *arg = u->arg;
+    for (const ndt_layout *field = layout->fields; field < layout->fields + layout->field_count; field++) {
+        unpack_fields(u, field, offset + field->offset);
+        if (field->field_count) continue;
+        if (u->next == arg->stored.count)
+            refuse(u->ev, arg, "it has no field for '%s' of %s", field->name, arg->element.name);
+        const ndt_npy_field *stored = &arg->stored.fields[u->next++];
+        for (const ndt_layout *other = layout->fields; other < layout->fields + layout->field_count; other++)
+            if (other != field && same_text(other->name, stored->name))
+                refuse(u->ev, arg, "its field '%s' stands where %s has '%s'", stored->name, arg->element.name,
+                       field->name);
+        if (stored->dtype != field->dtype)
+            refuse(u->ev, arg, "its field '%s' is %s, but '%s' of %s is %s", stored->name,
+                   ndt_dtypes[stored->dtype].name, field->name, arg->element.name, ndt_dtypes[field->dtype].name);
+        for (int64_t i = 0, count = u->structs ? ndt_view_count(&arg->view) : 0; i < count; i++)
+            memcpy(u->structs + i * arg->element.size + offset + field->offset,
+                   (char *)arg->view.data + i * arg->stored.size + stored->offset, field->size);
+    }
+}
+
+// Lays a structured file's elements out as C does, whatever their padding.
+static void unpack_structs(Evaluator *ev, Argument *arg) {
+    Unpacking trial = {ev, arg};
+    unpack_fields(&trial, &arg->element, 0);
+    if (trial.next < arg->stored.count)
+        refuse(ev, arg, "%s has no field for its '%s'", arg->element.name, arg->stored.fields[trial.next].name);
+    size_t bytes = (size_t)ndt_view_count(&arg->view) * arg->element.size;
+    char *structs = ndt_host_allocate(bytes);
+    if (!structs) refuse(ev, arg, "it is too large: out of memory");
+    unpack_fields(&(Unpacking){ev, arg, memset(structs, 0, bytes)}, &arg->element, 0);
+    ndt_host_free(arg->view.data);
+    arg->view.data = structs;
 }
 
 // Takes what has been read as an array of numbers for one of structs.
 static void group_into_structs(Evaluator *ev, Argument *arg, const ndt_param_info *param) {
     ndt_view *view = &arg->view, read = *view;
     view->dtype = NDT_STRUCT;
-    if (arg->kind == ARG_FILE) {
+    if (arg->stored.count) {
+        unpack_structs(ev, arg);
+    } else if (arg->kind == ARG_FILE) {
         view->rank -= view->rank > 0;
-        ndt_view numbers = argument_numbers(ev->cx, arg);
+        ndt_view numbers = argument_as_saved(arg);
+        if (numbers.dtype == NDT_STRUCT)
+            refuse(ev, arg, "'%s' takes %s, whose fields differ in dtype, so it needs a structured array", param->name,
+                   arg->element.name);
         if (numbers.dtype != read.dtype || numbers.rank != read.rank ||
             numbers.shape[view->rank] != read.shape[view->rank])
-            refuse(ev, arg, "'%s' takes %s, so it needs %s with a last axis of %lld", param->name, arg->element.name,
-                   ndt_dtypes[numbers.dtype].numpy_name, (long long)numbers.shape[view->rank]);
+            refuse(ev, arg, "'%s' takes %s, so it needs %s with a last axis of %lld, or a structured array",
+                   param->name, arg->element.name, ndt_dtypes[numbers.dtype].numpy_name,
+                   (long long)numbers.shape[view->rank]);
         ndt_view_pack(view);
     } else if (arg->kind == ARG_LITERAL) {
         view->rank = 0;
@@ -219,6 +266,8 @@ static void check_form(Evaluator *ev, Argument *arg, const ndt_param_info *param
 
 void argument_fill(Evaluator *ev, Argument *arg, const ndt_param_info *param, ndt_layout element, uint64_t seed) {
     ndt_view *view = &arg->view;
+    if (arg->stored.count && param->dtype != NDT_STRUCT)
+        refuse(ev, arg, "its dtype is structured, but '%s' takes no structs", param->name);
     arg->element = param->kind == NDT_PARAM_ADDRESS
                        ? ndt_element_layout(NULL, &(ndt_param_info){.dtype = arg->wish.dtype})
                        : element;

@@ -1,7 +1,7 @@
 // Builds many modules into the cache, on several threads, with a progress bar.
 #include "cli/cli.h"
-#include "cpu.h"
 #include "host/host.h"
+#include "threads.h"
 
 #include <pthread.h>
 #include <stdio.h>
@@ -22,7 +22,8 @@ typedef struct {
 } Step;
 
 int count_jobs(const Invocation *in) {
-    return in->jobs ? in->jobs : ndt_cpu_count();
+    int cores = ndt_count_cores(), quota = ndt_read_quota("/proc/self/cgroup", "/sys/fs/cgroup");
+    return in->jobs ? in->jobs : quota < cores ? quota : cores;
 }
 
 void add_batches(Arena *arena, Requests *requests, Request file, Parts parts, int most) {

@@ -5,6 +5,7 @@
 #include "bundle.h"
 #include "cli/cli.h"
 #include "host/host.h"
+#include "text.h"
 
 #include <stdio.h>
 #include <unistd.h>
@@ -15,6 +16,7 @@ typedef struct {
     const char *path; // the manifest's
     Text manifest;
     Strings sources;
+    const char *rule; // the depfile's
     size_t bytes;
     Context scratch; // for one member, since together they may be larger than an arena can be
     const Member *member;
@@ -42,8 +44,9 @@ static void write_member(void *data) {
                     file);
     write_file(cx, path_join(&cx->arena, w->in->output, file), library, 0777);
     w->bytes += library.length;
-    EACH(path, member->request.wanted.with_imports ? (Strings){0} : w->built.dependencies)
-        if (!strings_contain(w->sources, path)) PUSH(&cx->arena, w->sources, arena_format(&cx->arena, "%s", path));
+    EACH(path, w->built.dependencies)
+        if ((path_index || !member->request.wanted.with_imports) && !strings_contain(w->sources, path))
+            PUSH(&cx->arena, w->sources, arena_format(&cx->arena, "%s", path));
 }
 
 static void write_all(void *data) {
@@ -57,6 +60,7 @@ static void write_all(void *data) {
         if (!is_written) unwind(cx);
     }
     text_add(&w->manifest, "end\n");
+    w->rule = prepare_depfile(w->in, w->path, w->sources);
     write_file(cx, w->path, (Bytes){w->manifest.data, w->manifest.length}, 0666);
 }
 
@@ -74,13 +78,14 @@ static void remove_unlisted(const Invocation *in, const char *dropped, const cha
 void write_bundle(const Invocation *in, const char *targets, Members members) {
     Arena *arena = &in->cx->arena;
     Writer w = {in, members, path_join(arena, in->output, NDT_MANIFEST), {arena}};
+    claim_output(in->cx, w.path, OUTPUT_MANIFEST);
     const char *earlier = file_read(arena, w.path, LARGEST_FILE).data;
-    if (!earlier || !starts_with(earlier, NDT_MANIFEST_HEADING)) earlier = "";
+    earlier = earlier ? ndt_clean_text((char *)earlier) : "";
+    EACH(path, in->records) PUSH(arena, w.sources, path);
     text_format(&w.manifest, NDT_MANIFEST_HEADING "%d\n%s", NDT_BUNDLE_VERSION, targets);
     bool is_written = attempt_all(in->cx, write_all, &w);
     remove_unlisted(in, is_written ? earlier : w.manifest.data, is_written ? w.manifest.data : earlier);
     if (!is_written) unwind(in->cx);
-    EACH(path, in->records) PUSH(arena, w.sources, path);
-    write_depfile(in, w.path, w.sources);
+    write_depfile(in, w.rule);
     printf("bundled %d modules, %zu KiB, in %s\n", members.count, (w.bytes + 1023) >> 10, in->output);
 }

@@ -5,6 +5,7 @@
 #include "base/diagnostics.h"
 #include "build/build.h"
 #include "device.h"
+#include "npy.h"
 
 enum { EXIT_FAULT = 1, EXIT_USAGE = 2 };
 
@@ -30,10 +31,17 @@ _Noreturn PRINTF_LIKE(1, 2) void usage_error(const char *format, ...);
 Strings split_text(Arena *arena, const char *text, char separator);
 
 // output.c
+typedef enum { OUTPUT_SOURCE, OUTPUT_LIBRARY, OUTPUT_MANIFEST, OUTPUT_DEPFILE } OutputKind;
+
+// Fails if a file is there that ndtc did not write. A command claims all of its outputs before it writes any.
+void claim_output(Context *cx, const char *path, OutputKind kind);
 // Makes its folder, and leaves any earlier file whole if it fails.
 void write_file(Context *cx, const char *path, Bytes content, mode_t mode);
-// If --depfile asks for one.
-void write_depfile(const Invocation *in, const char *target, Strings sources);
+
+// depfile.c
+// Claims the file and gives its text, or NULL if --depfile asks for none.
+const char *prepare_depfile(const Invocation *in, const char *target, Strings sources);
+void write_depfile(const Invocation *in, const char *rule);
 
 // Each command reports a fault by failing.
 void command_check(Invocation *in);
@@ -52,8 +60,9 @@ typedef struct {
     enum { ARG_LITERAL, ARG_ZEROS, ARG_RANDOM, ARG_FILE } kind;
     Value literal;
     ndt_wish wish;
-    const char *flaw;   // why a literal is no array of numbers, or NULL
-    ndt_layout element; // once it is filled
+    const char *flaw;      // why a literal is no array of numbers, or NULL
+    ndt_layout element;    // once it is filled
+    ndt_npy_struct stored; // a structured file's element, whose fields are the caller's to free
     ndt_view
         view; // on the host. Its shape is known at once, and its data, which is the caller's to free, once it is filled
 } Argument;
@@ -62,8 +71,9 @@ void argument_parse(Evaluator *ev, Argument *arg, const char *text);
 // Converts to the parameter's type, or says why it cannot. `seed` picks the random values.
 void argument_fill(Evaluator *ev, Argument *arg, const ndt_param_info *param, ndt_layout element, uint64_t seed);
 
-// The argument as numbers, where a struct whose fields have one dtype is one more axis.
-ndt_view argument_numbers(Context *cx, const Argument *arg);
+// The argument as a file holds it. A struct whose fields have one dtype is one more axis, unless it came from a
+// structured file.
+ndt_view argument_as_saved(const Argument *arg);
 
 // run_op.c
 typedef struct {

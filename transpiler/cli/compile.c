@@ -28,10 +28,14 @@ void command_check(Invocation *in) {
     if (!sound) unwind(in->cx);
 }
 
-static void write_text(const Invocation *in, const char *name, const char *suffix, const char *text) {
-    Arena *arena = &in->cx->arena;
-    write_file(in->cx, path_join(arena, in->output, arena_format(arena, "%s%s", name, suffix)),
-               (Bytes){text, strlen(text)}, 0666);
+static const char *claim(const Invocation *in, const char *form, const char *name, OutputKind kind) {
+    const char *path = path_join(&in->cx->arena, in->output, arena_format(&in->cx->arena, form, name));
+    claim_output(in->cx, path, kind);
+    return path;
+}
+
+static void write_text(const Invocation *in, const char *path, const char *text) {
+    write_file(in->cx, path, (Bytes){text, strlen(text)}, 0666);
 }
 
 void command_emit(Invocation *in) {
@@ -46,8 +50,10 @@ void command_emit(Invocation *in) {
         fputs(emitted.source, stdout);
         return;
     }
-    write_text(in, emitted.name, program->options.target == NDT_CUDA ? ".cu" : ".c", emitted.source);
-    write_text(in, emitted.name, ".h", emitted.header);
+    const char *header = claim(in, "%s.h", emitted.name, OUTPUT_SOURCE);
+    write_text(in, claim(in, program->options.target == NDT_CUDA ? "%s.cu" : "%s.c", emitted.name, OUTPUT_SOURCE),
+               emitted.source);
+    write_text(in, header, emitted.header);
 }
 
 static void request_binding(Invocation *in) {
@@ -59,16 +65,18 @@ static void request_binding(Invocation *in) {
 }
 
 void command_build(Invocation *in) {
-    Arena *arena = &in->cx->arena;
     if (in->binds) request_binding(in);
+    in->request.has_soname = in->output && !in->binds;
     Built built = build_module(in->cx, &in->request);
-    const char *target = built.path;
+    if (in->output && built.temporary) remove_tree(built.temporary);
+    const char *target =
+        in->output ? claim(in, in->binds ? "%s.abi3.so" : "lib%s.so", built.name, OUTPUT_LIBRARY) : built.path;
+    const char *rule = prepare_depfile(in, target, built.dependencies);
     if (in->output) {
-        target = path_join(arena, in->output, arena_format(arena, in->binds ? "%s.abi3.so" : "lib%s.so", built.name));
+        const char *header = claim(in, in->binds ? "%s.pyi" : "%s.h", built.name, OUTPUT_SOURCE);
         write_file(in->cx, target, built.library, 0777);
-        write_text(in, built.name, in->binds ? ".pyi" : ".h", built.header);
-        if (built.temporary) remove_tree(built.temporary);
+        write_text(in, header, built.header);
     }
-    write_depfile(in, target, built.dependencies);
+    write_depfile(in, rule);
     puts(built.temporary || in->binds ? target : built.path);
 }

@@ -59,7 +59,7 @@ static bool show_compiler(const Invocation *in, ndt_device target, const char *l
 
 void command_doctor(Invocation *in) {
     Arena *arena = &in->cx->arena;
-    printf("%-14s %s\n", "ndtc", NDTC_VERSION);
+    printf("%-14s %s\n", "ndtc", NDT_VERSION);
     bool usable = show_compiler(in, NDT_CPU, "C compiler", "install gcc (apt install gcc), or set CC");
     printf("%-14s %ld cores:", "CPU", sysconf(_SC_NPROCESSORS_ONLN));
     for (const ndt_cpu_feature *feature = ndt_cpu_features; feature->name; feature++)

@@ -1,5 +1,6 @@
 #include "base/diagnostics.h"
 #include "cli/cli.h"
+#include "partial.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -59,10 +60,21 @@ static void print_diagnostics(void *data) {
     fputs(diagnostics_render(cx, isatty(STDERR_FILENO) && !(no_color && *no_color)), stderr);
 }
 
+static void end_by_signal(int number) {
+    ndt_remove_partial();
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
+static void tidy_up_on(int number) {
+    if (signal(number, end_by_signal) == SIG_IGN) signal(number, SIG_IGN);
+}
+
 int main(int argc, char **argv) {
     Context cx;
     context_init(&cx);
     signal(SIGXFSZ, SIG_IGN); // a write that is too large should fail, not kill us
+    tidy_up_on(SIGINT), tidy_up_on(SIGTERM), tidy_up_on(SIGHUP);
     bool finished = attempt(&cx, dispatch, &(Start){&cx, argc, argv});
     fflush(stdout);
     if (!finished && !attempt(&cx, print_diagnostics, &cx)) fputs("ndtc: error: out of memory\n", stderr);

@@ -45,7 +45,8 @@ static const char HELP[] =
     "  -v                    Show compiler commands and cache hits\n"
     "  --help, --version\n"
     "\n"
-    "Environment: CC, NVCC, CUDA_HOME, NDT_CACHE_DIR, NDT_GPU_ARCH, NDT_RECORD, OMP_NUM_THREADS, NO_COLOR.\n"
+    "Environment: CC, NVCC, CUDA_HOME, NDT_CACHE_DIR, NDT_CACHE_SIZE, NDT_GPU_ARCH, NDT_RECORD, OMP_NUM_THREADS,\n"
+    "NO_COLOR.\n"
     "Exit status: 0; 1 for a fault in the input or the run; 2 for bad usage.\n";
 
 void usage_error(const char *format, ...) {
@@ -134,7 +135,7 @@ static bool parse_valued_option(Invocation *in, char ***at) {
 static void parse_option(Invocation *in, char ***at) {
     const char *word = **at;
     if (is_one_of(word, "--help -h --version")) {
-        fputs(same_text(word, "--version") ? "ndtc " NDTC_VERSION "\n" : HELP, stdout);
+        fputs(same_text(word, "--version") ? "ndtc " NDT_VERSION "\n" : HELP, stdout);
         exit(EXIT_SUCCESS);
     }
     if (same_text(word, "--check"))

@@ -1,5 +1,6 @@
 // Reads what runs have written under NDT_RECORD, and chooses the loops that the same calls need at any size.
 #include "cli/cli.h"
+#include "text.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -11,12 +12,12 @@ enum { DEVICE, MODULE, NAME, KIND, INSTANCE, DTYPES, LOOP_WORDS };
 static void read_record(Context *cx, const char *path, Uses *uses) {
     Bytes text = file_read(&cx->arena, path, LARGEST_FILE);
     if (!text.data) fail_at(cx, NO_SPAN, "cannot read %s: %s", path, strerror(errno));
-    if (!ndt_is_record(text.data) || strlen(text.data) != text.length)
+    if (strlen(text.data) != text.length || !ndt_is_record(ndt_clean_text((char *)text.data)))
         fail_with_help(cx, NO_SPAN, "a run with NDT_RECORD=FILE writes one", "%s is not a record of version 1", path);
     EACH(line, split_text(&cx->arena, text.data, '\n')) {
         Use use = {path, line_index + 1};
-        for (const char *at = line; !strchr("#", *(at += strspn(at, " \t\r"))); at += strlen(LAST(use.words)))
-            PUSH(&cx->arena, use.words, arena_string(&cx->arena, at, strcspn(at, " \t\r#")));
+        for (const char *at = line; !strchr("#", *(at += strspn(at, " \t"))); at += strlen(LAST(use.words)))
+            PUSH(&cx->arena, use.words, arena_string(&cx->arena, at, strcspn(at, " \t#")));
         if (!use.words.count || ndt_is_record(line)) continue;
         if ((use.words.count != KIND && use.words.count != LOOP_WORDS) ||
             !is_one_of(use.words.items[DEVICE], "cpu cuda"))

@@ -3,7 +3,6 @@
 #include "cli/cli.h"
 #include "host/host.h"
 #include "memory.h"
-#include "npy.h"
 #include "syntax/syntax.h"
 
 #include <limits.h>
@@ -182,7 +181,7 @@ static void with_call(Invocation *in, void (*use)(Call *), void (*use_op)(OpCall
                   NEW_ARRAY(&in->cx->arena, Argument, count + MOST_PARAMS),
                   NEW_ARRAY(&in->cx->arena, ndt_view, MOST_PARAMS)};
     bool finished = attempt_all(in->cx, prepare_and_use, &call);
-    for (int i = 0; i < call.count; i++) ndt_host_free(call.args[i].view.data);
+    for (int i = 0; i < call.count; i++) ndt_host_free(call.args[i].view.data), ndt_free(call.args[i].stored.fields);
     if (!finished) unwind(in->cx);
 }
 
@@ -209,22 +208,21 @@ static ndt_view result_view(const Call *call) {
     return view;
 }
 
-static ndt_view view_to_save(const Call *call, const char *save) {
+static Argument find_saved(const Call *call, const char *save) {
     const char *name = arena_string(&call->cx->arena, save, strcspn(save, "="));
     Suggestion suggestion = {name};
     for (int i = 0; i < call->count; i++) {
-        if (same_text(call->info->params[i].name, name) && call->args[i].view.data)
-            return argument_numbers(call->cx, &call->args[i]);
+        if (same_text(call->info->params[i].name, name) && call->args[i].view.data) return call->args[i];
         suggestion_offer(&suggestion, call->info->params[i].name);
     }
-    if (same_text(name, "result")) return result_view(call);
+    if (same_text(name, "result")) return (Argument){.view = result_view(call)};
     fail_with_help(call->cx, NO_SPAN, suggestion_help(call->cx, &suggestion), "--save: %s has no parameter '%s'",
                    call->info->family, name);
 }
 
 static void run_once(Call *call) {
     Arena *arena = &call->cx->arena;
-    EACH(save, call->in->saves) view_to_save(call, save); // a slip is better found before a long run
+    EACH(save, call->in->saves) find_saved(call, save); // a slip is better found before a long run
     invoke(call, 1);
     if (call->info->result_count) puts(show_results(arena, call->info, call->values));
     for (int i = 0; i < call->count; i++) {
@@ -234,8 +232,9 @@ static void run_once(Call *call) {
         printf("%s = %s\n", call->info->params[i].name, show_view(arena, &host->view, &host->element));
     }
     EACH(save, call->in->saves) {
-        ndt_view view = view_to_save(call, save);
-        require(call, ndt_npy_write(strchr(save, '=') + 1, &view));
+        Argument saved = find_saved(call, save);
+        ndt_view view = argument_as_saved(&saved);
+        require(call, ndt_npy_write(strchr(save, '=') + 1, &view, &saved.element));
     }
 }
 

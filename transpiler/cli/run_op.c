@@ -60,6 +60,9 @@ static const uint8_t *choose_dtypes(OpCall *call) {
     int instance = 0;
     for (int k = 0; k < call->count && call->count <= op->input_count + op->option_count; k++) {
         const Argument *arg = &call->args[k];
+        if (arg->stored.count)
+            fail_at(call->in->cx, NO_SPAN, "argument '%s': its dtype is structured, but an op takes numbers",
+                    arg->text);
         typed[k].view.dtype = arg->wish.dtype;
         call->inputs[k] = arg->wish.exact          ? ndt_of(&typed[k])
                           : is_number_literal(arg) ? number_operand(call, arg)

@@ -1,4 +1,5 @@
 // Puts a module's text together. The functions are printed first, since they decide what must come before them.
+#include "cpu.h"
 #include "emit/printer.h"
 
 extern const char ABI_TEXT[];
@@ -41,13 +42,10 @@ static void print_functions(Printer *p) {
                                           map_get_at(&called, function) ? "" : "__attribute__((unused)) ");
         print_function(p, function, prefix, map_get_at(&p->function_names, function));
     }
-    EACH(export, program->exports)
-        if (export.loop) print_function(p, export.entry, "static ", export_name(p, &export));
+    EACH(export, program->exports) print_function(p, export.entry, "static ", entry_name(p, &export));
     if (p->cuda) text_add(p->out, "extern \"C\" {\n\n");
-    for (int i = 0; p->cuda && i < 2; i++) PUSH(p->arena, p->result.lines, NO_SPAN);
-    EACH(export, program->exports)
-        if (!export.loop) print_function(p, export.entry, "NDT_EXPORT ", export_name(p, &export));
     if (program->options.debug) text_add(p->out, "#line 1 \"<descriptor>\"\n");
+    text_add(p->out, exports_text(p));
     text_add(p->out, descriptor_text(p));
     if (p->cuda) text_add(p->out, "\n} // extern \"C\"\n");
 }
@@ -88,7 +86,8 @@ static void print_preamble(Printer *p, Text *out, bool prints) {
                     p->result.needs_hopper ? "-gencode=arch=compute_90a,code=sm_90a" : "-arch=native",
                     strict ? " --fmad=false" : "");
     else
-        text_format(out, "cc -march=native -fopenmp " CPU_FLAGS " -ffp-contract=%s\n", strict ? "off" : "fast");
+        text_format(out, "cc -march=native -fopenmp " CPU_FLAGS " -ffp-contract=%s%s\n", strict ? "off" : "fast",
+                    NDT_IS_ARM ? "" : " " WIDEST_VECTORS);
     text_format(out, "#include <math.h>\n%s#include <stdbool.h>\n#include <stddef.h>\n#include <stdint.h>\n%s",
                 p->cuda ? "#include <pthread.h>\n" : "", prints ? "#include <stdio.h>\n" : "");
     EACH(line, p->program->includes)

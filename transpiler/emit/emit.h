@@ -5,16 +5,12 @@
 #include "ir/ir.h"
 
 // For Intel's CPUs, C compilers stop at 32-byte vectors unless told, which halves the speed of arithmetic.
-#ifdef __x86_64__
-#define WIDEST_VECTORS " -mprefer-vector-width=512"
-#else
-#define WIDEST_VECTORS ""
-#endif
+#define WIDEST_VECTORS "-mprefer-vector-width=512"
 // gcc 12 can give wrong code when it makes conditional moves of several assignments under one test, which it does only
 // when tuning for Skylake and later. This is the limit that it has for other CPUs, and clang ignores it.
 #define ONE_CONDITIONAL_MOVE " --param=max-rtl-if-conversion-insns=1"
 // What the emitted C is written for.
-#define CPU_FLAGS "-O3 -fno-math-errno -fno-trapping-math -fno-strict-aliasing" WIDEST_VECTORS ONE_CONDITIONAL_MOVE
+#define CPU_FLAGS "-O3 -fno-math-errno -fno-trapping-math -fno-strict-aliasing" ONE_CONDITIONAL_MOVE
 
 typedef struct {
     const char *name; // the module's, as C spells it

@@ -1,5 +1,4 @@
-// What a module shows the world: its header, and the descriptor that a loader reads.
-#include "cpu.h"
+// The descriptor, by which a loader learns what a module holds.
 #include "emit/printer.h"
 
 static const char *dtype_constant(const Type *type) {
@@ -89,7 +88,7 @@ static void describe_function(Printer *p, Text *params, Text *rows, const Export
     int results = describe_results(p, params, &layout, function->result,
                                    function->result->kind == TYPE_TUPLE ? function->result : NULL);
     text_format(rows, "    {%s, %s, (void (*)(void))%s, %d, %d, ndt_params + %d, \"%s\"},\n",
-                string_literal(p, export->name), string_literal(p, export->family), export_name(p, export),
+                string_literal(p, export->name), string_literal(p, export->family), entry_name(p, export),
                 function->params.count, results, *listed, text_string(&layout));
     *listed += function->params.count + results;
 }
@@ -148,7 +147,7 @@ static int describe_loops(Printer *p, Text *out) {
         text_format(out, "%s    {%d, %d, %d, %s, (void (*)(void))%s},\n",
                     count++ ? "" : "static const ndt_loop_info ndt_loops[] = {\n", op, export.loop->instance,
                     export.loop->kind, byte_string(p, export.loop->dtypes, export.loop->operand_count),
-                    export_name(p, &export));
+                    entry_name(p, &export));
     }
     if (count) text_add(out, "};\n\n");
     return count;
@@ -178,45 +177,18 @@ const char *descriptor_text(Printer *p) {
     describe_ops(p, &out);
     bool reduces = describe_reductions(p, &out);
     int loops = describe_loops(p, &out), ops = p->program->ops.count;
-    text_add(&out, "static const char ndt_cpu_features[] = \"\"\n");
-    for (const ndt_cpu_feature *feature = ndt_cpu_features; feature->name && !p->cuda && !only_describes(p->program);
-         feature++)
-        text_format(&out, "#ifdef %s\n    \"%s \"\n#endif\n", feature->macro, feature->name);
     text_format(&out,
-                "    ;\n\n// Weak, so that several modules can be linked into one program.\n"
+                "// Weak, so that several modules can be linked into one program.\n"
                 "extern NDT_EXPORT __attribute__((weak)) const ndt_module_info ndt_module_descriptor;\n"
-                "const ndt_module_info ndt_module_descriptor = {\n    NDT_ABI_VERSION, %s, %s, ndt_cpu_features, %s, "
-                "%d, %s, ndt_%s_error, %s, %s,\n    %d, %d, %s, %s, %d, %s, %s};\n",
-                p->cuda ? "NDT_CUDA" : "NDT_CPU", string_literal(p, name), p->cuda ? "ndt_gpu_archs[0] / 10" : "0",
-                p->program->exports.count - loops, rows.length ? "ndt_functions" : "NULL", name,
-                p->cuda ? "ndt_synchronize" : "NULL", p->layouts.count ? "ndt_layouts" : "NULL", ops, loops,
-                ops ? "ndt_ops" : "NULL", loops ? "ndt_loops" : "NULL", p->program->device_can_fail,
-                p->program->device_can_fail ? "ndt_may_yet_fail" : "NULL", reduces ? "ndt_reductions" : "NULL");
+                "const ndt_module_info ndt_module_descriptor = {\n    NDT_ABI_VERSION, %s, %s, %s, %s, "
+                "%d, %s, ndt_%s_error, %s, %s,\n    %d, %d, %s, %s, %d, %s, %s, %s, &ndt_host, %s};\n",
+                p->cuda ? "NDT_CUDA" : "NDT_CPU", string_literal(p, name),
+                p->cuda || only_describes(p->program) ? "\"\"" : "ndt_cpu_features",
+                p->cuda ? "ndt_gpu_archs[0] / 10" : "0", p->program->exports.count - loops,
+                rows.length ? "ndt_functions" : "NULL", name, p->cuda ? "ndt_synchronize" : "NULL",
+                p->layouts.count ? "ndt_layouts" : "NULL", ops, loops, ops ? "ndt_ops" : "NULL",
+                loops ? "ndt_loops" : "NULL", p->program->device_can_fail,
+                p->program->device_can_fail ? "ndt_may_yet_fail" : "NULL", reduces ? "ndt_reductions" : "NULL",
+                p->cuda ? "ndt_last_gpu_arch" : "0", p->cuda ? "NULL" : "ndt_parallel_level");
     return out.data;
-}
-
-const char *header_text(Printer *p) {
-    const char *name = p->result.name;
-    Text functions = {p->arena};
-    EACH(export, p->program->exports) map_set(p->arena, &p->globals, export_name(p, &export), p);
-    EACH(export, p->program->exports) {
-        if (export.loop || export.is_companion) continue;
-        text_format(&functions, "%s;\n", function_head(p, export.entry, "", export_name(p, &export)));
-        leave_scope(p, 0);
-    }
-    EACH(op, p->program->ops)
-        text_format(&functions, "// %s is an op: find it with libndt's ndt_module_find_op.\n", op.info.name);
-    text_format(&functions,
-                "\n// Why this thread's last call into the module failed.\nconst char *ndt_%s_error(void);\n", name);
-    if (p->cuda)
-        text_format(&functions,
-                    "// Waits for the stream, and fails if the module's device code did.\nint ndt_%s_synchronize(void "
-                    "*stream);\n",
-                    name);
-    return arena_format(
-        p->arena,
-        "// Generated by ndtc. Each function returns 0 on success, and gives its results through pointers.\n"
-        "#ifndef NDT_MODULE_%s_H\n#define NDT_MODULE_%s_H\n\n#include <stdbool.h>\n#include <stdint.h>\n\n"
-        "#ifdef __cplusplus\nextern \"C\" {\n#endif\n\n%s%s\n#ifdef __cplusplus\n}\n#endif\n\n#endif\n",
-        name, name, text_string(&p->abi_types), functions.data);
 }

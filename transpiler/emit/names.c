@@ -107,12 +107,16 @@ const char *emit_module_name(Context *cx, const char *text) {
 }
 
 // A header's types are guarded, since a host may include the headers of several modules.
-static const char *define_shared_type(Printer *p, const char *name, const char *members) {
+static const char *guard_type(Printer *p, const char *name, const char *definition) {
     Text guard = {p->arena};
     for (const char *c = name; *c; c++) text_add_char(&guard, (char)toupper(*c));
-    text_format(&p->abi_types, "#ifndef %s_DEFINED\n#define %s_DEFINED\ntypedef struct {\n%s} %s;\n#endif\n\n",
-                guard.data, guard.data, members, name);
+    text_format(&p->abi_types, "#ifndef %s_DEFINED\n#define %s_DEFINED\n%s#endif\n\n", guard.data, guard.data,
+                definition);
     return name;
+}
+
+static const char *define_shared_type(Printer *p, const char *name, const char *members) {
+    return guard_type(p, name, arena_format(p->arena, "typedef struct {\n%s} %s;\n", members, name));
 }
 
 // The header is printed first, so it gets the types that exports need and no others.
@@ -148,6 +152,56 @@ static const char *define_vector(Printer *p, const Type *type) {
     return name;
 }
 
+// `kind` is "", "const_" or "input_".
+static const char *array_name(Printer *p, const Type *type, const char *kind) {
+    bool is_shared = is_number(type->element);
+    const char *name = arena_format(p->arena, "%s%sarray%d_%s", is_shared ? "ndt_" : "", kind, (int)type->length,
+                                    is_shared ? type->element->name : struct_name(type->element));
+    return is_shared ? name : global_name(p, name);
+}
+
+static void define_array_form(Printer *p, const Type *type, const char *name, const char *definition) {
+    if (is_number(type->element))
+        guard_type(p, name, definition);
+    else
+        text_format(p->result.header ? &p->own_types : &p->abi_types, "%s\n", definition);
+}
+
+// One in the header also has a const form, to which C++ converts it, and a union of the two, which C takes either for.
+static const char *define_array(Printer *p, const Type *type) {
+    Arena *arena = p->arena;
+    int rank = (int)type->length;
+    const char *members = arena_format(arena, "%s;\n    int64_t shape[%d], strides[%d]; // strides are in elements\n",
+                                       declarator(p, type->element, "*data"), rank, rank);
+    const char *name = array_name(p, type, "");
+    if (p->result.header) {
+        define_array_form(p, type, name, arena_format(arena, "typedef struct {\n    %s} %s;\n", members, name));
+        return name;
+    }
+    const char *fixed = array_name(p, type, "const_"), *input = array_name(p, type, "input_");
+    Text shape = {arena}, strides = {arena};
+    for (int axis = 0; axis < rank; axis++) {
+        text_format(&shape, axis ? ", shape[%d]" : "shape[%d]", axis);
+        text_format(&strides, axis ? ", strides[%d]" : "strides[%d]", axis);
+    }
+    define_array_form(p, type, fixed, arena_format(arena, "typedef struct {\n    const %s} %s;\n", members, fixed));
+    define_array_form(p, type, name,
+                      arena_format(arena,
+                                   "typedef struct %s {\n    %s#ifdef __cplusplus\n    operator %s() const {\n"
+                                   "        return {data, {%s}, {%s}};\n    }\n#endif\n} %s;\n",
+                                   name, members, fixed, shape.data, strides.data, name));
+    define_array_form(
+        p, type, input,
+        arena_format(
+            arena,
+            "#if defined(NDT_PLAIN_ARRAYS) || !defined(__GNUC__)\ntypedef %s %s;\n"
+            "#elif defined(__cplusplus)\ntypedef %s %s;\n#else\n"
+            "typedef union __attribute__((transparent_union)) {\n    %s writable;\n    %s read_only;\n} %s;\n#endif\n",
+            name, input, fixed, input, name, fixed, input));
+    map_set_at(arena, &p->input_types, type, (void *)input);
+    return name;
+}
+
 static const char *define_type(Printer *p, const Type *type) {
     if (is_half(type)) return define_shared_type(p, ndt_dtypes[type->dtype].c_type, "    uint16_t bits;\n");
     switch (type->kind) {
@@ -157,15 +211,7 @@ static const char *define_type(Printer *p, const Type *type) {
     case TYPE_POINTER: return declarator(p, type->element, "*");
     case TYPE_TUPLE: return define_struct(p, type);
     case TYPE_VECTOR: return define_vector(p, type);
-    case TYPE_ARRAY: {
-        int rank = (int)type->length;
-        const char *members =
-            arena_format(p->arena, "    %s;\n    int64_t shape[%d], strides[%d]; // strides are in elements\n",
-                         declarator(p, type->element, "*data"), rank, rank);
-        if (!is_number(type->element))
-            return define_own_type(p, arena_format(p->arena, "array%d_%s", rank, struct_name(type->element)), members);
-        return define_shared_type(p, arena_format(p->arena, "ndt_array%d_%s", rank, type->element->name), members);
-    }
+    case TYPE_ARRAY: return define_array(p, type);
     default: return type->name;
     }
 }
@@ -174,6 +220,11 @@ const char *type_name(Printer *p, const Type *type) {
     const char *name = map_get_at(&p->type_names, type);
     if (!name) map_set_at(p->arena, &p->type_names, type, (void *)(name = define_type(p, type)));
     return name;
+}
+
+const char *input_type_name(Printer *p, const Type *array) {
+    type_name(p, array);
+    return map_get_at(&p->input_types, array);
 }
 
 const char *declarator(Printer *p, const Type *type, const char *name) {

@@ -12,7 +12,7 @@ typedef struct {
     Emitted result;
     Text *out;
     Text abi_types, own_types, prototypes; // each grows as the functions first need something of it
-    Map type_names, function_names, source_names, declared;
+    Map type_names, input_types, function_names, source_names, declared;
     Map globals;     // every file-scope name
     Map local_names; // from each variable to its name
     Map visible;     // the local names in scope
@@ -33,6 +33,8 @@ const char *member_name(Printer *p, const char *name);
 const char *declare_name(Printer *p, const Var *var);
 void leave_scope(Printer *p, int mark);
 const char *type_name(Printer *p, const Type *type);
+// The type of a parameter that takes such an array, const or not.
+const char *input_type_name(Printer *p, const Type *array);
 // `type` followed by `name`, as C declares it.
 const char *declarator(Printer *p, const Type *type, const char *name);
 const char *string_literal(Printer *p, const char *text);
@@ -57,6 +59,11 @@ const char *support_for(Printer *p, const char *text);
 
 // interface.c
 const char *descriptor_text(Printer *p);
+
+// exports.c
 const char *header_text(Printer *p);
+// Of the function that the descriptor lists.
+const char *entry_name(Printer *p, const Export *export);
+const char *exports_text(Printer *p);
 
 #endif

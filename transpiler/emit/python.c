@@ -165,5 +165,9 @@ const char *emit_python_stub(Context *cx, const Program *program) {
     if (!map_get(&names, "synchronize"))
         text_add(&s.functions,
                  "def synchronize() -> None:\n    \"\"\"Waits for the GPU, and raises what its code has.\"\"\"\n");
+    if (!map_get(&names, "set_threads"))
+        text_add(&s.functions,
+                 "\ndef set_threads(count: _py.int | None, /) -> None:\n"
+                 "    \"\"\"Sets how many threads share its work on the CPU; None is the default.\"\"\"\n");
     return arena_format(s.arena, "%s%s%s", STUB_OPENING, text_string(&s.classes), text_string(&s.functions));
 }

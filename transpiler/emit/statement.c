@@ -145,6 +145,9 @@ static void print_simple(Printer *p, const Stmt *stmt) {
         print_launch(p, stmt);
     else if (stmt->kind == STMT_ASM)
         print_assembly(p, stmt);
+    else if (first && stmt->kind == STMT_DECLARE && first->var->heap_alignment)
+        text_format(p->out, "NDT_LARGE_ARRAY(%s, %s, %lld, %d)", type_name(p, first->type->element),
+                    declare_name(p, first->var), (long long)first->type->length, first->var->heap_alignment);
     else if (first && stmt->kind == STMT_DECLARE)
         text_add(p->out, declaration(p, first->var, declare_name(p, first->var)));
     else

@@ -1,6 +1,7 @@
 // From the compiler's way of failing to the runtime's.
 #include "base/diagnostics.h"
 #include "host/host.h"
+#include "text.h"
 
 #include <pthread.h>
 
@@ -29,6 +30,7 @@ static void write_report(void *data) {
 
 static void *start(void *data) {
     Run *run = data;
+    uselocale(ndt_c_locale()); // the host's may have a decimal comma, or other letters
     context_init(run->cx);
     run->finished = attempt(run->cx, run->step, run->data);
     if (!run->finished && !run->cx->out_of_memory) attempt(run->cx, write_report, run);

@@ -30,6 +30,7 @@ typedef struct {
     Strings attributes;     // C's, such as __shared__
     bool addressed;         // by ref(), so any store or call may change it
     bool starts_as_literal; // it has no annotation and is given a bare literal, so a long sum into it is compensated
+    int heap_alignment;     // once lowered: set for a buffer that goes to the heap where the stack is small
     // Found by bounds.c.
     bool bounded;
     Interval bounds;
@@ -159,10 +160,10 @@ struct Stmt {
             int most_turns;      // if fewer are known than the bounds show, or 0
             int unroll;          // how many turns the user asks to have written out, or 0
             Reductions reductions;
-            bool counts_turns;  // the counter stands behind the user's variable, which the body computes
-            bool saturates;     // a step stops at the highest i64 where it would overflow
-            bool shaped;        // lowering has chosen its final form
-            bool threaded;      // OpenMP's threads share it, so nothing may jump out
+            bool counts_turns; // the counter stands behind the user's variable, which the body computes
+            bool saturates;    // a step stops at the highest i64 where it would overflow
+            bool shaped;       // lowering has chosen its final form
+            bool threaded; // OpenMP's threads share it, so nothing may jump out. `orelse` follows it even if it fails
             const char *remark; // a comment for the reader of the C, or NULL
             const char *pragma; // or NULL; the one field that a `while` has too
         } loop;

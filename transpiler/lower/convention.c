@@ -177,6 +177,7 @@ static Block convert_block(const Caller *c, Block block) {
             stmt->body = convert_block(&inside, stmt->body);
             stmt->orelse = convert_block(c, stmt->orelse);
             PUSH(&cx->arena, out, stmt);
+            if (shares) ir_extend(cx, &out, stmt->orelse), stmt->orelse = (Block){0};
             if (shares && ir_block_effects(stmt->body) & EFFECT_FAILS)
                 leave_failed(
                     c,

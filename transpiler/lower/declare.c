@@ -83,7 +83,8 @@ static void declare_at(Context *cx, Block *out, Stmt *stmt, Vars vars) {
     bool sets = stmt->kind == STMT_ASSIGN || stmt->kind == STMT_DECLARE, declares = false;
     Expr *place = sets && stmt->exprs.items[0]->kind == EXPR_VAR ? stmt->exprs.items[0] : NULL;
     EACH(var, vars) {
-        bool here = place && place->var == var && (stmt->kind == STMT_DECLARE || !mentions_var(LAST(stmt->exprs), var));
+        bool here = place && place->var == var &&
+                    (stmt->kind == STMT_DECLARE || (!var->heap_alignment && !mentions_var(LAST(stmt->exprs), var)));
         declares |= here;
         if (!here && (var->type->kind == TYPE_BUFFER || strings_contain(var->attributes, "__shared__")))
             ir_add(cx, out, STMT_DECLARE, stmt->span, EXPRS(cx, ir_var(cx, var)));

@@ -22,6 +22,10 @@ static Function *lower_variant(Lowerer *l, Function *checked, Place place, bool 
     lower_expressions(l, function);
     drop_dead_variables(cx, function);
     apply_convention(l, function, lowered, place);
+    if (!is_cuda(l)) {
+        add_polls(cx, lowered);
+        find_large_arrays(cx, lowered);
+    }
     place_declarations(cx, lowered);
     ir_verify(cx, lowered, true);
     tidy(cx, lowered);

@@ -180,6 +180,12 @@ void limit_unrolling(Function *function);
 Expr *stack_bound(Context *cx, const Function *function);
 // If a copy of the function opens with the test of a recursive one, makes that test allow for its frames.
 void size_stack_guard(Lowerer *l, Function *copy, const Function *function);
+// For the CPU: marks the local arrays that go to the heap where a thread's stack is small.
+void find_large_arrays(Context *cx, Function *function);
+
+// polls.c
+// For the CPU: lets the host interrupt a call that spends its time in C functions.
+void add_polls(Context *cx, Function *function);
 
 // arithmetic.c
 void lower_expressions(Lowerer *l, Function *function);

@@ -1,5 +1,8 @@
-// How much of a thread's stack a function may take, which a C compiler cannot say of recursive code.
+// How much of a thread's stack a function may take, which a C compiler cannot say of recursive code, and which of its
+// arrays a small stack should not hold.
 #include "lower/passes.h"
+
+#include <stdlib.h>
 
 enum { UNSEEN_BYTES = 1536 }; // saved registers, temporaries and the frames of CUDA's library
 enum { LARGE_FRAME = 8192 };
@@ -60,4 +63,39 @@ void size_stack_guard(Lowerer *l, Function *copy, const Function *function) {
     }
     if (is_large && !is_cuda(l)) PUSH(&cx->arena, attributes, "__attribute__((noinline))");
     copy->attributes = attributes;
+}
+
+// 0 for one that has an attribute which a pointer could not keep.
+static int alignment_of(const Var *var) {
+    static const char aligned[] = "__attribute__((aligned(";
+    long alignment = 64;
+    EACH(attribute, var->attributes) {
+        if (!starts_with(attribute, aligned)) return 0;
+        long asked = strtol(attribute + strlen(aligned), NULL, 10);
+        if (asked > alignment) alignment = asked;
+    }
+    return (int)alignment;
+}
+
+// A long list of initial values would become as many statements.
+static bool spare_table(Stmt *stmt, void *unused) {
+    enum { LONGEST_LIST = 256 };
+    (void)unused;
+    const Expr *place = stmt->kind == STMT_ASSIGN ? stmt->exprs.items[0] : NULL;
+    if (place && place->kind == EXPR_VAR && LAST(stmt->exprs)->args.count > LONGEST_LIST)
+        place->var->heap_alignment = 0;
+    return true;
+}
+
+void find_large_arrays(Context *cx, Function *function) {
+    int64_t on_stack = 0;
+    EACH(entry, ir_mentioned_vars(cx, function->body).entries) {
+        Var *var = entry.value;
+        if (var->type->kind != TYPE_BUFFER) continue;
+        if (on_stack + bytes_of(var->type) <= 2 * LARGE_FRAME)
+            on_stack += bytes_of(var->type);
+        else if (bytes_of(var->type) >= LARGE_FRAME / 4)
+            var->heap_alignment = alignment_of(var);
+    }
+    ir_visit_stmts(function->body, spare_table, NULL);
 }

@@ -79,13 +79,35 @@ static TileFunction make_tile_function(Lowerer *l, const Function *parent, const
     return tile;
 }
 
-static void call_tile(Context *cx, Block *out, Span span, const TileFunction *tile, Expr *box, Exprs parts,
-                      Expr *index) {
+// What a thread calls in a shared loop: the tile's function, from a frame that an interrupted one can jump back to.
+// It takes the same, and last whether the host is watching.
+static Function *make_share_function(Lowerer *l, const Function *parent, Function *tile) {
+    Context *cx = l->cx;
+    Span span = tile->span;
+    Var *is_watched = ir_new_var(cx, "is_watched", T_BOOL),
+        *landing = ir_new_var(cx, "landing", type_opaque(cx, "ndt_landing"));
+    PUSH(&cx->arena, landing->attributes, "__attribute__((cleanup(ndt_leave_tile)))");
+    Function *share = NEW(&cx->arena, Function);
+    *share = *tile;
+    share->name = arena_format(&cx->arena, "%s_share", parent->name);
+    share->effects |= EFFECT_WRITES;
+    share->params = (Vars){0};
+    share->body = (Block){0};
+    EACH(param, tile->params) PUSH(&cx->arena, share->params, param);
+    PUSH(&cx->arena, share->params, is_watched);
+    ir_add(cx, &share->body, STMT_DECLARE, span, EXPRS(cx, ir_var(cx, landing)));
+    Exprs args = EXPRS(cx, ir_address(cx, ir_var(cx, landing)), ir_var(cx, is_watched));
+    Expr *runs = ir_let(cx, &share->body, span, "runs", ir_c_call(cx, "ndt_enter_tile", T_BOOL, EFFECT_WRITES, args));
+    ir_add(cx, &ir_if(cx, &share->body, span, runs)->body, STMT_EVAL, span,
+           EXPRS(cx, ir_call(cx, tile, outline_arguments(cx, tile, NO_EXPRS))));
+    return share;
+}
+
+static Exprs tile_arguments(Context *cx, const TileFunction *tile, Expr *box, Exprs parts, Expr *index) {
     Exprs args = EXPRS(cx, box);
     EACH(part, parts) PUSH(&cx->arena, args, ir_address(cx, ir_at(cx, part, index)));
     EACH(address, tile->shared) PUSH(&cx->arena, args, address);
-    ir_add(cx, out, STMT_EVAL, span,
-           EXPRS(cx, ir_call(cx, tile->function, outline_arguments(cx, tile->function, args))));
+    return outline_arguments(cx, tile->function, args);
 }
 
 // The parts of an f32 sum are added up in f64, which costs the CPU nothing.
@@ -134,11 +156,16 @@ static void run_tiles(Lowerer *l, const Function *parent, Stmt *loop, Block *out
 
     const Type *box = type_opaque(cx, "ndt_box");
     Stmt *choice = ir_if(cx, out, span, ir_binary(cx, OP_EQ, count, ir_i64(cx, 1)));
-    call_tile(cx, &choice->body, span, &tile, ir_field(cx, box, tiles, "space", -1), parts, ir_i64(cx, 0));
+    Exprs whole = tile_arguments(cx, &tile, ir_field(cx, box, tiles, "space", -1), parts, ir_i64(cx, 0));
+    ir_add(cx, &choice->body, STMT_EVAL, span, EXPRS(cx, ir_call(cx, tile.function, whole)));
+    Function *share = make_share_function(l, parent, tile.function);
+    Expr *is_watched = ir_let(cx, &choice->orelse, span, "is_watched",
+                              ir_c_call(cx, "ndt_begin_team", T_BOOL, EFFECT_WRITES, NO_EXPRS));
     // Uneven tiles are handed out as threads come free, unless each has a thread: then each stays in one core's cache.
     Block *even = &choice->orelse, *uneven = NULL;
     if (balance.uneven) {
-        Stmt *test = ir_if(cx, even, span, ir_c_call(cx, "ndt_has_threads", T_BOOL, 0, EXPRS(cx, count)));
+        Stmt *test =
+            ir_if(cx, even, span, ir_binary(cx, OP_LE, count, ir_c_call(cx, "ndt_thread_count", T_I64, 0, NO_EXPRS)));
         even = &test->body;
         uneven = &test->orelse;
     }
@@ -146,9 +173,14 @@ static void run_tiles(Lowerer *l, const Function *parent, Stmt *loop, Block *out
         Expr *own = ir_var(cx, ir_new_var(cx, "tile", T_I64));
         Stmt *shared = ir_for(cx, dynamic ? uneven : even, span, own->var, ir_i64(cx, 0), count, ir_i64(cx, 1));
         shared->loop.shaped = shared->loop.threaded = true;
-        shared->loop.pragma = dynamic ? "omp parallel for schedule(dynamic)" : "omp parallel for schedule(static)";
-        call_tile(cx, &shared->body, span, &tile,
-                  ir_c_call(cx, "ndt_tile", box, 0, EXPRS(cx, ir_address(cx, tiles), own)), parts, own);
+        shared->loop.pragma = arena_format(&cx->arena, "omp parallel for schedule(%s) num_threads(ndt_thread_count())",
+                                           dynamic ? "dynamic" : "static");
+        Exprs args = tile_arguments(cx, &tile, ir_c_call(cx, "ndt_tile", box, 0, EXPRS(cx, ir_address(cx, tiles), own)),
+                                    parts, own);
+        PUSH(&cx->arena, args, is_watched);
+        ir_add(cx, &shared->body, STMT_EVAL, span, EXPRS(cx, ir_call(cx, share, args)));
+        ir_add(cx, &shared->orelse, STMT_EVAL, span,
+               EXPRS(cx, ir_c_call(cx, "ndt_end_team", T_VOID, EFFECT_WRITES, EXPRS(cx, is_watched))));
     }
     if (parts.count) gather_parts(cx, out, span, nest.reductions, parts, count);
 }

@@ -23,8 +23,12 @@ static bool take_number(Argument *argument, PyObject *object) {
     for (ndt_dtype dtype = NDT_I8; !PyFloat_CheckExact(object) && !PyLong_CheckExact(object) && dtype <= NDT_F64;
          dtype++)
         if ((PyObject *)Py_TYPE(object) == dtype_objects[dtype]) argument->dtype = dtype;
-    if (!PyBool_Check(object) && PyLong_Check(object)) return take_integer(argument, object);
-    argument->operand = PyBool_Check(object) ? ndt_bool(object == Py_True) : ndt_real(PyFloat_AsDouble(object));
+    if (!PyFloat_CheckExact(object) && PyFloat_Check(object) && is_numpy_scalar(object)) argument->dtype = NDT_F64;
+    if (PyBool_Check(object) || !PyLong_Check(object))
+        argument->operand = PyBool_Check(object) ? ndt_bool(object == Py_True) : ndt_real(PyFloat_AsDouble(object));
+    else if (!take_integer(argument, object))
+        return false;
+    if (argument->dtype != NDT_STRUCT) argument->operand = ndt_typed(argument->operand, argument->dtype);
     return true;
 }
 
@@ -56,14 +60,15 @@ static bool view_of_buffer(const Py_buffer *lent, ndt_view *view) {
 
 static bool take_buffer(Argument *argument) {
     ndt_view *view = &argument->local.view;
-    if (!view_of_buffer(&argument->lent, view)) return false;
+    if (!check_numpy_object(argument->object, &argument->lent) || !view_of_buffer(&argument->lent, view)) return false;
     argument->dtype = view->dtype;
     argument->local.buffer = &borrowed;
     // NumPy's scalars lend their bytes too.
     bool is_scalar = !view->rank && view->read_only && view->dtype != NDT_STRUCT &&
                      !PyObject_HasAttrString(argument->object, "__dlpack__") && !PyMemoryView_Check(argument->object);
     argument->kind = is_scalar ? ARGUMENT_NUMBER : ARGUMENT_ARRAY;
-    argument->operand = is_scalar ? load_number(view->dtype, view->data) : ndt_of(&argument->local);
+    argument->operand =
+        is_scalar ? ndt_typed(load_number(view->dtype, view->data), view->dtype) : ndt_of(&argument->local);
     return true;
 }
 
@@ -90,7 +95,6 @@ bool argument_take(Argument *argument, PyObject *object) {
     if (PyTuple_Check(object) || PyList_CheckExact(object) || PyUnicode_Check(object) || object == Py_None) return true;
     if (BufferType && PyObject_TypeCheck(object, BufferType)) return take_array(argument, ARRAY(object));
     if (PyObject_CheckBuffer(object)) {
-        look_for_numpy();
         if (!PyObject_GetBuffer(object, &argument->lent, PyBUF_RECORDS_RO)) return take_buffer(argument);
         argument->lent.obj = NULL;
         PyObject *type, *value, *traceback;
@@ -132,7 +136,10 @@ PyObject *lender_of(const ndt_array *array) {
 ndt_array *argument_keep(Argument *argument) {
     const ndt_array *given = argument->operand.array;
     ndt_array *array = NULL;
-    if (given != &argument->local) return succeeded(ndt_array_share(given, &given->view, &array)) ? array : NULL;
+    if (given != &argument->local)
+        return (!argument->is_foreign || hold_tensor(given)) && succeeded(ndt_array_share(given, &given->view, &array))
+                   ? array
+                   : NULL;
     ndt_view view;
     Py_buffer *lent = malloc(sizeof *lent); // asked for again, since one may point into itself and cannot be moved
     if (!lent || PyObject_GetBuffer(argument->object, lent, PyBUF_RECORDS_RO)) {

@@ -48,6 +48,13 @@ PyObject *call_with_tuple(PyObject *self, PyObject *args, PyObject *keywords);
 bool place_arguments(PyObject *callee, PyObject *names, Py_ssize_t most_positional, PyObject *const *args,
                      Py_ssize_t count, PyObject *keywords, PyObject *extra, PyObject **placed);
 
+// interpreter.c. Each raises ImportError for the module `name` if the answer is no.
+
+// For a module's PyInit function.
+bool has_gil(const char *name);
+// For the slot that makes or fills it.
+bool is_main_interpreter(const char *name);
+
 // errors.c
 
 extern PyObject *CompileError, *AxisError; // the package sets them
@@ -119,13 +126,39 @@ bool store_parameter(const Argument *argument, ndt_dtype dtype, void *place);
 
 // numpy.c
 
-void look_for_numpy(void);
 // Says whether it could. Sets no exception.
 bool view_of_numpy(PyObject *object, ndt_view *view);
+// Refuses an object of NumPy's whose bytes are not its values. `lent` may be NULL.
+bool check_numpy_object(PyObject *object, const Py_buffer *lent);
+bool is_numpy_scalar(PyObject *object);
+
+// torch.c
+
+bool is_tensor(PyObject *object);
+// What to ask for the tensor's memory, if that will do for it.
+PyObject *tensor_values(PyObject *tensor);
+// Makes an array that was imported for one call fit to outlive it.
+bool hold_tensor(const ndt_array *array);
+// If its memory is a tensor's, tells autograd that it may have changed. NULL is ignored.
+void note_write(const ndt_array *array);
+// The stream that PyTorch is capturing in this thread, or NULL.
+void *find_torch_capture(void);
 
 // exchange.c
 
-// Sets `*array` to NULL, with no exception, if the object does not speak DLPack.
+// What a type offers as __dlpack_c_exchange_api__, since DLPack 1.2. It is many times faster than the methods.
+typedef struct {
+    uint32_t major, minor;
+    void *older, *allocate;
+    int (*export)(void *object, struct DLManagedTensorVersioned **tensor);
+    void *import, *describe;
+    int (*current_stream)(int32_t device, int32_t device_number, void **stream);
+} Exchange;
+
+// NULL if it offers none.
+const Exchange *exchange_of(PyObject *type);
+// Sets `*array` to NULL, with no exception, if the object does not speak DLPack. The array needs hold_tensor to outlive
+// the object.
 bool import_dlpack(PyObject *object, ndt_array **array);
 ndt_array *import_capsule(PyObject *capsule);
 PyObject *array_dlpack(PyObject *self, PyObject *args, PyObject *keywords);
@@ -139,15 +172,15 @@ enum { LONG_WORK = 4096 }; // elements: less than this is over before another th
 // One call into libndt.
 typedef struct {
     void *stream;
-    bool on_gpu, is_chosen, is_shared, must_wait;
+    bool on_gpu, is_chosen, is_shared, must_wait, is_from_graph;
     unsigned home_count; // past MOST_HOMES, the whole GPU is waited for
     void *homes[MOST_HOMES];
 } Work;
 
 void work_open(Work *work, ndt_device device);
 void work_add(Work *work, const ndt_array *array, bool is_foreign);
-// Orders the stream, and lets other threads run if the work is long or on the GPU. Python must not be touched until
-// work_end, which must follow whatever this returns.
+// Orders the stream, and lets other threads run if the work is long or on the GPU. Signals can end long work on the
+// CPU. Python must not be touched until work_end, which must follow whatever this returns.
 ndt_status work_begin(Work *work, bool is_long);
 bool work_end(Work *work, ndt_status status);
 bool is_long(const ndt_view *view);
@@ -159,6 +192,8 @@ void resume_python(void *state);
 // Raises what device code has, if any that can fail has not been waited for.
 bool settle_errors(void);
 PyObject *synchronize(PyObject *self, PyObject *unused);
+PyObject *set_threads(PyObject *self, PyObject *count);
+PyObject *get_threads(PyObject *self, PyObject *unused);
 // The stream that PyTorch or CuPy is using. It is kept alive for good, since any buffer may come to name it.
 bool find_library_stream(const char *library, void **stream);
 // Whether buffers may name it.

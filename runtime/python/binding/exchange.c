@@ -3,18 +3,9 @@
 
 #include "dlpack.h"
 
-enum { LEGACY_STREAM = 1, NO_ORDER = -1 };
+enum { LEGACY_STREAM = 1, PER_THREAD_STREAM = 2, NO_ORDER = -1 };
 
 static const char VERSIONED[] = "dltensor_versioned", LEGACY[] = "dltensor";
-
-// What a type offers as __dlpack_c_exchange_api__, since DLPack 1.2. It is many times faster than the methods.
-typedef struct {
-    uint32_t major, minor;
-    void *older, *allocate;
-    int (*export)(void *object, ndt_dl_versioned **tensor);
-    void *import, *describe;
-    int (*current_stream)(int32_t device, int32_t device_number, void **stream);
-} Exchange;
 
 static ndt_array *imported(ndt_status status, ndt_array *array) {
     if (status == NDT_ERROR_ARGUMENT) PyErr_SetString(PyExc_BufferError, ndt_error_message());
@@ -42,27 +33,21 @@ static void settle_at(const ndt_array *array, void *stream) {
     array->buffer->sharing = NDT_SHARED;
 }
 
-typedef struct {
-    const Exchange *exchange; // may be NULL
-    bool may_be_negated;      // PyTorch can mark a view so, and exports its memory as it is
-} Producer;
-
-static Producer producer_of(PyObject *object) {
+const Exchange *exchange_of(PyObject *type) {
     static const char name[] = "dlpack_exchange_api";
     static PyObject *last_type;
-    static Producer last;
-    PyObject *type = (PyObject *)Py_TYPE(object);
+    static const Exchange *last;
     if (type == last_type) return last;
     PyObject *capsule = find_attribute(type, "__dlpack_c_exchange_api__");
     const Exchange *exchange = capsule && PyCapsule_IsValid(capsule, name) ? PyCapsule_GetPointer(capsule, name) : NULL;
     Py_XDECREF(capsule);
-    bool is_usable = exchange && exchange->major == NDT_DL_MAJOR && exchange->export && exchange->current_stream;
-    Producer producer = {is_usable ? exchange : NULL, PyObject_HasAttrString(type, "resolve_neg")};
+    if (exchange && (exchange->major != NDT_DL_MAJOR || !exchange->export || !exchange->current_stream))
+        exchange = NULL;
     PyObject *earlier = last_type;
     last_type = Py_NewRef(type);
-    last = producer;
+    last = exchange;
     Py_XDECREF(earlier);
-    return producer;
+    return exchange;
 }
 
 // PyTorch and CuPy, and their subclasses, say which stream they are using. Gives false if the stream is unknown.
@@ -79,15 +64,6 @@ static bool find_producer_stream(PyObject *object, void **stream) {
     return false;
 }
 
-static bool is_negated(PyObject *object) {
-    static PyObject *name;
-    if (!name) name = PyUnicode_InternFromString("is_neg");
-    PyObject *answer = name ? PyObject_CallMethodObjArgs(object, name, NULL) : NULL;
-    Py_XDECREF(answer);
-    PyErr_Clear();
-    return answer == Py_True;
-}
-
 static bool import_by_exchange(PyObject *object, const Exchange *exchange, ndt_array **array) {
     ndt_dl_versioned *tensor = NULL;
     void *stream = NULL;
@@ -101,7 +77,7 @@ static bool import_by_exchange(PyObject *object, const Exchange *exchange, ndt_a
         settle_at(*array, stream);
         return true;
     }
-    if (succeeded(ndt_stream_follow(NULL, stream))) return true;
+    if (succeeded(ndt_order_streams(NULL, stream))) return true;
     ndt_array_release(*array);
     *array = NULL;
     return false;
@@ -122,12 +98,9 @@ static PyObject *ask_for_capsule(PyObject *method, bool on_gpu, void *stream) {
     return capsule;
 }
 
-bool import_dlpack(PyObject *object, ndt_array **array) {
-    *array = NULL;
-    Producer producer = producer_of(object);
-    if (producer.may_be_negated && is_negated(object))
-        return FAIL(PyExc_BufferError, "the tensor is a negated view; pass its resolve_neg()");
-    if (producer.exchange) return import_by_exchange(object, producer.exchange, array);
+static bool import_object(PyObject *object, ndt_array **array) {
+    const Exchange *exchange = exchange_of((PyObject *)Py_TYPE(object));
+    if (exchange) return import_by_exchange(object, exchange, array);
     PyObject *method = PyType_Check(object) ? NULL : find_attribute(object, "__dlpack__");
     if (!method) return true;
     PyObject *place = PyObject_CallMethod(object, "__dlpack_device__", NULL), *capsule = NULL;
@@ -142,6 +115,16 @@ bool import_dlpack(PyObject *object, ndt_array **array) {
     }
     Py_DECREF(method), Py_XDECREF(place), Py_XDECREF(capsule);
     return *array;
+}
+
+bool import_dlpack(PyObject *object, ndt_array **array) {
+    *array = NULL;
+    if (!is_tensor(object)) return check_numpy_object(object, NULL) && import_object(object, array);
+    PyObject *values = tensor_values(object);
+    bool is_imported = values && import_object(values, array);
+    if (*array) (*array)->buffer->lender = object;
+    Py_XDECREF(values);
+    return is_imported;
 }
 
 // A capsule that nobody took still owns its tensor.
@@ -165,11 +148,14 @@ static bool hand_over(const ndt_array *array, PyObject *asked) {
         return asked == Py_None || handle == NO_ORDER || FAIL(PyExc_ValueError, "an array on the CPU takes no stream");
     if (handle != NO_ORDER && handle < LEGACY_STREAM)
         return FAIL(PyExc_ValueError, "%zd is no stream in DLPack; the default one is 1 or None", handle);
-    void *stream = handle == LEGACY_STREAM ? NULL : (void *)handle;
-    if (!ndt_cuda_if_open()->is_captured(buffer->home) && !settle_errors()) return false;
-    if (handle != NO_ORDER && !succeeded(ndt_stream_follow(stream, buffer->home))) return false;
+    // CUDA itself orders each thread's own default stream with the legacy one.
+    void *stream = handle <= PER_THREAD_STREAM ? NULL : (void *)handle;
+    const ndt_device_api *cuda = ndt_cuda_if_open();
+    bool is_captured = cuda->is_captured(stream) || cuda->is_captured(buffer->home);
+    if (!is_captured && !settle_errors()) return false;
+    if (handle != NO_ORDER && !succeeded(ndt_order_streams(stream, buffer->home))) return false;
     bool lasts = handle != NO_ORDER && is_lasting_stream(stream);
-    if (lasts && buffer->is_pooled) buffer->home = stream;
+    if (lasts && buffer->is_pooled && !is_captured) buffer->home = stream;
     if (!lasts && buffer->is_pooled) ndt_lose_track(buffer);
     if (buffer->sharing != NDT_SHARED_BLINDLY) buffer->sharing = lasts ? NDT_SHARED : NDT_SHARED_BLINDLY;
     return true;
@@ -190,6 +176,15 @@ static PyObject *export_capsule(const ndt_array *array, bool is_versioned, bool 
     return capsule;
 }
 
+// Another GPU's memory is out of reach, so a copy goes to the current one.
+static bool can_reach(const ndt_array *array, int device, int number) {
+    const ndt_device_api *cuda = NULL;
+    int gpu = array->buffer->gpu;
+    if (device == NDT_DL_ON_CUDA && array->view.device == NDT_CPU && (ndt_cuda_open(&cuda) || cuda->current(&gpu)))
+        return false;
+    return device == NDT_DL_ON_CUDA ? number == gpu : device == NDT_DL_ON_CPU && !number;
+}
+
 PyObject *array_dlpack(PyObject *self, PyObject *args, PyObject *keywords) {
     static char *names[] = {"stream", "max_version", "dl_device", "copy", NULL};
     PyObject *stream = Py_None, *version = Py_None, *place = Py_None, *copy = Py_None;
@@ -202,8 +197,7 @@ PyObject *array_dlpack(PyObject *self, PyObject *args, PyObject *keywords) {
         return NULL;
     int must_copy = PyObject_IsTrue(copy);
     if (must_copy < 0) return NULL;
-    if ((device != NDT_DL_ON_CPU && device != NDT_DL_ON_CUDA) ||
-        (place != Py_None && device == own && number != array->buffer->gpu))
+    if (place != Py_None && !can_reach(array, device, number))
         return PyErr_Format(PyExc_BufferError, "the array cannot be exported to the device %R", place);
     if (device != own && !must_copy && copy != Py_None)
         return PyErr_Format(PyExc_BufferError, "the array cannot reach the device %R without a copy", place);

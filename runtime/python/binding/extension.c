@@ -18,6 +18,7 @@ static Code *adopt_module(void) {
 
 static int fill_extension(PyObject *extension) {
     static Code *code;
+    if (!is_main_interpreter(linked->name)) return -1;
     if (!code && !(code = adopt_module())) return -1;
     return add_exports(code, code->whole[code->device], PyModule_GetDict(extension)) ? 0 : -1;
 }
@@ -27,10 +28,12 @@ void *ndt_python_start(const ndt_module_info *info);
 
 void *ndt_python_start(const ndt_module_info *info) {
     static PyMethodDef functions[] = {
-        {"synchronize", synchronize, METH_NOARGS, "Waits for the GPU, and raises what its code has."}, {0}};
+        {"synchronize", synchronize, METH_NOARGS, "Waits for the GPU, and raises what its code has."},
+        {"set_threads", set_threads, METH_O, "Sets how many threads share its work on the CPU; None is the default."},
+        {0}};
     static PyModuleDef_Slot slots[] = {{Py_mod_exec, fill_extension}, {0}};
     static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_methods = functions, .m_slots = slots};
     linked = info;
     definition.m_name = info->name;
-    return PyModuleDef_Init(&definition);
+    return has_gil(info->name) ? PyModuleDef_Init(&definition) : NULL;
 }

@@ -4,7 +4,9 @@
 PyObject *dtype_objects[NDT_DTYPE_COUNT];
 
 PyObject *dtype_object(ndt_dtype dtype) {
-    return dtype_objects[dtype] ? Py_NewRef(dtype_objects[dtype]) : PyUnicode_FromString(ndt_dtypes[dtype].name);
+    return dtype_objects[dtype] ? Py_NewRef(dtype_objects[dtype])
+                                : PyUnicode_FromString(ndt_dtypes[dtype].size == 1 ? ndt_dtypes[dtype].numpy_name
+                                                                                   : ndt_dtypes[dtype].name);
 }
 
 ndt_dtype dtype_named(const char *name) {
@@ -13,7 +15,7 @@ ndt_dtype dtype_named(const char *name) {
         const ndt_dtype_info *info = &ndt_dtypes[dtype];
         if (!strcmp(name, info->name) || !strcmp(name, info->numpy_name) || !strcmp(name, info->typecode)) return dtype;
     }
-    if (!strcmp(name, "float") || !strcmp(name, "double")) return *name == 'f' ? NDT_F32 : NDT_F64; // as in C
+    if (!strcmp(name, "double")) return NDT_F64;
     return !strcmp(name, "l") ? NDT_I64 : !strcmp(name, "L") ? NDT_U64 : NDT_STRUCT;
 }
 

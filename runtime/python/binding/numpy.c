@@ -5,7 +5,8 @@
 typedef struct {
     PyObject_HEAD
     PyObject *scalar_type;
-    char kind, code, byte_order;
+    char kind, code, byte_order, flags;
+    int number;
 } NumpyDtype;
 
 typedef struct {
@@ -22,29 +23,52 @@ typedef struct {
 #define WRITEABLE 0x400U
 #define WARNS_ON_WRITE 0x80000000U
 
-static PyObject *array_type;
-static uint8_t dtypes[128]; // by NumPy's code, plus one
+static PyObject *array_type, *scalar_type;
+static bool is_known_abi;
 
-void look_for_numpy(void) {
-    static bool has_looked;
-    PyObject *numpy = has_looked ? NULL : PyDict_GetItemString(PyImport_GetModuleDict(), "numpy");
+// By NumPy's number for it, plus one. Another package's dtype has a higher number, and may have the same letter.
+static const uint8_t DTYPES[] = {NDT_BOOL + 1, NDT_I8 + 1,  NDT_U8 + 1,  NDT_I16 + 1,       NDT_U16 + 1,
+                                 NDT_I32 + 1,  NDT_U32 + 1, NDT_I64 + 1, NDT_U64 + 1,       NDT_I64 + 1,
+                                 NDT_U64 + 1,  NDT_F32 + 1, NDT_F64 + 1, [23] = NDT_F16 + 1};
+
+// Says whether it has been imported.
+static bool find_numpy(void) {
+    PyObject *numpy = scalar_type ? NULL : PyDict_GetItemString(PyImport_GetModuleDict(), "numpy");
     PyObject *version = numpy ? find_attribute(numpy, "__version__") : NULL;
     const char *text = version && PyUnicode_Check(version) ? PyUnicode_AsUTF8AndSize(version, NULL) : NULL;
-    has_looked |= text != NULL;
-    if (text && (!strncmp(text, "1.", 2) || !strncmp(text, "2.", 2))) array_type = find_attribute(numpy, "ndarray");
+    if (text && (array_type = find_attribute(numpy, "ndarray"))) {
+        is_known_abi = !strncmp(text, "1.", 2) || !strncmp(text, "2.", 2);
+        scalar_type = find_attribute(numpy, "generic");
+    }
     Py_XDECREF(version);
-    for (const char *code = "?bBhHiIlLqQefd"; text && *code; code++)
-        dtypes[(int)*code] = (uint8_t)(dtype_of_code(*code) + 1);
+    return scalar_type;
+}
+
+bool is_numpy_scalar(PyObject *object) {
+    return find_numpy() && PyObject_TypeCheck(object, (PyTypeObject *)scalar_type);
+}
+
+// A scalar of a dtype that the buffer protocol lacks lends its bytes as an array of them.
+bool check_numpy_object(PyObject *object, const Py_buffer *lent) {
+    PyObject *type = (PyObject *)Py_TYPE(object);
+    if (!find_numpy()) return true;
+    if (lent && lent->ndim && is_numpy_scalar(object) && !PyBytes_Check(object))
+        return FAIL(PyExc_TypeError, "%s is not a number of any dtype", type_name_of(object));
+    if (type == array_type || !PyObject_TypeCheck(object, (PyTypeObject *)array_type) ||
+        !PyObject_HasAttrString(type, "mask"))
+        return true;
+    return FAIL(PyExc_TypeError, "a masked array would lose its mask; pass its filled() or compressed()");
 }
 
 bool view_of_numpy(PyObject *object, ndt_view *view) {
     const NumpyArray *array = (NumpyArray *)object;
-    if ((PyObject *)Py_TYPE(object) != array_type || array->rank > NDT_MAX_RANK || !(array->flags & ALIGNED))
+    if ((PyObject *)Py_TYPE(object) != array_type || !is_known_abi || array->rank > NDT_MAX_RANK ||
+        !(array->flags & ALIGNED))
         return false;
-    unsigned code = (unsigned char)array->dtype->code;
-    if (code >= sizeof dtypes || !dtypes[code] || array->dtype->byte_order == '>') return false;
+    unsigned number = (unsigned)array->dtype->number;
+    if (number >= sizeof DTYPES || !DTYPES[number] || array->dtype->byte_order == '>') return false;
     view->data = array->data;
-    view->dtype = dtypes[code] - 1;
+    view->dtype = DTYPES[number] - 1;
     view->device = NDT_CPU;
     view->read_only = (array->flags & (WRITEABLE | WARNS_ON_WRITE)) != WRITEABLE;
     view->rank = array->rank;

@@ -1,9 +1,20 @@
 // Dtypes, devices and shapes, in the forms that users write them.
 #include "binding.h"
 
+static bool means_the_same_to_numpy(PyObject *name) {
+    static const char *const clashes[][3] = {
+        {"i8", "int64", "int8"}, {"u8", "uint64", "uint8"}, {"float", "float64", "float32"}};
+    for (int i = 0; i < 3; i++)
+        if (!PyUnicode_CompareWithASCIIString(name, clashes[i][0]))
+            return FAIL(PyExc_TypeError, "the dtype %R is ambiguous, since to NumPy it is %s; write '%s' or '%s'", name,
+                        clashes[i][1], clashes[i][2], clashes[i][1]);
+    return true;
+}
+
 // NumPy's and PyTorch's dtypes print as their names, and NumPy's scalar types are named so.
 int parse_dtype(PyObject *object, void *dtype) {
     if (object == Py_None) return 1;
+    if (PyUnicode_Check(object) && !means_the_same_to_numpy(object)) return 0;
     ndt_dtype found = object == (PyObject *)&PyFloat_Type  ? NDT_F64
                       : object == (PyObject *)&PyLong_Type ? NDT_I64
                                                            : NDT_STRUCT;

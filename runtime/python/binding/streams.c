@@ -4,6 +4,10 @@
 // using; or else at its first array's home. It follows every array's home, and each home then follows it.
 #include "binding.h"
 
+#include "interrupt.h"
+
+#include <unistd.h>
+
 enum { MOST_UNSETTLED = 16 };
 
 #define PER_THREAD_STREAM ((void *)2)
@@ -11,6 +15,7 @@ enum { MOST_UNSETTLED = 16 };
 static _Thread_local struct {
     PyThreadState *paused;
     bool has_stream, paused_for_work;
+    enum { UNASKED, MAIN, OTHER } role; // only the main thread handles signals
     void *stream;
 } thread;
 
@@ -38,7 +43,7 @@ bool is_long(const ndt_view *view) {
 void work_open(Work *work, ndt_device device) {
     work->stream = NULL;
     work->on_gpu = device == NDT_CUDA;
-    work->is_chosen = work->is_shared = work->must_wait = false;
+    work->is_chosen = work->is_shared = work->must_wait = work->is_from_graph = false;
     work->home_count = 0;
 }
 
@@ -49,6 +54,7 @@ void work_add(Work *work, const ndt_array *array, bool is_foreign) {
     work->on_gpu = true;
     work->is_chosen |= is_foreign;
     work->is_shared |= buffer->sharing != NDT_UNSHARED;
+    work->is_from_graph |= buffer->is_in_graph;
     work->must_wait |= buffer->sharing == NDT_SHARED_BLINDLY;
     for (unsigned i = 0; i < work->home_count && i < MOST_HOMES; i++)
         if (work->homes[i] == buffer->home) return;
@@ -68,11 +74,32 @@ static ndt_status join_homes(const Work *work, bool is_before) {
     return NDT_OK;
 }
 
+// Runs Python's signal handlers, and says whether one raised an exception, which stays set. They may call us again.
+static bool handle_signals(void) {
+    resume_python(thread.paused);
+    thread.paused_for_work = false;
+    bool has_raised = PyErr_CheckSignals();
+    thread.paused_for_work = pause_python();
+    return has_raised;
+}
+
+static bool is_watched(const Work *work) {
+    if (!thread.paused_for_work || work->on_gpu) return false;
+    if (!thread.role) thread.role = gettid() == getpid() ? MAIN : OTHER;
+    return thread.role == MAIN;
+}
+
 ndt_status work_begin(Work *work, bool is_long_work) {
     if (!is_long_work && !work->on_gpu) return NDT_OK;
+    void *captured = work->on_gpu ? find_torch_capture() : NULL;
     thread.paused_for_work = pause_python();
+    if (is_watched(work)) ndt_begin_watch(handle_signals);
     if (!work->on_gpu) return NDT_OK;
-    if (thread.has_stream) work->stream = thread.stream;
+    if (thread.has_stream || (captured && !work->is_chosen))
+        work->stream = thread.has_stream ? thread.stream : captured;
+    // A graph may have been launched on any stream.
+    if (work->is_from_graph && !ndt_is_capturing() && !ndt_cuda_if_open()->is_captured(work->stream))
+        NDT_TRY(ndt_cuda_if_open()->wait_for_all());
     return join_homes(work, true);
 }
 
@@ -96,14 +123,17 @@ bool work_end(Work *work, ndt_status status) {
             may_fail = false;
         }
     }
+    bool is_interrupted = is_watched(work) && ndt_end_watch();
     if (thread.paused_for_work) {
         thread.paused_for_work = false;
         resume_python(thread.paused);
     }
+    if (is_interrupted) return false;
     return status ? succeeded(status) : !may_fail || note_unsettled(work->stream);
 }
 
 bool settle_errors(void) {
+    if (unsettled.count && ndt_is_capturing()) return true;
     for (int i = 0; i < unsettled.count; i++)
         if (ndt_cuda_if_open()->is_captured(unsettled.streams[i])) return true; // and so no stream may be waited for
     while (unsettled.count > 0) {
@@ -118,8 +148,19 @@ bool settle_errors(void) {
 PyObject *synchronize(PyObject *Py_UNUSED(self), PyObject *Py_UNUSED(unused)) {
     void *state = pause_python();
     ndt_status status = ndt_cuda_if_open() ? ndt_cuda_if_open()->wait_for_all() : NDT_OK;
+    if (!status) status = ndt_stream_synchronize(NULL); // for the failures of graphs
     resume_python(state);
     return succeeded(status) && settle_errors() ? Py_NewRef(Py_None) : NULL;
+}
+
+PyObject *set_threads(PyObject *Py_UNUSED(self), PyObject *count) {
+    int number = 0;
+    if (count != Py_None && !PyArg_Parse(count, "i", &number)) return NULL;
+    return succeeded(ndt_set_threads(number)) ? Py_NewRef(Py_None) : NULL;
+}
+
+PyObject *get_threads(PyObject *Py_UNUSED(self), PyObject *Py_UNUSED(unused)) {
+    return PyLong_FromLong(ndt_get_threads());
 }
 
 static bool keep_stream(PyObject *handle, PyObject *owner) {
@@ -159,10 +200,10 @@ PyObject *set_stream(PyObject *Py_UNUSED(self), PyObject *args) {
     if (!PyArg_ParseTuple(args, "OO", &handle, &owner)) return NULL;
     void *stream = handle == Py_None ? NULL : PyLong_AsVoidPtr(handle);
     if (PyErr_Occurred() || !keep_stream(handle, owner)) return NULL;
-    if (stream == PER_THREAD_STREAM)
-        return PyErr_Format(PyExc_ValueError, "the per-thread default stream cannot order arrays that threads share");
     PyObject *earlier = thread.has_stream ? PyLong_FromVoidPtr(thread.stream) : Py_NewRef(Py_None);
     thread.has_stream = handle != Py_None;
-    thread.stream = stream == (void *)1 ? NULL : stream;
+    // Arrays that threads share cannot be ordered on each one's own default stream, which CUDA orders with the legacy
+    // one.
+    thread.stream = stream == (void *)1 || stream == PER_THREAD_STREAM ? NULL : stream;
     return earlier;
 }

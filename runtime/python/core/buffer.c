@@ -85,9 +85,17 @@ static PyObject *wrap(PyObject *source, ndt_dtype dtype) {
         status =
             wrapped ? ndt_buffer_wrap(&memory, let_go, wrapped, &buffer) : NDT_FAIL(NDT_ERROR_MEMORY, "out of memory");
     if (status) ndt_array_release(array), free(wrapped);
+    if (!status) buffer->lender = array->buffer->lender;
     PyObject *object = succeeded(status) ? buffer_object(buffer, dtype) : NULL;
     ndt_buffer_release(buffer);
     return object;
+}
+
+// A pickle holds a bytearray and the dtype's short name, which may be one that is refused elsewhere.
+static bool read_pickled_dtype(PyObject *data, PyObject *name, ndt_dtype *dtype) {
+    for (ndt_dtype each = NDT_BOOL; each <= NDT_F64 && PyByteArray_CheckExact(data) && PyUnicode_Check(name); each++)
+        if (!PyUnicode_CompareWithASCIIString(name, ndt_dtypes[each].name)) *dtype = each;
+    return *dtype != NDT_STRUCT;
 }
 
 static PyObject *buffer_new(PyTypeObject *type, PyObject *args, PyObject *keywords) {
@@ -96,7 +104,9 @@ static PyObject *buffer_new(PyTypeObject *type, PyObject *args, PyObject *keywor
     ndt_dtype dtype = NDT_STRUCT;
     ndt_device device = PyType_IsSubtype(type, CudaType) ? NDT_CUDA : NDT_CPU;
     Dims size;
-    if (!PyArg_ParseTupleAndKeywords(args, keywords, "O|O&", names, &data, parse_dtype, &dtype)) return NULL;
+    PyObject *given = Py_None;
+    if (!PyArg_ParseTupleAndKeywords(args, keywords, "O|O", names, &data, &given)) return NULL;
+    if (!read_pickled_dtype(data, given, &dtype) && !parse_dtype(given, &dtype)) return NULL;
     if (PyLong_Check(data))
         return parse_shape(data, &size)
                    ? buffer_taking(empty_array(DIMS(size), dtype == NDT_STRUCT ? NDT_F64 : dtype, device))

@@ -60,6 +60,25 @@ static ndt_array *sequence_array(PyObject *object, ndt_device device) {
     return array_from_nested(object, NDT_STRUCT, device);
 }
 
+// There is one for the process, which is given again if it has been dropped from sys.modules.
+static PyObject *make_core(PyObject *Py_UNUSED(spec), PyModuleDef *Py_UNUSED(definition)) {
+    static PyObject *module;
+    if (!is_main_interpreter("ndt")) return NULL;
+    if (module) return Py_NewRef(module);
+    ndtc_init();
+    set_waiting_hooks(pause_python, resume_python);
+    array_of_sequence = sequence_array;
+    module = PyModule_New("ndt._core");
+    bool is_made = module && binding_start() && make_array_type(ARRAY_SLOTS, ARRAY_METHODS, ARRAY_ATTRIBUTES) &&
+                   !PyModule_AddType(module, ArrayType) && !PyModule_AddType(module, OpType) &&
+                   add_buffer_types(module) && add_source_type(module) && add_live_type(module) &&
+                   !PyModule_AddFunctions(module, MAKING_FUNCTIONS) && !PyModule_AddFunctions(module, ROUTINES) &&
+                   !PyModule_AddFunctions(module, PRODUCTS) &&
+                   !PyModule_AddStringConstant(module, "version", NDT_VERSION);
+    if (!is_made) Py_CLEAR(module);
+    return Py_XNewRef(module);
+}
+
 PyMODINIT_FUNC PyInit__core(void) {
     static PyMethodDef functions[] = {
         {"configure", configure, METH_VARARGS},
@@ -71,21 +90,14 @@ PyMODINIT_FUNC PyInit__core(void) {
          "has_gpu()\n--\n\nWhether there is a CUDA driver and a GPU. Asking starts the driver."},
         {"pool_bytes", pool_bytes, METH_O},
         {"set_stream", set_stream, METH_VARARGS},
+        {"set_threads", set_threads, METH_O,
+         "set_threads(count, /)\n--\n\nSets how many threads share the work on the CPU. None restores the default."},
+        {"get_threads", get_threads, METH_NOARGS, "get_threads()\n--\n\nHow many threads share the work on the CPU."},
         {"synchronize", synchronize, METH_NOARGS,
          "synchronize()\n--\n\nWaits for the GPU, and raises what its code has."},
         {0},
     };
-    static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "ndt._core", NULL, -1, functions};
-    ndtc_init();
-    set_waiting_hooks(pause_python, resume_python);
-    array_of_sequence = sequence_array;
-    PyObject *module = PyModule_Create(&definition);
-    bool is_made = module && binding_start() && make_array_type(ARRAY_SLOTS, ARRAY_METHODS, ARRAY_ATTRIBUTES) &&
-                   !PyModule_AddType(module, ArrayType) && !PyModule_AddType(module, OpType) &&
-                   add_buffer_types(module) && add_source_type(module) && add_live_type(module) &&
-                   !PyModule_AddFunctions(module, MAKING_FUNCTIONS) && !PyModule_AddFunctions(module, ROUTINES) &&
-                   !PyModule_AddFunctions(module, PRODUCTS) &&
-                   !PyModule_AddStringConstant(module, "version", NDTC_VERSION);
-    if (!is_made) Py_CLEAR(module);
-    return module;
+    static PyModuleDef_Slot slots[] = {{Py_mod_create, make_core}, {0}};
+    static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "ndt._core", .m_methods = functions, .m_slots = slots};
+    return has_gil("ndt") ? PyModuleDef_Init(&definition) : NULL;
 }

@@ -87,6 +87,7 @@ bool assign(const ndt_array *to, PyObject *value) {
     } else if (is_done) {
         is_done = assign_operand(to, given.operand, given.is_foreign);
     }
+    if (is_done) note_write(to);
     argument_drop(&given);
     return is_done;
 }

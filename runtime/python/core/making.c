@@ -51,7 +51,8 @@ ndt_array *as_array(PyObject *object, ndt_dtype dtype, ndt_device device, int co
     Argument given;
     ndt_array *array = NULL;
     if (!argument_take(&given, object)) {
-        if (copy && given.lent.obj) array = copy_by_elements(object, dtype, device);
+        if (copy && given.lent.obj && check_numpy_object(object, &given.lent))
+            array = copy_by_elements(object, dtype, device);
     } else if (given.kind != ARGUMENT_ARRAY) {
         if (copy) array = array_from_nested(object, dtype, device);
         if (!copy) PyErr_Format(PyExc_ValueError, "%s cannot become an array without a copy", type_name_of(object));
@@ -89,6 +90,7 @@ static PyObject *from_dlpack(PyObject *Py_UNUSED(self), PyObject *object) {
     if (PyCapsule_CheckExact(object)) return array_object(import_capsule(object));
     if (is_array(object)) return array_object(as_array(object, NDT_STRUCT, NO_DEVICE, -1));
     if (!import_dlpack(object, &array)) return NULL;
+    if (array && !hold_tensor(array)) return ndt_array_release(array), NULL;
     return array ? array_object(array)
                  : PyErr_Format(PyExc_AttributeError, "%s has no __dlpack__", type_name_of(object));
 }

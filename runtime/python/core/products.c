@@ -80,6 +80,7 @@ static PyObject *end_product(Product *p, ndt_status status) {
         result = finish(&p->work, status, p->output);
     else if (p->has_begun && work_end(&p->work, status))
         result = Py_NewRef(p->out);
+    if (p->has_begun && p->out != Py_None && status != NDT_ERROR_ARGUMENT) note_write(p->output);
     while (p->count--) argument_drop(&p->arguments[p->count]);
     return result;
 }

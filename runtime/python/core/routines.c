@@ -7,6 +7,7 @@ typedef struct {
     Argument arguments[MOST_ARRAYS];
     const ndt_array *arrays[MOST_ARRAYS];
     int count;
+    unsigned written; // a bit for each
     bool has_begun;
     Work work;
     ndt_status status;
@@ -31,6 +32,8 @@ static bool begin_routine(Routine *r, const char *name, PyObject *objects) {
 
 static PyObject *end_routine(Routine *r) {
     bool has_run = r->has_begun && work_end(&r->work, r->status);
+    for (int k = 0; k < r->count && r->has_begun && r->status != NDT_ERROR_ARGUMENT; k++)
+        if (r->written >> k & 1) note_write(r->arrays[k]);
     while (r->count--) argument_drop(&r->arguments[r->count]);
     return has_run ? Py_NewRef(Py_None) : NULL;
 }
@@ -48,12 +51,13 @@ static PyObject *halo(PyObject *Py_UNUSED(self), PyObject *args) {
                                                                                           r.work.stream)
                    : packs      ? ndt_halo_pack_vector(a[0], a[1], a[2], a[3], a[4], offset, rotate, r.work.stream)
                                 : ndt_halo_unpack_vector(a[0], a[1], a[2], a[3], a[4], offset, r.work.stream);
+    r.written = r.count == 3 ? 1 << 2 : packs ? 1 << 4 : 3 << 3;
     return end_routine(&r);
 }
 
 #define MATRIX_ROUTINE(name)                                                                                           \
     static PyObject *name(PyObject *Py_UNUSED(self), PyObject *args) {                                                 \
-        Routine r = {0};                                                                                               \
+        Routine r = {.written = 1};                                                                                    \
         if (begin_routine(&r, #name, args)) r.status = ndt_matrix_##name(r.arrays[0], r.work.stream);                  \
         return end_routine(&r);                                                                                        \
     }
@@ -66,7 +70,7 @@ MATRIX_ROUTINE(transpose)
 static PyObject *add_identity(PyObject *Py_UNUSED(self), PyObject *args) {
     PyObject *objects = NULL, *number = NULL;
     long long count = NDT_NONE;
-    Routine r = {0};
+    Routine r = {.written = 1};
     Argument alpha;
     if (!PyArg_ParseTuple(args, "O!O|L", &PyTuple_Type, &objects, &number, &count)) return NULL;
     if (argument_take(&alpha, number) &&

@@ -5,7 +5,9 @@ from . import _core, _functions, _library, _numbers, _products
 from ._core import Array as Array
 from ._core import Buffer as Buffer
 from ._core import BufferCuda as BufferCuda
+from ._core import get_threads as get_threads
 from ._core import has_gpu as has_gpu
+from ._core import set_threads as set_threads
 from ._core import synchronize as synchronize
 from ._errors import AxisError as AxisError
 from ._errors import CompileError as CompileError

@@ -140,6 +140,8 @@ class Array(_OpMethods):
 def synchronize() -> None:
     """Waits for the GPU, and raises what its code has."""
 
+def set_threads(count: int | None, /) -> None: ...
+def get_threads() -> int: ...
 def has_gpu() -> bool:
     """Whether there is a CUDA driver and a GPU. Asking starts the driver."""
 

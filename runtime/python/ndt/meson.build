@@ -6,7 +6,6 @@ core = shared_module(
   core_sources,
   name_prefix: '',
   name_suffix: 'abi3.so',
-  c_args: version_define,
   include_directories: binding_includes,
   link_with: binding,
   link_args: '-Wl,--version-script=' + meson.current_source_dir() / '../core/core.map',

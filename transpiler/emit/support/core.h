@@ -99,29 +99,7 @@ typedef struct {
     int32_t rank;
 } ndt_tiles;
 
-//: ndt_has_threads
-#ifdef _OPENMP
-#include <omp.h>
-#define ndt_has_threads(count) ((count) <= omp_get_max_threads())
-#else
-#define ndt_has_threads(count) true
-#endif
-
-//: ndt_survive_fork
-// A child has none of OpenMP's threads, and GNU's would wait for them for ever. So they are stopped before a fork.
-#if defined(_OPENMP) && !defined(__clang__)
-#include <omp.h>
-int pthread_atfork(void (*before)(void), void (*parent)(void), void (*child)(void));
-static void ndt_stop_threads(void) {
-    omp_pause_resource_all(omp_pause_soft);
-}
-__attribute__((constructor)) static void ndt_survive_fork(void) {
-    pthread_atfork(ndt_stop_threads, NULL, NULL);
-}
-#endif
-
 //: ndt_cut
-// Threads start here, so this needs ndt_survive_fork.
 // Cuts the outer axes first, into at most 1024 tiles that each have enough work to pay for waking a thread.
 static inline ndt_tiles ndt_cut(ndt_box space, int32_t rank, double cost, int64_t unit) {
     ndt_tiles tiles = {space, 1, {1, 1, 1, 1, 1, 1}, 1, rank};

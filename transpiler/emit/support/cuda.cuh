@@ -347,49 +347,85 @@ static int ndt_cuTensorMapEncodeIm2col(void *map, int dtype, unsigned rank, void
                   : cudaErrorNotSupported;
 }
 
-//: ndt_scratch
-// Device memory that one call owns, and gives back in stream order however it returns.
-struct ndt_scratch {
-    void *memory;
-    cudaStream_t stream;
-    ~ndt_scratch() {
-        if (memory) cudaFreeAsync(memory, stream);
+//: ndt_beside_captures
+// While any stream is captured as PyTorch does it, CUDA refuses a wait or an allocation even on another, and drops the
+// graph. For as long as one of these lasts, it allows them.
+struct ndt_beside_captures {
+    cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;
+    ndt_beside_captures() {
+        cudaThreadExchangeStreamCaptureMode(&mode);
+    }
+    ~ndt_beside_captures() {
+        cudaThreadExchangeStreamCaptureMode(&mode);
     }
 };
 
 //: ndt_find_pool
-// The default pool hands its memory back to the driver at every synchronisation, which costs more than a kernel.
+// For a module that stands alone, until it is unloaded. The default pool hands its memory back to the driver at every
+// synchronisation, which costs more than a kernel. It gives NULL on a GPU that has no pools.
+struct ndt_pools {
+    cudaMemPool_t of_gpu[64];
+    ~ndt_pools() {
+        for (cudaMemPool_t pool : of_gpu)
+            if (pool) cudaMemPoolDestroy(pool);
+    }
+};
 static cudaError_t ndt_find_pool(cudaMemPool_t *pool) {
-    static cudaMemPool_t pools[64];
     cudaMemPoolProps properties = {cudaMemAllocationTypePinned, cudaMemHandleTypeNone, {cudaMemLocationTypeDevice}};
-    cudaError_t status = cudaGetDevice(&properties.location.id);
-    if (status || properties.location.id >= 64) return status ? status : cudaErrorInvalidDevice;
-    cudaMemPool_t *kept = &pools[properties.location.id];
+    int &gpu = properties.location.id, has_pools = 0;
+    cudaError_t status = cudaGetDevice(&gpu);
+    if (!status) status = cudaDeviceGetAttribute(&has_pools, cudaDevAttrMemoryPoolsSupported, gpu);
+    if (status || !has_pools || gpu >= 64) return status;
+    static ndt_pools pools;
     uint64_t everything = UINT64_MAX;
     pthread_mutex_lock(&ndt_lock);
-    if (!*kept && !(status = cudaMemPoolCreate(kept, &properties)))
-        status = cudaMemPoolSetAttribute(*kept, cudaMemPoolAttrReleaseThreshold, &everything);
-    *pool = *kept;
+    if (!pools.of_gpu[gpu] && !(status = cudaMemPoolCreate(&pools.of_gpu[gpu], &properties)))
+        status = cudaMemPoolSetAttribute(pools.of_gpu[gpu], cudaMemPoolAttrReleaseThreshold, &everything);
+    *pool = pools.of_gpu[gpu];
     pthread_mutex_unlock(&ndt_lock);
     return status;
 }
 
-//: ndt_allocate
-template <class T> static cudaError_t ndt_allocate(ndt_scratch *owner, T **state, cudaStream_t stream) {
+//: ndt_scratch
+// Device memory that one call owns, and gives back in stream order however it returns.
+struct ndt_scratch {
+    void *memory;
+    size_t bytes;
+    cudaStream_t stream;
+    const ndt_services *lender;
     cudaMemPool_t pool;
-    cudaError_t status = ndt_find_pool(&pool);
-    if (!status) status = cudaMallocFromPoolAsync(&owner->memory, sizeof(T), pool, stream);
-    owner->stream = stream;
-    *state = (T *)owner->memory;
-    return status;
-}
+    ~ndt_scratch() {
+        if (memory && lender) lender->release(memory, bytes, stream);
+        if (!memory || lender) return;
+        ndt_beside_captures allowed;
+        pool ? cudaFreeAsync(memory, stream) : cudaFree(memory);
+    }
+};
 
-//: ndt_fetch
-template <class T> static cudaError_t ndt_fetch(T *to_host, const T *from_device, cudaStream_t stream) {
-    cudaError_t status = cudaMemcpyAsync(to_host, from_device, sizeof(T), cudaMemcpyDeviceToHost, stream);
-    return status ? status : cudaStreamSynchronize(stream);
+//: ndt_allocate
+static cudaError_t ndt_allocate_alone(ndt_scratch *owner) {
+    ndt_beside_captures allowed;
+    cudaError_t status = ndt_find_pool(&owner->pool);
+    if (status) return status;
+    if (owner->pool) return cudaMallocFromPoolAsync(&owner->memory, owner->bytes, owner->pool, owner->stream);
+    return ndt_is_captured(owner->stream) ? cudaErrorNotSupported : cudaMalloc(&owner->memory, owner->bytes);
+}
+template <class T> static cudaError_t ndt_allocate(ndt_scratch *owner, T **state, cudaStream_t stream) {
+    owner->bytes = sizeof(T);
+    owner->stream = stream;
+    owner->lender = ndt_host;
+    int status = owner->lender ? owner->lender->allocate(sizeof(T), stream, &owner->memory) : ndt_allocate_alone(owner);
+    *state = (T *)owner->memory;
+    return (cudaError_t)status;
 }
 
 //: ndt_gpu_archs
 // The first is the lowest that the module was built for.
 static constexpr uint32_t ndt_gpu_archs[] = {__CUDA_ARCH_LIST__};
+
+//: ndt_last_gpu_arch
+// Whoever builds for one GPU alone, as for sm_90a, says so by a macro.
+#ifndef NDT_LAST_GPU_ARCH
+#define NDT_LAST_GPU_ARCH 0
+#endif
+static constexpr uint32_t ndt_last_gpu_arch = sizeof ndt_gpu_archs > sizeof *ndt_gpu_archs ? 0 : NDT_LAST_GPU_ARCH;

@@ -18,6 +18,31 @@ NDT_INLINE void ndt_flush(void) {
 #endif
 }
 
+//: ndt_in_c_locale
+// The host's locale may have a decimal comma.
+#include <locale.h>
+#define ndt_in_c_locale(call)                                                                                          \
+    ({                                                                                                                 \
+        locale_t ndt_plain = newlocale(LC_ALL_MASK, "C", NULL), ndt_hosts = uselocale(ndt_plain);                      \
+        int ndt_written = call;                                                                                        \
+        uselocale(ndt_hosts);                                                                                          \
+        freelocale(ndt_plain);                                                                                         \
+        ndt_written;                                                                                                   \
+    })
+
+//: ndt_printf
+#include <stdarg.h>
+#ifdef __CUDA_ARCH__
+#define ndt_printf printf
+#else
+static __attribute__((format(printf, 1, 2), unused)) void ndt_printf(const char *format, ...) {
+    va_list values;
+    va_start(values, format);
+    ndt_in_c_locale(vprintf(format, values));
+    va_end(values);
+}
+#endif
+
 //: ndt_printable
 // Python shows no sign on a NaN.
 NDT_INLINE double ndt_printable(double x) {

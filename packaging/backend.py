@@ -1,0 +1,32 @@
+"""The build backend: meson-python's, whose wheel is then tagged for every Python and Linux that can load it."""
+
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import mesonpy
+from mesonpy import build_sdist, get_requires_for_build_sdist, get_requires_for_build_wheel
+
+__all__ = ["build_sdist", "build_wheel", "get_requires_for_build_sdist", "get_requires_for_build_wheel"]
+
+OLDEST_PYTHON = "cp311"  # that of Py_LIMITED_API
+
+
+def run(*words: str | Path) -> None:
+    subprocess.run([sys.executable, "-m", *words], check=True)
+
+
+def build_wheel(
+    wheel_directory: str, config_settings: dict[str, Any] | None = None, metadata_directory: str | None = None
+) -> str:
+    """meson-python names the Python that builds, and no C library. auditwheel finds the oldest that has each symbol."""
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        built = folder / mesonpy.build_wheel(name, config_settings, metadata_directory)
+        run("wheel", "tags", "--remove", "--python-tag", OLDEST_PYTHON, built)
+        run("auditwheel", "repair", "--wheel-dir", folder / "tagged", *folder.glob("*.whl"))
+        (wheel,) = (folder / "tagged").iterdir()
+        Path(wheel_directory, wheel.name).write_bytes(wheel.read_bytes())
+        return wheel.name

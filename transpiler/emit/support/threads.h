@@ -1,0 +1,73 @@
+// Support code: OpenMP's threads, and how a call on them is interrupted.
+
+//: ndt_keep_threads
+// GNU's idle threads run their library's code, so it must stay loaded when this module has gone. A child has none of
+// them and would wait for them for ever, so they are stopped before a fork. A module's handler for that goes with it,
+// so it leaves the library's own function as one, unless libndt is there to see to later forks.
+#if defined(_OPENMP) && !defined(__clang__)
+#include <dlfcn.h>
+#include <omp.h>
+int pthread_atfork(void (*before)(void), void (*parent)(void), void (*child)(void));
+static void ndt_stop_threads(void) {
+    omp_pause_resource_all(omp_pause_soft);
+}
+__attribute__((constructor)) static void ndt_keep_threads(void) {
+    dlopen("libgomp.so.1", RTLD_NOW | RTLD_NOLOAD | RTLD_NODELETE);
+    pthread_atfork(ndt_stop_threads, NULL, NULL);
+}
+__attribute__((weak)) int __register_atfork(void (*before)(void), void (*parent)(void), void (*child)(void),
+                                            void *owner);
+__attribute__((destructor)) static void ndt_leave_threads(void) {
+    if (!ndt_host && __register_atfork) __register_atfork((void (*)(void))omp_pause_resource_all, NULL, NULL, NULL);
+}
+#endif
+
+//: ndt_thread_count
+// Threads start here, so this needs ndt_keep_threads.
+#ifdef _OPENMP
+#include <omp.h>
+#define ndt_thread_count() (ndt_host ? ndt_host->count_threads(omp_get_max_threads()) : omp_get_max_threads())
+#define ndt_thread_number() omp_get_thread_num()
+#else
+#define ndt_thread_count() 1
+#define ndt_thread_number() 0
+#endif
+
+//: ndt_parallel_level
+#ifdef _OPENMP
+#include <omp.h>
+#define ndt_parallel_level omp_get_level
+#else
+#define ndt_parallel_level NULL
+#endif
+
+//: ndt_begin_team
+#define ndt_begin_team() (ndt_host && ndt_host->begin_team())
+
+//: ndt_end_team
+#define ndt_end_team(is_watched) ((is_watched) ? ndt_host->end_team() : (void)0)
+
+//: ndt_landing
+// Where a thread goes on if its tile is interrupted. It reads no variable that has changed since.
+#include <setjmp.h>
+#ifndef __clang__
+#pragma GCC diagnostic ignored "-Wclobbered"
+#endif
+typedef struct {
+    jmp_buf point;
+    int thread; // or -1, if nothing can interrupt the call
+} ndt_landing;
+
+//: ndt_enter_tile
+// Says whether to run it. This needs ndt_thread_count.
+#define ndt_enter_tile(landing, is_watched)                                                                            \
+    (((landing)->thread = (is_watched) ? ndt_thread_number() : -1) < 0 ||                                              \
+     (!setjmp((landing)->point) && ndt_host->enter_tile((landing)->thread, (landing)->point)))
+
+//: ndt_leave_tile
+static inline void ndt_leave_tile(const ndt_landing *landing) {
+    if (landing->thread >= 0) ndt_host->leave_tile(landing->thread);
+}
+
+//: ndt_allow_interrupt
+#define ndt_allow_interrupt() (ndt_host && *ndt_host->wants_attention ? ndt_host->attend() : (void)0)
