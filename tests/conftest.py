@@ -1,6 +1,7 @@
 """Fixtures that keep the tests away from the user's cache and from each other's files."""
 
 import os
+import shutil
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,7 +10,19 @@ import pytest
 
 pytest.register_assert_rewrite("driver", "expectations", "loaded", "pages", "strategies")
 
-from driver import NDTC, PACKAGE_PATH, TARGETS, Write, execute, find_nvcc, has_gpu, need_device  # noqa: E402
+from driver import (  # noqa: E402
+    NDTC,
+    PACKAGE_PATH,
+    ROOT,
+    TARGETS,
+    Write,
+    execute,
+    find_nvcc,
+    has_gpu,
+    need_device,
+    need_program,
+    output,
+)
 
 collect_ignore = ["cases", "kernels"]
 if sys.version_info < (3, 11) or not (PACKAGE_PATH / "ndt").is_dir():
@@ -74,3 +87,16 @@ def target(request: pytest.FixtureRequest) -> str:
     """Each device that can run code."""
     need_device(request.param)
     return request.param
+
+
+@pytest.fixture(scope="session")
+def prefix(tmp_path_factory: pytest.TempPathFactory) -> Path:
+    """$NDT_PREFIX, or else from the plain build, since a host could not link to the other without sanitizers."""
+    if "NDT_PREFIX" in os.environ:
+        return Path(os.environ["NDT_PREFIX"]).absolute()
+    if not (ROOT / "build/build.ninja").is_file():
+        pytest.skip("there is no build to install")
+    folder = tmp_path_factory.mktemp("installed")
+    meson = shutil.which("meson", path=f"{ROOT}/.venv/bin") or need_program("meson")
+    output(meson, "install", "-C", ROOT / "build", "--no-rebuild", "--strip", "--destdir", folder / "staged")
+    return next(folder.rglob("bin/ndtc")).parent.parent.rename(folder / "moved")

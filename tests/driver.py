@@ -39,13 +39,18 @@ def execute(*command: object, env: dict[str, object] | None = None, **options: o
     )
 
 
-def python(*args: object, env: dict[str, object] | None = None, **options: object) -> str:
-    """The standard output of a Python that can import ndt, and must succeed."""
-    done = execute(
-        sys.executable, *args, env={"PYTHONPATH": PACKAGE_PATH, "LD_PRELOAD": PRELOAD, **(env or {})}, **options
-    )
+def output(*command: object, **options: object) -> str:
+    """The standard output of any command that must work."""
+    done = execute(*command, **options)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
+
+
+def python(*args: object, env: dict[str, object] | None = None, **options: object) -> str:
+    """The standard output of a Python that can import ndt, and must succeed."""
+    return output(
+        sys.executable, *args, env={"PYTHONPATH": PACKAGE_PATH, "LD_PRELOAD": PRELOAD, **(env or {})}, **options
+    )
 
 
 def ndtc(*args: object, **options: object) -> Result:
@@ -116,3 +121,10 @@ def need_device(target: str) -> None:
 
 def need_program(name: str) -> str:
     return shutil.which(name) or pytest.skip(f"there is no {name}")
+
+
+def need_locale() -> dict[str, object]:
+    """Makes a locale with a decimal comma in the current folder, and gives the environment that names it."""
+    Path("comma.txt").write_text('LC_NUMERIC\ndecimal_point ","\nthousands_sep ""\ngrouping -1\nEND LC_NUMERIC\n')
+    execute(need_program("localedef"), "-c", "-i", "./comma.txt", "./comma")
+    return {"LOCPATH": Path.cwd(), "LC_NUMERIC": "comma", "LC_ALL": None, "LANG": "C"}

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from driver import NDTC, ROOT, execute, need_program
+from driver import NDTC, ROOT, need_program, output
 
 ARCH = "x86-64" if platform.machine() == "x86_64" else "armv8-a"
 
@@ -23,12 +23,6 @@ def project(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Path:
     monkeypatch.setenv("PATH", f"{folder}/bin:{ROOT}/.venv/bin:{os.environ['PATH']}")
     monkeypatch.chdir(folder)
     return folder
-
-
-def output(*command: object, **options: object) -> str:
-    done = execute(*command, **options)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
 
 
 def check_result(host: Path, side: float) -> None:
@@ -60,10 +54,11 @@ def test_meson(project: Path) -> None:
 
 
 @pytest.mark.parametrize(("generator", "tool"), [("Ninja", "ninja"), ("Unix Makefiles", "make")])
-def test_cmake(project: Path, generator: str, tool: str) -> None:
+def test_cmake(project: Path, prefix: Path, generator: str, tool: str) -> None:
     cmake, _ = need_program("cmake"), need_program(tool)
     source = shutil.copytree(ROOT / "examples/cmake", project / "source")
-    output(cmake, "-S", source, "-B", "build", "-G", generator, f"-DKERNEL_ARCH={ARCH}")
+    found = f"-DCMAKE_PREFIX_PATH={prefix}", f"-DNDTC_EXECUTABLE={project}/bin/ndtc"
+    output(cmake, "-S", source, "-B", "build", "-G", generator, f"-DKERNEL_ARCH={ARCH}", *found)
     check_rebuilding(source, project / "build/host", cmake, "--build", "build")
 
 

@@ -82,7 +82,9 @@ def test_it_runs_with_no_compiler(bundle: Path) -> None:
 
 
 def test_the_depfile(made: Path) -> None:
-    assert (made / "bundle.d").read_text() == f"bundle/{MANIFEST}: kernels.py steps.py\nsteps.py:\n"
+    rule, *spares = (made / "bundle.d").read_text().splitlines()
+    assert [word for word in rule.split() if word[0] != "/"] == [f"bundle/{MANIFEST}:", "kernels.py", "steps.py"]
+    assert "steps.py:" in spares
 
 
 @pytest.mark.skipif(" avx2 " not in Path("/proc/cpuinfo").read_text(), reason="the CPU lacks AVX2")
@@ -231,10 +233,12 @@ def test_a_bad_line(line: str, message: str, write: Write) -> None:
     assert not Path("b").exists()
 
 
-def test_an_edited_record(write: Write) -> None:
-    write("used", "# mine\r\nndt record 1\r\n cpu\tndt_ops  uniform_f32 # why\r\n\r\n# no end")
+@pytest.mark.parametrize(("start", "end"), [("", "\r\n"), ("\ufeff", "\r")])
+def test_an_edited_record(write: Write, start: str, end: str) -> None:
+    write("used", start + end.join(["# mine", "ndt record 1", " cpu\tndt_ops  uniform_f32 # why", "", "# no end"]))
     succeed("run", "ndt.ops", "negative", "i16([1])", env={"NDT_RECORD": "used"})
     succeed("bundle", "-o", "b", "--used", "used")
+    write(f"b/{MANIFEST}", start + Path("b", MANIFEST).read_text().replace("\n", end))
     assert result("use", "b", "uniform", 4, np.int16([1]), "op", "negative").tolist() == [-1]
 
 

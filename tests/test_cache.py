@@ -13,7 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from driver import NDTC, PATIENCE, Write, environment, ndtc, refuse, succeed
+from driver import NDTC, PATIENCE, Write, environment, ndtc, output, refuse, succeed
 
 MAIN = """\
 from middle import scale
@@ -198,6 +198,45 @@ def test_an_edit_two_headers_away(write: Write, folder: str) -> None:
     assert factor(source=source) == 3
     edit_in_secret(inner, "3", "4")
     assert factor(source=source) == 4
+
+
+def test_a_header_on_the_compilers_own_path(write: Write) -> None:
+    write("src/native.py", WITH_HEADER)
+    header = write("system/outer.h", "#define FACTOR 3\n")
+    assert factor(source="src/native.py", env={"C_INCLUDE_PATH": header.parent}) == 3
+    edit_in_secret(header, "3", "4")
+    assert factor(source="src/native.py", env={"C_INCLUDE_PATH": header.parent}) == 4
+
+
+@pytest.mark.parametrize("flags", [["-Llib", "-lmine"], ["-lmine"], ["lib/libmine.a"], ["lib/mine.c"]], ids=" ".join)
+def test_a_rebuilt_library(write: Write, tmp_path: Path, flags: list[str]) -> None:
+    write("src/native.py", WITH_HEADER + f"mod.compile('gcc', [], {flags})\n")
+    write("src/outer.h", "int mine(void);\n#define FACTOR mine()\n")
+    write("src/lib/mine.c", '#include "value.h"\nint mine(void) { return VALUE; }\n')
+    for value in (3, 4):
+        write("src/lib/value.h", f"#define VALUE {value}\n")
+        output("sh", "-c", "gcc -fPIC -c mine.c && ar rc libmine.a mine.o", cwd="src/lib")
+        assert factor(source="src/native.py", env={"LIBRARY_PATH": tmp_path / "src/lib"}) == value
+
+
+def test_a_sound_entry_is_never_replaced(cache: Path, compiler: Compiler) -> None:
+    path = entry()
+    before, runs = path.stat().st_ino, compiler.runs("-shared")
+    with path.open():  # so that its inode is not used again
+        for each in cache.glob("v1/*.deps"):
+            each.unlink()
+        assert (entry(), path.stat().st_ino, compiler.runs("-shared")) == (path, before, runs + 1)
+
+
+def test_the_least_recently_used_go_past_the_limit(cache: Path, write: Write) -> None:
+    used = entry()
+    others = [write(cache / f"v1/other-{age}.so", bytes(300_000)) for age in range(5)]
+    for age, path in enumerate([*others, used]):
+        os.utime(path, (time.time() - 1000 * (age + 1),) * 2)
+    assert factor() == 3
+    newest = entry("--no-check", env={"NDT_CACHE_SIZE": "1M"})
+    assert entries(cache) == sorted([used, newest, *others[:2]])
+    assert "is not a size" in refuse("build", "src/main.py", "-g", env={"NDT_CACHE_SIZE": "1 TB"})
 
 
 def test_a_copied_tree_reads_its_own_header(write: Write) -> None:

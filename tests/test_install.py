@@ -3,31 +3,10 @@
 import os
 import re
 import shlex
-import shutil
 from pathlib import Path
 
 import numpy as np
-import pytest
-from driver import ROOT, Write, execute, need_program
-
-
-def output(*command: object, **options: object) -> str:
-    done = execute(*command, **options)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
-
-
-@pytest.fixture(scope="module")
-def prefix(tmp_path_factory: pytest.TempPathFactory) -> Path:
-    """$NDT_PREFIX, or else from the plain build, since a host could not link to the other without sanitizers."""
-    if "NDT_PREFIX" in os.environ:
-        return Path(os.environ["NDT_PREFIX"]).absolute()
-    if not (ROOT / "build/build.ninja").is_file():
-        pytest.skip("there is no build to install")
-    folder = tmp_path_factory.mktemp("installed")
-    meson = shutil.which("meson", path=f"{ROOT}/.venv/bin") or need_program("meson")
-    output(meson, "install", "-C", ROOT / "build", "--no-rebuild", "--strip", "--destdir", folder / "staged")
-    return next(folder.rglob("bin/ndtc")).parent.parent.rename(folder / "moved")
+from driver import ROOT, Write, need_program, output
 
 
 def build_host(prefix: Path, compiler: str, source: Path, package: str) -> dict[str, object]:
@@ -111,3 +90,14 @@ def test_contents(prefix: Path) -> None:
     assert next(prefix.rglob("libndt.so")).stat().st_size < 300_000
     assert sum(path.lstat().st_size for path in prefix.rglob("*")) < 6_000_000
     assert not list(prefix.rglob("*.a"))
+    for name in ("libffi", "tree-sitter", "tree-sitter-python", "utf8proc", "xxhash"):
+        assert "Copyright" in (prefix / f"share/doc/ndtc/licenses/{name}.txt").read_text()
+
+
+def test_the_cmake_packages_libraries(prefix: Path, write: Write) -> None:
+    write("host.c", "#include <ndtc.h>\n#include <stdio.h>\nint main(void) { ndtc_init(); puts(ndt_version()); }\n")
+    lines = "project(p C)", "find_package(ndtc REQUIRED)", "add_executable(host host.c)"
+    write("CMakeLists.txt", "\n".join([*lines, "target_link_libraries(host ndtc::ndtc)"]))
+    output(need_program("cmake"), "-B", "build", f"-DCMAKE_PREFIX_PATH={prefix}")
+    output("cmake", "--build", "build")
+    assert f"ndtc {output('build/host')}" == output(prefix / "bin/ndtc", "--version")

@@ -7,6 +7,7 @@ import re
 import numpy as np
 import pytest
 from driver import TESTS, Write, build, ndtc, refuse, succeed
+from numpy.lib.recfunctions import unstructured_to_structured
 from numpy.testing import assert_array_equal
 from samples import Shape, whole
 
@@ -101,5 +102,37 @@ def test_a_struct_of_one_dtype_is_a_last_axis(write: Write) -> None:
     for wrong in [values.T, values.astype(float), values[0, 0]]:
         np.save("in.npy", wrong)
         assert "float32 with a last axis of 2" in refuse("run", STRUCTS, "reverse_f", "in.npy")
-    assert "fields differ in dtype" in refuse("run", STRUCTS, "advance", "rand(2)", 1, "--save", "ps=out.npy")
     assert "'v' takes a tuple of 2 fields, not (1, 2, 3)" in refuse("run", STRUCTS, "reverse_f", "[(1,2,3)]")
+
+
+PARTICLE = [("position", "f4"), ("speed", "f4"), ("steps", "i4")]
+
+
+@pytest.mark.parametrize(
+    "dtype",
+    [
+        PARTICLE,
+        [("position", ">f4"), ("speed", "<f4"), ("steps", ">i4")],
+        [("motion", "f4", 2), ("rest", [("count", "i4")])],
+        {"names": ["position", "speed", "steps"], "formats": ["f4", "f4", "i4"], "offsets": [1, 8, 15], "itemsize": 21},
+    ],
+)
+def test_a_structured_array(write: Write, dtype: object) -> None:
+    np.save("in.npy", unstructured_to_structured(np.arange(6).reshape(2, 3), np.dtype(dtype)))
+    succeed("run", STRUCTS, "advance", "in.npy", 2, "--save", "ps=out.npy")
+    assert_array_equal(np.load("out.npy"), np.array([(2, 1, 3), (11, 4, 6)], PARTICLE), strict=True)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "cause"),
+    [
+        (PARTICLE[:2], "no field for 'steps'"),
+        ([*PARTICLE, ("more", "u1")], "no field for its 'more'"),
+        ([PARTICLE[1], PARTICLE[0], PARTICLE[2]], "'speed' stands where"),
+        ("f4,f8,i4", "'f1' is f64"),
+        ("f4,f4,S4", "not all numbers"),
+        ("f4", "needs a structured array"),
+    ],
+)
+def test_a_structured_array_that_does_not_fit(write: Write, dtype: object, cause: str) -> None:
+    assert cause in refuse("run", STRUCTS, "advance", write("in.npy", encoded(np.zeros(2, dtype))), 1)

@@ -19,6 +19,7 @@ from driver import (
     need_device,
     need_nvcc,
     need_program,
+    output,
     succeed,
 )
 from loaded import WRITTEN, Module
@@ -55,12 +56,6 @@ FOLDERS = [
 SOURCES = [path for folder in FOLDERS for path in sorted(folder.glob("*.py")) if not path.name.startswith("cuda_")]
 
 
-def output_of(*command: object, **options: object) -> str:
-    done = execute(*command, **options)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
-
-
 @pytest.fixture(scope="module", params=["gcc", "clang"])
 def cc(request: pytest.FixtureRequest) -> str:
     return need_program(request.param)
@@ -69,15 +64,15 @@ def cc(request: pytest.FixtureRequest) -> str:
 @pytest.mark.parametrize("source", SOURCES, ids=lambda path: f"{path.parent.name}/{path.stem}")
 def test_emitted_c_has_no_warnings(write: Write, cc: str, source: str) -> None:
     succeed("emit", source, "-o", ".")
-    assert output_of(cc, *STRICT, "-fopenmp", "-I", source.parent, "-c", f"{source.stem}.c") == ""
-    assert output_of(cc, *STRICT, "-fsyntax-only", "-xc++", f"{source.stem}.h") == ""
+    assert output(cc, *STRICT, "-fopenmp", "-I", source.parent, "-c", f"{source.stem}.c") == ""
+    assert output(cc, *STRICT, "-fsyntax-only", "-xc++", f"{source.stem}.h") == ""
 
 
 def test_emitted_cuda_builds_with_plain_nvcc(write: Write) -> None:
     need_nvcc()
     succeed("emit", "--target", "cuda", EXPORTED, "-o", ".")
-    assert output_of(find_nvcc(), "-Werror", "all-warnings", "-c", "exported.cu") == ""
-    assert output_of("gcc", *STRICT, "-fsyntax-only", "-xc", "exported.h") == ""
+    assert output(find_nvcc(), "-Werror", "all-warnings", "-c", "exported.cu") == ""
+    assert output("gcc", *STRICT, "-fsyntax-only", "-xc", "exported.h") == ""
 
 
 @pytest.mark.parametrize("device", TARGETS)
@@ -91,17 +86,15 @@ def test_emit_needs_no_compiler_and_holds_no_source_path(write: Write, device: s
 @pytest.mark.parametrize("flags", [["-O2", "-fopenmp"], ["-O0"]], ids=["OpenMP", "one thread"])
 def test_a_c_host_compiles_the_emitted_source(write: Write, flags: list[str]) -> None:
     succeed("emit", EXPORTED, "-o", "new/folder")
-    output_of("gcc", *flags, "-Inew/folder", write("host.c", HOST), "new/folder/exported.c", "-lm", "-o", "host")
-    assert output_of("./host") == HOST_OUTPUT
+    output("gcc", *flags, "-Inew/folder", write("host.c", HOST), "new/folder/exported.c", "-lm", "-o", "host")
+    assert output("./host") == HOST_OUTPUT
 
 
 def test_a_cxx_host_links_the_built_library(write: Write) -> None:
     succeed("build", EXPORTED, "-o", "out")
     assert sorted(os.listdir("out")) == ["exported.h", "libexported.so"]
-    output_of(
-        need_program("g++"), *STRICT, "-Iout", "-xc++", write("host.c", HOST), "-Lout", "-lexported", "-o", "host"
-    )
-    assert output_of("./host", env={"LD_LIBRARY_PATH": "out"}) == HOST_OUTPUT
+    output(need_program("g++"), *STRICT, "-Iout", "-xc++", write("host.c", HOST), "-Lout", "-lexported", "-o", "host")
+    assert output("./host", env={"LD_LIBRARY_PATH": "out"}) == HOST_OUTPUT
 
 
 def test_two_modules_share_a_program(write: Write) -> None:
@@ -110,8 +103,8 @@ def test_two_modules_share_a_program(write: Write) -> None:
     write(
         "main.c", '#include "one.h"\n#include "two.h"\nint main(void) { return *ndt_one_error() + *ndt_two_error(); }\n'
     )
-    output_of("gcc", "main.c", "one.c", "two.c", "-lm", "-o", "host")
-    assert output_of("./host") == ""
+    output("gcc", "main.c", "one.c", "two.c", "-lm", "-o", "host")
+    assert output("./host") == ""
 
 
 def test_clang_builds_a_module(cache: Path) -> None:
@@ -121,7 +114,7 @@ def test_clang_builds_a_module(cache: Path) -> None:
 
 @pytest.mark.parametrize("device", TARGETS)
 def test_only_the_documented_symbols_are_exported(device: str) -> None:
-    listing = output_of("nm", "-D", "--defined-only", build(EXPORTED, device))
+    listing = output("nm", "-D", "--defined-only", build(EXPORTED, device))
     want = {"exported_scale", "exported_total_f32", "exported_total_f64", "ndt_exported_error", "ndt_module_descriptor"}
     want |= {"ndt_exported_synchronize"} if device == "cuda" else set()
     assert {line.split()[-1] for line in listing.splitlines()} == want
@@ -142,19 +135,19 @@ def test_arch_decides_the_required_features() -> None:
 def test_debug_information_names_the_python_lines(write: Write) -> None:
     source = write("my dir/twice.py", TWICE)
     library = succeed("build", "-g", "my dir/twice.py").strip()
-    assert set(re.findall(r"twice\.py +(\d+) ", output_of("readelf", "-W", "--debug-dump=decodedline", library))) == {
+    assert set(re.findall(r"twice\.py +(\d+) ", output("readelf", "-W", "--debug-dump=decodedline", library))) == {
         "3",
         "4",
         "5",
     }
-    assert str(source) in output_of("objdump", "-dl", library)
+    assert str(source) in output("objdump", "-dl", library)
 
 
 def test_debug_information_cuda(write: Write) -> None:
     need_nvcc()
     write("twice.py", TWICE)
     library = succeed("build", "-g", "--target", "cuda", "twice.py").strip()
-    assert "twice.py" in output_of("readelf", "-W", "--debug-dump=decodedline", library)
+    assert "twice.py" in output("readelf", "-W", "--debug-dump=decodedline", library)
     need_device("cuda")
     assert succeed("run", "-g", "--target", "cuda", "twice.py", "f", "[7,8,9]") == "x = [14, 16, 18]\n"
 
@@ -167,20 +160,6 @@ def test_a_debugger_stops_at_a_python_line(write: Write) -> None:
     if "ptrace" in shown.stderr:
         pytest.skip("this system does not let gdb trace a process")
     assert re.search(r"5\s+x\[i\] \*= 2\n\$1 = 1\n\$2 = 8\n", shown.stdout), shown.stdout + shown.stderr
-
-
-@pytest.mark.parametrize("attempts", [1, 2], ids=["miss", "hit"])
-def test_make_follows_the_depfile(write: Write, cache: Path, attempts: int) -> None:
-    make = need_program("make")
-    write("a.py", "from ndt import kernel\nfrom leaf import N\n@kernel\ndef f() -> int:\n    return N\n")
-    leaf = write("my $ library/leaf.py", "N = 1\n")
-    write("Makefile", f"out/liba.so:\n\t'{NDTC}' build a.py -I 'my $$ library' -o out --depfile a.d\n-include a.d\n")
-    for _ in range(attempts):
-        output_of(make, "--always-make")
-    assert execute(make, "--question").returncode == 0
-    later = os.stat("out/liba.so").st_mtime + 10
-    os.utime(leaf, (later, later))
-    assert execute(make, "--question").returncode == 1
 
 
 MANY = """\

@@ -20,8 +20,8 @@ LIBNDT = """
     stream_create stream_follow stream_release stream_synchronize uint
 """
 LIBRARIES = {
-    "ndt": ("runtime", "NDT_1", LIBNDT),
-    "ndtc": ("transpiler", "NDTC_1", "init load_file load_string"),
+    "ndt": ("runtime", {"NDT_1": LIBNDT, "NDT_2": "get_threads set_threads version"}),
+    "ndtc": ("transpiler", {"NDTC_1": "init load_file load_string"}),
 }
 
 
@@ -32,9 +32,9 @@ def exports(library: Path) -> set[str]:
 
 @pytest.mark.parametrize("name", LIBRARIES)
 def test_exports(name: str) -> None:
-    folder, version, listed = LIBRARIES[name]
-    expected = {f"{name}_{each}" for each in listed.split()}
+    folder, versions = LIBRARIES[name]
+    expected = {f"{name}_{each}": version for version, listed in versions.items() for each in listed.split()}
     header = (ROOT / folder / "include" / f"{name}.h").read_text()
-    assert set(re.findall(r"(?m)^NDT_API [^(]*?(\w+)\(", header)) == expected
+    assert set(re.findall(r"(?m)^NDT_API [^(]*?(\w+)\(", header)) == set(expected)
     found = exports(NDTC.parent / folder / f"lib{name}.so.0")
-    assert {each for each in found if "@@NDT_PRIVATE_" not in each} == {f"{each}@@{version}" for each in expected}
+    assert {each for each in found if "@@NDT_PRIVATE_" not in each} == set(map("@@".join, expected.items()))

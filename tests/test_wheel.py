@@ -1,5 +1,7 @@
 """What pip gives, in a clean virtual environment outside the checkout."""
 
+import platform
+import re
 import shutil
 import sys
 import zipfile
@@ -35,8 +37,16 @@ def test_a_wheel_built_from_a_git_url(write: Write, tmp_path: Path) -> None:
     output(sys.executable, "-m", "pip", "wheel", quick, "-w", "wheels", f"git+file://{tmp_path}/repository")
     shutil.rmtree("repository")
     (wheel,) = Path("wheels").iterdir()
-    assert "-abi3-" in wheel.name
-    assert {"ndt/py.typed", "ndt/_ops.pyi", "ndt/_core.abi3.so"} <= set(zipfile.ZipFile(wheel).namelist())
+    assert "-cp311-abi3-manylinux_2_" in wheel.name
+    glibc = int(
+        re.search(
+            r'tag: "manylinux_2_(\d+)_', " ".join(output(sys.executable, "-m", "auditwheel", "show", wheel).split())
+        )[1]
+    )
+    assert f"manylinux_2_{glibc}_" in wheel.name
+    assert glibc <= 34 or platform.libc_ver()[1] > "2.36"
+    files = {"ndt/py.typed", "ndt/_ops.pyi", "ndt/_core.abi3.so", "ndt/licenses/libffi.txt"}
+    assert files <= set(zipfile.ZipFile(wheel).namelist())
 
     output(sys.executable, "-m", "venv", "--without-pip", "clean")
     output(sys.executable, "-m", "pip", "--python", "clean/bin/python", "install", "--no-index", wheel)
@@ -47,3 +57,5 @@ def test_a_wheel_built_from_a_git_url(write: Write, tmp_path: Path) -> None:
     output("clean/bin/ndtc", "build", "dot.py", "--bind", "python", "-o", "bound")
     script = "import array, dot; x = array.array('f', [3, 4]); print(dot.dot(x, x))"
     assert output("../clean/bin/python", "-S", "-c", script, cwd="bound") == "25.0\n"
+    assert b"includes libffi" in Path("bound/dot.abi3.so").read_bytes()
+    assert Path("clean/share/cmake/ndtc/ndtcConfig.cmake").is_file()

@@ -26,11 +26,12 @@ def draw(shape, dtype, generator):
 
 
 def draw_promoted(shape, dtype, common, generator):
-    """The elements, and what promotion makes of them. Integers beside floats are small, but halves must round some."""
+    """The elements, and what promotion makes of them. Integers beside floats are small, but some are
+    too long for a half, and must not be rounded to one."""
     values = draw(shape, dtype, generator)
     if common in FLOATS and values.dtype.kind in "iu" and values.itemsize > 1:
         values = np.where(generator.random(shape) < 0.01, values % 200 + 2049, values % 5 - 2)
-    return values, rounded(values, common)
+    return values, rounded(values, "f32" if common in ("f16", "bf16") else common)
 
 
 def exact(values):

@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 import pytest
-from elements import FLOATS, INTEGERS, numpy_type
+from elements import FLOATS, INTEGERS, assert_same, fetch, numpy_type, rounded, send
 
 from runtime import ARGUMENT, NAMES, Array, NdtError, Op, dims, load_string, name_of, target, upload
 
@@ -53,6 +53,15 @@ def test_bf16() -> None:
     assert [result("add", "bf16", other) for other in FLOATS] == ["f32", "bf16", "f32", "f64"]
     assert {result("add", "bf16", other) for other in (*INTEGERS, "bool", 1, 0.5)} == {"bf16"}
     assert result("clip", "u64", "i8", "bf16") == "bf16"
+
+
+@pytest.mark.parametrize("half", ["f16", "bf16"])
+def test_an_integer_is_not_rounded_to_a_half_first(half: str) -> None:
+    integers, halves = np.int32([100_000, 2049, 257, -70_000]), rounded(np.array([0.25, 3, 3, 2**-10]), half)
+    want = rounded(integers * halves.astype(np.float64), half)
+    assert_same(fetch(Op("multiply")(upload(integers, "cpu"), send(halves, half, "cpu"))), want)
+    assert_same(fetch(Op("multiply")(100_000, send(halves[:1], half, "cpu"))), want[:1])
+    assert not Op("equal")(send([2048], half, "cpu"), 2049).numpy()
 
 
 def test_numbers_alone() -> None:

@@ -142,7 +142,7 @@ def test_the_options_of_dlpack():
 
 
 def test_the_buffer_protocol_refuses_what_it_cannot_describe():
-    a = ndt.asarray([[1, 2], [3, 4]], dtype="u8")
+    a = ndt.asarray([[1, 2], [3, 4]], dtype="uint8")
     assert hashlib.md5(a).digest() == hashlib.md5(b"\1\2\3\4").digest()
     with pytest.raises(BufferError, match="not contiguous"):
         hashlib.md5(a.T)

@@ -48,7 +48,7 @@ def halve[T: Float](x: T) -> T:
 
 
 def test_the_arguments_pick_the_instance(target):
-    assert summed(ndt.asarray([200, 200], dtype="u8", device=target)) == (400, 101)
+    assert summed(ndt.asarray([200, 200], dtype="uint8", device=target)) == (400, 101)
     assert summed[f32](ndt.asarray([0.5], dtype="f32", device=target), 2) == (2.5, 104)
     assert halve(ndt.asarray([3], dtype="bf16", device=target)).to_python() == [1.5]
 

@@ -81,7 +81,7 @@ def test_an_element_is_a_copy_so_that_a_swap_works(target):
 
 
 def test_lists_are_assigned_in_the_arrays_dtype():
-    a = ndt.zeros((2, 2), dtype="u8")
+    a = ndt.zeros((2, 2), dtype="uint8")
     a[:] = [[1.9, 2], (3, True)]
     assert a.to_python() == [[1, 2], [3, 1]]
     with pytest.raises(OverflowError, match="256 is out of range for u8"):

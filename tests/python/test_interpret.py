@@ -29,7 +29,7 @@ def test_it_runs_as_python_and_converts_as_a_kernel(target):
             atomic_add(ref(counts[-1]), a.T.shape[0])
         return scale * 25
 
-    out, counts = ndt.zeros(2, dtype="u8", device=target), ndt.zeros(2, dtype="i32", device=target)
+    out, counts = ndt.zeros(2, dtype="uint8", device=target), ndt.zeros(2, dtype="i32", device=target)
     assert f(ndt.asarray([[3, 4], [0, 1]], dtype="f32", device=target), out, counts) == 2
     assert (out.to_python(), counts.to_python(), lines) == ([44, 60], [0, 4], ["f", "f"])
     with pytest.raises(TypeError, match="'a' must be f32, not f64"):

@@ -95,8 +95,8 @@ def test_torch_tensors_go_straight_in(target):
     torch, m = need("torch"), ndt.load(FILE)
     u = (torch.arange(60.0, device=target).reshape(6, 10) ** 2)[:, ::2].T
     out = torch.zeros(5, 6, device=target)
-    m.step(u.requires_grad_(), out, torch.tensor(0.5))
-    assert out.tolist() == stencil(u.detach().cpu().numpy(), 0.5).tolist()
+    m.step(u, out, torch.tensor(0.5))
+    assert out.tolist() == stencil(u.cpu().numpy(), 0.5).tolist()
     with pytest.raises(TypeError, match="'u' must be f32, not bf16"):
         m.step(u.bfloat16(), out)
     for refused in (out.to_sparse(), torch.zeros(5, 6, device="meta"), out.cfloat()):
@@ -274,6 +274,9 @@ def test_negative_strides_and_the_stream_argument():
         assert ndt.from_dlpack(a.__dlpack__(stream=stream)).to_python() == [1, 2, 3]
     with pytest.raises(ValueError, match="0 is no stream"):
         a.__dlpack__(stream=0)
+    for array, device in ((a, (2, 1)), (a, (1, 1)), (a.to("cpu"), (2, 63))):
+        with pytest.raises(BufferError, match="cannot be exported to the device"):
+            array.__dlpack__(dl_device=device, copy=True)
     assert np.from_dlpack(a, device="cpu").tolist() == [1, 2, 3]
     with pytest.raises(TypeError, match="on the GPU"):
         np.asarray(a)

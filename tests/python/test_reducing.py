@@ -55,7 +55,11 @@ def test_numpy_calls_the_methods():
         (lambda x: x.sum(axes=0), TypeError, "axes"),
         (lambda x: x.softmax(dtype=int), TypeError, "softmax: it cannot compute in i64"),
         (lambda x: x.argmax(dtype=int), TypeError, "argmax: it takes no dtype"),
-        (lambda x: x.sum(dtype="u8", out=np.zeros((), int)), TypeError, "the dtype is u8, so the output cannot be i64"),
+        (
+            lambda x: x.sum(dtype="uint8", out=np.zeros((), int)),
+            TypeError,
+            "the dtype is u8, so the output cannot be i64",
+        ),
         (lambda x: ndt.add.scan(x), TypeError, "add is element-wise"),
         (lambda x: reduction(lambda a, b: a), TypeError, "a reduction needs an identity"),
     ],
