@@ -19,7 +19,7 @@ def _grow[S]() -> S:
 
 def tiny[S]() -> S:
     """A sum of squares below this may have lost digits to underflow."""
-    return 2.0**-60 if S == f32 else 2.0**-200
+    return 2.0**-90 if S == f32 else 2.0**-900
 
 
 def squares_of[S](x: S, weight: S) -> Squares[S]:

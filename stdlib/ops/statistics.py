@@ -8,7 +8,7 @@ from math import inf
 from typing import Any
 
 import ndt
-from ndt import TARGET, DType, Float, f16, f32, f64, fmax, i64, reduction
+from ndt import TARGET, DType, Float, bitcast, f16, f32, f64, fmax, i64, reduction, u32, u64
 from ndt.ops._squares import mean_square, root_mean_square, squares_of, tiny
 from ndt.ops._types import Averaging, Fraction, Real
 
@@ -56,54 +56,67 @@ def mean[S](a: S, b: S) -> S:
     return a + b
 
 
-# A count; one of the elements; how far the mean is from that; and the sum of squares about the mean, which the careful
-# form keeps as Squares. Distances from an element keep their digits however large the mean is. The elements are in
-# units of 8, so that no distance overflows.
+# A count; one of the elements; how far the mean is from that; and the sum of squares about the mean. Distances from
+# an element keep their digits however large the mean is.
 type Moments[S] = tuple[S, S, S, S]
-type _CarefulMoments[S] = tuple[S, S, S, S, S, S]
 
+# With all the elements' bits together, which tell zeros from numbers whose squares underflow.
+type _MarkedMoments[S] = tuple[S, S, S, S, S]
+type _Bits[S] = u32 if S == f32 else u64
+
+# With Squares for the last. The elements are in units of 8, so that no distance overflows.
+type _CarefulMoments[S] = tuple[S, S, S, S, S, S]
 _UNIT = 8
 
 
-def _moments_in[S](x: S) -> Moments[S]:
-    return 1, x * (1 / _UNIT), 0, x - x
-
-
 def _moments[T: DType](x: T) -> Moments[Averaging[T]]:
-    return _moments_in(Averaging[T](x))
+    return 1, x, 0, Averaging[T](x) - x
+
+
+def _careful_moments_in[S](x: S) -> _CarefulMoments[S]:
+    return 1, x * (1 / _UNIT), 0, x - x, 0, 0
 
 
 def _careful_moments[T: DType](x: T) -> _CarefulMoments[_Careful[T]]:
-    return *_moments_in(_Careful[T](x)), 0, 0
+    return _careful_moments_in(_Careful[T](x))
 
 
-def _pool_means(a: Any, b: Any) -> Any:
-    """The first three moments; how far apart the two means are; and the weight of that distance's square."""
-    count, element = a[0] + b[0], b[1] if a[0] == 0 else a[1]
-    gap, share = (b[1] - element) + (b[2] - a[2]), b[0] / max(count, 1)
-    return (count, element, a[2] + gap * share), gap, share * a[0]
+def _marked_moments[T: DType](x: T) -> _MarkedMoments[Averaging[T]]:
+    return *_moments(x), x
 
 
 def _pool[S](a: Moments[S], b: Moments[S]) -> Moments[S]:
-    """A square that underflows leaves a trace, so that only equal elements sum to 0."""
-    means, gap, weight = _pool_means(a, b)
-    trace = min(abs(gap * weight), S(2.0**-126 if S == f32 else 2.0**-1022))
-    return *means, a[3] + b[3] + (gap * weight * gap + trace)
+    count = a[0] + b[0]
+    gap, share = (b[1] - a[1]) + (b[2] - a[2]), b[0] / count
+    pooled = count, a[1], a[2] + gap * share, a[3] + b[3] + gap * share * (gap * a[0])
+    return tuple(b[k] if a[0] == 0 else a[k] if b[0] == 0 else pooled[k] for k in range(4))
 
 
 def _pool_carefully[S](a: _CarefulMoments[S], b: _CarefulMoments[S]) -> _CarefulMoments[S]:
-    means, gap, weight = _pool_means(a, b)
-    return *means, *(x + y + more for x, y, more in zip(a[3:], b[3:], squares_of(gap, weight)))
+    count, element = a[0] + b[0], b[1] if a[0] == 0 else a[1]
+    gap, share = (b[1] - element) + (b[2] - a[2]), b[0] / max(count, 1)
+    squares = tuple(x + y + more for x, y, more in zip(a[3:], b[3:], squares_of(gap, share * a[0])))
+    return count, element, a[2] + gap * share, *squares
 
 
-def _doubt_moments[T, S](moments: Moments[S]) -> bool:
-    return _can_overflow[T]() and (moments[3] == inf) | (moments[3] > 0) & (moments[3] < tiny[S]())
+def _doubt_variance[T, S](moments: Moments[S]) -> bool:
+    """Squares that underflow belong to a variance that does too."""
+    return _doubt_total[T](moments[3])
+
+
+def _doubt_deviation[T, S](moments: _MarkedMoments[S]) -> bool:
+    """Beside an element that is not small, any other is equal or far enough to be squared."""
+    _, element, _, squares, bits = moments
+    is_small = (squares < tiny[S]()) & (abs(element) < 2.0**-20) & (bits != 0)
+    return _doubt_total[T](squares) | (_can_overflow[T]() and is_small)
 
 
 def _spread_of[S](plain: S, scaled: Any, count: i64, correction: f64) -> tuple[S, S]:
     """As mean_square gives it. Only the careful form has `scaled` sums."""
     freedom = S(max(count - correction, 0))
-    mean, unit = mean_square((plain, *scaled), freedom) if len(scaled) else (plain / freedom, S(1))
+    if len(scaled) < 2:
+        return plain / freedom, 1
+    mean, unit = mean_square((plain, *scaled), freedom)
     return mean, unit * _UNIT
 
 
@@ -121,16 +134,16 @@ _careful_var = reduction(identity=(0,) * 6, map=_careful_moments, finish=_varian
 _careful_std = reduction(identity=(0,) * 6, map=_careful_moments, finish=_deviation)(_pool_carefully)
 
 
-@reduction(identity=(0, 0, 0, 0), map=_moments, finish=_variance, doubt=_doubt_moments, careful=_careful_var)
+@reduction(identity=(0, 0, 0, 0), map=_moments, finish=_variance, doubt=_doubt_variance, careful=_careful_var)
 def var[S](a: Moments[S], b: Moments[S]) -> Moments[S]:
     """The sum of squares about the mean, over the count less `correction`."""
     return _pool(a, b)
 
 
-@reduction(identity=(0, 0, 0, 0), map=_moments, finish=_deviation, doubt=_doubt_moments, careful=_careful_std)
-def std[S](a: Moments[S], b: Moments[S]) -> Moments[S]:
+@reduction(identity=(0,) * 5, map=_marked_moments, finish=_deviation, doubt=_doubt_deviation, careful=_careful_std)
+def std[S](a: _MarkedMoments[S], b: _MarkedMoments[S]) -> _MarkedMoments[S]:
     """The square root of `var`."""
-    return _pool(a, b)
+    return *_pool(a[:4], b[:4]), bitcast[S](bitcast[_Bits[S]](a[4]) | bitcast[_Bits[S]](b[4]))
 
 
 def _real[T: Float](x: T) -> Real[T]:
@@ -231,7 +244,7 @@ def _doubt_shift_and_scale[T, S](by: tuple[S, S]) -> bool:
 
 
 def _wide_moments[T: Float](x: T) -> _CarefulMoments[f64]:
-    return *_moments_in(f64(x)), 0, 0
+    return _careful_moments_in(f64(x))
 
 
 def _centre_and_width(moments: _CarefulMoments[f64], count: i64, eps: f64 = 1e-5) -> tuple[f64, f64, f64]:

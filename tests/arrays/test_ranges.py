@@ -81,6 +81,13 @@ def test_the_largest_numbers(target):
     assert fetch(Op("layer_norm")(send([highest, -highest], "f32", target))).tolist() == [1, -1]
 
 
+@pytest.mark.slow
+def test_zeros_and_numbers_whose_squares_are_zero(target):
+    rows = np.float32([[0, 0, -0.0], [0, 1e-30, -1e-30], [1e-30] * 3, [3, 3, 3], [1e-9, 1e-9, 1.0000002e-9]])
+    got = fetch(Op("std").reduce(send(rows, "f32", target), axes=[1]))
+    np.testing.assert_allclose(got, rows.astype(np.float64).std(1), 1e-6)
+
+
 def test_infinities_and_nans_spread_as_in_numpy(target):
     rows = np.float32([[1, np.inf, 3e38], [np.inf, -np.inf, 1], [1, np.nan, 3e38], [-np.inf, 3e38, 3e38], [1, 2, 3]])
     for name in ("mean", "var"):
