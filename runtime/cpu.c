@@ -4,8 +4,8 @@
 #include <pthread.h>
 #include <string.h>
 
-enum { MODEL, VENDOR, ALWAYS_ZERO = 11 };      // words of the identity
-enum { AMD = 0x68747541, INTEL = 0x756e6547 }; // "Auth" and "Genu"
+enum { MODEL = 0, VENDOR = 1, ALWAYS_ZERO = 11 }; // words of the identity
+enum { AMD = 0x68747541, INTEL = 0x756e6547 };    // "Auth" and "Genu"
 
 // The other kind of CPU's features are listed for a compiler that builds for it.
 #define X86(name, macro, word, bit) {name, #macro, NDT_IS_ARM ? ALWAYS_ZERO : (word), bit},

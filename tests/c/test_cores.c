@@ -13,9 +13,8 @@ static void put(const char *path, const char *text) {
         mkdir(folder, 0777);
     }
     FILE *file = fopen(path, "w");
-    assert_non_null(file);
-    fputs(text, file);
-    fclose(file);
+    if (file) fputs(text, file);
+    assert_true(file && !fclose(file));
 }
 
 static int quota(const char *groups, const char *mount) {

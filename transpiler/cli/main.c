@@ -61,7 +61,7 @@ static void print_diagnostics(void *data) {
 }
 
 static void end_by_signal(int number) {
-    ndt_remove_partial();
+    ndt_remove_partial(); // NOLINT(bugprone-signal-handler,cert-msc54-cpp,cert-sig30-c): it only calls unlink
     signal(number, SIG_DFL);
     raise(number);
 }

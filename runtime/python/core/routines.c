@@ -32,9 +32,10 @@ static bool begin_routine(Routine *r, const char *name, PyObject *objects) {
 
 static PyObject *end_routine(Routine *r) {
     bool has_run = r->has_begun && work_end(&r->work, r->status);
-    for (int k = 0; k < r->count && r->has_begun && r->status != NDT_ERROR_ARGUMENT; k++)
-        if (r->written >> k & 1) note_write(r->arrays[k]);
-    while (r->count--) argument_drop(&r->arguments[r->count]);
+    for (int k = 0; k < r->count; k++) {
+        if (r->has_begun && r->status != NDT_ERROR_ARGUMENT && r->written >> k & 1) note_write(r->arrays[k]);
+        argument_drop(&r->arguments[k]);
+    }
     return has_run ? Py_NewRef(Py_None) : NULL;
 }
 

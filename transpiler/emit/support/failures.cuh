@@ -99,7 +99,8 @@ static bool ndt_wait(ndt_fault *fault, cudaStream_t stream) {
 #include <stdlib.h>
 static bool ndt_wait(ndt_fault *fault, cudaStream_t stream) {
     int graphs = (int)ndt_min_i64(__atomic_load_n(&ndt_graph_count, __ATOMIC_RELAXED), NDT_GRAPHS);
-    int slot = ndt_stream_slot(stream, false), skipped = graphs || slot < 0 ? 0 : slot, count = graphs + slot + 1 - skipped;
+    int slot = ndt_stream_slot(stream, false), skipped = graphs || slot < 0 ? 0 : slot;
+    int count = graphs + slot + 1 - skipped;
     ndt_fault *records = NULL, *found = (ndt_fault *)calloc(count + 1, sizeof *found);
     cudaError_t status = !found  ? cudaErrorMemoryAllocation
                          : count ? cudaGetSymbolAddress((void **)&records, ndt_device_faults)
