@@ -17,14 +17,19 @@ static const char ndt_cpu_features[] = NDT_X86_FEATURES(NDT_NAME_IF_USED) NDT_AR
 
 //: ndt_is_wrong_cpu
 // Whether the C compiler was allowed an instruction that this CPU lacks. If so, it leaves a message.
-#define NDT_NAME_IF_LACKING(name, macro, word, bit) NDT_IF_DEFINED(macro, !(words[word] >> bit & 1), false) ? name:
+#define NDT_ROW(name, macro, word, bit) {name, word, NDT_IF_DEFINED(macro, 1U << bit, 0)},
 static NDT_ANY_CPU __attribute__((noinline, cold)) bool ndt_lacks_feature(void) {
+    static const struct {
+        char name[16];
+        unsigned word, mask;
+    } features[] = {NDT_X86_FEATURES(NDT_ROW) NDT_ARM_FEATURES(NDT_ROW)};
     unsigned words[11] = {0};
     ndt_identify_cpu(words);
-    const char *lacking = NDT_X86_FEATURES(NDT_NAME_IF_LACKING) NDT_ARM_FEATURES(NDT_NAME_IF_LACKING) "";
-    if (*lacking)
-        __builtin_snprintf(ndt_message, 99, "the module needs the CPU feature %s, which this machine lacks", lacking);
-    return *lacking;
+    for (size_t i = 0; i < sizeof features / sizeof *features; i++)
+        if (features[i].mask & ~words[features[i].word])
+            return __builtin_snprintf(
+                ndt_message, 99, "the module needs the CPU feature %.15s, which this machine lacks", features[i].name);
+    return false;
 }
 static inline NDT_ANY_CPU bool ndt_is_wrong_cpu(void) {
     static bool is_right;
