@@ -161,7 +161,8 @@ def fold_turns[R, TYPES, COLUMNS, LANES](job: Any, share: Any, shares: Shares, e
 def fold_team[R, TYPES, COLUMNS, LANES](
     job: Any, share: Any, shares: Shares, earlier: Any, partial: Any, is_due: bool
 ) -> Any:
-    """The team's totals. With several parts, the launch that is due to fold these elements gets only its own."""
+    """The team's totals, in its first thread, or in all if they spread. With several parts, the launch that is due to
+    fold these elements gets only its own."""
     team, rank, size = find_team[COLUMNS]()
     if is_due:
         own = fold_turns[R, TYPES, COLUMNS, LANES](job, share, shares, earlier)
@@ -169,7 +170,7 @@ def fold_team[R, TYPES, COLUMNS, LANES](
         own = identities[R, LANES if COLUMNS else 1]()
         for k in unroll(range(ceiling(shares.parts - rank, size) if share[1] else 0), 8):
             own = combine_each[R](own, partial[(rank + k * size) * shares.teams + team])
-    totals = reduce_team[R, COLUMNS](own)
+    totals = reduce_team[R, COLUMNS](own, rank == 0 or R.spread is not None)
     if is_due and shares.parts > 1 and rank == 0 and share[1]:
         partial[blockIdx.y * shares.teams + team] = totals
     return totals

@@ -156,10 +156,10 @@ def hold_row[R, INS, OUTS, BLOCKS](job: Any, share: Any) -> None:
         earlier = fold_held[R.before, BLOCKS](job, found, raw, job[CLOSING][:1], share[1])
     held = meet_packs[R, INS, LANES](found, fetched, earlier)
     results = fold_held[R, BLOCKS](job, found, held, job[CLOSING], share[1])
-    has_doubt = doubts[R](results, share[1])
-    if not has_doubt:
+    if doubts[R](results, share[1]):
+        redo_rows[R, INS, OUTS](job, share, threadIdx.x == 0 and (BLOCKS == 1 or cluster_rank() == 0))
+    else:
         spread_packs[R, INS, OUTS, False](job, find_held[R, INS, BLOCKS](job, share), held, results)
-    redo_rows[R, INS, OUTS](job, share, has_doubt and threadIdx.x == 0 and (BLOCKS == 1 or cluster_rank() == 0))
 
 
 @on_gpu("BOUND")
@@ -218,13 +218,14 @@ def run_passes[R, INS, OUTS, COLUMNS, LANES](copy: Any, shares: Shares, partials
     if due == 1:
         return
     results, (turn, stop, size) = finish_each[R](totals, job[CLOSING], share[1]), turns_of[COLUMNS](share, shares)
-    has_doubt = doubts[R](results, share[1])
-    while turn < stop and not has_doubt:
+    if doubts[R](results, share[1]):
+        redo_rows[R, INS, OUTS](job, share, blockIdx.y == 0 and find_team[COLUMNS]()[1] == 0)
+        return
+    while turn < stop:
         found = find_turn[COLUMNS, LANES](job, share, shares, turn)
         held = meet_packs[R, INS, LANES](found, fetch_packs[INS[:1], COLUMNS, LANES](job, found), earlier)
         spread_packs[R, INS, OUTS, COLUMNS](job, found, held, results)
         turn += size
-    redo_rows[R, INS, OUTS](job, share, has_doubt and blockIdx.y == 0 and find_team[COLUMNS]()[1] == 0)
 
 
 def launch_passes[R, INS, OUTS, COLUMNS, LANES](plan: Plan) -> None:

@@ -68,7 +68,7 @@ def scan_lanes[R](states: Any, apart: i32, span: i32) -> Any:
     return earlier if lane >= apart else identities[R, len(states)](), total
 
 
-def scan_warps[R, COLUMNS, S](totals: S) -> tuple[S, S]:
+def scan_warps[R, COLUMNS, S](totals: S, is_wanted: bool = True) -> tuple[S, S]:
     """The same among the warps of a team that fills its block, given each one's total."""
     slots: Annotated[list[S], "__shared__", THREADS if COLUMNS else WARP] = []
     width, column = (i32(blockDim.x), i32(threadIdx.x)) if COLUMNS else (i32(1), i32(0))
@@ -77,7 +77,7 @@ def scan_warps[R, COLUMNS, S](totals: S) -> tuple[S, S]:
     if thread % span < width:
         slots[own * width + column] = totals
     __syncthreads()
-    for k in unroll(range(i32(u32(blockDim.x * blockDim.y) // span)), 2):
+    for k in unroll(range(i32(u32(blockDim.x * blockDim.y) // span) if is_wanted else i32(0)), 2):
         before = total if k == own else before
         total = combine_each[R](total, slots[k * width + column])
     return before, total
@@ -102,10 +102,10 @@ def reduce_lanes[R](states: Any, apart: i32, span: i32) -> Any:
     return states
 
 
-def reduce_team[R, COLUMNS](states: Any) -> Any:
-    """The total of scan_team."""
+def reduce_team[R, COLUMNS](states: Any, is_wanted: bool = True) -> Any:
+    """The total of scan_team, in the threads that want it."""
     apart, span = (i32(min(blockDim.x, WARP)), i32(WARP)) if COLUMNS else (i32(1), i32(min(blockDim.x, WARP)))
     total = reduce_lanes[R](states, apart, span)
     if blockDim.y > 1 if COLUMNS else blockDim.x > WARP:
-        return scan_warps[R, COLUMNS](total)[1]
+        return scan_warps[R, COLUMNS](total, is_wanted)[1]
     return total if COLUMNS else __shfl_sync(EVERY_LANE, total, 0, span)

@@ -2,6 +2,7 @@
 shrunk by a power of two, and of numbers that were first grown. At the end, one that has stayed in range is taken."""
 
 from math import inf
+from typing import Any
 
 import ndt
 from ndt import TARGET, f32
@@ -29,14 +30,13 @@ def squares_of[S](x: S, weight: S) -> Squares[S]:
     return x * weight * x, small * weight * small, large * weight * large
 
 
-def mean_square[S](squares: Squares[S], count: S) -> tuple[S, S]:
-    """A number and a unit: the mean is the number times the unit's square."""
-    plain, shrunk, grown = squares
-    if plain == inf:
-        return shrunk / count, 1 / _shrink[S]()
-    if plain < tiny[S]() and ndt.isfinite(grown):
-        return grown / count, 1 / _grow[S]()
-    return plain / count, 1
+def mean_square[S](squares: Any, count: S) -> tuple[S, S]:
+    """A number and a unit: the mean is the number times the unit's square. The grown sum may be left out."""
+    if squares[0] == inf:
+        return squares[1] / count, 1 / _shrink[S]()
+    if len(squares) == 3 and squares[0] < tiny[S]() and ndt.isfinite(squares[-1]):
+        return squares[-1] / count, 1 / _grow[S]()
+    return squares[0] / count, 1
 
 
 def root_mean_square[S](squares: Squares[S], count: S) -> S:

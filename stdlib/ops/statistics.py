@@ -9,11 +9,12 @@ from typing import Any
 
 import ndt
 from ndt import TARGET, DType, Float, bitcast, f16, f32, f64, fmax, i64, reduction, u32, u64
-from ndt.ops._squares import mean_square, root_mean_square, squares_of, tiny
+from ndt.cuda import ptx
+from ndt.ops._squares import Squares, mean_square, root_mean_square, squares_of, tiny
 from ndt.ops._types import Averaging, Fraction, Real
 
 _ON_GPU = TARGET == "cuda"
-type _Careful[T] = Averaging[T] if _ON_GPU else f64  # the GPU takes the careful form of every reduction
+type _Careful[T] = Averaging[T] if _ON_GPU else f64  # f64 would slow the GPU even for ordinary data
 
 _SHRINK = 2.0**-50  # then no array is long enough to overflow its sum
 
@@ -74,7 +75,7 @@ def _moments[T: DType](x: T) -> Moments[Averaging[T]]:
 
 
 def _careful_moments_in[S](x: S) -> _CarefulMoments[S]:
-    return 1, x * (1 / _UNIT), 0, x - x, 0, 0
+    return 1, x * (1 / _UNIT), -0.0, x - x, -0.0, -0.0  # which, unlike 0, a compiler need not add
 
 
 def _careful_moments[T: DType](x: T) -> _CarefulMoments[_Careful[T]]:
@@ -92,9 +93,15 @@ def _pool[S](a: Moments[S], b: Moments[S]) -> Moments[S]:
     return tuple(b[k] if a[0] == 0 else a[k] if b[0] == 0 else pooled[k] for k in range(4))
 
 
+def _share_of[S](part: S, count: S) -> S:
+    if _ON_GPU and S == f32:
+        return part * ptx[f32]("rcp.approx.ftz.f32 %0, %1;", count, pure=True)
+    return part / count
+
+
 def _pool_carefully[S](a: _CarefulMoments[S], b: _CarefulMoments[S]) -> _CarefulMoments[S]:
     count, element = a[0] + b[0], b[1] if a[0] == 0 else a[1]
-    gap, share = (b[1] - element) + (b[2] - a[2]), b[0] / max(count, 1)
+    gap, share = (b[1] - element) + (b[2] - a[2]), _share_of(b[0], max(count, 1))
     squares = tuple(x + y + more for x, y, more in zip(a[3:], b[3:], squares_of(gap, share * a[0])))
     return count, element, a[2] + gap * share, *squares
 
@@ -111,27 +118,37 @@ def _doubt_deviation[T, S](moments: _MarkedMoments[S]) -> bool:
     return _doubt_total[T](squares) | (_can_overflow[T]() and is_small)
 
 
-def _spread_of[S](plain: S, scaled: Any, count: i64, correction: f64) -> tuple[S, S]:
-    """As mean_square gives it. Only the careful form has `scaled` sums."""
-    freedom = S(max(count - correction, 0))
-    if len(scaled) < 2:
-        return plain / freedom, 1
-    mean, unit = mean_square((plain, *scaled), freedom)
-    return mean, unit * _UNIT
+def _freedom[S](count: i64, correction: f64) -> S:
+    return max(count - correction, 0)
 
 
-def _variance[T, M](moments: M, count: i64, correction: f64 = 0) -> Fraction[T]:
-    mean, unit = _spread_of(moments[3], moments[4:], count, correction)
-    return mean * unit * unit
+def _variance[T, S](moments: Moments[S], count: i64, correction: f64 = 0) -> Fraction[T]:
+    return moments[3] / _freedom[S](count, correction)
 
 
-def _deviation[T, M](moments: M, count: i64, correction: f64 = 0) -> Fraction[T]:
-    mean, unit = _spread_of(moments[3], moments[4:], count, correction)
-    return ndt.sqrt(mean) * unit
+def _deviation[T, S](moments: _MarkedMoments[S], count: i64, correction: f64 = 0) -> Fraction[T]:
+    return ndt.sqrt(moments[3] / _freedom[S](count, correction))
 
 
-_careful_var = reduction(identity=(0,) * 6, map=_careful_moments, finish=_variance)(_pool_carefully)
-_careful_std = reduction(identity=(0,) * 6, map=_careful_moments, finish=_deviation)(_pool_carefully)
+def _careful_variance[T, S](moments: tuple[S, S, S, S, S], count: i64, correction: f64 = 0) -> Fraction[T]:
+    mean, unit = mean_square(moments[3:], _freedom[S](count, correction))
+    return mean * unit * unit * _UNIT**2
+
+
+def _careful_deviation[T, S](moments: _CarefulMoments[S], count: i64, correction: f64 = 0) -> Fraction[T]:
+    return root_mean_square(moments[3:], _freedom[S](count, correction)) * _UNIT
+
+
+def _ungrown_moments[T: DType](x: T) -> tuple[(_Careful[T],) * 5]:
+    return _careful_moments(x)[:5]
+
+
+@reduction(identity=(0,) * 5, map=_ungrown_moments, finish=_careful_variance)
+def _careful_var[S](a: tuple[S, S, S, S, S], b: tuple[S, S, S, S, S]) -> tuple[S, S, S, S, S]:
+    return _pool_carefully((*a, a[4]), (*b, b[4]))[:5]
+
+
+_careful_std = reduction(identity=(0,) * 6, map=_careful_moments, finish=_careful_deviation)(_pool_carefully)
 
 
 @reduction(identity=(0, 0, 0, 0), map=_moments, finish=_variance, doubt=_doubt_variance, careful=_careful_var)
@@ -243,21 +260,21 @@ def _doubt_shift_and_scale[T, S](by: tuple[S, S]) -> bool:
     return _doubt_scale[T](by[1]) or (_can_overflow[T]() and by[1] != by[1])
 
 
-def _wide_moments[T: Float](x: T) -> _CarefulMoments[f64]:
-    return _careful_moments_in(f64(x))
+def _careful_float_moments[T: Float](x: T) -> _CarefulMoments[_Careful[T]]:
+    return _careful_moments(x)
 
 
-def _centre_and_width(moments: _CarefulMoments[f64], count: i64, eps: f64 = 1e-5) -> tuple[f64, f64, f64]:
-    return moments[1], moments[2], ndt.hypot(root_mean_square(moments[3:], f64(count)), ndt.sqrt(eps) / _UNIT)
+def _centre_and_width[S](moments: _CarefulMoments[S], count: i64, eps: f64 = 1e-5) -> tuple[S, S, S]:
+    return moments[1], moments[2], ndt.hypot(root_mean_square(moments[3:], S(count)), ndt.sqrt(S(eps)) / _UNIT)
 
 
-def _careful_affine[T](x: T, by: tuple[f64, f64, f64], weight: T = 1, bias: T = 0) -> T:
-    return (f64(x) / _UNIT - by[0] - by[1]) / by[2] * weight + bias
+def _careful_affine[T, S](x: T, by: tuple[S, S, S], weight: T = 1, bias: T = 0) -> T:
+    return (S(x) / _UNIT - by[0] - by[1]) / by[2] * weight + bias
 
 
-_careful_layer_norm = reduction(identity=(0,) * 6, map=_wide_moments, finish=_centre_and_width, spread=_careful_affine)(
-    _pool_carefully
-)
+@reduction(identity=(0,) * 6, map=_careful_float_moments, finish=_centre_and_width, spread=_careful_affine)
+def _careful_layer_norm[S](a: _CarefulMoments[S], b: _CarefulMoments[S]) -> _CarefulMoments[S]:
+    return _pool_carefully(a, b)
 
 
 @reduction(
@@ -274,20 +291,20 @@ def layer_norm[S](a: tuple[S, S], b: tuple[S, S]) -> tuple[S, S]:
     return a[0] + b[0], a[1] + b[1]
 
 
-def _wide_squares[T: Float](x: T) -> tuple[f64, f64, f64]:
-    return squares_of(f64(x), f64(1))
+def _careful_squares[T: Float](x: T) -> Squares[_Careful[T]]:
+    return squares_of(_Careful[T](x), _Careful[T](1))
 
 
-def _rms_width[T](squares: tuple[f64, f64, f64], count: i64, eps: f64 = -1) -> f64:
-    return ndt.hypot(root_mean_square(squares, f64(count)), ndt.sqrt(_rms_eps[T](eps)))
+def _rms_width[T, S](squares: Squares[S], count: i64, eps: f64 = -1) -> S:
+    return ndt.hypot(root_mean_square(squares, S(count)), ndt.sqrt(S(_rms_eps[T](eps))))
 
 
-def _careful_weighted[T](x: T, width: f64, weight: T = 1) -> T:
-    return f64(x) / width * weight
+def _careful_weighted[T, S](x: T, width: S, weight: T = 1) -> T:
+    return S(x) / width * weight
 
 
-@reduction(identity=(0, 0, 0), map=_wide_squares, finish=_rms_width, spread=_careful_weighted)
-def _careful_rms_norm(a: tuple[f64, f64, f64], b: tuple[f64, f64, f64]) -> tuple[f64, f64, f64]:
+@reduction(identity=(0, 0, 0), map=_careful_squares, finish=_rms_width, spread=_careful_weighted)
+def _careful_rms_norm[S](a: Squares[S], b: Squares[S]) -> Squares[S]:
     return a[0] + b[0], a[1] + b[1], a[2] + b[2]
 
 
