@@ -2,7 +2,11 @@
 //
 // A watcher thread notices a call that has run for a while, and sends its thread SIGURG. A module's own code holds no
 // lock and owns nothing. So if the signal finds the thread there, the handler may do anything: it asks the host whether
-// to stop, and if so makes the thread jump out. If it finds the thread in a library, the watcher tries again.
+// to stop, and if so makes the thread jump out. If it finds the thread in a library, the watcher tries again. libm
+// counts as the module's own, unless the module calls other C, which could be what called libm.
+//
+// A signal would also cut short a sleep in such C. So there it comes from a timer of the thread's CPU time, which fires
+// only while the thread computes.
 //
 // In a shared loop each thread jumps only out of its tile, and skips the rest. The caller's jumps on once the team
 // has ended.
@@ -31,12 +35,18 @@ typedef struct {
     _Atomic pthread_t thread;
 } Seat;
 
+typedef struct {
+    _Atomic uintptr_t low, size;
+} Code;
+
 static struct {
     _Atomic unsigned long watch, team; // each counts up, and is odd while one lasts
     _Atomic pthread_t thread;
     bool (*should_stop)(void);
-    void *_Atomic landing;              // set while a module's code runs
-    _Atomic uintptr_t entry, low, size; // where that starts, and the bounds of the code around it
+    void *_Atomic landing;   // set while a module's code runs
+    _Atomic uintptr_t entry; // where that starts
+    Code own, libm;          // `own` is what lies around `entry`
+    _Atomic bool calls_c;
     int (*_Atomic parallel_level)(void);
     _Atomic bool is_stopping;
     _Atomic int seat_count;
@@ -56,6 +66,10 @@ _Atomic int ndt_wants_attention;
 static _Thread_local bool is_watched;
 
 // ---- On the threads of the call
+
+static bool holds(const Code *code, uintptr_t address) {
+    return address - code->low < code->size;
+}
 
 static bool is_caller(void) {
     return pthread_equal(pthread_self(), call.thread);
@@ -107,7 +121,7 @@ static _Noreturn void land(void *landing) {
 // The thread jumps after the handler has returned, which restores its signal mask and its floating-point modes.
 static void on_signal(int number, siginfo_t *info, void *context) {
     enum { RED_ZONE = 256 };
-    if (info->si_code != SI_QUEUE || info->si_value.sival_ptr != &call) {
+    if ((info->si_code != SI_QUEUE && info->si_code != SI_TIMER) || info->si_value.sival_ptr != &call) {
         const struct sigaction *hosts = &watcher.hosts_action;
         if (hosts->sa_flags & SA_SIGINFO)
             hosts->sa_sigaction(number, info, context);
@@ -124,9 +138,8 @@ static void on_signal(int number, siginfo_t *info, void *context) {
     const unsigned return_address = 0;
 #endif
     int cause = errno;
-    uintptr_t low = call.low, size = call.size;
     void *landing = NULL;
-    if ((uintptr_t)*place - low < size && call.entry - low < size)
+    if (holds(&call.own, call.entry) && (holds(&call.own, *place) || (!call.calls_c && holds(&call.libm, *place))))
         landing = attend();
     else if (is_caller() && call.landing && ndt_wants_attention && !call.is_stopping && is_waiting_for_team())
         ask_host();
@@ -151,6 +164,7 @@ int ndt_begin_team(void) {
 void ndt_end_team(void) {
     PUBLISH(call.team, call.team + 1);
     if (call.is_stopping) land(call.landing);
+    if (ndt_wants_attention) ndt_attend();
 }
 
 int ndt_enter_tile(int thread, void *landing) {
@@ -172,11 +186,13 @@ static int find_code(struct dl_phdr_info *library, size_t size, void *unused) {
     for (int i = 0; i < library->dlpi_phnum; i++) {
         const ElfW(Phdr) *segment = &library->dlpi_phdr[i];
         uintptr_t low = library->dlpi_addr + segment->p_vaddr;
-        if (segment->p_type != PT_LOAD || call.entry - low >= segment->p_memsz) continue;
-        call.size = 0;
-        call.low = low;
-        call.size = segment->p_memsz;
-        return true;
+        Code *code = call.entry - low < segment->p_memsz        ? &call.own
+                     : strstr(library->dlpi_name, "/libm.so.6") ? &call.libm
+                                                                : NULL;
+        if (!code || segment->p_type != PT_LOAD || !(segment->p_flags & PF_X)) continue;
+        code->size = 0;
+        code->low = low;
+        code->size = segment->p_memsz;
     }
     return false;
 }
@@ -192,20 +208,22 @@ static bool sleep_for(long microseconds) {
     return !watcher.must_end;
 }
 
-// A signal would cut short the sleep of a C function that the kernel has called.
-static bool is_computing(void) {
+static bool start_timer(timer_t *timer) {
+    struct sigevent event = {.sigev_value.sival_ptr = &call, .sigev_signo = SIGURG, .sigev_notify = SIGEV_THREAD_ID};
+    struct timespec period = {0, RETRY_US * 1000L};
     clockid_t clock = 0;
-    struct timespec before, after;
-    return !pthread_getcpuclockid(call.thread, &clock) && !clock_gettime(clock, &before) &&
-           !clock_gettime(clock, &after) && before.tv_nsec != after.tv_nsec;
+    event._sigev_un._tid = getpid();
+    if (pthread_getcpuclockid(call.thread, &clock) || timer_create(clock, &event, timer)) return false;
+    timer_settime(*timer, 0, &(struct itimerspec){period, period}, NULL);
+    return true;
 }
 
 static void signal_threads(void) {
     union sigval ours = {.sival_ptr = &call};
     if (!call.landing) return;
-    if (call.entry - call.low >= call.size) dl_iterate_phdr(find_code, NULL);
+    if (!holds(&call.own, call.entry)) dl_iterate_phdr(find_code, NULL);
     bool is_stopping = call.is_stopping;
-    if (is_stopping || (call.team & 1 && !call.seats[0].landing) || is_computing())
+    if (is_stopping || !call.calls_c || (call.team & 1 && !call.seats[0].landing))
         pthread_sigqueue(call.thread, SIGURG, ours);
     for (int i = 1; is_stopping && i < call.seat_count; i++)
         if (call.seats[i].landing) pthread_sigqueue(call.seats[i].thread, SIGURG, ours);
@@ -216,12 +234,15 @@ static void signal_threads(void) {
 static void get_attention(unsigned long watch) {
     sigaction(SIGURG, &(struct sigaction){.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO | SA_RESTART},
               &watcher.hosts_action);
-    call.size = 0; // another module may have been loaded there
+    call.own.size = 0; // another module may have been loaded there
+    timer_t timer;
+    bool has_timer = start_timer(&timer);
     ndt_wants_attention = true;
     for (int tries = 0; call.watch == watch && ndt_wants_attention && tries < LOOK_US / RETRY_US; tries++) {
         signal_threads();
         if (!sleep_for(call.landing ? RETRY_US : 40 * RETRY_US)) break;
     }
+    if (has_timer) timer_delete(timer);
     sigaction(SIGURG, &watcher.hosts_action, NULL);
 }
 
@@ -333,6 +354,7 @@ ndt_status ndt_run_code(const ndt_module_info *module, void (*entry)(void), bool
     bool can_stop = is_watched && module->services && module->device == NDT_CPU;
     if (can_stop) {
         PUBLISH(call.entry, (uintptr_t)entry);
+        PUBLISH(call.calls_c, module->calls_c);
         PUBLISH(call.parallel_level, module->parallel_level);
     }
     bool has_run = can_stop ? run_watched(run, data) : run(data);

@@ -5,7 +5,7 @@
 #include "status.h"
 
 // Until ndt_end_watch, `should_stop` is called on this thread a few times a second, even from the midst of a module's
-// code. If it gives true, that code is abandoned and its call fails. Only one thread of a process may use this.
+// code. If it gives true, that code is abandoned and its call fails. Only a process's main thread may use this.
 void ndt_begin_watch(bool (*should_stop)(void));
 // Says whether a call was abandoned.
 bool ndt_end_watch(void);

@@ -146,6 +146,7 @@ typedef struct {
     int (*may_yet_fail)(void);
     const ndt_reduction_info *reductions; // one for each op, or NULL if all are element-wise
     uint32_t last_gpu_arch;               // the highest compute capability that it runs on, or 0 for any
+    uint32_t calls_c;                     // whether it calls C of the user's choosing, which may sleep or hold a lock
     const ndt_services **services;        // where the loader puts them
     int (*parallel_level)(void);          // OpenMP's omp_get_level, or NULL
 } ndt_module_info;

@@ -35,7 +35,7 @@ TEST(a_descriptor_of_version_1) {
 TEST(what_later_versions_added) {
     assert_numbers("56 64 68 72 80 88 96 104", MODULE(layouts), MODULE(op_count), MODULE(loop_count), MODULE(ops),
                    MODULE(loops), MODULE(device_can_fail), MODULE(may_yet_fail), MODULE(reductions));
-    assert_numbers("112 120 128", MODULE(last_gpu_arch), MODULE(services), MODULE(parallel_level));
+    assert_numbers("112 116 120 128", MODULE(last_gpu_arch), MODULE(calls_c), MODULE(services), MODULE(parallel_level));
     assert_numbers("0 8 16 24 32 40 48 56 64 72", SERVICE(allocate), SERVICE(release), SERVICE(measure_stack),
                    SERVICE(count_threads), SERVICE(begin_team), SERVICE(end_team), SERVICE(enter_tile),
                    SERVICE(leave_tile), SERVICE(wants_attention), SERVICE(attend));

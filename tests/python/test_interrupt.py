@@ -6,10 +6,6 @@ from driver import python
 SOURCE = """\
 from ndt import *
 
-mod = PythonModule(includes=["#include <unistd.h>"])
-
-def usleep(microseconds: u32) -> i32: ...
-
 @kernel
 def serial(x: f64) -> f64:
     while x != 1.0:
@@ -33,18 +29,36 @@ def many_loops(x: Array1[f64], turns: int) -> None:
             x[i] = sin(x[i])
 
 @kernel
-def sleepy(turns: int) -> None:
+def in_libm(x: f64, turns: int) -> f64:
+    total = 0.0
     for _ in range(turns):
-        usleep(20000)
+        total += fmod(x + total, 1e-300)
+    return total
 
 @kernel
 def until_set(flag: Array1[i64]) -> None:
     while atomic_add(ref(flag[0]), 0) == 0:
         pass
 """
+WITH_C = """\
+from ndt import *
+
+mod = PythonModule(includes=["#include <unistd.h>"])
+
+def usleep(microseconds: u32) -> i32: ...
+
+@kernel
+def failed_naps(naps: int, work: int) -> tuple[int, f64]:
+    failed, x = 0, 1.0
+    for _ in range(naps):
+        failed += usleep(5000) != 0
+        for _ in range(work):
+            x = x * 0.5 + 1
+    return failed, x
+"""
 START = """
 import os, signal, ndt, numpy as np
-k, x = ndt.load("endless.py"), np.zeros(100_000)
+k, c, x = ndt.load("endless.py"), ndt.load("with_c.py"), np.zeros(100_000)
 square = lambda n: np.broadcast_to(np.float32(1), (n, n))
 signal.signal(signal.SIGALRM, signal.default_int_handler)
 """
@@ -54,14 +68,22 @@ CALLS = {
     "every thread": ("k.shared(x + 1, 0) == len(x)", "k.shared(x, 0)"),
     "the last thread": ("k.shared(x + 1, 0) == len(x)", "k.shared(x, len(x) - 1)"),
     "many loops": ("k.many_loops(x, 2) is None", "k.many_loops(x, 10**15)"),
-    "asleep in C": ("k.sleepy(1) is None", "k.sleepy(10**9)"),
+    "in libm": ("k.in_libm(0.0, 1) == 0", "k.in_libm(1e300, 10**15)"),
+    "asleep in C": ("c.failed_naps(1, 0) == (0, 1)", "c.failed_naps(10**9, 0)"),
+    "after C": ("c.failed_naps(1, 0) == (0, 1)", "c.failed_naps(1, 10**18)"),
     "a reduction": ("ndt.sum(square(2000)) == 4e6", "ndt.sum(square(10**8))"),
 }
 
 
-@pytest.mark.parametrize("name", CALLS)
-def test_a_call_ends_and_the_next_works(write, name):
+@pytest.fixture(autouse=True)
+def files(write):
     write("endless.py", SOURCE)
+    write("with_c.py", WITH_C)
+
+
+@pytest.mark.parametrize("name", CALLS)
+def test_a_call_ends_and_the_next_works(name):
+    """The second time, the process has one core."""
     short, endless = CALLS[name]
     script = f"""{START}
 assert {short}
@@ -71,12 +93,13 @@ for _ in range(2):
         {endless}
     except KeyboardInterrupt:
         print(bool({short}))
+    for thread in os.listdir("/proc/self/task"):
+        os.sched_setaffinity(int(thread), [min(os.sched_getaffinity(0))])
 """
     assert python("-c", script, env={"OMP_NUM_THREADS": 3}) == "True\nTrue\n"
 
 
-def test_a_handler_that_returns_lets_the_call_go_on(write):
-    write("endless.py", SOURCE)
+def test_a_handler_that_returns_lets_the_call_go_on():
     script = f"""{START}
 flag, urgent = np.zeros(1, "i8"), []
 def handle(*_):
@@ -92,8 +115,11 @@ print(len(urgent))
     assert python("-c", script) == "100000.0\n1\n"
 
 
-def test_in_a_forked_child(write):
-    write("endless.py", SOURCE)
+def test_no_sleep_is_cut_short():
+    assert python("-c", f"{START}\nprint(c.failed_naps(200, 0), c.failed_naps(100, 10**6))") == "(0, 1.0) (0, 2.0)\n"
+
+
+def test_in_a_forked_child():
     script = f"""{START}
 k.shared(x + 1, 0)
 if os.fork():

@@ -181,7 +181,7 @@ const char *descriptor_text(Printer *p) {
                 "// Weak, so that several modules can be linked into one program.\n"
                 "extern NDT_EXPORT __attribute__((weak)) const ndt_module_info ndt_module_descriptor;\n"
                 "const ndt_module_info ndt_module_descriptor = {\n    NDT_ABI_VERSION, %s, %s, %s, %s, "
-                "%d, %s, ndt_%s_error, %s, %s,\n    %d, %d, %s, %s, %d, %s, %s, %s, &ndt_host, %s};\n",
+                "%d, %s, ndt_%s_error, %s, %s,\n    %d, %d, %s, %s, %d, %s, %s, %s, %d, &ndt_host, %s};\n",
                 p->cuda ? "NDT_CUDA" : "NDT_CPU", string_literal(p, name),
                 p->cuda || only_describes(p->program) ? "\"\"" : "ndt_cpu_features",
                 p->cuda ? "ndt_gpu_archs[0] / 10" : "0", p->program->exports.count - loops,
@@ -189,6 +189,7 @@ const char *descriptor_text(Printer *p) {
                 p->layouts.count ? "ndt_layouts" : "NULL", ops, loops, ops ? "ndt_ops" : "NULL",
                 loops ? "ndt_loops" : "NULL", p->program->device_can_fail,
                 p->program->device_can_fail ? "ndt_may_yet_fail" : "NULL", reduces ? "ndt_reductions" : "NULL",
-                p->cuda ? "ndt_last_gpu_arch" : "0", p->cuda ? "NULL" : "ndt_parallel_level");
+                p->cuda ? "ndt_last_gpu_arch" : "0", p->result.foreign.entries.count > 0,
+                p->cuda ? "NULL" : "ndt_parallel_level");
     return out.data;
 }

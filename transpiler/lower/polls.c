@@ -6,7 +6,8 @@
 //         ndt_allow_interrupt();
 //     }
 //
-// A call whose value a `for` loop uses is left alone, since it may be arithmetic that the C compiler vectorises.
+// A call whose value a `for` loop uses may be arithmetic that the C compiler vectorises. It is left alone, unless it is
+// one of the system's that wait.
 #include "lower/passes.h"
 
 static bool find_c_call(Expr *expr, void *found) {
@@ -15,12 +16,19 @@ static bool find_c_call(Expr *expr, void *found) {
     return true;
 }
 
+static bool find_wait(Expr *expr, void *found) {
+    if (expr->kind == EXPR_C_CALL)
+        *(bool *)found |= is_one_of(expr->c.name, "sleep usleep nanosleep clock_nanosleep poll ppoll select epoll_wait "
+                                                  "read write recv send accept waitpid sem_wait getchar fgets");
+    return true;
+}
+
 static Block with_polls(Context *cx, Block block, bool in_while) {
     Block out = {0};
     EACH(stmt, block) {
         bool calls_c = false;
-        if (stmt->kind == STMT_EVAL || (in_while && stmt->kind == STMT_ASSIGN))
-            ir_visit_expr(LAST(stmt->exprs), find_c_call, &calls_c);
+        if (stmt->kind == STMT_EVAL || stmt->kind == STMT_ASSIGN)
+            ir_visit_expr(LAST(stmt->exprs), stmt->kind == STMT_EVAL || in_while ? find_c_call : find_wait, &calls_c);
         stmt->body = with_polls(cx, stmt->body, stmt->kind == STMT_WHILE || (in_while && stmt->kind == STMT_IF));
         stmt->orelse = with_polls(cx, stmt->orelse, in_while);
         PUSH(&cx->arena, out, stmt);
