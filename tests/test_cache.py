@@ -219,6 +219,20 @@ def test_a_rebuilt_library(write: Write, tmp_path: Path, flags: list[str]) -> No
         assert factor(source="src/native.py", env={"LIBRARY_PATH": tmp_path / "src/lib"}) == value
 
 
+def test_what_no_tool_lists(write: Write) -> None:
+    write("src/native.py", WITH_HEADER + "mod.compile('gcc', ['@flags', '-isystem', 'more'], ['lib/thin.a'])\n")
+    write("src/outer.h", "#if __has_include(<ten.h>)\n#define TEN 10\n#else\n#define TEN 0\n#endif\nint mine(void);\n")
+    write("src/flags", "-DFACTOR=mine()+TEN")
+    for value in (1, 2):
+        write("src/lib/mine.c", f"int mine(void) {{ return {value}; }}\n")
+        output("sh", "-c", "gcc -fPIC -c mine.c && ar rcT thin.a mine.o", cwd="src/lib")
+        assert factor(source="src/native.py") == value
+    write("src/more/ten.h", "")
+    assert factor(source="src/native.py") == 12
+    write("src/flags", "-DFACTOR=mine()*TEN")
+    assert factor(source="src/native.py") == 20
+
+
 def test_a_sound_entry_is_never_replaced(cache: Path, compiler: Compiler) -> None:
     path = entry()
     before, runs = path.stat().st_ino, compiler.runs("-shared")

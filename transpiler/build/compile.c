@@ -36,14 +36,16 @@ static void add(Job *job, const char *words) {
 static void add_user_flags(Job *job, Strings flags) {
     EACH(flag, flags) {
         const char *before = flag_index ? flags.items[flag_index - 1] : "";
-        size_t option = (starts_with(flag, "-I") || starts_with(flag, "-L")) && flag[2] ? 2 : 0;
+        size_t option = (starts_with(flag, "-I") || starts_with(flag, "-L")) && flag[2] ? 2 : *flag == '@';
         const char *suffix = strrchr(flag, '.');
         bool is_input = *flag != '-' && suffix && is_one_of(suffix, ".c .cu .cpp .o .a .so");
         if (job->toolchain->target == NDT_CUDA && strpbrk(flag, "`$;|&<>\n\"'\\"))
             fail_at(job->cx, NO_SPAN, "the flag %s cannot be given to nvcc, which would hand it to a shell", flag);
         if (same_text(flag, "-lcudart")) continue; // the runtime is linked in already
-        if (is_input) add_input(&job->inputs, 0, flag);
-        bool is_relative = (option || is_input || is_one_of(before, "-I -L")) && flag[option] != '/';
+        if (is_input || *flag == '@') add_input(&job->inputs, 0, flag + option);
+        add_files_in_option(&job->inputs, flag);
+        bool is_relative =
+            (option || is_input || is_one_of(before, "-I -L -isystem -iquote -idirafter")) && flag[option] != '/';
         const char *word =
             is_relative ? arena_format(job->arena, "%.*sroot0/%s", (int)option, flag, flag + option) : flag;
         if (is_input && is_one_of(suffix, ".c .cu .cpp"))
@@ -147,6 +149,7 @@ static void list_inputs(Job *job, const char *folder, int flags) {
         run_process(job->cx, job->arguments, folder, &output);
         add_compiler_inputs(&job->inputs, read_list(job, folder, list));
     }
+    add_unlisted_inputs(&job->inputs, job->emitted->source, job->program->cflags);
 }
 
 static bool quotes(const char *line, const char *name) {

@@ -95,3 +95,55 @@ void add_library_places(Inputs *inputs, Strings flags) {
         }
     }
 }
+
+void add_files_in_option(Inputs *inputs, const char *flag) {
+    for (const char *at = flag; *flag == '-' && (at = strpbrk(at + 1, "=,@"));) {
+        const char *path = arena_string(inputs->arena, at + 1, strcspn(at + 1, ","));
+        struct stat status;
+        if (*path == '/' && !starts_with(flag, "-D") && !stat(path, &status) && S_ISREG(status.st_mode))
+            add_input(inputs, 0, path);
+    }
+}
+
+static void add_optional_headers(Inputs *inputs, const char *text, Strings folders) {
+    Arena *arena = inputs->arena;
+    while ((text = strstr(text, "__has_include"))) {
+        text += strcspn(text, "<\"\n");
+        if (!*text || *text++ == '\n') continue;
+        const char *name = arena_string(arena, text, strcspn(text, ">\"\n"));
+        for (int root = 0; root < inputs->roots.count; root++)
+            EACH(folder, folders) add_input(inputs, *folder == '/' ? 0 : root, path_join(arena, folder, name));
+    }
+}
+
+// Its table of names is the member `//`, and has a line for each that ends with a slash.
+static void add_thin_members(Inputs *inputs, Probe archive) {
+    enum { HEADER = 60, SIZE_AT = 48 };
+    const char *at = archive.content.data + strlen("!<thin>\n"), *end = archive.content.data + archive.content.length;
+    while (end - at > HEADER && !starts_with(at, "//"))
+        at += HEADER + (labs(strtol(at + SIZE_AT, NULL, 10)) + 1) / 2 * 2;
+    for (at += HEADER; at < end && *at != '\n' && (at[0] != '/' || !strchr("0123456789", at[1]));) {
+        size_t length = strcspn(at, "\n");
+        const char *name = arena_string(inputs->arena, at, length - (length > 0));
+        add_input(inputs, archive.root, path_join(inputs->arena, path_directory(inputs->arena, archive.name), name));
+        at += length + 1;
+    }
+}
+
+void add_unlisted_inputs(Inputs *inputs, const char *source, Strings cflags) {
+    Arena *arena = inputs->arena;
+    Strings folders = values_of(arena, cflags, "-I");
+    EACH(folder, values_of(arena, cflags, "-isystem")) PUSH(arena, folders, folder);
+    PUSH(arena, folders, "/usr/include");
+    PUSH(arena, folders, "/usr/local/include");
+    PUSH(arena, folders, ".");
+    add_optional_headers(inputs, source, folders);
+    PUSH(arena, folders, "."); // for each header's own
+    for (int i = 0, count = inputs->files.count; i < count; i++) {
+        Probe file = inputs->files.items[i];
+        if (!file.content.data) continue;
+        LAST(folders) = path_directory(arena, file.name);
+        add_optional_headers(inputs, file.content.data, folders);
+        if (starts_with(file.content.data, "!<thin>\n")) add_thin_members(inputs, file);
+    }
+}

@@ -26,5 +26,9 @@ void add_compiler_inputs(Inputs *inputs, const char *rule);
 void add_linker_inputs(Inputs *inputs, const char *rule);
 // The places where a library that -l names may yet appear ahead of the one that was found.
 void add_library_places(Inputs *inputs, Strings flags);
+// A file that an option names by its whole path, as -specs=/a/b and -Wl,@/a/b do.
+void add_files_in_option(Inputs *inputs, const char *flag);
+// What neither tool lists: a header that the source or an input only asks after, and a thin archive's members.
+void add_unlisted_inputs(Inputs *inputs, const char *source, Strings cflags);
 
 #endif
