@@ -2,6 +2,7 @@
 
 import ndt
 import pytest
+from test_calls import bind
 from test_peers import FILE, need
 
 WRITES = {
@@ -28,6 +29,13 @@ def test_a_write_to_a_saved_tensor(torch, target, way):
     WRITES[way](saved)
     with pytest.raises(RuntimeError, match="modified by an inplace operation"):
         loss.backward()
+
+
+def test_an_extensions_write_through_an_array(torch, tmp_path):
+    x, extension = torch.ones(3, dtype=torch.float64), bind(FILE, tmp_path)
+    extension.invert(ndt.asarray(x))
+    extension.blend(1.0, 2.0, out=ndt.asarray(y := torch.ones(3)))
+    assert (x._version, y._version) == (1, 1)
 
 
 def test_a_read_leaves_the_version(torch):

@@ -173,6 +173,7 @@ bool make_array_type(const PyType_Slot *slots, const PyMethodDef *methods, const
         {"tolist", to_python, METH_NOARGS, "NumPy's name for to_python."},
         {"__array__", METHOD(to_numpy), METH_VARARGS | METH_KEYWORDS},
         {"__dlpack__", METHOD(array_dlpack), METH_VARARGS | METH_KEYWORDS},
+        {"__ndt_written__", array_written, METH_NOARGS},
         {"__dlpack_device__", array_dlpack_device, METH_NOARGS},
     };
     static PyGetSetDef all_attributes[MOST_ROWS] = {

@@ -141,6 +141,8 @@ PyObject *tensor_values(PyObject *tensor);
 bool hold_tensor(const ndt_array *array);
 // If its memory is a tensor's, tells autograd that it may have changed. NULL is ignored.
 void note_write(const ndt_array *array);
+void note_argument_write(const Argument *argument);
+PyObject *array_written(PyObject *self, PyObject *unused);
 // The stream that PyTorch is capturing in this thread, or NULL.
 void *find_torch_capture(void);
 

@@ -119,8 +119,7 @@ static PyObject *call_once(PyObject *name, const ndt_function *function, const A
         if (!status) status = ndt_function_call(function, views, count, results, info->result_count, work.stream);
         is_sound = work_end(&work, status);
         for (int i = 0; i < count && status != NDT_ERROR_ARGUMENT; i++)
-            if (info->params[i].flags & NDT_PARAM_WRITTEN && arguments[i].kind == ARGUMENT_ARRAY)
-                note_write(arguments[i].operand.array);
+            if (info->params[i].flags & NDT_PARAM_WRITTEN) note_argument_write(&arguments[i]);
     } else {
         is_sound = false;
     }

@@ -166,7 +166,8 @@ static PyObject *run(Call *call, const ndt_operand *operands, ndt_array **output
         status = call->how ? ndt_op_run_over(op, operands, call->first_output, *call->how, outputs, count, work.stream)
                            : ndt_op_call(op, operands, call->first_output, outputs, count, work.stream);
     bool has_run = work_end(&work, status);
-    for (int k = 0; k < count && status != NDT_ERROR_ARGUMENT; k++) note_write(outputs[k]);
+    for (int k = 0; k < count && status != NDT_ERROR_ARGUMENT; k++)
+        note_argument_write(&call->arguments[call->first_output + k]);
     if (has_run && count == 1) return result_of(call, 0, outputs[0]);
     PyObject *results = has_run ? PyTuple_New(count) : NULL;
     for (int k = 0; k < count; k++) {

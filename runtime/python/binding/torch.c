@@ -84,6 +84,26 @@ void note_write(const ndt_array *array) {
     PyErr_Restore(type, value, traceback);
 }
 
+PyObject *array_written(PyObject *self, PyObject *Py_UNUSED(unused)) {
+    note_write(ARRAY(self));
+    Py_RETURN_NONE;
+}
+
+// An extension has its own copy of this code, to which the package's arrays are another library's.
+void note_argument_write(const Argument *argument) {
+    if (argument->kind != ARGUMENT_ARRAY) return;
+    PyTypeObject *type = Py_TYPE(argument->object);
+    if (argument->operand.array->buffer->lender || type == ArrayType ||
+        !(PyType_GetFlags(type) & Py_TPFLAGS_HEAPTYPE)) {
+        note_write(argument->operand.array);
+        return;
+    }
+    PyObject *kind, *value, *traceback;
+    PyErr_Fetch(&kind, &value, &traceback);
+    is_true(PyObject_CallMethod(argument->object, "__ndt_written__", NULL));
+    PyErr_Restore(kind, value, traceback);
+}
+
 // This needs no GIL.
 static void *captured_stream(void) {
     const ndt_device_api *cuda = ndt_cuda_if_open();
