@@ -125,7 +125,7 @@ def test_a_decimal_comma(module: None) -> None:
     assert lines == ["2.5 2.50", "k.py:12: AssertionError: 2.5 is too large", "0,5"]
 
 
-@pytest.mark.parametrize("compiler", ["gcc -std=c99", "clang -std=c17", "g++ -xc++ -std=c++11", "clang++ -xc++"])
+@pytest.mark.parametrize("compiler", ["gcc -std=c99", "clang -std=c17", "g++ -xc++ -std=c++98", "clang++ -xc++"])
 def test_const_inputs(module: None, compiler: str) -> None:
     name, *flags = compiler.split()
     host = """int main(void) {
@@ -148,6 +148,15 @@ def test_a_pointer_to_a_function_of_plain_arrays(module: None, flags: str) -> No
     host = "int32_t (*twice)(ndt_array1_f32, ndt_array1_f32) = k_double;\n" + CALL.replace("k_double", "twice")
     Path("use.c").write_text(f'#include "k.h"\n#include <stdio.h>\n{host}\n')
     output("gcc", "-Wall", "-Werror", *flags.split(), "use.c", "-L.", "-lk", "-Wl,-rpath,$ORIGIN", "-o", "host")
+    assert output("./host") == "6 "
+
+
+def test_after_a_header_of_the_first_release(module: None, write: Write) -> None:
+    older = (
+        "#define NDT_ARRAY1_F32_DEFINED\ntypedef struct { float *data; int64_t shape[1], strides[1]; } ndt_array1_f32;"
+    )
+    write("use.cpp", f'#include <stdint.h>\n#include <stdio.h>\n{older}\n#include "k.h"\n{CALL}')
+    output(need_program("g++"), "use.cpp", "-L.", "-lk", "-Wl,-rpath,$ORIGIN", "-o", "host")
     assert output("./host") == "6 "
 
 

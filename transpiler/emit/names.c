@@ -168,6 +168,7 @@ static void define_array_form(Printer *p, const Type *type, const char *name, co
 }
 
 // One in the header also has a const form, to which C++ converts it, and a union of the two, which C takes either for.
+// The plain form may have come from an earlier header, with no conversion.
 static const char *define_array(Printer *p, const Type *type) {
     Arena *arena = p->arena;
     int rank = (int)type->length;
@@ -185,19 +186,21 @@ static const char *define_array(Printer *p, const Type *type) {
         text_format(&strides, axis ? ", strides[%d]" : "strides[%d]", axis);
     }
     define_array_form(p, type, fixed, arena_format(arena, "typedef struct {\n    const %s} %s;\n", members, fixed));
-    define_array_form(p, type, name,
-                      arena_format(arena,
-                                   "typedef struct %s {\n    %s#ifdef __cplusplus\n    operator %s() const {\n"
-                                   "        return {data, {%s}, {%s}};\n    }\n#endif\n} %s;\n",
-                                   name, members, fixed, shape.data, strides.data, name));
+    define_array_form(
+        p, type, name,
+        arena_format(arena,
+                     "typedef struct %s {\n    %s#ifdef __cplusplus\n#define %s_converts\n    operator %s() const {\n"
+                     "        %s view = {data, {%s}, {%s}};\n        return view;\n    }\n#endif\n} %s;\n",
+                     name, members, name, fixed, fixed, shape.data, strides.data, name));
     define_array_form(
         p, type, input,
         arena_format(
             arena,
-            "#if defined(NDT_PLAIN_ARRAYS) || !defined(__GNUC__)\ntypedef %s %s;\n"
+            "#if defined(NDT_PLAIN_ARRAYS) || !defined(__GNUC__) || (defined(__cplusplus) && !defined(%s_converts))\n"
+            "typedef %s %s;\n"
             "#elif defined(__cplusplus)\ntypedef %s %s;\n#else\n"
             "typedef union __attribute__((transparent_union)) {\n    %s writable;\n    %s read_only;\n} %s;\n#endif\n",
-            name, input, fixed, input, name, fixed, input));
+            name, name, input, fixed, input, name, fixed, input));
     map_set_at(arena, &p->input_types, type, (void *)input);
     return name;
 }
