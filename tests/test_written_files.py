@@ -44,9 +44,12 @@ def test_another_file_is_in_the_way(write: Write, name: str) -> None:
     assert b"\nstale" not in mine.read_bytes()
 
 
-def test_a_depfile_does_not_replace_the_source() -> None:
+def test_a_slip_in_an_option_loses_nothing() -> None:
     assert "did not write it" in refuse("build", "k.py", "-o", ".", "--depfile", "k.py")
+    assert "did not write it" in refuse("run", "k.py", "mark", "zeros(1)", "--save", "x=k.py")
     assert Path("k.py").read_text() == SOURCE
+    refuse("build", "k.py", "-o", ".", "--depfile", "libk.so")
+    assert Path("libk.so").read_bytes().startswith(b"\x7fELF")
 
 
 def test_a_header_that_an_editor_has_saved() -> None:

@@ -31,7 +31,7 @@ _Noreturn PRINTF_LIKE(1, 2) void usage_error(const char *format, ...);
 Strings split_text(Arena *arena, const char *text, char separator);
 
 // output.c
-typedef enum { OUTPUT_SOURCE, OUTPUT_LIBRARY, OUTPUT_MANIFEST, OUTPUT_DEPFILE } OutputKind;
+typedef enum { OUTPUT_SOURCE, OUTPUT_LIBRARY, OUTPUT_MANIFEST, OUTPUT_DEPFILE, OUTPUT_NPY } OutputKind;
 
 // Fails if a file is there that ndtc did not write. A command claims all of its outputs before it writes any.
 void claim_output(Context *cx, const char *path, OutputKind kind);

@@ -60,5 +60,7 @@ const char *prepare_depfile(const Invocation *in, const char *target, Strings so
 }
 
 void write_depfile(const Invocation *in, const char *rule) {
-    if (rule) write_file(in->cx, in->depfile, (Bytes){rule, strlen(rule)}, 0666);
+    if (!rule) return;
+    claim_output(in->cx, in->depfile, OUTPUT_DEPFILE); // another output may have taken its place
+    write_file(in->cx, in->depfile, (Bytes){rule, strlen(rule)}, 0666);
 }

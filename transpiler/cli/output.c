@@ -15,6 +15,7 @@ static bool is_ours(Bytes file, OutputKind kind) {
     if (kind == OUTPUT_LIBRARY)
         return starts_with(file.data, "\177ELF") &&
                (holds(file, "ndt_module_descriptor") || holds(file, "ndt.CompiledKernel"));
+    if (kind == OUTPUT_NPY) return starts_with(file.data, "\x93NUMPY");
     const char *text = ndt_clean_text((char *)file.data);
     if (kind == OUTPUT_MANIFEST) return starts_with(text, NDT_MANIFEST_HEADING);
     if (kind == OUTPUT_SOURCE)
@@ -26,6 +27,7 @@ static bool is_ours(Bytes file, OutputKind kind) {
 void claim_output(Context *cx, const char *path, OutputKind kind) {
     struct stat status;
     if (stat(path, &status) || !S_ISREG(status.st_mode) || !status.st_size) return;
+    if (kind == OUTPUT_NPY && is_one_of(strrchr(path, '.') ? strrchr(path, '.') : "", ".npy .NPY")) return;
     Bytes file = file_read(&cx->arena, path, LARGEST_FILE);
     if (!file.data || !is_ours(file, kind))
         fail_with_help(cx, NO_SPAN, "write to another place, or remove the file if it is not needed",

@@ -239,6 +239,7 @@ static void run_once(Call *call) {
 }
 
 void command_run(Invocation *in) {
+    EACH(save, in->saves) claim_output(in->cx, strchr(save, '=') + 1, OUTPUT_NPY);
     with_call(in, run_once, run_op_once);
 }
 
