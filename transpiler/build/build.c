@@ -204,6 +204,7 @@ static void build_entry(void *data) {
     Recipe recipe = {program->options.target, select_exports(b->cx, b->request, program), checked.probes};
     if (!load_entry(b, &recipe)) {
         program->is_built_here = true;
+        program->is_only_loaded = *recipe.instances || b->request->python_binding.data;
         Toolchain toolchain = b->toolchain;
         if (only_describes(program) && recipe.target == NDT_CUDA) { // which needs none of nvcc's second
             *program = (Program){program->name, program->source, .ops = program->ops};

@@ -45,7 +45,7 @@ static void print_functions(Printer *p) {
     EACH(export, program->exports) print_function(p, export.entry, "static ", entry_name(p, &export));
     if (p->cuda) text_add(p->out, "extern \"C\" {\n\n");
     if (program->options.debug) text_add(p->out, "#line 1 \"<descriptor>\"\n");
-    text_add(p->out, exports_text(p));
+    if (!program->is_only_loaded) text_add(p->out, exports_text(p));
     text_add(p->out, descriptor_text(p));
     if (p->cuda) text_add(p->out, "\n} // extern \"C\"\n");
 }

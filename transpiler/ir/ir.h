@@ -250,7 +250,8 @@ typedef struct Program {
     int shared_alignment; // the most that is asked of dynamic shared memory; 0 if there is none
     bool changes_fields;  // of a dataclass, so that it matters which names share one
     bool device_can_fail;
-    bool is_built_here; // so -g may name the sources by their full paths
+    bool is_built_here;  // so -g may name the sources by their full paths
+    bool is_only_loaded; // so that its descriptor is all that it need export
 } Program;
 
 // Whether it describes ops and holds no code.
