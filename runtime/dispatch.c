@@ -93,7 +93,7 @@ static ndt_status refuse_loop(const ndt_op *op, int kind, const ndt_job *job) {
         end += sprintf(end, "%s%s", k == job->input_count ? " to " : k ? ", " : "", ndt_dtypes[job->dtypes[k]].name);
     return NDT_FAIL(NDT_ERROR_MODULE, "module '%s' has no kernel for %s on the %s; %s, or load its source with libndtc",
                     op->module->info.name, dtypes, ndt_device_name(job->device),
-                    op->module->info.device == job->device ? "convert the arrays to the op's own dtypes"
+                    op->module->info.device == job->device ? "convert the operands to the op's own dtypes"
                                                            : "build it for that device");
 }
 

@@ -173,6 +173,21 @@ static ndt_status call_loop(Launch l) {
     return ndt_run_code(l.loop->module, l.loop->info->entry, launch, &l);
 }
 
+// Where a half meets an integer, another run may bring one that it cannot hold.
+static ndt_status record_widened(const ndt_call *call, ndt_operand *args, int kind) {
+    const ndt_op_info *op = call->op->info;
+    bool has_integer = false;
+    for (int k = 0; k < op->input_count; k++)
+        if (args[k].kind == NDT_OPERAND_INT || args[k].kind == NDT_OPERAND_UINT)
+            args[k] = ndt_int(INT32_MAX), has_integer = true;
+    int wider = has_integer && call->widens_halves ? ndt_op_widen_halves(op, args, call->instance) : call->instance;
+    if (wider == call->instance) return NDT_OK;
+    ndt_part part = {op->name, call->job.count, wider, kind};
+    for (int k = 0; k < part.operand_count; k++)
+        part.dtypes[k] = k < op->input_count && args[k].kind ? ndt_op_instance(op, wider)[k] : call->job.dtypes[k];
+    return ndt_record_part(call->job.device, call->op->module->info.name, op, &part);
+}
+
 static ndt_status run(ndt_call *call, const ndt_operand *inputs, int input_count, const ndt_array *const *outputs) {
     ndt_operand args[NDT_MOST_OPERANDS];
     ndt_job *job = &call->job;
@@ -186,7 +201,9 @@ static ndt_status run(ndt_call *call, const ndt_operand *inputs, int input_count
     if (call->is_empty) return NDT_OK;
     ndt_plan plan;
     const ndt_loop *loop = NULL;
-    NDT_TRY(ndt_find_loop(call->op, call->instance, ndt_plan_job(job, &plan), job, &loop));
+    int kind = ndt_plan_job(job, &plan);
+    NDT_TRY(ndt_find_loop(call->op, call->instance, kind, job, &loop));
+    NDT_TRY(record_widened(call, args, kind));
     return call_loop((Launch){loop, &plan, call->stream, job});
 }
 

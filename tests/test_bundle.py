@@ -251,6 +251,12 @@ def test_a_move_that_needed_no_loop_is_recorded(verb: str, write: Write) -> None
     np.testing.assert_array_equal(result("use", "b", a, verb, 1), expected)
 
 
+def test_a_record_serves_integers_that_a_half_cannot_hold(write: Write) -> None:
+    for number in (3, 2049):
+        succeed("run", "ndt.ops", "multiply", "f16([1])", number, env={"NDT_RECORD": f"used{number}"})
+    assert set(Path("used2049").read_text().splitlines()) < set(Path("used3").read_text().splitlines())
+
+
 def test_other_refusals(write: Write) -> None:
     for words in (["add"], ["-o", "b"]):
         assert "bundle needs -o DIR, and ops" in refuse("bundle", *words, status=2)
