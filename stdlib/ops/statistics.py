@@ -65,7 +65,7 @@ type Moments[S] = tuple[S, S, S, S]
 type _MarkedMoments[S] = tuple[S, S, S, S, S]
 type _Bits[S] = u32 if S == f32 else u64
 
-# With Squares for the last. The elements are in units of 8, so that no distance overflows.
+# With Squares for the last. The element and the distance are in units of 8, so that no distance overflows.
 type _CarefulMoments[S] = tuple[S, S, S, S, S, S]
 _UNIT = 8
 
@@ -102,7 +102,7 @@ def _share_of[S](part: S, count: S) -> S:
 def _pool_carefully[S](a: _CarefulMoments[S], b: _CarefulMoments[S]) -> _CarefulMoments[S]:
     count, element = a[0] + b[0], b[1] if a[0] == 0 else a[1]
     gap, share = (b[1] - element) + (b[2] - a[2]), _share_of(b[0], max(count, 1))
-    squares = tuple(x + y + more for x, y, more in zip(a[3:], b[3:], squares_of(gap, share * a[0])))
+    squares = tuple(x + y + more for x, y, more in zip(a[3:], b[3:], squares_of(gap, share * a[0] * _UNIT**2)))
     return count, element, a[2] + gap * share, *squares
 
 
@@ -132,11 +132,11 @@ def _deviation[T, S](moments: _MarkedMoments[S], count: i64, correction: f64 = 0
 
 def _careful_variance[T, S](moments: tuple[S, S, S, S, S], count: i64, correction: f64 = 0) -> Fraction[T]:
     mean, unit = mean_square(moments[3:], _freedom[S](count, correction))
-    return mean * unit * unit * _UNIT**2
+    return mean * unit * unit
 
 
 def _careful_deviation[T, S](moments: _CarefulMoments[S], count: i64, correction: f64 = 0) -> Fraction[T]:
-    return root_mean_square(moments[3:], _freedom[S](count, correction)) * _UNIT
+    return root_mean_square(moments[3:], _freedom[S](count, correction))
 
 
 def _ungrown_moments[T: DType](x: T) -> tuple[(_Careful[T],) * 5]:
@@ -265,7 +265,7 @@ def _careful_float_moments[T: Float](x: T) -> _CarefulMoments[_Careful[T]]:
 
 
 def _centre_and_width[S](moments: _CarefulMoments[S], count: i64, eps: f64 = 1e-5) -> tuple[S, S, S]:
-    return moments[1], moments[2], ndt.hypot(root_mean_square(moments[3:], S(count)), ndt.sqrt(S(eps)) / _UNIT)
+    return moments[1], moments[2], ndt.hypot(root_mean_square(moments[3:], S(count)), ndt.sqrt(S(eps))) / _UNIT
 
 
 def _careful_affine[T, S](x: T, by: tuple[S, S, S], weight: T = 1, bias: T = 0) -> T:

@@ -109,8 +109,8 @@ static void add_optional_headers(Inputs *inputs, const char *text, Strings folde
     Arena *arena = inputs->arena;
     while ((text = strstr(text, "__has_include"))) {
         text += strcspn(text, "<\"\n");
-        if (!*text || *text++ == '\n') continue;
-        const char *name = arena_string(arena, text, strcspn(text, ">\"\n"));
+        if (!*text || *text == '\n') continue;
+        const char *name = arena_string(arena, text + 1, strcspn(text + 1, ">\"\n"));
         for (int root = 0; root < inputs->roots.count; root++)
             EACH(folder, folders) add_input(inputs, *folder == '/' ? 0 : root, path_join(arena, folder, name));
     }
