@@ -9,11 +9,22 @@ from driver import Write, execute, need_nvcc, output, refuse, succeed
 from probe import built_program
 
 ONE = "from ndt import kernel\n@kernel\ndef one() -> int:\n    return 1\n"
-LEAST_SHARED = 99 << 10  # a block's most on sm_86, sm_89 and sm_120, which all run code for sm_80
-SHAPES = """\
-from ndt import bf16, f32, f64
-from ndt._products.cuda_shapes import SHARED_BYTES
-assert False, f"bytes {SHARED_BYTES}"
+MOST_SHARED = """\
+from ndt import bf16, f32, f64, i8, i32, i64
+from ndt._products.cuda_attention import AttentionBytes, AttentionLayout
+from ndt._products.cuda_staged import StagedBytes, StagedLayout
+from ndt._products.plan import ALIGNED, FIRST_SHAPE, LEFT_DEEP, NARROW_HEADS, RIGHT_DEEP, TF32
+
+WAYS = [aligned | tf32 for aligned in (0, ALIGNED) for tf32 in (0, TF32)]
+ORDERS = 0, LEFT_DEEP, RIGHT_DEEP, LEFT_DEEP | RIGHT_DEEP
+sizes = [
+    StagedBytes[T, *StagedLayout[T, (T,) * 3, way | order | shape * FIRST_SHAPE, False]]
+    for T in (bf16, f32, f64, i8, i32, i64) for way in WAYS for order in ORDERS for shape in range(5)
+] + [
+    AttentionBytes[T, *AttentionLayout[T, (T,) * 4, way | heads]]
+    for T in (bf16, f32, f64) for way in WAYS for heads in (0, NARROW_HEADS)
+]
+assert False, f"bytes {max(sizes)}"
 """
 
 
@@ -42,7 +53,8 @@ def test_a_gpu_with_no_pools(mocked: dict[str, object], lack: str) -> None:
     assert np.array_equal(np.load("out.npy"), values)
 
 
-@pytest.mark.parametrize("arch", ["sm_80", "sm_86", "sm_89", "sm_100", "sm_120"])
-def test_products_fit_every_gpu_that_runs_their_code(write: Write, arch: str) -> None:
-    message = refuse("check", write("shapes.py", SHAPES), "--target", "cuda", "--arch", arch)
-    assert int(re.search(r"bytes (\d+)", message)[1]) <= LEAST_SHARED
+@pytest.mark.parametrize(("arch", "kib"), [("sm_75", 64), ("sm_80", 99), ("sm_86", 99), ("sm_100", 99), ("sm_120", 99)])
+def test_products_fit_every_gpu_that_runs_their_code(write: Write, arch: str, kib: int) -> None:
+    """A block has 99 KiB of shared memory on sm_86, sm_89 and sm_120, which also run code for earlier GPUs."""
+    message = refuse("check", write("shared.py", MOST_SHARED), "--target", "cuda", "--arch", arch)
+    assert int(re.search(r"bytes (\d+)", message)[1]) <= kib << 10

@@ -115,11 +115,17 @@ def run_attention[INS, OUTS, VARIANT, SCORES, TILE, FEEDS, THREADS, RESIDENT](co
         store_tile[None, INS, OUTS, VARIANT, TILE, False](plan, offsets, top, left, sums)
 
 
+type AttentionBytes[T, SCORES, TILE, FEEDS] = sizeof(T) * (
+    SCORES.stages * (FEEDS[LEFT].extent + FEEDS[RIGHT].extent)
+    + FEEDS[VALUES].extent
+    + Extent[T, TILE, TILE.rows, TILE.uses_mma]
+)
+
+
 def launch_attention[INS, OUTS, VARIANT, SCORES, TILE, FEEDS](plan: Plan) -> None:
     axes = axes_of(plan)
     blocks = ceiling(length(axes, ROW), TILE.rows) * ceiling(length(axes, COLUMN), TILE.columns) * count_batches(axes)
-    elements = SCORES.stages * (FEEDS[LEFT].extent + FEEDS[RIGHT].extent) + FEEDS[VALUES].extent
-    size = (elements + Extent[INS[0], TILE, TILE.rows, TILE.uses_mma]) * sizeof(INS[0])
+    size = AttentionBytes[INS[0], SCORES, TILE, FEEDS]
     run_attention[INS, OUTS, VARIANT, SCORES, TILE, FEEDS, Threads[TILE], TILE.resident][
         [[min(blocks, MOST_BLOCKS), Threads[TILE], size]]
     ](copy_of[INS](plan))

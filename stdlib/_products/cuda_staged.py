@@ -172,6 +172,9 @@ def run_staged[F, INS, OUTS, VARIANT, TILE, FEEDS, THREADS, RESIDENT](
             store_tile[F, INS, OUTS, VARIANT, TILE, CONVOLVES](plan, offsets, top, left, sums)
 
 
+type StagedBytes[T, TILE, FEEDS] = TILE.stages * (FEEDS[0].extent + FEEDS[1].extent) * sizeof(T)
+
+
 def launch_staged[F, INS, OUTS, VARIANT, CONVOLVES, TILE, FEEDS](plan: Plan) -> None:
     TILE_BYTES: Final[i64] = TILE.rows * TILE.columns * sizeof(Sum[INS[0]])
     axes, parts = axes_of(plan), 1
@@ -182,7 +185,7 @@ def launch_staged[F, INS, OUTS, VARIANT, CONVOLVES, TILE, FEEDS](plan: Plan) -> 
         parts = max(min(blocks // tiles, count_depth(axes) // SHORTEST_PART, MOST_PARTS), 1)
     if parts > 1 and not has_scratch(plan, parts * tiles * TILE_BYTES):
         return
-    size = TILE.stages * (FEEDS[0].extent + FEEDS[1].extent) * sizeof(INS[0])
+    size = StagedBytes[INS[0], TILE, FEEDS]
     divisors = divisor(max(length(axes, DEPTH), 1)), divisor(length(axes, FILTER_COLUMN))
     for merges in range(1 + (parts > 1)):
         run_staged[F, INS, OUTS, VARIANT, TILE, FEEDS, Threads[TILE], TILE.resident][
