@@ -1,5 +1,6 @@
 """Fixtures that keep the tests away from the user's cache and from each other's files."""
 
+import itertools
 import os
 import shutil
 import sys
@@ -40,6 +41,15 @@ def pytest_sessionstart() -> None:
     # Code that will not run need only compile and link, which takes little over half the time unoptimised.
     if not has_gpu() and find_nvcc() and "--Ofast-compile" in execute(find_nvcc(), "--help").stdout:
         os.environ.setdefault("NVCC_APPEND_FLAGS", "-Ofc max -Xcompiler -O0")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
+    sampled = (item for item in items if item.get_closest_marker("sampled"))
+    for _, cases in itertools.groupby(sampled, lambda item: item.function):
+        for index, item in enumerate(cases):
+            if index % 3:
+                item.add_marker(pytest.mark.slow)
 
 
 @pytest.fixture(scope="session", autouse=True)

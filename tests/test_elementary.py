@@ -50,6 +50,7 @@ def test_the_error_functions_of_the_reference_are_cpythons() -> None:
     assert_allclose(erfc(x.astype(np.longdouble)), [math.erfc(each) for each in x], rtol=1e-15)
 
 
+@pytest.mark.sampled
 def test_worst_errors(module: Module, dtype: type) -> None:
     worst = {name: worst_error(module, name, *problems(name, dtype, 5000, [1])) for name in FUNCTIONS}
     assert not {name: found for name, found in worst.items() if found[0] > bound(module, name, dtype)}

@@ -62,6 +62,7 @@ def cc(request: pytest.FixtureRequest) -> str:
 
 
 @pytest.mark.parametrize("source", SOURCES, ids=lambda path: f"{path.parent.name}/{path.stem}")
+@pytest.mark.sampled
 def test_emitted_c_has_no_warnings(write: Write, cc: str, source: str) -> None:
     succeed("emit", source, "-o", ".")
     assert output(cc, *STRICT, "-fopenmp", "-I", source.parent, "-c", f"{source.stem}.c") == ""

@@ -179,6 +179,7 @@ def random_arguments(pick: random.Random) -> tuple:
     [(random_loop, random_arguments), (nonlinear_loop, long_row_arguments)],
     ids=["affine", "nonlinear"],
 )
+@pytest.mark.sampled
 def test_no_conflict_goes_unnoticed(make_loop: Callable, make_arguments: Callable, seed: int, tmp_path: Path) -> None:
     pick = random.Random(seed)
     loops = {f"loop{number}": make_loop(pick) for number in range(LOOPS_IN_A_FILE)}

@@ -22,6 +22,7 @@ def output(*command: object, **options: object) -> str:
     return done.stdout
 
 
+@pytest.mark.slow
 def test_a_wheel_built_from_a_git_url(write: Write, tmp_path: Path) -> None:
     """Installing from the URL builds this same wheel. It is not optimised, which takes a third of the time."""
     for name in output("git", "-C", ROOT, "ls-files", "-z").strip("\0").split("\0"):

@@ -181,6 +181,7 @@ class Chain:
             root.check()
 
 
+@pytest.mark.slow
 def test_chains(target: str) -> None:
     warm(target, *OPS, "--dtype", ",".join(DTYPES))
     for dtype in DTYPES:

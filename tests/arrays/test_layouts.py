@@ -70,6 +70,7 @@ def test_repeated_row(dtypes: str, target: str) -> None:
 # On the CPU these outgrow the caches, and are written past them.
 @pytest.mark.parametrize("dtype", ["u8", "i16", "f32", "f64"])
 @pytest.mark.parametrize("extra", [0, 1])
+@pytest.mark.sampled
 def test_large(dtype: str, extra: int, target: str) -> None:
     rows, columns = 4112 // numpy_type(dtype).itemsize // 16 * 16 + 16 - extra, 4112 + extra
     a, b = draw((rows, columns), dtype, 1), draw((columns, rows), dtype, 2)
@@ -98,6 +99,7 @@ PAIRS = [
 
 # Large enough for the GPU's overlapping tiles. No row is aligned, and the views reach both ends of their buffers.
 @pytest.mark.parametrize("dtypes", ["u8 u8 u8", "f16 f16 f16", "i32 i32 i32", "u8 i16 i16", "f32 u8 f64"])
+@pytest.mark.sampled
 def test_unaligned_tiles(dtypes: str, target: str) -> None:
     first, second, result = dtypes.split()
     generator, side = random.Random(3), 660 // numpy_type(result).itemsize
@@ -127,6 +129,7 @@ def test_long_and_deep(shape: tuple[int, ...], target: str) -> None:
     ("name", "dtypes"),
     [("less", ("f64", "u8", "bool")), ("less", ("i16", "bf16", "f32")), ("add", ("u8", "f32", "f16"))],
 )
+@pytest.mark.sampled
 def test_mixed_dtypes(name: str, dtypes: tuple[str, str, str], target: str) -> None:
     a, b = draw((160, 160), dtypes[0], 1), draw((160, 160), dtypes[1], 2)
     x, y = send(a, dtypes[0], target), send(b, dtypes[1], target)

@@ -36,6 +36,7 @@ def turned(order, is_turned):
 
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.sampled
 def test_random_views(target, dtype, seed):
     chance, generator = random.Random(seed), np.random.default_rng(seed)
     for _ in range(25 if target == "cpu" else 6):
@@ -132,6 +133,7 @@ def test_a_wider_output_gets_the_sums_unrounded(target, generator):
 
 @pytest.mark.parametrize("shape", [(70, 301, 75), (1, 304, 80), (1400, 45, 1403)], ids=["small", "vector", "wide"])
 @pytest.mark.parametrize("dtypes", MIXED, ids="-".join)
+@pytest.mark.sampled
 def test_mixed_factors(target, dtypes, shape, generator):
     (m, k, n), (*held, common) = shape, dtypes
     for own in (held, held[::-1]):

@@ -105,6 +105,7 @@ def test_every_op_is_listed() -> None:
 
 
 @pytest.mark.parametrize("name", [*EXACT, *SUMS])
+@pytest.mark.sampled
 def test_exact(name: str, target: str) -> None:
     dtypes, count, function = {**EXACT, **SUMS}[name]
     for dtype in warmed(name, dtypes, target):
@@ -120,6 +121,7 @@ def test_exact(name: str, target: str) -> None:
 
 
 @pytest.mark.parametrize("name", CLOSE)
+@pytest.mark.sampled
 def test_close(name: str, target: str) -> None:
     dtypes, count, function = CLOSE[name]
     for dtype in warmed(name, dtypes, target):
@@ -174,6 +176,7 @@ def test_conversions_of_every_narrow_integer_to_a_half(target: str, dtype: str, 
     assert_same(fetch(out), rounded(values, half))
 
 
+@pytest.mark.slow
 def test_conversions(target: str) -> None:
     dtypes = warmed("copy", NAMES, target)
     for source in dtypes:

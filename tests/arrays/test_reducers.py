@@ -73,6 +73,7 @@ def rows_of(name, dtype):
 
 
 @pytest.mark.parametrize(("name", "dtype"), CASES)
+@pytest.mark.sampled
 def test_values(name, dtype, target):
     rows, reference = rows_of(name, dtype), (ANY_DTYPE | FLOATS_ONLY)[name][0]
     for values, axis in ((rows, 1), (rows.T.copy(), 0), (rows[:, :11].copy(), 1))[: 3 if IS_THOROUGH else 1]:

@@ -28,6 +28,7 @@ def function(name):
 @pytest.mark.parametrize(("name", "dtype"), VALUE_CASES)
 @settings(seeded, max_examples=40)
 @given(hnp.mutually_broadcastable_shapes(num_shapes=2, min_side=0, max_side=3, max_dims=3), st.data())
+@pytest.mark.sampled
 def test_plain_reflected_and_in_place(target, name, dtype, shapes, data):
     numbers = st.floats(width=32) if dtype == "float32" else st.integers(-(2**31), 2**31 - 1)
     rights = st.integers(0, 31) if name in ("pow", "lshift", "rshift") else numbers

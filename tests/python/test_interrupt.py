@@ -82,6 +82,7 @@ def files(write):
 
 
 @pytest.mark.parametrize("name", CALLS)
+@pytest.mark.sampled
 def test_a_call_ends_and_the_next_works(name):
     """The second time, the process has one core."""
     short, endless = CALLS[name]
