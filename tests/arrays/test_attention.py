@@ -70,6 +70,7 @@ ALIGNED = [
 
 @pytest.mark.parametrize("case", ALIGNED, ids=str)
 @pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.sampled
 def test_aligned_attention(target, dtype, case):
     generator, (batches, heads, key_heads, queries, keys, size) = np.random.default_rng(0), case
     q = draw((batches, heads, queries, size), dtype, generator)
@@ -109,6 +110,7 @@ MIXED = [("f32", "bf16", "f16", "f32"), ("i8", "bf16", "i32", "bf16"), ("f16", "
 
 @pytest.mark.parametrize("queries", [1, 70])
 @pytest.mark.parametrize("dtypes", MIXED if IS_THOROUGH else MIXED[:2], ids="-".join)
+@pytest.mark.sampled
 def test_mixed_attention(target, dtypes, queries):
     generator = np.random.default_rng(0)
     for size in (64, 67):

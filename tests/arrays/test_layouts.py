@@ -17,6 +17,7 @@ def draw(shape: tuple[int, ...], dtype: str, seed: int = 0) -> np.ndarray:
 
 
 @pytest.mark.parametrize("dtype", ["u8", "f16", "bf16", "f32", "f64"])
+@pytest.mark.sampled
 def test_every_misalignment(dtype: str, target: str) -> None:
     a, b = draw((3, 200), dtype, 1), draw((3, 200), dtype, 2)
     x, y = send(a, dtype, target), send(b, dtype, target)

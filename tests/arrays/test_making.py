@@ -70,6 +70,7 @@ def uniforms(seed: int, count: int, dtype: str) -> np.ndarray:
 
 
 @pytest.mark.parametrize("dtype", FLOATS)
+@pytest.mark.sampled
 def test_random(dtype: str, target: str) -> None:
     assert philox(0, 0) == [0x6627E8D5, 0xE169C58D, 0xBC57AC4C, 0x9B00DBD8]  # Random123's known answer
     seed, kind = 2**63 + 12345, target_of(dtype, target)

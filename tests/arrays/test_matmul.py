@@ -172,6 +172,7 @@ def epilogues(target):
 
 @pytest.mark.parametrize("shape", [(1, 72, 520), (301, 72, 200), (2000, 72, 2040)], ids=str)
 @pytest.mark.parametrize("dtype", ["bf16", "f32"])
+@pytest.mark.sampled
 def test_bias_and_gelu(target, dtype, shape, epilogues, generator):
     m, k, n = shape
     a, b, bias = (draw(each, dtype, generator) for each in ((m, k), (k, n), (n,)))

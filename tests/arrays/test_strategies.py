@@ -83,6 +83,7 @@ def random_cases(chance, count):
 
 @pytest.mark.parametrize("dtype", DTYPES)
 @pytest.mark.parametrize("name", REFERENCES)
+@pytest.mark.sampled
 def test_reducing(name, dtype, target):
     chance = random.Random(name)
     for seed, (shape, axes) in enumerate(EDGES):
