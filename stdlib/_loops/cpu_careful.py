@@ -1,8 +1,8 @@
 """How the CPU works out again, by a reduction's `careful` one, a result that it doubts. Few do, so this is plain."""
 
-from typing import Any
+from typing import Annotated, Any
 
-from ndt import PythonModule, i64, prange
+from ndt import PythonModule, i64, prange, u8
 from ndt._loops.cpu_folds import RUN, find_run
 from ndt._loops.cpu_moves import read
 from ndt._loops.cpu_places import places_at
@@ -20,6 +20,8 @@ from ndt._loops.reducer import (
     spread,
     state_of,
 )
+
+GROUP = 256  # neighbouring results that are searched for NaNs together
 
 mod = PythonModule()
 seldom = mod.compile_fn(c_attrs=["__attribute__((noinline))"])
@@ -87,18 +89,39 @@ def redo_if_doubted[R, INS, OUTS](plan: Plan, base: Any, value: Any) -> bool:
     return is_needed
 
 
+@seldom
+def find_nans[R, INS, OUTS](plan: Plan, base: Any, width: i64, has_nan: list[u8]) -> None:
+    """meets_nan for neighbouring results, which share cache lines."""
+    down, across = strides[len(base)](reduced_of(plan), 0), strides[len(base)](kept_of(plan), 0)
+    at = 0
+    while at < size_from(reduced_of(plan), 0):
+        count, offsets = find_run(reduced_of(plan), base, at, RUN)
+        for i in range(count):
+            inputs = places_at[INS, OUTS](kept_of(plan), advanced(offsets, down, i))[: R.ELEMENTS]
+            for x in range(width):
+                for element in elements_at(inputs, across[: R.ELEMENTS], x):
+                    has_nan[x] |= element != element
+        at += count
+
+
 def redo_strip[R, INS, OUTS, GET](plan: Plan, base: Any, values: Any, width: i64) -> bool:
     """The same for neighbouring results. Where the reduction spreads, it redoes all of them or none."""
     if R.careful is None:
         return False
-    across, has_doubt, is_needed = strides[len(base)](kept_of(plan), 0), False, False
-    for x in prange(width):
-        has_doubt |= doubts[R](GET(values, x))
-    for x in range(width if has_doubt else 0):
-        if doubts[R](GET(values, x)) and not meets_nan[R, INS, OUTS](plan, advanced(base, across, x)):
-            is_needed = True
-            if R.spread is None:
-                redo[R.careful, INS, OUTS](plan, advanced(base, across, x))
+    across, is_needed = strides[len(base)](kept_of(plan), 0), False
+    for first in range(0, width, GROUP):
+        count, has_doubt = min(GROUP, width - first), False
+        for x in prange(count):
+            has_doubt |= doubts[R](GET(values, first + x))
+        if not has_doubt:
+            continue
+        has_nan: Annotated[list[u8], GROUP] = [0]
+        find_nans[R, INS, OUTS](plan, advanced(base, across, first), count, has_nan)
+        for x in range(count):
+            if doubts[R](GET(values, first + x)) and not has_nan[x]:
+                is_needed = True
+                if R.spread is None:
+                    redo[R.careful, INS, OUTS](plan, advanced(base, across, first + x))
     for x in range(width if is_needed and R.spread is not None else 0):
         redo[R.careful, INS, OUTS](plan, advanced(base, across, x))
     return is_needed

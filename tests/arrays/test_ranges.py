@@ -88,6 +88,20 @@ def test_zeros_and_numbers_whose_squares_are_zero(target):
     np.testing.assert_allclose(got, rows.astype(np.float64).std(1), 1e-6)
 
 
+@pytest.mark.slow
+def test_the_deviation_of_subnormal_numbers(target):
+    steps = np.random.default_rng(0).integers(0, 400, (50, 7))
+    got = fetch(Op("std").reduce(send(steps * 5e-324, "f64", target), axes=[1]))
+    np.testing.assert_allclose(got / 5e-324, steps.std(1), 0, 8)
+
+
+def test_columns_that_overflow_among_those_with_gaps(target):
+    values = np.full((40, 700), 3e38, np.float32)
+    values[np.arange(0, 700, 3) % 40, np.arange(0, 700, 3)] = np.nan
+    got = fetch(Op("mean").reduce(send(values, "f32", target), axes=[0]))
+    np.testing.assert_allclose(got, values.mean(0, np.float64), 1e-6)
+
+
 def test_infinities_and_nans_spread_as_in_numpy(target):
     rows = np.float32([[1, np.inf, 3e38], [np.inf, -np.inf, 1], [1, np.nan, 3e38], [-np.inf, 3e38, 3e38], [1, 2, 3]])
     for name in ("mean", "var"):
