@@ -30,8 +30,8 @@ typedef struct {
 
 // The same, but if it can it maps the file instead, and sets `mapping` for the caller to unmap.
 ndt_status ndt_npy_map(const char *path, ndt_view *view, ndt_mapping *mapping);
-// Writes a packed row-major view as version 1. `element` is for NDT_STRUCT, and otherwise may be NULL. A failure leaves
-// any file that was there as it was.
+// Writes a packed row-major view as version 1, or 3 for a name beyond ASCII. `element` is for NDT_STRUCT, and otherwise
+// may be NULL. A failure leaves any file that was there as it was.
 ndt_status ndt_npy_write(const char *path, const ndt_view *view, const ndt_layout *element);
 
 #endif
