@@ -37,7 +37,7 @@ subdir('runtime')
 subdir('stdlib')
 subdir('transpiler')
 subdir('transpiler/cli/share')
-subdir('runtime/python')
+subdir('python')
 
 ndtc_exe = executable(
   'ndtc',

@@ -1,49 +1,9 @@
-runtime_sources = files(
-  'array.c',
-  'assign.c',
-  'attention.c',
-  'buffer.c',
-  'bundle.c',
-  'call.c',
-  'convolve.c',
-  'cuda.c',
-  'dispatch.c',
-  'dlpack.c',
-  'files.c',
-  'gather.c',
-  'graph.c',
-  'halo.c',
-  'interrupt.c',
-  'library.c',
-  'lock.c',
-  'making.c',
-  'matmul.c',
-  'matrix.c',
-  'memory.c',
-  'module.c',
-  'npy.c',
-  'npy_write.c',
-  'op.c',
-  'operand.c',
-  'overlap.c',
-  'part.c',
-  'plan.c',
-  'product.c',
-  'product_gpu.c',
-  'product_plan.c',
-  'promote.c',
-  'reduce.c',
-  'reduce_plan.c',
-  'reshape.c',
-  'services.c',
-  'spares.c',
-  'status.c',
-  'stream.c',
-  'threads.c',
-  'views.c',
-)
-# Facts that never change, and the writing of files, which libndtc holds a copy of.
-table_sources = files('cpu.c', 'dtype.c', 'partial.c')
+runtime_sources = []
+table_sources = [] # these keep no state, so libndtc holds a copy of them
+foreach folder : ['abi', 'base', 'device', 'array', 'plan', 'module', 'apply', 'routines']
+  subdir(folder)
+endforeach
+
 system_deps = [cc.find_library('m'), dependency('dl'), dependency('threads')]
 
 # ndtc links its small dependencies statically: it starts sooner, and runs on a machine that lacks them.
@@ -58,13 +18,13 @@ libndt_objects = static_library(
   runtime_sources,
   table_sources,
   c_args: '-fno-semantic-interposition',
-  include_directories: 'include',
+  include_directories: ['..', 'include'],
   dependencies: [static_ffi.partial_dependency(compile_args: true), system_deps],
   gnu_symbol_visibility: 'hidden',
 )
 ndt_internal_dep = declare_dependency(
   link_with: libndt_objects,
-  include_directories: ['.', 'include'],
+  include_directories: ['..', 'include'],
   dependencies: [static_ffi, system_deps],
 )
 

@@ -25,7 +25,7 @@ from driver import (  # noqa: E402
     output,
 )
 
-collect_ignore = ["cases", "kernels"]
+collect_ignore = ["cases", "support"]
 if sys.version_info < (3, 11) or not (PACKAGE_PATH / "ndt").is_dir():
     collect_ignore.append("python")
 elif sys.version_info < (3, 12):

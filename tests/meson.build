@@ -8,13 +8,8 @@ sample = custom_target(
 )
 
 misfits = []
-foreach name : ['other_abi', 'unknown_feature', 'no_descriptor']
+foreach name : ['earlier_abi', 'later_abi', 'no_functions', 'unknown_feature', 'no_descriptor']
   misfits += shared_module(name, 'c/misfit.c', c_args: '-D' + name.to_upper(), dependencies: ndt_dep.partial_dependency(includes: true))
-endforeach
-
-older = []
-foreach version : ['1', '2', '3', '4', '5']
-  older += shared_module('version' + version, 'c/older.c', c_args: '-DVERSION=' + version)
 endforeach
 
 suites = {
@@ -29,12 +24,13 @@ suites = {
   'abi': [ndt_internal_dep],
   'npy': [ndt_internal_dep],
   'traffic': [ndt_internal_dep],
+  'tuning': [ndt_internal_dep],
   'starved': [ndtc_internal_dep, declare_dependency(link_args: '-Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc')],
   'base': [ndtc_internal_dep],
 }
 foreach name, dependencies : suites
   program = executable('test_' + name, 'c/test_' + name + '.c', dependencies: [cmocka_dep, dependencies])
-  test(name, program, depends: [sample, misfits, older], workdir: meson.current_build_dir(), timeout: 120)
+  test(name, program, depends: [sample, misfits], workdir: meson.current_build_dir(), timeout: 120)
 endforeach
 
 # A few rounds, where the sanitizer can look for leaks too. A long run is started by hand.

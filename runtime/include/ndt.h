@@ -72,6 +72,7 @@ typedef struct {
     size_t bytes;
     ndt_device device;
     bool read_only;
+    int16_t gpu; // the number of the GPU that holds it, or 0 on the CPU. libndt sets this, and ignores what it is given
 } ndt_memory;
 
 // Gives wrapped memory back to its owner, from whichever thread lets go last. Work on it may still be queued on a GPU.
@@ -174,6 +175,8 @@ NDT_API void ndt_array_release(ndt_array *array);
 NDT_API const ndt_view *ndt_array_describe(const ndt_array *array);
 NDT_API ndt_buffer *ndt_array_buffer(const ndt_array *array);
 NDT_API int64_t ndt_array_offset(const ndt_array *array);
+// The number of the GPU that holds it, as CUDA counts them, or 0 on the CPU.
+NDT_API int ndt_array_gpu(const ndt_array *array);
 NDT_API bool ndt_array_is_contiguous(const ndt_array *array);
 
 typedef enum {

@@ -4,8 +4,7 @@
 
 #include <stdint.h>
 
-// Version 2 added NDT_STRUCT, `layout` and `layouts`; 3 the ops; 4 NDT_RESULT_NESTS and `may_yet_fail`; 5 `reductions`;
-// and 6 what follows that. None moved anything.
+// A program that reads a descriptor itself must first compare its `abi_version` with this.
 #define NDT_ABI_VERSION 6
 
 typedef enum {
@@ -38,7 +37,6 @@ typedef enum {
 enum {
     NDT_PARAM_WRITTEN = 1,        // the function may store through it
     NDT_PARAM_ON_HOST = 2,        // host code in a CUDA module reads or writes through it
-    NDT_RESULT_NESTS = 4,         // on the first result: its `layout` is that of the tuple or struct that they make up
     NDT_PARAM_CHANGED = 8,        // the function may assign to the fields of its copy of this struct,
     NDT_PARAM_INNER_CHANGED = 16, // to those of a dataclass within it,
     NDT_PARAM_INNER_REPLACED = 32 // or put another dataclass in such a one's place
@@ -50,7 +48,7 @@ enum {
 
 // A struct or tuple as C lays it out, or one of its fields.
 typedef struct ndt_layout {
-    const char *name;             // from version 4, its type's follows the NUL
+    const char *name, *type_name; // a field's name and its type's, or for a whole struct the type's name twice
     uint32_t dtype, offset, size; // the offset is in bytes from the start of the struct around it
     int32_t field_count;
     const struct ndt_layout *fields;
@@ -63,7 +61,8 @@ typedef struct {
     const char *fallback; // the default value as a Python literal, or NULL
 } ndt_param_info;
 
-// The entry takes the parameters, a pointer for each result, and on CUDA a stream. It returns 0 on success.
+// The entry takes the parameters, a pointer for each result, and on CUDA a stream. It returns 0 on success. Where the
+// results make up a tuple or a struct, the first one's `layout` is that of the whole.
 typedef struct {
     const char *name;   // of this instance
     const char *family; // of the Python function, which a generic kernel's instances share
@@ -75,10 +74,10 @@ typedef struct {
 
 typedef struct {
     const char *name;
-    uint16_t dtypes;        // a bit for each that it takes
-    uint8_t group;          // the first input that has the same type parameter; 255 if its type is no such one
+    uint32_t dtypes;        // a bit for each dtype that the parameter takes
+    uint8_t group;          // the first input that has the same type parameter; 255 if its type is no type parameter
     uint8_t fallback_dtype; // of the default: bool, i64, u64 or f64; or NDT_STRUCT if there is none
-    uint64_t fallback;      // its bits
+    uint64_t fallback, fallback_high; // the default's bits, in a slot of 16 bytes
 } ndt_op_param;
 
 // An @elementwise or @reduction function. Its options are keyword-only bools that pick an instance.
@@ -105,6 +104,28 @@ typedef struct {
     const uint8_t *dtypes; // in memory, of the inputs and then the outputs
     void (*entry)(void);
 } ndt_loop_info;
+
+// Whether a module's ops come in one kind of loop.
+typedef struct {
+    uint32_t devices;    // a bit for each ndt_device that has this kind
+    int32_t longest_row; // in bytes, for a kind that keeps a row in registers; otherwise 0
+} ndt_kind_info;
+
+// A shape of tile for the GPU's matrix products, as it is for 16-bit floats. Other dtypes' tiles are in proportion.
+typedef struct {
+    int32_t rows, columns;
+    int32_t cluster_blocks;   // how many blocks share their loads, in the kernel that loads by TMA
+    int32_t speed, tma_speed; // in percent of the best tile's, without TMA and with it; 0 if there is no such kernel
+} ndt_tile_info;
+
+// The loops that a module's ops can be run with. libndt's planners choose among these and assume no others, so loops
+// and tiles can be added, dropped and retuned with no new ABI version.
+typedef struct {
+    int32_t kind_count, tile_count;
+    const ndt_kind_info *kinds; // by the kind's number
+    const ndt_tile_info *tiles;
+    uint32_t widens_halves; // whether f16 and bf16 may go through f32 loops, to meet an integer that they cannot hold
+} ndt_tuning_info;
 
 // What libndt does for the modules that it opens. A module that stands alone makes do without.
 typedef struct {
@@ -141,14 +162,15 @@ typedef struct {
     int32_t op_count, loop_count;
     const ndt_op_info *ops;
     const ndt_loop_info *loops;
-    uint32_t device_can_fail; // so `synchronize` may have an error of the module's own to report
-    // Whether this thread has queued such code since it last asked or waited. NULL if there is none.
-    int (*may_yet_fail)(void);
     const ndt_reduction_info *reductions; // one for each op, or NULL if all are element-wise
-    uint32_t last_gpu_arch;               // the highest compute capability that it runs on, or 0 for any
-    uint32_t calls_c;                     // whether it calls C of the user's choosing, which may sleep or hold a lock
-    const ndt_services **services;        // where the loader puts them
-    int (*parallel_level)(void);          // OpenMP's omp_get_level, or NULL
+    const ndt_tuning_info *tuning;        // NULL if there are no ops
+    // Whether this thread has queued device code that can fail, since it last asked or waited. NULL if the module has
+    // no such code, so that `synchronize` never has an error of the module's own to report.
+    int (*may_yet_fail)(void);
+    uint32_t last_gpu_arch;        // the highest compute capability that it runs on, or 0 for any
+    uint32_t calls_c;              // whether it calls C of the user's choosing, which may sleep or hold a lock
+    const ndt_services **services; // where the loader puts them
+    int (*parallel_level)(void);   // OpenMP's omp_get_level, or NULL
 } ndt_module_info;
 
 #endif

@@ -1,17 +1,20 @@
-"""Reads the planner's ndt_plan, which runtime/plan.h lays out, and holds what the loops of both devices share."""
+"""Reads the planner's ndt_plan, which runtime/abi/plan.h lays out, and holds what the loops of both devices share."""
 
 from typing import Any
 
 from ndt import bitcast, i64, ref, sizeof, u8, u16, u32, u64
-
-MOST_AXES, FEW_AXES = 16, 6
-RANK, TASKS, TRAFFIC, SHAPE = range(4)
-CACHED, STREAMED, FETCHED = range(3)
-OPERANDS = SHAPE + MOST_AXES
-ADDRESS, VALUE, STRIDES = range(3)
-OPERAND_WORDS = STRIDES + MOST_AXES
-PLAN_WORDS = OPERANDS + 32 * OPERAND_WORDS
-SCRATCH, SCRATCH_BYTES, SCRATCH_WANTED = range(2, 5)  # in the plan of a reduction or a product
+from ndt._abi import (
+    ADDRESS,
+    OPERAND_WORDS,
+    OPERANDS,
+    RANK,
+    SCRATCH,
+    SCRATCH_BYTES,
+    SCRATCH_WANTED,
+    SHAPE,
+    STRIDES,
+    VALUE,
+)
 
 BITS = {1: u8, 2: u16, 4: u32, 8: u64}  # moving needs only an element's size, so dtypes can share the code
 

@@ -17,9 +17,8 @@ A loop holds a state as a plain tuple of its fields. `closing` is what `finish` 
 from typing import Any
 
 from ndt import bitcast, i64, sizeof
-from ndt._loops.plan import BITS, PLAN_WORDS, Plan, data, from_bits, moved, size_from, value
-
-PARTS, INCLUDES_INITIAL, KEPT = 0, 1, 5
+from ndt._abi import KEPT, REDUCED
+from ndt._loops.plan import BITS, Plan, data, from_bits, moved, size_from, value
 
 type Fields[R] = tuple[R.FIELDS]
 type States[R, COUNT] = tuple[(Fields[R],) * COUNT]
@@ -31,7 +30,7 @@ def kept_of(plan: Plan) -> Plan:
 
 
 def reduced_of(plan: Plan) -> Plan:
-    return moved(plan, KEPT + PLAN_WORDS)
+    return moved(plan, REDUCED)
 
 
 def first_index[INS, OUTS](kept: Plan) -> i64:

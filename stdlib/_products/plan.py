@@ -1,22 +1,29 @@
-"""Reads the planner's ndt_product_plan, which runtime/product_plan.h lays out, and holds what both devices share."""
+"""Reads the planner's ndt_product_plan, which runtime/abi/plan.h lays out, and holds what both devices share."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
-from ndt import Float, Vector, bf16, bitcast, f16, f32, f64, i8, i16, i32, i64, sizeof, u8, u16, u32, u64
+from ndt import Float, Vector, bf16, bitcast, f16, f32, f64, i64, sizeof, u8, u32, u64
+from ndt._abi import (
+    AXES,
+    BATCH,
+    DEPTH,
+    DTYPES,
+    FILTER_COLUMN,
+    FILTER_ROW,
+    FIRST_DTYPE,
+    IMAGE,
+    IMAGE_ROW,
+    IS_CAUSAL,
+    ROW,
+    SECOND_BATCH,
+    THIRD_BATCH,
+    WINDOWS,
+    Window,
+)
 from ndt._loops.plan import Plan, advanced, length, moved, strides
 
-ALPHA, BETA, IS_CAUSAL, WINDOWS, AXES = 0, 1, 5, 6, 16
-COLUMN, ROW, DEPTH, BATCH, _, _, IMAGE_ROW, IMAGE, FILTER_COLUMN, FILTER_ROW = range(10)
-KEY = IMAGE_ROW
-BATCHES = (BATCH, BATCH + 1, BATCH + 2)
+BATCHES = (BATCH, SECOND_BATCH, THIRD_BATCH)
 ROWS_AND_BATCHES = (ROW, *BATCHES)
-LEFT, RIGHT, VALUES, KEY_COUNT = range(4)
-
-LEFT_DEEP, RIGHT_DEEP, ALIGNED, BULK, OUT_ALIGNED, OUT_BULK, READS_OUTPUT, TF32, FIRST_SHAPE = (
-    1 << n for n in range(9)
-)
-NARROW_HEADS, FEW_QUERIES, FIRST_DTYPE = FIRST_SHAPE, 2 * FIRST_SHAPE, 8 * FIRST_SHAPE
-DTYPES = bool, i8, i16, i32, i64, u8, u16, u32, u64, f16, bf16, f32, f64  # as in ndt_dtype
 
 type RowAxes[CONVOLVES] = (ROW, IMAGE_ROW, IMAGE) if CONVOLVES else (ROW,)
 type Common[HELD, VARIANT] = DTYPES[VARIANT // FIRST_DTYPE] if VARIANT >= FIRST_DTYPE else HELD[0]
@@ -26,14 +33,6 @@ type Stored[T] = u8 if T == bool else T
 type Sum[T] = (f64 if T == f64 else f32) if T in Float else u64 if T in (i64, u64) else u32
 # Whether promotion to T can change an element by more than making it a Sum[T] does.
 type Rounds[T, From] = T in (f16, bf16) and From not in Float and sizeof(From) > 1
-
-
-class Window(NamedTuple):
-    size: i64
-    stride: i64
-    dilation: i64
-    padding: i64
-    step: i64
 
 
 def axes_of(plan: Plan) -> Plan:
@@ -46,7 +45,7 @@ def window_of(plan: Plan, which: i64) -> Window:
 
 
 def count_batches(axes: Plan) -> i64:
-    return length(axes, BATCH) * length(axes, BATCH + 1) * length(axes, BATCH + 2)
+    return length(axes, BATCH) * length(axes, SECOND_BATCH) * length(axes, THIRD_BATCH)
 
 
 def count_depth(axes: Plan) -> i64:

@@ -5,7 +5,7 @@ import random
 
 import numpy as np
 import pytest
-from driver import TESTS, python, succeed
+from driver import KERNELS, SUPPORT, python, succeed
 from elements import FLOATS, INTEGERS, assert_same, fetch, send
 from products import IS_THOROUGH, MIXED, assert_near, draw, draw_promoted, exact, padded
 from views import laid_out, random_view
@@ -166,7 +166,7 @@ def test_an_output_may_overlap_its_inputs(target, generator):
 
 @pytest.fixture
 def epilogues(target):
-    module = load_file(TESTS / "kernels/epilogues.py", target)
+    module = load_file(KERNELS / "epilogues.py", target)
     return lambda name: Op(name, module)
 
 
@@ -222,7 +222,7 @@ def test_bits_do_not_depend_on_the_threads():
         a, b = np.random.default_rng(0).random((2, 900, 900), np.float32)
         results = [matmul(wrap(x), wrap(y)) for x, y in ((a, b), (a[0], b), (a, b[0]), (a[:9], b))]
         print(hashlib.sha256(b"".join(each.numpy().tobytes() for each in results)).hexdigest())"""
-    assert python("-c", script, 1, cwd=TESTS) == python("-c", script, 64, cwd=TESTS)
+    assert python("-c", script, 1, cwd=SUPPORT) == python("-c", script, 64, cwd=SUPPORT)
 
 
 def test_a_warmed_product_needs_no_compiler_run(target, cache):
@@ -234,5 +234,7 @@ def test_a_warmed_product_needs_no_compiler_run(target, cache):
         for side in (1, 7, 64):
             ones = upload(np.full((side, side), 0x3F80, np.uint16), {target!r}, "bf16")
             print(*(int(x.numpy()[0, 0]) for x in (matmul(ones, ones), attention(ones, ones, ones))))"""
-    assert python("-c", script, cwd=TESTS).split() == [str(n) for n in (0x3F80, 0x3F80, 0x40E0, 0x3F80, 0x4280, 0x3F80)]
+    assert python("-c", script, cwd=SUPPORT).split() == [
+        str(n) for n in (0x3F80, 0x3F80, 0x40E0, 0x3F80, 0x4280, 0x3F80)
+    ]
     assert len(succeed("cache", "list").splitlines()) == len(before.splitlines())

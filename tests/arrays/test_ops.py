@@ -44,7 +44,7 @@ EXACT = {
 }
 ANY_ZERO = "maximum minimum fuzzy_or_max clip relu fused_add_relu".split()  # NumPy's sign depends on its own loop
 
-# Floats are held against the same function in f64. tests/test_elementary.py measures the last places.
+# Floats are held against the same function in f64. tests/language/test_elementary.py measures the last places.
 CLOSE = {
     **group(FLOATS, 1, "exp exp2 expm1 log log2 log10 log1p sin cos tan asin acos atan sinh cosh tanh", erf=erf),
     **group(FLOATS, 1, rsqrt=lambda x: 1 / np.sqrt(x), sincos=lambda x: (np.sin(x), np.cos(x))),

@@ -6,7 +6,7 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from driver import ROOT, TESTS, build, need_device, refuse, succeed
+from driver import KERNELS, ROOT, build, need_device, refuse, succeed
 from elements import fetch, send
 
 from runtime import call, load_file, load_string, make, operands, upload
@@ -22,7 +22,7 @@ def apply(module, name, *args):
 
 @functools.cache
 def built(scope, dtype, device):
-    text = (TESTS / "kernels/scoped.py").read_text().replace("else BLOCK", f"else {scope}")
+    text = (KERNELS / "scoped.py").read_text().replace("else BLOCK", f"else {scope}")
     return load_string(text.replace("T = f32", f"from ndt import {dtype} as T"), device, name="scoped")
 
 
@@ -141,5 +141,5 @@ def test_a_scope_that_is_refused(scope, message, write):
 
 def test_the_cuda_code_builds():
     """The example has a warp's functions, and this a block's."""
-    assert build(TESTS / "kernels/scoped.py", "cuda").is_file()
+    assert build(KERNELS / "scoped.py", "cuda").is_file()
     assert succeed("warm", "--target", "cuda", "--dtype", "f32", "halo_pack", "halo_unpack").startswith("built")

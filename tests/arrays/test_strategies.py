@@ -6,7 +6,7 @@ import random
 
 import numpy as np
 import pytest
-from driver import TESTS, python
+from driver import KERNELS, SUPPORT, python
 from elements import assert_same, fetch, rounded, send
 from views import laid_out, random_view
 
@@ -105,7 +105,7 @@ def recurrence(x, axis):
 @pytest.mark.parametrize("dtype", [*DTYPES, "u32"])
 def test_scanning(dtype, target):
     chance = random.Random(dtype)
-    op = Op("recurrence", load_file(TESTS / "kernels/reducers.py", target)) if dtype == "u32" else Op("sum")
+    op = Op("recurrence", load_file(KERNELS / "reducers.py", target)) if dtype == "u32" else Op("sum")
     cases = [*EDGES, *random_cases(chance, 150), *chance.sample(EDGES, 40)]
     for seed, (shape, axes) in enumerate(case for case in cases if case[1]):
         draw = (
@@ -180,7 +180,7 @@ print(digest.hexdigest())
 
 def test_the_bits_depend_on_neither_threads_nor_addresses(target):
     def digest(threads, skip):
-        return python("-c", BITS_OF_RESULTS, target, skip, env={"OMP_NUM_THREADS": threads, "PYTHONPATH": TESTS})
+        return python("-c", BITS_OF_RESULTS, target, skip, env={"OMP_NUM_THREADS": threads, "PYTHONPATH": SUPPORT})
 
     assert digest(1, 0) == digest(2, 0) == digest(7, 3)
 
@@ -200,7 +200,7 @@ def test_in_place_and_overlapping(target):
 
 @pytest.mark.parametrize("length", [5, 300_000])
 def test_an_error_in_a_map(length, target):
-    op, values = Op("guarded", load_file(TESTS / "kernels/reducers.py", target)), np.ones(length, np.float32)
+    op, values = Op("guarded", load_file(KERNELS / "reducers.py", target)), np.ones(length, np.float32)
     assert_same(op.scan(upload(values, target)).numpy(), np.cumsum(values))
     values[length // 2] = -2
     with pytest.raises(NdtError, match=f"reducers.py:.*element {length // 2} is -2"):

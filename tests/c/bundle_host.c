@@ -1,4 +1,4 @@
-// A program with only libndt, for tests/test_bundle.py. It obeys its arguments in turn, and saves each result as
+// A program with only libndt, for tests/cli/test_bundle.py. It obeys its arguments in turn, and saves each result as
 // out.npy.
 //
 //     cuda                  use the GPU from here on

@@ -1,7 +1,12 @@
-// Shared objects that libndt must refuse, one for each macro.
+// Shared objects with made-up descriptors, one for each macro.
 #include "ndt.h"
 
-#if defined(OTHER_ABI)
+#if defined(NO_FUNCTIONS)
+NDT_API const ndt_module_info ndt_module_descriptor = {
+    .abi_version = NDT_ABI_VERSION, .name = "empty", .cpu_features = ""};
+#elif defined(EARLIER_ABI)
+NDT_API const ndt_module_info ndt_module_descriptor = {.abi_version = 4};
+#elif defined(LATER_ABI)
 NDT_API const ndt_module_info ndt_module_descriptor = {.abi_version = NDT_ABI_VERSION + 1};
 #elif defined(UNKNOWN_FEATURE)
 NDT_API const ndt_module_info ndt_module_descriptor = {

@@ -1,5 +1,5 @@
-// Built programs, modules and bundles hold these numbers, so none may change. A descriptor may only grow at its end.
-#include "product_plan.h"
+// Built programs, modules and bundles hold these numbers, so a change to one takes a new ABI version and a migration.
+#include "runtime/abi/plan.h"
 #include "testing.h"
 
 #include <stdio.h>
@@ -17,8 +17,7 @@ static void compare(const char *expected, const size_t *numbers) {
 #define SERVICE(field) offsetof(ndt_services, field)
 #define PARAM(field) offsetof(ndt_param_info, field)
 
-// older.c has one, which test_module.c calls.
-TEST(a_descriptor_of_version_1) {
+TEST(how_functions_are_described) {
     assert_numbers("0 4 8 16 24 28 32 40 48", MODULE(abi_version), MODULE(device), MODULE(name), MODULE(cpu_features),
                    MODULE(gpu_arch), MODULE(function_count), MODULE(functions), MODULE(error), MODULE(synchronize));
     assert_numbers("0 8 16 24 28 32 40 48", FUNCTION(name), FUNCTION(family), FUNCTION(entry), FUNCTION(param_count),
@@ -32,27 +31,28 @@ TEST(a_descriptor_of_version_1) {
     assert_numbers("0 1 1 2", NDT_CPU, NDT_CUDA, NDT_PARAM_WRITTEN, NDT_PARAM_ON_HOST);
 }
 
-TEST(what_later_versions_added) {
+TEST(the_rest_of_a_descriptor) {
     assert_numbers("56 64 68 72 80 88 96 104", MODULE(layouts), MODULE(op_count), MODULE(loop_count), MODULE(ops),
-                   MODULE(loops), MODULE(device_can_fail), MODULE(may_yet_fail), MODULE(reductions));
+                   MODULE(loops), MODULE(reductions), MODULE(tuning), MODULE(may_yet_fail));
     assert_numbers("112 116 120 128", MODULE(last_gpu_arch), MODULE(calls_c), MODULE(services), MODULE(parallel_level));
     assert_numbers("0 8 16 24 32 40 48 56 64 72", SERVICE(allocate), SERVICE(release), SERVICE(measure_stack),
                    SERVICE(count_threads), SERVICE(begin_team), SERVICE(end_team), SERVICE(enter_tile),
                    SERVICE(leave_tile), SERVICE(wants_attention), SERVICE(attend));
-    assert_numbers("12 255 4", PARAM(layout), NDT_STRUCT, NDT_RESULT_NESTS);
-    assert_numbers("32 24 48 5 32", sizeof(ndt_layout), sizeof(ndt_op_param), sizeof(ndt_op_info),
+    assert_numbers("12 255", PARAM(layout), NDT_STRUCT);
+    assert_numbers("40 32 48 5 32", sizeof(ndt_layout), sizeof(ndt_op_param), sizeof(ndt_op_info),
                    sizeof(ndt_reduction_info), sizeof(ndt_loop_info));
+    assert_numbers("8 20 32", sizeof(ndt_kind_info), sizeof(ndt_tile_info), sizeof(ndt_tuning_info));
 }
 
 TEST(what_a_loop_is_told) {
-    assert_numbers("144 24 152 4760", sizeof(ndt_plan_operand), offsetof(ndt_plan, shape), offsetof(ndt_plan, operands),
-                   sizeof(ndt_plan));
-    assert_numbers("16 40 4800", offsetof(ndt_reduction_plan, scratch), offsetof(ndt_reduction_plan, kept),
+    assert_numbers("16 152 24 152 5016", sizeof(ndt_scalar), sizeof(ndt_plan_operand), offsetof(ndt_plan, shape),
+                   offsetof(ndt_plan, operands), sizeof(ndt_plan));
+    assert_numbers("0 40 5056", offsetof(ndt_reduction_plan, scratch), offsetof(ndt_reduction_plan, kept),
                    offsetof(ndt_reduction_plan, reduced));
-    assert_numbers("16 40 48 128", offsetof(ndt_product_plan, scratch), offsetof(ndt_product_plan, is_causal),
+    assert_numbers("0 56 64 144", offsetof(ndt_product_plan, scratch), offsetof(ndt_product_plan, is_causal),
                    offsetof(ndt_product_plan, windows), offsetof(ndt_product_plan, axes));
-    assert_numbers("1 2 4 8 16 32 64 128 256 256 512 2048 256", NDT_LEFT_DEEP, NDT_RIGHT_DEEP, NDT_ALIGNED, NDT_BULK,
-                   NDT_OUT_ALIGNED, NDT_OUT_BULK, NDT_READS_OUTPUT, NDT_TF32, NDT_FIRST_SHAPE, NDT_NARROW_HEADS,
+    assert_numbers("1 2 4 8 16 32 64 128 256 256 512 2048 256", NDT_LEFT_DEEP, NDT_RIGHT_DEEP, NDT_ALIGNED, NDT_TMA,
+                   NDT_OUT_ALIGNED, NDT_OUT_TMA, NDT_READS_OUTPUT, NDT_TF32, NDT_FIRST_TILE, NDT_NARROW_HEADS,
                    NDT_FEW_QUERIES, NDT_FIRST_DTYPE, NDT_FIRST_VARIANT);
     char kinds[512], *end = kinds;
     for (int kind = 0; kind <= NDT_LOOP_ATTEND; kind++) end += sprintf(end, "%s ", ndt_loop_kind_name(kind));
@@ -83,7 +83,7 @@ TEST(the_version) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_descriptor_of_version_1), cmocka_unit_test(what_later_versions_added),
+        cmocka_unit_test(how_functions_are_described), cmocka_unit_test(the_rest_of_a_descriptor),
         cmocka_unit_test(what_a_loop_is_told), cmocka_unit_test(what_a_host_passes), cmocka_unit_test(the_version)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,7 +1,7 @@
 // How many threads the CPU's loops use.
 #include "ndt.h"
+#include "runtime/base/threads.h"
 #include "testing.h"
-#include "threads.h"
 
 #include <stdio.h>
 #include <sys/stat.h>

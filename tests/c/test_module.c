@@ -16,7 +16,8 @@ TEST(refuses_what_it_cannot_run) {
     assert_not_opened("./absent.so", "absent.so");
     assert_not_opened("./sample.h", "sample.h");
     assert_not_opened("./libno_descriptor.so", "no descriptor");
-    assert_not_opened("./libother_abi.so", "ABI version");
+    assert_not_opened("./libearlier_abi.so", "has ABI version 4, and this runtime reads versions 5 to 6");
+    assert_not_opened("./liblater_abi.so", "has ABI version 7");
     assert_not_opened("./libunknown_feature.so", "abacus");
 }
 
@@ -45,39 +46,8 @@ TEST(describes_its_functions) {
     ndt_module_close(module);
 }
 
-static void assert_older_module_works(const char *path) {
-    ndt_module *module;
-    const ndt_function *pick;
-    assert_int_equal(ndt_module_open(path, &module), NDT_OK);
-    const ndt_module_info *info = ndt_module_describe(module);
-    assert_string_equal(info->name, "old");
-    assert_string_equal(info->functions[0].params[1].fallback, "0");
-    assert_null(info->layouts);
-    assert_int_equal(info->op_count, 0);
-    assert_null(info->reductions);
-    assert_null(info->services);
-    float x[] = {1, 2, 3}, picked = 0;
-    int64_t i = 1;
-    ndt_view args[] = {{.data = x, .dtype = NDT_F32, .rank = 1, .shape = {2}, .strides = {2}},
-                       {.data = &i, .dtype = NDT_I64}};
-    assert_int_equal(ndt_module_find(module, "pick", &pick), NDT_OK);
-    assert_int_equal(ndt_function_call(pick, args, 2, (void *[]){&picked}, 1, NULL), NDT_OK);
-    assert_true(picked == 3);
-    i = 2;
-    assert_fails(ndt_function_call(pick, args, 2, (void *[]){&picked}, 1, NULL), NDT_ERROR_KERNEL, "past the end");
-    ndt_module_close(module);
-}
-
-TEST(loads_older_versions) {
-    assert_older_module_works("./libversion1.so");
-    assert_older_module_works("./libversion2.so");
-    assert_older_module_works("./libversion3.so");
-    assert_older_module_works("./libversion4.so");
-    assert_older_module_works("./libversion5.so");
-}
-
 TEST(opens_a_replaced_file_beside_the_old_one) {
-    const char *files[] = {"libversion1.so", "libversion2.so", "libsample.so"}, *path = "./libreplaced.so";
+    const char *files[] = {"libno_functions.so", "libsample.so", "libno_functions.so"}, *path = "./libreplaced.so";
     ndt_module *modules[3], *gone;
     remove(path);
     for (int i = 0; i < 3; i++) {
@@ -87,7 +57,7 @@ TEST(opens_a_replaced_file_beside_the_old_one) {
     }
     assert_fails(ndt_module_open(path, &gone), NDT_ERROR_MODULE, "No such file");
     for (int i = 0; i < 3; i++) {
-        assert_int_equal(ndt_module_describe(modules[i])->abi_version, i < 2 ? i + 1 : NDT_ABI_VERSION);
+        assert_string_equal(ndt_module_describe(modules[i])->name, i == 1 ? "sample" : "empty");
         ndt_module_close(modules[i]);
     }
 }
@@ -126,9 +96,11 @@ TEST(closes_and_reopens_after_parallel_work) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(refuses_what_it_cannot_run), cmocka_unit_test(describes_its_functions),
-        cmocka_unit_test(loads_older_versions),       cmocka_unit_test(opens_a_replaced_file_beside_the_old_one),
-        cmocka_unit_test(finds_instances_by_name),    cmocka_unit_test(closes_and_reopens_after_parallel_work),
+        cmocka_unit_test(refuses_what_it_cannot_run),
+        cmocka_unit_test(describes_its_functions),
+        cmocka_unit_test(opens_a_replaced_file_beside_the_old_one),
+        cmocka_unit_test(finds_instances_by_name),
+        cmocka_unit_test(closes_and_reopens_after_parallel_work),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,7 +1,7 @@
 // .npy files written and read back. test_npy.py holds them against NumPy's own.
-#include "dtype.h"
-#include "memory.h"
-#include "npy.h"
+#include "runtime/array/npy.h"
+#include "runtime/array/view.h"
+#include "runtime/base/memory.h"
 #include "testing.h"
 
 #include <limits.h>

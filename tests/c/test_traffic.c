@@ -1,5 +1,5 @@
 // The planner's choice of traffic depends on the machine, so this runs a CPU loop with each.
-#include "op.h"
+#include "runtime/apply/apply.h"
 #include "testing.h"
 
 enum { ROOM = 20000, UNTOUCHED = -7 };
@@ -11,14 +11,15 @@ static void run_spread(const ndt_op *op, ndt_view x, int offset, ndt_traffic tra
     ndt_view low = {below + offset, NDT_F32, .rank = 2, .shape = {x.shape[0], width}, .strides = {width, 1}},
              high = low;
     high.data = above + 2 * offset;
-    ndt_job job = {NDT_CPU, 2, 4, 1, {&x, NULL, &low, &high}, {NDT_F32, NDT_F32, NDT_F32, NDT_F32}};
+    ndt_job job = {
+        NDT_CPU, 2, 4, 1, op->module->info.tuning, {&x, NULL, &low, &high}, {NDT_F32, NDT_F32, NDT_F32, NDT_F32}};
     assert_ok(ndt_operand_store(ndt_int(2), NDT_F32, &job.numbers[1]));
     for (int i = 0; i < ROOM; i++) input[i] = (float)i, below[i] = above[i] = UNTOUCHED;
     ndt_plan plan;
     const ndt_loop *loop = NULL;
-    assert_ok(ndt_find_loop(op, 0, ndt_plan_job(&job, &plan), &job, &loop));
+    assert_ok(ndt_find_loop(op, 0, ndt_plan_map(&job, &plan), &job, &loop));
     plan.traffic = traffic;
-    assert_true(ndt_plan_run(&job, &plan, loop->info->entry, NULL));
+    assert_true(loop->call(loop, &plan, NULL));
     for (int64_t i = 0; i < count; i++) {
         float element = input[i / width * x.strides[0] + i % width * x.strides[1]];
         assert_true(below[offset + i] == element - 2 && above[2 * offset + i] == element + 2);
@@ -51,9 +52,11 @@ static bool stays_in_the_caches(int64_t rows, int64_t width, int offset) {
     ndt_view x = {starts[0], NDT_F32, .rank = 2, .shape = {rows, width}, .strides = {width, 1}}, out = x,
              row = {starts[1], NDT_F32, .rank = 1, .shape = {width}, .strides = {1}};
     out.data = starts[2] + offset;
-    ndt_job job = {NDT_CPU, 2, 3, 1, {&x, &row, &out}, {NDT_F32, NDT_F32, NDT_F32}};
+    static const ndt_kind_info kinds[] = {[NDT_LOOP_ROWS] = {1 << NDT_CPU}, [NDT_LOOP_TILES] = {1 << NDT_CPU}};
+    static const ndt_tuning_info tuning = {.kind_count = sizeof kinds / sizeof *kinds, .kinds = kinds};
+    ndt_job job = {NDT_CPU, 2, 3, 1, &tuning, {&x, &row, &out}, {NDT_F32, NDT_F32, NDT_F32}};
     ndt_plan plan;
-    ndt_plan_job(&job, &plan);
+    ndt_plan_map(&job, &plan);
     return plan.traffic == NDT_CACHED;
 }
 

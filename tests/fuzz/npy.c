@@ -1,7 +1,7 @@
 // The .npy reader. A refusal must say why, and an array that is read must come back the same once it is written.
-#include "npy.h"
-#include "dtype.h"
-#include "memory.h"
+#include "runtime/array/npy.h"
+#include "runtime/array/view.h"
+#include "runtime/base/memory.h"
 #include "target.h"
 
 #include <stdio.h>

@@ -14,14 +14,14 @@ TESTS = HERE.parent
 def front() -> Iterator[bytes]:
     """Each kernel file, and each of its definitions alone, since a small input mutates to more effect."""
     for path in sorted(
-        [*TESTS.glob("cases/**/*.py"), *TESTS.glob("kernels/*.py"), *TESTS.parent.glob("examples/*.py")]
+        [*TESTS.glob("cases/**/*.py"), *TESTS.glob("support/kernels/*.py"), *TESTS.parent.glob("examples/*.py")]
     ):
         text = re.sub(rb"(?m)^#.*\n", b"", path.read_bytes())
         yield text
         head, *definitions = text.split(b"\n\n\n")
         yield from (head + b"\n" + definition + b"\n" for definition in definitions)
     yield b"from p.a import *\nimport p.b as b\nX = A + b.B\n#file p/a.py\nfrom .b import B as A\n#file p/b.py\nB = 1\n"
-    for path in TESTS.glob("programs/*.txt"):
+    for path in TESTS.glob("front/programs/*.txt"):
         yield from path.read_bytes().split(b"\n\n")
 
 

@@ -11,9 +11,9 @@ from fractions import Fraction
 import ndt
 import numpy as np
 import pytest
-from driver import TESTS, need_device, need_nvcc, python, refuse, succeed
+from driver import KERNELS, TESTS, need_device, need_nvcc, python, refuse, succeed
 
-FILE = TESTS / "kernels/bound.py"
+FILE = KERNELS / "bound.py"
 MIXED = np.dtype([("tag", "u1"), ("weight", "f8"), ("place", "f4", 2)], align=True)
 
 

@@ -76,7 +76,7 @@ def test_aliases_and_named_instances(monkeypatch, interprets):
 
     x = np.ones(1, "f4")
     assert first(x) == float(np.float32(1 / 3))
-    assert ndt.load(ROOT / "tests/kernels/bound.py").DISPATCH_DICT_dot["dot_f32"](x, x) == 1
+    assert ndt.load(ROOT / "tests/support/kernels/bound.py").DISPATCH_DICT_dot["dot_f32"](x, x) == 1
 
 
 def test_spec_tables_come_from_the_running_program():

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from driver import PACKAGE_PATH, PRELOAD, ROOT, TESTS, python
+from driver import KERNELS, PACKAGE_PATH, PRELOAD, ROOT, python
 
 SCRIPT = """
 import gc, json, os, pickle, sys
@@ -59,11 +59,11 @@ print(json.dumps([run(1000), run(1_000_000 // len(CALLS) + 1)]))
 
 
 def test_a_million_calls(target, write):
-    plain = ROOT / "build/runtime/python" if PRELOAD else PACKAGE_PATH  # a sanitizer keeps what is freed
+    plain = ROOT / "build/python" if PRELOAD else PACKAGE_PATH  # a sanitizer keeps what is freed
     if not plain.is_dir():
         pytest.skip("there is no build without sanitizers")
     shown = python(
-        write("calls.py", SCRIPT), TESTS / "kernels/bound.py", target, env={"PYTHONPATH": plain, "LD_PRELOAD": None}
+        write("calls.py", SCRIPT), KERNELS / "bound.py", target, env={"PYTHONPATH": plain, "LD_PRELOAD": None}
     )
     (resident, blocks, pooled, counts), (later_resident, later_blocks, later_pooled, later_counts) = json.loads(shown)
     assert later_resident - resident < 500_000  # 16 bytes left by any one kind of call would be more

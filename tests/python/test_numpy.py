@@ -6,13 +6,13 @@ import pickle
 import ndt
 import numpy as np
 import pytest
-from driver import TESTS
+from driver import KERNELS
 
 NUMBERS = [np.bool_, np.int8, np.uint8, np.int32, np.uint32, np.int64, np.float16, np.float32, np.float64]
 USES = [ndt.asarray, ndt.sum, lambda x: ndt.add(1, x), lambda x: ndt.asarray(x, copy=True)]
 
 
-@pytest.mark.parametrize("use", [*USES, ndt.from_dlpack, lambda x: ndt.load(TESTS / "kernels/bound.py").invert(x)])
+@pytest.mark.parametrize("use", [*USES, ndt.from_dlpack, lambda x: ndt.load(KERNELS / "bound.py").invert(x)])
 def test_a_masked_array(use):
     with pytest.raises(TypeError, match="would lose its mask"):
         use(np.ma.array([1, 2, 1e20], mask=[0, 0, 1]))

@@ -12,11 +12,11 @@ import weakref
 import ndt
 import numpy as np
 import pytest
-from driver import PRELOAD, ROOT, TESTS, need_device
+from driver import KERNELS, PRELOAD, ROOT, need_device
 from test_calls import bind, stencil
 from test_exchange import Modern, Older
 
-FILE = TESTS / "kernels/bound.py"
+FILE = KERNELS / "bound.py"
 SIZE = 1 << 20
 
 

@@ -5,9 +5,9 @@ import shutil
 
 import ndt
 import pytest
-from driver import PACKAGE_PATH, PRELOAD, TESTS, execute, need_locale, python, succeed
+from driver import KERNELS, PACKAGE_PATH, PRELOAD, execute, need_locale, python, succeed
 
-FILE = TESTS / "kernels/bound.py"
+FILE = KERNELS / "bound.py"
 
 
 def test_a_decimal_comma(write, cache):

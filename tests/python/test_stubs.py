@@ -8,7 +8,7 @@ import sys
 
 import ndt
 import pytest
-from driver import PACKAGE_PATH, ROOT, TESTS, execute, succeed
+from driver import KERNELS, PACKAGE_PATH, ROOT, execute, succeed
 
 CALLER = """
 from typing import assert_type
@@ -78,7 +78,7 @@ def test_the_checkers(checker, write):
             if re.search("@kernel|@elementwise|@reduction", block) and "import" in block and "totl" not in block
         ]
         texts |= {f"{page.stem.replace('-', '_')}_{index}.py": block for index, block in enumerate(wanted)}
-    succeed("build", TESTS / "kernels/bound.py", "--bind", "python")
+    succeed("build", KERNELS / "bound.py", "--bind", "python")
     files = [write(name, text).name for name, text in (texts | {"caller.py": CALLER, "mistakes.py": MISTAKES}).items()]
     errors = errors_of(checker, [*files, "bound.pyi"])
     assert {(file, line) for file, line, _ in errors} == {("mistakes.py", line) for line in "3457"}, errors

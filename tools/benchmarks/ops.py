@@ -16,7 +16,7 @@ from benchmarks.paths import KERNELS, ROOT
 from benchmarks.rows import COPY, Row
 from benchmarks.timing import OURS, Call, time_calls
 
-sys.path.append(str(ROOT / "tests"))
+sys.path.append(str(ROOT / "tests/support"))
 runtime = import_module("runtime")
 
 

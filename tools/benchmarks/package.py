@@ -30,13 +30,13 @@ SCRIPTS = {
 
 
 def import_ndt(ndtc: Path) -> ModuleType:
-    sys.path.insert(0, str(ndtc.parent / "runtime/python"))
+    sys.path.insert(0, str(ndtc.parent / "python"))
     return import_module("ndt")
 
 
 def start(job: Job, ndtc: Path) -> list[Row]:
     with TemporaryDirectory() as folder:
-        env = {**caching_in(folder), "PYTHONPATH": str(ndtc.parent / "runtime/python")}
+        env = {**caching_in(folder), "PYTHONPATH": str(ndtc.parent / "python")}
         env.pop("PYTHONDONTWRITEBYTECODE", None)
         sides = {}
         for index, (name, text) in enumerate({**SCRIPTS, "NumPy": NUMPY_SCRIPT}.items()):

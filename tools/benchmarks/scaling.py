@@ -13,7 +13,7 @@ from benchmarks.paths import ROOT
 from benchmarks.rows import Row
 from benchmarks.timing import OURS, interleave, time_process
 
-sys.path.append(str(ROOT / "tests"))
+sys.path.append(str(ROOT / "tests/support"))
 from large_files import GROWING, QUICK, SLOW, save  # noqa: E402
 
 ADDRESS_SPACE, REFUSAL_SECONDS = 1 << 30, 2

@@ -216,3 +216,12 @@ void map_set_at(Arena *arena, Map *map, const void *key, void *value) {
 void map_update_at(Arena *arena, Map *map, const Map *from) {
     EACH(entry, from->entries) map_set_at(arena, map, entry.key, entry.value);
 }
+
+Strings split_text(Arena *arena, const char *text, char separator) {
+    Strings pieces = {0};
+    do {
+        PUSH(arena, pieces, arena_string(arena, text, strcspn(text, (char[]){separator, 0})));
+        text += strlen(LAST(pieces));
+    } while (*text++);
+    return pieces;
+}

@@ -106,4 +106,7 @@ void map_set_at(Arena *arena, Map *map, const void *key, void *value);
 // Sets each entry of `from`, whose keys are addresses too.
 void map_update_at(Arena *arena, Map *map, const Map *from);
 
+// The pieces between separators, of which there is at least one.
+Strings split_text(Arena *arena, const char *text, char separator);
+
 #endif

@@ -1,5 +1,5 @@
 #include "base/files.h"
-#include "partial.h"
+#include "runtime/base/partial.h"
 
 #include <errno.h>
 #include <fcntl.h>

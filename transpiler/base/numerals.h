@@ -3,7 +3,7 @@
 #define NDTC_NUMERALS_H
 
 #include "base/context.h"
-#include "dtype.h"
+#include "runtime/abi/element.h"
 
 const char *integer_text(Arena *arena, BigInt value, int base);
 // The shortest text that reads back as the same value of `dtype`.

@@ -63,7 +63,7 @@ static Strings selections(const Builder *b) {
     }
     Text text = {b->arena};
     text_format(&text, "%d %s", request->wanted.kind, request->function ? request->function : "");
-    EACH(wish, request->wishes) text_format(&text, " %d %d %d", wish.dtype, wish.exact, wish.is_number);
+    EACH(hint, request->hints) text_format(&text, " %d %d %d", hint.dtype, hint.exact, hint.is_number);
     EACH(part, request->is_exact ? all : (Strings){0}) text_format(&text, ", %s", part);
     if (request->is_exact) text_add(&text, " alone"), all.count = 0;
     if (!all.count) PUSH(b->arena, all, text.data);

@@ -4,10 +4,11 @@
 
 #include "check/check.h"
 #include "emit/emit.h"
+#include "runtime/abi/hint.h"
 
 #define LARGEST_FILE ((size_t)512 << 20) // of those that a build reads or writes, apart from kernel files
 
-typedef VEC(ndt_wish) Wishes;
+typedef VEC(ndt_type_hint) Hints;
 
 // Text that runs in the scope of the module that it names, which any later fragment can import. Functions that a
 // running Python program has defined, each with its own globals, reach the compiler so.
@@ -26,8 +27,8 @@ typedef struct {
     bool target_given;
     const char *arch; // NULL for this machine's
     Wanted wanted;
-    const char *function; // if set, only its instances that best suit `wishes` need building
-    Wishes wishes;
+    const char *function; // if set, only its instances that best suit `hints` need building
+    Hints hints;
     bool will_run;                    // so CUDA must start anyway, and can be asked about the GPU for nothing
     void (*log)(const char *message); // may be NULL
     Fragments fragments;              // to run before the file

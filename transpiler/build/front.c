@@ -67,8 +67,8 @@ static int export_score(const Request *request, const Export *export) {
     EACH(param, export->function->params) {
         const Type *type =
             param->type->kind == TYPE_ARRAY || param->type->kind == TYPE_POINTER ? param->type->element : param->type;
-        if (param_index < request->wishes.count && is_number(type))
-            score += ndt_wish_score(request->wishes.items[param_index], type->dtype, type == param->type);
+        if (param_index < request->hints.count && is_number(type))
+            score += ndt_hint_score(request->hints.items[param_index], type->dtype, type == param->type);
     }
     return score;
 }

@@ -1,6 +1,6 @@
 // Which GPU this machine has.
 #include "build/toolchain.h"
-#include "device.h"
+#include "runtime/device/device.h"
 
 #include <dlfcn.h>
 #include <pthread.h>

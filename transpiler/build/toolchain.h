@@ -3,7 +3,7 @@
 #define NDTC_TOOLCHAIN_H
 
 #include "build/build.h"
-#include "cpu.h"
+#include "runtime/base/cpu.h"
 
 #define PORTABLE_CPU (NDT_IS_ARM ? "armv8-a" : "x86-64")
 
@@ -32,7 +32,7 @@ CpuTarget toolchain_cpu(Context *cx, const Toolchain *toolchain);
 int gpu_architecture(Context *cx, const Request *request);
 // That of this machine's GPU, or with none a portable one.
 int installed_gpu_arch(bool will_run);
-// Those of runtime/cpu.c that code for the request's CPU may use.
+// Those of runtime/base/cpu.c that code for the request's CPU may use.
 Strings cpu_features(Context *cx, const Request *request);
 // The size of the target's widest vector register, or on CUDA of its widest load.
 int native_vector_bytes(Context *cx, ndt_device target, const Request *request);

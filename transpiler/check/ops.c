@@ -3,12 +3,15 @@
 
 #include <math.h>
 
+static ndt_dtype dtype_of_default(Value value) {
+    if (!value.kind) return NDT_STRUCT;
+    if (value.kind == VALUE_BOOL) return NDT_BOOL;
+    if (value.kind == VALUE_FLOAT) return NDT_F64;
+    return value.integer > INT64_MAX ? NDT_U64 : NDT_I64;
+}
+
 void describe_default(const OpChecker *o, ndt_op_param *param, Span span, Value value) {
-    param->fallback_dtype = !value.kind                 ? NDT_STRUCT
-                            : value.kind == VALUE_BOOL  ? NDT_BOOL
-                            : value.kind == VALUE_FLOAT ? NDT_F64
-                            : value.integer > INT64_MAX ? NDT_U64
-                                                        : NDT_I64;
+    param->fallback_dtype = dtype_of_default(value);
     if (value.kind && (!value_is_number(value) || (value_is_int(value) && !type_of_literal(value.integer, NULL))))
         fail_at(o->unit->cx, span, "the default of '%s' must be a number", param->name);
     if (value.kind == VALUE_FLOAT) memcpy(&param->fallback, &value.real, sizeof value.real);
@@ -38,7 +41,7 @@ void add_op_instance(OpChecker *o, Function *function, Fields params, Value call
     Fields outputs = outputs_of(o, function->result, params.count);
     EACH(param, params) {
         int option = param_index - info->input_count;
-        o->params[param_index].dtypes |= (uint16_t)(1 << param.type->dtype);
+        o->params[param_index].dtypes |= 1U << param.type->dtype;
         PUSH(arena, o->rows, (uint8_t)(option < 0 ? param.type->dtype : o->options >> option & 1));
     }
     EACH(output, outputs) PUSH(arena, o->rows, (uint8_t)output.type->dtype);
@@ -57,23 +60,28 @@ ndt_part plain_loop(const ndt_op_info *op, int instance, int kind) {
 
 // A product's factors take the place of the op's first input.
 static bool is_loop_of(const OpChecker *o, ndt_part part) {
+    const Program *program = o->unit->program;
     int own = o->op.info.input_count + o->op.info.output_count;
     if (part.instance >= o->callees.count) return false;
     if (ndt_loop_form(part.kind) != NDT_MULTIPLIES)
-        return ndt_op_has_loop(o->op.reduction, o->unit->program->options.target, part.kind) &&
+        return ndt_op_has_loop(program->tuning, o->op.reduction, program->options.target, part.kind) &&
                part.operand_count == own;
     return !o->op.reduction.element_count && o->op.info.output_count == 1 && part.operand_count > own;
 }
 
 static void add_loop(const OpChecker *o, ndt_part wanted) {
-    static const char *const files[] = {[NDT_MAPS] = "", "_reduce", "_scan", "_spread", ""};
+    static const char *const files[] = {[NDT_MAPS] = "map",
+                                        [NDT_REDUCES] = "reduce",
+                                        [NDT_SCANS] = "scan",
+                                        [NDT_SPREADS] = "spread",
+                                        [NDT_MULTIPLIES] = "entries"};
     Unit *unit = o->unit;
     Evaluator *ev = unit->ev;
     Span span = o->def->ast->span;
     ndt_form form = ndt_loop_form(wanted.kind);
     const char *kind = ndt_loop_kind_name(wanted.kind);
-    const char *loops = arena_format(ev->arena, "ndt.%s.%s%s", form == NDT_MULTIPLIES ? "_products" : "_loops",
-                                     unit->program->options.target == NDT_CUDA ? "cuda" : "cpu", files[form]);
+    const char *loops = arena_format(ev->arena, "ndt.%s.%s.%s", form == NDT_MULTIPLIES ? "_products" : "_loops",
+                                     ndt_device_word(unit->program->options.target), files[form]);
     if (!is_loop_of(o, wanted)) fail_at(ev->cx, span, "'%s' has changed since it was loaded", wanted.name);
     Values sides[2] = {0};
     Text name = {ev->arena};
@@ -103,6 +111,7 @@ void add_op(OpChecker *o, Wanted wanted) {
         if (param->fallback_dtype == NDT_F64 && !(param->dtypes >> NDT_F16))
             fail_at(o->unit->cx, o->def->ast->span, "the default of '%s' is a float, and it takes only integers",
                     param->name);
+    if (!program->tuning) program->tuning = read_tuning(o->unit->ev, o->def->ast->span);
     info->instance_count = o->op.instances.count;
     info->instances = o->rows.items;
     PUSH(o->unit->ev->arena, program->ops, o->op);
@@ -110,7 +119,8 @@ void add_op(OpChecker *o, Wanted wanted) {
         if (part.operand_count && same_text(part.name, info->name)) add_loop(o, part);
     for (int instance = 0; wanted.kind == WANT_ALL && instance < info->instance_count; instance++)
         for (int kind = 0; kind < NDT_LOOP_KIND_COUNT; kind++)
-            if (ndt_op_has_loop(o->op.reduction, target, kind)) add_loop(o, plain_loop(info, instance, kind));
+            if (ndt_op_has_loop(program->tuning, o->op.reduction, target, kind))
+                add_loop(o, plain_loop(info, instance, kind));
     EACH(instance, wanted.kind == WANT_FAULTS ? o->op.instances : (Functions){0}) {
         if (target == NDT_CUDA) instance->sides |= SIDE_DEVICE;
         PUSH(o->unit->ev->arena, program->functions, instance);

@@ -24,4 +24,7 @@ void add_op_instance(OpChecker *o, Function *function, Fields params, Value call
 // Adds the op to the program, with the loops that are wanted.
 void add_op(OpChecker *o, Wanted wanted);
 
+// tuning.c
+const ndt_tuning_info *read_tuning(Evaluator *ev, Span span);
+
 #endif

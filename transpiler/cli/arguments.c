@@ -1,6 +1,6 @@
 // The arguments of run and bench: from their text to typed memory.
 #include "cli/cli.h"
-#include "memory.h"
+#include "runtime/base/memory.h"
 #include "syntax/syntax.h"
 
 #include <math.h>
@@ -33,9 +33,9 @@ static void measure(Evaluator *ev, Argument *arg, Value value, int depth, int de
         EACH(item, *value.items) measure(ev, arg, item, depth + 1, deepest, first && !item_index);
     else if (depth && !value_is_number(value))
         arg->flaw = arena_format(ev->arena, "it holds %s, which is not a number", value_repr(ev, value));
-    else if (!arg->wish.exact &&
-             (value.kind == VALUE_FLOAT || (value.kind == VALUE_INT && arg->wish.dtype == NDT_BOOL)))
-        arg->wish.dtype = value.kind == VALUE_FLOAT ? NDT_F64 : NDT_I64;
+    else if (!arg->hint.exact &&
+             (value.kind == VALUE_FLOAT || (value.kind == VALUE_INT && arg->hint.dtype == NDT_BOOL)))
+        arg->hint.dtype = value.kind == VALUE_FLOAT ? NDT_F64 : NDT_I64;
 }
 
 typedef struct {
@@ -54,7 +54,7 @@ static void interpret(void *data) {
                            ? value_number_type(scope_find(scope, called), false)
                            : NULL;
     if (type) {
-        arg->wish = (ndt_wish){type->dtype, true};
+        arg->hint = (ndt_type_hint){type->dtype, true};
         expr = expr->args.items[1];
         called = expr->kind == AST_CALL && expr->args.items[0]->kind == AST_NAME ? expr->args.items[0]->text : "";
     }
@@ -77,7 +77,7 @@ void argument_parse(Evaluator *ev, Argument *arg, const char *text) {
     if (suffix && (is_one_of(suffix, ".npy .NPY .npz") || starts_with(text, "/dev/"))) {
         if (ndt_npy_read(text, &arg->view, &arg->stored)) fail_at(ev->cx, NO_SPAN, "%s", ndt_error_message());
         arg->kind = ARG_FILE;
-        arg->wish = (ndt_wish){arg->view.dtype, true};
+        arg->hint = (ndt_type_hint){arg->view.dtype, true};
         return;
     }
     if (!attempt(ev->cx, interpret, &(Parse){ev, arg}))
@@ -92,8 +92,8 @@ void argument_parse(Evaluator *ev, Argument *arg, const char *text) {
                 refuse(ev, arg, "a shape is up to %d lengths, and none is negative", NDT_MAX_RANK);
             arg->view.shape[arg->view.rank++] = (int64_t)length.integer;
         }
-    if (!arg->wish.exact && (arg->kind != ARG_LITERAL || (arg->view.rank && !arg->view.shape[arg->view.rank - 1])))
-        arg->wish.dtype = NDT_F64;
+    if (!arg->hint.exact && (arg->kind != ARG_LITERAL || (arg->view.rank && !arg->view.shape[arg->view.rank - 1])))
+        arg->hint.dtype = NDT_F64;
 }
 
 static void store_number(Evaluator *ev, const Argument *arg, const char *name, const Type *type, Value value,
@@ -243,7 +243,7 @@ static void group_into_structs(Evaluator *ev, Argument *arg, const ndt_param_inf
         arg->flaw = NULL;
         measure(ev, arg, arg->literal, 0, param->kind == NDT_PARAM_POINTER ? 1 : param->rank, true);
     }
-    arg->wish.exact = false;
+    arg->hint.exact = false;
 }
 
 static void check_form(Evaluator *ev, Argument *arg, const ndt_param_info *param) {
@@ -259,9 +259,9 @@ static void check_form(Evaluator *ev, Argument *arg, const ndt_param_info *param
                dtype, param->rank, view->rank);
     if (param->kind >= NDT_PARAM_POINTER && !view->rank)
         refuse(ev, arg, "'%s' is a pointer, so it takes an array", param->name);
-    if (param->kind != NDT_PARAM_ADDRESS && arg->wish.exact && arg->wish.dtype != param->dtype)
-        refuse(ev, arg, "its dtype is %s (%s), but '%s' takes %s (%s)", ndt_dtypes[arg->wish.dtype].name,
-               ndt_dtypes[arg->wish.dtype].numpy_name, param->name, dtype, ndt_dtypes[param->dtype].numpy_name);
+    if (param->kind != NDT_PARAM_ADDRESS && arg->hint.exact && arg->hint.dtype != param->dtype)
+        refuse(ev, arg, "its dtype is %s (%s), but '%s' takes %s (%s)", ndt_dtypes[arg->hint.dtype].name,
+               ndt_dtypes[arg->hint.dtype].numpy_name, param->name, dtype, ndt_dtypes[param->dtype].numpy_name);
 }
 
 void argument_fill(Evaluator *ev, Argument *arg, const ndt_param_info *param, ndt_layout element, uint64_t seed) {
@@ -269,7 +269,7 @@ void argument_fill(Evaluator *ev, Argument *arg, const ndt_param_info *param, nd
     if (arg->stored.count && param->dtype != NDT_STRUCT)
         refuse(ev, arg, "its dtype is structured, but '%s' takes no structs", param->name);
     arg->element = param->kind == NDT_PARAM_ADDRESS
-                       ? ndt_element_layout(NULL, &(ndt_param_info){.dtype = arg->wish.dtype})
+                       ? ndt_element_layout(NULL, &(ndt_param_info){.dtype = arg->hint.dtype})
                        : element;
     if (param->kind == NDT_PARAM_STRING) {
         if (arg->literal.kind != VALUE_STRING) refuse(ev, arg, "'%s' takes a string, in quotes", param->name);

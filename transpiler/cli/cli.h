@@ -2,10 +2,12 @@
 #ifndef NDTC_CLI_H
 #define NDTC_CLI_H
 
-#include "base/diagnostics.h"
-#include "build/build.h"
-#include "device.h"
-#include "npy.h"
+#include "build/output.h"
+#include "bundle/bundle.h"
+#include "runtime/abi/element.h"
+#include "runtime/array/npy.h"
+#include "runtime/array/view.h"
+#include "runtime/device/device.h"
 
 enum { EXIT_FAULT = 1, EXIT_USAGE = 2 };
 
@@ -27,22 +29,6 @@ typedef struct {
 const char *parse_command_line(Invocation *in, int argc, char **argv);
 _Noreturn PRINTF_LIKE(1, 2) void usage_error(const char *format, ...);
 
-// The pieces between separators, of which there is at least one.
-Strings split_text(Arena *arena, const char *text, char separator);
-
-// output.c
-typedef enum { OUTPUT_SOURCE, OUTPUT_LIBRARY, OUTPUT_MANIFEST, OUTPUT_DEPFILE, OUTPUT_NPY } OutputKind;
-
-// Fails if a file is there that ndtc did not write. A command claims all of its outputs before it writes any.
-void claim_output(Context *cx, const char *path, OutputKind kind);
-// Makes its folder, and leaves any earlier file whole if it fails.
-void write_file(Context *cx, const char *path, Bytes content, mode_t mode);
-
-// depfile.c
-// Claims the file and gives its text, or NULL if --depfile asks for none.
-const char *prepare_depfile(const Invocation *in, const char *target, Strings sources);
-void write_depfile(const Invocation *in, const char *rule);
-
 // Each command reports a fault by failing.
 void command_check(Invocation *in);
 void command_emit(Invocation *in);
@@ -59,7 +45,7 @@ typedef struct {
     const char *text;
     enum { ARG_LITERAL, ARG_ZEROS, ARG_RANDOM, ARG_FILE } kind;
     Value literal;
-    ndt_wish wish;
+    ndt_type_hint hint;
     const char *flaw;      // why a literal is no array of numbers, or NULL
     ndt_layout element;    // once it is filled
     ndt_npy_struct stored; // a structured file's element, whose fields are the caller's to free
@@ -86,89 +72,10 @@ typedef struct {
     ndt_array *outputs[NDT_MOST_OPERANDS], *results[NDT_MOST_OPERANDS]; // on the device, and on the host
 } OpCall;
 
-// For a name that is no op's, after those of the ops were offered.
-const char *unknown_op_help(Context *cx, const Suggestion *suggestion);
 // Gives each argument its dtype, and moves the arrays to the device.
 void prepare_op(OpCall *call, Evaluator *ev);
 void run_op_once(OpCall *call);
 void run_op_many(OpCall *call);
-
-// parts.c
-// Those of warm and bundle.
-typedef struct {
-    Strings ops, files;
-    bool has_library;
-} Words;
-
-// The parts of one file to build, for one target.
-typedef struct {
-    const Invocation *in;
-    Request file;
-    const Program *program; // its kernels, and the descriptions of its ops
-    Parts parts;
-    Map chosen;
-} Choice;
-
-Words sort_words(const Invocation *in);
-// For the target of `given`.
-Request library_request(const Request *given);
-Choice begin_choice(const Invocation *in, Request file);
-// Adds it, once.
-void choose_part(Choice *c, ndt_part part);
-// With no names, these take all. The second also takes kernels, and products by name.
-void choose_ops(Choice *c, Strings names);
-void choose_from_library(Choice *c, Strings names);
-bool wants_kind(const Choice *c, const Op *op, int kind);
-ndt_line show_part(const Program *program, const char *module, const ndt_part *part);
-// NULL or -1 if there is none.
-const Op *op_named(const Program *program, const char *name);
-int dtype_named(const char *name);
-
-// product_parts.c
-#define PRODUCT_NAMES "matmul conv2d attention"
-// None if the name is not one of those. `turns` adds the loops for transposed factors.
-void choose_products(Choice *c, const char *name, ndt_dtype dtype, bool turns);
-// Those that the same call may need with more or fewer rows, or on another GPU.
-void choose_other_sizes(Choice *c, ndt_part used);
-bool is_product_variant(long variant);
-
-// records.c
-// A line of a record.
-typedef struct {
-    const char *path;
-    int row;
-    Strings words;
-    ndt_device device;
-    const char *module;
-} Use;
-
-typedef VEC(Use) Uses;
-
-Uses read_records(Context *cx, Strings paths);
-// Says whether any is of this module and device.
-bool choose_used(Choice *c, const char *module, Uses uses);
-
-// batches.c
-typedef VEC(Request) Requests;
-
-int count_jobs(const Invocation *in);
-// Cuts the parts into even batches of at most `most`.
-void add_batches(Arena *arena, Requests *requests, Request file, Parts parts, int most);
-// Returns how many parts and whole files they are.
-int build_batches(const Invocation *in, Requests requests);
-
-// bundle_files.c
-// One shared object of a bundle.
-typedef struct {
-    Request request;
-    const char *module;
-    const Program *program; // NULL for the library's descriptions, which suit every target
-} Member;
-
-typedef VEC(Member) Members;
-
-// `targets` is their lines of the manifest.
-void write_bundle(const Invocation *in, const char *targets, Members members);
 
 // timing.c
 // Makes so many calls, and waits for them.

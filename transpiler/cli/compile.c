@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-// The object file of runtime/python, which holds libndt.
+// The object file of python, which holds libndt.
 extern const char PYTHON_BINDING[];
 extern const unsigned PYTHON_BINDING_SIZE;
 
@@ -71,12 +71,12 @@ void command_build(Invocation *in) {
     if (in->output && built.temporary) remove_tree(built.temporary);
     const char *target =
         in->output ? claim(in, in->binds ? "%s.abi3.so" : "lib%s.so", built.name, OUTPUT_LIBRARY) : built.path;
-    const char *rule = prepare_depfile(in, target, built.dependencies);
+    const char *rule = prepare_depfile(in->cx, in->depfile, target, built.dependencies);
     if (in->output) {
         const char *header = claim(in, in->binds ? "%s.pyi" : "%s.h", built.name, OUTPUT_SOURCE);
         write_file(in->cx, target, built.library, 0777);
         write_text(in, header, built.header);
     }
-    write_depfile(in, rule);
+    write_depfile(in->cx, in->depfile, rule);
     puts(built.temporary || in->binds ? target : built.path);
 }

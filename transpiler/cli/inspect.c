@@ -2,7 +2,7 @@
 #include "build/cache.h"
 #include "build/toolchain.h"
 #include "cli/cli.h"
-#include "cpu.h"
+#include "runtime/base/cpu.h"
 
 #include <errno.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
 #include "base/diagnostics.h"
 #include "cli/cli.h"
-#include "partial.h"
+#include "runtime/base/partial.h"
 
 #include <errno.h>
 #include <signal.h>

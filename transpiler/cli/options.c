@@ -77,15 +77,6 @@ static const char *value_of(const char *name, char ***at) {
     return !*rest ? *++*at : rest + (name[1] == '-');
 }
 
-Strings split_text(Arena *arena, const char *text, char separator) {
-    Strings pieces = {0};
-    do {
-        PUSH(arena, pieces, arena_string(arena, text, strcspn(text, (char[]){separator, 0})));
-        text += strlen(LAST(pieces));
-    } while (*text++);
-    return pieces;
-}
-
 static void add_list(Arena *arena, Strings *items, const char *list) {
     EACH(item, split_text(arena, list, ',')) PUSH(arena, *items, item);
 }
@@ -158,7 +149,8 @@ static void parse_option(Invocation *in, char ***at) {
 
 static void check_options(const Invocation *in, const char *command) {
     EACH(name, in->dtypes)
-        if (dtype_named(name) < 0) usage_error("unknown dtype '%s': --dtype takes a list such as f32,bf16,i64", name);
+        if (ndt_dtype_named(name) < 0)
+            usage_error("unknown dtype '%s': --dtype takes a list such as f32,bf16,i64", name);
     EACH(name, in->layouts)
         if (!is_one_of(name, "contiguous broadcast transposed strided"))
             usage_error("unknown layout '%s': there are contiguous, broadcast, transposed and strided", name);

@@ -2,7 +2,7 @@
 #include "base/diagnostics.h"
 #include "cli/cli.h"
 #include "host/host.h"
-#include "memory.h"
+#include "runtime/base/memory.h"
 #include "syntax/syntax.h"
 
 #include <limits.h>
@@ -38,7 +38,7 @@ static int suitability(const Call *call, const ndt_function_info *info) {
     for (int i = 0; score >= 0 && i < info->param_count && i < call->count; i++)
         if (info->params[i].kind <= NDT_PARAM_POINTER && info->params[i].dtype != NDT_STRUCT)
             score +=
-                ndt_wish_score(call->args[i].wish, info->params[i].dtype, info->params[i].kind == NDT_PARAM_SCALAR);
+                ndt_hint_score(call->args[i].hint, info->params[i].dtype, info->params[i].kind == NDT_PARAM_SCALAR);
     return score;
 }
 
@@ -132,7 +132,7 @@ static void prepare_and_use(void *data) {
     request->function = syntax_normal_name(cx, call->in->words.items[1]);
     for (int i = 0; i < call->count; i++) {
         argument_parse(ev, &call->args[i], call->in->words.items[i + 2]);
-        PUSH(&cx->arena, request->wishes, call->args[i].wish);
+        PUSH(&cx->arena, request->hints, call->args[i].hint);
     }
     Request needed = *request;
     needed.wanted.kind = WANT_NO_LOOPS;

@@ -1,6 +1,6 @@
 // run and bench for an @elementwise or @reduction function.
 #include "cli/cli.h"
-#include "op.h"
+#include "runtime/apply/apply.h"
 
 #include <stdio.h>
 
@@ -14,18 +14,8 @@ static void require(const OpCall *call, ndt_status status) {
     if (status) fail_at(cx, NO_SPAN, "%s", ndt_error_message());
 }
 
-const char *unknown_op_help(Context *cx, const Suggestion *suggestion) {
-    if (is_one_of(suggestion->wanted, PRODUCT_NAMES)) return "this is a function of the C and Python interfaces";
-    if (is_one_of(suggestion->wanted, "assign astype concat convert eye fill full ones reshape"))
-        return "the op behind this function is 'copy'";
-    if (!is_one_of(suggestion->wanted, "cumulative_sum cumulative_prod cumsum cumprod"))
-        return suggestion_help(cx, suggestion);
-    return arena_format(&cx->arena, "this is the op '%s', which run and bench take with --scan",
-                        strstr(suggestion->wanted, "sum") ? "sum" : "prod");
-}
-
 static bool is_number_literal(const Argument *arg) {
-    return arg->kind == ARG_LITERAL && !arg->wish.exact && value_is_number(arg->literal);
+    return arg->kind == ARG_LITERAL && !arg->hint.exact && value_is_number(arg->literal);
 }
 
 static ndt_operand number_operand(const OpCall *call, const Argument *arg) {
@@ -42,12 +32,12 @@ static ndt_operand number_operand(const OpCall *call, const Argument *arg) {
 static ndt_operand stand_in(const OpCall *call, int index) {
     const Argument *arg = &call->args[index];
     const ndt_op_param *params = call->op->info->params;
-    ndt_dtype dtype = arg->wish.dtype;
+    ndt_dtype dtype = arg->hint.dtype;
     if (arg->kind != ARG_LITERAL || !ndt_view_count(&arg->view)) {
         dtype = params[index].dtypes >> NDT_F16 ? NDT_F64 : params[index].dtypes > 1 ? NDT_I64 : NDT_BOOL;
         for (int k = 0; k < call->count; k++)
             if (params[index].group == NDT_NO_GROUP ||
-                (params[k].group == params[index].group && call->args[k].wish.exact))
+                (params[k].group == params[index].group && call->args[k].hint.exact))
                 dtype = NDT_BOOL;
     }
     return dtype == NDT_BOOL ? ndt_bool(false) : dtype == NDT_F64 ? ndt_real(0) : ndt_int(0);
@@ -63,8 +53,8 @@ static const uint8_t *choose_dtypes(OpCall *call) {
         if (arg->stored.count)
             fail_at(call->in->cx, NO_SPAN, "argument '%s': its dtype is structured, but an op takes numbers",
                     arg->text);
-        typed[k].view.dtype = arg->wish.dtype;
-        call->inputs[k] = arg->wish.exact          ? ndt_of(&typed[k])
+        typed[k].view.dtype = arg->hint.dtype;
+        call->inputs[k] = arg->hint.exact          ? ndt_of(&typed[k])
                           : is_number_literal(arg) ? number_operand(call, arg)
                                                    : stand_in(call, k);
     }
@@ -83,7 +73,7 @@ void prepare_op(OpCall *call, Evaluator *ev) {
         bool may_be_array = k < call->op->info->input_count - call->op->reduction.number_count;
         if (is_number_literal(arg) && k >= call->op->reduction.element_count && (has_array || !may_be_array)) continue;
         ndt_param_info param = {call->op->info->params[k].name, NDT_PARAM_ARRAY,
-                                arg->wish.exact ? arg->wish.dtype : dtypes[k], (uint8_t)arg->view.rank};
+                                arg->hint.exact ? arg->hint.dtype : dtypes[k], (uint8_t)arg->view.rank};
         argument_fill(ev, arg, &param, ndt_element_layout(NULL, &param), (uint64_t)k + 1);
         ndt_array *host = NULL, *moved = NULL;
         require(call, ndt_array_wrap(&arg->view, NULL, NULL, &host));

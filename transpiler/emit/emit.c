@@ -1,6 +1,6 @@
 // Puts a module's text together. The functions are printed first, since they decide what must come before them.
-#include "cpu.h"
 #include "emit/printer.h"
+#include "runtime/base/cpu.h"
 
 extern const char ABI_TEXT[];
 

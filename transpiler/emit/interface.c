@@ -12,7 +12,7 @@ static void describe_layout(Printer *p, int row, const char *name, const Type *t
     for (int i = 0; i < fields.count; i++) PUSH(p->arena, p->layouts, NULL);
     EACH(field, fields) describe_layout(p, first + field_index, field.name, field.type, type_offset(type, field_index));
     p->layouts.items[row] =
-        arena_format(p->arena, "    {%s \"\\0\" %s, %s, %lld, %lld, %d, %s},\n", string_literal(p, name),
+        arena_format(p->arena, "    {%s, %s, %s, %lld, %lld, %d, %s},\n", string_literal(p, name),
                      string_literal(p, type->name), dtype_constant(type), (long long)offset, (long long)type_size(type),
                      fields.count, fields.count ? arena_format(p->arena, "ndt_layouts + %d", first) : "NULL");
 }
@@ -56,8 +56,7 @@ static void describe_param(Printer *p, Text *out, const char *name, const Type *
 static int describe_results(Printer *p, Text *params, Text *layout, const Type *type, const Type *whole) {
     if (type == T_VOID) return 0;
     if (type->kind != TYPE_TUPLE) {
-        describe_param(p, params, "result", type, whole ? "NDT_RESULT_NESTS" : "0",
-                       layout_row(p, whole ? whole : element_of(type)), NULL);
+        describe_param(p, params, "result", type, "0", layout_row(p, whole ? whole : element_of(type)), NULL);
         text_add_char(layout, '_');
         return 1;
     }
@@ -106,10 +105,10 @@ static void describe_ops(Printer *p, Text *out) {
         const ndt_op_info *info = &op.info;
         int count = info->input_count + info->option_count;
         for (const ndt_op_param *param = info->params; param < info->params + count; param++)
-            text_format(&params, "    {%s, %#x, %d, %s, %#llx},\n", string_literal(p, param->name), param->dtypes,
-                        param->group,
+            text_format(&params, "    {%s, %#x, %d, %s, %#llx, %#llx},\n", string_literal(p, param->name),
+                        param->dtypes, param->group,
                         param->fallback_dtype == NDT_STRUCT ? "NDT_STRUCT" : ndt_dtypes[param->fallback_dtype].constant,
-                        (unsigned long long)param->fallback);
+                        (unsigned long long)param->fallback, (unsigned long long)param->fallback_high);
         text_format(&rows, "    {%s, %d, %d, %d, %d, %d, %d, ndt_op_params + %d,\n     %s},\n",
                     string_literal(p, info->name), info->input_count, info->option_count, info->output_count,
                     info->instance_count, info->cost, info->ignores_width, listed,
@@ -137,6 +136,21 @@ static bool describe_reductions(Printer *p, Text *out) {
     return has_any;
 }
 
+static void describe_tuning(Printer *p, Text *out) {
+    const ndt_tuning_info *tuning = p->program->tuning;
+    text_add(out, "static const ndt_kind_info ndt_tuning_kinds[] = {\n");
+    for (int kind = 0; kind < tuning->kind_count; kind++)
+        text_format(out, "    {%u, %d}, // %s\n", tuning->kinds[kind].devices, tuning->kinds[kind].longest_row,
+                    ndt_loop_kind_name(kind));
+    text_add(out, "};\n\nstatic const ndt_tile_info ndt_tuning_tiles[] = {\n");
+    for (const ndt_tile_info *tile = tuning->tiles; tile < tuning->tiles + tuning->tile_count; tile++)
+        text_format(out, "    {%d, %d, %d, %d, %d},\n", tile->rows, tile->columns, tile->cluster_blocks, tile->speed,
+                    tile->tma_speed);
+    text_format(out,
+                "};\n\nstatic const ndt_tuning_info ndt_tuning = {%d, %d, ndt_tuning_kinds, ndt_tuning_tiles, %u};\n\n",
+                tuning->kind_count, tuning->tile_count, tuning->widens_halves);
+}
+
 // Returns how many there are.
 static int describe_loops(Printer *p, Text *out) {
     int count = 0;
@@ -151,6 +165,49 @@ static int describe_loops(Printer *p, Text *out) {
     }
     if (count) text_add(out, "};\n\n");
     return count;
+}
+
+// C++ wants the fields in order and warns of one that is left out, so each is written, with its name beside it.
+static void add_field(Text *out, const char *name, const char *value) {
+    text_format(out, "    %s, // %s\n", value, name);
+}
+
+static void add_count(Text *out, const char *name, int count) {
+    text_format(out, "    %d, // %s\n", count, name);
+}
+
+static const char *or_null(bool is_present, const char *name) {
+    return is_present ? name : "NULL";
+}
+
+static void describe_module(Printer *p, Text *out, int loop_count, bool has_reductions) {
+    const Program *program = p->program;
+    int function_count = program->exports.count - loop_count;
+    text_add(out, "// Weak, so that several modules can be linked into one program.\n"
+                  "extern NDT_EXPORT __attribute__((weak)) const ndt_module_info ndt_module_descriptor;\n"
+                  "const ndt_module_info ndt_module_descriptor = {\n");
+    add_field(out, "abi_version", "NDT_ABI_VERSION");
+    add_field(out, "device", p->cuda ? "NDT_CUDA" : "NDT_CPU");
+    add_field(out, "name", string_literal(p, p->result.name));
+    add_field(out, "cpu_features", p->cuda || only_describes(program) ? "\"\"" : "ndt_cpu_features");
+    add_field(out, "gpu_arch", p->cuda ? "ndt_gpu_archs[0] / 10" : "0");
+    add_count(out, "function_count", function_count);
+    add_field(out, "functions", or_null(function_count, "ndt_functions"));
+    add_field(out, "error", arena_format(p->arena, "ndt_%s_error", p->result.name));
+    add_field(out, "synchronize", or_null(p->cuda, "ndt_synchronize"));
+    add_field(out, "layouts", or_null(p->layouts.count, "ndt_layouts"));
+    add_count(out, "op_count", program->ops.count);
+    add_count(out, "loop_count", loop_count);
+    add_field(out, "ops", or_null(program->ops.count, "ndt_ops"));
+    add_field(out, "loops", or_null(loop_count, "ndt_loops"));
+    add_field(out, "reductions", or_null(has_reductions, "ndt_reductions"));
+    add_field(out, "tuning", or_null(program->ops.count, "&ndt_tuning"));
+    add_field(out, "may_yet_fail", or_null(program->device_can_fail, "ndt_may_yet_fail"));
+    add_field(out, "last_gpu_arch", p->cuda ? "ndt_last_gpu_arch" : "0");
+    add_count(out, "calls_c", p->result.foreign.entries.count > 0);
+    add_field(out, "services", "&ndt_host");
+    add_field(out, "parallel_level", or_null(!p->cuda, "ndt_parallel_level"));
+    text_add(out, "};\n");
 }
 
 const char *descriptor_text(Printer *p) {
@@ -175,21 +232,8 @@ const char *descriptor_text(Printer *p) {
         text_format(&out, "static const ndt_function_info ndt_functions[] = {\n%s};\n\n", rows.data);
     }
     describe_ops(p, &out);
-    bool reduces = describe_reductions(p, &out);
-    int loops = describe_loops(p, &out), ops = p->program->ops.count;
-    text_format(&out,
-                "// Weak, so that several modules can be linked into one program.\n"
-                "extern NDT_EXPORT __attribute__((weak)) const ndt_module_info ndt_module_descriptor;\n"
-                "const ndt_module_info ndt_module_descriptor = {\n    NDT_ABI_VERSION, %s, %s, %s, %s, "
-                "%d, %s, ndt_%s_error, %s, %s,\n    %d, %d, %s, %s, %d, %s, %s, %s, %d, &ndt_host, %s};\n",
-                p->cuda ? "NDT_CUDA" : "NDT_CPU", string_literal(p, name),
-                p->cuda || only_describes(p->program) ? "\"\"" : "ndt_cpu_features",
-                p->cuda ? "ndt_gpu_archs[0] / 10" : "0", p->program->exports.count - loops,
-                rows.length ? "ndt_functions" : "NULL", name, p->cuda ? "ndt_synchronize" : "NULL",
-                p->layouts.count ? "ndt_layouts" : "NULL", ops, loops, ops ? "ndt_ops" : "NULL",
-                loops ? "ndt_loops" : "NULL", p->program->device_can_fail,
-                p->program->device_can_fail ? "ndt_may_yet_fail" : "NULL", reduces ? "ndt_reductions" : "NULL",
-                p->cuda ? "ndt_last_gpu_arch" : "0", p->result.foreign.entries.count > 0,
-                p->cuda ? "NULL" : "ndt_parallel_level");
+    bool has_reductions = describe_reductions(p, &out);
+    if (p->program->ops.count) describe_tuning(p, &out);
+    describe_module(p, &out, describe_loops(p, &out), has_reductions);
     return out.data;
 }

@@ -1,5 +1,5 @@
 // What makes a module a Python extension: the function that CPython starts it by, and the stub that describes it.
-// The calls themselves are made from the descriptor, by the binding in runtime/python.
+// The calls themselves are made from the descriptor, by the binding in python.
 #include "base/unicode.h"
 #include "emit/emit.h"
 

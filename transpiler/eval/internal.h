@@ -151,4 +151,7 @@ static inline bool is_named(const BuiltinCall *c, const char *name) {
 
 const Builtin *builtin_find(const Builtin *table, const char *name);
 
+// abi.c
+void define_abi(Evaluator *ev, Scope *scope);
+
 #endif

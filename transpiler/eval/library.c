@@ -1,4 +1,4 @@
-// The built-in modules: ndt, ndt.cuda, math, typing, dataclasses and __future__.
+// The built-in modules: ndt, ndt.cuda, ndt._abi, math, typing, dataclasses and __future__.
 #include "eval/internal.h"
 
 #include <math.h>
@@ -99,7 +99,8 @@ static void define_math(const Library *l) {
 }
 
 Module *library_module(Evaluator *ev, const char *name) {
-    if (!is_one_of(name, "ndt ndt.cuda math typing collections collections.abc dataclasses __future__")) return NULL;
+    if (!is_one_of(name, "ndt ndt.cuda ndt._abi math typing collections collections.abc dataclasses __future__"))
+        return NULL;
     Module *module = map_get(&ev->modules, name);
     if (module) return module;
     module = NEW(ev->arena, Module);
@@ -108,6 +109,7 @@ Module *library_module(Evaluator *ev, const char *name) {
     Library l = {ev, module};
     offer_prelude(ev, module);
     if (same_text(name, "ndt")) define_ndt(&l);
+    if (same_text(name, "ndt._abi")) define_abi(ev, module->globals);
     if (same_text(name, "math")) define_math(&l);
     if (same_text(name, "dataclasses")) define_builtins(&l, DATACLASS_NAMES);
     if (same_text(name, "__future__")) define(&l, "annotations", value_none());

@@ -3,6 +3,7 @@
 #define NDTC_HOST_H
 
 #include "build/build.h"
+#include "runtime/module/supplier.h"
 
 // Runs `step` in `cx`, which this sets up and the caller frees, on a stack that is deep enough whichever thread asks.
 // A failure becomes this thread's message.

@@ -1,7 +1,7 @@
 // From the compiler's way of failing to the runtime's.
 #include "base/diagnostics.h"
 #include "host/host.h"
-#include "text.h"
+#include "runtime/base/text.h"
 
 #include <pthread.h>
 

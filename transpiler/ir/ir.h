@@ -9,9 +9,9 @@
 #define NDTC_IR_H
 
 #include "base/operators.h"
-#include "hook.h"
 #include "ir/intrinsics.h"
 #include "ir/types.h"
+#include "runtime/abi/part.h"
 
 typedef struct Expr Expr;
 typedef struct Stmt Stmt;
@@ -243,6 +243,7 @@ typedef struct Program {
     Functions functions; // checked: the roots to keep beside the exports. Lowered: all, callees first
     VEC(Export) exports;
     VEC(Op) ops;
+    const ndt_tuning_info *tuning; // the loops that the ops can have; NULL if there are no ops
     Functions prototypes;
     VEC(Site *) sites;
     Strings includes, cflags, ldflags;

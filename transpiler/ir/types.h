@@ -3,7 +3,7 @@
 #define NDTC_TYPES_H
 
 #include "base/context.h"
-#include "dtype.h"
+#include "runtime/abi/element.h"
 
 typedef struct Type Type;
 

@@ -1,0 +1,47 @@
+// The one table of number types, which the compiler shares.
+#ifndef NDT_DTYPE_H
+#define NDT_DTYPE_H
+
+#include "ndt.h"
+
+// Enum suffix, name, NumPy's name, NumPy's kind, bytes, precision in bits, type in generated C, and the `typecode`
+// and `ctype` of the PythonModule dialect.
+// clang-format off
+#define NDT_DTYPES(X)                                                    \
+    X(BOOL, "bool", "bool",     'b', 1,  1, "bool",     "?", "bool")               \
+    X(I8,   "i8",   "int8",     'i', 1,  7, "int8_t",   "b", "char")               \
+    X(I16,  "i16",  "int16",    'i', 2, 15, "int16_t",  "h", "short")              \
+    X(I32,  "i32",  "int32",    'i', 4, 31, "int32_t",  "i", "int")                \
+    X(I64,  "i64",  "int64",    'i', 8, 63, "int64_t",  "q", "long long")          \
+    X(U8,   "u8",   "uint8",    'u', 1,  8, "uint8_t",  "B", "unsigned char")      \
+    X(U16,  "u16",  "uint16",   'u', 2, 16, "uint16_t", "H", "unsigned short")     \
+    X(U32,  "u32",  "uint32",   'u', 4, 32, "uint32_t", "I", "unsigned int")       \
+    X(U64,  "u64",  "uint64",   'u', 8, 64, "uint64_t", "Q", "unsigned long long") \
+    X(F16,  "f16",  "float16",  'f', 2, 11, "ndt_f16",  "e", "half")               \
+    X(BF16, "bf16", "bfloat16", 'f', 2,  8, "ndt_bf16", "E", "bfloat16")           \
+    X(F32,  "f32",  "float32",  'f', 4, 24, "float",    "f", "float")              \
+    X(F64,  "f64",  "float64",  'f', 8, 53, "double",   "d", "double")
+// clang-format on
+
+enum { NDT_DTYPE_COUNT = NDT_F64 + 1 };
+_Static_assert(NDT_DTYPE_COUNT <= 32, "a set of dtypes is a mask of 32 bits");
+
+typedef struct {
+    const char *constant, *name, *numpy_name;
+    char kind;
+    int size, precision;
+    const char *c_type, *typecode, *ctype;
+} ndt_dtype_info;
+
+extern const ndt_dtype_info ndt_dtypes[NDT_DTYPE_COUNT];
+
+// The dtype with a name such as "f32", or -1 if there is none.
+int ndt_dtype_named(const char *name);
+
+// The layout of a parameter's struct, or one with no fields for its number.
+ndt_layout ndt_element_layout(const ndt_module_info *module, const ndt_param_info *param);
+
+// Generated code relies on lengths being this far from overflow.
+#define NDT_LONGEST_AXIS ((int64_t)1 << 48)
+
+#endif

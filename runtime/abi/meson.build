@@ -1,0 +1,6 @@
+table_sources += files(
+  'dtype.c',
+  'element.c',
+  'hint.c',
+  'part.c',
+)

@@ -1,0 +1,73 @@
+// Operands, and the numbers among them.
+#include "runtime/array/array.h"
+
+#include <math.h>
+
+ndt_operand ndt_of(const ndt_array *array) {
+    return (ndt_operand){NDT_OPERAND_ARRAY, array};
+}
+
+ndt_operand ndt_bool(bool value) {
+    return (ndt_operand){NDT_OPERAND_BOOL, .integer = value};
+}
+
+ndt_operand ndt_int(int64_t value) {
+    return (ndt_operand){NDT_OPERAND_INT, .integer = value};
+}
+
+ndt_operand ndt_uint(uint64_t value) {
+    return (ndt_operand){NDT_OPERAND_UINT, .integer = (int64_t)value};
+}
+
+ndt_operand ndt_real(double value) {
+    return (ndt_operand){NDT_OPERAND_REAL, .real = value};
+}
+
+// A number has no use for its `array`, which stands for its dtype by pointing into this.
+static const char DTYPE_MARKS[NDT_DTYPE_COUNT];
+
+ndt_operand ndt_typed(ndt_operand number, ndt_dtype dtype) {
+    number.array = (const void *)&DTYPE_MARKS[dtype];
+    return number;
+}
+
+ndt_dtype ndt_operand_dtype(ndt_operand operand) {
+    if (operand.kind == NDT_OPERAND_ARRAY) return operand.array->view.dtype;
+    uintptr_t mark = (uintptr_t)operand.array - (uintptr_t)DTYPE_MARKS;
+    return mark < NDT_DTYPE_COUNT ? (ndt_dtype)mark : NDT_STRUCT;
+}
+
+ndt_status ndt_operand_check(ndt_operand operand) {
+    if ((unsigned)operand.kind > NDT_OPERAND_REAL) return NDT_REFUSE("there is no kind of operand %d", operand.kind);
+    return operand.kind == NDT_OPERAND_ARRAY ? ndt_array_begin(operand.array, NULL) : NDT_OK;
+}
+
+__int128 ndt_operand_integer(ndt_operand number) {
+    if (number.kind == NDT_OPERAND_REAL) return (__int128)number.real;
+    return number.kind == NDT_OPERAND_UINT ? (__int128)(uint64_t)number.integer : number.integer;
+}
+
+double ndt_operand_real(ndt_operand number) {
+    return number.kind == NDT_OPERAND_REAL ? number.real : (double)ndt_operand_integer(number);
+}
+
+ndt_status ndt_operand_store(ndt_operand number, ndt_dtype dtype, void *place) {
+    const ndt_dtype_info *info = &ndt_dtypes[dtype];
+    double real = ndt_operand_real(number);
+    if (info->kind == 'f') {
+        ndt_store_real(dtype, place, real);
+        return NDT_OK;
+    }
+    __int128 value = dtype == NDT_BOOL      ? real != 0
+                     : fabs(real) < 0x1p100 ? ndt_operand_integer(number)
+                                            : (__int128)1 << 100;
+    if (ndt_dtype_holds(dtype, value)) {
+        ndt_store_integer(dtype, place, value);
+        return NDT_OK;
+    }
+    if (number.kind == NDT_OPERAND_REAL)
+        return NDT_REFUSE_AS(isnan(real) ? NDT_BAD_VALUE : NDT_BAD_RANGE, "%g is out of range for %s", real,
+                             info->name);
+    return NDT_REFUSE_AS(NDT_BAD_RANGE, "%s%llu is out of range for %s", value < 0 ? "-" : "",
+                         (unsigned long long)(value < 0 ? -value : value), info->name);
+}

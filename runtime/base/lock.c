@@ -1,0 +1,17 @@
+#include "runtime/base/lock.h"
+
+#include <pthread.h>
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+void ndt_lock(void) {
+    pthread_mutex_lock(&lock);
+}
+
+void ndt_unlock(void) {
+    pthread_mutex_unlock(&lock);
+}
+
+__attribute__((constructor)) static void survive_fork(void) {
+    pthread_atfork(ndt_lock, ndt_unlock, ndt_unlock);
+}

@@ -1,0 +1,6 @@
+runtime_sources += files(
+  'cuda.c',
+  'graph.c',
+  'spares.c',
+  'stream.c',
+)

@@ -1,0 +1,34 @@
+// Finds the code for an op, its dtypes, its device and its layout, and asks a supplier for what is missing.
+#include "runtime/module/module.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static ndt_status refuse_loop(const ndt_op *op, int kind, const ndt_job *job) {
+    if (ndt_loop_form(kind) == NDT_MULTIPLIES)
+        return NDT_FAIL(NDT_ERROR_MODULE,
+                        "a built module holds no products that end in '%s', so load '%s' from a bundle, or its source "
+                        "with libndtc",
+                        op->info->name, op->module->info.name);
+    char dtypes[8 * NDT_MOST_OPERANDS], *end = dtypes;
+    for (int k = 0; k < job->count; k++)
+        end += sprintf(end, "%s%s", k == job->input_count ? " to " : k ? ", " : "", ndt_dtypes[job->dtypes[k]].name);
+    return NDT_FAIL(NDT_ERROR_MODULE, "module '%s' has no kernel for %s on the %s; %s, or load its source with libndtc",
+                    op->module->info.name, dtypes, ndt_device_name(job->device),
+                    op->module->info.device == job->device ? "convert the operands to the op's own dtypes"
+                                                           : "build it for that device");
+}
+
+ndt_status ndt_find_loop(const ndt_op *op, int instance, int kind, const ndt_job *job, const ndt_loop **loop) {
+    if ((*loop = ndt_listed_loop(op, instance, kind, job)) && (*loop)->has_run) return NDT_OK;
+    ndt_module *module = op->module;
+    ndt_part part = {op->info->name, job->count, instance, kind};
+    memcpy(part.dtypes, job->dtypes, (size_t)job->count);
+    NDT_TRY(ndt_record_part(job->device, module->info.name, op->info, &part));
+    if (!*loop && module->supplier)
+        NDT_TRY(module->is_library ? ndt_add_library_part(module, &part, job->device)
+                                   : ndt_add_part(module, module, &part, job->device));
+    if (!(*loop = ndt_listed_loop(op, instance, kind, job))) return refuse_loop(op, kind, job);
+    ((ndt_loop *)*loop)->has_run = true;
+    return NDT_OK;
+}

@@ -1,0 +1,118 @@
+// Modules, with their functions and ops. The files below are listed lowest first, and each calls only earlier ones.
+#ifndef NDT_MODULE_H
+#define NDT_MODULE_H
+
+#include "runtime/module/supplier.h"
+#include "runtime/plan/planner.h"
+
+#include <ffi.h>
+
+// Parameters and results together. The compiler refuses more.
+enum { NDT_MOST_PARAMS = 127, NDT_ARRAY_RANKS = 6 };
+
+struct ndt_function {
+    const ndt_module_info *module;
+    const ndt_function_info *info;
+    ffi_cif interface;
+    ffi_type **types;
+    int split; // the struct parameter that libffi is given as two numbers, or -1
+};
+
+typedef struct ndt_loop ndt_loop;
+
+// Runs a loop on the plan that suits its kind, and says whether it succeeded.
+typedef bool ndt_loop_caller(const ndt_loop *loop, void *plan, void *stream);
+
+struct ndt_loop {
+    const ndt_loop *next;
+    const ndt_module_info *module;
+    const ndt_loop_info *info;
+    ndt_loop_caller *call;
+    _Atomic bool has_run; // so it is in any record
+};
+
+struct ndt_op {
+    ndt_module *module;
+    const ndt_op_info *info;
+    const ndt_loop *_Atomic *loops; // a list for each instance
+    ndt_reduction_info reduction;
+};
+
+// The lists in it only grow until it is closed, so they are read with no lock.
+struct ndt_module {
+    void *library;
+    ndt_module_info info; // always of this ABI version
+    void *migrated;       // the lists in `info` that had to be made anew for that, or NULL
+    ndt_loop_caller *call_loop;
+    ndt_function *functions;
+    ndt_op *ops;
+    ndt_loop *loops;
+    ndt_supplier *supplier;       // may be NULL
+    ndt_module *_Atomic supplied; // the modules that hold the parts that it has asked for
+    bool is_library;              // it is a standard library, so any other one can supply it too
+    ndt_module *next_supplied, *next_library;
+    ndt_module *next_fallible;
+    int visitors; // threads that are asking it for device errors; under the lock
+};
+
+// faults.c
+// From now until ndt_unwatch_faults, a wait for any stream reports the errors that this module's device code raises.
+void ndt_watch_faults(ndt_module *module);
+void ndt_unwatch_faults(ndt_module *module);
+// Follows each call of a module's code.
+void ndt_note_call(const ndt_module_info *module);
+// Whether this thread has queued device code that can fail, since it last asked.
+bool ndt_may_yet_fail(void);
+
+// record.c
+// Adds "DEVICE PART" as a line to the file that NDT_RECORD names, if there is one and it lacks the line.
+ndt_status ndt_record_part(ndt_device device, const char *module, const ndt_op_info *op, const ndt_part *part);
+
+// loops.c
+// The caller of loops that were built for this ABI version.
+ndt_loop_caller ndt_call_loop;
+// Makes the ops of `module`, and lists its own loops under them.
+ndt_status ndt_prepare_ops(ndt_module *module);
+// NULL if there is none.
+ndt_op *ndt_op_named(const ndt_module *module, const char *name);
+// The loop for the job's device and dtypes, or NULL if it has not been listed yet.
+const ndt_loop *ndt_listed_loop(const ndt_op *op, int instance, int kind, const ndt_job *job);
+// Gets a part of `owner` from the supplier of `source`, which is that module or another library, and lists it.
+ndt_status ndt_add_part(ndt_module *owner, const ndt_module *source, const ndt_part *part, ndt_device device);
+
+// services.c
+extern const ndt_services ndt_module_services;
+
+// call.c
+// Prepares the call interface for `info`. The caller frees `types`.
+ndt_status ndt_function_prepare(ndt_function *function, const ndt_module_info *module, const ndt_function_info *info);
+
+// openmp.c
+// Called before a shared library is closed.
+void ndt_adopt_threads(void *library);
+
+// migrate.c
+enum { NDT_OLDEST_ABI = 5 };
+// Fills in the module's `info`, `migrated` and `call_loop` from a descriptor of that version.
+ndt_status ndt_migrate(const void *descriptor, ndt_module *module);
+
+// loader.c
+// As ndt_module_open, for a module that is linked into the caller.
+ndt_status ndt_module_adopt(const ndt_module_info *info, ndt_module **module);
+
+// library.c
+// Adds a bundle's standard library, which is never closed.
+void ndt_add_library(ndt_module *library);
+// Steps through the libraries that are open. NULL comes before the first and after the last.
+ndt_module *ndt_next_library(const ndt_module *library);
+// Gets a part of `owner` from the first library that has it.
+ndt_status ndt_add_library_part(ndt_module *owner, const ndt_part *part, ndt_device device);
+ndt_status ndt_find_library_function(const char *name, ndt_device device, const ndt_function **function);
+// Whether libndtc has been started, so that any loop of the standard library can be compiled.
+bool ndt_has_compiler(void);
+
+// dispatch.c
+// Gives the listed loop, after asking a supplier for it if need be.
+ndt_status ndt_find_loop(const ndt_op *op, int instance, int kind, const ndt_job *job, const ndt_loop **loop);
+
+#endif

@@ -1,0 +1,39 @@
+// What libndt does for the modules that it opens.
+#include "runtime/base/stack.h"
+#include "runtime/base/threads.h"
+#include "runtime/device/device.h"
+#include "runtime/module/interrupt.h"
+#include "runtime/module/module.h"
+
+static int allocate(uint64_t bytes, void *stream, void **memory) {
+    enum { OUT_OF_MEMORY = 2, UNKNOWN = 999 }; // CUDA's codes
+    ndt_status status = ndt_cuda_if_open()->allocate(bytes, stream, memory);
+    return !status ? 0 : status == NDT_ERROR_MEMORY ? OUT_OF_MEMORY : UNKNOWN;
+}
+
+static void release(void *memory, uint64_t bytes, void *stream) {
+    const ndt_device_api *cuda = ndt_cuda_if_open();
+    int gpu = 0;
+    if (!cuda->current(&gpu)) cuda->release(gpu, memory, bytes, &stream, 1);
+}
+
+// For the first thread the C library reads /proc, which is too slow to do for each module.
+static uintptr_t measure_stack(uintptr_t *bottom) {
+    static _Thread_local uintptr_t lowest, size;
+    if (!size) size = ndt_measure_stack(&lowest);
+    *bottom = lowest;
+    return size;
+}
+
+const ndt_services ndt_module_services = {
+    .allocate = allocate,
+    .release = release,
+    .measure_stack = measure_stack,
+    .count_threads = ndt_limit_threads,
+    .begin_team = ndt_begin_team,
+    .end_team = ndt_end_team,
+    .enter_tile = ndt_enter_tile,
+    .leave_tile = ndt_leave_tile,
+    .wants_attention = (const volatile int *)&ndt_wants_attention,
+    .attend = ndt_attend,
+};

@@ -1,0 +1,11 @@
+runtime_sources += files(
+  'attention.c',
+  'convolve.c',
+  'gather.c',
+  'halo.c',
+  'making.c',
+  'matmul.c',
+  'matrix.c',
+  'reshape.c',
+  'save.c',
+)

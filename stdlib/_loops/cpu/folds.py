@@ -1,0 +1,178 @@
+"""How the CPU folds elements into states: a dense run into one, or a tile into one for each of its columns.
+
+States lie in memory field by field, so that the loops over them are SIMD whatever the fields are. Offsets come one for
+each operand, and last the index's.
+"""
+
+from typing import Annotated, Any, Final
+
+from ndt import bitcast, i64, prange, sizeof, u8
+from ndt._abi import RANK
+from ndt._loops.cpu.moves import gather, gather_tile, read
+from ndt._loops.cpu.places import offsets_at, places_at
+from ndt._loops.cpu.runs import buffers, simd
+from ndt._loops.plan import Plan, Widest, advanced, as_bits, length, moved, strides
+from ndt._loops.reducer import (
+    Fields,
+    StateBytes,
+    States,
+    combine,
+    combine_all,
+    first_index,
+    fold,
+    identity,
+    kept_of,
+    lift,
+    reduced_of,
+)
+
+RUN = 8192  # elements that go through a buffer
+DIRECT_RUN = 4 * RUN
+TILE_HEIGHT = 32
+STAGED_WIDTH = RUN // TILE_HEIGHT
+FLUSH = 32  # runs or tiles that are summed apart, so that no sum takes many terms far smaller than itself
+LANES = 16
+STREAMS = 4  # places that are read at once: prefetchers follow each, and keep more lines in flight
+
+type Count[INS, OUTS] = len(INS + OUTS) + 1
+
+
+def states_in[R](memory: list[u8], count: i64) -> Any:
+    """Room for `count` states, which is a multiple of 8."""
+    return tuple(
+        bitcast[list[T]](moved(memory, count * sum(sizeof(U) for U in R.FIELDS[:k]))) for k, T in enumerate(R.FIELDS)
+    )
+
+
+def get(states: Any, i: i64) -> Any:
+    return tuple(read(field, i) for field in states)
+
+
+def put(states: Any, i: i64, state: Any) -> None:
+    for k in tuple(range(len(states))):
+        states[k][i] = state[k]
+
+
+def clear[R](states: Any, count: i64) -> None:
+    for i in prange(count):
+        put(states, i, identity[R]())
+
+
+@simd
+def merge[R](states: Any, others: Any, count: i64) -> None:
+    for i in prange(count):
+        put(states, i, combine[R](get(states, i), get(others, i)))
+
+
+@simd
+def fold_streams[R](streams: Any, count: i64, step: i64) -> States[R, STREAMS]:
+    """Each is some dense inputs and its first index. Nothing here depends on an address, so the bits do not either."""
+    memory: Annotated[list[u8], "uninitialized", "__align__(64)", STREAMS * LANES * StateBytes[R]] = []
+    lanes, whole = states_in[R](memory, STREAMS * LANES), count - count % (2 * LANES)
+    for lane in prange(LANES):
+        for k in tuple(range(STREAMS)):
+            put(lanes, k * LANES + lane, identity[R]())
+    for at in range(0, whole, 2 * LANES):
+        for lane in prange(LANES):
+            for k, (inputs, index) in enumerate(streams):
+                pair = tuple(lift[R](get(inputs, i), index + i * step) for i in (at + lane, at + lane + LANES))
+                put(lanes, k * LANES + lane, combine[R](get(lanes, k * LANES + lane), combine[R](*pair)))
+    for at in range(whole, count, LANES):
+        for lane in prange(min(LANES, count - at)):
+            for k, (inputs, index) in enumerate(streams):
+                state = lift[R](get(inputs, at + lane), index + (at + lane) * step)
+                put(lanes, k * LANES + lane, combine[R](get(lanes, k * LANES + lane), state))
+    for half in tuple(LANES >> level for level in range(1, LANES.bit_length())):
+        for lane in prange(half):
+            for k in tuple(range(0, STREAMS * LANES, LANES)):
+                put(lanes, k + lane, combine[R](get(lanes, k + lane), get(lanes, k + lane + half)))
+    return tuple(get(lanes, k * LANES) for k in range(STREAMS))
+
+
+@simd
+def fold_own_way[R](state: Any, x: Any, count: i64, index: i64) -> Fields[R]:
+    return fold[R](state, x, count, index)
+
+
+def fold_run[R, TYPES](state: Any, inputs: Any, count: i64, index: i64, step: i64) -> Fields[R]:
+    if R.fold is not None and TYPES == (R.Element,) and R.Element != bool:
+        if not R.INDEXED or step == 1:
+            return fold_own_way[R](state, inputs[0], count, index)
+    each = count // STREAMS
+    streams = tuple((tuple(moved(x, k * each) for x in inputs), index + k * each * step) for k in range(STREAMS))
+    own = combine_all[R](fold_streams[R](streams, each, step))
+    for i in range(STREAMS * each, count):
+        own = combine[R](own, lift[R](get(inputs, i), index + i * step))
+    return combine[R](state, own)
+
+
+def dense_run(spare: Any, places: Any, steps: Any, count: i64) -> Any:
+    """The first places, one for each buffer in `spare`, with their elements side by side."""
+    for k in tuple(range(len(spare))):
+        if steps[k] != 1:
+            gather(as_bits(spare[k]), as_bits(places[k]), steps[k], count)
+    return tuple(places[k] if steps[k] == 1 else buffer for k, buffer in enumerate(spare))
+
+
+def find_run(reduced: Plan, base: Any, at: i64, most: i64) -> Any:
+    """How many elements from the flat position `at` lie along the first axis, and their offsets."""
+    line, column = divmod(at, length(reduced, 0)) if reduced[RANK] > 1 else (0, at)
+    offsets = advanced(base, offsets_at[len(base)](reduced, 1, line), 1)
+    return min(most, length(reduced, 0) - column), advanced(offsets, strides[len(base)](reduced, 0), column)
+
+
+def fold_row[R, INS, OUTS](plan: Plan, base: Any, start: i64, stop: i64) -> Fields[R]:
+    BYTES: Final[i64] = RUN * Widest[INS[: R.ELEMENTS], ()]
+    memory: Annotated[list[u8], "uninitialized", "__align__(64)", BYTES * R.ELEMENTS] = []
+    spare = buffers[INS[: R.ELEMENTS], BYTES](memory)
+    steps = strides[len(base)](reduced_of(plan), 0)
+    total, most = identity[R](), DIRECT_RUN if all(step == 1 for step in steps[: R.ELEMENTS]) else RUN
+    while start < stop:
+        state = identity[R]()
+        for _ in range(FLUSH):
+            count, offsets = find_run(reduced_of(plan), base, start, min(most, stop - start))
+            inputs = dense_run(spare, places_at[INS, OUTS](kept_of(plan), offsets), steps, count)
+            index = first_index[INS, OUTS](kept_of(plan)) + offsets[-1]
+            state = fold_run[R, INS[: R.ELEMENTS]](state, inputs, count, index, steps[-1])
+            if (start := start + count) == stop:
+                break
+        total = combine[R](total, state)
+    return total
+
+
+def dense_tile(spare: Any, places: Any, across: Any, down: Any, width: i64, height: i64, is_far: bool = False) -> Any:
+    """As dense_run, with how far apart each one's rows are."""
+    for k in tuple(range(len(spare))):
+        if across[k] != 1:
+            to, prefetches = as_bits(spare[k]), is_far and 0 < across[k] <= 2 * height
+            gather_tile(to, STAGED_WIDTH, as_bits(places[k]), across[k], down[k], width, height, prefetches)
+    return tuple((places[k], down[k]) if across[k] == 1 else (buffer, STAGED_WIDTH) for k, buffer in enumerate(spare))
+
+
+def lift_at[R](tiles: Any, indices: Any, x: i64, y: i64) -> Fields[R]:
+    """`indices` is the corner's, and the step down."""
+    return lift[R](tuple(read(first, y * pitch + x) for first, pitch in tiles), indices[0] + y * indices[1])
+
+
+@simd
+def fold_tile[R](states: Any, tiles: Any, indices: Any, width: i64, height: i64) -> None:
+    """Four rows at a time, since the states do not fit in registers."""
+    whole = height - height % 4
+    for y in range(0, whole, 4):
+        for x in prange(width):
+            state = combine_all[R](tuple(lift_at[R](tiles, indices, x, y + k) for k in range(4)))
+            put(states, x, combine[R](get(states, x), state))
+    for y in range(whole, height):
+        for x in prange(width):
+            put(states, x, combine[R](get(states, x), lift_at[R](tiles, indices, x, y)))
+
+
+def flush[R](states: Any, totals: Any, width: i64, tiles: i64, is_last: bool) -> None:
+    """Follows each tile. After the last, `states` holds them all."""
+    if is_last and tiles > FLUSH:
+        merge[R](states, totals, width)
+    elif not is_last and tiles % FLUSH == 0:
+        if tiles == FLUSH:
+            clear[R](totals, width)
+        merge[R](totals, states, width)
+        clear[R](states, width)

@@ -1,0 +1,121 @@
+"""How a GPU thread of a reduction finds and moves its packs: LANES neighbours along one axis, whatever their stride.
+
+Which thread takes which element never depends on an address, so the bits of a result do not either. A kernel gets a
+copy of the planner's two plans, and hands `job` on: pointers to them, what `finish` takes, and the steps on their
+first axes. Steps and offsets come one for each operand, and last the index's.
+"""
+
+from typing import Any, Final
+
+from ndt import bitcast, i32, i64, sizeof, u32, u64
+from ndt._abi import OPERAND_WORDS, OPERANDS, RANK
+from ndt._loops.cuda.moves import Pack, element, load_pack, pack, past_boundary, store_pack
+from ndt._loops.plan import BITS, Plan, advanced, ceiling, data, length, moved, strides, to_bits
+from ndt._loops.reducer import closing_of, first_index, kept_of, reduced_of
+from ndt.cuda import ptx
+
+KEPT_AXES, REDUCED_AXES, CLOSING, ACROSS, ALONG, IS_ALIGNED = range(6)
+
+# What the planner promises of the rows, which spares instructions and registers. DENSE: the elements and the outputs
+# have steps of 1, and the rest 0 or 1. ALIGNED: all have steps of 1, and are whole, aligned packs.
+ANYTHING, DENSE, ALIGNED = range(3)
+
+type Words[INS, OUTS] = tuple[(i64,) * (OPERANDS + (len(INS + OUTS) + 1) * OPERAND_WORDS)]
+
+
+def copy_of[R, INS, OUTS](plan: Plan) -> Any:
+    """As a kernel's argument."""
+    kept, reduced = bitcast[list[Words[INS, OUTS]]](kept_of(plan)), bitcast[list[Words[INS, OUTS]]](reduced_of(plan))
+    return kept[0], reduced[0], closing_of[R](plan)
+
+
+def job_of[R, INS, OUTS, ROWS](copy: Any) -> Any:
+    """Through a pointer to its argument, a kernel can index the axes and leave them in constant memory."""
+    COUNT: Final[i64] = len(INS + OUTS) + 1
+    kept = bitcast[Plan](copy)
+    reduced = moved(kept, sizeof(Words[INS, OUTS]) // sizeof(i64))
+    along = tuple(
+        step
+        if ROWS == ANYTHING or k == COUNT - 1
+        else i64(step != 0 if ROWS == DENSE and R.ELEMENTS <= k < len(INS) else 1)
+        for k, step in enumerate(strides[COUNT](reduced, 0))
+    )
+    return kept, reduced, copy[0][CLOSING], strides[COUNT](kept, 0), along, ROWS == ALIGNED
+
+
+def find_line(plan: Plan, base: Any, at: i64, each: i64) -> Any:
+    """Where each line along the first axis has so many places: the offsets of one's line, and its number in that."""
+    if plan[RANK] == 1:
+        return base, at
+    offsets, (rest, place) = base, divmod(u64(at), u64(each))
+    for axis in range(1, i32(plan[RANK])):
+        position = rest
+        if axis + 1 < plan[RANK]:
+            rest, position = divmod(rest, u64(length(plan, axis)))
+        offsets = advanced(offsets, strides[len(base)](plan, axis), i64(position))
+    return offsets, i64(place)
+
+
+def origin_of[INS, OUTS](job: Any) -> Any:
+    return (i64(0),) * len(INS + OUTS) + (first_index[INS, OUTS](job[KEPT_AXES]),)
+
+
+def find_kept[INS, OUTS, LANES](job: Any, at: i64) -> Any:
+    """The offsets of a pack of results, and how many of its lanes have one."""
+    kept = job[KEPT_AXES]
+    offsets, place = find_line(kept, origin_of[INS, OUTS](job), at, ceiling(length(kept, 0), LANES))
+    filled = i32(1 if LANES == 1 else min(length(kept, 0) - place * LANES, LANES))
+    return advanced(offsets, job[ACROSS], place * LANES), filled
+
+
+def place_of[T, K](job: Any, offsets: Any) -> list[BITS[sizeof(T)]]:
+    return moved(data[BITS[sizeof(T)]](job[KEPT_AXES], K), offsets[K])
+
+
+def gather[B, LANES](first: list[B], step: i64, filled: i32) -> Pack[B, LANES]:
+    """Lanes that have no element repeat the first, so that the op sees only real ones."""
+    return pack[B, LANES](tuple(first[lane * step if lane < filled else 0] for lane in range(LANES)))
+
+
+def fetch_lines[B, LANES](places: Any, step: i64, share_a_row: bool, is_promised: bool) -> Any:
+    """A pack for each first element and count of filled lanes. One choice for all keeps their loads in flight."""
+    is_whole, is_aligned, nothing = step == 1, True, Pack[B, LANES]()
+    for k, (first, filled) in enumerate(places):
+        is_whole &= u32(filled - 1) >= LANES - 1
+        if k == 0 or not share_a_row:  # those of a row are whole packs apart
+            is_aligned &= past_boundary[B, LANES](first) == 0
+    if is_promised or (is_whole and is_aligned):
+        return tuple(load_pack[B, LANES](first) if filled > 0 else nothing for first, filled in places)
+    if is_whole:
+        return tuple(gather[B, LANES](first, 1, LANES) if filled > 0 else nothing for first, filled in places)
+    return tuple(gather[B, LANES](first, step, filled) if filled > 0 else nothing for first, filled in places)
+
+
+def in_lane[TYPES, LANES](packs: Any, lane: i64) -> Any:
+    return tuple(element[T, LANES](each, lane) for T, each in zip(TYPES, packs))
+
+
+def store_whole[B, LANES](first: list[B], packed: Pack[B, LANES]) -> None:
+    """nvcc splits a plain wide store whose lanes another branch stores to the same places."""
+    if sizeof(B) * LANES <= 4:
+        store_pack[B, LANES](first, packed)
+        return
+    WORDS: Final[i64] = min(len(packed), 4)
+    for k in tuple(range(0, len(packed), WORDS)):
+        ptx(f"st.global.v{WORDS}.u32 [%0], %1;", moved(bitcast[list[u32]](first), k), packed[k : k + WORDS])
+
+
+def put_line[B](first: list[B], step: i64, filled: i32, lanes: Any, is_promised: bool) -> None:
+    if is_promised or (step == 1) & (filled >= len(lanes)) & (past_boundary[B, len(lanes)](first) == 0):
+        store_whole[B, len(lanes)](first, pack[B, len(lanes)](lanes))
+        return
+    for lane, bits in enumerate(lanes):
+        if lane < filled:
+            first[lane * step] = bits
+
+
+def put_outputs[INS, OUTS](job: Any, offsets: Any, steps: Any, filled: i32, lanes: Any) -> None:
+    """Each lane has a number for each output."""
+    for k, T in enumerate(OUTS):
+        bits = tuple(to_bits(lane[k]) for lane in lanes)
+        put_line(place_of[T, len(INS) + k](job, offsets), steps[len(INS) + k], filled, bits, job[IS_ALIGNED])

@@ -1,0 +1,92 @@
+"""How the blocks that scan one row pass totals on, within one launch and in an order that timing cannot change.
+
+Each tile posts its total, each 32 tiles post theirs a level up, and so on. What comes before a tile is then at most 31
+posts on each level, and no post waits for more than one on each level below. A tile waits only for earlier ones, which
+the GPU starts first.
+"""
+
+from typing import Annotated, Any
+
+from ndt import i32, i64, sizeof, u32, u64
+from ndt._loops.cuda.places import on_gpu
+from ndt._loops.cuda.teams import THREADS, WARP, scan_lanes
+from ndt._loops.plan import BITS, ceiling, from_bits, moved, to_bits
+from ndt._loops.reducer import Fields, combine, identity
+from ndt.cuda import __syncthreads, blockIdx, ptx, threadIdx
+
+RADIX_BITS = 5
+POSTED = 1 << 32  # a slot holds 32 bits and this mark, so that one access moves both and needs no fence
+
+type Slots[R, FIELDS] = sum(1 + (sizeof(T) == 8) for T in R.FIELDS[:FIELDS])  # that so many fields take
+
+
+def count_slots[R](tiles: i64) -> i64:
+    """For one row. The levels above the first have fewer posts together than a sixteenth of its own."""
+    return (tiles + tiles // 16) * Slots[R, None]
+
+
+@on_gpu(THREADS)
+def run_clearing(slots: list[u64], count: i64) -> None:
+    if (i := blockIdx.x * THREADS + threadIdx.x) < count:
+        slots[i] = 0
+
+
+def clear(slots: list[u64], count: i64) -> None:
+    run_clearing[[[ceiling(count, THREADS), THREADS]]](slots, count)
+
+
+def post[R](slots: list[u64], state: Fields[R]) -> None:
+    for k, T in enumerate(R.FIELDS):
+        for half in tuple(range(1 + (sizeof(T) == 8))):
+            word = u64(u32(u64(to_bits(state[k])) >> 32 * half)) | POSTED
+            ptx("st.relaxed.gpu.u64 [%0], %1;", moved(slots, Slots[R, k] + half), word)
+
+
+def await_word(slot: list[u64]) -> u64:
+    while (word := ptx[u64]("ld.relaxed.gpu.u64 %0, [%1];", slot)) < POSTED:
+        pass
+    return word - POSTED
+
+
+def await_field[T](slots: list[u64]) -> T:
+    low = await_word(slots)
+    return from_bits[T](BITS[sizeof(T)](low | await_word(moved(slots, 1)) << 32 if sizeof(T) == 8 else low))
+
+
+def post_at[R](slots: list[u64], tiles: i32, level: i32, index: i32) -> list[u64]:
+    for below in range(level):
+        index += tiles >> RADIX_BITS * below
+    return moved(slots, i64(index) * Slots[R, None])
+
+
+def earlier_on[R](slots: list[u64], tiles: i32, level: i32, tile: i32) -> Fields[R]:
+    """A warp combines the posts before the tile's own in its group on this level."""
+    own, lane, state = tile >> RADIX_BITS * level, i32(threadIdx.x % WARP), identity[R]()
+    if lane < own % WARP:
+        first = post_at[R](slots, tiles, level, own - own % WARP + lane)
+        state = tuple(await_field[T](moved(first, Slots[R, k])) for k, T in enumerate(R.FIELDS))
+    return scan_lanes[R]((state,), 1, WARP)[1][0]
+
+
+def relay[R](slots: list[u64], tiles: i32, tile: i32, total: Any) -> Fields[R]:
+    """What comes before this block's tile. A warp takes each level, and the first also posts."""
+    levels: Annotated[list[Fields[R]], "__shared__", THREADS // WARP] = []
+    level, count = i32(threadIdx.x // WARP), i32(ceiling(tile.bit_length(), RADIX_BITS))
+    if threadIdx.x == 0:
+        post[R](post_at[R](slots, tiles, 0, tile), total)
+    is_wanted = level < count
+    while is_wanted:
+        earlier = earlier_on[R](slots, tiles, level, tile)
+        if threadIdx.x == level * WARP:
+            levels[level] = earlier
+        is_wanted = threadIdx.x < WARP and (tile >> RADIX_BITS * level) % WARP == WARP - 1
+        if is_wanted:
+            total, level = combine[R](earlier, total), level + 1
+            if threadIdx.x == 0:
+                post[R](post_at[R](slots, tiles, level, tile >> RADIX_BITS * level), total)
+            is_wanted = (tile >> RADIX_BITS * level) % WARP == WARP - 1
+    __syncthreads()
+    before = identity[R]()
+    for k in range(count):
+        before = combine[R](levels[k], before)
+    return before

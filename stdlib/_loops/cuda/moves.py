@@ -1,0 +1,91 @@
+"""How a GPU thread moves LANES neighbouring elements. They stay packed in words until they are used, since unpacking
+would make the thread wait for one load before it starts the next."""
+
+from typing import Any, Final
+
+from ndt import Vector, bitcast, i32, i64, load, sizeof, store, u32, u64
+from ndt._abi import WIDE_ACCESS
+from ndt._loops.plan import BITS, Widest, evaluate, from_bits, moved, to_bits
+from ndt.cuda import ptx
+
+type Lanes[INS, OUTS] = WIDE_ACCESS // Widest[INS, OUTS]
+type Word[B, LANES] = u32 if sizeof(B) * LANES >= 4 else B
+type Pack[B, LANES] = Vector[Word[B, LANES], sizeof(B) * LANES // sizeof(Word[B, LANES])]
+# A pack, the word after it, and how many bits early the two start.
+type Fetched[B, LANES] = tuple[Pack[B, LANES], u32, u32]
+
+
+def pack[B, LANES](lanes: Any) -> Pack[B, LANES]:
+    return bitcast[Pack[B, LANES]](Vector[B, LANES](lanes))
+
+
+def element[T, LANES](packed: Any, lane: i64) -> T:
+    return from_bits[T](bitcast[Vector[BITS[sizeof(T)], LANES]](packed)[lane])
+
+
+def evaluate_packs[F, INS, OUTS, LANES](packs: Any) -> Any:
+    results = tuple(
+        evaluate[F, OUTS](tuple(element[T, LANES](each, lane) for T, each in zip(INS, packs))) for lane in range(LANES)
+    )
+    return tuple(
+        pack[BITS[sizeof(T)], LANES](tuple(to_bits(result[k]) for result in results)) for k, T in enumerate(OUTS)
+    )
+
+
+def repeat[B, LANES](value: u64) -> Pack[B, LANES]:
+    """A number from the plan."""
+    return Pack[B, LANES](Word[B, LANES](value >> k % 2 * 32) for k in range(len(Pack[B, LANES]())))
+
+
+def load_pack[B, LANES](first: list[B]) -> Pack[B, LANES]:
+    return load[Pack[B, LANES]](bitcast[list[Word[B, LANES]]](first))
+
+
+def store_pack[B, LANES](first: list[B], packed: Pack[B, LANES]) -> None:
+    store(bitcast[list[Word[B, LANES]]](first), packed)
+
+
+def past_boundary[B, COUNT](first: list[B]) -> i32:
+    """How many elements it lies past a multiple of COUNT."""
+    return u32(bitcast[u64](first)) // sizeof(B) % COUNT
+
+
+def is_whole[B, LANES](row: list[B], column: i32, width: i32) -> bool:
+    return 0 <= column <= width - LANES and past_boundary[B, LANES](moved(row, column)) == 0
+
+
+def fetch[B, LANES, LATE](row: list[B], column: i32, width: i32) -> Fetched[B, LANES]:
+    """Lanes outside the row repeat the nearest element inside, so that the op sees only real ones. LATE leaves the
+    shift to `settle`, which spares a wait and takes two more registers."""
+    first = moved(row, column)
+    if is_whole[B, LANES](row, column, width):
+        return load_pack[B, LANES](first), 0, 0
+    if sizeof(B) < 4 <= sizeof(B) * LANES:  # the aligned words that hold them
+        if 4 <= column <= width - LANES - 4:
+            WORDS: Final[i64] = sizeof(B) * LANES // 4
+            spare = past_boundary[B, 4 // sizeof(B)](first)
+            words = bitcast[list[u32]](moved(first, -spare))
+            early = Pack[B, LANES](words[k] for k in range(WORDS)), words[WORDS], u32(spare * (8 * sizeof(B)))
+            return early if LATE else (settle[B, LANES](early), u32(0), u32(0))
+    elif 0 <= column <= width - LANES:
+        return pack[B, LANES](tuple(first[lane] for lane in range(LANES))), 0, 0
+    return pack[B, LANES](tuple(row[min(max(column + i32(lane), 0), width - 1)] for lane in range(LANES))), 0, 0
+
+
+def settle[B, LANES](fetched: Fetched[B, LANES]) -> Pack[B, LANES]:
+    """This waits for the loads, so it should follow every fetch."""
+    packed, last, shift = fetched
+    if not sizeof(B) < 4 <= sizeof(B) * LANES:
+        return packed
+    words, funnel = (*packed, last), "shf.r.wrap.b32 %0, %1, %2, %3;"
+    return Pack[B, LANES](ptx[u32](funnel, words[k], words[k + 1], shift, pure=True) for k in range(len(packed)))
+
+
+def put[B, LANES](row: list[B], column: i32, width: i32, packed: Pack[B, LANES]) -> None:
+    if is_whole[B, LANES](row, column, width):
+        store_pack[B, LANES](moved(row, column), packed)
+        return
+    first = moved(row, column)
+    for lane in tuple(range(LANES)):
+        if u32(column + i32(lane)) < u32(width):
+            first[lane] = element[B, LANES](packed, lane)

@@ -1,0 +1,1 @@
+"""The CPU's products. The compiler calls the functions of entries.py."""

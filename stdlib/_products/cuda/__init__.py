@@ -1,0 +1,1 @@
+"""The GPU's products. The compiler calls the functions of entries.py."""

@@ -1,0 +1,60 @@
+"""GPUs that the tests do not run on, through a mock driver that has an sm_89."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+from driver import Write, execute, need_nvcc, output, refuse, succeed
+from probe import built_program
+
+ONE = "from ndt import kernel\n@kernel\ndef one() -> int:\n    return 1\n"
+MOST_SHARED = """\
+from ndt import bf16, f32, f64, i8, i32, i64
+from ndt._products.cuda.attention import AttentionBytes, AttentionLayout
+from ndt._products.cuda.staged import StagedBytes, StagedLayout
+from ndt._products.plan import ALIGNED, FIRST_SHAPE, LEFT_DEEP, NARROW_HEADS, RIGHT_DEEP, TF32
+
+WAYS = [aligned | tf32 for aligned in (0, ALIGNED) for tf32 in (0, TF32)]
+ORDERS = 0, LEFT_DEEP, RIGHT_DEEP, LEFT_DEEP | RIGHT_DEEP
+sizes = [
+    StagedBytes[T, *StagedLayout[T, (T,) * 3, way | order | shape * FIRST_SHAPE, False]]
+    for T in (bf16, f32, f64, i8, i32, i64) for way in WAYS for order in ORDERS for shape in range(5)
+] + [
+    AttentionBytes[T, *AttentionLayout[T, (T,) * 4, way | heads]]
+    for T in (bf16, f32, f64) for way in WAYS for heads in (0, NARROW_HEADS)
+]
+assert False, f"bytes {max(sizes)}"
+"""
+
+
+@pytest.fixture
+def mocked(write: Write) -> dict[str, object]:
+    Path("libcuda.so.1").symlink_to(built_program("libmock_gpus.so"))
+    return {"LD_LIBRARY_PATH": "."}
+
+
+def test_code_for_one_gpu_is_refused_on_a_later_one(write: Write, mocked: dict[str, object]) -> None:
+    need_nvcc()
+    path = succeed("build", write("one.py", ONE), "--target", "cuda", "--arch", "sm_90a").strip()
+    command = built_program("bundle_host"), "cuda", "open", path
+    output(*command, env={**mocked, "MOCK_ARCH": 90})
+    message = execute(*command, env={**mocked, "MOCK_ARCH": 100, "ASAN_OPTIONS": "detect_leaks=0"}).stderr
+    assert "has code for sm_90 that no later GPU runs" in message
+
+
+@pytest.mark.parametrize("lack", ["attribute", "refusal"])
+def test_a_gpu_with_no_pools(mocked: dict[str, object], lack: str) -> None:
+    """The mock's memory is the host's, so a sanitizer sees any that is lost or used late."""
+    values = np.arange(3_000_000, dtype=np.float32)
+    np.save("in.npy", values)
+    words = "cuda", "array", "in.npy", "flatten", 0
+    output(built_program("bundle_host"), *words, env={**mocked, "MOCK_NO_POOLS": lack})
+    assert np.array_equal(np.load("out.npy"), values)
+
+
+@pytest.mark.parametrize(("arch", "kib"), [("sm_75", 64), ("sm_80", 99), ("sm_86", 99), ("sm_100", 99), ("sm_120", 99)])
+def test_products_fit_every_gpu_that_runs_their_code(write: Write, arch: str, kib: int) -> None:
+    """A block has 99 KiB of shared memory on sm_86, sm_89 and sm_120, which also run code for earlier GPUs."""
+    message = refuse("check", write("shared.py", MOST_SHARED), "--target", "cuda", "--arch", arch)
+    assert int(re.search(r"bytes (\d+)", message)[1]) <= kib << 10

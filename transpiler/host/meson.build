@@ -1,0 +1,5 @@
+compiler_sources += files(
+  'load.c',
+  'ndtc.c',
+  'run.c',
+)

@@ -1,0 +1,16 @@
+compiler_sources += files(
+  'accumulators.c',
+  'aliases.c',
+  'arguments.c',
+  'guard.c',
+  'objects.c',
+  'overlap.c',
+  'pointers.c',
+  'races.c',
+  'reductions.c',
+  'repeats.c',
+  'shared.c',
+  'split.c',
+  'terms.c',
+  'transform.c',
+)
