@@ -41,6 +41,7 @@ subdir('python')
 
 ndtc_exe = executable(
   'ndtc',
+  main_source,
   cli_sources,
   binding_text,
   dependencies: ndtc_internal_dep,

@@ -11,6 +11,9 @@
 
 enum { EXIT_FAULT = 1, EXIT_USAGE = 2 };
 
+// Runs the whole command, and returns its exit status.
+int ndtc_main(int argc, char **argv);
+
 typedef struct {
     Context *cx;
     Request request;

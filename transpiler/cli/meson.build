@@ -1,8 +1,9 @@
+main_source = files('main.c')
 cli_sources += files(
   'arguments.c',
+  'command.c',
   'compile.c',
   'inspect.c',
-  'main.c',
   'options.c',
   'precompile.c',
   'run.c',

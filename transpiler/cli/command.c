@@ -1,0 +1,83 @@
+#include "base/diagnostics.h"
+#include "cli/cli.h"
+#include "runtime/base/partial.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static const struct {
+    const char *name;
+    void (*run)(Invocation *);
+    int fewest, most; // words
+    const char *usage;
+} COMMANDS[] = {
+    {"check", command_check, 1, INT32_MAX, "FILE..."},
+    {"emit", command_emit, 1, 1, "FILE [-o DIR]"},
+    {"build", command_build, 1, 1, "FILE [-o DIR] [--bind python] [--depfile FILE]"},
+    {"run", command_run, 2, INT32_MAX, "FILE FUNC [ARG...]"},
+    {"bench", command_bench, 2, INT32_MAX, "FILE FUNC [ARG...]"},
+    {"warm", command_warm, 0, INT32_MAX, "[OP|FILE]... [--dtype LIST] [--layout LIST] [-j N]"},
+    {"bundle", command_bundle, 0, INT32_MAX, "-o DIR [OP|FILE]... [--used FILE] [--arch LIST]"},
+    {"cache", command_cache, 1, 1, "dir|list|prune|clear"},
+    {"doctor", command_doctor, 0, 0, ""},
+};
+
+typedef struct {
+    Context *cx;
+    int argc;
+    char **argv;
+} Start;
+
+static void dispatch(void *data) {
+    const Start *start = data;
+    Invocation in = {start->cx};
+    const char *name = parse_command_line(&in, start->argc, start->argv);
+    Suggestion suggestion = {name};
+    for (int i = 0; i < COUNT_OF(COMMANDS); i++) {
+        suggestion_offer(&suggestion, COMMANDS[i].name);
+        if (!same_text(name, COMMANDS[i].name)) continue;
+        if (in.words.count < COMMANDS[i].fewest || in.words.count > COMMANDS[i].most)
+            usage_error("usage: ndtc %s %s", name, COMMANDS[i].usage);
+        if (in.words.count) in.request.path = in.words.items[0];
+        COMMANDS[i].run(&in);
+        if (fflush(stdout) || ferror(stdout)) fail_at(in.cx, NO_SPAN, "cannot write the output: %s", strerror(errno));
+        return;
+    }
+    usage_error("unknown command '%s'%s%s", name, suggestion.best ? "; " : "",
+                suggestion.best ? suggestion_help(in.cx, &suggestion) : "");
+}
+
+static void print_diagnostics(void *data) {
+    Context *cx = data;
+    size_t limit = cx->arena.limit;
+    cx->arena.limit *= 2; // room to say so
+    if (cx->out_of_memory)
+        report_at(cx, cx->latest, "out of memory: compiling a file may use at most %zu MiB", limit >> 20);
+    const char *no_color = getenv("NO_COLOR");
+    fputs(diagnostics_render(cx, isatty(STDERR_FILENO) && !(no_color && *no_color)), stderr);
+}
+
+static void end_by_signal(int number) {
+    ndt_remove_partial(); // NOLINT(bugprone-signal-handler,cert-msc54-cpp,cert-sig30-c): it only calls unlink
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
+static void tidy_up_on(int number) {
+    if (signal(number, end_by_signal) == SIG_IGN) signal(number, SIG_IGN);
+}
+
+int ndtc_main(int argc, char **argv) {
+    Context cx;
+    context_init(&cx);
+    signal(SIGXFSZ, SIG_IGN); // a write that is too large should fail, not kill us
+    tidy_up_on(SIGINT), tidy_up_on(SIGTERM), tidy_up_on(SIGHUP);
+    bool finished = attempt(&cx, dispatch, &(Start){&cx, argc, argv});
+    fflush(stdout);
+    if (!finished && !attempt(&cx, print_diagnostics, &cx)) fputs("ndtc: error: out of memory\n", stderr);
+    context_free(&cx);
+    return finished ? EXIT_SUCCESS : EXIT_FAULT;
+}
