@@ -27,9 +27,9 @@ static void assign_part(Tracer *t, Expr *place, const Symbol *value) {
     }
     const Type *owner = ARG(place, 0)->type;
     assign_part(t, ARG(place, 0),
-                owner->kind == TYPE_TUPLE ? with_member(t, symbol_of(t, ARG(place, 0)), owner,
-                                                        type_field_position(owner, place->field.name), value)
-                                          : unknown_symbol(t, owner, any_variance(t)));
+                owner->kind == TYPE_TUPLE
+                    ? with_member(t, symbol_of(t, ARG(place, 0)), owner, place->field.index, value)
+                    : unknown_symbol(t, owner, any_variance(t)));
 }
 
 static bool is_reduced(const Tracer *t, const Var *var) {

@@ -151,7 +151,7 @@ static Size size_of_operation(Measure *m, const Atom *atom) {
     case OP_MUL: return multiplied(m, first, size_of(m, operands[1]));
     case OP_SHL: {
         Exprs count = EXPRS(m->cx, size_expr(m, size_of(m, operands[1])));
-        return multiplied(m, first, quantity_size(m, ir_intrinsic(m->cx, intrinsic_find("exp2"), T_F64, count)));
+        return multiplied(m, first, quantity_size(m, ir_apply(m->cx, MEANS_EXP2, T_F64, count)));
     }
     default: return multiplied(m, constant_size(m, 2), joined(m, first, size_of(m, operands[1]), true));
     }
@@ -171,7 +171,7 @@ static Size size_of_atom(Measure *m, Atom *atom) {
     m->has_failed |= --m->steps_left < 0;
     if (m->has_failed || most <= SMALL) return constant_size(m, most);
     Expr *value = value_of_atom(m, atom);
-    if (value && spread.least < 0) value = ir_intrinsic(m->cx, intrinsic_find("abs"), T_F64, EXPRS(m->cx, value));
+    if (value && spread.least < 0) value = ir_apply(m->cx, MEANS_ABS, T_F64, EXPRS(m->cx, value));
     if (value) return quantity_size(m, value);
     m->has_failed |= atom->kind == ATOM_UNKNOWN || atom->is_wrapped;
     return m->has_failed                ? (Size){0}

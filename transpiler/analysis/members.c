@@ -26,7 +26,7 @@ static void search_expr(Search *s, const Expr *expr) {
     if (is_the_var(s, expr)) s->used = UINT64_MAX;
     EACH(arg, expr->args) {
         if (is_the_var(s, arg) && expr->kind == EXPR_FIELD)
-            s->used |= (MemberSet)1 << type_field_position(arg->type, expr->field.name);
+            s->used |= (MemberSet)1 << expr->field.index;
         else if (is_the_var(s, arg) && expr->kind == EXPR_CALL)
             s->used |= used_members(s->t, expr->function, expr->function->params.items[arg_index], s->depth + 1);
         else

@@ -233,7 +233,7 @@ const View *locate(Tracer *t, Expr *place) {
     if (!whole || owner->kind != TYPE_TUPLE) return whole;
     View *view = copy_alternatives(t, whole);
     EACH_ALTERNATIVE(each, view) {
-        each->first.offset += type_offset(owner, type_field_position(owner, place->field.name));
+        each->first.offset += type_offset(owner, place->field.index);
         each->first.size = type_size(place->type);
     }
     return view;

@@ -58,7 +58,7 @@ static bool is_unchanged(Proof *p, const Expr *expr, Known *then, Known *now) {
         return latest(p, now, expr->var) && latest(p, now, expr->var) == latest(p, then, expr->var);
     EACH(arg, expr->args)
         if (!is_unchanged(p, arg, then, now)) return false;
-    return expr->kind != EXPR_CALL && expr->kind != EXPR_C_CALL && expr->kind != EXPR_C_NAME && !ir_expr_effects(expr);
+    return expr->kind != EXPR_CALL && !ir_is_external(expr) && !ir_expr_effects(expr);
 }
 
 static Expr *number(const Proof *p, double value) {
@@ -165,7 +165,7 @@ static bool stops_within(Proof *p, Known *known, Expr *stop, BigInt offset, cons
     if (ir_means(stop, MEANS_MIN) && !own)
         return stops_within(p, known, ARG(stop, 0), offset, array, axis) ||
                stops_within(p, known, ARG(stop, 1), offset, array, axis);
-    return ir_is_shape(stop) && stop->field.slot == axis && offset + own <= 0 &&
+    return ir_is_shape(stop) && stop->field.index == axis && offset + own <= 0 &&
            identity_of(p, known, ARG(stop, 0)) == array;
 }
 
@@ -183,7 +183,7 @@ bool counts_along(Proof *p, Known *known, Expr *index, Expr *array, int axis) {
 static Expr *as_given(Proof *p, Known *known, Expr *expr) {
     if (expr->kind == EXPR_FIELD && ARG(expr, 0)->type->kind != TYPE_POINTER) {
         Expr *base = as_given(p, known, ARG(expr, 0));
-        return base ? ir_field(p->cx, expr->type, base, expr->field.name, expr->field.slot) : NULL;
+        return base ? ir_same_field(p->cx, expr, base) : NULL;
     }
     guard_stack(p->cx, p->span);
     Known *entry = expr->kind == EXPR_VAR ? latest(p, known, expr->var) : NULL;
@@ -296,13 +296,12 @@ static Range intrinsic_range(Proof *p, Known *known, Expr *expr) {
 
 // Of threadIdx.x and the like, from the extents that the kernel was launched with.
 static Range launch_range(Proof *p, const Expr *field) {
-    const char *name = ARG(field, 0)->c.name;
+    LaunchValue which = ARG(field, 0)->launch_value;
     Known *known = p->launcher;
-    bool of_block = is_one_of(name, "threadIdx blockDim");
-    const Expr *extents = resolve(p, &known, p->launch->exprs.items[of_block ? LAUNCH_BLOCK : LAUNCH_GRID]);
-    if (extents->kind != EXPR_C_CALL || extents->args.count != 3) return (Range){0};
-    Range extent = range_of(p, known, ARG(extents, *field->field.name - 'x'));
-    return is_one_of(name, "blockDim gridDim") ? extent : (Range){number(p, 0), shifted(p, extent.high, -1)};
+    const Expr *extents = resolve(p, &known, p->launch->exprs.items[is_of_block(which) ? LAUNCH_BLOCK : LAUNCH_GRID]);
+    if (!ir_means(extents, MEANS_DIM3)) return (Range){0};
+    Range extent = range_of(p, known, ARG(extents, field->field.index));
+    return is_size(which) ? extent : (Range){number(p, 0), shifted(p, extent.high, -1)};
 }
 
 static Range computed_range(Proof *p, Known *known, Expr *expr) {
@@ -330,9 +329,8 @@ static Range computed_range(Proof *p, Known *known, Expr *expr) {
         return (Range){extreme(p, OP_LT, a.low, b.low), extreme(p, OP_GT, a.high, b.high)};
     }
     case EXPR_FIELD: {
-        if (ir_is_shape(expr)) return length_of(p, known, ARG(expr, 0), expr->field.slot);
-        if (p->launch && ARG(expr, 0)->kind == EXPR_C_NAME && ARG(expr, 0)->type == T_DIM3)
-            return launch_range(p, expr);
+        if (ir_is_shape(expr)) return length_of(p, known, ARG(expr, 0), expr->field.index);
+        if (p->launch && ir_is_launch_extent(expr)) return launch_range(p, expr);
         Expr *given = as_given(p, known, expr);
         return given ? fitted(p, exactly(p, given), expr->type) : (Range){0};
     }

@@ -142,7 +142,7 @@ static const Symbol *symbol_where(Tracer *t, const Condition *condition, Expr *e
 static const Symbol *unknown_result(Tracer *t, Expr *expr) {
     Variance variance = {0};
     EACH(arg, expr->args) variance = variance_join(variance, symbol_of(t, arg)->variance);
-    bool is_foreign = expr->kind == EXPR_C_CALL || expr->kind == EXPR_C_NAME ||
+    bool is_foreign = ir_is_external(expr) || ir_means(expr, MEANS_STACK_TEST) ||
                       (expr->kind == EXPR_INTRINSIC && expr->intrinsic->effects & (EFFECT_READS | EFFECT_WRITES));
     return unknown_symbol(t, expr->type, is_foreign ? any_variance(t) : variance);
 }
@@ -253,15 +253,16 @@ static const Symbol *absolute_symbol(Tracer *t, Expr *operand) {
 
 static const Symbol *intrinsic_symbol(Tracer *t, Expr *expr) {
     Meaning meaning = expr->intrinsic->meaning;
-    if (meaning == MEANS_ATOMIC) {
+    if (means_atomic(meaning)) {
         const Symbol *pointer = symbol_of(t, ARG(expr, 0));
         for (int i = 1; i < expr->args.count; i++) symbol_of(t, ARG(expr, i));
         record_access(t, pointer->view, (Access){ACCESS_ATOMIC, .span = expr->span});
         return unknown_symbol(t, expr->type, data_variance(t));
     }
-    if (expr->intrinsic == intrinsic_find("abs") && is_integer(expr->type)) return absolute_symbol(t, ARG(expr, 0));
-    if (meaning == MEANS_OTHER || !is_integer(expr->type)) return unknown_result(t, expr);
+    if (meaning == MEANS_ABS && is_integer(expr->type)) return absolute_symbol(t, ARG(expr, 0));
     if (meaning == MEANS_SLICE_FIRST || meaning == MEANS_SLICE_COUNT) return slice_symbol(t, expr);
+    bool is_followed = ir_is_extreme(expr) || meaning == MEANS_POSITION || meaning == MEANS_RANGE_COUNT;
+    if (!is_followed || !is_integer(expr->type)) return unknown_result(t, expr);
     // That is how a u64 becomes an index or a bound, and one in the upper half is no use as either.
     if (meaning == MEANS_MIN && expr->type == T_U64 && ir_is_int(ARG(expr, 1), INT64_MAX))
         return integer_symbol(t, bits_of(t, ARG(expr, 0)));
@@ -274,10 +275,10 @@ static const Symbol *intrinsic_symbol(Tracer *t, Expr *expr) {
 
 static const Symbol *field_symbol(Tracer *t, Expr *expr) {
     const Type *owner = ARG(expr, 0)->type;
-    if (ir_is_shape(expr)) return integer_symbol(t, length_in(t, symbol_of(t, ARG(expr, 0))->view, expr->field.slot));
-    if (owner->kind == TYPE_ARRAY && expr->type->kind == TYPE_POINTER) return view_symbol(t, view_of(t, expr));
+    if (ir_is_shape(expr)) return integer_symbol(t, length_in(t, symbol_of(t, ARG(expr, 0))->view, expr->field.index));
+    if (expr->field.kind == FIELD_DATA) return view_symbol(t, view_of(t, expr));
     if (owner->kind != TYPE_TUPLE) return unknown_result(t, expr);
-    return symbol_of(t, ARG(expr, 0))->members[type_field_position(owner, expr->field.name)];
+    return symbol_of(t, ARG(expr, 0))->members[expr->field.index];
 }
 
 static const Symbol *computed_symbol(Tracer *t, Expr *expr) {

@@ -18,6 +18,7 @@ typedef struct {
     uint32_t length;
     VEC(uint32_t) line_starts;
     bool is_library; // ndt's own code, which tests its arguments itself and is compiled exactly as it is written
+    bool is_private; // it is one of the library's files that users cannot import: the loops and the products
 } Source;
 
 typedef struct {

@@ -89,7 +89,7 @@ static void add_compile_arguments(Job *job) {
         add(job, cpu.is_arm ? "" : WIDEST_VECTORS);
         add(job, CPU_FLAGS " -std=gnu11 -pipe -shared -fPIC -fvisibility=hidden");
         add(job, options->strict_fp ? "-ffp-contract=off" : "-ffp-contract=fast");
-        add(job, strstr(job->emitted->source, "#pragma omp parallel") ? "-fopenmp" : "-fopenmp-simd");
+        add(job, job->emitted->uses_threads ? "-fopenmp" : "-fopenmp-simd");
         add(job, job->program->ops.count ? "-funroll-loops" : ""); // a tenth faster on light ops in the cache
         add(job, "-Werror=implicit-function-declaration -Werror=int-conversion -Wno-unused-command-line-argument");
         add(job, options->debug ? "-g" : "");
@@ -149,7 +149,7 @@ static void list_inputs(Job *job, const char *folder, int flags) {
         run_process(job->cx, job->arguments, folder, &output);
         add_compiler_inputs(&job->inputs, read_list(job, folder, list));
     }
-    add_unlisted_inputs(&job->inputs, job->emitted->source, job->program->cflags);
+    add_unlisted_inputs(&job->inputs, job->program->includes, job->program->cflags);
 }
 
 static bool quotes(const char *line, const char *name) {

@@ -130,14 +130,14 @@ static void add_thin_members(Inputs *inputs, Probe archive) {
     }
 }
 
-void add_unlisted_inputs(Inputs *inputs, const char *source, Strings cflags) {
+void add_unlisted_inputs(Inputs *inputs, Strings includes, Strings cflags) {
     Arena *arena = inputs->arena;
     Strings folders = values_of(arena, cflags, "-I");
     EACH(folder, values_of(arena, cflags, "-isystem")) PUSH(arena, folders, folder);
     PUSH(arena, folders, "/usr/include");
     PUSH(arena, folders, "/usr/local/include");
     PUSH(arena, folders, ".");
-    add_optional_headers(inputs, source, folders);
+    EACH(line, includes) add_optional_headers(inputs, line, folders);
     PUSH(arena, folders, "."); // for each header's own
     for (int i = 0, count = inputs->files.count; i < count; i++) {
         Probe file = inputs->files.items[i];

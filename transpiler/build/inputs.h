@@ -28,7 +28,8 @@ void add_linker_inputs(Inputs *inputs, const char *rule);
 void add_library_places(Inputs *inputs, Strings flags);
 // A file that an option names by its whole path, as -specs=/a/b and -Wl,@/a/b do.
 void add_files_in_option(Inputs *inputs, const char *flag);
-// What neither tool lists: a header that the source or an input only asks after, and a thin archive's members.
-void add_unlisted_inputs(Inputs *inputs, const char *source, Strings cflags);
+// What neither tool lists: a header that the user's `includes` or an input only asks after, and a thin archive's
+// members.
+void add_unlisted_inputs(Inputs *inputs, Strings includes, Strings cflags);
 
 #endif

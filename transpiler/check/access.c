@@ -1,18 +1,24 @@
 // Attributes, subscripts and the places that can be stored to.
 #include "check/checker.h"
 
+// threadIdx and its like are builtins until an attribute is taken of one.
+static Operand as_launch_value(Checker *c, Operand object) {
+    if (!is_constant(object)) return object;
+    for (LaunchValue which = 0; which < LAUNCH_VALUE_COUNT; which++)
+        if (value_is_builtin(object.value, LAUNCH_VALUE_NAMES[which]))
+            return expr_operand(ir_launch_value(c->cx, which), object.span);
+    return object;
+}
+
 Operand check_attribute(Checker *c, const AstExpr *expr) {
-    Operand object = check_expr(c, expr->args.items[0], NULL);
+    Operand object = as_launch_value(c, check_expr(c, expr->args.items[0], NULL));
     Span span = expr->span;
-    if (is_constant(object) && object.value.kind == VALUE_BUILTIN &&
-        is_one_of(object.value.builtin->name, "threadIdx blockIdx blockDim gridDim"))
-        object = expr_operand(ir_c_name(c->cx, object.value.builtin->name, T_DIM3, EFFECT_DEVICE), object.span);
     if (is_constant(object)) return constant_operand(value_attribute(c->ev, span, object.value, expr->text), span);
     const Type *type = object.kind == OPERAND_EXPR ? object.expr->type : T_VOID;
     if (type->kind == TYPE_ARRAY) return array_attribute(c, span, object, expr->text);
     if (is_vector(type) && same_text(expr->text, "dtype")) return constant_operand(value_type(type->element), span);
     if (type == T_DIM3 && is_one_of(expr->text, "x y z"))
-        return expr_operand(ir_cast(c->cx, T_I64, ir_field(c->cx, T_U32, object.expr, expr->text, -1)), span);
+        return expr_operand(ir_extent(c->cx, object.expr, *expr->text - 'x'), span);
     if (!record_type(object)) fail_at(c->cx, span, "%s has no attribute '%s'", operand_description(object), expr->text);
     return expr_operand(ir_member(c->cx, object.expr, field_position(c->cx, span, type, expr->text)), span);
 }
@@ -44,7 +50,7 @@ static Function *table_reader(Checker *c, Span span, Operand table, const Type *
     *reader = (Function){"table", span, .result = type};
     PUSH(c->arena, reader->params, ir_new_var(c->cx, "index", T_I64));
     Var *values = ir_new_var(c->cx, "values", type_buffer(c->cx, type, table.value.items->count));
-    PUSH(c->arena, values->attributes, "static const");
+    values->storage.qualifiers = QUALIFIER_STATIC | QUALIFIER_CONST;
     ir_assign(c->cx, &reader->body, span, ir_var(c->cx, values), convert(c, table, values->type))->assign.declares =
         true;
     ir_add(c->cx, &reader->body, STMT_RETURN, span,

@@ -42,7 +42,7 @@ typedef struct {
     const Type *declared;
     const Type *type;     // as inferred so far
     const Type *assigned; // the mix of what this pass has assigned
-    Strings attributes;
+    Storage storage;
     Var *var;
     Var *counter; // read in its place, inside a loop that it counts
 } Local;

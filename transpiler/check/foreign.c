@@ -21,28 +21,33 @@ static Expr *integer_operand(Checker *c, Expr *value, const Type *want) {
     const Type *type = &NUMBER_TYPES[want->dtype];
     value->type = type_opaque(c->cx, "auto");
     Exprs args = EXPRS(c->cx, value, ir_string(c->cx, value->c.name));
-    return ir_expr(c->cx, EXPR_CAST, type, EXPRS(c->cx, ir_c_call(c->cx, "NDT_INTEGER", value->type, 0, args)));
+    return ir_expr(c->cx, EXPR_CAST, type, EXPRS(c->cx, ir_support_call(c->cx, "NDT_INTEGER", value->type, 0, args)));
 }
 
-static Expr *mark_foreign(Expr *expr, Span span) {
-    expr->c.foreign = true;
-    expr->span = span;
-    return expr;
-}
+// The system calls after which a loop gives the host a chance to interrupt it.
+static const char BLOCKING_CALLS[] =
+    "sleep usleep nanosleep clock_nanosleep poll ppoll select epoll_wait read write recv "
+    "send accept waitpid sem_wait getchar fgets";
 
 Operand foreign_name(Checker *c, const AstExpr *name, const Type *want) {
     if (!allows_c_names(c) || !want || want->kind > TYPE_POINTER)
         refuse_unknown_name(c->ev, c->scope, name,
                             allows_c_names(c) ? "a name of C's needs a type to take, as in `value: f64 = NAME`" : NULL);
-    Expr *expr = mark_foreign(ir_c_name(c->cx, name->text, type_opaque(c->cx, "auto"), 0), name->span);
+    Expr *expr = ir_c_name(c->cx, name->text, type_opaque(c->cx, "auto"), FROM_USER);
+    expr->span = name->span;
     Expr *operand = integer_operand(c, expr, want);
     return expr_operand(operand ? operand : ir_expr(c->cx, EXPR_CAST, want, EXPRS(c->cx, expr)), name->span);
 }
 
 // The result passes through a variable, since C's own type for it may not be the one that we were told.
 Operand foreign_call(Checker *c, Span span, const char *name, const Type *result, Exprs args) {
-    Expr *call = ir_c_call(c->cx, name, result, EFFECT_READS | EFFECT_WRITES | EFFECT_SCALAR, args);
-    Expr *operand = integer_operand(c, mark_foreign(call, span), result);
+    Expr *call = ir_c_call(c->cx, name, result, C_EFFECTS, args);
+    call->span = span;
+    call->c.origin = FROM_USER;
+    if (is_one_of(name, BLOCKING_CALLS)) call->c.traits |= CALL_BLOCKS;
+    if (strstr(name, "printf")) call->c.traits |= CALL_PRINTS;
+    if (same_text(name, "fprintf")) call->c.traits |= CALL_NEEDS_HOST;
+    Expr *operand = integer_operand(c, call, result);
     // C++ does not convert a void pointer unasked.
     if (result->kind == TYPE_POINTER && c->unit->program->options.target == NDT_CUDA) {
         call->type = type_opaque(c->cx, "auto");
@@ -56,11 +61,8 @@ static Value known_function(Checker *c, const char *name) {
     Value known = {VALUE_INTRINSIC, .intrinsic = intrinsic_find(name)};
     if (!known.intrinsic && name[length - 1] == 'f')
         known = (Value){VALUE_INTRINSIC, T_F32, .intrinsic = intrinsic_find(arena_string(c->arena, name, length - 1))};
-    // C's library has none of these, or means something else by them.
-    bool is_ours = is_one_of(
-        name, "gamma range_count position slice_first slice_count bit_length bit_count minimum maximum atomic_sub "
-              "atomic_and atomic_or atomic_xor atomic_exchange atomic_cas where bitcast stream_bytes");
-    return known.intrinsic && !is_ours && (!known.type || *known.intrinsic->signature == 'F') ? known : (Value){0};
+    if (!known.intrinsic || known.intrinsic->is_not_c) return (Value){0};
+    return !known.type || *known.intrinsic->signature == 'F' ? known : (Value){0};
 }
 
 static void add_prototype(Checker *c, Span span, const Signature *signature) {
@@ -123,7 +125,7 @@ static Expr *printf_stream(Checker *c, const AstExpr *call) {
     const AstExpr *stream = call->args.count > 1 ? call->args.items[1] : call;
     if ((stream->kind != AST_NAME && stream->kind != AST_ATTRIBUTE) || !is_one_of(stream->text, "stdout stderr"))
         fail_at(c->cx, stream->span, "fprintf() writes to stdout or stderr");
-    return ir_c_name(c->cx, stream->text, type_opaque(c->cx, "FILE *"), 0);
+    return ir_c_name(c->cx, stream->text, type_opaque(c->cx, "FILE *"), FROM_LIBRARY);
 }
 
 Operand call_printf(Checker *c, const AstExpr *call, bool has_stream) {
@@ -153,6 +155,7 @@ Operand call_printf(Checker *c, const AstExpr *call, bool has_stream) {
     }
     if (next < args.count) fail_at(cx, args.items[next].span, "the format has no conversion for this argument");
     passed.items[has_stream] = ir_string(cx, text_string(&format));
-    unsigned effects = EFFECT_READS | EFFECT_WRITES | EFFECT_SCALAR;
-    return sequence_call(c, ir_c_call(cx, has_stream ? "fprintf" : "printf", T_I32, effects, passed), call->span);
+    Expr *print = ir_c_call(cx, has_stream ? "fprintf" : "printf", T_I32, C_EFFECTS, passed);
+    print->c.traits = has_stream ? CALL_PRINTS | CALL_NEEDS_HOST : CALL_PRINTS;
+    return sequence_call(c, print, call->span);
 }

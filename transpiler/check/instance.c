@@ -51,14 +51,13 @@ static void bind_params(Checker *c, const Signature *signature) {
                                         : (Annotation){0};
             bool is_repointed = var->type->kind == TYPE_POINTER && local->bindings > 1;
             local->declared = local->type = is_repointed ? type_pointer(c->cx, var->type->element) : var->type;
-            local->attributes = var->attributes = annotation.attributes;
+            annotation.storage.alignment = 0; // C does not align a parameter
+            local->storage = var->storage = annotation.storage;
             local->is_const = annotation.is_const && var->type->kind == TYPE_POINTER;
         }
         if (c->function->is_global && var->type == T_TENSOR_MAP) { // the copy engine cannot read a thread's copy
             if (local->bindings > 1) fail_at(c->cx, param.span, "a __global__ function cannot assign to its TensorMap");
-            var->attributes = (Strings){0};
-            PUSH(c->arena, var->attributes, "const __grid_constant__");
-            local->attributes = var->attributes;
+            local->storage = var->storage = (Storage){.qualifiers = QUALIFIER_CONST | QUALIFIER_GRID_CONSTANT};
         }
         // An unannotated parameter may be widened by what the body assigns to it, and then needs a copy.
         if (local->declared == var->type || local->bindings == 1) {
@@ -113,7 +112,7 @@ static void settle_all(Checker *c, bool narrow, bool harden_now) {
 // A stack that overflows takes the process or the CUDA context with it.
 static void guard_recursion(Context *cx, Function *function) {
     Block body = {0};
-    Stmt *test = ir_if(cx, &body, function->span, ir_c_call(cx, "ndt_stack_is_low", T_BOOL, EFFECT_RECURSES, NO_EXPRS));
+    Stmt *test = ir_if(cx, &body, function->span, ir_apply(cx, MEANS_STACK_TEST, T_BOOL, NO_EXPRS));
     ir_fail(cx, &test->body, function->span, "RecursionError: maximum recursion depth exceeded", NO_EXPRS);
     ir_extend(cx, &body, function->body);
     function->body = body;
@@ -176,7 +175,7 @@ static void check_body(void *data) {
     drop_impossible_failures(cx, c.function);
     if (c.function->calls_itself) guard_recursion(cx, c.function);
     ir_summarize(cx, c.function);
-    ir_verify(cx, c.function, false);
+    ir_verify(cx, c.function, STAGE_CHECKED);
 }
 
 // An attribute's arguments may name integer constants, as in __launch_bounds__(THREADS).
@@ -191,6 +190,22 @@ static const char *fill_attribute(Unit *unit, const Signature *signature, const 
         if (*at && *at != '"') text_add_char(&filled, *at++);
     }
     return filled.data;
+}
+
+// Linkage, and the sides that a function is compiled for, follow from its use, so those attributes are left out.
+static void add_attribute(Unit *unit, const Signature *signature, Function *function, const char *attribute) {
+    if (same_text(attribute, "__global__")) {
+        function->is_global = true;
+    } else if (same_text(attribute, "early_launch")) {
+        function->is_early = true;
+    } else if (same_text(attribute, "__device__")) {
+        function->sides |= SIDE_DEVICE;
+    } else if (same_text(attribute, "__forceinline__")) {
+        function->inlining = INLINE_FORCED;
+    } else if (!is_one_of(attribute, "__host__ static inline extern") && !same_text(attribute, "static inline")) {
+        if (strstr(attribute, "inline") && function->inlining == INLINE_ALLOWED) function->inlining = INLINE_AS_WRITTEN;
+        PUSH(&unit->cx->arena, function->attributes, fill_attribute(unit, signature, attribute));
+    }
 }
 
 static Function *declare(Unit *unit, const Signature *signature) {
@@ -210,17 +225,7 @@ static Function *declare(Unit *unit, const Signature *signature) {
         if (param.kind == VALUE_RUNTIME)
             PUSH(arena, function->params,
                  ir_new_var(unit->cx, def->ast->params.items[param_index].name, harden(unit->cx, param.type)));
-    // Linkage, and the sides that a function is compiled for, follow from its use.
-    EACH(attribute, def->c_attrs) {
-        if (same_text(attribute, "__global__"))
-            function->is_global = true;
-        else if (same_text(attribute, "early_launch"))
-            function->is_early = true;
-        else if (same_text(attribute, "__device__"))
-            function->sides |= SIDE_DEVICE;
-        else if (!is_one_of(attribute, "__host__ static inline extern") && !same_text(attribute, "static inline"))
-            PUSH(arena, function->attributes, fill_attribute(unit, signature, attribute));
-    }
+    EACH(attribute, def->c_attrs) add_attribute(unit, signature, function, attribute);
     if (function->is_early && !function->is_global)
         fail_at(unit->cx, function->span, "early_launch is for a __global__ function");
     PUSH(arena, unit->functions, function);

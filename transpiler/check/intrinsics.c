@@ -32,16 +32,14 @@ static Expr *pass_argument(Checker *c, Operand arg, char letter, const Type *gen
     case 'c': {
         if (type && is_number(type) && type_holds(T_I32, type_highest(type)) && is_integer(type))
             return convert(c, arg, T_I32);
-        Expr *low = ir_intrinsic(cx, intrinsic_find("max"), T_I64,
-                                 EXPRS(cx, convert_bound(c, arg, "an exponent"), ir_i64(cx, INT32_MIN)));
-        return ir_cast(cx, T_I32,
-                       ir_intrinsic(cx, intrinsic_find("min"), T_I64, EXPRS(cx, low, ir_i64(cx, INT32_MAX))));
+        Expr *low =
+            ir_apply(cx, MEANS_MAX, T_I64, EXPRS(cx, convert_bound(c, arg, "an exponent"), ir_i64(cx, INT32_MIN)));
+        return ir_cast(cx, T_I32, ir_apply(cx, MEANS_MIN, T_I64, EXPRS(cx, low, ir_i64(cx, INT32_MAX))));
     }
     case 'e': return ir_cast(cx, type_opaque(cx, "cudaError_t"), convert(c, arg, T_I32));
     case 'k': return ir_cast(cx, type_opaque(cx, "cudaMemcpyKind"), convert(c, arg, T_I32));
     case 'S':
-        return ir_cast(cx, type_opaque(cx, "cudaStream_t"),
-                       is_constant(arg) ? ir_i64(cx, 0) : convert(c, arg, type_pointer(cx, T_VOID)));
+        return ir_cast(cx, T_STREAM, is_constant(arg) ? ir_i64(cx, 0) : convert(c, arg, type_pointer(cx, T_VOID)));
     case 'a':
         if (!type || type->kind != TYPE_POINTER || type->element->kind != TYPE_POINTER)
             fail_at(cx, arg.span, "expected ref() of a pointer");
@@ -105,18 +103,18 @@ static Operand shuffle_members(Checker *c, Span span, Value callee, Operands arg
 
 Operand call_intrinsic(Checker *c, Span span, Value callee, Operands args) {
     const Intrinsic *intrinsic = callee.intrinsic;
-    if (same_text(intrinsic->name, "log") && args.count == 2) {
+    if (intrinsic->meaning == MEANS_LOG && args.count == 2) {
         common_type(c, args);
         return apply_binary(c, span, OP_DIV, apply_function(c, span, "log", args.items[0]),
                             apply_function(c, span, "log", args.items[1]));
     }
-    if (same_text(intrinsic->name, "hypot") && args.count && args.count != 2) {
+    if (intrinsic->meaning == MEANS_HYPOT && args.count && args.count != 2) {
         Operand others = args.count == 1 ? constant_operand(value_int(0), span)
                                          : call_intrinsic(c, span, callee, (Operands){args.items, args.count - 1, 0});
         return call_intrinsic(c, span, callee, (Operands){(Operand[]){others, LAST(args)}, 2, 2});
     }
     const char *letters = parameter_letters(c, span, intrinsic, args);
-    const Type *shuffled = starts_with(intrinsic->name, "__shfl") ? operand_type(c, args.items[1]) : NULL;
+    const Type *shuffled = intrinsic->meaning == MEANS_WARP_SHUFFLE ? operand_type(c, args.items[1]) : NULL;
     if (shuffled && is_vector(shuffled) && type_bits(shuffled->element) < 32 && type_size(shuffled) >= 4)
         return shuffle_as_words(c, span, callee, args);
     if (shuffled && (shuffled->kind == TYPE_TUPLE || is_vector(shuffled)))

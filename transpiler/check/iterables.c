@@ -1,10 +1,6 @@
 // What a loop or a comprehension runs over: ranges, arrays, tuples, and enumerate, zip and reversed of those.
 #include "check/checker.h"
 
-static Expr *call_support(Checker *c, const char *name, Exprs args) {
-    return ir_intrinsic(c->cx, intrinsic_find(name), T_I64, args);
-}
-
 static Expr *read_once(Checker *c, Span span, const char *name, Expr *value) {
     return value->kind == EXPR_CONST ? value : ir_let(c->cx, c->out, span, name, value);
 }
@@ -23,8 +19,9 @@ static void count_range(Checker *c, Iterable *range, Span span) {
     range->step = read_once(c, span, "step", range->step);
     range->count = constant_count(c, range);
     if (!range->count)
-        range->count = read_once(c, span, "count",
-                                 call_support(c, "range_count", EXPRS(c->cx, range->start, range->stop, range->step)));
+        range->count =
+            read_once(c, span, "count",
+                      ir_apply(c->cx, MEANS_RANGE_COUNT, T_I64, EXPRS(c->cx, range->start, range->stop, range->step)));
 }
 
 // Between two u64 bounds, flipping the top bit keeps their order and distance.
@@ -83,7 +80,7 @@ static void add_part(Checker *c, Iterable *it, const AstExpr *expr) {
     PUSH(c->arena, it->parts, part);
     it->unrolls |= part->unrolls;
     if (it->count && (it->count->kind != EXPR_CONST || part->count->kind != EXPR_CONST))
-        it->count = call_support(c, "min", EXPRS(c->cx, it->count, part->count));
+        it->count = ir_apply(c->cx, MEANS_MIN, T_I64, EXPRS(c->cx, it->count, part->count));
     else if (!it->count || part->count->integer < it->count->integer)
         it->count = part->count;
 }

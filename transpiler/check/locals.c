@@ -39,7 +39,7 @@ static const Type *stored_type(Checker *c, const Local *local) {
 static Var *local_var(Checker *c, Local *local) {
     if (!local->var) local->var = ir_new_var(c->cx, local->name, local->type);
     local->var->type = stored_type(c, local);
-    local->var->attributes = local->attributes;
+    local->var->storage = local->storage;
     return local->var;
 }
 
@@ -153,43 +153,40 @@ static void declare_storage(Checker *c, Local *local, const AstStmt *stmt, bool 
 
 // Every name for it points into one array, so that the C compiler knows that they overlap.
 static Operand dynamic_shared_memory(Checker *c, Span span) {
-    return expr_operand(ir_c_name(c->cx, "ndt_dynamic_shared", type_pointer(c->cx, T_VOID), EFFECT_DEVICE), span);
+    return expr_operand(ir_expr(c->cx, EXPR_SHARED_MEMORY, type_pointer(c->cx, T_VOID), NO_EXPRS), span);
 }
 
-static Strings storage_attributes(Checker *c, Span span, Annotation annotation, bool shared, bool is_dynamic) {
+// With `is_dynamic` the local is only a pointer into the launch's shared memory, so the alignment is asked of that.
+static Storage local_storage(Checker *c, Span span, Annotation annotation, bool is_dynamic) {
     Program *program = c->unit->program;
-    Strings attributes = {0};
-    EACH(attribute, annotation.attributes) {
-        if (same_text(attribute, "extern") ? !shared
-                                           : same_text(attribute, "static") && !shared && !annotation.is_const)
-            fail_at(c->cx, span, "a local cannot be %s: as in Python, it does not outlive its call", attribute);
-        if (is_dynamic ? same_text(attribute, "volatile") : !same_text(attribute, "static"))
-            PUSH(c->arena, attributes, attribute);
-    }
-    int alignment = annotation.alignment;
+    Storage storage = annotation.storage;
+    bool is_extern = storage.qualifiers & QUALIFIER_EXTERN, is_static = storage.qualifiers & QUALIFIER_STATIC;
+    if (!(storage.qualifiers & QUALIFIER_SHARED) && (is_extern || (is_static && !annotation.is_const)))
+        fail_at(c->cx, span, "a local cannot be %s: as in Python, it does not outlive its call",
+                is_extern ? "extern" : "static");
+    storage.qualifiers &= ~(unsigned)QUALIFIER_STATIC;
     bool is_array = is_dynamic || annotation.type->kind == TYPE_BUFFER;
-    if (is_array && program->options.target == NDT_CUDA && alignment < WIDEST_GPU_ACCESS)
-        alignment = WIDEST_GPU_ACCESS; // so that it can be read and written in vectors
-    if (is_dynamic && alignment > program->shared_alignment) program->shared_alignment = alignment;
-    if (alignment && !is_dynamic)
-        PUSH(c->arena, attributes, arena_format(c->arena, "__attribute__((aligned(%d)))", alignment));
-    return attributes;
+    if (is_array && program->options.target == NDT_CUDA && storage.alignment < WIDEST_GPU_ACCESS)
+        storage.alignment = WIDEST_GPU_ACCESS; // so that it can be read and written in vectors
+    if (!is_dynamic) return storage;
+    if (storage.alignment > program->shared_alignment) program->shared_alignment = storage.alignment;
+    return (Storage){.qualifiers = storage.qualifiers & QUALIFIER_VOLATILE};
 }
 
 void declare_local(Checker *c, Local *local, const AstStmt *stmt) {
     Span span = stmt->assign.annotation->span;
     Value written = annotation_value(c->ev, c->scope, stmt->assign.annotation);
     Annotation annotation = annotation_from_value(c->ev, span, written, c->c_numbers);
-    bool shared = strings_contain(annotation.attributes, "__shared__");
+    bool shared = annotation.storage.qualifiers & QUALIFIER_SHARED;
     bool is_dynamic = shared && annotation.type->kind == TYPE_POINTER;
-    if (is_dynamic && !strings_contain(annotation.attributes, "extern"))
+    if (is_dynamic && !(annotation.storage.qualifiers & QUALIFIER_EXTERN))
         fail_at(c->cx, span, "a shared array needs a length, or \"extern\" to take the launch's");
     if (annotation.type == T_VOID) fail_at(c->cx, span, "a variable cannot be None");
     if (local->declared && local->declared != annotation.type)
         fail_at(c->cx, span, "'%s' is already %s, and can have only one type", local->name, local->declared->name);
     local->declared = annotation.type;
     local->is_const |= annotation.is_const;
-    local->attributes = storage_attributes(c, span, annotation, shared, is_dynamic);
+    local->storage = local_storage(c, span, annotation, is_dynamic);
     set_type(c, local, annotation.type);
     const AstExpr *target = stmt->assign.targets.items[0], *value = stmt->assign.value;
     if (shared && value && !is_empty_list(value))

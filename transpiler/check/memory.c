@@ -20,9 +20,8 @@ Operand call_bitcast(Checker *c, Span span, const Type *type, Operands args) {
                        "bitcast needs types of one size, but %s has %d bytes and %s has %d", from->name,
                        (int)type_size(from), type->name, (int)type_size(type));
     bool is_cast = points || from == type || (is_integer(from) && is_integer(type));
-    return expr_operand(is_cast ? ir_cast(c->cx, type, value)
-                                : ir_intrinsic(c->cx, intrinsic_find("bitcast"), type, EXPRS(c->cx, value)),
-                        span);
+    return expr_operand(
+        is_cast ? ir_cast(c->cx, type, value) : ir_apply(c->cx, MEANS_BITCAST, type, EXPRS(c->cx, value)), span);
 }
 
 typedef struct {
@@ -86,7 +85,7 @@ Operand call_access(Checker *c, Span span, const char *name, const Type *type, O
     Operands indices = {args.items + 1, args.count - 1 - stores, 0};
     if (same_text(name, "prefetch")) {
         Exprs address = EXPRS(cx, find_run(c, span, args.items[0], indices, 0).first);
-        return sequence_call(c, ir_c_call(cx, "ndt_prefetch_any", T_VOID, 0, address), span);
+        return sequence_call(c, ir_support_call(cx, "ndt_prefetch_any", T_VOID, 0, address), span);
     }
     if (stores) type = operand_type(c, LAST(args));
     if (!type || !is_vector(type))

@@ -140,7 +140,7 @@ static Expr *convert_items(Checker *c, Span span, Operands items, const Type *ty
                                         : convert_element(c, item, type->element));
     if (type != T_DIM3) return members.count ? ir_expr(c->cx, EXPR_MAKE, type, members) : ir_zero(c->cx, type);
     while (members.count < 3) PUSH(c->arena, members, ir_i64(c->cx, 1));
-    return ir_c_call(c->cx, "ndt_dim3", type, 0, members);
+    return ir_apply(c->cx, MEANS_DIM3, type, members);
 }
 
 static Expr *convert_constant(Checker *c, Operand operand, const Type *type) {
@@ -224,7 +224,7 @@ Expr *convert_bound(Checker *c, Operand operand, const char *what) {
         return ir_i64(c->cx, operand.value.integer < 0 ? INT64_MIN : INT64_MAX);
     if (is_constant(operand) || operand_type(c, operand) != T_U64) return convert_index(c, operand, what);
     Exprs args = EXPRS(c->cx, operand.expr, ir_int(c->cx, T_U64, INT64_MAX));
-    return ir_cast(c->cx, T_I64, ir_intrinsic(c->cx, intrinsic_find("min"), T_U64, args));
+    return ir_cast(c->cx, T_I64, ir_apply(c->cx, MEANS_MIN, T_U64, args));
 }
 
 // A check must not take a huge u64 for a count from the end.

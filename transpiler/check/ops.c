@@ -100,7 +100,9 @@ static void add_loop(const OpChecker *o, ndt_part wanted) {
     signature.name = name.data;
     ndt_part *part = NEW(ev->arena, ndt_part);
     *part = wanted;
-    PUSH(ev->arena, unit->program->exports, {name.data, wanted.name, instantiate(unit, signature, span), .loop = part});
+    int op = unit->program->ops.count - 1; // add_op has just added it
+    PUSH(ev->arena, unit->program->exports,
+         {name.data, wanted.name, instantiate(unit, signature, span), .loop = part, .op = op});
 }
 
 void add_op(OpChecker *o, Wanted wanted) {

@@ -99,6 +99,7 @@ static void add_strings(Arena *arena, Strings *list, Strings more) {
 static void adopt_module(Program *program, Arena *arena, const PythonModule *module) {
     EACH(line, module->includes)
         if (!strings_contain(program->includes, line)) PUSH(arena, program->includes, line);
+    EACH(line, module->includes) program->includes_openmp |= strstr(line, "#pragma omp parallel") != NULL;
     if (module->includes.count) program->includes_span = module->span;
     add_strings(arena, &program->cflags, module->cflags);
     add_strings(arena, &program->ldflags, module->ldflags);

@@ -25,7 +25,8 @@ static void add_registers(Assembler *a, Text *spelling, Span span, Expr *value) 
                                       : "pass numbers of 16 to 64 bits, pointers, or tuples or vectors of those",
                        "PTX has no register for %s", type->name);
     text_format(spelling, "%s%%%d", spelling->length ? ", " : "", a->registers.count);
-    PUSH(&cx->arena, a->registers, is_half(type) ? ir_field(cx, &NUMBER_TYPES[NDT_U16], value, "bits", -1) : value);
+    PUSH(&cx->arena, a->registers,
+         is_half(type) ? ir_opaque_field(cx, &NUMBER_TYPES[NDT_U16], value, "bits", WHOLE_LIST) : value);
 }
 
 // A tuple or a vector is one operand, in braces.
@@ -123,7 +124,7 @@ Operand call_ptx(Checker *c, Span span, Fields results, Operands args, Strings k
     Function *function = NEW(c->arena, Function);
     *function = (Function){"ptx", span, .result = type, .is_builtin = true};
     function->effects = EFFECT_DEVICE | EFFECT_SCALAR | (is_pure ? 0 : EFFECT_READS | EFFECT_WRITES);
-    PUSH(c->arena, function->attributes, "__forceinline__");
+    function->inlining = INLINE_FORCED;
     Assembler a = {c, function};
     Exprs passed = {0};
     Expr *result = NULL;
@@ -139,6 +140,7 @@ Operand call_ptx(Checker *c, Span span, Fields results, Operands args, Strings k
     stmt->assembly.text = text;
     stmt->assembly.outputs = outputs;
     stmt->assembly.updates = initial;
+    stmt->assembly.needs_hopper = strstr(text, "wgmma.") || strstr(text, "setmaxnreg.");
     stmt->assembly.effects = function->effects;
     if (result) ir_add(cx, &function->body, STMT_RETURN, span, EXPRS(cx, result));
     EACH(arg, passed)

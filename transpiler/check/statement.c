@@ -129,8 +129,7 @@ static void check_for_effect(Checker *c, const AstExpr *expr) {
 }
 
 static bool points_into_frame(const Expr *expr) {
-    if (expr->kind == EXPR_VAR)
-        return expr->type->kind == TYPE_BUFFER && !strings_contain(expr->var->attributes, "__shared__");
+    if (expr->kind == EXPR_VAR) return expr->type->kind == TYPE_BUFFER && !ir_is_shared(expr->var);
     if (expr->kind != EXPR_ADDRESS) return expr->kind == EXPR_CAST && points_into_frame(ARG(expr, 0));
     const Expr *place = ir_place_root(ARG(expr, 0));
     return place->kind == EXPR_VAR || points_into_frame(ARG(place, 0));

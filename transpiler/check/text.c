@@ -24,9 +24,11 @@ static void flush_print(Writer *w) {
     Context *cx = w->c->cx;
     Exprs args = EXPRS(cx, ir_string(cx, text_string(&w->format)));
     EACH(value, w->values) PUSH(&cx->arena, args, value);
-    const char *name = w->has_point ? "ndt_printf" : "printf";
-    if (w->format.length)
-        sequence_call(w->c, ir_c_call(cx, name, T_VOID, EFFECT_READS | EFFECT_WRITES | EFFECT_SCALAR, args), w->span);
+    // The support code's printf writes a decimal point whatever the host's locale is.
+    Expr *call = w->has_point ? ir_support_call(cx, "ndt_printf", T_VOID, C_EFFECTS, args)
+                              : ir_c_call(cx, "printf", T_VOID, C_EFFECTS, args);
+    call->c.traits = CALL_PRINTS;
+    if (w->format.length) sequence_call(w->c, call, w->span);
     w->format = (Text){&cx->arena};
     w->values = NO_EXPRS;
 }
@@ -39,7 +41,8 @@ static void add_value(Writer *w, const char *options, const char *conversion, Ex
 }
 
 static Expr *support_text(Context *cx, const char *name, Exprs args) {
-    return ir_field(cx, T_STRING, ir_c_call(cx, name, type_opaque(cx, "ndt_text"), 0, args), "text", -1);
+    return ir_opaque_field(cx, T_STRING, ir_support_call(cx, name, type_support(cx, "ndt_text"), 0, args), "text",
+                           WHOLE_LIST);
 }
 
 // Python's format specifier, as far as printf has the same.
@@ -73,14 +76,15 @@ static bool parse_specifier(Checker *c, const char *at, const Type *type, Specif
 }
 
 static Expr *as_word(Checker *c, Operand real) {
-    return ir_cast(c->cx, T_I64, ir_c_call(c->cx, "ndt_bits_f64", T_U64, 0, EXPRS(c->cx, as_number(c, real, T_F64))));
+    return ir_cast(c->cx, T_I64,
+                   ir_support_call(c->cx, "ndt_bits_f64", T_U64, 0, EXPRS(c->cx, as_number(c, real, T_F64))));
 }
 
 static void add_real(Writer *w, Operand value, Specifier s, const char *options) {
     Checker *c = w->c;
     Operand wide = expr_operand(as_number(c, value, T_F64), value.span);
     if (s.type == '%') wide = apply_binary(c, value.span, OP_MUL, wide, constant_operand(value_int(100), value.span));
-    wide = expr_operand(ir_c_call(c->cx, "ndt_printable", T_F64, 0, EXPRS(c->cx, wide.expr)), value.span);
+    wide = expr_operand(ir_support_call(c->cx, "ndt_printable", T_F64, 0, EXPRS(c->cx, wide.expr)), value.span);
     add_value(w, options, s.type == '%' ? "f%%" : arena_format(c->arena, "%c", s.type),
               w->is_message ? as_word(c, wide) : wide.expr);
     w->has_point = true;
@@ -132,9 +136,9 @@ static void add_number(Writer *w, Operand value, const char *specifier) {
         if (w->is_message)
             add_value(w, padding, arena_format(c->arena, "r%c", '0' + type->dtype - NDT_F16), as_word(c, value));
         else
-            add_value(
-                w, padding, "s",
-                support_text(cx, "ndt_repr", EXPRS(cx, as_number(c, value, T_F64), ir_c_name(cx, dtype, T_I32, 0))));
+            add_value(w, padding, "s",
+                      support_text(cx, "ndt_repr",
+                                   EXPRS(cx, as_number(c, value, T_F64), ir_c_name(cx, dtype, T_I32, FROM_LIBRARY))));
     }
 }
 
@@ -263,6 +267,6 @@ Operand call_print(Checker *c, const AstExpr *call) {
     }
     add_literal(&w, end);
     flush_print(&w);
-    if (flushes) sequence_call(c, ir_c_call(cx, "ndt_flush", T_VOID, EFFECT_WRITES, NO_EXPRS), call->span);
+    if (flushes) sequence_call(c, ir_support_call(cx, "ndt_flush", T_VOID, EFFECT_WRITES, NO_EXPRS), call->span);
     return constant_operand(value_none(), call->span);
 }

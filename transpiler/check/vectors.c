@@ -180,5 +180,5 @@ Operand call_where(Checker *c, Span span, Operands args) {
         fail_at(c->cx, span, "the mask has %d lanes, but %s has %d", (int)mask.expr->type->length, type->name,
                 (int)type->length);
     Exprs passed = EXPRS(c->cx, mask.expr, as_vector(c, args.items[1], type), as_vector(c, args.items[2], type));
-    return expr_operand(ir_intrinsic(c->cx, intrinsic_find("where"), type, passed), span);
+    return expr_operand(ir_apply(c->cx, MEANS_WHERE, type, passed), span);
 }

@@ -45,7 +45,7 @@ Expr *find_position(Checker *c, Span span, Operand index, Expr *length) {
     if (given->kind == EXPR_CONST && length->kind == EXPR_CONST && given->integer >= 0 &&
         given->integer < length->integer)
         return given;
-    Expr *position = ir_intrinsic(cx, intrinsic_find("position"), T_I64, EXPRS(cx, given, length));
+    Expr *position = ir_apply(cx, MEANS_POSITION, T_I64, EXPRS(cx, given, length));
     position->span = span;
     return with_checks(c, position, CHECK_OPERAND);
 }
@@ -77,8 +77,8 @@ static void slice_axis(Checker *c, Expr *view, int axis, Operand slice) {
     Expr *backward = ir_binary(cx, OP_LT, step, ir_i64(cx, 0)), *length = ir_shape(cx, ARG(view, 0), axis);
     if (!start) start = ir_select(cx, backward, ir_i64(cx, -1), ir_i64(cx, 0));
     if (!stop) stop = ir_select(cx, backward, ir_i64(cx, INT64_MIN), length);
-    add_axis(c, view, ir_intrinsic(cx, intrinsic_find("slice_first"), T_I64, EXPRS(cx, start, stop, step, length)),
-             ir_intrinsic(cx, intrinsic_find("slice_count"), T_I64, EXPRS(cx, start, stop, step, length)), step);
+    add_axis(c, view, ir_apply(cx, MEANS_SLICE_FIRST, T_I64, EXPRS(cx, start, stop, step, length)),
+             ir_apply(cx, MEANS_SLICE_COUNT, T_I64, EXPRS(cx, start, stop, step, length)), step);
     view->view.kept |= (uint8_t)(1 << axis);
 }
 

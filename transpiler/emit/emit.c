@@ -111,15 +111,16 @@ Emitted emit_program(Context *cx, const Program *program) {
         {arena}, {arena}, {arena}};
     p.result.header = header_text(&p);
     print_functions(&p);
-    const char *foreign = foreign_prototypes(&p), *support = support_for(&p, code.data);
-    bool reports = strstr(support, "ndt_sites[");
-    print_preamble(&p, &out, reports || strstr(code.data, "printf(") || strstr(support, "fflush("));
+    p.result.uses_threads |= program->includes_openmp;
+    const char *foreign = foreign_prototypes(&p);
+    Support support = link_support(&p);
+    print_preamble(&p, &out, p.prints || support.needs_stdio);
     if (program->shared_alignment)
         text_format(&out, "extern __shared__ __align__(%d) char ndt_dynamic_shared[];\n\n", program->shared_alignment);
-    const char *parts[] = {
-        strstr(ABI_TEXT, "#ifndef"), "\n",    text_string(&p.abi_types),  reports ? sites_text(&p) : "",  support,
-        text_string(&p.own_types),   foreign, text_string(&p.prototypes), p.prototypes.length ? "\n" : ""};
-    for (int i = 0; i < COUNT_OF(parts); i++) text_add(&out, parts[i]);
+    text_format(&out, "%s\n%s", strstr(ABI_TEXT, "#ifndef"), text_string(&p.abi_types));
+    if (support.needs_sites) text_add(&out, sites_text(&p));
+    text_format(&out, "%s%s%s", support.text, text_string(&p.own_types), foreign);
+    if (p.prototypes.length) text_format(&out, "%s\n", p.prototypes.data);
     p.result.first_line = 1;
     for (const char *at = out.data; (at = strchr(at, '\n')); at++) p.result.first_line++;
     text_add(&out, code.data);

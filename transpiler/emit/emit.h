@@ -20,6 +20,7 @@ typedef struct {
     VEC(Span) lines;    // from there on
     Block assembly;     // each inline PTX statement
     bool needs_hopper;  // one of them has an instruction that no other GPU has
+    bool uses_threads;  // it must be built with OpenMP's library
     bool only_launches; // a CUDA module's host code has no loop or C of the user's, and serves no op
     Map foreign;        // each C name that the user wrote, to an Expr that uses it
 } Emitted;

@@ -42,10 +42,11 @@ const char *exports_text(Printer *p) {
     EACH(export, p->program->exports) {
         if (export.loop) continue;
         const Function *exported = as_exported(p, &export);
-        text_format(
-            &out, "%s {\n    return %s%s(",
-            function_head(p, exported, p->cuda ? "NDT_EXPORT " : "NDT_EXPORT NDT_ANY_CPU ", export_name(p, &export)),
-            p->cuda ? "" : "ndt_is_wrong_cpu() ? 1 : ", entry_name(p, &export));
+        const char *prefix =
+            p->cuda ? "NDT_EXPORT " : arena_format(p->arena, "NDT_EXPORT %s ", use_support(p, "NDT_ANY_CPU"));
+        text_format(&out, "%s {\n    return ", function_head(p, exported, prefix, export_name(p, &export)));
+        if (!p->cuda) text_format(&out, "%s() ? 1 : ", use_support(p, "ndt_is_wrong_cpu"));
+        text_format(&out, "%s(", entry_name(p, &export));
         EACH(param, exported->params) {
             bool is_full = out.data + out.length - strrchr(out.data, '\n') > 80;
             text_add(&out, !param_index ? "" : is_full ? ",\n            " : ", ");

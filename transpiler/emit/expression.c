@@ -99,12 +99,21 @@ static void print_operand(Printer *p, const Expr *parent, int side) {
 }
 
 static void print_field(Printer *p, const Expr *expr) {
-    const Type *base = ARG(expr, 0)->type;
-    bool is_users = (base->kind == TYPE_POINTER ? base->element : base)->kind == TYPE_TUPLE;
+    FieldKind kind = expr->field.kind;
     print_expr(p, ARG(expr, 0), BIND_POSTFIX);
-    text_format(p->out, "%s%s", base->kind == TYPE_POINTER ? "->" : ".",
-                is_users ? member_name(p, expr->field.name) : expr->field.name);
-    if (expr->field.slot >= 0) text_format(p->out, "[%d]", expr->field.slot);
+    text_add(p->out, ARG(expr, 0)->type->kind == TYPE_POINTER ? "->" : ".");
+    text_add(p->out, kind == FIELD_MEMBER ? member_name(p, expr->field.name) : expr->field.name);
+    bool is_list = kind == FIELD_SHAPE || kind == FIELD_STRIDE || kind == FIELD_OPAQUE;
+    if (is_list && expr->field.index != WHOLE_LIST) text_format(p->out, "[%d]", expr->field.index);
+}
+
+static const char *c_name(Printer *p, const Expr *expr) {
+    const char *name = expr->c.name;
+    p->prints |= ir_calls(expr, CALL_PRINTS);
+    if (expr->c.origin == FROM_SUPPORT) return use_support(p, name);
+    if (expr->c.origin == FROM_LIBRARY) return name;
+    if (!map_get(&p->result.foreign, name)) map_set(p->arena, &p->result.foreign, name, (void *)expr);
+    return c_function_name(p, name);
 }
 
 static void print_bare(Printer *p, const Expr *expr) {
@@ -164,13 +173,11 @@ static void print_bare(Printer *p, const Expr *expr) {
         print_expr(p, ARG(expr, 1), BIND_NONE);
         text_add_char(out, ']');
         break;
+    case EXPR_LAUNCH_VALUE: text_add(out, LAUNCH_VALUE_NAMES[expr->launch_value]); break;
+    case EXPR_SHARED_MEMORY: text_add(out, "ndt_dynamic_shared"); break;
+    case EXPR_C_NAME: text_add(out, c_name(p, expr)); break;
     default:
-        if (expr->kind != EXPR_CALL && expr->c.foreign && !map_get(&p->result.foreign, expr->c.name))
-            map_set(p->arena, &p->result.foreign, expr->c.name, (void *)expr);
-        text_add(out, expr->kind == EXPR_CALL ? callee_name(p, expr->function)
-                      : expr->c.foreign       ? c_function_name(p, expr->c.name)
-                                              : expr->c.name);
-        if (expr->kind == EXPR_C_NAME) break;
+        text_add(out, expr->kind == EXPR_CALL ? callee_name(p, expr->function) : c_name(p, expr));
         text_add_char(out, '(');
         print_list(p, expr->args.items, expr->args.count);
         text_add_char(out, ')');

@@ -156,10 +156,8 @@ static int describe_loops(Printer *p, Text *out) {
     int count = 0;
     EACH(export, p->program->exports) {
         if (!export.loop) continue;
-        int op = 0;
-        while (!same_text(p->program->ops.items[op].info.name, export.family)) op++;
         text_format(out, "%s    {%d, %d, %d, %s, (void (*)(void))%s},\n",
-                    count++ ? "" : "static const ndt_loop_info ndt_loops[] = {\n", op, export.loop->instance,
+                    count++ ? "" : "static const ndt_loop_info ndt_loops[] = {\n", export.op, export.loop->instance,
                     export.loop->kind, byte_string(p, export.loop->dtypes, export.loop->operand_count),
                     entry_name(p, &export));
     }
@@ -180,6 +178,10 @@ static const char *or_null(bool is_present, const char *name) {
     return is_present ? name : "NULL";
 }
 
+static const char *support_or(Printer *p, bool is_present, const char *name, const char *otherwise) {
+    return is_present ? use_support(p, name) : otherwise;
+}
+
 static void describe_module(Printer *p, Text *out, int loop_count, bool has_reductions) {
     const Program *program = p->program;
     int function_count = program->exports.count - loop_count;
@@ -189,12 +191,12 @@ static void describe_module(Printer *p, Text *out, int loop_count, bool has_redu
     add_field(out, "abi_version", "NDT_ABI_VERSION");
     add_field(out, "device", p->cuda ? "NDT_CUDA" : "NDT_CPU");
     add_field(out, "name", string_literal(p, p->result.name));
-    add_field(out, "cpu_features", p->cuda || only_describes(program) ? "\"\"" : "ndt_cpu_features");
-    add_field(out, "gpu_arch", p->cuda ? "ndt_gpu_archs[0] / 10" : "0");
+    add_field(out, "cpu_features", support_or(p, !p->cuda && !only_describes(program), "ndt_cpu_features", "\"\""));
+    add_field(out, "gpu_arch", p->cuda ? arena_format(p->arena, "%s[0] / 10", use_support(p, "ndt_gpu_archs")) : "0");
     add_count(out, "function_count", function_count);
     add_field(out, "functions", or_null(function_count, "ndt_functions"));
     add_field(out, "error", arena_format(p->arena, "ndt_%s_error", p->result.name));
-    add_field(out, "synchronize", or_null(p->cuda, "ndt_synchronize"));
+    add_field(out, "synchronize", support_or(p, p->cuda, "ndt_synchronize", "NULL"));
     add_field(out, "layouts", or_null(p->layouts.count, "ndt_layouts"));
     add_count(out, "op_count", program->ops.count);
     add_count(out, "loop_count", loop_count);
@@ -202,11 +204,11 @@ static void describe_module(Printer *p, Text *out, int loop_count, bool has_redu
     add_field(out, "loops", or_null(loop_count, "ndt_loops"));
     add_field(out, "reductions", or_null(has_reductions, "ndt_reductions"));
     add_field(out, "tuning", or_null(program->ops.count, "&ndt_tuning"));
-    add_field(out, "may_yet_fail", or_null(program->device_can_fail, "ndt_may_yet_fail"));
-    add_field(out, "last_gpu_arch", p->cuda ? "ndt_last_gpu_arch" : "0");
+    add_field(out, "may_yet_fail", support_or(p, program->device_can_fail, "ndt_may_yet_fail", "NULL"));
+    add_field(out, "last_gpu_arch", support_or(p, p->cuda, "ndt_last_gpu_arch", "0"));
     add_count(out, "calls_c", p->result.foreign.entries.count > 0);
-    add_field(out, "services", "&ndt_host");
-    add_field(out, "parallel_level", or_null(!p->cuda, "ndt_parallel_level"));
+    add_field(out, "services", arena_format(p->arena, "&%s", use_support(p, "ndt_host")));
+    add_field(out, "parallel_level", support_or(p, !p->cuda, "ndt_parallel_level", "NULL"));
     text_add(out, "};\n");
 }
 
@@ -214,7 +216,8 @@ const char *descriptor_text(Printer *p) {
     const char *name = p->result.name;
     Text out = {p->arena}, params = {p->arena}, rows = {p->arena};
     int listed = 0;
-    text_format(&out, "NDT_EXPORT const char *ndt_%s_error(void) {\n    return ndt_message;\n}\n\n", name);
+    text_format(&out, "%s const char *ndt_%s_error(void) {\n    return %s;\n}\n\n", use_support(p, "NDT_EXPORT"), name,
+                use_support(p, "ndt_message"));
     if (p->cuda)
         text_format(&out,
                     "NDT_EXPORT int ndt_%s_synchronize(void *stream) {\n    return ndt_synchronize(stream);\n}\n\n",

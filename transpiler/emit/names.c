@@ -28,7 +28,7 @@ static bool is_reserved(Printer *p, const char *name) {
         return true;
     const Intrinsic *called = intrinsic_find(
         name[length - 1] == 'f' && !intrinsic_find(name) ? arena_string(p->arena, name, length - 1) : name);
-    return called && called->form != FORM_SUPPORT && !called->c_name;
+    return called && called->form != FORM_TYPED && called->form != FORM_SUPPORT && !called->c_name;
 }
 
 static const char *ascii_name(Printer *p, const char *name) {
@@ -215,7 +215,7 @@ static const char *define_type(Printer *p, const Type *type) {
     case TYPE_TUPLE: return define_struct(p, type);
     case TYPE_VECTOR: return define_vector(p, type);
     case TYPE_ARRAY: return define_array(p, type);
-    default: return type->name;
+    default: return type->kind == TYPE_OPAQUE && type->is_support ? use_support(p, type->name) : type->name;
     }
 }
 

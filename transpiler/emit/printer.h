@@ -21,6 +21,8 @@ typedef struct {
     Map shadowing;   // names that could be macros
     Strings layouts; // the rows of ndt_layouts
     Map layout_rows;
+    Map support; // the names of the support code that the module uses, in the order of their first uses
+    bool prints; // it calls one of the printf family
     int depth;
 } Printer;
 
@@ -54,8 +56,17 @@ const char *callee_name(Printer *p, const Function *function);
 const char *function_prefix(Printer *p, const Function *function);
 
 // support.c
-// The support code that `text` uses, each piece after those that it uses.
-const char *support_for(Printer *p, const char *text);
+// Notes that the module uses this name of the support code, and gives it back.
+const char *use_support(Printer *p, const char *name);
+
+typedef struct {
+    const char *text; // each piece stands after those that it uses
+    bool needs_sites; // a piece reads ndt_sites, the table of the module's error messages
+    bool needs_stdio;
+} Support;
+
+// The pieces that define the names which have been used so far.
+Support link_support(Printer *p);
 
 // interface.c
 const char *descriptor_text(Printer *p);

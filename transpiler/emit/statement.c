@@ -76,15 +76,23 @@ static void print_line(Printer *p, Span span, const char *text) {
 }
 
 static const char *declaration(Printer *p, const Var *var, const char *name) {
-    Text before = {p->arena};
-    EACH(attribute, var->attributes) {
-        if (!strstr(attribute, "restrict"))
-            text_format(&before, "%s ", attribute);
-        else if (var->type->kind == TYPE_POINTER)
-            name = arena_format(p->arena, "__restrict__ %s", name);
-    }
-    text_add(&before, declarator(p, var->type, name));
-    return before.data;
+    static const struct {
+        Qualifier qualifier;
+        const char *word;
+    } words[] = {{QUALIFIER_STATIC, "static"},     {QUALIFIER_EXTERN, "extern"},
+                 {QUALIFIER_CONST, "const"},       {QUALIFIER_GRID_CONSTANT, "__grid_constant__"},
+                 {QUALIFIER_SHARED, "__shared__"}, {QUALIFIER_VOLATILE, "volatile"}};
+    Storage storage = var->storage;
+    Text out = {p->arena};
+    for (int i = 0; i < COUNT_OF(words); i++)
+        if (storage.qualifiers & words[i].qualifier) text_format(&out, "%s ", words[i].word);
+    EACH(attribute, storage.attributes) text_format(&out, "%s ", attribute);
+    if (storage.alignment) text_format(&out, "__attribute__((aligned(%d))) ", storage.alignment);
+    if (storage.cleanup) text_format(&out, "__attribute__((cleanup(%s))) ", use_support(p, storage.cleanup));
+    if (storage.qualifiers & QUALIFIER_RESTRICT && var->type->kind == TYPE_POINTER)
+        name = arena_format(p->arena, "__restrict__ %s", name);
+    text_add(&out, declarator(p, var->type, name));
+    return out.data;
 }
 
 static void print_assignment(Printer *p, const Stmt *stmt) {
@@ -102,7 +110,7 @@ static void print_assignment(Printer *p, const Stmt *stmt) {
 static void print_launch(Printer *p, const Stmt *stmt) {
     const char *name = callee_name(p, stmt->kernel);
     if (stmt->kernel->is_early) {
-        text_format(p->out, "ndt_early<decltype(%s), %s>::launch(", name, name);
+        text_format(p->out, "%s<decltype(%s), %s>::launch(", use_support(p, "ndt_early"), name, name);
         print_list(p, stmt->exprs.items, stmt->exprs.count);
         text_add_char(p->out, ')');
         return;
@@ -117,7 +125,7 @@ static void print_launch(Printer *p, const Stmt *stmt) {
 static void print_assembly(Printer *p, const Stmt *stmt) {
     bool is_pure = !(stmt->assembly.effects & EFFECT_WRITES);
     PUSH(p->arena, p->result.assembly, (Stmt *)stmt);
-    p->result.needs_hopper |= strstr(stmt->assembly.text, "wgmma.") || strstr(stmt->assembly.text, "setmaxnreg.");
+    p->result.needs_hopper |= stmt->assembly.needs_hopper;
     text_format(p->out, "asm%s(%s :", is_pure ? "" : " volatile", string_literal(p, stmt->assembly.text));
     EACH(operand, stmt->exprs) {
         bool is_output = operand_index < stmt->assembly.outputs;
@@ -146,8 +154,9 @@ static void print_simple(Printer *p, const Stmt *stmt) {
     else if (stmt->kind == STMT_ASM)
         print_assembly(p, stmt);
     else if (first && stmt->kind == STMT_DECLARE && first->var->heap_alignment)
-        text_format(p->out, "NDT_LARGE_ARRAY(%s, %s, %lld, %d)", type_name(p, first->type->element),
-                    declare_name(p, first->var), (long long)first->type->length, first->var->heap_alignment);
+        text_format(p->out, "%s(%s, %s, %lld, %d)", use_support(p, "NDT_LARGE_ARRAY"),
+                    type_name(p, first->type->element), declare_name(p, first->var), (long long)first->type->length,
+                    first->var->heap_alignment);
     else if (first && stmt->kind == STMT_DECLARE)
         text_add(p->out, declaration(p, first->var, declare_name(p, first->var)));
     else
@@ -171,7 +180,7 @@ static void print_for_header(Printer *p, const Stmt *stmt) {
     print_expr(p, LOOP_STOP(stmt), operator_info(OP_ADD)->precedence);
     bool by_one = ir_is_int(step, falls ? -1 : 1), saturates = stmt->loop.saturates && !by_one;
     if (saturates)
-        text_format(p->out, "; %s = ndt_advance(%s, ", name, name);
+        text_format(p->out, "; %s = %s(%s, ", name, use_support(p, "ndt_advance"), name);
     else
         text_format(p->out, "; %s%s", name, !by_one ? " += " : falls ? "--" : "++");
     if (!by_one) print_expr(p, step, BIND_NONE);
@@ -213,14 +222,25 @@ static void print_compound(Printer *p, const Stmt *stmt) {
     leave_scope(p, mark);
 }
 
+static const char *pragma_for(Printer *p, Schedule schedule) {
+    if (schedule.kind == SCHEDULE_SIMD) return "#pragma omp simd";
+    if (schedule.kind == SCHEDULE_UNROLLED && !schedule.copies) return "#pragma unroll";
+    if (schedule.kind == SCHEDULE_UNROLLED)
+        return arena_format(p->arena, "#pragma %s %d", p->cuda ? "unroll" : "GCC unroll", schedule.copies);
+    p->result.uses_threads = true;
+    return arena_format(p->arena, "#pragma omp parallel for schedule(%s) num_threads(%s())",
+                        schedule.kind == SCHEDULE_DYNAMIC_THREADS ? "dynamic" : "static",
+                        use_support(p, "ndt_thread_count"));
+}
+
 static void print_block(Printer *p, Block block) {
     int mark = p->scope.count;
     p->depth++;
     EACH(stmt, block) {
         if (stmt->kind == STMT_FOR && stmt->loop.remark)
             print_line(p, stmt->span, arena_format(p->arena, "// %s", stmt->loop.remark));
-        if ((stmt->kind == STMT_FOR || stmt->kind == STMT_WHILE) && stmt->loop.pragma)
-            print_line(p, stmt->span, arena_format(p->arena, "#pragma %s", stmt->loop.pragma));
+        if ((stmt->kind == STMT_FOR || stmt->kind == STMT_WHILE) && stmt->loop.schedule.kind != SCHEDULE_DEFAULT)
+            print_line(p, stmt->span, pragma_for(p, stmt->loop.schedule));
         start_line(p, stmt->span);
         if (stmt->kind == STMT_IF || stmt->kind == STMT_WHILE || stmt->kind == STMT_FOR)
             print_compound(p, stmt);
@@ -264,18 +284,21 @@ void print_function(Printer *p, const Function *function, const char *prefix, co
     leave_scope(p, mark);
 }
 
+static const char *cuda_sides(const Function *function) {
+    if (!(function->sides & SIDE_DEVICE)) return "";
+    if (function->is_global) return "__global__ ";
+    return function->sides & SIDE_HOST ? "__host__ __device__ " : "__device__ ";
+}
+
 const char *function_prefix(Printer *p, const Function *function) {
     Text prefix = {p->arena};
-    bool may_inline = !function->is_global;
-    EACH(attribute, function->attributes) may_inline &= !strstr(attribute, "inline");
-    text_add(&prefix, may_inline ? "static inline " : "static ");
+    text_add(&prefix, function->inlining == INLINE_ALLOWED && !function->is_global ? "static inline " : "static ");
     if (function->is_cold && !p->cuda) text_add(&prefix, "__attribute__((cold)) ");
-    if (p->cuda && function->sides & SIDE_DEVICE)
-        text_add(&prefix, function->is_global           ? "__global__ "
-                          : function->sides & SIDE_HOST ? "__host__ __device__ "
-                                                        : "__device__ ");
-    EACH(attribute, function->attributes)
-        if (p->cuda || !same_text(attribute, "__forceinline__")) text_format(&prefix, "%s ", attribute);
+    if (p->cuda) text_add(&prefix, cuda_sides(function));
+    if (p->cuda && function->inlining == INLINE_FORCED) text_add(&prefix, "__forceinline__ ");
+    EACH(attribute, function->attributes) text_format(&prefix, "%s ", attribute);
+    if (function->inlining == INLINE_NEVER) text_add(&prefix, "__attribute__((noinline)) ");
+    if (function->most_threads) text_format(&prefix, "__launch_bounds__(%d) ", function->most_threads);
     return prefix.data;
 }
 

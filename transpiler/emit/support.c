@@ -2,6 +2,7 @@
 //
 // A piece starts with a line `//: NAME [CONDITION]` and ends at a blank line. The first whose name and condition fit is
 // taken. A name that ends in _T stands for one with a dtype there, and the piece's placeholders are filled in for it.
+// A piece comes after those that its code names, and after one that a second line `//+ NAME` asks for.
 #include "emit/printer.h"
 
 #include <ctype.h>
@@ -10,7 +11,8 @@ extern const char SUPPORT_TEXT[];
 
 typedef struct Piece {
     const char *condition, *text;
-    struct Piece *next; // with the same name
+    const char *companion; // the name in its `//+` line, or NULL
+    struct Piece *next;    // with the same name
 } Piece;
 
 typedef struct {
@@ -29,6 +31,10 @@ static void index_pieces(Linker *l) {
         piece->condition =
             name_length < line_length ? arena_string(arena, at + name_length + 1, line_length - name_length - 1) : "";
         at += line_length + 1;
+        if (starts_with(at, "//+ ")) {
+            piece->companion = arena_string(arena, at + 4, strcspn(at + 4, "\n"));
+            at = strchr(at, '\n') + 1;
+        }
         piece->text = arena_string(arena, at, end ? (size_t)(end + 1 - at) : strlen(at));
         while (last && last->next) last = last->next;
         if (last)
@@ -109,6 +115,7 @@ static void link_name(Linker *l, const char *name) {
     while (piece && !holds(p, piece->condition, type)) piece = piece->next;
     if (!piece) return;
     const char *text = generic ? fill(p, piece->text, type) : piece->text;
+    if (piece->companion) link_name(l, piece->companion);
     link_names_in(l, text);
     text_format(&l->out, "%s\n", text);
 }
@@ -118,15 +125,22 @@ static void link_names_in(Linker *l, const char *text) {
         size_t length = word_length(text);
         if (starts_with(text, "ndt_") || starts_with(text, "NDT_"))
             link_name(l, arena_string(l->p->arena, text, length));
-        if (*text == '"') // a string names nothing
+        if (starts_with(text, "//")) length = strcspn(text, "\n");
+        if (*text == '"')
             for (length = 1; text[length] && text[length] != '"';) length += text[length] == '\\' ? 2 : 1;
         text += length + (text[length] && (!length || *text == '"'));
     }
 }
 
-const char *support_for(Printer *p, const char *text) {
+const char *use_support(Printer *p, const char *name) {
+    map_set(p->arena, &p->support, name, p);
+    return name;
+}
+
+Support link_support(Printer *p) {
     Linker linker = {p, .out = {p->arena}};
     index_pieces(&linker);
-    link_names_in(&linker, text);
-    return text_string(&linker.out);
+    EACH(entry, p->support.entries) link_name(&linker, entry.key);
+    bool needs_sites = map_get(&linker.done, "ndt_sites");
+    return (Support){text_string(&linker.out), needs_sites, needs_sites || map_get(&linker.done, "ndt_flush")};
 }

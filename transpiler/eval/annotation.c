@@ -74,6 +74,14 @@ static int read_alignment(Evaluator *ev, Span span, const char *attribute) {
     return (int)bytes;
 }
 
+static unsigned qualifier_named(const char *word) {
+    if (is_one_of(word, "restrict __restrict __restrict__")) return QUALIFIER_RESTRICT;
+    if (same_text(word, "volatile")) return QUALIFIER_VOLATILE;
+    if (same_text(word, "__shared__")) return QUALIFIER_SHARED;
+    if (same_text(word, "extern")) return QUALIFIER_EXTERN;
+    return same_text(word, "static") ? QUALIFIER_STATIC : 0;
+}
+
 // A variable that outlived its call, or changed its type, would not mean what it does in Python.
 static void add_attributes(Evaluator *ev, Span span, Annotation *annotation, const char *text) {
     for (const char *at = text; *at; at += strspn(at, " ")) {
@@ -84,10 +92,11 @@ static void add_attributes(Evaluator *ev, Span span, Annotation *annotation, con
             annotation->is_uninitialized = true;
         else if (starts_with(word, "__align__(") || starts_with(word, "alignas(") ||
                  starts_with(word, "__attribute__((aligned("))
-            annotation->alignment = read_alignment(ev, span, word);
-        else if (strchr(word, '(') ||
-                 is_one_of(word, "volatile restrict __restrict __restrict__ __shared__ extern static"))
-            PUSH(ev->arena, annotation->attributes, word);
+            annotation->storage.alignment = read_alignment(ev, span, word);
+        else if (qualifier_named(word))
+            annotation->storage.qualifiers |= qualifier_named(word);
+        else if (strchr(word, '('))
+            PUSH(ev->arena, annotation->storage.attributes, word);
         else if (!same_text(word, "register"))
             fail_with_help(ev->cx, span,
                            "a variable can be const, volatile, __restrict__, __shared__, uninitialized or __align__(N)",

@@ -124,8 +124,7 @@ Value make_record(Evaluator *ev, Span span, const Type *type, Value fields);
 typedef struct {
     const Type *type;
     bool is_const, is_uninitialized;
-    Strings attributes;
-    int alignment; // in bytes, or 0
+    Storage storage;
 } Annotation;
 
 // With `c_numbers`, `int` and `float` are 32 bits wide.

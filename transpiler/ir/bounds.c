@@ -73,7 +73,8 @@ static Interval binary_interval(const Expr *expr, Interval a, Interval b) {
 static Interval intrinsic_interval(const Expr *expr) {
     Meaning meaning = expr->intrinsic->meaning;
     if (meaning == MEANS_SLICE_FIRST || meaning == MEANS_SLICE_COUNT) return (Interval){0, NDT_LONGEST_AXIS};
-    if (meaning == MEANS_OTHER || meaning == MEANS_ATOMIC) return whole_range(expr->type);
+    if (!ir_is_extreme(expr) && meaning != MEANS_POSITION && meaning != MEANS_RANGE_COUNT)
+        return whole_range(expr->type);
     Interval a = interval_of(ARG(expr, 0)), b = interval_of(ARG(expr, 1));
     if (meaning == MEANS_POSITION) return a.low >= 0 ? a : whole_range(expr->type);
     if (meaning == MEANS_RANGE_COUNT)
@@ -83,11 +84,11 @@ static Interval intrinsic_interval(const Expr *expr) {
 }
 
 static Interval field_interval(const Expr *expr) {
-    const Expr *base = ARG(expr, 0);
+    enum { MOST_BLOCK_THREADS = 1024 };
     if (ir_is_shape(expr)) return (Interval){0, NDT_LONGEST_AXIS};
-    if (base->kind != EXPR_C_NAME || base->type != T_DIM3) return whole_range(expr->type);
-    return (Interval){strstr(base->c.name, "Dim") != NULL,
-                      is_one_of(base->c.name, "threadIdx blockDim") ? 1024 : type_highest(T_I32)};
+    if (!ir_is_launch_extent(expr)) return whole_range(expr->type);
+    LaunchValue which = ARG(expr, 0)->launch_value;
+    return (Interval){is_size(which), is_of_block(which) ? MOST_BLOCK_THREADS : type_highest(T_I32)};
 }
 
 // The result before it wraps, given operands that are found by `operand`.

@@ -156,29 +156,62 @@ Expr *ir_cast(Context *cx, const Type *type, Expr *value) {
     return ir_expr(cx, EXPR_CAST, type, EXPRS(cx, value));
 }
 
-Expr *ir_field(Context *cx, const Type *type, Expr *base, const char *name, int slot) {
+static Expr *select_field(Context *cx, const Type *type, Expr *base, FieldKind kind, int index, const char *name) {
     Expr *expr = ir_expr(cx, EXPR_FIELD, type, EXPRS(cx, base));
+    expr->field.kind = kind;
+    expr->field.index = index;
     expr->field.name = name;
-    expr->field.slot = slot;
     return expr;
 }
 
 Expr *ir_member(Context *cx, Expr *tuple, int index) {
-    Field field = tuple->type->fields.items[index];
-    if (tuple->kind == EXPR_CONST) return ir_zero(cx, field.type);
-    return tuple->kind == EXPR_MAKE ? ARG(tuple, index) : ir_field(cx, field.type, tuple, field.name, -1);
+    bool is_pointer = tuple->type->kind == TYPE_POINTER;
+    Field field = (is_pointer ? tuple->type->element : tuple->type)->fields.items[index];
+    if (tuple->kind == EXPR_CONST && !is_pointer) return ir_zero(cx, field.type);
+    if (tuple->kind == EXPR_MAKE) return ARG(tuple, index);
+    return select_field(cx, field.type, tuple, FIELD_MEMBER, index, field.name);
+}
+
+Expr *ir_opaque_field(Context *cx, const Type *type, Expr *base, const char *name, int index) {
+    return select_field(cx, type, base, FIELD_OPAQUE, index, name);
+}
+
+Expr *ir_same_field(Context *cx, const Expr *field, Expr *base) {
+    return select_field(cx, field->type, base, field->field.kind, field->field.index, field->field.name);
+}
+
+Expr *ir_extent(Context *cx, Expr *dim3, int axis) {
+    static const char *const names[] = {"x", "y", "z"};
+    return ir_cast(cx, T_I64, select_field(cx, T_U32, dim3, FIELD_EXTENT, axis, names[axis]));
+}
+
+const char *const LAUNCH_VALUE_NAMES[LAUNCH_VALUE_COUNT] = {
+    [THREAD_INDEX] = "threadIdx", [BLOCK_INDEX] = "blockIdx", [BLOCK_SIZE] = "blockDim", [GRID_SIZE] = "gridDim"};
+
+Expr *ir_launch_value(Context *cx, LaunchValue which) {
+    Expr *expr = ir_expr(cx, EXPR_LAUNCH_VALUE, T_DIM3, NO_EXPRS);
+    expr->launch_value = which;
+    return expr;
+}
+
+Expr *ir_stream(Context *cx) {
+    return ir_expr(cx, EXPR_STREAM, T_STREAM, NO_EXPRS);
+}
+
+static const Type *list_item_type(Context *cx, int axis) {
+    return axis == WHOLE_LIST ? type_pointer(cx, T_I64) : T_I64;
 }
 
 Expr *ir_shape(Context *cx, Expr *array, int axis) {
-    return ir_field(cx, T_I64, array, "shape", axis);
+    return select_field(cx, list_item_type(cx, axis), array, FIELD_SHAPE, axis, "shape");
 }
 
 Expr *ir_stride(Context *cx, Expr *array, int axis) {
-    return ir_field(cx, T_I64, array, "strides", axis);
+    return select_field(cx, list_item_type(cx, axis), array, FIELD_STRIDE, axis, "strides");
 }
 
 Expr *ir_data(Context *cx, Expr *array) {
-    return ir_field(cx, type_pointer(cx, array->type->element), array, "data", -1);
+    return select_field(cx, type_pointer(cx, array->type->element), array, FIELD_DATA, WHOLE_LIST, "data");
 }
 
 Expr *ir_view(Context *cx, Expr *array, Expr *offset, Exprs shape, Exprs strides) {
@@ -210,6 +243,10 @@ Expr *ir_intrinsic(Context *cx, const Intrinsic *intrinsic, const Type *type, Ex
     return expr;
 }
 
+Expr *ir_apply(Context *cx, Meaning meaning, const Type *type, Exprs args) {
+    return ir_intrinsic(cx, intrinsic_for(meaning), type, args);
+}
+
 Expr *ir_call(Context *cx, Function *function, Exprs args) {
     Expr *expr = ir_expr(cx, EXPR_CALL, function->result, args);
     expr->function = function;
@@ -223,9 +260,16 @@ Expr *ir_c_call(Context *cx, const char *name, const Type *type, unsigned effect
     return expr;
 }
 
-Expr *ir_c_name(Context *cx, const char *name, const Type *type, unsigned effects) {
-    Expr *expr = ir_c_call(cx, name, type, effects, NO_EXPRS);
-    expr->kind = EXPR_C_NAME;
+Expr *ir_support_call(Context *cx, const char *name, const Type *type, unsigned effects, Exprs args) {
+    Expr *call = ir_c_call(cx, name, type, effects, args);
+    call->c.origin = FROM_SUPPORT;
+    return call;
+}
+
+Expr *ir_c_name(Context *cx, const char *name, const Type *type, Definer origin) {
+    Expr *expr = ir_expr(cx, EXPR_C_NAME, type, NO_EXPRS);
+    expr->c.name = name;
+    expr->c.origin = (uint8_t)origin;
     return expr;
 }
 

@@ -1,4 +1,7 @@
-// The IR as text, for people who work on the compiler.
+// The IR as text, for people who work on the compiler. A statement is a line, an expression is `(operation:type
+// operands...)`, and a `?` marks an operation that may still raise an error.
+//
+//     y[i] = x[i] + 1      is      assign (element?:f32 y:Array1[f32] i:i64) (+:f32 (element?:f32 x:... i:i64) 1.0:f32)
 #include "base/numerals.h"
 #include "ir/ir.h"
 
@@ -7,6 +10,7 @@ typedef struct {
     Text out;
     Map seen;
     Functions queue;
+    bool is_lowered;
 } Dumper;
 
 static const char *mention(Dumper *d, Function *function) {
@@ -31,7 +35,12 @@ static const char *label(Dumper *d, const Expr *expr) {
     case EXPR_CAST: return "cast";
     case EXPR_MAKE: return "make";
     case EXPR_FIELD:
-        return arena_format(arena, expr->field.slot < 0 ? ".%s" : ".%s[%d]", expr->field.name, expr->field.slot);
+        if (expr->field.kind == FIELD_MEMBER || expr->field.kind == FIELD_EXTENT || expr->field.index == WHOLE_LIST)
+            return arena_format(arena, ".%s", expr->field.name);
+        return arena_format(arena, ".%s[%d]", expr->field.name, expr->field.index);
+    case EXPR_LAUNCH_VALUE: return LAUNCH_VALUE_NAMES[expr->launch_value];
+    case EXPR_SHARED_MEMORY: return "shared_memory";
+    case EXPR_STREAM: return "stream";
     case EXPR_AT: return "at";
     case EXPR_ADDRESS: return "address";
     case EXPR_ELEMENT: return "element";
@@ -45,19 +54,30 @@ static const char *label(Dumper *d, const Expr *expr) {
 }
 
 static void dump_expr(Dumper *d, const Expr *expr) {
-    text_format(&d->out, " %s%s:%s", expr->args.count ? "(" : "", label(d, expr), expr->type->name);
+    text_format(&d->out, " %s%s%s:%s", expr->args.count ? "(" : "", label(d, expr),
+                ir_pending_checks(expr) && !d->is_lowered ? "?" : "", expr->type->name);
     EACH(arg, expr->args) dump_expr(d, arg);
     if (expr->args.count) text_add_char(&d->out, ')');
 }
 
+static void dump_schedule(Dumper *d, Schedule schedule) {
+    static const char *const names[] = {[SCHEDULE_SIMD] = "simd",
+                                        [SCHEDULE_UNROLLED] = "unrolled",
+                                        [SCHEDULE_STATIC_THREADS] = "static threads",
+                                        [SCHEDULE_DYNAMIC_THREADS] = "dynamic threads"};
+    if (schedule.kind == SCHEDULE_DEFAULT) return;
+    text_format(&d->out, schedule.copies ? " [%s %d]" : " [%s]", names[schedule.kind], schedule.copies);
+}
+
 static void dump_block(Dumper *d, Block block, int depth) {
-    static const char *const names[] = {"assign", "declare",  "eval",   "if",   "while",  "for",
-                                        "break",  "continue", "return", "fail", "launch", "asm"};
+    static const char *const names[] = {"assign",   "declare", "eval", "if",     "while", "for", "break",
+                                        "continue", "return",  "fail", "launch", "asm",   "wait"};
     EACH(stmt, block) {
         text_format(&d->out, "%*s%s", 2 * depth, "", names[stmt->kind]);
         if (stmt->kind == STMT_FAIL) text_format(&d->out, " \"%s\"", stmt->site->message);
         if (stmt->kind == STMT_ASM) text_format(&d->out, " \"%s\"", stmt->assembly.text);
         if (stmt->kind == STMT_LAUNCH) text_format(&d->out, " %s", mention(d, stmt->kernel));
+        if (stmt->kind == STMT_FOR || stmt->kind == STMT_WHILE) dump_schedule(d, stmt->loop.schedule);
         if (stmt->kind == STMT_FOR) {
             text_format(&d->out, " %s%s", stmt->loop.parallel ? "parallel " : "", stmt->loop.counter->name);
             EACH(reduction, stmt->loop.reductions) text_format(&d->out, " reducing %s", reduction.var->name);
@@ -71,10 +91,11 @@ static void dump_block(Dumper *d, Block block, int depth) {
 }
 
 const char *ir_dump(Context *cx, const Program *program) {
-    Dumper d = {cx, {&cx->arena}};
-    EACH(op, program->ops)
-        EACH(instance, op.instances) mention(&d, instance);
-    EACH(export, program->exports) mention(&d, export.function);
+    Dumper d = {cx, {&cx->arena}, .is_lowered = program->stage == STAGE_LOWERED};
+    if (d.is_lowered)
+        EACH(export, program->exports) mention(&d, export.entry);
+    else
+        EACH(root, ir_roots(cx, program)) mention(&d, root);
     EACH(function, program->functions) mention(&d, function);
     for (int i = 0; i < d.queue.count; i++) {
         const Function *function = d.queue.items[i];

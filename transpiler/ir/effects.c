@@ -13,6 +13,8 @@ static unsigned own_effects(const Expr *expr) {
     case EXPR_CALL: return expr->function->effects;
     case EXPR_C_CALL:
     case EXPR_C_NAME: return expr->c.effects;
+    case EXPR_LAUNCH_VALUE:
+    case EXPR_SHARED_MEMORY: return EFFECT_DEVICE;
     case EXPR_BINARY: {
         bool divides = (expr->op == OP_FLOORDIV || expr->op == OP_MOD) && !ir_is_power_of_two(ARG(expr, 1));
         return divides || (expr->op == OP_POW && !is_float(expr->type)) ? EFFECT_SCALAR : 0;
@@ -40,6 +42,7 @@ unsigned ir_block_effects(Block block) {
         if (stmt->kind == STMT_ASSIGN && !ir_place_var(stmt->exprs.items[0])) effects |= EFFECT_WRITES;
         if (stmt->kind == STMT_ASM) effects |= stmt->assembly.effects;
         if (stmt->kind == STMT_FAIL) effects |= EFFECT_FAILS;
+        if (stmt->kind == STMT_WAIT) effects |= EFFECT_HOST | EFFECT_FAILS;
         if (stmt->kind == STMT_FOR || stmt->kind == STMT_WHILE) effects |= EFFECT_LOOPS;
         if (is_prange(stmt)) effects |= EFFECT_PARALLEL;
         if (stmt->kind == STMT_LAUNCH) effects |= EFFECT_HOST | EFFECT_WRITES | EFFECT_FAILS;

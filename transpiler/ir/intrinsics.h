@@ -22,24 +22,51 @@ typedef enum {
 // Code with these effects stands alone as a statement, and is never dropped or moved.
 #define EFFECTS_ORDERED (EFFECT_WRITES | EFFECT_CHANGES | EFFECT_FAILS | EFFECT_PARALLEL | EFFECT_HOST)
 
+// What a C function of which nothing is known may do.
+#define C_EFFECTS (EFFECT_READS | EFFECT_WRITES | EFFECT_SCALAR)
+
+// How a call of the intrinsic is spelt in C.
 typedef enum {
-    FORM_PLAIN,   // called by its own name
-    FORM_LIBM,    // likewise, with an `f` added for f32
-    FORM_INLINE,  // support code on the CPU, so that it vectorises; libm's form on CUDA
-    FORM_SUPPORT, // support code named ndt_NAME_TYPE
+    FORM_PLAIN,   // by its own name
+    FORM_LIBM,    // by its own name, with an `f` added for f32
+    FORM_INLINE,  // as FORM_TYPED on the CPU, so that it vectorises, and as FORM_LIBM on CUDA
+    FORM_TYPED,   // support code named ndt_NAME_TYPE
+    FORM_SUPPORT, // support code named ndt_NAME
 } IntrinsicForm;
 
-// The intrinsics that analyses and transformations reason about.
+// What the passes know an intrinsic by. One that no pass treats specially is MEANS_OTHER.
 typedef enum {
     MEANS_OTHER,
     MEANS_MIN,
     MEANS_MAX,
-    MEANS_POSITION,
-    MEANS_RANGE_COUNT,
-    MEANS_SLICE_FIRST,
-    MEANS_SLICE_COUNT,
-    MEANS_ATOMIC,
+    MEANS_POSITION,    // index, length: the index as counted from the start
+    MEANS_RANGE_COUNT, // start, stop, step: len(range(...))
+    MEANS_SLICE_FIRST, // start, stop, step, length: the first position that the slice picks
+    MEANS_SLICE_COUNT, // the same arguments: how many positions it picks
+    MEANS_ABS,         // Python's abs, as against C's fabs
+    MEANS_SQRT,
+    MEANS_POW,
+    MEANS_EXP2,
+    MEANS_LOG,
+    MEANS_HYPOT,
+    MEANS_ISNAN,
+    MEANS_WHERE,
+    MEANS_BITCAST,
+    MEANS_WARP_SHUFFLE,
+    MEANS_DIM3,       // x, y, z: the extents of a grid or a block
+    MEANS_STACK_TEST, // bytes: whether the stack has less room than that
+    MEANS_ATOMIC_ADD,
+    MEANS_ATOMIC_MIN,
+    MEANS_ATOMIC_MAX,
+    MEANS_ATOMIC_AND,
+    MEANS_ATOMIC_OR,
+    MEANS_ATOMIC_XOR,
+    MEANS_OTHER_ATOMIC,
 } Meaning;
+
+static inline bool means_atomic(Meaning meaning) {
+    return meaning >= MEANS_ATOMIC_ADD;
+}
 
 typedef struct {
     const char *name;
@@ -48,7 +75,7 @@ typedef struct {
     //   F  the mix of the F arguments, made a float    N  the mix of the N arguments
     //   P  a pointer to 32- or 64-bit numbers          Q  to such integers    H  as P, or to 16-bit floats
     //   E  that pointer's element                      c  an integer, cut off at the ends of i32
-    //   v  nothing   b  bool   i  i32   u  u32   l  i64   z  u64   s  str   p  any pointer
+    //   v  nothing   b  bool   i  i32   u  u32   l  i64   z  u64   s  str   p  any pointer   D  dim3
     //   a  the address of a pointer   I  that of an i32   e  cudaError_t   k  cudaMemcpyKind   S  cudaStream_t
     const char *signature;
     IntrinsicForm form;
@@ -56,14 +83,18 @@ typedef struct {
     double (*fold1)(double);
     double (*fold2)(double, double);
     const char *c_name; // where it differs
-    bool is_costly;     // loops are planned as for a call of libm, though it vectorises
+    bool is_costly;     // loops are planned as if it were a call of libm
     Meaning meaning;
-    bool spreads_nan; // from either operand of a minimum or maximum
+    bool spreads_nan; // a NaN in either operand of a minimum or maximum is the result
+    bool is_not_c;    // C's library has no function of this name and meaning, so a stub that names one is the user's
 } Intrinsic;
 
 // Ends with a row that has no name.
 extern const Intrinsic INTRINSICS[];
 
+// The intrinsic that a kernel file calls by this name, or NULL.
 const Intrinsic *intrinsic_find(const char *name);
+// The first row with that meaning, which for a minimum or a maximum is Python's min or max.
+const Intrinsic *intrinsic_for(Meaning meaning);
 
 #endif

@@ -27,12 +27,12 @@ typedef struct {
 typedef struct {
     const char *name;
     const Type *type;
-    Strings attributes;     // C's, such as __shared__
-    bool addressed;         // by ref(), so any store or call may change it
+    Storage storage;
+    bool addressed;         // ref() names it, so any store or call may change it
     bool starts_as_literal; // it has no annotation and is given a bare literal, so a long sum into it is compensated
+    bool is_field;          // it stands for one field of a struct that has been split up
     int heap_alignment;     // once lowered: set for a buffer that goes to the heap where the stack is small
-    // Found by bounds.c.
-    bool bounded;
+    bool bounded;           // whether the range analysis has found its `bounds`
     Interval bounds;
 } Var;
 
@@ -40,26 +40,71 @@ typedef VEC(Var *) Vars;
 
 // Each kind's comment gives its `args`, then its payload.
 typedef enum {
-    EXPR_CONST,     // ; integer or real. Of any other type, all zeros
-    EXPR_STRING,    // ; text
-    EXPR_VAR,       // ; var
-    EXPR_UNARY,     // operand; op
-    EXPR_BINARY,    // left, right; op. Only a count, an exponent and the sides of an exact comparison differ in type
-    EXPR_SELECT,    // condition, value if true, value if false
-    EXPR_CAST,      // value; implicit, when C makes the same conversion unasked
-    EXPR_MAKE,      // the members of a struct, buffer or vector; is_global, for a dataclass made at module level
-    EXPR_FIELD,     // struct or pointer to one; field
-    EXPR_AT,        // pointer or buffer, offset
-    EXPR_LANE,      // vector, position
-    EXPR_ADDRESS,   // place
-    EXPR_ELEMENT,   // array, indices; unit_stride. Fewer indices than axes give a view. Checked only
-    EXPR_VIEW,      // array, then the first position, count and step on each of its axes; view. Checked only
-    EXPR_INTRINSIC, // arguments; intrinsic. Checked only
-    EXPR_CALL,      // arguments; function
-    EXPR_FUNCTION,  // ; function, whose address it is
-    EXPR_C_CALL,    // arguments; c
-    EXPR_C_NAME,    // ; c
+    EXPR_CONST,        // ; integer or real. Of any other type, all zeros
+    EXPR_STRING,       // ; text
+    EXPR_VAR,          // ; var
+    EXPR_UNARY,        // operand; op
+    EXPR_BINARY,       // left, right; op. Only a count, an exponent and the sides of an exact comparison differ in type
+    EXPR_SELECT,       // condition, value if true, value if false
+    EXPR_CAST,         // value; implicit, when C makes the same conversion unasked
+    EXPR_MAKE,         // the members of a struct, buffer or vector; is_global, for a dataclass made at module level
+    EXPR_FIELD,        // array, struct or pointer to a struct; field
+    EXPR_AT,           // pointer or buffer, offset
+    EXPR_LANE,         // vector, position
+    EXPR_ADDRESS,      // place
+    EXPR_ELEMENT,      // array, indices; unit_stride. Fewer indices than axes give a view. Checked only
+    EXPR_VIEW,         // array, then the first position, count and step on each of its axes; view. Checked only
+    EXPR_INTRINSIC,    // arguments; intrinsic. Checked only
+    EXPR_CALL,         // arguments; function
+    EXPR_FUNCTION,     // ; function, whose address it is
+    EXPR_C_CALL,       // arguments; c
+    EXPR_C_NAME,       // ; c
+    EXPR_LAUNCH_VALUE, // ; launch_value. It is a dim3
+    EXPR_SHARED_MEMORY, // the start of the shared memory whose size the launch gives
+    EXPR_STREAM,        // the CUDA stream that the function's caller works on, until it becomes a parameter
 } ExprKind;
+
+typedef enum {
+    FIELD_MEMBER, // of a tuple or a struct; `index` is its position
+    FIELD_DATA,   // an array's pointer to its first element
+    FIELD_SHAPE,  // an array's length on axis `index`, or with WHOLE_LIST a pointer to all of them
+    FIELD_STRIDE, // the same for an array's strides
+    FIELD_EXTENT, // of a dim3; `index` is 0 for x, 1 for y and 2 for z
+    FIELD_OPAQUE, // of a struct that only the support code declares; `index` is a subscript after its name, or
+                  // WHOLE_LIST
+} FieldKind;
+
+enum { WHOLE_LIST = -1 };
+
+// What CUDA tells a thread about its launch.
+typedef enum { THREAD_INDEX, BLOCK_INDEX, BLOCK_SIZE, GRID_SIZE, LAUNCH_VALUE_COUNT } LaunchValue;
+
+// As CUDA and kernel files spell them.
+extern const char *const LAUNCH_VALUE_NAMES[LAUNCH_VALUE_COUNT];
+
+static inline bool is_size(LaunchValue which) {
+    return which == BLOCK_SIZE || which == GRID_SIZE;
+}
+
+// Whether it counts the threads of a block, and not the blocks of the grid.
+static inline bool is_of_block(LaunchValue which) {
+    return which == THREAD_INDEX || which == BLOCK_SIZE;
+}
+
+// Who defines a C function or name.
+typedef enum {
+    FROM_LIBRARY, // C's or CUDA's library
+    FROM_SUPPORT, // emit/support/, from which the printer adds it to the module
+    FROM_USER,    // the kernel file names it, so the C compiler's complaints about it are the user's
+} Definer;
+
+// What the passes need to know of a C function, beyond its effects.
+typedef enum {
+    CALL_PRINTS = 1,     // it is one of the printf family
+    CALL_BLOCKS = 2,     // it is a system call that may wait for long, such as sleep
+    CALL_NEEDS_HOST = 4, // device code has no such function
+    CALL_HIDES_TEST = 8, // it gives back its argument, which nvcc cannot see through it
+} CallTrait;
 
 typedef enum {
     CHECK_OPERAND = 1,  // an index, a divisor, a shift's count, an exponent, or a float that int() converts
@@ -83,8 +128,9 @@ struct Expr {
         bool implicit;
         bool is_global;
         struct {
-            const char *name;
-            int slot; // a subscript after the name, as in shape[0], or -1
+            FieldKind kind;
+            int index;
+            const char *name; // for the printer and the dump alone
         } field;
         bool unit_stride; // of an element's last axis
         struct {
@@ -96,8 +142,10 @@ struct Expr {
         struct {
             const char *name;
             unsigned effects;
-            bool foreign; // the user named it, so the C compiler's complaints are theirs
+            uint8_t origin; // an Definer
+            uint8_t traits; // some of CallTrait
         } c;
+        LaunchValue launch_value;
     };
 };
 
@@ -138,9 +186,33 @@ typedef enum {
     STMT_FAIL,   // the message's values, as i64; site. Checked only
     STMT_LAUNCH, // grid, block, shared bytes, stream, then the arguments; kernel
     STMT_ASM,    // the places that it sets, then its inputs; assembly
+    STMT_WAIT,   // the host waits for its stream, and fails if device code has. Only while a function is being lowered
 } StmtKind;
 
 enum { LAUNCH_GRID, LAUNCH_BLOCK, LAUNCH_SHARED, LAUNCH_STREAM, LAUNCH_ARGUMENTS };
+
+// How the C compiler is asked to run a loop. The printer writes it as a pragma.
+typedef struct {
+    enum {
+        SCHEDULE_DEFAULT,
+        SCHEDULE_SIMD,
+        SCHEDULE_UNROLLED,        // `copies` times, where 1 forbids unrolling and 0 asks for all of it
+        SCHEDULE_STATIC_THREADS,  // OpenMP's threads each take an equal share
+        SCHEDULE_DYNAMIC_THREADS, // they take iterations as they come free
+    } kind;
+    int copies;
+} Schedule;
+
+#define SIMD ((Schedule){SCHEDULE_SIMD})
+#define UNROLLED(copies) ((Schedule){SCHEDULE_UNROLLED, (copies)})
+#define FULLY_UNROLLED UNROLLED(0)
+#define NOT_UNROLLED UNROLLED(1)
+#define UNSCHEDULED ((Schedule){SCHEDULE_DEFAULT})
+
+// Nothing may jump out of such a loop, and its `orelse` runs after it even if it fails.
+static inline bool uses_threads(Schedule schedule) {
+    return schedule.kind == SCHEDULE_STATIC_THREADS || schedule.kind == SCHEDULE_DYNAMIC_THREADS;
+}
 
 struct Stmt {
     StmtKind kind;
@@ -160,17 +232,17 @@ struct Stmt {
             int most_turns;      // if fewer are known than the bounds show, or 0
             int unroll;          // how many turns the user asks to have written out, or 0
             Reductions reductions;
-            bool counts_turns; // the counter stands behind the user's variable, which the body computes
-            bool saturates;    // a step stops at the highest i64 where it would overflow
-            bool shaped;       // lowering has chosen its final form
-            bool threaded; // OpenMP's threads share it, so nothing may jump out. `orelse` follows it even if it fails
+            bool counts_turns;  // the counter stands behind the user's variable, which the body computes
+            bool saturates;     // a step stops at the highest i64 where it would overflow
+            bool shaped;        // lowering has chosen its final form
             const char *remark; // a comment for the reader of the C, or NULL
-            const char *pragma; // or NULL; the one field that a `while` has too
+            Schedule schedule;  // the one field that a `while` has too
         } loop;
         struct {
             const char *text;
             int outputs;
-            bool updates; // it also reads the places that it sets
+            bool updates;      // it also reads the places that it sets
+            bool needs_hopper; // no other GPU has its instruction
             unsigned effects;
         } assembly;
         Site *site;
@@ -191,13 +263,22 @@ enum { MOST_PARAMS = 120 };
 
 typedef enum { SIDE_HOST = 1, SIDE_DEVICE = 2 } Side;
 
+typedef enum {
+    INLINE_ALLOWED,
+    INLINE_FORCED,
+    INLINE_NEVER,
+    INLINE_AS_WRITTEN, // one of the function's `attributes` decides
+} Inlining;
+
 struct Function {
     const char *name;
     Span span;
     Vars params;
     const Type *result;
     Block body;
-    Strings attributes;
+    Strings attributes; // the user's, which go into the C as they are written
+    Inlining inlining;
+    int most_threads;  // in a block of a kernel that lowering has made, or 0
     bool is_kernel;    // a @kernel
     bool is_global;    // a __global__ function
     bool is_early;     // such a one whose launch overlaps the end of the kernel before it
@@ -216,6 +297,7 @@ typedef struct {
     Strings defaults;     // as Python literals, with NULL where a parameter has none
     Function *entry;      // once lowered: the wrapper that C calls
     const ndt_part *loop; // set for a loop of an op, which only the descriptor names
+    int op;               // that op's position in the program
     Function *guard;      // of the same parameters: whether `function` may run on these arguments. NULL if on all
     Function *fallback;   // what runs where it may not, with every check
     Function *overlaps;   // of the same parameters: whether it has refused them, and left a message. May be NULL
@@ -236,10 +318,14 @@ typedef struct {
     ndt_device target;
 } Options;
 
+// The stages whose result is a Program. Each has a dump and a verifier.
+typedef enum { STAGE_CHECKED, STAGE_TRANSFORMED, STAGE_LOWERED } ProgramStage;
+
 typedef struct Program {
     const char *name;
     const Source *source;
     Options options;
+    ProgramStage stage;
     Functions functions; // checked: the roots to keep beside the exports. Lowered: all, callees first
     VEC(Export) exports;
     VEC(Op) ops;
@@ -249,6 +335,7 @@ typedef struct Program {
     Strings includes, cflags, ldflags;
     Span includes_span;   // where the last of them was written
     int shared_alignment; // the most that is asked of dynamic shared memory; 0 if there is none
+    bool includes_openmp; // the C that the user put among the includes starts threads
     bool changes_fields;  // of a dataclass, so that it matters which names share one
     bool device_can_fail;
     bool is_built_here;  // so -g may name the sources by their full paths
@@ -281,8 +368,15 @@ Expr *ir_binary(Context *cx, Operator op, Expr *left, Expr *right);
 Expr *ir_and(Context *cx, Expr *left, Expr *right);
 Expr *ir_select(Context *cx, Expr *condition, Expr *if_true, Expr *if_false);
 Expr *ir_cast(Context *cx, const Type *type, Expr *value);
-Expr *ir_field(Context *cx, const Type *type, Expr *base, const char *name, int slot);
+// `tuple` may also be a pointer to one.
 Expr *ir_member(Context *cx, Expr *tuple, int index);
+Expr *ir_opaque_field(Context *cx, const Type *type, Expr *base, const char *name, int index);
+// The field that `field` selects, of another value of the same type.
+Expr *ir_same_field(Context *cx, const Expr *field, Expr *base);
+// A dim3's x, y or z, as an i64.
+Expr *ir_extent(Context *cx, Expr *dim3, int axis);
+Expr *ir_launch_value(Context *cx, LaunchValue which);
+Expr *ir_stream(Context *cx);
 Expr *ir_shape(Context *cx, Expr *array, int axis);
 Expr *ir_stride(Context *cx, Expr *array, int axis);
 // The view whose first element is `offset` elements from the first of `array`.
@@ -292,9 +386,12 @@ Expr *ir_at(Context *cx, Expr *pointer, Expr *offset);
 Expr *ir_lane(Context *cx, Expr *vector, Expr *position);
 Expr *ir_address(Context *cx, Expr *place);
 Expr *ir_intrinsic(Context *cx, const Intrinsic *intrinsic, const Type *type, Exprs args);
+// A call of the intrinsic with that meaning.
+Expr *ir_apply(Context *cx, Meaning meaning, const Type *type, Exprs args);
 Expr *ir_call(Context *cx, Function *function, Exprs args);
 Expr *ir_c_call(Context *cx, const char *name, const Type *type, unsigned effects, Exprs args);
-Expr *ir_c_name(Context *cx, const char *name, const Type *type, unsigned effects);
+Expr *ir_c_name(Context *cx, const char *name, const Type *type, Definer origin);
+Expr *ir_support_call(Context *cx, const char *name, const Type *type, unsigned effects, Exprs args);
 
 bool ir_is_int(const Expr *expr, BigInt value);
 bool ir_is_power_of_two(const Expr *expr);
@@ -322,6 +419,9 @@ void ir_visit_exprs(Block block, bool (*visit)(Expr *, void *), void *data);
 void ir_visit_stmts(Block block, bool (*visit)(Stmt *, void *), void *data);
 // Visits the place where each call or launch in the block names its function.
 void ir_visit_callees(Block block, void (*visit)(Function **, void *), void *data);
+// What a program that has not been lowered starts from: its ops' instances, its exports in all their forms, and the
+// rest.
+Functions ir_roots(Context *cx, const Program *program);
 // The roots and all that they reach, callees first.
 Functions ir_reachable(Context *cx, Functions roots);
 // Rebuilds a block, innermost first. `rewrite` adds what replaces a statement to the block that it is given.
@@ -336,9 +436,29 @@ static inline bool ir_is_element(const Expr *expr) {
     return expr->kind == EXPR_ELEMENT && expr->type->kind != TYPE_ARRAY;
 }
 
-// Whether this is the length of an array's axis, which is its field's `slot`.
+static inline bool ir_is_field(const Expr *expr, FieldKind kind) {
+    return expr->kind == EXPR_FIELD && expr->field.kind == kind;
+}
+
+// Whether this is the length of an array's axis, which is its field's `index`.
 static inline bool ir_is_shape(const Expr *expr) {
-    return expr->kind == EXPR_FIELD && ARG(expr, 0)->type->kind == TYPE_ARRAY && same_text(expr->field.name, "shape");
+    return ir_is_field(expr, FIELD_SHAPE) && expr->field.index != WHOLE_LIST;
+}
+
+// Whether this is threadIdx.x or the like.
+static inline bool ir_is_launch_extent(const Expr *expr) {
+    return ir_is_field(expr, FIELD_EXTENT) && ARG(expr, 0)->kind == EXPR_LAUNCH_VALUE;
+}
+
+// Whether the value comes from C or from the launch, so that the IR does not show how it is made.
+static inline bool ir_is_external(const Expr *expr) {
+    return expr->kind == EXPR_C_CALL || expr->kind == EXPR_C_NAME || expr->kind == EXPR_LAUNCH_VALUE ||
+           expr->kind == EXPR_SHARED_MEMORY || expr->kind == EXPR_STREAM;
+}
+
+// Whether this calls a C function that has one of these traits.
+static inline bool ir_calls(const Expr *expr, unsigned traits) {
+    return expr->kind == EXPR_C_CALL && expr->c.traits & traits;
 }
 
 // Whether this is one number in every lane of a vector.
@@ -354,6 +474,10 @@ static inline bool ir_is_conditional(const Expr *expr) {
 // Whether a pointer can reach the variable, so that a copy cannot stand in for it.
 static inline bool ir_lives_in_memory(const Var *var) {
     return var->addressed || var->type->kind == TYPE_BUFFER;
+}
+
+static inline bool ir_is_shared(const Var *var) {
+    return var->storage.qualifiers & QUALIFIER_SHARED;
 }
 
 static inline bool ir_means(const Expr *expr, Meaning meaning) {
@@ -499,6 +623,6 @@ double ir_cost(Block block);
 
 const char *ir_dump(Context *cx, const Program *program);
 // A broken rule is reported as an internal error.
-void ir_verify(Context *cx, const Function *function, bool lowered);
+void ir_verify(Context *cx, const Function *function, ProgramStage stage);
 
 #endif

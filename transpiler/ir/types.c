@@ -15,7 +15,8 @@ const Type WEAK_FLOAT_TYPE = {TYPE_NUMBER, "f64", .dtype = NDT_F64};
 const Type VOID_TYPE = {TYPE_VOID, "None"};
 const Type STRING_TYPE = {TYPE_STRING, "str"};
 const Type DIM3_TYPE = {TYPE_OPAQUE, "dim3"};
-const Type TENSOR_MAP_TYPE = {TYPE_OPAQUE, "ndt_TensorMap"};
+const Type STREAM_TYPE = {TYPE_OPAQUE, "cudaStream_t"};
+const Type TENSOR_MAP_TYPE = {TYPE_OPAQUE, "ndt_TensorMap", .is_support = true};
 
 static const Type *intern(Context *cx, const char *key, Type type) {
     Type *found = map_get(&cx->types, key);
@@ -87,6 +88,10 @@ const Type *type_opaque(Context *cx, const char *c_name) {
     return intern(cx, c_name, (Type){TYPE_OPAQUE, c_name});
 }
 
+const Type *type_support(Context *cx, const char *c_name) {
+    return intern(cx, c_name, (Type){TYPE_OPAQUE, c_name, .is_support = true});
+}
+
 typedef struct {
     int64_t size, alignment;
 } Extent;
@@ -117,12 +122,6 @@ int64_t type_size(const Type *type) {
 
 int64_t type_offset(const Type *tuple, int field) {
     return extent_of(tuple, field + 1).size - type_size(tuple->fields.items[field].type);
-}
-
-int type_field_position(const Type *tuple, const char *name) {
-    int position = 0;
-    while (!same_text(tuple->fields.items[position].name, name)) position++;
-    return position;
 }
 
 bool type_is_mutable(const Type *type) {

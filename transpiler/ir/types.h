@@ -38,6 +38,7 @@ struct Type {
     const char *name; // as a user writes it
     union {
         ndt_dtype dtype;
+        bool is_support; // of an opaque type: the support code declares it
         struct {
             const Type *element;
             int64_t length; // an array's rank; the length of a buffer, a vector or what a pointer points to, or 0
@@ -51,7 +52,7 @@ struct Type {
     };
 };
 
-extern const Type NUMBER_TYPES[NDT_DTYPE_COUNT], VOID_TYPE, STRING_TYPE, DIM3_TYPE, TENSOR_MAP_TYPE;
+extern const Type NUMBER_TYPES[NDT_DTYPE_COUNT], VOID_TYPE, STRING_TYPE, DIM3_TYPE, STREAM_TYPE, TENSOR_MAP_TYPE;
 // The type, during inference only, of a local that has so far been given nothing but float literals.
 extern const Type WEAK_FLOAT_TYPE;
 
@@ -66,7 +67,30 @@ extern const Type WEAK_FLOAT_TYPE;
 #define T_VOID (&VOID_TYPE)
 #define T_STRING (&STRING_TYPE)
 #define T_DIM3 (&DIM3_TYPE)
+#define T_STREAM (&STREAM_TYPE)
 #define T_TENSOR_MAP (&TENSOR_MAP_TYPE)
+
+typedef enum {
+    QUALIFIER_STATIC = 1 << 0,
+    QUALIFIER_EXTERN = 1 << 1,
+    QUALIFIER_CONST = 1 << 2,
+    QUALIFIER_GRID_CONSTANT = 1 << 3, // a kernel's parameter of which no thread has a copy
+    QUALIFIER_SHARED = 1 << 4,
+    QUALIFIER_VOLATILE = 1 << 5,
+    QUALIFIER_RESTRICT = 1 << 6,
+} Qualifier;
+
+// What a variable's declaration says besides its type. The zero value is a plain local.
+typedef struct {
+    unsigned qualifiers;
+    int alignment;       // in bytes, or 0 for the type's own
+    const char *cleanup; // the support function to call as the variable goes out of scope, or NULL
+    Strings attributes;  // the user's others, which go into the C as they are written
+} Storage;
+
+static inline bool is_plain_storage(const Storage *storage) {
+    return !storage->qualifiers && !storage->alignment && !storage->cleanup && !storage->attributes.count;
+}
 
 const Type *type_pointer(Context *cx, const Type *element);
 // A pointer to the start of such a buffer, whose indices can therefore be checked.
@@ -80,7 +104,9 @@ const Type *type_mask(Context *cx, const Type *vector);
 const Type *type_tuple(Context *cx, Fields fields);
 // Always a new type.
 Type *type_record(Context *cx, const char *name, Fields fields);
+// A type that C's or CUDA's headers declare, and one that the support code does.
 const Type *type_opaque(Context *cx, const char *c_name);
+const Type *type_support(Context *cx, const char *c_name);
 
 static inline bool is_number(const Type *type) {
     return type->kind == TYPE_NUMBER;
@@ -131,8 +157,6 @@ static inline bool has_trait(const Type *type, unsigned trait) {
 // In bytes, as C lays out a number, a pointer, or a struct of those. A vector has the size of its lanes.
 int64_t type_size(const Type *type);
 int64_t type_offset(const Type *tuple, int field);
-// The field must be there.
-int type_field_position(const Type *tuple, const char *name);
 // Whether it is or holds a dataclass whose fields can be assigned.
 bool type_is_mutable(const Type *type);
 // Whether it is a number, or a struct of nothing but numbers.

@@ -4,14 +4,15 @@
 typedef struct {
     Context *cx;
     const Function *function;
+    ProgramStage stage;
     bool lowered;
     Span span;
 } Verifier;
 
 static void require(const Verifier *v, bool holds, const char *rule) {
-    if (!holds)
-        fail_at(v->cx, v->span, "internal error in %s '%s': %s", v->lowered ? "lowered" : "checked", v->function->name,
-                rule);
+    static const char *const stages[] = {
+        [STAGE_CHECKED] = "checked", [STAGE_TRANSFORMED] = "transformed", [STAGE_LOWERED] = "lowered"};
+    if (!holds) fail_at(v->cx, v->span, "internal error in %s '%s': %s", stages[v->stage], v->function->name, rule);
 }
 
 static void verify_arguments(const Verifier *v, const Function *callee, Expr *const *args, int count) {
@@ -31,10 +32,26 @@ static void verify_binary(const Verifier *v, const Expr *expr) {
     require(v, !v->lowered || *operator_info(expr->op)->c, "an operator that C lacks is left");
 }
 
+static void verify_field(const Verifier *v, const Expr *expr) {
+    const Type *owner = ARG(expr, 0)->type;
+    int index = expr->field.index;
+    if (owner->kind == TYPE_POINTER) owner = owner->element;
+    switch (expr->field.kind) {
+    case FIELD_MEMBER:
+        require(v, owner->kind == TYPE_TUPLE && index < owner->fields.count, "a struct lacks a member");
+        break;
+    case FIELD_EXTENT: require(v, owner == T_DIM3, "an extent is not of a dim3"); break;
+    case FIELD_OPAQUE: break;
+    default: require(v, owner->kind == TYPE_ARRAY && index < owner->length, "an array lacks an axis");
+    }
+}
+
 static void verify_expr(const Verifier *v, const Expr *expr, bool whole) {
     require(v, expr->type != T_WEAK, "an uninferred type is left");
     require(v, !v->lowered || (expr->kind != EXPR_ELEMENT && expr->kind != EXPR_VIEW && expr->kind != EXPR_INTRINSIC),
             "a checked-only node is left");
+    require(v, expr->kind != EXPR_STREAM, "the caller's stream has no parameter");
+    if (expr->kind == EXPR_FIELD) verify_field(v, expr);
     require(v, v->lowered || whole || expr->kind != EXPR_CALL || !(expr->function->effects & EFFECTS_ORDERED),
             "a call with effects is inside an expression");
     if (expr->kind == EXPR_VAR) require(v, expr->type == expr->var->type, "a variable has two types");
@@ -62,6 +79,7 @@ static void verify_block(Verifier *v, Block block, bool in_loop) {
                     "a result has the wrong type");
             break;
         case STMT_FAIL: require(v, !v->lowered, "a failure is left"); break;
+        case STMT_WAIT: require(v, false, "a wait is left"); break;
         case STMT_LAUNCH:
             verify_arguments(v, stmt->kernel, exprs + LAUNCH_ARGUMENTS, stmt->exprs.count - LAUNCH_ARGUMENTS);
             break;
@@ -72,6 +90,6 @@ static void verify_block(Verifier *v, Block block, bool in_loop) {
     }
 }
 
-void ir_verify(Context *cx, const Function *function, bool lowered) {
-    verify_block(&(Verifier){cx, function, lowered, function->span}, function->body, false);
+void ir_verify(Context *cx, const Function *function, ProgramStage stage) {
+    verify_block(&(Verifier){cx, function, stage, stage == STAGE_LOWERED, function->span}, function->body, false);
 }

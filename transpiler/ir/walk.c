@@ -61,6 +61,19 @@ static void reach(Function **function, void *data) {
     PUSH(&r->cx->arena, r->found, *function);
 }
 
+Functions ir_roots(Context *cx, const Program *program) {
+    Functions roots = {0};
+    EACH(op, program->ops)
+        EACH(instance, op.instances) PUSH(&cx->arena, roots, instance);
+    EACH(export, program->exports) {
+        Function *forms[] = {export.function, export.guard, export.fallback, export.overlaps};
+        for (int i = 0; i < COUNT_OF(forms); i++)
+            if (forms[i]) PUSH(&cx->arena, roots, forms[i]);
+    }
+    EACH(function, program->functions) PUSH(&cx->arena, roots, function);
+    return roots;
+}
+
 Functions ir_reachable(Context *cx, Functions roots) {
     Reach r = {cx};
     EACH(root, roots) reach(&root, &r);
@@ -227,7 +240,10 @@ static bool same_payload(const Expr *a, const Expr *b) {
     case EXPR_VAR: return a->var == b->var;
     case EXPR_UNARY:
     case EXPR_BINARY: return a->op == b->op;
-    case EXPR_FIELD: return same_text(a->field.name, b->field.name) && a->field.slot == b->field.slot;
+    case EXPR_FIELD:
+        return a->field.kind == b->field.kind && a->field.index == b->field.index &&
+               (a->field.kind != FIELD_OPAQUE || same_text(a->field.name, b->field.name));
+    case EXPR_LAUNCH_VALUE: return a->launch_value == b->launch_value;
     case EXPR_VIEW: return a->view.kept == b->view.kept && a->view.reversed == b->view.reversed;
     case EXPR_INTRINSIC: return a->intrinsic == b->intrinsic;
     case EXPR_FUNCTION:

@@ -7,7 +7,7 @@
 static Expr *lower(Lowerer *l, const Expr *expr);
 
 static Expr *support(Lowerer *l, const char *name, const Type *suffix, const Type *type, Exprs args) {
-    return ir_c_call(l->cx, arena_format(&l->cx->arena, "ndt_%s_%s", name, suffix->name), type, 0, args);
+    return ir_support_call(l->cx, arena_format(&l->cx->arena, "ndt_%s_%s", name, suffix->name), type, 0, args);
 }
 
 static Exprs lower_all(Lowerer *l, Exprs exprs) {
@@ -57,7 +57,7 @@ static Expr *lower_index(Lowerer *l, const Expr *access, int bit, const Expr *in
     Interval known = is_checked ? interval_of(index) : ideal_interval(index);
     if (known.low >= 0 || access->in_range >> bit & 1) return (is_checked ? lower : lower_offset)(l, index);
     if (index->kind == EXPR_CONST) return ir_binary(cx, OP_SUB, length, ir_int(cx, T_I64, -index->integer));
-    return ir_c_call(cx, "ndt_index", T_I64, 0, EXPRS(cx, lower(l, index), length));
+    return ir_support_call(cx, "ndt_index", T_I64, 0, EXPRS(cx, lower(l, index), length));
 }
 
 static Expr *lower_view(Lowerer *l, const Expr *view) {
@@ -188,7 +188,8 @@ static Expr *lower_mixed_comparison(Lowerer *l, const Expr *expr, Expr *left, Ex
     int with_sign = right->type == T_I64;
     if (interval_of(ARG(expr, with_sign)).low >= 0)
         return ir_binary(cx, expr->op, ir_cast(cx, T_U64, left), ir_cast(cx, T_U64, right));
-    Expr *order = ir_c_call(cx, "ndt_compare", T_I32, 0, with_sign ? EXPRS(cx, right, left) : EXPRS(cx, left, right)),
+    Expr *order =
+             ir_support_call(cx, "ndt_compare", T_I32, 0, with_sign ? EXPRS(cx, right, left) : EXPRS(cx, left, right)),
          *zero = ir_zero(cx, T_I32);
     return ir_binary(cx, expr->op, with_sign ? zero : order, with_sign ? order : zero);
 }
@@ -236,13 +237,13 @@ static Expr *lower_cast(Lowerer *l, const Type *type, Expr *value) {
         if (is_integer(value->type) && type_bits(value->type) == 64)
             value = support(l, "keep_53_bits", value->type, value->type, EXPRS(cx, value));
         if (value->type != T_F32 && type_size(value->type) > 2) // f32 holds any narrower integer
-            value = ir_c_call(cx, "ndt_round_to_odd", T_F32, 0, EXPRS(cx, ir_cast(cx, T_F64, value)));
+            value = ir_support_call(cx, "ndt_round_to_odd", T_F32, 0, EXPRS(cx, ir_cast(cx, T_F64, value)));
         return support(l, "narrow", type, type, EXPRS(cx, ir_cast(cx, T_F32, value)));
     }
     if (is_float(value->type) && is_integer(type))
         return support(l, value->type == T_F32 ? "truncate_float" : "truncate_double", type, type, EXPRS(cx, value));
     if (value->type == T_F64 && type == T_F32 && value->kind != EXPR_CONST)
-        return ir_c_call(cx, "ndt_to_float", type, 0, EXPRS(cx, value));
+        return ir_support_call(cx, "ndt_to_float", type, 0, EXPRS(cx, value));
     return ir_cast(cx, type, value);
 }
 
@@ -253,10 +254,13 @@ static Expr *lower_intrinsic(Lowerer *l, const Expr *expr) {
     if (ir_means(expr, MEANS_POSITION)) return lower_index(l, expr, 0, ARG(expr, 0), lower(l, ARG(expr, 1)));
     Exprs args = lower_all(l, expr->args);
     if (expr->type->kind == TYPE_TUPLE) return ir_call(cx, tuple_extreme(l, expr->span, intrinsic, expr->type), args);
-    if (same_text(name, "pow")) return lower_power(l, expr->type, args.items[0], args.items[1]);
+    if (ir_means(expr, MEANS_POW)) return lower_power(l, expr->type, args.items[0], args.items[1]);
+    if (ir_means(expr, MEANS_STACK_TEST) && is_cuda(l)) name = "either_stack_is_low"; // the host's or the device's
     IntrinsicForm form = intrinsic->form;
-    if (form == FORM_INLINE) form = is_cuda(l) ? FORM_LIBM : FORM_SUPPORT;
-    if (form == FORM_SUPPORT) name = arena_format(&cx->arena, "ndt_%s_%s", name, LAST(args)->type->name);
+    if (form == FORM_INLINE) form = is_cuda(l) ? FORM_LIBM : FORM_TYPED;
+    if (form == FORM_TYPED) name = arena_format(&cx->arena, "%s_%s", name, LAST(args)->type->name);
+    if (form == FORM_TYPED || form == FORM_SUPPORT)
+        return ir_support_call(cx, arena_format(&cx->arena, "ndt_%s", name), expr->type, intrinsic->effects, args);
     if (form == FORM_LIBM && expr->type == T_F32) name = arena_format(&cx->arena, "%sf", name);
     return ir_c_call(cx, name, expr->type, intrinsic->effects, args);
 }
@@ -283,8 +287,7 @@ static Exprs lower_operands(Lowerer *l, const Expr *expr) {
 
 static Expr *lower_kind(Lowerer *l, const Expr *expr) {
     Context *cx = l->cx;
-    if (expr->kind == EXPR_INTRINSIC && same_text(expr->intrinsic->name, "bitcast"))
-        return lower_bitcast(l, expr->span, expr->type, lower(l, ARG(expr, 0)));
+    if (ir_means(expr, MEANS_BITCAST)) return lower_bitcast(l, expr->span, expr->type, lower(l, ARG(expr, 0)));
     if (is_vector_operation(expr)) return lower_vector_operation(l, expr, lower_operands(l, expr));
     if (decided_comparison(expr) >= 0) return ir_int(cx, T_BOOL, decided_comparison(expr));
     if (wraps(expr)) return ir_cast(cx, expr->type, lower_unsigned(l, expr));
@@ -294,7 +297,7 @@ static Expr *lower_kind(Lowerer *l, const Expr *expr) {
                          lower(l, ARG(expr, 0))); // C compilers take ~ on a bool for a slip
     if (expr->kind == EXPR_CONST && is_half(expr->type)) return lower_half_constant(cx, expr);
     if (!is_cuda(l) && is_index_to_float(expr))
-        return ir_cast(cx, expr->type, ir_c_call(cx, "ndt_index_value", T_F64, 0, lower_all(l, expr->args)));
+        return ir_cast(cx, expr->type, ir_support_call(cx, "ndt_index_value", T_F64, 0, lower_all(l, expr->args)));
     switch (expr->kind) {
     case EXPR_BINARY: return lower_binary(l, expr);
     case EXPR_CAST: return lower_cast(l, expr->type, lower(l, ARG(expr, 0)));

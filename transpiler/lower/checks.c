@@ -29,7 +29,7 @@ static void check_conversion(Context *cx, Block *out, Span span, Expr *real) {
     Expr *low = ir_real(cx, real->type, -0x1p63), *high = ir_real(cx, real->type, 0x1p63);
     Expr *fits = ir_and(cx, ir_binary(cx, OP_GE, real, low), ir_binary(cx, OP_LT, real, high));
     Block *refusals = &ir_if(cx, out, span, ir_unary(cx, OP_NOT, fits))->body;
-    fail_if(cx, refusals, span, ir_intrinsic(cx, intrinsic_find("isnan"), T_BOOL, EXPRS(cx, real)),
+    fail_if(cx, refusals, span, ir_apply(cx, MEANS_ISNAN, T_BOOL, EXPRS(cx, real)),
             "ValueError: cannot convert float NaN to integer", NO_EXPRS);
     ir_fail(cx, refusals, span, "OverflowError: this float is too large for a 64-bit integer", NO_EXPRS);
 }
@@ -49,7 +49,7 @@ static void check_numbers(Context *cx, Block *out, Span span, const Expr *operat
     const char *test = arena_format(&cx->arena, "ndt_power_overflows_%s", left->type->name);
     fail_if(cx, out, span,
             varying ? is_outside(cx, varying, limits)
-                    : ir_c_call(cx, test, T_BOOL, 0, EXPRS(cx, left, ir_cast(cx, T_U64, right))),
+                    : ir_support_call(cx, test, T_BOOL, 0, EXPRS(cx, left, ir_cast(cx, T_U64, right))),
             arena_format(&cx->arena, "OverflowError: the result of '**' does not fit in %s", left->type->name),
             NO_EXPRS);
 }
@@ -106,9 +106,8 @@ static void check_stmt(Stmt *stmt, Block *out, void *cx) {
     } else {
         ir_extend(cx, out, checks);
     }
-    if (stmt->kind == STMT_FOR && ir_has(stmt->body, STMT_FAIL) && stmt->loop.pragma &&
-        starts_with(stmt->loop.pragma, "omp"))
-        stmt->loop.pragma = NULL;
+    if (stmt->kind == STMT_FOR && stmt->loop.schedule.kind == SCHEDULE_SIMD && ir_has(stmt->body, STMT_FAIL))
+        stmt->loop.schedule = UNSCHEDULED;
     ir_extend(cx, out, ir_block_of(&stmt));
 }
 

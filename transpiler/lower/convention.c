@@ -5,7 +5,7 @@
 #include "lower/passes.h"
 
 static const Type *fault_type(Context *cx) {
-    return type_pointer(cx, type_opaque(cx, "ndt_fault"));
+    return type_pointer(cx, type_support(cx, "ndt_fault"));
 }
 
 static bool takes_stream(const Function *function) {
@@ -19,8 +19,7 @@ static bool returns_status(const Function *function) {
 // nvcc may move a load through a restricted pointer above the wait of a kernel that is launched early.
 static const Var *restricted_param(const Function *kernel) {
     EACH(param, kernel->params)
-        EACH(attribute, param->attributes)
-            if (strstr(attribute, "restrict")) return param;
+        if (param->storage.qualifiers & QUALIFIER_RESTRICT) return param;
     return NULL;
 }
 
@@ -34,7 +33,7 @@ Function *lowered_signature(Context *cx, const Function *function, unsigned effe
         function->is_global && function->is_outlined && effects & EFFECT_FAILS && !restricted_param(function);
     lowered->params = (Vars){0};
     if (effects & EFFECT_FAILS) PUSH(&cx->arena, lowered->params, ir_new_var(cx, "fault", fault_type(cx)));
-    if (takes_stream(lowered)) PUSH(&cx->arena, lowered->params, ir_new_var(cx, "stream", caller_stream(cx)->type));
+    if (takes_stream(lowered)) PUSH(&cx->arena, lowered->params, ir_new_var(cx, "stream", T_STREAM));
     EACH(param, function->params) PUSH(&cx->arena, lowered->params, param);
     if (!returns_status(lowered)) return lowered;
     if (function->result != T_VOID)
@@ -62,7 +61,7 @@ static Exprs call_arguments(const Caller *c, const Function *callee, Expr *fault
 
 static bool bind_call(Expr *expr, void *data) {
     const Caller *c = data;
-    if (expr->kind == EXPR_C_NAME && !*expr->c.name) *expr = *c->stream;
+    if (expr->kind == EXPR_STREAM) *expr = *c->stream;
     if (expr->kind == EXPR_CALL) {
         expr->function = lower_function(c->l, expr->function, c->place);
         expr->args = call_arguments(c, expr->function, c->fault, expr->args.items, expr->args.count);
@@ -90,13 +89,12 @@ static void lower_failure(const Caller *c, Block *out, const Stmt *stmt) {
     for (int i = 0; i < (is_long ? MOST_FAULT_VALUES : 2); i++)
         PUSH(&cx->arena, args, i < stmt->exprs.count ? stmt->exprs.items[i] : ir_i64(cx, 0));
     leave_failed(c, out, stmt->span,
-                 ir_c_call(cx, is_long ? "ndt_fail_with" : "ndt_fail", T_BOOL, EFFECT_WRITES, args));
+                 ir_support_call(cx, is_long ? "ndt_fail_with" : "ndt_fail", T_BOOL, EFFECT_WRITES, args));
 }
 
 static void lower_failing_call(const Caller *c, Block *out, const Stmt *stmt) {
     Context *cx = c->cx;
     Expr *call = LAST(stmt->exprs);
-    if (call->kind == EXPR_C_CALL) call->args = EXPRS(cx, c->fault, ARG(call, 0));
     if (call->type != T_VOID) {
         Expr *place =
             stmt->kind == STMT_ASSIGN ? stmt->exprs.items[0] : ir_var(cx, ir_new_var(cx, "unused", call->type));
@@ -118,23 +116,24 @@ static void lower_launch(const Caller *c, Block *out, Stmt *stmt) {
     stream = stream->kind == EXPR_CONST ? c->stream : ir_cast(cx, c->stream->type, stream);
     if (!stmt->kernel->is_outlined) {
         exprs[LAUNCH_GRID] = ir_let(cx, out, stmt->span, "grid", exprs[LAUNCH_GRID]);
-        out = &ir_if(cx, out, stmt->span, ir_c_call(cx, "ndt_has_blocks", T_BOOL, 0, EXPRS(cx, exprs[LAUNCH_GRID])))
-                   ->body;
+        out =
+            &ir_if(cx, out, stmt->span, ir_support_call(cx, "ndt_has_blocks", T_BOOL, 0, EXPRS(cx, exprs[LAUNCH_GRID])))
+                 ->body;
     }
     if (stmt->kernel->effects & EFFECT_RECURSES)
         ir_add(cx, out, STMT_EVAL, stmt->span,
-               EXPRS(cx, ir_c_call(cx, "ndt_reserve_stack", T_VOID, EFFECT_HOST,
-                                   EXPRS(cx, stack_bound(cx, stmt->kernel), stream))));
+               EXPRS(cx, ir_support_call(cx, "ndt_reserve_stack", T_VOID, EFFECT_HOST,
+                                         EXPRS(cx, stack_bound(cx, stmt->kernel), stream))));
     stmt->kernel = lower_function(c->l, stmt->kernel, PLACE_INNER);
     if (!ir_is_int(exprs[LAUNCH_SHARED], 0) && !stmt->kernel->is_early) { // an early launch asks for itself
         Expr *kernel = ir_expr(cx, EXPR_FUNCTION, type_opaque(cx, "auto"), NO_EXPRS);
         kernel->function = stmt->kernel;
-        ir_add(
-            cx, out, STMT_EVAL, stmt->span,
-            EXPRS(cx, ir_c_call(cx, "ndt_allow_shared", T_VOID, EFFECT_HOST, EXPRS(cx, kernel, exprs[LAUNCH_SHARED]))));
+        ir_add(cx, out, STMT_EVAL, stmt->span,
+               EXPRS(cx, ir_support_call(cx, "ndt_allow_shared", T_VOID, EFFECT_HOST,
+                                         EXPRS(cx, kernel, exprs[LAUNCH_SHARED]))));
     }
     c->l->program->device_can_fail |= (stmt->kernel->effects & EFFECT_FAILS) != 0;
-    Expr *fault = ir_c_call(cx, "ndt_device_fault", fault_type(cx), 0, EXPRS(cx, c->stream));
+    Expr *fault = ir_support_call(cx, "ndt_device_fault", fault_type(cx), 0, EXPRS(cx, c->stream));
     Exprs args = call_arguments(c, stmt->kernel, fault, exprs + LAUNCH_ARGUMENTS, stmt->exprs.count - LAUNCH_ARGUMENTS);
     stmt->exprs = EXPRS(cx, exprs[LAUNCH_GRID], exprs[LAUNCH_BLOCK], exprs[LAUNCH_SHARED], stream);
     EACH(arg, args) PUSH(&cx->arena, stmt->exprs, arg);
@@ -145,12 +144,10 @@ static void lower_launch(const Caller *c, Block *out, Stmt *stmt) {
     ir_extend(cx, out, convert_block(c, check));
 }
 
-static bool is_failing_call(const Stmt *stmt) {
-    const Expr *call = stmt->kind == STMT_EVAL || stmt->kind == STMT_ASSIGN ? LAST(stmt->exprs) : NULL;
-    return call && (call->kind == EXPR_CALL     ? call->function->effects
-                    : call->kind == EXPR_C_CALL ? call->c.effects
-                                                : 0) &
-                       EFFECT_FAILS;
+static void lower_wait(const Caller *c, Block *out, Span span) {
+    Expr *failed =
+        ir_support_call(c->cx, "ndt_wait", T_BOOL, EFFECT_HOST | EFFECT_FAILS, EXPRS(c->cx, c->fault, c->stream));
+    leave_failed(c, &ir_if(c->cx, out, span, failed)->body, span, NULL);
 }
 
 static Block convert_block(const Caller *c, Block block) {
@@ -162,7 +159,9 @@ static Block convert_block(const Caller *c, Block block) {
             lower_failure(c, &out, stmt);
         } else if (stmt->kind == STMT_LAUNCH) {
             lower_launch(c, &out, stmt);
-        } else if (is_failing_call(stmt)) {
+        } else if (stmt->kind == STMT_WAIT) {
+            lower_wait(c, &out, stmt->span);
+        } else if (ir_called(stmt) && ir_called(stmt)->function->effects & EFFECT_FAILS) {
             lower_failing_call(c, &out, stmt);
         } else if (stmt->kind == STMT_RETURN && returns_status(c->function)) {
             if (stmt->exprs.count)
@@ -170,7 +169,7 @@ static Block convert_block(const Caller *c, Block block) {
                           stmt->exprs.items[0]);
             ir_add(cx, &out, STMT_RETURN, stmt->span, EXPRS(cx, ir_int(cx, T_BOOL, false)));
         } else {
-            bool shares = stmt->kind == STMT_FOR && stmt->loop.threaded;
+            bool shares = stmt->kind == STMT_FOR && uses_threads(stmt->loop.schedule);
             Caller inside = *c;
             inside.in_loop |= stmt->kind == STMT_FOR || stmt->kind == STMT_WHILE;
             inside.in_threads |= shares;
@@ -179,10 +178,11 @@ static Block convert_block(const Caller *c, Block block) {
             PUSH(&cx->arena, out, stmt);
             if (shares) ir_extend(cx, &out, stmt->orelse), stmt->orelse = (Block){0};
             if (shares && ir_block_effects(stmt->body) & EFFECT_FAILS)
-                leave_failed(
-                    c,
-                    &ir_if(cx, &out, stmt->span, ir_cast(cx, T_BOOL, ir_field(cx, T_I32, c->fault, "site", -1)))->body,
-                    stmt->span, NULL);
+                leave_failed(c,
+                             &ir_if(cx, &out, stmt->span,
+                                    ir_cast(cx, T_BOOL, ir_opaque_field(cx, T_I32, c->fault, "site", WHOLE_LIST)))
+                                  ->body,
+                             stmt->span, NULL);
         }
     }
     return out;
@@ -192,14 +192,14 @@ static Block convert_block(const Caller *c, Block block) {
 static void fence_streams(Lowerer *l, Block *out, const Function *function) {
     if (function->effects & EFFECT_STREAMS && !is_cuda(l))
         ir_add(l->cx, out, STMT_EVAL, function->span,
-               EXPRS(l->cx, ir_c_call(l->cx, "ndt_stream_fence", T_VOID, EFFECT_WRITES, NO_EXPRS)));
+               EXPRS(l->cx, ir_support_call(l->cx, "ndt_stream_fence", T_VOID, EFFECT_WRITES, NO_EXPRS)));
 }
 
 static void await_earlier(Context *cx, Block *out, const Function *kernel) {
     const Var *param = restricted_param(kernel);
     if (param) fail_at(cx, kernel->span, "with early_launch, '%s' cannot be __restrict__", param->name);
     ir_add(cx, out, STMT_EVAL, kernel->span,
-           EXPRS(cx, ir_c_call(cx, "ndt_await_earlier", T_VOID, EFFECT_WRITES | EFFECT_DEVICE, NO_EXPRS)));
+           EXPRS(cx, ir_support_call(cx, "ndt_await_earlier", T_VOID, EFFECT_WRITES | EFFECT_DEVICE, NO_EXPRS)));
 }
 
 void apply_convention(Lowerer *l, const Function *prepared, Function *lowered, Place place) {
@@ -210,13 +210,14 @@ void apply_convention(Lowerer *l, const Function *prepared, Function *lowered, P
                 lowered,
                 place,
                 fails ? ir_var(cx, lowered->params.items[0]) : NULL,
-                takes_stream(lowered) ? ir_var(cx, lowered->params.items[fails])
-                                      : ir_zero(cx, caller_stream(cx)->type)};
+                takes_stream(lowered) ? ir_var(cx, lowered->params.items[fails]) : ir_zero(cx, T_STREAM)};
     Block body = {0};
     if (lowered->is_early) await_earlier(cx, &body, lowered);
     if (fails && lowered->is_global)
         leave_failed(
-            &c, &ir_if(cx, &body, lowered->span, ir_c_call(cx, "ndt_has_failed", T_BOOL, 0, EXPRS(cx, c.fault)))->body,
+            &c,
+            &ir_if(cx, &body, lowered->span, ir_support_call(cx, "ndt_has_failed", T_BOOL, 0, EXPRS(cx, c.fault)))
+                 ->body,
             lowered->span, NULL);
     ir_extend(cx, &body, convert_block(&c, prepared->body));
     if (lowered->is_outlined) fence_streams(l, &body, lowered);
@@ -249,7 +250,7 @@ Function *make_entry(Lowerer *l, const Export *export, Function *lowered, bool i
         PUSH(&cx->arena, given, ir_var(cx, LAST(entry->params)));
     }
     Var *stream = ir_new_var(cx, "stream", type_pointer(cx, T_VOID));
-    Caller c = {l, cx, entry, .stream = ir_cast(cx, caller_stream(cx)->type, ir_var(cx, stream))};
+    Caller c = {l, cx, entry, .stream = ir_cast(cx, T_STREAM, ir_var(cx, stream))};
     bool waits = takes_stream(lowered) && (result_type != T_VOID || is_suspect);
     if (returns_status(lowered) || waits)
         c.fault = ir_address(cx, ir_let(cx, &entry->body, span, "fault", ir_zero(cx, fault_type(cx)->element)));
@@ -264,14 +265,14 @@ Function *make_entry(Lowerer *l, const Export *export, Function *lowered, bool i
         ir_add(cx, &entry->body, STMT_EVAL, span, EXPRS(cx, call));
     }
     if (waits) {
-        Expr *wait = ir_c_call(cx, result ? "ndt_wait" : "ndt_wait_unless_captured", T_BOOL, EFFECT_HOST,
-                               EXPRS(cx, c.fault, c.stream));
+        Expr *wait = ir_support_call(cx, result ? "ndt_wait" : "ndt_wait_unless_captured", T_BOOL, EFFECT_HOST,
+                                     EXPRS(cx, c.fault, c.stream));
         failed = failed ? ir_binary(cx, OP_OR, failed, wait) : wait;
     }
     if (failed) {
         Exprs args = is_cuda(l) ? EXPRS(cx, c.fault, c.stream) : EXPRS(cx, c.fault);
         ir_add(cx, &ir_if(cx, &entry->body, span, failed)->body, STMT_RETURN, span,
-               EXPRS(cx, ir_c_call(cx, "ndt_report", T_I32, EFFECT_WRITES, args)));
+               EXPRS(cx, ir_support_call(cx, "ndt_report", T_I32, EFFECT_WRITES, args)));
     }
     fence_streams(l, &entry->body, lowered);
     if (result) give_results(cx, entry, result, "result");

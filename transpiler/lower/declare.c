@@ -44,7 +44,8 @@ static void note_use(Placer *p, const Var *var, bool outlives_block) {
 
 // A pointer to a variable stays valid to the end of the function, as a Python variable does.
 static bool note_uses(Expr *expr, void *data) {
-    if (expr->kind == EXPR_VAR) note_use(data, expr->var, expr->var->addressed && !expr->var->attributes.count);
+    if (expr->kind == EXPR_VAR)
+        note_use(data, expr->var, expr->var->addressed && is_plain_storage(&expr->var->storage));
     const Expr *place = expr->kind == EXPR_ADDRESS ? ir_place_root(ARG(expr, 0)) : NULL;
     const Expr *base = expr->kind == EXPR_CAST ? ARG(expr, 0) : place && place->kind == EXPR_AT ? ARG(place, 0) : NULL;
     if (base && base->kind == EXPR_VAR && base->type->kind == TYPE_BUFFER && base->span.source)
@@ -86,7 +87,7 @@ static void declare_at(Context *cx, Block *out, Stmt *stmt, Vars vars) {
         bool here = place && place->var == var &&
                     (stmt->kind == STMT_DECLARE || (!var->heap_alignment && !mentions_var(LAST(stmt->exprs), var)));
         declares |= here;
-        if (!here && (var->type->kind == TYPE_BUFFER || strings_contain(var->attributes, "__shared__")))
+        if (!here && (var->type->kind == TYPE_BUFFER || ir_is_shared(var)))
             ir_add(cx, out, STMT_DECLARE, stmt->span, EXPRS(cx, ir_var(cx, var)));
         else if (!here)
             ir_assign(cx, out, stmt->span, ir_var(cx, var), ir_zero(cx, var->type))->assign.declares = true;

@@ -13,8 +13,8 @@ static bool keep_uniform_counter(Stmt *stmt, void *data) {
     return true;
 }
 
-Lanes start_lanes(Context *cx, Stmt *loop, int count, const char *pragma) {
-    Lanes lanes = {cx, loop, count, pragma, ir_assigned_vars(cx, ir_block_of(&loop))};
+Lanes start_lanes(Context *cx, Stmt *loop, int count, Schedule schedule) {
+    Lanes lanes = {cx, loop, count, schedule, ir_assigned_vars(cx, ir_block_of(&loop))};
     ir_visit_stmts(loop->body, keep_uniform_counter, &lanes);
     return lanes;
 }
@@ -33,8 +33,8 @@ void add_segment(Lanes *lanes, Block *out, Block *pending, bool repeats) {
     if (!pending->count) return;
     Stmt *loop = lane_loop(lanes, out);
     loop->body = *pending;
-    bool resists_simd = starts_with(lanes->pragma, "omp") && ir_block_effects(*pending) & EFFECT_SCALAR;
-    loop->loop.pragma = resists_simd ? NULL : lanes->pragma;
+    bool resists_simd = lanes->schedule.kind == SCHEDULE_SIMD && ir_block_effects(*pending) & EFFECT_SCALAR;
+    loop->loop.schedule = resists_simd ? UNSCHEDULED : lanes->schedule;
     PUSH(&lanes->cx->arena, lanes->segments, {loop, repeats});
     *pending = (Block){0};
 }
@@ -100,5 +100,5 @@ Var *first_lane(Context *cx, const Lanes *lanes) {
 Expr *whole_groups(const Lanes *lanes, Block *out) {
     Context *cx = lanes->cx;
     Exprs args = EXPRS(cx, LOOP_START(lanes->loop), LOOP_STOP(lanes->loop), ir_i64(cx, lanes->count));
-    return ir_let(cx, out, lanes->loop->span, "lanes_stop", ir_c_call(cx, "ndt_whole_groups", T_I64, 0, args));
+    return ir_let(cx, out, lanes->loop->span, "lanes_stop", ir_support_call(cx, "ndt_whole_groups", T_I64, 0, args));
 }

@@ -17,14 +17,14 @@ typedef struct {
     Context *cx;
     Stmt *loop;
     int count;
-    const char *pragma;
+    Schedule schedule;
     Map varying; // what may differ between lanes
     Map arrays;  // from a variable to its lanes
     VEC(Segment) segments;
 } Lanes;
 
 bool is_uniform(const Lanes *lanes, const Stmt *stmt);
-Lanes start_lanes(Context *cx, Stmt *loop, int count, const char *pragma);
+Lanes start_lanes(Context *cx, Stmt *loop, int count, Schedule schedule);
 Stmt *lane_loop(const Lanes *lanes, Block *out);
 void add_segment(Lanes *lanes, Block *out, Block *pending, bool repeats);
 // A bool is kept in 32 bits, so that it shares a vector's shape with what it selects.

@@ -27,7 +27,7 @@ static Function *lower_variant(Lowerer *l, Function *checked, Place place, bool 
         find_large_arrays(cx, lowered);
     }
     place_declarations(cx, lowered);
-    ir_verify(cx, lowered, true);
+    ir_verify(cx, lowered, STAGE_LOWERED);
     tidy(cx, lowered);
     PUSH(&cx->arena, l->lowered, lowered);
     return lowered;
@@ -63,18 +63,20 @@ static bool follow_expr(Expr *expr, void *data) {
         refuse_wrong_side(walk, expr->span, expr->function->name, expr->function->effects);
     if (expr->kind == EXPR_CALL || (expr->kind == EXPR_FUNCTION && !expr->function->is_global))
         run_on(walk->l, expr->function, walk->side);
-    if ((expr->kind == EXPR_C_CALL || expr->kind == EXPR_C_NAME) && expr->span.source) {
-        bool host_only = same_text(expr->c.name, "fprintf") && walk->side == SIDE_DEVICE;
-        refuse_wrong_side(walk, expr->span,
-                          same_text(expr->c.name, "ndt_dynamic_shared") ? "shared memory" : expr->c.name,
-                          host_only ? EFFECT_HOST : expr->c.effects);
+    if (!expr->span.source) return true; // lowering puts its own code on the right side
+    if (expr->kind == EXPR_SHARED_MEMORY) refuse_wrong_side(walk, expr->span, "shared memory", EFFECT_DEVICE);
+    if (expr->kind == EXPR_LAUNCH_VALUE)
+        refuse_wrong_side(walk, expr->span, LAUNCH_VALUE_NAMES[expr->launch_value], EFFECT_DEVICE);
+    if (expr->kind == EXPR_C_CALL) {
+        bool is_missing = ir_calls(expr, CALL_NEEDS_HOST) && walk->side == SIDE_DEVICE;
+        refuse_wrong_side(walk, expr->span, expr->c.name, is_missing ? EFFECT_HOST : expr->c.effects);
     }
     return true;
 }
 
 static bool follow_stmt(Stmt *stmt, void *data) {
     const SideWalk *walk = data;
-    if (stmt->kind == STMT_DECLARE && strings_contain(stmt->exprs.items[0]->var->attributes, "__shared__"))
+    if (stmt->kind == STMT_DECLARE && ir_is_shared(stmt->exprs.items[0]->var))
         refuse_wrong_side(walk, stmt->span, "shared memory", EFFECT_DEVICE);
     if (stmt->kind == STMT_LAUNCH) {
         refuse_wrong_side(walk, stmt->span, "a launch", EFFECT_HOST);
@@ -129,6 +131,7 @@ void lower_program(Context *cx, Program *program) {
     EACH(root, roots)
         if (!root->sides) run_on(&l, root, SIDE_HOST);
     program->functions = l.lowered;
+    program->stage = STAGE_LOWERED;
     for (int i = 0; i < program->exports.count; i++) {
         Export *export = &program->exports.items[i];
         export->entry = make_entry(&l, export, forms[i].function, false);

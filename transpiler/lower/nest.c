@@ -79,12 +79,12 @@ Expr *nest_space(Context *cx, const Nest *nest) {
         PUSH(&cx->arena, stops, LOOP_STOP(axis));
     }
     const Type *bounds = type_buffer(cx, T_I64, MOST_AXES);
-    return ir_expr(cx, EXPR_MAKE, type_opaque(cx, "ndt_box"),
+    return ir_expr(cx, EXPR_MAKE, type_support(cx, "ndt_box"),
                    EXPRS(cx, ir_expr(cx, EXPR_MAKE, bounds, starts), ir_expr(cx, EXPR_MAKE, bounds, stops)));
 }
 
 Expr *box_bound(Context *cx, Expr *box, const char *which, int axis) {
-    return ir_field(cx, T_I64, box, which, axis);
+    return ir_opaque_field(cx, T_I64, box, which, axis);
 }
 
 Expr *estimate_cost(Context *cx, Block block, const Map *changing) {

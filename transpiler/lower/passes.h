@@ -95,13 +95,12 @@ void avoid_waits(Lowerer *l, Function *function);
 // offload.c
 // Turns a function into host code that launches kernels. Returns the place that its calls are made from.
 Place offload(Lowerer *l, Function *function, Place place);
-// Stands for the caller's stream until convention.c gives it a parameter.
-Expr *caller_stream(Context *cx);
 // Fails with the CUDA runtime's message unless `status` is success.
 void check_cuda_status(Context *cx, Block *out, Span span, const char *what, Expr *status);
 
 // grid.c
 enum { REDUCTION_BLOCKS = 2048, REDUCTION_THREADS = 256 };
+enum { MOST_GRID_THREADS = 256 }; // in a block of any prange
 
 typedef struct {
     Expr *plan; // the support code's ndt_grid, for the host to compute
@@ -113,7 +112,8 @@ typedef struct {
 GridShape shape_grid(Lowerer *l, Nest *nest, Var *grid, int blocks, bool is_cold);
 // The value combined over a block, valid in its first thread; or over the threads that share an iteration, in all.
 Expr *reduce_across(Lowerer *l, Span span, const char *scope, Reduction reduction, Expr *value);
-Expr *cuda_index(Context *cx, const char *name, const char *axis);
+// threadIdx.x or the like, as an i64.
+Expr *launch_x(Context *cx, LaunchValue which);
 
 // versions.c
 typedef struct {

@@ -11,8 +11,7 @@ static bool is_cheap(const Expr *expr) {
 // C's `i += step` could overflow, and a prange must be divided by position: count the turns instead.
 static void count_turns(Context *cx, Stmt *loop, Block *out) {
     Var *turn = ir_new_var(cx, arena_format(&cx->arena, "%s_turn", loop->loop.counter->name), T_I64);
-    Expr *count =
-        bounded_let(cx, out, loop->span, "count", ir_intrinsic(cx, intrinsic_find("range_count"), T_I64, loop->exprs));
+    Expr *count = bounded_let(cx, out, loop->span, "count", ir_apply(cx, MEANS_RANGE_COUNT, T_I64, loop->exprs));
     turn->bounded = true;
     turn->bounds = (Interval){0, interval_of(count).high - 1};
     Block body = {0};

@@ -124,8 +124,8 @@ static void follow_block(Turn *t, Block block) {
 
 static bool protect_loop(Stmt *stmt, void *data) {
     Context *cx = data;
-    bool is_serial =
-        stmt->kind == STMT_WHILE || (stmt->kind == STMT_FOR && !stmt->loop.parallel && !stmt->loop.threaded);
+    bool is_serial = stmt->kind == STMT_WHILE ||
+                     (stmt->kind == STMT_FOR && !stmt->loop.parallel && !uses_threads(stmt->loop.schedule));
     if (!is_serial) return true;
     Turn turn = {cx, ir_assigned_vars(cx, stmt->body),
                  .is_library = stmt->span.source && stmt->span.source->is_library};
@@ -134,7 +134,7 @@ static bool protect_loop(Stmt *stmt, void *data) {
     if (!turn.squares) return true;
     Block body = {0};
     ir_add(cx, &body, STMT_EVAL, stmt->span,
-           EXPRS(cx, ir_c_call(cx, "ndt_stay_scalar", T_VOID, EFFECT_WRITES, NO_EXPRS)));
+           EXPRS(cx, ir_support_call(cx, "ndt_stay_scalar", T_VOID, EFFECT_WRITES, NO_EXPRS)));
     ir_extend(cx, &body, stmt->body);
     stmt->body = body;
     return true;

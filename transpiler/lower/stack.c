@@ -2,8 +2,6 @@
 // arrays a small stack should not hold.
 #include "lower/passes.h"
 
-#include <stdlib.h>
-
 enum { UNSEEN_BYTES = 1536 }; // saved registers, temporaries and the frames of CUDA's library
 enum { LARGE_FRAME = 8192 };
 
@@ -31,8 +29,7 @@ static void add_frame(Frames *f, const Function *function) {
     guard_stack(f->cx, function->span);
     EACH(entry, ir_mentioned_vars(f->cx, function->body).entries) {
         const Var *var = entry.key;
-        if (!strings_contain(var->attributes, "__shared__") && !strings_contain(var->attributes, "static"))
-            f->bytes += bytes_of(var->type);
+        if (!(var->storage.qualifiers & (QUALIFIER_SHARED | QUALIFIER_STATIC))) f->bytes += bytes_of(var->type);
     }
     ir_visit_exprs(function->body, add_callee, f);
 }
@@ -44,37 +41,22 @@ Expr *stack_bound(Context *cx, const Function *function) {
 }
 
 void size_stack_guard(Lowerer *l, Function *copy, const Function *function) {
-    Context *cx = l->cx;
-    Expr **test = NULL;
-    EACH(stmt, copy->body) {
-        const Expr *call = stmt->kind == STMT_IF ? stmt->exprs.items[0] : NULL;
-        if (call && call->kind == EXPR_C_CALL && same_text(call->c.name, "ndt_stack_is_low")) test = stmt->exprs.items;
-    }
+    Expr *test = NULL;
+    EACH(stmt, copy->body)
+        if (stmt->kind == STMT_IF && ir_means(stmt->exprs.items[0], MEANS_STACK_TEST)) test = stmt->exprs.items[0];
     if (!test) return;
-    Expr *bytes = stack_bound(cx, function);
-    bool is_large = bytes->integer > LARGE_FRAME;
-    *test = ir_c_call(cx, is_cuda(l) ? "ndt_either_stack_is_low" : "ndt_stack_is_low", T_BOOL, EFFECT_RECURSES,
-                      EXPRS(cx, bytes));
+    Expr *bytes = stack_bound(l->cx, function);
+    test->args = EXPRS(l->cx, bytes);
     // Inlining a function into itself would multiply its frame.
-    Strings attributes = {0};
-    EACH(attribute, copy->attributes) {
-        PUSH(&cx->arena, attributes, attribute);
-        is_large &= !strstr(attribute, "inline");
-    }
-    if (is_large && !is_cuda(l)) PUSH(&cx->arena, attributes, "__attribute__((noinline))");
-    copy->attributes = attributes;
+    if (bytes->integer > LARGE_FRAME && !is_cuda(l) && copy->inlining == INLINE_ALLOWED) copy->inlining = INLINE_NEVER;
 }
 
-// 0 for one that has an attribute which a pointer could not keep.
+// How to align an array on the heap, or 0 if it has a qualifier that a pointer to it could not keep.
 static int alignment_of(const Var *var) {
-    static const char aligned[] = "__attribute__((aligned(";
-    long alignment = 64;
-    EACH(attribute, var->attributes) {
-        if (!starts_with(attribute, aligned)) return 0;
-        long asked = strtol(attribute + strlen(aligned), NULL, 10);
-        if (asked > alignment) alignment = asked;
-    }
-    return (int)alignment;
+    enum { CACHE_LINE = 64 };
+    Storage storage = var->storage;
+    if (storage.qualifiers || storage.attributes.count) return 0;
+    return storage.alignment > CACHE_LINE ? storage.alignment : CACHE_LINE;
 }
 
 // A long list of initial values would become as many statements.

@@ -96,7 +96,7 @@ static void carry(const Sums *sums, Block *out, Span span) {
         Expr *low = ir_var(cx, (Var *)entry.key), *high = ir_var(cx, entry.value);
         Expr *sum = ir_let(cx, out, span, "sum", whole_sum(sums, low->var));
         const char *error = arena_format(&cx->arena, "ndt_sum_error_%s", low->type->name);
-        ir_assign(cx, out, span, low, ir_c_call(cx, error, low->type, 0, EXPRS(cx, high, low)));
+        ir_assign(cx, out, span, low, ir_support_call(cx, error, low->type, 0, EXPRS(cx, high, low)));
         ir_assign(cx, out, span, high, sum);
     }
 }
@@ -118,7 +118,8 @@ Stmt *cut_into_blocks(Context *cx, Block *out, Stmt *loop, int64_t turns) {
     blocks->loop.shaped = true;
     blocks->loop.saturates = !type_holds(T_I64, interval_of(LOOP_STOP(loop)).high + reach->integer);
     LOOP_START(loop) = ir_var(cx, first);
-    LOOP_STOP(loop) = ir_c_call(cx, "ndt_block_stop", T_I64, 0, EXPRS(cx, LOOP_START(loop), LOOP_STOP(loop), reach));
+    LOOP_STOP(loop) =
+        ir_support_call(cx, "ndt_block_stop", T_I64, 0, EXPRS(cx, LOOP_START(loop), LOOP_STOP(loop), reach));
     return blocks;
 }
 
@@ -150,9 +151,8 @@ static void count_in_blocks(const Sums *sums, Block *out, Stmt *loop) {
     int each = (int)most_terms(sums, loop->body), turns = BLOCK_TERMS / each;
     Stmt *blocks = cut_into_blocks(cx, out, loop, turns);
     if (sums->room) {
-        Expr *count = ir_is_int(LOOP_STEP(loop), 1)
-                          ? ir_binary(cx, OP_SUB, LOOP_STOP(loop), LOOP_START(loop))
-                          : ir_intrinsic(cx, intrinsic_find("range_count"), T_I64, loop->exprs);
+        Expr *count = ir_is_int(LOOP_STEP(loop), 1) ? ir_binary(cx, OP_SUB, LOOP_STOP(loop), LOOP_START(loop))
+                                                    : ir_apply(cx, MEANS_RANGE_COUNT, T_I64, loop->exprs);
         Expr *terms = ir_let(cx, &blocks->body, span, "terms",
                              ir_cast(cx, T_I32, ir_binary(cx, OP_MUL, count, ir_i64(cx, each))));
         terms->var->bounded = true;

@@ -65,7 +65,8 @@ Block drop_dead_assignments(Context *cx, Block block) {
 }
 
 static Var *plain_variable(const Expr *expr) {
-    return expr->kind == EXPR_VAR && !ir_lives_in_memory(expr->var) && !expr->var->attributes.count ? expr->var : NULL;
+    return expr->kind == EXPR_VAR && !ir_lives_in_memory(expr->var) && is_plain_storage(&expr->var->storage) ? expr->var
+                                                                                                             : NULL;
 }
 
 typedef struct {

@@ -9,7 +9,7 @@ static bool keeps_value(const Type *to, const Type *from) {
 }
 
 static bool is_volatile(const Expr *expr) {
-    return expr->kind == EXPR_VAR && strings_contain(expr->var->attributes, "volatile");
+    return expr->kind == EXPR_VAR && expr->var->storage.qualifiers & QUALIFIER_VOLATILE;
 }
 
 static bool is_implicit(const Expr *expr) {
@@ -82,7 +82,7 @@ static bool tidy_expr(Expr *expr, void *cx) {
         if (is_integer(arg->type) && type_bits(arg->type) < 32 &&
             (arg->kind == EXPR_SELECT || arg->kind == EXPR_C_CALL || (arg->kind == EXPR_BINARY && is_bitwise(arg->op))))
             ARG(expr, arg_index) = ir_expr(cx, EXPR_CAST, arg->type, EXPRS(cx, arg));
-    if (expr->kind == EXPR_MAKE || (expr->kind == EXPR_C_CALL && starts_with(expr->c.name, "ndt_")))
+    if (expr->kind == EXPR_MAKE || (expr->kind == EXPR_C_CALL && expr->c.origin == FROM_SUPPORT))
         EACH(arg, expr->args) hide_suffix(cx, arg);
     return true;
 }

@@ -36,7 +36,7 @@ static Function *find_helper(Lowerer *l, Span span, const char *verb, const Type
     return helper;
 }
 
-// `function` takes the addresses of the result and of the value, and a size.
+// `function` takes the addresses of the result and of the value, and a size. It is support code, or NULL for memcpy.
 static Expr *through_memory(Lowerer *l, Span span, const char *verb, const char *function, const Type *type,
                             Expr *value, int64_t size) {
     Context *cx = l->cx;
@@ -45,7 +45,9 @@ static Expr *through_memory(Lowerer *l, Span span, const char *verb, const char 
         Expr *result = ir_let(cx, &helper->body, span, "result", ir_zero(cx, type));
         Exprs args = EXPRS(cx, ir_address(cx, result), ir_address(cx, ir_var(cx, helper->params.items[0])),
                            ir_int(cx, T_I32, size));
-        ir_add(cx, &helper->body, STMT_EVAL, span, EXPRS(cx, ir_c_call(cx, function, T_VOID, EFFECT_WRITES, args)));
+        Expr *call = function ? ir_support_call(cx, function, T_VOID, EFFECT_WRITES, args)
+                              : ir_c_call(cx, "__builtin_memcpy", T_VOID, EFFECT_WRITES, args);
+        ir_add(cx, &helper->body, STMT_EVAL, span, EXPRS(cx, call));
         ir_add(cx, &helper->body, STMT_RETURN, span, EXPRS(cx, result));
     }
     return ir_call(cx, helper, EXPRS(cx, value));
@@ -53,7 +55,7 @@ static Expr *through_memory(Lowerer *l, Span span, const char *verb, const char 
 
 Expr *lower_bitcast(Lowerer *l, Span span, const Type *type, Expr *value) {
     if (is_native(l, type) && is_native(l, value->type)) return ir_cast(l->cx, type, value);
-    return through_memory(l, span, "bitcast", "__builtin_memcpy", type, value, type_size(type));
+    return through_memory(l, span, "bitcast", NULL, type, value, type_size(type));
 }
 
 static const char *verb_of(const Expr *expr) {
@@ -75,8 +77,7 @@ static Expr *on_numbers(Context *cx, const Expr *expr, Exprs lanes) {
         Expr *value = ir_binary(cx, expr->op, first, lanes.items[1]);
         return is_comparison(expr->op) ? ir_unary(cx, OP_NEG, ir_cast(cx, T_I32, value)) : value;
     }
-    if (same_text(expr->intrinsic->name, "where"))
-        return ir_select(cx, ir_cast(cx, T_BOOL, first), lanes.items[1], lanes.items[2]);
+    if (ir_means(expr, MEANS_WHERE)) return ir_select(cx, ir_cast(cx, T_BOOL, first), lanes.items[1], lanes.items[2]);
     if (*expr->intrinsic->signature != 'b') return ir_intrinsic(cx, expr->intrinsic, first->type, lanes);
     return ir_unary(cx, OP_NEG, ir_cast(cx, T_I32, ir_intrinsic(cx, expr->intrinsic, T_BOOL, lanes)));
 }
@@ -91,7 +92,7 @@ static Expr *lane_by_lane(Lowerer *l, const Expr *expr, Exprs args) {
          *lane = ir_var(cx, ir_new_var(cx, "lane", T_I64));
     Stmt *loop = ir_for(cx, &helper->body, span, lane->var, ir_i64(cx, 0), ir_i64(cx, type->length), ir_i64(cx, 1));
     loop->loop.shaped = true;
-    loop->loop.pragma = is_cuda(l) ? "unroll" : "omp simd";
+    loop->loop.schedule = is_cuda(l) ? FULLY_UNROLLED : SIMD;
     Exprs lanes = {0};
     EACH(param, helper->params) {
         Expr *value = is_vector(param->type) ? ir_lane(cx, ir_var(cx, param), lane) : ir_var(cx, param);

@@ -134,8 +134,7 @@ static void prove_index(Prover *p, Expr *access, int bit, Expr *length, Expr *in
 // A vector's load or store takes the array's last stride as an argument.
 static void prove_vector_access(Prover *p, Expr *call) {
     EACH(arg, call->args) {
-        if (arg->kind != EXPR_FIELD || !same_text(arg->field.name, "strides") || !is_invariant(arg, &p->changing))
-            continue;
+        if (!ir_is_field(arg, FIELD_STRIDE) || !is_invariant(arg, &p->changing)) continue;
         require(p, OP_EQ, arg, ir_i64(p->cx, 1));
         ARG(call, arg_index) = ir_i64(p->cx, 1);
     }
@@ -232,14 +231,14 @@ static bool may_finish(Block block, bool *continues) {
     return true;
 }
 
-static bool finish_loop(Stmt *stmt, void *data) {
-    const Lowerer *l = data;
+static bool finish_loop(Stmt *stmt, void *unused) {
+    (void)unused;
     if (stmt->kind != STMT_FOR) return true;
     stmt->loop.parallel = false;
     int turns = stmt->loop.unroll;
     bool continues = false;
     if (turns && (may_finish(stmt->body, &continues) || continues)) // gcc warns of a hint on a loop that cannot repeat
-        stmt->loop.pragma = arena_format(&l->cx->arena, is_cuda(l) ? "unroll %d" : "GCC unroll %d", turns);
+        stmt->loop.schedule = UNROLLED(turns);
     return true;
 }
 
@@ -275,13 +274,12 @@ static void add_fast_loop(Shaper *s, Block *out, Stmt *loop) {
         LOOP_START(loop) = run_to_cache_line(cx, out, copy_loop(cx, loop, &s->mentions));
         LOOP_START(loop) = run_in_two_streams(cx, out, copy_loop(cx, loop, &s->mentions));
     }
-    if (vectorises && !reduces) loop->loop.pragma = "omp simd";
+    if (vectorises && !reduces) loop->loop.schedule = SIMD;
     PUSH(&cx->arena, *out, loop);
 }
 
-static Expr *pick(Context *cx, const char *which, Expr *a, Expr *b) {
-    return ir_intrinsic(cx, intrinsic_find(which), T_I64,
-                        EXPRS(cx, ir_copy_expr(cx, a, NULL), ir_copy_expr(cx, b, NULL)));
+static Expr *pick(Context *cx, Meaning which, Expr *a, Expr *b) {
+    return ir_apply(cx, which, T_I64, EXPRS(cx, ir_copy_expr(cx, a, NULL), ir_copy_expr(cx, b, NULL)));
 }
 
 static void version(Shaper *s, Block *out, Stmt *general) {
@@ -294,20 +292,20 @@ static void version(Shaper *s, Block *out, Stmt *general) {
         return;
     }
     if (can_vectorise(s, general) && !general->loop.reductions.count && is_heavy(s, general))
-        general->loop.pragma = "omp simd";
+        general->loop.schedule = SIMD;
     // The first iterations run in the general version until every index has stopped being negative.
     bool splits = guards.lowest.count && !ir_escapes_by(general->body, STMT_BREAK);
     Expr *first = LOOP_START(general);
     EACH(lowest, guards.lowest) {
         if (splits)
-            first = pick(cx, "max", first, lowest);
+            first = pick(cx, MEANS_MAX, first, lowest);
         else
             guards.condition =
                 ir_and(cx, guards.condition,
                        ir_binary(cx, OP_GE, ir_copy_expr(cx, first, NULL), ir_copy_expr(cx, lowest, NULL)));
     }
     if (splits) {
-        first = pick(cx, "min", first, LOOP_STOP(general));
+        first = pick(cx, MEANS_MIN, first, LOOP_STOP(general));
         if (guards.condition) first = ir_select(cx, guards.condition, first, LOOP_STOP(general));
         LOOP_STOP(general) = LOOP_START(fast) = ir_let(cx, out, span, "fast_start", first);
         PUSH(&cx->arena, *out, general);
@@ -329,10 +327,10 @@ static void try_lanes(Shaper *s, Block *out, Stmt *loop) {
     if (ir_block_has_check(fast->body)) return;
     Expr *start = LOOP_START(loop);
     if (guards.lowest.count) {
-        EACH(lowest, guards.lowest) start = pick(cx, "max", start, lowest);
+        EACH(lowest, guards.lowest) start = pick(cx, MEANS_MAX, start, lowest);
         Stmt *head = copy_loop(cx, loop, &s->mentions);
         start = LOOP_STOP(head) = LOOP_START(fast) =
-            ir_let(cx, out, loop->span, "fast_start", pick(cx, "min", start, LOOP_STOP(loop)));
+            ir_let(cx, out, loop->span, "fast_start", pick(cx, MEANS_MIN, start, LOOP_STOP(loop)));
         PUSH(&cx->arena, *out, head);
     }
     LOOP_START(loop) = ir_let(cx, out, loop->span, "rest", start);
@@ -370,5 +368,5 @@ void shape_loops(Lowerer *l, Function *function) {
     // A prange that has not been outlined is in a helper that another one calls.
     Shaper shaper = {l, count_mentions(l->cx, params), !function->is_outlined};
     if (!function->is_cold) function->body = shape_block(&shaper, function->body);
-    ir_visit_stmts(function->body, finish_loop, l);
+    ir_visit_stmts(function->body, finish_loop, NULL);
 }

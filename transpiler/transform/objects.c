@@ -20,8 +20,8 @@ typedef struct {
 Expr *lift_choice(Context *cx, Expr *value) {
     const Expr *choice = value->kind == EXPR_FIELD ? lift_choice(cx, ARG(value, 0)) : NULL;
     if (!choice || choice->kind != EXPR_SELECT) return value;
-    return ir_select(cx, ARG(choice, 0), ir_field(cx, value->type, ARG(choice, 1), value->field.name, -1),
-                     ir_field(cx, value->type, ARG(choice, 2), value->field.name, -1));
+    return ir_select(cx, ARG(choice, 0), ir_same_field(cx, value, ARG(choice, 1)),
+                     ir_same_field(cx, value, ARG(choice, 2)));
 }
 
 static bool count_statement(Stmt *stmt, void *count) {

@@ -274,7 +274,7 @@ static Expr *footprint_expr(Collector *c, const Footprint *footprint, const int 
     for (int axis = 0; axis < c->function->params.items[footprint->param]->type->length; axis++)
         add_reach(c, &axes, &footprint->axes[axis]);
     PUSH(&cx->arena, fields, ir_expr(cx, EXPR_MAKE, type_buffer(cx, T_I64, axes.count), axes));
-    return ir_expr(cx, EXPR_MAKE, type_opaque(cx, "ndt_footprint"), fields);
+    return ir_expr(cx, EXPR_MAKE, type_support(cx, "ndt_footprint"), fields);
 }
 
 static Expr *declare_list(Context *cx, Block *out, Span span, const char *name, const char *type, Exprs items) {
@@ -285,10 +285,9 @@ static Expr *declare_list(Context *cx, Block *out, Span span, const char *name, 
 
 static Expr *argument_expr(Context *cx, Var *param) {
     Expr *array = ir_var(cx, param);
-    const Type *list = type_pointer(cx, T_I64);
-    return ir_expr(cx, EXPR_MAKE, type_opaque(cx, "ndt_argument"),
-                   EXPRS(cx, ir_string(cx, param->name), ir_data(cx, array), ir_field(cx, list, array, "shape", -1),
-                         ir_field(cx, list, array, "strides", -1), ir_i64(cx, param->type->length),
+    return ir_expr(cx, EXPR_MAKE, type_support(cx, "ndt_argument"),
+                   EXPRS(cx, ir_string(cx, param->name), ir_data(cx, array), ir_shape(cx, array, WHOLE_LIST),
+                         ir_stride(cx, array, WHOLE_LIST), ir_i64(cx, param->type->length),
                          ir_i64(cx, type_size(param->type->element))));
 }
 
@@ -313,12 +312,13 @@ void test_overlap(Algebra *algebra, Export *export, Pranges pranges) {
     EACH(footprint, c.footprints) PUSH(&cx->arena, footprints, footprint_expr(&c, &footprint, positions));
     Block body = {0};
     Expr *list = declare_list(cx, &body, span, "arguments", "ndt_argument", arguments);
-    Expr *are_apart = ir_c_call(cx, "ndt_are_apart", T_BOOL, EFFECT_READS,
-                                EXPRS(cx, list, ir_int(cx, T_I32, arguments.count), ir_int(cx, T_I32, written)));
+    Expr *are_apart = ir_support_call(cx, "ndt_are_apart", T_BOOL, EFFECT_READS,
+                                      EXPRS(cx, list, ir_int(cx, T_I32, arguments.count), ir_int(cx, T_I32, written)));
     ir_add(cx, &ir_if(cx, &body, span, are_apart)->body, STMT_RETURN, span, EXPRS(cx, ir_zero(cx, T_BOOL)));
     Exprs args = EXPRS(cx, list, declare_list(cx, &body, span, "footprints", "ndt_footprint", footprints),
                        ir_int(cx, T_I32, footprints.count));
-    ir_add(cx, &body, STMT_RETURN, span, EXPRS(cx, ir_c_call(cx, "ndt_refuse_overlap", T_BOOL, EFFECT_READS, args)));
+    ir_add(cx, &body, STMT_RETURN, span,
+           EXPRS(cx, ir_support_call(cx, "ndt_refuse_overlap", T_BOOL, EFFECT_READS, args)));
     export->overlaps = NEW(&cx->arena, Function);
     *export->overlaps = (Function){arena_format(&cx->arena, "%s_refuses_overlap", function->name), span,
                                    function->params, T_BOOL, body};

@@ -141,7 +141,7 @@ static const char *rewrite_for(Context *cx, const Accumulator *a, const Stmt *st
                             "for a value and its position write `best = max(best, (x, i))` or min; for the last match, "
                             "`%s = max(%s, i)`",
                             name, name);
-    if (strchr(name, '.')) return "for a struct of each iteration's own, make it inside the loop under another name";
+    if (a->var->is_field) return "for a struct of each iteration's own, make it inside the loop under another name";
     if (guard)
         return arena_format(arena, "write `%s = min(%s, i)` for the first match, or `%s = max(%s, i)` for the last",
                             name, name, name, name);

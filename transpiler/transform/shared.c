@@ -253,15 +253,15 @@ static bool prefers_order(const Rewriter *r, const Verdict *verdict) {
 
 static const Intrinsic *native_atomic(Combiner how, const Type *type) {
     if (type_bits(type) < 32) return NULL;
-    if (how.extreme)
-        return how.extreme->spreads_nan && is_float(type)
-                   ? NULL
-                   : intrinsic_find(how.extreme->meaning == MEANS_MIN ? "atomic_min" : "atomic_max");
-    return how.op == OP_MUL ? NULL
-                            : intrinsic_find(how.op == OP_ADD       ? "atomic_add"
-                                             : how.op == OP_BIT_AND ? "atomic_and"
-                                             : how.op == OP_BIT_OR  ? "atomic_or"
-                                                                    : "atomic_xor");
+    if (how.extreme && how.extreme->spreads_nan && is_float(type)) return NULL;
+    if (how.extreme) return intrinsic_for(how.extreme->meaning == MEANS_MIN ? MEANS_ATOMIC_MIN : MEANS_ATOMIC_MAX);
+    switch (how.op) {
+    case OP_ADD: return intrinsic_for(MEANS_ATOMIC_ADD);
+    case OP_BIT_AND: return intrinsic_for(MEANS_ATOMIC_AND);
+    case OP_BIT_OR: return intrinsic_for(MEANS_ATOMIC_OR);
+    case OP_BIT_XOR: return intrinsic_for(MEANS_ATOMIC_XOR);
+    default: return NULL;
+    }
 }
 
 static Function *swapping_update(Rewriter *r, Span span, Combiner how, const Type *type) {
@@ -278,12 +278,12 @@ static Function *swapping_update(Rewriter *r, Span span, Combiner how, const Typ
     const unsigned effects = EFFECT_READS | EFFECT_WRITES | EFFECT_SCALAR;
     Expr *seen = ir_let(
         cx, &function->body, span, "seen",
-        ir_c_call(cx, arena_format(&cx->arena, "ndt_peek_%s", type->name), type, EFFECT_READS, EXPRS(cx, place)));
+        ir_support_call(cx, arena_format(&cx->arena, "ndt_peek_%s", type->name), type, EFFECT_READS, EXPRS(cx, place)));
     Block *attempt = &ir_add(cx, &function->body, STMT_WHILE, span, EXPRS(cx, ir_int(cx, T_BOOL, true)))->body;
     Exprs args = EXPRS(cx, place, ir_address(cx, seen), combiner_apply(cx, how, seen, value));
     Expr *is_done =
         ir_let(cx, attempt, span, "is_done",
-               ir_c_call(cx, arena_format(&cx->arena, "ndt_swap_if_%s", type->name), T_BOOL, effects, args));
+               ir_support_call(cx, arena_format(&cx->arena, "ndt_swap_if_%s", type->name), T_BOOL, effects, args));
     ir_break_unless(cx, attempt, span, ir_unary(cx, OP_NOT, is_done));
     ir_summarize(cx, function);
     return function;

@@ -15,7 +15,7 @@ static bool replace_reads(Expr *expr, void *data) {
     const Expr *made = whole->kind == EXPR_VAR ? map_get_at(&s->members, whole->var) : NULL;
     if (!made) return true;
     Span span = expr->span;
-    if (whole != expr) made = ARG(made, type_field_position(whole->type, expr->field.name));
+    if (whole != expr) made = ARG(made, expr->field.index);
     *expr = *ir_copy_expr(s->cx, made, NULL);
     expr->span = span;
     EACH(member, expr->args) member->span = span;
@@ -66,6 +66,7 @@ Vars split_variables(Context *cx, Function *function, Vars vars) {
             const char *name = var->type->record ? arena_format(&cx->arena, "%s.%s", var->name, field.name)
                                                  : arena_format(&cx->arena, "%s[%d]", var->name, field_index);
             PUSH(&cx->arena, all, ir_new_var(cx, name, field.type));
+            LAST(all)->is_field = var->is_field || var->type->record;
             LAST(all)->starts_as_literal = var->starts_as_literal;
             PUSH(&cx->arena, made->args, ir_var(cx, LAST(all)));
         }

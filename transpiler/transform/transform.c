@@ -53,4 +53,6 @@ void transform_program(Context *cx, Program *program) {
     if (program->functions.count) drop_called_roots(cx, program);
     Map copies = {0};
     for (int i = 0; i < program->exports.count; i++) guard_export(cx, &program->exports.items[i], &copies);
+    program->stage = STAGE_TRANSFORMED;
+    EACH(function, ir_reachable(cx, ir_roots(cx, program))) ir_verify(cx, function, STAGE_TRANSFORMED);
 }

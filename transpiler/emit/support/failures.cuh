@@ -35,8 +35,9 @@ static int ndt_stream_slot(cudaStream_t stream, bool launches) {
 }
 
 //: ndt_graph_fault
+//+ ndt_device_faults
 // The record for what one stream adds to a graph. Each launch of the graph starts afresh, so a failure that has not yet
-// been reported stops none of it. This needs ndt_device_faults.
+// been reported stops none of it.
 static ndt_fault *ndt_graph_fault(ndt_fault *records, cudaStream_t stream, unsigned long long capture) {
     static cudaStream_t streams[NDT_GRAPHS];
     static unsigned long long captures[NDT_GRAPHS];

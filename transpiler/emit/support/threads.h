@@ -23,7 +23,7 @@ __attribute__((destructor)) static void ndt_leave_threads(void) {
 #endif
 
 //: ndt_thread_count
-// Threads start here, so this needs ndt_keep_threads.
+//+ ndt_keep_threads
 #ifdef _OPENMP
 #include <omp.h>
 #define ndt_thread_count() (ndt_host ? ndt_host->count_threads(omp_get_max_threads()) : omp_get_max_threads())
@@ -59,7 +59,8 @@ typedef struct {
 } ndt_landing;
 
 //: ndt_enter_tile
-// Says whether to run it. This needs ndt_thread_count.
+//+ ndt_thread_count
+// Says whether to run the tile.
 #define ndt_enter_tile(landing, is_watched)                                                                            \
     (((landing)->thread = (is_watched) ? ndt_thread_number() : -1) < 0 ||                                              \
      (!setjmp((landing)->point) && ndt_host->enter_tile((landing)->thread, (landing)->point)))

@@ -11,15 +11,12 @@
 #include "lower/passes.h"
 
 static bool find_c_call(Expr *expr, void *found) {
-    if (expr->kind == EXPR_C_CALL)
-        *(bool *)found |= expr->c.foreign || is_one_of(expr->c.name, "printf ndt_printf fprintf");
+    *(bool *)found |= expr->kind == EXPR_C_CALL && (expr->c.origin == FROM_USER || ir_calls(expr, CALL_PRINTS));
     return true;
 }
 
 static bool find_wait(Expr *expr, void *found) {
-    if (expr->kind == EXPR_C_CALL)
-        *(bool *)found |= is_one_of(expr->c.name, "sleep usleep nanosleep clock_nanosleep poll ppoll select epoll_wait "
-                                                  "read write recv send accept waitpid sem_wait getchar fgets");
+    *(bool *)found |= ir_calls(expr, CALL_BLOCKS);
     return true;
 }
 
@@ -34,7 +31,7 @@ static Block with_polls(Context *cx, Block block, bool in_while) {
         PUSH(&cx->arena, out, stmt);
         if (calls_c)
             ir_add(cx, &out, STMT_EVAL, stmt->span,
-                   EXPRS(cx, ir_c_call(cx, "ndt_allow_interrupt", T_VOID, EFFECT_WRITES, NO_EXPRS)));
+                   EXPRS(cx, ir_support_call(cx, "ndt_allow_interrupt", T_VOID, EFFECT_WRITES, NO_EXPRS)));
     }
     return out;
 }

@@ -52,7 +52,7 @@ static TileFunction make_tile_function(Lowerer *l, const Function *parent, const
     Vars params = {0};
     Block body = {0}, after = {0};
     Map through_pointers = {0};
-    PUSH(&cx->arena, params, ir_new_var(cx, "box", type_opaque(cx, "ndt_box")));
+    PUSH(&cx->arena, params, ir_new_var(cx, "box", type_support(cx, "ndt_box")));
     EACH(reduction, nest->reductions) {
         PUSH(&cx->arena, params,
              ir_new_var(cx, arena_format(&cx->arena, "%s_part", reduction.var->name),
@@ -74,8 +74,7 @@ static TileFunction make_tile_function(Lowerer *l, const Function *parent, const
     ir_extend(cx, &body, ir_copy_block(cx, tile_loops(cx, nest, params.items[0]), &through_pointers));
     ir_extend(cx, &body, after);
     tile.function = outline(l, parent, "tile", params, body);
-    PUSH(&cx->arena, tile.function->attributes,
-         "__attribute__((noinline))"); // it is called twice, and is the bulk of the build
+    tile.function->inlining = INLINE_NEVER; // it is called twice, and is the bulk of the build
     return tile;
 }
 
@@ -85,8 +84,8 @@ static Function *make_share_function(Lowerer *l, const Function *parent, Functio
     Context *cx = l->cx;
     Span span = tile->span;
     Var *is_watched = ir_new_var(cx, "is_watched", T_BOOL),
-        *landing = ir_new_var(cx, "landing", type_opaque(cx, "ndt_landing"));
-    PUSH(&cx->arena, landing->attributes, "__attribute__((cleanup(ndt_leave_tile)))");
+        *landing = ir_new_var(cx, "landing", type_support(cx, "ndt_landing"));
+    landing->storage.cleanup = "ndt_leave_tile";
     Function *share = NEW(&cx->arena, Function);
     *share = *tile;
     share->name = arena_format(&cx->arena, "%s_share", parent->name);
@@ -97,7 +96,8 @@ static Function *make_share_function(Lowerer *l, const Function *parent, Functio
     PUSH(&cx->arena, share->params, is_watched);
     ir_add(cx, &share->body, STMT_DECLARE, span, EXPRS(cx, ir_var(cx, landing)));
     Exprs args = EXPRS(cx, ir_address(cx, ir_var(cx, landing)), ir_var(cx, is_watched));
-    Expr *runs = ir_let(cx, &share->body, span, "runs", ir_c_call(cx, "ndt_enter_tile", T_BOOL, EFFECT_WRITES, args));
+    Expr *runs =
+        ir_let(cx, &share->body, span, "runs", ir_support_call(cx, "ndt_enter_tile", T_BOOL, EFFECT_WRITES, args));
     ir_add(cx, &ir_if(cx, &share->body, span, runs)->body, STMT_EVAL, span,
            EXPRS(cx, ir_call(cx, tile, outline_arguments(cx, tile, NO_EXPRS))));
     return share;
@@ -145,8 +145,9 @@ static void run_tiles(Lowerer *l, const Function *parent, Stmt *loop, Block *out
     bool in_vectors = !(ir_block_effects(nest.body) & EFFECT_LOOPS) || suits_lanes(cx, &trial);
     Exprs sizes = EXPRS(cx, nest_space(cx, &nest), ir_int(cx, T_I32, nest.axes.count),
                         estimate_cost(cx, nest.body, &balance.changing), ir_i64(cx, in_vectors ? VECTOR_LANES : 1));
-    Expr *tiles = ir_let(cx, out, span, "tiles", ir_c_call(cx, "ndt_cut", type_opaque(cx, "ndt_tiles"), 0, sizes));
-    Expr *count = ir_field(cx, T_I64, tiles, "count", -1);
+    Expr *tiles =
+        ir_let(cx, out, span, "tiles", ir_support_call(cx, "ndt_cut", type_support(cx, "ndt_tiles"), 0, sizes));
+    Expr *count = ir_opaque_field(cx, T_I64, tiles, "count", WHOLE_LIST);
     Exprs parts = {0};
     EACH(reduction, nest.reductions) {
         const char *name = arena_format(&cx->arena, "%s_parts", reduction.var->name);
@@ -154,33 +155,32 @@ static void run_tiles(Lowerer *l, const Function *parent, Stmt *loop, Block *out
         ir_add(cx, out, STMT_DECLARE, span, EXPRS(cx, LAST(parts)));
     }
 
-    const Type *box = type_opaque(cx, "ndt_box");
+    const Type *box = type_support(cx, "ndt_box");
     Stmt *choice = ir_if(cx, out, span, ir_binary(cx, OP_EQ, count, ir_i64(cx, 1)));
-    Exprs whole = tile_arguments(cx, &tile, ir_field(cx, box, tiles, "space", -1), parts, ir_i64(cx, 0));
+    Exprs whole = tile_arguments(cx, &tile, ir_opaque_field(cx, box, tiles, "space", WHOLE_LIST), parts, ir_i64(cx, 0));
     ir_add(cx, &choice->body, STMT_EVAL, span, EXPRS(cx, ir_call(cx, tile.function, whole)));
     Function *share = make_share_function(l, parent, tile.function);
     Expr *is_watched = ir_let(cx, &choice->orelse, span, "is_watched",
-                              ir_c_call(cx, "ndt_begin_team", T_BOOL, EFFECT_WRITES, NO_EXPRS));
+                              ir_support_call(cx, "ndt_begin_team", T_BOOL, EFFECT_WRITES, NO_EXPRS));
     // Uneven tiles are handed out as threads come free, unless each has a thread: then each stays in one core's cache.
     Block *even = &choice->orelse, *uneven = NULL;
     if (balance.uneven) {
-        Stmt *test =
-            ir_if(cx, even, span, ir_binary(cx, OP_LE, count, ir_c_call(cx, "ndt_thread_count", T_I64, 0, NO_EXPRS)));
+        Stmt *test = ir_if(cx, even, span,
+                           ir_binary(cx, OP_LE, count, ir_support_call(cx, "ndt_thread_count", T_I64, 0, NO_EXPRS)));
         even = &test->body;
         uneven = &test->orelse;
     }
     for (int dynamic = 0; dynamic <= balance.uneven; dynamic++) {
         Expr *own = ir_var(cx, ir_new_var(cx, "tile", T_I64));
         Stmt *shared = ir_for(cx, dynamic ? uneven : even, span, own->var, ir_i64(cx, 0), count, ir_i64(cx, 1));
-        shared->loop.shaped = shared->loop.threaded = true;
-        shared->loop.pragma = arena_format(&cx->arena, "omp parallel for schedule(%s) num_threads(ndt_thread_count())",
-                                           dynamic ? "dynamic" : "static");
-        Exprs args = tile_arguments(cx, &tile, ir_c_call(cx, "ndt_tile", box, 0, EXPRS(cx, ir_address(cx, tiles), own)),
-                                    parts, own);
+        shared->loop.shaped = true;
+        shared->loop.schedule.kind = dynamic ? SCHEDULE_DYNAMIC_THREADS : SCHEDULE_STATIC_THREADS;
+        Exprs args = tile_arguments(
+            cx, &tile, ir_support_call(cx, "ndt_tile", box, 0, EXPRS(cx, ir_address(cx, tiles), own)), parts, own);
         PUSH(&cx->arena, args, is_watched);
         ir_add(cx, &shared->body, STMT_EVAL, span, EXPRS(cx, ir_call(cx, share, args)));
         ir_add(cx, &shared->orelse, STMT_EVAL, span,
-               EXPRS(cx, ir_c_call(cx, "ndt_end_team", T_VOID, EFFECT_WRITES, EXPRS(cx, is_watched))));
+               EXPRS(cx, ir_support_call(cx, "ndt_end_team", T_VOID, EFFECT_WRITES, EXPRS(cx, is_watched))));
     }
     if (parts.count) gather_parts(cx, out, span, nest.reductions, parts, count);
 }

@@ -64,7 +64,7 @@ static bool find_long_loop(Stmt *stmt, void *found) {
 }
 
 bool suits_lanes(Context *cx, Stmt *loop) {
-    Judge judge = {start_lanes(cx, loop, VECTOR_LANES, NULL), false};
+    Judge judge = {start_lanes(cx, loop, VECTOR_LANES, UNSCHEDULED), false};
     ir_visit_stmts(loop->body, find_long_loop, &judge.suits);
     if (ir_block_effects(loop->body) & EFFECT_FAILS || ir_has(loop->body, STMT_CONTINUE)) return false;
     EACH(entry, judge.lanes.varying.entries) {
@@ -102,7 +102,7 @@ static void spread_divergent(Lanes *lanes, Block *out, Block *pending, Stmt *loo
     Expr *any = ir_let(cx, &loop->body, span, "any_live", ir_zero(cx, T_I32));
     ir_assign(cx, pending, span, any, ir_binary(cx, OP_BIT_OR, any, ir_cast(cx, T_I32, ir_var(cx, live))));
     add_segment(lanes, &loop->body, pending, true);
-    LAST(loop->body)->loop.pragma = NULL;
+    LAST(loop->body)->loop.schedule = UNSCHEDULED;
     ir_add(cx, &ir_if(cx, &loop->body, span, ir_binary(cx, OP_EQ, any, ir_zero(cx, T_I32)))->body, STMT_BREAK, span,
            NO_EXPRS);
     PUSH(&cx->arena, *out, loop);
@@ -161,7 +161,7 @@ static void fold_lanes(const Lanes *lanes, Block *out, Reduction reduction, Expr
 Expr *run_in_lanes(Context *cx, Block *out, Stmt *loop) {
     sum_each_turn(cx, loop);
     loop->body = compensate_sums(cx, loop->body, false);
-    Lanes lanes = start_lanes(cx, loop, VECTOR_LANES, "omp simd");
+    Lanes lanes = start_lanes(cx, loop, VECTOR_LANES, SIMD);
     Span span = loop->span;
     Expr *width = ir_i64(cx, lanes.count), *end = whole_groups(&lanes, out);
     if (loop->loop.reductions.count) out = &ir_if(cx, out, span, ir_binary(cx, OP_LT, LOOP_START(loop), end))->body;
@@ -208,18 +208,18 @@ Expr *run_to_cache_line(Context *cx, Block *out, Stmt *loop) {
     if (!output) return start;
     Exprs args = EXPRS(cx, start, LOOP_STOP(loop), output->type->kind == TYPE_ARRAY ? ir_data(cx, output) : output,
                        ir_i64(cx, type_size(output->type->element)));
-    LOOP_STOP(loop) = ir_let(cx, out, loop->span, "aligned", ir_c_call(cx, "ndt_line_start", T_I64, 0, args));
+    LOOP_STOP(loop) = ir_let(cx, out, loop->span, "aligned", ir_support_call(cx, "ndt_line_start", T_I64, 0, args));
     PUSH(&cx->arena, *out, loop);
     return LOOP_STOP(loop);
 }
 
 // Some cores' prefetchers keep too few lines in flight for one stream an array.
 Expr *run_in_two_streams(Context *cx, Block *out, Stmt *loop) {
-    Lanes lanes = start_lanes(cx, loop, VECTOR_LANES, "omp simd");
+    Lanes lanes = start_lanes(cx, loop, VECTOR_LANES, SIMD);
     Span span = loop->span;
     Expr *start = LOOP_START(loop), *width = ir_i64(cx, lanes.count);
     Expr *half = ir_let(cx, out, span, "half",
-                        ir_c_call(cx, "ndt_stream_half", T_I64, 0, EXPRS(cx, start, LOOP_STOP(loop), width)));
+                        ir_support_call(cx, "ndt_stream_half", T_I64, 0, EXPRS(cx, start, LOOP_STOP(loop), width)));
     Expr *middle = ir_let(cx, out, span, "middle", ir_binary(cx, OP_ADD, start, half));
     Stmt *groups = ir_for(cx, out, span, first_lane(cx, &lanes), start, middle, width);
     Expr *side = ir_var(cx, ir_new_var(cx, "side", T_I64)), *first = ir_var(cx, first_lane(cx, &lanes));

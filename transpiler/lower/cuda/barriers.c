@@ -10,7 +10,8 @@
 #include "lower/passes.h"
 
 static Expr *pass_through(Context *cx, const char *name, Expr *value) {
-    return ir_c_call(cx, arena_format(&cx->arena, "%s_%s", name, value->type->name), value->type, 0, EXPRS(cx, value));
+    return ir_support_call(cx, arena_format(&cx->arena, "%s_%s", name, value->type->name), value->type, 0,
+                           EXPRS(cx, value));
 }
 
 static bool is_negative_constant(const Expr *expr) {
@@ -60,7 +61,7 @@ Expr *add_barriers(Context *cx, const Source *file, const Expr *expr, Expr *lowe
     if (!is_integer(expr->type) || expr->type == T_BOOL || lowered->kind == EXPR_CONST) return lowered;
     bool in_library = file && file->is_library;
     // The library's loops and products do such arithmetic only on positions, which nvcc must be able to fold.
-    if (in_library && starts_with(file->name, "ndt/_")) return lowered;
+    if (in_library && file->is_private) return lowered;
     int bits = type_bits(expr->type);
     if (expr->kind == EXPR_CAST && is_integer(ARG(expr, 0)->type))
         return hide_conversion(cx, ARG(expr, 0), lowered, in_library);

@@ -46,15 +46,15 @@ static unsigned trend_of(const Exits *e, const Expr *expr) {
 }
 
 Expr *hide_from_nvcc(Context *cx, Expr *test) {
-    return ir_c_call(cx, "ndt_hidden", T_BOOL, 0, EXPRS(cx, test));
+    Expr *hidden = ir_support_call(cx, "ndt_hidden", T_BOOL, 0, EXPRS(cx, test));
+    hidden->c.traits = CALL_HIDES_TEST;
+    return hidden;
 }
 
 // The loop may end when the test is true, when it is false, or both.
 static Expr *guard_test(const Exits *e, Expr *test, bool if_true, bool if_false) {
     Context *cx = e->cx;
-    if (is_invariant(test, &e->trends) || decided_comparison(test) >= 0 ||
-        (test->kind == EXPR_C_CALL && same_text(test->c.name, "ndt_hidden")))
-        return test;
+    if (is_invariant(test, &e->trends) || decided_comparison(test) >= 0 || ir_calls(test, CALL_HIDES_TEST)) return test;
     if (test->kind == EXPR_UNARY && test->op == OP_NOT)
         return ir_unary(cx, OP_NOT, guard_test(e, ARG(test, 0), if_false, if_true));
     if (test->kind == EXPR_BINARY && is_logical(test->op))

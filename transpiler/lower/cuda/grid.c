@@ -15,21 +15,21 @@ enum {
     MEDIUM_COST = 160
 };
 
-Expr *cuda_index(Context *cx, const char *name, const char *axis) {
-    return ir_cast(cx, T_I64, ir_field(cx, T_U32, ir_c_name(cx, name, T_DIM3, EFFECT_DEVICE), axis, -1));
+Expr *launch_x(Context *cx, LaunchValue which) {
+    return ir_extent(cx, ir_launch_value(cx, which), 0);
 }
 
 Expr *reduce_across(Lowerer *l, Span span, const char *scope, Reduction reduction, Expr *value) {
     Context *cx = l->cx;
     const Type *type = type_promote(value->type);
     Expr *combine = ir_c_name(cx, arena_format(&cx->arena, "ndt_%s_%s", combiner_name(reduction.how), type->name),
-                              type_opaque(cx, "auto"), 0);
+                              type_opaque(cx, "auto"), FROM_SUPPORT);
     if (type->kind == TYPE_TUPLE) {
         combine = ir_expr(cx, EXPR_FUNCTION, combine->type, NO_EXPRS);
         combine->function = lower_function(l, tuple_extreme(l, span, reduction.how.extreme, type), PLACE_INNER);
     }
-    return ir_c_call(cx, arena_format(&cx->arena, "ndt_%s_reduce", scope), type, EFFECT_WRITES,
-                     EXPRS(cx, ir_cast(cx, type, value), combine));
+    return ir_support_call(cx, arena_format(&cx->arena, "ndt_%s_reduce", scope), type, EFFECT_WRITES,
+                           EXPRS(cx, ir_cast(cx, type, value), combine));
 }
 
 // A thread whose iterations are all there, and all plain, runs them unrolled; those at the edges run a general loop.
@@ -52,7 +52,7 @@ static void add_thread_loop(Lowerer *l, Block *out, Stmt *general, int count) {
         out = &choice->orelse;
     }
     general->loop.shaped = true;
-    general->loop.pragma = "unroll 1";
+    general->loop.schedule = NOT_UNROLLED;
     PUSH(&cx->arena, *out, general);
 }
 
@@ -108,7 +108,7 @@ static bool is_reduced(Reductions reductions, const Var *var) {
 }
 
 static void synchronize_group(Context *cx, Block *out, Span span) {
-    ir_add(cx, out, STMT_EVAL, span, EXPRS(cx, ir_c_call(cx, "ndt_group_sync", T_VOID, EFFECT_WRITES, NO_EXPRS)));
+    ir_add(cx, out, STMT_EVAL, span, EXPRS(cx, ir_support_call(cx, "ndt_group_sync", T_VOID, EFFECT_WRITES, NO_EXPRS)));
 }
 
 static void split_inner(const Grouping *g, Block *out, Stmt *loop) {
@@ -127,15 +127,14 @@ static void split_inner(const Grouping *g, Block *out, Stmt *loop) {
     }
     Stmt *split = ir_copy_block(cx, ir_block_of(&loop), &partials).items[0];
     int count = iterations_a_thread(cx, split->body, false, &g->changing);
-    Expr *width = cuda_index(cx, "blockDim", "x"), *reach = ir_binary(cx, OP_MUL, ir_i64(cx, count), width);
+    Expr *width = launch_x(cx, BLOCK_SIZE), *reach = ir_binary(cx, OP_MUL, ir_i64(cx, count), width);
     Expr *first = ir_var(cx, ir_rename(cx, &(Map){0}, split->loop.counter));
     first->var->name = "batch";
     Stmt *batches =
-        ir_for(cx, out, loop->span, first->var,
-               ir_binary(cx, OP_ADD, LOOP_START(split), cuda_index(cx, "threadIdx", "x")), LOOP_STOP(split), reach);
+        ir_for(cx, out, loop->span, first->var, ir_binary(cx, OP_ADD, LOOP_START(split), launch_x(cx, THREAD_INDEX)),
+               LOOP_STOP(split), reach);
     batches->loop.shaped = true;
-    Expr *stop = ir_intrinsic(cx, intrinsic_find("min"), T_I64,
-                              EXPRS(cx, ir_binary(cx, OP_ADD, first, reach), LOOP_STOP(split)));
+    Expr *stop = ir_apply(cx, MEANS_MIN, T_I64, EXPRS(cx, ir_binary(cx, OP_ADD, first, reach), LOOP_STOP(split)));
     split->exprs = EXPRS(cx, first, ir_let(cx, &batches->body, loop->span, "batch_stop", stop), width);
     split->loop.parallel = false;
     add_thread_loop(g->l, &batches->body, split, count);
@@ -153,8 +152,7 @@ static Block share_in_group(const Grouping *g, Block block) {
         if (is_prange(stmt)) {
             split_inner(g, &out, stmt);
         } else if (writes || (var && is_reduced(g->nest->reductions, var))) {
-            Stmt *once =
-                ir_if(cx, &out, stmt->span, ir_binary(cx, OP_EQ, cuda_index(cx, "threadIdx", "x"), ir_i64(cx, 0)));
+            Stmt *once = ir_if(cx, &out, stmt->span, ir_binary(cx, OP_EQ, launch_x(cx, THREAD_INDEX), ir_i64(cx, 0)));
             PUSH(&cx->arena, once->body, stmt);
         } else {
             stmt->body = share_in_group(g, stmt->body);
@@ -181,26 +179,26 @@ GridShape shape_grid(Lowerer *l, Nest *nest, Var *grid, int blocks, bool is_cold
     if (grouped) {
         Expr *length = ir_binary(cx, OP_SUB, LOOP_STOP(g.walker), LOOP_START(g.walker));
         length = is_invariant(length, &g.changing) ? ir_copy_expr(cx, length, NULL) : ir_i64(cx, 128);
-        shape.plan = ir_c_call(cx, "ndt_plan_groups", plan_type, 0,
-                               EXPRS(cx, nest_space(cx, nest), ir_int(cx, T_I32, rank), length, most_blocks));
+        shape.plan = ir_support_call(cx, "ndt_plan_groups", plan_type, 0,
+                                     EXPRS(cx, nest_space(cx, nest), ir_int(cx, T_I32, rank), length, most_blocks));
         nest->body = share_in_group(&g, nest->body);
     } else {
-        shape.plan = ir_c_call(cx, "ndt_plan_threads", plan_type, 0,
-                               EXPRS(cx, nest_space(cx, nest), ir_int(cx, T_I32, rank), ir_int(cx, T_I32, count),
-                                     ir_int(cx, T_I32, threads), most_blocks));
+        shape.plan = ir_support_call(cx, "ndt_plan_threads", plan_type, 0,
+                                     EXPRS(cx, nest_space(cx, nest), ir_int(cx, T_I32, rank), ir_int(cx, T_I32, count),
+                                           ir_int(cx, T_I32, threads), most_blocks));
     }
 
     EACH(reduction, nest->reductions)
         ir_assign(cx, &shape.body, span, ir_var(cx, reduction.var), reduction_identity(cx, reduction));
     Var *tile = ir_new_var(cx, "tile", T_I64);
-    Stmt *tiles = ir_for(cx, &shape.body, span, tile, cuda_index(cx, "blockIdx", "x"),
-                         ir_field(cx, T_I64, ir_var(cx, grid), "count", -1), cuda_index(cx, "gridDim", "x"));
+    Stmt *tiles = ir_for(cx, &shape.body, span, tile, launch_x(cx, BLOCK_INDEX),
+                         ir_opaque_field(cx, T_I64, ir_var(cx, grid), "count", WHOLE_LIST), launch_x(cx, GRID_SIZE));
     tiles->loop.shaped = true;
     Exprs args = EXPRS(cx, ir_var(cx, grid), ir_var(cx, tile), ir_int(cx, T_I32, rank));
     if (!grouped) PUSH(&cx->arena, args, ir_int(cx, T_I32, count));
-    Expr *box = ir_let(
-        cx, &tiles->body, span, "box",
-        ir_c_call(cx, grouped ? "ndt_group_box" : "ndt_thread_box", type_opaque(cx, "ndt_box"), EFFECT_DEVICE, args));
+    Expr *box = ir_let(cx, &tiles->body, span, "box",
+                       ir_support_call(cx, grouped ? "ndt_group_box" : "ndt_thread_box", type_support(cx, "ndt_box"),
+                                       EFFECT_DEVICE, args));
     int walked = grouped || rank == 1 ? rank - 1 : rank - 2;
     EACH(axis, nest->axes)
         if (axis_index != walked)

@@ -31,7 +31,7 @@ static void batch_operations(Batcher *b, Expr *expr) {
     bool conditional = ir_is_conditional(expr);
     EACH(arg, expr->args)
         if (!conditional || !arg_index) batch_operations(b, arg);
-    bool is_root = expr->kind == EXPR_INTRINSIC && same_text(expr->intrinsic->name, "sqrt");
+    bool is_root = ir_means(expr, MEANS_SQRT);
     if (expr->type != T_F32 || !(is_root || (expr->kind == EXPR_BINARY && expr->op == OP_DIV)) ||
         needs_order(b, expr) || is_invariant(expr, &b->lanes->varying))
         return;
@@ -39,14 +39,15 @@ static void batch_operations(Batcher *b, Expr *expr) {
     Exprs arrays = EXPRS(cx, batch_array(b, result));
     EACH(arg, expr->args) PUSH(&cx->arena, arrays, batch_array(b, ir_let(cx, &b->pending, span, "operand", arg)->var));
     add_segment(b->lanes, &b->segments, &b->pending, false);
-    ir_add(cx, &b->segments, STMT_EVAL, span,
-           EXPRS(cx, ir_c_call(cx, is_root ? "ndt_sqrt_lanes" : "ndt_divide_lanes", T_VOID, EFFECT_WRITES, arrays)));
+    ir_add(
+        cx, &b->segments, STMT_EVAL, span,
+        EXPRS(cx, ir_support_call(cx, is_root ? "ndt_sqrt_lanes" : "ndt_divide_lanes", T_VOID, EFFECT_WRITES, arrays)));
     *expr = *ir_var(cx, result);
 }
 
 Expr *run_batched(Context *cx, Block *out, Stmt *copy, Stmt *original) {
     enum { BATCH = 4 };
-    Lanes lanes = start_lanes(cx, copy, BATCH, "unroll");
+    Lanes lanes = start_lanes(cx, copy, BATCH, FULLY_UNROLLED);
     Block declarations = {0}, ordered = {0};
     Batcher b = {&lanes, &declarations};
     if (!ir_is_int(LOOP_STEP(copy), 1) ||
@@ -80,12 +81,12 @@ Expr *run_batched(Context *cx, Block *out, Stmt *copy, Stmt *original) {
     connect_segments(&lanes, &declarations, ir_var(cx, batches->loop.counter));
     ir_extend(cx, &declarations, b.segments);
     batches->body = declarations;
-    original->loop.pragma = "unroll 1";
+    original->loop.schedule = NOT_UNROLLED;
     return end;
 }
 
 bool run_interleaved(Context *cx, Block *out, Stmt *loop, int count) {
-    Lanes lanes = start_lanes(cx, loop, count, "unroll");
+    Lanes lanes = start_lanes(cx, loop, count, FULLY_UNROLLED);
     if (ir_escapes_by(loop->body, STMT_CONTINUE)) return false;
     EACH(entry, lanes.varying.entries)
         if (ir_lives_in_memory(entry.key)) return false;
@@ -163,13 +164,13 @@ void prefetch_stencils(Context *cx, Block *out, const Stmt *loop, int count) {
         Expr *lane = ir_var(cx, ir_new_var(cx, "lane", T_I64));
         Stmt *lanes = ir_for(cx, out, loop->span, lane->var, ir_i64(cx, 0), ir_i64(cx, count), ir_i64(cx, 1));
         lanes->loop.shaped = true;
-        lanes->loop.pragma = "unroll";
+        lanes->loop.schedule = FULLY_UNROLLED;
         Map at_lane = {0};
         Expr *counter = ir_var(cx, ir_rename(cx, &at_lane, loop->loop.counter));
         ir_assign(cx, &lanes->body, loop->span, counter,
                   ir_binary(cx, OP_ADD, LOOP_START(loop), ir_binary(cx, OP_MUL, lane, LOOP_STEP(loop))));
         Exprs address = EXPRS(cx, ir_address(cx, ir_copy_expr(cx, loads->leader, &at_lane)));
         ir_add(cx, &lanes->body, STMT_EVAL, loop->span,
-               EXPRS(cx, ir_c_call(cx, "ndt_prefetch", T_VOID, EFFECT_WRITES, address)));
+               EXPRS(cx, ir_support_call(cx, "ndt_prefetch", T_VOID, EFFECT_WRITES, address)));
     }
 }

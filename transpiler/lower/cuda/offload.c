@@ -20,16 +20,11 @@ typedef struct {
     Block pending;  // for the next kernel of one thread
     Map in_pending; // the variables that it mentions
     Functions kernels;
-    VEC(Stmt *) waits;
     bool calls_failing;
 } Offloader;
 
 static void add(Offloader *o, Map *set, const Var *var) {
     map_set_at(&o->cx->arena, set, var, (void *)var);
-}
-
-Expr *caller_stream(Context *cx) {
-    return ir_c_name(cx, "", type_opaque(cx, "cudaStream_t"), 0);
 }
 
 void check_cuda_status(Context *cx, Block *out, Span span, const char *what, Expr *status) {
@@ -41,7 +36,7 @@ void check_cuda_status(Context *cx, Block *out, Span span, const char *what, Exp
 static Expr *new_field(Offloader *o, const char *name, const Type *type) {
     name = arena_format(&o->cx->arena, "%s_%d", name, o->state_type->fields.count);
     PUSH(&o->cx->arena, o->state_type->fields, {name, type});
-    return ir_field(o->cx, type, ir_var(o->cx, o->state), name, -1);
+    return ir_member(o->cx, ir_var(o->cx, o->state), o->state_type->fields.count - 1);
 }
 
 static Expr *field_of(Offloader *o, const Var *var) {
@@ -59,7 +54,7 @@ static void launch(Offloader *o, Block *out, Span span, const char *suffix, Vars
     Function *kernel = outline(o->l, o->function, suffix, first, body);
     kernel->is_global = true;
     PUSH(&cx->arena, o->kernels, kernel);
-    Exprs exprs = EXPRS(cx, blocks, threads, ir_i64(cx, 0), caller_stream(cx));
+    Exprs exprs = EXPRS(cx, blocks, threads, ir_i64(cx, 0), ir_stream(cx));
     EACH(arg, outline_arguments(cx, kernel, NO_EXPRS)) PUSH(&cx->arena, exprs, arg);
     ir_add(cx, out, STMT_LAUNCH, span, exprs)->kernel = kernel;
 }
@@ -112,10 +107,10 @@ static Expr *fetch(Offloader *o, Block *out, Span span, const Var *var) {
     Context *cx = o->cx;
     flush(o, out);
     Expr *copy = ir_let(cx, out, span, var->name, ir_zero(cx, var->type));
-    Exprs args = EXPRS(cx, ir_address(cx, copy), ir_address(cx, field_of(o, var)), caller_stream(cx));
+    Exprs args = EXPRS(cx, ir_address(cx, copy), ir_address(cx, field_of(o, var)), ir_stream(cx));
     check_cuda_status(cx, out, span, "the device failed",
-                      ir_c_call(cx, "ndt_fetch", T_I32, EFFECT_HOST | EFFECT_WRITES, args));
-    PUSH(&cx->arena, o->waits, ir_if(cx, out, span, ir_int(cx, T_BOOL, false)));
+                      ir_support_call(cx, "ndt_fetch", T_I32, EFFECT_HOST | EFFECT_WRITES, args));
+    ir_add(cx, out, STMT_WAIT, span, NO_EXPRS);
     return copy;
 }
 
@@ -128,9 +123,10 @@ static Expr *host_value(Offloader *o, Block *out, Span span, Expr *expr) {
 }
 
 static Expr *is_first_thread(Context *cx) {
-    return ir_binary(cx, OP_EQ,
-                     ir_binary(cx, OP_ADD, cuda_index(cx, "threadIdx", "x"), cuda_index(cx, "threadIdx", "y")),
-                     ir_i64(cx, 0));
+    return ir_binary(
+        cx, OP_EQ,
+        ir_binary(cx, OP_ADD, launch_x(cx, THREAD_INDEX), ir_extent(cx, ir_launch_value(cx, THREAD_INDEX), 1)),
+        ir_i64(cx, 0));
 }
 
 // Each block stores its share, and one more block combines them in a fixed order.
@@ -143,12 +139,11 @@ static void add_reductions(Offloader *o, const Nest *nest, Expr *blocks, Block *
         Expr *share =
             ir_let(cx, body, span, "block_part", reduce_across(o->l, span, "block", reduction, ir_var(cx, var)));
         ir_assign(cx, &ir_if(cx, body, span, is_first_thread(cx))->body, span,
-                  ir_at(cx, parts, cuda_index(cx, "blockIdx", "x")), share);
+                  ir_at(cx, parts, launch_x(cx, BLOCK_INDEX)), share);
 
         Expr *part = ir_let(cx, finish, span, "part", ir_cast(cx, share->type, reduction_identity(cx, reduction)));
-        Stmt *loop =
-            ir_for(cx, finish, span, block, cuda_index(cx, "threadIdx", "x"), blocks, ir_i64(cx, REDUCTION_THREADS));
-        loop->loop.pragma = "unroll 8";
+        Stmt *loop = ir_for(cx, finish, span, block, launch_x(cx, THREAD_INDEX), blocks, ir_i64(cx, REDUCTION_THREADS));
+        loop->loop.schedule = UNROLLED(8);
         ir_assign(cx, &loop->body, span, part,
                   combiner_apply(cx, reduction.how, part, ir_at(cx, parts, ir_var(cx, block))));
         Expr *all = ir_let(cx, finish, span, "all_parts", reduce_across(o->l, span, "block", reduction, part));
@@ -195,7 +190,7 @@ static void launch_nest(Offloader *o, Block *out, Stmt *loop, Expr *flag) {
     Expr *space = nest_space(cx, &nest);
     bool guessed = guess_axes(o, &nest), is_recut = guessed || flag;
     if (!is_recut) flush(o, out);
-    Var *grid = ir_new_var(cx, "grid", type_opaque(cx, "ndt_grid")),
+    Var *grid = ir_new_var(cx, "grid", type_support(cx, "ndt_grid")),
         *plan = is_recut ? ir_new_var(cx, "plan", grid->type) : grid;
     GridShape shape = shape_grid(o->l, &nest, grid, guessed || nest.reductions.count ? REDUCTION_BLOCKS : INT32_MAX,
                                  o->function->is_cold);
@@ -204,7 +199,7 @@ static void launch_nest(Offloader *o, Block *out, Stmt *loop, Expr *flag) {
     if (is_recut) {
         Exprs args = EXPRS(cx, ir_var(cx, plan), space, ir_int(cx, T_I32, nest.axes.count),
                            flag ? flag : ir_int(cx, T_BOOL, true));
-        queue_assignment(o, span, grid, ir_c_call(cx, "ndt_recut_grid", grid->type, 0, args));
+        queue_assignment(o, span, grid, ir_support_call(cx, "ndt_recut_grid", grid->type, 0, args));
         flush(o, out);
     }
 
@@ -218,12 +213,12 @@ static void launch_nest(Offloader *o, Block *out, Stmt *loop, Expr *flag) {
             ir_assign(cx, &body, span, ir_var(cx, var), field_of(o, var));
     }
     ir_extend(cx, &body, ir_copy_block(cx, shape.body, &in_place));
-    Expr *blocks = ir_field(cx, T_I32, ir_var(cx, plan), "blocks", -1);
+    Expr *blocks = ir_opaque_field(cx, T_I32, ir_var(cx, plan), "blocks", WHOLE_LIST);
     add_reductions(o, &nest, ir_cast(cx, T_I64, blocks), &body, &finish);
     Block *unless_empty = &ir_if(cx, out, span, ir_binary(cx, OP_GT, blocks, ir_zero(cx, T_I32)))->body;
     launch(o, unless_empty, span, "grid", (Vars){&grid, !is_recut, 1}, body, blocks,
-           ir_field(cx, T_DIM3, ir_var(cx, plan), "threads", -1));
-    PUSH(&cx->arena, LAST(o->kernels)->attributes, "__launch_bounds__(256)");
+           ir_opaque_field(cx, T_DIM3, ir_var(cx, plan), "threads", WHOLE_LIST));
+    LAST(o->kernels)->most_threads = MOST_GRID_THREADS;
     if (finish.count)
         launch(o, out, span, "combine", (Vars){0}, finish, ir_int(cx, T_I32, 1), ir_int(cx, T_I32, REDUCTION_THREADS));
     EACH(reduction, nest.reductions) {
@@ -368,10 +363,9 @@ static Block offload_block(Offloader *o, Block block, bool ends_function) {
     return out;
 }
 
-// `fetch` leaves an `if` that never holds as a place for the wait, until it is known whether one is needed.
-static void settle_wait(Stmt *stmt, Block *out, void *cx) {
-    bool is_wait = stmt->kind == STMT_IF && ir_is_int(stmt->exprs.items[0], 0);
-    ir_extend(cx, out, is_wait ? stmt->body : ir_block_of(&stmt));
+// `fetch` has waited for its value already, so the wait after it serves only to learn of a failure.
+static void drop_wait(Stmt *stmt, Block *out, void *cx) {
+    if (stmt->kind != STMT_WAIT) ir_extend(cx, out, ir_block_of(&stmt));
 }
 
 Place offload(Lowerer *l, Function *function, Place place) {
@@ -395,22 +389,19 @@ Place offload(Lowerer *l, Function *function, Place place) {
     // Once device code has failed, later kernels do nothing, and the host learns of it whenever it waits.
     bool guarded = place == PLACE_GUARDED || o.calls_failing;
     EACH(kernel, o.kernels) guarded |= (kernel->effects & EFFECT_FAILS) != 0;
-    if (guarded) {
+    if (guarded)
         EACH(kernel, o.kernels) kernel->effects |= EFFECT_FAILS;
-        EACH(wait, o.waits)
-            ir_add(
-                cx, &wait->body, STMT_EVAL, wait->span,
-                EXPRS(cx, ir_c_call(cx, "ndt_wait", T_VOID, EFFECT_HOST | EFFECT_FAILS, EXPRS(cx, caller_stream(cx)))));
-    }
+    else
+        body = ir_rewrite(cx, body, drop_wait, cx);
     if (o.state_type->fields.count) {
-        Expr *owner = ir_let(cx, &prologue, function->span, "scratch", ir_zero(cx, type_opaque(cx, "ndt_scratch")));
+        Expr *owner = ir_let(cx, &prologue, function->span, "scratch", ir_zero(cx, type_support(cx, "ndt_scratch")));
         ir_assign(cx, &prologue, function->span, ir_var(cx, o.state), ir_zero(cx, o.state->type));
-        Exprs args = EXPRS(cx, ir_address(cx, owner), ir_address(cx, ir_var(cx, o.state)), caller_stream(cx));
+        Exprs args = EXPRS(cx, ir_address(cx, owner), ir_address(cx, ir_var(cx, o.state)), ir_stream(cx));
         o.state->addressed = false; // nothing else changes it, and the kernels take a copy
         check_cuda_status(cx, &prologue, function->span, "cannot allocate device memory",
-                          ir_c_call(cx, "ndt_allocate", T_I32, EFFECT_HOST | EFFECT_WRITES, args));
+                          ir_support_call(cx, "ndt_allocate", T_I32, EFFECT_HOST | EFFECT_WRITES, args));
     }
-    ir_extend(cx, &prologue, ir_rewrite(cx, body, settle_wait, cx));
+    ir_extend(cx, &prologue, body);
     function->body = prologue;
     return guarded ? PLACE_GUARDED : PLACE_TOP;
 }

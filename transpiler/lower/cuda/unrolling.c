@@ -15,7 +15,7 @@ static bool is_launch_size(const Expr *step) {
     if (step->kind == EXPR_CAST) return is_launch_size(ARG(step, 0));
     if (step->kind == EXPR_BINARY && step->op == OP_MUL)
         return is_launch_size(ARG(step, 0)) && is_launch_size(ARG(step, 1));
-    return step->kind == EXPR_FIELD && ARG(step, 0)->kind == EXPR_C_NAME;
+    return ir_is_launch_extent(step);
 }
 
 static bool range_is_safe(const Stmt *loop) {
@@ -50,7 +50,7 @@ static bool while_is_safe(const Stmt *loop) {
 static bool limit_loop(Stmt *stmt, void *unused) {
     (void)unused;
     if (stmt->kind == STMT_FOR ? !range_is_safe(stmt) : stmt->kind == STMT_WHILE && !while_is_safe(stmt))
-        stmt->loop.pragma = "unroll 1";
+        stmt->loop.schedule = NOT_UNROLLED;
     return true;
 }
 
