@@ -50,7 +50,7 @@ static void compile(void *data) {
     eval_main(ev, "main", syntax_decode(cx, "main.py", "main.py", file_from(&cx->arena, input.data)));
     Options options = {.no_check = input.length & 2, .debug = input.length & 4};
     options.target = input.length & 1 ? NDT_CUDA : NDT_CPU;
-    Program *program = check_program(ev, options, (Wanted){WANT_FAULTS});
+    Program *program = check_program(ev, options, (Wanted){WANT_FAULTS}, drop_impossible_failures);
     transform_program(cx, program);
     lower_program(cx, program);
     emit_program(cx, program);

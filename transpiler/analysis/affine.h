@@ -177,7 +177,7 @@ bool is_power_of_two(const Atom *atom);
 Form power_in(Algebra *algebra, const Term *term);
 bool form_is_power(Algebra *algebra, Form form);
 
-// bounds.c
+// form_bounds.c
 // Writes the form as `slope * atom + rest`. False if the atom is in a higher power.
 bool form_split(Algebra *algebra, Form form, const Atom *atom, Form *slope, Form *rest);
 

@@ -1,5 +1,6 @@
 // Works out what is known of an expression's value, and notes the reads that it makes.
 #include "analysis/ends.h"
+#include "analysis/ranges/ranges.h"
 #include "analysis/tracer.h"
 
 static Symbol *new_symbol(Tracer *t, int kind, Variance variance) {

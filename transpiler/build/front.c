@@ -55,7 +55,7 @@ Checked check_kernel_file(Context *cx, const Request *request, Bytes content) {
     // The file names its target as it runs, and its constants may depend on that.
     if (!request->target_given && asks_for_cuda(ev))
         ev = run_kernel_file(cx, request, source, options.target = NDT_CUDA);
-    Program *program = check_program(ev, options, request->wanted);
+    Program *program = check_program(ev, options, request->wanted, drop_impossible_failures);
     transform_program(cx, program);
     return (Checked){program, ev->probes};
 }

@@ -23,9 +23,13 @@ typedef struct {
     bool with_imports; // what the file imports counts as its own
 } Wanted;
 
+// Rewrites a function that has just been checked. How a call is checked depends on whether the callee can fail, so this
+// cannot wait until the whole program has been.
+typedef void Simplifier(Context *cx, Function *function);
+
 // Checks every instance that is wanted, and reports every error that it can. The program holds the rest, so that the
 // next stage can add its own errors to the same report.
-Program *check_program(Evaluator *ev, Options options, Wanted wanted);
+Program *check_program(Evaluator *ev, Options options, Wanted wanted, Simplifier *simplify);
 // The loop of this kind for operands of the instance's own dtypes.
 ndt_part plain_loop(const ndt_op_info *op, int instance, int kind);
 

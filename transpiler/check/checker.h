@@ -74,6 +74,7 @@ typedef struct {
     Evaluator *ev;
     Context *cx;
     Program *program;
+    Simplifier *simplify;
     Map instances, spec_args;
     Map literal_results; // from a function to its result's type with T_WEAK for each passed literal, if it has any
     Span prelude_caller; // the user's call, which answers for what a prelude function raises

@@ -118,21 +118,6 @@ static void guard_recursion(Context *cx, Function *function) {
     function->body = body;
 }
 
-static void keep_if_possible(Stmt *stmt, Block *out, void *cx) {
-    bool guards =
-        stmt->kind == STMT_IF && !stmt->orelse.count && stmt->body.count == 1 && stmt->body.items[0]->kind == STMT_FAIL;
-    if (!guards || decided_comparison(stmt->exprs.items[0]) || ir_has_check(stmt->exprs.items[0]))
-        ir_extend(cx, out, ir_block_of(&stmt));
-}
-
-// A function that cannot fail needs no record of failures: a step of gridDim.x * blockDim.x is never zero.
-static void drop_impossible_failures(Context *cx, Function *function) {
-    if (!ir_has(function->body, STMT_FAIL) && !ir_block_has_check(function->body)) return;
-    find_bounds(cx, function);
-    ir_drop_needless_checks(function->body);
-    function->body = ir_rewrite(cx, function->body, keep_if_possible, cx);
-}
-
 static void check_body(void *data) {
     Instance *instance = data;
     Unit *unit = instance->unit;
@@ -172,7 +157,7 @@ static void check_body(void *data) {
     if (c.function->is_global && c.function->result != T_VOID)
         fail_at(cx, ast->span, "a __global__ function must return None");
     if (c.def->carried) carry_halves(cx, c.function, c.def->carried);
-    drop_impossible_failures(cx, c.function);
+    unit->simplify(cx, c.function);
     if (c.function->calls_itself) guard_recursion(cx, c.function);
     ir_summarize(cx, c.function);
     ir_verify(cx, c.function, STAGE_CHECKED);

@@ -116,11 +116,11 @@ bool asks_for_cuda(const Evaluator *ev) {
     return false;
 }
 
-Program *check_program(Evaluator *ev, Options options, Wanted wanted) {
+Program *check_program(Evaluator *ev, Options options, Wanted wanted, Simplifier *simplify) {
     Context *cx = ev->cx;
     Program *program = NEW(ev->arena, Program);
     *program = (Program){ev->main->name, ev->main->source, options};
-    Unit unit = {ev, cx, program};
+    Unit unit = {ev, cx, program, simplify};
     Map exported = {0};
     EACH(module, ev->python_modules) adopt_module(program, ev->arena, module);
     EACH(entry, ev->main->globals->names.entries) {

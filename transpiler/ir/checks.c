@@ -1,4 +1,4 @@
-// What the checks on an operation are about, and which of them the ranges of its operands make needless.
+// What the checks on an operation are about: which operand, and for a power which values of it.
 #include "ir/ir.h"
 
 bool ir_has_check(const Expr *expr) {
@@ -63,42 +63,7 @@ Expr *ir_power_limits(const Expr *power, Interval *limits) {
     return exponent;
 }
 
-static bool lies_within(const Expr *value, Interval limits) {
-    Interval known = is_vector(value->type)
-                         ? (Interval){type_lowest(value->type->element), type_highest(value->type->element)}
-                         : interval_of(value);
-    return known.low >= limits.low && known.high <= limits.high;
-}
-
-static bool is_harmless_operand(const Expr *expr) {
-    const Expr *operand = ir_checked_operand(expr);
-    BigInt highest = type_highest(T_U64);
-    if (ir_means(expr, MEANS_POSITION)) {
-        BigInt length = interval_of(ARG(expr, 1)).low;
-        return lies_within(operand, (Interval){-length, length - 1});
-    }
-    if (expr->kind != EXPR_BINARY) return false;
-    if (expr->op != OP_FLOORDIV && expr->op != OP_MOD) return lies_within(operand, (Interval){0, highest});
-    return lies_within(operand, (Interval){1, highest}) || lies_within(operand, (Interval){-highest, -1});
-}
-
-static bool cannot_overflow(const Expr *power) {
-    Interval limits;
-    const Expr *varying = ir_power_limits(power, &limits);
-    if (varying || is_vector(power->type)) return varying && lies_within(varying, limits);
-    Interval base = interval_of(ARG(power, 0));
-    BigInt size = base.high > -base.low ? base.high : -base.low;
-    return ir_power_fits(power->type, size, interval_of(ARG(power, 1)).high);
-}
-
-static bool drop_if_needless(Expr *expr, void *unused) {
-    (void)unused;
-    if (expr->kind == EXPR_ELEMENT) return true;
-    if (expr->checks & CHECK_OPERAND && is_harmless_operand(expr)) expr->checks &= (uint8_t)~CHECK_OPERAND;
-    if (expr->checks & CHECK_OVERFLOW && cannot_overflow(expr)) expr->checks &= (uint8_t)~CHECK_OVERFLOW;
-    return true;
-}
-
-void ir_drop_needless_checks(Block block) {
-    ir_visit_exprs(block, drop_if_needless, NULL);
+const Stmt *ir_vector_failure(const Stmt *stmt) {
+    const Stmt *only = stmt->kind == STMT_IF && stmt->body.count == 1 ? stmt->body.items[0] : NULL;
+    return only && only->kind == STMT_FAIL && only->site->elements ? only : NULL;
 }

@@ -36,16 +36,27 @@ static double fixed_cost(Block block, int depth) {
     return cost;
 }
 
-double most_turns(const Stmt *loop) {
-    if (loop->kind != STMT_FOR) return INFINITY;
-    if (loop->loop.most_turns) return loop->loop.most_turns;
-    Interval start = interval_of(LOOP_START(loop)), stop = interval_of(LOOP_STOP(loop)),
-             step = interval_of(LOOP_STEP(loop));
-    double up = step.high > 0 ? (double)(stop.high - start.low) / fmax((double)step.low, 1) : 0;
-    double down = step.low < 0 ? (double)(start.high - stop.low) / fmax((double)-step.high, 1) : 0;
-    return ceil(fmax(fmax(up, down), 1));
-}
-
 double ir_cost(Block block) {
     return fixed_cost(block, 0);
+}
+
+Expr *estimate_cost(Context *cx, Block block, const Map *changing) {
+    Expr *varying = NULL;
+    double fixed = 0;
+    EACH(stmt, block) {
+        if (stmt->kind != STMT_FOR || !ir_is_int(LOOP_STEP(stmt), 1) || !is_invariant(LOOP_START(stmt), changing) ||
+            !is_invariant(LOOP_STOP(stmt), changing)) {
+            fixed += ir_cost(ir_block_of(&stmt));
+            continue;
+        }
+        Expr *trips = ir_cast(cx, T_F64, ir_binary(cx, OP_SUB, LOOP_STOP(stmt), LOOP_START(stmt))),
+             *each = estimate_cost(cx, stmt->body, changing);
+        if (trips->kind == EXPR_CONST && each->kind == EXPR_CONST)
+            fixed += trips->real * each->real;
+        else
+            varying = varying ? ir_binary(cx, OP_ADD, varying, ir_binary(cx, OP_MUL, trips, each))
+                              : ir_binary(cx, OP_MUL, trips, each);
+    }
+    Expr *cost = ir_real(cx, T_F64, fmax(fixed, 1));
+    return varying ? ir_copy_expr(cx, ir_binary(cx, OP_ADD, cost, varying), NULL) : cost;
 }

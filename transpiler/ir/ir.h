@@ -531,31 +531,6 @@ static inline bool is_prange(const Stmt *stmt) {
     return stmt->kind == STMT_FOR && stmt->loop.parallel;
 }
 
-// inline.c
-
-// Adds the body of `callee`, a private copy of the function called, to `out`, and gives its result or NULL. An argument
-// that is a variable, or that `changing` spares, is written in its parameter's place. `changing` may be NULL.
-Expr *ir_inline_call(Context *cx, Block *out, Span span, const Expr *call, Function *callee, const Map *changing);
-// Makes whatever follows a `break` in the block depend on `flag`, which the break clears in its place.
-Block break_by_flag(Context *cx, Block block, Var *flag);
-// Adds the block to `out` with a flag in place of each `return`, whose value goes to `result`.
-void return_by_flag(Context *cx, Block *out, Span span, Block block, Var *result);
-
-// bounds.c
-
-void find_bounds(Context *cx, const Function *function);
-Interval interval_of(const Expr *expr);
-// The same if the outermost +, - and * are taken not to wrap.
-Interval ideal_interval(const Expr *expr);
-// As ir_let, and the variable keeps what is known of the value.
-Expr *bounded_let(Context *cx, Block *out, Span span, const char *name, Expr *value);
-// Whether this one integer operation can leave its type's range.
-bool may_overflow(const Expr *expr);
-// What the ranges make of a comparison: 1 or 0, or -1 if they leave it open.
-int decided_comparison(const Expr *expr);
-// Whether the ranges allow a test to come out that way.
-bool may_give(const Expr *test, bool truth);
-
 // effects.c
 
 unsigned ir_expr_effects(const Expr *expr);
@@ -581,8 +556,8 @@ bool ir_power_fits(const Type *type, BigInt base, BigInt exponent);
 // For an integer power with a constant on one side: the other operand, and the values of it that do not overflow.
 // Otherwise NULL.
 Expr *ir_power_limits(const Expr *power, Interval *limits);
-// Clears the checks that the ranges of the operands rule out. The variables must have their bounds.
-void ir_drop_needless_checks(Block block);
+// The failure inside an `if` that tests whether all of a vector's elements are in an array, or NULL.
+const Stmt *ir_vector_failure(const Stmt *stmt);
 
 // facts.c
 
@@ -609,15 +584,24 @@ Expr *combiner_identity(Context *cx, Combiner combiner, const Type *type);
 Expr *combiner_apply(Context *cx, Combiner combiner, const Expr *so_far, Expr *more);
 // Says whether results of the two operations can be combined, and leaves in `all` the one that does it.
 bool combiner_join(Combiner *all, Combiner one);
+Expr *reduction_identity(Context *cx, Reduction reduction);
+// Adds the statement that combines a partial result into `so_far`.
+void add_partial(Context *cx, Block *out, Span span, Reduction reduction, Expr *so_far, Expr *partial);
+
+static inline bool is_float_sum(Reduction reduction) {
+    return is_float(reduction.var->type) && !reduction.how.extreme && reduction.how.op == OP_ADD;
+}
+
 // As in the names of the support code.
 const char *combiner_name(Combiner combiner);
 const Intrinsic *extreme_intrinsic(Meaning meaning, bool spreads_nan);
 
 // cost.c
 
-// The most times that a loop can run its body, which is infinite for a `while`.
-double most_turns(const Stmt *loop);
+// About how many operations one run of the block takes. A loop counts as a fixed number of iterations.
 double ir_cost(Block block);
+// The same as an f64 expression that uses the bounds of loops, where those depend on no variable in `changing`.
+Expr *estimate_cost(Context *cx, Block block, const Map *changing);
 
 // dump.c and verify.c
 

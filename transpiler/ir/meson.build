@@ -1,12 +1,10 @@
 compiler_sources += files(
-  'bounds.c',
   'build.c',
   'checks.c',
   'cost.c',
   'dump.c',
   'effects.c',
   'facts.c',
-  'inline.c',
   'intrinsics.c',
   'reductions.c',
   'types.c',

@@ -48,3 +48,12 @@ const char *combiner_name(Combiner combiner) {
     default: return "xor";
     }
 }
+
+Expr *reduction_identity(Context *cx, Reduction reduction) {
+    return combiner_identity(cx, reduction.how, reduction.var->type);
+}
+
+void add_partial(Context *cx, Block *out, Span span, Reduction reduction, Expr *so_far, Expr *partial) {
+    ir_assign(cx, out, span, so_far, combiner_apply(cx, reduction.how, so_far, partial))->assign.is_term =
+        is_float_sum(reduction);
+}

@@ -1,20 +1,14 @@
-// How functions call each other, fail, and are called from C.
+// The calling convention: how lowered functions call each other and fail.
+//
+//     def half(n: int) -> int:                static bool half(ndt_fault *fault, int64_t n, int64_t *result) {
+//         if n % 2: raise ValueError    to        if (n & 1) return ndt_fail(fault, 1, 0, 0);
+//         return n // 2                           *result = n >> 1;
+//                                                 return false;
+//                                             }
 //
 // A function that can fail takes a fault record, returns whether it failed, and gives its result through a pointer.
-// One that cannot is a plain C function. Host code that launches also takes its caller's stream.
+// One that cannot is a plain C function. Host code that launches kernels also takes its caller's stream.
 #include "lower/passes.h"
-
-static const Type *fault_type(Context *cx) {
-    return type_pointer(cx, type_support(cx, "ndt_fault"));
-}
-
-static bool takes_stream(const Function *function) {
-    return function->effects & EFFECT_HOST && !function->is_global;
-}
-
-static bool returns_status(const Function *function) {
-    return function->effects & EFFECT_FAILS && !function->is_global;
-}
 
 // nvcc may move a load through a restricted pointer above the wait of a kernel that is launched early.
 static const Var *restricted_param(const Function *kernel) {
@@ -51,11 +45,11 @@ typedef struct {
     bool in_loop, in_threads;
 } Caller;
 
-static Exprs call_arguments(const Caller *c, const Function *callee, Expr *fault, Expr *const *given, int count) {
+Exprs call_arguments(Context *cx, const Function *callee, Expr *fault, Expr *stream, Exprs given) {
     Exprs args = {0};
-    if (callee->effects & EFFECT_FAILS) PUSH(&c->cx->arena, args, fault);
-    if (takes_stream(callee)) PUSH(&c->cx->arena, args, c->stream);
-    for (int i = 0; i < count; i++) PUSH(&c->cx->arena, args, given[i]);
+    if (callee->effects & EFFECT_FAILS) PUSH(&cx->arena, args, fault);
+    if (takes_stream(callee)) PUSH(&cx->arena, args, stream);
+    EACH(arg, given) PUSH(&cx->arena, args, arg);
     return args;
 }
 
@@ -64,7 +58,7 @@ static bool bind_call(Expr *expr, void *data) {
     if (expr->kind == EXPR_STREAM) *expr = *c->stream;
     if (expr->kind == EXPR_CALL) {
         expr->function = lower_function(c->l, expr->function, c->place);
-        expr->args = call_arguments(c, expr->function, c->fault, expr->args.items, expr->args.count);
+        expr->args = call_arguments(c->cx, expr->function, c->fault, c->stream, expr->args);
     }
     return true;
 }
@@ -134,7 +128,8 @@ static void lower_launch(const Caller *c, Block *out, Stmt *stmt) {
     }
     c->l->program->device_can_fail |= (stmt->kernel->effects & EFFECT_FAILS) != 0;
     Expr *fault = ir_support_call(cx, "ndt_device_fault", fault_type(cx), 0, EXPRS(cx, c->stream));
-    Exprs args = call_arguments(c, stmt->kernel, fault, exprs + LAUNCH_ARGUMENTS, stmt->exprs.count - LAUNCH_ARGUMENTS);
+    Exprs given = {exprs + LAUNCH_ARGUMENTS, stmt->exprs.count - LAUNCH_ARGUMENTS, 0};
+    Exprs args = call_arguments(cx, stmt->kernel, fault, c->stream, given);
     stmt->exprs = EXPRS(cx, exprs[LAUNCH_GRID], exprs[LAUNCH_BLOCK], exprs[LAUNCH_SHARED], stream);
     EACH(arg, args) PUSH(&cx->arena, stmt->exprs, arg);
     PUSH(&cx->arena, *out, stmt);
@@ -188,8 +183,7 @@ static Block convert_block(const Caller *c, Block block) {
     return out;
 }
 
-// Where a thread's share of the work ends.
-static void fence_streams(Lowerer *l, Block *out, const Function *function) {
+void fence_streams(Lowerer *l, Block *out, const Function *function) {
     if (function->effects & EFFECT_STREAMS && !is_cuda(l))
         ir_add(l->cx, out, STMT_EVAL, function->span,
                EXPRS(l->cx, ir_support_call(l->cx, "ndt_stream_fence", T_VOID, EFFECT_WRITES, NO_EXPRS)));
@@ -224,82 +218,4 @@ void apply_convention(Lowerer *l, const Function *prepared, Function *lowered, P
     if (lowered->result != T_VOID && ir_falls_through(body))
         ir_add(cx, &body, STMT_RETURN, lowered->span, EXPRS(cx, ir_zero(cx, lowered->result)));
     lowered->body = ir_copy_block(cx, body, NULL); // later passes mark nodes, so none may be shared
-}
-
-static void give_results(Context *cx, Function *entry, Expr *value, const char *name) {
-    if (value->type->kind == TYPE_TUPLE) {
-        EACH(field, value->type->fields)
-            give_results(cx, entry, ir_member(cx, value, field_index),
-                         value->type->record ? arena_format(&cx->arena, "%s_%s", name, field.name)
-                                             : arena_format(&cx->arena, "%s_%d", name, field_index));
-        return;
-    }
-    PUSH(&cx->arena, entry->params, ir_new_var(cx, name, type_pointer(cx, value->type)));
-    ir_assign(cx, &entry->body, entry->span, ir_at(cx, ir_var(cx, LAST(entry->params)), ir_i64(cx, 0)), value);
-}
-
-Function *make_entry(Lowerer *l, const Export *export, Function *lowered, bool is_suspect) {
-    Context *cx = l->cx;
-    Span span = lowered->span;
-    const Type *result_type = export->function->result;
-    Function *entry = NEW(&cx->arena, Function);
-    *entry = (Function){export->name, span, .result = T_I32};
-    Exprs given = {0};
-    EACH(param, export->function->params) {
-        PUSH(&cx->arena, entry->params, ir_new_var(cx, param->name, param->type));
-        PUSH(&cx->arena, given, ir_var(cx, LAST(entry->params)));
-    }
-    Var *stream = ir_new_var(cx, "stream", type_pointer(cx, T_VOID));
-    Caller c = {l, cx, entry, .stream = ir_cast(cx, T_STREAM, ir_var(cx, stream))};
-    bool waits = takes_stream(lowered) && (result_type != T_VOID || is_suspect);
-    if (returns_status(lowered) || waits)
-        c.fault = ir_address(cx, ir_let(cx, &entry->body, span, "fault", ir_zero(cx, fault_type(cx)->element)));
-    Expr *call = ir_call(cx, lowered, call_arguments(&c, lowered, c.fault, given.items, given.count)), *failed = NULL,
-         *result = NULL;
-    if (result_type != T_VOID)
-        result = ir_let(cx, &entry->body, span, "value", returns_status(lowered) ? ir_zero(cx, result_type) : call);
-    if (returns_status(lowered)) {
-        if (result) PUSH(&cx->arena, call->args, ir_address(cx, result));
-        failed = call;
-    } else if (!result) {
-        ir_add(cx, &entry->body, STMT_EVAL, span, EXPRS(cx, call));
-    }
-    if (waits) {
-        Expr *wait = ir_support_call(cx, result ? "ndt_wait" : "ndt_wait_unless_captured", T_BOOL, EFFECT_HOST,
-                                     EXPRS(cx, c.fault, c.stream));
-        failed = failed ? ir_binary(cx, OP_OR, failed, wait) : wait;
-    }
-    if (failed) {
-        Exprs args = is_cuda(l) ? EXPRS(cx, c.fault, c.stream) : EXPRS(cx, c.fault);
-        ir_add(cx, &ir_if(cx, &entry->body, span, failed)->body, STMT_RETURN, span,
-               EXPRS(cx, ir_support_call(cx, "ndt_report", T_I32, EFFECT_WRITES, args)));
-    }
-    fence_streams(l, &entry->body, lowered);
-    if (result) give_results(cx, entry, result, "result");
-    if (is_cuda(l)) PUSH(&cx->arena, entry->params, stream);
-    ir_add(cx, &entry->body, STMT_RETURN, span, EXPRS(cx, ir_zero(cx, T_I32)));
-    place_declarations(cx, entry);
-    return entry;
-}
-
-// Puts an `if` on a test of the entry's parameters at its start, and gives the block that it runs.
-static Block *open_with_test(Context *cx, Function *entry, Function *test, bool outcome) {
-    Exprs given = {0};
-    Block body = {0};
-    for (int i = 0; i < test->params.count; i++) PUSH(&cx->arena, given, ir_var(cx, entry->params.items[i]));
-    Expr *call = ir_call(cx, test, given);
-    Stmt *choice = ir_if(cx, &body, entry->span, outcome ? call : ir_unary(cx, OP_NOT, call));
-    ir_extend(cx, &body, entry->body);
-    entry->body = body;
-    return &choice->body;
-}
-
-void divert_entry(Context *cx, Function *entry, Function *test, const Function *other) {
-    Map renamed = {0};
-    EACH(param, other->params) map_set_at(&cx->arena, &renamed, param, ir_var(cx, entry->params.items[param_index]));
-    *open_with_test(cx, entry, test, false) = ir_copy_block(cx, other->body, &renamed);
-}
-
-void fail_entry_if(Context *cx, Function *entry, Function *test) {
-    ir_add(cx, open_with_test(cx, entry, test, true), STMT_RETURN, entry->span, EXPRS(cx, ir_int(cx, T_I32, 1)));
 }

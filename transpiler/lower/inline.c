@@ -1,10 +1,11 @@
 // Chooses the calls to inline in code that is to run in lanes or to be queued for a GPU.
+#include "transform/inline.h"
 #include "lower/passes.h"
 
 enum { MOST_INLINED = 16, MOST_INLINED_LAUNCHERS = 64 };
 
 static Expr *expand_call(Lowerer *l, Block *out, Span span, const Expr *call, const Map *changing) {
-    return ir_inline_call(l->cx, out, span, call, prepared_copy(l, call->function), changing);
+    return inline_call(l->cx, out, span, call, prepared_copy(l, call->function), changing);
 }
 
 typedef struct {

@@ -1,4 +1,5 @@
-// Runs the passes on each function as a call first needs it, then works out which side of a CUDA module runs what.
+// Runs the passes of passes.h on each function, as a call first needs it. A function with a prange is lowered once
+// for each Place that it is called from.
 #include "lower/passes.h"
 
 static Function *lower_variant(Lowerer *l, Function *checked, Place place, bool offloads) {
@@ -37,62 +38,6 @@ Function *lower_function(Lowerer *l, Function *checked, Place place) {
     if (!(checked->effects & EFFECT_PARALLEL) || checked->is_global || checked->is_outlined) place = PLACE_INNER;
     Function *lowered = map_get_at(&l->variants[place], checked);
     return lowered ? lowered : lower_variant(l, checked, place, is_cuda(l) && place != PLACE_INNER);
-}
-
-typedef struct {
-    Lowerer *l;
-    Side side;
-} SideWalk;
-
-static void run_on(Lowerer *l, Function *function, Side side);
-
-static void refuse_wrong_side(const SideWalk *walk, Span span, const char *name, unsigned effects) {
-    Context *cx = walk->l->cx;
-    if (effects & (EFFECT_HOST | EFFECT_DEVICE) && !is_cuda(walk->l))
-        fail_with_help(cx, span, "use --target cuda", "%s needs CUDA, and the target is the CPU", name);
-    if (effects & EFFECT_DEVICE && walk->side == SIDE_HOST)
-        fail_with_help(cx, span, "a kernel has c_attrs=[\"__global__\"]",
-                       "%s is for device code, and this runs on the host", name);
-    if (effects & EFFECT_HOST && walk->side == SIDE_DEVICE)
-        fail_at(cx, span, "%s is for host code, and this runs on the device", name);
-}
-
-static bool follow_expr(Expr *expr, void *data) {
-    const SideWalk *walk = data;
-    if (expr->kind == EXPR_CALL && expr->function->is_builtin)
-        refuse_wrong_side(walk, expr->span, expr->function->name, expr->function->effects);
-    if (expr->kind == EXPR_CALL || (expr->kind == EXPR_FUNCTION && !expr->function->is_global))
-        run_on(walk->l, expr->function, walk->side);
-    if (!expr->span.source) return true; // lowering puts its own code on the right side
-    if (expr->kind == EXPR_SHARED_MEMORY) refuse_wrong_side(walk, expr->span, "shared memory", EFFECT_DEVICE);
-    if (expr->kind == EXPR_LAUNCH_VALUE)
-        refuse_wrong_side(walk, expr->span, LAUNCH_VALUE_NAMES[expr->launch_value], EFFECT_DEVICE);
-    if (expr->kind == EXPR_C_CALL) {
-        bool is_missing = ir_calls(expr, CALL_NEEDS_HOST) && walk->side == SIDE_DEVICE;
-        refuse_wrong_side(walk, expr->span, expr->c.name, is_missing ? EFFECT_HOST : expr->c.effects);
-    }
-    return true;
-}
-
-static bool follow_stmt(Stmt *stmt, void *data) {
-    const SideWalk *walk = data;
-    if (stmt->kind == STMT_DECLARE && ir_is_shared(stmt->exprs.items[0]->var))
-        refuse_wrong_side(walk, stmt->span, "shared memory", EFFECT_DEVICE);
-    if (stmt->kind == STMT_LAUNCH) {
-        refuse_wrong_side(walk, stmt->span, "a launch", EFFECT_HOST);
-        run_on(walk->l, stmt->kernel, SIDE_DEVICE);
-    }
-    return true;
-}
-
-static void run_on(Lowerer *l, Function *function, Side side) {
-    if (function->sides & side) return;
-    guard_stack(l->cx, function->span);
-    function->sides |= side;
-    SideWalk walk = {l, side};
-    if (function->is_global) refuse_wrong_side(&walk, function->span, "a __global__ function", EFFECT_DEVICE);
-    ir_visit_stmts(function->body, follow_stmt, &walk);
-    ir_visit_exprs(function->body, follow_expr, &walk);
 }
 
 static Function *lower_export(Lowerer *l, Function *function) {

@@ -1,7 +1,10 @@
-// What the CPU and the GPU need alike from a prange: its index space, its cost, its reductions, and a function of it.
+// Joins nested pranges into one index space, which the CPU cuts into tiles and the GPU into blocks.
+//
+//     for j in prange(w):                  n = 2 * h                        before the nest
+//         n = 2 * h                        j in [0, w), i in [0, n)         the axes; j goes last, since it
+//         for i in prange(n):       to         a[i, j] = 0                  walks through memory
+//             a[i, j] = 0
 #include "lower/passes.h"
-
-#include <math.h>
 
 // Joins the prange that ends the body to the nest, if all that comes before it can move out of the nest or into it.
 static bool join_inner(Lowerer *l, Nest *nest, Block *before) {
@@ -85,66 +88,4 @@ Expr *nest_space(Context *cx, const Nest *nest) {
 
 Expr *box_bound(Context *cx, Expr *box, const char *which, int axis) {
     return ir_opaque_field(cx, T_I64, box, which, axis);
-}
-
-Expr *estimate_cost(Context *cx, Block block, const Map *changing) {
-    Expr *varying = NULL;
-    double fixed = 0;
-    EACH(stmt, block) {
-        if (stmt->kind != STMT_FOR || !ir_is_int(LOOP_STEP(stmt), 1) || !is_invariant(LOOP_START(stmt), changing) ||
-            !is_invariant(LOOP_STOP(stmt), changing)) {
-            fixed += ir_cost(ir_block_of(&stmt));
-            continue;
-        }
-        Expr *trips = ir_cast(cx, T_F64, ir_binary(cx, OP_SUB, LOOP_STOP(stmt), LOOP_START(stmt))),
-             *each = estimate_cost(cx, stmt->body, changing);
-        if (trips->kind == EXPR_CONST && each->kind == EXPR_CONST)
-            fixed += trips->real * each->real;
-        else
-            varying = varying ? ir_binary(cx, OP_ADD, varying, ir_binary(cx, OP_MUL, trips, each))
-                              : ir_binary(cx, OP_MUL, trips, each);
-    }
-    Expr *cost = ir_real(cx, T_F64, fmax(fixed, 1));
-    return varying ? ir_copy_expr(cx, ir_binary(cx, OP_ADD, cost, varying), NULL) : cost;
-}
-
-Function *outline(Lowerer *l, const Function *parent, const char *suffix, Vars first, Block body) {
-    Context *cx = l->cx;
-    Function *function = NEW(&cx->arena, Function);
-    *function = (Function){arena_format(&cx->arena, "%s_%s", parent->name, suffix),
-                           parent->span,
-                           .result = T_VOID,
-                           .body = body,
-                           .is_outlined = true,
-                           .is_cold = parent->is_cold};
-    Map own = ir_assigned_vars(cx, body);
-    EACH(var, first) {
-        PUSH(&cx->arena, function->params, var);
-        map_set_at(&cx->arena, &own, var, var);
-    }
-    EACH(entry, ir_mentioned_vars(cx, body).entries)
-        if (!map_get_at(&own, entry.key)) PUSH(&cx->arena, function->params, entry.value);
-    if (function->params.count > MOST_PARAMS)
-        fail_at(cx, parent->span, "a prange in '%s' uses more than %d variables from outside it", parent->name,
-                MOST_PARAMS);
-    ir_summarize(cx, function);
-    function->effects &= ~(unsigned)EFFECT_PARALLEL;
-    return function;
-}
-
-Exprs outline_arguments(Context *cx, const Function *outlined, Exprs first) {
-    Exprs args = {0};
-    EACH(param, outlined->params)
-        PUSH(&cx->arena, args,
-             param_index < first.count ? ir_copy_expr(cx, first.items[param_index], NULL) : ir_var(cx, param));
-    return args;
-}
-
-Expr *reduction_identity(Context *cx, Reduction reduction) {
-    return combiner_identity(cx, reduction.how, reduction.var->type);
-}
-
-void add_partial(Context *cx, Block *out, Span span, Reduction reduction, Expr *so_far, Expr *partial) {
-    ir_assign(cx, out, span, so_far, combiner_apply(cx, reduction.how, so_far, partial))->assign.is_term =
-        is_float_sum(reduction);
 }

@@ -2,6 +2,7 @@
 #ifndef NDTC_PASSES_H
 #define NDTC_PASSES_H
 
+#include "analysis/ranges/ranges.h"
 #include "lower/lower.h"
 
 // Where a function is called from, which decides what its pranges become.
@@ -28,6 +29,10 @@ static inline bool is_cuda(const Lowerer *l) {
 // lower.c
 Function *lower_function(Lowerer *l, Function *checked, Place place);
 
+// sides.c
+// Marks the function and all that it calls or launches with the side that runs them.
+void run_on(Lowerer *l, Function *function, Side side);
+
 // prepare.c
 // A private copy in which loop bounds do not change, steps cannot overflow, and variables have their bounds.
 Function *prepared_copy(Lowerer *l, const Function *function);
@@ -53,19 +58,12 @@ Nest collect_nest(Lowerer *l, Stmt *loop, Block *before);
 // The bounds as the support code's ndt_box.
 Expr *nest_space(Context *cx, const Nest *nest);
 Expr *box_bound(Context *cx, Expr *box, const char *which, int axis);
-// Operations in one run of the block, as an f64 that can be computed while only `changing` is unknown.
-Expr *estimate_cost(Context *cx, Block block, const Map *changing);
+
+// outline.c
 // Makes a function of `body`, whose parameters are `first` and then the variables that it reads but never sets.
 Function *outline(Lowerer *l, const Function *parent, const char *suffix, Vars first, Block body);
 // The arguments for a call of it: `first`, then those variables.
 Exprs outline_arguments(Context *cx, const Function *outlined, Exprs first);
-Expr *reduction_identity(Context *cx, Reduction reduction);
-// Adds the statement that combines a partial result into `so_far`.
-void add_partial(Context *cx, Block *out, Span span, Reduction reduction, Expr *so_far, Expr *partial);
-
-static inline bool is_float_sum(Reduction reduction) {
-    return is_float(reduction.var->type) && !reduction.how.extreme && reduction.how.op == OP_ADD;
-}
 
 // sums.c
 // With `on_host` a prange is left for its kernel, and counts as one term.
@@ -77,10 +75,10 @@ void sum_each_turn(Context *cx, Stmt *loop);
 // block. The caller puts it in the new loop's body.
 Stmt *cut_into_blocks(Context *cx, Block *out, Stmt *loop, int64_t turns);
 
-// threads.c
+// cpu/threads.c
 void share_among_threads(Lowerer *l, Function *function);
 
-// residence.c. `on_device` holds the variables that device code sets.
+// cuda/residence.c. `on_device` holds the variables that device code sets.
 bool needs_host(Stmt *stmt);
 bool needs_device(Context *cx, const Map *on_device, Block block);
 bool is_device_value(Context *cx, const Map *on_device, Expr *expr);
@@ -89,16 +87,16 @@ Map vars_in_memory(Context *cx, Block block);
 // Adds those that the block would move there.
 void predict_device_vars(Context *cx, Map *on_device, Block block);
 
-// predicate.c
+// cuda/predicate.c
 void avoid_waits(Lowerer *l, Function *function);
 
-// offload.c
+// cuda/offload.c
 // Turns a function into host code that launches kernels. Returns the place that its calls are made from.
 Place offload(Lowerer *l, Function *function, Place place);
 // Fails with the CUDA runtime's message unless `status` is success.
 void check_cuda_status(Context *cx, Block *out, Span span, const char *what, Expr *status);
 
-// grid.c
+// cuda/grid.c
 enum { REDUCTION_BLOCKS = 2048, REDUCTION_THREADS = 256 };
 enum { MOST_GRID_THREADS = 256 }; // in a block of any prange
 
@@ -116,20 +114,15 @@ Expr *reduce_across(Lowerer *l, Span span, const char *scope, Reduction reductio
 Expr *launch_x(Context *cx, LaunchValue which);
 
 // versions.c
-typedef struct {
-    Expr *condition; // NULL if there is none
-    Exprs lowest;    // the counter must be at least each of these
-} Guards;
-
-// Marks the loop's accesses as unit-stride and in range, and returns what must hold for that. With `per_thread` the
-// loop is a CUDA thread's few iterations, and everything goes into the condition.
-Guards assume_fast_accesses(Lowerer *l, Stmt *loop, bool per_thread);
 // A copy with variables of its own for those that `outside`, a count of a whole function's mentions, has only here.
 Stmt *copy_loop(Context *cx, Stmt *loop, const Map *outside);
+
+// shape.c
+// Whether the loop has so few iterations that the C compiler will unroll it.
 bool is_short_loop(const Stmt *stmt);
 void shape_loops(Lowerer *l, Function *function);
 
-// vectorize.c
+// cpu/vectorize.c
 enum { VECTOR_LANES = 32 };
 
 // Whether running VECTOR_LANES iterations of this prange in step would let the C compiler vectorise its inner loops.
@@ -141,7 +134,7 @@ Expr *run_in_lanes(Context *cx, Block *out, Stmt *loop);
 Expr *run_to_cache_line(Context *cx, Block *out, Stmt *loop);
 Expr *run_in_two_streams(Context *cx, Block *out, Stmt *loop);
 
-// interleave.c
+// cuda/interleave.c
 void prefetch_stencils(Context *cx, Block *out, const Stmt *loop, int count);
 // Runs exactly `count` iterations with all their loads before their stores. False if the body does not allow it.
 bool run_interleaved(Context *cx, Block *out, Stmt *loop, int count);
@@ -159,7 +152,7 @@ Block inline_parallel_calls(Lowerer *l, Block block);
 // checks.c
 void insert_checks(Context *cx, Function *function);
 
-// exits.c
+// cuda/exits.c
 // For device code: works round a fault in nvcc's count of a loop's turns.
 void guard_loop_exits(Context *cx, Function *function);
 Expr *hide_from_nvcc(Context *cx, Expr *test);
@@ -167,11 +160,11 @@ Expr *hide_from_nvcc(Context *cx, Expr *test);
 // squares.c
 void protect_squares(Context *cx, Function *function);
 
-// barriers.c
+// cuda/barriers.c
 // For CUDA: `lowered`, which was made from `expr` of `file`, in a form that nvcc compiles correctly.
 Expr *add_barriers(Context *cx, const Source *file, const Expr *expr, Expr *lowered);
 
-// unrolling.c
+// cuda/unrolling.c
 // For device code: works round a fault in how ptxas unrolls.
 void limit_unrolling(Function *function);
 
@@ -183,7 +176,7 @@ void size_stack_guard(Lowerer *l, Function *copy, const Function *function);
 // For the CPU: marks the local arrays that go to the heap where a thread's stack is small.
 void find_large_arrays(Context *cx, Function *function);
 
-// polls.c
+// cpu/polls.c
 // For the CPU: lets the host interrupt a call that spends its time in C functions.
 void add_polls(Context *cx, Function *function);
 
@@ -203,6 +196,24 @@ Expr *lower_bitcast(Lowerer *l, Span span, const Type *type, Expr *value);
 // The signature that C sees: a fault record and a stream first, and a result pointer last, as each is needed.
 Function *lowered_signature(Context *cx, const Function *function, unsigned effects);
 void apply_convention(Lowerer *l, const Function *prepared, Function *lowered, Place place);
+// The arguments for a call of a lowered function: the fault record and the stream if it takes them, and then `given`.
+Exprs call_arguments(Context *cx, const Function *callee, Expr *fault, Expr *stream, Exprs given);
+// Adds a fence if the function stores past the cache. It goes where a thread's share of the work ends.
+void fence_streams(Lowerer *l, Block *out, const Function *function);
+
+static inline const Type *fault_type(Context *cx) {
+    return type_pointer(cx, type_support(cx, "ndt_fault"));
+}
+
+static inline bool takes_stream(const Function *function) {
+    return function->effects & EFFECT_HOST && !function->is_global;
+}
+
+static inline bool returns_status(const Function *function) {
+    return function->effects & EFFECT_FAILS && !function->is_global;
+}
+
+// entry.c
 // With `is_suspect` the call is likely to fail, so on CUDA it waits, and itself reports the error.
 Function *make_entry(Lowerer *l, const Export *export, Function *lowered, bool is_suspect);
 // Makes `entry` do as `other`, which has its signature, where `test` of its parameters is false.

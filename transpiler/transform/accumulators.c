@@ -6,6 +6,7 @@
 // Short helpers on the way from an accumulator back to itself are inlined, tuples and structs there are split, and the
 // temporaries are substituted. The loop's meaning does not change.
 #include "analysis/updates.h"
+#include "transform/inline.h"
 #include "transform/passes.h"
 
 enum { MOST_ROUNDS = 16, COSTLIEST_HELPER = 400 };
@@ -76,7 +77,7 @@ static void inline_carrier(Stmt *stmt, Block *out, void *data) {
     if (call && call->kind == EXPR_CALL && carries(e, call) && !ir_is_library(call->function) &&
         !(call->function->effects & (EFFECT_RECURSES | EFFECT_PARALLEL)) &&
         (is_prange(e->loop) || ir_cost(call->function->body) <= COSTLIEST_HELPER)) {
-        *call = *ir_inline_call(e->cx, out, stmt->span, call, ir_private_copy(e->cx, call->function), NULL);
+        *call = *inline_call(e->cx, out, stmt->span, call, ir_private_copy(e->cx, call->function), NULL);
         e->changed = true;
     }
     PUSH(&e->cx->arena, *out, stmt);

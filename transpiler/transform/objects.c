@@ -7,6 +7,7 @@
 //
 // What is left is refused: a change to a module-level value, or to an object that two structs hold.
 #include "transform/objects.h"
+#include "transform/inline.h"
 
 enum { SHORT_HELPER = 32, MOST_INLINED = 20000 }; // statements: of one helper, and of all in one function
 
@@ -68,7 +69,7 @@ static void inline_within(Inliner *in, Block *out, Span span, Expr *expr) {
     } else if (should_inline(in, expr)) {
         in->budget -= size_of(in, expr->function) + 1;
         Function *callee = ir_private_copy(cx, map_get_at(&in->objects->originals, expr->function));
-        Expr *result = ir_inline_call(cx, &block, span, expr, callee, NULL);
+        Expr *result = inline_call(cx, &block, span, expr, callee, NULL);
         *expr = *(result ? result : ir_zero(cx, T_BOOL));
     } else {
         EACH(arg, expr->args)

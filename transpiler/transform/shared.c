@@ -8,6 +8,7 @@
 //     any other                       an atomic
 //
 // A helper that holds such an update is inlined first, so that its other callers keep the plain form.
+#include "transform/inline.h"
 #include "transform/races.h"
 
 enum {
@@ -114,21 +115,21 @@ static Block *replace_update(Rewriter *r, const Access *access) {
                                          : out;
 }
 
-static bool inline_call(Rewriter *r, const CallPath *call) {
+static bool inline_on_path(Rewriter *r, const CallPath *call) {
     Context *cx = r->cx;
     Stmt *stmt = call ? call->stmt : NULL;
     if (!stmt || call->callee->calls_itself || map_get_at(&r->replacements, stmt)) return false;
     Block *out = replace(r, call->caller, stmt);
-    Expr *result = ir_inline_call(cx, out, stmt->span, ir_called(stmt), ir_private_copy(cx, call->callee), NULL);
+    Expr *result = inline_call(cx, out, stmt->span, ir_called(stmt), ir_private_copy(cx, call->callee), NULL);
     if (stmt->kind == STMT_ASSIGN) ir_assign(cx, out, stmt->span, stmt->exprs.items[0], result);
     return true;
 }
 
 static bool inline_helpers(Rewriter *r, const Verdict *verdict) {
     bool inlined = false;
-    EACH(call, verdict->callers) inline_call(r, call);
+    EACH(call, verdict->callers) inline_on_path(r, call);
     if (verdict->callers.count) return true;
-    EACH(shared, verdict->shared) inlined |= inline_call(r, shared.call);
+    EACH(shared, verdict->shared) inlined |= inline_on_path(r, shared.call);
     return inlined;
 }
 

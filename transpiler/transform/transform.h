@@ -5,6 +5,8 @@
 
 #include "ir/ir.h"
 
+// The one transformation of a single function, which the checker runs on each as it finishes it.
+void drop_impossible_failures(Context *cx, Function *function);
 // Adds its errors to any that the checker has reported, and unwinds if there are any.
 void transform_program(Context *cx, Program *program);
 

@@ -1,6 +1,7 @@
 // A prange in vector lanes on the CPU. The user's inner loops move outside the lanes, so that the innermost loops are
 // ones that a C compiler can vectorise. Each lane still does its own arithmetic in the order written.
 #include "lower/lanes.h"
+#include "transform/inline.h"
 
 static bool holds_loop(Stmt *stmt) {
     return ir_has(ir_block_of(&stmt), STMT_FOR) || ir_has(ir_block_of(&stmt), STMT_WHILE);

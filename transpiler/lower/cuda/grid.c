@@ -41,7 +41,7 @@ static void add_thread_loop(Lowerer *l, Block *out, Stmt *general, int count) {
     PUSH(&cx->arena, context, general);
     Map mentions = count_mentions(cx, context);
     Stmt *fast = copy_loop(cx, general, &mentions);
-    Guards guards = count > 1 ? assume_fast_accesses(l, fast, true) : (Guards){0};
+    Guards guards = count > 1 ? assume_fast_accesses(cx, fast, true) : (Guards){0};
     if (count > 1 && !ir_block_has_check(fast->body)) prefetch_stencils(cx, &unrolled, fast, count);
     if (count > 1 && run_interleaved(cx, &unrolled, fast, count)) {
         Expr *length = ir_binary(cx, OP_SUB, LOOP_STOP(general), LOOP_START(general));

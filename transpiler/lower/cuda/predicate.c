@@ -3,6 +3,7 @@
 // Helpers are inlined, and a branch that the device decides is flattened: each statement gets an `if` of its own on a
 // flag. offload.c launches a prange that stands alone in one whatever the flag, with a grid that the device may empty.
 #include "lower/passes.h"
+#include "transform/inline.h"
 
 typedef struct {
     Lowerer *l;

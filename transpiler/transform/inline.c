@@ -8,7 +8,7 @@
 //                                            y = clamp
 //
 // A `return` that cannot be made the last statement of its branch clears a flag, which guards all that follows.
-#include "ir/ir.h"
+#include "transform/inline.h"
 
 typedef struct {
     Context *cx;
@@ -65,7 +65,7 @@ static bool make_returns_last(Context *cx, Block *block) {
     return true;
 }
 
-Expr *ir_inline_call(Context *cx, Block *out, Span span, const Expr *call, Function *callee, const Map *changing) {
+Expr *inline_call(Context *cx, Block *out, Span span, const Expr *call, Function *callee, const Map *changing) {
     Map assigned = ir_assigned_vars(cx, callee->body), arguments = {0};
     EACH(param, callee->params) {
         Expr *arg = ARG(call, param_index);

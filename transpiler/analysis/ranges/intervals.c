@@ -1,5 +1,11 @@
-// The ranges that integers can be seen to keep to, without running anything.
-#include "ir/ir.h"
+// The constant range of an integer expression, by interval arithmetic.
+//
+//     for i in range(len(x)):       i is in 0 ... NDT_LONGEST_AXIS - 1
+//         k = i % 8 + 1             k is in 1 ... 8
+//
+// A variable has one interval for its whole function, which covers every value that is assigned to it. A result that
+// may wrap has the whole range of its type.
+#include "analysis/ranges/ranges.h"
 
 #define FAR ((BigInt)1 << 100)
 
@@ -126,26 +132,6 @@ Expr *bounded_let(Context *cx, Block *out, Span span, const char *name, Expr *va
     var->var->bounded = true;
     var->var->bounds = interval_of(value);
     return var;
-}
-
-int decided_comparison(const Expr *expr) {
-    if (expr->kind != EXPR_BINARY || !is_comparison(expr->op) || !is_integer(ARG(expr, 0)->type) ||
-        !is_integer(ARG(expr, 1)->type))
-        return -1;
-    Interval a = interval_of(ARG(expr, 0)), b = interval_of(ARG(expr, 1));
-    return a.high < b.low ? comparison_holds(expr->op, -1) : a.low > b.high ? comparison_holds(expr->op, 1) : -1;
-}
-
-bool may_give(const Expr *test, bool truth) {
-    if (test->kind == EXPR_CONST) return (test->integer != 0) == truth;
-    if (test->kind == EXPR_UNARY && test->op == OP_NOT) return may_give(ARG(test, 0), !truth);
-    if (test->kind == EXPR_CAST && is_integer(ARG(test, 0)->type)) {
-        Interval value = interval_of(ARG(test, 0));
-        return truth ? value.low || value.high : value.low <= 0 && value.high >= 0;
-    }
-    if (test->kind != EXPR_BINARY || !is_logical(test->op)) return decided_comparison(test) != !truth;
-    bool left = may_give(ARG(test, 0), truth), right = may_give(ARG(test, 1), truth);
-    return truth == (test->op == OP_AND) ? left && right : left || right;
 }
 
 bool may_overflow(const Expr *expr) {

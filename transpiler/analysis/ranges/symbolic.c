@@ -1,4 +1,8 @@
-#include "analysis/ranges.h"
+// Symbolic interval arithmetic. Each bound is a variable of the test that is being built.
+//
+//     for i in range(1, n):       The range of `2 * i + k` is      bound = 2.0 + k  ...  bound_2 = (n - 1.0) * 2.0 + k
+//         a[2 * i + k] = 0        and the test requires both to be exact and to fit in i64.
+#include "analysis/ranges/symbolic.h"
 
 #include <math.h>
 

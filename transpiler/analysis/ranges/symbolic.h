@@ -1,9 +1,9 @@
 // The least and the most that an integer can be anywhere in a call, as expressions of the exported function's
 // parameters. They are f64, and are exact because every step is required to stay below 2^52.
-#ifndef NDTC_RANGES_H
-#define NDTC_RANGES_H
+#ifndef NDTC_SYMBOLIC_H
+#define NDTC_SYMBOLIC_H
 
-#include "ir/ir.h"
+#include "analysis/ranges/ranges.h"
 
 typedef struct {
     Expr *low, *high; // each NULL if it is unknown

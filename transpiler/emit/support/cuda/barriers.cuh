@@ -1,0 +1,32 @@
+// Support code for CUDA: values that nvcc cannot see through. lower/cuda/barriers.c and exits.c list the faults that
+// they avoid.
+
+//: ndt_hidden
+// The same test, at no cost. nvcc miscounts the turns of some loops whose way out it can see.
+NDT_INLINE bool ndt_hidden(bool test) {
+    int bits = test;
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 1000
+    asm("" : "+r"(bits));
+#endif
+    return bits;
+}
+
+//: ndt_opaque_i32
+// The same integer, at no cost. nvcc gets some arithmetic wrong if it can see where this one comes from.
+NDT_INLINE int32_t ndt_opaque_i32(int32_t value) {
+#ifdef __CUDA_ARCH__
+    asm("" : "+r"(value));
+#endif
+    return value;
+}
+
+//: ndt_plus_zero_T
+// The same integer. nvcc's assembler mishandles a negation that it can see, as in abs(a) < 0 or min(-a, b, c).
+NDT_INLINE TYPE ndt_plus_zero_T(TYPE value) {
+#ifdef __CUDA_ARCH__
+    uint32_t size; // a __constant__ zero would serve too, but adds about 0.1 us to a launch
+    asm("mov.u32 %0, %%dynamic_smem_size;" : "=r"(size));
+    value = (TYPE)((WRAPPING)value + (size >> 31));
+#endif
+    return value;
+}

@@ -1,0 +1,90 @@
+// An export's entry: the function that C calls, which returns a status and gives each result through a pointer.
+//
+//     def half(n: int) -> int      has      static int32_t half_entry(int64_t n, int64_t *result) {
+//                                               ndt_fault fault = {0};
+//                                               int64_t value = 0;
+//                                               if (half(&fault, n, &value)) return ndt_report(&fault);
+//                                               *result = value;
+//                                               return 0;
+//                                           }
+//
+// A tuple or a struct gives one result for each number in it. On CUDA the last parameter is the stream.
+#include "lower/passes.h"
+
+static void give_results(Context *cx, Function *entry, Expr *value, const char *name) {
+    if (value->type->kind == TYPE_TUPLE) {
+        EACH(field, value->type->fields)
+            give_results(cx, entry, ir_member(cx, value, field_index),
+                         value->type->record ? arena_format(&cx->arena, "%s_%s", name, field.name)
+                                             : arena_format(&cx->arena, "%s_%d", name, field_index));
+        return;
+    }
+    PUSH(&cx->arena, entry->params, ir_new_var(cx, name, type_pointer(cx, value->type)));
+    ir_assign(cx, &entry->body, entry->span, ir_at(cx, ir_var(cx, LAST(entry->params)), ir_i64(cx, 0)), value);
+}
+
+Function *make_entry(Lowerer *l, const Export *export, Function *lowered, bool is_suspect) {
+    Context *cx = l->cx;
+    Span span = lowered->span;
+    const Type *result_type = export->function->result;
+    Function *entry = NEW(&cx->arena, Function);
+    *entry = (Function){export->name, span, .result = T_I32};
+    Exprs given = {0};
+    EACH(param, export->function->params) {
+        PUSH(&cx->arena, entry->params, ir_new_var(cx, param->name, param->type));
+        PUSH(&cx->arena, given, ir_var(cx, LAST(entry->params)));
+    }
+    Var *given_stream = ir_new_var(cx, "stream", type_pointer(cx, T_VOID));
+    Expr *fault = NULL, *stream = ir_cast(cx, T_STREAM, ir_var(cx, given_stream));
+    bool waits = takes_stream(lowered) && (result_type != T_VOID || is_suspect);
+    if (returns_status(lowered) || waits)
+        fault = ir_address(cx, ir_let(cx, &entry->body, span, "fault", ir_zero(cx, fault_type(cx)->element)));
+    Expr *call = ir_call(cx, lowered, call_arguments(cx, lowered, fault, stream, given)), *failed = NULL,
+         *result = NULL;
+    if (result_type != T_VOID)
+        result = ir_let(cx, &entry->body, span, "value", returns_status(lowered) ? ir_zero(cx, result_type) : call);
+    if (returns_status(lowered)) {
+        if (result) PUSH(&cx->arena, call->args, ir_address(cx, result));
+        failed = call;
+    } else if (!result) {
+        ir_add(cx, &entry->body, STMT_EVAL, span, EXPRS(cx, call));
+    }
+    if (waits) {
+        Expr *wait = ir_support_call(cx, result ? "ndt_wait" : "ndt_wait_unless_captured", T_BOOL, EFFECT_HOST,
+                                     EXPRS(cx, fault, stream));
+        failed = failed ? ir_binary(cx, OP_OR, failed, wait) : wait;
+    }
+    if (failed) {
+        Exprs args = is_cuda(l) ? EXPRS(cx, fault, stream) : EXPRS(cx, fault);
+        ir_add(cx, &ir_if(cx, &entry->body, span, failed)->body, STMT_RETURN, span,
+               EXPRS(cx, ir_support_call(cx, "ndt_report", T_I32, EFFECT_WRITES, args)));
+    }
+    fence_streams(l, &entry->body, lowered);
+    if (result) give_results(cx, entry, result, "result");
+    if (is_cuda(l)) PUSH(&cx->arena, entry->params, given_stream);
+    ir_add(cx, &entry->body, STMT_RETURN, span, EXPRS(cx, ir_zero(cx, T_I32)));
+    place_declarations(cx, entry);
+    return entry;
+}
+
+// Puts an `if` on a test of the entry's parameters at its start, and gives the block that it runs.
+static Block *open_with_test(Context *cx, Function *entry, Function *test, bool outcome) {
+    Exprs given = {0};
+    Block body = {0};
+    for (int i = 0; i < test->params.count; i++) PUSH(&cx->arena, given, ir_var(cx, entry->params.items[i]));
+    Expr *call = ir_call(cx, test, given);
+    Stmt *choice = ir_if(cx, &body, entry->span, outcome ? call : ir_unary(cx, OP_NOT, call));
+    ir_extend(cx, &body, entry->body);
+    entry->body = body;
+    return &choice->body;
+}
+
+void divert_entry(Context *cx, Function *entry, Function *test, const Function *other) {
+    Map renamed = {0};
+    EACH(param, other->params) map_set_at(&cx->arena, &renamed, param, ir_var(cx, entry->params.items[param_index]));
+    *open_with_test(cx, entry, test, false) = ir_copy_block(cx, other->body, &renamed);
+}
+
+void fail_entry_if(Context *cx, Function *entry, Function *test) {
+    ir_add(cx, open_with_test(cx, entry, test, true), STMT_RETURN, entry->span, EXPRS(cx, ir_int(cx, T_I32, 1)));
+}

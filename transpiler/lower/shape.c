@@ -1,0 +1,62 @@
+// Walks a function's loops and gives each its final form. After this no loop is a prange.
+//
+//     for i in prange(h):                for i in range(h):
+//         for j in prange(w):     to         the fast and the general version of the inner loop (versions.c)
+//             ...
+#include "lower/shape.h"
+
+enum { SHORT_TRIPS = 4 };
+
+bool is_short_loop(const Stmt *stmt) {
+    if (stmt->kind != STMT_FOR || LOOP_START(stmt)->kind != EXPR_CONST || LOOP_STOP(stmt)->kind != EXPR_CONST)
+        return false;
+    BigInt distance = LOOP_STOP(stmt)->integer - LOOP_START(stmt)->integer;
+    int most = stmt->loop.unroll > SHORT_TRIPS ? stmt->loop.unroll : SHORT_TRIPS;
+    return distance >= -most && distance <= most;
+}
+
+static bool find_long_loop(Stmt *stmt, void *found) {
+    *(bool *)found |= stmt->kind == STMT_FOR && !is_short_loop(stmt);
+    return true;
+}
+
+static bool finish_loop(Stmt *stmt, void *unused) {
+    (void)unused;
+    if (stmt->kind != STMT_FOR) return true;
+    stmt->loop.parallel = false;
+    // gcc warns of a hint on a loop that cannot repeat.
+    if (stmt->loop.unroll && may_repeat(stmt->body)) stmt->loop.schedule = UNROLLED(stmt->loop.unroll);
+    return true;
+}
+
+static Block shape_block(Shaper *s, Block block) {
+    Block out = {0};
+    EACH(stmt, block) {
+        bool open = stmt->kind == STMT_FOR && !stmt->loop.shaped && !is_short_loop(stmt), holds_loop = false;
+        if (open && !is_cuda(s->l) && stmt->loop.parallel && ir_block_effects(stmt->body) & EFFECT_LOOPS)
+            vectorise_outer_loop(s, &out, stmt);
+        if (open) ir_visit_stmts(stmt->body, find_long_loop, &holds_loop);
+        if (open && !holds_loop) {
+            if (ir_block_effects(stmt->body) & EFFECT_LOOPS && !ir_has(stmt->body, STMT_FOR))
+                stmt->loop.parallel = false;
+            add_versions(s, &out, stmt);
+            continue;
+        }
+        s->loops += stmt->kind != STMT_IF;
+        stmt->body = shape_block(s, stmt->body);
+        s->loops -= stmt->kind != STMT_IF;
+        stmt->orelse = shape_block(s, stmt->orelse);
+        PUSH(&s->l->cx->arena, out, stmt);
+    }
+    return out;
+}
+
+void shape_loops(Lowerer *l, Function *function) {
+    Block params = {0};
+    EACH(param, function->params) ir_add(l->cx, &params, STMT_EVAL, function->span, EXPRS(l->cx, ir_var(l->cx, param)));
+    ir_extend(l->cx, &params, function->body);
+    // A prange that has not been outlined is in a helper that another one calls.
+    Shaper shaper = {l, count_mentions(l->cx, params), !function->is_outlined};
+    if (!function->is_cold) function->body = shape_block(&shaper, function->body);
+    ir_visit_stmts(function->body, finish_loop, NULL);
+}
