@@ -19,6 +19,22 @@ bool ndt_dtype_holds(ndt_dtype integers, __int128 value) {
     return value < limit && value >= (ndt_dtypes[integers].kind == 'i' ? -limit : 0);
 }
 
+// Decodes an f16 without its sign. It has 5 bits of exponent, with a bias of 15, and 10 of fraction.
+static double half_magnitude(uint32_t bits) {
+    int exponent = (int)(bits >> 10 & 31), fraction = (int)(bits & 1023);
+    if (exponent == 31) return fraction ? NAN : INFINITY;
+    if (exponent == 0) return ldexp(fraction, -24);
+    return ldexp(1024 + fraction, exponent - 25);
+}
+
+// Encodes an f16 without its sign. `size` has been rounded to f16 already, and `single` is the same number as an f32.
+static uint32_t half_bits(double size, uint32_t single) {
+    if (isnan(size)) return 0x7e00;
+    if (isinf(size)) return 0x7c00;
+    if (size < 0x1p-14) return (uint32_t)ldexp(size, 24);
+    return ((single & 0x7fffffff) >> 13) - ((127 - 15) << 10);
+}
+
 double ndt_load_real(ndt_dtype dtype, const void *place) {
     union {
         uint32_t bits;
@@ -29,10 +45,7 @@ double ndt_load_real(ndt_dtype dtype, const void *place) {
     if (dtype == NDT_F64) return value.real;
     if (dtype == NDT_BF16) value.bits <<= 16;
     if (dtype != NDT_F16) return value.single;
-    int exponent = (int)(value.bits >> 10 & 31), fraction = (int)(value.bits & 1023);
-    double size = exponent == 31 ? (fraction ? NAN : INFINITY)
-                  : exponent     ? ldexp(1024 + fraction, exponent - 25)
-                                 : ldexp(fraction, -24);
+    double size = half_magnitude(value.bits);
     return value.bits >> 15 ? -size : size;
 }
 
@@ -45,14 +58,7 @@ void ndt_store_real(ndt_dtype dtype, void *place, double value) {
     value = ndt_round_real(dtype, value);
     if (dtype != NDT_F64) out.single = (float)value;
     if (dtype == NDT_BF16) out.bits >>= 16;
-    if (dtype == NDT_F16) {
-        double size = fabs(value);
-        uint32_t magnitude = isnan(size)      ? 0x7e00
-                             : isinf(size)    ? 0x7c00
-                             : size < 0x1p-14 ? (uint32_t)ldexp(size, 24)
-                                              : ((out.bits & 0x7fffffff) >> 13) - (112 << 10);
-        out.bits = (out.bits >> 16 & 0x8000) | magnitude;
-    }
+    if (dtype == NDT_F16) out.bits = (out.bits >> 16 & 0x8000) | half_bits(fabs(value), out.bits);
     memcpy(place, &out, (size_t)ndt_dtypes[dtype].size);
 }
 

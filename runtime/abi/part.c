@@ -14,7 +14,8 @@ ndt_line ndt_show_instance(const ndt_op_info *op, int instance) {
     ndt_line line = {""};
     char *end = line.text;
     for (int k = 0; k < op->input_count + op->option_count; k++) {
-        const char *word = k < op->input_count ? ndt_dtypes[row[k]].name : row[k] ? "True" : "False";
+        const char *word = row[k] ? "True" : "False";
+        if (k < op->input_count) word = ndt_dtypes[row[k]].name;
         end += sprintf(end, "%s%s", k ? "," : "", word);
     }
     return line;

@@ -15,9 +15,13 @@ static bool is_byte_copy(const ndt_view *to, const ndt_view *from) {
 
 static ndt_status record_copy(const ndt_view *view) {
     uint8_t dtype = (uint8_t)view->dtype;
-    ndt_op_info copy = {"copy", 1, 0, 1, 1, .instances = (uint8_t[]){dtype, dtype}};
-    return ndt_record_part(view->device, NDT_LIBRARY_NAME, &copy,
-                           &(ndt_part){"copy", 2, 0, NDT_LOOP_ROWS, {dtype, dtype}});
+    ndt_op_info copy = {.name = "copy",
+                        .input_count = 1,
+                        .output_count = 1,
+                        .instance_count = 1,
+                        .instances = (uint8_t[]){dtype, dtype}};
+    ndt_part loop = {.name = "copy", .operand_count = 2, .kind = NDT_LOOP_ROWS, .dtypes = {dtype, dtype}};
+    return ndt_record_part(view->device, NDT_LIBRARY_NAME, &copy, &loop);
 }
 
 ndt_status ndt_record_packing(const ndt_view *view) {

@@ -10,10 +10,12 @@ enum { NEAR_SCRATCH = 4096 }; // bytes that a CPU loop has without asking
 static ndt_operand fallback_of(const ndt_op_param *param) {
     double real = 0;
     memcpy(&real, &param->fallback, sizeof real);
-    return param->fallback_dtype == NDT_F64    ? ndt_real(real)
-           : param->fallback_dtype == NDT_BOOL ? ndt_bool(param->fallback)
-           : param->fallback_dtype == NDT_U64  ? ndt_uint(param->fallback)
-                                               : ndt_int((int64_t)param->fallback);
+    switch (param->fallback_dtype) {
+    case NDT_F64: return ndt_real(real);
+    case NDT_BOOL: return ndt_bool(param->fallback);
+    case NDT_U64: return ndt_uint(param->fallback);
+    default: return ndt_int((int64_t)param->fallback);
+    }
 }
 
 ndt_status ndt_op_complete(const ndt_op_info *op, const ndt_operand *given, int count, ndt_operand *args) {
@@ -51,7 +53,10 @@ ndt_status ndt_call_take_operands(ndt_call *call, const ndt_operand *args, const
     for (int k = 0; k < job->count; k++) {
         bool is_input = k < job->input_count;
         ndt_dtype dtype = job->dtypes[k] = (is_input ? dtypes : results)[k];
-        set_array(call, k, !is_input ? outputs[k - job->input_count] : args[k].kind ? NULL : args[k].array);
+        if (is_input)
+            set_array(call, k, args[k].kind == NDT_OPERAND_ARRAY ? args[k].array : NULL);
+        else
+            set_array(call, k, outputs[k - job->input_count]);
         job->numbers[k] = (ndt_scalar){0};
         if (is_input && args[k].kind) NDT_TRY(ndt_operand_store(args[k], dtype, &job->numbers[k]));
         if (!is_input && !call->converts_freely && !may_store(dtype, job->dtypes[k]))

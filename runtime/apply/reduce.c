@@ -17,9 +17,10 @@ static ndt_status check_kinds(const Reduction *r, const ndt_operand *args) {
         return NDT_REFUSE("it has no result for no elements to start with");
     for (int k = 0; k < info->input_count; k++) {
         bool is_array = args[k].kind == NDT_OPERAND_ARRAY;
-        if (is_array ? k >= info->input_count - r->op.number_count : k < r->op.element_count)
-            return NDT_REFUSE_AS(NDT_BAD_TYPE, "'%s' must be %s", info->params[k].name,
-                                 is_array ? "a number, not an array" : "an array, not a number");
+        if (is_array && k >= info->input_count - r->op.number_count)
+            return NDT_REFUSE_AS(NDT_BAD_TYPE, "'%s' must be a number, not an array", info->params[k].name);
+        if (!is_array && k < r->op.element_count)
+            return NDT_REFUSE_AS(NDT_BAD_TYPE, "'%s' must be an array, not a number", info->params[k].name);
     }
     return NDT_OK;
 }
@@ -144,7 +145,10 @@ ndt_status ndt_op_run_over(const ndt_op *op, const ndt_operand *inputs, int inpu
     Reduction r;
     r.op = op->reduction;
     r.how = how;
-    r.form = how.scans ? NDT_SCANS : r.op.spreads ? NDT_SPREADS : NDT_REDUCES;
+    if (how.scans)
+        r.form = NDT_SCANS;
+    else
+        r.form = r.op.spreads ? NDT_SPREADS : NDT_REDUCES;
     ndt_status status = ndt_call_begin(&r.call, op, outputs, output_count, stream);
     if (!status) status = run(&r, inputs, input_count, (const ndt_array *const *)outputs);
     return ndt_call_end(&r.call, status, outputs);

@@ -4,8 +4,13 @@
 #include "runtime/base/memory.h"
 
 static uint8_t code_of(ndt_dtype dtype) {
-    char kind = ndt_dtypes[dtype].kind;
-    return dtype == NDT_BF16 ? 4 : kind == 'i' ? 0 : kind == 'u' ? 1 : kind == 'f' ? 2 : 6;
+    enum { DL_INT = 0, DL_UINT = 1, DL_FLOAT = 2, DL_BFLOAT = 4, DL_BOOL = 6 }; // from DLPack's DLDataTypeCode
+    switch (ndt_dtypes[dtype].kind) {
+    case 'i': return DL_INT;
+    case 'u': return DL_UINT;
+    case 'f': return dtype == NDT_BF16 ? DL_BFLOAT : DL_FLOAT;
+    default: return DL_BOOL;
+    }
 }
 
 // CuPy 14 divides a negative stride in bytes as if it were unsigned.
@@ -84,18 +89,25 @@ static ndt_status lend(const ndt_array *array, void *stream, Loan **made) {
     loan->array = *array;
     array->buffer->holders++;
     ndt_view *view = &loan->array.view;
-    ndt_dl_tensor tensor = {view->data,
-                            view->device == NDT_CPU ? NDT_DL_ON_CPU : NDT_DL_ON_CUDA,
-                            array->buffer->memory.gpu,
-                            view->rank,
-                            code_of(view->dtype),
-                            (uint8_t)(8 * ndt_dtypes[view->dtype].size),
-                            1,
-                            view->shape,
-                            view->strides};
-    loan->versioned =
-        (ndt_dl_versioned){NDT_DL_MAJOR, 0, loan, delete_versioned, view->read_only ? NDT_DL_READ_ONLY : 0, tensor};
-    loan->legacy = (ndt_dl_legacy){tensor, loan, delete_legacy};
+    ndt_dl_tensor tensor = {
+        .data = view->data,
+        .device = view->device == NDT_CPU ? NDT_DL_ON_CPU : NDT_DL_ON_CUDA,
+        .device_number = array->buffer->memory.gpu,
+        .rank = view->rank,
+        .code = code_of(view->dtype),
+        .bits = (uint8_t)(8 * ndt_dtypes[view->dtype].size),
+        .lanes = 1,
+        .shape = view->shape,
+        .strides = view->strides,
+    };
+    loan->versioned = (ndt_dl_versioned){
+        .major = NDT_DL_MAJOR,
+        .context = loan,
+        .deleter = delete_versioned,
+        .flags = view->read_only ? NDT_DL_READ_ONLY : 0,
+        .tensor = tensor,
+    };
+    loan->legacy = (ndt_dl_legacy){.tensor = tensor, .context = loan, .deleter = delete_legacy};
     return NDT_OK;
 }
 

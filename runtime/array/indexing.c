@@ -41,16 +41,21 @@ static void advance(ndt_view *view, const ndt_view *from, int axis, int64_t step
 static int64_t slice_bound(int64_t bound, int64_t length, bool backward, bool is_start) {
     if (bound == NDT_NONE) return (is_start == backward ? length : 0) - backward;
     if (bound < 0) bound += length;
-    return bound < 0 ? -backward : bound >= length ? length - backward : bound;
+    if (bound < 0) return -backward;
+    return bound >= length ? length - backward : bound;
 }
 
 static ndt_status add_slice(ndt_view *view, const ndt_view *from, int axis, ndt_subscript slice) {
     int64_t step = slice.step == NDT_NONE ? 1 : slice.step;
     if (!step) return NDT_REFUSE("a slice's step cannot be zero");
-    int64_t start = slice_bound(slice.start, from->shape[axis], step < 0, true),
-            distance = slice_bound(slice.stop, from->shape[axis], step < 0, false) - start;
-    int64_t length = distance && (distance < 0) == (step < 0) ? (distance + (step < 0 ? 1 : -1)) / step + 1 : 0;
-    if (length) advance(view, from, axis, start);
+    bool backward = step < 0;
+    int64_t start = slice_bound(slice.start, from->shape[axis], backward, true);
+    int64_t distance = slice_bound(slice.stop, from->shape[axis], backward, false) - start;
+    int64_t length = 0;
+    if (distance && (distance < 0) == backward) {
+        length = (distance + (backward ? 1 : -1)) / step + 1;
+        advance(view, from, axis, start);
+    }
     return add_axis(view, length, from->strides[axis] * (length > 1 ? step : 1));
 }
 
@@ -132,7 +137,10 @@ ndt_status ndt_array_unsqueeze(const ndt_array *array, ndt_dims axes, ndt_array 
     NDT_TRY(ndt_find_axes(axes, from->rank + axes.count, &added));
     for (int axis = 0; made.rank < from->rank + axes.count;) {
         bool is_new = added >> made.rank & 1;
-        add_axis(&made, is_new ? 1 : from->shape[axis], is_new ? 0 : from->strides[axis]);
+        if (is_new)
+            add_axis(&made, 1, 0);
+        else
+            add_axis(&made, from->shape[axis], from->strides[axis]);
         axis += !is_new;
     }
     return ndt_array_share(array, &made, view);

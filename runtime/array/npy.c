@@ -32,12 +32,22 @@ static bool take(Header *header, const char *token) {
 }
 
 static bool take_string(Header *header, char *out, size_t room) {
-    const char *quote = take(header, "'") ? "'" : take(header, "\"") ? "\"" : NULL;
-    size_t length = quote ? strcspn(header->at, quote) : room;
+    const char *quote = "'";
+    if (!take(header, quote)) {
+        quote = "\"";
+        if (!take(header, quote)) return false;
+    }
+    size_t length = strcspn(header->at, quote);
     if (length >= room) return false;
     snprintf(out, room, "%.*s", (int)length, header->at);
     header->at += length;
     return take(header, quote);
+}
+
+// Returns 1 or 0, or -1 if neither True nor False comes next.
+static int take_bool(Header *header) {
+    if (take(header, "True")) return 1;
+    return take(header, "False") ? 0 : -1;
 }
 
 static const char *take_shape(Header *header, ndt_view *view) {
@@ -138,7 +148,7 @@ static const char *parse_header(Header *header, ndt_view *view) {
             fault = take_shape(header, view);
             header->has_shape = true;
         } else if (!strcmp(key, "fortran_order")) {
-            header->fortran = take(header, "True") ? 1 : take(header, "False") ? 0 : -1;
+            header->fortran = take_bool(header);
         } else if (strcmp(key, "descr") != 0) {
             fault = "its header has an unknown key";
         } else {
@@ -221,11 +231,10 @@ static ndt_status read_header(FILE *file, const char *path, char *text, Header *
     unsigned char lead[8] = {0};
     size_t got = fread(lead, 1, sizeof lead, file);
     if (ferror(file)) return NDT_FAIL(NDT_ERROR_FILE, "cannot read %s: %s", path, strerror(errno));
+    if (!got) return NDT_FAIL(NDT_ERROR_FILE, "%s is not a .npy file: it is empty", path);
     if (got < sizeof lead || memcmp(lead, MAGIC, 6) != 0)
         return NDT_FAIL(NDT_ERROR_FILE, "%s is not a .npy file: %s", path,
-                        !got                     ? "it is empty"
-                        : !memcmp(lead, "PK", 2) ? "it is a .npz archive"
-                                                 : "it lacks the magic string");
+                        !memcmp(lead, "PK", 2) ? "it is a .npz archive" : "it lacks the magic string");
     if (lead[6] < 1 || lead[6] > 3)
         return NDT_FAIL(NDT_ERROR_FILE, "%s has .npy format version %d; versions 1 to 3 are known", path, lead[6]);
     uint32_t length = 0;

@@ -76,8 +76,9 @@ ndt_status ndt_npy_write(const char *path, const ndt_view *view, const ndt_layou
     struct stat old;
     bool exists = !stat(path, &old);
     const char *target = realpath(path, resolved) ? resolved : path; // keep a link, and replace what it points to
-    bool is_written = exists && !S_ISREG(old.st_mode)
-                          ? ndt_write_and_close(open(path, O_WRONLY | O_CLOEXEC), pieces, 2)
-                          : ndt_replace_file(target, pieces, 2, exists ? old.st_mode & ALLPERMS : 0666, exists);
+    bool is_special = exists && !S_ISREG(old.st_mode); // a pipe or a device is written to, and not replaced
+    mode_t mode = exists ? old.st_mode & ALLPERMS : 0666;
+    bool is_written = is_special ? ndt_write_and_close(open(path, O_WRONLY | O_CLOEXEC), pieces, 2)
+                                 : ndt_replace_file(target, pieces, 2, mode, exists);
     return is_written ? NDT_OK : NDT_FAIL(NDT_ERROR_FILE, "cannot write %s: %s", path, strerror(errno));
 }

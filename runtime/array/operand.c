@@ -58,9 +58,11 @@ ndt_status ndt_operand_store(ndt_operand number, ndt_dtype dtype, void *place) {
         ndt_store_real(dtype, place, real);
         return NDT_OK;
     }
-    __int128 value = dtype == NDT_BOOL      ? real != 0
-                     : fabs(real) < 0x1p100 ? ndt_operand_integer(number)
-                                            : (__int128)1 << 100;
+    __int128 value = (__int128)1 << 100; // stands for NaN or a huge float, which C cannot convert and no dtype holds
+    if (dtype == NDT_BOOL)
+        value = real != 0;
+    else if (fabs(real) < 0x1p100)
+        value = ndt_operand_integer(number);
     if (ndt_dtype_holds(dtype, value)) {
         ndt_store_integer(dtype, place, value);
         return NDT_OK;
@@ -68,6 +70,6 @@ ndt_status ndt_operand_store(ndt_operand number, ndt_dtype dtype, void *place) {
     if (number.kind == NDT_OPERAND_REAL)
         return NDT_REFUSE_AS(isnan(real) ? NDT_BAD_VALUE : NDT_BAD_RANGE, "%g is out of range for %s", real,
                              info->name);
-    return NDT_REFUSE_AS(NDT_BAD_RANGE, "%s%llu is out of range for %s", value < 0 ? "-" : "",
-                         (unsigned long long)(value < 0 ? -value : value), info->name);
+    unsigned long long size = (unsigned long long)(value < 0 ? -value : value);
+    return NDT_REFUSE_AS(NDT_BAD_RANGE, "%s%llu is out of range for %s", value < 0 ? "-" : "", size, info->name);
 }

@@ -27,7 +27,9 @@ static bool has_named(const char *name, size_t length) {
 
 static void identify(void) {
     ndt_identify_cpu(identity.words);
-    vector_bytes = has_named("avx512f", strlen("avx512f")) ? 64 : has_named("avx", strlen("avx")) ? 32 : 16;
+    vector_bytes = 16;
+    if (has_named("avx", strlen("avx"))) vector_bytes = 32;
+    if (has_named("avx512f", strlen("avx512f"))) vector_bytes = 64;
 }
 
 const ndt_cpu_identity *ndt_cpu_identify(void) {

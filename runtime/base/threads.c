@@ -15,14 +15,16 @@ static int least(long a, long b) {
     return (int)(a < b ? a : b);
 }
 
+static int ask_system_for_cores(void) {
+    cpu_set_t cores;
+    return sched_getaffinity(0, sizeof cores, &cores) ? (int)sysconf(_SC_NPROCESSORS_ONLN) : CPU_COUNT(&cores);
+}
+
 // Under OMP_PROC_BIND, GNU's OpenMP binds a thread to one core as it is loaded. It knows how many there were.
 static int ask_for_cores(void) {
     void *openmp = dlopen("libgomp.so.1", RTLD_NOW | RTLD_NOLOAD);
     int (*count)(void) = openmp ? (int (*)(void))dlsym(openmp, "omp_get_num_procs") : NULL;
-    cpu_set_t cores;
-    int found = count                                        ? count()
-                : sched_getaffinity(0, sizeof cores, &cores) ? (int)sysconf(_SC_NPROCESSORS_ONLN)
-                                                             : CPU_COUNT(&cores);
+    int found = count ? count() : ask_system_for_cores();
     if (openmp) dlclose(openmp);
     return found;
 }

@@ -139,8 +139,8 @@ static int make_pool(int gpu) {
     BESIDE_CAPTURES;
     void *pool = NULL, *earlier = NULL;
     int has_pools = 0, status = driver.device_attribute(&has_pools, HAS_POOLS, gpu);
-    if (!status)
-        status = has_pools ? driver.pool_create(&pool, &(PoolProperties){PINNED, 0, ON_DEVICE, gpu}) : NOT_SUPPORTED;
+    PoolProperties properties = {.kind = PINNED, .location_kind = ON_DEVICE, .location = gpu};
+    if (!status) status = has_pools ? driver.pool_create(&pool, &properties) : NOT_SUPPORTED;
     if (status == NOT_SUPPORTED && driver.allocate_plain && driver.release_plain) {
         gpus[gpu].lacks_pools = true;
         return 0;
@@ -202,10 +202,15 @@ static bool is_captured(void *stream) {
     return driver.stream_is_captured(stream, &state) == CAPTURE_IMPLICIT || state;
 }
 
+// An empty array still gets an address of its own.
+static size_t at_least_one(size_t bytes) {
+    return bytes ? bytes : 1;
+}
+
 static int take(int gpu, size_t bytes, void *stream, void **memory) {
     BESIDE_CAPTURES;
-    if (!gpus[gpu].lacks_pools) return driver.allocate(memory, bytes ? bytes : 1, gpus[gpu].pool, stream);
-    int status = is_captured(stream) ? NOT_SUPPORTED : driver.allocate_plain(memory, bytes ? bytes : 1);
+    if (!gpus[gpu].lacks_pools) return driver.allocate(memory, at_least_one(bytes), gpus[gpu].pool, stream);
+    int status = is_captured(stream) ? NOT_SUPPORTED : driver.allocate_plain(memory, at_least_one(bytes));
     if (!status) gpus[gpu].plain_bytes += bytes;
     return status;
 }
@@ -252,7 +257,7 @@ static void release(int gpu, void *memory, size_t bytes, void *const *streams, i
 
 static ndt_status allocate_shared(size_t bytes, void **memory) {
     int status = enter_context();
-    return outcome(status ? status : driver.allocate_host(memory, bytes ? bytes : 1), "allocate pinned memory");
+    return outcome(status ? status : driver.allocate_host(memory, at_least_one(bytes)), "allocate pinned memory");
 }
 
 static void pin(void *memory, size_t bytes) {

@@ -178,7 +178,7 @@ static ndt_status open_module(Bundle *bundle, Word arch, const char *name, ndt_m
         ndt_free(bundle);
         return status;
     }
-    bundle->hook = (ndt_supplier){supply_part, release_bundle};
+    bundle->hook = (ndt_supplier){.supply = supply_part, .release = release_bundle};
     bundle->module = *module;
     ndt_module_set_supplier(*module, &bundle->hook);
     return NDT_OK;

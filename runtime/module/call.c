@@ -13,7 +13,8 @@ static void describe_views(void) {
     for (int rank = 1; rank <= NDT_ARRAY_RANKS; rank++) {
         view_fields[rank][0] = &ffi_type_pointer;
         for (int i = 1; i <= 2 * rank; i++) view_fields[rank][i] = &ffi_type_sint64;
-        view_types[rank] = (ffi_type){(1 + 2 * (size_t)rank) * 8, 8, FFI_TYPE_STRUCT, view_fields[rank]};
+        view_types[rank] = (ffi_type){
+            .size = (1 + 2 * (size_t)rank) * 8, .alignment = 8, .type = FFI_TYPE_STRUCT, .elements = view_fields[rank]};
     }
 }
 
@@ -97,7 +98,8 @@ ndt_status ndt_function_prepare(ndt_function *function, const ndt_module_info *m
         if (sound && param->dtype == NDT_STRUCT) bytes += struct_room(&module->layouts[param->layout]);
     }
     if (!sound) return NDT_FAIL(NDT_ERROR_MODULE, "the descriptor of '%s' is damaged", info->name);
-    *function = (ndt_function){module, info, .types = (ffi_type **)ndt_allocate(bytes), find_overrun(module, info)};
+    *function = (ndt_function){
+        .module = module, .info = info, .types = (ffi_type **)ndt_allocate(bytes), .split = find_overrun(module, info)};
     if (!function->types) return NDT_ERROR_MEMORY;
     void *room = (void *)(function->types + count + 1);
     unsigned used = 0;
@@ -119,8 +121,8 @@ ndt_status ndt_function_prepare(ndt_function *function, const ndt_module_info *m
 static uint32_t alignment_of(const ndt_layout *layout) {
     uint32_t alignment = layout->field_count ? 1 : layout->size;
     for (int i = 0; i < layout->field_count; i++) {
-        uint32_t part = alignment_of(&layout->fields[i]);
-        if (part > alignment) alignment = part;
+        uint32_t of_field = alignment_of(&layout->fields[i]);
+        if (of_field > alignment) alignment = of_field;
     }
     return alignment;
 }

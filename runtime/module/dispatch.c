@@ -11,8 +11,11 @@ static ndt_status refuse_loop(const ndt_op *op, int kind, const ndt_job *job) {
                         "with libndtc",
                         op->info->name, op->module->info.name);
     char dtypes[8 * NDT_MOST_OPERANDS], *end = dtypes;
-    for (int k = 0; k < job->count; k++)
-        end += sprintf(end, "%s%s", k == job->input_count ? " to " : k ? ", " : "", ndt_dtypes[job->dtypes[k]].name);
+    for (int k = 0; k < job->count; k++) {
+        const char *joint = k ? ", " : "";
+        if (k == job->input_count) joint = " to ";
+        end += sprintf(end, "%s%s", joint, ndt_dtypes[job->dtypes[k]].name);
+    }
     return NDT_FAIL(NDT_ERROR_MODULE, "module '%s' has no kernel for %s on the %s; %s, or load its source with libndtc",
                     op->module->info.name, dtypes, ndt_device_name(job->device),
                     op->module->info.device == job->device ? "convert the operands to the op's own dtypes"
@@ -22,7 +25,7 @@ static ndt_status refuse_loop(const ndt_op *op, int kind, const ndt_job *job) {
 ndt_status ndt_find_loop(const ndt_op *op, int instance, int kind, const ndt_job *job, const ndt_loop **loop) {
     if ((*loop = ndt_listed_loop(op, instance, kind, job)) && (*loop)->has_run) return NDT_OK;
     ndt_module *module = op->module;
-    ndt_part part = {op->info->name, job->count, instance, kind};
+    ndt_part part = {.name = op->info->name, .operand_count = job->count, .instance = instance, .kind = kind};
     memcpy(part.dtypes, job->dtypes, (size_t)job->count);
     NDT_TRY(ndt_record_part(job->device, module->info.name, op->info, &part));
     if (!*loop && module->supplier)

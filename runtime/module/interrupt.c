@@ -60,7 +60,7 @@ static struct {
     _Atomic bool is_awake;
     bool exists, must_end;
     struct sigaction hosts_action;
-} watcher = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER};
+} watcher = {.lock = PTHREAD_MUTEX_INITIALIZER, .wake = PTHREAD_COND_INITIALIZER};
 
 _Atomic int ndt_wants_attention;
 static _Thread_local bool is_watched;
@@ -97,10 +97,11 @@ static void *attend(void) {
     bool in_team = call.team & 1;
     const Seat *seat = in_team ? own_seat() : NULL;
     int (*level)(void) = call.parallel_level;
-    if ((in_team ? !seat : !is_caller()) || (level && level() > in_team))
-        return NULL; // the last is the user's own OpenMP
+    if (in_team ? !seat : !is_caller()) return NULL;
+    if (level && level() > in_team) return NULL; // a jump cannot leave an OpenMP region that the user's code opened
     if (is_caller() && ndt_wants_attention && !call.is_stopping) ask_host();
-    return !call.is_stopping ? NULL : seat ? seat->landing : call.landing;
+    if (!call.is_stopping) return NULL;
+    return seat ? seat->landing : call.landing;
 }
 
 // Whether the caller's thread is only waiting for the rest of its team. At the first look it may be starting them.
@@ -186,9 +187,11 @@ static int find_code(struct dl_phdr_info *library, size_t size, void *unused) {
     for (int i = 0; i < library->dlpi_phnum; i++) {
         const ElfW(Phdr) *segment = &library->dlpi_phdr[i];
         uintptr_t low = library->dlpi_addr + segment->p_vaddr;
-        Code *code = call.entry - low < segment->p_memsz        ? &call.own
-                     : strstr(library->dlpi_name, "/libm.so.6") ? &call.libm
-                                                                : NULL;
+        Code *code = NULL;
+        if (call.entry - low < segment->p_memsz)
+            code = &call.own;
+        else if (strstr(library->dlpi_name, "/libm.so.6"))
+            code = &call.libm;
         if (!code || segment->p_type != PT_LOAD || !(segment->p_flags & PF_X)) continue;
         code->size = 0;
         code->low = low;

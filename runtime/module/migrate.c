@@ -30,15 +30,44 @@ typedef struct {
 // Every module of version 5 was built for these loops, and did not say so.
 enum { GPU = 1 << NDT_CUDA, BOTH = 1 << NDT_CPU | GPU };
 static const ndt_kind_info KINDS[] = {
-    {GPU},           {BOTH},          {BOTH},         {GPU},  {GPU},  {GPU}, {GPU}, // maps
-    {BOTH},          {GPU, 256},      {BOTH},                                       // reductions
-    {GPU},           {GPU},           {BOTH},         {BOTH},                       // scans
-    {GPU, 96 << 10}, {GPU, 96 << 10}, {GPU, 1 << 20}, {BOTH}, {BOTH},               // spreads
-    {BOTH},          {BOTH},          {BOTH},         {BOTH},                       // products
+    [NDT_LOOP_FLAT] = {GPU},
+    [NDT_LOOP_ROWS] = {BOTH},
+    [NDT_LOOP_TILES] = {BOTH},
+    [NDT_LOOP_WIDE_TILES] = {GPU},
+    [NDT_LOOP_STRIDED2] = {GPU},
+    [NDT_LOOP_STRIDED4] = {GPU},
+    [NDT_LOOP_GENERAL] = {GPU},
+    [NDT_LOOP_REDUCE_ROWS] = {BOTH},
+    [NDT_LOOP_REDUCE_SHORT] = {GPU, .longest_row = 256},
+    [NDT_LOOP_REDUCE_COLUMNS] = {BOTH},
+    [NDT_LOOP_SCAN_DENSE] = {GPU},
+    [NDT_LOOP_SCAN_LONG] = {GPU},
+    [NDT_LOOP_SCAN_ROWS] = {BOTH},
+    [NDT_LOOP_SCAN_COLUMNS] = {BOTH},
+    [NDT_LOOP_SPREAD_HELD] = {GPU, .longest_row = 96 << 10},
+    [NDT_LOOP_SPREAD_ALIGNED] = {GPU, .longest_row = 96 << 10},
+    [NDT_LOOP_SPREAD_CLUSTERED] = {GPU, .longest_row = 1 << 20},
+    [NDT_LOOP_SPREAD_ROWS] = {BOTH},
+    [NDT_LOOP_SPREAD_COLUMNS] = {BOTH},
+    [NDT_LOOP_MATMUL] = {BOTH},
+    [NDT_LOOP_MATVEC] = {BOTH},
+    [NDT_LOOP_CONVOLVE] = {BOTH},
+    [NDT_LOOP_ATTEND] = {BOTH},
 };
 static const ndt_tile_info TILES[] = {
-    {128, 256, 2, 100, 100}, {256, 128, 2, 97, 97}, {128, 128, 1, 90, 80}, {64, 64, 1, 75, 35}, {192, 128, 2, 0, 88}};
-static const ndt_tuning_info TUNING = {sizeof KINDS / sizeof *KINDS, sizeof TILES / sizeof *TILES, KINDS, TILES};
+    {.rows = 128, .columns = 256, .cluster_blocks = 2, .speed = 100, .tma_speed = 100},
+    {.rows = 256, .columns = 128, .cluster_blocks = 2, .speed = 97, .tma_speed = 97},
+    {.rows = 128, .columns = 128, .cluster_blocks = 1, .speed = 90, .tma_speed = 80},
+    {.rows = 64, .columns = 64, .cluster_blocks = 1, .speed = 75, .tma_speed = 35},
+    {.rows = 192, .columns = 128, .cluster_blocks = 2, .speed = 0, .tma_speed = 88},
+};
+static const ndt_tuning_info TUNING = {
+    .kind_count = sizeof KINDS / sizeof *KINDS,
+    .tile_count = sizeof TILES / sizeof *TILES,
+    .kinds = KINDS,
+    .tiles = TILES,
+    .widens_halves = false,
+};
 
 // A descriptor does not give the number of its layouts, but each is a parameter's or a later field of one.
 static int count_layouts(const ndt_module_info *info) {
@@ -72,8 +101,14 @@ static ndt_status migrate_descriptor(const Descriptor *old, ndt_module *module) 
     const Layout *rows = (const Layout *)info->layouts;
     for (size_t i = 0; i < layout_count; i++) {
         Layout row = rows[i];
-        layouts[i] =
-            (ndt_layout){row.names, strchr(row.names, 0) + 1, row.dtype, row.offset, row.size, row.field_count};
+        layouts[i] = (ndt_layout){
+            .name = row.names,
+            .type_name = strchr(row.names, 0) + 1,
+            .dtype = row.dtype,
+            .offset = row.offset,
+            .size = row.size,
+            .field_count = row.field_count,
+        };
         if (row.field_count) layouts[i].fields = layouts + (row.fields - rows);
     }
     for (size_t i = 0; i < op_count; i++) {
@@ -81,8 +116,13 @@ static ndt_status migrate_descriptor(const Descriptor *old, ndt_module *module) 
         ops[i] = info->ops[i];
         ops[i].params = params;
         for (int k = 0; k < ops[i].input_count + ops[i].option_count; k++, param++)
-            *params++ =
-                (ndt_op_param){param->name, param->dtypes, param->group, param->fallback_dtype, param->fallback};
+            *params++ = (ndt_op_param){
+                .name = param->name,
+                .dtypes = param->dtypes,
+                .group = param->group,
+                .fallback_dtype = param->fallback_dtype,
+                .fallback = param->fallback,
+            };
     }
     info->layouts = layout_count ? layouts : NULL;
     info->ops = op_count ? ops : NULL;
@@ -144,7 +184,12 @@ static bool call_reduction(const ndt_loop *loop, ndt_reduction_plan *plan, void 
 
 static bool call_product(const ndt_loop *loop, ndt_product_plan *plan, void *stream) {
     ProductPlan old = {
-        plan->alpha.low, plan->beta.low, plan->scratch, plan->is_causal, {plan->windows[0], plan->windows[1]}};
+        .alpha = plan->alpha.low,
+        .beta = plan->beta.low,
+        .scratch = plan->scratch,
+        .is_causal = plan->is_causal,
+        .windows = {plan->windows[0], plan->windows[1]},
+    };
     narrow_plan(loop, &plan->axes, &old.axes);
     bool has_run = ndt_call_loop(loop, &old, stream);
     plan->scratch = old.scratch;

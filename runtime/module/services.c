@@ -8,7 +8,8 @@
 static int allocate(uint64_t bytes, void *stream, void **memory) {
     enum { OUT_OF_MEMORY = 2, UNKNOWN = 999 }; // CUDA's codes
     ndt_status status = ndt_cuda_if_open()->allocate(bytes, stream, memory);
-    return !status ? 0 : status == NDT_ERROR_MEMORY ? OUT_OF_MEMORY : UNKNOWN;
+    if (!status) return 0;
+    return status == NDT_ERROR_MEMORY ? OUT_OF_MEMORY : UNKNOWN;
 }
 
 static void release(void *memory, uint64_t bytes, void *stream) {

@@ -99,12 +99,12 @@ static int describe_factors(const Choice *c) {
     const int64_t *shape = c->axes->shape;
     bool convolves = c->kind == NDT_LOOP_CONVOLVE;
     bool left = is_deep(c->axes, NDT_LEFT, NDT_ROW), right = convolves || is_deep(c->axes, NDT_RIGHT, NDT_COLUMN);
-    int variant = (left ? NDT_LEFT_DEEP : 0) | (right ? NDT_RIGHT_DEEP : 0);
+    int variant = left ? NDT_LEFT_DEEP : 0;
+    if (right) variant |= NDT_RIGHT_DEEP;
     // A run that crossed from one pixel to the next would not be evenly spaced.
     if (convolves && (!left || !is_packs(c, NDT_LEFT, NDT_DEPTH) || !is_packs(c, NDT_RIGHT, NDT_DEPTH))) return variant;
-    if (!is_aligned(c, NDT_LEFT, left ? NDT_DEPTH : NDT_ROW) ||
-        !is_aligned(c, NDT_RIGHT, right ? NDT_DEPTH : NDT_COLUMN))
-        return variant;
+    if (!is_aligned(c, NDT_LEFT, left ? NDT_DEPTH : NDT_ROW)) return variant;
+    if (!is_aligned(c, NDT_RIGHT, right ? NDT_DEPTH : NDT_COLUMN)) return variant;
     unsigned filter = convolves ? 1 << NDT_BATCH | 3 << NDT_FILTER_COLUMN : 0;
     bool uses_tma =
         fits_tensor_map(c, NDT_LEFT, 1 << NDT_ROW | 1 << NDT_DEPTH | 1 << NDT_IMAGE) &&
@@ -138,7 +138,7 @@ static int choose_tile(const Choice *c, bool uses_tma, int multiprocessors) {
 
 // Whether the depth is long and even the smallest tile would leave most multiprocessors idle. Only the kernel without
 // TMA can split the depth among them.
-static bool wants_split_depth(const Choice *c, int multiprocessors) {
+static bool wants_split_k(const Choice *c, int multiprocessors) {
     const int64_t *shape = c->axes->shape;
     bool wants = shape[NDT_DEPTH] * shape[NDT_FILTER_COLUMN] * shape[NDT_FILTER_ROW] >= LONG_DEPTH;
     const ndt_tile_info *tiles = c->job->tuning->tiles, *smallest = tiles;
@@ -151,12 +151,13 @@ static int describe_vectors(const Choice *c) {
     bool deep = is_deep(c->axes, NDT_RIGHT, NDT_COLUMN);
     bool is_whole =
         is_packs(c, NDT_RIGHT, deep ? NDT_DEPTH : NDT_COLUMN) && (!deep || is_aligned(c, NDT_LEFT, NDT_DEPTH));
-    return (deep ? NDT_RIGHT_DEEP : 0) | (is_whole ? NDT_ALIGNED : 0);
+    int variant = deep ? NDT_RIGHT_DEEP : 0;
+    return is_whole ? variant | NDT_ALIGNED : variant;
 }
 
 ndt_status ndt_choose_on_gpu(const ndt_job *job, ndt_loop_kind kind, bool allows_tf32, const ndt_product_plan *plan,
                              const ndt_plan *batches, int *chosen) {
-    Choice c = {job, plan, &plan->axes, batches, kind};
+    Choice c = {.job = job, .plan = plan, .axes = &plan->axes, .batches = batches, .kind = kind};
     const int64_t *shape = c.axes->shape;
     int variant = 0, multiprocessors = 0;
     double rows = count_rows(c.axes);
@@ -169,7 +170,7 @@ ndt_status ndt_choose_on_gpu(const ndt_job *job, ndt_loop_kind kind, bool allows
     } else {
         NDT_TRY(ndt_cuda_if_open()->count_multiprocessors(&multiprocessors));
         variant = describe_factors(&c) | (allows_tf32 ? NDT_TF32 : 0);
-        bool may_use_tma = variant & NDT_TMA && !wants_split_depth(&c, multiprocessors);
+        bool may_use_tma = variant & NDT_TMA && !wants_split_k(&c, multiprocessors);
         int tile = may_use_tma ? choose_tile(&c, true, multiprocessors) : -1;
         if (tile < 0) {
             variant &= ~NDT_TMA;

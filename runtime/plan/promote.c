@@ -1,6 +1,5 @@
 #include "runtime/plan/promote.h"
 
-#include <stdio.h>
 #include <string.h>
 
 // The order in which NumPy tries its own instances, and then bf16, which it lacks.
@@ -93,8 +92,9 @@ static bool settle(Group *group, unsigned allowed) {
 static ndt_status refuse_dtype(const char *name, unsigned dtypes, ndt_dtype dtype) {
     char allowed[8 * NDT_DTYPE_COUNT] = "", *end = allowed;
     for (int i = 0; i < NDT_DTYPE_COUNT; i++) {
-        const char *joint = end == allowed ? "" : dtypes >> (i + 1) ? ", " : " or ";
-        if (dtypes >> i & 1) end += sprintf(end, "%s%s", joint, ndt_dtypes[i].name);
+        if (!(dtypes >> i & 1)) continue;
+        if (end != allowed) end = stpcpy(end, dtypes >> (i + 1) ? ", " : " or ");
+        end = stpcpy(end, ndt_dtypes[i].name);
     }
     return NDT_REFUSE_AS(NDT_BAD_TYPE, "'%s' must be %s, not %s", name, allowed, ndt_dtypes[dtype].name);
 }

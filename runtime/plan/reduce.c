@@ -53,7 +53,8 @@ static void take_axes(const ndt_job *job, ndt_plan *plan, unsigned axes, bool ma
 }
 
 static int64_t clamp(int64_t value, int64_t lowest, int64_t highest) {
-    return value < lowest || highest < lowest ? lowest : value > highest ? highest : value;
+    if (value < lowest || highest < lowest) return lowest;
+    return value > highest ? highest : value;
 }
 
 static bool has_unit_columns(const Planner *p) {
@@ -119,7 +120,10 @@ static void share_out(const Planner *p) {
                        p->kept->operands[0].address != p->kept->operands[job->input_count].address;
     p->kept->tasks =
         count_tasks(elements * (double)(4 * (int64_t)job->cost + bytes) / 4, is_large && p->form != NDT_SCANS);
-    p->kept->traffic = !is_large ? NDT_CACHED : writes_past ? NDT_STREAMED : NDT_FETCHED;
+    if (is_large)
+        p->kept->traffic = writes_past ? NDT_STREAMED : NDT_FETCHED;
+    else
+        p->kept->traffic = NDT_CACHED;
 }
 
 static ndt_loop_kind choose_for_cpu(const Planner *p, int64_t *splits) {
@@ -187,7 +191,14 @@ ndt_loop_kind ndt_plan_reduction(const ndt_job *job, ndt_reduction_info op, ndt_
     take_axes(&indexed, &plan->reduced, axes, form != NDT_SCANS && ndt_view_count(job->views[0]));
     for (int k = 0; k < indexed.count; k++) plan->kept.operands[k].address += plan->reduced.operands[k].address;
     Planner p = {
-        &indexed, op, form, &plan->kept, &plan->reduced, count_elements(&plan->kept), count_elements(&plan->reduced)};
+        .job = &indexed,
+        .op = op,
+        .form = form,
+        .kept = &plan->kept,
+        .reduced = &plan->reduced,
+        .results = count_elements(&plan->kept),
+        .count = count_elements(&plan->reduced),
+    };
     for (int k = 0; k < op.element_count; k++) p.widest = clamp(ndt_dtypes[job->dtypes[k]].size, p.widest, 8);
     return job->device == NDT_CPU ? choose_for_cpu(&p, &plan->splits) : choose_for_gpu(&p, &plan->splits);
 }

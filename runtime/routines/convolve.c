@@ -11,6 +11,14 @@ typedef struct {
     int channel, along[2], image;
 } Order;
 
+static const Order CHANNELS_FIRST = {.channel = 2, .along = {0, 1}, .image = 3}; // NCHW
+static const Order CHANNELS_LAST = {.channel = 0, .along = {1, 2}, .image = 3};  // NHWC
+
+// A stride, a dilation or a number of groups that the caller left at 0 has its default, which is 1.
+static int64_t or_one(int64_t option) {
+    return option ? option : 1;
+}
+
 static ndt_status check_channels(const ndt_view *x, const ndt_view *weight, Order order, int64_t groups) {
     if ((x->rank != 3 && x->rank != 4) || weight->rank != 4)
         return NDT_REFUSE("the input needs 3 or 4 axes and the filters 4, and the shapes are %s and %s",
@@ -32,10 +40,13 @@ static ndt_status find_result(ndt_product *p, const ndt_conv_options *options, O
     *result = *x;
     result->shape[x->rank - 1 - order.channel] = weight->shape[0];
     for (int i = 0; i < 2; i++) {
-        int64_t stride = options->stride[1 - i], dilation = options->dilation[1 - i];
         int64_t taps = length_at(weight, order.along[i]);
-        ndt_window w = p->plan.windows[i] = (ndt_window){length_at(x, order.along[i]), stride ? stride : 1,
-                                                         dilation ? dilation : 1, options->padding[1 - i]};
+        ndt_window w = p->plan.windows[i] = (ndt_window){
+            .size = length_at(x, order.along[i]),
+            .stride = or_one(options->stride[1 - i]),
+            .dilation = or_one(options->dilation[1 - i]),
+            .padding = options->padding[1 - i],
+        };
         if (w.stride < 1 || w.dilation < 1 || w.padding < 0)
             return NDT_REFUSE("a stride and a dilation must be positive, and padding not negative");
         if (w.stride > LONGEST || w.dilation > LONGEST || w.padding > LONGEST || w.size + 2 * w.padding > LONGEST)
@@ -45,9 +56,7 @@ static ndt_status find_result(ndt_product *p, const ndt_conv_options *options, O
             return NDT_REFUSE(
                 "the filters, %s, are larger than the input, %s, with a padding of %s and a dilation of %s",
                 NDT_SHOW_SHAPE(weight), NDT_SHOW_SHAPE(x), ndt_show_dims((ndt_dims){2, options->padding}).text,
-                ndt_show_dims(NDT_DIMS(options->dilation[0] ? options->dilation[0] : 1,
-                                       options->dilation[1] ? options->dilation[1] : 1))
-                    .text);
+                ndt_show_dims(NDT_DIMS(or_one(options->dilation[0]), or_one(options->dilation[1]))).text);
         result->shape[x->rank - 1 - order.along[i]] =
             (w.size + 2 * w.padding - (taps - 1) * w.dilation - 1) / w.stride + 1;
     }
@@ -97,8 +106,8 @@ static ndt_status shape_bias(const ndt_array *bias, const ndt_view *weight, Orde
 
 static ndt_status run(ndt_product *p, const ndt_array *const *factors, const ndt_array *bias,
                       const ndt_conv_options *options, ndt_array **output) {
-    Order order = options->channels_last ? (Order){0, {1, 2}, 3} : (Order){2, {0, 1}, 3};
-    int64_t groups = options->groups ? options->groups : 1;
+    Order order = options->channels_last ? CHANNELS_LAST : CHANNELS_FIRST;
+    int64_t groups = or_one(options->groups);
     ndt_array shaped;
     ndt_epilogue epilogue = {NULL, &(ndt_operand){NDT_OPERAND_ARRAY, &shaped}, bias != NULL};
     for (int k = 0; k < 2; k++) NDT_TRY(ndt_array_begin(factors[k], NULL));

@@ -32,12 +32,12 @@ ndt_status ndt_array_concat(const ndt_array *const *arrays, int count, int axis,
     ndt_view joined;
     NDT_TRY(find_joined(arrays, count, axis, &joined));
     NDT_TRY(ndt_array_empty(NDT_SHAPE_OF(&joined), (ndt_target){joined.dtype, joined.device, stream}, result));
-    ndt_array part = **result;
-    ndt_view *view = &part.view;
+    ndt_array slice = **result;
+    ndt_view *view = &slice.view;
     ndt_status status = NDT_OK;
     for (int i = 0; i < count && !status && ndt_view_count(&joined); i++) {
         view->shape[axis] = arrays[i]->view.shape[axis];
-        status = ndt_array_assign(&part, ndt_of(arrays[i]), stream);
+        status = ndt_array_assign(&slice, ndt_of(arrays[i]), stream);
         view->data = (char *)view->data + view->shape[axis] * view->strides[axis] * ndt_dtypes[view->dtype].size;
     }
     return ndt_array_end(status, result);
@@ -118,9 +118,11 @@ ndt_status ndt_array_broadcast_axes(const ndt_array *array, ndt_dims shape, ndt_
         fits = is_repeated || from->shape[kept] == shape.items[axis];
         spread.view.strides[axis] = is_repeated ? 0 : from->strides[kept++];
     }
+    if (!fits && reduced.count < 0)
+        return NDT_REFUSE("broadcast_axes: %s is not the shape %s without any axis", NDT_SHOW_SHAPE(from),
+                          ndt_show_dims(shape).text);
     if (!fits)
-        return NDT_REFUSE("broadcast_axes: %s is not the shape %s without %s%s", NDT_SHOW_SHAPE(from),
-                          ndt_show_dims(shape).text, reduced.count < 0 ? "any axis" : "the axes ",
-                          reduced.count < 0 ? "" : ndt_show_dims(reduced).text);
+        return NDT_REFUSE("broadcast_axes: %s is not the shape %s without the axes %s", NDT_SHOW_SHAPE(from),
+                          ndt_show_dims(shape).text, ndt_show_dims(reduced).text);
     return ndt_array_convert(&spread, ndt_target_like(array, stream), result);
 }

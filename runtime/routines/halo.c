@@ -91,9 +91,9 @@ static bool is_written(const Halo *h, const ndt_view *view) {
     return overlaps;
 }
 
-// Makes the array one of that rank and dtype, as a copy if it must be or `is_spoilt`.
-static ndt_status fit(Halo *h, ndt_array *array, int rank, ndt_dtype dtype, bool is_spoilt) {
-    if (!is_spoilt && array->view.dtype == dtype && fold_axes(&array->view, rank)) return NDT_OK;
+// Makes the array one of that rank and dtype, as a copy if it must be or `is_aliased`.
+static ndt_status fit(Halo *h, ndt_array *array, int rank, ndt_dtype dtype, bool is_aliased) {
+    if (!is_aliased && array->view.dtype == dtype && fold_axes(&array->view, rank)) return NDT_OK;
     NDT_TRY(ndt_array_convert(array, (ndt_target){dtype, array->view.device, h->stream}, &h->made[h->made_count]));
     *array = *h->made[h->made_count++];
     fold_axes(&array->view, rank);
@@ -147,23 +147,29 @@ static ndt_status exchange(Halo *h, const ndt_array *buffer, int64_t offset) {
 
 ndt_status ndt_halo_pack_scalar(const ndt_array *src, const ndt_array *indexes, const ndt_array *buffer, int64_t offset,
                                 void *stream) {
-    return exchange(&(Halo){"pack_scalar", true, 1, {{src, indexes}}, stream}, buffer, offset);
+    Halo h = {.name = "pack_scalar", .packs = true, .run_count = 1, .runs = {{src, indexes}}, .stream = stream};
+    return exchange(&h, buffer, offset);
 }
 
 ndt_status ndt_halo_unpack_scalar(const ndt_array *buffer, const ndt_array *indexes, const ndt_array *dst,
                                   int64_t offset, void *stream) {
-    return exchange(&(Halo){"unpack_scalar", false, 1, {{dst, indexes}}, stream}, buffer, offset);
+    Halo h = {.name = "unpack_scalar", .run_count = 1, .runs = {{dst, indexes}}, .stream = stream};
+    return exchange(&h, buffer, offset);
 }
 
 ndt_status ndt_halo_pack_vector(const ndt_array *x, const ndt_array *y, const ndt_array *indexes_x,
                                 const ndt_array *indexes_y, const ndt_array *buffer, int64_t offset, int rotate,
                                 void *stream) {
-    unsigned turns = (unsigned)rotate % 4;
-    Run runs[] = {{x, indexes_x, turns == 1 || turns == 2}, {y, indexes_y, turns >= 2}};
-    return exchange(&(Halo){"pack_vector", true, 2, {runs[turns % 2], runs[!(turns % 2)]}, stream}, buffer, offset);
+    unsigned quarter_turns = (unsigned)rotate % 4;
+    Run runs[] = {{x, indexes_x, quarter_turns == 1 || quarter_turns == 2}, {y, indexes_y, quarter_turns >= 2}};
+    bool swaps = quarter_turns % 2;
+    Halo h = {
+        .name = "pack_vector", .packs = true, .run_count = 2, .runs = {runs[swaps], runs[!swaps]}, .stream = stream};
+    return exchange(&h, buffer, offset);
 }
 
 ndt_status ndt_halo_unpack_vector(const ndt_array *buffer, const ndt_array *indexes_x, const ndt_array *indexes_y,
                                   const ndt_array *x, const ndt_array *y, int64_t offset, void *stream) {
-    return exchange(&(Halo){"unpack_vector", false, 2, {{x, indexes_x}, {y, indexes_y}}, stream}, buffer, offset);
+    Halo h = {.name = "unpack_vector", .run_count = 2, .runs = {{x, indexes_x}, {y, indexes_y}}, .stream = stream};
+    return exchange(&h, buffer, offset);
 }

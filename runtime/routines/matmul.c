@@ -69,7 +69,8 @@ static void name_axes(ndt_product *p) {
         bool is_column = from_end < has_columns, is_row = !is_column && from_end < own;
         for (int k = 0; k < job->count; k++) strides[k] = stride_at(job->views[k], from_end);
         strides[NDT_LEFT] = is_column ? 0 : stride_at(a, from_end - own + count_own(a));
-        strides[NDT_RIGHT] = is_row ? 0 : stride_at(b, is_column ? 0 : from_end - own + count_own(b));
+        int axis_of_b = is_column ? 0 : from_end - own + count_own(b);
+        strides[NDT_RIGHT] = is_row ? 0 : stride_at(b, axis_of_b);
         if (from_end < own)
             ndt_product_set_axis(p, is_column ? NDT_COLUMN : NDT_ROW, length, strides);
         else

@@ -53,12 +53,12 @@ ndt_status ndt_matrix_add_identity(const ndt_array *matrix, ndt_operand alpha, i
 
 ndt_status ndt_matrix_symmetrize(const ndt_array *matrix, void *stream) {
     NDT_TRY(check_matrix("symmetrize", matrix, true));
-    ndt_array turned = transpose_of(*matrix);
-    return update("symmetrize", "midpoint", matrix, ndt_of(&turned), stream);
+    ndt_array transposed = transpose_of(*matrix);
+    return update("symmetrize", "midpoint", matrix, ndt_of(&transposed), stream);
 }
 
 ndt_status ndt_matrix_transpose(const ndt_array *matrix, void *stream) {
     NDT_TRY(check_matrix("transpose", matrix, true));
-    ndt_array turned = transpose_of(*matrix);
-    return ndt_array_assign(matrix, ndt_of(&turned), stream);
+    ndt_array transposed = transpose_of(*matrix);
+    return ndt_array_assign(matrix, ndt_of(&transposed), stream);
 }
