@@ -1,4 +1,5 @@
-// The format of a bundle: a folder of modules, and a manifest whose lines are these.
+// The format of a bundle, which `ndtc bundle` writes and module/bundle.c reads. A bundle is a folder of compiled
+// modules with a manifest, whose lines have these forms:
 //
 //     ndt bundle 1
 //     target cpu ARCH FEATURE...
@@ -20,7 +21,8 @@
 
 enum { NDT_BUNDLE_VERSION = 1 };
 
-// It finds a file that a copy has cut short or damaged, which dlopen would crash on.
+// The checksum in a module's file name. It detects a file that a copy has cut short or damaged, on which dlopen would
+// crash. It is no defence against tampering.
 static inline unsigned long long ndt_checksum(const char *bytes, size_t length) {
     uint64_t sum = length;
     for (size_t at = 0; at < length; at += sizeof sum) {

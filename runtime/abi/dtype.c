@@ -1,3 +1,4 @@
+// The dtype table that dtype.h declares, and the look-ups in it.
 #include "runtime/abi/dtype.h"
 
 #include <string.h>

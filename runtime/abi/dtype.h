@@ -1,11 +1,11 @@
-// The one table of number types, which the compiler shares.
+// The one table of dtypes, which are the number types that an array can hold. libndt and the compiler both use it.
 #ifndef NDT_DTYPE_H
 #define NDT_DTYPE_H
 
 #include "ndt.h"
 
-// Enum suffix, name, NumPy's name, NumPy's kind, bytes, precision in bits, type in generated C, and the `typecode`
-// and `ctype` of the PythonModule dialect.
+// The columns are the enum's suffix, the name, NumPy's name, NumPy's kind, the size in bytes, the precision in bits,
+// the type in generated C, and the `typecode` and `ctype` of the PythonModule dialect.
 // clang-format off
 #define NDT_DTYPES(X)                                                    \
     X(BOOL, "bool", "bool",     'b', 1,  1, "bool",     "?", "bool")               \
@@ -38,10 +38,10 @@ extern const ndt_dtype_info ndt_dtypes[NDT_DTYPE_COUNT];
 // The dtype with a name such as "f32", or -1 if there is none.
 int ndt_dtype_named(const char *name);
 
-// The layout of a parameter's struct, or one with no fields for its number.
+// The layout of one element of a parameter. A number has a layout with no fields.
 ndt_layout ndt_element_layout(const ndt_module_info *module, const ndt_param_info *param);
 
-// Generated code relies on lengths being this far from overflow.
+// The limit on the length of an axis. Generated code relies on lengths being this far from overflow.
 #define NDT_LONGEST_AXIS ((int64_t)1 << 48)
 
 #endif

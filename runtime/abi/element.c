@@ -1,3 +1,5 @@
+// Converts single numbers to and from any dtype. f16 and bf16 are done in software, so the C compiler need not know
+// them.
 #include "runtime/abi/element.h"
 
 #include <math.h>

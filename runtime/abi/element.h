@@ -1,4 +1,4 @@
-// One number in memory: loading, storing and rounding it, for any dtype.
+// Loads, stores and rounds one number of any dtype, on the host.
 #ifndef NDT_ELEMENT_H
 #define NDT_ELEMENT_H
 
@@ -9,12 +9,14 @@ typedef struct {
     uint64_t low, high;
 } ndt_scalar;
 
-// The nearest value of a float type, ties to even.
+// Rounds to the nearest value of a float dtype, with ties to even. A value that is too large becomes an infinity.
 double ndt_round_real(ndt_dtype dtype, double value);
 
+// Whether the value is within the range of an integer dtype or bool.
 bool ndt_dtype_holds(ndt_dtype integers, __int128 value);
 
-// One element at `place`. The `real` pair takes float types, and the `integer` pair the rest, wrapping.
+// These read or write the element at `place`. The `real` pair takes float dtypes, and the `integer` pair takes the
+// rest. An integer that does not fit wraps.
 double ndt_load_real(ndt_dtype dtype, const void *place);
 void ndt_store_real(ndt_dtype dtype, void *place, double value);
 __int128 ndt_load_integer(ndt_dtype dtype, const void *place);

@@ -1,3 +1,4 @@
+// Scores a dtype against a type hint. A caller adds up the scores of all the arguments, and takes the best instance.
 #include "runtime/abi/hint.h"
 
 // An array's dtype outweighs a typed number's, which outweighs a literal's. SAME_KIND is for a dtype that differs from

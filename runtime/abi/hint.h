@@ -1,4 +1,5 @@
-// Choosing among a generic kernel's instances, which the compiler, the command and Python must all do alike.
+// Type hints, which choose among the instances of a generic kernel. The compiler, the command and Python all score them
+// here, so that the same call picks the same instance from each.
 #ifndef NDT_HINT_H
 #define NDT_HINT_H
 
@@ -7,8 +8,8 @@
 // What a caller knows of an argument's type before it has chosen an instance.
 typedef struct {
     ndt_dtype dtype; // NDT_STRUCT if the argument tells nothing
-    bool exact;      // otherwise the argument is a literal, and `dtype` is the one that suits it best
-    bool is_number;  // so for a pointer parameter it is an address, which tells nothing of the elements
+    bool exact;      // false for a literal, for which `dtype` is only the one that suits it best
+    bool is_number;  // it is not an array. For a pointer parameter, a number is an address and tells nothing
 } ndt_type_hint;
 
 // How well the hint suits a parameter whose numbers have this dtype; higher is better.

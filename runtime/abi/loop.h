@@ -1,4 +1,6 @@
-// The names of loops. An op is compiled once for each kind of layout, and a product once for each variant of its kind.
+// The kinds of loop. A loop is a compiled function that runs one op over one class of memory layouts, such as "rows"
+// for contiguous rows. An op is compiled once for each kind that it meets. A product (a matmul, convolution or
+// attention) is compiled once for each variant of its kind, which is a set of flags that describe its operands.
 //
 // Built modules, bundles and records hold these numbers and names, so a kind or a flag keeps its meaning for good, and
 // a new one goes at the end. Which of them exist is not fixed here: each module says so in its ndt_tuning_info.
@@ -50,7 +52,8 @@ typedef enum {
 // A product's loop has the number `kind + NDT_FIRST_VARIANT * variant`.
 enum { NDT_FIRST_VARIANT = 256 };
 
-// A variant is a sum of these. The CPU's loops have only the last.
+// A variant is a sum of these flags. The CPU's loops use only FIRST_DTYPE. "Depth" is the axis that a product sums
+// over, which BLAS calls K. TMA is the Tensor Memory Accelerator of Hopper GPUs, which copies whole tiles.
 // clang-format off
 #define NDT_VARIANTS(X)                                                                                                \
     X(LEFT_DEEP,    1)    /* the left factor's elements are nearest together along the depth */                        \
@@ -91,7 +94,7 @@ static inline bool ndt_has_kind(const ndt_tuning_info *tuning, ndt_device device
     return kind < tuning->kind_count && tuning->kinds[kind].devices >> device & 1;
 }
 
-// Whether there is a kernel for this tile, with TMA or without.
+// Whether the module has a product kernel for this tile: one that loads by TMA, or one that does not.
 static inline bool ndt_has_tile(const ndt_tuning_info *tuning, int tile, bool uses_tma) {
     return tile < tuning->tile_count && (uses_tma ? tuning->tiles[tile].tma_speed : tuning->tiles[tile].speed);
 }

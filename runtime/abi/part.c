@@ -1,3 +1,4 @@
+// Spells parts as the lines of records and of bundles' manifests.
 #include "runtime/abi/part.h"
 
 #include <stdio.h>

@@ -1,6 +1,7 @@
-// Plans: what libndt tells a loop about one call. A loop gets a pointer to one of the three kinds, and reads it as an
-// array of i64, at the offsets that the compiler works out from these structs and offers as the module `ndt._abi`.
-// Built modules hold such loops, so the layouts are part of the module ABI.
+// A plan is what libndt tells a loop about one call: the lengths of the axes, and each operand's address and strides.
+// The planners in plan/ fill it in. A loop gets a pointer to one of the three kinds of plan, and reads it as an array
+// of i64, at the offsets that the compiler works out from these structs and offers as the module `ndt._abi`. Built
+// modules hold such loops, so changing a layout here needs a new ABI version.
 #ifndef NDT_PLAN_H
 #define NDT_PLAN_H
 
@@ -11,7 +12,7 @@ enum {
     NDT_MOST_OPERANDS = 32,    // inputs, options and outputs together
     NDT_FEW_AXES = 6,          // a plan is padded to this many axes, or on the CPU to 2, with length 1 and stride 0
     NDT_MOST_ON_GPU = 1 << 30, // elements in one element-wise plan
-    NDT_WIDE_ACCESS = 16,      // bytes. A vector has as many lanes as the widest dtype has in that
+    NDT_WIDE_ACCESS = 16,      // bytes in a GPU's widest load. A vector has the lanes that the widest dtype has in it
 };
 
 // ---- Element-wise ops
@@ -29,11 +30,11 @@ typedef struct {
     int64_t strides[NDT_MAX_RANK];
 } ndt_plan_operand;
 
-// Axes come innermost first. The first output's strides are positive and rising, except that a loop in tiles may get
-// its second axis out of order.
+// The plan of an element-wise op. Axes come innermost first. The first output's strides are positive and rising, except
+// that a loop in tiles may get its second axis out of order.
 typedef struct {
     int64_t rank;
-    int64_t tasks;   // on the CPU: how many pieces are worth sharing among threads
+    int64_t tasks;   // on the CPU: how many tasks the work is cut into, for the threads to share
     int64_t traffic; // on the CPU: an ndt_traffic
     int64_t shape[NDT_MAX_RANK];
     ndt_plan_operand operands[NDT_MOST_OPERANDS]; // the inputs, then the outputs
@@ -41,25 +42,28 @@ typedef struct {
 
 // ---- Reductions, scans and spreads
 
-// Working memory, which comes first in a plan that has it. A loop that needs more sets `wanted` and returns, and is
-// then called again.
+// A loop's working memory, which is the first field of any plan that has it. A loop that needs more than `bytes` sets
+// `wanted` and returns, and libndt calls it again with that much. So the planner need not know the size of a
+// reduction's state.
 typedef struct {
     int64_t address, bytes, wanted;
 } ndt_scratch;
 
-// The axes are divided between two plans, each of which has at least one. After the outputs comes one more operand,
-// whose "address" is the elements' index.
+// The plan of a reduction. The axes that the result keeps and the axes that are reduced each have an ndt_plan, of at
+// least one axis. After the outputs comes one more operand, whose "address" is the index of an element, as argmax
+// needs.
 typedef struct {
     ndt_scratch scratch;
-    int64_t splits;           // how many pieces a reduction should cut each result's elements into, at most
+    int64_t splits;           // the most splits to cut each result's elements into, to reduce them in parallel
     int64_t includes_initial; // a scan also writes the identity, one step before its output
-    ndt_plan kept;            // with the operands' addresses and values, the tasks and the traffic
-    ndt_plan reduced;         // whose first axis may be empty
+    ndt_plan kept;            // this also holds the operands' addresses and values, the tasks and the traffic
+    ndt_plan reduced;         // its first axis may be empty
 } ndt_reduction_plan;
 
 // ---- Matmul, convolution and attention
 
-// Each axis has a fixed place, and a stride of 0 in the operands that lack it, or in all if its length is 1.
+// In a product's plan each axis has a fixed place. Its stride is 0 in the operands that lack it, and in all of them if
+// its length is 1.
 //
 //              matmul   convolution                    attention
 //   COLUMN     n        output channel, in its group   a value's element
@@ -80,7 +84,7 @@ typedef enum {
         NDT_PRODUCT_AXES
 } ndt_product_axis;
 
-#define NDT_KEY NDT_IMAGE_ROW // an attention has no images
+#define NDT_KEY NDT_IMAGE_ROW // an attention has no images, so its keys take that axis
 
 // The operands are the two factors, the epilogue's other inputs, and the output. An attention's are the queries, the
 // keys, the values, the number of keys, and the output.

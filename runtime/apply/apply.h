@@ -1,6 +1,8 @@
-// One call of an op. call.c has the steps that every call takes; map.c, reduce.c and product.c each put them together
-// for one form of loop; and op.c picks between the first two. A call may copy an input, and assign.c copies by calling
-// an op, so those two are recursive.
+// Applies an op to operands: everything between a public function such as ndt_op_call and the compiled loop.
+//
+// call.c has the steps that every call takes. map.c, reduce.c and product.c each put those together for one form of
+// loop, and op.c picks between the first two. A call may copy an input, and assign.c copies by calling an op, so those
+// two files are mutually recursive.
 #ifndef NDT_APPLY_H
 #define NDT_APPLY_H
 
@@ -12,31 +14,36 @@
 // Checks the arguments that were given, and adds the defaults of the rest.
 ndt_status ndt_op_complete(const ndt_op_info *op, const ndt_operand *given, int count, ndt_operand *args);
 
-// The steps that a call of any kind of op takes, in this order.
+// The state of one call of any kind of op. The functions below it are the call's steps, in the order that they are
+// taken.
 typedef struct {
     const ndt_op *op;
     void *stream;
-    bool converts_freely, widens_halves;
-    int first_in_place; // an input from this one on may be the same elements as an output
+    bool converts_freely; // the result may be stored in an output of any dtype, as in an assignment
+    bool widens_halves;   // f16 and bf16 may compute in f32, to meet an integer that they cannot hold
+    int first_in_place;   // an input from this one on may be the same elements as an output
     int instance;
-    bool is_empty;   // the result is
-    ndt_view result; // only its shape
+    bool is_empty;   // the result has no elements
+    ndt_view result; // only its rank and shape are set
     ndt_job job;
     const ndt_array *arrays[NDT_MOST_OPERANDS];
-    unsigned made; // a bit for each of those that is this call's own
+    unsigned made; // a bit for each of `arrays` that this call allocated
 } ndt_call;
 
 ndt_status ndt_call_begin(ndt_call *call, const ndt_op *op, ndt_array **outputs, int output_count, void *stream);
-// For the instance that has been set. It may then take a wider one, whose new outputs keep the first one's dtypes.
+// Fills in the job's operands, once `instance` is set. It may move the call to an instance that computes halves in f32,
+// but new outputs keep the dtypes that the first instance gives them.
 ndt_status ndt_call_take_operands(ndt_call *call, const ndt_operand *args, const ndt_array *const *outputs);
-// Once the result and the device are set: checks the outputs, makes the missing ones, and copies inputs that
-// alias an output.
+// Checks the outputs, makes the missing ones, and copies any input that aliases an output. The result's shape and the
+// device must be set.
 ndt_status ndt_call_make_arrays(ndt_call *call);
-// Runs the loop of a reduction or a product, given the scratch with which its plan starts, and provides that scratch.
+// Runs the loop of a reduction or a product, and allocates any scratch memory that it asks for. `scratch` is the first
+// field of the plan, and so also points to the plan.
 ndt_status ndt_run_loop(const ndt_loop *loop, ndt_scratch *scratch, void *stream);
-// Hands over or releases what the call made, whatever has happened since it began, and names the op in any message.
+// Gives the caller the new outputs, or after a failure releases them, and puts the op's name before any message. It
+// must follow ndt_call_begin whatever has happened since.
 ndt_status ndt_call_end(const ndt_call *call, ndt_status status, ndt_array **outputs);
-// Its two halves.
+// These are the two halves of ndt_call_end, for a product, whose messages do not bear its epilogue's name.
 void ndt_call_hand_over(const ndt_call *call, ndt_status status, ndt_array **outputs);
 ndt_status ndt_name_failure(const char *name, ndt_status status);
 
@@ -44,24 +51,29 @@ ndt_status ndt_name_failure(const char *name, ndt_status status);
 // As ndt_op_call, for an element-wise op.
 ndt_status ndt_op_map(const ndt_op *op, const ndt_operand *inputs, int input_count, ndt_array **outputs,
                       int output_count, void *stream);
-// As ndt_op_call for an op of one input, but anything converts to the output's dtype, and a number does so first.
+// As ndt_op_call for an op of one input, except that any dtype converts to the output's. An input that is a number is
+// converted before the op sees it.
 ndt_status ndt_op_store(const ndt_op *op, ndt_operand input, const ndt_array *output, void *stream);
 
 // assign.c
-// Of a packed array.
+// Sets every byte of a packed array to zero.
 ndt_status ndt_array_clear(const ndt_array *array, void *stream);
-// For a view that can be moved as a run of bytes now, but may need the op `copy` at another size: records that op.
+// Adds the op `copy` to the NDT_RECORD file, for a view that can be moved as plain bytes now but may need that op at
+// another size. A bundle made from the record then serves both sizes.
 ndt_status ndt_record_packing(const ndt_view *view);
 
 // reduce.c
+// How a caller wants a reduction run.
 typedef struct {
     ndt_dims axes;
     bool scans, keeps_axes, includes_initial;
-    ndt_dtype dtype; // that the elements are converted to and the result has, or NDT_STRUCT for the op's own choice
+    ndt_dtype dtype; // the elements are converted to this, and the result has it. NDT_STRUCT lets the op choose
 } ndt_reducing;
 
-// All of them, or for an op that spreads the last.
+// The axes that a reduction takes when none are named: all of them, or the last for an op that spreads, such as
+// softmax.
 ndt_dims ndt_usual_axes(const ndt_op *op);
+// As ndt_op_reduce and ndt_op_scan, with all their choices in `how`.
 ndt_status ndt_op_run_over(const ndt_op *op, const ndt_operand *inputs, int input_count, ndt_reducing how,
                            ndt_array **outputs, int output_count, void *stream);
 

@@ -1,12 +1,13 @@
-// Copies between any two layouts, dtypes and devices.
+// Copies between arrays of any two layouts, dtypes and devices. Packed elements of one dtype move as plain bytes, and
+// any other copy on a device runs the op `copy`.
 #include "runtime/apply/apply.h"
 
 #include <pthread.h>
 #include <string.h>
 #include <sys/mman.h>
 
-enum { SMALL_COPY = 256 << 10 }; // bytes: past this, threads beat memmove
-enum { LANDING = 4 << 10 };      // the bytes of the pinned page for small copies from the GPU
+enum { SMALL_COPY = 256 << 10 }; // the size in bytes past which a threaded copy beats memmove
+enum { LANDING = 4 << 10 };      // the size of the pinned page that receives small copies from the GPU
 
 static bool is_byte_copy(const ndt_view *to, const ndt_view *from) {
     return to->dtype == from->dtype && ndt_view_count(to) == ndt_view_count(from) && ndt_view_is_packed(to) &&
@@ -39,7 +40,7 @@ static ndt_status copy_by_op(const ndt_array *to, ndt_operand from, void *stream
     return ndt_op_store(copy, from, to, stream);
 }
 
-// A plain run of bytes needs nothing compiled.
+// Copies within one device. Plain bytes need no compiled loop, so they can be copied without a compiler or a bundle.
 static ndt_status copy_on_device(const ndt_array *to, const ndt_array *from, void *stream) {
     size_t bytes = ndt_view_bytes(&to->view);
     if (!is_byte_copy(&to->view, &from->view)) return copy_by_op(to, ndt_of(from), stream);
@@ -53,7 +54,8 @@ static ndt_status copy_on_device(const ndt_array *to, const ndt_array *from, voi
     return NDT_OK;
 }
 
-// The page is mapped here, and not allocated by the driver, so that it outlives any context. NULL if there is none.
+// The pinned page that receives small copies from the GPU, or NULL if there is none. It is mapped here, and not
+// allocated by the driver, so that it outlives any CUDA context.
 static void *landing_page(void) {
     static void *page;
     if (!page) {
@@ -63,7 +65,8 @@ static void *landing_page(void) {
     return page == MAP_FAILED ? NULL : page;
 }
 
-// A copy to pinned memory only queues, so one round trip serves it and the reading of the stream's failures.
+// Copies plain bytes between devices, and waits for the stream. A copy to pinned memory is only queued, so a small one
+// goes through the landing page, and one wait serves both it and the reading of the stream's errors.
 static ndt_status copy_and_wait(const ndt_array *to, const ndt_array *from, void *stream) {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     size_t bytes = ndt_view_bytes(&to->view);
@@ -78,7 +81,7 @@ static ndt_status copy_and_wait(const ndt_array *to, const ndt_array *from, void
     return status;
 }
 
-// Only packed elements cross, so either side may need a packed stand-in.
+// Copies between devices. Only plain bytes can cross, so either side may need a packed temporary array.
 static ndt_status copy_across(const ndt_array *to, const ndt_array *from, void *stream) {
     ndt_array *sent = NULL, *received = NULL;
     ndt_status status = NDT_OK;
@@ -113,7 +116,7 @@ static ndt_status fill(const ndt_array *to, ndt_operand number, void *stream) {
     NDT_TRY(ndt_operand_store(number, view->dtype, &bits));
     if (ndt_view_count(view) && (bits.low || bits.high || !ndt_view_is_packed(view)))
         return copy_by_op(to, number, stream);
-    NDT_TRY(record_copy(view)); // which another number would need
+    NDT_TRY(record_copy(view)); // another run may fill with a number that is not 0
     return ndt_array_clear(to, stream);
 }
 

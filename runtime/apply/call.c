@@ -5,8 +5,9 @@
 
 #include <string.h>
 
-enum { NEAR_SCRATCH = 4096 }; // bytes that a CPU loop has without asking
+enum { NEAR_SCRATCH = 4096 }; // bytes of the stack that a CPU loop gets as scratch memory without asking
 
+// The default value of a parameter that the caller left out.
 static ndt_operand fallback_of(const ndt_op_param *param) {
     double real = 0;
     memcpy(&real, &param->fallback, sizeof real);
@@ -38,7 +39,8 @@ static void set_array(ndt_call *call, int k, const ndt_array *array) {
     if (array) call->job.dtypes[k] = (uint8_t)array->view.dtype;
 }
 
-// NumPy's "same kind": never from a float to an integer, from signed to unsigned, or from a number to a bool.
+// NumPy's "same_kind" casting rule: a result never goes from a float to an integer, from signed to unsigned, or from a
+// number to a bool.
 static bool may_store(ndt_dtype result, ndt_dtype output) {
     static const char kinds[] = "buif";
     return result == output || strchr(kinds, ndt_dtypes[result].kind) <= strchr(kinds, ndt_dtypes[output].kind);
@@ -82,7 +84,8 @@ static ndt_status check_output(const ndt_call *call, int k) {
     return NDT_OK;
 }
 
-// Then each element is read before it is written, by the same thread.
+// Whether the input is exactly the output's elements. That is safe without a copy, since each element is read before it
+// is written, by the same thread.
 static bool is_in_place(const ndt_view *input, const ndt_view *output) {
     int added = output->rank - input->rank;
     bool same = input->data == output->data && input->dtype == output->dtype;
@@ -103,7 +106,8 @@ static bool aliases_output(const ndt_call *call, int which) {
     return false;
 }
 
-// Copying all that the input spans needs no loop, so it is done unless that is mostly gaps and a loop can be had.
+// Copies an input that aliases an output. Copying all the bytes that it spans needs no compiled loop, so that is done
+// unless the span is mostly gaps and the compiler is there to build a strided copy.
 static ndt_status copy_input(const ndt_array *input, void *stream, ndt_array **copy) {
     ndt_span span = ndt_view_span(&input->view);
     ndt_array whole = *input;
@@ -167,7 +171,7 @@ ndt_status ndt_run_loop(const ndt_loop *loop, ndt_scratch *scratch, void *stream
     return status;
 }
 
-// The call is not zeroed, which would take a tenth of a small one's time.
+// This sets only the fields that need it. Zeroing the whole ndt_call would take a tenth of a small call's time.
 ndt_status ndt_call_begin(ndt_call *call, const ndt_op *op, ndt_array **outputs, int output_count, void *stream) {
     const ndt_op_info *info = op->info;
     call->op = op;
@@ -197,7 +201,7 @@ void ndt_call_hand_over(const ndt_call *call, ndt_status status, ndt_array **out
     }
 }
 
-// Errors from a kernel file start with its name and line.
+// An error from a kernel file already starts with that file's name and line, so it is left as it is.
 ndt_status ndt_name_failure(const char *name, ndt_status status) {
     if (!status || status == NDT_ERROR_KERNEL || status == NDT_ERROR_COMPILE) return status;
     return NDT_FAIL(status, "%s: %s", name, ndt_error_message());

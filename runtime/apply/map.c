@@ -20,7 +20,7 @@ static ndt_status find_shape_and_device(ndt_call *call) {
         is_first = false;
         job->device = view->device;
         ndt_status status = ndt_same_shape(view, &call->result) ? NDT_OK : broadcast(&call->result, view);
-        if (k < job->input_count) NDT_TRY(status); // check_output says more of an output
+        if (k < job->input_count) NDT_TRY(status); // for an output, check_output gives a better message
     }
     call->is_empty = false;
     for (int axis = 0; axis < call->result.rank; axis++) call->is_empty |= !call->result.shape[axis];
@@ -34,14 +34,14 @@ typedef struct {
     void *stream;
 } Launch;
 
-// A very large job on the GPU is halved until every loop can count its elements in 32 bits.
+// Runs the loop. A very large job on the GPU is halved, recursively, until the loop can count its elements in 32 bits.
 static bool launch(void *data) {
     const Launch *l = data;
     ndt_plan *plan = l->plan;
     if (l->job->device == NDT_CPU || count_elements(plan) <= NDT_MOST_ON_GPU)
         return l->loop->call(l->loop, plan, l->stream);
 
-    // A job with few axes has a long one, whose halves stay aligned.
+    // Cut the longest axis. In a job with few axes that one is long, so both halves can stay aligned.
     int longest = 0;
     for (int axis = 1; axis < plan->rank; axis++)
         if (plan->shape[axis] > plan->shape[longest]) longest = axis;
@@ -58,7 +58,8 @@ static bool launch(void *data) {
     return has_run;
 }
 
-// Where a half meets an integer, another run may bring one that it cannot hold.
+// Where a half meets an integer number, another run may pass an integer that the half cannot hold, and then need the
+// f32 instance. This adds that instance's loop to the NDT_RECORD file too.
 static ndt_status record_widened(const ndt_call *call, ndt_operand *args, int kind) {
     const ndt_op_info *op = call->op->info;
     bool has_integer = false;

@@ -1,4 +1,4 @@
-// ndt_op_call, which takes an op of either sort.
+// ndt_op_call, which hands an element-wise op to map.c and a reduction to reduce.c.
 #include "runtime/apply/apply.h"
 
 ndt_status ndt_op_call(const ndt_op *op, const ndt_operand *inputs, int input_count, ndt_array **outputs,

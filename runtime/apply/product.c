@@ -1,3 +1,4 @@
+// The steps of a matmul, convolution or attention, which product.h lists.
 #include "runtime/apply/product.h"
 
 #include "runtime/plan/axes.h"
@@ -24,8 +25,8 @@ static ndt_status promote_factors(ndt_product *p, const ndt_array *const *factor
     return ndt_promote(dtypes, &p->dtype);
 }
 
-// The output has the dtype that the op would give for the stored product. But halves are summed in f32, and the op
-// meets the sums unrounded if it can.
+// Picks the epilogue's instance, and the output's dtype, which is what the epilogue would give for a product stored as
+// `dtype`. Halves are summed in f32, so an epilogue that has an f32 instance gets the sums unrounded.
 static ndt_status choose_instance(ndt_call *call, ndt_operand *args, ndt_dtype dtype, uint8_t *result) {
     const ndt_op_info *info = call->op->info;
     ndt_view *product = (ndt_view *)&args[0].array->view;
@@ -39,7 +40,7 @@ static ndt_status choose_instance(ndt_call *call, ndt_operand *args, ndt_dtype d
     return NDT_OK;
 }
 
-// They take the place of the op's first input.
+// Puts the factors in the place of the epilogue's first input, and moves the other operands up.
 static void insert_factors(ndt_call *call, const ndt_array *const *factors, int count) {
     ndt_job *job = &call->job;
     job->count += count - 1, job->input_count += count - 1;
@@ -127,7 +128,8 @@ void ndt_product_add_batch(ndt_product *p, int64_t length, const int64_t *stride
     if (length > 1) set_axis(&p->call.job, &p->batches, p->batches.rank++, length, strides);
 }
 
-// Once for each position on the batch axes that the plan had no room for.
+// Runs the loop once for each position on the batch axes that the plan had no room for. `left` counts the axes that are
+// still to be walked.
 static ndt_status run_batches(ndt_product *p, const ndt_loop *loop, int64_t left) {
     if (!left) return ndt_run_loop(loop, &p->plan.scratch, p->call.stream);
     const ndt_job *job = &p->call.job;

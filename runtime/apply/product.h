@@ -1,5 +1,6 @@
-// What a matmul, a convolution and an attention share: each is a call of an element-wise op, its epilogue, whose first
-// input is computed from several factors.
+// What matmul, convolution and attention have in common. Each is a "product", and takes an element-wise op as a fused
+// epilogue: the loop computes the product of the factors, and passes each element of it to that op as its first input.
+// Plain matmul uses `copy`, and a convolution with a bias uses `add`.
 #ifndef NDT_PRODUCT_H
 #define NDT_PRODUCT_H
 
@@ -20,21 +21,22 @@ static inline bool ndt_is_given(ndt_operand operand) {
     return operand.kind != NDT_OPERAND_ARRAY || operand.array;
 }
 
-// The steps, in this order. ndt_product_end must follow whatever the others return.
+// The functions below are the steps of a call, in order. ndt_product_end must follow whatever the others return.
 void ndt_product_begin(ndt_product *p, const char *name, ndt_loop_kind kind, void *stream);
-// Promotes the factors, and picks the epilogue's instance. Those that are left out are `copy`, and its defaults.
+// Promotes the factors, and picks the epilogue's instance. A missing epilogue is `copy`, and missing arguments take
+// their defaults.
 ndt_status ndt_product_take(ndt_product *p, const ndt_array *const *factors, int count, ndt_epilogue epilogue,
                             ndt_array **output);
-// Once the result's shape is set: checks or makes the output.
+// Checks the output or makes it. The result's shape must be set.
 ndt_status ndt_product_make_arrays(ndt_product *p, int factor_count);
-// Gives an axis of the plan, or the next batch axis, its length and each operand's stride.
+// These give an axis of the plan, or the next batch axis, its length and each operand's stride.
 void ndt_product_set_axis(ndt_product *p, ndt_product_axis axis, int64_t length, const int64_t *strides);
 void ndt_product_add_batch(ndt_product *p, int64_t length, const int64_t *strides);
 ndt_status ndt_product_run(ndt_product *p);
 ndt_status ndt_product_end(const ndt_product *p, ndt_status status, ndt_array **output);
 
-// Gives the result the axes of two arrays, broadcast, without the last `a_own` and `b_own` of theirs. Says whether they
-// do broadcast.
+// Broadcasts the batch axes of two arrays into `result`, and says whether that is possible. The batch axes are all but
+// the last `a_own` of `a` and the last `b_own` of `b`.
 bool ndt_broadcast_batches(const ndt_view *a, int a_own, const ndt_view *b, int b_own, ndt_view *result);
 
 #endif

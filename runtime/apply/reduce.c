@@ -1,4 +1,5 @@
-// One call of a @reduction: checks its axes and shapes, works out the result's, and runs the plan.
+// One call of a @reduction, as a reduction, a scan or a spread: checks its axes and shapes, works out the shape of the
+// result, and plans and runs the loop.
 #include "runtime/apply/apply.h"
 
 typedef struct {
@@ -25,7 +26,8 @@ static ndt_status check_kinds(const Reduction *r, const ndt_operand *args) {
     return NDT_OK;
 }
 
-// As in NumPy, a float output that is wider than the elements is also what they are summed in.
+// The dtype to reduce in, or NDT_STRUCT for the op's own choice. As in NumPy, a float output that is wider than the
+// elements is also what they are summed in.
 static ndt_dtype wanted_dtype(const Reduction *r, const ndt_array *output) {
     const ndt_op_info *info = r->call.op->info;
     const uint8_t *dtypes = ndt_op_instance(info, r->call.instance);
@@ -90,7 +92,8 @@ static ndt_status find_result(Reduction *r) {
     return NDT_OK;
 }
 
-// The output with the inputs' axes, as the planner takes it.
+// Gives an output the rank of the inputs, as the planner expects. A scan that includes the initial value starts one
+// step in, and its loop writes that value one step back.
 static void align_output(const Reduction *r, const ndt_view *output, ndt_view *aligned) {
     const ndt_view *first = r->call.job.views[0];
     *aligned = *output;
@@ -125,7 +128,7 @@ static ndt_status run(Reduction *r, const ndt_operand *inputs, int input_count, 
     NDT_TRY(ndt_op_complete(call->op->info, inputs, input_count, args));
     NDT_TRY(check_kinds(r, args));
     NDT_TRY(choose_instance(r, args, outputs[0]));
-    // The state of a narrow integer's sum is wider, but wraps to the same bits.
+    // A narrow integer is summed in a wider state, which wraps to the same bits when it is stored.
     call->converts_freely = r->how.dtype != NDT_STRUCT && outputs[0] && outputs[0]->view.dtype == r->how.dtype;
     call->widens_halves &= r->how.dtype == NDT_STRUCT;
     ndt_status status = ndt_call_take_operands(call, args, outputs);

@@ -1,4 +1,5 @@
-// Where arrays begin: the one place that holds a layout against its buffer.
+// Makes and releases arrays. This is the one place that checks a shape, strides and offset against a buffer, so the
+// rest of libndt can trust that every element of an array is inside its buffer.
 #include "runtime/array/array.h"
 #include "runtime/base/memory.h"
 

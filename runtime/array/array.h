@@ -1,4 +1,5 @@
-// Buffers and arrays, as the rest of the library sees them.
+// Buffers and arrays as the rest of libndt sees them. A buffer is a reference-counted run of bytes on one device. An
+// array is a view (an address, dtype, shape and strides) that holds a reference to its buffer.
 #ifndef NDT_ARRAY_H
 #define NDT_ARRAY_H
 
@@ -13,15 +14,18 @@ struct ndt_buffer {
     _Atomic long holders;
     ndt_release_fn *release;
     void *context;
-    bool is_pooled, is_in_graph; // the second: a graph that was being captured allocates it
+    bool is_pooled;   // the memory came from the GPU's pool, and goes back there
+    bool is_in_graph; // it was allocated during the capture of a graph, so that graph allocates it
     ndt_buffer *next_waiting;
-    // The streams that have had work on it. One more than there is room for means that any may have.
+    // The streams that have had work on this buffer. A count above NDT_TRACKED_STREAMS means that any stream may have.
     _Atomic int stream_count;
     void *streams[NDT_TRACKED_STREAMS];
-    // For a host that orders its users' work for them, as the Python binding does.
+    // The remaining fields are for a host that orders its users' work for them, as the Python binding does.
     void *home; // a stream that follows all the work on it; at first the one that allocated it
-    enum { NDT_UNSHARED, NDT_SHARED, NDT_SHARED_BLINDLY } sharing; // with a library, whose stream may be unknown
-    void *host_object, *lender; // the second: another library's object, which must be told of a write
+    // Whether another library also has this memory. "Blindly" means that its stream is unknown.
+    enum { NDT_UNSHARED, NDT_SHARED, NDT_SHARED_BLINDLY } sharing;
+    void *host_object;
+    void *lender; // another library's object, which must be told of a write
 };
 
 struct ndt_array {
@@ -30,12 +34,13 @@ struct ndt_array {
 };
 
 // buffer.c
-// Notes that work on the buffers that are a GPU's is about to be queued on `stream`, or refuses one that another GPU
-// holds. Any of `arrays` may be NULL.
+// Notes that work on these arrays is about to be queued on `stream`, and refuses an array on a GPU that is not the
+// current one. It skips arrays on the CPU, and NULL.
 ndt_status ndt_use_arrays(const ndt_array *const *arrays, int count, void *stream);
 // Gives the pool the buffers that were released while one of their streams was being captured.
 void ndt_release_waiting(void);
-// For a buffer that a stream is using which may not outlive it.
+// Stops tracking the buffer's streams, so that releasing it waits for the whole GPU. This is for a buffer that is used
+// on a stream which may be destroyed first.
 void ndt_lose_track(ndt_buffer *buffer);
 // Makes `stream` follow all the work that has been queued on the array's buffer.
 ndt_status ndt_hand_over(const ndt_array *array, void *stream);
@@ -43,11 +48,12 @@ ndt_status ndt_hand_over(const ndt_array *array, void *stream);
 // array.c
 // Sets the shape and row-major strides of a view that has a dtype, or says why no array can have them.
 ndt_status ndt_view_shape(ndt_view *view, ndt_dims shape);
-// Another array in the buffer of `array`. The caller answers for `view` being inside it.
+// Makes another array in the buffer of `array`. The caller must ensure that `view` lies inside that buffer.
 ndt_status ndt_array_share(const ndt_array *array, const ndt_view *view, ndt_array **shared);
-// Refuses NULL, which is what a failed call leaves, and clears `*result` unless that is NULL.
+// Starts a public function: refuses a NULL array, which is what a failed call leaves, and clears `*result` if there is
+// one.
 ndt_status ndt_array_begin(const ndt_array *array, ndt_array **result);
-// Passes `status` on, after releasing and clearing `*result` if it is a failure.
+// Ends a public function: returns `status`, and if that is a failure first releases and clears `*result`.
 ndt_status ndt_array_end(ndt_status status, ndt_array **result);
 
 static inline ndt_target ndt_target_like(const ndt_array *array, void *stream) {
@@ -60,7 +66,7 @@ static inline bool ndt_same_shape(const ndt_view *a, const ndt_view *b) {
     return same;
 }
 
-// 1 for an axis that it lacks.
+// The length of an axis counted from the last, or 1 for an axis that the view lacks, as in broadcasting.
 static inline int64_t length_at(const ndt_view *view, int from_end) {
     return from_end < view->rank ? view->shape[view->rank - 1 - from_end] : 1;
 }
@@ -78,7 +84,7 @@ static inline bool ndt_broadcast_shapes(ndt_view *result, const ndt_view *view) 
     return true;
 }
 
-// `opening` starts the message.
+// Refuses two different devices, with a message that starts with `opening`.
 static inline ndt_status ndt_check_devices(const char *opening, ndt_device a, ndt_device b) {
     if (a == b) return NDT_OK;
     return NDT_REFUSE("%sone array is on the %s, and another on the %s", opening, ndt_device_name(a),
@@ -86,29 +92,32 @@ static inline ndt_status ndt_check_devices(const char *opening, ndt_device a, nd
 }
 
 // indexing.c
-// `axis` counted from the start.
+// Checks an axis that may be negative, and counts it from the start.
 ndt_status ndt_find_axis(int64_t axis, int rank, int *found);
-// A bit for each.
+// Checks a list of axes, and gives a mask with a bit for each.
 ndt_status ndt_find_axes(ndt_dims axes, int rank, unsigned *found);
-// Whether `view` broadcasts to `shape`; if so, it is made to.
+// Whether `view` broadcasts to `shape`. If it does, it is given that shape, with strides of 0 on the repeated axes.
 bool ndt_view_broadcast(ndt_view *view, ndt_dims shape);
 
-// overlap.c. Where the search for a shared element is too long, these say yes.
+// overlap.c
+// The bytes from a view's lowest element to its highest.
 typedef struct {
-    int64_t low, high; // in bytes from `data`: the first that it holds, and the one after the last
+    int64_t low, high; // offsets from `data`: of the first byte, and of the one after the last
 } ndt_span;
 
-// Of a view that has elements.
+// The view must have elements.
 ndt_span ndt_view_span(const ndt_view *view);
+// These tell whether an element is aliased. If the search for one takes too long, they answer yes.
 bool ndt_views_overlap(const ndt_view *a, const ndt_view *b);
 bool ndt_view_overlaps_itself(const ndt_view *view);
 
 // operand.c
 // Refuses an operand that is neither an array nor a number.
 ndt_status ndt_operand_check(ndt_operand operand);
-// A number with a dtype of its own, such as NumPy's. It promotes as an array would, where the op allows that.
+// Gives a number a dtype of its own, as a NumPy scalar has. It then promotes as an array would, where the op allows
+// that.
 ndt_operand ndt_typed(ndt_operand number, ndt_dtype dtype);
-// An array's, or such a number's; or NDT_STRUCT.
+// The dtype of an array or of a typed number, or NDT_STRUCT for a plain number.
 ndt_dtype ndt_operand_dtype(ndt_operand operand);
 __int128 ndt_operand_integer(ndt_operand number);
 double ndt_operand_real(ndt_operand number);

@@ -1,4 +1,8 @@
-// Who holds a buffer, and which streams must be done with it before it goes back to the pool.
+// Buffers: their reference counts, and their return to the GPU's memory pool.
+//
+// Work on a GPU runs after the call that queued it has returned, so a buffer may be released while it is still in use.
+// Each buffer therefore lists the streams that it has been used on, and its memory goes back to the pool after their
+// work.
 #include "runtime/array/array.h"
 #include "runtime/base/lock.h"
 #include "runtime/base/memory.h"
@@ -12,6 +16,7 @@ enum { HEADER_BYTES = (sizeof(ndt_buffer) + 63) / 64 * 64 };
 // cudaStreamPerThread is another stream in each thread, so it cannot be tracked.
 #define PER_THREAD_STREAM ((void *)2)
 
+// Released buffers that cannot go back to the pool until a graph's capture has ended.
 static ndt_buffer *_Atomic waiting;
 
 static ndt_status new_buffer(ndt_memory memory, size_t room, ndt_buffer **buffer) {
@@ -53,12 +58,14 @@ static void wait_for_capture(ndt_buffer *buffer) {
     while (!atomic_compare_exchange_weak(&waiting, &buffer->next_waiting, buffer)) continue;
 }
 
-// A graph can free only what it allocated. And waiting for the whole GPU, as for a buffer whose streams are not known,
-// would break any capture.
+// Frees a buffer's GPU memory, or puts that off during a capture: a graph can free only what it allocated, and waiting
+// for the whole GPU, as a buffer with unknown streams needs, would break any capture.
 static void return_to_pool(ndt_buffer *buffer) {
     const ndt_device_api *cuda = ndt_cuda_if_open();
     int count = buffer->stream_count > NDT_TRACKED_STREAMS ? 0 : buffer->stream_count;
-    if (count == 1 && !buffer->streams[0] && buffer->memory.bytes) { // it stands for any block that this displaces
+    // A block that only the default stream has used is kept as a spare. The buffer then stands for the block that this
+    // displaces, if any.
+    if (count == 1 && !buffer->streams[0] && buffer->memory.bytes) {
         ndt_spare block = ndt_spare_keep((ndt_spare){buffer->memory.data, buffer->memory.bytes, buffer->memory.gpu});
         buffer->memory.data = block.memory, buffer->memory.bytes = block.bytes, buffer->memory.gpu = (int16_t)block.gpu;
     }
@@ -107,8 +114,8 @@ const ndt_memory *ndt_buffer_describe(const ndt_buffer *buffer) {
     return &buffer->memory;
 }
 
-// An owner may hold another buffer of ours, and so on for as long as a host has gone back and forth. Those wait their
-// turn, or the stack would overflow.
+// Calls the release function of wrapped memory. Its owner may hold another of our buffers, and so on for as long as a
+// host has passed an array back and forth. Such nested releases are queued, because recursion could overflow the stack.
 static void give_back(ndt_buffer *buffer) {
     static _Thread_local ndt_buffer *pending;
     static _Thread_local bool is_busy;
@@ -133,7 +140,7 @@ void ndt_buffer_release(ndt_buffer *buffer) {
         ndt_host_free(buffer);
 }
 
-// The list only grows, so it can be read without the lock.
+// A buffer's list of streams only grows, so it can be read without the lock.
 static bool knows_stream(const ndt_buffer *buffer, const void *stream) {
     int count = buffer->stream_count;
     for (int i = 0; i < count; i++)

@@ -1,4 +1,4 @@
-// DLPack in and out.
+// Imports and exports arrays as DLPack tensors, in both the versioned form and the legacy one. No elements are copied.
 #include "runtime/array/dlpack.h"
 #include "runtime/array/array.h"
 #include "runtime/base/memory.h"
@@ -13,7 +13,8 @@ static uint8_t code_of(ndt_dtype dtype) {
     }
 }
 
-// CuPy 14 divides a negative stride in bytes as if it were unsigned.
+// Repairs a negative stride from CuPy 14, which divides the stride in bytes by the element's size as if it were
+// unsigned.
 static int64_t signed_stride(int64_t stride, int size) {
     uint64_t bytes = 0;
     return stride > 0 && !__builtin_mul_overflow(stride, size, &bytes) && (int64_t)bytes < 0 ? (int64_t)bytes / size
@@ -61,7 +62,7 @@ ndt_status ndt_array_from_legacy_dlpack(ndt_dl_legacy *tensor, ndt_array **array
     return tensor ? import(&tensor->tensor, false, release_legacy, tensor, array) : NDT_REFUSE("a tensor is NULL");
 }
 
-// The consumer sees whichever header it asked for, and both point into `array`.
+// An exported array. The consumer sees whichever of the two headers it asked for, and both point into `array`.
 typedef struct {
     ndt_dl_versioned versioned;
     ndt_dl_legacy legacy;

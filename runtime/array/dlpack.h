@@ -1,4 +1,4 @@
-// DLPack's layouts. They are declared here because Debian's dlpack.h predates version 1.
+// The structs and constants of DLPack. They are declared here because Debian's dlpack.h predates version 1.
 #ifndef NDT_DLPACK_H
 #define NDT_DLPACK_H
 

@@ -1,4 +1,4 @@
-// Arrays from .npy files.
+// Makes arrays from .npy files, by reading them or by mapping them. routines/save.c is the other direction.
 #include "runtime/array/array.h"
 #include "runtime/array/npy.h"
 #include "runtime/base/memory.h"
@@ -15,7 +15,7 @@ ndt_status ndt_array_load(const char *path, ndt_array **array) {
     return status;
 }
 
-// With no bytes, it is a copy.
+// Releases a mapped array's memory. A mapping of no bytes means that the file had to be read into a copy.
 static void unmap(void *context) {
     ndt_mapping *mapping = context;
     if (mapping->bytes)

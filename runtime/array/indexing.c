@@ -1,4 +1,5 @@
-// Views. Each picks from the elements of an array, so it stays inside the buffer with no further check.
+// NumPy's views: indexing, permuting, squeezing, flipping and broadcasting. Each changes only the address, shape and
+// strides. It picks from the elements of an existing array, so it stays inside the buffer with no further check.
 #include "runtime/array/array.h"
 
 ndt_status ndt_find_axis(int64_t axis, int rank, int *found) {
@@ -32,12 +33,14 @@ static ndt_status add_axis(ndt_view *view, int64_t length, int64_t stride) {
     return NDT_OK;
 }
 
-// The strides of an array with no elements were never held against its buffer.
+// Moves the view's address along an axis. An array with no elements stays where it is, because its strides were never
+// checked against its buffer.
 static void advance(ndt_view *view, const ndt_view *from, int axis, int64_t steps) {
     if (steps && ndt_view_count(from))
         view->data = (char *)view->data + steps * from->strides[axis] * ndt_dtypes[view->dtype].size;
 }
 
+// Clamps the start or the stop of a slice to the axis, as Python's slice.indices does.
 static int64_t slice_bound(int64_t bound, int64_t length, bool backward, bool is_start) {
     if (bound == NDT_NONE) return (is_start == backward ? length : 0) - backward;
     if (bound < 0) bound += length;

@@ -1,4 +1,7 @@
-// Reads .npy files.
+// Reads .npy files, trusting nothing in them. A file is a magic string, a version, the length of a header, the header,
+// and then the elements. The header is a Python literal, which the take_ functions parse by recursive descent:
+//
+//     {'descr': '<f4', 'fortran_order': False, 'shape': (2, 3)}
 #include "runtime/array/npy.h"
 #include "runtime/array/view.h"
 #include "runtime/base/memory.h"
@@ -24,6 +27,7 @@ typedef struct {
     ndt_npy_struct *element; // NULL if a structured dtype is refused
 } Header;
 
+// Skips white space, and consumes `token` if it comes next.
 static bool take(Header *header, const char *token) {
     header->at += strspn(header->at, " \t\r\n");
     if (strncmp(header->at, token, strlen(token)) != 0) return false;
@@ -75,7 +79,7 @@ static bool find_dtype(const char *descr, ndt_dtype *dtype) {
 static bool add_number(ndt_npy_struct *element, ndt_npy_field number) {
     int count = element->count;
     if (count == MOST_NUMBERS) return false;
-    if (!(count & (count - 1))) { // it is full at each power of two
+    if (!(count & (count - 1))) { // the list is full at each power of two
         ndt_npy_field *longer = ndt_allocate((2 * (size_t)count + 1) * sizeof *longer);
         if (!longer) return false;
         if (count) memcpy(longer, element->fields, (size_t)count * sizeof *longer);
@@ -88,7 +92,7 @@ static bool add_number(ndt_npy_struct *element, ndt_npy_field number) {
 
 static bool take_fields(Header *header, int depth);
 
-// A list of fields, a number's dtype, or padding such as '|V4'.
+// Parses the type of a field: a list of fields, a number's dtype, or padding such as '|V4'.
 static bool take_field_type(Header *header, ndt_npy_field field, int depth) {
     ndt_npy_struct *element = header->element;
     char descr[32];
@@ -104,7 +108,7 @@ static bool take_field_type(Header *header, ndt_npy_field field, int depth) {
     return add_number(element, field);
 }
 
-// ('name', type) or ('name', type, shape), which repeats the type.
+// Parses ('name', type), or ('name', type, shape), which repeats the type.
 static bool take_field(Header *header, int depth) {
     ndt_npy_struct *element = header->element;
     ndt_npy_field field = {.offset = element->size};
@@ -162,7 +166,7 @@ static const char *parse_header(Header *header, ndt_view *view) {
                : "its header lacks descr, fortran_order or shape";
 }
 
-// Makes one number of each element what this machine holds: in its byte order, and for a bool 0 or 1.
+// Converts one field of every element to this machine's byte order, or for a bool to 0 or 1.
 static void convert_numbers(char *data, int64_t bytes, int64_t step, const ndt_npy_field *field) {
     int size = ndt_dtypes[field->dtype].size;
     for (int64_t at = field->offset; at < bytes && (field->is_swapped || field->dtype == NDT_BOOL); at += step) {
@@ -176,6 +180,7 @@ static void convert_numbers(char *data, int64_t bytes, int64_t step, const ndt_n
     }
 }
 
+// Copies elements that are in column-major (Fortran) order into the row-major view.
 static void reorder_columns(const char *columns, const ndt_view *view, int64_t size) {
     int64_t index[NDT_MAX_RANK] = {0}, offset = 0;
     for (int64_t left = ndt_view_count(view); left--; columns += size) {
@@ -189,7 +194,7 @@ static void reorder_columns(const char *columns, const ndt_view *view, int64_t s
     }
 }
 
-// Only elements that are already as an array holds them.
+// Maps the file, if its elements can be used as they are: aligned, in this machine's byte order, and not bools.
 static bool map_elements(FILE *file, const Header *header, int64_t bytes, ndt_view *view, ndt_mapping *mapping) {
     long start = ftell(file);
     if (*header->descr == '>' || view->dtype == NDT_BOOL || start % ndt_dtypes[view->dtype].size) return false;

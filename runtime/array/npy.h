@@ -1,4 +1,4 @@
-// NumPy's .npy files.
+// Reads and writes NumPy's .npy files as plain views, with no buffer. The command uses these too.
 #ifndef NDT_NPY_H
 #define NDT_NPY_H
 
@@ -12,7 +12,7 @@ typedef struct {
     int64_t offset;
 } ndt_npy_field;
 
-// A structured dtype as its numbers in order, however they are nested. The caller gives `fields` to ndt_free.
+// A structured dtype, flattened to its numbers in order. The caller releases `fields` with ndt_free.
 typedef struct {
     ndt_npy_field *fields;
     int count;
@@ -28,7 +28,7 @@ typedef struct {
     size_t bytes;
 } ndt_mapping;
 
-// The same, but if it can it maps the file instead, and sets `mapping` for the caller to unmap.
+// As ndt_npy_read, but maps the file where it can, and then sets `mapping` for the caller to unmap.
 ndt_status ndt_npy_map(const char *path, ndt_view *view, ndt_mapping *mapping);
 // Writes a packed row-major view as version 1, or 3 for a name beyond ASCII. `element` is for NDT_STRUCT, and otherwise
 // may be NULL. A failure leaves any file that was there as it was.

@@ -1,4 +1,4 @@
-// Writes .npy files.
+// Writes .npy files, in the format that npy.c describes. A regular file is replaced atomically.
 #include "runtime/array/npy.h"
 #include "runtime/array/view.h"
 #include "runtime/base/partial.h"
@@ -12,13 +12,13 @@
 #include <string.h>
 #include <sys/stat.h>
 
-enum { LEAD = 10, ALIGNMENT = 64, LONGEST_HEADER = 10000 }; // NumPy reads no longer one unless it is told to
+enum { LEAD = 10, ALIGNMENT = 64, LONGEST_HEADER = 10000 }; // by default NumPy refuses a longer header
 
 static void write_padding(FILE *header, uint32_t bytes) {
     if (bytes) fprintf(header, "('', '|V%u'), ", bytes);
 }
 
-// Says whether the format has every dtype in it.
+// Writes the layout as NumPy's `descr`. Returns false if it holds a bf16, which the format lacks.
 static bool write_descr(FILE *header, const ndt_layout *layout) {
     if (!layout->field_count) {
         fprintf(header, "'%c%c%u'", layout->size == 1 ? '|' : '<', ndt_dtypes[layout->dtype].kind, layout->size);
@@ -39,9 +39,10 @@ static bool write_descr(FILE *header, const ndt_layout *layout) {
     return has_all;
 }
 
-// Gives its length, or 0 and a message. Version 1 is in Latin-1, so a field's name beyond ASCII takes version 3.
+// Writes the header to `text` and returns its length, or sets the message and returns 0. Version 1 is in Latin-1, so a
+// field's name beyond ASCII takes version 3.
 static size_t make_header(char *text, const char *path, const ndt_view *view, const ndt_layout *element) {
-    enum { WIDER = 2 }; // version 3's length
+    enum { WIDER = 2 }; // version 3 has two more bytes for the header's length
     char *dictionary = text + LEAD + WIDER;
     FILE *header = fmemopen(dictionary, LONGEST_HEADER, "w");
     if (!header) return NDT_FAIL(0, "cannot write %s: %s", path, strerror(errno));

@@ -1,4 +1,4 @@
-// Operands, and the numbers among them.
+// Operands, each of which is an array or a number, and the conversion of a number to a dtype.
 #include "runtime/array/array.h"
 
 #include <math.h>
@@ -23,7 +23,8 @@ ndt_operand ndt_real(double value) {
     return (ndt_operand){NDT_OPERAND_REAL, .real = value};
 }
 
-// A number has no use for its `array`, which stands for its dtype by pointing into this.
+// ndt_operand is public, and has no field for a number's dtype. But a number has no use for `array`, so a typed one
+// points that into this table, at the index of its dtype.
 static const char DTYPE_MARKS[NDT_DTYPE_COUNT];
 
 ndt_operand ndt_typed(ndt_operand number, ndt_dtype dtype) {

@@ -1,3 +1,4 @@
+// Counts a view's elements and bytes, and gives it row-major strides.
 #include "runtime/array/view.h"
 
 int64_t ndt_view_pack(ndt_view *view) {

@@ -1,3 +1,4 @@
+// Identifies the CPU once, and answers the questions in cpu.h from that.
 #include "runtime/base/cpu.h"
 #include "runtime/base/cpu_features.h"
 
@@ -7,7 +8,7 @@
 enum { MODEL = 0, VENDOR = 1, ALWAYS_ZERO = 11 }; // words of the identity
 enum { AMD = 0x68747541, INTEL = 0x756e6547 };    // "Auth" and "Genu"
 
-// The other kind of CPU's features are listed for a compiler that builds for it.
+// The table also lists the features of the other architecture, for cross-compiling. Those read a word that is always 0.
 #define X86(name, macro, word, bit) {name, #macro, NDT_IS_ARM ? ALWAYS_ZERO : (word), bit},
 #define ARM(name, macro, word, bit) {name, #macro, NDT_IS_ARM ? (word) : ALWAYS_ZERO, bit},
 const ndt_cpu_feature ndt_cpu_features[] = {NDT_X86_FEATURES(X86) NDT_ARM_FEATURES(ARM){0}};

@@ -1,4 +1,5 @@
-// The instruction sets that a module can require and this machine can offer.
+// What this machine's CPU offers: the instruction sets that a module may require, and the traits that the planners tune
+// for.
 #ifndef NDT_CPU_H
 #define NDT_CPU_H
 
@@ -17,7 +18,7 @@ typedef struct {
     int word, bit;     // in ndt_cpu_identity
 } ndt_cpu_feature;
 
-// Ends with a row that has no name.
+// Every feature that this release knows. The table ends with a row that has no name.
 extern const ndt_cpu_feature ndt_cpu_features[];
 
 // The model and every feature bit: all that `-march=native` depends on.
@@ -27,13 +28,15 @@ typedef struct {
 
 const ndt_cpu_identity *ndt_cpu_identify(void);
 bool ndt_cpu_has(const ndt_cpu_feature *feature);
-// The same by name. One that this release does not know is lacking.
+// As ndt_cpu_has, by name. A name that this release does not know counts as lacking.
 bool ndt_cpu_offers(const char *name, size_t length);
-// The size of its widest vector register.
+// The size of the CPU's widest vector register.
 int ndt_cpu_vector_bytes(void);
-// How many times the usual work a core does while another wakes. AMD's with AVX-512 measure 2, and Intel's 1.
+// How much work a core does in the time that another takes to wake, relative to the usual. It is 2 for AMD's CPUs with
+// AVX-512, and 1 for the rest.
 int ndt_cpu_pace(void);
-// Whether writing past the caches is no faster than through them, as on Intel's Skylake and Cascade Lake servers.
+// Whether non-temporal stores, which bypass the caches, are no faster than plain ones. That is so on Intel's Skylake
+// and Cascade Lake servers.
 bool ndt_cpu_streams_slowly(void);
 
 #endif

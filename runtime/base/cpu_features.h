@@ -1,5 +1,7 @@
-// The instruction sets that a C compiler may use unasked, and how a CPU says which it has. This is libndt's, and also
-// support code, so that a module which is linked directly can test the CPU itself.
+// The instruction sets that a C compiler may use unasked, and how to ask a CPU which of them it has.
+//
+// libndt includes this file. The compiler also copies the pieces that start with `//:` into generated code, so that a
+// module which is linked directly can test the CPU itself.
 #ifndef NDT_CPU_FEATURES_H
 #define NDT_CPU_FEATURES_H
 

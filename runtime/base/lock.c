@@ -1,3 +1,4 @@
+// The mutex behind lock.h. It is held across a fork, so that the child never inherits it from a thread that is gone.
 #include "runtime/base/lock.h"
 
 #include <pthread.h>

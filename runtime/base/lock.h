@@ -1,8 +1,8 @@
-// The library's one lock, which a fork leaves open in the child.
+// libndt's one general lock. A forked child finds it unlocked.
 #ifndef NDT_LOCK_H
 #define NDT_LOCK_H
 
-// Held only for a few instructions, around the lists of streams and of modules.
+// Hold it for only a few instructions. It guards the lists of streams, of spare blocks and of modules.
 void ndt_lock(void);
 void ndt_unlock(void);
 

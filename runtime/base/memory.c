@@ -1,3 +1,4 @@
+// Host memory, from malloc or from the allocator that the host has set with ndt_set_allocator.
 #include "runtime/base/memory.h"
 #include "runtime/base/status.h"
 
@@ -34,14 +35,14 @@ void ndt_free(void *memory) {
     if (memory) release_bytes(memory);
 }
 
-// The allocator's own pointer is kept just before the elements.
+// The allocator's own pointer is kept just before the aligned memory, where ndt_host_free finds it.
 void *ndt_host_allocate_after(size_t header, size_t bytes) {
     char *block = take(bytes, header + ALIGNMENT + sizeof(void *));
     if (!block) return NULL;
     char *memory = block + sizeof(void *);
     memory += -(uintptr_t)memory & (ALIGNMENT - 1);
     ((void **)memory)[-1] = block;
-    // As NumPy does: small pages cost a large array a fault every 4 KB and many TLB misses.
+    // Ask for huge pages, as NumPy does. Small ones cost a large array a fault every 4 KB, and many TLB misses.
     size_t skip = -(uintptr_t)memory & (HUGE_PAGE - 1);
     if (bytes >= 2 * (size_t)HUGE_PAGE) madvise(memory + skip, bytes - skip, MADV_HUGEPAGE);
     return memory;

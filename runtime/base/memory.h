@@ -1,17 +1,17 @@
-// All that libndt allocates on the host. A failure gives NULL, and sets the message.
+// Everything that libndt allocates on the host comes from here. A failure returns NULL, and sets the error message.
 #ifndef NDT_MEMORY_H
 #define NDT_MEMORY_H
 
 #include <stddef.h>
 
-// Zeroed.
+// These are for libndt's own structs. ndt_allocate zeroes the memory, and ndt_allocate_unset does not.
 void *ndt_allocate(size_t bytes);
 void *ndt_allocate_unset(size_t bytes);
 void ndt_free(void *memory);
 
-// For elements: not zeroed, and aligned for any vector load.
+// These are for the elements of arrays. The memory is not zeroed, and is aligned for any vector load.
 void *ndt_host_allocate(size_t bytes);
-// The same after a header, whose size is a multiple of 64.
+// Allocates a header and then `bytes` more, and returns the header. Its size must be a multiple of 64.
 void *ndt_host_allocate_after(size_t header, size_t bytes);
 void ndt_host_free(void *memory);
 

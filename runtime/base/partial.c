@@ -1,5 +1,6 @@
-// A file is written with no name, so that even a killed process leaves none. Then it gets a name beside its place, and
-// is renamed. A file system that has no nameless files, such as NFS, gives it that name from the start.
+// Replaces a file atomically. The new file is first written with no name (O_TMPFILE), so that even a killed process
+// leaves nothing behind. It then gets a temporary name in the same folder, and is renamed over the old one. On a file
+// system that has no nameless files, such as NFS, it has the temporary name from the start.
 #include "runtime/base/partial.h"
 
 #include <errno.h>

@@ -1,4 +1,4 @@
-// Writing a file so that a reader sees the old one or the new, and a failure or a signal leaves nothing in between.
+// Writes a file so that a reader sees either the old one or the whole new one, even after a failure or a signal.
 #ifndef NDT_PARTIAL_H
 #define NDT_PARTIAL_H
 
@@ -6,13 +6,14 @@
 #include <sys/types.h>
 #include <sys/uio.h>
 
-// Each sets errno if it fails.
+// A function here that returns false has set errno.
 
-// Writes the pieces to a descriptor, and closes it. A negative one is a failure to open.
+// Writes the pieces to a descriptor, and closes it. A negative descriptor counts as a failure, so the result of `open`
+// can be passed straight in.
 bool ndt_write_and_close(int file, const struct iovec *pieces, int count);
-// With `is_exact`, the umask does not narrow `mode`.
+// Replaces or creates the file at `path`. With `is_exact`, the umask does not narrow `mode`.
 bool ndt_replace_file(const char *path, const struct iovec *pieces, int count, mode_t mode, bool is_exact);
-// For a signal's handler: removes the last file that was named and is not yet in place, if there is one.
+// Removes the temporary file of a replacement that is under way, if there is one. A signal handler may call this.
 void ndt_remove_partial(void);
 
 #endif

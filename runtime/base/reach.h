@@ -1,5 +1,9 @@
-// Whether a sum of steps, each taken a bounded number of times, can land in an interval. That is how libndt finds out
-// whether two views share an element. It is also support code, for a module's own test of its arguments.
+// Tells whether a sum of steps, each taken a bounded number of times, can land in an interval. That is a bounded linear
+// Diophantine problem, which this solves by a depth-first search that common divisors prune. For example, up to 2 steps
+// of 40 and up to 3 of 4 can reach 48, but nothing from 16 to 39.
+//
+// libndt finds out this way whether two views alias. The compiler also copies the pieces that start with `//:` into
+// generated code, for a module's own test of its arguments.
 #ifndef NDT_REACH_H
 #define NDT_REACH_H
 

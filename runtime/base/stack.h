@@ -1,4 +1,5 @@
-// Where the calling thread's stack is. This is libndt's, and also support code for a module that stands alone.
+// Finds the calling thread's stack. libndt includes this file, and the compiler also copies the piece that starts with
+// `//:` into generated code, for a module that runs without libndt.
 #ifndef NDT_STACK_H
 #define NDT_STACK_H
 

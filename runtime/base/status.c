@@ -1,3 +1,4 @@
+// Keeps each thread's last error message, which is formatted in the C locale whatever the host's is.
 #include "runtime/base/status.h"
 #include "runtime/base/text.h"
 

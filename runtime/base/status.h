@@ -1,9 +1,11 @@
+// How libndt reports errors. A function that fails sets this thread's message and returns an ndt_status, and its
+// callers pass that up with NDT_TRY. A "refusal" is a failure because of a bad argument.
 #ifndef NDT_STATUS_H
 #define NDT_STATUS_H
 
 #include "ndt.h"
 
-// Exported for libndtc, which is released with this library. ndt.map.in lists each.
+// Marks a function that is exported only for libndtc, which is released with this library. ndt.map.in lists each.
 #define NDT_PRIVATE NDT_API
 
 // Sets this thread's message.
@@ -14,19 +16,19 @@ NDT_PRIVATE __attribute__((format(printf, 1, 2))) void ndt_set_error(const char 
 typedef enum { NDT_BAD_VALUE, NDT_BAD_TYPE, NDT_BAD_INDEX, NDT_BAD_AXIS, NDT_BAD_RANGE } ndt_refusal;
 
 NDT_PRIVATE void ndt_set_refusal(ndt_refusal refusal);
-// Of this thread's last NDT_ERROR_ARGUMENT.
+// What was wrong in this thread's last NDT_ERROR_ARGUMENT.
 ndt_refusal ndt_last_refusal(void);
 #define NDT_REFUSE_AS(refusal, ...) (ndt_set_refusal(refusal), NDT_FAIL(NDT_ERROR_ARGUMENT, __VA_ARGS__))
 #define NDT_REFUSE(...) NDT_REFUSE_AS(NDT_BAD_VALUE, __VA_ARGS__)
 
-// Returns from the caller if this fails.
+// Returns the status from the enclosing function if `call` fails.
 #define NDT_TRY(call)                                                                                                  \
     do {                                                                                                               \
         ndt_status tried_ = (call);                                                                                    \
         if (tried_) return tried_;                                                                                     \
     } while (0)
 
-// `what` names the pointer, as in "a path".
+// Refuses a NULL pointer. `what` names it in the message, as in "a path".
 #define NDT_NEED(pointer, what) NDT_TRY((pointer) ? NDT_OK : NDT_REFUSE(what " is NULL"))
 #define NDT_NEED_LIST(items, count, what) NDT_NEED((items) || (count) <= 0, "the list of " what)
 

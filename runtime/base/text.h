@@ -1,11 +1,11 @@
-// Text that means the same on every machine, whatever its locale and whatever saved the file.
+// Helpers for text that must mean the same on every machine, whatever its locale and whichever editor saved the file.
 #ifndef NDT_TEXT_H
 #define NDT_TEXT_H
 
 #include <locale.h>
 #include <string.h>
 
-// For uselocale. The C library has this one built in, so it cannot fail and need not be freed.
+// The "C" locale, for uselocale. The C library has this one built in, so it cannot fail and need not be freed.
 static inline locale_t ndt_c_locale(void) {
     return newlocale(LC_ALL_MASK, "C", NULL);
 }

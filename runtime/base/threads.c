@@ -1,3 +1,5 @@
+// Works out the number of threads. ndt_set_threads comes first, and then OMP_NUM_THREADS. Without either there is one
+// for each core that the process may use, within the CPU quota of its control group.
 #include "runtime/base/threads.h"
 #include "runtime/base/status.h"
 
@@ -20,7 +22,8 @@ static int ask_system_for_cores(void) {
     return sched_getaffinity(0, sizeof cores, &cores) ? (int)sysconf(_SC_NPROCESSORS_ONLN) : CPU_COUNT(&cores);
 }
 
-// Under OMP_PROC_BIND, GNU's OpenMP binds a thread to one core as it is loaded. It knows how many there were.
+// Under OMP_PROC_BIND, GNU's OpenMP binds the thread to one core as it is loaded. So if it is loaded, only it knows how
+// many cores there were.
 static int ask_for_cores(void) {
     void *openmp = dlopen("libgomp.so.1", RTLD_NOW | RTLD_NOLOAD);
     int (*count)(void) = openmp ? (int (*)(void))dlsym(openmp, "omp_get_num_procs") : NULL;
@@ -35,7 +38,7 @@ int ndt_count_cores(void) {
     return count;
 }
 
-// The first two numbers of a file. A word such as "max", or a missing file, leaves zeros.
+// Reads the first two numbers of a file. A word such as "max", or a missing file, leaves zeros.
 static void read_numbers(const char *folder, const char *name, long *numbers) {
     char path[PATH_MAX + 32], text[64], *end = NULL;
     snprintf(path, sizeof path, "%s/%s", folder, name);
@@ -45,7 +48,8 @@ static void read_numbers(const char *folder, const char *name, long *numbers) {
     fclose(file);
 }
 
-// Every group up to the root counts. In a container only the root's folder may be there.
+// The lowest quota, in cores, of a control group and of those above it. In a container only the root's folder may
+// exist.
 static int read_quota_above(const char *mount, const char *controller, const char *group) {
     char folder[PATH_MAX];
     snprintf(folder, sizeof folder, "%s%s%s", mount, controller, group);
@@ -60,7 +64,7 @@ static int read_quota_above(const char *mount, const char *controller, const cha
     return cores;
 }
 
-// A line is NUMBER:CONTROLLERS:GROUP. Version 2 of cgroups has one, with no controllers.
+// Each line of `groups` is NUMBER:CONTROLLERS:GROUP. Version 2 of cgroups has one line, with no controllers.
 int ndt_read_quota(const char *groups, const char *mount) {
     char line[PATH_MAX];
     int cores = NDT_MOST_THREADS;
@@ -78,14 +82,14 @@ int ndt_read_quota(const char *groups, const char *mount) {
     return cores;
 }
 
-// 0 if OMP_NUM_THREADS gives none.
+// The number in OMP_NUM_THREADS, or 0 if it has none.
 static int asked_of_openmp(void) {
     const char *text = getenv("OMP_NUM_THREADS");
     long count = text ? strtol(text, NULL, 10) : 0;
     return count > 0 ? least(count, NDT_MOST_THREADS) : 0;
 }
 
-// A number that the user has given counts for more than the quota.
+// A number that the user has given overrides the quota.
 int ndt_limit_threads(int usual) {
     static _Atomic int most;
     int count = chosen;

@@ -9,7 +9,7 @@ int ndt_count_cores(void);
 // The cores' worth of time that the process's control groups allow, rounded up; or NDT_MOST_THREADS. `groups` and
 // `mount` are normally /proc/self/cgroup and /sys/fs/cgroup.
 int ndt_read_quota(const char *groups, const char *mount);
-// For a loop for which OpenMP would start `usual`.
+// How many threads should share a loop for which OpenMP would start `usual`.
 int ndt_limit_threads(int usual);
 
 #endif

@@ -1,4 +1,7 @@
-// The device table for CUDA, over the few driver calls that it needs.
+// Fills in the table of device.h with calls of the CUDA driver. The driver is loaded with dlopen on first use, and the
+// few functions and constants that are needed are declared here, so libndt builds and runs without CUDA.
+//
+// A function here that returns an int returns the driver's own status, which `outcome` converts to an ndt_status.
 #include "runtime/device/device.h"
 #include "runtime/device/spares.h"
 
@@ -7,7 +10,7 @@
 #include <stdatomic.h>
 
 enum { MOST_GPUS = 64 };
-// The driver's own numbers.
+// These constants have the values that cuda.h gives them.
 enum { INVALID_DEVICE = 101, OUT_OF_MEMORY = 2, MULTIPROCESSORS = 16, CAPABILITY_MAJOR = 75, CAPABILITY_MINOR = 76 };
 enum { RELEASE_THRESHOLD = 4, RESERVED_NOW = 5, USED_NOW = 7, PINNED = 1, ON_DEVICE = 1, PORTABLE = 1 };
 enum { HAS_POOLS = 115, NOT_SUPPORTED = 801 };
@@ -94,11 +97,11 @@ static void restore_mode(const int *mode) {
     swap_mode(*mode);
 }
 
-// While any stream is captured as PyTorch does it, the driver refuses a wait or an allocation even on another, and
-// drops the graph. This allows them until the end of the block.
+// While any stream is being captured in the global mode, as PyTorch does it, the driver refuses a wait or an allocation
+// even on another stream, and drops the graph. This macro allows those calls until the end of the enclosing block.
 #define BESIDE_CAPTURES __attribute__((cleanup(restore_mode), unused)) int hosts_mode = swap_mode(CAPTURE_RELAXED)
 
-// The primary context is the one that a module's CUDA runtime uses too.
+// Makes a GPU's primary context current. That is the context which the CUDA runtime in a module uses too.
 static int enter_gpu(int gpu) {
     void *context = NULL;
     int status = driver.context_primary(&context, gpu);
@@ -134,7 +137,8 @@ static ndt_status count_multiprocessors(int *count) {
     return outcome(driver.device_attribute(count, MULTIPROCESSORS, gpu), "query the GPU");
 }
 
-// The default pool hands its memory back to the driver at every synchronisation, which costs more than a kernel.
+// Makes a memory pool that keeps what is freed. The default pool hands its memory back to the driver at every
+// synchronisation, which costs more than a kernel.
 static int make_pool(int gpu) {
     BESIDE_CAPTURES;
     void *pool = NULL, *earlier = NULL;
@@ -172,7 +176,7 @@ static ndt_status wait_for_all(void) {
     return outcome(status ? status : driver.context_wait(), "wait for the GPU");
 }
 
-// After the work that is queued on `stream`.
+// Frees the memory after the work that is queued on `stream`.
 static void give_back(int gpu, void *memory, size_t bytes, void *stream) {
     BESIDE_CAPTURES;
     if (!gpus[gpu].lacks_pools) {
@@ -196,7 +200,7 @@ static ndt_status trim(void) {
     return outcome(trim_pool(gpu), "trim the memory pool");
 }
 
-// Asking about the default stream is an error while one that it waits for is captured.
+// Asking about the default stream is an error while a stream that it waits for is being captured. That counts as yes.
 static bool is_captured(void *stream) {
     int state = 0;
     return driver.stream_is_captured(stream, &state) == CAPTURE_IMPLICIT || state;
@@ -222,7 +226,7 @@ static ndt_status allocate(size_t bytes, void *stream, void **memory) {
     // Memory that other streams have released is free only once they have got that far.
     if (status == OUT_OF_MEMORY && !is_captured(stream) && !trim()) status = take(gpu, bytes, stream, memory);
     if (status != OUT_OF_MEMORY) return outcome(status, "allocate GPU memory");
-    if (!is_captured(stream)) trim_pool(gpu); // or it would keep all that it gathered in trying
+    if (!is_captured(stream)) trim_pool(gpu); // or the pool would keep all that it gathered in trying
     return NDT_FAIL(NDT_ERROR_MEMORY, "out of memory on the GPU, for %zu bytes", bytes);
 }
 
@@ -281,7 +285,7 @@ static ndt_status create_stream(void **stream) {
     return outcome(status ? status : driver.stream_create(stream, NON_BLOCKING), "make a stream");
 }
 
-// The relaxed mode lets a loop be compiled or loaded meanwhile.
+// The relaxed mode of capture lets a loop be compiled or loaded during the capture.
 static ndt_status begin_graph(void *stream) {
     int status = enter_context();
     return outcome(status ? status : driver.capture_begin(stream, CAPTURE_RELAXED), "begin a graph");

@@ -1,4 +1,5 @@
-// CUDA graphs, so that a host needs no toolkit to use them. An ndt_graph is the driver's own handle.
+// Captures and launches CUDA graphs, so that a host needs no toolkit to use them. An ndt_graph is the driver's own
+// handle.
 #include "runtime/device/device.h"
 
 static _Atomic int open_graphs;
@@ -12,7 +13,7 @@ bool ndt_is_capturing(void) {
     return open_graphs > 0 || (is_host_capturing && is_host_capturing());
 }
 
-// The default stream is never captured, though it cannot be used while one that it waits for is.
+// The default stream is never captured, though it cannot be used while a stream that it waits for is.
 ndt_status ndt_order_streams(void *stream, void *earlier) {
     const ndt_device_api *cuda = ndt_cuda_if_open();
     if (stream == earlier) return NDT_OK;

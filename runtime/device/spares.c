@@ -1,9 +1,10 @@
+// The cache of freed GPU blocks that spares.h describes.
 #include "runtime/device/spares.h"
 #include "runtime/base/lock.h"
 
 #include <string.h>
 
-// An op on more than this takes longer than the driver does.
+// A larger block is not worth keeping, because an op on it takes longer than the driver takes to allocate it.
 enum { MOST_SPARES = 16, LARGEST_SPARE = 8 << 20 };
 
 static ndt_spare spares[MOST_SPARES]; // oldest first; under the lock

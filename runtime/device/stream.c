@@ -1,4 +1,5 @@
-// Streams. One that is released is kept for the next caller, since buffers may still name it.
+// Creates streams. A stream that is released is never destroyed, since buffers may still name it. It is kept for the
+// next caller instead.
 #include "runtime/base/lock.h"
 #include "runtime/base/memory.h"
 #include "runtime/device/device.h"

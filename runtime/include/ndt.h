@@ -2,14 +2,14 @@
 //
 //     float rows[2][3] = {{1, 2, 3}, {4, 5, 6}};
 //     ndt_view mine = {rows, NDT_F32, NDT_CPU, .rank = 2, .shape = {2, 3}, .strides = {3, 1}};
-//     ndt_array *a = NULL, *turned = NULL, *doubled = NULL;
+//     ndt_array *a = NULL, *transposed = NULL, *doubled = NULL;
 //     const ndt_op *multiply;
 //     ndtc_init(); // from ndtc.h: lets the built-in ops compile on first use. Or call ndt_bundle_use
-//     if (ndt_array_wrap(&mine, NULL, NULL, &a) || ndt_array_permute(a, NDT_ALL_AXES, &turned) ||
+//     if (ndt_array_wrap(&mine, NULL, NULL, &a) || ndt_array_permute(a, NDT_ALL_AXES, &transposed) ||
 //         ndt_op_find("multiply", &multiply) ||
-//         ndt_op_call(multiply, (ndt_operand[]){ndt_of(turned), ndt_real(2)}, 2, &doubled, 1, NULL))
+//         ndt_op_call(multiply, (ndt_operand[]){ndt_of(transposed), ndt_real(2)}, 2, &doubled, 1, NULL))
 //         fprintf(stderr, "%s\n", ndt_error_message());
-//     ndt_array_release(a), ndt_array_release(turned), ndt_array_release(doubled);
+//     ndt_array_release(a), ndt_array_release(transposed), ndt_array_release(doubled);
 //
 // What holds throughout:
 // - Every function may be called from any thread. None prints, exits or aborts. The CPU's side works in a forked child.
@@ -41,7 +41,7 @@ extern "C" {
 #define NDT_VERSION_PATCH 0
 #define NDT_VERSION "0.1.0"
 
-// That of the library that is running.
+// The release of the library that is running, which may be later than the header's.
 NDT_API const char *ndt_version(void);
 
 // ---- Errors

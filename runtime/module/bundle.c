@@ -1,4 +1,5 @@
-// Opens the modules of a bundle as they are needed, from the target that best fits this machine.
+// Reads a bundle's manifest, and opens its modules as they are needed, from the target that best fits this machine. A
+// bundle is a supplier (see supplier.h), so it stands in for the compiler. abi/bundle.h describes the format.
 #include "runtime/abi/bundle.h"
 #include "runtime/base/cpu.h"
 #include "runtime/base/memory.h"
@@ -15,11 +16,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-// Each module that comes from a bundle has one of these.
+// The supplier of one module that came from a bundle.
 typedef struct {
-    ndt_supplier hook;
+    ndt_supplier hook; // first, so that a pointer to it is also a pointer to the Bundle
     const ndt_module *module;
-    char folder[PATH_MAX]; // from the root, since the host may change directory
+    char folder[PATH_MAX]; // an absolute path, since the host may change directory
     char manifest[];
 } Bundle;
 
@@ -39,7 +40,7 @@ static Word first_word(const char *text) {
     return word;
 }
 
-// Sets errno if it fails.
+// Maps a whole file of the bundle for reading, or sets errno and returns false.
 static bool map_file(const char *folder, Word name, Mapped *file) {
     struct stat status;
     snprintf(file->path, sizeof file->path, "%s/%s", folder, name.name);
@@ -82,7 +83,8 @@ static ndt_status read_bundle(const char *folder, Bundle **bundle) {
     return check_manifest(file.path, ndt_clean_text((*bundle)->manifest));
 }
 
-// Higher is better, and 0 if this machine cannot run the target.
+// Rates a target by the rest of its line in the manifest, or gives 0 if this machine cannot run it. A newer GPU
+// architecture, or more CPU features, rates higher.
 static long rate_target(const char *needs, const ndt_gpu_info *gpu) {
     char *rest = NULL;
     long count = 1;
@@ -95,7 +97,7 @@ static long rate_target(const char *needs, const ndt_gpu_info *gpu) {
     return count;
 }
 
-// The word after `opening` in each line that has it, for a message.
+// Lists the word after `opening` in each line that has it, for a message.
 static ndt_line list_words(const Bundle *bundle, const char *opening) {
     ndt_line list = {""};
     for (const char *at = bundle->manifest; (at = strstr(at, opening));) {
@@ -127,7 +129,8 @@ static ndt_status choose_target(const Bundle *bundle, ndt_device device, Word *a
                     cuda ? "" : " or a level that it has");
 }
 
-// Gives no module if the manifest has no such line.
+// Opens the file that the manifest's line "KIND ARCH WHAT in FILE" names, after verifying its checksum. If there is no
+// such line, it succeeds and leaves `*module` alone.
 static ndt_status open_listed(const Bundle *bundle, const char *kind, Word arch, const char *what,
                               ndt_module **module) {
     char opening[sizeof(ndt_line) + sizeof arch + 16], ending[32];
@@ -165,7 +168,7 @@ static void release_bundle(ndt_supplier *hook) {
     ndt_free(hook);
 }
 
-// The module takes the bundle over, and a failure releases it.
+// Opens a module of the bundle. The module then owns `bundle`, and a failure frees it.
 static ndt_status open_module(Bundle *bundle, Word arch, const char *name, ndt_module **module) {
     ndt_status status = open_listed(bundle, "module", arch, name, module);
     char opening[sizeof arch + 16];

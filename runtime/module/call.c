@@ -1,4 +1,5 @@
-// Checks a call's arguments and makes it through libffi.
+// Calls a module's @kernel functions. Their C signatures are known only from the descriptor, so the loader prepares a
+// libffi interface for each, and a call checks its arguments against the descriptor and goes through that.
 #include "runtime/array/array.h"
 #include "runtime/base/memory.h"
 #include "runtime/module/interrupt.h"
@@ -26,14 +27,14 @@ static ffi_type *number_type(unsigned dtype) {
     return integers[ndt_dtypes[dtype].kind == 'i'][__builtin_ctz((unsigned)ndt_dtypes[dtype].size)];
 }
 
-// The bytes that struct_type needs.
+// The bytes of `room` that struct_type uses for this layout.
 static size_t struct_room(const ndt_layout *layout) {
     size_t room = layout->field_count ? sizeof(ffi_type) + ((size_t)layout->field_count + 1) * sizeof(ffi_type *) : 0;
     for (int i = 0; i < layout->field_count; i++) room += struct_room(&layout->fields[i]);
     return room;
 }
 
-// `room` is zeroed memory, and moves past what is used.
+// Builds libffi's description of a struct in `*room`, which must be zeroed, and moves `*room` past it.
 static ffi_type *struct_type(const ndt_layout *layout, void **room) {
     if (!layout->field_count) return number_type(layout->dtype);
     ffi_type *type = *room;
@@ -49,7 +50,7 @@ static ffi_type *passed_as(const ndt_module_info *module, const ndt_param_info *
     return param->dtype == NDT_STRUCT ? struct_type(&module->layouts[param->layout], room) : number_type(param->dtype);
 }
 
-// A bit for each eight bytes of a struct that hold an integer. x86-64 passes those in integer registers.
+// A mask with a bit for each 8-byte word of a struct that holds an integer. x86-64 passes those in integer registers.
 static unsigned integer_words(const ndt_layout *layout, uint32_t offset) {
     unsigned words =
         !layout->field_count && layout->dtype != NDT_F32 && layout->dtype != NDT_F64 ? 1U << offset / 8 : 0;
@@ -58,9 +59,9 @@ static unsigned integer_words(const ndt_layout *layout, uint32_t offset) {
     return words;
 }
 
-// Debian 12's libffi copies all of a struct to the register of its first half. From the last integer register, the
-// second half lands on the first float argument. This gives the struct that would, or -1. Passed as two numbers, its
-// halves take the same registers.
+// Works round a bug in Debian 12's libffi, which copies all of a struct to the register of its first half. If that is
+// the last integer register, the second half overwrites the first float argument. This returns the parameter that would
+// do so, or -1. It is then passed as two numbers, which take the same registers as the struct should.
 static int find_overrun(const ndt_module_info *module, const ndt_function_info *info) {
 #ifdef __x86_64__
     enum { INTEGER_REGISTERS = 6, FLOAT_REGISTERS = 8 };

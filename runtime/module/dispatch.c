@@ -1,4 +1,6 @@
-// Finds the code for an op, its dtypes, its device and its layout, and asks a supplier for what is missing.
+// Finds the compiled loop for an op's instance, kind of loop, device and dtypes in memory. A loop that is not yet
+// listed is requested from a supplier, which is a bundle or the compiler. After its first use, finding it takes one
+// short list walk.
 #include "runtime/module/module.h"
 
 #include <stdio.h>

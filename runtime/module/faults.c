@@ -1,5 +1,5 @@
-// Errors that device code raises. A launch returns before its code runs, so each module keeps such an error on the GPU,
-// and whoever waits for a stream asks every module that could have one.
+// Reports the errors that device code raises. A launch returns before its code runs, so each module keeps such an error
+// on the GPU, and whoever waits for a stream asks every module that could have one.
 #include "runtime/array/array.h"
 #include "runtime/base/lock.h"
 #include "runtime/module/module.h"
@@ -49,7 +49,8 @@ ndt_status ndt_module_synchronize(const ndt_module *module, void *stream) {
     return NDT_OK;
 }
 
-// Every module is asked, since one that has failed does nothing on the stream until it is.
+// Returns the first module's error, but asks them all: a module that has failed does nothing more on the stream until
+// it has been asked.
 static ndt_status collect_faults(void *stream) {
     ndt_status status = NDT_OK;
     ndt_lock();
@@ -77,6 +78,6 @@ ndt_status ndt_stream_synchronize(void *stream) {
 }
 
 void ndt_stream_release(void *stream) {
-    if (stream) ndt_stream_synchronize(stream); // its errors are not the next owner's
+    if (stream) ndt_stream_synchronize(stream); // so that its next owner does not get its errors
     ndt_stream_recycle(stream);
 }

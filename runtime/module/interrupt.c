@@ -1,15 +1,17 @@
-// Interrupts a call without a test in any of its loops.
+// Interrupts a call on the CPU, as for Ctrl-C, without a test in any of its loops. Such a test would keep many loops
+// from vectorising.
 //
-// A watcher thread notices a call that has run for a while, and sends its thread SIGURG. A module's own code holds no
-// lock and owns nothing. So if the signal finds the thread there, the handler may do anything: it asks the host whether
-// to stop, and if so makes the thread jump out. If it finds the thread in a library, the watcher tries again. libm
-// counts as the module's own, unless the module calls other C, which could be what called libm.
+// A watcher thread notices a call that has run for a while, and sends the calling thread SIGURG. A module's own code
+// holds no lock and owns nothing. So if the signal finds the thread there, the handler may do anything: it asks the
+// host whether to stop, and if so makes the thread longjmp to a "landing" outside the module. If the signal finds the
+// thread in a library, the watcher tries again. libm counts as the module's own code, unless the module calls other C,
+// which could be what called libm.
 //
-// A signal would also cut short a sleep in such C. So there it comes from a timer of the thread's CPU time, which fires
-// only while the thread computes.
+// A signal would also cut short a sleep in such C. So for a module that calls C, the signal comes from a timer of the
+// thread's CPU time, which fires only while the thread computes.
 //
-// In a shared loop each thread jumps only out of its tile, and skips the rest. The caller's jumps on once the team
-// has ended.
+// In a parallel loop, each thread of the OpenMP team jumps only out of its current tile of iterations, and skips its
+// other tiles. The calling thread jumps out of the module once the team has ended.
 #include "runtime/module/interrupt.h"
 #include "runtime/base/threads.h"
 #include "runtime/module/module.h"
@@ -29,23 +31,25 @@ enum { LOOK_US = 150000, RETRY_US = 250, IDLE_LOOKS = 8 };
 
 #define PUBLISH(place, value) atomic_store_explicit(&(place), value, memory_order_release)
 
-// One thread of a team.
+// The state of one thread of an OpenMP team.
 typedef struct {
     _Alignas(64) void *_Atomic landing; // set while it is in a tile
     _Atomic pthread_t thread;
 } Seat;
 
+// A range of addresses that holds machine code.
 typedef struct {
     _Atomic uintptr_t low, size;
 } Code;
 
+// The call that is being watched. There is at most one, since only the main thread may ask for a watch.
 static struct {
     _Atomic unsigned long watch, team; // each counts up, and is odd while one lasts
     _Atomic pthread_t thread;
     bool (*should_stop)(void);
     void *_Atomic landing;   // set while a module's code runs
-    _Atomic uintptr_t entry; // where that starts
-    Code own, libm;          // `own` is what lies around `entry`
+    _Atomic uintptr_t entry; // an address in that code
+    Code own, libm;          // `own` is the segment that holds `entry`
     _Atomic bool calls_c;
     int (*_Atomic parallel_level)(void);
     _Atomic bool is_stopping;
@@ -54,7 +58,7 @@ static struct {
 } call;
 
 static struct {
-    pthread_mutex_t lock; // which it holds unless it is asleep
+    pthread_mutex_t lock; // the watcher holds this unless it is asleep
     pthread_cond_t wake;
     pthread_t thread;
     _Atomic bool is_awake;
@@ -75,7 +79,7 @@ static bool is_caller(void) {
     return pthread_equal(pthread_self(), call.thread);
 }
 
-// The host may call us again meanwhile, and such a call is not watched.
+// Asks the host whether to stop. The host may call libndt again meanwhile, and such a call is not watched.
 static void ask_host(void) {
     void *landing = atomic_exchange(&call.landing, NULL);
     ndt_wants_attention = is_watched = false;
@@ -91,7 +95,7 @@ static Seat *own_seat(void) {
     return NULL;
 }
 
-// For a thread that is in the module's own code: where it should jump to, or NULL to go on.
+// Returns where a thread that is in the module's own code should jump to, or NULL if it should go on.
 static void *attend(void) {
     if (!call.landing && !call.is_stopping && is_caller()) return NULL;
     bool in_team = call.team & 1;
@@ -104,7 +108,8 @@ static void *attend(void) {
     return seat ? seat->landing : call.landing;
 }
 
-// Whether the caller's thread is only waiting for the rest of its team. At the first look it may be starting them.
+// Whether the calling thread is only waiting for the rest of its team. The first time that a team is seen the answer is
+// no, since the thread may still be starting the others.
 static bool is_waiting_for_team(void) {
     static unsigned long last_team;
     bool is_same = last_team == call.team;
@@ -119,7 +124,8 @@ static _Noreturn void land(void *landing) {
     longjmp(landing, 1);
 }
 
-// The thread jumps after the handler has returned, which restores its signal mask and its floating-point modes.
+// The handler does not jump. It edits the thread's saved registers so that the thread calls `land` once the handler has
+// returned, because that return restores the signal mask and the floating-point modes.
 static void on_signal(int number, siginfo_t *info, void *context) {
     enum { RED_ZONE = 256 };
     if ((info->si_code != SI_QUEUE && info->si_code != SI_TIMER) || info->si_value.sival_ptr != &call) {
@@ -232,8 +238,8 @@ static void signal_threads(void) {
         if (call.seats[i].landing) pthread_sigqueue(call.seats[i].thread, SIGURG, ours);
 }
 
-// Goes on until the host has been asked, and if it says to stop, until the call has. The handler is in place only so
-// long.
+// Keeps signalling until the host has been asked whether to stop, and if it says so, until the call has stopped. Our
+// handler is installed only for that time.
 static void get_attention(unsigned long watch) {
     sigaction(SIGURG, &(struct sigaction){.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO | SA_RESTART},
               &watcher.hosts_action);
@@ -249,7 +255,7 @@ static void get_attention(unsigned long watch) {
     sigaction(SIGURG, &watcher.hosts_action, NULL);
 }
 
-// It ends when calls have, so that an idle process has no such thread.
+// The watcher thread. It ends when no call has come for a while, so that an idle process has no extra thread.
 static void *keep_watch(void *unused) {
     pthread_mutex_lock(&watcher.lock);
     for (unsigned long seen = call.watch, idle = 0; watcher.is_awake && sleep_for(LOOK_US); seen = call.watch) {
@@ -257,14 +263,14 @@ static void *keep_watch(void *unused) {
         if (call.watch == seen && seen & 1) get_attention(seen);
         if (idle < IDLE_LOOKS) continue;
         watcher.is_awake = false;
-        usleep(RETRY_US); // a call that began without seeing that shows by now
+        usleep(RETRY_US); // by then a call that still saw the watcher awake has changed `watch`
         watcher.is_awake = call.watch != seen;
     }
     pthread_mutex_unlock(&watcher.lock);
     return unused;
 }
 
-// Under the lock.
+// The caller must hold `watcher.lock`.
 static void start_watcher(void) {
     if (watcher.is_awake) return;
     if (watcher.exists) pthread_join(watcher.thread, NULL);
@@ -280,7 +286,7 @@ static void after_fork(void) {
     pthread_mutex_unlock(&watcher.lock);
 }
 
-// Python warns of a fork in a process that has other threads.
+// Ends the watcher, because Python warns of a fork in a process that has other threads.
 static void before_fork(void) {
     pthread_mutex_lock(&watcher.lock);
     if (!watcher.exists || watcher.must_end) return;
@@ -304,7 +310,7 @@ static void survive_fork(void) {
     pthread_atfork(before_fork, after_fork, in_child);
 }
 
-static _Thread_local int inner_watches; // begun by the host from `should_stop`
+static _Thread_local int inner_watches; // how many watches the host has begun from inside `should_stop`
 
 void ndt_begin_watch(bool (*should_stop)(void)) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
@@ -338,7 +344,7 @@ bool ndt_end_watch(void) {
     return true;
 }
 
-// Says whether it succeeded, or was abandoned.
+// Returns true if `run` succeeded or was abandoned.
 static bool run_watched(bool (*run)(void *), void *data) {
     jmp_buf landing;
     if (setjmp(landing)) {

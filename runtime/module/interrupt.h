@@ -1,4 +1,4 @@
-// Interrupting a call on the CPU, for a host such as Python that has signals to attend to.
+// Lets a host such as Python, which has signals to attend to, interrupt a call on the CPU. interrupt.c explains how.
 #ifndef NDT_INTERRUPT_H
 #define NDT_INTERRUPT_H
 
@@ -7,13 +7,14 @@
 // Until ndt_end_watch, `should_stop` is called on this thread a few times a second, even from the midst of a module's
 // code. If it gives true, that code is abandoned and its call fails. Only a process's main thread may use this.
 void ndt_begin_watch(bool (*should_stop)(void));
-// Says whether a call was abandoned.
+// Ends the watch, and says whether a call was abandoned.
 bool ndt_end_watch(void);
 
-// Runs code of the module, of which `entry` is any function. `run` says whether it succeeded.
+// Calls `run`, which runs a kernel or a loop of the module and says whether it succeeded. Going through here lets the
+// code be interrupted, and turns its error into a status. `entry` is any function of that module.
 ndt_status ndt_run_code(const ndt_module_info *module, void (*entry)(void), bool (*run)(void *data), void *data);
 
-// As ndt_services describes them.
+// These are the services of the same names, which ndt_abi.h describes.
 int ndt_begin_team(void);
 void ndt_end_team(void);
 int ndt_enter_tile(int thread, void *landing);

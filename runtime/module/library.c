@@ -1,5 +1,5 @@
-// Where the standard library comes from: each bundle that is in use, newest first, and then the compiler. They may be
-// of different releases.
+// Finds the standard library's ops and kernels. It looks in each bundle that is in use, newest first, and then asks the
+// compiler, if libndtc has been started. The bundles and the compiler may be of different releases.
 #include "runtime/module/module.h"
 
 #include <stdatomic.h>

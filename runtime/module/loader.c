@@ -1,4 +1,13 @@
-// Loads a built module, and refuses one that this machine cannot run.
+// Opens and closes built modules, and finds their functions and ops by name.
+//
+// A module is a shared object that exports `ndt_module_descriptor`, an ndt_module_info. Loading it takes these steps:
+// - dlopen the file, and migrate a descriptor of an older ABI version (migrate.c);
+// - refuse a module that needs a CPU feature or a GPU that this machine lacks;
+// - give the module libndt's table of services (services.c);
+// - prepare each kernel for calls (call.c), and list each op's loops (loops.c).
+//
+// For example, a file with `@kernel def dot[T: (f32, f64)]` and `@elementwise def gate` gives an ndt_module with the
+// ndt_functions "dot_f32" and "dot_f64", and the ndt_op "gate".
 #include "runtime/base/cpu.h"
 #include "runtime/base/memory.h"
 #include "runtime/base/threads.h"
@@ -33,8 +42,9 @@ static ndt_status check_machine(const ndt_module_info *info) {
     return status;
 }
 
-// dlopen answers a name that it has seen with the same library, though the file may be another by now. So such a name
-// is spelt anew, with the file's identity in binary, as "/" and "./".
+// dlopen answers a path that it has seen with the library that is already loaded, even if the file has since been
+// replaced. So such a path is given another spelling that is unique to the file: its device and inode numbers are
+// inserted in binary, with "/" for 0 and "./" for 1.
 static ndt_status open_library(const char *path, void **library) {
     enum { BITS = 128 };
     char name[PATH_MAX + 2 * BITS + 2];
@@ -65,10 +75,10 @@ static ndt_status read_descriptor(const char *path, const ndt_module_info *info,
     return NDT_OK;
 }
 
-// `descriptor` is NULL for a module in a file.
+// `descriptor` is that of a module which is linked into the caller, or NULL to load the file at `path`.
 static ndt_status load(const char *path, const ndt_module_info *descriptor, ndt_module *module) {
     const ndt_module_info *info = &module->info;
-    ndt_count_cores();
+    ndt_count_cores(); // before the module loads OpenMP, which may bind this thread to one core
     if (!descriptor) NDT_TRY(open_library(path, &module->library));
     if (!descriptor) descriptor = dlsym(module->library, "ndt_module_descriptor");
     NDT_TRY(read_descriptor(path, descriptor, module));

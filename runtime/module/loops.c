@@ -1,4 +1,5 @@
-// The list of loops that each instance of an op has so far, from its own module and from those supplied to it later.
+// Keeps the list of loops that each instance of an op has so far. They come from the op's own module, and from the
+// modules that a supplier has added since. The lists only grow, so they are read without a lock.
 #include "runtime/base/memory.h"
 #include "runtime/module/module.h"
 
@@ -17,7 +18,8 @@ ndt_op *ndt_op_named(const ndt_module *module, const char *name) {
     return NULL;
 }
 
-// The instance of `op` that is the same as one of `other`, which may be from another release; or -1.
+// The instance of `op` that has the same dtypes and options as `instance` of `other`, or -1. `other` may be from
+// another release, which numbers its instances differently.
 static int same_instance(const ndt_op *op, const ndt_op_info *other, int instance) {
     if (!op || op->info->input_count != other->input_count || op->info->option_count != other->option_count ||
         op->info->output_count != other->output_count || instance >= other->instance_count)
@@ -29,11 +31,13 @@ static int same_instance(const ndt_op *op, const ndt_op_info *other, int instanc
     return -1;
 }
 
-// The planner goes by the owner's tuning, so a loop from another release must take rows as long as that promises.
+// The planner goes by the tuning of the op's own module, so a loop from another release is usable only if it takes rows
+// at least as long as that tuning says.
 static bool keeps_promises(const ndt_tuning_info *owner, const ndt_tuning_info *other, int kind) {
     return kind < owner->kind_count && other->kinds[kind].longest_row >= owner->kinds[kind].longest_row;
 }
 
+// Adds the loops that `holder` contains to the lists of the same ops in `owner`.
 static void list_loops(const ndt_module *owner, const ndt_module *holder) {
     for (int i = 0; i < holder->info.loop_count; i++) {
         ndt_loop *loop = &holder->loops[i];
@@ -65,7 +69,7 @@ ndt_status ndt_prepare_ops(ndt_module *module) {
     return NDT_OK;
 }
 
-// Threads that miss together each add the part, and the cache lets only one of them compile it.
+// Threads that miss the same part at once each add it, and the compiler's cache lets only one of them compile it.
 ndt_status ndt_add_part(ndt_module *owner, const ndt_module *source, const ndt_part *part, ndt_device device) {
     ndt_module *built = NULL;
     ndt_part asked = *part;
@@ -80,7 +84,7 @@ ndt_status ndt_add_part(ndt_module *owner, const ndt_module *source, const ndt_p
     return NDT_OK;
 }
 
-// Shorter than a call of memcmp.
+// For so few bytes, a loop is quicker than a call of memcmp.
 static bool has_dtypes(const ndt_loop *loop, const ndt_job *job) {
     int k = 0;
     while (k < job->count && loop->info->dtypes[k] == job->dtypes[k]) k++;

@@ -1,4 +1,14 @@
 // Makes a module of ABI version 5 look like one of version 6, so that the rest of libndt knows only the latter.
+//
+// The descriptor is converted once, at load time:
+//
+//     Version 5                                Version 6
+//     a field's names are "x\0f32"             name = "x", type_name = "f32"
+//     a parameter's dtypes are a 16-bit mask   a 32-bit mask
+//     a default value has 8 bytes              16 bytes
+//     the loops and tiles are implied          `tuning` lists them
+//
+// The module's loops still read version 5's plans, so each call of one converts its plan on the stack.
 #include "runtime/base/memory.h"
 #include "runtime/module/module.h"
 
@@ -7,7 +17,7 @@
 // ---- Version 5's descriptor, where it differs
 
 typedef struct Layout {
-    const char *names; // its own, a NUL, and its type's
+    const char *names; // the field's name, a NUL, and its type's name
     uint32_t dtype, offset, size;
     int32_t field_count;
     const struct Layout *fields;
@@ -27,7 +37,7 @@ typedef struct {
     const ndt_reduction_info *reductions;
 } Descriptor;
 
-// Every module of version 5 was built for these loops, and did not say so.
+// Every module of version 5 was built for these loops and tiles, though its descriptor does not list them.
 enum { GPU = 1 << NDT_CUDA, BOTH = 1 << NDT_CPU | GPU };
 static const ndt_kind_info KINDS[] = {
     [NDT_LOOP_FLAT] = {GPU},
@@ -69,7 +79,8 @@ static const ndt_tuning_info TUNING = {
     .widens_halves = false,
 };
 
-// A descriptor does not give the number of its layouts, but each is a parameter's or a later field of one.
+// A descriptor does not say how many layouts it has. But each is a parameter's, or a field of an earlier layout, so
+// following those finds the last.
 static int count_layouts(const ndt_module_info *info) {
     const Layout *rows = (const Layout *)info->layouts;
     int count = 0;
@@ -154,6 +165,7 @@ typedef struct {
     Plan axes;
 } ProductPlan;
 
+// Copies a plan to version 5's layout, which keeps only the low 8 bytes of each number.
 static void narrow_plan(const ndt_loop *loop, const ndt_plan *plan, Plan *old) {
     enum { MOST_ADDED = 3 }; // operands that a plan has beyond its op's: an attention's, or a reduction's index
     const ndt_op_info *op = &loop->module->ops[loop->info->op];

@@ -1,4 +1,5 @@
-// Modules, with their functions and ops. The files below are listed lowest first, and each calls only earlier ones.
+// Loaded modules, with their functions (@kernel), their ops (@elementwise and @reduction), and the ops' compiled loops.
+// The files of this folder are listed below from the lowest layer up, and each calls only earlier ones.
 #ifndef NDT_MODULE_H
 #define NDT_MODULE_H
 
@@ -7,7 +8,8 @@
 
 #include <ffi.h>
 
-// Parameters and results together. The compiler refuses more.
+// The most parameters and results of a function together, and the highest rank of an array parameter. The compiler
+// refuses more.
 enum { NDT_MOST_PARAMS = 127, NDT_ARRAY_RANKS = 6 };
 
 struct ndt_function {
@@ -28,7 +30,7 @@ struct ndt_loop {
     const ndt_module_info *module;
     const ndt_loop_info *info;
     ndt_loop_caller *call;
-    _Atomic bool has_run; // so it is in any record
+    _Atomic bool has_run; // it has been used, and so is already in any NDT_RECORD file
 };
 
 struct ndt_op {
@@ -38,11 +40,11 @@ struct ndt_op {
     ndt_reduction_info reduction;
 };
 
-// The lists in it only grow until it is closed, so they are read with no lock.
+// A module's lists only grow until it is closed, so they are read without a lock.
 struct ndt_module {
     void *library;
     ndt_module_info info; // always of this ABI version
-    void *migrated;       // the lists in `info` that had to be made anew for that, or NULL
+    void *migrated;       // the memory of the lists that migrate.c rebuilt for `info`, or NULL
     ndt_loop_caller *call_loop;
     ndt_function *functions;
     ndt_op *ops;
@@ -59,7 +61,8 @@ struct ndt_module {
 // From now until ndt_unwatch_faults, a wait for any stream reports the errors that this module's device code raises.
 void ndt_watch_faults(ndt_module *module);
 void ndt_unwatch_faults(ndt_module *module);
-// Follows each call of a module's code.
+// Notes whether the call that has just returned queued device code that can fail. It must follow every call of a
+// module.
 void ndt_note_call(const ndt_module_info *module);
 // Whether this thread has queued device code that can fail, since it last asked.
 bool ndt_may_yet_fail(void);
@@ -69,11 +72,11 @@ bool ndt_may_yet_fail(void);
 ndt_status ndt_record_part(ndt_device device, const char *module, const ndt_op_info *op, const ndt_part *part);
 
 // loops.c
-// The caller of loops that were built for this ABI version.
+// Calls a loop that was built for this ABI version. migrate.c has the caller for older ones.
 ndt_loop_caller ndt_call_loop;
 // Makes the ops of `module`, and lists its own loops under them.
 ndt_status ndt_prepare_ops(ndt_module *module);
-// NULL if there is none.
+// The module's op of that name, or NULL.
 ndt_op *ndt_op_named(const ndt_module *module, const char *name);
 // The loop for the job's device and dtypes, or NULL if it has not been listed yet.
 const ndt_loop *ndt_listed_loop(const ndt_op *op, int instance, int kind, const ndt_job *job);
@@ -88,12 +91,12 @@ extern const ndt_services ndt_module_services;
 ndt_status ndt_function_prepare(ndt_function *function, const ndt_module_info *module, const ndt_function_info *info);
 
 // openmp.c
-// Called before a shared library is closed.
+// Keeps a module's OpenMP library loaded for its idle threads. Call it before the module's shared library is closed.
 void ndt_adopt_threads(void *library);
 
 // migrate.c
 enum { NDT_OLDEST_ABI = 5 };
-// Fills in the module's `info`, `migrated` and `call_loop` from a descriptor of that version.
+// Fills in the module's `info`, `migrated` and `call_loop` from a descriptor of version NDT_OLDEST_ABI.
 ndt_status ndt_migrate(const void *descriptor, ndt_module *module);
 
 // loader.c

@@ -1,4 +1,4 @@
-// Keeps OpenMP sound after a module that used it is closed.
+// Keeps OpenMP working after a module that used it has been closed.
 #include "runtime/module/module.h"
 
 #include <dlfcn.h>
@@ -12,8 +12,8 @@ static void stop_threads(void) {
     ((int (*)(int))pause_openmp)(SOFT);
 }
 
-// OpenMP's idle threads outlive the module that started them. So must their library, and the handler that stops GNU's
-// before a fork. LLVM's has its own.
+// OpenMP's idle threads outlive the module that started them, so their library must stay loaded. GNU's threads must
+// also be stopped before a fork, by a handler that outlives the module. LLVM's OpenMP has a fork handler of its own.
 void ndt_adopt_threads(void *library) {
     Dl_info owner;
     void *symbol = dlsym(library, "omp_pause_resource_all");

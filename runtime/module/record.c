@@ -1,4 +1,8 @@
-// Writes the record that NDT_RECORD names: a line for each part that the process uses, from which a bundle can be made.
+// Writes the record, which is the file that NDT_RECORD names. It gets a line for each part that the process uses, so
+// that `ndtc bundle --used` can build just those. Several processes may share one file.
+//
+//     ndt record 1
+//     cpu ndt_ops add rows f32,f32 f32,f32,f32
 #include "runtime/base/memory.h"
 #include "runtime/base/text.h"
 #include "runtime/module/module.h"
@@ -14,7 +18,7 @@ static ndt_status cannot_record(const char *path) {
     return NDT_FAIL(NDT_ERROR_FILE, "cannot write to %s, which NDT_RECORD names: %s", path, strerror(errno));
 }
 
-// `line` has a newline at each end.
+// Appends the line under a file lock, unless the file has it. `line` has a newline at each end.
 static ndt_status add_line(int file, const char *path, const char *line) {
     off_t size = flock(file, LOCK_EX) ? -1 : lseek(file, 0, SEEK_END);
     if (size < 0) return cannot_record(path);

@@ -1,4 +1,5 @@
-// What libndt does for the modules that it opens.
+// The table of services that libndt lends to each module that it opens: GPU memory, the stack's size, the number of
+// threads, and interruption. So a module need not link to libndt. ndt_abi.h describes each service.
 #include "runtime/base/stack.h"
 #include "runtime/base/threads.h"
 #include "runtime/device/device.h"
@@ -18,7 +19,7 @@ static void release(void *memory, uint64_t bytes, void *stream) {
     if (!cuda->current(&gpu)) cuda->release(gpu, memory, bytes, &stream, 1);
 }
 
-// For the first thread the C library reads /proc, which is too slow to do for each module.
+// The answer is cached, because for the main thread the C library reads /proc, which is too slow to do for each module.
 static uintptr_t measure_stack(uintptr_t *bottom) {
     static _Thread_local uintptr_t lowest, size;
     if (!size) size = ndt_measure_stack(&lowest);

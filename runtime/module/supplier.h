@@ -1,4 +1,5 @@
-// How libndt asks for code that it lacks, without depending on the compiler. A bundle answers in the same way.
+// A supplier is how libndt gets code that it lacks, without depending on the compiler. libndtc provides one that
+// compiles the part, and a bundle provides one that looks the part up in its manifest.
 #ifndef NDT_SUPPLIER_H
 #define NDT_SUPPLIER_H
 
@@ -14,7 +15,7 @@ typedef struct ndt_supplier {
 // The module releases the supplier when it is closed.
 NDT_PRIVATE void ndt_module_set_supplier(ndt_module *module, ndt_supplier *supplier);
 NDT_PRIVATE const ndt_supplier *ndt_module_supplier(const ndt_module *module);
-// Says how to compile the standard library when it is first needed.
+// Registers the function that opens the compiler's standard library, for when that is first needed.
 NDT_PRIVATE void ndt_set_library(ndt_status (*open)(ndt_module **library));
 
 #endif

@@ -1,16 +1,19 @@
-// What the planners do to a plan's axes. It is inline, since a small op's time is mostly planning.
+// The operations on a plan's axes that the planners share. They are inline, since a small op's time is mostly planning.
 #ifndef NDT_AXES_H
 #define NDT_AXES_H
 
 #include "runtime/base/cpu.h"
 #include "runtime/plan/planner.h"
 
+// A job of less than two TASK_WORKs stays on one thread. An add of 32K f32 is such a job: it runs from one core's
+// cache, and gains nothing from a second thread, even one that waits by spinning.
 enum {
     TASK_WORK = 48 << 10,   // operations that pay for waking a thread
-    TASKS_A_CORE = 8,       // enough to even out the threads, and few enough that each walks far
-    CACHE_BYTES = 32 << 20, // about what one core can reach; the system reports a whole socket's
+    TASKS_A_CORE = 8,       // enough to balance the threads, and few enough that each task is long
+    CACHE_BYTES = 32 << 20, // about the cache that one core can reach; the system reports a whole socket's
 };
 
+// The stride of an axis counted from the last. It is 0 where the operand is broadcast, and for a number (a NULL view).
 static inline int64_t stride_at(const ndt_view *view, int from_end) {
     int axis = view ? view->rank - 1 - from_end : -1;
     return axis >= 0 && view->shape[axis] > 1 ? view->strides[axis] : 0;
@@ -24,16 +27,19 @@ static inline void swap_axes(const ndt_job *job, ndt_plan *plan, int a, int b) {
     }
 }
 
+// Moves every operand's address along an axis.
 static inline void advance(const ndt_job *job, ndt_plan *plan, int axis, int64_t steps) {
     for (int k = 0; k < job->count; k++)
         plan->operands[k].address += steps * plan->operands[k].strides[axis] * ndt_dtypes[job->dtypes[k]].size;
 }
 
+// Reverses the direction in which an axis is walked, for every operand.
 static inline void flip_axis(const ndt_job *job, ndt_plan *plan, int axis) {
     advance(job, plan, axis, plan->shape[axis] - 1);
     for (int k = 0; k < job->count; k++) plan->operands[k].strides[axis] *= -1;
 }
 
+// Gives each operand its address. A number is stored in the plan itself, with its bits repeated to fill the slot.
 static inline void place_operands(const ndt_job *job, ndt_plan *plan) {
     for (int k = 0; k < job->count; k++) {
         ndt_plan_operand *operand = &plan->operands[k];
@@ -50,6 +56,8 @@ static inline void place_operands(const ndt_job *job, ndt_plan *plan) {
     }
 }
 
+// Coalesces neighbouring axes wherever, for every operand, a step along the outer one equals a whole walk along the
+// inner one. A contiguous array of any rank so becomes one axis.
 static inline void merge_axes(const ndt_job *job, ndt_plan *plan) {
     int last = 0;
     for (int axis = 1; axis < plan->rank; axis++) {
@@ -64,6 +72,7 @@ static inline void merge_axes(const ndt_job *job, ndt_plan *plan) {
     if (plan->rank) plan->rank = last + 1;
 }
 
+// Sets the axes past the plan's rank, up to `count`, to length 1 and stride 0, so that a loop can read them untested.
 static inline void pad_axes(const ndt_job *job, ndt_plan *plan, int count) {
     for (int64_t axis = plan->rank; axis < count; axis++) {
         plan->shape[axis] = 1;
@@ -77,6 +86,8 @@ static inline int64_t count_elements(const ndt_plan *plan) {
     return count;
 }
 
+// How many tasks a CPU job of so many operations is cut into. There is at most one for each thread, or with
+// `wants_spare` several, to balance the threads' loads.
 static inline int64_t count_tasks(double work, bool wants_spare) {
     if (work < 2 * TASK_WORK) return 1;
     work /= ndt_cpu_pace();

@@ -1,5 +1,15 @@
-// The planner of element-wise ops: reduces a job to its fewest axes, in the order of the first output's memory, and
-// picks the loop.
+// The planner of element-wise ops. It simplifies the layout, so that a few compiled loops serve every shape and stride:
+// - drop the axes of length 1, and flip those on which the first output runs backwards;
+// - sort the rest by the first output's strides, innermost first;
+// - coalesce the neighbouring axes that are contiguous in every operand;
+// - pick the kind of loop that suits what is left.
+//
+// Here are three calls of add(a, b), where `a` and the output are contiguous f32 of the shape (8, 64, 256):
+//
+//     b is                     Plan's shape   Strides of b      Loop on the GPU
+//     contiguous too           131072         1                 flat
+//     a row of 256             256, 512       1, 0              rows
+//     a transposed 256 x 64    256, 64, 8     64, 1, 0          wide_tiles
 #include "runtime/plan/axes.h"
 
 #include <stdlib.h>
@@ -7,9 +17,10 @@
 enum {
     SHORT_ROW = 32,     // on the CPU, shorter rows are packed together
     SMALLEST_TILE = 16, // on the GPU, a narrower one leaves most of its threads idle
-    HEAVY_COST = 100,   // an op that costs more may hold a loop, and take longer on some elements
+    HEAVY_COST = 100,   // an op that costs more may contain a loop, and take longer on some elements
 };
 
+// Fills in the plan's axes in the order of the first output's memory, by an insertion sort.
 static void sort_axes(const ndt_job *job, ndt_plan *plan) {
     const ndt_view *out = job->views[job->input_count];
     const int64_t *order = plan->operands[job->input_count].strides;
@@ -25,11 +36,12 @@ static void sort_axes(const ndt_job *job, ndt_plan *plan) {
     }
 }
 
+// Whether the operand is transposed: its elements are closer together along `axis` than along the first axis.
 static bool is_across(const ndt_plan_operand *operand, int axis) {
     return operand->strides[axis] && llabs(operand->strides[axis]) < llabs(operand->strides[0]);
 }
 
-// The axis, at least `shortest` long, along which an input lies closer in memory than along the first; or 0.
+// Finds an axis, at least `shortest` long, along which some input is transposed. Returns 0 if there is none.
 static int find_crossing(const ndt_job *job, const ndt_plan *plan, int64_t shortest) {
     for (int k = 0; k < job->input_count; k++) {
         const int64_t *strides = plan->operands[k].strides;
@@ -41,13 +53,15 @@ static int find_crossing(const ndt_job *job, const ndt_plan *plan, int64_t short
     return 0;
 }
 
-// Where streaming stalls the core, it pays only in tiles. Fetching ahead stalls it too, which a costly op feels.
+// Chooses how a job that is too large for the caches reaches memory. On a CPU where non-temporal stores stall the core,
+// they pay only in tiles. Prefetching the output stalls it too, so only a cheap op does that instead.
 static ndt_traffic choose_traffic(const ndt_job *job, int64_t bytes, bool is_transposed) {
     if (is_transposed || !ndt_cpu_streams_slowly()) return NDT_STREAMED;
     return job->cost <= 2 * bytes ? NDT_FETCHED : NDT_CACHED;
 }
 
-// Writing past the caches spares reading each line first. That pays unless the line is read anyway, or could stay.
+// Sets the number of tasks and the traffic. A non-temporal store spares reading the cache line first, which pays unless
+// the line is read anyway (in place) or could have stayed in the caches.
 static void share_out(const ndt_job *job, ndt_plan *plan, bool is_transposed) {
     int64_t bytes = 0;
     bool in_place = false;
@@ -64,7 +78,8 @@ static void share_out(const ndt_job *job, ndt_plan *plan, bool is_transposed) {
     plan->traffic = is_large && !in_place ? choose_traffic(job, bytes, is_transposed) : NDT_CACHED;
 }
 
-// Each end of a row breaks the stream, most of all inside a cache line: rows of 100 bytes take twice as long streamed.
+// Each end of a row interrupts the non-temporal stores, most of all inside a cache line. Rows of 100 bytes take twice
+// as long with them as without.
 static bool has_rows_worth_streaming(const ndt_job *job, const ndt_plan *plan) {
     enum { LINE = 64, SHORTEST_WHOLE = 8 * LINE, SHORTEST_RAGGED = 24 * LINE };
     const ndt_plan_operand *out = &plan->operands[job->input_count];
@@ -73,7 +88,8 @@ static bool has_rows_worth_streaming(const ndt_job *job, const ndt_plan *plan) {
     return bytes >= (is_ragged ? SHORTEST_RAGGED : SHORTEST_WHOLE);
 }
 
-// Longer rows are worth packing too if the only operands that need a buffer repeat one row, and so fill it once.
+// Whether rows that are not short are still worth packing together. They are if the only operands that need a buffer
+// repeat one row, and so fill their buffer once.
 static bool packs_cheaply(const ndt_job *job, const ndt_plan *plan) {
     enum { LONGEST_BYTES = 512, FEWEST_ROWS = 64 };
     bool cheap = plan->shape[1] >= FEWEST_ROWS;
@@ -102,6 +118,7 @@ static ndt_loop_kind choose_for_cpu(const ndt_job *job, ndt_plan *plan) {
     return NDT_LOOP_TILES;
 }
 
+// Whether every operand can be moved in aligned vectors of `lanes` elements, along the axis that it is contiguous on.
 static bool has_wide_tiles(const ndt_job *job, const ndt_plan *plan, int lanes) {
     bool wide = plan->shape[0] % lanes == 0 && plan->shape[1] % lanes == 0;
     for (int k = 0; k < job->count && wide; k++) {

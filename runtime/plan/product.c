@@ -1,9 +1,14 @@
-// The planner of products: merges their batch axes, and picks the loop.
+// The planner of matmul, convolution and attention. It coalesces the batch axes, orients the matrices, and picks the
+// loop.
+//
+// For example, in (8, 128, 64) @ (64, 32) all 8 batches share the right factor. If the left factor and the output are
+// contiguous, the batch axis merges with the rows, and the plan is one matmul with 1,024 rows, a depth of 64 and 32
+// columns.
 #include "runtime/plan/axes.h"
 
 #include <stdlib.h>
 
-// Makes `axis` take in that of `batches`, if the two are evenly spaced together.
+// Merges a batch axis into `axis` of the plan, if every operand is evenly spaced across the two. Says whether it did.
 static bool absorb(const ndt_job *job, ndt_plan *plan, int axis, ndt_plan *batches, int batch) {
     int64_t length = plan->shape[axis];
     for (int k = 0; k < job->count && length > 1; k++)
@@ -23,6 +28,7 @@ static void widen_matrices(const ndt_job *job, ndt_plan *plan, ndt_plan *batches
     }
 }
 
+// Moves batch axes into the plan's three places for them, merging them where it can.
 static void take_batches(const ndt_job *job, ndt_plan *plan, ndt_plan *batches) {
     for (int batch = 0; batch < batches->rank; batch++)
         for (int axis = NDT_BATCH; axis < NDT_IMAGE_ROW && batches->shape[batch] > 1; axis++)
@@ -35,7 +41,8 @@ static void exchange_factors(ndt_plan *plan) {
     plan->operands[NDT_RIGHT] = left;
 }
 
-// The transpose of a product is that of the transposes. So a vector is the left factor, and rows run along the output.
+// Since (A @ B).T is B.T @ A.T, the factors can be exchanged. This does so where it makes a vector the left factor, or
+// makes each row of the result run along the output's memory.
 static void orient(ndt_job *job, ndt_plan *plan, ndt_plan *batches) {
     const int64_t *out = plan->operands[job->input_count].strides;
     if (plan->shape[NDT_ROW] == 1 || (plan->shape[NDT_COLUMN] > 1 && llabs(out[NDT_COLUMN]) < llabs(out[NDT_ROW])))

@@ -1,4 +1,9 @@
-// Which of the GPU's kernels and tiles suits a product's layout.
+// Picks the GPU's kernel and tile for a product, and encodes them as a variant (see abi/loop.h). The variant says only
+// what the layout allows. The loop picks among those kernels by the GPU's architecture, which the planner does not
+// know.
+//
+// For example, a row-major bf16 matmul of 4096 x 4096 by 4096 x 4096 gets LEFT_DEEP, ALIGNED, TMA, OUT_ALIGNED and
+// OUT_TMA, and the 128 x 256 tile. With one row on the left it gets the kind "matvec" instead.
 #include "runtime/device/device.h"
 #include "runtime/plan/planner.h"
 
@@ -15,11 +20,15 @@ typedef struct {
     ndt_loop_kind kind;
 } Choice;
 
+// Whether operand `k` is "deep" (K-major): its elements are at least as close along the depth as along the axis
+// `other`.
 static bool is_deep(const ndt_plan *plan, int k, int other) {
     int64_t along = llabs(stride_of(plan, k, NDT_DEPTH)), across = llabs(stride_of(plan, k, other));
     return !across || (along && along <= across);
 }
 
+// Whether operand `k` has a stride of 1 along `unit_axis`, and each line along that axis starts at a multiple of 16
+// bytes.
 static bool is_aligned(const Choice *c, int k, int unit_axis) {
     int64_t size = ndt_dtypes[c->job->dtypes[k]].size, offsets = c->axes->operands[k].address;
     for (int axis = 0; axis < NDT_PRODUCT_AXES; axis++)
@@ -29,11 +38,13 @@ static bool is_aligned(const Choice *c, int k, int unit_axis) {
     return stride_of(c->axes, k, unit_axis) == 1 && offsets % NDT_WIDE_ACCESS == 0;
 }
 
+// Whether the operand is aligned, and each of its lines is also a whole number of 16-byte vectors.
 static bool is_packs(const Choice *c, int k, int axis) {
     return is_aligned(c, k, axis) && c->axes->shape[axis] * ndt_dtypes[c->job->dtypes[k]].size % NDT_WIDE_ACCESS == 0;
 }
 
-// `needed` has a bit for each axis that the operand has. It may be broadcast only along the batches.
+// Whether a TMA tensor map can describe operand `k`. `needed` has a bit for each axis along which it must not be
+// broadcast.
 static bool fits_tensor_map(const Choice *c, int k, unsigned needed) {
     ndt_dtype dtype = c->job->dtypes[NDT_LEFT];
     bool fits = c->job->dtypes[k] == dtype && (dtype == NDT_F16 || dtype == NDT_BF16);
@@ -45,6 +56,7 @@ static bool fits_tensor_map(const Choice *c, int k, unsigned needed) {
     return fits;
 }
 
+// Whether a convolution's input is within the limits of TMA's im2col mode.
 static bool fits_pixel_map(const Choice *c) {
     enum { FARTHEST_CORNER = 127, LONGEST_STRIDE = 8, CHANNELS = 64 };
     const int64_t *shape = c->axes->shape;
@@ -121,7 +133,8 @@ static double count_tiles(const ndt_plan *axes, const ndt_tile_info *tile, bool 
            ceil((double)axes->shape[NDT_COLUMN] / tile->columns) * count_batches(axes);
 }
 
-// The module's tile whose last wave of blocks ends first, or -1 if it has none of that sort.
+// Picks the module's tile that should finish first, or returns -1 if it has none of that sort. Blocks run in waves of
+// one for each multiprocessor, so a smaller tile can win by leaving fewer of them idle in the last wave.
 static int choose_tile(const Choice *c, bool uses_tma, int multiprocessors) {
     const ndt_tuning_info *tuning = c->job->tuning;
     int best = -1;
@@ -136,8 +149,8 @@ static int choose_tile(const Choice *c, bool uses_tma, int multiprocessors) {
     return best;
 }
 
-// Whether the depth is long and even the smallest tile would leave most multiprocessors idle. Only the kernel without
-// TMA can split the depth among them.
+// Whether to use split-K, in which several blocks share the depth of one tile. It pays when the depth is long and even
+// the smallest tile would leave most multiprocessors idle. Only the kernel without TMA can do it.
 static bool wants_split_k(const Choice *c, int multiprocessors) {
     const int64_t *shape = c->axes->shape;
     bool wants = shape[NDT_DEPTH] * shape[NDT_FILTER_COLUMN] * shape[NDT_FILTER_ROW] >= LONG_DEPTH;

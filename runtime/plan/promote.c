@@ -1,3 +1,12 @@
+// Chooses an op's instance from its arguments. The inputs that share a type parameter form a group, and are promoted
+// together. A plain number has no dtype, and takes that of the arrays beside it if they are of its kind or a higher
+// one.
+//
+//     add(i8 array, u8 array)      i16, the first dtype that holds both
+//     add(f32 array, i64 array)    f32, since a float array wins over any integer
+//     add(u8 array, 1)             u8
+//     add(u8 array, 0.5)           f64
+//     sqrt(i16 array)              f32, the first dtype of sqrt's that holds i16
 #include "runtime/plan/promote.h"
 
 #include <string.h>
@@ -28,7 +37,8 @@ static ndt_status promote_pair(ndt_dtype a, ndt_dtype b, ndt_dtype *both) {
                          ndt_dtypes[b].name);
 }
 
-// The floats come first, so that integers beside one need no common type of their own.
+// The dtypes are taken from the highest down, so floats come first, and the integers beside a float need no common type
+// of their own.
 ndt_status ndt_promote(unsigned dtypes, ndt_dtype *common) {
     *common = 31 - __builtin_clz(dtypes | 1);
     for (int dtype = (int)*common - 1; dtypes & (dtypes - 1) && dtype >= 0; dtype--)
@@ -38,12 +48,13 @@ ndt_status ndt_promote(unsigned dtypes, ndt_dtype *common) {
 
 // What the inputs that share a type parameter bring to it.
 typedef struct {
-    unsigned arrays;         // a bit for each dtype
-    ndt_operand_kind number; // the highest kind
+    unsigned arrays;         // a bit for the dtype of each array
+    ndt_operand_kind number; // the highest kind among the numbers
     ndt_dtype dtype;
 } Group;
 
-// With `heeds_numbers`, one that has a dtype of its own counts as an array.
+// Promotes the group that starts at input `first`. With `heeds_numbers`, a number that has a dtype of its own counts as
+// an array.
 static ndt_status gather(const ndt_op_info *op, const ndt_operand *args, int first, bool heeds_numbers, Group *group) {
     *group = (Group){0};
     bool is_huge = false;
@@ -73,7 +84,8 @@ static bool suits(const Group *group, ndt_dtype dtype, bool may_round) {
     return true;
 }
 
-// Arrays take the first dtype that holds them all. Numbers alone, and integers that no float holds, take the widest.
+// Moves the group to one of the `allowed` dtypes, and says whether any will do. Arrays take the first that holds them
+// all. Numbers alone, and integers that no allowed float holds, take the widest.
 static bool settle(Group *group, unsigned allowed) {
     static const ndt_dtype widest[] = {NDT_I64, NDT_I32, NDT_U64, NDT_U32,  NDT_I16, NDT_U16, NDT_I8,
                                        NDT_U8,  NDT_F64, NDT_F32, NDT_BF16, NDT_F16, NDT_BOOL};
@@ -173,7 +185,7 @@ int ndt_op_widen_halves(const ndt_op_info *op, const ndt_operand *args, int inst
     return wider < 0 ? instance : wider;
 }
 
-// The usual case: arrays that have an instance's own dtypes, and nothing else.
+// The fast path for the usual case: every input is an array, and they have exactly the dtypes of an instance.
 static bool find_exact(const ndt_op_info *op, const ndt_operand *args, int *found) {
     for (int instance = 0; instance < op->instance_count && !op->option_count; instance++) {
         const uint8_t *row = ndt_op_instance(op, instance);

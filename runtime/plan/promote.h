@@ -5,13 +5,14 @@
 #include "runtime/abi/part.h"
 #include "runtime/array/array.h"
 
-// The dtype of some arrays together, given a bit for each of theirs.
+// The common dtype of some arrays. `dtypes` has a bit for the dtype of each.
 ndt_status ndt_promote(unsigned dtypes, ndt_dtype *common);
-// `args` has every input and option. Only the dtypes of the arrays among them are looked at.
+// Picks the instance. `args` has every input and option, and of an array only the dtype matters.
 ndt_status ndt_op_resolve(const ndt_op_info *op, const ndt_operand *args, int *instance);
-// Whether `dtype` is f16 or bf16, and this is an integer or an array of them that it may not hold.
+// Whether `dtype` is f16 or bf16, and the operand is an integer, or an array of integers, that it may not hold exactly.
 bool ndt_half_would_round(ndt_operand operand, ndt_dtype dtype);
-// The instance that computes in f32 where `instance` would round an integer so, if there is one; or else `instance`.
+// If `instance` would round an integer operand in that way, returns the instance that computes in f32 instead.
+// Otherwise, or if there is none, it returns `instance`.
 int ndt_op_widen_halves(const ndt_op_info *op, const ndt_operand *args, int instance);
 
 #endif

@@ -1,5 +1,18 @@
-// The planner of reductions, scans and spreads: orders the axes by the first input's memory, and picks a strategy.
-// Whatever decides the order of combining follows from sizes and strides alone, so that the bits do too.
+// The planner of reductions, scans and spreads. A spread is a reduction that then maps each element, as softmax does.
+//
+// It divides the axes into kept and reduced ones, sorts each set by the first input's strides, and coalesces what it
+// can. If a reduced axis is innermost in memory the loop walks along rows, and if a kept one is, it takes many columns
+// at once. When there are too few results to occupy the device, each result's elements are cut into splits, which are
+// reduced in parallel and then merged. Here are three sums of a contiguous f32 array of the shape (4096, 4096), on the
+// CPU:
+//
+//     Axes   Kept (length, stride)   Reduced        Loop             Splits
+//     1      4096, 4096              4096, 1        reduce_rows      1
+//     0      4096, 1                 4096, 4096     reduce_columns   32
+//     all    none                    16777216, 1    reduce_rows      256
+//
+// The order in which elements are combined follows from sizes and strides alone, and never from the number of threads.
+// So a call gives the same bits on every run.
 #include "runtime/array/view.h"
 #include "runtime/plan/axes.h"
 
@@ -9,15 +22,15 @@ enum {
     SHORT_LINE = 16,                  // a reduced axis that is shorter makes way for a longer one
     CPU_SHORT_ROW = 48,               // shorter rows are transposed in tiles, and reduced as columns
     CPU_NARROW = 8,                   // fewer columns than this are each walked as a strided row
-    CPU_SPLIT = 16 << 10,             // elements
-    CPU_ITEMS = 256,                  // of work, to share among any number of threads
-    CPU_SPLIT_ROWS = 128,             // with fewer, the partial results would be much of the traffic
-    GPU_SPLIT = 64 << 10,             // bytes for one block
+    CPU_SPLIT = 16 << 10,             // the fewest elements in a split
+    CPU_ITEMS = 256,                  // work items to aim for, whatever the number of threads
+    CPU_SPLIT_ROWS = 128,             // the fewest rows in a split, or partial results would be much of the traffic
+    GPU_SPLIT = 64 << 10,             // the fewest bytes in a block's split
     GPU_BLOCKS = 1024,                // enough to fill a GPU, and few enough to merge at once
-    GPU_LONG_SCAN = 8192,             // elements
-    GPU_WARP_ROW = 512,               // elements, beyond which a row that is held takes whole warps
+    GPU_LONG_SCAN = 8192,             // elements in a row, beyond which its scan takes larger tiles
+    GPU_WARP_ROW = 512,               // elements, beyond which a row that is held in registers takes whole warps
     GPU_STRIP = 32 * NDT_WIDE_ACCESS, // bytes across that one block of columns takes
-    LONGEST_SPLIT = 1 << 24,          // elements, beyond which a thread's running sum would lose too much
+    LONGEST_SPLIT = 1 << 24,          // elements, beyond which a thread's running sum would lose precision
 };
 
 typedef struct {
@@ -28,12 +41,15 @@ typedef struct {
     int64_t results, count, widest; // how many results, how many elements each, and the largest dtype's size
 } Planner;
 
-// A broadcast axis reads nothing new, so it goes last.
+// The key that axes are sorted by, which is the size of the first input's stride. A broadcast axis reads nothing new,
+// so it goes last.
 static int64_t distance(const ndt_plan *plan, int axis) {
     int64_t stride = plan->operands[0].strides[axis];
     return stride && plan->shape[axis] > 1 ? llabs(stride) : INT64_MAX;
 }
 
+// Fills in `plan` with the axes that have a bit in `axes`, sorted and coalesced. A scan must keep its direction, so it
+// may not flip its axis.
 static void take_axes(const ndt_job *job, ndt_plan *plan, unsigned axes, bool may_flip) {
     const ndt_view *shape = job->views[0];
     plan->rank = 0;
@@ -72,7 +88,7 @@ static bool has_dense_rows(const Planner *p) {
     return dense;
 }
 
-// This picks between two loops that combine in the same order.
+// Addresses may decide this, because it only picks between two loops that combine in the same order.
 static bool has_aligned_rows(const Planner *p) {
     int64_t lanes = NDT_WIDE_ACCESS / p->widest;
     bool aligned = p->count % lanes == 0;
@@ -108,6 +124,7 @@ static void lengthen_lines(const Planner *p) {
         if (p->reduced->shape[axis] > p->reduced->shape[0]) swap_axes(p->job, p->reduced, 0, axis);
 }
 
+// Sets the CPU's number of tasks and its traffic, neither of which changes the result.
 static void share_out(const Planner *p) {
     const ndt_job *job = p->job;
     int64_t bytes = 0;
@@ -161,14 +178,17 @@ static ndt_loop_kind choose_gpu_rows(const Planner *p) {
 static ndt_loop_kind choose_for_gpu(const Planner *p, int64_t *splits) {
     bool in_columns = suits_columns(p);
     int64_t width = in_columns ? clamp(p->kept->shape[0], 1, GPU_STRIP / p->widest) : 1;
-    int64_t items = p->results / width,
-            blocks = items > GPU_BLOCKS / 8 ? 4 * GPU_BLOCKS : GPU_BLOCKS; // or they end unevenly
+    int64_t items = p->results / width;
+    // Many items get more blocks, or the multiprocessors would finish unevenly. Both limits are powers of two, because
+    // argmax is slower in splits whose length is not a power of two.
+    int64_t blocks = items > GPU_BLOCKS / 8 ? 4 * GPU_BLOCKS : GPU_BLOCKS;
     *splits = clamp(p->count / (GPU_SPLIT / p->widest / width), 1, blocks / items);
     if (*splits <= p->count / LONGEST_SPLIT) *splits = p->count / LONGEST_SPLIT + 1;
     return in_columns ? BY_COLUMNS[p->form] : choose_gpu_rows(p);
 }
 
-// The index is an array of bytes at the address 0, so that it follows whatever is done to the axes.
+// Adds the elements' index as one more operand. It poses as an array of bytes at the address 0, so that an element's
+// "address" is its index however the axes are flipped, sorted and merged.
 static void add_index(ndt_job *job, ndt_view *index, unsigned axes) {
     *index = *job->views[0];
     index->data = NULL;

@@ -1,11 +1,12 @@
-// Fused attention: checks the shapes, and names each axis for the planner.
+// ndt_attention, which is softmax(scale * q @ k.T) @ v in one fused loop. This file checks the shapes, and tells the
+// planner which axis is which. The loops are in stdlib/_products.
 #include "runtime/apply/product.h"
 #include "runtime/plan/axes.h"
 
 #include <math.h>
 #include <string.h>
 
-enum { FACTORS = 3, OUTPUT = NDT_KEY_COUNT + 1, HEADS = 2 }; // the last is an axis, counted from the end
+enum { FACTORS = 3, OUTPUT = NDT_KEY_COUNT + 1, HEADS = 2 }; // HEADS is an axis, counted from the end
 
 static int64_t count_heads(const ndt_view *view) {
     return length_at(view, HEADS);
@@ -18,7 +19,7 @@ static ndt_status find_result(const ndt_view *q, const ndt_view *k, const ndt_vi
         fault = "need two axes each";
     } else {
         values.shape[v->rank - 1] = k->shape[k->rank - 1];
-        // Several heads of queries may share one of keys.
+        // In grouped-query attention, several heads of queries share one head of keys.
         bool is_grouped = count_heads(k) > 1 && count_heads(q) % count_heads(k) == 0;
         if (is_grouped) keys.shape[k->rank - 1 - HEADS] = 1;
         if (q->shape[q->rank - 1] != k->shape[k->rank - 1])
@@ -36,7 +37,7 @@ static ndt_status find_result(const ndt_view *q, const ndt_view *k, const ndt_vi
     return NDT_OK;
 }
 
-// It goes before the output, as an array or as a number.
+// Checks the key length, which is an array or a number, and inserts it among the operands just before the output.
 static ndt_status take_key_count(ndt_call *call, ndt_operand given) {
     ndt_job *job = &call->job;
     const ndt_view *keys = job->views[NDT_RIGHT], *view = given.kind || !given.array ? NULL : &given.array->view;
@@ -60,6 +61,8 @@ static ndt_status take_key_count(ndt_call *call, ndt_operand given) {
     return NDT_OK;
 }
 
+// Each list of strides is for the queries, keys, values, key length and output. The heads become two batch axes: those
+// that share a head of keys, and the heads of keys.
 static void name_axes(ndt_product *p) {
     const ndt_view *const *views = p->call.job.views, *result = &p->call.result;
     const ndt_view *q = views[NDT_LEFT], *k = views[NDT_RIGHT], *v = views[NDT_VALUES], *out = views[OUTPUT];

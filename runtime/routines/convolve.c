@@ -1,12 +1,15 @@
-// conv2d: checks the shapes, and gives the planner a matmul whose rows are pixels and whose depth is a filter.
+// ndt_conv2d, as an implicit GEMM: a matmul whose rows are the output's pixels, whose columns are the filters, and
+// whose depth is the elements of one filter. The loop gathers the pixels as it goes, so no im2col matrix is ever
+// stored. This file checks the shapes, and tells the planner which axis is which.
 #include "runtime/apply/product.h"
 #include "runtime/plan/axes.h"
 
 #include <string.h>
 
-enum { LONGEST = 1 << 30 }; // of a window's numbers, so that a GPU can find a pixel in 32 bits
+enum { LONGEST = 1 << 30 }; // the limit on a window's fields, so that a GPU can find a pixel in 32 bits
 
-// Where an image, a filter and the result keep each, counted from the end. A filter's images are the output channels.
+// Which axis of the input, the filters and the result is which, counted from the end. `along` is x and then y. For the
+// filters, `image` is the axis of output channels.
 typedef struct {
     int channel, along[2], image;
 } Order;
@@ -66,7 +69,8 @@ static ndt_status find_result(ndt_product *p, const ndt_conv_options *options, O
     return NDT_OK;
 }
 
-// The bias and the output have the strides of the result's axis, times `each`.
+// Sets one axis of the plan. `factors` has the strides of the input and the filters. The bias and the output take their
+// strides on the result's axis `from_end`, times `each`.
 static void name_axis(ndt_product *p, ndt_product_axis axis, int64_t length, ndt_dims factors, int from_end,
                       int64_t each) {
     const ndt_job *job = &p->call.job;
@@ -93,7 +97,7 @@ static void name_axes(ndt_product *p, Order order, int64_t groups) {
     }
 }
 
-// As an operand of `add`, with the axes after the channels'.
+// Makes the bias an operand of `add` that broadcasts along the channels, by adding axes of length 1 after its own.
 static ndt_status shape_bias(const ndt_array *bias, const ndt_view *weight, Order order, ndt_array *shaped) {
     if (bias->view.rank != 1 || bias->view.shape[0] != weight->shape[0])
         return NDT_REFUSE("the bias has the shape %s, and the filters %s", NDT_SHOW_SHAPE(&bias->view),

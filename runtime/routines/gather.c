@@ -1,4 +1,4 @@
-// New arrays from the elements of others: concat, take and broadcast_axes.
+// Makes new arrays from the elements of others: concat, take and broadcast_axes.
 #include "runtime/apply/apply.h"
 
 #include <stdio.h>
@@ -43,7 +43,8 @@ ndt_status ndt_array_concat(const ndt_array *const *arrays, int count, int axis,
     return ndt_array_end(status, result);
 }
 
-// The kernel sees the axes before `axis` as one, and likewise those after it.
+// Calls the library's kernel `take`, which sees three axes: those before `axis` as one, `axis`, and those after it as
+// one.
 static ndt_status take_into(const ndt_array *out, const ndt_array *array, const ndt_array *indices, int axis,
                             void *stream) {
     int64_t shape[] = {1, 1, 1};
@@ -69,7 +70,8 @@ static ndt_status take_into(const ndt_array *out, const ndt_array *array, const 
     return status;
 }
 
-// For a result with no elements, whose kernel would read no index: takes from one element, repeated.
+// Checks the indices for a result with no elements, whose kernel would read none of them. It does so by taking from a
+// broadcast array of the same length.
 static ndt_status check_indices(const ndt_array *array, const ndt_array *indices, int axis, void *stream) {
     ndt_array *element = NULL, *line = NULL, *taken = NULL;
     for (int i = 0; i < axis; i++)

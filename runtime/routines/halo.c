@@ -1,10 +1,14 @@
-// Packing a field's halo into a message and back: checks the call, and gives stdlib/ops/halo.py the shapes it takes.
+// Packs the halo of a field, which is the border that neighbouring domains exchange, into a message, and unpacks one.
+// This file checks the call, and reshapes or copies the arrays into the forms that the kernels in stdlib/ops/halo.py
+// take.
 #include "runtime/apply/apply.h"
 
 #include <stdio.h>
 
 enum { FIELD_RANK = 3, MOST_MADE = 8 };
 
+// One field and the positions in it that a message holds. A scalar field's message has one run, and a vector field's
+// two.
 typedef struct {
     const ndt_array *field, *indexes;
     bool negates;
@@ -16,8 +20,9 @@ typedef struct {
     int run_count;
     Run runs[2];
     void *stream;
-    ndt_array message, fields[2], indexes[2];  // as the kernel takes them
-    ndt_array *made[MOST_MADE], *stand_ins[2]; // the second: copies of fields, which an unpacking must write back
+    ndt_array message, fields[2], indexes[2]; // as the kernel takes them
+    ndt_array *made[MOST_MADE];               // temporary copies, to be released
+    ndt_array *stand_ins[2];                  // the copies of fields among those, which an unpacking must write back
     int made_count;
 } Halo;
 
@@ -63,7 +68,8 @@ static ndt_status find_message(Halo *h, const ndt_array *buffer, int64_t offset)
     return NDT_OK;
 }
 
-// Says whether the elements fit in that rank, in their order. If so, they get it, with any added axes first.
+// Coalesces the view's axes into `rank` of them, keeping the elements' order and padding at the front. If that is
+// impossible it returns false, and changes nothing.
 static bool fold_axes(ndt_view *view, int rank) {
     int64_t shape[NDT_MAX_RANK + 1] = {ndt_view_count(view) > 0}, strides[NDT_MAX_RANK + 1] = {1}; // innermost first
     int last = 0;
@@ -82,6 +88,7 @@ static bool fold_axes(ndt_view *view, int rank) {
     return true;
 }
 
+// Whether the view aliases memory that this call writes.
 static bool is_written(const Halo *h, const ndt_view *view) {
     bool overlaps = false;
     for (int i = 0; i < (h->packs ? 1 : h->run_count) && ndt_view_count(view); i++) {
@@ -91,7 +98,7 @@ static bool is_written(const Halo *h, const ndt_view *view) {
     return overlaps;
 }
 
-// Makes the array one of that rank and dtype, as a copy if it must be or `is_aliased`.
+// Gives the array that rank and dtype. It becomes a temporary copy if a view cannot do that, or if it is aliased.
 static ndt_status fit(Halo *h, ndt_array *array, int rank, ndt_dtype dtype, bool is_aliased) {
     if (!is_aliased && array->view.dtype == dtype && fold_axes(&array->view, rank)) return NDT_OK;
     NDT_TRY(ndt_array_convert(array, (ndt_target){dtype, array->view.device, h->stream}, &h->made[h->made_count]));

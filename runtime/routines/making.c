@@ -1,4 +1,4 @@
-// New arrays with their elements set. The kernels are in stdlib/ops.
+// Makes arrays with their elements set: full, zeros, ones, eye, arange and random ones. The kernels are in stdlib/ops.
 #include "runtime/apply/apply.h"
 
 #include <math.h>
@@ -32,7 +32,8 @@ ndt_status ndt_array_eye(int64_t rows, int64_t columns, int64_t diagonal, ndt_ta
     return ndt_array_end(status, array);
 }
 
-// Makes an array, and calls the kernel's instance for its dtype on it as one axis, and on `numbers`.
+// Makes an array, and fills it by calling the library's `kernel` for its dtype. The kernel gets the array flattened,
+// and then `numbers`.
 static ndt_status generate(const char *kernel, ndt_dims shape, const ndt_operand *numbers, int count, ndt_target target,
                            ndt_array **array) {
     NDT_TRY(ndt_array_empty(shape, target, array));

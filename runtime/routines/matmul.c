@@ -1,10 +1,11 @@
-// NumPy's matmul: checks the shapes, and names each axis for the planner.
+// ndt_matmul, with NumPy's rules for vectors and batches. This file checks the shapes, alpha and beta, and tells the
+// planner which axis is which. The loops are in stdlib/_products.
 #include "runtime/apply/product.h"
 #include "runtime/plan/axes.h"
 
 #include <string.h>
 
-// How many of its axes are the matrix's.
+// How many of a factor's axes are not batches: 2 for a matrix, and 1 for a vector.
 static int count_own(const ndt_view *factor) {
     return factor->rank > 1 ? 2 : 1;
 }
@@ -24,6 +25,7 @@ static ndt_status find_result(const ndt_view *a, const ndt_view *b, ndt_view *re
     return NDT_OK;
 }
 
+// Stores alpha or beta as the plan holds it: an f64 for a product of floats, and otherwise an i64.
 static ndt_status store_factor(const char *name, ndt_operand number, ndt_dtype dtype, ndt_scalar *bits) {
     NDT_TRY(ndt_operand_check(number));
     bool is_real = ndt_dtypes[dtype].kind == 'f';
@@ -51,7 +53,7 @@ static ndt_status take_factors(ndt_product *p, const ndt_matmul_options *options
             "'beta' would narrow an output of %s to the sums of %s; pass it to the epilogue 'add' instead",
             ndt_dtypes[out->dtype].name, ndt_dtypes[dtype].name);
     if (dtype != NDT_BOOL) return NDT_OK;
-    // The loops count in 32 bits.
+    // A product of bools counts its true terms in 32 bits, which must not wrap.
     const ndt_view *a = job->views[NDT_LEFT];
     if ((p->plan.alpha.low | p->plan.beta.low) > 1 || a->shape[a->rank - 1] >= UINT32_MAX)
         return NDT_REFUSE("for bools, 'alpha' and 'beta' must be 0 or 1, and the inner size below 2**32 - 1");

@@ -1,4 +1,5 @@
-// Updates of matrices in place, as ops on views of them. A matrix is the last two axes, so each takes a stack too.
+// Updates matrices in place, by applying ops to views of them. A matrix is the last two axes of an array, so each
+// function also takes a stack of matrices.
 #include "runtime/apply/apply.h"
 
 static ndt_status check_matrix(const char *name, const ndt_array *matrix, bool is_square) {
@@ -18,7 +19,7 @@ static ndt_array diagonal_of(ndt_array matrix) {
     return matrix;
 }
 
-// Of a square one.
+// The matrix must be square, since this exchanges only the strides.
 static ndt_array transpose_of(ndt_array matrix) {
     int64_t *strides = matrix.view.strides + matrix.view.rank - 2, held = strides[0];
     strides[0] = strides[1], strides[1] = held;

@@ -1,6 +1,9 @@
-// A new shape for the same elements in row-major order, as a view wherever strides can give it.
+// ndt_array_reshape, which gives the same elements in row-major order a new shape. The result is a view wherever
+// strides can express it, and otherwise a copy.
 #include "runtime/apply/apply.h"
 
+// Gives `view` the shape that was asked for, with any -1 worked out, or refuses one that has the wrong number of
+// elements.
 static ndt_status complete_shape(const ndt_view *from, ndt_dims asked, ndt_view *view) {
     int64_t lengths[NDT_MAX_RANK], count = ndt_view_count(from);
     int unknown = -1;
@@ -21,9 +24,10 @@ static ndt_status complete_shape(const ndt_view *from, ndt_dims asked, ndt_view 
     return ndt_view_shape(view, (ndt_dims){asked.count, lengths});
 }
 
-// The old axes fall into runs that are evenly spaced in memory. Each run must be cut into whole new axes.
+// Finds strides for the new shape, or returns false if there are none. The old axes fall into runs that are evenly
+// spaced in memory, and each run must divide into whole new axes.
 static bool find_strides(const ndt_view *from, ndt_view *view) {
-    int64_t left = 1, stride = 1; // what remains of the run, and how far apart its parts are
+    int64_t left = 1, stride = 1; // what remains of the run, and the stride between its steps
     for (int axis = view->rank - 1, old = from->rank - 1; axis >= 0; axis--) {
         int64_t length = view->shape[axis];
         for (; left % length; old--) {
