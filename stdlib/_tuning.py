@@ -11,6 +11,8 @@ from ndt._abi import WIDE_ACCESS
 
 
 class Loop(NamedTuple):
+    """Which devices have one kind of loop."""
+
     on_cpu: bool
     on_gpu: bool
     longest_row: i64  # in bytes, for a loop that keeps a row in registers
@@ -18,7 +20,7 @@ class Loop(NamedTuple):
 
 ON_BOTH, ON_GPU = Loop(True, True, 0), Loop(False, True, 0)
 
-HELD_BYTES = 128  # of a row, in the registers of one thread
+HELD_BYTES = 128  # how much of a row one thread holds in registers
 HOLDERS = 768  # the most threads of a block that holds a row; any more would leave each too few registers
 CLUSTER, CLUSTER_HOLDERS = 8, 1024  # the blocks that share a longer row, and the threads of each
 
@@ -55,14 +57,14 @@ class Shape(NamedTuple):
 
     rows: i64
     columns: i64
-    warpgroups: i64  # that multiply, one below another
+    warpgroups: i64  # how many multiply, each on its own rows
     stages: i64
-    blocks: i64  # of a cluster, one below another, which load the right factor once between them
+    blocks: i64  # in a cluster. Their tiles are one below another, and they share the right factor's loads
     tma_speed: i64  # in percent of the best tile's, in Hopper's kernel
     speed: i64  # the same in the other kernels, or 0 if they lack this tile
 
 
-LARGE, TALL, MEDIUM, SMALL, UNEVEN = range(5)  # the last fills the multiprocessors at sizes where the others do not
+LARGE, TALL, MEDIUM, SMALL, UNEVEN = range(5)  # UNEVEN fills the multiprocessors at sizes where the others do not
 TILES = (
     Shape(128, 256, 2, 4, 2, 100, 100),
     Shape(256, 128, 2, 4, 2, 97, 97),

@@ -1,4 +1,8 @@
-"""Reads the planner's ndt_plan, which runtime/abi/plan.h lays out, and holds what the loops of both devices share."""
+"""Reads the planner's ndt_plan, and holds the helpers that the loops of both devices share.
+
+A loop sees the plan as an array of i64, and `ndt._abi` has the offsets of the fields that runtime/abi/plan.h declares.
+Operands are numbered by `k`, inputs first. Axis 0 is the innermost.
+"""
 
 from typing import Any
 
@@ -23,10 +27,12 @@ type Widest[INS, OUTS] = max(sizeof(T) for T in INS + OUTS)
 
 
 def data[T](plan: Plan, k: i64) -> list[T]:
+    """The address of operand k. On the GPU it is null for a number."""
     return bitcast[list[T]](plan[OPERANDS + k * OPERAND_WORDS + ADDRESS])
 
 
 def value(plan: Plan, k: i64) -> u64:
+    """The bits of operand k, if it is a number."""
     return u64(plan[OPERANDS + k * OPERAND_WORDS + VALUE])
 
 
@@ -35,6 +41,7 @@ def stride(plan: Plan, k: i64, axis: i64) -> i64:
 
 
 def strides[COUNT](plan: Plan, axis: i64) -> Any:
+    """The strides of the first COUNT operands along one axis."""
     return tuple(stride(plan, k, axis) for k in range(COUNT))
 
 
@@ -51,7 +58,10 @@ def size_from(plan: Plan, first: i64) -> i64:
 
 
 def has_scratch(plan: Plan, size: i64) -> bool:
-    """If not, the loop must return, and is called again with that many bytes."""
+    """Whether the plan has this many bytes of scratch memory.
+
+    If not, the loop must return, and libndt calls it again with that many.
+    """
     plan[SCRATCH_WANTED] = size if size > plan[SCRATCH_BYTES] else 0
     return not plan[SCRATCH_WANTED]
 
@@ -61,7 +71,7 @@ def scratch[T](plan: Plan) -> list[T]:
 
 
 def is_across(inner: i64, second: i64) -> bool:
-    """Whether an operand with these strides is transposed: nearer together along the second axis than the first."""
+    """Whether an operand with these strides is transposed: closer together along the second axis than the first."""
     return second != 0 and abs(second) < abs(inner)
 
 
@@ -70,6 +80,7 @@ def moved[T](pointer: list[T], offset: i64) -> list[T]:
 
 
 def advanced(offsets: Any, steps: Any, count: i64) -> Any:
+    """Each operand's offset after `count` more of its steps."""
     return tuple(offset + count * step for offset, step in zip(offsets, steps))
 
 
@@ -86,7 +97,7 @@ def to_bits[T](number: T) -> BITS[sizeof(T)]:
 
 
 def evaluate[F, OUTS](elements: Any) -> Any:
-    """Always a tuple."""
+    """Applies the op to one element of each input, and gives a tuple of results even if there is only one."""
     if len(OUTS) == 1:
         return (OUTS[0](F(*elements)),)
     return tuple(T(result) for T, result in zip(OUTS, F(*elements)))

@@ -1,6 +1,6 @@
 """How the loops call a @reduction, and read the planner's ndt_reduction_plan.
 
-check/reduction.c gives an instance as a namespace R:
+The compiler (transpiler/check/reduction.c) passes an instance of the reduction as a namespace R:
 
     combine, identity, map, finish, spread, fold    as the decorator got them, or None
     doubt                                           likewise
@@ -11,7 +11,12 @@ check/reduction.c gives an instance as a namespace R:
     IS_TUPLE, CALLS_IDENTITY, INDEXED, COUNTED      how those functions are called
     CAN_FAIL                                        whether any of them can raise an error
 
-A loop holds a state as a plain tuple of its fields. `closing` is what `finish` takes after the state.
+The functions here hide which of those the reduction has, so a loop computes any result in the same way:
+
+    finish(combine(lift(x[0], 0), lift(x[1], 1)), closing)
+
+A loop holds a state as a plain tuple of its fields. `closing` is what `finish` takes after the state: the count of
+elements, and then any numbers that the caller passed, such as the `correction` of `var`.
 """
 
 from typing import Any
@@ -34,6 +39,7 @@ def reduced_of(plan: Plan) -> Plan:
 
 
 def first_index[INS, OUTS](kept: Plan) -> i64:
+    """The index of the plan's first element, which the planner passes as the address of an extra operand."""
     return bitcast[i64](data[i64](kept, len(INS + OUTS)))
 
 
@@ -59,6 +65,7 @@ def combine[R](a: Any, b: Any) -> Fields[R]:
 
 
 def lift[R](elements: Any, index: i64) -> Fields[R]:
+    """The state of a single element, given its value in each input that is reduced."""
     own = tuple(T(element) for T, element in zip(R.MET, elements))
     return fields_of[R](own[0] if R.map is None else R.map(*own, index) if R.INDEXED else R.map(*own))
 
@@ -85,25 +92,26 @@ def outputs_of[R, OUTS](fields: Any, closing: Any) -> Any:
 
 
 def outputs_after[R, OUTS](fields: Any, count: i64, closing: Any) -> Any:
-    """Of a scan that has met so many elements."""
+    """The outputs of a scan that has taken in `count` elements."""
     return outputs_of[R, OUTS](fields, (count, *closing[1:]))
 
 
 def combine_all[R](states: Any) -> Fields[R]:
-    """In order, as a tree."""
+    """Combines a tuple of states in order, as a balanced tree."""
     if len(states) == 1:
         return states[0]
     return combine[R](combine_all[R](states[: len(states) // 2]), combine_all[R](states[len(states) // 2 :]))
 
 
 def prefixes[R](states: Any) -> Any:
+    """The inclusive scan of a tuple of states."""
     if len(states) == 1:
         return states
     earlier = prefixes[R](states[:-1])
     return (*earlier, combine[R](earlier[-1], states[-1]))
 
 
-# The compiler checks a reduction, and learns its types, through these.
+# No loop calls the functions below. The compiler instantiates them to check a reduction, and to learn its types.
 
 
 def call[F](arguments: Any) -> Any:

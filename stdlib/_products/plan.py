@@ -1,4 +1,7 @@
-"""Reads the planner's ndt_product_plan, which runtime/abi/plan.h lays out, and holds what both devices share."""
+"""Reads the planner's ndt_product_plan, and holds the helpers that the products of both devices share.
+
+runtime/abi/plan.h lays the plan out, and says what each axis means for a matmul, a convolution and an attention.
+"""
 
 from typing import Any
 
@@ -40,7 +43,7 @@ def axes_of(plan: Plan) -> Plan:
 
 
 def window_of(plan: Plan, which: i64) -> Window:
-    """0 is across an image, and 1 down it."""
+    """A convolution's size, stride, dilation and padding along one axis: 0 is across an image, and 1 is down it."""
     return bitcast[list[Window]](moved(plan, WINDOWS))[which]
 
 
@@ -53,12 +56,12 @@ def count_depth(axes: Plan) -> i64:
 
 
 def factor_of[T](plan: Plan, which: i64) -> Sum[T]:
-    """ALPHA or BETA."""
+    """Reads the plan's ALPHA or BETA."""
     return Sum[T](bitcast[f64](plan[which]) if T in Float else plan[which])
 
 
 def finish[F, T, Out](total: Sum[T], others: Any) -> Out:
-    """`total` has alpha and beta in it, and `others` has an element of each of the epilogue's other inputs."""
+    """Applies the epilogue. `total` already includes alpha and beta, and `others` are the epilogue's other inputs."""
     return Out(F(total if T in Float else T(total), *others))
 
 
@@ -71,7 +74,10 @@ def divide[Index](index: Index, count: i64) -> tuple[Index, Index]:
 
 
 def position_on[ALONG](axes: Plan, index: Any) -> Any:
-    """Of a flat index over those axes. A GPU's should be unsigned and narrow, since dividing is slow."""
+    """Unravels a flat index into a position on each axis in ALONG.
+
+    Dividing is slow on a GPU, so there the index should be unsigned and narrow.
+    """
     if len(ALONG) == 1:
         return (index,)
     rest, own = divide(index, length(axes, ALONG[0]))
@@ -93,7 +99,7 @@ def row_offsets[CONVOLVES](axes: Plan, offsets: Any, row: Any) -> Any:
 
 
 def term_of[T, From](stored: Any) -> Sum[T]:
-    """An element of a factor."""
+    """Converts an element of a factor to the type that it is summed in, rounding it first if promotion to T would."""
     return stored != 0 if From == bool else T(stored) if Rounds[T, From] else stored
 
 
@@ -102,11 +108,12 @@ def widened[T, From](stored: Any) -> Any:
 
 
 def count_seen(plan: Plan, keys: i64, query: i64) -> i64:
-    """How many of the keys. It may be negative."""
+    """How many of the keys this query attends to. Under a causal mask the count may be negative."""
     return min(keys + query + 1 - length(axes_of(plan), ROW), keys) if plan[IS_CAUSAL] else keys
 
 
 def total_of(lanes: Any) -> Any:
+    """Adds up a vector's lanes, as a tree."""
     if len(lanes) == 1:
         return lanes[0]
     return total_of(lanes[: len(lanes) // 2] + lanes[len(lanes) // 2 :])

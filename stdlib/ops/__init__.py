@@ -1,6 +1,7 @@
-"""The ops that every program can call. A new one is a function in one of these files.
+"""The standard library's ops, which every program can call. A new op is one decorated function in one of these files.
 
-A file calls `ndt.exp` and the like by that name, since one that it imported would take an op's place here.
+The files call `ndt.exp` and the like by that full name. An imported `exp` would be exported from here too, and would
+take the place of the op of that name.
 """
 
 from ndt.ops.activations import *

@@ -1,5 +1,9 @@
-"""Sums of squares that neither overflow nor underflow. Each is kept three times: as it is, of numbers that were first
-shrunk by a power of two, and of numbers that were first grown. At the end, one that has stayed in range is taken."""
+"""Sums of squares that neither overflow nor underflow, for the careful forms of the statistics.
+
+Each sum is kept three times: of the numbers as they are, of the numbers shrunk by a power of two, and of the numbers
+grown by one. At the end, a sum that has stayed in range is taken. For example, 1e30 squared overflows f32, so the
+shrunk sum is used, and its root is scaled back up.
+"""
 
 from math import inf
 from typing import Any
@@ -24,14 +28,17 @@ def tiny[S]() -> S:
 
 
 def squares_of[S](x: S, weight: S) -> Squares[S]:
-    """weight * x * x. Some CPUs are slow to underflow, so they shrink only a number that could count in that sum."""
+    """The three forms of weight * x * x.
+
+    Some CPUs are slow to underflow, so a CPU shrinks only a number that is large enough to count in the shrunk sum.
+    """
     small = x * _shrink[S]() if TARGET == "cuda" or abs(x) > 2.0**400 else 0
     large = x * _grow[S]()
     return x * weight * x, small * weight * small, large * weight * large
 
 
 def mean_square[S](squares: Any, count: S) -> tuple[S, S]:
-    """A number and a unit: the mean is the number times the unit's square. The grown sum may be left out."""
+    """Gives (mean, unit), where the mean square is mean * unit**2. `squares` may lack the grown sum."""
     if squares[0] == inf:
         return squares[1] / count, 1 / _shrink[S]()
     if len(squares) == 3 and squares[0] < tiny[S]() and ndt.isfinite(squares[-1]):

@@ -9,8 +9,8 @@ from ndt.ops._types import Real
 
 
 def _times_sigmoid[T](factor: Real[T], x: Real[T]) -> Real[T]:
-    """exp(-x) would overflow while the result is still a number, so this uses exp(-abs(x))."""
-    if TARGET == "cuda" and T in (f16, bf16):  # whose rounding hides that of the product
+    """factor * sigmoid(x). It uses exp(-abs(x)), because exp(-x) would overflow while the result is still above 0."""
+    if TARGET == "cuda" and T in (f16, bf16):  # rounding to a half hides this approximation's error
         small = ptx[f32]("ex2.approx.f32 %0, %1;", ndt.fabs(x) * -math.log2(math.e), pure=True)
     else:
         small = ndt.exp(-ndt.fabs(x))

@@ -6,14 +6,15 @@ from ndt.cuda import ptx
 
 
 def _divide_down[T](a: T, b: T) -> tuple[T, T]:
+    """Python's divmod: the quotient is rounded down, and the remainder has the sign of b."""
     if T in Float or sizeof(T) == 8 or (TARGET == "cuda" and sizeof(T) == 4):
         return a // b, a % b
-    # Neither device divides integers quickly. Half a step on, a quotient is further from a whole number than a float
-    # of twice their size can be out, so it floors exactly.
+    # Neither device divides integers quickly, so this divides floats of at least twice their size. Adding a half to `a`
+    # moves the quotient further from any whole number than that division's error, so it floors exactly.
     Real = f64 if sizeof(T) == 4 else f32
     nudged = Real(a) + ndt.copysign(Real(0.5), Real(b))
     ratio = nudged * ptx[f32]("rcp.approx.ftz.f32 %0, %1;", f32(b), pure=True) if TARGET == "cuda" else nudged / Real(b)
-    # Adding this much rounds, and leaves the whole number in the low bits.
+    # Adding this large constant rounds to a whole number, and leaves that in the float's low bits.
     shifted = ratio - 0.5 + 1.5 * 2 ** (52 if sizeof(T) == 4 else 23)
     quotient = T(ndt.bitcast[i64 if sizeof(T) == 4 else i32](shifted) if b else 0)
     return quotient, a - quotient * b if b else 0

@@ -1,4 +1,4 @@
-"""Level-1 vector operations. An update in place is a call whose output is one of its inputs."""
+"""Level-1 BLAS, as ops. An update in place is a call whose output is one of its inputs, as in axpy(2, x, y, out=y)."""
 
 from math import inf
 
@@ -95,8 +95,8 @@ def infnorm[S](a: S, b: S) -> S:
     return ndt.maximum(a, b)
 
 
-# Blue's method: the squares of small, middling and large f64 are summed apart, each scaled to stay in range. Those of
-# any other dtype always fit in f64.
+# nrm2 uses Blue's method: the squares of small, middling and large f64 are summed apart, each scaled to stay in range.
+# The squares of any other dtype always fit in f64, so they need only one sum.
 _SMALL, _LARGE, _GROW, _SHRINK = 2.0**-511, 2.0**486, 2.0**537, 2.0**-538
 
 type _Squares[T] = tuple[f64, f64, f64] if T == f64 else tuple[f32] if T == f16 else tuple[f64]
@@ -133,6 +133,7 @@ def nrm2[S](a: S, b: S) -> S:
 
 
 def _size_of[T: DType](x: T) -> Averaging[T]:
+    """abs(x), or -1 for a NaN, so that iamax skips it."""
     size = _magnitude(x)
     return fmax(size, -1) if TARGET == "cuda" else -1 if ndt.isnan(size) else size
 

@@ -1,4 +1,4 @@
-"""Short chains in one pass, and fuzzy logic on truths between 0 and 1."""
+"""Short chains of arithmetic as single ops, and fuzzy logic on truth values between 0 and 1."""
 
 import ndt
 from ndt import Float, Number, elementwise

@@ -1,23 +1,28 @@
-"""What libndt's halo functions run. A message has two runs, of which a scalar field's second is empty."""
+"""The kernels behind libndt's halo functions, which runtime/routines/halo.c calls.
+
+Packing gathers two runs into one message, and unpacking scatters them back. A scalar field's second run is empty.
+
+    message = [a.flat[i] for i in of_a] + [b.flat[i] for i in of_b]
+"""
 
 from typing import Any
 
 from ndt import TARGET, Array1, Array3, DType, PythonModule, i32, i64, kernel, prange, ref, u64
 from ndt.cuda import blockIdx, threadIdx
 
-_EACH = 4  # elements in a turn, whose loads are in flight together
-_APART = 32 if TARGET == "cuda" else 1  # so that a warp's are neighbours
+_EACH = 4  # a thread moves a group of this many elements, whose loads are in flight together
+_APART = 32 if TARGET == "cuda" else 1  # the distance within a group, so that a warp's loads are neighbours
 _THREADS = 128
 
 _mod = PythonModule()
 
 
-def _count_turns(indexes: Any) -> i64:
+def _count_groups(indexes: Any) -> i64:
     return (len(indexes) + _EACH * _APART - 1) // (_EACH * _APART) * _APART
 
 
 def _offset(field: Any, index: i64) -> i64:
-    """Of a row-major position. A field whose elements are evenly spaced comes with one long axis."""
+    """The offset of a row-major position. A field whose elements are evenly spaced comes with one long axis."""
     if u64(index) >= u64(field.size):
         raise IndexError(f"halo index {index} is out of bounds for a field of {field.size} elements")
     if field.size == field.shape[2]:
@@ -27,8 +32,8 @@ def _offset(field: Any, index: i64) -> i64:
     return i64(i) * field.strides[0] + i64(j) * field.strides[1] + i64(k) * field.strides[2]
 
 
-def _take_turn[PACKS, T](field: Array3[T], indexes: Any, run: Array1[T], turn: i64, negates: bool) -> None:
-    first = turn // _APART * (_EACH * _APART) + turn % _APART
+def _move_in_run[PACKS, T](field: Array3[T], indexes: Any, run: Array1[T], group: i64, negates: bool) -> None:
+    first = group // _APART * (_EACH * _APART) + group % _APART
     slots = tuple(min(first + k * _APART, len(indexes) - 1) for k in range(_EACH))
     positions = tuple(indexes[slot] for slot in slots)
     offsets, origin = tuple(_offset(field, position) for position in positions), ref(field[0, 0, 0])
@@ -41,28 +46,28 @@ def _take_turn[PACKS, T](field: Array3[T], indexes: Any, run: Array1[T], turn: i
                 origin[offsets[k]] = element
 
 
-def _move_turn[PACKS](
-    turn: i64, a: Any, of_a: Any, b: Any, of_b: Any, message: Any, negates_a: bool, negates_b: bool
+def _move_group[PACKS](
+    group: i64, a: Any, of_a: Any, b: Any, of_b: Any, message: Any, negates_a: bool, negates_b: bool
 ) -> None:
-    if turn < _count_turns(of_a):
-        _take_turn[PACKS](a, of_a, message, turn, negates_a)
+    if group < _count_groups(of_a):
+        _move_in_run[PACKS](a, of_a, message, group, negates_a)
     else:
-        _take_turn[PACKS](b, of_b, message[len(of_a) :], turn - _count_turns(of_a), negates_b)
+        _move_in_run[PACKS](b, of_b, message[len(of_a) :], group - _count_groups(of_a), negates_b)
 
 
 @_mod.compile_fn(c_attrs=["__global__", "early_launch"])
-def _move_on_gpu[PACKS](turns: i64, operands: Any) -> None:
-    if (turn := blockIdx.x * _THREADS + threadIdx.x) < turns:
-        _move_turn[PACKS](turn, *operands)
+def _move_on_gpu[PACKS](groups: i64, operands: Any) -> None:
+    if (group := blockIdx.x * _THREADS + threadIdx.x) < groups:
+        _move_group[PACKS](group, *operands)
 
 
 def _move[PACKS](operands: Any) -> None:
-    turns = _count_turns(operands[1]) + _count_turns(operands[3])
+    groups = _count_groups(operands[1]) + _count_groups(operands[3])
     if TARGET == "cuda":  # a message is often so short that the launch is most of its time
-        _move_on_gpu[PACKS][[[(turns + _THREADS - 1) // _THREADS, _THREADS]]](turns, operands)
+        _move_on_gpu[PACKS][[[(groups + _THREADS - 1) // _THREADS, _THREADS]]](groups, operands)
     else:
-        for turn in prange(turns):
-            _move_turn[PACKS](turn, *operands)
+        for group in prange(groups):
+            _move_group[PACKS](group, *operands)
 
 
 @kernel

@@ -1,4 +1,4 @@
-"""What libndt's functions for making and moving arrays run."""
+"""The op and the kernels behind libndt's functions that copy, count and gather: `copy`, `arange` and `take`."""
 
 from ndt import Array1, Array3, DType, Float, elementwise, f64, fma, i32, i64, kernel, prange, u32, u64
 from ndt.ops._types import Wide
@@ -13,7 +13,7 @@ def copy[T: DType](x: T) -> T:
 def arange[T: DType](out: Array1[T], start: Wide[T], step: Wide[T]) -> None:
     if T in Float:
         for i in prange(len(out)):
-            distance = fma(f64(i), step, 0)  # which keeps the next addition from fusing with it
+            distance = fma(f64(i), step, 0)  # as an fma, this product cannot be fused with the next addition
             out[i] = start if i == 0 else start + distance
     else:
         for i in prange(len(out)):

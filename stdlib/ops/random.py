@@ -1,7 +1,10 @@
-"""Random floats from Philox4x32-10, with the seed as its key and an element's block as its counter.
+"""Random floats from the counter-based generator Philox4x32-10.
 
-The same bits must come out on both devices. So the normal ones use no library function but sqrt, and every product
-that meets a sum is an explicit fma, which leaves a compiler nothing to fuse.
+The seed is the key, and the counter is the number of a block of four elements, or two of f64. So any element can be
+computed on its own, in any order.
+
+The same bits must come out on both devices. So the normal distribution uses no library function but sqrt, and every
+product that meets a sum is an explicit fma, which leaves a compiler nothing to fuse.
 """
 
 import math
@@ -19,15 +22,21 @@ COSINE = tuple((-1) ** n / math.factorial(2 * n) for n in reversed(range(9)))
 
 def _philox(seed: u64, block: u64) -> tuple[u32, u32, u32, u32]:
     a, b, c, d = u32(block), u32(block >> 32), u32(0), u32(0)
-    for turn in tuple(range(10)):
-        low, high = u32(seed) + u32(turn * 0x9E3779B9 % 2**32), u32(seed >> 32) + u32(turn * 0xBB67AE85 % 2**32)
+    for round_number in tuple(range(10)):
+        low, high = (
+            u32(seed) + u32(round_number * 0x9E3779B9 % 2**32),
+            u32(seed >> 32) + u32(round_number * 0xBB67AE85 % 2**32),
+        )
         left, right = u64(a) * 0xD2511F53, u64(c) * 0xCD9E8D57
         a, b, c, d = u32(right >> 32) ^ b ^ low, u32(right), u32(left >> 32) ^ d ^ high, u32(left)
     return a, b, c, d
 
 
 def _uniforms[T](seed: u64, block: u64) -> Any:
-    """Two f64, or four of another dtype. Each keeps only the bits that T has, so none rounds up to 1."""
+    """One block of numbers in [0, 1): two f64, or four of another dtype.
+
+    Each keeps only the bits that T has, so none rounds up to 1.
+    """
     words = _philox(seed, block)
     if T == f64:
         return tuple(fma(i32(words[k] >> 1), 2.0**-31, f64(i32(words[k + 1] >> 10)) * 2.0**-53) for k in (0, 2))
@@ -42,7 +51,7 @@ def _series[T, TERMS](x: T) -> T:
 
 
 def _log[T](x: T) -> T:
-    """For a positive x that is not subnormal."""
+    """The natural logarithm of a positive x that is not subnormal."""
     Bits = u64 if T == f64 else u32
     biased = (bitcast[Bits](x) + bitcast[Bits](T(1)) - bitcast[Bits](T(math.sqrt(0.5)))) >> PRECISION[T] - 1
     near_one = bitcast[T](bitcast[Bits](x) + bitcast[Bits](T(1)) - (biased << PRECISION[T] - 1))
@@ -51,7 +60,10 @@ def _log[T](x: T) -> T:
 
 
 def _normal_pair[T](u: T, v: T) -> tuple[T, T]:
-    """Box and Muller's transform. The angle is so many quarter turns, and up to an eighth either way."""
+    """The Box-Muller transform, from two uniform numbers to two normal ones.
+
+    The angle is a number of right angles plus at most 45 degrees either way, which keeps the power series short.
+    """
     radius = math.sqrt(-2 * _log(1 - u))
     quarter = i32(v * 4)
     angle = (fma(v, 4, -T(quarter)) - 0.5) * (math.pi / 2)

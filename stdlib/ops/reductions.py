@@ -1,4 +1,4 @@
-"""Reductions. Each has a scan too, which is the cumulative sum for `sum`."""
+"""The plain reductions. Each also has a scan: that of `sum` is the cumulative sum."""
 
 from math import inf
 

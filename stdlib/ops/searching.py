@@ -1,4 +1,8 @@
-"""Where the best element is. The state is a value and its index."""
+"""argmin and argmax. The state is the best value so far and its index, so [1, 5, 2, 5] gives argmax the state (5, 1).
+
+SIGN is 1 to look for the largest, and -1 for the smallest. VALUE maps an element to what is compared, which lets
+`iamax` share this code.
+"""
 
 from typing import Annotated, Any
 
@@ -12,24 +16,30 @@ _LANES, _STREAMS, _BLOCK = 16, 4, 256
 
 
 def _beats[SIGN, S](a: S, b: S) -> bool:
+    """Whether a is strictly better than b. A NaN beats any number."""
     is_beyond = not (a <= b if SIGN > 0 else a >= b)
     return is_beyond & (not ndt.isnan(b)) if S in Float else is_beyond
 
 
 def _better[SIGN, S](a: tuple[S, i64], b: tuple[S, i64]) -> tuple[S, i64]:
+    """The better of two states. In a tie the lower index wins, so the order of combining does not matter."""
     takes_b = _beats[SIGN](b[0], a[0]) | (not _beats[SIGN](a[0], b[0])) & (b[1] < a[1])
     return b[0] if takes_b else a[0], b[1] if takes_b else a[1]
 
 
 def _further[SIGN, S](a: S, b: S) -> S:
-    """One instruction, which may drop a NaN."""
+    """The better of two values, in one instruction that may drop a NaN."""
     return b if (b > a if SIGN > 0 else b < a) else a
 
 
 def _best_value[SIGN, VALUE, S](x: Any, count: i64, best: S) -> tuple[S, i64]:
-    """And a place that is not after its first. `best` is the value of x[0]."""
+    """Gives the best value in a run, and a position at or before its first occurrence.
+
+    `best` starts as the value of x[0]. The SIMD loop may drop NaNs, so it also sums the values. If that sum is NaN, the
+    run is searched again one element at a time.
+    """
     tops: Annotated[list[S], "uninitialized", _STREAMS * _LANES] = []
-    sums: Annotated[list[S], _LANES] = []  # which any NaN reaches, and seldom anything else
+    sums: Annotated[list[S], _LANES] = []  # these become NaN if any value is, and seldom otherwise
     apart, start = count // (_STREAMS * _LANES) * _LANES, 0
     for lane in prange(_STREAMS * _LANES):
         tops[lane] = best
@@ -60,6 +70,7 @@ def _is_it[S](value: S, best: S) -> bool:
 
 
 def _place_of[VALUE, S](x: Any, at: i64, count: i64, best: S) -> i64:
+    """The first position of `best` from `at` on. It skips ahead by large blocks, then small ones, then elements."""
     for size in (_BLOCK, _LANES):
         while at + size < count:
             hits = i32(0)
@@ -74,7 +85,11 @@ def _place_of[VALUE, S](x: Any, at: i64, count: i64, best: S) -> i64:
 
 
 def _fold_best[SIGN, VALUE, S, T](best: tuple[S, i64], x: list[T], count: i64, index: i64) -> tuple[S, i64]:
-    """The CPU finds the best value, and only then its place. A GPU thread gets a few elements at a time."""
+    """Adds a contiguous run to the state.
+
+    The CPU finds the best value with SIMD, and only then its position. A GPU thread gets just a few elements at a time,
+    so it tracks both at once.
+    """
     top, place = VALUE(x[0]), i32(0)
     if TARGET == "cpu":
         top, start = _best_value[SIGN, VALUE](x, count, top)

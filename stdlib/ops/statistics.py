@@ -1,7 +1,8 @@
-"""Means and variances, and what normalises a row by them or by its sum.
+"""Means and variances, and the ops that normalise a row: softmax, layer norm and RMS norm.
 
-Finite data can overflow a sum, and its squares can underflow. So each op that has such a sum doubts one that has left
-its type's range, and has a careful form that is right for any data.
+Finite data can overflow a sum, and its squares can underflow. So each op with such a sum has two forms. The fast form
+has a `doubt` test for a sum that has left its type's range, and the loops then compute that result again by the
+`careful` form, which is right for any data.
 """
 
 from math import inf
@@ -16,7 +17,7 @@ from ndt.ops._types import Averaging, Fraction, Real
 _ON_GPU = TARGET == "cuda"
 type _Careful[T] = Averaging[T] if _ON_GPU else f64  # f64 would slow the GPU even for ordinary data
 
-_SHRINK = 2.0**-50  # then no array is long enough to overflow its sum
+_SHRINK = 2.0**-50  # no array is long enough to overflow a sum of elements that are scaled by this
 
 
 def _averaging[T: DType](x: T) -> Averaging[T]:
@@ -36,7 +37,7 @@ def _careful_average[T, S](totals: tuple[S, S], count: i64) -> Fraction[T]:
     if ndt.isfinite(total) or not ndt.isfinite(shrunk):
         return (total if ndt.isfinite(total) else shrunk) / count
     highest = S((2 - 2.0**-23) * 2.0**127 if S == f32 else (2 - 2.0**-52) * 2.0**1023)
-    return max(min(shrunk / count / _SHRINK, highest), -highest)  # which rounding could pass
+    return max(min(shrunk / count / _SHRINK, highest), -highest)  # rounding could take the mean past the highest float
 
 
 @reduction(identity=(0, 0), map=_with_shrunk, finish=_careful_average)
@@ -57,15 +58,16 @@ def mean[S](a: S, b: S) -> S:
     return a + b
 
 
-# A count; one of the elements; how far the mean is from that; and the sum of squares about the mean. Distances from
-# an element keep their digits however large the mean is.
+# The state of a variance: the count, one of the elements, the mean's distance from that element, and the sum of squares
+# about the mean. Measuring from an element keeps the digits however large the mean is.
 type Moments[S] = tuple[S, S, S, S]
 
-# With all the elements' bits together, which tell zeros from numbers whose squares underflow.
+# Moments, and the OR of all the elements' bits, which tells true zeros from numbers whose squares underflow.
 type _MarkedMoments[S] = tuple[S, S, S, S, S]
 type _Bits[S] = u32 if S == f32 else u64
 
-# With Squares for the last. The element and the distance are in units of 8, so that no distance overflows.
+# Moments whose sum of squares is three Squares. The element and the distance are in units of 8, so that no distance
+# overflows.
 type _CarefulMoments[S] = tuple[S, S, S, S, S, S]
 _UNIT = 8
 
@@ -75,7 +77,7 @@ def _moments[T: DType](x: T) -> Moments[Averaging[T]]:
 
 
 def _careful_moments_in[S](x: S) -> _CarefulMoments[S]:
-    return 1, x * (1 / _UNIT), -0.0, x - x, -0.0, -0.0  # which, unlike 0, a compiler need not add
+    return 1, x * (1 / _UNIT), -0.0, x - x, -0.0, -0.0  # a compiler can skip adding -0.0, but not 0
 
 
 def _careful_moments[T: DType](x: T) -> _CarefulMoments[_Careful[T]]:
@@ -87,16 +89,17 @@ def _marked_moments[T: DType](x: T) -> _MarkedMoments[Averaging[T]]:
 
 
 def _pool[S](a: Moments[S], b: Moments[S]) -> Moments[S]:
+    """Combines the moments of two groups of elements, by the parallel form of Welford's algorithm (Chan et al.)."""
     count = a[0] + b[0]
     gap, share = (b[1] - a[1]) + (b[2] - a[2]), b[0] / count
     pooled = count, a[1], a[2] + gap * share, a[3] + b[3] + gap * share * (gap * a[0])
     return tuple(b[k] if a[0] == 0 else a[k] if b[0] == 0 else pooled[k] for k in range(4))
 
 
-def _share_of[S](part: S, count: S) -> S:
+def _share_of[S](members: S, count: S) -> S:
     if _ON_GPU and S == f32:
-        return part * ptx[f32]("rcp.approx.ftz.f32 %0, %1;", count, pure=True)
-    return part / count
+        return members * ptx[f32]("rcp.approx.ftz.f32 %0, %1;", count, pure=True)
+    return members / count
 
 
 def _pool_carefully[S](a: _CarefulMoments[S], b: _CarefulMoments[S]) -> _CarefulMoments[S]:
@@ -107,12 +110,15 @@ def _pool_carefully[S](a: _CarefulMoments[S], b: _CarefulMoments[S]) -> _Careful
 
 
 def _doubt_variance[T, S](moments: Moments[S]) -> bool:
-    """Squares that underflow belong to a variance that does too."""
+    """Only overflow needs care here. If the squares underflow, then so does the variance itself."""
     return _doubt_total[T](moments[3])
 
 
 def _doubt_deviation[T, S](moments: _MarkedMoments[S]) -> bool:
-    """Beside an element that is not small, any other is equal or far enough to be squared."""
+    """A root can bring squares that underflowed back into range, so a tiny sum is in doubt too.
+
+    That needs small elements: beside one that is not small, any other is equal to it or far enough away to be squared.
+    """
     _, element, _, squares, bits = moments
     is_small = (squares < tiny[S]()) & (abs(element) < 2.0**-20) & (bits != 0)
     return _doubt_total[T](squares) | (_can_overflow[T]() and is_small)
@@ -183,7 +189,7 @@ def logsumexp[S](a: tuple[S, S], b: tuple[S, S]) -> tuple[S, S]:
 
 
 def _larger[S](a: S, b: S) -> S:
-    """It may drop a NaN, which reaches the sum all the same."""
+    """The larger of two numbers. It may drop a NaN, which reaches the sum all the same."""
     return fmax(a, b) if _ON_GPU else b if b > a else a
 
 
@@ -191,6 +197,7 @@ def _less(x: Any, by: Any) -> Any:
     return x - by
 
 
+# The first pass of each softmax finds the row's maximum, and maps the elements by it.
 _weights = reduction(identity=-inf, map=_real, spread=lambda x, peak: ndt.exp(x - peak))(_larger)
 _logits = reduction(identity=-inf, map=_real, spread=_less)(_larger)
 
@@ -237,7 +244,10 @@ def _with_square[S](x: S) -> tuple[S, S]:
 
 
 def _shift_and_scale[S](sums: tuple[S, S], count: i64, eps: f64 = 1e-5) -> tuple[S, S]:
-    """The shift is what rounding took from the mean, which would swamp a row that hardly varies."""
+    """Finishes a layer norm's centred row.
+
+    The shift is the error that rounding left in the mean, which would swamp a row that hardly varies.
+    """
     shift = sums[0] / count
     variance = sums[1] / count - shift * shift
     return shift, 1 / ndt.sqrt((0 if variance < 0 else variance) + S(eps))
@@ -256,7 +266,7 @@ def _doubt_scale[T, S](scale: S) -> bool:
 
 
 def _doubt_shift_and_scale[T, S](by: tuple[S, S]) -> bool:
-    """A mean that overflows makes them NaN."""
+    """A mean that overflows makes the scale NaN, so that is in doubt too."""
     return _doubt_scale[T](by[1]) or (_can_overflow[T]() and by[1] != by[1])
 
 

@@ -1,7 +1,11 @@
-"""Level-1 vector operations that the threads of a scope call together, on pointers.
+"""Level-1 vector operations for use inside a kernel, which the threads of a scope call together on pointers.
+
+A scope is one thread, a tile of a warp's lanes, a warp, or a block:
+
+    total = scoped.dot(scoped.BLOCK, n, x, y)    # the block's threads share the work, and each gets the result
 
 Every thread of the scope makes the call, with the same arguments. A function ends with the scope's barrier unless
-`barrier` is False, and has none at its start.
+`barrier` is False, and has no barrier at its start.
 """
 
 from ndt.ops.blas import rotg

@@ -1,4 +1,7 @@
-"""On column-major matrices. Element (i, j) of a block is x[i * incx + j * ldx], and of a whole matrix a[i + j * m]."""
+"""Scoped operations on column-major matrices.
+
+Element (i, j) of a strided block is x[i * incx + j * ldx], and that of a whole matrix of m rows is a[i + j * m].
+"""
 
 from typing import Any
 
@@ -82,7 +85,7 @@ def dot_strided[T](
 
 
 def set_identity(scope: str, n: i64, a: Any, barrier: bool = True) -> None:
-    """Of n x n."""
+    """Makes the n x n matrix the identity."""
     k = i64(rank(scope))
     while k < n * n:
         a[k] = k % (n + 1) == 0
@@ -91,7 +94,7 @@ def set_identity(scope: str, n: i64, a: Any, barrier: bool = True) -> None:
 
 
 def add_identity[T](scope: str, n: i64, a: list[T], alpha: Any = 1, count: Any = None, barrier: bool = True) -> None:
-    """Adds alpha to the diagonal of n x n, or to its first `count` entries."""
+    """Adds alpha to the diagonal of an n x n matrix, or to its first `count` entries."""
     i = i64(rank(scope))
     while i < (n if count is None else min(count, n)):
         a[i * (n + 1)] += T(alpha)
@@ -100,7 +103,7 @@ def add_identity[T](scope: str, n: i64, a: list[T], alpha: Any = 1, count: Any =
 
 
 def symmetrize(scope: str, n: i64, a: Any, barrier: bool = True) -> None:
-    """a = (a + a.T) / 2, of n x n."""
+    """a = (a + a.T) / 2, for an n x n matrix."""
     k = i64(rank(scope))
     while k < n * n:
         j, i = divmod(k, n)
@@ -111,7 +114,7 @@ def symmetrize(scope: str, n: i64, a: Any, barrier: bool = True) -> None:
 
 
 def transpose[Out](scope: str, m: i64, n: i64, a: Any, out: Out = None, barrier: bool = True) -> None:
-    """Of m x n, into n x m. In place it must be square."""
+    """Transposes an m x n matrix into `out`, which is n x m. Without `out` it works in place, and must be square."""
     if Out is None:
         assert m == n, f"transpose: a matrix of {m} x {n} is not square, so it needs an `out`"
     k = i64(rank(scope))

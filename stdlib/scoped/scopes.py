@@ -1,6 +1,7 @@
-"""What a scope offers: a rank, a size, a barrier, and a reduction and a scan of one value a thread.
+"""The primitives of a scope: a rank, a size, a barrier, and a reduction and a scan of one value from each thread.
 
-A scope is a string, so it is known at compile time in any helper. A block's last tile has the threads that are left.
+For example, reduce(WARP, rank(WARP)) gives 496 to every lane of a whole warp. A scope is a string, so it is known at
+compile time in any helper. If a block does not divide into tiles, its last tile has the threads that are left.
 """
 
 from typing import Annotated, Any, Final
@@ -26,7 +27,7 @@ def _check(scope: str) -> None:
 
 
 def rank(scope: str) -> i32:
-    """This thread's, from 0."""
+    """This thread's number in the scope, from 0."""
     _check(scope)
     if scope == THREAD:
         return 0
@@ -34,7 +35,7 @@ def rank(scope: str) -> i32:
 
 
 def size(scope: str) -> i32:
-    """How many threads it has."""
+    """How many threads the scope has."""
     _check(scope)
     if scope == THREAD:
         return 1
@@ -47,7 +48,7 @@ def _lanes_of(tile: str) -> u32:
 
 
 def sync(scope: str, barrier: bool = True) -> None:
-    """Waits for its threads, after which each sees what the others wrote."""
+    """Waits for the scope's threads, after which each sees what the others wrote."""
     _check(scope)
     if scope == BLOCK:
         if barrier:
@@ -58,6 +59,7 @@ def sync(scope: str, barrier: bool = True) -> None:
 
 
 def _slots[T, Given](scratch: Given) -> list[T]:
+    """Shared memory for one value from each warp: the caller's scratch, or else an array of this function's own."""
     if Given is not None:
         return bitcast[list[T]](scratch)
     own: Annotated[list[T], "__shared__", 32] = []
@@ -65,7 +67,7 @@ def _slots[T, Given](scratch: Given) -> list[T]:
 
 
 def reduce_first[T](scope: str, count: i32, value: T, op: Any, scratch: Any) -> T:
-    """Of the first `count` threads' values, in order, as a tree of neighbours."""
+    """Combines the values of the first `count` threads in order, as a tree of neighbours within each warp."""
     if scope == THREAD:
         return value
     if scope == BLOCK:
@@ -93,7 +95,7 @@ def reduce[T](scope: str, value: T, op: Any = plus, scratch: Any = None, barrier
 
 
 def scan[T](scope: str, value: T, scratch: Any) -> tuple[T, T]:
-    """The sum of the values before this thread's, and that of all."""
+    """Gives the sum of the values before this thread's, and the sum of all."""
     if scope == THREAD:
         return 0, value
     if scope == BLOCK:

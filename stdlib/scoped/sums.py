@@ -1,7 +1,9 @@
-"""Reductions and prefix sums of vectors. Every thread gets the result. Halves and small integers are summed wider.
+"""Scoped reductions and prefix sums of vectors. Every thread gets the result. Halves and small integers are summed
+wider.
 
-With `fixed` the bits are the same for any scope: 32 sums each take every 32nd element, and then meet as a tree of
-neighbours.
+Usually each thread sums its own elements, so a float's last bits depend on the size of the scope. With `fixed` they are
+the same for any scope: there are always 32 sums, each of every 32nd element, which then meet as a tree of neighbours.
+In a scope of fewer than 32 threads, each thread computes a subtree of those.
 """
 
 from typing import Any
@@ -24,20 +26,23 @@ def _fold_from[S](i: i64, n: i64, apart: i64, state: S, step: Any, operands: Any
 
 
 def _subtree[LEVEL, S](first: i64, levels: i32, n: i64, identity: S, step: Any, op: Any, operands: Any) -> S:
-    """Of the 2**levels fixed sums from `first` on."""
+    """The total of the 2**levels fixed sums from `first` on."""
     if LEVEL == 0:
         return _fold_from(first, n, 1 << FIXED_LEVELS, identity, step, operands)
     total = identity
     for half in range(1 + (levels >= LEVEL)):
-        part = _subtree[LEVEL - 1](first + (half << LEVEL - 1), levels, n, identity, step, op, operands)
-        total = op(total, part) if half else part
+        subtotal = _subtree[LEVEL - 1](first + (half << LEVEL - 1), levels, n, identity, step, op, operands)
+        total = op(total, subtotal) if half else subtotal
     return total
 
 
 def fold[S](
     scope: str, n: i64, identity: S, step: Any, op: Any, operands: Any, fixed: bool, scratch: Any, barrier: bool
 ) -> S:
-    """`step(state, i, *operands)` adds element i to a state, and `op` joins two."""
+    """Reduces n elements across the scope.
+
+    `step(state, i, *operands)` adds element i to a state, and `op` joins two.
+    """
     count = size(scope)
     if fixed:
         levels = i32(FIXED_LEVELS + 1 - min(count, 1 << FIXED_LEVELS).bit_length())
@@ -71,7 +76,7 @@ def reduce_vector[T](
     scratch: Any = None,
     barrier: bool = True,
 ) -> T:
-    """With any associative and commutative operator."""
+    """Reduces x by any associative and commutative operator."""
     return fold(scope, n, T(identity), _joining[op], op, (x,), fixed, scratch, barrier)
 
 

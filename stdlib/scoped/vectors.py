@@ -1,6 +1,7 @@
-"""Element by element. Thread r takes the elements r, r + size and so on, so these need no barrier between them.
+"""Scoped operations that work element by element, such as axpy(BLOCK, n, 2, x, y) for y += 2 * x.
 
-The loops are while loops, since a range with a run-time step costs a test and a division.
+The thread of rank r takes the elements r, r + size and so on in every function, so consecutive calls need no barrier
+between them. The loops are while loops, since a range with a run-time step costs a test and a division.
 """
 
 from typing import Any
@@ -12,7 +13,7 @@ from ndt.scoped.scopes import rank, size, sync
 
 
 def _at[T, Y](y: Y, i: i64) -> Any:
-    """An element of a vector, or a number, which takes a float vector's type."""
+    """Element i of y. If y is a number it stands for every element, and beside floats it takes their type T."""
     if Y in DType:
         return T(y) if T in Float else y
     return y[i]

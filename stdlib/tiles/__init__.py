@@ -1,4 +1,7 @@
-"""What a tuned GPU kernel is made of: copies to and from shared memory, barriers, pipelines and the tensor cores."""
+"""The building blocks of a tuned GPU kernel: copies to and from shared memory, barriers, pipelines and tensor cores.
+
+Most are a few lines round one PTX instruction. docs/tiles.md lists them, and examples/cuda_wgmma.py is a whole matmul.
+"""
 
 from ndt.tiles.barriers import (
     Barrier,

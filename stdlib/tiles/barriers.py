@@ -1,4 +1,8 @@
-"""Barriers that count threads and bytes, and what it takes to give a block's warps different jobs. From sm_90."""
+"""Barriers that count threads and bytes (mbarrier), and the other tools of warp specialisation. They need sm_90.
+
+arrive_expecting(full, size)    # a producer announces a TMA load, and then starts it
+await_phase(full, 0)            # a consumer waits until those bytes have landed
+"""
 
 from typing import NamedTuple
 
@@ -7,13 +11,13 @@ from ndt.cuda import __shfl_sync, ptx, shared_address, threadIdx
 
 
 class Barrier(NamedTuple):
-    """In shared memory. A phase ends when all its arrivals have come, and all the bytes that they expect."""
+    """An mbarrier, in shared memory. A phase ends when all its arrivals have come, and all the bytes they expect."""
 
     state: u64
 
 
 def init_barrier(barrier: list[Barrier], arrivals: u32) -> None:
-    """One thread calls this, and the block or cluster must then synchronise."""
+    """Sets up a barrier. One thread calls this, and the block or cluster must then synchronise."""
     ptx("mbarrier.init.shared::cta.b64 [%0], %1;", shared_address(barrier), arrivals)
     ptx("fence.mbarrier_init.release.cluster;")
 
@@ -23,18 +27,18 @@ def arrive(barrier: list[Barrier]) -> None:
 
 
 def arrive_expecting(barrier: list[Barrier], size: u32) -> None:
-    """The phase then also waits for copies of that many bytes."""
+    """Arrives, and makes the phase also wait for copies of `size` bytes."""
     ptx("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;", shared_address(barrier), size)
 
 
 def arrive_in(barrier: list[Barrier], rank: u32) -> None:
-    """At the same barrier of that block of the cluster."""
+    """Arrives at the same barrier in the cluster's block of this rank."""
     place = ptx[u32]("mapa.shared::cluster.u32 %0, %1, %2;", shared_address(barrier), rank, pure=True)
     ptx("mbarrier.arrive.shared::cluster.b64 _, [%0];", place)
 
 
 def await_phase(barrier: list[Barrier], parity: u32) -> None:
-    """Until the latest phase with this parity has ended. A new barrier counts as having ended an odd one."""
+    """Waits until the latest phase with this parity has ended. A new barrier counts as having ended an odd one."""
     test = "{ .reg .pred p; mbarrier.try_wait.parity.shared::cta.b64 p, [%1], %2; selp.u32 %0, 1, 0, p; }"
     while not ptx[u32](test, shared_address(barrier), parity):
         pass
@@ -56,7 +60,7 @@ def elect() -> bool:
 
 
 def warpgroup_index() -> i32:
-    """Of this thread's 128, in a form that the compiler knows to be the same for a warp."""
+    """Which 128 threads of the block these are, in a form that nvcc knows to be the same across a warp."""
     return __shfl_sync(0xFFFFFFFF, i32(threadIdx.x // 128), 0)
 
 

@@ -1,11 +1,21 @@
-"""A thread's own copies to shared memory, which go on while it does other work. Before sm_80 they end at once."""
+"""Asynchronous copies to shared memory (cp.async), which go on while the thread does other work.
+
+    copy_async[8](shared, source, 8)    # starts 16 bytes of halves
+    commit_copies()
+    await_copies[0]()
+
+Before sm_80 they are plain copies, which end at once.
+"""
 
 from ndt import i32, sizeof, static_assert
 from ndt.cuda import ARCH, ptx, shared_address
 
 
 def copy_async[COUNT, T](shared: list[T], source: list[T], filled: i32) -> None:
-    """Copies `filled` elements, and zeros up to COUNT. Those make 4, 8 or 16 bytes, and both ends are so aligned."""
+    """Starts to copy `filled` elements, followed by zeros up to COUNT.
+
+    COUNT elements must make 4, 8 or 16 bytes, and both addresses must be aligned to that size.
+    """
     static_assert(COUNT * sizeof(T) in (4, 8, 16), "an asynchronous copy moves 4, 8 or 16 bytes")
     if ARCH >= 80:
         copy = (
@@ -18,7 +28,7 @@ def copy_async[COUNT, T](shared: list[T], source: list[T], filled: i32) -> None:
 
 
 def commit_copies() -> None:
-    """Makes a group of this thread's copies since the last."""
+    """Makes a group of the copies that this thread has started since its last group."""
     if ARCH >= 80:
         ptx("cp.async.commit_group;")
 

@@ -1,4 +1,9 @@
-"""One warp on the tensor cores, from sm_80: 16 x 8 sums at a time, of f16, bf16, f64, or f32 rounded to TF32."""
+"""One warp's matrix products on the tensor cores (mma), from sm_80, for f16, bf16, f64, or f32 rounded to TF32.
+
+A fragment is a small tile of a factor, spread over the registers of a warp. For halves:
+
+    sums = mma[T](sums, left, right[:2])    # sums[16, 8] += left[16, 16] @ right[16, 8]
+"""
 
 from typing import Any
 
@@ -12,7 +17,7 @@ NAMES = {f16: "f16", bf16: "bf16", f32: "tf32"}
 
 
 def load_fragment[IS_RIGHT, IS_DEEP, PITCH, T](tile: list[T]) -> Any:
-    """16 rows of a left factor, or 16 columns of a right one, by FragmentDepth[T], as four registers in each lane.
+    """Loads 16 rows of a left factor, or 16 columns of a right one, by FragmentDepth[T], as four registers a lane.
 
     In shared memory a line's elements are neighbours if IS_DEEP, and otherwise those of one depth are. PITCH is the
     other stride. A right fragment's halves are for 8 columns each.

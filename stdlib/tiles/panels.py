@@ -1,8 +1,13 @@
-"""Panels, and the engine that copies them whole (TMA). From sm_90.
+"""Panels, and their loads and stores by TMA, the Tensor Memory Accelerator. They need sm_90.
 
 A panel is 64 rows of 64 16-bit elements in shared memory, aligned to 1,024 bytes. It is swizzled: each row's 16-byte
-pieces are in another order, so that neither a row nor a column has two in one bank. Shapes, strides and positions come
-innermost first, with up to five axes. What lies outside an array loads as zeros, and is not stored.
+pieces are in a different order, so that neither a row nor a column has bank conflicts.
+
+    source = panel_map(data, (columns, rows), (row_stride,))    # on the host
+    load_panel(panel, ref(source), (left, top), barrier)        # in one thread: the 64 x 64 from that corner
+
+Shapes, strides and positions come innermost first, with up to five axes. What lies outside an array loads as zeros, and
+is not stored.
 """
 
 from typing import Annotated, Any, Final
@@ -13,13 +18,13 @@ from ndt.tiles.barriers import Barrier
 
 SIDE = 64
 PANEL = SIDE * SIDE
-PIECE = 8  # elements
-UINT16, SWIZZLE_128B, PROMOTE_256B = 1, 3, 3  # the driver's
+PIECE = 8  # the elements in 16 bytes, which the swizzle keeps together
+UINT16, SWIZZLE_128B, PROMOTE_256B = 1, 3, 3  # the values of these options in cuda.h
 MISFIT = "a tensor map needs an address and strides that are multiples of 16 bytes, and lengths from 1 to 2**32"
 
 
 def swizzled[T](panel: list[T], row: i32, column: i32) -> list[T]:
-    """Where an element is. The rows may go on through later panels."""
+    """The address of an element. Rows from 64 on are in the panels that follow."""
     return ref(panel[row * SIDE + (column ^ (row & 7) * PIECE)])
 
 
@@ -58,7 +63,11 @@ def pixel_map[T](data: list[T], shape: Any, strides: Any, first: Any, last: Any,
 
 
 def load_panel[T](panel: list[T], source: list[TensorMap], at: Any, done: list[Barrier], blocks: Any = None) -> None:
-    """One thread starts it, and `done` counts its bytes. `blocks` has a bit for each of a cluster that gets a copy."""
+    """Starts to load a panel.
+
+    One thread calls this, and the barrier `done` counts the bytes as they land. To multicast, give `blocks` a bit for
+    each block of the cluster that gets a copy.
+    """
     RANK: Final[i64] = len(at)
     copy = f"cp.async.bulk.tensor.{RANK}d.shared::cluster.global.mbarrier::complete_tx::bytes"
     operands = shared_address(panel), source, tuple(i32(each) for each in at), shared_address(done)
@@ -69,7 +78,10 @@ def load_panel[T](panel: list[T], source: list[TensorMap], at: Any, done: list[B
 
 
 def load_pixels[T](panel: list[T], source: list[TensorMap], at: Any, tap: Any, done: list[Barrier]) -> None:
-    """As `load_panel`: what lies at the (x, y) `tap` from each of 64 places of the filter's corner, from `at` on."""
+    """As `load_panel`, in im2col mode.
+
+    Each row is the channels at the (x, y) `tap` from one place of the filter's corner, for 64 places from `at` on.
+    """
     copy = (
         "cp.async.bulk.tensor.4d.shared::cluster.global.im2col.mbarrier::complete_tx::bytes [%0], [%1, %2], [%3], %4;"
     )
@@ -78,11 +90,12 @@ def load_pixels[T](panel: list[T], source: list[TensorMap], at: Any, tap: Any, d
 
 
 def publish_writes() -> None:
-    """Lets the engine and `wgmma` see what this thread has stored to shared memory, once a barrier has followed."""
+    """Lets TMA and `wgmma` see what this thread has stored to shared memory, once a barrier has followed."""
     ptx("fence.proxy.async.shared::cta;")
 
 
 def store_panel[T](target: list[TensorMap], at: Any, panel: list[T]) -> None:
+    """Starts to store a panel. One thread calls this, after the writers' `publish_writes` and a barrier."""
     RANK: Final[i64] = len(at)
     copy = f"cp.async.bulk.tensor.{RANK}d.global.shared::cta.bulk_group [%0, %1], [%2];"
     ptx(copy, target, tuple(i32(each) for each in at), shared_address(panel))
@@ -90,7 +103,7 @@ def store_panel[T](target: list[TensorMap], at: Any, panel: list[T]) -> None:
 
 
 def await_stores[PENDING]() -> None:
-    """Until all but the latest PENDING of this thread's stores have read their panels."""
+    """Waits until all but the latest PENDING of this thread's stores have read their panels."""
     ptx(f"cp.async.bulk.wait_group.read {PENDING};")
 
 

@@ -1,6 +1,10 @@
-"""A ring of buffers in shared memory, which one thread fills with panels while warps use them. From sm_90.
+"""A producer-consumer pipeline: a ring of buffers in shared memory, which one thread fills while warps read them.
 
-Each side keeps its own Turn, from Turn(0, 0). With BLOCKS above 1, the blocks of a cluster fill one another's buffers.
+    producer    done = begin_fill(stages, turn, size), and then loads that `done` counts
+    consumer    begin_use(stages, turn), reads the buffer, and then end_use[BLOCKS](stages, turn)
+    both        turn = next_turn[STAGES](turn)
+
+With BLOCKS above 1, the blocks of a cluster fill one another's buffers. It needs sm_90.
 """
 
 from typing import NamedTuple
@@ -11,19 +15,25 @@ from ndt.tiles.barriers import Barrier, arrive, arrive_expecting, arrive_in, awa
 
 
 class Stage(NamedTuple):
-    """One for each buffer, in shared memory."""
+    """The two barriers of one buffer, in shared memory."""
 
     full: Barrier
     empty: Barrier
 
 
 class Turn(NamedTuple):
+    """A position in the ring: which buffer is next, and the parity of the lap. Each side starts at Turn(0, 0)."""
+
     stage: i32
     phase: u32
 
 
 def open_pipeline[STAGES, BLOCKS](stages: list[Stage], warps: u32) -> None:
-    """One thread calls this, and the block or cluster must then synchronise. `warps` of each block use every buffer."""
+    """Sets up the barriers.
+
+    One thread calls this, and the block or cluster must then synchronise. `warps` is how many warps of each block use
+    every buffer.
+    """
     for stage in range(STAGES):
         init_barrier(ref(stages[stage].full), 1)
         init_barrier(ref(stages[stage].empty), warps * BLOCKS)
@@ -41,11 +51,12 @@ def begin_fill(stages: list[Stage], turn: Turn, size: u32) -> list[Barrier]:
 
 
 def begin_use(stages: list[Stage], turn: Turn) -> None:
+    """Waits until the buffer is full."""
     await_phase(ref(stages[turn.stage].full), turn.phase)
 
 
 def end_use[BLOCKS](stages: list[Stage], turn: Turn) -> None:
-    """A whole warp calls this, when it has done reading."""
+    """Frees the buffer. A whole warp calls this when it has finished reading."""
     if lane_index() < BLOCKS:
         if BLOCKS == 1:
             arrive(ref(stages[turn.stage].empty))
@@ -54,7 +65,11 @@ def end_use[BLOCKS](stages: list[Stage], turn: Turn) -> None:
 
 
 def drain[STAGES](stages: list[Stage], turn: Turn) -> None:
-    """In a cluster the filler calls this last, so that its block lasts while others may still reach its barriers."""
+    """Waits until every buffer is free.
+
+    In a cluster the producer calls this last, so that its block lasts as long as other blocks may still reach its
+    barriers.
+    """
     for _ in range(STAGES):
         await_phase(ref(stages[turn.stage].empty), turn.phase ^ 1)
         turn = next_turn[STAGES](turn)

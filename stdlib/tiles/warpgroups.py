@@ -1,6 +1,11 @@
-"""Four warps together on Hopper's tensor cores, which read panels themselves while the threads go on.
+"""A warpgroup's matrix products on Hopper's tensor cores (wgmma). A warpgroup is four warps.
 
-The order is `fence_sums`, any number of products, `commit_wgmma`, and `await_sums` before the sums are touched.
+The tensor cores read panels from shared memory themselves, while the threads go on. So the calls must be in this order:
+
+    sums = fence_sums(sums)
+    sums = wgmma[True, True](sums, left, right)    # sums[64, N] += left[64, 64] @ right[N, 64].T; any number of these
+    commit_wgmma()
+    sums = await_sums[0](sums)                     # only now may the sums be read
 """
 
 from typing import Any, Final
@@ -19,15 +24,17 @@ SWIZZLED = 1 << 62 | 1024 >> 4 << 32  # a descriptor's upper half: 8 rows of a p
 
 
 def describe[IS_DEEP, T](panel: list[T], gap: i64, step: i64) -> u64:
-    """Of the 16 depths from 16 * step on."""
+    """The shared-memory descriptor by which wgmma finds a panel's 16 depths from 16 * step on."""
     return SWIZZLED | (shared_address(panel) >> 4 & 0x3FFF) + u32(gap // 8 << 16 | step * (2 if IS_DEEP else 128))
 
 
-def add_product[T, TURNS](sums: Any, left: Any, right: u64, adds: bool) -> Any:
-    """TURNS has a 1 for each factor in shared memory that is not deep."""
+def add_product[T, TRANSPOSES](sums: Any, left: Any, right: u64, adds: bool) -> Any:
+    """One wgmma instruction. TRANSPOSES has a flag for each factor in shared memory: 1 if it is not deep."""
     static_assert(ARCH == 90, f"wgmma needs sm_90, and the target is sm_{ARCH}")
     WIDTH: Final[i64] = len(sums[0])
-    product = f"wgmma.mma_async.sync.aligned.m64n{4 * WIDTH}k16.f32.{NAMES[T]}.{NAMES[T]} %0, %1, %2, p, 1, 1, {TURNS};"
+    product = (
+        f"wgmma.mma_async.sync.aligned.m64n{4 * WIDTH}k16.f32.{NAMES[T]}.{NAMES[T]} %0, %1, %2, p, 1, 1, {TRANSPOSES};"
+    )
     flat = tuple(row[k + n] for k in range(0, WIDTH, 2) for row in sums for n in (0, 1))
     flat = ptx[Registers[2 * WIDTH]](
         f"{{ .reg .pred p; setp.ne.u32 p, %3, 0; {product} }}", left, right, u32(adds), initial=flat
@@ -47,7 +54,7 @@ def wgmma[LEFT_DEEP, RIGHT_DEEP, T](sums: Any, left: list[T], right: list[T], ad
 
 
 def wgmma_registers[RIGHT_DEEP, T](sums: Any, left: Any, right: list[T], gap: i64 = PANEL) -> Any:
-    """Likewise, where the left factor is two rows of earlier sums, as `pack_pairs` gives them.
+    """As `wgmma`, where the left factor is two rows of earlier sums, as `pack_pairs` gives them.
 
     If the right one is not deep it may be deeper than 64, and its panels for each 64 columns are `gap` apart.
     """
@@ -60,16 +67,17 @@ def wgmma_registers[RIGHT_DEEP, T](sums: Any, left: Any, right: list[T], gap: i6
 
 
 def pinned[TEMPLATE](sums: Any) -> Any:
-    """The sums pass through the instruction, so that the compiler moves no use of them across it."""
+    """Runs an instruction that the sums pass through, so that the compiler moves no use of them across it."""
     return ptx[Sums[4 * len(sums[0])]](TEMPLATE, initial=sums)
 
 
 def fence_sums(sums: Any) -> Any:
+    """Hands the sums' registers to the tensor cores. It must come before the first product that uses them."""
     return pinned["wgmma.fence.sync.aligned;"](sums)
 
 
 def commit_wgmma() -> None:
-    """Makes a group of the products since the last."""
+    """Makes a group of the products that have been started since the last group."""
     ptx("wgmma.commit_group.sync.aligned;")
 
 
@@ -79,5 +87,5 @@ def await_wgmma[PENDING]() -> None:
 
 
 def await_sums[PENDING](sums: Any) -> Any:
-    """The same, for sums that those groups have finished."""
+    """As `await_wgmma`, and gives back the sums that those groups have finished, which are then safe to read."""
     return pinned[f"wgmma.wait_group.sync.aligned {PENDING};"](sums)

@@ -1,4 +1,9 @@
-"""How the CPU works out again, by a reduction's `careful` one, a result that it doubts. Few do, so this is plain."""
+"""Recomputes, on the CPU, the results that a reduction doubts.
+
+A reduction may name a `doubt` test and a slower `careful` reduction. For example, the sum in `mean` of [3e38, 3e38]
+overflows f32, so `doubt` is true, and the careful mean then gives 3e38. Few results need that, so these loops are plain
+and are kept out of line.
+"""
 
 from typing import Annotated, Any
 
@@ -38,7 +43,7 @@ def store_at(places: Any, steps: Any, i: i64, numbers: Any) -> None:
 
 @seldom
 def meets_nan[R, INS, OUTS](plan: Plan, base: Any) -> bool:
-    """No care would change such a result."""
+    """Whether any element of this result is a NaN, in which case the careful reduction would change nothing."""
     steps, at, has_nan = strides[len(base)](reduced_of(plan), 0), 0, False
     while at < size_from(reduced_of(plan), 0) and not has_nan:
         count, offsets = find_run(reduced_of(plan), base, at, RUN)
@@ -52,7 +57,7 @@ def meets_nan[R, INS, OUTS](plan: Plan, base: Any) -> bool:
 
 @seldom
 def redo[R, INS, OUTS](plan: Plan, base: Any) -> None:
-    """Writes the outputs of one result. R is the careful reduction."""
+    """Computes one result again, and writes its outputs. R is the careful reduction."""
     kept, reduced, closing = kept_of(plan), reduced_of(plan), closing_of[R](plan)
     steps, total, at = strides[len(base)](reduced, 0), identity[R](), 0
     while at < closing[0]:
@@ -76,11 +81,12 @@ def redo[R, INS, OUTS](plan: Plan, base: Any) -> None:
 
 
 def doubts[R](value: Any) -> bool:
-    """`value` is a state's fields, or for a reduction that spreads what it has finished."""
+    """Applies the reduction's test. `value` is a state's fields, or for a spread the result of `finish`."""
     return R.doubt(state_of[R](value) if R.spread is None else value)
 
 
 def redo_if_doubted[R, INS, OUTS](plan: Plan, base: Any, value: Any) -> bool:
+    """Recomputes one result if it needs that, and says whether it did."""
     if R.careful is None:
         return False
     is_needed = doubts[R](value) and not meets_nan[R, INS, OUTS](plan, base)
@@ -91,7 +97,7 @@ def redo_if_doubted[R, INS, OUTS](plan: Plan, base: Any, value: Any) -> bool:
 
 @seldom
 def find_nans[R, INS, OUTS](plan: Plan, base: Any, width: i64, has_nan: list[u8]) -> None:
-    """meets_nan for neighbouring results, which share cache lines."""
+    """As meets_nan for `width` neighbouring results at once, since their elements share cache lines."""
     down, across = strides[len(base)](reduced_of(plan), 0), strides[len(base)](kept_of(plan), 0)
     at = 0
     while at < size_from(reduced_of(plan), 0):
@@ -105,7 +111,7 @@ def find_nans[R, INS, OUTS](plan: Plan, base: Any, width: i64, has_nan: list[u8]
 
 
 def redo_strip[R, INS, OUTS, GET](plan: Plan, base: Any, values: Any, width: i64) -> bool:
-    """The same for neighbouring results. Where the reduction spreads, it redoes all of them or none."""
+    """As redo_if_doubted for a strip of neighbouring results. For a spread it redoes all of them or none."""
     if R.careful is None:
         return False
     across, is_needed = strides[len(base)](kept_of(plan), 0), False

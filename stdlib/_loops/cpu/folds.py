@@ -1,7 +1,10 @@
-"""How the CPU folds elements into states: a dense run into one, or a tile into one for each of its columns.
+"""Folds elements into a reduction's states on the CPU. Reductions, scans and spreads all build on these.
 
-States lie in memory field by field, so that the loops over them are SIMD whatever the fields are. Offsets come one for
-each operand, and last the index's.
+    fold_row     the elements of one result, of any strides   ->  one state
+    fold_tile    a tile of height x width elements            ->  one state for each of its columns
+
+Many states lie in memory field by field (a struct of arrays), so that loops over them are SIMD whatever the fields are.
+A tuple of offsets has one for each operand, and last the element's index.
 """
 
 from typing import Annotated, Any, Final
@@ -26,19 +29,22 @@ from ndt._loops.reducer import (
     reduced_of,
 )
 
-RUN = 8192  # elements that go through a buffer
+RUN = 8192  # the most elements that are gathered into a buffer at once
 DIRECT_RUN = 4 * RUN
 TILE_HEIGHT = 32
 STAGED_WIDTH = RUN // TILE_HEIGHT
-FLUSH = 32  # runs or tiles that are summed apart, so that no sum takes many terms far smaller than itself
+# Blocked summation: this many runs or tiles are summed apart and then added to the total, so that no sum takes many
+# terms far smaller than itself.
+FLUSH = 32
 LANES = 16
-STREAMS = 4  # places that are read at once: prefetchers follow each, and keep more lines in flight
+# This many places in memory are read at once. The prefetchers follow each, which keeps more cache lines in flight.
+STREAMS = 4
 
 type Count[INS, OUTS] = len(INS + OUTS) + 1
 
 
 def states_in[R](memory: list[u8], count: i64) -> Any:
-    """Room for `count` states, which is a multiple of 8."""
+    """Lays out `count` states in the memory, as a pointer for each field. `count` must be a multiple of 8."""
     return tuple(
         bitcast[list[T]](moved(memory, count * sum(sizeof(U) for U in R.FIELDS[:k]))) for k, T in enumerate(R.FIELDS)
     )
@@ -66,7 +72,11 @@ def merge[R](states: Any, others: Any, count: i64) -> None:
 
 @simd
 def fold_streams[R](streams: Any, count: i64, step: i64) -> States[R, STREAMS]:
-    """Each is some dense inputs and its first index. Nothing here depends on an address, so the bits do not either."""
+    """Folds STREAMS runs of `count` elements side by side, and gives a state for each.
+
+    A stream is its dense inputs and its first index. Each has LANES accumulators, which are combined as a tree at the
+    end. Nothing here depends on an address, so the bits of the result do not either.
+    """
     memory: Annotated[list[u8], "uninitialized", "__align__(64)", STREAMS * LANES * StateBytes[R]] = []
     lanes, whole = states_in[R](memory, STREAMS * LANES), count - count % (2 * LANES)
     for lane in prange(LANES):
@@ -95,6 +105,7 @@ def fold_own_way[R](state: Any, x: Any, count: i64, index: i64) -> Fields[R]:
 
 
 def fold_run[R, TYPES](state: Any, inputs: Any, count: i64, index: i64, step: i64) -> Fields[R]:
+    """Adds a dense run to the state: by the reduction's own `fold` if that applies, or else cut into streams."""
     if R.fold is not None and TYPES == (R.Element,) and R.Element != bool:
         if not R.INDEXED or step == 1:
             return fold_own_way[R](state, inputs[0], count, index)
@@ -107,7 +118,7 @@ def fold_run[R, TYPES](state: Any, inputs: Any, count: i64, index: i64, step: i6
 
 
 def dense_run(spare: Any, places: Any, steps: Any, count: i64) -> Any:
-    """The first places, one for each buffer in `spare`, with their elements side by side."""
+    """Gives a dense run of each of the first operands, gathering a strided one into its buffer in `spare`."""
     for k in tuple(range(len(spare))):
         if steps[k] != 1:
             gather(as_bits(spare[k]), as_bits(places[k]), steps[k], count)
@@ -115,13 +126,14 @@ def dense_run(spare: Any, places: Any, steps: Any, count: i64) -> Any:
 
 
 def find_run(reduced: Plan, base: Any, at: i64, most: i64) -> Any:
-    """How many elements from the flat position `at` lie along the first axis, and their offsets."""
+    """Finds the run of reduced elements that starts at the flat position `at`: its length, and its offsets."""
     line, column = divmod(at, length(reduced, 0)) if reduced[RANK] > 1 else (0, at)
     offsets = advanced(base, offsets_at[len(base)](reduced, 1, line), 1)
     return min(most, length(reduced, 0) - column), advanced(offsets, strides[len(base)](reduced, 0), column)
 
 
 def fold_row[R, INS, OUTS](plan: Plan, base: Any, start: i64, stop: i64) -> Fields[R]:
+    """The state of one result's elements from the flat position `start` to `stop`."""
     BYTES: Final[i64] = RUN * Widest[INS[: R.ELEMENTS], ()]
     memory: Annotated[list[u8], "uninitialized", "__align__(64)", BYTES * R.ELEMENTS] = []
     spare = buffers[INS[: R.ELEMENTS], BYTES](memory)
@@ -141,7 +153,7 @@ def fold_row[R, INS, OUTS](plan: Plan, base: Any, start: i64, stop: i64) -> Fiel
 
 
 def dense_tile(spare: Any, places: Any, across: Any, down: Any, width: i64, height: i64, is_far: bool = False) -> Any:
-    """As dense_run, with how far apart each one's rows are."""
+    """As dense_run for a tile. Each operand gets a pointer, and the distance between its rows."""
     for k in tuple(range(len(spare))):
         if across[k] != 1:
             to, prefetches = as_bits(spare[k]), is_far and 0 < across[k] <= 2 * height
@@ -150,13 +162,13 @@ def dense_tile(spare: Any, places: Any, across: Any, down: Any, width: i64, heig
 
 
 def lift_at[R](tiles: Any, indices: Any, x: i64, y: i64) -> Fields[R]:
-    """`indices` is the corner's, and the step down."""
+    """The state of the element at (x, y). `indices` is the index of the tile's corner, and its step down."""
     return lift[R](tuple(read(first, y * pitch + x) for first, pitch in tiles), indices[0] + y * indices[1])
 
 
 @simd
 def fold_tile[R](states: Any, tiles: Any, indices: Any, width: i64, height: i64) -> None:
-    """Four rows at a time, since the states do not fit in registers."""
+    """Adds each column of a tile to its state. The states are in memory, so it takes four rows for each update."""
     whole = height - height % 4
     for y in range(0, whole, 4):
         for x in prange(width):
@@ -168,7 +180,10 @@ def fold_tile[R](states: Any, tiles: Any, indices: Any, width: i64, height: i64)
 
 
 def flush[R](states: Any, totals: Any, width: i64, tiles: i64, is_last: bool) -> None:
-    """Follows each tile. After the last, `states` holds them all."""
+    """Moves the running states into `totals` after every FLUSH tiles.
+
+    Call it after each tile. After the last one, `states` holds the whole result.
+    """
     if is_last and tiles > FLUSH:
         merge[R](states, totals, width)
     elif not is_last and tiles % FLUSH == 0:

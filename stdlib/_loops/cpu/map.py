@@ -1,4 +1,9 @@
-"""The CPU's loops, which cut a layout into rows and share those among threads."""
+"""The CPU's loops for element-wise ops. Each cuts the layout into rows for runs.py, and shares those among threads.
+
+rows     a + row         walks the plan's rows as they are
+tiles    a + b.T         transposes a tile of `b` into a buffer, and then walks the tile's rows
+tiles    a + row of 3    packs many short rows into one long run, so that SIMD has enough to work on
+"""
 
 from typing import Annotated, Any, Final
 
@@ -11,11 +16,12 @@ from ndt._loops.plan import Plan, Widest, as_bits, ceiling, is_across, length, m
 
 TILES = {1: (256, 256), 2: (128, 128), 4: (64, 64), 8: (64, 32)}  # width and height, by the size of an element
 PACKED_BYTES = 8 << 10
-PACKED_ROWS = 16  # a pack holds a multiple of this, so that it ends on a whole vector
+PACKED_ROWS = 16  # short rows are packed in multiples of this, so that the run ends on a whole vector
 SHORT_ROW = 32
 
 
 def walk_rows[F, INS, OUTS, HALVES](plan: Plan, task: i64) -> None:
+    """Runs one task's share of the elements, which may start and end in the middle of a row."""
     width = length(plan, 0)
     steps, down = strides[len(INS + OUTS)](plan, 0), strides[len(INS + OUTS)](plan, 1)
     abuts = tuple(step == width for step in down)
@@ -39,7 +45,7 @@ def rows[F, INS, OUTS, HALVES](plan: Plan) -> None:
 
 
 def find_tile[INS, OUTS](plan: Plan, tile: i64, width: i64, height: i64) -> Any:
-    """Its first column, its height, and each operand's element at the start of its first row."""
+    """Gives a tile's first column, its height, and each operand's element at the start of its first row."""
     rest, y = divmod(tile, ceiling(length(plan, 1), height))
     slab, x = divmod(rest, ceiling(length(plan, 0), width))
     rows = tuple(
@@ -53,7 +59,7 @@ def share_tiles(plan: Plan, task: i64, width: i64, height: i64) -> tuple[i64, i6
 
 
 def walk_short_rows[F, INS, OUTS, HALVES](plan: Plan, task: i64) -> None:
-    """Packs many rows into one."""
+    """Runs many short rows as one. An operand whose rows do not follow one another is staged in a buffer."""
     N: Final[i64] = len(INS)
     COUNT: Final[i64] = len(INS + OUTS)
     memory: Annotated[list[u8], "uninitialized", "__align__(64)", PACKED_BYTES * COUNT] = []
@@ -68,7 +74,7 @@ def walk_short_rows[F, INS, OUTS, HALVES](plan: Plan, task: i64) -> None:
     for tile in range(*share_tiles(plan, task, width, most)):
         _, height, rows = find_tile[INS, OUTS](plan, tile, width, most)
         for k in tuple(range(N)):
-            if staged[k] and (rows[k] != held[k] or height > held_height):  # or it is still there
+            if staged[k] and (rows[k] != held[k] or height > held_height):  # or the buffer still holds it
                 if down[k] == 0:
                     repeat_row(as_bits(spare[k]), as_bits(rows[k]), across[k], width, height)
                 else:
@@ -82,7 +88,7 @@ def walk_short_rows[F, INS, OUTS, HALVES](plan: Plan, task: i64) -> None:
 
 
 def walk_tiles[F, INS, OUTS, HALVES](plan: Plan, task: i64) -> None:
-    """Turns each transposed input over in a buffer, and fetches its next tile while this one's rows are written."""
+    """Transposes each transposed input into a buffer, and prefetches its next tile while this one's rows run."""
     N: Final[i64] = len(INS)
     WIDTH: Final[i64] = TILES[Widest[INS, OUTS]][0]
     HEIGHT: Final[i64] = TILES[Widest[INS, OUTS]][1] // (1 if N <= 4 else 8)
@@ -123,8 +129,8 @@ def walk_tiles[F, INS, OUTS, HALVES](plan: Plan, task: i64) -> None:
 
 def tiles[F, INS, OUTS, HALVES](plan: Plan) -> None:
     for task in prange(plan[TASKS]):
-        turns = any(is_across(stride(plan, k, 0), stride(plan, k, 1)) for k in tuple(range(len(INS))))
-        if length(plan, 0) < (SHORT_ROW if turns else PACKED_BYTES // PACKED_ROWS // Widest[INS, OUTS] + 1):
+        transposes = any(is_across(stride(plan, k, 0), stride(plan, k, 1)) for k in tuple(range(len(INS))))
+        if length(plan, 0) < (SHORT_ROW if transposes else PACKED_BYTES // PACKED_ROWS // Widest[INS, OUTS] + 1):
             walk_short_rows[F, INS, OUTS, HALVES](plan, task)
         else:
             walk_tiles[F, INS, OUTS, HALVES](plan, task)

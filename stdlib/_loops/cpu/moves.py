@@ -1,4 +1,11 @@
-"""How the CPU's loops move elements between an operand's own layout and a dense run."""
+"""Moves elements between an operand's own layout and a dense buffer, on the CPU.
+
+    gather(to, source, 3, n)     to[i] = source[3 * i]
+    scatter(to, 3, source, n)    to[3 * i] = source[i]
+
+gather_tile and scatter_tile do the same in two dimensions. Callers pass elements as unsigned integers of their size, so
+one copy of each function serves several dtypes.
+"""
 
 from typing import Final
 
@@ -13,12 +20,12 @@ shared = mod.compile_fn(c_attrs=["__attribute__((noinline))"])
 
 
 def read[T](first: list[T], i: i64) -> T:
-    """C compilers vectorise bytes, but not bools."""
+    """Reads an element. A bool is read as a byte, since C compilers vectorise bytes but not bools."""
     return as_bits(first)[i] != 0 if T == bool else first[i]
 
 
 def unaligned_word[T](first: list[T]) -> u32:
-    """Two elements, which a C compiler makes one load of."""
+    """Reads two 16-bit elements as one word. The C compiler makes this a single load."""
     return u32(as_bits(first)[0]) | u32(as_bits(first)[1]) << 16
 
 
@@ -52,7 +59,7 @@ def gather[T](to: list[T], source: list[T], step: i64, count: i64) -> None:
 
 @shared
 def repeat_row[T](to: list[T], source: list[T], step: i64, width: i64, height: i64) -> None:
-    """Doubles what it has, so that the copies soon are long enough for SIMD."""
+    """Fills `height` rows with copies of one. It doubles what it has, so the copies are soon long enough for SIMD."""
     gather(to, source, step, width)
     done = width
     while done < width * height:
@@ -73,7 +80,7 @@ def stream_lines[T](to: list[T], source: list[T], count: i64) -> None:
 
 @shared
 def scatter[T](to: list[T], step: i64, source: list[T], count: i64) -> None:
-    """A step of 1 writes the whole cache lines past the caches."""
+    """Writes a dense run to a strided place. With a step of 1, whole cache lines get non-temporal stores."""
     first = last = 0
     if step == 1:
         first = min(-bitcast[i64](to) % LINE // sizeof(T), count)
@@ -86,21 +93,21 @@ def scatter[T](to: list[T], step: i64, source: list[T], count: i64) -> None:
 
 
 def interleave[V, SIDE, HALF](a: V, b: V) -> V:
-    """In each group of SIDE lanes, those of one half of `a` and of `b` in turns."""
+    """In each group of SIDE lanes, alternates the lanes of one half of `a` with those of the same half of `b`."""
     LANES: Final[i64] = len(a)
     return shuffle(a, b, [k % 2 * LANES + k // SIDE * SIDE + (HALF * SIDE + k % SIDE) // 2 for k in range(LANES)])
 
 
-def turn[V, SIDE, ROUNDS, Rows](rows: Rows) -> Rows:
-    """Transposes the squares that stand side by side in SIDE vectors. SIDE is two to the power of ROUNDS."""
+def transpose_squares[V, SIDE, ROUNDS, Rows](rows: Rows) -> Rows:
+    """Transposes the squares that stand side by side in SIDE vectors, in log2(SIDE) ROUNDS of interleaving."""
     if ROUNDS == 0:
         return rows
     mixed = tuple(interleave[V, SIDE, k % 2](rows[k // 2], rows[k // 2 + SIDE // 2]) for k in range(SIDE))
-    return turn[V, SIDE, ROUNDS - 1](mixed)
+    return transpose_squares[V, SIDE, ROUNDS - 1](mixed)
 
 
 def load_squares[T, SIDE, LANES](first: list[T], apart: i64) -> Vector[T, LANES]:
-    """A row of each square. Shuffles are cheap only within 16 bytes, so a wider vector holds two."""
+    """Loads a row of each square. Shuffles are cheap only within 16 bytes, so a wider vector holds two squares."""
     if LANES == SIDE:
         return load[Vector[T, SIDE]](first)
     return shuffle(load[Vector[T, SIDE]](first), load[Vector[T, SIDE]](first, apart), range(LANES))
@@ -110,8 +117,10 @@ def load_squares[T, SIDE, LANES](first: list[T], apart: i64) -> Vector[T, LANES]
 def gather_tile[T](
     to: list[T], pitch: i64, source: list[T], across: i64, down: i64, width: i64, height: i64, prefetches: bool = False
 ) -> None:
-    """Makes rows, `pitch` apart, of a tile whose elements are `across` and `down` apart. Only a tile that fills a
-    stretch of memory should prefetch."""
+    """Copies a tile whose elements are `across` and `down` apart into dense rows that are `pitch` apart.
+
+    A transposed tile goes through SIMD shuffles. Set `prefetches` only if the tile fills a stretch of memory.
+    """
     SIDE: Final[i64] = 16 // sizeof(T)
     LANES: Final[i64] = min(VECTOR_BYTES, 32) // sizeof(T)
     whole_width = whole_height = 0
@@ -123,7 +132,7 @@ def gather_tile[T](
         for y in range(0, whole_height, SIDE):
             corner = moved(source, x * across + y)
             rows = tuple(load_squares[T, SIDE, LANES](moved(corner, k * across), SIDE * across) for k in range(SIDE))
-            for k, row in enumerate(turn[Vector[T, LANES], SIDE, SIDE.bit_length() - 1](rows)):
+            for k, row in enumerate(transpose_squares[Vector[T, LANES], SIDE, SIDE.bit_length() - 1](rows)):
                 store(to, (y + k) * pitch + x, row)
     for y in range(height):
         for x in range(whole_width if y < whole_height else 0, width):

@@ -1,4 +1,7 @@
-"""How a CPU thread finds its share of a plan, and its elements."""
+"""Finds a CPU task's share of a plan, and the addresses of its elements.
+
+For example, with the shape (256, 8) and the strides (1, 1000), the flat index 515 is at the offset 3 + 2 * 1000.
+"""
 
 from typing import Any
 
@@ -8,6 +11,7 @@ from ndt._loops.plan import Plan, advanced, ceiling, data, length, moved, size_f
 
 
 def cut_evenly(count: i64, ways: i64, which: i64, unit: i64) -> tuple[i64, i64]:
+    """Cuts range(count) into `ways` ranges at multiples of `unit`, and gives the start and stop of one of them."""
     if ways == 1:
         return 0, count
     each = ceiling(count, ways * unit) * unit
@@ -15,11 +19,12 @@ def cut_evenly(count: i64, ways: i64, which: i64, unit: i64) -> tuple[i64, i64]:
 
 
 def share(plan: Plan, task: i64, count: i64, unit: i64) -> tuple[i64, i64]:
+    """The start and stop of this task's share of range(count)."""
     return cut_evenly(count, plan[TASKS], task, unit)
 
 
 def offsets_at[COUNT](plan: Plan, first_axis: i64, index: i64) -> Any:
-    """Each operand's, at a flat index over the axes from `first_axis` on."""
+    """Each operand's offset at a flat index over the axes from `first_axis` on."""
     offsets = (i64(0),) * COUNT
     for axis in range(first_axis, plan[RANK]):
         position = index
@@ -37,7 +42,10 @@ def find_strip[COUNT](plan: Plan, strip: i64, most: i64) -> Any:
 
 
 def strip_width(plan: Plan, most: i64, ways: i64) -> i64:
-    """So that there are at least that many. Every strip but the last is whole vectors, whatever their number."""
+    """A width of up to `most` that gives about `ways` strips or more.
+
+    It is a multiple of 64, so every strip but the last is whole vectors, however many there are.
+    """
     return min(most, ceiling(length(plan, 0), ceiling(ways, size_from(plan, 1)) * 64) * 64)
 
 

@@ -1,4 +1,11 @@
-"""The CPU's reductions. The planner's parts are combined in order, so the threads that took them do not matter."""
+"""The CPU's reductions.
+
+    reduce_rows       sum(x, axis=1), or of all x    folds each result's elements along memory
+    reduce_columns    sum(x, axis=0)                 keeps a state for each column of a strip, and walks down
+
+Where the planner asks for several splits, each leaves a partial state in scratch memory. Those are merged in a fixed
+order, so the result does not depend on which thread took which.
+"""
 
 from typing import Annotated, Any, Final
 
@@ -40,13 +47,14 @@ from ndt._loops.plan import (
 )
 from ndt._loops.reducer import Fields, StateBytes, closing_of, combine, first_index, kept_of, outputs_of, reduced_of
 
-STRIP_BYTES = 16 << 10  # of states: half of the nearest cache
+STRIP_BYTES = 16 << 10  # the size of a strip's states, which is half of the L1 cache
 
 type Strip[R] = max(STAGED_WIDTH, STRIP_BYTES // StateBytes[R] // 64 * 64)
 
 
-def part_of(plan: Plan, part: i64, unit: i64) -> tuple[i64, i64]:
-    return cut_evenly(size_from(reduced_of(plan), 0), plan[SPLITS], part, unit)
+def split_range(plan: Plan, split: i64, unit: i64) -> tuple[i64, i64]:
+    """The start and stop of a split, among the elements of one result."""
+    return cut_evenly(size_from(reduced_of(plan), 0), plan[SPLITS], split, unit)
 
 
 def write[R, OUTS](outputs: Any, steps: Any, i: i64, state: Any, closing: Any) -> None:
@@ -55,13 +63,16 @@ def write[R, OUTS](outputs: Any, steps: Any, i: i64, state: Any, closing: Any) -
 
 
 def walk_rows[R, INS, OUTS](plan: Plan, task: i64) -> None:
-    """Neighbouring items are one part of neighbouring rows, which may share cache lines."""
+    """Folds one task's items, each of which is one split of one result.
+
+    Neighbouring items are the same split of neighbouring rows, which may share cache lines.
+    """
     kept, closing = kept_of(plan), closing_of[R](plan)
     results = size_from(kept, 0)
     for item in range(*share(kept, task, results * plan[SPLITS], 1)):
-        part, result = divmod(item, results) if plan[SPLITS] > 1 else (0, item)
+        split, result = divmod(item, results) if plan[SPLITS] > 1 else (0, item)
         base = offsets_at[Count[INS, OUTS]](kept, 0, result)
-        state = fold_row[R, INS, OUTS](plan, base, *part_of(plan, part, RUN))
+        state = fold_row[R, INS, OUTS](plan, base, *split_range(plan, split, RUN))
         if plan[SPLITS] > 1:
             scratch[Fields[R]](plan)[item] = state
         elif not redo_if_doubted[R, INS, OUTS](plan, base, state):
@@ -69,7 +80,7 @@ def walk_rows[R, INS, OUTS](plan: Plan, task: i64) -> None:
 
 
 def walk_row_groups[R, INS, OUTS](plan: Plan, task: i64) -> None:
-    """For dense rows that are too short to be cut into streams: each stream is a part of the first kept axis."""
+    """Folds dense rows that are too short to be cut into streams, by taking STREAMS rows at a time."""
     kept, closing, width = kept_of(plan), closing_of[R](plan), length(kept_of(plan), 0)
     apart, across = ceiling(width, STREAMS), strides[Count[INS, OUTS]](kept, 0)
     item, stop = share(kept, task, apart * size_from(kept, 1), 1)
@@ -96,9 +107,9 @@ def has_row_groups[R](plan: Plan) -> bool:
 
 
 def reduce_rows[R, INS, OUTS](plan: Plan) -> None:
-    kept, parts = kept_of(plan), plan[SPLITS]
+    kept, splits = kept_of(plan), plan[SPLITS]
     results = size_from(kept, 0)
-    if parts > 1 and not has_scratch(plan, parts * results * sizeof(Fields[R])):
+    if splits > 1 and not has_scratch(plan, splits * results * sizeof(Fields[R])):
         return
     for task in prange(kept[TASKS]):
         if R.fold is None and has_row_groups[R](plan):
@@ -106,11 +117,12 @@ def reduce_rows[R, INS, OUTS](plan: Plan) -> None:
         else:
             walk_rows[R, INS, OUTS](plan, task)
     states = scratch[Fields[R]](plan)
-    for result in range(results if parts > 1 else 0):
+    # Merge each result's splits pairwise, as a tree.
+    for result in range(results if splits > 1 else 0):
         apart = 1
-        while apart < parts:
-            for part in range(0, parts - apart, 2 * apart):
-                at = part * results + result
+        while apart < splits:
+            for split in range(0, splits - apart, 2 * apart):
+                at = split * results + result
                 states[at] = combine[R](states[at], states[at + apart * results])
             apart *= 2
         outputs = locate[INS, OUTS](kept, 0, result)[len(INS) :]
@@ -150,7 +162,7 @@ def walk_columns[R, INS, OUTS](plan: Plan, task: i64, most: i64) -> None:
         width, base = find_strip[Count[INS, OUTS]](kept, item % strips, most)
         states = partial_states[R](plan, item, most) if plan[SPLITS] > 1 else states_in[R](own, most)
         clear[R](states, width)
-        (at, stop), done = part_of(plan, item // strips, TILE_HEIGHT), 0
+        (at, stop), done = split_range(plan, item // strips, TILE_HEIGHT), 0
         while at < stop:
             height, offsets = find_run(reduced, base, at, min(TILE_HEIGHT, stop - at))
             places = places_at[INS, OUTS](kept, offsets)
@@ -163,18 +175,18 @@ def walk_columns[R, INS, OUTS](plan: Plan, task: i64, most: i64) -> None:
 
 
 def reduce_columns[R, INS, OUTS](plan: Plan) -> None:
-    """Also short rows, which are turned over in tiles."""
-    kept, parts = kept_of(plan), plan[SPLITS]
+    """This also serves short rows, which dense_tile transposes so that SIMD works across the results."""
+    kept, splits = kept_of(plan), plan[SPLITS]
     is_direct = all(stride(kept, k, 0) == 1 for k in range(R.ELEMENTS))
-    most = strip_width(kept, Strip[R] if is_direct else STAGED_WIDTH, ceiling(kept[TASKS], parts))
+    most = strip_width(kept, Strip[R] if is_direct else STAGED_WIDTH, ceiling(kept[TASKS], splits))
     strips = count_pieces(kept, most)
-    if parts > 1 and not has_scratch(plan, parts * strips * most * StateBytes[R]):
+    if splits > 1 and not has_scratch(plan, splits * strips * most * StateBytes[R]):
         return
     for task in prange(kept[TASKS]):
         walk_columns[R, INS, OUTS](plan, task, most)
-    for strip in range(strips if parts > 1 else 0):
+    for strip in range(strips if splits > 1 else 0):
         width, base = find_strip[Count[INS, OUTS]](kept, strip, most)
         states = partial_states[R](plan, strip, most)
-        for part in range(1, parts):
-            merge[R](states, partial_states[R](plan, part * strips + strip, most), width)
+        for split in range(1, splits):
+            merge[R](states, partial_states[R](plan, split * strips + strip, most), width)
         finish_strip[R, INS, OUTS](plan, base, states, width)

@@ -1,4 +1,9 @@
-"""One row on the CPU. The op is a SIMD loop over dense runs, and every other row is made into those."""
+"""Runs an element-wise op along one row, on the CPU.
+
+The op is compiled only into SIMD loops over dense runs. Any other row is cut into pieces, which are gathered into dense
+buffers and scattered from them. For example, in out[:] = a[::2] + b, each piece of `a` is gathered, while `b` and `out`
+are used where they lie. So strides are tested at run time, and an op needs no loop for each combination of them.
+"""
 
 from typing import Annotated, Any, Final
 
@@ -17,10 +22,10 @@ from ndt._loops.cpu.moves import (
 )
 from ndt._loops.plan import Widest, as_bits, evaluate, moved
 
-AHEAD = 4  # pieces
-PIECE_BYTES = 512  # of a run that goes through a buffer: short, so that its loads and stores overlap in time
+AHEAD = 4  # how many pieces ahead to prefetch
+PIECE_BYTES = 512  # a piece is short, so that its loads and stores overlap in time
 HALF_RUN = 256
-LONG_RUN = 8192  # bytes, from which a second call costs less than vectors that straddle cache lines
+LONG_RUN = 8192  # the size in bytes from which a second call costs less than vectors that straddle cache lines
 
 mod = PythonModule()
 simd = mod.compile_fn(c_attrs=["__attribute__((noinline, flatten))"])
@@ -28,7 +33,7 @@ simd = mod.compile_fn(c_attrs=["__attribute__((noinline, flatten))"])
 
 @simd
 def run_simd[F, OUTS, MOVING](inputs: Any, outputs: Any, count: i64) -> None:
-    """The inputs after the first MOVING are one element each."""
+    """The op's SIMD loop. The first MOVING inputs are dense runs, and each later one is a single element."""
     held = tuple(read(x, 0) for x in inputs)
     for i in prange(count):
         results = evaluate[F, OUTS](tuple(read(x, i) if k < MOVING else held[k] for k, x in enumerate(inputs)))
@@ -38,7 +43,10 @@ def run_simd[F, OUTS, MOVING](inputs: Any, outputs: Any, count: i64) -> None:
 
 @simd
 def run_pairs[F](inputs: Any, output: list[bf16], count: i64) -> None:
-    """bf16 is the top of an f32, so the two in a word come apart and go together with no shuffles."""
+    """The SIMD loop for bf16, which takes two elements as one word.
+
+    A bf16 is the top half of an f32, so the two come apart and go back together with shifts, and need no shuffles.
+    """
     first = min(bitcast[i64](output) // 2 % 2, count)
     for pair in prange((count - first) // 2):
         words = tuple(unaligned_word(moved(x, first + 2 * pair)) for x in inputs)
@@ -50,7 +58,10 @@ def run_pairs[F](inputs: Any, output: list[bf16], count: i64) -> None:
 
 
 def run_dense[F, INS, OUTS, HALVES](inputs: Any, outputs: Any, count: i64) -> None:
-    """HALVES has a bit for each f16 operand that goes through an f32 buffer, since only whole vectors convert fast."""
+    """Runs the op on dense runs.
+
+    HALVES has a bit for each f16 operand that goes through an f32 buffer, since only whole vectors convert fast.
+    """
     N: Final[i64] = len(INS)
     if OUTS == (bf16,) and all(T == bf16 for T in INS):
         run_pairs[F](inputs, outputs[0], count)
@@ -73,12 +84,17 @@ def run_dense[F, INS, OUTS, HALVES](inputs: Any, outputs: Any, count: i64) -> No
 
 
 def buffers[TYPES, EACH](memory: list[u8]) -> Any:
+    """Cuts the memory into a buffer of EACH bytes for each of TYPES."""
     return tuple(bitcast[list[T]](moved(memory, k * EACH)) for k, T in enumerate(TYPES))
 
 
 @mod.compile_fn(c_attrs=["inline __attribute__((always_inline))"])  # a call costs as much as a short row
 def run_row[F, INS, OUTS, HALVES](starts: Any, steps: Any, count: i64, traffic: i64, abuts: Any) -> None:
-    """`abuts` tells for each operand whether its next row starts where this one ends, and so is worth fetching."""
+    """Runs the op on a row of any steps.
+
+    `abuts` tells for each operand whether its next row starts where this one ends, in which case prefetching may go
+    past the end.
+    """
     N: Final[i64] = len(INS)
     PIECE: Final[i64] = PIECE_BYTES // Widest[INS, OUTS]
     lead = bitcast[i64](starts[N]) % LINE // sizeof(OUTS[0])

@@ -1,4 +1,12 @@
-"""The CPU's scans. A result is the total of the chunks before its own, combined with its prefix in that chunk."""
+"""The CPU's scans. For `sum`, [1, 5, 2] gives [1, 6, 8].
+
+A row is cut into chunks of a fixed length. Each result is the total of the chunks before its own (`base`), combined
+with its prefix within that chunk (`carry`). Threads that share a long row use reduce-then-scan: a first pass finds each
+chunk's total, and a second scans the chunks in parallel. A single thread combines in the same order, so the bits do not
+depend on the number of threads.
+
+scan_columns needs none of that, since SIMD and the threads both work across the columns.
+"""
 
 from typing import Annotated, Any, Final
 
@@ -37,9 +45,9 @@ from ndt._loops.reducer import (
 
 CHUNK = 4096  # elements of a row, or rows of a strip
 SIDE = 16
-PIECE = SIDE * SIDE  # elements that go through a buffer: few, so that loads and stores overlap in time
-GROUP = 8  # elements of a shorter piece whose prefixes wait for no earlier one
-FEWEST_SHARED = 32  # chunks of a row that pay for a first pass
+PIECE = SIDE * SIDE  # the elements that go through a buffer at once: few, so that loads and stores overlap in time
+GROUP = 8  # in a shorter piece, so many elements are scanned apart from the carry, to shorten its chain
+FEWEST_SHARED = 32  # the fewest chunks in a row that pay for a first pass
 STRIP_BYTES = 8 << 10
 
 type Strip[R] = max(64, STRIP_BYTES // StateBytes[R] // 64 * 64)
@@ -53,7 +61,7 @@ def write[R, OUTS](outputs: Any, i: i64, state: Any, count: i64, closing: Any) -
 def scan_run[R, OUTS, WRITES](
     inputs: Any, outputs: Any, count: i64, base: Any, carry: Fields[R], position: i64, closing: Any
 ) -> Fields[R]:
-    """Gives the same carry whether or not it writes."""
+    """Scans a dense run, and gives the new carry. The carry has the same bits whether or not it WRITES."""
     whole = count - count % GROUP
     for at in range(0, whole, GROUP):
         own = prefixes[R](tuple(lift[R](get(inputs, at + k), position + at + k) for k in range(GROUP)))
@@ -73,7 +81,11 @@ def scan_run[R, OUTS, WRITES](
 def scan_tile[R, OUTS, WRITES](
     inputs: Any, outputs: Any, base: Any, carry: Fields[R], position: i64, closing: Any
 ) -> Fields[R]:
-    """The same for a whole piece that has been turned over, so that each column is a stretch and SIMD takes a row."""
+    """As scan_run for a whole piece that has been transposed.
+
+    Each column is then a stretch of SIDE neighbouring elements, so SIMD scans all the stretches at once, and the carry
+    takes only one step for each.
+    """
     memory: Annotated[list[u8], "uninitialized", "__align__(64)", (PIECE + SIDE) * StateBytes[R]] = []
     own = states_in[R](memory, PIECE + SIDE)
     for x in prange(SIDE):
@@ -93,17 +105,17 @@ def scan_tile[R, OUTS, WRITES](
     return carry
 
 
-def turn_over(targets: Any, sources: Any) -> None:
+def transpose_pieces(targets: Any, sources: Any) -> None:
     for k in tuple(range(len(targets))):
         gather_tile(as_bits(targets[k]), SIDE, as_bits(sources[k]), SIDE, 1, SIDE, SIDE)
 
 
 def scan_chunk[R, INS, OUTS, WRITES](plan: Plan, row: Any, chunk: i64, base: Any, closing: Any) -> Fields[R]:
-    """Gives the chunk's total."""
+    """Scans one chunk of a row, and gives the chunk's total. Without WRITES it only finds that total."""
     BYTES: Final[i64] = PIECE * Widest[INS, OUTS]
     memory: Annotated[list[u8], "uninitialized", "__align__(64)", 2 * BYTES * len(INS + OUTS)] = []
     spare = buffers[INS + OUTS, BYTES](memory)
-    turned = buffers[INS + OUTS, BYTES](moved(memory, BYTES * len(INS + OUTS)))
+    transposed = buffers[INS + OUTS, BYTES](moved(memory, BYTES * len(INS + OUTS)))
     steps, stop = strides[len(row)](reduced_of(plan), 0), min((chunk + 1) * CHUNK, closing[0])
     traffic = kept_of(plan)[TRAFFIC] if closing[0] >= CHUNK else CACHED
     streams = traffic == STREAMED
@@ -118,10 +130,12 @@ def scan_chunk[R, INS, OUTS, WRITES](plan: Plan, row: Any, chunk: i64, base: Any
         if count < PIECE:
             carry = scan_run[R, OUTS, WRITES](inputs, dense[len(INS) :], count, base, carry, at, closing)
         else:
-            turn_over(turned[: R.ELEMENTS], inputs)
-            carry = scan_tile[R, OUTS, WRITES](turned[: R.ELEMENTS], turned[len(INS) :], base, carry, at, closing)
+            transpose_pieces(transposed[: R.ELEMENTS], inputs)
+            carry = scan_tile[R, OUTS, WRITES](
+                transposed[: R.ELEMENTS], transposed[len(INS) :], base, carry, at, closing
+            )
             if WRITES:
-                turn_over(dense[len(INS) :], turned[len(INS) :])
+                transpose_pieces(dense[len(INS) :], transposed[len(INS) :])
         for k in tuple(range(len(INS), len(places))):
             if WRITES and dense[k] == spare[k]:
                 scatter(as_bits(places[k]), steps[k], as_bits(spare[k]), count)
@@ -129,7 +143,10 @@ def scan_chunk[R, INS, OUTS, WRITES](plan: Plan, row: Any, chunk: i64, base: Any
 
 
 def write_initial[R, INS, OUTS](plan: Plan, row: Any, width: i64) -> None:
-    """Before a strip's first row. Where the inputs have no rows, that is where the outputs start."""
+    """For `include_initial`, writes the result for no elements one step before a strip's first row.
+
+    If the inputs have no rows, the outputs already start there.
+    """
     back = advanced(row, strides[len(row)](reduced_of(plan), 0), -1 if length(reduced_of(plan), 0) else 0)
     for x in range(width if plan[INCLUDES_INITIAL] else 0):
         write[R, OUTS](places_at[INS, OUTS](kept_of(plan), back)[len(INS) :], x, identity[R](), 0, closing_of[R](plan))
@@ -158,7 +175,7 @@ def walk_rows[R, INS, OUTS](plan: Plan, task: i64, chunks: i64, unit: i64) -> No
 
 
 def scan_rows[R, INS, OUTS](plan: Plan) -> None:
-    """Threads that share a row first find its chunks' totals."""
+    """Threads take whole rows if that keeps them evenly busy. Otherwise a first pass finds the chunks' totals."""
     kept = kept_of(plan)
     rows, tasks, chunks = size_from(kept, 0), kept[TASKS], max(ceiling(length(reduced_of(plan), 0), CHUNK), 1)
     shares_rows = rows < 2 * tasks and rows % tasks != 0 and chunks >= FEWEST_SHARED

@@ -1,5 +1,14 @@
-"""The CPU's loops for a reduction that spreads its result. A row that fits in the caches leaves memory only once, and
-what an earlier reduction makes of its elements is kept if there is room."""
+"""The CPU's loops for a spread, which reduces each row and then maps the row's elements by the result.
+
+A spread may follow an earlier one, `R.before`, whose outputs are its elements. Softmax takes three passes over a row:
+
+    fold by R.before    peak = max(x)
+    fold by R           total = sum(exp(x - peak))      the values of exp are kept in `held` if they fit
+    spread by R         out = exp(x - peak) / total
+
+One thread makes all the passes over a row, so a row that fits in the caches is read from memory only once. To "meet" an
+element is to see it as R does: after the earlier spread, if there is one.
+"""
 
 from typing import Annotated, Any, Final
 
@@ -42,8 +51,10 @@ from ndt._loops.reducer import (
 )
 
 HELD_BYTES = 256 << 10
-PIECE = 512  # elements: few, so that fetching and streaming overlap with the arithmetic
-FETCHED_PIECE = 192  # with the output fetched too: more would stall on lines in flight, and fewer on the calls
+PIECE = 512  # the elements that are taken at once: few, so that fetching and streaming overlap with the arithmetic
+# The same when the output is prefetched too. A longer piece stalls on the lines in flight, and a shorter one on the
+# calls.
+FETCHED_PIECE = 192
 
 type Held[R] = 1 if R.before is None else HELD_BYTES // sizeof(R.Element)
 type Earlier[R] = i64 if R.before is None else R.before.Finished
@@ -51,7 +62,7 @@ type Earlier[R] = i64 if R.before is None else R.before.Finished
 
 @simd
 def spread_run[R, OUTS, EACH](outputs: Any, inputs: Any, results: list[R.Finished], count: i64) -> None:
-    """With EACH, every element has a result of its own."""
+    """Maps a dense run by the result. With EACH, every element has a result of its own, as in a row of a strip."""
     shared = results[0]
     for i in prange(count):
         result = spread[R](read(inputs[0], i), results[i] if EACH else shared, get(inputs, i)[1:])
@@ -59,7 +70,10 @@ def spread_run[R, OUTS, EACH](outputs: Any, inputs: Any, results: list[R.Finishe
 
 
 def meet_run[R](held: Any, x: Any, earlier: Any, count: i64, piece: i64, wanted: Any) -> Any:
-    """The elements as this reduction meets them. Meanwhile it fetches as many from each place that is wanted."""
+    """Gives a run as this reduction meets it, in `held` if there is an earlier spread.
+
+    Meanwhile it prefetches as many elements from each place in `wanted` whose flag is set.
+    """
     for at in range(0, count, piece):
         size = min(piece, count - at)
         for place, is_wanted in wanted:
@@ -139,7 +153,7 @@ def meet_tile[R, MAKES](held: Any, tile: Any, earlier: Any, width: i64, height: 
 def fold_strip[R, INS, OUTS](
     plan: Plan, base: Any, width: i64, spare: Any, held: Any, earlier: Any, results: Any
 ) -> None:
-    """Leaves each column's result. `held` gets as many of the rows, as they are met, as it has room for."""
+    """Sets `results` to each column's result. If `held` has room for the whole strip, it keeps the rows as met."""
     BYTES: Final[i64] = STAGED_WIDTH * StateBytes[R]
     memory: Annotated[list[u8], "uninitialized", "__align__(64)", 2 * BYTES] = []
     states, closing = states_in[R](memory, STAGED_WIDTH), closing_of[R](plan)

@@ -1,4 +1,9 @@
-"""How a warp spreads again, by a reduction's `careful` one, the rows whose results its threads doubt."""
+"""Recomputes, on the GPU, the rows of a spread whose results are in doubt.
+
+For example, the squares in `rms_norm` of [1e30, 1e30] overflow f32. If any thread of a warp doubts its result, the
+whole warp redoes each of its rows by the reduction's `careful` one, in place of the usual spreading. That is rare, so
+this code is small and not fast.
+"""
 
 from typing import Any
 
@@ -13,7 +18,10 @@ RUN = 512 * WARP  # elements that are combined among themselves first, which kee
 
 
 def doubts[R](results: Any, filled: i32) -> bool:
-    """The whole warp asks, and gets one answer, so that neither way keeps registers for the other."""
+    """Whether any thread of the warp doubts a result.
+
+    The whole warp asks, and gets one answer, so that neither branch keeps registers for the other.
+    """
     if R.careful is None:
         return False
     return bool(__any_sync(EVERY_LANE, filled > 0 and any(R.doubt(result) for result in results)))
@@ -25,12 +33,13 @@ def offsets_of(job: Any, base: Any, at: i64) -> Any:
 
 
 def input_at[T, K](job: Any, offsets: Any) -> T:
-    """It may be a number."""
+    """Reads an element of input K, which may be a number."""
     is_array = data[T](job[KEPT_AXES], K)
     return from_bits[T](place_of[T, K](job, offsets)[0] if is_array else BITS[sizeof(T)](value(job[KEPT_AXES], K)))
 
 
 def redo_row[R, INS, OUTS](job: Any, base: Any) -> None:
+    """The warp reduces and spreads one row. R is the careful reduction."""
     state, lane = identity[R](), i64(threadIdx.y * blockDim.x + threadIdx.x) % WARP
     for first in unroll(range(lane, job[CLOSING][0], RUN), 1):
         own = identity[R]()
@@ -47,7 +56,7 @@ def redo_row[R, INS, OUTS](job: Any, base: Any) -> None:
 
 
 def redo_rows[R, INS, OUTS](job: Any, share: Any, is_due: bool) -> None:
-    """The whole warp calls this, in place of spreading. It is due in one thread of each team."""
+    """Redoes every row of this warp's teams. The whole warp calls it, with `is_due` true in one thread of each team."""
     if R.careful is not None:
         for lane in unroll(range(i32(WARP)), 1):
             base, filled = __shfl_sync(EVERY_LANE, (share[0], share[1] if is_due else i32(0)), lane)

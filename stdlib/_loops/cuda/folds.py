@@ -1,8 +1,13 @@
-"""How a team of GPU threads folds its elements, in rows or in columns.
+"""Folds a result's elements by a team of GPU threads, along rows or down columns. teams.py says what a team is.
 
-A thread works in turns. In each it takes several packs of one line: in a row, with those of the rest of its warp
-between them. Where blocks share a result, each leaves its part's states in scratch memory, and a later launch
-folds those.
+In each iteration a thread loads PACKS packs of one line, and then folds them. Along a row, the packs of the other
+threads of its warp lie between its own, so that the loads coalesce:
+
+    pack      0  1 ... 31   32 33 ... 63   64 ...
+    thread    0  1 ... 31    0  1 ... 31    0 ...
+
+Where a result's elements are cut into splits, blockIdx.y is the split. Each block leaves its partial states in scratch
+memory, and a later launch folds those.
 """
 
 from typing import Annotated, Any, Final, NamedTuple
@@ -36,51 +41,61 @@ from ndt._loops.plan import BITS, Plan, advanced, ceiling, count_pieces, length,
 from ndt._loops.reducer import Fields, combine, combine_all, fold, kept_of, lift, reduced_of, spread
 from ndt.cuda import blockIdx
 
-PACKS = 4  # that a thread loads before it computes, to keep enough bytes in flight
+PACKS = 4  # how many a thread loads before it computes, to keep enough bytes in flight
 
 
 class Shares(NamedTuple):
+    """How the work is divided among teams, splits and iterations."""
+
     teams: i64
-    parts: i64
-    turns: i64  # that a team takes in all
-    part_turns: i64
-    line_turns: i64
-    apart: i32  # a turn's packs, in a row: a power of two
+    splits: i64
+    iterations: i64  # for one result, over all its threads and splits
+    split_iterations: i64
+    line_iterations: i64
+    apart: i32  # the distance between an iteration's packs along a row, which is a power of two
 
 
 def lay_out[COLUMNS, LANES](plan: Plan) -> Any:
-    """The block, how many of them a part takes, and the shares."""
+    """Gives the shape of a block, the number of blocks in each split, and the Shares."""
     teams, reduced = count_pieces(kept_of(plan), LANES if COLUMNS else 1), reduced_of(plan)
     packs = ceiling(length(reduced, 0), 1 if COLUMNS else LANES)
     apart = 1 if COLUMNS else min(power_above(count_threads(packs, PACKS)), WARP)
-    line_turns = ceiling(packs, PACKS * apart) * apart
-    turns = line_turns * size_from(reduced, 1)
-    block = column_block(teams, turns // 4, WARP) if COLUMNS else row_block(turns, THREADS)
+    line_iterations = ceiling(packs, PACKS * apart) * apart
+    iterations = line_iterations * size_from(reduced, 1)
+    block = column_block(teams, iterations // 4, WARP) if COLUMNS else row_block(iterations, THREADS)
     size, across = (block[1], block[0]) if COLUMNS else block
-    part_turns = max(ceiling(turns, plan[SPLITS] * size), 1) * size
+    split_iterations = max(ceiling(iterations, plan[SPLITS] * size), 1) * size
     return (
         block,
         ceiling(teams, across),
-        Shares(teams, max(ceiling(turns, part_turns), 1), turns, part_turns, line_turns, apart),
+        Shares(
+            teams, max(ceiling(iterations, split_iterations), 1), iterations, split_iterations, line_iterations, apart
+        ),
     )
 
 
 def find_share[INS, OUTS, COLUMNS, LANES](job: Any, teams: i64) -> Any:
-    """The offsets of this thread's team, and how many results it has: none, if it is beyond the last."""
+    """Gives this thread's `share`: its team's offsets, and how many results the team has, or 0 past the last team."""
     team = find_team[COLUMNS]()[0]
     base, filled = find_kept[INS, OUTS, LANES if COLUMNS else 1](job, min(team, teams - 1))
     return base, filled if team < teams else i32(0)
 
 
-def turns_of[COLUMNS](share: Any, shares: Shares) -> tuple[i64, i64, i64]:
-    first, (rank, size) = blockIdx.y * shares.part_turns, find_team[COLUMNS]()[1:]
-    return first + rank, min(first + shares.part_turns, shares.turns) if share[1] else 0, size
+def iterations_of[COLUMNS](share: Any, shares: Shares) -> tuple[i64, i64, i64]:
+    """The start, stop and step of this thread's iterations."""
+    first, (rank, size) = blockIdx.y * shares.split_iterations, find_team[COLUMNS]()[1:]
+    return first + rank, min(first + shares.split_iterations, shares.iterations) if share[1] else 0, size
 
 
-def find_packs[COLUMNS, LANES, COUNT](job: Any, share: Any, turn: i64, apart: i32) -> Any:
-    """The offsets of a turn's packs in the line that the share starts, and how many elements there are from each on."""
+def find_packs[COLUMNS, LANES, COUNT](job: Any, share: Any, iteration: i64, apart: i32) -> Any:
+    """Gives the offsets of each pack of an iteration, in the line that `share` starts, and how many elements there are
+    from that pack on.
+    """
     WIDTH: Final[i64] = 1 if COLUMNS else LANES
-    (line, results), first = share, (turn * COUNT if COLUMNS else (turn & -apart) * COUNT + (turn & apart - 1)) * WIDTH
+    (line, results), first = (
+        share,
+        (iteration * COUNT if COLUMNS else (iteration & -apart) * COUNT + (iteration & apart - 1)) * WIDTH,
+    )
     left = i32(min(length(job[REDUCED_AXES], 0) - first, WARP * COUNT * WIDTH) if results else 0)
     start, gap = advanced(line, job[ALONG], first), i32(1) if COLUMNS else apart * i32(LANES)
     return tuple(
@@ -92,8 +107,8 @@ def find_packs[COLUMNS, LANES, COUNT](job: Any, share: Any, turn: i64, apart: i3
     )
 
 
-def find_turn[COLUMNS, LANES](job: Any, share: Any, shares: Shares, turn: i64) -> Any:
-    line, own = find_line(job[REDUCED_AXES], share[0], turn, shares.line_turns)
+def find_iteration[COLUMNS, LANES](job: Any, share: Any, shares: Shares, iteration: i64) -> Any:
+    line, own = find_line(job[REDUCED_AXES], share[0], iteration, shares.line_iterations)
     return find_packs[COLUMNS, LANES, PACKS](job, (line, share[1]), own, shares.apart)
 
 
@@ -105,21 +120,26 @@ def fetch_input[T, K, COLUMNS, LANES](job: Any, found: Any, share_a_line: bool =
 
 
 def fetch_packs[TYPES, COLUMNS, LANES](job: Any, found: Any, share_a_line: bool = True) -> Any:
-    """For each place, a pack of each of the first inputs."""
+    """Loads, for each pack that was found, that pack of each of the first inputs."""
     inputs = tuple(fetch_input[T, k, COLUMNS, LANES](job, found, share_a_line) for k, T in enumerate(TYPES))
     return tuple(tuple(packs[k] for packs in inputs) for k in range(len(found)))
 
 
 def meet[R](elements: Any, earlier: Any) -> Any:
+    """Gives the elements as R sees them, which is after the spread that R follows, if there is one."""
     return elements if R.before is None else (R.Element(spread[R.before](elements[0], earlier, ())),)
 
 
 def meet_pack[R, TYPES, LANES](packs: Any, earlier: Any) -> Any:
-    """Each lane's elements. `earlier` has the results of the reduction that this follows, or zeros."""
+    """Unpacks each lane's elements, as R sees them.
+
+    `earlier` has the results of the spread that R follows, or zeros.
+    """
     return tuple(meet[R](in_lane[TYPES, LANES](packs, lane), earlier[lane % len(earlier)]) for lane in range(LANES))
 
 
 def fold_lanes[R](state: Fields[R], lanes: Any, filled: i32, index: i64, step: i64) -> Fields[R]:
+    """Adds the first `filled` lanes of a pack to the state."""
     if R.fold is not None and R.Element != bool:
         if filled >= len(lanes) and (not R.INDEXED or step == 1):
             run: Annotated[list[R.Element], "uninitialized", 16] = []
@@ -134,10 +154,10 @@ def fold_lanes[R](state: Fields[R], lanes: Any, filled: i32, index: i64, step: i
     return state
 
 
-def fold_turns[R, TYPES, COLUMNS, LANES](job: Any, share: Any, shares: Shares, earlier: Any) -> Any:
-    totals, (turn, stop, size) = identities[R, LANES if COLUMNS else 1](), turns_of[COLUMNS](share, shares)
-    while turn < stop:
-        found = find_turn[COLUMNS, LANES](job, share, shares, turn)
+def fold_iterations[R, TYPES, COLUMNS, LANES](job: Any, share: Any, shares: Shares, earlier: Any) -> Any:
+    totals, (iteration, stop, size) = identities[R, LANES if COLUMNS else 1](), iterations_of[COLUMNS](share, shares)
+    while iteration < stop:
+        found = find_iteration[COLUMNS, LANES](job, share, shares, iteration)
         for (offsets, filled), packs in zip(found, fetch_packs[TYPES, COLUMNS, LANES](job, found)):
             if filled > 0:
                 lanes = meet_pack[R, TYPES, LANES](packs, earlier)
@@ -145,23 +165,26 @@ def fold_turns[R, TYPES, COLUMNS, LANES](job: Any, share: Any, shares: Shares, e
                     totals = combine_each[R](totals, tuple(lift[R](x, offsets[-1]) for x in lanes))
                 else:
                     totals = (fold_lanes[R](totals[0], lanes, filled, offsets[-1], job[ALONG][-1]),)
-        turn += size
+        iteration += size
     return totals
 
 
 def fold_team[R, TYPES, COLUMNS, LANES](
     job: Any, share: Any, shares: Shares, earlier: Any, partial: Any, is_due: bool
 ) -> Any:
-    """The team's totals, in its first thread, or in all if they spread. With several parts, the launch that is due to
-    fold these elements gets only its own."""
+    """Gives the team's totals, in its first thread, or for a spread in all of them.
+
+    If `is_due`, this launch folds the elements, and with several splits it stores and gives only its own split's
+    totals. Otherwise it merges the totals that an earlier launch stored.
+    """
     team, rank, size = find_team[COLUMNS]()
     if is_due:
-        own = fold_turns[R, TYPES, COLUMNS, LANES](job, share, shares, earlier)
+        own = fold_iterations[R, TYPES, COLUMNS, LANES](job, share, shares, earlier)
     else:
         own = identities[R, LANES if COLUMNS else 1]()
-        for k in unroll(range(ceiling(shares.parts - rank, size) if share[1] else 0), 8):
+        for k in unroll(range(ceiling(shares.splits - rank, size) if share[1] else 0), 8):
             own = combine_each[R](own, partial[(rank + k * size) * shares.teams + team])
     totals = reduce_team[R, COLUMNS](own, rank == 0 or R.spread is not None)
-    if is_due and shares.parts > 1 and rank == 0 and share[1]:
+    if is_due and shares.splits > 1 and rank == 0 and share[1]:
         partial[blockIdx.y * shares.teams + team] = totals
     return totals

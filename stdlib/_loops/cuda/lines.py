@@ -1,8 +1,12 @@
-"""How a GPU thread of a reduction finds and moves its packs: LANES neighbours along one axis, whatever their stride.
+"""Finds and moves the packs of a reduction, scan or spread on the GPU. A pack is LANES neighbours along one axis.
 
-Which thread takes which element never depends on an address, so the bits of a result do not either. A kernel gets a
-copy of the planner's two plans, and hands `job` on: pointers to them, what `finish` takes, and the steps on their
-first axes. Steps and offsets come one for each operand, and last the index's.
+A pack of four f32 is one 16-byte load if it is dense and aligned, and otherwise four loads. Which thread takes which
+element never depends on an address, so the bits of a result do not either.
+
+A kernel gets a copy of the planner's two plans, and makes a `job` of it for its helpers. That is a tuple, indexed by
+the constants below: pointers to the two plans, what `finish` takes, the steps ACROSS the results and ALONG the reduced
+axis, and whether all packs are known to be aligned. Steps and offsets have one entry for each operand, and last the
+index's.
 """
 
 from typing import Any, Final
@@ -24,13 +28,16 @@ type Words[INS, OUTS] = tuple[(i64,) * (OPERANDS + (len(INS + OUTS) + 1) * OPERA
 
 
 def copy_of[R, INS, OUTS](plan: Plan) -> Any:
-    """As a kernel's argument."""
+    """Copies what a kernel needs of the plan, to pass it by value."""
     kept, reduced = bitcast[list[Words[INS, OUTS]]](kept_of(plan)), bitcast[list[Words[INS, OUTS]]](reduced_of(plan))
     return kept[0], reduced[0], closing_of[R](plan)
 
 
 def job_of[R, INS, OUTS, ROWS](copy: Any) -> Any:
-    """Through a pointer to its argument, a kernel can index the axes and leave them in constant memory."""
+    """Makes the job from a pointer to the kernel's argument.
+
+    Through a pointer, the kernel can index the axes at run time and still leave them in constant memory.
+    """
     COUNT: Final[i64] = len(INS + OUTS) + 1
     kept = bitcast[Plan](copy)
     reduced = moved(kept, sizeof(Words[INS, OUTS]) // sizeof(i64))
@@ -44,7 +51,9 @@ def job_of[R, INS, OUTS, ROWS](copy: Any) -> Any:
 
 
 def find_line(plan: Plan, base: Any, at: i64, each: i64) -> Any:
-    """Where each line along the first axis has so many places: the offsets of one's line, and its number in that."""
+    """Splits a flat position into a line along the first axis and a place in that line, where each line has `each`
+    places. Gives the line's offsets, and the place.
+    """
     if plan[RANK] == 1:
         return base, at
     offsets, (rest, place) = base, divmod(u64(at), u64(each))
@@ -73,16 +82,19 @@ def place_of[T, K](job: Any, offsets: Any) -> list[BITS[sizeof(T)]]:
 
 
 def gather[B, LANES](first: list[B], step: i64, filled: i32) -> Pack[B, LANES]:
-    """Lanes that have no element repeat the first, so that the op sees only real ones."""
+    """Loads a pack lane by lane. Lanes that have no element repeat the first, so that the op sees only real ones."""
     return pack[B, LANES](tuple(first[lane * step if lane < filled else 0] for lane in range(LANES)))
 
 
 def fetch_lines[B, LANES](places: Any, step: i64, share_a_row: bool, is_promised: bool) -> Any:
-    """A pack for each first element and count of filled lanes. One choice for all keeps their loads in flight."""
+    """Loads a pack for each (first element, count of filled lanes) in `places`.
+
+    It chooses one way to load them all, so that no branch comes between the loads and they are in flight together.
+    """
     is_whole, is_aligned, nothing = step == 1, True, Pack[B, LANES]()
     for k, (first, filled) in enumerate(places):
         is_whole &= u32(filled - 1) >= LANES - 1
-        if k == 0 or not share_a_row:  # those of a row are whole packs apart
+        if k == 0 or not share_a_row:  # the packs of one row are all aligned if the first is
             is_aligned &= past_boundary[B, LANES](first) == 0
     if is_promised or (is_whole and is_aligned):
         return tuple(load_pack[B, LANES](first) if filled > 0 else nothing for first, filled in places)
@@ -96,7 +108,11 @@ def in_lane[TYPES, LANES](packs: Any, lane: i64) -> Any:
 
 
 def store_whole[B, LANES](first: list[B], packed: Pack[B, LANES]) -> None:
-    """nvcc splits a plain wide store whose lanes another branch stores to the same places."""
+    """Stores an aligned pack in as few instructions as possible.
+
+    The store is written in PTX to avoid a fault of nvcc, which splits a plain 16-byte store into narrow ones if
+    another branch stores the same lanes one by one, as put_line's does.
+    """
     if sizeof(B) * LANES <= 4:
         store_pack[B, LANES](first, packed)
         return
@@ -115,7 +131,7 @@ def put_line[B](first: list[B], step: i64, filled: i32, lanes: Any, is_promised:
 
 
 def put_outputs[INS, OUTS](job: Any, offsets: Any, steps: Any, filled: i32, lanes: Any) -> None:
-    """Each lane has a number for each output."""
+    """Stores a pack of each output. `lanes` has a tuple for each lane, with a number for each output."""
     for k, T in enumerate(OUTS):
         bits = tuple(to_bits(lane[k]) for lane in lanes)
         put_line(place_of[T, len(INS) + k](job, offsets), steps[len(INS) + k], filled, bits, job[IS_ALIGNED])

@@ -1,8 +1,15 @@
-"""How the blocks that scan one row pass totals on, within one launch and in an order that timing cannot change.
+"""The look-back of a single-pass scan: how each block that shares a row learns the total of the tiles before its own.
 
-Each tile posts its total, each 32 tiles post theirs a level up, and so on. What comes before a tile is then at most 31
-posts on each level, and no post waits for more than one on each level below. A tile waits only for earlier ones, which
-the GPU starts first.
+In the usual decoupled look-back, a block combines whichever totals and prefixes its predecessors have published so far.
+The order of combining then depends on timing, and so do a float's last bits. Here the order is a fixed tree of radix
+32. Each tile posts its total, the last of each 32 tiles posts their total one level up, and so on. For example, what
+comes before tile 70 is:
+
+    level 1    posts 0 and 1      the totals of tiles 0 to 31, and of 32 to 63
+    level 0    posts 64 to 69     the totals of those six tiles
+
+So a tile reads at most 31 posts on each level, and no post waits for more than one on each level below. A tile waits
+only for earlier ones, which the GPU starts first, so the wait cannot deadlock.
 """
 
 from typing import Annotated, Any
@@ -15,13 +22,13 @@ from ndt._loops.reducer import Fields, combine, identity
 from ndt.cuda import __syncthreads, blockIdx, ptx, threadIdx
 
 RADIX_BITS = 5
-POSTED = 1 << 32  # a slot holds 32 bits and this mark, so that one access moves both and needs no fence
+POSTED = 1 << 32  # a slot holds 32 bits and this flag, so that one access moves both and needs no fence
 
-type Slots[R, FIELDS] = sum(1 + (sizeof(T) == 8) for T in R.FIELDS[:FIELDS])  # that so many fields take
+type Slots[R, FIELDS] = sum(1 + (sizeof(T) == 8) for T in R.FIELDS[:FIELDS])  # for the first FIELDS fields
 
 
 def count_slots[R](tiles: i64) -> i64:
-    """For one row. The levels above the first have fewer posts together than a sixteenth of its own."""
+    """The slots that one row needs. The upper levels together have under a sixteenth as many posts as level 0."""
     return (tiles + tiles // 16) * Slots[R, None]
 
 
@@ -36,6 +43,7 @@ def clear(slots: list[u64], count: i64) -> None:
 
 
 def post[R](slots: list[u64], state: Fields[R]) -> None:
+    """Publishes a state, 32 bits to a slot."""
     for k, T in enumerate(R.FIELDS):
         for half in tuple(range(1 + (sizeof(T) == 8))):
             word = u64(u32(u64(to_bits(state[k])) >> 32 * half)) | POSTED
@@ -43,6 +51,7 @@ def post[R](slots: list[u64], state: Fields[R]) -> None:
 
 
 def await_word(slot: list[u64]) -> u64:
+    """Spins until the slot has been posted, and gives its 32 bits."""
     while (word := ptx[u64]("ld.relaxed.gpu.u64 %0, [%1];", slot)) < POSTED:
         pass
     return word - POSTED
@@ -54,13 +63,17 @@ def await_field[T](slots: list[u64]) -> T:
 
 
 def post_at[R](slots: list[u64], tiles: i32, level: i32, index: i32) -> list[u64]:
+    """The first slot of a post. The levels lie one after another, from level 0 up."""
     for below in range(level):
         index += tiles >> RADIX_BITS * below
     return moved(slots, i64(index) * Slots[R, None])
 
 
 def earlier_on[R](slots: list[u64], tiles: i32, level: i32, tile: i32) -> Fields[R]:
-    """A warp combines the posts before the tile's own in its group on this level."""
+    """The total of the posts that come before the tile's own in its group of 32 on this level.
+
+    Each lane of the calling warp waits for one of them.
+    """
     own, lane, state = tile >> RADIX_BITS * level, i32(threadIdx.x % WARP), identity[R]()
     if lane < own % WARP:
         first = post_at[R](slots, tiles, level, own - own % WARP + lane)
@@ -68,8 +81,12 @@ def earlier_on[R](slots: list[u64], tiles: i32, level: i32, tile: i32) -> Fields
     return scan_lanes[R]((state,), 1, WARP)[1][0]
 
 
-def relay[R](slots: list[u64], tiles: i32, tile: i32, total: Any) -> Fields[R]:
-    """What comes before this block's tile. A warp takes each level, and the first also posts."""
+def look_back[R](slots: list[u64], tiles: i32, tile: i32, total: Any) -> Fields[R]:
+    """Posts this tile's total, and gives the total of all earlier tiles. The whole block calls it.
+
+    One warp reads each level. If the tile is the last of its group, the first warp also posts the group's total one
+    level up, and so on upwards.
+    """
     levels: Annotated[list[Fields[R]], "__shared__", THREADS // WARP] = []
     level, count = i32(threadIdx.x // WARP), i32(ceiling(tile.bit_length(), RADIX_BITS))
     if threadIdx.x == 0:

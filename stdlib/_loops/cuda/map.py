@@ -1,4 +1,9 @@
-"""The GPU's loops, apart from those in tiles."""
+"""The GPU's loops for element-wise ops. Those for transposed inputs are in tiles.py.
+
+flat                           a + b, contiguous    each thread moves two 16-byte packs of each operand
+rows                           a + row              the same, after finding its row
+strided2, strided4, general    a[::2, ::3] + b      one element at a time, on up to 2, 4 or 16 axes
+"""
 
 from typing import Any, Final
 
@@ -12,10 +17,11 @@ from ndt._loops.plan import BITS, Plan, ceiling, evaluate, from_bits, length, si
 from ndt.cuda import blockIdx, threadIdx
 
 THREADS = 128
-PACKS = 2  # that a thread loads before it computes, to keep enough bytes in flight
+PACKS = 2  # how many a thread loads before it computes, to keep enough bytes in flight
 
 
 def fetch_packs[B, LANES, LATE](row: list[B], step: bool, columns: Any, width: i32) -> Any:
+    """Starts the loads of an input's packs. An input that is broadcast along the row loads nothing yet."""
     nothing = Pack[B, LANES](), u32(0), u32(0)
     if not step:
         return tuple(nothing for _ in columns)
@@ -23,7 +29,7 @@ def fetch_packs[B, LANES, LATE](row: list[B], step: bool, columns: Any, width: i
 
 
 def settle_packs[B, LANES, LATE](fetched: Any, row: list[B], value: u64, step: bool) -> Any:
-    """A broadcast element is loaded only now, since repeating it waits for it."""
+    """Finishes what fetch_packs began. A broadcast element is loaded only now, since repeating it waits for it."""
     if step:
         return tuple(settle[B, LANES](each) if LATE else each[0] for each in fetched)
     repeated = pack[B, LANES](row[0]) if row else repeat[B, LANES](value)
@@ -32,9 +38,9 @@ def settle_packs[B, LANES, LATE](fetched: Any, row: list[B], value: u64, step: b
 
 @on_gpu(THREADS)
 def run_rows[F, INS, OUTS, LANES](operands: Any, axes: Any, width: i32, count: u32) -> None:
-    """A thread's packs are in one row, since finding that costs more than a light op."""
+    """All of a thread's packs are in one row, since finding a row costs more than a light op does."""
     N: Final[i64] = len(INS)
-    LATE: Final[bool] = N <= 2  # more inputs leave no registers for it
+    LATE: Final[bool] = N <= 2  # with more inputs there are too few registers to put off their shifts
     row, place, apart = u32(0), u32(blockIdx.x * THREADS * PACKS + threadIdx.x), u32(THREADS)
     if len(axes) > 1:
         index = u32(blockIdx.x * THREADS + threadIdx.x)
@@ -53,9 +59,9 @@ def run_rows[F, INS, OUTS, LANES](operands: Any, axes: Any, width: i32, count: u
         settle_packs[BITS[sizeof(T)], LANES, LATE](each, start, number, strides[0] != 0)
         for T, each, start, (_, number, strides) in zip(INS, fetched, rows, operands)
     )
-    for turn, column in enumerate(columns):
+    for which, column in enumerate(columns):
         if column < width:
-            results = evaluate_packs[F, INS, OUTS, LANES](tuple(each[turn] for each in packs))
+            results = evaluate_packs[F, INS, OUTS, LANES](tuple(each[which] for each in packs))
             for k in tuple(range(len(OUTS))):
                 put[BITS[sizeof(OUTS[k])], LANES](rows[N + k], column, width, results[k])
 
@@ -93,11 +99,11 @@ def run_strided[F, INS, OUTS, EACH](operands: Any, axes: Any, count: u32) -> Non
         )
         for each in places
     )
-    for turn in tuple(range(EACH)):
-        if indices[turn] < count:
-            results = evaluate[F, OUTS](tuple(from_bits[T](bits) for T, bits in zip(INS, loaded[turn])))
+    for which in tuple(range(EACH)):
+        if indices[which] < count:
+            results = evaluate[F, OUTS](tuple(from_bits[T](bits) for T, bits in zip(INS, loaded[which])))
             for k in tuple(range(len(OUTS))):
-                places[turn][len(INS) + k][0] = to_bits(results[k])
+                places[which][len(INS) + k][0] = to_bits(results[k])
 
 
 def launch_strided[F, INS, OUTS, AXES, Offset, EACH](plan: Plan) -> None:

@@ -1,5 +1,8 @@
-"""How a GPU thread moves LANES neighbouring elements. They stay packed in words until they are used, since unpacking
-would make the thread wait for one load before it starts the next."""
+"""Loads and stores a GPU thread's packs. A pack is LANES neighbouring elements, of up to 16 bytes in all.
+
+For example, eight bf16 are a pack of four 32-bit words. The elements stay packed until they are used, since unpacking
+one pack would make the thread wait for its load before it starts the next. B is the unsigned type of an element's size.
+"""
 
 from typing import Any, Final
 
@@ -11,7 +14,7 @@ from ndt.cuda import ptx
 type Lanes[INS, OUTS] = WIDE_ACCESS // Widest[INS, OUTS]
 type Word[B, LANES] = u32 if sizeof(B) * LANES >= 4 else B
 type Pack[B, LANES] = Vector[Word[B, LANES], sizeof(B) * LANES // sizeof(Word[B, LANES])]
-# A pack, the word after it, and how many bits early the two start.
+# A pack whose loads are under way: its words, the word after them, and how many bits too early they start.
 type Fetched[B, LANES] = tuple[Pack[B, LANES], u32, u32]
 
 
@@ -33,7 +36,7 @@ def evaluate_packs[F, INS, OUTS, LANES](packs: Any) -> Any:
 
 
 def repeat[B, LANES](value: u64) -> Pack[B, LANES]:
-    """A number from the plan."""
+    """Fills a pack with a number from the plan, whose bits the planner has already repeated to fill `value`."""
     return Pack[B, LANES](Word[B, LANES](value >> k % 2 * 32) for k in range(len(Pack[B, LANES]())))
 
 
@@ -46,7 +49,7 @@ def store_pack[B, LANES](first: list[B], packed: Pack[B, LANES]) -> None:
 
 
 def past_boundary[B, COUNT](first: list[B]) -> i32:
-    """How many elements it lies past a multiple of COUNT."""
+    """How many elements the address lies past a multiple of COUNT elements."""
     return u32(bitcast[u64](first)) // sizeof(B) % COUNT
 
 
@@ -55,12 +58,16 @@ def is_whole[B, LANES](row: list[B], column: i32, width: i32) -> bool:
 
 
 def fetch[B, LANES, LATE](row: list[B], column: i32, width: i32) -> Fetched[B, LANES]:
-    """Lanes outside the row repeat the nearest element inside, so that the op sees only real ones. LATE leaves the
-    shift to `settle`, which spares a wait and takes two more registers."""
+    """Starts to load the pack at `column` of a row, which may be unaligned or partly outside the row.
+
+    Lanes outside the row repeat the nearest element inside, so that the op sees only real ones. Narrow elements are
+    loaded as the aligned words that hold them, and then shifted. LATE leaves that shift to `settle`, which spares a
+    wait and takes two more registers.
+    """
     first = moved(row, column)
     if is_whole[B, LANES](row, column, width):
         return load_pack[B, LANES](first), 0, 0
-    if sizeof(B) < 4 <= sizeof(B) * LANES:  # the aligned words that hold them
+    if sizeof(B) < 4 <= sizeof(B) * LANES:
         if 4 <= column <= width - LANES - 4:
             WORDS: Final[i64] = sizeof(B) * LANES // 4
             spare = past_boundary[B, 4 // sizeof(B)](first)
@@ -73,7 +80,7 @@ def fetch[B, LANES, LATE](row: list[B], column: i32, width: i32) -> Fetched[B, L
 
 
 def settle[B, LANES](fetched: Fetched[B, LANES]) -> Pack[B, LANES]:
-    """This waits for the loads, so it should follow every fetch."""
+    """Shifts a fetched pack into place. This waits for its loads, so call it only after every fetch has started."""
     packed, last, shift = fetched
     if not sizeof(B) < 4 <= sizeof(B) * LANES:
         return packed
@@ -82,6 +89,7 @@ def settle[B, LANES](fetched: Fetched[B, LANES]) -> Pack[B, LANES]:
 
 
 def put[B, LANES](row: list[B], column: i32, width: i32, packed: Pack[B, LANES]) -> None:
+    """Stores the lanes of a pack that are inside the row."""
     if is_whole[B, LANES](row, column, width):
         store_pack[B, LANES](moved(row, column), packed)
         return

@@ -1,6 +1,10 @@
-"""How a GPU thread finds its elements. A plan has at most 2**30, so positions are 32 bits wide, and no thread divides.
+"""Finds a GPU thread's elements from its flat index, for element-wise ops.
 
-A kernel takes each operand as a pointer to its bits, or null for a number; that number; and its strides.
+A plan has at most 2**30 elements, so positions are 32 bits wide. Dividing is slow on a GPU, so the host works out a
+multiplier and a shift for each axis (division by an invariant integer): for a length of 3, index // 3 is index *
+2863311531 >> 33.
+
+A kernel takes each operand as a tuple: a pointer to its bits, or null for a number; that number; and its strides.
 """
 
 from typing import Any
@@ -12,7 +16,12 @@ mod = PythonModule()
 
 
 def on_gpu(threads: Any, resident: Any = 0, cluster: Any = 1) -> Any:
-    """`resident` blocks must fit on a multiprocessor, which limits their registers. A bound may be a name."""
+    """Makes the decorator for a library kernel, with its launch bounds and early (programmatic dependent) launch.
+
+    `resident` blocks must fit on a multiprocessor, which limits their registers. A bound may be a string that names a
+    type parameter of the kernel. Passing fewer bytes of arguments makes a launch no cheaper, so kernels take their
+    operands and plans by value.
+    """
     bounds = f"__launch_bounds__({threads}, {resident})" if resident else f"__launch_bounds__({threads})"
     shape = [f"__cluster_dims__({cluster}, 1, 1)"] if cluster != 1 else []
     return mod.compile_fn(c_attrs=["__global__", "early_launch", bounds, *shape])
@@ -32,11 +41,12 @@ def divisor(count: i64) -> tuple[u32, u32, u32]:
 
 
 def divisors[AXES](plan: Plan, first: i64, second: i64) -> Any:
-    """One for each axis, with other counts for the first two."""
+    """A divisor for the length of each axis, except that the first two axes use the counts that are given."""
     return tuple(divisor(first if axis == 0 else second if axis == 1 else length(plan, axis)) for axis in range(AXES))
 
 
 def split(index: u32, by: tuple[u32, u32, u32]) -> tuple[u32, u32]:
+    """divmod(index, count), by the count's divisor."""
     count, multiplier, shift = by
     rest = u32(u64(index) * multiplier >> (shift & 63))
     return rest, index - rest * count

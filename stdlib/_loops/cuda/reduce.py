@@ -1,4 +1,14 @@
-"""The GPU's reductions."""
+"""The GPU's reductions.
+
+    reduce_rows       sum(x, axis=1), or of all x    a team of up to a block of threads folds each row
+    reduce_short      the same, for rows of 16       a thread takes one pack from each of several rows
+    reduce_columns    sum(x, axis=0)                 a team folds a pack of neighbouring columns
+
+If there are too few results to fill the GPU, each is cut into splits. The kernel is then launched twice: to leave each
+split's partial state in scratch memory, and to merge those in a fixed order. Atomics would make that order vary. Memory
+limits a large sum, so it gains nothing clear from starting the merge earlier, from interleaving the splits, or from
+cache hints.
+"""
 
 from typing import Any, Final
 
@@ -17,7 +27,7 @@ def run_reduction[R, INS, OUTS, COLUMNS, LANES](copy: Any, shares: Shares, parti
     job = job_of[R, INS, OUTS, ANYTHING](ref(copy))
     share = find_share[INS, OUTS, COLUMNS, LANES](job, shares.teams)
     totals = fold_team[R, INS[: R.ELEMENTS], COLUMNS, LANES](job, share, shares, (0,), partial, not merges)
-    if (merges or shares.parts == 1) and share[1] and find_team[COLUMNS]()[1] == 0:
+    if (merges or shares.splits == 1) and share[1] and find_team[COLUMNS]()[1] == 0:
         results = tuple(outputs_of[R, OUTS](total, job[CLOSING]) for total in totals)
         put_outputs[INS, OUTS](job, share[0], job[ACROSS], share[1], results)
 
@@ -25,16 +35,16 @@ def run_reduction[R, INS, OUTS, COLUMNS, LANES](copy: Any, shares: Shares, parti
 def launch[R, INS, OUTS, COLUMNS, LANES](plan: Plan) -> None:
     WIDTH: Final[i64] = LANES if COLUMNS else 1
     (x, y), blocks, shares = lay_out[COLUMNS, LANES](plan)
-    if shares.parts > 1 and not has_scratch(plan, shares.parts * shares.teams * sizeof(States[R, WIDTH])):
+    if shares.splits > 1 and not has_scratch(plan, shares.splits * shares.teams * sizeof(States[R, WIDTH])):
         return
-    for merges in range(1 + (shares.parts > 1)):
-        run_reduction[R, INS, OUTS, COLUMNS, LANES][[[[blocks, 1 if merges else shares.parts], [x, y]]]](
+    for merges in range(1 + (shares.splits > 1)):
+        run_reduction[R, INS, OUTS, COLUMNS, LANES][[[[blocks, 1 if merges else shares.splits], [x, y]]]](
             copy_of[R, INS, OUTS](plan), shares, scratch[States[R, WIDTH]](plan), merges == 1
         )
 
 
 def reduce_rows[R, INS, OUTS](plan: Plan) -> None:
-    """A row gets up to a block of threads, and a whole array many blocks."""
+    """A row gets up to a block of threads, and a very long one gets a block for each split."""
     launch[R, INS, OUTS, False, RowLanes[R, INS]](plan)
 
 
@@ -44,7 +54,7 @@ def reduce_columns[R, INS, OUTS](plan: Plan) -> None:
 
 @on_gpu(THREADS)
 def run_short[R, INS, OUTS, LANES](copy: Any, size_bits: i32) -> None:
-    """A thread takes a pack of each of several rows."""
+    """Each row has 2**size_bits threads of one warp, and a thread takes one pack from each of PACKS rows."""
     job, size = job_of[R, INS, OUTS, ANYTHING](ref(copy)), i32(1) << size_bits
     column, gap = (i32(threadIdx.x) & size - 1) * i32(LANES), i32(THREADS) >> size_bits
     first = blockIdx.x * PACKS * gap + (i32(threadIdx.x) >> size_bits)

@@ -1,4 +1,12 @@
-"""The GPU's scans. A team takes a tile at a time, which it holds in registers, and keeps the elements' order."""
+"""The GPU's scans. For `sum`, [1, 5, 2] gives [1, 6, 8]. The order of the elements is kept, so a scan need not commute.
+
+A team holds one tile of a row in registers, and scans it in levels: each thread scans its packs, each warp scans its
+threads' totals by shuffles, and the block scans its warps' totals in shared memory. A row of several tiles has a block
+for each, and those find the total before them by look-back (lookback.py), so the row is read only once.
+
+Columns use reduce-then-scan instead. If there are too few strips to fill the GPU, the rows are cut into splits. A first
+launch finds each split's totals, and a second scans each split from the totals before it.
+"""
 
 from typing import Any, Final
 
@@ -6,7 +14,7 @@ from ndt import i32, i64, ref, sizeof, u32, u64
 from ndt._abi import INCLUDES_INITIAL, SPLITS
 from ndt._loops.cuda.folds import fetch_packs, find_packs, find_share, meet_pack
 from ndt._loops.cuda.lines import ACROSS, ALONG, ANYTHING, CLOSING, DENSE, copy_of, find_kept, job_of, put_outputs
-from ndt._loops.cuda.lookback import clear, count_slots, relay
+from ndt._loops.cuda.lookback import clear, count_slots, look_back
 from ndt._loops.cuda.places import on_gpu
 from ndt._loops.cuda.teams import (
     THREADS,
@@ -26,10 +34,10 @@ from ndt._loops.plan import Plan, advanced, ceiling, count_pieces, has_scratch, 
 from ndt._loops.reducer import States, combine, identity, kept_of, lift, outputs_after, prefixes, reduced_of
 from ndt.cuda import __syncthreads, blockDim, blockIdx, threadIdx
 
-HELD_BYTES = 128  # of states, by a thread
-LONG_ROW_BYTES = 256  # since a tile that waits for the relay keeps nothing in flight
+HELD_BYTES = 128  # the size of the states that a thread holds
+LONG_ROW_BYTES = 256  # more for a long row, since a tile keeps no loads in flight while it looks back
 STRIP_PACKS = 8  # a cache line
-ENOUGH_STRIPS = 96  # with fewer, a first pass that lets more blocks work pays for itself
+ENOUGH_STRIPS = 96  # with fewer strips, a first pass that lets more blocks work pays for itself
 
 type Packs[R, LANES, BYTES] = min(max(BYTES // sizeof(States[R, LANES]), 1), BYTES // 16)
 
@@ -39,19 +47,23 @@ def result_of[R, OUTS](job: Any, state: Any, count: i64) -> Any:
 
 
 def write_initial[R, INS, OUTS, WIDTH](job: Any, base: Any, filled: i32) -> None:
-    """Where the inputs have no rows, that is where the outputs start."""
+    """For `include_initial`, writes the result for no elements one step before the first output.
+
+    If the inputs have no rows, the outputs already start there.
+    """
     back = advanced(base, job[ALONG], -1 if job[CLOSING][0] else 0)
     lanes = tuple(result_of[R, OUTS](job, state, 0) for state in identities[R, WIDTH]())
     put_outputs[INS, OUTS](job, back, job[ACROSS], filled, lanes)
 
 
 def lift_row[R, TYPES, LANES](packs: Any, filled: i32, position: i64) -> Any:
+    """The inclusive scan of one pack. Lanes past `filled` count as the identity."""
     lanes = meet_pack[R, TYPES, LANES](packs, (0,))
     return prefixes[R](tuple(lift[R](x, position + k) if k < filled else identity[R]() for k, x in enumerate(lanes)))
 
 
 def scan_packs[R](held: Any, carry: Any, span: i32, used: i32) -> Any:
-    """Gives each pack's states with all that is before them in the warp, and the warp's total."""
+    """Adds to each pack's states all that comes before the pack in the warp. Gives those, and the warp's total."""
     own = held[0]
     if used > 0:
         (before,), (total,) = scan_lanes[R](own[-1:], 1, span)
@@ -67,7 +79,11 @@ def scan_packs[R](held: Any, carry: Any, span: i32, used: i32) -> Any:
 def run_rows[R, INS, OUTS, LANES, PACKS, ROWS, RESIDENT](
     copy: Any, counts: Any, slots: list[u64], includes_initial: bool
 ) -> None:
-    """A block that failed would leave the later ones waiting, so where one can, a team takes its whole row."""
+    """Scans one tile for each team, or a whole row if the reduction can fail.
+
+    A block that raised an error would never post its total, and would leave the later blocks waiting. So such a
+    reduction uses no look-back.
+    """
     job, (rows, tiles, packs), (row, rank, size) = job_of[R, INS, OUTS, ROWS](ref(copy)), counts, find_team[False]()
     first, span = i32(0), min(size, WARP)
     if not R.CAN_FAIL and tiles > 1:
@@ -92,7 +108,7 @@ def run_rows[R, INS, OUTS, LANES, PACKS, ROWS, RESIDENT](
         if size > WARP:
             (before,), (total,) = scan_warps[R, False]((total,))
         if not R.CAN_FAIL and tiles > 1:
-            carry = relay[R](moved(slots, row * count_slots[R](tiles)), tiles, tile, total)
+            carry = look_back[R](moved(slots, row * count_slots[R](tiles)), tiles, tile, total)
         before, carry = combine[R](carry, before), combine[R](carry, total)
         for k, (offsets, filled) in enumerate(found):
             if filled > 0:
@@ -111,13 +127,13 @@ def launch_rows[R, INS, OUTS, ROWS, BYTES](plan: Plan) -> None:
     rows, packs = count_pieces(kept_of(plan), 1), count_pieces(reduced_of(plan), LANES)
     size, across = row_block(count_threads(packs, PACKS), THREADS)
     tiles = max(ceiling(packs, size * PACKS), 1)
-    relays = not R.CAN_FAIL and tiles > 1
-    if relays:
+    looks_back = not R.CAN_FAIL and tiles > 1
+    if looks_back:
         if not has_scratch(plan, rows * count_slots[R](tiles) * sizeof(u64)):
             return
         clear(scratch[u64](plan), rows * count_slots[R](tiles))
     run_rows[R, INS, OUTS, LANES, PACKS, ROWS, 3 if BYTES == HELD_BYTES else 2][
-        [[rows * tiles if relays else ceiling(rows, across), [size, across]]]
+        [[rows * tiles if looks_back else ceiling(rows, across), [size, across]]]
     ](copy_of[R, INS, OUTS](plan), (rows, tiles, packs), scratch[u64](plan), plan[INCLUDES_INITIAL] != 0)
 
 
@@ -146,11 +162,12 @@ def scan_down[R](rows: Any) -> Any:
     return (*earlier, combine_each[R](earlier[-1], rows[-1]))
 
 
-def earlier_parts[R, LANES](partial: Any, teams: i64) -> Any:
+def earlier_splits[R, LANES](partial: Any, teams: i64) -> Any:
+    """The totals of all the splits before this block's, which the first launch has stored."""
     (team, rank, size), totals = find_team[True](), identities[R, LANES]()
     each = ceiling(blockIdx.y, size)
-    for part in range(rank * each, min((rank + 1) * each, blockIdx.y) if team < teams else 0):
-        totals = combine_each[R](totals, partial[part * teams + team])
+    for split in range(rank * each, min((rank + 1) * each, blockIdx.y) if team < teams else 0):
+        totals = combine_each[R](totals, partial[split * teams + team])
     return scan_team[R, True](totals)[1]
 
 
@@ -158,13 +175,13 @@ def earlier_parts[R, LANES](partial: Any, teams: i64) -> Any:
 def run_columns[R, INS, OUTS, LANES](
     copy: Any, counts: Any, partial: Any, writes: bool, includes_initial: bool
 ) -> None:
-    """Unless it writes, it only finds its part's totals."""
+    """Scans one split of a strip of columns. Without `writes`, it only stores the split's totals."""
     ROWS: Final[i64] = Packs[R, LANES, HELD_BYTES]
     job, (teams, rows, each) = job_of[R, INS, OUTS, ANYTHING](ref(copy)), counts
     share = find_share[INS, OUTS, True, LANES](job, teams)
     steps, carry = job[ACROSS], identities[R, LANES]()
     if writes and blockIdx.y > 0:
-        carry = earlier_parts[R, LANES](partial, teams)
+        carry = earlier_splits[R, LANES](partial, teams)
     elif writes and includes_initial and threadIdx.y == 0 and share[1]:
         write_initial[R, INS, OUTS, LANES](job, *share)
     top = blockIdx.y * each
@@ -193,11 +210,11 @@ def scan_columns[R, INS, OUTS](plan: Plan) -> None:
     across, size = column_block(teams, ceiling(rows, Packs[R, LANES, HELD_BYTES]), WARP if is_wide else STRIP_PACKS)
     blocks, tile = ceiling(teams, across), size * Packs[R, LANES, HELD_BYTES]
     each = max(ceiling(rows, (plan[SPLITS] if blocks < ENOUGH_STRIPS else 1) * tile), 1) * tile
-    parts = max(ceiling(rows, each), 1)
-    if parts > 1 and not has_scratch(plan, parts * teams * sizeof(States[R, LANES])):
+    splits = max(ceiling(rows, each), 1)
+    if splits > 1 and not has_scratch(plan, splits * teams * sizeof(States[R, LANES])):
         return
-    for writes in range(parts == 1, 2):
-        run_columns[R, INS, OUTS, LANES][[[[blocks, parts - 1 + writes], [across, size]]]](
+    for writes in range(splits == 1, 2):
+        run_columns[R, INS, OUTS, LANES][[[[blocks, splits - 1 + writes], [across, size]]]](
             copy_of[R, INS, OUTS](plan),
             (teams, rows, each),
             scratch[States[R, LANES]](plan),

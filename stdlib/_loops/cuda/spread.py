@@ -1,4 +1,12 @@
-"""The GPU's loops for a reduction that spreads its result."""
+"""The GPU's loops for a spread, which reduces each row and then maps the row's elements by the result.
+
+Softmax, for example, finds a row's maximum (`R.before`), then its sum of exp(x - maximum), and then divides. The loops
+differ in where the row stays between those passes:
+
+    spread_held, spread_aligned    in the registers of one block, so it is read once
+    spread_clustered               in the registers of a cluster of blocks, from sm_90
+    spread_rows, spread_columns    in memory, so each pass reads it again
+"""
 
 from typing import Annotated, Any, Final
 
@@ -8,13 +16,13 @@ from ndt._loops.cuda.folds import (
     Shares,
     fetch_input,
     fetch_packs,
+    find_iteration,
     find_packs,
     find_share,
-    find_turn,
     fold_team,
+    iterations_of,
     lay_out,
     meet_pack,
-    turns_of,
 )
 from ndt._loops.cuda.lines import (
     ACROSS,
@@ -64,7 +72,11 @@ def fetch_other[T, K, COLUMNS, LANES](job: Any, found: Any) -> Any:
 
 
 def spread_packs[R, INS, OUTS, COLUMNS](job: Any, found: Any, held: Any, results: Any) -> None:
-    """A few at a time, whose other inputs are in flight together. Those may be numbers."""
+    """Maps the held packs by the results, and stores them.
+
+    It takes a few packs at a time, so that the loads of their other inputs, such as a norm's weights, are in flight
+    together. Those inputs may be numbers.
+    """
     LANES: Final[i64] = len(held[0])
     COUNT: Final[i64] = min(max(OTHER_PACKS // max(R.ARRAYS - 1, 1), 1), len(held))
     if R.ARRAYS > 1:
@@ -94,18 +106,26 @@ def meet_packs[R, INS, LANES](found: Any, fetched: Any, earlier: Any) -> Any:
 
 
 def finish_each[R](totals: Any, closing: Any, filled: i32) -> Any:
-    """A team beyond the last has no elements, and so no result."""
+    """Finishes each total. A team past the last has no elements, so it must not call `finish`."""
     nothing: R.Finished
     return tuple(finish[R](total, closing) if filled > 0 else nothing for total in totals)  # noqa: F821
 
 
-def anew(number: i32) -> i32:
-    """Keeps nvcc from holding on to what it has worked out from this number."""
+def opaque(number: i32) -> i32:
+    """Gives the same number, in a way that nvcc cannot see through.
+
+    find_held runs twice: for the loads, and again for the stores. Without this, nvcc would keep the first call's
+    addresses in registers, which the row needs, instead of working them out again.
+    """
     return ptx[i32]("mov.b32 %0, %1;", number)
 
 
 def across_cluster[R](own: Fields[R]) -> Fields[R]:
-    """Each block leaves its total in every block's memory, so that none reads from one that may have ended."""
+    """Combines the totals of a cluster's blocks.
+
+    Each block writes its total to every block's shared memory, so that none has to read from a block that may have
+    ended.
+    """
     totals: Annotated[list[Fields[R]], "__shared__", CLUSTER] = []
     if threadIdx.x < CLUSTER:
         cluster_map(ref(totals[cluster_rank()]), u32(threadIdx.x))[0] = own
@@ -135,13 +155,13 @@ def fold_held[R, BLOCKS](job: Any, found: Any, held: Any, closing: Any, results:
 
 
 def find_held[R, INS, BLOCKS](job: Any, share: Any) -> Any:
-    rank = anew(threadIdx.x + (0 if BLOCKS == 1 else cluster_rank() * blockDim.x))
-    apart = i32(WARP) if BLOCKS > 1 or job[IS_ALIGNED] else anew(min(blockDim.x, WARP))
+    rank = opaque(threadIdx.x + (0 if BLOCKS == 1 else cluster_rank() * blockDim.x))
+    apart = i32(WARP) if BLOCKS > 1 or job[IS_ALIGNED] else opaque(min(blockDim.x, WARP))
     return find_packs[False, RowLanes[R, INS], HeldPacks[R, INS]](job, share, rank, apart)
 
 
 def hold_row[R, INS, OUTS, BLOCKS](job: Any, share: Any) -> None:
-    """The row stays in registers."""
+    """Loads a row into the registers of BLOCKS blocks, makes every pass over it there, and stores the outputs."""
     LANES: Final[i64] = RowLanes[R, INS]
     found = find_held[R, INS, BLOCKS](job, share)
     fetched = fetch_packs[INS[:1], False, LANES](job, found)
@@ -167,7 +187,10 @@ def run_held[R, INS, OUTS, ROWS, BOUND](copy: Any, rows: i64) -> None:
 
 
 def launch_held[R, INS, OUTS, ROWS](plan: Plan) -> None:
-    """A thread has fewer bytes of halves in flight, so where its registers allow, more threads must fit."""
+    """A thread that holds halves has fewer bytes in flight.
+
+    So where its registers allow, the launch bound is raised, to make more threads fit on a multiprocessor.
+    """
     BOUND: Final[i64] = CLUSTER_HOLDERS if ROWS == ALIGNED and sizeof(INS[0]) < 4 else HOLDERS
     rows, packs = count_pieces(kept_of(plan), 1), count_pieces(reduced_of(plan), RowLanes[R, INS])
     size, across = row_block(count_threads(packs, HeldPacks[R, INS]), HOLDERS)
@@ -179,7 +202,7 @@ def spread_held[R, INS, OUTS](plan: Plan) -> None:
 
 
 def spread_aligned[R, INS, OUTS](plan: Plan) -> None:
-    """Its rows are also long enough for a whole warp."""
+    """The planner promises that each row is whole, aligned packs, and is long enough for a whole warp."""
     launch_held[R, INS, OUTS, ALIGNED](plan)
 
 
@@ -200,8 +223,12 @@ def spread_clustered[R, INS, OUTS](plan: Plan) -> None:
 
 @on_gpu(THREADS)
 def run_passes[R, INS, OUTS, COLUMNS, LANES](copy: Any, shares: Shares, partials: Any, due: i32) -> None:
-    """With one part it makes every pass, and finds its elements in the caches. Otherwise each is a launch."""
-    job, is_whole = job_of[R, INS, OUTS, ANYTHING](ref(copy)), shares.parts == 1
+    """Makes the passes over rows that stay in memory.
+
+    With one split, a single launch makes every pass, and the later ones find their elements in the caches. Otherwise
+    each pass is a launch, and `due` says which: 0 folds by R.before, 1 folds by R, and 2 spreads.
+    """
+    job, is_whole = job_of[R, INS, OUTS, ANYTHING](ref(copy)), shares.splits == 1
     share = find_share[INS, OUTS, COLUMNS, LANES](job, shares.teams)
     if R.before is None:
         earlier = (0,)
@@ -215,27 +242,30 @@ def run_passes[R, INS, OUTS, COLUMNS, LANES](copy: Any, shares: Shares, partials
     totals = fold_team[R, INS[:1], COLUMNS, LANES](job, share, shares, earlier, partials[1], is_whole or due == 1)
     if due == 1:
         return
-    results, (turn, stop, size) = finish_each[R](totals, job[CLOSING], share[1]), turns_of[COLUMNS](share, shares)
+    results, (iteration, stop, size) = (
+        finish_each[R](totals, job[CLOSING], share[1]),
+        iterations_of[COLUMNS](share, shares),
+    )
     if doubts[R](results, share[1]):
         redo_rows[R, INS, OUTS](job, share, blockIdx.y == 0 and find_team[COLUMNS]()[1] == 0)
         return
-    while turn < stop:
-        found = find_turn[COLUMNS, LANES](job, share, shares, turn)
+    while iteration < stop:
+        found = find_iteration[COLUMNS, LANES](job, share, shares, iteration)
         held = meet_packs[R, INS, LANES](found, fetch_packs[INS[:1], COLUMNS, LANES](job, found), earlier)
         spread_packs[R, INS, OUTS, COLUMNS](job, found, held, results)
-        turn += size
+        iteration += size
 
 
 def launch_passes[R, INS, OUTS, COLUMNS, LANES](plan: Plan) -> None:
     WIDTH: Final[i64] = LANES if COLUMNS else 1
     (x, y), blocks, shares = lay_out[COLUMNS, LANES](plan)
-    count = shares.parts * shares.teams if shares.parts > 1 else 0
+    count = shares.splits * shares.teams if shares.splits > 1 else 0
     first_bytes = ceiling(count * sizeof(States[First[R], WIDTH]), 16) * 16
     if not has_scratch(plan, first_bytes + count * sizeof(States[R, WIDTH])):
         return
     second = bitcast[list[States[R, WIDTH]]](moved(scratch[u8](plan), first_bytes))
     for due in range(2 if not count else 1 if R.before is None else 0, 3):
-        run_passes[R, INS, OUTS, COLUMNS, LANES][[[[blocks, shares.parts], [x, y]]]](
+        run_passes[R, INS, OUTS, COLUMNS, LANES][[[[blocks, shares.splits], [x, y]]]](
             copy_of[R, INS, OUTS](plan), shares, (scratch[States[First[R], WIDTH]](plan), second), due
         )
 

@@ -1,4 +1,12 @@
-"""The GPU's loops for transposed inputs, which are read along their own rows and turned over in shared memory."""
+"""The GPU's loops for element-wise ops with a transposed input, as in a + b.T.
+
+Reading `b` in the output's order would waste most of each memory transaction. So a block reads a tile of `b` along b's
+own rows, transposes it in shared memory, and then computes and stores along the output's rows.
+
+    wide_tiles    every row is whole, aligned packs     run_tiles, a pack at a time
+    tiles         rows are long, but not aligned        run_shifted_tiles, whose tiles overlap so that packs align
+    tiles         anything else                         run_tiles, an element at a time
+"""
 
 from typing import Annotated, Any, Final
 
@@ -25,15 +33,15 @@ TILE_THREADS = 256
 # Width and height, by the size of an element. Unaligned rows are slow to write at their ends, so theirs are wider.
 WIDE_TILES = {1: (128, 128), 2: (64, 64), 4: (64, 64), 8: (32, 32)}
 NARROW_TILES = {1: (128, 64), 2: (128, 64), 4: (128, 32), 8: (64, 32)}
-PAIRED_TILES = {1: (64, 64), 2: (64, 64), 4: (128, 32), 8: (64, 32)}  # those, for two inputs of one size
-# Also the margin by which they overlap, and the shortest side on which that and their slow edges pay.
+PAIRED_TILES = {1: (64, 64), 2: (64, 64), 4: (128, 32), 8: (64, 32)}  # the narrow tiles for two inputs of one size
+# These also have the margin by which tiles overlap, and the shortest side of an array on which they pay.
 SHIFTED_TILES = {1: (256, 64, 16, 640), 2: (128, 64, 16, 240), 4: (64, 64, 8, 112), 8: (32, 64, 4, 64)}
 
 type Side[TILES, INS, OUTS, AXIS] = TILES[Widest[INS, OUTS]][AXIS]
 
 
 def walk[COUNT](first: Any, step: i64) -> Any:
-    """Pointers `step` apart. Adding is cheaper than multiplying in 64 bits."""
+    """Gives COUNT pointers, `step` apart. Adding is cheaper than multiplying in 64 bits."""
     if COUNT == 1:
         return (first,)
     return (first, *walk[COUNT - 1](moved(first, step), step))
@@ -61,9 +69,10 @@ def load_tile[B, LANES, PASSES](corner: list[B], value: u64, strides: Any, size:
     return tuple(load_pack[B, LANES](place) if inside else Pack[B, LANES]() for place, inside in places)
 
 
-def turn_tile[B, LANES, WIDTH, HEIGHT](packs: Any, spots: Any) -> Any:
-    """From lines of HEIGHT, to packs at those spots in lines of WIDTH. The gap after every LANES lines spreads a
-    column over all the banks."""
+def transpose_tile[B, LANES, WIDTH, HEIGHT](packs: Any, spots: Any) -> Any:
+    """Transposes through shared memory: packs go in along lines of HEIGHT, and come out at `spots` along lines of
+    WIDTH. Padding after every LANES lines spreads a column over all the banks, which avoids conflicts.
+    """
     GAP: Final[i32] = max(LANES, 4 // sizeof(B))
     tile: Annotated[list[B], "__shared__", WIDTH * HEIGHT + WIDTH // LANES * GAP] = []
     __syncthreads()
@@ -83,47 +92,47 @@ def line_start[LANES, HEIGHT, GAP](line: u32) -> i32:
 
 @on_gpu(TILE_THREADS)
 def run_tiles[F, INS, OUTS, LANES, WIDTH, HEIGHT](operands: Any, axes: Any, columns: i32, lines: i32) -> None:
-    """For packs that are all aligned and whole, as single elements always are."""
+    """Runs one tile whose packs are all aligned and whole, as packs of a single element always are."""
     N: Final[i64] = len(INS)
     PASSES: Final[i64] = WIDTH * HEIGHT // (TILE_THREADS * LANES)
     rest, across = split(blockIdx.x, axes[0])
     slab, down = split(rest, axes[1])
     left, top = i32(across * WIDTH), i32(down * HEIGHT)
     size = columns - left, lines - top
-    spot, turned = find_spot[LANES, WIDTH](), find_spot[LANES, HEIGHT]()
+    spot, transposed_spot = find_spot[LANES, WIDTH](), find_spot[LANES, HEIGHT]()
     corners = tuple(
         moved(place, left * strides[0] + top * strides[1])
         for place, (_, _, strides) in zip(locate[2](operands, axes, slab), operands)
     )
     crossed = tuple(is_across(strides[0], strides[1]) for _, _, strides in operands[:N])
     loaded = tuple(
-        load_tile[BITS[sizeof(T)], LANES, PASSES](corner, number, strides[1::-1], size[::-1], turned)
-        if turns
+        load_tile[BITS[sizeof(T)], LANES, PASSES](corner, number, strides[1::-1], size[::-1], transposed_spot)
+        if is_transposed
         else load_tile[BITS[sizeof(T)], LANES, PASSES](corner, number, strides[:2], size, spot)
-        for T, corner, turns, (_, number, strides) in zip(INS, corners, crossed, operands)
+        for T, corner, is_transposed, (_, number, strides) in zip(INS, corners, crossed, operands)
     )
     spots = tuple((spot[0], spot[1] + i32(k) * spot[2]) for k in range(PASSES))
     packs = tuple(
-        turn_tile[BITS[sizeof(T)], LANES, WIDTH, HEIGHT](each, spots) if turns else each
-        for T, each, turns in zip(INS, loaded, crossed)
+        transpose_tile[BITS[sizeof(T)], LANES, WIDTH, HEIGHT](each, spots) if is_transposed else each
+        for T, each, is_transposed in zip(INS, loaded, crossed)
     )
     places = tuple(walk_tile[PASSES](corners[k], operands[k][2], size, spot) for k in range(N, len(operands)))
-    for turn in tuple(range(PASSES)):
-        if places[0][turn][1]:
-            results = evaluate_packs[F, INS, OUTS, LANES](tuple(each[turn] for each in packs))
+    for which in tuple(range(PASSES)):
+        if places[0][which][1]:
+            results = evaluate_packs[F, INS, OUTS, LANES](tuple(each[which] for each in packs))
             for k in tuple(range(len(OUTS))):
-                store_pack[BITS[sizeof(OUTS[k])], LANES](places[k][turn][0], results[k])
+                store_pack[BITS[sizeof(OUTS[k])], LANES](places[k][which][0], results[k])
 
 
 def fetch_tile[B, LANES, HEIGHT](slab: list[B], strides: Any, size: Any, corner: Any, spots: Any) -> Any:
-    """Columns outside repeat the nearest, as lanes do."""
+    """Starts to load a thread's packs of one input. Positions outside the array repeat the nearest one inside."""
     x, y, step = find_spot[LANES, HEIGHT]()
-    turns = is_across(strides[0], strides[1])
+    is_transposed = is_across(strides[0], strides[1])
     nothing = Pack[B, LANES](), u32(0), u32(0)
-    down, width = (strides[0], size[1]) if turns else (strides[1], size[0])
+    down, width = (strides[0], size[1]) if is_transposed else (strides[1], size[0])
     places = tuple(
         (corner[1] + x, min(max(corner[0] + y + i32(k) * step, 0), size[0] - 1))
-        if turns
+        if is_transposed
         else (corner[0] + column, min(corner[1] + line, size[1] - 1))
         for k, (column, line) in enumerate(spots)
     )
@@ -140,15 +149,18 @@ def settle_tile[B, LANES, WIDTH, HEIGHT](fetched: Any, operand: Any, spots: Any)
     if not pointer:
         return tuple(repeat[B, LANES](number) for _ in fetched)
     packs = tuple(settle[B, LANES](each) for each in fetched)
-    return turn_tile[B, LANES, WIDTH, HEIGHT](packs, spots) if is_across(strides[0], strides[1]) else packs
+    return transpose_tile[B, LANES, WIDTH, HEIGHT](packs, spots) if is_across(strides[0], strides[1]) else packs
 
 
 @on_gpu(TILE_THREADS)
 def run_shifted_tiles[F, INS, OUTS, LANES, WIDTH, HEIGHT, MARGIN](
     operands: Any, axes: Any, columns: i32, lines: i32
 ) -> None:
-    """Each line is cut where the first output is aligned, so tiles overlap by MARGIN. A thread's lines are 32 apart,
-    which cuts them alike. A warp has 8 packs in each of 4 lines, which start in different banks."""
+    """Runs one tile whose rows are not aligned.
+
+    Each row is shifted to start where the first output is aligned, so tiles overlap by MARGIN. A thread's rows are 32
+    apart, which gives them all the same shift. A warp has 8 packs in each of 4 rows, which start in different banks.
+    """
     N: Final[i64] = len(INS)
     APART: Final[u32] = max(LANES // 4, 1)
     rest, across = split(blockIdx.x, axes[0])
@@ -168,10 +180,10 @@ def run_shifted_tiles[F, INS, OUTS, LANES, WIDTH, HEIGHT, MARGIN](
         settle_tile[BITS[sizeof(T)], LANES, WIDTH, HEIGHT](each, operand, spots)
         for T, each, operand in zip(INS, fetched, operands)
     )
-    for turn in tuple(range(len(spots))):
-        column, line = left + spots[turn][0], top + spots[turn][1]
-        if x + steps[turn][0] < WIDTH - MARGIN and -LANES < column < columns and line < lines:
-            results = evaluate_packs[F, INS, OUTS, LANES](tuple(each[turn] for each in packs))
+    for which in tuple(range(len(spots))):
+        column, line = left + spots[which][0], top + spots[which][1]
+        if x + steps[which][0] < WIDTH - MARGIN and -LANES < column < columns and line < lines:
+            results = evaluate_packs[F, INS, OUTS, LANES](tuple(each[which] for each in packs))
             for k in tuple(range(len(OUTS))):
                 row = moved(slabs[N + k], u32(line) * operands[N + k][2][1])
                 put[BITS[sizeof(OUTS[k])], LANES](row, column, columns, results[k])
@@ -190,7 +202,7 @@ def launch_tiles[F, INS, OUTS, LANES, WIDTH, HEIGHT, MARGIN](plan: Plan) -> None
         run_tiles[F, INS, OUTS, LANES, WIDTH, HEIGHT][[[blocks, TILE_THREADS]]](operands, axes, columns, lines)
 
 
-# Each thread holds its share of every input, so more of them take a lower tile.
+# Each thread holds its share of every input in registers, so an op with more inputs takes a shorter tile.
 type Height[TILES, INS, OUTS] = max(Side[TILES, INS, OUTS, 1] // (1 if len(INS) <= 2 else 2), 16)
 
 

@@ -1,7 +1,15 @@
-"""Attention on the CPU. A thread has a vector's worth of queries or a few, and meets the keys a block at a time.
+"""Attention on the CPU, by the method of flash attention, so the matrix of all the scores is never stored.
 
-Each query is a column, of the scores and of the result, so that a softmax works on whole vectors. A query or two would
-leave those mostly empty, and so go through the matrix-vector product.
+A task takes a few vectors' worth of queries, and walks through the keys a block at a time, with an online softmax:
+
+    scores  = scale * keys @ queries                  for this block only
+    factor  = exp(old highest - new highest)          the highest score so far, for each query
+    weights = exp(scores - new highest)
+    totals  = totals * factor + sum(weights)
+    sums    = sums * factor + values.T @ weights      and at the end the result is sums / totals
+
+Each query is a column, of the scores and of the sums, so that the softmax works on whole vectors. One or two queries
+would leave those mostly empty, so they go through the matrix-vector product instead.
 """
 
 import math
@@ -22,7 +30,9 @@ FEW_QUERIES = 2
 
 
 def lay_out[S](axes: Plan, memory: list[S]) -> Any:
-    """The places of a thread's queries, sums, scores, highest scores, totals, factors and keys; and their size."""
+    """Cuts a task's scratch memory into its queries, sums, scores, highest scores, totals, factors, and packed keys or
+    values. Gives those, and their total size.
+    """
     size, value_size = length(axes, DEPTH), ceiling(length(axes, COLUMN), HEIGHT) * HEIGHT
     ends = (
         size * Width[S],
@@ -37,12 +47,18 @@ def lay_out[S](axes: Plan, memory: list[S]) -> Any:
 
 
 def weight_of[S](score: S, highest: S) -> S:
+    """exp(score - highest). A query that has seen no key has a highest score of -inf, and must get 0 and not NaN."""
     return ndt.exp(score - (S(0) if highest == -math.inf else highest))
 
 
 @simd
-def soften[S](scores: list[S], highest: list[S], totals: list[S], factors: list[S], count: i64, width: i64) -> None:
-    """Makes the scores weights, and gives the factors for what has been added up so far."""
+def online_softmax[S](
+    scores: list[S], highest: list[S], totals: list[S], factors: list[S], count: i64, width: i64
+) -> None:
+    """Replaces a block's scores by their weights, and updates `highest` and `totals`.
+
+    It sets `factors` to what the earlier sums must be scaled by.
+    """
     for x in prange(width):
         factors[x] = highest[x]
     for key in range(count):
@@ -58,6 +74,7 @@ def soften[S](scores: list[S], highest: list[S], totals: list[S], factors: list[
 
 
 def attend_columns[T, S](plan: Plan, memory: list[S], origins: Any, keys: i64, top: i64, count: i64) -> None:
+    """Leaves in `memory` the sums and totals of `count` queries, from the query `top` on."""
     axes, scale = axes_of(plan), factor_of[T](plan, ALPHA)
     queries, sums, scores, highest, totals, factors, held = lay_out(axes, memory)[0]
     size, value_size, width = length(axes, DEPTH), length(axes, COLUMN), ceiling(count, Lanes[S]) * Lanes[S]
@@ -80,7 +97,7 @@ def attend_columns[T, S](plan: Plan, memory: list[S], origins: Any, keys: i64, t
             blind = first + key + 1 - count_seen(plan, keys, top)  # each query sees a key more than the one before
             for x in range(width):
                 scores[key * Width[S] + x] = S(-math.inf) if x < blind else scores[key * Width[S] + x] * scale
-        soften(scores, highest, totals, factors, block, width)
+        online_softmax(scores, highest, totals, factors, block, width)
         pack_tile[T](held, pitch, of_values, stride(axes, VALUES, COLUMN), stride(axes, VALUES, KEY), value_size, block)
         clear_tile(moved(held, value_size), pitch, pitch - value_size, block)
         for y in range(pitch):
@@ -91,6 +108,7 @@ def attend_columns[T, S](plan: Plan, memory: list[S], origins: Any, keys: i64, t
 
 
 def attend_one[T, S](plan: Plan, memory: list[S], origins: Any, seen: i64) -> None:
+    """As attend_columns for a single query, which sees the first `seen` keys."""
     axes, scale = axes_of(plan), factor_of[T](plan, ALPHA)
     query, sums, scores, _, totals, _, _ = lay_out(axes, memory)[0]
     size, value_size, highest = length(axes, DEPTH), length(axes, COLUMN), S(-math.inf)
@@ -138,7 +156,7 @@ def attend_piece[T, HELD, OUTS, S](plan: Plan, memory: list[S], offsets: Any, to
 
 
 def take_queries[T, HELD, OUTS, S](plan: Plan, memory: list[S], taken: list[i64]) -> None:
-    """The last queries see the most keys, so they go first."""
+    """Takes groups of queries until none is left. The last queries see the most keys, so they go first."""
     axes = axes_of(plan)
     each = 1 if length(axes, ROW) <= FEW_QUERIES else Width[S]
     down = ceiling(length(axes, ROW), each)

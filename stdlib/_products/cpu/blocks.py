@@ -1,6 +1,11 @@
-"""Matmul and convolution on the CPU. A thread has a block of the output, and adds a slice of the depth at a time.
+"""Matmul and convolution on the CPU, blocked for the caches in the manner of GotoBLAS and BLIS.
 
-The right factor's slice is packed to stay in the second cache, and a strip of the left's rows in the first. The slices
+    for each block of the output             shared among the threads
+      for each slice of the depth            pack the right factor's slice, to stay in the L2 cache
+        for each strip of HEIGHT rows        pack the left factor's strip, to stay in the L1 cache
+          for each panel of Width columns    the micro-kernel of kernel.py, whose sums stay in registers
+
+A convolution differs only in its packing, which gathers the pixels that each row meets (an implicit im2col). The slices
 are the same for any number of threads, and so are the results.
 """
 
@@ -27,7 +32,7 @@ from ndt._products.plan import (
 )
 
 SLICE = 256
-WIDEST = 2048  # bytes of a block's row
+WIDEST = 2048  # the most bytes in a row of a block
 TALLEST = 172 * HEIGHT
 SHORTEST = 4 * HEIGHT
 
@@ -39,7 +44,11 @@ class Block(NamedTuple):
 
 
 def plan_block[S](plan: Plan, rows: i64, columns: i64, depth: i64) -> Block:
-    """As large as the caches allow, since each packs its own factors, but such that every thread has as many."""
+    """Chooses the size of a block.
+
+    Each block packs its own factors, so it is as large as the caches allow, but small enough that the threads get equal
+    numbers of blocks.
+    """
     down, across = ceiling(rows, TALLEST), ceiling(columns, WIDEST // sizeof(S))
     while not is_even(plan, down * across * count_batches(axes_of(plan))):
         can_narrow, can_lower = columns > across * Width[S], rows > down * SHORTEST
@@ -56,7 +65,7 @@ def plan_block[S](plan: Plan, rows: i64, columns: i64, depth: i64) -> Block:
 
 
 def find_run[CONVOLVES](axes: Plan, at: i64, stop: i64) -> tuple[i64, i64, i64, i64]:
-    """The evenly spaced depths from `at` on: how many, their first channel, and the filter's x and y."""
+    """Finds the evenly spaced depths from `at` on. Gives how many, their first channel, and the filter's x and y."""
     if not CONVOLVES:
         return stop - at, at, 0, 0
     tap, channel = divmod(u64(at), u64(length(axes, DEPTH)))
@@ -67,7 +76,7 @@ def find_run[CONVOLVES](axes: Plan, at: i64, stop: i64) -> tuple[i64, i64, i64, 
 def pack_right[T, CONVOLVES, S, From](
     axes: Plan, to: list[S], origin: list[From], width: i64, start: i64, stop: i64
 ) -> None:
-    """In panels, each of Width[S] columns."""
+    """Packs the right factor's depths from `start` to `stop`, as panels of Width[S] columns."""
     across, down, at = stride(axes, RIGHT, COLUMN), stride(axes, RIGHT, DEPTH), start
     while at < stop:
         count, channel, x, y = find_run[CONVOLVES](axes, at, stop)
@@ -86,6 +95,7 @@ def pack_right[T, CONVOLVES, S, From](
 def pack_pixels[T, From](
     plan: Plan, to: list[Sum[T]], origin: list[From], top: i64, height: i64, start: i64, stop: i64
 ) -> None:
+    """Packs a strip of a convolution's left factor, with zeros where the filter lies over the padding."""
     axes, across, down = axes_of(plan), window_of(plan, 0), window_of(plan, 1)
     corners = tuple(position_on[RowAxes[True]](axes, top + k) for k in range(HEIGHT))
     at, step = start, stride(axes, LEFT, DEPTH)

@@ -1,4 +1,4 @@
-"""Which of the CPU's loops serves a product."""
+"""The CPU's entry points. Each promotes the factors' dtypes, and calls the loop for its kind of product."""
 
 from ndt._loops.plan import Plan
 from ndt._products.cpu.attention import attend_all

@@ -1,4 +1,7 @@
-"""How a CPU thread shares out a product, and sends its sums through the epilogue to the output."""
+"""Shares a product's work among the CPU's threads, and stores its sums through the epilogue.
+
+Each element of the output becomes F(alpha * sum + beta * output, the epilogue's other inputs...).
+"""
 
 from typing import Any
 
@@ -9,11 +12,11 @@ from ndt._loops.cpu.runs import simd
 from ndt._loops.plan import Plan, advanced, ceiling, data, moved, strides
 from ndt._products.plan import Sum, axes_of, factor_of, finish
 
-ENOUGH = 4  # pieces for each thread, from which an uneven share costs little
+ENOUGH = 4  # the number of pieces for each thread from which an uneven share costs little
 
 
 def take_pieces(plan: Plan, taken: list[i64], count: i64) -> tuple[i64, i64]:
-    """The next few of `count` that no thread has. At the end the range is empty."""
+    """Claims the next few of `count` pieces of work from a shared counter. The range is empty when none is left."""
     each = ceiling(count, 16 * ENOUGH * axes_of(plan)[TASKS])
     first = atomic_add(taken, each)
     return first, min(first + each, count)
@@ -31,7 +34,7 @@ def finish_at[F, INS, OUTS](places: Any, steps: Any, total: Sum[INS[0]], x: i64)
 
 @simd
 def store_run[F, INS, OUTS](plan: Plan, offsets: Any, first: i64, sums: list[Sum[INS[0]]], count: i64) -> None:
-    """Of a row, from the column `first` on. `offsets` has the row's for each operand."""
+    """Stores `count` sums of one row, from the column `first` on. `offsets` has each operand's offset for that row."""
     axes, alpha = axes_of(plan), factor_of[INS[0]](plan, ALPHA)
     steps = strides[len(offsets)](axes, COLUMN)
     at = advanced(offsets, steps, first)

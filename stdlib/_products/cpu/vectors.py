@@ -1,4 +1,8 @@
-"""A vector times a matrix on the CPU. Memory limits it, so the matrix is read once, where it lies."""
+"""A vector times a matrix on the CPU (GEMV). Memory limits its speed, so the matrix is read once, without packing.
+
+x @ w.T    the matrix is contiguous along the depth    add_dots takes a dot product for each column
+x @ w      it is not                                   add_lines adds x[k] times each row to the sums
+"""
 
 from typing import Annotated, Any, Final
 
@@ -37,6 +41,7 @@ def load_wide[T, From](line: list[From], at: i64) -> Wide[T]:
 def add_dots[COUNT, T, From](
     sums: list[Sum[T]], vector: list[Sum[T]], lines: list[From], apart: i64, count: i64
 ) -> None:
+    """Adds to each of COUNT sums the dot product of the vector and one line of the matrix."""
     LANES: Final[i64] = Lanes[Sum[T]]
     totals, whole = (Wide[T](),) * COUNT, count - count % LANES
     for at in range(0, whole, LANES):
@@ -52,7 +57,10 @@ def add_dots[COUNT, T, From](
 def add_lines[COUNT, T, From](
     sums: list[Sum[T]], vector: list[Sum[T]], lines: list[From], apart: i64, step: i64, count: i64
 ) -> None:
-    """Those that a vector takes and those that are left over round alike."""
+    """Adds COUNT lines of the matrix, each times an element of the vector, to the sums.
+
+    The SIMD loop and the scalar tail add in the same order, so they round alike.
+    """
     LANES: Final[i64] = Lanes[Sum[T]]
     factors, whole = tuple(vector[k] for k in range(COUNT)), count - count % LANES if step == 1 else 0
     for at in range(0, whole, LANES):

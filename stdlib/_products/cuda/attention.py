@@ -1,4 +1,11 @@
-"""Attention for any float, head size and layout. A block has a tile of queries, and meets the keys a tile at a time."""
+"""Flash attention for any float dtype, head size, layout and GPU. flash.py is the faster kernel for halves on Hopper.
+
+A block takes a tile of queries, and walks through the keys a tile at a time, so the scores are never stored whole:
+
+    scores  = scale * queries @ keys.T               by the matmul of staged.py
+    weights = the online softmax of the scores       softmax.py, which also gives a factor for the earlier sums
+    sums    = sums * factor + weights @ values       the weights go through shared memory
+"""
 
 import math
 from typing import Annotated, Any, Final
@@ -9,7 +16,7 @@ from ndt._loops.cuda.places import on_gpu
 from ndt._loops.plan import Plan, ceiling, length, moved
 from ndt._products.cuda.feeds import MATRIX, copy_now, find_lines, plan_feed
 from ndt._products.cuda.results import copy_of
-from ndt._products.cuda.softmax import LOG2_E, count_keys, inverse_total, masked, soften
+from ndt._products.cuda.softmax import LOG2_E, count_keys, inverse_total, masked, online_softmax
 from ndt._products.cuda.staged import multiply, store_tile
 from ndt._products.cuda.tiles import MOST_BLOCKS, score_tile, value_tile
 from ndt._products.cuda.warps import (
@@ -42,7 +49,7 @@ type AttentionLayout[T, HELD, VARIANT] = (score_tile(T, VARIANT), value_tile(T, 
 
 
 def put_weights[TILE, T](tile: list[T], weights: Any) -> None:
-    """As the left factor of TILE."""
+    """Writes a thread's weights to shared memory, laid out as the left factor of TILE."""
     PITCH: Final[i64] = Pitch[T, TILE, TILE.rows, TILE.uses_mma]
     down, along = (PITCH, 1) if TILE.uses_mma else (1, PITCH)
     row, key = own_corner[TILE]()
@@ -66,25 +73,28 @@ def attend_tile[T, INS, SCORES, TILE, FEEDS](plan: Plan, shared: list[T], offset
         copy_now[FEEDS[VALUES]](plan, values, columns, first, min(keys - first, TILE.depth), None)
         scores = multiply[T, SCORES, FEEDS[:2]](plan, shared, lines, 0, length(axes, DEPTH), None)
         seen = tuple(count_seen(plan, keys, top + row + RowStep[TILE, k]) - first - column for k in range(len(scores)))
-        softened = tuple(
-            soften[T, RowPartners[TILE]](
+        updates = tuple(
+            online_softmax[T, RowPartners[TILE]](
                 masked[Run[TILE], RunsApart[TILE]](each * factor_of[T](plan, ALPHA), max(min(count, TILE.depth), 0)),
                 state,
                 Sum[T](LOG2_E),
             )
             for each, count, state in zip(scores, seen, states)
         )
-        states = tuple(state for _, state, _ in softened)
-        put_weights[TILE](weights, tuple(each for each, _, _ in softened))
+        states = tuple(state for _, state, _ in updates)
+        put_weights[TILE](weights, tuple(each for each, _, _ in updates))
         __syncthreads()
-        sums = tuple(each * factor for each, (_, _, factor) in zip(sums, softened))
+        sums = tuple(each * factor for each, (_, _, factor) in zip(sums, updates))
         sums = add_product[T, TILE, TILE.uses_mma, False](sums, weights, values)
     return tuple(each * inverse_total[RowPartners[TILE]](total) for each, (_, total) in zip(sums, states))
 
 
 @on_gpu("THREADS", "RESIDENT")
 def run_attention[INS, OUTS, VARIANT, SCORES, TILE, FEEDS, THREADS, RESIDENT](copy: Any) -> None:
-    """The last queries see the most keys, so they go first. Each tile of a wide value finds the scores again."""
+    """The last queries see the most keys, so they go first.
+
+    Values wider than a tile take several blocks, each of which computes the scores again.
+    """
     shared: Annotated[list[INS[0]], "extern", "__shared__"] = []
     plan = bitcast[Plan](ref(copy))
     axes = axes_of(plan)

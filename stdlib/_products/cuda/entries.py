@@ -1,4 +1,9 @@
-"""Which of the GPU's kernels serves a product."""
+"""The GPU's entry points. Each picks a kernel, at compile time, from the planner's variant and the GPU's architecture.
+
+matmul, convolve    hopper.py if TMA can load the factors, and otherwise staged.py
+matvec              vectors.py
+attend              queries.py for one or two queries, flash.py if TMA can load them, and otherwise attention.py
+"""
 
 from ndt._abi import FEW_QUERIES, FIRST_DTYPE, FIRST_TILE, TMA
 from ndt._loops.plan import Plan

@@ -1,8 +1,15 @@
-"""How a block's threads copy a factor to shared memory, a Tile's depth at a time, from any layout and dtype.
+"""Copies one slice of a factor from global to shared memory, from any layout and dtype, with all of a block's threads.
 
-A thread serves the same lines throughout. Each is (its address, how many lines from there exist, x, y), and each depth
-is (its offset in bytes, how many from there exist, x, y). The last two place a convolution's element in its image.
-Depths past the end become zeros. Lines past the end give sums that nobody stores, so they may hold anything.
+A Feed says how, and is worked out at compile time. For example, an aligned row-major bf16 slice of 128 lines by 32
+depths goes in 16-byte `cp.async` copies. Four threads take each line, so each of 128 threads serves four lines.
+
+A thread serves the same lines in every slice, so it finds them once. It describes each by a tuple:
+
+    a line     (its address, how many lines from there exist, x, y)
+    a depth    (its offset in bytes, how many depths from there exist, x, y)
+
+x and y place a convolution's element in its image. Depths past the end become zeros. Lines past the end give sums that
+nobody stores, so they may hold anything.
 """
 
 from typing import Any, NamedTuple
@@ -23,23 +30,23 @@ FILTER_AXES = DEPTH, FILTER_COLUMN, FILTER_ROW
 
 
 class Feed(NamedTuple):
-    """What is known of a factor at compile time."""
+    """How one factor is copied. All of it is known at compile time."""
 
-    form: i64
+    form: i64  # MATRIX, or a convolution's PIXELS or FILTERS
     operand: i64
     line_axis: i64
     depth_axis: i64
-    dtype: i64  # the array's, in DTYPES
+    dtype: i64  # the array's dtype, as an index into DTYPES
     is_deep: bool  # in the array
     stays_deep: bool  # in shared memory
     width: i64  # elements in one copy
     along: i64  # threads along the array's nearer axis
-    line_gap: i64  # between those of one thread
+    line_gap: i64  # between the lines of one thread
     depth_gap: i64
     lines: i64
     depths: i64
-    pitch: i64
-    extent: i64
+    pitch: i64  # the stride of the slice in shared memory
+    extent: i64  # its size there, in elements
     is_async: bool
 
 
@@ -49,7 +56,7 @@ type Loaded[FEED] = Pack[Bits[FEED], FEED.width] if FEED.width > 1 else u64 if B
 
 
 def plan_feed(dtype: Any, dtypes: Any, tile: Tile, lines: i64, source: Any, is_deep: bool, is_aligned: bool) -> Feed:
-    """`source` is the first four fields, and `dtypes` has each operand's in memory."""
+    """Works out a Feed. `source` is its first four fields, and `dtypes` has each operand's dtype in memory."""
     own = dtypes[source[1]]
     stays_deep, size = is_deep and tile.uses_mma, max(sizeof(dtype), sizeof(own))
     width = WIDE_ACCESS // size if is_aligned and is_deep == stays_deep else 1
@@ -85,8 +92,10 @@ def depth_step[FEED](plan: Plan) -> i64:
 
 
 def find_lines[FEED](plan: Plan, offsets: Any, first: i64, count: i64) -> Any:
-    """For a tile whose lines start at `first`, of `count`. A matrix's start at this thread's depth, so that the
-    offsets of its depths are the same for a whole warp."""
+    """Finds this thread's lines, in a tile that starts at the line `first` of `count`.
+
+    A matrix's lines start at this thread's own depth, so that the offsets of the depths are the same for a whole warp.
+    """
     line, depth = own_place[FEED]()
     origin = moved(data[Bits[FEED]](axes_of(plan), FEED.operand), offsets[FEED.operand])
     own = moved(origin, depth * depth_step[FEED](plan)) if FEED.form == MATRIX else origin
@@ -94,7 +103,11 @@ def find_lines[FEED](plan: Plan, offsets: Any, first: i64, count: i64) -> Any:
 
 
 def find_depth[FEED](plan: Plan, start: i64, ahead: i32, left: Any, divisors: Any) -> Any:
-    """`left` depths remain from `start` on, or None for a whole slice. `divisors` cut a filter's into its axes."""
+    """Finds one of this thread's depths in the slice at `start`.
+
+    `left` is how many depths remain from there, or None for a whole slice. `divisors` cut a filter's depth into its
+    channel, x and y.
+    """
     axes, own, filled, size = axes_of(plan), own_place[FEED]()[1] + ahead, i32(FEED.width), sizeof(Bits[FEED])
     if left is not None or FEED.depth_gap > FEED.depths:
         filled = max(min(i32(FEED.depths if left is None else left) - own, filled), i32(0))
@@ -107,7 +120,11 @@ def find_depth[FEED](plan: Plan, start: i64, ahead: i32, left: Any, divisors: An
 
 
 def count_filled[FEED](plan: Plan, line: Any, depth: Any) -> i32:
-    """Lines past the end stand for the first. Wide copies skip the nearest cache, and would all queue for that."""
+    """How many elements of one copy to read; the rest become zeros.
+
+    A line past the end has the address of the first line. Narrow copies simply read that. Wide ones bypass the L1
+    cache, and would all queue for that one address, so they read nothing.
+    """
     along, other = (depth[1], line[1]) if FEED.is_deep else (line[1], depth[1])
     filled = depth[1] if FEED.width == 1 else along if other else i32(0)
     if FEED.form != PIXELS:
@@ -132,6 +149,7 @@ def own_slots[FEED, T](tile: list[T]) -> Any:
 
 
 def hold[FEED](source: list[Bits[FEED]], filled: i32) -> Loaded[FEED]:
+    """Loads one copy into registers."""
     if FEED.width == 1:
         return (
             ptx[Loaded[FEED]](f"ld.global.u{8 * sizeof(Bits[FEED])} %0, [%1];", source) if filled else Loaded[FEED](0)
@@ -142,7 +160,11 @@ def hold[FEED](source: list[Bits[FEED]], filled: i32) -> Loaded[FEED]:
 
 
 def begin_copy[FEED, T](plan: Plan, tile: list[T], lines: Any, start: i64, left: Any, divisors: Any) -> Any:
-    """Elements that must be converted, or are too small for an asynchronous copy, wait in registers for `end_copy`."""
+    """Starts to copy a slice.
+
+    Elements that must be converted, or are too small for an asynchronous copy, are loaded into registers and returned,
+    for `end_copy` to store.
+    """
     depths = tuple(find_depth[FEED](plan, start, n, left, divisors) for n in range(0, FEED.depths, FEED.depth_gap))
     sources = tuple(
         (bitcast[list[Bits[FEED]]](line[0] + u64(depth[0])), count_filled[FEED](plan, line, depth))
@@ -171,7 +193,7 @@ def end_copy[FEED, T](tile: list[T], held: Any) -> None:
 
 
 def as_whole[FEED](lines: Any) -> Any:
-    """For a tile that has all its lines. Copies of a constant size take far fewer instructions."""
+    """Marks every line as full, for a tile inside the matrix. Copies of a constant size take far fewer instructions."""
     return tuple((address, i32(FEED.width), x, y) for address, _, x, y in lines)
 
 

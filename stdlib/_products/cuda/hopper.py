@@ -1,7 +1,14 @@
-"""Matmul and convolution of f16 and bf16 on Hopper.
+"""Matmul and convolution of f16 and bf16 on Hopper, with TMA and `wgmma`.
 
-One block stays on each multiprocessor, and takes tiles in turn. One of its threads has the copy engine fill a pipeline,
-and runs ahead into the next tile while the other warpgroups multiply and store.
+The kernel is persistent: one block stays on each multiprocessor, and takes one tile of the output after another. It is
+also warp-specialised. With the 128 x 256 tile, its three warpgroups do this for each 64 of the depth:
+
+    warpgroup 0       `produce`    one thread starts TMA loads of 128 x 64 and 64 x 256 into a ring of buffers
+    warpgroups 1, 2   `consume`    each adds 64 x 256 sums by wgmma, and frees the buffer
+
+The producer runs ahead into the next tile while the consumers store this one. The blocks of a cluster have tiles one
+below another, so each loads a share of the right factor and multicasts it to all. A convolution loads its left factor
+in TMA's im2col mode.
 """
 
 from typing import Annotated, Any, Final
@@ -43,11 +50,11 @@ from ndt.tiles import (
 type Buffer[TILE] = (TILE.rows + TILE.columns) * SIDE
 type Elements[TILE] = TILE.stages * Buffer[TILE] + 4 * TILE.warpgroups * STAGING
 type MatrixAxes[LINE, IS_DEEP] = ((DEPTH, LINE) if IS_DEEP else (LINE, DEPTH)) + BATCHES
-type Counts = tuple[u32, u32, u32]  # of a cluster's tiles: down, across, and in all
+type Counts = tuple[u32, u32, u32]  # the numbers of cluster-sized tiles: down, across, and in all
 
 
 def place_tile[TILE](axes: Plan, counts: Counts, index: u32) -> Any:
-    """Its position on the batch axes, and this block's first row and column."""
+    """Gives a tile's position on the batch axes, and this block's first row and column in it."""
     batch, y, x = find_tile(index, counts[0], counts[1])
     return (
         position_on[BATCHES](axes, batch),
@@ -57,13 +64,17 @@ def place_tile[TILE](axes: Plan, counts: Counts, index: u32) -> Any:
 
 
 def corner_of(plan: Plan, row: u32) -> Any:
-    """Of the filter, for a convolution's row."""
+    """The (x, y, image) of the input at which the filter's corner lies, for one row of a convolution."""
     x, y, image = position_on[RowAxes[True]](axes_of(plan), row)
     return (*(i32(k * w.stride - w.padding) for k, w in ((x, window_of(plan, 0)), (y, window_of(plan, 1)))), image)
 
 
 def count_loaded[VARIANT, TILE, CONVOLVES](axes: Plan) -> tuple[i64, i64]:
-    """The rows of each factor's panels. The engine is slow to make zeros, so a skinny factor's are left as they are."""
+    """How many rows of each factor's panels to load.
+
+    TMA is slow to fill in zeros, so the rows that a skinny factor lacks are not loaded at all, and hold whatever they
+    held.
+    """
     is_small = TILE.rows == TILE.columns == SIDE and not CONVOLVES
     return (
         min(length(axes, ROW), SIDE) if is_small and VARIANT & LEFT_DEEP else SIDE,
@@ -71,13 +82,14 @@ def count_loaded[VARIANT, TILE, CONVOLVES](axes: Plan) -> tuple[i64, i64]:
     )
 
 
-def fill[VARIANT, TILE, CONVOLVES, T](
+def produce[VARIANT, TILE, CONVOLVES, T](
     plan: Plan, maps: Any, shared: list[T], stages: list[Stage], counts: Counts
 ) -> None:
     axes, turn = axes_of(plan), Turn(0, 0)
     loaded = count_loaded[VARIANT, TILE, CONVOLVES](axes)
     size = (loaded[LEFT] * TILE.rows + loaded[RIGHT] * TILE.columns) * sizeof(T)
-    # A step that could be 0 could fail, and a kernel that can fail starts with a load and a barrier.
+    # The `max` shows the compiler that the step is not 0. A range that could fail would make the kernel fallible, and
+    # such a kernel starts with an extra load and a barrier.
     for index in range(blockIdx.x // TILE.blocks, counts[2], max(gridDim.x // TILE.blocks, 1)):
         batch, top, left = place_tile[TILE](axes, counts, index)
         rows = tuple(corner_of(plan, top + k) if CONVOLVES else top + k for k in range(0, TILE.rows, SIDE))
@@ -106,7 +118,7 @@ def fill[VARIANT, TILE, CONVOLVES, T](
         drain[TILE.stages](stages, turn)
 
 
-def use[F, INS, OUTS, VARIANT, TILE, CONVOLVES](
+def consume[F, INS, OUTS, VARIANT, TILE, CONVOLVES](
     plan: Plan, out: list[TensorMap], shared: list[INS[0]], stages: list[Stage], counts: Counts, group: i32
 ) -> None:
     SLABS: Final[i64] = TILE.rows // TILE.warpgroups // SIDE
@@ -128,6 +140,7 @@ def use[F, INS, OUTS, VARIANT, TILE, CONVOLVES](
                 for k, each in enumerate(sums)
             )
             commit_wgmma()
+            # This step's products stay in flight. Only the previous step's must end, so that its buffer can be freed.
             await_wgmma[1]()
             if step > 0:
                 end_use[TILE.blocks](stages, earlier)
@@ -158,11 +171,11 @@ def run_hopper[F, INS, OUTS, VARIANT, TILE, CONVOLVES, THREADS, BLOCKS](
         if TILE.warpgroups == 2:
             set_registers[56]()
         if threadIdx.x < 32 and elect():
-            fill[VARIANT, TILE, CONVOLVES](plan, (ref(left), ref(right)), shared, stages, counts)
+            produce[VARIANT, TILE, CONVOLVES](plan, (ref(left), ref(right)), shared, stages, counts)
     else:
         if TILE.warpgroups == 2:
             set_registers[224]()
-        use[F, INS, OUTS, VARIANT, TILE, CONVOLVES](plan, ref(out), shared, stages, counts, group - 1)
+        consume[F, INS, OUTS, VARIANT, TILE, CONVOLVES](plan, ref(out), shared, stages, counts, group - 1)
 
 
 def image_map[T](plan: Plan) -> TensorMap:

@@ -1,6 +1,10 @@
-"""Attention for a query or two, as in decoding. A block has one, and its teams of lanes take turns at the keys.
+"""Attention for one or two queries, as in decoding a token: q of (1, 64) against k and v of (1024, 64) gives (1, 64).
 
-If that would leave multiprocessors idle, several blocks share a query's keys, and a second launch merges their sums.
+A tile of queries would be nearly empty, so a block takes a single query and divides the keys instead. Each team of
+lanes takes a few keys in each iteration, and keeps its own online softmax. The block then merges its teams' sums.
+
+If that would leave multiprocessors idle, the keys are cut into splits, each with a block of its own, and a second
+launch merges those in the same way. This is known as flash-decoding.
 """
 
 import math
@@ -13,7 +17,7 @@ from ndt._loops.cuda.moves import Pack, load_pack, pack
 from ndt._loops.cuda.places import on_gpu
 from ndt._loops.plan import Plan, ceiling, data, has_scratch, length, moved, scratch, stride
 from ndt._products.cuda.results import copy_of, store_row
-from ndt._products.cuda.softmax import LOG2_E, count_keys, masked, power_of_two, soften
+from ndt._products.cuda.softmax import LOG2_E, count_keys, masked, online_softmax, power_of_two
 from ndt._products.cuda.tiles import MOST_BLOCKS
 from ndt._products.plan import (
     ROWS_AND_BATCHES,
@@ -29,18 +33,18 @@ from ndt._products.plan import (
 )
 from ndt.cuda import __shfl_xor_sync, __syncthreads, blockIdx, gridDim, multiprocessor_count, threadIdx
 
-THREADS, KEYS = 512, 4  # the second: of a team at once
-MOST_TURNS = 8  # past which idle multiprocessors are worth a second launch
+THREADS, KEYS = 512, 4  # KEYS is how many keys a team takes in one iteration
+MOST_ITERATIONS = 8  # past which idle multiprocessors are worth a second launch
 
 type Lanes[T] = WIDE_ACCESS // sizeof(T)
 type Team[T, VARIANT] = min((64 if VARIANT & NARROW_HEADS else 128) // Lanes[T], 32)
 type Width[T, VARIANT] = Team[T, VARIANT] * Lanes[T]
-type Turn[T, VARIANT] = THREADS // Team[T, VARIANT] * KEYS
+type BlockKeys[T, VARIANT] = THREADS // Team[T, VARIANT] * KEYS
 type State[T] = tuple[Sum[T], Sum[T]]
 
 
 def fetch[T, VARIANT, K, AXIS, B](axes: Plan, line: list[B], first: i64) -> Pack[B, Lanes[T]]:
-    """Zeros past the line's end. An aligned line is whole packs, unless its elements are wider than T."""
+    """Loads a pack of a line, with zeros past its end. An aligned line is whole packs, unless B is wider than T."""
     room = length(axes, AXIS) - first
     if VARIANT & ALIGNED and sizeof(B) <= sizeof(T):
         return load_pack[B, Lanes[T]](moved(line, first)) if room > 0 else Pack[B, Lanes[T]]()
@@ -54,12 +58,15 @@ def unpacked[T, From](packed: Any) -> Any:
 
 
 def walk[T, HELD, VARIANT](plan: Plan, offsets: Any, seen: i64, left: i64) -> Any:
-    """A team's sums and state. All teams take as many turns, so that a warp's can shuffle together."""
+    """Gives a team's sums and softmax state.
+
+    All teams make the same number of iterations, so that those in one warp can shuffle together.
+    """
     TEAM: Final[i64] = Team[T, VARIANT]
     axes, team, own = axes_of(plan), threadIdx.x // TEAM, threadIdx.x % TEAM * Lanes[T]
     query, keys, values = (moved(data[Stored[HELD[k]]](axes, k), offsets[k]) for k in (LEFT, RIGHT, VALUES))
     sums, state = Vector[Sum[T], Lanes[T]](), (Sum[T](-math.inf), Sum[T](0))
-    for start in range(blockIdx.y * Turn[T, VARIANT], seen, gridDim.y * Turn[T, VARIANT]):
+    for start in range(blockIdx.y * BlockKeys[T, VARIANT], seen, gridDim.y * BlockKeys[T, VARIANT]):
         first = start + team * KEYS
         own_keys = tuple(first + k for k in range(KEYS))
         at = tuple(min(k, seen - 1) for k in own_keys)
@@ -79,7 +86,7 @@ def walk[T, HELD, VARIANT](plan: Plan, offsets: Any, seen: i64, left: i64) -> An
         for bit in tuple(range((TEAM - 1).bit_length())):
             scores += __shfl_xor_sync(0xFFFFFFFF, scores, 1 << bit)
         scores = masked[1, 1](scores * factor_of[T](plan, ALPHA), i32(max(min(seen - first, KEYS), 0)))
-        weights, state, factor = soften[T, ()](scores, state, Sum[T](LOG2_E))
+        weights, state, factor = online_softmax[T, ()](scores, state, Sum[T](LOG2_E))
         sums *= factor
         for weight, each in zip(weights, held):
             sums += unpacked[T, HELD[VALUES]](each) * weight
@@ -87,7 +94,7 @@ def walk[T, HELD, VARIANT](plan: Plan, offsets: Any, seen: i64, left: i64) -> An
 
 
 def merge[T, VARIANT](sums: list[Sum[T]], states: list[State[T]], count: i64) -> tuple[Sum[T], State[T]]:
-    """This thread's column of so many teams or blocks."""
+    """Merges this thread's column of `count` teams or blocks, by scaling each one's sum to the highest score."""
     highest, total, result = Sum[T](-math.inf), Sum[T](0), Sum[T](0)
     for k in range(count):
         highest = ndt.fmax(highest, states[k][0])
@@ -99,8 +106,8 @@ def merge[T, VARIANT](sums: list[Sum[T]], states: list[State[T]], count: i64) ->
 
 
 @on_gpu(THREADS)
-def run_queries[T, INS, HELD, OUTS, VARIANT](copy: Any, count: i64, partial: Any, parts: i64, merges: bool) -> None:
-    """`partial` has the state of each part, and then their sums."""
+def run_queries[T, INS, HELD, OUTS, VARIANT](copy: Any, count: i64, partial: Any, splits: i64, merges: bool) -> None:
+    """`partial` is scratch memory, which holds the softmax state of each split, and then all their sums."""
     TEAM: Final[i64] = Team[T, VARIANT]
     WIDTH: Final[i64] = Width[T, VARIANT]
     sums: Annotated[list[Sum[T]], "__shared__", THREADS * Lanes[T]] = []
@@ -120,13 +127,13 @@ def run_queries[T, INS, HELD, OUTS, VARIANT](copy: Any, count: i64, partial: Any
                 states[threadIdx.x // TEAM] = state
             __syncthreads()
         if threadIdx.x < WIDTH:
-            kept_states = moved(partial, index * parts)
-            kept_sums = moved(bitcast[list[Sum[T]]](moved(partial, count * parts)), index * parts * WIDTH)
+            kept_states = moved(partial, index * splits)
+            kept_sums = moved(bitcast[list[Sum[T]]](moved(partial, count * splits)), index * splits * WIDTH)
             if merges:
-                result, merged = merge[T, VARIANT](kept_sums, kept_states, parts)
+                result, merged = merge[T, VARIANT](kept_sums, kept_states, splits)
             else:
                 result, merged = merge[T, VARIANT](sums, states, THREADS // TEAM)
-            if merges or parts == 1:
+            if merges or splits == 1:
                 result = 0 if merged[1] == 0 else result / merged[1]
                 store_row[None, INS, OUTS, VARIANT, 1, 1](plan, offsets, left + threadIdx.x, (result,))
             else:
@@ -138,11 +145,11 @@ def run_queries[T, INS, HELD, OUTS, VARIANT](copy: Any, count: i64, partial: Any
 def launch_queries[T, INS, HELD, OUTS, VARIANT](plan: Plan) -> None:
     axes = axes_of(plan)
     count = ceiling(length(axes, COLUMN), Width[T, VARIANT]) * length(axes, ROW) * count_batches(axes)
-    turns = ceiling(length(axes, KEY), Turn[T, VARIANT])
-    parts = max(min(multiprocessor_count() // count, turns // 2), 1) if turns > MOST_TURNS else 1
-    if parts > 1 and not has_scratch(plan, parts * count * (Width[T, VARIANT] + 2) * sizeof(Sum[T])):
+    iterations = ceiling(length(axes, KEY), BlockKeys[T, VARIANT])
+    splits = max(min(multiprocessor_count() // count, iterations // 2), 1) if iterations > MOST_ITERATIONS else 1
+    if splits > 1 and not has_scratch(plan, splits * count * (Width[T, VARIANT] + 2) * sizeof(Sum[T])):
         return
-    for merges in range(1 + (parts > 1)):
-        run_queries[T, INS, HELD, OUTS, VARIANT][[[[min(count, MOST_BLOCKS), 1 if merges else parts], THREADS]]](
-            copy_of[INS](plan), count, scratch[State[T]](plan), parts, merges == 1
+    for merges in range(1 + (splits > 1)):
+        run_queries[T, INS, HELD, OUTS, VARIANT][[[[min(count, MOST_BLOCKS), 1 if merges else splits], THREADS]]](
+            copy_of[INS](plan), count, scratch[State[T]](plan), splits, merges == 1
         )

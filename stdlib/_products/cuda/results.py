@@ -1,7 +1,10 @@
-"""How a GPU thread finds its sums' places, and sends them through the epilogue to the output.
+"""Stores a GPU thread's sums through the epilogue: output = F(alpha * sum + beta * output, the other inputs...).
 
-A kernel gets a copy of the plan, and reads it through a pointer so that it stays in constant memory. Offsets come one
-for each operand. A thread's sums are a tuple of rows, each a vector of runs of neighbouring columns.
+A thread's sums are a tuple of rows. Each row is a vector that holds runs of neighbouring columns: with RUN = 2 and
+APART = 8, its lanes are the columns 0, 1, 8, 9, 16, 17 and so on from the thread's first.
+
+A kernel gets a copy of the plan, and reads it through a pointer so that it stays in constant memory. A tuple of offsets
+has one for each operand.
 """
 
 from typing import Any, Final
@@ -20,13 +23,13 @@ def copy_of[INS](plan: Plan) -> Words[INS]:
 
 
 def read[T, K](axes: Plan, offset: i64) -> T:
-    """An element of an operand that may be a number."""
+    """Reads an element of operand K, which may be a number."""
     elements = data[BITS[sizeof(T)]](axes, K)
     return from_bits[T](elements[offset] if bitcast[u64](elements) else BITS[sizeof(T)](value(axes, K)))
 
 
 def result_at[F, INS, OUTS, VARIANT](plan: Plan, offsets: Any, column: i64, total: Sum[INS[0]]) -> OUTS[0]:
-    """With F as None, the sum is the result."""
+    """The output's element for one sum. An attention passes None for F, and its sum is already the result."""
     if F is None:
         return total
     axes = axes_of(plan)
@@ -38,7 +41,7 @@ def result_at[F, INS, OUTS, VARIANT](plan: Plan, offsets: Any, column: i64, tota
 
 
 def store_row[F, INS, OUTS, VARIANT, RUN, APART](plan: Plan, offsets: Any, first: i64, row: Any) -> None:
-    """The runs start APART columns apart, from the column `first` on."""
+    """Stores one row of a thread's sums. Its runs of RUN columns start APART apart, from the column `first` on."""
     LANES: Final[i64] = min(RUN, WIDE_ACCESS // sizeof(OUTS[0])) if VARIANT & OUT_ALIGNED else 1
     axes = axes_of(plan)
     room = i32(min(length(axes, COLUMN) - first, len(row) * APART))

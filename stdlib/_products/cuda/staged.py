@@ -1,4 +1,12 @@
-"""Matmul and convolution for any dtype and layout. A block has one tile of the output, and takes turns at the depth."""
+"""Matmul and convolution for any dtype, layout and GPU, as a multistage pipeline through shared memory.
+
+A block computes one tile of the output, and walks along the depth a slice at a time. While its warps multiply one slice
+(warps.py), the next few are being copied into the other stages (feeds.py). For aligned bf16, for example, each step
+adds a 128 x 32 slice times a 32 x 128 one, with three more slices on their way.
+
+A long depth with few tiles would leave most of the GPU idle, so the smallest tile can use split-K. Several blocks each
+take one split of the depth and leave their sums in scratch memory, and a second launch adds those up in order.
+"""
 
 from typing import Annotated, Any, Final
 
@@ -37,16 +45,16 @@ from ndt._tuning import SMALL
 from ndt.cuda import __syncthreads, __syncthreads_and, blockIdx, gridDim, multiprocessor_count, threadIdx
 from ndt.tiles import await_copies, commit_copies
 
-SHORTEST_PART, MOST_PARTS = 256, 64
-MOST_SCRATCH = 10_000_000  # bytes. Merging more costs what the parts gain
+SHORTEST_SPLIT, MOST_SPLITS = 256, 64
+MOST_SCRATCH = 10_000_000  # in bytes. Merging more than this costs as much as splitting gains
 BAND = 8  # rows of tiles that are walked together, so that the blocks that run at once share their factors in the cache
 
 
-type Splits[VARIANT] = VARIANT // FIRST_TILE == SMALL
+type MaySplit[VARIANT] = VARIANT // FIRST_TILE == SMALL
 
 
 def find_tile[Index](index: Index, down: Index, across: Index) -> tuple[Index, Index, Index]:
-    """Its batch, its row and its column."""
+    """Gives the batch, row and column of the tile with this index. Tiles go down each column of a band, then across."""
     batch, rest = divmod(index, down * across)
     band, place = divmod(rest, BAND * across)
     column, row = divmod(place, min(down - BAND * band, BAND))
@@ -61,8 +69,11 @@ def tiles_of[FEEDS, T](shared: list[T], stage: i32) -> tuple[list[T], list[T]]:
 def multiply[T, TILE, FEEDS](
     plan: Plan, shared: list[Stored[T]], lines: Any, first: i64, depth: i64, divisors: Any
 ) -> Any:
-    """The sums for each factor's `lines`, over so many depths from `first`. While one stage is used, the others are on
-    their way. The last slice, which may be ragged, goes first, so that the main loop copies only whole ones."""
+    """The main loop, which gives a thread's sums for each factor's `lines`, over `depth` depths from `first` on.
+
+    While one stage is multiplied, the others are being loaded. The last slice, which may be ragged, goes first, so that
+    the loop itself copies only whole ones.
+    """
     AHEAD: Final[i64] = TILE.stages - 1
     static_assert(AHEAD > 0, "a pipeline needs two stages")
     steps, sums, used, filled = ceiling(depth, TILE.depth), no_sums[T, TILE](), i32(0), i32(AHEAD)
@@ -89,7 +100,7 @@ def multiply[T, TILE, FEEDS](
             sums, *tiles_of[FEEDS, Stored[T]](shared, used)
         )
         for k in (0, 1):
-            # Without a branch, a pack's conversion moves up before the product, and waits there for its load.
+            # Without this branch, nvcc moves a pack's conversion up before the product, where it waits for its load.
             if FEEDS[k].width == 1 or step + AHEAD < steps:
                 end_copy[FEEDS[k]](tiles[k], held[k])
         filled, used = used, i32(0) if used == AHEAD else used + 1
@@ -122,27 +133,30 @@ def store_tile[F, INS, OUTS, VARIANT, TILE, CONVOLVES](
             store_row[F, INS, OUTS, VARIANT, Run[TILE], RunsApart[TILE]](plan, own, left + column, each)
 
 
-def add_parts[T, TILE](own: Any, apart: i64, parts: i64) -> Any:
+def add_splits[T, TILE](own: Any, apart: i64, splits: i64) -> Any:
     sums = no_sums[T, TILE]()
-    for part in unroll(range(parts), 2):
-        sums = tuple(each + own[part * apart + k * Threads[TILE]] for k, each in enumerate(sums))
+    for split in unroll(range(splits), 2):
+        sums = tuple(each + own[split * apart + k * Threads[TILE]] for k, each in enumerate(sums))
     return sums
 
 
 @on_gpu("THREADS", "RESIDENT")
 def run_staged[F, INS, OUTS, VARIANT, TILE, FEEDS, THREADS, RESIDENT](
-    copy: Any, divisors: Any, partial: Any, parts: i64, merges: bool
+    copy: Any, divisors: Any, partial: Any, splits: i64, merges: bool
 ) -> None:
-    """With several parts, each block keeps the sums for its share of the depth, and a second launch merges them."""
+    """With several splits, blockIdx.y picks one and the block stores its partial sums.
+
+    A second launch, with `merges`, adds those up and applies the epilogue.
+    """
     CONVOLVES: Final[bool] = FEEDS[0].form == PIXELS
     shared: Annotated[list[Stored[INS[0]]], "extern", "__shared__"] = []
     plan = bitcast[Plan](ref(copy))
     axes = axes_of(plan)
     rows, columns = count_rows[CONVOLVES](axes), length(axes, COLUMN)
     down, across = ceiling(rows, TILE.rows), ceiling(columns, TILE.columns)
-    is_split, first, depth = Splits[VARIANT] and parts > 1, 0, count_depth(axes)
+    is_split, first, depth = MaySplit[VARIANT] and splits > 1, 0, count_depth(axes)
     if is_split:
-        share = ceiling(depth, parts * TILE.depth) * TILE.depth
+        share = ceiling(depth, splits * TILE.depth) * TILE.depth
         first, depth = blockIdx.y * share, max(min(depth - blockIdx.y * share, share), 0)
     for index in range(blockIdx.x, down * across * count_batches(axes), gridDim.x):
         batch, y, x = find_tile(u64(index), u64(down), u64(across))
@@ -150,7 +164,7 @@ def run_staged[F, INS, OUTS, VARIANT, TILE, FEEDS, THREADS, RESIDENT](
         top, left = i64(y) * TILE.rows, i64(x) * TILE.columns
         own, apart = moved(partial, index * Height[TILE] * THREADS + threadIdx.x), gridDim.x * Height[TILE] * THREADS
         if is_split and merges:
-            sums = add_parts[INS[0], TILE](own, apart, parts)
+            sums = add_splits[INS[0], TILE](own, apart, splits)
         else:
             lines = tuple(
                 find_lines[FEEDS[k]](plan, offsets, start, count)
@@ -169,17 +183,17 @@ type StagedBytes[T, TILE, FEEDS] = TILE.stages * (FEEDS[0].extent + FEEDS[1].ext
 
 def launch_staged[F, INS, OUTS, VARIANT, CONVOLVES, TILE, FEEDS](plan: Plan) -> None:
     TILE_BYTES: Final[i64] = TILE.rows * TILE.columns * sizeof(Sum[INS[0]])
-    axes, parts = axes_of(plan), 1
+    axes, splits = axes_of(plan), 1
     down, across = ceiling(count_rows[CONVOLVES](axes), TILE.rows), ceiling(length(axes, COLUMN), TILE.columns)
     tiles = down * across * count_batches(axes)
-    if Splits[VARIANT]:
+    if MaySplit[VARIANT]:
         blocks = min(TILE.resident * multiprocessor_count(), MOST_SCRATCH // TILE_BYTES)
-        parts = max(min(blocks // tiles, count_depth(axes) // SHORTEST_PART, MOST_PARTS), 1)
-    if parts > 1 and not has_scratch(plan, parts * tiles * TILE_BYTES):
+        splits = max(min(blocks // tiles, count_depth(axes) // SHORTEST_SPLIT, MOST_SPLITS), 1)
+    if splits > 1 and not has_scratch(plan, splits * tiles * TILE_BYTES):
         return
     size = StagedBytes[INS[0], TILE, FEEDS]
     divisors = divisor(max(length(axes, DEPTH), 1)), divisor(length(axes, FILTER_COLUMN))
-    for merges in range(1 + (parts > 1)):
+    for merges in range(1 + (splits > 1)):
         run_staged[F, INS, OUTS, VARIANT, TILE, FEEDS, Threads[TILE], TILE.resident][
-            [[[min(tiles, MOST_BLOCKS), 1 if merges else parts], Threads[TILE], size]]
-        ](copy_of[INS](plan), divisors, scratch[Vector[Sum[INS[0]], Width[TILE]]](plan), parts, merges == 1)
+            [[[min(tiles, MOST_BLOCKS), 1 if merges else splits], Threads[TILE], size]]
+        ](copy_of[INS](plan), divisors, scratch[Vector[Sum[INS[0]], Width[TILE]]](plan), splits, merges == 1)

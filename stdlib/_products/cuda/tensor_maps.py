@@ -1,4 +1,9 @@
-"""How Hopper's kernels show the plan's operands to the copy engine, and send their results out through it."""
+"""Describes the plan's operands to TMA, for hopper.py and flash.py, and stores those kernels' results.
+
+A tensor map is TMA's description of an array: its address, shape and strides. The host makes one for each operand.
+Results go from registers through the epilogue to a slab of 16 x 64 in shared memory, which TMA then stores. Tiles at
+the edge, and outputs that no tensor map can describe, are stored directly.
+"""
 
 from typing import Any
 
@@ -10,18 +15,19 @@ from ndt._products.plan import BATCHES, axes_of, batch_offsets, count_rows, row_
 from ndt.cuda import TensorMap, __syncwarp, lane_index, threadIdx
 from ndt.tiles import SIDE, await_stores, panel_map, publish_writes, put_slab, store_panel
 
-SLAB_ROWS = 16  # a warp's
+SLAB_ROWS = 16  # the rows of sums that one warp holds
 SLAB = SLAB_ROWS * SIDE
-STAGING = 2 * SLAB  # a warp fills one while the other leaves
+STAGING = 2 * SLAB  # a warp fills one slab while TMA stores the other
 
 
 def map_of[T, K, AXES](axes: Plan, rows: i64 = SIDE) -> TensorMap:
-    """An axis that the operand is broadcast along has a length of 1 in its map."""
+    """The tensor map of operand K over AXES. An axis that the operand is broadcast along gets a length of 1."""
     shape = tuple(length(axes, axis) if stride(axes, K, axis) else 1 for axis in AXES)
     return panel_map(data[T](axes, K), shape, tuple(stride(axes, K, axis) for axis in AXES[1:]), rows)
 
 
 def own_batch[K](axes: Plan, batch: Any) -> Any:
+    """Operand K's position on the batch axes, which is 0 along any that it is broadcast on."""
     return tuple(place if stride(axes, K, axis) else u32(0) for axis, place in zip(BATCHES, batch))
 
 
@@ -43,7 +49,7 @@ def finish_pairs[F, INS, OUTS, VARIANT](plan: Plan, offsets: Any, first: i64, ro
 def store_sums[F, INS, OUTS, VARIANT, CONVOLVES](
     plan: Plan, out: list[TensorMap], staging: list[INS[0]], batch: Any, corner: tuple[u32, u32], sums: Any
 ) -> None:
-    """A warpgroup's. A warp's slab that is all inside the output leaves by the engine, so the warp need not wait."""
+    """Stores a warpgroup's sums. A warp whose rows are all inside the output uses TMA, and need not wait for it."""
     axes, lane = axes_of(plan), u32(lane_index())
     top, left = corner[0] + u32(threadIdx.x >> 5 & 3) * SLAB_ROWS, corner[1]
     rows, first = tuple(top + (lane >> 2) + k for k in (0, 8)), left + (lane & 3) * 2

@@ -1,4 +1,9 @@
-"""The GPU's tiles, by dtype, architecture and the shape that the planner has chosen."""
+"""The sizes of tiles for staged.py and attention.py, by dtype, architecture and the planner's choice.
+
+The planner picks one of the shapes in _tuning.py, and the tables here give the tile that stands for it. For example,
+LARGE is 128 x 128 with slices of 32 for aligned halves, and 128 x 256 for f32. Slices and stages then shrink until they
+fit in the GPU's shared memory. All of this runs at compile time.
+"""
 
 from typing import Any, NamedTuple
 
@@ -7,25 +12,26 @@ from ndt._abi import ALIGNED, FIRST_TILE, NARROW_HEADS, TF32, WIDE_ACCESS
 from ndt._tuning import MEDIUM, UNEVEN
 from ndt.cuda import ARCH
 
-# The most that a block can have. Code for any GPU but Hopper also runs on later ones, of which some have only 99 KiB.
+# The most shared memory that a block can have. Code for any GPU but Hopper also runs on later ones, of which some have
+# only 99 KiB.
 SHARED_BYTES = (227 if ARCH == 90 else 99 if ARCH >= 80 else 64) << 10
-MOST_BLOCKS = 1 << 30  # of a grid, which walks on through any more work
+MOST_BLOCKS = 1 << 30  # the most in a grid. If there are more tiles, each block takes several
 
 
 class Tile(NamedTuple):
-    """For `mma`, or for plain multiply-adds."""
+    """A block's share of a product, for a kernel that uses `mma` or plain multiply-adds."""
 
     rows: i64
     columns: i64
-    depth: i64
-    down: i64  # warps
+    depth: i64  # of one slice
+    down: i64  # the block's warps are a grid of down x across
     across: i64
     stages: i64
     resident: i64  # blocks on a multiprocessor
     uses_mma: bool
 
 
-# From LARGE to SMALL, each is rows, columns, depth, warps down and across, stages, and resident blocks.
+# Each table has an entry for LARGE, TALL, MEDIUM and SMALL, with the first seven fields of a Tile.
 HALVES = ((128, 128, 32, 2, 2, 4, 2),) * 3 + ((64, 64, 64, 2, 2, 4, 2),)
 RAGGED_HALVES = (
     (128, 256, 32, 2, 4, 2, 1),
@@ -58,14 +64,14 @@ def product_tile(dtype: Any, variant: i64) -> Tile:
 
 
 def score_tile(dtype: Any, variant: i64) -> Tile:
-    """Queries by keys. A warp has whole rows, so that a softmax needs no barrier."""
+    """An attention's tile of queries by keys. A warp has whole rows, so that a softmax needs no barrier."""
     size = sizeof(dtype)
     depth = 64 if size == 2 and variant & ALIGNED and ARCH >= 80 else 32 if size == 2 else 64 // size
     return Tile(64, 32 if size == 8 else 64, depth, 4, 1, 2, 2, has_mma(dtype, variant))
 
 
 def value_tile(dtype: Any, variant: i64) -> Tile:
-    """Queries by the elements of a value."""
+    """An attention's tile of queries by the elements of a value."""
     scores = score_tile(dtype, variant)
     is_narrow = variant & NARROW_HEADS or dtype == f64 or ARCH < 80
     return scores._replace(columns=64 if is_narrow else 128, depth=scores.columns)

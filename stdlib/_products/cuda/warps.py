@@ -1,6 +1,10 @@
-"""How the warps of a block share a Tile's sums, and add the product of two factors in shared memory to them.
+"""Multiplies one slice of each factor in shared memory, and adds the product to the sums in a block's registers.
 
-A factor there is lines (the left's rows, or the right's columns) by depths. It is deep if a line's are neighbours.
+The warps of a block form a grid over the Tile: 128 x 128 on 2 x 2 warps gives each warp 64 x 64 sums, and each thread 8
+rows of 16. A warp uses the tensor cores (`mma`) if the Tile says so. Otherwise each thread adds outer products with
+plain multiply-adds.
+
+A slice is lines (the left's rows, or the right's columns) by depths. It is deep if a line's elements are neighbours.
 """
 
 from typing import Any, Final
@@ -13,7 +17,7 @@ from ndt.tiles import FragmentDepth, load_fragment, mma
 
 type Threads[TILE] = 32 * TILE.down * TILE.across
 
-# A thread has runs of neighbours, both down and across, and a warp's lanes take turns at them.
+# A thread's sums come in runs of neighbours, both down and across, which are interleaved with the other lanes' runs.
 type RunDown[TILE] = 1 if TILE.uses_mma else 4
 type Run[TILE] = 2 if TILE.uses_mma else 4
 type LanesAcross[TILE] = 4 if TILE.uses_mma else 8
@@ -42,7 +46,11 @@ def warp_corner[TILE]() -> tuple[i32, i32]:
 
 
 def own_corner[TILE]() -> tuple[i32, i32]:
-    """Without `mma`, each lane reads the same 16 bytes as a near one, which halves the time of a load."""
+    """The row and column of this thread's first sum.
+
+    Without `mma`, the lanes are arranged so that each reads the same 16 bytes as a near one, which halves the time of a
+    load.
+    """
     (row, column), lane = warp_corner[TILE](), i32(threadIdx.x & 31)
     if TILE.uses_mma:
         return row + (lane >> 2), column + (lane & 3) * 2
@@ -72,7 +80,7 @@ def load_fragments[IS_RIGHT, IS_DEEP, PITCH, COUNT, T](tile: list[T], line: i32,
 
 
 def add_slab[T](upper: Any, lower: Any, left: Any, rights: Any) -> Any:
-    """16 rows."""
+    """Adds the products for 16 rows of a warp's sums, of which this thread has the rows `upper` and `lower`."""
     fours = tuple(
         mma[T](Vector[Sum[T], 4](*upper[k : k + 2], *lower[k : k + 2]), left, rights[k // 4][k % 4 : k % 4 + 2])
         for k in range(0, len(upper), 2)
@@ -93,7 +101,7 @@ def add_fragments[T, TILE, LEFT_DEEP, RIGHT_DEEP](sums: Any, left: list[T], righ
 
 
 def add_product[T, TILE, LEFT_DEEP, RIGHT_DEEP](sums: Any, left: list[Stored[T]], right: list[Stored[T]]) -> Any:
-    """Only `mma` takes deep factors."""
+    """Adds left @ right to a thread's sums. The factors may be deep only if the Tile uses `mma`."""
     if TILE.uses_mma:
         return add_fragments[T, TILE, LEFT_DEEP, RIGHT_DEEP](sums, left, right)
     return add_outer_products[T, TILE](sums, left, right)
