@@ -1,17 +1,26 @@
-"""The manual page and the completion files keep up with `ndtc --help`, and each shell offers the right words."""
+"""The parser, `--help`, the manual page and the completions follow one table, and each shell offers the right words."""
 
+import json
 import re
+import runpy
+import sys
+from pathlib import Path
 
 import pytest
-from driver import ROOT, Write, execute, need_program, succeed
+from driver import NDTC, ROOT, Write, execute, need_program, output, refuse, succeed
 
-SHARE = ROOT / "transpiler/cli/share"
+CLI = ROOT / "transpiler/cli"
+TABLE = runpy.run_path(str(CLI / "table.py"))
+COMMANDS = {command.name for command in TABLE["COMMANDS"]}
+OPTIONS = {option.name for option in TABLE["OPTIONS"]}
+VARIABLES = set(TABLE["VARIABLES"])
 COMMON = "--help --version --target --arch --check --no-check --strict-fp -g -I -v"
 
 # A line, and what may complete its last word. Shells differ in whether they repeat what stands before a "=" or ",".
 OFFERS = {
     "": "check emit build run bench warm bundle cache doctor",
     "--target cuda -I run b": "build bench bundle",
+    "-": COMMON,
     "cache ": "dir list prune clear",
     "cache dir ": "",
     "doctor ": "",
@@ -88,40 +97,86 @@ STARTS = {"bash": ["--norc", "-c"], "fish": ["--no-config", "-c"], "zsh": ["-fc"
 
 
 @pytest.fixture(scope="module")
-def named() -> dict[str, set[str]]:
-    text = succeed("--help")
-    found = {
-        "commands": set(re.findall(r"(?m)^  ([a-z]+) ", text)),
-        "options": set(re.findall(r"(?<![\w-])--?[a-zA-Z][a-z-]*", text)),
-        "variables": set(re.findall(r"[A-Z_]{2,}", text.partition("Environment:")[2].partition("Exit status")[0])),
-    }
-    assert "doctor" in found["commands"] and {"-o", "--strict-fp"} <= found["options"] and "CC" in found["variables"]
-    return found
+def share(tmp_path_factory: pytest.TempPathFactory) -> Path:
+    """A folder with ndtc.1, ndtc.bash, ndtc.zsh and ndtc.fish, generated as a build does it."""
+    folder = tmp_path_factory.mktemp("share")
+    for template in CLI.glob("share/*.in"):
+        output(sys.executable, "-B", CLI / "generate.py", template, folder / template.stem)
+    return folder
 
 
-def test_the_page_has_an_entry_for_all_that_help_names(named: dict[str, set[str]]) -> None:
-    heads = "\n".join(re.findall(r"(?m)^\.It .*", (SHARE / "ndtc.1").read_text().replace("\\-", "-")))
-    assert named["commands"] <= set(re.findall(r"It Cm (\w+)", heads))
-    assert named["options"] <= {f"-{name}" for name in re.findall(r"(?:It|,) Fl (\S+)", heads)}
-    assert named["variables"] <= set(re.findall(r"(?:It Ev|,) ([A-Z_]+)", heads))
+def words_of(text: str) -> set[str]:
+    return set(re.findall(r"[\w-]+", text))
 
 
-def test_the_page_is_well_formed() -> None:
-    done = execute(need_program("mandoc"), "-T", "lint", "-W", "warning", SHARE / "ndtc.1")
+def test_help_names_all_of_the_table() -> None:
+    assert COMMANDS | OPTIONS | VARIABLES <= words_of(succeed("--help"))
+    assert succeed("-h") == succeed("--help")
+
+
+def test_the_docs_name_all_of_the_table() -> None:
+    text = (ROOT / "docs/command-line.md").read_text()
+    heads = words_of(" ".join(re.findall(r"(?m)^\| (`.*?) \| ", text)))
+    assert COMMANDS | OPTIONS <= heads
+    assert VARIABLES <= words_of(text)
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("bulid a.py", "unknown command 'bulid'; did you mean 'build'?"),
+        ("emit", "usage: ndtc emit FILE [-o DIR]"),
+        ("cache empty", "usage: ndtc cache dir|list|prune|clear"),
+        ("check a.py --targets cpu", "unknown option '--targets'"),
+        ("check a.py --scan=1", "unknown option '--scan=1'"),
+        ("check a.py -I", "-I needs a value"),
+        ("check a.py --target=cpu,cuda", "unknown target 'cpu,cuda': --target is cpu or cuda"),
+        ("warm --dtype f32,f33", "unknown dtype 'f33': --dtype takes a list such as f32,bf16,i64"),
+        ("check a.py -oout", "-o is for emit, build and bundle"),
+        ("check a.py --scan", "--axis and --scan are for run and bench"),
+        ("emit a.py --ir -o out", "--ir is for emit, without -o"),
+        ("check a.py --no-check --check", "--check and --no-check exclude each other"),
+    ],
+)
+def test_usage_errors(words: str, message: str) -> None:
+    assert refuse(*words.split(), status=2).splitlines()[0] == f"ndtc: error: {message}"
+
+
+def test_the_page_has_an_entry_for_all_of_the_table(share: Path) -> None:
+    page = (share / "ndtc.1").read_text().replace("\\-", "-")
+    assert COMMANDS == set(re.findall(r"(?m)^\.It Cm (\w+)", page))
+    assert OPTIONS == set(re.findall(r"(?m)^\.It (\S+)", page.replace("Fl ", "-"))) - {"Cm", "Ev"}
+    assert VARIABLES == set(re.findall(r"(?m)^\.It Ev (\w+)", page))
+
+
+def test_the_page_is_well_formed(share: Path) -> None:
+    done = execute(need_program("mandoc"), "-T", "lint", "-W", "warning", share / "ndtc.1")
     assert (done.returncode, done.stdout + done.stderr) == (0, "")
 
 
+def test_the_files_are_installed_where_they_are_looked_for() -> None:
+    listing = NDTC.parent / "meson-info/intro-installed.json"
+    if not listing.is_file():
+        pytest.skip("ndtc is not in a build folder")
+    installed = {path.rpartition("/share/")[2] for path in json.loads(listing.read_text()).values()}
+    assert {
+        "man/man1/ndtc.1",
+        "bash-completion/completions/ndtc",
+        "zsh/site-functions/_ndtc",
+        "fish/vendor_completions.d/ndtc.fish",
+    } <= installed
+
+
 @pytest.mark.parametrize("shell", DRIVERS)
-def test_completion_files_have_all_that_help_names(named: dict[str, set[str]], shell: str) -> None:
+def test_completion_files_have_all_of_the_table(share: Path, shell: str) -> None:
     """This needs no shell. fish spells --name as `-l name`, and -n as `-s n`."""
-    text = (SHARE / f"ndtc.{shell}").read_text().replace(" -l ", " --").replace(" -s ", " -")
-    wanted = named["commands"] | named["options"]
-    assert wanted <= set(re.findall(r"[\w-]+", text))
-    assert wanted <= set(" ".join(OFFERS.values()).split())
+    text = (share / f"ndtc.{shell}").read_text().replace(" -l ", " --").replace(" -s ", " -")
+    assert COMMANDS | OPTIONS <= words_of(text)
+    assert COMMANDS | OPTIONS <= words_of(" ".join(OFFERS.values()))
 
 
 @pytest.mark.parametrize("shell", DRIVERS)
-def test_completion(write: Write, shell: str) -> None:
+def test_completion(write: Write, share: Path, shell: str) -> None:
     for name in ("a.py", "u.npy", "record"):
         home = write(name, "").parent
     write("sub/b.py", "")
@@ -132,7 +187,7 @@ def test_completion(write: Write, shell: str) -> None:
         DRIVERS[shell],
         *name,
         *(f"ndtc {line}" for line in OFFERS),
-        env={"SHARE": SHARE, "HOME": home / ".home"},
+        env={"SHARE": share, "HOME": home / ".home"},
     )
     assert (done.returncode, done.stderr) == (0, "")
     for (line, wanted), shown in zip(OFFERS.items(), done.stdout.splitlines(), strict=True):

@@ -14,8 +14,21 @@ enum { EXIT_FAULT = 1, EXIT_USAGE = 2 };
 // Runs the whole command, and returns its exit status.
 int ndtc_main(int argc, char **argv);
 
+typedef struct Invocation Invocation;
+
+// A row of the table of commands.
 typedef struct {
+    const char *name;
+    void (*run)(Invocation *in);
+    int operand_count; // how many operands must be given
+    bool takes_more;   // whether any number of others may follow those
+    const char *usage;
+} Command;
+
+// A parsed command line.
+struct Invocation {
     Context *cx;
+    const Command *command;
     Request request;
     Strings words; // what follows the command's name, apart from options
     const char *output, *depfile;
@@ -24,12 +37,12 @@ typedef struct {
     int jobs;
     VEC(int64_t) axes;
     bool scans, dump_ir, binds;
-    bool has_check; // --check was given, which only spells the default
-} Invocation;
+};
 
-// options.c. These exit on bad usage, and after --help or --version.
-// Returns the command's name.
-const char *parse_command_line(Invocation *in, int argc, char **argv);
+// options.c. These functions exit on bad usage, and after --help or --version.
+void parse_command_line(Invocation *in, int argc, char **argv);
+// Shows the operands that the command takes.
+_Noreturn void refuse_operands(const Command *command);
 _Noreturn PRINTF_LIKE(1, 2) void usage_error(const char *format, ...);
 
 // Each command reports a fault by failing.

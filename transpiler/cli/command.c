@@ -8,23 +8,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-static const struct {
-    const char *name;
-    void (*run)(Invocation *);
-    int fewest, most; // words
-    const char *usage;
-} COMMANDS[] = {
-    {"check", command_check, 1, INT32_MAX, "FILE..."},
-    {"emit", command_emit, 1, 1, "FILE [-o DIR]"},
-    {"build", command_build, 1, 1, "FILE [-o DIR] [--bind python] [--depfile FILE]"},
-    {"run", command_run, 2, INT32_MAX, "FILE FUNC [ARG...]"},
-    {"bench", command_bench, 2, INT32_MAX, "FILE FUNC [ARG...]"},
-    {"warm", command_warm, 0, INT32_MAX, "[OP|FILE]... [--dtype LIST] [--layout LIST] [-j N]"},
-    {"bundle", command_bundle, 0, INT32_MAX, "-o DIR [OP|FILE]... [--used FILE] [--arch LIST]"},
-    {"cache", command_cache, 1, 1, "dir|list|prune|clear"},
-    {"doctor", command_doctor, 0, 0, ""},
-};
-
 typedef struct {
     Context *cx;
     int argc;
@@ -34,20 +17,9 @@ typedef struct {
 static void dispatch(void *data) {
     const Start *start = data;
     Invocation in = {start->cx};
-    const char *name = parse_command_line(&in, start->argc, start->argv);
-    Suggestion suggestion = {name};
-    for (int i = 0; i < COUNT_OF(COMMANDS); i++) {
-        suggestion_offer(&suggestion, COMMANDS[i].name);
-        if (!same_text(name, COMMANDS[i].name)) continue;
-        if (in.words.count < COMMANDS[i].fewest || in.words.count > COMMANDS[i].most)
-            usage_error("usage: ndtc %s %s", name, COMMANDS[i].usage);
-        if (in.words.count) in.request.path = in.words.items[0];
-        COMMANDS[i].run(&in);
-        if (fflush(stdout) || ferror(stdout)) fail_at(in.cx, NO_SPAN, "cannot write the output: %s", strerror(errno));
-        return;
-    }
-    usage_error("unknown command '%s'%s%s", name, suggestion.best ? "; " : "",
-                suggestion.best ? suggestion_help(in.cx, &suggestion) : "");
+    parse_command_line(&in, start->argc, start->argv);
+    in.command->run(&in);
+    if (fflush(stdout) || ferror(stdout)) fail_at(in.cx, NO_SPAN, "cannot write the output: %s", strerror(errno));
 }
 
 static void print_diagnostics(void *data) {

@@ -37,7 +37,7 @@ void command_cache(Invocation *in) {
     } else if (is_one_of(action, "prune clear")) {
         remove_files(in->cx, same_text(action, "prune"));
     } else {
-        usage_error("usage: ndtc cache dir|list|prune|clear");
+        refuse_operands(in->command);
     }
 }
 

@@ -11,3 +11,13 @@ cli_sources += files(
   'show.c',
   'timing.c',
 )
+
+# The parser's tables come from table.py, as do the manual page and the completions in share/.
+cli_table = files('table.py', '../../runtime/abi/dtype.h')
+fill_from_cli_table = [find_program('python3'), '-B', files('generate.py'), '@INPUT@', '@OUTPUT@']
+cli_sources += custom_target(
+  input: 'table.h.in',
+  output: 'table.h',
+  command: fill_from_cli_table,
+  depend_files: cli_table,
+)

@@ -1,53 +1,11 @@
-// The command line's options, which may stand anywhere.
-#include "cli/cli.h"
+// Parses the command line, in which options may stand anywhere. The commands and options are listed in table.py.
+//
+// getopt_long would read an argument such as -7 or -inf as options, and would accept abbreviated names.
+#include "cli/table.h"
 
 #include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
-
-static const char HELP[] =
-    "usage: ndtc COMMAND [OPTION...]\n"
-    "\n"
-    "Compiles kernels written in typed Python syntax to C and CUDA.\n"
-    "\n"
-    "Commands:\n"
-    "  check FILE...               Parse and type-check every instance\n"
-    "  emit FILE [-o DIR]          Print the C or CUDA, or write it and its header to DIR\n"
-    "  build FILE [-o DIR]         Build into the cache and print the path; also put libNAME.so and NAME.h in DIR\n"
-    "  run FILE FUNC [ARG...]      Call a function, and print its result and the arrays that it writes\n"
-    "  bench FILE FUNC [ARG...]    Time a function\n"
-    "  warm [OP|FILE]...           Precompile ops of the standard library (all by default) and kernel files\n"
-    "  bundle -o DIR [OP|FILE]...  Precompile them into a folder that libndt runs with no compiler\n"
-    "  cache dir|list|prune|clear  Show or empty the cache\n"
-    "  doctor                      Show the compilers, CPU features and GPU found\n"
-    "\n"
-    "An ARG is a Python literal (-7, 2.5, nan, [[1,2],[3,4]]), a typed one (f32([1,2])), zeros(3,4), rand(1024)\n"
-    "or a .npy file. For run and bench, the FILE ndt.ops is the standard library.\n"
-    "\n"
-    "Options:\n"
-    "  --target cpu|cuda     Default: cpu, unless the file asks for nvcc\n"
-    "  --arch ARCH           Such as x86-64-v3 or sm_90; for bundle, a list. Default: this machine's\n"
-    "  --no-check            Do not test indices, integer arithmetic or overlapping arguments as a kernel runs\n"
-    "  --check               Test them, which is the default\n"
-    "  --strict-fp           Do not fuse multiplies and adds\n"
-    "  -g                    Let debuggers and profilers show the Python lines\n"
-    "  -I DIR                Look here too for imports and headers\n"
-    "  --save NAME=FILE.npy  run: store a parameter, or the result\n"
-    "  --axis LIST           run, bench: the axes of a reduction, such as 0,-1\n"
-    "  --scan                run, bench: give a reduction's result up to each element\n"
-    "  --bind python         build: put an importable extension and its .pyi in DIR, in place of the C library\n"
-    "  --depfile FILE        build, bundle: list the files read, for Make, Meson and CMake\n"
-    "  --used FILE           bundle: add what the runs with NDT_RECORD=FILE have used\n"
-    "  --dtype LIST          warm, bundle: only these, such as f32,bf16\n"
-    "  --layout LIST         warm, bundle: only these of contiguous, broadcast, transposed and strided\n"
-    "  -j N                  warm, bundle: how many compilers to run at once. Default: one a core\n"
-    "  --ir                  emit: print the compiler's typed form, whose layout may change\n"
-    "  -v                    Show compiler commands and cache hits\n"
-    "  --help, --version\n"
-    "\n"
-    "Environment: CC, NVCC, CUDA_HOME, NDT_CACHE_DIR, NDT_CACHE_SIZE, NDT_GPU_ARCH, NDT_RECORD, OMP_NUM_THREADS,\n"
-    "NO_COLOR.\n"
-    "Exit status: 0; 1 for a fault in the input or the run; 2 for bad usage.\n";
 
 void usage_error(const char *format, ...) {
     va_list args;
@@ -63,20 +21,6 @@ static void log_message(const char *message) {
     fprintf(stderr, "ndtc: %s\n", message);
 }
 
-// A negative number is an argument.
-static bool is_option(const char *word) {
-    return word[0] == '-' && (word[1] == '-' || isalpha((unsigned char)word[1])) &&
-           !is_one_of(word, "-inf -nan -INFINITY") && !strchr(word, '(');
-}
-
-// The value of `name VALUE`, `--name=VALUE` or `-nVALUE`; NULL if the word is another option.
-static const char *value_of(const char *name, char ***at) {
-    const char *rest = starts_with(**at, name) ? **at + strlen(name) : NULL;
-    if (!rest || (*rest && name[1] == '-' && *rest != '=')) return NULL;
-    if (!*rest && !(*at)[1]) usage_error("%s needs a value", name);
-    return !*rest ? *++*at : rest + (name[1] == '-');
-}
-
 static void add_list(Arena *arena, Strings *items, const char *list) {
     EACH(item, split_text(arena, list, ',')) PUSH(arena, *items, item);
 }
@@ -89,101 +33,139 @@ static void add_axes(Invocation *in, const char *list) {
     }
 }
 
-static bool parse_valued_option(Invocation *in, char ***at) {
+static void add_save(Invocation *in, const char *value) {
+    const char *equals = strchr(value, '=');
+    if (!equals || equals == value || !equals[1]) usage_error("--save takes NAME=FILE.npy, not '%s'", value);
+    PUSH(&in->cx->arena, in->saves, value);
+}
+
+static int parse_jobs(const char *value) {
+    char *end = NULL;
+    long jobs = strtol(value, &end, 10);
+    if (*end || jobs < 1 || jobs > INT16_MAX) usage_error("-j takes a number of jobs, not '%s'", value);
+    return (int)jobs;
+}
+
+// `value` is empty for an option that takes none.
+static void apply_option(Invocation *in, OptionId id, const char *value) {
     Arena *arena = &in->cx->arena;
-    const char *value = value_of("--target", at);
-    if (value) {
-        if (!is_one_of(value, "cpu cuda")) usage_error("unknown target '%s': --target is cpu or cuda", value);
-        in->request.options.target = same_text(value, "cuda") ? NDT_CUDA : NDT_CPU;
-        in->request.target_given = true;
+    Request *request = &in->request;
+    switch (id) {
+    case OPTION_TARGET:
+        request->options.target = same_text(value, "cuda") ? NDT_CUDA : NDT_CPU;
+        request->target_given = true;
+        break;
+    case OPTION_ARCH:
+        request->arch = value;
+        add_list(arena, &in->archs, value);
+        break;
+    case OPTION_NO_CHECK: request->options.no_check = true; break;
+    case OPTION_CHECK: break; // Checking is the default.
+    case OPTION_STRICT_FP: request->options.strict_fp = true; break;
+    case OPTION_G: request->options.debug = true; break;
+    case OPTION_I: PUSH(arena, request->include_dirs, value); break;
+    case OPTION_O: in->output = value; break;
+    case OPTION_SAVE: add_save(in, value); break;
+    case OPTION_AXIS: add_axes(in, value); break;
+    case OPTION_SCAN: in->scans = true; break;
+    case OPTION_BIND: in->binds = true; break;
+    case OPTION_DEPFILE: in->depfile = value; break;
+    case OPTION_USED: PUSH(arena, in->records, value); break;
+    case OPTION_DTYPE: add_list(arena, &in->dtypes, value); break;
+    case OPTION_LAYOUT: add_list(arena, &in->layouts, value); break;
+    case OPTION_J: in->jobs = parse_jobs(value); break;
+    case OPTION_IR: in->dump_ir = true; break;
+    case OPTION_V: request->log = log_message; break;
+    case OPTION_HELP: fputs(HELP, stdout); exit(EXIT_SUCCESS);
+    case OPTION_VERSION: puts("ndtc " NDT_VERSION); exit(EXIT_SUCCESS);
     }
-    if (!value && (value = value_of("--arch", at))) add_list(arena, &in->archs, in->request.arch = value);
-    if (!value && (value = value_of("--used", at))) PUSH(arena, in->records, value);
-    if (!value && (value = value_of("--bind", at))) {
-        if (!same_text(value, "python")) usage_error("unknown language '%s': --bind is python", value);
-        in->binds = true;
-    }
-    if (!value && (value = value_of("--depfile", at))) in->depfile = value;
-    if (!value && (value = value_of("-o", at))) in->output = value;
-    if (!value && (value = value_of("-I", at))) PUSH(arena, in->request.include_dirs, value);
-    if (!value && (value = value_of("--dtype", at))) add_list(arena, &in->dtypes, value);
-    if (!value && (value = value_of("--layout", at))) add_list(arena, &in->layouts, value);
-    if (!value && (value = value_of("--axis", at))) add_axes(in, value);
-    if (!value && (value = value_of("-j", at))) {
-        char *end = NULL;
-        long jobs = strtol(value, &end, 10);
-        if (*end || jobs < 1 || jobs > INT16_MAX) usage_error("-j takes a number of jobs, not '%s'", value);
-        in->jobs = (int)jobs;
-    }
-    if (!value && (value = value_of("--save", at))) {
-        const char *equals = strchr(value, '=');
-        if (!equals || equals == value || !equals[1]) usage_error("--save takes NAME=FILE.npy, not '%s'", value);
-        PUSH(arena, in->saves, value);
-    }
-    return value;
 }
 
-static void parse_option(Invocation *in, char ***at) {
-    const char *word = **at;
-    if (is_one_of(word, "--help -h --version")) {
-        fputs(same_text(word, "--version") ? "ndtc " NDT_VERSION "\n" : HELP, stdout);
-        exit(EXIT_SUCCESS);
+// An argument of a kernel may start with a minus sign too, as -7, -inf and -f32(1) do.
+static bool is_option(const char *word) {
+    if (starts_with(word, "--") || starts_with(word, "-I/")) return true;
+    return word[0] == '-' && isalpha((unsigned char)word[1]) && !is_one_of(word, "-inf -nan -INFINITY") &&
+           !strchr(word, '(');
+}
+
+// Says whether `word` is the option. If the value is attached, as in --name=VALUE or -nVALUE, this sets `value`.
+static bool matches(const Option *option, const char *word, const char **value) {
+    if (same_text(word, option->name) || (option->alias && same_text(word, option->alias))) return true;
+    if (!option->takes_value || !starts_with(word, option->name)) return false;
+    const char *rest = word + strlen(option->name);
+    bool is_long = starts_with(option->name, "--");
+    if (is_long && *rest != '=') return false;
+    *value = is_long ? rest + 1 : rest;
+    return true;
+}
+
+static void check_choices(Arena *arena, const Option *option, const char *value) {
+    Strings items = option->is_list ? split_text(arena, value, ',') : (Strings){&value, 1, 0};
+    EACH(item, items)
+        if (!is_one_of(item, option->choices)) usage_error("unknown %s '%s': %s", option->noun, item, option->advice);
+}
+
+// Applies the option at `*at`. If its value is the next word, this moves `*at` to that word.
+static const Option *parse_option(Invocation *in, char ***at) {
+    for (OptionId id = 0; id < COUNT_OF(OPTIONS); id++) {
+        const Option *option = &OPTIONS[id];
+        const char *value = NULL;
+        if (!matches(option, **at, &value)) continue;
+        if (!value) value = option->takes_value ? *++*at : "";
+        if (!value) usage_error("%s needs a value", option->name);
+        if (option->choices) check_choices(&in->cx->arena, option, value);
+        apply_option(in, id, value);
+        return option;
     }
-    if (same_text(word, "--check"))
-        in->has_check = true;
-    else if (same_text(word, "--no-check"))
-        in->request.options.no_check = true;
-    else if (same_text(word, "--strict-fp"))
-        in->request.options.strict_fp = true;
-    else if (same_text(word, "-g"))
-        in->request.options.debug = true;
-    else if (same_text(word, "--scan"))
-        in->scans = true;
-    else if (same_text(word, "--ir"))
-        in->dump_ir = true;
-    else if (same_text(word, "-v"))
-        in->request.log = log_message;
-    else if (!parse_valued_option(in, at))
-        usage_error("unknown option '%s'", word);
+    usage_error("unknown option '%s'", **at);
 }
 
-static void check_options(const Invocation *in, const char *command) {
-    EACH(name, in->dtypes)
-        if (ndt_dtype_named(name) < 0)
-            usage_error("unknown dtype '%s': --dtype takes a list such as f32,bf16,i64", name);
-    EACH(name, in->layouts)
-        if (!is_one_of(name, "contiguous broadcast transposed strided"))
-            usage_error("unknown layout '%s': there are contiguous, broadcast, transposed and strided", name);
-    if (in->output && !is_one_of(command, "emit build bundle")) usage_error("-o is for emit, build and bundle");
-    if (in->depfile && !is_one_of(command, "build bundle")) usage_error("--depfile is for build and bundle");
-    if (in->records.count && !same_text(command, "bundle")) usage_error("--used is for bundle");
-    if (in->binds && !same_text(command, "build")) usage_error("--bind is for build");
-    if (in->has_check && in->request.options.no_check) usage_error("--check and --no-check exclude each other");
-    if (in->saves.count && !same_text(command, "run")) usage_error("--save is for run");
-    if ((in->axes.count || in->scans) && !is_one_of(command, "run bench"))
-        usage_error("--axis and --scan are for run and bench");
-    if ((in->dtypes.count || in->layouts.count || in->jobs) && !is_one_of(command, "warm bundle"))
-        usage_error("--dtype, --layout and -j are for warm and bundle");
-    if (in->dump_ir && (!same_text(command, "emit") || in->output)) usage_error("--ir is for emit, without -o");
+// `given` holds the names of the options on the command line.
+static void check_options(Strings given, const char *command) {
+    for (const Option *option = OPTIONS; option < OPTIONS + COUNT_OF(OPTIONS); option++) {
+        bool is_misplaced = option->commands && !is_one_of(command, option->commands);
+        bool conflicts = option->excludes && strings_contain(given, option->excludes);
+        if ((is_misplaced || conflicts) && strings_contain(given, option->name)) usage_error("%s", option->misuse);
+    }
 }
 
-const char *parse_command_line(Invocation *in, int argc, char **argv) {
-    const char *command = NULL;
+static const Command *find_command(Context *cx, const char *name) {
+    Suggestion suggestion = {name};
+    for (int i = 0; i < COUNT_OF(COMMANDS); i++) {
+        if (same_text(name, COMMANDS[i].name)) return &COMMANDS[i];
+        suggestion_offer(&suggestion, COMMANDS[i].name);
+    }
+    if (suggestion.best) usage_error("unknown command '%s'; %s", name, suggestion_help(cx, &suggestion));
+    usage_error("unknown command '%s'", name);
+}
+
+void refuse_operands(const Command *command) {
+    usage_error("usage: %s", command->usage);
+}
+
+void parse_command_line(Invocation *in, int argc, char **argv) {
+    Arena *arena = &in->cx->arena;
+    const char *name = NULL;
+    Strings given = {0};
     bool options_ended = false;
     for (char **at = argv + 1; at < argv + argc; at++) {
         if (!options_ended && same_text(*at, "--"))
             options_ended = true;
-        else if (!options_ended && (is_option(*at) || starts_with(*at, "--") || starts_with(*at, "-I/")))
-            parse_option(in, &at);
-        else if (!command)
-            command = *at;
+        else if (!options_ended && is_option(*at))
+            PUSH(arena, given, parse_option(in, &at)->name);
+        else if (!name)
+            name = *at;
         else
-            PUSH(&in->cx->arena, in->words, *at);
+            PUSH(arena, in->words, *at);
     }
-    if (!command) {
+    if (!name) {
         fputs(HELP, stderr);
         exit(EXIT_USAGE);
     }
-    check_options(in, command);
-    return command;
+    check_options(given, name);
+
+    in->command = find_command(in->cx, name);
+    int extra = in->words.count - in->command->operand_count;
+    if (extra < 0 || (extra > 0 && !in->command->takes_more)) refuse_operands(in->command);
+    if (in->words.count) in->request.path = in->words.items[0];
 }

@@ -2,10 +2,21 @@ if wheel
   subdir_done()
 endif
 
-install_man('ndtc.1')
-
-# Each shell loads a command's completion by the file's name.
-data = get_option('datadir')
-install_data('ndtc.bash', rename: 'ndtc', install_dir: data / 'bash-completion/completions')
-install_data('ndtc.zsh', rename: '_ndtc', install_dir: data / 'zsh/site-functions')
-install_data('ndtc.fish', install_dir: data / 'fish/vendor_completions.d')
+# Each row is a template, the name that `man` or the shell looks for, and where it looks.
+foreach row : [
+  ['ndtc.1.in', 'ndtc.1', get_option('mandir') / 'man1'],
+  ['ndtc.bash.in', 'ndtc', get_option('datadir') / 'bash-completion/completions'],
+  ['ndtc.zsh.in', '_ndtc', get_option('datadir') / 'zsh/site-functions'],
+  ['ndtc.fish.in', 'ndtc.fish', get_option('datadir') / 'fish/vendor_completions.d'],
+]
+  custom_target(
+    row[0].replace('.in', ''),
+    input: row[0],
+    output: row[1],
+    command: fill_from_cli_table,
+    depend_files: cli_table,
+    install: true,
+    install_dir: row[2],
+    install_tag: row[1] == 'ndtc.1' ? 'man' : 'runtime',
+  )
+endforeach
