@@ -44,13 +44,54 @@ def test_the_way_a_file_is_saved_changes_nothing(write: Write, form: str) -> Non
         (SOURCE.encode("utf-16-le"), "UTF-16"),
         (SOURCE.encode("latin-1"), "UTF-8"),
         (SOURCE.encode() + b"#\0\n", "NUL"),
-        (b"# coding: shift_jis\n", "encoding"),
+        (b"# coding: klingon\n", "the encoding 'klingon' is not supported"),
+        (b"# coding: utf-16\n", "the encoding 'utf-16' is not supported"),
+        (b"# coding: shift_jis\n", "the encoding 'shift-jis' is not supported"),
         ("x\u200b = 1\n".encode(), "U+200B"),
     ],
-    ids=["UTF-16", "UTF-16 without BOM", "undeclared Latin-1", "NUL", "other encoding", "zero-width space"],
+    ids=[
+        "UTF-16",
+        "UTF-16 without BOM",
+        "undeclared Latin-1",
+        "NUL",
+        "unknown",
+        "wide",
+        "no backslash",
+        "zero-width space",
+    ],
 )
 def test_unreadable_text(write: Write, content: bytes, cause: str) -> None:
     assert cause in refuse("check", write("a.py", content)).splitlines()[0].partition("error:")[2]
+
+
+LATIN_1 = "latin-1 Latin_1 latin1 latin L1 iso-8859-1 ISO8859_1 iso-latin-1"
+
+
+@pytest.mark.parametrize(
+    ("names", "text"),
+    [
+        (LATIN_1, "café\x80ÿ"),
+        ("cp1252 windows-1252 Windows_1252 cp1252-*-", "café €"),
+        ("ascii us-ascii", "plain"),
+        ("utf-8 UTF8 utf_8 utf-8-unix", "é核"),
+        ("iso8859_15", "€"),
+        ("koi8-r cp1251", "ядро"),
+        ("euc_jp gbk big5", "核"),
+    ],
+)
+def test_a_declared_encoding_is_read_as_cpython_reads_it(write: Write, names: str, text: str) -> None:
+    for name in names.split():
+        header = f"#!/usr/bin/env python3\r\n# -*- coding: {name} -*-\r\n".encode()
+        content = header + f"text = '{text}'\r\n".encode(name.removesuffix("-unix").replace("iso-latin", "latin"))
+        assert ast.parse(content).body[0].value.value == text
+        succeed("check", write("a.py", content + f"assert text == {text!a}\n".encode()))
+
+
+@pytest.mark.parametrize(("name", "byte"), [("cp1252", 0x81), ("ascii", 0xC3), ("euc-jp", 0xA4)])
+def test_a_byte_outside_the_declared_encoding(write: Write, name: str, byte: int) -> None:
+    write("a.py", f"# coding: {name}\r\nx = 1\r\n# ab".encode() + bytes([byte]))
+    wanted = f"a.py:3:5: error: the byte {byte:#x} is not valid in the encoding '{name}'"
+    assert refuse("check", "a.py").splitlines()[0] == wanted
 
 
 def test_each_bad_line_is_reported(write: Write) -> None:

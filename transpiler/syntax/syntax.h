@@ -10,7 +10,7 @@
 // of a statement is one, as in Python.
 enum { TOKEN_LIMIT = 500000 };
 
-// Decodes as Python does: a BOM, any line ending, and a `coding:` line for Latin-1.
+// Decodes a file as Python does. It may have a byte order mark, any line ending, and a `coding:` comment.
 Source *syntax_decode(Context *cx, const char *path, const char *name, Bytes bytes);
 AstBlock syntax_parse_module(Context *cx, const Source *source);
 // Parses a string that holds one expression. If `blame` has a source, every node and error takes that span.
