@@ -219,9 +219,15 @@ void map_update_at(Arena *arena, Map *map, const Map *from) {
 
 Strings split_text(Arena *arena, const char *text, char separator) {
     Strings pieces = {0};
-    do {
-        PUSH(arena, pieces, arena_string(arena, text, strcspn(text, (char[]){separator, 0})));
-        text += strlen(LAST(pieces));
-    } while (*text++);
+    char *rest = arena_string(arena, text, strlen(text));
+    while (rest) PUSH(arena, pieces, strsep(&rest, (char[]){separator, 0}));
     return pieces;
+}
+
+Strings split_words(Arena *arena, const char *text, const char *separators) {
+    Strings words = {0};
+    char *copy = arena_string(arena, text, strlen(text)), *rest = NULL;
+    for (char *word = strtok_r(copy, separators, &rest); word; word = strtok_r(NULL, separators, &rest))
+        PUSH(arena, words, word);
+    return words;
 }

@@ -106,7 +106,9 @@ void map_set_at(Arena *arena, Map *map, const void *key, void *value);
 // Sets each entry of `from`, whose keys are addresses too.
 void map_update_at(Arena *arena, Map *map, const Map *from);
 
-// The pieces between separators, of which there is at least one.
+// Returns the pieces between separators. There is at least one, and any may be empty.
 Strings split_text(Arena *arena, const char *text, char separator);
+// Returns the pieces between runs of any of the `separators`. None is empty.
+Strings split_words(Arena *arena, const char *text, const char *separators);
 
 #endif

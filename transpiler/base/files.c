@@ -19,11 +19,17 @@ Bytes file_read(Arena *arena, const char *path, size_t limit) {
     if (file < 0) return (Bytes){0};
     size_t length = 0;
     ssize_t got = 1;
-    while (length <= room && (got > 0 || (got < 0 && errno == EINTR))) {
-        got = read(file, data + length, room + 1 - length);
+    while (length <= room && got > 0) {
+        got = TEMP_FAILURE_RETRY(read(file, data + length, room + 1 - length));
         if (got > 0) length += (size_t)got;
     }
-    int cause = got < 0 ? errno : length > limit ? EFBIG : length > room ? EAGAIN : 0;
+    int cause = 0;
+    if (got < 0)
+        cause = errno;
+    else if (length > limit)
+        cause = EFBIG;
+    else if (length > room) // The file grew after its size was taken.
+        cause = EAGAIN;
     close(file);
     errno = cause;
     return cause ? (Bytes){0} : (Bytes){data, length};
@@ -76,8 +82,7 @@ const char *path_directory(Arena *arena, const char *path) {
 }
 
 const char *path_base(const char *path) {
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
+    return basename(path); // This is the GNU version from <string.h>, which does not change its argument.
 }
 
 const char *path_absolute(Arena *arena, const char *path) {

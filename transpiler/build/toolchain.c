@@ -21,11 +21,9 @@ static bool is_program(const char *path) {
 
 static const char *find_program(Arena *arena, const char *name) {
     if (strchr(name, '/')) return is_program(name) ? path_absolute(arena, name) : NULL;
-    for (const char *at = setting("PATH"); at && *at; at += *at == ':') {
-        size_t length = strcspn(at, ":");
-        const char *path = arena_format(arena, "%.*s/%s", (int)length, at, name);
-        if (length && is_program(path)) return path_absolute(arena, path);
-        at += length;
+    EACH(folder, split_words(arena, setting("PATH") ? setting("PATH") : "", ":")) {
+        const char *path = arena_format(arena, "%s/%s", folder, name);
+        if (is_program(path)) return path_absolute(arena, path);
     }
     return NULL;
 }
@@ -34,11 +32,10 @@ static const char *find_program(Arena *arena, const char *name) {
 static Strings find_command(Arena *arena, const char *text) {
     Strings words = {0};
     const char *whole = find_program(arena, text);
-    if (whole) PUSH(arena, words, whole);
-    for (const char *at = text; !whole && *(at += strspn(at, " \t"));) {
-        PUSH(arena, words, arena_string(arena, at, strcspn(at, " \t")));
-        at += strlen(LAST(words));
-    }
+    if (whole)
+        PUSH(arena, words, whole);
+    else
+        words = split_words(arena, text, " \t");
     if (words.count && !(words.items[0] = find_program(arena, words.items[0]))) words.count = 0;
     return words;
 }
@@ -184,12 +181,14 @@ int run_process(Context *cx, Strings arguments, const char *folder, const char *
     close(ends[1]);
     for (size_t length = 0; !error;) {
         bool room = length < MOST_OUTPUT;
-        ssize_t got = read(ends[0], room ? text + length : spare, room ? MOST_OUTPUT - length : sizeof spare);
-        if (got == 0 || (got < 0 && errno != EINTR)) break;
-        if (got > 0 && room) length += (size_t)got;
+        char *into = room ? text + length : spare;
+        size_t wanted = room ? MOST_OUTPUT - length : sizeof spare;
+        ssize_t got = TEMP_FAILURE_RETRY(read(ends[0], into, wanted));
+        if (got <= 0) break;
+        if (room) length += (size_t)got;
     }
     close(ends[0]);
     if (error) fail_at(cx, NO_SPAN, "cannot start %s: %s", arguments.items[0], strerror(error));
-    while (waitpid(child, &status, 0) < 0 && errno == EINTR) continue;
+    TEMP_FAILURE_RETRY(waitpid(child, &status, 0));
     return status;
 }

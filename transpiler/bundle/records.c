@@ -15,9 +15,8 @@ static void read_record(Context *cx, const char *path, Uses *uses) {
     if (strlen(text.data) != text.length || !ndt_is_record(ndt_clean_text((char *)text.data)))
         fail_with_help(cx, NO_SPAN, "a run with NDT_RECORD=FILE writes one", "%s is not a record of version 1", path);
     EACH(line, split_text(&cx->arena, text.data, '\n')) {
-        Use use = {path, line_index + 1};
-        for (const char *at = line; !strchr("#", *(at += strspn(at, " \t"))); at += strlen(LAST(use.words)))
-            PUSH(&cx->arena, use.words, arena_string(&cx->arena, at, strcspn(at, " \t#")));
+        const char *uncommented = arena_string(&cx->arena, line, strcspn(line, "#"));
+        Use use = {.path = path, .row = line_index + 1, .words = split_words(&cx->arena, uncommented, " \t")};
         if (!use.words.count || ndt_is_record(line)) continue;
         if ((use.words.count != KIND && use.words.count != LOOP_WORDS) ||
             !is_one_of(use.words.items[DEVICE], "cpu cuda"))

@@ -3,26 +3,20 @@
 #include "syntax/parser.h"
 
 #include <pthread.h>
+#include <search.h>
 #include <stdlib.h>
 
 static _Thread_local Heap *current;
 
-static HeapBlock *link_block(HeapBlock *block) {
-    *block = (HeapBlock){&current->ring, current->ring.next};
-    return block->previous->next = block->next->previous = block;
-}
-
-static HeapBlock *unlink_block(HeapBlock *block) {
-    block->previous->next = block->next;
-    block->next->previous = block->previous;
-    return block;
-}
-
 static void *resize(void *memory, size_t bytes) {
-    HeapBlock *old = memory ? unlink_block((HeapBlock *)memory - 1) : NULL;
+    HeapBlock *old = memory ? (HeapBlock *)memory - 1 : NULL;
+    if (old) remque(old);
     HeapBlock *block = realloc(old, sizeof *block + bytes);
-    if (block) return link_block(block) + 1;
-    if (old) link_block(old);
+    if (block) {
+        insque(block, &current->ring);
+        return block + 1;
+    }
+    if (old) insque(old, &current->ring);
     current->arena->exhausted(current->arena);
     __builtin_unreachable();
 }
@@ -36,7 +30,10 @@ static void *allocate_zeroed(size_t count, size_t size) {
 }
 
 static void release(void *memory) {
-    if (memory) free(unlink_block((HeapBlock *)memory - 1));
+    if (!memory) return;
+    HeapBlock *block = (HeapBlock *)memory - 1;
+    remque(block);
+    free(block);
 }
 
 static void install(void) {

@@ -48,8 +48,9 @@ bool is_keyword(const char *word);
 _Noreturn void refuse_character(Context *cx, const Source *source, uint32_t at);
 
 // heap.c
+// The links that precede each allocation, in the order that insque and remque expect.
 typedef struct HeapBlock {
-    struct HeapBlock *previous, *next;
+    struct HeapBlock *next, *previous;
 } HeapBlock;
 
 typedef struct {
