@@ -38,8 +38,10 @@ typedef struct {
     bool is_exact; // a module that holds more than is wanted will not do
 } Request;
 
-// Makes it a request for the ops of the standard library.
+// Points the request at the ops of the standard library, in place of a file.
 void request_library(Request *request);
+// Returns a request for the standard library, with the target and the log of `given` and none of its other options.
+Request library_request(const Request *given);
 
 typedef struct {
     Program *program;

@@ -14,6 +14,14 @@ void request_library(Request *request) {
     request->wanted.with_imports = true;
 }
 
+// A program that asks for an op gives no options, so a module that was built with any would never be found.
+Request library_request(const Request *given) {
+    Request library = {
+        .options.target = given->options.target, .target_given = true, .arch = given->arch, .log = given->log};
+    request_library(&library);
+    return library;
+}
+
 Bytes read_kernel_file(Context *cx, const Request *request) {
     Bytes content = request->content.data ? request->content : file_read(&cx->arena, request->path, SOURCE_LIMIT);
     if (content.data) return content;

@@ -1,4 +1,7 @@
-// Builds many modules into the cache, on several threads.
+// Groups parts into batches, and builds those into the cache on several threads. Each batch is one run of the C or
+// CUDA compiler, and gives one module. After a failure no further batch starts.
+//
+// For example, 100 parts with at most 48 to a batch become three requests, of 33, 33 and 34 parts.
 #include "bundle/internal.h"
 #include "host/host.h"
 #include "runtime/base/threads.h"
@@ -10,7 +13,7 @@ enum { MOST_JOBS = 256 };
 typedef struct {
     const Precompile *task;
     Requests requests;
-    pthread_mutex_t lock; // over the rest
+    pthread_mutex_t lock; // guards the members below
     int next, built, total;
     bool failed;
 } Queue;
@@ -21,8 +24,9 @@ typedef struct {
 } Step;
 
 int count_jobs(const Precompile *task) {
+    if (task->jobs) return task->jobs;
     int cores = ndt_count_cores(), quota = ndt_read_quota("/proc/self/cgroup", "/sys/fs/cgroup");
-    return task->jobs ? task->jobs : quota < cores ? quota : cores;
+    return quota < cores ? quota : cores;
 }
 
 void add_batches(Arena *arena, Requests *requests, Request file, Parts parts, int most) {
@@ -34,6 +38,7 @@ void add_batches(Arena *arena, Requests *requests, Request file, Parts parts, in
     }
 }
 
+// A request for a whole file counts as one.
 static int weight(const Request *request) {
     return request->wanted.parts.count ? request->wanted.parts.count : 1;
 }
@@ -65,14 +70,13 @@ static void *work(void *data) {
 }
 
 int build_batches(const Precompile *task, Requests requests) {
-    Queue q = {task, requests, PTHREAD_MUTEX_INITIALIZER};
+    Queue q = {.task = task, .requests = requests, .lock = PTHREAD_MUTEX_INITIALIZER};
     EACH(request, requests) q.total += weight(&request);
     if (q.total) task->show_progress(0, q.total);
     pthread_t threads[MOST_JOBS];
-    int started = 0;
-    while (started + 1 < count_jobs(task) && started + 1 < requests.count && started < MOST_JOBS &&
-           !pthread_create(&threads[started], NULL, work, &q))
-        started++;
+    // This thread is one of the workers.
+    int jobs = count_jobs(task), helpers = (jobs < requests.count ? jobs : requests.count) - 1, started = 0;
+    while (started < helpers && started < MOST_JOBS && !pthread_create(&threads[started], NULL, work, &q)) started++;
     work(&q);
     while (started--) pthread_join(threads[started], NULL);
     if (q.failed) unwind(task->cx);

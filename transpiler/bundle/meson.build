@@ -1,9 +1,11 @@
 cli_sources += files(
   'batches.c',
-  'files.c',
+  'bundle.c',
+  'ops.c',
   'parts.c',
   'products.c',
   'records.c',
   'targets.c',
   'warm.c',
+  'write.c',
 )

@@ -1,5 +1,7 @@
-// Warms the cache: builds ops of the standard library, many to a compiler run, and kernel files, unless the cache has
-// them.
+// Warms the cache: builds a task's kernel files and ops of the standard library, apart from those that it has already.
+//
+// For example, if the cache has the f32 loop of `hypot`, a task for its contiguous f32 and f64 loops builds only the
+// second, and returns {.built = 1, .cached = 1}.
 #include "build/cache.h"
 #include "bundle/internal.h"
 #include "host/host.h"
@@ -17,7 +19,7 @@ static void look_up(void *data) {
     lookup->was_cached = is_cached(&lookup->cx, lookup->request);
 }
 
-// Each has a context of its own, since the entries together may be larger than one arena can be.
+// Adds one to `cached` on a hit. Each look-up has its own context, since all the entries may not fit in one arena.
 static bool is_missing(const Request *request, int *cached) {
     Lookup lookup = {.request = request};
     run_compiler(&lookup.cx, look_up, &lookup);
@@ -26,6 +28,7 @@ static bool is_missing(const Request *request, int *cached) {
     return !lookup.was_cached;
 }
 
+// Appends batches for the parts that the cache lacks. They are small enough to give every job one.
 static void want_ops(const Precompile *task, Strings names, Requests *batches, int *cached) {
     Choice choice = begin_choice(task, library_request(&task->request));
     Request request = choice.file;
@@ -38,6 +41,8 @@ static void want_ops(const Precompile *task, Strings names, Requests *batches, i
     }
     int share = missing.count / count_jobs(task) + 1;
     add_batches(&task->cx->arena, batches, choice.file, missing, share < LARGEST_BATCH ? share : LARGEST_BATCH);
+
+    // A program loads the descriptions of the ops before it can ask for a loop.
     request = library_request(&(Request){.log = task->request.log});
     request.wanted.kind = WANT_OPS;
     build_module(task->cx, &request);
@@ -53,8 +58,10 @@ Warmed warm_cache(const Precompile *task) {
         file.path = path;
         if (is_missing(&file, &cached)) PUSH(arena, batches, file);
     }
-    bool wants_all = task->has_library || (!task->ops.count && !task->files.count);
-    if (task->ops.count || wants_all) want_ops(task, wants_all ? (Strings){0} : task->ops, &batches, &cached);
+    if (task->has_library)
+        want_ops(task, (Strings){0}, &batches, &cached);
+    else if (task->ops.count)
+        want_ops(task, task->ops, &batches, &cached);
     if (!cached && !batches.count) fail_at(task->cx, NO_SPAN, "none of these ops has an instance for those dtypes");
-    return (Warmed){build_batches(task, batches), cached};
+    return (Warmed){.built = build_batches(task, batches), .cached = cached};
 }

@@ -56,6 +56,10 @@ void command_bundle(Invocation *in);
 void command_cache(Invocation *in);
 void command_doctor(Invocation *in);
 
+// precompile.c
+// Returns help for a name that no op has, or NULL. `nearest` has been offered the names that there are.
+const char *unknown_op_help(Context *cx, const Suggestion *nearest);
+
 // arguments.c
 typedef struct {
     const char *text;

@@ -1,7 +1,12 @@
-// Writes a bundle into a folder that may hold an earlier one, and files of the user's.
+// Writes a bundle's modules and its manifest, whose format is in runtime/abi/bundle.h. For example:
 //
-// A module's name has its checksum, so it replaces nothing. The manifest is renamed into place last, and only then do
-// the files go that the earlier one alone listed.
+//     out/ndt-bundle.txt
+//     out/ndt_ops.any.CHECKSUM.so
+//     out/gates.x86-64-v3.CHECKSUM.so
+//
+// The folder may hold an earlier bundle and files of the user's, and it holds a whole bundle at every moment. A
+// module's name includes its checksum, so writing it changes no earlier module. The manifest is renamed into place
+// last, and only then are the files removed that the earlier manifest alone listed.
 #include "build/output.h"
 #include "bundle/internal.h"
 #include "host/host.h"
@@ -14,12 +19,14 @@ typedef struct {
     const Precompile *task;
     const char *folder, *depfile;
     Members members;
-    const char *path; // the manifest's
+    const char *path; // of the manifest
     Text manifest;
-    Strings sources;
-    const char *rule; // the depfile's
+    Strings sources;  // the files that the depfile lists
+    const char *rule; // the depfile's text
     size_t bytes;
-    Context scratch; // for one member, since together they may be larger than an arena can be
+
+    // The member that is being written has its own context, since all the members may not fit in one arena.
+    Context scratch;
     const Member *member;
     Built built;
 } Writer;
@@ -45,9 +52,11 @@ static void write_member(void *data) {
                     file);
     write_file(cx, path_join(&cx->arena, w->folder, file), library, 0777);
     w->bytes += library.length;
-    EACH(path, w->built.dependencies)
-        if ((path_index || !member->request.wanted.with_imports) && !strings_contain(w->sources, path))
+    EACH(path, w->built.dependencies) {
+        bool is_embedded = path_index == 0 && member->request.wanted.with_imports; // The library is no file on disk.
+        if (!is_embedded && !strings_contain(w->sources, path))
             PUSH(&cx->arena, w->sources, arena_format(&cx->arena, "%s", path));
+    }
 }
 
 static void write_all(void *data) {
@@ -65,6 +74,7 @@ static void write_all(void *data) {
     write_file(cx, w->path, (Bytes){w->manifest.data, w->manifest.length}, 0666);
 }
 
+// Removes the modules that the manifest `dropped` lists and the manifest `kept` does not.
 static void remove_unlisted(const Writer *w, const char *dropped, const char *kept) {
     Arena *arena = &w->task->cx->arena;
     Map seen = {0};
@@ -79,15 +89,24 @@ static void remove_unlisted(const Writer *w, const char *dropped, const char *ke
 Bundled write_bundle(const Precompile *task, const char *folder, const char *depfile, const char *targets,
                      Members members) {
     Arena *arena = &task->cx->arena;
-    Writer w = {task, folder, depfile, members, path_join(arena, folder, NDT_MANIFEST), {arena}};
+    Writer w = {
+        .task = task,
+        .folder = folder,
+        .depfile = depfile,
+        .members = members,
+        .path = path_join(arena, folder, NDT_MANIFEST),
+        .manifest = {arena},
+    };
     claim_output(task->cx, w.path, OUTPUT_MANIFEST);
     const char *earlier = file_read(arena, w.path, LARGEST_FILE).data;
     earlier = earlier ? ndt_clean_text((char *)earlier) : "";
     EACH(path, task->records) PUSH(arena, w.sources, path);
     text_format(&w.manifest, NDT_MANIFEST_HEADING "%d\n%s", NDT_BUNDLE_VERSION, targets);
-    bool is_written = attempt_all(task->cx, write_all, &w);
-    remove_unlisted(&w, is_written ? earlier : w.manifest.data, is_written ? w.manifest.data : earlier);
-    if (!is_written) unwind(task->cx);
+    if (!attempt_all(task->cx, write_all, &w)) {
+        remove_unlisted(&w, w.manifest.data, earlier);
+        unwind(task->cx);
+    }
+    remove_unlisted(&w, earlier, w.manifest.data);
     write_depfile(task->cx, depfile, w.rule);
-    return (Bundled){members.count, w.bytes};
+    return (Bundled){.modules = members.count, .bytes = w.bytes};
 }
