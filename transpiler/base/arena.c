@@ -34,7 +34,7 @@ static char *add_chunk(Arena *arena, size_t size) {
         arena->exhausted(arena);
         __builtin_unreachable();
     }
-    // Faults on small pages can take half the time of a large compilation.
+    // Without huge pages, page faults can take half the time of a large compilation.
     size_t skip = -(uintptr_t)chunk & (HUGE_PAGE - 1);
     if (size >= LARGE_CHUNK_BYTES) madvise((char *)chunk + skip, size - skip, MADV_HUGEPAGE);
     chunk->older = arena->chunks;
@@ -194,7 +194,7 @@ void map_remove(Map *map, const char *key) {
     int *slot = find_slot(map, key, true), position = *slot;
     size_t last = map->slot_count - 1;
     *slot = 0;
-    // The keys that follow may have passed this slot on their way from their first choice.
+    // Linear probing may have carried the following keys past the slot that is now empty, so they are inserted again.
     for (size_t at = (size_t)(slot - map->slots) + 1; map->slots[at & last]; at++) {
         int moved = map->slots[at & last];
         map->slots[at & last] = 0;

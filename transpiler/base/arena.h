@@ -15,11 +15,11 @@ typedef struct Arena {
     struct Chunk *chunks;
     char *next, *end;
     size_t total, limit;
-    // Called in place of returning NULL, so that no caller tests an allocation. It must not return.
+    // The arena calls this in place of returning NULL, so that no caller tests an allocation. It must not return.
     void (*exhausted)(struct Arena *);
 } Arena;
 
-// Zeroed memory, aligned for any type.
+// Returns zeroed memory that is aligned for any type.
 __attribute__((returns_nonnull)) void *arena_alloc(Arena *arena, size_t size);
 void arena_free(Arena *arena);
 char *arena_string(Arena *arena, const char *bytes, size_t length);
@@ -67,10 +67,10 @@ static inline bool starts_with(const char *text, const char *prefix) {
 }
 
 bool strings_contain(Strings strings, const char *text);
-// Whether `word` is one of the space-separated `words`.
+// Says whether `word` is one of the space-separated `words`.
 bool is_one_of(const char *word, const char *words);
 
-// A growing string, always terminated. Start from `{arena}`.
+// A growing string that always ends in a NUL. Initialise it as `{arena}`.
 typedef struct {
     Arena *arena;
     char *data;
@@ -93,17 +93,17 @@ typedef struct {
 
 typedef struct {
     VEC(MapEntry) entries;
-    int *slots; // positions in `entries`, plus one
+    int *slots; // a hash table of positions in `entries` plus one, where 0 is an empty slot
     size_t slot_count;
 } Map;
 
 void *map_get(const Map *map, const char *key);
 void map_set(Arena *arena, Map *map, const char *key, void *value);
-// The key must be there. Takes time in proportion to the size of the map.
+// Removes a key that must be in the map. This takes time in proportion to the size of the map.
 void map_remove(Map *map, const char *key);
 void *map_get_at(const Map *map, const void *key);
 void map_set_at(Arena *arena, Map *map, const void *key, void *value);
-// Sets each entry of `from`, whose keys are addresses too.
+// Copies every entry of `from` into `map`. The keys of both are addresses.
 void map_update_at(Arena *arena, Map *map, const Map *from);
 
 // Returns the pieces between separators. There is at least one, and any may be empty.

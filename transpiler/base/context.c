@@ -43,7 +43,7 @@ void unwind(Context *cx) {
 static void record(Context *cx, Span span, const char *help, const char *format, va_list args) {
     Text message = {&cx->arena};
     text_vformat(&message, format, args);
-    PUSH(&cx->arena, cx->diagnostics, {span, text_string(&message), help, NULL});
+    PUSH(&cx->arena, cx->diagnostics, {.span = span, .message = text_string(&message), .help = help});
 }
 
 void report_at(Context *cx, Span span, const char *format, ...) {
@@ -79,7 +79,7 @@ void fail_with_help(Context *cx, Span span, const char *help, const char *format
 void note_diagnostics(Context *cx, int first, Span span, const char *message) {
     for (int i = first; i < cx->diagnostics.count; i++) {
         Diagnostic *note = NEW(&cx->arena, Diagnostic);
-        *note = (Diagnostic){span, message, NULL, cx->diagnostics.items[i].note};
+        *note = (Diagnostic){.span = span, .message = message, .note = cx->diagnostics.items[i].note};
         cx->diagnostics.items[i].note = note;
     }
 }
@@ -112,7 +112,10 @@ int span_line(Span span) {
     int low = 0, high = span.source->line_starts.count;
     while (high - low > 1) {
         int middle = (low + high) / 2;
-        *(span.source->line_starts.items[middle] <= span.start ? &low : &high) = middle;
+        if (span.source->line_starts.items[middle] <= span.start)
+            low = middle;
+        else
+            high = middle;
     }
     return low + 1;
 }

@@ -9,7 +9,7 @@
 
 #include <setjmp.h>
 
-typedef __int128 BigInt; // compile-time integers: wide enough for every i64 and u64, and for their sums
+typedef __int128 BigInt; // A compile-time integer, which can hold every i64 and u64, and their sums.
 
 typedef struct {
     const char *path; // as the user would type it; for diagnostics only
@@ -17,8 +17,8 @@ typedef struct {
     const char *text; // UTF-8, lines ended by \n
     uint32_t length;
     VEC(uint32_t) line_starts;
-    bool is_library; // ndt's own code, which tests its arguments itself and is compiled exactly as it is written
-    bool is_private; // it is one of the library's files that users cannot import: the loops and the products
+    bool is_library; // whether it is ndt's own code, which tests its own arguments and is compiled as it is written
+    bool is_private; // whether it is a file of the library that is not for users: the loops and the products
 } Source;
 
 typedef struct {
@@ -38,14 +38,14 @@ typedef struct Diagnostic {
 typedef VEC(Diagnostic) Diagnostics;
 
 typedef struct Context {
-    Arena arena; // first, so that the arena's hook can find the context
+    Arena arena; // comes first, so that the arena's `exhausted` hook can find the context
     Diagnostics diagnostics;
     bool out_of_memory;
-    Span latest; // where work last was, for an error that has no place of its own
+    Span latest; // the source that was last worked on, for an error that has no place of its own
     jmp_buf *recovery;
     uintptr_t stack_base;
-    int tokens; // read so far from a file and its imports
-    Map types;  // interned by ir/types.c
+    int tokens; // how many have been read so far from a file and its imports
+    Map types;  // the types that ir/types.c has interned
 } Context;
 
 void context_init(Context *cx);
@@ -53,7 +53,7 @@ void context_free(Context *cx);
 
 // Runs `step` and says whether it finished. Running out of memory passes through all but the outermost attempt.
 bool attempt(Context *cx, void (*step)(void *), void *data);
-// As `attempt`, but always returns, for a caller that has something to release before it calls `unwind`.
+// Does the same, but returns even if memory ran out. It is for a caller that must release something before it unwinds.
 bool attempt_all(Context *cx, void (*step)(void *), void *data);
 
 // Leaves the current attempt with no new diagnostic.
@@ -71,6 +71,7 @@ void guard_stack(Context *cx, Span span);
 
 Source *source_new(Context *cx, const char *path, const char *name, const char *text, size_t length);
 Source *library_source(Context *cx, const char *name, const char *text);
+// Returns the line on which the span starts, counting from 1.
 int span_line(Span span);
 const char *span_text(Context *cx, Span span);
 

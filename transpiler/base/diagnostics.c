@@ -6,7 +6,7 @@
 
 enum { MOST_ERRORS = 20, MOST_NOTES = 8, EXCERPT_MARGIN = 120, LONGEST_SUGGESTION = 64 };
 
-// `fill` once for each column that the text from `first` up to `last` takes on a terminal.
+// Appends `fill` once for each column that the text from `first` up to `last` takes on a terminal.
 static void add_columns(Text *out, const char *text, uint32_t first, uint32_t last, char fill) {
     for (uint32_t i = first; i < last; i++) {
         int32_t code_point = 0;
@@ -80,7 +80,7 @@ static int smaller(int a, int b) {
     return a < b ? a : b;
 }
 
-// Edits between two names, where swapping neighbours is one edit and case is free.
+// Counts the edits between two names. Swapping neighbouring letters is one edit, and a change of case is none.
 static int edit_distance(const char *a, size_t a_length, const char *b, size_t b_length) {
     int cost[LONGEST_SUGGESTION + 1][LONGEST_SUGGESTION + 1];
     for (size_t i = 0; i <= a_length; i++) {

@@ -78,7 +78,8 @@ const char *path_join(Arena *arena, const char *directory, const char *name) {
 
 const char *path_directory(Arena *arena, const char *path) {
     const char *slash = strrchr(path, '/');
-    return !slash ? "." : slash == path ? "/" : arena_string(arena, path, (size_t)(slash - path));
+    if (!slash) return ".";
+    return slash == path ? "/" : arena_string(arena, path, (size_t)(slash - path));
 }
 
 const char *path_base(const char *path) {

@@ -1,4 +1,4 @@
-// Numbers as Python prints them.
+// Formats numbers as Python prints them.
 #ifndef NDTC_NUMERALS_H
 #define NDTC_NUMERALS_H
 
@@ -6,7 +6,7 @@
 #include "runtime/abi/element.h"
 
 const char *integer_text(Arena *arena, BigInt value, int base);
-// The shortest text that reads back as the same value of `dtype`.
+// Returns the shortest text that reads back as the same value of `dtype`.
 const char *real_text(Arena *arena, double value, ndt_dtype dtype);
 
 #endif

@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-// Name, spelling in Python, spelling in C, precedence in C (higher binds tighter).
+// Each row has a name, the spellings in Python and in C, and the precedence in C, where higher binds tighter.
 // clang-format off
 #define OPERATORS(X)            \
     X(ADD, "+", "+", 12)        \
@@ -74,10 +74,11 @@ static inline bool is_logical(Operator op) {
     return op == OP_AND || op == OP_OR;
 }
 
-// Whether a comparison holds, given the sign of left minus right.
+// Says whether a comparison holds, given the sign of left minus right.
 static inline bool comparison_holds(Operator op, int order) {
     if (order == 0) return op == OP_EQ || op == OP_LE || op == OP_GE;
-    return op == OP_NE || (order < 0 ? op == OP_LT || op == OP_LE : op == OP_GT || op == OP_GE);
+    if (order < 0) return op == OP_NE || op == OP_LT || op == OP_LE;
+    return op == OP_NE || op == OP_GT || op == OP_GE;
 }
 
 #endif

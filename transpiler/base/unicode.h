@@ -4,7 +4,7 @@
 
 #include "base/arena.h"
 
-// The bytes in the character at `text`, or a negative number if it is not UTF-8.
+// Decodes the character at `text`. Returns its length in bytes, or a negative number if it is not UTF-8.
 int read_code_point(const char *text, int32_t *code_point);
 void add_code_point(Text *text, int32_t code_point);
 size_t count_code_points(const char *text);

@@ -14,7 +14,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-// A hash of the compiler's own code, the same in the command and in libndtc so that they share entries.
+// A hash of the compiler's own code. It is the same in the command and in libndtc, so that they share entries.
 extern const char BUILD_IDENTITY[];
 
 typedef struct {
@@ -29,7 +29,7 @@ typedef struct {
     const Request *request;
     Strings roots, selections;
     Bytes content;
-    Key base;            // all that is known before the file is parsed
+    Key base;            // a hash of all that is known before the file is parsed
     const char *cache;   // may be NULL
     const char *staging; // the build folder, once there is one
     Toolchain toolchain; // for the recipe last looked up
@@ -50,7 +50,7 @@ static Key base_key(const Builder *b) {
     return key_add(key_add_text(key, path_base(b->request->path)), b->content.data, b->content.length);
 }
 
-// What the request asks for, when that is less than the whole file. Each part has a recipe of its own, so that it is
+// Describes what the request asks for, when that is less than the whole file. Each part has its own recipe, so it is
 // found whichever others it was built with.
 static Strings selections(const Builder *b) {
     const Request *request = b->request;
@@ -64,8 +64,11 @@ static Strings selections(const Builder *b) {
     Text text = {b->arena};
     text_format(&text, "%d %s", request->wanted.kind, request->function ? request->function : "");
     EACH(hint, request->hints) text_format(&text, " %d %d %d", hint.dtype, hint.exact, hint.is_number);
-    EACH(part, request->is_exact ? all : (Strings){0}) text_format(&text, ", %s", part);
-    if (request->is_exact) text_add(&text, " alone"), all.count = 0;
+    if (request->is_exact) {
+        EACH(part, all) text_format(&text, ", %s", part);
+        text_add(&text, " alone");
+        all.count = 0;
+    }
     if (!all.count) PUSH(b->arena, all, text.data);
     return all;
 }
@@ -80,7 +83,7 @@ static int requested_target(const Builder *b) {
     return b->request->target_given ? (int)b->request->options.target : -1;
 }
 
-// Each is a root and a name, and ends with a NUL.
+// Writes each file as the number of its root, a space, its name and a NUL.
 static void list_files(Text *text, Probes files) {
     EACH(file, files) text_format(text, "%d %s%c", file.root, file.name, 0);
 }
@@ -100,7 +103,7 @@ static Bytes read_list(const Builder *b, const char *path) {
     return file_read(b->arena, path, LARGEST_FILE);
 }
 
-// The target and the instances, each ended by a NUL, and then the imports.
+// A recipe's file holds the target and the instances, each ended by a NUL, and then the imports.
 static void write_recipe(const Builder *b, const Recipe *recipe) {
     Text text = {b->arena};
     text_format(&text, "%d%c%s%c", recipe->target, 0, recipe->instances, 0);
@@ -122,7 +125,7 @@ static bool read_recipe(const Builder *b, const char *selection, Recipe *recipe)
     return read_files(b, recipe->instances + strlen(recipe->instances) + 1, text.data + text.length, &recipe->files);
 }
 
-// Also notes them as what the module is built from.
+// Adds the files to the key, and notes that the module is built from them.
 static Key add_files(Builder *b, Key key, Probes files) {
     EACH(file, files) {
         key = key_add_text(key_add(key, (int[]){file.root, file.content.data != NULL}, 2 * sizeof(int)), file.name);
@@ -134,7 +137,7 @@ static Key add_files(Builder *b, Key key, Probes files) {
     return key;
 }
 
-// Of all that goes into the compiler's run but the files that it finds for itself.
+// Hashes all that goes into the C compiler's run, apart from the headers and libraries that it finds for itself.
 static Key source_key(Builder *b, const Recipe *recipe) {
     b->built.target = recipe->target;
     b->built.files = (Probes){0};
@@ -176,7 +179,8 @@ static bool load_selection(Builder *b, const char *selection) {
     return b->cache && read_recipe(b, selection, &recipe) && load_entry(b, &recipe);
 }
 
-// The whole file serves for less, unless that is a loop for other dtypes than an instance's own.
+// A module of the whole file also serves a request for less. It does not serve one for parts, since a part may be a
+// loop for other dtypes than its instance's own.
 static bool look_up(Builder *b) {
     if (b->request->wanted.kind != WANT_PARTS && !b->request->is_exact && load_selection(b, "")) return true;
     return b->selections.count == 1 && load_selection(b, b->selections.items[0]);
@@ -198,7 +202,7 @@ static void make_staging(Builder *b) {
 
 static void build_entry(void *data) {
     Builder *b = data;
-    if (look_up(b)) return; // another process has built it meanwhile
+    if (look_up(b)) return; // Another process may have built it while this one waited for the lock.
     Checked checked = check_kernel_file(b->cx, b->request, b->content);
     Program *program = checked.program;
     Recipe recipe = {program->options.target, select_exports(b->cx, b->request, program), checked.probes};
@@ -206,7 +210,8 @@ static void build_entry(void *data) {
         program->is_built_here = true;
         program->is_only_loaded = *recipe.instances || b->request->python_binding.data;
         Toolchain toolchain = b->toolchain;
-        if (only_describes(program) && recipe.target == NDT_CUDA) { // which needs none of nvcc's second
+        if (only_describes(program) && recipe.target == NDT_CUDA) {
+            // Descriptions hold no device code, and the C compiler is much quicker to start than nvcc.
             *program = (Program){program->name, program->source, .ops = program->ops};
             toolchain = toolchain_find(b->cx, NDT_CPU, &(Request){.arch = PORTABLE_CPU});
         }
@@ -233,12 +238,14 @@ static void build_entry(void *data) {
 }
 
 static Builder start_builder(Context *cx, const Request *request) {
-    Builder b = {cx,
-                 &cx->arena,
-                 request,
-                 search_roots(cx, request),
-                 .content = read_kernel_file(cx, request),
-                 .cache = cache_open(&cx->arena, false)};
+    Builder b = {
+        .cx = cx,
+        .arena = &cx->arena,
+        .request = request,
+        .roots = search_roots(cx, request),
+        .content = read_kernel_file(cx, request),
+        .cache = cache_open(&cx->arena, false),
+    };
     b.base = base_key(&b);
     b.selections = selections(&b);
     return b;
@@ -260,7 +267,7 @@ Built build_module(Context *cx, const Request *request) {
     if (b.staging && (!built || !b.built.temporary)) remove_tree(b.staging);
     if (lock >= 0) {
         unlink(lock_path);
-        flock(lock, LOCK_UN); // a child that was forked meanwhile shares the descriptor
+        flock(lock, LOCK_UN); // Closing is not enough, since a child that was forked meanwhile shares the descriptor.
         close(lock);
     }
     if (!built) unwind(cx);

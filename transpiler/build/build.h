@@ -1,4 +1,5 @@
-// The driver: a kernel file to text, or to a shared object in the cache.
+// The driver, which takes a kernel file through the compiler's stages to a checked program, or to a shared object in
+// the cache.
 #ifndef NDTC_BUILD_H
 #define NDTC_BUILD_H
 
@@ -6,12 +7,13 @@
 #include "emit/emit.h"
 #include "runtime/abi/hint.h"
 
-#define LARGEST_FILE ((size_t)512 << 20) // of those that a build reads or writes, apart from kernel files
+// The largest file that a build reads or writes. Kernel files have a lower limit.
+#define LARGEST_FILE ((size_t)512 << 20)
 
 typedef VEC(ndt_type_hint) Hints;
 
-// Text that runs in the scope of the module that it names, which any later fragment can import. Functions that a
-// running Python program has defined, each with its own globals, reach the compiler so.
+// Text that runs in the scope of the module that it names, which any later fragment can import. Fragments are how the
+// compiler gets the functions that a running Python program has defined, each with its own globals.
 typedef struct {
     const char *module, *path;
     Bytes text;
@@ -29,13 +31,14 @@ typedef struct {
     Wanted wanted;
     const char *function; // if set, only its instances that best suit `hints` need building
     Hints hints;
-    bool will_run;                    // so CUDA must start anyway, and can be asked about the GPU for nothing
+    bool will_run;                    // if set, CUDA starts in any case, so asking it about the GPU costs nothing
     void (*log)(const char *message); // may be NULL
-    Fragments fragments;              // to run before the file
-    Bytes python_binding;             // if it has data: an object file that makes the module a Python extension
-    // It is to be linked by its name. The loader would give any other such module for a library of that name.
+    Fragments fragments;              // these run before the file
+    Bytes python_binding;             // if it has data, this object file makes the module a Python extension
+    // Whether the module gets a soname, so that a program can link to it. Other modules have none, since the dynamic
+    // loader takes two libraries with one soname for the same library.
     bool has_soname;
-    bool is_exact; // a module that holds more than is wanted will not do
+    bool is_exact; // if set, a cached module that holds more than is wanted is not used
 } Request;
 
 // Points the request at the ops of the standard library, in place of a file.
@@ -48,24 +51,25 @@ typedef struct {
     Probes probes;
 } Checked;
 
-// The main file's bytes. These, and not a second reading, are what is hashed and compiled.
+// Returns the main file's bytes. A build reads them once, so that it hashes and compiles the same text.
 Bytes read_kernel_file(Context *cx, const Request *request);
-// The module's name unless the file chooses another.
+// Returns the file's name without its suffix, which is the module's name unless the file chooses another.
 const char *kernel_file_stem(Context *cx, const Request *request);
+// Returns the folders in which imports and headers are looked for: the file's own, then the request's.
 Strings search_roots(Context *cx, const Request *request);
 Checked check_kernel_file(Context *cx, const Request *request, Bytes content);
-// Drops the exports that the request does not need. Returns text that stands for the rest, or "" if that is the
-// whole file.
+// Drops the exports that the request does not need. Returns text that identifies those that are kept, or "" if they
+// are the whole file.
 const char *select_exports(Context *cx, const Request *request, Program *program);
 
 typedef struct {
     const char *path, *name;
-    const char *header;    // or a Python extension's stub
-    Bytes library;         // without the cache's own bytes
+    const char *header;    // the C header, or a Python extension's stub
+    Bytes library;         // the shared object, without what the cache appends to it
     Strings dependencies;  // every file that it was built from
-    const char *temporary; // with no cache to write to: the folder that holds it, for the caller to remove
-    Probes files;          // those of the user's that it looked for, with what they held
-    ndt_device target;     // that was chosen; a module that only describes ops is the CPU's all the same
+    const char *temporary; // if the cache could not be written, the folder that holds it, which the caller removes
+    Probes files;          // the user's files that the build looked for, with what they held
+    ndt_device target;     // the chosen device, though a module that only describes ops is always built for the CPU
 } Built;
 
 bool is_cached(Context *cx, const Request *request);

@@ -48,8 +48,9 @@ const char *cache_open(Arena *arena, bool create) {
     if (!folder || (create && !make_directories(arena, folder, 0700)) || stat(folder, &status) ||
         !S_ISDIR(status.st_mode))
         return NULL;
-    return (status.st_uid == geteuid() || status.st_uid == 0) && !(status.st_mode & (S_IWGRP | S_IWOTH)) ? folder
-                                                                                                         : NULL;
+    bool has_trusted_owner = status.st_uid == geteuid() || status.st_uid == 0;
+    bool others_can_write = status.st_mode & (S_IWGRP | S_IWOTH);
+    return has_trusted_owner && !others_can_write ? folder : NULL;
 }
 
 static bool same_key(Key a, Key b) {
@@ -84,7 +85,12 @@ bool cache_load(Arena *arena, const char *path, Key key, Built *built) {
 }
 
 bool cache_store(Arena *arena, const char *staging, const char *path, Key key, const Built *built) {
-    Trailer trailer = {built->library.length, strlen(built->header), strlen(built->name), key};
+    Trailer trailer = {
+        .library_length = built->library.length,
+        .header_length = strlen(built->header),
+        .name_length = strlen(built->name),
+        .key = key,
+    };
     Text file = {arena};
     text_append(&file, built->library.data, built->library.length);
     text_add(&file, built->header);
@@ -94,11 +100,11 @@ bool cache_store(Arena *arena, const char *staging, const char *path, Key key, c
     text_append(&file, (const char *)&trailer.checksum, sizeof(Key));
     if (!file_write(staging, file.data, file.length, 0700)) return false;
     if (!link(staging, path) || cache_load(arena, path, key, &(Built){0}) || !rename(staging, path)) return true;
-    remove_tree(path); // something that is not a file is in the way
+    remove_tree(path); // Something that is not a file is in the way.
     return !rename(staging, path);
 }
 
-// The lock only saves work. The system drops it when its holder dies, and one who hangs is not waited for long.
+// The lock only saves repeated work. The system drops it when its holder dies, and the wait for a hung one is bounded.
 int cache_lock(const char *path) {
     int file = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     for (int waited = 0;
@@ -178,14 +184,15 @@ static int by_idleness(const void *a, const void *b) {
     return (first > second) - (first < second);
 }
 
-// So that the limit bounds the number of files too.
+// A small file counts as a larger one, so that the limit bounds the number of files too.
 static size_t charge_for(const CacheFile *file) {
     enum { LEAST = 16 << 10 };
     return file->bytes > LEAST ? file->bytes : LEAST;
 }
 
-// Looking at every file of a large cache would slow each build, so only some builds do, by chance. It leaves a tenth
-// free. A file that was used just now may be about to be opened, and an hour is long enough for any build to end.
+// Looking at every file of a large cache would slow each build, so only a random share of builds do. Trimming leaves a
+// tenth of the limit free. It spares a file that was used in the last two minutes, which may be about to be opened, and
+// a build's own files for an hour, which is long enough for any build to end.
 void cache_trim(Arena *arena, size_t limit) {
     enum { FOLDER_BYTES_A_BUILD = 64 << 10 }; // about a thousand names
     const char *folder = cache_open(arena, false);

@@ -10,23 +10,24 @@ typedef struct {
     uint64_t high, low;
 } Key;
 
-// `key` with one more part, in such a way that different lists of parts give different keys.
+// Returns `key` extended by one more piece of data. Different lists of pieces give different keys.
 Key key_add(Key key, const void *bytes, size_t length);
 Key key_add_text(Key key, const char *text);
 const char *key_text(Arena *arena, Key key);
 
-// What the user names; NULL if nothing does.
+// Returns the cache's directory as the environment names it, or NULL if the environment names none.
 const char *cache_directory(Arena *arena);
-// The folder of entries inside it. NULL if that is missing, or if another user could have written to it.
+// Returns the folder of entries in that directory, or NULL if it is missing or another user could have written to it.
 const char *cache_open(Arena *arena, bool create);
 
 // Marks a file as used now, so that others are dropped first.
 void cache_note_use(const char *path);
 bool cache_load(Arena *arena, const char *path, Key key, Built *built);
-// Keeps a sound entry that is there already, since another machine may have it open.
+// Writes an entry to the file `staging`, and moves it to `path`. A sound entry that is there already is kept, since
+// another machine may have it open.
 bool cache_store(Arena *arena, const char *staging, const char *path, Key key, const Built *built);
 
-// Waits, for a while, until no live process is building under this name. Returns what to close, or -1.
+// Waits, for a while, until no live process is building under this name. Returns a descriptor to close, or -1.
 int cache_lock(const char *path);
 
 typedef struct {
@@ -38,11 +39,11 @@ typedef struct {
 
 typedef VEC(CacheFile) CacheFiles;
 
-// Everything of ours in the cache, by name.
+// Lists every file that ndtc has put in the cache, sorted by name.
 CacheFiles cache_files(Arena *arena);
-// Whether `cache prune` should remove it: damaged, left by a killed build, or long unused.
+// Says whether `cache prune` should remove the file, because it is damaged, left by a killed build, or long unused.
 bool cache_is_stale(const CacheFile *file);
-// In bytes, from NDT_CACHE_SIZE.
+// Returns the most bytes that the cache may hold, which NDT_CACHE_SIZE sets.
 size_t cache_limit(Context *cx);
 // Drops the files that have been unused for longest, if all together are past the limit.
 void cache_trim(Arena *arena, size_t limit);

@@ -1,4 +1,4 @@
-// The Make rule that lists what a build read, in a form that Make, Ninja and CMake all read alike.
+// Writes the Make rule that lists what a build read, in a form that Make, Ninja and CMake all read alike.
 #include "build/output.h"
 
 #include <glob.h>
@@ -12,18 +12,23 @@ static bool matches_another(const char *path) {
     return matches;
 }
 
-// Refuses a path that no spelling keeps as text for all three.
+// Escapes a path for the rule. It refuses one that has no spelling which Make, Ninja and CMake all read as plain text.
 static const char *spell_path(Context *cx, const char *path, bool is_target) {
     const char *fault = strpbrk(path, is_target ? ";|\\\n\r\t%" : ";|\\\n\r\t");
     if (!fault && matches_another(path)) fault = strchr(path, '[');
     if (!fault && *path == '~') path = path_absolute(&cx->arena, path);
-    if (!fault && strchr(path, '(') && path[strlen(path) - 1] == ')') fault = strchr(path, '('); // an archive's member
+    // Make reads a(b) as a member of an archive.
+    if (!fault && strchr(path, '(') && path[strlen(path) - 1] == ')') fault = strchr(path, '(');
     if (fault)
         fail_with_help(cx, NO_SPAN, "rename it, or reach it through a link",
                        "a depfile cannot name %s, because of its %s", path,
                        *fault < ' ' ? "tab or line break" : arena_format(&cx->arena, "'%c'", *fault));
     Text text = {&cx->arena};
-    for (; *path; path++) text_format(&text, strchr(" #:", *path) ? "\\%c" : *path == '$' ? "$%c" : "%c", *path);
+    for (; *path; path++) {
+        if (strchr(" #:", *path)) text_add_char(&text, '\\');
+        if (*path == '$') text_add_char(&text, '$');
+        text_add_char(&text, *path);
+    }
     return text_string(&text);
 }
 
@@ -37,12 +42,12 @@ const char *prepare_depfile(Context *cx, const char *depfile, const char *target
     if (!depfile) return NULL;
     claim_output(cx, depfile, OUTPUT_DEPFILE);
     Text listed = {&cx->arena}, rule = {&cx->arena}, spares = {&cx->arena};
-    // The first word after the colon would also start an assignment, so those with the sign go last.
+    // An equals sign in the first word after the colon also makes an assignment, so paths with that sign go last.
     for (int has_equals = 0; has_equals < 2; has_equals++)
         EACH(path, sources)
             if (!!strchr(path, '=') == has_equals) text_format(&listed, " %s", spell_path(cx, path, false));
-    // Without a rule of its own, an import that has since been removed would stop Make. Only Make needs that, and only
-    // it can read a function, so it is the one that must be running.
+    // Each import gets an empty rule, since Make would otherwise stop once the file is removed. A path with an equals
+    // sign needs a function that only Make can read, so it gets its rule only when Make is running this command.
     EACH(path, sources) {
         if (!path_index || strchr(path, '%') || (strchr(path, '=') && !getenv("MAKELEVEL"))) continue;
         add_make_target(&spares, spell_path(cx, path, false));
@@ -60,6 +65,6 @@ const char *prepare_depfile(Context *cx, const char *depfile, const char *target
 
 void write_depfile(Context *cx, const char *depfile, const char *rule) {
     if (!depfile) return;
-    claim_output(cx, depfile, OUTPUT_DEPFILE); // another output may have taken its place
+    claim_output(cx, depfile, OUTPUT_DEPFILE); // Another output may have been written to the same path.
     write_file(cx, depfile, (Bytes){rule, strlen(rule)}, 0666);
 }

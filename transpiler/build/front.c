@@ -49,7 +49,12 @@ static int ask_gpu_arch(Context *cx, const void *request) {
 
 static Evaluator *run_kernel_file(Context *cx, const Request *request, const Source *source, ndt_device target) {
     Evaluator *ev = evaluator_new(cx, search_roots(cx, request));
-    ev->machine = (Machine){target, native_vector_bytes(cx, target, request), ask_gpu_arch, request};
+    ev->machine = (Machine){
+        .target = target,
+        .vector_bytes = native_vector_bytes(cx, target, request),
+        .gpu_arch = ask_gpu_arch,
+        .gpu_arch_data = request,
+    };
     EACH(fragment, request->fragments)
         eval_fragment(ev, fragment.module, syntax_decode(cx, fragment.path, path_base(fragment.path), fragment.text));
     eval_main(ev, kernel_file_stem(cx, request), source);
@@ -60,7 +65,7 @@ Checked check_kernel_file(Context *cx, const Request *request, Bytes content) {
     const Source *source = syntax_decode(cx, request->path, path_base(request->path), content);
     Options options = request->options;
     Evaluator *ev = run_kernel_file(cx, request, source, options.target);
-    // The file names its target as it runs, and its constants may depend on that.
+    // A file asks for CUDA only as it runs. Its constants may depend on the target, so it then runs again.
     if (!request->target_given && asks_for_cuda(ev))
         ev = run_kernel_file(cx, request, source, options.target = NDT_CUDA);
     Program *program = check_program(ev, options, request->wanted, drop_impossible_failures);
@@ -81,25 +86,27 @@ static int export_score(const Request *request, const Export *export) {
     return score;
 }
 
+static const char *list_exports(Arena *arena, Strings names) {
+    enum { MOST_LISTED = 8 };
+    if (!names.count) return "@kernel, @elementwise, @reduction and compile_fn(pybind=True) export a function";
+    Text listed = {arena};
+    EACH(name, names)
+        if (name_index < MOST_LISTED) text_format(&listed, "%s%s", name_index ? ", " : "it exports ", name);
+    if (names.count > MOST_LISTED) text_add(&listed, ", ...");
+    return listed.data;
+}
+
 static _Noreturn void refuse_function(Context *cx, const Request *request, const Program *program) {
     Suggestion suggestion = {request->function};
     Strings names = {0};
-    Text listed = {&cx->arena};
     EACH(export, program->exports) {
         if (export.is_companion) continue;
         suggestion_offer(&suggestion, export.family);
         PUSH(&cx->arena, names, export.name);
     }
     EACH(op, program->ops) PUSH(&cx->arena, names, op.info.name);
-    EACH(name, names) {
-        suggestion_offer(&suggestion, name);
-        if (name_index <= 8)
-            text_format(&listed, "%s%s", name_index ? ", " : "it exports ", name_index < 8 ? name : "...");
-    }
-    const char *help = suggestion.best ? suggestion_help(cx, &suggestion)
-                       : names.count
-                           ? listed.data
-                           : "@kernel, @elementwise, @reduction and compile_fn(pybind=True) export a function";
+    EACH(name, names) suggestion_offer(&suggestion, name);
+    const char *help = suggestion.best ? suggestion_help(cx, &suggestion) : list_exports(&cx->arena, names);
     fail_with_help(cx, NO_SPAN, help, "%s exports no function '%s'", request->path, request->function);
 }
 

@@ -1,4 +1,4 @@
-// Which GPU this machine has.
+// Finds the architecture of this machine's GPU.
 #include "build/toolchain.h"
 #include "runtime/device/device.h"
 
@@ -6,12 +6,14 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-// The oldest that current toolkits build for. The module also holds PTX, so it runs on every later GPU.
+// The oldest architecture that current toolkits build for. The module also holds PTX, so it runs on every later GPU.
 enum { PORTABLE_GPU = 75 };
 
-static int common_arch; // of every GPU in the machine; 0 if they differ or it is not known
+// The architecture of every GPU in the machine, or 0 if they differ or it is not known.
+static int common_arch;
 
-// NVML answers in a tenth of the time that CUDA takes to start, but it orders GPUs differently and hides none.
+// NVML answers in a tenth of the time that CUDA takes to start, but it orders the GPUs differently, and
+// ignores CUDA_VISIBLE_DEVICES. So its answer is used only if all GPUs are alike and that variable is not set.
 static void survey_gpus(void) {
     void *nvml = getenv("CUDA_VISIBLE_DEVICES") ? NULL : dlopen("libnvidia-ml.so.1", RTLD_NOW | RTLD_LOCAL);
     if (!nvml) return;

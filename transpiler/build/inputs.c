@@ -5,7 +5,7 @@
 
 enum { LARGEST_HASHED = 16 << 20 };
 
-// A compiler that is installed elsewhere names its own files from its bin folder.
+// A compiler that is installed outside /usr names its own files relative to its bin folder.
 bool is_system_file(const char *name) {
     return starts_with(name, "/usr/include/") || starts_with(name, "/usr/lib") || starts_with(name, "/lib") ||
            (*name == '/' && strstr(name, "/bin/../"));
@@ -37,20 +37,21 @@ void add_input(Inputs *inputs, int root, const char *name) {
     map_set(arena, &inputs->seen, key, inputs);
     Bytes content = input_content(arena, inputs->roots.items[root], name);
     struct stat status;
-    // What was changed while the compiler ran may not be what it read. A key with this in it is never asked for again.
+    // A file that changed while the compiler ran may not be what it read. It gets content that no later look-up can
+    // produce, so the entry is never a hit.
     if (inputs->started.tv_sec && !stat(path_join(arena, inputs->roots.items[root], name), &status) &&
         is_later(status.st_ctim, inputs->started))
         content = time_text(arena, -1, status.st_ctim);
     PUSH(arena, inputs->files, {root, name, content});
 }
 
-// Any other relative path is one of the build's own files.
+// Adds a path that is absolute or under a root. Any other path is one of the build's own files.
 static void add_listed(Inputs *inputs, const char *path) {
     if (*path == '/') add_input(inputs, 0, path);
     if (!starts_with(path, "root")) return;
     char *name = NULL;
     long root = strtol(path + strlen("root"), &name, 10);
-    // The including header's own folder is searched first, so every search directory may yet gain a rival.
+    // The including header's own folder is searched first, so a new file in any root could later hide this one.
     for (int i = 0; *name == '/' && root < inputs->roots.count && i < inputs->roots.count; i++)
         add_input(inputs, i, name + 1);
 }
@@ -116,7 +117,7 @@ static void add_optional_headers(Inputs *inputs, const char *text, Strings folde
     }
 }
 
-// Its table of names is the member `//`, and has a line for each that ends with a slash.
+// A thin archive's table of names is the member `//`, in which each name is a line that ends with a slash.
 static void add_thin_members(Inputs *inputs, Probe archive) {
     enum { HEADER = 60, SIZE_AT = 48 };
     const char *at = archive.content.data + strlen("!<thin>\n"), *end = archive.content.data + archive.content.length;
@@ -138,7 +139,7 @@ void add_unlisted_inputs(Inputs *inputs, Strings includes, Strings cflags) {
     PUSH(arena, folders, "/usr/local/include");
     PUSH(arena, folders, ".");
     EACH(line, includes) add_optional_headers(inputs, line, folders);
-    PUSH(arena, folders, "."); // for each header's own
+    PUSH(arena, folders, "."); // This last entry is replaced by each header's own folder.
     for (int i = 0, count = inputs->files.count; i < count; i++) {
         Probe file = inputs->files.items[i];
         if (!file.content.data) continue;

@@ -9,7 +9,7 @@ static bool holds(Bytes file, const char *text) {
     return memmem(file.data, file.length, text, strlen(text));
 }
 
-// Whether this release or an earlier one could have written it, as an output of that kind.
+// Says whether this release or an earlier one could have written the file, as an output of that kind.
 static bool is_ours(Bytes file, OutputKind kind) {
     if (kind == OUTPUT_LIBRARY)
         return starts_with(file.data, "\177ELF") &&
@@ -35,7 +35,8 @@ void claim_output(Context *cx, const char *path, OutputKind kind) {
 
 void write_file(Context *cx, const char *path, Bytes content, mode_t mode) {
     struct stat status;
-    bool is_device = !stat(path, &status) && !S_ISREG(status.st_mode); // such as /dev/stdout, which must stay one
+    // A device such as /dev/stdout is written in place, since renaming a file over it would replace the device.
+    bool is_device = !stat(path, &status) && !S_ISREG(status.st_mode);
     if (!make_directories(&cx->arena, path_directory(&cx->arena, path), 0777) ||
         !(is_device ? file_write : file_replace)(path, content.data, content.length, mode))
         fail_at(cx, NO_SPAN, "cannot write %s: %s", path, strerror(errno));

@@ -9,11 +9,11 @@ typedef enum { OUTPUT_SOURCE, OUTPUT_LIBRARY, OUTPUT_MANIFEST, OUTPUT_DEPFILE, O
 
 // Fails if a file is there that ndtc did not write. A command claims all of its outputs before it writes any.
 void claim_output(Context *cx, const char *path, OutputKind kind);
-// Makes its folder, and leaves any earlier file whole if it fails.
+// Writes the file, and makes its folder if need be. If this fails, any earlier file is left whole.
 void write_file(Context *cx, const char *path, Bytes content, mode_t mode);
 
-// depfile.c. These do nothing if `depfile` is NULL.
-// Claims the depfile, and gives its text.
+// depfile.c. These functions do nothing if `depfile` is NULL.
+// Claims the depfile, and returns the text to write to it.
 const char *prepare_depfile(Context *cx, const char *depfile, const char *target, Strings sources);
 void write_depfile(Context *cx, const char *depfile, const char *rule);
 

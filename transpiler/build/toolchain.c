@@ -28,7 +28,7 @@ static const char *find_program(Arena *arena, const char *name) {
     return NULL;
 }
 
-// A setting is one path if that exists, spaces and all, and otherwise words, as in "ccache gcc".
+// The text is one path if such a program exists, spaces and all. Otherwise it is several words, as in "ccache gcc".
 static Strings find_command(Arena *arena, const char *text) {
     Strings words = {0};
     const char *whole = find_program(arena, text);
@@ -54,14 +54,14 @@ static void add_program_identity(Arena *arena, Text *identity, const char *word)
 static const char *resolve_arch(Context *cx, ndt_device target, const char *arch, bool will_run) {
     const char *option = arch ? "--arch " : "NDT_GPU_ARCH=";
     if (!arch && target == NDT_CUDA) arch = setting("NDT_GPU_ARCH");
-    if (arch &&
-        (!*arch || arch[strspn(arch, "abcdefghijklmnopqrstuvwxyz0123456789_-+.")] ||
-         (target == NDT_CUDA) != starts_with(arch, "sm_")) &&
-        !same_text(arch, "native"))
+    if (!arch || same_text(arch, "native"))
+        return target == NDT_CPU ? "native" : arena_format(&cx->arena, "sm_%d", installed_gpu_arch(will_run));
+    bool is_name = *arch && !arch[strspn(arch, "abcdefghijklmnopqrstuvwxyz0123456789_-+.")];
+    bool suits_target = (target == NDT_CUDA) == starts_with(arch, "sm_");
+    if (!is_name || !suits_target)
         fail_at(cx, NO_SPAN, "%s%s is not a %s", option, arch,
                 target == NDT_CUDA ? "GPU architecture, such as sm_90" : "CPU architecture, such as x86-64-v3");
-    if (arch && !same_text(arch, "native")) return arch;
-    return target == NDT_CPU ? "native" : arena_format(&cx->arena, "sm_%d", installed_gpu_arch(will_run));
+    return arch;
 }
 
 Toolchain toolchain_find(Context *cx, ndt_device target, const Request *request) {
@@ -74,9 +74,13 @@ Toolchain toolchain_find(Context *cx, ndt_device target, const Request *request)
     if (!toolchain.wanted && target == NDT_CUDA && setting("CUDA_HOME"))
         toolchain.wanted = path_join(arena, setting("CUDA_HOME"), "bin/nvcc");
     const char *const usual[][3] = {{"gcc", "cc", "clang"}, {"nvcc", "/usr/local/cuda/bin/nvcc", "/opt/cuda/bin/nvcc"}};
-    for (int i = 0; i < (toolchain.wanted ? 1 : 3) && !toolchain.command.count; i++)
-        toolchain.command = find_command(arena, toolchain.wanted ? toolchain.wanted : usual[target][i]);
-    if (!toolchain.wanted) toolchain.wanted = usual[target][0];
+    if (toolchain.wanted) {
+        toolchain.command = find_command(arena, toolchain.wanted);
+    } else {
+        toolchain.wanted = usual[target][0];
+        for (int i = 0; i < COUNT_OF(usual[target]) && !toolchain.command.count; i++)
+            toolchain.command = find_command(arena, usual[target][i]);
+    }
 
     Text identity = {arena};
     text_format(&identity, "%d %s\n", target, toolchain.arch);
@@ -92,10 +96,11 @@ Toolchain toolchain_find(Context *cx, ndt_device target, const Request *request)
 
 void toolchain_require(Context *cx, const Toolchain *toolchain) {
     if (toolchain->command.count) return;
-    bool cuda = toolchain->target == NDT_CUDA;
-    fail_with_help(cx, NO_SPAN,
-                   cuda ? "install the CUDA toolkit, or set NVCC or CUDA_HOME" : "install gcc or clang, or set CC",
-                   "the %s '%s' was not found", cuda ? "CUDA compiler (nvcc)" : "C compiler", toolchain->wanted);
+    if (toolchain->target == NDT_CUDA)
+        fail_with_help(cx, NO_SPAN, "install the CUDA toolkit, or set NVCC or CUDA_HOME",
+                       "the CUDA compiler (nvcc) '%s' was not found", toolchain->wanted);
+    fail_with_help(cx, NO_SPAN, "install gcc or clang, or set CC", "the C compiler '%s' was not found",
+                   toolchain->wanted);
 }
 
 static bool builds_for_arm(Context *cx, const Toolchain *toolchain) {
@@ -117,8 +122,9 @@ CpuTarget toolchain_cpu(Context *cx, const Toolchain *toolchain) {
     const char *arch = toolchain->arch;
     if (is_foreign && (same_text(arch, "native") || same_text(arch, PORTABLE_CPU)))
         arch = is_arm ? "armv8-a" : "x86-64";
-    return (CpuTarget){is_arm, is_foreign,
-                       arena_format(&cx->arena, is_arm && !starts_with(arch, "armv") ? "-mcpu=%s" : "-march=%s", arch)};
+    bool names_a_core = is_arm && !starts_with(arch, "armv");
+    const char *option = arena_format(&cx->arena, names_a_core ? "-mcpu=%s" : "-march=%s", arch);
+    return (CpuTarget){.is_arm = is_arm, .is_foreign = is_foreign, .option = option};
 }
 
 int gpu_architecture(Context *cx, const Request *request) {
@@ -126,7 +132,7 @@ int gpu_architecture(Context *cx, const Request *request) {
     return (int)strtol(resolve_arch(cx, NDT_CUDA, arch, request->will_run) + strlen("sm_"), NULL, 10);
 }
 
-// Only the compiler knows what a name stands for.
+// Only the compiler knows which features an architecture's name stands for, so its predefined macros are read.
 Strings cpu_features(Context *cx, const Request *request) {
     Toolchain toolchain = toolchain_find(cx, NDT_CPU, request);
     toolchain_require(cx, &toolchain);
@@ -148,10 +154,11 @@ int native_vector_bytes(Context *cx, ndt_device target, const Request *request) 
         return toolchain_cpu(cx, &toolchain).is_foreign ? 16 : ndt_cpu_vector_bytes();
     }
     Strings features = cpu_features(cx, request);
-    return strings_contain(features, "avx512f") ? 64 : strings_contain(features, "avx") ? 32 : 16;
+    if (strings_contain(features, "avx512f")) return 64;
+    return strings_contain(features, "avx") ? 32 : 16;
 }
 
-// Messages are asked for in English so that they can be read, and temporary files go where they will be removed.
+// A child writes its messages in English, so that ndtc can parse them, and its temporary files in its own folder.
 static char **child_environment(Arena *arena) {
     Strings variables = {0};
     for (char **variable = environ; *variable; variable++)

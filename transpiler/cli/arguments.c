@@ -1,4 +1,8 @@
-// The arguments of run and bench: from their text to typed memory.
+// Turns the arguments of run and bench from text into typed memory.
+//
+// This takes two steps, because an argument helps to choose the instance that it is passed to. For "[[1,2],[3,4]]",
+// argument_parse finds the shape (2, 2) and the type hint i64. If the chosen parameter is an Array2[f32],
+// argument_fill then stores four floats.
 #include "cli/cli.h"
 #include "runtime/base/memory.h"
 #include "syntax/syntax.h"
@@ -18,7 +22,8 @@ static _Noreturn PRINTF_LIKE(3, 4) void refuse(Evaluator *ev, const Argument *ar
             text_string(&why));
 }
 
-// The shape is set by the first item at each depth, and every other must agree. What lies `deepest` is not looked at.
+// Finds a literal's shape and type hint. The first item at each depth sets the length, and every other must agree.
+// Items at the depth `deepest` are structs, and are not looked into.
 static void measure(Evaluator *ev, Argument *arg, Value value, int depth, int deepest, bool first) {
     ndt_view *view = &arg->view;
     if (arg->flaw || depth == deepest) return;
@@ -43,20 +48,24 @@ typedef struct {
     Argument *arg;
 } Parse;
 
+// Returns the name in an expression such as `zeros(3)`, or "" if the expression is no call of a name.
+static const char *called_name(const AstExpr *expr) {
+    return expr->kind == AST_CALL && expr->args.items[0]->kind == AST_NAME ? expr->args.items[0]->text : "";
+}
+
 static void interpret(void *data) {
     Evaluator *ev = ((Parse *)data)->ev;
     Argument *arg = ((Parse *)data)->arg;
     const AstExpr *expr = syntax_parse_string(ev->cx, "argument", arg->text, NO_SPAN);
     Scope *scope = scope_with_library(ev, NULL);
-    const char *called =
-        expr->kind == AST_CALL && expr->args.items[0]->kind == AST_NAME ? expr->args.items[0]->text : "";
+    const char *called = called_name(expr);
     const Type *type = expr->args.count == 2 && *called && !is_one_of(called, "int float")
                            ? value_number_type(scope_find(scope, called), false)
                            : NULL;
     if (type) {
         arg->hint = (ndt_type_hint){type->dtype, true};
         expr = expr->args.items[1];
-        called = expr->kind == AST_CALL && expr->args.items[0]->kind == AST_NAME ? expr->args.items[0]->text : "";
+        called = called_name(expr);
     }
     if (!is_one_of(called, "zeros rand")) {
         arg->literal = eval_expr(ev, scope, expr);
@@ -103,9 +112,11 @@ static void store_number(Evaluator *ev, const Argument *arg, const char *name, c
     double real = value_real(value);
     if (is_integer(type) && !value_is_int(value) && real != trunc(real))
         refuse(ev, arg, "'%s' takes integers (%s), not %s", name, type->name, value_repr(ev, value));
-    bool fits = is_float(type)
-                    ? !isfinite(real) || isfinite(ndt_round_real(type->dtype, real))
-                    : fabs(real) < 0x1p100 && type_holds(type, value_is_int(value) ? value.integer : (BigInt)real);
+    bool fits = false;
+    if (is_float(type))
+        fits = !isfinite(real) || isfinite(ndt_round_real(type->dtype, real));
+    else if (fabs(real) < 0x1p100)
+        fits = type_holds(type, value_is_int(value) ? value.integer : (BigInt)real);
     if (!fits)
         refuse(ev, arg, "%s is out of range for '%s': it does not fit in %s", value_repr(ev, value), name, type->name);
     value = value_convert(ev, NO_SPAN, type, value);
@@ -159,7 +170,7 @@ static void store_random(const ndt_layout *layout, char *place, int64_t count, i
     }
 }
 
-// The dtype of all the numbers in it, or NDT_STRUCT if they differ.
+// Returns the dtype of all the numbers in the layout, or NDT_STRUCT if they differ.
 static ndt_dtype common_dtype(const ndt_layout *layout) {
     ndt_dtype dtype = layout->field_count ? common_dtype(layout->fields) : layout->dtype;
     for (int i = 1; i < layout->field_count; i++)
@@ -181,10 +192,11 @@ typedef struct {
     Evaluator *ev;
     const Argument *arg;
     char *structs;
-    int next; // of the file's numbers
+    int next; // the position of the next field to take from the file
 } Unpacking;
 
-// Copies the file's next numbers to those of `layout`, in every element. A field may have any name but another's.
+// Copies the file's next fields to those of `layout`, in every element. Fields match by position, and their names may
+// differ, unless the file's name is that of another field of the struct. With no `structs`, this only checks them.
 static void unpack_fields(Unpacking *u, const ndt_layout *layout, uint32_t offset) {
     const Argument *arg = u->arg;
     for (const ndt_layout *field = layout->fields; field < layout->fields + layout->field_count; field++) {
@@ -220,7 +232,7 @@ static void unpack_structs(Evaluator *ev, Argument *arg) {
     arg->view.data = structs;
 }
 
-// Takes what has been read as an array of numbers for one of structs.
+// Reinterprets an argument that was read as an array of numbers as an array of structs.
 static void group_into_structs(Evaluator *ev, Argument *arg, const ndt_param_info *param) {
     ndt_view *view = &arg->view, read = *view;
     view->dtype = NDT_STRUCT;

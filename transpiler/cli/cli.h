@@ -1,4 +1,5 @@
-// The ndtc command.
+// What the files of the ndtc command share. table.py lists the commands and options, options.c parses a command line
+// into an Invocation, and command.c runs the command's function on that.
 #ifndef NDTC_CLI_H
 #define NDTC_CLI_H
 
@@ -30,7 +31,7 @@ struct Invocation {
     Context *cx;
     const Command *command;
     Request request;
-    Strings words; // what follows the command's name, apart from options
+    Strings words; // the operands: what follows the command's name, apart from options
     const char *output, *depfile;
     Strings saves;
     Strings dtypes, layouts, archs, records;
@@ -45,7 +46,7 @@ void parse_command_line(Invocation *in, int argc, char **argv);
 _Noreturn void refuse_operands(const Command *command);
 _Noreturn PRINTF_LIKE(1, 2) void usage_error(const char *format, ...);
 
-// Each command reports a fault by failing.
+// The commands. Each reports a fault by unwinding the context with a diagnostic.
 void command_check(Invocation *in);
 void command_emit(Invocation *in);
 void command_build(Invocation *in);
@@ -67,18 +68,18 @@ typedef struct {
     Value literal;
     ndt_type_hint hint;
     const char *flaw;      // why a literal is no array of numbers, or NULL
-    ndt_layout element;    // once it is filled
+    ndt_layout element;    // is set by argument_fill
     ndt_npy_struct stored; // a structured file's element, whose fields are the caller's to free
-    ndt_view
-        view; // on the host. Its shape is known at once, and its data, which is the caller's to free, once it is filled
+    // The array on the host. argument_parse sets its shape, and argument_fill its data, which the caller frees.
+    ndt_view view;
 } Argument;
 
 void argument_parse(Evaluator *ev, Argument *arg, const char *text);
-// Converts to the parameter's type, or says why it cannot. `seed` picks the random values.
+// Converts the argument to the parameter's type, or fails with the reason. `seed` picks the random values.
 void argument_fill(Evaluator *ev, Argument *arg, const ndt_param_info *param, ndt_layout element, uint64_t seed);
 
-// The argument as a file holds it. A struct whose fields have one dtype is one more axis, unless it came from a
-// structured file.
+// Returns the argument as --save writes it. A struct whose fields have one dtype becomes one more axis, unless it came
+// from a structured file.
 ndt_view argument_as_saved(const Argument *arg);
 
 // run_op.c
@@ -98,14 +99,14 @@ void run_op_once(OpCall *call);
 void run_op_many(OpCall *call);
 
 // timing.c
-// Makes so many calls, and waits for them.
+// Makes the call `times` times, and waits for all to finish.
 typedef void Invoke(void *call, int64_t times);
 void report_timing(Invoke *invoke, void *call, double bytes);
 
 // show.c
-// As a Python literal, abridged if large.
+// Formats an array as a Python literal, which is abridged if it is large.
 const char *show_view(Arena *arena, const ndt_view *view, const ndt_layout *element);
-// `values` holds one scalar in each element.
+// Formats a function's results. Each element of `values` holds one of them.
 const char *show_results(Arena *arena, const ndt_function_info *function, const uint64_t *values);
 
 #endif

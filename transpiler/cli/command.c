@@ -1,3 +1,4 @@
+// The entry of the ndtc command. It runs one command, prints any diagnostics, and gives the exit status.
 #include "base/diagnostics.h"
 #include "cli/cli.h"
 #include "runtime/base/partial.h"
@@ -25,7 +26,7 @@ static void dispatch(void *data) {
 static void print_diagnostics(void *data) {
     Context *cx = data;
     size_t limit = cx->arena.limit;
-    cx->arena.limit *= 2; // room to say so
+    cx->arena.limit *= 2; // Reporting that memory ran out takes some more.
     if (cx->out_of_memory)
         report_at(cx, cx->latest, "out of memory: compiling a file may use at most %zu MiB", limit >> 20);
     const char *no_color = getenv("NO_COLOR");
@@ -38,6 +39,7 @@ static void end_by_signal(int number) {
     raise(number);
 }
 
+// Removes a half-written output before the signal ends the process. A signal that was ignored stays ignored.
 static void tidy_up_on(int number) {
     if (signal(number, end_by_signal) == SIG_IGN) signal(number, SIG_IGN);
 }
@@ -45,8 +47,10 @@ static void tidy_up_on(int number) {
 int ndtc_main(int argc, char **argv) {
     Context cx;
     context_init(&cx);
-    signal(SIGXFSZ, SIG_IGN); // a write that is too large should fail, not kill us
-    tidy_up_on(SIGINT), tidy_up_on(SIGTERM), tidy_up_on(SIGHUP);
+    signal(SIGXFSZ, SIG_IGN); // A write past the limit on file size should fail, and not end the process.
+    tidy_up_on(SIGINT);
+    tidy_up_on(SIGTERM);
+    tidy_up_on(SIGHUP);
     bool finished = attempt(&cx, dispatch, &(Start){&cx, argc, argv});
     fflush(stdout);
     if (!finished && !attempt(&cx, print_diagnostics, &cx)) fputs("ndtc: error: out of memory\n", stderr);

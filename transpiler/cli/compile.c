@@ -1,10 +1,10 @@
-// check, emit and build.
+// The commands check, emit and build.
 #include "cli/cli.h"
 #include "lower/lower.h"
 
 #include <stdio.h>
 
-// The object file of python, which holds libndt.
+// The object file that makes a module a Python extension. It holds python/binding and libndt.
 extern const char PYTHON_BINDING[];
 extern const unsigned PYTHON_BINDING_SIZE;
 
@@ -69,8 +69,8 @@ void command_build(Invocation *in) {
     in->request.has_soname = in->output && !in->binds;
     Built built = build_module(in->cx, &in->request);
     if (in->output && built.temporary) remove_tree(built.temporary);
-    const char *target =
-        in->output ? claim(in, in->binds ? "%s.abi3.so" : "lib%s.so", built.name, OUTPUT_LIBRARY) : built.path;
+    const char *target = built.path;
+    if (in->output) target = claim(in, in->binds ? "%s.abi3.so" : "lib%s.so", built.name, OUTPUT_LIBRARY);
     const char *rule = prepare_depfile(in->cx, in->depfile, target, built.dependencies);
     if (in->output) {
         const char *header = claim(in, in->binds ? "%s.pyi" : "%s.h", built.name, OUTPUT_SOURCE);

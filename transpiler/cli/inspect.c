@@ -1,4 +1,4 @@
-// cache and doctor.
+// The commands cache and doctor.
 #include "build/cache.h"
 #include "build/toolchain.h"
 #include "cli/cli.h"
@@ -41,7 +41,7 @@ void command_cache(Invocation *in) {
     }
 }
 
-// Says whether it was found.
+// Prints a line about the target's compiler, and says whether it was found and runs.
 static bool show_compiler(const Invocation *in, ndt_device target, const char *label, const char *remedy) {
     Toolchain toolchain = toolchain_find(in->cx, target, &(Request){.will_run = true});
     if (!toolchain.command.count) {
@@ -74,9 +74,11 @@ void command_doctor(Invocation *in) {
     else
         printf("%-14s %s, sm_%d, %zu MiB\n", "GPU", gpu.name, gpu.arch, gpu.memory >> 20);
     const char *folder = cache_open(arena, true), *directory = cache_directory(arena);
-    printf("%-14s %s%s\n", "cache", directory ? directory : "none",
-           !folder                ? ": missing or not private, so every run compiles; set NDT_CACHE_DIR"
-           : access(folder, W_OK) ? ": read-only"
-                                  : "");
+    const char *trouble = "";
+    if (!folder)
+        trouble = ": missing or not private, so every run compiles; set NDT_CACHE_DIR";
+    else if (access(folder, W_OK))
+        trouble = ": read-only";
+    printf("%-14s %s%s\n", "cache", directory ? directory : "none", trouble);
     if (!usable) fail_at(in->cx, NO_SPAN, "there is no working C compiler");
 }

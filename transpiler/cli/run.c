@@ -1,4 +1,4 @@
-// run and bench: build what one call needs, load it, move the arguments to its device, and call it.
+// The commands run and bench. They build what one call needs, load it, move the arguments to its device, and call it.
 #include "base/diagnostics.h"
 #include "cli/cli.h"
 #include "host/host.h"
@@ -18,7 +18,7 @@ typedef struct Call {
     void (*use_op)(OpCall *);
     int count;
     Argument *args;
-    ndt_view *views; // as passed: on the device, if there is one
+    ndt_view *views; // the arguments as they are passed, which is on the device if there is one
     ndt_module *module;
     const ndt_function *function;
     const ndt_function_info *info;
@@ -31,6 +31,7 @@ static void require(const Call *call, ndt_status status) {
     if (status) fail_at(call->cx, NO_SPAN, "%s", ndt_error_message());
 }
 
+// Scores how well the arguments' type hints suit an instance. The score is -1 for an instance of another function.
 static int suitability(const Call *call, const ndt_function_info *info) {
     const Request *request = &call->in->request;
     if (same_text(info->name, request->function)) return INT_MAX;
@@ -94,7 +95,7 @@ static void copy_and_wait(const Call *call, void *to, const void *from, size_t b
 static void move_to_device(Call *call, int index) {
     const Argument *host = &call->args[index];
     ndt_view *view = &call->views[index];
-    // What host code touches may go to a launch as well, so it is put where both can reach it.
+    // An array that host code touches may also be passed to a launch, so it goes in memory that both can reach.
     bool on_host = call->info->params[index].flags & NDT_PARAM_ON_HOST;
     if (call->info->params[index].kind != NDT_PARAM_SCALAR && !on_host) view->device = NDT_CUDA;
     if (!is_memory(call, index)) return;
@@ -150,7 +151,7 @@ static void prepare_and_use(void *data) {
     const ndt_op *op = NULL;
     if (!ndt_module_find_op(call->module, request->function, &op)) {
         static OpCall op_call;
-        op_call = (OpCall){call->in, op, built.target, call->args, call->count};
+        op_call = (OpCall){.in = call->in, .op = op, .device = built.target, .args = call->args, .count = call->count};
         prepare_op(&op_call, ev);
         call->use_op(&op_call);
         return;
@@ -169,19 +170,24 @@ static void prepare_and_use(void *data) {
     call->use(call);
 }
 
-// The module and the device's memory go with the process, which is sooner than releasing them.
+// The module and the device's memory are never released, since ending the process frees them more quickly.
 static void with_call(Invocation *in, void (*use)(Call *), void (*use_op)(OpCall *)) {
     static Call call;
     int count = in->words.count - 2;
-    call = (Call){in,
-                  in->cx,
-                  use,
-                  use_op,
-                  count,
-                  NEW_ARRAY(&in->cx->arena, Argument, count + MOST_PARAMS),
-                  NEW_ARRAY(&in->cx->arena, ndt_view, MOST_PARAMS)};
+    call = (Call){
+        .in = in,
+        .cx = in->cx,
+        .use = use,
+        .use_op = use_op,
+        .count = count,
+        .args = NEW_ARRAY(&in->cx->arena, Argument, count + MOST_PARAMS),
+        .views = NEW_ARRAY(&in->cx->arena, ndt_view, MOST_PARAMS),
+    };
     bool finished = attempt_all(in->cx, prepare_and_use, &call);
-    for (int i = 0; i < call.count; i++) ndt_host_free(call.args[i].view.data), ndt_free(call.args[i].stored.fields);
+    for (int i = 0; i < call.count; i++) {
+        ndt_host_free(call.args[i].view.data);
+        ndt_free(call.args[i].stored.fields);
+    }
     if (!finished) unwind(in->cx);
 }
 
@@ -222,7 +228,7 @@ static Argument find_saved(const Call *call, const char *save) {
 
 static void run_once(Call *call) {
     Arena *arena = &call->cx->arena;
-    EACH(save, call->in->saves) find_saved(call, save); // a slip is better found before a long run
+    EACH(save, call->in->saves) find_saved(call, save); // A wrong name is reported before a long run.
     invoke(call, 1);
     if (call->info->result_count) puts(show_results(arena, call->info, call->values));
     for (int i = 0; i < call->count; i++) {

@@ -1,4 +1,4 @@
-// run and bench for an @elementwise or @reduction function.
+// The commands run and bench, for an @elementwise or @reduction function.
 #include "cli/cli.h"
 #include "runtime/apply/apply.h"
 
@@ -27,20 +27,28 @@ static ndt_operand number_operand(const OpCall *call, const Argument *arg) {
     return value.integer < 0 ? ndt_int((int64_t)value.integer) : ndt_uint((uint64_t)value.integer);
 }
 
-// An array that is written with no dtype promotes as its numbers would. One with no numbers of its own goes with the
-// typed arrays beside it, or else is floats if it may be.
+// Returns the widest of f64, i64 and bool whose kind is in the set of dtypes.
+static ndt_dtype widest_kind(uint32_t dtypes) {
+    if (dtypes >> NDT_F16) return NDT_F64;
+    return dtypes > 1 ? NDT_I64 : NDT_BOOL;
+}
+
+// Returns a number that stands for an untyped array in type promotion. A literal array promotes as its numbers would.
+// An array with no numbers of its own, such as zeros(3), takes the dtype of the typed arrays beside it, or else holds
+// floats if the op allows them.
 static ndt_operand stand_in(const OpCall *call, int index) {
     const Argument *arg = &call->args[index];
     const ndt_op_param *params = call->op->info->params;
     ndt_dtype dtype = arg->hint.dtype;
     if (arg->kind != ARG_LITERAL || !ndt_view_count(&arg->view)) {
-        dtype = params[index].dtypes >> NDT_F16 ? NDT_F64 : params[index].dtypes > 1 ? NDT_I64 : NDT_BOOL;
+        dtype = widest_kind(params[index].dtypes);
         for (int k = 0; k < call->count; k++)
             if (params[index].group == NDT_NO_GROUP ||
                 (params[k].group == params[index].group && call->args[k].hint.exact))
-                dtype = NDT_BOOL;
+                dtype = NDT_BOOL; // A bool gives way to every other dtype.
     }
-    return dtype == NDT_BOOL ? ndt_bool(false) : dtype == NDT_F64 ? ndt_real(0) : ndt_int(0);
+    if (dtype == NDT_BOOL) return ndt_bool(false);
+    return dtype == NDT_F64 ? ndt_real(0) : ndt_int(0);
 }
 
 static const uint8_t *choose_dtypes(OpCall *call) {
@@ -54,9 +62,12 @@ static const uint8_t *choose_dtypes(OpCall *call) {
             fail_at(call->in->cx, NO_SPAN, "argument '%s': its dtype is structured, but an op takes numbers",
                     arg->text);
         typed[k].view.dtype = arg->hint.dtype;
-        call->inputs[k] = arg->hint.exact          ? ndt_of(&typed[k])
-                          : is_number_literal(arg) ? number_operand(call, arg)
-                                                   : stand_in(call, k);
+        if (arg->hint.exact)
+            call->inputs[k] = ndt_of(&typed[k]);
+        else if (is_number_literal(arg))
+            call->inputs[k] = number_operand(call, arg);
+        else
+            call->inputs[k] = stand_in(call, k);
     }
     if (ndt_op_complete(op, call->inputs, call->count, all) || ndt_op_resolve(op, all, &instance))
         require(call, NDT_REFUSE("%s: %s", op->name, ndt_error_message()));
@@ -69,11 +80,15 @@ void prepare_op(OpCall *call, Evaluator *ev) {
     for (int k = 0; k < call->count; k++) has_array |= !is_number_literal(&call->args[k]);
     for (int k = 0; k < call->count; k++) {
         Argument *arg = &call->args[k];
-        // Numbers alone would run on the CPU.
+        // A call with only numbers would run on the CPU whatever the target, so its numbers become arrays.
         bool may_be_array = k < call->op->info->input_count - call->op->reduction.number_count;
         if (is_number_literal(arg) && k >= call->op->reduction.element_count && (has_array || !may_be_array)) continue;
-        ndt_param_info param = {call->op->info->params[k].name, NDT_PARAM_ARRAY,
-                                arg->hint.exact ? arg->hint.dtype : dtypes[k], (uint8_t)arg->view.rank};
+        ndt_param_info param = {
+            .name = call->op->info->params[k].name,
+            .kind = NDT_PARAM_ARRAY,
+            .dtype = arg->hint.exact ? arg->hint.dtype : dtypes[k],
+            .rank = (uint8_t)arg->view.rank,
+        };
         argument_fill(ev, arg, &param, ndt_element_layout(NULL, &param), (uint64_t)k + 1);
         ndt_array *host = NULL, *moved = NULL;
         require(call, ndt_array_wrap(&arg->view, NULL, NULL, &host));
@@ -90,8 +105,8 @@ static void invoke(void *data, int64_t times) {
     const Invocation *in = call->in;
     const ndt_op *op = call->op;
     int count = op->info->output_count;
-    ndt_reducing how = {in->axes.count ? (ndt_dims){in->axes.count, in->axes.items} : ndt_usual_axes(op), in->scans,
-                        .dtype = NDT_STRUCT};
+    ndt_dims axes = in->axes.count ? (ndt_dims){in->axes.count, in->axes.items} : ndt_usual_axes(op);
+    ndt_reducing how = {.axes = axes, .scans = in->scans, .dtype = NDT_STRUCT};
     while (times--)
         require(call, in->axes.count || in->scans
                           ? ndt_op_run_over(op, call->inputs, call->count, how, call->outputs, count, NULL)
@@ -99,7 +114,7 @@ static void invoke(void *data, int64_t times) {
     require(call, ndt_stream_synchronize(NULL));
 }
 
-// `result`, or with several `result_0` and so on.
+// Returns the position of the output that a --save names. One output is `result`, and several are `result_0` and so on.
 static int output_to_save(const OpCall *call, const char *save) {
     Context *cx = call->in->cx;
     const ndt_op_info *op = call->op->info;
@@ -112,7 +127,7 @@ static int output_to_save(const OpCall *call, const char *save) {
 void run_op_once(OpCall *call) {
     Text shown = {&call->in->cx->arena};
     int count = call->op->info->output_count;
-    EACH(save, call->in->saves) output_to_save(call, save); // a slip is better found before a long run
+    EACH(save, call->in->saves) output_to_save(call, save); // A wrong name is reported before a long run.
     invoke(call, 1);
     for (int k = 0; k < count; k++) {
         ndt_dtype dtype = call->outputs[k]->view.dtype;

@@ -1,4 +1,4 @@
-// Results and arrays as Python literals.
+// Formats results and arrays as Python literals.
 #include "base/numerals.h"
 #include "cli/cli.h"
 
@@ -43,7 +43,7 @@ static void add_axis(Text *out, const ndt_view *view, const ndt_layout *element,
 
 const char *show_view(Arena *arena, const ndt_view *view, const ndt_layout *element) {
     Text out = {arena};
-    int64_t shown = 1; // an empty array still has its rows to print
+    int64_t shown = 1; // An empty array still has rows to print, so the count stops at an axis of length 0.
     for (int axis = 0; axis < view->rank && view->shape[axis]; axis++) shown *= view->shape[axis];
     add_axis(&out, view, element, 0, view->data, shown > MOST_SHOWN);
     return text_string(&out);

@@ -1,4 +1,4 @@
-// What bench measures and prints.
+// Times a call for the command bench, and prints the median, the spread and the bandwidth.
 #include "cli/cli.h"
 
 #include <stdio.h>

@@ -1,4 +1,4 @@
-// Loads a module, and fills libndt's hook so that its ops compile on first use.
+// Loads a module, and gives it a supplier through which libndt compiles its ops' loops on first use.
 #include "build/toolchain.h"
 #include "host/host.h"
 
@@ -8,7 +8,7 @@
 // A module's file as it was when it was loaded.
 typedef struct {
     ndt_supplier hook;
-    Context cx; // holds the rest
+    Context cx; // owns the memory of the members below
     Request request;
     Probes files;
 } Origin;
@@ -20,7 +20,7 @@ typedef struct {
     Built built;
 } Job;
 
-// A loop that came from other text could disagree with those that are already running.
+// A loop that was built from a changed file could disagree with the loops that are already running.
 static void refuse_changes(Job *job) {
     EACH(now, job->built.files) {
         EACH(then, job->origin->files) {
@@ -45,7 +45,7 @@ static ndt_status build_and_open(Request request, const Origin *origin, ndt_modu
     char arch[16];
     *module = NULL;
     const char *chosen = getenv("NDT_GPU_ARCH");
-    // The GPU is this thread's, not the compiler's.
+    // The current GPU belongs to a thread, so it is looked up here and not in the compiler's thread.
     if (request.options.target == NDT_CUDA && !request.arch && !(chosen && *chosen)) {
         snprintf(arch, sizeof arch, "sm_%d", installed_gpu_arch(true));
         job.request.arch = arch;
@@ -102,8 +102,8 @@ static void keep_request(void *data) {
     const Request *given = keeping->request;
     Origin *origin = keeping->origin;
     Arena *arena = &origin->cx.arena;
-    origin->request = (Request){keep_path(arena, given->path),
-                                keep_bytes(arena, given->content),
+    origin->request = (Request){.path = keep_path(arena, given->path),
+                                .content = keep_bytes(arena, given->content),
                                 .options = given->options,
                                 .target_given = true,
                                 .wanted.with_imports = given->wanted.with_imports,
@@ -113,8 +113,9 @@ static void keep_request(void *data) {
     EACH(directory, given->include_dirs) PUSH(arena, origin->request.include_dirs, keep_path(arena, directory));
     EACH(fragment, given->fragments)
         PUSH(arena, origin->request.fragments,
-             {arena_format(arena, "%s", fragment.module), arena_format(arena, "%s", fragment.path),
-              keep_bytes(arena, fragment.text)});
+             {.module = arena_format(arena, "%s", fragment.module),
+              .path = arena_format(arena, "%s", fragment.path),
+              .text = keep_bytes(arena, fragment.text)});
     EACH(file, keeping->built->files)
         PUSH(arena, origin->files, {file.root, arena_format(arena, "%s", file.name), keep_bytes(arena, file.content)});
 }

@@ -1,4 +1,4 @@
-// libndtc's public functions.
+// The public functions of libndtc, which include/ndtc.h describes.
 #include "ndtc.h"
 #include "host/host.h"
 #include "syntax/syntax.h"
@@ -23,12 +23,20 @@ static ndt_status load(const char *path, Bytes content, ndt_device device, unsig
         return NDT_REFUSE("the flags %#x are unknown", flags);
     if (flags & NDTC_CHECK && flags & NDTC_NO_CHECK)
         return NDT_REFUSE("NDTC_CHECK and NDTC_NO_CHECK exclude each other");
-    Request request = {path,
-                       content,
-                       {(const char **)include_dirs, 0, 0},
-                       {flags & NDTC_NO_CHECK, flags & NDTC_STRICT_FP, flags & NDTC_DEBUG, device},
-                       .target_given = true,
-                       .wanted = {WANT_NO_LOOPS}};
+    Options options = {
+        .no_check = flags & NDTC_NO_CHECK,
+        .strict_fp = flags & NDTC_STRICT_FP,
+        .debug = flags & NDTC_DEBUG,
+        .target = device,
+    };
+    Request request = {
+        .path = path,
+        .content = content,
+        .include_dirs.items = (const char **)include_dirs,
+        .options = options,
+        .target_given = true,
+        .wanted.kind = WANT_NO_LOOPS,
+    };
     while (include_dirs && include_dirs[request.include_dirs.count]) request.include_dirs.count++;
     ndtc_init();
     return load_module(request, module);

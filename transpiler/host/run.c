@@ -1,11 +1,12 @@
-// From the compiler's way of failing to the runtime's.
+// Runs the compiler in a thread of its own. The compiler fails by unwinding with diagnostics, and this turns that into
+// the runtime's way of failing: a status and a message.
 #include "base/diagnostics.h"
 #include "host/host.h"
 #include "runtime/base/text.h"
 
 #include <pthread.h>
 
-enum { STACK_BYTES = 8 << 20 }; // what guard_stack counts on
+enum { STACK_BYTES = 8 << 20 }; // guard_stack relies on having this much.
 
 typedef struct {
     Context *cx;
@@ -30,7 +31,7 @@ static void write_report(void *data) {
 
 static void *start(void *data) {
     Run *run = data;
-    uselocale(ndt_c_locale()); // the host's may have a decimal comma, or other letters
+    uselocale(ndt_c_locale()); // The host's locale may have a decimal comma, or other letters.
     context_init(run->cx);
     run->finished = attempt(run->cx, run->step, run->data);
     if (!run->finished && !run->cx->out_of_memory) attempt(run->cx, write_report, run);

@@ -1,4 +1,4 @@
-// What to write in place of the Python that kernel files lack.
+// Advice on what to write in place of the Python that kernel files lack.
 #include "syntax/ast.h"
 
 #define IN_MAIN "move it under `if __name__ == \"__main__\":`, which is not compiled"
@@ -24,7 +24,7 @@ static const struct {
     {"an integer of 2**126 or more", "write a float, or split it into 64-bit parts"},
 };
 
-// Modules, and the builtins that are left out.
+// The modules and builtins that kernel files cannot use.
 static const struct {
     const char *names, *advice;
 } NAMES[] = {

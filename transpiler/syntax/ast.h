@@ -12,7 +12,7 @@ typedef struct AstDef AstDef;
 typedef VEC(AstExpr *) AstExprs;
 typedef VEC(AstStmt *) AstBlock;
 
-// Each kind's comment gives its `args`, then its payload.
+// Each kind's comment lists what its `args` hold, and after a semicolon the member of the union that it uses.
 typedef enum {
     AST_NAME,           // ; text
     AST_INT,            // ; integer
@@ -92,6 +92,7 @@ typedef struct {
     Span span;
 } AstImportName;
 
+// Each kind's comment names the member of the union that it uses.
 typedef enum {
     AST_EXPRESSION, // value
     AST_ASSIGN,     // assign; with an annotation the value may be NULL
@@ -145,10 +146,11 @@ struct AstStmt {
 void ast_visit_statements(AstBlock block, void (*visit)(const AstStmt *, void *), void *data);
 // Calls `visit` on every expression in these statements, apart from annotations and the bodies of definitions.
 void ast_visit_expressions(AstBlock block, void (*visit)(const AstExpr *, void *), void *data);
-// The AST_NAME nodes that these statements bind by assignment, `for` or `:=`, repeats included.
+// Returns the AST_NAME nodes that these statements bind by assignment, `for` or `:=`, repeats included.
 AstExprs ast_bound_names(Arena *arena, AstBlock block);
 
-// What to write instead of `what`, or NULL. It is the text of an unsupported node, or the name of a module or builtin.
+// Returns advice on what to write in place of `what`, or NULL if there is none. `what` is the text of an unsupported
+// node, or the name of a module or builtin.
 const char *unsupported_advice(const char *what);
 
 #endif

@@ -1,4 +1,5 @@
-// tree-sitter's expression nodes to ours, regrouped where its grammar differs from Python's.
+// Converts tree-sitter's expression nodes to the syntax tree's, and regroups them where its grammar differs from
+// Python's. For example, the grammar reads `a ^ b & c` as `(a ^ b) & c`, and the result here is `a ^ (b & c)`.
 #include "syntax/parser.h"
 
 enum { DEEPEST_EXPRESSION = 1000 };
@@ -60,7 +61,7 @@ static bool is_loose_bitwise(const AstExpr *expr) {
     return expr->kind == AST_BINARY && !expr->parenthesized && is_bitwise(expr->op);
 }
 
-// The grammar binds `^` tighter than `&`. Joins two runs that are each grouped rightly.
+// The grammar binds `^` tighter than `&`. This joins two operands, each already grouped as Python groups it.
 static AstExpr *join(Parser *p, AstExpr *left, Operator op, AstExpr *right) {
     int binding = operator_info(op)->precedence;
     int left_binding = is_bitwise(op) && is_loose_bitwise(left) ? operator_info(left->op)->precedence : 99;
@@ -92,7 +93,7 @@ static AstExpr *convert_binary(Parser *p, TSNode node) {
 
 static AstExpr *convert_unary(Parser *p, TSNode node) {
     AstExpr *expr = add_field(p, start(p, AST_UNARY, node), node, "argument");
-    if (p->source->text[expr->span.start] == '*') expr->kind = AST_STARRED; // masked by layout.c
+    if (p->source->text[expr->span.start] == '*') expr->kind = AST_STARRED; // layout.c masked it as a `+`.
     expr->op = node_is(node, "not_operator") ? OP_NOT : operator_of(p, node, OP_NEG);
     return expr;
 }
@@ -192,9 +193,9 @@ static AstExpr *convert_comprehension(Parser *p, TSNode node) {
     if (node_is(node, "generator_expression")) expr->kind = AST_GENERATOR;
     EACH(part, expr->args)
         if (part_index && part->kind == AST_UNSUPPORTED) return part;
-    expr->collection = node_is(node, "dictionary_comprehension") ? AST_DICT
-                       : node_is(node, "set_comprehension")      ? AST_SET
-                                                                 : AST_LIST;
+    expr->collection = AST_LIST;
+    if (node_is(node, "set_comprehension")) expr->collection = AST_SET;
+    if (node_is(node, "dictionary_comprehension")) expr->collection = AST_DICT;
     return expr;
 }
 

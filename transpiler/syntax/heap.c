@@ -1,5 +1,5 @@
-// tree-sitter's memory. Its own allocator aborts when there is none. This one unwinds, which leaves tree-sitter's
-// structures half built, so every block is on a list that can be freed without them.
+// The allocator that tree-sitter uses. Its default allocator aborts when memory runs out. This one unwinds, which
+// leaves tree-sitter's structures half built, so every block is on a list that can be freed without them.
 #include "syntax/parser.h"
 
 #include <pthread.h>

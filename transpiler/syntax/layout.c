@@ -13,16 +13,16 @@
 enum { DEEPEST_BRACKET = 200, DEEPEST_BLOCK = 100, LONGEST_NAME = 1000, NOT_ANNOTATING = -1 };
 
 typedef struct {
-    int columns, characters; // Python requires both to agree, so that a tab's width cannot matter
-    bool holds_cases;
+    int columns, characters; // Python requires both to agree, so that a tab's width cannot matter.
+    bool holds_cases;        // whether the block is the body of a `match`
 } Indent;
 
-// The last three may hold annotations inside their brackets.
+// The last three kinds may hold annotations inside their brackets.
 typedef enum { LINE_NONE, LINE_SIMPLE, LINE_COMPOUND, LINE_DEF, LINE_CLASS, LINE_ALIAS } LineKind;
 
 typedef struct {
     uint32_t at;
-    int lambdas; // whose colons are still to come
+    int lambdas; // how many lambdas in the bracket have not reached their colons
 } Bracket;
 
 typedef struct {
@@ -31,9 +31,9 @@ typedef struct {
     const char *text;
     char *masked; // masked[i] stands for text[base + i]
     uint32_t base, at, end;
-    bool enclosed; // one expression, in which line breaks mean nothing
+    bool enclosed; // whether the text is one expression, in which line breaks mean nothing
     Lines lines;
-    Line line; // the one being read, unless `kind` is LINE_NONE
+    Line line; // the line being read, unless `kind` is LINE_NONE
     LineKind kind;
     bool follows, in_suite, after_operand;
     int annotation_depth;
@@ -82,8 +82,9 @@ static bool awaits_colon(const Scanner *s) {
 }
 
 static void start_line(Scanner *s) {
-    s->line = (Line){span_at(s, s->at), mask_at(s, s->at), s->level + s->in_suite, .follows = s->follows};
-    count_tokens(s, s->at, s->enclosed ? 2 : 1); // its end, or the braces round it
+    s->line = (Line){
+        .span = span_at(s, s->at), .masked = mask_at(s, s->at), .level = s->level + s->in_suite, .follows = s->follows};
+    count_tokens(s, s->at, s->enclosed ? 2 : 1); // These are the line's end, or the braces round an f-string's field.
     s->kind = LINE_SIMPLE;
     s->after_operand = false;
     s->brackets[0].lambdas = 0;
@@ -126,7 +127,7 @@ static void scan_backslash(Scanner *s) {
 
 static void scan_indent(Scanner *s) {
     Indent indent = {0};
-    int before_backslash = 0; // CPython stops counting at the first backslash that is itself indented
+    int before_backslash = 0; // CPython stops counting at the first backslash that is itself indented.
     for (char c; (c = s->text[s->at]) == ' ' || c == '\t' || c == '\f' || c == '\\';) {
         if (c == '\\') {
             if (!before_backslash) before_backslash = indent.columns;
@@ -175,11 +176,16 @@ static void open_bracket(Scanner *s) {
     s->brackets[++s->depth] = (Bracket){s->at};
 }
 
+static char opener_of(char closer) {
+    if (closer == ')') return '(';
+    return closer == ']' ? '[' : '{';
+}
+
 static void close_bracket(Scanner *s) {
     char c = s->text[s->at];
     if (!s->depth) fail_at(s->cx, span_at(s, s->at), "unmatched '%c'", c);
     uint32_t opening = s->brackets[s->depth--].at;
-    if (s->text[opening] != (c == ')' ? '(' : c == ']' ? '[' : '{'))
+    if (s->text[opening] != opener_of(c))
         fail_at(s->cx, span_at(s, s->at), "'%c' does not match the '%c' on line %d", c, s->text[opening],
                 span_line(span_at(s, opening)));
     if (s->depth < s->annotation_depth) end_annotation(s);
@@ -207,8 +213,9 @@ static void scan_punctuation(Scanner *s) {
     if (c == ')' || c == ']' || c == '}') close_bracket(s);
     if (c == ':' && !paired) scan_colon(s);
     if (separates && s->depth == s->annotation_depth) end_annotation(s);
-    if (!s->depth && (s->kind == LINE_ALIAS ? separates : s->kind == LINE_DEF && c == '-' && paired))
-        start_annotation(s);
+    bool starts_aliased_type = s->kind == LINE_ALIAS && separates;
+    bool starts_result_type = s->kind == LINE_DEF && c == '-' && paired;
+    if (!s->depth && (starts_aliased_type || starts_result_type)) start_annotation(s);
     s->after_operand = c == ')' || c == ']' || c == '}' || c == '.';
     s->at += 1 + paired;
 }
@@ -216,7 +223,7 @@ static void scan_punctuation(Scanner *s) {
 static void scan_string(Scanner *s, uint32_t end) {
     uint32_t start = s->at;
     blank_to(s, end);
-    // Neighbours take different quotes, or an empty one would open a long string.
+    // Strings that touch get different quotes, since three alike in a row would open a triple-quoted string.
     bool touches = start > s->base && mask_at(s, start)[-1] == '"';
     *mask_at(s, start) = *mask_at(s, end - 1) = touches ? '\'' : '"';
     s->after_operand = true;
@@ -264,9 +271,17 @@ static void scan_semicolon(Scanner *s) {
 
 static Lines scan(Context *cx, Span span, bool enclosed) {
     char *masked = arena_string(&cx->arena, span.source->text + span.start, span.end - span.start);
-    Scanner *s = &(Scanner){cx,       span.source, span.source->text,
-                            masked,   span.start,  span.start,
-                            span.end, enclosed,    .annotation_depth = NOT_ANNOTATING};
+    Scanner *s = &(Scanner){
+        .cx = cx,
+        .source = span.source,
+        .text = span.source->text,
+        .masked = masked,
+        .base = span.start,
+        .at = span.start,
+        .end = span.end,
+        .enclosed = enclosed,
+        .annotation_depth = NOT_ANNOTATING,
+    };
     if (!enclosed) scan_indent(s);
     for (uint32_t star = 0; s->at < s->end;) { // `star` is just past the last token, if that is a `*` that unpacks
         char c = s->text[s->at];

@@ -1,10 +1,12 @@
-// Numbers, strings and f-strings, read from the source by Python's rules.
+// Reads numbers, strings and f-strings from the source, by Python's rules.
+//
+// For example, f"n={n:4}" becomes an AST_FSTRING that holds the AST_STRING "n=" and an AST_FORMAT of `n`.
 #include "syntax/parser.h"
 
 #include <ctype.h>
 #include <stdlib.h>
 
-// Each string is scanned once for every string that encloses it.
+// Nesting is limited because each string is scanned once for every string that encloses it.
 enum { DEEPEST_STRING = 10, DEEPEST_SPECIFIER = 2 };
 
 typedef struct {
@@ -13,9 +15,9 @@ typedef struct {
     uint32_t start, at;
     char quote[4];
     bool raw, bytes, formatted;
-    const char *unsupported; // what the text so far holds that a string here cannot
-    Parser *parser;          // NULL when only the end is wanted
-    int depth, specifiers;   // the strings and the format specifiers that enclose this point
+    const char *unsupported; // names something in the text so far that a kernel's string cannot hold
+    Parser *parser;          // NULL when only the end of the string is wanted
+    int depth, specifiers;   // how many strings and format specifiers enclose this point
 } Reader;
 
 static Span reader_span(const Reader *r, uint32_t start) {
@@ -42,15 +44,26 @@ static bool read_opening(Reader *r) {
     return true;
 }
 
+// A character that is no digit gets a value that is too large for any base.
 static int digit_value(char c) {
-    return isdigit((unsigned char)c) ? c - '0' : isxdigit((unsigned char)c) ? tolower(c) - 'a' + 10 : 99;
+    if (isdigit((unsigned char)c)) return c - '0';
+    return isxdigit((unsigned char)c) ? tolower(c) - 'a' + 10 : 99;
 }
 
 static void read_character_name(Reader *r, uint32_t start) {
     uint32_t length = peek(r, 0) == '{' ? (uint32_t)strcspn(r->source->text + r->at, "}'\"\n") : 0;
     if (length < 2 || peek(r, length) != '}') fail_at(r->cx, reader_span(r, start), "malformed \\N escape");
     r->at += length + 1;
-    r->unsupported = "a \\N{...} escape"; // utf8proc has no table of names
+    r->unsupported = "a \\N{...} escape"; // utf8proc has no table of the characters' names.
+}
+
+static int count_hex_digits(char escape) {
+    switch (escape) {
+    case 'x': return 2;
+    case 'u': return 4;
+    case 'U': return 8;
+    default: return 0;
+    }
 }
 
 static void read_escape(Reader *r, Text *out) {
@@ -58,7 +71,7 @@ static void read_escape(Reader *r, Text *out) {
     uint32_t start = r->at;
     char c = peek(r, 1);
     r->at += !c || (r->formatted && (c == '{' || c == '}')) ? 1 : 2;
-    int digits = c == 'x' ? 2 : c == 'u' ? 4 : c == 'U' ? 8 : 0;
+    int digits = count_hex_digits(c);
     int64_t code = 0;
     if (r->raw || !c || !strchr(r->bytes ? "x" : "\n\\'\"abfnrtvxuUN01234567", c)) {
         text_append(out, r->source->text + start, r->at - start);
@@ -171,10 +184,16 @@ static void read_field(Reader *r, Text *literal, AstExpr *whole) {
     PUSH(&r->cx->arena, whole->args, keep(r, field));
 }
 
+// Says whether the reader is at the closing quote, or at the brace that ends a format specifier.
+static bool at_end(const Reader *r) {
+    char c = peek(r, 0);
+    return (c == *r->quote && starts_with(r->source->text + r->at, r->quote)) || (r->specifiers && c == '}');
+}
+
 static void read_parts(Reader *r, AstExpr *whole) {
     Text literal = {&r->cx->arena};
-    for (char c; c = peek(r, 0),
-                 !(c == *r->quote && starts_with(r->source->text + r->at, r->quote)) && !(r->specifiers && c == '}');) {
+    while (!at_end(r)) {
+        char c = peek(r, 0);
         bool brace = r->formatted && (c == '{' || c == '}');
         if (!c || (c == '\n' && !r->quote[1]))
             fail_at(r->cx, (Span){r->source, r->start, r->start + 1}, "unterminated string literal");
@@ -193,7 +212,7 @@ static void read_parts(Reader *r, AstExpr *whole) {
 }
 
 static uint32_t nested_string_end(Context *cx, const Source *source, uint32_t at, int depth) {
-    Reader r = {cx, source, at, at, .depth = depth};
+    Reader r = {.cx = cx, .source = source, .start = at, .at = at, .depth = depth};
     if (!read_opening(&r)) return 0;
     if (depth > DEEPEST_STRING)
         fail_at(cx, reader_span(&r, at), "f-strings are nested more than %d deep", DEEPEST_STRING);
@@ -210,7 +229,7 @@ AstExpr *convert_strings(Parser *p, Span whole, Nodes literals) {
     bool formatted = false, bytes = false;
     EACH(literal, literals) {
         uint32_t start = node_span(p, literal).start;
-        Reader r = {p->cx, p->source, start, start, .parser = p};
+        Reader r = {.cx = p->cx, .source = p->source, .start = start, .at = start, .parser = p};
         if (!read_opening(&r)) syntax_error(p, literal, "invalid string prefix");
         if (literal_index && r.bytes != bytes) syntax_error(p, literal, "a bytes literal cannot be joined to a str");
         bytes = r.bytes;
@@ -233,10 +252,18 @@ static AstExpr *unsupported_number(Parser *p, Span span, const char *what) {
     return expr;
 }
 
+static int base_of(const char *number) {
+    switch (number[0] == '0' ? tolower((unsigned char)number[1]) : 0) {
+    case 'x': return 16;
+    case 'o': return 8;
+    case 'b': return 2;
+    default: return 10;
+    }
+}
+
 AstExpr *convert_number(Parser *p, Span span) {
     const char *text = span_text(p->cx, span);
-    int marker = text[0] == '0' ? tolower((unsigned char)text[1]) : 0;
-    int base = marker == 'x' ? 16 : marker == 'o' ? 8 : marker == 'b' ? 2 : 10;
+    int base = base_of(text);
     Text digits = {&p->cx->arena};
     bool valid = true;
     for (const char *c = base == 10 ? text : text + 2; *c; c++) {

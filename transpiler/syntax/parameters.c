@@ -1,4 +1,4 @@
-// Parameters, type parameters and annotations.
+// Converts parameters, type parameters and annotations.
 #include "syntax/parser.h"
 
 enum { MOST_PARAMETERS = 1000 };

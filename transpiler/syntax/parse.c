@@ -5,20 +5,25 @@
 #include <stdlib.h>
 
 enum {
-    MOST_BAD_LINES = 21, // one more than are shown
-    BYTES_A_TOKEN = 400, // the most that tree-sitter was seen to take
-    WATCH_PERIOD = 1024, // bytes, of which the last WATCHED are read with the log on
+    MOST_BAD_LINES = 21, // one more than the number of errors that are shown
+    BYTES_A_TOKEN = 400, // the most memory that tree-sitter needs for a token
+    WATCH_PERIOD = 1024, // of each run of this many bytes, the last WATCHED are read with tree-sitter's log on
     WATCHED = 32,
-    LONGEST_TRACED = 16384, // bytes of a line that is read again with the log on, to place its error
+    LONGEST_TRACED = 16384, // the longest line that is read again with the log on, to place its error
 };
 
 const TSLanguage *tree_sitter_python(void);
 
+static int64_t clamp(int64_t value, int64_t low, int64_t high) {
+    if (value < low) return low;
+    return value > high ? high : value;
+}
+
 Span node_span(const Parser *p, TSNode node) {
     int64_t start = ts_node_start_byte(node) + p->offset, end = ts_node_end_byte(node) + p->offset;
     int64_t last = p->source->length ? p->source->length - 1 : 0;
-    start = start < 0 ? 0 : start > last ? last : start;
-    end = end < start ? start : end > p->source->length ? p->source->length : end;
+    start = clamp(start, 0, last);
+    end = clamp(end, start, p->source->length);
     return (Span){p->source, (uint32_t)start, (uint32_t)end};
 }
 
@@ -41,7 +46,8 @@ Nodes node_children(Parser *p, TSNode node) {
 }
 
 void syntax_error(Parser *p, TSNode node, const char *why) {
-    fail_at(p->cx, node_span(p, node), "invalid syntax%s%s", why ? ": " : "", why ? why : "");
+    if (why) fail_at(p->cx, node_span(p, node), "invalid syntax: %s", why);
+    fail_at(p->cx, node_span(p, node), "invalid syntax");
 }
 
 const char *node_name(Parser *p, TSNode node) {
@@ -86,7 +92,8 @@ static const char *read_line(void *data, uint32_t at, TSPoint point, uint32_t *l
     LineParse *job = data;
     uint32_t before = (uint32_t)strlen(job->before), size = job->line.span.end - job->line.span.start;
     if (job->recovering || at < before || at - before >= size) {
-        const char *text = job->recovering ? "" : at < before ? job->before + at : job->after + (at - before - size);
+        const char *text = "";
+        if (!job->recovering) text = at < before ? job->before + at : job->after + (at - before - size);
         *length = (uint32_t)strlen(text);
         return text;
     }
@@ -104,9 +111,10 @@ static TSTree *run_engine(LineParse *job) {
     return tree;
 }
 
-// The first token that nothing could follow with. The tree may blame a whole statement for it.
+// Finds the first token at which the parse cannot go on. The tree alone may blame the whole statement.
 static Span trace_error(const LineParse *failed) {
-    LineParse job = {failed->p, failed->before, failed->line, failed->after, .traced = true};
+    LineParse job = {
+        .p = failed->p, .before = failed->before, .line = failed->line, .after = failed->after, .traced = true};
     ts_tree_delete(run_engine(&job));
     Span span = job.line.span;
     uint32_t at = job.reached - (job.reached ? (uint32_t)strlen(job.before) : 0);
@@ -147,7 +155,7 @@ AstStmt *parse_line(Parser *p, const char *before, Line line, const char *after,
     arena->limit -= share;
     Parser outer = *p;
     p->offset = (int64_t)line.span.start - (int64_t)strlen(before);
-    LineParse job = {p, before, line, after, convert};
+    LineParse job = {.p = p, .before = before, .line = line, .after = after, .convert = convert};
     job.tree = run_engine(&job);
     bool converted = attempt_all(p->cx, convert_tree, &job);
     if (!p->cx->out_of_memory) ts_tree_delete(job.tree);
@@ -170,7 +178,7 @@ static AstStmt *convert_lone_expression(Parser *p, TSNode node) {
 AstExpr *parse_span(Parser *p, Span span) {
     Line line = layout_expression(p->cx, span);
     const char *text = line.tokens == 1 ? span_text(p->cx, line.span) : "";
-    if (syntax_is_name(text) && !is_keyword(text)) { // as most annotations and fields are
+    if (syntax_is_name(text) && !is_keyword(text)) { // Most annotations are one name, and need no parser.
         AstExpr *name = ast_expr(p->cx, AST_NAME, line.span);
         name->text = syntax_normal_name(p->cx, text);
         return name;
@@ -253,8 +261,8 @@ static void parse_string(void *data) {
 }
 
 AstExpr *syntax_parse_string(Context *cx, const char *label, const char *text, Span blame) {
-    StringParse job = {{{cx}}, label, text};
-    int tokens = cx->tokens; // a string is parsed again for each instance, and is no part of the files' count
+    StringParse job = {.run.parser.cx = cx, .label = label, .text = text};
+    int tokens = cx->tokens; // A string is parsed again for each instance, so it does not count towards the limit.
     cx->tokens = 0;
     bool parsed = run_parser(&job.run, parse_string);
     cx->tokens = tokens;

@@ -16,7 +16,7 @@ typedef struct {
     const char *masked; // what tree-sitter reads for `span`, in which every token keeps its offset
     int level, tokens;
     bool is_header;
-    bool follows; // a colon or a semicolon
+    bool follows; // whether it comes after a colon or a semicolon on the same line of the file
 } Line;
 
 typedef VEC(Line) Lines;
@@ -25,7 +25,7 @@ typedef VEC(TSNode) Nodes;
 typedef struct {
     Context *cx;
     const Source *source;
-    int64_t offset; // from a position in tree-sitter's tree to one in the source
+    int64_t offset; // is added to a position in tree-sitter's tree to give one in the source
     int depth;
     TSParser *engine;
     TSTreeCursor cursor;
@@ -35,14 +35,15 @@ typedef struct {
 // A line that is converted but has no body yet.
 typedef struct {
     Line line;
-    const char *keyword; // of a header; "@" for a decorator, whose statement is its expression; otherwise ""
+    // A header has its keyword, and a simple statement has "". A decorator has "@", and `stmt` holds its expression.
+    const char *keyword;
     AstStmt *stmt;
 } Clause;
 
 typedef VEC(Clause) Clauses;
 
 // decode.c
-// The bytes in the character at `text` if it can be part of a name, else 0.
+// Returns the length in bytes of the character at `text` if a name can hold it, and otherwise 0.
 int name_character_length(const char *text, bool first);
 bool is_keyword(const char *word);
 _Noreturn void refuse_character(Context *cx, const Source *source, uint32_t at);
@@ -55,7 +56,7 @@ typedef struct HeapBlock {
 
 typedef struct {
     HeapBlock ring;
-    Arena *arena; // is told if memory runs out
+    Arena *arena; // its `exhausted` hook is called if memory runs out
 } Heap;
 
 // All that tree-sitter allocates in this thread comes from `heap` until it is closed, which frees what is left.
@@ -64,13 +65,13 @@ void heap_close(Heap *heap);
 
 // layout.c
 Lines layout_module(Context *cx, const Source *source);
-// The span as one line, as if it were inside brackets.
+// Returns the span as one line, as if it were inside brackets.
 Line layout_expression(Context *cx, Span span);
 
 // literal.c
-// The end of the string literal that starts at `at`, or 0 if none starts there.
+// Returns the end of the string literal that starts at `at`, or 0 if none starts there.
 uint32_t string_end(Context *cx, const Source *source, uint32_t at);
-// Adjacent literals as one AST_STRING or AST_FSTRING.
+// Joins adjacent literals into one AST_STRING or AST_FSTRING.
 AstExpr *convert_strings(Parser *p, Span whole, Nodes literals);
 AstExpr *convert_number(Parser *p, Span span);
 
@@ -81,7 +82,7 @@ AstExpr *parse_span(Parser *p, Span span);
 Span node_span(const Parser *p, TSNode node);
 bool node_is(TSNode node, const char *type);
 TSNode node_field(TSNode node, const char *field);
-// The result lasts until the expression or line that is being converted is done.
+// Returns the node's children. The list lasts until the expression or line that is being converted is done.
 Nodes node_children(Parser *p, TSNode node);
 const char *node_name(Parser *p, TSNode node);
 _Noreturn void syntax_error(Parser *p, TSNode node, const char *why);
@@ -96,8 +97,8 @@ void convert_arguments(Parser *p, TSNode node, AstExprs *args);
 // placement.c
 // The forms that may stand in a place with no parentheses round them. Arithmetic may stand anywhere.
 typedef enum {
-    ALLOW_LOGIC = 1,       // and comparisons
-    ALLOW_CONDITIONAL = 2, // and lambda
+    ALLOW_LOGIC = 1,       // `and`, `or`, `not` and comparisons
+    ALLOW_CONDITIONAL = 2, // `a if b else c` and lambda
     ALLOW_WALRUS = 4,
     ALLOW_STAR = 8,
     ALLOW_TUPLE = 16,
@@ -114,11 +115,11 @@ void check_target(Parser *p, const AstExpr *target);
 // parameters.c
 AstParams convert_parameters(Parser *p, TSNode node);
 AstParams convert_type_parameters(Parser *p, TSNode node);
-// NULL for a null node.
+// Returns NULL for a null node.
 AstExpr *convert_annotation(Parser *p, TSNode node, int allowed);
 
 // statement.c
-// A whole expression, in a place that takes the `allowed` forms. NULL for a null node.
+// Converts a whole expression, in a place that takes the `allowed` forms. Returns NULL for a null node.
 AstExpr *convert_placed(Parser *p, TSNode node, int allowed);
 Clause convert_line(Parser *p, Line line);
 

@@ -1,4 +1,5 @@
-// Where each form of expression may stand. The grammar takes any form almost anywhere.
+// Checks that each form of expression stands where Python allows it, since the grammar takes any form almost anywhere.
+// For example, `x = y := 1` is refused here, and `x = (y := 1)` is not.
 #include "syntax/parser.h"
 
 static int needs(const AstExpr *expr) {
@@ -29,7 +30,7 @@ void check_arguments(Parser *p, AstExprs args) {
     }
 }
 
-// What the parts of `expr` may be, where that is the same for all of them.
+// Returns the forms that the operands of `expr` may have, for the kinds where that is the same for all of them.
 static int allowed_inside(const AstExpr *expr) {
     switch (expr->kind) {
     case AST_UNARY:
@@ -50,14 +51,16 @@ static int allowed_inside(const AstExpr *expr) {
     }
 }
 
+static const char *misplacement(const AstExpr *expr) {
+    if (expr->kind == AST_STARRED) return "a starred expression cannot stand here";
+    return expr->kind == AST_WALRUS ? "':=' needs parentheses here" : "this needs parentheses here";
+}
+
 void check_placement(Parser *p, const AstExpr *expr, int allowed) {
     if (!expr) return;
     guard_stack(p->cx, expr->span);
     if (!expr->parenthesized && needs(expr) & ~allowed)
-        fail_at(p->cx, expr->span, "invalid syntax: %s",
-                expr->kind == AST_STARRED  ? "a starred expression cannot stand here"
-                : expr->kind == AST_WALRUS ? "':=' needs parentheses here"
-                                           : "this needs parentheses here");
+        fail_at(p->cx, expr->span, "invalid syntax: %s", misplacement(expr));
     AstExpr *const *args = expr->args.items;
     switch (expr->kind) {
     case AST_CONDITIONAL:

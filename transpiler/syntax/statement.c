@@ -1,4 +1,6 @@
-// One line to a statement, which has no body yet.
+// Converts one line to a statement that has no body yet.
+//
+// tree-sitter reads only whole statements, so a header is completed first: `while x:` is parsed as `while x: _`.
 #include "syntax/parser.h"
 
 static AstStmt *new_statement(Parser *p, AstStmtKind kind, Span span) {
@@ -165,7 +167,8 @@ static AstStmt *convert_statement(Parser *p, TSNode node) {
     return convert_unsupported(p, node);
 }
 
-// What makes a whole statement of each header. `before` stands in for the first `skip` bytes.
+// How to make a whole statement of each header: `before` replaces its first `skip` bytes, so `elif` is read as `if`. A
+// header with no `before` is only a keyword and a colon, and is not parsed.
 static const struct Header {
     const char *keyword, *before;
     uint32_t skip;
@@ -208,9 +211,9 @@ static Clause convert_header(Parser *p, Line line) {
         end.start = line.span.start + (uint32_t)(length + strspn(line.masked + length, " "));
         if (end.start > line.span.end) end.start = line.span.end;
     }
-    if (header->before ? p->source->text[end.start - 1] != ':'
-                       : p->source->text[end.start] != ':' || end.start + 1 != line.span.end)
-        fail_at(p->cx, end, "invalid syntax: expected ':'");
+    bool has_colon = header->before ? p->source->text[end.start - 1] == ':'
+                                    : p->source->text[end.start] == ':' && end.start + 1 == line.span.end;
+    if (!has_colon) fail_at(p->cx, end, "invalid syntax: expected ':'");
     const char *after = same_text(header->keyword, "match") ? "\n case _: _\n" : " _\n";
     AstStmt *stmt = header->before
                         ? parse_line(p, header->before, skip_bytes(line, header->skip), after, convert_statement)
