@@ -109,6 +109,13 @@ def test_a_layer_norm_beside_a_large_mean(axis, target):
     np.testing.assert_allclose(Op("layer_norm").reduce(upload(values, target), axes=[axis]).numpy(), want, 0, 1e-4)
 
 
+@pytest.mark.parametrize("axis", [0, 1])
+def test_a_spread_whose_result_has_another_dtype(axis, target):
+    values = np.random.default_rng(0).integers(-9, 9, (70, 300), np.int32)
+    got = Op("softmax").reduce(upload(values, target), axes=[axis]).numpy()
+    np.testing.assert_allclose(got, np.exp(log_softmax(np.float64(values), axis)), 1e-13)
+
+
 def test_the_weights_of_a_norm(target):
     x, weight, bias = (
         np.random.default_rng(0).normal(size=shape).astype(np.float32) for shape in ((9, 333), 333, (9, 1))

@@ -76,9 +76,9 @@ def meet_run[R](held: Any, x: Any, earlier: Any, count: i64, piece: i64, wanted:
     """
     for at in range(0, count, piece):
         size = min(piece, count - at)
-        for place, is_wanted in wanted:
-            if is_wanted:
-                prefetch_run(moved(place, at), size)
+        for k in tuple(range(len(wanted))):  # the places may differ in type, so no one variable can hold them all
+            if wanted[k][1]:
+                prefetch_run(moved(wanted[k][0], at), size)
         if R.before is not None:
             spread_run[R.before, (R.Element,), False]((moved(held, at),), (moved(x, at),), earlier, size)
     return x if R.before is None else held
