@@ -76,7 +76,7 @@ LATIN_1 = "latin-1 Latin_1 latin1 latin L1 iso-8859-1 ISO8859_1 iso-latin-1"
         ("utf-8 UTF8 utf_8 utf-8-unix", "é核"),
         ("iso8859_15", "€"),
         ("koi8-r cp1251", "ядро"),
-        ("euc_jp gbk big5", "核"),
+        ("euc_jp gbk big5hkscs", "核"),
     ],
 )
 def test_a_declared_encoding_is_read_as_cpython_reads_it(write: Write, names: str, text: str) -> None:
@@ -85,6 +85,11 @@ def test_a_declared_encoding_is_read_as_cpython_reads_it(write: Write, names: st
         content = header + f"text = '{text}'\r\n".encode(name.removesuffix("-unix").replace("iso-latin", "latin"))
         assert ast.parse(content).body[0].value.value == text
         succeed("check", write("a.py", content + f"assert text == {text!a}\n".encode()))
+
+
+@pytest.mark.parametrize("name", ["macintosh", "mac_cyrillic", "big5", "windows-1258", "gb18030"])
+def test_an_encoding_that_iconv_reads_otherwise_than_cpython(write: Write, name: str) -> None:
+    assert "is not supported" in refuse("check", write("a.py", f"# coding: {name}\n"))
 
 
 @pytest.mark.parametrize(("name", "byte"), [("cp1252", 0x81), ("ascii", 0xC3), ("euc-jp", 0xA4)])

@@ -63,6 +63,10 @@ static Converted convert_to_utf8(Arena *arena, const char *encoding, Bytes bytes
 // Python's syntax is written in ASCII, so an encoding must keep that as it is. UTF-16 and EBCDIC do not, and neither
 // does iconv's Shift JIS, which reads a backslash as a yen sign where Python does not.
 static bool is_supported(Arena *arena, const char *encoding) {
+    // In these, iconv and CPython give some bytes different characters.
+    if (is_one_of(read_encoding_name(arena, encoding, ""),
+                  "big5 cp856 cp950 cp1255 cp1258 windows1255 windows1258 eucjisx0213 gb18030 maccyrillic macintosh"))
+        return false;
     char ascii['~' - ' ' + 2] = "";
     for (int c = ' '; c <= '~'; c++) ascii[c - ' '] = (char)c;
     const char *text = convert_to_utf8(arena, encoding, (Bytes){ascii, strlen(ascii)}).text.data;
