@@ -26,7 +26,7 @@ OFFERS = {
     "doctor ": "",
     "doctor -": "--help --version",
     "check -": COMMON,
-    "emit -": f"{COMMON} -o --ir",
+    "emit -": f"{COMMON} -o --ir --stage",
     "build -": f"{COMMON} -o --bind --depfile",
     "run -": f"{COMMON} --save --axis --scan",
     "bench -": f"{COMMON} --axis --scan",

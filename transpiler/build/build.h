@@ -38,7 +38,8 @@ typedef struct {
     // Whether the module gets a soname, so that a program can link to it. Other modules have none, since the dynamic
     // loader takes two libraries with one soname for the same library.
     bool has_soname;
-    bool is_exact; // if set, a cached module that holds more than is wanted is not used
+    bool is_exact;         // if set, a cached module that holds more than is wanted is not used
+    bool skips_transforms; // if set, the program is given as the checker leaves it, and is fit only for a dump
 } Request;
 
 // Points the request at the ops of the standard library, in place of a file.

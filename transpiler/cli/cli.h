@@ -37,7 +37,7 @@ struct Invocation {
     Strings dtypes, layouts, archs, records;
     int jobs;
     VEC(int64_t) axes;
-    bool scans, dump_ir, binds;
+    bool scans, dump_ir, dumps_lowered, binds;
 };
 
 // options.c. These functions exit on bad usage, and after --help or --version.

@@ -40,11 +40,11 @@ static void write_text(const Invocation *in, const char *path, const char *text)
 
 void command_emit(Invocation *in) {
     Program *program = checked_program(in);
+    if (!in->dump_ir || in->dumps_lowered) lower_program(in->cx, program);
     if (in->dump_ir) {
         fputs(ir_dump(in->cx, program), stdout);
         return;
     }
-    lower_program(in->cx, program);
     Emitted emitted = emit_program(in->cx, program);
     if (!in->output) {
         fputs(emitted.source, stdout);

@@ -75,6 +75,11 @@ static void apply_option(Invocation *in, OptionId id, const char *value) {
     case OPTION_LAYOUT: add_list(arena, &in->layouts, value); break;
     case OPTION_J: in->jobs = parse_jobs(value); break;
     case OPTION_IR: in->dump_ir = true; break;
+    case OPTION_STAGE:
+        in->dump_ir = true;
+        in->dumps_lowered = same_text(value, "lowered");
+        request->skips_transforms = same_text(value, "checked");
+        break;
     case OPTION_V: request->log = log_message; break;
     case OPTION_HELP: fputs(HELP, stdout); exit(EXIT_SUCCESS);
     case OPTION_VERSION: puts("ndtc " NDT_VERSION); exit(EXIT_SUCCESS);
