@@ -8,6 +8,7 @@
 //     open MODULE
 //     call KERNEL           print its result, an i64
 //     array FILE            add an input
+//     gpu INPUT             print the number of the GPU that holds that input, from the array and from its memory
 //     op NAME               of the module, or else the library; the inputs are used up
 //     matmul EPILOGUE       likewise
 //     uniform COUNT
@@ -83,6 +84,11 @@ static void call(const char *name) {
     printf("%lld\n", (long long)result);
 }
 
+static void show_gpu(const char *input) {
+    const ndt_array *array = inputs[strtol(input, NULL, 10)].array;
+    printf("%d %d\n", ndt_array_gpu(array), ndt_buffer_describe(ndt_array_buffer(array))->gpu);
+}
+
 int main(int argc, char **argv) {
     for (int i = 1; i < argc; i++) {
         const char *verb = argv[i];
@@ -103,6 +109,8 @@ int main(int argc, char **argv) {
             call(word);
         else if (!strcmp(verb, "array"))
             add_input(word);
+        else if (!strcmp(verb, "gpu"))
+            show_gpu(word);
         else
             compute(verb, word);
     }

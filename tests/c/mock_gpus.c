@@ -1,6 +1,7 @@
 // Stands in for both NVML and the CUDA driver. $MOCK_GPUS lists what NVML finds, as two digits and a space for each
 // GPU, with 00 for one that it may not open. The driver finds an sm_89, or $MOCK_ARCH. With $MOCK_NO_POOLS that
 // has no pools, which it says either by an "attribute" or by a "refusal" to make one. Its memory is the host's.
+// $MOCK_CURRENT is the number of the current GPU.
 #include <stdlib.h>
 #include <string.h>
 
@@ -33,11 +34,12 @@ int cuDeviceGetAttribute(int *value, int attribute, int device) {
     const char *named = getenv("MOCK_ARCH"), *lack = getenv("MOCK_NO_POOLS");
     int arch = named ? (int)strtol(named, NULL, 10) : 89;
     *value = attribute == MAJOR ? arch / 10 : attribute == HAS_POOLS ? !lack || *lack != 'a' : arch % 10;
-    return device;
+    (void)device;
+    return 0;
 }
 
 int cuCtxGetDevice(int *device) {
-    *device = 0;
+    *device = getenv("MOCK_CURRENT") ? (int)strtol(getenv("MOCK_CURRENT"), NULL, 10) : 0;
     return 0;
 }
 

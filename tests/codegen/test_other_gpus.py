@@ -11,15 +11,16 @@ from probe import built_program
 ONE = "from ndt import kernel\n@kernel\ndef one() -> int:\n    return 1\n"
 MOST_SHARED = """\
 from ndt import bf16, f32, f64, i8, i32, i64
+from ndt._abi import ALIGNED, FIRST_TILE, LEFT_DEEP, NARROW_HEADS, RIGHT_DEEP, TF32
 from ndt._products.cuda.attention import AttentionBytes, AttentionLayout
 from ndt._products.cuda.staged import StagedBytes, StagedLayout
-from ndt._products.plan import ALIGNED, FIRST_SHAPE, LEFT_DEEP, NARROW_HEADS, RIGHT_DEEP, TF32
+from ndt._tuning import TILES
 
 WAYS = [aligned | tf32 for aligned in (0, ALIGNED) for tf32 in (0, TF32)]
 ORDERS = 0, LEFT_DEEP, RIGHT_DEEP, LEFT_DEEP | RIGHT_DEEP
 sizes = [
-    StagedBytes[T, *StagedLayout[T, (T,) * 3, way | order | shape * FIRST_SHAPE, False]]
-    for T in (bf16, f32, f64, i8, i32, i64) for way in WAYS for order in ORDERS for shape in range(5)
+    StagedBytes[T, *StagedLayout[T, (T,) * 3, way | order | tile * FIRST_TILE, False]]
+    for T in (bf16, f32, f64, i8, i32, i64) for way in WAYS for order in ORDERS for tile in range(len(TILES))
 ] + [
     AttentionBytes[T, *AttentionLayout[T, (T,) * 4, way | heads]]
     for T in (bf16, f32, f64) for way in WAYS for heads in (0, NARROW_HEADS)
@@ -41,6 +42,13 @@ def test_code_for_one_gpu_is_refused_on_a_later_one(write: Write, mocked: dict[s
     output(*command, env={**mocked, "MOCK_ARCH": 90})
     message = execute(*command, env={**mocked, "MOCK_ARCH": 100, "ASAN_OPTIONS": "detect_leaks=0"}).stderr
     assert "has code for sm_90 that no later GPU runs" in message
+
+
+def test_an_array_knows_its_gpu(mocked: dict[str, object]) -> None:
+    np.save("in.npy", np.ones(3))
+    words = "array", "in.npy", "cuda", "array", "in.npy", "gpu", 0, "gpu", 1
+    env = {**mocked, "MOCK_CURRENT": 3, "MOCK_NO_POOLS": "attribute"}  # the mock has memory only outside its pools
+    assert output(built_program("bundle_host"), *words, env=env) == "0 0\n3 3\n"
 
 
 @pytest.mark.parametrize("lack", ["attribute", "refusal"])

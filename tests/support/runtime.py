@@ -25,6 +25,7 @@ import numpy as np
 # In the order of ndt_dtype. NumPy has no bf16, so its elements are held as their bits.
 NAMES = ["bool", "i8", "i16", "i32", "i64", "u8", "u16", "u32", "u64", "f16", "bf16", "f32", "f64"]
 STORAGE = dict(zip(NAMES, map(np.dtype, "? i1 i2 i4 i8 u1 u2 u4 u8 f2 u2 f4 f8".split()), strict=True))
+STRUCT = 255
 DEVICES = ["cpu", "cuda"]
 ARGUMENT, KERNEL, MODULE, DEVICE, MEMORY, FILE, COMPILE = range(1, 8)
 NONE = -(2**63)

@@ -149,7 +149,7 @@ def kernels(device: str, module: c_void_p) -> None:
         )
         return result.value
 
-    a = whole_numbers(100, 1000)
+    a = whole_numbers(50, 1000)
     with np.testing.assert_raises_regex(rt.NdtError, r"stored.py:\d+: .*it is negative"):
         total(a.ravel())
     assert total(abs(a).ravel()) == abs(a).sum()
