@@ -13,7 +13,6 @@ core = static_library(
     '-w',
     '-ffunction-sections', # so that the linker can drop what is not used, such as queries
     '-fdata-sections',
-    get_option('b_sanitize') == 'none' ? ['-fno-asynchronous-unwind-tables', '-fno-unwind-tables'] : [],
   ],
   gnu_symbol_visibility: 'hidden',
 )
