@@ -1,4 +1,10 @@
-"""Fixtures that keep the tests away from the user's cache and from each other's files."""
+"""Fixtures that keep the tests away from the user's cache and from each other's files, and the quick run's choices.
+
+Nearly all of the tests' time goes to gcc and nvcc. So with NDT_TEST_QUICK=1, which tools/test sets without --all:
+
+- the tests marked `slow` are left out, and two of each three cases of one marked `sampled`;
+- kernels are built with -O0, which is several times sooner, except in the tests marked `optimised`.
+"""
 
 import itertools
 import os
@@ -12,6 +18,7 @@ import pytest
 pytest.register_assert_rewrite("driver", "expectations", "loaded", "pages", "strategies")
 
 from driver import (  # noqa: E402
+    IS_QUICK,
     NDTC,
     PACKAGE_PATH,
     ROOT,
@@ -43,13 +50,15 @@ def pytest_sessionstart() -> None:
         os.environ.setdefault("NVCC_APPEND_FLAGS", "-Ofc max -Xcompiler -O0")
 
 
-@pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
+def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
+    if not IS_QUICK:
+        return
+    left_out = {item for item in items if item.get_closest_marker("slow")}
     sampled = (item for item in items if item.get_closest_marker("sampled"))
     for _, cases in itertools.groupby(sampled, lambda item: item.function):
-        for index, item in enumerate(cases):
-            if index % 3:
-                item.add_marker(pytest.mark.slow)
+        left_out.update(item for index, item in enumerate(cases) if index % 3)
+    config.hook.pytest_deselected(items=list(left_out))
+    items[:] = [item for item in items if item not in left_out]
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -70,11 +79,13 @@ def cache(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Path:
     return tmp_path / "cache"
 
 
-@pytest.fixture(scope="module")
-def unoptimised() -> Iterator[None]:
-    """For tests that are about which loops are built, and not about the loops."""
+@pytest.fixture(scope="module", autouse=True)
+def optimisation(request: pytest.FixtureRequest) -> Iterator[None]:
+    """A file that is marked `unoptimised` is about which loops are built or how they are called, and not about them."""
+    marker = request.node.get_closest_marker
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("CC", f"{os.environ.get('CC', 'gcc')} -O0")
+        if marker("unoptimised") or (IS_QUICK and not marker("optimised")):
+            patch.setenv("CC", f"{os.environ.get('CC', 'gcc')} -O0")
         yield
 
 

@@ -192,6 +192,7 @@ def test_conversions(target: str) -> None:
                 assert_same(fetch(out), rounded(values, dtype))
 
 
+@pytest.mark.slow
 def test_cuda_loops_compile() -> None:
     """For every size of element and every layout, where there may be no GPU to run them."""
     need_nvcc()

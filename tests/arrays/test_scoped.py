@@ -139,6 +139,7 @@ def test_a_scope_that_is_refused(scope, message, write):
     assert succeed("run", write("f.py", text.replace(scope, "THREAD")), "f", "[1,2,3]") == "x = [2.0, 4.0, 6.0]\n"
 
 
+@pytest.mark.slow
 def test_the_cuda_code_builds():
     """The example has a warp's functions, and this a block's."""
     assert build(KERNELS / "scoped.py", "cuda").is_file()

@@ -10,7 +10,7 @@ import pytest
 from driver import NDTC, Result, Write, execute, need_nvcc, refuse, succeed
 from probe import built_program
 
-pytestmark = pytest.mark.usefixtures("unoptimised")
+pytestmark = pytest.mark.unoptimised
 
 KERNELS = """from ndt import VECTOR_BYTES, elementwise, f32, f64, kernel
 from steps import STEP
@@ -168,17 +168,17 @@ def checksum(data: bytes) -> int:
 
 
 def test_format_1(made: Path, write: Write) -> None:
-    """Written here as the format is described, around a module of version 1. It must always load."""
+    """Written here as the format is described, so that the writer and the reader cannot drift together."""
     names = {}
     for module, path in (
         ("ndt_ops", next(made.glob("bundle/ndt_ops.any.*"))),
-        ("old", built_program("libversion1.so")),
+        ("old", built_program("libsample.so")),
     ):
         names[module] = f"{module}.{checksum(path.read_bytes()):016x}.so"
         write(f"b/{names[module]}", path.read_bytes())
     lines = "ndt bundle 1", "target cpu plain", "module any ndt_ops in {ndt_ops}", "module plain old in {old}", "end\n"
     write(f"b/{MANIFEST}", "\n".join(lines).format(**names))
-    assert "pick takes 2 arguments" in failure(1, "load", "b", "old", "call", "pick")
+    assert "saxpy takes 3 arguments" in failure(1, "load", "b", "old", "call", "saxpy")
 
 
 def test_damage(bundle: Path) -> None:

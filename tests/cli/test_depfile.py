@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from driver import NDTC, Write, execute, need_program, output, refuse, succeed
 
-pytestmark = pytest.mark.usefixtures("unoptimised")
+pytestmark = pytest.mark.unoptimised
 
 MAIN = "from ndt import kernel\nfrom leaf import N\n@kernel\ndef f() -> int:\n    return N\n"
 NATIVE = """\

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from driver import Write, ndtc, refuse, succeed
 
-pytestmark = pytest.mark.usefixtures("unoptimised")
+pytestmark = pytest.mark.unoptimised
 
 SOURCE = """from ndt import elementwise, f32, f64
 from helper import STEP

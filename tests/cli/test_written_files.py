@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from driver import NDTC, PATIENCE, Write, ndtc, refuse, succeed
 
-pytestmark = pytest.mark.usefixtures("unoptimised")
+pytestmark = pytest.mark.unoptimised
 
 SOURCE = "from ndt import *\n@kernel\ndef mark(x: Array1[u8]) -> None:\n    x[0] = 1\n"
 OUTPUTS = {

@@ -7,6 +7,8 @@ from loaded import Module, load
 from numpy.testing import assert_allclose, assert_array_equal
 from samples import LAYOUTS, LENGTHS, guards_are_intact, laid_out, uniform, whole
 
+pytestmark = pytest.mark.optimised
+
 
 @pytest.fixture(scope="module", params=TARGETS)
 def loops(request: pytest.FixtureRequest) -> Module:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 import numpy as np
 import pytest
-from driver import TARGETS, build, need_device
+from driver import TARGETS, build, need_device, want_build
 from loaded import Module
 
 DTYPES = {"i32": "i4", "u32": "u4", "i64": "i8", "u64": "u8"}
@@ -56,6 +56,7 @@ def strides(request: pytest.FixtureRequest, tmp_path_factory: pytest.TempPathFac
     source = tmp_path_factory.mktemp("strides") / "strides.py"
     head = f"from ndt import Array2, kernel, {', '.join(DTYPES)}\n{SHARED}"
     source.write_text(head + "".join(helpers(dtype) + kernel(dtype) for dtype in DTYPES))
+    want_build(request.param)
     path = build(source, request.param)
     need_device(request.param)
     return Module(path)

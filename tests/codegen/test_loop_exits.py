@@ -7,7 +7,7 @@ import itertools
 
 import numpy as np
 import pytest
-from driver import TARGETS, build, need_device
+from driver import TARGETS, build, need_device, want_build
 from loaded import Module
 
 LOOPS = (
@@ -66,6 +66,7 @@ KERNEL = "@kernel\ndef run[T: (i32, i64)](out: Array1[T], n: T, stop: T) -> None
 def exits(request: pytest.FixtureRequest, tmp_path_factory: pytest.TempPathFactory) -> Module:
     source = tmp_path_factory.mktemp("exits") / "exits.py"
     source.write_text("from ndt import Array1, i32, i64, kernel\n" + HELPERS + KERNEL)
+    want_build(request.param)
     path = build(source, request.param)
     need_device(request.param)
     return Module(path)

@@ -19,6 +19,7 @@ from driver import (
     need_program,
     refuse,
     succeed,
+    want_build,
 )
 from loaded import KernelError, Module, load
 
@@ -28,6 +29,7 @@ on_both = pytest.mark.parametrize("device", ["cpu", "cuda"])
 
 
 def example(name: str, device: str, *options: str) -> Module:
+    want_build(device)
     path = build(EXAMPLES / f"{name}.py", device, *options)
     need_device(device)
     return Module(path)

@@ -9,6 +9,8 @@ from loaded import Module, load
 from numpy.testing import assert_allclose, assert_array_equal
 from samples import LAYOUTS, LENGTHS, SHAPES, Shape, guards_are_intact, laid_out, uniform, whole
 
+pytestmark = pytest.mark.optimised
+
 DEEP_SHAPES = [
     (2, 0, 3),
     (33, 31, 65),

@@ -22,10 +22,11 @@ def test_no_kernel_of_a_plain_product_can_fail() -> None:
     """One that can starts by reading its stream's record of faults, which costs a small product a microsecond."""
     code = succeed("emit", "--target", "cuda", "--arch", "sm_90", LOOPS)
     kernels = re.findall(r"(?m)^static __global__ .*", code)
-    assert any("run_teams" in each for each in kernels) and any("run_bulk" in each for each in kernels)
+    assert any("run_teams" in each for each in kernels) and any("run_hopper" in each for each in kernels)
     assert [each for each in kernels if "ndt_fault" in each] == []
 
 
+@pytest.mark.slow
 def test_the_loops_compile_and_no_wgmma_is_serialised_cuda(cache: Path) -> None:
     need_nvcc()
     done = ndtc("build", "-v", "--target", "cuda", "--arch", "sm_90", LOOPS, env={"NVCC_APPEND_FLAGS": None})
@@ -36,6 +37,7 @@ def test_attention_has_no_integers_to_warm() -> None:
     assert "has an instance for those" in refuse("warm", "attention", "--dtype", "i32")
 
 
+@pytest.mark.slow
 def test_the_example_cuda() -> None:
     path = build(ROOT / "examples/cuda_wgmma.py", "cuda", "--arch", "sm_90")
     need_device("cuda")

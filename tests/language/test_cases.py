@@ -13,16 +13,22 @@ EXPECTED = [item for path in sorted((TESTS / "cases").rglob("*.py")) + EXAMPLES 
 CALLS = [item for item in EXPECTED if item.form != "refused"]
 REFUSALS = [item for item in EXPECTED if item.form == "refused"]
 BUILDS = sorted({(item.path, item.options) for item in CALLS} | {(path, ()) for path in EXAMPLES})
+pytestmark = pytest.mark.optimised
 
 
 def label(path: Path, *details: object) -> str:
     return "-".join([f"{path.parent.name}/{path.stem}", *(str(detail).lstrip("-") for detail in details)])
 
 
+def build_marks(path: Path, device: str, options: tuple[str, ...]) -> list[pytest.MarkDecorator]:
+    """nvcc takes a second for any file, and several for each op."""
+    return [pytest.mark.slow] if device == "cuda" and (options or path.parent.name == "ops") else []
+
+
 @pytest.mark.parametrize(
     ("path", "device", "options"),
     [
-        pytest.param(path, device, options, id=label(path, *options, device))
+        pytest.param(path, device, options, id=label(path, *options, device), marks=build_marks(path, device, options))
         for path, options in BUILDS
         for device in targets_of(path)
     ],

@@ -8,7 +8,8 @@ import pytest
 from driver import NDTC, ROOT, Result, Write, execute, need_device, need_nvcc
 
 BATCHES = 12  # of 25 programs; enough for each of the three builds to meet --no-check
-QUICK_BATCHES = 4  # enough for each build, and for --no-check once
+QUICK_BATCHES = 3  # one for each build
+pytestmark = pytest.mark.optimised
 
 
 def differential(*args: object) -> Result:
@@ -26,6 +27,7 @@ def test_on_the_cpu(seed: int) -> None:
     assert errors < 30 and zeros + nans < 25, "the programs show too little:\n" + done.stdout
 
 
+@pytest.mark.slow
 def test_on_cuda() -> None:
     need_nvcc()
     done = differential("--target", "cuda", "--count", 25)

@@ -123,6 +123,7 @@ def test_exact_results_on_the_cpu(module: Module, dtype: type) -> None:
 
 
 @pytest.mark.skipif(not ON_X86, reason="the flags are for x86")
+@pytest.mark.slow
 def test_gcc_vectorises_each_function(write: Write) -> None:
     # Leaving out the strided loops and the vector epilogues saves most of gcc's time.
     source = re.sub(r"\w+\.strides\[0\]", "1", succeed("emit", KERNELS / "elementary.py"))

@@ -11,6 +11,8 @@ from loaded import Module, load
 from numpy.testing import assert_array_equal
 from samples import uniform
 
+pytestmark = pytest.mark.optimised
+
 
 @pytest.fixture(scope="module", params=TARGETS)
 def operators(request: pytest.FixtureRequest) -> Module:

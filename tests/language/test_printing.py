@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 import pytest
-from driver import KERNELS, Write, build, has_gpu, need_device, succeed
+from driver import KERNELS, Write, build, has_gpu, need_device, succeed, want_build
 
 FILE = KERNELS / "printing.py"
 Printed = Callable[[str, np.ndarray], list[str]]
@@ -13,6 +13,7 @@ EDGES = [0.0, -0.0, 1.0, 0.1, 1e15, 1e16, 1e22, 1e23, 1e-4, 1e-5, 9.536743164062
 
 @pytest.fixture(params=["cpu", "cuda"])
 def printed(request: pytest.FixtureRequest, write: Write, monkeypatch: pytest.MonkeyPatch) -> Printed:
+    want_build(request.param)
     if not has_gpu():
         monkeypatch.setenv("NVCC_APPEND_FLAGS", "-G")  # optimising this file takes nvcc a minute
     build(FILE, request.param)

@@ -176,7 +176,7 @@ def random_arguments(pick: random.Random) -> tuple:
 @pytest.mark.parametrize("seed", range(int(os.environ.get("NDT_RACE_FILES", "2"))))
 @pytest.mark.parametrize(
     ("make_loop", "make_arguments"),
-    [(random_loop, random_arguments), (nonlinear_loop, long_row_arguments)],
+    [(random_loop, random_arguments), pytest.param(nonlinear_loop, long_row_arguments, marks=pytest.mark.slow)],
     ids=["affine", "nonlinear"],
 )
 @pytest.mark.sampled

@@ -9,6 +9,8 @@ from loaded import Module, load
 from numpy.testing import assert_allclose, assert_array_equal
 from samples import LAYOUTS, LENGTHS, SHAPES, Shape, laid_out, uniform, whole
 
+pytestmark = pytest.mark.optimised
+
 
 @pytest.fixture(scope="module", params=TARGETS)
 def reductions(request: pytest.FixtureRequest) -> Module:

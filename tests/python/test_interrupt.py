@@ -57,7 +57,7 @@ def failed_naps(naps: int, work: int) -> tuple[int, f64]:
     return failed, x
 """
 START = """
-import os, signal, ndt, numpy as np
+import os, signal, time, ndt, numpy as np
 k, c, x = ndt.load("endless.py"), ndt.load("with_c.py"), np.zeros(100_000)
 square = lambda n: np.broadcast_to(np.float32(1), (n, n))
 signal.signal(signal.SIGALRM, signal.default_int_handler)
@@ -111,6 +111,8 @@ signal.signal(signal.SIGURG, lambda *_: urgent.append(1))
 signal.signal(signal.SIGALRM, handle)
 signal.setitimer(signal.ITIMER_REAL, 0.05)
 k.until_set(flag)
+while not urgent: # another thread may take the signal, a little later
+    time.sleep(0.01)
 print(len(urgent))
 """
     assert python("-c", script) == "100000.0\n1\n"

@@ -11,7 +11,7 @@ from probe import built_program
 from safetensors.numpy import save_file
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 
-pytestmark = pytest.mark.usefixtures("unoptimised")
+pytestmark = pytest.mark.unoptimised
 
 EXAMPLE = ROOT / "examples/gpt2"
 LAYERS, HEADS, WIDTH, CONTEXT, VOCABULARY = 2, 2, 128, 160, 301
@@ -84,6 +84,7 @@ def test_generation(target: str, write: Write) -> None:
         assert message in execute(*start, *prompt).stderr
 
 
+@pytest.mark.slow
 def test_its_kernels_build_for_a_gpu(write: Write) -> None:
     """Of the record's loops only one, since they take nvcc a minute."""
     need_nvcc()

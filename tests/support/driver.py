@@ -18,6 +18,9 @@ NDTC = Path(os.environ.get("NDTC", ROOT / "build" / "ndtc")).absolute()
 PACKAGE_PATH = NDTC.parent / "python"
 PRELOAD = os.environ.get("LD_PRELOAD")  # what a Python needs to import a sanitized package
 TARGETS = ("cpu", "cuda")
+IS_QUICK = (
+    os.environ.get("NDT_TEST_QUICK") == "1"
+)  # as tools/test is without --all; conftest.py says what it leaves out
 PATIENCE = 240  # seconds; only there to end a hang
 
 Result = subprocess.CompletedProcess[str]
@@ -79,15 +82,15 @@ def refuse(*args: object, status: int = 1, **options: object) -> str:
 
 
 @functools.cache
-def _build_once(path: Path, *options: str) -> Result:
-    return ndtc("build", path, *options)
+def _build_once(compiler: str | None, path: Path, *options: str) -> Result:
+    return ndtc("build", path, *options, env={"CC": compiler})
 
 
 def build(path: Path, target: str, *options: str) -> Path:
     """The shared object of a file that does not change during the run."""
     if target == "cuda":
         need_nvcc()
-    done = _build_once(path, "--target", target, *options)
+    done = _build_once(os.environ.get("CC"), path, "--target", target, *options)
     assert done.returncode == 0, done.stderr
     return Path(done.stdout.rstrip("\n"))
 
@@ -119,6 +122,12 @@ def need_device(target: str) -> None:
         need_nvcc()
         if not has_gpu():
             lack_cuda("there is no GPU")
+
+
+def want_build(target: str) -> None:
+    """For a test that must run its code. Where it cannot, a full run still checks that the code compiles."""
+    if IS_QUICK:
+        need_device(target)
 
 
 def need_program(name: str) -> str:

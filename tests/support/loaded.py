@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-from driver import KERNELS, build, need_device
+from driver import KERNELS, build, need_device, want_build
 
 # In the order of ndt_dtype. NumPy has no bf16, so those are passed and returned as their bits.
 DTYPES = ["?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "u2", "f4", "f8"]
@@ -122,7 +122,8 @@ class Module:
 
 
 def load(name: str, target: str, *options: str) -> Module:
-    """The module of kernels/NAME.py. CUDA code is compiled even where the test is then skipped."""
+    """The module of kernels/NAME.py."""
+    want_build(target)
     path = build(KERNELS / f"{name}.py", target, *options)
     need_device(target)
     return Module(path)
