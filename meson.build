@@ -19,7 +19,8 @@ if get_option('fuzzer')
   add_project_arguments('-fsanitize=fuzzer-no-link', language: 'c')
 endif
 
-# A wheel holds the command and the Python package, and any other install the command and the C libraries.
+# A wheel holds the Python package, and a launcher that runs the command from the package's extension. Any other install
+# holds the command and the C libraries.
 wheel = get_option('wheel')
 assert(
   import('fs').read('runtime/include/ndt.h').contains('#define NDT_VERSION "@0@"'.format(meson.project_version())),
@@ -28,7 +29,7 @@ assert(
 
 if wheel
   add_project_arguments('-include', meson.current_source_dir() / 'packaging/old_glibc.h', language: 'c')
-  # tools/setup does this for a checkout.
+  # In a checkout, tools/setup fetches the subprojects.
   run_command(import('python').find_installation(), 'subprojects/fetch.py', check: true)
 endif
 
@@ -39,14 +40,28 @@ subdir('transpiler')
 subdir('transpiler/cli/share')
 subdir('python')
 
-ndtc_exe = executable(
-  'ndtc',
-  main_source,
+launcher_source = files('packaging/launcher.c')
+launcher_deps = [dependency('dl'), ndt_internal_dep.partial_dependency(includes: true)]
+
+# The command's code is compiled once, for the program and for the Python package's extension.
+command_objects = static_library(
+  'ndtc-command',
   cli_sources,
   binding_text,
-  dependencies: ndtc_internal_dep,
-  install: true,
+  c_args: '-fno-semantic-interposition',
+  dependencies: ndtc_internal_dep.partial_dependency(includes: true, compile_args: true),
 )
+if has_python
+  subdir('python/ndt')
+endif
+
+if wheel
+  ndtc_exe = executable('ndtc', launcher_source, dependencies: launcher_deps, install: true)
+else
+  ndtc_exe = executable('ndtc', main_source, link_with: command_objects, dependencies: ndtc_internal_dep, install: true)
+  # The tests run the wheel's command without building a wheel.
+  executable('ndtc-launcher', launcher_source, dependencies: launcher_deps)
+endif
 
 cmocka_dep = dependency('cmocka', required: get_option('tests'))
 if cmocka_dep.found() and not wheel

@@ -73,7 +73,8 @@ if has_python
     'core/routines.c',
     'core/source.c',
   )
-  subdir('ndt')
+  core_symbols = configure_file(input: 'core/core.map.in', output: 'core.map', configuration: {'VERSION': meson.project_version()})
+  core_link_args = '-Wl,--version-script=' + meson.current_build_dir() / 'core.map'
 endif
 
 binding_text = custom_target(

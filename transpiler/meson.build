@@ -1,9 +1,9 @@
-# Never the system's: its allocator is a global, which a host that uses it too would share. And syntax/ mends the faults
-# of one version of the grammar.
+# The system's tree-sitter is never used. Its allocator is a global variable, which a host that also uses tree-sitter
+# would share, and syntax/ works around the faults of one version of the grammar.
 tree_sitter = subproject('tree-sitter').get_variable('tree_sitter_dep')
 grammar = subproject('tree-sitter-python').get_variable('tree_sitter_python_dep')
 utf8proc = dependency('libutf8proc', static: true)
-xxhash = dependency('libxxhash').partial_dependency(compile_args: true) # used as a header only
+xxhash = dependency('libxxhash').partial_dependency(compile_args: true) # Only its header is used.
 
 embed = [find_program('python3'), files('emit/embed.py'), '@OUTPUT@']
 embedded = []
@@ -13,17 +13,13 @@ foreach folder : ['base', 'syntax', 'ir', 'eval', 'check', 'analysis', 'transfor
   subdir(folder)
 endforeach
 
-# Only a sanitizer needs these tables: errors leave by longjmp, and a debugger has the debugging information.
-no_unwind_tables = get_option('b_sanitize') == 'none' ? ['-fno-asynchronous-unwind-tables', '-fno-unwind-tables'] : []
 libndtc_objects = static_library(
   'ndtc-internal',
   compiler_sources,
   embedded,
-  c_args: no_unwind_tables,
   include_directories: ['.', 'include'],
   dependencies: [ndt_internal_dep.partial_dependency(includes: true), tree_sitter, grammar, utf8proc, xxhash],
   gnu_symbol_visibility: 'hidden',
-  override_options: get_option('optimization') in ['2', '3'] ? ['optimization=s'] : [], # every install holds it twice
 )
 identity = custom_target(
   input: [libndtc_objects.extract_all_objects(recursive: false), table_sources],
@@ -43,8 +39,8 @@ endif
 
 libndtc = shared_library(
   'ndtc',
-  table_sources,
   identity,
+  objects: libndt_objects.extract_objects(table_sources),
   link_whole: libndtc_objects,
   link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'ndtc.map',
   dependencies: [ndt_dep, ndt_internal_dep.partial_dependency(includes: true), system_deps],

@@ -7,6 +7,10 @@
 
 #define Py_LIMITED_API 0x030B0000
 #define PY_SSIZE_T_CLEAN
+// Python's symbols are weak, so that the wheel's ndtc command can load the package's extension with no Python in the
+// process. The command never reaches the code that uses them.
+#define PyAPI_FUNC(type) __attribute__((weak)) type
+#define PyAPI_DATA(type) extern __attribute__((weak)) type
 #include <Python.h>
 
 #include "runtime/abi/hint.h"
@@ -49,11 +53,11 @@ PyObject *call_with_tuple(PyObject *self, PyObject *args, PyObject *keywords);
 bool place_arguments(PyObject *callee, PyObject *names, Py_ssize_t most_positional, PyObject *const *args,
                      Py_ssize_t count, PyObject *keywords, PyObject *extra, PyObject **placed);
 
-// interpreter.c. Each raises ImportError for the module `name` if the answer is no.
+// interpreter.c: each of these checks raises ImportError for the module `name` if it fails.
 
-// For a module's PyInit function.
-bool has_gil(const char *name);
-// For the slot that makes or fills it.
+// A module's PyInit function calls this before any other function of Python's.
+bool is_supported_python(const char *name);
+// The slot that creates or fills a module calls this.
 bool is_main_interpreter(const char *name);
 
 // errors.c

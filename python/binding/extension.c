@@ -35,5 +35,5 @@ void *ndt_python_start(const ndt_module_info *info) {
     static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_methods = functions, .m_slots = slots};
     linked = info;
     definition.m_name = info->name;
-    return has_gil(info->name) ? PyModuleDef_Init(&definition) : NULL;
+    return is_supported_python(info->name) ? PyModuleDef_Init(&definition) : NULL;
 }

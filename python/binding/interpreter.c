@@ -7,8 +7,11 @@ static void note_end(void) {
     has_ended = true;
 }
 
-// Objects have another layout there, so this comes before any is touched.
-bool has_gil(const char *name) {
+bool is_supported_python(const char *name) {
+    // Python's symbols are weak, so the loader does not refuse an interpreter that lacks some or all of them.
+    if (!PyErr_Format) return false;
+    if (!&Py_Version) return FAIL(PyExc_ImportError, "%s needs Python 3.11 or later", name);
+    // A free-threaded Python lays its objects out differently, so it is refused before any object is touched.
     return !strstr(Py_GetVersion(), "free-threading") ||
            FAIL(PyExc_ImportError, "%s does not support free-threaded Python; use a build that has the GIL", name);
 }

@@ -99,5 +99,5 @@ PyMODINIT_FUNC PyInit__core(void) {
     };
     static PyModuleDef_Slot slots[] = {{Py_mod_create, make_core}, {0}};
     static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "ndt._core", .m_methods = functions, .m_slots = slots};
-    return has_gil("ndt") ? PyModuleDef_Init(&definition) : NULL;
+    return is_supported_python("ndt") ? PyModuleDef_Init(&definition) : NULL;
 }

@@ -1,6 +1,7 @@
 # The package, laid out in the build folder as it is in a wheel.
 package_dir = wheel ? python.get_install_dir(pure: false) / 'ndt' : ''
 
+# The extension also holds the command, which the wheel's launcher runs.
 core = shared_module(
   '_core',
   core_sources,
@@ -8,7 +9,9 @@ core = shared_module(
   name_suffix: 'abi3.so',
   include_directories: binding_includes,
   link_with: binding,
-  link_args: '-Wl,--version-script=' + meson.current_source_dir() / '../core/core.map',
+  link_whole: command_objects,
+  link_args: core_link_args,
+  link_depends: core_symbols,
   dependencies: [ndtc_internal_dep, python_headers],
   gnu_symbol_visibility: 'hidden',
   install: wheel,

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
-from driver import NDTC, ROOT, execute, need_program
+from driver import NDTC, PACKAGE_PATH, ROOT, execute, need_program
 
 LIBNDT = """
     array_arange array_as_strided array_assign array_broadcast_axes array_broadcast_to array_buffer array_concat
@@ -38,3 +38,10 @@ def test_exports(name: str) -> None:
     assert set(re.findall(r"(?m)^NDT_API [^(]*?(\w+)\(", header)) == set(expected)
     found = exports(NDTC.parent / folder / f"lib{name}.so.0")
     assert {each for each in found if "@@NDT_PRIVATE_" not in each} == set(map("@@".join, expected.items()))
+    assert all(each.startswith(f"{name}_") for each in found)
+
+
+def test_the_extension_exports_only_its_two_entries() -> None:
+    if not (extension := PACKAGE_PATH / "ndt/_core.abi3.so").is_file():
+        pytest.skip("the build has no Python package")
+    assert {each.partition("@")[0] for each in exports(extension)} == {"PyInit__core", "ndtc_main"}
