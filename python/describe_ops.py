@@ -1,7 +1,8 @@
 """Write the package's lists of the library's names, and their stubs.
 
-usage: describe_ops.py LISTS.py OPS.pyi BLAS.pyi SCOPED.pyi TILES.pyi KERNEL_FILE...
+usage: describe_ops.py LISTS.py OPS.pyi BLAS.pyi SCOPED.pyi TILES.pyi NAMES.txt KERNEL_FILE...
 
+NAMES.txt is the output of core/list_names.c, and the kernel files are those of the standard library.
 The Python that runs this may be too old to parse type parameters, so they are cut out first.
 """
 
@@ -9,6 +10,7 @@ import ast
 import re
 import sys
 from pathlib import Path
+from typing import NamedTuple
 
 HEADING = "# Generated from the standard library's source.\n"
 OPENING = f"""{HEADING}import builtins
@@ -21,6 +23,20 @@ _Out = TypeVar("_Out", bound=ArrayObject)
 KEYWORDS = ["dtype: DTypeLike = None", "out: Any = None"]
 SCAN = ["axis: int | None = None", "*", "include_initial: builtins.bool = False", *KEYWORDS]
 CUMULATIVE = {f"cumulative_{name}": f"The scan of `{name}`." for name in ("sum", "prod")}
+
+
+class Name(NamedTuple):
+    """What the compiler says of one name of a built-in module."""
+
+    kind: str
+    details: list[str]
+
+
+def read_names(path: Path) -> dict[str, dict[str, Name]]:
+    modules: dict[str, dict[str, Name]] = {}
+    for module, name, kind, *details in map(str.split, path.read_text().splitlines()):
+        modules.setdefault(module, {})[name] = Name(kind, details)
+    return modules
 
 
 def functions_in(path: Path) -> dict[str, ast.FunctionDef]:
@@ -113,8 +129,8 @@ def unannotated(parameter: str) -> str:
     return re.sub(r": [^=]*?( = |$)", lambda found: found[1].strip(), parameter)
 
 
-def define(name: str, parameters: list[str], result: str, doc: str) -> str:
-    return f"def {name}({', '.join(parameters)}) -> {result}:\n    {doc!r}\n"
+def define(name: str, parameters: list[str], result: str, doc: str = "") -> str:
+    return f"def {name}({', '.join(parameters)}) -> {result}:\n    {repr(doc) if doc else '...'}\n"
 
 
 def indented(text: str) -> str:
@@ -147,18 +163,27 @@ def describe_package(paths: list[Path]) -> tuple[list[str], str]:
     return names, f"{HEADING}from typing import Any\n\n{''.join(stubs)}"
 
 
-lists, ops_stub, blas_stub, scoped_stub, tiles_stub, *files = map(Path, sys.argv[1:])
-docs, stubs, methods = describe([path for path in files if path.parent.name == "ops" and path.stem != "blas"])
-blas_docs, blas_stubs, _ = describe([path for path in files if path.stem == "blas"])
-scoped, scoped_stubs = describe_package([path for path in files if path.parent.name == "scoped"])
-tiles, tiles_stubs = describe_package([path for path in files if path.parent.name == "tiles"])
-for name, doc in CUMULATIVE.items():
-    stubs += define(name, ["x: ArrayLike", *SCAN], "Array", doc)
-    methods += define(name, ["self", *SCAN], "Array", doc)
-lists.write_text(f"{HEADING}DOCS = {docs!r}\nBLAS_DOCS = {blas_docs!r}\nSCOPED = {scoped!r}\nTILES = {tiles!r}\n")
-declared = "DOCS: dict[str, str]\nBLAS_DOCS: dict[str, str]\nSCOPED: list[str]\nTILES: list[str]\n"
-declared += f"__all__ = {[*docs, *CUMULATIVE]!r}\n\n"
-ops_stub.write_text(f"{OPENING}{declared}{stubs}\nclass _OpMethods:\n{indented(methods)}")
-blas_stub.write_text(f"{OPENING}__all__ = {list(blas_docs)!r}\n\n{blas_stubs}")
-scoped_stub.write_text(scoped_stubs.replace("= plus", "= ..."))  # a default that the package does not name
-tiles_stub.write_text(tiles_stubs)
+def main() -> None:
+    lists, ops_stub, blas_stub, scoped_stub, tiles_stub, listing, *files = map(Path, sys.argv[1:])
+    docs, stubs, methods = describe([path for path in files if path.parent.name == "ops" and path.stem != "blas"])
+    blas_docs, blas_stubs, _ = describe([path for path in files if path.stem == "blas"])
+    scoped, scoped_stubs = describe_package([path for path in files if path.parent.name == "scoped"])
+    tiles, tiles_stubs = describe_package([path for path in files if path.parent.name == "tiles"])
+    for name, doc in CUMULATIVE.items():
+        stubs += define(name, ["x: ArrayLike", *SCAN], "Array", doc)
+        methods += define(name, ["self", *SCAN], "Array", doc)
+    also_built_in = [name for name in read_names(listing)["ndt"] if name in docs]
+    tables = {"DOCS": docs, "BLAS_DOCS": blas_docs, "SCOPED": scoped, "TILES": tiles, "ALSO_BUILT_IN": also_built_in}
+    lists.write_text(HEADING + "".join(f"{name} = {table!r}\n" for name, table in tables.items()))
+    declared = "".join(
+        f"{name}: {'dict[str, str]' if isinstance(table, dict) else 'list[str]'}\n" for name, table in tables.items()
+    )
+    declared += f"__all__ = {[*docs, *CUMULATIVE]!r}\n\n"
+    ops_stub.write_text(f"{OPENING}{declared}{stubs}\nclass _OpMethods:\n{indented(methods)}")
+    blas_stub.write_text(f"{OPENING}__all__ = {list(blas_docs)!r}\n\n{blas_stubs}")
+    scoped_stub.write_text(scoped_stubs.replace("= plus", "= ..."))  # a default that the package does not name
+    tiles_stub.write_text(tiles_stubs)
+
+
+if __name__ == "__main__":
+    main()

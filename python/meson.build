@@ -1,5 +1,9 @@
-python = import('python').find_installation(required: get_option('python'), pure: false)
-python_dep = python.found() ? python.dependency(version: '>=3.11', required: get_option('python')) : python
+wants_python = get_option('python').require(
+  meson.can_run_host_binaries(),
+  error_message: 'the package\'s stubs are written by a program that the build compiles and runs',
+)
+python = import('python').find_installation(required: wants_python, pure: false)
+python_dep = python.found() ? python.dependency(version: '>=3.11', required: wants_python) : python
 has_python = python_dep.found()
 binding_object = []
 
@@ -75,6 +79,9 @@ if has_python
   )
   core_symbols = configure_file(input: 'core/core.map.in', output: 'core.map', configuration: {'VERSION': meson.project_version()})
   core_link_args = '-Wl,--version-script=' + meson.current_build_dir() / 'core.map'
+
+  list_names = executable('list_names', 'core/list_names.c', dependencies: ndtc_internal_dep)
+  language_names = custom_target(output: 'names.txt', command: list_names, capture: true)
 endif
 
 binding_text = custom_target(

@@ -139,16 +139,31 @@ static void list_step(void *data) {
     if (!job->module) fail_at(&job->cx, NO_SPAN, "no module '%s' is built in", job->text);
 }
 
+// Returns the Python object for a number, a dtype, or a tuple or list of those. Any other value gives None.
+static PyObject *value_object(const Value *value) {
+    if (value->kind == VALUE_INT) return PyLong_FromLongLong((long long)value->integer);
+    if (value->kind == VALUE_FLOAT) return PyFloat_FromDouble(value->real);
+    if (value->kind == VALUE_TYPE && value->type->kind == TYPE_NUMBER) return dtype_object(value->type->dtype);
+    if (value->kind != VALUE_TUPLE && value->kind != VALUE_LIST) return Py_NewRef(Py_None);
+
+    PyObject *list = PyList_New(value->items->count);
+    for (int i = 0; list && i < value->items->count; i++) {
+        PyObject *item = value_object(&value->items->items[i]);
+        if (!item || PyList_SetItem(list, i, item)) Py_CLEAR(list);
+    }
+    if (!list || value->kind == VALUE_LIST) return list;
+    PyObject *tuple = PyList_AsTuple(list);
+    Py_DECREF(list);
+    return tuple;
+}
+
 PyObject *language_names(PyObject *Py_UNUSED(self), PyObject *module_name) {
     Job job = {.text = PyUnicode_AsUTF8AndSize(module_name, NULL)};
     if (!job.text) return NULL;
     PyObject *names = succeeded(run_compiler(&job.cx, list_step, &job)) ? PyDict_New() : NULL;
     for (int i = 0; names && i < job.module->globals->names.entries.count; i++) {
         MapEntry entry = job.module->globals->names.entries.items[i];
-        const Value *value = entry.value;
-        PyObject *shown = value->kind == VALUE_INT     ? PyLong_FromLongLong((long long)value->integer)
-                          : value->kind == VALUE_FLOAT ? PyFloat_FromDouble(value->real)
-                                                       : Py_NewRef(Py_None);
+        PyObject *shown = value_object(entry.value);
         if (!shown || PyDict_SetItemString(names, entry.key, shown)) Py_CLEAR(names);
         Py_XDECREF(shown);
     }

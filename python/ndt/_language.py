@@ -7,7 +7,6 @@ when they are called. _language.pyi describes them to a type checker.
 from __future__ import annotations
 
 from . import _core, _numbers
-from ._numbers import NAMES as DTYPES
 
 NAMES = _core.language_names("ndt")
 GenericAlias = type(list[int])
@@ -52,22 +51,8 @@ def _atomic(name: str) -> object:
     return lambda *args: _interpreted("update")(name, *args)
 
 
-def _dtypes(names: str) -> list[type]:
-    return [DTYPES[name] for name in names.split()]
-
-
-_INTEGERS, _FLOATS = _dtypes("u8 i8 u16 i16 u32 i32 u64 i64"), _dtypes("f16 bf16 f32 f64")
+# The compiler gives the values of numbers, dtypes and groups of dtypes. These are the other names that have a value.
 _VALUES = {
-    "Float": tuple(_FLOATS),
-    "Int": tuple(_INTEGERS),
-    "Number": (*_FLOATS, *_INTEGERS),
-    "DType": (*_FLOATS, *_INTEGERS, DTYPES["bool"]),
-    "all_dtypes": _FLOATS[2:] + _INTEGERS,
-    "all_float_dtypes": _FLOATS[2:],
-    "all_int_dtypes": _INTEGERS,
-    "char": DTYPES["i8"],
-    "double": DTYPES["f64"],
-    "cudaError_t": DTYPES["i32"],
     "void": None,
     "str": str,
     "const_char_ptr": str,

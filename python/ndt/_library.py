@@ -10,12 +10,6 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
-# In a kernel these names of `ndt` are functions of numbers, and not ops. They mean the same here.
-_INTRINSICS = (
-    "exp exp2 expm1 log log2 log10 log1p sqrt rsqrt sin cos tan asin acos atan atan2 sinh cosh tanh erf hypot pow "
-    "floor ceil trunc isnan isinf isfinite minimum maximum where"
-)
-
 
 def make_ops(module: str, docs: dict[str, str]) -> dict[str, Any]:
     ops = {name: _core.CompiledOp(name) for name in docs}
@@ -80,7 +74,8 @@ CLIP = OPS["clip"]
 WRAPPERS = {"clip": clip, "cumulative_sum": cumulative_sum, "cumulative_prod": cumulative_prod}
 for _name, _wrapper in WRAPPERS.items():
     OPS[_name], _wrapper.__module__ = _wrapper, "ndt"
-for _name in _INTRINSICS.split():
+# In a kernel these names of `ndt` are functions of numbers and not ops, so on numbers they mean the same here.
+for _name in _ops.ALSO_BUILT_IN:
     OPS[_name]._on_numbers = _on_numbers(_name)
 for _name, _op in OPS.items():
     if not hasattr(_core.Array, _name):

@@ -18,8 +18,8 @@ core = shared_module(
   install_dir: package_dir,
 )
 
-custom_target(
-  input: stdlib_sources,
+op_lists = custom_target(
+  input: [language_names, stdlib_sources],
   output: ['_ops.py', '_ops.pyi', '_blas.pyi', 'scoped.pyi', 'tiles.pyi'],
   command: [python, files('../describe_ops.py'), '@OUTPUT@', '@INPUT@'],
   build_by_default: true,
@@ -27,9 +27,19 @@ custom_target(
   install_dir: package_dir,
 )
 
+custom_target(
+  input: [language_names, op_lists[0], '_builtins.pyi', '../../transpiler/eval/prelude/cuda.py'],
+  output: ['_shared.pyi', '_language.pyi', 'cuda.pyi'],
+  command: [python, '-B', files('../describe_language.py'), '@INPUT@', '@OUTPUT@'],
+  depend_files: '../describe_ops.py',
+  build_by_default: true,
+  install: wheel,
+  install_dir: package_dir,
+)
+
 foreach name : [
   '__init__.py',
-  '_c_names.pyi',
+  '_builtins.pyi',
   '_capture.py',
   '_core.pyi',
   '_dialect.py',
@@ -38,7 +48,6 @@ foreach name : [
   '_gpu.py',
   '_interpret.py',
   '_language.py',
-  '_language.pyi',
   '_library.py',
   '_live.py',
   '_loading.py',
@@ -49,7 +58,6 @@ foreach name : [
   '_values.py',
   'blas.py',
   'cuda.py',
-  'cuda.pyi',
   'halo.py',
   'ops.py',
   'py.typed',

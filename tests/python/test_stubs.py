@@ -43,6 +43,8 @@ ndt.Array.from_iterable()
 bound.step(1.5, 2.5)
 def f(x: ndt.Array2[ndt.f32]) -> None:
     print(x.shape[2])
+ndt.fmaf(1.0, 2.0)
+ndt.cuda.__shfl_sync(0.5, 1.0, 0)
 """
 
 
@@ -81,23 +83,30 @@ def test_the_checkers(checker, write):
     succeed("build", KERNELS / "bound.py", "--bind", "python")
     files = [write(name, text).name for name, text in (texts | {"caller.py": CALLER, "mistakes.py": MISTAKES}).items()]
     errors = errors_of(checker, [*files, "bound.pyi"])
-    assert {(file, line) for file, line, _ in errors} == {("mistakes.py", line) for line in "3457"}, errors
+    assert {(file, line) for file, line, _ in errors} == {("mistakes.py", line) for line in "345789"}, errors
 
 
 def declared(*stubs):
     nodes = [node for stub in stubs for node in ast.parse((PACKAGE_PATH / "ndt" / stub).read_text()).body]
-    return {getattr(node, "name", None) or getattr(getattr(node, "target", None), "id", None) for node in nodes}
+    imported = {each.asname for node in nodes if isinstance(node, ast.ImportFrom) for each in node.names}
+    variables = {node.target.id for node in nodes if isinstance(node, ast.AnnAssign)}
+    return imported | variables | {node.name for node in nodes if isinstance(node, (ast.FunctionDef, ast.ClassDef))}
 
 
 def test_every_name_of_the_language_runs_and_has_a_stub():
     own = {"kernel", "elementwise", "reduction", "PythonModule", "SpecItem"}
     for module, stubs in ((ndt, ("_language.pyi", "_ops.pyi")), (ndt.cuda, ("cuda.pyi",))):
         names = set(ndt._core.language_names(module.__name__))
-        assert names - declared("_c_names.pyi", *stubs) <= own
+        assert names - declared("_shared.pyi", *stubs) <= own
         assert names <= set(dir(module))
         assert all(hasattr(module, name) for name in names)
     with pytest.raises(NotImplementedError, match="ndt.cuda.lane_index has a meaning only in compiled code"):
         ndt.cuda.lane_index()
+
+
+def test_each_stub_that_is_written_by_hand_is_of_a_name_of_the_language():
+    names = {*ndt._core.language_names("ndt"), *ndt._core.language_names("ndt.cuda")}
+    assert {name for name in declared("_builtins.pyi") if name and name[0] != "_"} <= names
 
 
 def test_the_stub_of_each_class_is_whole():

@@ -1,11 +1,11 @@
-# The kernel language, for a type checker. Widths are ndtc's concern, so here each dtype is int or float.
+# These are the built-in names of `ndt` and `ndt.cuda` for which the compiler's tables hold no signature.
+# describe_language.py generates the stubs of those modules, which import each of these names from here.
 import builtins
 from collections.abc import Callable, Iterable, Iterator
 from os import PathLike
 from types import EllipsisType
-from typing import Any, Generic, Self, SupportsIndex, TypeAlias, TypeVar, overload
+from typing import Any, Generic, NoReturn, Self, SupportsIndex, TypeAlias, TypeVar, overload
 
-from ._c_names import *
 from ._loading import Module
 
 _T = TypeVar("_T")
@@ -14,49 +14,6 @@ _View: TypeAlias = slice | EllipsisType | tuple[Any, ...]
 
 bool: TypeAlias = builtins.bool
 str: TypeAlias = builtins.str
-i8: TypeAlias = int
-u8: TypeAlias = int
-int8: TypeAlias = int
-uint8: TypeAlias = int
-i16: TypeAlias = int
-u16: TypeAlias = int
-int16: TypeAlias = int
-uint16: TypeAlias = int
-i32: TypeAlias = int
-u32: TypeAlias = int
-int32: TypeAlias = int
-uint32: TypeAlias = int
-i64: TypeAlias = int
-u64: TypeAlias = int
-int64: TypeAlias = int
-uint64: TypeAlias = int
-char: TypeAlias = int
-f16: TypeAlias = float
-bf16: TypeAlias = float
-f32: TypeAlias = float
-f64: TypeAlias = float
-float16: TypeAlias = float
-bfloat16: TypeAlias = float
-float32: TypeAlias = float
-float64: TypeAlias = float
-double: TypeAlias = float
-void: TypeAlias = None
-void_ptr: TypeAlias = Any
-const_char_ptr: TypeAlias = builtins.str
-
-# Bounds for a type parameter, and tuples of their dtypes.
-Float: TypeAlias = Any
-Int: TypeAlias = Any
-Number: TypeAlias = Any
-DType: TypeAlias = Any
-all_dtypes: list[Any]
-all_float_dtypes: list[Any]
-all_int_dtypes: list[Any]
-
-TARGET: builtins.str
-VECTOR_BYTES: int
-INFINITY: float
-NAN: float
 
 class _Array(Generic[_T]):
     @property
@@ -147,7 +104,7 @@ def prange(stop: _Int, /, *, independent: bool = False) -> range:
 
 @overload
 def prange(start: _Int, stop: _Int, step: _Int = 1, /, *, independent: bool = False) -> range: ...
-def unroll(turns: range, count: int = ..., /) -> range: ...
+def unroll(iterations: range, count: int = ..., /) -> range: ...
 def ref(place: object, /) -> Any:
     """The address of a variable, an element or a field."""
 
@@ -181,63 +138,26 @@ def stream(array: Any, /, *indices_and_vector: Any) -> None: ...
 def prefetch(array: Any, /, *indices: Any) -> None: ...
 def shuffle(*vectors_and_picks: Any) -> Any: ...
 
-# libm's functions that are not also ops, and its forms for f32.
-cbrt: Callable[[Any], Any]
-asinh: Callable[[Any], Any]
-acosh: Callable[[Any], Any]
-atanh: Callable[[Any], Any]
-erfc: Callable[[Any], Any]
-lgamma: Callable[[Any], Any]
-tgamma: Callable[[Any], Any]
-fabs: Callable[[Any], Any]
-rint: Callable[[Any], Any]
-logb: Callable[[Any], Any]
-cbrtf: Callable[[Any], Any]
-asinhf: Callable[[Any], Any]
-acoshf: Callable[[Any], Any]
-atanhf: Callable[[Any], Any]
-erfcf: Callable[[Any], Any]
-lgammaf: Callable[[Any], Any]
-tgammaf: Callable[[Any], Any]
-fabsf: Callable[[Any], Any]
-rintf: Callable[[Any], Any]
-logbf: Callable[[Any], Any]
-expf: Callable[[Any], Any]
-exp2f: Callable[[Any], Any]
-expm1f: Callable[[Any], Any]
-logf: Callable[[Any], Any]
-log2f: Callable[[Any], Any]
-log10f: Callable[[Any], Any]
-log1pf: Callable[[Any], Any]
-sqrtf: Callable[[Any], Any]
-rsqrtf: Callable[[Any], Any]
-sinf: Callable[[Any], Any]
-cosf: Callable[[Any], Any]
-tanf: Callable[[Any], Any]
-asinf: Callable[[Any], Any]
-acosf: Callable[[Any], Any]
-atanf: Callable[[Any], Any]
-sinhf: Callable[[Any], Any]
-coshf: Callable[[Any], Any]
-tanhf: Callable[[Any], Any]
-erff: Callable[[Any], Any]
-floorf: Callable[[Any], Any]
-ceilf: Callable[[Any], Any]
-truncf: Callable[[Any], Any]
-copysign: Callable[[Any, Any], Any]
-fmod: Callable[[Any, Any], Any]
-nextafter: Callable[[Any, Any], Any]
-fmin: Callable[[Any, Any], Any]
-fmax: Callable[[Any, Any], Any]
-ldexp: Callable[[Any, Any], Any]
-copysignf: Callable[[Any, Any], Any]
-fmodf: Callable[[Any, Any], Any]
-nextafterf: Callable[[Any, Any], Any]
-fminf: Callable[[Any, Any], Any]
-fmaxf: Callable[[Any, Any], Any]
-ldexpf: Callable[[Any, Any], Any]
-atan2f: Callable[[Any, Any], Any]
-hypotf: Callable[[Any, Any], Any]
-powf: Callable[[Any, Any], Any]
-fma: Callable[[Any, Any, Any], Any]
-fmaf: Callable[[Any, Any, Any], Any]
+# These names are C's, and both modules have them.
+
+NULL: Any
+stdout: Any
+stderr: Any
+
+def static_assert(condition: object, message: str = ..., /) -> None: ...
+def printf(format: str, /, *values: object) -> int: ...
+def fprintf(file: Any, format: str, /, *values: object) -> int: ...
+def exit(status: int = 0, /) -> NoReturn: ...
+
+# Only ndt.cuda has these names.
+
+class _Index:
+    x: int
+    y: int
+    z: int
+
+threadIdx: _Index
+blockIdx: _Index
+blockDim: _Index
+gridDim: _Index
+ptx: Any
