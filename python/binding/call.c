@@ -3,7 +3,7 @@
 
 // Where a parameter's value is kept during the call.
 typedef struct {
-    uint64_t number;
+    ndt_scalar number;
     void *structure;
 } Room;
 
@@ -73,14 +73,14 @@ bool takes_structs(const ndt_function *function, const Argument *arguments) {
     return takes;
 }
 
-static PyObject *result_object(const ndt_param_info *result, const uint64_t *value) {
+static PyObject *result_object(const ndt_param_info *result, const ndt_scalar *value) {
     if (result->kind == NDT_PARAM_SCALAR) return number_object(load_number(result->dtype, value));
-    if (result->kind != NDT_PARAM_STRING) return PyLong_FromUnsignedLongLong(*value);
-    const char *text = (const char *)*value;
+    if (result->kind != NDT_PARAM_STRING) return PyLong_FromUnsignedLongLong(value->low);
+    const char *text = (const char *)value->low;
     return text ? PyUnicode_DecodeUTF8(text, (Py_ssize_t)strlen(text), "surrogateescape") : Py_NewRef(Py_None);
 }
 
-static PyObject *results_object(const ndt_function *function, const uint64_t *values, PyObject *classes) {
+static PyObject *results_object(const ndt_function *function, const ndt_scalar *values, PyObject *classes) {
     const ndt_param_info *results = function->info->params + function->info->param_count;
     int count = function->info->result_count, made = 0;
     if (!count) return Py_NewRef(Py_None);
@@ -98,7 +98,7 @@ static PyObject *call_once(PyObject *name, const ndt_function *function, const A
     ndt_view views[count + 1];
     Room rooms[count + 1];
     const ndt_array *arrays[count + 1];
-    uint64_t values[info->result_count + 1];
+    ndt_scalar values[info->result_count + 1];
     void *results[info->result_count + 1];
     bool is_sound = true;
     Work work;

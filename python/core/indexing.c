@@ -77,9 +77,9 @@ bool assign(const ndt_array *to, PyObject *value) {
         is_done = (given.owned = as_array(value, to->view.dtype, NO_DEVICE, -1));
         given.operand = ndt_of(given.owned);
     } else if (given.is_huge) {
-        is_done = store_number(&given, to->view.dtype, &(uint64_t){0});
+        is_done = store_number(&given, to->view.dtype, &(ndt_scalar){0});
     }
-    uint64_t element = 0;
+    ndt_scalar element = {0};
     if (is_done && given.operand.kind != NDT_OPERAND_ARRAY && !to->view.rank && to->view.device == NDT_CPU &&
         !to->view.read_only) {
         if ((is_done = store_number(&given, to->view.dtype, &element))) // which needs nothing compiled
