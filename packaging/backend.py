@@ -11,7 +11,7 @@ from mesonpy import build_sdist, get_requires_for_build_sdist, get_requires_for_
 
 __all__ = ["build_sdist", "build_wheel", "get_requires_for_build_sdist", "get_requires_for_build_wheel"]
 
-OLDEST_PYTHON = "cp311"  # that of Py_LIMITED_API
+OLDEST_PYTHON = "cp311"  # This is the version that Py_LIMITED_API names.
 
 
 def run(*words: str | Path) -> None:
@@ -21,7 +21,11 @@ def run(*words: str | Path) -> None:
 def build_wheel(
     wheel_directory: str, config_settings: dict[str, Any] | None = None, metadata_directory: str | None = None
 ) -> str:
-    """meson-python names the Python that builds, and no C library. auditwheel finds the oldest that has each symbol."""
+    """Builds the wheel and corrects its tags.
+
+    meson-python tags it for the Python that builds it and for no C library, and auditwheel finds the oldest glibc that
+    has every symbol.
+    """
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         built = folder / mesonpy.build_wheel(name, config_settings, metadata_directory)

@@ -1,7 +1,8 @@
-# What is installed beside the code: licence notices, and the CMake package.
-share = wheel ? get_option('datadir') / 'share' : get_option('datadir') # a wheel's data goes to the prefix itself
+# The licence notices and the CMake package are installed beside the code.
+# A wheel's data is installed in the prefix itself, so its path needs `share`.
+share = wheel ? get_option('datadir') / 'share' : get_option('datadir')
 
-subproject('tree-sitter') # which unpacks them
+subproject('tree-sitter') # Configuring a subproject unpacks its source, which has its licence.
 subproject('tree-sitter-python')
 notices = custom_target(
   input: 'notices.py',

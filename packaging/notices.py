@@ -16,7 +16,8 @@ def installed(debian: str, elsewhere: str) -> list[Path]:
 
 
 NOTICES = {
-    "tree-sitter": sorted(subprojects.glob("tree-sitter-[0-9]*/**/LICENSE")),  # with Unicode's, for some of its headers
+    # Some of tree-sitter's headers are under Unicode's licence, which this pattern finds too.
+    "tree-sitter": sorted(subprojects.glob("tree-sitter-[0-9]*/**/LICENSE")),
     "tree-sitter-python": sorted(subprojects.glob("tree_sitter_python-*/LICENSE")),
     "libffi": installed("libffi-dev", "libffi"),
     "utf8proc": installed("libutf8proc-dev", "*utf8proc"),

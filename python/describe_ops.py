@@ -50,13 +50,14 @@ def is_op(function: ast.FunctionDef) -> bool:
 
 
 def spelled(op: ast.FunctionDef, kind: str) -> tuple[list[str], list[str]]:
-    """The inputs, annotated as `kind`, and the options."""
+    """Returns the op's inputs, annotated as `kind`, and its options, as they are written in a stub."""
     first_default = len(op.args.args) - len(op.args.defaults)
     defaults = [""] * first_default + [f" = {ast.unparse(value)}" for value in op.args.defaults]
     inputs = [f"{each.arg}: {kind}{default}" for each, default in zip(op.args.args, defaults, strict=True)]
     pairs = zip(op.args.kwonlyargs, op.args.kw_defaults, strict=True)
     options = [f"{each.arg}: builtins.bool = {ast.unparse(value)}" for each, value in pairs if value]
-    if op.name == "clip" and op.decorator_list:  # the package's takes the array API's bounds, which may be left out
+    # The package's clip takes the array API's bounds, which may be left out.
+    if op.name == "clip" and op.decorator_list:
         inputs[1:] = [f"min: {kind} | None = None", f"max: {kind} | None = None"]
     return inputs, options
 
@@ -72,7 +73,7 @@ def documentation(op: ast.FunctionDef) -> str:
 
 
 def overloads(op: ast.FunctionDef, is_method: bool) -> str:
-    """On numbers, as in a kernel; into a new array; and into a given one."""
+    """Returns an op's three signatures: on numbers as in a kernel, into a new array, and into a given one."""
     outputs = (
         len(op.returns.slice.elts)
         if isinstance(op.returns, ast.Subscript) and isinstance(op.returns.slice, ast.Tuple)
@@ -138,7 +139,7 @@ def indented(text: str) -> str:
 
 
 def describe(paths: list[Path]) -> tuple[dict[str, str], str, str]:
-    """The ops' documentation, their stubs, and those of them as methods."""
+    """Returns the ops' documentation, their stubs as functions, and their stubs as methods."""
     docs, stubs, methods = {}, "", ""
     for functions in map(functions_in, paths):
         for op in filter(is_op, functions.values()):
@@ -150,7 +151,7 @@ def describe(paths: list[Path]) -> tuple[dict[str, str], str, str]:
 
 
 def describe_package(paths: list[Path]) -> tuple[list[str], str]:
-    """The names and the stub of one that only kernels can call."""
+    """Returns the names and the stub of a package that only kernels can call."""
     functions = {name: function for path in paths for name, function in functions_in(path).items()}
     imports = ast.parse(next(path for path in paths if path.stem == "__init__").read_text()).body
     names = [each.name for node in imports if isinstance(node, ast.ImportFrom) for each in node.names]
@@ -181,7 +182,8 @@ def main() -> None:
     declared += f"__all__ = {[*docs, *CUMULATIVE]!r}\n\n"
     ops_stub.write_text(f"{OPENING}{declared}{stubs}\nclass _OpMethods:\n{indented(methods)}")
     blas_stub.write_text(f"{OPENING}__all__ = {list(blas_docs)!r}\n\n{blas_stubs}")
-    scoped_stub.write_text(scoped_stubs.replace("= plus", "= ..."))  # a default that the package does not name
+    # The stub does not define `plus`, so that default is left unnamed.
+    scoped_stub.write_text(scoped_stubs.replace("= plus", "= ..."))
     tiles_stub.write_text(tiles_stubs)
 
 

@@ -40,8 +40,8 @@ if has_python
     gnu_symbol_visibility: 'hidden',
   )
 
-  # What `ndtc build --bind python` links into an extension, which any Python must be able to import. So where the
-  # rest is built with instruments, this is built again without them.
+  # `ndtc build --bind python` links this object into an extension, which any Python must be able to import. A build
+  # with sanitizers, coverage or fuzzing therefore compiles it a second time without them.
   parts = [binding, libndt_objects]
   if get_option('b_sanitize') != 'none' or get_option('b_coverage') or get_option('fuzzer')
     parts = static_library(
@@ -57,7 +57,8 @@ if has_python
     output: 'joined.o',
     command: [cc.cmd_array(), '-r', '-nostdlib', '-Wl,-S,-x,-u,ndt_python_start', '-o', '@OUTPUT@', '@INPUT@', ffi_flag],
   )
-  # Any other name could be one of the module's. An extension holds libffi, so it carries that notice.
+  # Every symbol but one is made local, since it could clash with one of the module's. An extension holds libffi, so the
+  # object carries that licence notice.
   binding_object = custom_target(
     input: [joined, notices[0]],
     output: 'binding.o',

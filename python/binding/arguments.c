@@ -1,9 +1,9 @@
-// Finds the number or the array in a Python object, and copies nothing.
+// This file finds the number or the array in a Python object, and copies nothing.
 #include "binding.h"
 
 #include <math.h>
 
-// Stands for memory that a call only borrows. The spare holder keeps a view from releasing it.
+// This buffer stands for any memory that a call only borrows. Its spare holder keeps a view from releasing it.
 static ndt_buffer borrowed = {.holders = 2};
 
 static bool take_integer(Argument *argument, PyObject *object) {
@@ -113,13 +113,13 @@ bool argument_take(Argument *argument, PyObject *object) {
 void argument_drop(Argument *argument) {
     if (argument->lent.obj) PyBuffer_Release(&argument->lent);
     if (!argument->owned) return;
-    PyObject *type, *value, *traceback; // another library's deleter may run Python code
+    PyObject *type, *value, *traceback; // Another library's deleter may run Python code.
     PyErr_Fetch(&type, &value, &traceback);
     ndt_array_release(argument->owned);
     PyErr_Restore(type, value, traceback);
 }
 
-// Any thread may let go last, and so may a library that is being unloaded after Python has gone.
+// Releases a borrowed buffer. Any thread may call this, and so may a library that is unloaded after Python has ended.
 static void give_back(void *lent) {
     if (Py_IsInitialized()) {
         PyGILState_STATE state = PyGILState_Ensure();
@@ -141,7 +141,8 @@ ndt_array *argument_keep(Argument *argument) {
                    ? array
                    : NULL;
     ndt_view view;
-    Py_buffer *lent = malloc(sizeof *lent); // asked for again, since one may point into itself and cannot be moved
+    // The buffer is requested again, because a Py_buffer may point into itself and so cannot be moved.
+    Py_buffer *lent = malloc(sizeof *lent);
     if (!lent || PyObject_GetBuffer(argument->object, lent, PyBUF_RECORDS_RO)) {
         if (!lent) PyErr_NoMemory();
         free(lent);
@@ -160,7 +161,7 @@ bool store_number(const Argument *number, ndt_dtype dtype, void *place) {
     return succeeded(ndt_operand_store(number->operand, dtype, place));
 }
 
-// A Fraction, say.
+// Stores an object that converts itself to a number, such as a Fraction.
 static bool store_by_protocol(PyObject *object, ndt_dtype dtype, void *place) {
     bool is_real = ndt_dtypes[dtype].kind == 'f';
     if (!PyIndex_Check(object) && !(is_real && PyType_GetSlot(Py_TYPE(object), Py_nb_float)))

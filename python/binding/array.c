@@ -1,4 +1,5 @@
-// The Array type, as far as reading one and handing it on.
+// This file has the part of the Array type that reads an array and hands it to other libraries. The package adds the
+// rest.
 #include "binding.h"
 
 PyTypeObject *ArrayType, *BufferType;
@@ -17,7 +18,7 @@ PyObject *array_object(ndt_array *array) {
 void clear_array(PyObject *self) {
     if (((ArrayObject *)self)->weak_references) PyObject_ClearWeakRefs(self);
     PyObject *type = NULL, *value = NULL, *traceback = NULL;
-    bool is_foreign = ARRAY(self)->buffer->release; // whose deleter may run Python code
+    bool is_foreign = ARRAY(self)->buffer->release; // Another library's deleter may run Python code.
     if (is_foreign) PyErr_Fetch(&type, &value, &traceback);
     ndt_array_release(ARRAY(self));
     if (is_foreign) PyErr_Restore(type, value, traceback);
@@ -144,7 +145,8 @@ void end_loan(PyObject *Py_UNUSED(self), Py_buffer *lent) {
     PyMem_Free(lent->internal);
 }
 
-// NumPy asks this only once the buffer protocol has refused, and would otherwise read the elements one by one.
+// NumPy calls __array__ only after the buffer protocol has refused. Without it, NumPy would read the elements one by
+// one.
 static PyObject *to_numpy(PyObject *self, PyObject *args, PyObject *keywords) {
     static char *names[] = {"dtype", "copy", NULL};
     PyObject *dtype = Py_None, *copy = Py_None;
@@ -160,7 +162,7 @@ static PyObject *to_numpy(PyObject *self, PyObject *args, PyObject *keywords) {
 
 enum { MOST_ROWS = 96 };
 
-// Each table ends with a row that starts with zero.
+// This macro appends the rows of `more` to `table`. Each ends with a row whose `key` is zero.
 #define APPEND(table, more, key)                                                                                       \
     for (int end = 0; (more) && (more)->key; (more)++) {                                                               \
         while ((table)[end].key) end++;                                                                                \

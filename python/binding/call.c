@@ -1,7 +1,7 @@
-// One call of one instance: converts the arguments to its parameters, runs it, and gives its results.
+// This file makes one call of one instance: it converts the arguments, runs the function, and converts its results.
 #include "binding.h"
 
-// Where a parameter's value is kept during the call.
+// A Room holds a parameter's value during the call.
 typedef struct {
     ndt_scalar number;
     void *structure;
@@ -48,7 +48,8 @@ static bool pass(const ndt_function *function, const ndt_param_info *param, cons
     ndt_device wanted = view->device;
     *view = argument->operand.array->view;
     if (param->kind != NDT_PARAM_ADDRESS) return !layout || view_as_structs(argument, layout, view);
-    // libndt takes an address on trust. A CUDA module's may be either side's, unless its host code reads it.
+    // libndt does not check an address, so the checks are here. A CUDA module's pointer may be to either device's
+    // memory, unless its host code reads it.
     if (view->device == NDT_CUDA && wanted == NDT_CPU)
         return FAIL(PyExc_ValueError, "it must be on the CPU, not the GPU");
     if (view->read_only && param->flags & NDT_PARAM_WRITTEN)
@@ -112,7 +113,7 @@ static PyObject *call_once(PyObject *name, const ndt_function *function, const A
         work_add(&work, arrays[used++] = argument->operand.array, argument->is_foreign);
     }
     for (int i = 0; i < info->result_count; i++) results[i] = &values[i];
-    // A call that gives a value waits, so earlier errors come first.
+    // A call that returns a value waits for the GPU, so the errors of earlier calls are raised first.
     if (is_sound && (!work.on_gpu || !info->result_count || settle_errors())) {
         ndt_status status = work_begin(&work, true); // nothing tells how long a kernel takes
         if (!status) status = ndt_use_arrays(arrays, used, work.stream);

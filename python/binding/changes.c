@@ -5,7 +5,7 @@
 //         rng.state += 1                  assert rng.state == 2
 #include "binding.h"
 
-// One element of a NumPy structured array, which is a view of it.
+// Says whether the object is one element of a NumPy structured array. Such a record is a view of that array.
 static bool is_record(PyObject *object) {
     PyObject *dtype = PyObject_CheckBuffer(object) ? find_attribute(object, "dtype") : NULL;
     PyObject *names = dtype ? find_attribute(dtype, "names") : NULL;
@@ -14,7 +14,7 @@ static bool is_record(PyObject *object) {
     return has_names;
 }
 
-// A tuple, a list or an array of numbers only stands for the struct.
+// Says whether the object has named fields. A tuple, a list or an array of numbers only supplies a struct's values.
 static bool has_fields(PyObject *object) {
     return !PyTuple_Check(object) && !PyList_Check(object) && (!PyObject_CheckBuffer(object) || is_record(object));
 }
@@ -34,11 +34,11 @@ bool shows_changes(const ndt_param_info *param, const Argument *argument) {
 typedef struct {
     PyObject *name;
     const ndt_param_info *param;
-    PyObject *seen; // a dict from each mutable object's address to it and whether it may change
+    PyObject *seen; // This dict maps each mutable object's address to that object and whether it may change.
 } Survey;
 
 static bool survey(const Survey *s, PyObject *object, const ndt_layout *layout, bool is_inner) {
-    enum { OWN_REFERENCES = 2 }; // its holder's and this function's
+    enum { OWN_REFERENCES = 2 }; // The outer object and this function each hold a reference.
     const unsigned both = NDT_PARAM_INNER_CHANGED | NDT_PARAM_INNER_REPLACED;
     bool is_sound = true, may_change = s->param->flags & (is_inner ? NDT_PARAM_INNER_CHANGED : NDT_PARAM_CHANGED);
     if (layout->field_count && is_mutable(object) && !is_record(object)) {
@@ -58,7 +58,7 @@ static bool survey(const Survey *s, PyObject *object, const ndt_layout *layout, 
     for (int i = 0; is_sound && i < layout->field_count; i++) {
         if (!layout->fields[i].field_count) continue;
         PyObject *field = field_of(object, layout, i);
-        if (!field) PyErr_Clear(); // the call itself says what is wrong with the argument
+        if (!field) PyErr_Clear(); // The call itself reports what is wrong with the argument.
         is_sound = !field || survey(s, field, &layout->fields[i], true);
         Py_XDECREF(field);
     }

@@ -1,4 +1,4 @@
-// The modules behind a set of kernels, and the objects that stand for their exports.
+// This file keeps the modules behind a set of kernels, and makes the objects that stand for their exports.
 #include "binding.h"
 
 #include <math.h>
@@ -21,14 +21,14 @@ void code_clear(Code *code) {
     Py_XDECREF(code->classes);
 }
 
-// Takes the value over.
+// Sets an item of the dict, and steals the reference to `value`, which may be NULL.
 static bool put(PyObject *dict, const char *name, PyObject *value) {
     bool is_put = value && !PyDict_SetItemString(dict, name, value);
     Py_XDECREF(value);
     return is_put;
 }
 
-// The compiler wrote the literal, from a number, a string, None or a tuple of those.
+// Evaluates a parameter's default. The compiler wrote the literal, from a number, a string, None or a tuple of those.
 static PyObject *evaluate(const char *literal) {
     PyObject *names = Py_BuildValue("{sdsds{}}", "inf", INFINITY, "nan", NAN, "__builtins__");
     PyObject *code = names ? Py_CompileString(literal, "<default>", Py_eval_input) : NULL;

@@ -1,4 +1,4 @@
-// From libndt's statuses to exceptions.
+// This file turns libndt's statuses into Python's exceptions.
 #include "binding.h"
 
 #include <ctype.h>
@@ -9,7 +9,8 @@ static PyObject *text_of(const char *message) {
     return PyUnicode_DecodeUTF8(message, (Py_ssize_t)strlen(message), "replace");
 }
 
-// A kernel's message is "FILE:LINE: Exception: text". Gives the built-in exception of that name, or NULL.
+// A kernel's message is "FILE:LINE: Exception: text". This function returns the built-in exception that it names, or
+// NULL.
 static PyObject *kernel_exception(const char *message) {
     const char *name = message;
     while ((name = strstr(name, ": ")) && !(name > message && isdigit((unsigned char)name[-1]))) name++;
@@ -63,7 +64,7 @@ bool blame(PyObject *callee, const char *param) {
         Py_DECREF(type), Py_DECREF(value);
         return false;
     }
-    // Another library's exception stays as it is.
+    // Another library's exception keeps its message, and gains a note.
     Py_XDECREF(PyObject_CallMethod(value, "add_note", "N", PyUnicode_FromFormat("in '%s' of %U", param, callee)));
     PyErr_Restore(type, value, traceback);
     return false;

@@ -1,4 +1,4 @@
-// DLPack's Python protocol, both ways.
+// This file imports and exports arrays through DLPack's Python protocol.
 #include "binding.h"
 
 #include "runtime/array/dlpack.h"
@@ -50,7 +50,8 @@ const Exchange *exchange_of(PyObject *type) {
     return exchange;
 }
 
-// PyTorch and CuPy, and their subclasses, say which stream they are using. Gives false if the stream is unknown.
+// Finds the stream that the owner of an array is using, which only PyTorch and CuPy can tell. It returns false if the
+// stream is unknown.
 static bool find_producer_stream(PyObject *object, void **stream) {
     PyObject *modules = PyImport_GetModuleDict();
     static const char *const libraries[][2] = {{"cupy", "ndarray"}, {"torch", "Tensor"}};
@@ -89,7 +90,7 @@ static PyObject *ask_for_capsule(PyObject *method, bool on_gpu, void *stream) {
     PyObject *handle = stream ? PyLong_FromVoidPtr(stream) : PyLong_FromLong(LEGACY_STREAM);
     if (none && keywords && handle && !(on_gpu && PyDict_SetItemString(keywords, "stream", handle))) {
         capsule = PyObject_Call(method, none, keywords);
-        if (!capsule && PyErr_ExceptionMatches(PyExc_TypeError)) { // from before DLPack 1
+        if (!capsule && PyErr_ExceptionMatches(PyExc_TypeError)) { // Before DLPack 1, the method had no max_version.
             PyErr_Clear();
             capsule = PyDict_DelItemString(keywords, "max_version") ? NULL : PyObject_Call(method, none, keywords);
         }
@@ -139,7 +140,8 @@ static void delete_unused(PyObject *capsule) {
     PyErr_Restore(type, value, traceback);
 }
 
-// Our own memory moves to the consumer's stream, so that what either side queues later stays in order.
+// Orders the consumer's stream after the array's work. That stream becomes the home of memory from ndt's pool, so that
+// what either side queues later stays in order.
 static bool hand_over(const ndt_array *array, PyObject *asked) {
     ndt_buffer *buffer = array->buffer;
     intptr_t handle = asked == Py_None ? LEGACY_STREAM : PyLong_AsSsize_t(asked);
@@ -176,7 +178,8 @@ static PyObject *export_capsule(const ndt_array *array, bool is_versioned, bool 
     return capsule;
 }
 
-// Another GPU's memory is out of reach, so a copy goes to the current one.
+// Says whether the array can be exported to a DLPack device. The only GPU in reach is the array's own, or the current
+// one for a copy from the CPU.
 static bool can_reach(const ndt_array *array, int device, int number) {
     const ndt_device_api *cuda = NULL;
     int gpu = array->buffer->memory.gpu;

@@ -1,9 +1,9 @@
-// Starts an extension that `ndtc build --bind python` has made.
+// This file starts an extension that `ndtc build --bind python` has made.
 #include "binding.h"
 
 static const ndt_module_info *linked;
 
-// The module lasts as the extension's code does, which is for good.
+// Wraps the module that is linked into the extension. It is never freed, since Python never unloads an extension.
 static Code *adopt_module(void) {
     if (!ArrayType && !(binding_start() && make_array_type(NULL, NULL, NULL))) return NULL;
     ndt_module *module = NULL;

@@ -1,4 +1,5 @@
-// Which Pythons may import the binding. Its types and tables are the process's, and rely on the GIL.
+// This file decides which Pythons may import the binding, whose types and tables are global to the process and rely on
+// the GIL.
 #include "binding.h"
 
 static bool has_ended;

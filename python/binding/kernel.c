@@ -1,7 +1,8 @@
-// A @kernel or an exported function as a callable: finds the device and the instance, and then calls it.
+// This file makes a @kernel or an exported function callable. A call finds the device and the instance, and then runs
+// it.
 #include "binding.h"
 
-// What one set of dtypes on one device has led to.
+// A Choice caches the instance that was chosen for one set of dtypes on one device.
 typedef struct Choice {
     struct Choice *next;
     const ndt_function *function;
@@ -30,7 +31,8 @@ static uint16_t key_of(const Argument *argument) {
     return (uint16_t)(hint.dtype << 2 | hint.exact << 1 | hint.is_number);
 }
 
-// An array of rank 0 may be meant as a number, so it counts only if there is no other.
+// Returns the device that a call runs on. An array of rank 0 may be meant as a number, so it counts only if there is no
+// other array.
 static ndt_device device_of(const Code *code, const Argument *arguments, int count) {
     unsigned devices[2] = {0};
     for (int i = 0; i < count && !code->is_pinned; i++) {
@@ -51,7 +53,8 @@ static int suitability(const ndt_function_info *info, const char *name, const nd
     return score;
 }
 
-// Instances that tie differ in their structs, or in nothing that a call shows.
+// Chooses among the instances that share the best score. They differ only in their structs, or in nothing that a call
+// shows.
 static const ndt_function *break_tie(const Kernel *self, const ndt_module *module, const ndt_type_hint *hints, int best,
                                      const Argument *arguments) {
     const ndt_function *chosen = NULL, *first = NULL;
@@ -68,7 +71,7 @@ static const ndt_function *break_tie(const Kernel *self, const ndt_module *modul
         }
         chosen = f;
     }
-    return chosen ? chosen : first; // whose call says what is wrong
+    return chosen ? chosen : first; // If no instance fits, calling the first one reports what is wrong.
 }
 
 static const ndt_function *choose(Kernel *self, ndt_device device, const Argument *arguments, int count) {
@@ -130,7 +133,7 @@ static PyObject *kernel_call(PyObject *object, PyObject *const *args, size_t fla
     return result;
 }
 
-// dot[f32] is the instance dot_f32.
+// Subscripting a kernel picks an instance: dot[f32] is dot_f32.
 static PyObject *kernel_instance(PyObject *object, PyObject *types) {
     Kernel *self = (Kernel *)object;
     PyObject *name = Py_NewRef(self->name);

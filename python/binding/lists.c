@@ -1,4 +1,4 @@
-// An array's elements as Python numbers and lists.
+// This file converts an array's elements to Python's numbers and lists.
 #include "binding.h"
 
 enum { MOST_SHOWN = 1000, EDGE = 3 };

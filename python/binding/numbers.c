@@ -1,4 +1,4 @@
-// Dtypes and single elements, as Python sees them.
+// This file converts dtypes and single elements to and from Python's forms.
 #include "binding.h"
 
 PyObject *dtype_objects[NDT_DTYPE_COUNT];

@@ -1,5 +1,6 @@
-// Reads a NumPy array's own fields, which is five times faster than the buffer protocol. They are part of NumPy's ABI
-// in versions 1 and 2. Any other version, and any array that is not plain, is left to that protocol.
+// This file reads a NumPy array's own fields, which is five times faster than the buffer protocol. Those fields are
+// part of NumPy's ABI in versions 1 and 2. Any other version, and any array that is not plain, is left to that
+// protocol.
 #include "binding.h"
 
 typedef struct {
@@ -26,12 +27,13 @@ typedef struct {
 static PyObject *array_type, *scalar_type;
 static bool is_known_abi;
 
-// By NumPy's number for it, plus one. Another package's dtype has a higher number, and may have the same letter.
+// This table maps NumPy's number for a dtype to ndt's plus one, so that 0 means none. The dtype's letter would not do,
+// since another package's dtype may have the same letter.
 static const uint8_t DTYPES[] = {NDT_BOOL + 1, NDT_I8 + 1,  NDT_U8 + 1,  NDT_I16 + 1,       NDT_U16 + 1,
                                  NDT_I32 + 1,  NDT_U32 + 1, NDT_I64 + 1, NDT_U64 + 1,       NDT_I64 + 1,
                                  NDT_U64 + 1,  NDT_F32 + 1, NDT_F64 + 1, [23] = NDT_F16 + 1};
 
-// Says whether it has been imported.
+// Says whether NumPy has been imported, and finds its types if so.
 static bool find_numpy(void) {
     PyObject *numpy = scalar_type ? NULL : PyDict_GetItemString(PyImport_GetModuleDict(), "numpy");
     PyObject *version = numpy ? find_attribute(numpy, "__version__") : NULL;
@@ -77,5 +79,6 @@ bool view_of_numpy(PyObject *object, ndt_view *view) {
         view->strides[axis] = array->strides[axis] >> shift;
         if ((view->shape[axis] = array->shape[axis]) > NDT_LONGEST_AXIS) return false;
     }
-    return !((uintptr_t)view->data & ((1U << shift) - 1)); // an empty array counts as aligned wherever it is
+    // NumPy marks an empty array as aligned whatever its address is.
+    return !((uintptr_t)view->data & ((1U << shift) - 1));
 }

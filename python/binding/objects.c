@@ -1,4 +1,4 @@
-// What the binding's types have in common.
+// This file has what the binding's types have in common.
 #include "binding.h"
 
 bool binding_start(void) {
@@ -48,7 +48,8 @@ PyObject *call_with_tuple(PyObject *self, PyObject *args, PyObject *keywords) {
     return result;
 }
 
-// Names are nearly always interned, so their addresses are tried first.
+// Returns the index of a keyword in `names`, or -1. Names are nearly always interned, so their addresses are compared
+// first.
 static Py_ssize_t place_of(PyObject *key, PyObject *names, PyObject *extra) {
     for (int is_thorough = 0; is_thorough < 2 && (!is_thorough || PyUnicode_Check(key)); is_thorough++) {
         for (Py_ssize_t i = Py_SIZE(names) - !extra; i >= 0; i--) {

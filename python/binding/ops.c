@@ -1,4 +1,4 @@
-// An @elementwise function or a @reduction as a callable, built in or the user's.
+// This file makes an @elementwise function or a @reduction callable, whether it is built in or the user's.
 #include "binding.h"
 
 #include <math.h>
@@ -10,8 +10,8 @@ ndt_array *(*array_of_sequence)(PyObject *object, ndt_device device);
 typedef struct {
     OpObject *self;
     const ndt_op_info *info;
-    const ndt_reducing *how; // NULL for an element-wise op
-    Argument *arguments;     // the inputs and the options, then the outputs
+    const ndt_reducing *how; // This is NULL for an element-wise op.
+    Argument *arguments;     // The inputs and the options come first, and then the outputs.
     int taken, first_output;
     bool has_array, has_real, has_only_bools, is_long;
     ndt_device device;
@@ -33,7 +33,7 @@ bool find_op(OpObject *self) {
     if (!names) return false;
     self->op = op;
     self->out_name = PySequence_Contains(names, out_keyword) ? NULL : out_keyword;
-    if (self->names) Py_DECREF(names); // another thread came first
+    if (self->names) Py_DECREF(names); // Another thread found the op while this one waited for the compiler.
     if (!self->names) self->names = names;
     return true;
 }
@@ -71,7 +71,8 @@ bool is_sequence(PyObject *object) {
     return array_of_sequence && (PyList_Check(object) || PyTuple_Check(object) || PyRange_Check(object));
 }
 
-// NumPy compares an array with any integer. For one that is beyond every dtype beside it, an infinity does as well.
+// NumPy can compare an array with any integer. An integer that no dtype could hold together with the array's elements
+// is replaced by an infinity, which compares in the same way.
 static void compare_beyond_range(Call *call, ndt_operand *operands) {
     const ndt_op_info *info = call->info;
     if (call->self->code || !info->ignores_width || info->input_count != 2 || call->has_real ||
@@ -87,7 +88,8 @@ static void compare_beyond_range(Call *call, ndt_operand *operands) {
     }
 }
 
-// Lists become arrays once the others have shown the device. `given` has NULL where the default stands.
+// Fills `operands`. A list becomes an array only now, when the other arguments have shown the device. `given` has NULL
+// where the default applies.
 static bool complete_inputs(Call *call, PyObject *const *given, ndt_operand *operands) {
     PyObject *name = call->self->name;
     for (int k = 0; k < call->first_output; k++) {
@@ -134,7 +136,8 @@ static bool take_outputs(Call *call, PyObject *out, ndt_array **outputs) {
     return true;
 }
 
-// Takes a new output over. Numbers alone give numbers.
+// Returns the object for output `k`, and takes ownership of a new array. If no argument was an array, the result is a
+// number.
 static PyObject *result_of(const Call *call, int k, ndt_array *output) {
     PyObject *given = call->arguments[call->first_output + k].object;
     if (given != Py_None) return Py_NewRef(given);
@@ -264,7 +267,7 @@ static PyObject *op_repr(PyObject *self) {
     return PyUnicode_FromFormat("<op %U>", ((OpObject *)self)->name);
 }
 
-// The library's are pickled by name.
+// A built-in op is pickled by its name.
 static PyObject *op_reduce(PyObject *self, PyObject *Py_UNUSED(unused)) {
     if (!((OpObject *)self)->code) return Py_NewRef(((OpObject *)self)->name);
     return PyErr_Format(PyExc_TypeError, "%R cannot be pickled; load its file in each process", self);

@@ -1,4 +1,4 @@
-// Dtypes, devices and shapes, in the forms that users write them.
+// This file reads dtypes, devices and shapes in the forms that users write them.
 #include "binding.h"
 
 static bool means_the_same_to_numpy(PyObject *name) {
@@ -11,7 +11,7 @@ static bool means_the_same_to_numpy(PyObject *name) {
     return true;
 }
 
-// NumPy's and PyTorch's dtypes print as their names, and NumPy's scalar types are named so.
+// NumPy's and PyTorch's dtypes are recognised by how they print, and NumPy's scalar types by their names.
 int parse_dtype(PyObject *object, void *dtype) {
     if (object == Py_None) return 1;
     if (PyUnicode_Check(object) && !means_the_same_to_numpy(object)) return 0;
@@ -40,7 +40,7 @@ int parse_dtype(PyObject *object, void *dtype) {
 
 int parse_device(PyObject *object, void *device) {
     if (object == Py_None) return 1;
-    PyObject *name = PyObject_Str(object); // PyTorch's devices print as their names
+    PyObject *name = PyObject_Str(object); // PyTorch's devices print as their names.
     const char *text = name ? PyUnicode_AsUTF8AndSize(name, NULL) : NULL;
     const ndt_device_api *cuda = NULL;
     char current[32] = "cuda";

@@ -1,4 +1,5 @@
-// The arguments of a reduction or its scan: the arrays and `axis`, and then by keyword its numbers and the rest.
+// This file reads the arguments of a reduction or its scan. The arrays and `axis` may be positional, and the rest are
+// keywords.
 #include "binding.h"
 
 enum { KEEPDIMS, DTYPE, INCLUDE_INITIAL, OUT };

@@ -1,4 +1,4 @@
-// Which stream a call runs on, what must wait for what, and when other Python threads may run.
+// This file decides which stream a call runs on, what must wait for what, and when other Python threads may run.
 //
 // A call runs on the stream that the user has set; or else on the one that the owner of its first foreign array is
 // using; or else at its first array's home. It follows every array's home, and each home then follows it.
@@ -15,14 +15,14 @@ enum { MOST_UNSETTLED = 16 };
 static _Thread_local struct {
     PyThreadState *paused;
     bool has_stream, paused_for_work;
-    enum { UNASKED, MAIN, OTHER } role; // only the main thread handles signals
+    enum { UNASKED, MAIN, OTHER } role; // Only the main thread handles signals.
     void *stream;
 } thread;
 
-// These two are under the GIL.
-static PyObject *lasting; // from a stream's handle to its owner
+// The GIL protects these two variables.
+static PyObject *lasting; // This dict maps a stream's handle to its owner, which it keeps alive.
 static struct {
-    void *streams[MOST_UNSETTLED]; // where device code may have failed unseen
+    void *streams[MOST_UNSETTLED]; // Device code on these streams may have failed without being reported.
     int count;
 } unsettled;
 
@@ -74,7 +74,8 @@ static ndt_status join_homes(const Work *work, bool is_before) {
     return NDT_OK;
 }
 
-// Runs Python's signal handlers, and says whether one raised an exception, which stays set. They may call us again.
+// Runs Python's signal handlers, and says whether one raised an exception, which stays set. A handler may call ndt
+// again.
 static bool handle_signals(void) {
     resume_python(thread.paused);
     thread.paused_for_work = false;
@@ -117,7 +118,7 @@ bool work_end(Work *work, ndt_status status) {
         ndt_status joined = join_homes(work, false);
         if (!status) status = joined;
         may_fail = ndt_may_yet_fail();
-        // Another library's synchronisation would not report our error, and its user would read a wrong result.
+        // Another library's synchronisation would not report ndt's error, and its user would read a wrong result.
         if ((work->must_wait || (may_fail && work->is_shared)) && !ndt_cuda_if_open()->is_captured(work->stream)) {
             status = status ? (ndt_cuda_if_open()->wait(work->stream), status) : ndt_stream_synchronize(work->stream);
             may_fail = false;
@@ -135,7 +136,8 @@ bool work_end(Work *work, ndt_status status) {
 bool settle_errors(void) {
     if (unsettled.count && ndt_is_capturing()) return true;
     for (int i = 0; i < unsettled.count; i++)
-        if (ndt_cuda_if_open()->is_captured(unsettled.streams[i])) return true; // and so no stream may be waited for
+        // No stream may be waited for during a capture.
+        if (ndt_cuda_if_open()->is_captured(unsettled.streams[i])) return true;
     while (unsettled.count > 0) {
         void *stream = unsettled.streams[--unsettled.count], *state = pause_python();
         ndt_status status = ndt_stream_synchronize(stream);
@@ -148,7 +150,7 @@ bool settle_errors(void) {
 PyObject *synchronize(PyObject *Py_UNUSED(self), PyObject *Py_UNUSED(unused)) {
     void *state = pause_python();
     ndt_status status = ndt_cuda_if_open() ? ndt_cuda_if_open()->wait_for_all() : NDT_OK;
-    if (!status) status = ndt_stream_synchronize(NULL); // for the failures of graphs
+    if (!status) status = ndt_stream_synchronize(NULL); // This call reports the failures of graphs.
     resume_python(state);
     return succeeded(status) && settle_errors() ? Py_NewRef(Py_None) : NULL;
 }
@@ -202,8 +204,8 @@ PyObject *set_stream(PyObject *Py_UNUSED(self), PyObject *args) {
     if (PyErr_Occurred() || !keep_stream(handle, owner)) return NULL;
     PyObject *earlier = thread.has_stream ? PyLong_FromVoidPtr(thread.stream) : Py_NewRef(Py_None);
     thread.has_stream = handle != Py_None;
-    // Arrays that threads share cannot be ordered on each one's own default stream, which CUDA orders with the legacy
-    // one.
+    // The per-thread default stream cannot order arrays that threads share. The legacy stream is used in its place,
+    // since CUDA orders the two with each other.
     thread.stream = stream == (void *)1 || stream == PER_THREAD_STREAM ? NULL : stream;
     return earlier;
 }

@@ -1,4 +1,4 @@
-// Structs and tuples, to and from a kernel.
+// This file converts structs and tuples on their way to and from a kernel.
 #include "binding.h"
 
 #include <ctype.h>
@@ -39,7 +39,8 @@ bool store_struct(PyObject *value, const ndt_layout *layout, char *place) {
     return true;
 }
 
-// Reads the numbers in a format of the buffer protocol, such as "T{f:x:xxxx(2)d:y:}", however they are grouped.
+// A Format reads the numbers in a format of the buffer protocol, such as "T{f:x:xxxx(2)d:y:}", however they are
+// grouped.
 typedef struct {
     const char *at;
     int64_t offset, repeats;
@@ -67,7 +68,7 @@ static void read_item(Format *f) {
     }
 }
 
-// Fields may have any names, but not each other's.
+// An array's field may have any name, except the name of a different field of the struct.
 static bool is_named_as_another(const ndt_layout *layout, int field, const Format *f) {
     for (int i = 0; *f->at == ':' && i < layout->field_count; i++) {
         size_t length = strlen(layout->fields[i].name);
@@ -96,7 +97,7 @@ static bool is_all_of(const ndt_layout *layout, ndt_dtype dtype) {
     return layout->field_count || layout->dtype == dtype;
 }
 
-// A last axis that holds the fields, which is the only form that DLPack can carry.
+// Turns a last axis that holds the fields into one struct. This is the only form of struct that DLPack can carry.
 static bool fold_last_axis(const ndt_layout *layout, ndt_view *view) {
     int64_t fields = layout->size / (uint32_t)ndt_dtypes[view->dtype].size, last = view->rank - 1;
     bool fits = is_all_of(layout, view->dtype) && view->rank && view->shape[last] == fields &&

@@ -1,4 +1,4 @@
-// What PyTorch needs beyond DLPack: its autograd must not be bypassed, and its CUDA graphs are joined.
+// This file does what PyTorch needs beyond DLPack: it keeps autograd informed, and joins PyTorch's CUDA graphs.
 #include "binding.h"
 
 #include "runtime/array/dlpack.h"
@@ -6,7 +6,7 @@
 static PyObject *tensor_type, *is_grad_enabled, *increment_version;
 static const Exchange *_Atomic exchange;
 
-// Once it has been imported.
+// Says whether PyTorch has been imported, and finds its objects if so.
 static bool find_torch(void) {
     static PyObject *name;
     if (tensor_type) return true;
@@ -25,7 +25,7 @@ bool is_tensor(PyObject *object) {
     return find_torch() && PyType_Check(tensor_type) && PyObject_TypeCheck(object, (PyTypeObject *)tensor_type);
 }
 
-// Takes the answer over, and drops any exception.
+// Says whether a call returned True. It releases the result, and clears any exception.
 static bool is_true(PyObject *answer) {
     Py_XDECREF(answer);
     if (!answer) PyErr_Clear();
@@ -37,7 +37,8 @@ PyObject *tensor_values(PyObject *tensor) {
     if (!requires_grad && !((is_neg = PyUnicode_InternFromString("is_neg")) &&
                             (requires_grad = PyUnicode_InternFromString("requires_grad"))))
         return NULL;
-    if (is_true(PyObject_CallMethodObjArgs(tensor, is_neg, NULL))) // it would export its memory as it is
+    // A negated view would export its memory without the negation.
+    if (is_true(PyObject_CallMethodObjArgs(tensor, is_neg, NULL)))
         return PyErr_Format(PyExc_BufferError, "the tensor is a negated view; pass its resolve_neg()");
     if (!is_true(PyObject_GetAttr(tensor, requires_grad))) return Py_NewRef(tensor);
     if (is_true(PyObject_CallNoArgs(is_grad_enabled)))
@@ -46,7 +47,7 @@ PyObject *tensor_values(PyObject *tensor) {
     return PyObject_CallMethod(tensor, "detach", NULL);
 }
 
-// What a buffer holds in place of its own way of release.
+// A Held wraps a buffer's release function, so that releasing the buffer also releases the tensor.
 typedef struct {
     ndt_release_fn *release;
     void *context;
@@ -75,7 +76,8 @@ bool hold_tensor(const ndt_array *array) {
     return true;
 }
 
-// A tensor that was made in inference mode has no version, and some releases raise for it.
+// A tensor that was made in inference mode has no version. Some releases of PyTorch raise an exception for it, which is
+// ignored.
 void note_write(const ndt_array *array) {
     if (!array || !array->buffer->lender) return;
     PyObject *type, *value, *traceback;
@@ -89,7 +91,8 @@ PyObject *array_written(PyObject *self, PyObject *Py_UNUSED(unused)) {
     Py_RETURN_NONE;
 }
 
-// An extension has its own copy of this code, to which the package's arrays are another library's.
+// An extension that stands alone has its own copy of this code, and sees the package's arrays as another library's. It
+// reports a write through their method __ndt_written__.
 void note_argument_write(const Argument *argument) {
     if (argument->kind != ARGUMENT_ARRAY) return;
     PyTypeObject *type = Py_TYPE(argument->object);
@@ -104,7 +107,7 @@ void note_argument_write(const Argument *argument) {
     PyErr_Restore(kind, value, traceback);
 }
 
-// This needs no GIL.
+// Returns PyTorch's current stream if that is being captured. It can be called without the GIL.
 static void *captured_stream(void) {
     const ndt_device_api *cuda = ndt_cuda_if_open();
     void *stream = NULL;

@@ -1,10 +1,10 @@
-// Buffer and BufferCuda: a run of elements, held as an array of one axis over the whole of libndt's buffer.
+// A Buffer or a BufferCuda is a run of elements. It is held as an array of one axis over the whole of libndt's buffer.
 #include "core.h"
 
-// What a buffer that wraps a Python object holds. The array keeps the object alive.
+// A buffer that wraps a Python object holds a Wrapped, whose array keeps that object alive.
 typedef struct {
     ndt_array *array;
-    PyObject *source; // NULL if its elements are of another dtype
+    PyObject *source; // This is the object, or NULL if its elements have another dtype than the buffer's.
 } Wrapped;
 
 static PyTypeObject *CudaType;
@@ -41,7 +41,7 @@ static bool is_in_array_module(ndt_dtype dtype) {
     return dtype != NDT_BOOL && dtype != NDT_F16 && dtype != NDT_BF16;
 }
 
-// The standard library's array of these elements; or a memoryview, for a dtype that it lacks.
+// Copies the elements into an array.array, or into a memoryview if that class lacks their dtype.
 static PyObject *host_copy(const ndt_array *array) {
     ndt_dtype dtype = array->view.dtype;
     ndt_array *packed = convert_array(array, dtype, NDT_CPU);
@@ -64,7 +64,7 @@ static void let_go(void *wrapped) {
     free(wrapped);
 }
 
-// The object's bytes, as elements of `dtype` if that is given.
+// Returns a Buffer over the object's bytes. Its elements are of `dtype`, or of the object's own if that is NDT_STRUCT.
 static PyObject *wrap(PyObject *source, ndt_dtype dtype) {
     ndt_array *array = as_array(source, NDT_STRUCT, NO_DEVICE, 0);
     if (!array) return NULL;
@@ -91,7 +91,7 @@ static PyObject *wrap(PyObject *source, ndt_dtype dtype) {
     return object;
 }
 
-// A pickle holds a bytearray and the dtype's short name, which may be one that is refused elsewhere.
+// A pickle holds a bytearray and the dtype's short name. That may be a name such as "i8", which parse_dtype refuses.
 static bool read_pickled_dtype(PyObject *data, PyObject *name, ndt_dtype *dtype) {
     for (ndt_dtype each = NDT_BOOL; each <= NDT_F64 && PyByteArray_CheckExact(data) && PyUnicode_Check(name); each++)
         if (!PyUnicode_CompareWithASCIIString(name, ndt_dtypes[each].name)) *dtype = each;
@@ -127,7 +127,7 @@ static PyObject *empty(PyObject *type, PyObject *args, PyObject *keywords) {
                : NULL;
 }
 
-// The buffer's `data` is the standard library's array, as SimpleNDArray's is.
+// On the CPU the buffer's `data` is an array.array, as SimpleNDArray's is.
 ndt_array *array_from_data(PyObject *data, ndt_dtype dtype, ndt_device device) {
     ndt_array *array = as_array(data, dtype, device, 1), *moved = NULL;
     if (!array || device == NDT_CUDA || !is_in_array_module(array->view.dtype)) return array;

@@ -1,4 +1,4 @@
-// Starts ndt._core.
+// This file starts the extension ndt._core.
 #include "core.h"
 
 #include "build/toolchain.h"
@@ -60,7 +60,7 @@ static ndt_array *sequence_array(PyObject *object, ndt_device device) {
     return array_from_nested(object, NDT_STRUCT, device);
 }
 
-// There is one for the process, which is given again if it has been dropped from sys.modules.
+// The process has one module, which is returned again if it has been dropped from sys.modules.
 static PyObject *make_core(PyObject *Py_UNUSED(spec), PyModuleDef *Py_UNUSED(definition)) {
     static PyObject *module;
     if (!is_main_interpreter("ndt")) return NULL;

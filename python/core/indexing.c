@@ -1,4 +1,4 @@
-// NumPy's basic indexing, and assignment through it.
+// This file implements NumPy's basic indexing, and assignment through it.
 #include "core.h"
 
 enum { MOST_SUBSCRIPTS = 2 * NDT_MAX_RANK + 1 };
@@ -9,7 +9,8 @@ static bool read_subscript(PyObject *item, ndt_subscript *subscript) {
     if (PySlice_Check(item)) {
         Py_ssize_t start = 0, stop = 0, step = 0;
         if (PySlice_Unpack(item, &start, &stop, &step)) return false;
-        // The lowest number would stand for a bound that is left out.
+        // NDT_NONE is the lowest integer and means that a bound is left out, so a bound with that value moves up by
+        // one.
         *subscript = (ndt_subscript){NDT_SLICE, start + (start == NDT_NONE), stop + (stop == NDT_NONE), step};
         return true;
     }
@@ -41,7 +42,7 @@ static ndt_array *view_at(const ndt_array *array, PyObject *index, bool *is_elem
     return succeeded(ndt_array_index(array, items, (int)count, &view)) ? view : NULL;
 }
 
-// As NumPy's scalars are, an element is a copy, so that `a[i], a[j] = a[j], a[i]` swaps.
+// A single element is a copy, as a NumPy scalar is, so that `a[i], a[j] = a[j], a[i]` swaps.
 PyObject *array_getitem(PyObject *self, PyObject *index) {
     bool is_element = false;
     ndt_array *view = view_at(ARRAY(self), index, &is_element);
@@ -73,7 +74,7 @@ bool assign(const ndt_array *to, PyObject *value) {
     Argument given;
     bool is_done = argument_take(&given, value);
     if (!is_done || given.kind == ARGUMENT_OTHER || (given.kind == ARGUMENT_ARRAY && given.dtype == NDT_STRUCT)) {
-        PyErr_Clear(); // as_array finds another way, or the same fault
+        PyErr_Clear(); // as_array either converts the value in another way, or raises the same error.
         is_done = (given.owned = as_array(value, to->view.dtype, NO_DEVICE, -1));
         given.operand = ndt_of(given.owned);
     } else if (given.is_huge) {
@@ -82,7 +83,7 @@ bool assign(const ndt_array *to, PyObject *value) {
     ndt_scalar element = {0};
     if (is_done && given.operand.kind != NDT_OPERAND_ARRAY && !to->view.rank && to->view.device == NDT_CPU &&
         !to->view.read_only) {
-        if ((is_done = store_number(&given, to->view.dtype, &element))) // which needs nothing compiled
+        if ((is_done = store_number(&given, to->view.dtype, &element))) // Storing one element needs no compiled op.
             memcpy(to->view.data, &element, ndt_view_bytes(&to->view));
     } else if (is_done) {
         is_done = assign_operand(to, given.operand, given.is_foreign);

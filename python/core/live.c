@@ -1,14 +1,14 @@
-// The base of a decorated function. Each call checks that what the function was compiled from still holds, and asks
-// the subclass's _refresh for another callable if it does not.
+// Live is the base class of a decorated function. Each call checks that the values which the function was compiled from
+// are unchanged, and otherwise asks the subclass's _refresh for another callable.
 #include "core.h"
 
 typedef struct {
     PyObject_HEAD
-    PyObject *state; // NULL, or the callable and a tuple of guards
+    PyObject *state; // This is NULL, or a pair of the callable and a tuple of guards.
 } Live;
 
-// A guard is (dict, key, value), or (dict, key) for a key that is absent; (object, attribute, value, None); or
-// (container, None, copy). Returns -1 on an error.
+// Says whether a guard still holds, or returns -1 on an error. A guard is (dict, key, value), or (dict, key) for a key
+// that is absent, or (object, attribute, value, None), or (container, None, copy).
 static int holds(PyObject *guard) {
     PyObject *owner = PyTuple_GetItem(guard, 0), *key = PyTuple_GetItem(guard, 1);
     if (!key) return -1;

@@ -1,4 +1,4 @@
-// The functions that make arrays. ndt/_functions.py gives them their public signatures.
+// These functions make arrays. ndt/_functions.py gives them their public signatures.
 #include "core.h"
 
 PyObject *finish(Work *work, ndt_status status, ndt_array *result) {
@@ -28,7 +28,8 @@ ndt_array *empty_array(ndt_dims shape, ndt_dtype dtype, ndt_device device) {
     return NULL;
 }
 
-// Memory that no strides in elements can describe, such as a packed record's field or another byte order.
+// Copies an array that strides in elements cannot describe, such as a packed record's field or one in another byte
+// order.
 static ndt_array *copy_by_elements(PyObject *object, ndt_dtype dtype, ndt_device device) {
     PyObject *type, *value, *traceback;
     PyErr_Fetch(&type, &value, &traceback);

@@ -1,4 +1,4 @@
-// Array's constructor, views and copies.
+// This file has Array's constructor, and its methods that give views and copies.
 #include "core.h"
 
 #define PARSE(format, ...) PyArg_ParseTupleAndKeywords(args, keywords, format, names, __VA_ARGS__)
@@ -37,7 +37,7 @@ static PyObject *as_strided(PyObject *self, PyObject *args, PyObject *keywords) 
     return view_object(ndt_array_as_strided(ARRAY(self), DIMS(shape), strides.items, offset, &view), &view);
 }
 
-// f(2, 3) and f((2, 3)) are the same.
+// Unwraps a lone argument, so that f(2, 3) and f((2, 3)) are the same.
 static PyObject *spread(PyObject *args) {
     return Py_SIZE(args) == 1 ? PyTuple_GetItem(args, 0) : args;
 }
@@ -185,7 +185,8 @@ static PyObject *get_data(PyObject *self, void *Py_UNUSED(unused)) {
     return buffer_of(ARRAY(self));
 }
 
-// With this priority NumPy's scalars leave an operator to us, and its arrays do not, so `array += ours` is in place.
+// With this priority NumPy's scalars leave an operator to ndt. NumPy's arrays do not, so `numpy_array += ndt_array`
+// works in place.
 static PyObject *get_priority(PyObject *Py_UNUSED(self), void *Py_UNUSED(unused)) {
     return PyFloat_FromDouble(-1);
 }

@@ -1,13 +1,13 @@
-// Arrays from nested iterables.
+// This file makes arrays from nested iterables.
 #include "core.h"
 
 typedef struct {
-    PyObject *leaves; // a list of numbers
+    PyObject *leaves; // This list has the numbers that have been read, in row-major order.
     int64_t shape[NDT_MAX_RANK];
-    int known;       // how many of those lengths have been seen
-    int rank;        // -1 until a number or an empty list shows it
-    unsigned dtypes; // a bit for each that some leaf has
-    bool has_int;    // Python's own, which suits any integer dtype
+    int known;       // This many lengths of `shape` have been seen.
+    int rank;        // The rank is -1 until a number or an empty list shows it.
+    unsigned dtypes; // This mask has a bit for each dtype that some leaf has.
+    bool has_int;    // Some leaf is a Python int, which suits any integer dtype.
 } Reader;
 
 static bool refuse_jagged(int axis) {
@@ -26,7 +26,7 @@ static bool reach_axis(Reader *r, int depth, int64_t length) {
     return r->shape[depth] == length || refuse_jagged(depth);
 }
 
-// Its lists would not show the axes after an empty one.
+// Reads an empty array's shape directly, because its nested lists would not show the axes after an empty one.
 static bool read_empty(Reader *r, const ndt_view *view, int depth) {
     for (int axis = 0; axis < view->rank; axis++)
         if (!reach_axis(r, depth + axis, view->shape[axis])) return false;
@@ -48,7 +48,7 @@ static bool read_items(Reader *r, PyObject *object, int depth, bool is_typed) {
     return is_read;
 }
 
-// With `is_typed` it is an array's elements, whose dtype has been noted.
+// `is_typed` says that the object holds an array's elements, whose dtype has already been noted.
 static bool read_nested(Reader *r, PyObject *object, int depth, bool is_typed) {
     Argument item;
     bool is_read = argument_take(&item, object);

@@ -1,4 +1,4 @@
-// matmul, conv2d and attention. ndt/_products.py has their signatures.
+// This file wraps matmul, conv2d and attention. ndt/_products.py has their public signatures.
 #include "core.h"
 
 enum { MOST_ARGUMENTS = NDT_MOST_OPERANDS + 4 };
@@ -8,7 +8,7 @@ typedef struct {
     Argument arguments[MOST_ARGUMENTS];
     int count;
     ndt_device device;
-    PyObject *out; // None, or what `output` is
+    PyObject *out; // This is None, or the caller's object that `output` came from.
     ndt_array *output;
     Work work;
     bool has_begun;
@@ -23,7 +23,7 @@ static void open_product(Product *p, const char *name, PyObject *out) {
     p->has_begun = false;
 }
 
-// None is an operand that was left out.
+// Converts one operand. None stands for an operand that was left out.
 static bool take(Product *p, const char *param, PyObject *object, ndt_operand *operand) {
     *operand = (ndt_operand){0};
     if (object == Py_None) return true;
@@ -68,7 +68,8 @@ static ndt_status begin_product(Product *p) {
     for (const Argument *argument = p->arguments; argument < p->arguments + p->count; argument++) {
         if (argument->kind != ARGUMENT_ARRAY) continue;
         work_add(&p->work, argument->operand.array, argument->is_foreign);
-        is_long_work |= ndt_view_count(&argument->operand.array->view) > LONG_WORK / 16; // each is met many times
+        // A product reads each element many times, so fewer elements make long work.
+        is_long_work |= ndt_view_count(&argument->operand.array->view) > LONG_WORK / 16;
     }
     p->has_begun = true;
     return work_begin(&p->work, is_long_work);
@@ -95,7 +96,8 @@ static bool take_epilogue(Product *p, PyObject *op, PyObject *args, ndt_operand 
         PyObject *arg = PyTuple_GetItem(args, k);
         if (arg == Py_None) return FAIL(PyExc_TypeError, "matmul: 'args' takes arrays and numbers, not None");
         if (!take(p, "args", arg, &operands[k])) return false;
-        if (p->arguments[p->count - 1].is_huge) // it stands as a float, which would change the dtype
+        // A huge integer is held as a float, which would change the result's dtype.
+        if (p->arguments[p->count - 1].is_huge)
             return FAIL(PyExc_OverflowError, "matmul: 'args': %R is out of range for any integer dtype", arg);
     }
     if (op == Py_None) return true;
@@ -149,7 +151,8 @@ static PyObject *conv2d(PyObject *Py_UNUSED(self), PyObject *args) {
                           &o.stride[1], &o.padding[0], &o.padding[1], &o.dilation[0], &o.dilation[1], &o.groups,
                           &channels_last, &tf32, &out))
         return NULL;
-    if (!o.stride[0] || !o.stride[1] || !o.dilation[0] || !o.dilation[1] || !o.groups) // which libndt takes for 1
+    // libndt would take a zero for the default, which is 1.
+    if (!o.stride[0] || !o.stride[1] || !o.dilation[0] || !o.dilation[1] || !o.groups)
         return PyErr_Format(PyExc_ValueError, "conv2d: a stride, a dilation and the groups must be positive");
     o.channels_last = channels_last, o.allows_tf32 = tf32;
     const ndt_array *arrays[3] = {NULL};

@@ -1,4 +1,5 @@
-// libndt's functions that update arrays in place, for ndt.halo and ndt.blas. Each takes a tuple of arrays first.
+// This file wraps libndt's functions that update arrays in place, for ndt.halo and ndt.blas. Each takes a tuple of
+// arrays first.
 #include "core.h"
 
 enum { MOST_ARRAYS = 5 };
@@ -7,13 +8,13 @@ typedef struct {
     Argument arguments[MOST_ARRAYS];
     const ndt_array *arrays[MOST_ARRAYS];
     int count;
-    unsigned written; // a bit for each
+    unsigned written; // This mask has a bit for each array that the routine writes.
     bool has_begun;
     Work work;
     ndt_status status;
 } Routine;
 
-// Says whether libndt may be called. Whatever it says, end_routine must follow.
+// Converts the arrays, and says whether libndt may be called. The caller must call end_routine in either case.
 static bool begin_routine(Routine *r, const char *name, PyObject *objects) {
     bool is_long_work = false;
     work_open(&r->work, NDT_CPU);
@@ -39,7 +40,8 @@ static PyObject *end_routine(Routine *r) {
     return has_run ? Py_NewRef(Py_None) : NULL;
 }
 
-// The arrays are in the order of libndt's function, and three of them mean a scalar field.
+// Packs or unpacks a halo. The arrays are in the order of libndt's function: three for a scalar field, and five for a
+// vector field.
 static PyObject *halo(PyObject *Py_UNUSED(self), PyObject *args) {
     PyObject *objects = NULL;
     int packs = 0, rotate = 0;
@@ -67,7 +69,7 @@ MATRIX_ROUTINE(set_identity)
 MATRIX_ROUTINE(symmetrize)
 MATRIX_ROUTINE(transpose)
 
-// The second array, if there is one, stands in for the number.
+// If the tuple has a second array, that array is alpha and the number is ignored.
 static PyObject *add_identity(PyObject *Py_UNUSED(self), PyObject *args) {
     PyObject *objects = NULL, *number = NULL;
     long long count = NDT_NONE;

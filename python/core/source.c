@@ -1,4 +1,4 @@
-// Source: the text of a kernel file or of a script's functions, from which the compiler builds what calls need.
+// A Source is the text of a kernel file or of a script's functions, from which the compiler builds what calls need.
 #include "core.h"
 
 #include "host/host.h"
@@ -8,7 +8,7 @@
 
 typedef struct {
     Code code;
-    Request request; // its text is in `given`
+    Request request; // The request's strings point into the objects of `given`.
     PyObject *given;
 } SourceObject;
 
@@ -92,7 +92,7 @@ static PyObject *exports(PyObject *object, PyObject *Py_UNUSED(unused)) {
     if (!module) return NULL;
     if (module->info.function_count) {
         self->code.whole[self->code.device = module->info.device] = module;
-        self->code.is_pinned |= module->info.device == NDT_CUDA; // the file has asked for it
+        self->code.is_pinned |= module->info.device == NDT_CUDA; // The file itself has asked for CUDA.
     }
     PyObject *dict = PyDict_New();
     if (dict && !add_exports(&self->code, module, dict)) Py_CLEAR(dict);
@@ -109,7 +109,7 @@ static PyObject *kernel(PyObject *self, PyObject *args) {
 typedef struct {
     Context cx;
     Request request;
-    const char *text; // to give Python: the emitted C, or a module's name
+    const char *text; // This is the C that emit_step writes, or the name of the module that list_step reads.
     const Module *module;
 } Job;
 

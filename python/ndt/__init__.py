@@ -55,7 +55,7 @@ else:
     def __getattr__(name: str) -> object:
         if name in _SUBMODULES:
             return _submodule(name)
-        if name == "__all__":  # as in a kernel file, without the ops, some of which would hide builtins
+        if name == "__all__":  # As in a kernel file, * leaves out the ops, some of which would hide builtins.
             wanted = {*_submodule("_language").NAMES, *_functions.__all__, *_products.__all__, *_LATER}
             return sorted({*wanted, "Array", "Buffer", "BufferCuda"} - {"bool"})
         if name in _LATER:

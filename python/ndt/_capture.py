@@ -29,7 +29,7 @@ MISSING: Any = object()
 
 
 class Decorated:
-    """A function as a decorator has left it."""
+    """The base class of what a decorator returns. It keeps the function, its source and the variables around it."""
 
     def __init__(self, function: FunctionType, frame: Any) -> None:
         if not isinstance(function, FunctionType):
@@ -48,11 +48,11 @@ class Decorated:
             self._nearby = {name: value for name, value in frame.f_locals.items() if name in words or _is_type(value)}
 
     def _decoration(self, capture: Capture) -> str:
-        """The decorator, as an expression of _ndt_values."""
+        """Returns the decorator, as an expression of the scope _ndt_values."""
         raise NotImplementedError
 
     def _quoted_names(self, capture: Capture) -> Uses:
-        """Those that strings in the decorator's arguments refer to."""
+        """Returns the names that strings in the decorator's arguments refer to."""
         return {}
 
 
@@ -61,7 +61,7 @@ def _is_type(value: object) -> bool:
 
 
 def _as_declared(value: Any, annotation: Any, names: dict[str, Any]) -> Any:
-    """`SCALE: f32 = 0.1` has that type, as in a kernel file."""
+    """Converts a value to its declared dtype, so that `SCALE: f32 = 0.1` is an f32 as in a kernel file."""
     annotation = getattr(annotation, "__forward_arg__", annotation)
     if isinstance(annotation, str):
         annotation = _numbers.NAMES.get(annotation[4:]) if annotation.startswith("ndt.") else names.get(annotation)
@@ -79,14 +79,14 @@ def _is_pure(node: Any) -> bool:
 class Capture:
     def __init__(self) -> None:
         self.fragments: list[tuple[str, str, list[str]]] = []
-        self.guards: list[tuple[Any, ...]] = []  # as core/live.c reads them
+        self.guards: list[tuple[Any, ...]] = []  # core/live.c describes the forms of a guard.
         self.classes: dict[tuple[str, tuple[str, ...]], Any] = {}
         self.spelled: dict[int, str] = {}
-        self.kept: list[object] = []  # so that no id is used twice
+        self.kept: list[object] = []  # These objects are kept alive so that no id in `spelled` is reused.
         self.waiting: list[tuple[str, FunctionType, dict[str, Any], Uses]] = []
-        self.modules: list[Any] = []  # each PythonModule whose functions are still to be added
+        self.modules: list[Any] = []  # These PythonModules have functions that are still to be added.
         self.nearby: dict[str, Any] = {}
-        self.home: object = None  # the function whose variables those are
+        self.home: object = None  # This names the function whose variables are in `nearby`.
         self.shared: dict[str, str] = {}
         self.add(VALUES, "import dataclasses, math, typing, ndt")
 
@@ -97,7 +97,7 @@ class Capture:
             self.fragments.append((scope, path, [text]))
 
     def new_scope(self, owner: object) -> str:
-        """Its `_ndt_value` is to stand for `owner`."""
+        """Starts a scope and returns its name. The caller defines `_ndt_value` there, to stand for `owner`."""
         self.kept.append(owner)
         scope = f"_ndt_{len(self.kept)}"
         self.spelled[id(owner)] = f"{scope}._ndt_value"
@@ -128,12 +128,13 @@ class Capture:
             raise Unusable(f"has the annotation {annotation}, which cannot be read here: {error}") from None
 
     def look_up(self, function: FunctionType, nearby: dict[str, Any], name: str) -> Any:
-        """MISSING for a builtin, and for a name that nothing has bound."""
+        """Returns the value of a name that the function uses, or MISSING for a builtin or an unbound name."""
         if name in function.__code__.co_freevars and function.__closure__:
             try:
                 return self.attribute(function.__closure__[function.__code__.co_freevars.index(name)], "cell_contents")
             except ValueError:
-                self.guards.append((function.__code__, "co_name", None, None))  # never holds, so each call looks again
+                # This guard never holds, so each call looks for the variable again.
+                self.guards.append((function.__code__, "co_name", None, None))
                 return MISSING
         if name in nearby and name not in function.__code__.co_names:
             return nearby[name]
@@ -142,7 +143,7 @@ class Capture:
         return _as_declared(value, function.__globals__.get("__annotations__", {}).get(name), function.__globals__)
 
     def express(self, value: object, use: Use, name: str) -> str:
-        """Of an object that a kernel does not use whole, the attributes that it reads will do."""
+        """Returns an expression for a value. If the kernel only reads attributes, only those are captured."""
         is_record = _values.fields_of(type(value)) and not use.is_whole and "_replace" not in use.attributes
         try:
             if not is_record:
@@ -178,7 +179,7 @@ class Capture:
         self.add(scope, "\n".join(lines))
 
     def still_gives(self, function: FunctionType, nearby: dict[str, Any], node: Any, uses: Uses, value: object) -> bool:
-        """Whether the expression has the value that it had when the function was defined."""
+        """Says whether the expression has the value that it had when the function was defined."""
         names = {name: found for name in uses if (found := self.look_up(function, nearby, name)) is not MISSING}
         try:
             now = eval(compile(_ast.Expression(node), "<kernel>", "eval"), names)
@@ -187,7 +188,7 @@ class Capture:
             return False
 
     def signature(self, function: FunctionType, nearby: dict[str, Any], node: Any) -> tuple[Uses, dict[Any, str]]:
-        """The names in the annotations and defaults, and what replaces those that have since changed."""
+        """Returns the names in the annotations and defaults, and text to replace those that have since changed."""
         uses: Uses = {}
         changes = {}
         generics = {each.name for each in getattr(node, "type_params", ())}
@@ -233,7 +234,7 @@ class Capture:
         if decorated and not self.nearby:
             self.nearby, self.home = decorated._nearby, home
         nearby = decorated._nearby if decorated else self.nearby if home == self.home else {}
-        for name in ("__code__", "__defaults__"):  # which a notebook's autoreload replaces
+        for name in ("__code__", "__defaults__"):  # A notebook's autoreload replaces these attributes.
             self.attribute(function, name)
         text, node = _source.locate(function, decorated._text if decorated else None)
         decoration = decorated._decoration(self) if decorated else ""
@@ -244,7 +245,7 @@ class Capture:
         own = "_ndt_value" if isinstance(node, _ast.Lambda) else function.__code__.co_name
         self.add(scope, f"_ndt_value = {decoration}({own})")
         later = (decorated._quoted_names(self) if decorated else {}) | _source.body_uses(node)
-        for name, use in uses.items():  # the definition may have taken the name
+        for name, use in uses.items():  # The definition may have rebound one of these names.
             later[name] = _merged(use, later[name]) if name in later else use
         kept = {*function.__code__.co_freevars, *nearby, *function.__code__.co_names}
         for name in _source.enclosing_names(node) & (later.keys() - kept):
@@ -254,7 +255,7 @@ class Capture:
         return self.spelled[id(value)]
 
     def source(self, name: str, beside: str, main: str, options: dict[str, Any]) -> _core.Source:
-        """`main` is the text of the file `name`.py, which is taken to be beside the file `beside`."""
+        """Returns the whole source. `main` is the text of `name`.py, which is taken to be next to the file `beside`."""
         while self.waiting or self.modules:
             for function in self.modules.pop(0)._functions if self.modules else ():
                 self.definition(function)
@@ -284,7 +285,7 @@ def _merged(one: Use, other: Use) -> Use:
 
 
 def _alias_function(value: object) -> object:
-    """The function that computes a `type` statement's value, which has its source and its globals."""
+    """Returns the function that computes a `type` statement's value, which has its source and its globals."""
     if type(value).__name__ != "TypeAliasType":
         return None
     import gc

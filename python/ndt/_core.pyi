@@ -145,7 +145,7 @@ def get_threads() -> int: ...
 def has_gpu() -> bool:
     """Whether there is a CUDA driver and a GPU. Asking starts the driver."""
 
-# The rest is for the package's own use.
+# The names below are for the package's own use.
 
 class CompiledOp:
     _on_numbers: Callable[..., object] | None

@@ -1,4 +1,4 @@
-"""PythonModule and its spec tables in a running program."""
+"""Implements PythonModule and its spec tables in a running program."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ class SpecItem:
 
 
 class Compiled(Decorated):
-    """What compile_fn gives. Called from Python, it is still the plain function."""
+    """A function that compile_fn has decorated. Called from Python, it is still the plain function."""
 
     __name__: str
 
@@ -43,7 +43,7 @@ class Compiled(Decorated):
         if not all(isinstance(spec, SpecItem) for spec in specs or ()):
             raise TypeError("types must be a list of SpecItem")
         self._owner, self._c_attrs, self._pybind = owner, c_attrs, bool(pybind)
-        # Copies, so that a table may reuse and change one dict.
+        # Each mapping is copied, so that a table may reuse and change one dict.
         self._specs = None if specs is None else [(dict(spec.mapping), spec.name) for spec in specs]
 
     def __call__(self, *args: Any, **keywords: Any) -> Any:
@@ -72,11 +72,11 @@ class Compiled(Decorated):
             try:
                 _source.note_uses(_source.parse(str(text).strip(), "eval"), set(), uses)
             except (SyntaxError, ValueError):
-                continue  # C's spelling of a type
+                continue  # The string is C's spelling of a type.
         return {name: use for name, use in sorted(uses.items()) if self._can_give(capture, name, use)}
 
     def _can_give(self, capture: Capture, name: str, use: _source.Use) -> bool:
-        """The string may mean something of C's, or an instance, whatever Python has under that name."""
+        """Says whether a name in a string can be captured. It may instead name something of C's, or an instance."""
         try:
             value = capture.look_up(self.__wrapped__, self._nearby, name)
             return value is not MISSING and not callable(value) and bool(capture.express(value, use, name))
@@ -121,7 +121,7 @@ class PythonModule:
         return lambda function: self._add(Compiled(function, sys._getframe(1), self, types, c_attrs, pybind))
 
     def _add(self, function: Compiled) -> Compiled:
-        # As with `def`, the later wins, so that a notebook's cell can be run again.
+        # As with `def`, the later definition wins, so that a notebook's cell can be run again.
         self._functions = [
             each
             for each in self._functions
@@ -158,7 +158,8 @@ class PythonModule:
         source = self._source({"target": "cuda" if is_cuda else "cpu"})
         self._lacks_gpu = is_cuda and not _core.has_gpu()
         if self._lacks_gpu:
-            source.emit()  # so a module that has both kinds of kernels imports anywhere, and its faults still show
+            # The source is only checked, so that the script imports on any machine and its faults still show.
+            source.emit()
         else:
             self._exports = source.exports()
             vars(self).update(
@@ -183,7 +184,7 @@ class PythonModule:
 
 
 def compile_str(function: Callable[..., Any], /, *, target: Device = None) -> str:
-    """The C or CUDA of a decorated function; or of a plain one, as compile_fn would take it."""
+    """Returns the C or CUDA of a decorated function, or of a plain one as compile_fn would take it."""
     if hasattr(function, "with_options"):
         live: Any = function
         return str(live._capture({**live._options, "target": target or live._options.get("target")})[2].emit())

@@ -5,6 +5,6 @@ class CompileError(RuntimeError):
 
 
 class AxisError(ValueError, IndexError):
-    """An axis that the array does not have. As NumPy's, it is both."""
+    """The array has no such axis. Like NumPy's AxisError, this is both a ValueError and an IndexError."""
 
     __module__ = "ndt"

@@ -1,4 +1,4 @@
-"""Streams, and the GPU's pool of memory."""
+"""Chooses the stream for the GPU's work, and manages the GPU's pool of memory."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ class use_stream:
 
 
 def pool_bytes() -> tuple[int, int]:
-    """The GPU memory that arrays hold, and that which the pool has taken from the driver."""
+    """Returns the bytes of GPU memory that arrays hold, and the bytes that the pool has taken from the driver."""
     return _core.pool_bytes(False)
 
 

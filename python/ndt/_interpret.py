@@ -56,7 +56,7 @@ class View:
 
 
 def _plain(index: Any) -> Any:
-    """In a kernel a bool is an integer."""
+    """Replaces the bools in an index by integers, which is what they are in a kernel."""
     return tuple(map(_plain, index)) if isinstance(index, tuple) else int(index) if isinstance(index, bool) else index
 
 
@@ -67,7 +67,7 @@ class Place:
 
 
 def ref(element: object) -> Place:
-    """Python has read the element by now, and that tells where it is."""
+    """Returns the place of an element. Python has just read it, so it is the one that a View gave last."""
     view, index = getattr(_latest, "place", (None, None))
     if view is None or type(element) is not view.dtype:
         raise NotImplementedError("outside compiled code, ref takes only an array's element")
@@ -75,7 +75,7 @@ def ref(element: object) -> Place:
 
 
 def update(name: str, place: Place, *values: Any) -> Any:
-    """An atomic."""
+    """Performs the atomic operation `name`, and returns the value that was there before."""
     others: dict[str, Any] = {"min": min, "max": max, "exchange": lambda old, new: new}
     others["cas"] = lambda old, expected, wanted: wanted if old == expected else old
     found = place.view[place.index]
@@ -180,7 +180,7 @@ class Interpreted:
         return value
 
     def bound(self, types: dict[Any, Any]) -> FunctionType:
-        """The same code, whose helpers are called this way too."""
+        """Returns the function with its type parameters bound, and with its helpers interpreted in the same way."""
         function = self.function
         names = dict(function.__globals__)
         names.update({name: _as_helper(names[name]) for name in _names_in(function.__code__) if name in names})
@@ -199,7 +199,8 @@ class Interpreted:
         call.apply_defaults()
         annotations = {name: self.annotation(each.annotation) for name, each in self.signature.parameters.items()}
         moved: list[tuple[Array, Array]] = []
-        is_checked = self.is_kernel and not getattr(_latest, "depth", 0)  # only what Python passes in
+        # Only the arguments that come from outside any kernel are checked.
+        is_checked = self.is_kernel and not getattr(_latest, "depth", 0)
         for name, value in call.arguments.items():
             if self.is_kernel and _rank(annotations[name]) and not isinstance(value, View):
                 call.arguments[name] = _as_view(value, moved)
@@ -218,7 +219,7 @@ class Interpreted:
 
 
 class InterpretedOp(Interpreted):
-    """On numbers, as a kernel calls it, it runs as Python. On arrays it is compiled."""
+    """An op that runs as Python on numbers, which is how a kernel calls it, and is compiled for arrays."""
 
     def __init__(self, function: Any, compile_op: Callable[[], Any]) -> None:
         super().__init__(function)
@@ -235,7 +236,7 @@ def _is_users(value: object) -> bool:
 
 
 def _as_helper(value: Any) -> Any:
-    """One that has nothing to convert is left alone, so that pdb steps straight into it."""
+    """Wraps a user's function. One that has nothing to convert is left alone, so that pdb steps straight into it."""
     if not _is_users(value):
         return value
     calls_others = any(_is_users(value.__globals__.get(name)) for name in _names_in(value.__code__))
@@ -245,7 +246,7 @@ def _as_helper(value: Any) -> Any:
 
 def _as_view(value: Any, moved: list[tuple[Array, Array]]) -> Any:
     if getattr(getattr(value, "dtype", None), "names", None):
-        return value.view(sys.modules["numpy"].recarray)  # whose elements have their fields as attributes
+        return value.view(sys.modules["numpy"].recarray)  # A recarray's elements have their fields as attributes.
     array = _core.asarray(value, None, None, False)
     if array.device != "cpu":
         moved.append((array, array.to("cpu")))
@@ -253,12 +254,12 @@ def _as_view(value: Any, moved: list[tuple[Array, Array]]) -> Any:
 
 
 def run_file(module: ModuleType, text: bytes, folders: list[str]) -> None:
-    """What ndt.load does in place of compiling."""
+    """Runs a kernel file as Python. ndt.load calls this in place of the compiler."""
     path = str(module.__file__)
     added = [path.rpartition("/")[0], *folders]
     earlier = sys.modules.get(module.__name__)
     sys.path[:0] = added
-    sys.modules.setdefault(module.__name__, module)  # where dataclasses look for it
+    sys.modules.setdefault(module.__name__, module)  # The dataclasses module looks for it there.
     try:
         exec(compile(text, path, "exec", dont_inherit=True), vars(module))
     finally:

@@ -31,11 +31,11 @@ class Name:
 
 
 class TargetText(str):
-    """Is the CPU's here, and in a kernel that of the device that it is compiled for."""
+    """The type of TARGET. Its value is "cpu" in Python, and in a kernel the device that it is compiled for."""
 
 
 class TargetNumber(int):
-    """Likewise, except that ARCH is this machine's GPU's."""
+    """The type of VECTOR_BYTES and ARCH. In Python they describe this machine, and in a kernel its target."""
 
 
 def _static_assert(condition: object, message: str = "static_assert failed") -> None:
@@ -75,7 +75,7 @@ _MEANINGS = {
 
 
 def find(module: str, name: str) -> object:
-    """NotImplemented if the language has no such name there."""
+    """Returns the object for `module.name`, or NotImplemented if the language has no such name."""
     names = NAMES if module == "ndt" else _core.language_names(module)
     if name not in names:
         return NotImplemented

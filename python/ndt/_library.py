@@ -36,7 +36,7 @@ def clip(x: Any, /, min: Any = None, max: Any = None, *, out: Any = None) -> Any
             return CLIP(x, min, max, out=out)
         op, *bounds = ("maximum", min) if min is not None else ("minimum", max) if max is not None else ("copy",)
         return OPS[op](x, *bounds, out=out)
-    except OverflowError:  # as in NumPy, a bound that the dtype cannot pass is no bound
+    except OverflowError:  # As in NumPy, a bound that is beyond the dtype's range is ignored.
         dtype: Any = _core.asarray(x, None, None, None).dtype
         drops_min, drops_max = type(min) is int and min < dtype._lowest, type(max) is int and max > dtype._highest
         if not drops_min and not drops_max:
@@ -59,7 +59,7 @@ def cumulative_prod(
 
 
 def _taking_ddof(op: Any) -> Callable[..., object]:
-    """NumPy's var and std call an array's method with their own name for `correction`."""
+    """Wraps an op to take `ddof`, which NumPy's var and std pass to an array's method for `correction`."""
 
     def method(*args: Any, ddof: float | None = None, **keywords: Any) -> object:
         return op(*args, **keywords, **({} if ddof is None else {"correction": ddof}))

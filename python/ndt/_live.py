@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     R = TypeVar("R")
 
     class _Typed(Generic[P, R_co]):
-        """A kernel calls another with the types that it declares, and Python with any library's arrays."""
+        """Types both kinds of call: a kernel passes the declared types, and Python passes any library's arrays."""
 
         @overload
         def __call__(self, *args: P.args, **keywords: P.kwargs) -> R_co: ...
@@ -54,7 +54,7 @@ class _Live(_Typed[P, R_co], Decorated, _core.Live):
     def with_options(
         self, *, target: Device = None, check: bool | None = None, strict_fp: bool = False, debug: bool = False
     ) -> Self:
-        """The same function, compiled with these options of ndt.load."""
+        """Returns the same function, compiled with these options of ndt.load."""
         other = type(self).__new__(type(self))
         options = {"target": target, "check": check, "strict_fp": strict_fp, "debug": debug}
         vars(other).update(
@@ -74,7 +74,7 @@ class _Live(_Typed[P, R_co], Decorated, _core.Live):
         if is_interpreting():
             return self._interpreted(), ()
         capture, name, source = self._capture(self._options)
-        # A cell that is run again makes equal values anew.
+        # A notebook's cell that is run again makes new but equal values, which need no new build.
         state = capture.fragments, list(capture.classes.values())
         if state != self._built[0]:
             self._built = state, self._compiled(source, name)
@@ -88,7 +88,7 @@ class _Live(_Typed[P, R_co], Decorated, _core.Live):
         raise NotImplementedError
 
     def __getitem__(self, types: Any) -> Any:
-        """One instance of a generic kernel, as in dot[f32]."""
+        """Returns one instance of a generic kernel, as in dot[f32]."""
         return self._current()[types]
 
 
@@ -97,7 +97,7 @@ def _with_options(function: Any, options: dict[str, Any]) -> Any:
 
 
 class Kernel(_Live[P, R_co]):
-    """What @kernel gives. A call picks the device and the instance from its arguments."""
+    """A function that @kernel has decorated. A call picks the device and the instance from its arguments."""
 
     __module__ = "ndt"
     _role = "kernel"
@@ -109,7 +109,7 @@ class Kernel(_Live[P, R_co]):
         defaults = dict(zip(names[code.co_argcount - len(last) :], last, strict=False)) | (
             function.__kwdefaults__ or {}
         )
-        if code.co_flags & 0x0C:  # *args or **keywords, which the compiler explains
+        if code.co_flags & 0x0C:  # The function has *args or **keywords, so the compiler is run for its error message.
             source.emit()
         return source.kernel(name, names, defaults)
 
@@ -120,7 +120,7 @@ class Kernel(_Live[P, R_co]):
 
 
 class Op(_Live[P, R_co]):
-    """What @elementwise gives. It broadcasts over arrays on either device, and takes `out`."""
+    """A function that @elementwise has decorated. It broadcasts over arrays on either device, and takes `out`."""
 
     __module__ = "ndt"
     _role = "elementwise"
@@ -139,7 +139,7 @@ class Op(_Live[P, R_co]):
 
 
 class Reduction(Op[P, R_co]):
-    """What @reduction gives. It takes `axis`, `keepdims`, `dtype` and `out`."""
+    """A function that @reduction has decorated. It takes `axis`, `keepdims`, `dtype` and `out`."""
 
     __module__ = "ndt"
     _role = "reduction"
@@ -158,7 +158,7 @@ class Reduction(Op[P, R_co]):
         return capture.share_text(f"ndt.reduction({', '.join(spelled)})")
 
     def scan(self, *args: Any, **keywords: Any) -> Any:
-        """The result for each prefix along `axis`, after that for no elements if `include_initial`."""
+        """Reduces each prefix along `axis`. With `include_initial`, the result for no elements comes first."""
         current = self._current()
         return (current.compile_op() if is_interpreting() else current).scan(*args, **keywords)
 

@@ -1,4 +1,4 @@
-"""Kernel files, compiled by ndtc as they are, so that Python 3.11 can load any."""
+"""Loads kernel files. The compiler reads them itself, so Python 3.11 can load one that has later syntax."""
 
 from __future__ import annotations
 
@@ -68,4 +68,4 @@ def load(
     return module
 
 
-load.__module__ = "ndt"  # where a kernel finds its own `load`, which reads a vector
+load.__module__ = "ndt"  # A kernel that uses this name then gets the language's `load`, which reads a vector.

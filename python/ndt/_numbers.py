@@ -35,10 +35,10 @@ class NumberType(type):
 
     @property
     def __numpy_dtype__(cls) -> object:
-        """Without this NumPy would take the class for a dtype of objects."""
+        """Returns NumPy's dtype. Without this property NumPy would take the class for a dtype of objects."""
         return __import__("numpy").dtype(cls._numpy_name)
 
-    dtype = __numpy_dtype__  # as NumPy asks before 2.4
+    dtype = __numpy_dtype__  # NumPy asks for this name before version 2.4.
 
 
 def _new_real(cls: Any, value: Any = 0.0) -> Any:
@@ -46,7 +46,7 @@ def _new_real(cls: Any, value: Any = 0.0) -> Any:
 
 
 def _new_integer(cls: Any, value: Any = 0) -> Any:
-    if getattr(value, "ndim", None) == 0:  # an array of any library
+    if getattr(value, "ndim", None) == 0:  # The value is an array of rank 0, from any library.
         value = value.item()
     if hasattr(value, "__index__"):
         value = (value.__index__() - cls._lowest) % (cls._highest - cls._lowest + 1) + cls._lowest
@@ -72,6 +72,6 @@ NAMES = {name: dtype for row, dtype in zip(TABLE, DTYPES, strict=True) for name 
 
 
 def facts_of(dtype: object) -> tuple[str, str, str, int, str, str]:
-    """Its name, NumPy's name and kind, its size, its typecode and its C type."""
+    """Returns a dtype's name, NumPy's name and kind for it, its size, its typecode and its C type."""
     found = _core.promote(dtype)
     return next(row for row, each in zip(TABLE, DTYPES, strict=True) if each is found)

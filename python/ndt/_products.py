@@ -41,7 +41,8 @@ def _pair(name: str, value: Any) -> Any:
     pair = tuple(value) if isinstance(value, (tuple, list)) else (value, value)
     if len(pair) != 2 or not all(hasattr(each, "__index__") for each in pair):
         raise TypeError(f"conv2d: '{name}' takes an integer or two, not {value!r}")
-    return tuple(max(min(each, 2**62), -1) for each in pair)  # so that libndt says what is wrong
+    # The values are clamped to fit an i64, so that libndt reports what is wrong with them.
+    return tuple(max(min(each, 2**62), -1) for each in pair)
 
 
 def conv2d(
@@ -57,7 +58,10 @@ def conv2d(
     tf32: bool = False,
     out: Any = None,
 ) -> Array | Any:
-    """As PyTorch's. With `channels_last`, the channels are the last axis of x, of the weight and of the result."""
+    """Convolves as PyTorch does.
+
+    With `channels_last`, the channels are the last axis of x, the weight and the result.
+    """
     pairs = _pair("stride", stride), _pair("padding", padding), _pair("dilation", dilation)
     return _core.conv2d(x, weight, bias, *pairs, groups, channels_last, tf32, out)
 

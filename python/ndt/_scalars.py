@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 def _quiet(name: str, function: Function) -> Function:
-    """Gives infinity or NaN where `math` raises."""
+    """Wraps a function to return infinity or NaN where `math` raises an exception."""
 
     def call(*numbers: float) -> float:
         try:

@@ -40,7 +40,7 @@ def children(node: Any) -> Iterator[Any]:
 
 
 def walk(node: Any) -> Iterator[Any]:
-    """Also gives each node its `parent`."""
+    """Yields the node and all below it, and sets the `parent` of each child."""
     waiting = [node]
     while waiting:
         yield (node := waiting.pop())
@@ -71,7 +71,9 @@ class Text:
                     self.definitions.setdefault((name, line), []).append(node)
         line = code.co_firstlineno if self.is_certain else self.line_of(code)
         found = self.definitions.get((code.co_name, line), [])
-        if len(found) > 1:  # lambdas on one line: the innermost that holds all the code, or that is just a constant
+        # Among lambdas on one line, the innermost that holds all the code is chosen. Code that is only a constant has
+        # no positions, and is compared instead.
+        if len(found) > 1:
             found = sorted((node for node in found if _holds(node.body, code)), key=lambda node: -node.col_offset)
             if not any(end for *_, end in code.co_positions()):
                 found = [
@@ -80,13 +82,13 @@ class Text:
         return found[0] if found else None
 
     def line_of(self, code: CodeType) -> int:
-        """Where the text has just that code, which an edit may have moved; or 0."""
+        """Returns the line where the text has exactly this code, which an edit may have moved, or else 0."""
         lines = [each.co_firstlineno for each in _compiled(self.text, "exec") if _essence(each) == _essence(code)]
         return code.co_firstlineno if code.co_firstlineno in lines else lines[0] if len(lines) == 1 else 0
 
 
 def _compiled(source: Any, mode: str) -> list[CodeType]:
-    """Its code, and then all the code inside that."""
+    """Compiles the source, and returns its code object followed by all those nested in it."""
     found = [compile(source, "<kernel>", mode, dont_inherit=True)]
     for each in found:
         found.extend(value for value in each.co_consts if isinstance(value, type(each)))
@@ -103,7 +105,7 @@ def _essence(code: CodeType) -> object:
     return code.co_name, code.co_code, code.co_names, constants
 
 
-_texts: dict[str, list[Text]] = {}  # each version of a file that has been read, latest first
+_texts: dict[str, list[Text]] = {}  # This holds each version of a file that has been read, the latest first.
 
 
 def _read(function: FunctionType) -> Text | None:
@@ -121,7 +123,7 @@ def _read(function: FunctionType) -> Text | None:
         from importlib.util import decode_source
 
         return Text(decode_source(data), changed < _STARTED, changed)
-    import inspect  # which knows notebooks, doctests, archives and the interactive prompt
+    import inspect  # This module knows notebooks, doctests, archives and the interactive prompt.
 
     try:
         return Text("".join(inspect.findsource(function)[0]), path != "<string>")
@@ -134,13 +136,13 @@ def remember(function: FunctionType) -> Text | None:
     text, path = _read(function), function.__code__.co_filename
     if text and text.changed and text not in _texts.setdefault(path, []):
         for earlier in _texts[path]:
-            earlier.is_certain = False  # the module may have been loaded again since
+            earlier.is_certain = False  # The module may have been reloaded since.
         _texts[path].insert(0, text)
     return text
 
 
 def locate(function: FunctionType, text: Text | None) -> tuple[Text, Any]:
-    """The text that holds the function, and its syntax there. `text` is what was read when it was decorated."""
+    """Returns the text that holds the function, and its node there. `text` was read when it was decorated."""
     code = function.__code__
     candidates = [each for each in (text, remember(function), *_texts.get(code.co_filename, ())) if each]
     for each in candidates:
@@ -156,7 +158,7 @@ def locate(function: FunctionType, text: Text | None) -> tuple[Text, Any]:
 
 
 def excerpt(text: Text, node: Any, changes: dict[Any, str]) -> str:
-    """The definition alone, without decorators, at its own line and column. `changes` replaces parts of it."""
+    """Returns the definition without decorators, at its own line and column. `changes` replaces parts of it."""
     lines: list[bytes] = text.text.encode().split(b"\n")[node.lineno - 1 : node.end_lineno]
     lines[-1] = lines[-1][: node.end_col_offset]
     for part in sorted(changes, key=lambda part: (part.lineno, part.col_offset), reverse=True):
@@ -168,7 +170,7 @@ def excerpt(text: Text, node: Any, changes: dict[Any, str]) -> str:
         opening = b"_ndt_value = ("
         lines[0] = opening.ljust(len(margin)) + lines[0][len(margin) :]
         lines[-1] += b")"
-    elif margin.strip():  # a type alias after a colon
+    elif margin.strip():  # The definition is a type alias that follows a colon.
         lines[0] = lines[0][len(margin) :]
     elif margin:
         lines.insert(0, b"if True:")
@@ -176,7 +178,7 @@ def excerpt(text: Text, node: Any, changes: dict[Any, str]) -> str:
 
 
 class Use:
-    """How a name or an attribute is used: as a whole, or through its attributes."""
+    """Records how a name or an attribute is used: as a whole, or through its attributes."""
 
     def __init__(self, node: Any) -> None:
         self.node, self.is_whole = node, False
@@ -184,7 +186,7 @@ class Use:
 
 
 def _targets(nodes: list[Any]) -> set[str]:
-    """The names that these bind in their own scope."""
+    """Returns the names that the nodes bind in their own scope."""
     names = set()
     for node in nodes:
         if isinstance(node, _ast.Name) and not isinstance(node.ctx, _ast.Load):
@@ -195,7 +197,7 @@ def _targets(nodes: list[Any]) -> set[str]:
 
 
 def enclosing_names(node: Any) -> set[str]:
-    """The variables of the functions around a definition."""
+    """Returns the variables of the functions around a definition."""
     names: set[str] = set()
     while node := getattr(node, "parent", None):
         if isinstance(node, _ast.FunctionDef):
@@ -212,7 +214,7 @@ def note_uses(node: Any, bound: set[str], uses: Uses, is_annotation: bool = Fals
         try:
             quoted = parse(node.value.strip(), "eval")
         except SyntaxError:
-            return  # which the compiler reports
+            return  # The compiler reports the error.
         for part in walk(quoted):
             part.lineno, part.col_offset = node.lineno, node.col_offset
         node = quoted
@@ -227,7 +229,7 @@ def note_uses(node: Any, bound: set[str], uses: Uses, is_annotation: bool = Fals
                 use = use.attributes.setdefault(attribute, Use(node))
             use.is_whole = True
         return
-    if isinstance(node, _ast.Raise):  # the compiler takes only the exception's name
+    if isinstance(node, _ast.Raise):  # The compiler takes only the exception's name, so its class is not captured.
         for argument in getattr(node.exc, "args", ()):
             note_uses(argument, bound, uses)
         return
@@ -242,7 +244,7 @@ def note_uses(node: Any, bound: set[str], uses: Uses, is_annotation: bool = Fals
 
 
 def body_uses(node: Any) -> Uses:
-    """What a function, a lambda or a type alias takes from outside, apart from its annotations and defaults."""
+    """Returns the outside names that a function, a lambda or a type alias uses, apart from those in its signature."""
     uses: Uses = {}
     generics = getattr(node, "type_params", [])
     body = node.body if isinstance(node, _ast.FunctionDef) else [getattr(node, "body", None) or node.value]

@@ -18,7 +18,7 @@ MODULES["collections.abc"] = "typing"
 
 
 class Unusable(Exception):
-    """Says what the value is, and what to do in its place."""
+    """A kernel cannot use a value. The message says what the value is, and what to do in its place."""
 
 
 def _number(value: float) -> str:
@@ -42,7 +42,7 @@ def _from_numpy(value: Any) -> str | None:
 
 
 def _by_name(value: Any) -> str | None:
-    """For what the compiler has built in."""
+    """Returns the name of a value that the compiler has built in, or None for any other."""
     if isinstance(value, type(sys)):
         return MODULES.get(value.__name__)
     if type(value).__name__ in ("TargetText", "TargetNumber"):
@@ -72,7 +72,7 @@ def _generic(capture: Capture, value: Any) -> str | None:
 
 
 def fields_of(kind: object) -> list[str] | None:
-    """A NamedTuple's or a dataclass's."""
+    """Returns the field names of a NamedTuple or a dataclass, or None for anything else."""
     if not isinstance(kind, type):
         return None
     if issubclass(kind, tuple) and hasattr(kind, "_fields"):
@@ -109,7 +109,7 @@ def _struct(capture: Capture, kind: Any, names: list[str]) -> str:
             f"    {name}: {capture.share(annotation)}" + (f" = {capture.share(default)}" if has_default else "")
         )
     title = kind.__name__
-    while (title, tuple(names)) in capture.classes:  # which is how a result finds its class
+    while (title, tuple(names)) in capture.classes:  # A result finds its class by this key, so the key must be unique.
         title += "_"
     heading = f"class {title}(_ndt_values.typing.NamedTuple):"
     if options := getattr(kind, "__dataclass_params__", None):
@@ -131,7 +131,7 @@ class _Maker(tuple[type, list[str]]):
 
 
 def _own_behaviour(kind: Any) -> str | None:
-    """What would make it act otherwise than a kernel's struct does."""
+    """Names what would make the class behave differently from a kernel's struct, or returns None."""
     fields = getattr(kind, "__dataclass_fields__", {}).values()
     if not all(field.compare for field in fields) or (fields and not kind.__dataclass_params__.eq):
         return "way to compare"
@@ -153,7 +153,7 @@ def _container(capture: Capture, value: Any) -> str | None:
         capture.guards.append((value, None, value.copy()))
     if isinstance(value, dict):
         return "{" + ", ".join(f"{spell(capture, key)}: {spell(capture, item)}" for key, item in value.items()) + "}"
-    # A set's order would change the cache's key from one run to the next.
+    # A set's items are sorted, since their order would change the cache's key from one run to the next.
     items = [f"{spell(capture, item)}, " for item in value]
     if isinstance(value, (set, frozenset)):
         return f"frozenset([{''.join(sorted(items))}])"
@@ -176,7 +176,7 @@ def _refusal(value: Any) -> Unusable:
 
 
 def spell(capture: Capture, value: Any) -> str:
-    """An expression in the scope _ndt_values."""
+    """Returns an expression for the value, in the scope _ndt_values."""
     if value is None or value is ... or isinstance(value, bool):
         return "..." if value is ... else repr(value)
     if value is type(None):

@@ -112,7 +112,7 @@ def set_const(x: ArrayObject, value: ArrayLike) -> None:
 
 
 def _block(name: str, x: object, m: int, n: int, ld: int, inc: int) -> Array:
-    """Element (i, j) is x[i * inc + j * ld]."""
+    """Returns an m x n view whose element (i, j) is x[i * inc + j * ld]."""
     vector = asarray(x, copy=False)
     if vector.ndim != 1 or min(m, n, ld, inc) < 0:
         raise ValueError(f"{name}: it needs vectors with one axis, and sizes and strides that are not negative")
@@ -149,7 +149,7 @@ def dot_strided(
 
 
 def reduce(x: ArrayLike, op: Any = ops.sum, *, out: Any = None) -> Any:
-    """`op` is ndt.sum, ndt.min, ndt.max or any other reduction."""
+    """Reduces x with `op`, which is ndt.sum, ndt.min, ndt.max or any other reduction."""
     return op(x, out=out)
 
 
@@ -170,23 +170,23 @@ def prefix_sum_exclusive(x: Any, *, out: Any = None) -> Any:
 
 
 def set_identity(a: ArrayObject) -> None:
-    """This and the rest take a matrix, or a stack of them."""
+    """Makes a matrix, or each of a stack of them, the identity."""
     _core.set_identity(a)
 
 
 def add_identity(a: ArrayObject, alpha: ArrayLike = 1, count: int | None = None) -> None:
-    """Adds alpha to the diagonal, or to its first `count` entries."""
+    """Adds alpha to the diagonal of a matrix, or of each of a stack; with `count`, to that many first entries."""
     is_array = hasattr(alpha, "__dlpack__")
     _core.add_identity((a, alpha) if is_array else (a,), 0 if is_array else alpha, *(() if count is None else (count,)))
 
 
 def symmetrize(a: ArrayObject) -> None:
-    """a = (a + a.T) / 2."""
+    """a = (a + a.T) / 2, for a matrix or each of a stack."""
     _core.symmetrize(a)
 
 
 def transpose(a: ArrayObject, *, out: Any = None) -> Any:
-    """In place, it needs a square matrix."""
+    """Transposes a matrix, or each of a stack. Without `out` it works in place, and needs a square matrix."""
     if out is None:
         _core.transpose(a)
         return a

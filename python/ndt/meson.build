@@ -1,4 +1,4 @@
-# The package, laid out in the build folder as it is in a wheel.
+# The package is laid out in the build folder as it is in a wheel.
 package_dir = wheel ? python.get_install_dir(pure: false) / 'ndt' : ''
 
 # The extension also holds the command, which the wheel's launcher runs.

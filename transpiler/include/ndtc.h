@@ -1,4 +1,4 @@
-// libndtc: the compiler, for a host that takes kernels at run time or uses the standard library's ops.
+// libndtc is the compiler as a library, for a host that takes kernels at run time or uses the standard library's ops.
 //
 //     const char *source = "from ndt import Float, elementwise\n"
 //                          "@elementwise\n"
@@ -27,7 +27,7 @@ extern "C" {
 // Loading a file calls it too.
 NDT_API void ndtc_init(void);
 
-// As the command's --check, which is the default, --strict-fp, -g and --no-check.
+// These flags mean the same as the command's --check, which is the default, --strict-fp, -g and --no-check.
 enum { NDTC_CHECK = 1, NDTC_STRICT_FP = 2, NDTC_DEBUG = 4, NDTC_NO_CHECK = 8 };
 
 // Checks the file, builds its kernels for `device` unless the cache has them, and opens the result. Its ops run on
@@ -35,7 +35,7 @@ enum { NDTC_CHECK = 1, NDTC_STRICT_FP = 2, NDTC_DEBUG = 4, NDTC_NO_CHECK = 8 };
 // NULL, or a list that ends with NULL of the directories where imports and headers may also be.
 NDT_API ndt_status ndtc_load_file(const char *path, ndt_device device, unsigned flags, const char *const *include_dirs,
                                   ndt_module **module);
-// The same for text, as if it were the file `name`.py.
+// Does the same as ndtc_load_file for the text `source`, as if it were the file `name`.py.
 NDT_API ndt_status ndtc_load_string(const char *name, const char *source, ndt_device device, unsigned flags,
                                     const char *const *include_dirs, ndt_module **module);
 
