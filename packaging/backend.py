@@ -1,5 +1,6 @@
 """The build backend: meson-python's, whose wheel is then tagged for every Python and Linux that can load it."""
 
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -32,5 +33,5 @@ def build_wheel(
         run("wheel", "tags", "--remove", "--python-tag", OLDEST_PYTHON, built)
         run("auditwheel", "repair", "--wheel-dir", folder / "tagged", *folder.glob("*.whl"))
         (wheel,) = (folder / "tagged").iterdir()
-        Path(wheel_directory, wheel.name).write_bytes(wheel.read_bytes())
+        shutil.copy(wheel, wheel_directory)
         return wheel.name

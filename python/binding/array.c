@@ -82,8 +82,8 @@ static int refuse_layout(PyObject *Py_UNUSED(self), PyObject *Py_UNUSED(value), 
 
 static PyObject *array_repr(PyObject *self) {
     PyObject *text = array_to_text(ARRAY(self)), *shown = NULL;
-    PyObject *shape = text ? get_attribute(self, (void *)SHAPE) : NULL,
-             *strides = shape ? get_attribute(self, (void *)STRIDES) : NULL;
+    PyObject *shape = text ? get_attribute(self, (void *)SHAPE) : NULL;
+    PyObject *strides = shape ? get_attribute(self, (void *)STRIDES) : NULL;
     if (strides)
         shown = PyUnicode_FromFormat("Array(%U, shape=%R, strides=%R, offset=%lld%s)", text, shape, strides,
                                      (long long)ndt_array_offset(ARRAY(self)),
@@ -96,34 +96,44 @@ static PyObject *to_python(PyObject *self, PyObject *Py_UNUSED(unused)) {
     return array_to_python(ARRAY(self));
 }
 
+// Returns the order of contiguity that a request for a buffer needs, as PyBuffer_IsContiguous spells it, or 0 for none.
+static char order_needed(int flags) {
+    if ((flags & PyBUF_STRIDES) != PyBUF_STRIDES || (flags & PyBUF_C_CONTIGUOUS) == PyBUF_C_CONTIGUOUS) return 'C';
+    if ((flags & PyBUF_F_CONTIGUOUS) == PyBUF_F_CONTIGUOUS) return 'F';
+    if ((flags & PyBUF_ANY_CONTIGUOUS) == PyBUF_ANY_CONTIGUOUS) return 'A';
+    return 0;
+}
+
+// NumPy tells long from long long, and its int64 is the first.
+static const char *format_of(ndt_dtype dtype) {
+    if (dtype == NDT_I64) return "l";
+    if (dtype == NDT_U64) return "L";
+    return ndt_dtypes[dtype].typecode;
+}
+
 static const char *why_not_lent(const ndt_view *view, const Py_buffer *lent, int flags) {
     if (view->device != NDT_CPU) return "the array is on the GPU; use .to('cpu') or DLPack";
     if (view->dtype == NDT_BF16) return "the buffer protocol has no bf16; use DLPack, or .astype('f32')";
     if (view->read_only && flags & PyBUF_WRITABLE) return "the array is read-only";
-    int order = (flags & PyBUF_STRIDES) != PyBUF_STRIDES || (flags & PyBUF_C_CONTIGUOUS) == PyBUF_C_CONTIGUOUS ? 'C'
-                : (flags & PyBUF_F_CONTIGUOUS) == PyBUF_F_CONTIGUOUS                                           ? 'F'
-                : (flags & PyBUF_ANY_CONTIGUOUS) == PyBUF_ANY_CONTIGUOUS                                       ? 'A'
-                                                                                                               : 0;
-    return order && !PyBuffer_IsContiguous(lent, (char)order) ? "the array is not contiguous" : NULL;
+    char order = order_needed(flags);
+    return order && !PyBuffer_IsContiguous(lent, order) ? "the array is not contiguous" : NULL;
 }
 
 int lend_array(PyObject *self, Py_buffer *lent, int flags) {
     const ndt_view *view = &ARRAY(self)->view;
     const ndt_dtype_info *info = &ndt_dtypes[view->dtype];
     Py_ssize_t *sizes = PyMem_Malloc(2 * sizeof *sizes * NDT_MAX_RANK);
-    // NumPy tells long from long long, and its int64 is the first.
-    const char *format = view->dtype == NDT_I64 ? "l" : view->dtype == NDT_U64 ? "L" : info->typecode;
-    *lent = (Py_buffer){view->data,
-                        NULL,
-                        (Py_ssize_t)ndt_view_bytes(view),
-                        info->size,
-                        view->read_only,
-                        view->rank,
-                        flags & PyBUF_FORMAT ? (char *)format : NULL,
-                        sizes,
-                        sizes ? sizes + NDT_MAX_RANK : NULL,
-                        NULL,
-                        sizes};
+    *lent = (Py_buffer){
+        .buf = view->data,
+        .len = (Py_ssize_t)ndt_view_bytes(view),
+        .itemsize = info->size,
+        .readonly = view->read_only,
+        .ndim = view->rank,
+        .shape = sizes,
+        .strides = sizes ? sizes + NDT_MAX_RANK : NULL,
+        .internal = sizes,
+    };
+    if (flags & PyBUF_FORMAT) lent->format = (char *)format_of(view->dtype);
     for (int axis = 0; sizes && axis < view->rank; axis++) {
         lent->shape[axis] = view->shape[axis];
         if (__builtin_mul_overflow(view->strides[axis], info->size, &lent->strides[axis])) lent->strides[axis] = 0;
@@ -154,9 +164,9 @@ static PyObject *to_numpy(PyObject *self, PyObject *args, PyObject *keywords) {
     const char *refusal = why_not_lent(&ARRAY(self)->view, NULL, PyBUF_STRIDES);
     if (refusal) return PyErr_Format(PyExc_TypeError, "%s", refusal);
     PyObject *numpy = PyImport_ImportModule("numpy");
-    PyObject *result =
-        numpy ? PyObject_CallMethod(numpy, copy == Py_True ? "array" : "asarray", "OO", self, dtype) : NULL;
-    Py_XDECREF(numpy);
+    if (!numpy) return NULL;
+    PyObject *result = PyObject_CallMethod(numpy, copy == Py_True ? "array" : "asarray", "OO", self, dtype);
+    Py_DECREF(numpy);
     return result;
 }
 

@@ -148,7 +148,8 @@ PyObject *call_function(PyObject *name, const ndt_function *function, const Argu
                                     &function->module->layouts[param->layout], param->flags & NDT_PARAM_INNER_REPLACED);
         next += (param->flags & NDT_PARAM_CHANGED) != 0;
     }
-    PyObject *result = is_sound ? Py_NewRef(info->result_count ? PyTuple_GetItem(results, 0) : Py_None) : NULL;
+    PyObject *result = NULL;
+    if (is_sound) result = Py_NewRef(info->result_count ? PyTuple_GetItem(results, 0) : Py_None);
     Py_XDECREF(results);
     return result;
 }

@@ -50,8 +50,8 @@ static bool survey(const Survey *s, PyObject *object, const ndt_layout *layout, 
                          "%U: the kernel changes a %s in '%s' that is also %s; pass copy.deepcopy(%s)", s->name,
                          type_name_of(object), s->param->name,
                          is_twice ? "passed in another place" : "held elsewhere, and may replace it", s->param->name);
-        PyObject *entry =
-            address && !is_twice && !is_held ? Py_BuildValue("(OO)", object, may_change ? Py_True : Py_False) : NULL;
+        PyObject *entry = NULL;
+        if (address && !is_twice && !is_held) entry = PyTuple_Pack(2, object, may_change ? Py_True : Py_False);
         is_sound = entry && !PyDict_SetItem(s->seen, address, entry);
         Py_XDECREF(entry), Py_XDECREF(address);
     }
@@ -66,7 +66,7 @@ static bool survey(const Survey *s, PyObject *object, const ndt_layout *layout, 
 }
 
 bool can_show_changes(PyObject *name, const ndt_function *function, const Argument *arguments) {
-    Survey s = {name, NULL, PyDict_New()};
+    Survey s = {.name = name, .seen = PyDict_New()};
     bool is_sound = s.seen;
     for (int i = 0; is_sound && i < function->info->param_count; i++) {
         s.param = &function->info->params[i];
@@ -84,6 +84,13 @@ static PyObject *shallow_copy(PyObject *object) {
     return copy;
 }
 
+// Returns the object that a changed field is to hold. A number, a tuple or a frozen dataclass is replaced as a whole.
+// Any other object is kept or copied, for the caller to update its fields.
+static PyObject *object_for_field(const ndt_layout *field, PyObject *old, PyObject *changed, bool copies) {
+    if (!field->field_count || !is_mutable(old)) return Py_NewRef(changed);
+    return copies ? shallow_copy(old) : Py_NewRef(old);
+}
+
 // `before` and `after` are the stored forms of `object` and `changed`.
 static bool write_back(PyObject *object, PyObject *changed, const ndt_layout *layout, const char *before,
                        const char *after, bool replaces) {
@@ -92,11 +99,7 @@ static bool write_back(PyObject *object, PyObject *changed, const ndt_layout *la
         const ndt_layout *field = &layout->fields[i];
         if (!memcmp(before + field->offset, after + field->offset, field->size)) continue;
         PyObject *value = field_of(changed, layout, i), *old = value ? field_of(object, layout, i) : NULL;
-        // A number, a tuple or a frozen dataclass is replaced as a whole.
-        PyObject *target = !old                                      ? NULL
-                           : !field->field_count || !is_mutable(old) ? Py_NewRef(value)
-                           : replaces && !is_view                    ? shallow_copy(old)
-                                                                     : Py_NewRef(old);
+        PyObject *target = old ? object_for_field(field, old, value, replaces && !is_view) : NULL;
         is_written = target && (target == value || write_back(target, value, field, before + field->offset,
                                                               after + field->offset, replaces));
         if (is_written && target != old)

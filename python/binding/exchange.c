@@ -172,7 +172,7 @@ static PyObject *export_capsule(const ndt_array *array, bool is_versioned, bool 
     if (!succeeded(status)) return NULL;
     if (versioned && is_copy) versioned->flags |= NDT_DL_COPIED;
     PyObject *capsule =
-        PyCapsule_New(versioned ? (void *)versioned : legacy, versioned ? VERSIONED : LEGACY, delete_unused);
+        versioned ? PyCapsule_New(versioned, VERSIONED, delete_unused) : PyCapsule_New(legacy, LEGACY, delete_unused);
     if (!capsule && versioned) versioned->deleter(versioned);
     if (!capsule && legacy) legacy->deleter(legacy);
     return capsule;

@@ -21,9 +21,10 @@ static PyTypeObject *KernelType;
 
 static ndt_type_hint hint_of(const Argument *argument) {
     bool is_number = argument->kind == ARGUMENT_NUMBER;
-    if (!is_number || argument->dtype != NDT_STRUCT) return (ndt_type_hint){argument->dtype, true, is_number};
+    if (!is_number || argument->dtype != NDT_STRUCT)
+        return (ndt_type_hint){.dtype = argument->dtype, .exact = true, .is_number = is_number};
     static const ndt_dtype usual[] = {[NDT_OPERAND_BOOL] = NDT_BOOL, NDT_I64, NDT_U64, NDT_F64};
-    return (ndt_type_hint){usual[argument->operand.kind], false, true};
+    return (ndt_type_hint){.dtype = usual[argument->operand.kind], .is_number = true};
 }
 
 static uint16_t key_of(const Argument *argument) {
@@ -40,7 +41,8 @@ static ndt_device device_of(const Code *code, const Argument *arguments, int cou
         if (view) devices[view->rank > 0] |= 1U << view->device;
     }
     unsigned seen = devices[1] ? devices[1] : devices[0];
-    return !seen ? code->device : seen >> NDT_CUDA ? NDT_CUDA : NDT_CPU;
+    if (!seen) return code->device;
+    return seen >> NDT_CUDA ? NDT_CUDA : NDT_CPU;
 }
 
 static int suitability(const ndt_function_info *info, const char *name, const ndt_type_hint *hints, int count) {
@@ -133,6 +135,15 @@ static PyObject *kernel_call(PyObject *object, PyObject *const *args, size_t fla
     return result;
 }
 
+// Returns what a type argument adds to the name of an instance. `text` is how the argument prints.
+static const char *instance_suffix(PyObject *type, const char *text) {
+    if (type == (PyObject *)&PyLong_Type) return ndt_dtypes[NDT_I64].name;
+    if (type == (PyObject *)&PyFloat_Type) return ndt_dtypes[NDT_F64].name;
+    // A single letter is a typecode only in a string. Otherwise it may be the name of a class.
+    ndt_dtype dtype = PyUnicode_Check(type) || strlen(text) > 1 ? dtype_named(text) : NDT_STRUCT;
+    return dtype == NDT_STRUCT ? text : ndt_dtypes[dtype].name;
+}
+
 // Subscripting a kernel picks an instance: dot[f32] is dot_f32.
 static PyObject *kernel_instance(PyObject *object, PyObject *types) {
     Kernel *self = (Kernel *)object;
@@ -141,12 +152,7 @@ static PyObject *kernel_instance(PyObject *object, PyObject *types) {
         PyObject *type = PyTuple_Check(types) ? PyTuple_GetItem(types, i) : types;
         PyObject *suffix = PyType_Check(type) ? PyType_GetName((PyTypeObject *)type) : PyObject_Str(type);
         const char *text = suffix ? PyUnicode_AsUTF8AndSize(suffix, NULL) : NULL;
-        ndt_dtype dtype = type == (PyObject *)&PyLong_Type                      ? NDT_I64
-                          : type == (PyObject *)&PyFloat_Type                   ? NDT_F64
-                          : text && (PyUnicode_Check(type) || strlen(text) > 1) ? dtype_named(text)
-                                                                                : NDT_STRUCT;
-        PyObject *longer =
-            text ? PyUnicode_FromFormat("%U_%s", name, dtype == NDT_STRUCT ? text : ndt_dtypes[dtype].name) : NULL;
+        PyObject *longer = text ? PyUnicode_FromFormat("%U_%s", name, instance_suffix(type, text)) : NULL;
         Py_DECREF(name), Py_XDECREF(suffix);
         name = longer;
     }

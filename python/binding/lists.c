@@ -13,8 +13,8 @@ static PyObject *nest(const ndt_view *view, int axis, const char *place, bool is
     for (int64_t i = 0; list && i < count; i++) {
         bool is_cut = is_abridged && length > 2 * EDGE;
         int64_t index = is_cut && i > EDGE ? length - count + i : i;
-        PyObject *item = is_cut && i == EDGE ? Py_NewRef(Py_Ellipsis)
-                                             : nest(view, axis + 1, step ? place + index * step : place, is_abridged);
+        const char *inner = step ? place + index * step : place;
+        PyObject *item = is_cut && i == EDGE ? Py_NewRef(Py_Ellipsis) : nest(view, axis + 1, inner, is_abridged);
         if (!item || PyList_SetItem(list, i, item)) Py_CLEAR(list);
     }
     return list;

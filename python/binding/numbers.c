@@ -4,9 +4,10 @@
 PyObject *dtype_objects[NDT_DTYPE_COUNT];
 
 PyObject *dtype_object(ndt_dtype dtype) {
-    return dtype_objects[dtype] ? Py_NewRef(dtype_objects[dtype])
-                                : PyUnicode_FromString(ndt_dtypes[dtype].size == 1 ? ndt_dtypes[dtype].numpy_name
-                                                                                   : ndt_dtypes[dtype].name);
+    if (dtype_objects[dtype]) return Py_NewRef(dtype_objects[dtype]);
+    // NumPy would read the short names "i8" and "u8" as eight bytes.
+    const ndt_dtype_info *info = &ndt_dtypes[dtype];
+    return PyUnicode_FromString(info->size == 1 ? info->numpy_name : info->name);
 }
 
 ndt_dtype dtype_named(const char *name) {
@@ -16,27 +17,34 @@ ndt_dtype dtype_named(const char *name) {
         if (!strcmp(name, info->name) || !strcmp(name, info->numpy_name) || !strcmp(name, info->typecode)) return dtype;
     }
     if (!strcmp(name, "double")) return NDT_F64;
-    return !strcmp(name, "l") ? NDT_I64 : !strcmp(name, "L") ? NDT_U64 : NDT_STRUCT;
+    if (!strcmp(name, "l")) return NDT_I64;
+    if (!strcmp(name, "L")) return NDT_U64;
+    return NDT_STRUCT;
+}
+
+// Returns NumPy's kind for a letter of a format of the buffer protocol, or 0 if the letter is not a number's.
+static char kind_of_code(char code) {
+    if (strchr("efd", code)) return 'f';
+    if (strchr("bhilqn", code)) return 'i';
+    if (strchr("BHILQN", code)) return 'u';
+    return code == '?' ? 'b' : 0;
 }
 
 ndt_dtype dtype_of_format(const char *format, Py_ssize_t size) {
     if (!format) format = "B";
     format += *format == '@' || *format == '=' || *format == '<';
     if (!*format || format[1]) return NDT_STRUCT;
-    int kind = strchr("efd", *format)      ? 'f'
-               : strchr("bhilqn", *format) ? 'i'
-               : strchr("BHILQN", *format) ? 'u'
-               : *format == '?'            ? 'b'
-                                           : 0;
+    char kind = kind_of_code(*format);
     for (ndt_dtype dtype = NDT_BOOL; dtype <= NDT_F64; dtype++)
         if (ndt_dtypes[dtype].kind == kind && ndt_dtypes[dtype].size == size) return dtype;
     return NDT_STRUCT;
 }
 
 ndt_dtype dtype_of_code(char code) {
-    const char *sized = code > 8 ? strchr("?bB\1hHe\2iIf\4lLqQd\10", code) : NULL;
-    while (sized && *sized > 8) sized++;
-    return sized ? dtype_of_format((char[]){code, 0}, *sized) : NDT_STRUCT;
+    static const char *const CODES_OF_SIZE[] = {[1] = "?bB", [2] = "hHe", [4] = "iIf", [8] = "lLqQd"};
+    for (int size = 1; size <= 8; size *= 2)
+        if (strchr(CODES_OF_SIZE[size], code)) return dtype_of_format((char[]){code, 0}, size);
+    return NDT_STRUCT;
 }
 
 ndt_operand load_number(ndt_dtype dtype, const void *place) {

@@ -6,7 +6,8 @@ bool binding_start(void) {
 }
 
 PyTypeObject *make_type(const char *name, int size, unsigned flags, PyType_Slot *slots) {
-    return (PyTypeObject *)PyType_FromSpec(&(PyType_Spec){name, size, 0, Py_TPFLAGS_DEFAULT | flags, slots});
+    PyType_Spec spec = {.name = name, .basicsize = size, .flags = Py_TPFLAGS_DEFAULT | flags, .slots = slots};
+    return (PyTypeObject *)PyType_FromSpec(&spec);
 }
 
 void *new_object(PyTypeObject *type) {
@@ -39,12 +40,13 @@ PyObject *call_with_tuple(PyObject *self, PyObject *args, PyObject *keywords) {
     if (count + named > NDT_MOST_PARAMS)
         return PyErr_Format(PyExc_TypeError, "%zd arguments are too many", count + named);
     PyObject *items[NDT_MOST_PARAMS], *names = PyTuple_New(named);
+    if (!names) return NULL;
     for (Py_ssize_t i = 0; i < count; i++) items[i] = PyTuple_GetItem(args, i);
     PyObject *key = NULL;
-    for (Py_ssize_t i = 0; names && i < named && PyDict_Next(keywords, &position, &key, &items[count + i]); i++)
+    for (Py_ssize_t i = 0; i < named && PyDict_Next(keywords, &position, &key, &items[count + i]); i++)
         PyTuple_SetItem(names, i, Py_NewRef(key));
-    PyObject *result = names ? ((Callable *)self)->call(self, items, (size_t)count, named ? names : NULL) : NULL;
-    Py_XDECREF(names);
+    PyObject *result = ((Callable *)self)->call(self, items, (size_t)count, named ? names : NULL);
+    Py_DECREF(names);
     return result;
 }
 

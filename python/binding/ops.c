@@ -120,11 +120,13 @@ static bool complete_inputs(Call *call, PyObject *const *given, ndt_operand *ope
 static bool take_outputs(Call *call, PyObject *out, ndt_array **outputs) {
     int count = call->info->output_count;
     bool is_tuple = out && PyTuple_Check(out);
-    if (out && (is_tuple ? Py_SIZE(out) : 1) != count)
+    Py_ssize_t given_count = is_tuple ? Py_SIZE(out) : 1;
+    if (out && given_count != count)
         return FAIL(PyExc_TypeError, "%U: 'out' must be %d array%s", call->self->name, count,
                     count == 1 ? "" : "s, in a tuple");
     for (int k = 0; k < count; k++) {
-        PyObject *object = is_tuple ? PyTuple_GetItem(out, k) : out ? out : Py_None;
+        PyObject *object = is_tuple ? PyTuple_GetItem(out, k) : out;
+        if (!object) object = Py_None;
         if (!take_argument(call, object)) return false;
         const Argument *argument = &call->arguments[call->first_output + k];
         if (object != Py_None && argument->kind != ARGUMENT_ARRAY)
@@ -187,7 +189,8 @@ PyObject *call_op(OpObject *self, PyObject *const *given, PyObject *out, const n
     Argument arguments[count + info->output_count];
     ndt_operand operands[count];
     ndt_array *outputs[info->output_count];
-    Call call = {self, info, how, arguments, .first_output = count, .has_only_bools = true};
+    Call call = {
+        .self = self, .info = info, .how = how, .arguments = arguments, .first_output = count, .has_only_bools = true};
     PyObject *result = NULL;
     bool is_sound = true;
     for (int k = 0; is_sound && !result && k < count; k++) {

@@ -15,9 +15,9 @@ static bool means_the_same_to_numpy(PyObject *name) {
 int parse_dtype(PyObject *object, void *dtype) {
     if (object == Py_None) return 1;
     if (PyUnicode_Check(object) && !means_the_same_to_numpy(object)) return 0;
-    ndt_dtype found = object == (PyObject *)&PyFloat_Type  ? NDT_F64
-                      : object == (PyObject *)&PyLong_Type ? NDT_I64
-                                                           : NDT_STRUCT;
+    ndt_dtype found = NDT_STRUCT;
+    if (object == (PyObject *)&PyFloat_Type) found = NDT_F64;
+    if (object == (PyObject *)&PyLong_Type) found = NDT_I64;
     for (ndt_dtype each = NDT_BOOL; each <= NDT_F64; each++)
         if (object == dtype_objects[each]) found = each;
     if (found == NDT_STRUCT) {

@@ -29,9 +29,9 @@ PyObject *call_reduction(OpObject *self, bool scans, PyObject *const *args, Py_s
     PyObject *placed[MOST_OP_NAMES + 1], **rest = placed + inputs + 1, *given[NDT_MOST_OPERANDS];
     if (!place_arguments(self->name, self->names, arrays + 1, args, count, keywords, self->out_name, placed))
         return NULL;
-    if (rest[scans ? KEEPDIMS : INCLUDE_INITIAL])
-        return PyErr_Format(PyExc_TypeError, "%U: %s", self->name,
-                            scans ? "a scan takes no 'keepdims'" : "only a scan takes 'include_initial'");
+    if (scans && rest[KEEPDIMS]) return PyErr_Format(PyExc_TypeError, "%U: a scan takes no 'keepdims'", self->name);
+    if (!scans && rest[INCLUDE_INITIAL])
+        return PyErr_Format(PyExc_TypeError, "%U: only a scan takes 'include_initial'", self->name);
     Dims axes = {-1};
     ndt_reducing how = {.scans = scans, .dtype = NDT_STRUCT};
     if (placed[arrays] && !parse_axes(placed[arrays], &axes)) return blame(self->name, "axis"), NULL;

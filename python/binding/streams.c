@@ -10,6 +10,8 @@
 
 enum { MOST_UNSETTLED = 16 };
 
+// These are CUDA's handles for its two default streams. libndt spells the legacy one as NULL.
+#define LEGACY_STREAM ((void *)1)
 #define PER_THREAD_STREAM ((void *)2)
 
 static _Thread_local struct {
@@ -170,19 +172,30 @@ static bool keep_stream(PyObject *handle, PyObject *owner) {
            (PyDict_Contains(lasting, handle) > 0 || !PyDict_SetItem(lasting, handle, owner));
 }
 
+// Returns PyTorch's current stream object, or NULL if PyTorch has not started CUDA. Asking for it would start CUDA.
+static PyObject *current_torch_stream(void) {
+    PyObject *module = PyDict_GetItemString(PyImport_GetModuleDict(), "torch.cuda");
+    PyObject *is_started = module ? PyObject_CallMethod(module, "is_initialized", NULL) : NULL;
+    PyObject *stream = is_started == Py_True ? PyObject_CallMethod(module, "current_stream", NULL) : NULL;
+    Py_XDECREF(is_started);
+    return stream;
+}
+
+static PyObject *current_cupy_stream(void) {
+    PyObject *module = PyDict_GetItemString(PyImport_GetModuleDict(), "cupy.cuda");
+    return module ? PyObject_CallMethod(module, "get_current_stream", NULL) : NULL;
+}
+
 bool find_library_stream(const char *library, void **stream) {
     bool is_torch = !strcmp(library, "torch");
-    PyObject *module = PyDict_GetItemString(PyImport_GetModuleDict(), is_torch ? "torch.cuda" : "cupy.cuda");
-    PyObject *is_started = module && is_torch ? PyObject_CallMethod(module, "is_initialized", NULL) : NULL;
-    PyObject *owner = module && (!is_torch || is_started == Py_True)
-                          ? PyObject_CallMethod(module, is_torch ? "current_stream" : "get_current_stream", NULL)
-                          : NULL;
-    PyObject *handle = owner ? find_attribute(owner, is_torch ? "cuda_stream" : "ptr") : NULL;
+    PyObject *owner = is_torch ? current_torch_stream() : current_cupy_stream();
+    const char *handle_name = is_torch ? "cuda_stream" : "ptr";
+    PyObject *handle = owner ? find_attribute(owner, handle_name) : NULL;
     void *found = handle ? PyLong_AsVoidPtr(handle) : NULL;
     bool is_known = handle && !PyErr_Occurred() && found != PER_THREAD_STREAM && keep_stream(handle, owner);
-    Py_XDECREF(is_started), Py_XDECREF(owner), Py_XDECREF(handle);
+    Py_XDECREF(owner), Py_XDECREF(handle);
     PyErr_Clear();
-    if (is_known) *stream = found == (void *)1 ? NULL : found;
+    if (is_known) *stream = found == LEGACY_STREAM ? NULL : found;
     return is_known;
 }
 
@@ -206,6 +219,6 @@ PyObject *set_stream(PyObject *Py_UNUSED(self), PyObject *args) {
     thread.has_stream = handle != Py_None;
     // The per-thread default stream cannot order arrays that threads share. The legacy stream is used in its place,
     // since CUDA orders the two with each other.
-    thread.stream = stream == (void *)1 || stream == PER_THREAD_STREAM ? NULL : stream;
+    thread.stream = stream == LEGACY_STREAM || stream == PER_THREAD_STREAM ? NULL : stream;
     return earlier;
 }

@@ -16,11 +16,11 @@ PyObject *field_of(PyObject *value, const ndt_layout *layout, int index) {
         return count < 0 ? NULL
                          : PyErr_Format(PyExc_TypeError, "it takes %d fields, not %zd", layout->field_count, count);
     }
-    PyObject *field = is_plain_tuple(layout) ? NULL : find_attribute(value, name);
-    return field ? field
-                 : PyErr_Format(PyExc_TypeError, "it takes a tuple%s%s, not %s",
-                                is_plain_tuple(layout) ? "" : " or an object with the field ",
-                                is_plain_tuple(layout) ? "" : name, type_name_of(value));
+    if (is_plain_tuple(layout)) return PyErr_Format(PyExc_TypeError, "it takes a tuple, not %s", type_name_of(value));
+    PyObject *field = find_attribute(value, name);
+    if (field) return field;
+    return PyErr_Format(PyExc_TypeError, "it takes a tuple or an object with the field %s, not %s", name,
+                        type_name_of(value));
 }
 
 bool store_struct(PyObject *value, const ndt_layout *layout, char *place) {

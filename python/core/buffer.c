@@ -64,19 +64,25 @@ static void let_go(void *wrapped) {
     free(wrapped);
 }
 
+static ndt_status check_wrappable(const ndt_view *view, ndt_dtype dtype) {
+    if (view->device != NDT_CPU || !ndt_view_is_packed(view))
+        return NDT_REFUSE("a Buffer wraps contiguous memory on the CPU");
+    size_t bytes = ndt_view_bytes(view);
+    if (bytes % (size_t)ndt_dtypes[dtype].size)
+        return NDT_REFUSE("%zu bytes are not a whole number of %s", bytes, ndt_dtypes[dtype].name);
+    return NDT_OK;
+}
+
 // Returns a Buffer over the object's bytes. Its elements are of `dtype`, or of the object's own if that is NDT_STRUCT.
 static PyObject *wrap(PyObject *source, ndt_dtype dtype) {
     ndt_array *array = as_array(source, NDT_STRUCT, NO_DEVICE, 0);
     if (!array) return NULL;
     const ndt_view *view = &array->view;
     if (dtype == NDT_STRUCT) dtype = view->dtype;
-    ndt_memory memory = {view->data, ndt_view_bytes(view), NDT_CPU, view->read_only};
+    ndt_memory memory = {
+        .data = view->data, .bytes = ndt_view_bytes(view), .device = NDT_CPU, .read_only = view->read_only};
     ndt_buffer *buffer = NULL;
-    ndt_status status = view->device != NDT_CPU || !ndt_view_is_packed(view)
-                            ? NDT_REFUSE("a Buffer wraps contiguous memory on the CPU")
-                        : memory.bytes % (size_t)ndt_dtypes[dtype].size
-                            ? NDT_REFUSE("%zu bytes are not a whole number of %s", memory.bytes, ndt_dtypes[dtype].name)
-                            : NDT_OK;
+    ndt_status status = check_wrappable(view, dtype);
     if (!memory.bytes) memory.data = NULL;
     Wrapped *wrapped = status ? NULL : malloc(sizeof *wrapped);
     bool is_held = dtype == view->dtype && lender_of(array) == source;
@@ -107,10 +113,10 @@ static PyObject *buffer_new(PyTypeObject *type, PyObject *args, PyObject *keywor
     PyObject *given = Py_None;
     if (!PyArg_ParseTupleAndKeywords(args, keywords, "O|O", names, &data, &given)) return NULL;
     if (!read_pickled_dtype(data, given, &dtype) && !parse_dtype(given, &dtype)) return NULL;
-    if (PyLong_Check(data))
-        return parse_shape(data, &size)
-                   ? buffer_taking(empty_array(DIMS(size), dtype == NDT_STRUCT ? NDT_F64 : dtype, device))
-                   : NULL;
+    if (PyLong_Check(data)) {
+        if (!parse_shape(data, &size)) return NULL;
+        return buffer_taking(empty_array(DIMS(size), dtype == NDT_STRUCT ? NDT_F64 : dtype, device));
+    }
     PyObject *host = wrap(data, dtype);
     if (!host || device == NDT_CPU) return host;
     PyObject *moved = buffer_taking(convert_array(ARRAY(host), ARRAY(host)->view.dtype, device));
@@ -205,10 +211,10 @@ static PyObject *get_attribute(PyObject *self, void *which) {
 static PyObject *buffer_repr(PyObject *self) {
     const ndt_view *view = &ARRAY(self)->view;
     PyObject *text = array_to_text(ARRAY(self));
-    PyObject *shown = text ? PyUnicode_FromFormat("Buffer%s(%U, '%s')", view->device == NDT_CPU ? "" : "Cuda", text,
-                                                  ndt_dtypes[view->dtype].typecode)
-                           : NULL;
-    Py_XDECREF(text);
+    if (!text) return NULL;
+    const char *class_name = view->device == NDT_CPU ? "Buffer" : "BufferCuda";
+    PyObject *shown = PyUnicode_FromFormat("%s(%U, '%s')", class_name, text, ndt_dtypes[view->dtype].typecode);
+    Py_DECREF(text);
     return shown;
 }
 

@@ -4,14 +4,17 @@
 enum { MOST_SUBSCRIPTS = 2 * NDT_MAX_RANK + 1 };
 
 static bool read_subscript(PyObject *item, ndt_subscript *subscript) {
-    *subscript = (ndt_subscript){item == Py_None ? NDT_NEW_AXIS : item == Py_Ellipsis ? NDT_ELLIPSIS : NDT_AT};
+    *subscript = (ndt_subscript){.kind = NDT_AT};
+    if (item == Py_None) subscript->kind = NDT_NEW_AXIS;
+    if (item == Py_Ellipsis) subscript->kind = NDT_ELLIPSIS;
     if (subscript->kind != NDT_AT) return true;
     if (PySlice_Check(item)) {
         Py_ssize_t start = 0, stop = 0, step = 0;
         if (PySlice_Unpack(item, &start, &stop, &step)) return false;
         // NDT_NONE is the lowest integer and means that a bound is left out, so a bound with that value moves up by
         // one.
-        *subscript = (ndt_subscript){NDT_SLICE, start + (start == NDT_NONE), stop + (stop == NDT_NONE), step};
+        *subscript = (ndt_subscript){
+            .kind = NDT_SLICE, .start = start + (start == NDT_NONE), .stop = stop + (stop == NDT_NONE), .step = step};
         return true;
     }
     PyObject *index = PyBool_Check(item) ? NULL : PyNumber_Index(item);

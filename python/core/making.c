@@ -160,7 +160,8 @@ static PyObject *arange(PyObject *Py_UNUSED(self), PyObject *args) {
     for (int i = 0; i < 3; i++) has_real |= numbers[i].kind == NDT_OPERAND_REAL;
     if (ndt_operand_real(numbers[2]) == 0)
         return PyErr_Format(PyExc_ZeroDivisionError, "arange: the step cannot be zero");
-    return count_up(numbers, dtype != NDT_STRUCT ? dtype : has_real ? NDT_F64 : NDT_I64, device);
+    if (dtype == NDT_STRUCT) dtype = has_real ? NDT_F64 : NDT_I64;
+    return count_up(numbers, dtype, device);
 }
 
 static PyObject *full(PyObject *Py_UNUSED(self), PyObject *args) {

@@ -120,8 +120,9 @@ static PyObject *take(PyObject *self, PyObject *args, PyObject *keywords) {
     if (!PARSE("O|O:take", &given, &along) || (along != Py_None && !PyArg_Parse(along, "i", &axis))) return NULL;
     bool is_list = PyList_Check(given) || PyTuple_Check(given) || PyRange_Check(given) || PyLong_Check(given);
     bool is_empty = is_list && !PyLong_Check(given) && !PyObject_IsTrue(given);
-    ndt_array *indices =
-        as_array(given, is_empty ? NDT_I64 : NDT_STRUCT, is_list ? ARRAY(self)->view.device : NO_DEVICE, -1);
+    ndt_dtype dtype = is_empty ? NDT_I64 : NDT_STRUCT;
+    ndt_device device = is_list ? ARRAY(self)->view.device : NO_DEVICE;
+    ndt_array *indices = as_array(given, dtype, device, -1);
     ndt_array *flat = NULL, *result = NULL;
     if (!indices) return NULL;
     Work work;

@@ -33,6 +33,12 @@ static bool read_empty(Reader *r, const ndt_view *view, int depth) {
     return reach_bottom(r, depth + view->rank);
 }
 
+// Returns the least dtype that an array with such a Python number can have. An int sets `has_int` instead.
+static ndt_dtype least_dtype(ndt_operand_kind kind) {
+    if (kind == NDT_OPERAND_REAL) return NDT_F64;
+    return kind == NDT_OPERAND_UINT ? NDT_U64 : NDT_BOOL;
+}
+
 static bool read_nested(Reader *r, PyObject *object, int depth, bool is_typed);
 
 static bool read_items(Reader *r, PyObject *object, int depth, bool is_typed) {
@@ -67,9 +73,7 @@ static bool read_nested(Reader *r, PyObject *object, int depth, bool is_typed) {
         ndt_operand_kind kind = item.is_huge ? NDT_OPERAND_INT : item.operand.kind;
         if (item.dtype == NDT_STRUCT && !is_typed) {
             r->has_int |= kind == NDT_OPERAND_INT;
-            r->dtypes |= kind == NDT_OPERAND_REAL   ? 1U << NDT_F64
-                         : kind == NDT_OPERAND_UINT ? 1U << NDT_U64
-                                                    : 1U << NDT_BOOL;
+            r->dtypes |= 1U << least_dtype(kind);
         }
         is_read = reach_bottom(r, depth) && !PyList_Append(r->leaves, object);
     }

@@ -4,9 +4,10 @@
 // Each row has the suffix of Python's slot and the name of the op.
 #define ARITHMETIC(X)                                                                                                  \
     X(add, add)                                                                                                        \
-    X(subtract, subtract) X(multiply, multiply) X(true_divide, divide) X(floor_divide, floor_divide)                   \
-        X(remainder, remainder) X(lshift, bitwise_left_shift) X(rshift, bitwise_right_shift) X(and, bitwise_and)       \
-            X(or, bitwise_or) X(xor, bitwise_xor)
+    X(subtract, subtract)                                                                                              \
+    X(multiply, multiply) X(true_divide, divide) X(floor_divide, floor_divide) X(remainder, remainder)                 \
+        X(lshift, bitwise_left_shift) X(rshift, bitwise_right_shift) X(and, bitwise_and) X(or, bitwise_or)             \
+            X(xor, bitwise_xor)
 // clang-format on
 #define UNARY(X) X(negative, negative) X(positive, copy) X(absolute, abs) X(invert, bitwise_invert)
 // The comparisons are in the order of Py_LT and its kin.
@@ -128,7 +129,8 @@ static PyObject *row(PyObject *self, Py_ssize_t position) {
 static int contains(PyObject *self, PyObject *value) {
     PyObject *equal = binary(OP_equal, self, value, NULL);
     ndt_array *found = equal && is_array(equal) ? convert_array(ARRAY(equal), NDT_BOOL, NDT_CPU) : NULL;
-    int answer = found ? memchr(found->view.data, 1, ndt_view_bytes(&found->view)) != NULL : PyErr_Occurred() ? -1 : 0;
+    int answer = PyErr_Occurred() ? -1 : 0;
+    if (found) answer = memchr(found->view.data, 1, ndt_view_bytes(&found->view)) != NULL;
     Py_XDECREF(equal);
     ndt_array_release(found);
     return answer;

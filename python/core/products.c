@@ -87,7 +87,7 @@ static PyObject *end_product(Product *p, ndt_status status) {
 }
 
 static bool take_epilogue(Product *p, PyObject *op, PyObject *args, ndt_operand *operands, ndt_epilogue *epilogue) {
-    *epilogue = (ndt_epilogue){NULL, operands, (int)Py_SIZE(args)};
+    *epilogue = (ndt_epilogue){.args = operands, .arg_count = (int)Py_SIZE(args)};
     if (op != Py_None && Py_TYPE(op) != OpType)
         return FAIL(PyExc_TypeError, "matmul: 'epilogue' takes an @elementwise function, not %s", type_name_of(op));
     if (op != Py_None && !find_op((OpObject *)op)) return false;
@@ -171,7 +171,7 @@ static PyObject *attention(PyObject *Py_UNUSED(self), PyObject *args) {
     if (!PyArg_ParseTuple(args, "OOOpOOO", &objects[0], &objects[1], &objects[2], &is_causal, &scale, &key_length,
                           &out))
         return NULL;
-    ndt_attention_options options = {is_causal};
+    ndt_attention_options options = {.is_causal = is_causal};
     const ndt_array *factors[3];
     ndt_status status = NDT_OK;
     Product p;

@@ -40,6 +40,14 @@ static PyObject *end_routine(Routine *r) {
     return has_run ? Py_NewRef(Py_None) : NULL;
 }
 
+static ndt_status call_halo(const Routine *r, bool packs, int64_t offset, int rotate) {
+    const ndt_array *const *a = r->arrays;
+    void *stream = r->work.stream;
+    if (r->count == 3) return (packs ? ndt_halo_pack_scalar : ndt_halo_unpack_scalar)(a[0], a[1], a[2], offset, stream);
+    if (packs) return ndt_halo_pack_vector(a[0], a[1], a[2], a[3], a[4], offset, rotate, stream);
+    return ndt_halo_unpack_vector(a[0], a[1], a[2], a[3], a[4], offset, stream);
+}
+
 // Packs or unpacks a halo. The arrays are in the order of libndt's function: three for a scalar field, and five for a
 // vector field.
 static PyObject *halo(PyObject *Py_UNUSED(self), PyObject *args) {
@@ -47,14 +55,12 @@ static PyObject *halo(PyObject *Py_UNUSED(self), PyObject *args) {
     int packs = 0, rotate = 0;
     long long offset = 0;
     Routine r = {0};
-    const ndt_array **a = r.arrays;
     if (PyArg_ParseTuple(args, "O!pL|i", &PyTuple_Type, &objects, &packs, &offset, &rotate) &&
         begin_routine(&r, packs ? "packing a halo" : "unpacking a halo", objects))
-        r.status = r.count == 3 ? (packs ? ndt_halo_pack_scalar : ndt_halo_unpack_scalar)(a[0], a[1], a[2], offset,
-                                                                                          r.work.stream)
-                   : packs      ? ndt_halo_pack_vector(a[0], a[1], a[2], a[3], a[4], offset, rotate, r.work.stream)
-                                : ndt_halo_unpack_vector(a[0], a[1], a[2], a[3], a[4], offset, r.work.stream);
-    r.written = r.count == 3 ? 1 << 2 : packs ? 1 << 4 : 3 << 3;
+        r.status = call_halo(&r, packs, offset, rotate);
+    // The last array is written, and unpacking a vector field writes the last two.
+    r.written = r.count == 3 ? 1 << 2 : 1 << 4;
+    if (r.count != 3 && !packs) r.written |= 1 << 3;
     return end_routine(&r);
 }
 

@@ -66,7 +66,12 @@ static PyObject *new_source(PyTypeObject *type, PyObject *args, PyObject *Py_UNU
     SourceObject *self = new_object(type);
     if (!self) return NULL;
     request.target_given = target != NO_DEVICE;
-    request.options = (Options){!check, strict_fp, debug, request.target_given ? target : NDT_CPU};
+    request.options = (Options){
+        .no_check = !check,
+        .strict_fp = strict_fp,
+        .debug = debug,
+        .target = request.target_given ? target : NDT_CPU,
+    };
     self->code.device = request.options.target;
     self->code.is_pinned = request.target_given;
     self->code.classes = Py_NewRef(classes);

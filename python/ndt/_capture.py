@@ -233,7 +233,10 @@ class Capture:
         home = function.__globals__.get("__name__"), function.__code__.co_qualname.rpartition("<locals>")[0]
         if decorated and not self.nearby:
             self.nearby, self.home = decorated._nearby, home
-        nearby = decorated._nearby if decorated else self.nearby if home == self.home else {}
+        if decorated:
+            nearby = decorated._nearby
+        else:
+            nearby = self.nearby if home == self.home else {}
         for name in ("__code__", "__defaults__"):  # A notebook's autoreload replaces these attributes.
             self.attribute(function, name)
         text, node = _source.locate(function, decorated._text if decorated else None)

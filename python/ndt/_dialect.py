@@ -173,13 +173,12 @@ class PythonModule:
 
     def __getattr__(self, name: str) -> Any:
         state = vars(self)
-        why = (
-            "call compile() first"
-            if state.get("_settings") is None
-            else "it is for CUDA, and there is no GPU"
-            if state["_lacks_gpu"]
-            else f"it exports {', '.join(state['_exports']) or 'nothing; pybind=True exports a function'}"
-        )
+        if state.get("_settings") is None:
+            why = "call compile() first"
+        elif state["_lacks_gpu"]:
+            why = "it is for CUDA, and there is no GPU"
+        else:
+            why = f"it exports {', '.join(state['_exports']) or 'nothing; pybind=True exports a function'}"
         raise AttributeError(f"the module has no attribute {name!r}: {why}", name=name, obj=self)
 
 

@@ -57,7 +57,9 @@ class View:
 
 def _plain(index: Any) -> Any:
     """Replaces the bools in an index by integers, which is what they are in a kernel."""
-    return tuple(map(_plain, index)) if isinstance(index, tuple) else int(index) if isinstance(index, bool) else index
+    if isinstance(index, tuple):
+        return tuple(map(_plain, index))
+    return int(index) if isinstance(index, bool) else index
 
 
 @dataclass

@@ -61,7 +61,7 @@ _VALUES = {
 }
 _MEANINGS = {
     "prange": lambda *bounds, independent=False: range(*bounds),
-    "unroll": lambda turns, count=None: turns,
+    "unroll": lambda iterations, count=None: iterations,
     "prefetch": lambda *place: None,
     "static_assert": _static_assert,
     "printf": lambda text, *values: print(text.replace("%ll", "%") % values, end=""),

@@ -34,8 +34,11 @@ def clip(x: Any, /, min: Any = None, max: Any = None, *, out: Any = None) -> Any
     try:
         if min is not None and max is not None:
             return CLIP(x, min, max, out=out)
-        op, *bounds = ("maximum", min) if min is not None else ("minimum", max) if max is not None else ("copy",)
-        return OPS[op](x, *bounds, out=out)
+        if min is not None:
+            return OPS["maximum"](x, min, out=out)
+        if max is not None:
+            return OPS["minimum"](x, max, out=out)
+        return OPS["copy"](x, out=out)
     except OverflowError:  # As in NumPy, a bound that is beyond the dtype's range is ignored.
         dtype: Any = _core.asarray(x, None, None, None).dtype
         drops_min, drops_max = type(min) is int and min < dtype._lowest, type(max) is int and max > dtype._highest

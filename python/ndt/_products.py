@@ -33,7 +33,10 @@ def matmul(
     if not isinstance(args, (tuple, list)):
         raise TypeError(f"matmul: 'args' takes a tuple, not {type(args).__name__}")
     op: Any = epilogue._current() if isinstance(epilogue, _core.Live) else epilogue
-    op = op.compile_op() if hasattr(op, "compile_op") else _library.CLIP if op is _library.clip else op
+    if hasattr(op, "compile_op"):  # Under NDT_INTERPRET an op is compiled only when it is asked to be.
+        op = op.compile_op()
+    elif op is _library.clip:
+        op = _library.CLIP
     return _core.matmul(x1, x2, alpha, beta, op, tuple(args), tf32, out)
 
 

@@ -38,6 +38,12 @@ def _whole(rounding: Callable[[float], int]) -> Function:
     return lambda x: math.copysign(rounding(x), x) if math.isfinite(x) else x
 
 
+def _exponent(x: float) -> float:
+    if not x:
+        return -math.inf
+    return math.frexp(x)[1] - 1 if math.isfinite(x) else abs(x)
+
+
 def _fused(a: float, b: float, c: float) -> float:
     from fractions import Fraction
 
@@ -56,7 +62,7 @@ _OF_FLOATS: dict[str, Function] = {
     "rint": _whole(round),
     "rsqrt": lambda x: 1 / math.sqrt(x),
     "tgamma": math.gamma,
-    "logb": lambda x: math.frexp(x)[1] - 1 if x and math.isfinite(x) else abs(x) if x else -math.inf,
+    "logb": _exponent,
     "fma": _fused,
     "fmin": lambda a, b: b if a != a else min(a, b),
     "fmax": lambda a, b: b if a != a else max(a, b),

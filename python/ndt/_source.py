@@ -84,7 +84,9 @@ class Text:
     def line_of(self, code: CodeType) -> int:
         """Returns the line where the text has exactly this code, which an edit may have moved, or else 0."""
         lines = [each.co_firstlineno for each in _compiled(self.text, "exec") if _essence(each) == _essence(code)]
-        return code.co_firstlineno if code.co_firstlineno in lines else lines[0] if len(lines) == 1 else 0
+        if code.co_firstlineno in lines:
+            return code.co_firstlineno
+        return lines[0] if len(lines) == 1 else 0
 
 
 def _compiled(source: Any, mode: str) -> list[CodeType]:

@@ -46,8 +46,9 @@ def _by_name(value: Any) -> str | None:
     if isinstance(value, type(sys)):
         return MODULES.get(value.__name__)
     if type(value).__name__ in ("TargetText", "TargetNumber"):
-        is_arch = value is vars(sys.modules.get("ndt.cuda", sys)).get("ARCH")
-        return "ndt.cuda.ARCH" if is_arch else "ndt.TARGET" if isinstance(value, str) else "ndt.VECTOR_BYTES"
+        if value is vars(sys.modules.get("ndt.cuda", sys)).get("ARCH"):
+            return "ndt.cuda.ARCH"
+        return "ndt.TARGET" if isinstance(value, str) else "ndt.VECTOR_BYTES"
     name, module = getattr(value, "__name__", None), getattr(value, "__module__", None)
     if not isinstance(name, str) or not isinstance(module, str):
         return None

@@ -176,8 +176,8 @@ def set_identity(a: ArrayObject) -> None:
 
 def add_identity(a: ArrayObject, alpha: ArrayLike = 1, count: int | None = None) -> None:
     """Adds alpha to the diagonal of a matrix, or of each of a stack; with `count`, to that many first entries."""
-    is_array = hasattr(alpha, "__dlpack__")
-    _core.add_identity((a, alpha) if is_array else (a,), 0 if is_array else alpha, *(() if count is None else (count,)))
+    arrays, number = ((a, alpha), 0) if hasattr(alpha, "__dlpack__") else ((a,), alpha)
+    _core.add_identity(arrays, number, *(() if count is None else (count,)))
 
 
 def symmetrize(a: ArrayObject) -> None:
@@ -190,6 +190,6 @@ def transpose(a: ArrayObject, *, out: Any = None) -> Any:
     if out is None:
         _core.transpose(a)
         return a
-    if (turned := asarray(a).mT).shape != _shape_of(out):
-        raise ValueError(f"transpose: 'out' has the shape {tuple(_shape_of(out))}, and the result {turned.shape}")
-    return ops.copy(turned, out=out)
+    if (transposed := asarray(a).mT).shape != _shape_of(out):
+        raise ValueError(f"transpose: 'out' has the shape {tuple(_shape_of(out))}, and the result {transposed.shape}")
+    return ops.copy(transposed, out=out)
