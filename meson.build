@@ -33,27 +33,21 @@ if wheel
   run_command(import('python').find_installation(), 'subprojects/fetch.py', check: true)
 endif
 
+embed = [find_program('python3'), files('transpiler/emit/embed.py'), '@OUTPUT@']
+
 subdir('packaging')
 subdir('runtime')
 subdir('stdlib')
+subdir('python') # The command embeds the binding, for --bind python.
 subdir('transpiler')
 subdir('transpiler/cli/share')
-subdir('python')
+if has_python
+  subdir('python/core')
+  subdir('python/ndt')
+endif
 
 launcher_source = files('packaging/launcher.c')
 launcher_deps = [dependency('dl'), ndt_internal_dep.partial_dependency(includes: true)]
-
-# The command's code is compiled once, for the program and for the Python package's extension.
-command_objects = static_library(
-  'ndtc-command',
-  cli_sources,
-  binding_text,
-  c_args: '-fno-semantic-interposition',
-  dependencies: ndtc_internal_dep.partial_dependency(includes: true, compile_args: true),
-)
-if has_python
-  subdir('python/ndt')
-endif
 
 if wheel
   ndtc_exe = executable('ndtc', launcher_source, dependencies: launcher_deps, install: true)

@@ -1,3 +1,4 @@
+# This file builds the binding, which needs only libndt. core/ and ndt/ are built after the compiler.
 wants_python = get_option('python').require(
   meson.can_run_host_binaries(),
   error_message: 'the package\'s stubs are written by a program that the build compiles and runs',
@@ -64,25 +65,6 @@ if has_python
     output: 'binding.o',
     command: [find_program('objcopy'), '--keep-global-symbol=ndt_python_start', '--discard-all', '--add-section', '.ndt.notice=@INPUT1@', '@INPUT0@', '@OUTPUT@'],
   )
-
-  core_sources = files(
-    'core/buffer.c',
-    'core/core.c',
-    'core/indexing.c',
-    'core/live.c',
-    'core/making.c',
-    'core/methods.c',
-    'core/nested.c',
-    'core/operators.c',
-    'core/products.c',
-    'core/routines.c',
-    'core/source.c',
-  )
-  core_symbols = configure_file(input: 'core/core.map.in', output: 'core.map', configuration: {'VERSION': meson.project_version()})
-  core_link_args = '-Wl,--version-script=' + meson.current_build_dir() / 'core.map'
-
-  list_names = executable('list_names', 'core/list_names.c', dependencies: ndtc_internal_dep)
-  language_names = custom_target(output: 'names.txt', command: list_names, capture: true)
 endif
 
 binding_text = custom_target(

@@ -5,7 +5,6 @@ grammar = subproject('tree-sitter-python').get_variable('tree_sitter_python_dep'
 utf8proc = dependency('libutf8proc', static: true)
 xxhash = dependency('libxxhash').partial_dependency(compile_args: true) # Only its header is used.
 
-embed = [find_program('python3'), files('emit/embed.py'), '@OUTPUT@']
 embedded = []
 compiler_sources = []
 cli_sources = []
@@ -31,6 +30,15 @@ ndtc_internal_dep = declare_dependency(
   link_with: libndtc_objects,
   include_directories: ['.', 'include'],
   dependencies: ndt_internal_dep,
+)
+
+# The command's code is compiled once, for the program and for the Python package's extension.
+command_objects = static_library(
+  'ndtc-command',
+  cli_sources,
+  binding_text,
+  c_args: '-fno-semantic-interposition',
+  dependencies: ndtc_internal_dep.partial_dependency(includes: true, compile_args: true),
 )
 
 if wheel
