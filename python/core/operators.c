@@ -2,12 +2,11 @@
 #include "core.h"
 
 // Each row has the suffix of Python's slot and the name of the op.
-#define ARITHMETIC(X)                                                                                                  \
-    X(add, add)                                                                                                        \
-    X(subtract, subtract)                                                                                              \
-    X(multiply, multiply) X(true_divide, divide) X(floor_divide, floor_divide) X(remainder, remainder)                 \
-        X(lshift, bitwise_left_shift) X(rshift, bitwise_right_shift) X(and, bitwise_and) X(or, bitwise_or)             \
-            X(xor, bitwise_xor)
+// clang-format off
+#define ARITHMETIC(X) \
+    X(add, add) X(subtract, subtract) X(multiply, multiply) X(true_divide, divide) X(floor_divide, floor_divide) \
+    X(remainder, remainder) X(lshift, bitwise_left_shift) X(rshift, bitwise_right_shift) \
+    X(and, bitwise_and) X(or, bitwise_or) X(xor, bitwise_xor)
 // clang-format on
 #define UNARY(X) X(negative, negative) X(positive, copy) X(absolute, abs) X(invert, bitwise_invert)
 // The comparisons are in the order of Py_LT and its kin.
