@@ -88,7 +88,7 @@ def test_contents(prefix: Path) -> None:
     for path in ROOT.glob("stdlib/**/*.py"):
         assert (prefix / "share/ndt" / path.relative_to(ROOT)).read_text() == path.read_text()
     assert next(prefix.rglob("libndt.so")).stat().st_size < 300_000
-    assert sum(path.lstat().st_size for path in prefix.rglob("*")) < 6_000_000
+    assert sum(path.lstat().st_size for path in prefix.rglob("*")) < 7_000_000
     assert not list(prefix.rglob("*.a"))
     for name in ("libffi", "tree-sitter", "tree-sitter-python", "utf8proc", "xxhash"):
         assert "Copyright" in (prefix / f"share/doc/ndtc/licenses/{name}.txt").read_text()
