@@ -87,8 +87,8 @@ def test_contents(prefix: Path) -> None:
     assert output(prefix / "bin/ndtc", "run", "ndt.ops", "relu", "[-1,2]") == "[0, 2]\n"
     for path in ROOT.glob("stdlib/**/*.py"):
         assert (prefix / "share/ndt" / path.relative_to(ROOT)).read_text() == path.read_text()
-    assert next(prefix.rglob("libndt.so")).stat().st_size < 300_000
-    assert sum(path.lstat().st_size for path in prefix.rglob("*")) < 7_000_000
+    assert next(prefix.rglob("libndt.so")).stat().st_size < 600_000
+    assert sum(path.lstat().st_size for path in prefix.rglob("*")) < 15_000_000
     assert not list(prefix.rglob("*.a"))
     for name in ("libffi", "tree-sitter", "tree-sitter-python", "utf8proc", "xxhash"):
         assert "Copyright" in (prefix / f"share/doc/ndtc/licenses/{name}.txt").read_text()

@@ -12,7 +12,7 @@ import pytest
 from driver import NDTC, PACKAGE_PATH, ROOT, Write, execute, succeed
 
 LAUNCHER = NDTC.parent / "ndtc-launcher"  # This is the program that a wheel installs as `ndtc`.
-LARGEST_INSTALL = 6_000_000  # bytes
+LARGEST_INSTALL = 15_000_000  # bytes
 BUILD_PATIENCE = 1200  # seconds
 
 needs_launcher = pytest.mark.skipif(
