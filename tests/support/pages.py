@@ -25,7 +25,7 @@ def run_commands(page: Path, write: Write) -> None:
         if named := re.match(r"(?:#|//) (\S+\.(?:py|c))\n", block):
             write(named[1], block)
         for command, shown in re.findall(r"(?m)^\$ (.*)\n((?:(?!\$ ).*\n)*)", block if language == "console" else ""):
-            if "--target cuda" in command and not has_gpu():
+            if "--target cuda" in command and not command.startswith("ndtc emit") and not has_gpu():
                 continue
             done = execute(
                 "sh", "-c", command, env={"PATH": f"{tmp_path}/bin:{os.environ['PATH']}"}, stderr=subprocess.STDOUT
