@@ -50,7 +50,7 @@ _Static_assert(offsetof(ndt_reduction_plan, scratch) == offsetof(ndt_product_pla
 void define_abi(Evaluator *ev, Scope *scope) {
     for (int i = 0; i < COUNT_OF(NUMBERS); i++) scope_set(ev, scope, NUMBERS[i].name, value_int(NUMBERS[i].value));
 
-    Values dtypes = {0}; // by their numbers
+    Values dtypes = {0}; // indexed by ndt_dtype
     PUSH(ev->arena, dtypes, scope_find(NULL, "bool"));
     for (int i = NDT_BOOL + 1; i < NDT_DTYPE_COUNT; i++) PUSH(ev->arena, dtypes, value_type(&NUMBER_TYPES[i]));
     scope_set(ev, scope, "DTYPES", value_items(ev, VALUE_TUPLE, dtypes));

@@ -1,4 +1,5 @@
-// Attributes and subscripts of compile-time values.
+// Evaluates attributes, subscripts and slices of compile-time values. Subscripting a function or a builtin, as in
+// list[f32], only records the arguments in a VALUE_GENERIC, for annotation.c or the checker to read.
 #include "base/unicode.h"
 #include "eval/internal.h"
 
@@ -28,10 +29,12 @@ Value value_attribute(Evaluator *ev, Span span, Value object, const char *name) 
         if (!is_tuple || !builtin_find(TUPLE_METHODS, name))
             return ITEM(object, field_position(ev->cx, span, object.type, name));
     }
+
     if (object.kind == VALUE_SPEC && same_text(name, "mapping")) return object.spec->mapping;
     bool named = object.kind == VALUE_TYPE || (object.kind >= VALUE_FUNCTION && object.kind <= VALUE_INTRINSIC);
     if (named ? same_text(name, "__name__") : object.kind == VALUE_SPEC && same_text(name, "name"))
         return value_string(value_repr(ev, object));
+
     Suggestion suggestion = {name};
     for (const Builtin *method = methods_of(object); method && method->name; method++) {
         if (same_text(method->name, name)) return bind_method(ev, method, object);
@@ -49,11 +52,13 @@ BigInt sequence_position(Evaluator *ev, Span span, Value index, BigInt length) {
     return position < 0 ? position + length : position;
 }
 
+// Returns a slice's start or stop as a position, clamped as Python does. Going backward, -1 is the end.
 static BigInt slice_bound(Evaluator *ev, Span span, Value bound, BigInt length, bool backward, bool is_start) {
     if (bound.kind == VALUE_NONE) return (is_start != backward ? 0 : length) - backward;
     BigInt position = expect_int(ev, span, bound);
     if (position < 0) position += length;
-    return position < 0 ? -backward : position >= length ? length - backward : position;
+    if (position < 0) return backward ? -1 : 0;
+    return position >= length ? length - backward : position;
 }
 
 static BigInt slice_step(Evaluator *ev, Span span, Value slice) {
@@ -71,10 +76,10 @@ static Value index_range(Evaluator *ev, Span span, Value range, Value index) {
     BigInt length = value_length(ev, span, range);
     if (index.kind != VALUE_SLICE) return range_item(ev, span, range, sequence_position(ev, span, index, length));
     BigInt step = slice_step(ev, span, index);
-    Value parts[3] = {[2] = value_binary(ev, span, OP_MUL, ITEM(range, 2), value_int(step))};
+    Value bounds[3] = {[2] = value_binary(ev, span, OP_MUL, ITEM(range, 2), value_int(step))};
     for (int i = 0; i < 2; i++)
-        parts[i] = range_item(ev, span, range, slice_bound(ev, span, ITEM(index, i), length, step < 0, !i));
-    return value_call(ev, span, scope_find(NULL, "range"), (Values){parts, 3, 3},
+        bounds[i] = range_item(ev, span, range, slice_bound(ev, span, ITEM(index, i), length, step < 0, !i));
+    return value_call(ev, span, scope_find(NULL, "range"), (Values){bounds, 3, 3},
                       (Strings){(const char *[3]){0}, 3, 3});
 }
 
@@ -93,6 +98,7 @@ static Value take_slice(Evaluator *ev, Span span, Value object, Values items, Va
            start = slice_bound(ev, span, ITEM(slice, 0), items.count, step < 0, true);
     BigInt count = range_length(start, slice_bound(ev, span, ITEM(slice, 1), items.count, step < 0, false), step);
     charge(ev, span, count);
+
     Values taken = {0};
     Text text = {ev->arena};
     for (BigInt i = 0; i < count; i++) {
@@ -134,6 +140,7 @@ Value value_subscript(Evaluator *ev, Span span, Value object, Value index) {
         if (index.kind == VALUE_SLICE) return take_slice(ev, span, object, items, index);
         return items.items[sequence_position(ev, span, index, items.count)];
     }
+
     if (object.kind != VALUE_BUILTIN && object.kind != VALUE_FUNCTION)
         fail_at(ev->cx, span, "%s cannot be subscripted", value_kind_name(object));
     Values args = index.kind == VALUE_TUPLE ? *index.items : (Values){&index, 1, 1};

@@ -1,11 +1,16 @@
-// From the values that annotations evaluate to, to types.
+// Turns the values that annotations evaluate to into types and storage attributes:
+//
+//     Array2[f32]                              to    a two-dimensional array of f32
+//     list[f32]                                to    a pointer to f32
+//     Annotated[list[f32], 8, "__shared__"]    to    a buffer of 8 f32 in shared memory
 #include "eval/internal.h"
 #include "syntax/syntax.h"
 
 #include <ctype.h>
 #include <stdlib.h>
 
-enum { LARGEST_LOCAL_ARRAY = 512 << 10 }; // bytes: all that a CUDA thread may have, and safe on a CPU thread's stack
+// In bytes, this is all that a CUDA thread may have, and it is safe on a CPU thread's stack.
+enum { LARGEST_LOCAL_ARRAY = 512 << 10 };
 enum { MOST_LANES = 64 };
 
 const Type *value_number_type(Value value, bool c_numbers) {
@@ -29,11 +34,17 @@ static const Type *type_from_c_words(Strings words) {
         if (same_text(only, aliases[i].word)) return &NUMBER_TYPES[aliases[i].dtype];
     EACH(word, words)
         if (!is_one_of(word, "signed unsigned char short int long")) return same_text(only, "void") ? T_VOID : NULL;
-    int dtype = strings_contain(words, "char")    ? NDT_I8
-                : strings_contain(words, "short") ? NDT_I16
-                : strings_contain(words, "long")  ? NDT_I64
-                                                  : NDT_I32;
-    return words.count ? &NUMBER_TYPES[dtype + (strings_contain(words, "unsigned") ? NDT_U8 - NDT_I8 : 0)] : NULL;
+    if (!words.count) return NULL;
+
+    int dtype = NDT_I32;
+    if (strings_contain(words, "char"))
+        dtype = NDT_I8;
+    else if (strings_contain(words, "short"))
+        dtype = NDT_I16;
+    else if (strings_contain(words, "long"))
+        dtype = NDT_I64;
+    if (strings_contain(words, "unsigned")) dtype += NDT_U8 - NDT_I8;
+    return &NUMBER_TYPES[dtype];
 }
 
 const Type *type_from_c(Evaluator *ev, const char *spelling) {
@@ -44,6 +55,7 @@ const Type *type_from_c(Evaluator *ev, const char *spelling) {
         if (!same_text(word, "const")) PUSH(ev->arena, words, word);
         at += strlen(word);
     }
+
     const Type *type = at[strspn(at, "* ")] || strlen(at) > 8 ? NULL : type_from_c_words(words);
     if (same_text(at, "*") && starts_with(spelling, "const char")) return T_STRING;
     for (; type && *at; at++)
@@ -82,7 +94,8 @@ static unsigned qualifier_named(const char *word) {
     return same_text(word, "static") ? QUALIFIER_STATIC : 0;
 }
 
-// A variable that outlived its call, or changed its type, would not mean what it does in Python.
+// Reads the C attributes in one string of an Annotated. Other keywords are refused, since a variable whose type they
+// changed would not mean what it does in Python.
 static void add_attributes(Evaluator *ev, Span span, Annotation *annotation, const char *text) {
     for (const char *at = text; *at; at += strspn(at, " ")) {
         const char *word = arena_string(ev->arena, at, at[strcspn(at, " (")] == '(' ? strlen(at) : strcspn(at, " "));
@@ -114,6 +127,7 @@ static Annotation annotated(Evaluator *ev, Span span, Values args, bool c_number
             add_attributes(ev, span, &annotation, extra.text);
             continue;
         }
+
         if (annotation.type->kind != TYPE_POINTER || annotation.type->element == T_VOID || !value_is_int(extra))
             fail_at(ev->cx, span, "Annotated takes C attributes as strings, and one constant length for a list[T]");
         int longest = (int)(LARGEST_LOCAL_ARRAY / type_size(annotation.type->element));
@@ -153,6 +167,7 @@ static const Type *generic_type(Evaluator *ev, Span span, const char *origin, Va
         return type_tuple(ev->cx, fields);
     }
     if (same_text(origin, "Vector")) return vector_type(ev, span, args, c_numbers);
+
     bool is_array = starts_with(origin, "Array");
     if (!is_array && !is_one_of(origin, "list List")) return NULL;
     if (args.count != 1) fail_at(ev->cx, span, "%s takes one element type", origin);
@@ -176,6 +191,7 @@ Annotation annotation_from_value(Evaluator *ev, Span span, Value value, bool c_n
         type = generic_type(ev, span, origin, args, c_numbers);
     }
     if (type) return (Annotation){type};
+
     const char *text = value_repr(ev, value), *help = NULL;
     if (value.kind == VALUE_BUILTIN && (starts_with(text, "Array") || is_one_of(text, "list Vector")))
         help = arena_format(ev->arena, "name the elements' type, as in %s[f32]", text);

@@ -1,4 +1,5 @@
-// Operators on compile-time values. Python's integers are exact or refused; fixed-width numbers follow kernels' rules.
+// Applies operators to compile-time values. Python's integers are exact, and refused from 2**126 on. Fixed-width
+// numbers are promoted and wrap as they do in kernels.
 #include "eval/internal.h"
 
 #include <math.h>
@@ -34,14 +35,22 @@ Value value_convert(Evaluator *ev, Span span, const Type *type, Value number) {
 void require_fit(Evaluator *ev, Span span, const Type *type, Value number) {
     double real = expect_real(ev, span, number);
     if (type == T_BOOL || number.type || !isfinite(real)) return;
-    bool fits = is_float(type)         ? isfinite(ndt_round_real(type->dtype, real))
-                : value_is_int(number) ? type_holds(type, number.integer)
-                                       : fabs(real) < 0x1p100 && type_holds(type, (BigInt)real);
+    bool fits = false;
+    if (is_float(type))
+        fits = isfinite(ndt_round_real(type->dtype, real));
+    else if (value_is_int(number))
+        fits = type_holds(type, number.integer);
+    else
+        fits = fabs(real) < 0x1p100 && type_holds(type, (BigInt)real);
     if (!fits) fail_at(ev->cx, span, "%s does not fit in %s", value_repr(ev, number), type->name);
 }
 
+static BigInt magnitude(BigInt integer) {
+    return integer < 0 ? -integer : integer;
+}
+
 static BigInt multiply(Evaluator *ev, Span span, BigInt a, BigInt b) {
-    BigInt size_a = a < 0 ? -a : a, size_b = b < 0 ? -b : b;
+    BigInt size_a = magnitude(a), size_b = magnitude(b);
     if ((size_a | size_b) >> 63 && size_a && size_b > (INTEGER_LIMIT - 1) / size_a) refuse_size(ev, span);
     return a * b;
 }
@@ -56,11 +65,12 @@ static BigInt power(Evaluator *ev, Span span, BigInt base, BigInt exponent, bool
     return result;
 }
 
-// Correctly rounded, as CPython's is: long division to 64 bits, with a sticky last bit.
+// Returns the correctly rounded quotient, as CPython does, by long division to 64 bits with a sticky last bit.
 static double divide_integers(Evaluator *ev, Span span, BigInt a, BigInt b) {
     if (fabs((double)a) < 0x1p53 && fabs((double)b) < 0x1p53) return (double)a / (double)b;
     charge(ev, span, 32);
-    BigInt divisor = b < 0 ? -b : b, quotient = (a < 0 ? -a : a) / divisor, rest = (a < 0 ? -a : a) % divisor;
+    BigInt dividend = magnitude(a), divisor = magnitude(b);
+    BigInt quotient = dividend / divisor, rest = dividend % divisor;
     int shift = 0;
     for (; rest && !(quotient >> 64); shift++) {
         quotient = quotient * 2 + (rest * 2 >= divisor);
@@ -75,10 +85,12 @@ static Value real_binary(Evaluator *ev, Span span, Operator op, double a, double
     if (op == OP_MUL || op == OP_DIV) return value_float(op == OP_MUL ? a * b : a / b);
     if (op == OP_POW) return value_float(pow(a, b));
     if (op != OP_FLOORDIV && op != OP_MOD) fail_at(ev->cx, span, "'%s' needs integers", operator_info(op)->python);
+
     if (fabs(a) > fabs(b) * 0x1p64) charge(ev, span, 128); // fmod goes bit by bit
     double rest = fmod(a, b), quotient = (a - rest) / b;
     bool adjust = rest != 0 && (rest < 0) != (b < 0);
-    if (op == OP_MOD) return value_float(rest == 0 ? copysign(0, b) : rest + (adjust ? b : 0));
+    if (op == OP_MOD && rest == 0) return value_float(copysign(0, b));
+    if (op == OP_MOD) return value_float(rest + (adjust ? b : 0));
     quotient -= adjust;
     double whole = floor(quotient);
     return value_float(quotient == 0 ? copysign(0, a / b) : whole + (quotient - whole > 0.5));
@@ -121,9 +133,11 @@ static Value number_binary(Evaluator *ev, Span span, Operator op, Value a, Value
         a = value_convert(ev, span, type, a);
         if (!is_shift(op)) b = value_convert(ev, span, type, b);
     }
+
     bool divides = op == OP_DIV || op == OP_FLOORDIV || op == OP_MOD;
     if (divides ? !value_truth(b) : op == OP_POW && !value_truth(a) && value_real(b) < 0)
         fail_at(ev->cx, span, "division by zero");
+
     Value result = value_is_int(a) && value_is_int(b) ? integer_binary(ev, span, op, a.integer, b.integer, type)
                                                       : real_binary(ev, span, op, value_real(a), value_real(b));
     if (result.kind == VALUE_INT) result = checked_integer(ev, span, result.integer);
@@ -137,9 +151,13 @@ Value value_unary(Evaluator *ev, Span span, Operator op, Value operand) {
     if (op == OP_NOT) return value_bool(!value_truth(operand));
     if (op == OP_INVERT ? !value_is_int(operand) : !value_is_number(operand))
         fail_at(ev->cx, span, "%s has no unary '%s'", value_kind_name(operand), operator_info(op)->python);
-    Value result = !value_is_int(operand) ? value_float(op == OP_NEG ? -operand.real : operand.real)
-                   : op == OP_POS         ? value_int(operand.integer)
-                                          : value_int(op == OP_NEG ? -operand.integer : ~operand.integer);
+    Value result = value_is_int(operand) ? value_int(operand.integer) : value_float(operand.real);
+    if (op == OP_INVERT)
+        result.integer = ~result.integer;
+    else if (op == OP_NEG && result.kind == VALUE_INT)
+        result.integer = -result.integer;
+    else if (op == OP_NEG)
+        result.real = -result.real;
     return operand.type ? value_convert(ev, span, type_promote(operand.type), result) : result;
 }
 
@@ -164,7 +182,8 @@ static bool contains(Evaluator *ev, Span span, Value container, Value item) {
     return false;
 }
 
-// Whether two equal numbers, strings or tuples are one object depends on how CPython came by them.
+// Evaluates `is`. Whether two equal numbers, strings or tuples are one object depends on how CPython came by them, so
+// that is refused unless it is certain.
 static bool identical(Evaluator *ev, Span span, Value a, Value b) {
     if (a.kind == VALUE_LIST || a.kind == VALUE_DICT || a.kind == VALUE_SET || a.kind == VALUE_VIEW)
         return a.kind == b.kind && a.items == b.items;
@@ -190,13 +209,19 @@ static bool compare(Evaluator *ev, Span span, Operator op, Value a, Value b) {
     return order != 2 && comparison_holds(op, order);
 }
 
-// `first`, then `count` times `second`.
+// Counts a string's bytes, or a sequence's items.
+static size_t stored_length(Value value) {
+    return value.kind == VALUE_STRING ? strlen(value.text) : (size_t)value.items->count;
+}
+
+// Returns `first`, which may be NULL, followed by `count` copies of `second`. They are strings or sequences.
 static Value concatenate(Evaluator *ev, Span span, const Value *first, Value second, BigInt count) {
     bool is_text = second.kind == VALUE_STRING;
-    size_t lead = !first ? 0 : is_text ? strlen(first->text) : (size_t)first->items->count;
-    size_t size = is_text ? strlen(second.text) : (size_t)second.items->count, unit = is_text ? 1 : sizeof(Value);
+    size_t lead = first ? stored_length(*first) : 0, size = stored_length(second);
+    size_t unit = is_text ? 1 : sizeof(Value);
     BigInt added = count > 0 ? multiply(ev, span, count, size) : 0;
     charge(ev, span, is_text ? added / 16 + size / 32 : added);
+
     size_t length = lead + (size_t)added;
     char *data = arena_alloc(ev->arena, length * unit + 1);
     if (lead) memcpy(data, is_text ? (const void *)first->text : first->items->items, lead * unit);
@@ -205,6 +230,7 @@ static Value concatenate(Evaluator *ev, Span span, const Value *first, Value sec
         size_t more = done < (size_t)added - done ? done : (size_t)added - done;
         memcpy(data + (lead + done) * unit, data + lead * unit, more * unit);
     }
+
     if (is_text) return value_string(data);
     Value result = value_items(ev, second.kind, (Values){0});
     *result.items = (Values){(void *)data, (int)length, (int)length};
@@ -240,6 +266,7 @@ static bool starts_union(Value value) {
 Value value_binary(Evaluator *ev, Span span, Operator op, Value left, Value right) {
     if (op >= OP_EQ) return value_bool(compare(ev, span, op, left, right));
     if (value_is_number(left) && value_is_number(right)) return number_binary(ev, span, op, left, right);
+
     bool repeats =
         (value_is_sequence(left) && !is_dataclass(left) && !is_dataclass(right)) || left.kind == VALUE_STRING;
     if (op == OP_ADD && repeats && left.kind == right.kind) return concatenate(ev, span, &left, right, 1);
@@ -249,6 +276,7 @@ Value value_binary(Evaluator *ev, Span span, Operator op, Value left, Value righ
     if (left.kind == right.kind && (op == OP_BIT_OR ? left.kind == VALUE_DICT || left.kind == VALUE_SET
                                                     : left.kind == VALUE_SET && (op == OP_SUB || op == OP_BIT_AND)))
         return combine_tables(ev, span, op, left, right);
+
     // A union of number types is the tuple of them, as a type parameter's bound is.
     if (op == OP_BIT_OR && starts_union(left) && starts_union(right))
         return value_binary(ev, span, OP_ADD, as_union(ev, left), as_union(ev, right));

@@ -1,4 +1,5 @@
-// Python's builtin functions, for compile-time code.
+// Python's builtin functions, for compile-time code. The table at the end lists them with their parameters, and each
+// gets its arguments in that order. Those on numbers are in numbers.c.
 #include "base/unicode.h"
 #include "eval/internal.h"
 
@@ -6,7 +7,7 @@ static Values items_of(const BuiltinCall *c, Value value) {
     return value.kind == VALUE_MISSING ? (Values){0} : value_in_order(c->ev, c->span, value);
 }
 
-// Unlike value_items, it takes the items as they are.
+// Makes a tuple or a list that owns `items`, where value_items would copy them.
 static Value sequence_of(const BuiltinCall *c, ValueKind kind, Values items) {
     Value sequence = value_items(c->ev, kind, (Values){0});
     *sequence.items = items;
@@ -19,13 +20,16 @@ static Value builtin_len(const BuiltinCall *c) {
 
 static Value builtin_range(const BuiltinCall *c) {
     bool bare = !c->args[1].kind;
-    Value parts[] = {bare ? value_int(0) : c->args[0], c->args[!bare], c->args[2].kind ? c->args[2] : value_int(1)};
+    Value start = bare ? value_int(0) : c->args[0];
+    Value stop = bare ? c->args[0] : c->args[1];
+    Value step = c->args[2].kind ? c->args[2] : value_int(1);
+    Value bounds[] = {start, stop, step};
     for (int i = 0; i < 3; i++) {
-        parts[i] = value_int(expect_int(c->ev, c->span, parts[i]));
-        require_fit(c->ev, c->span, T_I64, parts[i]);
+        bounds[i] = value_int(expect_int(c->ev, c->span, bounds[i]));
+        require_fit(c->ev, c->span, T_I64, bounds[i]);
     }
-    if (!parts[2].integer) fail_at(c->ev->cx, c->span, "range() step must not be zero");
-    return value_items(c->ev, VALUE_RANGE, (Values){parts, 3, 3});
+    if (!bounds[2].integer) fail_at(c->ev->cx, c->span, "range() step must not be zero");
+    return value_items(c->ev, VALUE_RANGE, (Values){bounds, 3, 3});
 }
 
 static Value builtin_sequence(const BuiltinCall *c) {
@@ -46,16 +50,16 @@ static Value builtin_dict(const BuiltinCall *c) {
     return dict;
 }
 
-// An iterator that draws on one for each of `sources`. A NULL ends its `parts`.
+// Makes an iterator that draws from one for each of `sources`. A NULL ends its `inner`, and `option` is its `source`.
 static Iterator *wrap_iterators(const BuiltinCall *c, Advance *advance, Value option, Values sources) {
     Iterator *it = iterator_new(c->ev, advance, option);
-    it->parts = NEW_ARRAY(c->ev->arena, Iterator *, sources.count + 1);
-    EACH(source, sources) it->parts[source_index] = iterate(c->ev, c->span, source);
+    it->inner = NEW_ARRAY(c->ev->arena, Iterator *, sources.count + 1);
+    EACH(source, sources) it->inner[source_index] = iterate(c->ev, c->span, source);
     return it;
 }
 
 static bool advance_enumerate(Evaluator *ev, Span span, Iterator *it, Value *item) {
-    if (!iterator_next(ev, span, it->parts[0], item)) return false;
+    if (!iterator_next(ev, span, it->inner[0], item)) return false;
     *item = value_pair(ev, checked_integer(ev, span, it->source.integer++), *item);
     return true;
 }
@@ -67,16 +71,16 @@ static Value builtin_enumerate(const BuiltinCall *c) {
 
 static bool advance_zip(Evaluator *ev, Span span, Iterator *it, Value *item) {
     Value row = value_items(ev, VALUE_TUPLE, (Values){0});
-    Iterator **part = it->parts;
-    for (; *part && iterator_next(ev, span, *part, item); part++) PUSH(ev->arena, *row.items, *item);
-    if (*part && value_truth(it->source)) {
-        bool uneven = part != it->parts;
-        while (!uneven && *++part) uneven = iterator_next(ev, span, *part, item);
+    Iterator **input = it->inner;
+    for (; *input && iterator_next(ev, span, *input, item); input++) PUSH(ev->arena, *row.items, *item);
+    if (*input && value_truth(it->source)) {
+        bool uneven = input != it->inner;
+        while (!uneven && *++input) uneven = iterator_next(ev, span, *input, item);
         if (uneven) fail_at(ev->cx, span, "zip()'s arguments differ in length");
         return false;
     }
     *item = row;
-    return !*part && row.items->count;
+    return !*input && row.items->count;
 }
 
 static Value builtin_zip(const BuiltinCall *c) {
@@ -85,9 +89,9 @@ static Value builtin_zip(const BuiltinCall *c) {
 
 static bool advance_map(Evaluator *ev, Span span, Iterator *it, Value *item) {
     Values args = {0};
-    Iterator **part = it->parts;
-    for (; *part && iterator_next(ev, span, *part, item); part++) PUSH(ev->arena, args, *item);
-    if (*part) return false;
+    Iterator **input = it->inner;
+    for (; *input && iterator_next(ev, span, *input, item); input++) PUSH(ev->arena, args, *item);
+    if (*input) return false;
     Strings keywords = {NEW_ARRAY(ev->arena, const char *, args.count), args.count, args.count};
     *item = value_call(ev, span, it->source, args, keywords);
     return true;
@@ -99,7 +103,7 @@ static Value builtin_map(const BuiltinCall *c) {
 }
 
 static bool advance_filter(Evaluator *ev, Span span, Iterator *it, Value *item) {
-    while (iterator_next(ev, span, it->parts[0], item))
+    while (iterator_next(ev, span, it->inner[0], item))
         if (value_truth(it->source.kind == VALUE_NONE ? *item : call_with(ev, span, it->source, *item))) return true;
     return false;
 }
@@ -130,7 +134,7 @@ static Pair with_key(const BuiltinCall *c, Value key, Value item) {
     return (Pair){key.kind > VALUE_NONE ? call_with(c->ev, c->span, key, item) : item, item};
 }
 
-// A merge sort, since Python's sort is stable and a comparison here can fail.
+// This is a merge sort, since Python's sort is stable and a comparison here can fail.
 static void sort_pairs(const BuiltinCall *c, Pair *pairs, Pair *spare, int count, int direction) {
     if (count < 2) return;
     int half = count / 2;
@@ -159,14 +163,17 @@ static Value builtin_sorted(const BuiltinCall *c) {
 static Value builtin_extreme(const BuiltinCall *c) {
     bool single = c->args[0].items->count == 1;
     if (c->args[2].kind && !single) fail_at(c->ev->cx, c->span, "'default' goes with one iterable");
-    Iterator *it = (c->args[1].kind > VALUE_NONE ? iterate : iterate_any_order)(
-        c->ev, c->span, single ? ITEM(c->args[0], 0) : c->args[0]);
+    bool has_key = c->args[1].kind > VALUE_NONE;
+    Value candidates = single ? ITEM(c->args[0], 0) : c->args[0];
+    Iterator *it = (has_key ? iterate : iterate_any_order)(c->ev, c->span, candidates);
+
     int direction = is_named(c, "max") ? 1 : -1;
     Pair best = {0};
     for (Value item; iterator_next(c->ev, c->span, it, &item);) {
         Pair next = with_key(c, c->args[1], item);
         if (!best.value.kind || value_order(c->ev, c->span, next.key, best.key) == direction) best = next;
     }
+
     if (!best.value.kind && !c->args[2].kind) fail_at(c->ev->cx, c->span, "%s() of nothing", c->builtin->name);
     return best.value.kind ? best.value : c->args[2];
 }
@@ -185,7 +192,10 @@ static Value builtin_bool(const BuiltinCall *c) {
 
 static Value builtin_text(const BuiltinCall *c) {
     if (is_named(c, "repr")) return value_string(value_text(c->ev, c->span, c->args[0], 'r'));
-    const char *specifier = is_named(c, "hex") ? "#x" : is_named(c, "bin") ? "#b" : is_named(c, "oct") ? "#o" : "";
+    const char *specifier = "";
+    if (is_named(c, "hex")) specifier = "#x";
+    if (is_named(c, "bin")) specifier = "#b";
+    if (is_named(c, "oct")) specifier = "#o";
     if (c->args[1].kind) specifier = expect_string(c->ev, c->span, c->args[1]);
     return value_string(c->args[0].kind ? value_format(c->ev, c->span, c->args[0], specifier) : "");
 }
@@ -218,9 +228,11 @@ static bool is_instance(const BuiltinCall *c, Value value, Value kind) {
     if (kind.kind == VALUE_FUNCTION && kind.def->record)
         return value.kind == VALUE_TUPLE && value.type == kind.def->record;
     if (kind.kind == VALUE_TYPE && is_number(kind.type)) {
-        const Type *own = value.kind == VALUE_BOOL ? T_BOOL : value.kind == VALUE_INT ? T_I64 : T_F64;
+        const Type *own = value.kind == VALUE_INT ? T_I64 : T_F64;
+        if (value.kind == VALUE_BOOL) own = T_BOOL;
         return value_is_number(value) && kind.type == (value.type ? value.type : own);
     }
+
     const char *name = kind.kind == VALUE_BUILTIN ? kind.builtin->name : "";
     if (!is_one_of(name, "bool int float str tuple list range dict set frozenset"))
         fail_at(c->ev->cx, c->span, "isinstance() cannot test for %s", value_repr(c->ev, kind));

@@ -1,4 +1,6 @@
-// Matches arguments to parameters, and calls compile-time functions.
+// Calls functions, builtins and types at compile time. The checker shares its matching of arguments to parameters:
+//
+//     def f(a, b, c=0)    called as    f(1, c=2, b=3)    matches the parameters    0, 2, 1
 #include "eval/internal.h"
 
 #include <math.h>
@@ -33,13 +35,14 @@ int *match_arguments(Context *cx, Span span, const char *callee, AstParams param
         next += !keyword && !is_rest(params.items[target]);
         targets[keyword_index] = target;
     }
+
     EACH(param, params)
         if (!filled[param_index] && !param.fallback && !is_rest(param))
             fail_at(cx, span, "%s() is missing the argument '%s'", callee, param.name);
     return targets;
 }
 
-// Fills `bound`, one value a parameter, leaving those that have no argument as they are.
+// Fills `bound`, which has a value for each parameter. Those that get no argument are left as they are.
 static void bind(Evaluator *ev, Span span, const char *callee, AstParams params, Values args, Strings keywords,
                  Value *bound) {
     const int *targets = match_arguments(ev->cx, span, callee, params, keywords);
@@ -62,19 +65,21 @@ static void bind(Evaluator *ev, Span span, const char *callee, AstParams params,
 static Value call_builtin(Evaluator *ev, Span span, const Builtin *builtin, Values args, Strings keywords) {
     static AstExpr optional;
     if (!builtin->call) fail_at(ev->cx, span, "%s() cannot be called in compile-time code", builtin->name);
+
     AstParam list[MOST_BUILTIN_PARAMS];
     AstParams params = {list, 0, MOST_BUILTIN_PARAMS};
     AstParamKind plain = PARAM_EITHER;
     for (const char *at = builtin->params; *at; at += strspn(at, "? ")) {
         size_t stars = strspn(at, "*"), length = strcspn(at + stars, "? ");
-        list[params.count++] = (AstParam){arena_string(ev->arena, at + stars, length),
-                                          .kind = stars == 2 ? PARAM_KEYWORD_REST
-                                                  : stars    ? PARAM_REST
-                                                             : plain,
+        AstParamKind kind = plain;
+        if (stars) kind = stars == 2 ? PARAM_KEYWORD_REST : PARAM_REST;
+        list[params.count++] = (AstParam){.name = arena_string(ev->arena, at + stars, length),
+                                          .kind = kind,
                                           .fallback = at[stars + length] == '?' ? &optional : NULL};
         if (stars) plain = PARAM_KEYWORD;
         at += stars + length;
     }
+
     Value bound[MOST_BUILTIN_PARAMS] = {0};
     bind(ev, span, builtin->name, params, args, keywords, bound);
     return builtin->call(&(BuiltinCall){ev, span, builtin, bound});
@@ -85,9 +90,11 @@ static Value call_def(Evaluator *ev, Span span, const Def *def, Values args, Str
     if (def->c_name || (def->role != ROLE_HELPER && def->role != ROLE_RECORD))
         fail_with_help(ev->cx, span, "put code that runs kernels under `if __name__ == \"__main__\":`",
                        "'%s' cannot be called in compile-time code", ast->name);
+
     Value bound = value_items(ev, VALUE_TUPLE, def->defaults), result = value_none();
     bind(ev, span, ast->name, ast->params, args, keywords, bound.items->items);
     if (def->record) return make_record(ev, span, def->record, bound);
+
     Scope *scope = scope_new(ev, def->closure);
     EACH(param, ast->params) scope_set(ev, scope, param.name, ITEM(bound, param_index));
     if (ev->depth == DEEPEST_CALL) {
@@ -108,12 +115,20 @@ static Value call_intrinsic(Evaluator *ev, Span span, Value callee, Values args)
         fail_at(ev->cx, span, "%s() cannot be called in compile-time code", name);
     int count = intrinsic->fold2 || has_base ? 2 : 1;
     if (args.count != count) fail_at(ev->cx, span, "%s() takes %d arguments, not %d", name, count, args.count);
+
     double x = expect_real(ev, span, args.items[0]), y = expect_real(ev, span, LAST(args));
-    if (predicate)
-        return value_bool(same_text(name, "isnan") ? isnan(x) : same_text(name, "isinf") ? isinf(x) : isfinite(x));
-    Value result = value_float(has_base           ? log(x) / log(y)
-                               : intrinsic->fold2 ? intrinsic->fold2(x, y)
-                                                  : intrinsic->fold1(x));
+    if (same_text(name, "isnan")) return value_bool(isnan(x));
+    if (same_text(name, "isinf")) return value_bool(isinf(x));
+    if (predicate) return value_bool(isfinite(x));
+
+    Value result = {VALUE_FLOAT};
+    if (has_base)
+        result.real = log(x) / log(y);
+    else if (intrinsic->fold2)
+        result.real = intrinsic->fold2(x, y);
+    else
+        result.real = intrinsic->fold1(x);
+
     const Type *type = callee.type;
     EACH(arg, args)
         if (!callee.type && arg.type && is_float(arg.type)) type = type ? type_mix(ev->cx, type, arg.type) : arg.type;

@@ -1,4 +1,5 @@
-// The decorators, and the PythonModule dialect's modules and spec tables.
+// The decorators @kernel, @elementwise and @reduction, and the C dialect's PythonModule and SpecItem. None compiles
+// anything: a decorator returns a copy of its function with a Role and its options, which check/program.c then finds.
 #include "eval/internal.h"
 #include "syntax/syntax.h"
 
@@ -56,29 +57,34 @@ static Reducer read_reducer(const BuiltinCall *c) {
     enum { MOST_INPUTS = 4 };
     Context *cx = c->ev->cx;
     BigInt inputs = c->args[3].kind ? expect_int(c->ev, c->span, c->args[3]) : 1;
-    Reducer reducer = {c->span,
-                       c->args[0],
-                       optional_function(c, 1, "map"),
-                       optional_function(c, 2, "finish"),
-                       optional_function(c, 5, "spread"),
-                       optional_function(c, 6, "after"),
-                       optional_function(c, 7, "fold"),
-                       optional_function(c, 8, "doubt"),
-                       optional_function(c, 9, "careful"),
-                       (int)inputs,
-                       value_truth(c->args[4])};
+    Reducer reducer = {
+        .span = c->span,
+        .identity = c->args[0],
+        .map = optional_function(c, 1, "map"),
+        .finish = optional_function(c, 2, "finish"),
+        .spread = optional_function(c, 5, "spread"),
+        .after = optional_function(c, 6, "after"),
+        .fold = optional_function(c, 7, "fold"),
+        .doubt = optional_function(c, 8, "doubt"),
+        .careful = optional_function(c, 9, "careful"),
+        .inputs = (int)inputs,
+        .needs_elements = value_truth(c->args[4]),
+    };
+
     if (inputs < 1 || inputs > MOST_INPUTS)
         fail_at(cx, c->span, "a reduction can have from 1 to %d inputs", MOST_INPUTS);
     if (inputs > 1 && reducer.map.kind == VALUE_NONE)
         fail_at(cx, c->span, "a reduction of several inputs needs a map, to make one state of their elements");
     if (inputs > 1 && (reducer.spread.kind != VALUE_NONE || reducer.fold.kind != VALUE_NONE))
         fail_at(cx, c->span, "spread and fold are for a reduction of one input");
+
     const Reducer *careful = reducer.careful.kind == VALUE_FUNCTION ? reducer.careful.def->reducer : NULL;
     if ((reducer.doubt.kind == VALUE_NONE) != (reducer.careful.kind == VALUE_NONE))
         fail_at(cx, c->span, "`doubt` says when `careful` is needed, so a reduction has both or neither");
     if (reducer.careful.kind != VALUE_NONE &&
         (!careful || careful->after.kind != VALUE_NONE || careful->careful.kind != VALUE_NONE))
         fail_at(cx, c->span, "`careful` is a reduction that follows no other, and has no `careful` of its own");
+
     if (reducer.after.kind == VALUE_NONE) return reducer;
     const Reducer *before = reducer.after.kind == VALUE_FUNCTION ? reducer.after.def->reducer : NULL;
     if (reducer.spread.kind == VALUE_NONE || !before || before->spread.kind == VALUE_NONE ||
@@ -99,12 +105,13 @@ static Value make_reduction(const BuiltinCall *c) {
     return function;
 }
 
+// `reduction(...)` returns the decorator proper, bound to these ten arguments, so that the function is the eleventh.
 static Value reduction(const BuiltinCall *c) {
     static const Builtin decorator = {"reduction", "a b c d e f g h i j function", make_reduction};
-    Value parts[11] = {{VALUE_BUILTIN, .builtin = &decorator}};
+    Value items[11] = {{VALUE_BUILTIN, .builtin = &decorator}};
     require_identity(c);
-    memcpy(parts + 1, c->args, sizeof parts - sizeof *parts);
-    return value_items(c->ev, VALUE_BOUND, (Values){parts, COUNT_OF(parts), 0});
+    memcpy(items + 1, c->args, sizeof items - sizeof *items);
+    return value_items(c->ev, VALUE_BOUND, (Values){items, COUNT_OF(items), 0});
 }
 
 static Value python_module(const BuiltinCall *c) {
@@ -129,6 +136,7 @@ static void add_spec(const BuiltinCall *c, Def *def, Spec spec) {
     if (earlier)
         fail_at(c->ev->cx, spec.span, "duplicate instance name '%s': the first is on line %d", spec.name,
                 span_line(earlier->span));
+
     Spec *kept = NEW(c->ev->arena, Spec);
     *kept = spec;
     kept->def = def;
@@ -150,6 +158,7 @@ static Value register_function(const BuiltinCall *c) {
     def->c_attrs = string_list(c, c->args[2], "c_attrs");
     def->pybind = value_truth(c->args[3]);
     EACH(attribute, def->c_attrs) require_c_attribute(c->ev, c->span, attribute);
+
     if (c->args[1].kind > VALUE_NONE) {
         EACH(item, value_iterate(c->ev, c->span, c->args[1])) {
             if (item.kind != VALUE_SPEC)
@@ -167,9 +176,9 @@ static Value register_function(const BuiltinCall *c) {
 static Value compile_fn(const BuiltinCall *c) {
     static const Builtin decorator = {"compile_fn", "self types c_attrs pybind function", register_function};
     bool bare = c->args[1].kind == VALUE_FUNCTION;
-    Value parts[] = {
+    Value items[] = {
         {VALUE_BUILTIN, .builtin = &decorator}, c->args[0], bare ? value_none() : c->args[1], c->args[2], c->args[3]};
-    Value bound = value_items(c->ev, VALUE_BOUND, (Values){parts, COUNT_OF(parts), 0});
+    Value bound = value_items(c->ev, VALUE_BOUND, (Values){items, COUNT_OF(items), 0});
     return bare ? call_with(c->ev, c->span, bound, c->args[1]) : bound;
 }
 
@@ -192,6 +201,7 @@ static Value describe_dtype(const BuiltinCall *c) {
     const Type *type = annotation_from_value(c->ev, c->span, c->args[0], spells_c_type).type;
     if (same_text(what, "sizeof") && type_is_storable(type)) return value_int(type_size(type));
     if (!is_number(type)) fail_at(c->ev->cx, c->span, "%s() takes a number type, not %s", what, type->name);
+
     const ndt_dtype_info *info = &ndt_dtypes[type->dtype];
     char *text = arena_format(c->ev->arena, "%s", same_text(what, "typecode") ? info->typecode : info->ctype);
     for (char *at = text; *at && same_text(what, "cname"); at++)

@@ -1,4 +1,6 @@
-// Evaluates expressions.
+// Evaluates an expression's syntax tree to a Value, in Python's order of evaluation:
+//
+//     [n * n for n in range(3)]    to    the list [0, 1, 4]
 #include "eval/internal.h"
 
 static Value eval_arg(Evaluator *ev, Scope *scope, const AstExpr *expr, int index) {
@@ -9,6 +11,7 @@ static Value eval_name(Evaluator *ev, Scope *scope, const AstExpr *expr) {
     int scopes = 0;
     for (const Scope *outer = scope; outer; outer = outer->parent) scopes++;
     charge(ev, expr->span, scopes * (strlen(expr->text) + 4) / 32);
+
     Value value = scope_find(scope, expr->text);
     if (value.kind == VALUE_MISSING) refuse_unknown_name(ev, scope, expr, NULL);
     if (value.kind == VALUE_RUNTIME)
@@ -36,12 +39,14 @@ static void add_element(Evaluator *ev, Scope *scope, Value collection, const Ast
         table_update(ev, span, collection, eval_mapping(ev, scope, element));
         return;
     }
+
     Value value = element->kind == AST_PAIR || element->kind == AST_STARRED ? eval_arg(ev, scope, element, 0)
                                                                             : eval_expr(ev, scope, element);
     if (element->kind == AST_PAIR) {
         table_set(ev, span, collection, value, eval_arg(ev, scope, element, 1));
         return;
     }
+
     if (element->kind == AST_STARRED && collection.kind != VALUE_SET) require_order(ev, span, value);
     EACH(item, element->kind == AST_STARRED ? value_iterate(ev, span, value) : ((Values){&value, 1, 1})) {
         if (collection.kind == VALUE_SET)
@@ -90,6 +95,7 @@ static Value eval_call(Evaluator *ev, Scope *scope, const AstExpr *expr) {
     AstExprs written = {expr->args.items + 1, expr->args.count - 1, 0};
     EACH(arg, written)
         if (!is_named_argument(arg)) add_element(ev, scope, args, arg);
+
     Strings keywords = {NEW_ARRAY(ev->arena, const char *, args.items->count), args.items->count, args.items->count};
     bool unpacks = false;
     EACH(arg, written) {
@@ -104,6 +110,7 @@ static Value eval_call(Evaluator *ev, Scope *scope, const AstExpr *expr) {
             }
         }
     }
+
     Map seen = {0};
     EACH(keyword, unpacks ? keywords : (Strings){0}) {
         if (keyword && map_get(&seen, keyword))
@@ -117,9 +124,10 @@ static Value eval_call(Evaluator *ev, Scope *scope, const AstExpr *expr) {
 static Value eval_composite(Evaluator *ev, Scope *scope, const AstExpr *expr) {
     if (expr->kind == AST_FSTRING) {
         Text text = {ev->arena};
-        EACH(part, expr->args) text_add(&text, eval_expr(ev, scope, part).text);
+        EACH(segment, expr->args) text_add(&text, eval_expr(ev, scope, segment).text);
         return value_string(text_string(&text));
     }
+
     Value value = new_collection(ev, expr->kind);
     EACH(element, expr->args) {
         if (element)

@@ -1,4 +1,6 @@
-// Format specifiers and % formatting.
+// Formats compile-time values, by format specifiers and by the % operator. Both are parsed into one Specifier:
+//
+//     f"{2.5:06.2f}"    and    "%06.2f" % 2.5    to    "002.50"
 #include "base/numerals.h"
 #include "base/unicode.h"
 #include "eval/internal.h"
@@ -15,7 +17,7 @@ typedef struct {
     int width, precision;
 } Specifier;
 
-// A width that this cuts short is past the limit on steps.
+// Reads a width or a precision. It saturates at INT32_MAX, which is past the limit on steps anyway.
 static int read_count(const char **at) {
     if (!isdigit((unsigned char)**at)) return 0;
     char *end = NULL;
@@ -33,11 +35,14 @@ static Specifier parse_specifier(Evaluator *ev, Span span, const char *text, boo
         memcpy(s.fill, at, first);
         at += first;
     }
+
     if (*at && strchr("<>^=", *at)) s.align = *at++;
     if (*at && strchr("+- ", *at)) s.sign = *at++;
     at += s.alternate = *at == '#';
-    if (!s.align) s.align = !numeric ? '<' : *at == '0' ? '=' : '>';
+    if (!s.align && !numeric) s.align = '<';
+    if (!s.align) s.align = *at == '0' ? '=' : '>';
     if (!*s.fill) *s.fill = *at == '0' ? '0' : ' ';
+
     s.width = read_count(&at);
     if (*at == ',' || *at == '_') s.grouping = *at++;
     if (*at == '.' && isdigit((unsigned char)at[1])) {
@@ -55,15 +60,26 @@ static const char *real_digits(Evaluator *ev, Specifier s, double size) {
     if (precision > MOST_DIGITS) return NULL;
     if (s.type == '%') size *= 100;
     switch (s.type == '%' ? 'f' : tolower((unsigned char)s.type)) {
-    case 'f':
-        return arena_format(ev->arena, s.alternate ? "%#.*f%s" : "%.*f%s", precision, size, s.type == '%' ? "%" : "");
+    case 'f': {
+        const char *suffix = s.type == '%' ? "%" : "";
+        return arena_format(ev->arena, s.alternate ? "%#.*f%s" : "%.*f%s", precision, size, suffix);
+    }
     case 'e': return arena_format(ev->arena, s.alternate ? "%#.*e" : "%.*e", precision, size);
     case 'g': return s.alternate ? NULL : arena_format(ev->arena, "%.*g", precision, size);
     default: return NULL;
     }
 }
 
-// The digits of a number's size, or NULL if the specifier does not apply to it.
+int base_named(int letter) {
+    switch (letter) {
+    case 'x': return 16;
+    case 'o': return 8;
+    case 'b': return 2;
+    default: return 0;
+    }
+}
+
+// Returns the digits of a number's absolute value, or NULL if the specifier does not apply to it.
 static const char *number_digits(Evaluator *ev, Specifier s, Value value) {
     if (!s.type && s.precision < 0 && !value_is_int(value)) {
         value.real = fabs(value.real);
@@ -71,13 +87,16 @@ static const char *number_digits(Evaluator *ev, Specifier s, Value value) {
     }
     if (!value_is_int(value) || (s.type && !strchr("dxXob", s.type)))
         return real_digits(ev, s, fabs(value_real(value)));
-    int base = tolower(s.type) == 'x' ? 16 : s.type == 'o' ? 8 : s.type == 'b' ? 2 : 10;
-    return s.precision < 0 ? integer_text(ev->arena, value.integer < 0 ? -value.integer : value.integer, base) : NULL;
+    if (s.precision >= 0) return NULL;
+    int base = base_named(tolower(s.type));
+    BigInt size = value.integer < 0 ? -value.integer : value.integer;
+    return integer_text(ev->arena, size, base ? base : 10);
 }
 
 static const char *pad(Evaluator *ev, Span span, Specifier s, const char *lead, const char *body) {
     int64_t room = s.width - (int64_t)(strlen(lead) + count_code_points(body));
-    int64_t before = s.align == '<' ? 0 : s.align == '^' ? room / 2 : room;
+    int64_t before = s.align == '^' ? room / 2 : room;
+    if (s.align == '<') before = 0;
     charge(ev, span, s.width / 2 + strlen(body) / 8);
     Text out = {ev->arena};
     if (s.align == '=') text_add(&out, lead);
@@ -88,17 +107,21 @@ static const char *pad(Evaluator *ev, Span span, Specifier s, const char *lead, 
     return out.data;
 }
 
-// These two give NULL if the specifier does not apply.
+// Like format_string below, this returns NULL if the specifier does not apply.
 static const char *format_number(Evaluator *ev, Span span, Value value, Specifier s) {
     const char *digits = number_digits(ev, s, value);
     if (!digits) return NULL;
-    charge(ev, span, 4 + strlen(digits) + (s.precision > 17 ? s.precision : 0) + (strchr(digits, 'e') ? 16 : 0));
+    int precision_steps = s.precision > 17 ? s.precision : 0;
+    int exponent_steps = strchr(digits, 'e') ? 16 : 0;
+    charge(ev, span, 4 + strlen(digits) + precision_steps + exponent_steps);
+
     Text lead = {ev->arena}, body = {ev->arena};
     if (signbit(value_real(value)) && !isnan(value_real(value)))
         text_add_char(&lead, '-');
     else if (s.sign && s.sign != '-')
         text_add_char(&lead, s.sign);
     if (s.alternate && s.type && strchr("xXob", s.type)) text_format(&lead, "0%c", s.type);
+
     int whole = s.grouping ? (int)strspn(digits, "0123456789") : 0;
     for (int i = 0; digits[i]; i++) {
         if (i && i < whole && (whole - i) % 3 == 0) text_add_char(&body, s.grouping);
@@ -117,18 +140,19 @@ static const char *format_string(Evaluator *ev, Span span, const char *text, Spe
 const char *value_format(Evaluator *ev, Span span, Value value, const char *specifier) {
     if (!*specifier) return value_text(ev, span, value, 's');
     Specifier s = parse_specifier(ev, span, expect_string(ev, span, value_string(specifier)), value_is_number(value));
-    const char *text = value_is_number(value) ? format_number(ev, span, value, s)
-                       : value.kind == VALUE_STRING || value.kind == VALUE_TYPE
-                           ? format_string(ev, span, value_str(ev, value), s)
-                           : NULL;
+    const char *text = NULL;
+    if (value_is_number(value))
+        text = format_number(ev, span, value, s);
+    else if (value.kind == VALUE_STRING || value.kind == VALUE_TYPE)
+        text = format_string(ev, span, value_str(ev, value), s);
     if (!text)
         fail_at(ev->cx, span, "the format specifier '%s' does not apply to %s", specifier, value_kind_name(value));
     return text;
 }
 
-// Moves `at` from just past a % to its letter.
+// Parses one conversion of a % format, and moves `at` from just past the % to its letter.
 static Specifier parse_percent(const char **at) {
-    Specifier s = {" ", '>', .precision = -1};
+    Specifier s = {.fill = " ", .align = '>', .precision = -1};
     bool zeros = false;
     for (; **at && strchr("-+ #0", **at); ++*at) {
         if (**at == '-') s.align = '<';
@@ -136,13 +160,16 @@ static Specifier parse_percent(const char **at) {
         s.alternate |= **at == '#';
         zeros |= **at == '0';
     }
+
     s.width = read_count(at);
     if (**at == '.') {
         ++*at;
         s.precision = read_count(at);
     }
+
     s.type = **at == 'i' ? 'd' : **at;
-    if (s.type && strchr("sra", s.type)) return (Specifier){" ", s.align, .width = s.width, .precision = s.precision};
+    if (s.type && strchr("sra", s.type))
+        return (Specifier){.fill = " ", .align = s.align, .width = s.width, .precision = s.precision};
     if (zeros && s.align == '>') {
         *s.fill = '0';
         s.align = '=';

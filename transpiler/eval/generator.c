@@ -1,7 +1,8 @@
-// Generator expressions, and the clauses that comprehensions share with them.
+// Runs the `for` and `if` clauses of generator expressions and comprehensions, one element at a time. The iterator's
+// `position` is the clause to resume at, and `inner` holds the iterator of each `for` clause that is under way.
 #include "eval/internal.h"
 
-// The nearest `for` before this clause, or 0.
+// Returns the position of the nearest `for` before this clause, or 0.
 static int enclosing_loop(const AstExpr *expr, int clause) {
     do {
         clause--;
@@ -19,13 +20,13 @@ bool next_binding(Evaluator *ev, Iterator *it) {
             passes = value_truth(eval_expr(ev, it->scope, clause->args.items[0]));
         } else {
             Value item;
-            if (!it->parts[at])
-                it->parts[at] = iterate(ev, clause->span, eval_expr(ev, it->scope, clause->args.items[1]));
-            passes = iterator_next(ev, clause->span, it->parts[at], &item);
+            if (!it->inner[at])
+                it->inner[at] = iterate(ev, clause->span, eval_expr(ev, it->scope, clause->args.items[1]));
+            passes = iterator_next(ev, clause->span, it->inner[at], &item);
             if (passes)
                 assign_target(ev, it->scope, clause->args.items[0], item);
             else
-                it->parts[at] = NULL;
+                it->inner[at] = NULL;
         }
         at = passes ? at + 1 : enclosing_loop(expr, at);
     }
@@ -48,8 +49,8 @@ Iterator *start_generator(Evaluator *ev, Scope *scope, const AstExpr *expr) {
     it->position = 1;
     it->scope = scope_new(ev, scope);
     it->scope->is_comprehension = true;
-    it->parts = NEW_ARRAY(ev->arena, Iterator *, expr->args.count);
-    it->parts[1] = (expr->collection == AST_SET ? iterate_any_order
+    it->inner = NEW_ARRAY(ev->arena, Iterator *, expr->args.count);
+    it->inner[1] = (expr->collection == AST_SET ? iterate_any_order
                                                 : iterate)(ev, first->span, eval_expr(ev, scope, first->args.items[1]));
     return it;
 }

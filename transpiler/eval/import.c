@@ -1,17 +1,22 @@
-// Finds, loads and runs modules.
+// Finds, loads and runs modules, and carries out import statements. A name is a built-in module (library.c), a file of
+// the embedded standard library if it is under `ndt`, or else a file under one of the evaluator's roots:
+//
+//     import a.b    looks for    a/b/__init__.py, then a/b.py
+//
+// Each module runs once, on its first import.
 #include "eval/internal.h"
 #include "syntax/syntax.h"
 
 #include <errno.h>
 
-// Each file's name and then its text, and at the end an empty name.
+// This holds each file's name and then its text, each ended by a zero byte. An empty name ends the list.
 extern const char STANDARD_LIBRARY[];
 
 enum { DEEPEST_IMPORT = 100, MOST_MODULES = 10000, STEPS_A_FILE = 100 };
 
 Evaluator *evaluator_new(Context *cx, Strings roots) {
     Evaluator *ev = NEW(&cx->arena, Evaluator);
-    *ev = (Evaluator){cx, &cx->arena, roots, .steps_left = MOST_STEPS};
+    *ev = (Evaluator){.cx = cx, .arena = &cx->arena, .roots = roots, .steps_left = MOST_STEPS};
     return ev;
 }
 
@@ -30,7 +35,7 @@ static const char *module_key(Evaluator *ev, int root, const char *stem) {
 
 static Module *new_module(Evaluator *ev, const char *name, int root, const char *stem, const Source *source) {
     Module *module = NEW(ev->arena, Module);
-    *module = (Module){name, scope_new(ev, NULL), source, root, stem};
+    *module = (Module){.name = name, .globals = scope_new(ev, NULL), .source = source, .root = root, .stem = stem};
     module->globals->module = module;
     scope_set(ev, module->globals, "__name__", value_string(name));
     if (source) {
@@ -67,11 +72,13 @@ void eval_fragment(Evaluator *ev, const char *name, const Source *source) {
     run_module(ev, module);
 }
 
+// Reads the file `name` under one root, or returns NULL. A look-up on disk is recorded for the cache key.
 static Source *probe(Evaluator *ev, Span span, int root, const char *name) {
     if (root == LIBRARY_ROOT) {
         const char *text = library_file(name);
         return text ? library_source(ev->cx, name, text) : NULL;
     }
+
     const char *path = path_join(ev->arena, ev->roots.items[root], name);
     charge(ev, span, STEPS_A_FILE);
     Bytes content = file_read(ev->arena, path, SOURCE_LIMIT);
@@ -79,20 +86,23 @@ static Source *probe(Evaluator *ev, Span span, int root, const char *name) {
         fail_at(ev->cx, span, "%s is too large: a kernel file can have at most %zu MiB", path, SOURCE_LIMIT >> 20);
     if (!content.data && errno != ENOENT && errno != ENOTDIR)
         fail_at(ev->cx, span, "cannot read %s: %s", path, strerror(errno));
+
     charge(ev, span, content.length / 2);
     PUSH(ev->arena, ev->probes, {root, name, content});
     return content.data ? syntax_decode(ev->cx, path, name, content) : NULL;
 }
 
-// The package or file at `stem`, run if this is its first import; or NULL.
+// Returns the package or file at `stem`, or NULL. It runs the module if this is its first import.
 static Module *load(Evaluator *ev, Span span, const char *name, int root, const char *stem) {
     Module *module = map_get(&ev->modules, module_key(ev, root, stem));
     if (module && module->failed) unwind(ev->cx); // its errors have been reported
     if (module) return module;
+
     Source *source = probe(ev, span, root, path_join(ev->arena, stem, "__init__.py"));
     if (!source && *stem && !same_text(path_base(stem), ".."))
         source = probe(ev, span, root, arena_format(ev->arena, "%s.py", stem));
     if (!source) return NULL;
+
     if (ev->import_depth > DEEPEST_IMPORT)
         fail_at(ev->cx, span, "imports are nested more than %d deep", DEEPEST_IMPORT);
     if (ev->modules.entries.count > MOST_MODULES)
@@ -144,7 +154,7 @@ static Module *descend(Evaluator *ev, Span span, Module *module, const char *dot
     return module;
 }
 
-// The package that `dots` leading dots name, or for none the place where absolute names start.
+// Returns the package that `dots` leading dots name or, with no dots, the place where absolute names start.
 static Module *starting_package(Evaluator *ev, const Module *from, int dots) {
     if (!dots) return new_module(ev, "", ANY_ROOT, "", NULL);
     const char *stem = path_directory(ev->arena, from->source->name);
@@ -175,16 +185,17 @@ Value module_member(Evaluator *ev, Span span, Module *module, const char *name) 
     if (value) return *value;
     Module *inner = submodule(ev, span, module, name);
     if (exists(ev, inner)) return (Value){VALUE_MODULE, .module = inner};
+
     Suggestion suggestion = {name};
     EACH(entry, module->globals->names.entries) suggestion_offer(&suggestion, entry.key);
     EACH(entry, module == library_module(ev, "ndt") ? library_ops(ev, span).entries : (Map){0}.entries) {
         if (same_text(entry.key, name)) return *(Value *)entry.value;
         suggestion_offer(&suggestion, entry.key);
     }
-    const char *advice = module->built_in ? unsupported_advice(name) : NULL;
-    const char *help = advice            ? advice
-                       : module->running ? "the module is still being imported: its imports are circular"
-                                         : suggestion_help(ev->cx, &suggestion);
+
+    const char *help = module->built_in ? unsupported_advice(name) : NULL;
+    if (!help && module->running) help = "the module is still being imported: its imports are circular";
+    if (!help) help = suggestion_help(ev->cx, &suggestion);
     fail_with_help(ev->cx, span, help, "module '%s' has no name '%s'%s", module->name, name,
                    module->built_in ? " that kernel files support" : "");
 }
@@ -198,7 +209,8 @@ static void bind(Evaluator *ev, Scope *scope, const char *name, Value value) {
     if (value.kind == VALUE_FUNCTION) map_set(ev->arena, &scope->module->imported, name, value.def);
 }
 
-// What the library's ops are written with is no part of ndt.ops, which takes `*` from each of their files.
+// Whether `from module import *` binds this name. ndt.ops takes `*` from each file of ops, so those give only their ops
+// and kernels, and not the helpers that they are written with.
 static bool star_gives(const Module *module, const char *name, const Value *value) {
     if (module->built_in) return true;
     if (*name == '_') return false;
@@ -226,6 +238,7 @@ void run_import(Evaluator *ev, Scope *scope, const AstStmt *stmt) {
         from = descend(ev, from_span, start, stmt->import.from);
     else if (stmt->import.from)
         from = load_or_assume(ev, from_span, start->name, start->root, start->stem);
+
     EACH(item, stmt->import.names) {
         charge(ev, item.span, 8);
         if (from && same_text(item.name, "*")) {

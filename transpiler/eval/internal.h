@@ -1,4 +1,4 @@
-// What the files of the evaluator share.
+// The declarations that the evaluator's files share. eval.h explains the stage as a whole.
 #ifndef NDTC_EVAL_INTERNAL_H
 #define NDTC_EVAL_INTERNAL_H
 
@@ -7,6 +7,7 @@
 
 enum { MOST_STEPS = 20000000 };
 
+// A Flow says how a statement ended.
 typedef enum { FLOW_NEXT, FLOW_BREAK, FLOW_CONTINUE, FLOW_RETURN } Flow;
 
 // Counts work against the cap on steps.
@@ -14,8 +15,8 @@ void charge(Evaluator *ev, Span span, BigInt steps);
 
 // table.c
 typedef struct {
-    Map map;     // first, since a Value points at it
-    int changes; // of size
+    Map map;     // it comes first, since a Value points at it
+    int changes; // how often its size has changed, so that an iterator can notice
     bool frozen;
 } Table;
 
@@ -26,7 +27,7 @@ static inline Table *table_of(Value table) {
 Value value_table(Evaluator *ev, ValueKind kind);
 void table_set(Evaluator *ev, Span span, Value table, Value key, Value value);
 void table_update(Evaluator *ev, Span span, Value table, Value more);
-// The key must be there.
+// Removes a key, which must be in the table.
 void table_remove(Evaluator *ev, Span span, Value table, Value key);
 
 // iterator.c
@@ -40,13 +41,14 @@ struct Iterator {
     Advance *advance;
     Value source;
     BigInt position;
-    Iterator **parts;
+    Iterator **inner; // the iterators that this one draws from
     const AstExpr *expr;
     Scope *scope;
     int changes;
     View view;
     bool backward;
-    bool running, done, spent_for_kernels;
+    bool running, done;
+    bool spent_for_kernels; // module-level code made it, or it has been used, so a kernel may not use it
 };
 
 static inline Value value_iterator(Iterator *it) {
@@ -63,7 +65,8 @@ Iterator *iterate_backward(Evaluator *ev, Span span, Value value);
 Value dict_view(Evaluator *ev, Value dict, View view);
 
 // generator.c
-// For a generator expression or a comprehension.
+
+// Starts the clauses of a generator expression or a comprehension.
 Iterator *start_generator(Evaluator *ev, Scope *scope, const AstExpr *expr);
 // Sets the variables in `it->scope` for the next element, if there is one.
 bool next_binding(Evaluator *ev, Iterator *it);
@@ -73,12 +76,12 @@ static inline bool is_dataclass(Value value) {
     return value.kind == VALUE_TUPLE && value.type && has_trait(value.type, TRAIT_DATACLASS);
 }
 
-// A string that is to be searched or read a character at a time, which takes more steps than copying it.
+// Returns a string's text, and charges for searching it or reading it a character at a time.
 const char *scanned_text(Evaluator *ev, Span span, Value string);
 Value value_pair(Evaluator *ev, Value first, Value second);
-// As a container compares its items.
+// Whether two values are equal as items of containers, which differs from value_equal for NaN.
 bool same_item(Evaluator *ev, Span span, Value a, Value b);
-// -1, 0 or 1; 2 if there is no order, as with NaN.
+// Returns -1, 0 or 1 as `a` is less than, equal to or greater than `b`, and 2 if they have no order, as with NaN.
 int value_order(Evaluator *ev, Span span, Value a, Value b);
 BigInt value_length(Evaluator *ev, Span span, Value value);
 BigInt expect_int(Evaluator *ev, Span span, Value value);
@@ -90,17 +93,21 @@ Value checked_integer(Evaluator *ev, Span span, BigInt integer);
 Value exact_integer(Evaluator *ev, Span span, double whole);
 
 // repr.c
-// What the conversion !r, !s or !a gives. Unlike value_repr, which is for messages, it gives CPython's text or refuses.
+
+// Applies the conversion !r, !s or !a. Unlike value_repr, which is for messages, it gives CPython's text or refuses.
 const char *value_text(Evaluator *ev, Span span, Value value, char conversion);
 
 // format.c
 const char *percent_format(Evaluator *ev, Span span, const char *format, Value operand);
+// Returns the base that the letter x, o or b stands for, and 0 for any other.
+int base_named(int letter);
 
 // access.c
 BigInt sequence_position(Evaluator *ev, Span span, Value index, BigInt length);
 
 // scope.c
-// The names that these statements bind, as keys.
+
+// Returns a map whose keys are the names that these statements bind.
 Map *names_bound_in(Evaluator *ev, AstBlock block);
 // Makes `scope` that of a call to the function with this body.
 void enter_function(Evaluator *ev, Scope *scope, AstBlock body);
@@ -119,7 +126,8 @@ void extend_list(Evaluator *ev, Span span, Value list, Value more);
 void update_dict(const BuiltinCall *c, Value dict, Value source, Value named);
 
 // recovery.c
-// Says whether every statement ran.
+
+// Runs a module's statements, and returns whether every one succeeded.
 bool run_top_level(Evaluator *ev, Scope *globals, AstBlock block);
 
 // statement.c
@@ -135,14 +143,15 @@ Value call_with(Evaluator *ev, Span span, Value callee, Value argument);
 
 // import.c
 void run_import(Evaluator *ev, Scope *scope, const AstStmt *stmt);
-// The standard library's ops by name. `ndt` offers those whose names it has not taken, and reads them only when asked.
+// Returns the standard library's ops by name. `ndt` offers those whose names it has not taken, and loads them on
+// demand.
 Map library_ops(Evaluator *ev, Span span);
-// A module's global or submodule.
+// Returns a module's global or submodule of this name.
 Value module_member(Evaluator *ev, Span span, Module *module, const char *name);
 
 // library.c
 
-// Tables that end with a row that has no name.
+// Each of these tables ends with a row that has no name.
 extern const Builtin BUILTINS[], INT_METHODS[], STRING_METHODS[], LIST_METHODS[], TUPLE_METHODS[], DICT_METHODS[],
     SET_METHODS[], MATH_FUNCTIONS[], DIALECT_FUNCTIONS[], PYTHON_MODULE_METHODS[];
 static inline bool is_named(const BuiltinCall *c, const char *name) {

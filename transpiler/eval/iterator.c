@@ -1,7 +1,9 @@
-// Iteration. It is lazy, as Python's is: an item is computed when it is asked for, and an iterator is used up.
+// Iterates over compile-time values. As in Python, an item is computed when it is asked for, and an iterator is used
+// up.
 #include "base/unicode.h"
 #include "eval/internal.h"
 
+// Whether module-level code is still running, as against the checker asking for a constant.
 static bool runs_modules(const Evaluator *ev) {
     return !ev->main || ev->main->running;
 }
@@ -51,9 +53,11 @@ static bool advance_table(Evaluator *ev, Span span, Iterator *it, Value *item) {
     if (it->position < 0 || it->position >= it->source.table->entries.count) return false;
     const Pair *pair = it->source.table->entries.items[(int)it->position].value;
     it->position += it->backward ? -1 : 1;
-    *item = it->view == VIEW_ITEMS  ? value_pair(ev, pair->key, pair->value)
-            : it->view == VIEW_KEYS ? pair->key
-                                    : pair->value;
+    switch (it->view) {
+    case VIEW_KEYS: *item = pair->key; break;
+    case VIEW_VALUES: *item = pair->value; break;
+    case VIEW_ITEMS: *item = value_pair(ev, pair->key, pair->value); break;
+    }
     return true;
 }
 
@@ -91,8 +95,8 @@ static bool has_fixed_hash(Evaluator *ev, Span span, Value value) {
     return true;
 }
 
-// The order of strings and objects changes from one run of CPython to the next, so a program cannot depend on it, and
-// ours serves. The order of numbers does not change, and is not ours.
+// In CPython, the order of a set of strings or objects changes from run to run, so a program cannot depend on it and
+// insertion order will do. The order of a set of numbers is fixed there, and differs from ours, so it is refused.
 void require_order(Evaluator *ev, Span span, Value value) {
     if (value.kind != VALUE_SET || value.table->entries.count < 2) return;
     EACH(entry, value.table->entries)

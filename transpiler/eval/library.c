@@ -1,9 +1,10 @@
-// The built-in modules: ndt, ndt.cuda, ndt._abi, math, typing, dataclasses and __future__.
+// Defines the built-in modules, each on its first import: ndt, ndt.cuda, ndt._abi, math, typing, collections.abc,
+// dataclasses and __future__.
 #include "eval/internal.h"
 
 #include <math.h>
 
-// Names that the checker or an annotation gives meaning to.
+// These names have no function to call: the checker or an annotation gives them their meaning.
 static const Builtin NDT_NAMES[] = {{"prange"},   {"Array1"},  {"Array2"}, {"Array3"},  {"Array4"}, {"Array5"},
                                     {"Array6"},   {"ref"},     {"Vector"}, {"load"},    {"store"},  {"stream"},
                                     {"prefetch"}, {"shuffle"}, {"where"},  {"bitcast"}, {"unroll"}, {0}};
@@ -66,6 +67,7 @@ static void define_ndt(const Library *l) {
         define(l, ndt_dtypes[i].name, type);
         define(l, ndt_dtypes[i].numpy_name, type);
     }
+
     define(l, "Float", dtype_group(l, VALUE_TUPLE, "f16 bf16 f32 f64"));
     define(l, "Int", dtype_group(l, VALUE_TUPLE, INTEGERS));
     define(l, "Number", dtype_group(l, VALUE_TUPLE, "f16 bf16 f32 f64 " INTEGERS));
@@ -74,12 +76,14 @@ static void define_ndt(const Library *l) {
     define(l, "all_float_dtypes", dtype_group(l, VALUE_LIST, "f32 f64"));
     define(l, "all_int_dtypes", dtype_group(l, VALUE_LIST, INTEGERS));
 #undef INTEGERS
+
     define(l, "char", value_type(&NUMBER_TYPES[NDT_I8]));
     define(l, "double", value_type(T_F64));
     define(l, "void", value_none());
     define(l, "void_ptr", value_type(type_pointer(l->ev->cx, T_VOID)));
     define(l, "const_char_ptr", value_type(T_STRING));
     define(l, "str", scope_find(NULL, "str"));
+
     define(l, "TARGET", value_string(l->ev->machine.target == NDT_CUDA ? "cuda" : "cpu"));
     define(l, "VECTOR_BYTES", value_int(l->ev->machine.vector_bytes));
     define(l, "INFINITY", value_float(INFINITY));
@@ -103,9 +107,11 @@ Module *library_module(Evaluator *ev, const char *name) {
         return NULL;
     Module *module = map_get(&ev->modules, name);
     if (module) return module;
+
     module = NEW(ev->arena, Module);
     *module = (Module){name, scope_new(ev, NULL), .built_in = true};
     map_set(ev->arena, &ev->modules, name, module);
+
     Library l = {ev, module};
     offer_prelude(ev, module);
     if (same_text(name, "ndt")) define_ndt(&l);

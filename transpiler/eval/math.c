@@ -6,7 +6,9 @@
 static Value math_to_integer(const BuiltinCall *c) {
     double real = expect_real(c->ev, c->span, c->args[0]);
     if (value_is_int(c->args[0])) return value_int(c->args[0].integer);
-    return exact_integer(c->ev, c->span, is_named(c, "floor") ? floor(real) : is_named(c, "ceil") ? ceil(real) : real);
+    if (is_named(c, "floor")) real = floor(real);
+    if (is_named(c, "ceil")) real = ceil(real);
+    return exact_integer(c->ev, c->span, real);
 }
 
 static Value math_angle(const BuiltinCall *c) {
@@ -30,7 +32,8 @@ static Value math_factorial(const BuiltinCall *c) {
 }
 
 static BigInt gcd(BigInt a, BigInt b) {
-    return b ? gcd(b, a % b) : a < 0 ? -a : a;
+    if (b) return gcd(b, a % b);
+    return a < 0 ? -a : a;
 }
 
 static Value math_gcd(const BuiltinCall *c) {
@@ -43,8 +46,8 @@ static Value math_lcm(const BuiltinCall *c) {
     Value multiple = value_int(1);
     EACH(item, *c->args[0].items) {
         BigInt size = expect_int(c->ev, c->span, item), common = gcd(multiple.integer, size);
-        multiple =
-            value_binary(c->ev, c->span, OP_MUL, multiple, value_int(common ? (size < 0 ? -size : size) / common : 0));
+        if (size < 0) size = -size;
+        multiple = value_binary(c->ev, c->span, OP_MUL, multiple, value_int(common ? size / common : 0));
     }
     return multiple;
 }

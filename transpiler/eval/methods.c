@@ -1,4 +1,5 @@
-// The methods of integers, lists, dicts and sets, for compile-time code.
+// The methods of integers, lists, tuples, dicts and sets, for compile-time code. A method's first argument is its
+// object.
 #include "eval/internal.h"
 
 static Value int_bits(const BuiltinCall *c) {
@@ -31,6 +32,7 @@ static Value list_insert(const BuiltinCall *c) {
     BigInt position = expect_int(c->ev, c->span, c->args[1]);
     require_fit(c->ev, c->span, T_I64, value_int(position));
     if (position < 0) position += items->count;
+
     int at = items->count;
     PUSH(c->ev->arena, *items, c->args[2]);
     for (; at > 0 && at > position; at--) items->items[at] = items->items[at - 1];
@@ -92,10 +94,10 @@ const Builtin LIST_METHODS[] = {
 const Builtin TUPLE_METHODS[] = {{"index", "self item", sequence_search}, {"count", "self item", sequence_search}, {0}};
 
 static Value dict_members(const BuiltinCall *c) {
-    return dict_view(c->ev, c->args[0],
-                     is_named(c, "items")  ? VIEW_ITEMS
-                     : is_named(c, "keys") ? VIEW_KEYS
-                                           : VIEW_VALUES);
+    View view = VIEW_VALUES;
+    if (is_named(c, "keys")) view = VIEW_KEYS;
+    if (is_named(c, "items")) view = VIEW_ITEMS;
+    return dict_view(c->ev, c->args[0], view);
 }
 
 static Value dict_get(const BuiltinCall *c) {

@@ -11,7 +11,7 @@ Value builtin_abs(const BuiltinCall *c) {
     return value_unary(c->ev, c->span, signbit(expect_real(c->ev, c->span, c->args[0])) ? OP_NEG : OP_POS, c->args[0]);
 }
 
-// To a multiple of ten to the `zeros`, with a tie going to the even one. `beyond` says that a fraction was cut off.
+// Rounds to a multiple of 10**zeros, with a tie going to the even one. `beyond` says that a fraction was cut off.
 static BigInt round_whole(BigInt whole, bool beyond, BigInt zeros) {
     if (zeros > 38) return 0;
     BigInt unit = 1, size = whole < 0 ? -whole : whole;
@@ -27,12 +27,14 @@ Value builtin_round(const BuiltinCall *c) {
     BigInt digits = c->args[1].kind > VALUE_NONE ? expect_int(c->ev, c->span, c->args[1]) : 0;
     if (value_is_int(number) && digits >= 0) return value_unary(c->ev, c->span, OP_POS, number);
     if (value_is_int(number)) return checked_integer(c->ev, c->span, round_whole(number.integer, false, -digits));
+
     if (c->args[1].kind <= VALUE_NONE) return exact_integer(c->ev, c->span, nearbyint(real));
     if (!isfinite(real) || digits > 400) return value_float(real);
     if (digits < 0) {
         BigInt whole = exact_integer(c->ev, c->span, real).integer;
         return value_float(copysign((double)round_whole(whole, real != trunc(real), -digits), real));
     }
+
     const char *text = arena_format(c->ev->arena, "%.*f", (int)digits, real);
     charge(c->ev, c->span, strlen(text));
     return value_float(strtod(text, NULL));
@@ -59,30 +61,35 @@ static const char *skip_spaces(const char *text) {
 Value builtin_float(const BuiltinCall *c) {
     if (c->args[0].kind != VALUE_STRING)
         return value_float(c->args[0].kind ? expect_real(c->ev, c->span, c->args[0]) : 0);
+
     const char *text = c->args[0].text;
     char *plain = arena_format(c->ev->arena, "%s", text), *end = plain;
     charge(c->ev, c->span, strlen(text) / 4);
     for (const char *at = text; *at; at++)
         if (*at != '_' || at == text || !isdigit((unsigned char)at[-1]) || !isdigit((unsigned char)at[1])) *end++ = *at;
     *end = 0;
+
     double real = strtod(plain, &end);
     if (end == plain || *skip_spaces(end) || strpbrk(plain, "xX(")) refuse_text(c); // C also reads 0x1p3 and nan(1)
     return value_float(real);
 }
 
+// Returns a digit's value in any base up to 36, and 36 for a character that is no digit.
 static int digit_of(char c) {
-    return isdigit((unsigned char)c) ? c - '0' : isalpha((unsigned char)c) ? tolower(c) - 'a' + 10 : 36;
+    if (isdigit((unsigned char)c)) return c - '0';
+    return isalpha((unsigned char)c) ? tolower(c) - 'a' + 10 : 36;
 }
 
 static Value read_integer(const BuiltinCall *c, int base) {
     const char *at = skip_spaces(expect_string(c->ev, c->span, c->args[0]));
     bool negative = *at == '-';
     at += negative || *at == '+';
-    int marker = *at == '0' ? tolower((unsigned char)at[1]) : 0;
-    int marked = marker == 'x' ? 16 : marker == 'o' ? 8 : marker == 'b' ? 2 : 0;
+
+    int marked = *at == '0' ? base_named(tolower((unsigned char)at[1])) : 0;
     bool prefixed = marked && (!base || base == marked), must_be_zero = !base && !prefixed && *at == '0';
     if (prefixed) at += 2 + (at[2] == '_');
-    base = prefixed ? marked : base ? base : 10;
+    if (!base) base = prefixed ? marked : 10;
+
     Value whole = value_int(0);
     do {
         if (digit_of(*at) >= base) refuse_text(c);
@@ -108,6 +115,7 @@ Value builtin_sum(const BuiltinCall *c) {
     Value total = c->args[1].kind ? c->args[1] : value_int(0);
     if (total.kind == VALUE_STRING)
         fail_with_help(c->ev->cx, c->span, "write \"\".join(...)", "sum() cannot add strings");
+
     double lost = 0; // CPython compensates a sum of floats
     Iterator *it = iterate_any_order(c->ev, c->span, c->args[0]);
     for (Value item; iterator_next(c->ev, c->span, it, &item);) {

@@ -1,4 +1,5 @@
-// Library functions that are written in the kernel language, in prelude/. A file is parsed only when one is used.
+// Loads the prelude: the library functions in prelude/, which are written in the kernel language and embedded in the
+// compiler. A file's function names are found by scanning its text, so it is parsed only when one of them is used.
 #include "eval/internal.h"
 #include "syntax/syntax.h"
 
@@ -6,7 +7,7 @@ extern const char PRELUDE_NUMBERS[], PRELUDE_MEMORY[], PRELUDE_CUDA[];
 
 static const struct {
     const char *path, *text;
-    const char *module; // that offers those of its functions whose names do not start with `_`
+    const char *module; // the module that offers those of its functions whose names do not start with `_`
 } FILES[] = {
     {"<ndt>/numbers.py", PRELUDE_NUMBERS, "math"},
     {"<ndt>/memory.py", PRELUDE_MEMORY, "ndt"},
@@ -21,10 +22,12 @@ static Scope *run_prelude(Evaluator *ev, int file) {
     const char *path = FILES[file].path, *text = FILES[file].text;
     Module *module = map_get(&ev->modules, path);
     if (module) return module->globals;
+
     module = NEW(ev->arena, Module);
     *module = (Module){path, scope_new(ev, NULL), library_source(ev->cx, path, text)};
     module->globals->module = module;
     map_set(ev->arena, &ev->modules, path, module);
+
     for (const Intrinsic *intrinsic = INTRINSICS; intrinsic->name; intrinsic++)
         if (is_one_of("prelude", intrinsic->modules))
             scope_set(ev, module->globals, intrinsic->name, (Value){VALUE_INTRINSIC, .intrinsic = intrinsic});
@@ -32,7 +35,7 @@ static Scope *run_prelude(Evaluator *ev, int file) {
     return module->globals;
 }
 
-// Moves `at` to the next top-level function, and returns its name; or NULL.
+// Moves `at` to the next top-level function and returns its name, or NULL at the end.
 static const char *next_function(Arena *arena, const char **at) {
     if (!(*at = strstr(*at, "\ndef "))) return NULL;
     *at += strlen("\ndef ");

@@ -1,9 +1,15 @@
-// Classes, which are structs. A class is its constructor, with the fields as parameters.
+// Runs class definitions, which make structs. A class's value is its constructor, with the fields as parameters:
+//
+//     class Point(NamedTuple):    to    a struct type, and a function Point(x, y=0) of ROLE_RECORD
+//         x: f32
+//         y: f32 = 0
+//
+// An instance is a VALUE_TUPLE whose `type` is the struct.
 #include "eval/internal.h"
 
-enum { LARGEST_STRUCT = 64 << 10 }; // bytes; nesting can double the size with each line
+enum { LARGEST_STRUCT = 64 << 10 }; // in bytes; without a limit, nesting could double the size with each line
 
-// The decorator with its options, as a tuple after it.
+// `dataclass(...)` returns the decorator bound to `frozen` and `order`, which class_traits reads.
 static Value dataclass_options(const BuiltinCall *c) {
     EACH(entry, c->args[2].table->entries) {
         const char *option = ((Pair *)entry.value)->key.text;
@@ -54,34 +60,42 @@ Value make_record(Evaluator *ev, Span span, const Type *type, Value fields) {
 
 static unsigned class_traits(Evaluator *ev, Scope *scope, const AstDef *ast) {
     bool is_simple = ast->bases.count + ast->decorators.count == 1 && !ast->type_params.count;
-    Value marker =
-        is_simple ? eval_expr(ev, scope, (ast->bases.count ? ast->bases : ast->decorators).items[0]) : value_none();
+    AstExprs markers = ast->bases.count ? ast->bases : ast->decorators;
+    Value marker = is_simple ? eval_expr(ev, scope, markers.items[0]) : value_none();
     bool has_options = marker.kind == VALUE_BOUND;
-    if (!value_is_builtin(has_options ? ITEM(marker, 0) : marker, ast->bases.count ? "NamedTuple" : "dataclass"))
+    const char *required = ast->bases.count ? "NamedTuple" : "dataclass";
+    if (!value_is_builtin(has_options ? ITEM(marker, 0) : marker, required))
         fail_with_help(ev->cx, ast->span,
                        ast->type_params.count
                            ? "a struct takes no type parameters; define one for each type"
                            : "derive it from typing.NamedTuple alone, or give it @dataclass and no base",
                        "a class is not supported unless it is a plain NamedTuple or dataclass of numbers");
     if (ast->bases.count) return 0;
-    return TRAIT_DATACLASS | (has_options && value_truth(ITEM(marker, 1)) ? 0 : TRAIT_MUTABLE) |
-           (has_options && value_truth(ITEM(marker, 2)) ? 0 : TRAIT_UNORDERED);
+
+    bool is_frozen = has_options && value_truth(ITEM(marker, 1));
+    bool is_ordered = has_options && value_truth(ITEM(marker, 2));
+    unsigned traits = TRAIT_DATACLASS;
+    if (!is_frozen) traits |= TRAIT_MUTABLE;
+    if (!is_ordered) traits |= TRAIT_UNORDERED;
+    return traits;
 }
 
 void run_class(Evaluator *ev, Scope *scope, const AstDef *ast) {
     unsigned traits = class_traits(ev, scope, ast);
     AstDef *constructor = NEW(ev->arena, AstDef);
     *constructor = (AstDef){ast->name, ast->span};
+
     Fields fields = {0};
     Map seen = {0};
     int64_t size = 0;
     EACH(stmt, ast->body) {
         if (stmt->kind == AST_PASS || stmt->kind == AST_EXPRESSION) continue;
+        const char *only_fields = "a struct may hold only annotated fields";
+        if (stmt->kind == AST_DEF)
+            fail_with_help(ev->cx, stmt->def->span, "write a function that takes the struct", "%s", only_fields);
         if (stmt->kind != AST_ASSIGN || !stmt->assign.annotation || stmt->assign.targets.items[0]->kind != AST_NAME)
-            fail_with_help(ev->cx, stmt->kind == AST_DEF ? stmt->def->span : stmt->span,
-                           stmt->kind == AST_DEF ? "write a function that takes the struct"
-                                                 : "write a field as `x: f32`",
-                           "a struct may hold only annotated fields");
+            fail_with_help(ev->cx, stmt->span, "write a field as `x: f32`", "%s", only_fields);
+
         const AstExpr *name = stmt->assign.targets.items[0], *annotation = stmt->assign.annotation;
         const Type *type = eval_annotation(ev, scope, annotation, false).type;
         if (!type_is_plain(type))
@@ -94,11 +108,13 @@ void run_class(Evaluator *ev, Scope *scope, const AstDef *ast) {
             fail_at(ev->cx, name->span, "a struct can have at most %d KiB", LARGEST_STRUCT >> 10);
         if (fields.count && LAST(constructor->params).fallback && !stmt->assign.value)
             fail_at(ev->cx, name->span, "'%s' follows a field with a default, so it needs one too", name->text);
+
         map_set(ev->arena, &seen, name->text, ev);
         PUSH(ev->arena, fields, {name->text, type});
         PUSH(ev->arena, constructor->params, {name->text, name->span, .fallback = stmt->assign.value});
     }
     if (!fields.count) fail_at(ev->cx, ast->span, "a struct needs a field");
+
     Type *record = type_record(ev->cx, ast->name, fields);
     record->traits = traits;
     Value value = define_function(ev, scope, constructor);

@@ -1,7 +1,7 @@
 // Runs a module's statements, and goes on after one fails for as long as the errors are independent.
 //
-// Every global that the failed statement may have bound or changed loses its value. A statement that reads one then
-// fails in silence, and spoils its own.
+// Every global that the failed statement may have bound or changed is poisoned: it becomes VALUE_MISSING. A statement
+// that reads one fails with no message, and poisons its own globals.
 #include "eval/internal.h"
 #include "syntax/syntax.h"
 
@@ -20,8 +20,8 @@ static bool all_atoms(Values values) {
     return true;
 }
 
-// Whether no statement can have changed what this value holds or does. A function of this module reaches other
-// globals by name, and those are spoilt on their own.
+// Whether no statement can have changed what this value holds or does. A function of this module reaches other globals
+// by name, and those are poisoned separately.
 static bool is_inert(const Scope *globals, Value value) {
     if (value.kind == VALUE_FUNCTION) return value.def->closure == globals && all_atoms(value.def->defaults);
     return value.kind == VALUE_TUPLE || value.kind == VALUE_GENERIC ? all_atoms(*value.items) : is_atom(value);
@@ -32,8 +32,8 @@ static void find_unknown_effects(const AstStmt *stmt, void *found) {
                       (stmt->kind == AST_IMPORT && same_text(stmt->import.names.items[0].name, "*"));
 }
 
-// Says whether it could tell what to spoil.
-static bool spoil_globals(Evaluator *ev, Scope *globals, AstBlock failed) {
+// Returns false if it cannot tell which globals the failed statement may have bound.
+static bool poison_globals(Evaluator *ev, Scope *globals, AstBlock failed) {
     bool unknown = false;
     ast_visit_statements(failed, find_unknown_effects, &unknown);
     if (unknown) return false;
@@ -64,7 +64,7 @@ bool run_top_level(Evaluator *ev, Scope *globals, AstBlock block) {
         sound = false;
         ev->depth = depth;
         bool past_limit = ev->out_of_steps || ev->cx->tokens > TOKEN_LIMIT || ++ev->failures > MOST_FAILURES;
-        if (past_limit || !spoil_globals(ev, globals, step.block)) break;
+        if (past_limit || !poison_globals(ev, globals, step.block)) break;
     }
     return sound;
 }

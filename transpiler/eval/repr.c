@@ -1,4 +1,4 @@
-// Values as text.
+// Turns values into text, for repr() and str() in compile-time code and for the compiler's own messages.
 #include "base/numerals.h"
 #include "base/unicode.h"
 #include "eval/internal.h"
@@ -15,6 +15,15 @@ typedef struct {
 
 static void add_repr(Printer *p, Value value);
 
+static const char *short_escape(int32_t c) {
+    switch (c) {
+    case '\n': return "\\n";
+    case '\t': return "\\t";
+    case '\r': return "\\r";
+    default: return NULL;
+    }
+}
+
 static void add_quoted(Printer *p, const char *text) {
     char quote = strchr(text, '\'') && !strchr(text, '"') ? '"' : '\'';
     charge(p->ev, p->span, strlen(text) / 4);
@@ -22,13 +31,17 @@ static void add_quoted(Printer *p, const char *text) {
     while (*text) {
         int32_t c = 0;
         int length = read_code_point(text, &c);
-        if (length < 0) c = (unsigned char)*text; // in the name of a file
+        if (length < 0) c = (unsigned char)*text; // invalid UTF-8, which a file's name may hold
         if (c == quote || c == '\\') text_add_char(&p->out, '\\');
-        if (c == '\n' || c == '\t' || c == '\r') {
-            text_add(&p->out, c == '\n' ? "\\n" : c == '\t' ? "\\t" : "\\r");
+        const char *escape = short_escape(c);
+        if (escape) {
+            text_add(&p->out, escape);
         } else if (!is_printable(c) || (c > 0x7f && p->conversion == 'a')) {
             charge(p->ev, p->span, 4);
-            text_format(&p->out, c < 0x100 ? "\\x%02x" : c < 0x10000 ? "\\u%04x" : "\\U%08x", (unsigned)c);
+            if (c < 0x100)
+                text_format(&p->out, "\\x%02x", (unsigned)c);
+            else
+                text_format(&p->out, c < 0x10000 ? "\\u%04x" : "\\U%08x", (unsigned)c);
         } else {
             add_code_point(&p->out, c);
         }
@@ -70,10 +83,12 @@ static void add_table(Printer *p, Value table) {
         text_add(&p->out, ": ");
         add_repr(p, pair->value);
     }
-    text_add(&p->out, !named ? "}" : empty ? ")" : "})");
+    if (!named || !empty) text_add_char(&p->out, '}');
+    if (named) text_add_char(&p->out, ')');
 }
 
-// CPython's text for these holds an address, or names a module or a class that does not exist here.
+// Writes a value such as a function or a module, which is allowed only in a message. CPython's text for one holds an
+// address, or names a module or a class that does not exist here.
 static void add_object(Printer *p, Value value) {
     bool is_class = value.kind == VALUE_BUILTIN && value_number_type(value, false);
     if (p->conversion && is_class) {
@@ -83,6 +98,7 @@ static void add_object(Printer *p, Value value) {
     if (p->conversion)
         fail_with_help(p->ev->cx, p->span, "a function has a __name__, and list(...) gives an iterator's items",
                        "the text of a %s is not supported", value_kind_name(value));
+
     switch (value.kind) {
     case VALUE_GENERIC:
         add_repr(p, ITEM(value, 0));
@@ -101,6 +117,7 @@ static void add_repr(Printer *p, Value value) {
     size_t start = p->out.length;
     if (++p->depth > DEEPEST_REPR && p->conversion)
         fail_at(p->ev->cx, p->span, "this value holds itself, or is nested more than %d deep", DEEPEST_REPR);
+
     switch (p->depth > DEEPEST_REPR ? VALUE_ELLIPSIS : value.kind) {
     case VALUE_NONE: text_add(&p->out, "None"); break;
     case VALUE_ELLIPSIS: text_add(&p->out, p->conversion ? "Ellipsis" : "..."); break;
@@ -124,6 +141,7 @@ static void add_repr(Printer *p, Value value) {
     default: add_object(p, value);
     }
     p->depth--;
+
     // Each digit of a number is a division, and a float's are found by trial, slowly if its exponent is large.
     size_t digits = value_is_number(value) ? p->out.length - start : 0;
     if (value.kind == VALUE_FLOAT && strchr(p->out.data + start, 'e')) digits *= 4;

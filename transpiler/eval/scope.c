@@ -1,7 +1,8 @@
-// Names and where they are found.
+// Binds and looks up names by Python's rules of scope, and suggests a fix for a name that is not defined.
 #include "eval/internal.h"
 
-enum { MOST_NAMES_COMPARED = 500000 }; // or many errors among many names would take quadratic time
+// Without this limit on suggestions, many errors among many names would take quadratic time.
+enum { MOST_NAMES_COMPARED = 500000 };
 
 Scope *scope_new(Evaluator *ev, Scope *parent) {
     Scope *scope = NEW(ev->arena, Scope);
@@ -59,7 +60,7 @@ Map *names_bound_in(Evaluator *ev, AstBlock block) {
     return bindings.names;
 }
 
-// These change what a function means even where they are never reached.
+// `global`, `nonlocal` and `yield` change what a function means even if they are never reached. Running one reports it.
 static void refuse_declaration(const AstStmt *stmt, void *ev) {
     if (stmt->kind == AST_UNSUPPORTED_STATEMENT && is_one_of(stmt->unsupported, "global nonlocal"))
         run_block(ev, NULL, (AstBlock){(AstStmt **)&stmt, 1, 1}, NULL);
@@ -97,12 +98,14 @@ void refuse_unknown_name(Evaluator *ev, const Scope *scope, const AstExpr *name,
             fail_with_help(ev->cx, name->span, "a name that a function assigns anywhere is local to all of it",
                            "the local '%s' is read before it is set", name->text);
     }
+
     for (; scope && ev->names_compared < MOST_NAMES_COMPARED; scope = scope->parent) {
         EACH(entry, scope->names.entries)
             if ((ev->names_compared += 1 + (int64_t)strlen(entry.key) / 4) < MOST_NAMES_COMPARED)
                 suggestion_offer(&suggestion, entry.key);
     }
     for (const Builtin *builtin = BUILTINS; builtin->name; builtin++) suggestion_offer(&suggestion, builtin->name);
+
     const char *help = unsupported_advice(name->text);
     if (!help) help = suggestion_help(ev->cx, &suggestion);
     Map ops = help ? (Map){0} : library_ops(ev, name->span);

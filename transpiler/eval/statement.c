@@ -1,18 +1,18 @@
-// Runs statements.
+// Runs statements at compile time: those at module level, and the bodies of the helpers that they call.
 #include "eval/internal.h"
 
 static void unpack(Evaluator *ev, Scope *scope, const AstExpr *target, Values items) {
     int spare = items.count - target->args.count, next = 0, stars = 0;
-    EACH(part, target->args) stars += part->kind == AST_STARRED;
+    EACH(subtarget, target->args) stars += subtarget->kind == AST_STARRED;
     if (stars > 1 || (stars ? spare < -1 : spare != 0))
         fail_at(ev->cx, target->span, "cannot unpack %d values into %d targets", items.count, target->args.count);
-    EACH(part, target->args) {
-        if (part->kind == AST_STARRED) {
-            assign_target(ev, scope, part->args.items[0],
+    EACH(subtarget, target->args) {
+        if (subtarget->kind == AST_STARRED) {
+            assign_target(ev, scope, subtarget->args.items[0],
                           value_items(ev, VALUE_LIST, (Values){items.items + next, spare + 1, 0}));
             next += spare + 1;
         } else {
-            assign_target(ev, scope, part, items.items[next++]);
+            assign_target(ev, scope, subtarget, items.items[next++]);
         }
     }
 }
@@ -56,6 +56,7 @@ static void run_assignment(Evaluator *ev, Scope *scope, const AstStmt *stmt) {
         require_fit(ev, stmt->assign.value->span, declared.type, value);
         value = value_convert(ev, stmt->span, declared.type, value);
     }
+
     EACH(target, stmt->assign.targets) {
         bool names_stub = value.kind == VALUE_FUNCTION && value.def->c_name && target->kind == AST_NAME;
         if (names_stub && scope == scope->module->globals) { // `exp = _stub` declares C's exp
@@ -93,6 +94,7 @@ static void run_augmented(Evaluator *ev, Scope *scope, const AstStmt *stmt) {
     Value object = eval_expr(ev, scope, is_item ? target->args.items[0] : target);
     Value index = is_item ? eval_expr(ev, scope, target->args.items[1]) : value_none();
     Value value = is_item ? value_subscript(ev, target->span, object, index) : object;
+
     Value operand = eval_expr(ev, scope, stmt->assign.value);
     value = update_in_place(ev, stmt, value, operand);
     if (is_item)
@@ -121,7 +123,7 @@ static bool is_stub(const AstDef *ast) {
 
 Value define_function(Evaluator *ev, Scope *scope, const AstDef *ast) {
     Def *def = NEW(ev->arena, Def);
-    charge(ev, ast->span, ast->body.count / 16); // for is_stub
+    charge(ev, ast->span, ast->body.count / 16); // is_stub may read the whole body
     *def = (Def){ast, scope, .c_name = is_stub(ast) ? ast->name : NULL};
     EACH(param, ast->params)
         PUSH(ev->arena, def->defaults, param.fallback ? eval_expr(ev, scope, param.fallback) : (Value){0});

@@ -27,7 +27,8 @@ static Value piece(const BuiltinCall *c, const char *start, size_t length) {
 static Value string_pad(const BuiltinCall *c) {
     BigInt missing = expect_int(c->ev, c->span, c->args[1]) - value_length(c->ev, c->span, c->args[0]);
     bool zeros = is_named(c, "zfill");
-    Value fill = value_string(zeros ? "0" : c->args[2].kind ? string_arg(c, 2) : " ");
+    Value fill = value_string(zeros ? "0" : " ");
+    if (!zeros && c->args[2].kind) fill = value_string(string_arg(c, 2));
     if (count_code_points(fill.text) != 1) fail_at(c->ev->cx, c->span, "the fill must be one character");
     const char *padding = value_binary(c->ev, c->span, OP_MUL, fill, value_int(missing)).text, *text = c->args[0].text;
     int before = is_named(c, "ljust") ? (int)strlen(text) : zeros && (*text == '-' || *text == '+');
@@ -42,13 +43,13 @@ static Value string_case(const BuiltinCall *c) {
     return value_string(text);
 }
 
-// The bytes in the character at `text` if it is one of `set`, or is white space when that is NULL; else 0.
+// Returns the length in bytes of the character at `text` if it is in `set`, or else 0. A NULL set means white space.
 static int length_if_in(const char *text, const char *set) {
     int32_t code = 0;
     int length = read_code_point(text, &code);
-    return *text && length > 0 && (set ? memmem(set, strlen(set), text, (size_t)length) != NULL : is_white_space(code))
-               ? length
-               : 0;
+    if (!*text || length <= 0) return 0;
+    bool is_in = set ? memmem(set, strlen(set), text, (size_t)length) != NULL : is_white_space(code);
+    return is_in ? length : 0;
 }
 
 static const char *skip_over(const char *text, const char *set) {
@@ -77,8 +78,9 @@ static Value string_affix(const BuiltinCall *c) {
     EACH(affix, c->args[1].kind == VALUE_TUPLE && !removes ? *c->args[1].items : ((Values){&c->args[1], 1, 1})) {
         charge(c->ev, c->span, 1);
         size_t size = strlen(expect_string(c->ev, c->span, affix));
-        if (size <= length && !strncmp(front ? text : text + length - size, affix.text, size))
-            return removes ? piece(c, front ? text + size : text, length - size) : value_bool(true);
+        if (size > length || strncmp(front ? text : text + length - size, affix.text, size) != 0) continue;
+        if (!removes) return value_bool(true);
+        return piece(c, front ? text + size : text, length - size);
     }
     return removes ? c->args[0] : value_bool(false);
 }
@@ -94,22 +96,24 @@ static Values split(const BuiltinCall *c, Value separator, Value limit) {
     const char *at = scanned_self(c);
     BigInt most = limit.kind ? expect_int(c->ev, c->span, limit) : -1;
     if (between && !*between) fail_at(c->ev->cx, c->span, "the separator is empty");
-    Values parts = {0};
+
+    Values pieces = {0};
     while (between || *(at = skip_over(at, NULL))) {
-        const char *end = parts.count == most ? NULL : between ? strstr(at, between) : find_space(at);
+        const char *end = NULL;
+        if (pieces.count != most) end = between ? strstr(at, between) : find_space(at);
         charge(c->ev, c->span, 1);
-        PUSH(c->ev->arena, parts, piece(c, at, end ? (size_t)(end - at) : strlen(at)));
+        PUSH(c->ev->arena, pieces, piece(c, at, end ? (size_t)(end - at) : strlen(at)));
         if (!end) break;
         at = end + (between ? strlen(between) : 0);
     }
-    return parts;
+    return pieces;
 }
 
-static Value join(const BuiltinCall *c, const char *separator, Values parts) {
+static Value join(const BuiltinCall *c, const char *separator, Values pieces) {
     Text out = {c->ev->arena};
-    EACH(part, parts) {
-        if (part_index) text_add(&out, separator);
-        text_add(&out, expect_string(c->ev, c->span, part));
+    EACH(item, pieces) {
+        if (item_index) text_add(&out, separator);
+        text_add(&out, expect_string(c->ev, c->span, item));
     }
     return value_string(text_string(&out));
 }
@@ -127,10 +131,10 @@ static Value string_replace(const BuiltinCall *c) {
 }
 
 static Value string_find(const BuiltinCall *c) {
-    Values parts = split(c, value_string(string_arg(c, 1)), (Value){0});
-    if (is_named(c, "count")) return value_int(parts.count - 1);
-    if (is_named(c, "index") && parts.count == 1) fail_at(c->ev->cx, c->span, "the substring was not found");
-    return value_int(parts.count > 1 ? value_length(c->ev, c->span, parts.items[0]) : -1);
+    Values pieces = split(c, value_string(string_arg(c, 1)), (Value){0});
+    if (is_named(c, "count")) return value_int(pieces.count - 1);
+    if (is_named(c, "index") && pieces.count == 1) fail_at(c->ev->cx, c->span, "the substring was not found");
+    return value_int(pieces.count > 1 ? value_length(c->ev, c->span, pieces.items[0]) : -1);
 }
 
 static Value string_isdigit(const BuiltinCall *c) {
@@ -142,7 +146,8 @@ static _Noreturn void refuse_format(const BuiltinCall *c) {
     fail_with_help(c->ev->cx, c->span, "write an f-string", "this format string is malformed or not supported");
 }
 
-// `next` counts the fields that have no name, and is negative once one has had a number.
+// Returns the argument that a field of str.format names. `next` counts the fields that have no name, and is negative
+// once one has had a number.
 static Value field_value(const BuiltinCall *c, Value name, int *next) {
     bool numbered = *name.text && !name.text[strspn(name.text, "0123456789")];
     if (strpbrk(name.text, ".[") || (numbered && *next > 0) || (!*name.text && *next < 0)) refuse_format(c);
@@ -161,9 +166,11 @@ static Value string_format(const BuiltinCall *c) {
             at += *at == '{' || *at == '}';
             continue;
         }
+
         const char *name = at + 1, *rest = name + strcspn(name, "!:{}");
         at = rest + strcspn(rest, "{}");
         if (*at != '}') refuse_format(c);
+
         Value value = field_value(c, piece(c, name, (size_t)(rest - name)), &next);
         if (*rest == '!') {
             if (!strchr("rsa", rest[1]) || (rest + 2 != at && rest[2] != ':')) refuse_format(c);

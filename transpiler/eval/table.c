@@ -1,4 +1,5 @@
-// Dicts and sets, which are maps from the text of a key.
+// Dicts and sets. Each is a Map, in insertion order, from a text that encodes a key to the key and its value. Keys that
+// are equal in Python, such as 1, 1.0 and True, get the same text.
 #include "eval/internal.h"
 
 #include <math.h>
@@ -30,10 +31,12 @@ static void add_key(Evaluator *ev, Span span, Text *key, Value value, bool stric
     if (!strict && value_is_int(value)) value = value_int(value.integer);
     if (value.kind == VALUE_BUILTIN && value_number_type(value, false) && !(strict && value.type))
         value = value_type(value_number_type(value, false));
+
     text_add_char(key, (char)('A' + value.kind));
     if (strict || value.kind == VALUE_TYPE || value.kind == VALUE_INTRINSIC || is_dataclass(value))
         add_bits(key, (uintptr_t)value.type);
     text_add_char(key, ':');
+
     if (value_is_int(value) || value.kind == VALUE_TYPE_VARIABLE) {
         add_bits(key, (unsigned __int128)value.integer);
     } else if (value.kind == VALUE_FLOAT) {

@@ -1,4 +1,4 @@
-// What all values have: truth, equality, order, keys, length and iteration.
+// What all values have: a name for their kind, truth, equality, order and length. The count of steps is kept here too.
 #include "base/unicode.h"
 #include "eval/internal.h"
 
@@ -25,11 +25,35 @@ Value value_pair(Evaluator *ev, Value first, Value second) {
 }
 
 const char *value_kind_name(Value value) {
-    static const char *const names[] = {"nothing",   "None",         "ellipsis", "bool",         "int",      "float",
-                                        "str",       "tuple",        "list",     "range",        "slice",    "type",
-                                        "method",    "dict",         "set",      "type",         "type",     "function",
-                                        "builtin",   "function",     "module",   "PythonModule", "SpecItem", "iterator",
-                                        "dict view", "C expression", "variable"};
+    static const char *const names[] = {
+        [VALUE_MISSING] = "nothing",
+        [VALUE_NONE] = "None",
+        [VALUE_ELLIPSIS] = "ellipsis",
+        [VALUE_BOOL] = "bool",
+        [VALUE_INT] = "int",
+        [VALUE_FLOAT] = "float",
+        [VALUE_STRING] = "str",
+        [VALUE_TUPLE] = "tuple",
+        [VALUE_LIST] = "list",
+        [VALUE_RANGE] = "range",
+        [VALUE_SLICE] = "slice",
+        [VALUE_GENERIC] = "type",
+        [VALUE_BOUND] = "method",
+        [VALUE_DICT] = "dict",
+        [VALUE_SET] = "set",
+        [VALUE_TYPE] = "type",
+        [VALUE_TYPE_VARIABLE] = "type",
+        [VALUE_FUNCTION] = "function",
+        [VALUE_BUILTIN] = "builtin",
+        [VALUE_INTRINSIC] = "function",
+        [VALUE_MODULE] = "module",
+        [VALUE_PYTHON_MODULE] = "PythonModule",
+        [VALUE_SPEC] = "SpecItem",
+        [VALUE_ITERATOR] = "iterator",
+        [VALUE_VIEW] = "dict view",
+        [VALUE_SYNTAX] = "C expression",
+        [VALUE_RUNTIME] = "variable",
+    };
     _Static_assert(COUNT_OF(names) == VALUE_RUNTIME + 1, "a name for each kind");
     if (value.kind == VALUE_SET && table_of(value)->frozen) return "frozenset";
     return value.type && value.kind < VALUE_LIST ? value.type->name : names[value.kind];
@@ -57,8 +81,10 @@ const char *scanned_text(Evaluator *ev, Span span, Value string) {
 }
 
 BigInt range_length(BigInt start, BigInt stop, BigInt step) {
-    BigInt distance = step > 0 ? stop - start : start - stop, stride = step > 0 ? step : -step;
-    return distance <= 0 ? 0 : stride == 1 ? distance : (distance - 1) / stride + 1;
+    BigInt distance = step > 0 ? stop - start : start - stop;
+    BigInt stride = step > 0 ? step : -step;
+    if (distance <= 0) return 0;
+    return stride == 1 ? distance : (distance - 1) / stride + 1;
 }
 
 bool value_truth(Value value) {
@@ -79,16 +105,18 @@ bool value_truth(Value value) {
     }
 }
 
-// Exact, as in Python, even where the integer is not a float's value.
+// Compares exactly, as Python does, even an integer that no float can hold.
 static int order_numbers(Value a, Value b) {
     if (value_is_int(a) && value_is_int(b)) return (a.integer > b.integer) - (a.integer < b.integer);
     double x = value_real(a), y = value_real(b);
     if (isnan(x) || isnan(y)) return 2;
     if (x != y || a.kind == b.kind || fabs(x) >= 0x1p127) return (x > y) - (x < y);
-    return order_numbers(value_is_int(a) ? a : value_int((BigInt)x), value_is_int(b) ? b : value_int((BigInt)y));
+    if (!value_is_int(a)) a = value_int((BigInt)x);
+    if (!value_is_int(b)) b = value_int((BigInt)y);
+    return order_numbers(a, b);
 }
 
-// Python takes a NaN to equal itself here, and values have no identity to say whether it is itself.
+// Python takes a NaN in a container to equal itself, but values here have no identity to tell one NaN from another.
 bool same_item(Evaluator *ev, Span span, Value a, Value b) {
     if (a.kind == VALUE_FLOAT && b.kind == VALUE_FLOAT && isnan(a.real) && isnan(b.real))
         fail_with_help(ev->cx, span, "test with math.isnan",
@@ -119,6 +147,7 @@ bool value_equal(Evaluator *ev, Span span, Value a, Value b) {
         return value_is_number(a) && value_is_number(b) && !order_numbers(a, b);
     if (a.kind == VALUE_VIEW || b.kind == VALUE_VIEW)
         fail_with_help(ev->cx, span, "make a list or a set of it", "comparing a dict view is not supported");
+
     const Type *type = value_number_type(a, false);
     if (type) return type == value_number_type(b, false);
     if (a.kind != b.kind || ((is_dataclass(a) || is_dataclass(b)) && a.type != b.type)) return false;
@@ -126,6 +155,7 @@ bool value_equal(Evaluator *ev, Span span, Value a, Value b) {
     if (a.kind == VALUE_RANGE) return equal_ranges(ev, span, a, b);
     if (a.kind == VALUE_DICT || a.kind == VALUE_SET) return equal_tables(ev, span, a, b);
     if (a.kind < VALUE_TUPLE || a.kind > VALUE_BOUND) return a.type == b.type && a.def == b.def;
+
     if (a.items->count != b.items->count) return false;
     EACH(item, *a.items)
         if (!same_item(ev, span, item, ITEM(b, item_index))) return false;
@@ -138,6 +168,7 @@ int value_order(Evaluator *ev, Span span, Value a, Value b) {
         int order = strcmp(expect_string(ev, span, a), b.text);
         return (order > 0) - (order < 0);
     }
+
     bool unordered = (is_dataclass(a) || is_dataclass(b)) && (a.type != b.type || has_trait(a.type, TRAIT_UNORDERED));
     if (a.kind != b.kind || !value_is_sequence(a) || unordered)
         fail_at(ev->cx, span, "%s and %s have no order", value_kind_name(a), value_kind_name(b));

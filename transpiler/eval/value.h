@@ -36,7 +36,7 @@ typedef enum {
     VALUE_PYTHON_MODULE, // python_module
     VALUE_SPEC,          // spec
     VALUE_ITERATOR,      // iterator
-    VALUE_VIEW,          // iterator: the pattern of those over a dict's keys, values or items
+    VALUE_VIEW,          // the template for iterators over a dict's keys, values or items
     VALUE_SYNTAX,        // syntax: a mapped expression that names something of C's
     VALUE_RUNTIME,       // a kernel's variable, which has no value yet; operand, for a comprehension's
 } ValueKind;
@@ -71,7 +71,7 @@ typedef struct Scope {
     struct Scope *parent;
     struct Module *module;
     bool is_comprehension;
-    const Map *locals; // of a call: the names that are its own even before they are set
+    const Map *locals; // in a call's scope: the names that are local even before they are set
 } Scope;
 
 enum { ANY_ROOT = -1, LIBRARY_ROOT = -2 };
@@ -104,12 +104,13 @@ typedef struct {
     bool needs_elements;
 } Reducer;
 
+// A function, or the constructor of a struct, with what its decorators have said about it.
 typedef struct Def {
     const AstDef *ast;
     Scope *closure;
-    Values defaults; // one a parameter
+    Values defaults; // one for each parameter; VALUE_MISSING where there is no default
     Role role;
-    const char *c_name;         // of a stub, whose body is `...`
+    const char *c_name;         // set for a stub, whose body is `...` and which declares a C function
     const Type *record;         // ROLE_RECORD
     const Reducer *reducer;     // ROLE_REDUCTION
     struct PythonModule *owner; // ROLE_COMPILED, with the next two
@@ -118,13 +119,15 @@ typedef struct Def {
     unsigned carried; // in the copy that an op's loop calls: see check/halves.c
 } Def;
 
+// A SpecItem of the C dialect: it names one instance of a generic function, and maps its type parameters to values.
 typedef struct Spec {
     const char *name;
     Value mapping;
     Span span;
-    Def *def; // once compile_fn has taken it
+    Def *def; // set once compile_fn has taken it
 } Spec;
 
+// A PythonModule(...) of the C dialect, which collects functions to compile and the C options that they need.
 typedef struct PythonModule {
     Span span;
     Strings includes, cflags, ldflags;
@@ -143,7 +146,8 @@ typedef struct {
 
 typedef struct Builtin {
     const char *name;
-    // Names, where `x?` may be left out and `*x` takes the remaining positional arguments as a tuple.
+    // The parameters' names. `x?` may be left out, and is then VALUE_MISSING. `*x` takes the remaining positional
+    // arguments as a tuple, and `**x` the remaining keyword arguments as a dict.
     const char *params;
     Value (*call)(const BuiltinCall *); // NULL for a name that has meaning only to the checker
 } Builtin;
