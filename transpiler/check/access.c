@@ -1,4 +1,7 @@
-// Attributes, subscripts and the places that can be stored to.
+// Checks attributes and subscripts. Pointers, structs and tuples are handled here, arrays in views.c and vectors in
+// vectors.c. A tuple has no address, so a run-time index into one becomes a choice among its items:
+//
+//     (a, b, c)[i]    to    a if i == 0 else b if i == 1 else c
 #include "check/checker.h"
 
 // threadIdx and its like are builtins until an attribute is taken of one.
@@ -29,6 +32,7 @@ static Expr *index_pointer(Checker *c, Span span, Operand pointer, Operand index
     if (index.kind == OPERAND_SLICE || (is_constant(index) && index.value.kind == VALUE_SLICE))
         fail_with_help(c->cx, span, "ref(p[i]) points to an element and those after it",
                        "only an Array can be sliced, not %s", type->name);
+
     Expr *offset = convert_index(c, index, "a pointer's index");
     if (type->length && offset->kind == EXPR_CONST) {
         bool fits = offset->integer >= -type->length && offset->integer < type->length;
@@ -37,17 +41,19 @@ static Expr *index_pointer(Checker *c, Span span, Operand pointer, Operand index
                     (long long)type->length);
         if (fits) return ir_at(c->cx, pointer.expr, ir_i64(c->cx, (offset->integer + type->length) % type->length));
     }
+
     if (type->length && !c->is_library) offset = find_position(c, span, index, ir_i64(c->cx, type->length));
     return ir_at(c->cx, pointer.expr, offset);
 }
 
-// A function that reads a constant table, which is one definition that host and device can both use.
+// Returns a function that reads one item of a constant table, so that host and device code share one definition.
 static Function *table_reader(Checker *c, Span span, Operand table, const Type *type) {
     const char *key = arena_format(c->arena, "%s %s", type->name, value_key(c->ev, span, table.value, true));
     Function *reader = map_get(&c->unit->instances, key);
     if (reader) return reader;
+
     reader = NEW(c->arena, Function);
-    *reader = (Function){"table", span, .result = type};
+    *reader = (Function){.name = "table", .span = span, .result = type};
     PUSH(c->arena, reader->params, ir_new_var(c->cx, "index", T_I64));
     Var *values = ir_new_var(c->cx, "values", type_buffer(c->cx, type, table.value.items->count));
     values->storage.qualifiers = QUALIFIER_STATIC | QUALIFIER_CONST;
@@ -55,11 +61,12 @@ static Function *table_reader(Checker *c, Span span, Operand table, const Type *
         true;
     ir_add(c->cx, &reader->body, STMT_RETURN, span,
            EXPRS(c->cx, ir_at(c->cx, ir_var(c->cx, values), ir_var(c->cx, reader->params.items[0]))));
+
     map_set(c->arena, &c->unit->instances, key, reader);
     return reader;
 }
 
-// Rows that are tuples are picked a column at a time.
+// Selects the item at a run-time position. Items that are tuples themselves are selected one column at a time.
 static Operand pick_item(Checker *c, Span span, Operands items, Expr *position) {
     Context *cx = c->cx;
     Operands first, row, picked = {0};
@@ -82,16 +89,19 @@ static Operand pick_item(Checker *c, Span span, Operands items, Expr *position) 
         if (is_object) made->is_global = true;
         return expr_operand(made, span);
     }
+
     const Type *type = operand_type(c, items.items[0]);
     type = type && is_number(type) ? narrowest_type(c, items) : choice_type(c, span, items.items[0], LAST(items));
     Expr *(*take)(Checker *, Operand, const Type *) = is_number(type) ? as_number : convert;
     bool is_table = all_constant(items) && is_number(type), all_literals = is_float(type);
     EACH(item, items) all_literals &= item.is_literal || (is_constant(item) && !item.value.type);
+
     Expr *value = is_table ? ir_call(cx, table_reader(c, span, group_operand(c, OPERAND_TUPLE, items, span), type),
                                      EXPRS(cx, position))
                            : take(c, LAST(items), type);
     for (int i = items.count - 2; i >= 0 && !is_table; i--)
         value = ir_select(cx, ir_binary(cx, OP_EQ, position, ir_i64(cx, i)), take(c, items.items[i], type), value);
+
     Operand operand = expr_operand(value, span);
     operand.is_literal = all_literals;
     return derived_from(operand, items);
@@ -109,19 +119,21 @@ static Operand index_by_constant(Checker *c, Span span, Operands items, Value in
     for (int i = 0; i < items.count; i++) PUSH(c->arena, positions, value_int(i));
     Value picked = value_subscript(c->ev, span, value_items(c->ev, VALUE_TUPLE, positions), index);
     if (picked.kind == VALUE_INT) return items.items[(int)picked.integer];
-    Operands part = {0};
-    EACH(position, *picked.items) PUSH(c->arena, part, items.items[(int)position.integer]);
-    return group_operand(c, OPERAND_TUPLE, part, span);
+    Operands sliced = {0};
+    EACH(position, *picked.items) PUSH(c->arena, sliced, items.items[(int)position.integer]);
+    return group_operand(c, OPERAND_TUPLE, sliced, span);
 }
 
 Operand apply_subscript(Checker *c, Span span, Operand object, Operand index) {
     if (is_constant(object) && is_constant(index))
         return constant_operand(value_subscript(c->ev, span, object.value, index.value), span);
+
     TypeKind kind = object.kind == OPERAND_EXPR ? object.expr->type->kind : TYPE_VOID;
     Operands items;
     if (vector_among((Operands){&index, 1, 1}))
         fail_with_help(c->cx, index.span, "gather its lanes one by one, as in V(a[i] for i in v)",
                        "a vector cannot be an index");
+
     if (kind == TYPE_ARRAY)
         return expr_operand(
             index_array(c, span, object, operand_items(c, index, &items) ? items : (Operands){&index, 1, 1}), span);
@@ -129,6 +141,7 @@ Operand apply_subscript(Checker *c, Span span, Operand object, Operand index) {
         return slice_vector(c, span, object, index.value);
     if (kind == TYPE_VECTOR) return index_vector(c, span, object, index);
     if (kind == TYPE_POINTER || kind == TYPE_BUFFER) return expr_operand(index_pointer(c, span, object, index), span);
+
     if (!operand_items(c, object, &items))
         fail_with_help(c->cx, span,
                        is_constant(object) && object.value.kind == VALUE_FUNCTION
@@ -143,11 +156,11 @@ Operand apply_subscript(Checker *c, Span span, Operand object, Operand index) {
 }
 
 Operand check_subscript(Checker *c, const AstExpr *expr) {
-    Operands parts = check_exprs(c, expr->args, NULL);
+    Operands operands = check_exprs(c, expr->args, NULL);
     // A type's arguments are constants, and the evaluator says which is not.
-    if (is_constant(parts.items[0]) && parts.items[0].value.kind == VALUE_BUILTIN && !is_constant(LAST(parts)))
+    if (is_constant(operands.items[0]) && operands.items[0].value.kind == VALUE_BUILTIN && !is_constant(LAST(operands)))
         return constant_operand(eval_expr(c->ev, c->scope, expr), expr->span);
-    if (is_constant(parts.items[0]) && is_constant(LAST(parts)))
-        LAST(parts).value = subscript_of(c->ev, parts.items[0].value, LAST(expr->args), LAST(parts).value);
-    return apply_subscript(c, expr->span, parts.items[0], LAST(parts));
+    if (is_constant(operands.items[0]) && is_constant(LAST(operands)))
+        LAST(operands).value = subscript_of(c->ev, operands.items[0].value, LAST(expr->args), LAST(operands).value);
+    return apply_subscript(c, expr->span, operands.items[0], LAST(operands));
 }

@@ -1,4 +1,7 @@
-// Calls of conversions and of Python's builtins, with run-time arguments.
+// Checks calls of conversions, such as f32(x), and of Python's builtins, when an argument is known only at run time. A
+// builtin over a tuple is unrolled:
+//
+//     sum((a, b, c), start)    to    start + a + b + c
 #include "check/checker.h"
 
 #include <math.h>
@@ -41,10 +44,12 @@ static bool is_tuple_of_numbers(const Type *type) {
     return !has_trait(type, TRAIT_MUTABLE | TRAIT_UNORDERED);
 }
 
+// Checks min and max, of numbers, vectors or tuples.
 static Operand builtin_extreme(Checker *c, Span span, const char *name, Operands args) {
     if (args.count < 2) require_count(c, span, name, args, 1);
     if (args.count == 1) args = tuple_argument(c, name, args.items[0]);
     if (!args.count) fail_at(c->cx, span, "%s() of nothing", name);
+
     Operand best = args.items[0];
     for (int i = 1; i < args.count; i++) {
         Operands pair = {(Operand[]){best, args.items[i]}, 2, 2};
@@ -52,6 +57,7 @@ static Operand builtin_extreme(Checker *c, Span span, const char *name, Operands
             best = apply_intrinsic(c, span, name, pair);
             continue;
         }
+
         const Type *first = operand_type(c, best);
         if (first && first->kind == TYPE_TUPLE) {
             const Type *both = choice_type(c, span, best, args.items[i]);
@@ -68,6 +74,7 @@ static Operand builtin_extreme(Checker *c, Span span, const char *name, Operands
             best = expr_operand(ir_select(c->cx, wins, b.expr, a.expr), span);
             continue;
         }
+
         const Type *type = narrowest_type(c, pair);
         if (common_type(c, pair) == T_U64) { // the operands' signs may differ, and the comparison is exact
             Operand a = share(c, best), b = share(c, args.items[i]);
@@ -81,7 +88,7 @@ static Operand builtin_extreme(Checker *c, Span span, const char *name, Operands
     return best;
 }
 
-// round and math.floor, ceil and trunc, which give Python's int.
+// Checks round and math.floor, ceil and trunc, which give an integer as they do in Python.
 static Operand to_integer(Checker *c, Span span, const char *name, Operand value) {
     if (is_integer(common_type(c, (Operands){&value, 1, 1}))) return apply_unary(c, span, OP_POS, value);
     return python_integer(c, span, apply_function(c, span, same_text(name, "round") ? "rint" : name, value));
@@ -108,15 +115,17 @@ static Operand call_number_method(Checker *c, Span span, const char *name, Opera
     return apply_comparison(c, span, OP_EQ, fraction, constant_operand(value_int(0), span));
 }
 
-// sum and math.prod.
+// Checks sum and math.prod.
 static Operand builtin_total(Checker *c, Span span, const char *name, Operands args) {
     bool adds = same_text(name, "sum");
     if (args.count != 1) require_count(c, span, name, args, 2);
     Operands items = tuple_argument(c, name, args.items[0]);
     if (args.count == 1 && !items.count) return constant_operand(value_int(!adds), span);
+
     Operand total = args.count == 2 ? args.items[1] : apply_unary(c, span, OP_POS, items.items[0]);
     for (int i = args.count == 1; i < items.count; i++)
         total = apply_binary(c, span, adds ? OP_ADD : OP_MUL, total, items.items[i]);
+
     // Python starts from 0, so a sum is never -0.0.
     if (!adds || args.count == 2 || vector_among(items) || !is_float(common_type(c, (Operands){&total, 1, 1})))
         return total;
@@ -149,6 +158,7 @@ static Operand call_unary_builtin(Checker *c, Span span, const char *name, Opera
                              span);
     if (is_one_of(name, "bit_length bit_count is_integer")) return call_number_method(c, span, name, arg);
     if (!same_text(name, "exit")) return to_integer(c, span, name, arg);
+
     ir_fail(c->cx, c->out, span, "SystemExit: exit(%lld) was called",
             EXPRS(c->cx, convert_index(c, arg, "the exit status")));
     c->flow.reachable = false;
@@ -158,10 +168,9 @@ static Operand call_unary_builtin(Checker *c, Span span, const char *name, Opera
 static Operand check_static_assert(Checker *c, Span span, Operands args) {
     if (!args.count || args.count > 2 || !all_constant(args))
         fail_at(c->cx, span, "static_assert() takes a constant condition and a message");
-    if (!value_truth(args.items[0].value))
-        fail_at(c->cx, span, "static assertion failed%s%s", args.count > 1 ? ": " : "",
-                args.count > 1 ? value_str(c->ev, args.items[1].value) : "");
-    return constant_operand(value_none(), span);
+    if (value_truth(args.items[0].value)) return constant_operand(value_none(), span);
+    if (args.count == 1) fail_at(c->cx, span, "static assertion failed");
+    fail_at(c->cx, span, "static assertion failed: %s", value_str(c->ev, args.items[1].value));
 }
 
 Operand call_builtin(Checker *c, Span span, Value callee, Operands args) {
@@ -172,17 +181,21 @@ Operand call_builtin(Checker *c, Span span, Value callee, Operands args) {
     if (vector && is_one_of(name, "round floor ceil trunc"))
         fail_with_help(c->cx, span, "ndt.rint, floor, ceil and trunc round each lane and keep its type",
                        "%s() gives an integer, so it does not apply to %s", name, vector->name);
+
     if (is_one_of(name, "min max")) return builtin_extreme(c, span, name, args);
     if (same_text(name, "static_assert")) return check_static_assert(c, span, args);
     if (same_text(name, "shuffle")) return call_shuffle(c, span, args);
     if (same_text(name, "where")) return call_where(c, span, args);
     if (is_one_of(name, "sum prod")) return builtin_total(c, span, name, args);
-    if (is_one_of(name, "round pow") && args.count == 2 + (*name == 'p') && is_constant(LAST(args)) &&
+
+    // round(x, None) is round(x), and pow(x, y, None) is pow(x, y).
+    if (is_one_of(name, "round pow") && args.count == (same_text(name, "pow") ? 3 : 2) && is_constant(LAST(args)) &&
         LAST(args).value.kind == VALUE_NONE)
         args.count--;
     if (same_text(name, "round") && args.count == 2) return builtin_round(c, span, args);
     if (same_text(name, "pow") && args.count == 3)
         return call_prelude_function(c, span, "_power_modulo", NULL, args, (Strings){0});
+
     if (is_one_of(name, "gcd lcm")) {
         Operand result = args.count > 1 ? args.items[0] : constant_operand(value_int(same_text(name, "lcm")), span);
         for (int i = args.count > 1; i < args.count; i++)
@@ -204,13 +217,14 @@ Operand call_builtin(Checker *c, Span span, Value callee, Operands args) {
         args.items[1] = apply_binary(c, span, OP_MOD, a, b);
         return group_operand(c, OPERAND_TUPLE, args, span);
     }
+
     if (is_one_of(name, "range prange unroll enumerate zip reversed"))
         fail_at(c->cx, span, "%s() can only be what a 'for' loops over", name);
     if (prelude_function(c->ev, name).kind) return call_prelude_function(c, span, name, NULL, args, (Strings){0});
-    const char *help = is_one_of(name, "str repr format hex bin oct chr")
-                           ? "print() can show run-time values, in an f-string too"
-                       : same_text(name, "isinstance")
-                           ? "give the function a type parameter, and test that, as in `if T == f32`"
-                           : "write a loop; a kernel has no lists, dicts or sets that are made at run time";
+
+    const char *help = "write a loop; a kernel has no lists, dicts or sets that are made at run time";
+    if (is_one_of(name, "str repr format hex bin oct chr"))
+        help = "print() can show run-time values, in an f-string too";
+    if (same_text(name, "isinstance")) help = "give the function a type parameter, and test that, as in `if T == f32`";
     fail_with_help(c->cx, span, help, "%s() is not supported on run-time values", name);
 }

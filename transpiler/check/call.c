@@ -1,4 +1,7 @@
-// Checks calls of the user's functions, and launches.
+// Checks calls and launches. check_call works out what is called, and passes builtins on to provided.c and C functions
+// to foreign.c. A call of the user's function picks an instance, and only run-time arguments remain in it:
+//
+//     apply(math.sin, x)    to    apply(x), in an instance of apply whose first parameter is math.sin
 #include "check/checker.h"
 
 Spec *find_spec(Evaluator *ev, const Def *from, const char *name) {
@@ -14,13 +17,14 @@ typedef struct {
     Values type_args;
 } Callee;
 
-// A function, an instance named in a spec table, or `f[T]`.
+// Resolves a callee, which is a function, an instance named in a spec table, or `f[T]`.
 static Callee find_callee(Checker *c, Span span, Value value) {
     if (value.kind == VALUE_STRING && find_spec(c->ev, c->def, value.text))
         value = (Value){VALUE_SPEC, .spec = find_spec(c->ev, c->def, value.text)};
     if (value.kind == VALUE_SPEC && !value.spec->def) value.spec = find_spec(c->ev, c->def, value.spec->name);
     if (value.kind == VALUE_SPEC && value.spec)
         return (Callee){value.spec->def, value.spec->name, spec_type_args(c->unit, value.spec)};
+
     Value function = value.kind == VALUE_GENERIC ? ITEM(value, 0) : value;
     if (function.kind != VALUE_FUNCTION || function.def->role == ROLE_ALIAS)
         fail_at(c->cx, span, "%s cannot be called", value_kind_name(value));
@@ -32,9 +36,9 @@ static Callee find_callee(Checker *c, Span span, Value value) {
     return callee;
 }
 
-Operands check_call_arguments(Checker *c, const AstExpr *call, const Type *const *wants, Strings *keywords) {
+Operands check_call_arguments(Checker *c, const AstExpr *call, const Type *const *expected, Strings *keywords) {
     AstExprs written = {call->args.items + 1, call->args.count - 1, 0};
-    Operands args = check_exprs(c, written, wants);
+    Operands args = check_exprs(c, written, expected);
     int named = 0;
     EACH(arg, written) {
         if (named && arg->kind == AST_STARRED)
@@ -46,20 +50,20 @@ Operands check_call_arguments(Checker *c, const AstExpr *call, const Type *const
     return args;
 }
 
-// The parameters' types, as far as they are known beforehand, for arguments that name something of C's.
-static const Type *const *wanted_types(Checker *c, const AstExpr *call, const Callee *callee) {
+// Returns the parameters' types as far as they are known before the arguments are, for arguments that are C names.
+static const Type *const *expected_types(Checker *c, const AstExpr *call, const Callee *callee) {
     const AstDef *ast = callee->def->ast;
     if (!allows_c_names(c) || call->args.count - 1 > ast->params.count) return NULL;
     EACH(arg, callee->type_args)
         if (!arg.kind) return NULL;
-    const Type **wants = NEW_ARRAY(c->arena, const Type *, ast->params.count);
+    const Type **expected = NEW_ARRAY(c->arena, const Type *, ast->params.count);
     Scope *scope = type_scope(c->ev, callee->def, callee->type_args);
     EACH(param, ast->params)
         if (param.annotation && param.annotation->kind == AST_NAME && param_index + 1 < call->args.count &&
             call->args.items[param_index + 1]->kind != AST_KEYWORD)
-            wants[param_index] =
+            expected[param_index] =
                 value_number_type(scope_find(scope, param.annotation->text), callee->def->owner || callee->def->c_name);
-    return wants;
+    return expected;
 }
 
 Operand *arrange_arguments(Checker *c, Span span, const Def *def, Operands args, Strings keywords) {
@@ -67,21 +71,25 @@ Operand *arrange_arguments(Checker *c, Span span, const Def *def, Operands args,
     const int *targets = match_arguments(c->cx, span, ast->name, ast->params, keywords);
     Operand *arranged = NEW_ARRAY(c->arena, Operand, ast->params.count);
     EACH(value, def->defaults) arranged[value_index] = constant_operand(value, span);
-    bool is_reordered = false; // and so the first argument to fail might not be Python's
+    // If keywords reorder the arguments, their checks must still fail in the order written.
+    bool is_reordered = false;
     for (int i = 1; i < args.count; i++) is_reordered |= targets[i] < targets[i - 1];
     EACH(arg, args) arranged[targets[arg_index]] = is_reordered ? keep_checks(c, arg) : arg;
     return arranged;
 }
 
+// Builds the call of the instance that these arguments select. `weak` is set if a float literal decided a type.
 static Expr *bind_call(Checker *c, Span span, Callee callee, Operands args, Strings keywords, bool *weak) {
     const Operand *arranged = arrange_arguments(c, span, callee.def, args, keywords);
     *weak = infer_type_args(c, span, callee.def, callee.type_args, arranged);
     Signature signature = resolve_signature(c->unit, c, callee.def, callee.type_args, arranged);
     signature.name = callee.name;
+
     Exprs converted = {0};
     EACH(param, signature.params)
         if (param.kind == VALUE_RUNTIME)
             PUSH(c->arena, converted, convert(c, arranged[param_index], harden(c->cx, param.type)));
+
     Function *function = instantiate(c->unit, signature, span);
     for (int i = 0; callee.def->carried && i < converted.count; i++)
         if (callee.def->carried >> i & 1) converted.items[i] = convert(c, arranged[i], T_F32);
@@ -121,11 +129,12 @@ static void refuse_whole_reduction(Checker *c, Span span, const Def *def, Operan
 static Operand call_function(Checker *c, const AstExpr *expr, Callee callee) {
     Strings keywords = {0};
     Span span = expr->span;
-    Operands args = check_call_arguments(c, expr, wanted_types(c, expr, &callee), &keywords);
+    Operands args = check_call_arguments(c, expr, expected_types(c, expr, &callee), &keywords);
     refuse_whole_reduction(c, span, callee.def, args);
     if (callee.def->c_name) return call_stub(c, span, callee.def, callee.type_args, args, keywords);
     if (!callee.def->record) return call_with_operands(c, span, callee, args, keywords);
-    EACH(arg, args) args.items[arg_index] = keep_checks(c, arg); // which hold even for a field that is never used
+    // An argument's checks run even if its field is never used.
+    EACH(arg, args) args.items[arg_index] = keep_checks(c, arg);
     Operands fields = {arrange_arguments(c, span, callee.def, args, keywords), callee.def->defaults.count, 0};
     return make_struct(c, span, callee.def->record, fields);
 }
@@ -142,20 +151,26 @@ static Operand check_launch(Checker *c, const AstExpr *expr, const AstExpr *conf
     Operand kernel = check_expr(c, expr->args.items[0]->args.items[0], NULL);
     if (!is_constant(kernel)) fail_at(cx, kernel.span, "only a __global__ function can be launched");
     Callee callee = find_callee(c, kernel.span, kernel.value);
+
     Operands given = check_exprs(c, configuration->args, NULL);
     if (given.count < 2 || given.count > 4)
         fail_at(cx, configuration->span, "a launch takes [grid, block], then optionally shared bytes and a stream");
-    EACH(part, given) given.items[part_index] = pin(c, part);
-    const Type *stream = type_pointer(cx, T_VOID);
-    bool has_stream = given.count > 3 && !is_constant(given.items[3]);
-    Exprs exprs = EXPRS(cx, convert_extent(c, given.items[0]), convert_extent(c, given.items[1]),
-                        given.count > 2 ? convert_index(c, given.items[2], "the size of shared memory") : ir_i64(cx, 0),
-                        has_stream ? convert(c, given.items[3], stream) : ir_zero(cx, stream));
+    EACH(setting, given) given.items[setting_index] = pin(c, setting);
+
+    const Type *stream_type = type_pointer(cx, T_VOID);
+    bool has_shared = given.count > 2, has_stream = given.count > 3 && !is_constant(given.items[3]);
+    Expr *grid = convert_extent(c, given.items[0]);
+    Expr *block = convert_extent(c, given.items[1]);
+    Expr *shared = has_shared ? convert_index(c, given.items[2], "the size of shared memory") : ir_i64(cx, 0);
+    Expr *stream = has_stream ? convert(c, given.items[3], stream_type) : ir_zero(cx, stream_type);
+    Exprs exprs = EXPRS(cx, grid, block, shared, stream);
+
     Strings keywords = {0};
-    Operands args = check_call_arguments(c, expr, wanted_types(c, expr, &callee), &keywords);
+    Operands args = check_call_arguments(c, expr, expected_types(c, expr, &callee), &keywords);
     if (!strings_contain(callee.def->c_attrs, "__global__"))
         fail_with_help(cx, kernel.span, "give it c_attrs=[\"__global__\"]",
                        "'%s' is not a __global__ function, so it cannot be launched", callee.def->ast->name);
+
     bool weak = false;
     Expr *call = bind_call(c, expr->span, callee, args, keywords, &weak);
     EACH(arg, call->args) PUSH(c->arena, exprs, arg);
@@ -163,35 +178,38 @@ static Operand check_launch(Checker *c, const AstExpr *expr, const AstExpr *conf
     return constant_operand(value_none(), expr->span);
 }
 
-// `want` is T_VOID where the result is dropped.
-static Operand call_unknown(Checker *c, const AstExpr *expr, const AstExpr *name, const Type *want) {
-    foreign_name(c, name, want);
+// Calls a name that only a C header defines. `expected` is T_VOID where the result is dropped.
+static Operand call_unknown(Checker *c, const AstExpr *expr, const AstExpr *name, const Type *expected) {
+    foreign_name(c, name, expected);
     Strings keywords = {0};
     Exprs args = {0};
     EACH(arg, check_call_arguments(c, expr, NULL, &keywords)) {
         if (keywords.items[arg_index]) fail_at(c->cx, arg.span, "a C function takes no keyword arguments");
         PUSH(c->arena, args, materialize(c, arg));
     }
-    return foreign_call(c, expr->span, name->text, want, args);
+    return foreign_call(c, expr->span, name->text, expected, args);
 }
 
-Operand check_call(Checker *c, const AstExpr *expr, const Type *want) {
+Operand check_call(Checker *c, const AstExpr *expr, const Type *expected) {
     const AstExpr *head = expr->args.items[0], *index = head->kind == AST_SUBSCRIPT ? head->args.items[1] : NULL;
     if (index && index->kind == AST_LIST && index->args.count == 1 && index->args.items[0]->kind == AST_LIST)
         return check_launch(c, expr, index->args.items[0]);
+
     Value known = peek_constant(c, head);
     if (known.kind == VALUE_SYNTAX) head = known.syntax;
     if (head->kind == AST_NAME && !scope_find(c->scope, head->text).kind &&
         !(c->def->owner && find_spec(c->ev, c->def, head->text)))
-        return call_unknown(c, expr, head, want);
+        return call_unknown(c, expr, head, expected);
     if (head->kind == AST_ATTRIBUTE && !known.kind && is_one_of(head->text, "_replace bit_length bit_count is_integer"))
         return call_method(c, expr, head->text);
+
     Operand callee = check_expr(c, head, NULL);
     if (!is_constant(callee)) fail_at(c->cx, head->span, "%s cannot be called", operand_description(callee));
     Value value = callee.value;
     if (value.kind == VALUE_FUNCTION && value.def->c_name &&
         is_one_of(value.def->c_name, "printf fprintf static_assert exit"))
         value = scope_find(scope_with_library(c->ev, NULL), value.def->c_name);
+
     Value origin = value.kind == VALUE_GENERIC ? ITEM(value, 0) : value;
     if (origin.kind == VALUE_BUILTIN || value.kind == VALUE_BOUND || value.kind == VALUE_INTRINSIC ||
         value.kind == VALUE_TYPE)

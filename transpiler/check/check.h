@@ -1,4 +1,5 @@
-// The type checker: from a module that has run to one typed IR function for each instance.
+// The type checker's entry point. It takes a kernel file whose module-level code the evaluator has run, and gives one
+// typed IR function for each instance. checker.h explains how it works.
 #ifndef NDTC_CHECK_H
 #define NDTC_CHECK_H
 
@@ -10,14 +11,14 @@ bool asks_for_cuda(const Evaluator *ev);
 
 typedef VEC(ndt_part) Parts;
 
-// How much of a file to compile.
+// A Wanted says how much of a file to compile.
 typedef struct {
     enum {
-        WANT_ALL,      // with every loop of every op, for operands of its instances' own dtypes
+        WANT_ALL,      // everything, with each op's instances in place of its loops, which add no errors
         WANT_FAULTS,   // with each op's instances in place of its loops, which would find no other fault
         WANT_NO_LOOPS, // the functions, and the ops' descriptions
-        WANT_OPS,      // only those descriptions
-        WANT_PARTS
+        WANT_OPS,      // only the ops' descriptions
+        WANT_PARTS     // only the kernel instances and loops that `parts` lists
     } kind;
     Parts parts;
     bool with_imports; // what the file imports counts as its own
@@ -27,10 +28,10 @@ typedef struct {
 // cannot wait until the whole program has been.
 typedef void Simplifier(Context *cx, Function *function);
 
-// Checks every instance that is wanted, and reports every error that it can. The program holds the rest, so that the
-// next stage can add its own errors to the same report.
+// Checks every instance that `wanted` selects, and reports as many errors as it can. The program holds the instances
+// that had no error, so that the next stage can add its own errors to the same report.
 Program *check_program(Evaluator *ev, Options options, Wanted wanted, Simplifier *simplify);
-// The loop of this kind for operands of the instance's own dtypes.
+// Describes the loop of this kind whose operands have the instance's own dtypes, so that it converts nothing.
 ndt_part plain_loop(const ndt_op_info *op, int instance, int kind);
 
 #endif

@@ -1,7 +1,31 @@
-// What the files of the checker share.
+// How the checker works, and the declarations that its files share.
 //
-// A function's body is checked in passes until the types of its unannotated locals stop changing, and the IR of the
-// last pass is kept. An error abandons one statement, so that a run can report several.
+// The checker walks a function's syntax tree, gives each expression a type, and builds the IR as it goes. It hands
+// whatever is known at compile time to the evaluator (eval/eval.h).
+//
+// Instances. A function is checked once for each Signature that it is used with: its type arguments, the types of its
+// run-time arguments and the values of its compile-time ones. Each such instance becomes one IR function. program.c
+// starts from the file's kernels and ops, and a call has its callee's instance checked on first use (instance.c).
+//
+// Operands. Checking an expression gives an Operand: a compile-time constant, an IR expression, or a tuple, list or
+// slice of other operands. Constants and tuples get a type only where they are used, so in `x * 0.5` the literal is an
+// f32 if x is. Until then a float literal has the placeholder type T_WEAK, which "hardens" to f64 if nothing decides.
+//
+// Order of evaluation. IR expressions have no effects, so checking an expression may also append statements to the
+// current block, `Checker.out`. An operand that was checked earlier must then be saved in a temporary if those
+// statements could change it: see pin() and its neighbours.
+//
+// Passes. A local has one type for the whole function. With no annotation, that is the common type of all that is
+// assigned to it, which a later line can change:
+//
+//     total = 0             # the first pass takes total for an i64 here,
+//     for v in x:
+//         total += v        # and learns here that it must hold x's floats
+//
+// So the body is checked again until no local's type changes. Only the last pass's IR and errors are kept.
+//
+// Errors. fail_at() does not return. It abandons the current statement, and check_block() goes on with the next, so
+// that one run can report several errors.
 #ifndef NDTC_CHECKER_H
 #define NDTC_CHECKER_H
 
@@ -16,8 +40,10 @@ typedef enum { OPERAND_CONSTANT, OPERAND_EXPR, OPERAND_TUPLE, OPERAND_LIST, OPER
 
 struct Operand {
     OperandKind kind;
-    bool is_literal; // an f64 expression of nothing but float literals, which takes the other operand's type as they do
-    bool is_passed;  // such a one that came through a helper's parameter: see literals.c
+    // Whether this is an f64 expression of nothing but float literals, which takes the other operand's type as they do.
+    bool is_literal;
+    // Whether it is a "passed literal": one that came through a helper's parameter. See literals.c.
+    bool is_passed;
     Span span;
     union {
         Value value;
@@ -26,33 +52,35 @@ struct Operand {
     };
 };
 
+// A local variable or a parameter. Its `type` lasts from one pass to the next, and its `var` is made anew in each.
 typedef struct {
     const char *name;
-    int index;
+    int index;      // its bit in Flow.assigned
     int bindings;   // how many places assign it
-    bool unsteady;  // it can change in the middle of an expression
+    bool unsteady;  // `:=` or a pointer from ref() can change it in the middle of an expression
     bool is_passed; // it holds a literal that came through a parameter, and each T_WEAK in its type reads as one
     bool hardened;  // only float literals reach it, so it is f64
     bool poisoned;  // its assignment had an error, which uses should not repeat
     bool is_const;
-    bool starts_at_zero; // a bare `x: T` comes before anything is assigned to it
-    bool was_private;    // to a prange
-    bool is_copy;        // of a vector that was passed
-    Span unread_store;   // to one of its lanes
-    const Type *declared;
-    const Type *type;     // as inferred so far
-    const Type *assigned; // the mix of what this pass has assigned
+    bool starts_at_zero;  // a bare `x: T` comes before anything is assigned to it
+    bool was_private;     // it was private to the iterations of a prange
+    bool is_copy;         // it is a parameter that still holds its copy of the caller's vector
+    Span unread_store;    // the last store to one of its lanes, if nothing has read it since
+    const Type *declared; // its annotation, or NULL
+    const Type *type;     // its type as inferred so far
+    const Type *assigned; // the common type of what this pass has assigned
     Storage storage;
     Var *var;
-    Var *counter; // read in its place, inside a loop that it counts
+    Var *counter; // the loop counter that is read in its place, inside a loop that it counts
 } Local;
 
-// What is known at one point of a function.
+// The state of definite assignment at one point of a function.
 typedef struct {
     bool reachable;
     uint64_t *assigned; // a bit for each local that every path has set
 } Flow;
 
+// A loop around the statement being checked, with the flow at its entry and at its jumps.
 typedef struct Loop {
     struct Loop *outer;
     Stmt *parallel; // the statement, for a prange
@@ -61,29 +89,32 @@ typedef struct Loop {
     bool unrolled;
 } Loop;
 
-// One function with everything that varies between its instances fixed.
+// A Signature identifies an instance: it is a function, with everything that varies between its instances fixed.
 typedef struct {
     const Def *def;
-    const char *name;   // for C, or NULL to make one
+    const char *name;   // the name in C, or NULL to derive one
     Values type_args;   // one for each type parameter
     Values params;      // a constant, or VALUE_RUNTIME with a type in which T_WEAK stands for a float literal
-    const Type *result; // NULL to infer
+    const Type *result; // NULL if it is to be inferred
 } Signature;
 
+// The state that all the instances of one program share.
 typedef struct {
     Evaluator *ev;
     Context *cx;
     Program *program;
     Simplifier *simplify;
-    Map instances, spec_args;
+    Map instances;       // by a key made from the signature; also holds table readers and ptx() functions
+    Map spec_args;       // from a Spec to its type arguments
     Map literal_results; // from a function to its result's type with T_WEAK for each passed literal, if it has any
     Span prelude_caller; // the user's call, which answers for what a prelude function raises
     Scope *library;      // the names that a mapped string can use
     Functions functions;
-    int depth;
+    int depth; // how many instances are being checked, one inside another
     bool recurses;
 } Unit;
 
+// The state of checking one instance.
 typedef struct {
     Unit *unit;
     Evaluator *ev;
@@ -93,19 +124,20 @@ typedef struct {
     Function *function;
     Scope *scope; // constants; run-time locals are VALUE_RUNTIME here
     Map locals;
-    Local result;
-    bool c_numbers;
-    bool is_library; // so its numbers and local arrays are C's, and nothing in it is checked
-    bool checks;
-    bool changed; // a type did, so another pass is needed
+    Local result;    // the return value, whose type is inferred as a local's is
+    bool c_numbers;  // the function is in the C dialect, where `int` and `float` are 32 bits wide
+    bool is_library; // it is in the standard library, whose numbers and local arrays follow C's rules
+    bool checks;     // run-time checks, such as those of indices, are on
+    bool changed;    // a local's type changed, so another pass is needed
     int64_t shared_bytes;
-    Block *out;
+    Block *out; // where statements are appended
     Flow flow;
     Loop *loop;
-    const AstExpr *consumed; // the generator that is about to be read,
-    const char *consumer;    // and the function that reads it
+    const AstExpr *consumed; // the generator expression that is about to be read
+    const char *consumer;    // the name of the function that reads it
 } Checker;
 
+// A checked test, with the flow on each of its outcomes.
 typedef struct {
     Expr *test;
     Flow if_true, if_false;
@@ -116,36 +148,39 @@ Operand constant_operand(Value value, Span span);
 Operand expr_operand(Expr *expr, Span span);
 bool is_constant(Operand operand);
 bool is_list(Operand operand);
-// Whether it is one, or a pointer that is known to lead to one.
+// Whether the operand is a local array, or a pointer that is known to lead to one.
 bool is_local_array(Operand operand);
 bool all_constant(Operands operands);
-// A tuple or list of operands, as a constant if they all are.
+// Makes a tuple, list or slice of `items`. It is a constant if they all are.
 Operand group_operand(Checker *c, OperandKind kind, Operands items, Span span);
-// Whether the operand is a tuple or list of any sort; if so, its items.
+// Whether the operand is a tuple, list or vector, constant or not. If so, this sets `items`.
 bool operand_items(Checker *c, Operand operand, Operands *items);
-// The same, but a dataclass gives its fields too.
+// Like operand_items, but it also splits a dataclass into its fields.
 bool operand_members(Checker *c, Operand operand, Operands *items);
-// The NamedTuple or dataclass that the operand is one of, or NULL.
+// Returns the operand's type if that is a NamedTuple or a dataclass, or else NULL.
 const Type *record_type(Operand operand);
-// Float literals are T_WEAK. NULL for what exists only at compile time.
+// Returns T_WEAK for a float literal, and NULL for an operand that exists only at compile time.
 const Type *operand_type(Checker *c, Operand operand);
 const char *operand_description(Operand operand);
+// Replaces T_WEAK with f64, inside tuples too.
 const Type *harden(Context *cx, const Type *type);
 // Converts as assigning, passing and returning do.
 Expr *convert(Checker *c, Operand operand, const Type *type);
 // Converts as a store to an array's element does, which also turns a float into an integer.
 Expr *convert_element(Checker *c, Operand operand, const Type *type);
+// Gives the operand as an IR expression of its own type, for a use that expects no particular type.
 Expr *materialize(Checker *c, Operand operand);
+// Converts an integer to i64. `what` names it in the error for any other operand.
 Expr *convert_index(Checker *c, Operand operand, const char *what);
-// The same, but a value beyond i64 is cut off where it would have wrapped.
+// Like convert_index, but a value beyond i64 saturates where it would have wrapped.
 Expr *convert_bound(Checker *c, Operand operand, const char *what);
 Expr *convert_subscript(Checker *c, Operand operand);
 Expr *operand_truth(Checker *c, Operand operand);
 // Keeps the operand's present value safe from the statements that an expression can emit.
 Operand pin(Checker *c, Operand operand);
-// Gives the operation these checks, unless they are off.
+// Marks the operation as needing these run-time checks, unless checks are off.
 Expr *with_checks(const Checker *c, Expr *operation, unsigned checks);
-// Whether something in it is checked.
+// Whether the operand is an expression that holds a run-time check.
 bool may_fail(Operand operand);
 // Makes the operand's checks happen now, in case its value is never used.
 Operand keep_checks(Checker *c, Operand operand);
@@ -157,41 +192,44 @@ Operand share(Checker *c, Operand operand);
 Operand sequence_call(Checker *c, Expr *call, Span span);
 
 // literals.c
-// Whether it is a number with no type of its own.
+
+// Whether the operand is a number with no type of its own.
 bool is_literal(Operand operand);
-// Whether it is a literal, or a tuple that holds one.
+// Whether the operand is a literal, or a tuple that holds one.
 bool holds_literal(Operand operand);
-// Whether it is a passed literal, or a tuple that holds one.
+// Whether the operand is a passed literal, or a tuple that holds one.
 bool holds_passed(Operand operand);
-// `value` as an operand in which each part that is T_WEAK in `pattern` is a passed literal.
+// Returns `value` with each member whose type in `pattern` is T_WEAK marked as a passed literal.
 Operand with_literals(Checker *c, Operand value, const Type *pattern);
-// The result of an operation on `operands`, as a passed literal if they are all literals and one of them is passed.
+// Returns `result`, marked as a passed literal if `operands` are all literals and one of them is passed.
 Operand derived_from(Operand result, Operands operands);
 
-// expression.c. `want` is the destination's type, or NULL. It only gives a type to C's names.
-Operand check_expr(Checker *c, const AstExpr *expr, const Type *want);
-// Left to right, with starred items expanded. `wants` may be NULL.
-Operands check_exprs(Checker *c, AstExprs exprs, const Type *const *wants);
+// expression.c. `expected` is the destination's type, or NULL. It converts nothing: it only gives a type to names that
+// come from a C header, whose own types the checker cannot see.
+Operand check_expr(Checker *c, const AstExpr *expr, const Type *expected);
+// Checks expressions from left to right, and expands starred ones. `expected` is NULL or has a type for each.
+Operands check_exprs(Checker *c, AstExprs exprs, const Type *const *expected);
 Condition check_condition(Checker *c, const AstExpr *expr);
-// Checks into a block of its own.
-Operand check_apart(Checker *c, const AstExpr *expr, const Type *want, Block *block);
-// The constant that a name or dotted name stands for, or VALUE_MISSING.
+// Like check_expr, but any statements go to `block`, for the caller to place.
+Operand check_apart(Checker *c, const AstExpr *expr, const Type *expected, Block *block);
+// Returns the constant that a name or dotted name stands for, or VALUE_MISSING. It emits nothing.
 Value peek_constant(Checker *c, const AstExpr *expr);
 
 // numbers.c
-// The type in which these numbers are computed together.
+
+// Returns the type in which arithmetic on these numbers is done.
 const Type *common_type(Checker *c, Operands operands);
-// The same, but narrow types stay narrow.
+// Like common_type, but narrow types are not promoted.
 const Type *narrowest_type(Checker *c, Operands operands);
 Expr *as_number(Checker *c, Operand operand, const Type *type);
-// As Python's int() gives it, with the error for a float that is not finite or is too large.
+// Converts as Python's int() does, with the error for a float that is not finite or is too large.
 Operand python_integer(Checker *c, Span span, Operand number);
-// An operator on numbers or vectors, with the checks that it needs.
+// Builds an operator on numbers or vectors, with the run-time checks that it needs.
 Expr *checked_binary(const Checker *c, Operator op, Expr *left, Expr *right);
 Operand apply_unary(Checker *c, Span span, Operator op, Operand operand);
 Operand apply_binary(Checker *c, Span span, Operator op, Operand left, Operand right);
 Operand apply_comparison(Checker *c, Span span, Operator op, Operand left, Operand right);
-// The type of a choice between two operands.
+// Returns the type of a value that may be either operand, as in `a if c else b`.
 const Type *choice_type(Checker *c, Span span, Operand a, Operand b);
 
 // access.c
@@ -202,11 +240,12 @@ Operand apply_subscript(Checker *c, Span span, Operand object, Operand index);
 // views.c
 Operand array_attribute(Checker *c, Span span, Operand array, const char *name);
 Expr *index_array(Checker *c, Span span, Operand array, Operands indices);
-// Where an index that may count from the end points.
+// Turns an index, which may count from the end, into a checked position from the start.
 Expr *find_position(Checker *c, Span span, Operand index, Expr *length);
 
 // vectors.c
-// The type of the first vector among them, or NULL.
+
+// Returns the type of the first operand that is a vector, or NULL.
 const Type *vector_among(Operands operands);
 // `op` has one or two operands, of which one is a vector.
 Operand apply_to_lanes(Checker *c, Span span, Operator op, Operands operands);
@@ -214,23 +253,24 @@ Operand call_on_lanes(Checker *c, Span span, const Intrinsic *intrinsic, Operand
 Operand make_vector(Checker *c, Span span, const Type *type, Operands args);
 Operand index_vector(Checker *c, Span span, Operand vector, Operand index);
 Operand slice_vector(Checker *c, Span span, Operand vector, Value slice);
-// sum, min, max, any or all.
+// Reduces an integer vector to one value. `name` is sum, min, max, any or all.
 Operand fold_integer_lanes(Checker *c, Span span, const char *name, Operand vector);
-// A warp's shuffle of narrow lanes that fill whole registers.
+// Does a warp shuffle of narrow lanes by packing them into 32-bit words.
 Operand shuffle_as_words(Checker *c, Span span, Value callee, Operands args);
 Operand call_shuffle(Checker *c, Span span, Operands args);
 Operand call_where(Checker *c, Span span, Operands args);
 
 // memory.c. `type` is what stands in brackets after the function's name, or NULL.
 Operand call_bitcast(Checker *c, Span span, const Type *type, Operands args);
-// load, store, stream or prefetch.
+// Checks a call of load, store, stream or prefetch, as `name` says.
 Operand call_access(Checker *c, Span span, const char *name, const Type *type, Operands args);
 
 // ptx.c
 Operand call_ptx(Checker *c, Span span, Fields results, Operands args, Strings keywords);
 
 // places.c
-// An element or a field, to store to.
+
+// Checks an element or a field that is to be stored to.
 __attribute__((returns_nonnull)) Expr *check_place(Checker *c, const AstExpr *expr);
 void refuse_const_target(Checker *c, Span span, const Expr *pointer, const char *writer);
 // Keeps the place the same one, whatever the statements in `before` do ahead of the store.
@@ -246,7 +286,7 @@ bool flow_has(Flow flow, const Local *local);
 void flow_set(Flow flow, const Local *local, bool assigned);
 Local *find_local(const Checker *c, const char *name);
 Operand read_local(Checker *c, Local *local, const AstExpr *name);
-// Widens an inferred type to hold `value`, and converts it.
+// Widens the local's inferred type to hold `value`, and returns `value` converted to the local's type.
 Expr *absorb(Checker *c, Local *local, Operand value);
 void assign_local(Checker *c, Local *local, Span span, Operand value);
 void declare_local(Checker *c, Local *local, const AstStmt *stmt);
@@ -259,6 +299,7 @@ void check_assignment(Checker *c, const AstExpr *target, Operand value);
 // iterables.c
 enum { MOST_UNROLLED = 4096 };
 
+// What a loop or a comprehension runs over.
 typedef struct Iterable {
     enum { OVER_RANGE, OVER_ARRAY, OVER_ITEMS, OVER_ENUMERATE, OVER_ZIP, OVER_REVERSED } kind;
     bool parallel, is_independent;
@@ -266,10 +307,10 @@ typedef struct Iterable {
     bool unrolls;   // it holds a tuple, whose items may differ in type
     Operand source; // an array or tuple
     Expr *start, *stop, *step, *count;
-    VEC(struct Iterable *) parts;
+    VEC(struct Iterable *) inner; // the arguments of enumerate, zip or reversed
 } Iterable;
 
-// Only the outermost may be a prange, or a range with no `count`.
+// Only a loop's `outermost` iterable may be a prange, or a range whose `count` is left NULL.
 Iterable *check_iterable(Checker *c, const AstExpr *expr, bool outermost);
 Operand item_at(Checker *c, const Iterable *it, Span span, Expr *position);
 // Refuses, or fails at run time on, a step of zero.
@@ -281,13 +322,13 @@ void check_while(Checker *c, const AstStmt *stmt);
 void check_jump(Checker *c, const AstStmt *stmt);
 
 // call.c
-Operand check_call(Checker *c, const AstExpr *expr, const Type *want);
-// `keywords` gets the name of each, or NULL. `wants` may be NULL.
-Operands check_call_arguments(Checker *c, const AstExpr *call, const Type *const *wants, Strings *keywords);
+Operand check_call(Checker *c, const AstExpr *expr, const Type *expected);
+// Checks a call's arguments. `keywords` gets each one's keyword, or NULL. `expected` is as for check_exprs.
+Operands check_call_arguments(Checker *c, const AstExpr *call, const Type *const *expected, Strings *keywords);
 // Calls a function of the prelude. `keywords` may be empty, and `type` may be NULL or its first type argument.
 Operand call_prelude_function(Checker *c, Span span, const char *name, const Type *type, Operands args,
                               Strings keywords);
-// One operand for each parameter.
+// Returns one operand for each parameter, in the parameters' order and with defaults filled in.
 Operand *arrange_arguments(Checker *c, Span span, const Def *def, Operands args, Strings keywords);
 Spec *find_spec(Evaluator *ev, const Def *from, const char *name);
 
@@ -297,35 +338,39 @@ Operand call_method(Checker *c, const AstExpr *expr, const char *name);
 Operand make_struct(Checker *c, Span span, const Type *record, Operands fields);
 
 // generics.c
+
 // Binds a spec's mapping to its function's type parameters.
 Values spec_type_args(Unit *unit, const Spec *spec);
-// Fills in the missing type arguments from `args`, one a parameter. Says whether a weak float decided one.
+// Fills in the missing type arguments from `args`, which has an operand for each parameter. Returns whether a float
+// literal decided one.
 bool infer_type_args(Checker *c, Span span, const Def *def, Values type_args, const Operand *args);
-// `args` may be NULL for a function that nothing calls.
+// Works out an instance's parameter and result types. `caller` and `args` are NULL if no call asks for it.
 Signature resolve_signature(Unit *unit, Checker *caller, const Def *def, Values type_args, const Operand *args);
 Scope *type_scope(Evaluator *ev, const Def *def, Values type_args);
-// The types that a type parameter's bound lists; none if it is not a list of types.
+// Returns the types that a type parameter's bound lists, or none if the bound is not a list of types.
 Values bound_types(Evaluator *ev, const Def *def, AstParam param);
 
 // One list of type arguments for each combination of the types that the bounds list, the last changing fastest.
 typedef VEC(Values) Combinations;
 Combinations type_combinations(Evaluator *ev, const Def *def);
 
-// elementwise.c and reduction.c. Each adds the op to the program, with the loops that are wanted.
+// elementwise.c and reduction.c. Each adds the op to the program, with the loops that `wanted` selects.
 void check_elementwise(Unit *unit, const Def *def, const char *name, Wanted wanted);
 void check_reduction(Unit *unit, const Def *def, const char *name, Wanted wanted);
 
 // halves.c
+
 // `carried` has a bit for each f16 parameter that is to be an f32, and after those one for the result.
 void carry_halves(Context *cx, Function *function, unsigned carried);
 
 // instance.c
+
 // Checks the instance on first use. Its errors are reported at each use, with a note at `use`.
 Function *instantiate(Unit *unit, Signature signature, Span use);
 
 // builtins.c
 Operand call_builtin(Checker *c, Span span, Value callee, Operands args);
-// any or all, by its name.
+// Joins the items' truth values with `or` if `name` is "any", and with `and` if it is "all".
 Expr *fold_truths(Checker *c, const char *name, Operands items);
 Operand call_conversion(Checker *c, Span span, const Type *type, Operands args);
 
@@ -333,7 +378,7 @@ Operand call_conversion(Checker *c, Span span, const Type *type, Operands args);
 void require_count(Checker *c, Span span, const char *name, Operands args, int count);
 Operand call_intrinsic(Checker *c, Span span, Value callee, Operands args);
 Operand apply_intrinsic(Checker *c, Span span, const char *name, Operands args);
-// The same for a function of one float, which folds if that is a constant.
+// Applies the intrinsic of this name to one float, and folds it if that is a constant.
 Operand apply_function(Checker *c, Span span, const char *name, Operand arg);
 
 // text.c
@@ -348,9 +393,9 @@ void consume_next(Checker *c, const AstExpr *expr, const char *consumer);
 
 // foreign.c
 bool allows_c_names(const Checker *c);
-// What the operands of arithmetic should be, if they are C's, when its result is wanted as `want`.
-const Type *operand_want(const Type *want);
-Operand foreign_name(Checker *c, const AstExpr *name, const Type *want);
+// Returns the type to expect of C names that are operands of arithmetic, given the type expected of its result.
+const Type *expected_operand_type(const Type *expected);
+Operand foreign_name(Checker *c, const AstExpr *name, const Type *expected);
 Operand foreign_call(Checker *c, Span span, const char *name, const Type *result, Exprs args);
 Operand call_stub(Checker *c, Span span, const Def *def, Values type_args, Operands args, Strings keywords);
 Operand call_printf(Checker *c, const AstExpr *call, bool has_stream);

@@ -1,4 +1,7 @@
-// An @elementwise function: describes its instances for the planner, and sets each in the loops of stdlib/_loops.
+// Checks an @elementwise function. It has an instance for each combination of its types and its options' values, which
+// ops.c describes for the planner and wraps in loops:
+//
+//     def f[T: (f32, f64)](x: T, *, fast: bool = False)    to    four instances
 #include "check/ops.h"
 
 enum { MOST_OPTIONS = 4 };
@@ -10,8 +13,10 @@ static void describe_params(OpChecker *o) {
     ndt_op_info *info = &o->op.info;
     Values unknown = {NEW_ARRAY(ev->arena, Value, ast->type_params.count), ast->type_params.count, 0};
     Scope *scope = type_scope(ev, o->def, unknown);
-    int *users = NEW_ARRAY(ev->arena, int, unknown.count); // the first of each, plus one
+    // For each type parameter, this holds one more than the position of the first parameter of that type.
+    int *users = NEW_ARRAY(ev->arena, int, unknown.count);
     info->params = o->params = NEW_ARRAY(ev->arena, ndt_op_param, ast->params.count);
+
     EACH(param, ast->params) {
         ndt_op_param *described = &o->params[param_index];
         *described = (ndt_op_param){param.name, .group = NDT_NO_GROUP};
@@ -31,6 +36,7 @@ static void describe_params(OpChecker *o) {
         *(param.kind == PARAM_KEYWORD ? &info->option_count : &info->input_count) += 1;
         describe_default(o, described, param.span, o->def->defaults.items[param_index]);
     }
+
     if (!info->input_count) fail_at(ev->cx, ast->span, "an @elementwise function needs a parameter");
     EACH(param, ast->type_params)
         if (!users[param_index])
@@ -47,7 +53,8 @@ static bool only_compares_or_divides(const AstDef *def, const AstExpr *expr) {
     return does;
 }
 
-// Judged from the text, since an instance no longer shows where it read its type, as in sizeof(T).
+// Whether the op only compares and divides, so that a wider integer type changes no result. This is judged from the
+// syntax, since an instance no longer shows where it read its type, as in sizeof(T).
 static bool ignores_width(const AstDef *def) {
     EACH(stmt, def->body)
         if (stmt->kind != AST_EXPRESSION || stmt->value->kind != AST_STRING)
@@ -55,7 +62,8 @@ static bool ignores_width(const AstDef *def) {
     return false;
 }
 
-// A loop passes only the inputs, so the options' values become their defaults.
+// Returns what a loop calls for the current instance. A loop passes only inputs, so the options' values become
+// defaults.
 static Value callee_of(const OpChecker *o) {
     Evaluator *ev = o->unit->ev;
     const ndt_op_info *info = &o->op.info;
@@ -66,6 +74,7 @@ static Value callee_of(const OpChecker *o) {
     }
     for (int i = 0; i < info->option_count; i++)
         def->defaults.items[info->input_count + i] = value_bool(o->options >> i & 1);
+
     Value function = {VALUE_FUNCTION, .def = def};
     return o->type_args.count
                ? value_subscript(ev, def->ast->span, function, value_items(ev, VALUE_TUPLE, o->type_args))
@@ -88,51 +97,56 @@ static void check_instance(void *data) {
     add_op_instance(o, function, inputs, callee_of(o));
 }
 
-// On the CPU, a loop converts these f16 operands to and from f32 itself: a bit for each. A mere copy keeps their bits,
-// and a result that is wider than f32 must be rounded only once.
-static unsigned find_halves(const OpChecker *o, const ndt_part *part, const uint8_t *own) {
+// Returns a bit for each f16 operand that a CPU loop converts to or from f32 itself (see halves.c). An op that merely
+// copies must keep the bits, and a result that is wider than f32 must be rounded only once, so those are left out.
+static unsigned find_halves(const OpChecker *o, const ndt_part *loop, const uint8_t *own) {
     const ndt_op_info *info = &o->op.info;
     unsigned halves = 0;
-    for (int k = 0; k < part->operand_count && o->unit->program->options.target == NDT_CPU; k++) {
+    for (int k = 0; k < loop->operand_count && o->unit->program->options.target == NDT_CPU; k++) {
         bool is_input = k < info->input_count;
-        bool gains =
-            own[k] == NDT_F16 ? info->cost && (is_input || info->output_count == 1) : is_input || own[k] == NDT_F32;
-        halves |= (unsigned)(gains && part->dtypes[k] == NDT_F16) << k;
+        bool gains = is_input || own[k] == NDT_F32;
+        if (own[k] == NDT_F16) gains = info->cost && (is_input || info->output_count == 1);
+        halves |= (unsigned)(gains && loop->dtypes[k] == NDT_F16) << k;
     }
     return halves;
 }
 
-// The form of the op that takes and gives those as f32.
-static Value carrying_callee(const OpChecker *o, const ndt_part *part, const uint8_t *own, unsigned halves) {
+// Returns the form of the op that takes and gives the operands in `halves` as f32.
+static Value carrying_callee(const OpChecker *o, const ndt_part *loop, const uint8_t *own, unsigned halves) {
     Evaluator *ev = o->unit->ev;
     const ndt_op_info *info = &o->op.info;
-    Value callee = o->callees.items[part->instance];
+    Value callee = o->callees.items[loop->instance];
     if (!halves) return callee;
+
     if (callee.kind == VALUE_GENERIC) callee = value_items(ev, VALUE_GENERIC, *callee.items);
     Value *function = callee.kind == VALUE_GENERIC ? &ITEM(callee, 0) : &callee;
     Def *def = NEW(ev->arena, Def);
     *def = *function->def;
-    for (int k = 0; k < part->operand_count; k++)
+    for (int k = 0; k < loop->operand_count; k++)
         if (halves >> k & 1 && own[k] == NDT_F16)
             def->carried |= 1U << (k < info->input_count ? k : k + info->option_count);
     function->def = def;
     return callee;
 }
 
-static Values loop_arguments(const OpChecker *o, const ndt_part *part, Value inputs, Value outputs) {
-    if (ndt_loop_form(part->kind) == NDT_MULTIPLIES) {
-        Value args[] = {o->callees.items[part->instance], inputs, outputs, value_int(part->kind / NDT_FIRST_VARIANT),
-                        value_bool(o->op.instances.items[part->instance]->effects & EFFECT_FAILS)};
+static Values loop_arguments(const OpChecker *o, const ndt_part *loop, Value inputs, Value outputs) {
+    if (ndt_loop_form(loop->kind) == NDT_MULTIPLIES) {
+        Value args[] = {o->callees.items[loop->instance], inputs, outputs, value_int(loop->kind / NDT_FIRST_VARIANT),
+                        value_bool(o->op.instances.items[loop->instance]->effects & EFFECT_FAILS)};
         return *value_items(o->unit->ev, VALUE_TUPLE, (Values){args, COUNT_OF(args), 0}).items;
     }
-    ndt_part own = plain_loop(&o->op.info, part->instance, part->kind);
-    unsigned halves = find_halves(o, part, own.dtypes);
-    Value args[] = {carrying_callee(o, part, own.dtypes, halves), inputs, outputs, value_int(halves)};
+    ndt_part own = plain_loop(&o->op.info, loop->instance, loop->kind);
+    unsigned halves = find_halves(o, loop, own.dtypes);
+    Value args[] = {carrying_callee(o, loop, own.dtypes, halves), inputs, outputs, value_int(halves)};
     return *value_items(o->unit->ev, VALUE_TUPLE, (Values){args, COUNT_OF(args), 0}).items;
 }
 
 void check_elementwise(Unit *unit, const Def *def, const char *name, Wanted wanted) {
-    OpChecker o = {unit, def, "an @elementwise function", loop_arguments, {{name}}};
+    OpChecker o = {.unit = unit,
+                   .def = def,
+                   .what = "an @elementwise function",
+                   .loop_arguments = loop_arguments,
+                   .op.info.name = name};
     bool sound = true;
     describe_params(&o);
     EACH(type_args, type_combinations(unit->ev, def)) {

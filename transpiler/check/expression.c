@@ -1,4 +1,9 @@
-// Checks expressions. What must run in order, or only on one side of a choice, is emitted as statements first.
+// Checks expressions. An IR expression has no effects, so whatever must run in order, or only on one side of a choice,
+// is emitted as statements first. If f has effects:
+//
+//     y = f(x) if c else 0    to    if c:  result = f(x); chosen = result
+//                                   else:  chosen = 0
+//                                   y = chosen
 #include "check/checker.h"
 
 // With `may_be_module` a name that the module lacks is looked for as a file.
@@ -17,24 +22,26 @@ Value peek_constant(Checker *c, const AstExpr *expr) {
     return peek(c, expr, false);
 }
 
-Operand check_apart(Checker *c, const AstExpr *expr, const Type *want, Block *block) {
+Operand check_apart(Checker *c, const AstExpr *expr, const Type *expected, Block *block) {
     Block *outer = c->out;
     c->out = block;
-    Operand operand = check_expr(c, expr, want);
+    Operand operand = check_expr(c, expr, expected);
     c->out = outer;
     return operand;
 }
 
-Operands check_exprs(Checker *c, AstExprs exprs, const Type *const *wants) {
+Operands check_exprs(Checker *c, AstExprs exprs, const Type *const *expected) {
     Operands checked = {0}, operands = {0};
     Block *blocks = NEW_ARRAY(c->arena, Block, exprs.count);
     int last_with_statements = 0;
     EACH(expr, exprs) {
         const AstExpr *value = expr->kind == AST_STARRED || expr->kind == AST_KEYWORD ? expr->args.items[0] : expr;
         if (expr->kind == AST_STARRED) consume_next(c, value, "tuple");
-        PUSH(c->arena, checked, check_apart(c, value, wants ? wants[expr_index] : NULL, &blocks[expr_index]));
+        PUSH(c->arena, checked, check_apart(c, value, expected ? expected[expr_index] : NULL, &blocks[expr_index]));
         if (blocks[expr_index].count) last_with_statements = expr_index;
     }
+
+    // An operand is pinned if a later one has statements, which would otherwise run before it is read.
     EACH(operand, checked) {
         ir_extend(c->cx, c->out, blocks[operand_index]);
         if (operand_index < last_with_statements) operand = pin(c, operand);
@@ -46,7 +53,7 @@ Operands check_exprs(Checker *c, AstExprs exprs, const Type *const *wants) {
     return operands;
 }
 
-static Operand check_name(Checker *c, const AstExpr *expr, const Type *want) {
+static Operand check_name(Checker *c, const AstExpr *expr, const Type *expected) {
     Value value = scope_find(c->scope, expr->text);
     Local *local = find_local(c, expr->text);
     for (const Scope *scope = c->scope; scope->is_comprehension; scope = scope->parent) {
@@ -55,15 +62,17 @@ static Operand check_name(Checker *c, const AstExpr *expr, const Type *want) {
         item.span = expr->span;
         return item;
     }
+
     if (local && (value.kind == VALUE_RUNTIME || !flow_has(c->flow, local))) return read_local(c, local, expr);
     if (value.kind == VALUE_RUNTIME)
         fail_at(c->cx, expr->span, "a lambda cannot capture the variable '%s'; pass it as an argument", expr->text);
-    if (value.kind == VALUE_SYNTAX) return check_expr(c, value.syntax, want);
+    if (value.kind == VALUE_SYNTAX) return check_expr(c, value.syntax, expected);
     if (c->c_numbers && value.kind == VALUE_BUILTIN && value_number_type(value, true)) // an alias of `int` or `float`
         value = value_type(value_number_type(value, true));
     if (value.kind != VALUE_MISSING) return constant_operand(value, expr->span);
+
     Spec *spec = c->def->owner ? find_spec(c->ev, c->def, expr->text) : NULL;
-    return spec ? constant_operand((Value){VALUE_SPEC, .spec = spec}, expr->span) : foreign_name(c, expr, want);
+    return spec ? constant_operand((Value){VALUE_SPEC, .spec = spec}, expr->span) : foreign_name(c, expr, expected);
 }
 
 typedef struct {
@@ -71,6 +80,7 @@ typedef struct {
     Block before; // what must run to compute it
 } Branch;
 
+// Builds the choice between two branches: a select, or an `if` statement when either needs statements.
 static Operand choose(Checker *c, Span span, Expr *test, Branch yes, Branch no) {
     const Type *type = choice_type(c, span, yes.value, no.value);
     Block *outer = c->out;
@@ -83,6 +93,7 @@ static Operand choose(Checker *c, Span span, Expr *test, Branch yes, Branch no) 
         literal &= branch->value.is_literal || (is_constant(branch->value) && !branch->value.value.type);
     }
     c->out = outer;
+
     Expr *chosen = ir_select(c->cx, test, values[0], values[1]);
     if (yes.before.count || no.before.count) {
         chosen = ir_var(c->cx, ir_new_var(c->cx, "chosen", type));
@@ -92,26 +103,28 @@ static Operand choose(Checker *c, Span span, Expr *test, Branch yes, Branch no) 
         choice->body = yes.before;
         choice->orelse = no.before;
     }
+
     Operand operand = expr_operand(chosen, span);
     operand.is_literal = literal;
     return derived_from(operand, (Operands){(Operand[]){yes.value, no.value}, 2, 2});
 }
 
-static Operand check_conditional(Checker *c, const AstExpr *expr, const Type *want) {
+static Operand check_conditional(Checker *c, const AstExpr *expr, const Type *expected) {
     Condition condition = check_condition(c, expr->args.items[0]);
     if (condition.test->kind == EXPR_CONST)
-        return check_expr(c, expr->args.items[condition.test->integer ? 1 : 2], want);
+        return check_expr(c, expr->args.items[condition.test->integer ? 1 : 2], expected);
+
     Branch yes = {0}, no = {0};
     c->flow = condition.if_true;
-    yes.value = check_apart(c, expr->args.items[1], want, &yes.before);
+    yes.value = check_apart(c, expr->args.items[1], expected, &yes.before);
     Flow after_yes = c->flow;
     c->flow = condition.if_false;
-    no.value = check_apart(c, expr->args.items[2], want, &no.before);
+    no.value = check_apart(c, expr->args.items[2], expected, &no.before);
     c->flow = flow_join(c, after_yes, c->flow);
     return choose(c, expr->span, condition.test, yes, no);
 }
 
-// `left and right` or `left or right` on bools, where `before` computes the right side.
+// Builds `left and right` or `left or right` on bools. `before` holds the statements that compute the right side.
 static Expr *short_circuit(Checker *c, Span span, Operator op, Expr *left, Block before, Expr *right) {
     if (!before.count) return ir_binary(c->cx, op, left, right);
     Expr *holds = ir_let(c->cx, c->out, span, "holds", left);
@@ -120,23 +133,26 @@ static Expr *short_circuit(Checker *c, Span span, Operator op, Expr *left, Block
     return holds;
 }
 
-static Operand check_logical(Checker *c, const AstExpr *expr, const Type *want) {
-    Branch left = {check_expr(c, expr->args.items[0], want)}, right = {0};
+static Operand check_logical(Checker *c, const AstExpr *expr, const Type *expected) {
+    Branch left = {check_expr(c, expr->args.items[0], expected)}, right = {0};
     Expr *truth = operand_truth(c, left.value);
     if (truth->kind == EXPR_CONST)
-        return truth->integer == (expr->op == OP_OR) ? left.value : check_expr(c, expr->args.items[1], want);
+        return truth->integer == (expr->op == OP_OR) ? left.value : check_expr(c, expr->args.items[1], expected);
+
     Flow skipped = flow_copy(c, c->flow);
-    right.value = check_apart(c, expr->args.items[1], want, &right.before);
+    right.value = check_apart(c, expr->args.items[1], expected, &right.before);
     c->flow = skipped;
+
     if (operand_type(c, left.value) == T_BOOL && operand_type(c, right.value) == T_BOOL)
         return expr_operand(short_circuit(c, expr->span, expr->op, truth, right.before, operand_truth(c, right.value)),
                             expr->span);
     left.value = share(c, left.value);
-    return choose(c, expr->span, operand_truth(c, left.value), expr->op == OP_OR ? left : right,
-                  expr->op == OP_OR ? right : left);
+    Expr *test = operand_truth(c, left.value);
+    if (expr->op == OP_OR) return choose(c, expr->span, test, left, right);
+    return choose(c, expr->span, test, right, left);
 }
 
-// The comparisons from operator `index` on, whose left operand has been evaluated.
+// Checks a chain such as `a < b < c` from operator `index` on, whose left operand has been evaluated.
 static Operand check_chain(Checker *c, const AstExpr *expr, int index, Operand left) {
     Block before = {0}, rest = {0}, *outer = c->out;
     bool is_last = index + 2 == expr->args.count;
@@ -145,9 +161,11 @@ static Operand check_chain(Checker *c, const AstExpr *expr, int index, Operand l
     ir_extend(c->cx, c->out, before);
     if (!is_last && may_fail(right)) left = keep_checks(c, left);
     if (!is_last) right = share(c, right);
+
     Operand outcome = apply_comparison(c, expr->span, expr->ops[index], left, right);
     Expr *holds = is_last ? NULL : operand_truth(c, outcome);
     if (is_last || ir_is_int(holds, 0)) return outcome;
+
     guard_stack(c->cx, expr->span);
     Flow skipped = flow_copy(c, c->flow);
     c->out = &rest;
@@ -162,11 +180,13 @@ static Condition check_logical_condition(Checker *c, const AstExpr *expr) {
     Condition left = check_condition(c, expr->args.items[0]);
     if (left.test->kind == EXPR_CONST)
         return left.test->integer == is_and ? check_condition(c, expr->args.items[1]) : left;
+
     Block before = {0}, *outer = c->out;
     c->flow = flow_copy(c, is_and ? left.if_true : left.if_false);
     c->out = &before;
     Condition right = check_condition(c, expr->args.items[1]);
     c->out = outer;
+
     right.test = short_circuit(c, expr->span, expr->op, left.test, before, right.test);
     if (is_and)
         right.if_false = flow_join(c, left.if_false, right.if_false);
@@ -187,23 +207,29 @@ Condition check_condition(Checker *c, const AstExpr *expr) {
     return (Condition){test, flow_copy(c, c->flow), flow_copy(c, c->flow)};
 }
 
-static Operand check_binary(Checker *c, const AstExpr *expr, const Type *want) {
-    if (is_logical(expr->op)) return check_logical(c, expr, want);
-    want = operand_want(want);
-    Operands sides = check_exprs(c, expr->args, (const Type *[]){want, want});
+static Operand check_binary(Checker *c, const AstExpr *expr, const Type *expected) {
+    if (is_logical(expr->op)) return check_logical(c, expr, expected);
+    expected = expected_operand_type(expected);
+    Operands sides = check_exprs(c, expr->args, (const Type *[]){expected, expected});
     if (sides.count != 2) fail_at(c->cx, expr->span, "invalid syntax: a starred expression cannot stand here");
     return apply_binary(c, expr->span, expr->op, sides.items[0], sides.items[1]);
 }
 
+static _Noreturn void refuse_variable(Checker *c, const AstExpr *whole, const AstExpr *name) {
+    const char *made = whole->kind == AST_SET ? "a set" : "a dict";
+    const char *help = "use a tuple, a struct or an array";
+    if (whole->kind == AST_FSTRING) {
+        made = "a string";
+        help = "write the f-string in the print, assert or raise that shows it";
+    }
+    fail_with_help(c->cx, name->span, help, "'%s' is not known at compile time, and %s cannot be made at run time",
+                   name->text, made);
+}
+
+// Refuses any run-time variable in `expr`, a subexpression of the f-string, set or dict `whole`.
 static void require_constant(Checker *c, const AstExpr *whole, const AstExpr *expr) {
     if (expr->kind == AST_NAME && scope_find(c->scope, expr->text).kind == VALUE_RUNTIME)
-        fail_with_help(c->cx, expr->span,
-                       whole->kind == AST_FSTRING ? "write the f-string in the print, assert or raise that shows it"
-                                                  : "use a tuple, a struct or an array",
-                       "'%s' is not known at compile time, and %s cannot be made at run time", expr->text,
-                       whole->kind == AST_FSTRING ? "a string"
-                       : whole->kind == AST_SET   ? "a set"
-                                                  : "a dict");
+        refuse_variable(c, whole, expr);
     EACH(arg, expr->args)
         if (arg && expr->kind != AST_COMPREHENSION && expr->kind != AST_GENERATOR) require_constant(c, whole, arg);
 }
@@ -214,25 +240,25 @@ static Operand check_compile_time(Checker *c, const AstExpr *expr) {
 }
 
 static Operand check_slice(Checker *c, const AstExpr *expr) {
-    AstExpr none = {AST_NONE, .span = expr->span}, *parts[3];
-    EACH(part, expr->args) parts[part_index] = part ? part : &none;
-    return group_operand(c, OPERAND_SLICE, check_exprs(c, (AstExprs){parts, 3, 3}, NULL), expr->span);
+    AstExpr none = {AST_NONE, .span = expr->span}, *bounds[3];
+    EACH(bound, expr->args) bounds[bound_index] = bound ? bound : &none;
+    return group_operand(c, OPERAND_SLICE, check_exprs(c, (AstExprs){bounds, 3, 3}, NULL), expr->span);
 }
 
-Operand check_expr(Checker *c, const AstExpr *expr, const Type *want) {
+Operand check_expr(Checker *c, const AstExpr *expr, const Type *expected) {
     Span span = expr->span;
     guard_stack(c->cx, span);
     switch (expr->kind) {
-    case AST_NAME: return check_name(c, expr, want);
+    case AST_NAME: return check_name(c, expr, expected);
     case AST_TUPLE: return keep_checks(c, group_operand(c, OPERAND_TUPLE, check_exprs(c, expr->args, NULL), span));
     case AST_LIST: return keep_checks(c, group_operand(c, OPERAND_LIST, check_exprs(c, expr->args, NULL), span));
     case AST_UNARY:
         if (expr->op == OP_NOT) return expr_operand(check_condition(c, expr).test, span);
-        return apply_unary(c, span, expr->op, check_expr(c, expr->args.items[0], want));
-    case AST_BINARY: return check_binary(c, expr, want);
+        return apply_unary(c, span, expr->op, check_expr(c, expr->args.items[0], expected));
+    case AST_BINARY: return check_binary(c, expr, expected);
     case AST_COMPARE: return check_chain(c, expr, 0, check_expr(c, expr->args.items[0], NULL));
-    case AST_CONDITIONAL: return check_conditional(c, expr, want);
-    case AST_CALL: return check_call(c, expr, want);
+    case AST_CONDITIONAL: return check_conditional(c, expr, expected);
+    case AST_CALL: return check_call(c, expr, expected);
     case AST_ATTRIBUTE: return check_attribute(c, expr);
     case AST_SUBSCRIPT: return check_subscript(c, expr);
     case AST_GENERATOR:
@@ -242,8 +268,8 @@ Operand check_expr(Checker *c, const AstExpr *expr, const Type *want) {
     case AST_DICT: return check_compile_time(c, expr);
     case AST_SLICE: return check_slice(c, expr);
     case AST_WALRUS:
-        check_assignment(c, expr->args.items[0], check_expr(c, expr->args.items[1], want));
-        return check_name(c, expr->args.items[0], want);
+        check_assignment(c, expr->args.items[0], check_expr(c, expr->args.items[1], expected));
+        return check_name(c, expr->args.items[0], expected);
     default: break;
     }
     return constant_operand(eval_expr(c->ev, c->scope, expr), span);

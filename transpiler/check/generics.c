@@ -1,4 +1,6 @@
-// Type parameters: binding them from a spec or from a call's arguments, and the signature that follows.
+// Binds a function's type parameters, from a spec or from a call's arguments, and works out the Signature that follows:
+//
+//     def first[T](x: Array1[T]) -> T    called with an Array1[f32] gives    T = f32, (Array1[f32]) -> f32
 #include "check/checker.h"
 #include "syntax/syntax.h"
 
@@ -8,7 +10,7 @@ static bool uses_c_numbers(const Def *def) {
     return def->role == ROLE_COMPILED || def->c_name;
 }
 
-// So that they are 32 bits wide wherever they stand, as in sizeof(int).
+// Returns a scope in which `int` and `float` are 32 bits wide wherever they stand, as in sizeof(int).
 static Scope *with_c_numbers(Evaluator *ev, Scope *outer) {
     static const char *const names[] = {"int", "float"};
     Scope *scope = scope_new(ev, outer);
@@ -35,13 +37,14 @@ static bool all_names_known(const Scope *scope, const AstExpr *expr) {
     return expr->kind != AST_NAME || scope_find(scope, expr->text).kind;
 }
 
-// A mapped string is a C type, another instance, or an expression.
+// Resolves a string that a spec maps to a type parameter. It is a C type, another instance's name, or an expression.
 static Value resolve_string(Unit *unit, const Spec *spec, const char *param, const char *text) {
     Evaluator *ev = unit->ev;
     const Type *type = type_from_c(ev, text);
     if (type) return value_type(type);
     Spec *other = find_spec(ev, spec->def, text);
     if (other) return (Value){VALUE_SPEC, .spec = other};
+
     const AstExpr *expr =
         syntax_parse_string(unit->cx, arena_format(ev->arena, "the value mapped to %s", param), text, spec->span);
     if (!unit->library) unit->library = scope_with_library(ev, NULL);
@@ -53,6 +56,7 @@ static Value resolve_string(Unit *unit, const Spec *spec, const char *param, con
 Values spec_type_args(Unit *unit, const Spec *spec) {
     Values *known = map_get_at(&unit->spec_args, spec);
     if (known) return *known;
+
     Evaluator *ev = unit->ev;
     Values args = {0};
     EACH(param, spec->def->ast->type_params) {
@@ -61,16 +65,16 @@ Values spec_type_args(Unit *unit, const Spec *spec) {
             fail_at(unit->cx, spec->span, "the instance '%s' maps nothing to the type parameter %s", spec->name,
                     param.name);
         const Type *type = value_number_type(*value, true);
-        PUSH(ev->arena, args,
-             type                          ? value_type(type)
-             : value->kind == VALUE_STRING ? resolve_string(unit, spec, param.name, value->text)
-                                           : *value);
+        Value arg = type ? value_type(type) : *value;
+        if (arg.kind == VALUE_STRING) arg = resolve_string(unit, spec, param.name, arg.text);
+        PUSH(ev->arena, args, arg);
     }
+
     map_set_at(ev->arena, &unit->spec_args, spec, known = NEW(ev->arena, Values));
     return *known = args;
 }
 
-// The number type or struct that a value names, or NULL.
+// Returns the number type or struct that a value names, or NULL.
 static const Type *element_type(Value value, const Def *def) {
     return value.kind == VALUE_FUNCTION ? value.def->record : value_number_type(value, uses_c_numbers(def));
 }
@@ -78,7 +82,8 @@ static const Type *element_type(Value value, const Def *def) {
 Values bound_types(Evaluator *ev, const Def *def, AstParam param) {
     Values types = {0};
     Value bound = param.annotation ? annotation_value(ev, def->closure, param.annotation) : value_none();
-    EACH(item, value_is_sequence(bound) ? *bound.items : ((Values){&bound, bound.kind == VALUE_TYPE, 1})) {
+    Values listed = value_is_sequence(bound) ? *bound.items : (Values){&bound, bound.kind == VALUE_TYPE, 1};
+    EACH(item, listed) {
         EACH(member, value_is_sequence(item) ? *item.items : ((Values){&item, 1, 1})) {
             const Type *type = element_type(member, def);
             if (!type) return (Values){0};
@@ -98,6 +103,7 @@ Combinations type_combinations(Evaluator *ev, const Def *def) {
                            "a kernel's type parameter needs a bound that lists its types");
         if ((int64_t)all.count * types.count > MOST_KERNEL_INSTANCES)
             fail_at(ev->cx, param.span, "a kernel can have at most %d instances", MOST_KERNEL_INSTANCES);
+
         Combinations longer = {0};
         EACH(earlier, all) {
             EACH(type, types) {
@@ -111,7 +117,7 @@ Combinations type_combinations(Evaluator *ev, const Def *def) {
     return all;
 }
 
-// What the arguments say about one type parameter, strongest first.
+// What a call's arguments say about one type parameter. An `exact` value overrides the common type of `numbers`.
 typedef struct {
     Value exact; // an array's element type, or a function
     Operands numbers;
@@ -127,6 +133,7 @@ static void unify_type(Checker *c, Evidence *evidence, Value pattern, const Type
         evidence[ITEM(pattern, 2).integer].exact = value_int(type->length);
 }
 
+// Matches an argument against its parameter's annotation, `pattern`, and adds what that shows to `evidence`.
 static void unify(Checker *c, Evidence *evidence, Value pattern, Operand arg) {
     Value origin = pattern.kind == VALUE_GENERIC && pattern.items->count > 1 ? ITEM(pattern, 0) : value_none();
     const Type *type = operand_type(c, arg);
@@ -168,6 +175,7 @@ bool infer_type_args(Checker *c, Span span, const Def *def, Values type_args, co
     const AstDef *ast = def->ast;
     bool weak = false, missing = false;
     EACH(arg, type_args) missing |= !arg.kind;
+
     Evidence *evidence = NEW_ARRAY(c->arena, Evidence, type_args.count);
     Scope *scope = missing ? type_scope(c->ev, def, type_args) : NULL;
     EACH(param, ast->params) {
@@ -175,6 +183,7 @@ bool infer_type_args(Checker *c, Span span, const Def *def, Values type_args, co
             unify(c, evidence, annotation_value(c->ev, scope, param.annotation), args[param_index]);
         weak |= !param.annotation && args[param_index].kind == OPERAND_EXPR && args[param_index].expr->type == T_WEAK;
     }
+
     EACH(param, ast->type_params) {
         Value *arg = &type_args.items[param_index];
         if (arg->kind && def->owner) continue; // a mapped parameter's bound is not checked
@@ -187,6 +196,7 @@ bool infer_type_args(Checker *c, Span span, const Def *def, Values type_args, co
         if (!arg->kind)
             fail_with_help(c->cx, span, arena_format(c->arena, "give it, as in %s[...](...)", ast->name),
                            "the arguments do not say what %s is in this call of '%s'", param.name, ast->name);
+
         weak |= arg->type == T_WEAK;
         const Type *type = value_number_type(*arg, uses_c_numbers(def));
         if (type) *arg = value_type(harden(c->cx, type));
@@ -197,7 +207,8 @@ bool infer_type_args(Checker *c, Span span, const Def *def, Values type_args, co
     return weak;
 }
 
-// Functions, and tuples of any length, are passed by making an instance for each.
+// Whether a parameter with this annotation is passed by making an instance for each argument, as functions and tuples
+// of any length are.
 static bool is_compile_time(Value annotation) {
     if (annotation.kind == VALUE_GENERIC && LAST(*annotation.items).kind == VALUE_ELLIPSIS) return true;
     Value origin = annotation.kind == VALUE_GENERIC ? ITEM(annotation, 0) : annotation;
@@ -207,12 +218,14 @@ static bool is_compile_time(Value annotation) {
             is_one_of(origin.builtin->name, "Callable Literal Sequence Any min max abs"));
 }
 
+// Returns one entry of Signature.params. `arg` is NULL if there is no call.
 static Value resolve_param(Unit *unit, Checker *caller, const Def *def, Scope *scope, AstParam param,
                            const Operand *arg) {
     Context *cx = unit->cx;
     if (param.kind == PARAM_REST || param.kind == PARAM_KEYWORD_REST)
         fail_with_help(cx, param.span, "pass a tuple", "a variable number of arguments (*%s) is not supported",
                        param.name);
+
     Value annotation = param.annotation ? annotation_value(unit->ev, scope, param.annotation) : (Value){0};
     if (arg && is_constant(*arg) && arg->value.kind == VALUE_STRING && value_is_builtin(annotation, "str") &&
         !uses_c_numbers(def))
@@ -221,6 +234,7 @@ static Value resolve_param(Unit *unit, Checker *caller, const Def *def, Scope *s
     if (arg && is_constant(*arg) && arg->value.kind == VALUE_NONE && annotation.kind == VALUE_NONE &&
         param.annotation->kind == AST_NAME)
         return arg->value;
+
     if (annotation.kind && !is_compile_time(annotation)) {
         const Type *type =
             annotation_from_value(unit->ev, param.annotation->span, annotation, uses_c_numbers(def)).type;
@@ -232,6 +246,7 @@ static Value resolve_param(Unit *unit, Checker *caller, const Def *def, Scope *s
                             !def->ast->span.source->is_library;
         return (Value){VALUE_RUNTIME, keeps_length ? operand_type(caller, *arg) : type};
     }
+
     if (!arg)
         fail_at(cx, param.span,
                 "the parameter '%s' needs a type annotation that C can pass, such as f32 or Array1[f32]", param.name);
@@ -253,13 +268,17 @@ Signature resolve_signature(Unit *unit, Checker *caller, const Def *def, Values 
     EACH(param, ast->params)
         PUSH(&unit->cx->arena, signature.params,
              resolve_param(unit, caller, def, scope, param, args ? &args[param_index] : NULL));
+
     Value written = ast->result ? annotation_value(unit->ev, scope, ast->result) : (Value){0};
-    bool returns_value = false, is_inferred = written.kind ? value_is_builtin(written, "Any") : !uses_c_numbers(def);
-    if (is_inferred) ast_visit_statements(ast->body, find_returned_value, &returns_value);
-    signature.result = written.kind && !is_inferred
-                           ? annotation_from_value(unit->ev, ast->result->span, written, uses_c_numbers(def)).type
-                       : returns_value ? NULL
-                                       : T_VOID;
+    bool is_inferred = written.kind ? value_is_builtin(written, "Any") : !uses_c_numbers(def);
+    signature.result = T_VOID;
+    if (is_inferred) {
+        bool returns_value = false;
+        ast_visit_statements(ast->body, find_returned_value, &returns_value);
+        if (returns_value) signature.result = NULL;
+    } else if (written.kind) {
+        signature.result = annotation_from_value(unit->ev, ast->result->span, written, uses_c_numbers(def)).type;
+    }
     if (signature.result && signature.result->kind == TYPE_BUFFER)
         fail_at(unit->cx, ast->span, "a function cannot return a local array");
     return signature;

@@ -1,9 +1,14 @@
-// Lets f16 numbers enter and leave an op as f32. A C compiler cannot find the CPU's instructions for converting them in
-// a loop, so the op's loop does that to whole vectors, around a form of the op that need not.
+// Lets f16 numbers enter and leave an op as f32. A C compiler does not find the CPU's vector instructions for
+// converting f16 in a loop, so the op's loop converts whole vectors itself, and calls a form of the op that converts
+// nothing:
+//
+//     def twice(x: f16) -> f16:         to    def twice(x: f32) -> f32:
+//         return f16(f32(x) * 2)                  return x * 2
 #include "check/checker.h"
 
 #define T_F16 (&NUMBER_TYPES[NDT_F16])
 
+// Drops a cast to f16 that another cast undoes, where the value is a carrier: an f32 parameter that holds an f16.
 static bool skip_round_trip(Expr *expr, void *carriers) {
     const Expr *narrowed = expr->kind == EXPR_CAST ? ARG(expr, 0) : NULL;
     if (!narrowed || narrowed->kind != EXPR_CAST || narrowed->type != T_F16) return true;
@@ -29,13 +34,14 @@ static void carry_params(Context *cx, Function *function, unsigned carried) {
         else
             map_set_at(&cx->arena, &narrowed, param, value);
     }
+
     ir_extend(cx, &body, function->body);
     function->body = ir_copy_block(cx, body, &narrowed);
     function->body = ir_copy_block(cx, function->body, NULL); // so that no node is shared
     ir_visit_exprs(function->body, skip_round_trip, &carriers);
 }
 
-// The loop rounds it as it stores it.
+// Returns an f16 result as an f32, without its last rounding if possible. The loop rounds it when it stores it.
 static Expr *unrounded(Context *cx, Expr *half) {
     if (half->kind == EXPR_SELECT)
         return ir_select(cx, ARG(half, 0), unrounded(cx, ARG(half, 1)), unrounded(cx, ARG(half, 2)));

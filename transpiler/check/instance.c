@@ -1,4 +1,7 @@
-// Checks one instance of a function, in passes, and remembers the outcome.
+// Checks one instance of a function, in passes until its locals' types settle, and caches the IR function or the errors
+// under its signature. An instance is named after its type arguments:
+//
+//     def first[T](x: Array1[T]) -> T    with T = f32 becomes    first_f32
 #include "check/checker.h"
 #include "syntax/syntax.h"
 
@@ -23,11 +26,14 @@ static Local *add_binding(Checker *c, const char *name) {
     return local;
 }
 
+// Marks a local that `:=` assigns or that ref() points into.
 static void mark_unsteady(const AstExpr *expr, void *data) {
     Checker *c = data;
     bool is_ref = expr->kind == AST_CALL && expr->args.count == 2 &&
                   value_is_builtin(peek_constant(c, expr->args.items[0]), "ref");
-    const AstExpr *name = is_ref ? expr->args.items[1] : expr->kind == AST_WALRUS ? expr->args.items[0] : NULL;
+    const AstExpr *name = NULL;
+    if (is_ref) name = expr->args.items[1];
+    if (expr->kind == AST_WALRUS) name = expr->args.items[0];
     while (name && name->kind == AST_ATTRIBUTE) name = name->args.items[0];
     if (name && name->kind == AST_NAME && find_local(c, name->text)) find_local(c, name->text)->unsteady = true;
 }
@@ -43,6 +49,7 @@ static void bind_params(Checker *c, const Signature *signature) {
             assign_local(c, local, param.span, constant);
             continue;
         }
+
         Var *var = c->function->params.items[next++];
         if (param.annotation) {
             Value written = annotation_value(c->ev, c->scope->parent, param.annotation);
@@ -55,10 +62,11 @@ static void bind_params(Checker *c, const Signature *signature) {
             local->storage = var->storage = annotation.storage;
             local->is_const = annotation.is_const && var->type->kind == TYPE_POINTER;
         }
-        if (c->function->is_global && var->type == T_TENSOR_MAP) { // the copy engine cannot read a thread's copy
+        if (c->function->is_global && var->type == T_TENSOR_MAP) { // TMA cannot read a thread's own copy of it
             if (local->bindings > 1) fail_at(c->cx, param.span, "a __global__ function cannot assign to its TensorMap");
             local->storage = var->storage = (Storage){.qualifiers = QUALIFIER_CONST | QUALIFIER_GRID_CONSTANT};
         }
+
         // An unannotated parameter may be widened by what the body assigns to it, and then needs a copy.
         if (local->declared == var->type || local->bindings == 1) {
             local->is_passed = value.type != var->type && !local->unsteady;
@@ -83,6 +91,7 @@ static void run_pass(Checker *c, const Signature *signature) {
         local->unread_store = NO_SPAN;
         scope_set(c->ev, c->scope, local->name, (Value){VALUE_RUNTIME});
     }
+
     c->result.assigned = NULL;
     c->result.is_passed = false;
     c->changed = false;
@@ -90,11 +99,13 @@ static void run_pass(Checker *c, const Signature *signature) {
     c->flow = flow_copy(c, (Flow){true});
     c->function->body = (Block){0};
     c->out = &c->function->body;
+
     bind_params(c, signature);
     check_block(c, c->def->ast->body, c->out);
 }
 
-// An early guess can be too wide: `half = n / 2` is f64 until n turns out to be f32.
+// Updates a local's type after a pass. With `narrow` the type may shrink, since an early guess can be too wide: `half =
+// n / 2` is f64 until n proves to be f32. With `harden_now`, a local that only float literals reach becomes f64.
 static void settle(Checker *c, Local *local, bool narrow, bool harden_now) {
     if (local->declared || !local->assigned) return;
     const Type *type = narrow ? local->assigned : local->type;
@@ -109,7 +120,7 @@ static void settle_all(Checker *c, bool narrow, bool harden_now) {
     settle(c, &c->result, narrow, harden_now);
 }
 
-// A stack that overflows takes the process or the CUDA context with it.
+// Starts a recursive function with a test of the stack, whose overflow would end the process or the CUDA context.
 static void guard_recursion(Context *cx, Function *function) {
     Block body = {0};
     Stmt *test = ir_if(cx, &body, function->span, ir_apply(cx, MEANS_STACK_TEST, T_BOOL, NO_EXPRS));
@@ -124,20 +135,24 @@ static void check_body(void *data) {
     const Signature *signature = &instance->signature;
     const AstDef *ast = signature->def->ast;
     Context *cx = unit->cx;
-    Checker c = {unit,
-                 unit->ev,
-                 cx,
-                 &cx->arena,
-                 signature->def,
-                 instance->function,
-                 signature->def->closure,
-                 .result = {"result", .declared = signature->result, .type = signature->result},
+    Checker c = {.unit = unit,
+                 .ev = unit->ev,
+                 .cx = cx,
+                 .arena = &cx->arena,
+                 .def = signature->def,
+                 .function = instance->function,
+                 .scope = signature->def->closure,
+                 .result = {.name = "result", .declared = signature->result, .type = signature->result},
                  .c_numbers = signature->def->role == ROLE_COMPILED,
                  .is_library = ir_is_library(instance->function)};
     c.checks = !c.is_library && !unit->program->options.no_check;
+
     EACH(param, ast->params) add_binding(&c, param.name);
     EACH(name, ast_bound_names(c.arena, ast->body)) add_binding(&c, name->text);
     ast_visit_expressions(ast->body, mark_unsteady, &c);
+
+    // Only the first few passes may narrow a type. After that types only widen, so that they cannot swing back and
+    // forth.
     int first_error = cx->diagnostics.count;
     for (int pass = 0; !pass || c.changed; pass++) {
         if (pass == MOST_PASSES)
@@ -148,6 +163,7 @@ static void check_body(void *data) {
         if (!c.changed) settle_all(&c, false, true);
     }
     if (cx->diagnostics.count > first_error) unwind(cx);
+
     EACH(entry, c.locals.entries) refuse_lost_store(&c, entry.value);
     c.function->result = c.result.type ? harden(cx, c.result.type) : T_VOID;
     if (c.result.is_passed) map_set_at(c.arena, &unit->literal_results, c.function, (void *)c.result.type);
@@ -156,6 +172,7 @@ static void check_body(void *data) {
                 c.function->result->name);
     if (c.function->is_global && c.function->result != T_VOID)
         fail_at(cx, ast->span, "a __global__ function must return None");
+
     if (c.def->carried) carry_halves(cx, c.function, c.def->carried);
     unit->simplify(cx, c.function);
     if (c.function->calls_itself) guard_recursion(cx, c.function);
@@ -197,19 +214,24 @@ static Function *declare(Unit *unit, const Signature *signature) {
     Arena *arena = &unit->cx->arena;
     const Def *def = signature->def;
     Text name = {arena};
-    text_add(&name, signature->name ? signature->name
-                                    : def->ast->name + (is_prelude(def->ast->span) && *def->ast->name == '_'));
+    bool drops_underscore = is_prelude(def->ast->span) && *def->ast->name == '_';
+    text_add(&name, signature->name ? signature->name : def->ast->name + drops_underscore);
     EACH(arg, signature->name ? (Values){0} : signature->type_args) {
-        const char *part = arena_format(arena, "_%s", value_repr(unit->ev, arg));
-        if (syntax_is_name(part)) text_add(&name, part);
+        const char *suffix = arena_format(arena, "_%s", value_repr(unit->ev, arg));
+        if (syntax_is_name(suffix)) text_add(&name, suffix);
     }
+
     Function *function = NEW(arena, Function);
-    *function = (Function){name.data, def->ast->span, .result = signature->result,
-                           .is_kernel = def->role == ROLE_KERNEL, .is_builtin = is_prelude(def->ast->span)};
+    *function = (Function){.name = name.data,
+                           .span = def->ast->span,
+                           .result = signature->result,
+                           .is_kernel = def->role == ROLE_KERNEL,
+                           .is_builtin = is_prelude(def->ast->span)};
     EACH(param, signature->params)
         if (param.kind == VALUE_RUNTIME)
             PUSH(arena, function->params,
                  ir_new_var(unit->cx, def->ast->params.items[param_index].name, harden(unit->cx, param.type)));
+
     EACH(attribute, def->c_attrs) add_attribute(unit, signature, function, attribute);
     if (function->is_early && !function->is_global)
         fail_at(unit->cx, function->span, "early_launch is for a __global__ function");
@@ -217,6 +239,7 @@ static Function *declare(Unit *unit, const Signature *signature) {
     return function;
 }
 
+// Names an instance for the note under an error, as in "in 'first', with T = f32".
 static const char *describe(Unit *unit, const Signature *signature) {
     const AstDef *ast = signature->def->ast;
     Text text = {&unit->cx->arena};
@@ -242,6 +265,7 @@ static Instance *find_instance(Unit *unit, Signature signature, Span use) {
         instance = map_get(&unit->instances, key);
     }
     if (instance) return instance;
+
     if (unit->depth == DEEPEST_INSTANCE) fail_at(cx, use, "instances are nested more than %d deep", DEEPEST_INSTANCE);
     if (unit->functions.count == MOST_INSTANCES)
         fail_at(cx, use, "a file can have at most %d instances", MOST_INSTANCES);
@@ -249,6 +273,7 @@ static Instance *find_instance(Unit *unit, Signature signature, Span use) {
     *instance = (Instance){unit, signature, declare(unit, &signature)};
     map_set(ev->arena, &unit->instances, key, instance);
     map_set(ev->arena, &unit->instances, first_key, instance);
+
     // The errors are kept aside, since the pass that asked for this instance may be thrown away.
     Diagnostics outer = cx->diagnostics;
     cx->diagnostics = (Diagnostics){0};
@@ -265,6 +290,7 @@ Function *instantiate(Unit *unit, Signature signature, Span use) {
     Context *cx = unit->cx;
     Instance *instance = find_instance(unit, signature, use);
     Function *function = instance->function;
+
     if (instance->failed) {
         int first = cx->diagnostics.count;
         EACH(error, instance->errors)
@@ -275,7 +301,8 @@ Function *instantiate(Unit *unit, Signature signature, Span use) {
             note_diagnostics(cx, first, use, describe(unit, &signature));
         unwind(cx);
     }
-    if (!instance->done) { // recursion, whose effects are not known yet
+
+    if (!instance->done) { // the call is recursive, so the callee's effects are not known yet
         if (!function->result)
             fail_at(cx, use, "'%s' is recursive, so its result needs an annotation", signature.def->ast->name);
         function->effects |= EFFECT_READS | EFFECT_WRITES | EFFECT_SCALAR | EFFECT_FAILS | EFFECT_RECURSES;

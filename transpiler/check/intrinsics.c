@@ -1,4 +1,7 @@
-// Calls of the functions in the table of intrinsics.
+// Checks calls of the functions in the table of intrinsics (ir/intrinsics.h). An intrinsic's signature has a letter for
+// its result and one for each parameter, which say how the arguments are converted:
+//
+//     sqrt(n)    to    sqrt(f64(n))    where n is an integer
 #include "check/checker.h"
 
 void require_count(Checker *c, Span span, const char *name, Operands args, int count) {
@@ -53,19 +56,28 @@ static const Type *atomic_type(Checker *c, const char *name, char letter, Operan
     const Type *pointer = operand_type(c, place),
                *type = pointer && pointer->kind == TYPE_POINTER ? pointer->element : T_VOID;
     bool is_word = is_number(type) && type_bits(type) >= 32;
-    if (letter == 'Q' ? !is_word || is_float(type) : !is_word && !(letter == 'H' && is_half(type)))
-        fail_at(c->cx, place.span, "%s() needs ref() of a 32- or 64-bit %s%s", name,
-                letter == 'Q' ? "integer" : "number", letter == 'H' ? ", or of a 16-bit float" : "");
+    bool fits = is_word;
+    const char *kind = "number";
+    if (letter == 'Q') {
+        fits = is_word && !is_float(type);
+        kind = "integer";
+    } else if (letter == 'H') {
+        fits = is_word || is_half(type);
+        kind = "number, or of a 16-bit float";
+    }
+    if (!fits) fail_at(c->cx, place.span, "%s() needs ref() of a 32- or 64-bit %s", name, kind);
     return type;
 }
 
+// Returns the type that the signature's generic letters stand for in this call, or NULL if it has none.
 static const Type *generic_type(Checker *c, Value callee, const char *letters, Operands args) {
     if (*letters && strchr("PQH", *letters)) return atomic_type(c, callee.intrinsic->name, *letters, args.items[0]);
     Operands numbers = {0};
     EACH(arg, args)
         if (strchr("FN", letters[arg_index])) PUSH(c->arena, numbers, arg);
     const Type *type = numbers.count ? common_type(c, numbers) : NULL;
-    return callee.type ? callee.type : type && *letters == 'F' && is_integer(type) ? T_F64 : type;
+    if (callee.type) return callee.type;
+    return type && *letters == 'F' && is_integer(type) ? T_F64 : type;
 }
 
 Operand apply_intrinsic(Checker *c, Span span, const char *name, Operands args) {
@@ -78,7 +90,7 @@ Operand apply_function(Checker *c, Span span, const char *name, Operand arg) {
     return apply_intrinsic(c, span, name, (Operands){&arg, 1, 1});
 }
 
-// A letter for each argument.
+// Returns a letter for each argument, and refuses a wrong number of arguments.
 static const char *parameter_letters(Checker *c, Span span, const Intrinsic *intrinsic, Operands args) {
     const char *letters = intrinsic->signature + 1;
     int required = (int)strcspn(letters, "?");
@@ -113,6 +125,7 @@ Operand call_intrinsic(Checker *c, Span span, Value callee, Operands args) {
                                          : call_intrinsic(c, span, callee, (Operands){args.items, args.count - 1, 0});
         return call_intrinsic(c, span, callee, (Operands){(Operand[]){others, LAST(args)}, 2, 2});
     }
+
     const char *letters = parameter_letters(c, span, intrinsic, args);
     const Type *shuffled = intrinsic->meaning == MEANS_WARP_SHUFFLE ? operand_type(c, args.items[1]) : NULL;
     if (shuffled && is_vector(shuffled) && type_bits(shuffled->element) < 32 && type_size(shuffled) >= 4)
@@ -120,6 +133,7 @@ Operand call_intrinsic(Checker *c, Span span, Value callee, Operands args) {
     if (shuffled && (shuffled->kind == TYPE_TUPLE || is_vector(shuffled)))
         return shuffle_members(c, span, callee, args);
     if (vector_among(args)) return call_on_lanes(c, span, intrinsic, args);
+
     const Type *generic = generic_type(c, callee, letters, args);
     Exprs passed = {0};
     EACH(arg, args) PUSH(c->arena, passed, pass_argument(c, arg, letters[arg_index], generic));

@@ -1,11 +1,15 @@
-// What a loop or a comprehension runs over: ranges, arrays, tuples, and enumerate, zip and reversed of those.
+// Checks what a loop or a comprehension runs over: ranges, arrays, tuples, and enumerate, zip and reversed of those. No
+// iterator exists at run time. An Iterable is a count, and item_at gives the item at any position:
+//
+//     zip(x, reversed(y))    has the count    min(len(x), len(y))
+//                            and the items    (x[i], y[len(y) - 1 - i])
 #include "check/checker.h"
 
 static Expr *read_once(Checker *c, Span span, const char *name, Expr *value) {
     return value->kind == EXPR_CONST ? value : ir_let(c->cx, c->out, span, name, value);
 }
 
-// NULL unless all of the range is constant.
+// Returns the length of a range whose bounds and step are constants, or else NULL.
 static Expr *constant_count(Checker *c, const Iterable *range) {
     EACH(bound, EXPRS(c->cx, range->start, range->stop, range->step))
         if (bound->kind != EXPR_CONST) return NULL;
@@ -13,7 +17,7 @@ static Expr *constant_count(Checker *c, const Iterable *range) {
     return ir_int(c->cx, T_I64, count < INT64_MAX ? count : INT64_MAX);
 }
 
-// For a range that is walked by position.
+// Gives a range its `count`, so that item_at can walk it by position.
 static void count_range(Checker *c, Iterable *range, Span span) {
     range->start = read_once(c, span, "start", range->start);
     range->step = read_once(c, span, "step", range->step);
@@ -41,14 +45,17 @@ void require_step(Checker *c, Span span, const char *of, Expr *step) {
 static void set_range(Checker *c, Iterable *range, Span span, Operands args) {
     Context *cx = c->cx;
     if (args.count < 1 || args.count > 3) fail_at(cx, span, "a range takes 1 to 3 arguments, not %d", args.count);
+
     range->kind = OVER_RANGE;
-    for (int i = 0; args.count == 3 && i < 2; i++) args.items[i] = keep_checks(c, args.items[i]); // before the step's
+    // The bounds' checks come before the step's.
+    for (int i = 0; args.count == 3 && i < 2; i++) args.items[i] = keep_checks(c, args.items[i]);
     bool is_unsigned =
         args.count > 1 && operand_type(c, args.items[0]) == T_U64 && operand_type(c, args.items[1]) == T_U64;
     range->start = args.count > 1 ? range_bound(c, args.items[0], is_unsigned) : ir_i64(cx, 0);
     range->stop = range_bound(c, args.items[args.count > 1], is_unsigned);
     range->step = args.count > 2 ? convert_bound(c, share(c, args.items[2]), "a range's step") : ir_i64(cx, 1);
     require_step(c, span, "range", range->step);
+
     if (!is_unsigned) return;
     count_range(c, range, span);
     range->start = ir_binary(cx, OP_BIT_XOR, range->start, ir_i64(cx, INT64_MIN));
@@ -57,7 +64,7 @@ static void set_range(Checker *c, Iterable *range, Span span, Operands args) {
 static void iterate_operand(Checker *c, Iterable *it, Operand source) {
     Operands items = {0};
     if (is_constant(source) && source.value.kind == VALUE_RANGE) {
-        EACH(part, *source.value.items) PUSH(c->arena, items, constant_operand(part, source.span));
+        EACH(bound, *source.value.items) PUSH(c->arena, items, constant_operand(bound, source.span));
         set_range(c, it, source.span, items);
     } else if (source.kind == OPERAND_EXPR && source.expr->type->kind == TYPE_ARRAY) {
         const Local *local = source.expr->kind == EXPR_VAR ? find_local(c, source.expr->var->name) : NULL;
@@ -75,14 +82,14 @@ static void iterate_operand(Checker *c, Iterable *it, Operand source) {
     }
 }
 
-static void add_part(Checker *c, Iterable *it, const AstExpr *expr) {
-    Iterable *part = check_iterable(c, expr, false);
-    PUSH(c->arena, it->parts, part);
-    it->unrolls |= part->unrolls;
-    if (it->count && (it->count->kind != EXPR_CONST || part->count->kind != EXPR_CONST))
-        it->count = ir_apply(c->cx, MEANS_MIN, T_I64, EXPRS(c->cx, it->count, part->count));
-    else if (!it->count || part->count->integer < it->count->integer)
-        it->count = part->count;
+static void add_inner(Checker *c, Iterable *it, const AstExpr *expr) {
+    Iterable *inner = check_iterable(c, expr, false);
+    PUSH(c->arena, it->inner, inner);
+    it->unrolls |= inner->unrolls;
+    if (it->count && (it->count->kind != EXPR_CONST || inner->count->kind != EXPR_CONST))
+        it->count = ir_apply(c->cx, MEANS_MIN, T_I64, EXPRS(c->cx, it->count, inner->count));
+    else if (!it->count || inner->count->integer < it->count->integer)
+        it->count = inner->count;
 }
 
 static Iterable *check_unroll_hint(Checker *c, Span span, AstExprs args) {
@@ -90,10 +97,10 @@ static Iterable *check_unroll_hint(Checker *c, Span span, AstExprs args) {
         fail_at(c->cx, span, "unroll() takes what to loop over, then optionally a count");
     Iterable *it = check_iterable(c, args.items[0], true);
     if (it->parallel) fail_at(c->cx, span, "a prange is unrolled as its device needs, and takes no hint");
+
     Operands given = check_exprs(c, (AstExprs){args.items + 1, args.count - 1, 0}, NULL);
-    const Expr *count = given.count ? convert_index(c, given.items[0], "the count")
-                        : it->count ? it->count
-                                    : constant_count(c, it);
+    const Expr *count = given.count ? convert_index(c, given.items[0], "the count") : it->count;
+    if (!count) count = constant_count(c, it);
     if (!count || count->kind != EXPR_CONST)
         fail_with_help(c->cx, span, "give a constant count, as in unroll(range(n), 4)",
                        "how far to unroll is not known at compile time");
@@ -115,6 +122,7 @@ Iterable *check_iterable(Checker *c, const AstExpr *expr, bool outermost) {
     Value callee = expr->kind == AST_CALL ? peek_constant(c, expr->args.items[0]) : (Value){0};
     const char *name = callee.kind == VALUE_BUILTIN ? callee.builtin->name : "";
     AstExprs args = *name ? (AstExprs){expr->args.items + 1, expr->args.count - 1, 0} : (AstExprs){0};
+
     if (is_one_of(name, "range prange")) {
         it->parallel = same_text(name, "prange");
         if (it->parallel && args.count && LAST(args)->kind == AST_KEYWORD && same_text(LAST(args)->text, "independent"))
@@ -129,7 +137,7 @@ Iterable *check_iterable(Checker *c, const AstExpr *expr, bool outermost) {
         return check_unroll_hint(c, expr->span, args);
     } else if (same_text(name, "enumerate") && (args.count == 1 || args.count == 2)) {
         it->kind = OVER_ENUMERATE;
-        add_part(c, it, args.items[0]);
+        add_inner(c, it, args.items[0]);
         Operands start = check_exprs(c, (AstExprs){args.items + 1, args.count - 1, 0}, NULL);
         it->start = read_once(c, expr->span, "start",
                               start.count ? convert_index(c, start.items[0], "the start") : ir_i64(c->cx, 0));
@@ -137,7 +145,7 @@ Iterable *check_iterable(Checker *c, const AstExpr *expr, bool outermost) {
         it->kind = same_text(name, "zip") ? OVER_ZIP : OVER_REVERSED;
         EACH(arg, args) {
             if (arg->kind != AST_KEYWORD)
-                add_part(c, it, arg);
+                add_inner(c, it, arg);
             else if (!arg_index || !same_text(arg->text, "strict") ||
                      value_truth(eval_expr(c->ev, c->scope, arg->args.items[0])))
                 fail_with_help(c->cx, arg->span, "assert that the lengths are equal",
@@ -146,6 +154,7 @@ Iterable *check_iterable(Checker *c, const AstExpr *expr, bool outermost) {
     } else {
         iterate_operand(c, it, check_expr(c, expr, NULL));
     }
+
     if (it->kind == OVER_RANGE && !outermost && !it->count) count_range(c, it, expr->span);
     return it;
 }
@@ -170,12 +179,12 @@ Operand item_at(Checker *c, const Iterable *it, Span span, Expr *position) {
         return apply_subscript(c, span, position->kind == EXPR_CONST ? it->source : as_if_assigned(c, it->source),
                                expr_operand(position, span));
     case OVER_REVERSED:
-        return item_at(c, it->parts.items[0], span,
+        return item_at(c, it->inner.items[0], span,
                        ir_binary(cx, OP_SUB, ir_binary(cx, OP_SUB, it->count, ir_i64(cx, 1)), position));
     default:
         if (it->kind == OVER_ENUMERATE)
             PUSH(c->arena, items, expr_operand(ir_binary(cx, OP_ADD, it->start, position), span));
-        EACH(part, it->parts) PUSH(c->arena, items, item_at(c, part, span, position));
+        EACH(inner, it->inner) PUSH(c->arena, items, item_at(c, inner, span, position));
         return group_operand(c, OPERAND_TUPLE, items, span);
     }
 }

@@ -1,4 +1,5 @@
-// Local variables: their types, and whether they are set.
+// Checks reads, assignments and declarations of local variables. It infers each local's type from what is assigned to
+// it, and tracks definite assignment: a local may be read only where every path has set it.
 #include "check/checker.h"
 
 enum { MOST_STATIC_SHARED = 48 << 10 };
@@ -65,7 +66,7 @@ static void set_type(Checker *c, Local *local, const Type *type) {
     local->type = type;
 }
 
-// Only a type that was declared refuses a constant for its size.
+// Converts a value to an inferred type. Unlike a declared type, that never refuses a constant for its size.
 static Expr *convert_inferred(Checker *c, Operand value, const Type *type) {
     Operands items;
     if (is_number(type)) return as_number(c, value, type);
@@ -78,6 +79,7 @@ static Expr *convert_inferred(Checker *c, Operand value, const Type *type) {
 
 Expr *absorb(Checker *c, Local *local, Operand value) {
     if (local->declared) return convert(c, value, local->declared);
+
     const Type *type = operand_type(c, value);
     if (!type)
         fail_with_help(c->cx, value.span, "a local array is declared as `x: Annotated[list[T], N] = []`",
@@ -87,6 +89,7 @@ Expr *absorb(Checker *c, Local *local, Operand value) {
         fail_at(c->cx, value.span, "type mismatch: %s is %s elsewhere and %s here, and can have only one type",
                 local == &c->result ? "the result" : arena_format(c->arena, "'%s'", local->name), local->assigned->name,
                 type->name);
+
     local->assigned = mixed;
     const Type *widened = local->type ? type_mix(c->cx, local->type, mixed) : NULL;
     set_type(c, local, widened ? widened : mixed);
@@ -105,12 +108,14 @@ void assign_local(Checker *c, Local *local, Span span, Operand value) {
         fail_at(c->cx, span, "'%s' is const, so it can be assigned only once", local->name);
     if (is_constant(value) && value.value.kind == VALUE_ITERATOR)
         fail_with_help(c->cx, value.span, "wrap it in tuple(...)", "an iterator cannot be kept for later in a kernel");
+
     // A name for a type, a function or a table stays a constant.
     if (is_constant(value) && !local->declared && local->bindings == 1 && value.value.kind != VALUE_LIST &&
         !value_is_number(value.value) && (value.value.kind != VALUE_TUPLE || !operand_type(c, value))) {
         bind_constant(c, local, value.value);
         return;
     }
+
     if (local->declared && local->declared->kind == TYPE_BUFFER)
         fail_at(c->cx, span, "the array '%s' cannot be assigned as a whole", local->name);
     refuse_lost_store(c, local);
@@ -120,6 +125,7 @@ void assign_local(Checker *c, Local *local, Span span, Operand value) {
         bind_constant(c, local, expr_operand(converted, span).value);
         return;
     }
+
     ir_assign(c->cx, c->out, span, ir_var(c->cx, local_var(c, local)), converted);
     local->var->starts_as_literal |= !local->declared && !c->is_library && !c->c_numbers && holds_literal(value);
     flow_set(c->flow, local, true);
@@ -129,7 +135,7 @@ static bool is_empty_list(const AstExpr *expr) {
     return expr->kind == AST_LIST && !expr->args.count;
 }
 
-// Shared memory and C arrays are declared where the user wrote them, and are never copied.
+// Declares shared memory or a local array where the user wrote it. With `is_set` it also gets its initial value.
 static void declare_storage(Checker *c, Local *local, const AstStmt *stmt, bool shared, bool is_set) {
     const AstExpr *value = stmt->assign.value;
     if (local->bindings > 1 && local->type->kind == TYPE_BUFFER)
@@ -140,6 +146,7 @@ static void declare_storage(Checker *c, Local *local, const AstStmt *stmt, bool 
         fail_with_help(c->cx, stmt->span, "use a smaller tile",
                        "this makes %lld bytes of shared memory, and CUDA allows a kernel to declare %d",
                        (long long)c->shared_bytes, MOST_STATIC_SHARED);
+
     Expr *place = ir_var(c->cx, local_var(c, local));
     place->var->addressed |= shared && local->type->kind != TYPE_BUFFER;
     if (!is_set) {
@@ -151,7 +158,7 @@ static void declare_storage(Checker *c, Local *local, const AstStmt *stmt, bool 
     flow_set(c->flow, local, true);
 }
 
-// Every name for it points into one array, so that the C compiler knows that they overlap.
+// Every name for dynamic shared memory points into one array, so that the C compiler knows that they alias.
 static Operand dynamic_shared_memory(Checker *c, Span span) {
     return expr_operand(ir_expr(c->cx, EXPR_SHARED_MEMORY, type_pointer(c->cx, T_VOID), NO_EXPRS), span);
 }
@@ -165,6 +172,7 @@ static Storage local_storage(Checker *c, Span span, Annotation annotation, bool 
         fail_at(c->cx, span, "a local cannot be %s: as in Python, it does not outlive its call",
                 is_extern ? "extern" : "static");
     storage.qualifiers &= ~(unsigned)QUALIFIER_STATIC;
+
     bool is_array = is_dynamic || annotation.type->kind == TYPE_BUFFER;
     if (is_array && program->options.target == NDT_CUDA && storage.alignment < WIDEST_GPU_ACCESS)
         storage.alignment = WIDEST_GPU_ACCESS; // so that it can be read and written in vectors
@@ -184,16 +192,19 @@ void declare_local(Checker *c, Local *local, const AstStmt *stmt) {
     if (annotation.type == T_VOID) fail_at(c->cx, span, "a variable cannot be None");
     if (local->declared && local->declared != annotation.type)
         fail_at(c->cx, span, "'%s' is already %s, and can have only one type", local->name, local->declared->name);
+
     local->declared = annotation.type;
     local->is_const |= annotation.is_const;
     local->storage = local_storage(c, span, annotation, is_dynamic);
     set_type(c, local, annotation.type);
+
     const AstExpr *target = stmt->assign.targets.items[0], *value = stmt->assign.value;
     if (shared && value && !is_empty_list(value))
         fail_at(c->cx, value->span, "shared memory cannot have an initial value");
     if (annotation.is_uninitialized && (local->type->kind != TYPE_BUFFER || (value && !is_empty_list(value))))
         fail_at(c->cx, span, "only a local array with no initial value can be uninitialized");
     local->starts_at_zero |= !value && (!local->var || c->c_numbers);
+
     if (is_dynamic)
         assign_local(c, local, target->span, dynamic_shared_memory(c, stmt->span));
     else if (shared || local->type->kind == TYPE_BUFFER)

@@ -1,4 +1,9 @@
-// Checks loops: while, for, prange, and unrolling.
+// Checks `while`, `for` and prange loops, and their jumps. A loop over a tuple is unrolled, since its items may differ
+// in type. Any other `for` becomes a counted loop:
+//
+//     for v in x:          to    for index in range(len(x)):
+//         total += v                 v = x[index]
+//                                    total += v
 #include "check/checker.h"
 
 static bool binds(AstExprs names, const char *name) {
@@ -7,7 +12,7 @@ static bool binds(AstExprs names, const char *name) {
     return false;
 }
 
-// A prange leaves its variable unset, and the next turn of a loop around it would see that.
+// A prange leaves its variable unset, and the next iteration of a loop around it would see that.
 static void unset_prange_target(const AstStmt *stmt, void *data) {
     Checker *c = data;
     if (stmt->kind != AST_FOR || stmt->flow.target->kind != AST_NAME || stmt->flow.value->kind != AST_CALL) return;
@@ -23,12 +28,13 @@ static void enter_loop(Checker *c, Loop *loop, const AstStmt *stmt) {
     c->loop = loop;
 }
 
+// Returns the block for statements that must run only if no `break` has left the loop.
 static Block *unless_broken(Checker *c, const Loop *loop, Span span) {
     if (!loop->at_break.reachable) return c->out;
     return &ir_if(c->cx, c->out, span, ir_unary(c->cx, OP_NOT, ir_var(c->cx, loop->broke)))->body;
 }
 
-// `exhausted` holds where the loop ends without a `break`.
+// Checks the loop's `else`, and sets the flow after it. `exhausted` is the flow where it ends without a `break`.
 static void leave_loop(Checker *c, Loop *loop, const AstStmt *stmt, Flow exhausted) {
     c->loop = loop->outer;
     c->flow = exhausted;
@@ -42,6 +48,7 @@ void check_jump(Checker *c, const AstStmt *stmt) {
     if (!loop) fail_at(c->cx, stmt->span, "'%s' outside a loop", breaks ? "break" : "continue");
     if (breaks && loop->parallel)
         fail_at(c->cx, stmt->span, "'break' cannot leave a prange, whose iterations have no order");
+
     Flow *arrivals = breaks ? &loop->at_break : &loop->at_continue;
     *arrivals = flow_join(c, *arrivals, c->flow);
     if (breaks && loop->broke)
@@ -54,6 +61,7 @@ void check_while(Checker *c, const AstStmt *stmt) {
     Loop loop;
     Span span = stmt->flow.value->span;
     enter_loop(c, &loop, stmt);
+
     Block body = {0}, *outer = c->out;
     c->out = &body;
     Condition condition = check_condition(c, stmt->flow.value);
@@ -63,6 +71,7 @@ void check_while(Checker *c, const AstStmt *stmt) {
         ir_break_unless(c->cx, &body, span, test);
         test = ir_int(c->cx, T_BOOL, true);
     }
+
     c->flow = condition.if_true;
     if (!ir_is_int(condition.test, 0)) check_block(c, stmt->flow.body, &body);
     ir_add(c->cx, c->out, STMT_WHILE, span, EXPRS(c->cx, test))->body = body;
@@ -82,14 +91,14 @@ static void bind_unrolled(Checker *c, const AstExpr *target, Operand item, AstEx
         if (!wraps) scope_set(c->ev, c->scope, target->text, item.value);
         flow_set(c->flow, local, true);
     } else if (target->kind == AST_TUPLE && operand_items(c, item, &items) && items.count == target->args.count) {
-        EACH(part, target->args) bind_unrolled(c, part, items.items[part_index], rebound);
+        EACH(subtarget, target->args) bind_unrolled(c, subtarget, items.items[subtarget_index], rebound);
     } else {
         check_assignment(c, target, item);
     }
 }
 
 static void unbind_unrolled(Checker *c, const AstExpr *target, Flow *broken) {
-    EACH(part, target->kind == AST_TUPLE ? target->args : (AstExprs){0}) unbind_unrolled(c, part, broken);
+    EACH(subtarget, target->kind == AST_TUPLE ? target->args : (AstExprs){0}) unbind_unrolled(c, subtarget, broken);
     if (target->kind != AST_NAME) return;
     Value value = scope_find(c->scope, target->text);
     if (value.kind != VALUE_RUNTIME && !value_is_number(value)) {
@@ -99,31 +108,35 @@ static void unbind_unrolled(Checker *c, const AstExpr *target, Flow *broken) {
     scope_set(c->ev, c->scope, target->text, (Value){VALUE_RUNTIME});
 }
 
-// Each turn that can jump is a loop that runs once, so that `continue` has something to break out of.
+// Checks the body once for each item. An iteration that can jump is wrapped in a loop that runs once, so that
+// `continue` has something to break out of.
 static void unroll(Checker *c, const AstStmt *stmt, const Iterable *it) {
     Span span = stmt->flow.value->span;
     if (it->count->integer > MOST_UNROLLED)
         fail_at(c->cx, span, "a loop over a tuple unrolls, so it can have at most %d items", MOST_UNROLLED);
+
     Loop loop;
     enter_loop(c, &loop, stmt);
     loop.unrolled = true;
     if (!loop.broke) loop.broke = ir_let(c->cx, c->out, span, "broke", ir_int(c->cx, T_BOOL, false))->var;
+
     AstExprs rebound = ast_bound_names(c->arena, stmt->flow.body);
     Block *outer = c->out;
     for (int i = 0; i < it->count->integer && c->flow.reachable; i++) {
-        Block turn = {0}, *place = unless_broken(c, &loop, span);
-        c->out = &turn;
+        Block iteration = {0}, *place = unless_broken(c, &loop, span);
+        c->out = &iteration;
         bind_unrolled(c, stmt->flow.target, item_at(c, it, span, ir_i64(c->cx, i)), rebound);
-        check_block(c, stmt->flow.body, &turn);
+        check_block(c, stmt->flow.body, &iteration);
         c->out = outer;
         c->flow = flow_join(c, c->flow, loop.at_continue);
         loop.at_continue.reachable = false;
         unbind_unrolled(c, stmt->flow.target, &loop.at_break);
-        if (ir_escapes_by(turn, STMT_BREAK)) {
-            if (ir_falls_through(turn)) ir_add(c->cx, &turn, STMT_BREAK, span, NO_EXPRS);
-            ir_add(c->cx, place, STMT_WHILE, span, EXPRS(c->cx, ir_int(c->cx, T_BOOL, true)))->body = turn;
+
+        if (ir_escapes_by(iteration, STMT_BREAK)) {
+            if (ir_falls_through(iteration)) ir_add(c->cx, &iteration, STMT_BREAK, span, NO_EXPRS);
+            ir_add(c->cx, place, STMT_WHILE, span, EXPRS(c->cx, ir_int(c->cx, T_BOOL, true)))->body = iteration;
         } else {
-            ir_extend(c->cx, place, turn);
+            ir_extend(c->cx, place, iteration);
         }
     }
     leave_loop(c, &loop, stmt, c->flow);
@@ -135,9 +148,11 @@ static Map privatize(Checker *c, Loop *loop, const AstStmt *stmt) {
         fail_at(c->cx, stmt->flow.target->span, "a prange needs a plain name to count with");
     if (stmt->flow.orelse.count)
         fail_at(c->cx, stmt->flow.orelse.items[0]->span, "a prange cannot break, so it takes no 'else'");
+
     Local *counted = find_local(c, stmt->flow.target->text);
     flow_set(loop->entry, counted, false);
     flow_set(c->flow, counted, false);
+
     Map outer_vars = {0};
     EACH(name, ast_bound_names(c->arena, (AstBlock){(AstStmt **)&stmt, 1, 1})) {
         Local *local = find_local(c, name->text);
@@ -149,10 +164,10 @@ static Map privatize(Checker *c, Loop *loop, const AstStmt *stmt) {
     return outer_vars;
 }
 
-// By the loop's body, or by a later target, as in `for k, k in enumerate(x)`.
+// Whether the loop's body assigns `name` again, or a later target does, as in `for k, k in enumerate(x)`.
 static bool is_rebound(Checker *c, const AstStmt *loop, const AstExpr *name) {
-    AstStmt turn = *loop, *only = &turn;
-    turn.flow.orelse = (AstBlock){0};
+    AstStmt without_else = *loop, *only = &without_else;
+    without_else.flow.orelse = (AstBlock){0};
     EACH(bound, ast_bound_names(c->arena, (AstBlock){&only, 1, 1}))
         if (bound != name && same_text(bound->text, name->text)) return true;
     return false;
@@ -167,13 +182,15 @@ void check_for(Checker *c, const AstStmt *stmt) {
         unroll(c, stmt, it);
         return;
     }
+
     bool is_range = it->kind == OVER_RANGE && !it->count;
-    const AstExpr *counted =
-        is_range ? target
-        : it->kind == OVER_ENUMERATE && target->kind == AST_TUPLE && target->args.count && ir_is_int(it->start, 0)
-            ? target->args.items[0]
-            : NULL;
+    bool enumerates_from_zero =
+        it->kind == OVER_ENUMERATE && target->kind == AST_TUPLE && target->args.count && ir_is_int(it->start, 0);
+    const AstExpr *counted = NULL; // the target whose value is the loop's counter
+    if (is_range) counted = target;
+    if (enumerates_from_zero) counted = target->args.items[0];
     Local *local = counted && counted->kind == AST_NAME ? find_local(c, counted->text) : NULL;
+
     Loop loop;
     enter_loop(c, &loop, stmt);
     Var *counter = ir_new_var(cx, local ? local->name : "index", T_I64);
@@ -191,15 +208,17 @@ void check_for(Checker *c, const AstStmt *stmt) {
     check_assignment(c, target,
                      is_range ? expr_operand(ir_var(cx, counter), span) : item_at(c, it, span, ir_var(cx, counter)));
     c->out = outer;
+
     bool direct = local && local->type == T_I64 && !local->unsteady && !is_rebound(c, stmt, counted);
     if (direct) local->counter = counter;
     check_block(c, stmt->flow.body, &result->body);
     if (direct) local->counter = NULL;
 
     EACH(entry, outer_vars.entries) ((Local *)entry.key)->var = entry.value;
-    Expr *enters =
-        ir_binary(cx, LOOP_STEP(result)->kind == EXPR_CONST && LOOP_STEP(result)->integer < 0 ? OP_GT : OP_LT,
-                  LOOP_START(result), LOOP_STOP(result));
+
+    // What the body assigns is set after the loop only if the loop is sure to run.
+    bool descends = LOOP_STEP(result)->kind == EXPR_CONST && LOOP_STEP(result)->integer < 0;
+    Expr *enters = ir_binary(cx, descends ? OP_GT : OP_LT, LOOP_START(result), LOOP_STOP(result));
     bool always_runs = !it->parallel && LOOP_STEP(result)->kind == EXPR_CONST && ir_is_int(enters, 1);
     Flow finished = flow_join(c, c->flow, loop.at_continue);
     leave_loop(c, &loop, stmt, always_runs && finished.reachable ? finished : flow_copy(c, loop.entry));

@@ -1,4 +1,8 @@
-// The language's rules for numbers: which type an operation is computed in, and what it gives.
+// Checks operators and comparisons, on tuples too, and holds the rules for which type an operation is computed in. A
+// literal takes the other operand's type if it can, and every conversion becomes a cast:
+//
+//     x * 0.5    to    x * f32(0.5)       where x is an f32
+//     i / j      to    f64(i) / f64(j)    where i and j are integers
 #include "check/checker.h"
 
 #include <math.h>
@@ -12,7 +16,7 @@ static const Type *mix_or_take(Checker *c, const Type *so_far, const Type *type)
     return so_far ? type_mix(c->cx, so_far, type) : type;
 }
 
-// With `promote`, narrow types widen first, as they do in arithmetic.
+// Returns the operands' common type. With `promote`, narrow types widen first, as they do in arithmetic.
 static const Type *mix_operands(Checker *c, Operands operands, bool promote) {
     const Type *typed = NULL;
     EACH(operand, operands) {
@@ -25,6 +29,7 @@ static const Type *mix_operands(Checker *c, Operands operands, bool promote) {
         if (!is_literal(operand))
             typed = mix_or_take(c, typed, promote ? type_promote(operand_type(c, operand)) : operand_type(c, operand));
     }
+
     const Type *type = typed;
     EACH(operand, operands) {
         if (!is_literal(operand) || (typed && is_float(typed))) continue;
@@ -92,10 +97,13 @@ Expr *checked_binary(const Checker *c, Operator op, Expr *left, Expr *right) {
     if (!may_raise || expr->kind != EXPR_BINARY || !is_integer(lane_type(expr->type))) return expr;
     const Expr *operand = ir_checked_operand(expr);
     bool is_positive = operand->kind == EXPR_CONST && operand->integer > 0;
-    return with_checks(c, expr, (is_positive ? 0 : CHECK_OPERAND) | (op == OP_POW ? CHECK_OVERFLOW : 0));
+    unsigned checks = is_positive ? 0 : CHECK_OPERAND;
+    if (op == OP_POW) checks |= CHECK_OVERFLOW;
+    return with_checks(c, expr, checks);
 }
 
-// A fixed-width constant raises the errors that a variable would, so what may raise one is left to run time.
+// Whether the evaluator should compute this operation. A fixed-width constant raises the errors that a variable would,
+// so an operation that may raise one is left to run time.
 static bool folds(Checker *c, Operator op, Operand left, Operand right) {
     if (!is_constant(left) || !is_constant(right)) return false;
     if (!is_numeric(left) || !is_numeric(right) || (!left.value.type && !right.value.type)) return true;
@@ -124,24 +132,29 @@ static Operand repeat_tuple(Checker *c, Span span, Operands items, BigInt count)
     return group_operand(c, OPERAND_TUPLE, repeated, span);
 }
 
+// Applies `+` or `*` to tuples, and refuses any other operator on operands that are not numbers.
 static Operand join_tuples(Checker *c, Span span, Operator op, Operand left, Operand right) {
     Operands first, second;
     if (op == OP_ADD && operand_items(c, left, &first) && operand_items(c, right, &second)) {
         EACH(item, second) PUSH(c->arena, first, item);
         return group_operand(c, is_list(left) ? OPERAND_LIST : OPERAND_TUPLE, first, span);
     }
-    Operand count = is_tuple(left) ? right : left, tuple = is_tuple(left) ? left : right;
+
+    Operand tuple = is_tuple(left) ? left : right;
+    Operand count = is_tuple(left) ? right : left;
     if (op == OP_MUL && is_tuple(tuple) && is_constant(count) && value_is_int(count.value) &&
         operand_items(c, tuple, &first))
         return repeat_tuple(c, span, first, count.value.integer);
+
     const Type *type = operand_type(c, is_numeric(left) ? right : left);
-    const char *help =
-        is_list(left)
-            ? "a local array has a constant length, as in `x: Annotated[list[T], N] = []`; the caller passes any other"
-        : !type                      ? NULL
-        : type->kind == TYPE_ARRAY   ? "loop over the elements"
-        : type->kind == TYPE_POINTER ? "ref(p[i]) moves a pointer"
-                                     : NULL;
+    const char *help = NULL;
+    if (is_list(left))
+        help =
+            "a local array has a constant length, as in `x: Annotated[list[T], N] = []`; the caller passes any other";
+    else if (type && type->kind == TYPE_ARRAY)
+        help = "loop over the elements";
+    else if (type && type->kind == TYPE_POINTER)
+        help = "ref(p[i]) moves a pointer";
     fail_with_help(c->cx, span, help, "'%s' does not apply to %s and %s", operator_info(op)->python,
                    operand_description(left), operand_description(right));
 }
@@ -152,15 +165,19 @@ Operand apply_binary(Checker *c, Span span, Operator op, Operand left, Operand r
     Operands both = {(Operand[]){left, right}, 2, 2};
     if (vector_among(both)) return apply_to_lanes(c, span, op, both);
     if (!is_numeric(left) || !is_numeric(right) || op == OP_MATMUL) return join_tuples(c, span, op, left, right);
-    // The constant that no integer type holds, but that hashes and random numbers are written with.
+
+    // No integer type holds 2**64, but hashes are written with `x % 2**64`, which is a conversion to u64.
     bool by_word = is_constant(right) && right.value.kind == VALUE_INT && right.value.integer == (BigInt)1 << 64;
     if (op == OP_MOD && by_word && is_integer(own_type(c, left))) return expr_operand(as_number(c, left, T_U64), span);
+
+    // A literal too large for any integer type can still be used as a float.
     for (int side = 0; side < 2; side++) {
         Operand *large = side ? &right : &left;
         if (is_constant(*large) && large->value.kind == VALUE_INT && !type_of_literal(large->value.integer, NULL) &&
             (op == OP_DIV || is_float(own_type(c, side ? left : right))))
             large->value = value_float(value_real(large->value));
     }
+
     const Type *type = pair_type(c, left, right), *right_type = NULL;
     if ((is_bitwise(op) || is_shift(op)) && is_float(type))
         fail_at(c->cx, span, "'%s' needs integers, not %s", operator_info(op)->python, type->name);
@@ -168,6 +185,7 @@ Operand apply_binary(Checker *c, Span span, Operator op, Operand left, Operand r
     if (is_shift(op)) type = own_type(c, left);
     if (is_integer(type) && (op == OP_DIV || (op == OP_POW && is_constant(right) && right.value.integer < 0)))
         type = T_F64;
+
     // A count or an exponent keeps its own sign and size.
     if (is_shift(op) || (op == OP_POW && is_integer(type))) right_type = own_type(c, right);
     Expr *expr = checked_binary(c, op, as_number(c, left, type), as_number(c, right, right_type ? right_type : type));
@@ -178,12 +196,13 @@ static Expr *compare_numbers(Checker *c, Operator op, Operand left, Operand righ
     // An integer literal outside the other side's range takes a type that holds it, or failing that is an infinity.
     for (int side = 0; side < 2; side++) {
         Operand *literal = side ? &right : &left;
-        const Type *other =
-            is_constant(*literal) && value_is_int(literal->value) ? operand_type(c, side ? left : right) : NULL;
+        if (!is_constant(*literal) || !value_is_int(literal->value)) continue;
+        const Type *other = operand_type(c, side ? left : right);
         if (!other || !is_integer(other) || type_holds(other, literal->value.integer)) continue;
         literal->value.type = type_of_literal(literal->value.integer, other);
         if (!literal->value.type) literal->value = value_float(literal->value.integer > 0 ? INFINITY : -INFINITY);
     }
+
     const Type *type = pair_type(c, left, right);
     Expr *sides[2];
     for (int side = 0; side < 2; side++) {
@@ -194,7 +213,8 @@ static Expr *compare_numbers(Checker *c, Operator op, Operand left, Operand righ
         const Type *own = is_literal(operand) ? type : own_type(c, operand);
         bool may_round = is_float(type) && is_integer(own) && !c->is_library && !c->c_numbers &&
                          ndt_dtypes[operand_type(c, operand)->dtype].precision > ndt_dtypes[type->dtype].precision;
-        sides[side] = as_number(c, operand, keeps_sign ? T_I64 : may_round ? own : type);
+        const Type *compared = may_round ? own : type;
+        sides[side] = as_number(c, operand, keeps_sign ? T_I64 : compared);
     }
     return ir_binary(c->cx, op, sides[0], sides[1]);
 }
@@ -211,13 +231,14 @@ static Expr *test_membership(Checker *c, Span span, Operand item, Operand contai
     if (!operand_items(c, container, &members))
         fail_at(c->cx, span, "'in' needs a tuple, not %s", operand_description(container));
     if (members.count > 1000) fail_at(c->cx, span, "'in' takes at most 1000 values");
+
     item = share(c, item);
     Expr *found = ir_int(c->cx, T_BOOL, false);
     EACH(member, members) found = ir_binary(c->cx, OP_OR, found, test(c, span, OP_EQ, item, member));
     return found;
 }
 
-// The first pair that differs decides.
+// Compares tuples as Python does: the first pair of items that differs decides.
 static Expr *compare_tuples(Checker *c, Span span, Operator op, Operands left, Operands right) {
     Expr *rest = ir_int(c->cx, T_BOOL, comparison_holds(op, left.count - right.count));
     for (int i = (left.count < right.count ? left.count : right.count) - 1; i >= 0; i--) {
@@ -235,6 +256,7 @@ static Expr *compare_others(Checker *c, Span span, Operator op, Operand left, Op
                          (is_list(left) ? is_tuple(right) : is_list(right) && is_tuple(left))))
         fail_with_help(c->cx, span, "compare their items, or tuples of them", "'%s' does not apply to %s and %s",
                        operator_info(op)->python, operand_description(left), operand_description(right));
+
     const Type *record = record_type(left);
     bool by_fields =
         record && record == record_type(right) && (op == OP_EQ || op == OP_NE || !has_trait(record, TRAIT_UNORDERED));
@@ -242,6 +264,7 @@ static Expr *compare_others(Checker *c, Span span, Operator op, Operand left, Op
     // The comparison stops at the first pair that differs, but Python has worked out every item by then.
     if (!by_identity && split(c, keep_checks(c, left), &first) && split(c, keep_checks(c, right), &second))
         return compare_tuples(c, span, op, first, second);
+
     const Type *type = operand_type(c, is_constant(left) ? right : left);
     if (type && type->kind == TYPE_POINTER && (by_identity || op == OP_EQ || op == OP_NE))
         return ir_binary(c->cx, negated ? OP_NE : OP_EQ, convert(c, left, type), convert(c, right, type));
@@ -255,9 +278,13 @@ Operand apply_comparison(Checker *c, Span span, Operator op, Operand left, Opera
         return constant_operand(value_binary(c->ev, span, op, left.value, right.value), span);
     Operands both = {(Operand[]){left, right}, 2, 2};
     if (is_comparison(op) && vector_among(both)) return apply_to_lanes(c, span, op, both);
-    Expr *expr = op == OP_IN || op == OP_NOT_IN ? test_membership(c, span, left, right)
-                 : is_comparison(op) && is_numeric(left) && is_numeric(right)
-                     ? compare_numbers(c, op, left, right)
-                     : compare_others(c, span, op, left, right);
+
+    Expr *expr = NULL;
+    if (op == OP_IN || op == OP_NOT_IN)
+        expr = test_membership(c, span, left, right);
+    else if (is_comparison(op) && is_numeric(left) && is_numeric(right))
+        expr = compare_numbers(c, op, left, right);
+    else
+        expr = compare_others(c, span, op, left, right);
     return expr_operand(op == OP_NOT_IN ? ir_unary(c->cx, OP_NOT, expr) : expr, span);
 }

@@ -1,4 +1,7 @@
-// Operands: their types, their conversions, and keeping Python's order of evaluation.
+// Makes operands, finds their types, converts them to IR expressions, and saves them in temporaries where Python's
+// order of evaluation needs it. If f may write to x:
+//
+//     x[0] + f(x)    to    value = x[0]; result = f(x); value + result
 #include "check/checker.h"
 
 #include <math.h>
@@ -41,14 +44,15 @@ Operand group_operand(Checker *c, OperandKind kind, Operands items, Span span) {
     if (!all_constant(items)) return (Operand){kind, .span = span, .items = items};
     Values values = {0};
     EACH(item, items) PUSH(c->arena, values, item.value);
-    ValueKind held = kind == OPERAND_TUPLE ? VALUE_TUPLE : kind == OPERAND_LIST ? VALUE_LIST : VALUE_SLICE;
-    return constant_operand(value_items(c->ev, held, values), span);
+    static const ValueKind held[] = {
+        [OPERAND_TUPLE] = VALUE_TUPLE, [OPERAND_LIST] = VALUE_LIST, [OPERAND_SLICE] = VALUE_SLICE};
+    return constant_operand(value_items(c->ev, held[kind], values), span);
 }
 
 const Type *record_type(Operand operand) {
-    const Type *type = operand.kind == OPERAND_EXPR                                ? operand.expr->type
-                       : is_constant(operand) && operand.value.kind == VALUE_TUPLE ? operand.value.type
-                                                                                   : NULL;
+    const Type *type = NULL;
+    if (operand.kind == OPERAND_EXPR) type = operand.expr->type;
+    if (is_constant(operand) && operand.value.kind == VALUE_TUPLE) type = operand.value.type;
     return type && type->kind == TYPE_TUPLE && type->record ? type : NULL;
 }
 
@@ -96,11 +100,13 @@ const Type *operand_type(Checker *c, Operand operand) {
         const Type *type = operand.expr->type;
         if (type->kind == TYPE_BUFFER)
             return c->is_library ? type_pointer(c->cx, type->element) : type_buffer_pointer(c->cx, type);
-        return operand.is_literal ? T_WEAK : type == T_VOID ? NULL : type;
+        if (operand.is_literal) return T_WEAK;
+        return type == T_VOID ? NULL : type;
     }
     if (operand.kind == OPERAND_LIST || operand.kind == OPERAND_SLICE) return NULL;
     if (is_constant(operand) && (operand.value.kind != VALUE_TUPLE || operand.value.type))
         return constant_type(c, operand);
+
     guard_stack(c->cx, operand.span);
     Operands items;
     Fields fields = {0};
@@ -113,11 +119,13 @@ const Type *operand_type(Checker *c, Operand operand) {
 }
 
 const char *operand_description(Operand operand) {
-    if (is_constant(operand)) return value_kind_name(operand.value);
-    return operand.kind == OPERAND_EXPR    ? operand.expr->type->name
-           : operand.kind == OPERAND_LIST  ? "list"
-           : operand.kind == OPERAND_SLICE ? "slice"
-                                           : "tuple";
+    switch (operand.kind) {
+    case OPERAND_CONSTANT: return value_kind_name(operand.value);
+    case OPERAND_EXPR: return operand.expr->type->name;
+    case OPERAND_LIST: return "list";
+    case OPERAND_SLICE: return "slice";
+    default: return "tuple";
+    }
 }
 
 const Type *harden(Context *cx, const Type *type) {
@@ -128,16 +136,24 @@ const Type *harden(Context *cx, const Type *type) {
 }
 
 static Expr *convert_items(Checker *c, Span span, Operands items, const Type *type) {
-    int64_t room = type->kind == TYPE_TUPLE ? type->fields.count : type == T_DIM3 ? 3 : type->length;
+    int64_t room = type->kind == TYPE_TUPLE ? type->fields.count : type->length;
+    if (type == T_DIM3) room = 3;
     if (items.count > room || ((type->kind == TYPE_TUPLE || is_vector(type)) && items.count < room) ||
         (type == T_DIM3 && !items.count))
         fail_at(c->cx, span, "%s cannot be made from %d values", type->name, items.count);
+
     Exprs members = {0};
-    EACH(item, items)
-        PUSH(c->arena, members,
-             type == T_DIM3             ? convert_index(c, item, "a dim3's extent")
-             : type->kind == TYPE_TUPLE ? convert(c, item, type->fields.items[item_index].type)
-                                        : convert_element(c, item, type->element));
+    EACH(item, items) {
+        Expr *member = NULL;
+        if (type == T_DIM3)
+            member = convert_index(c, item, "a dim3's extent");
+        else if (type->kind == TYPE_TUPLE)
+            member = convert(c, item, type->fields.items[item_index].type);
+        else
+            member = convert_element(c, item, type->element);
+        PUSH(c->arena, members, member);
+    }
+
     if (type != T_DIM3) return members.count ? ir_expr(c->cx, EXPR_MAKE, type, members) : ir_zero(c->cx, type);
     while (members.count < 3) PUSH(c->arena, members, ir_i64(c->cx, 1));
     return ir_apply(c->cx, MEANS_DIM3, type, members);
@@ -167,9 +183,10 @@ static Expr *convert_expr(Checker *c, Expr *expr, const Type *type) {
 }
 
 Expr *convert_element(Checker *c, Operand operand, const Type *type) {
-    Expr *expr = is_constant(operand)           ? convert_constant(c, operand, type)
-                 : operand.kind == OPERAND_EXPR ? convert_expr(c, operand.expr, type)
-                                                : NULL;
+    Expr *expr = NULL;
+    if (is_constant(operand)) expr = convert_constant(c, operand, type);
+    if (operand.kind == OPERAND_EXPR) expr = convert_expr(c, operand.expr, type);
+
     Operands items;
     if (!expr && (type->kind == TYPE_TUPLE || type->kind == TYPE_BUFFER || is_vector(type) || type == T_DIM3) &&
         (record_type(operand) == type ? operand_members : operand_items)(c, operand, &items))
@@ -180,6 +197,7 @@ Expr *convert_element(Checker *c, Operand operand, const Type *type) {
         expr->span = operand.span;
     }
     if (expr) return expr;
+
     const char *help =
         type->kind == TYPE_POINTER && operand.kind == OPERAND_EXPR && operand.expr->type->kind == TYPE_ARRAY
             ? "an array may have gaps; if it has none, pass ref(a[0])"
@@ -194,10 +212,10 @@ static void refuse_lost_fraction(Checker *c, Operand operand, const Type *type) 
     bool is_real = is_constant(operand) ? operand.value.kind == VALUE_FLOAT && fmod(operand.value.real, 1) != 0
                                         : operand.kind == OPERAND_EXPR && is_float(lane_type(operand.expr->type));
     if (!is_real) return;
-    fail_with_help(c->cx, operand.span,
-                   is_vector(type) ? NULL : "int(x) drops the fraction, round(x) rounds, and '//' divides integers",
-                   "this is %s where %s is expected: write %s(x)", operand_description(operand), type->name,
-                   is_vector(type) ? type->name : "int");
+    const char *help = is_vector(type) ? NULL : "int(x) drops the fraction, round(x) rounds, and '//' divides integers";
+    const char *conversion = is_vector(type) ? type->name : "int";
+    fail_with_help(c->cx, operand.span, help, "this is %s where %s is expected: write %s(x)",
+                   operand_description(operand), type->name, conversion);
 }
 
 Expr *convert(Checker *c, Operand operand, const Type *type) {
@@ -227,7 +245,7 @@ Expr *convert_bound(Checker *c, Operand operand, const char *what) {
     return ir_cast(c->cx, T_I64, ir_apply(c->cx, MEANS_MIN, T_U64, args));
 }
 
-// A check must not take a huge u64 for a count from the end.
+// With checks on, a huge u64 index saturates, since it would otherwise wrap and pass for a count from the end.
 Expr *convert_subscript(Checker *c, Operand operand) {
     return (c->checks && !is_constant(operand) ? convert_bound : convert_index)(c, operand, "an index");
 }
@@ -243,6 +261,7 @@ Expr *operand_truth(Checker *c, Operand operand) {
     return ir_cast(c->cx, T_BOOL, operand.expr);
 }
 
+// Whether the expression is cheap enough to repeat.
 static bool is_simple(const Expr *expr) {
     if (expr->checks) return false;
     if (expr->kind == EXPR_LANE) return is_simple(ARG(expr, 0)) && is_simple(ARG(expr, 1));
@@ -250,6 +269,7 @@ static bool is_simple(const Expr *expr) {
     return !expr->args.count && expr->kind != EXPR_CALL && expr->kind != EXPR_C_CALL;
 }
 
+// Whether the variables that the expression reads keep their values for the rest of the statement.
 static bool is_steady(Checker *c, const Expr *expr) {
     if (expr->kind == EXPR_VAR) {
         const Local *local = find_local(c, expr->var->name);
@@ -270,7 +290,18 @@ bool may_fail(Operand operand) {
     return operand.kind == OPERAND_EXPR && ir_has_check(operand.expr);
 }
 
+// Which expressions spill() leaves in place. It assigns the others to temporaries.
 typedef enum { KEEP_UNCHECKED, KEEP_STEADY, KEEP_SIMPLE, KEEP_NOTHING } Keep;
+
+static bool stays_in_place(Checker *c, Operand operand, Keep keep) {
+    const Expr *expr = operand.expr;
+    switch (keep) {
+    case KEEP_UNCHECKED: return !may_fail(operand);
+    case KEEP_STEADY: return !may_fail(operand) && !(ir_expr_effects(expr) & EFFECT_READS) && is_steady(c, expr);
+    case KEEP_SIMPLE: return is_simple(expr);
+    default: return false;
+    }
+}
 
 static Operand spill(Checker *c, Operand operand, Keep keep) {
     if (is_constant(operand)) return operand;
@@ -280,12 +311,9 @@ static Operand spill(Checker *c, Operand operand, Keep keep) {
         operand.items = items;
         return operand;
     }
+
     Expr *expr = operand.expr;
-    bool kept = keep == KEEP_SIMPLE ? is_simple(expr)
-                : keep == KEEP_STEADY
-                    ? !may_fail(operand) && !(ir_expr_effects(expr) & EFFECT_READS) && is_steady(c, expr)
-                    : keep == KEEP_UNCHECKED && !may_fail(operand);
-    if (!kept && expr->type->kind != TYPE_BUFFER)
+    if (!stays_in_place(c, operand, keep) && expr->type->kind != TYPE_BUFFER)
         operand.expr = ir_let(c->cx, c->out, operand.span, is_number(expr->type) ? "value" : "held", expr);
     return operand;
 }

@@ -1,4 +1,7 @@
-// Describes an op's instances for the planner, and sets each in the loops of stdlib/_loops.
+// Describes an op's instances for libndt's planner, and makes its loops. A loop is a generic function of stdlib/_loops
+// or stdlib/_products, instantiated with the op and the dtypes in memory, and exported under a name of this form:
+//
+//     OP_INSTANCE_KIND_DTYPE_DTYPE...
 #include "check/ops.h"
 
 #include <math.h>
@@ -27,6 +30,7 @@ static Fields outputs_of(const OpChecker *o, const Type *result, int param_count
     if (is_number(result)) PUSH(&cx->arena, outputs, {NULL, result});
     if (!fits && !is_number(result))
         fail_at(cx, span, "%s returns a number or a tuple of several, not %s", o->what, result->name);
+
     if (o->op.instances.count && outputs.count != o->op.info.output_count)
         fail_at(cx, span, "every instance of '%s' must return as many numbers", o->def->ast->name);
     int most = NDT_MOST_OPERANDS - (o->op.reduction.element_count > 0); // the plan keeps one for the index
@@ -45,6 +49,7 @@ void add_op_instance(OpChecker *o, Function *function, Fields params, Value call
         PUSH(arena, o->rows, (uint8_t)(option < 0 ? param.type->dtype : o->options >> option & 1));
     }
     EACH(output, outputs) PUSH(arena, o->rows, (uint8_t)output.type->dtype);
+
     info->output_count = outputs.count;
     info->cost = (int32_t)fmin(fmax(info->cost, ir_cost(function->body)), 1e6);
     PUSH(arena, o->op.instances, function);
@@ -52,24 +57,24 @@ void add_op_instance(OpChecker *o, Function *function, Fields params, Value call
 }
 
 ndt_part plain_loop(const ndt_op_info *op, int instance, int kind) {
-    ndt_part part = {op->name, op->input_count + op->output_count, instance, kind};
-    for (int k = 0; k < part.operand_count; k++)
-        part.dtypes[k] = ndt_op_instance(op, instance)[k < op->input_count ? k : k + op->option_count];
-    return part;
+    ndt_part loop = {op->name, op->input_count + op->output_count, instance, kind};
+    for (int k = 0; k < loop.operand_count; k++)
+        loop.dtypes[k] = ndt_op_instance(op, instance)[k < op->input_count ? k : k + op->option_count];
+    return loop;
 }
 
-// A product's factors take the place of the op's first input.
-static bool is_loop_of(const OpChecker *o, ndt_part part) {
+// Whether the op has this loop. In a product, the factors take the place of the op's first input.
+static bool is_loop_of(const OpChecker *o, ndt_part loop) {
     const Program *program = o->unit->program;
     int own = o->op.info.input_count + o->op.info.output_count;
-    if (part.instance >= o->callees.count) return false;
-    if (ndt_loop_form(part.kind) != NDT_MULTIPLIES)
-        return ndt_op_has_loop(program->tuning, o->op.reduction, program->options.target, part.kind) &&
-               part.operand_count == own;
-    return !o->op.reduction.element_count && o->op.info.output_count == 1 && part.operand_count > own;
+    if (loop.instance >= o->callees.count) return false;
+    if (ndt_loop_form(loop.kind) != NDT_MULTIPLIES)
+        return ndt_op_has_loop(program->tuning, o->op.reduction, program->options.target, loop.kind) &&
+               loop.operand_count == own;
+    return !o->op.reduction.element_count && o->op.info.output_count == 1 && loop.operand_count > own;
 }
 
-static void add_loop(const OpChecker *o, ndt_part wanted) {
+static void add_loop(const OpChecker *o, ndt_part loop) {
     static const char *const files[] = {[NDT_MAPS] = "map",
                                         [NDT_REDUCES] = "reduce",
                                         [NDT_SCANS] = "scan",
@@ -78,31 +83,39 @@ static void add_loop(const OpChecker *o, ndt_part wanted) {
     Unit *unit = o->unit;
     Evaluator *ev = unit->ev;
     Span span = o->def->ast->span;
-    ndt_form form = ndt_loop_form(wanted.kind);
-    const char *kind = ndt_loop_kind_name(wanted.kind);
+
+    ndt_form form = ndt_loop_form(loop.kind);
+    const char *kind = ndt_loop_kind_name(loop.kind);
     const char *loops = arena_format(ev->arena, "ndt.%s.%s.%s", form == NDT_MULTIPLIES ? "_products" : "_loops",
                                      ndt_device_word(unit->program->options.target), files[form]);
-    if (!is_loop_of(o, wanted)) fail_at(ev->cx, span, "'%s' has changed since it was loaded", wanted.name);
-    Values sides[2] = {0};
+    if (!is_loop_of(o, loop)) fail_at(ev->cx, span, "'%s' has changed since it was loaded", loop.name);
+
+    Values sides[2] = {0}; // the types of the inputs, and of the outputs
     Text name = {ev->arena};
-    text_format(&name, "%s_%d_%s", wanted.name, wanted.instance, kind);
-    if (wanted.kind >= NDT_FIRST_VARIANT) text_format(&name, "%d", wanted.kind / NDT_FIRST_VARIANT);
-    for (int k = 0; k < wanted.operand_count; k++) {
-        PUSH(ev->arena, sides[k >= wanted.operand_count - o->op.info.output_count],
-             value_type(&NUMBER_TYPES[wanted.dtypes[k]]));
-        text_format(&name, "_%s", ndt_dtypes[wanted.dtypes[k]].name);
+    text_format(&name, "%s_%d_%s", loop.name, loop.instance, kind);
+    if (loop.kind >= NDT_FIRST_VARIANT) text_format(&name, "%d", loop.kind / NDT_FIRST_VARIANT);
+    for (int k = 0; k < loop.operand_count; k++) {
+        PUSH(ev->arena, sides[k >= loop.operand_count - o->op.info.output_count],
+             value_type(&NUMBER_TYPES[loop.dtypes[k]]));
+        text_format(&name, "_%s", ndt_dtypes[loop.dtypes[k]].name);
     }
-    const Def *loop = eval_import(ev, span, loops, kind).def;
+
+    const Def *generic = eval_import(ev, span, loops, kind).def;
     Values type_args =
-        o->loop_arguments(o, &wanted, value_items(ev, VALUE_TUPLE, sides[0]), value_items(ev, VALUE_TUPLE, sides[1]));
-    type_args.count = loop->ast->type_params.count;
-    Signature signature = resolve_signature(unit, NULL, loop, type_args, NULL);
+        o->loop_arguments(o, &loop, value_items(ev, VALUE_TUPLE, sides[0]), value_items(ev, VALUE_TUPLE, sides[1]));
+    type_args.count = generic->ast->type_params.count;
+    Signature signature = resolve_signature(unit, NULL, generic, type_args, NULL);
     signature.name = name.data;
-    ndt_part *part = NEW(ev->arena, ndt_part);
-    *part = wanted;
+
+    ndt_part *described = NEW(ev->arena, ndt_part);
+    *described = loop;
     int op = unit->program->ops.count - 1; // add_op has just added it
     PUSH(ev->arena, unit->program->exports,
-         {name.data, wanted.name, instantiate(unit, signature, span), .loop = part, .op = op});
+         {.name = name.data,
+          .family = loop.name,
+          .function = instantiate(unit, signature, span),
+          .loop = described,
+          .op = op});
 }
 
 void add_op(OpChecker *o, Wanted wanted) {
@@ -113,12 +126,14 @@ void add_op(OpChecker *o, Wanted wanted) {
         if (param->fallback_dtype == NDT_F64 && !(param->dtypes >> NDT_F16))
             fail_at(o->unit->cx, o->def->ast->span, "the default of '%s' is a float, and it takes only integers",
                     param->name);
+
     if (!program->tuning) program->tuning = read_tuning(o->unit->ev, o->def->ast->span);
     info->instance_count = o->op.instances.count;
     info->instances = o->rows.items;
     PUSH(o->unit->ev->arena, program->ops, o->op);
-    EACH(part, wanted.parts)
-        if (part.operand_count && same_text(part.name, info->name)) add_loop(o, part);
+
+    EACH(loop, wanted.parts)
+        if (loop.operand_count && same_text(loop.name, info->name)) add_loop(o, loop);
     for (int instance = 0; wanted.kind == WANT_ALL && instance < info->instance_count; instance++)
         for (int kind = 0; kind < NDT_LOOP_KIND_COUNT; kind++)
             if (ndt_op_has_loop(program->tuning, o->op.reduction, target, kind))

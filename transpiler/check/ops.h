@@ -1,4 +1,5 @@
-// What the checkers of @elementwise and @reduction share.
+// What the checkers of @elementwise and @reduction share. Each describes its op's parameters, calls add_op_instance for
+// every combination of types, and ends with add_op.
 #ifndef NDTC_OPS_H
 #define NDTC_OPS_H
 
@@ -7,21 +8,23 @@
 typedef struct OpChecker {
     Unit *unit;
     const Def *def;
-    const char *what; // for messages
-    // The type arguments of a loop, given tuples of the dtypes in memory. The loop takes as many as it has room for.
-    Values (*loop_arguments)(const struct OpChecker *o, const ndt_part *part, Value inputs, Value outputs);
+    const char *what; // the kind of op, as messages name it
+    // Returns a loop's type arguments, given tuples of the dtypes in memory. A loop with fewer type parameters ignores
+    // the rest.
+    Values (*loop_arguments)(const struct OpChecker *o, const ndt_part *loop, Value inputs, Value outputs);
     Op op;
     ndt_op_param *params;
-    VEC(uint8_t) rows;
-    Values callees;   // for each instance, what a loop calls
-    Values type_args; // of the instance being checked
-    unsigned options; // likewise, a bit each
+    VEC(uint8_t) rows; // becomes ndt_op_info.instances
+    Values callees;    // for each instance, what a loop calls
+    Values type_args;  // the type arguments of the instance being checked
+    unsigned options;  // the values of that instance's options, a bit each
 } OpChecker;
 
 void describe_default(const OpChecker *o, ndt_op_param *param, Span span, Value value);
-// `function` gives the outputs. `params` are the types of the inputs and the options.
+// Records one instance. The result of `function` gives the outputs' types, and `params` those of the inputs and
+// options.
 void add_op_instance(OpChecker *o, Function *function, Fields params, Value callee);
-// Adds the op to the program, with the loops that are wanted.
+// Adds the op to the program, with the loops that `wanted` selects.
 void add_op(OpChecker *o, Wanted wanted);
 
 // tuning.c

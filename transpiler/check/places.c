@@ -1,7 +1,8 @@
-// What can be stored to or pointed at: elements, and parts of variables and of elements.
+// Checks places, which are what can be stored to or given to ref(): elements, and the fields and lanes of variables and
+// of elements. It refuses a store to anything const or immutable.
 #include "check/checker.h"
 
-// The name that an attribute or subscript starts from, or NULL.
+// Returns the name that a chain of attributes and subscripts starts from, or NULL.
 static const AstExpr *root_name(const AstExpr *expr) {
     while (expr->kind == AST_ATTRIBUTE || expr->kind == AST_SUBSCRIPT) expr = expr->args.items[0];
     return expr->kind == AST_NAME ? expr : NULL;
@@ -22,14 +23,16 @@ static void require_mutable(Checker *c, Span span, const Expr *place) {
     const Type *owner = place->kind == EXPR_FIELD ? ARG(place, 0)->type : NULL;
     if (!owner || owner == T_DIM3 || has_trait(owner, TRAIT_MUTABLE)) return;
     if (owner->kind != TYPE_TUPLE) fail_at(c->cx, span, "this cannot be assigned to: an array's layout is fixed");
-    const char *help = !owner->record ? "assign a whole new tuple"
-                       : has_trait(owner, TRAIT_DATACLASS)
-                           ? "dataclasses.replace gives a changed copy"
-                           : "._replace gives a changed copy, and a @dataclass can change";
+    const char *help = "._replace gives a changed copy, and a @dataclass can change";
+    if (!owner->record)
+        help = "assign a whole new tuple";
+    else if (has_trait(owner, TRAIT_DATACLASS))
+        help = "dataclasses.replace gives a changed copy";
     fail_with_help(c->cx, span, help, "this cannot be assigned to: %s does not change", owner->name);
 }
 
-// Another name may see the change, so a call of this function has to keep its place in the order of evaluation.
+// Records a change to a dataclass's field. An alias may see it, so a call of this function has to keep its place in the
+// order of evaluation.
 static void note_change(Checker *c, const Expr *place) {
     if (place->kind != EXPR_FIELD || !type_is_mutable(ir_place_root(place)->type) || c->is_library) return;
     c->unit->program->changes_fields = true;
@@ -42,16 +45,19 @@ Expr *check_place(Checker *c, const AstExpr *expr) {
     const Local *named = name ? find_local(c, name->text) : NULL;
     if (named && named->is_const && named->type && named->type->kind != TYPE_ARRAY)
         fail_at(c->cx, expr->span, "'%s' is const, so it cannot be written to", named->name);
+
     Expr *place = operand.kind == OPERAND_EXPR ? operand.expr : NULL;
     if (place && place->type->kind == TYPE_ARRAY)
         fail_with_help(c->cx, expr->span, "loop over its elements; ndt.store writes a vector",
                        "too few indices: a whole row or slice cannot be assigned to");
-    // A helper's result or a choice names an object too.
+
+    // A dataclass that a call or a choice gives is put in a variable, so that its field can be stored to.
     Expr *object = place && place->kind == EXPR_FIELD ? ir_place_root(place) : NULL;
     if (object && type_is_mutable(object->type) && !ir_is_stored(object)) {
         Expr *value = ir_copy_expr(c->cx, object, NULL);
         *object = *ir_let(c->cx, c->out, expr->span, "held", value);
     }
+
     if (place && place->kind == EXPR_CAST && expr->kind == AST_ATTRIBUTE) place = ARG(place, 0); // a dim3's extent
     if (!place || place->kind == EXPR_VAR || !has_storage(c, place))
         fail_at(c->cx, expr->span, "this cannot be assigned to: tuples and compile-time values do not change");
@@ -84,10 +90,12 @@ static Expr *pin_place(Checker *c, Expr *place) {
 Expr *pin_target(Checker *c, Expr *place, Block before) {
     Expr *object = place->kind == EXPR_FIELD ? ARG(place, 0) : NULL;
     if (!object || !has_trait(object->type, TRAIT_MUTABLE)) return pin_place(c, place);
+
     Map assigned = ir_assigned_vars(c->cx, before);
     bool may_be_replaced = (ir_place_var(object) && map_get_at(&assigned, ir_place_var(object))) ||
                            (object->kind != EXPR_VAR && ir_block_effects(before) & (EFFECT_WRITES | EFFECT_CHANGES));
     if (!may_be_replaced) return pin_place(c, place);
+
     Expr *pinned = ir_copy_expr(c->cx, place, NULL);
     ARG(pinned, 0) = ir_let(c->cx, c->out, place->span, "held", object);
     return pinned;
@@ -122,9 +130,10 @@ Operand check_ref(Checker *c, const AstExpr *call) {
         fail_at(c->cx, call->span,
                 "ref() takes one element, field or variable that is not const, holding a number, struct, vector or "
                 "pointer");
+
     note_change(c, place.expr);
     Expr *address = ir_address(c->cx, place.expr);
-    if (type == T_TENSOR_MAP) // a kernel's is const
+    if (type == T_TENSOR_MAP) // a __global__ function's TensorMap is const, so that is cast away
         address = ir_cast(c->cx, address->type, ir_cast(c->cx, type_pointer(c->cx, T_VOID), address));
     return expr_operand(address, call->span);
 }

@@ -1,4 +1,9 @@
-// Finds a file's instances and exports, and checks each.
+// Finds the roots of a file, which are its kernels, its ops and the instances in its spec tables, and checks each.
+// Other functions are checked when a root calls them. A generic kernel is exported once for each combination of its
+// types:
+//
+//     @kernel
+//     def scale[T: (f32, f64)](x: Array1[T]): ...    to    the exports scale_f32 and scale_f64
 #include "check/checker.h"
 
 typedef struct {
@@ -18,6 +23,7 @@ static int count_results(const Type *type) {
     return count;
 }
 
+// Whether an exported function can take this type or, with `is_result`, return it.
 static bool crosses_to_c(const Type *type, bool is_result) {
     if (!is_result && type->kind == TYPE_TUPLE) return type_is_plain(type);
     if (type->kind == TYPE_POINTER) return crosses_to_c(type->element, is_result);
@@ -43,6 +49,7 @@ static void add_export(const Root *root, Function *function) {
     if (map_get(root->exported, root->name))
         fail_at(cx, ast->span, "two exported functions are named '%s'", root->name);
     map_set(&cx->arena, root->exported, root->name, function);
+
     Strings defaults = {0};
     EACH(value, root->def->defaults) {
         Value plain = value;
@@ -53,7 +60,8 @@ static void add_export(const Root *root, Function *function) {
                  ? value_repr(root->unit->ev, plain)
                  : NULL);
     }
-    PUSH(&cx->arena, root->unit->program->exports, {root->name, root->family, function, defaults});
+    PUSH(&cx->arena, root->unit->program->exports,
+         {.name = root->name, .family = root->family, .function = function, .defaults = defaults});
 }
 
 static void check_root(void *data) {
@@ -70,8 +78,8 @@ static void check_root(void *data) {
 }
 
 static bool is_wanted(Wanted wanted, const char *name, bool is_op) {
-    EACH(part, wanted.parts)
-        if (same_text(part.name, name) && (part.operand_count > 0) == is_op) return true;
+    EACH(listed, wanted.parts)
+        if (same_text(listed.name, name) && (listed.operand_count > 0) == is_op) return true;
     return wanted.kind < WANT_OPS || (wanted.kind == WANT_OPS && is_op);
 }
 
@@ -119,28 +127,40 @@ bool asks_for_cuda(const Evaluator *ev) {
 Program *check_program(Evaluator *ev, Options options, Wanted wanted, Simplifier *simplify) {
     Context *cx = ev->cx;
     Program *program = NEW(ev->arena, Program);
-    *program = (Program){ev->main->name, ev->main->source, options};
-    Unit unit = {ev, cx, program, simplify};
+    *program = (Program){.name = ev->main->name, .source = ev->main->source, .options = options};
+    Unit unit = {.ev = ev, .cx = cx, .program = program, .simplify = simplify};
     Map exported = {0};
     EACH(module, ev->python_modules) adopt_module(program, ev->arena, module);
+
     EACH(entry, ev->main->globals->names.entries) {
         const Value *value = entry.value;
         if (value->kind != VALUE_FUNCTION ||
             (!wanted.with_imports && map_get(&ev->main->imported, entry.key) == value->def))
             continue;
-        Root root = {&unit, value->def, entry.key, entry.key, .exported = &exported, wanted};
+        Root root = {.unit = &unit,
+                     .def = value->def,
+                     .name = entry.key,
+                     .family = entry.key,
+                     .exported = &exported,
+                     .wanted = wanted};
         if (value->def->role == ROLE_KERNEL) attempt(cx, check_kernel, &root);
         if (value->def->role == ROLE_ELEMENTWISE || value->def->reducer) attempt(cx, check_op, &root);
     }
+
     EACH(module, ev->python_modules) {
         EACH(entry, module->in_main ? module->specs.entries : (Map){0}.entries) {
             const Spec *spec = entry.value;
-            if (wanted.kind < WANT_OPS)
-                attempt(
-                    cx, check_root,
-                    &(Root){&unit, spec->def, spec->name, spec->def->ast->name, .spec = spec, .exported = &exported});
+            Root root = {.unit = &unit,
+                         .def = spec->def,
+                         .name = spec->name,
+                         .family = spec->def->ast->name,
+                         .spec = spec,
+                         .exported = &exported};
+            if (wanted.kind < WANT_OPS) attempt(cx, check_root, &root);
         }
     }
-    if (unit.recurses && !cx->diagnostics.count) ir_summarize_all(cx, unit.functions); // the first summaries fell short
+
+    // In a recursion, some functions were summarized before their callees' effects were known.
+    if (unit.recurses && !cx->diagnostics.count) ir_summarize_all(cx, unit.functions);
     return program;
 }

@@ -1,15 +1,17 @@
-// Calls of what the language provides: works out which it is, and folds it if its arguments are constants.
+// Checks calls of what the language provides: builtins, intrinsics, methods and types. A call whose arguments are all
+// constants is folded by the evaluator if it can be. Any other goes to the file that knows its callee.
 #include "check/checker.h"
 
 Operand make_struct(Checker *c, Span span, const Type *record, Operands fields) {
     return expr_operand(convert(c, group_operand(c, OPERAND_TUPLE, fields, span), record), span);
 }
 
-// `replace(args[0], ...)`, or `args[0]._replace(...)`.
+// Checks `replace(args[0], ...)` or `args[0]._replace(...)`.
 static Operand replace_fields(Checker *c, Span span, Operands args, Strings keywords) {
     const Type *record = args.count ? record_type(args.items[0]) : NULL;
     if (!record) fail_at(c->cx, span, "replace() takes a struct first");
-    EACH(arg, args) args.items[arg_index] = keep_checks(c, arg); // the fields have an order of their own
+    // The arguments' checks run in the order written, which may not be the fields' order.
+    EACH(arg, args) args.items[arg_index] = keep_checks(c, arg);
     Operands fields;
     operand_members(c, args.items[0], &fields);
     for (int i = 1; i < args.count; i++) {
@@ -19,12 +21,27 @@ static Operand replace_fields(Checker *c, Span span, Operands args, Strings keyw
     return make_struct(c, span, record, fields);
 }
 
+// On run-time values, the only keywords are those of the second arguments of round, sum and prod.
+static void refuse_keywords(Checker *c, const char *name, Operands args, Strings keywords) {
+    const char *second = same_text(name, "round") ? "ndigits" : "start";
+    EACH(keyword, keywords) {
+        if (!keyword || (keyword_index == 1 && same_text(keyword, second) && is_one_of(name, "round sum prod")))
+            continue;
+        const char *help = same_text(keyword, "key")
+                               ? "compare tuples that start with the key, as in max((abs(a), a), (abs(b), b))[1]"
+                               : NULL;
+        fail_with_help(c->cx, args.items[keyword_index].span, help, "%s() takes no keyword '%s' in a kernel", name,
+                       keyword);
+    }
+}
+
 static Operand call_on_values(Checker *c, const AstExpr *expr, Value callee) {
     const Type *type = callee.kind == VALUE_TYPE ? callee.type : value_number_type(callee, c->c_numbers);
     Strings keywords = {0};
     const char *name = value_repr(c->ev, callee);
     if (expr->args.count > 1) consume_next(c, expr->args.items[1], name);
     Operands args = check_call_arguments(c, expr, expr->args.count == 2 ? &type : NULL, &keywords);
+
     if (callee.kind == VALUE_BUILTIN && callee.builtin->call == call_prelude) {
         EACH(arg, args)
             if (arg.kind == OPERAND_LIST) args.items[arg_index].kind = OPERAND_TUPLE;
@@ -35,6 +52,7 @@ static Operand call_on_values(Checker *c, const AstExpr *expr, Value callee) {
                   "append extend insert pop remove clear sort reverse setdefault update add discard"))
         fail_with_help(c->cx, expr->span, "store into an array parameter, or a local `x: Annotated[list[T], N] = []`",
                        "a kernel cannot change a compile-time %s", value_kind_name(ITEM(callee, 1)));
+
     bool computes = callee.kind == VALUE_INTRINSIC
                         ? callee.intrinsic->fold1 || callee.intrinsic->fold2
                         : callee.kind == VALUE_BOUND || (callee.kind == VALUE_BUILTIN && callee.builtin->call);
@@ -47,25 +65,19 @@ static Operand call_on_values(Checker *c, const AstExpr *expr, Value callee) {
         EACH(arg, args) PUSH(c->arena, values, arg.value);
         return constant_operand(value_call(c->ev, expr->span, callee, values, keywords), expr->span);
     }
+
     if (same_text(name, "replace")) return replace_fields(c, expr->span, args, keywords);
-    EACH(keyword, keywords)
-        if (keyword && !(keyword_index == 1 && same_text(keyword, same_text(name, "round") ? "ndigits" : "start") &&
-                         is_one_of(name, "round sum prod")))
-            fail_with_help(c->cx, args.items[keyword_index].span,
-                           same_text(keyword, "key")
-                               ? "compare tuples that start with the key, as in max((abs(a), a), (abs(b), b))[1]"
-                               : NULL,
-                           "%s() takes no keyword '%s' in a kernel", name, keyword);
+    refuse_keywords(c, name, args, keywords);
     if (type == T_I64 && value_is_builtin(callee, "int") && args.count == 1)
         return python_integer(c, expr->span, args.items[0]);
     if (type) return call_conversion(c, expr->span, type, args);
     if (is_one_of(name, "minimum maximum") && args.count == 2 && !vector_among(args) && common_type(c, args) == T_U64)
-        callee = scope_find(NULL, same_text(name, "minimum") ? "min" : "max"); // which compare exactly
+        callee = scope_find(NULL, same_text(name, "minimum") ? "min" : "max"); // these compare mixed signs exactly
     return callee.kind == VALUE_INTRINSIC ? call_intrinsic(c, expr->span, callee, args)
                                           : call_builtin(c, expr->span, callee, args);
 }
 
-// These take types in brackets after their names.
+// Checks a call of a function that takes types in brackets after its name, as bitcast[u32](x) does.
 static Operand call_with_types(Checker *c, const AstExpr *expr, const char *name, Values given) {
     Fields types = {0};
     Strings keywords = {0};
@@ -73,6 +85,7 @@ static Operand call_with_types(Checker *c, const AstExpr *expr, const char *name
     EACH(item, given)
         PUSH(c->arena, types, {NULL, annotation_from_value(c->ev, expr->args.items[0]->span, item, c->c_numbers).type});
     Operands args = check_call_arguments(c, expr, NULL, &keywords);
+
     if (same_text(name, "ptx")) return call_ptx(c, span, types, args, keywords);
     EACH(keyword, keywords)
         if (keyword) fail_at(c->cx, args.items[keyword_index].span, "%s() takes no keyword arguments", name);
@@ -101,12 +114,14 @@ Operand call_provided(Checker *c, const AstExpr *expr, Value value) {
         return call_with_types(c, expr, origin.builtin->name,
                                value.kind == VALUE_GENERIC ? (Values){value.items->items + 1, value.items->count - 1, 0}
                                                            : (Values){0});
+
     if (value_is_builtin(origin, "Vector"))
         value = value_type(annotation_from_value(c->ev, head->span, value, c->c_numbers).type);
     if (value_is_builtin(value, "print")) return call_print(c, expr);
     if (value_is_builtin(value, "ref")) return check_ref(c, expr);
     if (value_is_builtin(value, "printf") || value_is_builtin(value, "fprintf"))
         return call_printf(c, expr, value_is_builtin(value, "fprintf"));
+
     if (value.kind == VALUE_TYPE && value.type->kind == TYPE_TUPLE) { // a struct, by way of a type parameter
         AstExprs written = {expr->args.items + 1, expr->args.count - 1, 0};
         EACH(arg, written)

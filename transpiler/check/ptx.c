@@ -1,4 +1,7 @@
-// Inline PTX. Each use becomes a function of one asm statement, so that the rest of the compiler sees only a call.
+// Checks inline PTX. Each use becomes a function of one asm statement, so that the rest of the compiler sees only a
+// call. The user's template numbers whole operands, results first, and the asm statement numbers registers:
+//
+//     ptx[u64]("mov.b64 %0, %1;", (low, high))    has the text    "mov.b64 %0, {%1, %2};"
 #include "check/checker.h"
 
 #include <ctype.h>
@@ -8,17 +11,20 @@ typedef struct {
     Checker *c;
     Function *function;
     Exprs registers;
-    Strings spellings; // of each operand, as the template numbers them
+    Strings spellings; // the text of each operand, in the order that the template numbers them
     VEC(int) params;   // the parameter that each operand is, or -1
 } Assembler;
 
 static void add_registers(Assembler *a, Text *spelling, Span span, Expr *value) {
     Context *cx = a->c->cx;
     const Type *type = value->type;
-    int members = type->kind == TYPE_TUPLE ? type->fields.count : is_vector(type) ? (int)type->length : 0;
+    int members = 0;
+    if (type->kind == TYPE_TUPLE) members = type->fields.count;
+    if (is_vector(type)) members = (int)type->length;
     for (int i = 0; i < members; i++)
         add_registers(a, spelling, span, is_vector(type) ? ir_lane(cx, value, ir_i64(cx, i)) : ir_member(cx, value, i));
     if (members) return;
+
     if (type->kind != TYPE_POINTER && (!is_number(type) || type_bits(type) < 16))
         fail_with_help(cx, span,
                        type == T_BOOL ? "pass an i32, and use setp or selp"
@@ -109,6 +115,7 @@ Operand call_ptx(Checker *c, Span span, Fields results, Operands args, Strings k
     Context *cx = c->cx;
     if (!args.count || keywords.items[0] || !is_constant(args.items[0]) || args.items[0].value.kind != VALUE_STRING)
         fail_at(cx, span, "ptx() takes a constant string first");
+
     const Operand *initial = NULL;
     bool is_pure = false;
     EACH(keyword, keywords) {
@@ -120,11 +127,15 @@ Operand call_ptx(Checker *c, Span span, Fields results, Operands args, Strings k
         else if (keyword)
             fail_at(cx, arg->span, "the keywords of ptx[...]() are initial and a constant pure, and need a result");
     }
-    const Type *type = results.count > 1 ? type_tuple(cx, results) : results.count ? results.items[0].type : T_VOID;
+
+    const Type *type = T_VOID;
+    if (results.count == 1) type = results.items[0].type;
+    if (results.count > 1) type = type_tuple(cx, results);
     Function *function = NEW(c->arena, Function);
-    *function = (Function){"ptx", span, .result = type, .is_builtin = true};
+    *function = (Function){.name = "ptx", .span = span, .result = type, .is_builtin = true};
     function->effects = EFFECT_DEVICE | EFFECT_SCALAR | (is_pure ? 0 : EFFECT_READS | EFFECT_WRITES);
     function->inlining = INLINE_FORCED;
+
     Assembler a = {c, function};
     Exprs passed = {0};
     Expr *result = NULL;
@@ -135,6 +146,7 @@ Operand call_ptx(Checker *c, Span span, Fields results, Operands args, Strings k
         add_operand(&a, span, results.count > 1 ? ir_member(cx, result, i) : result, -1);
     int outputs = a.registers.count;
     for (int i = 1; i < args.count && !keywords.items[i]; i++) add_input(&a, &passed, args.items[i]);
+
     const char *text = expand_template(&a, args.items[0], is_pure);
     Stmt *stmt = ir_add(cx, &function->body, STMT_ASM, span, a.registers);
     stmt->assembly.text = text;
@@ -146,7 +158,7 @@ Operand call_ptx(Checker *c, Span span, Fields results, Operands args, Strings k
     EACH(arg, passed)
         if (function->written >> arg_index & 1) refuse_const_target(c, span, arg, "ptx");
 
-    // An unrolled loop asks for the same one many times.
+    // Equal uses share one function, since an unrolled loop repeats a use many times.
     Text key = {c->arena};
     text_format(&key, "ptx %p %d %d %s", (const void *)type, is_pure, initial != NULL, text);
     EACH(arg, passed) text_format(&key, " %p", (const void *)arg->type);

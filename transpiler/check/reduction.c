@@ -1,10 +1,14 @@
-// A @reduction: works out each instance's types, and hands its functions to the loops as one namespace, whose names
-// stdlib/_loops/reducer.py lists.
+// Checks a @reduction. Its functions work together on a state, whose type is inferred for each type of element:
+//
+//     element --map--> state --combine with other states--> state --finish--> result
+//
+// The types are found by probing: instantiating a small function of stdlib/_loops/reducer.py that calls the user's, and
+// reading its result type. The functions and types then go to the loops as one namespace, whose names that file lists.
 #include "check/ops.h"
 
 #include <math.h>
 
-// The parameters of one of the decorator's functions, or none if it is built in.
+// Returns the parameters of one of the decorator's functions, or none if it is built in.
 static AstParams params_of(Value function) {
     Value origin = function.kind == VALUE_GENERIC ? ITEM(function, 0) : function;
     return origin.kind == VALUE_FUNCTION && !origin.def->record ? origin.def->ast->params : (AstParams){0};
@@ -33,7 +37,7 @@ static AstParams params_from(Value function, int first) {
     return params.count > first ? (AstParams){params.items + first, params.count - first, 0} : (AstParams){0};
 }
 
-// These two give the parameters that are the op's own.
+// The parameters of `spread` and `finish` after the ones that the loop supplies become inputs of the op.
 static AstParams spread_params(const Reducer *reducer) {
     return params_from(reducer->spread, 2);
 }
@@ -42,13 +46,14 @@ static AstParams finish_params(const Reducer *reducer) {
     return params_from(reducer->finish, 1 + takes_count(reducer));
 }
 
-// With its type parameters left open.
+// Evaluates a parameter's annotation with the function's type parameters left unbound.
 static Value annotation_of(Evaluator *ev, const Def *def, AstParam param) {
     Values unknown = {NEW_ARRAY(ev->arena, Value, def->ast->type_params.count), def->ast->type_params.count, 0};
     return param.annotation ? annotation_value(ev, type_scope(ev, def, unknown), param.annotation) : value_none();
 }
 
-// Of the first `count` parameters: the bound of their type parameter, or else the first one's type.
+// Returns the types that the first `count` parameters allow: the bound of their type parameter, or else the first
+// number type among them.
 static Values types_of_params(Evaluator *ev, const Def *def, int count) {
     Values types = {0};
     Value variable = {0};
@@ -66,14 +71,15 @@ static Values types_of_params(Evaluator *ev, const Def *def, int count) {
     return variable.kind ? bound_types(ev, def, def->ast->type_params.items[variable.integer]) : types;
 }
 
-// The type that `map` fixes for one of several inputs, or NULL.
+// Returns the type that `map` fixes for input `k` of several, or NULL.
 static const Type *fixed_input(Evaluator *ev, const Reducer *reducer, int k) {
     AstParams params = params_of(reducer->map);
     if (reducer->inputs == 1 || k >= params.count) return NULL;
     return value_number_type(annotation_of(ev, def_of(reducer->map), params.items[k]), false);
 }
 
-// What the first function to meet an element says of it; or else the reduction's own bound.
+// Returns the types of element to make instances for. They are those that the first function to see an element allows,
+// or else the bound of the reduction's type parameter, or else every dtype.
 static Values element_types(Evaluator *ev, const Def *def) {
     const Reducer *reducer = def->reducer;
     if (reducer->after.kind == VALUE_FUNCTION) return element_types(ev, reducer->after.def);
@@ -118,6 +124,7 @@ static void run_probe(void *data) {
     p->function = instantiate(p->unit, p->signature, p->span);
 }
 
+// Rewrites an error's notes so that none points into reducer.py. Those that give type arguments move to the decorator.
 static const Diagnostic *users_notes(Arena *arena, const Diagnostic *note, const Source *library, Span decorator) {
     if (!note) return NULL;
     const Diagnostic *rest = users_notes(arena, note->note, library, decorator);
@@ -127,13 +134,14 @@ static const Diagnostic *users_notes(Arena *arena, const Diagnostic *note, const
     return note->span.source == library && !strstr(note->message, " = ") ? rest : kept;
 }
 
-// Instantiates a function of reducer.py on one tuple of run-time arguments. Its faults are the decorator's.
+// Instantiates a function of reducer.py on one tuple of run-time arguments. Errors there are reported at the decorator.
 static Function *probe(Unit *unit, Span span, const char *name, Value type_arg, Fields args) {
     Context *cx = unit->cx;
     Probing p = {unit, span, {eval_import(unit->ev, span, "ndt._loops.reducer", name).def}};
     PUSH(&cx->arena, p.signature.type_args, type_arg);
     PUSH(&cx->arena, p.signature.params,
          args.count ? (Value){VALUE_RUNTIME, type_tuple(cx, args)} : value_items(unit->ev, VALUE_TUPLE, (Values){0}));
+
     int first = cx->diagnostics.count;
     if (attempt(cx, run_probe, &p)) return p.function;
     const Source *library = p.signature.def->ast->span.source;
@@ -172,8 +180,10 @@ static const Type *find_state(Unit *unit, const Def *def, Fields elements) {
                              ? elements.items->type
                              : probe(unit, reducer->span, "call", reducer->map, elements)->result;
     if (mapped == T_VOID) fail_at(unit->cx, reducer->span, "a reduction's map must return its state");
+
     Fields pair = with_field(arena, with_field(arena, (Fields){0}, mapped), mapped);
     const Type *state = probe(unit, reducer->span, "call", (Value){VALUE_FUNCTION, .def = (Def *)def}, pair)->result;
+
     bool fits = state->kind != TYPE_TUPLE || (!has_trait(state, TRAIT_DATACLASS) && state->fields.count <= MOST_FIELDS);
     EACH(field, fields_of(arena, state)) fits &= is_number(field.type);
     if (!fits)
@@ -193,7 +203,8 @@ static bool holds_identity(const Type *type, Value number) {
            (number.real == trunc(number.real) && fabs(number.real) < 0x1p65 && type_holds(type, (BigInt)number.real));
 }
 
-// A generic one takes the reduction's own type arguments, or else the elements' type.
+// Checks the identity against the state. A generic identity function takes the reduction's own type arguments, or else
+// the elements' type.
 static Value identity_of(Unit *unit, const Def *def, const Type *state, Value element) {
     Evaluator *ev = unit->ev;
     const Reducer *reducer = def->reducer;
@@ -210,13 +221,16 @@ static Value identity_of(Unit *unit, const Def *def, const Type *state, Value el
                            "the state is %s, so the identity cannot be %s", state->name, value_repr(ev, identity));
         return identity;
     }
+
     Values own = {NEW_ARRAY(ev->arena, Value, def->ast->type_params.count), def->ast->type_params.count, 0};
     Operand states[2];
     states[0] = states[1] = expr_operand(ir_var(ev->cx, ir_new_var(ev->cx, "state", state)), reducer->span);
-    infer_type_args(&(Checker){unit, ev, ev->cx, ev->arena, def, .out = &(Block){0}}, reducer->span, def, own, states);
+    Checker checker = {.unit = unit, .ev = ev, .cx = ev->cx, .arena = ev->arena, .def = def, .out = &(Block){0}};
+    infer_type_args(&checker, reducer->span, def, own, states);
     identity = with_element_type(ev, identity, 0, element);
     for (int i = 0; reducer->identity.kind != identity.kind && i < own.count && i + 1 < identity.items->count; i++)
         ITEM(identity, i + 1) = own.items[i];
+
     const Type *given = probe(unit, reducer->span, "call", identity, (Fields){0})->result;
     if (given->kind != state->kind || fields_of(ev->arena, given).count != fields_of(ev->arena, state).count)
         fail_at(ev->cx, reducer->span, "the state is %s, so the identity cannot be %s", state->name, given->name);
@@ -228,18 +242,21 @@ static const Type *param_type(Evaluator *ev, Value function, AstParam param, con
     return type ? type : element;
 }
 
+// One checked reduction. An op has two stages if it names another reduction as `after`.
 typedef struct {
-    Value names;
+    Value names; // the namespace that the loops read
     Fields inputs;
     Function *whole; // runs each function once
 } Stage;
 
 static Stage check_stage(Unit *unit, const Def *def, const Type *original);
 
-// Gives the names of the reduction that stands in for `stage` where that doubts its result, and adds to `effects`.
+// Checks the `careful` reduction, which redoes a result that `doubt` rejects. Returns its namespace or None, and adds
+// to `effects`.
 static Value check_careful(Unit *unit, const Reducer *reducer, const Stage *stage, const Type *original,
                            unsigned *effects) {
     if (reducer->careful.kind == VALUE_NONE) return value_none();
+
     const Reducer *other = reducer->careful.def->reducer;
     Stage careful = check_stage(unit, reducer->careful.def, original);
     bool is_alike = careful.whole->result == stage->whole->result && careful.inputs.count == stage->inputs.count &&
@@ -251,6 +268,7 @@ static Value check_careful(Unit *unit, const Reducer *reducer, const Stage *stag
     if (!is_alike)
         fail_at(unit->cx, reducer->span,
                 "the careful reduction must take the same inputs as this one, and give the same result");
+
     const Function *test = probe(unit, reducer->span, "doubted", stage->names, stage->inputs);
     if (test->result != T_BOOL)
         fail_at(unit->cx, reducer->span, "doubt must return a bool, not %s", test->result->name);
@@ -258,7 +276,8 @@ static Value check_careful(Unit *unit, const Reducer *reducer, const Stage *stag
     return careful.names;
 }
 
-// `original` is the op's dtype, and `element` that of what this stage meets.
+// `original` is the dtype of the op's input. A second stage's elements have the type of the first stage's result
+// instead.
 static Stage check_stage(Unit *unit, const Def *def, const Type *original) {
     Evaluator *ev = unit->ev;
     const Reducer *reducer = def->reducer;
@@ -268,6 +287,7 @@ static Stage check_stage(Unit *unit, const Def *def, const Type *original) {
     if (before.whole && (!is_number(element) || before.inputs.count > 1))
         fail_at(ev->cx, reducer->span,
                 "the reduction that this follows must spread one number, and have no parameters");
+
     Module *names = NEW(ev->arena, Module);
     *names = (Module){def->ast->name, scope_new(ev, NULL), .built_in = true};
     Stage stage = {{VALUE_MODULE, .module = names}};
@@ -281,6 +301,7 @@ static Stage check_stage(Unit *unit, const Def *def, const Type *original) {
         PUSH(ev->arena, stage.inputs, {NULL, param_type(ev, reducer->spread, param, original)});
     EACH(param, finish_params(reducer))
         PUSH(ev->arena, stage.inputs, {NULL, param_type(ev, reducer->finish, param, original)});
+
     const Type *state = find_state(unit, def, elements);
     Value identity = identity_of(unit, def, state, value_type(element));
     const struct {
@@ -308,12 +329,14 @@ static Stage check_stage(Unit *unit, const Def *def, const Type *original) {
         {"COUNTED", value_bool(takes_count(reducer))},
     };
     for (int i = 0; i < COUNT_OF(members); i++) scope_set(ev, names->globals, members[i].name, members[i].value);
+
     stage.whole = probe(unit, reducer->span, "whole", stage.names, stage.inputs);
     const Type *finished = probe(unit, reducer->span, "finished", stage.names, stage.inputs)->result;
     Fields run = with_field(ev->arena, with_field(ev->arena, (Fields){0}, state), type_pointer(ev->cx, element));
     run = with_field(ev->arena, with_field(ev->arena, run, T_I64), T_I64);
     if (reducer->fold.kind != VALUE_NONE && probe(unit, reducer->span, "call", reducer->fold, run)->result != state)
         fail_at(ev->cx, reducer->span, "fold must return the state, which is %s", state->name);
+
     scope_set(ev, names->globals, "Finished", value_type(finished));
     unsigned effects = stage.whole->effects;
     scope_set(ev, names->globals, "careful", check_careful(unit, reducer, &stage, original, &effects));
@@ -325,7 +348,8 @@ static void check_instance(void *data) {
     OpChecker *o = data;
     Stage stage = check_stage(o->unit, o->def, o->type_args.items->type);
     add_op_instance(o, stage.whole, stage.inputs, stage.names);
-    if (o->def->reducer->fold.kind != VALUE_NONE) o->op.info.cost = 1; // most elements never meet the combining
+    // With a `fold`, most elements never reach the combining function.
+    if (o->def->reducer->fold.kind != VALUE_NONE) o->op.info.cost = 1;
 }
 
 static void describe_extra(OpChecker *o, Value function, AstParams params) {
@@ -340,6 +364,7 @@ static void describe_extra(OpChecker *o, Value function, AstParams params) {
                 param.name);
         if (is_one_of(param.name, "axis keepdims dtype include_initial out"))
             fail_at(ev->cx, param.span, "every reduction takes '%s' already, so this needs another name", param.name);
+
         ndt_op_param *described = &o->params[o->op.info.input_count++];
         *described = (ndt_op_param){param.name, .group = is_fixed ? NDT_NO_GROUP : 0};
         describe_default(o, described, param.span,
@@ -357,6 +382,7 @@ static void describe_params(OpChecker *o) {
         if (def->ast->params.count != 2)
             fail_at(o->unit->cx, def->ast->span,
                     "a @reduction function combines two states, so it takes two parameters");
+
     o->op.info.params = o->params =
         NEW_ARRAY(o->unit->ev->arena, ndt_op_param, reducer->inputs + spreading.count + finishing.count);
     for (int k = 0; k < reducer->inputs; k++)
@@ -364,23 +390,29 @@ static void describe_params(OpChecker *o) {
             names[k], .group = fixed_input(o->unit->ev, reducer, k) ? NDT_NO_GROUP : 0, .fallback_dtype = NDT_STRUCT};
     describe_extra(o, reducer->spread, spreading);
     describe_extra(o, reducer->finish, finishing);
-    o->op.reduction = (ndt_reduction_info){(uint8_t)reducer->inputs, (uint8_t)finishing.count,
-                                           takes_index(reducer) || (before && takes_index(before)),
-                                           reducer->needs_elements, reducer->spread.kind != VALUE_NONE};
+
+    o->op.reduction = (ndt_reduction_info){
+        .element_count = (uint8_t)reducer->inputs,
+        .number_count = (uint8_t)finishing.count,
+        .takes_index = takes_index(reducer) || (before && takes_index(before)),
+        .needs_elements = reducer->needs_elements,
+        .spreads = reducer->spread.kind != VALUE_NONE,
+    };
 }
 
-// A scan has a result for every element, and the GPU shares a result among blocks, so neither can redo one. They are
-// careful from the start.
-static Values loop_arguments(const OpChecker *o, const ndt_part *part, Value inputs, Value outputs) {
-    Value names = o->callees.items[part->instance], careful = scope_find(names.module->globals, "careful");
-    ndt_form form = ndt_loop_form(part->kind);
+// A scan has a result for every element, and the GPU shares a result among blocks, so neither can redo a doubted one.
+// They use the careful reduction from the start.
+static Values loop_arguments(const OpChecker *o, const ndt_part *loop, Value inputs, Value outputs) {
+    Value names = o->callees.items[loop->instance], careful = scope_find(names.module->globals, "careful");
+    ndt_form form = ndt_loop_form(loop->kind);
     bool can_redo = form == NDT_SPREADS || (form == NDT_REDUCES && o->unit->program->options.target == NDT_CPU);
     Value args[] = {can_redo || careful.kind == VALUE_NONE ? names : careful, inputs, outputs};
     return *value_items(o->unit->ev, VALUE_TUPLE, (Values){args, COUNT_OF(args), 0}).items;
 }
 
 void check_reduction(Unit *unit, const Def *def, const char *name, Wanted wanted) {
-    OpChecker o = {unit, def, "a reduction", loop_arguments, {{name}}};
+    OpChecker o = {
+        .unit = unit, .def = def, .what = "a reduction", .loop_arguments = loop_arguments, .op.info.name = name};
     bool sound = true;
     describe_params(&o);
     EACH(type, element_types(unit->ev, def)) {

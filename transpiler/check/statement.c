@@ -1,4 +1,7 @@
-// Checks statements other than loops.
+// Checks blocks, and every statement but loops and their jumps. A branch whose test is a constant is not checked on the
+// side that cannot run, so a generic function can test its type parameters. An assert becomes a test and a failure:
+//
+//     assert n > 0    to    if not n > 0: fail("AssertionError: n > 0")
 #include "check/checker.h"
 
 static Local *target_local(Checker *c, const AstExpr *target) {
@@ -22,13 +25,14 @@ static void unpack(Checker *c, const AstExpr *target, Operand value) {
     Operands items;
     if (!operand_items(c, value, &items))
         fail_at(c->cx, value.span, "%s cannot be unpacked", operand_description(value));
-    EACH(part, target->args) {
-        if (part->kind == AST_STARRED)
-            fail_with_help(c->cx, part->span, "take a slice of the tuple, as in t[1:]",
+    EACH(subtarget, target->args) {
+        if (subtarget->kind == AST_STARRED)
+            fail_with_help(c->cx, subtarget->span, "take a slice of the tuple, as in t[1:]",
                            "a starred target is not supported in a kernel");
     }
     if (items.count != target->args.count)
         fail_at(c->cx, target->span, "cannot unpack %d values into %d targets", items.count, target->args.count);
+
     EACH(item, items) {
         bool endangered = false;
         for (int i = 0; i < item_index; i++) endangered |= disturbs(target->args.items[i], item);
@@ -57,7 +61,7 @@ void check_assignment(Checker *c, const AstExpr *target, Operand value) {
         store(c, target, value);
 }
 
-// The type that a target would give a name of C's. It has no effects, so it looks only at names.
+// Returns the type that a target expects of a C name, or NULL. It must emit nothing, so it looks only at names.
 static const Type *target_type(Checker *c, const AstExpr *target) {
     const Local *local = target_local(c, target->kind == AST_SUBSCRIPT ? target->args.items[0] : target);
     if (!local || target->kind == AST_NAME) return local ? local->declared : NULL;
@@ -84,11 +88,13 @@ static void check_augmented(Checker *c, const AstStmt *stmt) {
     Operator op = stmt->assign.op;
     Expr *place = local ? NULL : check_place(c, target);
     Operand old = local ? check_expr(c, target, NULL) : expr_operand(place, target->span);
+
     Block before = {0};
     Operand operand = check_apart(c, stmt->assign.value, target_type(c, target), &before);
     if (before.count && place) old.expr = place = pin_target(c, place, before);
     if (before.count) old = pin(c, old);
     ir_extend(c->cx, c->out, before);
+
     Operand value = apply_binary(c, stmt->span, op, old, operand);
     if (local)
         assign_local(c, local, target->span, value);
@@ -102,6 +108,7 @@ static void check_if(Checker *c, const AstStmt *stmt) {
         check_block(c, condition.test->integer ? stmt->flow.body : stmt->flow.orelse, c->out);
         return;
     }
+
     Stmt *choice = ir_if(c->cx, c->out, stmt->flow.value->span, condition.test);
     c->flow = condition.if_true;
     check_block(c, stmt->flow.body, &choice->body);
@@ -111,7 +118,8 @@ static void check_if(Checker *c, const AstStmt *stmt) {
     c->flow = flow_join(c, after_body, c->flow);
 }
 
-// With no value wanted, `a if c else b` and `c and a` are `if` statements, and their sides need no common type.
+// Checks an expression whose value is dropped. `a if c else b` and `c and a` are then `if` statements, and their sides
+// need no common type.
 static void check_for_effect(Checker *c, const AstExpr *expr) {
     if (expr->kind != AST_CONDITIONAL && (expr->kind != AST_BINARY || !is_logical(expr->op))) {
         keep_checks(c, check_expr(c, expr, expr->kind == AST_CALL ? T_VOID : NULL));
@@ -119,11 +127,11 @@ static void check_for_effect(Checker *c, const AstExpr *expr) {
     }
     AstStmt choice = {AST_IF, expr->span, .flow = {.value = expr->args.items[0]}};
     for (int side = 1; side < expr->args.count; side++) {
-        AstStmt *part = NEW(c->arena, AstStmt);
-        *part = (AstStmt){AST_EXPRESSION, expr->span, .value = expr->args.items[side]};
+        AstStmt *statement = NEW(c->arena, AstStmt);
+        *statement = (AstStmt){AST_EXPRESSION, expr->span, .value = expr->args.items[side]};
         AstBlock *branch =
             side == 2 || (expr->kind == AST_BINARY && expr->op == OP_OR) ? &choice.flow.orelse : &choice.flow.body;
-        PUSH(c->arena, *branch, part);
+        PUSH(c->arena, *branch, statement);
     }
     check_if(c, &choice);
 }
@@ -141,6 +149,7 @@ static void check_return(Checker *c, const AstStmt *stmt) {
     Local *result = &c->result;
     Operand value =
         stmt->value ? check_expr(c, stmt->value, result->declared) : constant_operand(value_none(), stmt->span);
+
     bool is_none = is_constant(value) && value.value.kind == VALUE_NONE;
     if (is_none && result->declared != T_VOID && (!result->declared || result->declared->kind != TYPE_POINTER))
         fail_at(c->cx, stmt->span, "this return has no value, but '%s' returns %s", c->def->ast->name,
@@ -151,6 +160,7 @@ static void check_return(Checker *c, const AstStmt *stmt) {
     if (is_list(value) && (!result->declared || result->declared->kind == TYPE_POINTER))
         fail_with_help(c->cx, value.span, "return a tuple, or for a constant make the call at module level",
                        "'%s' runs in a kernel, where it cannot return a list", c->def->ast->name);
+
     Exprs exprs = result->declared == T_VOID ? NO_EXPRS : EXPRS(c->cx, absorb(c, result, value));
     if (exprs.count && points_into_frame(exprs.items[0]))
         fail_at(c->cx, value.span, "this points to a local, which does not outlive the call");
@@ -161,6 +171,7 @@ static void check_return(Checker *c, const AstStmt *stmt) {
 static void check_assert(Checker *c, const AstStmt *stmt) {
     Condition condition = check_condition(c, stmt->assertion.test);
     if (ir_is_int(condition.test, 1)) return;
+
     const AstExpr *message = stmt->assertion.message;
     Block *outer = c->out;
     bool always = ir_is_int(condition.test, 0);
@@ -178,11 +189,17 @@ static void check_raise(Checker *c, const AstStmt *stmt) {
     const char *name = kind && kind->kind == AST_NAME ? kind->text : "";
     if (!raised || (!strstr(name, "Error") && !is_one_of(name, "Exception StopIteration SystemExit")))
         fail_at(c->cx, stmt->span, "'raise' takes one of Python's exceptions, as in raise ValueError(\"why\")");
+
     AstExpr several = {AST_TUPLE, .span = raised->span, .args = {raised->args.items + 1, raised->args.count - 1, 0}};
-    emit_failure(c, stmt->span, name,
-                 raised->args.count > 2   ? &several
-                 : raised->args.count > 1 ? raised->args.items[1]
-                                          : NULL);
+    const AstExpr *message = NULL;
+    if (raised->args.count == 2) message = raised->args.items[1];
+    if (raised->args.count > 2) message = &several;
+    emit_failure(c, stmt->span, name, message);
+}
+
+static _Noreturn void refuse_nested(Checker *c, const AstStmt *stmt, const char *what) {
+    fail_with_help(c->cx, stmt->span, "move it to the top level of the file", "%s inside a kernel is not supported",
+                   what);
 }
 
 typedef struct {
@@ -210,11 +227,9 @@ static void check_statement(void *data) {
     case AST_UNSUPPORTED_STATEMENT:
         fail_with_help(c->cx, stmt->span, unsupported_advice(stmt->unsupported), "the '%s' statement is not supported",
                        stmt->unsupported);
-    default:
-        fail_with_help(c->cx, stmt->span, "move it to the top level of the file", "%s inside a kernel is not supported",
-                       stmt->kind == AST_IMPORT ? "an import"
-                       : stmt->kind == AST_DEF  ? "a nested function (def)"
-                                                : "a class or type definition");
+    case AST_IMPORT: refuse_nested(c, stmt, "an import");
+    case AST_DEF: refuse_nested(c, stmt, "a nested function (def)");
+    default: refuse_nested(c, stmt, "a class or type definition");
     }
 }
 
@@ -226,6 +241,9 @@ void check_block(Checker *c, AstBlock block, Block *out) {
         if (!c->flow.reachable) break;
         c->out = out;
         if (attempt(c->cx, check_statement, &(Step){c, stmt})) continue;
+
+        // The statement had an error. The locals that it would have set are poisoned, so that their uses report no
+        // more.
         c->loop = loop;
         c->scope = scope;
         c->flow.reachable = stmt->kind != AST_RETURN && stmt->kind != AST_RAISE;

@@ -1,4 +1,7 @@
-// Text with run-time values in it: print, and the messages of assert and raise. Both become printf formats.
+// Checks text with run-time values in it: print, and the messages of assert and raise. Both become printf formats, with
+// the constants already written in:
+//
+//     print(f"{n:4} of {2 * 5}")    to    printf("%4lld of 10\n", (long long)n)
 #include "check/checker.h"
 
 #include <stdlib.h>
@@ -9,7 +12,7 @@ typedef struct {
     Checker *c;
     Span span;
     bool is_message; // its values are kept as 64-bit words, for the host to format later
-    bool is_plain;   // they are all decimal integers
+    bool is_plain;   // its values are all decimal integers
     bool has_point;  // the format has a float, whose point printf would take from the locale
     Operands fields; // the values still to be shown, in the order written
     Text format;
@@ -58,6 +61,7 @@ static const char *take(Checker *c, const char **at, const char *characters, siz
     return arena_string(c->arena, *at - length, length);
 }
 
+// Returns false for a specifier that printf cannot match on this type.
 static bool parse_specifier(Checker *c, const char *at, const Type *type, Specifier *s) {
     const char *align = take(c, &at, "<>", 1), *sign = take(c, &at, "+- ", 1);
     *s = (Specifier){*align == '<', .sign = *sign == '-' ? "" : sign};
@@ -66,13 +70,16 @@ static bool parse_specifier(Checker *c, const char *at, const Type *type, Specif
     s->width = take(c, &at, "0123456789", 2);
     s->precision = *at == '.' ? take(c, &at, ".0123456789", 3) : "";
     s->type = *take(c, &at, is_float(type) ? "eEfFgG%" : "dxXobeEfFgG%", 1);
+
     bool is_real = s->type && strchr("eEfFgG%", s->type), in_base = s->type && strchr("xXob", s->type);
     if (*at || (s->zeros && *align) || same_text(s->precision, ".") || (s->alternate && !in_base)) return false;
     int width = (int)strtol(s->width, NULL, 10);
     if (s->type == '%' && width)
-        s->width = width > 1 ? arena_format(c->arena, "%d", width - 1) : ""; // the sign follows
+        s->width = width > 1 ? arena_format(c->arena, "%d", width - 1) : ""; // the percent sign takes one column
     if (is_real) return s->type != '%' || !s->left;
-    return !*s->precision && (is_float(type) ? !*s->sign && !s->zeros : !*s->sign || (!in_base && type != T_U64));
+    if (*s->precision) return false;
+    if (is_float(type)) return !*s->sign && !s->zeros;
+    return !*s->sign || (!in_base && type != T_U64);
 }
 
 static Expr *as_word(Checker *c, Operand real) {
@@ -85,8 +92,8 @@ static void add_real(Writer *w, Operand value, Specifier s, const char *options)
     Operand wide = expr_operand(as_number(c, value, T_F64), value.span);
     if (s.type == '%') wide = apply_binary(c, value.span, OP_MUL, wide, constant_operand(value_int(100), value.span));
     wide = expr_operand(ir_support_call(c->cx, "ndt_printable", T_F64, 0, EXPRS(c->cx, wide.expr)), value.span);
-    add_value(w, options, s.type == '%' ? "f%%" : arena_format(c->arena, "%c", s.type),
-              w->is_message ? as_word(c, wide) : wide.expr);
+    const char *conversion = s.type == '%' ? "f%%" : arena_format(c->arena, "%c", s.type);
+    add_value(w, options, conversion, w->is_message ? as_word(c, wide) : wide.expr);
     w->has_point = true;
 }
 
@@ -96,7 +103,8 @@ static void add_integer(Writer *w, Operand value, Specifier s, const char *optio
     bool is_unsigned = value.expr->type == T_U64;
     Expr *word = as_number(c, value, T_I64);
     if (w->is_message || !s.type || s.type == 'd') {
-        const Type *passed = w->is_message ? T_I64 : type_opaque(cx, is_unsigned ? "unsigned long long" : "long long");
+        const char *c_type = is_unsigned ? "unsigned long long" : "long long";
+        const Type *passed = w->is_message ? T_I64 : type_opaque(cx, c_type);
         add_value(w, options, is_unsigned ? "llu" : "lld", ir_cast(cx, passed, value.expr));
         return;
     }
@@ -121,14 +129,16 @@ static void add_number(Writer *w, Operand value, const char *specifier) {
                            "the format specifier '%s' is not supported on a run-time %s", specifier, type->name);
         parse_specifier(c, "", type, &s);
     }
+
     const char *padding = arena_format(c->arena, "%s%s", s.left ? "-" : "", s.width);
     const char *options = arena_format(c->arena, "%s%s%s%s", s.sign, s.zeros ? "0" : "", padding, s.precision);
     if (s.type && strchr("eEfFgG%", s.type)) {
         add_real(w, value, s, options);
     } else if (type == T_BOOL && !*specifier) {
-        add_value(w, "", w->is_message ? "?" : "s",
-                  w->is_message ? as_number(c, value, T_I64)
-                                : ir_select(cx, value.expr, ir_string(cx, "True"), ir_string(cx, "False")));
+        if (w->is_message)
+            add_value(w, "", "?", as_number(c, value, T_I64));
+        else
+            add_value(w, "", "s", ir_select(cx, value.expr, ir_string(cx, "True"), ir_string(cx, "False")));
     } else if (is_integer(type)) {
         add_integer(w, value, s, options, padding);
     } else {
@@ -153,7 +163,18 @@ static void add_members(Writer *w, Operand whole, Operands members) {
         if (record) text_format(&w->format, "%s=", record->fields.items[member_index].name);
         add_operand(w, member, "", true);
     }
-    add_literal(w, is_list(whole) ? "]" : members.count == 1 && !record ? ",)" : ")");
+    const char *closing = members.count == 1 && !record ? ",)" : ")";
+    add_literal(w, is_list(whole) ? "]" : closing);
+}
+
+static _Noreturn void refuse_printing(Checker *c, Operand value, const Type *type, const char *specifier) {
+    const char *help = type->kind == TYPE_ARRAY ? "print its elements in a loop" : NULL;
+    const char *how = "";
+    if (*specifier)
+        how = " with a format specifier";
+    else if (type == T_STRING)
+        how = " in quotes at run time";
+    fail_with_help(c->cx, value.span, help, "%s cannot be printed%s", operand_description(value), how);
 }
 
 static void add_operand(Writer *w, Operand value, const char *specifier, bool quoted) {
@@ -173,22 +194,19 @@ static void add_operand(Writer *w, Operand value, const char *specifier, bool qu
     else if (type == T_STRING && !*specifier && !quoted)
         add_value(w, "", "s", value.expr);
     else
-        fail_with_help(c->cx, value.span, type->kind == TYPE_ARRAY ? "print its elements in a loop" : NULL,
-                       "%s cannot be printed%s", operand_description(value),
-                       *specifier         ? " with a format specifier"
-                       : type == T_STRING ? " in quotes at run time"
-                                          : "");
+        refuse_printing(c, value, type, specifier);
 }
 
-static AstExprs parts_of(const AstExpr **text) {
+// Returns the literal pieces and fields of an f-string. Any other expression is one segment.
+static AstExprs segments_of(const AstExpr **text) {
     return (*text)->kind == AST_FSTRING ? (*text)->args : (AstExprs){(AstExpr **)text, 1, 1};
 }
 
-static AstExpr *shown_by(Checker *c, AstExpr *part) {
-    if (part->kind != AST_STARRED) return part->kind == AST_FORMAT ? part->args.items[0] : part;
+static AstExpr *shown_by(Checker *c, AstExpr *segment) {
+    if (segment->kind != AST_STARRED) return segment->kind == AST_FORMAT ? segment->args.items[0] : segment;
     AstExpr *tuple = NEW(c->arena, AstExpr);
-    *tuple = (AstExpr){AST_TUPLE, .span = part->span};
-    PUSH(c->arena, tuple->args, part);
+    *tuple = (AstExpr){AST_TUPLE, .span = segment->span};
+    PUSH(c->arena, tuple->args, segment);
     return tuple;
 }
 
@@ -196,8 +214,13 @@ static AstExpr *shown_by(Checker *c, AstExpr *part) {
 static Writer start_writing(Checker *c, Span span, bool is_message, AstExprs texts) {
     AstExprs shown = {0};
     EACH(text, texts)
-        EACH(part, parts_of((const AstExpr **)&text)) PUSH(c->arena, shown, shown_by(c, part));
-    return (Writer){c, span, is_message, true, false, check_exprs(c, shown, NULL), {c->arena}};
+        EACH(segment, segments_of((const AstExpr **)&text)) PUSH(c->arena, shown, shown_by(c, segment));
+    return (Writer){.c = c,
+                    .span = span,
+                    .is_message = is_message,
+                    .is_plain = true,
+                    .fields = check_exprs(c, shown, NULL),
+                    .format = {c->arena}};
 }
 
 static Operand next_field(Writer *w) {
@@ -206,15 +229,16 @@ static Operand next_field(Writer *w) {
 
 static void add_text(Writer *w, const AstExpr *text) {
     Checker *c = w->c;
-    EACH(part, parts_of(&text)) {
+    EACH(segment, segments_of(&text)) {
         Operand value = next_field(w);
-        const AstExpr *specifier = part->kind == AST_FORMAT ? part->args.items[1] : NULL;
-        if (part->kind == AST_FORMAT && is_constant(value) && part->conversion && !record_type(value))
-            value.value =
-                value_string(part->conversion == 's' ? value_str(c->ev, value.value) : value_repr(c->ev, value.value));
-        else if (specifier && part->conversion && !w->is_message)
-            fail_at(c->cx, part->span, "a run-time value takes a conversion or a format specifier, not both");
-        bool quoted = part->kind == AST_FORMAT && !is_constant(value) && part->conversion && part->conversion != 's';
+        const AstExpr *specifier = segment->kind == AST_FORMAT ? segment->args.items[1] : NULL;
+        if (segment->kind == AST_FORMAT && is_constant(value) && segment->conversion && !record_type(value))
+            value.value = value_string(segment->conversion == 's' ? value_str(c->ev, value.value)
+                                                                  : value_repr(c->ev, value.value));
+        else if (specifier && segment->conversion && !w->is_message)
+            fail_at(c->cx, segment->span, "a run-time value takes a conversion or a format specifier, not both");
+        bool quoted =
+            segment->kind == AST_FORMAT && !is_constant(value) && segment->conversion && segment->conversion != 's';
         add_operand(w, value, specifier ? eval_expr(c->ev, c->scope, specifier).text : "", quoted);
     }
 }
@@ -253,6 +277,7 @@ Operand call_print(Checker *c, const AstExpr *call) {
             fail_with_help(cx, arg->span, "ndt.fprintf writes to stderr",
                            "print() takes sep, end and flush in a kernel, not %s", arg->text);
     }
+
     Writer w = start_writing(c, call->span, false, texts);
     EACH(text, texts) {
         Operands items = {.count = 1};
@@ -265,6 +290,7 @@ Operand call_print(Checker *c, const AstExpr *call) {
                 add_text(&w, text);
         }
     }
+
     add_literal(&w, end);
     flush_print(&w);
     if (flushes) sequence_call(c, ir_support_call(cx, "ndt_flush", T_VOID, EFFECT_WRITES, NO_EXPRS), call->span);

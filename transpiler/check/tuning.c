@@ -7,6 +7,7 @@ static int32_t field_of(Evaluator *ev, Span span, Value record, const char *name
 
 const ndt_tuning_info *read_tuning(Evaluator *ev, Span span) {
     Value loops = eval_import(ev, span, "ndt._tuning", "LOOPS"), shapes = eval_import(ev, span, "ndt._tuning", "TILES");
+
     ndt_kind_info *kinds = NEW_ARRAY(ev->arena, ndt_kind_info, NDT_LOOP_KIND_COUNT);
     EACH(entry, loops.table->entries) {
         const Pair *loop = entry.value;

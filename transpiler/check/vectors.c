@@ -1,4 +1,7 @@
-// Vectors. An operation on them is the same one on each lane, with its result converted back to the lanes' type.
+// Checks operations on vectors. Each is the same operation on every lane, with its result converted back to the lanes'
+// type. A number beside a vector is broadcast:
+//
+//     v * 2    to    v * V(2)    where v has the vector type V
 #include "check/checker.h"
 
 static bool holds_vector(Operand operand) {
@@ -15,7 +18,7 @@ static Expr *fill(Checker *c, Operand number, const Type *type) {
     return ir_expr(c->cx, EXPR_CAST, type, EXPRS(c->cx, convert(c, number, type->element)));
 }
 
-// Nothing widens, so a number is let in only if the lanes' type can hold it.
+// Converts an operand to this vector type. Lanes never widen, so a number is taken only if their type can hold it.
 static Expr *as_vector(Checker *c, Operand operand, const Type *type) {
     if (holds_vector(operand) && operand.expr->type == type) return operand.expr;
     const Type *own = operand_type(c, operand), *lane = type->element;
@@ -32,16 +35,18 @@ static Expr *as_vector(Checker *c, Operand operand, const Type *type) {
 Operand apply_to_lanes(Checker *c, Span span, Operator op, Operands operands) {
     const Type *type = vector_among(operands);
     bool needs_integers = is_bitwise(op) || is_shift(op) || op == OP_INVERT;
-    if (op == OP_MATMUL || (op >= OP_IN && op <= OP_IS_NOT) ||
-        (is_float(type->element) ? needs_integers : op == OP_DIV))
+    bool suits_lanes = is_float(type->element) ? !needs_integers : op != OP_DIV;
+    if (op == OP_MATMUL || (op >= OP_IN && op <= OP_IS_NOT) || !suits_lanes)
         fail_with_help(c->cx, span, op == OP_DIV ? "use '//', or convert to a vector of floats" : NULL,
                        "'%s' does not apply to %s", operator_info(op)->python, type->name);
-    // For these it is all one whether an integer wraps before or the result after.
+
+    // These operators give the same result whether an integer wraps before or after, so any integer may be broadcast.
     EACH(operand, operands) {
         const Type *own = is_constant(operand) ? NULL : operand_type(c, operand);
         if (own && is_integer(own) && (op <= OP_MUL || is_bitwise(op)))
             operands.items[operand_index].expr = fill(c, operand, type);
     }
+
     Expr *left = as_vector(c, operands.items[0], type);
     if (operands.count == 1) return expr_operand(op == OP_POS ? left : ir_unary(c->cx, op, left), span);
     return expr_operand(checked_binary(c, op, left, as_vector(c, LAST(operands), type)), span);
@@ -89,7 +94,7 @@ static Operand reinterpret(Checker *c, Span span, const Type *element, Operand v
     return call_bitcast(c, span, type, (Operands){&vector, 1, 1});
 }
 
-// `picks` counts the lanes of the sources, one after another.
+// Builds a vector from some lanes of `sources`. `picks` numbers the sources' lanes one after another.
 static Operand pick_lanes(Checker *c, Span span, Operands sources, Operands picks) {
     const Type *type = vector_among(sources), *element = type->element;
     Operands lanes = {0}, picked = {0}, more;
@@ -100,12 +105,14 @@ static Operand pick_lanes(Checker *c, Span span, Operands sources, Operands pick
                         &more);
         EACH(lane, more) PUSH(c->arena, lanes, lane);
     }
+
     EACH(pick, picks) {
         BigInt lane = convert_index(c, pick, "a lane")->integer;
         if (lane < 0 || lane >= lanes.count)
             fail_at(c->cx, pick.span, "there are only lanes 0 to %d to pick from", lanes.count - 1);
         PUSH(c->arena, picked, lanes.items[(int)lane]);
     }
+
     const Type *moved =
         checked_vector_type(c->ev, span, is_half(element) ? &NUMBER_TYPES[NDT_U16] : element, picked.count);
     Operand result = expr_operand(convert(c, group_operand(c, OPERAND_TUPLE, picked, span), moved), span);
@@ -135,7 +142,8 @@ Operand call_shuffle(Checker *c, Span span, Operands args) {
                       constant_items(c, LAST(args).span, LAST(args).value));
 }
 
-// The order makes no difference to integers, so their lanes are combined by halves, or for a truth as whole words.
+// The order makes no difference to integers, so the vector is halved until one lane is left. any() and all() test
+// several lanes at once, as 64-bit words.
 Operand fold_integer_lanes(Checker *c, Span span, const char *name, Operand vector) {
     const Type *type = vector.expr->type;
     if (is_one_of(name, "any all")) {
@@ -147,6 +155,7 @@ Operand fold_integer_lanes(Checker *c, Span span, const char *name, Operand vect
         Expr *any = operand_truth(c, bits);
         return expr_operand(same_text(name, "all") ? ir_unary(c->cx, OP_NOT, any) : any, span);
     }
+
     if (same_text(name, "sum"))
         vector.expr = ir_cast(c->cx, type_vector(c->cx, type_promote(type->element), type->length), vector.expr);
     for (int64_t half = type->length / 2; half; half /= 2) {
@@ -179,6 +188,7 @@ Operand call_where(Checker *c, Span span, Operands args) {
     if (mask.expr->type->length != type->length)
         fail_at(c->cx, span, "the mask has %d lanes, but %s has %d", (int)mask.expr->type->length, type->name,
                 (int)type->length);
+
     Exprs passed = EXPRS(c->cx, mask.expr, as_vector(c, args.items[1], type), as_vector(c, args.items[2], type));
     return expr_operand(ir_apply(c->cx, MEANS_WHERE, type, passed), span);
 }

@@ -1,8 +1,12 @@
-// Arrays: their attributes, their elements, and views of them.
+// Checks the attributes, elements and slices of arrays. A slice or a transpose is a view, which gives a first position,
+// a count and a step on each axis of its array:
+//
+//     a[i, j]    to    an EXPR_ELEMENT, with a bounds check on each index
+//     a[i, :]    to    an EXPR_VIEW with (i, 1, 1) on axis 0, which is dropped, and (0, a.shape[1], 1) on axis 1
 #include "check/checker.h"
 
 static void add_axis(Checker *c, Expr *view, Expr *first, Expr *count, Expr *step) {
-    EACH(part, EXPRS(c->cx, first, count, step)) PUSH(c->arena, view->args, part);
+    EACH(arg, EXPRS(c->cx, first, count, step)) PUSH(c->arena, view->args, arg);
 }
 
 static void add_whole_axis(Checker *c, Expr *view, int axis) {
@@ -26,6 +30,7 @@ Operand array_attribute(Checker *c, Span span, Operand array, const char *name) 
     if (same_text(name, "ndim")) return constant_operand(value_int(type->length), span);
     if (same_text(name, "dtype")) return constant_operand(value_type(type->element), span);
     if (!is_one_of(name, "shape strides size T")) refuse_attribute(cx, span, type, name);
+
     Expr *base = share(c, array).expr, *size = ir_i64(cx, 1);
     Operands listed = {0};
     Expr *transposed = ir_expr(cx, EXPR_VIEW, type, EXPRS(cx, base));
@@ -35,6 +40,7 @@ Operand array_attribute(Checker *c, Span span, Operand array, const char *name) 
         size = ir_binary(cx, OP_MUL, size, ir_shape(cx, base, axis));
         add_whole_axis(c, transposed, axis);
     }
+
     if (same_text(name, "T")) return expr_operand(transposed, span);
     return same_text(name, "size") ? expr_operand(size, span) : group_operand(c, OPERAND_TUPLE, listed, span);
 }
@@ -58,25 +64,27 @@ static bool is_slice(Operand operand) {
     return operand.kind == OPERAND_SLICE || is_value(operand, VALUE_SLICE);
 }
 
-// NULL where it is left out.
-static Expr *slice_part(Checker *c, Operand slice, int which) {
-    Operand part =
+// Returns a slice's start, stop or step, for `which` of 0, 1 or 2, or NULL if it is left out.
+static Expr *slice_bound(Checker *c, Operand slice, int which) {
+    Operand bound =
         is_constant(slice) ? constant_operand(ITEM(slice.value, which), slice.span) : slice.items.items[which];
-    return is_value(part, VALUE_NONE) ? NULL : convert_bound(c, share(c, part), "a slice's bound");
+    return is_value(bound, VALUE_NONE) ? NULL : convert_bound(c, share(c, bound), "a slice's bound");
 }
 
 static void slice_axis(Checker *c, Expr *view, int axis, Operand slice) {
     Context *cx = c->cx;
-    Expr *start = slice_part(c, slice, 0), *stop = slice_part(c, slice, 1), *step = slice_part(c, slice, 2);
+    Expr *start = slice_bound(c, slice, 0), *stop = slice_bound(c, slice, 1), *step = slice_bound(c, slice, 2);
     if (!start && !stop && !step) {
         add_whole_axis(c, view, axis);
         return;
     }
+
     if (!step) step = ir_i64(cx, 1);
     require_step(c, slice.span, "slice", step);
     Expr *backward = ir_binary(cx, OP_LT, step, ir_i64(cx, 0)), *length = ir_shape(cx, ARG(view, 0), axis);
     if (!start) start = ir_select(cx, backward, ir_i64(cx, -1), ir_i64(cx, 0));
     if (!stop) stop = ir_select(cx, backward, ir_i64(cx, INT64_MIN), length);
+
     add_axis(c, view, ir_apply(cx, MEANS_SLICE_FIRST, T_I64, EXPRS(cx, start, stop, step, length)),
              ir_apply(cx, MEANS_SLICE_COUNT, T_I64, EXPRS(cx, start, stop, step, length)), step);
     view->view.kept |= (uint8_t)(1 << axis);
@@ -109,8 +117,9 @@ static Operands expand_ellipsis(Checker *c, Operands indices, int rank) {
     EACH(index, indices) {
         bool expands = !seen && is_value(index, VALUE_ELLIPSIS);
         seen |= expands;
-        for (int i = 0; i < (expands ? rank - indices.count + 1 : 1); i++)
-            PUSH(c->arena, expanded, expands ? constant_operand(all, index.span) : index);
+        if (!expands) PUSH(c->arena, expanded, index);
+        for (int i = 0; expands && i < rank - indices.count + 1; i++)
+            PUSH(c->arena, expanded, constant_operand(all, index.span));
     }
     return expanded;
 }
@@ -121,11 +130,13 @@ Expr *index_array(Checker *c, Span span, Operand array, Operands indices) {
     if (indices.count > type->length || !indices.count)
         fail_at(c->cx, span, "%s indices: %s takes %d, not %d", indices.count ? "too many" : "no", type->name,
                 (int)type->length, indices.count);
+
     bool is_row = array.expr->kind == EXPR_ELEMENT; // a[i][j] is a[i, j], unless j can fail before i is tested
     EACH(index, indices) {
         if (is_slice(index)) return slice_array(c, span, array, indices);
         is_row &= !may_fail(index);
     }
+
     Exprs args =
         is_row ? ir_exprs(c->cx, array.expr->args.count, array.expr->args.items) : EXPRS(c->cx, share(c, array).expr);
     EACH(index, indices) PUSH(c->arena, args, convert_subscript(c, index));
