@@ -199,7 +199,9 @@ static bool identical(Evaluator *ev, Span span, Value a, Value b) {
 static bool compare(Evaluator *ev, Span span, Operator op, Value a, Value b) {
     if (op == OP_IN || op == OP_NOT_IN) return contains(ev, span, b, a) == (op == OP_IN);
     if (op == OP_IS || op == OP_IS_NOT) return identical(ev, span, a, b) == (op == OP_IS);
-    if (value_is_number(a) && value_is_number(b) && (a.type || b.type) && !(value_is_int(a) && value_is_int(b))) {
+    // As at run time, an integer that has a type compares exactly, and a bare literal is rounded to a float beside it.
+    bool is_exact = (value_is_int(a) && a.type) || (value_is_int(b) && b.type);
+    if (value_is_number(a) && value_is_number(b) && (a.type || b.type) && !is_exact) {
         const Type *type = type_mix(ev->cx, operand_type(ev, span, a, b.type), operand_type(ev, span, b, a.type));
         a = value_convert(ev, span, type, a);
         b = value_convert(ev, span, type, b);
