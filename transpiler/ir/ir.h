@@ -232,7 +232,7 @@ struct Stmt {
             int most_turns;      // if fewer are known than the bounds show, or 0
             int unroll;          // how many turns the user asks to have written out, or 0
             Reductions reductions;
-            bool counts_turns;  // the counter stands behind the user's variable, which the body computes
+            bool is_normalized; // the counter runs from 0 by 1, and the body computes the variable as written
             bool saturates;     // a step stops at the highest i64 where it would overflow
             bool shaped;        // lowering has chosen its final form
             const char *remark; // a comment for the reader of the C, or NULL

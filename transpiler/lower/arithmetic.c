@@ -1,5 +1,10 @@
-// Python's arithmetic and indexing in C's terms. Where the operands' ranges show that C's operator already means the
+// Spells Python's arithmetic and indexing in C. Where the operands' ranges show that C's operator already means the
 // same, it is used; elsewhere signed arithmetic goes through unsigned, and the rest calls support code.
+//
+//     a // 4      becomes      a >> 2
+//     a // b                   ndt_floor_divide_i64(a, b)
+//     a * b                    (int64_t)((uint64_t)a * (uint64_t)b)
+//     x[i]                     x.data[ndt_index(i, x.shape[0]) * x.strides[0]]
 #include "lower/passes.h"
 
 #include <math.h>
@@ -49,8 +54,8 @@ static Expr *lower_offset(Lowerer *l, const Expr *expr) {
     return is_ring_operation(expr) && expr->type == T_I64 ? rebuild(l, expr, lower_offset) : lower(l, expr);
 }
 
-// The index of `access` that has this bit of its checks. `length` has been lowered. A checked index must wrap round as
-// it did in its test.
+// Lowers `index`, which has this bit in the checks of `access`, to a position from the start. `length` has been lowered
+// already. A checked index must wrap round as it did in its test.
 static Expr *lower_index(Lowerer *l, const Expr *access, int bit, const Expr *index, Expr *length) {
     Context *cx = l->cx;
     bool is_checked = access->checks >> bit & 1;
@@ -89,6 +94,7 @@ static Expr *lower_element(Lowerer *l, const Expr *element) {
             offset =
                 ir_binary(cx, OP_ADD, offset, unit ? index : ir_binary(cx, OP_MUL, index, ir_stride(cx, array, axis)));
     }
+
     if (given == rank) return ir_at(cx, ir_data(cx, array), offset);
     Exprs shape = {0}, strides = {0};
     for (int axis = given; axis < rank; axis++) {
@@ -138,7 +144,8 @@ static Expr *lower_shift(Lowerer *l, const Expr *expr, Expr *left, Expr *right) 
     return ir_cast(cx, type, ir_binary(cx, expr->op, left, right));
 }
 
-// Multiplying out is then as accurate as pow, and much faster. An f64 power could overflow where its inverse does not.
+// For a small whole exponent, multiplying out is as accurate as pow, and much faster. An f64 stops at -1, since a power
+// could overflow where its inverse does not.
 static bool is_small_whole_exponent(const Type *type, const Expr *exponent) {
     return exponent->kind == EXPR_CONST && exponent->real >= (type == T_F32 ? -8 : -1) && exponent->real <= 8 &&
            exponent->real == (int)exponent->real;
@@ -153,9 +160,8 @@ static Expr *lower_power(Lowerer *l, const Type *type, Expr *base, Expr *exponen
     if (is_float(type) && !is_cuda(l) && is_small_whole_exponent(type, exponent))
         return support(l, "whole_power", type, type, EXPRS(cx, base, ir_int(cx, T_I32, (int)exponent->real)));
     if (is_float(type)) return support(l, "pow", type, type, EXPRS(cx, base, exponent));
-    bool with_sign = is_signed(exponent->type);
-    return support(l, with_sign ? "power" : "natural_power", type, type,
-                   EXPRS(cx, base, ir_cast(cx, with_sign ? T_I64 : T_U64, exponent)));
+    if (is_signed(exponent->type)) return support(l, "power", type, type, EXPRS(cx, base, ir_cast(cx, T_I64, exponent)));
+    return support(l, "natural_power", type, type, EXPRS(cx, base, ir_cast(cx, T_U64, exponent)));
 }
 
 static bool is_exact_in(const Type *real, const Expr *integer) {
@@ -163,8 +169,8 @@ static bool is_exact_in(const Type *real, const Expr *integer) {
     return interval_of(integer).low >= -most && interval_of(integer).high <= most;
 }
 
-// Converting the integer keeps the order unless that makes the two equal. Only then does it matter which way it
-// rounded.
+// Compares an integer with a float exactly, as Python does. Converting the integer keeps their order unless it makes
+// the two equal, and only then does it matter which way it rounded.
 static Expr *compare_with_float(Lowerer *l, const Expr *expr) {
     Context *cx = l->cx;
     int side = is_float(ARG(expr, 0)->type);
@@ -172,6 +178,7 @@ static Expr *compare_with_float(Lowerer *l, const Expr *expr) {
     const Type *type = real->type;
     bool is_small = real->kind == EXPR_CONST && !(fabs(real->real) >= ldexp(1, ndt_dtypes[type->dtype].precision));
     if (!is_small && !is_exact_in(type, integer) && !is_cuda(l)) type = T_F64;
+
     sides[!side] = lower(l, ir_cast(cx, type, real));
     if (is_small || is_exact_in(type, integer)) {
         sides[side] = lower(l, ir_cast(cx, type, integer));
@@ -183,15 +190,17 @@ static Expr *compare_with_float(Lowerer *l, const Expr *expr) {
     return ir_binary(cx, expr->op, sides[0], sides[1]);
 }
 
+// Compares an i64 with a u64 by value, where C would convert the signed one.
 static Expr *lower_mixed_comparison(Lowerer *l, const Expr *expr, Expr *left, Expr *right) {
     Context *cx = l->cx;
-    int with_sign = right->type == T_I64;
-    if (interval_of(ARG(expr, with_sign)).low >= 0)
+    int signed_side = right->type == T_I64;
+    if (interval_of(ARG(expr, signed_side)).low >= 0)
         return ir_binary(cx, expr->op, ir_cast(cx, T_U64, left), ir_cast(cx, T_U64, right));
-    Expr *order =
-             ir_support_call(cx, "ndt_compare", T_I32, 0, with_sign ? EXPRS(cx, right, left) : EXPRS(cx, left, right)),
-         *zero = ir_zero(cx, T_I32);
-    return ir_binary(cx, expr->op, with_sign ? zero : order, with_sign ? order : zero);
+
+    // ndt_compare takes the signed operand first.
+    Exprs args = signed_side ? EXPRS(cx, right, left) : EXPRS(cx, left, right);
+    Expr *order = ir_support_call(cx, "ndt_compare", T_I32, 0, args), *zero = ir_zero(cx, T_I32);
+    return signed_side ? ir_binary(cx, expr->op, zero, order) : ir_binary(cx, expr->op, order, zero);
 }
 
 static bool masks_nothing(const Expr *value, const Expr *mask) {
@@ -256,6 +265,7 @@ static Expr *lower_intrinsic(Lowerer *l, const Expr *expr) {
     if (expr->type->kind == TYPE_TUPLE) return ir_call(cx, tuple_extreme(l, expr->span, intrinsic, expr->type), args);
     if (ir_means(expr, MEANS_POW)) return lower_power(l, expr->type, args.items[0], args.items[1]);
     if (ir_means(expr, MEANS_STACK_TEST) && is_cuda(l)) name = "either_stack_is_low"; // the host's or the device's
+
     IntrinsicForm form = intrinsic->form;
     if (form == FORM_INLINE) form = is_cuda(l) ? FORM_LIBM : FORM_TYPED;
     if (form == FORM_TYPED) name = arena_format(&cx->arena, "%s_%s", name, LAST(args)->type->name);
@@ -278,7 +288,7 @@ static bool is_index_to_float(const Expr *expr) {
     return ARG(expr, 0)->kind != EXPR_FIELD && known.low >= -((BigInt)1 << 51) && known.high < (BigInt)1 << 51;
 }
 
-// A number that fills an operand stays a number.
+// Lowers the operands of a vector operation. A number that fills all lanes of an operand stays a number.
 static Exprs lower_operands(Lowerer *l, const Expr *expr) {
     Exprs args = {0};
     EACH(arg, expr->args) PUSH(&l->cx->arena, args, lower(l, ir_fills_vector(arg) ? ARG(arg, 0) : arg));
@@ -291,13 +301,15 @@ static Expr *lower_kind(Lowerer *l, const Expr *expr) {
     if (is_vector_operation(expr)) return lower_vector_operation(l, expr, lower_operands(l, expr));
     if (decided_comparison(expr) >= 0) return ir_int(cx, T_BOOL, decided_comparison(expr));
     if (wraps(expr)) return ir_cast(cx, expr->type, lower_unsigned(l, expr));
+    // C compilers warn of ~ on a bool, so it is written as -1 - x.
     if (expr->kind == EXPR_UNARY && expr->op == OP_INVERT && interval_of(ARG(expr, 0)).low == 0 &&
         interval_of(ARG(expr, 0)).high == 1)
         return ir_binary(cx, OP_SUB, ir_int(cx, expr->type, -1),
-                         lower(l, ARG(expr, 0))); // C compilers take ~ on a bool for a slip
+                         lower(l, ARG(expr, 0)));
     if (expr->kind == EXPR_CONST && is_half(expr->type)) return lower_half_constant(cx, expr);
     if (!is_cuda(l) && is_index_to_float(expr))
         return ir_cast(cx, expr->type, ir_support_call(cx, "ndt_index_value", T_F64, 0, lower_all(l, expr->args)));
+
     switch (expr->kind) {
     case EXPR_BINARY: return lower_binary(l, expr);
     case EXPR_CAST: return lower_cast(l, expr->type, lower(l, ARG(expr, 0)));

@@ -1,7 +1,7 @@
 // Turns each check that is left on an operation into a test before it.
 //
 //     y[i] = a // b      becomes      if (b == 0) fail("ZeroDivisionError ...");
-//                                     if (i >= len(y)) fail("IndexError ...");
+//                                     if (i < -len(y) || i >= len(y)) fail("IndexError ...");
 //                                     y[i] = a // b
 #include "lower/passes.h"
 
@@ -9,7 +9,7 @@ static void fail_if(Context *cx, Block *out, Span span, Expr *test, const char *
     if (!ir_is_int(test, 0)) ir_fail(cx, &ir_if(cx, out, span, test)->body, span, message, values);
 }
 
-// Leaves out an end of the interval that the value cannot pass.
+// Builds the test that `value` is outside `limits`, leaving out an end that the value cannot pass.
 static Expr *is_outside(Context *cx, Expr *value, Interval limits) {
     Interval known = interval_of(value);
     Expr *outside = ir_int(cx, T_BOOL, false);
@@ -38,11 +38,12 @@ static void check_numbers(Context *cx, Block *out, Span span, const Expr *operat
     Operator op = operation->op;
     if (operation->checks & CHECK_OPERAND) {
         bool divides = op == OP_FLOORDIV || op == OP_MOD;
-        const char *message =
-            op == OP_POW ? "ValueError: negative integer exponent" : "ValueError: negative shift count";
-        fail_if(cx, out, span, ir_binary(cx, divides ? OP_EQ : OP_LT, right, ir_zero(cx, right->type)),
-                divides ? "ZeroDivisionError: integer division by zero" : message, NO_EXPRS);
+        const char *message = "ValueError: negative shift count";
+        if (op == OP_POW) message = "ValueError: negative integer exponent";
+        if (divides) message = "ZeroDivisionError: integer division by zero";
+        fail_if(cx, out, span, ir_binary(cx, divides ? OP_EQ : OP_LT, right, ir_zero(cx, right->type)), message, NO_EXPRS);
     }
+
     if (!(operation->checks & CHECK_OVERFLOW)) return;
     Interval limits;
     Expr *power = ir_binary(cx, OP_POW, left, right), *varying = ir_power_limits(power, &limits);
@@ -95,9 +96,12 @@ static void check_expr(Context *cx, Block *out, Span span, Expr *expr) {
 
 static void check_stmt(Stmt *stmt, Block *out, void *cx) {
     Block checks = {0};
+    // Python evaluates an assignment's value before its place.
     if (stmt->kind == STMT_ASSIGN) check_expr(cx, &checks, stmt->span, LAST(stmt->exprs));
     EACH(expr, stmt->exprs)
         if (stmt->kind != STMT_ASSIGN || !expr_index) check_expr(cx, &checks, stmt->span, expr);
+
+    // The checks of a loop's condition must run before each iteration, so the condition moves into the body.
     if (stmt->kind == STMT_WHILE && checks.count) {
         ir_break_unless(cx, &checks, stmt->span, stmt->exprs.items[0]);
         ir_extend(cx, &checks, stmt->body);
@@ -106,6 +110,7 @@ static void check_stmt(Stmt *stmt, Block *out, void *cx) {
     } else {
         ir_extend(cx, out, checks);
     }
+
     if (stmt->kind == STMT_FOR && stmt->loop.schedule.kind == SCHEDULE_SIMD && ir_has(stmt->body, STMT_FAIL))
         stmt->loop.schedule = UNSCHEDULED;
     ir_extend(cx, out, ir_block_of(&stmt));

@@ -1,7 +1,7 @@
-// The calling convention: how lowered functions call each other and fail.
+// Applies the calling convention: how lowered functions call each other and fail.
 //
 //     def half(n: int) -> int:                static bool half(ndt_fault *fault, int64_t n, int64_t *result) {
-//         if n % 2: raise ValueError    to        if (n & 1) return ndt_fail(fault, 1, 0, 0);
+//         if n % 2: raise ValueError    to        if ((n & 1) != 0) return ndt_fail(fault, 1, 0, 0);
 //         return n // 2                           *result = n >> 1;
 //                                                 return false;
 //                                             }
@@ -22,9 +22,11 @@ Function *lowered_signature(Context *cx, const Function *function, unsigned effe
     *lowered = *function;
     lowered->effects = effects;
     lowered->sides = 0;
-    // Overlapping the end of the kernel before it gains about the time that its checks and its record of failures cost.
+    // A kernel that can fail is launched early. Overlapping the end of the kernel before it wins back about the time
+    // that its checks and its record of failures cost.
     lowered->is_early |=
         function->is_global && function->is_outlined && effects & EFFECT_FAILS && !restricted_param(function);
+
     lowered->params = (Vars){0};
     if (effects & EFFECT_FAILS) PUSH(&cx->arena, lowered->params, ir_new_var(cx, "fault", fault_type(cx)));
     if (takes_stream(lowered)) PUSH(&cx->arena, lowered->params, ir_new_var(cx, "stream", T_STREAM));
@@ -63,12 +65,20 @@ static bool bind_call(Expr *expr, void *data) {
     return true;
 }
 
-// Leaves the function as one that has failed. `record` is what says so to its caller.
+// Adds a return that reports a failure. `record` is the call that fills in the fault record, or NULL if a callee has.
 static void leave_failed(const Caller *c, Block *out, Span span, Expr *record) {
     Context *cx = c->cx;
-    if (c->function->is_global && record) ir_add(cx, out, STMT_EVAL, span, EXPRS(cx, record));
-    ir_add(cx, out, STMT_RETURN, span,
-           c->function->is_global ? NO_EXPRS : EXPRS(cx, record ? record : ir_int(cx, T_BOOL, true)));
+    if (c->function->is_global) {
+        if (record) ir_add(cx, out, STMT_EVAL, span, EXPRS(cx, record));
+        ir_add(cx, out, STMT_RETURN, span, NO_EXPRS);
+    } else {
+        ir_add(cx, out, STMT_RETURN, span, EXPRS(cx, record ? record : ir_int(cx, T_BOOL, true)));
+    }
+}
+
+// Adds a return for when `failed` is true, in which case the fault record is filled in already.
+static void leave_if_failed(const Caller *c, Block *out, Span span, Expr *failed) {
+    leave_failed(c, &ir_if(c->cx, out, span, failed)->body, span, NULL);
 }
 
 static void lower_failure(const Caller *c, Block *out, const Stmt *stmt) {
@@ -78,6 +88,7 @@ static void lower_failure(const Caller *c, Block *out, const Stmt *stmt) {
         PUSH(&cx->arena, c->l->program->sites, site);
         site->number = c->l->program->sites.count;
     }
+
     Exprs args = EXPRS(cx, c->fault, ir_int(cx, T_I32, site->number));
     bool is_long = stmt->exprs.count > 2;
     for (int i = 0; i < (is_long ? MOST_FAULT_VALUES : 2); i++)
@@ -94,12 +105,13 @@ static void lower_failing_call(const Caller *c, Block *out, const Stmt *stmt) {
             stmt->kind == STMT_ASSIGN ? stmt->exprs.items[0] : ir_var(cx, ir_new_var(cx, "unused", call->type));
         PUSH(&cx->arena, call->args, ir_expr(cx, EXPR_ADDRESS, type_pointer(cx, call->type), EXPRS(cx, place)));
     }
+
     call->type = T_BOOL;
     if (c->in_loop && is_cuda(c->l) && !takes_stream(c->function)) call = hide_from_nvcc(cx, call);
     if (c->in_threads)
         ir_add(cx, out, STMT_EVAL, stmt->span, EXPRS(cx, call));
     else
-        leave_failed(c, &ir_if(cx, out, stmt->span, call)->body, stmt->span, NULL);
+        leave_if_failed(c, out, stmt->span, call);
 }
 
 static Block convert_block(const Caller *c, Block block);
@@ -114,18 +126,20 @@ static void lower_launch(const Caller *c, Block *out, Stmt *stmt) {
             &ir_if(cx, out, stmt->span, ir_support_call(cx, "ndt_has_blocks", T_BOOL, 0, EXPRS(cx, exprs[LAUNCH_GRID])))
                  ->body;
     }
+
     if (stmt->kernel->effects & EFFECT_RECURSES)
         ir_add(cx, out, STMT_EVAL, stmt->span,
                EXPRS(cx, ir_support_call(cx, "ndt_reserve_stack", T_VOID, EFFECT_HOST,
                                          EXPRS(cx, stack_bound(cx, stmt->kernel), stream))));
     stmt->kernel = lower_function(c->l, stmt->kernel, PLACE_INNER);
-    if (!ir_is_int(exprs[LAUNCH_SHARED], 0) && !stmt->kernel->is_early) { // an early launch asks for itself
+    if (!ir_is_int(exprs[LAUNCH_SHARED], 0) && !stmt->kernel->is_early) { // an early launch does this itself
         Expr *kernel = ir_expr(cx, EXPR_FUNCTION, type_opaque(cx, "auto"), NO_EXPRS);
         kernel->function = stmt->kernel;
         ir_add(cx, out, STMT_EVAL, stmt->span,
                EXPRS(cx, ir_support_call(cx, "ndt_allow_shared", T_VOID, EFFECT_HOST,
                                          EXPRS(cx, kernel, exprs[LAUNCH_SHARED]))));
     }
+
     c->l->program->device_can_fail |= (stmt->kernel->effects & EFFECT_FAILS) != 0;
     Expr *fault = ir_support_call(cx, "ndt_device_fault", fault_type(cx), 0, EXPRS(cx, c->stream));
     Exprs given = {exprs + LAUNCH_ARGUMENTS, stmt->exprs.count - LAUNCH_ARGUMENTS, 0};
@@ -133,6 +147,7 @@ static void lower_launch(const Caller *c, Block *out, Stmt *stmt) {
     stmt->exprs = EXPRS(cx, exprs[LAUNCH_GRID], exprs[LAUNCH_BLOCK], exprs[LAUNCH_SHARED], stream);
     EACH(arg, args) PUSH(&cx->arena, stmt->exprs, arg);
     PUSH(&cx->arena, *out, stmt);
+
     Block check = {0};
     check_cuda_status(cx, &check, stmt->span, "the launch failed",
                       ir_c_call(cx, "cudaGetLastError", T_I32, EFFECT_HOST, NO_EXPRS));
@@ -142,7 +157,7 @@ static void lower_launch(const Caller *c, Block *out, Stmt *stmt) {
 static void lower_wait(const Caller *c, Block *out, Span span) {
     Expr *failed =
         ir_support_call(c->cx, "ndt_wait", T_BOOL, EFFECT_HOST | EFFECT_FAILS, EXPRS(c->cx, c->fault, c->stream));
-    leave_failed(c, &ir_if(c->cx, out, span, failed)->body, span, NULL);
+    leave_if_failed(c, out, span, failed);
 }
 
 static Block convert_block(const Caller *c, Block block) {
@@ -171,13 +186,15 @@ static Block convert_block(const Caller *c, Block block) {
             stmt->body = convert_block(&inside, stmt->body);
             stmt->orelse = convert_block(c, stmt->orelse);
             PUSH(&cx->arena, out, stmt);
-            if (shares) ir_extend(cx, &out, stmt->orelse), stmt->orelse = (Block){0};
-            if (shares && ir_block_effects(stmt->body) & EFFECT_FAILS)
-                leave_failed(c,
-                             &ir_if(cx, &out, stmt->span,
-                                    ir_cast(cx, T_BOOL, ir_opaque_field(cx, T_I32, c->fault, "site", WHOLE_LIST)))
-                                  ->body,
-                             stmt->span, NULL);
+            if (!shares) continue;
+
+            // No thread may jump out of the loop, so a failure is looked for once all have finished.
+            ir_extend(cx, &out, stmt->orelse);
+            stmt->orelse = (Block){0};
+            if (ir_block_effects(stmt->body) & EFFECT_FAILS) {
+                Expr *site = ir_opaque_field(cx, T_I32, c->fault, "site", WHOLE_LIST);
+                leave_if_failed(c, &out, stmt->span, ir_cast(cx, T_BOOL, site));
+            }
         }
     }
     return out;
@@ -199,20 +216,14 @@ static void await_earlier(Context *cx, Block *out, const Function *kernel) {
 void apply_convention(Lowerer *l, const Function *prepared, Function *lowered, Place place) {
     Context *cx = l->cx;
     bool fails = lowered->effects & EFFECT_FAILS;
-    Caller c = {l,
-                cx,
-                lowered,
-                place,
-                fails ? ir_var(cx, lowered->params.items[0]) : NULL,
-                takes_stream(lowered) ? ir_var(cx, lowered->params.items[fails]) : ir_zero(cx, T_STREAM)};
+    Caller c = {.l = l, .cx = cx, .function = lowered, .place = place};
+    if (fails) c.fault = ir_var(cx, lowered->params.items[0]);
+    c.stream = takes_stream(lowered) ? ir_var(cx, lowered->params.items[fails]) : ir_zero(cx, T_STREAM);
+
     Block body = {0};
     if (lowered->is_early) await_earlier(cx, &body, lowered);
     if (fails && lowered->is_global)
-        leave_failed(
-            &c,
-            &ir_if(cx, &body, lowered->span, ir_support_call(cx, "ndt_has_failed", T_BOOL, 0, EXPRS(cx, c.fault)))
-                 ->body,
-            lowered->span, NULL);
+        leave_if_failed(&c, &body, lowered->span, ir_support_call(cx, "ndt_has_failed", T_BOOL, 0, EXPRS(cx, c.fault)));
     ir_extend(cx, &body, convert_block(&c, prepared->body));
     if (lowered->is_outlined) fence_streams(l, &body, lowered);
     if (lowered->result != T_VOID && ir_falls_through(body))

@@ -1,6 +1,11 @@
 // Declares each variable in the innermost block that holds all its uses, at its first assignment if that is there.
+//
+//     if c: t = 1                   int64_t t = 0;
+//     else: t = 2       becomes     if (c) t = 1; else t = 2;
+//     u = t + 1                     int64_t u = t + 1;
+//
 // The checker has made sure that no path reads a variable before setting it, so no value is lost between a loop's
-// turns.
+// iterations.
 #include "lower/passes.h"
 
 typedef struct Level {
@@ -28,6 +33,7 @@ static Spot enclosing(Spot spot) {
     return (Spot){spot.level->outer, spot.level->position};
 }
 
+// Moves the variable's declaration out to the innermost block that also holds the present statement.
 static void note_use(Placer *p, const Var *var, bool outlives_block) {
     Spot *spot = map_get_at(&p->spots, var), here = p->here;
     if (!spot) {
@@ -47,7 +53,8 @@ static bool note_uses(Expr *expr, void *data) {
     if (expr->kind == EXPR_VAR)
         note_use(data, expr->var, expr->var->addressed && is_plain_storage(&expr->var->storage));
     const Expr *place = expr->kind == EXPR_ADDRESS ? ir_place_root(ARG(expr, 0)) : NULL;
-    const Expr *base = expr->kind == EXPR_CAST ? ARG(expr, 0) : place && place->kind == EXPR_AT ? ARG(place, 0) : NULL;
+    const Expr *base = expr->kind == EXPR_CAST ? ARG(expr, 0) : NULL;
+    if (place && place->kind == EXPR_AT) base = ARG(place, 0);
     if (base && base->kind == EXPR_VAR && base->type->kind == TYPE_BUFFER && base->span.source)
         note_use(data, base->var, true);
     return true;
@@ -55,8 +62,7 @@ static bool note_uses(Expr *expr, void *data) {
 
 static void survey(Placer *p, Block *block, Spot outer) {
     Level *level = NEW(&p->cx->arena, Level);
-    *level = (Level){outer.level, outer.position, outer.level ? outer.level->depth + 1 : 0, block,
-                     NEW_ARRAY(&p->cx->arena, Vars, block->count)};
+    *level = (Level){.outer = outer.level, .position = outer.position, .depth = outer.level ? outer.level->depth + 1 : 0, .block = block, .first_used = NEW_ARRAY(&p->cx->arena, Vars, block->count)};
     PUSH(&p->cx->arena, p->levels, level);
     EACH(stmt, *block) {
         Spot here = p->here = (Spot){level, stmt_index};
@@ -92,6 +98,7 @@ static void declare_at(Context *cx, Block *out, Stmt *stmt, Vars vars) {
         else if (!here)
             ir_assign(cx, out, stmt->span, ir_var(cx, var), ir_zero(cx, var->type))->assign.declares = true;
     }
+
     if (stmt->kind == STMT_ASSIGN) stmt->assign.declares = declares;
     if (stmt->kind == STMT_ASSIGN && place && !declares && place->type->kind == TYPE_BUFFER)
         store_buffer(cx, out, stmt->span, place, LAST(stmt->exprs));
@@ -103,11 +110,13 @@ void place_declarations(Context *cx, Function *function) {
     Placer p = {cx};
     EACH(param, function->params) map_set_at(&cx->arena, &p.fixed, param, param);
     survey(&p, &function->body, (Spot){0});
+
     EACH(entry, p.spots.entries) {
         const Spot *spot = entry.value;
         if (!map_get_at(&p.fixed, entry.key))
             PUSH(&cx->arena, spot->level->first_used[spot->position], (Var *)entry.key);
     }
+
     EACH(level, p.levels) {
         Block out = {0};
         EACH(stmt, *level->block) declare_at(cx, &out, stmt, level->first_used[stmt_index]);

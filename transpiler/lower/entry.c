@@ -1,9 +1,9 @@
-// An export's entry: the function that C calls, which returns a status and gives each result through a pointer.
+// Makes an export's entry: the function that C calls, which returns a status and gives each result through a pointer.
 //
 //     def half(n: int) -> int      has      static int32_t half_entry(int64_t n, int64_t *result) {
 //                                               ndt_fault fault = {0};
 //                                               int64_t value = 0;
-//                                               if (half(&fault, n, &value)) return ndt_report(&fault);
+//                                               if (half_body(&fault, n, &value)) return ndt_report(&fault);
 //                                               *result = value;
 //                                               return 0;
 //                                           }
@@ -28,17 +28,19 @@ Function *make_entry(Lowerer *l, const Export *export, Function *lowered, bool i
     Span span = lowered->span;
     const Type *result_type = export->function->result;
     Function *entry = NEW(&cx->arena, Function);
-    *entry = (Function){export->name, span, .result = T_I32};
+    *entry = (Function){.name = export->name, .span = span, .result = T_I32};
     Exprs given = {0};
     EACH(param, export->function->params) {
         PUSH(&cx->arena, entry->params, ir_new_var(cx, param->name, param->type));
         PUSH(&cx->arena, given, ir_var(cx, LAST(entry->params)));
     }
+
     Var *given_stream = ir_new_var(cx, "stream", type_pointer(cx, T_VOID));
     Expr *fault = NULL, *stream = ir_cast(cx, T_STREAM, ir_var(cx, given_stream));
     bool waits = takes_stream(lowered) && (result_type != T_VOID || is_suspect);
     if (returns_status(lowered) || waits)
         fault = ir_address(cx, ir_let(cx, &entry->body, span, "fault", ir_zero(cx, fault_type(cx)->element)));
+
     Expr *call = ir_call(cx, lowered, call_arguments(cx, lowered, fault, stream, given)), *failed = NULL,
          *result = NULL;
     if (result_type != T_VOID)
@@ -49,6 +51,7 @@ Function *make_entry(Lowerer *l, const Export *export, Function *lowered, bool i
     } else if (!result) {
         ir_add(cx, &entry->body, STMT_EVAL, span, EXPRS(cx, call));
     }
+
     if (waits) {
         Expr *wait = ir_support_call(cx, result ? "ndt_wait" : "ndt_wait_unless_captured", T_BOOL, EFFECT_HOST,
                                      EXPRS(cx, fault, stream));
@@ -59,6 +62,7 @@ Function *make_entry(Lowerer *l, const Export *export, Function *lowered, bool i
         ir_add(cx, &ir_if(cx, &entry->body, span, failed)->body, STMT_RETURN, span,
                EXPRS(cx, ir_support_call(cx, "ndt_report", T_I32, EFFECT_WRITES, args)));
     }
+
     fence_streams(l, &entry->body, lowered);
     if (result) give_results(cx, entry, result, "result");
     if (is_cuda(l)) PUSH(&cx->arena, entry->params, given_stream);

@@ -1,4 +1,10 @@
-// Chooses the calls to inline in code that is to run in lanes or to be queued for a GPU.
+// Inlines calls in code that is to run in vector lanes or to be queued for a GPU, so that those passes see the callee's
+// loops.
+//
+//     for i in prange(n):                    for i in prange(n):
+//         y[i] = dot(a[i], x)    becomes         total = 0
+//                                                for k in range(len(x)): total += a[i][k] * x[k]
+//                                                y[i] = total
 #include "transform/inline.h"
 #include "lower/passes.h"
 
@@ -13,7 +19,7 @@ typedef struct {
     Block *out;
     Span span;
     const Map *changing;
-    int *budget; // of calls, since each that is inlined can bring more
+    int *budget; // how many more calls may be inlined, since each can bring others
 } Inliner;
 
 static Block inline_block(Lowerer *l, Block block, int *budget);

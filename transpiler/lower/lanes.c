@@ -1,3 +1,7 @@
+// Runs a group of a loop's iterations in lockstep, as lanes.h describes. With a cut between the two statements:
+//
+//     t = x[i]                  for lane in range(4): i = first_i + lane; t = x[i]; t_lanes[lane] = t
+//     y[i] = t      becomes     for lane in range(4): i = first_i + lane; t = t_lanes[lane]; y[i] = t
 #include "lower/lanes.h"
 
 bool is_uniform(const Lanes *lanes, const Stmt *stmt) {
@@ -14,7 +18,7 @@ static bool keep_uniform_counter(Stmt *stmt, void *data) {
 }
 
 Lanes start_lanes(Context *cx, Stmt *loop, int count, Schedule schedule) {
-    Lanes lanes = {cx, loop, count, schedule, ir_assigned_vars(cx, ir_block_of(&loop))};
+    Lanes lanes = {.cx = cx, .loop = loop, .count = count, .schedule = schedule, .varying = ir_assigned_vars(cx, ir_block_of(&loop))};
     ir_visit_stmts(loop->body, keep_uniform_counter, &lanes);
     return lanes;
 }
@@ -54,6 +58,8 @@ void connect_segments(Lanes *lanes, Block *declarations, Expr *first) {
     Var *counter = lanes->loop->loop.counter;
     Map seen = {0}, loaded = {0};
     map_update_at(&cx->arena, &loaded, arrays);
+
+    // A variable that two segments mention needs an array.
     EACH(segment, lanes->segments) {
         EACH(entry, ir_mentioned_vars(cx, segment.loop->body).entries) {
             if (!map_get_at(&lanes->varying, entry.key) || entry.key == counter) continue;
@@ -62,6 +68,7 @@ void connect_segments(Lanes *lanes, Block *declarations, Expr *first) {
             map_set_at(&cx->arena, &seen, entry.key, entry.value);
         }
     }
+
     EACH(segment, lanes->segments) {
         Expr *lane = ir_var(cx, segment.loop->loop.counter);
         Map assigned = ir_assigned_vars(cx, segment.loop->body), own = {0};

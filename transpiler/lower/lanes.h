@@ -1,4 +1,4 @@
-// Runs a group of a loop's iterations in step.
+// Runs a group of a loop's iterations in lockstep.
 //
 // The body is cut into segments, and each becomes a loop over the lanes. A variable that lives from one segment to
 // another gets an array with an element for each lane. vectorize.c chooses the cuts for the CPU, and interleave.c for
@@ -23,16 +23,21 @@ typedef struct {
     VEC(Segment) segments;
 } Lanes;
 
+// Whether the statement's own expressions, such as a loop's bounds, are the same in every lane.
 bool is_uniform(const Lanes *lanes, const Stmt *stmt);
 Lanes start_lanes(Context *cx, Stmt *loop, int count, Schedule schedule);
+// Adds an empty loop over the lanes.
 Stmt *lane_loop(const Lanes *lanes, Block *out);
+// Moves the `pending` statements, if there are any, into a new loop over the lanes.
 void add_segment(Lanes *lanes, Block *out, Block *pending, bool repeats);
-// A bool is kept in 32 bits, so that it shares a vector's shape with what it selects.
+// Declares an array with an element of `var` for each lane. A bool is kept in 32 bits, so that it shares a vector's
+// shape with what it selects.
 Var *lane_array(const Lanes *lanes, Block *out, const Var *var);
 // Gives each segment scalars of its own, loaded from the lanes' arrays at its start and saved at its end.
 void connect_segments(Lanes *lanes, Block *declarations, Expr *first);
-// Stands for a counter's value in the first lane, which leaves room for the others.
+// Makes a variable for the counter's value in the first lane, with bounds that leave room for the other lanes.
 Var *first_lane(Context *cx, const Lanes *lanes);
+// Computes where the loop's last whole group of lanes ends.
 Expr *whole_groups(const Lanes *lanes, Block *out);
 
 #endif

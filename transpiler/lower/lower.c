@@ -8,6 +8,8 @@ static Function *lower_variant(Lowerer *l, Function *checked, Place place, bool 
     Function *function = prepared_copy(l, checked);
     Function *lowered = lowered_signature(cx, function, checked->effects | (offloads ? EFFECT_HOST | EFFECT_FAILS : 0));
     if (!offloads || checked->effects & EFFECT_PARALLEL) map_set_at(&cx->arena, &l->variants[place], checked, lowered);
+
+    // Decide where each prange runs, and in what form.
     if (offloads)
         place = offload(l, function, place);
     else if (place != PLACE_INNER && checked->effects & EFFECT_PARALLEL && !checked->is_cold)
@@ -15,6 +17,8 @@ static Function *lower_variant(Lowerer *l, Function *checked, Place place, bool 
     shape_loops(l, function);
     if (!offloads && !function->is_cold) function->body = compensate_sums(cx, function->body, false);
     if (!function->is_global) protect_squares(cx, function);
+
+    // Spell out what Python does unasked, in C's terms.
     insert_checks(cx, function);
     if (is_cuda(l) && !offloads) {
         limit_unrolling(function);
@@ -27,6 +31,8 @@ static Function *lower_variant(Lowerer *l, Function *checked, Place place, bool 
         add_polls(cx, lowered);
         find_large_arrays(cx, lowered);
     }
+
+    // Make the function ready to print.
     place_declarations(cx, lowered);
     ir_verify(cx, lowered, STAGE_LOWERED);
     tidy(cx, lowered);
@@ -48,7 +54,7 @@ static Function *lower_export(Lowerer *l, Function *function) {
     return lowered;
 }
 
-// What an export's entry calls. All but the first may be NULL.
+// The functions that an export's entry calls. All but the first may be NULL.
 typedef struct {
     Function *function, *guard, *fallback, *overlaps;
 } Forms;
@@ -67,6 +73,7 @@ void lower_program(Context *cx, Program *program) {
     Functions roots = {0};
     Forms *forms = NEW_ARRAY(&cx->arena, Forms, program->exports.count);
     EACH(export, program->exports) forms[export_index] = lower_forms(&l, &export);
+
     // A compiled function that nothing calls is still emitted, for the side that it was written for.
     EACH(function, program->functions) {
         bool on_device = function->is_global || function->sides & SIDE_DEVICE || function->effects & EFFECT_DEVICE;
@@ -75,6 +82,7 @@ void lower_program(Context *cx, Program *program) {
     }
     EACH(root, roots)
         if (!root->sides) run_on(&l, root, SIDE_HOST);
+
     program->functions = l.lowered;
     program->stage = STAGE_LOWERED;
     for (int i = 0; i < program->exports.count; i++) {

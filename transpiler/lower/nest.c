@@ -11,6 +11,7 @@ static bool join_inner(Lowerer *l, Nest *nest, Block *before) {
     Context *cx = l->cx;
     Stmt *inner = nest->body.count ? LAST(nest->body) : NULL;
     if (!inner || !is_prange(inner) || nest->axes.count == MOST_AXES) return false;
+
     Map changing = count_assignments(cx, nest->body);
     EACH(axis, nest->axes) map_set_at(&cx->arena, &changing, axis->loop.counter, axis);
     Block hoisted = {0}, sunk = {0};
@@ -21,13 +22,15 @@ static bool join_inner(Lowerer *l, Nest *nest, Block *before) {
         const Expr *value = LAST(stmt->exprs);
         if (count_of(&changing, var) != 1 || mentions_var(value, var)) return false;
         bool stays_out = is_invariant(value, &changing);
-        if (stays_out) map_set_at(&cx->arena, &changing, var, NULL);
-        if (stays_out)
+        if (stays_out) {
+            map_set_at(&cx->arena, &changing, var, NULL);
             PUSH(&cx->arena, hoisted, stmt);
-        else
+        } else {
             PUSH(&cx->arena, sunk, stmt);
+        }
     }
     if (!is_invariant(LOOP_START(inner), &changing) || !is_invariant(LOOP_STOP(inner), &changing)) return false;
+
     ir_extend(cx, before, hoisted);
     ir_extend(cx, &sunk, inner->body);
     nest->body = sunk;
@@ -53,7 +56,7 @@ static bool score_store(Stmt *stmt, void *data) {
     return true;
 }
 
-// How much of the body walks the last axis of an array with this counter. Stores count for more.
+// Scores how much of the body walks the last axis of an array with this axis's counter. Stores count for more.
 static int locality_of(const Nest *nest, const Stmt *axis) {
     Locality locality = {axis->loop.counter, 0};
     ir_visit_exprs(nest->body, score_access, &locality);
@@ -65,7 +68,9 @@ Nest collect_nest(Lowerer *l, Stmt *loop, Block *before) {
     Nest nest = {.body = loop->body, .reductions = loop->loop.reductions, .span = loop->span};
     PUSH(&l->cx->arena, nest.axes, loop);
     while (join_inner(l, &nest, before)) continue;
-    if (LAST(nest.axes)->loop.counts_turns) return nest; // how it is used cannot be seen here
+
+    // The axis with the best locality goes last. A normalised counter is in no subscript, so it cannot be scored.
+    if (LAST(nest.axes)->loop.is_normalized) return nest;
     for (int i = 0; i + 1 < nest.axes.count; i++) {
         Stmt *axis = nest.axes.items[i];
         if (locality_of(&nest, axis) <= locality_of(&nest, LAST(nest.axes))) continue;

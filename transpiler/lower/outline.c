@@ -6,12 +6,13 @@
 Function *outline(Lowerer *l, const Function *parent, const char *suffix, Vars first, Block body) {
     Context *cx = l->cx;
     Function *function = NEW(&cx->arena, Function);
-    *function = (Function){arena_format(&cx->arena, "%s_%s", parent->name, suffix),
-                           parent->span,
+    *function = (Function){.name = arena_format(&cx->arena, "%s_%s", parent->name, suffix),
+                           .span = parent->span,
                            .result = T_VOID,
                            .body = body,
                            .is_outlined = true,
                            .is_cold = parent->is_cold};
+
     Map own = ir_assigned_vars(cx, body);
     EACH(var, first) {
         PUSH(&cx->arena, function->params, var);
@@ -22,6 +23,7 @@ Function *outline(Lowerer *l, const Function *parent, const char *suffix, Vars f
     if (function->params.count > MOST_PARAMS)
         fail_at(cx, parent->span, "a prange in '%s' uses more than %d variables from outside it", parent->name,
                 MOST_PARAMS);
+
     ir_summarize(cx, function);
     function->effects &= ~(unsigned)EFFECT_PARALLEL;
     return function;

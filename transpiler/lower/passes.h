@@ -1,4 +1,14 @@
-// The passes of lowering, in the order that a function meets them.
+// The passes of lowering: those for both targets, then the CPU's, then CUDA's. Each group is in the order in which
+// lower.c runs it, and a file that only helps a pass follows that pass. With the groups merged, the order is:
+//
+//     prepare
+//     cpu/threads, or cuda/offload
+//     shape, sums, squares, checks
+//     cuda/unrolling, cuda/exits
+//     arithmetic, sweep, convention
+//     cpu/polls, stack
+//     declare, tidy
+//     sides for each root, and entry for each export
 #ifndef NDTC_PASSES_H
 #define NDTC_PASSES_H
 
@@ -26,21 +36,15 @@ static inline bool is_cuda(const Lowerer *l) {
     return l->program->options.target == NDT_CUDA;
 }
 
+// Gives the lowered form of a function for calls from `place`, and makes it the first time.
 // lower.c
 Function *lower_function(Lowerer *l, Function *checked, Place place);
 
-// sides.c
-// Marks the function and all that it calls or launches with the side that runs them.
-void run_on(Lowerer *l, Function *function, Side side);
+// ---- Both targets ----
 
 // prepare.c
-// A private copy in which loop bounds do not change, steps cannot overflow, and variables have their bounds.
+// Makes a private copy in which loop bounds do not change, steps cannot overflow, and variables have their ranges.
 Function *prepared_copy(Lowerer *l, const Function *function);
-
-// sweep.c
-Block drop_dead_assignments(Context *cx, Block block);
-// Once expressions are lowered: also the variables that are only ever updated, whole or in part.
-void drop_dead_variables(Context *cx, Function *function);
 
 // nest.c
 enum { MOST_AXES = 6 };
@@ -55,93 +59,15 @@ typedef struct {
 
 // Adds to `before` what the nest computes the same way in every iteration and needs for its bounds.
 Nest collect_nest(Lowerer *l, Stmt *loop, Block *before);
-// The bounds as the support code's ndt_box.
+// Gives the nest's bounds as the support code's ndt_box.
 Expr *nest_space(Context *cx, const Nest *nest);
 Expr *box_bound(Context *cx, Expr *box, const char *which, int axis);
 
 // outline.c
 // Makes a function of `body`, whose parameters are `first` and then the variables that it reads but never sets.
 Function *outline(Lowerer *l, const Function *parent, const char *suffix, Vars first, Block body);
-// The arguments for a call of it: `first`, then those variables.
+// Gives the arguments for a call of an outlined function: `first`, then those variables.
 Exprs outline_arguments(Context *cx, const Function *outlined, Exprs first);
-
-// sums.c
-// With `on_host` a prange is left for its kernel, and counts as one term.
-Block compensate_sums(Context *cx, Block block, bool on_host);
-enum { LANE_TERMS = 256 }; // the turns that a vector lane adds up before its sum is taken
-// Where a turn of a prange adds many terms to a sum, has it add them up first. The prange must have no `continue`.
-void sum_each_turn(Context *cx, Stmt *loop);
-// Adds a loop over blocks of so many turns of `loop`, whose step is a positive constant, and makes `loop` run one
-// block. The caller puts it in the new loop's body.
-Stmt *cut_into_blocks(Context *cx, Block *out, Stmt *loop, int64_t turns);
-
-// cpu/threads.c
-void share_among_threads(Lowerer *l, Function *function);
-
-// cuda/residence.c. `on_device` holds the variables that device code sets.
-bool needs_host(Stmt *stmt);
-bool needs_device(Context *cx, const Map *on_device, Block block);
-bool is_device_value(Context *cx, const Map *on_device, Expr *expr);
-// Those that are on the device from the start.
-Map vars_in_memory(Context *cx, Block block);
-// Adds those that the block would move there.
-void predict_device_vars(Context *cx, Map *on_device, Block block);
-
-// cuda/predicate.c
-void avoid_waits(Lowerer *l, Function *function);
-
-// cuda/offload.c
-// Turns a function into host code that launches kernels. Returns the place that its calls are made from.
-Place offload(Lowerer *l, Function *function, Place place);
-// Fails with the CUDA runtime's message unless `status` is success.
-void check_cuda_status(Context *cx, Block *out, Span span, const char *what, Expr *status);
-
-// cuda/grid.c
-enum { REDUCTION_BLOCKS = 2048, REDUCTION_THREADS = 256 };
-enum { MOST_GRID_THREADS = 256 }; // in a block of any prange
-
-typedef struct {
-    Expr *plan; // the support code's ndt_grid, for the host to compute
-    Block body; // of a kernel that takes it as `grid`
-} GridShape;
-
-// The body leaves each thread's share of the nest's reductions in their variables. The plan has at most `blocks`,
-// which share the tiles.
-GridShape shape_grid(Lowerer *l, Nest *nest, Var *grid, int blocks, bool is_cold);
-// The value combined over a block, valid in its first thread; or over the threads that share an iteration, in all.
-Expr *reduce_across(Lowerer *l, Span span, const char *scope, Reduction reduction, Expr *value);
-// threadIdx.x or the like, as an i64.
-Expr *launch_x(Context *cx, LaunchValue which);
-
-// versions.c
-// A copy with variables of its own for those that `outside`, a count of a whole function's mentions, has only here.
-Stmt *copy_loop(Context *cx, Stmt *loop, const Map *outside);
-
-// shape.c
-// Whether the loop has so few iterations that the C compiler will unroll it.
-bool is_short_loop(const Stmt *stmt);
-void shape_loops(Lowerer *l, Function *function);
-
-// cpu/vectorize.c
-enum { VECTOR_LANES = 32 };
-
-// Whether running VECTOR_LANES iterations of this prange in step would let the C compiler vectorise its inner loops.
-bool suits_lanes(Context *cx, Stmt *loop);
-// Runs the whole groups of lanes from the loop's start, and returns where they end.
-Expr *run_in_lanes(Context *cx, Block *out, Stmt *loop);
-// These do the same for a long loop that only streams through memory. The first runs it until its output is aligned,
-// and in the second its two halves advance together.
-Expr *run_to_cache_line(Context *cx, Block *out, Stmt *loop);
-Expr *run_in_two_streams(Context *cx, Block *out, Stmt *loop);
-
-// cuda/interleave.c
-void prefetch_stencils(Context *cx, Block *out, const Stmt *loop, int count);
-// Runs exactly `count` iterations with all their loads before their stores. False if the body does not allow it.
-bool run_interleaved(Context *cx, Block *out, Stmt *loop, int count);
-
-// For a serial loop on the GPU that takes roots or divides: runs whole batches of `copy`'s iterations with those steps
-// side by side, and returns where they end. `original` shows which variables outlive an iteration.
-Expr *run_batched(Context *cx, Block *out, Stmt *copy, Stmt *original);
 
 // inline.c
 // Replaces calls of functions that only loop and compute with their bodies, where they are sure to run.
@@ -149,36 +75,30 @@ Block inline_looping_calls(Lowerer *l, Block block);
 // Replaces the calls, outside pranges, of functions that hold one.
 Block inline_parallel_calls(Lowerer *l, Block block);
 
-// checks.c
-void insert_checks(Context *cx, Function *function);
+// shape.c
+// Whether the loop has so few iterations that the C compiler will unroll it.
+bool is_short_loop(const Stmt *stmt);
+void shape_loops(Lowerer *l, Function *function);
 
-// cuda/exits.c
-// For device code: works round a fault in nvcc's count of a loop's turns.
-void guard_loop_exits(Context *cx, Function *function);
-Expr *hide_from_nvcc(Context *cx, Expr *test);
+// versions.c
+// Copies a loop, with new variables for those that only it mentions. `outside` counts the whole function's mentions.
+Stmt *copy_loop(Context *cx, Stmt *loop, const Map *outside);
+
+// sums.c
+// Compensates the long float sums in a block. With `on_host` a prange is left for its kernel, and counts as one term.
+Block compensate_sums(Context *cx, Block block, bool on_host);
+enum { LANE_TERMS = 256 }; // the iterations that a vector lane adds up before its sum is taken
+// Where an iteration of a prange adds many terms to a sum, has it add them up first. The prange must have no `continue`.
+void sum_each_iteration(Context *cx, Stmt *loop);
+// Adds a loop over blocks of so many iterations of `loop`, whose step is a positive constant, and makes `loop` run one
+// block. The caller puts it in the new loop's body.
+Stmt *cut_into_blocks(Context *cx, Block *out, Stmt *loop, int64_t iterations);
 
 // squares.c
 void protect_squares(Context *cx, Function *function);
 
-// cuda/barriers.c
-// For CUDA: `lowered`, which was made from `expr` of `file`, in a form that nvcc compiles correctly.
-Expr *add_barriers(Context *cx, const Source *file, const Expr *expr, Expr *lowered);
-
-// cuda/unrolling.c
-// For device code: works round a fault in how ptxas unrolls.
-void limit_unrolling(Function *function);
-
-// stack.c
-// The most bytes that one frame of the function and one of each that it reaches can take.
-Expr *stack_bound(Context *cx, const Function *function);
-// If a copy of the function opens with the test of a recursive one, makes that test allow for its frames.
-void size_stack_guard(Lowerer *l, Function *copy, const Function *function);
-// For the CPU: marks the local arrays that go to the heap where a thread's stack is small.
-void find_large_arrays(Context *cx, Function *function);
-
-// cpu/polls.c
-// For the CPU: lets the host interrupt a call that spends its time in C functions.
-void add_polls(Context *cx, Function *function);
+// checks.c
+void insert_checks(Context *cx, Function *function);
 
 // arithmetic.c
 void lower_expressions(Lowerer *l, Function *function);
@@ -192,11 +112,16 @@ bool is_vector_operation(const Expr *expr);
 Expr *lower_vector_operation(Lowerer *l, const Expr *expr, Exprs args);
 Expr *lower_bitcast(Lowerer *l, Span span, const Type *type, Expr *value);
 
+// sweep.c
+Block drop_dead_assignments(Context *cx, Block block);
+// This one runs once expressions are lowered, and also drops the variables that are updated but never read.
+void drop_dead_variables(Context *cx, Function *function);
+
 // convention.c
-// The signature that C sees: a fault record and a stream first, and a result pointer last, as each is needed.
+// Makes the signature that C sees: a fault record and a stream first, and a result pointer last, as each is needed.
 Function *lowered_signature(Context *cx, const Function *function, unsigned effects);
 void apply_convention(Lowerer *l, const Function *prepared, Function *lowered, Place place);
-// The arguments for a call of a lowered function: the fault record and the stream if it takes them, and then `given`.
+// Gives the arguments for a lowered function: the fault record and the stream if it takes them, and then `given`.
 Exprs call_arguments(Context *cx, const Function *callee, Expr *fault, Expr *stream, Exprs given);
 // Adds a fence if the function stores past the cache. It goes where a thread's share of the work ends.
 void fence_streams(Lowerer *l, Block *out, const Function *function);
@@ -213,13 +138,13 @@ static inline bool returns_status(const Function *function) {
     return function->effects & EFFECT_FAILS && !function->is_global;
 }
 
-// entry.c
-// With `is_suspect` the call is likely to fail, so on CUDA it waits, and itself reports the error.
-Function *make_entry(Lowerer *l, const Export *export, Function *lowered, bool is_suspect);
-// Makes `entry` do as `other`, which has its signature, where `test` of its parameters is false.
-void divert_entry(Context *cx, Function *entry, Function *test, const Function *other);
-// Makes `entry` fail at once where `test` of its parameters is true. The test leaves the message.
-void fail_entry_if(Context *cx, Function *entry, Function *test);
+// stack.c
+// Gives the most bytes that one frame of the function and one of each that it reaches can take.
+Expr *stack_bound(Context *cx, const Function *function);
+// If a copy of the function opens with the test of a recursive one, makes that test allow for its frames.
+void size_stack_guard(Lowerer *l, Function *copy, const Function *function);
+// For the CPU: marks the local arrays that go to the heap where a thread's stack is small.
+void find_large_arrays(Context *cx, Function *function);
 
 // declare.c
 void place_declarations(Context *cx, Function *function);
@@ -227,5 +152,99 @@ void store_buffer(Context *cx, Block *out, Span span, Expr *buffer, Expr *value)
 
 // tidy.c
 void tidy(Context *cx, Function *function);
+
+// sides.c
+// Marks the function and all that it calls or launches with the side that runs them.
+void run_on(Lowerer *l, Function *function, Side side);
+
+// entry.c
+// Makes the entry that calls `lowered`. With `is_suspect` the call is likely to fail, so on CUDA the entry waits, and
+// itself reports the error.
+Function *make_entry(Lowerer *l, const Export *export, Function *lowered, bool is_suspect);
+// Makes `entry` do as `other`, which has its signature, where `test` of its parameters is false.
+void divert_entry(Context *cx, Function *entry, Function *test, const Function *other);
+// Makes `entry` fail at once where `test` of its parameters is true. The test leaves the message.
+void fail_entry_if(Context *cx, Function *entry, Function *test);
+
+// ---- The CPU ----
+
+// cpu/threads.c
+void share_among_threads(Lowerer *l, Function *function);
+
+// cpu/vectorize.c
+enum { VECTOR_LANES = 32 };
+
+// Whether running VECTOR_LANES iterations of this prange in step would let the C compiler vectorise its inner loops.
+bool suits_lanes(Context *cx, Stmt *loop);
+// Runs the whole groups of lanes from the loop's start, and returns where they end.
+Expr *run_in_lanes(Context *cx, Block *out, Stmt *loop);
+// These do the same for a long loop that only streams through memory. The first runs it until its output is aligned,
+// and in the second its two halves advance together.
+Expr *run_to_cache_line(Context *cx, Block *out, Stmt *loop);
+Expr *run_in_two_streams(Context *cx, Block *out, Stmt *loop);
+
+// cpu/polls.c
+// Lets the host interrupt a call that spends its time in C functions.
+void add_polls(Context *cx, Function *function);
+
+// ---- CUDA ----
+
+// cuda/offload.c
+// Turns a function into host code that launches kernels. Returns the place that its calls are made from.
+Place offload(Lowerer *l, Function *function, Place place);
+// Fails with the CUDA runtime's message unless `status` is success.
+void check_cuda_status(Context *cx, Block *out, Span span, const char *what, Expr *status);
+
+// cuda/predicate.c
+void avoid_waits(Lowerer *l, Function *function);
+
+// cuda/residence.c. `on_device` holds the variables that device code sets.
+bool needs_host(Stmt *stmt);
+bool needs_device(Context *cx, const Map *on_device, Block block);
+bool is_device_value(Context *cx, const Map *on_device, Expr *expr);
+// Gives the variables that are on the device from the start.
+Map vars_in_memory(Context *cx, Block block);
+// Adds to `on_device` the variables that the block would move there.
+void predict_device_vars(Context *cx, Map *on_device, Block block);
+
+// cuda/grid.c
+enum { REDUCTION_BLOCKS = 2048, REDUCTION_THREADS = 256 };
+enum { MOST_GRID_THREADS = 256 }; // in a block of any prange
+
+typedef struct {
+    Expr *plan; // the support code's ndt_grid, for the host to compute
+    Block body; // of a kernel that takes it as `grid`
+} GridShape;
+
+// Makes a kernel's body, which leaves each thread's partial results in the reductions' variables. The plan has at most
+// `blocks` blocks, which share the tiles.
+GridShape shape_grid(Lowerer *l, Nest *nest, Var *grid, int blocks, bool is_cold);
+// Combines a value over `scope`. For "block" the result is valid in the first thread. For "group", the threads that
+// share an iteration, it is valid in all.
+Expr *reduce_across(Lowerer *l, Span span, const char *scope, Reduction reduction, Expr *value);
+// Gives threadIdx.x or the like, as an i64.
+Expr *launch_x(Context *cx, LaunchValue which);
+
+// cuda/interleave.c
+void prefetch_stencils(Context *cx, Block *out, const Stmt *loop, int count);
+// Runs exactly `count` iterations with all their loads before their stores. Returns whether the body allows it.
+bool run_interleaved(Context *cx, Block *out, Stmt *loop, int count);
+
+// If a serial loop on the GPU takes roots or divides, runs whole batches of `copy`'s iterations with those steps
+// side by side, and returns where they end. `original` shows which variables outlive an iteration.
+Expr *run_batched(Context *cx, Block *out, Stmt *copy, Stmt *original);
+
+// cuda/unrolling.c
+// Works round a fault in how ptxas unrolls.
+void limit_unrolling(Function *function);
+
+// cuda/exits.c
+// Works round a fault in how nvcc finds a loop's trip count.
+void guard_loop_exits(Context *cx, Function *function);
+Expr *hide_from_nvcc(Context *cx, Expr *test);
+
+// cuda/barriers.c
+// Gives `lowered`, which was made from `expr` of `file`, in a form that nvcc compiles correctly.
+Expr *add_barriers(Context *cx, const Source *file, const Expr *expr, Expr *lowered);
 
 #endif

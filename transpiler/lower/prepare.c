@@ -1,4 +1,10 @@
-// Puts a copy of a checked function in the form that the other passes expect.
+// Puts a copy of a checked function in the form that the other passes expect: a loop's bounds are cheap and invariant,
+// its step cannot overflow, a prange steps by 1, and reductions of 16-bit floats accumulate in f32.
+//
+//     for i in prange(a, b, 3):                 count = len(range(a, b, 3))
+//         x[i] = 0                  becomes     for i_iteration in prange(count):
+//                                                   i = a + i_iteration * 3
+//                                                   x[i] = 0
 #include "lower/passes.h"
 
 static bool is_cheap(const Expr *expr) {
@@ -8,19 +14,21 @@ static bool is_cheap(const Expr *expr) {
            (expr->kind != EXPR_BINARY || expr->op == OP_ADD || expr->op == OP_SUB || expr->op == OP_MUL);
 }
 
-// C's `i += step` could overflow, and a prange must be divided by position: count the turns instead.
-static void count_turns(Context *cx, Stmt *loop, Block *out) {
-    Var *turn = ir_new_var(cx, arena_format(&cx->arena, "%s_turn", loop->loop.counter->name), T_I64);
+// Makes the loop run from 0 to its trip count, and compute the user's variable from that. This serves where C's `i +=
+// step` could overflow, and for a prange, which is divided by position.
+static void count_iterations(Context *cx, Stmt *loop, Block *out) {
+    Var *iteration = ir_new_var(cx, arena_format(&cx->arena, "%s_iteration", loop->loop.counter->name), T_I64);
     Expr *count = bounded_let(cx, out, loop->span, "count", ir_apply(cx, MEANS_RANGE_COUNT, T_I64, loop->exprs));
-    turn->bounded = true;
-    turn->bounds = (Interval){0, interval_of(count).high - 1};
+    iteration->bounded = true;
+    iteration->bounds = (Interval){0, interval_of(count).high - 1};
+
     Block body = {0};
     ir_assign(cx, &body, loop->span, ir_var(cx, loop->loop.counter),
-              ir_binary(cx, OP_ADD, LOOP_START(loop), ir_binary(cx, OP_MUL, ir_var(cx, turn), LOOP_STEP(loop))));
+              ir_binary(cx, OP_ADD, LOOP_START(loop), ir_binary(cx, OP_MUL, ir_var(cx, iteration), LOOP_STEP(loop))));
     ir_extend(cx, &body, loop->body);
     loop->body = ir_copy_block(cx, body, NULL);
-    loop->loop.counter = turn;
-    loop->loop.counts_turns = true;
+    loop->loop.counter = iteration;
+    loop->loop.is_normalized = true;
     loop->exprs = EXPRS(cx, ir_i64(cx, 0), count, ir_i64(cx, 1));
 }
 
@@ -47,6 +55,7 @@ static void widen_reductions(Context *cx, Stmt *loop, Block *out) {
         map_set_at(&cx->arena, &wide, reduction.var, var);
         ir_assign(cx, &after, loop->span, ir_var(cx, reduction.var), ir_cast(cx, reduction.var->type, var));
     }
+
     Block widened = after.count ? ir_copy_block(cx, ir_block_of(&loop), &wide) : ir_block_of(&loop);
     if (after.count) {
         ir_visit_stmts(widened, widen_update, cx);
@@ -80,17 +89,18 @@ static void normalize_loop(Stmt *stmt, Block *out, void *data) {
         EACH(bound, stmt->exprs)
             if (!is_cheap(bound) || !is_invariant(bound, &changing))
                 stmt->exprs.items[bound_index] = bounded_let(cx, out, stmt->span, names[bound_index], bound);
+
         const Expr *step = LOOP_STEP(stmt);
         Interval stop = interval_of(LOOP_STOP(stmt));
         Interval steps = interval_of(step);
         bool steps_safely = steps.low > 0 ? type_holds(T_I64, stop.high - 1 + steps.high)
                                           : step->kind == EXPR_CONST && type_holds(T_I64, stop.low + 1 + step->integer);
-        // Counting the turns of a step that is not constant would take a division.
+        // The trip count for a step that is not constant would take a division, so such a loop saturates instead.
         stmt->loop.saturates = !steps_safely && !stmt->loop.parallel && steps.low > 0 && step->kind != EXPR_CONST;
         // A grid reaches past the end of its range, so it needs room there.
         bool cramped = is_cuda(l) && interval_of(LOOP_START(stmt)).high >> 62 > 0 && stop.high >> 62 > 0;
-        if (stmt->loop.parallel ? !ir_is_int(step, 1) || cramped : !steps_safely && !stmt->loop.saturates)
-            count_turns(cx, stmt, out);
+        bool needs_count = stmt->loop.parallel ? !ir_is_int(step, 1) || cramped : !steps_safely && !stmt->loop.saturates;
+        if (needs_count) count_iterations(cx, stmt, out);
     }
     PUSH(&cx->arena, *out, stmt);
 }

@@ -1,8 +1,10 @@
 // Walks a function's loops and gives each its final form. After this no loop is a prange.
 //
-//     for i in prange(h):                for i in range(h):
-//         for j in prange(w):     to         the fast and the general version of the inner loop (versions.c)
-//             ...
+//     for i in range(h):                 for i in range(h):
+//         for j in prange(w):     to         if a.strides[1] == 1: for j in range(w): ...      with `omp simd`
+//             a[i, j] = 0                    else: for j in range(w): ...                      for any stride
+//
+// An innermost loop gets its versions from versions.c. On the CPU, a prange that holds a loop goes first to cpu/simd.c.
 #include "lower/shape.h"
 
 enum { SHORT_TRIPS = 4 };
@@ -42,6 +44,7 @@ static Block shape_block(Shaper *s, Block block) {
             add_versions(s, &out, stmt);
             continue;
         }
+
         s->loops += stmt->kind != STMT_IF;
         stmt->body = shape_block(s, stmt->body);
         s->loops -= stmt->kind != STMT_IF;
@@ -55,8 +58,9 @@ void shape_loops(Lowerer *l, Function *function) {
     Block params = {0};
     EACH(param, function->params) ir_add(l->cx, &params, STMT_EVAL, function->span, EXPRS(l->cx, ir_var(l->cx, param)));
     ir_extend(l->cx, &params, function->body);
-    // A prange that has not been outlined is in a helper that another one calls.
-    Shaper shaper = {l, count_mentions(l->cx, params), !function->is_outlined};
+
+    // A prange that has not been outlined is in a helper that another prange calls, so it counts as nested.
+    Shaper shaper = {.l = l, .mentions = count_mentions(l->cx, params), .loops = !function->is_outlined};
     if (!function->is_cold) function->body = shape_block(&shaper, function->body);
     ir_visit_stmts(function->body, finish_loop, NULL);
 }

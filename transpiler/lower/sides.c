@@ -1,7 +1,7 @@
 // Works out which side of a CUDA module runs each function, and refuses code that is on the wrong one.
 //
 //     def norm(v): ...           called by the host and by a kernel      __host__ __device__ float norm(...)
-//     def lane(): threadIdx.x    called by the host                      error: threadIdx is for device code
+//     def lane(): threadIdx.x    called by the host                      error: threadIdx is for device code, ...
 #include "lower/passes.h"
 
 typedef struct {
@@ -26,6 +26,7 @@ static bool follow_expr(Expr *expr, void *data) {
         refuse_wrong_side(walk, expr->span, expr->function->name, expr->function->effects);
     if (expr->kind == EXPR_CALL || (expr->kind == EXPR_FUNCTION && !expr->function->is_global))
         run_on(walk->l, expr->function, walk->side);
+
     if (!expr->span.source) return true; // lowering puts its own code on the right side
     if (expr->kind == EXPR_SHARED_MEMORY) refuse_wrong_side(walk, expr->span, "shared memory", EFFECT_DEVICE);
     if (expr->kind == EXPR_LAUNCH_VALUE)

@@ -1,5 +1,8 @@
-// How much of a thread's stack a function may take, which a C compiler cannot say of recursive code, and which of its
-// arrays a small stack should not hold.
+// Bounds how much of a thread's stack a function may take, which a C compiler cannot say of recursive code, and picks
+// the local arrays that a small stack should not hold.
+//
+//     if stack_is_low(...): fail      becomes      if stack_is_low(1536 + the bytes of its variables): fail
+//     float rows[100000];                          NDT_LARGE_ARRAY(float, rows, 100000, 64);
 #include "lower/passes.h"
 
 enum { UNSEEN_BYTES = 1536 }; // saved registers, temporaries and the frames of CUDA's library
@@ -51,7 +54,7 @@ void size_stack_guard(Lowerer *l, Function *copy, const Function *function) {
     if (bytes->integer > LARGE_FRAME && !is_cuda(l) && copy->inlining == INLINE_ALLOWED) copy->inlining = INLINE_NEVER;
 }
 
-// How to align an array on the heap, or 0 if it has a qualifier that a pointer to it could not keep.
+// Gives the alignment of an array on the heap, or 0 if it has a qualifier that a pointer to it could not keep.
 static int alignment_of(const Var *var) {
     enum { CACHE_LINE = 64 };
     Storage storage = var->storage;
@@ -59,7 +62,7 @@ static int alignment_of(const Var *var) {
     return storage.alignment > CACHE_LINE ? storage.alignment : CACHE_LINE;
 }
 
-// A long list of initial values would become as many statements.
+// Keeps an array with a long list of initial values off the heap, where each would become a statement.
 static bool spare_table(Stmt *stmt, void *unused) {
     enum { LONGEST_LIST = 256 };
     (void)unused;

@@ -36,7 +36,7 @@ static bool adds_to(const Stmt *stmt, const Var *var, bool on_host) {
     return assigned_var(stmt) == var && stmt->assign.is_term;
 }
 
-// The most terms that the block can add to the variable, or infinity if that is not known to be few.
+// Gives the most terms that the block can add to the variable, or infinity if they are not known to be few.
 static double terms_in(Block block, const Var *var, bool on_host) {
     double terms = 0;
     EACH(stmt, block) {
@@ -63,13 +63,15 @@ static bool is_reset(const Stmt *stmt, const Var *var, bool on_host) {
 
 static bool has_reset(Block block, const Var *var, bool on_host) {
     EACH(stmt, block)
-        if (is_reset(stmt, var, on_host) || (!(on_host && is_prange(stmt)) && (has_reset(stmt->body, var, on_host) ||
-                                                                               has_reset(stmt->orelse, var, on_host))))
-            return true;
+    {
+        if (is_reset(stmt, var, on_host)) return true;
+        if (on_host && is_prange(stmt)) continue;
+        if (has_reset(stmt->body, var, on_host) || has_reset(stmt->orelse, var, on_host)) return true;
+    }
     return false;
 }
 
-// Whether the sum starts afresh in a block that holds all of its terms, so that it is that block's affair.
+// Whether the sum starts afresh in a block that holds all of its terms, so that it is compensated there.
 static bool restarts_within(Block block, const Var *var, bool on_host) {
     const Stmt *holder = NULL;
     int holders = 0;
@@ -101,6 +103,7 @@ static void carry(const Sums *sums, Block *out, Span span) {
     }
 }
 
+// Adds code that counts `terms` more terms, and carries first if they do not fit.
 static void make_room(const Sums *sums, Block *out, Span span, Expr *terms) {
     Context *cx = sums->cx;
     ir_assign(cx, out, span, sums->room, ir_binary(cx, OP_SUB, sums->room, terms));
@@ -109,11 +112,11 @@ static void make_room(const Sums *sums, Block *out, Span span, Expr *terms) {
     ir_assign(cx, when_full, span, sums->room, ir_binary(cx, OP_SUB, ir_int(cx, T_I32, BLOCK_TERMS), terms));
 }
 
-Stmt *cut_into_blocks(Context *cx, Block *out, Stmt *loop, int64_t turns) {
+Stmt *cut_into_blocks(Context *cx, Block *out, Stmt *loop, int64_t iterations) {
     Span span = loop->span;
     Var *first = ir_rename(cx, &(Map){}, loop->loop.counter);
     first->name = "block";
-    Expr *reach = ir_i64(cx, turns * (int64_t)LOOP_STEP(loop)->integer);
+    Expr *reach = ir_i64(cx, iterations * (int64_t)LOOP_STEP(loop)->integer);
     Stmt *blocks = ir_for(cx, out, span, first, LOOP_START(loop), LOOP_STOP(loop), reach);
     blocks->loop.shaped = true;
     blocks->loop.saturates = !type_holds(T_I64, interval_of(LOOP_STOP(loop)).high + reach->integer);
@@ -123,17 +126,17 @@ Stmt *cut_into_blocks(Context *cx, Block *out, Stmt *loop, int64_t turns) {
     return blocks;
 }
 
-void sum_each_turn(Context *cx, Stmt *loop) {
+void sum_each_iteration(Context *cx, Stmt *loop) {
     EACH(reduction, loop->loop.reductions) {
         if (!is_float_sum(reduction) || terms_in(loop->body, reduction.var, false) * LANE_TERMS <= UNCARRIED_TERMS)
             continue;
         Map renamed = {0};
         Block body = {0};
-        Expr *part = ir_var(cx, ir_rename(cx, &renamed, reduction.var));
-        part->var->name = arena_format(&cx->arena, "%s_turn", reduction.var->name);
-        ir_assign(cx, &body, loop->span, part, reduction_identity(cx, reduction));
+        Expr *partial = ir_var(cx, ir_rename(cx, &renamed, reduction.var));
+        partial->var->name = arena_format(&cx->arena, "%s_iteration", reduction.var->name);
+        ir_assign(cx, &body, loop->span, partial, reduction_identity(cx, reduction));
         ir_extend(cx, &body, ir_copy_block(cx, loop->body, &renamed));
-        add_partial(cx, &body, loop->span, reduction, ir_var(cx, reduction.var), part);
+        add_partial(cx, &body, loop->span, reduction, ir_var(cx, reduction.var), partial);
         loop->body = body;
     }
 }
@@ -144,12 +147,12 @@ static bool may_cut(const Sums *sums, const Stmt *loop) {
            !ir_escapes_by(loop->body, STMT_BREAK) && most_terms(sums, loop->body) <= BLOCK_TERMS;
 }
 
-// A loop whose turns are all alike counts its terms a block at a time, so that the turns themselves cost no more.
+// A loop whose iterations are all alike counts its terms a block at a time, so that the iterations themselves cost no more.
 static void count_in_blocks(const Sums *sums, Block *out, Stmt *loop) {
     Context *cx = sums->cx;
     Span span = loop->span;
-    int each = (int)most_terms(sums, loop->body), turns = BLOCK_TERMS / each;
-    Stmt *blocks = cut_into_blocks(cx, out, loop, turns);
+    int each = (int)most_terms(sums, loop->body), iterations = BLOCK_TERMS / each;
+    Stmt *blocks = cut_into_blocks(cx, out, loop, iterations);
     if (sums->room) {
         Expr *count = ir_is_int(LOOP_STEP(loop), 1) ? ir_binary(cx, OP_SUB, LOOP_STOP(loop), LOOP_START(loop))
                                                     : ir_apply(cx, MEANS_RANGE_COUNT, T_I64, loop->exprs);
@@ -159,9 +162,9 @@ static void count_in_blocks(const Sums *sums, Block *out, Stmt *loop) {
         terms->var->bounds = (Interval){0, BLOCK_TERMS};
         make_room(sums, &blocks->body, span, terms);
     } else {
-        int uncarried = (UNCARRIED_TERMS + turns * each - 1) / (turns * each); // blocks
+        int uncarried_blocks = (UNCARRIED_TERMS + iterations * each - 1) / (iterations * each);
         Expr *done = ir_binary(cx, OP_SUB, LOOP_START(loop), LOOP_START(blocks));
-        Expr *is_long = ir_binary(cx, OP_GE, done, ir_int(cx, T_I64, uncarried * LOOP_STEP(blocks)->integer));
+        Expr *is_long = ir_binary(cx, OP_GE, done, ir_int(cx, T_I64, uncarried_blocks * LOOP_STEP(blocks)->integer));
         carry(sums, &ir_if(cx, &blocks->body, span, is_long)->body, span);
     }
     PUSH(&cx->arena, blocks->body, loop);
@@ -213,7 +216,7 @@ static void start_sums(const Sums *sums, Block *out, Span span) {
     if (sums->room) ir_assign(cx, out, span, sums->room, ir_int(cx, T_I32, UNCARRIED_TERMS));
 }
 
-// All but a term's own statement sees the sum of both parts.
+// Makes every read of a sum see high + low, except in the statement that adds a term to it.
 static Block use_whole_sums(const Sums *sums, Block block) {
     Context *cx = sums->cx;
     Block out = {0};
@@ -227,6 +230,7 @@ static Block use_whole_sums(const Sums *sums, Block block) {
             ir_visit_expr(stmt->exprs.items[expr_index], read_whole_sum,
                           &(Reading){sums, var && stmt->assign.is_term ? var : NULL});
         }
+
         if (reduces) {
             EACH(entry, sums->highs.entries)
                 if (!adds_to(stmt, entry.key, true))
@@ -248,7 +252,7 @@ static bool unmark(Stmt *stmt, void *data) {
     return !(sums->on_host && is_prange(stmt));
 }
 
-// `block` is a loop, with whatever earlier sums have put round it.
+// Compensates one group of sums. `block` is their loop, with whatever earlier groups have put round it.
 static Block compensate(Sums *sums, Span span, Block block) {
     Context *cx = sums->cx;
     Block out = {0};
@@ -257,6 +261,7 @@ static Block compensate(Sums *sums, Span span, Block block) {
         sums->room->var->bounded = true;
         sums->room->var->bounds = (Interval){-UNCARRIED_TERMS, UNCARRIED_TERMS};
     }
+
     start_sums(sums, &out, span);
     ir_extend(cx, &out, count_terms(sums, use_whole_sums(sums, block)));
     ir_visit_stmts(out, unmark, sums);
@@ -292,6 +297,8 @@ static Block compensate_block(Finder *f, Block block) {
         f->found = (Map){0};
         if (!is_device_code) ir_visit_stmts(ir_block_of(&stmt), find_sum, f);
         Map found = f->found;
+
+        // The sums that the loop never resets form the first group. Each other sum is a group of its own.
         PUSH(&cx->arena, groups, {cx, .on_host = f->on_host});
         EACH(entry, stmt->kind == STMT_FOR || stmt->kind == STMT_WHILE ? found.entries : (Map){0}.entries) {
             Var *var = entry.value;
@@ -306,10 +313,12 @@ static Block compensate_block(Finder *f, Block block) {
                        ir_new_var(cx, arena_format(&cx->arena, "%s_high", var->name), var->type));
             map_set_at(&cx->arena, &f->open, var, var);
         }
+
         if (found.entries.count) {
             stmt->body = compensate_block(f, stmt->body);
             stmt->orelse = compensate_block(f, stmt->orelse);
         }
+
         Block done = ir_block_of(&stmt);
         EACH(group, groups) {
             if (group.highs.entries.count) done = compensate(&group, stmt->span, done);

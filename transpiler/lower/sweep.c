@@ -1,14 +1,18 @@
 // Drops assignments whose values nothing reads, and variables that only pass a result on.
+//
+//     unused = a * b
+//     t = f(a)            becomes      x = f(a)
+//     x = t
 #include "lower/passes.h"
 
 typedef struct {
     Context *cx;
     Map reads;
     bool is_final, dropped;
-    const Var *updated; // by the statement being read
+    const Var *updated; // the target of the statement being visited, whose mention there is not a read
 } Sweep;
 
-// The local that the statement sets and that nothing else can see, or NULL.
+// Gives the local that the statement sets and that nothing else can see, or NULL.
 static const Var *target_of(const Sweep *sweep, const Stmt *stmt) {
     if (stmt->kind != STMT_ASSIGN && (stmt->kind != STMT_DECLARE || !sweep->is_final)) return NULL;
     const Expr *place = stmt->exprs.items[0];
@@ -65,8 +69,8 @@ Block drop_dead_assignments(Context *cx, Block block) {
 }
 
 static Var *plain_variable(const Expr *expr) {
-    return expr->kind == EXPR_VAR && !ir_lives_in_memory(expr->var) && is_plain_storage(&expr->var->storage) ? expr->var
-                                                                                                             : NULL;
+    if (expr->kind != EXPR_VAR || ir_lives_in_memory(expr->var)) return NULL;
+    return is_plain_storage(&expr->var->storage) ? expr->var : NULL;
 }
 
 typedef struct {
@@ -74,7 +78,7 @@ typedef struct {
     Map mentions;
 } Merger;
 
-// `t = f(); x = t` is `x = f()` when that is all there is of t.
+// Merges `t = f(); x = t` into `x = f()` when nothing else mentions t.
 static void merge_copy(Stmt *stmt, Block *out, void *data) {
     const Merger *m = data;
     Stmt *before = out->count && LAST(*out)->kind == STMT_ASSIGN ? LAST(*out) : NULL;

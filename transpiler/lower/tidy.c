@@ -1,5 +1,8 @@
 // Marks what C would do unasked, so that the printer can leave it out: widening casts, the suffixes of small constants,
 // and the repeated place in `x = x + y`.
+//
+//     n = n + INT64_C(1)           becomes      n += 1
+//     wide = (int64_t)narrow                    wide = narrow
 #include "lower/passes.h"
 
 static bool keeps_value(const Type *to, const Type *from) {
@@ -25,13 +28,14 @@ static bool hide_suffix(Context *cx, Expr *expr) {
     return true;
 }
 
-// For a value that C converts to its type anyway, as in an assignment.
+// Hides a widening cast on a value that C converts anyway, as in an assignment.
 static void hide_widening(Context *cx, Expr *expr) {
     if (!hide_suffix(cx, expr) && expr->kind == EXPR_CAST)
         expr->implicit |= keeps_value(expr->type, ARG(expr, 0)->type) && !is_volatile(ARG(expr, 0));
 }
 
-// For an operand beside one that has the operation's type: C's usual conversions give it that type too.
+// Hides the cast on an operand whose partner has the operation's type, since C's usual conversions give it that type
+// too. Returns whether it did.
 static bool hide_conversion(Context *cx, Expr *expr, bool compares) {
     if (hide_suffix(cx, expr)) return true;
     if (expr->kind != EXPR_CAST || !is_number(expr->type) || !is_number(ARG(expr, 0)->type)) return false;
@@ -48,9 +52,12 @@ static void hide_pair(Context *cx, Expr *left, Expr *right, bool compares) {
     if (left->type == T_I32) { // promotion needs no partner
         hide_widening(cx, left);
         hide_widening(cx, right);
-    } else if (left->kind == EXPR_CONST ? !hide_conversion(cx, left, compares)
-                                        : !hide_conversion(cx, right, compares)) {
-        hide_conversion(cx, left->kind == EXPR_CONST ? right : left, compares);
+    } else {
+        // One operand must keep its type. A constant is the first choice to lose it.
+        bool left_first = left->kind == EXPR_CONST;
+        Expr *first = left_first ? left : right;
+        Expr *second = left_first ? right : left;
+        if (!hide_conversion(cx, first, compares)) hide_conversion(cx, second, compares);
     }
 }
 
@@ -69,15 +76,18 @@ static bool tidy_expr(Expr *expr, void *cx) {
         hide_widening(cx, ARG(expr, 1));
     else if (expr->kind == EXPR_BINARY)
         hide_pair(cx, ARG(expr, 0), ARG(expr, 1), is_comparison(expr->op));
-    // clang takes `|` between two tests for a slip when the second makes a call.
+
+    // clang warns of `|` between two tests when the second makes a call.
     if (expr->kind == EXPR_BINARY && is_bitwise(expr->op) && is_test(ARG(expr, 0)) && is_test(ARG(expr, 1)) &&
         makes_call(ARG(expr, 1)))
         ARG(expr, 1) = ir_expr(cx, EXPR_CAST, expr->type == T_BOOL ? T_I32 : expr->type, EXPRS(cx, ARG(expr, 1)));
+
     if (expr->kind == EXPR_SELECT) hide_pair(cx, ARG(expr, 1), ARG(expr, 2), true);
     if (expr->kind == EXPR_AT || expr->kind == EXPR_LANE) hide_widening(cx, ARG(expr, 1));
     if (expr->kind == EXPR_CALL)
         EACH(arg, expr->args) hide_widening(cx, arg);
-    // C computes these in int, and C++ refuses to narrow inside braces.
+
+    // C computes narrow integers in int, and C++ refuses to narrow inside braces.
     EACH(arg, expr->kind == EXPR_MAKE ? expr->args : NO_EXPRS)
         if (is_integer(arg->type) && type_bits(arg->type) < 32 &&
             (arg->kind == EXPR_SELECT || arg->kind == EXPR_C_CALL || (arg->kind == EXPR_BINARY && is_bitwise(arg->op))))
@@ -97,12 +107,14 @@ static bool make_compound(const Expr *place, Expr **value) {
             !is_shift(operation->op) && type_bits(left->type) >= type_bits(place->type) && !is_signed(left->type);
         if (follows_right || left->type == type_promote(place->type)) left = ARG(left, 0);
     }
+
     // gcc warns when it sees that the implicit narrowing changes a value, as in `byte |= 256`.
     Interval right = interval_of(ARG(operation, 1));
     if (is_integer(place->type) && is_integer(operation->type) &&
         (is_bitwise(operation->op) || operation->op == OP_MUL) && type_bits(place->type) < type_bits(operation->type) &&
         !(type_holds(place->type, right.low) && type_holds(place->type, right.high)))
         return false;
+
     bool shifts_narrow = is_shift(operation->op) && place->type != type_promote(place->type);
     if (!ir_same(left, place) || shifts_narrow ||
         (is_bitwise(operation->op) && ir_same(ARG(operation, 0), ARG(operation, 1))))

@@ -1,9 +1,11 @@
-// The least and the greatest of two tuples, as small functions.
+// Makes the small functions that give the least or the greatest of two tuples.
 //
-//     min((a, i), (b, j))      becomes      min_tuple(x, y): return y if (b < a if b != a else j < i) else x
+//     min(a, b)      becomes      def min_tuple(a, b):
+//                                     wins = (b[0] < a[0]) | ((b[0] == a[0]) & (b[1] < a[1]))
+//                                     return b if wins else a
 #include "lower/passes.h"
 
-// `rest` decides where the two are equal.
+// Builds the test that `a` comes before `b`. `rest`, which may be NULL, decides where the two are equal.
 static Expr *comes_first(Context *cx, Operator order, Expr *a, Expr *b, Expr *rest) {
     if (a->type->kind == TYPE_TUPLE) {
         for (int i = a->type->fields.count - 1; i >= 0; i--)
@@ -22,12 +24,14 @@ Function *tuple_extreme(Lowerer *l, Span span, const Intrinsic *extreme, const T
     const char *key = arena_format(&cx->arena, "%s %p", extreme->name, (const void *)type);
     Function *helper = map_get(&l->helpers, key);
     if (helper) return helper;
+
     helper = NEW(&cx->arena, Function);
-    *helper = (Function){arena_format(&cx->arena, "%s_tuple", extreme->name), span, .result = type};
+    *helper = (Function){.name = arena_format(&cx->arena, "%s_tuple", extreme->name), .span = span, .result = type};
     map_set(&cx->arena, &l->helpers, key, helper);
     Expr *a = ir_var(cx, ir_new_var(cx, "a", type)), *b = ir_var(cx, ir_new_var(cx, "b", type)), *first = b;
     PUSH(&cx->arena, helper->params, a->var);
     PUSH(&cx->arena, helper->params, b->var);
+
     Expr *wins = comes_first(cx, extreme->meaning == MEANS_MIN ? OP_LT : OP_GT, b, a, NULL);
     while (first->type->kind == TYPE_TUPLE) first = ir_member(cx, first, 0);
     first = ir_cast(cx, type_promote(first->type), first);

@@ -1,5 +1,10 @@
-// Operations on vectors. C's own vector operators do what they can; the rest become small functions that loop over the
-// lanes, and so mean what the operation means on numbers.
+// Lowers operations on vectors. C's own vector operators do what they can. The rest become small functions that loop
+// over the lanes, and so mean what the operation means on numbers.
+//
+//     u * v        stays        u * v
+//     sqrt(v)      becomes      def sqrt_f32x8(a):
+//                                   for lane in range(8): result[lane] = sqrt(a[lane])
+//                                   return result
 #include "lower/passes.h"
 
 #include <ctype.h>
@@ -14,11 +19,11 @@ static bool is_native(const Lowerer *l, const Type *type) {
 }
 
 static void add_type_name(Text *name, const Type *type) {
-    text_format(name, is_vector(type) ? "_%sx%d" : "_%s", lane_type(type)->name,
-                is_vector(type) ? (int)type->length : 0);
+    text_format(name, "_%s", lane_type(type)->name);
+    if (is_vector(type)) text_format(name, "x%d", (int)type->length);
 }
 
-// Named for its types. Its body is empty if it is new.
+// Finds or makes the helper for `verb` on these types. Its body is empty if it is new.
 static Function *find_helper(Lowerer *l, Span span, const char *verb, const Type *result, Exprs args) {
     Context *cx = l->cx;
     Text name = {&cx->arena}, key = {&cx->arena};
@@ -28,15 +33,17 @@ static Function *find_helper(Lowerer *l, Span span, const char *verb, const Type
     EACH(arg, args) add_type_name(&key, arg->type);
     Function *helper = map_get(&l->helpers, key.data);
     if (helper) return helper;
+
     helper = NEW(&cx->arena, Function);
-    *helper = (Function){name.data, span, .result = result};
+    *helper = (Function){.name = name.data, .span = span, .result = result};
     EACH(arg, args)
         PUSH(&cx->arena, helper->params, ir_new_var(cx, arena_format(&cx->arena, "%c", 'a' + arg_index), arg->type));
     map_set(&cx->arena, &l->helpers, key.data, helper);
     return helper;
 }
 
-// `function` takes the addresses of the result and of the value, and a size. It is support code, or NULL for memcpy.
+// Converts `value` by a call of `function`, which takes the addresses of the result and of the value, and a size. It is
+// support code, or NULL for memcpy.
 static Expr *through_memory(Lowerer *l, Span span, const char *verb, const char *function, const Type *type,
                             Expr *value, int64_t size) {
     Context *cx = l->cx;
@@ -68,7 +75,7 @@ static const char *verb_of(const Expr *expr) {
     return expr->kind == EXPR_INTRINSIC ? expr->intrinsic->name : operators[expr->op];
 }
 
-// What `expr` does to one lane of each operand, which have been promoted.
+// Builds what `expr` does to one lane of each operand. The lanes have been promoted.
 static Expr *on_numbers(Context *cx, const Expr *expr, Exprs lanes) {
     Expr *first = lanes.items[0];
     if (expr->kind == EXPR_CAST) return first;
@@ -88,6 +95,7 @@ static Expr *lane_by_lane(Lowerer *l, const Expr *expr, Exprs args) {
     const Type *type = expr->type;
     Function *helper = find_helper(l, span, verb_of(expr), type, args);
     if (helper->body.count) return ir_call(cx, helper, args);
+
     Expr *result = ir_let(cx, &helper->body, span, "result", ir_zero(cx, type)),
          *lane = ir_var(cx, ir_new_var(cx, "lane", T_I64));
     Stmt *loop = ir_for(cx, &helper->body, span, lane->var, ir_i64(cx, 0), ir_i64(cx, type->length), ir_i64(cx, 1));
@@ -104,7 +112,7 @@ static Expr *lane_by_lane(Lowerer *l, const Expr *expr, Exprs args) {
     return ir_call(cx, helper, args);
 }
 
-// Lanes from fixed places in one or two vectors. NULL if they are anything else.
+// Builds a shuffle if the lanes come from fixed places in one or two vectors. Otherwise it gives NULL.
 static Expr *as_shuffle(Lowerer *l, const Type *type, Exprs lanes) {
     Context *cx = l->cx;
     Exprs args = EXPRS(cx, NULL, NULL);
@@ -164,7 +172,7 @@ static Expr *widen_lanes(Lowerer *l, Span span, const Type *element, Expr *value
     return ir_call(cx, helper, EXPRS(cx, value));
 }
 
-// The CPU's conversions, in steps that each have an instruction and lose nothing.
+// Converts a vector on the CPU, in steps that each have an instruction and lose nothing.
 static Expr *convert_lanes(Lowerer *l, const Expr *expr, Expr *value) {
     Context *cx = l->cx;
     Span span = expr->span;
@@ -175,6 +183,7 @@ static Expr *convert_lanes(Lowerer *l, const Expr *expr, Expr *value) {
         return through_memory(l, span, "convert", "ndt_narrow_f16_lanes", expr->type, value, length);
     bool widens = type_size(to) > type_size(from) && is_native(l, expr->type) && (is_float(to) || !is_float(from));
     if (!widens || (from->dtype == NDT_F16 && length < 8)) return lane_by_lane(l, expr, EXPRS(cx, value));
+
     if (from->dtype == NDT_F16) {
         value = through_memory(l, span, "convert", "ndt_widen_f16_lanes", singles, value, length);
     } else if (from->dtype == NDT_BF16) {

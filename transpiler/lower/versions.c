@@ -1,11 +1,11 @@
 // Gives an innermost loop a fast version, in which strides are 1 and indices need no test, beside the general one.
 //
-//     for i in range(n):              fast_start = 1 if n - 1 <= len(x) and x.strides[0] == 1 and ... else n
-//         y[i] = x[i - 1]      to     for i in range(0, fast_start): y[i] = x[i - 1]                 checked
+//     for i in range(n):              fast_start = min(1, n) if y.strides[0] == 1 and x.strides[0] == 1 else n
+//         y[i] = x[i - 1]      to     for i in range(0, fast_start): y[i] = x[i - 1]
 //                                     for i in range(fast_start, n): y.data[i] = x.data[i - 1]
 //
 // The general version runs the iterations in which an index may count from the end. Where there are none, an `if`
-// chooses between the two.
+// chooses between the two. If the loop still has index checks, the condition also tests the arrays' lengths.
 #include "lower/shape.h"
 
 Stmt *copy_loop(Context *cx, Stmt *loop, const Map *outside) {
@@ -38,6 +38,7 @@ void add_versions(Shaper *s, Block *out, Stmt *general) {
         return;
     }
     if (!is_cuda(s->l)) vectorise_general_loop(s, general);
+
     // The first iterations run in the general version until every index has stopped being negative.
     bool splits = guards.lowest.count && !ir_escapes_by(general->body, STMT_BREAK);
     Expr *first = LOOP_START(general);
@@ -49,6 +50,7 @@ void add_versions(Shaper *s, Block *out, Stmt *general) {
                 ir_and(cx, guards.condition,
                        ir_binary(cx, OP_GE, ir_copy_expr(cx, first, NULL), ir_copy_expr(cx, lowest, NULL)));
     }
+
     if (splits) {
         first = extreme_bound(cx, MEANS_MIN, first, LOOP_STOP(general));
         if (guards.condition) first = ir_select(cx, guards.condition, first, LOOP_STOP(general));
@@ -57,6 +59,7 @@ void add_versions(Shaper *s, Block *out, Stmt *general) {
         add_fast_loop(s, out, fast);
         return;
     }
+
     Stmt *choice = ir_if(cx, out, span, guards.condition);
     add_fast_loop(s, &choice->body, fast);
     PUSH(&cx->arena, choice->orelse, general);

@@ -1,10 +1,11 @@
+// Lets the host interrupt a loop that spends its time in C functions.
+//
 // libndt interrupts a call by a signal, and only while the thread is in the module's own code. A loop that sleeps or
 // prints is hardly ever there, so it asks after each such call:
 //
-//     while (!done) {
-//         usleep(1000);
-//         ndt_allow_interrupt();
-//     }
+//     while not done:                   while not done:
+//         usleep(1000)      becomes         usleep(1000)
+//                                           ndt_allow_interrupt()
 //
 // A call whose value a `for` loop uses may be arithmetic that the C compiler vectorises. It is left alone, unless it is
 // one of the system's that wait.

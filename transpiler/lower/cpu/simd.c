@@ -3,7 +3,7 @@
 //     y[i] = a * x[i]                   streams through memory      aligned to a cache line, in two streams
 //     total += x[i]                     reduces                     an accumulator in each lane
 //     for k in range(m): s += a[k, i]   holds a loop                the inner loop moves outside the lanes
-//     y[i] = exp(x[i])                  is heavy                    `omp simd` alone
+//     y[i] = exp(x[i])                  costs much                  `omp simd` alone
 #include "lower/shape.h"
 
 enum { HEAVY_COST = 18 };
@@ -30,10 +30,10 @@ void vectorise_fast_loop(Shaper *s, Block *out, Stmt *loop) {
         // A float reduction is bound by the latency of its one accumulator until it has one in each lane.
         if (ir_escapes_by(loop->body, STMT_CONTINUE) || effects & EFFECT_LOOPS) return;
         LOOP_START(loop) = run_in_lanes(cx, out, copy_loop(cx, loop, &s->mentions));
-        loop->loop.most_turns = VECTOR_LANES;
+        loop->loop.most_turns = VECTOR_LANES; // only the remainder is left
         return;
     }
-    // The rows of a nest are too short to gain from these.
+    // The rows of a nest are too short to gain from alignment or from two streams.
     if (!s->loops && effects & EFFECT_READS && !(effects & EFFECT_LOOPS) && !is_heavy(s, loop)) {
         LOOP_START(loop) = run_to_cache_line(cx, out, copy_loop(cx, loop, &s->mentions));
         LOOP_START(loop) = run_in_two_streams(cx, out, copy_loop(cx, loop, &s->mentions));
@@ -52,6 +52,7 @@ void vectorise_outer_loop(Shaper *s, Block *out, Stmt *loop) {
     if (!suits_lanes(cx, fast)) return;
     Guards guards = assume_fast_accesses(cx, fast, false);
     if (ir_block_has_check(fast->body)) return;
+
     Expr *start = LOOP_START(loop);
     if (guards.lowest.count) {
         EACH(lowest, guards.lowest) start = extreme_bound(cx, MEANS_MAX, start, lowest);
@@ -60,6 +61,7 @@ void vectorise_outer_loop(Shaper *s, Block *out, Stmt *loop) {
             ir_let(cx, out, loop->span, "fast_start", extreme_bound(cx, MEANS_MIN, start, LOOP_STOP(loop)));
         PUSH(&cx->arena, *out, head);
     }
+
     LOOP_START(loop) = ir_let(cx, out, loop->span, "rest", start);
     Block *guarded = guards.condition ? &ir_if(cx, out, loop->span, guards.condition)->body : out;
     Expr *end = run_in_lanes(cx, guarded, fast);

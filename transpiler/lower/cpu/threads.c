@@ -1,4 +1,11 @@
-// A prange on the CPU. Its index space is cut into tiles, a function runs one tile, and OpenMP shares them out.
+// Runs a prange on the CPU's threads. Its index space is cut into tiles, a function runs one tile, and OpenMP shares
+// the tiles out.
+//
+//     for i in prange(n):                  tiles = ndt_cut(the space, the cost of an iteration)
+//         total += x[i]       becomes      for tile in range(tiles.count):                   omp parallel for
+//                                              parent_tile(ndt_tile(tiles, tile), &total_partials[tile], x)
+//                                          total += the sum of total_partials, in order
+//
 // The cut depends on the sizes alone and the tiles' partial results are combined in order, so a reduction gives the
 // same bits for any number of threads.
 #include "lower/passes.h"
@@ -45,7 +52,8 @@ typedef struct {
     Exprs shared; // the addresses of the outer variables that it reaches through pointers
 } TileFunction;
 
-// Takes the box, a pointer for each partial result, and the rest.
+// Outlines the function that runs one tile. It takes the tile's box, a pointer for each partial result, and the
+// variables that the body reads.
 static TileFunction make_tile_function(Lowerer *l, const Function *parent, const Nest *nest, const Map *changing) {
     Context *cx = l->cx;
     TileFunction tile = {0};
@@ -55,12 +63,13 @@ static TileFunction make_tile_function(Lowerer *l, const Function *parent, const
     PUSH(&cx->arena, params, ir_new_var(cx, "box", type_support(cx, "ndt_box")));
     EACH(reduction, nest->reductions) {
         PUSH(&cx->arena, params,
-             ir_new_var(cx, arena_format(&cx->arena, "%s_part", reduction.var->name),
+             ir_new_var(cx, arena_format(&cx->arena, "%s_partial", reduction.var->name),
                         type_pointer(cx, reduction.var->type)));
         ir_assign(cx, &body, nest->span, ir_var(cx, reduction.var), reduction_identity(cx, reduction));
         ir_assign(cx, &after, nest->span, ir_at(cx, ir_var(cx, LAST(params)), ir_i64(cx, 0)),
                   ir_var(cx, reduction.var));
     }
+
     EACH(entry, ir_mentioned_vars(cx, nest->body).entries) {
         Var *var = entry.value;
         bool is_buffer = var->type->kind == TYPE_BUFFER;
@@ -71,6 +80,7 @@ static TileFunction make_tile_function(Lowerer *l, const Function *parent, const
         Expr *pointer = ir_var(cx, LAST(params));
         map_set_at(&cx->arena, &through_pointers, var, is_buffer ? pointer : ir_at(cx, pointer, ir_i64(cx, 0)));
     }
+
     ir_extend(cx, &body, ir_copy_block(cx, tile_loops(cx, nest, params.items[0]), &through_pointers));
     ir_extend(cx, &body, after);
     tile.function = outline(l, parent, "tile", params, body);
@@ -78,8 +88,8 @@ static TileFunction make_tile_function(Lowerer *l, const Function *parent, const
     return tile;
 }
 
-// What a thread calls in a shared loop: the tile's function, from a frame that an interrupted one can jump back to.
-// It takes the same, and last whether the host is watching.
+// Makes the function that a thread calls for each tile. It calls the tile's function from a frame that an interrupted
+// thread can jump back to. It takes the same arguments, and then whether the host is watching for interrupts.
 static Function *make_share_function(Lowerer *l, const Function *parent, Function *tile) {
     Context *cx = l->cx;
     Span span = tile->span;
@@ -94,6 +104,7 @@ static Function *make_share_function(Lowerer *l, const Function *parent, Functio
     share->body = (Block){0};
     EACH(param, tile->params) PUSH(&cx->arena, share->params, param);
     PUSH(&cx->arena, share->params, is_watched);
+
     ir_add(cx, &share->body, STMT_DECLARE, span, EXPRS(cx, ir_var(cx, landing)));
     Exprs args = EXPRS(cx, ir_address(cx, ir_var(cx, landing)), ir_var(cx, is_watched));
     Expr *runs =
@@ -103,15 +114,15 @@ static Function *make_share_function(Lowerer *l, const Function *parent, Functio
     return share;
 }
 
-static Exprs tile_arguments(Context *cx, const TileFunction *tile, Expr *box, Exprs parts, Expr *index) {
+static Exprs tile_arguments(Context *cx, const TileFunction *tile, Expr *box, Exprs partials, Expr *index) {
     Exprs args = EXPRS(cx, box);
-    EACH(part, parts) PUSH(&cx->arena, args, ir_address(cx, ir_at(cx, part, index)));
+    EACH(partial, partials) PUSH(&cx->arena, args, ir_address(cx, ir_at(cx, partial, index)));
     EACH(address, tile->shared) PUSH(&cx->arena, args, address);
     return outline_arguments(cx, tile->function, args);
 }
 
-// The parts of an f32 sum are added up in f64, which costs the CPU nothing.
-static void gather_parts(Context *cx, Block *out, Span span, Reductions reductions, Exprs parts, Expr *count) {
+// Combines the tiles' partial results in order. Those of an f32 sum are added up in f64, which costs the CPU nothing.
+static void gather_partials(Context *cx, Block *out, Span span, Reductions reductions, Exprs partials, Expr *count) {
     Block gathering = {0}, after = {0};
     Expr *index = ir_var(cx, ir_new_var(cx, "tile", T_I64));
     Stmt *loop = ir_for(cx, &gathering, span, index->var, ir_i64(cx, 0), count, ir_i64(cx, 1));
@@ -123,7 +134,7 @@ static void gather_parts(Context *cx, Block *out, Span span, Reductions reductio
             add_partial(cx, &after, span, reduction, total, sum);
         }
         ir_assign(cx, &loop->body, span, sum,
-                  combiner_apply(cx, reduction.how, sum, ir_at(cx, parts.items[reduction_index], index)));
+                  combiner_apply(cx, reduction.how, sum, ir_at(cx, partials.items[reduction_index], index)));
     }
     ir_extend(cx, out, gathering);
     ir_extend(cx, out, after);
@@ -148,17 +159,18 @@ static void run_tiles(Lowerer *l, const Function *parent, Stmt *loop, Block *out
     Expr *tiles =
         ir_let(cx, out, span, "tiles", ir_support_call(cx, "ndt_cut", type_support(cx, "ndt_tiles"), 0, sizes));
     Expr *count = ir_opaque_field(cx, T_I64, tiles, "count", WHOLE_LIST);
-    Exprs parts = {0};
+    Exprs partials = {0};
     EACH(reduction, nest.reductions) {
-        const char *name = arena_format(&cx->arena, "%s_parts", reduction.var->name);
-        PUSH(&cx->arena, parts, ir_var(cx, ir_new_var(cx, name, type_buffer(cx, reduction.var->type, MOST_TILES))));
-        ir_add(cx, out, STMT_DECLARE, span, EXPRS(cx, LAST(parts)));
+        const char *name = arena_format(&cx->arena, "%s_partials", reduction.var->name);
+        PUSH(&cx->arena, partials, ir_var(cx, ir_new_var(cx, name, type_buffer(cx, reduction.var->type, MOST_TILES))));
+        ir_add(cx, out, STMT_DECLARE, span, EXPRS(cx, LAST(partials)));
     }
 
     const Type *box = type_support(cx, "ndt_box");
     Stmt *choice = ir_if(cx, out, span, ir_binary(cx, OP_EQ, count, ir_i64(cx, 1)));
-    Exprs whole = tile_arguments(cx, &tile, ir_opaque_field(cx, box, tiles, "space", WHOLE_LIST), parts, ir_i64(cx, 0));
+    Exprs whole = tile_arguments(cx, &tile, ir_opaque_field(cx, box, tiles, "space", WHOLE_LIST), partials, ir_i64(cx, 0));
     ir_add(cx, &choice->body, STMT_EVAL, span, EXPRS(cx, ir_call(cx, tile.function, whole)));
+
     Function *share = make_share_function(l, parent, tile.function);
     Expr *is_watched = ir_let(cx, &choice->orelse, span, "is_watched",
                               ir_support_call(cx, "ndt_begin_team", T_BOOL, EFFECT_WRITES, NO_EXPRS));
@@ -176,13 +188,14 @@ static void run_tiles(Lowerer *l, const Function *parent, Stmt *loop, Block *out
         shared->loop.shaped = true;
         shared->loop.schedule.kind = dynamic ? SCHEDULE_DYNAMIC_THREADS : SCHEDULE_STATIC_THREADS;
         Exprs args = tile_arguments(
-            cx, &tile, ir_support_call(cx, "ndt_tile", box, 0, EXPRS(cx, ir_address(cx, tiles), own)), parts, own);
+            cx, &tile, ir_support_call(cx, "ndt_tile", box, 0, EXPRS(cx, ir_address(cx, tiles), own)), partials, own);
         PUSH(&cx->arena, args, is_watched);
         ir_add(cx, &shared->body, STMT_EVAL, span, EXPRS(cx, ir_call(cx, share, args)));
         ir_add(cx, &shared->orelse, STMT_EVAL, span,
                EXPRS(cx, ir_support_call(cx, "ndt_end_team", T_VOID, EFFECT_WRITES, EXPRS(cx, is_watched))));
     }
-    if (parts.count) gather_parts(cx, out, span, nest.reductions, parts, count);
+
+    if (partials.count) gather_partials(cx, out, span, nest.reductions, partials, count);
 }
 
 static Block share_block(Lowerer *l, const Function *function, Block block) {

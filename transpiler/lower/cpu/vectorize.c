@@ -1,5 +1,11 @@
-// A prange in vector lanes on the CPU. The user's inner loops move outside the lanes, so that the innermost loops are
-// ones that a C compiler can vectorise. Each lane still does its own arithmetic in the order written.
+// Runs a prange in vector lanes on the CPU. The user's inner loops move outside the lanes, so that the innermost loops
+// are ones that a C compiler can vectorise. Each lane still does its own arithmetic in the order written.
+//
+//     for i in prange(n):                     for first_i in range(0, lanes_stop, 32):
+//         s = 0                                   for lane in range(32): s_lanes[lane] = 0
+//         for k in range(m):      becomes         for k in range(m):
+//             s += a[k, i]                            for lane in range(32): s_lanes[lane] += a[k, first_i + lane]
+//         y[i] = s                                for lane in range(32): y[first_i + lane] = s_lanes[lane]
 #include "lower/lanes.h"
 #include "transform/inline.h"
 
@@ -12,7 +18,7 @@ typedef struct {
     bool suits;
 } Judge;
 
-// Lanes should read one element, or neighbouring ones.
+// An access suits lanes if they all touch one element, or neighbouring ones.
 static bool judge_access(Expr *expr, void *data) {
     Judge *judge = data;
     const Lanes *lanes = &judge->lanes;
@@ -85,21 +91,23 @@ static Var *new_mask(Lanes *lanes, Block *pending, Span span, const char *name, 
     return mask;
 }
 
-// The loop runs while any lane is live in it.
+// Spreads a loop whose trip count differs between lanes. It runs while any lane is live in it.
 static void spread_divergent(Lanes *lanes, Block *out, Block *pending, Stmt *loop, Var *mask, bool repeats) {
     Context *cx = lanes->cx;
     Span span = loop->span;
     Var *live = new_mask(lanes, pending, span, "live", mask, ir_int(cx, T_BOOL, true));
     add_segment(lanes, out, pending, repeats);
-    Block turn = {0};
+
+    Block iteration = {0};
     if (loop->kind == STMT_WHILE && !ir_is_int(loop->exprs.items[0], 1)) {
-        ir_break_unless(cx, &turn, span, loop->exprs.items[0]);
+        ir_break_unless(cx, &iteration, span, loop->exprs.items[0]);
         loop->exprs.items[0] = ir_int(cx, T_BOOL, true);
     }
-    ir_extend(cx, &turn, loop->body);
+    ir_extend(cx, &iteration, loop->body);
     loop->body = (Block){0};
-    ir_if(cx, pending, span, ir_var(cx, live))->body = break_by_flag(cx, turn, live);
+    ir_if(cx, pending, span, ir_var(cx, live))->body = break_by_flag(cx, iteration, live);
     add_segment(lanes, &loop->body, pending, true);
+
     Expr *any = ir_let(cx, &loop->body, span, "any_live", ir_zero(cx, T_I32));
     ir_assign(cx, pending, span, any, ir_binary(cx, OP_BIT_OR, any, ir_cast(cx, T_I32, ir_var(cx, live))));
     add_segment(lanes, &loop->body, pending, true);
@@ -111,6 +119,7 @@ static void spread_divergent(Lanes *lanes, Block *out, Block *pending, Stmt *loo
 
 static Block spread_apart(Lanes *lanes, Block block, Var *mask, bool repeats);
 
+// Cuts a block into segments at its loops. `mask`, if there is one, says which lanes run the block.
 static void spread(Lanes *lanes, Block *out, Block *pending, Block block, Var *mask, bool repeats) {
     Context *cx = lanes->cx;
     EACH(stmt, block) {
@@ -140,7 +149,8 @@ static Block spread_apart(Lanes *lanes, Block block, Var *mask, bool repeats) {
     return out;
 }
 
-// Leaves the result in the first lane. Folding by halves is itself a few vector operations, once it is unrolled.
+// Combines the lanes of `array` into the first. Folding by halves is itself a few vector operations, once it is
+// unrolled.
 static void fold_lanes(const Lanes *lanes, Block *out, Reduction reduction, Expr *array) {
     Context *cx = lanes->cx;
     Span span = lanes->loop->span;
@@ -160,17 +170,19 @@ static void fold_lanes(const Lanes *lanes, Block *out, Reduction reduction, Expr
 }
 
 Expr *run_in_lanes(Context *cx, Block *out, Stmt *loop) {
-    sum_each_turn(cx, loop);
+    sum_each_iteration(cx, loop);
     loop->body = compensate_sums(cx, loop->body, false);
     Lanes lanes = start_lanes(cx, loop, VECTOR_LANES, SIMD);
     Span span = loop->span;
     Expr *width = ir_i64(cx, lanes.count), *end = whole_groups(&lanes, out);
     if (loop->loop.reductions.count) out = &ir_if(cx, out, span, ir_binary(cx, OP_LT, LOOP_START(loop), end))->body;
+
     // A lane's sum is cut into blocks as any other, and the lanes are added up after each.
     Stmt *groups = ir_for(cx, &(Block){0}, span, first_lane(cx, &lanes), LOOP_START(loop), end, width);
     bool has_sum = false;
     EACH(reduction, loop->loop.reductions) has_sum |= is_float_sum(reduction);
     if (has_sum) out = &cut_into_blocks(cx, out, groups, LANE_TERMS)->body;
+
     Block after = {0};
     EACH(reduction, loop->loop.reductions) {
         Expr *array = ir_var(cx, lane_array(&lanes, out, reduction.var)), *total = ir_var(cx, reduction.var);
@@ -181,6 +193,7 @@ Expr *run_in_lanes(Context *cx, Block *out, Stmt *loop) {
         fold_lanes(&lanes, &after, reduction, array);
         add_partial(cx, &after, span, reduction, total, ir_at(cx, array, ir_i64(cx, 0)));
     }
+
     PUSH(&cx->arena, *out, groups);
     Block segments = spread_apart(&lanes, drop_dead_assignments(cx, loop->body), NULL, false);
     connect_segments(&lanes, &groups->body, ir_var(cx, groups->loop.counter));
@@ -189,7 +202,7 @@ Expr *run_in_lanes(Context *cx, Block *out, Stmt *loop) {
     return end;
 }
 
-// The first array or pointer that every iteration stores to at its own index, or NULL.
+// Gives the first array or pointer that every iteration stores to at its own index, or NULL.
 static Expr *find_output(Context *cx, Stmt *loop) {
     Map assigned = ir_assigned_vars(cx, loop->body);
     EACH(stmt, loop->body) {
@@ -214,7 +227,7 @@ Expr *run_to_cache_line(Context *cx, Block *out, Stmt *loop) {
     return LOOP_STOP(loop);
 }
 
-// Some cores' prefetchers keep too few lines in flight for one stream an array.
+// Some cores' prefetchers keep too few lines in flight when each array is read as one stream.
 Expr *run_in_two_streams(Context *cx, Block *out, Stmt *loop) {
     Lanes lanes = start_lanes(cx, loop, VECTOR_LANES, SIMD);
     Span span = loop->span;

@@ -1,5 +1,8 @@
 // Hides from nvcc the integer arithmetic that it rewrites wrongly. These faults are those of CUDA 13.0.
 //
+//     min(-a, b)      becomes      min(ndt_plus_zero_i32(-a), b)         for i32
+//     i64(byte)                    (int64_t)ndt_opaque_i32(byte)
+//
 // - It adds products of 8- and 16-bit integers with dp2a or dp4a, in 32 bits, even where the sum has 64.
 // - In some unrolled loops it takes a 32-bit sum that may wrap, once widened, to equal the same sum in 64 bits.
 // - Its assembler widens a 16-bit negation of -32768 to +32768.
@@ -31,7 +34,8 @@ static bool may_become_negation(const Expr *expr) {
     return expr->kind != EXPR_CONST && expr->kind != EXPR_ELEMENT && !ir_is_extreme(expr) && !negates(expr);
 }
 
-// The library's ops multiply narrow integers only to give narrow ones.
+// Hides a conversion between integers that could lead to dp2a, dp4a or a 16-bit negation. Widening is safe in the
+// library, whose ops multiply narrow integers only to give narrow ones.
 static Expr *hide_conversion(Context *cx, const Expr *source, Expr *value, bool in_library) {
     const Type *from = source->type, *to = value->type;
     bool is_test = from == T_BOOL && (source->kind == EXPR_BINARY || source->kind == EXPR_UNARY);
@@ -42,7 +46,8 @@ static Expr *hide_conversion(Context *cx, const Expr *source, Expr *value, bool 
     return ir_cast(cx, to, pass_through(cx, "ndt_opaque", ir_cast(cx, T_I32, operand)));
 }
 
-// The sum may have been made and widened in other statements, so any operand with the whole range of i32 is hidden.
+// Hides the widened operands of a 64-bit equality. A 32-bit sum may have been made and widened in other statements, so
+// any operand with the whole range of i32 is hidden.
 static void hide_widened_operand(Context *cx, const Expr *test, Expr *lowered) {
     bool is_equality = test->kind == EXPR_BINARY && (test->op == OP_EQ || test->op == OP_NE);
     if (!is_equality || lowered->kind != EXPR_BINARY || ARG(test, 0)->type != T_I64 || ARG(test, 1)->type != T_I64)
@@ -62,6 +67,7 @@ Expr *add_barriers(Context *cx, const Source *file, const Expr *expr, Expr *lowe
     bool in_library = file && file->is_library;
     // The library's loops and products do such arithmetic only on positions, which nvcc must be able to fold.
     if (in_library && file->is_private) return lowered;
+
     int bits = type_bits(expr->type);
     if (expr->kind == EXPR_CAST && is_integer(ARG(expr, 0)->type))
         return hide_conversion(cx, ARG(expr, 0), lowered, in_library);

@@ -1,7 +1,10 @@
 // Hides from nvcc the tests that leave a loop, unless they plainly move towards doing so.
 //
-// Below sm_100, nvcc 13.0 makes `for (i = n; i < m; i++) { if (i < n) break; ... }` run once. It miscounts the turns
-// when a comparison moves away from ending the loop.
+//     for i in range(n, m):                  for i in range(n, m):
+//         if i < n: break        becomes         if ndt_hidden(i < n): break
+//
+// Below sm_100, nvcc 13.0 makes `for (i = n; i < m; i++) { if (i < n) break; ... }` run once. It gets the trip count
+// wrong when a comparison moves away from ending the loop.
 #include "lower/passes.h"
 
 typedef enum { RISES = 1, FALLS = 2, WANDERS = RISES | FALLS } Trend;
@@ -12,12 +15,14 @@ typedef struct {
 } Exits;
 
 static unsigned opposite(unsigned trend) {
-    return (trend & RISES ? FALLS : 0) | (trend & FALLS ? RISES : 0);
+    if (trend == RISES) return FALLS;
+    return trend == FALLS ? RISES : trend;
 }
 
 static unsigned trend_of_step(const Expr *step) {
     Interval known = interval_of(step);
-    return known.low >= 0 && known.high >> (type_bits(step->type) - 1) == 0 ? RISES : known.high <= 0 ? FALLS : WANDERS;
+    if (known.low >= 0 && known.high >> (type_bits(step->type) - 1) == 0) return RISES;
+    return known.high <= 0 ? FALLS : WANDERS;
 }
 
 static void add_trend(Exits *e, const Var *var, unsigned trend) {
@@ -34,7 +39,7 @@ static bool note_trend(Stmt *stmt, void *e) {
     return true;
 }
 
-// 0 for a value that stays the same.
+// Gives the way that a value moves from one iteration to the next, or 0 if it stays the same.
 static unsigned trend_of(const Exits *e, const Expr *expr) {
     if (is_invariant(expr, &e->trends)) return 0;
     if (expr->kind == EXPR_VAR && !expr->var->addressed) return (unsigned)count_of(&e->trends, expr->var);
@@ -51,7 +56,8 @@ Expr *hide_from_nvcc(Context *cx, Expr *test) {
     return hidden;
 }
 
-// The loop may end when the test is true, when it is false, or both.
+// Hides the comparisons in `test` that may move away from ending the loop. `if_true` and `if_false` say on which
+// outcomes the loop may end.
 static Expr *guard_test(const Exits *e, Expr *test, bool if_true, bool if_false) {
     Context *cx = e->cx;
     if (is_invariant(test, &e->trends) || decided_comparison(test) >= 0 || ir_calls(test, CALL_HIDES_TEST)) return test;
@@ -63,6 +69,7 @@ static Expr *guard_test(const Exits *e, Expr *test, bool if_true, bool if_false)
     if (test->kind != EXPR_BINARY || !is_comparison(test->op)) return hide_from_nvcc(cx, test);
     if (is_float(ARG(test, 0)->type) || ((test->op == OP_EQ || test->op == OP_NE) && ARG(test, 0)->type != T_BOOL))
         return test;
+
     unsigned gap = trend_of(e, ARG(test, 0)) | opposite(trend_of(e, ARG(test, 1)));
     unsigned truth = test->op == OP_GT || test->op == OP_GE ? gap : opposite(gap);
     return (if_true && truth & FALLS) || (if_false && truth & RISES) ? hide_from_nvcc(cx, test) : test;

@@ -1,4 +1,9 @@
-// A prange on the GPU: which thread runs which iterations.
+// Decides which GPU thread runs which iterations of a prange.
+//
+//     for i in prange(n):                 for tile in range(blockIdx.x, grid.count, gridDim.x):
+//         y[i] = x[i]         becomes         box = ndt_thread_box(grid, tile, 1, 4)
+//                                             if the box has all 4 iterations: run them interleaved
+//                                             else: for i in range(box.start[0], box.stop[0], 256): y[i] = x[i]
 //
 // Neighbouring threads take neighbouring values of the last axis, so their accesses coalesce. A thread with a light
 // body takes several iterations and loads for all of them before it stores: rows below one another where there are
@@ -9,8 +14,8 @@
 enum {
     LIGHT_THREADS = 256,
     HEAVY_THREADS = 128,
-    ROWS_A_THREAD = 8,
-    ITEMS_A_THREAD = 4,
+    ROWS_PER_THREAD = 8,
+    ITEMS_PER_THREAD = 4,
     LIGHT_COST = 40,
     MEDIUM_COST = 160
 };
@@ -40,6 +45,7 @@ static void add_thread_loop(Lowerer *l, Block *out, Stmt *general, int count) {
         ir_add(cx, &context, STMT_EVAL, general->span, EXPRS(cx, ir_var(cx, reduction.var)));
     PUSH(&cx->arena, context, general);
     Map mentions = count_mentions(cx, context);
+
     Stmt *fast = copy_loop(cx, general, &mentions);
     Guards guards = count > 1 ? assume_fast_accesses(cx, fast, true) : (Guards){0};
     if (count > 1 && !ir_block_has_check(fast->body)) prefetch_stencils(cx, &unrolled, fast, count);
@@ -51,15 +57,17 @@ static void add_thread_loop(Lowerer *l, Block *out, Stmt *general, int count) {
         choice->body = unrolled;
         out = &choice->orelse;
     }
+
     general->loop.shaped = true;
     general->loop.schedule = NOT_UNROLLED;
     PUSH(&cx->arena, *out, general);
 }
 
-static int iterations_a_thread(Context *cx, Block body, bool has_rows, const Map *changing) {
+static int iterations_per_thread(Context *cx, Block body, bool has_rows, const Map *changing) {
     const Expr *cost = estimate_cost(cx, body, changing);
     if (ir_block_effects(body) & EFFECT_LOOPS || cost->kind != EXPR_CONST || cost->real > MEDIUM_COST) return 1;
-    return cost->real > LIGHT_COST ? 2 : has_rows && cost->real <= LIGHT_COST / 2.0 ? ROWS_A_THREAD : ITEMS_A_THREAD;
+    if (cost->real > LIGHT_COST) return 2;
+    return has_rows && cost->real <= LIGHT_COST / 2.0 ? ROWS_PER_THREAD : ITEMS_PER_THREAD;
 }
 
 typedef struct {
@@ -68,7 +76,7 @@ typedef struct {
     const Nest *nest;
     Map changing;
     const Stmt *inner;  // the prange being looked at
-    const Stmt *walker; // the first that walks along a row of its iteration's own
+    const Stmt *walker; // the first inner prange that walks a row which belongs to one outer iteration
     bool possible;
 } Grouping;
 
@@ -111,22 +119,24 @@ static void synchronize_group(Context *cx, Block *out, Span span) {
     ir_add(cx, out, STMT_EVAL, span, EXPRS(cx, ir_support_call(cx, "ndt_group_sync", T_VOID, EFFECT_WRITES, NO_EXPRS)));
 }
 
+// Splits an inner prange among the threads of a group, and combines their partial results after it.
 static void split_inner(const Grouping *g, Block *out, Stmt *loop) {
     Context *cx = g->cx;
     Map partials = {0};
     Block after = {0};
     EACH(reduction, loop->loop.reductions) {
         if (is_reduced(g->nest->reductions, reduction.var)) continue; // each thread keeps its share to the end
-        Expr *part = ir_let(cx, out, loop->span, arena_format(&cx->arena, "%s_part", reduction.var->name),
+        Expr *partial = ir_let(cx, out, loop->span, arena_format(&cx->arena, "%s_partial", reduction.var->name),
                             reduction_identity(cx, reduction));
-        map_set_at(&cx->arena, &partials, reduction.var, part);
+        map_set_at(&cx->arena, &partials, reduction.var, partial);
         Expr *total = ir_var(cx, reduction.var),
              *all =
-                 ir_let(cx, &after, loop->span, "all_parts", reduce_across(g->l, loop->span, "group", reduction, part));
+                 ir_let(cx, &after, loop->span, "combined", reduce_across(g->l, loop->span, "group", reduction, partial));
         add_partial(cx, &after, loop->span, reduction, total, all);
     }
+
     Stmt *split = ir_copy_block(cx, ir_block_of(&loop), &partials).items[0];
-    int count = iterations_a_thread(cx, split->body, false, &g->changing);
+    int count = iterations_per_thread(cx, split->body, false, &g->changing);
     Expr *width = launch_x(cx, BLOCK_SIZE), *reach = ir_binary(cx, OP_MUL, ir_i64(cx, count), width);
     Expr *first = ir_var(cx, ir_rename(cx, &(Map){0}, split->loop.counter));
     first->var->name = "batch";
@@ -167,12 +177,14 @@ static Block share_in_group(const Grouping *g, Block block) {
 GridShape shape_grid(Lowerer *l, Nest *nest, Var *grid, int blocks, bool is_cold) {
     Context *cx = l->cx;
     Span span = nest->span;
-    Grouping g = {l, cx, nest, ir_assigned_vars(cx, nest->body), .possible = true};
+    Grouping g = {.l = l, .cx = cx, .nest = nest, .changing = ir_assigned_vars(cx, nest->body), .possible = true};
     EACH(axis, nest->axes) map_set_at(&cx->arena, &g.changing, axis->loop.counter, axis);
     ir_visit_stmts(nest->body, judge_grouping, &g);
     bool grouped = g.walker && g.possible && !is_cold;
-    int rank = nest->axes.count, count = is_cold ? 1 : iterations_a_thread(cx, nest->body, rank > 1, &g.changing),
-        threads = count > 1 ? LIGHT_THREADS : HEAVY_THREADS;
+    int rank = nest->axes.count;
+    int count = is_cold ? 1 : iterations_per_thread(cx, nest->body, rank > 1, &g.changing);
+    int threads = count > 1 ? LIGHT_THREADS : HEAVY_THREADS;
+
     Expr *most_blocks = ir_i64(cx, blocks);
     const Type *plan_type = grid->type;
     GridShape shape = {0};
@@ -199,6 +211,7 @@ GridShape shape_grid(Lowerer *l, Nest *nest, Var *grid, int blocks, bool is_cold
     Expr *box = ir_let(cx, &tiles->body, span, "box",
                        ir_support_call(cx, grouped ? "ndt_group_box" : "ndt_thread_box", type_support(cx, "ndt_box"),
                                        EFFECT_DEVICE, args));
+
     int walked = grouped || rank == 1 ? rank - 1 : rank - 2;
     EACH(axis, nest->axes)
         if (axis_index != walked)

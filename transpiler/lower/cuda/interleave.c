@@ -1,5 +1,8 @@
-// A GPU thread's several iterations, arranged so that their waits overlap: loads come before stores, and slow
+// Arranges a GPU thread's several iterations so that their latencies overlap: loads come before stores, and slow
 // operations stand side by side.
+//
+//     y[i] = a * x[i]      becomes      for lane in range(4): stored_lanes[lane] = a * x[first_i + lane * step]
+//                                       for lane in range(4): y[first_i + lane * step] = stored_lanes[lane]
 #include "lower/lanes.h"
 
 typedef struct {
@@ -35,6 +38,7 @@ static void batch_operations(Batcher *b, Expr *expr) {
     if (expr->type != T_F32 || !(is_root || (expr->kind == EXPR_BINARY && expr->op == OP_DIV)) ||
         needs_order(b, expr) || is_invariant(expr, &b->lanes->varying))
         return;
+
     Var *result = ir_new_var(cx, is_root ? "root" : "quotient", T_F32);
     Exprs arrays = EXPRS(cx, batch_array(b, result));
     EACH(arg, expr->args) PUSH(&cx->arena, arrays, batch_array(b, ir_let(cx, &b->pending, span, "operand", arg)->var));
@@ -55,6 +59,7 @@ Expr *run_batched(Context *cx, Block *out, Stmt *copy, Stmt *original) {
         return LOOP_START(original);
     for (StmtKind jump = STMT_BREAK; jump <= STMT_RETURN; jump++)
         if (ir_has(copy->body, jump)) return LOOP_START(original);
+
     Map assignments = count_assignments(cx, copy->body), outliving = ir_assigned_vars(cx, original->body);
     EACH(entry, assignments.entries) {
         const Var *var = entry.key;
@@ -62,6 +67,7 @@ Expr *run_batched(Context *cx, Block *out, Stmt *copy, Stmt *original) {
         if (map_get_at(&outliving, var) || count_of(&assignments, var) > 1)
             map_set_at(&cx->arena, &b.in_order, var, &b);
     }
+
     EACH(stmt, copy->body) {
         if (stmt->kind == STMT_ASSIGN) batch_operations(&b, LAST(stmt->exprs));
         if (stmt->kind == STMT_ASSIGN && !needs_order(&b, stmt->exprs.items[0]) &&
@@ -74,6 +80,7 @@ Expr *run_batched(Context *cx, Block *out, Stmt *copy, Stmt *original) {
             map_set_at(&cx->arena, &b.in_order, entry.key, &b);
     }
     if (!b.segments.count) return LOOP_START(original);
+
     ir_extend(cx, &b.pending, ordered);
     add_segment(&lanes, &b.segments, &b.pending, false);
     Expr *end = whole_groups(&lanes, out);
@@ -90,11 +97,13 @@ bool run_interleaved(Context *cx, Block *out, Stmt *loop, int count) {
     if (ir_escapes_by(loop->body, STMT_CONTINUE)) return false;
     EACH(entry, lanes.varying.entries)
         if (ir_lives_in_memory(entry.key)) return false;
+
     Batcher b = {&lanes, out};
     EACH(reduction, loop->loop.reductions) { // one variable serves all lanes
         map_set_at(&cx->arena, &lanes.varying, reduction.var, NULL);
         map_set_at(&cx->arena, &b.in_order, reduction.var, &b);
     }
+
     EACH(stmt, loop->body) {
         bool stores = stmt->kind == STMT_ASSIGN && !ir_place_var(stmt->exprs.items[0]);
         if (stmt->kind == STMT_ASSIGN) batch_operations(&b, LAST(stmt->exprs));
@@ -107,6 +116,7 @@ bool run_interleaved(Context *cx, Block *out, Stmt *loop, int count) {
         if (stores) add_segment(&lanes, &b.segments, &b.pending, false);
     }
     add_segment(&lanes, &b.segments, &b.pending, false);
+
     Var *first = first_lane(cx, &lanes);
     ir_assign(cx, out, loop->span, ir_var(cx, first), LOOP_START(loop));
     connect_segments(&lanes, out, ir_var(cx, first));
@@ -125,14 +135,15 @@ typedef struct {
     Map changing, arrays;
 } Stencil;
 
-// How far ahead of the counter the load is; sideways offsets count a little against it.
+// Scores how far ahead of the counter the load is. Sideways offsets count a little against it.
 static BigInt lead_of(const Expr *element, const Var *counter) {
     BigInt lead = 0;
     EACH(index, element->args) {
         if (index->kind != EXPR_BINARY || (index->op != OP_ADD && index->op != OP_SUB) ||
             ARG(index, 1)->kind != EXPR_CONST)
             continue;
-        lead += mentions_var(index, counter) ? (index->op == OP_ADD ? 8 : -8) * ARG(index, 1)->integer : -1;
+        BigInt offset = index->op == OP_ADD ? ARG(index, 1)->integer : -ARG(index, 1)->integer;
+        lead += mentions_var(index, counter) ? 8 * offset : -1;
     }
     return lead;
 }

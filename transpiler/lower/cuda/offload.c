@@ -1,4 +1,8 @@
-// A function with pranges on CUDA: host code that queues kernels.
+// Turns a function with pranges into host code that queues CUDA kernels.
+//
+//     scale = 1 / x[0]                     f_serial<<<1, 1>>>(state, x)             sets state->scale
+//     for i in prange(n):      becomes     grid = ndt_plan_threads(...)
+//         y[i] = scale * x[i]              f_grid<<<grid.blocks, grid.threads>>>(grid, state, y, x)
 //
 // Each prange is a launch. Code around them that touches memory runs in order in kernels of one thread. A scalar that
 // depends on device data lives in a block of device memory, the state, so that nothing waits until the host needs the
@@ -11,13 +15,13 @@ typedef struct {
     Lowerer *l;
     Context *cx;
     Function *function;
-    Map mentions;  // in the whole function
-    Map on_device; // from now on, set only by device code
-    Map on_host;   // the present value is the host's
-    Map fields;    // of the state
+    Map mentions;  // how often the whole function mentions each variable
+    Map on_device; // the variables that only device code sets from now on
+    Map on_host;   // the variables whose present value is the host's
+    Map fields;    // from a variable to its field in the state
     Type *state_type;
     Var *state;
-    Block pending;  // for the next kernel of one thread
+    Block pending;  // the statements for the next kernel of one thread
     Map in_pending; // the variables that it mentions
     Functions kernels;
     bool calls_failing;
@@ -67,6 +71,7 @@ static void store_whole_buffer(Stmt *stmt, Block *out, void *cx) {
         ir_extend(cx, out, ir_block_of(&stmt));
 }
 
+// Launches the pending statements as a kernel of one thread.
 static void flush(Offloader *o, Block *out) {
     Context *cx = o->cx;
     if (!o->pending.count) return;
@@ -85,6 +90,7 @@ static void flush(Offloader *o, Block *out) {
         if (has_value) ir_assign(cx, &body, span, home, ir_var(cx, var));
         map_set_at(&cx->arena, &o->on_host, var, NULL);
     }
+
     ir_extend(cx, &body, ir_rewrite(cx, ir_copy_block(cx, o->pending, &replacements), store_whole_buffer, cx));
     o->pending = (Block){0};
     o->in_pending = (Map){0};
@@ -103,6 +109,7 @@ static void queue_assignment(Offloader *o, Span span, Var *var, Expr *value) {
     queue(o, block);
 }
 
+// Copies a variable from the state to the host, which waits for it.
 static Expr *fetch(Offloader *o, Block *out, Span span, const Var *var) {
     Context *cx = o->cx;
     flush(o, out);
@@ -129,24 +136,25 @@ static Expr *is_first_thread(Context *cx) {
         ir_i64(cx, 0));
 }
 
-// Each block stores its share, and one more block combines them in a fixed order.
+// Finishes the nest's reductions. Each block stores its partial result, and one more block combines them in a fixed
+// order.
 static void add_reductions(Offloader *o, const Nest *nest, Expr *blocks, Block *body, Block *finish) {
     Context *cx = o->cx;
     Span span = nest->span;
     EACH(reduction, nest->reductions) {
         Var *var = reduction.var, *block = ir_new_var(cx, "block", T_I64);
-        Expr *parts = new_field(o, "parts", type_buffer(cx, type_promote(var->type), REDUCTION_BLOCKS));
+        Expr *partials = new_field(o, "partials", type_buffer(cx, type_promote(var->type), REDUCTION_BLOCKS));
         Expr *share =
-            ir_let(cx, body, span, "block_part", reduce_across(o->l, span, "block", reduction, ir_var(cx, var)));
+            ir_let(cx, body, span, "block_partial", reduce_across(o->l, span, "block", reduction, ir_var(cx, var)));
         ir_assign(cx, &ir_if(cx, body, span, is_first_thread(cx))->body, span,
-                  ir_at(cx, parts, launch_x(cx, BLOCK_INDEX)), share);
+                  ir_at(cx, partials, launch_x(cx, BLOCK_INDEX)), share);
 
-        Expr *part = ir_let(cx, finish, span, "part", ir_cast(cx, share->type, reduction_identity(cx, reduction)));
+        Expr *partial = ir_let(cx, finish, span, "partial", ir_cast(cx, share->type, reduction_identity(cx, reduction)));
         Stmt *loop = ir_for(cx, finish, span, block, launch_x(cx, THREAD_INDEX), blocks, ir_i64(cx, REDUCTION_THREADS));
         loop->loop.schedule = UNROLLED(8);
-        ir_assign(cx, &loop->body, span, part,
-                  combiner_apply(cx, reduction.how, part, ir_at(cx, parts, ir_var(cx, block))));
-        Expr *all = ir_let(cx, finish, span, "all_parts", reduce_across(o->l, span, "block", reduction, part));
+        ir_assign(cx, &loop->body, span, partial,
+                  combiner_apply(cx, reduction.how, partial, ir_at(cx, partials, ir_var(cx, block))));
+        Expr *all = ir_let(cx, finish, span, "combined", reduce_across(o->l, span, "block", reduction, partial));
         Expr *initial = in_state(o, var) ? field_of(o, var) : ir_var(cx, var);
         ir_assign(cx, &ir_if(cx, finish, span, is_first_thread(cx))->body, span, field_of(o, var),
                   combiner_apply(cx, reduction.how, initial, all));
@@ -175,7 +183,7 @@ static bool guess_axes(const Offloader *o, const Nest *nest) {
     return guessed;
 }
 
-// With a `flag`, the prange runs only if the device finds that true.
+// Launches a prange. With a `flag`, it runs only if the device finds that true.
 static void launch_nest(Offloader *o, Block *out, Stmt *loop, Expr *flag) {
     Context *cx = o->cx;
     Span span = loop->span;
@@ -187,6 +195,7 @@ static void launch_nest(Offloader *o, Block *out, Stmt *loop, Expr *flag) {
         else
             ir_extend(cx, out, ir_block_of(&stmt));
     }
+
     Expr *space = nest_space(cx, &nest);
     bool guessed = guess_axes(o, &nest), is_recut = guessed || flag;
     if (!is_recut) flush(o, out);
@@ -213,6 +222,7 @@ static void launch_nest(Offloader *o, Block *out, Stmt *loop, Expr *flag) {
             ir_assign(cx, &body, span, ir_var(cx, var), field_of(o, var));
     }
     ir_extend(cx, &body, ir_copy_block(cx, shape.body, &in_place));
+
     Expr *blocks = ir_opaque_field(cx, T_I32, ir_var(cx, plan), "blocks", WHOLE_LIST);
     add_reductions(o, &nest, ir_cast(cx, T_I64, blocks), &body, &finish);
     Block *unless_empty = &ir_if(cx, out, span, ir_binary(cx, OP_GT, blocks, ir_zero(cx, T_I32)))->body;
@@ -232,16 +242,15 @@ typedef struct {
     Var *jump, *result;
 } Jumps;
 
-// A jump out of device code ends the kernel, and leaves word for the host.
+// A jump out of device code ends the kernel, and records which jump it was for the host.
 static Block record_jumps(const Jumps *j, Block block, bool in_loop) {
     Context *cx = j->cx;
     Block out = {0};
     EACH(stmt, block) {
-        int jump = stmt->kind == STMT_RETURN     ? JUMP_RETURN
-                   : in_loop                     ? JUMP_NONE
-                   : stmt->kind == STMT_BREAK    ? JUMP_BREAK
-                   : stmt->kind == STMT_CONTINUE ? JUMP_CONTINUE
-                                                 : JUMP_NONE;
+        int jump = JUMP_NONE;
+        if (stmt->kind == STMT_RETURN) jump = JUMP_RETURN;
+        if (stmt->kind == STMT_BREAK && !in_loop) jump = JUMP_BREAK;
+        if (stmt->kind == STMT_CONTINUE && !in_loop) jump = JUMP_CONTINUE;
         if (jump) {
             if (stmt->exprs.count) ir_assign(cx, &out, stmt->span, ir_var(cx, j->result), stmt->exprs.items[0]);
             if (j->jump) ir_assign(cx, &out, stmt->span, ir_var(cx, j->jump), ir_int(cx, T_I32, jump));
@@ -255,18 +264,19 @@ static Block record_jumps(const Jumps *j, Block block, bool in_loop) {
     return out;
 }
 
-// With `is_last` the function ends here whatever the block does.
+// Queues a block for the device, and makes the host follow any jump out of it. With `is_last` the function ends here
+// whatever the block does.
 static void run_on_device(Offloader *o, Block *out, Block block, bool is_last) {
     static const StmtKind kinds[] = {
         [JUMP_RETURN] = STMT_RETURN, [JUMP_BREAK] = STMT_BREAK, [JUMP_CONTINUE] = STMT_CONTINUE};
     Context *cx = o->cx;
     Span span = block.items[0]->span;
-    bool takes[] = {false, ir_has(block, STMT_RETURN), ir_escapes_by(block, STMT_BREAK),
-                    ir_escapes_by(block, STMT_CONTINUE)};
+    bool takes[] = {[JUMP_RETURN] = ir_has(block, STMT_RETURN), [JUMP_BREAK] = ir_escapes_by(block, STMT_BREAK), [JUMP_CONTINUE] = ir_escapes_by(block, STMT_CONTINUE)};
     Jumps jumps = {cx, NULL, o->function->result == T_VOID ? NULL : ir_new_var(cx, "result", o->function->result)};
     if (!is_last && (takes[JUMP_RETURN] || takes[JUMP_BREAK] || takes[JUMP_CONTINUE]))
         queue_assignment(o, span, jumps.jump = ir_new_var(cx, "jump", T_I32), ir_int(cx, T_I32, JUMP_NONE));
     queue(o, record_jumps(&jumps, block, false));
+
     Expr *taken = jumps.jump ? fetch(o, out, span, jumps.jump) : NULL;
     for (int jump = JUMP_RETURN; jump <= JUMP_CONTINUE; jump++) {
         if (!takes[jump]) continue;
@@ -288,6 +298,7 @@ static void move_to_device(Offloader *o, Block *out, Block block) {
 
 static Block offload_block(Offloader *o, Block block, bool ends_function);
 
+// Runs a branch or a loop that holds launches on the host, which fetches any device value that it tests.
 static void steer_from_host(Offloader *o, Block *out, Stmt *stmt, bool is_last) {
     Context *cx = o->cx;
     Block body = {0};
@@ -305,7 +316,7 @@ static void steer_from_host(Offloader *o, Block *out, Stmt *stmt, bool is_last) 
     PUSH(&cx->arena, *out, stmt);
 }
 
-// A launch, a return, or a call of code that launches.
+// Runs a launch, a return, or a call of code that launches, with its operands fetched to the host.
 static void run_on_host(Offloader *o, Block *out, Stmt *stmt) {
     Context *cx = o->cx;
     bool is_call = stmt->kind == STMT_EVAL || stmt->kind == STMT_ASSIGN;
@@ -327,7 +338,7 @@ static void run_on_host(Offloader *o, Block *out, Stmt *stmt) {
     if (var) add(o, &o->on_host, var); // the checker gives a call's result a variable of its own
 }
 
-// A plain assignment on the host need not part the device code around it into two kernels.
+// A plain assignment on the host need not split the device code around it into two kernels.
 static bool may_pass_pending(const Offloader *o, const Stmt *stmt) {
     return is_plain_assignment(stmt) && !map_get_at(&o->in_pending, stmt->exprs.items[0]->var);
 }
@@ -372,9 +383,10 @@ Place offload(Lowerer *l, Function *function, Place place) {
     Context *cx = l->cx;
     if (function->effects & EFFECT_PARALLEL) avoid_waits(l, function);
     function->body = compensate_sums(cx, function->body, true);
-    Offloader o = {l, cx, function, count_mentions(cx, function->body)};
+    Offloader o = {.l = l, .cx = cx, .function = function, .mentions = count_mentions(cx, function->body)};
     o.state_type = type_record(cx, arena_format(&cx->arena, "%s_state", function->name), (Fields){0});
     o.state = ir_new_var(cx, "state", type_pointer(cx, o.state_type));
+
     Block body = {0}, prologue = {0};
     EACH(param, function->params) add(&o, &o.on_host, param);
     if (function->effects & (EFFECT_PARALLEL | EFFECT_HOST)) {
@@ -393,6 +405,7 @@ Place offload(Lowerer *l, Function *function, Place place) {
         EACH(kernel, o.kernels) kernel->effects |= EFFECT_FAILS;
     else
         body = ir_rewrite(cx, body, drop_wait, cx);
+
     if (o.state_type->fields.count) {
         Expr *owner = ir_let(cx, &prologue, function->span, "scratch", ir_zero(cx, type_support(cx, "ndt_scratch")));
         ir_assign(cx, &prologue, function->span, ir_var(cx, o.state), ir_zero(cx, o.state->type));

@@ -1,5 +1,9 @@
 // Reshapes a function with pranges so that the host can queue them without knowing the GPU's values.
 //
+//     if x[0] > 0:                            taken = x[0] > 0
+//         y[0] = 1                 becomes    if taken: y[0] = 1
+//         for i in prange(n): ...             if taken: for i in prange(n): ...
+//
 // Helpers are inlined, and a branch that the device decides is flattened: each statement gets an `if` of its own on a
 // flag. offload.c launches a prange that stands alone in one whatever the flag, with a grid that the device may empty.
 #include "lower/passes.h"
@@ -10,7 +14,7 @@ typedef struct {
     Context *cx;
     const Function *function;
     Map *on_device;
-    Map mentions; // in the whole function
+    Map mentions; // how often the whole function mentions each variable
 } Flattener;
 
 static bool has_prange(Block block) {
@@ -22,10 +26,12 @@ static bool can_flatten(Block block) {
     EACH(stmt, block) {
         Block alone = ir_block_of(&stmt);
         if (is_prange(stmt)) continue;
-        if (stmt->kind == STMT_IF ? !can_flatten(stmt->body) || !can_flatten(stmt->orelse)
-                                  : needs_host(stmt) || ir_has(alone, STMT_RETURN) || stmt->kind == STMT_BREAK ||
-                                        stmt->kind == STMT_CONTINUE)
-            return false;
+        if (stmt->kind == STMT_IF) {
+            if (!can_flatten(stmt->body) || !can_flatten(stmt->orelse)) return false;
+            continue;
+        }
+        bool jumps = ir_has(alone, STMT_RETURN) || stmt->kind == STMT_BREAK || stmt->kind == STMT_CONTINUE;
+        if (jumps || needs_host(stmt)) return false;
     }
     return true;
 }
@@ -61,12 +67,12 @@ static void add_flagged(Flattener *f, Block *out, Block block, Span span, Expr *
             PUSH(&cx->arena, open->body, stmt);
             if (is_prange(stmt)) open = NULL;
         }
-        // What follows a test may rely on it, as a division does on that for a zero step.
+        // What follows a test may rely on it, as a division relies on the test for a zero step.
         may_have_failed |= (ir_block_effects(ir_block_of(&stmt)) & EFFECT_FAILS) != 0;
     }
 }
 
-// `reached` is the flag of the branch around this one, or NULL.
+// Flattens both sides of a branch. `reached` is the flag of the branch around this one, or NULL.
 static void flatten(Flattener *f, Block *out, Stmt *branch, Expr *reached, bool may_have_failed) {
     Context *cx = f->cx;
     guard_stack(cx, branch->span);
@@ -135,14 +141,16 @@ void avoid_waits(Lowerer *l, Function *function) {
     bool handles_values = false;
     ir_visit_stmts(function->body, find_device_value, &handles_values);
     if (!handles_values) return;
+
     function->body = inline_parallel_calls(l, function->body);
     Map on_device = vars_in_memory(cx, function->body);
-    Flattener f = {l, cx, function, &on_device};
+    Flattener f = {.l = l, .cx = cx, .function = function, .on_device = &on_device};
     predict_device_vars(cx, &on_device, function->body);
     if (function->result == T_VOID) {
         function->body = flag_returns(&f, function->body);
         predict_device_vars(cx, &on_device, function->body);
     }
+
     f.mentions = count_mentions(cx, function->body);
     function->body = flatten_block(&f, function->body);
 }

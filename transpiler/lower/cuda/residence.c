@@ -1,4 +1,9 @@
-// Which statements of a function with pranges must run on the host, and which values exist only on the GPU.
+// Works out which statements of a function with pranges must run on the host, and which values exist only on the GPU.
+// It changes no code.
+//
+//     half = n // 2                                 `half` stays on the host
+//     first = x[0]                                  needs the device, so `first` lives there
+//     for i in prange(half): total += x[i]          needs the host to launch it, and `total` lives on the device
 #include "lower/passes.h"
 
 bool needs_host(Stmt *stmt) {

@@ -1,5 +1,8 @@
 // Forbids the unrolling of device loops whose counters may come near the ends of their types.
 //
+//     while i < n: i += step      becomes      #pragma unroll 1
+//                                              while (i < n) i += step;
+//
 // ptxas 13.0 unrolls on the test `stop - i > 3 * step`, and lets both sides overflow. Such a loop stops early or hangs.
 #include "lower/passes.h"
 
@@ -41,7 +44,7 @@ static bool check_update(Stmt *stmt, void *data) {
 }
 
 static bool while_is_safe(const Stmt *loop) {
-    // Any other way out may be the one that counts the turns.
+    // Any other way out may be the one that decides the trip count.
     While w = {loop->exprs.items[0], !can_leave(loop->body, true)};
     ir_visit_stmts(loop->body, check_update, &w);
     return w.is_safe && !(ir_expr_effects(w.test) & EFFECT_READS);
@@ -49,8 +52,8 @@ static bool while_is_safe(const Stmt *loop) {
 
 static bool limit_loop(Stmt *stmt, void *unused) {
     (void)unused;
-    if (stmt->kind == STMT_FOR ? !range_is_safe(stmt) : stmt->kind == STMT_WHILE && !while_is_safe(stmt))
-        stmt->loop.schedule = NOT_UNROLLED;
+    if (stmt->kind == STMT_FOR && !range_is_safe(stmt)) stmt->loop.schedule = NOT_UNROLLED;
+    if (stmt->kind == STMT_WHILE && !while_is_safe(stmt)) stmt->loop.schedule = NOT_UNROLLED;
     return true;
 }
 
