@@ -1,4 +1,4 @@
-// One run of a compiler: its arguments and its errors.
+// Runs a C or CUDA compiler once: builds its arguments, and traces its errors back to the kernel file.
 //
 // It runs inside the build folder and reaches the user's directories through links there named root0, root1 and so
 // on. No user's path is in its arguments, which matters because nvcc hands them to a shell.
@@ -44,6 +44,7 @@ static void add_user_flags(Job *job, Strings flags) {
         if (same_text(flag, "-lcudart")) continue; // the runtime is linked in already
         if (is_input || *flag == '@') add_input(&job->inputs, 0, flag + option);
         add_files_in_option(&job->inputs, flag);
+
         bool is_relative =
             (option || is_input || is_one_of(before, "-I -L -isystem -iquote -idirafter")) && flag[option] != '/';
         const char *word =
@@ -55,54 +56,67 @@ static void add_user_flags(Job *job, Strings flags) {
     }
 }
 
-// Code for a name with a suffix runs on no later GPU, or with `f` on those of its family. 0 for any other name.
+// Gives the last GPU that code for `arch` runs on, or 0 if there is no limit. Code for a name with a suffix runs on no
+// later GPU, or with `f` only on those of its family.
 static int last_gpu_arch(const char *arch) {
     char *suffix = NULL;
     int number = (int)strtol(arch + strlen("sm_"), &suffix, 10);
-    return !*suffix ? 0 : *suffix == 'f' ? number / 10 * 10 + 9 : number;
+    if (!*suffix) return 0;
+    return *suffix == 'f' ? number / 10 * 10 + 9 : number;
+}
+
+static void add_nvcc_flags(Job *job) {
+    const Options *options = &job->program->options;
+    const char *arch = job->toolchain->arch;
+    if (same_text(arch, "sm_90") && job->emitted->needs_hopper) arch = "sm_90a";
+    bool is_specific = arch[strlen(arch) - 1] == 'a';
+    add(job, is_specific ? arena_format(job->arena, "-gencode=arch=compute_%s,code=%s", arch + 3, arch)
+                         : arena_format(job->arena, "-arch=%s", arch));
+    if (last_gpu_arch(arch)) add(job, arena_format(job->arena, "-DNDT_LAST_GPU_ARCH=%d", last_gpu_arch(arch)));
+
+    // -O sets the level of the host code alone, and the lower one saves a tenth of a small module's build.
+    add(job, job->emitted->only_launches ? "-O1" : "-O3");
+    add(job, "-shared --no-device-link -Werror cross-execution-space-call");
+    add(job, "-Xcompiler -fPIC,-fvisibility=hidden,-fno-strict-aliasing,-pipe");
+    // Parsing <cmath> is most of nvcc's time, and C++17's is much the larger. A user's header may need it.
+    add(job, job->program->includes.count ? "-std=c++17" : "-std=c++14");
+    if (options->strict_fp) add(job, "--fmad=false -Xcompiler -ffp-contract=off");
+    if (options->debug) add(job, "-g -lineinfo");
+}
+
+static void add_cc_flags(Job *job) {
+    const Options *options = &job->program->options;
+    CpuTarget cpu = toolchain_cpu(job->cx, job->toolchain);
+    if (cpu.is_foreign && (job->is_extension || job->request->will_run))
+        fail_at(job->cx, NO_SPAN, "%s builds for another kind of CPU, so %s", job->toolchain->wanted,
+                job->is_extension ? "it cannot bind to this machine's Python" : "its code cannot run here");
+
+    add(job, cpu.option);
+    if (!cpu.is_arm) add(job, WIDEST_VECTORS);
+    add(job, CPU_FLAGS " -std=gnu11 -pipe -shared -fPIC -fvisibility=hidden");
+    add(job, options->strict_fp ? "-ffp-contract=off" : "-ffp-contract=fast");
+    add(job, job->emitted->uses_threads ? "-fopenmp" : "-fopenmp-simd");
+    if (job->program->ops.count) add(job, "-funroll-loops"); // a tenth faster on light ops in the cache
+    add(job, "-Werror=implicit-function-declaration -Werror=int-conversion -Wno-unused-command-line-argument");
+    if (options->debug) add(job, "-g");
 }
 
 static void add_compile_arguments(Job *job) {
-    const Options *options = &job->program->options;
-    const char *arch = job->toolchain->arch;
     EACH(word, job->toolchain->command) PUSH(job->arena, job->arguments, word);
-    if (job->toolchain->target == NDT_CUDA) {
-        if (same_text(arch, "sm_90") && job->emitted->needs_hopper) arch = "sm_90a";
-        bool is_specific = arch[strlen(arch) - 1] == 'a';
-        add(job, is_specific ? arena_format(job->arena, "-gencode=arch=compute_%s,code=%s", arch + 3, arch)
-                             : arena_format(job->arena, "-arch=%s", arch));
-        if (last_gpu_arch(arch)) add(job, arena_format(job->arena, "-DNDT_LAST_GPU_ARCH=%d", last_gpu_arch(arch)));
-        // The level is the host code's alone, and the lower one saves a tenth of a small module's build.
-        add(job, job->emitted->only_launches ? "-O1" : "-O3");
-        add(job, "-shared --no-device-link -Werror cross-execution-space-call");
-        add(job, "-Xcompiler -fPIC,-fvisibility=hidden,-fno-strict-aliasing,-pipe");
-        // Parsing <cmath> is most of nvcc's time, and C++17's is much the larger. A user's header may need it.
-        add(job, job->program->includes.count ? "-std=c++17" : "-std=c++14");
-        add(job, options->strict_fp ? "--fmad=false -Xcompiler -ffp-contract=off" : "");
-        add(job, options->debug ? "-g -lineinfo" : "");
-    } else {
-        CpuTarget cpu = toolchain_cpu(job->cx, job->toolchain);
-        if (cpu.is_foreign && (job->is_extension || job->request->will_run))
-            fail_at(job->cx, NO_SPAN, "%s builds for another kind of CPU, so %s", job->toolchain->wanted,
-                    job->is_extension ? "it cannot bind to this machine's Python" : "its code cannot run here");
-        add(job, cpu.option);
-        add(job, cpu.is_arm ? "" : WIDEST_VECTORS);
-        add(job, CPU_FLAGS " -std=gnu11 -pipe -shared -fPIC -fvisibility=hidden");
-        add(job, options->strict_fp ? "-ffp-contract=off" : "-ffp-contract=fast");
-        add(job, job->emitted->uses_threads ? "-fopenmp" : "-fopenmp-simd");
-        add(job, job->program->ops.count ? "-funroll-loops" : ""); // a tenth faster on light ops in the cache
-        add(job, "-Werror=implicit-function-declaration -Werror=int-conversion -Wno-unused-command-line-argument");
-        add(job, options->debug ? "-g" : "");
-    }
+    if (job->toolchain->target == NDT_CUDA)
+        add_nvcc_flags(job);
+    else
+        add_cc_flags(job);
     for (int i = 0; job->program->includes.count && i < job->inputs.roots.count; i++)
         add(job, arena_format(job->arena, "-Iroot%d", i));
+
+    // A level in the command, as in CC="gcc -O0" for a debugger, is repeated so that it overrides the one above.
     EACH(word, job->toolchain->command)
-        if (job->toolchain->target == NDT_CPU && starts_with(word, "-O"))
-            add(job, word); // as in CC="gcc -O0", for a debugger
+        if (job->toolchain->target == NDT_CPU && starts_with(word, "-O")) add(job, word);
     add_user_flags(job, job->program->cflags);
 }
 
-// Gives the place among the arguments where the sources go.
+// Adds the linker's arguments, and returns the position among them where the sources go.
 static int add_link_arguments(Job *job) {
     add(job, "-MD -MF module.d -Xlinker --dependency-file=link.d -o module.so");
     // An extension finds CPython's functions as it is imported.
@@ -132,11 +146,12 @@ static const char *read_list(const Job *job, const char *folder, const char *nam
     return rule;
 }
 
-// `flags` is how many of the arguments come before those for linking.
+// Records the files that the build read. `flags` is how many of the arguments come before those for linking.
 static void list_inputs(Job *job, const char *folder, int flags) {
     add_compiler_inputs(&job->inputs, read_list(job, folder, "module.d"));
     add_linker_inputs(&job->inputs, read_list(job, folder, "link.d"));
     add_library_places(&job->inputs, job->program->ldflags);
+
     Strings all = job->arguments;
     EACH(source, job->other_sources) {
         const char *output = NULL, *list = arena_format(job->arena, "other%d.d", source_index);
@@ -203,11 +218,16 @@ static _Noreturn void report_failure(const Job *job, int status, const char *out
         at += strlen(line);
     }
     if (cx->diagnostics.count > before) unwind(cx);
+
+    // What is left has no place in the kernel file, such as a crash. nvcc 13.0 crashes on a loop that adds its counter
+    // to a variable and then breaks on that variable's lowest bit, whatever wrote the CUDA. ndtc has no way round that,
+    // and only reports it.
     if (WIFSIGNALED(status))
         fail_at(cx, NO_SPAN, "the compiler %s was killed (%s)", compiler, strsignal(WTERMSIG(status)));
     size_t length = strlen(output);
+    int shown = length > 4000 ? 4000 : (int)length - (length > 0); // without the last newline
     fail_at(cx, NO_SPAN, "the compiler %s could not build %s (status %d)%s%.*s", compiler, job->program->source->path,
-            WEXITSTATUS(status), length ? ":\n" : "", length > 4000 ? 4000 : (int)length - (length > 0), output);
+            WEXITSTATUS(status), length ? ":\n" : "", shown, output);
 }
 
 static void write_input(Context *cx, const char *folder, const char *name, Bytes content) {
@@ -219,15 +239,16 @@ static void write_input(Context *cx, const char *folder, const char *name, Bytes
 Compiled compile_module(Context *cx, const Request *request, const Toolchain *toolchain, const Program *program,
                         const Emitted *emitted, const char *folder) {
     Arena *arena = &cx->arena;
-    Job job = {cx,
-               arena,
-               toolchain,
-               program,
-               emitted,
-               request,
+    Job job = {.cx = cx,
+               .arena = arena,
+               .toolchain = toolchain,
+               .program = program,
+               .emitted = emitted,
+               .request = request,
                .source = toolchain->target == NDT_CUDA ? "module.cu" : "module.c",
                .is_extension = request->python_binding.data != NULL,
                .inputs = {arena, search_roots(cx, request)}};
+
     static const char exports[] = "{ global: PyInit*; local: *; };";
     const char *output = NULL;
     write_input(cx, folder, job.source, (Bytes){emitted->source, strlen(emitted->source)});
@@ -237,12 +258,14 @@ Compiled compile_module(Context *cx, const Request *request, const Toolchain *to
         if (symlink(path_absolute(arena, root), arena_format(arena, "%s/root%d", folder, root_index)) &&
             program->includes.count)
             fail_at(cx, NO_SPAN, "cannot make a link in %s: %s", folder, strerror(errno));
+
     add_compile_arguments(&job);
     int flags = job.arguments.count;
     Strings command = with_sources(&job, add_link_arguments(&job));
     Text shown = {arena};
     EACH(argument, command) text_format(&shown, "%s%s", argument_index ? " " : "", argument);
     if (request->log) request->log(shown.data);
+
     clock_gettime(CLOCK_REALTIME, &job.inputs.started);
     int status = run_process(cx, command, folder, &output);
     Bytes library = file_read(arena, path_join(arena, folder, "module.so"), LARGEST_FILE);

@@ -9,29 +9,29 @@
 // gcc 12 can give wrong code when it makes conditional moves of several assignments under one test, which it does only
 // when tuning for Skylake and later. This is the limit that it has for other CPUs, and clang ignores it.
 #define ONE_CONDITIONAL_MOVE " --param=max-rtl-if-conversion-insns=1"
-// What the emitted C is written for.
+// The emitted C is written for these flags.
 #define CPU_FLAGS "-O3 -fno-math-errno -fno-trapping-math -fno-strict-aliasing" ONE_CONDITIONAL_MOVE
 
 typedef struct {
     const char *name; // the module's, as C spells it
     const char *source, *header;
-    // For tracing a C compiler's complaints back to the kernel file.
-    int first_line;     // of the functions in `source`
-    VEC(Span) lines;    // from there on
+    // The next three fields trace a C compiler's complaints back to the kernel file.
+    int first_line;     // where the functions start in `source`
+    VEC(Span) lines;    // the origin of each line from there on
     Block assembly;     // each inline PTX statement
     bool needs_hopper;  // one of them has an instruction that no other GPU has
-    bool uses_threads;  // it must be built with OpenMP's library
+    bool uses_threads;  // the module must be built with OpenMP's library
     bool only_launches; // a CUDA module's host code has no loop or C of the user's, and serves no op
     Map foreign;        // each C name that the user wrote, to an Expr that uses it
 } Emitted;
 
 Emitted emit_program(Context *cx, const Program *program);
 
-// For a module that is a Python extension: what follows its source, and its .pyi.
+// For a module that is a Python extension, these give the code that follows its source, and its .pyi.
 const char *emit_python_start(Context *cx, const char *name, ndt_device target);
 const char *emit_python_stub(Context *cx, const Program *program);
 
-// Any text as a C identifier that may keep letters beyond ASCII.
+// Turns any text into a C identifier, which may keep letters beyond ASCII.
 const char *emit_module_name(Context *cx, const char *text);
 
 #endif

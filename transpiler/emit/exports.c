@@ -1,6 +1,8 @@
-// What a program that links to a module sees: its header, and a function for each export.
+// Prints what a program that links to a module sees: its header, and a function for each export.
 //
 // That function only tests the CPU and calls the export's entry, which libndt reaches through the descriptor:
+//
+//     def norm(x: Array1[f32]) -> f32          in blas.py gives
 //
 //     NDT_EXPORT NDT_ANY_CPU int32_t blas_norm(ndt_input_array1_f32 x, float *result) {
 //         return ndt_is_wrong_cpu() ? 1 : blas_norm_entry(*(ndt_array1_f32 *)&x, result);
@@ -8,7 +10,7 @@
 #include "emit/printer.h"
 
 static const char ALLOW_UNIONS[] =
-    "// An input array may be const or not, which takes an extension that -pedantic allows only so.\n"
+    "// An input array may be const or not, which takes an extension that -pedantic allows only in a system header.\n"
     "#if __INCLUDE_LEVEL__ && !defined(__cplusplus)\n#pragma GCC system_header\n#endif\n\n";
 
 static bool is_input_array(const Export *export, int index) {
@@ -17,7 +19,7 @@ static bool is_input_array(const Export *export, int index) {
            !(function->written >> index & 1) && !export->is_companion;
 }
 
-// The entry's signature, in which an array that is only read may be const.
+// Gives the entry's signature, changed so that an array that is only read may be const.
 static const Function *as_exported(Printer *p, const Export *export) {
     Function *exported = NEW(p->arena, Function);
     *exported = (Function){.result = export->entry->result};
@@ -49,7 +51,7 @@ const char *exports_text(Printer *p) {
         text_format(&out, "%s(", entry_name(p, &export));
         EACH(param, exported->params) {
             bool is_full = out.data + out.length - strrchr(out.data, '\n') > 80;
-            text_add(&out, !param_index ? "" : is_full ? ",\n            " : ", ");
+            if (param_index) text_add(&out, is_full ? ",\n            " : ", ");
             if (is_input_array(&export, param_index))
                 text_format(&out, "*(%s *)&", type_name(p, export.entry->params.items[param_index]->type));
             text_add(&out, map_get_at(&p->local_names, param));
@@ -69,6 +71,7 @@ const char *header_text(Printer *p) {
         text_format(&functions, "%s;\n", function_head(p, as_exported(p, &export), "", export_name(p, &export)));
         leave_scope(p, 0);
     }
+
     EACH(op, p->program->ops)
         text_format(&functions, "// %s is an op: find it with libndt's ndt_module_find_op.\n", op.info.name);
     text_format(&functions,

@@ -1,17 +1,26 @@
 // Prints expressions, with only the parentheses that C or its warnings ask for.
+//
+//     (* (+ a b) c)          becomes      (a + b) * c
+//     (|| a (&& b c))                     a || (b && c)
 #include "base/numerals.h"
 #include "emit/printer.h"
 
 #include <math.h>
 
-static const Expr *visible_part(const Expr *expr) {
+static const Expr *skip_implicit_casts(const Expr *expr) {
     while (expr->kind == EXPR_CAST && expr->implicit) expr = ARG(expr, 0);
     return expr;
 }
 
 static bool is_dereference(const Expr *expr) {
     return expr->kind == EXPR_AT && !expr->span.source && ARG(expr, 0)->type->kind == TYPE_POINTER &&
-           ir_is_int(visible_part(ARG(expr, 1)), 0);
+           ir_is_int(skip_implicit_casts(ARG(expr, 1)), 0);
+}
+
+// Whether a constant's text may start with a minus sign or a cast.
+static bool prints_as_unary(const Expr *constant) {
+    if (is_float(constant->type)) return signbit(constant->real) || !isfinite(constant->real);
+    return is_number(constant->type) && constant->integer < 0;
 }
 
 static int binding_of(const Expr *expr) {
@@ -21,11 +30,7 @@ static int binding_of(const Expr *expr) {
     case EXPR_UNARY:
     case EXPR_CAST:
     case EXPR_ADDRESS: return BIND_UNARY;
-    case EXPR_CONST:
-        return is_number(expr->type) &&
-                       (is_float(expr->type) ? signbit(expr->real) || !isfinite(expr->real) : expr->integer < 0)
-                   ? BIND_UNARY
-                   : BIND_POSTFIX;
+    case EXPR_CONST: return prints_as_unary(expr) ? BIND_UNARY : BIND_POSTFIX;
     default: return is_dereference(expr) ? BIND_UNARY : BIND_POSTFIX;
     }
 }
@@ -35,10 +40,9 @@ static void print_number(Printer *p, const Expr *expr) {
     if (type == T_BOOL) {
         text_add(p->out, expr->integer ? "true" : "false");
     } else if (is_float(type) && !isfinite(expr->real)) {
-        text_format(p->out, "%s%s", type == T_F64 ? "(double)" : "",
-                    isnan(expr->real) ? "NAN"
-                    : expr->real < 0  ? "-INFINITY"
-                                      : "INFINITY");
+        if (type == T_F64) text_add(p->out, "(double)");
+        if (expr->real < 0) text_add_char(p->out, '-');
+        text_add(p->out, isnan(expr->real) ? "NAN" : "INFINITY");
     } else if (is_float(type)) {
         // A float's shortest text is sure to read back only by way of a double, so an awkward one gets all its digits.
         const char *text = real_text(p->arena, expr->real, type->dtype);
@@ -47,10 +51,10 @@ static void print_number(Printer *p, const Expr *expr) {
     } else if (type_bits(type) >= 32 && is_signed(type) && expr->integer == type_lowest(type)) {
         text_format(p->out, "INT%d_MIN", type_bits(type));
     } else {
-        const char *form = type == T_I64   ? "INT64_C(%s)"
-                           : type == T_U64 ? "UINT64_C(%s)"
-                           : type == T_U32 ? "%sU"
-                                           : "%s";
+        const char *form = "%s";
+        if (type == T_I64) form = "INT64_C(%s)";
+        if (type == T_U64) form = "UINT64_C(%s)";
+        if (type == T_U32) form = "%sU";
         text_format(p->out, form, integer_text(p->arena, expr->integer, 10));
     }
 }
@@ -85,17 +89,20 @@ void print_initializer(Printer *p, const Expr *expr) {
     }
 }
 
+// Whether this operand of `op` needs no parentheses in C, but readers and -Wparentheses would mistrust it without.
+static bool is_confusing(Operator op, const Expr *operand) {
+    if (operand->kind == EXPR_UNARY) return operand->op == OP_NOT && !is_logical(op);
+    if (operand->kind != EXPR_BINARY) return false;
+    if (is_shift(op) || is_bitwise(op)) return operand->op != op;
+    return (is_comparison(op) && is_comparison(operand->op)) || (op == OP_OR && operand->op == OP_AND);
+}
+
 static void print_operand(Printer *p, const Expr *parent, int side) {
-    const Expr *operand = visible_part(ARG(parent, side));
+    const Expr *operand = skip_implicit_casts(ARG(parent, side));
     Operator op = parent->op;
-    // Mixes that are legal, but that readers and -Wparentheses mistrust.
-    bool doubtful = operand->kind == EXPR_BINARY
-                        ? (operand->op != op && (is_shift(op) || is_bitwise(op))) ||
-                              (is_comparison(op) && is_comparison(operand->op)) ||
-                              (op == OP_OR && operand->op == OP_AND)
-                        : operand->kind == EXPR_UNARY && operand->op == OP_NOT && !is_logical(op);
     bool associates = is_logical(op) && operand->kind == EXPR_BINARY && operand->op == op;
-    print_expr(p, operand, doubtful ? BIND_POSTFIX : operator_info(op)->precedence + (side && !associates));
+    int binding = operator_info(op)->precedence + (side && !associates);
+    print_expr(p, operand, is_confusing(op, operand) ? BIND_POSTFIX : binding);
 }
 
 static void print_field(Printer *p, const Expr *expr) {
@@ -135,7 +142,8 @@ static void print_bare(Printer *p, const Expr *expr) {
     case EXPR_UNARY:
         text_add(out, operator_info(expr->op)->c);
         print_expr(p, ARG(expr, 0),
-                   expr->op == OP_NEG && visible_part(ARG(expr, 0))->kind != EXPR_CAST ? BIND_POSTFIX : BIND_UNARY);
+                   expr->op == OP_NEG && skip_implicit_casts(ARG(expr, 0))->kind != EXPR_CAST ? BIND_POSTFIX
+                                                                                              : BIND_UNARY);
         break;
     case EXPR_BINARY:
         print_operand(p, expr, 0);
@@ -144,7 +152,7 @@ static void print_bare(Printer *p, const Expr *expr) {
         break;
     case EXPR_SELECT:
         EACH(arg, expr->args) {
-            text_add(out, arg_index == 1 ? " ? " : arg_index ? " : " : "");
+            if (arg_index) text_add(out, arg_index == 1 ? " ? " : " : ");
             // To gcc, the result of an operator on vectors lacks their type's attributes, and so is another type.
             bool is_cast = arg_index && is_native_vector(expr->type, p->program->options.target);
             if (is_cast) text_format(out, "(%s)", type_name(p, expr->type));
@@ -152,9 +160,11 @@ static void print_bare(Printer *p, const Expr *expr) {
         }
         break;
     case EXPR_CAST:
+        text_format(out, "(%s)", type_name(p, expr->type));
+        print_expr(p, ARG(expr, 0), BIND_UNARY);
+        break;
     case EXPR_ADDRESS:
-        text_format(out, expr->kind == EXPR_CAST ? "(%s)" : "&",
-                    expr->kind == EXPR_CAST ? type_name(p, expr->type) : "");
+        text_add_char(out, '&');
         print_expr(p, ARG(expr, 0), BIND_UNARY);
         break;
     case EXPR_FIELD: print_field(p, expr); break;
@@ -185,7 +195,7 @@ static void print_bare(Printer *p, const Expr *expr) {
 }
 
 void print_expr(Printer *p, const Expr *expr, int binding) {
-    expr = visible_part(expr);
+    expr = skip_implicit_casts(expr);
     bool wraps = binding_of(expr) < binding;
     if (wraps) text_add_char(p->out, '(');
     print_bare(p, expr);

@@ -1,8 +1,13 @@
-// The descriptor, by which a loader learns what a module holds.
+// Prints the descriptor, by which a loader learns what a module holds. Its types are those of ndt_abi.h.
+//
+//     def half(n: int) -> int      gives      two rows of ndt_params, for `n` and for the result
+//                                             a row of ndt_functions, with its name and the address of its entry
+//                                             ndt_module_descriptor, which points to those tables
 #include "emit/printer.h"
 
 static const char *dtype_constant(const Type *type) {
-    return type->kind == TYPE_TUPLE ? "NDT_STRUCT" : ndt_dtypes[is_number(type) ? type->dtype : NDT_U8].constant;
+    if (type->kind == TYPE_TUPLE) return "NDT_STRUCT";
+    return ndt_dtypes[is_number(type) ? type->dtype : NDT_U8].constant;
 }
 
 // Fills in row `row` of ndt_layouts, and adds rows for the fields.
@@ -32,27 +37,38 @@ static const Type *element_of(const Type *type) {
     return type->kind == TYPE_ARRAY || type->kind == TYPE_POINTER ? type->element : type;
 }
 
-static const char *param_flags(bool written, bool on_host) {
-    return written && on_host ? "NDT_PARAM_WRITTEN | NDT_PARAM_ON_HOST"
-           : written          ? "NDT_PARAM_WRITTEN"
-           : on_host          ? "NDT_PARAM_ON_HOST"
-                              : "0";
+static const char *param_kind(const Type *type) {
+    if (type->kind == TYPE_ARRAY) return "ARRAY";
+    if (type == T_STRING) return "STRING";
+    if (type_is_plain(type)) return "SCALAR";
+    return type_is_plain(element_of(type)) ? "POINTER" : "ADDRESS";
+}
+
+static const char *param_flags(Printer *p, const Export *export, int index) {
+    if (export->changed >> index & 1) {
+        const char *changed = export->inner_changed >> index & 1 ? " | NDT_PARAM_INNER_CHANGED" : "";
+        const char *replaced = export->inner_replaced >> index & 1 ? " | NDT_PARAM_INNER_REPLACED" : "";
+        return arena_format(p->arena, "NDT_PARAM_CHANGED%s%s", changed, replaced);
+    }
+
+    // A @kernel, or a function with a prange, touches memory only from the device.
+    const Function *function = export->function;
+    bool uses_host = p->cuda && !function->is_kernel && !(function->effects & EFFECT_PARALLEL);
+    bool on_host = uses_host && function->dereferenced >> index & 1;
+    if (function->written >> index & 1) return on_host ? "NDT_PARAM_WRITTEN | NDT_PARAM_ON_HOST" : "NDT_PARAM_WRITTEN";
+    return on_host ? "NDT_PARAM_ON_HOST" : "0";
 }
 
 static void describe_param(Printer *p, Text *out, const char *name, const Type *type, const char *flags, int layout,
                            const char *fallback) {
     const Type *element = element_of(type);
-    const char *kind = type->kind == TYPE_ARRAY ? "ARRAY"
-                       : type == T_STRING       ? "STRING"
-                       : type_is_plain(type)    ? "SCALAR"
-                       : type_is_plain(element) ? "POINTER"
-                                                : "ADDRESS";
-    text_format(out, "    {%s, NDT_PARAM_%s, %s, %d, %s, %d, %s},\n", string_literal(p, name), kind,
-                dtype_constant(element), type->kind == TYPE_ARRAY ? (int)type->length : 0, flags, layout,
-                fallback ? string_literal(p, fallback) : "NULL");
+    int rank = type->kind == TYPE_ARRAY ? (int)type->length : 0;
+    text_format(out, "    {%s, NDT_PARAM_%s, %s, %d, %s, %d, %s},\n", string_literal(p, name), param_kind(type),
+                dtype_constant(element), rank, flags, layout, fallback ? string_literal(p, fallback) : "NULL");
 }
 
-// Returns how many there are. `whole` is the tuple or struct that the first of them starts, or NULL.
+// Adds a row of ndt_params for each result, and returns how many. `whole` is the tuple or struct that the first of them
+// starts, or NULL.
 static int describe_results(Printer *p, Text *params, Text *layout, const Type *type, const Type *whole) {
     if (type == T_VOID) return 0;
     if (type->kind != TYPE_TUPLE) {
@@ -72,20 +88,12 @@ static int describe_results(Printer *p, Text *params, Text *layout, const Type *
 static void describe_function(Printer *p, Text *params, Text *rows, const Export *export, int *listed) {
     const Function *function = export->function;
     Text layout = {p->arena};
-    // A @kernel, or a function with a prange, touches memory only from the device.
-    bool uses_host = p->cuda && !function->is_kernel && !(function->effects & EFFECT_PARALLEL);
     EACH(param, function->params)
-        describe_param(
-            p, params, param->name, param->type,
-            export->changed >> param_index & 1
-                ? arena_format(p->arena, "NDT_PARAM_CHANGED%s%s",
-                               export->inner_changed >> param_index & 1 ? " | NDT_PARAM_INNER_CHANGED" : "",
-                               export->inner_replaced >> param_index & 1 ? " | NDT_PARAM_INNER_REPLACED" : "")
-                : param_flags(function->written >> param_index & 1,
-                              uses_host && function->dereferenced >> param_index & 1),
-            layout_row(p, element_of(param->type)), export->defaults.items[param_index]);
+        describe_param(p, params, param->name, param->type, param_flags(p, export, param_index),
+                       layout_row(p, element_of(param->type)), export->defaults.items[param_index]);
     int results = describe_results(p, params, &layout, function->result,
                                    function->result->kind == TYPE_TUPLE ? function->result : NULL);
+
     text_format(rows, "    {%s, %s, (void (*)(void))%s, %d, %d, ndt_params + %d, \"%s\"},\n",
                 string_literal(p, export->name), string_literal(p, export->family), entry_name(p, export),
                 function->params.count, results, *listed, text_string(&layout));
@@ -122,7 +130,7 @@ static void describe_ops(Printer *p, Text *out) {
             params.data, rows.data);
 }
 
-// Says whether there are any.
+// Prints ndt_reductions if any op is a reduction, and says whether it did.
 static bool describe_reductions(Printer *p, Text *out) {
     Text rows = {p->arena};
     bool has_any = false;
@@ -151,7 +159,7 @@ static void describe_tuning(Printer *p, Text *out) {
                 tuning->kind_count, tuning->tile_count, tuning->widens_halves);
 }
 
-// Returns how many there are.
+// Prints ndt_loops, and returns how many loops it has.
 static int describe_loops(Printer *p, Text *out) {
     int count = 0;
     EACH(export, p->program->exports) {
@@ -234,6 +242,7 @@ const char *descriptor_text(Printer *p) {
                     listed ? params.data : "    {NULL, 0, 0, 0, 0, 0, NULL},\n");
         text_format(&out, "static const ndt_function_info ndt_functions[] = {\n%s};\n\n", rows.data);
     }
+
     describe_ops(p, &out);
     bool has_reductions = describe_reductions(p, &out);
     if (p->program->ops.count) describe_tuning(p, &out);

@@ -1,4 +1,10 @@
-// C's names for the user's variables, functions and types. A name is kept unless C or a header has a claim on it.
+// Chooses C's names for the user's variables, functions and types, and defines the types. A name is kept unless C or a
+// header has a claim on it.
+//
+//     total      becomes      total
+//     double                  double_
+//     p.x                     p_x
+//     def norm                blas_norm, in the module blas
 #include "emit/printer.h"
 #include "syntax/syntax.h"
 
@@ -26,6 +32,7 @@ static bool is_reserved(Printer *p, const char *name) {
         if (starts_with(name, prefixes[i])) return true;
     if (is_one_of(name, RESERVED) || (length > 2 && same_text(name + length - 2, "_t") && strstr(name, "int")))
         return true;
+
     const Intrinsic *called = intrinsic_find(
         name[length - 1] == 'f' && !intrinsic_find(name) ? arena_string(p->arena, name, length - 1) : name);
     return called && called->form != FORM_TYPED && called->form != FORM_SUPPORT && !called->c_name;
@@ -34,7 +41,7 @@ static bool is_reserved(Printer *p, const char *name) {
 static const char *ascii_name(Printer *p, const char *name) {
     Text text = {p->arena};
     for (const unsigned char *c = (const unsigned char *)name; *c;) {
-        int extra = *c >= 0xf0 ? 3 : *c >= 0xe0 ? 2 : *c >= 0xc0;
+        int extra = (*c >= 0xc0) + (*c >= 0xe0) + (*c >= 0xf0); // UTF-8's continuation bytes
         unsigned code = extra ? *c & (0x3fU >> extra) : *c;
         for (c++; extra-- && *c; c++) code = code << 6 | (*c & 0x3f);
         if (code == ']') continue; // a variable that stands for a member is named as in Python: p.x or t[0]
@@ -141,23 +148,24 @@ static const char *define_vector(Printer *p, const Type *type) {
     const char *lane = type_name(p, type->element),
                *name = arena_format(p->arena, "ndt_%sx%d", type->element->name, (int)type->length);
     int size = (int)type_size(type);
-    if (is_native_vector(type, p->program->options.target))
+    if (is_native_vector(type, p->program->options.target)) {
         text_format(&p->own_types, "typedef %s %s __attribute__((vector_size(%d), aligned(%d), may_alias));\n\n", lane,
                     name, size, (int)type_size(type->element));
-    else
-        text_format(&p->own_types, "typedef struct __attribute__((%s)) {\n    %s lanes[%d];\n} %s;\n\n",
-                    p->cuda ? arena_format(p->arena, "aligned(%d)", size < WIDEST_GPU_ACCESS ? size : WIDEST_GPU_ACCESS)
-                            : "may_alias",
-                    lane, (int)type->length, name);
+        return name;
+    }
+
+    int alignment = size < WIDEST_GPU_ACCESS ? size : WIDEST_GPU_ACCESS;
+    const char *attribute = p->cuda ? arena_format(p->arena, "aligned(%d)", alignment) : "may_alias";
+    text_format(&p->own_types, "typedef struct __attribute__((%s)) {\n    %s lanes[%d];\n} %s;\n\n", attribute, lane,
+                (int)type->length, name);
     return name;
 }
 
-// `kind` is "", "const_" or "input_".
+// Names one form of an array type. `kind` is "", "const_" or "input_".
 static const char *array_name(Printer *p, const Type *type, const char *kind) {
-    bool is_shared = is_number(type->element);
-    const char *name = arena_format(p->arena, "%s%sarray%d_%s", is_shared ? "ndt_" : "", kind, (int)type->length,
-                                    is_shared ? type->element->name : struct_name(type->element));
-    return is_shared ? name : global_name(p, name);
+    int rank = (int)type->length;
+    if (is_number(type->element)) return arena_format(p->arena, "ndt_%sarray%d_%s", kind, rank, type->element->name);
+    return global_name(p, arena_format(p->arena, "%sarray%d_%s", kind, rank, struct_name(type->element)));
 }
 
 static void define_array_form(Printer *p, const Type *type, const char *name, const char *definition) {
@@ -167,8 +175,8 @@ static void define_array_form(Printer *p, const Type *type, const char *name, co
         text_format(p->result.header ? &p->own_types : &p->abi_types, "%s\n", definition);
 }
 
-// One in the header also has a const form, to which C++ converts it, and a union of the two, which C takes either for.
-// The plain form may have come from an earlier header, with no conversion.
+// Defines an array type. One that is in the header also has a const form, to which C++ converts it, and a transparent
+// union of the two, so that C accepts either. The plain form may have come from an earlier header, with no conversion.
 static const char *define_array(Printer *p, const Type *type) {
     Arena *arena = p->arena;
     int rank = (int)type->length;
@@ -179,12 +187,14 @@ static const char *define_array(Printer *p, const Type *type) {
         define_array_form(p, type, name, arena_format(arena, "typedef struct {\n    %s} %s;\n", members, name));
         return name;
     }
+
     const char *fixed = array_name(p, type, "const_"), *input = array_name(p, type, "input_");
     Text shape = {arena}, strides = {arena};
     for (int axis = 0; axis < rank; axis++) {
         text_format(&shape, axis ? ", shape[%d]" : "shape[%d]", axis);
         text_format(&strides, axis ? ", strides[%d]" : "strides[%d]", axis);
     }
+
     define_array_form(p, type, fixed, arena_format(arena, "typedef struct {\n    const %s} %s;\n", members, fixed));
     define_array_form(
         p, type, name,

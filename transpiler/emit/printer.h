@@ -16,7 +16,7 @@ typedef struct {
     Map globals;     // every file-scope name
     Map local_names; // from each variable to its name
     Map visible;     // the local names in scope
-    Map ever_local;  // and all that have been
+    Map ever_local;  // every local name that has ever been in scope
     Strings scope;   // the same as `visible`, innermost last
     Map shadowing;   // names that could be macros
     Strings layouts; // the rows of ndt_layouts
@@ -29,21 +29,22 @@ typedef struct {
 // names.c
 const char *global_name(Printer *p, const char *name);
 const char *export_name(Printer *p, const Export *export);
-// Compilers know libc's prototypes unasked, and a stub's may differ, so with no header to agree with it is an alias.
+// Gives the C name of a function that the user declares with a stub. Compilers know libc's prototypes unasked, and a
+// stub's may differ, so where no header is included the name is an alias.
 const char *c_function_name(Printer *p, const char *name);
 const char *member_name(Printer *p, const char *name);
 const char *declare_name(Printer *p, const Var *var);
 void leave_scope(Printer *p, int mark);
 const char *type_name(Printer *p, const Type *type);
-// The type of a parameter that takes such an array, const or not.
+// Names the type of a parameter that takes such an array, const or not.
 const char *input_type_name(Printer *p, const Type *array);
-// `type` followed by `name`, as C declares it.
+// Gives `type` followed by `name`, as C declares it.
 const char *declarator(Printer *p, const Type *type, const char *name);
 const char *string_literal(Printer *p, const char *text);
 
 // expression.c
 enum { BIND_NONE = 0, BIND_CHOICE = 3, BIND_UNARY = 14, BIND_POSTFIX = 15 };
-// In parentheses if it binds less tightly than `binding`.
+// Prints the expression, in parentheses if it binds less tightly than `binding`.
 void print_expr(Printer *p, const Expr *expr, int binding);
 void print_initializer(Printer *p, const Expr *expr);
 void print_list(Printer *p, Expr *const *exprs, int count);
@@ -51,7 +52,7 @@ void print_list(Printer *p, Expr *const *exprs, int count);
 // statement.c
 const char *function_head(Printer *p, const Function *function, const char *prefix, const char *name);
 void print_function(Printer *p, const Function *function, const char *prefix, const char *name);
-// The name, after making sure that a prototype comes first.
+// Gives a function's name, after making sure that its definition or a prototype comes first.
 const char *callee_name(Printer *p, const Function *function);
 const char *function_prefix(Printer *p, const Function *function);
 
@@ -65,7 +66,7 @@ typedef struct {
     bool needs_stdio;
 } Support;
 
-// The pieces that define the names which have been used so far.
+// Collects the pieces that define the names which have been used so far.
 Support link_support(Printer *p);
 
 // interface.c
@@ -73,7 +74,7 @@ const char *descriptor_text(Printer *p);
 
 // exports.c
 const char *header_text(Printer *p);
-// Of the function that the descriptor lists.
+// Gives the name of the export's entry, which is the function that the descriptor lists.
 const char *entry_name(Printer *p, const Export *export);
 const char *exports_text(Printer *p);
 

@@ -1,4 +1,9 @@
-// Prints statements and functions.
+// Prints statements and functions. It breaks long lines, and records for each line the span that it came from.
+//
+//     for [simd] i 0 n 1                       #pragma omp simd
+//       assign (at y i) 0.0        becomes     for (int64_t i = 0; i < n; i++) {
+//                                                  y[i] = 0.0f;
+//                                              }
 #include "base/files.h"
 #include "emit/printer.h"
 
@@ -27,7 +32,8 @@ static void start_line(Printer *p, Span span) {
     text_format(p->out, "%*s", 4 * p->depth, "");
 }
 
-// Where to break a line that is too long: after its outermost comma or operator, and not near its start. 0 if nowhere.
+// Finds where to break a line that is too long: after its outermost comma or operator, and not near its start. It gives
+// 0 if there is no such place.
 static size_t find_break(const char *line, size_t room) {
     size_t best = 0, earliest = strspn(line, " ") + 16;
     int depth = 0, best_rank = INT32_MAX;
@@ -37,7 +43,8 @@ static size_t find_break(const char *line, size_t room) {
         depth += (strchr("([{", line[at]) != NULL) - (strchr(")]}", line[at]) != NULL);
         if (at < earliest) continue;
         bool assigns = !depth && line[at - 1] == '=' && strchr(" +-*/", line[at - 2]);
-        int rank = 3 * depth + (assigns ? 1 : strchr("*/", line[at - 1]) ? 2 : 0);
+        int binding = strchr("*/", line[at - 1]) ? 2 : 0;
+        int rank = 3 * depth + (assigns ? 1 : binding);
         if (line[at] != ' ' || !(assigns || strchr(",;+-*/&|?:", line[at - 1])) || rank > best_rank) continue;
         best = at;
         best_rank = rank;
@@ -82,6 +89,7 @@ static const char *declaration(Printer *p, const Var *var, const char *name) {
     } words[] = {{QUALIFIER_STATIC, "static"},     {QUALIFIER_EXTERN, "extern"},
                  {QUALIFIER_CONST, "const"},       {QUALIFIER_GRID_CONSTANT, "__grid_constant__"},
                  {QUALIFIER_SHARED, "__shared__"}, {QUALIFIER_VOLATILE, "volatile"}};
+
     Storage storage = var->storage;
     Text out = {p->arena};
     for (int i = 0; i < COUNT_OF(words); i++)
@@ -130,14 +138,15 @@ static void print_assembly(Printer *p, const Stmt *stmt) {
     EACH(operand, stmt->exprs) {
         bool is_output = operand_index < stmt->assembly.outputs;
         int64_t size = type_size(operand->type);
-        text_format(p->out, "%s \"%s%c\"(",
-                    operand_index == stmt->assembly.outputs ? " :"
-                    : operand_index                         ? ","
-                                                            : "",
-                    !is_output               ? ""
-                    : stmt->assembly.updates ? "+"
-                                             : "=",
-                    (is_float(operand->type) ? " fd" : "hrl")[size / 4]);
+        if (operand_index == stmt->assembly.outputs)
+            text_add(p->out, " :");
+        else if (operand_index)
+            text_add_char(p->out, ',');
+
+        // PTX's constraints name a register by its kind and size: 2, 4 or 8 bytes.
+        const char *constraints = is_float(operand->type) ? " fd" : "hrl";
+        const char *access = stmt->assembly.updates ? "+" : "=";
+        text_format(p->out, " \"%s%c\"(", is_output ? access : "", constraints[size / 4]);
         print_expr(p, operand, BIND_NONE);
         text_add_char(p->out, ')');
     }
@@ -145,27 +154,27 @@ static void print_assembly(Printer *p, const Stmt *stmt) {
     text_add_char(p->out, ')');
 }
 
-static void print_simple(Printer *p, const Stmt *stmt) {
-    const Expr *first = stmt->exprs.count ? stmt->exprs.items[0] : NULL;
-    if (stmt->kind == STMT_ASSIGN)
-        print_assignment(p, stmt);
-    else if (stmt->kind == STMT_LAUNCH)
-        print_launch(p, stmt);
-    else if (stmt->kind == STMT_ASM)
-        print_assembly(p, stmt);
-    else if (first && stmt->kind == STMT_DECLARE && first->var->heap_alignment)
-        text_format(p->out, "%s(%s, %s, %lld, %d)", use_support(p, "NDT_LARGE_ARRAY"),
-                    type_name(p, first->type->element), declare_name(p, first->var), (long long)first->type->length,
-                    first->var->heap_alignment);
-    else if (first && stmt->kind == STMT_DECLARE)
-        text_add(p->out, declaration(p, first->var, declare_name(p, first->var)));
+static void print_declaration(Printer *p, const Var *var) {
+    if (var->heap_alignment)
+        text_format(p->out, "%s(%s, %s, %lld, %d)", use_support(p, "NDT_LARGE_ARRAY"), type_name(p, var->type->element),
+                    declare_name(p, var), (long long)var->type->length, var->heap_alignment);
     else
-        text_add(p->out, stmt->kind == STMT_BREAK      ? "break"
-                         : stmt->kind == STMT_CONTINUE ? "continue"
-                         : stmt->kind == STMT_EVAL     ? ""
-                         : first                       ? "return "
-                                                       : "return");
-    if (first && (stmt->kind == STMT_EVAL || stmt->kind == STMT_RETURN)) print_expr(p, first, BIND_NONE);
+        text_add(p->out, declaration(p, var, declare_name(p, var)));
+}
+
+static void print_simple(Printer *p, const Stmt *stmt) {
+    switch (stmt->kind) {
+    case STMT_ASSIGN: print_assignment(p, stmt); break;
+    case STMT_LAUNCH: print_launch(p, stmt); break;
+    case STMT_ASM: print_assembly(p, stmt); break;
+    case STMT_DECLARE: print_declaration(p, stmt->exprs.items[0]->var); break;
+    case STMT_EVAL: print_expr(p, stmt->exprs.items[0], BIND_NONE); break;
+    case STMT_BREAK: text_add(p->out, "break"); break;
+    case STMT_CONTINUE: text_add(p->out, "continue"); break;
+    default:
+        text_add(p->out, stmt->exprs.count ? "return " : "return");
+        print_list(p, stmt->exprs.items, stmt->exprs.count);
+    }
     end_line(p, ";");
 }
 
@@ -178,13 +187,17 @@ static void print_for_header(Printer *p, const Stmt *stmt) {
     print_expr(p, LOOP_START(stmt), BIND_NONE);
     text_format(p->out, "; %s %c ", name, falls ? '>' : '<');
     print_expr(p, LOOP_STOP(stmt), operator_info(OP_ADD)->precedence);
-    bool by_one = ir_is_int(step, falls ? -1 : 1), saturates = stmt->loop.saturates && !by_one;
-    if (saturates)
+
+    if (ir_is_int(step, falls ? -1 : 1)) {
+        text_format(p->out, "; %s%s", name, falls ? "--" : "++");
+    } else if (stmt->loop.saturates) {
         text_format(p->out, "; %s = %s(%s, ", name, use_support(p, "ndt_advance"), name);
-    else
-        text_format(p->out, "; %s%s", name, !by_one ? " += " : falls ? "--" : "++");
-    if (!by_one) print_expr(p, step, BIND_NONE);
-    if (saturates) text_add_char(p->out, ')');
+        print_expr(p, step, BIND_NONE);
+        text_add_char(p->out, ')');
+    } else {
+        text_format(p->out, "; %s += ", name);
+        print_expr(p, step, BIND_NONE);
+    }
 }
 
 static void print_compound(Printer *p, const Stmt *stmt) {
@@ -195,6 +208,8 @@ static void print_compound(Printer *p, const Stmt *stmt) {
         text_add(p->out, stmt->kind == STMT_IF ? "if (" : "while (");
         print_expr(p, stmt->exprs.items[0], BIND_NONE);
     }
+
+    // An `if` that holds only a jump goes on one line, if it fits.
     const Stmt *only =
         stmt->kind == STMT_IF && stmt->body.count == 1 && !stmt->orelse.count ? stmt->body.items[0] : NULL;
     if (only && only->kind >= STMT_BREAK && only->kind <= STMT_RETURN && !p->program->options.debug) {
@@ -208,6 +223,7 @@ static void print_compound(Printer *p, const Stmt *stmt) {
         text_add(p->out, head);
         p->result.lines.count = lines;
     }
+
     end_line(p, ") {");
     print_block(p, stmt->body);
     if (stmt->orelse.count == 1 && stmt->orelse.items[0]->kind == STMT_IF) {
@@ -259,7 +275,7 @@ const char *function_head(Printer *p, const Function *function, const char *pref
     EACH(param, function->params) {
         const char *text = declaration(p, param, declare_name(p, param));
         bool breaks = param_index && head.length - row_start + strlen(text) + 5 > LINE_WIDTH;
-        text_add(&head, breaks ? ",\n" : param_index ? ", " : "");
+        if (param_index) text_add(&head, breaks ? ",\n" : ", ");
         if (breaks) row_start = head.length;
         text_format(&head, "%s%s", breaks ? "        " : "", text);
     }
@@ -273,11 +289,13 @@ void print_function(Printer *p, const Function *function, const char *prefix, co
     const char *head = function_head(p, function, prefix, name);
     print_line(p, function->span, arena_format(p->arena, "%s {", head));
     for (const char *at = head; (at = strchr(at, '\n')); at++) PUSH(p->arena, p->result.lines, function->span);
+
     Map used = ir_mentioned_vars(p->cx, function->body);
     EACH(param, function->params)
         if (!map_get_at(&used, param))
             print_line(p, NO_SPAN,
                        arena_format(p->arena, "    (void)%s;", (const char *)map_get_at(&p->local_names, param)));
+
     print_block(p, function->body);
     print_line(p, NO_SPAN, "}");
     print_line(p, NO_SPAN, "");

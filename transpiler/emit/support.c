@@ -1,5 +1,7 @@
 // Picks, from the files in support/, the pieces that a module uses.
 //
+//     a call of ndt_min_f32      takes      the piece ndt_min_T, with float for TYPE, after the piece NDT_INLINE
+//
 // A piece starts with a line `//: NAME [CONDITION]` and ends at a blank line. The first whose name and condition fit is
 // taken. A name that ends in _T stands for one with a dtype there, and the piece's placeholders are filled in for it.
 // A piece comes after those that its code names, and after one that a second line `//+ NAME` asks for.
@@ -12,7 +14,7 @@ extern const char SUPPORT_TEXT[];
 typedef struct Piece {
     const char *condition, *text;
     const char *companion; // the name in its `//+` line, or NULL
-    struct Piece *next;    // with the same name
+    struct Piece *next;    // the next piece with the same name
 } Piece;
 
 typedef struct {
@@ -36,6 +38,7 @@ static void index_pieces(Linker *l) {
             at = strchr(at, '\n') + 1;
         }
         piece->text = arena_string(arena, at, end ? (size_t)(end + 1 - at) : strlen(at));
+
         while (last && last->next) last = last->next;
         if (last)
             last->next = piece;
@@ -54,9 +57,10 @@ static bool holds(const Printer *p, const char *condition, const Type *type) {
             if (site->is_rich) return true;
         return false;
     }
-    return !*condition || (type && same_text(condition, is_float(type)    ? "float"
-                                                        : is_signed(type) ? "signed"
-                                                                          : "unsigned"));
+    if (!*condition) return true;
+    if (!type) return false;
+    if (is_float(type)) return same_text(condition, "float");
+    return same_text(condition, is_signed(type) ? "signed" : "unsigned");
 }
 
 static size_t word_length(const char *text) {
@@ -65,6 +69,7 @@ static size_t word_length(const char *text) {
     return length;
 }
 
+// Gives what a placeholder stands for with this type. Any other word comes back unchanged.
 static const char *fill_word(Printer *p, const char *word, const Type *type) {
     size_t length = strlen(word);
     int bits = type_bits(type);
@@ -72,7 +77,8 @@ static const char *fill_word(Printer *p, const char *word, const Type *type) {
         return arena_format(p->arena, "%.*s%s", (int)length - 1, word, type->name);
     if (same_text(word, "TYPE") || (same_text(word, "WRAPPING") && is_float(type))) return type_name(p, type);
     if (same_text(word, "WRAPPING")) return bits == 64 ? "uint64_t" : "uint32_t";
-    if (same_text(word, "WORD")) return bits == 64 ? "unsigned long long" : bits == 32 ? "unsigned" : "unsigned short";
+    if (same_text(word, "WORD") && bits == 64) return "unsigned long long";
+    if (same_text(word, "WORD")) return bits == 32 ? "unsigned" : "unsigned short";
     if (same_text(word, "CTYPE")) return ndt_dtypes[type->dtype].ctype;
     if (same_text(word, "BITS")) return arena_format(p->arena, "%d", bits);
     if (same_text(word, "LOWEST")) return is_signed(type) ? arena_format(p->arena, "INT%d_MIN", bits) : "0";
@@ -104,22 +110,26 @@ static void link_name(Linker *l, const char *name) {
     Printer *p = l->p;
     if (map_get(&l->done, name)) return;
     map_set(p->arena, &l->done, name, l);
+
     const Type *type = NULL;
     const char *suffix = strrchr(name, '_') + 1;
     for (int i = 0; i < NDT_DTYPE_COUNT; i++)
         if (same_text(suffix, ndt_dtypes[i].name)) type = &NUMBER_TYPES[i];
     if (type && suffix == name + 4) type_name(p, type); // ndt_f16 and ndt_bf16
+
     const Piece *piece = map_get(&l->pieces, name);
     bool generic = !piece && type;
     if (generic) piece = map_get(&l->pieces, arena_format(p->arena, "%.*sT", (int)(suffix - name), name));
     while (piece && !holds(p, piece->condition, type)) piece = piece->next;
     if (!piece) return;
+
     const char *text = generic ? fill(p, piece->text, type) : piece->text;
     if (piece->companion) link_name(l, piece->companion);
     link_names_in(l, text);
     text_format(&l->out, "%s\n", text);
 }
 
+// Links each ndt_ or NDT_ name that `text` uses outside its comments and strings.
 static void link_names_in(Linker *l, const char *text) {
     while (*text) {
         size_t length = word_length(text);

@@ -1,4 +1,5 @@
-// Constructors for the IR.
+// Constructors for the IR. Each allocates in the context's arena. Those for operators fold integer constants and drop
+// identities, so the node that comes back may be of another kind, or may be one of the operands.
 #include "ir/ir.h"
 
 Var *ir_new_var(Context *cx, const char *name, const Type *type) {
@@ -69,25 +70,30 @@ bool ir_is_power_of_two(const Expr *expr) {
 }
 
 Expr *ir_unary(Context *cx, Operator op, Expr *operand) {
-    if (is_int_constant(operand))
-        return ir_int(cx, operand->type,
-                      op == OP_NOT   ? !operand->integer
-                      : op == OP_NEG ? -operand->integer
-                                     : ~operand->integer);
+    if (is_int_constant(operand)) {
+        switch (op) {
+        case OP_NOT: return ir_int(cx, operand->type, !operand->integer);
+        case OP_NEG: return ir_int(cx, operand->type, -operand->integer);
+        default: return ir_int(cx, operand->type, ~operand->integer);
+        }
+    }
     if (op == OP_NEG && operand->kind == EXPR_CONST && is_float(operand->type))
         return ir_real(cx, operand->type, -operand->real);
+
     if (op == OP_NOT && operand->kind == EXPR_UNARY && operand->op == OP_NOT) return ARG(operand, 0);
     if (op == OP_NOT && operand->kind == EXPR_BINARY && is_comparison(operand->op) &&
         is_integer(ARG(operand, 0)->type) && is_integer(ARG(operand, 1)->type)) {
         static const Operator opposites[] = {OP_NE, OP_EQ, OP_GE, OP_GT, OP_LE, OP_LT};
         return ir_binary(cx, opposites[operand->op - OP_EQ], ARG(operand, 0), ARG(operand, 1));
     }
+
     Expr *expr = ir_expr(cx, EXPR_UNARY, operand->type, EXPRS(cx, operand));
     expr->op = op;
     return expr;
 }
 
-// NULL where the operation may raise an error, or where Python's division differs from C's.
+// Folds an operation on two constants. It gives NULL where the operation may raise an error, or where Python's division
+// differs from C's.
 static Expr *fold_integers(Context *cx, Operator op, const Type *type, BigInt a, BigInt b) {
     if (is_comparison(op)) return ir_int(cx, T_BOOL, comparison_holds(op, (a > b) - (a < b)));
     switch (op) {
@@ -112,11 +118,15 @@ static Expr *simplify(Context *cx, Operator op, Expr *left, Expr *right) {
         return fold_integers(cx, op, left->type, left->integer, right->integer);
     if (((op == OP_ADD || op == OP_SUB) && ir_is_int(right, 0)) || (op == OP_MUL && ir_is_int(right, 1))) return left;
     if ((op == OP_ADD && ir_is_int(left, 0)) || (op == OP_MUL && ir_is_int(left, 1))) return right;
+
+    // Two constant offsets merge: (x + 1) - 3 becomes x - 2.
     bool offsets = (op == OP_ADD || op == OP_SUB) && is_int_constant(right) && right->type == T_I64;
     if (offsets && left->kind == EXPR_BINARY && (left->op == OP_ADD || left->op == OP_SUB) &&
         is_int_constant(ARG(left, 1))) {
-        BigInt total = (op == OP_ADD ? 1 : -1) * right->integer + (left->op == OP_ADD ? 1 : -1) * ARG(left, 1)->integer;
-        return ir_binary(cx, total < 0 ? OP_SUB : OP_ADD, ARG(left, 0), ir_int(cx, T_I64, total < 0 ? -total : total));
+        BigInt inner = left->op == OP_ADD ? ARG(left, 1)->integer : -ARG(left, 1)->integer;
+        BigInt total = op == OP_ADD ? inner + right->integer : inner - right->integer;
+        if (total < 0) return ir_binary(cx, OP_SUB, ARG(left, 0), ir_int(cx, T_I64, -total));
+        return ir_binary(cx, OP_ADD, ARG(left, 0), ir_int(cx, T_I64, total));
     }
     return NULL;
 }
@@ -147,7 +157,7 @@ Expr *ir_cast(Context *cx, const Type *type, Expr *value) {
         if (is_half(value->type)) value = ir_cast(cx, T_F32, value);
         return ir_binary(cx, OP_NE, value, ir_zero(cx, value->type));
     }
-    // Between integers, a first step that keeps the bits that the second needs can go.
+    // Of two casts between integers, the first can go if it keeps the bits that the second needs.
     if (value->kind == EXPR_CAST && is_integer(type) && is_integer(value->type) && is_integer(ARG(value, 0)->type)) {
         const Type *first = ARG(value, 0)->type;
         bool exact = type_holds(value->type, type_lowest(first)) && type_holds(value->type, type_highest(first));
@@ -302,7 +312,10 @@ Stmt *ir_for(Context *cx, Block *block, Span span, Var *counter, Expr *start, Ex
 
 const char *ir_escape_format(Context *cx, const char *text) {
     Text escaped = {&cx->arena};
-    for (; *text; text++) text_append(&escaped, *text == '%' ? "%%" : text, *text == '%' ? 2 : 1);
+    for (; *text; text++) {
+        if (*text == '%') text_add_char(&escaped, '%');
+        text_add_char(&escaped, *text);
+    }
     return text_string(&escaped);
 }
 

@@ -1,4 +1,5 @@
-// What the checks on an operation are about: which operand, and for a power which values of it.
+// Answers questions about the checks on an operation: whether any is pending, which operand it tests, and for a power
+// which values of that operand fit. lower/checks.c turns the checks into tests.
 #include "ir/ir.h"
 
 bool ir_has_check(const Expr *expr) {
@@ -34,7 +35,7 @@ bool ir_power_fits(const Type *type, BigInt base, BigInt exponent) {
     return type_holds(type, power);
 }
 
-// The base furthest from zero, towards `far`, whose power fits.
+// Finds by bisection the base furthest from zero, towards `far`, whose power fits.
 static BigInt furthest_base(const Type *type, BigInt far, BigInt exponent) {
     BigInt near = 0;
     while (near != far) {
@@ -55,6 +56,7 @@ Expr *ir_power_limits(const Expr *power, Interval *limits) {
                              furthest_base(type, type_highest(type), exponent->integer)};
         return base;
     }
+
     if (base->kind != EXPR_CONST || !is_number(base->type)) return NULL;
     const Type *counted = lane_type(exponent->type);
     *limits = (Interval){type_lowest(counted), type_highest(counted)};

@@ -1,9 +1,10 @@
-// A rough count of the operations in some code, for deciding what is worth a thread.
+// Estimates the number of operations in some code, for deciding what is worth a thread. An addition costs 1.
 #include "ir/ir.h"
 
 #include <math.h>
 
 enum { UNKNOWN_TRIPS = 64 };
+enum { CHEAP_INTRINSIC_COST = 3, DIVISION_COST = 6, INLINE_MATH_COST = 16, CALL_COST = 60 };
 
 static double fixed_cost(Block block, int depth);
 
@@ -13,15 +14,14 @@ static double expr_cost(const Expr *expr, int depth) {
     if (expr->kind == EXPR_ELEMENT || expr->kind == EXPR_AT) return cost;
     if (expr->kind == EXPR_BINARY &&
         (expr->op == OP_DIV || expr->op == OP_FLOORDIV || expr->op == OP_MOD || expr->op == OP_POW))
-        cost = 6;
+        cost = DIVISION_COST;
     if (expr->kind == EXPR_INTRINSIC) {
         const Intrinsic *intrinsic = expr->intrinsic;
-        cost = intrinsic->is_costly || intrinsic->effects & EFFECT_SCALAR ? 60
-               : intrinsic->form == FORM_INLINE                           ? 16
-                                                                          : 3;
+        cost = intrinsic->form == FORM_INLINE ? INLINE_MATH_COST : CHEAP_INTRINSIC_COST;
+        if (intrinsic->is_costly || intrinsic->effects & EFFECT_SCALAR) cost = CALL_COST;
     }
     if (expr->kind == EXPR_C_CALL || expr->kind == EXPR_CALL)
-        cost = expr->kind == EXPR_CALL && depth < 3 ? fixed_cost(expr->function->body, depth + 1) : 60;
+        cost = expr->kind == EXPR_CALL && depth < 3 ? fixed_cost(expr->function->body, depth + 1) : CALL_COST;
     EACH(arg, expr->args) cost += expr_cost(arg, depth);
     return cost;
 }

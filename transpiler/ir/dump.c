@@ -1,5 +1,5 @@
-// The IR as text, for people who work on the compiler. A statement is a line, an expression is `(operation:type
-// operands...)`, and a `?` marks an operation that may still raise an error.
+// Prints the IR as text, for people who work on the compiler. A statement is a line, an expression is
+// `(operation:type operands...)`, and a `?` marks an operation that may still raise an error.
 //
 //     y[i] = x[i] + 1      is      assign (element?:f32 y:Array1[f32] i:i64) (+:f32 (element?:f32 x:... i:i64) 1.0:f32)
 #include "base/numerals.h"
@@ -54,8 +54,8 @@ static const char *label(Dumper *d, const Expr *expr) {
 }
 
 static void dump_expr(Dumper *d, const Expr *expr) {
-    text_format(&d->out, " %s%s%s:%s", expr->args.count ? "(" : "", label(d, expr),
-                ir_pending_checks(expr) && !d->is_lowered ? "?" : "", expr->type->name);
+    const char *mark = ir_pending_checks(expr) && !d->is_lowered ? "?" : "";
+    text_format(&d->out, " %s%s%s:%s", expr->args.count ? "(" : "", label(d, expr), mark, expr->type->name);
     EACH(arg, expr->args) dump_expr(d, arg);
     if (expr->args.count) text_add_char(&d->out, ')');
 }
@@ -70,8 +70,11 @@ static void dump_schedule(Dumper *d, Schedule schedule) {
 }
 
 static void dump_block(Dumper *d, Block block, int depth) {
-    static const char *const names[] = {"assign",   "declare", "eval", "if",     "while", "for", "break",
-                                        "continue", "return",  "fail", "launch", "asm",   "wait"};
+    static const char *const names[] = {
+        [STMT_ASSIGN] = "assign", [STMT_DECLARE] = "declare", [STMT_EVAL] = "eval",     [STMT_IF] = "if",
+        [STMT_WHILE] = "while",   [STMT_FOR] = "for",         [STMT_BREAK] = "break",   [STMT_CONTINUE] = "continue",
+        [STMT_RETURN] = "return", [STMT_FAIL] = "fail",       [STMT_LAUNCH] = "launch", [STMT_ASM] = "asm",
+        [STMT_WAIT] = "wait"};
     EACH(stmt, block) {
         text_format(&d->out, "%*s%s", 2 * depth, "", names[stmt->kind]);
         if (stmt->kind == STMT_FAIL) text_format(&d->out, " \"%s\"", stmt->site->message);
@@ -97,6 +100,7 @@ const char *ir_dump(Context *cx, const Program *program) {
     else
         EACH(root, ir_roots(cx, program)) mention(&d, root);
     EACH(function, program->functions) mention(&d, function);
+
     for (int i = 0; i < d.queue.count; i++) {
         const Function *function = d.queue.items[i];
         text_format(&d.out, "function %s", function->name);

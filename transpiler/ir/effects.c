@@ -1,4 +1,5 @@
-// What code may do: its effects, and which parameters it reads or writes through.
+// Works out what code may do: its effects, and which parameters it reads or writes through. The answers err towards
+// more, since a pointer that goes out of sight counts as written through.
 #include "ir/ir.h"
 
 static bool is_memory(const Expr *expr) {
@@ -96,12 +97,14 @@ static bool summarize_expr(Expr *expr, void *data) {
         EACH(arg, place->args) ir_visit_expr(arg, summarize_expr, summary);
         return false;
     }
+
     // An address kept as an integer is out of sight, unless all that is asked is its alignment.
     if (expr->kind == EXPR_BINARY && (expr->op == OP_MOD || expr->op == OP_BIT_AND) && hides_pointer(ARG(expr, 0)) &&
         ARG(expr, 1)->kind == EXPR_CONST && ARG(expr, 1)->integer >= 0 && ARG(expr, 1)->integer <= LARGEST_ALIGNMENT) {
         ir_visit_expr(ARG(ARG(expr, 0), 0), summarize_expr, summary);
         return false;
     }
+
     if (hides_pointer(expr)) pass_arguments(summary, expr->args.items, 1, all, 0);
     if (is_memory(expr)) {
         pass_arguments(summary, expr->args.items, 1, 0, all);
@@ -109,9 +112,11 @@ static bool summarize_expr(Expr *expr, void *data) {
         pass_arguments(summary, expr->args.items, expr->args.count, expr->function->written,
                        expr->function->dereferenced);
     } else if (own_effects(expr) & EFFECT_WRITES) {
-        // The CUDA runtime's calls take device pointers, and change only their first.
-        bool runtime = own_effects(expr) & EFFECT_HOST, foreign = expr->kind == EXPR_C_CALL;
-        pass_arguments(summary, expr->args.items, expr->args.count, foreign ? all : 1, runtime ? 0 : all);
+        // An intrinsic writes only through its first argument. The CUDA runtime's calls take device pointers, which the
+        // host does not read through.
+        ParamSet written = expr->kind == EXPR_C_CALL ? all : 1;
+        ParamSet dereferenced = own_effects(expr) & EFFECT_HOST ? 0 : all;
+        pass_arguments(summary, expr->args.items, expr->args.count, written, dereferenced);
     }
     return true;
 }
@@ -137,10 +142,12 @@ bool ir_summarize(Context *cx, Function *function) {
     function->effects |= ir_block_effects(function->body);
     EACH(param, function->params)
         if (type_refers(param->type)) add_origins(&summary, param, (ParamSet)1 << param_index);
+
     do {
         summary.changed = false;
         ir_visit_stmts(function->body, summarize_stmt, &summary);
     } while (summary.changed);
+
     ir_visit_exprs(function->body, summarize_expr, &summary);
     return function->effects != before.effects || function->written != before.written ||
            function->dereferenced != before.dereferenced;

@@ -1,4 +1,4 @@
-// What a loop leaves unchanged, and how often variables are used.
+// Answers simple questions that need no analysis: what a loop leaves unchanged, and how often variables are used.
 #include "ir/ir.h"
 
 static bool reads_only_constants(const Expr *expr, const Map *changing) {

@@ -1,3 +1,4 @@
+// The table of intrinsics, with one row for each name. intrinsics.h explains the columns.
 #include "ir/intrinsics.h"
 
 #include <math.h>

@@ -6,8 +6,8 @@
 
 // What running a piece of code may do.
 typedef enum {
-    EFFECT_READS = 1 << 0,    // memory
-    EFFECT_WRITES = 1 << 1,   // memory, or anything else that can be seen from outside
+    EFFECT_READS = 1 << 0,    // reads memory
+    EFFECT_WRITES = 1 << 1,   // changes memory, or anything else that can be seen from outside
     EFFECT_FAILS = 1 << 2,    // raises an error
     EFFECT_LOOPS = 1 << 3,    // holds a loop
     EFFECT_PARALLEL = 1 << 4, // holds a prange
@@ -82,19 +82,19 @@ typedef struct {
     unsigned effects;
     double (*fold1)(double);
     double (*fold2)(double, double);
-    const char *c_name; // where it differs
+    const char *c_name; // its name in C, or NULL if that is `name`
     bool is_costly;     // loops are planned as if it were a call of libm
     Meaning meaning;
     bool spreads_nan; // a NaN in either operand of a minimum or maximum is the result
     bool is_not_c;    // C's library has no function of this name and meaning, so a stub that names one is the user's
 } Intrinsic;
 
-// Ends with a row that has no name.
+// The table ends with a row that has no name.
 extern const Intrinsic INTRINSICS[];
 
-// The intrinsic that a kernel file calls by this name, or NULL.
+// Finds the intrinsic that a kernel file calls by this name, or gives NULL.
 const Intrinsic *intrinsic_find(const char *name);
-// The first row with that meaning, which for a minimum or a maximum is Python's min or max.
+// Gives the first row with that meaning, which for a minimum or a maximum is Python's min or max.
 const Intrinsic *intrinsic_for(Meaning meaning);
 
 #endif

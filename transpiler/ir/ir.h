@@ -79,14 +79,14 @@ enum { WHOLE_LIST = -1 };
 // What CUDA tells a thread about its launch.
 typedef enum { THREAD_INDEX, BLOCK_INDEX, BLOCK_SIZE, GRID_SIZE, LAUNCH_VALUE_COUNT } LaunchValue;
 
-// As CUDA and kernel files spell them.
+// The names of the launch values, as CUDA and kernel files spell them.
 extern const char *const LAUNCH_VALUE_NAMES[LAUNCH_VALUE_COUNT];
 
 static inline bool is_size(LaunchValue which) {
     return which == BLOCK_SIZE || which == GRID_SIZE;
 }
 
-// Whether it counts the threads of a block, and not the blocks of the grid.
+// Whether the launch value counts the threads of a block, and not the blocks of the grid.
 static inline bool is_of_block(LaunchValue which) {
     return which == THREAD_INDEX || which == BLOCK_SIZE;
 }
@@ -142,7 +142,7 @@ struct Expr {
         struct {
             const char *name;
             unsigned effects;
-            uint8_t origin; // an Definer
+            uint8_t origin; // a Definer
             uint8_t traits; // some of CallTrait
         } c;
         LaunchValue launch_value;
@@ -151,8 +151,8 @@ struct Expr {
 
 // An operation whose operands may be taken in any order.
 typedef struct {
-    Operator op;              // +, *, &, | or ^, unless
-    const Intrinsic *extreme; // min, max, minimum or maximum
+    Operator op;              // +, *, &, | or ^; ignored if `extreme` is set
+    const Intrinsic *extreme; // min, max, minimum or maximum, or NULL
 } Combiner;
 
 typedef struct {
@@ -162,11 +162,13 @@ typedef struct {
 
 typedef VEC(Reduction) Reductions;
 
+// A failure carries at most this many values for its message.
 enum { MOST_FAULT_VALUES = 4 };
 
+// A place in the code that can fail, and what it reports.
 typedef struct {
     const char *message; // a printf format that takes long longs
-    bool is_rich;        // or it has the other conversions that the support code's ndt_describe reads
+    bool is_rich;        // the message also has the conversions that only the support code's ndt_describe reads
     bool from_cuda;      // the first value is a CUDA error code
     int number;          // from 1, once lowered
     int elements;        // if it checks the run of elements that a vector covers: how many they are
@@ -209,7 +211,8 @@ typedef struct {
 #define NOT_UNROLLED UNROLLED(1)
 #define UNSCHEDULED ((Schedule){SCHEDULE_DEFAULT})
 
-// Nothing may jump out of such a loop, and its `orelse` runs after it even if it fails.
+// Whether OpenMP's threads share the loop. Nothing may jump out of such a loop, and its `orelse` runs after it even if
+// it fails.
 static inline bool uses_threads(Schedule schedule) {
     return schedule.kind == SCHEDULE_STATIC_THREADS || schedule.kind == SCHEDULE_DYNAMIC_THREADS;
 }
@@ -221,7 +224,7 @@ struct Stmt {
     Block body, orelse;
     union {
         struct {
-            bool declares; // the variable that it sets
+            bool declares; // it also declares the variable that it sets
             bool is_term;  // it adds to a float sum that must not lose accuracy with its length
             bool compound; // the value is `place op x`, and C's `op=` does the same
         } assign;
@@ -229,8 +232,8 @@ struct Stmt {
             Var *counter;
             bool parallel;
             bool is_independent; // the user promises that no element is shared
-            int most_turns;      // if fewer are known than the bounds show, or 0
-            int unroll;          // how many turns the user asks to have written out, or 0
+            int most_turns;      // a limit on the trip count that the bounds do not show, or 0
+            int unroll;          // how many iterations the user asks to have unrolled, or 0
             Reductions reductions;
             bool is_normalized; // the counter runs from 0 by 1, and the body computes the variable as written
             bool saturates;     // a step stops at the highest i64 where it would overflow
@@ -281,10 +284,10 @@ struct Function {
     int most_threads;  // in a block of a kernel that lowering has made, or 0
     bool is_kernel;    // a @kernel
     bool is_global;    // a __global__ function
-    bool is_early;     // such a one whose launch overlaps the end of the kernel before it
+    bool is_early;     // a __global__ function whose launch overlaps the end of the kernel before it
     bool is_builtin;   // the language provides it, so its caller answers for its errors
-    bool is_outlined;  // lowering made it from part of another
-    bool calls_itself; // directly or not. Of the functions in one recursion, at least one is marked
+    bool is_outlined;  // lowering made it from a piece of another
+    bool calls_itself; // it recurses, maybe indirectly. At least one function of each cycle is marked
     bool is_cold;      // it runs only on the way to an error, so it should be small and need not be fast
     unsigned sides;    // where it runs in a CUDA module: as declared, and once lowered as called
     unsigned effects;
@@ -293,17 +296,17 @@ struct Function {
 
 typedef struct {
     const char *name, *family;
-    Function *function;   // without the checks that `guard` stands for
+    Function *function;   // the body, without the checks that `guard` stands for
     Strings defaults;     // as Python literals, with NULL where a parameter has none
     Function *entry;      // once lowered: the wrapper that C calls
     const ndt_part *loop; // set for a loop of an op, which only the descriptor names
     int op;               // that op's position in the program
-    Function *guard;      // of the same parameters: whether `function` may run on these arguments. NULL if on all
-    Function *fallback;   // what runs where it may not, with every check
-    Function *overlaps;   // of the same parameters: whether it has refused them, and left a message. May be NULL
+    Function *guard;      // tests whether `function` may run on the arguments; NULL if it always may
+    Function *fallback;   // runs, with every check, where the guard fails
+    Function *overlaps;   // tests whether the arguments overlap so as to race, and leaves a message; or NULL
     ParamSet changed;     // the dataclass parameters whose fields it may assign
     ParamSet inner_changed, inner_replaced; // those of them that hold a dataclass which it may change, or replace
-    bool is_companion;                      // it is the export before it again, and also returns those
+    bool is_companion;                      // it repeats the export before it, and also returns the changed parameters
 } Export;
 
 // An @elementwise or @reduction function.
@@ -336,13 +339,13 @@ typedef struct Program {
     Span includes_span;   // where the last of them was written
     int shared_alignment; // the most that is asked of dynamic shared memory; 0 if there is none
     bool includes_openmp; // the C that the user put among the includes starts threads
-    bool changes_fields;  // of a dataclass, so that it matters which names share one
+    bool changes_fields;  // some code assigns to a dataclass's field, so aliasing between names matters
     bool device_can_fail;
-    bool is_built_here;  // so -g may name the sources by their full paths
-    bool is_only_loaded; // so that its descriptor is all that it need export
+    bool is_built_here;  // ndtc builds it, so -g may name the sources by their full paths
+    bool is_only_loaded; // nothing links to it, so it need export only its descriptor
 } Program;
 
-// Whether it describes ops and holds no code.
+// Whether the program describes ops and holds no code.
 static inline bool only_describes(const Program *program) {
     return program->ops.count && !program->exports.count && !program->functions.count;
 }
@@ -355,7 +358,7 @@ Exprs ir_exprs(Context *cx, int count, Expr *const *items);
 #define NO_EXPRS ((Exprs){0})
 
 Expr *ir_expr(Context *cx, ExprKind kind, const Type *type, Exprs args);
-// `value` converted to any number type.
+// Makes a constant of any number type, by converting `value`.
 Expr *ir_int(Context *cx, const Type *type, BigInt value);
 Expr *ir_real(Context *cx, const Type *type, double value);
 Expr *ir_i64(Context *cx, int64_t value);
@@ -364,29 +367,29 @@ Expr *ir_string(Context *cx, const char *text);
 Expr *ir_var(Context *cx, Var *var);
 Expr *ir_unary(Context *cx, Operator op, Expr *operand);
 Expr *ir_binary(Context *cx, Operator op, Expr *left, Expr *right);
-// `left && right`, where `left` may be NULL.
+// Makes `left && right`, or just `right` if `left` is NULL.
 Expr *ir_and(Context *cx, Expr *left, Expr *right);
 Expr *ir_select(Context *cx, Expr *condition, Expr *if_true, Expr *if_false);
 Expr *ir_cast(Context *cx, const Type *type, Expr *value);
-// `tuple` may also be a pointer to one.
+// Selects a member of a tuple or a struct, or of one that `tuple` points to.
 Expr *ir_member(Context *cx, Expr *tuple, int index);
 Expr *ir_opaque_field(Context *cx, const Type *type, Expr *base, const char *name, int index);
-// The field that `field` selects, of another value of the same type.
+// Selects the same field as `field` does, from another value of the same type.
 Expr *ir_same_field(Context *cx, const Expr *field, Expr *base);
-// A dim3's x, y or z, as an i64.
+// Selects a dim3's x, y or z, as an i64.
 Expr *ir_extent(Context *cx, Expr *dim3, int axis);
 Expr *ir_launch_value(Context *cx, LaunchValue which);
 Expr *ir_stream(Context *cx);
 Expr *ir_shape(Context *cx, Expr *array, int axis);
 Expr *ir_stride(Context *cx, Expr *array, int axis);
-// The view whose first element is `offset` elements from the first of `array`.
+// Makes the view whose first element is `offset` elements from the first of `array`.
 Expr *ir_view(Context *cx, Expr *array, Expr *offset, Exprs shape, Exprs strides);
 Expr *ir_data(Context *cx, Expr *array);
 Expr *ir_at(Context *cx, Expr *pointer, Expr *offset);
 Expr *ir_lane(Context *cx, Expr *vector, Expr *position);
 Expr *ir_address(Context *cx, Expr *place);
 Expr *ir_intrinsic(Context *cx, const Intrinsic *intrinsic, const Type *type, Exprs args);
-// A call of the intrinsic with that meaning.
+// Makes a call of the intrinsic with that meaning.
 Expr *ir_apply(Context *cx, Meaning meaning, const Type *type, Exprs args);
 Expr *ir_call(Context *cx, Function *function, Exprs args);
 Expr *ir_c_call(Context *cx, const char *name, const Type *type, unsigned effects, Exprs args);
@@ -402,27 +405,27 @@ Stmt *ir_assign(Context *cx, Block *block, Span span, Expr *place, Expr *value);
 Stmt *ir_if(Context *cx, Block *block, Span span, Expr *condition);
 void ir_break_unless(Context *cx, Block *block, Span span, Expr *condition);
 Stmt *ir_for(Context *cx, Block *block, Span span, Var *counter, Expr *start, Expr *stop, Expr *step);
-// `what` is a printf format for `values`.
+// Adds a failure, whose message `what` is a printf format for `values`.
 Stmt *ir_fail(Context *cx, Block *block, Span span, const char *what, Exprs values);
 #define INDEX_ERROR "IndexError: index %lld is out of bounds for a length of %lld"
 // Assigns `value` to a new variable, and returns that.
 Expr *ir_let(Context *cx, Block *block, Span span, const char *name, Expr *value);
 void ir_extend(Context *cx, Block *block, Block more);
-// `text` with each % doubled.
+// Gives `text` with each % doubled.
 const char *ir_escape_format(Context *cx, const char *text);
 
 // walk.c: traversal, copying and comparison.
 
-// Outermost first. The visitor says whether to go inside.
+// These visit each node, outermost first. The visitor returns whether to go inside it.
 void ir_visit_expr(Expr *expr, bool (*visit)(Expr *, void *), void *data);
 void ir_visit_exprs(Block block, bool (*visit)(Expr *, void *), void *data);
 void ir_visit_stmts(Block block, bool (*visit)(Stmt *, void *), void *data);
 // Visits the place where each call or launch in the block names its function.
 void ir_visit_callees(Block block, void (*visit)(Function **, void *), void *data);
-// What a program that has not been lowered starts from: its ops' instances, its exports in all their forms, and the
-// rest.
+// Lists the functions that a program starts from before lowering: its ops' instances, its exports in all their forms,
+// and its `functions`.
 Functions ir_roots(Context *cx, const Program *program);
-// The roots and all that they reach, callees first.
+// Lists the roots and all that they reach, callees first.
 Functions ir_reachable(Context *cx, Functions roots);
 // Rebuilds a block, innermost first. `rewrite` adds what replaces a statement to the block that it is given.
 Block ir_rewrite(Context *cx, Block block, void (*rewrite)(Stmt *, Block *, void *), void *data);
@@ -492,23 +495,23 @@ static inline bool ir_is_library(const Function *function) {
     return function->span.source->is_library;
 }
 
-// The axis of a view's array that becomes its own axis `axis`.
+// Gives the axis of a view's array that becomes the view's own axis `axis`.
 int ir_view_source(const Expr *view, int axis);
-// The variable or the element of memory that a place is part of.
+// Gives the variable or the element of memory that a place is, or is a field or a lane of.
 Expr *ir_place_root(const Expr *place);
-// The variable that a place is, or is a field of; NULL for memory.
+// Gives the variable at the root of a place, or NULL for memory.
 Var *ir_place_var(const Expr *place);
 // Whether the value is in a variable or in memory, and so has an address.
 static inline bool ir_is_stored(const Expr *value) {
     const Expr *root = ir_place_root(value);
     return root->kind == EXPR_VAR || root->kind == EXPR_AT || ir_is_element(root);
 }
-// The call that is the whole value of an assignment or of an EVAL, or NULL.
+// Gives the call that is the whole value of an assignment or of an EVAL, or NULL.
 static inline Expr *ir_called(const Stmt *stmt) {
     bool has_value = stmt->kind == STMT_ASSIGN || stmt->kind == STMT_EVAL;
     return has_value && LAST(stmt->exprs)->kind == EXPR_CALL ? LAST(stmt->exprs) : NULL;
 }
-// Sets of variables, each mapped to itself.
+// These give a set of variables, as a map from each to itself.
 Map ir_assigned_vars(Context *cx, Block block);
 Map ir_mentioned_vars(Context *cx, Block block);
 bool ir_has(Block block, StmtKind kind);
@@ -516,12 +519,12 @@ bool ir_has(Block block, StmtKind kind);
 bool ir_escapes_by(Block block, StmtKind kind);
 bool ir_falls_through(Block block);
 
-// `replacements` maps variables to expressions, and may be NULL.
+// These make deep copies. `replacements` maps variables to expressions, and may be NULL.
 Expr *ir_copy_expr(Context *cx, const Expr *expr, const Map *replacements);
 Block ir_copy_block(Context *cx, Block block, const Map *replacements);
-// A function like this one, whose body can be changed without changing the original's. They share their variables.
+// Copies a function, so that its body can be changed without changing the original's. The two share their variables.
 Function *ir_copy_function(Context *cx, const Function *function);
-// The same with variables of its own.
+// Copies a function, and gives the copy variables of its own.
 Function *ir_private_copy(Context *cx, const Function *function);
 // Maps `var` to a new variable like it.
 Var *ir_rename(Context *cx, Map *replacements, Var *var);
@@ -537,40 +540,41 @@ unsigned ir_expr_effects(const Expr *expr);
 unsigned ir_block_effects(Block block);
 // Widens what is known of a function's effects and parameters from its body, and says whether anything changed.
 bool ir_summarize(Context *cx, Function *function);
-// Does so for functions that may call each other, until nothing changes.
+// Summarizes functions that may call each other, until nothing changes.
 void ir_summarize_all(Context *cx, Functions functions);
 
 // checks.c
 
-// The bits of `checks` that this operation still has to test.
+// Gives the bits of `checks` that this operation still has to test.
 static inline unsigned ir_pending_checks(const Expr *expr) {
     return expr->checks & ~expr->in_range;
 }
 
-// Whether it or any part of it has such a bit.
+// Whether the expression or any subexpression has a pending check.
 bool ir_has_check(const Expr *expr);
 bool ir_block_has_check(Block block);
-// The operand that CHECK_OPERAND is about. A number that fills a vector stands for it.
+// Gives the operand that CHECK_OPERAND is about. If that is a vector filled with one number, it gives the number.
 Expr *ir_checked_operand(const Expr *expr);
 bool ir_power_fits(const Type *type, BigInt base, BigInt exponent);
-// For an integer power with a constant on one side: the other operand, and the values of it that do not overflow.
-// Otherwise NULL.
+// For an integer power with a constant on one side, gives the other operand, and in `limits` the values of it that do
+// not overflow. For any other power it gives NULL.
 Expr *ir_power_limits(const Expr *power, Interval *limits);
-// The failure inside an `if` that tests whether all of a vector's elements are in an array, or NULL.
+// Gives the failure inside an `if` that tests whether all of a vector's elements are in an array, or NULL.
 const Stmt *ir_vector_failure(const Stmt *stmt);
 
 // facts.c
 
 // Whether the value is the same, and safe to compute early, while only these variables change.
 bool is_invariant(const Expr *expr, const Map *changing);
-// Whether it sets a variable to a value that reads no memory and is sure to be found, so that it may run early.
+// Whether the statement sets a variable to a value that reads no memory and can neither fail nor loop, so that it may
+// run early.
 bool is_plain_assignment(const Stmt *stmt);
-// The x of an integer variable's `n = n + x` or `n = n - x`, or NULL.
+// Gives the x of an integer variable's `n = n + x` or `n = n - x`, or NULL.
 const Expr *step_of_update(const Stmt *assignment);
 // Whether the block can leave its loop. `break` does only if no other loop is between.
 bool can_leave(Block block, bool by_break);
 bool mentions_var(const Expr *expr, const Var *var);
-// How often each variable is mentioned or assigned.
+// These count how often each variable is mentioned or assigned.
 Map count_mentions(Context *cx, Block block);
 Map count_assignments(Context *cx, Block block);
 static inline intptr_t count_of(const Map *counts, const Var *var) {
@@ -579,7 +583,7 @@ static inline intptr_t count_of(const Map *counts, const Var *var) {
 
 // reductions.c
 
-// The value that the operation leaves any other unchanged by.
+// Gives the operation's identity, such as 0 for a sum.
 Expr *combiner_identity(Context *cx, Combiner combiner, const Type *type);
 Expr *combiner_apply(Context *cx, Combiner combiner, const Expr *so_far, Expr *more);
 // Says whether results of the two operations can be combined, and leaves in `all` the one that does it.
@@ -592,21 +596,22 @@ static inline bool is_float_sum(Reduction reduction) {
     return is_float(reduction.var->type) && !reduction.how.extreme && reduction.how.op == OP_ADD;
 }
 
-// As in the names of the support code.
+// Gives the operation's name, as the support code spells it.
 const char *combiner_name(Combiner combiner);
 const Intrinsic *extreme_intrinsic(Meaning meaning, bool spreads_nan);
 
 // cost.c
 
-// About how many operations one run of the block takes. A loop counts as a fixed number of iterations.
+// Estimates how many operations one run of the block takes. A loop counts as a fixed number of iterations.
 double ir_cost(Block block);
-// The same as an f64 expression that uses the bounds of loops, where those depend on no variable in `changing`.
+// Builds that estimate as an f64 expression, which uses the bounds of loops where those depend on no variable in
+// `changing`.
 Expr *estimate_cost(Context *cx, Block block, const Map *changing);
 
 // dump.c and verify.c
 
 const char *ir_dump(Context *cx, const Program *program);
-// A broken rule is reported as an internal error.
+// Checks the rules of this stage, and reports a broken one as an internal error.
 void ir_verify(Context *cx, const Function *function, ProgramStage stage);
 
 #endif

@@ -1,4 +1,5 @@
-// The operations by which iterations combine their results: how to recognise one, where it starts, and how to apply it.
+// The operations by which a reduction's iterations combine their results: each one's identity and name, and how to
+// apply it.
 #include "ir/ir.h"
 
 #include <math.h>
@@ -14,7 +15,8 @@ static Expr *extreme_identity(Context *cx, const Type *type, bool is_min) {
 Expr *combiner_identity(Context *cx, Combiner combiner, const Type *type) {
     if (combiner.extreme) return extreme_identity(cx, type, combiner.extreme->meaning == MEANS_MIN);
     if (combiner.op == OP_ADD) return ir_real(cx, type, -0.0); // since -0.0 + 0.0 is 0.0
-    return ir_int(cx, type, combiner.op == OP_MUL ? 1 : combiner.op == OP_BIT_AND ? -1 : 0);
+    if (combiner.op == OP_MUL) return ir_int(cx, type, 1);
+    return ir_int(cx, type, combiner.op == OP_BIT_AND ? -1 : 0);
 }
 
 Expr *combiner_apply(Context *cx, Combiner combiner, const Expr *so_far, Expr *more) {

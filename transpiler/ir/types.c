@@ -1,9 +1,10 @@
+// Makes and interns types, lays them out as C does, and applies the rules by which numbers mix.
 #include "ir/types.h"
 
 #include <limits.h>
 #include <math.h>
 
-enum { LONGEST_NAME = 200, MOST_PARTS = 1 << 16 };
+enum { LONGEST_NAME = 200, MOST_LEAVES = 1 << 16 };
 
 const Type NUMBER_TYPES[NDT_DTYPE_COUNT] = {
 #define X(id, name, ...) [NDT_##id] = {TYPE_NUMBER, name, .dtype = NDT_##id},
@@ -63,19 +64,20 @@ const Type *type_mask(Context *cx, const Type *vector) {
 const Type *type_tuple(Context *cx, Fields fields) {
     Text name = {&cx->arena}, key = {&cx->arena};
     Fields numbered = {0};
-    int64_t parts = 0;
+    int64_t leaves = 0;
     EACH(field, fields) {
         // Nesting can double a name's length at each level.
         if (name.length < LONGEST_NAME)
             text_format(&name, "%s%.*s", field_index ? ", " : "", LONGEST_NAME, field.type->name);
-        parts += field.type->kind == TYPE_TUPLE && !field.type->record ? field.type->parts : 1;
+        leaves += field.type->kind == TYPE_TUPLE && !field.type->record ? field.type->leaves : 1;
         text_format(&key, "%p,", (const void *)field.type);
         PUSH(&cx->arena, numbered, {arena_format(&cx->arena, "item%d", field_index), field.type});
     }
-    if (parts > MOST_PARTS) fail_at(cx, cx->latest, "a tuple can hold at most %d values at run time", MOST_PARTS);
+
+    if (leaves > MOST_LEAVES) fail_at(cx, cx->latest, "a tuple can hold at most %d values at run time", MOST_LEAVES);
     const char *spelled =
         arena_format(&cx->arena, "tuple[%s%s]", text_string(&name), name.length < LONGEST_NAME ? "" : "...");
-    return intern(cx, text_string(&key), (Type){TYPE_TUPLE, spelled, .fields = numbered, .parts = (int)parts});
+    return intern(cx, text_string(&key), (Type){TYPE_TUPLE, spelled, .fields = numbered, .leaves = (int)leaves});
 }
 
 Type *type_record(Context *cx, const char *name, Fields fields) {
@@ -100,17 +102,18 @@ static int64_t round_up(int64_t size, int64_t alignment) {
     return (size + alignment - 1) / alignment * alignment;
 }
 
-// Of a struct, only the first `count` fields, with no padding after them.
+// Gives a type's size and alignment. Of a struct it counts only the first `count` fields, with no padding after them.
 static Extent extent_of(const Type *type, int count) {
     int64_t size = is_number(lane_type(type)) ? type_bits(lane_type(type)) / 8 : (int64_t)sizeof(void *);
     if (type == T_TENSOR_MAP) return (Extent){128, 64};
     if (is_vector(type)) return (Extent){size * type->length, size};
     if (type->kind != TYPE_TUPLE) return (Extent){size, size};
+
     Extent whole = {0, 1};
     for (int i = 0; i < count && i < type->fields.count; i++) {
-        Extent part = extent_of(type->fields.items[i].type, INT_MAX);
-        whole.size = round_up(whole.size, part.alignment) + round_up(part.size, part.alignment);
-        if (part.alignment > whole.alignment) whole.alignment = part.alignment;
+        Extent member = extent_of(type->fields.items[i].type, INT_MAX);
+        whole.size = round_up(whole.size, member.alignment) + round_up(member.size, member.alignment);
+        if (member.alignment > whole.alignment) whole.alignment = member.alignment;
     }
     return whole;
 }
@@ -175,14 +178,16 @@ BigInt type_saturate(const Type *type, double value) {
 }
 
 double type_round_integer(const Type *type, BigInt value) {
-    BigInt unit = 1; // of the lowest bit that a double is sure to keep, which stands for those below it
+    // `unit` is the lowest bit that a double is sure to keep. It becomes a sticky bit for those below it.
+    BigInt unit = 1;
     while (is_half(type) && (value < 0 ? -value : value) / unit >> 50) unit *= 2;
     if (value & (unit - 1)) value = (value & -unit) | unit;
     return ndt_round_real(type->dtype, type == T_F32 ? (double)(float)value : (double)value);
 }
 
 const Type *type_promote(const Type *type) {
-    return !is_number(type) || type_bits(type) >= 32 ? type : is_float(type) ? T_F32 : T_I32;
+    if (!is_number(type) || type_bits(type) >= 32) return type;
+    return is_float(type) ? T_F32 : T_I32;
 }
 
 static const Type *mix_numbers(const Type *a, const Type *b) {
@@ -192,7 +197,9 @@ static const Type *mix_numbers(const Type *a, const Type *b) {
     const Type *wider = type_bits(a) > type_bits(b) ? a : b;
     if (is_float(a)) return type_bits(a) == type_bits(b) ? T_F32 : wider;
     if (is_signed(a) == is_signed(b)) return wider;
-    const Type *with_sign = is_signed(a) ? a : b, *without = is_signed(a) ? b : a;
+
+    const Type *with_sign = is_signed(a) ? a : b;
+    const Type *without = is_signed(a) ? b : a;
     if (without == T_U64) return T_U64;
     return type_bits(with_sign) > type_bits(without) ? with_sign : &NUMBER_TYPES[without->dtype - NDT_U8 + NDT_I16];
 }
@@ -216,5 +223,6 @@ const Type *type_mix(Context *cx, const Type *a, const Type *b) {
 const Type *type_of_literal(BigInt value, const Type *other) {
     if (other && (is_float(other) || (other != T_BOOL && type_holds(other, value)))) return other;
     if (other && type_bits(other) < 32 && type_holds(T_I32, value)) return T_I32;
-    return type_holds(T_I64, value) ? T_I64 : type_holds(T_U64, value) ? T_U64 : NULL;
+    if (type_holds(T_I64, value)) return T_I64;
+    return type_holds(T_U64, value) ? T_U64 : NULL;
 }

@@ -15,7 +15,7 @@ typedef enum {
     TYPE_ARRAY,  // a strided view
     TYPE_BUFFER, // a C array of fixed length
     TYPE_TUPLE,  // a C struct
-    TYPE_VECTOR, // a power of two of numbers, as one value
+    TYPE_VECTOR, // several numbers as one value; their count is a power of two
     TYPE_OPAQUE, // a C type that the support code or CUDA declares, known by its name
 } TypeKind;
 
@@ -47,7 +47,7 @@ struct Type {
             Fields fields;
             const char *record; // a class's name, or NULL
             unsigned traits;
-            int parts; // of a plain tuple: its items, and those of the tuples in it
+            int leaves; // of a plain tuple: how many items it has, once the tuples in it are flattened
         };
     };
 };
@@ -93,18 +93,18 @@ static inline bool is_plain_storage(const Storage *storage) {
 }
 
 const Type *type_pointer(Context *cx, const Type *element);
-// A pointer to the start of such a buffer, whose indices can therefore be checked.
+// Gives the type of a pointer to the start of such a buffer, whose indices can therefore be checked.
 const Type *type_buffer_pointer(Context *cx, const Type *buffer);
 const Type *type_array(Context *cx, const Type *element, int rank);
 const Type *type_buffer(Context *cx, const Type *element, int64_t length);
 const Type *type_vector(Context *cx, const Type *element, int64_t lanes);
-// The vector of signed integers that a comparison of these vectors gives.
+// Gives the vector of signed integers that a comparison of these vectors yields.
 const Type *type_mask(Context *cx, const Type *vector);
-// Fields with no name are numbered.
+// Gives the tuple of these fields' types. Its members are named item0, item1 and so on.
 const Type *type_tuple(Context *cx, Fields fields);
-// Always a new type.
+// Makes a named struct, which is always a new type.
 Type *type_record(Context *cx, const char *name, Fields fields);
-// A type that C's or CUDA's headers declare, and one that the support code does.
+// These give a type that C's or CUDA's headers declare, and one that the support code does.
 const Type *type_opaque(Context *cx, const char *c_name);
 const Type *type_support(Context *cx, const char *c_name);
 
@@ -140,12 +140,12 @@ static inline bool is_vector(const Type *type) {
 enum { HIGHEST_RANK = 6 };
 enum { WIDEST_GPU_ACCESS = 16, LARGEST_ALIGNMENT = 4096 }; // bytes
 
-// Whether C has it as one of its own vector types. Any other is a struct that holds an array of lanes.
+// Whether C has the type as one of its own vector types. Any other vector is a struct that holds an array of lanes.
 static inline bool is_native_vector(const Type *type, ndt_device target) {
     return is_vector(type) && target == NDT_CPU && !is_half(type->element);
 }
 
-// A vector's element, or the type itself.
+// Gives a vector's element type, or any other type itself.
 static inline const Type *lane_type(const Type *type) {
     return is_vector(type) ? type->element : type;
 }
@@ -154,14 +154,14 @@ static inline bool has_trait(const Type *type, unsigned trait) {
     return type->kind == TYPE_TUPLE && type->traits & trait;
 }
 
-// In bytes, as C lays out a number, a pointer, or a struct of those. A vector has the size of its lanes.
+// Gives the size in bytes, as C lays out a number, a pointer, or a struct of those. A vector has the size of its lanes.
 int64_t type_size(const Type *type);
 int64_t type_offset(const Type *tuple, int field);
-// Whether it is or holds a dataclass whose fields can be assigned.
+// Whether the type is or holds a dataclass whose fields can be assigned.
 bool type_is_mutable(const Type *type);
-// Whether it is a number, or a struct of nothing but numbers.
+// Whether the type is a number, or a struct of nothing but numbers.
 bool type_is_plain(const Type *type);
-// Whether it can be an element in memory that C reaches through a pointer.
+// Whether the type can be an element in memory that C reaches through a pointer.
 bool type_is_storable(const Type *type);
 // Whether a value of this type can lead to memory.
 bool type_refers(const Type *type);
@@ -170,16 +170,17 @@ BigInt type_lowest(const Type *type);
 BigInt type_highest(const Type *type);
 bool type_holds(const Type *type, BigInt value);
 BigInt type_wrap(const Type *type, BigInt value);
-// Truncates and saturates; NaN gives 0.
+// Converts a float to an integer type: it truncates and saturates, and NaN gives 0.
 BigInt type_saturate(const Type *type, double value);
-// The nearest value of a float type, rounded once.
+// Gives the nearest value of a float type, rounded once.
 double type_round_integer(const Type *type, BigInt value);
 
-// The type that arithmetic on `type` happens in: at least 32 bits.
+// Gives the type that arithmetic on `type` happens in, which has at least 32 bits.
 const Type *type_promote(const Type *type);
-// The type that holds both, or NULL if there is none.
+// Gives the type that holds both, or NULL if there is none.
 const Type *type_mix(Context *cx, const Type *a, const Type *b);
-// The type an integer literal takes beside `other` (NULL when it stands alone), or NULL if none holds it.
+// Gives the type that an integer literal takes beside `other`, or NULL if none holds it. `other` is NULL for a literal
+// that stands alone.
 const Type *type_of_literal(BigInt value, const Type *other);
 
 #endif

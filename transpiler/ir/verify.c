@@ -24,11 +24,9 @@ static void verify_binary(const Verifier *v, const Expr *expr) {
     const Type *left = ARG(expr, 0)->type, *right = ARG(expr, 1)->type;
     bool may_differ = is_shift(expr->op) || (!v->lowered && (is_comparison(expr->op) || expr->op == OP_POW));
     require(v, left == right || may_differ, "an operator's operands differ in type");
-    require(v,
-            expr->type == (!is_comparison(expr->op) ? left
-                           : is_vector(left)        ? type_mask(v->cx, left)
-                                                    : T_BOOL),
-            "an operator has the wrong type");
+    const Type *expected = left;
+    if (is_comparison(expr->op)) expected = is_vector(left) ? type_mask(v->cx, left) : T_BOOL;
+    require(v, expr->type == expected, "an operator has the wrong type");
     require(v, !v->lowered || *operator_info(expr->op)->c, "an operator that C lacks is left");
 }
 
@@ -91,5 +89,7 @@ static void verify_block(Verifier *v, Block block, bool in_loop) {
 }
 
 void ir_verify(Context *cx, const Function *function, ProgramStage stage) {
-    verify_block(&(Verifier){cx, function, stage, stage == STAGE_LOWERED, function->span}, function->body, false);
+    Verifier v = {
+        .cx = cx, .function = function, .stage = stage, .lowered = stage == STAGE_LOWERED, .span = function->span};
+    verify_block(&v, function->body, false);
 }

@@ -1,4 +1,5 @@
-// Traversal, copying and comparison of the IR.
+// Traverses, copies and compares the IR. Copies are deep, and share only variables, types and callees with the
+// original.
 #include "ir/ir.h"
 
 #include <math.h>
@@ -115,9 +116,8 @@ typedef struct {
 
 static bool collect_assigned(Stmt *stmt, void *data) {
     Collector *collector = data;
-    Var *var = stmt->kind == STMT_FOR                                    ? stmt->loop.counter
-               : stmt->kind == STMT_ASSIGN || stmt->kind == STMT_DECLARE ? ir_place_var(stmt->exprs.items[0])
-                                                                         : NULL;
+    Var *var = stmt->kind == STMT_FOR ? stmt->loop.counter : NULL;
+    if (stmt->kind == STMT_ASSIGN || stmt->kind == STMT_DECLARE) var = ir_place_var(stmt->exprs.items[0]);
     if (var) map_set_at(&collector->cx->arena, &collector->vars, var, var);
     return true;
 }
@@ -175,7 +175,7 @@ Expr *ir_copy_expr(Context *cx, const Expr *expr, const Map *replacements) {
     const Expr *replacement = replacements && expr->kind == EXPR_VAR ? map_get_at(replacements, expr->var) : NULL;
     Expr *copy = NEW(&cx->arena, Expr);
     *copy = *(replacement ? replacement : expr);
-    copy->span = expr->span; // which tells the user's code from ours
+    copy->span = expr->span; // the span tells the user's code from the compiler's
     copy->args = copy_exprs(cx, copy->args, replacement ? NULL : replacements);
     return copy;
 }

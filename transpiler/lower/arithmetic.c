@@ -160,7 +160,8 @@ static Expr *lower_power(Lowerer *l, const Type *type, Expr *base, Expr *exponen
     if (is_float(type) && !is_cuda(l) && is_small_whole_exponent(type, exponent))
         return support(l, "whole_power", type, type, EXPRS(cx, base, ir_int(cx, T_I32, (int)exponent->real)));
     if (is_float(type)) return support(l, "pow", type, type, EXPRS(cx, base, exponent));
-    if (is_signed(exponent->type)) return support(l, "power", type, type, EXPRS(cx, base, ir_cast(cx, T_I64, exponent)));
+    if (is_signed(exponent->type))
+        return support(l, "power", type, type, EXPRS(cx, base, ir_cast(cx, T_I64, exponent)));
     return support(l, "natural_power", type, type, EXPRS(cx, base, ir_cast(cx, T_U64, exponent)));
 }
 
@@ -304,8 +305,7 @@ static Expr *lower_kind(Lowerer *l, const Expr *expr) {
     // C compilers warn of ~ on a bool, so it is written as -1 - x.
     if (expr->kind == EXPR_UNARY && expr->op == OP_INVERT && interval_of(ARG(expr, 0)).low == 0 &&
         interval_of(ARG(expr, 0)).high == 1)
-        return ir_binary(cx, OP_SUB, ir_int(cx, expr->type, -1),
-                         lower(l, ARG(expr, 0)));
+        return ir_binary(cx, OP_SUB, ir_int(cx, expr->type, -1), lower(l, ARG(expr, 0)));
     if (expr->kind == EXPR_CONST && is_half(expr->type)) return lower_half_constant(cx, expr);
     if (!is_cuda(l) && is_index_to_float(expr))
         return ir_cast(cx, expr->type, ir_support_call(cx, "ndt_index_value", T_F64, 0, lower_all(l, expr->args)));

@@ -41,7 +41,8 @@ static void check_numbers(Context *cx, Block *out, Span span, const Expr *operat
         const char *message = "ValueError: negative shift count";
         if (op == OP_POW) message = "ValueError: negative integer exponent";
         if (divides) message = "ZeroDivisionError: integer division by zero";
-        fail_if(cx, out, span, ir_binary(cx, divides ? OP_EQ : OP_LT, right, ir_zero(cx, right->type)), message, NO_EXPRS);
+        fail_if(cx, out, span, ir_binary(cx, divides ? OP_EQ : OP_LT, right, ir_zero(cx, right->type)), message,
+                NO_EXPRS);
     }
 
     if (!(operation->checks & CHECK_OVERFLOW)) return;

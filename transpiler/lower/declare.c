@@ -62,7 +62,11 @@ static bool note_uses(Expr *expr, void *data) {
 
 static void survey(Placer *p, Block *block, Spot outer) {
     Level *level = NEW(&p->cx->arena, Level);
-    *level = (Level){.outer = outer.level, .position = outer.position, .depth = outer.level ? outer.level->depth + 1 : 0, .block = block, .first_used = NEW_ARRAY(&p->cx->arena, Vars, block->count)};
+    *level = (Level){.outer = outer.level,
+                     .position = outer.position,
+                     .depth = outer.level ? outer.level->depth + 1 : 0,
+                     .block = block,
+                     .first_used = NEW_ARRAY(&p->cx->arena, Vars, block->count)};
     PUSH(&p->cx->arena, p->levels, level);
     EACH(stmt, *block) {
         Spot here = p->here = (Spot){level, stmt_index};

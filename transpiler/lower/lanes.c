@@ -18,7 +18,11 @@ static bool keep_uniform_counter(Stmt *stmt, void *data) {
 }
 
 Lanes start_lanes(Context *cx, Stmt *loop, int count, Schedule schedule) {
-    Lanes lanes = {.cx = cx, .loop = loop, .count = count, .schedule = schedule, .varying = ir_assigned_vars(cx, ir_block_of(&loop))};
+    Lanes lanes = {.cx = cx,
+                   .loop = loop,
+                   .count = count,
+                   .schedule = schedule,
+                   .varying = ir_assigned_vars(cx, ir_block_of(&loop))};
     ir_visit_stmts(loop->body, keep_uniform_counter, &lanes);
     return lanes;
 }

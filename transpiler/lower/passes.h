@@ -88,7 +88,8 @@ Stmt *copy_loop(Context *cx, Stmt *loop, const Map *outside);
 // Compensates the long float sums in a block. With `on_host` a prange is left for its kernel, and counts as one term.
 Block compensate_sums(Context *cx, Block block, bool on_host);
 enum { LANE_TERMS = 256 }; // the iterations that a vector lane adds up before its sum is taken
-// Where an iteration of a prange adds many terms to a sum, has it add them up first. The prange must have no `continue`.
+// Where an iteration of a prange adds many terms to a sum, has it add them up first. The prange must have no
+// `continue`.
 void sum_each_iteration(Context *cx, Stmt *loop);
 // Adds a loop over blocks of so many iterations of `loop`, whose step is a positive constant, and makes `loop` run one
 // block. The caller puts it in the new loop's body.

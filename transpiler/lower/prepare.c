@@ -99,7 +99,8 @@ static void normalize_loop(Stmt *stmt, Block *out, void *data) {
         stmt->loop.saturates = !steps_safely && !stmt->loop.parallel && steps.low > 0 && step->kind != EXPR_CONST;
         // A grid reaches past the end of its range, so it needs room there.
         bool cramped = is_cuda(l) && interval_of(LOOP_START(stmt)).high >> 62 > 0 && stop.high >> 62 > 0;
-        bool needs_count = stmt->loop.parallel ? !ir_is_int(step, 1) || cramped : !steps_safely && !stmt->loop.saturates;
+        bool needs_count =
+            stmt->loop.parallel ? !ir_is_int(step, 1) || cramped : !steps_safely && !stmt->loop.saturates;
         if (needs_count) count_iterations(cx, stmt, out);
     }
     PUSH(&cx->arena, *out, stmt);

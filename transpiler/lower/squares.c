@@ -99,8 +99,7 @@ static Degree degree_of(Iteration *t, const Expr *expr) {
     if (expr->kind != EXPR_BINARY) return most;
     if (expr->op == OP_MUL || expr->op == OP_POW) return factors > (expr->op == OP_MUL) ? SEVERAL_FACTORS : most;
     // A shift or a mask by a constant may fold to a product or a conversion.
-    bool may_fold =
-        ARG(expr, 0)->kind == EXPR_CONST || ARG(expr, 1)->kind == EXPR_CONST;
+    bool may_fold = ARG(expr, 0)->kind == EXPR_CONST || ARG(expr, 1)->kind == EXPR_CONST;
     return may_fold && (expr->op == OP_SHL || expr->op == OP_BIT_AND) ? most : NO_FACTOR;
 }
 
@@ -133,7 +132,7 @@ static bool protect_loop(Stmt *stmt, void *data) {
                      (stmt->kind == STMT_FOR && !stmt->loop.parallel && !uses_threads(stmt->loop.schedule));
     if (!is_serial) return true;
     Iteration iteration = {cx, ir_assigned_vars(cx, stmt->body),
-                 .is_library = stmt->span.source && stmt->span.source->is_library};
+                           .is_library = stmt->span.source && stmt->span.source->is_library};
     if (stmt->kind == STMT_FOR) note_variation(&iteration, stmt->loop.counter, true);
     follow_block(&iteration, stmt->body);
     if (!iteration.squares) return true;

@@ -62,8 +62,7 @@ static bool is_reset(const Stmt *stmt, const Var *var, bool on_host) {
 }
 
 static bool has_reset(Block block, const Var *var, bool on_host) {
-    EACH(stmt, block)
-    {
+    EACH(stmt, block) {
         if (is_reset(stmt, var, on_host)) return true;
         if (on_host && is_prange(stmt)) continue;
         if (has_reset(stmt->body, var, on_host) || has_reset(stmt->orelse, var, on_host)) return true;
@@ -147,7 +146,8 @@ static bool may_cut(const Sums *sums, const Stmt *loop) {
            !ir_escapes_by(loop->body, STMT_BREAK) && most_terms(sums, loop->body) <= BLOCK_TERMS;
 }
 
-// A loop whose iterations are all alike counts its terms a block at a time, so that the iterations themselves cost no more.
+// A loop whose iterations are all alike counts its terms a block at a time, so that the iterations themselves cost no
+// more.
 static void count_in_blocks(const Sums *sums, Block *out, Stmt *loop) {
     Context *cx = sums->cx;
     Span span = loop->span;

@@ -168,7 +168,8 @@ static void run_tiles(Lowerer *l, const Function *parent, Stmt *loop, Block *out
 
     const Type *box = type_support(cx, "ndt_box");
     Stmt *choice = ir_if(cx, out, span, ir_binary(cx, OP_EQ, count, ir_i64(cx, 1)));
-    Exprs whole = tile_arguments(cx, &tile, ir_opaque_field(cx, box, tiles, "space", WHOLE_LIST), partials, ir_i64(cx, 0));
+    Exprs whole =
+        tile_arguments(cx, &tile, ir_opaque_field(cx, box, tiles, "space", WHOLE_LIST), partials, ir_i64(cx, 0));
     ir_add(cx, &choice->body, STMT_EVAL, span, EXPRS(cx, ir_call(cx, tile.function, whole)));
 
     Function *share = make_share_function(l, parent, tile.function);

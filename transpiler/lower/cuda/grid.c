@@ -127,11 +127,11 @@ static void split_inner(const Grouping *g, Block *out, Stmt *loop) {
     EACH(reduction, loop->loop.reductions) {
         if (is_reduced(g->nest->reductions, reduction.var)) continue; // each thread keeps its share to the end
         Expr *partial = ir_let(cx, out, loop->span, arena_format(&cx->arena, "%s_partial", reduction.var->name),
-                            reduction_identity(cx, reduction));
+                               reduction_identity(cx, reduction));
         map_set_at(&cx->arena, &partials, reduction.var, partial);
         Expr *total = ir_var(cx, reduction.var),
-             *all =
-                 ir_let(cx, &after, loop->span, "combined", reduce_across(g->l, loop->span, "group", reduction, partial));
+             *all = ir_let(cx, &after, loop->span, "combined",
+                           reduce_across(g->l, loop->span, "group", reduction, partial));
         add_partial(cx, &after, loop->span, reduction, total, all);
     }
 

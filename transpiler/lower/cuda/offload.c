@@ -149,7 +149,8 @@ static void add_reductions(Offloader *o, const Nest *nest, Expr *blocks, Block *
         ir_assign(cx, &ir_if(cx, body, span, is_first_thread(cx))->body, span,
                   ir_at(cx, partials, launch_x(cx, BLOCK_INDEX)), share);
 
-        Expr *partial = ir_let(cx, finish, span, "partial", ir_cast(cx, share->type, reduction_identity(cx, reduction)));
+        Expr *partial =
+            ir_let(cx, finish, span, "partial", ir_cast(cx, share->type, reduction_identity(cx, reduction)));
         Stmt *loop = ir_for(cx, finish, span, block, launch_x(cx, THREAD_INDEX), blocks, ir_i64(cx, REDUCTION_THREADS));
         loop->loop.schedule = UNROLLED(8);
         ir_assign(cx, &loop->body, span, partial,
@@ -271,7 +272,9 @@ static void run_on_device(Offloader *o, Block *out, Block block, bool is_last) {
         [JUMP_RETURN] = STMT_RETURN, [JUMP_BREAK] = STMT_BREAK, [JUMP_CONTINUE] = STMT_CONTINUE};
     Context *cx = o->cx;
     Span span = block.items[0]->span;
-    bool takes[] = {[JUMP_RETURN] = ir_has(block, STMT_RETURN), [JUMP_BREAK] = ir_escapes_by(block, STMT_BREAK), [JUMP_CONTINUE] = ir_escapes_by(block, STMT_CONTINUE)};
+    bool takes[] = {[JUMP_RETURN] = ir_has(block, STMT_RETURN),
+                    [JUMP_BREAK] = ir_escapes_by(block, STMT_BREAK),
+                    [JUMP_CONTINUE] = ir_escapes_by(block, STMT_CONTINUE)};
     Jumps jumps = {cx, NULL, o->function->result == T_VOID ? NULL : ir_new_var(cx, "result", o->function->result)};
     if (!is_last && (takes[JUMP_RETURN] || takes[JUMP_BREAK] || takes[JUMP_CONTINUE]))
         queue_assignment(o, span, jumps.jump = ir_new_var(cx, "jump", T_I32), ir_int(cx, T_I32, JUMP_NONE));
