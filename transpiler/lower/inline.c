@@ -1,10 +1,10 @@
 // Inlines calls in code that is to run in vector lanes or to be queued for a GPU, so that those passes see the callee's
 // loops.
 //
-//     for i in prange(n):                    for i in prange(n):
-//         y[i] = dot(a[i], x)    becomes         total = 0
-//                                                for k in range(len(x)): total += a[i][k] * x[k]
-//                                                y[i] = total
+//     for i in prange(n):                             for i in prange(n):
+//         y[i] = column_max(a, i)      becomes            top = 0
+//                                                         for k in range(m): top = max(top, a[k, i])
+//                                                         y[i] = top
 #include "transform/inline.h"
 #include "lower/passes.h"
 

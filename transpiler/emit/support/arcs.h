@@ -1,28 +1,28 @@
 // Support code: the inverse trigonometric functions, without branches.
 
 //: ndt_add_eighths_f32
-// So many eighths of a turn, and high + low. Their product with the first part of pi / 4 is exact.
+// Returns eighths * pi / 4 + high + low. The product of `eighths` with the leading bits of pi / 4 is exact.
 NDT_INLINE float ndt_add_eighths_f32(float eighths, float high, float low) {
     ndt_pair_f32 sum = ndt_exact_sum_f32(eighths * 0x1.921fbp-1f, high);
     return sum.high + (sum.low + eighths * 1.5695824e-07f + low);
 }
 
 //: ndt_add_eighths_f64
-// So many eighths of a turn, and high + low. Their product with the first part of pi / 4 is exact.
+// Returns eighths * pi / 4 + high + low. The product of `eighths` with the leading bits of pi / 4 is exact.
 NDT_INLINE double ndt_add_eighths_f64(double eighths, double high, double low) {
     ndt_pair_f64 sum = ndt_exact_sum_f64(eighths * 0x1.921fb54442d18p-1, high);
     return sum.high + (sum.low + eighths * 3.061616997868383e-17 + low);
 }
 
 //: ndt_asin_tail_f32
-// asin(s) / s - 1, where z is the square of s and at most a quarter.
+// Approximates asin(s) / s - 1, where z is the square of s and at most a quarter.
 NDT_INLINE float ndt_asin_tail_f32(float z) {
     float p = (((0.042208955f * z + 0.02415365f) * z + 0.04547577f) * z + 0.074952535f) * z + 0.16666754f;
     return z * p;
 }
 
 //: ndt_asin_tail_f64
-// asin(s) / s - 1, where z is the square of s and at most a quarter.
+// Approximates asin(s) / s - 1, where z is the square of s and at most a quarter.
 NDT_INLINE double ndt_asin_tail_f64(double z) {
     double w = z * z;
     double even = (0.03267673553305758 * w + 0.02176374151056528) * w + 0.010786621825604163;
@@ -50,14 +50,14 @@ NDT_INLINE TYPE ndt_acos_T(TYPE x) {
 }
 
 //: ndt_atan_tail_f32
-// atan(t) / t - 1, where z is the square of t and at most a quarter.
+// Approximates atan(t) / t - 1, where z is the square of t and at most a quarter.
 NDT_INLINE float ndt_atan_tail_f32(float z) {
     float p = (((-0.051396154f * z + 0.101642326f) * z - 0.14175878f) * z + 0.19994296f) * z - 0.33333236f;
     return z * p;
 }
 
 //: ndt_atan_tail_f64
-// atan(t) / t - 1, where z is the square of t and at most a quarter.
+// Approximates atan(t) / t - 1, where z is the square of t and at most a quarter.
 NDT_INLINE double ndt_atan_tail_f64(double z) {
     double w = z * z;
     double even = (-0.027463809643802073 * w - 0.05122713371183708) * w - 0.06663836955285163;

@@ -1,7 +1,7 @@
 // Support code: atomics. Each gives the value that it found, and orders no other access.
 
 //: ndt_swap_if_T byte
-// A GPU swaps no less than a word, so the byte's neighbours go back as they were found.
+// A GPU's compare-and-swap takes no less than a word, so the byte's neighbours are written back as they were found.
 NDT_INLINE bool ndt_swap_if_T(TYPE *place, TYPE *seen, TYPE wanted) {
 #ifdef __CUDA_ARCH__
     unsigned *word = (unsigned *)((uintptr_t)place & ~(uintptr_t)3), shift = (uintptr_t)place % 4 * 8;

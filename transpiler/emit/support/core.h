@@ -39,13 +39,14 @@ NDT_INLINE int64_t ndt_range_count_i64(int64_t start, int64_t stop, int64_t step
 }
 
 //: ndt_advance
-// counter + step, for a positive step; or if that would overflow, the highest value, which ends any loop.
+// Returns counter + step, for a positive step. If that would overflow it returns the highest value, which ends any
+// loop.
 NDT_INLINE int64_t ndt_advance(int64_t counter, int64_t step) {
     return ndt_min_i64(counter, INT64_MAX - step) + step;
 }
 
 //: ndt_slice_end
-// Where a slice starts or stops, given the bound that was written.
+// Finds where a slice starts or stops, given the bound that was written.
 NDT_INLINE int64_t ndt_slice_end(int64_t bound, int64_t step, int64_t length) {
     int64_t lowest = step < 0 ? -1 : 0;
     return ndt_min_i64(ndt_max_i64(ndt_index(bound, length), lowest), length + lowest);
@@ -63,26 +64,27 @@ NDT_INLINE int64_t ndt_slice_first_i64(int64_t start, int64_t stop, int64_t step
 }
 
 //: ndt_box
-// Part of a prange's index space: from start up to stop on each axis.
+// A box is a block of a prange's index space: from start up to stop on each axis.
 typedef struct {
     int64_t start[6], stop[6];
 } ndt_box;
 
 //: ndt_whole_groups
-// Where the last whole group of iterations ends.
+// Finds where the last whole group of iterations ends.
 NDT_INLINE int64_t ndt_whole_groups(int64_t start, int64_t stop, int64_t group) {
     return stop > start ? stop - (int64_t)(((uint64_t)stop - start) % group) : start;
 }
 
 //: ndt_line_start
-// The first index whose element starts a cache line; or `start` where the range is too short for that to pay.
+// Finds the first index whose element starts a cache line, or returns `start` if the range is too short for that to
+// pay.
 NDT_INLINE int64_t ndt_line_start(int64_t start, int64_t stop, const volatile void *data, uint64_t size) {
     uint64_t lead = -((uintptr_t)data + start * size) % 64 / size;
     return ndt_range_count_i64(start, stop, 1) < 2048 ? start : start + (int64_t)lead;
 }
 
 //: ndt_stream_half
-// Half the range, in whole groups; or 0 where the halves would be too short for the hardware to see two streams.
+// Returns half the range, in whole groups, or 0 if the halves would be too short for the hardware to see two streams.
 NDT_INLINE int64_t ndt_stream_half(int64_t start, int64_t stop, int64_t group) {
     int64_t length = ndt_range_count_i64(start, stop, 1);
 #ifdef __AVX512F__
@@ -100,7 +102,7 @@ typedef struct {
 } ndt_tiles;
 
 //: ndt_cut
-// Cuts the outer axes first, into at most 1024 tiles that each have enough work to pay for waking a thread.
+// Cuts an index space, outer axes first, into at most 1024 tiles that each have enough work to pay for waking a thread.
 static inline ndt_tiles ndt_cut(ndt_box space, int32_t rank, double cost, int64_t unit) {
     ndt_tiles tiles = {space, 1, {1, 1, 1, 1, 1, 1}, 1, rank};
     for (int axis = 0; axis < rank; axis++) cost *= ndt_range_count_i64(space.start[axis], space.stop[axis], 1);

@@ -13,7 +13,7 @@ NDT_INLINE float ndt_erf_f32(float x) {
 }
 
 //: ndt_erf_near
-// erf(a) / a - 1, where z is the square of a and at most 1.
+// Approximates erf(a) / a - 1, where z is the square of a and at most 1.
 NDT_INLINE double ndt_erf_near(double z) {
     double w = z * z;
     double even = (1.3714790159179239e-08 * w + 1.6447225932035717e-06) * w + 0.00012055293796124618;
@@ -38,7 +38,7 @@ NDT_INLINE double ndt_erf_f64(double x) {
 }
 
 //: ndt_erfc_tail_f32
-// (1 + 2 a) exp(a^2) erfc(a) - 1, which stays below 0.3.
+// Approximates (1 + 2 a) exp(a^2) erfc(a) - 1, which stays below 0.3.
 NDT_INLINE float ndt_erfc_tail_f32(float a) {
     float u = 2 * a / (a + 2), t = u - 1;
     float p = (((3.02118e-05f * t - 0.00038391826f) * t - 0.0008638814f) * t + 0.0021285226f) * t + 0.0065023894f;
@@ -47,7 +47,7 @@ NDT_INLINE float ndt_erfc_tail_f32(float a) {
 }
 
 //: ndt_erfc_tail_f64
-// (1 + 2 a) exp(a^2) erfc(a) - 1, which stays below 0.3.
+// Approximates (1 + 2 a) exp(a^2) erfc(a) - 1, which stays below 0.3.
 NDT_INLINE double ndt_erfc_tail_f64(double a) {
     double u = 2 * a / (a + 4), t = u - 1, w = t * t;
     double even = (-1.1771461589030286e-08 * w + 1.1098331140294686e-07) * w - 7.86366157480507e-07;
@@ -62,7 +62,7 @@ NDT_INLINE double ndt_erfc_tail_f64(double a) {
 }
 
 //: ndt_erfc_T
-// exp would magnify any error in the square, so that is exact.
+// exp would magnify any error in the square of x, so the square is computed exactly.
 NDT_INLINE TYPE ndt_erfc_T(TYPE x) {
     TYPE a = LIBM(fabs)(x), tail = ndt_erfc_tail_T(a);
     ndt_pair_T square = ndt_exact_product_T(a, a);

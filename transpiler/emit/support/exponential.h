@@ -3,32 +3,33 @@
 // reduction before it leaves. A long one is split into even and odd terms, which halves the wait for its result.
 
 //: ndt_two_to_f32
-// Only the low bits of k count.
+// Returns 2^k. Only the low bits of k count.
 NDT_INLINE float ndt_two_to_f32(uint32_t k) {
     return ndt_from_bits_f32((k + 127) << 23);
 }
 
 //: ndt_two_to_f64
-// Only the low bits of k count.
+// Returns 2^k. Only the low bits of k count.
 NDT_INLINE double ndt_two_to_f64(uint64_t k) {
     return ndt_from_bits_f64((k + 1023) << 52);
 }
 
 //: ndt_times_two_to_T
-// 2^k comes as two factors, since it may be too large or too small for one.
+// Returns x * 2^k. The power comes as two factors, since it may be too large or too small for one.
 NDT_INLINE TYPE ndt_times_two_to_T(TYPE x, WORD k) {
     return x * ndt_two_to_T(k >> 1) * ndt_two_to_T(k - (k >> 1));
 }
 
 //: ndt_exp_parts_T
-// exp(x) = 2^k (1 + r + odd + even), and exp(-x) = 2^-k (1 - r - odd + even).
+// These terms give exp(x) = 2^k (1 + r + odd + even), and exp(-x) = 2^-k (1 - r - odd + even).
 typedef struct {
     WORD k;
     TYPE r, odd, even;
 } ndt_exp_parts_T;
 
 //: ndt_split_exp_f32
-// Of x - less, where `less` is tiny. Adding `shift` rounds to a whole number, and leaves it in the low bits.
+// Splits exp(x - less) into its terms, where `less` is tiny. Adding `shift` rounds to a whole number, and leaves it in
+// the low bits.
 NDT_INLINE ndt_exp_parts_f32 ndt_split_exp_f32(float x, float less) {
     const float shift = 0x1.8p23f;
     float shifted = x * 1.442695f + shift, k = shifted - shift;
@@ -39,7 +40,8 @@ NDT_INLINE ndt_exp_parts_f32 ndt_split_exp_f32(float x, float less) {
 }
 
 //: ndt_split_exp_f64
-// Of x - less, where `less` is tiny. Adding `shift` rounds to a whole number, and leaves it in the low bits.
+// Splits exp(x - less) into its terms, where `less` is tiny. Adding `shift` rounds to a whole number, and leaves it in
+// the low bits.
 NDT_INLINE ndt_exp_parts_f64 ndt_split_exp_f64(double x, double less) {
     const double shift = 0x1.8p52;
     double shifted = x * 1.4426950408889634 + shift, k = shifted - shift;
@@ -52,8 +54,8 @@ NDT_INLINE ndt_exp_parts_f64 ndt_split_exp_f64(double x, double less) {
 }
 
 //: ndt_exp_f32
-// exp(x) = 2^k exp(r). Adding `shift` rounds to a whole number, and leaves it in the low bits. They hold k and the
-// biases of its two factors, so that they need no add to become exponents.
+// Computes exp(x) as 2^k exp(r). Adding `shift` rounds to a whole number, and leaves it in the low bits. Those bits
+// hold k and the biases of its two factors, so that they become exponents with no addition.
 NDT_INLINE float ndt_exp_f32(float x) {
     const float shift = 0x1.8p23f + 2 * 127;
     float shifted = x * 1.442695f + shift, k = shifted - shift;
@@ -100,7 +102,7 @@ NDT_INLINE double ndt_exp2_f64(double x) {
 }
 
 //: ndt_expm1_T
-// Works on half the result, since 2^k may overflow where the result does not.
+// Half the result is computed first, since 2^k may overflow where the result does not.
 NDT_INLINE TYPE ndt_expm1_T(TYPE x) {
     ndt_exp_parts_T e = ndt_split_exp_T(x, 0);
     TYPE half = ndt_two_to_T(e.k - 1);
@@ -112,7 +114,7 @@ NDT_INLINE TYPE ndt_expm1_T(TYPE x) {
 }
 
 //: ndt_sinh_T
-// Works on half the result, since 2^(k - 1) may overflow where the result does not.
+// Half the result is computed first, since 2^(k - 1) may overflow where the result does not.
 NDT_INLINE TYPE ndt_sinh_T(TYPE x) {
     TYPE a = LIBM(fabs)(x);
     ndt_exp_parts_T e = ndt_split_exp_T(a, 0);
@@ -124,7 +126,7 @@ NDT_INLINE TYPE ndt_sinh_T(TYPE x) {
 }
 
 //: ndt_cosh_T
-// Works on half the result, since 2^(k - 1) may overflow where the result does not.
+// Half the result is computed first, since 2^(k - 1) may overflow where the result does not.
 NDT_INLINE TYPE ndt_cosh_T(TYPE x) {
     TYPE a = LIBM(fabs)(x);
     ndt_exp_parts_T e = ndt_split_exp_T(a, 0);
@@ -134,7 +136,7 @@ NDT_INLINE TYPE ndt_cosh_T(TYPE x) {
 }
 
 //: ndt_tanh_f32
-// Away from zero it is 1 - 2 / (exp(2a) + 1), with exp(2a) = 2^k up / down, so that one division serves for both.
+// Away from zero tanh is 1 - 2 / (exp(2a) + 1), with exp(2a) = 2^k up / down, so that one division serves for both.
 NDT_INLINE float ndt_tanh_f32(float x) {
     float a = fabsf(x), z = x * x;
     float p = (((-0.006096714f * z + 0.02099718f) * z - 0.053850908f) * z + 0.1333277f) * z - 0.33333328f;

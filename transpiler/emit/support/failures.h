@@ -1,7 +1,7 @@
 // Support code: recording a failure, and reporting it to the caller.
 
 //: ndt_fault
-// The first failure of a call: its row in ndt_sites, or 0, and the values for that message.
+// A fault records the first failure of a call: its row in ndt_sites, or 0, and the values for that message.
 typedef struct {
     int32_t site;
     int32_t stops; // on the device: later kernels are to do nothing
@@ -46,8 +46,8 @@ NDT_INLINE bool ndt_either_stack_is_low(int64_t next_frames) {
 }
 
 //: ndt_reserve_stack
-// The driver takes this much for each thread that the GPU can hold, so only a recursive kernel asks. If that fails, so
-// does its launch.
+// Reserves a larger stack for a kernel. The driver takes that much for each thread that the GPU can hold, so only a
+// recursive kernel asks. If the request fails, so does the kernel's launch.
 static __global__ void ndt_find_stack_bottom(int64_t size) {
     ndt_gpu_stack_bottom = ndt_stack_pointer() - size;
 }
@@ -66,7 +66,8 @@ static void ndt_reserve_stack(int64_t frames, cudaStream_t stream) {
 static __thread char ndt_message[1024];
 
 //: ndt_describe rich
-// Beside printf's conversions, %? is a bool, and %r0 to %r3 are floats from f16 to f64 in their shortest form.
+// Formats a failure's message. Beside printf's conversions, %? is a bool, and %r0 to %r3 are floats from f16 to f64 in
+// their shortest form.
 static size_t ndt_describe(const char *format, const int64_t *values) {
     size_t length = 0;
     while (*format && length + 1 < sizeof ndt_message) {

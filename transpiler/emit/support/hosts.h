@@ -16,7 +16,8 @@ static const ndt_services *ndt_host; // NULL unless libndt has opened the module
 static const char ndt_cpu_features[] = NDT_X86_FEATURES(NDT_NAME_IF_USED) NDT_ARM_FEATURES(NDT_NAME_IF_USED);
 
 //: ndt_is_wrong_cpu
-// Whether the C compiler was allowed an instruction that this CPU lacks. If so, it leaves a message.
+// ndt_is_wrong_cpu says whether the C compiler was allowed an instruction that this CPU lacks, and if so leaves a
+// message.
 #define NDT_ROW(name, macro, word, bit) {name, word, NDT_IF_DEFINED(macro, 1U << bit, 0)},
 static NDT_ANY_CPU __attribute__((noinline, cold)) bool ndt_lacks_feature(void) {
     static const struct {
@@ -40,8 +41,8 @@ static inline NDT_ANY_CPU bool ndt_is_wrong_cpu(void) {
 }
 
 //: ndt_stack_room
-// The bytes below this frame, and the size of the thread's stack. On any other, such as a coroutine's, the first is
-// the larger.
+// Returns the bytes of stack that are left below this frame, and sets `size` to that of the thread's whole stack. On
+// any other stack, such as a coroutine's, the result is larger than `size`.
 static inline __attribute__((always_inline)) uintptr_t ndt_stack_room(uintptr_t *size) {
     static __thread uintptr_t bottom, known_size;
     if (__builtin_expect(!known_size, 0))
@@ -58,7 +59,7 @@ static inline __attribute__((always_inline)) bool ndt_stack_is_low(int64_t frame
 }
 
 //: NDT_LARGE_ARRAY
-// Declares a local array that is on the stack if that is sure to leave 64 KiB, and otherwise on the heap.
+// NDT_LARGE_ARRAY declares a local array: on the stack if that is sure to leave 64 KiB, and otherwise on the heap.
 static inline void *ndt_take_array(size_t bytes) {
     uintptr_t size = 0, room = ndt_stack_room(&size);
     return room < size && room > bytes + 65536 ? NULL : __builtin_malloc(bytes);

@@ -1,7 +1,7 @@
 // Support code: logarithms, without branches.
 
 //: ndt_log_parts_T
-// x = 2^e (1 + f), with 1 + f between sqrt(1/2) and sqrt(2).
+// A number is split as x = 2^e (1 + f), with 1 + f between sqrt(1/2) and sqrt(2).
 typedef struct {
     TYPE e, f;
 } ndt_log_parts_T;
@@ -25,7 +25,7 @@ NDT_INLINE ndt_log_parts_f64 ndt_split_log_f64(double x) {
 }
 
 //: ndt_log_tail_f32
-// log(1 + f) - f
+// Approximates log(1 + f) - f.
 NDT_INLINE float ndt_log_tail_f32(float f) {
     float p = (((0.06971612f * f - 0.11479734f) * f + 0.1168542f) * f - 0.12425687f) * f + 0.14249058f;
     p = (((p * f - 0.16667803f) * f + 0.20000716f) * f - 0.24999997f) * f + 0.3333333f;
@@ -33,7 +33,7 @@ NDT_INLINE float ndt_log_tail_f32(float f) {
 }
 
 //: ndt_log_tail_f64
-// log(1 + f) - f, where log(1 + f) = 2 atanh(s) and s = f / (2 + f).
+// Approximates log(1 + f) - f, where log(1 + f) = 2 atanh(s) and s = f / (2 + f).
 NDT_INLINE double ndt_log_tail_f64(double f) {
     double s = f / (2 + f), z = s * s, half_square = 0.5 * f * f;
     double p = ((0.13086767009948175 * z + 0.13268759668560612) * z + 0.15386240205813478) * z + 0.18181795630884753;
@@ -42,7 +42,8 @@ NDT_INLINE double ndt_log_tail_f64(double f) {
 }
 
 //: ndt_log_edges_T
-// y where x is positive and finite, and elsewhere the logarithm of x in any base.
+// Handles a logarithm's edge cases: returns y where x is positive and finite, and elsewhere the logarithm of x, which
+// is then the same in any base.
 NDT_INLINE TYPE ndt_log_edges_T(TYPE x, TYPE y) {
     y = x < INFINITY ? y : x;
     y = x < 0 ? NAN : y;
@@ -50,7 +51,7 @@ NDT_INLINE TYPE ndt_log_edges_T(TYPE x, TYPE y) {
 }
 
 //: ndt_log_less_f32
-// log(x) - less, where `less` is tiny.
+// Returns log(x) - less, where `less` is tiny.
 NDT_INLINE float ndt_log_less_f32(float x, float less) {
     ndt_log_parts_f32 l = ndt_split_log_f32(x);
     float rest = ndt_log_tail_f32(l.f) + (l.e * 1.4286068e-06f - less);
@@ -58,7 +59,7 @@ NDT_INLINE float ndt_log_less_f32(float x, float less) {
 }
 
 //: ndt_log_less_f64
-// log(x) - less, where `less` is tiny.
+// Returns log(x) - less, where `less` is tiny.
 NDT_INLINE double ndt_log_less_f64(double x, double less) {
     ndt_log_parts_f64 l = ndt_split_log_f64(x);
     ndt_pair_f64 sum = ndt_exact_sum_f64(l.e * 0x1.62e42feep-1, l.f);
@@ -87,7 +88,7 @@ NDT_INLINE TYPE ndt_log2_T(TYPE x) {
 }
 
 //: ndt_log10_T
-// 1 / log(10) is taken as a half less a little, and log10(2) in two parts, so that the large terms are exact.
+// 1 / log(10) is taken as a half less a little, and log10(2) as a sum of two terms, so that the large terms are exact.
 NDT_INLINE TYPE ndt_log10_T(TYPE x) {
     ndt_log_parts_T l = ndt_split_log_T(x);
     ndt_pair_T sum = ndt_exact_sum_T(l.e * 0x1.344p-2f, l.f / 2);

@@ -11,7 +11,7 @@ NDT_INLINE void ndt_prefetch_any(const void *address) {
 }
 
 //: ndt_stream cuda
-// `to` is aligned to its size, or to 16 bytes.
+// Stores past the cache. `to` must be aligned to `size`, or to 16 bytes.
 NDT_INLINE void ndt_stream(void *to, const void *from, size_t size) {
 #ifdef __CUDA_ARCH__
     for (size_t at = 0; at < size / 16; at++) __stcs((uint4 *)to + at, ((const uint4 *)from)[at]);
@@ -27,7 +27,8 @@ NDT_DEVICE void ndt_prefetch(const void *address) {
 }
 
 //: ndt_stream cpu
-// gcc has no builtin for this. The instruction needs an aligned address, so any other gets a plain store.
+// Stores past the cache, for which gcc has no builtin. The instruction needs an aligned address, so any other gets a
+// plain store.
 NDT_INLINE void ndt_stream(void *to, const void *from, size_t size) {
 #define NDT_STREAM_BY(bytes, instruction)                                                                              \
     if (size % bytes == 0 && (uintptr_t)to % bytes == 0) {                                                             \

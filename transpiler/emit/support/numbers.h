@@ -31,7 +31,7 @@ NDT_INLINE TYPE ndt_xor_T(TYPE a, TYPE b) {
 }
 
 //: ndt_sum_error_T
-// What rounding a + b loses, exactly, by Knuth's two-sum. With nothing to lose it is -0.0, which changes no sum.
+// Returns exactly what rounding a + b loses, by Knuth's two-sum. With nothing lost it is -0.0, which changes no sum.
 NDT_INLINE TYPE ndt_sum_error_T(TYPE a, TYPE b) {
     TYPE sum = a + b, from_b = sum - a, error = (a - (sum - from_b)) + (b - from_b), size = LIBM(fabs)(error);
     return ((size > 0) & (size < INFINITY)) ? error : -(TYPE)0;
@@ -43,7 +43,7 @@ NDT_INLINE int64_t ndt_block_stop(int64_t start, int64_t stop, int64_t length) {
 }
 
 //: ndt_stay_scalar
-// gcc 12 would vectorise the loop that calls this, and wrongly.
+// Keeps the loop that calls it scalar, since gcc 12 would vectorise that loop wrongly.
 NDT_INLINE void ndt_stay_scalar(void) {
 #if !defined(__clang__) && !defined(__CUDA_ARCH__)
     __asm__ volatile("");
@@ -56,7 +56,7 @@ NDT_INLINE TYPE ndt_square_T(TYPE x) {
 }
 
 //: ndt_root_T
-// x ** 0.5, which differs from sqrt at -0.0 and at minus infinity.
+// Returns x ** 0.5, which differs from sqrt at -0.0 and at minus infinity.
 NDT_INLINE TYPE ndt_root_T(TYPE x) {
     return x == -INFINITY ? INFINITY : LIBM(sqrt)(x) + 0;
 }
@@ -77,7 +77,7 @@ NDT_INLINE TYPE ndt_floor_divide_T(TYPE a, TYPE b) {
 NDT_INLINE TYPE ndt_modulo_T(TYPE a, TYPE b) {
     if (b == 0 || b == -1) return 0;
 #ifndef __CUDA_ARCH__
-    // This shares its work with the quotient, where both are wanted.
+    // This form of the remainder shares its work with the quotient, where both are wanted.
     if (__builtin_constant_p(b)) return (TYPE)((WRAPPING)a - (WRAPPING)ndt_floor_divide_T(a, b) * (WRAPPING)b);
 #endif
     TYPE rest = a % b;
@@ -95,7 +95,7 @@ NDT_INLINE TYPE ndt_modulo_T(TYPE a, TYPE b) {
 }
 
 //: ndt_floor_divide_T float
-// Not floor(a / b), whose division can round up to a whole number.
+// Python's a // b is not floor(a / b), whose division can round up to a whole number.
 NDT_INLINE TYPE ndt_floor_divide_T(TYPE a, TYPE b) {
     if (b == 0) return a / b;
     TYPE rest = LIBM(fmod)(a, b), quotient = (a - rest) / b - (rest != 0 && (rest < 0) != (b < 0));
@@ -158,14 +158,14 @@ NDT_INLINE int32_t ndt_compare(int64_t a, uint64_t b) {
 }
 
 //: ndt_excess_over_float_T
-// Has the sign of the exact n - x.
+// The result has the sign of the exact n - x.
 NDT_INLINE float ndt_excess_over_float_T(TYPE n, float x) {
     if ((float)n != x) return (float)n - x;
     return x >= (float)HIGHEST ? -1 : (n > (TYPE)x) - (n < (TYPE)x);
 }
 
 //: ndt_excess_over_double_T
-// Has the sign of the exact n - x, for an integer of 64 bits.
+// The result has the sign of the exact n - x, for an integer of 64 bits.
 NDT_INLINE double ndt_excess_over_double_T(TYPE n, double x) {
     if ((double)n != x) return (double)n - x;
     return x >= (double)HIGHEST ? -1 : (n > (TYPE)x) - (n < (TYPE)x);
@@ -253,15 +253,16 @@ NDT_INLINE float ndt_to_float(double x) {
 #endif
 }
 
-// The last test catches NaN. It also keeps -0.5 from the cast: gcc 12 would make -0.0 of that on its way back to a
-// float.
-
 //: ndt_truncate_float_T
+// Truncates and saturates. The last test catches NaN. It also keeps -0.5 from the cast, since gcc 12 would make -0.0 of
+// that on its way back to a float.
 NDT_INLINE TYPE ndt_truncate_float_T(float x) {
     return x >= (float)HIGHEST ? HIGHEST : x <= (float)LOWEST ? LOWEST : fabsf(x) >= 1 ? (TYPE)x : 0;
 }
 
 //: ndt_truncate_double_T
+// Truncates and saturates. The last test catches NaN. It also keeps -0.5 from the cast, since gcc 12 would make -0.0 of
+// that on its way back to a float.
 NDT_INLINE TYPE ndt_truncate_double_T(double x) {
     return x >= (double)HIGHEST ? HIGHEST : x <= (double)LOWEST ? LOWEST : fabs(x) >= 1 ? (TYPE)x : 0;
 }
@@ -285,13 +286,13 @@ NDT_INLINE TYPE ndt_from_bits_T(WORD bits) {
 }
 
 //: ndt_index_value
-// (double)index, for one below 2^51 in size. Before AVX-512 the plain cast keeps a loop from vectorising.
+// Converts an index below 2^51 in size to a double. Before AVX-512 the plain cast keeps a loop from vectorising.
 NDT_INLINE double ndt_index_value(int64_t index) {
     return ndt_from_bits_f64(ndt_bits_f64(0x1.8p52) + index) - 0x1.8p52;
 }
 
 //: ndt_round_to_odd
-// The float from which one more rounding, to 16 bits, gives what rounding x directly would.
+// Rounds x to odd, so that one more rounding, to 16 bits, gives what rounding x directly would.
 NDT_INLINE float ndt_round_to_odd(double x) {
     float nearest = (float)x;
     if (nearest == x || x != x) return nearest;
@@ -299,7 +300,7 @@ NDT_INLINE float ndt_round_to_odd(double x) {
 }
 
 //: ndt_keep_53_bits_T
-// The same for an integer on its way through a double: the lowest bit that is kept stands for those that are not.
+// Rounds an integer to odd on its way through a double: the lowest bit that is kept stands for those that are not.
 NDT_INLINE TYPE ndt_keep_53_bits_T(TYPE x) {
     return x >> 53 == 0 || x >> 53 == (TYPE)-1 || !(x & 2047) ? x : (x & ~(TYPE)2047) | 2048;
 }
@@ -315,7 +316,8 @@ NDT_INLINE ndt_bf16 ndt_narrow_bf16(float x) {
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
     asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(rounded.bits) : "f"(x));
 #else
-    // NaN becomes the GPU's. A mask does it, since gcc would tangle a choice with those that made x.
+    // A NaN gets the bits that a GPU gives it. A mask does that, since gcc would tangle a choice with those that made
+    // x.
     uint32_t bits = ndt_bits_f32(x), is_nan = 0u - (x != x);
     rounded.bits = (uint16_t)((((bits + 0x7fff + (bits >> 16 & 1)) & ~is_nan) | is_nan >> 1) >> 16);
 #endif
@@ -353,7 +355,7 @@ NDT_INLINE ndt_f16 ndt_narrow_f16(float x) {
 }
 
 //: ndt_widen_f16_lanes
-// The instruction is named, since no compiler finds it in a loop. `count` is a multiple of 8.
+// Widens f16 lanes with the instruction itself, since no compiler finds it in a loop. `count` is a multiple of 8.
 NDT_INLINE void ndt_widen_f16_lanes(void *to, const void *from, int count) {
 #ifdef __AVX512F__
     typedef float wider __attribute__((vector_size(64), aligned(1), may_alias));

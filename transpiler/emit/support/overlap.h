@@ -1,7 +1,7 @@
 // Support code: refusing array arguments that overlap so that the iterations of a prange would race.
 
 //: NDT_SELDOM
-// Few calls run this code, so no time is spent on optimising it.
+// Few calls run the functions that have this mark, so the compiler spends no time on optimising them.
 #if defined(__clang__)
 #define NDT_SELDOM static __attribute__((optnone, noinline))
 #else
@@ -13,11 +13,12 @@ typedef struct {
     const char *name;
     const void *data;
     const int64_t *shape, *strides;
-    int64_t rank, size; // of an element, in bytes
+    int64_t rank, size; // `size` is that of an element, in bytes
 } ndt_argument;
 
 //: ndt_repeats_elements
-// False if each axis steps over all that the axes with smaller steps reach.
+// Whether an array's elements may share memory. They cannot if each axis steps over all that the axes with smaller
+// steps reach.
 NDT_SELDOM bool ndt_repeats_elements(const ndt_argument *array) {
     for (int axis = 0; axis < array->rank; axis++) {
         int64_t step = __builtin_llabs(array->strides[axis]), inner = 0;
@@ -51,14 +52,14 @@ static inline bool ndt_are_apart(const ndt_argument *arrays, int count, int writ
 }
 
 //: ndt_footprint
-// What some accesses in a prange touch of one argument.
+// A footprint is what some accesses in a prange touch of one argument.
 typedef struct {
     const char *where;
     int64_t loop, argument;
     int64_t role;         // 0 for a plain write, 1 for a read. Accesses of any one role but 0 do not race
     uint64_t unsafe;      // a bit for each argument with which a write races even if that is the same view
     int64_t offset, size; // within an element, in bytes
-    int64_t first, last;  // the iterations
+    int64_t first, last;  // the range of iterations that make the accesses
     int64_t axes[6 * 3];  // for each a slope, a low and a high: iteration i touches from slope * i + low to high
 } ndt_footprint;
 
@@ -70,8 +71,8 @@ NDT_SELDOM void ndt_add_range(ndt_sum *sum, int64_t *target, int64_t step, int64
 }
 
 //: ndt_add_footprint
-// Adds all of the footprint's address but its iteration's part, and gives the bytes from one iteration to the next.
-// Leaves in `turns` the first and last iteration that stay in bounds.
+// Adds the footprint's address to the sum, except for the term that depends on the iteration, and returns the bytes
+// from one iteration to the next. Leaves in `turns` the first and last that stay in bounds.
 NDT_SELDOM int64_t ndt_add_footprint(ndt_sum *sum, int64_t *target, const ndt_argument *array,
                                      const ndt_footprint *print, int sign, int64_t *turns) {
     const int64_t far = (int64_t)1 << 50;
@@ -128,7 +129,7 @@ NDT_SELDOM bool ndt_meets_later(ndt_meeting *m, int64_t first, int64_t last, int
 }
 
 //: ndt_footprints_meet
-// Whether an iteration of the first touches a byte that a later one of the second does.
+// Whether an iteration of footprint `a` touches a byte that a later iteration of `b` does.
 NDT_SELDOM bool ndt_footprints_meet(const ndt_argument *arrays, const ndt_footprint *a, const ndt_footprint *b) {
     ndt_meeting m;
     int64_t turns[4];
@@ -141,7 +142,7 @@ NDT_SELDOM bool ndt_footprints_meet(const ndt_argument *arrays, const ndt_footpr
 }
 
 //: ndt_refuse_overlap
-// Says whether it has found a race, and left a message.
+// Looks for a race between the footprints. If there is one, it leaves a message and returns true.
 NDT_SELDOM bool ndt_refuse_overlap(const ndt_argument *arrays, const ndt_footprint *prints, int count) {
     for (const ndt_footprint *a = prints; a < prints + count; a++)
         for (const ndt_footprint *b = prints; b < prints + count && a->role != 1; b++) {

@@ -6,14 +6,15 @@ typedef struct {
 } ndt_pair_T;
 
 //: ndt_exact_sum_T
-// `a` must be the larger, or a multiple of b's last place. Neither may be an inexact product, which could be fused.
+// Returns a + b and its rounding error. `a` must be the larger, or a multiple of b's last place. Neither may be an
+// inexact product, which could be fused.
 NDT_INLINE ndt_pair_T ndt_exact_sum_T(TYPE a, TYPE b) {
     TYPE sum = a + b;
     return (ndt_pair_T){sum, a - sum + b};
 }
 
 //: ndt_upper_half_T
-// x, rounded to half its bits. What that leaves fits in as many.
+// Rounds x to half its bits. The remainder fits in as many.
 NDT_INLINE TYPE ndt_upper_half_T(TYPE x) {
     const WORD unit = (WORD)1 << (sizeof x == 4 ? 12 : 27);
     return ndt_from_bits_T((ndt_bits_T(x) + unit / 2) & -unit);
@@ -22,7 +23,7 @@ NDT_INLINE TYPE ndt_upper_half_T(TYPE x) {
 //: ndt_exact_product_T
 NDT_INLINE ndt_pair_T ndt_exact_product_T(TYPE a, TYPE b) {
 #if defined(__FP_FAST_FMA) || defined(__FMA__) || defined(__FMA4__) || defined(__ARM_FEATURE_FMA)
-    // A plain product could be fused into a later sum, which would then count the low part twice.
+    // A plain product could be fused into a later sum, which would then count the low term twice.
     TYPE product = LIBM(fma)(a, b, 0);
     return (ndt_pair_T){product, LIBM(fma)(a, b, -product)};
 #else

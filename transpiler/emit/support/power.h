@@ -30,7 +30,7 @@ NDT_INLINE double ndt_hypot_f64(double x, double y) {
 }
 
 //: ndt_whole_power_f32
-// For a small constant n, so that the loop unrolls.
+// Returns x ** n. n is a small constant, so that the loop unrolls.
 NDT_INLINE float ndt_whole_power_f32(float x, int32_t n) {
     double power = 1;
     for (int32_t i = 0; i < (n < 0 ? -n : n); i++) power *= x;
@@ -38,20 +38,20 @@ NDT_INLINE float ndt_whole_power_f32(float x, int32_t n) {
 }
 
 //: ndt_whole_power_f64
-// For a small constant n of -1 or more, so that the loop unrolls.
+// Returns x ** n. n is a small constant of -1 or more, so that the loop unrolls.
 NDT_INLINE double ndt_whole_power_f64(double x, int32_t n) {
     if (n <= 0) return n ? 1 / x : 1;
     ndt_pair_f64 power = {fabs(x), 0};
     for (int32_t i = 1; i < n; i++) {
         ndt_pair_f64 product = ndt_exact_product_f64(power.high, fabs(x));
         double low = i > 1 ? product.low + power.low * fabs(x) : product.low;
-        power = ndt_exact_sum_f64(product.high, fabs(low) < INFINITY ? low : 0); // an overflow spoils the low part
+        power = ndt_exact_sum_f64(product.high, fabs(low) < INFINITY ? low : 0); // an overflow leaves no valid low term
     }
     return n & 1 ? copysign(power.high, x) : power.high;
 }
 
 //: ndt_pow_edges_T
-// x ** y, from exp(y log |x|).
+// Returns x ** y, given size = exp(y log |x|), by applying the sign and the edge cases.
 NDT_INLINE TYPE ndt_pow_edges_T(TYPE x, TYPE y, TYPE size) {
     size = LIBM(fabs)(x) == 1 ? 1 : size;
     size = y == 0 ? 1 : size;
@@ -62,7 +62,7 @@ NDT_INLINE TYPE ndt_pow_edges_T(TYPE x, TYPE y, TYPE size) {
 }
 
 //: ndt_pow_f32 cpu
-// 2^(y log2 |x|) in doubles, to about 33 bits, so a power that is a float comes out exact.
+// Computes 2^(y log2 |x|) in doubles, to about 33 bits, so a power that is a float comes out exact.
 NDT_INLINE float ndt_pow_f32(float x, float y) {
     ndt_log_parts_f32 l = ndt_split_log_f32(fabsf(x));
     double f = l.f, s = f / (2 + f), z = s * s;
@@ -80,7 +80,7 @@ NDT_INLINE float ndt_pow_f32(float x, float y) {
 }
 
 //: ndt_long_log
-// log(x) to about 66 bits, as e log(2) + 2 s + s^3 (2/3 + s^2 (2/5 + ...)), where s = f / (2 + f).
+// Computes log(x) to about 66 bits, as e log(2) + 2 s + s^3 (2/3 + s^2 (2/5 + ...)), where s = f / (2 + f).
 NDT_INLINE ndt_pair_f64 ndt_long_log(double x) {
     ndt_log_parts_f64 l = ndt_split_log_f64(x);
     ndt_pair_f64 s = ndt_pair_quotient_f64((ndt_pair_f64){l.f, 0}, ndt_exact_sum_f64(2, l.f));
@@ -95,13 +95,13 @@ NDT_INLINE ndt_pair_f64 ndt_long_log(double x) {
     ndt_pair_f64 tail = ndt_pair_product_f64(cube, series);
     ndt_pair_f64 head = ndt_exact_sum_f64(l.e * 0x1.62e42fefa38p-1, 2 * s.high);
     ndt_pair_f64 sum = ndt_exact_sum_f64(head.high, tail.high);
-    // The series was of the high part of s, so the low part counts at its slope.
+    // The series was of s.high alone, so s.low counts at its slope.
     double rest = head.low + l.e * 5.497923018708371e-14 + 2 * s.low * (1 + z + w);
     return (ndt_pair_f64){ndt_log_edges_f64(x, sum.high), rest + sum.low + tail.low};
 }
 
 //: ndt_long_exp
-// exp(high + low), with little more error than that of the last rounding.
+// Computes exp(high + low), with little more error than that of the last rounding.
 NDT_INLINE double ndt_long_exp(ndt_pair_f64 x) {
     const double shift = 0x1.8p52;
     double shifted = x.high * 1.4426950408889634 + shift, k = shifted - shift;
@@ -128,7 +128,7 @@ NDT_INLINE double ndt_pow_f64(double x, double y) {
 }
 
 //: ndt_multiply_pairs
-// high + low becomes its product with another such sum, to about 100 bits.
+// Multiplies high + low, in place, by another such sum, to about 100 bits.
 NDT_DEVICE void ndt_multiply_pairs(double *high, double *low, double other_high, double other_low) {
     double product = __dmul_rn(*high, other_high);
     double lost = fma(*high, other_high, -product) + fma(*high, other_low, *low * other_high);

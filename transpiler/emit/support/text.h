@@ -19,7 +19,7 @@ NDT_INLINE void ndt_flush(void) {
 }
 
 //: ndt_in_c_locale
-// The host's locale may have a decimal comma.
+// Runs a call in the C locale, since the host's may have a decimal comma.
 #include <locale.h>
 #define ndt_in_c_locale(call)                                                                                          \
     ({                                                                                                                 \
@@ -50,7 +50,7 @@ NDT_INLINE double ndt_printable(double x) {
 }
 
 //: ndt_digits
-// `form` is one of x, X, o and b. Zeros fill it to `width`.
+// Spells an integer in hexadecimal, octal or binary: `form` is one of x, X, o and b. Zeros fill it to `width`.
 NDT_COLD ndt_text ndt_digits(int64_t value, bool is_signed, int form, bool prefixed, int width) {
     ndt_text out = {{0}};
     bool negative = is_signed && value < 0;
@@ -69,13 +69,13 @@ NDT_COLD ndt_text ndt_digits(int64_t value, bool is_signed, int form, bool prefi
 }
 
 //: ndt_big
-// An unsigned integer with room for any double, scaled to a whole number.
+// This unsigned integer has room for any double, scaled to a whole number.
 typedef struct {
     uint32_t limbs[36];
 } ndt_big;
 
 //: ndt_big_mix
-// a = a * factor + b * sign. Returns the sign that the result would have; `a` changes only if `keep` is set.
+// Computes a * factor + b * sign, and returns the sign of the result. It replaces `a` only if `keep` is set.
 NDT_COLD int ndt_big_mix(ndt_big *a, int factor, const ndt_big *b, int sign, bool keep) {
     int64_t carry = 0;
     uint32_t any = 0;
@@ -88,14 +88,15 @@ NDT_COLD int ndt_big_mix(ndt_big *a, int factor, const ndt_big *b, int sign, boo
 }
 
 //: ndt_big_set
-// It fills in its caller's, since nvcc 13.0 gave two that were returned by value one place on the stack.
+// Sets `big` to value << shift. It fills in its caller's struct and does not return one, since nvcc 13.0 has given one
+// place on the stack to two large structs that a function returned by value after indexing them at run time.
 NDT_COLD void ndt_big_set(ndt_big *big, uint64_t value, int shift) {
     for (int i = 0; i < 36; i++) big->limbs[i] = 0;
     for (; value; value >>= 1, shift++) big->limbs[shift / 32] |= (uint32_t)(value & 1) << shift % 32;
 }
 
 //: ndt_shortest
-// The fewest digits that read back as the positive x, which is 0.DIGITS times ten to the result. The value is
+// Finds the fewest digits that read back as the positive x, which is 0.DIGITS times ten to the result. The value is
 // rest / unit, and any decimal within `below` or `above` of it rounds to it.
 NDT_COLD int ndt_shortest(double x, int dtype, char *digits) {
     int precision = dtype == NDT_F64 ? 53 : dtype == NDT_F32 ? 24 : dtype == NDT_F16 ? 11 : 8;

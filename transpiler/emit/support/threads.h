@@ -1,9 +1,10 @@
 // Support code: OpenMP's threads, and how a call on them is interrupted.
 
 //: ndt_keep_threads
-// GNU's idle threads run their library's code, so it must stay loaded when this module has gone. A child has none of
-// them and would wait for them for ever, so they are stopped before a fork. A module's handler for that goes with it,
-// so it leaves the library's own function as one, unless libndt is there to see to later forks.
+// libgomp's idle threads run its code, so it must stay loaded when this module has gone. A forked child has none of
+// those threads and would wait for them for ever, so they are stopped before a fork. A module's fork handler is
+// unloaded with it, so the module leaves libgomp's own function as the handler, unless libndt is there to see to later
+// forks.
 #if defined(_OPENMP) && !defined(__clang__)
 #include <dlfcn.h>
 #include <omp.h>
@@ -48,7 +49,8 @@ __attribute__((destructor)) static void ndt_leave_threads(void) {
 #define ndt_end_team(is_watched) ((is_watched) ? ndt_host->end_team() : (void)0)
 
 //: ndt_landing
-// Where a thread goes on if its tile is interrupted. It reads no variable that has changed since.
+// A landing is where a thread resumes if its tile is interrupted. The code there reads no variable that has changed
+// since the setjmp.
 #include <setjmp.h>
 #ifndef __clang__
 #pragma GCC diagnostic ignored "-Wclobbered"
@@ -60,7 +62,7 @@ typedef struct {
 
 //: ndt_enter_tile
 //+ ndt_thread_count
-// Says whether to run the tile.
+// Sets the landing, and says whether to run the tile.
 #define ndt_enter_tile(landing, is_watched)                                                                            \
     (((landing)->thread = (is_watched) ? ndt_thread_number() : -1) < 0 ||                                              \
      (!setjmp((landing)->point) && ndt_host->enter_tile((landing)->thread, (landing)->point)))

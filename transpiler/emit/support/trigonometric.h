@@ -2,14 +2,15 @@
 // larger x is, the more leading bits of 1 / 2 pi give only whole turns, so each size of x has its own window of bits.
 
 //: ndt_angle
-// So many quarter turns, of which the low two bits count, and the rest in radians, up to about pi / 4 either way.
+// A reduced angle is a count of quarter turns, of which the low two bits matter, and the rest in radians, up to about
+// pi / 4 either way.
 typedef struct {
     uint64_t quarters;
     ndt_pair_f64 rest;
 } ndt_angle;
 
 //: ndt_reduce_angle_f32
-// All parts of a window but the last have 29 bits, so their products with a float are exact.
+// All terms of a window but the last have 29 bits, so their products with a float are exact.
 NDT_INLINE ndt_angle ndt_reduce_angle_f32(float size) {
     double a = size;
     bool large = (int64_t)ndt_bits_f64(a) >= (int64_t)ndt_bits_f64(0x1p84); // gcc would compare floats, and widen that
@@ -24,7 +25,7 @@ NDT_INLINE ndt_angle ndt_reduce_angle_f32(float size) {
 }
 
 //: ndt_turn_windows
-// Row n is 2^(32 n) / 2 pi, less a multiple of 2^52, in four parts that each have the next 53 bits.
+// Row n is 2^(32 n) / 2 pi, less a multiple of 2^52, in four terms that each have the next 53 bits.
 static const double ndt_turn_windows[32 * 4] = {
     0,
     0x1.45f306dc9c882p-3,
@@ -191,19 +192,19 @@ NDT_INLINE ndt_pair_f64 ndt_small_cosine(ndt_pair_f64 angle) {
 }
 
 //: ndt_pick_T
-// `odd` or `even`, as n is. A mask leaves a scalar loop no branch to mispredict.
+// Returns `odd` or `even`, as n is. A mask leaves a scalar loop no branch to mispredict.
 NDT_INLINE TYPE ndt_pick_T(WORD n, TYPE odd, TYPE even) {
     return ndt_from_bits_T(ndt_bits_T(even) ^ ((ndt_bits_T(odd) ^ ndt_bits_T(even)) & -(n & 1)));
 }
 
 //: ndt_negate_T
-// -x if n is odd.
+// Returns -x if n is odd, and otherwise x.
 NDT_INLINE TYPE ndt_negate_T(WORD n, TYPE x) {
     return ndt_from_bits_T(ndt_bits_T(x) ^ n << (BITS - 1));
 }
 
 //: ndt_turned_sine_f32
-// The sine of `size` and so many more quarter turns.
+// Returns the sine of `size` plus `more` quarter turns.
 NDT_INLINE float ndt_turned_sine_f32(float size, uint32_t more) {
     ndt_angle angle = ndt_reduce_angle_f32(size);
     uint32_t quarters = (uint32_t)angle.quarters + more;
@@ -215,7 +216,7 @@ NDT_INLINE float ndt_turned_sine_f32(float size, uint32_t more) {
 }
 
 //: ndt_turned_sine_f64
-// The sine of `size` and so many more quarter turns.
+// Returns the sine of `size` plus `more` quarter turns.
 NDT_INLINE double ndt_turned_sine_f64(double size, uint64_t more) {
     ndt_angle angle = ndt_reduce_angle_f64(size);
     uint64_t quarters = angle.quarters + more;

@@ -1,6 +1,6 @@
 // Hides from nvcc the integer arithmetic that it rewrites wrongly. These faults are those of CUDA 13.0.
 //
-//     min(-a, b)      becomes      min(ndt_plus_zero_i32(-a), b)         for i32
+//     min(-a, b)      becomes      min(ndt_plus_zero_i32(-a), ndt_plus_zero_i32(b))      for i32
 //     i64(byte)                    (int64_t)ndt_opaque_i32(byte)
 //
 // - It adds products of 8- and 16-bit integers with dp2a or dp4a, in 32 bits, even where the sum has 64.

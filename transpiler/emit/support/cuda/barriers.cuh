@@ -2,7 +2,7 @@
 // they avoid.
 
 //: ndt_hidden
-// The same test, at no cost. nvcc miscounts the turns of some loops whose way out it can see.
+// Returns its test unchanged, at no cost. nvcc gets the trip count wrong for some loops whose exit test it can see.
 NDT_INLINE bool ndt_hidden(bool test) {
     int bits = test;
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 1000
@@ -12,7 +12,8 @@ NDT_INLINE bool ndt_hidden(bool test) {
 }
 
 //: ndt_opaque_i32
-// The same integer, at no cost. nvcc gets some arithmetic wrong if it can see where this one comes from.
+// Returns its integer unchanged, at no cost. nvcc gets some arithmetic wrong if it can see where the integer comes
+// from.
 NDT_INLINE int32_t ndt_opaque_i32(int32_t value) {
 #ifdef __CUDA_ARCH__
     asm("" : "+r"(value));
@@ -21,7 +22,8 @@ NDT_INLINE int32_t ndt_opaque_i32(int32_t value) {
 }
 
 //: ndt_plus_zero_T
-// The same integer. nvcc's assembler mishandles a negation that it can see, as in abs(a) < 0 or min(-a, b, c).
+// Returns its integer unchanged. nvcc's assembler mishandles a negation that it can see, as in abs(a) < 0 or min(-a, b,
+// c).
 NDT_INLINE TYPE ndt_plus_zero_T(TYPE value) {
 #ifdef __CUDA_ARCH__
     uint32_t size; // a __constant__ zero would serve too, but adds about 0.1 us to a launch

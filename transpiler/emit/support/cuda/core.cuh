@@ -13,11 +13,11 @@ NDT_DEVICE uint32_t ndt_shared_address(const volatile void *pointer) {
 }
 
 //: ndt_gpu_archs
-// The first is the lowest that the module was built for.
+// These are the architectures that the module was built for, lowest first.
 static constexpr uint32_t ndt_gpu_archs[] = {__CUDA_ARCH_LIST__};
 
 //: ndt_last_gpu_arch
-// Whoever builds for one GPU alone, as for sm_90a, says so by a macro.
+// A build whose code runs on no later GPU, such as one for sm_90a, says so by this macro.
 #ifndef NDT_LAST_GPU_ARCH
 #define NDT_LAST_GPU_ARCH 0
 #endif

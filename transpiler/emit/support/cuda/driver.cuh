@@ -6,7 +6,7 @@ struct alignas(64) ndt_TensorMap {
 };
 
 //: ndt_driver_function
-// A module does not link to the driver, so that it loads without one.
+// Looks up a function of the driver. A module does not link to the driver, so that it loads without one.
 static inline void *ndt_driver_function(const char *name) {
     void *function = nullptr;
 #if CUDART_VERSION >= 12050

@@ -9,9 +9,10 @@ static int ndt_may_yet_fail(void) {
 }
 
 //: ndt_device_faults
-// Each stream has a record of its own, so that a failure on one neither stops another nor is reported to it. A graph
-// may be launched on any stream, so each has a record too, which every wait reads. The graphs' go down from
-// NDT_GRAPHS and are taken in turn. The streams' go up from there, and those past the 1023rd share the last.
+// Each stream has a fault record of its own, so that a failure on one neither stops another nor is reported to it. A
+// graph may be launched on any stream, so each graph has a record too, which every wait reads. The graphs' records go
+// down from NDT_GRAPHS and are reused in rotation. The streams' go up from there, and streams past the 1023rd share the
+// last.
 enum { NDT_GRAPHS = 256, NDT_STREAMS = 1024 };
 static __device__ ndt_fault ndt_device_faults[NDT_GRAPHS + NDT_STREAMS];
 static unsigned ndt_graph_count;
@@ -36,8 +37,8 @@ static int ndt_stream_slot(cudaStream_t stream, bool launches) {
 
 //: ndt_graph_fault
 //+ ndt_device_faults
-// The record for what one stream adds to a graph. Each launch of the graph starts afresh, so a failure that has not yet
-// been reported stops none of it.
+// Gives the fault record for the kernels that one stream adds to a graph. Each launch of the graph starts afresh, so a
+// failure that has not yet been reported stops none of it.
 static ndt_fault *ndt_graph_fault(ndt_fault *records, cudaStream_t stream, unsigned long long capture) {
     static cudaStream_t streams[NDT_GRAPHS];
     static unsigned long long captures[NDT_GRAPHS];
@@ -66,20 +67,22 @@ static ndt_fault *ndt_device_fault(cudaStream_t stream) {
 }
 
 //: ndt_has_failed
-// The whole block takes one answer, so that no thread is left waiting for another.
+// Whether an earlier failure stops this kernel. The whole block takes one answer, so that no thread is left waiting for
+// another.
 NDT_DEVICE bool ndt_has_failed(const ndt_fault *fault) {
     return __syncthreads_or(*(const volatile int32_t *)&fault->stops);
 }
 
 //: ndt_is_captured
-// The default stream counts as captured while one that it waits for is.
+// The default stream counts as captured while a stream that it waits for is.
 static bool ndt_is_captured(cudaStream_t stream) {
     cudaStreamCaptureStatus state = cudaStreamCaptureStatusNone;
     return (cudaStreamIsCapturing(stream, &state) && cudaGetLastError() == cudaErrorStreamCaptureImplicit) || state;
 }
 
 //: ndt_fetch
-// Copies, and waits for the stream. A captured one is refused before CUDA sees it, so that its graph stays whole.
+// Copies to the host, and waits for the stream. A captured stream is refused before CUDA sees it, so that its graph
+// stays whole.
 template <class T> static cudaError_t ndt_fetch(T *to_host, const T *from_device, cudaStream_t stream, int count = 1) {
     if (ndt_is_captured(stream)) return cudaErrorStreamCaptureUnsupported;
     ndt_beside_captures allowed;
@@ -125,7 +128,7 @@ static bool ndt_wait(ndt_fault *fault, cudaStream_t stream) {
 //: ndt_report cuda
 static int ndt_report(ndt_fault *fault, cudaStream_t stream) {
     ndt_wait(fault, stream);
-    cudaGetLastError(); // or the next launch would take it for its own
+    cudaGetLastError(); // clears the error, which the next launch would take for its own
     int site = fault->site < 0 ? 0 : fault->site;
     size_t length = ndt_describe(ndt_sites[site].message, fault->values);
     if (ndt_sites[site].from_cuda && length < sizeof ndt_message)

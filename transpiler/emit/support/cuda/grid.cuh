@@ -2,7 +2,7 @@
 // one.
 
 //: ndt_grid
-// A prange's index space, cut into tiles that each suit one block.
+// A grid is a prange's index space, cut into tiles that each suit one block.
 struct ndt_grid {
     ndt_box space;
     int64_t origin; // where the last axis's first tile starts
@@ -33,7 +33,7 @@ static __host__ __device__ ndt_grid ndt_cut_grid(ndt_box space, int rank, int64_
 }
 
 //: ndt_recut_grid
-// The same tiles over the space that the device has found, or none of them.
+// Lays the plan's tiles over the space that the device has found, or no tiles unless `runs`.
 NDT_DEVICE ndt_grid ndt_recut_grid(const ndt_grid &plan, ndt_box space, int rank, bool runs) {
     if (!runs) space = {};
     return ndt_cut_grid(space, rank, space.start[rank - 1], plan.width, plan.height, plan.threads, plan.blocks);
@@ -57,7 +57,7 @@ static ndt_grid ndt_plan_threads(ndt_box space, int rank, int each, int threads,
 }
 
 //: ndt_plan_groups
-// Each iteration gets a group of threads to walk its row of `length`: part of a warp, or a whole block.
+// Each iteration gets a group of threads to walk its row of `length`: a fraction of a warp, or a whole block.
 static ndt_grid ndt_plan_groups(ndt_box space, int rank, int64_t length, int64_t most_blocks) {
     double rows = 1;
     for (int axis = 0; axis < rank; axis++) rows *= ndt_range_count_i64(space.start[axis], space.stop[axis], 1);
@@ -68,7 +68,7 @@ static ndt_grid ndt_plan_groups(ndt_box space, int rank, int64_t length, int64_t
 }
 
 //: ndt_tile_position
-// The tile's position on each axis, in `start`.
+// Returns the tile's position on each axis, in the box's `start`.
 NDT_DEVICE ndt_box ndt_tile_position(const ndt_grid &grid, uint64_t tile, int rank) {
     ndt_box box = {};
 #pragma unroll
@@ -85,7 +85,7 @@ NDT_DEVICE ndt_box ndt_tile_position(const ndt_grid &grid, uint64_t tile, int ra
 }
 
 //: ndt_thread_box
-// This thread's iterations in a tile. Only the axis that it walks has a stop.
+// Finds this thread's iterations in a tile. Only the axis that it walks has a stop.
 NDT_DEVICE ndt_box ndt_thread_box(const ndt_grid &grid, int64_t tile, int rank, int each) {
     ndt_box box = ndt_tile_position(grid, tile, rank);
     int last = rank - 1, reach = rank == 1 ? blockDim.x * each : blockDim.x;
@@ -103,7 +103,7 @@ NDT_DEVICE ndt_box ndt_thread_box(const ndt_grid &grid, int64_t tile, int rank, 
 }
 
 //: ndt_group_box
-// This group's one iteration in a tile, if it has one.
+// Finds this group's one iteration in a tile, if it has one.
 NDT_DEVICE ndt_box ndt_group_box(const ndt_grid &grid, int64_t tile, int rank) {
     ndt_box box = ndt_tile_position(grid, tile, rank);
     if (rank > 1) box.start[rank - 2] += grid.space.start[rank - 2];

@@ -13,7 +13,7 @@ NDT_INLINE bool ndt_has_blocks(dim3 grid) {
 }
 
 //: ndt_allow_shared
-// A kernel must ask for more than 48 KiB. If it cannot have them, its launch fails and says so.
+// A kernel must ask for any shared memory beyond 48 KiB. If it cannot have that much, its launch fails and says so.
 template <class Kernel> static void ndt_allow_shared(Kernel *kernel, int64_t bytes) {
     cudaFuncAttributes now;
     pthread_mutex_lock(&ndt_lock);
@@ -31,9 +31,11 @@ NDT_DEVICE void ndt_await_earlier() {
 }
 
 //: ndt_early
-// A launch that need not wait for the kernel before it takes the host a quarter less time, and one that goes straight
-// to the driver a little less again. The driver refuses on any GPU but the first that it ran on. Then the runtime
-// tries, and keeps any error.
+// Launches a kernel early (a programmatic dependent launch). Such a launch takes the host a quarter less time, and one
+// that goes straight to the driver a little less again. The driver refuses on any GPU but the first that it ran on.
+// Then the runtime tries, and keeps any error.
+// No kernel lets the next one start sooner still, since such an early trigger makes a GPT-2 token slower. Fewer bytes
+// of parameters, a packed parameter buffer and a non-blocking stream make the launch no cheaper.
 template <class Kernel, Kernel *kernel> struct ndt_early;
 template <class... Params, void (*kernel)(Params...)> struct ndt_early<void(Params...), kernel> {
     static void launch(dim3 grid, dim3 block, size_t shared, cudaStream_t stream, Params... args) {
@@ -41,7 +43,7 @@ template <class... Params, void (*kernel)(Params...)> struct ndt_early<void(Para
         cudaLaunchAttribute early = {};
         early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
         early.val.programmaticStreamSerializationAllowed = 1;
-        unsigned count = ndt_gpu_archs[0] >= 900; // older code has no wait
+        unsigned count = ndt_gpu_archs[0] >= 900; // code for older GPUs has no wait, so it is not launched early
 #if CUDART_VERSION >= 12050
         struct Config {
             dim3 grid, block;
@@ -54,7 +56,7 @@ template <class... Params, void (*kernel)(Params...)> struct ndt_early<void(Para
             (int (*)(const Config *, cudaFunction_t, void **, void **))ndt_driver_function("cuLaunchKernelEx");
         static cudaFunction_t handle;
         static const bool is_direct = driver && !cudaGetFuncBySymbol(&handle, (const void *)kernel);
-        static size_t allowed; // asking takes longer than the launch
+        static size_t allowed; // remembered, since asking for shared memory takes longer than the launch
         if (shared > __atomic_load_n(&allowed, __ATOMIC_ACQUIRE)) {
             ndt_allow_shared(kernel, (int64_t)shared);
             __atomic_store_n(&allowed, shared, __ATOMIC_RELEASE);
@@ -68,7 +70,7 @@ template <class... Params, void (*kernel)(Params...)> struct ndt_early<void(Para
 };
 
 //: ndt_multiprocessor_count
-// If there is no GPU, the launch that follows says so.
+// Returns 1 if there is no GPU, which the launch that follows reports.
 static int64_t ndt_multiprocessor_count() {
     int gpu = 0, count = 1;
     if (!cudaGetDevice(&gpu)) cudaDeviceGetAttribute(&count, cudaDevAttrMultiProcessorCount, gpu);

@@ -2,7 +2,7 @@
 
 //: ndt_beside_captures
 // While any stream is captured as PyTorch does it, CUDA refuses a wait or an allocation even on another, and drops the
-// graph. For as long as one of these lasts, it allows them.
+// graph. While an object of this type lives, CUDA allows them.
 struct ndt_beside_captures {
     cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;
     ndt_beside_captures() {
@@ -14,8 +14,9 @@ struct ndt_beside_captures {
 };
 
 //: ndt_find_pool
-// For a module that stands alone, until it is unloaded. The default pool hands its memory back to the driver at every
-// synchronisation, which costs more than a kernel. It gives NULL on a GPU that has no pools.
+// A module that stands alone keeps a memory pool for each GPU until it is unloaded, since the default pool hands its
+// memory back to the driver at every synchronisation, which costs more than a kernel. ndt_find_pool gives no pool on a
+// GPU that has none.
 struct ndt_pools {
     cudaMemPool_t of_gpu[64];
     ~ndt_pools() {
@@ -40,7 +41,7 @@ static cudaError_t ndt_find_pool(cudaMemPool_t *pool) {
 }
 
 //: ndt_scratch
-// Device memory that one call owns, and gives back in stream order however it returns.
+// This holds the device memory that one call owns, and gives it back in stream order however the call returns.
 struct ndt_scratch {
     void *memory;
     size_t bytes;
