@@ -36,8 +36,8 @@ static inline bool is_cuda(const Lowerer *l) {
     return l->program->options.target == NDT_CUDA;
 }
 
-// Gives the lowered form of a function for calls from `place`, and makes it the first time.
 // lower.c
+// Gives the lowered form of a function for calls from `place`, and makes it the first time.
 Function *lower_function(Lowerer *l, Function *checked, Place place);
 
 // ---- Both targets ----
