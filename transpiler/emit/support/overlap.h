@@ -72,13 +72,13 @@ NDT_SELDOM void ndt_add_range(ndt_sum *sum, int64_t *target, int64_t step, int64
 
 //: ndt_add_footprint
 // Adds the footprint's address to the sum, except for the term that depends on the iteration, and returns the bytes
-// from one iteration to the next. Leaves in `turns` the first and last that stay in bounds.
+// from one iteration to the next. Leaves in `iterations` the first and last that stay in bounds.
 NDT_SELDOM int64_t ndt_add_footprint(ndt_sum *sum, int64_t *target, const ndt_argument *array,
-                                     const ndt_footprint *print, int sign, int64_t *turns) {
+                                     const ndt_footprint *print, int sign, int64_t *iterations) {
     const int64_t far = (int64_t)1 << 50;
     int64_t advance = 0;
-    turns[0] = print->first > -far ? print->first : -far;
-    turns[1] = print->last < far ? print->last : far;
+    iterations[0] = print->first > -far ? print->first : -far;
+    iterations[1] = print->last < far ? print->last : far;
     *target -= sign * ((intptr_t)array->data + print->offset);
     for (int axis = 0; axis < array->rank; axis++) {
         int64_t slope = print->axes[3 * axis], low = print->axes[3 * axis + 1], high = print->axes[3 * axis + 2];
@@ -86,12 +86,12 @@ NDT_SELDOM int64_t ndt_add_footprint(ndt_sum *sum, int64_t *target, const ndt_ar
         if (slope < -end || slope > end || low < -far || high > far || (slope && high - low > 2 * end))
             slope = low = 0, high = end;
         if (!slope) low = low > 0 ? low : 0, high = high < end ? high : end;
-        if (low > high || end < 0) turns[1] = INT64_MIN;
-        int64_t from = slope > 0 ? -high / slope : slope ? (end - low) / slope : turns[0];
-        int64_t to = slope > 0 ? (end - low) / slope : slope ? -high / slope : turns[1];
-        turns[0] = from > turns[0] ? from : turns[0];
-        turns[1] = to < turns[1] ? to : turns[1];
-        if (turns[0] > turns[1]) return 0;
+        if (low > high || end < 0) iterations[1] = INT64_MIN;
+        int64_t from = slope > 0 ? -high / slope : slope ? (end - low) / slope : iterations[0];
+        int64_t to = slope > 0 ? (end - low) / slope : slope ? -high / slope : iterations[1];
+        iterations[0] = from > iterations[0] ? from : iterations[0];
+        iterations[1] = to < iterations[1] ? to : iterations[1];
+        if (iterations[0] > iterations[1]) return 0;
         advance += step * slope;
         ndt_add_range(sum, target, sign * step, low, high);
     }
@@ -132,13 +132,14 @@ NDT_SELDOM bool ndt_meets_later(ndt_meeting *m, int64_t first, int64_t last, int
 // Whether an iteration of footprint `a` touches a byte that a later iteration of `b` does.
 NDT_SELDOM bool ndt_footprints_meet(const ndt_argument *arrays, const ndt_footprint *a, const ndt_footprint *b) {
     ndt_meeting m;
-    int64_t turns[4];
+    int64_t iterations[4];
     m.rest.count = m.halvings = m.target = 0;
     m.below = a->size - 1;
     m.above = b->size - 1;
-    m.steps[0] = ndt_add_footprint(&m.rest, &m.target, &arrays[a->argument], a, 1, turns);
-    m.steps[1] = -ndt_add_footprint(&m.rest, &m.target, &arrays[b->argument], b, -1, turns + 2);
-    return turns[2] <= turns[3] && ndt_meets_later(&m, turns[0], turns[1], turns[2], turns[3]);
+    m.steps[0] = ndt_add_footprint(&m.rest, &m.target, &arrays[a->argument], a, 1, iterations);
+    m.steps[1] = -ndt_add_footprint(&m.rest, &m.target, &arrays[b->argument], b, -1, iterations + 2);
+    return iterations[2] <= iterations[3] &&
+           ndt_meets_later(&m, iterations[0], iterations[1], iterations[2], iterations[3]);
 }
 
 //: ndt_refuse_overlap

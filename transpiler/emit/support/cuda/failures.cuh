@@ -1,7 +1,10 @@
 // Support code for CUDA: where device code records a failure, and how the host waits for it.
 
-//: ndt_may_yet_fail
+//: ndt_has_queued
+// Whether this thread has queued device code that can fail, since it last asked or waited.
 static __thread bool ndt_has_queued;
+
+//: ndt_may_yet_fail
 static int ndt_may_yet_fail(void) {
     bool answer = ndt_has_queued;
     ndt_has_queued = false;
@@ -62,7 +65,7 @@ static ndt_fault *ndt_device_fault(cudaStream_t stream) {
     if (cudaGetSymbolAddress((void **)&records, ndt_device_faults)) return NULL;
     if (stream && !cudaStreamGetCaptureInfo(stream, &state, &capture) && state)
         return ndt_graph_fault(records, stream, capture);
-    ndt_has_queued = true; // for ndt_may_yet_fail
+    ndt_has_queued = true;
     return records + NDT_GRAPHS + ndt_stream_slot(stream, true);
 }
 
