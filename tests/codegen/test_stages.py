@@ -19,7 +19,7 @@ def test_each_stage(write: Write) -> None:
     checked, transformed, lowered = (
         succeed("emit", path, "--stage", name) for name in ("checked", "transformed", "lowered")
     )
-    assert "for parallel i " in checked and "(element?:f32 y" in checked and "reducing" not in checked
+    assert "for parallel i:i64 " in checked and "(element?:f32 y" in checked and "reducing" not in checked
     assert "reducing result" in transformed and "(element:f32 y" in transformed
     assert "function total_stays_in_bounds" in transformed
     assert "[static threads]" in lowered and "[simd]" in lowered

@@ -1,7 +1,8 @@
 // Prints the IR as text, for people who work on the compiler. A statement is a line, an expression is
-// `(operation:type operands...)`, and a `?` marks an operation that may still raise an error.
+// `(operation:type operands...)`, and a `?` marks an operation that may still raise an error. A variable shows its type
+// where it first appears, and has a number if an earlier one of its function has the same name.
 //
-//     y[i] = x[i] + 1      is      assign (element?:f32 y:Array1[f32] i:i64) (+:f32 (element?:f32 x:... i:i64) 1.0:f32)
+//     y[i] = x[i] + 1      is      assign (element?:f32 y i) (+:f32 (element?:f32 x i) 1.0:f32)
 #include "base/numerals.h"
 #include "ir/ir.h"
 
@@ -11,6 +12,8 @@ typedef struct {
     Map seen;
     Functions queue;
     bool is_lowered;
+    Map var_names;   // from each variable of the present function to its name in the dump
+    Map name_counts; // how many of those variables have each name
 } Dumper;
 
 static const char *mention(Dumper *d, Function *function) {
@@ -21,14 +24,36 @@ static const char *mention(Dumper *d, Function *function) {
     return function->name;
 }
 
+static const char *quoted(Dumper *d, const char *text) {
+    Text out = {&d->cx->arena};
+    for (; *text; text++) {
+        if (*text == '\n' || *text == '"' || *text == '\\') text_add_char(&out, '\\');
+        text_add_char(&out, (char)(*text == '\n' ? 'n' : *text));
+    }
+    return arena_format(out.arena, "\"%s\"", text_string(&out));
+}
+
+static void dump_var(Dumper *d, const Var *var) {
+    Arena *arena = &d->cx->arena;
+    const char *name = map_get_at(&d->var_names, var);
+    if (name) {
+        text_format(&d->out, " %s", name);
+        return;
+    }
+    intptr_t count = (intptr_t)map_get(&d->name_counts, var->name) + 1;
+    map_set(arena, &d->name_counts, var->name, (void *)count);
+    name = count > 1 ? arena_format(arena, "%s#%d", var->name, (int)count) : var->name;
+    map_set_at(arena, &d->var_names, var, (void *)name);
+    text_format(&d->out, " %s:%s", name, var->type->name);
+}
+
 static const char *label(Dumper *d, const Expr *expr) {
     Arena *arena = &d->cx->arena;
     switch (expr->kind) {
     case EXPR_CONST:
         return is_float(expr->type) ? real_text(arena, expr->real, expr->type->dtype)
                                     : integer_text(arena, expr->integer, 10);
-    case EXPR_STRING: return arena_format(arena, "\"%s\"", expr->text);
-    case EXPR_VAR: return expr->var->name;
+    case EXPR_STRING: return quoted(d, expr->text);
     case EXPR_UNARY:
     case EXPR_BINARY: return operator_info(expr->op)->python;
     case EXPR_SELECT: return "select";
@@ -54,6 +79,10 @@ static const char *label(Dumper *d, const Expr *expr) {
 }
 
 static void dump_expr(Dumper *d, const Expr *expr) {
+    if (expr->kind == EXPR_VAR) {
+        dump_var(d, expr->var);
+        return;
+    }
     const char *mark = ir_pending_checks(expr) && !d->is_lowered ? "?" : "";
     text_format(&d->out, " %s%s%s:%s", expr->args.count ? "(" : "", label(d, expr), mark, expr->type->name);
     EACH(arg, expr->args) dump_expr(d, arg);
@@ -77,13 +106,17 @@ static void dump_block(Dumper *d, Block block, int depth) {
         [STMT_WAIT] = "wait"};
     EACH(stmt, block) {
         text_format(&d->out, "%*s%s", 2 * depth, "", names[stmt->kind]);
-        if (stmt->kind == STMT_FAIL) text_format(&d->out, " \"%s\"", stmt->site->message);
-        if (stmt->kind == STMT_ASM) text_format(&d->out, " \"%s\"", stmt->assembly.text);
+        if (stmt->kind == STMT_FAIL) text_format(&d->out, " %s", quoted(d, stmt->site->message));
+        if (stmt->kind == STMT_ASM) text_format(&d->out, " %s", quoted(d, stmt->assembly.text));
         if (stmt->kind == STMT_LAUNCH) text_format(&d->out, " %s", mention(d, stmt->kernel));
         if (stmt->kind == STMT_FOR || stmt->kind == STMT_WHILE) dump_schedule(d, stmt->loop.schedule);
         if (stmt->kind == STMT_FOR) {
-            text_format(&d->out, " %s%s", stmt->loop.parallel ? "parallel " : "", stmt->loop.counter->name);
-            EACH(reduction, stmt->loop.reductions) text_format(&d->out, " reducing %s", reduction.var->name);
+            if (stmt->loop.parallel) text_add(&d->out, " parallel");
+            dump_var(d, stmt->loop.counter);
+            EACH(reduction, stmt->loop.reductions) {
+                text_add(&d->out, " reducing");
+                dump_var(d, reduction.var);
+            }
         }
         EACH(expr, stmt->exprs) dump_expr(d, expr);
         text_add_char(&d->out, '\n');
@@ -104,7 +137,8 @@ const char *ir_dump(Context *cx, const Program *program) {
     for (int i = 0; i < d.queue.count; i++) {
         const Function *function = d.queue.items[i];
         text_format(&d.out, "function %s", function->name);
-        EACH(param, function->params) text_format(&d.out, " %s:%s", param->name, param->type->name);
+        d.var_names = d.name_counts = (Map){0};
+        EACH(param, function->params) dump_var(&d, param);
         text_format(&d.out, " -> %s\n", function->result->name);
         dump_block(&d, function->body, 1);
     }

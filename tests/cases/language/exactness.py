@@ -28,6 +28,7 @@
 # raises: power 2 63 => OverflowError
 # raises: power 3 40 => OverflowError
 # raises: power 4294967296 2 => OverflowError
+# run: constant_comparisons => (False, True, True, True)
 # run: square 46340 => 2147395600
 # raises: square 46341 => OverflowError
 # raises: constant_power => OverflowError
@@ -99,3 +100,9 @@ def square(n: i32) -> int:
 @kernel
 def constant_power() -> int:
     return i32(2) ** 40
+
+
+@kernel
+def constant_comparisons() -> tuple[bool, bool, bool, bool]:
+    """Only a bare literal is rounded to the float beside it."""
+    return i64(2**53 + 1) == 2.0**53, i64(2**53 + 1) > 2.0**53, f32(2**24) < i32(2**24 + 1), f32(2**24) == 2**24 + 1
