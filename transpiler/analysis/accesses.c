@@ -1,5 +1,10 @@
-// Runs statements on symbols. Each branch and each loop's body is followed once, and a call is followed into its
+// Executes statements symbolically. Each branch and each loop's body is followed once, and a call is followed into its
 // callee.
+//
+//     k = i
+//     if i > 4:          The store is recorded under the fact i > 4.
+//         a[k] = 0
+//         k = i + 1      After the `if`, k is an atom that chooses between i + 1 and i.
 #include "analysis/tracer.h"
 
 enum { MOST_STEPS = 1 << 19, DEEPEST_CALL = 32 };
@@ -20,16 +25,16 @@ static const Symbol *with_member(Tracer *t, const Symbol *whole, const Type *typ
     return changed;
 }
 
-static void assign_part(Tracer *t, Expr *place, const Symbol *value) {
+static void assign_symbol(Tracer *t, Expr *place, const Symbol *value) {
     if (place->kind == EXPR_VAR) {
         set_value(t, place->var, value);
         return;
     }
     const Type *owner = ARG(place, 0)->type;
-    assign_part(t, ARG(place, 0),
-                owner->kind == TYPE_TUPLE
-                    ? with_member(t, symbol_of(t, ARG(place, 0)), owner, place->field.index, value)
-                    : unknown_symbol(t, owner, any_variance(t)));
+    assign_symbol(t, ARG(place, 0),
+                  owner->kind == TYPE_TUPLE
+                      ? with_member(t, symbol_of(t, ARG(place, 0)), owner, place->field.index, value)
+                      : unknown_symbol(t, owner, any_variance(t)));
 }
 
 static bool is_reduced(const Tracer *t, const Var *var) {
@@ -55,18 +60,21 @@ static void trace_assignment(Tracer *t, Stmt *stmt) {
     if (var &&
         (!var->addressed || (place->kind == EXPR_VAR && !map_get_at(&t->frame->roots, var)) || is_reduced(t, var))) {
         const Symbol *symbol = value_in(t, stmt);
-        if (ir_lives_in_memory(var)) view_of(t, ir_place_root(place)); // which makes its root, at this depth
-        if (!ir_lives_in_memory(var)) assign_part(t, place, symbol);
+        if (ir_lives_in_memory(var)) view_of(t, ir_place_root(place)); // this makes its root, at this loop depth
+        if (!ir_lives_in_memory(var)) assign_symbol(t, place, symbol);
         return;
     }
+
     // `x = y if c else x` stores only if c holds.
     const Fact *before = t->facts;
-    int kept = value->kind != EXPR_SELECT ? 0 : ir_same(ARG(value, 2), place) ? 2 : ir_same(ARG(value, 1), place);
+    int kept = 0; // the operand of the choice that is the place itself, or 0
+    if (value->kind == EXPR_SELECT) kept = ir_same(ARG(value, 2), place) ? 2 : ir_same(ARG(value, 1), place);
     if (kept) {
         const Condition *test = condition_of(t, ARG(value, 0));
         assume(t, kept == 2 ? test : condition_not(t->algebra, test));
         value = ARG(value, 3 - kept);
     }
+
     Variance variance = (kept ? symbol_of(t, value) : value_in(t, stmt))->variance;
     record_access(t, locate(t, place),
                   (Access){ACCESS_STORE, .span = place->span, .constant = value->kind == EXPR_CONST ? value : NULL,
@@ -85,11 +93,14 @@ static void trace_update(Tracer *t, Update update) {
     t->facts = before;
 }
 
-// The reach of a branch that ends in an error says nothing about data, so it counts only if it is about integers.
+// Whether the block ends in an error. That such a branch was not taken is kept as a fact only if its test is about
+// known integers, and not about data.
 static bool only_fails(Block block) {
     return block.count && LAST(block)->kind == STMT_FAIL;
 }
 
+// Follows both branches of an `if` and merges the variables that they assign. Returns the condition under which the
+// next statement is reached.
 static const Condition *trace_branches(Tracer *t, Stmt *stmt) {
     Algebra *algebra = t->algebra;
     Relaxation relaxation = t->prange ? match_relaxation(t->cx, stmt) : (Relaxation){0};
@@ -97,6 +108,7 @@ static const Condition *trace_branches(Tracer *t, Stmt *stmt) {
     const Condition *tests[2] = {condition_of(t, stmt->exprs.items[0])}, *reaches[2];
     t->probed = NULL;
     tests[1] = condition_not(algebra, tests[0]);
+
     Map assigned = ir_assigned_vars(t->cx, ir_block_of(&stmt));
     const Symbol **before = NEW_ARRAY(&t->cx->arena, const Symbol *, 2 * assigned.entries.count),
                  **taken = before + assigned.entries.count;
@@ -107,7 +119,8 @@ static const Condition *trace_branches(Tracer *t, Stmt *stmt) {
         assume(t, tests[side]);
         t->relaxes = relaxed || (!side && relaxation.place);
         t->relaxation = side ? (Relaxation){0} : relaxation;
-        reaches[side] = is_never(tests[side]) ? tests[side] : trace_block(t, side ? stmt->orelse : stmt->body);
+        Block branch = side ? stmt->orelse : stmt->body;
+        reaches[side] = is_never(tests[side]) ? tests[side] : trace_block(t, branch);
         t->facts = facts;
         EACH(entry, side ? (Map){0}.entries : assigned.entries) {
             taken[entry_index] = value_of(t, entry.key);
@@ -115,7 +128,12 @@ static const Condition *trace_branches(Tracer *t, Stmt *stmt) {
         }
     }
     t->relaxes = relaxed;
-    const Condition *by_body = is_never(reaches[0]) ? reaches[0] : is_never(reaches[1]) ? NULL : tests[0];
+
+    const Condition *by_body = tests[0]; // when the variables have their values from the first branch
+    if (is_never(reaches[0]))
+        by_body = reaches[0];
+    else if (is_never(reaches[1]))
+        by_body = NULL;
     EACH(entry, assigned.entries)
         if (!taken[entry_index] || !value_of(t, entry.key)) map_set_at(&t->cx->arena, &t->frame->unsure, entry.key, t);
     EACH(entry, assigned.entries)
@@ -188,6 +206,7 @@ const Condition *trace_block(Tracer *t, Block block) {
         Block rest = {block.items + stmt_index, block.count - stmt_index, 0};
         if (!update.stmt && t->prange && may_start_update(stmt))
             update = find_update(t->cx, rest, mentions_in(t, t->frame->function));
+
         if (update.stmt && update.stmt != stmt) { // the statement loads the old value for it
             PUSH(&t->cx->arena, updates, update);
         } else if (update.stmt) {
@@ -209,7 +228,7 @@ static bool is_running(const Tracer *t, const Function *function, int *depth) {
     return found;
 }
 
-// All that is kept of an argument when a callee is followed once for all its calls is the memory that it leads to.
+// Forgets all about an argument but the memory that it leads to, for a callee that is followed once for all its calls.
 static const Symbol *blurred(Tracer *t, const Symbol *symbol, const Type *type) {
     if (symbol->kind != SYMBOL_VIEW) return unknown_symbol(t, type, any_variance(t));
     return view_symbol(t, anywhere_in(t, symbol->view));
@@ -223,18 +242,23 @@ const Symbol *trace_call(Tracer *t, Expr *call, Stmt *stmt) {
         args[arg_index] = symbol_held_by(t, arg, callee, callee->params.items[arg_index]);
         variance = variance_join(variance, args[arg_index]->variance);
     }
+
     bool has_accesses =
         callee->effects & (t->prange ? EFFECT_READS | EFFECT_WRITES | EFFECT_PARALLEL : EFFECT_PARALLEL);
     bool has_shape = !is_float(call->type) && call->type != T_VOID && !(callee->effects & EFFECT_LOOPS);
     int depth = 0;
     bool is_blind = is_running(t, callee, &depth) || depth > DEEPEST_CALL || t->steps_left < 0;
-    const char *key = is_blind ? arena_format(&t->cx->arena, "%p %p", (void *)callee, (void *)t->prange) : NULL;
-    if (is_blind ? !has_accesses || map_get(&t->blind, key) : !has_accesses && !has_shape)
+    if (is_blind) {
+        const char *key = arena_format(&t->cx->arena, "%p %p", (void *)callee, (void *)t->prange);
+        if (!has_accesses || map_get(&t->blind, key)) return unknown_symbol(t, call->type, variance);
+        map_set(&t->cx->arena, &t->blind, key, t);
+    } else if (!has_accesses && !has_shape) {
         return unknown_symbol(t, call->type, variance);
-    if (is_blind) map_set(&t->cx->arena, &t->blind, key, t);
+    }
+
     CallPath *path = NEW(&t->cx->arena, CallPath);
     *path = (CallPath){t->frame->path, stmt, callee, t->frame->function};
-    Frame frame = {t->frame, callee, path, .entry = t->facts, t->depth};
+    Frame frame = {.caller = t->frame, .function = callee, .path = path, .entry = t->facts, .depth = t->depth};
     const Expr *updated = t->updated, *probed = t->probed;
     t->frame = &frame;
     t->updated = t->probed = NULL;
@@ -249,7 +273,7 @@ const Symbol *trace_call(Tracer *t, Expr *call, Stmt *stmt) {
     return frame.result && !is_blind ? frame.result : unknown_symbol(t, call->type, variance);
 }
 
-// `given` is the parameter, or a member of it.
+// Makes the symbol for `given`, which is the parameter at that position or a member of it.
 static const Symbol *parameter_symbol(Tracer *t, Expr *given, int position) {
     Context *cx = t->cx;
     Symbol *symbol = (Symbol *)unknown_symbol(t, given->type, (Variance){0});
@@ -258,6 +282,7 @@ static const Symbol *parameter_symbol(Tracer *t, Expr *given, int position) {
     for (int i = 0; symbol->kind == SYMBOL_TUPLE && i < given->type->fields.count; i++)
         symbol->members[i] = parameter_symbol(t, ir_member(cx, given, i), position);
     if (symbol->kind != SYMBOL_VIEW) return symbol;
+
     Root *root = symbol->view->first.root;
     root->name = t->frame->function->params.items[position]->name;
     root->is_written = t->frame->function->written >> position & 1;

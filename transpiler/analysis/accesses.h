@@ -1,4 +1,4 @@
-// The accesses to memory in each prange that a function reaches, with their subscripts as forms.
+// The accesses to memory in each prange that a function reaches, with their subscripts as forms (affine.h).
 //
 //     def scale(row, s):                     The prange has one access, an update of `a` at (2*i, 1 + j), under the
 //         for j in range(len(row)):          facts 0 <= i < n and 0 <= j < a.shape[1] - 1.
@@ -6,33 +6,34 @@
 //     for i in prange(n):
 //         scale(a[2 * i, 1:], s)
 //
-// The function is run on symbols, through its helpers, so each access is in terms of the array that its view came from.
+// The function is executed symbolically, through its helpers, so each access is in terms of the array that its view
+// came from.
 #ifndef NDTC_ACCESSES_H
 #define NDTC_ACCESSES_H
 
 #include "analysis/affine.h"
 #include "analysis/updates.h"
 
-// Memory that is taken to be apart from every other root's.
+// A root is the array or variable that a view or a pointer leads back to. Two roots are taken not to alias.
 typedef struct {
     const char *name;
     int rank;
-    int depth;       // of the loops around its declaration, each of whose turns has one of its own
-    ParamSet params; // the array parameters that it is, or that it may be part of
-    bool is_param;   // it is exactly one of them
-    bool is_local;   // a local array or variable
-    bool is_written; // anywhere, so that two loads from one place may differ
-    int stores;      // seen so far
+    int depth;       // how many loops surround its declaration. Each of their iterations has its own copy
+    ParamSet params; // the array parameters that it is, or that it may lie within
+    bool is_param;   // it is exactly one of those parameters
+    bool is_local;   // it is a local array or variable
+    bool is_written; // some code writes it, so two loads from one place may differ
+    int stores;      // how many stores to it have been seen so far
 } Root;
 
-// What holds where some code runs, latest first.
+// A list of facts is a path condition: what is known to hold where some code runs, latest first.
 typedef struct Fact {
     const struct Fact *earlier;
     const Condition *condition;
-    Atom *counter; // if the condition is a loop's range, whose counter starts at its `low`
+    Atom *counter; // set if the condition is a loop's range. The counter starts at its `low`
 } Fact;
 
-// An element, or a part of one.
+// A location is an element of a root, or a member of such an element.
 typedef struct {
     Root *root;
     Form subscripts[HIGHEST_RANK + 1]; // the last says which array it is, for a root that may be one of several
@@ -54,26 +55,27 @@ typedef struct CallPath {
 typedef struct {
     AccessKind kind;
     Location at;           // its root is NULL for an assignment to a variable that a prange reduces
-    const Form *positions; // its subscripts for indices of either sign. Those of `at` are as ends.h presumes
+    const Form *positions; // its subscripts for indices of either sign. Those in `at` presume as ends.h says
     const Fact *facts;
     Span span;
     const CallPath *path;
-    Function *function;   // that it stands in
+    Function *function;   // the function whose body holds it
     Stmt *innermost;      // the loop around it
-    Update update;        // of an update
-    const Expr *constant; // that a store writes, or NULL
-    Variance value;       // of what a store writes
+    Update update;        // set for ACCESS_UPDATE
+    const Expr *constant; // the constant that a store writes, or NULL
+    Variance value;       // how the value that a store writes varies
     bool relaxes;         // it is made under a test that a value is better than the one in memory
     bool only_probes;     // it is the read in such a test, and all that depends on the test is an update and some flags
 } Access;
 
-// An integer that is read from an array of one axis.
+// A lookup is a load of an integer from an array of one axis, such as `offsets[i]`.
 typedef struct {
     const Root *root;
-    Form subscript, position; // as those of an Access
+    Form subscript, position; // as an Access has them in `at` and in `positions`
     Form value;
 } Lookup;
 
+// A Prange describes one parallel loop, as it is reached by one path of calls.
 typedef struct Prange {
     Context *cx;
     Stmt *stmt;
@@ -81,17 +83,18 @@ typedef struct Prange {
     const CallPath *path;
     const struct Prange *outer;
     int depth;
-    Atom *counter;     // its turns, which are its variable's values if the step is 1
-    const Fact *facts; // at its start
+    Atom *counter;     // the loop's variable if the step is 1, and otherwise the number of the iteration
+    const Fact *facts; // what holds at the loop's start
     VEC(Access *) accesses;
     VEC(Lookup) lookups;
-    Map looked_up; // the symbols of their values
-    Map spellings; // from an atom, or a root of one axis, to an expression that has its value there
+    Map looked_up; // the set of the symbols that the lookups load
+    Map spellings; // from an atom, or a root of one axis, to an expression that has its value at the loop's start
 } Prange;
 
 typedef VEC(Prange *) Pranges;
 
-// One for each way that each prange of the user's is reached, outer ones first. Launched kernels are left out.
+// Returns one Prange for each way in which the function reaches a prange of the user's, outer loops first. Launched
+// kernels are left out.
 Pranges find_accesses(Algebra *algebra, Function *function);
 
 #endif

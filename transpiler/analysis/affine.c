@@ -1,4 +1,6 @@
-// Sums and products of forms. Too large a polynomial becomes an atom.
+// Adds and multiplies forms, and turns them back into IR. A polynomial that grows too large becomes an atom.
+//
+//     (2*i + 1) * 3 - i      gives      5*i + 3
 #include "analysis/affine.h"
 
 #include <stdlib.h>
@@ -7,8 +9,11 @@ enum { MOST_TERMS = 24 };
 #define LARGEST_FACTOR ((BigInt)1 << 56)
 
 Variance variance_join(Variance a, Variance b) {
-    return (Variance){a.varies | b.varies, a.sources | b.sources, a.opaque | b.opaque, a.nonlinear | b.nonlinear,
-                      a.loaded | b.loaded};
+    return (Variance){.varies = a.varies | b.varies,
+                      .sources = a.sources | b.sources,
+                      .opaque = a.opaque | b.opaque,
+                      .nonlinear = a.nonlinear | b.nonlinear,
+                      .loaded = a.loaded | b.loaded};
 }
 
 Atom *new_atom(Algebra *algebra, int kind, Variance variance) {
@@ -37,6 +42,7 @@ Form form_of_int(Algebra *algebra, BigInt value) {
     int64_t bits = (int64_t)value;
     if (bits <= LARGEST_FACTOR && bits >= -LARGEST_FACTOR)
         return bits ? form_of_term(algebra, (Term){bits}) : (Form){0};
+
     const char *key = arena_format(&algebra->cx->arena, "%lld", (long long)bits);
     Atom *atom = map_get(&algebra->interned, key);
     if (!atom) {
@@ -86,11 +92,14 @@ void add_form_key(Text *key, Form form) {
     text_add_char(key, ';');
 }
 
-// Negative if `a` comes first. The constant term comes last.
+static int id_or_zero(const Atom *atom) {
+    return atom ? atom->id : 0;
+}
+
+// Compares two terms, and is negative if `a` comes first. The constant term comes last.
 static int term_order(const Term *a, const Term *b) {
     for (int i = 0; i < HIGHEST_DEGREE; i++)
-        if (a->atoms[i] != b->atoms[i])
-            return (b->atoms[i] ? b->atoms[i]->id : 0) - (a->atoms[i] ? a->atoms[i]->id : 0);
+        if (a->atoms[i] != b->atoms[i]) return id_or_zero(b->atoms[i]) - id_or_zero(a->atoms[i]);
     return 0;
 }
 
@@ -108,6 +117,7 @@ static void add_term(Sum *sum, Term term, BigInt factor) {
     sum->overflows |=
         factor > 4 * LARGEST_FACTOR || factor < -4 * LARGEST_FACTOR || (!joins && sum->count == MOST_TERMS);
     if (sum->overflows) return;
+
     Term *rest = &sum->terms[at + joins];
     memmove(&sum->terms[at + (factor != 0)], rest, sizeof term * (size_t)(sum->count - at - joins));
     sum->count += (factor != 0) - joins;
@@ -152,8 +162,9 @@ static bool share_a_counter(Form a, Form b) {
     return false;
 }
 
-// A sum that multiplies a counter stays whole, so that the solver can reason from its sign: i * (n + 1) is i * w.
-// A square is better seen as one, unless both factors count down, when their signs say more than its terms do.
+// Prepares `form` to be multiplied by `other`. A sum that multiplies a counter becomes one atom, so that the solver can
+// reason from its sign: i * (n + 1) is i * w. A square is multiplied out, unless both factors count down, when their
+// signs say more than its terms do.
 static Form as_coefficient(Algebra *algebra, Form form, Form other) {
     bool stays_whole =
         form.count > 1 && !form_is_constant(other) && form_variance(form).varies <= form_variance(other).varies;
@@ -207,7 +218,8 @@ Expr *form_expr(Context *cx, Form form, Spelling *spelling, const void *data) {
                 if (!atom) return NULL;
                 product = ir_binary(cx, OP_MUL, product, atom);
             }
-            sum = sum ? ir_binary(cx, sign > 0 ? OP_ADD : OP_SUB, sum, product) : product;
+            Operator op = sign > 0 ? OP_ADD : OP_SUB;
+            sum = sum ? ir_binary(cx, op, sum, product) : product;
         }
     return sum ? sum : ir_i64(cx, 0);
 }

@@ -1,4 +1,6 @@
-// Conditions on forms: comparisons with zero, joined by `and` and `or`. A negation is pushed down to the comparisons.
+// Builds conditions on forms in negation normal form: comparisons with zero, joined by `and` and `or`.
+//
+//     not (i < n and k == 0)      gives      i - n >= 0  or  -k - 1 >= 0  or  k - 1 >= 0
 #include "analysis/affine.h"
 
 enum { LARGEST_CONDITION = 96 };
@@ -33,20 +35,21 @@ const Condition *condition_compare(Algebra *algebra, Operator op, Form a, Form b
     return comparison(algebra, IS_NATURAL, form_plus(algebra, excess, -(op == OP_LT || op == OP_GT)));
 }
 
-// Whether the comparison is the condition, or one of the parts that `kind` joins into it.
-static bool has_part(const Condition *condition, int kind, const Condition *comparison) {
+// Whether the comparison is the condition, or one of the operands that `kind` joins into it.
+static bool has_comparison(const Condition *condition, int kind, const Condition *comparison) {
     if (comparison->kind >= HOLD_BOTH) return false;
     if ((int)condition->kind == kind)
-        return has_part(condition->parts[0], kind, comparison) || has_part(condition->parts[1], kind, comparison);
+        return has_comparison(condition->operands[0], kind, comparison) ||
+               has_comparison(condition->operands[1], kind, comparison);
     return condition->kind == comparison->kind && same_form(condition->form, comparison->form);
 }
 
 static const Condition *joined(Algebra *algebra, int kind, const Condition *a, const Condition *b) {
-    if (has_part(a, kind, b)) return a;
+    if (has_comparison(a, kind, b)) return a;
     Variance variance = variance_join(a->variance, b->variance);
     if (a->size + b->size > LARGEST_CONDITION) return unknown_condition(algebra, variance);
     Condition *condition = NEW(&algebra->cx->arena, Condition);
-    *condition = (Condition){kind, .parts = {a, b}, variance, a->size + b->size};
+    *condition = (Condition){.kind = kind, .operands = {a, b}, .variance = variance, .size = a->size + b->size};
     return condition;
 }
 
@@ -64,7 +67,7 @@ const Condition *condition_not(Algebra *algebra, const Condition *condition) {
     if (!condition) return condition_never(algebra);
     if (condition->kind >= HOLD_BOTH)
         return (condition->kind == HOLD_BOTH ? condition_or : condition_and)(
-            algebra, condition_not(algebra, condition->parts[0]), condition_not(algebra, condition->parts[1]));
+            algebra, condition_not(algebra, condition->operands[0]), condition_not(algebra, condition->operands[1]));
     const Condition *below = condition_compare(algebra, OP_LT, condition->form, (Form){0});
     if (condition->kind == IS_NATURAL) return below;
     return condition_or(algebra, below, condition_compare(algebra, OP_GT, condition->form, (Form){0}));
@@ -88,25 +91,25 @@ Expr *condition_expr(Context *cx, const Condition *condition, Spelling *spelling
             sides[side][counts[side]] = *term;
             sides[side][counts[side]++].factor = side ? -term->factor : term->factor;
         }
+
         Expr *left = form_expr(cx, (Form){sides[0], counts[0]}, spelling, data);
         Expr *right = left ? form_expr(cx, (Form){sides[1], counts[1]}, spelling, data) : NULL;
-        if (right && is_strict && !counts[0]) return ir_binary(cx, OP_LT, right, left);
-        return right ? ir_binary(cx,
-                                 is_strict                    ? OP_GT
-                                 : condition->kind == IS_ZERO ? OP_EQ
-                                                              : OP_GE,
-                                 left, right)
-                     : NULL;
+        if (!right) return NULL;
+        if (is_strict && !counts[0]) return ir_binary(cx, OP_LT, right, left);
+        if (is_strict) return ir_binary(cx, OP_GT, left, right);
+        return ir_binary(cx, condition->kind == IS_ZERO ? OP_EQ : OP_GE, left, right);
     }
-    Expr *first = condition_expr(cx, condition->parts[0], spelling, data);
-    Expr *second = first ? condition_expr(cx, condition->parts[1], spelling, data) : NULL;
-    return second ? ir_binary(cx, condition->kind == HOLD_BOTH ? OP_AND : OP_OR, first, second) : NULL;
+
+    Expr *first = condition_expr(cx, condition->operands[0], spelling, data);
+    Expr *second = first ? condition_expr(cx, condition->operands[1], spelling, data) : NULL;
+    if (!second) return NULL;
+    return ir_binary(cx, condition->kind == HOLD_BOTH ? OP_AND : OP_OR, first, second);
 }
 
-static bool has_case(const Expr *test, const Expr *part) {
-    if (ir_same(test, part)) return true;
+static bool has_case(const Expr *test, const Expr *disjunct) {
+    if (ir_same(test, disjunct)) return true;
     return test->kind == EXPR_BINARY && test->op == OP_OR &&
-           (has_case(ARG(test, 0), part) || has_case(ARG(test, 1), part));
+           (has_case(ARG(test, 0), disjunct) || has_case(ARG(test, 1), disjunct));
 }
 
 Expr *either_test(Context *cx, Expr *a, Expr *b) {

@@ -1,6 +1,7 @@
-// How a loop changes the variables that it assigns, as far as its text shows.
+// Finds a loop's induction variables, which move by a fixed step, and by taint analysis the variables that depend on
+// memory.
 //
-//     while j < n:             j moves by 4 in each turn. How far p moves is for data to say.
+//     while j < n:             j moves by 4 in each iteration. How far p moves depends on the data in x.
 //         if x[j] > 0:
 //             p += 1
 //         j += 4
@@ -8,7 +9,7 @@
 
 typedef struct {
     Tracer *t;
-    Map vars;    // that data changes, and the `while` loops that it ends
+    Map vars;    // the variables that data changes, and the `while` loops that it ends
     bool leaves; // data decides on a `break`, a `continue` or a `return`
 } Taint;
 
@@ -22,14 +23,22 @@ static bool mentions_data(const Taint *taint, const Expr *expr) {
     return false;
 }
 
+// Returns what the statement can taint: the variable that it sets, or a `while` loop itself. Otherwise returns NULL.
+static const void *taint_key(const Stmt *stmt) {
+    switch (stmt->kind) {
+    case STMT_WHILE: return stmt;
+    case STMT_FOR: return stmt->loop.counter;
+    case STMT_ASSIGN: return ir_place_var(stmt->exprs.items[0]);
+    default: return NULL;
+    }
+}
+
+// `is_steered` says that data decides whether the block runs.
 static void spread_taint(Taint *taint, Block block, bool is_steered) {
     EACH(stmt, block) {
         bool is_data = is_steered || taint->leaves;
         EACH(expr, stmt->exprs) is_data |= ir_expr_effects(expr) & EFFECT_READS || mentions_data(taint, expr);
-        const void *changed = stmt->kind == STMT_WHILE    ? (void *)stmt
-                              : stmt->kind == STMT_FOR    ? stmt->loop.counter
-                              : stmt->kind == STMT_ASSIGN ? ir_place_var(stmt->exprs.items[0])
-                                                          : NULL;
+        const void *changed = taint_key(stmt);
         if (changed && is_data) map_set_at(&taint->t->cx->arena, &taint->vars, changed, taint);
         taint->leaves |=
             is_steered && (stmt->kind == STMT_BREAK || stmt->kind == STMT_CONTINUE || stmt->kind == STMT_RETURN);
@@ -52,7 +61,7 @@ typedef struct {
     Tracer *t;
     const Var *var;
     const Map *changing;
-    Vars counters; // of the loops so far, from the one in question inwards
+    Vars counters; // the counters of the loops seen so far, from the one in question inwards
 } Walk;
 
 static bool is_fixed(const Walk *walk, const Expr *expr) {
@@ -69,6 +78,7 @@ static bool assigns(Block block, const Var *var) {
     return false;
 }
 
+// Adds to `sum` how far one iteration of the loop moves the variable. Returns false if that is not fixed.
 static bool add_steps(Walk *walk, Stmt *loop, Form *sum) {
     Tracer *t = walk->t;
     if (ir_escapes_by(loop->body, STMT_CONTINUE)) return false;
@@ -80,6 +90,7 @@ static bool add_steps(Walk *walk, Stmt *loop, Form *sum) {
             *sum = (LAST(stmt->exprs)->op == OP_SUB ? form_subtract : form_add)(t->algebra, *sum, bits_of(t, step));
             continue;
         }
+
         Form inner = {0}, bounds[3] = {0};
         if (stmt->kind != STMT_FOR || is_prange(stmt) || ir_escapes_by(stmt->body, STMT_BREAK)) return false;
         EACH(bound, stmt->exprs) {
@@ -87,13 +98,13 @@ static bool add_steps(Walk *walk, Stmt *loop, Form *sum) {
             bounds[bound_index] = form_of(t, bound, USE_AS_SIZE);
         }
         if (!add_steps(walk, stmt, &inner)) return false;
-        Form turns = turns_between(t, bounds[0], bounds[1], bounds[2]);
-        *sum = form_add(t->algebra, *sum, form_multiply(t->algebra, turns, inner));
+        Form trips = trip_count_of(t, bounds[0], bounds[1], bounds[2]);
+        *sum = form_add(t->algebra, *sum, form_multiply(t->algebra, trips, inner));
     }
     return true;
 }
 
-bool step_per_turn(Tracer *t, Stmt *loop, const Var *var, const Map *changing, Form *step) {
+bool step_per_iteration(Tracer *t, Stmt *loop, const Var *var, const Map *changing, Form *step) {
     *step = (Form){0};
     return type_bits(var->type) >= 32 && add_steps(&(Walk){t, var, changing}, loop, step);
 }

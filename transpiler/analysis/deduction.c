@@ -19,21 +19,22 @@ enum {
     COST_OF_FAILURE = 8, // a loop in which proofs fail will seldom stay parallel, so it soon gets no more
 };
 
-// What the case being tried has dealt with.
+// A Case records which splits have been made on the way to the case being tried.
 typedef struct {
-    bool settled[MOST_PENDING]; // the pending conditions of which one part is in
+    bool settled[MOST_PENDING]; // the pending conditions of which one alternative has been added
     int orders;                 // how many pairs of squares have had their roots put in order
     int depth;
 } Case;
 
-// How many columns an inequality has. An equation counts as none, since it says the most.
+// Counts the columns that an inequality uses. An equation counts as none, since it says the most.
 static int row_length(const Row *row, int columns) {
     int length = 0;
     for (int column = 1; column < columns && !row->is_equation; column++) length += row->factors[column] != 0;
     return length;
 }
 
-// What the system says of some columns alone. Short rows come first, since the long ones often follow from them.
+// Finds what the system says of the `kept` columns alone. Short rows come first, since the long ones often follow from
+// them.
 static void project_onto(System *s, Matrix *projection, const bool *kept) {
     const Matrix *m = &s->scratch;
     int count = is_consistent(s, kept) ? m->count : 0;
@@ -59,7 +60,7 @@ static bool is_at_least(System *s, int column, int64_t least) {
     return implies(s, &row);
 }
 
-// The column of a product without one of its atoms. -1 if it lacks that atom, or if there is no room.
+// Returns the column of a product without one of its atoms, or -1 if it lacks that atom or there is no room.
 static int quotient_column(System *s, int column, int id) {
     Monomial product = s->columns[column], rest = {0};
     bool is_found = false;
@@ -92,6 +93,8 @@ static bool is_often_needed(const System *s, const Row *row, int columns, int mo
     return varying ? twins == varying || varying <= most_varying : row_length(row, columns) == 1;
 }
 
+// Divides what is known of the multiples of the atom in column `factor` by it, and multiplies what is known of their
+// quotients by it.
 static void learn_from_factor(System *s, int factor, bool is_thorough) {
     int quotients[MOST_COLUMNS] = {0}, multiples[MOST_COLUMNS] = {0}, products = 0;
     bool is_multiple[MOST_COLUMNS] = {0}, is_quotient[MOST_COLUMNS] = {0};
@@ -104,10 +107,12 @@ static void learn_from_factor(System *s, int factor, bool is_thorough) {
         products += quotient > 0;
     }
     if (!products) return;
+
     bool is_positive = is_at_least(s, factor, 1), is_natural = is_positive || is_at_least(s, factor, 0);
     Matrix *of_multiples = &s->spare, *of_quotients = &s->other_spare;
     project_onto(s, of_multiples, is_multiple);
     project_onto(s, of_quotients, is_quotient);
+
     // From f*x + c >= 0 follows x >= 1 if c is negative, and x >= 0 if c is less than f.
     for (int i = 0; is_natural && i < of_multiples->count; i++)
         for (int sign = 1; sign >= (of_multiples->rows[i].is_equation ? -1 : 1); sign -= 2) {
@@ -119,6 +124,7 @@ static void learn_from_factor(System *s, int factor, bool is_thorough) {
             if (constant < 0 || (is_positive && (!constant || is_at_least(s, factor, constant + 1))))
                 learn_moved(s, of_quotients, &row, quotients, -(constant < 0));
         }
+
     for (const Row *row = of_quotients->rows; row < of_quotients->rows + of_quotients->count; row++)
         if (row->is_equation || (is_natural && (is_thorough || is_often_needed(s, row, of_quotients->columns, 0))))
             learn_moved(s, of_multiples, row, multiples, 0);
@@ -148,17 +154,18 @@ static bool allows(System *s, const Condition *condition, int iteration) {
 // A choice's first comparison is made whichever way it goes, so its products may be learnt about before it is settled.
 static void add_test_columns(System *s, Pending choice) {
     const Condition *test = choice.condition;
-    while (test->kind >= HOLD_BOTH) test = test->parts[0];
+    while (test->kind >= HOLD_BOTH) test = test->operands[0];
     add_form(s, &(Row){0}, test->form, choice.iteration, 1);
 }
 
+// Settles each pending `or` of which one alternative contradicts the system, by adding the other.
 static void settle_choices(System *s, Case *state) {
     for (int i = 0; i < s->used.pending; i++)
-        for (int part = 0; part < 2 && !state->settled[i]; part++) {
+        for (int side = 0; side < 2 && !state->settled[i]; side++) {
             Pending choice = s->pending[i];
             add_test_columns(s, choice);
-            state->settled[i] = !allows(s, choice.condition->parts[part], choice.iteration);
-            if (state->settled[i]) add_condition(s, choice.condition->parts[!part], choice.iteration);
+            state->settled[i] = !allows(s, choice.condition->operands[side], choice.iteration);
+            if (state->settled[i]) add_condition(s, choice.condition->operands[!side], choice.iteration);
         }
 }
 
@@ -192,6 +199,7 @@ static void assume_gap(System *s, int high, int low, int step) {
             int quotient = quotient_column(s, column, s->columns[side ? high : low].ids[0]);
             if (quotient > 0) is_quotient[quotient] = true;
         }
+
     add_times_gap(s, &(Row){{1}}, 1, high, low, step);
     project_onto(s, &s->spare, is_quotient);
     for (const Row *row = s->spare.rows; step && row < s->spare.rows + s->spare.count; row++)
@@ -205,7 +213,7 @@ static void assume_gap(System *s, int high, int low, int step) {
 
 static bool refutes(System *s, Case state);
 
-// The column of the atom that this one is the square of, or 0 or less.
+// If the column is the square of an atom, returns that atom's column. Otherwise returns 0 or less.
 static int root_column(System *s, int column) {
     const Monomial *square = &s->columns[column];
     return square->ids[0] == square->ids[1] && !square->ids[2] ? atom_column(s, square->atoms[0], square->ids[0]) : 0;
@@ -215,13 +223,16 @@ static bool refutes_each_order(System *s, const Case *state, int first, int seco
     Extent before = s->used;
     bool is_refuted = true;
     for (int order = 0; order < 3 && is_refuted; order++) {
-        assume_gap(s, order ? first : second, order ? second : first, order < 2);
+        int high = order ? first : second;
+        int low = order ? second : first;
+        assume_gap(s, high, low, order < 2);
         is_refuted = refutes(s, *state);
         s->used = before;
     }
     return is_refuted;
 }
 
+// Splits on the order of two atoms that are squared, or else on a pending `or`, and says whether every case is refuted.
 static bool refutes_each_case(System *s, Case state) {
     if (++state.depth > DEEPEST_SPLIT) return false;
     for (int pairs = 0, later = 2; later < s->used.columns; later++)
@@ -232,20 +243,22 @@ static bool refutes_each_case(System *s, Case state) {
             state.orders++;
             return refutes_each_order(s, &state, first, second);
         }
+
     int open = 0;
     while (open < s->used.pending && state.settled[open]) open++;
     Extent before = s->used;
     bool is_refuted = open < s->used.pending;
-    for (int part = 0; part < 2 && is_refuted; part++) {
+    for (int side = 0; side < 2 && is_refuted; side++) {
         state.settled[open] = true;
-        add_condition(s, s->pending[open].condition->parts[part], s->pending[open].iteration);
+        add_condition(s, s->pending[open].condition->operands[side], s->pending[open].iteration);
         is_refuted = refutes(s, state);
         s->used = before;
     }
     return is_refuted;
 }
 
-// The cheaper steps are repeated until they bring nothing, before a dearer one is taken.
+// Says whether the system leads to a contradiction. The cheaper steps are repeated until they bring nothing, before a
+// dearer one is taken.
 static bool refutes(System *s, Case state) {
     for (int round = 0, rows = -1; is_consistent(s, NULL); round++) {
         if (s->scratch.comparisons >= MOST_WORK) return false;
@@ -281,7 +294,8 @@ static const Condition *if_testable(const Pair *pair, Form form) {
     return condition_compare(pair->algebra, OP_GE, form, (Form){0});
 }
 
-// That no symbol in the form's products and operations is negative, of those that a test can reach.
+// Adds to `all` that each symbol in the form's products and operations is not negative, if a test can reach that
+// symbol.
 static const Condition *natural_symbols(const Pair *pair, const Condition *all, Form form, bool is_operand, int depth) {
     Algebra *algebra = pair->algebra;
     for (const Term *term = form.terms; depth && term < form.terms + form.count; term++)
@@ -292,9 +306,9 @@ static const Condition *natural_symbols(const Pair *pair, const Condition *all, 
                 all = condition_and(algebra, all, if_testable(pair, form_of_atom(algebra, atom)));
             if (is_operation && atom->op == OP_SHL)
                 all = condition_and(algebra, all, if_testable(pair, atom->operands[1]));
-            int parts =
-                atom->variance.varies & loops_from(pair->prange->depth) ? is_operation ? 2 : is_position(atom) : 0;
-            for (int side = 0; side < parts; side++)
+            if (!(atom->variance.varies & loops_from(pair->prange->depth))) continue;
+            int operands = is_operation ? 2 : is_position(atom);
+            for (int side = 0; side < operands; side++)
                 all = natural_symbols(pair, all, atom->operands[side], is_operation, depth - 1);
         }
     return all;
@@ -304,13 +318,16 @@ const Condition *deduced_condition(const Pair *pair) {
     Variance guards =
         variance_join(guard_variance(pair->prange, pair->accesses[0]), guard_variance(pair->prange, pair->accesses[1]));
     if (!is_nonlinear(pair) && !guards.nonlinear) return NULL;
+
     Pair natural = *pair;
     for (int side = 0; side < 2; side++)
         for (int axis = 0; axis < pair->accesses[side]->at.root->rank; axis++)
             natural.assumed =
                 natural_symbols(pair, natural.assumed, pair_subscripts(pair, side)[axis], false, DEEPEST_OPERAND);
+
     Variance subscripts = variance_join(subscript_variance(pair->prange, pair->accesses[0]),
                                         subscript_variance(pair->prange, pair->accesses[1]));
-    if (!subscripts.opaque && try_meeting(&natural) != MET_NEVER) return NULL; // which is far quicker than to fail
+    // A trial that finds a meeting is far quicker than a proof that fails.
+    if (!subscripts.opaque && try_meeting(&natural) != MET_NEVER) return NULL;
     return refutes_meeting(&natural) ? condition_not(pair->algebra, natural.assumed) : NULL;
 }

@@ -1,12 +1,18 @@
-// The tests for a dependence that need no solver, which settle most pairs of accesses.
+// Holds the dependence tests that need no solver, which settle most pairs of accesses.
+//
+//     a[i, 0] and a[j, 1]            The ZIV test: the second subscripts are different constants.
+//     a[2 * i] and a[2 * i + 1]      The strong SIV test: the distance 1 is no multiple of the slope 2.
 #include "analysis/dependence.h"
 
 #include "analysis/ends.h"
 
 static Variance within(const Prange *prange, Variance variance) {
     LoopSet inside = loops_from(prange->depth);
-    return (Variance){variance.varies & inside, variance.sources & inside, variance.opaque & inside,
-                      variance.nonlinear & inside, variance.loaded & inside};
+    return (Variance){.varies = variance.varies & inside,
+                      .sources = variance.sources & inside,
+                      .opaque = variance.opaque & inside,
+                      .nonlinear = variance.nonlinear & inside,
+                      .loaded = variance.loaded & inside};
 }
 
 Variance subscript_variance(const Prange *prange, const Access *access) {
@@ -35,6 +41,7 @@ static bool keeps_apart(const Prange *prange, Form a, Form b) {
     int count = a.count - (form_constant(a) != 0);
     if (count != b.count - (form_constant(b) != 0) || !same_form((Form){a.terms, count}, (Form){b.terms, count}))
         return false;
+
     int64_t slope = 0, distance = form_constant(a) - form_constant(b);
     for (const Term *term = a.terms; term < a.terms + count; term++) {
         if (term->atoms[0] == prange->counter && !term->atoms[1])
@@ -51,25 +58,26 @@ int separating_axis(const Pair *pair) {
     return -1;
 }
 
-// A remainder by a symbol is nonlinear too, but the solver can tell when one repeats.
-static bool has_hard_part(Form form, int depth) {
+// Whether the form has a nonlinear term that the solver cannot decide. A remainder by a symbol is not one, since the
+// solver can tell when it repeats.
+static bool has_hard_term(Form form, int depth) {
     for (const Term *term = form.terms; term < form.terms + form.count; term++) {
         const Atom *atom = term->atoms[0];
         if (!form_variance((Form){term, 1}).nonlinear) continue;
         bool is_plain = atom->kind != ATOM_OPERATION || atom->op == OP_MOD || atom->op == OP_ADD ||
                         (atom->op == OP_FLOORDIV && form_is_constant(atom->operands[1]));
-        if (term->atoms[1] || !is_plain || !depth || has_hard_part(atom->operands[0], depth - 1) ||
-            has_hard_part(atom->operands[1], depth - 1))
+        if (term->atoms[1] || !is_plain || !depth || has_hard_term(atom->operands[0], depth - 1) ||
+            has_hard_term(atom->operands[1], depth - 1))
             return true;
     }
     return false;
 }
 
 bool is_nonlinear(const Pair *pair) {
-    enum { DEEPEST_PART = 6 };
+    enum { DEEPEST_OPERAND = 6 };
     for (int axis = 0; axis < pair->accesses[0]->at.root->rank; axis++) {
         Form a = pair->accesses[0]->at.subscripts[axis], b = pair->accesses[1]->at.subscripts[axis];
-        if (has_hard_part(a, DEEPEST_PART) || has_hard_part(b, DEEPEST_PART)) return true;
+        if (has_hard_term(a, DEEPEST_OPERAND) || has_hard_term(b, DEEPEST_OPERAND)) return true;
     }
     return false;
 }
@@ -127,6 +135,7 @@ bool meet_whatever_the_data(const Pair *pair) {
         copies[0].at.subscripts[axis] = mine->subscript;
         copies[1].at.subscripts[axis] = theirs->subscript;
     }
+
     copies[0].at.in_bounds = copies[1].at.in_bounds = NULL;
     Pair places = {pair->algebra, pair->prange, {&copies[0], &copies[1]}};
     return !subscript_variance(pair->prange, &copies[0]).opaque &&

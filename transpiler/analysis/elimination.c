@@ -1,3 +1,5 @@
+// Implements elimination.h. Equations are used first, to substitute variables away. Each remaining variable then goes
+// by Fourier-Motzkin elimination, which adds each of its lower bounds to each of its upper bounds.
 #include "analysis/elimination.h"
 
 #include <stddef.h>
@@ -17,7 +19,7 @@ static void drop_row(Matrix *m, int row) {
     copy_row(m, &m->rows[row], &m->rows[--m->count]);
 }
 
-// `to = a * to + b * from`. A row whose factors grow too large is made to say nothing.
+// Sets `to = a * to + b * from`. A row whose factors grow too large is cleared, so that it says nothing.
 static void combine(const Matrix *m, Row *to, int64_t a, const Row *from, int64_t b) {
     for (int column = 0; column < m->columns; column++) {
         if (!to->factors[column] && !from->factors[column]) continue;
@@ -31,12 +33,16 @@ static void combine(const Matrix *m, Row *to, int64_t a, const Row *from, int64_
 
 typedef enum { ROW_STAYS, ROW_IS_TRUE, ROW_IS_FALSE } Outcome;
 
-// Divides by the factors' common divisor, which rounds the constant of an inequality down.
+// Divides a row by the greatest common divisor of its factors. For an equation that is the GCD test. For an inequality
+// it rounds the constant down, which tightens the bound.
 static Outcome reduce(const Matrix *m, Row *row) {
     int64_t unit = 0, *constant = &row->factors[0];
     for (int column = 1; column < m->columns && unit != 1; column++)
         if (row->factors[column]) unit = common_divisor(row->factors[column], unit);
-    if (!unit) return (row->is_equation ? !*constant : *constant >= 0) ? ROW_IS_TRUE : ROW_IS_FALSE;
+    if (!unit) {
+        bool holds = row->is_equation ? !*constant : *constant >= 0;
+        return holds ? ROW_IS_TRUE : ROW_IS_FALSE;
+    }
     if (unit == 1) return ROW_STAYS;
     if (row->is_equation && *constant % unit) return ROW_IS_FALSE;
     *constant -= (*constant % unit + unit) % unit;
@@ -59,6 +65,7 @@ static bool tidy(Matrix *m, int first) {
         if (outcome == ROW_IS_FALSE) return false;
         if (outcome == ROW_IS_TRUE) drop_row(m, i);
     }
+
     for (int i = m->count - 1; i >= first && i > 0; i--) {
         const Row *row = &m->rows[i];
         for (Row *other = m->rows; other < row && !row->is_equation; other++) {
@@ -76,7 +83,7 @@ static bool tidy(Matrix *m, int first) {
     return true;
 }
 
-// The column that may go and has the smallest factor in the row, or 0.
+// Returns the column that may go and has the smallest factor in the row, or 0.
 static int smallest_column(const Matrix *m, const Row *row, const bool *kept) {
     int best = 0;
     for (int column = 1; column < m->columns; column++)
@@ -108,6 +115,7 @@ static int isolate(Matrix *m, const Row *equation, const bool *kept) {
     }
 }
 
+// Substitutes one variable away with each equation. Returns false on a contradiction.
 static bool use_equations(Matrix *m, const bool *kept) {
     for (int i = 0; i < m->count; i++) {
         Row *equation = &m->rows[i];
@@ -124,7 +132,7 @@ static bool use_equations(Matrix *m, const bool *kept) {
     return true;
 }
 
-// The column whose removal makes the fewest rows, or 0 if none is left.
+// Returns the column whose removal makes the fewest rows, or 0 if none is left.
 static int cheapest_column(const Matrix *m, const bool *kept) {
     int best = 0, least = 0, signs[MOST_COLUMNS][2] = {0};
     for (const Row *row = m->rows; row < m->rows + m->count; row++)
@@ -148,6 +156,7 @@ bool eliminate(Matrix *m, const bool *kept) {
                 copy_row(m, sum, low);
                 combine(m, sum, -high->factors[column], high, low->factors[column]);
             }
+
         if (!tidy(m, count)) return false;
         for (int i = m->count - 1; i >= 0; i--)
             if (m->rows[i].factors[column]) drop_row(m, i);

@@ -1,3 +1,4 @@
+// Implements ends.h. An index whose sign is unknown becomes an atom that chooses between the two ends of its axis.
 #include "analysis/ends.h"
 
 Form from_either_end(Algebra *algebra, Form index, Form from_start, Form from_end) {
@@ -12,7 +13,7 @@ bool is_position(const Atom *atom) {
     return atom->kind == ATOM_CHOICE && same_form(atom->test->form, atom->operands[0]);
 }
 
-// A position that is negative is an error, so none that is used is.
+// A position that is still negative is an error, so the result is marked as not negative.
 Form index_position(Algebra *algebra, Form index, Form length) {
     Form position = from_either_end(algebra, index, index, form_add(algebra, index, length));
     if (form_atom(position) && is_position(form_atom(position))) form_atom(position)->sign = SIGN_NATURAL;
@@ -36,7 +37,7 @@ static void find_in_form(Algebra *algebra, Form form, Map *seen, Presumptions *f
 static void find_in_condition(Algebra *algebra, const Condition *condition, Map *seen, Presumptions *found) {
     if (!condition) return;
     find_in_form(algebra, condition->form, seen, found);
-    for (int part = 0; part < 2; part++) find_in_condition(algebra, condition->parts[part], seen, found);
+    for (int side = 0; side < 2; side++) find_in_condition(algebra, condition->operands[side], seen, found);
 }
 
 static void find_in_form(Algebra *algebra, Form form, Map *seen, Presumptions *found) {

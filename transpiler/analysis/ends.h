@@ -1,4 +1,4 @@
-// Indices that count from the end if a symbol is negative.
+// Models Python's negative indices, which count from the end of an axis.
 //
 //     for i in prange(low, high):      No two iterations meet, presuming that `low` is not negative. If it is,
 //         a[i] = i                     a[i] may be a[i + len(a)].
@@ -10,17 +10,17 @@
 
 #include "analysis/accesses.h"
 
-// One of two values, as the index is negative or not.
+// Returns `from_start` if the index is not negative, and otherwise `from_end`.
 Form from_either_end(Algebra *algebra, Form index, Form from_start, Form from_end);
 Form index_position(Algebra *algebra, Form index, Form length);
 // Whether index_position has made the atom, whose first operand is then the index.
 bool is_position(const Atom *atom);
-// The subscript with each index that is presumed not to be negative in place of its position.
+// Returns the subscript with each index that is presumed not to be negative in place of its position.
 Form counted_from_start(Algebra *algebra, Form subscript);
 
 typedef VEC(const Atom *) Presumptions;
 
-// The atoms with `is_presumed` that a form is made from, or two accesses with their conditions.
+// These find the atoms with `is_presumed` in a form, or in two accesses and their conditions.
 Presumptions form_presumptions(Algebra *algebra, Form form);
 Presumptions access_presumptions(Algebra *algebra, const Access *a, const Access *b);
 

@@ -1,4 +1,6 @@
-// The bounds and the signs of forms, from those of their atoms.
+// Works out the bounds and the signs of forms, by substituting the bounds of their atoms.
+//
+//     2*i + k,  with 0 <= i <= n - 1      lies between      k  and  2*n + k - 2
 #include "analysis/affine.h"
 
 enum { MOST_STEPS = 24 };
@@ -13,13 +15,13 @@ bool form_split(Algebra *algebra, Form form, const Atom *atom, Form *slope, Form
             if (term->atoms[i] != atom) others.atoms[kept_atoms++] = term->atoms[i];
         }
         if (powers > 1) return false;
-        Form *part = powers ? slope : rest;
-        *part = form_add(algebra, *part, form_of_term(algebra, others));
+        Form *sum = powers ? slope : rest;
+        *sum = form_add(algebra, *sum, form_of_term(algebra, others));
     }
     return true;
 }
 
-// The sign of the form times `direction`, from its terms one by one.
+// Returns the sign of the form times `direction`, from its terms one by one.
 static Sign sign_of_terms(Form form, int direction) {
     Sign sign = SIGN_NATURAL;
     for (const Term *term = form.terms; term < form.terms + form.count; term++) {
@@ -29,7 +31,7 @@ static Sign sign_of_terms(Form form, int direction) {
     return sign;
 }
 
-// That none of the form's atoms is negative that is presumed not to be.
+// Returns the condition that each of the form's atoms with SIGN_PRESUMED is indeed not negative.
 static const Condition *presumed_signs(Algebra *algebra, Form form) {
     const Condition *all = NULL;
     for (const Term *term = form.terms; term < form.terms + form.count; term++)
@@ -54,12 +56,13 @@ bool form_bound(Algebra *algebra, Form form, bool high, Bounding *how, Form *bou
                     latest = term->atoms[i];
         *bound = form;
         if (!latest) return true;
+
         Form slope, rest;
         if (!form_split(algebra, form, latest, &slope, &rest)) return false;
         bool rises = sign_of_terms(slope, 1) != SIGN_ANY;
-        const Form *end = rises == high                                  ? latest->high
-                          : !latest->low && latest->sign == SIGN_NATURAL ? &(Form){0}
-                                                                         : latest->low;
+        const Form zero = {0};
+        const Form *low = !latest->low && latest->sign == SIGN_NATURAL ? &zero : latest->low;
+        const Form *end = rises == high ? latest->high : low;
         if (!end || (!rises && sign_of_terms(slope, -1) == SIGN_ANY)) return false;
         how->provided = condition_and(algebra, how->provided, presumed_signs(algebra, slope));
         form = form_add(algebra, rest, form_multiply(algebra, slope, *end));
@@ -91,7 +94,7 @@ static bool has_product(Form form) {
 static const Condition *is_ever_negative(Algebra *algebra, Form form, Bounding how, int depth);
 
 // A sum of products is negative only if one of its atoms is, and an operation only if one of its operands is.
-static const Condition *has_negative_part(Algebra *algebra, Form form, Bounding how, int depth) {
+static const Condition *has_negative_atom(Algebra *algebra, Form form, Bounding how, int depth) {
     const Condition *any = condition_never(algebra);
     if (sign_of_terms(form, 1) == SIGN_ANY || !depth) return NULL;
     for (const Term *term = form.terms; term < form.terms + form.count; term++)
@@ -99,8 +102,8 @@ static const Condition *has_negative_part(Algebra *algebra, Form form, Bounding 
             Atom *atom = term->atoms[i];
             bool is_opened = atom->kind >= ATOM_OPERATION && !atom->is_wrapped && !atom->low && !stays(&how, atom);
             for (int k = is_opened && atom->op == OP_MOD; atom->sign != SIGN_NATURAL && k <= is_opened; k++) {
-                Form part = is_opened ? atom->operands[k] : form_of_atom(algebra, atom);
-                any = condition_or(algebra, any, is_ever_negative(algebra, part, how, depth - 1));
+                Form operand = is_opened ? atom->operands[k] : form_of_atom(algebra, atom);
+                any = condition_or(algebra, any, is_ever_negative(algebra, operand, how, depth - 1));
             }
         }
     return any;
@@ -110,14 +113,15 @@ static const Condition *is_ever_negative(Algebra *algebra, Form form, Bounding h
     Form low;
     Bounding own = how;
     if (form_sign(algebra, form) == SIGN_NATURAL) return condition_never(algebra);
-    if (!form_bound(algebra, form, false, &own, &low)) return has_negative_part(algebra, form, how, depth);
-    bool is_by_signs = has_product(low) && sign_of_terms(low, 1) == SIGN_PRESUMED; // which the solver knows better
+    if (!form_bound(algebra, form, false, &own, &low)) return has_negative_atom(algebra, form, how, depth);
+    // The solver knows more about the signs of a product's atoms than about the product.
+    bool is_by_signs = has_product(low) && sign_of_terms(low, 1) == SIGN_PRESUMED;
     const Condition *is_natural =
         is_by_signs ? presumed_signs(algebra, low) : condition_compare(algebra, OP_GE, low, (Form){0});
     return condition_not(algebra, condition_and(algebra, own.provided, is_natural));
 }
 
 const Condition *may_be_negative(Algebra *algebra, Form form, Bounding how) {
-    enum { DEEPEST_PART = 6 };
-    return is_ever_negative(algebra, form, how, DEEPEST_PART);
+    enum { DEEPEST_OPERAND = 6 };
+    return is_ever_negative(algebra, form, how, DEEPEST_OPERAND);
 }

@@ -21,7 +21,7 @@ typedef struct {
     uint8_t powers[MOST_QUANTITIES];
 } Product;
 
-// The most that a value can lie from zero, as a sum of products of the quantities.
+// A Size bounds the magnitude of a value, as a sum of products of the quantities.
 typedef VEC(Product) Size;
 
 static Size constant_size(Measure *m, double value) {
@@ -72,7 +72,7 @@ static Expr *real(const Measure *m, double value) {
     return ir_real(m->cx, T_F64, value);
 }
 
-// A sum or a product. Either operand may be NULL, for a value with no spelling.
+// Builds a sum or a product. Either operand may be NULL, for a value with no spelling.
 static Expr *combine(const Measure *m, Operator op, Expr *a, Expr *b) {
     if (!a || !b) return NULL;
     double neutral = op == OP_MUL;
@@ -87,10 +87,10 @@ static Expr *combine(const Measure *m, Operator op, Expr *a, Expr *b) {
 static Expr *size_expr(const Measure *m, Size size) {
     Expr *sum = real(m, 0);
     EACH(product, size) {
-        Expr *part = real(m, product.factor);
+        Expr *addend = real(m, product.factor);
         EACH(quantity, m->quantities)
-            for (int i = 0; i < product.powers[quantity_index]; i++) part = combine(m, OP_MUL, part, quantity);
-        sum = combine(m, OP_ADD, sum, part);
+            for (int i = 0; i < product.powers[quantity_index]; i++) addend = combine(m, OP_MUL, addend, quantity);
+        sum = combine(m, OP_ADD, sum, addend);
     }
     return sum;
 }
@@ -101,7 +101,7 @@ static bool is_compound(const Atom *atom) {
            (atom->op == OP_ADD || atom->op == OP_MUL || (atom->op == OP_SHL && !is_power_of_two(atom)));
 }
 
-// The value of an atom that is the same in every iteration. A power of two that has overflowed is 0 or negative.
+// Spells an atom that is the same in every iteration, in f64. A power of two that has overflowed is 0 or negative.
 static Expr *value_of_atom(const Measure *m, const Atom *atom) {
     Context *cx = m->cx;
     bool is_fixed = !(atom->variance.varies & loops_from(m->prange->depth));
@@ -112,7 +112,7 @@ static Expr *value_of_atom(const Measure *m, const Atom *atom) {
 
 static Size size_of_atom(Measure *m, Atom *atom);
 
-// The symbol that the counter's loop steps by a multiple of, if the counter is the number of its turns.
+// If the atom numbers the iterations of a loop that steps by a multiple of one symbol, returns that symbol.
 static const Atom *step_of(const Atom *atom) {
     const Form *step = atom->range && !atom->high ? &atom->range[2] : NULL;
     return step && step->count == 1 && !step->terms[0].atoms[1] ? step->terms[0].atoms[0] : NULL;
@@ -122,11 +122,15 @@ static Size size_of(Measure *m, Form form) {
     Size sum = {0};
     for (const Term *term = form.terms; term < form.terms + form.count; term++) {
         Size product = constant_size(m, fabs((double)term->factor));
-        const Atom *step = NULL; // of a loop whose turns it multiplies, which gives no more than the loop's range
+        // An iteration's number times its loop's step is within the loop's range, so that step adds no factor.
+        const Atom *step = NULL;
         for (int i = 0; i < HIGHEST_DEGREE && term->atoms[i]; i++) {
             Atom *atom = term->atoms[i];
             if (atom != step) product = multiplied(m, product, size_of_atom(m, atom));
-            step = atom == step ? NULL : step ? step : step_of(atom);
+            if (atom == step)
+                step = NULL;
+            else if (!step)
+                step = step_of(atom);
         }
         sum = joined(m, sum, product, false);
     }
@@ -174,22 +178,21 @@ static Size size_of_atom(Measure *m, Atom *atom) {
     if (value && spread.least < 0) value = ir_apply(m->cx, MEANS_ABS, T_F64, EXPRS(m->cx, value));
     if (value) return quantity_size(m, value);
     m->has_failed |= atom->kind == ATOM_UNKNOWN || atom->is_wrapped;
-    return m->has_failed                ? (Size){0}
-           : atom->kind == ATOM_COUNTER ? size_of_counter(m, atom)
-                                        : size_of_operation(m, atom);
+    if (m->has_failed) return (Size){0};
+    return atom->kind == ATOM_COUNTER ? size_of_counter(m, atom) : size_of_operation(m, atom);
 }
 
-// The form's highest value for a direction of 1, and its lowest for -1.
+// Spells the form's highest value for a direction of 1, and its lowest for -1.
 static Expr *bound_of(Measure *m, Form form, int direction) {
     Expr *sum = real(m, 0);
     for (const Term *term = form.terms; term < form.terms + form.count; term++) {
-        Expr *part = real(m, (double)term->factor);
+        Expr *addend = real(m, (double)term->factor);
         for (int i = 0; i < HIGHEST_DEGREE && term->atoms[i]; i++)
-            part = combine(m, OP_MUL, part, value_of_atom(m, term->atoms[i]));
+            addend = combine(m, OP_MUL, addend, value_of_atom(m, term->atoms[i]));
         Spread spread = spread_of((Form){term, 1});
-        if (!part && (direction > 0 ? spread.most <= 0 : spread.least >= 0)) continue;
-        if (!part) part = combine(m, OP_MUL, real(m, direction), size_expr(m, size_of(m, (Form){term, 1})));
-        sum = combine(m, OP_ADD, sum, part);
+        if (!addend && (direction > 0 ? spread.most <= 0 : spread.least >= 0)) continue;
+        if (!addend) addend = combine(m, OP_MUL, real(m, direction), size_expr(m, size_of(m, (Form){term, 1})));
+        sum = combine(m, OP_ADD, sum, addend);
     }
     return sum;
 }
@@ -213,11 +216,11 @@ bool is_testable(const Prange *prange, const Risk *risk) {
     return !m.has_failed;
 }
 
-// The margin of a 64-bit test allows for a constant.
+// Drops a small constant term from a size, since the margin of a 64-bit test allows for one.
 static Size shortened(Measure *m, Size size) {
     Size kept = {0};
     EACH(product, size)
-        if (memcmp(product.powers, (Product){0}.powers, sizeof product.powers) != 0 || product.factor > MOST_TURNS)
+        if (memcmp(product.powers, (Product){0}.powers, sizeof product.powers) != 0 || product.factor > MOST_ITERATIONS)
             PUSH(&m->cx->arena, kept, product);
     return kept;
 }

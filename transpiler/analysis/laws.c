@@ -1,18 +1,18 @@
-// The laws of quotients, of min and max and of operations on bits, as linear facts for deduction.c. The latter are put
-// in terms of `&`:
+// Supplies the laws of quotients, of min and max and of bitwise operations, as linear facts for deduction.c. Bitwise
+// operations are put in terms of `&`:
 //
 //     a | b = a + b - (a & b)         a ^ b = a + b - 2 * (a & b)
 #include "analysis/system.h"
 
-enum { MOST_OPERATIONS = 8, DEEPEST_PART = 4, LARGEST_GAP = 24 }; // a gap is between two exponents
+enum { MOST_OPERATIONS = 8, DEEPEST_OPERAND = 4, LARGEST_GAP = 24 }; // a gap is between two exponents
 
-// `both` is the `&` of the operands.
+// A Conjunction describes a bitwise operation in one iteration. `both` is the `&` of its operands.
 typedef struct {
     Form operands[2], both;
     int iteration;
 } Conjunction;
 
-// Two forms, each in an iteration of its own.
+// The sides of a comparison are two forms, each in an iteration of its own.
 typedef struct {
     Form forms[2];
     int iterations[2];
@@ -58,7 +58,8 @@ static bool lies_below(System *s, Form low, Form high, int iteration) {
 static bool share_no_bit(System *s, Form a, Form b, int iteration, int depth) {
     if (lies_below(s, a, b, iteration) || lies_below(s, b, a, iteration)) return true;
     for (int side = 0; side < 2 && depth; side++) {
-        Form whole = side ? b : a, other = side ? a : b;
+        Form whole = side ? b : a;
+        Form other = side ? a : b;
         const Atom *atom = form_atom(whole);
         if (whole.count < 2 && !is_operation(atom, OP_BIT_OR) && !is_operation(atom, OP_BIT_XOR)) continue;
         Form first = atom ? atom->operands[0] : (Form){whole.terms, 1};
@@ -70,13 +71,14 @@ static bool share_no_bit(System *s, Form a, Form b, int iteration, int depth) {
     return false;
 }
 
-// The operands' sum, less their `&` so many times: once for `|`, and twice for `^`.
+// Returns the operands' sum, less their `&` so many times: once for `|`, and twice for `^`.
 static Form sum_less(Algebra *algebra, const Conjunction *c, int times) {
     return form_subtract(algebra, form_add(algebra, c->operands[0], c->operands[1]),
                          form_multiply(algebra, c->both, form_of_int(algebra, times)));
 }
 
-// Says whether more may be learnt by comparing its conjunction with others.
+// Learns the laws of one bitwise operation, and fills in `c`. Says whether more may be learnt by comparing that with
+// other conjunctions.
 static bool learn_from_operation(System *s, Atom *atom, int iteration, Conjunction *c) {
     Algebra *algebra = s->pair->algebra;
     const Form *operands = atom->operands;
@@ -85,7 +87,8 @@ static bool learn_from_operation(System *s, Atom *atom, int iteration, Conjuncti
     if (atom->op != OP_BIT_AND)
         learn_equal(s, (Sides){{form_of_atom(algebra, atom), sum_less(algebra, c, atom->op == OP_BIT_OR ? 1 : 2)},
                                {iteration, iteration}});
-    if (share_no_bit(s, operands[0], operands[1], iteration, DEEPEST_PART)) {
+
+    if (share_no_bit(s, operands[0], operands[1], iteration, DEEPEST_OPERAND)) {
         learn_equal(s, (Sides){{both}, {iteration}});
         return false;
     }
@@ -102,7 +105,7 @@ static bool learn_from_operation(System *s, Atom *atom, int iteration, Conjuncti
     return true;
 }
 
-// The two have one mask, and `x` and `y` are what they apply it to.
+// Learns from two operations that apply the same mask, one to `x` and the other to `y`.
 static void learn_from_mask(System *s, const Conjunction *first, const Conjunction *second, Form mask, Form x, Form y) {
     Algebra *algebra = s->pair->algebra;
     int one = first->iteration, other = second->iteration;
@@ -130,7 +133,7 @@ static void learn_from_powers(System *s, Atom *power, int iteration) {
     }
 }
 
-// a // u // v is a // (u * v), if v is positive.
+// Learns that `a // u // v` equals `a // (u * v)`, if v is positive.
 static void learn_from_quotients(System *s, Atom *quotient, int iteration) {
     Algebra *algebra = s->pair->algebra;
     const Atom *inner = form_atom(quotient->operands[0]);
@@ -185,6 +188,7 @@ void learn_from_laws(System *s) {
         if (!is_bitwise(atom->op) || is_among(all, count, atom, iteration)) continue;
         count += learn_from_operation(s, atom, iteration, &all[count]);
     }
+
     for (const Conjunction *first = all; first < all + count; first++)
         for (const Conjunction *second = all; second < all + count; second++)
             for (int mine = 0; mine < 2 && first != second; mine++)

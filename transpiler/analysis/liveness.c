@@ -1,3 +1,4 @@
+// Implements liveness.h as a backward dataflow analysis over the structured IR, with a bit set for the live variables.
 #include "analysis/liveness.h"
 
 typedef struct {
@@ -5,8 +6,8 @@ typedef struct {
     Liveness *result;
     int words;
     const uint64_t *at_break, *at_continue;
-    uint64_t *live; // before the statements that have been read so far, which is from the last to the first
-    bool records;
+    uint64_t *live; // what is live before the statements read so far. They are read from the last to the first
+    bool records;   // the sets are final, and go into the result
 } Reader;
 
 static uint64_t *copy_set(const Reader *r, const uint64_t *set) {

@@ -1,15 +1,19 @@
-// Which variables may still be read, before and after each statement.
+// Liveness analysis: finds which variables may still be read, before and after each statement.
+//
+//     p = ps[i]      After this statement p is live.
+//     x = p.x        After this one x is live, and p is dead.
+//     return x
 #ifndef NDTC_LIVENESS_H
 #define NDTC_LIVENESS_H
 
 #include "ir/ir.h"
 
 typedef struct {
-    Map positions; // of each variable in the sets, plus one
-    Map before, after;
+    Map positions;     // from each variable to its position in the sets, plus one
+    Map before, after; // from each statement to a bit set of variables
 } Liveness;
 
-// Only `vars` are followed. A store to a part of a variable counts as a read of it.
+// Only `vars` are followed. A store to a member of a variable counts as a read of it.
 Liveness find_liveness(Context *cx, Block body, Vars vars);
 bool is_live_before(const Liveness *liveness, const Stmt *stmt, const Var *var);
 bool is_live_after(const Liveness *liveness, const Stmt *stmt, const Var *var);

@@ -46,12 +46,13 @@ static bool search_stmt(Stmt *stmt, void *data) {
     return true;
 }
 
+// Returns the members of the variable that the function reads, itself or through a copy or a callee.
 static MemberSet used_members(Tracer *t, const Function *function, const Var *var, int depth) {
     if (var->addressed || depth > DEEPEST_COPY || var->type->fields.count > MOST_MEMBERS) return UINT64_MAX;
     MemberSet *known = map_get_at(&t->members, var);
     if (known) return *known;
     map_set_at(&t->cx->arena, &t->members, var, known = NEW(&t->cx->arena, MemberSet));
-    *known = UINT64_MAX; // for any copy that leads back here
+    *known = UINT64_MAX; // a copy that leads back to this variable counts as a use of every member
     Search s = {t, function, var, depth};
     ir_visit_stmts(function->body, search_stmt, &s);
     return *known = s.used;

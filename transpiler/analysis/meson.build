@@ -9,6 +9,7 @@ compiler_sources += files(
   'ends.c',
   'form_bounds.c',
   'headroom.c',
+  'iterations.c',
   'laws.c',
   'liveness.c',
   'members.c',
@@ -31,7 +32,6 @@ compiler_sources += files(
   'symbols.c',
   'system.c',
   'trials.c',
-  'turns.c',
   'updates.c',
   'wrapping.c',
 )

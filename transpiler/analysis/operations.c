@@ -1,4 +1,9 @@
-// The operations on forms that give no polynomial. Each becomes an atom that remembers how it was made.
+// Applies the operations on forms whose result is no polynomial. Each result is an atom that remembers how it was made,
+// and is defined by linear facts where it can be.
+//
+//     j // 4         gives the atom q, with 0 <= j - 4*q <= 3
+//     j & 3          gives the atom r, with r = j - 4*q
+//     min(j, n)      gives an atom that chooses j if j <= n, and otherwise n
 #include "analysis/affine.h"
 
 #include <stdlib.h>
@@ -15,7 +20,7 @@ static Expr *if_small(Expr *expr) {
     return count <= LARGEST_EXPR ? expr : NULL;
 }
 
-// The same operation on the same forms is the same atom. Says whether it is new.
+// Finds or makes the atom for an operation on two forms, so that equal operations share one. Says whether it is new.
 static bool intern(Algebra *algebra, int kind, Operator op, Form a, Form b, Atom **atom) {
     Text key = {&algebra->cx->arena};
     text_format(&key, "%d %d ", kind, op);
@@ -35,11 +40,17 @@ static const Condition *lies_between(Algebra *algebra, Form low, Form value, For
                          condition_compare(algebra, OP_LE, value, high));
 }
 
-// What a remainder can be, which has the divisor's sign.
+// Returns the condition that `rest` is a possible remainder, which has the divisor's sign.
 static const Condition *is_remainder(Algebra *algebra, Form rest, Form divisor) {
     const Condition *of_positive = lies_between(algebra, (Form){0}, rest, form_plus(algebra, divisor, -1));
     if (form_is_constant(divisor) && form_constant(divisor) > 0) return of_positive;
     return condition_or(algebra, of_positive, lies_between(algebra, form_plus(algebra, divisor, 1), rest, (Form){0}));
+}
+
+static Sign sign_of_result(Operator op, Sign first, Sign second) {
+    if (op == OP_MOD) return second;
+    if (is_shift(op)) return first;
+    return op == OP_BIT_AND ? stronger_sign(first, second) : weaker_sign(first, second);
 }
 
 static Form operation(Algebra *algebra, Operator op, const Type *type, Form a, Form b) {
@@ -49,14 +60,13 @@ static Form operation(Algebra *algebra, Operator op, const Type *type, Form a, F
     bool is_new = intern(algebra, ATOM_OPERATION, op, a, b, &atom), divides = op == OP_FLOORDIV || op == OP_MOD;
     Form own = with_risks(algebra, with_risks(algebra, form_of_atom(algebra, atom), a), b);
     if (!is_new) return own;
+
     Expr *left = form_expr(cx, a, NULL, NULL), *right = left ? form_expr(cx, b, NULL, NULL) : NULL;
     if (right && (divides || type == T_I64)) atom->expr = if_small(ir_binary(cx, op, left, right));
     atom->type = divides ? T_I64 : type;
     Sign first = form_sign(algebra, a), second = form_sign(algebra, b);
-    atom->sign = op == OP_MOD       ? second
-                 : is_shift(op)     ? first
-                 : op == OP_BIT_AND ? stronger_sign(first, second)
-                                    : weaker_sign(first, second);
+    atom->sign = sign_of_result(op, first, second);
+
     if (op == OP_ADD) {
         atom->definition = condition_compare(algebra, OP_EQ, own, a);
         atom->low = atom->high = &atom->operands[0];
@@ -98,13 +108,14 @@ static Form divide(Algebra *algebra, Operator op, const Type *type, Form a, Form
     return form_of_int(algebra, op == OP_MOD ? rest : (form_constant(a) - rest) / divisor);
 }
 
-// To those who work out its value, the atom is a product with 1 in that type.
+// The atom is recorded as a product with 1 in that type, so that code which evaluates atoms needs no case for it.
 Form form_wrapped(Algebra *algebra, const Type *type, Form form) {
     Context *cx = algebra->cx;
     Atom *atom = NULL;
     bool is_new = intern(algebra, ATOM_UNKNOWN, OP_MUL, form, form_of_int(algebra, type->dtype), &atom);
     Form own = form_of_atom(algebra, atom);
     if (!is_new) return own;
+
     Expr *value = form_expr(cx, form, NULL, NULL);
     atom->expr = value ? if_small(ir_cast(cx, T_I64, ir_cast(cx, type, value))) : NULL;
     atom->kind = ATOM_OPERATION;
@@ -135,10 +146,11 @@ bool form_is_power(Algebra *algebra, Form form) {
     return form.count == 1 && same_form(form, power_in(algebra, form.terms));
 }
 
-// A mask of the lowest bits takes a remainder, and one of all the others rounds down.
+// Works out `a & b`. A mask of the lowest bits takes a remainder, and a mask of all the other bits rounds down.
 static Form masked(Algebra *algebra, const Type *type, Form a, Form b) {
     for (int side = 0; side < 2; side++) {
-        Form value = side ? b : a, mask = side ? a : b;
+        Form value = side ? b : a;
+        Form mask = side ? a : b;
         Form next = form_plus(algebra, mask, 1), unit = form_subtract(algebra, (Form){0}, mask);
         if (form_is_power(algebra, next)) return divide(algebra, OP_MOD, type, value, next);
         if (form_is_power(algebra, unit) && !has_large_factor(unit))
@@ -187,6 +199,7 @@ static void define_choice(Algebra *algebra, Atom *atom, const Condition *test) {
     atom->definition = condition_or(
         algebra, condition_and(algebra, test, condition_compare(algebra, OP_EQ, own, operands[0])),
         condition_and(algebra, condition_not(algebra, test), condition_compare(algebra, OP_EQ, own, operands[1])));
+
     Expr *holds = condition_expr(cx, test, NULL, NULL), *first = holds ? form_expr(cx, operands[0], NULL, NULL) : NULL;
     Expr *second = first ? form_expr(cx, operands[1], NULL, NULL) : NULL;
     if (second) atom->expr = if_small(ir_select(cx, holds, first, second));
@@ -196,14 +209,20 @@ Form form_choice(Algebra *algebra, const Condition *test, Form if_true, Form if_
     if (!test) return if_true;
     if (same_form(if_true, if_false)) return with_risks(algebra, if_true, if_false);
     if (is_never(test)) return if_false;
+
     Atom *atom = NULL;
     bool is_simple = test->kind == IS_NATURAL; // as in a min, a max, or an index that may count from the end
     Text key = {&algebra->cx->arena};
-    for (int i = 0; is_simple && i < 3; i++) add_form_key(&key, i == 0 ? test->form : i == 1 ? if_true : if_false);
+    if (is_simple) {
+        add_form_key(&key, test->form);
+        add_form_key(&key, if_true);
+        add_form_key(&key, if_false);
+    }
     if (is_simple && (atom = map_get(&algebra->interned, key.data))) {
         Form known = with_risks(algebra, form_of_atom(algebra, atom), test->form);
         return with_risks(algebra, with_risks(algebra, known, if_true), if_false);
     }
+
     atom = new_atom(algebra, ATOM_CHOICE, variance_join(form_variance(if_true), form_variance(if_false)));
     atom->operands[0] = if_true;
     atom->operands[1] = if_false;
@@ -216,6 +235,7 @@ Form form_extreme(Algebra *algebra, Meaning which, Form a, Form b) {
     Form result = form_choice(algebra, condition_compare(algebra, which == MEANS_MIN ? OP_LE : OP_GE, a, b), a, b);
     Atom *atom = form_atom(result);
     if (!atom || same_form(result, a) || same_form(result, b)) return result;
+
     Operator op = which == MEANS_MIN ? OP_LE : OP_GE;
     if (!atom->low && !atom->high) // these hold whichever is chosen, so they serve a solver that tries neither case
         atom->definition = condition_and(algebra, atom->definition,

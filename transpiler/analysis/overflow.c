@@ -1,4 +1,7 @@
 // Decides whether a value surely fits its type, and notes the risk on its form where it may not.
+//
+//     i32 `j % 8 + 1`      surely fits, so its form is returned as it is
+//     i32 `k * m`          may not fit, so its form gains a Risk, which a test before the loop will cover
 #include "analysis/overflow.h"
 
 Spread safe_spread(const Risk *risk) {
@@ -11,7 +14,8 @@ static bool lies_within(Spread inner, Spread outer) {
     return inner.least >= outer.least && inner.most <= outer.most;
 }
 
-// One atom of 64 bits is a value that the kernel has, unless it stands for a product or a shift.
+// Whether the form is a value that the kernel already holds in 64 bits. One atom is, unless it stands for a sum, a
+// product or a shift.
 static bool is_held(Form form) {
     const Atom *atom = form_atom(form);
     bool grows = atom && atom->kind == ATOM_OPERATION && !atom->is_wrapped &&
@@ -21,10 +25,11 @@ static bool is_held(Form form) {
     return form_is_constant(form) || (atom && !grows);
 }
 
-// A cursor that takes short steps has left any array behind before it wraps round, so its start says whether it fits.
+// Drops the short steps that a `while` loop has added to an induction variable. Such a variable leaves any array behind
+// before it wraps round, so its start says whether it fits.
 static Form without_short_steps(Algebra *algebra, Form form) {
     for (const Term *term = form.terms; term < form.terms + form.count && term->atoms[0]; term++)
-        if (term->atoms[0]->is_turns && !term->atoms[1] && is_short_step(term->factor))
+        if (term->atoms[0]->is_iteration_count && !term->atoms[1] && is_short_step(term->factor))
             return without_short_steps(algebra, form_subtract(algebra, form, (Form){term, 1}));
     return form;
 }
@@ -33,8 +38,10 @@ static bool fits(Algebra *algebra, const Risk *risk, Use use) {
     Form value = without_short_steps(algebra, risk->value);
     Spread safe = safe_spread(risk), spread = spread_of(value);
     bool is_wide = type_bits(risk->type) == 64;
-    if (is_wide && use == USE_AS_INDEX) safe = (Spread){2 * safe.least, 2 * safe.most}; // or it wraps out of bounds
+    // An index that overflows by less than a full wrap lands out of bounds, so it has twice the room.
+    if (is_wide && use == USE_AS_INDEX) safe = (Spread){2 * safe.least, 2 * safe.most};
     if (lies_within(spread, safe) || (is_wide && is_held(value))) return true;
+
     for (int high = 0; high < 2; high++) {
         Bounding how = {0};
         Form bound;
@@ -47,7 +54,7 @@ static bool fits(Algebra *algebra, const Risk *risk, Use use) {
     return true;
 }
 
-// As a hash is, by a large factor.
+// Whether the form has so large a factor that it is meant to wrap, as a hash is.
 static bool is_meant_to_wrap(Form form, int depth) {
     for (const Term *term = form.terms; depth && term < form.terms + form.count; term++)
         for (int i = 0; i < HIGHEST_DEGREE && term->atoms[i]; i++) {
@@ -87,7 +94,7 @@ Form form_in_type(Algebra *algebra, const Prange *outermost, Risk risk, Use use)
 
 Form with_risks(Algebra *algebra, Form form, Form other) {
     if (form.risks && other.risks && form.risks != other.risks)
-        form.risks = add_risk(algebra, (Risk){.parts = {form.risks, other.risks}});
+        form.risks = add_risk(algebra, (Risk){.subsets = {form.risks, other.risks}});
     if (!form.risks) form.risks = other.risks;
     return form;
 }
@@ -95,7 +102,8 @@ Form with_risks(Algebra *algebra, Form form, Form other) {
 // A comparison is spelled with its positive terms on one side and its negative ones on the other.
 void find_risks_of_test(Algebra *algebra, const Condition *test, Risks *found) {
     if (!test) return;
-    for (int part = 0; part < 2; part++) find_risks_of_test(algebra, test->parts[part], found);
+    for (int side = 0; side < 2; side++) find_risks_of_test(algebra, test->operands[side], found);
+
     Form sides[2] = {0};
     for (const Term *term = test->form.terms; term < test->form.terms + test->form.count; term++) {
         Form *side = &sides[term->factor < 0];

@@ -1,4 +1,4 @@
-// Forms have unbounded values, where a kernel's integers wrap.
+// Accounts for integer overflow: a form's value is unbounded, but a kernel's integers wrap.
 //
 //     for i in prange(n):              No two iterations meet if neither k nor m is 0, presuming that k * m fits
 //         a[i * (k * m)] += 1          its type.
@@ -12,17 +12,17 @@
 
 #include "analysis/accesses.h"
 
-// A value that is presumed to fit its type, or with no type the union of two sets of risks.
+// A risk is a value that is presumed to fit its type. One with no type is the union of two sets of risks.
 typedef struct Risk {
     Form value;
     const Type *type;
     bool may_dip;       // it is unsigned, and its form allows for its passing below zero once
     bool is_data;       // it comes from memory, so no test can bound it
     bool needs_lookups; // its test has to read the integers that the loop does
-    int parts[2];
+    int subsets[2];     // for a union, the two sets, as a Form has them in `risks`
 } Risk;
 
-// The size up to which a 64-bit value is taken to fit. Its bounds are rounded, so they need a margin below 2^63.
+// A 64-bit value is taken to fit up to this size. Its bounds are rounded, so they need a margin below 2^63.
 #define LARGEST_SAFE 9.2e18
 
 enum { SMALL = 1 << 14 }; // a value up to this size counts as a constant of that size
@@ -34,8 +34,8 @@ Spread spread_of(Form form);
 typedef enum {
     USE_AS_INDEX,   // only the values that are in bounds matter
     USE_AS_SIZE,    // as a loop's bound or a shift's count, or in a conversion to a wider type
-    USE_AS_SIDE,    // of a comparison
-    USE_AS_OPERAND, // of a quotient, a min or the like, which may bring any value into bounds
+    USE_AS_SIDE,    // as one side of a comparison
+    USE_AS_OPERAND, // as an operand of a quotient, a min or the like, which may bring any value into bounds
 } Use;
 
 enum { LONGEST_SHORT_STEP = 256 };
@@ -44,9 +44,9 @@ static inline bool is_short_step(BigInt step) {
     return step >= -LONGEST_SHORT_STEP && step <= LONGEST_SHORT_STEP;
 }
 
-// The least and the most that the risk's value may be.
+// Returns the interval within which the risk's value does not overflow.
 Spread safe_spread(const Risk *risk);
-// A form for the value that the type holds. `outermost` is the prange around the code, or NULL.
+// Returns a form for the value that the type holds. `outermost` is the prange around the code, or NULL.
 Form form_in_type(Algebra *algebra, const Prange *outermost, Risk risk, Use use);
 
 typedef struct {
@@ -62,16 +62,17 @@ void find_risks_of_test(Algebra *algebra, const Condition *test, Risks *found);
 // These add the risks that something rests on, unless `seen` has them. That also gains the atoms on the way.
 void find_risks(Algebra *algebra, Form form, Map *seen, Risks *found);
 void find_risks_in(Algebra *algebra, const Condition *condition, Map *seen, Risks *found);
-// Whether one of the form's atoms that comes from data is among the others, or whether one is not.
+// Whether the form has an atom from data that is in `atoms`, or with `is_among` false one that is not.
 bool has_data(Form form, const Map *atoms, bool is_among);
-// The test for a choice between two forms. It is unknown if it computes with other data than theirs, which may wrap.
+// Returns the test to use for a choice between two forms. It is an unknown condition if `test` computes with data that
+// may wrap and that the forms do not use.
 const Condition *choosing_test(Algebra *algebra, const Condition *test, Form if_true, Form if_false);
 
 // headroom.c
 // Whether a test at the prange's start can tell that the value fits.
 bool is_testable(const Prange *prange, const Risk *risk);
-// A test there that holds if one of the values may not fit, or NULL if they all do. It leaves out a 64-bit value that
-// it cannot reach, such as the offset of a view that a caller has made.
+// Returns a test for the prange's start that holds if one of the values may not fit, or NULL if they all do. It leaves
+// out a 64-bit value that it cannot reach, such as the offset of a view that a caller has made.
 Expr *overflow_test(const Prange *prange, Risks risks);
 
 // reach.c

@@ -1,4 +1,7 @@
 // Follows arrays, views and pointers back to their roots, and notes the accesses through them.
+//
+//     row = a[2 * i, 1:]      `row` is a view of the root `a` that starts at (2*i, 1), and
+//     row[j] = 0              this is a store to `a` at (2*i, 1 + j).
 #include "analysis/ends.h"
 #include "analysis/tracer.h"
 
@@ -6,7 +9,8 @@ enum { MOST_ALTERNATIVES = 4 };
 
 Root *new_root(Tracer *t, const char *name, const Type *type) {
     Root *root = NEW(&t->cx->arena, Root);
-    *root = (Root){name, type->kind == TYPE_ARRAY ? (int)type->length : 1, t->depth, .is_written = true};
+    *root = (Root){
+        .name = name, .rank = type->kind == TYPE_ARRAY ? (int)type->length : 1, .depth = t->depth, .is_written = true};
     return root;
 }
 
@@ -51,7 +55,7 @@ Form length_in(Tracer *t, const View *view, int axis) {
     return form_choice(t->algebra, view->when, view->axes[axis].count, length_in(t, view->other, axis));
 }
 
-// Copies of all the alternatives, which the caller then changes in place.
+// Copies a view with all its alternatives, so that the caller can change them in place.
 static View *copy_alternatives(Tracer *t, const View *view) {
     View *copy = copy_view(t, view);
     if (view->other) copy->other = copy_alternatives(t, view->other);
@@ -88,10 +92,10 @@ const View *choose_view(Tracer *t, const Type *type, const Condition *test, cons
     return chosen;
 }
 
-// Moves the view's first element `turns` steps along an axis.
-static void advance(Tracer *t, View *view, int axis, Form turns) {
+// Moves the view's first element along an axis, by that many of the axis's steps.
+static void advance(Tracer *t, View *view, int axis, Form steps) {
     Form *subscript = &view->first.subscripts[view->axes[axis].source];
-    *subscript = form_add(t->algebra, *subscript, form_multiply(t->algebra, turns, view->axes[axis].step));
+    *subscript = form_add(t->algebra, *subscript, form_multiply(t->algebra, steps, view->axes[axis].step));
 }
 
 static void require_within(Tracer *t, View *view, Form position, Form length) {
@@ -129,6 +133,7 @@ static const View *slice_view(Tracer *t, Expr *slice) {
             if (!(slice->view.kept >> axis & 1)) require_within(t, each, first, each->axes[axis].count);
         }
     }
+
     for (int axis = 0; axis < slice->type->length; axis++) {
         int source = ir_view_source(slice, axis);
         Form count = bits_of(t, VIEW_COUNT(slice, source)), step = bits_of(t, VIEW_STEP(slice, source));
@@ -251,6 +256,7 @@ void record_access(Tracer *t, const View *view, Access details) {
                 details.at.subscripts[axis] = counted_from_start(t->algebra, details.positions[axis]);
             view->first.root->stores += details.kind != ACCESS_READ;
         }
+
         Access *access = t->prange ? NEW(&t->cx->arena, Access) : &details;
         *access = details;
         access->facts = t->facts;
@@ -272,12 +278,14 @@ const Symbol *load_from(Tracer *t, const View *view, const Expr *place) {
     if (!t->updated || !ir_same(t->updated, place))
         record_access(
             t, view, (Access){ACCESS_READ, .span = place->span, .only_probes = t->probed && ir_same(t->probed, place)});
+
     const Location *at = &view->first;
     Variance variance = view_symbol(t, view)->variance;
     if (at->root->is_written || view->other) variance.varies = loops_to(t->depth);
     variance.loaded = variance.varies;
     if (at->root->depth) variance.sources |= loops_to(at->root->depth);
     if (view->other || is_float(place->type) || at->is_vague) return unknown_symbol(t, place->type, variance);
+
     Text key = {&t->cx->arena};
     text_format(&key, "%p %p %d %d %p ", (void *)at->root, (const void *)place->type, (int)at->offset, at->root->stores,
                 at->root->is_written ? (void *)t->innermost : NULL);
@@ -286,6 +294,7 @@ const Symbol *load_from(Tracer *t, const View *view, const Expr *place) {
     const Symbol *loaded = earlier ? earlier : unknown_symbol(t, place->type, variance);
     bool is_lookup = loaded->kind == SYMBOL_INTEGER && at->root->rank == 1 && ir_is_element(place);
     if (!earlier) map_set(&t->cx->arena, &t->loads, key.data, (void *)loaded);
+
     for (Prange *prange = is_lookup ? t->prange : NULL; prange; prange = (Prange *)prange->outer) {
         if (map_get_at(&prange->looked_up, loaded)) continue;
         map_set_at(&t->cx->arena, &prange->looked_up, loaded, prange);

@@ -1,38 +1,39 @@
 // Says for which values at a prange's start two of its accesses may meet, so that a test there can choose the loop's
 // form.
 //
-//     for i in prange(n):             They are taken to meet if k is not 0 and lies within n of it.
+//     for i in prange(n):             They are taken to meet if k is not 0 and lies between -n and n.
 //         a[i] = a[i + k]
 #include "analysis/dependence.h"
 
 typedef struct {
     const Prange *prange;
-    int depth; // of the operations that may yet be spelled out
+    int depth; // how many more levels of operations may be spelled out
 } Speller;
 
 // An operation on what has a spelling has one too. It has no checks, so one that would fail gives some number.
-static Expr *spelled_by_parts(const Atom *atom, const void *data) {
+static Expr *spelled_by_operands(const Atom *atom, const void *data) {
     const Speller *speller = data;
     Context *cx = speller->prange->cx;
-    Expr *spelling = map_get_at(&speller->prange->spellings, atom), *parts[2];
+    Expr *spelling = map_get_at(&speller->prange->spellings, atom), *operands[2];
     if (atom->is_huge) return atom->expr;
     bool is_spellable = atom->kind >= ATOM_OPERATION && (atom->type == T_I64 || atom->is_wrapped);
     if (spelling || !is_spellable || !speller->depth) return spelling;
+
     Speller inner = {speller->prange, speller->depth - 1};
     for (int i = 0; i < 2; i++)
-        if (!(parts[i] = form_expr(cx, atom->operands[i], spelled_by_parts, &inner))) return NULL;
-    if (atom->is_wrapped) return ir_cast(cx, T_I64, ir_cast(cx, atom->type, parts[0]));
-    if (atom->kind == ATOM_OPERATION) return ir_binary(cx, atom->op, parts[0], parts[1]);
-    Expr *test = condition_expr(cx, atom->test, spelled_by_parts, &inner);
-    return test ? ir_select(cx, test, parts[0], parts[1]) : NULL;
+        if (!(operands[i] = form_expr(cx, atom->operands[i], spelled_by_operands, &inner))) return NULL;
+    if (atom->is_wrapped) return ir_cast(cx, T_I64, ir_cast(cx, atom->type, operands[0]));
+    if (atom->kind == ATOM_OPERATION) return ir_binary(cx, atom->op, operands[0], operands[1]);
+    Expr *test = condition_expr(cx, atom->test, spelled_by_operands, &inner);
+    return test ? ir_select(cx, test, operands[0], operands[1]) : NULL;
 }
 
 Expr *spelled_in(const Atom *atom, const void *prange) {
     enum { DEEPEST_OPERATION = 3 };
-    return spelled_by_parts(atom, &(Speller){prange, DEEPEST_OPERATION});
+    return spelled_by_operands(atom, &(Speller){prange, DEEPEST_OPERATION});
 }
 
-// An element out of bounds is never used, so any number serves for it.
+// A lookup that is out of bounds is spelled as 0. The loop never uses such an element, so any number serves.
 const Prange *with_lookups(const Prange *prange) {
     Context *cx = prange->cx;
     Prange *copy = NEW(&cx->arena, Prange);
@@ -44,6 +45,7 @@ const Prange *with_lookups(const Prange *prange) {
         bool is_fixed = !(form_variance(lookup.value).varies & loops_from(prange->depth));
         Expr *position = array && is_fixed ? form_expr(cx, lookup.position, spelled_in, copy) : NULL;
         if (!position || map_get_at(&copy->spellings, form_atom(lookup.value))) continue;
+
         Expr *element = ir_expr(cx, EXPR_ELEMENT, array->type->element, EXPRS(cx, array, position));
         element->in_range = 1;
         Expr *is_within = ir_binary(cx, OP_AND, ir_binary(cx, OP_GE, position, ir_i64(cx, 0)),
@@ -77,15 +79,18 @@ bool lacks_spelling(const Pair *pair) {
     return false;
 }
 
-// Whether any length is odd that the form wraps round at, by a remainder or by counting from the end.
+// Returns the condition that some length is odd that the form wraps round at, by a remainder or by counting from the
+// end.
 static const Condition *wraps_oddly(Algebra *algebra, Form form, int depth) {
     const Condition *any = condition_never(algebra);
     for (const Term *term = form.terms; depth && term < form.terms + form.count; term++)
         for (int i = 0; i < HIGHEST_DEGREE && term->atoms[i]; i++) {
             const Atom *atom = term->atoms[i];
-            Form period = atom->kind == ATOM_CHOICE ? form_subtract(algebra, atom->operands[1], atom->operands[0])
-                          : atom->kind == ATOM_OPERATION && atom->op == OP_MOD ? atom->operands[1]
-                                                                               : (Form){0};
+            Form period = {0};
+            if (atom->kind == ATOM_CHOICE)
+                period = form_subtract(algebra, atom->operands[1], atom->operands[0]);
+            else if (atom->kind == ATOM_OPERATION && atom->op == OP_MOD)
+                period = atom->operands[1];
             if (!form_is_constant(period) && !form_variance(period).varies)
                 any = condition_or(algebra, any, condition_is_odd(algebra, period));
             for (int k = 0; k < 2; k++)
@@ -104,6 +109,7 @@ const Condition *needed_parity(const Pair *pair) {
             is_uneven =
                 condition_or(algebra, is_uneven, wraps_oddly(algebra, pair_subscripts(pair, side)[axis], DEEPEST_WRAP));
     if (is_never(is_uneven) || !condition_expr(algebra->cx, is_uneven, spelled_in, tested_loop(pair))) return NULL;
+
     Pair even = *pair;
     even.assumed = condition_not(algebra, is_uneven);
     even.is_about_parity = true;

@@ -7,7 +7,7 @@
 
 #include <math.h>
 
-// The one atom that a form grows with, as n does `(n - 2) // 4`; or NULL.
+// Returns the one atom that a form grows with, which is n for `(n - 2) // 4`. Returns NULL if there is no such atom.
 static const Atom *core_of(Form form) {
     const Term *term = form.terms;
     if (form.count - (form_constant(form) != 0) != 1 || term->atoms[1] || term->factor < 0 || term->factor > SMALL)
@@ -24,7 +24,7 @@ static bool is_small(Form form) {
     return spread.least >= -SMALL && spread.most <= SMALL;
 }
 
-// Whether the loop runs about as many turns as the atom is large.
+// Whether the trip count of the counter's loop is about as large as the atom.
 static bool counts_out(const Atom *counter, Atom *atom) {
     const Atom *core = core_of((Form){&(Term){1, {atom}}, 1});
     if (!is_small(*counter->low)) return false;
@@ -34,13 +34,13 @@ static bool counts_out(const Atom *counter, Atom *atom) {
     return is_small(counter->range[!rises]) && core_of(counter->range[rises]) == core;
 }
 
-// The access is made as often as the product of the turns of the loops around it, which bounds a term that has each of
-// its atoms counted out by a loop of its own.
+// The access is made as often as the product of the trip counts of the loops around it, which bounds a term that has
+// each of its atoms counted out by a loop of its own.
 bool is_out_of_reach(const Access *access, const Risk *risk) {
     if (type_bits(risk->type) < 64) return false;
     for (const Term *term = risk->value.terms; term < risk->value.terms + risk->value.count; term++) {
         Spread spread = spread_of((Form){term, 1});
-        if (fmax(-spread.least, spread.most) <= SMALL * MOST_TURNS / 8) continue;
+        if (fmax(-spread.least, spread.most) <= SMALL * MOST_ITERATIONS / 8) continue;
         const Atom *used[HIGHEST_DEGREE] = {0};
         for (int i = 0; i < HIGHEST_DEGREE && term->atoms[i]; i++) {
             for (const Fact *fact = access->facts; fact && !used[i]; fact = fact->earlier) {

@@ -1,9 +1,14 @@
 // Finds which of the risks of overflow.h a proof about two accesses relies on.
+//
+//     for i in prange(n):
+//         for j in range(w):
+//             if j < k * m:             The stores are apart whatever this test gives, so k * m need not fit its type.
+//                 a[i * w + j] = 0      The proof does rely on the subscript, so i * w + j must fit.
 #include "analysis/dependence.h"
 
 #include <math.h>
 
-// `seen` gains the atoms and the risks that the subscripts are made from.
+// Returns the risks of the access's subscripts. `seen` gains those, and the atoms that the subscripts are made from.
 static Risks risks_of_subscripts(Algebra *algebra, const Access *access, Map *seen) {
     Risks found = {0};
     for (int axis = 0; axis < access->at.root->rank; axis++) find_risks(algebra, access->positions[axis], seen, &found);
@@ -28,11 +33,11 @@ static bool may_wrap_back(Form value) {
 }
 
 // Whether a comparison says something of the value's data other than by way of the value.
-static bool constrains_parts(Algebra *algebra, const Condition *condition, Form value) {
+static bool constrains_data(Algebra *algebra, const Condition *condition, Form value) {
     if (!condition) return false;
     if (condition->kind >= HOLD_BOTH)
-        return constrains_parts(algebra, condition->parts[0], value) ||
-               constrains_parts(algebra, condition->parts[1], value);
+        return constrains_data(algebra, condition->operands[0], value) ||
+               constrains_data(algebra, condition->operands[1], value);
     Risks risks = {0};
     Map seen = {0};
     find_risks(algebra, condition->form, &seen, &risks);
@@ -44,7 +49,7 @@ static bool constrains_parts(Algebra *algebra, const Condition *condition, Form 
 static bool is_doubtful(Algebra *algebra, const Access *access, const Risk *risk, const Map *subscripts) {
     if (!risk->is_data || has_data(risk->value, subscripts, false)) return risk->is_data;
     for (const Fact *fact = access->facts; fact && may_wrap_back(risk->value); fact = fact->earlier)
-        if (constrains_parts(algebra, fact->condition, risk->value)) return true;
+        if (constrains_data(algebra, fact->condition, risk->value)) return true;
     return false;
 }
 
@@ -82,7 +87,7 @@ static Risks risks_on_axis(const Pair *pair, int axis) {
             Form slope, rest;
             bool is_gentle = type_bits(risk->type) == 64 &&
                              form_split(algebra, risk->value, pair->prange->counter, &slope, &rest) &&
-                             form_is_constant(slope) && fabs((double)form_constant(slope)) * MOST_TURNS < 0x1p64;
+                             form_is_constant(slope) && fabs((double)form_constant(slope)) * MOST_ITERATIONS < 0x1p64;
             if (!is_gentle && needs_test(pair->accesses[side], risk)) PUSH(&algebra->cx->arena, kept, risk);
         }
     }
@@ -94,6 +99,7 @@ Risks pair_risks(Pair *pair) {
     Arena *arena = &algebra->cx->arena;
     if (!algebra->risks.count || !share_bytes(pair)) return (Risks){0};
     if (separating_axis(pair) >= 0) return risks_on_axis(pair, separating_axis(pair));
+
     Risks needed = {0}, of_facts = {0};
     Map *ignored = NEW(arena, Map);
     for (int side = 0; side < 2; side++) {
@@ -111,6 +117,7 @@ Risks pair_risks(Pair *pair) {
             if (is_ignored || of_facts.count > count) map_set_at(arena, ignored, fact, ignored);
         }
     }
+
     Pair blind = *pair;
     blind.ignored = ignored;
     blind.unproved = NULL;
@@ -139,6 +146,7 @@ Expr *segment_overflows(const Pair *pair, Expr *const *ends) {
     map_update_at(arena, &inside.spellings, &pair->prange->spellings);
     map_set_at(arena, &inside.spellings, form_atom(pair->segment.start->value), ends[0]);
     map_set_at(arena, &inside.spellings, form_atom(pair->segment.stop->value), ends[1]);
+
     Risks found = {0}, tested = {0};
     Map seen = {0};
     for (int side = 0; side < 2; side++) {
@@ -148,6 +156,7 @@ Expr *segment_overflows(const Pair *pair, Expr *const *ends) {
         for (const Fact *fact = access->facts; fact != pair->prange->facts; fact = fact->earlier)
             find_risks_in(algebra, fact->condition, &seen, &found);
     }
+
     EACH(atom, found.wrapped) {
         Risk *risk = NEW(arena, Risk);
         *risk = (Risk){atom->operands[0], atom->type};

@@ -1,4 +1,6 @@
 // Finds the risks of overflow that a form or a condition carries.
+//
+//     (k * m) // 4 + j      carries the risk that k * m does not fit its type, by way of its quotient's operand
 #include "analysis/overflow.h"
 
 static bool is_first_sight(Algebra *algebra, Map *seen, const void *key) {
@@ -12,7 +14,7 @@ void find_risks(Algebra *algebra, Form form, Map *seen, Risks *found) {
     const Risk *risk = form.risks ? algebra->risks.items[form.risks - 1] : NULL;
     if (risk && is_first_sight(algebra, seen, risk)) {
         if (risk->type) PUSH(&algebra->cx->arena, *found, risk);
-        for (int i = 0; i < 2; i++) find_risks(algebra, (Form){.risks = risk->parts[i]}, seen, found);
+        for (int i = 0; i < 2; i++) find_risks(algebra, (Form){.risks = risk->subsets[i]}, seen, found);
     }
     for (const Term *term = form.terms; term < form.terms + form.count; term++)
         for (int i = 0; i < HIGHEST_DEGREE && term->atoms[i]; i++) {
@@ -31,7 +33,7 @@ void find_risks(Algebra *algebra, Form form, Map *seen, Risks *found) {
 void find_risks_in(Algebra *algebra, const Condition *condition, Map *seen, Risks *found) {
     if (!condition) return;
     find_risks(algebra, condition->form, seen, found);
-    for (int part = 0; part < 2; part++) find_risks_in(algebra, condition->parts[part], seen, found);
+    for (int side = 0; side < 2; side++) find_risks_in(algebra, condition->operands[side], seen, found);
 }
 
 bool has_data(Form form, const Map *atoms, bool is_among) {

@@ -1,9 +1,10 @@
-// Follows the links between live names through a function, branch by branch, until its loops add none.
+// Implements sharing.h as a forward dataflow analysis. It follows the links between live names through a function,
+// branch by branch, and repeats each loop until it adds no link. A call is followed by way of its callee's summary.
 #include "analysis/sharing.h"
 
 enum { MOST_LINKS = 2048 };
 
-// What may hold an object.
+// A holder is anything that may hold an object.
 typedef struct {
     enum {
         HELD_BY_NAME,     // a Var
@@ -16,6 +17,7 @@ typedef struct {
     const void *what;
 } Holder;
 
+// A link says that a name and a holder may have the same object, of one of these classes.
 typedef struct {
     Holder holder;
     const Var *name; // the other end. NULL in the links of an expression
@@ -42,8 +44,8 @@ typedef struct {
     Sharing *result;
     Summary *summary;
     Links links, *at_break, *at_continue;
-    Map loop_links;         // at the top of each loop
-    Block bindings;         // of names
+    Map loop_links;         // from each loop to the links at its top
+    Block bindings;         // the assignments to names
     VEC(Uprooted) uprooted; // names whose object a call may overwrite
     bool grew;
 } Follower;
@@ -79,7 +81,7 @@ static bool may_overlap(Holder a, Holder b) {
     return a.what == b.what || (a.kind == HELD_IN_MEMORY && (!a.what || !b.what));
 }
 
-// Says whether the link is news.
+// Adds the link to the set, and says whether the set grew.
 static bool add_link(Follower *f, Links *links, Link link) {
     if (!link.classes) return false;
     for (int i = 0; i < links->count; i++) {
@@ -87,9 +89,9 @@ static bool add_link(Follower *f, Links *links, Link link) {
         if (known->name != link.name || !same_holder(known->holder, link.holder) ||
             !known->copy.source != !link.copy.source)
             continue;
-        bool is_news = link.classes & ~known->classes;
+        bool is_new = link.classes & ~known->classes;
         known->classes |= link.classes;
-        return is_news;
+        return is_new;
     }
     if (links->count == MOST_LINKS) fail_at(f->cx, f->cx->latest, "too many variables here name the same dataclasses");
     PUSH(&f->cx->arena, *links, link);
@@ -97,9 +99,9 @@ static bool add_link(Follower *f, Links *links, Link link) {
 }
 
 static bool add_links(Follower *f, Links *links, Links more) {
-    bool is_news = false;
-    EACH(link, more) is_news |= add_link(f, links, link);
-    return is_news;
+    bool is_new = false;
+    EACH(link, more) is_new |= add_link(f, links, link);
+    return is_new;
 }
 
 static Links copy_links(Follower *f, Links links) {
@@ -155,7 +157,7 @@ static void link_name(Follower *f, Links *links, const Var *name, Classes classe
     }
 }
 
-// All that may hold the objects of these classes that are in the expression's value.
+// Returns links to all that may hold the objects of these classes that are in the expression's value.
 static Links links_of(Follower *f, const Expr *expr, Classes classes, Span copy) {
     Links links = {0};
     classes &= classes_in(f->cache, expr->type);
@@ -187,8 +189,8 @@ static void meet_obstacle(Follower *f, Obstacle obstacle, Span change, Span link
 static bool refer_to(Follower *f, const Expr *object) {
     object = ir_place_root(object);
     if (object->kind == EXPR_SELECT) {
-        bool is_news = refer_to(f, ARG(object, 1));
-        return refer_to(f, ARG(object, 2)) || is_news;
+        bool is_new = refer_to(f, ARG(object, 1));
+        return refer_to(f, ARG(object, 2)) || is_new;
     }
     if (object->kind != EXPR_VAR || map_get_at(&f->result->references, object->var)) return false;
     map_set_at(&f->cx->arena, &f->result->references, object->var, object->var);
@@ -230,7 +232,7 @@ static void change_field(Follower *f, const Stmt *stmt, const Expr *place) {
             change_through(f, stmt, object, link);
 }
 
-// A store of an object in a field or an element. Only a struct that is no element goes on sharing it.
+// Follows a store of an object in a field or an element. Only a struct that is no element goes on sharing it.
 static void embed(Follower *f, const Stmt *stmt, const Expr *place, const Expr *value) {
     Classes classes = classes_in(f->cache, place->type);
     Links owners = links_of(f, place, classes, NO_SPAN), stored = links_of(f, value, classes, stmt->span);
@@ -241,6 +243,7 @@ static void embed(Follower *f, const Stmt *stmt, const Expr *place, const Expr *
         f->grew |= (classes & ~f->summary->replaced) != 0;
         f->summary->replaced |= classes;
     }
+
     if (is_element || ir_same(place, value)) return;
     EACH(owner, owners) {
         EACH(link, stored) {
@@ -264,12 +267,14 @@ static void follow_call(Follower *f, const Stmt *stmt, const Expr *call) {
         EACH(link, object ? links_of(f, object, change.classes, NO_SPAN) : ((Links){&change, 1, 1}))
             change_through(f, stmt, object, link);
     }
+
     ParamSet shared = shared_params(f->cache, call->function);
     EACH(arg, call->args) {
         if (!(shared >> arg_index & 1)) continue;
         refer_to(f, arg);
         if (callee->embeds || !class_of(f->cache, arg->type)) meet_obstacle(f, OBSTACLE_CALL, stmt->span, NO_SPAN);
     }
+
     f->grew |= (callee->replaced & ~f->summary->replaced) != 0;
     f->summary->replaced |= callee->replaced;
     f->summary->embeds |= shared && callee->embeds;
@@ -369,7 +374,7 @@ static void follow_block(Follower *f, Block block) {
     }
 }
 
-// Says whether the summary grew.
+// Follows the function's body once, and says whether its summary grew.
 static bool follow_function(SharingCache *cache, const Function *function, ParamSet by_reference, Summary *summary,
                             Sharing *result) {
     Context *cx = cache->cx;
@@ -385,7 +390,10 @@ static bool follow_function(SharingCache *cache, const Function *function, Param
         add_link(&f, &f.links, (Link){{HELD_IN_MEMORY}, param, classes});
         refer_to(&f, ir_var(cx, param));
     }
+
     follow_block(&f, function->body);
+
+    // A name that is assigned to a reference has to be a reference too.
     for (bool spreads = true; spreads;) {
         spreads = false;
         for (int i = f.bindings.count - 1; i >= 0; i--) {
@@ -393,12 +401,13 @@ static bool follow_function(SharingCache *cache, const Function *function, Param
             if (map_get_at(&result->references, exprs[0]->var)) spreads |= refer_to(&f, exprs[1]);
         }
     }
+
     EACH(each, f.uprooted)
         if (map_get_at(&result->references, each.name)) meet_obstacle(&f, OBSTACLE_CALL, each.call, NO_SPAN);
     return f.grew;
 }
 
-// The functions of a recursion start with empty summaries, and are followed in turn until none grows.
+// The functions of a recursion start with empty summaries, and are followed again until none grows.
 static const Summary *summary_of(SharingCache *cache, const Function *function) {
     Context *cx = cache->cx;
     if (map_get_at(&cache->summaries, function)) return map_get_at(&cache->summaries, function);
@@ -408,6 +417,7 @@ static const Summary *summary_of(SharingCache *cache, const Function *function) 
         map_set_at(&cx->arena, &cache->summaries, member, NEW(&cx->arena, Summary));
         PUSH(&cx->arena, group, member);
     }
+
     for (bool grew = true; grew; grew &= (function->effects & EFFECT_RECURSES) != 0) {
         grew = false;
         EACH(member, group)
@@ -418,7 +428,8 @@ static const Summary *summary_of(SharingCache *cache, const Function *function) 
 
 CallEffects effects_of_call(SharingCache *cache, const Function *function) {
     const Summary *summary = summary_of(cache, function);
-    CallEffects effects = {0, 0, summary->replaced, summary->embeds, summary->returned.count > 0};
+    CallEffects effects = {
+        .replaced = summary->replaced, .embeds = summary->embeds, .returns_shared = summary->returned.count > 0};
     EACH(link, summary->changed) {
         effects.changed |= link.classes;
         if (link.holder.kind == HELD_AS_ARGUMENT) effects.changed_params |= (ParamSet)1 << (intptr_t)link.holder.what;

@@ -1,4 +1,4 @@
-// Which variables name one dataclass object, as Python has it, and where a change to a field could show that.
+// Alias analysis for dataclasses: finds which variables name one object in Python, and where a change could show that.
 //
 //     q = p            p and q are linked from here on.
 //     q.x = 1          If p is read later, both must be references. If not, q can stay a copy.
@@ -13,18 +13,18 @@
 // A set of mutable dataclasses. Past the 64th, several share a bit.
 typedef uint64_t Classes;
 
-// What is kept from function to function. Start from `{cx}`.
+// The cache keeps the classes' bits and the summaries of functions. Start from `{cx}`.
 typedef struct {
     Context *cx;
     Map bits, summaries;
 } SharingCache;
 
-// The type's own bit, or 0 if it is not a mutable dataclass.
+// Returns the type's own bit, or 0 if it is not a mutable dataclass.
 Classes class_of(SharingCache *cache, const Type *type);
-// Those of the type and of all that it holds by value.
+// Returns the bits of the type and of all that it holds by value.
 Classes classes_in(SharingCache *cache, const Type *type);
 
-// What a call does to objects that its caller can reach.
+// CallEffects says what a call does to objects that its caller can reach.
 typedef struct {
     Classes changed;         // it assigns to fields of these
     ParamSet changed_params; // those that hold such an object
@@ -35,7 +35,7 @@ typedef struct {
 
 // The function and its callees must be as the checker left them when this is first asked.
 CallEffects effects_of_call(SharingCache *cache, const Function *function);
-// The parameters that have to be references, since the function may change what they name.
+// Returns the parameters that have to be references, since the function may change what they name.
 ParamSet shared_params(SharingCache *cache, const Function *function);
 
 typedef enum { OBSTACLE_NONE, OBSTACLE_CONSTANT, OBSTACLE_COPY, OBSTACLE_CALL } Obstacle;
@@ -44,9 +44,9 @@ typedef struct {
     Vars names; // every variable that holds a mutable dataclass
     Liveness liveness;
     Map references;    // the names that cannot be copies
-    Obstacle obstacle; // the first one,
-    Span change;       // the statement that meets it,
-    Span link;         // and where the copy or the constant was taken
+    Obstacle obstacle; // the first obstacle that was found
+    Span change;       // the statement that meets it
+    Span link;         // where the copy or the constant was taken
 } Sharing;
 
 // The parameters in `by_reference` may be any object of the caller's. The others are the function's own.

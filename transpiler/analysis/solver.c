@@ -48,6 +48,7 @@ static void project(System *s) {
         for (int i = 0; i < HIGHEST_DEGREE && monomial->ids[i]; i++)
             kept[column] &= map_get_at(&tested_loop(s->pair)->spellings, monomial->atoms[i]) != NULL;
     }
+
     if (!is_consistent(s, kept)) return;
     shorten_projection(s);
     const Condition *all = NULL;
@@ -95,8 +96,8 @@ static int factor_of(const System *s, const Monomial *symbols) {
     return factor;
 }
 
-// For each product that the question itself has: first the sign of its symbols, then the order of its varying atom in
-// the two iterations. Says whether the search is over.
+// Splits on each product that the question itself has: first on the sign of its symbols, then on the order of its
+// varying atom in the two iterations. Says whether the search is over.
 static bool search_products(System *s, int column, bool *is_leaf) {
     Monomial varying, symbols;
     for (int other = 1; other < s->given_columns && s->used.factors < MOST_FACTORS; other++) {
@@ -104,6 +105,7 @@ static bool search_products(System *s, int column, bool *is_leaf) {
         int place = column_of(s, &symbols);
         if (place > 0) return search_signs(s, place, 0, column);
     }
+
     for (; column < s->given_columns; column++) {
         if (!split_product(s, column, &varying, &symbols)) continue;
         int factor = factor_of(s, &symbols);
@@ -123,20 +125,23 @@ static bool search_products(System *s, int column, bool *is_leaf) {
     return false;
 }
 
-// Says whether the search is over, which it is at the first case with a solution unless it projects.
+// Searches the remaining cases by backtracking. Says whether the search is over, which it is at the first case with a
+// solution unless it projects.
 static bool search(System *s, int next_pending, int next_column) {
     if (++s->cases > MOST_CASES || s->work > MOST_WORK) {
         s->projection = NULL;
         return true;
     }
+
     if (!is_consistent(s, NULL)) return false;
-    for (int part = 0; !s->skips_choices && next_pending < s->used.pending && part < 2; part++) {
+    for (int side = 0; !s->skips_choices && next_pending < s->used.pending && side < 2; side++) {
         Extent before = s->used;
-        add_condition(s, s->pending[next_pending].condition->parts[part], s->pending[next_pending].iteration);
+        add_condition(s, s->pending[next_pending].condition->operands[side], s->pending[next_pending].iteration);
         bool is_done = search(s, next_pending + 1, 0);
         s->used = before;
-        if (is_done || part) return is_done;
+        if (is_done || side) return is_done;
     }
+
     if (!next_column) s->given_columns = s->used.columns;
     bool is_leaf = false, is_done = search_products(s, next_column ? next_column : 1, &is_leaf);
     if (is_leaf && s->projects) project(s);

@@ -1,4 +1,8 @@
-// Opens a Prange, with the expressions that a test at its start can use for the atoms.
+// Opens a Prange, and finds its spellings: the expressions by which a test at the loop's start can name the atoms.
+//
+//     def helper(a, m):            If the caller passes k + 1 for m, the subscript is the form i + k + 1.
+//         for i in prange(8):      No variable here holds the atom k, so it is spelled `m - 1`.
+//             a[i + m] = a[i]
 #include "analysis/tracer.h"
 
 static bool is_whole_row(const View *view) {
@@ -40,7 +44,7 @@ static void add_spelling(Tracer *t, Map *spellings, const Symbol *symbol, Expr *
         spell_integer(t, spellings, symbol->form, expr);
 }
 
-// The variables that the loop mentions and leaves as they are.
+// Returns the variables that the loop mentions and leaves as they are.
 static Vars inputs_of(Tracer *t, Stmt *loop, const Map *changing) {
     Vars inputs = {0};
     EACH(entry, ir_mentioned_vars(t->cx, ir_block_of(&loop)).entries)
@@ -49,7 +53,8 @@ static Vars inputs_of(Tracer *t, Stmt *loop, const Map *changing) {
     return inputs;
 }
 
-// A view's row may have been picked by a variable that the loop does not mention. Those that it does come last.
+// Spells the atoms by all the integer variables, since one that the loop does not mention may have picked a view's row.
+// The loop's inputs come last, so their spellings win.
 static void spell_variables(Tracer *t, Map *spellings, Vars inputs, const Map *changing) {
     EACH(entry, t->frame->values.entries) {
         Var *var = (Var *)entry.key;
@@ -91,7 +96,13 @@ void start_afresh(Tracer *t, Stmt *loop, const Map *changing, Form *bounds) {
 
 void open_prange(Tracer *t, Stmt *loop, const Map *changing, const Form *bounds) {
     Prange *prange = NEW(&t->cx->arena, Prange);
-    *prange = (Prange){t->cx, loop, t->frame->function, t->frame->path, t->prange, t->depth + 1, .facts = t->facts};
+    *prange = (Prange){.cx = t->cx,
+                       .stmt = loop,
+                       .function = t->frame->function,
+                       .path = t->frame->path,
+                       .outer = t->prange,
+                       .depth = t->depth + 1,
+                       .facts = t->facts};
     EACH(bound, loop->exprs)
         if (!(ir_expr_effects(bound) & (EFFECT_WRITES | EFFECT_CHANGES | EFFECT_PARALLEL)))
             add_spelling(t, &prange->spellings, integer_symbol(t, bounds[bound_index]), bound);

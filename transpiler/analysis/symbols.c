@@ -1,4 +1,7 @@
-// Works out what is known of an expression's value, and notes the reads that it makes.
+// Evaluates expressions symbolically, and notes the reads that they make.
+//
+//     2 * i + x[j]      gives the form 2*i + v, where v is a new atom, and notes a read of x at j
+//     i < n             gives the condition n - i - 1 >= 0
 #include "analysis/ends.h"
 #include "analysis/ranges/ranges.h"
 #include "analysis/tracer.h"
@@ -148,7 +151,8 @@ static const Symbol *unknown_result(Tracer *t, Expr *expr) {
     return unknown_symbol(t, expr->type, is_foreign ? any_variance(t) : variance);
 }
 
-// `k + 1 > k` is a test of whether the sum overflows.
+// Compares two forms. An outcome that looks certain is unknown if either may overflow, since `k + 1 > k` is a test of
+// just that.
 static const Condition *compared(Tracer *t, Operator op, Form a, Form b) {
     const Condition *test = condition_compare(t->algebra, op, a, b);
     if ((test && !is_never(test)) || !(a.risks || b.risks)) return test;
@@ -162,10 +166,12 @@ static const Symbol *binary_symbol(Tracer *t, Expr *expr) {
     if (expr->type == T_BOOL && (is_logical(expr->op) || expr->op == OP_BIT_AND || expr->op == OP_BIT_OR)) {
         bool is_and = expr->op == OP_AND || expr->op == OP_BIT_AND;
         const Condition *first = condition_of(t, left);
-        const Condition *reached = !is_logical(expr->op) ? NULL : is_and ? first : condition_not(algebra, first);
+        const Condition *reached = NULL; // when the right operand is evaluated
+        if (is_logical(expr->op)) reached = is_and ? first : condition_not(algebra, first);
         const Condition *second = symbol_where(t, reached, right)->condition;
         return truth_symbol(t, (is_and ? condition_and : condition_or)(algebra, first, second));
     }
+
     Form a = bits_of(t, left), b = is_shift(expr->op) ? form_of(t, right, USE_AS_SIZE) : bits_of(t, right);
     // A form is worked out in i64, which gives the upper half of u64 the wrong order.
     Variance both = variance_join(form_variance(a), form_variance(b));
@@ -175,6 +181,7 @@ static const Symbol *binary_symbol(Tracer *t, Expr *expr) {
     Use use = is_comparison(expr->op) ? USE_AS_SIDE : USE_AS_OPERAND;
     if (needs_order) a = value_in_type(t, a, left->type, use);
     if (needs_order && !is_shift(expr->op)) b = value_in_type(t, b, right->type, use);
+
     if (expr->type == T_BOOL) return truth_symbol(t, compared(t, is_comparison(expr->op) ? expr->op : OP_NE, a, b));
     Form result = form_binary(algebra, expr->op, expr->type, a, b);
     return typed_symbol(t, expr->type, result.risks ? result : with_risks(algebra, with_risks(algebra, result, a), b));
@@ -187,7 +194,8 @@ static const Symbol *cast_symbol(Tracer *t, Expr *expr) {
     Form value = bits_of(t, ARG(expr, 0));
     if (form_is_constant(value)) return typed_symbol(t, to, value);
     if (type_bits(to) > type_bits(from)) value = value_in_type(t, value, from, USE_AS_SIZE);
-    // What is no length or counter, such as a seed, may well not fit.
+
+    // A value that is not a length or a counter, such as a seed, may well not fit.
     Interval known = interval_of(ARG(expr, 0));
     Variance variance = form_variance(value);
     bool may_wrap = known.low < type_lowest(to) || known.high > NDT_LONGEST_AXIS;
@@ -195,6 +203,7 @@ static const Symbol *cast_symbol(Tracer *t, Expr *expr) {
         return integer_symbol(t, form_wrapped(algebra, to, value));
     if (type_bits(to) >= 32 || (type_holds(to, type_lowest(from)) && type_holds(to, type_highest(from))))
         return integer_symbol(t, value);
+
     int64_t lowest = (int64_t)type_lowest(to);
     Form wrapped = form_binary(algebra, OP_MOD, T_I64, form_plus(algebra, value, -lowest),
                                form_of_int(algebra, 1 << type_bits(to)));
@@ -205,7 +214,7 @@ Form position_in(Tracer *t, Expr *index, Form length) {
     return index_position(t->algebra, form_of(t, index, USE_AS_INDEX), length);
 }
 
-Form turns_between(Tracer *t, Form start, Form stop, Form step) {
+Form trip_count_of(Tracer *t, Form start, Form stop, Form step) {
     Algebra *algebra = t->algebra;
     if (!form_is_constant(step) || !form_constant(step))
         return unknown_form(
@@ -244,7 +253,7 @@ static const Symbol *slice_symbol(Tracer *t, Expr *expr) {
     if (ir_means(expr, MEANS_SLICE_FIRST)) return integer_symbol(t, start);
     Form stop = slice_end_by(t, form_of(t, ARG(expr, 1), USE_AS_SIZE), length, step);
     bool is_whole = !start.count && form_is_constant(step) && form_constant(step) == 1;
-    return integer_symbol(t, is_whole ? stop : turns_between(t, start, stop, step));
+    return integer_symbol(t, is_whole ? stop : trip_count_of(t, start, stop, step));
 }
 
 static const Symbol *absolute_symbol(Tracer *t, Expr *operand) {
@@ -260,17 +269,21 @@ static const Symbol *intrinsic_symbol(Tracer *t, Expr *expr) {
         record_access(t, pointer->view, (Access){ACCESS_ATOMIC, .span = expr->span});
         return unknown_symbol(t, expr->type, data_variance(t));
     }
+
     if (meaning == MEANS_ABS && is_integer(expr->type)) return absolute_symbol(t, ARG(expr, 0));
     if (meaning == MEANS_SLICE_FIRST || meaning == MEANS_SLICE_COUNT) return slice_symbol(t, expr);
     bool is_followed = ir_is_extreme(expr) || meaning == MEANS_POSITION || meaning == MEANS_RANGE_COUNT;
     if (!is_followed || !is_integer(expr->type)) return unknown_result(t, expr);
-    // That is how a u64 becomes an index or a bound, and one in the upper half is no use as either.
+    // A u64 becomes an index or a bound by this min, and one in the upper half is no use as either.
     if (meaning == MEANS_MIN && expr->type == T_U64 && ir_is_int(ARG(expr, 1), INT64_MAX))
         return integer_symbol(t, bits_of(t, ARG(expr, 0)));
-    Use use = meaning == MEANS_POSITION ? USE_AS_INDEX : meaning == MEANS_RANGE_COUNT ? USE_AS_SIZE : USE_AS_OPERAND;
+
+    Use use = USE_AS_OPERAND;
+    if (meaning == MEANS_POSITION) use = USE_AS_INDEX;
+    if (meaning == MEANS_RANGE_COUNT) use = USE_AS_SIZE;
     Form a = form_of(t, ARG(expr, 0), use), b = form_of(t, ARG(expr, 1), use);
     if (meaning == MEANS_POSITION) return integer_symbol(t, index_position(t->algebra, a, b));
-    if (meaning == MEANS_RANGE_COUNT) return integer_symbol(t, turns_between(t, a, b, form_of(t, ARG(expr, 2), use)));
+    if (meaning == MEANS_RANGE_COUNT) return integer_symbol(t, trip_count_of(t, a, b, form_of(t, ARG(expr, 2), use)));
     return integer_symbol(t, form_extreme(t->algebra, meaning, a, b));
 }
 

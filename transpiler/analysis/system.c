@@ -1,3 +1,5 @@
+// Implements system.h: turns forms and conditions into rows, and adds the definition of each atom when it first
+// appears.
 #include "analysis/system.h"
 
 bool varies_in(const System *s, const Atom *atom) {
@@ -47,6 +49,7 @@ void add_multiple(System *s, const Row *row, int factor) {
         if (varying && s->columns[column].ids[1]) return;
         has_varying |= varying;
     }
+
     for (int column = 0, columns = s->used.columns; has_varying && column < columns; column++) {
         if (!row->factors[column]) continue;
         Monomial monomial = s->columns[column];
@@ -77,12 +80,14 @@ static bool follows_from_segment(const System *s, Form form) {
     for (const Term *term = form.terms; term < form.terms + form.count; term++)
         for (int i = 0; i < HIGHEST_DEGREE && term->atoms[i]; i++) {
             const Atom *atom = term->atoms[i];
-            if (atom->kind != ATOM_UNKNOWN || !varies_in(s, atom) || atom->is_turns || atom->definition) continue;
+            if (atom->kind != ATOM_UNKNOWN || !varies_in(s, atom) || atom->is_iteration_count || atom->definition)
+                continue;
             if (atom != form_atom(segment->start->value) && atom != form_atom(segment->stop->value)) return false;
         }
     return !has_large_factor(form);
 }
 
+// Adds what is known of the atom in one iteration, unless the system has it already.
 static void define(System *s, const Atom *atom, int id) {
     bool is_unsigned = atom->kind == ATOM_UNKNOWN && atom->sign == SIGN_NATURAL;
     bool is_trusted = s->pair->segment.start && atom->is_wrapped && follows_from_segment(s, atom->operands[0]);
@@ -91,13 +96,14 @@ static void define(System *s, const Atom *atom, int id) {
         if (s->defined[i] == id) return;
     if (s->used.defined == MOST_PENDING) return;
     s->defined[s->used.defined++] = id;
+
     const Condition is_natural = {IS_NATURAL, {&(Term){1, {(Atom *)atom}}, 1}};
     const Condition *known = atom->definition ? atom->definition : &is_natural;
     if (s->pair->is_about_parity && atom->op == OP_MOD && !form_is_constant(atom->operands[1]))
         known = keeps_parity(s->pair->algebra, atom);
     if (is_trusted) known = condition_compare(s->pair->algebra, OP_EQ, is_natural.form, atom->operands[0]);
     if (atom->is_presumed && is_idle(s->pair, atom)) return;
-    if (atom->is_presumed && !s->pair->follows_ends) known = known->parts[0]; // the case in which its test holds
+    if (atom->is_presumed && !s->pair->follows_ends) known = known->operands[0]; // the case in which its test holds
     add_condition(s, known, id % 2);
 }
 
@@ -119,8 +125,8 @@ void add_condition(System *s, const Condition *condition, int iteration) {
     if (!condition || s->used.rows == COUNT_OF(s->rows)) return;
     guard_stack(s->pair->algebra->cx, s->pair->prange->stmt->span);
     if (condition->kind == HOLD_BOTH) {
-        add_condition(s, condition->parts[0], iteration);
-        add_condition(s, condition->parts[1], iteration);
+        add_condition(s, condition->operands[0], iteration);
+        add_condition(s, condition->operands[1], iteration);
     } else if (condition->kind == HOLDS_EITHER) {
         if (s->used.pending < MOST_PENDING) s->pending[s->used.pending++] = (Pending){condition, iteration};
     } else {
@@ -181,20 +187,27 @@ void pose_meeting(System *s, int later) {
     Form counter = form_of_atom(pair->algebra, prange->counter);
     s->used = (Extent){.columns = 1};
     add_condition(s, pair->assumed, 0);
+
+    // One iteration comes after the other.
     Row order = {{-1}};
     add_form(s, &order, counter, later, 1);
     add_form(s, &order, counter, !later, -1);
     add_row(s, &order);
+
+    // The later iteration's segment starts no sooner than the earlier one's stops.
     Row gap = {0};
     if (pair->segment.start && add_form(s, &gap, pair->segment.start->value, later, 1) &&
         add_form(s, &gap, pair->segment.stop->value, !later, -1))
         add_row(s, &gap);
+
+    // The two accesses have equal subscripts.
     for (int axis = 0; axis <= pair->accesses[0]->at.root->rank; axis++) {
         Row same = {.is_equation = true};
         if (add_form(s, &same, pair_subscripts(pair, 0)[axis], 0, 1) &&
             add_form(s, &same, pair_subscripts(pair, 1)[axis], 1, -1))
             add_row(s, &same);
     }
+
     for (int side = 0; side < 2; side++) {
         const Access *access = pair->accesses[side];
         add_facts(s, access->facts, prange->facts, side);

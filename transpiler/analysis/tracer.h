@@ -1,10 +1,14 @@
-// What accesses.c and turns.c, which follow statements, share with the files that follow expressions.
+// Declares the tracer, the symbolic executor behind find_accesses. It is private to the files that are named below, of
+// which accesses.c and iterations.c follow statements, and the others follow expressions.
+//
+//     k = 2 * i + 1      The frame maps k to an integer Symbol with the form 2*i + 1, and
+//     row = a[k]         row to a View of the root `a` that starts at the subscripts (2*i + 1, 0).
 #ifndef NDTC_TRACER_H
 #define NDTC_TRACER_H
 
 #include "analysis/overflow.h"
 
-// An array, or with no axes an element or a pointer to one.
+// A view is the symbolic value of an array. With no axes it stands for an element, or for a pointer to one.
 typedef struct View {
     Location first;
     int rank;
@@ -12,11 +16,11 @@ typedef struct View {
         int source; // the root's axis
         Form step, count;
     } axes[HIGHEST_RANK];
-    const Condition *when;    // it is this view if that holds,
-    const struct View *other; // and otherwise that one
+    const Condition *when;    // the condition under which it is this view
+    const struct View *other; // the view that it is where `when` does not hold, or NULL
 } View;
 
-// What is known of a value.
+// A Symbol is the symbolic value of an expression.
 typedef struct Symbol {
     enum { SYMBOL_OTHER, SYMBOL_INTEGER, SYMBOL_TRUTH, SYMBOL_VIEW, SYMBOL_TUPLE } kind;
     Variance variance;
@@ -28,15 +32,16 @@ typedef struct Symbol {
     };
 } Symbol;
 
+// A frame is the state of one call that is being followed.
 typedef struct Frame {
     struct Frame *caller;
     Function *function;
     const CallPath *path;
-    Map values; // of its variables
+    Map values; // from each variable to its Symbol
     Map unsure; // the variables that some path may have left unset
-    Map roots;  // of those that live in memory
+    Map roots;  // from each variable that lives in memory to its View
     const Fact *entry;
-    int depth; // of the loops around the call
+    int depth; // how many loops surround the call
     const Symbol *result;
 } Frame;
 
@@ -45,15 +50,18 @@ typedef struct {
     Context *cx;
     Frame *frame;
     const Fact *facts;
-    int depth; // of the loops around the code
+    int depth; // how many loops surround the code
     Stmt *innermost;
-    Prange *prange; // the innermost one
+    Prange *prange; // the innermost prange around the code
     Pranges pranges;
     bool relaxes;
-    Relaxation relaxation; // of the `if` whose body is about to be followed
+    Relaxation relaxation; // set if the block about to be followed is the body of a relaxation
     const Expr *probed;    // the place that a test reads only to decide on its update, or NULL
     const Expr *updated;   // the place whose reads belong to the update being followed, or NULL
-    Map loads, blind, mentions, members;
+    Map loads;             // from a place in memory to the symbol that was loaded from it
+    Map blind;             // the callees that have been followed once for all their calls, with unknown arguments
+    Map mentions;          // from a function to how often it mentions each variable
+    Map members;           // from a variable to the set of its members that are used
     int steps_left;
 } Tracer;
 
@@ -63,33 +71,33 @@ const Symbol *integer_symbol(Tracer *t, Form form);
 const Symbol *unknown_symbol(Tracer *t, const Type *type, Variance variance);
 const Symbol *choose_symbol(Tracer *t, const Type *type, const Condition *test, const Symbol *if_true,
                             const Symbol *if_false);
-// A form that agrees with the value in the bits that its type has, and one that is the value.
+// bits_of returns a form that agrees with the value in the bits that its type has. form_of returns one that equals it.
 Form bits_of(Tracer *t, Expr *expr);
 Form form_of(Tracer *t, Expr *expr, Use use);
 const Condition *condition_of(Tracer *t, Expr *expr);
-// Where an index that may count from the end points.
+// Returns the position that an index refers to, which may count from the end.
 Form position_in(Tracer *t, Expr *index, Form length);
-Form turns_between(Tracer *t, Form start, Form stop, Form step);
-// That of a value which may change with every loop around the code.
+Form trip_count_of(Tracer *t, Form start, Form stop, Form step);
+// Returns the variance of a value that may change with every loop around the code.
 Variance any_variance(const Tracer *t);
-// The same, for a value that comes from memory.
+// Returns the variance of such a value that comes from memory.
 Variance data_variance(const Tracer *t);
 void assume(Tracer *t, const Condition *condition);
 
 // places.c
 Root *new_root(Tracer *t, const char *name, const Type *type);
-// The whole of a root, with unknown lengths.
+// Returns a view of the whole of a root, with unknown lengths.
 View *whole_view(Tracer *t, Root *root, const Type *type);
 const Symbol *view_symbol(Tracer *t, const View *view);
-// For an expression whose type is an array, a local array or a pointer, and that is neither a call nor a choice.
+// Returns the view for an array, a local array or a pointer. The expression must be neither a call nor a choice.
 const View *view_of(Tracer *t, Expr *expr);
-// NULL for a place that is not in memory.
+// Returns the view of a place, or NULL if the place is not in memory.
 const View *locate(Tracer *t, Expr *place);
 Form length_in(Tracer *t, const View *view, int axis);
 const View *choose_view(Tracer *t, const Type *type, const Condition *test, const View *if_true, const View *if_false);
-// A view that may be any of these, or any part of them.
+// Returns a view that may be any of these, or any slice of them.
 const View *blurred_view(Tracer *t, const Type *type, const View *const *views, int count);
-// The same view, but starting anywhere along its axes, or a pointer to any element of its row.
+// Returns the same view starting anywhere along its axes. A pointer may then lead to any element of its row.
 const View *anywhere_in(Tracer *t, const View *view);
 // Notes an access in each prange that is open. `details` has all but what the tracer knows.
 void record_access(Tracer *t, const View *view, Access details);
@@ -100,11 +108,12 @@ const Symbol *load_from(Tracer *t, const View *view, const Expr *place);
 const Symbol *symbol_held_by(Tracer *t, Expr *value, const Function *function, const Var *holder);
 
 // cursors.c
-// The loop's variables whose values, or the choice of whose assignments, come from memory, and likewise each
-// `while` whose number of turns does.
+// Returns the set of the loop's variables that depend on memory, by data or by control. The set also has each
+// `while` whose trip count does.
 Map changed_by_data(Tracer *t, Stmt *loop);
-// How far an integer variable moves in each turn. False if that may vary. `changing` has all that the loop assigns.
-bool step_per_turn(Tracer *t, Stmt *loop, const Var *var, const Map *changing, Form *step);
+// Finds how far an integer variable moves in each iteration, and returns false if that may vary. `changing` has all the
+// variables that the loop assigns.
+bool step_per_iteration(Tracer *t, Stmt *loop, const Var *var, const Map *changing, Form *step);
 
 // spellings.c
 // Works out the bounds of an outermost prange. A value of which no test there could tell whether it has overflowed
@@ -112,7 +121,7 @@ bool step_per_turn(Tracer *t, Stmt *loop, const Var *var, const Map *changing, F
 void start_afresh(Tracer *t, Stmt *loop, const Map *changing, Form *bounds);
 void open_prange(Tracer *t, Stmt *loop, const Map *changing, const Form *bounds);
 
-// turns.c
+// iterations.c
 const Condition *trace_loop(Tracer *t, Stmt *loop);
 
 // accesses.c

@@ -1,5 +1,8 @@
 // Runs the loops around two accesses with small numbers for the symbols, and sees whether two iterations meet.
 //
+//     a[i] = a[i - 1]      meets in every trial          MET_ALWAYS
+//     a[i] = a[i + k]      meets unless k is 0 or large  MET_SOMETIMES
+//
 // A meeting that is found is real, whatever the subscripts compute, so this is the ground for refusing a loop. The
 // numbers come from a fixed sequence, so a program gets the same verdict on every run.
 #include "analysis/dependence.h"
@@ -8,7 +11,7 @@
 
 enum {
     MOST_TRIALS = 256,
-    ENOUGH_TRIALS = 24, // that count, since their sizes suit the code
+    ENOUGH_TRIALS = 24, // counting only those whose sizes suit the code
     FEWEST_TRIALS = 3,
     MOST_POINTS = 4096, // of one access in one trial
     SHORTEST_LOOP = 8,
@@ -20,7 +23,8 @@ enum {
     SLOTS = 2 * MOST_POINTS,
 };
 
-// An element that the first access has touched, and the first and last iteration to do so.
+// A slot of the hash table holds an element that the first access has touched, and the first and last iteration to do
+// so.
 typedef struct Slot {
     uint64_t element;
     int64_t first, last;
@@ -38,7 +42,7 @@ typedef struct {
     const Fact *facts[MOST_FACTS];
     int fact_count, points;
     LoopSet relevant;
-    int64_t turns;
+    int64_t trip_count; // how many iterations the prange made
     bool is_unsuited, is_cut_short, have_met;
     bool has_room; // every array is long, as it must be for a product of several sizes or for a far offset
     bool is_loose; // its values need not fit together, so only a miss counts
@@ -62,7 +66,8 @@ static int64_t symbol_value(const Trial *t, Atom *atom) {
     int64_t numbers[] = {0,        1,        2,    3,
                          size / 2, size - 1, size, (int64_t)(bits % (uint64_t)(t->has_room ? 8 * size : size))};
     int choice = (int)(bits >> 61);
-    return !atom->is_length ? numbers[choice] : t->has_room ? AMPLE_LENGTH : lengths[choice];
+    if (!atom->is_length) return numbers[choice];
+    return t->has_room ? AMPLE_LENGTH : lengths[choice];
 }
 
 static int64_t operation_value(Trial *t, Atom *atom) {
@@ -75,6 +80,7 @@ static int64_t operation_value(Trial *t, Atom *atom) {
         a = symbol_value(t, atom);
         t->is_loose = true;
     }
+
     int64_t rest = divides ? (int64_t)(((BigInt)(a % b) + b) % b) : 0;
     switch (atom->op) {
     case OP_FLOORDIV: return (int64_t)(((BigInt)a - rest) / b);
@@ -94,9 +100,11 @@ static int64_t atom_value(Trial *t, Atom *atom) {
     if (is_running || atom->trial == t->point) return atom->sample;
     if (atom->is_huge) return (int64_t)atom->expr->integer;
     guard_stack(t->pair->algebra->cx, t->pair->prange->stmt->span);
-    atom->sample = atom->kind == ATOM_OPERATION ? operation_value(t, atom)
-                   : atom->kind == ATOM_CHOICE  ? form_value(t, atom->operands[!holds(t, atom->test)])
-                                                : symbol_value(t, atom);
+    switch (atom->kind) {
+    case ATOM_OPERATION: atom->sample = operation_value(t, atom); break;
+    case ATOM_CHOICE: atom->sample = form_value(t, atom->operands[!holds(t, atom->test)]); break;
+    default: atom->sample = symbol_value(t, atom);
+    }
     atom->trial = t->point;
     if (atom->kind == ATOM_UNKNOWN && !atom->variance.opaque) t->is_unsuited |= !holds(t, atom->definition);
     return atom->sample;
@@ -115,8 +123,8 @@ static int64_t form_value(Trial *t, Form form) {
 // A comparison of data within the prange is taken to come out as needed.
 static bool holds(Trial *t, const Condition *condition) {
     if (!condition) return true;
-    if (condition->kind == HOLD_BOTH) return holds(t, condition->parts[0]) && holds(t, condition->parts[1]);
-    if (condition->kind == HOLDS_EITHER) return holds(t, condition->parts[0]) || holds(t, condition->parts[1]);
+    if (condition->kind == HOLD_BOTH) return holds(t, condition->operands[0]) && holds(t, condition->operands[1]);
+    if (condition->kind == HOLDS_EITHER) return holds(t, condition->operands[0]) || holds(t, condition->operands[1]);
     if (condition->variance.opaque & loops_from(t->pair->prange->depth)) return true;
     int64_t value = form_value(t, condition->form);
     return condition->kind == IS_ZERO ? !value : value >= 0;
@@ -128,14 +136,15 @@ static void touch(Trial *t) {
     t->is_unsuited |= !holds(t, at->in_bounds);
     for (int axis = 0; axis <= at->root->rank; axis++)
         element = mixed(element + 1) + (uint64_t)form_value(t, pair_subscripts(t->pair, t->side)[axis]);
+
     Slot *slot = &t->slots[(mixed(element) >> 32) % SLOTS];
     while (slot->trial == t->trial && slot->element != element)
         slot = slot + 1 < t->slots + SLOTS ? slot + 1 : t->slots;
-    int64_t turn = t->pair->prange->counter->sample;
+    int64_t iteration = t->pair->prange->counter->sample;
     if (t->side)
-        t->have_met |= slot->trial == t->trial && (slot->first != turn || slot->last != turn);
+        t->have_met |= slot->trial == t->trial && (slot->first != iteration || slot->last != iteration);
     else
-        *slot = (Slot){element, slot->trial == t->trial ? slot->first : turn, turn, t->trial};
+        *slot = (Slot){element, slot->trial == t->trial ? slot->first : iteration, iteration, t->trial};
     t->points++;
 }
 
@@ -147,30 +156,33 @@ static void run_facts(Trial *t, int next, int budget) {
         touch(t);
         return;
     }
+
     const Fact *range = t->facts[next];
     Atom *counter = range->counter;
     bool is_own = counter == t->pair->prange->counter;
     LoopSet own_bit = (LoopSet)1 << (63 - __builtin_clzll(counter->variance.varies));
-    int64_t most = is_own                     ? 2 * t->size + 1
-                   : !(t->relevant & own_bit) ? 1
-                   : budget < t->size         ? budget
-                                              : t->size,
-            turns = 0;
+    int64_t most = 1; // one iteration is enough for a loop on which nothing depends
+    if (is_own)
+        most = 2 * t->size + 1;
+    else if (t->relevant & own_bit)
+        most = budget < t->size ? budget : t->size;
+
+    int64_t trips = 0;
     for (counter->sample = form_value(t, *counter->low); !t->is_unsuited && !(t->have_met && !is_own);
          counter->sample++) {
         t->point = ++t->pair->algebra->trials;
         if (!holds(t, range->condition)) break;
-        if (turns == most) {
+        if (trips == most) {
             t->is_cut_short |= is_own || t->relevant & own_bit;
             break;
         }
-        turns++;
+        trips++;
         if (!t->have_met) run_facts(t, next - 1, budget / most > 1 ? (int)(budget / most) : 1);
     }
-    if (is_own) t->turns = turns;
+    if (is_own) t->trip_count = trips;
 }
 
-// Says whether the access was made at all.
+// Runs the loops around one of the two accesses, and says whether the access was made at all.
 static bool run_side(Trial *t, int side) {
     const Prange *prange = t->pair->prange;
     const Access *access = t->pair->accesses[side];
@@ -197,9 +209,9 @@ static int64_t largest_constant(Form form, int depth) {
         if (!term->atoms[0] || depth) largest = llabs(term->factor) > largest ? llabs(term->factor) : largest;
         for (int i = 0; i < HIGHEST_DEGREE && term->atoms[i] && depth < DEEPEST_CONSTANT; i++) {
             const Atom *atom = term->atoms[i];
-            const Form parts[] = {atom->operands[0], atom->operands[1], atom->test ? atom->test->form : (Form){0}};
-            for (int k = 0; k < COUNT_OF(parts); k++) {
-                int64_t inner = largest_constant(parts[k], depth + 1);
+            const Form operands[] = {atom->operands[0], atom->operands[1], atom->test ? atom->test->form : (Form){0}};
+            for (int k = 0; k < COUNT_OF(operands); k++) {
+                int64_t inner = largest_constant(operands[k], depth + 1);
                 if (inner > largest) largest = inner;
             }
         }
@@ -210,7 +222,7 @@ static int64_t largest_constant(Form form, int depth) {
 static int64_t largest_in_condition(const Condition *condition) {
     if (!condition || condition->variance.opaque) return 0;
     if (condition->kind < HOLD_BOTH) return largest_constant(condition->form, 0);
-    int64_t first = largest_in_condition(condition->parts[0]), second = largest_in_condition(condition->parts[1]);
+    int64_t first = largest_in_condition(condition->operands[0]), second = largest_in_condition(condition->operands[1]);
     return first > second ? first : second;
 }
 
@@ -246,6 +258,7 @@ Evidence try_meeting(const Pair *pair) {
     if (!algebra->slots) algebra->slots = NEW_ARRAY(&algebra->cx->arena, Slot, SLOTS);
     algebra->question++;
     algebra->tried = 0;
+
     int met = 0, missed = 0, long_trials = 0;
     bool needs_room = is_nonlinear(pair);
     int64_t shortest = shortest_loop(pair), shortest_met = shortest / 2, longest_missed = 0;
@@ -256,12 +269,13 @@ Evidence try_meeting(const Pair *pair) {
         if (!run_trial(&t) || (t.have_met && t.is_loose)) continue;
         bool is_miss = !t.have_met && !t.is_cut_short;
         met += t.have_met;
-        missed += is_miss && t.turns > 1;
-        long_trials += t.have_met || t.turns >= shortest_met;
-        if (t.have_met && t.turns < shortest_met) shortest_met = t.turns;
-        if (is_miss && t.turns > longest_missed) longest_missed = t.turns;
+        missed += is_miss && t.trip_count > 1;
+        long_trials += t.have_met || t.trip_count >= shortest_met;
+        if (t.have_met && t.trip_count < shortest_met) shortest_met = t.trip_count;
+        if (is_miss && t.trip_count > longest_missed) longest_missed = t.trip_count;
         if (met && longest_missed >= shortest_met) return MET_SOMETIMES;
     }
+
     if (!met) return MET_NEVER;
     bool is_guarded =
         guard_variance(prange, pair->accesses[0]).opaque || guard_variance(prange, pair->accesses[1]).opaque;

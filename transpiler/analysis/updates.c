@@ -1,9 +1,10 @@
+// Implements updates.h by matching patterns on the IR of one statement, or of a load and the store that follows it.
 #include "analysis/updates.h"
 
-static bool holds_expr(const Expr *whole, const Expr *part) {
-    if (ir_same(whole, part)) return true;
+static bool holds_expr(const Expr *whole, const Expr *subexpr) {
+    if (ir_same(whole, subexpr)) return true;
     EACH(arg, whole->args)
-        if (holds_expr(arg, part)) return true;
+        if (holds_expr(arg, subexpr)) return true;
     return false;
 }
 
@@ -17,7 +18,7 @@ static const Expr *unconverted(const Expr *expr) {
     return expr;
 }
 
-// Without the conversions that keep the order of numbers.
+// Strips the conversions that keep the order of numbers.
 static Expr *unwidened(const Expr *expr) {
     while (expr->kind == EXPR_CAST && is_number(ARG(expr, 0)->type)) {
         const Type *from = ARG(expr, 0)->type, *to = expr->type;
@@ -33,7 +34,7 @@ typedef struct {
     const Expr *place;
     Combiner combiner;
     int operations;
-    bool is_narrowed; // to bool, from operands that need not be
+    bool is_narrowed; // the result is converted to bool, from operands that need not be bools
 } Match;
 
 static bool note_operation(Match *m, Combiner combiner) {
@@ -41,7 +42,8 @@ static bool note_operation(Match *m, Combiner combiner) {
     return combiner_join(&m->combiner, combiner);
 }
 
-// `expr` holds the place.
+// Follows the chain of operations from `expr`, which holds the place, down to the place. Says whether they are all of
+// one kind.
 static bool follows(Match *m, const Expr *expr) {
     const Type *own = m->place->type;
     if (ir_same(expr, m->place)) return true;
@@ -50,6 +52,7 @@ static bool follows(Match *m, const Expr *expr) {
                                  type_bits(expr->type) >= type_bits(own) && (expr->type != T_BOOL || own == T_BOOL)
                            : expr->type == own;
     if (!keeps_value) return false;
+
     m->is_narrowed |= is_conversion(expr) && expr->type == T_BOOL;
     if (is_conversion(expr)) return follows(m, ARG(expr, 0));
     if (expr->kind == EXPR_SELECT)
@@ -58,6 +61,7 @@ static bool follows(Match *m, const Expr *expr) {
     if (expr->kind != EXPR_BINARY && !ir_is_extreme(expr)) return false;
     int side = holds_expr(ARG(expr, 1), m->place);
     if (side && holds_expr(ARG(expr, 0), m->place)) return false;
+
     Combiner combiner = {0};
     if (ir_is_extreme(expr))
         combiner.extreme =
@@ -112,7 +116,8 @@ Expr *update_operand(Context *cx, const Stmt *update, Combiner combiner) {
     return with_place_as(cx, LAST(update->exprs), place, combiner_identity(cx, combiner, place->type));
 }
 
-// `place = value if test else place`, or with `if_true` false the other way round, as a min or max. NULL if it is none.
+// Rewrites `place = value if test else place` as a min or a max, or returns NULL. With `if_true` false the two
+// alternatives change places.
 static Expr *as_extreme(Context *cx, const Expr *place, const Expr *test, Expr *value, bool if_true) {
     if (test->kind == EXPR_UNARY && test->op == OP_NOT) return as_extreme(cx, place, ARG(test, 0), value, !if_true);
     if (test->kind != EXPR_BINARY || test->op < OP_LT || test->op > OP_GE) return NULL;
@@ -122,15 +127,18 @@ static Expr *as_extreme(Context *cx, const Expr *place, const Expr *test, Expr *
         !ir_same(unwidened(ir_cast(cx, place->type, other)), unwidened(value)) ||
         (is_float(other->type) && !is_float(place->type)))
         return NULL;
+
     bool value_is_larger = (test->op == OP_GT || test->op == OP_GE) == side;
     Meaning meaning = value_is_larger == if_true ? MEANS_MAX : MEANS_MIN;
     const Type *type = type_mix(cx, type_promote(place->type), type_promote(other->type));
     // No type holds both a u64 and a signed integer, so the value is first brought within the place's range.
     if (type == T_U64 && (is_signed(place->type) || is_signed(other->type))) {
-        const Type *own = is_signed(other->type) ? T_I64 : T_U64;
-        other = ir_intrinsic(cx, extreme_intrinsic(own == T_I64 ? MEANS_MAX : MEANS_MIN, false), own,
-                             EXPRS(cx, ir_cast(cx, own, other), ir_int(cx, own, own == T_I64 ? 0 : INT64_MAX)));
-        type = own == T_I64 ? T_U64 : T_I64;
+        bool is_value_signed = is_signed(other->type);
+        const Type *own = is_value_signed ? T_I64 : T_U64;
+        const Intrinsic *clamp = extreme_intrinsic(is_value_signed ? MEANS_MAX : MEANS_MIN, false);
+        BigInt limit = is_value_signed ? 0 : INT64_MAX;
+        other = ir_intrinsic(cx, clamp, own, EXPRS(cx, ir_cast(cx, own, other), ir_int(cx, own, limit)));
+        type = is_value_signed ? T_U64 : T_I64;
     }
     Combiner combiner = {.extreme = extreme_intrinsic(meaning, !if_true && is_float(type))};
     return ir_cast(cx, place->type, combiner_apply(cx, combiner, ir_cast(cx, type, (Expr *)place), other));
@@ -191,6 +199,7 @@ static Expr *expanded(Context *cx, Expr *value, const Expr *place) {
     Expr *call = (Expr *)unconverted(value);
     if (call->kind != EXPR_CALL || !holds_expr(call, place) || call->function->effects & ~(unsigned)EFFECT_SCALAR)
         return value;
+
     Block body = call->function->body;
     const Stmt *first = body.items[0];
     Map arguments = {0};
@@ -204,7 +213,8 @@ static Expr *expanded(Context *cx, Expr *value, const Expr *place) {
     return result ? ir_cast(cx, value->type, ir_copy_expr(cx, result, &arguments)) : value;
 }
 
-// `h[k] += 0.5` on integers, or a struct made from the old one's fields.
+// Whether the value updates the place in a way whose order matters, as do `h[k] += 0.5` on integers and a struct made
+// from the old one's fields.
 static bool is_ordered_update(Context *cx, Expr *place, Expr *value) {
     while (is_conversion(value)) value = ARG(value, 0);
     if (value->kind == EXPR_MAKE && place->type->kind == TYPE_TUPLE) {
@@ -219,7 +229,7 @@ static bool is_ordered_update(Context *cx, Expr *place, Expr *value) {
            holds_expr(ARG(value, 0), place) != holds_expr(ARG(value, 1), place);
 }
 
-// `written` is the statement with any loaded value in its variable's place.
+// Matches `stmt` as an update. `written` is a copy of it, with any loaded value in its variable's place.
 static Update update_of(Context *cx, Stmt *stmt, Stmt *written) {
     Stmt *store = (Stmt *)store_in(written);
     if (store == written) LAST(store->exprs) = expanded(cx, LAST(store->exprs), store->exprs.items[0]);
@@ -241,10 +251,12 @@ Update find_update(Context *cx, Block block, const Map *mentions) {
     enum { FURTHEST_STORE = 16 };
     Stmt *first = block.items[0];
     const Stmt *store = store_in(first);
-    if (store)
-        return holds_expr(first == store ? LAST(store->exprs) : first->exprs.items[0], store->exprs.items[0])
-                   ? update_of(cx, first, copy_of(cx, first, NULL))
-                   : (Update){0};
+    if (store) {
+        const Expr *reader = first == store ? LAST(store->exprs) : first->exprs.items[0];
+        if (!holds_expr(reader, store->exprs.items[0])) return (Update){0};
+        return update_of(cx, first, copy_of(cx, first, NULL));
+    }
+
     const Var *var = first->exprs.items[0]->var;
     Expr *loaded = LAST(first->exprs);
     for (int i = 1; i < block.count && i <= FURTHEST_STORE; i++) {

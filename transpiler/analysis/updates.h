@@ -1,4 +1,7 @@
 // Recognises the statements that combine a value into a variable or an element, in an order that does not matter.
+//
+//     total = total - x[i]           is an update by +, with the operand -x[i]
+//     if x > h[k]: h[k] = x          is an update by max, with the operand x
 #ifndef NDTC_UPDATES_H
 #define NDTC_UPDATES_H
 
@@ -10,13 +13,13 @@
 bool match_update(const Stmt *assignment, Combiner *combiner);
 // Makes each such `max(x, place)` keep a NaN that the place already holds, so that the order no longer matters.
 void spread_nan(Stmt *update);
-// A copy of the expression with `value` wherever the place is.
+// Returns a copy of the expression with `value` wherever the place is.
 Expr *with_place_as(Context *cx, const Expr *expr, const Expr *place, Expr *value);
-// The x of an update, in the place's type.
+// Returns the x of `place = place + x` or of a like update, in the place's type.
 Expr *update_operand(Context *cx, const Stmt *update, Combiner combiner);
 
-// For `if x > place: place = x` or `place = x if x > place else place`, and their mirror images: the same with min or
-// max, under any other conditions that the `if` has. NULL for other statements.
+// Rewrites `if x > place: place = x`, `place = x if x > place else place` and their mirror images with min or max,
+// under any other conditions that the `if` has. Returns NULL for other statements.
 Stmt *choice_as_update(Context *cx, const Stmt *stmt);
 
 // An update of a place in memory, however it is written.
@@ -25,7 +28,7 @@ typedef struct {
     Stmt *load;  // an earlier statement that reads the old value for it and for nothing else, or NULL
     Stmt *plain; // what the two do, as one assignment or an `if` around one. It is in no block
     Combiner how;
-    bool commutes; // so `how` applies. An update that converts a float to an integer does not
+    bool commutes; // its order does not matter, so `how` applies. Converting a float to an integer rules that out
 } Update;
 
 static inline Stmt *update_store(Update update) {
@@ -37,10 +40,11 @@ static inline Expr *update_place(Update update) {
 }
 
 bool may_start_update(const Stmt *stmt);
-// The update that the block's first statement is, or loads for. `mentions` counts those of the whole function.
+// Finds the update that the block's first statement is, or loads for. `mentions` counts over the whole function.
 Update find_update(Context *cx, Block block, const Map *mentions);
 
-// An `if` that tests whether a value is better than the one in memory, stores it there, and does more besides.
+// A relaxation, as in a search for shortest paths, is an `if` that tests whether a value is better than the one in
+// memory, stores it there, and does more besides.
 typedef struct {
     const Expr *place; // NULL if it is none
     Update update;     // the store, as a min or a max

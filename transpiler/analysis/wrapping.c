@@ -12,19 +12,20 @@ static bool is_fixed_in(const Atom *atom, const void *prange) {
     return !(atom->variance.varies & loops_from(((const Prange *)prange)->depth));
 }
 
-// The condition, with a variable for a sum whose atoms have no spelling. NULL if that is not enough to spell it.
+// Returns the condition if it can be spelled, with a variable for a sum whose atoms cannot. Otherwise returns NULL.
 static const Condition *if_spelled(const Pair *pair, const Condition *condition) {
     Algebra *algebra = pair->algebra;
     if (!condition || condition_expr(algebra->cx, condition, spelled_in, tested_loop(pair))) return condition;
     if (condition->kind == HOLDS_EITHER)
-        return condition_or(algebra, if_spelled(pair, condition->parts[0]), if_spelled(pair, condition->parts[1]));
+        return condition_or(algebra, if_spelled(pair, condition->operands[0]),
+                            if_spelled(pair, condition->operands[1]));
     if (condition->kind != IS_NATURAL) return NULL;
     Form constant = form_of_int(algebra, form_constant(condition->form));
     Form sum = form_whole(algebra, form_subtract(algebra, constant, condition->form));
     return spelled_in(form_atom(sum), tested_loop(pair)) ? condition_compare(algebra, OP_LE, sum, constant) : NULL;
 }
 
-static const Condition *turns_negative(const Pair *pair, const Atom *presumed) {
+static const Condition *becomes_negative(const Pair *pair, const Atom *presumed) {
     Bounding how = {is_fixed_in, tested_loop(pair)};
     return if_spelled(pair, may_be_negative(pair->algebra, presumed->test->form, how));
 }
@@ -42,7 +43,7 @@ static const Condition *outruns_length(const Pair *pair, const Atom *presumed) {
     return if_spelled(pair, condition_or(algebra, condition_not(algebra, how.provided), outruns));
 }
 
-// The one index that both have on an axis which keeps them apart, or NULL.
+// Returns the one presumed index that both accesses have on an axis which keeps them apart, or NULL.
 static const Atom *sole_index(const Pair *pair) {
     int axis = separating_axis(pair);
     if (axis < 0 || !same_form(pair->accesses[0]->positions[axis], pair->accesses[1]->positions[axis])) return NULL;
@@ -55,7 +56,7 @@ static Wrapping any_index_wraps(const Pair *pair, Presumptions presumptions, boo
     Wrapping wrapping = {condition_never(algebra)};
     EACH(presumed, presumptions) {
         if (is_idle(pair, presumed)) continue;
-        const Condition *wraps = turns_negative(pair, presumed);
+        const Condition *wraps = becomes_negative(pair, presumed);
         wrapping.unspelled += !wraps;
         if (is_sole || (!wraps && same_subscripts(pair->accesses[0], pair->accesses[1])))
             wraps = condition_and(algebra, wraps, outruns_length(pair, presumed));
@@ -80,12 +81,14 @@ Wrapping wrapping_condition(Pair pair, bool is_refined) {
     }
     wrapping.is_loose = !wrapping.condition;
     if (is_never(wrapping.condition) || (wrapping.condition && !is_refined)) return wrapping;
+
     Pair wrapped = pair;
     wrapped.assumed = wrapping.condition;
     if (!can_solve(&wrapped)) return (Wrapping){condition_never(algebra)};
     const Condition *deduced = is_refined && !pair.unproved ? deduced_condition(&pair) : NULL;
     if (deduced && (deduced = if_spelled(&pair, deduced))) return (Wrapping){deduced};
     if (wrapping.condition && sole) return wrapping;
+
     wrapping.condition = condition_and(algebra, wrapping.condition, needed_parity(&pair));
     const Condition *both = condition_and(algebra, wrapping.condition, meeting_condition(&pair));
     bool is_long = wrapping.condition && both->size > LONGEST_REFINED;
@@ -106,7 +109,7 @@ static bool is_fixed_in_segment(const Atom *atom, const void *in) {
     return is_segment_end(in, atom) || is_fixed_in(atom, ((const InSegment *)in)->pair->prange);
 }
 
-// A segment stops no sooner than it starts.
+// Spells both ends of the segment by its start, since it stops no sooner than it starts.
 static Expr *spelled_in_segment(const Atom *atom, const void *data) {
     const InSegment *in = data;
     return is_segment_end(in, atom) ? in->start : spelled_in(atom, in->pair->prange);

@@ -7,14 +7,14 @@
 
 enum { MOST_STEPS_OF_PROOF = 1 << 19, DEEPEST_CALL = 16 };
 
-// A helper's operation is met once for each call, and loses a check only if every meeting proves it.
+// An operation in a helper is visited once for each call, and loses a check only if every visit proves it.
 typedef struct {
     unsigned proved, failed;
 } Verdict;
 
 typedef struct {
     Proof proof;
-    Map verdicts; // by Expr, or by Stmt for the test of a vector's elements
+    Map verdicts; // from an Expr, or the Stmt that tests a vector's elements, to its Verdict
     Map blind;    // the functions that have been read with nothing known of their arguments
     int depth;
     bool is_conditional; // what is being read may be skipped
@@ -31,7 +31,7 @@ static void judge(Walk *w, const void *operation, unsigned bit, ProofMark before
     if (!is_proved) rewind_proof(p, before);
 }
 
-// `count` elements from `index` on, which may count from the end.
+// Tries to prove that `count` elements from `index` on are in bounds. The index may count from the end.
 static bool prove_index(Proof *p, Known *known, Expr *index, int count, Range length) {
     Range range = range_of(p, known, index);
     if (!range.low || !length.low) return false;
@@ -90,6 +90,7 @@ static void prove_expr(Walk *w, Known *known, Expr *expr) {
         prove_expr(w, is_branch ? know_outcome(p, known, ARG(expr, 0), if_true) : known, arg);
     }
     w->is_conditional = was_conditional;
+
     for (int bit = 0; expr->checks >> bit; bit++) {
         ProofMark before = mark_proof(p);
         if (expr->checks >> bit & 1) judge(w, expr, 1U << bit, before, prove_check(p, known, expr, bit));
@@ -114,7 +115,7 @@ static bool forget_assigned(Stmt *stmt, void *data) {
     return f->proof->steps_left >= 0; // after that, nothing is proved
 }
 
-// What is left once the statement may have set its variables.
+// Returns what is still known once the statement may have set its variables.
 static Known *forget(Proof *p, Known *known, Stmt *stmt) {
     Forgetting f = {p, known};
     ir_visit_stmts(ir_block_of(&stmt), forget_assigned, &f);
@@ -131,14 +132,14 @@ static Known *prove_branches(Walk *w, Known *known, Stmt *stmt) {
         judge(w, stmt, 1, before, prove_index(p, known, failure->exprs.items[0], failure->site->elements, length));
         return known;
     }
+
     Known *if_true = know_outcome(p, known, test, true), *if_false = know_outcome(p, known, test, false);
     prove_block(w, if_true, stmt->body);
     prove_block(w, if_false, stmt->orelse);
-    return forget(p,
-                  !ir_falls_through(stmt->body)     ? if_false
-                  : !ir_falls_through(stmt->orelse) ? if_true
-                                                    : known,
-                  stmt);
+
+    if (!ir_falls_through(stmt->body)) return forget(p, if_false, stmt);
+    if (!ir_falls_through(stmt->orelse)) return forget(p, if_true, stmt);
+    return forget(p, known, stmt);
 }
 
 static void prove_launch(Walk *w, Known *known, const Stmt *launch) {
@@ -159,6 +160,7 @@ static Known *prove_stmt(Walk *w, Known *known, Stmt *stmt) {
     Known *after = stmt->kind == STMT_IF ? NULL : forget(p, known, stmt);
     EACH(expr, stmt->exprs) prove_expr(w, stmt->kind == STMT_WHILE ? after : known, expr);
     w->is_conditional |= stmt->kind == STMT_IF || stmt->kind == STMT_WHILE || may_jump(stmt->body);
+
     switch (stmt->kind) {
     case STMT_IF: return prove_branches(w, known, stmt);
     case STMT_WHILE: prove_block(w, know_outcome(p, after, stmt->exprs.items[0], true), stmt->body); break;
@@ -190,6 +192,7 @@ CallProof prove_checks(Context *cx, const Function *function) {
     Known *known = NULL;
     EACH(param, function->params) known = know(p, known, (Known){.kind = KNOWN_PARAMETER, param});
     prove_block(&w, known, function->body);
+
     if (!p->required.count) return (CallProof){.verdicts = w.verdicts};
     ir_add(cx, &p->test, STMT_RETURN, p->span, EXPRS(cx, ir_int(cx, T_BOOL, true)));
     return (CallProof){.verdicts = w.verdicts, .test = p->test, .is_loose = p->is_loose};

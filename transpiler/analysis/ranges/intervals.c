@@ -1,4 +1,4 @@
-// The constant range of an integer expression, by interval arithmetic.
+// Finds the constant range of an integer expression, by interval arithmetic.
 //
 //     for i in range(len(x)):       i is in 0 ... NDT_LONGEST_AXIS - 1
 //         k = i % 8 + 1             k is in 1 ... 8
@@ -29,9 +29,12 @@ static bool fits(Interval interval, const Type *type) {
     return type_holds(type, interval.low) && type_holds(type, interval.high);
 }
 
+// Returns the product as an interval of one value, saturated at FAR.
 static Interval product(BigInt a, BigInt b) {
     double size = (double)a * (double)b;
-    BigInt value = size > (double)FAR ? FAR : size < -(double)FAR ? -FAR : a * b;
+    if (size > (double)FAR) return (Interval){FAR, FAR};
+    if (size < -(double)FAR) return (Interval){-FAR, -FAR};
+    BigInt value = a * b;
     return (Interval){value, value};
 }
 
@@ -62,8 +65,9 @@ static Interval binary_interval(const Expr *expr, Interval a, Interval b) {
             return (Interval){0, product(a.high, (BigInt)1 << (int)b.high).high};
         return (Interval){-FAR, FAR};
     case OP_BIT_AND:
-        if (a.low >= 0 || b.low >= 0)
-            return (Interval){0, smaller(a.low >= 0 ? a.high : b.high, b.low >= 0 ? b.high : a.high)};
+        if (a.low >= 0 && b.low >= 0) return (Interval){0, smaller(a.high, b.high)};
+        if (a.low >= 0) return (Interval){0, a.high};
+        if (b.low >= 0) return (Interval){0, b.high};
         break;
     case OP_BIT_OR:
     case OP_BIT_XOR:
@@ -97,7 +101,7 @@ static Interval field_interval(const Expr *expr) {
     return (Interval){is_size(which), is_of_block(which) ? MOST_BLOCK_THREADS : type_highest(T_I32)};
 }
 
-// The result before it wraps, given operands that are found by `operand`.
+// Returns the interval of the result before it wraps. `operand` gives the intervals of its operands.
 static Interval unwrapped(const Expr *expr, Interval (*operand)(const Expr *)) {
     if (!is_integer(expr->type) || expr->type == T_BOOL) return whole_range(expr->type);
     switch (expr->kind) {
@@ -146,9 +150,9 @@ typedef struct {
 
 static bool note_source(Stmt *stmt, void *data) {
     Bounder *b = data;
-    Var *var = stmt->kind == STMT_FOR      ? stmt->loop.counter
-               : stmt->kind == STMT_ASSIGN ? ir_place_var(stmt->exprs.items[0])
-                                           : NULL;
+    Var *var = NULL;
+    if (stmt->kind == STMT_FOR) var = stmt->loop.counter;
+    if (stmt->kind == STMT_ASSIGN) var = ir_place_var(stmt->exprs.items[0]);
     if (!var || !is_integer(var->type) || var->addressed) return true;
     Block *sources = map_get_at(&b->sources, var);
     if (!sources) map_set_at(&b->cx->arena, &b->sources, var, sources = NEW(&b->cx->arena, Block));
@@ -160,10 +164,11 @@ static Interval counter_interval(const Stmt *loop) {
     Interval start = interval_of(LOOP_START(loop)), stop = interval_of(LOOP_STOP(loop)),
              step = interval_of(LOOP_STEP(loop));
     Interval up = {start.low, larger(stop.high - 1, start.low)}, down = {smaller(stop.low + 1, start.high), start.high};
-    return step.low >= 0 ? up : step.high <= 0 ? down : hull(up, down);
+    if (step.low >= 0) return up;
+    return step.high <= 0 ? down : hull(up, down);
 }
 
-// For `n = n + 1` and the like, the constant added; otherwise 0.
+// Returns the constant that `n = n + 1` or the like adds to the variable, and 0 for any other value.
 static BigInt small_increment(const Var *var, const Expr *value) {
     if (var->type != T_I64 || value->kind != EXPR_BINARY || (value->op != OP_ADD && value->op != OP_SUB)) return 0;
     const Expr *left = ARG(value, 0), *right = ARG(value, 1);
@@ -180,6 +185,7 @@ static void find_var_bounds(Bounder *b, Var *var) {
     if (!sources || map_get_at(&b->visited, var)) return;
     map_set_at(&b->cx->arena, &b->visited, var, var);
     guard_stack(b->cx, sources->items[0]->span);
+
     Interval bounds = {FAR, -FAR}, drift = {0, 0};
     EACH(stmt, *sources) {
         EACH(expr, stmt->exprs) ir_visit_expr(expr, bound_var, b);
@@ -190,6 +196,7 @@ static void find_var_bounds(Bounder *b, Var *var) {
         else
             bounds = hull(bounds, stmt->kind == STMT_FOR ? counter_interval(stmt) : interval_of(LAST(stmt->exprs)));
     }
+
     var->bounds = (Interval){bounds.low + drift.low, bounds.high + drift.high};
     var->bounded = bounds.low <= bounds.high && fits(var->bounds, var->type);
 }

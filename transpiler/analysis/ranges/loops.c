@@ -1,4 +1,4 @@
-// The least and the most that an index can be in one loop, as expressions that can be computed before the loop.
+// Finds the least and the most that an index can be in one loop, as expressions that can be computed before the loop.
 //
 //     for i in range(a, b):       The index runs from a + k to b - 1 + k, and rises with i. So x[i + k] needs no
 //         y[i] = x[i + k]         check and no wrap from i = -k on, if b - 1 + k < len(x).
@@ -17,10 +17,10 @@ typedef struct {
     Exprs conditions, lowest;
 } Prover;
 
-// An expression, the same throughout the loop, that `index` never passes; or NULL. `own` replaces the loop's counter.
+// Returns a loop-invariant upper or lower bound on `index`, or NULL. If `own` is given, it replaces the loop's counter.
 static Expr *extreme(const Prover *p, Expr *index, bool high, Expr *own) {
     Context *cx = p->cx;
-    if (ir_has_check(index)) return NULL; // its test must not run before its turn
+    if (ir_has_check(index)) return NULL; // its check must not run before the iteration that makes it
     if (is_invariant(index, &p->changing)) return index;
     if (index->type != T_I64) return NULL;
     if (index->kind == EXPR_VAR) {
@@ -29,9 +29,10 @@ static Expr *extreme(const Prover *p, Expr *index, bool high, Expr *own) {
         if (!loop) return definition ? extreme(p, definition, high, own) : NULL;
         if (own && loop == p->loop) return own;
         bool rises = interval_of(LOOP_STEP(loop)).low > 0;
-        return high != rises ? LOOP_START(loop)
-                             : ir_binary(cx, rises ? OP_SUB : OP_ADD, LOOP_STOP(loop), ir_i64(cx, 1));
+        if (high != rises) return LOOP_START(loop);
+        return ir_binary(cx, rises ? OP_SUB : OP_ADD, LOOP_STOP(loop), ir_i64(cx, 1));
     }
+
     if (index->kind == EXPR_UNARY && index->op == OP_NEG) {
         Expr *operand = extreme(p, ARG(index, 0), !high, own);
         return operand ? ir_unary(cx, OP_NEG, operand) : NULL;
@@ -43,6 +44,7 @@ static Expr *extreme(const Prover *p, Expr *index, bool high, Expr *own) {
              *right = extreme(p, ARG(index, 1), high == (index->op == OP_ADD), own);
         return left && right ? ir_binary(cx, index->op, left, right) : NULL;
     }
+
     int fixed = is_invariant(ARG(index, 1), &p->changing);
     Expr *factor = ARG(index, fixed);
     Interval size = interval_of(factor);
@@ -51,13 +53,14 @@ static Expr *extreme(const Prover *p, Expr *index, bool high, Expr *own) {
     Expr *same = extreme(p, ARG(index, !fixed), high, own),
          *opposite = size.low < 0 ? extreme(p, ARG(index, !fixed), !high, own) : same;
     if (!same || !opposite) return NULL;
-    Expr *chosen = size.low >= 0   ? same
-                   : size.high < 0 ? opposite
-                                   : ir_select(cx, ir_binary(cx, OP_GE, factor, ir_i64(cx, 0)), same, opposite);
+    Expr *chosen = same; // a negative factor exchanges the other operand's highest value and its lowest
+    if (size.low < 0)
+        chosen = size.high < 0 ? opposite : ir_select(cx, ir_binary(cx, OP_GE, factor, ir_i64(cx, 0)), same, opposite);
     return ir_binary(cx, OP_MUL, chosen, factor);
 }
 
-// How far the index moves when the counter does by 1, if that is plain to see; otherwise something other than 0 or 1.
+// Returns how far the index moves when the counter moves by 1. If that is not plain to see, the result is neither 0 nor
+// 1.
 static int slope(const Prover *p, const Expr *index) {
     enum { UNCLEAR = 1000 };
     if (index->kind == EXPR_VAR) {
@@ -68,8 +71,9 @@ static int slope(const Prover *p, const Expr *index) {
     bool adds = index->kind == EXPR_BINARY && index->op == OP_ADD;
     int total = 0;
     EACH(arg, index->args) {
-        int part = slope(p, arg);
-        total += adds || (!arg_index && index->kind == EXPR_BINARY && index->op == OP_SUB) || !part ? part : UNCLEAR;
+        int moved = slope(p, arg);
+        bool is_minuend = !arg_index && index->kind == EXPR_BINARY && index->op == OP_SUB;
+        total += adds || is_minuend || !moved ? moved : UNCLEAR;
     }
     return total < UNCLEAR ? total : UNCLEAR;
 }
@@ -84,32 +88,36 @@ static void require(Prover *p, Operator op, Expr *left, Expr *right) {
     add_once(p->cx, &p->conditions, ir_binary(p->cx, op, left, right));
 }
 
-// Checked code may rest on an index's extremes only if it cannot go all the way round 64 bits between them. So whatever
-// changes in it must stay this close to zero.
-static void require_modest(Prover *p, Expr *part, int bits) {
+// Requires each subexpression that changes in the loop to stay within 2^bits of zero. Checked code may rely on an
+// index's extremes only if it cannot wrap all the way round 64 bits between them.
+static void require_modest(Prover *p, Expr *subexpr, int bits) {
     Context *cx = p->cx;
-    Interval known = interval_of(part);
+    Interval known = interval_of(subexpr);
     int64_t limit = (int64_t)1 << bits;
-    if (is_invariant(part, &p->changing) || (known.low >= -limit && known.high <= limit)) return;
-    if (ir_means(part, MEANS_POSITION)) return; // it has been shown to be in range
-    Expr *definition =
-        part->kind == EXPR_VAR && !map_get_at(&p->counters, part->var) ? map_get_at(&p->definitions, part->var) : NULL;
+    if (is_invariant(subexpr, &p->changing) || (known.low >= -limit && known.high <= limit)) return;
+    if (ir_means(subexpr, MEANS_POSITION)) return; // it has been shown to be in range
+    Expr *definition = subexpr->kind == EXPR_VAR && !map_get_at(&p->counters, subexpr->var)
+                           ? map_get_at(&p->definitions, subexpr->var)
+                           : NULL;
     if (definition) require_modest(p, definition, bits);
-    EACH(arg, part->args) require_modest(p, arg, part->op == OP_MUL ? FACTOR_BITS : COUNTER_BITS);
-    if (bits == COUNTER_BITS && (definition || part->kind != EXPR_VAR)) return;
+    EACH(arg, subexpr->args) require_modest(p, arg, subexpr->op == OP_MUL ? FACTOR_BITS : COUNTER_BITS);
+    if (bits == COUNTER_BITS && (definition || subexpr->kind != EXPR_VAR)) return;
     for (int high = 0; high < 2; high++) {
-        Expr *bound = extreme(p, part, high, NULL);
+        Expr *bound = extreme(p, subexpr, high, NULL);
         require(p, OP_GE, bound, ir_i64(cx, -limit));
         require(p, OP_LE, bound, ir_i64(cx, limit));
     }
 }
 
+// Adds the conditions under which the index needs no wrap and no check. Returns false if there are none, or if nothing
+// would be gained.
 static bool stays_in_range(Prover *p, Expr *length, Expr *index) {
     Context *cx = p->cx;
     Interval known = p->check ? interval_of(index) : ideal_interval(index);
     // The C compiler moves the wrap of an index that does not change out of the loop.
     if (known.high < 0 || (!p->check && (known.low >= 0 || (!p->per_thread && is_invariant(index, &p->changing)))))
         return false;
+
     Expr *low = extreme(p, index, false, NULL), *high = p->check ? extreme(p, index, true, NULL) : low;
     if (!low || !high) return false;
     bool splits = known.low < 0 && !p->per_thread && ir_is_int(LOOP_STEP(p->loop), 1) && slope(p, index) == 1;
@@ -118,6 +126,7 @@ static bool stays_in_range(Prover *p, Expr *length, Expr *index) {
     if (!splits && known.low < 0) require(p, OP_GE, low, ir_i64(cx, 0));
     if (!p->check) return true;
     require(p, OP_LT, high, length);
+
     bool is_counter = index->kind == EXPR_VAR && map_get_at(&p->counters, index->var);
     if (is_counter || ir_same(low, high) || (known.low >= -((BigInt)1 << 62) && known.high <= (BigInt)1 << 62))
         return true;
@@ -127,14 +136,14 @@ static bool stays_in_range(Prover *p, Expr *length, Expr *index) {
     return true;
 }
 
-// For the index of `access` that has this bit of its checks.
+// Tries to mark one index of `access` as in range. `bit` is that index's bit in `checks`.
 static void prove_index(Prover *p, Expr *access, int bit, Expr *length, Expr *index) {
     p->check = access->checks >> bit & 1;
     if (!(access->in_range >> bit & 1) && stays_in_range(p, length, index)) access->in_range |= (uint8_t)(1 << bit);
     p->check = false;
 }
 
-// A vector's load or store takes the array's last stride as an argument.
+// Requires a unit stride of a vector's load or store, which takes the array's last stride as an argument.
 static void prove_vector_access(Prover *p, Expr *call) {
     EACH(arg, call->args) {
         if (!ir_is_field(arg, FIELD_STRIDE) || !is_invariant(arg, &p->changing)) continue;
@@ -150,6 +159,7 @@ static bool prove_access(Expr *expr, void *data) {
         prove_index(p, expr, 0, ARG(expr, 1), ARG(expr, 0));
     if (expr->kind != EXPR_ELEMENT || !is_invariant(ARG(expr, 0), &p->changing) || ir_has_check(ARG(expr, 0)))
         return true;
+
     Expr *array = ARG(expr, 0), *last = LAST(expr->args);
     int rank = (int)array->type->length;
     for (int axis = 0; axis + 1 < expr->args.count; axis++)

@@ -19,27 +19,27 @@
 // Gives the function's variables their `bounds`, on which the other functions here rely.
 void find_bounds(Context *cx, const Function *function);
 Interval interval_of(const Expr *expr);
-// The interval if the outermost +, - and * are taken not to wrap.
+// Returns the interval on the assumption that the outermost +, - and * do not wrap.
 Interval ideal_interval(const Expr *expr);
-// As ir_let, and the new variable keeps the value's interval.
+// Works as ir_let does, and gives the new variable the value's interval.
 Expr *bounded_let(Context *cx, Block *out, Span span, const char *name, Expr *value);
 // Whether this one integer operation can leave its type's range.
 bool may_overflow(const Expr *expr);
 
 // verdicts.c: what constant ranges decide.
 
-// The outcome of a comparison: 1 or 0, or -1 if the ranges leave it open.
+// Returns the outcome of a comparison: 1 or 0, or -1 if the ranges leave it open.
 int decided_comparison(const Expr *expr);
 // Whether a loop with this body can start a second iteration.
 bool may_repeat(Block body);
-// The most times that a loop can run its body, which is infinite for a `while`.
+// Returns an upper bound on a loop's trip count, which is infinite for a `while`.
 double most_turns(const Stmt *loop);
-// The bits of the operation's `checks` that its operands can never fail.
+// Returns the bits of the operation's `checks` that its operands can never fail.
 unsigned needless_checks(const Expr *expr);
 
 // loops.c: ranges within one loop.
 
-// What must hold before a loop for its fast version to be right.
+// Guards are what must hold before a loop for its fast version to be right.
 typedef struct {
     Expr *condition; // NULL if there is none
     Exprs lowest;    // the counter must be at least each of these
@@ -51,7 +51,8 @@ Guards assume_fast_accesses(Context *cx, Stmt *loop, bool per_thread);
 
 // calls.c: ranges within one call of an exported function.
 
-// The checks that a test of the function's arguments can stand for, in the function and in all that it calls.
+// A CallProof has the checks that a test of the function's arguments can stand for, in the function and in all that it
+// calls.
 typedef struct {
     Map verdicts;  // empty if there are no checks
     Block test;    // the body of a function of the same parameters that gives a bool; empty if no test is needed
@@ -59,7 +60,8 @@ typedef struct {
 } CallProof;
 
 CallProof prove_checks(Context *cx, const Function *function);
-// The bits of an expression's `checks` that have been proved, or 1 for a proved `if` that has an ir_vector_failure.
+// Returns the bits of an expression's `checks` that have been proved, or 1 for a proved `if` that has an
+// ir_vector_failure.
 unsigned proved_checks(const CallProof *proof, const void *operation);
 
 #endif

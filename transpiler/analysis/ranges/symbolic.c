@@ -1,4 +1,5 @@
-// Symbolic interval arithmetic. Each bound is a variable of the test that is being built.
+// Implements symbolic.h by interval arithmetic on expressions. Each bound is a variable of the test that is being
+// built.
 //
 //     for i in range(1, n):       The range of `2 * i + k` is      bound = 2.0 + k  ...  bound_2 = (n - 1.0) * 2.0 + k
 //         a[2 * i + k] = 0        and the test requires both to be exact and to fit in i64.
@@ -36,12 +37,12 @@ Known *know_outcome(Proof *p, Known *known, Expr *test, bool outcome) {
     bool rises = test->op == OP_LT || test->op == OP_LE, is_strict = test->op == OP_LT || test->op == OP_GT;
     if (!(rises || test->op == OP_GT || test->op == OP_GE) || !is_integer(left->type) || !is_integer(right->type))
         return known;
-    return know(p, known,
-                (Known){.kind = KNOWN_ORDER,
-                        .value = rises == outcome ? left : right,
-                        .limit = rises == outcome ? right : left,
-                        .gap = is_strict == outcome,
-                        .where = known});
+
+    bool is_left_smaller = rises == outcome;
+    Expr *smaller = is_left_smaller ? left : right;
+    Expr *larger = is_left_smaller ? right : left;
+    Known order = {.kind = KNOWN_ORDER, .value = smaller, .limit = larger, .gap = is_strict == outcome, .where = known};
+    return know(p, known, order);
 }
 
 Known *know_arguments(Proof *p, Known *caller, const Function *callee, Expr *const *args) {
@@ -69,6 +70,7 @@ static Expr *number(const Proof *p, double value) {
     return ir_real(p->cx, T_F64, value);
 }
 
+// Returns a variable of the test that holds the value, and reuses one that already does.
 static Expr *named(Proof *p, Expr *value) {
     if (value->kind == EXPR_CONST || value->kind == EXPR_VAR) return value;
     p->steps_left -= 16 + p->test.count;
@@ -81,9 +83,13 @@ static Expr *combine(Proof *p, Operator op, Expr *a, Expr *b) {
     if (!a || !b) return NULL;
     if (a->kind != EXPR_CONST || b->kind != EXPR_CONST) return named(p, ir_binary(p->cx, op, a, b));
     double x = a->real, y = b->real;
-    if (op == OP_ADD || op == OP_SUB || op == OP_MUL)
-        return number(p, op == OP_ADD ? x + y : op == OP_SUB ? x - y : x * y);
-    return y > 0 ? number(p, op == OP_MOD ? x - floor(x / y) * y : floor(x / y)) : NULL;
+    switch (op) {
+    case OP_ADD: return number(p, x + y);
+    case OP_SUB: return number(p, x - y);
+    case OP_MUL: return number(p, x * y);
+    case OP_MOD: return y > 0 ? number(p, x - floor(x / y) * y) : NULL;
+    default: return y > 0 ? number(p, floor(x / y)) : NULL;
+    }
 }
 
 static Expr *compare(const Proof *p, Operator op, Expr *a, Expr *b) {
@@ -95,15 +101,16 @@ static Expr *shifted(Proof *p, Expr *bound, int by) {
     return by ? combine(p, OP_ADD, bound, number(p, by)) : bound;
 }
 
-// The smaller or the larger of two.
+// Returns the smaller of two bounds for OP_LT and the larger for OP_GT, or NULL if either is unknown.
 static Expr *extreme(Proof *p, Operator op, Expr *a, Expr *b) {
     if (!a || !b) return NULL;
     return ir_same(a, b) ? a : named(p, ir_select(p->cx, compare(p, op, a, b), a, b));
 }
 
-// The same, of two that both hold, so that one is enough.
+// Picks in the same way between two bounds that both hold, so that it is enough to know one.
 static Expr *tighter(Proof *p, Operator op, Expr *a, Expr *b) {
-    return a && b ? extreme(p, op, a, b) : a ? a : b;
+    if (a && b) return extreme(p, op, a, b);
+    return a ? a : b;
 }
 
 bool require_at_most(Proof *p, Expr *smaller, int gap, Expr *larger) {
@@ -111,6 +118,7 @@ bool require_at_most(Proof *p, Expr *smaller, int gap, Expr *larger) {
     if (gap <= 0 && ir_same(smaller, larger)) return true;
     Expr *holds = compare(p, OP_LE, shifted(p, smaller, gap), larger);
     if (holds->kind == EXPR_CONST) return holds->integer;
+
     p->steps_left -= p->required.count;
     EACH(earlier, p->required)
         if (ir_same(earlier, holds)) return true;
@@ -120,7 +128,7 @@ bool require_at_most(Proof *p, Expr *smaller, int gap, Expr *larger) {
     return true;
 }
 
-// A result that the type might not hold could have wrapped to anything.
+// Requires the range to fit the type, since a result that does not could have wrapped to anything.
 static Range fitted(Proof *p, Range range, const Type *type) {
     bool fits = range.low && range.high &&
                 require_at_most(p, number(p, fmax((double)type_lowest(type), -EXACT_LIMIT)), 0, range.low) &&
@@ -142,7 +150,7 @@ static Expr *resolve(Proof *p, Known **known, Expr *expr) {
     return expr;
 }
 
-// The same, through constants that are added, which go to `offset`.
+// Works as resolve does, and also looks through added constants, which it sums in `offset`.
 static Expr *resolve_offset(Proof *p, Known **known, Expr *expr, BigInt *offset) {
     for (;; expr = ARG(expr, 0)) {
         expr = resolve(p, known, expr);
@@ -152,7 +160,7 @@ static Expr *resolve_offset(Proof *p, Known **known, Expr *expr, BigInt *offset)
     }
 }
 
-// What tells one array from another: the latest entry of the last variable that it was copied from, or NULL.
+// Returns what tells one array from another: the latest entry of the last variable that it was copied from, or NULL.
 static Known *identity_of(Proof *p, Known *known, const Expr *array) {
     Known *entry = array->kind == EXPR_VAR ? latest(p, known, array->var) : NULL;
     bool is_copy = entry && entry->kind == KNOWN_VALUE && entry->value->kind == EXPR_VAR;
@@ -183,7 +191,8 @@ bool counts_along(Proof *p, Known *known, Expr *index, Expr *array, int axis) {
            stops_within(p, entry->where, LOOP_STOP(entry->loop), offset, identity, axis);
 }
 
-// A parameter or a field of one, as the exported function's caller gave it; or NULL.
+// If the expression is a parameter of the exported function or a field of one, unchanged, returns that. Otherwise
+// returns NULL.
 static Expr *as_given(Proof *p, Known *known, Expr *expr) {
     if (expr->kind == EXPR_FIELD && ARG(expr, 0)->type->kind != TYPE_POINTER) {
         Expr *base = as_given(p, known, ARG(expr, 0));
@@ -216,8 +225,9 @@ static Range counter_range(Proof *p, Known *known, const Stmt *loop) {
     if (step->kind == EXPR_CONST && step->integer < 0) return (Range){shifted(p, stop.low, 1), start.high};
     if (step->kind != EXPR_CONST && !require_at_most(p, number(p, 1), 0, range_of(p, known, step).low))
         return (Range){0};
+
     Range range = {start.low, shifted(p, stop.high, -1)};
-    // A tiled loop's last turn starts a whole number of steps on, and may end well short of its bound.
+    // A tiled loop's last iteration starts a whole number of steps on, and may end well short of its bound.
     if (step->kind == EXPR_CONST && step->integer > 1 && step->integer < INT32_MAX && is_point(start) && range.high) {
         Expr *each = number(p, (double)step->integer), *reach = combine(p, OP_SUB, range.high, start.low);
         if (require_at_most(p, reach, 0, number(p, EXACT_LIMIT)))
@@ -230,15 +240,18 @@ static Range variable_range(Proof *p, Known *known, Expr *expr) {
     Known *entry = latest(p, known, expr->var);
     if (!entry || entry->kind == KNOWN_NOTHING) return (Range){0};
     if (entry->has_range) return entry->range;
-    entry->range = entry->kind == KNOWN_PARAMETER ? fitted(p, exactly(p, expr), expr->type)
-                   : entry->kind == KNOWN_COUNTER ? counter_range(p, entry->where, entry->loop)
-                                                  : range_of(p, entry->where, entry->value);
+
+    switch (entry->kind) {
+    case KNOWN_PARAMETER: entry->range = fitted(p, exactly(p, expr), expr->type); break;
+    case KNOWN_COUNTER: entry->range = counter_range(p, entry->where, entry->loop); break;
+    default: entry->range = range_of(p, entry->where, entry->value);
+    }
     entry->has_range = true;
     PUSH(&p->cx->arena, p->ranged, entry);
     return entry->range;
 }
 
-// Of an operation that rises or falls steadily with each operand.
+// Returns the range of an operation that is monotonic in each operand, from the four pairs of their bounds.
 static Range corners(Proof *p, Operator op, Range a, Range b) {
     Expr *values[] = {combine(p, op, a.low, b.low), combine(p, op, a.low, b.high), combine(p, op, a.high, b.low),
                       combine(p, op, a.high, b.high)};
@@ -255,19 +268,23 @@ static Range binary_range(Proof *p, Known *known, Expr *expr) {
     if (!shifts && op != OP_ADD && op != OP_SUB && op != OP_MUL && op != OP_FLOORDIV && op != OP_MOD &&
         op != OP_BIT_AND)
         return (Range){0};
+
     Range b = shifts ? exactly(p, ir_i64(p->cx, (int64_t)1 << last->integer)) : range_of(p, known, last);
     if (shifts) op = op == OP_SHL ? OP_MUL : OP_FLOORDIV;
     if (!b.low || !b.high) return (Range){0};
+
     bool divides = op == OP_MOD || op == OP_FLOORDIV || op == OP_BIT_AND;
     p->is_loose |= divides;
     if (divides && !require_at_most(p, number(p, op != OP_BIT_AND), 0, b.low)) return (Range){0};
     if (op == OP_MOD || op == OP_BIT_AND) return (Range){number(p, 0), shifted(p, b.high, -(op == OP_MOD))};
     Range a = range_of(p, known, ARG(expr, 0));
-    return fitted(p,
-                  op == OP_ADD   ? (Range){combine(p, op, a.low, b.low), combine(p, op, a.high, b.high)}
-                  : op == OP_SUB ? (Range){combine(p, op, a.low, b.high), combine(p, op, a.high, b.low)}
-                                 : corners(p, op, a, b),
-                  expr->type);
+    Range result;
+    switch (op) {
+    case OP_ADD: result = (Range){combine(p, op, a.low, b.low), combine(p, op, a.high, b.high)}; break;
+    case OP_SUB: result = (Range){combine(p, op, a.low, b.high), combine(p, op, a.high, b.low)}; break;
+    default: result = corners(p, op, a, b);
+    }
+    return fitted(p, result, expr->type);
 }
 
 // A slice's length is known if its bounds are the same throughout the call.
@@ -298,7 +315,7 @@ static Range intrinsic_range(Proof *p, Known *known, Expr *expr) {
                                 : (Range){tighter(p, OP_GT, a.low, b.low), extreme(p, OP_GT, a.high, b.high)};
 }
 
-// Of threadIdx.x and the like, from the extents that the kernel was launched with.
+// Returns the range of threadIdx.x or the like, from the extents that the kernel was launched with.
 static Range launch_range(Proof *p, const Expr *field) {
     LaunchValue which = ARG(field, 0)->launch_value;
     Known *known = p->launcher;
@@ -350,6 +367,7 @@ static Range computed_range(Proof *p, Known *known, Expr *expr) {
 Range range_of(Proof *p, Known *known, Expr *expr) {
     guard_stack(p->cx, p->span);
     if (p->steps_left < 0 || (p->steps_left -= 64) < 0 || !is_integer(expr->type)) return (Range){0};
+
     Range range = computed_range(p, known, expr);
     for (Known *order = expr->kind == EXPR_CONST ? NULL : known; order; order = order->earlier) {
         p->steps_left--;
@@ -360,7 +378,9 @@ Range range_of(Proof *p, Known *known, Expr *expr) {
         if (is_below) range.high = tighter(p, OP_LT, range.high, shifted(p, other.high, -order->gap));
         if (!is_below) range.low = tighter(p, OP_GT, range.low, shifted(p, other.low, order->gap));
     }
-    // What a wider type can hold is longer than any array that is usual.
+
+    // A narrow type's own limits stand in for unknown bounds. Those of a wider type exceed any usual length, so they
+    // would prove nothing.
     bool is_narrow = type_bits(expr->type) <= 16;
     p->is_loose |= !range.low || !range.high;
     if (!range.low && (is_narrow || !is_signed(expr->type))) range.low = number(p, (double)type_lowest(expr->type));

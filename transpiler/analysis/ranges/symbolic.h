@@ -1,5 +1,9 @@
-// The least and the most that an integer can be anywhere in a call, as expressions of the exported function's
-// parameters. They are f64, and are exact because every step is required to stay below 2^52.
+// Finds the least and the most that an integer can be anywhere in a call, as expressions of the exported function's
+// parameters. The bounds are f64, and are exact because every step is required to stay below 2^52.
+//
+//     def f(x, n):
+//         for i in range(n):      The range of `i + 1` is 1 ... n.
+//             x[i + 1] = 0
 #ifndef NDTC_SYMBOLIC_H
 #define NDTC_SYMBOLIC_H
 
@@ -9,11 +13,12 @@ typedef struct {
     Expr *low, *high; // each NULL if it is unknown
 } Range;
 
-// What is known at one place, latest first. An entry never changes, so each stands for the place where it was learnt.
+// This list holds what is known at one place, latest first. An entry never changes, so each stands for the place where
+// it was learnt.
 typedef struct Known {
     struct Known *earlier;
     enum { KNOWN_NOTHING, KNOWN_PARAMETER, KNOWN_VALUE, KNOWN_COUNTER, KNOWN_ORDER } kind;
-    const Var *var;      // unless it is an order
+    const Var *var;      // the variable that the entry is about, unless it is an order
     Expr *value, *limit; // an order says that value + gap <= limit
     int gap;
     const Stmt *loop;
@@ -29,12 +34,12 @@ typedef struct {
     Exprs required;
     int steps_left;
     bool is_loose;          // the test may fail for a call that would raise no error
-    const Stmt *launch;     // whose kernel is being read, or NULL
+    const Stmt *launch;     // the launch whose kernel is being read, or NULL
     struct Known *launcher; // the place of that statement
     VEC(Known *) ranged;    // the entries that have their range
 } Proof;
 
-// A point that a proof can go back to, so that an attempt that fails leaves no requirement behind.
+// A mark is a point that a proof can go back to, so that an attempt that fails leaves no requirement behind.
 typedef struct {
     int statements, required, ranged;
     bool is_loose;
@@ -44,16 +49,16 @@ ProofMark mark_proof(const Proof *p);
 void rewind_proof(Proof *p, ProofMark mark);
 
 Known *know(Proof *p, Known *earlier, Known entry);
-// Adds what follows from `test` having come out so.
+// Adds what follows from `test` having that outcome.
 Known *know_outcome(Proof *p, Known *known, Expr *test, bool outcome);
-// Inside the callee, given its arguments at the caller's place.
+// Returns what is known on entry to the callee, whose arguments are computed at the caller's place.
 Known *know_arguments(Proof *p, Known *caller, const Function *callee, Expr *const *args);
 
 Range range_of(Proof *p, Known *known, Expr *expr);
 Range length_of(Proof *p, Known *known, Expr *array, int axis);
 // Whether the index counts up to the length of that axis and no further, whatever the arguments.
 bool counts_along(Proof *p, Known *known, Expr *index, Expr *array, int axis);
-// Adds `smaller + gap <= larger` to the test. False if either side is unknown, or if it never holds.
+// Adds `smaller + gap <= larger` to the test. Returns false if either side is unknown, or if it never holds.
 bool require_at_most(Proof *p, Expr *smaller, int gap, Expr *larger);
 
 #endif

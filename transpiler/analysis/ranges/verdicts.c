@@ -1,4 +1,4 @@
-// What the constant ranges of intervals.c decide about comparisons, loops and checks.
+// Uses the constant ranges of intervals.c to decide comparisons, loops and checks.
 //
 //     k = i % 8 + 1      k is in 1 ... 8, so
 //     if k > 0:          this comparison is always true, and
@@ -12,7 +12,9 @@ int decided_comparison(const Expr *expr) {
         !is_integer(ARG(expr, 1)->type))
         return -1;
     Interval a = interval_of(ARG(expr, 0)), b = interval_of(ARG(expr, 1));
-    return a.high < b.low ? comparison_holds(expr->op, -1) : a.low > b.high ? comparison_holds(expr->op, 1) : -1;
+    if (a.high < b.low) return comparison_holds(expr->op, -1);
+    if (a.low > b.high) return comparison_holds(expr->op, 1);
+    return -1;
 }
 
 // Whether the ranges allow a test to come out that way.

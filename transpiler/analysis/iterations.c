@@ -1,4 +1,4 @@
-// Follows a loop's body once for all its turns.
+// Follows a loop's body once for all its iterations.
 //
 //     p = start
 //     for j in range(n):       j is a counter with 0 <= j < n, and p is start + 2*j.
@@ -8,7 +8,7 @@
 
 #include <math.h>
 
-// How a loop changes an integer variable.
+// A Drift says how a loop changes an integer variable: up or down by short constant steps, or in some other way.
 typedef struct {
     bool rises, falls, jumps;
 } Drift;
@@ -29,14 +29,16 @@ static void find_drifts(Context *cx, Map *drifts, Block block) {
     }
 }
 
+// Returns an unknown value for a variable that moves by short steps, bounded by its start if they all go one way.
 static const Symbol *drifted(Tracer *t, const Var *var, const Drift *drift, Variance variance, bool has_ended) {
     const Symbol *start = value_of(t, var);
     if (!has_ended) variance.sources = start->variance.sources | loop_bit(t->depth);
     Form value = unknown_form(t->algebra, variance);
     Form first = form_in_type(t->algebra, NULL, (Risk){start->form, var->type}, USE_AS_SIZE);
     Spread from = spread_of(first), all = type_spread(var->type);
-    set_spread(form_atom(value), (Spread){fmax(all.least, from.least - drift->falls * LONGEST_SHORT_STEP * MOST_TURNS),
-                                          fmin(all.most, from.most + drift->rises * LONGEST_SHORT_STEP * MOST_TURNS)});
+    set_spread(form_atom(value),
+               (Spread){fmax(all.least, from.least - drift->falls * LONGEST_SHORT_STEP * MOST_ITERATIONS),
+                        fmin(all.most, from.most + drift->rises * LONGEST_SHORT_STEP * MOST_ITERATIONS)});
     if (drift->rises != drift->falls)
         form_atom(value)->definition = condition_compare(t->algebra, drift->rises ? OP_GE : OP_LE, value, first);
     return integer_symbol(t, value);
@@ -67,7 +69,7 @@ static const Symbol *any_assigned(Tracer *t, const Stmt *loop, const Var *var) {
     return view_symbol(t, blurred_view(t, var->type, views.items, views.count));
 }
 
-// Forgets the values that the loop changes, as they are at the top of a turn or after the last.
+// Forgets the values that the loop changes, as they are at the top of an iteration or after the last.
 static void forget_changing(Tracer *t, Stmt *loop, const Map *drifts, const Map *initial, const Map *from_data,
                             bool has_ended) {
     Map forgotten = {0};
@@ -89,7 +91,8 @@ static void forget_changing(Tracer *t, Stmt *loop, const Map *drifts, const Map 
     EACH(entry, forgotten.entries) set_value(t, entry.key, entry.value);
 }
 
-// With a step of 1 the counter is an atom, and otherwise the number of turns so far is.
+// Makes the atom that counts a `for` loop, and assumes its range. With a step of 1 the atom is the loop's variable, and
+// otherwise it is the number of iterations so far.
 static Atom *start_counter(Tracer *t, const Stmt *loop, const Form *bounds) {
     Algebra *algebra = t->algebra;
     Form start = bounds[0], stop = bounds[1], step = bounds[2];
@@ -97,6 +100,7 @@ static Atom *start_counter(Tracer *t, const Stmt *loop, const Form *bounds) {
     Variance variance = variance_join(form_variance(start), variance_join(form_variance(stop), form_variance(step)));
     variance.varies |= loop_bit(t->depth);
     variance.sources = loop_bit(t->depth) | (by_one ? form_variance(start).sources : 0);
+
     Atom *counter = new_atom(algebra, ATOM_COUNTER, variance);
     Form own = form_of_atom(algebra, counter),
          value = by_one ? own : form_add(algebra, start, form_multiply(algebra, own, step));
@@ -108,6 +112,7 @@ static Atom *start_counter(Tracer *t, const Stmt *loop, const Form *bounds) {
         counter->high = form_kept(algebra, by_one ? form_plus(algebra, stop, -1)
                                                   : form_binary(algebra, OP_FLOORDIV, T_I64, reach, step));
     }
+
     const Condition *up = condition_and(algebra, condition_compare(algebra, OP_GT, step, (Form){0}),
                                         condition_compare(algebra, OP_LT, value, stop));
     const Condition *down = condition_and(algebra, condition_compare(algebra, OP_LT, step, (Form){0}),
@@ -122,26 +127,27 @@ static Atom *start_counter(Tracer *t, const Stmt *loop, const Form *bounds) {
     return counter;
 }
 
-static Form turns_so_far(Tracer *t, Atom *counter, bool is_data) {
+static Form iterations_so_far(Tracer *t, Atom *counter, bool is_data) {
     if (counter) return form_subtract(t->algebra, form_of_atom(t->algebra, counter), *counter->low);
     Variance variance = is_data ? data_variance(t) : any_variance(t);
     variance.sources = loop_bit(t->depth);
-    Form turns = unknown_form(t->algebra, variance);
-    form_atom(turns)->sign = SIGN_NATURAL;
-    form_atom(turns)->is_turns = true;
-    set_spread(form_atom(turns), (Spread){0, 1}); // a cursor can wrap round inside an array only by one long step
-    return turns;
+    Form iterations = unknown_form(t->algebra, variance);
+    form_atom(iterations)->sign = SIGN_NATURAL;
+    form_atom(iterations)->is_iteration_count = true;
+    // An induction variable can wrap round inside an array only by one long step, so one iteration stands for all.
+    set_spread(form_atom(iterations), (Spread){0, 1});
+    return iterations;
 }
 
-// A variable that moves as far in each turn, as by `p += n`, follows from the number of turns.
-static void follow_steps(Tracer *t, Stmt *loop, Form turns, const Map *drifts, const Map *initial) {
+// Gives each induction variable, which moves by a fixed step as in `p += n`, its value after that many iterations.
+static void follow_steps(Tracer *t, Stmt *loop, Form iterations, const Map *drifts, const Map *initial) {
     Algebra *algebra = t->algebra;
     EACH(entry, drifts->entries) {
         const Var *var = entry.key;
         const Symbol *start = map_get_at(initial, var);
         Form step;
-        if (!start || start->kind != SYMBOL_INTEGER || !step_per_turn(t, loop, var, drifts, &step)) continue;
-        set_value(t, var, integer_symbol(t, form_add(algebra, start->form, form_multiply(algebra, turns, step))));
+        if (!start || start->kind != SYMBOL_INTEGER || !step_per_iteration(t, loop, var, drifts, &step)) continue;
+        set_value(t, var, integer_symbol(t, form_add(algebra, start->form, form_multiply(algebra, iterations, step))));
     }
 }
 
@@ -154,13 +160,14 @@ static bool share_a_root(const Symbol *a, const Symbol *b) {
 }
 
 // The arrays that a loop assigns are taken to stay apart, as they do in `a, b = b, a`. After `a = b` they are one, so
-// another turn is followed from there.
-static void trace_turns(Tracer *t, Stmt *loop, const Map *drifts) {
+// another iteration is followed from there.
+static void trace_iterations(Tracer *t, Stmt *loop, const Map *drifts) {
     Map before = {0};
     EACH(entry, ir_block_effects(loop->body) & EFFECT_PARALLEL ? t->frame->values.entries : before.entries)
         if (entry.value && ((const Symbol *)entry.value)->kind == SYMBOL_VIEW)
             map_set_at(&t->cx->arena, &before, entry.key, entry.value);
     trace_block(t, loop->body);
+
     bool have_joined = false;
     EACH(moved, before.entries)
         EACH(other, map_get_at(drifts, moved.key) ? before.entries : (Map){0}.entries)
@@ -173,6 +180,7 @@ const Condition *trace_loop(Tracer *t, Stmt *loop) {
     Map drifts = {0}, initial = {0};
     find_drifts(t->cx, &drifts, loop->body);
     bool opens = is_prange(loop) && !ir_is_library(t->frame->function), returns = ir_has(loop->body, STMT_RETURN);
+
     Form bounds[3] = {0};
     if (opens && !t->prange)
         start_afresh(t, loop, &drifts, bounds);
@@ -181,6 +189,7 @@ const Condition *trace_loop(Tracer *t, Stmt *loop) {
             bounds[bound_index] = form_of(t, bound, USE_AS_SIZE);
     EACH(entry, drifts.entries) map_set_at(&t->cx->arena, &initial, entry.key, (void *)value_of(t, entry.key));
     Map from_data = t->prange || is_prange(loop) ? changed_by_data(t, loop) : (Map){0};
+
     Tracer outside = *t;
     if (opens) open_prange(t, loop, &drifts, bounds);
     t->depth++;
@@ -189,12 +198,14 @@ const Condition *trace_loop(Tracer *t, Stmt *loop) {
     Atom *counter = loop->kind == STMT_FOR ? start_counter(t, loop, bounds) : NULL;
     if (opens) t->prange->counter = counter;
     if (!is_prange(loop))
-        follow_steps(t, loop, turns_so_far(t, counter, map_get_at(&from_data, loop)), &drifts, &initial);
+        follow_steps(t, loop, iterations_so_far(t, counter, map_get_at(&from_data, loop)), &drifts, &initial);
+
     bool may_stop = !counter || returns || ir_escapes_by(loop->body, STMT_BREAK);
     if (counter) counter->may_stop = may_stop;
     if (!counter) assume(t, condition_of(t, loop->exprs.items[0]));
     if (may_stop) assume(t, unknown_condition(t->algebra, any_variance(t)));
-    trace_turns(t, loop, &drifts);
+    trace_iterations(t, loop, &drifts);
+
     if (counter) set_value(t, loop->loop.counter, NULL);
     t->depth--;
     t->facts = outside.facts;
@@ -202,6 +213,6 @@ const Condition *trace_loop(Tracer *t, Stmt *loop) {
     t->prange = outside.prange;
     forget_changing(t, loop, &drifts, &initial, &from_data, true);
     if (!may_stop && !is_prange(loop) && t->prange)
-        follow_steps(t, loop, turns_between(t, bounds[0], bounds[1], bounds[2]), &drifts, &initial);
+        follow_steps(t, loop, trip_count_of(t, bounds[0], bounds[1], bounds[2]), &drifts, &initial);
     return returns ? unknown_condition(t->algebra, any_variance(t)) : NULL;
 }
