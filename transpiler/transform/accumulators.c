@@ -50,6 +50,8 @@ static bool note_carrier(Expr *expr, void *data) {
     return true;
 }
 
+// Finds the variables that are both derived from an accumulator and fed back into one: a forward pass finds the first,
+// and a backward pass the second.
 static void find_carriers(Exposer *e) {
     Block all = {0};
     Map derived = {0};
@@ -59,6 +61,7 @@ static void find_carriers(Exposer *e) {
         bool is_derived = mentions_any(LAST(stmt->exprs), e->accumulators) || mentions_any(LAST(stmt->exprs), &derived);
         if (is_derived && !map_get_at(e->accumulators, var)) map_set_at(&e->cx->arena, &derived, var, var);
     }
+
     e->carriers = (Map){0};
     for (int i = all.count - 1; derived.entries.count && i >= 0; i--)
         if (carries(e, ir_place_root(all.items[i]->exprs.items[0])))
@@ -83,7 +86,7 @@ static void inline_carrier(Stmt *stmt, Block *out, void *data) {
     PUSH(&e->cx->arena, *out, stmt);
 }
 
-// The least or the greatest of tuples is one value, and so is its variable.
+// Keeps a variable from being split if it takes the min or max of tuples, which compares them as wholes.
 static void keep_extremes_whole(const Exposer *e, Map *splittable) {
     Block all = {0};
     collect_assignments(e->cx, &all, e->loop->body);
@@ -105,6 +108,7 @@ static void split_carriers(Exposer *e, Function *function) {
             if (var && var->type->kind == TYPE_TUPLE && !var->addressed) map_set_at(&cx->arena, &splittable, var, var);
         }
     if (splittable.entries.count) keep_extremes_whole(e, &splittable);
+
     Vars accumulators = {0}, carriers = {0};
     EACH(entry, splittable.entries) {
         Vars *list = map_get_at(e->accumulators, entry.key) ? &accumulators : &carriers;
@@ -124,7 +128,8 @@ static const Stmt *lone_assignment(Block block) {
     return is_plain && !(ir_expr_effects(LAST(only->exprs)) & EFFECTS_ORDERED) ? only : NULL;
 }
 
-// An inlined helper that returns one value or another leaves an `if`, where the source of an update has a choice.
+// Turns an `if` whose branches each assign one carrier into a conditional expression. An inlined helper that returns
+// one value or another leaves such an `if`.
 static void join_branches(Stmt *stmt, Block *out, void *data) {
     const Exposer *e = data;
     const Stmt *yes = stmt->kind == STMT_IF ? lone_assignment(stmt->body) : NULL, *no = lone_assignment(stmt->orelse);
@@ -155,23 +160,27 @@ static void set_operands_aside(const Exposer *e, Block *out, Span span, Expr *va
     }
 }
 
-// Moves the value of a carrier into the one later statement of its block that reads it.
+// Does forward substitution: moves the value of a carrier into the one later statement of its block that reads it. Says
+// whether it did.
 static bool forward(Exposer *e, Block *out, const Stmt *stmt, Block rest) {
     Context *cx = e->cx;
     const Var *var =
         stmt->kind == STMT_ASSIGN && stmt->exprs.items[0]->kind == EXPR_VAR ? stmt->exprs.items[0]->var : NULL;
     if (!var || !map_get_at(&e->carriers, var) || count_of(&e->assignments, var) != 1) return false;
+
     Expr *value = LAST(stmt->exprs);
     Block between = {rest.items, 0, 0};
     while (between.count < rest.count && !(rest.items[between.count]->kind == STMT_ASSIGN &&
                                            mentions_var(LAST(rest.items[between.count]->exprs), var)))
         between.count++;
     if (between.count == rest.count || ir_expr_effects(value) & EFFECTS_ORDERED) return false;
+
     Stmt *user = rest.items[between.count];
     Map uses = count_mentions(cx, ir_block_of(&user)), changing = ir_assigned_vars(cx, between), replacement = {0};
     bool is_sole_use = count_of(&uses, var) + 1 == count_of(&e->mentions, var);
     if (!is_sole_use || (count_of(&uses, var) > 1 && value->kind != EXPR_VAR) || !can_wait(e, value, &changing, false))
         return false;
+
     set_operands_aside(e, out, stmt->span, value, &changing);
     map_set_at(&cx->arena, &replacement, var, value);
     EACH(expr, user->exprs) user->exprs.items[expr_index] = ir_copy_expr(cx, expr, &replacement);
@@ -199,6 +208,7 @@ bool expose_updates(Context *cx, Function *function, Stmt *loop, Map *accumulato
         if (!e.changed) split_carriers(&e, function);
         changed |= e.changed;
     }
+
     if (!e.carriers.entries.count) return changed;
     loop->body = ir_rewrite(cx, loop->body, join_branches, &e);
     e.assignments = count_assignments(cx, loop->body);

@@ -1,4 +1,4 @@
-// Writes an object's own place where a second name stands for it, so that most sharing costs nothing.
+// Replaces an alias of an object with the place where that object is, so that most sharing costs nothing.
 //
 //     p = ps[i]          becomes      ps[i].x += 1
 //     p.x += 1                        total += ps[i].x
@@ -21,6 +21,7 @@ typedef struct {
     const Expr *place;
 } Alias;
 
+// Whether the statement may put another object in the alias's place.
 static bool may_replace(const Alias *alias, const Stmt *stmt) {
     SharingCache *cache = alias->s->cache;
     const Expr *target = stmt->kind == STMT_ASSIGN ? stmt->exprs.items[0] : NULL, *call = ir_called(stmt);
@@ -46,7 +47,7 @@ static bool holds_through(const Alias *alias, Block block, bool in_loop) {
     return true;
 }
 
-// The place with indices that `region` cannot change. Its checks run once, here.
+// Returns a copy of the place whose indices `region` cannot change. Its checks are added to `out`, and run once there.
 static Expr *fix_place(Context *cx, Block *out, Span span, const Expr *given, Block region) {
     Expr *place = ir_copy_expr(cx, given, NULL), *element = ir_place_root(place);
     Map changing = ir_assigned_vars(cx, region);
@@ -69,7 +70,8 @@ static bool replace_name(Expr *expr, void *data) {
     return false;
 }
 
-// `rest` follows the statement in its block. Says whether the statement has been done away with.
+// If the statement makes an alias, replaces that in `rest`, which follows it in its block. Says whether the statement
+// can be dropped.
 static bool substitute(Substituter *s, Block *out, const Stmt *stmt, Block rest) {
     const Liveness *liveness = &s->sharing->liveness;
     if (stmt->kind != STMT_ASSIGN || !classes_in(s->cache, stmt->exprs.items[0]->type)) return false;
@@ -78,11 +80,13 @@ static bool substitute(Substituter *s, Block *out, const Stmt *stmt, Block rest)
     if (target->kind != EXPR_VAR || target->var->addressed || !ir_is_stored(value)) return false;
     Alias alias = {s, target->var, value};
     if (!ir_place_var(value) && !map_get_at(&s->sharing->references, alias.name)) return false;
+
     Block region = {rest.items, 0, 0};
     while (region.count < rest.count && is_live_before(liveness, rest.items[region.count], alias.name)) region.count++;
     if (is_live_after(liveness, region.count ? LAST(region) : stmt, alias.name) ||
         !holds_through(&alias, region, false))
         return false;
+
     alias.place = fix_place(s->cx, out, stmt->span, value, region);
     ir_visit_exprs(region, replace_name, &alias);
     return s->substituted = true;

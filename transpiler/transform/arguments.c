@@ -13,13 +13,15 @@ static int count_numbers(const Type *type) {
     return count;
 }
 
-// NULL if its results would be too many.
+// Builds the wrapper that calls the export and also returns its changed arguments. Returns NULL if the results would be
+// too many.
 static Function *returning_arguments(Context *cx, const Export *export) {
     Span span = export->function->span;
     Function *wrapper = ir_private_copy(cx, export->function);
     wrapper->name = arena_format(&cx->arena, "%s" NDT_ARGUMENTS_SUFFIX, wrapper->name);
     wrapper->body = (Block){0};
     wrapper->calls_itself = false;
+
     Exprs args = {0}, results = {0};
     Fields fields = {0};
     EACH(param, wrapper->params) PUSH(&cx->arena, args, ir_var(cx, param));
@@ -28,6 +30,7 @@ static Function *returning_arguments(Context *cx, const Export *export) {
         ir_add(cx, &wrapper->body, STMT_EVAL, span, EXPRS(cx, call));
     else
         PUSH(&cx->arena, results, ir_let(cx, &wrapper->body, span, "result", call));
+
     EACH(param, wrapper->params)
         if (export->changed >> param_index & 1) PUSH(&cx->arena, results, ir_var(cx, param));
     EACH(result, results) PUSH(&cx->arena, fields, {NULL, result->type});
@@ -55,7 +58,10 @@ void export_changed_arguments(Context *cx, Program *program) {
         PUSH(&cx->arena, exports, export);
         Function *wrapper = export.changed ? returning_arguments(cx, &export) : NULL;
         const char *name = arena_format(&cx->arena, "%s" NDT_ARGUMENTS_SUFFIX, export.name);
-        if (wrapper) PUSH(&cx->arena, exports, {name, name, wrapper, export.defaults, .is_companion = true});
+        if (!wrapper) continue;
+        Export companion = {
+            .name = name, .family = name, .function = wrapper, .defaults = export.defaults, .is_companion = true};
+        PUSH(&cx->arena, exports, companion);
     }
     program->exports = exports;
 }

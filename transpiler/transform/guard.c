@@ -8,14 +8,14 @@
 #include "analysis/ranges/ranges.h"
 #include "transform/passes.h"
 
-// Copies the functions that an export reaches, less the checks that have been proved.
+// A Copier copies the functions that an export reaches, less the checks that have been proved.
 typedef struct {
     Context *cx;
     const CallProof *proof;
     bool is_cold;
     Map *shared; // the copies made for any export, by what each has dropped and what it calls
     Map made;    // from each original to its copy
-    Text key;    // of the function being copied
+    Text key;    // the key in `shared` of the function being copied
 } Copier;
 
 static void strip_expr(Copier *c, const Expr *original, Expr *copy) {
@@ -54,6 +54,7 @@ static Function *copy_export(Copier *c, Function *export) {
         PUSH(arena, failing, function);
         map_set_at(arena, &c->made, function, ir_copy_function(c->cx, function));
     }
+
     EACH(function, failing) {
         Function *copy = map_get_at(&c->made, function);
         c->key = (Text){arena};
@@ -75,11 +76,17 @@ void guard_export(Context *cx, Export *export, Map *copies) {
     if (!(function->effects & EFFECT_FAILS) || ir_is_library(function)) return;
     CallProof proof = prove_checks(cx, function);
     if (!proof.verdicts.entries.count) return;
-    export->function = copy_export(&(Copier){cx, &proof, false, copies}, function);
+    export->function = copy_export(&(Copier){.cx = cx, .proof = &proof, .shared = copies}, function);
     if (!proof.test.count) return;
+
     export->guard = NEW(&cx->arena, Function);
-    *export->guard = (Function){arena_format(&cx->arena, "%s_stays_in_bounds", function->name), function->span,
-                                function->params, T_BOOL, proof.test};
-    export->fallback = copy_export(&(Copier){cx, &(CallProof){}, !proof.is_loose, copies}, function);
+    *export->guard = (Function){.name = arena_format(&cx->arena, "%s_stays_in_bounds", function->name),
+                                .span = function->span,
+                                .params = function->params,
+                                .result = T_BOOL,
+                                .body = proof.test};
+
+    Copier unproved = {.cx = cx, .proof = &(CallProof){}, .is_cold = !proof.is_loose, .shared = copies};
+    export->fallback = copy_export(&unproved, function);
     export->fallback->name = arena_format(&cx->arena, "%s_checked", function->name);
 }

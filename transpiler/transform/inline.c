@@ -1,11 +1,11 @@
 // Puts a function's body in place of a call, and removes the jumps that would not fit there.
 //
-//     def clamp(x):                          x = a + b
-//         if x < 0:                          if x < 0:
-//             return 0       y = clamp(a + b)    clamp = 0
-//         return x               becomes     else:
-//                                                clamp = x
-//                                            y = clamp
+//     def clamp(x):                       x = a + b
+//         if x < 0:                       if x < 0:
+//             return 0       becomes          clamp = 0
+//         return x                        else:
+//                                             clamp = x
+//     y = clamp(a + b)                    y = clamp
 //
 // A `return` that cannot be made the last statement of its branch clears a flag, which guards all that follows.
 #include "transform/inline.h"
@@ -14,13 +14,14 @@ typedef struct {
     Context *cx;
     Var *flag; // NULL if nothing follows any of the jumps
     StmtKind jump;
-    Var *result; // that a `return` sets
+    Var *result; // the variable that a `return` sets
 } Flagging;
 
 static bool jumps(const Flagging *f, Block block) {
     return f->jump == STMT_RETURN ? ir_has(block, STMT_RETURN) : ir_escapes_by(block, STMT_BREAK);
 }
 
+// Replaces each jump with an assignment that clears the flag, and makes the statements after it depend on the flag.
 static Block flag_jumps(const Flagging *f, Block block, bool in_loop) {
     Context *cx = f->cx;
     Block out = {0}, *rest = &out;
@@ -76,6 +77,7 @@ Expr *inline_call(Context *cx, Block *out, Span span, const Expr *call, Function
         else
             ir_assign(cx, out, span, ir_var(cx, param), arg);
     }
+
     Block body = ir_copy_block(cx, callee->body, &arguments);
     Var *result = call->type == T_VOID ? NULL : ir_new_var(cx, callee->name, call->type);
     if (make_returns_last(cx, &body)) {

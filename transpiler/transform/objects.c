@@ -1,5 +1,11 @@
-// Gives dataclasses Python's sharing. The checker's IR copies a struct wherever it is assigned, passed or returned, and
-// that stays wherever no change to a field could show it. Elsewhere the cheapest of these is used:
+// Gives dataclasses Python's reference semantics.
+//
+//     def bump(p): p.x += 1
+//     q = ps[i]                  becomes      ps[i].x += 1
+//     bump(q)
+//
+// The checker's IR copies a struct wherever it is assigned, passed or returned, and that stays wherever no change to a
+// field could show it. Elsewhere the cheapest of these is used:
 //
 //  - a short helper that changes its argument is inlined;
 //  - a second name is replaced with the place that it stands for (aliases.c);
@@ -9,7 +15,10 @@
 #include "transform/objects.h"
 #include "transform/inline.h"
 
-enum { SHORT_HELPER = 32, MOST_INLINED = 20000 }; // statements: of one helper, and of all in one function
+enum {
+    SHORT_HELPER = 32,    // statements in one helper
+    MOST_INLINED = 20000, // statements that are inlined into one function
+};
 
 typedef struct {
     Objects *objects;
@@ -99,6 +108,7 @@ static void split_containers(SharingCache *cache, Function *function) {
     }
 }
 
+// Substitutes the aliases that it can, and returns the sharing that is left.
 static Sharing simplify(Objects *objects, Function *function, ParamSet by_reference) {
     Sharing sharing = find_sharing(&objects->cache, function, by_reference);
     bool is_stale = substitute_aliases(&objects->cache, function, &sharing);
@@ -138,6 +148,7 @@ static void share_in(Objects *objects, Function *function, ParamSet by_reference
         split_containers(&objects->cache, function);
         sharing = simplify(objects, function, by_reference);
     }
+
     if (sharing.obstacle) refuse(cx, &sharing);
     use_pointers(objects, function, &sharing, by_reference);
 }
@@ -183,6 +194,7 @@ void share_dataclasses(Context *cx, Functions roots) {
         effects_of_call(&objects.cache, function);
         map_set_at(&cx->arena, &objects.originals, function, ir_copy_function(cx, function));
     }
+
     Queue queue = {cx};
     EACH(root, roots) enqueue(&root, &queue);
     for (int i = 0; i < queue.pending.count; i++) {
@@ -191,6 +203,7 @@ void share_dataclasses(Context *cx, Functions roots) {
         if (!is_original || ir_is_library(function) || attempt(cx, share_by_value, &(Task){&objects, function}))
             ir_visit_callees(function->body, enqueue, &queue);
     }
+
     EACH(function, queue.pending) function->effects &= ~(unsigned)EFFECT_CHANGES;
     ir_summarize_all(cx, ir_reachable(cx, roots));
 }

@@ -1,4 +1,4 @@
-// What the files that give dataclasses Python's sharing have in common. objects.c drives the others.
+// Declares what the passes that give dataclasses Python's reference semantics share. objects.c drives the others.
 #ifndef NDTC_OBJECTS_H
 #define NDTC_OBJECTS_H
 
@@ -12,11 +12,13 @@ typedef struct {
 } Objects;
 
 // objects.c
+// Returns the form of the function that takes its shared parameters as pointers.
 Function *taking_references(Objects *objects, Function *function);
 // Turns a field of a choice into a choice between fields.
 Expr *lift_choice(Context *cx, Expr *value);
 
-// aliases.c. Says whether it changed anything.
+// aliases.c
+// Replaces aliases with the places that they stand for, and says whether it changed anything.
 bool substitute_aliases(SharingCache *cache, Function *function, const Sharing *sharing);
 
 // pointers.c

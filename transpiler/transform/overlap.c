@@ -1,19 +1,22 @@
-// Gives an export a test of its array arguments, which refuses those that overlap so that a prange would race.
+// Gives an export a run-time alias check: a test that refuses array arguments which overlap so that a prange would
+// race.
 //
-//     for i in prange(1, n):              out: written at i, for i from 1 to n - 1
-//         out[i] = u[i - 1] + u[i]        u: read at i - 1 to i, and not safe where it is the same view as out
+//     for i in prange(1, n):              gains      def f_refuses_overlap(out, u, n):
+//         out[i] = u[i - 1] + u[i]                       if ndt_are_apart([out, u]): return False
+//                                                        return ndt_refuse_overlap([out, u], footprints)
 //
-// Most calls pass arrays that lie apart, which a few comparisons show. For the others, the support code's
-// ndt_refuse_overlap is given such a footprint for each access, and works out whether two iterations share a byte.
+// Most calls pass arrays that lie apart, which a few comparisons show. For the others, the support code works out from
+// the footprints whether two iterations share a byte. Here the footprints say that, for i from 1 to n - 1, `out` is
+// written at i and `u` is read from i - 1 to i, and that the two race even if they are the very same view.
 #include "analysis/ends.h"
 #include "transform/races.h"
 
 enum { MOST_FOOTPRINTS_OF_ONE_KIND = 8, MOST_SAME_VIEW_PAIRS = 4096, MASK_BITS = 64 };
 
-// Accesses of one role do not race with each other, except those that write plainly. As ndt_footprint has it.
+// Accesses of one role do not race with each other, except for plain writes. The numbers are those of ndt_footprint.
 enum { ROLE_WRITE, ROLE_READ, ROLE_ATOMIC, ROLE_FIRST_UPDATE };
 
-// On one axis, iteration c touches from slope * c + low to slope * c + high.
+// A Reach says that, on one axis, iteration c touches the elements from slope * c + low to slope * c + high.
 typedef struct {
     bool is_known;
     Form slope, low, high;
@@ -22,15 +25,16 @@ typedef struct {
     Form move;      // what is then added to both bounds
 } Reach;
 
+// A footprint covers some accesses that one prange makes to one parameter.
 typedef struct {
     const Prange *prange;
     int loop, param, role;
     int64_t offset, size;
     Reach axes[HIGHEST_RANK];
     uint64_t unsafe;          // a bit for each parameter with which it races even if that is the very same view
-    uint64_t unsafe_from_end; // the same, where this test finds that an index may count from the end:
-    Expr *from_end;
-    bool is_shared; // an update that every iteration makes, which may move out of the loop
+    uint64_t unsafe_from_end; // a bit for each one with which it races only if `from_end` holds
+    Expr *from_end;           // a test of whether an index may count from the end
+    bool is_shared;           // an update that every iteration makes, which may move out of the loop
 } Footprint;
 
 typedef struct {
@@ -46,7 +50,8 @@ static bool is_spelled(const Atom *atom, const void *data) {
     return atom->expr;
 }
 
-// Whether an index may count from the end, which any may whose offset does not follow from the arguments.
+// Returns a test of whether an index may count from the end. It always holds if an offset does not follow from the
+// arguments.
 static Expr *test_presumptions(Collector *c, Presumptions presumptions) {
     Expr *any = NULL;
     EACH(atom, presumptions) {
@@ -59,8 +64,8 @@ static Expr *test_presumptions(Collector *c, Presumptions presumptions) {
 }
 
 static int role_of(const Prange *prange, const Access *access) {
-    if (access->kind == ACCESS_READ || access->kind == ACCESS_ATOMIC)
-        return access->kind == ACCESS_READ ? ROLE_READ : ROLE_ATOMIC;
+    if (access->kind == ACCESS_READ) return ROLE_READ;
+    if (access->kind == ACCESS_ATOMIC) return ROLE_ATOMIC;
     if (access->kind == ACCESS_STORE || !access->update.commutes || !subscript_variance(prange, access).opaque)
         return ROLE_WRITE;
     Combiner how = access->update.how;
@@ -126,6 +131,7 @@ static bool widen(Collector *c, Footprint *known, const Footprint *more, bool is
         if (is_alike && form_constant(lower) > 0) own->low = other->low;
         if (is_alike && form_constant(higher) > 0) own->high = other->high;
     }
+
     wider.unsafe |= more->unsafe;
     wider.unsafe_from_end |= more->unsafe_from_end;
     wider.from_end = either_test(c->cx, wider.from_end, more->from_end);
@@ -158,7 +164,8 @@ static bool races_in_one_view(Collector *c, const Prange *prange, const Access *
     return may_meet(&(Pair){c->algebra, prange, {&mine, &theirs}, .follows_ends = follows_ends});
 }
 
-// One index leads to one element in both of two arrays, unless their lengths differ. NULL if the indices do.
+// One index leads to the same element of two arrays, unless their lengths differ. Returns the condition that they do,
+// or NULL if the indices themselves differ.
 static const Condition *differ_in_length(Collector *c, const Access *a, const Access *b) {
     Algebra *algebra = c->algebra;
     const Condition *any = condition_never(algebra);
@@ -179,6 +186,7 @@ static void find_unsafe_params(Collector *c, Footprint *footprint, const Access 
         if (params & ~footprint->unsafe && races_in_one_view(c, prange, write, other, false))
             footprint->unsafe |= params;
         if (!(params & ~footprint->unsafe)) continue;
+
         Expr *from_end = test_presumptions(c, access_presumptions(c->algebra, write, other));
         if (!from_end || !races_in_one_view(c, prange, write, other, true)) continue;
         Expr *differ = condition_expr(c->cx, differ_in_length(c, write, other), NULL, NULL);
@@ -191,12 +199,17 @@ static void find_unsafe_params(Collector *c, Footprint *footprint, const Access 
 static void collect(Collector *c, const Prange *prange, int loop) {
     bool writes = false;
     EACH(access, prange->accesses) writes |= access->kind != ACCESS_READ && access->at.root && access->at.root->params;
+
     c->first_of_loop = c->footprints.count;
     c->algebra->questions_left = MOST_SAME_VIEW_PAIRS;
     EACH(access, writes ? prange->accesses : (Prange){0}.accesses) {
         const Root *root = access->at.root;
         if (!root || !root->params) continue;
-        Footprint footprint = {prange, loop, 0, role_of(prange, access), access->at.offset, access->at.size};
+        Footprint footprint = {.prange = prange,
+                               .loop = loop,
+                               .role = role_of(prange, access),
+                               .offset = access->at.offset,
+                               .size = access->at.size};
         find_unsafe_params(c, &footprint, access);
         footprint.is_shared = access->kind != ACCESS_READ && access->update.commutes &&
                               !(subscript_variance(prange, access).varies & loop_bit(prange->depth));
@@ -211,9 +224,10 @@ static Expr *spelled(Context *cx, Form form) {
     return form_expr(cx, form, NULL, NULL);
 }
 
-// The loop has no turns where what is known of the arguments shows that it is not reached. A shared update is given
-// a second turn, since by moving it changes its order with the other accesses of even a sole iteration.
-static void add_turns(Collector *c, Exprs *fields, const Footprint *footprint) {
+// Adds the loop's first and last iteration to a footprint's fields. The range is empty where the arguments show that
+// the loop is not reached. A shared update is given a second iteration, since moving it out of the loop changes its
+// order with the other accesses of even a sole iteration.
+static void add_iteration_range(Collector *c, Exprs *fields, const Footprint *footprint) {
     const Prange *prange = footprint->prange;
     Context *cx = c->cx;
     Form own = form_of_atom(c->algebra, prange->counter), first, last;
@@ -222,15 +236,18 @@ static void add_turns(Collector *c, Exprs *fields, const Footprint *footprint) {
          has_last = form_bound(c->algebra, own, true, &how, &last);
     Expr *holds_bounds = condition_expr(cx, how.provided, NULL, NULL);
     if (!holds_bounds) holds_bounds = ir_int(cx, T_BOOL, true);
+
     Expr *is_reached = ir_int(cx, T_BOOL, true), *stop = has_last ? spelled(cx, last) : ir_i64(cx, NDT_LONGEST_AXIS);
     if (footprint->is_shared && has_first && has_last)
         stop = ir_binary(cx, OP_ADD, stop,
                          ir_cast(cx, T_I64, ir_binary(cx, OP_EQ, spelled(cx, first), spelled(cx, last))));
+
     int tests = 0;
     for (const Fact *fact = prange->facts; fact && tests < 8; fact = fact->earlier) {
         Expr *holds = condition_expr(cx, fact->condition, NULL, NULL);
         if (holds) is_reached = ir_and(cx, is_reached, holds), tests++;
     }
+
     Expr *start = has_first ? spelled(cx, first) : ir_i64(cx, -NDT_LONGEST_AXIS);
     stop = ir_select(cx, holds_bounds, stop, ir_i64(cx, NDT_LONGEST_AXIS));
     PUSH(&cx->arena, *fields, ir_select(cx, holds_bounds, start, ir_i64(cx, -NDT_LONGEST_AXIS)));
@@ -269,7 +286,8 @@ static Expr *footprint_expr(Collector *c, const Footprint *footprint, const int 
         EXPRS(cx, ir_string(cx, arena_format(&cx->arena, "%s:%d", span.source->name, span_line(span))),
               ir_i64(cx, footprint->loop), ir_i64(cx, positions[footprint->param]), ir_i64(cx, footprint->role), unsafe,
               ir_i64(cx, footprint->offset), ir_i64(cx, footprint->size));
-    add_turns(c, &fields, footprint);
+    add_iteration_range(c, &fields, footprint);
+
     Exprs axes = {0};
     for (int axis = 0; axis < c->function->params.items[footprint->param]->type->length; axis++)
         add_reach(c, &axes, &footprint->axes[axis]);
@@ -298,7 +316,8 @@ void test_overlap(Algebra *algebra, Export *export, Pranges pranges) {
     Collector c = {algebra, cx, function};
     EACH(prange, pranges) collect(&c, prange, prange_index);
     if (!c.footprints.count) return;
-    // Those that are written come first, so that the quick test can leave out pairs of the others.
+
+    // The arguments that are written come first, so that the quick test can leave out pairs of the others.
     int *positions = NEW_ARRAY(&cx->arena, int, function->params.count), written = 0;
     Exprs arguments = {0}, footprints = {0};
     for (int i = 0; i < function->params.count; i++) positions[i] = -1;
@@ -310,6 +329,7 @@ void test_overlap(Algebra *algebra, Export *export, Pranges pranges) {
             written += !reads;
         }
     EACH(footprint, c.footprints) PUSH(&cx->arena, footprints, footprint_expr(&c, &footprint, positions));
+
     Block body = {0};
     Expr *list = declare_list(cx, &body, span, "arguments", "ndt_argument", arguments);
     Expr *are_apart = ir_support_call(cx, "ndt_are_apart", T_BOOL, EFFECT_READS,
@@ -319,7 +339,11 @@ void test_overlap(Algebra *algebra, Export *export, Pranges pranges) {
                        ir_int(cx, T_I32, footprints.count));
     ir_add(cx, &body, STMT_RETURN, span,
            EXPRS(cx, ir_support_call(cx, "ndt_refuse_overlap", T_BOOL, EFFECT_READS, args)));
+
     export->overlaps = NEW(&cx->arena, Function);
-    *export->overlaps = (Function){arena_format(&cx->arena, "%s_refuses_overlap", function->name), span,
-                                   function->params, T_BOOL, body};
+    *export->overlaps = (Function){.name = arena_format(&cx->arena, "%s_refuses_overlap", function->name),
+                                   .span = span,
+                                   .params = function->params,
+                                   .result = T_BOOL,
+                                   .body = body};
 }

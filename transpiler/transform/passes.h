@@ -1,4 +1,4 @@
-// The transformations, in the order that a program meets them.
+// Declares the transformations, in the order that a program meets them.
 #ifndef NDTC_TRANSFORM_PASSES_H
 #define NDTC_TRANSFORM_PASSES_H
 
@@ -19,8 +19,9 @@ void merge_repeats(Context *cx, Function *function);
 Vars split_variables(Context *cx, Function *function, Vars vars);
 
 // accumulators.c
-// `accumulators` is a set of variables, in which members take the place of any that is split. Says whether anything
-// changed. The loop's expressions must share no nodes.
+// Rewrites the loop so that each update of an accumulator is one statement. `accumulators` is a set of variables, in
+// which members take the place of any that is split. Says whether anything changed. The loop's expressions must share
+// no nodes.
 bool expose_updates(Context *cx, Function *function, Stmt *loop, Map *accumulators);
 
 // reductions.c
@@ -29,7 +30,8 @@ void find_reductions(Context *cx, Function *function);
 // terms.c
 void mark_terms(Context *cx, Function *function);
 
-// shared.c. The first roots are the functions of the exports, in their order.
+// shared.c
+// Makes each prange free of races, or refuses it. The first roots are the functions of the exports, in their order.
 void remove_races(Context *cx, Program *program, Functions roots);
 
 // guard.c

@@ -11,6 +11,7 @@
 
 enum { MOST_LIVE_POINTERS = 32 };
 
+// A Reference is a name that becomes a pointer. Its cell holds its object while no other place does.
 typedef struct {
     Var *name, *pointer, *cell;
 } Reference;
@@ -45,32 +46,33 @@ static Reference *new_reference(Context *cx, Var *name) {
     return reference;
 }
 
-// Adds the place itself or each field within it that has the type.
-static void find_parts(Context *cx, Exprs *parts, Expr *place, const Type *type) {
-    if (place->type == type) PUSH(&cx->arena, *parts, place);
+// Adds the place itself if it has the type, and otherwise each member within it that does.
+static void find_subobjects(Context *cx, Exprs *found, Expr *place, const Type *type) {
+    if (place->type == type) PUSH(&cx->arena, *found, place);
     for (int i = 0; place->type != type && place->type->kind == TYPE_TUPLE && i < place->type->fields.count; i++)
-        find_parts(cx, parts, ir_member(cx, place, i), type);
+        find_subobjects(cx, found, ir_member(cx, place, i), type);
 }
 
-static Exprs parts_of(Context *cx, Expr *place, const Type *type) {
-    Exprs parts = {0};
-    find_parts(cx, &parts, place, type);
-    return parts;
+static Exprs subobjects_of(Context *cx, Expr *place, const Type *type) {
+    Exprs found = {0};
+    find_subobjects(cx, &found, place, type);
+    return found;
 }
 
 static Block *if_leads_to(Context *cx, Block *out, Span span, const Reference *reference, const Expr *place) {
     return &ir_if(cx, out, span, ir_binary(cx, OP_EQ, ir_var(cx, reference->pointer), address_of(cx, place)))->body;
 }
 
+// Adds the code that moves out of `place` each object that a live pointer leads to, before the place is overwritten.
 static void vacate(Context *cx, Block *out, Span span, Expr *place, References live) {
     EACH(mover, live) {
         Expr *old = target_of(cx, mover->pointer), *cell = ir_var(cx, mover->cell);
-        EACH(part, parts_of(cx, place, mover->name->type)) {
-            Block *move = if_leads_to(cx, out, span, mover, part);
+        EACH(subobject, subobjects_of(cx, place, mover->name->type)) {
+            Block *move = if_leads_to(cx, out, span, mover, subobject);
             ir_assign(cx, move, span, cell, old);
             EACH(other, ((References){live.items + mover_index + 1, live.count - mover_index - 1, 0})) {
-                Exprs new_places = parts_of(cx, cell, other->name->type);
-                EACH(old_place, parts_of(cx, old, other->name->type))
+                Exprs new_places = subobjects_of(cx, cell, other->name->type);
+                EACH(old_place, subobjects_of(cx, old, other->name->type))
                     ir_assign(cx, if_leads_to(cx, move, span, other, old_place), span, ir_var(cx, other->pointer),
                               address_of(cx, new_places.items[old_place_index]));
             }
@@ -96,8 +98,8 @@ static bool is_iterations_own(const Stmt *prange, const Expr *place) {
     return !array;
 }
 
-// The pointers that may lead into a place of this type which the statement overwrites. `owner` is the name that the
-// statement assigns, or NULL.
+// Returns the pointers that may lead into a place of this type which the statement overwrites. `owner` is the name that
+// the statement assigns, or NULL.
 static References live_pointers(Rewriter *r, const Stmt *stmt, const Type *type, const Var *owner) {
     const Liveness *liveness = &r->sharing->liveness;
     SharingCache *cache = &r->objects->cache;
@@ -138,7 +140,8 @@ static void point(Rewriter *r, Block *out, Span span, const Reference *reference
     }
 }
 
-// Storing an object in the place that it is in changes nothing.
+// Adds a store that first moves the objects of live pointers out of its way. It is skipped if the value is already in
+// that place.
 static void overwrite(Rewriter *r, Block *out, Span span, Expr *place, Expr *value, References live) {
     Context *cx = r->cx;
     value = lift_choice(cx, value);
@@ -148,6 +151,7 @@ static void overwrite(Rewriter *r, Block *out, Span span, Expr *place, Expr *val
         overwrite(r, &choice->orelse, span, place, ARG(value, 2), live);
         return;
     }
+
     Expr *source = ir_is_stored(value) ? ir_let(cx, out, span, "source", address_of(cx, value)) : NULL;
     value = source ? target_of(cx, source->var) : ir_let(cx, out, span, "held", value);
     Expr *slot = ir_let(cx, out, span, "slot", address_of(cx, place));
@@ -174,9 +178,11 @@ static Block rewrite_block(Rewriter *r, Block block);
 static void rewrite_stmt(Rewriter *r, Block *out, Stmt *stmt) {
     Context *cx = r->cx;
     const Expr *target = stmt->kind == STMT_ASSIGN ? stmt->exprs.items[0] : NULL;
-    const Var *root = target ? ir_place_var(target) : NULL, *owner = target && target->kind == EXPR_VAR ? root : NULL;
+    const Var *root = target ? ir_place_var(target) : NULL;
+    const Var *owner = target && target->kind == EXPR_VAR ? root : NULL;
     bool may_be_shared = target && (!root || map_get_at(&r->sharing->references, root));
     References live = may_be_shared ? live_pointers(r, stmt, target->type, owner) : (References){0};
+
     EACH(expr, stmt->exprs) stmt->exprs.items[expr_index] = ir_copy_expr(cx, expr, &r->replacements);
     if (ir_called(stmt)) pass_by_reference(r, out, stmt->span, ir_called(stmt));
     if (owner && map_get_at(&r->by_name, owner)) {
@@ -252,6 +258,7 @@ void use_pointers(Objects *objects, Function *function, const Sharing *sharing, 
                       ir_address(cx, ir_var(cx, reference->cell)));
         }
     }
+
     ir_extend(cx, &body, rewrite_block(&r, function->body));
     function->body = ir_copy_block(cx, body, NULL);
 }

@@ -1,4 +1,5 @@
-// Judges each pair of accesses in a prange that two iterations might make to one element.
+// Judges each pair of accesses in a prange that two iterations might make to one element. It changes no code: each
+// loop on the left gets the verdict on the right, which shared.c then carries out.
 //
 //     a[i] = a[i - 1]                 They meet for any sizes, so the loop is refused.
 //     a[i] = a[i + k]                 They meet for some k, so a test before the loop chooses to run it in order.
@@ -16,7 +17,7 @@ static const char DATA_DECIDES[] = "nothing shows that one does not write what a
 
 typedef VEC(Access *) Accesses;
 
-// The values whose overflow one of a verdict's tests is to cover.
+// Overflows lists the values whose overflow one of a verdict's tests is to cover.
 typedef struct {
     Expr **test;
     const Prange *tested;
@@ -28,10 +29,10 @@ typedef struct {
     Context *cx;
     const Prange *prange;
     Verdict *verdict;
-    const Map *verdicts; // by loop
+    const Map *verdicts; // from each loop to its Verdict
     VEC(Pair) apart;     // the pairs that do not meet as long as indices are as ends.h presumes
-    int test_size;       // of the tests for negative indices so far, in comparisons
-    Accesses accesses;   // of the root being judged
+    int test_size;       // how many comparisons the tests for negative indices have so far
+    Accesses accesses;   // the accesses to the root being judged
     const Fact *needed;  // what holds at every effect of the loop, so that a read matters only where it does
     Map shared;          // the accesses in the verdict
     VEC(Overflows) overflows;
@@ -52,11 +53,12 @@ static bool comes_from_counter(const Judge *j, Variance variance) {
     return variance.sources & loop_bit(j->prange->depth);
 }
 
-// Every iteration works out the same subscripts, as it does for scratch memory.
+// Whether every iteration works out the same subscripts, as it does for scratch memory.
 static bool is_anonymous(const Judge *j, const Access *access) {
     return !comes_from_counter(j, subscript_variance(j->prange, access));
 }
 
+// Whether both accesses store the same value in every iteration, which makes their race harmless.
 static bool store_one_value(const Judge *j, const Access *a, const Access *b) {
     if (a->kind != ACCESS_STORE || b->kind != ACCESS_STORE) return false;
     if (a->constant && b->constant) return ir_same(a->constant, b->constant);
@@ -65,7 +67,8 @@ static bool store_one_value(const Judge *j, const Access *a, const Access *b) {
                       (!(a->value.varies & own) && !(subscript_variance(j->prange, a).varies & own)));
 }
 
-// `if not found[0] and ...: found[0] = True`, in a loop that does nothing else.
+// Whether the two are the read and the store of `if not found[0] and ...: found[0] = True`, in a loop that writes
+// nothing else.
 static bool only_looks_at_flag(const Judge *j, const Access *store, const Access *read) {
     if (!store->constant || !same_subscripts(store, read)) return false;
     EACH(access, j->prange->accesses)
@@ -74,8 +77,8 @@ static bool only_looks_at_flag(const Judge *j, const Access *store, const Access
     return true;
 }
 
-// In Floyd-Warshall every iteration reads row k, and one of them stores there if that is an improvement, which it is
-// not.
+// Whether the read is of a pivot that the write only improves. In Floyd-Warshall every iteration reads row k, and one
+// of them would store there if it found an improvement, which it never does.
 static bool reads_pivot(const Judge *j, const Access *write, const Access *read) {
     Combiner how = write->update.how;
     bool only_improves = write->relaxes || (write->constant && guard_variance(j->prange, write).opaque) ||
@@ -143,21 +146,27 @@ static void share(Judge *j, const Access *update) {
             j->verdict->in_order = "they share an element of a local array";
 }
 
+static const char *help_for_race(const Judge *j, const Access *write, const Access *other) {
+    const Root *root = write->at.root;
+    if (root->is_local && is_anonymous(j, write))
+        return arena_format(&j->cx->arena, "declare '%s' inside the loop, so that each iteration has its own",
+                            root->name);
+    if (is_anonymous(j, write)) return "give each iteration an element of its own, or use a local variable or array";
+    if (other->kind == ACCESS_READ)
+        return "read from one array and write to another; where the order matters, write range";
+    return "give each iteration an element of its own; where the order matters, write range";
+}
+
 static void refuse(Judge *j, const Access *write, const Access *other) {
     Context *cx = j->cx;
     const Root *root = write->at.root;
-    const char *help =
-        root->is_local && is_anonymous(j, write)
-            ? arena_format(&cx->arena, "declare '%s' inside the loop, so that each iteration has its own", root->name)
-        : is_anonymous(j, write) ? "give each iteration an element of its own, or use a local variable or array"
-        : other->kind == ACCESS_READ
-            ? "read from one array and write to another; where the order matters, write range"
-            : "give each iteration an element of its own; where the order matters, write range";
+    const char *help = help_for_race(j, write, other);
     const char *verb = other->kind == ACCESS_READ ? "reads" : "writes";
     report_with_help(
         cx, write->span, help,
         "the iterations of a prange would race: one writes an element of '%s' on line %d, and another %s it on line %d",
         root->name, span_line(write->span), verb, span_line(other->span));
+
     int first = cx->diagnostics.count - 1;
     for (const CallPath *call = write->path; call; call = call->outer)
         if (call->stmt)
@@ -196,7 +205,8 @@ static bool holds_at(const Fact *fact, const Access *access) {
     return known == fact;
 }
 
-// A store where data in memory says, or a use of the element that the iteration has just stored so.
+// Whether the access is a store whose subscripts are loaded from memory, or uses the element that the iteration has
+// just stored in that way.
 static bool is_scatter(const Judge *j, const Access *access) {
     if (!subscript_variance(j->prange, access).loaded || is_anonymous(j, access)) return false;
     EACH(store, j->accesses) {
@@ -208,7 +218,8 @@ static bool is_scatter(const Judge *j, const Access *access) {
     return false;
 }
 
-// Each iteration keeps to a segment, as of a sparse matrix's row, and one test of the offsets shows that none overlap.
+// Whether each iteration keeps to its own segment, such as a row of a sparse matrix. If so, the verdict gains one test
+// of the offsets, which shows that no segments overlap.
 static bool keeps_to_segment(Judge *j, const Pair *pair) {
     const Prange *prange = j->prange;
     Verdict *verdict = j->verdict;
@@ -217,12 +228,14 @@ static bool keeps_to_segment(Judge *j, const Pair *pair) {
     if (!offsets) return false;
     EACH(access, prange->accesses)
         if (access->at.root == segment.start->root && access->kind != ACCESS_READ) return false;
+
     int64_t first = form_constant(segment.start->subscript);
     if (verdict->offsets && (!ir_same(verdict->offsets, offsets) || verdict->first_offset != first)) return false;
     for (int next = 0; next < 2 && !verdict->offsets; next++)
         verdict->ends[next] = ir_var(j->cx, ir_new_var(j->cx, next ? "next_offset" : "offset", T_I64));
     verdict->offsets = offsets;
     verdict->first_offset = first;
+
     Pair within = *pair;
     within.segment = segment;
     verdict->offset_wraps = either_test(j->cx, verdict->offset_wraps, segment_wraps(&within, verdict->ends[0]));
@@ -242,7 +255,7 @@ static void judge_stores(Judge *j, const Pair *pair) {
         add_meeting(j, &j->verdict->stores_meet, *pair, is_guarded && write == other && is_anonymous(j, write));
 }
 
-// `write` is a store or an update.
+// Judges one pair of accesses, of which `write` is a store or an update.
 static void judge_pair(Judge *j, const Access *write, const Access *other) {
     const Prange *prange = j->prange;
     Pair pair = {j->algebra, prange, {write, other}, j->needed};
@@ -251,16 +264,19 @@ static void judge_pair(Judge *j, const Access *write, const Access *other) {
     if (store_one_value(j, write, other) ||
         (reads && (reads_pivot(j, write, other) || only_looks_at_flag(j, write, other))))
         return;
+
     Variance variance = variance_join(subscript_variance(prange, write), subscript_variance(prange, other));
     bool is_vague = write->at.is_vague || other->at.is_vague;
     if (is_vague && ir_is_library(write->function)) return;
     if (is_scatter(j, write) && is_scatter(j, other) && !meet_whatever_the_data(&pair)) return;
+
     pair.ignored = doubtful_facts(&pair);
     if (!may_meet(&pair) || (!is_vague && (pair.unproved = deduced_condition(&pair)))) {
         if (!is_vague) PUSH(&j->cx->arena, j->apart, pair);
         return;
     }
     if (variance.opaque && keeps_to_segment(j, &pair)) return;
+
     if (other->kind == ACCESS_ATOMIC) {
         if (write->update.commutes) share(j, write);
         if (write->update.commutes) add_case(j, prange, &j->verdict->updates_meet, NULL);
@@ -296,8 +312,9 @@ static void judge_root(Judge *j) {
         }
 }
 
-// The test goes before the outermost prange of the function where it is as good, so that a nest stays one index space.
-// One that an update's move out of the loop would defeat keeps the update in place.
+// Adds the tests for negative indices and for overflow to a pair that is otherwise apart. A test goes before the
+// function's outermost prange where it is as precise, so that a nest stays one index space. If moving an update out of
+// the loop would defeat the test, the update is kept in place.
 static void judge_ends(Judge *j, Pair pair) {
     const Access *a = pair.accesses[0], *b = pair.accesses[1];
     bool may_move = false;
@@ -310,6 +327,7 @@ static void judge_ends(Judge *j, Pair pair) {
         Verdict *verdict = map_get_at(j->verdicts, tested->stmt);
         add_overflow(j, may_move ? &verdict->stores_meet : &verdict->ends_meet, tested, risk);
     }
+
     Wrapping own = wrapping_condition(pair, false);
     if (is_never(own.condition)) return;
     for (Pair wider = pair; !may_move && own.condition && tested_loop(&wider)->outer;) {
@@ -324,7 +342,7 @@ static void judge_ends(Judge *j, Pair pair) {
 static void judge_prange(Algebra *algebra, const Prange *prange, const Map *verdicts) {
     Context *cx = algebra->cx;
     Verdict *verdict = map_get_at(verdicts, prange->stmt);
-    Judge j = {algebra, cx, prange, verdict, verdicts};
+    Judge j = {.algebra = algebra, .cx = cx, .prange = prange, .verdict = verdict, .verdicts = verdicts};
     Map roots = {0};
     EACH(access, prange->accesses) {
         if (access->kind != ACCESS_READ)
@@ -334,15 +352,18 @@ static void judge_prange(Algebra *algebra, const Prange *prange, const Map *verd
         if (!list) map_set_at(&cx->arena, &roots, access->at.root, list = NEW(&cx->arena, Accesses));
         PUSH(&cx->arena, *list, access);
     }
+
     algebra->questions_left = MOST_HARD_PAIRS;
     EACH(entry, roots.entries) {
         j.accesses = *(Accesses *)entry.value;
         j.is_refused = false;
         judge_root(&j);
     }
+
     algebra->questions_left = MOST_HARD_PAIRS;
     EACH(pair, j.apart)
         if (!verdict->in_order) judge_ends(&j, pair);
+
     EACH(each, j.overflows) *each.test = either_test(cx, *each.test, overflow_test(each.tested, each.risks));
     if ((verdict->stores_meet && ir_is_int(verdict->stores_meet, 1)) ||
         (verdict->ends_meet && ir_is_int(verdict->ends_meet, 1)))
@@ -369,6 +390,7 @@ Verdicts judge_pranges(Algebra *algebra, Pranges pranges) {
         for (const Prange *outer = prange->outer; outer && needs_action(verdict); outer = outer->outer)
             ((Verdict *)map_get_at(&by_loop, outer->stmt))->has_inner_verdict = true;
     }
+
     Verdicts verdicts = {0};
     EACH(entry, by_loop.entries)
         if (needs_action(entry.value)) PUSH(&cx->arena, verdicts, entry.value);

@@ -1,20 +1,24 @@
-// Works out how the iterations of each prange combine into the variables from outside it, or refuses the loop.
+// Recognises reductions: works out how the iterations of each prange combine into the variables from outside it, or
+// refuses the loop.
 //
-//     for i in prange(n):            The loop gets the reductions (total, +), (top, max) and (found, |). Lowering gives
-//         total -= x[i]              each thread and lane a copy of those variables that starts at the operation's
-//         if x[i] > top:             identity, and combines the copies afterwards. So the statements stay as they are,
-//             top = x[i]             and nothing else in the loop may read the variables.
-//         if x[i] == 2:
+//     for i in prange(n):                     for i in prange(n):  # reduces (total, +), (top, max), (found, |)
+//         total -= x[i]                           total = total - x[i]
+//         if x[i] > top:         becomes          top = max(top, x[i])
+//             top = x[i]                          if x[i] == 2:
+//         if x[i] == 2:                               found = found | True
 //             found = True
+//
+// Lowering gives each thread and lane a copy of those variables that starts at the operation's identity, and combines
+// the copies afterwards. So nothing else in the loop may read the variables.
 #include "analysis/updates.h"
 #include "transform/passes.h"
 
-// What a loop does to one variable from outside it.
+// An Accumulator records what a loop does to one variable from outside it.
 typedef struct {
     Var *var;
-    const Stmt *first; // assignment
+    const Stmt *first; // its first assignment in the loop
     Combiner combiner;
-    const Expr *constant; // that each assignment gives it, if it is a flag
+    const Expr *constant; // the value that each assignment gives it, if it is a flag
     bool is_refused;
 } Accumulator;
 
@@ -24,7 +28,7 @@ typedef struct {
     Stmt *loop;
     Map outer;        // the variables from outside that the loop assigns
     Map accumulators; // from each of those to its Accumulator
-    Map mentions;     // in the loop
+    Map mentions;     // how often the loop mentions each variable
     Block before, after;
 } Reducer;
 
@@ -48,14 +52,18 @@ static void pack_extreme(Reducer *r, Block *out) {
     if (!choice || choice->kind != STMT_ASSIGN || !ir_same(choice->exprs.items[0], held) ||
         LAST(choice->exprs)->kind != EXPR_INTRINSIC)
         return;
+
     Expr *members = ir_expr(cx, EXPR_MAKE, held->type, NO_EXPRS), *extreme = LAST(choice->exprs);
     for (int i = start + 1; i < out->count; i++) {
-        const Stmt *part = out->items[i];
-        if (!assigns_outer(r, part) || !ir_same(LAST(part->exprs), ir_member(cx, (Expr *)held, i - start - 1))) return;
-        PUSH(&cx->arena, members->args, part->exprs.items[0]);
+        const Stmt *unpacking = out->items[i];
+        if (!assigns_outer(r, unpacking) ||
+            !ir_same(LAST(unpacking->exprs), ir_member(cx, (Expr *)held, i - start - 1)))
+            return;
+        PUSH(&cx->arena, members->args, unpacking->exprs.items[0]);
     }
     int side = ir_same(ARG(extreme, 1), members);
     if (!ir_same(ARG(extreme, side), members)) return;
+
     Expr *packed = NULL;
     EACH(earlier, r->before)
         if (ir_same(LAST(earlier->exprs), members)) packed = earlier->exprs.items[0];
@@ -68,7 +76,8 @@ static void pack_extreme(Reducer *r, Block *out) {
     out->count = start + 1;
 }
 
-// `ok = ok and f(x)` is checked as `holds = ok; if holds: holds = f(x); ok = holds` where f can fail.
+// Restores `ok = ok and f(x)` as one update. Where f can fail, the checker has turned it into `holds = ok; if holds:
+// holds = f(x); ok = holds`.
 static void join_short_circuit(const Reducer *r, Block *out) {
     Stmt **last = &LAST(*out);
     if (out->count < 3 || last[-2]->kind != STMT_ASSIGN || last[-1]->kind != STMT_IF || !last[-1]->body.count) return;
@@ -79,6 +88,7 @@ static void join_short_circuit(const Reducer *r, Block *out) {
         !ir_same(is_or ? ARG(test, 0) : test, holds) || last[-1]->orelse.count || inner->kind != STMT_ASSIGN ||
         !ir_same(inner->exprs.items[0], holds) || count_of(&r->mentions, holds->var) != 4)
         return;
+
     Expr *right = LAST(inner->exprs);
     last[-1]->body.count--;
     if (ir_expr_effects(right) & EFFECTS_ORDERED) right = ir_let(r->cx, &last[-1]->body, inner->span, "holds", right);
@@ -113,7 +123,8 @@ static bool is_constant_value(const Expr *value) {
     return value->kind == EXPR_CONST || value->kind == EXPR_MAKE;
 }
 
-static const char *rewrite_for(Context *cx, const Accumulator *a, const Stmt *stmt, const Expr *guard) {
+// Returns advice on how to rewrite an assignment that is no reduction. `guard` is the enclosing `if`'s test, or NULL.
+static const char *help_for_assignment(Context *cx, const Accumulator *a, const Stmt *stmt, const Expr *guard) {
     const char *name = a->var->name;
     const Expr *value = LAST(stmt->exprs);
     Arena *arena = &cx->arena;
@@ -151,6 +162,20 @@ static const char *rewrite_for(Context *cx, const Accumulator *a, const Stmt *st
                         name);
 }
 
+// Says whether an assignment reduces the variable as the earlier ones do, and joins its operation to theirs.
+static bool agrees_with_earlier(Accumulator *a, Combiner combiner, const Expr *constant) {
+    if (constant && a->constant) return ir_same(constant, a->constant);
+    return !constant && !a->constant && combiner_join(&a->combiner, combiner);
+}
+
+static const char *help_for_mixture(Context *cx, const Accumulator *a, const Expr *constant) {
+    const char *name = a->var->name;
+    if (constant && a->constant)
+        return arena_format(&cx->arena, "keep the largest, as in `%s = max(%s, code)`", name, name);
+    if (constant || a->constant) return "for a variable of each iteration's own, use another name";
+    return "give each way a variable of its own, and combine them after the loop";
+}
+
 static void note_assignment(Reducer *r, Accumulator *a, Stmt *stmt, const Expr *guard) {
     Context *cx = r->cx;
     const char *name = a->var->name;
@@ -160,25 +185,23 @@ static void note_assignment(Reducer *r, Accumulator *a, Stmt *stmt, const Expr *
     if (is_flag && a->var->type == T_BOOL) combiner.op = value->integer ? OP_BIT_OR : OP_BIT_AND;
     const Expr *constant = is_flag && a->var->type != T_BOOL ? value : NULL;
     int errors = cx->diagnostics.count;
+
     if (is_vector(a->var->type))
         report_with_help(cx, stmt->span,
                          "give each iteration a run of its own, and reduce the number that it ends with",
                          "a prange reduces only numbers, and '%s' is %s", name, a->var->type->name);
     else if (!is_flag && (!is_whole || !match_update(stmt, &combiner)))
-        report_with_help(cx, stmt->span, rewrite_for(cx, a, stmt, guard),
+        report_with_help(cx, stmt->span, help_for_assignment(cx, a, stmt, guard),
                          "'%s' is set outside this prange, so its iterations would race to write it", name);
-    else if (a->first && (constant && a->constant ? !ir_same(constant, a->constant)
-                                                  : constant || a->constant || !combiner_join(&a->combiner, combiner)))
-        report_with_help(cx, stmt->span,
-                         constant && a->constant
-                             ? arena_format(&cx->arena, "keep the largest, as in `%s = max(%s, code)`", name, name)
-                         : constant || a->constant
-                             ? "for a variable of each iteration's own, use another name"
-                             : "give each way a variable of its own, and combine them after the loop",
+    else if (a->first && !agrees_with_earlier(a, combiner, constant))
+        report_with_help(cx, stmt->span, help_for_mixture(cx, a, constant),
                          "'%s' is reduced in two different ways in one prange", name);
     a->is_refused = cx->diagnostics.count > errors;
-    if (!a->first) *a = (Accumulator){a->var, stmt, combiner, constant, a->is_refused};
+    if (!a->first)
+        *a = (Accumulator){
+            .var = a->var, .first = stmt, .combiner = combiner, .constant = constant, .is_refused = a->is_refused};
     if (a->is_refused || constant) return;
+
     // As an update, the assignment is seen to matter by passes that look at nothing but the loop.
     if (is_flag) LAST(stmt->exprs) = ir_binary(cx, combiner.op, stmt->exprs.items[0], LAST(stmt->exprs));
     spread_nan(stmt);
@@ -200,7 +223,8 @@ static void note_assignments(Reducer *r, Block block, const Expr *guard) {
     }
 }
 
-// A flag that is set stays set, so code that does nothing but set it may skip its work when it finds it set.
+// Returns the flag if the block does nothing but set that one, and otherwise NULL. A flag that is set stays set, so
+// such code may read it in order to skip its work.
 static const Accumulator *flag_alone_in(const Reducer *r, Block block) {
     const Accumulator *flag = NULL;
     if (ir_block_effects(block) & EFFECT_WRITES) return NULL;
@@ -217,24 +241,25 @@ static const Accumulator *flag_alone_in(const Reducer *r, Block block) {
 
 typedef struct {
     Reducer *r;
-    const Accumulator *assigned, *flag; // which the statement may read
+    const Accumulator *assigned, *flag; // the accumulators that the statement may read
     Span span;
 } Reading;
+
+static const char *help_for_read(const Accumulator *a) {
+    if (a->constant || a->var->type == T_BOOL)
+        return "read it in a second loop after this one; for a variable of each iteration's own, use another name";
+    if (a->combiner.extreme) return "to keep a value with its position, write `best = max(best, (x, i))` or min";
+    if (is_integer(a->var->type) && a->combiner.op == OP_ADD)
+        return "`slot = atomic_add(ref(count[0]), 1)` hands out positions in any order; to keep the order, write range";
+    return "read it in a second loop after this one; for a running total, write range";
+}
 
 static bool refuse_read(Expr *expr, void *data) {
     const Reading *reading = data;
     Context *cx = reading->r->cx;
     Accumulator *a = expr->kind == EXPR_VAR ? map_get_at(&reading->r->accumulators, expr->var) : NULL;
     if (!a || a->is_refused || a == reading->assigned || a == reading->flag) return true;
-    bool counts = is_integer(a->var->type) && !a->combiner.extreme && a->combiner.op == OP_ADD && !a->constant;
-    const char *help =
-        a->constant || a->var->type == T_BOOL
-            ? "read it in a second loop after this one; for a variable of each iteration's own, use another name"
-        : counts
-            ? "`slot = atomic_add(ref(count[0]), 1)` hands out positions in any order; to keep the order, write range"
-        : a->combiner.extreme ? "to keep a value with its position, write `best = max(best, (x, i))` or min"
-                              : "read it in a second loop after this one; for a running total, write range";
-    report_with_help(cx, expr->span.source ? expr->span : reading->span, help,
+    report_with_help(cx, expr->span.source ? expr->span : reading->span, help_for_read(a),
                      "'%s' is being reduced by this prange, so it has no value until the loop ends", a->var->name);
     a->is_refused = true;
     return true;
@@ -268,7 +293,8 @@ static bool note_setting(Stmt *stmt, void *data) {
     return true;
 }
 
-// The loop finds out whether any iteration set the flag, and the flag gets its constant afterwards.
+// Reduces a flag by way of a bool: the loop finds out whether any iteration set it, and it gets its constant
+// afterwards.
 static Reduction reduce_flag(Reducer *r, const Accumulator *a) {
     Context *cx = r->cx;
     Span span = a->first->span;
@@ -281,7 +307,8 @@ static Reduction reduce_flag(Reducer *r, const Accumulator *a) {
     return (Reduction){was_set->var, {OP_BIT_OR}};
 }
 
-// `around` counts the mentions in the code that holds the loop. Says whether the function's variables have changed.
+// Finds the reductions of one prange, and says whether the function's variables have changed. `around` counts the
+// mentions in the code that holds the loop.
 static bool reduce_loop(Reducer *r, const Map *around) {
     Context *cx = r->cx;
     Stmt *loop = r->loop;
@@ -291,6 +318,7 @@ static bool reduce_loop(Reducer *r, const Map *around) {
         if (count_of(around, entry.key) > count_of(&r->mentions, entry.key))
             map_set_at(&cx->arena, &r->outer, entry.key, entry.value);
     if (!r->outer.entries.count) return false;
+
     loop->body = ir_rewrite(cx, ir_copy_block(cx, loop->body, NULL), join_idioms, r);
     bool changed = expose_updates(cx, r->function, loop, &r->outer);
     loop->body = ir_rewrite(cx, loop->body, use_extremes, r);
@@ -300,6 +328,7 @@ static bool reduce_loop(Reducer *r, const Map *around) {
         *member = (Accumulator){stmt->exprs.items[0]->var, stmt, .constant = LAST(stmt->exprs)};
         map_set_at(&cx->arena, &r->accumulators, member->var, member);
     }
+
     int packed_members = r->after.count;
     note_assignments(r, loop->body, NULL);
     refuse_reads(r, loop->body, flag_alone_in(r, loop->body));
@@ -332,7 +361,8 @@ static void add_extras(Stmt *stmt, Block *out, void *data) {
     if (r) ir_extend(f->cx, out, r->after);
 }
 
-// A variable that comes from further out counts once more than the block mentions it.
+// Counts the mentions in the body of `enclosing`, or of the function if that is NULL. A variable that comes from
+// further out counts once more.
 static Map count_around(Context *cx, const Function *function, const Stmt *enclosing) {
     Map counts = count_mentions(cx, enclosing ? enclosing->body : function->body);
     Vars further = enclosing ? (Vars){0} : function->params;

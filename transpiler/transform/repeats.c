@@ -1,4 +1,4 @@
-// Works out once what one statement says twice, so that the update in it can be recognised.
+// Eliminates the common subexpressions of one source statement, so that the update in it can be recognised.
 //
 //     result = bin(x, i)             This is how `h[bin(x, i)] = h[bin(x, i)] + 1` is checked. It becomes
 //     value = h[result] + 1
@@ -15,8 +15,8 @@ typedef VEC(Block) Definitions;
 
 typedef struct {
     Context *cx;
-    Map assignments, mentions; // in the whole function
-    Map replacements;          // from a dropped definition's variables
+    Map assignments, mentions; // counts over the whole function
+    Map replacements;          // from a dropped definition's variables to those that are kept
 } Merger;
 
 static bool only_sets_variables(Block block) {
@@ -29,13 +29,14 @@ static bool only_sets_variables(Block block) {
     return true;
 }
 
-static bool holds_all(const Map *part, const Map *whole, const Map *vars) {
+// Whether some code, counted in `here`, has every occurrence of the variables that `whole` counts.
+static bool holds_all(const Map *here, const Map *whole, const Map *vars) {
     EACH(entry, vars->entries)
-        if (count_of(part, entry.key) != count_of(whole, entry.key)) return false;
+        if (count_of(here, entry.key) != count_of(whole, entry.key)) return false;
     return true;
 }
 
-// The shortest definition that the statements start with, which is empty if there is none.
+// Returns the shortest definition that the statements start with, which is empty if there is none.
 static Block leading_definition(const Merger *m, Block rest) {
     for (int count = 1; count <= rest.count && count <= LONGEST_DEFINITION; count++) {
         Block last = ir_block_of(&rest.items[count - 1]), run = {rest.items, count, 0};
@@ -59,7 +60,8 @@ static bool same_statements(Block a, Block b) {
     return true;
 }
 
-// Only the checker's temporaries share a name, so the user's variables all stay. `rest` starts with the definition.
+// Replaces the definition's variables with those of `earlier` if the two are the same, and says whether it did. Only
+// the checker's temporaries share a name, so the user's variables all stay. `rest` starts with the definition.
 static bool merge(Merger *m, Block definition, Block rest, Block earlier) {
     Context *cx = m->cx;
     if (definition.count != earlier.count) return false;
@@ -70,6 +72,7 @@ static bool merge(Merger *m, Block definition, Block rest, Block earlier) {
         if (!same_text(var->name, kept->name) || var->type != kept->type) return false;
         map_set_at(&cx->arena, &renamed, var, ir_var(cx, kept));
     }
+
     if (!same_statements(ir_copy_block(cx, ir_copy_block(cx, definition, &m->replacements), &renamed),
                          ir_copy_block(cx, earlier, &m->replacements)))
         return false;
@@ -79,7 +82,8 @@ static bool merge(Merger *m, Block definition, Block rest, Block earlier) {
     return true;
 }
 
-// The value was set aside only so that it would be worked out before the definitions that have been dropped.
+// Moves the value of a store back out of its temporary. It was set aside only so that it would be worked out before the
+// definitions that have been dropped.
 static void take_back_value(const Merger *m, Block *out, Stmt *store) {
     const Stmt *before = out->count ? LAST(*out) : NULL;
     Expr **slot = store->kind == STMT_ASSIGN ? &LAST(store->exprs) : NULL;
@@ -106,6 +110,7 @@ static Block merge_in(Merger *m, Block block, Definitions inherited) {
         for (int i = known.count - 1; definition.count && !is_repeat && i >= 0 && known.count - i <= MOST_REMEMBERED;
              i--)
             is_repeat = merge(m, definition, rest, known.items[i]);
+
         Stmt *stmt = rest.items[0];
         if (definition.count && !is_repeat) {
             PUSH(&cx->arena, known, definition);

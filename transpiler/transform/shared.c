@@ -1,9 +1,14 @@
 // Makes each prange give the result that it would in order, from the verdicts of races.c.
 //
+//     for i in prange(n):                     part = 0
+//         y[k] += x[i]           becomes      for i in prange(n):  # reduces (part, +)
+//                                                 part += x[i]
+//                                             if 0 < n: y[k] += part
+//
 // An update that iterations share takes the first of these forms that fits:
 //
 //     y[k] += x[i], with k fixed      a reduction into a variable, which is added to y[k] after the loop
-//     y[j] += a[i, j], in a nest      the loops change places, and then the same
+//     y[j] += a[i, j], in a nest      a loop interchange, and then the same
 //     h[x[i]] += 1, on the CPU        the loop runs in order, since an atomic costs more than such a body
 //     any other                       an atomic
 //
@@ -26,14 +31,14 @@ typedef struct {
     Map updaters;     // the functions that make an update by compare-and-swap, by name
 } Rewriter;
 
-// Other forms of a loop, and the tests that choose them.
+// Loop versioning: these are the other forms of a loop, and the tests that choose between them at run time.
 typedef struct {
-    Block bounds; // what works out those of the loop's bounds that are not plain
-    Expr *ends_meet;
+    Block bounds;    // the statements that work out any bound with an effect or a check
+    Expr *ends_meet; // chooses `serial`, in which the inner pranges run in order too
     Stmt *serial;
-    Block before; // what works out the other tests
-    Expr *needs_order;
-    Expr *is_shared;
+    Block before;      // the statements that work out the other tests
+    Expr *needs_order; // chooses a copy of the loop that runs in order
+    Expr *is_shared;   // chooses the loop with atomics over `unshared`
     Stmt *unshared;
 } Versions;
 
@@ -50,7 +55,7 @@ static void run_in_order(Context *cx, Stmt *loop, const char *why) {
     loop->loop.remark = arena_format(&cx->arena, "The iterations of this prange run in order, since %s.", why);
 }
 
-// A copy with its own variables for all but those that the loop reduces.
+// Copies the loop, with its own variables for all but those that the loop reduces.
 static Stmt *copy_prange(Context *cx, Stmt *loop) {
     Map renamed = {0};
     EACH(entry, ir_assigned_vars(cx, ir_block_of(&loop)).entries) ir_rename(cx, &renamed, entry.value);
@@ -133,7 +138,7 @@ static bool inline_helpers(Rewriter *r, const Verdict *verdict) {
     return inlined;
 }
 
-// The values of the loop's variables that are assigned once, from what is the same in every iteration.
+// Finds the values of the loop's variables that are assigned once, from a loop-invariant expression.
 static void find_invariants(Context *cx, Map *values, const Map *assignments, Block block) {
     EACH(stmt, block) {
         find_invariants(cx, values, assignments, stmt->body);
@@ -156,7 +161,8 @@ static bool is_fixed_place(const Expr *place, const Map *assignments) {
     return true;
 }
 
-// The element gets the result only if an iteration would have updated it, since its index may be bad otherwise.
+// Turns each shared update of a loop-invariant element into a reduction of a partial result, and says whether there was
+// one. The element gets that result only if an iteration would have updated it, since its index may be bad otherwise.
 static bool reduce_into_variable(Rewriter *r, const Verdict *verdict) {
     Context *cx = r->cx;
     Stmt *loop = verdict->prange->stmt;
@@ -168,11 +174,14 @@ static bool reduce_into_variable(Rewriter *r, const Verdict *verdict) {
         Update update = shared.access->update;
         Expr *given = update_place(update), *place = ir_copy_expr(cx, given, &invariants);
         if (shared.call || map_get_at(&r->replacements, update.stmt) || !is_fixed_place(place, &assignments)) continue;
-        Expr *part = ir_let(cx, &before, span, "part", combiner_identity(cx, update.how, place->type));
+        Expr *partial = ir_let(cx, &before, span, "part", combiner_identity(cx, update.how, place->type));
         Expr *is_updated = ir_let(cx, &before, span, "is_updated", ir_zero(cx, T_BOOL));
+
         Block *out = replace_update(r, shared.access);
         if (ir_has_check(place)) ir_let(cx, out, update.stmt->span, "checked", ir_address(cx, place));
-        ir_assign(cx, out, update.stmt->span, part, with_place_as(cx, LAST(update_store(update)->exprs), given, part));
+        ir_assign(cx, out, update.stmt->span, partial,
+                  with_place_as(cx, LAST(update_store(update)->exprs), given, partial));
+
         bool is_sure = ir_is_int(LOOP_STEP(loop), 1) && is_invariant(LOOP_START(loop), &assignments) &&
                        is_invariant(LOOP_STOP(loop), &assignments) && shared.access->facts->counter &&
                        shared.access->innermost == loop;
@@ -181,8 +190,9 @@ static bool reduce_into_variable(Rewriter *r, const Verdict *verdict) {
         else
             ir_assign(cx, out, update.stmt->span, is_updated, ir_int(cx, T_BOOL, true));
         ir_assign(cx, &ir_if(cx, &after, update.stmt->span, is_updated)->body, update.stmt->span, place,
-                  combiner_apply(cx, update.how, place, part));
+                  combiner_apply(cx, update.how, place, partial));
     }
+
     if (!before.count) return false;
     Block *out = replace(r, verdict->prange->function, loop);
     ir_extend(cx, out, ir_copy_block(cx, before, NULL));
@@ -191,7 +201,7 @@ static bool reduce_into_variable(Rewriter *r, const Verdict *verdict) {
     return true;
 }
 
-// A `range` loop that does nothing but make the shared updates is as free of any order as they are.
+// Whether a `range` loop does nothing but make the shared updates, which leaves it as free of any order as they are.
 static bool only_updates(Context *cx, const Verdict *verdict, const Stmt *loop) {
     Map assignments = count_assignments(cx, verdict->prange->stmt->body), updates = {0};
     EACH(shared, verdict->shared) map_set_at(&cx->arena, &updates, shared.access->update.stmt, cx);
@@ -207,7 +217,8 @@ static bool only_updates(Context *cx, const Verdict *verdict, const Stmt *loop) 
            !verdict->prange->stmt->loop.reductions.count;
 }
 
-// Both loops of a perfect nest are free of any order, so the one that picks the element may as well be the outer.
+// Interchanges a perfect nest whose inner loop alone picks the shared elements, and says whether it did. That is legal
+// since both loops are free of any order.
 static bool interchange(Rewriter *r, const Verdict *verdict) {
     Context *cx = r->cx;
     Stmt *outer = verdict->prange->stmt, *inner = LAST(outer->body);
@@ -227,6 +238,7 @@ static bool interchange(Rewriter *r, const Verdict *verdict) {
         EACH(other, outer->loop.reductions) is_outer_too |= other.var == reduction.var;
         if (!is_outer_too) return false;
     }
+
     inner->loop.parallel = true;
     Stmt old = *outer;
     old.body.count--;
@@ -265,6 +277,7 @@ static const Intrinsic *native_atomic(Combiner how, const Type *type) {
     }
 }
 
+// Returns a function that makes the update in a compare-and-swap loop, for the cases that have no native atomic.
 static Function *swapping_update(Rewriter *r, Span span, Combiner how, const Type *type) {
     Context *cx = r->cx;
     const char *name = arena_format(&cx->arena, "atomic_%s_%s", combiner_name(how), type->name);
@@ -276,6 +289,7 @@ static Function *swapping_update(Rewriter *r, Span span, Combiner how, const Typ
          *value = ir_var(cx, ir_new_var(cx, "value", type));
     PUSH(&cx->arena, function->params, place->var);
     PUSH(&cx->arena, function->params, value->var);
+
     const unsigned effects = EFFECT_READS | EFFECT_WRITES | EFFECT_SCALAR;
     Expr *seen = ir_let(
         cx, &function->body, span, "seen",
@@ -305,6 +319,7 @@ static void make_atomic(Rewriter *r, const Access *access) {
                   ir_at(cx, pointer, ir_i64(cx, 0)), ir_unary(cx, OP_NOT, unchanged));
         return;
     }
+
     Exprs args = EXPRS(cx, ir_address(cx, place), operand);
     Expr *call = atomic ? ir_intrinsic(cx, atomic, place->type, args)
                         : ir_call(cx, swapping_update(r, span, update.how, place->type), args);
@@ -323,17 +338,20 @@ static bool lies_in_moved_loop(const Rewriter *r, const Prange *prange) {
     return prange;
 }
 
-// The steps that change what a later round finds. Says whether there were any.
+// Takes the steps that change what a later round finds, and says whether there were any. A loop is put in order merely
+// to save atomics only as a last resort, when no other step applies.
 static bool restructure(Rewriter *r, Verdicts verdicts) {
     Context *cx = r->cx;
     for (int is_last_resort = 0; is_last_resort < 2 && !r->moved.entries.count; is_last_resort++)
         EACH(verdict, verdicts) {
             Stmt *loop = verdict->prange->stmt;
             if (lies_in_moved_loop(r, verdict->prange)) continue;
-            const char *why = !is_last_resort ? verdict->in_order
-                              : prefers_order(r, verdict) && !is_sometimes_unshared(verdict)
-                                  ? "they update the same elements"
-                                  : NULL;
+
+            const char *why = NULL;
+            if (!is_last_resort)
+                why = verdict->in_order;
+            else if (prefers_order(r, verdict) && !is_sometimes_unshared(verdict))
+                why = "they update the same elements";
             bool may_move = !is_last_resort && verdict->shared.count && !verdict->stores_meet && !verdict->offsets;
             if (why) run_in_order(cx, loop, why);
             if (why || (!is_last_resort && inline_helpers(r, verdict)) ||
@@ -361,6 +379,7 @@ static Expr *test_offsets(Context *cx, Block *out, const Verdict *verdict) {
                clamped(cx, MEANS_MIN, LOOP_STOP(loop), verdict->first_offset, last), ir_i64(cx, 1));
     test->loop.parallel = true;
     PUSH(&cx->arena, test->loop.reductions, {overlap->var, {OP_BIT_OR}});
+
     Expr *ends[2];
     for (int next = 0; next < 2; next++) {
         ends[next] = ir_expr(cx, EXPR_ELEMENT, offsets->type->element,
@@ -375,7 +394,8 @@ static Expr *test_offsets(Context *cx, Block *out, const Verdict *verdict) {
     return overlap;
 }
 
-// The tests may use the loop's bounds, whose errors must come first and whose work is to be done once.
+// Moves each bound that has an effect or a check into a variable. The tests may use the bounds, whose errors must come
+// first and whose work is to be done once.
 static void bind_bounds(Context *cx, Block *out, Verdict *verdict) {
     Stmt *loop = verdict->prange->stmt;
     Expr **tests[] = {&verdict->ends_meet, &verdict->stores_meet, &verdict->updates_meet, &verdict->offset_wraps};
@@ -387,6 +407,7 @@ static void bind_bounds(Context *cx, Block *out, Verdict *verdict) {
     }
 }
 
+// Plans the versions of each loop, and makes atomics of the updates that are still shared.
 static void finish(Rewriter *r, Verdicts verdicts) {
     Context *cx = r->cx;
     EACH(verdict, verdicts) {
@@ -395,6 +416,7 @@ static void finish(Rewriter *r, Verdicts verdicts) {
         bool is_optional = is_sometimes_unshared(verdict);
         EACH(shared, verdict->shared) is_optional &= !map_get_at(&r->replacements, shared.access->update.stmt);
         if (verdict->ends_meet || verdict->stores_meet || is_optional) bind_bounds(cx, &versions->bounds, verdict);
+
         versions->ends_meet = verdict->ends_meet;
         if (verdict->ends_meet) versions->serial = serial_copy(cx, loop);
         versions->needs_order = verdict->stores_meet;
@@ -407,6 +429,7 @@ static void finish(Rewriter *r, Verdicts verdicts) {
             versions->needs_order = either_test(cx, versions->needs_order, verdict->updates_meet);
             continue;
         }
+
         bool is_plain_outside = true;
         EACH(other, verdicts)
             if (other->shared.count && other->has_inner_verdict) is_plain_outside = false;
@@ -439,6 +462,7 @@ void remove_races(Context *cx, Program *program, Functions roots) {
         }
         Verdicts verdicts = judge_pranges(&algebra, all);
         if (cx->diagnostics.count > errors || (!round && !verdicts.count)) return;
+
         Rewriter r = {cx, program};
         if (round == MOST_ROUNDS)
             EACH(verdict, verdicts) verdict->in_order = "they update the same elements";

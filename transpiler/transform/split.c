@@ -1,4 +1,4 @@
-// Gives each member of a tuple or a struct a variable of its own.
+// Scalar replacement of aggregates: gives each member of a tuple or a struct a variable of its own.
 //
 //     total = (total[0] + x, total[1] + y)      becomes      total_0 = total_0 + x
 //                                                            total_1 = total_1 + y
@@ -32,6 +32,7 @@ static void assign_members(const Splitter *s, Block *out, Span span, Exprs place
     }
     if (value->kind != EXPR_MAKE && value->kind != EXPR_CONST && !ir_is_stored(value))
         value = ir_let(cx, out, span, "held", value);
+
     Exprs values = {0};
     bool is_crossed = false; // a member's value reads one that is assigned before it
     for (int member = 0; member < places.count; member++) {
@@ -72,6 +73,7 @@ Vars split_variables(Context *cx, Function *function, Vars vars) {
         }
         map_set_at(&cx->arena, &s.members, var, made);
     }
+
     // A parameter keeps its place under another variable, which nothing else mentions.
     Vars params = {0};
     EACH(param, function->params) {

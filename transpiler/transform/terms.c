@@ -1,8 +1,12 @@
-// Marks the additions to an f32 variable that starts as a bare literal, which lowering keeps accurate in a long loop.
+// Marks the additions to an f32 variable that starts as a bare literal, which lowering keeps accurate in a long loop by
+// compensated summation.
 //
-//     total = 0.0              In Python `total` is a float, and ten million terms cost it nothing that f32 can show.
-//     for v in x:              Here it is f32, like the terms. A variable that is declared f32 is left as it is.
-//         total += v
+//     total = 0.0                        total = 0.0
+//     for v in x:           becomes      for v in x:
+//         total += v                         total += v  # is_term
+//
+// In Python `total` is a 64-bit float, and ten million terms cost it nothing that f32 can show. Here it is f32, like
+// the terms. A variable that is declared f32 is left as it is.
 #include "analysis/updates.h"
 #include "transform/passes.h"
 

@@ -1,7 +1,8 @@
-// Runs the transformations on a program.
+// Runs the transformations on a checked program, in this order: dataclass sharing, repeated subexpressions, accurate
+// sums, reductions, races, and the guards that stand for checks. It then verifies the result.
 #include "transform/passes.h"
 
-// A compiled function that an export calls is emitted in the form that the export needs, and not a second time.
+// Drops each root that an export calls, so that it is emitted only in the form that the export needs.
 static void drop_called_roots(Context *cx, Program *program) {
     Functions exported = {0}, kept = {0};
     Map called = {0};
@@ -21,7 +22,8 @@ static Functions roots_of(Context *cx, const Program *program) {
     return roots;
 }
 
-// While a recursive function was being checked, its calls of itself had to be taken to write memory.
+// Works out the effects of recursive functions afresh. While one was being checked, its calls of itself had to be taken
+// to write memory.
 static void summarize_recursion(Context *cx, Functions roots) {
     Functions recursive = {0};
     EACH(function, ir_reachable(cx, roots))
@@ -35,11 +37,13 @@ void transform_program(Context *cx, Program *program) {
     int errors = cx->diagnostics.count;
     EACH(root, roots)
         if (errors && root->effects & EFFECT_RECURSES) unwind(cx); // it may call a function that has not been checked
+
     if (program->changes_fields) {
         export_changed_arguments(cx, program);
         share_dataclasses(cx, roots = roots_of(cx, program));
     }
     if (cx->diagnostics.count > errors) unwind(cx);
+
     summarize_recursion(cx, roots);
     bool has_prange = false;
     EACH(root, roots) has_prange |= root->effects & EFFECT_PARALLEL;
@@ -50,9 +54,11 @@ void transform_program(Context *cx, Program *program) {
     }
     remove_races(cx, program, roots);
     if (cx->diagnostics.count) unwind(cx);
+
     if (program->functions.count) drop_called_roots(cx, program);
     Map copies = {0};
     for (int i = 0; i < program->exports.count; i++) guard_export(cx, &program->exports.items[i], &copies);
+
     program->stage = STAGE_TRANSFORMED;
     EACH(function, ir_reachable(cx, ir_roots(cx, program))) ir_verify(cx, function, STAGE_TRANSFORMED);
 }
