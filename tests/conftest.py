@@ -32,6 +32,8 @@ from driver import (  # noqa: E402
     output,
 )
 
+COMPILER = os.environ.get("CC", "gcc")
+
 collect_ignore = ["cases", "support"]
 if sys.version_info < (3, 11) or not (PACKAGE_PATH / "ndt").is_dir():
     collect_ignore.append("python")
@@ -50,6 +52,7 @@ def pytest_sessionstart() -> None:
         os.environ.setdefault("NVCC_APPEND_FLAGS", "-Ofc max -Xcompiler -O0")
 
 
+@pytest.hookimpl(tryfirst=True)  # before the cases are put in the order of their fixtures
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
     if not IS_QUICK:
         return
@@ -79,13 +82,25 @@ def cache(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Path:
     return tmp_path / "cache"
 
 
-@pytest.fixture(scope="module", autouse=True)
-def optimisation(request: pytest.FixtureRequest) -> Iterator[None]:
-    """A file that is marked `unoptimised` is about which loops are built or how they are called, and not about them."""
-    marker = request.node.get_closest_marker
+def choose_optimisation(node: pytest.Item | pytest.Module) -> Iterator[None]:
+    """The nearest mark decides. `unoptimised` is for tests of which loops are built, and not of the loops."""
+    nearest = next((mark.name for mark in node.iter_markers() if mark.name in ("optimised", "unoptimised")), None)
     with pytest.MonkeyPatch.context() as patch:
-        if marker("unoptimised") or (IS_QUICK and not marker("optimised")):
-            patch.setenv("CC", f"{os.environ.get('CC', 'gcc')} -O0")
+        is_unoptimised = nearest == "unoptimised" or (IS_QUICK and not nearest)
+        patch.setenv("CC", f"{COMPILER} -O0" if is_unoptimised else COMPILER)
+        yield
+
+
+@pytest.fixture(scope="module", autouse=True)
+def optimisation_of_fixtures(request: pytest.FixtureRequest) -> Iterator[None]:
+    yield from choose_optimisation(request.node)
+
+
+@pytest.fixture(autouse=True)
+def optimisation_of_test(request: pytest.FixtureRequest) -> Iterator[None]:
+    if any(mark.name in ("optimised", "unoptimised") for mark in request.node.own_markers):
+        yield from choose_optimisation(request.node)
+    else:
         yield
 
 

@@ -134,7 +134,7 @@ def test_the_docs_name_all_of_the_table() -> None:
         ("warm --dtype f32,f33", "unknown dtype 'f33': --dtype takes a list such as f32,bf16,i64"),
         ("check a.py -oout", "-o is for emit, build and bundle"),
         ("check a.py --scan", "--axis and --scan are for run and bench"),
-        ("emit a.py --ir -o out", "--ir is for emit, without -o"),
+        ("emit a.py --ir -o out", "--ir and --stage are for emit, without -o"),
         ("check a.py --no-check --check", "--check and --no-check exclude each other"),
     ],
 )

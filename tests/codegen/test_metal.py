@@ -158,6 +158,7 @@ def test_bad_ptx_is_reported_at_its_line_cuda(write: Write) -> None:
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="it reads x86 code")
 @pytest.mark.parametrize(("arch", "register"), [("x86-64", "xmm"), ("x86-64-v3", "ymm"), ("x86-64-v4", "zmm")])
+@pytest.mark.optimised
 def test_vectors_have_the_native_width(write: Write, arch: str, register: str) -> None:
     write(
         "copy.py",

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 import pytest
-from driver import ROOT, TESTS, build, need_device, refuse, succeed
+from driver import IS_QUICK, ROOT, TESTS, build, need_device, refuse, succeed
 from expectations import Expectation, assert_values, read_expectations, targets_of
 
 EXAMPLES = sorted((ROOT / "examples").glob("*.py"))
@@ -20,15 +20,18 @@ def label(path: Path, *details: object) -> str:
     return "-".join([f"{path.parent.name}/{path.stem}", *(str(detail).lstrip("-") for detail in details)])
 
 
-def build_marks(path: Path, device: str, options: tuple[str, ...]) -> list[pytest.MarkDecorator]:
-    """nvcc takes a second for any file, and several for each op."""
-    return [pytest.mark.slow] if device == "cuda" and (options or path.parent.name == "ops") else []
+def marks_of(path: Path, device: str, options: tuple[str, ...]) -> list[pytest.MarkDecorator]:
+    """nvcc takes a second for any file. A file of ops has many loops for each, which take either compiler long."""
+    has_ops = path.parent.name == "ops"
+    if device == "cuda":
+        return [pytest.mark.slow] if options or has_ops else []
+    return [pytest.mark.unoptimised] if has_ops and IS_QUICK else []
 
 
 @pytest.mark.parametrize(
     ("path", "device", "options"),
     [
-        pytest.param(path, device, options, id=label(path, *options, device), marks=build_marks(path, device, options))
+        pytest.param(path, device, options, id=label(path, *options, device), marks=marks_of(path, device, options))
         for path, options in BUILDS
         for device in targets_of(path)
     ],
@@ -40,7 +43,12 @@ def test_builds(path: Path, device: str, options: tuple[str, ...]) -> None:
 @pytest.mark.parametrize(
     ("item", "device"),
     [
-        pytest.param(item, device, id=label(item.path, item.line, item.call[0], device))
+        pytest.param(
+            item,
+            device,
+            id=label(item.path, item.line, item.call[0], device),
+            marks=marks_of(item.path, device, item.options),
+        )
         for item in CALLS
         for device in targets_of(item.path)
     ],

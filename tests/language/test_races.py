@@ -150,6 +150,7 @@ def test_a_conflict_that_needs_a_long_loop(races: Module) -> None:
         "by_wrapped_constant",
     ],
 )
+@pytest.mark.sampled
 def test_a_loop_that_is_not_proved_sound_has_a_form_in_order(name: str) -> None:
     source = succeed("emit", "--target", "cuda", "--no-check", KERNELS / "races.py")
     assert re.search(rf"(?s)\n[^\n]* races_{name}\w*\((?:(?!\n}}).)*run in order", source)
@@ -188,6 +189,7 @@ def test_periodic_red_black(races: Module, shape: Shape) -> None:
         "rows_by_while",
     ],
 )
+@pytest.mark.sampled
 def test_a_loop_that_can_be_sound_keeps_a_parallel_form(name: str) -> None:
     source = succeed("emit", "--target", "cuda", KERNELS / "races.py")
     grids = re.findall(rf"__global__ .* races_{name}_grid\w*\(", source)

@@ -232,7 +232,7 @@ struct Stmt {
             Var *counter;
             bool parallel;
             bool is_independent; // the user promises that no element is shared
-            int most_turns;      // a limit on the trip count that the bounds do not show, or 0
+            int most_iterations; // a limit on the trip count that the bounds do not show, or 0
             int unroll;          // how many iterations the user asks to have unrolled, or 0
             Reductions reductions;
             bool is_normalized; // the counter runs from 0 by 1, and the body computes the variable as written

@@ -43,7 +43,7 @@ static double terms_in(Block block, const Var *var, bool on_host) {
         if (adds_to(stmt, var, on_host)) terms++;
         if (on_host && is_prange(stmt)) continue;
         double inside = terms_in(stmt->body, var, on_host) + terms_in(stmt->orelse, var, on_host);
-        terms += inside && stmt->kind != STMT_IF ? inside * most_turns(stmt) : inside;
+        terms += inside && stmt->kind != STMT_IF ? inside * most_iterations(stmt) : inside;
     }
     return terms;
 }

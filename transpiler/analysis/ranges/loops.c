@@ -100,7 +100,8 @@ static void require_modest(Prover *p, Expr *subexpr, int bits) {
                            ? map_get_at(&p->definitions, subexpr->var)
                            : NULL;
     if (definition) require_modest(p, definition, bits);
-    EACH(arg, subexpr->args) require_modest(p, arg, subexpr->op == OP_MUL ? FACTOR_BITS : COUNTER_BITS);
+    bool multiplies = subexpr->kind == EXPR_BINARY && subexpr->op == OP_MUL;
+    EACH(arg, subexpr->args) require_modest(p, arg, multiplies ? FACTOR_BITS : COUNTER_BITS);
     if (bits == COUNTER_BITS && (definition || subexpr->kind != EXPR_VAR)) return;
     for (int high = 0; high < 2; high++) {
         Expr *bound = extreme(p, subexpr, high, NULL);

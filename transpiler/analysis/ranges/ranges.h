@@ -33,7 +33,7 @@ int decided_comparison(const Expr *expr);
 // Whether a loop with this body can start a second iteration.
 bool may_repeat(Block body);
 // Returns an upper bound on a loop's trip count, which is infinite for a `while`.
-double most_turns(const Stmt *loop);
+double most_iterations(const Stmt *loop);
 // Returns the bits of the operation's `checks` that its operands can never fail.
 unsigned needless_checks(const Expr *expr);
 

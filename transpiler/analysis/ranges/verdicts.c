@@ -50,9 +50,9 @@ bool may_repeat(Block body) {
     return may_finish(body, &continues) || continues;
 }
 
-double most_turns(const Stmt *loop) {
+double most_iterations(const Stmt *loop) {
     if (loop->kind != STMT_FOR) return INFINITY;
-    if (loop->loop.most_turns) return loop->loop.most_turns;
+    if (loop->loop.most_iterations) return loop->loop.most_iterations;
     Interval start = interval_of(LOOP_START(loop)), stop = interval_of(LOOP_STOP(loop)),
              step = interval_of(LOOP_STEP(loop));
     double up = step.high > 0 ? (double)(stop.high - start.low) / fmax((double)step.low, 1) : 0;

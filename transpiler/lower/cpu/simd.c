@@ -30,7 +30,7 @@ void vectorise_fast_loop(Shaper *s, Block *out, Stmt *loop) {
         // A float reduction is bound by the latency of its one accumulator until it has one in each lane.
         if (ir_escapes_by(loop->body, STMT_CONTINUE) || effects & EFFECT_LOOPS) return;
         LOOP_START(loop) = run_in_lanes(cx, out, copy_loop(cx, loop, &s->mentions));
-        loop->loop.most_turns = VECTOR_LANES; // only the remainder is left
+        loop->loop.most_iterations = VECTOR_LANES; // only the remainder is left
         return;
     }
     // The rows of a nest are too short to gain from alignment or from two streams.
