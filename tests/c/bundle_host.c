@@ -1,8 +1,9 @@
-// A program with only libndt, for tests/cli/test_bundle.py. It obeys its arguments in turn, and saves each result as
-// out.npy.
+// A program with only libndt, for the tests of bundles and of mock GPUs. It obeys its arguments in turn, and saves each
+// result as out.npy.
 //
 //     cuda                  use the GPU from here on
 //     compiler LIBRARY      start libndtc too
+//     compile FILE          through libndtc
 //     use FOLDER
 //     load FOLDER NAME
 //     open MODULE
@@ -21,6 +22,7 @@
 #include <string.h>
 
 static ndt_target target = {NDT_F32, NDT_CPU, NULL};
+static void *compiler;
 static ndt_module *module;
 static ndt_operand inputs[8];
 static int count;
@@ -89,6 +91,17 @@ static void show_gpu(const char *input) {
     printf("%d %d\n", ndt_array_gpu(array), ndt_buffer_describe(ndt_array_buffer(array))->gpu);
 }
 
+static void start_compiler(const char *library) {
+    compiler = dlopen(library, RTLD_NOW);
+    ((void (*)(void))dlsym(compiler, "ndtc_init"))();
+}
+
+static void compile(const char *path) {
+    ndt_status (*load)(const char *, ndt_device, unsigned, const char *const *, ndt_module **);
+    *(void **)&load = dlsym(compiler, "ndtc_load_file");
+    check(load(path, target.device, 0, NULL, &module));
+}
+
 int main(int argc, char **argv) {
     for (int i = 1; i < argc; i++) {
         const char *verb = argv[i];
@@ -98,7 +111,9 @@ int main(int argc, char **argv) {
         }
         const char *word = argv[++i];
         if (!strcmp(verb, "compiler"))
-            ((void (*)(void))dlsym(dlopen(word, RTLD_NOW), "ndtc_init"))();
+            start_compiler(word);
+        else if (!strcmp(verb, "compile"))
+            compile(word);
         else if (!strcmp(verb, "use"))
             check(ndt_bundle_use(word));
         else if (!strcmp(verb, "load"))

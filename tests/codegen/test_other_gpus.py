@@ -5,10 +5,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from driver import Write, execute, need_nvcc, output, refuse, succeed
+from driver import NDTC, Write, execute, need_nvcc, output, refuse, succeed
 from probe import built_program
 
 ONE = "from ndt import kernel\n@kernel\ndef one() -> int:\n    return 1\n"
+TWICE = "from ndt import elementwise, f32\n@elementwise\ndef twice(x: f32) -> f32:\n    return 2 * x\n"
 MOST_SHARED = """\
 from ndt import bf16, f32, f64, i8, i32, i64
 from ndt._abi import ALIGNED, FIRST_TILE, LEFT_DEEP, NARROW_HEADS, RIGHT_DEEP, TF32
@@ -49,6 +50,18 @@ def test_an_array_knows_its_gpu(mocked: dict[str, object]) -> None:
     words = "array", "in.npy", "cuda", "array", "in.npy", "gpu", 0, "gpu", 1
     env = {**mocked, "MOCK_CURRENT": 3, "MOCK_NO_POOLS": "attribute"}  # the mock has memory only outside its pools
     assert output(built_program("bundle_host"), *words, env=env) == "0 0\n3 3\n"
+
+
+@pytest.mark.parametrize(("op", "module"), [("negative", "ndt_ops"), ("twice", "own")])
+def test_an_op_gets_as_far_as_its_launch(write: Write, mocked: dict[str, object], op: str, module: str) -> None:
+    """The op is described, planned, compiled and loaded. Only CUDA's own runtime then refuses the mock driver."""
+    need_nvcc()
+    np.save("in.npy", np.ones(3, np.float32))
+    words = "compiler", NDTC.parent / "transpiler/libndtc.so.0", "cuda", "compile", write("own.py", TWICE)
+    env = {**mocked, "MOCK_NO_POOLS": "attribute", "NDT_RECORD": "used", "ASAN_OPTIONS": "detect_leaks=0"}
+    done = execute(built_program("bundle_host"), *words, "array", "in.npy", "op", op, env=env)
+    assert done.returncode == 1 and "CUDA" in done.stderr, done.stderr
+    assert f"cuda {module} {op} " in Path("used").read_text()
 
 
 @pytest.mark.parametrize("lack", ["attribute", "refusal"])

@@ -212,7 +212,7 @@ static void build_entry(void *data) {
         Toolchain toolchain = b->toolchain;
         if (only_describes(program) && recipe.target == NDT_CUDA) {
             // Descriptions hold no device code, and the C compiler is much quicker to start than nvcc.
-            *program = (Program){program->name, program->source, .ops = program->ops};
+            *program = (Program){program->name, program->source, .ops = program->ops, .tuning = program->tuning};
             toolchain = toolchain_find(b->cx, NDT_CPU, &(Request){.arch = PORTABLE_CPU});
         }
         lower_program(b->cx, program);
