@@ -45,8 +45,9 @@ sys.path.insert(0, str(PACKAGE_PATH))
 def pytest_sessionstart() -> None:
     if not NDTC.is_file():
         raise pytest.UsageError(f"{NDTC} does not exist: build it, or set NDTC")
-    # Spinning OpenMP threads starve the other workers of a parallel run.
+    # Spinning threads, OpenMP's or those of NumPy's BLAS, starve the other workers of a parallel run.
     os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Code that will not run need only compile and link, which takes little over half the time unoptimised.
     if not has_gpu() and find_nvcc() and "--Ofast-compile" in execute(find_nvcc(), "--help").stdout:
         os.environ.setdefault("NVCC_APPEND_FLAGS", "-Ofc max -Xcompiler -O0")

@@ -3,6 +3,7 @@
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 export PATH="$PWD/.venv/bin:$PATH"
+unset PYTHONDONTWRITEBYTECODE # .venv is installed without bytecode, so each Python would compile NumPy again
 
 have() { command -v "$1" >/dev/null; }
 

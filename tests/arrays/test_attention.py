@@ -70,7 +70,7 @@ ALIGNED = [
 
 @pytest.mark.parametrize("case", ALIGNED, ids=str)
 @pytest.mark.parametrize("dtype", DTYPES)
-@pytest.mark.sampled
+@pytest.mark.slow
 def test_aligned_attention(target, dtype, case):
     generator, (batches, heads, key_heads, queries, keys, size) = np.random.default_rng(0), case
     q = draw((batches, heads, queries, size), dtype, generator)

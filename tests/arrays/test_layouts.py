@@ -71,7 +71,7 @@ def test_repeated_row(dtypes: str, target: str) -> None:
 # On the CPU these outgrow the caches, and are written past them.
 @pytest.mark.parametrize("dtype", ["u8", "i16", "f32", "f64"])
 @pytest.mark.parametrize("extra", [0, 1])
-@pytest.mark.sampled
+@pytest.mark.slow
 def test_large(dtype: str, extra: int, target: str) -> None:
     rows, columns = 4112 // numpy_type(dtype).itemsize // 16 * 16 + 16 - extra, 4112 + extra
     a, b = draw((rows, columns), dtype, 1), draw((columns, rows), dtype, 2)

@@ -103,6 +103,7 @@ def recurrence(x, axis):
 
 
 @pytest.mark.parametrize("dtype", [*DTYPES, "u32"])
+@pytest.mark.sampled
 def test_scanning(dtype, target):
     chance = random.Random(dtype)
     op = Op("recurrence", load_file(KERNELS / "reducers.py", target)) if dtype == "u32" else Op("sum")
@@ -130,6 +131,7 @@ def test_scanning(dtype, target):
 
 
 @pytest.mark.parametrize("shape", [(2**25,), (2**25, 2), (2, 2**25), (2**25, 8), (2**13, 3, 2**12)])
+@pytest.mark.slow
 def test_many_ones_sum_exactly(shape, target):
     axes = [axis for axis, length in enumerate(shape) if length > 8]
     if math.prod(shape) > 2**26 and not IS_THOROUGH:
@@ -153,6 +155,7 @@ def test_more_elements_than_an_i32_counts(target):
     )
 
 
+@pytest.mark.slow
 def test_large_streams(target):
     """Beyond the CPU's caches, and with enough tiles for three levels of the GPU's relay."""
     values = drawing(0)((4100, 4099)).astype(np.float32)
@@ -178,6 +181,7 @@ print(digest.hexdigest())
 """
 
 
+@pytest.mark.slow
 def test_the_bits_depend_on_neither_threads_nor_addresses(target):
     def digest(threads, skip):
         return python("-c", BITS_OF_RESULTS, target, skip, env={"OMP_NUM_THREADS": threads, "PYTHONPATH": SUPPORT})
