@@ -1,6 +1,6 @@
 """c = a @ b.T in f16 on Hopper, from ndt.tiles. A block has 128 x 256 of c.
 
-One thread has the copy engine fill a pipeline with panels, while two warpgroups multiply those that have arrived.
+One thread fills a pipeline with panels through TMA, while two warpgroups multiply those that have arrived.
 """
 
 from typing import Annotated

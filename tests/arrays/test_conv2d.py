@@ -61,7 +61,7 @@ def test_random_convolutions(target, dtype, seed):
         )
 
 
-# The input and the filters, with their channels first, and the options. Hopper's copy engine gathers most of these.
+# The input and the filters, with their channels first, and the options. Hopper's TMA gathers most of these.
 DENSE = [
     ((11, 64, 56, 55), (128, 64, 3, 3), {"padding": (1, 1)}),
     ((40, 32, 21, 20), (256, 32, 1, 1), {}),

@@ -134,10 +134,10 @@ def test_long_and_deep(shape: tuple[int, ...], target: str) -> None:
 def test_mixed_dtypes(name: str, dtypes: tuple[str, str, str], target: str) -> None:
     a, b = draw((160, 160), dtypes[0], 1), draw((160, 160), dtypes[1], 2)
     x, y = send(a, dtypes[0], target), send(b, dtypes[1], target)
-    for index, turns in itertools.product([..., np.s_[1:, 3:], np.s_[::2, ::-1]], [False, True]):
+    for index, transposes in itertools.product([..., np.s_[1:, 3:], np.s_[::2, ::-1]], [False, True]):
         out = send(np.zeros(a.shape), dtypes[2], target)[index]
-        Op(name)(x[index], (y.T if turns else y)[index], out=out)
-        assert_same(fetch(out), rounded(getattr(np, name)(a, b.T if turns else b)[index], dtypes[2]))
+        Op(name)(x[index], (y.T if transposes else y)[index], out=out)
+        assert_same(fetch(out), rounded(getattr(np, name)(a, b.T if transposes else b)[index], dtypes[2]))
 
 
 def test_many_operands(target: str) -> None:

@@ -58,14 +58,16 @@ def test_random_views(target, dtype, seed):
         check(matmul(left, right, out=out), a, b)
 
 
-@pytest.mark.parametrize("turns", list(itertools.product([False, True], repeat=2)), ids=str)
+@pytest.mark.parametrize("transposes", list(itertools.product([False, True], repeat=2)), ids=str)
 @pytest.mark.parametrize("tile", TILED)
 @pytest.mark.parametrize("dtype", MAIN)
-def test_every_transposition(target, dtype, tile, turns, generator):
+def test_every_transposition(target, dtype, tile, transposes, generator):
     m, k, n = TILED[tile]
     a, b = draw((m if target == "cuda" or m < 99 else m // 5, k), dtype, generator), draw((k, n), dtype, generator)
     check(
-        matmul(*(padded(x, dtype, target, turned([0, 1], turn)) for x, turn in zip((a, b), turns, strict=True))), a, b
+        matmul(*(padded(x, dtype, target, turned([0, 1], swap)) for x, swap in zip((a, b), transposes, strict=True))),
+        a,
+        b,
     )
 
 
@@ -148,10 +150,10 @@ def test_mixed_factors(target, dtypes, shape, generator):
     check(matmul(send(a, own[0], target)[:, 1:], send(b, own[1], target)[1:], out=out), of_a[:, 1:], of_b[1:])
 
 
-@pytest.mark.parametrize("turns", list(itertools.product([False, True], repeat=2)), ids=str)
-def test_tf32_is_chosen_and_never_assumed(target, turns, generator):
+@pytest.mark.parametrize("transposes", list(itertools.product([False, True], repeat=2)), ids=str)
+def test_tf32_is_chosen_and_never_assumed(target, transposes, generator):
     a, b = draw((1500, 100), "f32", generator), draw((100, 1500), "f32", generator)
-    arrays = [padded(x, "f32", target, turned([0, 1], turn)) for x, turn in zip((a, b), turns, strict=True)]
+    arrays = [padded(x, "f32", target, turned([0, 1], swap)) for x, swap in zip((a, b), transposes, strict=True)]
     check(matmul(*arrays, tf32=True), a, b, 2.0**-10)
     check(matmul(*arrays), a, b)
 

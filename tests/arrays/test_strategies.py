@@ -157,7 +157,7 @@ def test_more_elements_than_an_i32_counts(target):
 
 @pytest.mark.slow
 def test_large_streams(target):
-    """Beyond the CPU's caches, and with enough tiles for three levels of the GPU's relay."""
+    """Beyond the CPU's caches, and with enough tiles for three levels of the GPU's look-back."""
     values = drawing(0)((4100, 4099)).astype(np.float32)
     x = upload(values, target)
     assert_same(Op("sum").scan(Array("reshape", x, dims([-1]), None)).numpy(), np.cumsum(values, dtype=np.float32))

@@ -31,9 +31,9 @@ def pool() -> tuple[int, int]:
 
 def test_the_pool_reuses_memory(stream: c_void_p) -> None:
     x = Array("zeros", dims([1 << 22]), target("f32", "cuda", stream))
-    for turn in range(1, 501):
+    for iteration in range(1, 501):
         x = Op("add")(x, 1, stream=stream)
-        if turn == 10:
+        if iteration == 10:
             call("ndt_stream_synchronize", stream)
             before = pool()
     call("ndt_stream_synchronize", stream)
@@ -150,16 +150,16 @@ def test_small_blocks_are_reused_only_in_order(stream: c_void_p) -> None:
     """More sizes than there are spares, beside a block that another stream is still to read."""
     before = pool()[0]
     busy = Array("zeros", dims([1 << 26]), target("f32", "cuda", stream))
-    for turn in range(3):
+    for iteration in range(3):
         ones = Array("ones", dims([8]), target("f32", "cuda"))
         call("ndt_stream_follow", stream, None)
         for _ in range(50):
             Op("add")(busy, 1, out=busy, stream=stream)
-        copy = Op("add")(ones, turn, stream=stream)
+        copy = Op("add")(ones, iteration, stream=stream)
         del ones
         kept = [Array("zeros", dims([size % 20]), target("f32", "cuda")) for size in range(8, 48)]
         assert len({each.view.data for each in kept}) == len(kept)
         call("ndt_stream_synchronize", stream)
-        assert (copy.numpy() == 1 + turn).all()
+        assert (copy.numpy() == 1 + iteration).all()
     del busy, copy, kept
     assert pool()[0] == before

@@ -12,7 +12,7 @@ from driver import TARGETS, build, need_device, want_build
 from loaded import Module
 
 DTYPES = {"i32": "i4", "u32": "u4", "i64": "i8", "u64": "u8"}
-BODY = "        seen ^= i\n        turns += 1\n"
+BODY = "        seen ^= i\n        iterations += 1\n"
 LOOPS = (
     "    i = low\n    while i < high:\nBODY        i += STEP\n",
     "    i = high\n    while i > low:\nBODY        i -= STEP\n",
@@ -33,7 +33,7 @@ def forms(dtype: str) -> Iterator[tuple[str, int]]:
     for loop, step in itertools.product(LOOPS, steps):
         if dtype != "u64" or "range" not in loop:  # a range's counter is an i64
             text = loop.replace("BODY", BODY).replace("STEP", str(step))
-            yield f"    seen, turns = 0, 0\n{text}    return turns, seen & 0x7FFFFFFF\n", step
+            yield f"    seen, iterations = 0, 0\n{text}    return iterations, seen & 0x7FFFFFFF\n", step
 
 
 def helpers(dtype: str) -> str:
@@ -64,7 +64,7 @@ def strides(request: pytest.FixtureRequest, tmp_path_factory: pytest.TempPathFac
 
 @pytest.mark.parametrize("share", [1, 3, 1000])
 @pytest.mark.parametrize("dtype", DTYPES)
-def test_every_turn_runs(strides: Module, dtype: str, share: int) -> None:
+def test_every_iteration_runs(strides: Module, dtype: str, share: int) -> None:
     python = {"less": lambda a, b: a < b, "add": lambda a, b: a + b}
     exec(helpers(dtype), python)
     limits = np.iinfo(DTYPES[dtype])

@@ -1,6 +1,6 @@
 """Loops with a second way out that compares the counter with where it began, against CPython.
 
-nvcc miscounts their turns unless lower/cuda/exits.c hides the test.
+nvcc miscounts their iterations unless lower/cuda/exits.c hides the test.
 """
 
 import itertools
@@ -72,7 +72,7 @@ def exits(request: pytest.FixtureRequest, tmp_path_factory: pytest.TempPathFacto
     return Module(path)
 
 
-def test_every_turn_runs(exits: Module) -> None:
+def test_every_iteration_runs(exits: Module) -> None:
     python = {}
     exec(HELPERS, python)
     for dtype, n in itertools.product(("i4", "i8"), (-3, 0, 4)):

@@ -87,7 +87,7 @@ def compile_file(build: Build, source: Path) -> tuple[Path, list[tuple[str, str,
     for found in re.finditer(r"^\S+?:(\d+):\d+: warning: .*?(\[-W.*\])?$", done.stderr, re.MULTILINE):
         if (
             "ignoring loop annotation" in found[0]
-        ):  # gcc has found that an unrolled loop always breaks in its first turn
+        ):  # gcc has found that an unrolled loop always breaks in its first iteration
             continue
         line, kind = int(found[1]), f"warning: {found[2]}"
         owners = (re.match(r"\w.*?(?<![a-zA-Z0-9])(p\d+)", text) for text in reversed(lines[:line]))

@@ -20,7 +20,7 @@ from .library import NAMES
 from .numbers import TRUTHS, Number, Rules, Unspecified, convert, narrow_type, type_of
 
 FILE = "<program>"
-MOST_TURNS = 20_000
+MOST_ITERATIONS = 20_000
 MOST_PLAIN_TERMS = 1024  # past which a sum that starts as a literal is more accurate than one made as written
 ERRORS = AssertionError, ValueError, OverflowError, ZeroDivisionError, IndexError, RuntimeError
 
@@ -54,7 +54,7 @@ def errors_of(error: Exception) -> set[Error]:
 
 
 class Iterations:
-    """Surrounds each turn of a prange, and holds back its error until all have run."""
+    """Surrounds each iteration of a prange, and holds back its error until all have run."""
 
     def __init__(self) -> None:
         self.errors = set()
@@ -179,13 +179,13 @@ class Rewriter(ast.NodeTransformer):
         return ast.Return(node.value and keep(RESULT, self.visit(node.value)))
 
     def visit_While(self, node: ast.While) -> ast.stmt:
-        self.generic_visit(node).body.insert(0, ast.Expr(invoke("_turn")))
+        self.generic_visit(node).body.insert(0, ast.Expr(invoke("_count")))
         return node
 
     def visit_For(self, node: ast.For) -> list[ast.stmt]:
         parallel = isinstance(node.iter, ast.Call) and getattr(node.iter.func, "id", None) == "prange"
         was_parallel, self.is_parallel = self.is_parallel, self.is_parallel or parallel
-        self.generic_visit(node).body[:0] = [ast.Expr(invoke("_turn")), *conversions(node.target)]
+        self.generic_visit(node).body[:0] = [ast.Expr(invoke("_count")), *conversions(node.target)]
         self.is_parallel = was_parallel
         if not parallel:
             return [node]
@@ -285,7 +285,7 @@ class Oracle:
             "_call": call,
             "_copy": distinct,
             "_truth": lambda value: TRUTHS[bool(value)],
-            "_turn": self.turn,
+            "_count": self.count_iteration,
             "_term": self.term,
             "_Iterations": Iterations,
         }
@@ -304,9 +304,9 @@ class Oracle:
         self.kernel(*map(sample, self.parameters.values()))
         self.inferring = False
 
-    def turn(self) -> None:
-        self.turns += 1
-        if self.turns > MOST_TURNS:
+    def count_iteration(self) -> None:
+        self.iterations += 1
+        if self.iterations > MOST_ITERATIONS:
             raise Unspecified("too long a run")
 
     def term(self, variable: str, total: object) -> None:
@@ -316,7 +316,7 @@ class Oracle:
 
     def run(self, given: Input, checked: bool) -> dict[str, object] | set[Error]:
         """The result and each array's contents, or else the errors of which one must be reported."""
-        self.turns, self.terms, Rules.checked = 0, Counter(), checked
+        self.iterations, self.terms, Rules.checked = 0, Counter(), checked
         arrays = {
             key: Array.dense(self.parameters[key].element, flatten(given.values[key]), shape)
             for key, shape in given.shapes.items()

@@ -72,7 +72,7 @@ def new_local(scope: Scope, kind: str | None = None) -> Lines:
     if not dtype:
         return [f"{name} = {text}"]
     spelled = {I64: "int", F64: "float"}.get(dtype, dtype) if scope.chance(0.3) else dtype
-    # Whether a bare annotation in a loop starts at zero on each turn is left open.
+    # Whether a bare annotation in a loop starts at zero on each iteration is left open.
     return [f"{name}: {spelled}" + ("" if scope.depth == 2 and scope.chance(0.08) else f" = {text}")]
 
 

@@ -8,7 +8,7 @@ from driver import KERNELS, TARGETS, TESTS, succeed
 from loaded import Module, load
 from numpy.testing import assert_array_equal
 
-TURNS = 400_000
+ITERATIONS = 400_000
 U32, I32 = 2**32 - 1, 2**31 - 1
 # Arguments with which the arithmetic wraps so that every iteration updates a[0].
 AT_ONE_ELEMENT = {
@@ -42,25 +42,28 @@ def overflows(request: pytest.FixtureRequest) -> Module:
 
 @pytest.mark.parametrize("name", AT_ONE_ELEMENT)
 def test_no_update_is_lost_where_arithmetic_wraps(overflows: Module, name: str) -> None:
-    a, turns = np.zeros(2, "i8"), TURNS if overflows.info.device else 50 * TURNS  # a few threads need longer to collide
-    overflows.call(name, a, turns, *AT_ONE_ELEMENT[name])
-    assert a.tolist() == [turns, 0]
+    a, iterations = (
+        np.zeros(2, "i8"),
+        ITERATIONS if overflows.info.device else 50 * ITERATIONS,
+    )  # a few threads need longer to collide
+    overflows.call(name, a, iterations, *AT_ONE_ELEMENT[name])
+    assert a.tolist() == [iterations, 0]
 
 
 @pytest.mark.parametrize(("name", "dtype"), [("round_a_ring", "u4"), ("round_a_wide_ring", "i8")])
-@pytest.mark.parametrize("turns_to_wrap", [0, TURNS // 2, 2 * TURNS])
-def test_a_ring_whose_position_wraps(overflows: Module, name: str, dtype: str, turns_to_wrap: int) -> None:
-    a, start = np.zeros(2**19 + 1, "i8"), np.iinfo(dtype).max - turns_to_wrap
-    overflows.call(name, a, TURNS, start, len(a))
-    positions = (np.arange(TURNS, dtype=dtype) + start) % len(a)
+@pytest.mark.parametrize("iterations_to_wrap", [0, ITERATIONS // 2, 2 * ITERATIONS])
+def test_a_ring_whose_position_wraps(overflows: Module, name: str, dtype: str, iterations_to_wrap: int) -> None:
+    a, start = np.zeros(2**19 + 1, "i8"), np.iinfo(dtype).max - iterations_to_wrap
+    overflows.call(name, a, ITERATIONS, start, len(a))
+    positions = (np.arange(ITERATIONS, dtype=dtype) + start) % len(a)
     assert_array_equal(a, np.bincount(positions, minlength=len(a)))
 
 
 @pytest.mark.parametrize("factor", [6364136223846793005, 2**62, -7046029254386353131])
 def test_a_factor_that_would_overflow_the_test_itself(overflows: Module, factor: int) -> None:
     a = np.zeros(256, "i8")
-    overflows.hashed(a, 10 * TURNS, factor)
-    assert_array_equal(a, np.bincount(np.arange(10 * TURNS) * factor & 255, minlength=256))
+    overflows.hashed(a, 10 * ITERATIONS, factor)
+    assert_array_equal(a, np.bincount(np.arange(10 * ITERATIONS) * factor & 255, minlength=256))
 
 
 def test_a_divisor_that_would_overflow_the_test_itself(overflows: Module) -> None:
@@ -70,9 +73,9 @@ def test_a_divisor_that_would_overflow_the_test_itself(overflows: Module) -> Non
 
 
 def test_offsets_whose_sums_wrap(overflows: Module) -> None:
-    a = np.zeros(TURNS, "i8")
-    overflows.by_sum_of_ends(a, np.arange(2**31, 2**31 + TURNS, dtype="u4"))
-    assert (a[0], a[1:].any()) == ((TURNS - 2) % 1000 + 1, False)
+    a = np.zeros(ITERATIONS, "i8")
+    overflows.by_sum_of_ends(a, np.arange(2**31, 2**31 + ITERATIONS, dtype="u4"))
+    assert (a[0], a[1:].any()) == ((ITERATIONS - 2) % 1000 + 1, False)
 
 
 @pytest.mark.parametrize(("name", "limit"), [("round_a_ring", f"{U32}.0"), ("round_a_wide_ring", "9.2e+18")])

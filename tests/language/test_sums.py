@@ -38,14 +38,16 @@ def test_a_short_sum_is_as_written(sums: Module, name: str) -> None:
 
 
 @pytest.mark.parametrize("inner", [3, 300, 1500])
-def test_many_terms_a_turn(sums: Module, inner: int) -> None:
+def test_many_terms_per_iteration(sums: Module, inner: int) -> None:
     x = np.full(1_000_003, TENTH)
     want = [len(x) * terms * float(TENTH) ** 2 for terms in (inner, 200, 40, 8)]
-    assert_allclose(sums.many_terms_a_turn(x, inner), want, rtol=3 * TOLERANCE)  # up to 1,024 terms go uncarried
+    assert_allclose(sums.many_terms_per_iteration(x, inner), want, rtol=3 * TOLERANCE)  # up to 1,024 terms go uncarried
 
 
-def test_turns_that_fill_a_block(sums: Module) -> None:
-    assert sums.a_block_a_turn(np.full(130, TENTH), 5000) == pytest.approx(130 * 5000 * float(TENTH), rel=TOLERANCE)
+def test_iterations_that_fill_a_block(sums: Module) -> None:
+    assert sums.a_block_per_iteration(np.full(130, TENTH), 5000) == pytest.approx(
+        130 * 5000 * float(TENTH), rel=TOLERANCE
+    )
 
 
 def test_a_declared_sum_is_as_written(sums: Module) -> None:

@@ -273,15 +273,15 @@ def test_a_file_that_changes_is_loaded_anew_and_the_old_stays(write):
 def test_other_threads_run_during_a_call_and_a_build(write, cache):
     text = "from ndt import *\n@kernel\ndef wait(flag: Array1[int]) -> None:\n    atomic_add(ref(flag[0]), 1)\n"
     path = write("waits.py", text + "    while atomic_add(ref(flag[0]), 0) < 2:\n        pass\n")
-    flag, loaded, turns = np.zeros(1, "i8"), [], 0
+    flag, loaded, iterations = np.zeros(1, "i8"), [], 0
     thread = threading.Thread(target=lambda: loaded.append(ndt.load(path)) or loaded[0].wait(flag), daemon=True)
     thread.start()
     while not flag[0]:
-        turns += not loaded
+        iterations += not loaded
         time.sleep(0.001)
     flag[0] = 2
     thread.join()
-    assert turns > 3
+    assert iterations > 3
 
 
 @pytest.mark.parametrize("name", ["work", "größe", "核"])

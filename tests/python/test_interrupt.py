@@ -23,15 +23,15 @@ def shared(x: Array1[f64], first: int) -> f64:
     return total
 
 @kernel
-def many_loops(x: Array1[f64], turns: int) -> None:
-    for _ in range(turns):
+def many_loops(x: Array1[f64], iterations: int) -> None:
+    for _ in range(iterations):
         for i in prange(len(x)):
             x[i] = sin(x[i])
 
 @kernel
-def in_libm(x: f64, turns: int) -> f64:
+def in_libm(x: f64, iterations: int) -> f64:
     total = 0.0
-    for _ in range(turns):
+    for _ in range(iterations):
         total += fmod(x + total, 1e-300)
     return total
 

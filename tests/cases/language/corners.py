@@ -110,15 +110,15 @@ def narrow_masks(byte: u8, x: Array1[i32]) -> tuple[u8, u8, u8]:
     return ones, zero, scaled
 
 
-# run: hint_on_one_turn 7 => 1
+# run: hint_on_one_iteration 7 => 1
 @kernel
-def hint_on_one_turn(n: u16) -> int:
-    turns = 0
+def hint_on_one_iteration(n: u16) -> int:
+    iterations = 0
     for _ in unroll(range(n), 4):
-        turns += 1
+        iterations += 1
         if n != -8 and not n > 1 << 40:
             break
-    return turns
+    return iterations
 
 
 # run: complements 255 255 True => (True, False, True, False, True)
@@ -148,10 +148,10 @@ def conditional_moves(x: Array2[i16], out: Array2[u16]) -> None:
     for i in prange(1):
         for j in prange(1):
             total: i8 = 32
-            turn = 0
+            iteration = 0
             while True:
-                turn += 2
-                if turn > 4:
+                iteration += 2
+                if iteration > 4:
                     break
                 column = x[:: i64(x[:, j - 1][i]) - 3, 1]
                 if column.size:

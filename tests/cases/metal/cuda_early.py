@@ -17,11 +17,11 @@ def nothing() -> None:
 
 
 @mod.compile_fn(pybind=True)
-def chain(x: list[int], turns: int) -> None:
+def chain(x: list[int], iterations: int) -> None:
     """Each block reads what another block of the launch before it wrote."""
     spare: list[int] = []
     cudaMalloc(ref(spare), 16)
-    for _ in range(turns):
+    for _ in range(iterations):
         reverse[[[4, 1]]](x, spare, 1)
         nothing[[[1, 1]]]()
         reverse[[[4, 1]]](spare, x, 0)

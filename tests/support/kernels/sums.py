@@ -184,7 +184,7 @@ def rows_in_f64(a: Array2[float], out: Array1[float]) -> None:
 
 
 @kernel
-def many_terms_a_turn(x: Array1[f32], n: int) -> tuple[f32, f32, f32, f32]:
+def many_terms_per_iteration(x: Array1[f32], n: int) -> tuple[f32, f32, f32, f32]:
     pairs = fixed = unrolled = short = 0.0
     for i in prange(len(x)):
         for j in range(n):
@@ -202,9 +202,9 @@ def many_terms_a_turn(x: Array1[f32], n: int) -> tuple[f32, f32, f32, f32]:
 
 
 @kernel
-def a_block_a_turn(x: Array1[f32], turns: int) -> f32:
+def a_block_per_iteration(x: Array1[f32], iterations: int) -> f32:
     total = 0.0
-    for _ in range(turns):
+    for _ in range(iterations):
         for k in tuple(range(130)):
             total += x[k]
     return total
