@@ -80,7 +80,10 @@ static bool follows(Match *m, const Expr *expr) {
 bool match_update(const Stmt *assignment, Combiner *combiner) {
     Match m = {assignment->exprs.items[0]};
     const Expr *value = LAST(assignment->exprs);
-    if (!holds_expr(value, m.place) || !follows(&m, value) || !m.operations) return false;
+    if (!holds_expr(value, m.place) || !follows(&m, value)) return false;
+    // The IR's constructors fold an integer's `place += 0` and `place *= 1` to `place = place`.
+    if (!m.operations && (!is_integer(m.place->type) || m.place->type == T_BOOL)) return false;
+    if (!m.operations) m.combiner.op = OP_ADD;
     *combiner = m.combiner;
     return !m.is_narrowed || m.combiner.extreme || m.combiner.op == OP_BIT_OR || m.combiner.op == OP_MUL;
 }

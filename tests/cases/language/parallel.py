@@ -1,5 +1,6 @@
 # run: several_at_once [3,-1,4] => (6, 14, -1, 26)
 # run: reduced_parameter [1,2,3] 10 => 16
+# run: updates_by_nothing [5,6,7,8] 1000 => (3, 9); h = [5,6,7,1008]
 # run: narrow_product [16,17,3] => 48
 # run: extremes [nan,2,-1,nan] => (-1.0, 2.0, nan)
 # run: extremes [] => (inf, -inf, -inf)
@@ -229,3 +230,18 @@ def array_ends_the_loop(x: Array1[int]) -> int:
 def tickets(next_free: Array1[int], seen: Array1[int]) -> None:
     for _ in prange(len(seen)):
         seen[atomic_add(ref(next_free[0]), 1)] += 1
+
+
+@kernel
+def updates_by_nothing(h: Array1[int], n: int) -> tuple[int, int]:
+    total, product = 3, 9
+    for i in prange(n):
+        h[0] += 0
+        h[1] -= 0
+        h[2] *= 1
+        h[3] += 0
+        h[3] += 1
+        total += 0 * i
+        total += 0
+        product *= 1
+    return total, product
