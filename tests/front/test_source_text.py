@@ -25,6 +25,7 @@ SAVED = {
     "tabs": lambda text: text.replace("    ", "\t").encode(),
     "form feed": lambda text: text.replace("@", "\f@").encode(),
     "no last newline": lambda text: text.rstrip().encode(),
+    "BOM and a stale declaration": lambda text: text.replace("# café", "# coding: latin-1").encode("utf-8-sig"),
     "Latin-1": lambda text: text.replace("# café", "# coding: latin-1").encode("latin-1"),
     "decomposed accent": lambda text: text.replace("(é:", "(e\u0301:").encode(),
 }
@@ -64,7 +65,7 @@ def test_unreadable_text(write: Write, content: bytes, cause: str) -> None:
     assert cause in refuse("check", write("a.py", content)).splitlines()[0].partition("error:")[2]
 
 
-LATIN_1 = "latin-1 Latin_1 latin1 latin L1 iso-8859-1 ISO8859_1 iso-latin-1"
+LATIN_1 = "latin-1 Latin_1 latin1 latin L1 iso-8859-1 ISO8859_1 iso-latin-1 latin-1-unix iso-8859-1-unix"
 
 
 @pytest.mark.parametrize(

@@ -38,9 +38,11 @@ static const char *find_declaration(const char *text) {
 static const char *declared_encoding(Arena *arena, const char *text) {
     const char *declaration = find_declaration(text), *letters = read_encoding_name(arena, declaration, "");
     if (!*letters || starts_with(letters, "utf8")) return NULL;
-    // Python has spellings of Latin-1 that iconv lacks.
-    if (is_one_of(letters, "latin latin1 isolatin1")) return "iso-8859-1";
-    return read_encoding_name(arena, declaration, "-");
+    // Python has spellings of Latin-1 that iconv lacks, and takes Emacs's suffixes, as in latin-1-unix.
+    const char *name = read_encoding_name(arena, declaration, "-");
+    bool has_suffix =
+        starts_with(name, "latin-1-") || starts_with(name, "iso-8859-1-") || starts_with(name, "iso-latin-1-");
+    return has_suffix || is_one_of(letters, "latin latin1 isolatin1") ? "iso-8859-1" : name;
 }
 
 typedef struct {
@@ -127,8 +129,10 @@ static bool looks_like_utf16(Bytes bytes) {
 Source *syntax_decode(Context *cx, const char *path, const char *name, Bytes bytes) {
     Span top = {source_new(cx, path, name, "", 0), 0, 0};
     if (looks_like_utf16(bytes)) fail_with_help(cx, top, SAVE_AS_UTF8, "the file is encoded as UTF-16");
-    if (starts_with(bytes.data, "\xef\xbb\xbf")) bytes = (Bytes){bytes.data + 3, bytes.length - 3};
-    const char *encoding = declared_encoding(&cx->arena, bytes.data);
+    // An editor that saves a file with a BOM saves it as UTF-8, and leaves any declaration as it was.
+    bool has_bom = starts_with(bytes.data, "\xef\xbb\xbf");
+    if (has_bom) bytes = (Bytes){bytes.data + 3, bytes.length - 3};
+    const char *encoding = has_bom ? NULL : declared_encoding(&cx->arena, bytes.data);
     if (encoding) bytes = decode_declared(cx, top, encoding, bytes);
     Source *source = normalize_lines(cx, path, name, bytes);
     require_utf8(cx, source);
