@@ -133,7 +133,8 @@ static PyObject *class_of(const ndt_layout *layout, PyObject *classes) {
         PyObject *field = PyUnicode_FromString(layout->fields[i].name);
         if (!field || PyTuple_SetItem(names, i, field)) Py_CLEAR(names);
     }
-    PyObject *key = names ? Py_BuildValue("(sN)", layout->type_name, names) : NULL;
+    const char *type_name = layout->name + strlen(layout->name) + 1;
+    PyObject *key = names ? Py_BuildValue("(sN)", type_name, names) : NULL;
     if (!key) return NULL;
     if ((made = PyDict_GetItem(classes, key))) Py_INCREF(made);
     if (!made && (collections = PyImport_ImportModule("collections"))) {

@@ -18,6 +18,5 @@ int ndt_dtype_named(const char *name) {
 ndt_layout ndt_element_layout(const ndt_module_info *module, const ndt_param_info *param) {
     if (param->dtype == NDT_STRUCT) return module->layouts[param->layout];
     const ndt_dtype_info *number = &ndt_dtypes[param->dtype];
-    return (ndt_layout){
-        .name = number->name, .type_name = number->name, .dtype = param->dtype, .size = (uint32_t)number->size};
+    return (ndt_layout){.name = number->name, .dtype = param->dtype, .size = (uint32_t)number->size};
 }

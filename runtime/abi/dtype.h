@@ -38,7 +38,12 @@ extern const ndt_dtype_info ndt_dtypes[NDT_DTYPE_COUNT];
 // The dtype with a name such as "f32", or -1 if there is none.
 int ndt_dtype_named(const char *name);
 
-// The layout of one element of a parameter. A number has a layout with no fields.
+// The set of dtypes that an op's parameter takes, with a bit for each.
+static inline uint32_t ndt_param_dtypes(const ndt_op_param *param) {
+    return (uint32_t)param->high_dtypes << 16 | param->dtypes;
+}
+
+// The layout of one element of a parameter. A number has a layout with no fields, and no type's name after its own.
 ndt_layout ndt_element_layout(const ndt_module_info *module, const ndt_param_info *param);
 
 // The limit on the length of an axis. Generated code relies on lengths being this far from overflow.

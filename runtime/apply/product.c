@@ -33,7 +33,7 @@ static ndt_status choose_instance(ndt_call *call, ndt_operand *args, ndt_dtype d
     product->dtype = dtype;
     NDT_TRY(ndt_op_resolve(info, args, &call->instance));
     *result = ndt_op_instance(info, call->instance)[info->input_count + info->option_count];
-    if ((dtype != NDT_F16 && dtype != NDT_BF16) || !(info->params[0].dtypes >> NDT_F32 & 1)) return NDT_OK;
+    if ((dtype != NDT_F16 && dtype != NDT_BF16) || !(ndt_param_dtypes(&info->params[0]) >> NDT_F32 & 1)) return NDT_OK;
     int wider = 0;
     product->dtype = NDT_F32;
     if (!ndt_op_resolve(info, args, &wider)) call->instance = wider;

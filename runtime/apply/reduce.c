@@ -34,7 +34,7 @@ static ndt_dtype wanted_dtype(const Reduction *r, const ndt_array *output) {
     if (r->how.dtype != NDT_STRUCT || !output || output->view.dtype < NDT_F32) return r->how.dtype;
     ndt_dtype given = output->view.dtype;
     bool widens = dtypes[0] >= NDT_F16 && dtypes[0] < given && dtypes[info->input_count] == dtypes[0];
-    return widens && info->params[0].dtypes >> given & 1 ? given : NDT_STRUCT;
+    return widens && ndt_param_dtypes(&info->params[0]) >> given & 1 ? given : NDT_STRUCT;
 }
 
 static ndt_status choose_instance(Reduction *r, const ndt_operand *args, const ndt_array *output) {

@@ -4,7 +4,8 @@
 
 #include <stdint.h>
 
-// A program that reads a descriptor itself must first compare its `abi_version` with this.
+// A program that reads a descriptor itself must first compare its `abi_version` with this. libndt also hands these
+// structs to programs that were compiled for version 5, so those that come in arrays keep their sizes.
 #define NDT_ABI_VERSION 6
 
 typedef enum {
@@ -48,7 +49,7 @@ enum {
 
 // A struct or tuple as C lays it out, or one of its fields.
 typedef struct ndt_layout {
-    const char *name, *type_name; // a field's name and its type's, or for a whole struct the type's name twice
+    const char *name;             // the field's, or for a whole struct its type's. The type's name follows the NUL
     uint32_t dtype, offset, size; // the offset is in bytes from the start of the struct around it
     int32_t field_count;
     const struct ndt_layout *fields;
@@ -74,10 +75,11 @@ typedef struct {
 
 typedef struct {
     const char *name;
-    uint32_t dtypes;        // a bit for each dtype that the parameter takes
+    uint16_t dtypes;        // a bit for each of dtypes 0 to 15 that the parameter takes
     uint8_t group;          // the first input that has the same type parameter; 255 if its type is no type parameter
     uint8_t fallback_dtype; // of the default: bool, i64, u64 or f64; or NDT_STRUCT if there is none
-    uint64_t fallback, fallback_high; // the default's bits, in a slot of 16 bytes
+    uint16_t high_dtypes;   // the bits for dtypes 16 to 31
+    uint64_t fallback;      // the default's bits
 } ndt_op_param;
 
 // An @elementwise or @reduction function. Its options are keyword-only bools that pick an instance.
@@ -162,15 +164,15 @@ typedef struct {
     int32_t op_count, loop_count;
     const ndt_op_info *ops;
     const ndt_loop_info *loops;
-    const ndt_reduction_info *reductions; // one for each op, or NULL if all are element-wise
-    const ndt_tuning_info *tuning;        // NULL if there are no ops
+    const ndt_services **services; // where the loader puts them
     // Whether this thread has queued device code that can fail, since it last asked or waited. NULL if the module has
     // no such code, so that `synchronize` never has an error of the module's own to report.
     int (*may_yet_fail)(void);
-    uint32_t last_gpu_arch;        // the highest compute capability that it runs on, or 0 for any
-    uint32_t calls_c;              // whether it calls C of the user's choosing, which may sleep or hold a lock
-    const ndt_services **services; // where the loader puts them
-    int (*parallel_level)(void);   // OpenMP's omp_get_level, or NULL
+    const ndt_reduction_info *reductions; // one for each op, or NULL if all are element-wise
+    const ndt_tuning_info *tuning;        // NULL if there are no ops
+    uint32_t last_gpu_arch;               // the highest compute capability that it runs on, or 0 for any
+    uint32_t calls_c;                     // whether it calls C of the user's choosing, which may sleep or hold a lock
+    int (*parallel_level)(void);          // OpenMP's omp_get_level, or NULL
 } ndt_module_info;
 
 #endif

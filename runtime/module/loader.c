@@ -66,7 +66,10 @@ static ndt_status open_library(const char *path, void **library) {
 
 static ndt_status read_descriptor(const char *path, const ndt_module_info *info, ndt_module *module) {
     if (!info) return NDT_FAIL(NDT_ERROR_MODULE, "%s is not an ndt module: it has no descriptor", path);
-    if (info->abi_version == NDT_OLDEST_ABI) return ndt_migrate(info, module);
+    if (info->abi_version == NDT_OLDEST_ABI) {
+        ndt_migrate(info, module);
+        return NDT_OK;
+    }
     if (info->abi_version != NDT_ABI_VERSION)
         return NDT_FAIL(NDT_ERROR_MODULE, "%s has ABI version %u, and this runtime reads versions %d to %d", path,
                         info->abi_version, NDT_OLDEST_ABI, NDT_ABI_VERSION);
@@ -128,7 +131,6 @@ void ndt_module_close(ndt_module *module) {
     ndt_free(module->functions);
     ndt_free(module->ops);
     ndt_free(module->loops);
-    ndt_free(module->migrated);
     if (module->library) {
         ndt_adopt_threads(module->library);
         dlclose(module->library);

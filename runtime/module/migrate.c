@@ -1,41 +1,11 @@
 // Makes a module of ABI version 5 look like one of version 6, so that the rest of libndt knows only the latter.
 //
-// The descriptor is converted once, at load time:
-//
-//     Version 5                                Version 6
-//     a field's names are "x\0f32"             name = "x", type_name = "f32"
-//     a parameter's dtypes are a 16-bit mask   a 32-bit mask
-//     a default value has 8 bytes              16 bytes
-//     the loops and tiles are implied          `tuning` lists them
-//
-// The module's loops still read version 5's plans, so each call of one converts its plan on the stack.
-#include "runtime/base/memory.h"
+// Version 5's descriptor ends after `reductions`, and has no table of services. It does not list its loops and tiles,
+// so it is given that list as it is loaded. Its loops read plans in which a number has 8 bytes and not 16, so each call
+// of one converts its plan on the stack.
 #include "runtime/module/module.h"
 
 #include <string.h>
-
-// ---- Version 5's descriptor, where it differs
-
-typedef struct Layout {
-    const char *names; // the field's name, a NUL, and its type's name
-    uint32_t dtype, offset, size;
-    int32_t field_count;
-    const struct Layout *fields;
-} Layout;
-
-typedef struct {
-    const char *name;
-    uint16_t dtypes;
-    uint8_t group, fallback_dtype;
-    uint64_t fallback;
-} OpParam;
-
-typedef struct {
-    char unchanged[offsetof(ndt_module_info, reductions)];
-    uint32_t device_can_fail;
-    int (*may_yet_fail)(void);
-    const ndt_reduction_info *reductions;
-} Descriptor;
 
 // Every module of version 5 was built for these loops and tiles, though its descriptor does not list them.
 enum { GPU = 1 << NDT_CUDA, BOTH = 1 << NDT_CPU | GPU };
@@ -78,67 +48,6 @@ static const ndt_tuning_info TUNING = {
     .tiles = TILES,
     .widens_halves = false,
 };
-
-// A descriptor does not say how many layouts it has. But each is a parameter's, or a field of an earlier layout, so
-// following those finds the last.
-static int count_layouts(const ndt_module_info *info) {
-    const Layout *rows = (const Layout *)info->layouts;
-    int count = 0;
-    for (const ndt_function_info *f = info->functions; rows && f < info->functions + info->function_count; f++)
-        for (int k = 0; k < f->param_count + f->result_count; k++)
-            if ((int)f->params[k].layout >= count) count = (int)f->params[k].layout + 1;
-    for (int i = 0; i < count; i++)
-        if (rows[i].field_count && rows[i].fields + rows[i].field_count > rows + count)
-            count = (int)(rows[i].fields - rows) + rows[i].field_count;
-    return count;
-}
-
-static ndt_status migrate_descriptor(const Descriptor *old, ndt_module *module) {
-    ndt_module_info *info = &module->info;
-    memcpy(info, old->unchanged, sizeof old->unchanged);
-    info->abi_version = NDT_ABI_VERSION;
-    info->reductions = old->reductions;
-    info->may_yet_fail = old->may_yet_fail;
-    info->tuning = info->op_count ? &TUNING : NULL;
-
-    size_t layout_count = (size_t)count_layouts(info), op_count = (size_t)info->op_count, param_count = 0;
-    for (size_t i = 0; i < op_count; i++) param_count += (size_t)info->ops[i].input_count + info->ops[i].option_count;
-    ndt_layout *layouts = module->migrated = ndt_allocate(
-        layout_count * sizeof(ndt_layout) + op_count * sizeof(ndt_op_info) + param_count * sizeof(ndt_op_param));
-    if (!layouts) return NDT_ERROR_MEMORY;
-    ndt_op_info *ops = (ndt_op_info *)(layouts + layout_count);
-    ndt_op_param *params = (ndt_op_param *)(ops + op_count);
-
-    const Layout *rows = (const Layout *)info->layouts;
-    for (size_t i = 0; i < layout_count; i++) {
-        Layout row = rows[i];
-        layouts[i] = (ndt_layout){
-            .name = row.names,
-            .type_name = strchr(row.names, 0) + 1,
-            .dtype = row.dtype,
-            .offset = row.offset,
-            .size = row.size,
-            .field_count = row.field_count,
-        };
-        if (row.field_count) layouts[i].fields = layouts + (row.fields - rows);
-    }
-    for (size_t i = 0; i < op_count; i++) {
-        const OpParam *param = (const OpParam *)info->ops[i].params;
-        ops[i] = info->ops[i];
-        ops[i].params = params;
-        for (int k = 0; k < ops[i].input_count + ops[i].option_count; k++, param++)
-            *params++ = (ndt_op_param){
-                .name = param->name,
-                .dtypes = param->dtypes,
-                .group = param->group,
-                .fallback_dtype = param->fallback_dtype,
-                .fallback = param->fallback,
-            };
-    }
-    info->layouts = layout_count ? layouts : NULL;
-    info->ops = op_count ? ops : NULL;
-    return NDT_OK;
-}
 
 // ---- Version 5's plans, in which a number has 8 bytes and the scratch comes third
 
@@ -216,7 +125,11 @@ static bool call_loop(const ndt_loop *loop, void *plan, void *stream) {
     }
 }
 
-ndt_status ndt_migrate(const void *descriptor, ndt_module *module) {
+void ndt_migrate(const ndt_module_info *old, ndt_module *module) {
+    ndt_module_info *info = &module->info;
+    memcpy(info, old, offsetof(ndt_module_info, tuning));
+    info->abi_version = NDT_ABI_VERSION;
+    info->services = NULL; // version 5 has a flag there
+    info->tuning = info->op_count ? &TUNING : NULL;
     module->call_loop = call_loop;
-    return migrate_descriptor(descriptor, module);
 }

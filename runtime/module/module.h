@@ -44,7 +44,6 @@ struct ndt_op {
 struct ndt_module {
     void *library;
     ndt_module_info info; // always of this ABI version
-    void *migrated;       // the memory of the lists that migrate.c rebuilt for `info`, or NULL
     ndt_loop_caller *call_loop;
     ndt_function *functions;
     ndt_op *ops;
@@ -96,8 +95,8 @@ void ndt_adopt_threads(void *library);
 
 // migrate.c
 enum { NDT_OLDEST_ABI = 5 };
-// Fills in the module's `info`, `migrated` and `call_loop` from a descriptor of version NDT_OLDEST_ABI.
-ndt_status ndt_migrate(const void *descriptor, ndt_module *module);
+// Fills in the module's `info` and `call_loop` from a descriptor of version NDT_OLDEST_ABI.
+void ndt_migrate(const ndt_module_info *old, ndt_module *module);
 
 // loader.c
 // As ndt_module_open, for a module that is linked into the caller.

@@ -210,7 +210,7 @@ ndt_status ndt_op_resolve(const ndt_op_info *op, const ndt_operand *args, int *i
         } else if (param->group < k) {
             wanted[k] = wanted[param->group];
         } else if (param->group == k) {
-            NDT_TRY(choose_dtype(op, args, k, param->dtypes, &wanted[k]));
+            NDT_TRY(choose_dtype(op, args, k, ndt_param_dtypes(param), &wanted[k]));
         }
     }
     if ((*instance = find_instance(op, wanted)) < 0) return NDT_FAIL(NDT_ERROR_MODULE, "its descriptor is damaged");

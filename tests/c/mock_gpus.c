@@ -39,7 +39,8 @@ int cuDeviceGetAttribute(int *value, int attribute, int device) {
 }
 
 int cuCtxGetDevice(int *device) {
-    *device = getenv("MOCK_CURRENT") ? (int)strtol(getenv("MOCK_CURRENT"), NULL, 10) : 0;
+    const char *number = getenv("MOCK_CURRENT");
+    *device = number ? (int)strtol(number, NULL, 10) : 0;
     return 0;
 }
 

@@ -14,6 +14,23 @@ pytestmark = [pytest.mark.slow, pytest.mark.unoptimised]
 
 RELEASE = "26637d2"
 NO_COMPILER = {"CC": "absent", "NVCC": "absent", "NDT_CACHE_DIR": "/dev/null"}
+DESCRIBER = r"""
+#include <ndt.h>
+#include <stdio.h>
+#include <string.h>
+int main(int argc, char **argv) {
+    ndt_module *module;
+    const ndt_op *line;
+    if (ndt_module_open(argv[argc - 1], &module) || ndt_module_find_op(module, "line", &line)) return 1;
+    for (const ndt_op_param *p = ndt_op_describe(line)->params, *end = p + 3; p < end; p++)
+        printf("%s %#x %d, ", p->name, p->dtypes, (int)p->fallback);
+    const ndt_module_info *info = ndt_module_describe(module);
+    const ndt_layout *place = &info->layouts[0].fields[1];
+    printf("%s %s %d, ", place->name, strchr(place->name, 0) + 1, place->fields[1].offset);
+    printf("%d", info->reductions[1].element_count);
+    ndt_module_close(module);
+}
+"""
 
 
 @pytest.fixture(scope="session")
@@ -59,12 +76,27 @@ def test_a_kernel_file(target: str, release: Path, write: Write) -> None:
     work("kernels", target, "--bundle", "old", **NO_COMPILER)
 
 
-def test_a_program_that_was_linked_to_the_release(target: str, release: Path, write: Write) -> None:
-    example, libraries = release / "examples/embed", ("transpiler/libndtc.so.0", "runtime/libndt.so.0")
+def run_linked(release: Path, source: Path, *args: object) -> str:
+    """Builds a program against the release, and runs it with this build's libraries."""
+    libraries = "transpiler/libndtc.so.0", "runtime/libndt.so.0"
     headers = (f"-I{header.parent}" for header in release.glob("*/include/ndt*.h"))
-    output("gcc", example / "embed.c", *headers, *(release / "build" / name for name in libraries), "-o", "embed")
+    output("gcc", source, *headers, *(release / "build" / name for name in libraries), "-o", "program")
     env = {"LD_LIBRARY_PATH": ":".join(str((NDTC.parent / name).parent) for name in libraries), "LD_PRELOAD": PRELOAD}
-    a = np.arange(12.0).reshape(3, 4)
+    return output("./program", *args, env=env)
+
+
+def test_a_program_that_was_linked_to_the_release(target: str, release: Path, write: Write) -> None:
+    example, a = release / "examples/embed", np.arange(12.0).reshape(3, 4)
     x = a[:, ::-2].T - a[0, :3]
     total = (x / (1 + np.exp(-8 * (x - 4)))).sum()
-    assert f"total {total:.2f}" in output("./embed", example / "kernels.py", target, env=env).splitlines()
+    assert f"total {total:.2f}" in run_linked(release, example / "embed.c", example / "kernels.py", target).splitlines()
+
+
+@pytest.mark.parametrize("is_old", [True, False], ids=["old module", "new module"])
+def test_such_a_program_reads_descriptors(is_old: bool, release: Path, write: Write) -> None:
+    """0x808 has the bits of i32 and f32."""
+    output(
+        release / "build/ndtc" if is_old else NDTC, "build", KERNELS / "stored.py", "-o", ".", env={"LD_PRELOAD": None}
+    )
+    described = run_linked(release, write("describer.c", DESCRIBER), "./libstored.so")
+    assert described == "x 0x808 0, slope 0x808 3, offset 0x808 -2, place Point 8, 1"

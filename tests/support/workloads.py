@@ -7,7 +7,7 @@ Run as a program, so that one test can give the same work to two builds. $NDTC n
 
 import argparse
 import ctypes
-from ctypes import POINTER, Structure, byref, c_char_p, c_double, c_float, c_int16, c_int32, c_uint32, c_void_p
+from ctypes import POINTER, Structure, byref, c_double, c_float, c_int16, c_int32, c_uint32, c_void_p
 
 import numpy as np
 
@@ -104,8 +104,7 @@ class Layout(Structure):
 
 
 Layout._fields_ = (
-    ("name", c_char_p),
-    ("type_name", c_char_p),
+    ("names", c_void_p),
     *((name, c_uint32) for name in ("dtype", "offset", "size", "field_count")),
     ("fields", POINTER(Layout)),
 )
@@ -115,9 +114,14 @@ class ModuleInfo(Structure):
     _fields_ = (("abi_version", c_int32), ("before_layouts", c_void_p * 6), ("layouts", POINTER(Layout)))
 
 
+def names_of(layout: Layout) -> tuple[str, str]:
+    name = ctypes.string_at(layout.names)
+    return name.decode(), ctypes.string_at(layout.names + len(name) + 1).decode()
+
+
 def fields_of(layout: Layout) -> list:
     fields = layout.fields[: layout.field_count] if layout.field_count else []
-    return [(field.name.decode(), field.type_name.decode(), field.offset, *fields_of(field)) for field in fields]
+    return [(*names_of(field), field.offset, *fields_of(field)) for field in fields]
 
 
 def kernels(device: str, module: c_void_p) -> None:

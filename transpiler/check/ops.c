@@ -45,7 +45,9 @@ void add_op_instance(OpChecker *o, Function *function, Fields params, Value call
     Fields outputs = outputs_of(o, function->result, params.count);
     EACH(param, params) {
         int option = param_index - info->input_count;
-        o->params[param_index].dtypes |= 1U << param.type->dtype;
+        uint32_t bit = 1U << param.type->dtype;
+        o->params[param_index].dtypes |= (uint16_t)bit;
+        o->params[param_index].high_dtypes |= (uint16_t)(bit >> 16);
         PUSH(arena, o->rows, (uint8_t)(option < 0 ? param.type->dtype : o->options >> option & 1));
     }
     EACH(output, outputs) PUSH(arena, o->rows, (uint8_t)output.type->dtype);
@@ -123,7 +125,7 @@ void add_op(OpChecker *o, Wanted wanted) {
     ndt_op_info *info = &o->op.info;
     ndt_device target = program->options.target;
     for (const ndt_op_param *param = o->params; param < o->params + info->input_count; param++)
-        if (param->fallback_dtype == NDT_F64 && !(param->dtypes >> NDT_F16))
+        if (param->fallback_dtype == NDT_F64 && !(ndt_param_dtypes(param) >> NDT_F16))
             fail_at(o->unit->cx, o->def->ast->span, "the default of '%s' is a float, and it takes only integers",
                     param->name);
 

@@ -41,7 +41,7 @@ static ndt_operand stand_in(const OpCall *call, int index) {
     const ndt_op_param *params = call->op->info->params;
     ndt_dtype dtype = arg->hint.dtype;
     if (arg->kind != ARG_LITERAL || !ndt_view_count(&arg->view)) {
-        dtype = widest_kind(params[index].dtypes);
+        dtype = widest_kind(ndt_param_dtypes(&params[index]));
         for (int k = 0; k < call->count; k++)
             if (params[index].group == NDT_NO_GROUP ||
                 (params[k].group == params[index].group && call->args[k].hint.exact))

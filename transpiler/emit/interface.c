@@ -17,7 +17,7 @@ static void describe_layout(Printer *p, int row, const char *name, const Type *t
     for (int i = 0; i < fields.count; i++) PUSH(p->arena, p->layouts, NULL);
     EACH(field, fields) describe_layout(p, first + field_index, field.name, field.type, type_offset(type, field_index));
     p->layouts.items[row] =
-        arena_format(p->arena, "    {%s, %s, %s, %lld, %lld, %d, %s},\n", string_literal(p, name),
+        arena_format(p->arena, "    {%s \"\\0\" %s, %s, %lld, %lld, %d, %s},\n", string_literal(p, name),
                      string_literal(p, type->name), dtype_constant(type), (long long)offset, (long long)type_size(type),
                      fields.count, fields.count ? arena_format(p->arena, "ndt_layouts + %d", first) : "NULL");
 }
@@ -113,10 +113,10 @@ static void describe_ops(Printer *p, Text *out) {
         const ndt_op_info *info = &op.info;
         int count = info->input_count + info->option_count;
         for (const ndt_op_param *param = info->params; param < info->params + count; param++)
-            text_format(&params, "    {%s, %#x, %d, %s, %#llx, %#llx},\n", string_literal(p, param->name),
-                        param->dtypes, param->group,
+            text_format(&params, "    {%s, %#x, %d, %s, %#x, %#llx},\n", string_literal(p, param->name), param->dtypes,
+                        param->group,
                         param->fallback_dtype == NDT_STRUCT ? "NDT_STRUCT" : ndt_dtypes[param->fallback_dtype].constant,
-                        (unsigned long long)param->fallback, (unsigned long long)param->fallback_high);
+                        param->high_dtypes, (unsigned long long)param->fallback);
         text_format(&rows, "    {%s, %d, %d, %d, %d, %d, %d, ndt_op_params + %d,\n     %s},\n",
                     string_literal(p, info->name), info->input_count, info->option_count, info->output_count,
                     info->instance_count, info->cost, info->ignores_width, listed,
@@ -210,12 +210,12 @@ static void describe_module(Printer *p, Text *out, int loop_count, bool has_redu
     add_count(out, "loop_count", loop_count);
     add_field(out, "ops", or_null(program->ops.count, "ndt_ops"));
     add_field(out, "loops", or_null(loop_count, "ndt_loops"));
+    add_field(out, "services", arena_format(p->arena, "&%s", use_support(p, "ndt_host")));
+    add_field(out, "may_yet_fail", support_or(p, program->device_can_fail, "ndt_may_yet_fail", "NULL"));
     add_field(out, "reductions", or_null(has_reductions, "ndt_reductions"));
     add_field(out, "tuning", or_null(program->ops.count, "&ndt_tuning"));
-    add_field(out, "may_yet_fail", support_or(p, program->device_can_fail, "ndt_may_yet_fail", "NULL"));
     add_field(out, "last_gpu_arch", support_or(p, p->cuda, "ndt_last_gpu_arch", "0"));
     add_count(out, "calls_c", p->result.foreign.entries.count > 0);
-    add_field(out, "services", arena_format(p->arena, "&%s", use_support(p, "ndt_host")));
     add_field(out, "parallel_level", support_or(p, !p->cuda, "ndt_parallel_level", "NULL"));
     text_add(out, "};\n");
 }
