@@ -19,21 +19,22 @@ enum { HEADER_BYTES = (sizeof(ndt_buffer) + 63) / 64 * 64 };
 // Released buffers that cannot go back to the pool until a graph's capture has ended.
 static ndt_buffer *_Atomic waiting;
 
-static ndt_status new_buffer(ndt_memory memory, size_t room, ndt_buffer **buffer) {
+// Makes a buffer with no data yet, and `room` bytes after it. The caller sets its data in place, because a copy of a
+// struct that has just been written field by field stalls the CPU, for a tenth of a small op's time.
+static ndt_status new_buffer(size_t bytes, ndt_device device, size_t room, ndt_buffer **buffer) {
     const ndt_device_api *cuda = NULL;
     int gpu = 0;
     *buffer = NULL;
-    if ((unsigned)memory.device > NDT_CUDA) return NDT_REFUSE("there is no device %d", memory.device);
-    if (memory.device == NDT_CUDA) {
+    if ((unsigned)device > NDT_CUDA) return NDT_REFUSE("there is no device %d", device);
+    if (device == NDT_CUDA) {
         NDT_TRY(ndt_cuda_open(&cuda));
         NDT_TRY(cuda->current(&gpu));
     }
     ndt_buffer *made = *buffer = ndt_host_allocate_after(HEADER_BYTES, room);
     if (!made) return NDT_ERROR_MEMORY;
-    made->memory = memory;
+    made->memory = (ndt_memory){.bytes = bytes, .device = device, .gpu = (int16_t)gpu};
     made->release = NULL;
     made->is_pooled = made->is_in_graph = false;
-    made->memory.gpu = (int16_t)gpu;
     made->home = made->host_object = made->lender = NULL;
     made->sharing = NDT_UNSHARED;
     atomic_init(&made->holders, 1);
@@ -47,7 +48,9 @@ ndt_status ndt_buffer_wrap(const ndt_memory *memory, ndt_release_fn *release, vo
     if (memory->bytes > PTRDIFF_MAX || (uintptr_t)memory->data + memory->bytes < memory->bytes ||
         (memory->bytes && !memory->data))
         return NDT_REFUSE("there cannot be %zu bytes at the address %p", memory->bytes, memory->data);
-    NDT_TRY(new_buffer(*memory, 0, buffer));
+    NDT_TRY(new_buffer(memory->bytes, memory->device, 0, buffer));
+    (*buffer)->memory.data = memory->data;
+    (*buffer)->memory.read_only = memory->read_only;
     (*buffer)->release = release;
     (*buffer)->context = context;
     return NDT_OK;
@@ -89,7 +92,7 @@ void ndt_release_waiting(void) {
 }
 
 ndt_status ndt_buffer_create(size_t bytes, ndt_device device, void *stream, ndt_buffer **buffer) {
-    NDT_TRY(new_buffer((ndt_memory){NULL, bytes, device}, device == NDT_CPU ? bytes : 0, buffer));
+    NDT_TRY(new_buffer(bytes, device, device == NDT_CPU ? bytes : 0, buffer));
     ndt_buffer *made = *buffer;
     if (device == NDT_CPU) {
         made->memory.data = (char *)made + HEADER_BYTES;

@@ -187,10 +187,15 @@ int ndt_op_widen_halves(const ndt_op_info *op, const ndt_operand *args, int inst
 
 // The fast path for the usual case: every input is an array, and they have exactly the dtypes of an instance.
 static bool find_exact(const ndt_op_info *op, const ndt_operand *args, int *found) {
-    for (int instance = 0; instance < op->instance_count && !op->option_count; instance++) {
+    if (op->option_count) return false;
+    for (int k = 0; k < op->input_count; k++)
+        if (args[k].kind != NDT_OPERAND_ARRAY) return false;
+    ndt_dtype first = args[0].array->view.dtype;
+    for (int instance = 0; instance < op->instance_count; instance++) {
         const uint8_t *row = ndt_op_instance(op, instance);
-        int k = 0;
-        while (k < op->input_count && args[k].kind == NDT_OPERAND_ARRAY && args[k].array->view.dtype == row[k]) k++;
+        if (row[0] != first) continue;
+        int k = 1;
+        while (k < op->input_count && args[k].array->view.dtype == row[k]) k++;
         if (k < op->input_count) continue;
         *found = instance;
         return true;
