@@ -15,6 +15,8 @@ project(
 
 cc = meson.get_compiler('c')
 add_project_arguments('-D_GNU_SOURCE', '-Wshadow', '-Wno-missing-field-initializers', language: 'c')
+# Where its functions fall within cache lines moves a small op's time by a fifth, and any edit would move them.
+add_project_arguments('-falign-functions=64', language: 'c')
 if get_option('fuzzer')
   add_project_arguments('-fsanitize=fuzzer-no-link', language: 'c')
 endif
