@@ -1,8 +1,23 @@
 #include "base/numerals.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+
+int digit_value(char c) {
+    if (isdigit((unsigned char)c)) return c - '0';
+    return isalpha((unsigned char)c) ? tolower(c) - 'a' + 10 : 36;
+}
+
+int base_named(int letter) {
+    switch (letter) {
+    case 'x': return 16;
+    case 'o': return 8;
+    case 'b': return 2;
+    default: return 0;
+    }
+}
 
 const char *integer_text(Arena *arena, BigInt value, int base) {
     char digits[130], *end = digits + sizeof digits, *at = end;

@@ -26,10 +26,7 @@ typedef struct {
 } Job;
 
 static void add(Job *job, const char *words) {
-    for (const char *at = words; *at; at += strspn(at, " ")) {
-        PUSH(job->arena, job->arguments, arena_string(job->arena, at, strcspn(at, " ")));
-        at += strlen(LAST(job->arguments));
-    }
+    EACH(word, split_words(job->arena, words, " ")) PUSH(job->arena, job->arguments, word);
 }
 
 // A relative path in a module's flags is from the kernel file's directory.

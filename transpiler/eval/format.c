@@ -70,15 +70,6 @@ static const char *real_digits(Evaluator *ev, Specifier s, double size) {
     }
 }
 
-int base_named(int letter) {
-    switch (letter) {
-    case 'x': return 16;
-    case 'o': return 8;
-    case 'b': return 2;
-    default: return 0;
-    }
-}
-
 // Returns the digits of a number's absolute value, or NULL if the specifier does not apply to it.
 static const char *number_digits(Evaluator *ev, Specifier s, Value value) {
     if (!s.type && s.precision < 0 && !value_is_int(value)) {

@@ -99,8 +99,6 @@ const char *value_text(Evaluator *ev, Span span, Value value, char conversion);
 
 // format.c
 const char *percent_format(Evaluator *ev, Span span, const char *format, Value operand);
-// Returns the base that the letter x, o or b stands for, and 0 for any other.
-int base_named(int letter);
 
 // access.c
 BigInt sequence_position(Evaluator *ev, Span span, Value index, BigInt length);

@@ -39,11 +39,9 @@ static void define_intrinsics(const Library *l) {
 
 static Value dtype_group(const Library *l, ValueKind kind, const char *names) {
     Values group = {0};
-    for (const char *at = names; *at; at += strspn(at, " ")) {
-        const char *name = arena_string(l->ev->arena, at, strcspn(at, " "));
+    EACH(name, split_words(l->ev->arena, names, " ")) {
         for (int i = 0; i < NDT_DTYPE_COUNT; i++)
             if (same_text(name, ndt_dtypes[i].name)) PUSH(l->ev->arena, group, value_type(&NUMBER_TYPES[i]));
-        at += strlen(name);
     }
     return value_items(l->ev, kind, group);
 }

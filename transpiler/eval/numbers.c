@@ -1,4 +1,5 @@
 // Python's builtin functions on numbers, for compile-time code.
+#include "base/numerals.h"
 #include "eval/internal.h"
 
 #include <ctype.h>
@@ -74,12 +75,6 @@ Value builtin_float(const BuiltinCall *c) {
     return value_float(real);
 }
 
-// Returns a digit's value in any base up to 36, and 36 for a character that is no digit.
-static int digit_of(char c) {
-    if (isdigit((unsigned char)c)) return c - '0';
-    return isalpha((unsigned char)c) ? tolower(c) - 'a' + 10 : 36;
-}
-
 static Value read_integer(const BuiltinCall *c, int base) {
     const char *at = skip_spaces(expect_string(c->ev, c->span, c->args[0]));
     bool negative = *at == '-';
@@ -92,11 +87,11 @@ static Value read_integer(const BuiltinCall *c, int base) {
 
     Value whole = value_int(0);
     do {
-        if (digit_of(*at) >= base) refuse_text(c);
+        if (digit_value(*at) >= base) refuse_text(c);
         charge(c->ev, c->span, 1);
         whole = value_binary(c->ev, c->span, OP_MUL, whole, value_int(base));
-        whole = checked_integer(c->ev, c->span, whole.integer + digit_of(*at++));
-        at += *at == '_' && digit_of(at[1]) < base;
+        whole = checked_integer(c->ev, c->span, whole.integer + digit_value(*at++));
+        at += *at == '_' && digit_value(at[1]) < base;
     } while (*at && !strchr(SPACES, *at));
     if (*skip_spaces(at) || (must_be_zero && whole.integer)) refuse_text(c);
     return value_int(negative ? -whole.integer : whole.integer);

@@ -1,6 +1,7 @@
 // Reads numbers, strings and f-strings from the source, by Python's rules.
 //
 // For example, f"n={n:4}" becomes an AST_FSTRING that holds the AST_STRING "n=" and an AST_FORMAT of `n`.
+#include "base/numerals.h"
 #include "syntax/parser.h"
 
 #include <ctype.h>
@@ -42,12 +43,6 @@ static bool read_opening(Reader *r) {
     memset(r->quote, quote, quotes);
     r->at += length + (uint32_t)quotes;
     return true;
-}
-
-// A character that is no digit gets a value that is too large for any base.
-static int digit_value(char c) {
-    if (isdigit((unsigned char)c)) return c - '0';
-    return isxdigit((unsigned char)c) ? tolower(c) - 'a' + 10 : 99;
 }
 
 static void read_character_name(Reader *r, uint32_t start) {
@@ -252,18 +247,10 @@ static AstExpr *unsupported_number(Parser *p, Span span, const char *what) {
     return expr;
 }
 
-static int base_of(const char *number) {
-    switch (number[0] == '0' ? tolower((unsigned char)number[1]) : 0) {
-    case 'x': return 16;
-    case 'o': return 8;
-    case 'b': return 2;
-    default: return 10;
-    }
-}
-
 AstExpr *convert_number(Parser *p, Span span) {
     const char *text = span_text(p->cx, span);
-    int base = base_of(text);
+    int marked = *text == '0' ? base_named(tolower((unsigned char)text[1])) : 0;
+    int base = marked ? marked : 10;
     Text digits = {&p->cx->arena};
     bool valid = true;
     for (const char *c = base == 10 ? text : text + 2; *c; c++) {
