@@ -81,29 +81,12 @@ static void add_nvcc_flags(Job *job) {
     if (options->debug) add(job, "-g -lineinfo");
 }
 
-static void add_cc_flags(Job *job) {
-    const Options *options = &job->program->options;
-    CpuTarget cpu = toolchain_cpu(job->cx, job->toolchain);
-    if (cpu.is_foreign && (job->is_extension || job->request->will_run))
-        fail_at(job->cx, NO_SPAN, "%s builds for another kind of CPU, so %s", job->toolchain->wanted,
-                job->is_extension ? "it cannot bind to this machine's Python" : "its code cannot run here");
-
-    add(job, cpu.option);
-    if (!cpu.is_arm) add(job, WIDEST_VECTORS);
-    add(job, CPU_FLAGS " -std=gnu11 -pipe -shared -fPIC -fvisibility=hidden");
-    add(job, options->strict_fp ? "-ffp-contract=off" : "-ffp-contract=fast");
-    add(job, job->emitted->uses_threads ? "-fopenmp" : "-fopenmp-simd");
-    if (job->program->ops.count) add(job, "-funroll-loops"); // a tenth faster on light ops in the cache
-    add(job, "-Werror=implicit-function-declaration -Werror=int-conversion -Wno-unused-command-line-argument");
-    if (options->debug) add(job, "-g");
-}
-
 static void add_compile_arguments(Job *job) {
     EACH(word, job->toolchain->command) PUSH(job->arena, job->arguments, word);
     if (job->toolchain->target == NDT_CUDA)
         add_nvcc_flags(job);
     else
-        add_cc_flags(job);
+        add(job, cc_flags(job->cx, job->request, job->toolchain, job->program, job->emitted));
     for (int i = 0; job->program->includes.count && i < job->inputs.roots.count; i++)
         add(job, arena_format(job->arena, "-Iroot%d", i));
 

@@ -37,6 +37,10 @@ Strings cpu_features(Context *cx, const Request *request);
 // Returns the size of the target's widest vector register, or on CUDA of its widest load.
 int native_vector_bytes(Context *cx, ndt_device target, const Request *request);
 
+// Returns the C compiler's flags for a CPU module, with a space between each two.
+const char *cc_flags(Context *cx, const Request *request, const Toolchain *toolchain, const Program *program,
+                     const Emitted *emitted);
+
 // Runs `arguments` with no shell, in `folder`, and collects what it prints. Returns a wait status.
 int run_process(Context *cx, Strings arguments, const char *folder, const char **output);
 

@@ -1,9 +1,10 @@
 main_source = files('main.c')
 cli_sources += files(
   'arguments.c',
+  'cache.c',
   'command.c',
   'compile.c',
-  'inspect.c',
+  'doctor.c',
   'options.c',
   'precompile.c',
   'run.c',

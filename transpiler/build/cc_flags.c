@@ -1,0 +1,23 @@
+// Chooses the flags with which a C compiler builds a module for the CPU.
+#include "build/toolchain.h"
+
+const char *cc_flags(Context *cx, const Request *request, const Toolchain *toolchain, const Program *program,
+                     const Emitted *emitted) {
+    const Options *options = &program->options;
+    CpuTarget cpu = toolchain_cpu(cx, toolchain);
+    bool is_extension = request->python_binding.data;
+    if (cpu.is_foreign && (is_extension || request->will_run))
+        fail_at(cx, NO_SPAN, "%s builds for another kind of CPU, so %s", toolchain->wanted,
+                is_extension ? "it cannot bind to this machine's Python" : "its code cannot run here");
+
+    Text flags = {&cx->arena};
+    text_add(&flags, cpu.option);
+    if (!cpu.is_arm) text_add(&flags, " " WIDEST_VECTORS);
+    text_add(&flags, " " CPU_FLAGS " -std=gnu11 -pipe -shared -fPIC -fvisibility=hidden");
+    text_add(&flags, options->strict_fp ? " -ffp-contract=off" : " -ffp-contract=fast");
+    text_add(&flags, emitted->uses_threads ? " -fopenmp" : " -fopenmp-simd");
+    if (program->ops.count) text_add(&flags, " -funroll-loops"); // a tenth faster on light ops in the cache
+    text_add(&flags, " -Werror=implicit-function-declaration -Werror=int-conversion -Wno-unused-command-line-argument");
+    if (options->debug) text_add(&flags, " -g");
+    return flags.data;
+}
