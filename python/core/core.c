@@ -60,12 +60,25 @@ static ndt_array *sequence_array(PyObject *object, ndt_device device) {
     return array_from_nested(object, NDT_STRUCT, device);
 }
 
+// NVIDIA's wheel of NVRTC may be in any folder that this Python imports from. If the list cannot be read, the compiler
+// still looks beside the package.
+static void offer_package_folders(void) {
+    PyObject *path = PySys_GetObject("path"), *colon = PyUnicode_FromString(":");
+    PyObject *joined = path && colon ? PyUnicode_Join(colon, path) : NULL;
+    PyObject *bytes = joined ? PyUnicode_EncodeFSDefault(joined) : NULL; // kept for the life of the process
+    if (bytes) set_package_folders(PyBytes_AsString(bytes));
+    PyErr_Clear();
+    Py_XDECREF(joined);
+    Py_XDECREF(colon);
+}
+
 // The process has one module, which is returned again if it has been dropped from sys.modules.
 static PyObject *make_core(PyObject *Py_UNUSED(spec), PyModuleDef *Py_UNUSED(definition)) {
     static PyObject *module;
     if (!is_main_interpreter("ndt")) return NULL;
     if (module) return Py_NewRef(module);
     ndtc_init();
+    offer_package_folders();
     set_waiting_hooks(pause_python, resume_python);
     array_of_sequence = sequence_array;
     module = PyModule_New("ndt._core");

@@ -1,53 +1,29 @@
-// Fills in the table of device.h with calls of the CUDA driver. The driver is loaded with dlopen on first use, and the
-// few functions and constants that are needed are declared here, so libndt builds and runs without CUDA.
+// Fills in the table of device.h, and the services that modules have on the GPU, with calls of the CUDA driver. driver.h
+// loads that, and declares the functions that a module may need too. Those that only libndt needs are declared here.
 //
 // A function here that returns an int returns the driver's own status, which `outcome` converts to an ndt_status.
 #include "runtime/device/device.h"
+#include "runtime/device/faults.h"
 #include "runtime/device/spares.h"
 
-#include <dlfcn.h>
-#include <pthread.h>
 #include <stdatomic.h>
 
 enum { MOST_GPUS = 64 };
 // These constants have the values that cuda.h gives them.
-enum { INVALID_DEVICE = 101, OUT_OF_MEMORY = 2, MULTIPROCESSORS = 16, CAPABILITY_MAJOR = 75, CAPABILITY_MINOR = 76 };
-enum { RELEASE_THRESHOLD = 4, RESERVED_NOW = 5, USED_NOW = 7, PINNED = 1, ON_DEVICE = 1, PORTABLE = 1 };
-enum { HAS_POOLS = 115, NOT_SUPPORTED = 801 };
-enum { NON_BLOCKING = 1, UNTIMED = 2, CAPTURE_RELAXED = 2, CAPTURE_IMPLICIT = 906, FREE_ON_LAUNCH = 1 };
+enum { INVALID_DEVICE = 101, UNKNOWN_ERROR = 999, CAPABILITY_MAJOR = 75, CAPABILITY_MINOR = 76 };
+enum { RESERVED_NOW = 5, USED_NOW = 7, PORTABLE = 1 };
+enum { NON_BLOCKING = 1, UNTIMED = 2, CAPTURE_RELAXED = 2, FREE_ON_LAUNCH = 1 };
 
-typedef struct {
-    int kind, handle_kinds, location_kind, location;
-    void *reserved[9];
-} PoolProperties;
-
-#define DRIVER_CALLS(X)                                                                                                \
-    X(init, cuInit, unsigned flags)                                                                                    \
-    X(error_string, cuGetErrorString, int status, const char **text)                                                   \
-    X(context_current, cuCtxGetCurrent, void **context)                                                                \
-    X(context_set, cuCtxSetCurrent, void *context)                                                                     \
-    X(context_device, cuCtxGetDevice, int *device)                                                                     \
-    X(context_primary, cuDevicePrimaryCtxRetain, void **context, int device)                                           \
+#define FURTHER_CALLS(X)                                                                                               \
     X(context_wait, cuCtxSynchronize, void)                                                                            \
     X(device_name, cuDeviceGetName, char *name, int room, int device)                                                  \
-    X(device_attribute, cuDeviceGetAttribute, int *value, int attribute, int device)                                   \
     X(device_memory, cuDeviceTotalMem_v2, size_t *bytes, int device)                                                   \
-    X(pool_create, cuMemPoolCreate, void **pool, const PoolProperties *properties)                                     \
-    X(pool_destroy, cuMemPoolDestroy, void *pool)                                                                      \
-    X(pool_set, cuMemPoolSetAttribute, void *pool, int attribute, uint64_t *value)                                     \
     X(pool_get, cuMemPoolGetAttribute, void *pool, int attribute, size_t *value)                                       \
     X(pool_trim, cuMemPoolTrimTo, void *pool, size_t kept)                                                             \
-    X(allocate, cuMemAllocFromPoolAsync, void **memory, size_t bytes, void *pool, void *stream)                        \
-    X(release, cuMemFreeAsync, void *memory, void *stream)                                                             \
     X(allocate_host, cuMemAllocHost_v2, void **memory, size_t bytes)                                                   \
     X(pin, cuMemHostRegister_v2, void *memory, size_t bytes, unsigned flags)                                           \
-    X(copy, cuMemcpyAsync, void *to, const void *from, size_t bytes, void *stream)                                     \
-    X(fill, cuMemsetD8Async, void *memory, unsigned char byte, size_t bytes, void *stream)                             \
     X(stream_create, cuStreamCreate, void **stream, unsigned flags)                                                    \
-    X(stream_wait, cuStreamSynchronize, void *stream)                                                                  \
     X(stream_follow, cuStreamWaitEvent, void *stream, void *event, unsigned flags)                                     \
-    X(stream_is_captured, cuStreamIsCapturing, void *stream, int *state)                                               \
-    X(swap_capture_mode, cuThreadExchangeStreamCaptureMode, int *mode)                                                 \
     X(capture_begin, cuStreamBeginCapture_v2, void *stream, int mode)                                                  \
     X(capture_end, cuStreamEndCapture, void *stream, void **graph)                                                     \
     X(graph_prepare, cuGraphInstantiateWithFlags, ndt_graph **prepared, void *graph, unsigned long long flags)         \
@@ -59,16 +35,12 @@ typedef struct {
     X(event_destroy, cuEventDestroy_v2, void *event)
 
 static struct {
-#define X(name, symbol, ...) int (*name)(__VA_ARGS__);
-    DRIVER_CALLS(X)
-#undef X
-    int (*allocate_plain)(void **memory, size_t bytes);
-    int (*release_plain)(void *memory);
+    FURTHER_CALLS(NDT_DRIVER_MEMBER)
 } driver;
 
 // Some virtual GPUs have no pools. Their memory comes straight from the driver, and is counted here.
 static struct {
-    void *_Atomic pool;
+    void *pool; // set once, by ndt_create_pool
     _Atomic bool lacks_pools;
     _Atomic size_t plain_bytes;
 } gpus[MOST_GPUS];
@@ -76,88 +48,42 @@ static struct {
 static const char *unavailable;
 static const ndt_device_api *_Atomic opened;
 
-static const char *explain(int status) {
-    const char *text = NULL;
-    driver.error_string(status, &text);
-    return text ? text : "unknown error";
-}
-
 static ndt_status outcome(int status, const char *what) {
     if (!status) return NDT_OK;
-    return NDT_FAIL(status == OUT_OF_MEMORY ? NDT_ERROR_MEMORY : NDT_ERROR_DEVICE, "cannot %s: %s", what,
-                    explain(status));
-}
-
-static int swap_mode(int mode) {
-    driver.swap_capture_mode(&mode);
-    return mode;
-}
-
-static void restore_mode(const int *mode) {
-    swap_mode(*mode);
-}
-
-// While any stream is being captured in the global mode, as PyTorch does it, the driver refuses a wait or an allocation
-// even on another stream, and drops the graph. This macro allows those calls until the end of the enclosing block.
-#define BESIDE_CAPTURES __attribute__((cleanup(restore_mode), unused)) int hosts_mode = swap_mode(CAPTURE_RELAXED)
-
-// Makes a GPU's primary context current. That is the context which the CUDA runtime in a module uses too.
-static int enter_gpu(int gpu) {
-    void *context = NULL;
-    int status = driver.context_primary(&context, gpu);
-    return status ? status : driver.context_set(context);
-}
-
-static int enter_context(void) {
-    void *context = NULL;
-    int status = driver.context_current(&context);
-    return status || context ? status : enter_gpu(0);
+    return NDT_FAIL(status == NDT_CUDA_NO_MEMORY ? NDT_ERROR_MEMORY : NDT_ERROR_DEVICE, "cannot %s: %s", what,
+                    ndt_status_text(status));
 }
 
 static ndt_status describe(ndt_gpu_info *info) {
     int device = 0, major = 0, minor = 0;
     void *context = NULL;
-    if (!driver.context_current(&context) && context) driver.context_device(&device);
+    if (!ndt_driver.context_current(&context) && context) ndt_driver.context_device(&device);
     int status = driver.device_name(info->name, sizeof info->name, device);
-    if (!status) status = driver.device_attribute(&major, CAPABILITY_MAJOR, device);
-    if (!status) status = driver.device_attribute(&minor, CAPABILITY_MINOR, device);
+    if (!status) status = ndt_driver.device_attribute(&major, CAPABILITY_MAJOR, device);
+    if (!status) status = ndt_driver.device_attribute(&minor, CAPABILITY_MINOR, device);
     if (!status) status = driver.device_memory(&info->memory, device);
+    if (!status) status = ndt_driver.version(&info->cuda_version);
     info->arch = major * 10 + minor;
     return outcome(status, "query the GPU");
 }
 
 static ndt_status current(int *gpu) {
-    int status = enter_context();
-    return outcome(status ? status : driver.context_device(gpu), "start the GPU");
+    int status = ndt_enter_context();
+    return outcome(status ? status : ndt_driver.context_device(gpu), "start the GPU");
 }
 
 static ndt_status count_multiprocessors(int *count) {
-    int gpu = 0;
-    NDT_TRY(current(&gpu));
-    return outcome(driver.device_attribute(count, MULTIPROCESSORS, gpu), "query the GPU");
-}
-
-// Makes a memory pool that keeps what is freed. The default pool hands its memory back to the driver at every
-// synchronisation, which costs more than a kernel.
-static int make_pool(int gpu) {
-    BESIDE_CAPTURES;
-    void *pool = NULL, *earlier = NULL;
-    int has_pools = 0, status = driver.device_attribute(&has_pools, HAS_POOLS, gpu);
-    PoolProperties properties = {.kind = PINNED, .location_kind = ON_DEVICE, .location = gpu};
-    if (!status) status = has_pools ? driver.pool_create(&pool, &properties) : NOT_SUPPORTED;
-    if (status == NOT_SUPPORTED && driver.allocate_plain && driver.release_plain) {
-        gpus[gpu].lacks_pools = true;
-        return 0;
-    }
-    if (!status) driver.pool_set(pool, RELEASE_THRESHOLD, &(uint64_t){UINT64_MAX});
-    if (!status && !atomic_compare_exchange_strong(&gpus[gpu].pool, &earlier, pool)) driver.pool_destroy(pool);
-    return status;
+    return outcome(ndt_count_multiprocessors(count), "query the GPU");
 }
 
 static ndt_status find_pool(int *gpu) {
     NDT_TRY(current(gpu));
-    if (*gpu < MOST_GPUS && (gpus[*gpu].pool || gpus[*gpu].lacks_pools)) return NDT_OK;
-    return outcome(*gpu < MOST_GPUS ? make_pool(*gpu) : INVALID_DEVICE, "make a memory pool");
+    if (*gpu < MOST_GPUS && (__atomic_load_n(&gpus[*gpu].pool, __ATOMIC_ACQUIRE) || gpus[*gpu].lacks_pools))
+        return NDT_OK;
+    int status = *gpu < MOST_GPUS ? ndt_create_pool(*gpu, &gpus[*gpu].pool) : INVALID_DEVICE;
+    if (status != NDT_CUDA_NOT_SUPPORTED) return outcome(status, "make a memory pool");
+    gpus[*gpu].lacks_pools = true;
+    return NDT_OK;
 }
 
 static ndt_status measure(size_t *used, size_t *reserved) {
@@ -172,19 +98,19 @@ static ndt_status measure(size_t *used, size_t *reserved) {
 }
 
 static ndt_status wait_for_all(void) {
-    int status = enter_context();
+    int status = ndt_enter_context();
     return outcome(status ? status : driver.context_wait(), "wait for the GPU");
 }
 
 // Frees the memory after the work that is queued on `stream`.
 static void give_back(int gpu, void *memory, size_t bytes, void *stream) {
-    BESIDE_CAPTURES;
+    NDT_BESIDE_CAPTURES;
     if (!gpus[gpu].lacks_pools) {
-        driver.release(memory, stream);
+        ndt_driver.release(memory, stream);
         return;
     }
-    driver.stream_wait(stream);
-    driver.release_plain(memory);
+    ndt_driver.stream_wait(stream);
+    ndt_driver.release_plain(memory);
     gpus[gpu].plain_bytes -= bytes;
 }
 
@@ -200,10 +126,8 @@ static ndt_status trim(void) {
     return outcome(trim_pool(gpu), "trim the memory pool");
 }
 
-// Asking about the default stream is an error while a stream that it waits for is being captured. That counts as yes.
 static bool is_captured(void *stream) {
-    int state = 0;
-    return driver.stream_is_captured(stream, &state) == CAPTURE_IMPLICIT || state;
+    return ndt_stream_is_captured(stream);
 }
 
 // An empty array still gets an address of its own.
@@ -212,9 +136,9 @@ static size_t at_least_one(size_t bytes) {
 }
 
 static int take(int gpu, size_t bytes, void *stream, void **memory) {
-    BESIDE_CAPTURES;
-    if (!gpus[gpu].lacks_pools) return driver.allocate(memory, at_least_one(bytes), gpus[gpu].pool, stream);
-    int status = is_captured(stream) ? NOT_SUPPORTED : driver.allocate_plain(memory, at_least_one(bytes));
+    NDT_BESIDE_CAPTURES;
+    if (!gpus[gpu].lacks_pools) return ndt_driver.allocate(memory, at_least_one(bytes), gpus[gpu].pool, stream);
+    int status = is_captured(stream) ? NDT_CUDA_NOT_SUPPORTED : ndt_driver.allocate_plain(memory, at_least_one(bytes));
     if (!status) gpus[gpu].plain_bytes += bytes;
     return status;
 }
@@ -224,8 +148,8 @@ static ndt_status allocate(size_t bytes, void *stream, void **memory) {
     NDT_TRY(find_pool(&gpu));
     int status = take(gpu, bytes, stream, memory);
     // Memory that other streams have released is free only once they have got that far.
-    if (status == OUT_OF_MEMORY && !is_captured(stream) && !trim()) status = take(gpu, bytes, stream, memory);
-    if (status != OUT_OF_MEMORY) return outcome(status, "allocate GPU memory");
+    if (status == NDT_CUDA_NO_MEMORY && !is_captured(stream) && !trim()) status = take(gpu, bytes, stream, memory);
+    if (status != NDT_CUDA_NO_MEMORY) return outcome(status, "allocate GPU memory");
     if (!is_captured(stream)) trim_pool(gpu); // or the pool would keep all that it gathered in trying
     return NDT_FAIL(NDT_ERROR_MEMORY, "out of memory on the GPU, for %zu bytes", bytes);
 }
@@ -241,53 +165,53 @@ static int order_streams(void *stream, void *earlier) {
 }
 
 static ndt_status follow(void *stream, void *earlier) {
-    int status = enter_context();
+    int status = ndt_enter_context();
     return outcome(status || stream == earlier ? status : order_streams(stream, earlier), "order the streams");
 }
 
 static void release(int gpu, void *memory, size_t bytes, void *const *streams, int count) {
     void *context = NULL;
     int device = -1;
-    if (driver.context_current(&context) || (context && driver.context_device(&device))) return;
+    if (ndt_driver.context_current(&context) || (context && ndt_driver.context_device(&device))) return;
     bool visits = device != gpu;
-    if (visits && enter_gpu(gpu)) return;
+    if (visits && ndt_enter_gpu(gpu)) return;
     void *last = count ? streams[count - 1] : NULL;
     bool ordered = count;
     for (int i = 0; i + 1 < count; i++) ordered &= !order_streams(last, streams[i]);
     if (!ordered) driver.context_wait();
     give_back(gpu, memory, bytes, last);
-    if (visits) driver.context_set(context);
+    if (visits) ndt_driver.context_set(context);
 }
 
 static ndt_status allocate_shared(size_t bytes, void **memory) {
-    int status = enter_context();
+    int status = ndt_enter_context();
     return outcome(status ? status : driver.allocate_host(memory, at_least_one(bytes)), "allocate pinned memory");
 }
 
 static void pin(void *memory, size_t bytes) {
-    BESIDE_CAPTURES;
-    if (!enter_context()) driver.pin(memory, bytes, PORTABLE);
+    NDT_BESIDE_CAPTURES;
+    if (!ndt_enter_context()) driver.pin(memory, bytes, PORTABLE);
 }
 
 static ndt_status copy(void *to, const void *from, size_t bytes, void *stream) {
-    BESIDE_CAPTURES;
-    int status = enter_context();
-    return outcome(status || !bytes ? status : driver.copy(to, from, bytes, stream), "copy on the GPU");
+    NDT_BESIDE_CAPTURES;
+    int status = ndt_enter_context();
+    return outcome(status || !bytes ? status : ndt_driver.copy(to, from, bytes, stream), "copy on the GPU");
 }
 
 static ndt_status zero(void *memory, size_t bytes, void *stream) {
-    int status = enter_context();
-    return outcome(status || !bytes ? status : driver.fill(memory, 0, bytes, stream), "clear GPU memory");
+    int status = ndt_enter_context();
+    return outcome(status || !bytes ? status : ndt_driver.fill(memory, 0, bytes, stream), "clear GPU memory");
 }
 
 static ndt_status create_stream(void **stream) {
-    int status = enter_context();
+    int status = ndt_enter_context();
     return outcome(status ? status : driver.stream_create(stream, NON_BLOCKING), "make a stream");
 }
 
 // The relaxed mode of capture lets a loop be compiled or loaded during the capture.
 static ndt_status begin_graph(void *stream) {
-    int status = enter_context();
+    int status = ndt_enter_context();
     return outcome(status ? status : driver.capture_begin(stream, CAPTURE_RELAXED), "begin a graph");
 }
 
@@ -301,7 +225,7 @@ static ndt_status end_graph(void *stream, ndt_graph **graph) {
 }
 
 static ndt_status launch_graph(const ndt_graph *graph, void *stream) {
-    int status = enter_context();
+    int status = ndt_enter_context();
     return outcome(status ? status : driver.graph_launch(graph, stream), "launch the graph");
 }
 
@@ -310,9 +234,9 @@ static void release_graph(ndt_graph *graph) {
 }
 
 static ndt_status wait_for(void *stream) {
-    BESIDE_CAPTURES;
-    int status = enter_context();
-    return outcome(status ? status : driver.stream_wait(stream), "wait for the GPU");
+    NDT_BESIDE_CAPTURES;
+    int status = ndt_enter_context();
+    return outcome(status ? status : ndt_driver.stream_wait(stream), "wait for the GPU");
 }
 
 static void load_driver(void) {
@@ -338,19 +262,15 @@ static void load_driver(void) {
         .wait_for_all = wait_for_all,
         .wait = wait_for,
     };
-    void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
-    if (!library) {
-        unavailable = "the NVIDIA driver (libcuda.so.1) is not installed";
+    int status = ndt_start_driver();
+    if (status) {
+        unavailable = ndt_status_text(status);
         return;
     }
 #define X(name, symbol, ...)                                                                                           \
-    if (!(*(void **)&driver.name = dlsym(library, #symbol))) unavailable = "the NVIDIA driver is too old";
-    DRIVER_CALLS(X)
+    if (!(*(void **)&driver.name = ndt_find_driver_function(#symbol))) unavailable = "the NVIDIA driver is too old";
+    FURTHER_CALLS(X)
 #undef X
-    *(void **)&driver.allocate_plain = dlsym(library, "cuMemAlloc_v2");
-    *(void **)&driver.release_plain = dlsym(library, "cuMemFree_v2");
-    int status = unavailable ? 0 : driver.init(0);
-    if (status) unavailable = explain(status);
     if (!unavailable) opened = &table;
 }
 
@@ -364,3 +284,29 @@ ndt_status ndt_cuda_open(const ndt_device_api **api) {
 const ndt_device_api *ndt_cuda_if_open(void) {
     return opened;
 }
+
+static int lend_memory(uint64_t bytes, void *stream, void **memory) {
+    ndt_status status = allocate(bytes, stream, memory);
+    if (!status) return 0;
+    return status == NDT_ERROR_MEMORY ? NDT_CUDA_NO_MEMORY : UNKNOWN_ERROR;
+}
+
+static void take_back_memory(void *memory, uint64_t bytes, void *stream) {
+    int gpu = 0;
+    if (!current(&gpu)) release(gpu, memory, bytes, &stream, 1);
+}
+
+const ndt_gpu_services ndt_cuda_services = {
+    .allocate = lend_memory,
+    .release = take_back_memory,
+    .launch = ndt_launch_kernel,
+    .fetch = ndt_fetch_bytes,
+    .is_captured = ndt_stream_is_captured,
+    .find_fault = ndt_find_fault,
+    .collect_fault = ndt_collect_fault,
+    .grow_stack = ndt_grow_gpu_stack,
+    .count_multiprocessors = ndt_count_multiprocessors,
+    .find_driver_function = ndt_find_driver_function,
+    .explain = ndt_explain_status,
+    .unload = ndt_unload_code,
+};

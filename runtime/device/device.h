@@ -9,6 +9,7 @@ typedef struct {
     char name[128];
     int arch; // compute capability: 90 for sm_90
     size_t memory;
+    int cuda_version; // the latest that the driver supports: 13020 for 13.2
 } ndt_gpu_info;
 
 // These functions work on the GPU that is current in this thread, or else on the first.
@@ -43,6 +44,8 @@ typedef struct {
 NDT_PRIVATE ndt_status ndt_cuda_open(const ndt_device_api **api);
 // The same table, or NULL if ndt_cuda_open has not yet succeeded.
 const ndt_device_api *ndt_cuda_if_open(void);
+// What modules are lent for the GPU. None of it may be called before ndt_cuda_open has succeeded.
+extern const ndt_gpu_services ndt_cuda_services;
 
 // stream.c
 // Lets ndt_stream_create hand out an idle stream again.

@@ -2,7 +2,9 @@
 #ifndef NDT_ABI_H
 #define NDT_ABI_H
 
+#ifndef __CUDACC_RTC__ // NVRTC has no headers
 #include <stdint.h>
+#endif
 
 // A program that reads a descriptor itself must first compare its `abi_version` with this. libndt also hands these
 // structs to programs that were compiled for version 5, so those that come in arrays keep their sizes.
@@ -129,11 +131,71 @@ typedef struct {
     uint32_t widens_halves; // whether f16 and bf16 may go through f32 loops, to meet an integer that they cannot hold
 } ndt_tuning_info;
 
-// What libndt does for the modules that it opens. A module that stands alone makes do without.
+// A fault records the first failure of a call: the number of its message in the module, or 0, and that message's values.
 typedef struct {
-    // GPU memory in a stream's order. The first gives a CUDA error code.
+    int32_t site;
+    int32_t stops; // on the device: later kernels are to do nothing
+    int64_t values[4];
+} ndt_fault;
+
+// Device code that can fail has an array `ndt_device_faults`, with this many records for graphs and then for streams.
+enum { NDT_GRAPH_FAULTS = 256, NDT_STREAM_FAULTS = 1024 };
+
+// A module's device code. If nvcc built it, `cubin` is NULL, and the two functions ask CUDA's runtime library for it.
+typedef struct {
+    const void *cubin;
+    const char *ptx;             // for later GPUs, or ""
+    const int32_t *cuda_version; // of the compiler: 13020 for 13.2
+    int (*find_kernel)(void **function, const void *symbol);
+    int (*find_faults)(void **records);
+    uint32_t can_fail;
+    void *state; // the services' own
+} ndt_gpu_code;
+
+typedef struct {
+    ndt_gpu_code *code;
+    const char *name;
+    const void *symbol; // for `find_kernel`
+    uint32_t is_early;  // 1 if it may start before the kernel ahead of it has ended, since it waits for that itself
+    // The rest are the services' own, and start as zeros.
+    uint32_t most_shared;
+    uint64_t context;
+    void *function;
+} ndt_gpu_kernel;
+
+typedef struct {
+    uint32_t grid[3], block[3];
+    uint32_t shared; // bytes
+    void *stream;
+} ndt_gpu_launch;
+
+// What a module does on the GPU. Each function works in the thread's current context, or else on the first GPU. Apart
+// from `is_captured`, those that give an int give a CUDA error code.
+typedef struct {
+    // These two work in the stream's order.
     int (*allocate)(uint64_t bytes, void *stream, void **memory);
     void (*release)(void *memory, uint64_t bytes, void *stream);
+    // `arguments` has the address of each of the kernel's arguments.
+    int (*launch)(ndt_gpu_kernel *kernel, const ndt_gpu_launch *launch, void **arguments);
+    // Copies to the host, and waits for the stream.
+    int (*fetch)(void *to_host, const void *from_device, uint64_t bytes, void *stream);
+    int (*is_captured)(void *stream);
+    // Gives the record for a kernel that is about to be launched on the stream, or NULL if that launch will fail.
+    ndt_fault *(*find_fault)(ndt_gpu_code *code, void *stream, int *is_in_graph);
+    // Waits for the stream. If its device code or a graph's has failed, moves that record to `fault`.
+    int (*collect_fault)(ndt_gpu_code *code, void *stream, ndt_fault *fault);
+    // Raises the size of each thread's stack to `bytes` if it can, and gives the size.
+    uint64_t (*grow_stack)(uint64_t bytes);
+    int (*count_multiprocessors)(int *count);
+    void *(*find_driver_function)(const char *name);
+    void (*explain)(const ndt_gpu_code *code, int status, char *text, uint64_t room);
+    // The module calls this as it is unloaded.
+    void (*unload)(ndt_gpu_code *code);
+} ndt_gpu_services;
+
+// What libndt does for the modules that it opens. A module that stands alone has small defaults.
+typedef struct {
+    const ndt_gpu_services *gpu;
     // The size of this thread's stack, and its lowest address.
     uintptr_t (*measure_stack)(uintptr_t *bottom);
     // How many threads share a loop, given OpenMP's own number.

@@ -1,23 +1,11 @@
-// The table of services that libndt lends to each module that it opens: GPU memory, the stack's size, the number of
-// threads, and interruption. So a module need not link to libndt. ndt_abi.h describes each service.
+// The table of services that libndt lends to each module that it opens: the GPU's memory, launches and faults, the
+// stack's size, the number of threads, and interruption. So a module need not link to libndt. ndt_abi.h describes each
+// service.
 #include "runtime/base/stack.h"
 #include "runtime/base/threads.h"
 #include "runtime/device/device.h"
 #include "runtime/module/interrupt.h"
 #include "runtime/module/module.h"
-
-static int allocate(uint64_t bytes, void *stream, void **memory) {
-    enum { OUT_OF_MEMORY = 2, UNKNOWN = 999 }; // CUDA's codes
-    ndt_status status = ndt_cuda_if_open()->allocate(bytes, stream, memory);
-    if (!status) return 0;
-    return status == NDT_ERROR_MEMORY ? OUT_OF_MEMORY : UNKNOWN;
-}
-
-static void release(void *memory, uint64_t bytes, void *stream) {
-    const ndt_device_api *cuda = ndt_cuda_if_open();
-    int gpu = 0;
-    if (!cuda->current(&gpu)) cuda->release(gpu, memory, bytes, &stream, 1);
-}
 
 // The answer is cached, because for the main thread the C library reads /proc, which is too slow to do for each module.
 static uintptr_t measure_stack(uintptr_t *bottom) {
@@ -28,8 +16,7 @@ static uintptr_t measure_stack(uintptr_t *bottom) {
 }
 
 const ndt_services ndt_module_services = {
-    .allocate = allocate,
-    .release = release,
+    .gpu = &ndt_cuda_services,
     .measure_stack = measure_stack,
     .count_threads = ndt_limit_threads,
     .begin_team = ndt_begin_team,

@@ -53,7 +53,7 @@ OFFERED = {
     "transform": "inline transform",
     "lower": "lower",
     "emit": "emit",
-    "build": "build cache output toolchain",
+    "build": "build cache gpu_toolchain output toolchain",
     "include": "ndtc",
     "host": "host",
     "bundle": "bundle",

@@ -154,9 +154,11 @@ CUDA_JOBS = [
     Job("Python on 8", "package.small_calls", "cuda", target=2),
     Job("Python bounds, GPU", "package.cost_of_bounds", size=GPU_SIZE, target=0.9),
     Job("cached GPU run", "latency.cached_gpu_run", target=WITHIN_A_FIFTH),
+    Job("first GPU ops", "first_use_gpu.ops", target=0.7),
+    Job("first GPU products", "first_use_gpu.products", target=2.5),
 ]
 
-FIRST_CUDA_BUILD = Job("first CUDA build", "latency.first_cuda_build", target=WITHIN_A_FIFTH)
+FIRST_CUDA_BUILD = Job("first CUDA build", "first_use_gpu.kernel", target=5)
 
 
 def jobs_for(target: str) -> list[Job]:

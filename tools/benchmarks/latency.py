@@ -45,13 +45,6 @@ def first_build(job: Job, ndtc: Path) -> list[Row]:
     return race(job, partial(cold, ndtc, "run", *DOT), "Numba, first result", partial(cold, *NUMBA), 5)
 
 
-def first_cuda_build(job: Job, ndtc: Path) -> list[Row]:
-    ours = partial(time_cold, ndtc, "build", "--target", "cuda", KERNELS / "dot.py")
-    with TemporaryDirectory() as folder:
-        nvcc = ("nvcc", "-O3", "-shared", "-Xcompiler", "-fPIC", PEERS / "empty.cu", "-o", f"{folder}/empty.so")
-        return race(job, ours, "nvcc, an empty kernel", partial(time_process, *nvcc), 3)
-
-
 def cached_gpu_run(job: Job, ndtc: Path) -> list[Row]:
     with TemporaryDirectory() as folder:
         bare = f"{folder}/bare"

@@ -5,8 +5,8 @@
 // the list of headers and libraries that the compiler read. Hashing those too gives the entry's key, and nothing is
 // parsed. A stale or damaged list can only lead to a key that no entry has.
 #include "build/cache.h"
+#include "build/gpu_toolchain.h"
 #include "build/inputs.h"
-#include "build/toolchain.h"
 #include "lower/lower.h"
 
 #include <errno.h>
@@ -211,7 +211,7 @@ static void build_entry(void *data) {
         program->is_only_loaded = *recipe.instances || b->request->python_binding.data;
         Toolchain toolchain = b->toolchain;
         if (only_describes(program) && recipe.target == NDT_CUDA) {
-            // Descriptions hold no device code, and the C compiler is much quicker to start than nvcc.
+            // Descriptions hold no device code, so they need no compiler for it.
             *program = (Program){program->name, program->source, .ops = program->ops, .tuning = program->tuning};
             toolchain = toolchain_find(b->cx, NDT_CPU, &(Request){.arch = PORTABLE_CPU});
         }
@@ -222,6 +222,7 @@ static void build_entry(void *data) {
             emitted.source = arena_format(b->arena, "%s%s", emitted.source, start);
             emitted.header = emit_python_stub(b->cx, program);
         }
+        if (toolchain.target == NDT_CUDA) choose_gpu_compiler(b->cx, &toolchain, program, &emitted);
         toolchain_require(b->cx, &toolchain);
         make_staging(b);
         Compiled compiled = compile_module(b->cx, b->request, &toolchain, program, &emitted, b->staging);

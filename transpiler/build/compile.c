@@ -1,13 +1,13 @@
-// Runs a C or CUDA compiler once: builds its arguments, and traces its errors back to the kernel file.
+// Runs the compilers that build one module: a C compiler, or nvcc, or NVRTC beside a C compiler.
 //
-// It runs inside the build folder and reaches the user's directories through links there named root0, root1 and so
+// Each runs inside the build folder and reaches the user's directories through links there named root0, root1 and so
 // on. No user's path is in its arguments, which matters because nvcc hands them to a shell.
+#include "build/complaints.h"
+#include "build/gpu_toolchain.h"
 #include "build/inputs.h"
-#include "build/toolchain.h"
 
 #include <errno.h>
-#include <stdlib.h>
-#include <sys/wait.h>
+#include <pthread.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -18,12 +18,16 @@ typedef struct {
     const Program *program;
     const Emitted *emitted;
     const Request *request;
-    const char *source;
+    const char *folder, *source;
     bool is_extension;
     Inputs inputs;
     Strings arguments;
     Strings other_sources; // the user's, as the compiler reaches them
 } Job;
+
+static bool uses_nvcc(const Job *job) {
+    return job->toolchain->target == NDT_CUDA && !job->toolchain->nvrtc;
+}
 
 static void add(Job *job, const char *words) {
     EACH(word, split_words(job->arena, words, " ")) PUSH(job->arena, job->arguments, word);
@@ -36,9 +40,9 @@ static void add_user_flags(Job *job, Strings flags) {
         size_t option = (starts_with(flag, "-I") || starts_with(flag, "-L")) && flag[2] ? 2 : *flag == '@';
         const char *suffix = strrchr(flag, '.');
         bool is_input = *flag != '-' && suffix && is_one_of(suffix, ".c .cu .cpp .o .a .so");
-        if (job->toolchain->target == NDT_CUDA && strpbrk(flag, "`$;|&<>\n\"'\\"))
+        if (uses_nvcc(job) && strpbrk(flag, "`$;|&<>\n\"'\\"))
             fail_at(job->cx, NO_SPAN, "the flag %s cannot be given to nvcc, which would hand it to a shell", flag);
-        if (same_text(flag, "-lcudart")) continue; // the runtime is linked in already
+        if (same_text(flag, "-lcudart")) continue; // nvcc links it in, and any other build does not call it
         if (is_input || *flag == '@') add_input(&job->inputs, 0, flag + option);
         add_files_in_option(&job->inputs, flag);
 
@@ -53,38 +57,12 @@ static void add_user_flags(Job *job, Strings flags) {
     }
 }
 
-// Gives the last GPU that code for `arch` runs on, or 0 if there is no limit. Code for a name with a suffix runs on no
-// later GPU, or with `f` only on those of its family.
-static int last_gpu_arch(const char *arch) {
-    char *suffix = NULL;
-    int number = (int)strtol(arch + strlen("sm_"), &suffix, 10);
-    if (!*suffix) return 0;
-    return *suffix == 'f' ? number / 10 * 10 + 9 : number;
-}
-
-static void add_nvcc_flags(Job *job) {
-    const Options *options = &job->program->options;
-    const char *arch = job->toolchain->arch;
-    if (same_text(arch, "sm_90") && job->emitted->needs_hopper) arch = "sm_90a";
-    bool is_specific = arch[strlen(arch) - 1] == 'a';
-    add(job, is_specific ? arena_format(job->arena, "-gencode=arch=compute_%s,code=%s", arch + 3, arch)
-                         : arena_format(job->arena, "-arch=%s", arch));
-    if (last_gpu_arch(arch)) add(job, arena_format(job->arena, "-DNDT_LAST_GPU_ARCH=%d", last_gpu_arch(arch)));
-
-    // -O sets the level of the host code alone, and the lower one saves a tenth of a small module's build.
-    add(job, job->emitted->only_launches ? "-O1" : "-O3");
-    add(job, "-shared --no-device-link -Werror cross-execution-space-call");
-    add(job, "-Xcompiler -fPIC,-fvisibility=hidden,-fno-strict-aliasing,-pipe");
-    // Parsing <cmath> is most of nvcc's time, and C++17's is much the larger. A user's header may need it.
-    add(job, job->program->includes.count ? "-std=c++17" : "-std=c++14");
-    if (options->strict_fp) add(job, "--fmad=false -Xcompiler -ffp-contract=off");
-    if (options->debug) add(job, "-g -lineinfo");
-}
-
 static void add_compile_arguments(Job *job) {
     EACH(word, job->toolchain->command) PUSH(job->arena, job->arguments, word);
-    if (job->toolchain->target == NDT_CUDA)
-        add_nvcc_flags(job);
+    if (uses_nvcc(job))
+        add(job, nvcc_flags(job->cx, job->toolchain, job->program, job->emitted));
+    else if (job->toolchain->nvrtc)
+        add(job, gpu_host_flags(job->cx, job->toolchain, job->program, job->emitted));
     else
         add(job, cc_flags(job->cx, job->request, job->toolchain, job->program, job->emitted));
     for (int i = 0; job->program->includes.count && i < job->inputs.roots.count; i++)
@@ -92,13 +70,13 @@ static void add_compile_arguments(Job *job) {
 
     // A level in the command, as in CC="gcc -O0" for a debugger, is repeated so that it overrides the one above.
     EACH(word, job->toolchain->command)
-        if (job->toolchain->target == NDT_CPU && starts_with(word, "-O")) add(job, word);
-    add_user_flags(job, job->program->cflags);
+        if (!uses_nvcc(job) && starts_with(word, "-O")) add(job, word);
+    add_user_flags(job, job->toolchain->nvrtc ? own_host_flags(job->cx, job->program) : job->program->cflags);
 }
 
 // Adds the linker's arguments, and returns the position among them where the sources go.
 static int add_link_arguments(Job *job) {
-    add(job, "-MD -MF module.d -Xlinker --dependency-file=link.d -o module.so");
+    add(job, "-Xlinker --dependency-file=link.d -o module.so");
     // An extension finds CPython's functions as it is imported.
     if (job->emitted->foreign.entries.count && !job->is_extension) add(job, "-Xlinker --no-undefined");
     if (job->request->has_soname) add(job, arena_format(job->arena, "-Xlinker -soname=lib%s.so", job->emitted->name));
@@ -106,6 +84,7 @@ static int add_link_arguments(Job *job) {
     if (job->is_extension)
         add(job, "binding.o -Xlinker --version-script=binding.map -Xlinker --gc-sections -ldl -lpthread");
     add_user_flags(job, job->program->ldflags);
+    if (job->toolchain->nvrtc) add(job, "-ldl -lpthread");
     add(job, "-lm");
     return place;
 }
@@ -120,16 +99,16 @@ static Strings with_sources(const Job *job, int place) {
     return command;
 }
 
-static const char *read_list(const Job *job, const char *folder, const char *name) {
-    const char *rule = file_read(job->arena, path_join(job->arena, folder, name), LARGEST_FILE).data;
+static const char *read_list(const Job *job, const char *name) {
+    const char *rule = file_read(job->arena, path_join(job->arena, job->folder, name), LARGEST_FILE).data;
     if (!rule) fail_at(job->cx, NO_SPAN, "%s did not list the files that it read", job->toolchain->command.items[0]);
     return rule;
 }
 
 // Records the files that the build read. `flags` is how many of the arguments come before those for linking.
-static void list_inputs(Job *job, const char *folder, int flags) {
-    add_compiler_inputs(&job->inputs, read_list(job, folder, "module.d"));
-    add_linker_inputs(&job->inputs, read_list(job, folder, "link.d"));
+static void list_inputs(Job *job, int flags) {
+    add_compiler_inputs(&job->inputs, read_list(job, "module.d"));
+    add_linker_inputs(&job->inputs, read_list(job, "link.d"));
     add_library_places(&job->inputs, job->program->ldflags);
 
     Strings all = job->arguments;
@@ -141,79 +120,109 @@ static void list_inputs(Job *job, const char *folder, int flags) {
                 PUSH(job->arena, job->arguments, word);
         add(job, arena_format(job->arena, "-M -MF %s", list));
         PUSH(job->arena, job->arguments, source);
-        run_process(job->cx, job->arguments, folder, &output);
-        add_compiler_inputs(&job->inputs, read_list(job, folder, list));
+        run_process(job->cx, job->arguments, job->folder, &output);
+        add_compiler_inputs(&job->inputs, read_list(job, list));
     }
     add_unlisted_inputs(&job->inputs, job->program->includes, job->program->cflags);
-}
-
-static bool quotes(const char *line, const char *name) {
-    for (const char *at = line; (at = strstr(at + 1, name));)
-        if (strchr("'`\"", at[-1]) && strchr("'\" ", at[strlen(name)])) return true;
-    return false;
-}
-
-static Span span_of_complaint(const Job *job, const char *line) {
-    const Emitted *emitted = job->emitted;
-    size_t length = strlen(job->source);
-    Span span = NO_SPAN;
-    bool in_function = false;
-    if (starts_with(line, job->source) && line[length] && strchr(":(", line[length])) {
-        long row = strtol(line + length + 1, NULL, 10) - emitted->first_line;
-        if (row >= 0 && row < emitted->lines.count) span = emitted->lines.items[row];
-        in_function = span.source;
-        if (row < 0) span = job->program->includes_span;
-    }
-    EACH(entry, emitted->foreign.entries) {
-        Span use = ((const Expr *)entry.value)->span;
-        if (quotes(line, entry.key) &&
-            (!in_function || (span.source == use.source && span_line(span) == span_line(use))))
-            return use;
-    }
-    return span;
-}
-
-// ptxas counts the lines of a file that nobody sees, but quotes the word that it stopped at.
-static Span span_of_ptx(const Job *job, const char *complaint) {
-    const char *quote = strchr(complaint, '\''),
-               *word = quote ? arena_string(job->arena, quote + 1, strcspn(quote + 1, "'")) : "";
-    EACH(stmt, job->emitted->assembly)
-        if (strstr(stmt->assembly.text, word)) return stmt->span;
-    return job->emitted->assembly.items[0]->span;
-}
-
-static _Noreturn void report_failure(const Job *job, int status, const char *output) {
-    Context *cx = job->cx;
-    const char *compiler = path_base(job->toolchain->command.items[0]);
-    int before = cx->diagnostics.count;
-    for (const char *at = output; *at; at += *at == '\n') {
-        const char *line = arena_string(job->arena, at, strcspn(at, "\n"));
-        const char *error = strstr(line, "error: "), *undefined = strstr(line, "undefined reference");
-        Span span = error || undefined ? span_of_complaint(job, line) : NO_SPAN;
-        if (span.source) report_at(cx, span, "%s: %s", compiler, undefined ? undefined : error + 7);
-        const char *assembler =
-            starts_with(line, "ptxas ") && strstr(line, "; ") ? strstr(strstr(line, "; "), ": ") : NULL;
-        if (assembler && job->emitted->assembly.count)
-            report_at(cx, span_of_ptx(job, assembler + 2), "ptxas%s", assembler);
-        at += strlen(line);
-    }
-    if (cx->diagnostics.count > before) unwind(cx);
-
-    // What is left has no place in the kernel file, such as a crash. nvcc 13.0 crashes on a loop that adds its counter
-    // to a variable and then breaks on that variable's lowest bit, whatever wrote the CUDA. ndtc has no way round that,
-    // and only reports it.
-    if (WIFSIGNALED(status))
-        fail_at(cx, NO_SPAN, "the compiler %s was killed (%s)", compiler, strsignal(WTERMSIG(status)));
-    size_t length = strlen(output);
-    int shown = length > 4000 ? 4000 : (int)length - (length > 0); // without the last newline
-    fail_at(cx, NO_SPAN, "the compiler %s could not build %s (status %d)%s%.*s", compiler, job->program->source->path,
-            WEXITSTATUS(status), length ? ":\n" : "", shown, output);
 }
 
 static void write_input(Context *cx, const char *folder, const char *name, Bytes content) {
     const char *path = path_join(&cx->arena, folder, name);
     if (!file_write(path, content.data, content.length, 0600))
         fail_at(cx, NO_SPAN, "cannot write %s: %s", path, strerror(errno));
+}
+
+static void show_command(const Job *job, const char *opening, Strings command) {
+    Text shown = {job->arena};
+    text_add(&shown, opening);
+    EACH(argument, command) text_format(&shown, "%s%s", shown.length ? " " : "", argument);
+    if (job->request->log) job->request->log(shown.data);
+}
+
+static const char *compiler_name(const Job *job) {
+    return path_base(job->toolchain->command.items[0]);
+}
+
+static void require_success(const Job *job, const char *compiler, int status, const char *output) {
+    if (status) report_failure(&(Failure){job->cx, job->program, job->emitted, compiler, job->source, status, output});
+    if (job->request->log && *output) job->request->log(output);
+}
+
+// Runs the command that writes the module, and returns that.
+static Bytes link_module(const Job *job, Strings command) {
+    const char *output = NULL;
+    show_command(job, "", command);
+    int status = run_process(job->cx, command, job->folder, &output);
+    Bytes library = file_read(job->arena, path_join(job->arena, job->folder, "module.so"), LARGEST_FILE);
+    if (!status && (!library.data || !starts_with(library.data, "\177ELF")))
+        report_failure(&(Failure){job->cx, job->program, job->emitted, compiler_name(job), job->source, 0, output});
+    require_success(job, compiler_name(job), status, output);
+    return library;
+}
+
+// The C compiler's run on a CUDA module's host code. It has a thread of its own, and so a context too.
+typedef struct {
+    Context cx;
+    const Job *job;
+    bool has_run;
+    int status;
+    const char *output;
+} HostRun;
+
+static void run_host_compiler(void *data) {
+    HostRun *run = data;
+    Strings command = {0};
+    EACH(argument, run->job->arguments) PUSH(&run->cx.arena, command, argument);
+    run->status = run_process(&run->cx, command, run->job->folder, &run->output);
+}
+
+static void *attempt_host_compiler(void *data) {
+    HostRun *run = data;
+    context_init(&run->cx);
+    run->has_run = attempt(&run->cx, run_host_compiler, run);
+    return NULL;
+}
+
+static void run_nvrtc(void *data) {
+    const Job *job = data;
+    const char *output = NULL;
+    Strings options = nvrtc_options(job->cx, job->toolchain, job->program, job->emitted);
+    show_command(job, job->toolchain->nvrtc, options);
+    int status = nvrtc_compile(job->cx, job->toolchain->nvrtc, job->source, options, job->folder, &output);
+    require_success(job, "NVRTC", status, output);
+}
+
+static void judge_host_run(void *data) {
+    const HostRun *run = data;
+    const Job *job = run->job;
+    if (!run->has_run)
+        fail_at(job->cx, NO_SPAN, "%s",
+                run->cx.diagnostics.count ? run->cx.diagnostics.items[0].message : "the compiler ran out of memory");
+    require_success(job, compiler_name(job), run->status, run->output);
+}
+
+// Builds the device code and the host code at the same time, and leaves the arguments that would link the two.
+static void compile_both_sides(Job *job) {
+    add(job, "-c -o host.o -x c");
+    add(job, job->source);
+    show_command(job, "", job->arguments);
+    HostRun run = {.job = job};
+    pthread_t thread;
+    bool is_beside = !pthread_create(&thread, NULL, attempt_host_compiler, &run);
+    bool is_built = attempt_all(job->cx, run_nvrtc, job);
+    if (is_beside)
+        pthread_join(thread, NULL);
+    else
+        attempt_host_compiler(&run);
+    is_built = is_built && attempt_all(job->cx, judge_host_run, &run);
+    context_free(&run.cx);
+    if (!is_built) unwind(job->cx);
+
+    const char *results = nvrtc_results_text(job->arena, serves_later_gpus(job->toolchain, job->emitted));
+    write_input(job->cx, job->folder, "device.s", (Bytes){results, strlen(results)});
+    job->arguments = (Strings){0};
+    EACH(word, job->toolchain->command) PUSH(job->arena, job->arguments, word);
+    add(job, "-shared host.o device.s");
 }
 
 Compiled compile_module(Context *cx, const Request *request, const Toolchain *toolchain, const Program *program,
@@ -225,12 +234,12 @@ Compiled compile_module(Context *cx, const Request *request, const Toolchain *to
                .program = program,
                .emitted = emitted,
                .request = request,
+               .folder = folder,
                .source = toolchain->target == NDT_CUDA ? "module.cu" : "module.c",
                .is_extension = request->python_binding.data != NULL,
                .inputs = {arena, search_roots(cx, request)}};
 
     static const char exports[] = "{ global: PyInit*; local: *; };";
-    const char *output = NULL;
     write_input(cx, folder, job.source, (Bytes){emitted->source, strlen(emitted->source)});
     if (job.is_extension) write_input(cx, folder, "binding.o", request->python_binding);
     if (job.is_extension) write_input(cx, folder, "binding.map", (Bytes){exports, strlen(exports)});
@@ -241,16 +250,13 @@ Compiled compile_module(Context *cx, const Request *request, const Toolchain *to
 
     add_compile_arguments(&job);
     int flags = job.arguments.count;
-    Strings command = with_sources(&job, add_link_arguments(&job));
-    Text shown = {arena};
-    EACH(argument, command) text_format(&shown, "%s%s", argument_index ? " " : "", argument);
-    if (request->log) request->log(shown.data);
-
-    clock_gettime(CLOCK_REALTIME, &job.inputs.started);
-    int status = run_process(cx, command, folder, &output);
-    Bytes library = file_read(arena, path_join(arena, folder, "module.so"), LARGEST_FILE);
-    if (status || !library.data || !starts_with(library.data, "\177ELF")) report_failure(&job, status, output);
-    if (request->log && *output) request->log(output);
-    list_inputs(&job, folder, flags);
+    add(&job, "-MD -MF module.d");
+    struct timespec started;
+    clock_gettime(CLOCK_REALTIME, &started);
+    if (toolchain->nvrtc) compile_both_sides(&job);
+    int place = add_link_arguments(&job);
+    job.inputs.started = started;
+    Bytes library = link_module(&job, toolchain->nvrtc ? job.arguments : with_sources(&job, place));
+    list_inputs(&job, flags);
     return (Compiled){library, job.inputs.files};
 }

@@ -1,11 +1,12 @@
-#include "build/toolchain.h"
+// Finds the compilers, says what they build for, and gives the text that stands for them in the cache's keys.
+#include "build/gpu_toolchain.h"
 
 #include <limits.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-static const char *setting(const char *name) {
+const char *setting(const char *name) {
     const char *value = getenv(name);
     return value && *value ? value : NULL;
 }
@@ -36,15 +37,42 @@ static Strings find_command(Arena *arena, const char *text) {
     return words;
 }
 
-static void add_program_identity(Arena *arena, Text *identity, const char *word) {
+// Adds the file's place, size and time, and says whether there is such a file.
+static bool add_file_identity(Text *identity, const char *name, const char *path) {
     char resolved[PATH_MAX];
     struct stat status;
-    const char *path = *word == '-' ? NULL : find_program(arena, word);
-    if (path && realpath(path, resolved) && !stat(resolved, &status))
-        text_format(identity, "%s %s %lld %lld.%ld\n", path_base(word), resolved, (long long)status.st_size,
-                    (long long)status.st_mtime, status.st_mtim.tv_nsec);
-    else
+    if (!path || !realpath(path, resolved) || stat(resolved, &status)) return false;
+    text_format(identity, "%s %s %lld %lld.%ld\n", name, resolved, (long long)status.st_size,
+                (long long)status.st_mtime, status.st_mtim.tv_nsec);
+    return true;
+}
+
+static void add_program_identity(Arena *arena, Text *identity, const char *word) {
+    if (!add_file_identity(identity, path_base(word), *word == '-' ? NULL : find_program(arena, word)))
         text_format(identity, "%s\n", word);
+}
+
+// Finds the command that `*wanted` names. If that is NULL it tries the usual three, and sets it to the first of them.
+static Strings find_compiler(Arena *arena, const char **wanted, const char *const usual[3]) {
+    if (*wanted) return find_command(arena, *wanted);
+    Strings command = {0};
+    *wanted = usual[0];
+    for (int i = 0; i < 3 && !command.count; i++) command = find_command(arena, usual[i]);
+    return command;
+}
+
+// Which of the GPU's compilers builds a file is known only once it has been read, so the identity covers them all.
+static void find_gpu_compilers(Arena *arena, Toolchain *toolchain, Text *identity) {
+    static const char *const usual[] = {"nvcc", "/usr/local/cuda/bin/nvcc", "/opt/cuda/bin/nvcc"};
+    toolchain->nvcc_wanted = setting("NVCC");
+    if (!toolchain->nvcc_wanted && setting("CUDA_HOME"))
+        toolchain->nvcc_wanted = path_join(arena, setting("CUDA_HOME"), "bin/nvcc");
+    toolchain->nvcc = find_compiler(arena, &toolchain->nvcc_wanted, usual);
+    toolchain->nvrtc = nvrtc_find(arena, toolchain->nvcc.count ? toolchain->nvcc.items[0] : NULL);
+    add_file_identity(identity, "NVRTC", toolchain->nvrtc);
+    EACH(word, toolchain->nvcc) add_program_identity(arena, identity, word);
+    if (toolchain->nvcc.count) add_program_identity(arena, identity, "gcc");
+    text_format(identity, "%s\n", setting("NDT_NVRTC_FLAGS") ? setting("NDT_NVRTC_FLAGS") : "");
 }
 
 static const char *resolve_arch(Context *cx, ndt_device target, const char *arch, bool will_run) {
@@ -65,23 +93,14 @@ Toolchain toolchain_find(Context *cx, ndt_device target, const Request *request)
         "CPATH",     "C_INCLUDE_PATH", "LIBRARY_PATH", "CPLUS_INCLUDE_PATH", "NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS",
         "NVCC_CCBIN"};
     Arena *arena = &cx->arena;
-    Toolchain toolchain = {target, .wanted = setting(target == NDT_CUDA ? "NVCC" : "CC"),
+    Toolchain toolchain = {target, .wanted = setting("CC"),
                            .arch = resolve_arch(cx, target, request->arch, request->will_run)};
-    if (!toolchain.wanted && target == NDT_CUDA && setting("CUDA_HOME"))
-        toolchain.wanted = path_join(arena, setting("CUDA_HOME"), "bin/nvcc");
-    const char *const usual[][3] = {{"gcc", "cc", "clang"}, {"nvcc", "/usr/local/cuda/bin/nvcc", "/opt/cuda/bin/nvcc"}};
-    if (toolchain.wanted) {
-        toolchain.command = find_command(arena, toolchain.wanted);
-    } else {
-        toolchain.wanted = usual[target][0];
-        for (int i = 0; i < COUNT_OF(usual[target]) && !toolchain.command.count; i++)
-            toolchain.command = find_command(arena, usual[target][i]);
-    }
+    toolchain.command = find_compiler(arena, &toolchain.wanted, (const char *const[]){"gcc", "cc", "clang"});
 
     Text identity = {arena};
     text_format(&identity, "%d %s\n", target, toolchain.arch);
     EACH(word, toolchain.command) add_program_identity(arena, &identity, word);
-    if (target == NDT_CUDA) add_program_identity(arena, &identity, "gcc");
+    if (target == NDT_CUDA) find_gpu_compilers(arena, &toolchain, &identity);
     const ndt_cpu_identity *cpu = same_text(toolchain.arch, "native") ? ndt_cpu_identify() : NULL;
     for (int i = 0; cpu && i < COUNT_OF(cpu->words); i++) text_format(&identity, "%x ", cpu->words[i]);
     for (int i = 0; i < COUNT_OF(influences); i++)
@@ -92,9 +111,6 @@ Toolchain toolchain_find(Context *cx, ndt_device target, const Request *request)
 
 void toolchain_require(Context *cx, const Toolchain *toolchain) {
     if (toolchain->command.count) return;
-    if (toolchain->target == NDT_CUDA)
-        fail_with_help(cx, NO_SPAN, "install the CUDA toolkit, or set NVCC or CUDA_HOME",
-                       "the CUDA compiler (nvcc) '%s' was not found", toolchain->wanted);
     fail_with_help(cx, NO_SPAN, "install gcc or clang, or set CC", "the C compiler '%s' was not found",
                    toolchain->wanted);
 }

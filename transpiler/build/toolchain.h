@@ -9,15 +9,23 @@
 
 typedef struct {
     ndt_device target;
-    Strings command;      // the program's full path, then any words that followed it; empty if it is missing
+    Strings command;      // the C compiler's full path, then any words that followed it; empty if it is missing
     const char *wanted;   // the name that was looked for
     const char *arch;     // "native", or what was asked for; on CUDA always sm_NN
     const char *identity; // text that changes whenever the compiler's output might
+    // The rest are for CUDA, where gpu_toolchain.h chooses among the compilers.
+    const char *nvrtc; // the library's path, or NULL if it is missing
+    Strings nvcc;
+    const char *nvcc_wanted;
 } Toolchain;
 
-// Finds the compiler for a device, without starting any process.
+// Returns the value of an environment variable, or NULL if it is not set or is empty.
+const char *setting(const char *name);
+// Names more folders of Python packages in which to look for NVRTC, with a colon between each two. The text is kept.
+void set_package_folders(const char *folders);
+// Finds the compilers for a device, without starting any process.
 Toolchain toolchain_find(Context *cx, ndt_device target, const Request *request);
-// Fails, saying how to mend it, if the compiler is missing.
+// Fails, saying how to mend it, if the toolchain's command is missing.
 void toolchain_require(Context *cx, const Toolchain *toolchain);
 
 typedef struct {

@@ -297,8 +297,10 @@ OPTIONS = [
 
 VARIABLES = {
     "CC": "The C compiler, with any arguments.",
-    "NVCC": "The CUDA compiler.",
-    "CUDA_HOME": "The toolkit that holds nvcc, if NVCC is not set.",
+    "CUDA_HOME": "The CUDA toolkit, which holds NVRTC and nvcc.",
+    "NDT_NVRTC": "The path of NVRTC's library, which builds device code; or none, so that nvcc builds every file.",
+    "NDT_NVRTC_FLAGS": "More options for NVRTC.",
+    "NVCC": "The nvcc that builds a file with includes or with calls of CUDA's runtime library.",
     "NDT_CACHE_DIR": "The cache. The default is $XDG_CACHE_HOME/ndt, or else ~/.cache/ndt.",
     "NDT_CACHE_SIZE": "The most that the cache may hold, such as 500M or 4G. The default is 1G.",
     "NDT_GPU_ARCH": "The default of --arch for CUDA.",

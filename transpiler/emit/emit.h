@@ -1,4 +1,6 @@
 // The printer: lowered IR to one self-contained C or CUDA file and its header.
+//
+// nvcc can build a CUDA file whole. Its device code can also be built by NVRTC, and its host code as C.
 #ifndef NDTC_EMIT_H
 #define NDTC_EMIT_H
 
@@ -22,6 +24,7 @@ typedef struct {
     bool needs_hopper;  // one of them has an instruction that no other GPU has
     bool uses_threads;  // the module must be built with OpenMP's library
     bool only_launches; // a CUDA module's host code has no loop or C of the user's, and serves no op
+    const Expr *needs_headers; // the first use by that host code of a name that CUDA's headers declare, or NULL
     Map foreign;        // each C name that the user wrote, to an Expr that uses it
 } Emitted;
 

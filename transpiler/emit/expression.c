@@ -114,19 +114,49 @@ static void print_field(Printer *p, const Expr *expr) {
     if (is_list && expr->field.index != WHOLE_LIST) text_format(p->out, "[%d]", expr->field.index);
 }
 
+static bool has_prototype(const Printer *p, const char *name) {
+    EACH(function, p->program->prototypes)
+        if (same_text(function->name, name)) return true;
+    return false;
+}
+
+// Whether a CUDA module's host code uses a name that only the headers which nvcc brings are sure to declare.
+static bool needs_cuda_headers(const Printer *p, const Expr *expr) {
+    if (!p->cuda || !(p->side & SIDE_HOST)) return false;
+    if (expr->c.origin == FROM_USER) return !has_prototype(p, expr->c.name);
+    return expr->c.origin == FROM_LIBRARY && expr->c.effects & EFFECT_HOST;
+}
+
 static const char *c_name(Printer *p, const Expr *expr) {
     const char *name = expr->c.name;
     p->prints |= ir_calls(expr, CALL_PRINTS);
+    if (!p->result.needs_headers && needs_cuda_headers(p, expr)) p->result.needs_headers = expr;
     if (expr->c.origin == FROM_SUPPORT) return use_support(p, name);
     if (expr->c.origin == FROM_LIBRARY) return name;
     if (!map_get(&p->result.foreign, name)) map_set(p->arena, &p->result.foreign, name, (void *)expr);
     return c_function_name(p, name);
 }
 
+// C and C++ differ in how a struct's type stands before its members. The device's code is C++, and the host's is either.
+static void print_made_type(Printer *p, const Type *type) {
+    const char *name = type_name(p, type);
+    if (!p->cuda)
+        text_format(p->out, "(%s)", name);
+    else if (p->side == SIDE_DEVICE)
+        text_add(p->out, name);
+    else
+        text_format(p->out, "%s(%s)", use_support(p, "NDT_NEW"), name);
+}
+
+static const char *called_name(Printer *p, const Expr *call) {
+    if (call->kind == EXPR_LAUNCH) return launcher_name(p, call->function);
+    return call->kind == EXPR_CALL ? callee_name(p, call->function) : c_name(p, call);
+}
+
 static void print_bare(Printer *p, const Expr *expr) {
     Text *out = p->out;
     if (expr->kind == EXPR_MAKE || (expr->kind == EXPR_CONST && is_aggregate(expr->type))) {
-        text_format(out, p->cuda ? "%s" : "(%s)", type_name(p, expr->type));
+        print_made_type(p, expr->type);
         print_initializer(p, expr);
         return;
     }
@@ -187,7 +217,7 @@ static void print_bare(Printer *p, const Expr *expr) {
     case EXPR_SHARED_MEMORY: text_add(out, "ndt_dynamic_shared"); break;
     case EXPR_C_NAME: text_add(out, c_name(p, expr)); break;
     default:
-        text_add(out, expr->kind == EXPR_CALL ? callee_name(p, expr->function) : c_name(p, expr));
+        text_add(out, called_name(p, expr));
         text_add_char(out, '(');
         print_list(p, expr->args.items, expr->args.count);
         text_add_char(out, ')');

@@ -200,7 +200,7 @@ static void describe_module(Printer *p, Text *out, int loop_count, bool has_redu
     add_field(out, "device", p->cuda ? "NDT_CUDA" : "NDT_CPU");
     add_field(out, "name", string_literal(p, p->result.name));
     add_field(out, "cpu_features", support_or(p, !p->cuda && !only_describes(program), "ndt_cpu_features", "\"\""));
-    add_field(out, "gpu_arch", p->cuda ? arena_format(p->arena, "%s[0] / 10", use_support(p, "ndt_gpu_archs")) : "0");
+    add_field(out, "gpu_arch", support_or(p, p->cuda, "NDT_GPU_ARCH", "0"));
     add_count(out, "function_count", function_count);
     add_field(out, "functions", or_null(function_count, "ndt_functions"));
     add_field(out, "error", arena_format(p->arena, "ndt_%s_error", p->result.name));
@@ -214,7 +214,7 @@ static void describe_module(Printer *p, Text *out, int loop_count, bool has_redu
     add_field(out, "may_yet_fail", support_or(p, program->device_can_fail, "ndt_may_yet_fail", "NULL"));
     add_field(out, "reductions", or_null(has_reductions, "ndt_reductions"));
     add_field(out, "tuning", or_null(program->ops.count, "&ndt_tuning"));
-    add_field(out, "last_gpu_arch", support_or(p, p->cuda, "ndt_last_gpu_arch", "0"));
+    add_field(out, "last_gpu_arch", support_or(p, p->cuda, "NDT_LAST_GPU", "0"));
     add_count(out, "calls_c", p->result.foreign.entries.count > 0);
     add_field(out, "parallel_level", support_or(p, !p->cuda, "ndt_parallel_level", "NULL"));
     text_add(out, "};\n");

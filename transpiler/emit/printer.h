@@ -11,8 +11,10 @@ typedef struct {
     bool cuda;
     Emitted result;
     Text *out;
-    Text abi_types, own_types, prototypes; // each grows as the functions first need something of it
-    Map type_names, input_types, function_names, source_names, declared;
+    Side side; // where the function that is being printed runs
+    // Each of these grows as the functions first need something of it.
+    Text abi_types, own_types, prototypes[SIDE_BOTH + 1];
+    Map type_names, input_types, function_names, launcher_names, source_names, declared;
     Map globals;     // every file-scope name
     Map local_names; // from each variable to its name
     Map visible;     // the local names in scope
@@ -25,6 +27,19 @@ typedef struct {
     bool prints; // it calls one of the printf family
     int depth;
 } Printer;
+
+// The lines that keep one side's code from the compiler that builds only the other side. nvcc reads both.
+#define DEVICE_OPENING "#ifdef __CUDACC__ // The device's code."
+#define DEVICE_CLOSING "#endif // __CUDACC__"
+#define HOST_OPENING "#ifndef __CUDACC_RTC__ // The host's code."
+#define HOST_CLOSING "#endif // __CUDACC_RTC__"
+// The lines round what has C's linkage in a CUDA module, whose host code nvcc reads as C++.
+#define LINKAGE_OPENING "#ifdef __cplusplus\nextern \"C\" {\n#endif\n\n"
+#define LINKAGE_CLOSING "\n#ifdef __cplusplus\n}\n#endif\n"
+
+// emit.c
+// Adds text that is for one side of a CUDA module, or for both, within the lines that say so.
+void add_for_side(const Printer *p, Text *out, Side side, const char *text);
 
 // names.c
 const char *global_name(Printer *p, const char *name);
@@ -50,11 +65,20 @@ void print_initializer(Printer *p, const Expr *expr);
 void print_list(Printer *p, Expr *const *exprs, int count);
 
 // statement.c
+void print_line(Printer *p, Span span, const char *text);
+// Prints a statement of a function's outermost block, and its semicolon.
+PRINTF_LIKE(3, 4) void print_statement(Printer *p, Span span, const char *format, ...);
+// Prints a function's head and its opening brace.
+void print_head(Printer *p, const Function *function, Span span, const char *prefix, const char *name);
 const char *function_head(Printer *p, const Function *function, const char *prefix, const char *name);
 void print_function(Printer *p, const Function *function, const char *prefix, const char *name);
 // Gives a function's name, after making sure that its definition or a prototype comes first.
 const char *callee_name(Printer *p, const Function *function);
 const char *function_prefix(Printer *p, const Function *function);
+
+// launches.c
+const char *launcher_name(Printer *p, const Function *kernel);
+void print_launcher(Printer *p, const Function *kernel);
 
 // support.c
 // Notes that the module uses this name of the support code, and gives it back.
@@ -64,6 +88,7 @@ typedef struct {
     const char *text; // each piece stands after those that it uses
     bool needs_sites; // a piece reads ndt_sites, the table of the module's error messages
     bool needs_stdio;
+    const char *dialects; // for CUDA: the piece that stands first, in place of the includes
 } Support;
 
 // Collects the pieces that define the names which have been used so far.

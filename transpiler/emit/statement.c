@@ -76,10 +76,21 @@ static void end_line(Printer *p, const char *last) {
     text_add_char(p->out, '\n');
 }
 
-static void print_line(Printer *p, Span span, const char *text) {
+void print_line(Printer *p, Span span, const char *text) {
     start_line(p, span);
     text_add(p->out, text);
     text_add_char(p->out, '\n');
+}
+
+void print_statement(Printer *p, Span span, const char *format, ...) {
+    va_list args;
+    p->depth++;
+    start_line(p, span);
+    va_start(args, format);
+    text_vformat(p->out, format, args);
+    va_end(args);
+    end_line(p, ";");
+    p->depth--;
 }
 
 static const char *declaration(Printer *p, const Var *var, const char *name) {
@@ -113,21 +124,6 @@ static void print_assignment(Printer *p, const Stmt *stmt) {
     print_expr(p, place, BIND_NONE);
     text_format(p->out, " %s= ", stmt->assign.compound ? operator_info(value->op)->c : "");
     print_expr(p, stmt->assign.compound ? ARG(value, 1) : value, BIND_NONE);
-}
-
-static void print_launch(Printer *p, const Stmt *stmt) {
-    const char *name = callee_name(p, stmt->kernel);
-    if (stmt->kernel->is_early) {
-        text_format(p->out, "%s<decltype(%s), %s>::launch(", use_support(p, "ndt_early"), name, name);
-        print_list(p, stmt->exprs.items, stmt->exprs.count);
-        text_add_char(p->out, ')');
-        return;
-    }
-    text_format(p->out, "%s<<<", name);
-    print_list(p, stmt->exprs.items, LAUNCH_ARGUMENTS);
-    text_add(p->out, ">>>(");
-    print_list(p, stmt->exprs.items + LAUNCH_ARGUMENTS, stmt->exprs.count - LAUNCH_ARGUMENTS);
-    text_add_char(p->out, ')');
 }
 
 static void print_assembly(Printer *p, const Stmt *stmt) {
@@ -165,7 +161,6 @@ static void print_declaration(Printer *p, const Var *var) {
 static void print_simple(Printer *p, const Stmt *stmt) {
     switch (stmt->kind) {
     case STMT_ASSIGN: print_assignment(p, stmt); break;
-    case STMT_LAUNCH: print_launch(p, stmt); break;
     case STMT_ASM: print_assembly(p, stmt); break;
     case STMT_DECLARE: print_declaration(p, stmt->exprs.items[0]->var); break;
     case STMT_EVAL: print_expr(p, stmt->exprs.items[0], BIND_NONE); break;
@@ -283,12 +278,16 @@ const char *function_head(Printer *p, const Function *function, const char *pref
     return head.data;
 }
 
+void print_head(Printer *p, const Function *function, Span span, const char *prefix, const char *name) {
+    const char *head = function_head(p, function, prefix, name);
+    print_line(p, span, arena_format(p->arena, "%s {", head));
+    for (const char *at = head; (at = strchr(at, '\n')); at++) PUSH(p->arena, p->result.lines, span);
+}
+
 void print_function(Printer *p, const Function *function, const char *prefix, const char *name) {
     int mark = p->scope.count;
     map_set_at(p->arena, &p->declared, function, p);
-    const char *head = function_head(p, function, prefix, name);
-    print_line(p, function->span, arena_format(p->arena, "%s {", head));
-    for (const char *at = head; (at = strchr(at, '\n')); at++) PUSH(p->arena, p->result.lines, function->span);
+    print_head(p, function, function->span, prefix, name);
 
     Map used = ir_mentioned_vars(p->cx, function->body);
     EACH(param, function->params)
@@ -310,7 +309,10 @@ static const char *cuda_sides(const Function *function) {
 
 const char *function_prefix(Printer *p, const Function *function) {
     Text prefix = {p->arena};
-    text_add(&prefix, function->inlining == INLINE_ALLOWED && !function->is_global ? "static inline " : "static ");
+    if (function->is_global)
+        text_format(&prefix, "%s ", use_support(p, "NDT_NAMED"));
+    else
+        text_add(&prefix, function->inlining == INLINE_ALLOWED ? "static inline " : "static ");
     if (function->is_cold && !p->cuda) text_add(&prefix, "__attribute__((cold)) ");
     if (p->cuda) text_add(&prefix, cuda_sides(function));
     if (p->cuda && function->inlining == INLINE_FORCED) text_add(&prefix, "__forceinline__ ");
@@ -325,7 +327,7 @@ const char *callee_name(Printer *p, const Function *function) {
     if (map_get_at(&p->declared, function)) return name;
     map_set_at(p->arena, &p->declared, function, p);
     int mark = p->scope.count;
-    text_format(&p->prototypes, "%s;\n", function_head(p, function, function_prefix(p, function), name));
+    text_format(&p->prototypes[function->sides], "%s;\n", function_head(p, function, function_prefix(p, function), name));
     leave_scope(p, mark);
     return name;
 }

@@ -5,27 +5,35 @@
 // A piece starts with a line `//: NAME [CONDITION]` and ends at a blank line. The first whose name and condition fit is
 // taken. A name that ends in _T stands for one with a dtype there, and the piece's placeholders are filled in for it.
 // A piece comes after those that its code names, and after one that a second line `//+ NAME` asks for.
+//
+// In a CUDA module a piece is for the host, the device or both, as meson.build lists its file; but one that has the
+// mark NDT_DEVICE is always the device's. The pieces are printed in
+// runs, one for each side in turn, and each piece is in the first run of its side that follows all that it names.
 #include "emit/printer.h"
 
 #include <ctype.h>
 
-extern const char SUPPORT_TEXT[];
+extern const char SUPPORT_TEXT[], DEVICE_SUPPORT_TEXT[], HOST_SUPPORT_TEXT[];
+
+static const Side SIDE_OF_RUN[] = {SIDE_BOTH, SIDE_DEVICE, SIDE_HOST};
 
 typedef struct Piece {
     const char *condition, *text;
     const char *companion; // the name in its `//+` line, or NULL
+    Side side;
     struct Piece *next;    // the next piece with the same name
 } Piece;
 
 typedef struct {
     Printer *p;
-    Map pieces, done;
-    Text out;
+    Map pieces;
+    Map done; // from each name that has been linked to the number of its run
+    VEC(Text) runs;
 } Linker;
 
-static void index_pieces(Linker *l) {
+static void index_pieces(Linker *l, const char *text, Side side) {
     Arena *arena = l->p->arena;
-    for (const char *at = SUPPORT_TEXT; (at = strstr(at, "\n//: "));) {
+    for (const char *at = text; (at = strstr(at, "\n//: "));) {
         at += 5;
         size_t name_length = strcspn(at, " \n"), line_length = strcspn(at, "\n");
         const char *name = arena_string(arena, at, name_length), *end = strstr(at, "\n\n");
@@ -38,6 +46,7 @@ static void index_pieces(Linker *l) {
             at = strchr(at, '\n') + 1;
         }
         piece->text = arena_string(arena, at, end ? (size_t)(end + 1 - at) : strlen(at));
+        piece->side = strstr(piece->text, "NDT_DEVICE ") ? SIDE_DEVICE : side;
 
         while (last && last->next) last = last->next;
         if (last)
@@ -50,6 +59,7 @@ static void index_pieces(Linker *l) {
 static bool holds(const Printer *p, const char *condition, const Type *type) {
     if (is_one_of(condition, "cpu cuda")) return same_text(condition, "cuda") == p->cuda;
     if (same_text(condition, "sound")) return !p->program->device_can_fail;
+    if (same_text(condition, "loaded")) return p->program->is_only_loaded;
     if (same_text(condition, "half")) return type && is_half(type);
     if (same_text(condition, "byte")) return type && type_bits(type) == 8;
     if (same_text(condition, "rich")) {
@@ -104,12 +114,22 @@ static const char *fill(Printer *p, const char *text, const Type *type) {
     return text_string(&out);
 }
 
-static void link_names_in(Linker *l, const char *text);
+static int link_names_in(Linker *l, const char *text);
 
-static void link_name(Linker *l, const char *name) {
+static int later(int a, int b) {
+    return a > b ? a : b;
+}
+
+static Side side_of_run(int run) {
+    return SIDE_OF_RUN[run % COUNT_OF(SIDE_OF_RUN)];
+}
+
+// Returns the run that holds the name's piece, or 0 if it has none.
+static int link_name(Linker *l, const char *name) {
     Printer *p = l->p;
-    if (map_get(&l->done, name)) return;
-    map_set(p->arena, &l->done, name, l);
+    int *run = map_get(&l->done, name);
+    if (run) return *run;
+    map_set(p->arena, &l->done, name, run = NEW(p->arena, int));
 
     const Type *type = NULL;
     const char *suffix = strrchr(name, '_') + 1;
@@ -121,25 +141,30 @@ static void link_name(Linker *l, const char *name) {
     bool generic = !piece && type;
     if (generic) piece = map_get(&l->pieces, arena_format(p->arena, "%.*sT", (int)(suffix - name), name));
     while (piece && !holds(p, piece->condition, type)) piece = piece->next;
-    if (!piece) return;
+    if (!piece) return 0;
 
     const char *text = generic ? fill(p, piece->text, type) : piece->text;
-    if (piece->companion) link_name(l, piece->companion);
-    link_names_in(l, text);
-    text_format(&l->out, "%s\n", text);
+    int first = piece->companion ? link_name(l, piece->companion) : 0;
+    first = later(first, link_names_in(l, text));
+    while (p->cuda && side_of_run(first) != piece->side) first++;
+    while (l->runs.count <= first) PUSH(p->arena, l->runs, {p->arena});
+    text_format(&l->runs.items[first], "%s\n", text);
+    return *run = first;
 }
 
-// Links each ndt_ or NDT_ name that `text` uses outside its comments and strings.
-static void link_names_in(Linker *l, const char *text) {
+// Links each ndt_ or NDT_ name that `text` uses outside its comments and strings. Returns the latest of their runs.
+static int link_names_in(Linker *l, const char *text) {
+    int run = 0;
     while (*text) {
         size_t length = word_length(text);
         if (starts_with(text, "ndt_") || starts_with(text, "NDT_"))
-            link_name(l, arena_string(l->p->arena, text, length));
+            run = later(run, link_name(l, arena_string(l->p->arena, text, length)));
         if (starts_with(text, "//")) length = strcspn(text, "\n");
         if (*text == '"')
             for (length = 1; text[length] && text[length] != '"';) length += text[length] == '\\' ? 2 : 1;
         text += length + (text[length] && (!length || *text == '"'));
     }
+    return run;
 }
 
 const char *use_support(Printer *p, const char *name) {
@@ -148,9 +173,18 @@ const char *use_support(Printer *p, const char *name) {
 }
 
 Support link_support(Printer *p) {
-    Linker linker = {p, .out = {p->arena}};
-    index_pieces(&linker);
+    Linker linker = {p};
+    index_pieces(&linker, SUPPORT_TEXT, SIDE_BOTH);
+    index_pieces(&linker, HOST_SUPPORT_TEXT, SIDE_HOST);
+    if (p->cuda) index_pieces(&linker, DEVICE_SUPPORT_TEXT, SIDE_DEVICE);
     EACH(entry, p->support.entries) link_name(&linker, entry.key);
     bool needs_sites = map_get(&linker.done, "ndt_sites");
-    return (Support){text_string(&linker.out), needs_sites, needs_sites || map_get(&linker.done, "ndt_flush")};
+    Text out = {p->arena};
+    EACH(run, linker.runs) add_for_side(p, &out, side_of_run(run_index), text_string(&run));
+    return (Support){
+        .text = text_string(&out),
+        .needs_sites = needs_sites,
+        .needs_stdio = needs_sites || map_get(&linker.done, "ndt_flush"),
+        .dialects = ((const Piece *)map_get(&linker.pieces, "ndt_dialects"))->text,
+    };
 }

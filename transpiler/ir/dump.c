@@ -72,6 +72,7 @@ static const char *label(Dumper *d, const Expr *expr) {
     case EXPR_VIEW: return "view";
     case EXPR_INTRINSIC: return expr->intrinsic->name;
     case EXPR_LANE: return "lane";
+    case EXPR_LAUNCH: return arena_format(d->out.arena, "launch %s", mention(d, expr->function));
     case EXPR_FUNCTION:
     case EXPR_CALL: return mention(d, expr->function);
     default: return expr->c.name;

@@ -12,6 +12,7 @@ static unsigned own_effects(const Expr *expr) {
     case EXPR_VAR: return expr->var->addressed ? EFFECT_READS : 0;
     case EXPR_INTRINSIC: return expr->intrinsic->effects;
     case EXPR_CALL: return expr->function->effects;
+    case EXPR_LAUNCH: return EFFECT_HOST | EFFECT_WRITES;
     case EXPR_C_CALL:
     case EXPR_C_NAME: return expr->c.effects;
     case EXPR_LAUNCH_VALUE:

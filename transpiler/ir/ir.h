@@ -57,6 +57,7 @@ typedef enum {
     EXPR_INTRINSIC,    // arguments; intrinsic. Checked only
     EXPR_CALL,         // arguments; function
     EXPR_FUNCTION,     // ; function, whose address it is
+    EXPR_LAUNCH,       // as for STMT_LAUNCH, which lowering turns into this; function. It gives CUDA's status
     EXPR_C_CALL,       // arguments; c
     EXPR_C_NAME,       // ; c
     EXPR_LAUNCH_VALUE, // ; launch_value. It is a dim3
@@ -186,7 +187,7 @@ typedef enum {
     STMT_CONTINUE,
     STMT_RETURN, // value, if any
     STMT_FAIL,   // the message's values, as i64; site. Checked only
-    STMT_LAUNCH, // grid, block, shared bytes, stream, then the arguments; kernel
+    STMT_LAUNCH, // grid, block, shared bytes, stream, then the arguments; kernel. Checked only
     STMT_ASM,    // the places that it sets, then its inputs; assembly
     STMT_WAIT,   // the host waits for its stream, and fails if device code has. Only while a function is being lowered
 } StmtKind;
@@ -264,7 +265,7 @@ struct Stmt {
 typedef unsigned __int128 ParamSet; // a bit for each parameter
 enum { MOST_PARAMS = 120 };
 
-typedef enum { SIDE_HOST = 1, SIDE_DEVICE = 2 } Side;
+typedef enum { SIDE_HOST = 1, SIDE_DEVICE = 2, SIDE_BOTH = SIDE_HOST | SIDE_DEVICE } Side;
 
 typedef enum {
     INLINE_ALLOWED,
@@ -342,7 +343,7 @@ typedef struct Program {
     bool changes_fields;  // some code assigns to a dataclass's field, so aliasing between names matters
     bool device_can_fail;
     bool is_built_here;  // ndtc builds it, so -g may name the sources by their full paths
-    bool is_only_loaded; // nothing links to it, so it need export only its descriptor
+    bool is_only_loaded; // only libndt opens it, so it needs no export but its descriptor, and no services of its own
 } Program;
 
 // Whether the program describes ops and holds no code.

@@ -55,6 +55,8 @@ static void verify_expr(const Verifier *v, const Expr *expr, bool whole) {
     if (expr->kind == EXPR_VAR) require(v, expr->type == expr->var->type, "a variable has two types");
     if (expr->kind == EXPR_BINARY) verify_binary(v, expr);
     if (expr->kind == EXPR_CALL) verify_arguments(v, expr->function, expr->args.items, expr->args.count);
+    if (expr->kind == EXPR_LAUNCH)
+        verify_arguments(v, expr->function, expr->args.items + LAUNCH_ARGUMENTS, expr->args.count - LAUNCH_ARGUMENTS);
     if (expr->kind == EXPR_SELECT)
         require(v, ARG(expr, 0)->type == T_BOOL && ARG(expr, 1)->type == ARG(expr, 2)->type, "a choice is ill-typed");
     EACH(arg, expr->args) verify_expr(v, arg, false);
@@ -79,6 +81,7 @@ static void verify_block(Verifier *v, Block block, bool in_loop) {
         case STMT_FAIL: require(v, !v->lowered, "a failure is left"); break;
         case STMT_WAIT: require(v, false, "a wait is left"); break;
         case STMT_LAUNCH:
+            require(v, !v->lowered, "a launch is left");
             verify_arguments(v, stmt->kernel, exprs + LAUNCH_ARGUMENTS, stmt->exprs.count - LAUNCH_ARGUMENTS);
             break;
         default: break;

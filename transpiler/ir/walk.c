@@ -32,7 +32,8 @@ typedef struct {
 
 static bool visit_call(Expr *expr, void *data) {
     const CalleeVisit *v = data;
-    if (expr->kind == EXPR_CALL || expr->kind == EXPR_FUNCTION) v->visit(&expr->function, v->data);
+    if (expr->kind == EXPR_CALL || expr->kind == EXPR_FUNCTION || expr->kind == EXPR_LAUNCH)
+        v->visit(&expr->function, v->data);
     return true;
 }
 
@@ -247,6 +248,7 @@ static bool same_payload(const Expr *a, const Expr *b) {
     case EXPR_VIEW: return a->view.kept == b->view.kept && a->view.reversed == b->view.reversed;
     case EXPR_INTRINSIC: return a->intrinsic == b->intrinsic;
     case EXPR_FUNCTION:
+    case EXPR_LAUNCH:
     case EXPR_CALL: return a->function == b->function;
     case EXPR_C_CALL:
     case EXPR_C_NAME: return same_text(a->c.name, b->c.name);

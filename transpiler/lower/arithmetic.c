@@ -322,10 +322,10 @@ static Expr *lower_kind(Lowerer *l, const Expr *expr) {
         Expr *copy = ir_expr(cx, expr->kind, expr->type, NO_EXPRS);
         *copy = *expr;
         copy->args = lower_all(l, expr->args);
-        // nvcc 13.0 crashes on a choice between structs that stands bare inside braces.
+        // CUDA 13.0 crashes on a choice between structs that stands bare inside braces.
         EACH(member, is_cuda(l) && expr->kind == EXPR_MAKE ? copy->args : NO_EXPRS)
             if (member->kind == EXPR_SELECT && (member->type->kind >= TYPE_ARRAY || is_half(member->type)))
-                ARG(copy, member_index) = ir_expr(cx, EXPR_CAST, member->type, EXPRS(cx, member));
+                ARG(copy, member_index) = ir_support_call(cx, "ndt_copy_of", member->type, 0, EXPRS(cx, member));
         return copy;
     }
     }

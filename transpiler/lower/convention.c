@@ -116,6 +116,11 @@ static void lower_failing_call(const Caller *c, Block *out, const Stmt *stmt) {
 
 static Block convert_block(const Caller *c, Block block);
 
+static Expr *as_extents(Context *cx, Expr *size) {
+    if (size->type == T_DIM3) return size;
+    return ir_support_call(cx, "ndt_dim3", T_DIM3, 0, EXPRS(cx, size, ir_i64(cx, 1), ir_i64(cx, 1)));
+}
+
 static void lower_launch(const Caller *c, Block *out, Stmt *stmt) {
     Context *cx = c->cx;
     Expr **exprs = stmt->exprs.items, *stream = exprs[LAUNCH_STREAM];
@@ -132,25 +137,23 @@ static void lower_launch(const Caller *c, Block *out, Stmt *stmt) {
                EXPRS(cx, ir_support_call(cx, "ndt_reserve_stack", T_VOID, EFFECT_HOST,
                                          EXPRS(cx, stack_bound(cx, stmt->kernel), stream))));
     stmt->kernel = lower_function(c->l, stmt->kernel, PLACE_INNER);
-    if (!ir_is_int(exprs[LAUNCH_SHARED], 0) && !stmt->kernel->is_early) { // an early launch does this itself
-        Expr *kernel = ir_expr(cx, EXPR_FUNCTION, type_opaque(cx, "auto"), NO_EXPRS);
-        kernel->function = stmt->kernel;
-        ir_add(cx, out, STMT_EVAL, stmt->span,
-               EXPRS(cx, ir_support_call(cx, "ndt_allow_shared", T_VOID, EFFECT_HOST,
-                                         EXPRS(cx, kernel, exprs[LAUNCH_SHARED]))));
-    }
 
     c->l->program->device_can_fail |= (stmt->kernel->effects & EFFECT_FAILS) != 0;
     Expr *fault = ir_support_call(cx, "ndt_device_fault", fault_type(cx), 0, EXPRS(cx, c->stream));
     Exprs given = {exprs + LAUNCH_ARGUMENTS, stmt->exprs.count - LAUNCH_ARGUMENTS, 0};
     Exprs args = call_arguments(cx, stmt->kernel, fault, c->stream, given);
-    stmt->exprs = EXPRS(cx, exprs[LAUNCH_GRID], exprs[LAUNCH_BLOCK], exprs[LAUNCH_SHARED], stream);
-    EACH(arg, args) PUSH(&cx->arena, stmt->exprs, arg);
-    PUSH(&cx->arena, *out, stmt);
+    Expr *launch = ir_expr(cx, EXPR_LAUNCH, T_I32,
+                           EXPRS(cx, as_extents(cx, exprs[LAUNCH_GRID]), as_extents(cx, exprs[LAUNCH_BLOCK]),
+                                 exprs[LAUNCH_SHARED], stream));
+    launch->span = stmt->span;
+    launch->function = stmt->kernel;
+    EACH(arg, args) PUSH(&cx->arena, launch->args, arg);
 
+    // The call's own arguments have been bound already, so only the test of its status is converted.
     Block check = {0};
-    check_cuda_status(cx, &check, stmt->span, "the launch failed",
-                      ir_c_call(cx, "cudaGetLastError", T_I32, EFFECT_HOST, NO_EXPRS));
+    check_cuda_status(cx, &check, stmt->span, "the launch failed", launch);
+    PUSH(&cx->arena, *out, check.items[0]);
+    check = ir_block_of(&LAST(check));
     ir_extend(cx, out, convert_block(c, check));
 }
 

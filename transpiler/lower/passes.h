@@ -193,7 +193,7 @@ void add_polls(Context *cx, Function *function);
 // cuda/offload.c
 // Turns a function into host code that launches kernels. Returns the place that its calls are made from.
 Place offload(Lowerer *l, Function *function, Place place);
-// Fails with the CUDA runtime's message unless `status` is success.
+// Adds two statements: one that keeps `status`, and one that fails with CUDA's message unless it is success.
 void check_cuda_status(Context *cx, Block *out, Span span, const char *what, Expr *status);
 
 // cuda/predicate.c

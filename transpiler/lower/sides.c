@@ -24,8 +24,11 @@ static bool follow_expr(Expr *expr, void *data) {
     const SideWalk *walk = data;
     if (expr->kind == EXPR_CALL && expr->function->is_builtin)
         refuse_wrong_side(walk, expr->span, expr->function->name, expr->function->effects);
-    if (expr->kind == EXPR_CALL || (expr->kind == EXPR_FUNCTION && !expr->function->is_global))
-        run_on(walk->l, expr->function, walk->side);
+    if (expr->kind == EXPR_CALL || expr->kind == EXPR_FUNCTION) run_on(walk->l, expr->function, walk->side);
+    if (expr->kind == EXPR_LAUNCH) {
+        refuse_wrong_side(walk, expr->span, "a launch", EFFECT_HOST);
+        run_on(walk->l, expr->function, SIDE_DEVICE);
+    }
 
     if (!expr->span.source) return true; // lowering puts its own code on the right side
     if (expr->kind == EXPR_SHARED_MEMORY) refuse_wrong_side(walk, expr->span, "shared memory", EFFECT_DEVICE);
@@ -42,10 +45,6 @@ static bool follow_stmt(Stmt *stmt, void *data) {
     const SideWalk *walk = data;
     if (stmt->kind == STMT_DECLARE && ir_is_shared(stmt->exprs.items[0]->var))
         refuse_wrong_side(walk, stmt->span, "shared memory", EFFECT_DEVICE);
-    if (stmt->kind == STMT_LAUNCH) {
-        refuse_wrong_side(walk, stmt->span, "a launch", EFFECT_HOST);
-        run_on(walk->l, stmt->kernel, SIDE_DEVICE);
-    }
     return true;
 }
 

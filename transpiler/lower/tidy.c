@@ -84,7 +84,7 @@ static bool tidy_expr(Expr *expr, void *cx) {
 
     if (expr->kind == EXPR_SELECT) hide_pair(cx, ARG(expr, 1), ARG(expr, 2), true);
     if (expr->kind == EXPR_AT || expr->kind == EXPR_LANE) hide_widening(cx, ARG(expr, 1));
-    if (expr->kind == EXPR_CALL)
+    if (expr->kind == EXPR_CALL || expr->kind == EXPR_LAUNCH)
         EACH(arg, expr->args) hide_widening(cx, arg);
 
     // C computes narrow integers in int, and C++ refuses to narrow inside braces.

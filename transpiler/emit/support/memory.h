@@ -18,12 +18,7 @@ NDT_INLINE void ndt_stream(void *to, const void *from, size_t size) {
     if (size == 8) __stcs((uint2 *)to, *(const uint2 *)from);
     if (size >= 8) return;
 #endif
-    memcpy(to, from, size);
-}
-
-//: ndt_prefetch cuda
-NDT_DEVICE void ndt_prefetch(const void *address) {
-    asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+    __builtin_memcpy(to, from, size);
 }
 
 //: ndt_stream cpu

@@ -18,23 +18,11 @@ NDT_INLINE void ndt_flush(void) {
 #endif
 }
 
-//: ndt_in_c_locale
-// Runs a call in the C locale, since the host's may have a decimal comma.
-#include <locale.h>
-#define ndt_in_c_locale(call)                                                                                          \
-    ({                                                                                                                 \
-        locale_t ndt_plain = newlocale(LC_ALL_MASK, "C", NULL), ndt_hosts = uselocale(ndt_plain);                      \
-        int ndt_written = call;                                                                                        \
-        uselocale(ndt_hosts);                                                                                          \
-        freelocale(ndt_plain);                                                                                         \
-        ndt_written;                                                                                                   \
-    })
-
 //: ndt_printf
-#include <stdarg.h>
 #ifdef __CUDA_ARCH__
 #define ndt_printf printf
 #else
+#include <stdarg.h>
 static __attribute__((format(printf, 1, 2), unused)) void ndt_printf(const char *format, ...) {
     va_list values;
     va_start(values, format);

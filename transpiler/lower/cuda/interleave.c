@@ -42,6 +42,7 @@ static void batch_operations(Batcher *b, Expr *expr) {
     Var *result = ir_new_var(cx, is_root ? "root" : "quotient", T_F32);
     Exprs arrays = EXPRS(cx, batch_array(b, result));
     EACH(arg, expr->args) PUSH(&cx->arena, arrays, batch_array(b, ir_let(cx, &b->pending, span, "operand", arg)->var));
+    PUSH(&cx->arena, arrays, ir_int(cx, T_I32, arrays.items[0]->type->length));
     add_segment(b->lanes, &b->segments, &b->pending, false);
     ir_add(
         cx, &b->segments, STMT_EVAL, span,

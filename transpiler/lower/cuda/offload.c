@@ -1,8 +1,8 @@
 // Turns a function with pranges into host code that queues CUDA kernels.
 //
-//     scale = 1 / x[0]                     f_serial<<<1, 1>>>(state, x)             sets state->scale
+//     scale = 1 / x[0]                     launch f_serial(state, x)                sets state->scale
 //     for i in prange(n):      becomes     grid = ndt_plan_threads(...)
-//         y[i] = scale * x[i]              f_grid<<<grid.blocks, grid.threads>>>(grid, state, y, x)
+//         y[i] = scale * x[i]              launch f_grid(grid, state, y, x)
 //
 // Each prange is a launch. Code around them that touches memory runs in order in kernels of one thread. A scalar that
 // depends on device data lives in a block of device memory, the state, so that nothing waits until the host needs the
@@ -411,6 +411,7 @@ Place offload(Lowerer *l, Function *function, Place place) {
 
     if (o.state_type->fields.count) {
         Expr *owner = ir_let(cx, &prologue, function->span, "scratch", ir_zero(cx, type_support(cx, "ndt_scratch")));
+        owner->var->storage.cleanup = "ndt_release"; // so the memory goes back however the call returns
         ir_assign(cx, &prologue, function->span, ir_var(cx, o.state), ir_zero(cx, o.state->type));
         Exprs args = EXPRS(cx, ir_address(cx, owner), ir_address(cx, ir_var(cx, o.state)), ir_stream(cx));
         o.state->addressed = false; // nothing else changes it, and the kernels take a copy

@@ -1,4 +1,4 @@
-// Support code for CUDA: combines a value over a warp, a block, or the group of threads that shares an iteration.
+// Support code for the device: combines a value over a warp, a block, or the group of threads that shares an iteration.
 
 //: ndt_by_words
 // Applies a shuffle to each 32 bits of a number or a struct.

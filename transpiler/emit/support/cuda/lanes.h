@@ -3,10 +3,10 @@
 
 //: ndt_sqrt_lanes
 // One Newton step from the hardware's estimate is correctly rounded while nothing in it underflows or overflows.
-template <int N> NDT_INLINE void ndt_sqrt_lanes(float (&root)[N], const float (&x)[N]) {
+NDT_INLINE void ndt_sqrt_lanes(float *root, const float *x, int count) {
 #ifdef __CUDA_ARCH__
     bool ordinary = true;
-    for (int i = 0; i < N; i++) {
+    for (int i = 0; i < count; i++) {
         float inverse;
         asm("rsqrt.approx.ftz.f32 %0, %1;" : "=f"(inverse) : "f"(x[i]));
         float guess = __fmul_rn(x[i], inverse);
@@ -15,15 +15,15 @@ template <int N> NDT_INLINE void ndt_sqrt_lanes(float (&root)[N], const float (&
     }
     if (ordinary) return;
 #endif
-    for (int i = 0; i < N; i++) root[i] = sqrtf(x[i]);
+    for (int i = 0; i < count; i++) root[i] = sqrtf(x[i]);
 }
 
 //: ndt_divide_lanes
 // A refined reciprocal and one correction are correctly rounded while nothing in them underflows or overflows.
-template <int N> NDT_INLINE void ndt_divide_lanes(float (&quotient)[N], const float (&a)[N], const float (&b)[N]) {
+NDT_INLINE void ndt_divide_lanes(float *quotient, const float *a, const float *b, int count) {
 #ifdef __CUDA_ARCH__
     bool ordinary = true;
-    for (int i = 0; i < N; i++) {
+    for (int i = 0; i < count; i++) {
         float inverse;
         asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(inverse) : "f"(b[i]));
         inverse = fmaf(inverse, fmaf(-b[i], inverse, 1.0f), inverse);
@@ -33,5 +33,5 @@ template <int N> NDT_INLINE void ndt_divide_lanes(float (&quotient)[N], const fl
     }
     if (ordinary) return;
 #endif
-    for (int i = 0; i < N; i++) quotient[i] = a[i] / b[i];
+    for (int i = 0; i < count; i++) quotient[i] = a[i] / b[i];
 }

@@ -1,5 +1,5 @@
-// Support code for CUDA: values that nvcc cannot see through. lower/cuda/barriers.c and exits.c list the faults that
-// they avoid.
+// Support code for CUDA: values that nvcc and NVRTC cannot see through. lower/cuda/barriers.c and exits.c list the
+// faults that they avoid.
 
 //: ndt_hidden
 // Returns its test unchanged, at no cost. nvcc gets the trip count wrong for some loops whose exit test it can see.
@@ -32,3 +32,13 @@ NDT_INLINE TYPE ndt_plus_zero_T(TYPE value) {
 #endif
     return value;
 }
+
+//: ndt_copy_of
+// Returns its struct unchanged. CUDA's compilers crash on a choice between structs that stands bare inside braces.
+#ifdef __cplusplus
+template <class T> NDT_INLINE T ndt_copy_of(T value) {
+    return value;
+}
+#else
+#define ndt_copy_of(...) (__VA_ARGS__)
+#endif
