@@ -1,6 +1,6 @@
 """Fixtures that keep the tests away from the user's cache and from each other's files, and the quick run's choices.
 
-Nearly all of the tests' time goes to gcc and nvcc. So with NDT_TEST_QUICK=1, which tools/test sets without --all:
+Nearly all of the tests' time goes to gcc and NVRTC. So with NDT_TEST_QUICK=1, which tools/test sets without --all:
 
 - the tests marked `slow` are left out, and two of each three cases of one marked `sampled`;
 - kernels are built with -O0, which is several times sooner, except in the tests marked `optimised`.
@@ -26,6 +26,7 @@ from driver import (  # noqa: E402
     Write,
     execute,
     find_nvcc,
+    find_nvrtc,
     has_gpu,
     need_device,
     need_program,
@@ -48,9 +49,13 @@ def pytest_sessionstart() -> None:
     # Spinning threads, OpenMP's or those of NumPy's BLAS, starve the other workers of a parallel run.
     os.environ.setdefault("OMP_WAIT_POLICY", "passive")
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Where there is no toolkit, ndtc finds the NVRTC that tools/setup has installed beside pytest.
+    os.environ.setdefault("VIRTUAL_ENV", sys.prefix)
     # Code that will not run need only compile and link, which takes little over half the time unoptimised.
     if not has_gpu() and find_nvcc() and "--Ofast-compile" in execute(find_nvcc(), "--help").stdout:
         os.environ.setdefault("NVCC_APPEND_FLAGS", "-Ofc max -Xcompiler -O0")
+    if not has_gpu() and find_nvrtc() and find_nvrtc()[1] >= (13, 0):
+        os.environ.setdefault("NDT_NVRTC_FLAGS", "-Ofc=max")
 
 
 @pytest.hookimpl(tryfirst=True)  # before the cases are put in the order of their fixtures

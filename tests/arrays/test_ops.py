@@ -6,7 +6,7 @@ import re
 
 import numpy as np
 import pytest
-from driver import ROOT, need_nvcc, succeed
+from driver import ROOT, need_cuda_compiler, succeed
 from elements import FLOATS, INTEGERS, assert_same, edge_values, fetch, numpy_type, rounded, send, warm
 
 from runtime import NAMES, Op, upload
@@ -195,7 +195,7 @@ def test_conversions(target: str) -> None:
 @pytest.mark.slow
 def test_cuda_loops_compile() -> None:
     """For every size of element and every layout, where there may be no GPU to run them."""
-    need_nvcc()
+    need_cuda_compiler()
     warm("cuda", "where", "divmod", "gelu", "normal", "take", "arange", "--dtype", "bf16")
     warm("cuda", "less", "--dtype", "u8,f32,f64")
     succeed("check", "--target", "cuda", *ROOT.glob("stdlib/ops/*.py"))

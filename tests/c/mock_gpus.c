@@ -37,10 +37,11 @@ int nvmlDeviceGetCudaComputeCapability(const char *gpu, int *major, int *minor) 
 }
 
 int cuDeviceGetAttribute(int *value, int attribute, int device) {
-    enum { MAJOR = 75, HAS_POOLS = 115 };
+    enum { MULTIPROCESSORS = 16, MAJOR = 75, HAS_POOLS = 115 };
     const char *named = getenv("MOCK_ARCH"), *lack = getenv("MOCK_NO_POOLS");
     int arch = named ? (int)strtol(named, NULL, 10) : 89;
     *value = attribute == MAJOR ? arch / 10 : attribute == HAS_POOLS ? !lack || *lack != 'a' : arch % 10;
+    if (attribute == MULTIPROCESSORS) *value = 132;
     (void)device;
     return 0;
 }
@@ -237,6 +238,7 @@ SUCCEEDS(cuGraphInstantiateWithFlags)
 SUCCEEDS(cuGraphLaunch)
 SUCCEEDS(cuGraphDestroy)
 SUCCEEDS(cuGraphExecDestroy)
+SUCCEEDS(cuTensorMapEncodeTiled)
 SUCCEEDS(cuEventCreate)
 SUCCEEDS(cuEventRecord)
 SUCCEEDS(cuEventDestroy_v2)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from driver import NDTC, Result, Write, execute, need_nvcc, refuse, succeed
+from driver import NDTC, Result, Write, execute, need_cuda_compiler, refuse, succeed
 from probe import built_program
 
 pytestmark = pytest.mark.unoptimised
@@ -99,7 +99,7 @@ def test_the_best_level_that_fits(bundle: Path) -> None:
 
 def test_the_best_gpu_that_fits(write: Write) -> None:
     """The mock driver has an sm_89. Only the target that should be chosen has the module."""
-    need_nvcc()
+    need_cuda_compiler()
     write("empty.py", "from ndt import kernel\n@kernel\ndef one() -> int:\n    return 1\n")
     Path("libcuda.so.1").symlink_to(built_program("libmock_gpus.so"))
     succeed("bundle", "-o", "b", "empty.py", "--arch", "sm_80")

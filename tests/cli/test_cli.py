@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from driver import KERNELS, NDTC, TESTS, Write, build, execute, need_nvcc, refuse, succeed
+from driver import KERNELS, NDTC, TARGETS, TESTS, Write, build, execute, need_cuda_compiler, need_nvrtc, refuse, succeed
 from expectations import named_values
 
 ECHO = KERNELS / "echo.py"
@@ -168,14 +168,16 @@ def test_doctor_names_a_missing_compiler() -> None:
     assert "/nonexistent/cc" in done.stdout + done.stderr
 
 
-@pytest.mark.parametrize(("variable", "device"), [("CC", "cpu"), ("NVCC", "cuda")])
-def test_missing_compiler(cache: Path, variable: str, device: str) -> None:
-    message = refuse("build", ECHO, "--target", device, env={variable: "/nonexistent/compiler"})
-    assert "/nonexistent/compiler" in message
+@pytest.mark.parametrize("device", TARGETS)
+def test_missing_compiler(cache: Path, device: str) -> None:
+    if device == "cuda":
+        need_nvrtc()
+    message = refuse("build", ECHO, "--target", device, env={"CC": "/nonexistent/compiler"})
+    assert "the C compiler '/nonexistent/compiler' was not found" in message and "install gcc" in message
 
 
 def test_no_gpu() -> None:
-    need_nvcc()
+    need_cuda_compiler()
     build(HEAT, "cuda")
     message = refuse("run", "--target", "cuda", HEAT, "saxpy", 1, [1], [1], env={"CUDA_VISIBLE_DEVICES": ""})
     assert "no CUDA GPU" in message

@@ -17,6 +17,7 @@ from driver import (
     build,
     execute,
     find_nvcc,
+    need_cuda_compiler,
     need_device,
     need_nvcc,
     need_program,
@@ -146,7 +147,7 @@ def test_debug_information_names_the_python_lines(write: Write) -> None:
 
 
 def test_debug_information_cuda(write: Write) -> None:
-    need_nvcc()
+    need_cuda_compiler()
     write("twice.py", TWICE)
     library = succeed("build", "-g", "--target", "cuda", "twice.py").strip()
     assert "twice.py" in output("readelf", "-W", "--debug-dump=decodedline", library)

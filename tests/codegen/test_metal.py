@@ -14,6 +14,7 @@ from driver import (
     build,
     execute,
     find_nvcc,
+    need_cuda_compiler,
     need_device,
     need_nvcc,
     need_program,
@@ -142,7 +143,7 @@ def test_a_grid_stride_loop_cannot_fail_and_does_not_divide() -> None:
 
 
 def ptx_kernel(write: Write, *instructions: str) -> Path:
-    need_nvcc()
+    need_cuda_compiler()
     body = "".join(f"    ptx('{instruction}')\n" for instruction in instructions)
     return write("own.py", f"from ndt import kernel\nfrom ndt.cuda import ptx\n@kernel\ndef f() -> None:\n{body}")
 

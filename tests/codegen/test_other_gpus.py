@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from driver import NDTC, Write, execute, need_nvcc, output, refuse, succeed
+from driver import NDTC, Write, execute, need_cuda_compiler, output, refuse, succeed
 from probe import built_program
 
 ONE = "from ndt import kernel\n@kernel\ndef one() -> int:\n    return 1\n"
@@ -37,7 +37,7 @@ def mocked(write: Write) -> dict[str, object]:
 
 
 def test_code_for_one_gpu_is_refused_on_a_later_one(write: Write, mocked: dict[str, object]) -> None:
-    need_nvcc()
+    need_cuda_compiler()
     path = succeed("build", write("one.py", ONE), "--target", "cuda", "--arch", "sm_90a").strip()
     command = built_program("bundle_host"), "cuda", "open", path
     output(*command, env={**mocked, "MOCK_ARCH": 90})
@@ -55,7 +55,7 @@ def test_an_array_knows_its_gpu(mocked: dict[str, object]) -> None:
 @pytest.mark.parametrize(("op", "module"), [("negative", "ndt_ops"), ("twice", "own")])
 def test_an_op_gets_as_far_as_its_launch(write: Write, mocked: dict[str, object], op: str, module: str) -> None:
     """The op is described, planned, compiled and loaded. Only CUDA's own runtime then refuses the mock driver."""
-    need_nvcc()
+    need_cuda_compiler()
     np.save("in.npy", np.ones(3, np.float32))
     words = "compiler", NDTC.parent / "transpiler/libndtc.so.0", "cuda", "compile", write("own.py", TWICE)
     env = {**mocked, "MOCK_NO_POOLS": "attribute", "NDT_RECORD": "used", "ASAN_OPTIONS": "detect_leaks=0"}

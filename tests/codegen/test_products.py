@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from driver import KERNELS, ROOT, build, execute, ndtc, need_device, need_nvcc, refuse, succeed
+from driver import KERNELS, ROOT, build, execute, ndtc, need_cuda_compiler, need_device, refuse, succeed
 from loaded import KernelError, Module
 
 LOOPS = KERNELS / "cuda_products.py"
@@ -21,15 +21,15 @@ def test_each_architecture_gets_the_instructions_that_it_has(arch: str, unused: 
 def test_no_kernel_of_a_plain_product_can_fail() -> None:
     """One that can starts by reading its stream's record of faults, which costs a small product a microsecond."""
     code = succeed("emit", "--target", "cuda", "--arch", "sm_90", LOOPS)
-    kernels = re.findall(r"(?m)^static __global__ .*", code)
+    kernels = re.findall(r"(?m)^NDT_NAMED __global__ .*", code)
     assert any("run_teams" in each for each in kernels) and any("run_hopper" in each for each in kernels)
     assert [each for each in kernels if "ndt_fault" in each] == []
 
 
 @pytest.mark.slow
 def test_the_loops_compile_and_no_wgmma_is_serialised_cuda(cache: Path) -> None:
-    need_nvcc()
-    done = ndtc("build", "-v", "--target", "cuda", "--arch", "sm_90", LOOPS, env={"NVCC_APPEND_FLAGS": None})
+    need_cuda_compiler()
+    done = ndtc("build", "-v", "--target", "cuda", "--arch", "sm_90", LOOPS, env={"NDT_NVRTC_FLAGS": None})
     assert done.returncode == 0 and "Performance Loss" not in done.stderr, done.stderr
 
 

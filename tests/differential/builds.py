@@ -11,8 +11,8 @@ from driver import execute
 CPU_BUILDS = ("gcc", "clang", "O3")  # the first two with UBSan; the last is `ndtc build`
 FLAGS = "-Wall -Wextra -O0 -std=gnu11 -shared -fPIC -pipe -fopenmp -ffp-contract=off"
 SANITIZE = "-fsanitize=undefined,float-cast-overflow -fno-sanitize-recover=all"
-NVCC_CRASH = "nvcc crashed"
-NVCC_SIGNAL = r"nvcc (could not build .*\(status 1[3-5]\d\)|was killed)|died due to signal"
+CUDA_CRASH = "the CUDA compiler crashed"
+CUDA_SIGNAL = r"(nvcc|NVRTC) (could not build .*\(status 1[3-5]\d\)|was killed)|died due to signal"
 
 
 class BuildError(Exception):
@@ -51,8 +51,8 @@ def run_ndtc(build: Build, source: Path, *args: str) -> str:
     done = attempt(build.ndtc, *args, source.name, *build.options(), folder=source.parent)
     if not done.returncode:
         return done.stdout
-    if re.search(NVCC_SIGNAL, done.stderr):
-        raise BuildError(NVCC_CRASH, done.stderr)
+    if re.search(CUDA_SIGNAL, done.stderr):
+        raise BuildError(CUDA_CRASH, done.stderr)
     stage = "ndtc crashed" if done.returncode != 1 else "refused" if args[0] == "emit" else "build failed"
     raise BuildError(f"{stage}: {gist(done.stderr, 'error: (.*)')}", done.stderr)
 

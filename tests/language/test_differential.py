@@ -5,7 +5,7 @@ import shlex
 import sys
 
 import pytest
-from driver import NDTC, ROOT, Result, Write, execute, need_device, need_nvcc
+from driver import NDTC, ROOT, Result, Write, execute, need_cuda_compiler, need_device
 
 BATCHES = 12  # of 25 programs; enough for each of the three builds to meet --no-check
 QUICK_BATCHES = 3  # one for each build
@@ -29,7 +29,7 @@ def test_on_the_cpu(seed: int) -> None:
 
 @pytest.mark.slow
 def test_on_cuda() -> None:
-    need_nvcc()
+    need_cuda_compiler()
     done = differential("--target", "cuda", "--count", 25)
     assert done.returncode == 0, done.stdout + done.stderr
     need_device("cuda")

@@ -15,7 +15,7 @@ EDGES = [0.0, -0.0, 1.0, 0.1, 1e15, 1e16, 1e22, 1e23, 1e-4, 1e-5, 9.536743164062
 def printed(request: pytest.FixtureRequest, write: Write, monkeypatch: pytest.MonkeyPatch) -> Printed:
     want_build(request.param)
     if not has_gpu():
-        monkeypatch.setenv("NVCC_APPEND_FLAGS", "-G")  # optimising this file takes nvcc a minute
+        monkeypatch.setenv("NDT_NVRTC_FLAGS", "-G")  # optimising this file takes NVRTC a minute
     build(FILE, request.param)
     need_device(request.param)
 

@@ -11,7 +11,7 @@ from fractions import Fraction
 import ndt
 import numpy as np
 import pytest
-from driver import KERNELS, TESTS, need_device, need_nvcc, python, refuse, succeed
+from driver import KERNELS, TESTS, need_cuda_compiler, need_device, python, refuse, succeed
 
 FILE = KERNELS / "bound.py"
 MIXED = np.dtype([("tag", "u1"), ("weight", "f8"), ("place", "f4", 2)], align=True)
@@ -299,7 +299,7 @@ def test_an_extension_stands_alone(write, name):
 
 
 def test_an_extension_for_cuda(write):
-    need_nvcc()
+    need_cuda_compiler()
     path = write("heat.py", (TESTS.parent / "examples/heat.py").read_text())
     if not ndt.has_gpu():
         with pytest.raises(ImportError, match="no CUDA GPU"):

@@ -7,7 +7,7 @@ from typing import Annotated
 import ndt
 import numpy as np
 import pytest
-from driver import ROOT, need_nvcc
+from driver import ROOT, need_cuda_compiler
 from ndt import (
     Array1,
     DType,
@@ -106,7 +106,7 @@ def test_spec_tables_come_from_the_running_program():
 
 
 def test_a_launch():
-    need_nvcc()
+    need_cuda_compiler()
     mod = PythonModule()
 
     @mod.compile_fn([SpecItem({"T": "float"}, "flip_tile_float")], c_attrs=["__global__", "__launch_bounds__(WIDTH)"])

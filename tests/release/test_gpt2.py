@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from driver import ROOT, Write, execute, need_nvcc, succeed
+from driver import ROOT, Write, execute, need_cuda_compiler, succeed
 from probe import built_program
 from safetensors.numpy import save_file
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers
@@ -87,7 +87,7 @@ def test_generation(target: str, write: Write) -> None:
 @pytest.mark.slow
 def test_its_kernels_build_for_a_gpu(write: Write) -> None:
     """Of the record's loops only one, since they take nvcc a minute."""
-    need_nvcc()
+    need_cuda_compiler()
     lines = (EXAMPLE / "used.txt").read_text().splitlines()
     write("used", f"{lines[0]}\n{next(line for line in lines if line.startswith('cuda kernels add_gelu matvec'))}\n")
     succeed("bundle", "-o", "b", EXAMPLE / "kernels.py", "--used", "used", "--arch", "sm_90")

@@ -2,6 +2,7 @@
 
 import functools
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -89,8 +90,10 @@ def _build_once(compiler: str | None, path: Path, *options: str) -> Result:
 def build(path: Path, target: str, *options: str) -> Path:
     """The shared object of a file that does not change during the run."""
     if target == "cuda":
-        need_nvcc()
+        need_cuda_compiler()
     done = _build_once(os.environ.get("CC"), path, "--target", target, *options)
+    if "needs the CUDA compiler (nvcc)" in done.stderr:
+        need_nvcc()
     assert done.returncode == 0, done.stderr
     return Path(done.stdout.rstrip("\n"))
 
@@ -99,6 +102,15 @@ def build(path: Path, target: str, *options: str) -> Path:
 def find_nvcc() -> str | None:
     home = os.environ.get("CUDA_HOME", "/usr/local/cuda")
     return shutil.which(os.environ.get("NVCC", "nvcc")) or shutil.which(f"{home}/bin/nvcc")
+
+
+@functools.cache
+def find_nvrtc() -> tuple[Path, tuple[int, int]] | None:
+    """The library that ndtc uses, and its version."""
+    # Hiding the GPU spares the driver's start, and with no cache none is made in the user's home.
+    report = ndtc("doctor", env={"CUDA_VISIBLE_DEVICES": "", "NDT_CACHE_DIR": os.devnull}).stdout
+    found = re.search(r"(?m)^CUDA compiler +NVRTC (\d+)\.(\d+), (.*)", report)
+    return found and (Path(found[3]), (int(found[1]), int(found[2])))
 
 
 @functools.cache
@@ -113,13 +125,25 @@ def lack_cuda(reason: str) -> None:
 
 
 def need_nvcc() -> None:
+    """For what only nvcc can do. A machine with a GPU need not have it."""
     if not find_nvcc():
-        lack_cuda("there is no nvcc")
+        pytest.skip("there is no nvcc")
+
+
+def need_nvrtc() -> Path:
+    if not find_nvrtc():
+        lack_cuda("there is no NVRTC")
+    return find_nvrtc()[0]
+
+
+def need_cuda_compiler() -> None:
+    if not find_nvcc():
+        need_nvrtc()
 
 
 def need_device(target: str) -> None:
     if target == "cuda":
-        need_nvcc()
+        need_cuda_compiler()
         if not has_gpu():
             lack_cuda("there is no GPU")
 

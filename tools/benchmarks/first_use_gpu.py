@@ -47,7 +47,7 @@ def products(job: Job, ndtc: Path) -> list[Row]:
     """The peer is the last release if $NDT_RELEASE names its built tree, and otherwise this ndtc with nvcc."""
     ours = partial(first_calls, "ndt", PRODUCTS, PYTHONPATH=str(ndtc.parent / "python"))
     if release := os.environ.get("NDT_RELEASE"):
-        peer, theirs = "the last release", partial(ours, PYTHONPATH=str(Path(release, "python").absolute()))
+        peer, theirs = "the last release", partial(ours, PYTHONPATH=str(Path(release, "build/python").absolute()))
     else:
         peer, theirs = "ndtc with nvcc", partial(ours, NDT_NVRTC="none")
     seconds = medians({OURS: ours, peer: theirs}, 3)

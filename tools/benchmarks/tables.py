@@ -12,7 +12,7 @@ LISTS = {
     "loops": ("cpu.", "gpu.", "package.cost_of_bounds"),
     "gpt2": ("gpt2.",),
     "calls": ("small_calls.", "package.small_calls"),
-    "start": ("latency.", "package.start", "scaling.against_gcc", "scaling.linearity"),
+    "start": ("latency.", "first_use_gpu.", "package.start", "scaling.against_gcc", "scaling.linearity"),
 }
 
 
