@@ -11,7 +11,7 @@ index's.
 
 from typing import Any, Final
 
-from ndt import bitcast, i32, i64, sizeof, u32, u64
+from ndt import bitcast, i32, i64, sizeof, u32, u64, unroll
 from ndt._abi import OPERAND_WORDS, OPERANDS, RANK
 from ndt._loops.cuda.moves import Pack, element, load_pack, pack, past_boundary, store_pack
 from ndt._loops.plan import BITS, Plan, advanced, ceiling, data, length, moved, strides, to_bits
@@ -57,7 +57,8 @@ def find_line(plan: Plan, base: Any, at: i64, each: i64) -> Any:
     if plan[RANK] == 1:
         return base, at
     offsets, (rest, place) = base, divmod(u64(at), u64(each))
-    for axis in range(1, i32(plan[RANK])):
+    # Unrolled, this loop's divisions would be half of a reduction's code, and of the time that it takes to build.
+    for axis in unroll(range(1, i32(plan[RANK])), 1):
         position = rest
         if axis + 1 < plan[RANK]:
             rest, position = divmod(rest, u64(length(plan, axis)))
