@@ -1,5 +1,6 @@
-// Fills in the table of device.h, and the services that modules have on the GPU, with calls of the CUDA driver. driver.h
-// loads that, and declares the functions that a module may need too. Those that only libndt needs are declared here.
+// Fills in the table of device.h, and the services that modules have on the GPU, with calls of the CUDA driver.
+// driver.h loads that, and declares the functions that a module may need too. Those that only libndt needs are declared
+// here.
 //
 // A function here that returns an int returns the driver's own status, which `outcome` converts to an ndt_status.
 #include "runtime/device/device.h"

@@ -131,7 +131,8 @@ typedef struct {
     uint32_t widens_halves; // whether f16 and bf16 may go through f32 loops, to meet an integer that they cannot hold
 } ndt_tuning_info;
 
-// A fault records the first failure of a call: the number of its message in the module, or 0, and that message's values.
+// A fault records the first failure of a call: the number of its message in the module, or 0, and that message's
+// values.
 typedef struct {
     int32_t site;
     int32_t stops; // on the device: later kernels are to do nothing

@@ -33,6 +33,7 @@ STAGES = {
     "lower/cuda": "ir transform lower",
     "emit": "syntax ir",
     "emit/support": "",
+    "emit/support/cuda": "",
     "build": "syntax ir eval check transform lower emit",
     "include": "",
     "host": "syntax ir eval check lower emit build include",

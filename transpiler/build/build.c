@@ -215,6 +215,8 @@ static void build_entry(void *data) {
             *program = (Program){program->name, program->source, .ops = program->ops, .tuning = program->tuning};
             toolchain = toolchain_find(b->cx, NDT_CPU, &(Request){.arch = PORTABLE_CPU});
         }
+        program->links_services =
+            toolchain.target == NDT_CUDA && !program->is_only_loaded && !toolchain_cpu(b->cx, &toolchain).is_foreign;
         lower_program(b->cx, program);
         Emitted emitted = emit_program(b->cx, program);
         if (b->request->python_binding.data) {

@@ -11,6 +11,10 @@
 #include <time.h>
 #include <unistd.h>
 
+// The object file of default_services.c.
+extern const char DEFAULT_SERVICES[];
+extern const unsigned DEFAULT_SERVICES_SIZE;
+
 typedef struct {
     Context *cx;
     Arena *arena;
@@ -81,6 +85,7 @@ static int add_link_arguments(Job *job) {
     if (job->emitted->foreign.entries.count && !job->is_extension) add(job, "-Xlinker --no-undefined");
     if (job->request->has_soname) add(job, arena_format(job->arena, "-Xlinker -soname=lib%s.so", job->emitted->name));
     int place = job->arguments.count;
+    if (job->program->links_services) add(job, "services.o");
     if (job->is_extension)
         add(job, "binding.o -Xlinker --version-script=binding.map -Xlinker --gc-sections -ldl -lpthread");
     add_user_flags(job, job->program->ldflags);
@@ -241,6 +246,8 @@ Compiled compile_module(Context *cx, const Request *request, const Toolchain *to
 
     static const char exports[] = "{ global: PyInit*; local: *; };";
     write_input(cx, folder, job.source, (Bytes){emitted->source, strlen(emitted->source)});
+    if (program->links_services)
+        write_input(cx, folder, "services.o", (Bytes){DEFAULT_SERVICES, DEFAULT_SERVICES_SIZE});
     if (job.is_extension) write_input(cx, folder, "binding.o", request->python_binding);
     if (job.is_extension) write_input(cx, folder, "binding.map", (Bytes){exports, strlen(exports)});
     EACH(root, job.inputs.roots)

@@ -67,6 +67,6 @@ _Noreturn void report_failure(const Failure *failure) {
         fail_at(cx, NO_SPAN, "the compiler %s was killed (%s)", compiler, strsignal(WTERMSIG(status)));
     size_t length = strlen(output);
     int shown = length > 4000 ? 4000 : (int)length - (length > 0); // without the last newline
-    fail_at(cx, NO_SPAN, "the compiler %s could not build %s (status %d)%s%.*s", compiler, failure->program->source->path,
-            WEXITSTATUS(status), length ? ":\n" : "", shown, output);
+    fail_at(cx, NO_SPAN, "the compiler %s could not build %s (status %d)%s%.*s", compiler,
+            failure->program->source->path, WEXITSTATUS(status), length ? ":\n" : "", shown, output);
 }

@@ -11,8 +11,8 @@
 
 // gpu_flags.c
 
-// Chooses between the two ways. For nvcc, it makes that the toolchain's command and clears its `nvrtc`. It fails, saying
-// what to install, if neither way can build the module.
+// Chooses between the two ways. For nvcc, it makes that the toolchain's command and clears its `nvrtc`. It fails,
+// saying what to install, if neither way can build the module.
 void choose_gpu_compiler(Context *cx, Toolchain *toolchain, const Program *program, const Emitted *emitted);
 // These return flags with a space between each two: nvcc's, and a C compiler's for the host code beside NVRTC's.
 const char *nvcc_flags(Context *cx, const Toolchain *toolchain, const Program *program, const Emitted *emitted);

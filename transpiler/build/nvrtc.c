@@ -133,7 +133,8 @@ NvrtcInfo nvrtc_describe(Context *cx, const char *library, const char *folder) {
 }
 
 const char *nvrtc_advice(Arena *arena, const char *library, const NvrtcInfo *info, int arch) {
-    if (arch < info->first_arch) return "install an earlier NVRTC, as with pip install 'ndt[cuda12]', and set NDT_NVRTC to it";
+    if (arch < info->first_arch)
+        return "install an earlier NVRTC, as with pip install 'ndt[cuda12]', and set NDT_NVRTC to it";
     if (arch <= info->last_arch) return NULL;
     const char *wheel = find_in_wheel(arena);
     if (wheel && !same_text(wheel, library))
@@ -149,8 +150,8 @@ int nvrtc_compile(Context *cx, const char *library, const char *source, Strings 
     EACH(option, options) PUSH(&cx->arena, arguments, option);
     int status = run(cx, library, arguments, folder, output);
     if (WIFEXITED(status) && WEXITSTATUS(status) == NVRTC_UNUSABLE)
-        fail_with_help(cx, NO_SPAN, INSTALL_NVRTC, "cannot use NVRTC at %s: %.*s", library,
-                       (int)strcspn(*output, "\n"), *output);
+        fail_with_help(cx, NO_SPAN, INSTALL_NVRTC, "cannot use NVRTC at %s: %.*s", library, (int)strcspn(*output, "\n"),
+                       *output);
     if (!WIFEXITED(status) || WEXITSTATUS(status) != NVRTC_UNKNOWN_GPU) return status;
     NvrtcInfo info = read_description(*output);
     const char *arch = options.items[0] + strlen("-arch=");
@@ -162,7 +163,8 @@ int nvrtc_compile(Context *cx, const char *library, const char *source, Strings 
 const char *nvrtc_results_text(Arena *arena, bool with_ptx) {
     static const struct {
         const char *symbol, *file;
-    } results[] = {{"ndt_cubin", NVRTC_CUBIN_FILE}, {"ndt_cuda_version", NVRTC_VERSION_FILE}, {"ndt_ptx", NVRTC_PTX_FILE}};
+    } results[] = {
+        {"ndt_cubin", NVRTC_CUBIN_FILE}, {"ndt_cuda_version", NVRTC_VERSION_FILE}, {"ndt_ptx", NVRTC_PTX_FILE}};
     Text text = {arena};
     text_add(&text, ".section .note.GNU-stack, \"\", %progbits\n.section .ndt.gpu, \"a\", %progbits\n");
     for (int i = 0; i < COUNT_OF(results); i++) {

@@ -1,5 +1,6 @@
 // A program that runs NVRTC once. The compiler holds a copy of it, and nvrtc.c starts that as it would any other
-// compiler. So a crash of NVRTC, its locks, its memory and its change to the stack's limit never touch the host process.
+// compiler. So a crash of NVRTC, its locks, its memory and its change to the stack's limit never touch the host
+// process.
 //
 //     run-nvrtc LIBRARY                     prints NVRTC's version and the GPUs that it knows: "13000 75 80 ..."
 //     run-nvrtc LIBRARY SOURCE OPTION...    prints NVRTC's log, and writes the three files that run_nvrtc.h names
@@ -9,10 +10,13 @@
 
 #include <dlfcn.h>
 #include <limits.h>
+#include <malloc.h>
 #include <stdbool.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #define NVRTC_CALLS(X)                                                                                                 \
     X(version, nvrtcVersion, int *major, int *minor)                                                                   \
@@ -46,6 +50,17 @@ static _Noreturn void finish(int status) {
 static _Noreturn void fail(int status, const char *message) {
     puts(message);
     finish(status);
+}
+
+// A small build touches thousands of new pages, and in a virtual machine each is slow to get. So the heap starts large,
+// in huge pages where the system has them, and never shrinks.
+static void prepare_heap(void) {
+    enum { HEAP_BYTES = 128 << 20, HUGE_PAGE = 2 << 20 };
+    mallopt(M_MMAP_MAX, 0);
+    mallopt(M_TRIM_THRESHOLD, -1);
+    char *heap = malloc(HEAP_BYTES);
+    if (heap) madvise(heap + -(uintptr_t)heap % HUGE_PAGE, HEAP_BYTES - HUGE_PAGE, MADV_HUGEPAGE);
+    free(heap);
 }
 
 // NVRTC opens its builtins by their bare name, which finds the copy beside it only if that is loaded already.
@@ -117,6 +132,7 @@ static char *fetch(void *program, int (*measure)(void *, size_t *), int (*copy)(
 
 int main(int argc, char **argv) {
     if (argc < 2) return NVRTC_FAILED;
+    prepare_heap();
     load(argv[1]);
     if (argc < 4) describe(0);
     char **options = argv + 3;

@@ -48,7 +48,9 @@ static void show_nvrtc(Context *cx, const char *library, const ndt_gpu_info *gpu
     }
     printf("%-14s NVRTC %d.%d, %s\n", "CUDA compiler", CUDA_RELEASE(info.version), library);
     const char *advice = gpu->arch ? nvrtc_advice(&cx->arena, library, &info, gpu->arch) : NULL;
-    if (advice) printf("%-14s it builds for sm_%d to sm_%d, and not for this GPU: %s\n", "", info.first_arch, info.last_arch, advice);
+    if (advice)
+        printf("%-14s it builds for sm_%d to sm_%d, and not for this GPU: %s\n", "", info.first_arch, info.last_arch,
+               advice);
     if (gpu->arch && gpu->cuda_version / 1000 < info.version / 1000)
         printf("%-14s its code needs a later driver than this one for CUDA %d.%d: install one, or pip install "
                "'ndt[cuda12]' and set NDT_NVRTC to its libnvrtc\n",
@@ -85,7 +87,8 @@ void command_doctor(Invocation *in) {
     Arena *arena = &in->cx->arena;
     show_line("ndtc", NDT_VERSION);
     Toolchain cc = toolchain_find(in->cx, NDT_CPU, &(Request){.will_run = true});
-    bool usable = show_compiler(in->cx, "C compiler", cc.command, cc.wanted, "install gcc (apt install gcc), or set CC");
+    bool usable =
+        show_compiler(in->cx, "C compiler", cc.command, cc.wanted, "install gcc (apt install gcc), or set CC");
     printf("%-14s %ld cores:", "CPU", sysconf(_SC_NPROCESSORS_ONLN));
     for (const ndt_cpu_feature *feature = ndt_cpu_features; feature->name; feature++)
         if (ndt_cpu_has(feature)) printf(" %s", feature->name);

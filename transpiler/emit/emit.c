@@ -162,15 +162,16 @@ static void print_preamble(Printer *p, Text *out, const Support *support) {
 Emitted emit_program(Context *cx, const Program *program) {
     Arena *arena = &cx->arena;
     Text code = {arena}, out = {arena};
-    Printer p = {.cx = cx,
-                 .arena = arena,
-                 .program = program,
-                 .cuda = program->options.target == NDT_CUDA,
-                 .result = {.name = emit_module_name(cx, program->name)},
-                 .out = &code,
-                 .abi_types = {arena},
-                 .own_types = {arena},
-                 };
+    Printer p = {
+        .cx = cx,
+        .arena = arena,
+        .program = program,
+        .cuda = program->options.target == NDT_CUDA,
+        .result = {.name = emit_module_name(cx, program->name)},
+        .out = &code,
+        .abi_types = {arena},
+        .own_types = {arena},
+    };
     for (int side = 0; side <= SIDE_BOTH; side++) p.prototypes[side] = (Text){arena};
 
     p.result.header = header_text(&p);

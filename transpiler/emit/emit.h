@@ -18,14 +18,14 @@ typedef struct {
     const char *name; // the module's, as C spells it
     const char *source, *header;
     // The next three fields trace a C compiler's complaints back to the kernel file.
-    int first_line;     // where the functions start in `source`
-    VEC(Span) lines;    // the origin of each line from there on
-    Block assembly;     // each inline PTX statement
-    bool needs_hopper;  // one of them has an instruction that no other GPU has
-    bool uses_threads;  // the module must be built with OpenMP's library
-    bool only_launches; // a CUDA module's host code has no loop or C of the user's, and serves no op
+    int first_line;            // where the functions start in `source`
+    VEC(Span) lines;           // the origin of each line from there on
+    Block assembly;            // each inline PTX statement
+    bool needs_hopper;         // one of them has an instruction that no other GPU has
+    bool uses_threads;         // the module must be built with OpenMP's library
+    bool only_launches;        // a CUDA module's host code has no loop or C of the user's, and serves no op
     const Expr *needs_headers; // the first use by that host code of a name that CUDA's headers declare, or NULL
-    Map foreign;        // each C name that the user wrote, to an Expr that uses it
+    Map foreign;               // each C name that the user wrote, to an Expr that uses it
 } Emitted;
 
 Emitted emit_program(Context *cx, const Program *program);

@@ -137,7 +137,8 @@ static const char *c_name(Printer *p, const Expr *expr) {
     return c_function_name(p, name);
 }
 
-// C and C++ differ in how a struct's type stands before its members. The device's code is C++, and the host's is either.
+// C and C++ differ in how a struct's type stands before its members. The device's code is C++, and the host's is
+// either.
 static void print_made_type(Printer *p, const Type *type) {
     const char *name = type_name(p, type);
     if (!p->cuda)

@@ -32,7 +32,6 @@ support_of_both = files(
 )
 support_of_device = files('support/cuda/device.cuh', 'support/cuda/grid.cuh', 'support/cuda/reduce.cuh')
 support_of_host = files(
-  'support/cuda/alone.h',
   'support/cuda/host.h',
   'support/hosts.h',
   'support/messages.h',
@@ -41,6 +40,7 @@ support_of_host = files(
   '../../runtime/base/cpu_features.h',
   '../../runtime/base/reach.h',
   '../../runtime/base/stack.h',
+  '../../runtime/device/alone.h',
   '../../runtime/device/driver.h',
   '../../runtime/device/faults.h',
   '../../runtime/device/kernels.h',

@@ -327,7 +327,8 @@ const char *callee_name(Printer *p, const Function *function) {
     if (map_get_at(&p->declared, function)) return name;
     map_set_at(p->arena, &p->declared, function, p);
     int mark = p->scope.count;
-    text_format(&p->prototypes[function->sides], "%s;\n", function_head(p, function, function_prefix(p, function), name));
+    text_format(&p->prototypes[function->sides], "%s;\n",
+                function_head(p, function, function_prefix(p, function), name));
     leave_scope(p, mark);
     return name;
 }

@@ -21,7 +21,7 @@ typedef struct Piece {
     const char *condition, *text;
     const char *companion; // the name in its `//+` line, or NULL
     Side side;
-    struct Piece *next;    // the next piece with the same name
+    struct Piece *next; // the next piece with the same name
 } Piece;
 
 typedef struct {
@@ -60,6 +60,7 @@ static bool holds(const Printer *p, const char *condition, const Type *type) {
     if (is_one_of(condition, "cpu cuda")) return same_text(condition, "cuda") == p->cuda;
     if (same_text(condition, "sound")) return !p->program->device_can_fail;
     if (same_text(condition, "loaded")) return p->program->is_only_loaded;
+    if (same_text(condition, "linked")) return p->program->links_services;
     if (same_text(condition, "half")) return type && is_half(type);
     if (same_text(condition, "byte")) return type && type_bits(type) == 8;
     if (same_text(condition, "rich")) {

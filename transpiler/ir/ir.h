@@ -344,6 +344,7 @@ typedef struct Program {
     bool device_can_fail;
     bool is_built_here;  // ndtc builds it, so -g may name the sources by their full paths
     bool is_only_loaded; // only libndt opens it, so it needs no export but its descriptor, and no services of its own
+    bool links_services; // its own services for the GPU are linked in, and are not in its text
 } Program;
 
 // Whether the program describes ops and holds no code.

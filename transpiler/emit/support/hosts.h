@@ -53,7 +53,7 @@ static inline __attribute__((always_inline)) uintptr_t ndt_stack_room(uintptr_t 
 
 //: ndt_stack_is_low
 // An eighth of the stack is kept for what the deepest frames call.
-static inline __attribute__((always_inline)) bool ndt_stack_is_low(int64_t frames) {
+static inline __attribute__((always_inline, unused)) bool ndt_stack_is_low(int64_t frames) {
     uintptr_t size = 0, room = ndt_stack_room(&size);
     return room < size / 8 + 2 * (uintptr_t)frames;
 }

@@ -40,12 +40,20 @@ static const int32_t ndt_cuda_version = CUDART_VERSION;
 static int ndt_kernel_of_nvcc(void **function, const void *symbol) {
     return cudaGetFuncBySymbol((cudaFunction_t *)function, symbol) ? cudaGetLastError() : 0;
 }
-static ndt_gpu_code ndt_code = {NULL, "", &ndt_cuda_version, ndt_kernel_of_nvcc, ndt_faults_of_nvcc, NDT_CAN_FAIL, NULL};
+static ndt_gpu_code ndt_code = {NULL,         "",  &ndt_cuda_version, ndt_kernel_of_nvcc, ndt_faults_of_nvcc,
+                                NDT_CAN_FAIL, NULL};
 #else
 extern const char ndt_cubin[], ndt_ptx[];
 extern const int32_t ndt_cuda_version;
 static ndt_gpu_code ndt_code = {ndt_cubin, ndt_ptx, &ndt_cuda_version, NULL, NULL, NDT_CAN_FAIL, NULL};
 #endif
+
+//: ndt_default_gpu linked
+// ndtc links this in.
+extern const ndt_gpu_services *const ndt_default_gpu;
+
+//: ndt_default_gpu
+static const ndt_gpu_services *const ndt_default_gpu = &ndt_own_services;
 
 //: ndt_gpu loaded
 // Only libndt opens this module, so it always has libndt's services.
@@ -62,7 +70,7 @@ static const ndt_gpu_services *ndt_chosen_gpu;
 static const ndt_gpu_services *ndt_gpu(void) {
     const ndt_gpu_services *chosen = __atomic_load_n(&ndt_chosen_gpu, __ATOMIC_ACQUIRE);
     if (chosen) return chosen;
-    __sync_bool_compare_and_swap(&ndt_chosen_gpu, chosen, ndt_host ? ndt_host->gpu : &ndt_own_services);
+    __sync_bool_compare_and_swap(&ndt_chosen_gpu, chosen, ndt_host ? ndt_host->gpu : ndt_default_gpu);
     return __atomic_load_n(&ndt_chosen_gpu, __ATOMIC_ACQUIRE);
 }
 static __attribute__((destructor, unused)) void ndt_leave_gpu(void) {

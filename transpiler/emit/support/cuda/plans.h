@@ -60,7 +60,8 @@ static inline ndt_grid ndt_plan_threads(ndt_box space, int rank, int each, int t
     int width = 1;
     while (width < threads && width < columns && (width < (each > 1 ? 128 : 16) || threads / width * each / 2 >= rows))
         width *= 2;
-    return ndt_cut_grid(space, rank, origin, width, threads / width * each, ndt_dim3(width, threads / width, 1), most_blocks);
+    return ndt_cut_grid(space, rank, origin, width, threads / width * each, ndt_dim3(width, threads / width, 1),
+                        most_blocks);
 }
 
 //: ndt_plan_groups
@@ -71,5 +72,6 @@ static inline ndt_grid ndt_plan_groups(ndt_box space, int rank, int64_t length, 
     int width = 1;
     while (width < 32 && width * 4 < length) width *= 2;
     if (length >= (rows < 4096 ? 512 : 4096)) width = 256;
-    return ndt_cut_grid(space, rank, space.start[rank - 1], 256 / width, 1, ndt_dim3(width, 256 / width, 1), most_blocks);
+    return ndt_cut_grid(space, rank, space.start[rank - 1], 256 / width, 1, ndt_dim3(width, 256 / width, 1),
+                        most_blocks);
 }

@@ -1,5 +1,9 @@
-// Support code for a CUDA module's host: the services of a module that stands alone. It has a memory pool of its own,
-// and all else is the code that libndt uses too, from runtime/device/.
+// The services of a CUDA module that stands alone. It has a memory pool of its own, and all else is the code that
+// libndt uses too. libndt does not include this file: the compiler copies it, or links it, into such a module.
+#ifndef NDT_ALONE_H
+#define NDT_ALONE_H
+
+#include "runtime/device/faults.h"
 
 //: ndt_own_pools
 // The module keeps a pool for each GPU until it is unloaded.
@@ -63,3 +67,5 @@ static const ndt_gpu_services ndt_own_services = {
     ndt_explain_status,        // explain
     ndt_unload_alone,          // unload
 };
+
+#endif
