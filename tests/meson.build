@@ -52,8 +52,9 @@ endif
 executable('front_probe', 'c/front_probe.c', dependencies: ndtc_internal_dep)
 executable('bundle_host', 'c/bundle_host.c', dependencies: [ndt_dep, dependency('dl')])
 executable('gpt2', '../examples/gpt2/gpt2.c', dependencies: ndt_dep)
-# Also for pytest, which loads it in place of NVIDIA's libraries.
-shared_module('mock_gpus', 'c/mock_gpus.c')
+# Also for pytest, which loads these in place of NVIDIA's libraries, even into programs that have no sanitizers.
+shared_module('mock_gpus', 'c/mock_gpus.c', c_args: plain_args, override_options: plain_options)
+shared_module('mock_nvrtc', 'c/mock_nvrtc.c', c_args: plain_args, override_options: plain_options)
 
 subdir('fuzz')
 

@@ -1,5 +1,5 @@
-// A CUDA program that is linked to the module of tests/release/test_cuda_hosts.py, and has no libndt. Its argument names
-// what it tries. It prints "ok" if all is right, and otherwise the line of the first test that fails.
+// A CUDA program that is linked to the module of tests/release/test_cuda_hosts.py, and has no libndt. Its argument
+// names what it tries. It prints "ok" if all is right, and otherwise the line of the first test that fails.
 #include "k.h"
 
 #include <cstdio>

@@ -166,8 +166,8 @@ int cuLaunchKernelEx(const Launch *launch, const char *function) {
     enum { INVALID_VALUE = 1, EARLY = 6 };
     const unsigned *grid = launch->grid, *block = launch->block;
     if (!current_context || block[0] > 1024) return INVALID_VALUE;
-    note("launch %s %u,%u,%u %u,%u,%u shared %u stream %zu%s\n", function, grid[0], grid[1], grid[2], block[0], block[1],
-         block[2], launch->shared, launch->stream,
+    note("launch %s %u,%u,%u %u,%u,%u shared %u stream %zu%s\n", function, grid[0], grid[1], grid[2], block[0],
+         block[1], block[2], launch->shared, launch->stream,
          launch->attribute_count && launch->attributes[0] == EARLY && launch->attributes[2] ? " early" : "");
     return 0;
 }

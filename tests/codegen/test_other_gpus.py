@@ -54,13 +54,19 @@ def test_an_array_knows_its_gpu(mocked: dict[str, object]) -> None:
 
 @pytest.mark.parametrize(("op", "module"), [("negative", "ndt_ops"), ("twice", "own")])
 def test_an_op_gets_as_far_as_its_launch(write: Write, mocked: dict[str, object], op: str, module: str) -> None:
-    """The op is described, planned, compiled and loaded. Only CUDA's own runtime then refuses the mock driver."""
+    """The op is described, planned, compiled and loaded, and the mock is asked to launch it."""
     need_cuda_compiler()
     np.save("in.npy", np.ones(3, np.float32))
     words = "compiler", NDTC.parent / "transpiler/libndtc.so.0", "cuda", "compile", write("own.py", TWICE)
-    env = {**mocked, "MOCK_NO_POOLS": "attribute", "NDT_RECORD": "used", "ASAN_OPTIONS": "detect_leaks=0"}
+    env = {
+        **mocked,
+        "MOCK_NO_POOLS": "attribute",
+        "NDT_RECORD": "used",
+        "MOCK_LOG": "log",
+        "ASAN_OPTIONS": "detect_leaks=0",
+    }
     done = execute(built_program("bundle_host"), *words, "array", "in.npy", "op", op, env=env)
-    assert done.returncode == 1 and "CUDA" in done.stderr, done.stderr
+    assert done.returncode == 0 and f"launch {module}_run_" in Path("log").read_text(), done.stderr
     assert f"cuda {module} {op} " in Path("used").read_text()
 
 

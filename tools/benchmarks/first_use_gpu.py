@@ -37,19 +37,16 @@ def medians(sides: Mapping[str, Callable[[], Seconds]], rounds: int) -> dict[str
 
 def ops(job: Job, ndtc: Path) -> list[Row]:
     ours = partial(first_calls, "ndt", OPS, PYTHONPATH=str(ndtc.parent / "python"))
-    seconds = medians({OURS: ours, "CuPy": partial(first_calls, "cupy", OPS)}, 5)
+    seconds = medians({OURS: ours, "CuPy": partial(first_calls, "cupy", OPS)}, 3)
     rows = [Row(f"first {name}", seconds[OURS][name], "CuPy", seconds["CuPy"][name]) for name in OPS]
     ours_in_all, theirs_in_all = (sum(seconds[side].values()) for side in (OURS, "CuPy"))
     return [*rows, Row("those four together", ours_in_all, "CuPy", theirs_in_all, job.target)]
 
 
 def products(job: Job, ndtc: Path) -> list[Row]:
-    """The peer is the last release if $NDT_RELEASE names its built tree, and otherwise this ndtc with nvcc."""
+    """The peer builds the same loops with nvcc, as the first release did."""
     ours = partial(first_calls, "ndt", PRODUCTS, PYTHONPATH=str(ndtc.parent / "python"))
-    if release := os.environ.get("NDT_RELEASE"):
-        peer, theirs = "the last release", partial(ours, PYTHONPATH=str(Path(release, "build/python").absolute()))
-    else:
-        peer, theirs = "ndtc with nvcc", partial(ours, NDT_NVRTC="none")
+    peer, theirs = "ndtc with nvcc", partial(ours, NDT_NVRTC="none")
     seconds = medians({OURS: ours, peer: theirs}, 3)
     return [Row(f"first {name}", seconds[OURS][name], peer, seconds[peer][name], job.target) for name in PRODUCTS]
 
