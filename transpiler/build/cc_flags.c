@@ -14,7 +14,7 @@ const char *cc_flags(Context *cx, const Request *request, const Toolchain *toolc
     text_add(&flags, cpu.option);
     if (!cpu.is_arm) text_add(&flags, " " WIDEST_VECTORS);
     text_add(&flags, " " CPU_FLAGS " -std=gnu11 -pipe -shared -fPIC -fvisibility=hidden");
-    text_add(&flags, options->strict_fp ? " -ffp-contract=off" : " -ffp-contract=fast");
+    text_add(&flags, options->strict_fp || options->fixes_fusion ? " -ffp-contract=off" : " -ffp-contract=fast");
     text_add(&flags, emitted->uses_threads ? " -fopenmp" : " -fopenmp-simd");
     if (program->ops.count) text_add(&flags, " -funroll-loops"); // a tenth faster on light ops in the cache
     text_add(&flags, " -Werror=implicit-function-declaration -Werror=int-conversion -Wno-unused-command-line-argument");

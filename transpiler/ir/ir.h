@@ -320,6 +320,9 @@ typedef struct {
 typedef struct {
     bool no_check, strict_fp, debug;
     ndt_device target;
+    // On the CPU, ndtc chooses which products are fused with sums, and the C compiler fuses no others. So all builds of
+    // the code give the same bits, whatever compiler and flags made them.
+    bool fixes_fusion;
 } Options;
 
 // The stages whose result is a Program. Each has a dump and a verifier.
