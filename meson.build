@@ -43,6 +43,7 @@ subdir('stdlib')
 subdir('python') # The command embeds the binding, for --bind python.
 subdir('transpiler')
 subdir('transpiler/cli/share')
+subdir('prebuilt')
 if has_python
   subdir('python/core')
   subdir('python/ndt')

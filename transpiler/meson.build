@@ -8,7 +8,7 @@ xxhash = dependency('libxxhash').partial_dependency(compile_args: true) # Only i
 embedded = []
 compiler_sources = []
 cli_sources = []
-foreach folder : ['base', 'syntax', 'ir', 'eval', 'check', 'analysis', 'transform', 'lower', 'emit', 'build', 'host', 'bundle', 'cli']
+foreach folder : ['base', 'syntax', 'ir', 'eval', 'check', 'analysis', 'transform', 'lower', 'emit', 'build', 'prebuilt', 'host', 'bundle', 'cli']
   subdir(folder)
 endforeach
 
@@ -23,7 +23,7 @@ libndtc_objects = static_library(
 identity = custom_target(
   input: [libndtc_objects.extract_all_objects(recursive: false), table_sources],
   output: 'identity.c',
-  command: [find_program('python3'), files('build/identify.py'), '@OUTPUT@', '@INPUT@'],
+  command: [find_program('python3'), files('build/identify.py'), '@OUTPUT@', 'BUILD_IDENTITY', '@INPUT@'],
 )
 ndtc_internal_dep = declare_dependency(
   sources: identity,

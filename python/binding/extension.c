@@ -7,7 +7,8 @@ static const ndt_module_info *linked;
 static Code *adopt_module(void) {
     if (!ArrayType && !(binding_start() && make_array_type(NULL, NULL, NULL))) return NULL;
     ndt_module *module = NULL;
-    if (ndt_module_adopt(linked, &module)) return (void *)PyErr_Format(PyExc_ImportError, "%s", ndt_error_message());
+    if (ndt_module_adopt(linked, NULL, &module))
+        return (void *)PyErr_Format(PyExc_ImportError, "%s", ndt_error_message());
     PyTypeObject *type = make_type("ndt.Code", sizeof(Code), Py_TPFLAGS_DISALLOW_INSTANTIATION, (PyType_Slot[]){{0}});
     Code *code = type ? new_object(type) : NULL;
     if (!code || !(code->classes = PyDict_New())) return NULL;

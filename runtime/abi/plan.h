@@ -109,4 +109,12 @@ typedef struct {
     ndt_plan axes;
 } ndt_product_plan;
 
+// How many multiply-adds a product takes. An attention counts only those of its scores.
+static inline double ndt_count_products(ndt_loop_kind kind, const ndt_plan *axes) {
+    double count = 1;
+    for (int axis = 0; axis < NDT_PRODUCT_AXES; axis++)
+        if (axis != NDT_COLUMN || kind != NDT_LOOP_ATTEND) count *= (double)axes->shape[axis];
+    return count;
+}
+
 #endif

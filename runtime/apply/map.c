@@ -88,7 +88,7 @@ static ndt_status run(ndt_call *call, const ndt_operand *inputs, int input_count
     ndt_plan plan;
     const ndt_loop *loop = NULL;
     int kind = ndt_plan_map(job, &plan);
-    NDT_TRY(ndt_find_loop(call->op, call->instance, kind, job, &loop));
+    NDT_TRY(ndt_find_loop(call->op, call->instance, kind, job, (double)count_elements(&plan), &loop));
     NDT_TRY(record_widened(call, args, kind));
     return ndt_run_code(loop->module, loop->info->entry, launch, &(Launch){loop, job, &plan, call->stream});
 }

@@ -151,7 +151,8 @@ ndt_status ndt_product_run(ndt_product *p) {
     bool rounds = p->allows_tf32 && p->dtype == NDT_F32;
     NDT_TRY(ndt_plan_product(&p->call.job, p->kind, rounds, &p->plan, &p->batches, &kind));
     if (p->is_mixed) kind += NDT_FIRST_VARIANT * NDT_FIRST_DTYPE * (int)p->dtype;
-    NDT_TRY(ndt_find_loop(p->call.op, p->call.instance, kind, &p->call.job, &loop));
+    double size = ndt_count_products(p->kind, &p->plan.axes) * (double)count_elements(&p->batches);
+    NDT_TRY(ndt_find_loop(p->call.op, p->call.instance, kind, &p->call.job, size, &loop));
     return run_batches(p, loop, p->batches.rank);
 }
 

@@ -118,7 +118,7 @@ static ndt_status run_plan(const Reduction *r) {
     ndt_loop_kind kind = ndt_plan_reduction(&job, r->op, r->form, r->axes, &plan);
     plan.includes_initial = r->how.includes_initial;
     const ndt_loop *loop = NULL;
-    NDT_TRY(ndt_find_loop(r->call.op, r->call.instance, kind, &job, &loop));
+    NDT_TRY(ndt_find_loop(r->call.op, r->call.instance, kind, &job, (double)ndt_view_count(job.views[0]), &loop));
     return ndt_run_loop(loop, &plan.scratch, r->call.stream);
 }
 

@@ -24,8 +24,8 @@ static ndt_status refuse_loop(const ndt_op *op, int kind, const ndt_job *job) {
                                                            : "build it for that device");
 }
 
-ndt_status ndt_find_loop(const ndt_op *op, int instance, int kind, const ndt_job *job, const ndt_loop **loop) {
-    if ((*loop = ndt_listed_loop(op, instance, kind, job)) && (*loop)->has_run) return NDT_OK;
+// `loop` is the listed one, or NULL.
+static ndt_status begin_to_use(const ndt_op *op, int instance, int kind, const ndt_job *job, const ndt_loop **loop) {
     ndt_module *module = op->module;
     ndt_part part = {.name = op->info->name, .operand_count = job->count, .instance = instance, .kind = kind};
     memcpy(part.dtypes, job->dtypes, (size_t)job->count);
@@ -35,5 +35,17 @@ ndt_status ndt_find_loop(const ndt_op *op, int instance, int kind, const ndt_job
                                    : ndt_add_part(module, module, &part, job->device));
     if (!(*loop = ndt_listed_loop(op, instance, kind, job))) return refuse_loop(op, kind, job);
     ((ndt_loop *)*loop)->has_run = true;
+    return NDT_OK;
+}
+
+ndt_status ndt_find_loop(const ndt_op *op, int instance, int kind, const ndt_job *job, double size,
+                         const ndt_loop **loop) {
+    *loop = ndt_listed_loop(op, instance, kind, job);
+    if (!*loop || !(*loop)->has_run) NDT_TRY(begin_to_use(op, instance, kind, job, loop));
+    ndt_stand_in *stand_in = (*loop)->stand_in;
+    ndt_module *faster = stand_in ? stand_in->count_call(stand_in, size) : NULL;
+    if (!faster) return NDT_OK;
+    ndt_list_parts(op->module, faster);
+    *loop = ndt_listed_loop(op, instance, kind, job);
     return NDT_OK;
 }

@@ -30,8 +30,8 @@ static ndt_status need_compiled(void) {
     ndt_module *opened = NULL, *earlier = NULL;
     if (compiled || !open_compiled) return NDT_OK;
     NDT_TRY(open_compiled(&opened));
-    opened->is_library = true;
-    if (!atomic_compare_exchange_strong(&compiled, &earlier, opened)) ndt_module_close(opened);
+    __atomic_store_n(&opened->is_library, true, __ATOMIC_RELAXED); // several threads may be given the same module
+    if (!atomic_compare_exchange_strong(&compiled, &earlier, opened) && earlier != opened) ndt_module_close(opened);
     return NDT_OK;
 }
 
@@ -60,20 +60,28 @@ ndt_status ndt_add_library_part(ndt_module *owner, const ndt_part *part, ndt_dev
     return ndt_add_part(owner, compiled, part, device);
 }
 
-static const ndt_function *listed_function(const char *name, ndt_device device) {
-    for (const ndt_module *library = ndt_next_library(NULL); library; library = ndt_next_library(library))
-        for (const ndt_module *each = library->supplied; each; each = each->next_supplied)
-            for (int i = 0; each->info.device == device && i < each->info.function_count; i++)
-                if (!strcmp(each->functions[i].info->name, name)) return &each->functions[i];
+// Finds the kernel among those that have been supplied, and lets a stand-in count the call.
+static const ndt_function *listed_function(const char *name, ndt_device device, int64_t size) {
+    for (ndt_module *library = ndt_next_library(NULL); library; library = ndt_next_library(library)) {
+        for (const ndt_module *each = library->supplied; each; each = each->next_supplied) {
+            for (int i = 0; each->info.device == device && i < each->info.function_count; i++) {
+                if (strcmp(each->functions[i].info->name, name) != 0) continue;
+                ndt_module *faster = each->stand_in ? each->stand_in->count_call(each->stand_in, (double)size) : NULL;
+                if (!faster) return &each->functions[i];
+                ndt_list_parts(library, faster);
+                return listed_function(name, device, size);
+            }
+        }
+    }
     return NULL;
 }
 
-ndt_status ndt_find_library_function(const char *name, ndt_device device, const ndt_function **function) {
+ndt_status ndt_find_library_function(const char *name, ndt_device device, int64_t size, const ndt_function **function) {
     NDT_TRY(ndt_record_part(device, NDT_LIBRARY_NAME, NULL, &(ndt_part){name}));
-    if ((*function = listed_function(name, device))) return NDT_OK;
+    if ((*function = listed_function(name, device, size))) return NDT_OK;
     if (!bundled) NDT_TRY(need_compiled());
     if (!ndt_next_library(NULL)) return refuse_without_library(name);
     NDT_TRY(ndt_add_library_part(ndt_next_library(NULL), &(ndt_part){name}, device));
-    *function = listed_function(name, device);
+    *function = listed_function(name, device, size);
     return *function ? NDT_OK : NDT_FAIL(NDT_ERROR_MODULE, "the standard library has no kernel '%s'", name);
 }

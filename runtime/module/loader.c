@@ -99,9 +99,11 @@ static ndt_status load(const char *path, const ndt_module_info *descriptor, ndt_
     return NDT_OK;
 }
 
-static ndt_status open_module(const char *path, const ndt_module_info *info, ndt_module **module) {
+static ndt_status open_module(const char *path, const ndt_module_info *info, ndt_stand_in *stand_in,
+                              ndt_module **module) {
     *module = ndt_allocate(sizeof **module);
     if (!*module) return NDT_ERROR_MEMORY;
+    (*module)->stand_in = stand_in;
     ndt_status status = load(path, info, *module);
     if (status) {
         ndt_module_close(*module);
@@ -111,11 +113,11 @@ static ndt_status open_module(const char *path, const ndt_module_info *info, ndt
 }
 
 ndt_status ndt_module_open(const char *path, ndt_module **module) {
-    return open_module(path, NULL, module);
+    return open_module(path, NULL, NULL, module);
 }
 
-ndt_status ndt_module_adopt(const ndt_module_info *info, ndt_module **module) {
-    return open_module(info->name, info, module);
+ndt_status ndt_module_adopt(const ndt_module_info *info, ndt_stand_in *stand_in, ndt_module **module) {
+    return open_module(info->name, info, stand_in, module);
 }
 
 void ndt_module_close(ndt_module *module) {

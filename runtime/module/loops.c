@@ -8,6 +8,7 @@
 
 bool ndt_call_loop(const ndt_loop *loop, void *plan, void *stream) {
     void (*entry)(void) = loop->info->entry;
+    if (loop->stand_in) return loop->stand_in->run(loop->stand_in, plan);
     if (loop->module->device == NDT_CPU) return !((int32_t (*)(int64_t *))entry)(plan);
     return !((int32_t (*)(int64_t *, void *))entry)(plan, stream);
 }
@@ -41,7 +42,10 @@ static bool keeps_promises(const ndt_tuning_info *owner, const ndt_tuning_info *
 static void list_loops(const ndt_module *owner, const ndt_module *holder) {
     for (int i = 0; i < holder->info.loop_count; i++) {
         ndt_loop *loop = &holder->loops[i];
-        *loop = (ndt_loop){.module = &holder->info, .info = &holder->info.loops[i], .call = holder->call_loop};
+        *loop = (ndt_loop){.module = &holder->info,
+                           .info = &holder->info.loops[i],
+                           .call = holder->call_loop,
+                           .stand_in = holder->stand_in};
         const ndt_op_info *described = &holder->info.ops[loop->info->op];
         const ndt_op *op = ndt_op_named(owner, described->name);
         int instance = same_instance(op, described, loop->info->instance);
@@ -69,6 +73,11 @@ ndt_status ndt_prepare_ops(ndt_module *module) {
     return NDT_OK;
 }
 
+void ndt_list_parts(ndt_module *owner, ndt_module *built) {
+    list_loops(owner, built);
+    while (!atomic_compare_exchange_weak(&owner->supplied, &built->next_supplied, built)) continue;
+}
+
 // Threads that miss the same part at once each add it, and the compiler's cache lets only one of them compile it.
 ndt_status ndt_add_part(ndt_module *owner, const ndt_module *source, const ndt_part *part, ndt_device device) {
     ndt_module *built = NULL;
@@ -79,8 +88,7 @@ ndt_status ndt_add_part(ndt_module *owner, const ndt_module *source, const ndt_p
     if (asked.instance < 0)
         return NDT_FAIL(NDT_ERROR_MODULE, "the op is not the same in the bundle of another release that is in use");
     NDT_TRY(source->supplier->supply(source->supplier, &asked, device, &built));
-    list_loops(owner, built);
-    while (!atomic_compare_exchange_weak(&owner->supplied, &built->next_supplied, built)) continue;
+    ndt_list_parts(owner, built);
     return NDT_OK;
 }
 

@@ -30,7 +30,8 @@ struct ndt_loop {
     const ndt_module_info *module;
     const ndt_loop_info *info;
     ndt_loop_caller *call;
-    _Atomic bool has_run; // it has been used, and so is already in any NDT_RECORD file
+    ndt_stand_in *stand_in; // may be NULL
+    _Atomic bool has_run;   // it has been used, and so is already in any NDT_RECORD file
 };
 
 struct ndt_op {
@@ -49,6 +50,7 @@ struct ndt_module {
     ndt_op *ops;
     ndt_loop *loops;
     ndt_supplier *supplier;       // may be NULL
+    ndt_stand_in *stand_in;       // set if the module's one part is prebuilt
     ndt_module *_Atomic supplied; // the modules that hold the parts that it has asked for
     bool is_library;              // it is a standard library, so any other one can supply it too
     ndt_module *next_supplied, *next_library;
@@ -79,6 +81,8 @@ ndt_status ndt_prepare_ops(ndt_module *module);
 ndt_op *ndt_op_named(const ndt_module *module, const char *name);
 // The loop for the job's device and dtypes, or NULL if it has not been listed yet.
 const ndt_loop *ndt_listed_loop(const ndt_op *op, int instance, int kind, const ndt_job *job);
+// Lists the parts that `built` holds under `owner`, ahead of any that it had, and makes it the module's owner.
+void ndt_list_parts(ndt_module *owner, ndt_module *built);
 // Gets a part of `owner` from the supplier of `source`, which is that module or another library, and lists it.
 ndt_status ndt_add_part(ndt_module *owner, const ndt_module *source, const ndt_part *part, ndt_device device);
 
@@ -89,18 +93,10 @@ extern const ndt_services ndt_module_services;
 // Prepares the call interface for `info`. The caller frees `types`.
 ndt_status ndt_function_prepare(ndt_function *function, const ndt_module_info *module, const ndt_function_info *info);
 
-// openmp.c
-// Keeps a module's OpenMP library loaded for its idle threads. Call it before the module's shared library is closed.
-void ndt_adopt_threads(void *library);
-
 // migrate.c
 enum { NDT_OLDEST_ABI = 5 };
 // Fills in the module's `info` and `call_loop` from a descriptor of version NDT_OLDEST_ABI.
 void ndt_migrate(const ndt_module_info *old, ndt_module *module);
-
-// loader.c
-// As ndt_module_open, for a module that is linked into the caller.
-ndt_status ndt_module_adopt(const ndt_module_info *info, ndt_module **module);
 
 // library.c
 // Adds a bundle's standard library, which is never closed.
@@ -109,12 +105,14 @@ void ndt_add_library(ndt_module *library);
 ndt_module *ndt_next_library(const ndt_module *library);
 // Gets a part of `owner` from the first library that has it.
 ndt_status ndt_add_library_part(ndt_module *owner, const ndt_part *part, ndt_device device);
-ndt_status ndt_find_library_function(const char *name, ndt_device device, const ndt_function **function);
+// Finds one of the library's kernels, for a call on `size` elements.
+ndt_status ndt_find_library_function(const char *name, ndt_device device, int64_t size, const ndt_function **function);
 // Whether libndtc has been started, so that any loop of the standard library can be compiled.
 bool ndt_has_compiler(void);
 
 // dispatch.c
-// Gives the listed loop, after asking a supplier for it if need be.
-ndt_status ndt_find_loop(const ndt_op *op, int instance, int kind, const ndt_job *job, const ndt_loop **loop);
+// Gives the listed loop, after asking a supplier for it if need be. `size` is the call's, as a stand-in counts it.
+ndt_status ndt_find_loop(const ndt_op *op, int instance, int kind, const ndt_job *job, double size,
+                         const ndt_loop **loop);
 
 #endif

@@ -60,9 +60,7 @@ ndt_status ndt_plan_product(ndt_job *job, ndt_loop_kind kind, bool allows_tf32, 
     if (kind == NDT_LOOP_MATMUL) orient(job, axes, batches);
     take_batches(job, axes, batches);
     if (job->device == NDT_CUDA) return ndt_choose_on_gpu(job, kind, allows_tf32, plan, batches, chosen);
-    double work = 1;
-    for (int axis = 0; axis < NDT_PRODUCT_AXES; axis++)
-        if (axis != NDT_COLUMN || kind != NDT_LOOP_ATTEND) work *= (double)axes->shape[axis];
+    double work = ndt_count_products(kind, axes);
     bool is_thin = kind == NDT_LOOP_MATMUL && axes->shape[NDT_ROW] == 1 && has_kind(job, NDT_LOOP_MATVEC);
     axes->tasks = count_tasks(is_thin ? work : work / 8, false);
     *chosen = (int)(is_thin ? NDT_LOOP_MATVEC : kind);

@@ -60,7 +60,7 @@ static ndt_status take_into(const ndt_array *out, const ndt_array *array, const 
     if (!status) {
         snprintf(name, sizeof name, "take_%s_%s", ndt_dtypes[out->view.dtype].name,
                  ndt_dtypes[positions->view.dtype].name);
-        status = ndt_find_library_function(name, array->view.device, &kernel);
+        status = ndt_find_library_function(name, array->view.device, ndt_view_count(&out->view), &kernel);
     }
     ndt_operand args[] = {ndt_of(source), ndt_of(positions), ndt_of(&target)};
     if (!status) status = ndt_function_apply(kernel, args, 3, NULL, 0, stream);

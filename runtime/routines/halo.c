@@ -136,7 +136,7 @@ static ndt_status run(Halo *h, const ndt_array *buffer, int64_t offset) {
     const ndt_function *kernel = NULL;
     snprintf(name, sizeof name, "halo_%s_%s_%s", h->packs ? "pack" : "unpack", ndt_dtypes[buffer->view.dtype].name,
              ndt_dtypes[h->indexes->view.dtype].name);
-    NDT_TRY(ndt_find_library_function(name, buffer->view.device, &kernel));
+    NDT_TRY(ndt_find_library_function(name, buffer->view.device, h->message.view.shape[0], &kernel));
     ndt_operand args[] = {ndt_of(&h->fields[0]),       ndt_of(&h->indexes[0]), ndt_of(&h->fields[1]),
                           ndt_of(&h->indexes[1]),      ndt_of(&h->message),    ndt_bool(h->runs[0].negates),
                           ndt_bool(h->runs[1].negates)};

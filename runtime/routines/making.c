@@ -45,7 +45,7 @@ static ndt_status generate(const char *kernel, ndt_dims shape, const ndt_operand
     char name[32];
     const ndt_function *function = NULL;
     snprintf(name, sizeof name, "%s_%s", kernel, ndt_dtypes[target.dtype].name);
-    status = ndt_find_library_function(name, target.device, &function);
+    status = ndt_find_library_function(name, target.device, flat.view.shape[0], &function);
     if (!status) status = ndt_function_apply(function, args, count + 1, NULL, 0, target.stream);
     return ndt_array_end(status, array);
 }

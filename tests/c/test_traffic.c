@@ -17,7 +17,7 @@ static void run_spread(const ndt_op *op, ndt_view x, int offset, ndt_traffic tra
     for (int i = 0; i < ROOM; i++) input[i] = (float)i, below[i] = above[i] = UNTOUCHED;
     ndt_plan plan;
     const ndt_loop *loop = NULL;
-    assert_ok(ndt_find_loop(op, 0, ndt_plan_map(&job, &plan), &job, &loop));
+    assert_ok(ndt_find_loop(op, 0, ndt_plan_map(&job, &plan), &job, 0, &loop));
     plan.traffic = traffic;
     assert_true(loop->call(loop, &plan, NULL));
     for (int64_t i = 0; i < count; i++) {

@@ -46,6 +46,9 @@ typedef struct Context {
     uintptr_t stack_base;
     int tokens; // how many have been read so far from a file and its imports
     Map types;  // the types that ir/types.c has interned
+    // Whether other work goes on beside this build, so that its compiler must be killed if the process ends.
+    bool is_side_job;
+    const char *build_folder; // what is then removed too; may be NULL
 } Context;
 
 void context_init(Context *cx);

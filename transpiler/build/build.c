@@ -227,6 +227,7 @@ static void build_entry(void *data) {
         if (toolchain.target == NDT_CUDA) choose_gpu_compiler(b->cx, &toolchain, program, &emitted);
         toolchain_require(b->cx, &toolchain);
         make_staging(b);
+        b->cx->build_folder = b->staging;
         Compiled compiled = compile_module(b->cx, b->request, &toolchain, program, &emitted, b->staging);
         Key source = source_key(b, &recipe), key = add_files(b, source, compiled.inputs);
         const char *path = b->built.path = entry_path(b, b->built.temporary ? b->staging : b->cache, key);
@@ -265,7 +266,7 @@ Built build_module(Context *cx, const Request *request) {
     size_t limit = cache_limit(cx);
     b.cache = cache_open(&cx->arena, true);
     const char *lock_path = b.cache ? recipe_path(&b, requested_target(&b), b.selections.items[0], "lock") : NULL;
-    int lock = lock_path ? cache_lock(lock_path) : -1;
+    int lock = lock_path ? cache_lock(cx, lock_path) : -1;
     bool built = attempt_all(cx, build_entry, &b);
     if (b.staging && (!built || !b.built.temporary)) remove_tree(b.staging);
     if (lock >= 0) {

@@ -1,4 +1,5 @@
 #include "build/cache.h"
+#include "build/toolchain.h"
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
@@ -105,10 +106,10 @@ bool cache_store(Arena *arena, const char *staging, const char *path, Key key, c
 }
 
 // The lock only saves repeated work. The system drops it when its holder dies, and the wait for a hung one is bounded.
-int cache_lock(const char *path) {
+int cache_lock(const Context *cx, const char *path) {
     int file = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
-    for (int waited = 0;
-         file >= 0 && waited < LOCK_PATIENCE_MS && flock(file, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK;
+    for (int waited = 0; file >= 0 && waited < LOCK_PATIENCE_MS && !is_cancelled(cx) &&
+                         flock(file, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK;
          waited += LOCK_POLL_MS)
         usleep(LOCK_POLL_MS * 1000);
     return file;

@@ -28,7 +28,7 @@ bool cache_load(Arena *arena, const char *path, Key key, Built *built);
 bool cache_store(Arena *arena, const char *staging, const char *path, Key key, const Built *built);
 
 // Waits, for a while, until no live process is building under this name. Returns a descriptor to close, or -1.
-int cache_lock(const char *path);
+int cache_lock(const Context *cx, const char *path);
 
 typedef struct {
     const char *path;

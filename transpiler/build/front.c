@@ -12,6 +12,7 @@ void request_library(Request *request) {
     request->path = "ndt/" NDT_LIBRARY_NAME ".py";
     request->content = (Bytes){text, strlen(text)};
     request->wanted.with_imports = true;
+    request->options.fixes_fusion = true;
 }
 
 // A program that asks for an op gives no options, so a module that was built with any would never be found.

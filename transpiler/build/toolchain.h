@@ -51,6 +51,10 @@ const char *cc_flags(Context *cx, const Request *request, const Toolchain *toolc
 
 // Runs `arguments` with no shell, in `folder`, and collects what it prints. Returns a wait status.
 int run_process(Context *cx, Strings arguments, const char *folder, const char **output);
+// Kills the compilers of all side jobs, and lets none start until allow_side_jobs is called.
+void end_side_jobs(void);
+void allow_side_jobs(void);
+bool is_cancelled(const Context *cx);
 
 typedef struct {
     Bytes library;

@@ -45,6 +45,7 @@ static int weight(const Request *request) {
 
 static void build(void *data) {
     Step *step = data;
+    step->cx.is_side_job = true;
     Built built = build_module(&step->cx, step->request);
     if (!built.temporary) return;
     remove_tree(built.temporary);

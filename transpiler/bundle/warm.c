@@ -8,24 +8,11 @@
 
 enum { LARGEST_BATCH = 48 };
 
-typedef struct {
-    Context cx;
-    const Request *request;
-    bool was_cached;
-} Lookup;
-
-static void look_up(void *data) {
-    Lookup *lookup = data;
-    lookup->was_cached = is_cached(&lookup->cx, lookup->request);
-}
-
 // Adds one to `cached` on a hit. Each look-up has its own context, since all the entries may not fit in one arena.
 static bool is_missing(const Request *request, int *cached) {
-    Lookup lookup = {.request = request};
-    run_compiler(&lookup.cx, look_up, &lookup);
-    context_free(&lookup.cx);
-    *cached += lookup.was_cached;
-    return !lookup.was_cached;
+    bool is_found = is_in_cache(request);
+    *cached += is_found;
+    return !is_found;
 }
 
 // Appends batches for the parts that the cache lacks. They are small enough to give every job one.

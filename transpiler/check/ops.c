@@ -85,11 +85,12 @@ static void add_loop(const OpChecker *o, ndt_part loop) {
     Unit *unit = o->unit;
     Evaluator *ev = unit->ev;
     Span span = o->def->ast->span;
+    const Options *options = &unit->program->options;
 
     ndt_form form = ndt_loop_form(loop.kind);
     const char *kind = ndt_loop_kind_name(loop.kind);
     const char *loops = arena_format(ev->arena, "ndt.%s.%s.%s", form == NDT_MULTIPLIES ? "_products" : "_loops",
-                                     ndt_device_word(unit->program->options.target), files[form]);
+                                     ndt_device_word(options->target), options->is_prebuilt ? "steps" : files[form]);
     if (!is_loop_of(o, loop)) fail_at(ev->cx, span, "'%s' has changed since it was loaded", loop.name);
 
     Values sides[2] = {0}; // the types of the inputs, and of the outputs

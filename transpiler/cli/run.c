@@ -124,6 +124,38 @@ static void catch_crashes(void) {
     sigaction(SIGBUS, &action, NULL);
 }
 
+// Finds one of the standard library's ops as any program would, so that it needs no compiler. That serves for a single
+// run on the CPU with no options for the compiler. A benchmark is of the tuned loop.
+static const ndt_op *find_prebuilt_op(const Call *call) {
+    const Request *request = &call->in->request;
+    const Options *options = &request->options;
+    const ndt_op *op = NULL;
+    if (!same_text(request->path, "ndt.ops") || call->use_op != run_op_once || options->target != NDT_CPU ||
+        request->arch || options->no_check || options->strict_fp || options->debug)
+        return NULL;
+    ndt_set_library(open_library);
+    return ndt_op_find(request->function, &op) ? NULL : op;
+}
+
+// Builds and opens the file, and returns the device that it is for.
+static ndt_device open_module(Call *call) {
+    const Request *request = &call->in->request;
+    Request needed = *request;
+    needed.wanted.kind = WANT_NO_LOOPS;
+    if (same_text(request->path, "ndt.ops")) {
+        needed = library_request(request);
+        needed.options = request->options;
+        needed.options.fixes_fusion = true;
+        needed.wanted.kind = WANT_OPS;
+    }
+    needed.content = read_kernel_file(call->cx, &needed);
+    Built built = build_module(call->cx, &needed);
+    ndt_status status = open_built(&needed, &built, &call->module);
+    if (built.temporary) remove_tree(built.temporary);
+    require(call, status);
+    return built.target;
+}
+
 static void prepare_and_use(void *data) {
     Call *call = data;
     Context *cx = call->cx;
@@ -135,23 +167,12 @@ static void prepare_and_use(void *data) {
         argument_parse(ev, &call->args[i], call->in->words.items[i + 2]);
         PUSH(&cx->arena, request->hints, call->args[i].hint);
     }
-    Request needed = *request;
-    needed.wanted.kind = WANT_NO_LOOPS;
-    if (same_text(request->path, "ndt.ops")) {
-        needed = library_request(request);
-        needed.options = request->options;
-        needed.wanted.kind = WANT_OPS;
-    }
-    needed.content = read_kernel_file(cx, &needed);
-    Built built = build_module(cx, &needed);
-    ndt_status status = open_built(&needed, &built, &call->module);
-    if (built.temporary) remove_tree(built.temporary);
-    require(call, status);
+    const ndt_op *op = find_prebuilt_op(call);
+    ndt_device target = op ? NDT_CPU : open_module(call);
     catch_crashes();
-    const ndt_op *op = NULL;
-    if (!ndt_module_find_op(call->module, request->function, &op)) {
+    if (op || !ndt_module_find_op(call->module, request->function, &op)) {
         static OpCall op_call;
-        op_call = (OpCall){.in = call->in, .op = op, .device = built.target, .args = call->args, .count = call->count};
+        op_call = (OpCall){.in = call->in, .op = op, .device = target, .args = call->args, .count = call->count};
         prepare_op(&op_call, ev);
         call->use_op(&op_call);
         return;

@@ -22,6 +22,7 @@ support_of_both = files(
   'support/erf.h',
   'support/exponential.h',
   'support/failures.h',
+  'support/fused.h',
   'support/logarithm.h',
   'support/memory.h',
   'support/numbers.h',

@@ -61,6 +61,7 @@ static bool holds(const Printer *p, const char *condition, const Type *type) {
     if (same_text(condition, "sound")) return !p->program->device_can_fail;
     if (same_text(condition, "loaded")) return p->program->is_only_loaded;
     if (same_text(condition, "linked")) return p->program->links_services;
+    if (same_text(condition, "fusing")) return !p->cuda && !p->program->options.strict_fp;
     if (same_text(condition, "half")) return type && is_half(type);
     if (same_text(condition, "byte")) return type && type_bits(type) == 8;
     if (same_text(condition, "rich")) {

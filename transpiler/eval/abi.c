@@ -2,6 +2,7 @@
 // out from the C structs, so the layout is written once. An offset counts 8-byte words, since a plan is a list[i64].
 #include "eval/internal.h"
 #include "runtime/abi/plan.h"
+#include "runtime/abi/step.h"
 
 #define WORDS(bytes) ((int)((bytes) / sizeof(int64_t)))
 #define AT(type, field) WORDS(offsetof(type, field))
@@ -42,6 +43,10 @@ static const struct {
     NDT_PRODUCT_AXIS_NAMES(SAME) SAME(KEY)
     SAME(LEFT) SAME(RIGHT) SAME(VALUES) SAME(KEY_COUNT)
     NDT_VARIANTS(SAME)
+
+    {"PLACES", AT(ndt_step, places)},
+    {"PITCHES", AT(ndt_step, pitches)},
+    NDT_ORDER(SAME) NDT_ACTIONS(SAME) NDT_STAGES(SAME)
     // clang-format on
 };
 
@@ -55,9 +60,12 @@ void define_abi(Evaluator *ev, Scope *scope) {
     for (int i = NDT_BOOL + 1; i < NDT_DTYPE_COUNT; i++) PUSH(ev->arena, dtypes, value_type(&NUMBER_TYPES[i]));
     scope_set(ev, scope, "DTYPES", value_items(ev, VALUE_TUPLE, dtypes));
 
-    Fields fields = {0};
-#define X(name) PUSH(ev->arena, fields, {#name, T_I64});
+    Fields window = {0}, step = {0}, *fields = &window;
+#define X(name) PUSH(ev->arena, *fields, {#name, T_I64});
     NDT_WINDOW_FIELDS(X)
+    fields = &step;
+    NDT_STEP_FIELDS(X)
 #undef X
-    scope_set(ev, scope, "Window", value_type(type_record(ev->cx, "Window", fields)));
+    scope_set(ev, scope, "Window", value_type(type_record(ev->cx, "Window", window)));
+    scope_set(ev, scope, "Step", value_type(type_record(ev->cx, "Step", step)));
 }

@@ -63,6 +63,29 @@ ndt_status load_module(Request request, ndt_module **module) {
     return build_and_open(request, NULL, module);
 }
 
+ndt_status load_part(Request request, ndt_module **module) {
+    static const Origin no_files;
+    return build_and_open(request, &no_files, module);
+}
+
+typedef struct {
+    Context cx;
+    const Request *request;
+    bool is_found;
+} Lookup;
+
+static void look_up(void *data) {
+    Lookup *lookup = data;
+    lookup->is_found = is_cached(&lookup->cx, lookup->request);
+}
+
+bool is_in_cache(const Request *request) {
+    Lookup lookup = {.request = request};
+    run_compiler(&lookup.cx, look_up, &lookup);
+    context_free(&lookup.cx);
+    return lookup.is_found;
+}
+
 ndt_status load_more(Request request, const ndt_module *first, ndt_module **module) {
     return build_and_open(request, (const Origin *)ndt_module_supplier(first), module);
 }

@@ -1,5 +1,1 @@
-compiler_sources += files(
-  'load.c',
-  'ndtc.c',
-  'run.c',
-)
+compiler_sources += files('background.c', 'library.c', 'load.c', 'ndtc.c', 'run.c', 'tuner.c')

@@ -6,12 +6,6 @@
 #include <limits.h>
 #include <stdio.h>
 
-static ndt_status open_library(ndt_module **library) {
-    Request request = {.target_given = true, .wanted = {WANT_OPS}};
-    request_library(&request);
-    return load_module(request, library);
-}
-
 void ndtc_init(void) {
     ndt_set_library(open_library);
 }

@@ -4,8 +4,6 @@
 #include "host/host.h"
 #include "runtime/base/text.h"
 
-#include <pthread.h>
-
 enum { STACK_BYTES = 8 << 20 }; // guard_stack relies on having this much.
 
 typedef struct {
@@ -29,24 +27,33 @@ static void write_report(void *data) {
     run->report = diagnostics_render(run->cx, false);
 }
 
-static void *start(void *data) {
-    Run *run = data;
+bool run_compiler_here(Context *cx, void (*step)(void *), void *data) {
     uselocale(ndt_c_locale()); // The host's locale may have a decimal comma, or other letters.
-    context_init(run->cx);
-    run->finished = attempt(run->cx, run->step, run->data);
+    context_init(cx);
+    return attempt(cx, step, data);
+}
+
+static void *start_run(void *data) {
+    Run *run = data;
+    run->finished = run_compiler_here(run->cx, run->step, run->data);
     if (!run->finished && !run->cx->out_of_memory) attempt(run->cx, write_report, run);
     return NULL;
+}
+
+int start_compiler_thread(pthread_t *thread, void *(*start)(void *), void *data) {
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, STACK_BYTES);
+    int error = pthread_create(thread, &attributes, start, data);
+    pthread_attr_destroy(&attributes);
+    return error;
 }
 
 ndt_status run_compiler(Context *cx, void (*step)(void *), void *data) {
     Run run = {cx, step, data};
     pthread_t thread;
-    pthread_attr_t attributes;
     context_init(cx);
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, STACK_BYTES);
-    int error = pthread_create(&thread, &attributes, start, &run);
-    pthread_attr_destroy(&attributes);
+    int error = start_compiler_thread(&thread, start_run, &run);
     if (error) return NDT_FAIL(NDT_ERROR_MEMORY, "cannot start the compiler's thread: %s", strerror(error));
     void *state = before_waiting ? before_waiting() : NULL;
     pthread_join(thread, NULL);

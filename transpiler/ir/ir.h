@@ -323,6 +323,8 @@ typedef struct {
     // On the CPU, ndtc chooses which products are fused with sums, and the C compiler fuses no others. So all builds of
     // the code give the same bits, whatever compiler and flags made them.
     bool fixes_fusion;
+    // The code is for the prebuilt library: an op gets steps in place of loops, and no prange starts threads.
+    bool is_prebuilt;
 } Options;
 
 // The stages whose result is a Program. Each has a dump and a verifier.

@@ -290,16 +290,21 @@ static bool is_index_to_float(const Expr *expr) {
 }
 
 // Lowers the operands of a vector operation. A number that fills all lanes of an operand stays a number.
-static Exprs lower_operands(Lowerer *l, const Expr *expr) {
+static Exprs lower_operands(Lowerer *l, Exprs operands) {
     Exprs args = {0};
-    EACH(arg, expr->args) PUSH(&l->cx->arena, args, lower(l, ir_fills_vector(arg) ? ARG(arg, 0) : arg));
+    EACH(arg, operands) PUSH(&l->cx->arena, args, lower(l, ir_fills_vector(arg) ? ARG(arg, 0) : arg));
     return args;
 }
 
 static Expr *lower_kind(Lowerer *l, const Expr *expr) {
     Context *cx = l->cx;
     if (ir_means(expr, MEANS_BITCAST)) return lower_bitcast(l, expr->span, expr->type, lower(l, ARG(expr, 0)));
-    if (is_vector_operation(expr)) return lower_vector_operation(l, expr, lower_operands(l, expr));
+    if (is_fused_sum(l, expr)) {
+        Exprs args = lower_operands(l, fused_operands(cx, expr));
+        return is_vector(expr->type) ? lower_fused_vectors(l, expr, args)
+                                     : support(l, "fused", expr->type, expr->type, args);
+    }
+    if (is_vector_operation(expr)) return lower_vector_operation(l, expr, lower_operands(l, expr->args));
     if (decided_comparison(expr) >= 0) return ir_int(cx, T_BOOL, decided_comparison(expr));
     if (wraps(expr)) return ir_cast(cx, expr->type, lower_unsigned(l, expr));
     // C compilers warn of ~ on a bool, so it is written as -1 - x.

@@ -48,8 +48,8 @@ Function *lower_function(Lowerer *l, Function *checked, Place place) {
 
 static Function *lower_export(Lowerer *l, Function *function) {
     bool is_one_thread = is_cuda(l) && function->is_kernel && !(function->effects & EFFECT_PARALLEL);
-    Function *lowered =
-        is_one_thread ? lower_variant(l, function, PLACE_TOP, true) : lower_function(l, function, PLACE_TOP);
+    Place place = l->program->options.is_prebuilt ? PLACE_INNER : PLACE_TOP;
+    Function *lowered = is_one_thread ? lower_variant(l, function, place, true) : lower_function(l, function, place);
     run_on(l, lowered, SIDE_HOST);
     return lowered;
 }

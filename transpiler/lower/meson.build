@@ -2,6 +2,7 @@ compiler_sources += files(
   'arithmetic.c',
   'checks.c',
   'convention.c',
+  'cpu/fusion.c',
   'cpu/polls.c',
   'cpu/simd.c',
   'cpu/threads.c',

@@ -111,6 +111,8 @@ Function *tuple_extreme(Lowerer *l, Span span, const Intrinsic *extreme, const T
 // Whether this applies an operator, a cast or an intrinsic to each lane, or makes a vector from lanes.
 bool is_vector_operation(const Expr *expr);
 Expr *lower_vector_operation(Lowerer *l, const Expr *expr, Exprs args);
+// Lowers a * b + c as one operation, given those three.
+Expr *lower_fused_vectors(Lowerer *l, const Expr *sum, Exprs args);
 Expr *lower_bitcast(Lowerer *l, Span span, const Type *type, Expr *value);
 
 // sweep.c
@@ -171,6 +173,12 @@ void fail_entry_if(Context *cx, Function *entry, Function *test);
 
 // cpu/threads.c
 void share_among_threads(Lowerer *l, Function *function);
+
+// cpu/fusion.c
+// Whether the expression is a sum of numbers or vectors that is to be fused with a product among its operands.
+bool is_fused_sum(const Lowerer *l, const Expr *expr);
+// Gives a, b and c such that the sum is a * b + c.
+Exprs fused_operands(Context *cx, const Expr *sum);
 
 // cpu/vectorize.c
 enum { VECTOR_LANES = 32 };

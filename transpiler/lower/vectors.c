@@ -172,6 +172,24 @@ static Expr *widen_lanes(Lowerer *l, Span span, const Type *element, Expr *value
     return ir_call(cx, helper, EXPRS(cx, value));
 }
 
+Expr *lower_fused_vectors(Lowerer *l, const Expr *sum, Exprs args) {
+    Context *cx = l->cx;
+    const Type *type = sum->type;
+    Function *helper = find_helper(l, sum->span, "fused", type, args);
+    if (helper->body.count) return ir_call(cx, helper, args);
+
+    Exprs lanes = {0};
+    for (int64_t lane = 0; lane < type->length; lane++) {
+        Expr *terms[3];
+        EACH(param, helper->params)
+            terms[param_index] =
+                is_vector(param->type) ? ir_lane(cx, ir_var(cx, param), ir_int(cx, T_I32, lane)) : ir_var(cx, param);
+        PUSH(&cx->arena, lanes, ir_binary(cx, OP_ADD, ir_binary(cx, OP_MUL, terms[0], terms[1]), terms[2]));
+    }
+    ir_add(cx, &helper->body, STMT_RETURN, sum->span, EXPRS(cx, ir_expr(cx, EXPR_MAKE, type, lanes)));
+    return ir_call(cx, helper, args);
+}
+
 // Converts a vector on the CPU, in steps that each have an instruction and lose nothing.
 static Expr *convert_lanes(Lowerer *l, const Expr *expr, Expr *value) {
     Context *cx = l->cx;

@@ -16,11 +16,20 @@ import math
 from typing import Any
 
 import ndt
-from ndt import i64, prange, ref, sizeof
+from ndt import i64, prange, sizeof
 from ndt._abi import ALPHA, COLUMN, DEPTH, KEY, KEY_COUNT, LEFT, RIGHT, ROW, TASKS, VALUES
 from ndt._loops.cpu.runs import simd
 from ndt._loops.plan import Plan, ceiling, data, has_scratch, length, moved, scratch, stride
-from ndt._products.cpu.kernel import HEIGHT, Lanes, Width, clear_tile, multiply_panel, pack_run, pack_tile
+from ndt._products.cpu.kernel import (
+    HEIGHT,
+    GreatestWidth,
+    Lanes,
+    Width,
+    clear_tile,
+    multiply_panel,
+    pack_run,
+    pack_tile,
+)
 from ndt._products.cpu.results import take_pieces
 from ndt._products.cpu.vectors import add_product
 from ndt._products.plan import BATCHES, Sum, axes_of, batch_offsets, count_batches, count_seen, factor_of, position_on
@@ -78,7 +87,10 @@ def attend_columns[T, S](plan: Plan, memory: list[S], origins: Any, keys: i64, t
     axes, scale = axes_of(plan), factor_of[T](plan, ALPHA)
     queries, sums, scores, highest, totals, factors, held = lay_out(axes, memory)[0]
     size, value_size, width = length(axes, DEPTH), length(axes, COLUMN), ceiling(count, Lanes[S]) * Lanes[S]
-    pitch, seen = ceiling(value_size, HEIGHT) * HEIGHT, count_seen(plan, keys, top + count - 1)
+    # A masked key has a weight of 0, which still makes a NaN of an infinite value. So that it does so for the same
+    # queries whichever CPU this is built for, the keys are those that the widest group of queries would walk through.
+    last = min(ceiling(top + count, GreatestWidth[S]) * GreatestWidth[S], length(axes, ROW)) - 1
+    pitch, seen = ceiling(value_size, HEIGHT) * HEIGHT, count_seen(plan, keys, last)
     pack_tile[T](queries, Width[S], origins[LEFT], stride(axes, LEFT, ROW), stride(axes, LEFT, DEPTH), count, size)
     clear_tile(moved(queries, count), Width[S], width - count, size)
     clear_tile(sums, Width[S], width, pitch)
@@ -155,10 +167,15 @@ def attend_piece[T, HELD, OUTS, S](plan: Plan, memory: list[S], offsets: Any, to
             out[y * step] = sums[y * (1 if is_alone else Width[S]) + x] * inverse
 
 
-def take_queries[T, HELD, OUTS, S](plan: Plan, memory: list[S], taken: list[i64]) -> None:
+def count_held[T](plan: Plan) -> i64:
+    """How many sums' worth of scratch memory each task needs."""
+    return lay_out(axes_of(plan), scratch[Sum[T]](plan))[1]
+
+
+def take_queries[T, HELD, OUTS](plan: Plan, task: i64, taken: list[i64]) -> None:
     """Takes groups of queries until none is left. The last queries see the most keys, so they go first."""
-    axes = axes_of(plan)
-    each = 1 if length(axes, ROW) <= FEW_QUERIES else Width[S]
+    axes, memory = axes_of(plan), moved(scratch[Sum[T]](plan), task * count_held[T](plan))
+    each = 1 if length(axes, ROW) <= FEW_QUERIES else Width[Sum[T]]
     down = ceiling(length(axes, ROW), each)
     while (pieces := take_pieces(plan, taken, down * count_batches(axes)))[0] < pieces[1]:
         for piece in range(pieces[0], pieces[1]):
@@ -167,9 +184,5 @@ def take_queries[T, HELD, OUTS, S](plan: Plan, memory: list[S], taken: list[i64]
             attend_piece[T, HELD, OUTS](plan, memory, offsets, top, min(length(axes, ROW) - top, each))
 
 
-def attend_all[T, HELD, OUTS](plan: Plan) -> None:
-    axes, taken = axes_of(plan), 0
-    each, counter = lay_out(axes, scratch[Sum[T]](plan))[1], ref(taken)
-    if has_scratch(plan, axes[TASKS] * each * sizeof(Sum[T])):
-        for task in prange(axes[TASKS]):
-            take_queries[T, HELD, OUTS](plan, moved(scratch[Sum[T]](plan), task * each), counter)
+def has_room_to_attend[T](plan: Plan) -> bool:
+    return has_scratch(plan, axes_of(plan)[TASKS] * count_held[T](plan) * sizeof(Sum[T]))

@@ -11,7 +11,7 @@ are the same for any number of threads, and so are the results.
 
 from typing import Any, NamedTuple
 
-from ndt import i64, prange, ref, sizeof, u64
+from ndt import i64, sizeof, u64
 from ndt._abi import COLUMN, DEPTH, FILTER_COLUMN, FILTER_ROW, IMAGE, LEFT, RIGHT, ROW, TASKS
 from ndt._loops.cpu.moves import prefetch_run
 from ndt._loops.plan import Plan, ceiling, data, has_scratch, length, moved, scratch, stride
@@ -43,14 +43,16 @@ class Block(NamedTuple):
     depth: i64  # of a slice
 
 
-def plan_block[S](plan: Plan, rows: i64, columns: i64, depth: i64) -> Block:
+def plan_block[S, CONVOLVES](plan: Plan) -> Block:
     """Chooses the size of a block.
 
     Each block packs its own factors, so it is as large as the caches allow, but small enough that the threads get equal
     numbers of blocks.
     """
+    axes = axes_of(plan)
+    rows, columns, depth = count_rows[CONVOLVES](axes), length(axes, COLUMN), count_depth(axes)
     down, across = ceiling(rows, TALLEST), ceiling(columns, WIDEST // sizeof(S))
-    while not is_even(plan, down * across * count_batches(axes_of(plan))):
+    while not is_even(plan, down * across * count_batches(axes)):
         can_narrow, can_lower = columns > across * Width[S], rows > down * SHORTEST
         if not can_narrow and not can_lower:
             break
@@ -156,8 +158,18 @@ def multiply_block[F, INS, HELD, OUTS, CONVOLVES, S](
                 store_run[F, INS, OUTS](plan, at, left, moved(own, k * block.columns), width)
 
 
-def take_blocks[F, INS, HELD, OUTS, CONVOLVES, S](plan: Plan, block: Block, memory: list[S], taken: list[i64]) -> None:
+def count_held(axes: Plan, block: Block) -> i64:
+    """How many sums' worth of scratch memory each task needs."""
+    return HEIGHT * SLICE + (block.depth + (block.rows if count_depth(axes) > block.depth else HEIGHT)) * block.columns
+
+
+def has_room_for_blocks[S](plan: Plan, block: Block) -> bool:
+    return has_scratch(plan, axes_of(plan)[TASKS] * count_held(axes_of(plan), block) * sizeof(S))
+
+
+def take_blocks[F, INS, HELD, OUTS, CONVOLVES](plan: Plan, block: Block, task: i64, taken: list[i64]) -> None:
     axes = axes_of(plan)
+    memory = moved(scratch[Sum[INS[0]]](plan), task * count_held(axes, block))
     down, across = ceiling(count_rows[CONVOLVES](axes), block.rows), ceiling(length(axes, COLUMN), block.columns)
     while (pieces := take_pieces(plan, taken, down * across * count_batches(axes)))[0] < pieces[1]:
         for piece in range(pieces[0], pieces[1]):
@@ -166,16 +178,4 @@ def take_blocks[F, INS, HELD, OUTS, CONVOLVES, S](plan: Plan, block: Block, memo
             offsets = batch_offsets[INS](axes, position_on[BATCHES](axes, batch))
             multiply_block[F, INS, HELD, OUTS, CONVOLVES](
                 plan, block, memory, offsets, y * block.rows, x * block.columns
-            )
-
-
-def multiply[F, INS, HELD, OUTS, CONVOLVES](plan: Plan) -> None:
-    axes, taken = axes_of(plan), 0
-    block = plan_block[Sum[INS[0]]](plan, count_rows[CONVOLVES](axes), length(axes, COLUMN), count_depth(axes))
-    held = block.rows if count_depth(axes) > block.depth else HEIGHT
-    each, counter = HEIGHT * SLICE + (block.depth + held) * block.columns, ref(taken)
-    if has_scratch(plan, axes[TASKS] * each * sizeof(Sum[INS[0]])):
-        for task in prange(axes[TASKS]):
-            take_blocks[F, INS, HELD, OUTS, CONVOLVES](
-                plan, block, moved(scratch[Sum[INS[0]]](plan), task * each), counter
             )

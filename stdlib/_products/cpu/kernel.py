@@ -13,13 +13,16 @@ from ndt._loops.cpu.runs import simd
 from ndt._loops.plan import as_bits, moved
 from ndt._products.plan import Sum, term_of
 
+WIDEST_BYTES = 64  # in a vector of any CPU
 # The HEIGHT x VECTORS sums, with the right factor's vectors and one of the left's elements, fill 32 registers, or 16.
 HEIGHT = 6
-VECTORS = 4 if VECTOR_BYTES == 64 else 2
+MOST_VECTORS = 4
+VECTORS = MOST_VECTORS if VECTOR_BYTES == WIDEST_BYTES else 2
 SQUARE = 64
 
 type Lanes[S] = VECTOR_BYTES // sizeof(S)
 type Width[S] = VECTORS * Lanes[S]
+type GreatestWidth[S] = MOST_VECTORS * WIDEST_BYTES // sizeof(S)
 
 
 @simd

@@ -6,12 +6,12 @@ x @ w      it is not                                   add_lines adds x[k] times
 
 from typing import Annotated, Any, Final
 
-from ndt import Vector, bitcast, i64, load, prange, store
+from ndt import VECTOR_BYTES, Vector, bitcast, i64, load, store
 from ndt._abi import COLUMN, DEPTH, LEFT, RIGHT, TASKS
 from ndt._loops.cpu.places import share
 from ndt._loops.cpu.runs import simd
 from ndt._loops.plan import Plan, ceiling, data, length, moved, stride
-from ndt._products.cpu.kernel import Lanes, clear_tile, pack_run, read_term
+from ndt._products.cpu.kernel import WIDEST_BYTES, Lanes, clear_tile, pack_run, read_term
 from ndt._products.cpu.results import store_run
 from ndt._products.plan import (
     BATCHES,
@@ -29,6 +29,9 @@ from ndt._products.plan import (
 STRIP = 2048  # columns at a time
 SLICE = 4096  # depths at a time, whose sums are added up apart so that errors grow slowly
 TOGETHER = 8  # lines of the matrix that are read side by side
+# A dot product has the lanes of the widest CPU's vector, in as many vectors as that takes here. So it adds in the same
+# order whichever CPU it is built for.
+PARTS = WIDEST_BYTES // VECTOR_BYTES
 
 type Wide[T] = Vector[Sum[T]]
 
@@ -38,17 +41,27 @@ def load_wide[T, From](line: list[From], at: i64) -> Wide[T]:
     return widened[T, From](stored) if From == bool or Rounds[T, From] else Wide[T](stored)
 
 
+def folded(parts: Any) -> Any:
+    """Adds up vectors in the order in which total_of would add the halves of one long vector."""
+    if len(parts) == 1:
+        return parts[0]
+    return folded(tuple(low + high for low, high in zip(parts[: len(parts) // 2], parts[len(parts) // 2 :])))
+
+
 def add_dots[COUNT, T, From](
     sums: list[Sum[T]], vector: list[Sum[T]], lines: list[From], apart: i64, count: i64
 ) -> None:
     """Adds to each of COUNT sums the dot product of the vector and one line of the matrix."""
     LANES: Final[i64] = Lanes[Sum[T]]
-    totals, whole = (Wide[T](),) * COUNT, count - count % LANES
-    for at in range(0, whole, LANES):
-        factors = load[Wide[T]](vector, at)
-        totals = tuple(total + factors * load_wide[T](lines, k * apart + at) for k, total in enumerate(totals))
-    for k, lanes in enumerate(totals):
-        total = total_of(lanes)
+    totals, whole = ((Wide[T](),) * PARTS,) * COUNT, count - count % (PARTS * LANES)
+    for at in range(0, whole, PARTS * LANES):
+        factors = tuple(load[Wide[T]](vector, at + n * LANES) for n in range(PARTS))
+        totals = tuple(
+            tuple(part + factors[n] * load_wide[T](lines, k * apart + at + n * LANES) for n, part in enumerate(parts))
+            for k, parts in enumerate(totals)
+        )
+    for k, parts in enumerate(totals):
+        total = total_of(folded(parts))
         for at in range(whole, count):
             total += vector[at] * read_term[T](lines, k * apart + at)
         sums[k] += total
@@ -80,13 +93,13 @@ def add_product[T, From](
     sums: list[Sum[T]], vector: list[Sum[T]], matrix: list[From], across: i64, down: i64, width: i64, depth: i64
 ) -> None:
     done = 0
-    for count in (TOGETHER, 1):
-        while down == 1 and done + count <= width:
-            add_dots[count, T](moved(sums, done), vector, moved(matrix, done * across), across, depth)
-            done += count
-        while down != 1 and done + count <= depth:
-            add_lines[count, T](sums, moved(vector, done), moved(matrix, done * down), down, across, width)
-            done += count
+    for dots, lines in ((TOGETHER // PARTS, TOGETHER), (1, 1)):
+        while down == 1 and done + dots <= width:
+            add_dots[dots, T](moved(sums, done), vector, moved(matrix, done * across), across, depth)
+            done += dots
+        while down != 1 and done + lines <= depth:
+            add_lines[lines, T](sums, moved(vector, done), moved(matrix, done * down), down, across, width)
+            done += lines
 
 
 def multiply_strip[F, INS, HELD, OUTS](plan: Plan, offsets: Any, left: i64, width: i64) -> None:
@@ -108,14 +121,13 @@ def multiply_strip[F, INS, HELD, OUTS](plan: Plan, offsets: Any, left: i64, widt
     store_run[F, INS, OUTS](plan, offsets, left, sums, width)
 
 
-def multiply_vector[F, INS, HELD, OUTS](plan: Plan) -> None:
+def take_strips[F, INS, HELD, OUTS](plan: Plan, task: i64) -> None:
     axes = axes_of(plan)
     columns, batches = length(axes, COLUMN), count_batches(axes)
     ways = ceiling(axes[TASKS], batches)
     most = ceiling(columns, ceiling(columns, ways * STRIP) * ways * 64) * 64
     strips = ceiling(columns, most)
-    for task in prange(axes[TASKS]):
-        for piece in range(*share(axes, task, batches * strips, 1)):
-            batch, x = divmod(piece, strips)
-            offsets = batch_offsets[INS](axes, position_on[BATCHES](axes, batch))
-            multiply_strip[F, INS, HELD, OUTS](plan, offsets, x * most, min(columns - x * most, most))
+    for piece in range(*share(axes, task, batches * strips, 1)):
+        batch, x = divmod(piece, strips)
+        offsets = batch_offsets[INS](axes, position_on[BATCHES](axes, batch))
+        multiply_strip[F, INS, HELD, OUTS](plan, offsets, x * most, min(columns - x * most, most))

@@ -27,18 +27,18 @@ NDT_INLINE ndt_log_parts_f64 ndt_split_log_f64(double x) {
 //: ndt_log_tail_f32
 // Approximates log(1 + f) - f.
 NDT_INLINE float ndt_log_tail_f32(float f) {
-    float p = (((0.06971612f * f - 0.11479734f) * f + 0.1168542f) * f - 0.12425687f) * f + 0.14249058f;
-    p = (((p * f - 0.16667803f) * f + 0.20000716f) * f - 0.24999997f) * f + 0.3333333f;
-    return f * f * (f * p - 0.5f);
+    float p = ndt_quartic_f32(f, 0.06971612f, -0.11479734f, 0.1168542f, -0.12425687f, 0.14249058f);
+    p = ndt_quartic_f32(f, p, -0.16667803f, 0.20000716f, -0.24999997f, 0.3333333f);
+    return f * f * ndt_fused_f32(f, p, -0.5f);
 }
 
 //: ndt_log_tail_f64
 // Approximates log(1 + f) - f, where log(1 + f) = 2 atanh(s) and s = f / (2 + f).
 NDT_INLINE double ndt_log_tail_f64(double f) {
     double s = f / (2 + f), z = s * s, half_square = 0.5 * f * f;
-    double p = ((0.13086767009948175 * z + 0.13268759668560612) * z + 0.15386240205813478) * z + 0.18181795630884753;
-    p = (((p * z + 0.2222222239180047) * z + 0.2857142857080323) * z + 0.4000000000000088) * z + 0.6666666666666666;
-    return s * (half_square + z * p) - half_square;
+    double p = ndt_cubic_f64(z, 0.13086767009948175, 0.13268759668560612, 0.15386240205813478, 0.18181795630884753);
+    p = ndt_quartic_f64(z, p, 0.2222222239180047, 0.2857142857080323, 0.4000000000000088, 0.6666666666666666);
+    return ndt_fused_f64(s, ndt_fused_f64(z, p, half_square), -half_square);
 }
 
 //: ndt_log_edges_T
@@ -54,8 +54,8 @@ NDT_INLINE TYPE ndt_log_edges_T(TYPE x, TYPE y) {
 // Returns log(x) - less, where `less` is tiny.
 NDT_INLINE float ndt_log_less_f32(float x, float less) {
     ndt_log_parts_f32 l = ndt_split_log_f32(x);
-    float rest = ndt_log_tail_f32(l.f) + (l.e * 1.4286068e-06f - less);
-    return ndt_log_edges_f32(x, l.e * 0.693145751953125f + (l.f + rest));
+    float rest = ndt_log_tail_f32(l.f) + ndt_fused_f32(l.e, 1.4286068e-06f, -less);
+    return ndt_log_edges_f32(x, ndt_fused_f32(l.e, 0.693145751953125f, l.f + rest));
 }
 
 //: ndt_log_less_f64
@@ -63,7 +63,8 @@ NDT_INLINE float ndt_log_less_f32(float x, float less) {
 NDT_INLINE double ndt_log_less_f64(double x, double less) {
     ndt_log_parts_f64 l = ndt_split_log_f64(x);
     ndt_pair_f64 sum = ndt_exact_sum_f64(l.e * 0x1.62e42feep-1, l.f);
-    return ndt_log_edges_f64(x, sum.high + (sum.low + (l.e * 1.9082149292705877e-10 - less) + ndt_log_tail_f64(l.f)));
+    double rest = sum.low + ndt_fused_f64(l.e, 1.9082149292705877e-10, -less);
+    return ndt_log_edges_f64(x, sum.high + (rest + ndt_log_tail_f64(l.f)));
 }
 
 //: ndt_log_T
@@ -83,8 +84,9 @@ NDT_INLINE TYPE ndt_log1p_T(TYPE x) {
 NDT_INLINE TYPE ndt_log2_T(TYPE x) {
     ndt_log_parts_T l = ndt_split_log_T(x);
     ndt_pair_T sum = ndt_exact_sum_T(l.e, l.f);
-    TYPE rest = sum.low + l.f * (TYPE)-0.05730495911103659 + ndt_log_tail_T(l.f) * (TYPE)1.4426950408889634;
-    return ndt_log_edges_T(x, sum.high + (l.f / 2 + rest));
+    TYPE rest = ndt_fused_T(l.f, (TYPE)-0.05730495911103659, sum.low);
+    rest = ndt_fused_T(ndt_log_tail_T(l.f), (TYPE)1.4426950408889634, rest);
+    return ndt_log_edges_T(x, sum.high + ndt_fused_T(l.f, 0.5f, rest));
 }
 
 //: ndt_log10_T
@@ -92,6 +94,7 @@ NDT_INLINE TYPE ndt_log2_T(TYPE x) {
 NDT_INLINE TYPE ndt_log10_T(TYPE x) {
     ndt_log_parts_T l = ndt_split_log_T(x);
     ndt_pair_T sum = ndt_exact_sum_T(l.e * 0x1.344p-2f, l.f / 2);
-    TYPE rest = sum.low + l.e * (TYPE)4.605038981195214e-06 + l.f * (TYPE)-0.06570551809674817;
-    return ndt_log_edges_T(x, sum.high + (rest + ndt_log_tail_T(l.f) * (TYPE)0.4342944819032518));
+    TYPE rest = ndt_fused_T(l.e, (TYPE)4.605038981195214e-06, sum.low);
+    rest = ndt_fused_T(l.f, (TYPE)-0.06570551809674817, rest);
+    return ndt_log_edges_T(x, sum.high + ndt_fused_T(ndt_log_tail_T(l.f), (TYPE)0.4342944819032518, rest));
 }

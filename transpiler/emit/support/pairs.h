@@ -22,7 +22,7 @@ NDT_INLINE TYPE ndt_upper_half_T(TYPE x) {
 
 //: ndt_exact_product_T
 NDT_INLINE ndt_pair_T ndt_exact_product_T(TYPE a, TYPE b) {
-#if defined(__FP_FAST_FMA) || defined(__FMA__) || defined(__FMA4__) || defined(__ARM_FEATURE_FMA)
+#if NDT_HAS_FMA
     // A plain product could be fused into a later sum, which would then count the low term twice.
     TYPE product = LIBM(fma)(a, b, 0);
     return (ndt_pair_T){product, LIBM(fma)(a, b, -product)};
@@ -35,12 +35,12 @@ NDT_INLINE ndt_pair_T ndt_exact_product_T(TYPE a, TYPE b) {
 //: ndt_pair_product_T
 NDT_INLINE ndt_pair_T ndt_pair_product_T(ndt_pair_T a, ndt_pair_T b) {
     ndt_pair_T product = ndt_exact_product_T(a.high, b.high);
-    return (ndt_pair_T){product.high, product.low + a.high * b.low + a.low * b.high};
+    return (ndt_pair_T){product.high, ndt_fused_T(a.low, b.high, ndt_fused_T(a.high, b.low, product.low))};
 }
 
 //: ndt_pair_quotient_T
 NDT_INLINE ndt_pair_T ndt_pair_quotient_T(ndt_pair_T a, ndt_pair_T b) {
     TYPE inverse = 1 / b.high, quotient = a.high * inverse;
     ndt_pair_T back = ndt_exact_product_T(quotient, b.high);
-    return (ndt_pair_T){quotient, (a.high - back.high - back.low + (a.low - quotient * b.low)) * inverse};
+    return (ndt_pair_T){quotient, (a.high - back.high - back.low + ndt_fused_T(-quotient, b.low, a.low)) * inverse};
 }

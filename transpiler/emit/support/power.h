@@ -7,7 +7,7 @@ NDT_INLINE TYPE ndt_rsqrt_T(TYPE x) {
 
 //: ndt_hypot_f32
 NDT_INLINE float ndt_hypot_f32(float x, float y) {
-    float length = (float)sqrt((double)x * x + (double)y * y);
+    float length = (float)sqrt(ndt_fused_f64((double)x, x, (double)y * y));
     length = fabsf(x) == INFINITY ? INFINITY : length;
     return fabsf(y) == INFINITY ? INFINITY : length;
 }
@@ -23,7 +23,7 @@ NDT_INLINE double ndt_hypot_f64(double x, double y) {
     double root = sqrt(first.high + second.high);
     ndt_pair_f64 square = ndt_exact_product_f64(root, root);
     double lack = first.high - square.high + second.high + (first.low + second.low - square.low);
-    double length = root + lack / (2 * root + 0x1p-1000); // never 0 / 0
+    double length = root + lack / ndt_fused_f64(2, root, 0x1p-1000); // never 0 / 0
     length *= ndt_from_bits_f64(2 * ndt_bits_f64(1) - ndt_bits_f64(scale));
     length = a == INFINITY ? INFINITY : length;
     return b == INFINITY ? INFINITY : length;
@@ -44,7 +44,7 @@ NDT_INLINE double ndt_whole_power_f64(double x, int32_t n) {
     ndt_pair_f64 power = {fabs(x), 0};
     for (int32_t i = 1; i < n; i++) {
         ndt_pair_f64 product = ndt_exact_product_f64(power.high, fabs(x));
-        double low = i > 1 ? product.low + power.low * fabs(x) : product.low;
+        double low = i > 1 ? ndt_fused_f64(power.low, fabs(x), product.low) : product.low;
         power = ndt_exact_sum_f64(product.high, fabs(low) < INFINITY ? low : 0); // an overflow leaves no valid low term
     }
     return n & 1 ? copysign(power.high, x) : power.high;
@@ -66,15 +66,15 @@ NDT_INLINE TYPE ndt_pow_edges_T(TYPE x, TYPE y, TYPE size) {
 NDT_INLINE float ndt_pow_f32(float x, float y) {
     ndt_log_parts_f32 l = ndt_split_log_f32(fabsf(x));
     double f = l.f, s = f / (2 + f), z = s * s;
-    double p = ((0.28291029768211035 * z + 0.31990495717200884) * z + 0.412209271321618) * z + 0.5770779421656776;
-    p = (p * z + 0.9617966941140876) * z + 2.8853900817778495;
+    double p = ndt_cubic_f64(z, 0.28291029768211035, 0.31990495717200884, 0.412209271321618, 0.5770779421656776);
+    p = ndt_quadratic_f64(z, p, 0.9617966941140876, 2.8853900817778495);
     const double shift = 0x1.8p52;
-    double t = y * (ndt_log_edges_f32(fabsf(x), l.e) + s * p), shifted = t + shift, r = t - (shifted - shift),
-           w = r * r;
-    double even = (1.5196003370972807e-05 * w + 0.0013333935769576253) * w + 0.055504103650200635;
-    even = even * w + 0.6931471807048691;
-    double odd = (0.000154667700944319 * w + 0.009618038080499498) * w + 0.24022651067010486;
-    float size = (float)((1 + r * (even + r * odd)) * ndt_two_to_f64(ndt_bits_f64(shifted)));
+    double t = y * ndt_fused_f64(s, p, ndt_log_edges_f32(fabsf(x), l.e));
+    double shifted = t + shift, r = t - (shifted - shift), w = r * r;
+    double even = ndt_quadratic_f64(w, 1.5196003370972807e-05, 0.0013333935769576253, 0.055504103650200635);
+    even = ndt_fused_f64(even, w, 0.6931471807048691);
+    double odd = ndt_quadratic_f64(w, 0.000154667700944319, 0.009618038080499498, 0.24022651067010486);
+    float size = (float)(ndt_fused_f64(r, ndt_fused_f64(r, odd, even), 1) * ndt_two_to_f64(ndt_bits_f64(shifted)));
     size = (float)t > 200 ? INFINITY : size;
     return ndt_pow_edges_f32(x, y, (float)t < -200 ? 0 : size);
 }
@@ -86,17 +86,18 @@ NDT_INLINE ndt_pair_f64 ndt_long_log(double x) {
     ndt_pair_f64 s = ndt_pair_quotient_f64((ndt_pair_f64){l.f, 0}, ndt_exact_sum_f64(2, l.f));
     ndt_pair_f64 square = ndt_exact_product_f64(s.high, s.high), cube = ndt_exact_product_f64(square.high, s.high);
     double z = square.high, w = z * z;
-    double even = ((0.11911163657568336 * w + 0.1333576437978633) * w + 0.1818181860593497) * w + 0.2857142857143317;
-    double odd = (0.11685017485844665 * w + 0.15384572865054597) * w + 0.2222222222000875;
+    double even = ndt_cubic_f64(w, 0.11911163657568336, 0.1333576437978633, 0.1818181860593497, 0.2857142857143317);
+    double odd = ndt_quadratic_f64(w, 0.11685017485844665, 0.15384572865054597, 0.2222222222000875);
     ndt_pair_f64 fifths = ndt_exact_product_f64(z, 0.4), series = ndt_exact_sum_f64(2.0 / 3, fifths.high);
-    double lost = series.low + fifths.low + 0.4 * square.low + (3.700743415417188e-17 - 2.2204460492503132e-17 * z);
-    series = ndt_exact_sum_f64(series.high, lost + w * (even + z * odd));
-    cube.low += square.low * s.high;
+    double lost = ndt_fused_f64(0.4, square.low, series.low + fifths.low);
+    lost += ndt_fused_f64(-2.2204460492503132e-17, z, 3.700743415417188e-17);
+    series = ndt_exact_sum_f64(series.high, ndt_fused_f64(w, ndt_fused_f64(z, odd, even), lost));
+    cube.low = ndt_fused_f64(square.low, s.high, cube.low);
     ndt_pair_f64 tail = ndt_pair_product_f64(cube, series);
     ndt_pair_f64 head = ndt_exact_sum_f64(l.e * 0x1.62e42fefa38p-1, 2 * s.high);
     ndt_pair_f64 sum = ndt_exact_sum_f64(head.high, tail.high);
     // The series was of s.high alone, so s.low counts at its slope.
-    double rest = head.low + l.e * 5.497923018708371e-14 + 2 * s.low * (1 + z + w);
+    double rest = ndt_fused_f64(2 * s.low, 1 + z + w, ndt_fused_f64(l.e, 5.497923018708371e-14, head.low));
     return (ndt_pair_f64){ndt_log_edges_f64(x, sum.high), rest + sum.low + tail.low};
 }
 
@@ -104,17 +105,17 @@ NDT_INLINE ndt_pair_f64 ndt_long_log(double x) {
 // Computes exp(high + low), with little more error than that of the last rounding.
 NDT_INLINE double ndt_long_exp(ndt_pair_f64 x) {
     const double shift = 0x1.8p52;
-    double shifted = x.high * 1.4426950408889634 + shift, k = shifted - shift;
-    double r = x.high - k * 0x1.62e42fefa38p-1, low = x.low - k * 5.497923018708371e-14;
+    double shifted = ndt_fused_f64(x.high, 1.4426950408889634, shift), k = shifted - shift;
+    double r = ndt_fused_f64(-k, 0x1.62e42fefa38p-1, x.high), low = ndt_fused_f64(-k, 5.497923018708371e-14, x.low);
     ndt_pair_f64 square = ndt_exact_product_f64(r, r), line = ndt_exact_sum_f64(1, r);
     ndt_pair_f64 sum = ndt_exact_sum_f64(line.high, 0.5 * square.high);
     double z = square.high;
-    double even = (2.511272162828701e-08 * z + 2.755723270815302e-06) * z + 0.00019841269898789667;
-    even = (even * z + 0.008333333333315922) * z + 0.16666666666666685;
-    double odd = (2.0922109791113383e-09 * z + 2.755725086669372e-07) * z + 2.480158735006643e-05;
-    odd = (odd * z + 0.0013888888888873032) * z + 0.041666666666666685;
-    double rest = line.low + sum.low + 0.5 * square.low + r * z * (even + r * odd);
-    double y = ndt_times_two_to_f64(sum.high + (rest + (sum.high + rest) * low), ndt_bits_f64(shifted));
+    double even = ndt_quadratic_f64(z, 2.511272162828701e-08, 2.755723270815302e-06, 0.00019841269898789667);
+    even = ndt_quadratic_f64(z, even, 0.008333333333315922, 0.16666666666666685);
+    double odd = ndt_quadratic_f64(z, 2.0922109791113383e-09, 2.755725086669372e-07, 2.480158735006643e-05);
+    odd = ndt_quadratic_f64(z, odd, 0.0013888888888873032, 0.041666666666666685);
+    double rest = ndt_fused_f64(r * z, ndt_fused_f64(r, odd, even), ndt_fused_f64(0.5, square.low, line.low + sum.low));
+    double y = ndt_times_two_to_f64(sum.high + ndt_fused_f64(sum.high + rest, low, rest), ndt_bits_f64(shifted));
     y = x.high > 710 ? INFINITY : y;
     return x.high < -746 ? 0 : y;
 }
@@ -123,7 +124,7 @@ NDT_INLINE double ndt_long_exp(ndt_pair_f64 x) {
 // The error is little over half a last place, so a power that is a double comes out exact.
 NDT_INLINE double ndt_pow_f64(double x, double y) {
     ndt_pair_f64 logarithm = ndt_long_log(fabs(x)), product = ndt_exact_product_f64(y, logarithm.high);
-    product.low += y * logarithm.low;
+    product.low = ndt_fused_f64(y, logarithm.low, product.low);
     return ndt_pow_edges_f64(x, y, ndt_long_exp(product));
 }
 

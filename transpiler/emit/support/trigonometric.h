@@ -17,10 +17,10 @@ NDT_INLINE ndt_angle ndt_reduce_angle_f32(float size) {
     double first = large ? 0x1.3f84ebp-63 : 0x1.45f306ep-3, second = large ? -0x1.7056591p-93 : -0x1.b1bbeaep-34;
     double third = large ? -0x1.f924eb4p-125 : 0x1.3f84ebp-63,
            fourth = large ? -0x1.3361de37df00dp-153 : -0x1.70565911f924fp-93;
-    double high = a * first - rint(a * first), low = a * second - rint(a * second);
+    double high = ndt_fused_f64(a, first, -rint(a * first)), low = ndt_fused_f64(a, second, -rint(a * second));
     const double shift = 0x1.8p50; // adding it rounds to quarters, and leaves them in the low bits
-    double shifted = high + low + a * third + shift;
-    double turns = high - (shifted - shift) + low + a * third + a * fourth;
+    double shifted = ndt_fused_f64(a, third, high + low) + shift;
+    double turns = ndt_fused_f64(a, fourth, ndt_fused_f64(a, third, high - (shifted - shift) + low));
     return (ndt_angle){ndt_bits_f64(shifted), {turns * 6.283185307179586, 0}};
 }
 
@@ -170,25 +170,27 @@ NDT_INLINE ndt_angle ndt_reduce_angle_f64(double size) {
     ndt_pair_f64 s1 = ndt_exact_sum_f64(turns - (shifted - shift), first.low);
     ndt_pair_f64 s2 = ndt_exact_sum_f64(s1.high, second.high), s3 = ndt_exact_sum_f64(s2.high, second.low);
     ndt_pair_f64 s4 = ndt_exact_sum_f64(s3.high, third.high), turn = {6.283185307179586, 2.4492935982947064e-16};
-    s4.low += third.low + a * ndt_turn_windows[4 * row + 3] + s1.low + s2.low + s3.low;
+    s4.low += ndt_fused_f64(a, ndt_turn_windows[4 * row + 3], third.low) + s1.low + s2.low + s3.low;
     return (ndt_angle){ndt_bits_f64(shifted), ndt_pair_product_f64(s4, turn)};
 }
 
 //: ndt_small_sine
 NDT_INLINE ndt_pair_f64 ndt_small_sine(ndt_pair_f64 angle) {
     double r = angle.high, z = r * r;
-    double p = (1.58968991816997e-10 * z - 2.5050760110008493e-08) * z + 2.755731370644973e-06;
-    p = ((p * z - 0.00019841269829857058) * z + 0.00833333333332249) * z - 0.16666666666666632;
-    return ndt_exact_sum_f64(r, angle.low * (1 - 0.5 * z) + r * z * p);
+    double p = ndt_quadratic_f64(z, 1.58968991816997e-10, -2.5050760110008493e-08, 2.755731370644973e-06);
+    p = ndt_cubic_f64(z, p, -0.00019841269829857058, 0.00833333333332249, -0.16666666666666632);
+    return ndt_exact_sum_f64(r, ndt_fused_f64(angle.low, ndt_fused_f64(-0.5, z, 1), r * z * p));
 }
 
 //: ndt_small_cosine
 NDT_INLINE ndt_pair_f64 ndt_small_cosine(ndt_pair_f64 angle) {
     double r = angle.high, z = r * r;
-    double p = (-1.1359957020434114e-11 * z + 2.0875729727241178e-09) * z - 2.7557314404215645e-07;
-    p = ((p * z + 2.4801587289681322e-05) * z - 0.0013888888888874485) * z + 0.0416666666666666;
+    double p = ndt_quadratic_f64(z, -1.1359957020434114e-11, 2.0875729727241178e-09, -2.7557314404215645e-07);
+    p = ndt_cubic_f64(z, p, 2.4801587289681322e-05, -0.0013888888888874485, 0.0416666666666666);
     ndt_pair_f64 square = ndt_exact_product_f64(r, r), sum = ndt_exact_sum_f64(1, -0.5 * square.high);
-    return ndt_exact_sum_f64(sum.high, sum.low - 0.5 * square.low - r * (1 - z * (1.0 / 6)) * angle.low + z * z * p);
+    double slope = -r * ndt_fused_f64(-z, 1.0 / 6, 1);
+    double rest = ndt_fused_f64(slope, angle.low, ndt_fused_f64(-0.5, square.low, sum.low));
+    return ndt_exact_sum_f64(sum.high, ndt_fused_f64(z * z, p, rest));
 }
 
 //: ndt_pick_T
@@ -209,9 +211,9 @@ NDT_INLINE float ndt_turned_sine_f32(float size, uint32_t more) {
     ndt_angle angle = ndt_reduce_angle_f32(size);
     uint32_t quarters = (uint32_t)angle.quarters + more;
     float r = (float)angle.rest.high, z = r * r;
-    float s = (-0.00019518787f * z + 0.008332192f) * z - 0.16666655f;
-    float c = (2.443297e-05f * z - 0.0013887313f) * z + 0.041666646f;
-    float sine = r + r * z * s, cosine = 1 + z * (z * c - 0.5f);
+    float s = ndt_quadratic_f32(z, -0.00019518787f, 0.008332192f, -0.16666655f);
+    float c = ndt_quadratic_f32(z, 2.443297e-05f, -0.0013887313f, 0.041666646f);
+    float sine = ndt_fused_f32(r * z, s, r), cosine = ndt_fused_f32(z, ndt_fused_f32(z, c, -0.5f), 1);
     return ndt_negate_f32(quarters >> 1, quarters << 31 >= 0x80000000 ? cosine : sine); // one shift and a blend
 }
 
@@ -244,7 +246,8 @@ NDT_INLINE TYPE ndt_cos_T(TYPE x) {
 // The fraction is the fifth convergent of tan's continued fraction, r / (1 - z / (3 - z / (5 - ...))).
 NDT_INLINE float ndt_tan_f32(float x) {
     ndt_angle angle = ndt_reduce_angle_f32(fabsf(x));
-    double r = angle.rest.high, z = r * r, above = r * ((z - 105) * z + 945), below = (15 * z - 420) * z + 945;
+    double r = angle.rest.high, z = r * r, above = r * ndt_fused_f64(z - 105, z, 945),
+           below = ndt_quadratic_f64(z, 15, -420, 945);
     double y = ndt_pick_f64(angle.quarters, -below, above) / ndt_pick_f64(angle.quarters, above, below);
     return ndt_negate_f32(ndt_bits_f32(x) >> 31, (float)y);
 }
