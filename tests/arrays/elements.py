@@ -1,5 +1,7 @@
 """Elements of each dtype for the tests of ops, and NumPy's stand-in for bf16."""
 
+import os
+
 import numpy as np
 from driver import succeed
 
@@ -54,5 +56,6 @@ def assert_same(got: np.ndarray, want: np.ndarray, signed_zeros: bool = True) ->
 
 
 def warm(device: str, *words: str) -> None:
-    """Compiling in batches is several times faster than on first use."""
-    succeed("warm", "--target", device, *words)
+    """Compiling in batches is several times faster than on first use. The CPU's prebuilt loops need none."""
+    if device == "cuda" or os.environ.get("NDT_TUNE") == "always":
+        succeed("warm", "--target", device, *words)

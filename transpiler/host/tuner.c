@@ -35,7 +35,7 @@ Request library_part_request(const ndt_part *part, ndt_device device) {
 }
 
 static bool fuses(const ndt_module_info *module) {
-    return strstr(module->cpu_features, "fma ") || strstr(module->cpu_features, "fma4 ");
+    return strstr(module->cpu_features, " fma ");
 }
 
 // Loads the tuned part, which is compiled if the cache lacks it. Whatever comes of that, there is nothing more to try.

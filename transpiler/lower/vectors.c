@@ -178,15 +178,16 @@ Expr *lower_fused_vectors(Lowerer *l, const Expr *sum, Exprs args) {
     Function *helper = find_helper(l, sum->span, "fused", type, args);
     if (helper->body.count) return ir_call(cx, helper, args);
 
-    Exprs lanes = {0};
-    for (int64_t lane = 0; lane < type->length; lane++) {
-        Expr *terms[3];
-        EACH(param, helper->params)
-            terms[param_index] =
-                is_vector(param->type) ? ir_lane(cx, ir_var(cx, param), ir_int(cx, T_I32, lane)) : ir_var(cx, param);
-        PUSH(&cx->arena, lanes, ir_binary(cx, OP_ADD, ir_binary(cx, OP_MUL, terms[0], terms[1]), terms[2]));
+    Exprs vectors = {0};
+    EACH(param, helper->params) {
+        Exprs lanes = {0};
+        while (!is_vector(param->type) && lanes.count < type->length) PUSH(&cx->arena, lanes, ir_var(cx, param));
+        Expr *whole = lanes.count ? ir_let(cx, &helper->body, sum->span, "filled", ir_expr(cx, EXPR_MAKE, type, lanes))
+                                  : ir_var(cx, param);
+        PUSH(&cx->arena, vectors, whole);
     }
-    ir_add(cx, &helper->body, STMT_RETURN, sum->span, EXPRS(cx, ir_expr(cx, EXPR_MAKE, type, lanes)));
+    const char *name = arena_format(&cx->arena, "ndt_fused_lanes_%s", type->element->name);
+    ir_add(cx, &helper->body, STMT_RETURN, sum->span, EXPRS(cx, ir_support_call(cx, name, type, 0, vectors)));
     return ir_call(cx, helper, args);
 }
 

@@ -2,7 +2,7 @@
 // version, its flags and the code around them, so two builds of one function could round differently.
 
 //: NDT_HAS_FMA
-#if defined(__FP_FAST_FMA) || defined(__FMA__) || defined(__FMA4__) || defined(__ARM_FEATURE_FMA)
+#if defined(__FMA__) || defined(__aarch64__)
 #define NDT_HAS_FMA 1
 #else
 #define NDT_HAS_FMA 0
@@ -18,6 +18,30 @@
 
 //: ndt_fused_T
 #define ndt_fused_T(a, b, c) ((a) * (b) + (c))
+
+//: ndt_fused_lanes_T fusing
+// The same for vectors that each fit in a register. It names the instruction, since C compilers do not reliably find it
+// in a loop over the lanes.
+#if defined(__FMA__) && BITS == 32
+#define ndt_fuse_into_T(sum, a, b) __asm__("vfmadd231ps %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b))
+#elif defined(__FMA__)
+#define ndt_fuse_into_T(sum, a, b) __asm__("vfmadd231pd %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b))
+#elif defined(__aarch64__) && BITS == 32
+#define ndt_fuse_into_T(sum, a, b) __asm__("fmla %0.4s, %1.4s, %2.4s" : "+w"(sum) : "w"(a), "w"(b))
+#elif defined(__aarch64__)
+#define ndt_fuse_into_T(sum, a, b) __asm__("fmla %0.2d, %1.2d, %2.2d" : "+w"(sum) : "w"(a), "w"(b))
+#else
+#define ndt_fuse_into_T(sum, a, b) (sum += (a) * (b))
+#endif
+#define ndt_fused_lanes_T(a, b, c)                                                                                     \
+    ({                                                                                                                 \
+        __typeof__(c) sum = c;                                                                                         \
+        ndt_fuse_into_T(sum, a, b);                                                                                    \
+        sum;                                                                                                           \
+    })
+
+//: ndt_fused_lanes_T
+#define ndt_fused_lanes_T(a, b, c) ((a) * (b) + (c))
 
 //: ndt_quadratic_T
 // This and the polynomials of higher degree use Horner's rule, and take the highest term's coefficient first.
