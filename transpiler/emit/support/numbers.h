@@ -222,13 +222,24 @@ NDT_INLINE TYPE ndt_max_T(TYPE a, TYPE b) {
 }
 
 //: ndt_minimum_T float
+// For the CPU this and ndt_maximum make two choices, since gcc 12 does not vectorise a tree of the form with one.
 NDT_INLINE TYPE ndt_minimum_T(TYPE a, TYPE b) {
+#ifdef __CUDA_ARCH__
     return ((b < a) | (b != b)) ? b : a;
+#else
+    TYPE smaller = b < a ? b : a;
+    return b != b ? b : smaller;
+#endif
 }
 
 //: ndt_maximum_T float
 NDT_INLINE TYPE ndt_maximum_T(TYPE a, TYPE b) {
+#ifdef __CUDA_ARCH__
     return ((b > a) | (b != b)) ? b : a;
+#else
+    TYPE larger = b > a ? b : a;
+    return b != b ? b : larger;
+#endif
 }
 
 //: ndt_minimum_T
