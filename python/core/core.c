@@ -79,6 +79,7 @@ static PyObject *make_core(PyObject *Py_UNUSED(spec), PyModuleDef *Py_UNUSED(def
     if (module) return Py_NewRef(module);
     ndtc_init();
     offer_package_folders();
+    show_long_waits();
     set_waiting_hooks(pause_python, resume_python);
     array_of_sequence = sequence_array;
     module = PyModule_New("ndt._core");

@@ -36,12 +36,13 @@ STAGES = {
     "emit/support/cuda": "",
     "build": "syntax ir eval check transform lower emit",
     "include": "",
-    "host": "syntax ir eval check lower emit build include",
+    "prebuilt": "",
+    "host": "syntax ir eval check lower emit build include prebuilt",
     "bundle": "ir check emit build host",
-    "cli": "syntax ir eval check lower emit build include host bundle",
+    "cli": "syntax ir eval check lower emit build include prebuilt host bundle",
 }
 # What the folders around the stages need of libndt besides. A build asks which GPU there is.
-MORE_RUNTIME = {"build": ["runtime/device"], "host": RUNTIME, "bundle": RUNTIME, "cli": RUNTIME}
+MORE_RUNTIME = {"build": ["runtime/device"], "prebuilt": RUNTIME, "host": RUNTIME, "bundle": RUNTIME, "cli": RUNTIME}
 # A header that is not listed belongs to its stage alone.
 OFFERED = {
     "base": "arena context diagnostics files numerals operators unicode",
@@ -56,6 +57,7 @@ OFFERED = {
     "emit": "emit",
     "build": "build cache gpu_toolchain output toolchain",
     "include": "ndtc",
+    "prebuilt": "prebuilt",
     "host": "host",
     "bundle": "bundle",
 }

@@ -7,6 +7,7 @@
 #include "build/cache.h"
 #include "build/gpu_toolchain.h"
 #include "build/inputs.h"
+#include "build/notice.h"
 #include "lower/lower.h"
 
 #include <errno.h>
@@ -33,6 +34,7 @@ typedef struct {
     const char *cache;   // may be NULL
     const char *staging; // the build folder, once there is one
     Toolchain toolchain; // for the recipe last looked up
+    Notice notice;
     Built built;
 } Builder;
 
@@ -207,6 +209,8 @@ static void build_entry(void *data) {
     Program *program = checked.program;
     Recipe recipe = {program->options.target, select_exports(b->cx, b->request, program), checked.probes};
     if (!load_entry(b, &recipe)) {
+        b->built.summary = summarize_program(b->cx, program, b->toolchain.arch);
+        begin_notice(b->cx, &b->notice, b->built.summary);
         program->is_built_here = true;
         program->is_only_loaded = *recipe.instances || b->request->python_binding.data;
         Toolchain toolchain = b->toolchain;
@@ -268,6 +272,8 @@ Built build_module(Context *cx, const Request *request) {
     const char *lock_path = b.cache ? recipe_path(&b, requested_target(&b), b.selections.items[0], "lock") : NULL;
     int lock = lock_path ? cache_lock(cx, lock_path) : -1;
     bool built = attempt_all(cx, build_entry, &b);
+    end_notice(&b.notice);
+    cx->build_folder = NULL;
     if (b.staging && (!built || !b.built.temporary)) remove_tree(b.staging);
     if (lock >= 0) {
         unlink(lock_path);

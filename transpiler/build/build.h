@@ -65,6 +65,7 @@ const char *select_exports(Context *cx, const Request *request, Program *program
 
 typedef struct {
     const char *path, *name;
+    const char *summary;   // what it holds and is for, in a line
     const char *header;    // the C header, or a Python extension's stub
     Bytes library;         // the shared object, without what the cache appends to it
     Strings dependencies;  // every file that it was built from
@@ -72,6 +73,10 @@ typedef struct {
     Probes files;          // the user's files that the build looked for, with what they held
     ndt_device target;     // the chosen device, though a module that only describes ops is always built for the CPU
 } Built;
+
+// From now on, a wait of over a second for builds says what is being built, if standard error is a terminal. This is
+// for the command and for Python, since a library that another program embeds prints nothing.
+void show_long_waits(void);
 
 bool is_cached(Context *cx, const Request *request);
 Built build_module(Context *cx, const Request *request);

@@ -17,7 +17,7 @@
 enum { MINUTE = 60, HOUR = 60 * MINUTE, DAY = 24 * HOUR, LOCK_POLL_MS = 5, LOCK_PATIENCE_MS = 20000 };
 
 typedef struct {
-    uint64_t library_length, header_length, name_length;
+    uint64_t library_length, header_length, name_length, summary_length;
     Key key, checksum;
 } Trailer;
 
@@ -64,12 +64,14 @@ static bool read_entry(Arena *arena, const char *path, Trailer *trailer, Built *
     size_t body = file.length - sizeof *trailer;
     memcpy(trailer, file.data + body, sizeof *trailer);
     if (!same_key(trailer->checksum, key_add((Key){0}, file.data, file.length - sizeof(Key))) ||
-        trailer->library_length + trailer->header_length + trailer->name_length != body)
+        trailer->library_length + trailer->header_length + trailer->name_length + trailer->summary_length != body)
         return false;
     built->path = path;
     built->library = (Bytes){file.data, trailer->library_length};
     built->header = arena_string(arena, file.data + trailer->library_length, trailer->header_length);
-    built->name = arena_string(arena, file.data + body - trailer->name_length, trailer->name_length);
+    const char *summary = file.data + body - trailer->summary_length;
+    built->name = arena_string(arena, summary - trailer->name_length, trailer->name_length);
+    built->summary = arena_string(arena, summary, trailer->summary_length);
     return true;
 }
 
@@ -90,12 +92,14 @@ bool cache_store(Arena *arena, const char *staging, const char *path, Key key, c
         .library_length = built->library.length,
         .header_length = strlen(built->header),
         .name_length = strlen(built->name),
+        .summary_length = strlen(built->summary),
         .key = key,
     };
     Text file = {arena};
     text_append(&file, built->library.data, built->library.length);
     text_add(&file, built->header);
     text_add(&file, built->name);
+    text_add(&file, built->summary);
     text_append(&file, (const char *)&trailer, offsetof(Trailer, checksum));
     trailer.checksum = key_add((Key){0}, file.data, file.length);
     text_append(&file, (const char *)&trailer.checksum, sizeof(Key));
@@ -123,8 +127,10 @@ typedef struct {
 static void verify_entry(void *data) {
     const Inspection *in = data;
     Trailer trailer;
-    in->file->is_sound = read_entry(in->arena, in->file->path, &trailer, &(Built){0}) &&
+    Built built;
+    in->file->is_sound = read_entry(in->arena, in->file->path, &trailer, &built) &&
                          strstr(in->file->path, key_text(in->arena, trailer.key));
+    if (in->file->is_sound) snprintf(in->file->summary, sizeof in->file->summary, "%s", built.summary);
 }
 
 static CacheFile examine(const char *path) {

@@ -1,6 +1,6 @@
-// The store of built modules. An entry is one file: the shared object, then its header and name, then a trailer with
-// its key and a checksum of it all. It gets its name only once it is written, so it is whole or absent, and a damaged
-// one is a miss.
+// The store of built modules. An entry is one file: the shared object, then its header, name and summary, then a
+// trailer with its key and a checksum of it all. It gets its name only once it is written, so it is whole or absent,
+// and a damaged one is a miss.
 #ifndef NDTC_CACHE_H
 #define NDTC_CACHE_H
 
@@ -35,6 +35,7 @@ typedef struct {
     size_t bytes;
     long idle_seconds;
     bool is_entry, is_sound;
+    char summary[256]; // of a sound entry, which may be cut short
 } CacheFile;
 
 typedef VEC(CacheFile) CacheFiles;

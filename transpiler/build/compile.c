@@ -184,6 +184,7 @@ static void run_host_compiler(void *data) {
 static void *attempt_host_compiler(void *data) {
     HostRun *run = data;
     context_init(&run->cx);
+    run->cx.is_side_job = run->job->cx->is_side_job;
     run->has_run = attempt(&run->cx, run_host_compiler, run);
     return NULL;
 }

@@ -9,6 +9,7 @@ compiler_sources += files(
   'gpu_arch.c',
   'gpu_flags.c',
   'inputs.c',
+  'notice.c',
   'nvrtc.c',
   'output.c',
   'process.c',

@@ -29,8 +29,8 @@ void command_cache(Invocation *in) {
     } else if (same_text(action, "list")) {
         EACH(file, cache_files(arena))
             if (file.is_entry)
-                printf("%8zu KiB  %3ld days  %s%s\n", (file.bytes + 1023) >> 10, file.idle_seconds / 86400, file.path,
-                       file.is_sound ? "" : "  (damaged)");
+                printf("%8zu KiB  %3ld days  %s  %s\n", (file.bytes + 1023) >> 10, file.idle_seconds / 86400, file.path,
+                       file.is_sound ? file.summary : "(damaged)");
     } else if (is_one_of(action, "prune clear")) {
         remove_files(in->cx, same_text(action, "prune"));
     } else {

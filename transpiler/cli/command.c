@@ -48,6 +48,7 @@ int ndtc_main(int argc, char **argv) {
     Context cx;
     context_init(&cx);
     signal(SIGXFSZ, SIG_IGN); // A write past the limit on file size should fail, and not end the process.
+    show_long_waits();
     tidy_up_on(SIGINT);
     tidy_up_on(SIGTERM);
     tidy_up_on(SIGHUP);

@@ -2,6 +2,7 @@
 #include "build/cache.h"
 #include "build/gpu_toolchain.h"
 #include "cli/cli.h"
+#include "prebuilt/prebuilt.h"
 #include "runtime/base/cpu.h"
 
 #include <stdio.h>
@@ -93,6 +94,9 @@ void command_doctor(Invocation *in) {
     for (const ndt_cpu_feature *feature = ndt_cpu_features; feature->name; feature++)
         if (ndt_cpu_has(feature)) printf(" %s", feature->name);
     putchar('\n');
+    show_line("built-in ops", open_prebuilt()
+                                  ? arena_format(arena, "prebuilt, in %s", prebuilt_path())
+                                  : "compiled on first use, since no prebuilt loops were found: set NDT_PREBUILT");
     show_gpu(in->cx);
     const char *folder = cache_open(arena, true), *directory = cache_directory(arena);
     const char *trouble = "";

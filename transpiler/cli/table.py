@@ -305,6 +305,8 @@ VARIABLES = {
     "NDT_CACHE_SIZE": "The most that the cache may hold, such as 500M or 4G. The default is 1G.",
     "NDT_GPU_ARCH": "The default of --arch for CUDA.",
     "NDT_RECORD": "A file to which any run, from ndtc, C or Python, appends the ops' kernels that it uses.",
+    "NDT_TUNE": "When the CPU's built-in ops get tuned loops: auto, once their work repays it; always; or never.",
+    "NDT_PREBUILT": "The folder of the prebuilt loops, if it is not where it was installed.",
     "OMP_NUM_THREADS": "How many threads a kernel uses.",
     "NO_COLOR": "Turns colour off in diagnostics.",
 }

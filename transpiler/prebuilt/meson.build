@@ -25,7 +25,7 @@ configure_file(
 
 # A prebuilt library is used only if it was made from the same sources as the walks that call it.
 library_identity = custom_target(
-  input: [stdlib_sources, support, abi_header, files('../../runtime/abi/plan.h', '../../runtime/abi/step.h')],
+  input: [stdlib_sources, support_of_both, abi_header, files('../../runtime/abi/plan.h', '../../runtime/abi/step.h')],
   output: 'library_identity.c',
   command: [find_program('python3'), files('../build/identify.py'), '@OUTPUT@', 'LIBRARY_IDENTITY', '@INPUT@'],
 )

@@ -8,7 +8,8 @@ and are kept out of line.
 from typing import Annotated, Any
 
 from ndt import PythonModule, i64, prange, u8
-from ndt._loops.cpu.folds import RUN, find_run
+from ndt._abi import RUN
+from ndt._loops.cpu.folds import find_run
 from ndt._loops.cpu.moves import read
 from ndt._loops.cpu.places import places_at
 from ndt._loops.plan import Plan, advanced, size_from, strides
@@ -111,7 +112,7 @@ def find_nans[R, INS, OUTS](plan: Plan, base: Any, width: i64, has_nan: list[u8]
 
 
 def redo_strip[R, INS, OUTS, GET](plan: Plan, base: Any, values: Any, width: i64) -> bool:
-    """As redo_if_doubted for a strip of neighbouring results. For a spread it redoes all of them or none."""
+    """As redo_if_doubted for a strip of neighbouring results. A spread's are left for the caller to redo."""
     if R.careful is None:
         return False
     across, is_needed = strides[len(base)](kept_of(plan), 0), False
@@ -128,6 +129,4 @@ def redo_strip[R, INS, OUTS, GET](plan: Plan, base: Any, values: Any, width: i64
                 is_needed = True
                 if R.spread is None:
                     redo[R.careful, INS, OUTS](plan, advanced(base, across, first + x))
-    for x in range(width if is_needed and R.spread is not None else 0):
-        redo[R.careful, INS, OUTS](plan, advanced(base, across, x))
     return is_needed

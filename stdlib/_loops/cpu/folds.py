@@ -4,13 +4,14 @@
     fold_tile    a tile of height x width elements            ->  one state for each of its columns
 
 Many states lie in memory field by field (a struct of arrays), so that loops over them are SIMD whatever the fields are.
-A tuple of offsets has one for each operand, and last the element's index.
+A tuple of offsets has one for each operand, and last the element's index. The order in which elements are combined is
+fixed by the numbers in runtime/abi/step.h, and transpiler/prebuilt/folds.c follows it too.
 """
 
 from typing import Annotated, Any, Final
 
 from ndt import bitcast, i64, prange, sizeof, u8
-from ndt._abi import RANK
+from ndt._abi import DIRECT_RUN, FLUSH, FOLD_LANES, RANK, RUN, STREAMS, TILE_HEIGHT
 from ndt._loops.cpu.moves import gather, gather_tile, read
 from ndt._loops.cpu.places import offsets_at, places_at
 from ndt._loops.cpu.runs import buffers, simd
@@ -29,16 +30,7 @@ from ndt._loops.reducer import (
     reduced_of,
 )
 
-RUN = 8192  # the most elements that are gathered into a buffer at once
-DIRECT_RUN = 4 * RUN
-TILE_HEIGHT = 32
 STAGED_WIDTH = RUN // TILE_HEIGHT
-# Blocked summation: this many runs or tiles are summed apart and then added to the total, so that no sum takes many
-# terms far smaller than itself.
-FLUSH = 32
-LANES = 16
-# This many places in memory are read at once. The prefetchers follow each, which keeps more cache lines in flight.
-STREAMS = 4
 
 type Count[INS, OUTS] = len(INS + OUTS) + 1
 
@@ -74,29 +66,29 @@ def merge[R](states: Any, others: Any, count: i64) -> None:
 def fold_streams[R](streams: Any, count: i64, step: i64) -> States[R, STREAMS]:
     """Folds STREAMS runs of `count` elements side by side, and gives a state for each.
 
-    A stream is its dense inputs and its first index. Each has LANES accumulators, which are combined as a tree at the
+    A stream is its dense inputs and its first index. Each has FOLD_LANES accumulators, which are combined as a tree at the
     end. Nothing here depends on an address, so the bits of the result do not either.
     """
-    memory: Annotated[list[u8], "uninitialized", "__align__(64)", STREAMS * LANES * StateBytes[R]] = []
-    lanes, whole = states_in[R](memory, STREAMS * LANES), count - count % (2 * LANES)
-    for lane in prange(LANES):
+    memory: Annotated[list[u8], "uninitialized", "__align__(64)", STREAMS * FOLD_LANES * StateBytes[R]] = []
+    lanes, whole = states_in[R](memory, STREAMS * FOLD_LANES), count - count % (2 * FOLD_LANES)
+    for lane in prange(FOLD_LANES):
         for k in tuple(range(STREAMS)):
-            put(lanes, k * LANES + lane, identity[R]())
-    for at in range(0, whole, 2 * LANES):
-        for lane in prange(LANES):
+            put(lanes, k * FOLD_LANES + lane, identity[R]())
+    for at in range(0, whole, 2 * FOLD_LANES):
+        for lane in prange(FOLD_LANES):
             for k, (inputs, index) in enumerate(streams):
-                pair = tuple(lift[R](get(inputs, i), index + i * step) for i in (at + lane, at + lane + LANES))
-                put(lanes, k * LANES + lane, combine[R](get(lanes, k * LANES + lane), combine[R](*pair)))
-    for at in range(whole, count, LANES):
-        for lane in prange(min(LANES, count - at)):
+                pair = tuple(lift[R](get(inputs, i), index + i * step) for i in (at + lane, at + lane + FOLD_LANES))
+                put(lanes, k * FOLD_LANES + lane, combine[R](get(lanes, k * FOLD_LANES + lane), combine[R](*pair)))
+    for at in range(whole, count, FOLD_LANES):
+        for lane in prange(min(FOLD_LANES, count - at)):
             for k, (inputs, index) in enumerate(streams):
                 state = lift[R](get(inputs, at + lane), index + (at + lane) * step)
-                put(lanes, k * LANES + lane, combine[R](get(lanes, k * LANES + lane), state))
-    for half in tuple(LANES >> level for level in range(1, LANES.bit_length())):
+                put(lanes, k * FOLD_LANES + lane, combine[R](get(lanes, k * FOLD_LANES + lane), state))
+    for half in tuple(FOLD_LANES >> level for level in range(1, FOLD_LANES.bit_length())):
         for lane in prange(half):
-            for k in tuple(range(0, STREAMS * LANES, LANES)):
+            for k in tuple(range(0, STREAMS * FOLD_LANES, FOLD_LANES)):
                 put(lanes, k + lane, combine[R](get(lanes, k + lane), get(lanes, k + lane + half)))
-    return tuple(get(lanes, k * LANES) for k in range(STREAMS))
+    return tuple(get(lanes, k * FOLD_LANES) for k in range(STREAMS))
 
 
 @simd

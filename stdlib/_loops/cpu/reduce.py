@@ -10,13 +10,10 @@ order, so the result does not depend on which thread took which.
 from typing import Annotated, Any, Final
 
 from ndt import i64, prange, sizeof, u8
-from ndt._abi import CACHED, RANK, SPLITS, TASKS, TRAFFIC
+from ndt._abi import CACHED, GROUPED_ROWS, RANK, RUN, SPLITS, STREAMS, TASKS, TILE_HEIGHT, TRAFFIC
 from ndt._loops.cpu.careful import redo_if_doubted, redo_strip
 from ndt._loops.cpu.folds import (
-    RUN,
     STAGED_WIDTH,
-    STREAMS,
-    TILE_HEIGHT,
     Count,
     clear,
     dense_tile,
@@ -103,7 +100,7 @@ def walk_row_groups[R, INS, OUTS](plan: Plan, task: i64) -> None:
 def has_row_groups[R](plan: Plan) -> bool:
     reduced = reduced_of(plan)
     is_dense = reduced[RANK] == 1 and all(stride(reduced, k, 0) == 1 for k in range(R.ELEMENTS))
-    return is_dense and length(reduced, 0) <= RUN and length(kept_of(plan), 0) >= 4 * STREAMS
+    return is_dense and length(reduced, 0) <= RUN and length(kept_of(plan), 0) >= GROUPED_ROWS
 
 
 def reduce_rows[R, INS, OUTS](plan: Plan) -> None:

@@ -11,7 +11,7 @@ scan_columns needs none of that, since SIMD and the threads both work across the
 from typing import Annotated, Any, Final
 
 from ndt import i64, prange, sizeof, u8
-from ndt._abi import CACHED, FETCHED, INCLUDES_INITIAL, STREAMED, TASKS, TRAFFIC
+from ndt._abi import CACHED, CHUNK, FETCHED, INCLUDES_INITIAL, SCAN_GROUP, SCAN_SIDE, STREAMED, TASKS, TRAFFIC
 from ndt._loops.cpu.folds import Count, clear, dense_run, get, merge, put, states_in
 from ndt._loops.cpu.moves import AHEAD_BYTES, gather_tile, prefetch_run, scatter
 from ndt._loops.cpu.places import find_strip, offsets_at, places_at, share, strip_width
@@ -43,10 +43,8 @@ from ndt._loops.reducer import (
     reduced_of,
 )
 
-CHUNK = 4096  # elements of a row, or rows of a strip
-SIDE = 16
-PIECE = SIDE * SIDE  # the elements that go through a buffer at once: few, so that loads and stores overlap in time
-GROUP = 8  # in a shorter piece, so many elements are scanned apart from the carry, to shorten its chain
+# The elements that go through a buffer at once: few, so that loads and stores overlap in time.
+PIECE = SCAN_SIDE * SCAN_SIDE
 FEWEST_SHARED = 32  # the fewest chunks in a row that pay for a first pass
 STRIP_BYTES = 8 << 10
 
@@ -62,12 +60,12 @@ def scan_run[R, OUTS, WRITES](
     inputs: Any, outputs: Any, count: i64, base: Any, carry: Fields[R], position: i64, closing: Any
 ) -> Fields[R]:
     """Scans a dense run, and gives the new carry. The carry has the same bits whether or not it WRITES."""
-    whole = count - count % GROUP
-    for at in range(0, whole, GROUP):
-        own = prefixes[R](tuple(lift[R](get(inputs, at + k), position + at + k) for k in range(GROUP)))
+    whole = count - count % SCAN_GROUP
+    for at in range(0, whole, SCAN_GROUP):
+        own = prefixes[R](tuple(lift[R](get(inputs, at + k), position + at + k) for k in range(SCAN_GROUP)))
         if WRITES:
             before = combine[R](base, carry)
-            for k in tuple(range(GROUP)):
+            for k in tuple(range(SCAN_GROUP)):
                 write[R, OUTS](outputs, at + k, combine[R](before, own[k]), position + at + k + 1, closing)
         carry = combine[R](carry, own[-1])
     for at in range(whole, count):
@@ -83,31 +81,31 @@ def scan_tile[R, OUTS, WRITES](
 ) -> Fields[R]:
     """As scan_run for a whole piece that has been transposed.
 
-    Each column is then a stretch of SIDE neighbouring elements, so SIMD scans all the stretches at once, and the carry
+    Each column is then a stretch of SCAN_SIDE neighbouring elements, so SIMD scans all the stretches at once, and the carry
     takes only one step for each.
     """
-    memory: Annotated[list[u8], "uninitialized", "__align__(64)", (PIECE + SIDE) * StateBytes[R]] = []
-    own = states_in[R](memory, PIECE + SIDE)
-    for x in prange(SIDE):
-        put(own, x, lift[R](get(inputs, x), position + x * SIDE))
-    for y in range(1, SIDE):
-        for x in prange(SIDE):
-            state = lift[R](get(inputs, y * SIDE + x), position + x * SIDE + y)
-            put(own, y * SIDE + x, combine[R](get(own, (y - 1) * SIDE + x), state))
-    for x in range(SIDE):
+    memory: Annotated[list[u8], "uninitialized", "__align__(64)", (PIECE + SCAN_SIDE) * StateBytes[R]] = []
+    own = states_in[R](memory, PIECE + SCAN_SIDE)
+    for x in prange(SCAN_SIDE):
+        put(own, x, lift[R](get(inputs, x), position + x * SCAN_SIDE))
+    for y in range(1, SCAN_SIDE):
+        for x in prange(SCAN_SIDE):
+            state = lift[R](get(inputs, y * SCAN_SIDE + x), position + x * SCAN_SIDE + y)
+            put(own, y * SCAN_SIDE + x, combine[R](get(own, (y - 1) * SCAN_SIDE + x), state))
+    for x in range(SCAN_SIDE):
         if WRITES:
             put(own, PIECE + x, combine[R](base, carry))
-        carry = combine[R](carry, get(own, PIECE - SIDE + x))
-    for y in range(SIDE if WRITES else 0):
-        for x in prange(SIDE):
-            state = combine[R](get(own, PIECE + x), get(own, y * SIDE + x))
-            write[R, OUTS](outputs, y * SIDE + x, state, position + x * SIDE + y + 1, closing)
+        carry = combine[R](carry, get(own, PIECE - SCAN_SIDE + x))
+    for y in range(SCAN_SIDE if WRITES else 0):
+        for x in prange(SCAN_SIDE):
+            state = combine[R](get(own, PIECE + x), get(own, y * SCAN_SIDE + x))
+            write[R, OUTS](outputs, y * SCAN_SIDE + x, state, position + x * SCAN_SIDE + y + 1, closing)
     return carry
 
 
 def transpose_pieces(targets: Any, sources: Any) -> None:
     for k in tuple(range(len(targets))):
-        gather_tile(as_bits(targets[k]), SIDE, as_bits(sources[k]), SIDE, 1, SIDE, SIDE)
+        gather_tile(as_bits(targets[k]), SCAN_SIDE, as_bits(sources[k]), SCAN_SIDE, 1, SCAN_SIDE, SCAN_SIDE)
 
 
 def scan_chunk[R, INS, OUTS, WRITES](plan: Plan, row: Any, chunk: i64, base: Any, closing: Any) -> Fields[R]:

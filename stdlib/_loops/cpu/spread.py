@@ -13,13 +13,10 @@ element is to see it as R does: after the earlier spread, if there is one.
 from typing import Annotated, Any, Final
 
 from ndt import i64, prange, sizeof, u8
-from ndt._abi import CACHED, FETCHED, STREAMED, TASKS, TRAFFIC
-from ndt._loops.cpu.careful import redo_if_doubted, redo_strip
+from ndt._abi import CACHED, FETCHED, FLUSH, REDONE_WIDTH, RUN, STREAMED, TASKS, TILE_HEIGHT, TRAFFIC
+from ndt._loops.cpu.careful import redo, redo_if_doubted, redo_strip
 from ndt._loops.cpu.folds import (
-    FLUSH,
-    RUN,
     STAGED_WIDTH,
-    TILE_HEIGHT,
     Count,
     clear,
     dense_run,
@@ -36,7 +33,7 @@ from ndt._loops.cpu.folds import (
 from ndt._loops.cpu.moves import prefetch_run, read, scatter, scatter_tile
 from ndt._loops.cpu.places import find_strip, offsets_at, places_at, share, strip_width
 from ndt._loops.cpu.runs import buffers, simd
-from ndt._loops.plan import Plan, Widest, as_bits, count_pieces, moved, size_from, stride, strides
+from ndt._loops.plan import Plan, Widest, advanced, as_bits, count_pieces, moved, size_from, stride, strides
 from ndt._loops.reducer import (
     StateBytes,
     as_outputs,
@@ -173,47 +170,64 @@ def fold_strip[R, INS, OUTS](
         results[x] = finish[R](get(states, x), closing)
 
 
-def walk_columns[R, INS, OUTS](plan: Plan, task: i64, most: i64) -> None:
+def spread_strip[R, INS, OUTS](
+    plan: Plan, base: Any, width: i64, spare: Any, held: Any, earlier: Any, results: Any
+) -> None:
+    """Maps each column by its result, once fold_strip has set those."""
     N: Final[i64] = len(INS)
+    kept, reduced = kept_of(plan), reduced_of(plan)
+    across, down, size = strides[len(base)](kept, 0), strides[len(base)](reduced, 0), size_from(reduced, 0)
+    fits, at = size * STAGED_WIDTH <= Held[R], 0
+    while at < size:
+        height, offsets = find_run(reduced, base, at, TILE_HEIGHT)
+        places = places_at[INS, OUTS](kept, offsets)
+        tiles = dense_tile(spare[: R.ARRAYS], places, (1 if fits else across[0], *across[1:]), down, width, height)
+        met = tiles[0] if R.before is None else (moved(held, at * STAGED_WIDTH), i64(STAGED_WIDTH))
+        if not fits:
+            met = meet_tile[R, R.before is not None](held, tiles[0], earlier, width, height)
+        outputs = tuple(
+            (places[N + k], down[N + k]) if across[N + k] == 1 else (buffer, STAGED_WIDTH)
+            for k, buffer in enumerate(spare[R.ARRAYS :])
+        )
+        spread_tile[R, OUTS](outputs, (met, *tiles[1:]), results, width, height)
+        for k, buffer in enumerate(spare[R.ARRAYS :]):
+            if across[N + k] != 1:
+                to = as_bits(places[N + k])
+                scatter_tile(to, across[N + k], down[N + k], as_bits(buffer), STAGED_WIDTH, width, height)
+        at += height
+
+
+def walk_columns[R, INS, OUTS](plan: Plan, task: i64, most: i64) -> None:
+    """A strip with a doubted result is taken again in parts of REDONE_WIDTH, and each such part is redone whole.
+
+    So which columns are redone does not depend on `most`, which follows the number of threads.
+    """
     TYPES: Final[i64] = len(INS[: R.ARRAYS] + OUTS)
     memory: Annotated[list[u8], "uninitialized", "__align__(64)", RUN * Widest[INS[: R.ARRAYS], OUTS] * TYPES] = []
     held: Annotated[list[R.Element], "uninitialized", "__align__(64)", Held[R]] = []
     earlier: Annotated[list[Earlier[R]], "uninitialized", STAGED_WIDTH] = []
     results: Annotated[list[R.Finished], "uninitialized", STAGED_WIDTH] = []
-    kept, reduced = kept_of(plan), reduced_of(plan)
+    kept, across = kept_of(plan), strides[Count[INS, OUTS]](kept_of(plan), 0)
     spare = buffers[INS[: R.ARRAYS] + OUTS, RUN * Widest[INS[: R.ARRAYS], OUTS]](memory)
-    across, down, size = (
-        strides[Count[INS, OUTS]](kept, 0),
-        strides[Count[INS, OUTS]](reduced, 0),
-        size_from(reduced, 0),
-    )
-    fits = size * STAGED_WIDTH <= Held[R]
     for strip in range(*share(kept, task, count_pieces(kept, most), 1)):
-        width, base = find_strip[Count[INS, OUTS]](kept, strip, most)
-        if R.before is not None:
-            fold_strip[R.before, INS, OUTS](plan, base, width, spare, moved(held, 0), 0, moved(earlier, 0))
-        fold_strip[R, INS, OUTS](plan, base, width, spare, moved(held, 0), moved(earlier, 0), moved(results, 0))
-        if redo_strip[R, INS, OUTS, read](plan, base, moved(results, 0), width):
-            continue
-        at = 0
-        while at < size:
-            height, offsets = find_run(reduced, base, at, TILE_HEIGHT)
-            places = places_at[INS, OUTS](kept, offsets)
-            tiles = dense_tile(spare[: R.ARRAYS], places, (1 if fits else across[0], *across[1:]), down, width, height)
-            met = tiles[0] if R.before is None else (moved(held, at * STAGED_WIDTH), i64(STAGED_WIDTH))
-            if not fits:
-                met = meet_tile[R, R.before is not None](moved(held, 0), tiles[0], moved(earlier, 0), width, height)
-            outputs = tuple(
-                (places[N + k], down[N + k]) if across[N + k] == 1 else (buffer, STAGED_WIDTH)
-                for k, buffer in enumerate(spare[R.ARRAYS :])
-            )
-            spread_tile[R, OUTS](outputs, (met, *tiles[1:]), results, width, height)
-            for k, buffer in enumerate(spare[R.ARRAYS :]):
-                if across[N + k] != 1:
-                    scatter_tile(
-                        as_bits(places[N + k]), across[N + k], down[N + k], as_bits(buffer), STAGED_WIDTH, width, height
-                    )
-            at += height
+        left, base = find_strip[Count[INS, OUTS]](kept, strip, most)
+        width = left
+        while left:
+            if R.before is not None:
+                fold_strip[R.before, INS, OUTS](plan, base, width, spare, moved(held, 0), 0, moved(earlier, 0))
+            fold_strip[R, INS, OUTS](plan, base, width, spare, moved(held, 0), moved(earlier, 0), moved(results, 0))
+            if not redo_strip[R, INS, OUTS, read](plan, base, moved(results, 0), width):
+                spread_strip[R, INS, OUTS](
+                    plan, base, width, spare, moved(held, 0), moved(earlier, 0), moved(results, 0)
+                )
+            elif width > REDONE_WIDTH:
+                width = REDONE_WIDTH
+                continue
+            elif R.careful is not None:
+                for x in range(width):
+                    redo[R.careful, INS, OUTS](plan, advanced(base, across, x))
+            base, left = advanced(base, across, width), left - width
+            width = min(width, left)
 
 
 def spread_columns[R, INS, OUTS](plan: Plan) -> None:
