@@ -17,11 +17,11 @@ TESTS = SUPPORT.parent
 ROOT = TESTS.parent
 NDTC = Path(os.environ.get("NDTC", ROOT / "build" / "ndtc")).absolute()
 PACKAGE_PATH = NDTC.parent / "python"
+PREBUILT = Path(os.environ.get("NDT_PREBUILT", NDTC.parent / "prebuilt"))
 PRELOAD = os.environ.get("LD_PRELOAD")  # what a Python needs to import a sanitized package
 TARGETS = ("cpu", "cuda")
-IS_QUICK = (
-    os.environ.get("NDT_TEST_QUICK") == "1"
-)  # as tools/test is without --all; conftest.py says what it leaves out
+# This is so in tools/test without --all. conftest.py says what is then left out.
+IS_QUICK = os.environ.get("NDT_TEST_QUICK") == "1"
 PATIENCE = 240  # seconds; only there to end a hang
 
 Result = subprocess.CompletedProcess[str]
@@ -152,6 +152,11 @@ def want_build(target: str) -> None:
     """For a test that must run its code. Where it cannot, a full run still checks that the code compiles."""
     if IS_QUICK:
         need_device(target)
+
+
+def need_prebuilt() -> None:
+    if not any(PREBUILT.glob("*.so")):
+        pytest.skip("the build has no prebuilt loops")
 
 
 def need_program(name: str) -> str:

@@ -95,6 +95,8 @@ CPU_JOBS = [
     Job("Python on 8", "package.small_calls", "cpu", target=1),
     Job("Python start", "package.start", target=3),
     Job("Python bounds", "package.cost_of_bounds", size=SMALL, target=0.9),
+    Job("first use, network", "first_use.network", target=1),
+    Job("first use, prebuilt", "first_use.prebuilt"),
     Job("cached run", "latency.cached_run", target=100),
     Job("first build", "latency.first_build", target=3),
     Job("emit 1,000", "scaling.against_gcc", size=1_000, target=10),

@@ -12,7 +12,9 @@ LISTS = {
     "loops": ("cpu.", "gpu.", "package.cost_of_bounds"),
     "gpt2": ("gpt2.",),
     "calls": ("small_calls.", "package.small_calls"),
-    "start": ("latency.", "first_use_gpu.", "package.start", "scaling.against_gcc", "scaling.linearity"),
+    "first": ("first_use.network", "first_use_gpu.", "build_times."),
+    "prebuilt": ("first_use.prebuilt",),
+    "start": ("latency.", "package.start", "scaling.against_gcc", "scaling.linearity"),
 }
 
 

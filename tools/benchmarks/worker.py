@@ -2,6 +2,7 @@
 
 import importlib
 import multiprocessing
+import os
 import traceback
 from collections.abc import Iterator
 from itertools import takewhile
@@ -13,9 +14,13 @@ from benchmarks.jobs import Job
 from benchmarks.rows import Row
 
 TIME_LIMIT = 300
+# These time a program that has settled, so their loops are tuned at once. first_use.py times the loops before that.
+SETTLED = "ops.", "reductions.", "products."
 
 
 def work(jobs: list[Job], ndtc: Path, parent: Connection) -> None:
+    if jobs[0].runner.startswith(SETTLED):
+        os.environ.setdefault("NDT_TUNE", "always")
     try:
         for job in jobs:
             module, function = job.runner.split(".")

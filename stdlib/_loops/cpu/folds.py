@@ -66,8 +66,8 @@ def merge[R](states: Any, others: Any, count: i64) -> None:
 def fold_streams[R](streams: Any, count: i64, step: i64) -> States[R, STREAMS]:
     """Folds STREAMS runs of `count` elements side by side, and gives a state for each.
 
-    A stream is its dense inputs and its first index. Each has FOLD_LANES accumulators, which are combined as a tree at the
-    end. Nothing here depends on an address, so the bits of the result do not either.
+    A stream is its dense inputs and its first index. Each has FOLD_LANES accumulators, which are combined as a tree
+    at the end. Nothing here depends on an address, so the bits of the result do not either.
     """
     memory: Annotated[list[u8], "uninitialized", "__align__(64)", STREAMS * FOLD_LANES * StateBytes[R]] = []
     lanes, whole = states_in[R](memory, STREAMS * FOLD_LANES), count - count % (2 * FOLD_LANES)

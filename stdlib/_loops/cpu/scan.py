@@ -81,8 +81,8 @@ def scan_tile[R, OUTS, WRITES](
 ) -> Fields[R]:
     """As scan_run for a whole piece that has been transposed.
 
-    Each column is then a stretch of SCAN_SIDE neighbouring elements, so SIMD scans all the stretches at once, and the carry
-    takes only one step for each.
+    Each column is then a stretch of SCAN_SIDE neighbouring elements, so SIMD scans all the stretches at once, and the
+    carry takes only one step for each.
     """
     memory: Annotated[list[u8], "uninitialized", "__align__(64)", (PIECE + SCAN_SIDE) * StateBytes[R]] = []
     own = states_in[R](memory, PIECE + SCAN_SIDE)
