@@ -3,6 +3,7 @@
 //     def first[T](x: Array1[T]) -> T    called with an Array1[f32] gives    T = f32, (Array1[f32]) -> f32
 #include "check/checker.h"
 #include "syntax/syntax.h"
+#include "syntax/syntax.h"
 
 enum { MOST_KERNEL_INSTANCES = 4096 };
 
@@ -274,7 +275,7 @@ Signature resolve_signature(Unit *unit, Checker *caller, const Def *def, Values 
     signature.result = T_VOID;
     if (is_inferred) {
         bool returns_value = false;
-        ast_visit_statements(ast->body, find_returned_value, &returns_value);
+        ast_visit_statements(syntax_body(unit->cx, ast), find_returned_value, &returns_value);
         if (returns_value) signature.result = NULL;
     } else if (written.kind) {
         signature.result = annotation_from_value(unit->ev, ast->result->span, written, uses_c_numbers(def)).type;

@@ -101,7 +101,7 @@ static void run_pass(Checker *c, const Signature *signature) {
     c->out = &c->function->body;
 
     bind_params(c, signature);
-    check_block(c, c->def->ast->body, c->out);
+    check_block(c, syntax_body(c->cx, c->def->ast), c->out);
 }
 
 // Updates a local's type after a pass. With `narrow` the type may shrink, since an early guess can be too wide: `half =
@@ -147,9 +147,10 @@ static void check_body(void *data) {
                  .is_library = ir_is_library(instance->function)};
     c.checks = !c.is_library && !unit->program->options.no_check;
 
+    AstBlock body = syntax_body(cx, ast);
     EACH(param, ast->params) add_binding(&c, param.name);
-    EACH(name, ast_bound_names(c.arena, ast->body)) add_binding(&c, name->text);
-    ast_visit_expressions(ast->body, mark_unsteady, &c);
+    EACH(name, ast_bound_names(c.arena, body)) add_binding(&c, name->text);
+    ast_visit_expressions(body, mark_unsteady, &c);
 
     // Only the first few passes may narrow a type. After that types only widen, so that they cannot swing back and
     // forth.

@@ -2,6 +2,7 @@
 //
 //     def f(a, b, c=0)    called as    f(1, c=2, b=3)    matches the parameters    0, 2, 1
 #include "eval/internal.h"
+#include "syntax/syntax.h"
 
 #include <math.h>
 
@@ -102,7 +103,7 @@ static Value call_def(Evaluator *ev, Span span, const Def *def, Values args, Str
         fail_at(ev->cx, span, "compile-time recursion is more than %d calls deep", DEEPEST_CALL);
     }
     ev->depth++;
-    run_block(ev, scope, ast->body, &result);
+    run_block(ev, scope, syntax_body(ev->cx, ast), &result);
     ev->depth--;
     return result;
 }

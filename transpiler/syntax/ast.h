@@ -84,7 +84,8 @@ struct AstDef {
     AstExprs decorators, bases;
     AstParams type_params, params;
     AstExpr *result;
-    AstBlock body;
+    AstBlock body;             // a function's is read through syntax_body
+    struct Unparsed *unparsed; // the lines of a body that has not been parsed yet, or NULL
 };
 
 typedef struct {

@@ -82,5 +82,6 @@ static AstBlock nest_block(Nester *n, int level) {
 }
 
 AstBlock nest_clauses(Context *cx, Clauses clauses) {
-    return nest_block(&(Nester){cx, clauses.items, clauses.items + clauses.count}, 0);
+    int level = clauses.count ? clauses.items[0].line.level : 0;
+    return nest_block(&(Nester){cx, clauses.items, clauses.items + clauses.count}, level);
 }

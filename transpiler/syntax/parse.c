@@ -189,6 +189,7 @@ AstExpr *parse_span(Parser *p, Span span) {
 
 typedef struct {
     Parser parser;
+    Lines lines;
     Line line;
     Clauses clauses;
     AstBlock block;
@@ -220,25 +221,60 @@ static void add_clause(void *data) {
     run->clauses.count++;
 }
 
-static void parse_module(void *data) {
+struct Unparsed {
+    const Source *source;
+    Lines lines;
+};
+
+// If the clause starts a top-level function of the library, sets its body aside and gives the number of lines in it.
+// `rest` is the lines after the clause. A body that ends in `...` is parsed at once, since that declares a C function.
+static int defer_body(const Parser *p, Clause clause, Lines rest) {
+    if (!p->source->is_library || clause.line.level || !same_text(clause.keyword, "def")) return 0;
+    Lines body = {rest.items, 0, 0};
+    while (body.count < rest.count && rest.items[body.count].level) body.count++;
+    if (!body.count || starts_with(LAST(body).masked, "...")) return 0;
+    clause.stmt->def->unparsed = NEW(&p->cx->arena, struct Unparsed);
+    *clause.stmt->def->unparsed = (struct Unparsed){p->source, body};
+    return body.count;
+}
+
+static void parse_lines(void *data) {
     Run *run = data;
     Context *cx = run->parser.cx;
-    Lines lines = layout_module(cx, run->parser.source);
+    Lines lines = run->lines;
     run->clauses.items = NEW_ARRAY(&cx->arena, Clause, lines.count);
     int bad_lines = 0;
-    EACH(line, lines) {
-        run->line = line;
-        bad_lines += !attempt(cx, add_clause, run);
+    for (int at = 0; at < lines.count;) {
+        run->line = lines.items[at++];
+        if (attempt(cx, add_clause, run))
+            at += defer_body(&run->parser, LAST(run->clauses), (Lines){lines.items + at, lines.count - at, 0});
+        else
+            bad_lines++;
         if (bad_lines == MOST_BAD_LINES || cx->tokens > TOKEN_LIMIT) unwind(cx);
     }
     if (bad_lines) unwind(cx);
     run->block = nest_clauses(cx, run->clauses);
 }
 
+static void parse_module(void *data) {
+    Run *run = data;
+    run->lines = layout_module(run->parser.cx, run->parser.source);
+    parse_lines(run);
+}
+
 AstBlock syntax_parse_module(Context *cx, const Source *source) {
     Run run = {{cx, source}};
     if (!run_parser(&run, parse_module)) unwind(cx);
     return run.block;
+}
+
+AstBlock syntax_body(Context *cx, const AstDef *def) {
+    if (!def->unparsed) return def->body;
+    Run run = {{cx, def->unparsed->source}, .lines = def->unparsed->lines};
+    if (!run_parser(&run, parse_lines)) unwind(cx);
+    AstDef *parsed = (AstDef *)def;
+    parsed->unparsed = NULL;
+    return parsed->body = run.block;
 }
 
 static void move_to(AstExpr *expr, Span span) {

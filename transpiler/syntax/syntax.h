@@ -16,6 +16,8 @@ enum { TOKEN_LIMIT = 500000 };
 // Decodes a file as Python does. It may have a byte order mark, any line ending, and a `coding:` comment.
 Source *syntax_decode(Context *cx, const char *path, const char *name, Bytes bytes);
 AstBlock syntax_parse_module(Context *cx, const Source *source);
+// Gives a function's body. That of a library function is parsed only now, since a build uses few of those it imports.
+AstBlock syntax_body(Context *cx, const AstDef *def);
 // Parses a string that holds one expression. If `blame` has a source, every node and error takes that span.
 AstExpr *syntax_parse_string(Context *cx, const char *label, const char *text, Span blame);
 
