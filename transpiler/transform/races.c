@@ -10,6 +10,7 @@
 
 enum {
     MOST_HARD_PAIRS = 2048,    // in one loop: those that need the solver or trials
+    MOST_PAIRED = 32,          // the most accesses to one root that are always judged pair by pair
     LONGEST_REFINED_TEST = 32, // in comparisons. Past that, a case asks only whether an index is negative
 };
 
@@ -298,7 +299,26 @@ static void judge_pair(Judge *j, const Access *write, const Access *other) {
     }
 }
 
+// Whether every access is to one element that is the iteration's own, as when each tap of a filter adds to `y[i]`. One
+// pair then stands for them all, which saves judging a number of pairs that is quadratic in the taps.
+static bool judge_as_one(Judge *j) {
+    const Access *first = j->accesses.items[0], *write = NULL;
+    EACH(access, j->accesses) {
+        if (access->kind == ACCESS_STORE || access->kind == ACCESS_UPDATE) write = access;
+        if (access->at.is_vague || access->facts != first->facts || !same_subscripts(access, first)) return false;
+        for (int axis = 0; axis < first->at.root->rank; axis++)
+            if (!same_form(access->positions[axis], first->positions[axis])) return false;
+    }
+    Pair pair = {j->algebra, j->prange, {write, write}, j->needed};
+    if (!write || j->verdict->shared.count || separating_axis(&pair) < 0) return false;
+    pair.ignored = doubtful_facts(&pair);
+    PUSH(&j->cx->arena, j->apart, pair);
+    return true;
+}
+
 static void judge_root(Judge *j) {
+    if (j->accesses.count > MOST_PAIRED && judge_as_one(j)) return;
+
     // A race between a write and a read says more than one between two writes, so those pairs come first.
     for (int with_reads = 1; with_reads >= 0; with_reads--)
         EACH(write, j->accesses) {

@@ -27,7 +27,7 @@ static void judge(Walk *w, const void *operation, unsigned bit, ProofMark before
     Verdict *verdict = map_get_at(&w->verdicts, operation);
     if (!verdict) map_set_at(&p->cx->arena, &w->verdicts, operation, verdict = NEW(&p->cx->arena, Verdict));
     *(is_proved ? &verdict->proved : &verdict->failed) |= bit;
-    p->is_loose |= w->is_conditional && p->required.count > before.required;
+    p->is_loose |= w->is_conditional && has_required_more(p, before);
     if (!is_proved) rewind_proof(p, before);
 }
 

@@ -15,6 +15,7 @@ typedef struct {
     Map definitions; // what the variables that are set once hold, from here to the end of their block
     Map counters;    // the loops whose bounds are known before this one starts
     Exprs conditions, lowest;
+    Exprs exact_conditions; // those whose arithmetic cannot wrap, so that one may stand for another
 } Prover;
 
 // Returns a loop-invariant upper or lower bound on `index`, or NULL. If `own` is given, it replaces the loop's counter.
@@ -88,6 +89,47 @@ static void require(Prover *p, Operator op, Expr *left, Expr *right) {
     add_once(p->cx, &p->conditions, ir_binary(p->cx, op, left, right));
 }
 
+// Gives what is left of a bound without the constant that it adds, or NULL if nothing is. Sets `offset` to that.
+static const Expr *split_offset(const Expr *bound, BigInt *offset) {
+    bool adds = bound->kind == EXPR_BINARY && (bound->op == OP_ADD || bound->op == OP_SUB);
+    const Expr *last = adds ? ARG(bound, 1) : bound;
+    *offset = 0;
+    if (last->kind != EXPR_CONST) return bound;
+    *offset = adds && bound->op == OP_SUB ? -last->integer : last->integer;
+    return adds ? ARG(bound, 0) : NULL;
+}
+
+// Works as `require` does, for OP_LT or OP_GE and a `bound` that cannot wrap. Of conditions that differ only in a
+// constant, as those of a filter's taps do, it keeps the strictest.
+static void require_exactly(Prover *p, Operator op, Expr *bound, Expr *limit) {
+    BigInt offset = 0, earlier_offset = 0;
+    const Expr *base = split_offset(bound, &offset);
+    Expr *condition = ir_binary(p->cx, op, bound, limit);
+    if (condition->kind == EXPR_CONST) {
+        add_once(p->cx, &p->conditions, condition);
+        return;
+    }
+    EACH(earlier, p->exact_conditions) {
+        const Expr *earlier_base = split_offset(ARG(earlier, 0), &earlier_offset);
+        bool has_same_base = base && earlier_base ? ir_same(base, earlier_base) : base == earlier_base;
+        if (earlier->op != op || !has_same_base || !ir_same(ARG(earlier, 1), limit)) continue;
+        if (op == OP_LT ? offset > earlier_offset : offset < earlier_offset) ARG(earlier, 0) = bound;
+        return;
+    }
+    PUSH(&p->cx->arena, p->exact_conditions, condition);
+    PUSH(&p->cx->arena, p->conditions, condition);
+}
+
+// Notes that the counter must be at least `lowest`. Only the largest of the constants matters.
+static void add_lowest(Prover *p, Expr *lowest) {
+    EACH(earlier, lowest->kind == EXPR_CONST ? p->lowest : NO_EXPRS) {
+        if (earlier->kind != EXPR_CONST) continue;
+        if (lowest->integer > earlier->integer) p->lowest.items[earlier_index] = lowest;
+        return;
+    }
+    add_once(p->cx, &p->lowest, lowest);
+}
+
 // Requires each subexpression that changes in the loop to stay within 2^bits of zero. Checked code may rely on an
 // index's extremes only if it cannot wrap all the way round 64 bits between them.
 static void require_modest(Prover *p, Expr *subexpr, int bits) {
@@ -123,14 +165,14 @@ static bool stays_in_range(Prover *p, Expr *length, Expr *index) {
     if (!low || !high) return false;
     bool splits = known.low < 0 && !p->per_thread && ir_is_int(LOOP_STEP(p->loop), 1) && slope(p, index) == 1;
     Expr *lowest = splits ? ir_unary(cx, OP_NEG, extreme(p, index, false, ir_i64(cx, 0))) : NULL;
-    if (splits) add_once(cx, &p->lowest, lowest);
-    if (!splits && known.low < 0) require(p, OP_GE, low, ir_i64(cx, 0));
+    bool is_exact = known.low >= -((BigInt)1 << 62) && known.high <= (BigInt)1 << 62;
+    if (splits) add_lowest(p, lowest);
+    if (!splits && known.low < 0) (is_exact ? require_exactly : require)(p, OP_GE, low, ir_i64(cx, 0));
     if (!p->check) return true;
-    require(p, OP_LT, high, length);
+    (is_exact ? require_exactly : require)(p, OP_LT, high, length);
 
     bool is_counter = index->kind == EXPR_VAR && map_get_at(&p->counters, index->var);
-    if (is_counter || ir_same(low, high) || (known.low >= -((BigInt)1 << 62) && known.high <= (BigInt)1 << 62))
-        return true;
+    if (is_counter || ir_same(low, high) || is_exact) return true;
     require(p, OP_LE, low, high);
     require_modest(p, index, COUNTER_BITS);
     if (splits) require(p, OP_GE, low, ir_unary(cx, OP_NEG, length)); // or `lowest` could have wrapped

@@ -1,30 +1,77 @@
 // Implements symbolic.h by interval arithmetic on expressions. Each bound is a variable of the test that is being
-// built.
+// built, or a parameter, with a constant added.
 //
-//     for i in range(1, n):       The range of `2 * i + k` is      bound = 2.0 + k  ...  bound_2 = (n - 1.0) * 2.0 + k
+//     for i in range(1, n):       The range of `2 * i + k` is      k + 2.0  ...  bound = (n - 1.0) * 2.0 + k
 //         a[2 * i + k] = 0        and the test requires both to be exact and to fit in i64.
 #include "analysis/ranges/symbolic.h"
 
 #include <math.h>
 
 #define EXACT_LIMIT 0x1p52
+#define LARGEST_OFFSET 0x1p31
+
+enum { LONG_SEARCH = 16 };
+
+static Known *last_order(const Known *known) {
+    return known ? known->last_order : NULL;
+}
 
 Known *know(Proof *p, Known *earlier, Known entry) {
     Known *known = NEW(&p->cx->arena, Known);
     *known = entry;
     known->earlier = earlier;
+    known->last_order = entry.kind == KNOWN_ORDER ? known : last_order(earlier);
     p->steps_left -= 16;
     return known;
 }
 
+static Expr *number(const Proof *p, double value) {
+    return ir_real(p->cx, T_F64, value);
+}
+
+// Adds a constant to a base, which is NULL for 0.
+static Expr *plus(const Proof *p, Expr *base, double offset) {
+    if (!base) return number(p, offset);
+    return offset == 0 ? base : ir_binary(p->cx, offset < 0 ? OP_SUB : OP_ADD, base, number(p, fabs(offset)));
+}
+
+// Undoes `plus`: gives a bound's base, and adds its constant to `offset`.
+static Expr *base_of(Expr *bound, double *offset) {
+    if (bound->kind == EXPR_CONST) {
+        *offset += bound->real;
+        return NULL;
+    }
+    if (bound->kind != EXPR_BINARY || (bound->op != OP_ADD && bound->op != OP_SUB)) return bound;
+    *offset += bound->op == OP_ADD ? ARG(bound, 1)->real : -ARG(bound, 1)->real;
+    return ARG(bound, 0);
+}
+
+static void set_gap(const Proof *p, Requirement *requirement, double gap) {
+    Expr *smaller = requirement->smaller, *larger = requirement->larger;
+    Expr *holds = larger ? ir_binary(p->cx, OP_LE, plus(p, smaller, gap), larger)
+                         : ir_binary(p->cx, OP_LE, smaller, number(p, -gap));
+    requirement->gap = gap;
+    requirement->test->exprs.items[0] = ir_unary(p->cx, OP_NOT, holds);
+}
+
 ProofMark mark_proof(const Proof *p) {
-    return (ProofMark){p->test.count, p->required.count, p->ranged.count, p->is_loose};
+    return (ProofMark){.statements = p->test.count,
+                       .required = p->required.count,
+                       .widened = p->widened.count,
+                       .ranged = p->ranged.count,
+                       .is_loose = p->is_loose};
+}
+
+bool has_required_more(const Proof *p, ProofMark mark) {
+    return p->required.count > mark.required || p->widened.count > mark.widened;
 }
 
 void rewind_proof(Proof *p, ProofMark mark) {
     p->test.count = mark.statements;
     p->required.count = mark.required;
     p->is_loose = mark.is_loose;
+    for (; p->widened.count > mark.widened; p->widened.count--)
+        set_gap(p, LAST(p->widened).requirement, LAST(p->widened).gap);
     while (p->ranged.count > mark.ranged) p->ranged.items[--p->ranged.count]->has_range = false;
 }
 
@@ -52,9 +99,23 @@ Known *know_arguments(Proof *p, Known *caller, const Function *callee, Expr *con
     return known;
 }
 
+typedef struct {
+    Known *start, *found;
+} Search;
+
+// Finds the variable's latest entry. A long search is remembered, or each statement of a long block would go back over
+// all those before it.
 static Known *latest(Proof *p, Known *known, const Var *var) {
-    for (; known && known->var != var; known = known->earlier) p->steps_left--;
-    return ir_lives_in_memory(var) ? NULL : known;
+    Search *shortcut = map_get_at(&p->shortcuts, var), search = {known, known};
+    int steps = 0;
+    for (; search.found && search.found->var != var; steps++)
+        search.found = shortcut && search.found == shortcut->start ? shortcut->found : search.found->earlier;
+    p->steps_left -= steps;
+    if (steps > LONG_SEARCH) {
+        if (!shortcut) map_set_at(&p->cx->arena, &p->shortcuts, var, shortcut = NEW(&p->cx->arena, Search));
+        *shortcut = search;
+    }
+    return ir_lives_in_memory(var) ? NULL : search.found;
 }
 
 // Whether the expression has one value at both places.
@@ -66,22 +127,33 @@ static bool is_unchanged(Proof *p, const Expr *expr, Known *then, Known *now) {
     return expr->kind != EXPR_CALL && !ir_is_external(expr) && !ir_expr_effects(expr);
 }
 
-static Expr *number(const Proof *p, double value) {
-    return ir_real(p->cx, T_F64, value);
-}
-
 // Returns a variable of the test that holds the value, and reuses one that already does.
 static Expr *named(Proof *p, Expr *value) {
     if (value->kind == EXPR_CONST || value->kind == EXPR_VAR) return value;
-    p->steps_left -= 16 + p->test.count;
+    p->steps_left -= 16 + p->test.count / 16;
     EACH(earlier, p->test)
         if (earlier->kind == STMT_ASSIGN && ir_same(LAST(earlier->exprs), value)) return earlier->exprs.items[0];
-    return ir_let(p->cx, &p->test, p->span, "bound", value);
+    Expr *bound = ir_let(p->cx, &p->test, p->span, "bound", value);
+    map_set_at(&p->cx->arena, &p->values, bound->var, value);
+    return bound;
+}
+
+// The constants of a sum or a difference stay outside the variable that holds the rest.
+static Expr *combine_unknowns(Proof *p, Operator op, Expr *a, Expr *b) {
+    double x = 0, y = 0;
+    Expr *left = base_of(a, &x), *right = base_of(b, &y);
+    if ((op != OP_ADD && op != OP_SUB) || fabs(x) > LARGEST_OFFSET || fabs(y) > LARGEST_OFFSET)
+        return named(p, ir_binary(p->cx, op, a, b));
+
+    Expr *base = left ? left : right;
+    if (left && right) base = named(p, ir_binary(p->cx, op, left, right));
+    if (!left && op == OP_SUB) base = named(p, ir_unary(p->cx, OP_NEG, right));
+    return plus(p, base, op == OP_ADD ? x + y : x - y);
 }
 
 static Expr *combine(Proof *p, Operator op, Expr *a, Expr *b) {
     if (!a || !b) return NULL;
-    if (a->kind != EXPR_CONST || b->kind != EXPR_CONST) return named(p, ir_binary(p->cx, op, a, b));
+    if (a->kind != EXPR_CONST || b->kind != EXPR_CONST) return combine_unknowns(p, op, a, b);
     double x = a->real, y = b->real;
     switch (op) {
     case OP_ADD: return number(p, x + y);
@@ -113,19 +185,69 @@ static Expr *tighter(Proof *p, Operator op, Expr *a, Expr *b) {
     return a ? a : b;
 }
 
-bool require_at_most(Proof *p, Expr *smaller, int gap, Expr *larger) {
-    if (!smaller || !larger) return false;
-    if (gap <= 0 && ir_same(smaller, larger)) return true;
-    Expr *holds = compare(p, OP_LE, shifted(p, smaller, gap), larger);
-    if (holds->kind == EXPR_CONST) return holds->integer;
+static bool same_base(const Expr *a, const Expr *b) {
+    return a && b ? ir_same(a, b) : a == b;
+}
 
-    p->steps_left -= p->required.count;
-    EACH(earlier, p->required)
-        if (ir_same(earlier, holds)) return true;
-    PUSH(&p->cx->arena, p->required, holds);
-    Stmt *test = ir_if(p->cx, &p->test, p->span, ir_unary(p->cx, OP_NOT, holds));
-    ir_add(p->cx, &test->body, STMT_RETURN, p->span, EXPRS(p->cx, ir_int(p->cx, T_BOOL, false)));
+// If `extreme` made the base by `op`, gives its choice between two bounds. Otherwise gives NULL.
+static const Expr *choice_of(const Proof *p, const Expr *base, Operator op) {
+    const Expr *value = base && base->kind == EXPR_VAR ? map_get_at(&p->values, base->var) : NULL;
+    return value && value->kind == EXPR_SELECT && ARG(value, 0)->op == op ? value : NULL;
+}
+
+// Moves the constants of both sides into the gap.
+static Requirement requirement_of(Expr *smaller, double gap, Expr *larger) {
+    Requirement wanted = {.gap = gap};
+    double slack = 0;
+    wanted.smaller = smaller ? base_of(smaller, &wanted.gap) : NULL;
+    wanted.larger = larger ? base_of(larger, &slack) : NULL;
+    wanted.gap -= slack;
+    return wanted;
+}
+
+static bool always_holds(Requirement wanted) {
+    return same_base(wanted.smaller, wanted.larger) && wanted.gap <= 0;
+}
+
+static bool require(Proof *p, Requirement wanted) {
+    guard_stack(p->cx, p->span);
+    if (same_base(wanted.smaller, wanted.larger)) return wanted.gap <= 0;
+    if ((p->steps_left -= 1 + p->required.count / 16) < 0) return false;
+
+    // A clamped index is judged by the two bounds that it chooses from, which its neighbours share.
+    const Expr *least = choice_of(p, wanted.smaller, OP_LT), *most = choice_of(p, wanted.larger, OP_GT);
+    for (int side = 1; side <= 2; side++) {
+        if (least && always_holds(requirement_of(ARG(least, side), wanted.gap, wanted.larger))) return true;
+        if (most && always_holds(requirement_of(wanted.smaller, wanted.gap, ARG(most, side)))) return true;
+    }
+    const Expr *both = choice_of(p, wanted.smaller, OP_GT);
+    if (both)
+        return require(p, requirement_of(ARG(both, 1), wanted.gap, wanted.larger)) &&
+               require(p, requirement_of(ARG(both, 2), wanted.gap, wanted.larger));
+    both = choice_of(p, wanted.larger, OP_LT);
+    if (both)
+        return require(p, requirement_of(wanted.smaller, wanted.gap, ARG(both, 1))) &&
+               require(p, requirement_of(wanted.smaller, wanted.gap, ARG(both, 2)));
+
+    EACH(earlier, p->required) {
+        if (!same_base(earlier->smaller, wanted.smaller) || !same_base(earlier->larger, wanted.larger)) continue;
+        if (wanted.gap <= earlier->gap) return true;
+        PUSH(&p->cx->arena, p->widened, {earlier, earlier->gap});
+        set_gap(p, earlier, wanted.gap);
+        return true;
+    }
+
+    Requirement *added = NEW(&p->cx->arena, Requirement);
+    *added = wanted;
+    added->test = ir_if(p->cx, &p->test, p->span, ir_int(p->cx, T_BOOL, true));
+    ir_add(p->cx, &added->test->body, STMT_RETURN, p->span, EXPRS(p->cx, ir_int(p->cx, T_BOOL, false)));
+    set_gap(p, added, wanted.gap);
+    PUSH(&p->cx->arena, p->required, added);
     return true;
+}
+
+bool require_at_most(Proof *p, Expr *smaller, int gap, Expr *larger) {
+    return smaller && larger && require(p, requirement_of(smaller, gap, larger));
 }
 
 // Requires the range to fit the type, since a result that does not could have wrapped to anything.
@@ -369,10 +491,10 @@ Range range_of(Proof *p, Known *known, Expr *expr) {
     if (p->steps_left < 0 || (p->steps_left -= 64) < 0 || !is_integer(expr->type)) return (Range){0};
 
     Range range = computed_range(p, known, expr);
-    for (Known *order = expr->kind == EXPR_CONST ? NULL : known; order; order = order->earlier) {
+    for (Known *order = expr->kind == EXPR_CONST ? NULL : last_order(known); order;
+         order = last_order(order->earlier)) {
         p->steps_left--;
-        bool is_below = order->kind == KNOWN_ORDER && ir_same(order->value, expr),
-             is_above = order->kind == KNOWN_ORDER && ir_same(order->limit, expr);
+        bool is_below = ir_same(order->value, expr), is_above = ir_same(order->limit, expr);
         if (!(is_below || is_above) || !is_unchanged(p, expr, order->where, known)) continue;
         Range other = range_of(p, order->where, is_below ? order->limit : order->value);
         if (is_below) range.high = tighter(p, OP_LT, range.high, shifted(p, other.high, -order->gap));

@@ -17,6 +17,7 @@ typedef struct {
 // it was learnt.
 typedef struct Known {
     struct Known *earlier;
+    struct Known *last_order; // the latest order at or before this entry, or NULL
     enum { KNOWN_NOTHING, KNOWN_PARAMETER, KNOWN_VALUE, KNOWN_COUNTER, KNOWN_ORDER } kind;
     const Var *var;      // the variable that the entry is about, unless it is an order
     Expr *value, *limit; // an order says that value + gap <= limit
@@ -27,11 +28,27 @@ typedef struct Known {
     Range range;
 } Known;
 
+// A requirement says that smaller + gap <= larger, where a side that is NULL stands for 0. All the taps of a filter
+// differ only in the gap, so they share one requirement, which has the widest.
+typedef struct {
+    Expr *smaller, *larger;
+    double gap;
+    Stmt *test;
+} Requirement;
+
+typedef struct {
+    Requirement *requirement;
+    double gap; // as it was before
+} Widening;
+
 typedef struct {
     Context *cx;
     Span span;
     Block test; // computes the ranges, and returns False if something that they rest on does not hold
-    Exprs required;
+    VEC(Requirement *) required;
+    VEC(Widening) widened;
+    Map values;    // what each variable of the test holds
+    Map shortcuts; // for a variable of the function, the last long search for its entry
     int steps_left;
     bool is_loose;          // the test may fail for a call that would raise no error
     const Stmt *launch;     // the launch whose kernel is being read, or NULL
@@ -41,11 +58,13 @@ typedef struct {
 
 // A mark is a point that a proof can go back to, so that an attempt that fails leaves no requirement behind.
 typedef struct {
-    int statements, required, ranged;
+    int statements, required, widened, ranged;
     bool is_loose;
 } ProofMark;
 
 ProofMark mark_proof(const Proof *p);
+// Whether the test asks for more now than it did at the mark.
+bool has_required_more(const Proof *p, ProofMark mark);
 void rewind_proof(Proof *p, ProofMark mark);
 
 Known *know(Proof *p, Known *earlier, Known entry);
