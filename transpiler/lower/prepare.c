@@ -5,7 +5,7 @@
 //         x[i] = 0                  becomes     for i_iteration in prange(count):
 //                                                   i = a + i_iteration * 3
 //                                                   x[i] = 0
-#include "lower/passes.h"
+#include "lower/shape.h"
 
 static bool is_cheap(const Expr *expr) {
     EACH(arg, expr->args)
@@ -14,9 +14,8 @@ static bool is_cheap(const Expr *expr) {
            (expr->kind != EXPR_BINARY || expr->op == OP_ADD || expr->op == OP_SUB || expr->op == OP_MUL);
 }
 
-// Makes the loop run from 0 to its trip count, and compute the user's variable from that. This serves where C's `i +=
-// step` could overflow, and for a prange, which is divided by position.
-static void count_iterations(Context *cx, Stmt *loop, Block *out) {
+// This serves where C's `i += step` could overflow, and for a prange, which is divided by position.
+void count_iterations(Context *cx, Stmt *loop, Block *out) {
     Var *iteration = ir_new_var(cx, arena_format(&cx->arena, "%s_iteration", loop->loop.counter->name), T_I64);
     Expr *count = bounded_let(cx, out, loop->span, "count", ir_apply(cx, MEANS_RANGE_COUNT, T_I64, loop->exprs));
     iteration->bounded = true;

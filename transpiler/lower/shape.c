@@ -4,7 +4,8 @@
 //         for j in prange(w):     to         if a.strides[1] == 1: for j in range(w): ...      with `omp simd`
 //             a[i, j] = 0                    else: for j in range(w): ...                      for any stride
 //
-// An innermost loop gets its versions from versions.c. On the CPU, a prange that holds a loop goes first to cpu/simd.c.
+// An innermost loop gets its versions from versions.c. On the CPU, a prange that holds a loop goes first to cpu/simd.c,
+// and one with a long body to cpu/pieces.c.
 #include "lower/shape.h"
 
 enum { SHORT_TRIPS = 4 };
@@ -35,10 +36,12 @@ static Block shape_block(Shaper *s, Block block) {
     Block out = {0};
     EACH(stmt, block) {
         bool open = stmt->kind == STMT_FOR && !stmt->loop.shaped && !is_short_loop(stmt), holds_loop = false;
-        if (open && !is_cuda(s->l) && stmt->loop.parallel && ir_block_effects(stmt->body) & EFFECT_LOOPS)
+        bool is_cold = s->function->is_cold;
+        if (open && !is_cold && !is_cuda(s->l) && stmt->loop.parallel && ir_block_effects(stmt->body) & EFFECT_LOOPS)
             vectorise_outer_loop(s, &out, stmt);
         if (open) ir_visit_stmts(stmt->body, find_long_loop, &holds_loop);
-        if (open && !holds_loop) {
+        if (open && !holds_loop && !is_cuda(s->l) && run_in_pieces(s, &out, stmt)) continue;
+        if (open && !holds_loop && !is_cold) {
             if (ir_block_effects(stmt->body) & EFFECT_LOOPS && !ir_has(stmt->body, STMT_FOR))
                 stmt->loop.parallel = false;
             add_versions(s, &out, stmt);
@@ -60,7 +63,7 @@ void shape_loops(Lowerer *l, Function *function) {
     ir_extend(l->cx, &params, function->body);
 
     // A prange that has not been outlined is in a helper that another prange calls, so it counts as nested.
-    Shaper shaper = {.l = l, .mentions = count_mentions(l->cx, params), .loops = !function->is_outlined};
-    if (!function->is_cold) function->body = shape_block(&shaper, function->body);
+    Shaper shaper = {.l = l, .function = function, .mentions = count_mentions(l->cx, params), .loops = !function->is_outlined};
+    function->body = shape_block(&shaper, function->body);
     ir_visit_stmts(function->body, finish_loop, NULL);
 }

@@ -6,15 +6,33 @@
 
 typedef struct {
     Lowerer *l;
+    const Function *function;
     Map mentions; // how often the function mentions each variable
     int loops;    // how many are around the one being shaped
 } Shaper;
+
+// prepare.c
+// Makes the loop run from 0 to its trip count, and compute the user's variable from that.
+void count_iterations(Context *cx, Stmt *loop, Block *out);
 
 // versions.c
 // Adds the innermost loop `general` to `out`, with a fast version if it can have one.
 void add_versions(Shaper *s, Block *out, Stmt *general);
 // The smaller or the larger of two bounds of loops.
 Expr *extreme_bound(Context *cx, Meaning which, Expr *a, Expr *b);
+
+// cpu/divide.c
+enum { PIECE_ACCESSES = 32 }; // the accesses of memory that a piece of a long body aims for
+typedef VEC(Block) Blocks;
+
+// Counts the accesses of memory in the block, as they will be once the C compiler has unrolled and inlined it.
+int64_t count_accesses(Block block);
+// Cuts the block into runs of statements with about PIECE_ACCESSES each, and divides any statement that has more.
+Blocks divide_block(Lowerer *l, Block block);
+
+// cpu/pieces.c
+// If the innermost loop has a long body, adds a form of it that calls pieces of that body, and returns true.
+bool run_in_pieces(Shaper *s, Block *out, Stmt *loop);
 
 // cpu/simd.c
 // Each of these may add vector loops to `out`, and leaves `loop` to run the remaining iterations.

@@ -1,0 +1,95 @@
+"""Filters whose taps are known at compile time, in the ways that people write them."""
+
+from ndt import Array1, Array2, f32, f64, i32, i64, kernel, prange, unroll
+
+SIDE = 9
+TAPS = SIDE * SIDE
+WEIGHTS = tuple(k * k % 7 - 3 for k in range(TAPS))
+
+
+@kernel
+def in_order(x: Array1[f32], y: Array1[f32]) -> None:
+    for i in prange(len(y)):
+        total = 0.0
+        for k, weight in enumerate(WEIGHTS):
+            total += weight * x[i + k]
+        y[i] = total
+
+
+@kernel
+def from_the_end(x: Array1[i32], y: Array1[i32]) -> None:
+    for i in prange(len(y)):
+        y[i] = sum(weight * x[i - k] for k, weight in zip(range(TAPS), WEIGHTS))
+
+
+@kernel
+def hinted(x: Array1[f64], weights: Array1[f64], y: Array1[f64]) -> None:
+    for i in prange(len(y)):
+        total = 0.0
+        for k in unroll(range(TAPS)):
+            total += weights[k] * x[i + k]
+        y[i] = total
+
+
+@kernel
+def serial(x: Array1[f64], y: Array1[f64]) -> f64:
+    last = 0.0
+    for i in range(len(y)):
+        last = 0.0
+        for k, weight in enumerate(WEIGHTS):
+            last += weight * x[i + k]
+        y[i] = last % 5
+    return last
+
+
+@kernel
+def accumulated(x: Array1[f64], y: Array1[f64]) -> None:
+    for i in range(len(y)):
+        for k, weight in enumerate(WEIGHTS):
+            y[i] += weight * x[i + k]
+
+
+def window(x: Array1[f64], first: i64) -> f64:
+    return sum(WEIGHTS[k] * x[first + k] for k in range(TAPS))
+
+
+@kernel
+def every_other(x: Array1[f64], y: Array1[f64]) -> None:
+    for i in range(len(y) - 1, -1, -2):
+        y[i] = window(x, i)
+
+
+@kernel
+def padded(x: Array1[f64], y: Array1[f64]) -> None:
+    for i in prange(len(y)):
+        total = 0.0
+        for k, weight in enumerate(WEIGHTS):
+            at = i - k
+            if at >= 0:
+                total += weight * x[at]
+        y[i] = total
+
+
+@kernel
+def clamped_energy(x: Array1[f64]) -> f64:
+    energy = 0.0
+    for i in prange(len(x)):
+        energy += sum(weight * x[min(i + k, len(x) - 1)] for k, weight in enumerate(WEIGHTS)) ** 2
+    return energy
+
+
+@kernel
+def gathered(x: Array1[f64], starts: Array1[i64], y: Array1[f64]) -> None:
+    for i in range(len(y)):
+        start = starts[i]
+        y[i] = sum(weight * x[start + k] for k, weight in enumerate(WEIGHTS))
+
+
+@kernel
+def inside(x: Array2[f32], y: Array2[f32]) -> None:
+    for i in prange(x.shape[0] - SIDE + 1):
+        for j in prange(x.shape[1]):
+            if j + SIDE <= x.shape[1]:
+                y[i, j] = sum(WEIGHTS[a * SIDE + b] * x[i + a, j + b] for a in range(SIDE) for b in range(SIDE))
+            else:
+                y[i, j] = -1
