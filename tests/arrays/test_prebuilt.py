@@ -15,7 +15,7 @@ NO_COMPILER = "/nonexistent/cc"
 # Each is a form of digests.py, an op and its dtypes. Between them they reach every walk, and every way of rounding.
 QUICK = ["maps gelu f32", "reductions var f32", "reductions softmax f32", "scans sum f32", "matmuls add f32"]
 MORE = [
-    *(f"maps {op}" for op in ("add f32,i8", "divmod i32", "exp f64", "tanh bf16", "power f32", "hypot f16", "sin f32")),
+    *(f"maps {op}" for op in ("add f32,i8", "divmod i32", "exp f64", "tanh bf16", "pow f32", "hypot f16", "sin f32")),
     *(f"reductions {op}" for op in ("sum f32", "sum bf16", "prod f64", "mean f32", "std f64", "argmax f32", "max f16")),
     *(f"reductions {op}" for op in ("nrm2 f32", "dot f32", "logsumexp f32", "layer_norm f32", "rms_norm f64")),
     *(f"scans {op}" for op in ("sum bf16", "prod f64", "max i16", "logsumexp f32")),

@@ -83,7 +83,7 @@ work_until(is_tuned)
 print(bytes(memoryview(ndt.tanh(x))) == first)"""
     assert python("-c", START + script) == "False\nTrue\n"
     assert len(compilers()) == 1
-    assert "tanh rows f32->f32 of ndt_ops, for cpu" in succeed("cache", "list")
+    assert "tanh rows f64->f64 of ndt_ops, for cpu" in succeed("cache", "list")
 
     assert python("-c", START + "work_until(is_tuned)") == ""
     assert len(compilers()) == 1

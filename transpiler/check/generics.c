@@ -3,7 +3,6 @@
 //     def first[T](x: Array1[T]) -> T    called with an Array1[f32] gives    T = f32, (Array1[f32]) -> f32
 #include "check/checker.h"
 #include "syntax/syntax.h"
-#include "syntax/syntax.h"
 
 enum { MOST_KERNEL_INSTANCES = 4096 };
 

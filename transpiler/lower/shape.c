@@ -63,7 +63,8 @@ void shape_loops(Lowerer *l, Function *function) {
     ir_extend(l->cx, &params, function->body);
 
     // A prange that has not been outlined is in a helper that another prange calls, so it counts as nested.
-    Shaper shaper = {.l = l, .function = function, .mentions = count_mentions(l->cx, params), .loops = !function->is_outlined};
+    Shaper shaper = {
+        .l = l, .function = function, .mentions = count_mentions(l->cx, params), .loops = !function->is_outlined};
     function->body = shape_block(&shaper, function->body);
     ir_visit_stmts(function->body, finish_loop, NULL);
 }

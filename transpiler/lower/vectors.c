@@ -186,7 +186,8 @@ Expr *lower_fused_vectors(Lowerer *l, const Expr *sum, Exprs args) {
                                   : ir_var(cx, param);
         PUSH(&cx->arena, vectors, whole);
     }
-    const char *name = arena_format(&cx->arena, "ndt_fused_lanes_%s", type->element->name);
+    const char *name =
+        arena_format(&cx->arena, "ndt_fused_%slanes_%s", type_size(type) > 32 ? "wide_" : "", type->element->name);
     ir_add(cx, &helper->body, STMT_RETURN, sum->span, EXPRS(cx, ir_support_call(cx, name, type, 0, vectors)));
     return ir_call(cx, helper, args);
 }

@@ -43,6 +43,22 @@
 //: ndt_fused_lanes_T
 #define ndt_fused_lanes_T(a, b, c) ((a) * (b) + (c))
 
+//: ndt_fused_wide_lanes_T fusing
+// The same for vectors of 64 bytes, for which a C compiler that has been told of an older CPU has no register.
+#ifdef __AVX512F__
+#define ndt_fused_wide_lanes_T ndt_fused_lanes_T
+#else
+#define ndt_fused_wide_lanes_T(a, b, c)                                                                                \
+    ({                                                                                                                 \
+        __typeof__(c) sum = c;                                                                                         \
+        for (int lane = 0; lane < 512 / BITS; lane++) sum[lane] = ndt_fused_T((a)[lane], (b)[lane], sum[lane]);        \
+        sum;                                                                                                           \
+    })
+#endif
+
+//: ndt_fused_wide_lanes_T
+#define ndt_fused_wide_lanes_T ndt_fused_lanes_T
+
 //: ndt_quadratic_T
 // This and the polynomials of higher degree use Horner's rule, and take the highest term's coefficient first.
 #define ndt_quadratic_T(x, a, b, c) ndt_fused_T(ndt_fused_T(a, x, b), x, c)

@@ -187,7 +187,8 @@ static Expr *edge_of(Context *cx, Expr *array, bool is_end) {
     for (int axis = 0; axis < array->type->length; axis++) {
         Expr *last = ir_binary(cx, OP_SUB, ir_shape(cx, array, axis), ir_i64(cx, 1));
         Expr *distance = ir_binary(cx, OP_MUL, last, ir_stride(cx, array, axis));
-        reach = ir_binary(cx, OP_ADD, reach, extreme_bound(cx, is_end ? MEANS_MAX : MEANS_MIN, distance, ir_i64(cx, 0)));
+        reach =
+            ir_binary(cx, OP_ADD, reach, extreme_bound(cx, is_end ? MEANS_MAX : MEANS_MIN, distance, ir_i64(cx, 0)));
     }
     Expr *bytes = ir_binary(cx, OP_MUL, reach, ir_i64(cx, type_size(array->type->element)));
     return ir_copy_expr(cx, ir_binary(cx, OP_ADD, ir_cast(cx, T_I64, ir_data(cx, array)), bytes), NULL);
@@ -273,7 +274,8 @@ typedef struct {
     Vars loaded, saved;
 } Traffic;
 
-// Gives the traffic of each piece and then of the rest. `last_loads` maps each variable in it to the last that loads it.
+// Gives the traffic of each piece and then of the rest. `last_loads` maps each variable in it to the last that loads
+// it.
 static Traffic *plan_traffic(const Cutter *c, Map *last_loads) {
     Context *cx = c->cx;
     Traffic *traffic = NEW_ARRAY(&cx->arena, Traffic, c->pieces.count + 1);
