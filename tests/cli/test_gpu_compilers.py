@@ -106,8 +106,8 @@ def test_nvcc_builds_all_where_there_is_no_nvrtc(one: Path) -> None:
 
 def test_no_compiler_for_the_device(one: Path, bare: dict[str, object]) -> None:
     message = refuse("build", *CUDA, one, env=bare)
-    assert "there is no CUDA compiler" in message and "pip install 'ndt[cuda]'" in message
-    assert "pip install 'ndt[cuda]'" in in_use(bare)
+    assert "there is no CUDA compiler" in message and "pip install nvidia-cuda-nvrtc" in message
+    assert "pip install nvidia-cuda-nvrtc" in in_use(bare)
 
 
 def test_a_named_library_that_is_missing_or_is_not_nvrtc(one: Path, write: Write, mock: Path) -> None:
@@ -118,7 +118,7 @@ def test_a_named_library_that_is_missing_or_is_not_nvrtc(one: Path, write: Write
         ({"NDT_NVRTC": mock, "MOCK_NVRTC_MAJOR": 11}, "older than CUDA 12.0"),
     ]:
         for message in refuse("build", *CUDA, one, env=env), in_use(env):
-            assert trouble in message and "pip install 'ndt[cuda]'" in message
+            assert trouble in message and "pip install nvidia-cuda-nvrtc" in message
 
 
 def test_the_order_of_the_search(mock: Path, bare: dict[str, object]) -> None:

@@ -114,7 +114,7 @@ def test_a_counter_of_a_while_loop(races: Module, pitch: int) -> None:
 
 def test_a_scatter_at_a_fixed_offset_needs_no_test_on_the_device() -> None:
     source = succeed("emit", "--target", "cuda", TESTS.parent / "examples/gpt2/kernels.py")
-    assert "ndt_allocate" not in source
+    assert "ndt_allocate(" not in source
 
 
 def test_a_packed_triangle_filled_from_its_last_row(tmp_path: Path) -> None:

@@ -83,8 +83,22 @@ def test_cpp_without_the_compiler(prefix: Path, write: Write) -> None:
     )
 
 
+def test_built_in_ops_need_no_compiler(prefix: Path, write: Write, cache: Path) -> None:
+    bare = {"CC": "absent", "NDT_PREBUILT": None, "NDT_TUNE": None}
+    assert output(prefix / "bin/ndtc", "run", "ndt.ops", "relu", "[-1,2]", env=bare) == "[0, 2]\n"
+    source = """#include <ndtc.h>
+        #include <stdio.h>
+        int main(void) {
+            ndt_array *ones, *product = NULL;
+            ndtc_init();
+            if (ndt_array_ones(NDT_DIMS(3, 3), (ndt_target){NDT_F64, NDT_CPU}, &ones)) return 1;
+            if (ndt_matmul(ones, ones, NULL, &product, NULL)) return 1;
+            printf("%g", ((double *)ndt_array_describe(product)->data)[8]);
+        }"""
+    assert output("./host", env=build_host(prefix, "gcc", write("host.c", source), "ndtc") | bare) == "3"
+
+
 def test_contents(prefix: Path) -> None:
-    assert output(prefix / "bin/ndtc", "run", "ndt.ops", "relu", "[-1,2]") == "[0, 2]\n"
     for path in ROOT.glob("stdlib/**/*.py"):
         assert (prefix / "share/ndt" / path.relative_to(ROOT)).read_text() == path.read_text()
     assert next(prefix.rglob("libndt.so")).stat().st_size < 600_000

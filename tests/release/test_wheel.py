@@ -23,7 +23,7 @@ needs_launcher = pytest.mark.skipif(
 
 
 def output(*command: object, **options: object) -> str:
-    done = execute(*command, env={"PYTHONPATH": None}, **options)
+    done = execute(*command, env={"PYTHONPATH": None, "NDT_PREBUILT": None, **options.pop("env", {})}, **options)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
 
@@ -137,6 +137,11 @@ def test_a_wheel_built_from_a_git_url(write: Write, tmp_path: Path) -> None:
 
     output(sys.executable, "-m", "venv", "--without-pip", "clean")
     output(sys.executable, "-m", "pip", "--python", "clean/bin/python", "install", "--no-index", wheel)
+    bare = {"CC": "absent", "NDT_CACHE_DIR": "empty"}
+    script = "import ndt; x = ndt.ones((2, 3), dtype='int8'); print(ndt.sum(ndt.sqrt(x * 4.0) @ x.T).item())"
+    assert output("clean/bin/python", "-c", script, env=bare) == "24.0\n"
+    assert output("clean/bin/ndtc", "run", "ndt.ops", "relu", "[-1,2]", env=bare) == "[0, 2]\n"
+
     write("dot.py", (ROOT / "tools/benchmarks/kernels/dot.py").read_text())
     script = "import ndt; x = ndt.asarray([1, 2, 3], dtype='f'); print(ndt.load('dot.py').dot(x, x + 3))"
     assert output("clean/bin/python", "-c", script) == "32.0\n"

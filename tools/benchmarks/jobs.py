@@ -97,6 +97,8 @@ CPU_JOBS = [
     Job("Python bounds", "package.cost_of_bounds", size=SMALL, target=0.9),
     Job("first use, network", "first_use.network", target=1),
     Job("first use, prebuilt", "first_use.prebuilt"),
+    Job("build, tuned loop", "build_times.tuned_loops", target=3),
+    Job("build, filter", "build_times.filters", target=WITHIN_A_FIFTH),
     Job("cached run", "latency.cached_run", target=100),
     Job("first build", "latency.first_build", target=3),
     Job("emit 1,000", "scaling.against_gcc", size=1_000, target=10),

@@ -4,7 +4,8 @@
 
 #include "build/toolchain.h"
 
-#define INSTALL_NVRTC "run pip install 'ndt[cuda]', or install the CUDA toolkit, or set NDT_NVRTC to a libnvrtc.so"
+#define INSTALL_NVRTC                                                                                                  \
+    "pip install nvidia-cuda-nvrtc, as the extra [cuda] does; or install the CUDA toolkit; or set NDT_NVRTC"
 #define INSTALL_NVCC "install the CUDA toolkit, or set NVCC or CUDA_HOME"
 // Gives the two numbers of a CUDA version such as 13020, for "%d.%d".
 #define CUDA_RELEASE(version) (version) / 1000, (version) % 1000 / 10

@@ -134,13 +134,13 @@ NvrtcInfo nvrtc_describe(Context *cx, const char *library, const char *folder) {
 
 const char *nvrtc_advice(Arena *arena, const char *library, const NvrtcInfo *info, int arch) {
     if (arch < info->first_arch)
-        return "install an earlier NVRTC, as with pip install 'ndt[cuda12]', and set NDT_NVRTC to it";
+        return "install an earlier NVRTC, as with pip install nvidia-cuda-nvrtc-cu12, and set NDT_NVRTC to it";
     if (arch <= info->last_arch) return NULL;
     const char *wheel = find_in_wheel(arena);
     if (wheel && !same_text(wheel, library))
         return arena_format(arena, "install a later CUDA toolkit, or set NDT_NVRTC=%s", wheel);
     if (wheel) return "install a later NVRTC: pip install --upgrade nvidia-cuda-nvrtc";
-    return "install a later CUDA toolkit, or pip install 'ndt[cuda]' and set NDT_NVRTC to its libnvrtc";
+    return "install a later CUDA toolkit, or pip install nvidia-cuda-nvrtc and set NDT_NVRTC to its libnvrtc";
 }
 
 int nvrtc_compile(Context *cx, const char *library, const char *source, Strings options, const char *folder,
