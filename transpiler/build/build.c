@@ -221,6 +221,7 @@ static void build_entry(void *data) {
         }
         program->links_services =
             toolchain.target == NDT_CUDA && !program->is_only_loaded && !toolchain_cpu(b->cx, &toolchain).is_foreign;
+        program->has_two_units = !b->request->python_binding.data && suits_two_units(program);
         lower_program(b->cx, program);
         Emitted emitted = emit_program(b->cx, program);
         if (b->request->python_binding.data) {

@@ -1,4 +1,5 @@
-// Runs the compilers that build one module: a C compiler, or nvcc, or NVRTC beside a C compiler.
+// Runs the compilers that build one module: nvcc, or a C compiler, which may run beside NVRTC or a second run of
+// itself.
 //
 // Each runs inside the build folder and reaches the user's directories through links there named root0, root1 and so
 // on. No user's path is in its arguments, which matters because nvcc hands them to a shell.
@@ -7,7 +8,6 @@
 #include "build/inputs.h"
 
 #include <errno.h>
-#include <pthread.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -61,14 +61,14 @@ static void add_user_flags(Job *job, Strings flags) {
     }
 }
 
-static void add_compile_arguments(Job *job) {
+static void add_compile_arguments(Job *job, bool is_inner) {
     EACH(word, job->toolchain->command) PUSH(job->arena, job->arguments, word);
     if (uses_nvcc(job))
         add(job, nvcc_flags(job->cx, job->toolchain, job->program, job->emitted));
     else if (job->toolchain->nvrtc)
         add(job, gpu_host_flags(job->cx, job->toolchain, job->program, job->emitted));
     else
-        add(job, cc_flags(job->cx, job->request, job->toolchain, job->program, job->emitted));
+        add(job, cc_flags(job->cx, job->request, job->toolchain, job->program, job->emitted, is_inner));
     for (int i = 0; job->program->includes.count && i < job->inputs.roots.count; i++)
         add(job, arena_format(job->arena, "-Iroot%d", i));
 
@@ -165,70 +165,42 @@ static Bytes link_module(const Job *job, Strings command) {
     return library;
 }
 
-// The C compiler's run on a CUDA module's host code. It has a thread of its own, and so a context too.
-typedef struct {
-    Context cx;
-    const Job *job;
-    bool has_run;
-    int status;
-    const char *output;
-} HostRun;
+// Compiles the source with the arguments so far, while `other` builds the module's other unit. Leaves the start of the
+// command that would link the two.
+static void compile_two_units(Job *job, void (*other)(void *)) {
+    add(job, "-c -o first.o -x c");
+    add(job, job->source);
+    show_command(job, "", job->arguments);
+    Outcome outcome = run_beside(job->cx, job->arguments, job->folder, other, job);
+    require_success(job, compiler_name(job), outcome.status, outcome.output);
 
-static void run_host_compiler(void *data) {
-    HostRun *run = data;
-    Strings command = {0};
-    EACH(argument, run->job->arguments) PUSH(&run->cx.arena, command, argument);
-    run->status = run_process(&run->cx, command, run->job->folder, &run->output);
+    job->arguments = (Strings){0};
+    EACH(word, job->toolchain->command) PUSH(job->arena, job->arguments, word);
+    add(job, "-shared first.o");
+    add(job, job->toolchain->nvrtc ? "device.s" : job->emitted->uses_threads ? "inner.o -fopenmp" : "inner.o");
 }
 
-static void *attempt_host_compiler(void *data) {
-    HostRun *run = data;
-    context_init(&run->cx);
-    run->cx.is_side_job = run->job->cx->is_side_job;
-    run->has_run = attempt(&run->cx, run_host_compiler, run);
-    return NULL;
-}
-
-static void run_nvrtc(void *data) {
+static void compile_device_code(void *data) {
     const Job *job = data;
     const char *output = NULL;
     Strings options = nvrtc_options(job->cx, job->toolchain, job->program, job->emitted);
     show_command(job, job->toolchain->nvrtc, options);
     int status = nvrtc_compile(job->cx, job->toolchain->nvrtc, job->source, options, job->folder, &output);
     require_success(job, "NVRTC", status, output);
-}
-
-static void judge_host_run(void *data) {
-    const HostRun *run = data;
-    const Job *job = run->job;
-    if (!run->has_run)
-        fail_at(job->cx, NO_SPAN, "%s",
-                run->cx.diagnostics.count ? run->cx.diagnostics.items[0].message : "the compiler ran out of memory");
-    require_success(job, compiler_name(job), run->status, run->output);
-}
-
-// Builds the device code and the host code at the same time, and leaves the arguments that would link the two.
-static void compile_both_sides(Job *job) {
-    add(job, "-c -o host.o -x c");
-    add(job, job->source);
-    show_command(job, "", job->arguments);
-    HostRun run = {.job = job};
-    pthread_t thread;
-    bool is_beside = !pthread_create(&thread, NULL, attempt_host_compiler, &run);
-    bool is_built = attempt_all(job->cx, run_nvrtc, job);
-    if (is_beside)
-        pthread_join(thread, NULL);
-    else
-        attempt_host_compiler(&run);
-    is_built = is_built && attempt_all(job->cx, judge_host_run, &run);
-    context_free(&run.cx);
-    if (!is_built) unwind(job->cx);
-
     const char *results = nvrtc_results_text(job->arena, serves_later_gpus(job->toolchain, job->emitted));
     write_input(job->cx, job->folder, "device.s", (Bytes){results, strlen(results)});
-    job->arguments = (Strings){0};
-    EACH(word, job->toolchain->command) PUSH(job->arena, job->arguments, word);
-    add(job, "-shared host.o device.s");
+}
+
+static void compile_inner_unit(void *data) {
+    Job job = *(const Job *)data;
+    const char *output = NULL;
+    job.arguments = (Strings){0};
+    add_compile_arguments(&job, true);
+    add(&job, "-c -o inner.o");
+    add(&job, job.source);
+    show_command(&job, "", job.arguments);
+    int status = run_process(job.cx, job.arguments, job.folder, &output);
+    require_success(&job, compiler_name(&job), status, output);
 }
 
 Compiled compile_module(Context *cx, const Request *request, const Toolchain *toolchain, const Program *program,
@@ -256,15 +228,16 @@ Compiled compile_module(Context *cx, const Request *request, const Toolchain *to
             program->includes.count)
             fail_at(cx, NO_SPAN, "cannot make a link in %s: %s", folder, strerror(errno));
 
-    add_compile_arguments(&job);
+    add_compile_arguments(&job, false);
     int flags = job.arguments.count;
     add(&job, "-MD -MF module.d");
     struct timespec started;
     clock_gettime(CLOCK_REALTIME, &started);
-    if (toolchain->nvrtc) compile_both_sides(&job);
+    bool has_two_units = toolchain->nvrtc || program->has_two_units;
+    if (has_two_units) compile_two_units(&job, toolchain->nvrtc ? compile_device_code : compile_inner_unit);
     int place = add_link_arguments(&job);
     job.inputs.started = started;
-    Bytes library = link_module(&job, toolchain->nvrtc ? job.arguments : with_sources(&job, place));
+    Bytes library = link_module(&job, has_two_units ? job.arguments : with_sources(&job, place));
     list_inputs(&job, flags);
     return (Compiled){library, job.inputs.files};
 }

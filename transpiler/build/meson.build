@@ -1,4 +1,5 @@
 compiler_sources += files(
+  'beside.c',
   'build.c',
   'cache.c',
   'cc_flags.c',

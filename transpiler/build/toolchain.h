@@ -45,12 +45,23 @@ Strings cpu_features(Context *cx, const Request *request);
 // Returns the size of the target's widest vector register, or on CUDA of its widest load.
 int native_vector_bytes(Context *cx, ndt_device target, const Request *request);
 
-// Returns the C compiler's flags for a CPU module, with a space between each two.
+// Whether a CPU module gains from being built in two units. See Program.has_two_units.
+bool suits_two_units(const Program *program);
+// Returns the C compiler's flags for a CPU module, with a space between each two. With `is_inner`, they are for the
+// inner unit of two.
 const char *cc_flags(Context *cx, const Request *request, const Toolchain *toolchain, const Program *program,
-                     const Emitted *emitted);
+                     const Emitted *emitted, bool is_inner);
 
 // Runs `arguments` with no shell, in `folder`, and collects what it prints. Returns a wait status.
 int run_process(Context *cx, Strings arguments, const char *folder, const char **output);
+
+typedef struct {
+    int status; // a wait status
+    const char *output;
+} Outcome;
+
+// Runs `command` as run_process does, and calls `other` meanwhile if a core is free for that, or else first.
+Outcome run_beside(Context *cx, Strings command, const char *folder, void (*other)(void *), void *data);
 // Kills the compilers of all side jobs, and lets none start until allow_side_jobs is called.
 void end_side_jobs(void);
 void allow_side_jobs(void);

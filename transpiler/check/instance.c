@@ -207,6 +207,7 @@ static void add_attribute(Unit *unit, const Signature *signature, Function *func
         function->inlining = INLINE_FORCED;
     } else if (!is_one_of(attribute, "__host__ static inline extern") && !same_text(attribute, "static inline")) {
         if (strstr(attribute, "inline") && function->inlining == INLINE_ALLOWED) function->inlining = INLINE_AS_WRITTEN;
+        function->never_inlined |= strstr(attribute, "noinline") != NULL;
         PUSH(&unit->cx->arena, function->attributes, fill_attribute(unit, signature, attribute));
     }
 }

@@ -54,7 +54,7 @@ static void show_nvrtc(Context *cx, const char *library, const ndt_gpu_info *gpu
                advice);
     if (gpu->arch && gpu->cuda_version / 1000 < info.version / 1000)
         printf("%-14s its code needs a later driver than this one for CUDA %d.%d: install one, or pip install "
-               "'ndt[cuda12]' and set NDT_NVRTC to its libnvrtc\n",
+               "nvidia-cuda-nvrtc-cu12 and set NDT_NVRTC to its libnvrtc\n",
                "", CUDA_RELEASE(gpu->cuda_version));
 }
 

@@ -40,19 +40,23 @@ void add_for_side(const Printer *p, Text *out, Side side, const char *text) {
         text_format(out, HOST_OPENING "\n\n%s" HOST_CLOSING "\n\n", text);
 }
 
+static void print_directive(Printer *p, const char *line) {
+    print_line(p, NO_SPAN, line);
+    print_line(p, NO_SPAN, "");
+}
+
 static void print_side(Printer *p, Side side, const Map *called) {
     p->side = side;
     EACH(function, p->program->functions) {
         if (p->cuda && function->sides != side) continue;
         const char *prefix = arena_format(p->arena, "%s%s", function_prefix(p, function),
                                           map_get_at(called, function) ? "" : "__attribute__((unused)) ");
+        bool is_inner = is_in_inner_unit(p, function);
+        if (is_inner) callee_name(p, function); // so that the other unit has its prototype
+        if (is_inner) print_directive(p, "#ifdef " INNER_UNIT);
         print_function(p, function, prefix, map_get_at(&p->function_names, function));
+        if (is_inner) print_directive(p, "#endif");
     }
-}
-
-static void print_directive(Printer *p, const char *line) {
-    print_line(p, NO_SPAN, line);
-    print_line(p, NO_SPAN, "");
 }
 
 // Prints all that comes before a CUDA module's host functions.
@@ -84,6 +88,7 @@ static void print_functions(Printer *p) {
     Map called = find_called(p);
     if (p->cuda) print_device_code(p, &called);
     print_side(p, SIDE_HOST, &called);
+    if (program->has_two_units) print_directive(p, "#ifndef " INNER_UNIT);
     EACH(export, program->exports) print_function(p, export.entry, "static ", entry_name(p, &export));
 
     if (p->cuda) text_add(p->out, LINKAGE_OPENING);
@@ -91,6 +96,7 @@ static void print_functions(Printer *p) {
     if (!program->is_only_loaded) text_add(p->out, exports_text(p));
     text_add(p->out, descriptor_text(p));
     if (p->cuda) text_add(p->out, LINKAGE_CLOSING "\n" HOST_CLOSING "\n");
+    if (program->has_two_units) text_add(p->out, "#endif\n");
 }
 
 static const char *sites_text(Printer *p) {

@@ -13,6 +13,8 @@
 #define ONE_CONDITIONAL_MOVE " --param=max-rtl-if-conversion-insns=1"
 // The emitted C is written for these flags.
 #define CPU_FLAGS "-O3 -fno-math-errno -fno-trapping-math -fno-strict-aliasing" ONE_CONDITIONAL_MOVE
+// This macro is defined for the inner unit of a module that has two.
+#define INNER_UNIT "NDT_INNER_UNIT"
 
 typedef struct {
     const char *name; // the module's, as C spells it

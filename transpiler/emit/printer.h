@@ -74,6 +74,7 @@ const char *function_head(Printer *p, const Function *function, const char *pref
 void print_function(Printer *p, const Function *function, const char *prefix, const char *name);
 // Gives a function's name, after making sure that its definition or a prototype comes first.
 const char *callee_name(Printer *p, const Function *function);
+bool is_in_inner_unit(const Printer *p, const Function *function);
 const char *function_prefix(Printer *p, const Function *function);
 
 // launches.c

@@ -307,11 +307,15 @@ static const char *cuda_sides(const Function *function) {
     return function->sides & SIDE_HOST ? "__host__ __device__ " : "__device__ ";
 }
 
+bool is_in_inner_unit(const Printer *p, const Function *function) {
+    return p->program->has_two_units && function->never_inlined && ir_is_library(function);
+}
+
 const char *function_prefix(Printer *p, const Function *function) {
     Text prefix = {p->arena};
     if (function->is_global)
         text_format(&prefix, "%s ", use_support(p, "NDT_NAMED"));
-    else
+    else if (!is_in_inner_unit(p, function))
         text_add(&prefix, function->inlining == INLINE_ALLOWED ? "static inline " : "static ");
     if (function->is_cold && !p->cuda) text_add(&prefix, "__attribute__((cold)) ");
     if (p->cuda) text_add(&prefix, cuda_sides(function));

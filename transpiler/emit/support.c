@@ -60,6 +60,7 @@ static bool holds(const Printer *p, const char *condition, const Type *type) {
     if (is_one_of(condition, "cpu cuda")) return same_text(condition, "cuda") == p->cuda;
     if (same_text(condition, "sound")) return !p->program->device_can_fail;
     if (same_text(condition, "loaded")) return p->program->is_only_loaded;
+    if (same_text(condition, "halved")) return p->program->has_two_units;
     if (same_text(condition, "linked")) return p->program->links_services;
     if (same_text(condition, "fusing")) return !p->cuda && !p->program->options.strict_fp;
     if (same_text(condition, "half")) return type && is_half(type);

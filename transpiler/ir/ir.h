@@ -282,15 +282,16 @@ struct Function {
     Block body;
     Strings attributes; // the user's, which go into the C as they are written
     Inlining inlining;
-    int most_threads;  // in a block of a kernel that lowering has made, or 0
-    bool is_kernel;    // a @kernel
-    bool is_global;    // a __global__ function
-    bool is_early;     // a __global__ function whose launch overlaps the end of the kernel before it
-    bool is_builtin;   // the language provides it, so its caller answers for its errors
-    bool is_outlined;  // lowering made it from a piece of another
-    bool calls_itself; // it recurses, maybe indirectly. At least one function of each cycle is marked
-    bool is_cold;      // it runs only on the way to an error, so it should be small and need not be fast
-    unsigned sides;    // where it runs in a CUDA module: as declared, and once lowered as called
+    int most_threads;   // in a block of a kernel that lowering has made, or 0
+    bool is_kernel;     // a @kernel
+    bool is_global;     // a __global__ function
+    bool is_early;      // a __global__ function whose launch overlaps the end of the kernel before it
+    bool is_builtin;    // the language provides it, so its caller answers for its errors
+    bool never_inlined; // one of its `attributes` says so
+    bool is_outlined;   // lowering made it from a piece of another
+    bool calls_itself;  // it recurses, maybe indirectly. At least one function of each cycle is marked
+    bool is_cold;       // it runs only on the way to an error, so it should be small and need not be fast
+    unsigned sides;     // where it runs in a CUDA module: as declared, and once lowered as called
     unsigned effects;
     ParamSet written, dereferenced; // what it stores through, and what it reaches through other than by a launch
 };
@@ -349,6 +350,9 @@ typedef struct Program {
     bool device_can_fail;
     bool is_built_here;  // ndtc builds it, so -g may name the sources by their full paths
     bool is_only_loaded; // only libndt opens it, so it needs no export but its descriptor, and no services of its own
+    // Its text is compiled twice, at the same time: once for the library's functions that are `never_inlined`, which
+    // touch the elements, and once for the rest.
+    bool has_two_units;
     bool links_services; // its own services for the GPU are linked in, and are not in its text
 } Program;
 

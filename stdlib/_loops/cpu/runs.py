@@ -28,7 +28,7 @@ HALF_RUN = 256
 LONG_RUN = 8192  # the size in bytes from which a second call costs less than vectors that straddle cache lines
 
 mod = PythonModule()
-simd = mod.compile_fn(c_attrs=["__attribute__((noinline, flatten, __hot__))"])
+simd = mod.compile_fn(c_attrs=["__attribute__((noinline, flatten))"])
 
 
 @simd

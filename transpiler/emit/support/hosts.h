@@ -1,5 +1,8 @@
 // Support code: what a module may not assume of the program that holds it, its CPU or its threads' stacks.
 
+//: ndt_host halved
+__attribute__((weak)) const ndt_services *ndt_host; // the module's two units share it
+
 //: ndt_host
 static const ndt_services *ndt_host; // NULL unless libndt has opened the module
 
