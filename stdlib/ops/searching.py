@@ -23,7 +23,11 @@ def _beats[SIGN, S](a: S, b: S) -> bool:
 
 def _better[SIGN, S](a: tuple[S, i64], b: tuple[S, i64]) -> tuple[S, i64]:
     """The better of two states. In a tie the lower index wins, so the order of combining does not matter."""
-    takes_b = _beats[SIGN](b[0], a[0]) | (not _beats[SIGN](a[0], b[0])) & (b[1] < a[1])
+    if TARGET == "cpu" and S in Float:  # gcc turns several of the other form into branches, and cannot vectorise those
+        lead = SIGN * (i32(b[0] > a[0]) - i32(a[0] > b[0])) + i32(ndt.isnan(b[0])) - i32(ndt.isnan(a[0]))
+        takes_b = 2 * lead + i32(b[1] < a[1]) > 0
+    else:
+        takes_b = _beats[SIGN](b[0], a[0]) | (not _beats[SIGN](a[0], b[0])) & (b[1] < a[1])
     return b[0] if takes_b else a[0], b[1] if takes_b else a[1]
 
 
