@@ -89,7 +89,7 @@ def test_what_needs_nvcc_says_so(write: Write, parts: dict[str, str], reason: st
     assert "install the CUDA toolkit" in message
 
 
-def test_a_stub_and_the_usual_flags_need_no_nvcc(write: Write) -> None:
+def test_a_stub_and_the_usual_flags_need_no_nvcc(write: Write, cache: Path) -> None:
     need_nvrtc()
     path = module(write, value="labs(-2)", flags='["-O2", "--use_fast_math", "-DX=1", "-fmad=false"], ["-lcudart"]')
     done = ndtc("build", "-v", *CUDA, path, env={"NVCC": "absent"})

@@ -101,7 +101,9 @@ def build(path: Path, target: str, *options: str) -> Path:
 @functools.cache
 def find_nvcc() -> str | None:
     home = os.environ.get("CUDA_HOME", "/usr/local/cuda")
-    return shutil.which(os.environ.get("NVCC", "nvcc")) or shutil.which(f"{home}/bin/nvcc")
+    if "NVCC" in os.environ:
+        return shutil.which(os.environ["NVCC"])
+    return shutil.which("nvcc") or shutil.which(f"{home}/bin/nvcc")
 
 
 @functools.cache
