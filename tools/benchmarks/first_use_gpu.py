@@ -12,6 +12,7 @@ from tempfile import TemporaryDirectory
 from benchmarks.jobs import Job
 from benchmarks.latency import race, time_cold
 from benchmarks.paths import KERNELS, PEERS
+from benchmarks.release import RELEASE, build_release
 from benchmarks.rows import Row
 from benchmarks.timing import OURS, output_of, time_process
 
@@ -44,11 +45,9 @@ def ops(job: Job, ndtc: Path) -> list[Row]:
 
 
 def products(job: Job, ndtc: Path) -> list[Row]:
-    """The peer builds the same loops with nvcc, as the first release did."""
     ours = partial(first_calls, "ndt", PRODUCTS, PYTHONPATH=str(ndtc.parent / "python"))
-    peer, theirs = "ndtc with nvcc", partial(ours, NDT_NVRTC="none")
-    seconds = medians({OURS: ours, peer: theirs}, 3)
-    return [Row(f"first {name}", seconds[OURS][name], peer, seconds[peer][name], job.target) for name in PRODUCTS]
+    seconds = medians({OURS: ours, RELEASE: partial(ours, PYTHONPATH=str(build_release() / "python"))}, 3)
+    return [Row(f"first {name}", seconds[OURS][name], RELEASE, seconds[RELEASE][name], job.target) for name in PRODUCTS]
 
 
 def kernel(job: Job, ndtc: Path) -> list[Row]:

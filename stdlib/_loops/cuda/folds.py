@@ -38,7 +38,7 @@ from ndt._loops.cuda.teams import (
     row_block,
 )
 from ndt._loops.plan import BITS, Plan, advanced, ceiling, count_pieces, length, size_from
-from ndt._loops.reducer import Fields, combine, combine_all, fold, kept_of, lift, reduced_of, spread
+from ndt._loops.reducer import Fields, StateBytes, combine, combine_all, fold, kept_of, lift, reduced_of, spread
 from ndt.cuda import blockIdx
 
 PACKS = 4  # how many a thread loads before it computes, to keep enough bytes in flight
@@ -182,7 +182,7 @@ def fold_team[R, TYPES, COLUMNS, LANES](
         own = fold_iterations[R, TYPES, COLUMNS, LANES](job, share, shares, earlier)
     else:
         own = identities[R, LANES if COLUMNS else 1]()
-        for k in unroll(range(ceiling(shares.splits - rank, size) if share[1] else 0), 8):
+        for k in unroll(range(ceiling(shares.splits - rank, size) if share[1] else 0), 8 if StateBytes[R] <= 8 else 2):
             own = combine_each[R](own, partial[(rank + k * size) * shares.teams + team])
     totals = reduce_team[R, COLUMNS](own, rank == 0 or R.spread is not None)
     if is_due and shares.splits > 1 and rank == 0 and share[1]:
