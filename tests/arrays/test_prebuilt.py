@@ -18,6 +18,7 @@ MORE = [
     *(f"maps {op}" for op in ("add f32,i8", "divmod i32", "exp f64", "tanh bf16", "pow f32", "hypot f16", "sin f32")),
     *(f"reductions {op}" for op in ("sum f32", "sum bf16", "prod f64", "mean f32", "std f64", "argmax f32", "max f16")),
     *(f"reductions {op}" for op in ("nrm2 f32", "dot f32", "logsumexp f32", "layer_norm f32", "rms_norm f64")),
+    *(f"reductions {op}" for op in ("iamax f16", "argmin u8", "sum i16", "dot f32,f64", "layer_norm f16,f32")),
     *(f"scans {op}" for op in ("sum bf16", "prod f64", "max i16", "logsumexp f32")),
     *(f"matmuls {op}" for op in ("copy f64", "gelu bf16", "copy f32,bf16", "copy i32")),
     *(

@@ -79,6 +79,19 @@ def test_edges(filters: Module, length: int) -> None:
     assert filters.clamped_energy(x) == (filtered(np.pad(x, (0, TAPS - 1), "edge")) ** 2).sum()
 
 
+def test_what_follows_an_exit_is_skipped(filters: Module) -> None:
+    x, y = np.pad(whole(400), (0, 2 * TAPS)), np.zeros(400 + TAPS)
+    want = filtered(x)[: len(y)]
+    assert filters.last_kept(x, y) == np.flatnonzero(want >= 1)[-1]
+    assert_array_equal(y, np.where(want >= 1, 2 * want, 0))
+
+
+def test_taps_in_conditions(filters: Module) -> None:
+    x, y = whole(700, "i4"), np.full(700, 7, "i4")
+    filters.signs(x, y)
+    assert_array_equal(y, np.pad(np.minimum(filtered(x), 1), (0, TAPS - 1)))
+
+
 def test_a_stencil_under_a_condition(filters: Module) -> None:
     x, y = whole((20, 300), "f4"), np.zeros((20 - SIDE + 1, 300), "f4")
     filters.inside(x, y)

@@ -99,6 +99,9 @@ def test_iamax_agrees_with_scipy(dtype, on):
 
 def test_narrow_types(on):
     assert float(blas.asum(on(np.full(300, 255, np.uint8)))) == 76500
+    halves = np.zeros(100_000, np.float16)
+    halves[70_001] = 9
+    assert [each.item() for each in blas.iamax(on(halves))] == [70_001, 9]
     same(blas.scal(1e-8, on(np.float16([6e4]))), np.float16([6e-4]))
 
 

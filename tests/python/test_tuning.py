@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
-from driver import PACKAGE_PATH, PATIENCE, PRELOAD, ROOT, environment, need_prebuilt, python, succeed
+from driver import PACKAGE_PATH, PATIENCE, PRELOAD, ROOT, environment, need_prebuilt, python, refuse, succeed
 
 NETWORK = ROOT / "tools/benchmarks/peers/network.py"
 # A script's helpers. `work_until` makes large calls, which soon earn a build.
@@ -89,6 +89,18 @@ print(bytes(memoryview(ndt.tanh(x))) == first)"""
     assert len(compilers()) == 1
 
 
+def test_calls_go_on_while_a_loop_is_tuned_with_no_cache(tmp_path):
+    Path("stall").touch()
+    script = """
+work_until(compilers)
+for _ in range(20): ndt.tanh(x)
+os.remove("stall")
+work_until(lambda: os.environ["TMPDIR"] in Path("/proc/self/maps").read_text())"""
+    (temporary := tmp_path / "temporary").mkdir()
+    python("-c", START + script, env={"NDT_CACHE_DIR": "/proc/absent", "TMPDIR": temporary})
+    assert len(compilers()) == 1 and not list(temporary.iterdir())
+
+
 @pytest.mark.parametrize("cc", ["/nonexistent/cc", "false"])
 def test_large_work_goes_on_with_no_compiler(cc):
     script = "for _ in range(300): y = ndt.tanh(x)\nprint(is_tuned(), y[5].item(), x[5].item())"
@@ -100,6 +112,10 @@ def test_never_and_always():
     script = START + "for _ in range(300): ndt.tanh(x)\nprint(is_tuned())"
     assert python("-c", script, env={"NDT_TUNE": "never"}) == "False\n" and not Path("has_run").exists()
     assert python("-c", START + "print(is_tuned())", env={"NDT_TUNE": "always"}) == "True\n"
+
+
+def test_an_unknown_op_is_named_with_no_compiler():
+    assert "exports no function 'ad'" in refuse("run", "ndt.ops", "ad", 1, 2, env={"CC": "/nonexistent/cc"})
 
 
 def test_an_unknown_mode():

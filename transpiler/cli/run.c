@@ -2,6 +2,7 @@
 #include "base/diagnostics.h"
 #include "cli/cli.h"
 #include "host/host.h"
+#include "prebuilt/prebuilt.h"
 #include "runtime/base/memory.h"
 #include "syntax/syntax.h"
 
@@ -134,7 +135,9 @@ static const ndt_op *find_prebuilt_op(const Call *call) {
         request->arch || options->no_check || options->strict_fp || options->debug)
         return NULL;
     ndt_set_library(open_library);
-    return ndt_op_find(request->function, &op) ? NULL : op;
+    if (!ndt_op_find(request->function, &op)) return op;
+    if (prebuilt_path()) fail_at(call->cx, NO_SPAN, "%s exports no function '%s'", request->path, request->function);
+    return NULL;
 }
 
 // Builds and opens the file, and returns the device that it is for.

@@ -1,15 +1,13 @@
 // Builds modules into the cache while the program goes on, with at most one compiler for each thread that it may use.
 //
-// A worker only compiles. It loads nothing, and ends when the queue is empty. Before the process forks or exits, the
+// A worker ends when the queue is empty. Before the process forks or exits, the
 // compilers are killed and the workers are joined, so a child inherits no lock or pipe of theirs, and no file is left.
-#include "build/cache.h"
 #include "build/toolchain.h"
 #include "host/tuner.h"
 
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 enum { MOST_WORKERS = 16 };
 
@@ -30,19 +28,19 @@ static pthread_mutex_t stop_lock = PTHREAD_MUTEX_INITIALIZER;
 
 typedef struct {
     Context cx;
-    const Request *request;
+    Background *build;
     bool is_built;
 } Job;
 
-// With no cache to keep it in, the loop is built once more by the thread that loads it.
+// With no cache, the module lasts only as long as its folder, so it is opened here.
 static void build_into_cache(void *data) {
     Job *job = data;
     job->cx.is_side_job = true;
-    Toolchain toolchain = toolchain_find(&job->cx, NDT_CPU, job->request);
+    Toolchain toolchain = toolchain_find(&job->cx, NDT_CPU, &job->build->request);
     toolchain_require(&job->cx, &toolchain);
-    const char *cache = cache_open(&job->cx.arena, true);
-    if (cache && !access(cache, W_OK)) build_module(&job->cx, job->request);
-    job->is_built = true;
+    Built built = build_module(&job->cx, &job->build->request);
+    job->is_built = !built.temporary || !ndt_module_open(built.path, &job->build->module);
+    if (built.temporary) remove_tree(built.temporary);
 }
 
 static void *work(void *data) {
@@ -51,7 +49,7 @@ static void *work(void *data) {
     for (Background *next; !queue.is_stopping && (next = queue.first);) {
         queue.first = next->next;
         pthread_mutex_unlock(&queue.lock);
-        Job job = {.request = &next->request};
+        Job job = {.build = next};
         run_compiler_here(&job.cx, build_into_cache, &job);
         context_free(&job.cx);
         pthread_mutex_lock(&queue.lock);

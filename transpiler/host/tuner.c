@@ -42,9 +42,10 @@ static bool fuses(const ndt_module_info *module) {
 // A tuned loop that fuses where the prebuilt one does not, as on the few CPUs with FMA but no AVX2, would round
 // differently, and is not used.
 static ndt_module *load_tuned(StandIn *s) {
-    ndt_module *tuned = NULL;
+    ndt_module *tuned = s->build.state == BUILT ? s->build.module : NULL;
     s->next_step = INFINITY;
-    if (load_part(s->build.request, &tuned) || fuses(ndt_module_describe(tuned)) == fuses(&s->prebuilt.module))
+    if ((!tuned && load_part(s->build.request, &tuned)) ||
+        fuses(ndt_module_describe(tuned)) == fuses(&s->prebuilt.module))
         return tuned;
     ndt_module_close(tuned);
     return NULL;
@@ -62,8 +63,8 @@ static ndt_module *take_step(StandIn *s, double time) {
         s->next_step = WORTH_A_BUILD;
         if (s->spent < WORTH_A_BUILD) return NULL;
         build_in_background(&s->build);
-        s->spent = s->next_step =
-            0; // Each call now looks at the build. If a fork cancels it, the loop must earn another.
+        // Each call now looks at the build. If a fork cancels it, the loop must earn another.
+        s->spent = s->next_step = 0;
     }
     return NULL;
 }

@@ -17,6 +17,7 @@ typedef enum { NOT_BUILT, BEING_BUILT, BUILT, UNBUILDABLE } BuildState;
 typedef struct Background {
     Request request;
     _Atomic BuildState state;
+    ndt_module *module;      // once it is BUILT, if there is no cache to keep it in
     struct Background *next; // in the queue
 } Background;
 

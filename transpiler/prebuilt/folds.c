@@ -116,6 +116,21 @@ void spread_tile(Folder *f, const Tile *tile, bool in_columns) {
     run_into_outputs(&f->w, tile);
 }
 
+// Adds each column of a tile to its state, four rows at a time, and then the rest one by one.
+static void fold_tile(Folder *f, Tile tile, int64_t to) {
+    int64_t width = tile.width, lifted = f->own + LIFTED, most = TILE / width / 4 * 4;
+    for (int64_t left = tile.height; left; left -= tile.height) {
+        int64_t height = tile.height = lesser(left, most), fours = height / 4;
+        lift_tile(f, &tile, lifted, true);
+        move_by(&tile.corner, &tile.down, height);
+        Slots pairs = {lifted, 2 * width}, sums = {lifted, 4 * width};
+        combine_slots(f, pairs, pairs, (Slots){lifted + width, pairs.pitch}, width, 2 * fours);
+        combine_slots(f, sums, sums, (Slots){lifted + 2 * width, sums.pitch}, width, fours);
+        add_slots(f, to, sums, width, fours);
+        add_slots(f, to, (Slots){lifted + fours * sums.pitch, width}, width, height % 4);
+    }
+}
+
 // ---- Along rows
 
 int64_t find_run(const Folder *f, const Offsets *base, int64_t at, int64_t most, Offsets *corner) {
@@ -169,6 +184,26 @@ static void fold_run(Folder *f, const Offsets *corner, int64_t count, int64_t to
     add_slots(f, to, (Slots){streamed}, 1, 1);
 }
 
+// Whether the library's reduction takes and gives only integers, so that its result is the same in any order.
+static bool is_exact(const PrebuiltLoop *loop) {
+    for (int k = 0; k < loop->count; k++)
+        if (ndt_dtypes[loop->own[k]].kind == 'f') return false;
+    return true;
+}
+
+// Folds whole rows of WIDEST elements from the start of a run, and returns how many elements that is. Narrow integers
+// need such rows to fill their vectors.
+static int64_t fold_wide_rows(Folder *f, const Offsets *corner, int64_t count, int64_t to) {
+    int64_t lanes = f->own + LANES;
+    Tile tile = {*corner, f->along, .width = WIDEST, .height = count / WIDEST};
+    move_by(&tile.down, &f->along, WIDEST);
+    clear_slots(f, lanes, WIDEST);
+    fold_tile(f, tile, lanes);
+    for (int64_t half = WIDEST / 2; half; half /= 2) add_slots(f, lanes, (Slots){lanes + half}, half, 1);
+    add_slots(f, to, (Slots){lanes}, 1, 1);
+    return tile.height * WIDEST;
+}
+
 void fold_row(Folder *f, const Offsets *base, Range range, int64_t most, int64_t to) {
     int64_t state = f->own + TOTALS;
     clear_slots(f, to, 1);
@@ -177,7 +212,10 @@ void fold_row(Folder *f, const Offsets *base, Range range, int64_t most, int64_t
         for (int runs = 0; runs < NDT_FLUSH && at < range.stop; runs++) {
             Offsets corner;
             int64_t count = find_run(f, base, at, lesser(most, range.stop - at), &corner);
-            fold_run(f, &corner, count, state);
+            if (count >= 2 * WIDEST && is_exact(f->w.loop))
+                count = fold_wide_rows(f, &corner, count, state);
+            else
+                fold_run(f, &corner, count, state);
             at += count;
         }
         add_slots(f, to, (Slots){state}, 1, 1);
@@ -199,21 +237,6 @@ int64_t longest_run(const Folder *f) {
 }
 
 // ---- Down columns
-
-// Adds each column of a tile to its state, four rows at a time, and then the rest one by one.
-static void fold_tile(Folder *f, Tile tile, int64_t to) {
-    int64_t width = tile.width, lifted = f->own + LIFTED, most = TILE / width / 4 * 4;
-    for (int64_t left = tile.height; left; left -= tile.height) {
-        int64_t height = tile.height = lesser(left, most), fours = height / 4;
-        lift_tile(f, &tile, lifted, true);
-        move_by(&tile.corner, &tile.down, height);
-        Slots pairs = {lifted, 2 * width}, sums = {lifted, 4 * width};
-        combine_slots(f, pairs, pairs, (Slots){lifted + width, pairs.pitch}, width, 2 * fours);
-        combine_slots(f, sums, sums, (Slots){lifted + 2 * width, sums.pitch}, width, fours);
-        add_slots(f, to, sums, width, fours);
-        add_slots(f, to, (Slots){lifted + fours * sums.pitch, width}, width, height % 4);
-    }
-}
 
 void fold_strip(Folder *f, const Offsets *base, int64_t width, Range range, int64_t to) {
     int64_t totals = f->own + TOTALS, tiles = 0;

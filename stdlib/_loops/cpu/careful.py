@@ -38,8 +38,8 @@ def elements_at(places: Any, steps: Any, i: i64) -> Any:
 
 
 def store_at(places: Any, steps: Any, i: i64, numbers: Any) -> None:
-    for k, number in enumerate(numbers):
-        places[k][i * steps[k]] = number
+    for k in tuple(range(len(numbers))):  # one variable for them all would convert them to one type
+        places[k][i * steps[k]] = numbers[k]
 
 
 @seldom

@@ -148,8 +148,8 @@ def dense_tile(spare: Any, places: Any, across: Any, down: Any, width: i64, heig
     """As dense_run for a tile. Each operand gets a pointer, and the distance between its rows."""
     for k in tuple(range(len(spare))):
         if across[k] != 1:
-            to, prefetches = as_bits(spare[k]), is_far and 0 < across[k] <= 2 * height
-            gather_tile(to, STAGED_WIDTH, as_bits(places[k]), across[k], down[k], width, height, prefetches)
+            ahead = is_far and 0 < across[k] <= 2 * height
+            gather_tile(as_bits(spare[k]), STAGED_WIDTH, as_bits(places[k]), across[k], down[k], width, height, ahead)
     return tuple((places[k], down[k]) if across[k] == 1 else (buffer, STAGED_WIDTH) for k, buffer in enumerate(spare))
 
 

@@ -11,7 +11,7 @@ from typing import Annotated, Any, Final
 
 from ndt import i64, prange, sizeof, u8
 from ndt._abi import CACHED, GROUPED_ROWS, RANK, RUN, SPLITS, STREAMS, TASKS, TILE_HEIGHT, TRAFFIC
-from ndt._loops.cpu.careful import redo_if_doubted, redo_strip
+from ndt._loops.cpu.careful import redo_if_doubted, redo_strip, store_at
 from ndt._loops.cpu.folds import (
     STAGED_WIDTH,
     Count,
@@ -55,8 +55,7 @@ def split_range(plan: Plan, split: i64, unit: i64) -> tuple[i64, i64]:
 
 
 def write[R, OUTS](outputs: Any, steps: Any, i: i64, state: Any, closing: Any) -> None:
-    for k, number in enumerate(outputs_of[R, OUTS](state, closing)):
-        outputs[k][i * steps[k]] = number
+    store_at(outputs, steps, i, outputs_of[R, OUTS](state, closing))
 
 
 def walk_rows[R, INS, OUTS](plan: Plan, task: i64) -> None:

@@ -190,10 +190,11 @@ def spread_strip[R, INS, OUTS](
             for k, buffer in enumerate(spare[R.ARRAYS :])
         )
         spread_tile[R, OUTS](outputs, (met, *tiles[1:]), results, width, height)
-        for k, buffer in enumerate(spare[R.ARRAYS :]):
-            if across[N + k] != 1:
-                to = as_bits(places[N + k])
-                scatter_tile(to, across[N + k], down[N + k], as_bits(buffer), STAGED_WIDTH, width, height)
+        for k in tuple(range(N, N + len(OUTS))):
+            if across[k] != 1:
+                scatter_tile(
+                    as_bits(places[k]), across[k], down[k], as_bits(outputs[k - N][0]), STAGED_WIDTH, width, height
+                )
         at += height
 
 

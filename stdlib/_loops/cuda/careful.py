@@ -51,8 +51,9 @@ def redo_row[R, INS, OUTS](job: Any, base: Any) -> None:
     for at in unroll(range(lane, job[CLOSING][0], WARP), 1):
         offsets = offsets_of(job, base, at)
         x = tuple(input_at[T, k](job, offsets) for k, T in enumerate(INS[: R.ARRAYS]))
-        for k, number in enumerate(as_outputs[R, OUTS](spread[R](x[0], result, x[1:]))):
-            place_of[OUTS[k], len(INS) + k](job, offsets)[0] = to_bits(number)
+        numbers = as_outputs[R, OUTS](spread[R](x[0], result, x[1:]))
+        for k, T in enumerate(OUTS):
+            place_of[T, len(INS) + k](job, offsets)[0] = to_bits(numbers[k])
 
 
 def redo_rows[R, INS, OUTS](job: Any, share: Any, is_due: bool) -> None:

@@ -185,8 +185,8 @@ def run_shifted_tiles[F, INS, OUTS, LANES, WIDTH, HEIGHT, MARGIN](
         if x + steps[which][0] < WIDTH - MARGIN and -LANES < column < columns and line < lines:
             results = evaluate_packs[F, INS, OUTS, LANES](tuple(each[which] for each in packs))
             for k in tuple(range(len(OUTS))):
-                row = moved(slabs[N + k], u32(line) * operands[N + k][2][1])
-                put[BITS[sizeof(OUTS[k])], LANES](row, column, columns, results[k])
+                offset = u32(line) * operands[N + k][2][1]
+                put[BITS[sizeof(OUTS[k])], LANES](moved(slabs[N + k], offset), column, columns, results[k])
 
 
 def launch_tiles[F, INS, OUTS, LANES, WIDTH, HEIGHT, MARGIN](plan: Plan) -> None:

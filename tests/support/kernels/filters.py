@@ -93,3 +93,25 @@ def inside(x: Array2[f32], y: Array2[f32]) -> None:
                 y[i, j] = sum(WEIGHTS[a * SIDE + b] * x[i + a, j + b] for a in range(SIDE) for b in range(SIDE))
             else:
                 y[i, j] = -1
+
+
+@kernel
+def last_kept(x: Array1[f64], y: Array1[f64]) -> i64:
+    last = -1
+    for i in range(len(y)):
+        total = sum(weight * x[i + k] for k, weight in enumerate(WEIGHTS))
+        if total < 1:
+            continue
+        last = i
+        y[i] = total + sum(weight * x[i + k] for k, weight in enumerate(WEIGHTS))
+    return last
+
+
+@kernel
+def signs(x: Array1[i32], y: Array1[i32]) -> None:
+    """The outputs past the last whole window must read nothing."""
+    for i in prange(len(y)):
+        if i + TAPS <= len(x) and sum(weight * x[i + k] for k, weight in enumerate(WEIGHTS)) > 0:
+            y[i] = 1
+        else:
+            y[i] = 0 if i + TAPS > len(x) else sum(weight * x[i + k] for k, weight in enumerate(WEIGHTS))

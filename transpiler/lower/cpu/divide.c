@@ -59,13 +59,36 @@ typedef struct {
 
 static void divide_statement(Lowerer *l, Block *out, Stmt *stmt);
 
-// Moves the value to a statement of its own, if it can be moved. A term must stay in the statement that adds it to
-// its sum, since sums.c looks for it there.
-static bool set_aside(const Divider *d, Expr **value) {
+// A term must stay in the statement that adds it to its sum, since sums.c looks for it there.
+static bool is_in_sum(const Divider *d, const Expr *value) {
     const Var *sum = d->stmt->assign.is_term ? ir_place_var(d->stmt->exprs.items[0]) : NULL;
-    if (!is_number((*value)->type) || (sum && mentions_var(*value, sum))) return false;
+    return sum && mentions_var(value, sum);
+}
+
+// Moves the value to a statement of its own, if it can be moved.
+static bool set_aside(const Divider *d, Expr **value) {
+    if (!is_number((*value)->type) || is_in_sum(d, *value)) return false;
     *value = is_integer((*value)->type) ? bounded_let(d->l->cx, d->out, d->stmt->span, "partial", *value)
                                         : ir_let(d->l->cx, d->out, d->stmt->span, "partial", *value);
+    return true;
+}
+
+// Replaces `a if c else b`, `c and a` or `c or b` with a variable that an `if` sets, which can then be divided.
+static bool choose_by_branches(const Divider *d, Expr **place) {
+    Context *cx = d->l->cx;
+    Span span = d->stmt->span;
+    const Expr *expr = *place;
+    if (!is_number(expr->type) || is_in_sum(d, expr)) return false;
+    Expr *if_true = ARG(expr, 1), *if_false = LAST(expr->args);
+    if (expr->kind != EXPR_SELECT) *(expr->op == OP_OR ? &if_true : &if_false) = ir_int(cx, T_BOOL, expr->op == OP_OR);
+
+    Block branches = {0};
+    Var *chosen = ir_let(cx, d->out, span, "chosen", ir_zero(cx, expr->type))->var;
+    Stmt *choice = ir_if(cx, &branches, span, ARG(expr, 0));
+    ir_assign(cx, &choice->body, span, ir_var(cx, chosen), if_true);
+    ir_assign(cx, &choice->orelse, span, ir_var(cx, chosen), if_false);
+    divide_statement(d->l, d->out, choice);
+    *place = ir_var(cx, chosen);
     return true;
 }
 
@@ -74,6 +97,10 @@ static int64_t divide_expr(const Divider *d, Expr **place, bool is_whole) {
     Context *cx = d->l->cx;
     Expr *expr = *place;
     guard_stack(cx, d->stmt->span);
+
+    bool has_long_choice =
+        ir_is_conditional(expr) && expr_accesses(expr, 0) - expr_accesses(ARG(expr, 0), 0) > PIECE_ACCESSES;
+    if (has_long_choice && choose_by_branches(d, place)) return 0;
 
     bool is_blocked = false; // by a check that must come first and cannot be moved
     int64_t count = 0;
@@ -103,7 +130,9 @@ static int64_t divide_expr(const Divider *d, Expr **place, bool is_whole) {
 // Tests the condition once, and then repeats the `if` for each run of its branches.
 static void divide_branches(Lowerer *l, Block *out, const Stmt *choice) {
     Context *cx = l->cx;
-    Var *taken = ir_let(cx, out, choice->span, "taken", choice->exprs.items[0])->var;
+    Block test = {0};
+    Var *taken = ir_let(cx, &test, choice->span, "taken", choice->exprs.items[0])->var;
+    divide_statement(l, out, LAST(test));
     EACH(run, divide_block(l, choice->body)) ir_if(cx, out, choice->span, ir_var(cx, taken))->body = run;
     EACH(run, divide_block(l, choice->orelse))
         ir_if(cx, out, choice->span, ir_unary(cx, OP_NOT, ir_var(cx, taken)))->body = run;

@@ -99,8 +99,11 @@ static bool has_hidden_effects(Block block) {
     return found;
 }
 
+static bool has_exit(Block run) {
+    return ir_has(run, STMT_RETURN) || ir_escapes_by(run, STMT_BREAK) || ir_escapes_by(run, STMT_CONTINUE);
+}
+
 static bool suits_piece(const Cutter *c, Block run) {
-    if (ir_has(run, STMT_RETURN) || ir_escapes_by(run, STMT_BREAK) || ir_escapes_by(run, STMT_CONTINUE)) return false;
     Map mentioned = ir_mentioned_vars(c->cx, run);
     EACH(entry, mentioned.entries) {
         const Var *var = entry.key;
@@ -115,7 +118,8 @@ static bool suits_piece(const Cutter *c, Block run) {
 static void choose_pieces(Cutter *c, Blocks runs) {
     EACH(run, runs) {
         Block piece = {0};
-        bool may_be_piece = !c->rest.count && run_index + 1 < runs.count;
+        // The prologue comes first, so it must take nothing that an exit could skip.
+        bool may_be_piece = !c->rest.count && run_index + 1 < runs.count && !has_exit(run);
         EACH(stmt, run) {
             bool repeats = may_be_piece && suits_prologue(c, stmt);
             if (repeats) add(c->cx, &c->repeated, stmt->exprs.items[0]->var);

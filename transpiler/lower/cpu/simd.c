@@ -41,8 +41,19 @@ void vectorise_fast_loop(Shaper *s, Block *out, Stmt *loop) {
     loop->loop.schedule = SIMD;
 }
 
+static bool count_lane_moves(Expr *expr, void *count) {
+    enum { WIDEST_BYTES = 64 };
+    if (ir_is_element(expr)) *(int64_t *)count += is_number(expr->type) ? WIDEST_BYTES / type_size(expr->type) : 1;
+    return true;
+}
+
+// A strided vector is moved a lane at a time. Many of those gain nothing, and gcc's time is quadratic in their number.
 void vectorise_general_loop(const Shaper *s, Stmt *loop) {
-    if (can_vectorise(s, loop) && !loop->loop.reductions.count && is_heavy(s, loop)) loop->loop.schedule = SIMD;
+    enum { MOST_LANE_MOVES = 256 };
+    int64_t moves = 0;
+    ir_visit_exprs(loop->body, count_lane_moves, &moves);
+    if (moves <= MOST_LANE_MOVES && can_vectorise(s, loop) && !loop->loop.reductions.count && is_heavy(s, loop))
+        loop->loop.schedule = SIMD;
 }
 
 void vectorise_outer_loop(Shaper *s, Block *out, Stmt *loop) {
