@@ -140,6 +140,17 @@ def test_mixed_dtypes(name: str, dtypes: tuple[str, str, str], target: str) -> N
         assert_same(fetch(out), rounded(getattr(np, name)(a, b.T if transposes else b)[index], dtypes[2]))
 
 
+def test_outputs_of_two_widths_with_unaligned_rows(target: str) -> None:
+    source = (
+        "from ndt import elementwise, f32\n@elementwise\ndef both(x: f32) -> tuple[f32, bool]:\n    return -x, x > 0\n"
+    )
+    values = draw((301, 515), "f32", 0)
+    outs = send(np.zeros((515, 301)), "f32", target), send(np.zeros((515, 301)), "bool", target)
+    Op("both", load_string(source))(upload(values, target).T, out=outs)
+    assert_same(outs[0].numpy(), -values.T)
+    assert_same(outs[1].numpy(), values.T > 0)
+
+
 def test_many_operands(target: str) -> None:
     names = [f"x{k}" for k in range(9)]
     module = load_string(

@@ -92,6 +92,13 @@ def test_taps_in_conditions(filters: Module) -> None:
     assert_array_equal(y, np.pad(np.minimum(filtered(x), 1), (0, TAPS - 1)))
 
 
+def test_an_atomic_whose_index_is_long(filters: Module) -> None:
+    x, counts, y = whole(300 + TAPS - 1, "i4"), np.zeros(4, "i4"), np.zeros(300, "i4")
+    filters.binned(x, counts, y)
+    assert_array_equal(y, filtered(x))
+    assert_array_equal(counts, np.bincount(sliding_window_view(x, 31)[:300].sum(1) & 3, x[:300], 4))
+
+
 def test_a_stencil_under_a_condition(filters: Module) -> None:
     x, y = whole((20, 300), "f4"), np.zeros((20 - SIDE + 1, 300), "f4")
     filters.inside(x, y)

@@ -184,8 +184,8 @@ static void fold_run(Folder *f, const Offsets *corner, int64_t count, int64_t to
     add_slots(f, to, (Slots){streamed}, 1, 1);
 }
 
-// Whether the library's reduction takes and gives only integers, so that its result is the same in any order.
-static bool is_exact(const PrebuiltLoop *loop) {
+bool takes_wide_rows(const PrebuiltLoop *loop, int64_t count) {
+    if (count < 2 * (int64_t)WIDEST) return false;
     for (int k = 0; k < loop->count; k++)
         if (ndt_dtypes[loop->own[k]].kind == 'f') return false;
     return true;
@@ -212,7 +212,7 @@ void fold_row(Folder *f, const Offsets *base, Range range, int64_t most, int64_t
         for (int runs = 0; runs < NDT_FLUSH && at < range.stop; runs++) {
             Offsets corner;
             int64_t count = find_run(f, base, at, lesser(most, range.stop - at), &corner);
-            if (count >= 2 * WIDEST && is_exact(f->w.loop))
+            if (takes_wide_rows(f->w.loop, count))
                 count = fold_wide_rows(f, &corner, count, state);
             else
                 fold_run(f, &corner, count, state);

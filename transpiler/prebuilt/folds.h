@@ -85,6 +85,9 @@ int64_t find_run(const Folder *f, const Offsets *base, int64_t at, int64_t most,
 // Folds each row of the tile apart, which may be wider than a tile that is lifted. The states are left from STREAMED
 // on.
 void fold_streams(Folder *f, Tile streams);
+// Whether fold_row takes a run this long in wide rows. It may where the library's reduction takes and gives only
+// integers, since the result is then the same in any order.
+bool takes_wide_rows(const PrebuiltLoop *loop, int64_t count);
 // Folds a range of one result's elements into the slot `to`, in runs of at most `most`.
 void fold_row(Folder *f, const Offsets *base, Range range, int64_t most, int64_t to);
 // Writes the outputs of a spread for one result.

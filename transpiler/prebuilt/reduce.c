@@ -32,7 +32,8 @@ static bool has_row_groups(const Folding *job) {
     const ndt_plan *reduced = &job->plan->reduced;
     bool is_dense = reduced->rank == 1;
     for (int k = 0; k < job->loop->reduction.element_count; k++) is_dense &= reduced->operands[k].strides[0] == 1;
-    return is_dense && job->count <= NDT_RUN && job->plan->kept.shape[0] >= NDT_GROUPED_ROWS;
+    return is_dense && job->count <= NDT_RUN && job->plan->kept.shape[0] >= NDT_GROUPED_ROWS &&
+           !takes_wide_rows(job->loop, job->count);
 }
 
 static void walk_row_groups(void *data, int task) {

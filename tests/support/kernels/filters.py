@@ -1,6 +1,6 @@
 """Filters whose taps are known at compile time, in the ways that people write them."""
 
-from ndt import Array1, Array2, f32, f64, i32, i64, kernel, prange, unroll
+from ndt import Array1, Array2, atomic_add, f32, f64, i32, i64, kernel, prange, ref, unroll
 
 SIDE = 9
 TAPS = SIDE * SIDE
@@ -115,3 +115,11 @@ def signs(x: Array1[i32], y: Array1[i32]) -> None:
             y[i] = 1
         else:
             y[i] = 0 if i + TAPS > len(x) else sum(weight * x[i + k] for k, weight in enumerate(WEIGHTS))
+
+
+@kernel
+def binned(x: Array1[i32], counts: Array1[i32], y: Array1[i32]) -> None:
+    """With its index, the counted element is exactly as long as a piece."""
+    for i in prange(len(y)):
+        y[i] = sum(weight * x[i + k] for k, weight in enumerate(WEIGHTS))
+        atomic_add(ref(counts[sum(x[i + k] for k in range(31)) & 3]), x[i])

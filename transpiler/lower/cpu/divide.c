@@ -92,7 +92,8 @@ static bool choose_by_branches(const Divider *d, Expr **place) {
     return true;
 }
 
-// Sets aside the long parts of an expression, and counts the accesses that are left in it.
+// Sets aside the long parts of an expression, and counts the accesses that are left in it. With `is_whole`, the
+// expression itself stays, as a place must whose address is taken.
 static int64_t divide_expr(const Divider *d, Expr **place, bool is_whole) {
     Context *cx = d->l->cx;
     Expr *expr = *place;
@@ -106,7 +107,7 @@ static int64_t divide_expr(const Divider *d, Expr **place, bool is_whole) {
     int64_t count = 0;
     EACH(arg, expr->args) {
         if (!arg_index) {
-            count += divide_expr(d, &ARG(expr, 0), false);
+            count += divide_expr(d, &ARG(expr, 0), expr->kind == EXPR_ADDRESS);
             continue;
         }
         int64_t own = expr_accesses(arg, 0);
