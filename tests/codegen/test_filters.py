@@ -84,6 +84,10 @@ def test_what_follows_an_exit_is_skipped(filters: Module) -> None:
     want = filtered(x)[: len(y)]
     assert filters.last_kept(x, y) == np.flatnonzero(want >= 1)[-1]
     assert_array_equal(y, np.where(want >= 1, 2 * want, 0))
+    assert filters.until_zero(np.zeros(TAPS), y) == 0
+
+    filters.bordered(x, y := np.zeros(len(x)))
+    assert_array_equal(y, np.pad(np.convolve(x, WEIGHTS, "valid"), (TAPS - 1, 0), constant_values=-1))
 
 
 def test_taps_in_conditions(filters: Module) -> None:
@@ -140,7 +144,11 @@ def emitted_functions(write: Write, side: int, *options: str) -> dict[str, str]:
 @pytest.mark.parametrize("options", [(), ("--no-check",)], ids=["checked", "unchecked"])
 def test_no_function_grows_with_the_taps(write: Write, options: tuple[str, ...]) -> None:
     """A function's length is what a C compiler's time is quadratic in."""
-    few, many = (emitted_functions(write, side, *options).values() for side in (12, 24))
+    uncut = "last_kept", "until_zero"  # what follows a store to a variable that outlives the iteration stays whole
+    few, many = (
+        [body for name, body in emitted_functions(write, side, *options).items() if not name.startswith(uncut)]
+        for side in (12, 24)
+    )
     assert 0 < max(body.count("x.data[") for body in many) <= 2 * 64  # in a loop for dense arrays and one for any
     assert sum(map(len, many)) < 4.5 * sum(map(len, few))
     hinted = re.findall(r"unroll \d+\s+for \(int64_t k = (\d+); k < (\d+);", "".join(many))

@@ -32,7 +32,7 @@ def compiler(write, cache, monkeypatch):
     need_prebuilt()
     folder = write("compilers", "").parent
     script = f"""#!/bin/sh
-case "$*" in *-shared*) echo $$ >> {folder}/compilers; while [ -e {folder}/stall ]; do sleep 0.02; done;; esac
+case "$*" in *-MD*-c*) echo $$ >> {folder}/compilers; while [ -e {folder}/stall ]; do sleep 0.02; done;; esac
 : > {folder}/has_run
 exec gcc -O0 "$@"
 """

@@ -27,6 +27,8 @@ typedef VEC(Block) Blocks;
 
 // Counts the accesses of memory in the block, as they will be once the C compiler has unrolled and inlined it.
 int64_t count_accesses(Block block);
+// In a loop's body, makes what follows each `if c: continue` its `else`, so that no exit keeps that from a piece.
+Block skip_by_branches(Context *cx, Block body);
 // Cuts the block into runs of statements with about PIECE_ACCESSES each, and divides any statement that has more.
 Blocks divide_block(Lowerer *l, Block block);
 

@@ -108,6 +108,27 @@ def last_kept(x: Array1[f64], y: Array1[f64]) -> i64:
 
 
 @kernel
+def until_zero(x: Array1[f64], y: Array1[f64]) -> i64:
+    done = 0
+    for i in range(len(y)):
+        total = sum(weight * x[i + k] for k, weight in enumerate(WEIGHTS))
+        if total == 0:
+            break
+        done = i + 1
+        y[i] = total + sum(weight * x[i + k] for k, weight in enumerate(WEIGHTS))
+    return done
+
+
+@kernel
+def bordered(x: Array1[f64], y: Array1[f64]) -> None:
+    for i in prange(len(x)):
+        if i < TAPS - 1:
+            y[i] = -1
+            continue
+        y[i] = sum(weight * x[i - k] for k, weight in enumerate(WEIGHTS))
+
+
+@kernel
 def signs(x: Array1[i32], y: Array1[i32]) -> None:
     """The outputs past the last whole window must read nothing."""
     for i in prange(len(y)):

@@ -177,6 +177,19 @@ static void divide_statement(Lowerer *l, Block *out, Stmt *stmt) {
     }
 }
 
+Block skip_by_branches(Context *cx, Block body) {
+    EACH(stmt, body) {
+        if (stmt->kind != STMT_IF || stmt->orelse.count || !stmt->body.count || LAST(stmt->body)->kind != STMT_CONTINUE)
+            continue;
+        stmt->body.count--;
+        int after = body.count - stmt_index - 1;
+        guard_stack(cx, stmt->span);
+        stmt->orelse = skip_by_branches(cx, (Block){body.items + stmt_index + 1, after, after});
+        return (Block){body.items, stmt_index + 1, stmt_index + 1};
+    }
+    return body;
+}
+
 Blocks divide_block(Lowerer *l, Block block) {
     Arena *arena = &l->cx->arena;
     Block statements = {0};

@@ -462,7 +462,7 @@ bool run_in_pieces(Shaper *s, Block *out, Stmt *loop) {
     Cutter c = {.s = s, .cx = cx, .loop = ir_copy_block(cx, ir_block_of(&loop), NULL).items[0]};
     if (!ir_is_int(LOOP_STEP(c.loop), 1)) count_iterations(cx, c.loop, &cut);
     c.loop->loop.saturates = false;
-    Blocks runs = divide_block(s->l, c.loop->body);
+    Blocks runs = divide_block(s->l, skip_by_branches(cx, c.loop->body));
     c.loop->body = (Block){0};
     EACH(run, runs) ir_extend(cx, &c.loop->body, run);
 
