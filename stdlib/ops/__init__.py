@@ -1,7 +1,7 @@
 """The standard library's ops, which every program can call. A new op is one decorated function in one of these files.
 
 The files call `ndt.exp` and the like by that full name. An imported `exp` would be exported from here too, and would
-take the place of the op of that name.
+take the place of the op of that name. To build one op's loop, the compiler reads only the file that has its `def`.
 """
 
 from ndt.ops.activations import *

@@ -24,6 +24,7 @@ static void *attempt_command(void *data) {
     Run *run = data;
     context_init(&run->cx);
     run->cx.is_side_job = run->is_side_job;
+    run->cx.build_folder = run->folder;
     run->has_run = attempt(&run->cx, run_command, run);
     return NULL;
 }

@@ -56,6 +56,11 @@ static Evaluator *run_kernel_file(Context *cx, const Request *request, const Sou
         .gpu_arch = ask_gpu_arch,
         .gpu_arch_data = request,
     };
+    // Reading all of the library's ops would be a twentieth of one loop's build.
+    const Wanted *wanted = &request->wanted;
+    if (wanted->with_imports && wanted->kind == WANT_PARTS && wanted->parts.count == 1 &&
+        wanted->parts.items[0].operand_count)
+        ev->sought = wanted->parts.items[0].name;
     EACH(fragment, request->fragments)
         eval_fragment(ev, fragment.module, syntax_decode(cx, fragment.path, path_base(fragment.path), fragment.text));
     eval_main(ev, kernel_file_stem(cx, request), source);

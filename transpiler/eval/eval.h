@@ -43,8 +43,9 @@ typedef struct {
 struct Evaluator {
     Context *cx;
     Arena *arena;
-    Strings roots;   // where imports are looked for: the main file's directory, then each -I
-    Machine machine; // set by whoever runs a kernel file
+    Strings roots;      // where imports are looked for: the main file's directory, then each -I
+    Machine machine;    // set by whoever runs a kernel file
+    const char *sought; // unless it is NULL, the main file needs only the library's file that defines this op
     Probes probes;
     Module *main;
     Map modules;

@@ -231,7 +231,17 @@ static void import_all(Evaluator *ev, Scope *scope, Span span, Module *module) {
         if (star_gives(module, entry.key, entry.value)) bind(ev, scope, entry.key, *(Value *)entry.value);
 }
 
+// Whether the statement is the main file's import from a file of the library that lacks the op that is sought.
+static bool is_needless(const Evaluator *ev, const Scope *scope, const AstStmt *stmt) {
+    if (!ev->sought || scope->module != ev->main || !stmt->import.from) return false;
+    char *path = arena_format(ev->arena, "%s", stmt->import.from);
+    for (char *dot; (dot = strchr(path, '.'));) *dot = '/';
+    const char *text = library_file(arena_format(ev->arena, "%s.py", path));
+    return text && !strstr(text, arena_format(ev->arena, "\ndef %s", ev->sought));
+}
+
 void run_import(Evaluator *ev, Scope *scope, const AstStmt *stmt) {
+    if (is_needless(ev, scope, stmt)) return;
     Module *start = starting_package(ev, scope->module, stmt->import.dots), *from = NULL;
     Span from_span = stmt->import.from_span;
     if (stmt->import.from && *stmt->import.from)
