@@ -46,7 +46,7 @@ def ops(job: Job, ndtc: Path) -> list[Row]:
 
 def products(job: Job, ndtc: Path) -> list[Row]:
     ours = partial(first_calls, "ndt", PRODUCTS, PYTHONPATH=str(ndtc.parent / "python"))
-    seconds = medians({OURS: ours, RELEASE: partial(ours, PYTHONPATH=str(build_release() / "python"))}, 3)
+    seconds = medians({OURS: ours, RELEASE: partial(ours, PYTHONPATH=str(build_release() / "runtime/python"))}, 3)
     return [Row(f"first {name}", seconds[OURS][name], RELEASE, seconds[RELEASE][name], job.target) for name in PRODUCTS]
 
 

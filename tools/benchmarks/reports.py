@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 
-from benchmarks.jobs import jobs_for
+from benchmarks.jobs import Job, jobs_for
 from benchmarks.rows import Row
 
 
@@ -19,20 +19,22 @@ class Report:
     def hardware(self) -> str:
         return self.machine["gpu"].partition(",")[0] if self.target == "cuda" else self.machine["cpu"]
 
+    def jobs(self, *runners: str) -> list[Job]:
+        """Those whose runners start with one of these, or with none all of them."""
+        return [job for job in jobs_for(self.target) if job.runner.startswith(runners or "")]
+
     def of(self, *runners: str) -> list[Row]:
-        """The rows of the jobs whose runners start with one of these, or with none of all jobs."""
-        jobs = (job for job in jobs_for(self.target) if job.runner.startswith(runners or ""))
-        return [row for job in jobs for row in self.rows.get(job.name, [])]
+        return [row for job in self.jobs(*runners) for row in self.rows.get(job.name, [])]
 
     def write(self, path: Path) -> None:
         rows = {name: [row.to_json() for row in own] for name, own in self.rows.items()}
         path.write_text(json.dumps({**vars(self), "rows": rows}, indent=2) + "\n")
 
     @classmethod
-    def read(cls, path: Path) -> "Report":
-        """Only that of a whole run."""
+    def read(cls, path: Path, *runners: str) -> "Report":
+        """The run must have had all the jobs of these runners."""
         report = cls(**json.loads(path.read_text()))
-        if missing := [job.name for job in jobs_for(report.target) if job.name not in report.rows]:
+        if missing := [job.name for job in report.jobs(*runners) if job.name not in report.rows]:
             raise SystemExit(f"{path} has no results for: {'; '.join(missing)}")
         for rows in report.rows.values():
             rows[:] = [Row(*(row[each.name] for each in fields(Row))) for row in rows]
