@@ -1,4 +1,4 @@
-"""Times the builds that the CPU's first use may wait for: an op's tuned loop, and a filter with its taps written out."""
+"""Times the builds that a first use may wait for: an op's tuned loop, and a filter with its taps written out."""
 
 import os
 from functools import partial

@@ -12,7 +12,7 @@ RELEASE = "the last release"
 
 
 def build_release() -> Path:
-    """Gives its build folder. $NDT_RELEASE names a built tree, for a machine that cannot make one from git's history."""
+    """Gives its build folder. $NDT_RELEASE names a built tree, for a machine without git's history."""
     if "NDT_RELEASE" in os.environ:
         return Path(os.environ["NDT_RELEASE"], "build").absolute()
     tree = ROOT / f"build-timed-{COMMIT}"

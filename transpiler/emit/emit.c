@@ -174,6 +174,7 @@ Emitted emit_program(Context *cx, const Program *program) {
         .program = program,
         .cuda = program->options.target == NDT_CUDA,
         .result = {.name = emit_module_name(cx, program->name)},
+        .side = SIDE_HOST,
         .out = &code,
         .abi_types = {arena},
         .own_types = {arena},

@@ -19,7 +19,7 @@ def in_order(x: Array1[f32], y: Array1[f32]) -> None:
 @kernel
 def from_the_end(x: Array1[i32], y: Array1[i32]) -> None:
     for i in prange(len(y)):
-        y[i] = sum(weight * x[i - k] for k, weight in zip(range(TAPS), WEIGHTS))
+        y[i] = sum(weight * x[i - k] for k, weight in enumerate(WEIGHTS))
 
 
 @kernel
