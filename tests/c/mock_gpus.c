@@ -53,7 +53,8 @@ int cuCtxGetDevice(int *device) {
 }
 
 static __attribute__((format(printf, 1, 2))) void note(const char *format, ...) {
-    FILE *log = getenv("MOCK_LOG") ? fopen(getenv("MOCK_LOG"), "a") : NULL;
+    const char *path = getenv("MOCK_LOG");
+    FILE *log = path ? fopen(path, "a") : NULL;
     if (!log) return;
     va_list values;
     va_start(values, format);
@@ -89,7 +90,8 @@ int cuCtxGetId(void *context, uint64_t *id) {
 }
 
 int cuDriverGetVersion(int *version) {
-    *version = getenv("MOCK_DRIVER") ? (int)strtol(getenv("MOCK_DRIVER"), NULL, 10) : 13000;
+    const char *given = getenv("MOCK_DRIVER");
+    *version = given ? (int)strtol(given, NULL, 10) : 13000;
     return 0;
 }
 

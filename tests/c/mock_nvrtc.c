@@ -9,7 +9,8 @@ static const int ARCHS[] = {50, 75, 80, 89, 90};
 static char log_text[1024];
 
 int nvrtcVersion(int *major, int *minor) {
-    *major = getenv("MOCK_NVRTC_MAJOR") ? (int)strtol(getenv("MOCK_NVRTC_MAJOR"), NULL, 10) : 12;
+    const char *given = getenv("MOCK_NVRTC_MAJOR");
+    *major = given ? (int)strtol(given, NULL, 10) : 12;
     *minor = 2;
     return 0;
 }

@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from driver import PACKAGE_PATH, Write, need_nvrtc, output, python, refuse, succeed
+from driver import PACKAGE_PATH, Write, ndtc, need_nvrtc, output, python, refuse, succeed
 from probe import built_program
 
 SOURCE = """\
@@ -143,3 +143,23 @@ def test_builds_in_threads_across_a_fork_and_an_exit(mocked: dict[str, object], 
     """
     python("-W", "ignore", "-c", script, env=mocked)
     assert {"k0_fill", "k1_fill", "k2_fill", "child_fill"} <= {line.split()[1] for line in logged()}
+
+
+@pytest.mark.parametrize(("rounds", "links"), [(1, 1), (300, 2)], ids=["fits", "outgrows its room"])
+def test_a_call_links_while_nvrtc_runs(
+    mocked: dict[str, object], write: Write, cache: Path, rounds: int, links: int
+) -> None:
+    stir = f"""
+from ndt import Array1, f64, unroll
+@kernel
+def stir(x: Array1[f64]) -> None:
+    for i in prange(len(x)):
+        for k in unroll(range({rounds})):
+            x[i] = x[i] * x[i] / 3 + k
+"""
+    env = {**mocked, "NDT_NVRTC_FLAGS": None}
+    done = ndtc("run", "-v", "--target", "cuda", write("k.py", SOURCE + stir), "stir", "zeros(0)", env=env)
+    assert done.returncode == 0 and done.stderr.count(" -o module.so") == links, done.stderr
+    (module,) = cache.rglob("*.so")
+    content = module.read_bytes()
+    assert content.count(b"\x7fELF") == 2 and b".entry k_stir" in content

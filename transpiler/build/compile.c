@@ -153,31 +153,30 @@ static void require_success(const Job *job, const char *compiler, int status, co
     if (job->request->log && *output) job->request->log(output);
 }
 
-// Runs the command that writes the module, and returns that.
-static Bytes link_module(const Job *job, Strings command) {
-    const char *output = NULL;
-    show_command(job, "", command);
-    int status = run_process(job->cx, command, job->folder, &output);
+// Returns the module that a run of the linker has written.
+static Bytes read_module(const Job *job, Outcome linked) {
     Bytes library = file_read(job->arena, path_join(job->arena, job->folder, "module.so"), LARGEST_FILE);
-    if (!status && (!library.data || !starts_with(library.data, "\177ELF")))
-        report_failure(&(Failure){job->cx, job->program, job->emitted, compiler_name(job), job->source, 0, output});
-    require_success(job, compiler_name(job), status, output);
+    if (!linked.status && (!library.data || !starts_with(library.data, "\177ELF")))
+        report_failure(
+            &(Failure){job->cx, job->program, job->emitted, compiler_name(job), job->source, 0, linked.output});
+    require_success(job, compiler_name(job), linked.status, linked.output);
     return library;
 }
 
-// Compiles the source with the arguments so far, while `other` builds the module's other unit. Leaves the start of the
-// command that would link the two.
-static void compile_two_units(Job *job, void (*other)(void *)) {
-    add(job, "-c -o first.o -x c");
-    add(job, job->source);
-    show_command(job, "", job->arguments);
-    Outcome outcome = run_beside(job->cx, job->arguments, job->folder, other, job);
-    require_success(job, compiler_name(job), outcome.status, outcome.output);
+static Bytes link_module(const Job *job, Strings command) {
+    Outcome linked = {0};
+    show_command(job, "", command);
+    linked.status = run_process(job->cx, command, job->folder, &linked.output);
+    return read_module(job, linked);
+}
 
-    job->arguments = (Strings){0};
-    EACH(word, job->toolchain->command) PUSH(job->arena, job->arguments, word);
-    add(job, "-shared first.o");
-    add(job, job->toolchain->nvrtc ? "device.s" : job->emitted->uses_threads ? "inner.o -fopenmp" : "inner.o");
+static DeviceSection device_section(const Job *job) {
+    return (DeviceSection){serves_later_gpus(job->toolchain, job->emitted), strlen(job->emitted->source)};
+}
+
+static void write_device_section(const Job *job, bool reserves) {
+    const char *text = device_section_text(job->arena, device_section(job), reserves);
+    write_input(job->cx, job->folder, "device.s", (Bytes){text, strlen(text)});
 }
 
 static void compile_device_code(void *data) {
@@ -187,8 +186,6 @@ static void compile_device_code(void *data) {
     show_command(job, job->toolchain->nvrtc, options);
     int status = nvrtc_compile(job->cx, job->toolchain->nvrtc, job->source, options, job->folder, &output);
     require_success(job, "NVRTC", status, output);
-    const char *results = nvrtc_results_text(job->arena, serves_later_gpus(job->toolchain, job->emitted));
-    write_input(job->cx, job->folder, "device.s", (Bytes){results, strlen(results)});
 }
 
 static void compile_inner_unit(void *data) {
@@ -201,6 +198,47 @@ static void compile_inner_unit(void *data) {
     show_command(&job, "", job.arguments);
     int status = run_process(job.cx, job.arguments, job.folder, &output);
     require_success(&job, compiler_name(&job), status, output);
+}
+
+// Compiles the source with the arguments so far, beside the module's other unit, and then links the two.
+static Bytes build_two_units(Job *job) {
+    bool is_cuda = job->toolchain->nvrtc;
+    add(job, "-c -o first.o -x c");
+    add(job, job->source);
+    show_command(job, "", job->arguments);
+    Outcome first =
+        run_beside(job->cx, job->arguments, job->folder, is_cuda ? compile_device_code : compile_inner_unit, job);
+    require_success(job, compiler_name(job), first.status, first.output);
+
+    if (is_cuda) write_device_section(job, false);
+    job->arguments = (Strings){0};
+    EACH(word, job->toolchain->command) PUSH(job->arena, job->arguments, word);
+    add(job, "-shared first.o");
+    add(job, is_cuda ? "device.s" : job->emitted->uses_threads ? "inner.o -fopenmp" : "inner.o");
+    add_link_arguments(job);
+    return link_module(job, job->arguments);
+}
+
+// Compiles and links a CUDA module's host code while NVRTC runs. That is done again if the device code outgrows its
+// room.
+static Bytes build_around_device_code(Job *job) {
+    write_device_section(job, true);
+    add(job, arena_format(job->arena, "-shared -x c %s -x none device.s", job->source));
+    add_link_arguments(job);
+    show_command(job, "", job->arguments);
+    Bytes library = read_module(job, run_beside(job->cx, job->arguments, job->folder, compile_device_code, job));
+    if (fill_device_section(job->arena, device_section(job), job->folder, library)) return library;
+    write_device_section(job, false);
+    return link_module(job, job->arguments);
+}
+
+static Bytes run_compilers(Job *job) {
+    // A call waits for such a module, and nobody ships it.
+    bool is_awaited = job->request->will_run && job->program->is_only_loaded && !job->cx->is_side_job;
+    if (job->toolchain->nvrtc && is_awaited) return build_around_device_code(job);
+    if (job->toolchain->nvrtc || job->program->has_two_units) return build_two_units(job);
+    int place = add_link_arguments(job);
+    return link_module(job, with_sources(job, place));
 }
 
 Compiled compile_module(Context *cx, const Request *request, const Toolchain *toolchain, const Program *program,
@@ -231,13 +269,8 @@ Compiled compile_module(Context *cx, const Request *request, const Toolchain *to
     add_compile_arguments(&job, false);
     int flags = job.arguments.count;
     add(&job, "-MD -MF module.d");
-    struct timespec started;
-    clock_gettime(CLOCK_REALTIME, &started);
-    bool has_two_units = toolchain->nvrtc || program->has_two_units;
-    if (has_two_units) compile_two_units(&job, toolchain->nvrtc ? compile_device_code : compile_inner_unit);
-    int place = add_link_arguments(&job);
-    job.inputs.started = started;
-    Bytes library = link_module(&job, has_two_units ? job.arguments : with_sources(&job, place));
+    clock_gettime(CLOCK_REALTIME, &job.inputs.started);
+    Bytes library = run_compilers(&job);
     list_inputs(&job, flags);
     return (Compiled){library, job.inputs.files};
 }

@@ -40,7 +40,17 @@ int nvrtc_compile(Context *cx, const char *library, const char *source, Strings 
                   const char **output);
 // Says what to install if the GPU is before or after all that this NVRTC knows. Otherwise it returns NULL.
 const char *nvrtc_advice(Arena *arena, const char *library, const NvrtcInfo *info, int arch);
-// Returns the assembly code that links what nvrtc_compile has made into a module.
-const char *nvrtc_results_text(Arena *arena, bool with_ptx);
+
+// device_section.c
+
+typedef struct {
+    bool has_ptx;
+    size_t source_length;
+} DeviceSection;
+
+// Returns the assembly code that links what nvrtc_compile has made into a module, or that `reserves` room for it.
+const char *device_section_text(Arena *arena, DeviceSection section, bool reserves);
+// Copies the results in `folder` into the library's reserved room. Returns false if they do not fit.
+bool fill_device_section(Arena *arena, DeviceSection section, const char *folder, Bytes library);
 
 #endif

@@ -6,6 +6,7 @@ compiler_sources += files(
   'compile.c',
   'complaints.c',
   'depfile.c',
+  'device_section.c',
   'front.c',
   'gpu_arch.c',
   'gpu_flags.c',

@@ -159,19 +159,3 @@ int nvrtc_compile(Context *cx, const char *library, const char *source, Strings 
                    "NVRTC %d.%d at %s builds for GPUs from sm_%d to sm_%d, and not for %s", CUDA_RELEASE(info.version),
                    library, info.first_arch, info.last_arch, arch);
 }
-
-const char *nvrtc_results_text(Arena *arena, bool with_ptx) {
-    static const struct {
-        const char *symbol, *file;
-    } results[] = {
-        {"ndt_cubin", NVRTC_CUBIN_FILE}, {"ndt_cuda_version", NVRTC_VERSION_FILE}, {"ndt_ptx", NVRTC_PTX_FILE}};
-    Text text = {arena};
-    text_add(&text, ".section .note.GNU-stack, \"\", %progbits\n.section .ndt.gpu, \"a\", %progbits\n");
-    for (int i = 0; i < COUNT_OF(results); i++) {
-        const char *symbol = results[i].symbol;
-        text_format(&text, ".globl %s\n.hidden %s\n.balign 16\n%s:\n", symbol, symbol, symbol);
-        if (with_ptx || i + 1 < COUNT_OF(results)) text_format(&text, ".incbin \"%s\"\n", results[i].file);
-    }
-    text_add(&text, ".byte 0\n");
-    return text.data;
-}

@@ -79,10 +79,11 @@ static void print_functions(Printer *p) {
         map_set_at(p->arena, &p->function_names, function, (void *)global_name(p, name));
     }
 
-    p->result.only_launches = !program->ops.count && !program->includes.count;
+    p->result.only_launches = !program->includes.count;
     EACH(function, program->functions)
-        if (function->sides & SIDE_HOST && (ir_has(function->body, STMT_FOR) || ir_has(function->body, STMT_WHILE) ||
-                                            function->effects & EFFECT_RECURSES))
+        if (function->sides & SIDE_HOST && !ir_is_library(function) &&
+            (ir_has(function->body, STMT_FOR) || ir_has(function->body, STMT_WHILE) ||
+             function->effects & EFFECT_RECURSES))
             p->result.only_launches = false;
 
     Map called = find_called(p);

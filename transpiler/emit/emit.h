@@ -25,7 +25,7 @@ typedef struct {
     Block assembly;            // each inline PTX statement
     bool needs_hopper;         // one of them has an instruction that no other GPU has
     bool uses_threads;         // the module must be built with OpenMP's library
-    bool only_launches;        // a CUDA module's host code has no loop or C of the user's, and serves no op
+    bool only_launches;        // a CUDA module's host code has no loop or C of the user's
     const Expr *needs_headers; // the first use by that host code of a name that CUDA's headers declare, or NULL
     Map foreign;               // each C name that the user wrote, to an Expr that uses it
 } Emitted;

@@ -70,8 +70,10 @@ static Array array_like(Job *job, const Array *like, const int64_t *shape, int d
     int64_t size = 1;
     if (is_dense) made.operand.strides[deep] = 1, size = shape[deep];
     for (int i = 0; i < count; i++) {
-        if (order[i] == deep && is_dense) continue;
-        if (order[i] == deep && size == 1) size = 2;
+        if (deep != NO_AXIS && order[i] == deep) {
+            if (is_dense) continue;
+            if (size == 1) size = 2;
+        }
         made.operand.strides[order[i]] = size;
         size *= shape[order[i]];
     }

@@ -72,12 +72,13 @@ static void *run_member(void *data) {
 }
 
 static void run_on_new_threads(const Team *team) {
-    Member members[team->count];
-    for (int task = 0; task < team->count; task++) {
+    int count = team->count;
+    Member members[count];
+    for (int task = 0; task < count; task++) {
         members[task] = (Member){team, task};
         members[task].is_started = task && !pthread_create(&members[task].thread, NULL, run_member, &members[task]);
     }
-    for (int task = 0; task < team->count; task++) {
+    for (int task = 0; task < count; task++) {
         if (members[task].is_started)
             pthread_join(members[task].thread, NULL);
         else
