@@ -8,7 +8,8 @@
 // Reserved room starts with this, so that it can be found. Its size keeps the results aligned.
 static const char MARK[32] = "\001room for the device's code\002";
 
-enum { VERSION, CUBIN, PTX, RESULT_COUNT, ALIGNMENT = 16 };
+enum { VERSION, CUBIN, PTX, RESULT_COUNT };
+enum { ALIGNMENT = 16 };
 
 static const struct {
     const char *symbol, *file;
