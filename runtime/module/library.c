@@ -30,7 +30,7 @@ static ndt_status need_compiled(void) {
     ndt_module *opened = NULL, *earlier = NULL;
     if (compiled || !open_compiled) return NDT_OK;
     NDT_TRY(open_compiled(&opened));
-    __atomic_store_n(&opened->is_library, true, __ATOMIC_RELAXED); // several threads may be given the same module
+    opened->is_library = true; // several threads may be given the same module
     if (!atomic_compare_exchange_strong(&compiled, &earlier, opened) && earlier != opened) ndt_module_close(opened);
     return NDT_OK;
 }

@@ -52,7 +52,7 @@ struct ndt_module {
     ndt_supplier *supplier;       // may be NULL
     ndt_stand_in *stand_in;       // set if the module's one part is prebuilt
     ndt_module *_Atomic supplied; // the modules that hold the parts that it has asked for
-    bool is_library;              // it is a standard library, so any other one can supply it too
+    _Atomic bool is_library;      // it is a standard library, so any other one can supply it too
     ndt_module *next_supplied, *next_library;
     ndt_module *next_fallible;
     int visitors; // threads that are asking it for device errors; under the lock
