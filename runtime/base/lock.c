@@ -13,6 +13,7 @@ void ndt_unlock(void) {
     pthread_mutex_unlock(&lock);
 }
 
-__attribute__((constructor)) static void survive_fork(void) {
+// The handler that is registered first runs last before a fork, so code may take this lock while it holds another.
+__attribute__((constructor(101))) static void survive_fork(void) {
     pthread_atfork(ndt_lock, ndt_unlock, ndt_unlock);
 }

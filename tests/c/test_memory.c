@@ -115,8 +115,9 @@ static ndt_status use_products(const ndt_array *floats, const ndt_array *integer
     return status ? status : ndt_attention(floats, integers, integers, NULL, out, NULL);
 }
 
-TEST(a_factor_of_another_dtype_is_not_copied) {
+TEST(a_tuned_product_does_not_copy_a_factor_of_another_dtype) {
     enum { SIDE = 1500 };
+    setenv("NDT_TUNE", "always", 1);
     ndt_array *arrays[3] = {0};
     assert_ok(ndt_array_zeros(NDT_DIMS(1, SIDE), FLOATS, &arrays[0]));
     assert_ok(ndt_array_zeros(NDT_DIMS(SIDE, SIDE), INDICES, &arrays[1]));
@@ -132,7 +133,7 @@ int main(void) {
         cmocka_unit_test(each_allocation_can_fail),
         cmocka_unit_test(an_array_too_large_is_a_status),
         cmocka_unit_test(given_outputs_need_no_memory_unless_they_overlap),
-        cmocka_unit_test(a_factor_of_another_dtype_is_not_copied),
+        cmocka_unit_test(a_tuned_product_does_not_copy_a_factor_of_another_dtype),
     };
     ndt_set_allocator(allocate, release);
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -94,9 +94,10 @@ void command_doctor(Invocation *in) {
     for (const ndt_cpu_feature *feature = ndt_cpu_features; feature->name; feature++)
         if (ndt_cpu_has(feature)) printf(" %s", feature->name);
     putchar('\n');
-    show_line("built-in ops", open_prebuilt()
-                                  ? arena_format(arena, "prebuilt, in %s", prebuilt_path())
-                                  : "compiled on first use, since no prebuilt loops were found: set NDT_PREBUILT");
+    ndt_module *prebuilt = NULL;
+    open_prebuilt(&prebuilt);
+    show_line("built-in ops", prebuilt ? arena_format(arena, "prebuilt, in %s", prebuilt_path())
+                                       : "compiled on first use, since no prebuilt loops were found: set NDT_PREBUILT");
     show_gpu(in->cx);
     const char *folder = cache_open(arena, true), *directory = cache_directory(arena);
     const char *trouble = "";

@@ -25,17 +25,34 @@ static ndt_status supply(const ndt_supplier *self, const ndt_part *part, ndt_dev
     return *module ? NDT_OK : load_part(library_part_request(part, device), module);
 }
 
-static ndt_module *prebuilt;
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; // held while the prebuilt library is opened, and across a fork
 
-static void open_once(void) {
+static void take_lock(void) {
+    pthread_mutex_lock(&lock);
+}
+
+static void drop_lock(void) {
+    pthread_mutex_unlock(&lock);
+}
+
+__attribute__((constructor)) static void survive_fork(void) {
+    pthread_atfork(take_lock, drop_lock, drop_lock);
+}
+
+static ndt_status share_prebuilt(ndt_module **library) {
     static ndt_supplier supplier = {supply};
-    if ((prebuilt = open_prebuilt())) ndt_module_set_supplier(prebuilt, &supplier);
+    static ndt_module *prebuilt;
+    ndt_status status = NDT_OK;
+    take_lock();
+    if (!prebuilt && !(status = open_prebuilt(&prebuilt)) && prebuilt) ndt_module_set_supplier(prebuilt, &supplier);
+    *library = prebuilt;
+    drop_lock();
+    return status;
 }
 
 ndt_status open_library(ndt_module **library) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, open_once);
-    if ((*library = prebuilt)) return NDT_OK;
+    NDT_TRY(share_prebuilt(library));
+    if (*library) return NDT_OK;
     Request request = library_request(&(Request){0});
     request.wanted.kind = WANT_OPS;
     return load_module(request, library);

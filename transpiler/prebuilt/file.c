@@ -60,32 +60,32 @@ static void list_copies(void) {
 }
 
 // libndt refuses a module that needs more than this CPU has, and otherwise lends it the services.
-static ndt_module *open_level(const char *folder, const char *level) {
+static ndt_status open_level(const char *folder, const char *level, ndt_module **module) {
     snprintf(path, sizeof path, "%s/%s.so", folder, level);
     void *file = dlopen(path, RTLD_NOW | RTLD_LOCAL);
     const PrebuiltLibrary *found = file ? dlsym(file, "ndt_prebuilt_library") : NULL;
-    ndt_module *module = NULL;
+    ndt_status status = NDT_OK;
     if (found && !strcmp(found->identity, LIBRARY_IDENTITY)) {
         ndt_module_info descriptions = *found->batches[0];
         descriptions.function_count = 0;
-        ndt_module_adopt(&descriptions, NULL, &module);
+        status = ndt_module_adopt(&descriptions, NULL, module);
     }
-    if (!module) {
+    if (!*module) {
         if (file) dlclose(file);
-        return NULL;
+        return status == NDT_ERROR_MEMORY ? status : NDT_OK;
     }
 
     library = found;
     copies.services = *found->batches[0]->services;
     for (int i = 1; i < found->batch_count; i++) *found->batches[i]->services = copies.services;
     list_copies();
-    return module;
+    return NDT_OK;
 }
 
-static ndt_module *open_folder(const char *folder) {
-    ndt_module *module = NULL;
-    for (size_t i = 0; !module && i < sizeof LEVELS / sizeof *LEVELS; i++) module = open_level(folder, LEVELS[i]);
-    return module;
+static ndt_status open_folder(const char *folder, ndt_module **module) {
+    for (size_t i = 0; !*module && i < sizeof LEVELS / sizeof *LEVELS; i++)
+        NDT_TRY(open_level(folder, LEVELS[i], module));
+    return NDT_OK;
 }
 
 // The program itself has no name in the dynamic loader's list.
@@ -96,19 +96,19 @@ static bool find_own_file(char *own) {
            realpath(*object->l_name ? object->l_name : "/proc/self/exe", own);
 }
 
-ndt_module *open_prebuilt(void) {
+ndt_status open_prebuilt(ndt_module **module) {
+    *module = NULL;
     const char *named = secure_getenv("NDT_PREBUILT");
-    if (named && *named) return open_folder(named);
+    if (named && *named) return open_folder(named, module);
 
     char own[PATH_MAX], folder[PATH_MAX + 64];
     struct stat code, status;
-    if (!find_own_file(own) || stat(own, &code)) return NULL;
+    if (!find_own_file(own) || stat(own, &code)) return NDT_OK;
     *strrchr(own, '/') = 0;
-    ndt_module *module = NULL;
-    for (size_t i = 0; !module && i < sizeof PLACES / sizeof *PLACES; i++) {
+    for (size_t i = 0; !*module && i < sizeof PLACES / sizeof *PLACES; i++) {
         snprintf(folder, sizeof folder, "%s/%s", own, PLACES[i]);
         // Anyone could have made such a folder beside a program that has been copied to /tmp.
-        if (!lstat(folder, &status) && status.st_uid == code.st_uid) module = open_folder(folder);
+        if (!lstat(folder, &status) && status.st_uid == code.st_uid) NDT_TRY(open_folder(folder, module));
     }
-    return module;
+    return NDT_OK;
 }

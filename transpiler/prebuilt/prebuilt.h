@@ -42,8 +42,8 @@ typedef struct PrebuiltLoop {
 } PrebuiltLoop;
 
 // Opens the library for the highest level that this CPU has, and gives it as a module that only describes the ops. It
-// gives NULL if there is none, as for an `ndtc` that has been copied alone.
-ndt_module *open_prebuilt(void);
+// gives NULL if there is none, as for an `ndtc` that has been copied alone. It fails only for want of memory.
+ndt_status open_prebuilt(ndt_module **module);
 // Returns the path of the file that has been opened, or NULL.
 const char *prebuilt_path(void);
 
