@@ -70,7 +70,7 @@ static ndt_status open_level(const char *folder, const char *level, ndt_module *
         descriptions.function_count = 0;
         status = ndt_module_adopt(&descriptions, NULL, module);
     }
-    if (!*module) {
+    if (!found || !*module) {
         if (file) dlclose(file);
         return status == NDT_ERROR_MEMORY ? status : NDT_OK;
     }
