@@ -98,6 +98,7 @@ void command_doctor(Invocation *in) {
     open_prebuilt(&prebuilt);
     show_line("built-in ops", prebuilt ? arena_format(arena, "prebuilt, in %s", prebuilt_path())
                                        : "compiled on first use, since no prebuilt loops were found: set NDT_PREBUILT");
+    ndt_module_close(prebuilt);
     show_gpu(in->cx);
     const char *folder = cache_open(arena, true), *directory = cache_directory(arena);
     const char *trouble = "";
