@@ -503,7 +503,7 @@ static inline bool ir_is_extreme(const Expr *expr) {
 }
 
 static inline bool ir_is_library(const Function *function) {
-    return function->span.source->is_library;
+    return function->span.source && function->span.source->is_library;
 }
 
 // Gives the axis of a view's array that becomes the view's own axis `axis`.
