@@ -163,3 +163,13 @@ def stir(x: Array1[f64]) -> None:
     (module,) = cache.rglob("*.so")
     content = module.read_bytes()
     assert content.count(b"\x7fELF") == 2 and b".entry k_stir" in content
+
+
+def test_the_package_finds_nvrtc_wherever_python_imports_from(
+    mocked: dict[str, object], write: Write, cache: Path
+) -> None:
+    library = write("more/nvidia/cu13/lib/libnvrtc.so.13", "rubbish").absolute()
+    script = "import ndt\ntry: ndt.load('k.py').total\nexcept ndt.CompileError as error: print(error)"
+    env = {**mocked, "CUDA_HOME": "/nonexistent", "NVCC": None, "NDT_NVRTC": None, "VIRTUAL_ENV": None}
+    env["PYTHONPATH"] = f"{PACKAGE_PATH}:{library.parents[3]}"
+    assert f"cannot use NVRTC at {library}" in python("-P", "-c", script, env=env)

@@ -9,8 +9,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from driver import NDTC, PACKAGE_PATH, ROOT, Write, execute, need_nvrtc, python, succeed
-from probe import built_program
+from driver import NDTC, PACKAGE_PATH, ROOT, Write, execute, need_nvrtc, succeed
 
 LAUNCHER = NDTC.parent / "ndtc-launcher"  # This is the program that a wheel installs as `ndtc`.
 LARGEST_INSTALL = 15_000_000  # bytes
@@ -63,7 +62,6 @@ def test_the_command_runs_without_python(tmp_path: Path) -> None:
 
 @needs_launcher
 def test_nvrtc_is_found_in_its_wheel_with_its_builtins(write: Write, tmp_path: Path) -> None:
-    """Both the command and the package find it, and the package also where Python imports it from another folder."""
     real = need_nvrtc().resolve()
     command, wheel = install_launcher(tmp_path), tmp_path / "nvidia/cu13/lib"
     install_package(tmp_path)
@@ -74,14 +72,6 @@ def test_nvrtc_is_found_in_its_wheel_with_its_builtins(write: Write, tmp_path: P
     done = execute(command, "build", "-v", "--target", "cuda", dot, env={**env, "LD_DEBUG": "files"})
     assert done.returncode == 0 and "/nvidia/cu13/lib/libnvrtc.so.13 -arch=" in done.stderr
     assert f"file={real.parent}/libnvrtc-builtins.so" in done.stderr
-
-    if sys.version_info >= (3, 11):
-        (wheel / "libnvrtc.so.13").unlink()
-        (wheel / "libnvrtc.so.13").write_text("rubbish")
-        (tmp_path / "libcuda.so.1").symlink_to(built_program("libmock_gpus.so"))
-        script = f"import ndt\ntry: ndt.load({str(dot)!r}, target='cuda').dot\nexcept ndt.CompileError as e: print(e)"
-        env |= {"LD_LIBRARY_PATH": ".", "PYTHONPATH": f"{PACKAGE_PATH}:{tmp_path}"}
-        assert f"cannot use NVRTC at {wheel}/libnvrtc.so.13" in python("-P", "-c", script, env=env)
 
 
 @needs_launcher

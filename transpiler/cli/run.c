@@ -1,5 +1,6 @@
 // The commands run and bench. They build what one call needs, load it, move the arguments to its device, and call it.
 #include "base/diagnostics.h"
+#include "build/toolchain.h"
 #include "cli/cli.h"
 #include "host/host.h"
 #include "prebuilt/prebuilt.h"
@@ -136,7 +137,9 @@ static const ndt_op *find_prebuilt_op(const Call *call) {
         return NULL;
     ndt_set_library(open_library);
     if (!ndt_op_find(request->function, &op)) return op;
-    if (prebuilt_path()) fail_at(call->cx, NO_SPAN, "%s exports no function '%s'", request->path, request->function);
+    // With a compiler, the usual way also suggests a name.
+    if (prebuilt_path() && !toolchain_find(call->cx, NDT_CPU, request).command.count)
+        fail_at(call->cx, NO_SPAN, "%s exports no function '%s'", request->path, request->function);
     return NULL;
 }
 
