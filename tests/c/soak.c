@@ -152,6 +152,7 @@ int main(int argc, char **argv) {
     require(argc == 3, "usage: soak cpu|cuda SECONDS");
     device = strcmp(argv[1], "cuda") != 0 ? NDT_CPU : NDT_CUDA;
     ndt_set_allocator(allocate, release);
+    setenv("NDT_TUNE", "always", 0); // a tuned loop that arrived later would add to the blocks
     ndtc_init();
     uintptr_t round = 0;
     Held first = {0}, last;
