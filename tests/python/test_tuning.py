@@ -15,8 +15,9 @@ from driver import PACKAGE_PATH, PATIENCE, PRELOAD, ROOT, environment, need_preb
 NETWORK = ROOT / "tools/benchmarks/peers/network.py"
 # A script's helpers. `work_until` makes large calls, which soon earn a build.
 START = """\
-import os, sys, time, ndt
+import os, signal, sys, time, ndt
 from pathlib import Path
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a run in the background starts with it ignored
 x = ndt.uniform((1 << 21,), seed=1)
 def is_tuned(): return os.environ["NDT_CACHE_DIR"] in Path("/proc/self/maps").read_text()
 def compilers(): return Path("compilers").read_text().split()
