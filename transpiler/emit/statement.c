@@ -239,8 +239,7 @@ static const char *pragma_for(Printer *p, Schedule schedule) {
     if (schedule.kind == SCHEDULE_UNROLLED)
         return arena_format(p->arena, "#pragma %s %d", p->cuda ? "unroll" : "GCC unroll", schedule.copies);
     p->result.uses_threads = true;
-    return arena_format(p->arena, "#pragma omp parallel for schedule(%s) num_threads(%s())",
-                        schedule.kind == SCHEDULE_DYNAMIC_THREADS ? "dynamic" : "static",
+    return arena_format(p->arena, "#pragma omp parallel for schedule(static) num_threads(%s())",
                         use_support(p, "ndt_thread_count"));
 }
 

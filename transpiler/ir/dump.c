@@ -91,10 +91,8 @@ static void dump_expr(Dumper *d, const Expr *expr) {
 }
 
 static void dump_schedule(Dumper *d, Schedule schedule) {
-    static const char *const names[] = {[SCHEDULE_SIMD] = "simd",
-                                        [SCHEDULE_UNROLLED] = "unrolled",
-                                        [SCHEDULE_STATIC_THREADS] = "static threads",
-                                        [SCHEDULE_DYNAMIC_THREADS] = "dynamic threads"};
+    static const char *const names[] = {
+        [SCHEDULE_SIMD] = "simd", [SCHEDULE_UNROLLED] = "unrolled", [SCHEDULE_THREADS] = "threads"};
     if (schedule.kind == SCHEDULE_DEFAULT) return;
     text_format(&d->out, schedule.copies ? " [%s %d]" : " [%s]", names[schedule.kind], schedule.copies);
 }

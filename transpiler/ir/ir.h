@@ -199,9 +199,8 @@ typedef struct {
     enum {
         SCHEDULE_DEFAULT,
         SCHEDULE_SIMD,
-        SCHEDULE_UNROLLED,        // `copies` times, where 1 forbids unrolling and 0 asks for all of it
-        SCHEDULE_STATIC_THREADS,  // OpenMP's threads each take an equal share
-        SCHEDULE_DYNAMIC_THREADS, // they take iterations as they come free
+        SCHEDULE_UNROLLED, // `copies` times, where 1 forbids unrolling and 0 asks for all of it
+        SCHEDULE_THREADS,  // OpenMP's threads each take an equal share
     } kind;
     int copies;
 } Schedule;
@@ -215,7 +214,7 @@ typedef struct {
 // Whether OpenMP's threads share the loop. Nothing may jump out of such a loop, and its `orelse` runs after it even if
 // it fails.
 static inline bool uses_threads(Schedule schedule) {
-    return schedule.kind == SCHEDULE_STATIC_THREADS || schedule.kind == SCHEDULE_DYNAMIC_THREADS;
+    return schedule.kind == SCHEDULE_THREADS;
 }
 
 struct Stmt {

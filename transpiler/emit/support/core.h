@@ -96,22 +96,22 @@ NDT_INLINE int64_t ndt_stream_half(int64_t start, int64_t stop, int64_t group) {
 //: ndt_tiles
 typedef struct {
     ndt_box space;
-    int64_t count, cuts[6];
-    int64_t unit; // the last axis is cut at multiples of this
-    int32_t rank;
+    int64_t count, unit; // the last axis is cut at multiples of `unit`
+    uint32_t cuts[6];
 } ndt_tiles;
 
 //: ndt_cut
 // Cuts an index space, outer axes first, into at most 1024 tiles that each have enough work to pay for waking a thread.
 static inline ndt_tiles ndt_cut(ndt_box space, int32_t rank, double cost, int64_t unit) {
-    ndt_tiles tiles = {space, 1, {1, 1, 1, 1, 1, 1}, 1, rank};
+    ndt_tiles tiles = {space, 1, 1, {0}};
     for (int axis = 0; axis < rank; axis++) cost *= ndt_range_count_i64(space.start[axis], space.stop[axis], 1);
-    int64_t wanted = 1;
-    while (wanted < 1024 && cost >= 2 * 32768.0 * wanted) wanted *= 2;
+    double worth = cost / 32768;
+    if (!(worth >= 2)) return tiles;
+    uint32_t wanted = worth >= 1024 ? 1024 : 1U << (31 - __builtin_clz((uint32_t)worth));
     for (int axis = 0; axis < rank; axis++) {
-        int64_t pieces = ndt_range_count_i64(space.start[axis], space.stop[axis], 1);
-        if (axis == rank - 1 && pieces >= 2 * unit) pieces /= tiles.unit = unit;
-        tiles.cuts[axis] = wanted == 1 || pieces > wanted ? wanted : pieces;
+        uint64_t pieces = (uint64_t)space.stop[axis] - space.start[axis];
+        if (axis == rank - 1 && pieces >= 2 * (uint64_t)unit) pieces /= tiles.unit = unit;
+        tiles.cuts[axis] = pieces > wanted ? wanted : (uint32_t)pieces;
         tiles.count *= tiles.cuts[axis];
         wanted /= tiles.cuts[axis];
     }
@@ -119,15 +119,17 @@ static inline ndt_tiles ndt_cut(ndt_box space, int32_t rank, double cost, int64_
 }
 
 //: ndt_tile
-static inline ndt_box ndt_tile(const ndt_tiles *tiles, int64_t tile) {
+// Gives one of several tiles. The rank is an argument so that it is a constant, and the loop is compiled for it alone.
+static inline ndt_box ndt_tile(const ndt_tiles *tiles, uint32_t tile, int32_t rank) {
     ndt_box box = tiles->space;
-    for (int axis = tiles->rank - 1; axis >= 0; axis--) {
-        int64_t cuts = tiles->cuts[axis], piece = tile % cuts, unit = axis == tiles->rank - 1 ? tiles->unit : 1;
-        int64_t units = ndt_range_count_i64(box.start[axis], box.stop[axis], unit), each = units / cuts,
-                spare = units % cuts;
+    for (int axis = rank - 1; axis >= 0; axis--) {
+        uint32_t cuts = tiles->cuts[axis], piece = axis ? tile % cuts : tile;
+        uint64_t start = box.start[axis], unit = axis == rank - 1 ? tiles->unit : 1;
+        uint64_t units = (box.stop[axis] - start - 1) / unit + 1, each = units / cuts;
+        uint32_t spare = units % cuts;
         if (piece + 1 < cuts)
-            box.stop[axis] = box.start[axis] + unit * (each * (piece + 1) + spare * (piece + 1) / cuts);
-        box.start[axis] += unit * (each * piece + spare * piece / cuts);
+            box.stop[axis] = (int64_t)(start + unit * (each * (piece + 1) + spare * (piece + 1) / cuts));
+        box.start[axis] = (int64_t)(start + unit * (each * piece + spare * piece / cuts));
         tile /= cuts;
     }
     return box;

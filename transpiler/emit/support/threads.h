@@ -42,6 +42,12 @@ __attribute__((destructor)) static void ndt_leave_threads(void) {
 #define ndt_parallel_level NULL
 #endif
 
+//: ndt_next_tile
+// Takes the first tile that no thread has. Threads that find none left only read `next`, which is cheaper.
+static inline int64_t ndt_next_tile(int64_t *next, int64_t count) {
+    return __atomic_load_n(next, __ATOMIC_RELAXED) < count ? __atomic_fetch_add(next, 1, __ATOMIC_RELAXED) : count;
+}
+
 //: ndt_begin_team
 #define ndt_begin_team() (ndt_host && ndt_host->begin_team())
 

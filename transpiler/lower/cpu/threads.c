@@ -140,6 +140,28 @@ static void gather_partials(Context *cx, Block *out, Span span, Reductions reduc
     ir_extend(cx, out, after);
 }
 
+// Makes the loop for the threads to share, in which `call` runs the tile numbered `tile`. Each gets an equal share.
+static Stmt *share_evenly(Context *cx, Block *out, Span span, Expr *tile, Expr *count, Expr *call) {
+    Stmt *team = ir_for(cx, out, span, tile->var, ir_i64(cx, 0), count, ir_i64(cx, 1));
+    ir_add(cx, &team->body, STMT_EVAL, span, EXPRS(cx, call));
+    return team;
+}
+
+// The same for tiles that differ in length, which are handed out as threads come free. A thread's first tile is always
+// the same one, so that a few tiles each stay in one core's cache from call to call.
+static Stmt *share_unevenly(Context *cx, Block *out, Span span, Expr *tile, Expr *count, Expr *call) {
+    Expr *threads = ir_let(cx, out, span, "threads", ir_support_call(cx, "ndt_thread_count", T_I64, 0, NO_EXPRS));
+    Expr *next = ir_var(cx, ir_new_var(cx, "next", T_I64));
+    ir_assign(cx, out, span, next, threads);
+    Stmt *team = ir_for(cx, out, span, ir_new_var(cx, "thread", T_I64), ir_i64(cx, 0), threads, ir_i64(cx, 1));
+    ir_assign(cx, &team->body, span, tile, ir_var(cx, team->loop.counter));
+    Stmt *turns = ir_add(cx, &team->body, STMT_WHILE, span, EXPRS(cx, ir_binary(cx, OP_LT, tile, count)));
+    ir_add(cx, &turns->body, STMT_EVAL, span, EXPRS(cx, call));
+    ir_assign(cx, &turns->body, span, tile,
+              ir_support_call(cx, "ndt_next_tile", T_I64, EFFECT_WRITES, EXPRS(cx, ir_address(cx, next), count)));
+    return team;
+}
+
 static void run_tiles(Lowerer *l, const Function *parent, Stmt *loop, Block *out) {
     Context *cx = l->cx;
     Span span = loop->span;
@@ -175,26 +197,16 @@ static void run_tiles(Lowerer *l, const Function *parent, Stmt *loop, Block *out
     Function *share = make_share_function(l, parent, tile.function);
     Expr *is_watched = ir_let(cx, &choice->orelse, span, "is_watched",
                               ir_support_call(cx, "ndt_begin_team", T_BOOL, EFFECT_WRITES, NO_EXPRS));
-    // Uneven tiles are handed out as threads come free, unless each has a thread: then each stays in one core's cache.
-    Block *even = &choice->orelse, *uneven = NULL;
-    if (balance.uneven) {
-        Stmt *test = ir_if(cx, even, span,
-                           ir_binary(cx, OP_LE, count, ir_support_call(cx, "ndt_thread_count", T_I64, 0, NO_EXPRS)));
-        even = &test->body;
-        uneven = &test->orelse;
-    }
-    for (int dynamic = 0; dynamic <= balance.uneven; dynamic++) {
-        Expr *own = ir_var(cx, ir_new_var(cx, "tile", T_I64));
-        Stmt *shared = ir_for(cx, dynamic ? uneven : even, span, own->var, ir_i64(cx, 0), count, ir_i64(cx, 1));
-        shared->loop.shaped = true;
-        shared->loop.schedule.kind = dynamic ? SCHEDULE_DYNAMIC_THREADS : SCHEDULE_STATIC_THREADS;
-        Exprs args = tile_arguments(
-            cx, &tile, ir_support_call(cx, "ndt_tile", box, 0, EXPRS(cx, ir_address(cx, tiles), own)), partials, own);
-        PUSH(&cx->arena, args, is_watched);
-        ir_add(cx, &shared->body, STMT_EVAL, span, EXPRS(cx, ir_call(cx, share, args)));
-        ir_add(cx, &shared->orelse, STMT_EVAL, span,
-               EXPRS(cx, ir_support_call(cx, "ndt_end_team", T_VOID, EFFECT_WRITES, EXPRS(cx, is_watched))));
-    }
+    Expr *own = ir_var(cx, ir_new_var(cx, "tile", T_I64));
+    Exprs place = EXPRS(cx, ir_address(cx, tiles), own, ir_int(cx, T_I32, nest.axes.count));
+    Exprs args = tile_arguments(cx, &tile, ir_support_call(cx, "ndt_tile", box, 0, place), partials, own);
+    PUSH(&cx->arena, args, is_watched);
+    Stmt *team = (balance.uneven ? share_unevenly : share_evenly)(cx, &choice->orelse, span, own, count,
+                                                                  ir_call(cx, share, args));
+    team->loop.shaped = true;
+    team->loop.schedule.kind = SCHEDULE_THREADS;
+    ir_add(cx, &team->orelse, STMT_EVAL, span,
+           EXPRS(cx, ir_support_call(cx, "ndt_end_team", T_VOID, EFFECT_WRITES, EXPRS(cx, is_watched))));
 
     if (partials.count) gather_partials(cx, out, span, nest.reductions, partials, count);
 }
