@@ -8,14 +8,14 @@ A tuple of offsets has one for each operand, and last the element's index. The o
 fixed by the numbers in runtime/abi/step.h, and transpiler/prebuilt/folds.c follows it too.
 """
 
-from typing import Annotated, Any, Final
+from typing import Annotated, Any
 
 from ndt import bitcast, i64, prange, sizeof, u8
 from ndt._abi import DIRECT_RUN, FLUSH, FOLD_LANES, RANK, RUN, STREAMS, TILE_HEIGHT
 from ndt._loops.cpu.moves import gather, gather_tile, read
 from ndt._loops.cpu.places import offsets_at, places_at
-from ndt._loops.cpu.runs import buffers, simd
-from ndt._loops.plan import Plan, Widest, advanced, as_bits, length, moved, strides
+from ndt._loops.cpu.runs import simd
+from ndt._loops.plan import Plan, advanced, as_bits, length, moved, strides
 from ndt._loops.reducer import (
     Fields,
     StateBytes,
@@ -124,11 +124,11 @@ def find_run(reduced: Plan, base: Any, at: i64, most: i64) -> Any:
     return min(most, length(reduced, 0) - column), advanced(offsets, strides[len(base)](reduced, 0), column)
 
 
-def fold_row[R, INS, OUTS](plan: Plan, base: Any, start: i64, stop: i64) -> Fields[R]:
-    """The state of one result's elements from the flat position `start` to `stop`."""
-    BYTES: Final[i64] = RUN * Widest[INS[: R.ELEMENTS], ()]
-    memory: Annotated[list[u8], "uninitialized", "__align__(64)", BYTES * R.ELEMENTS] = []
-    spare = buffers[INS[: R.ELEMENTS], BYTES](memory)
+def fold_row[R, INS, OUTS](plan: Plan, spare: Any, base: Any, start: i64, stop: i64) -> Fields[R]:
+    """The state of one result's elements from the flat position `start` to `stop`.
+
+    `spare` has a buffer of RUN elements for each input that is reduced.
+    """
     steps = strides[len(base)](reduced_of(plan), 0)
     total, most = identity[R](), DIRECT_RUN if all(step == 1 for step in steps[: R.ELEMENTS]) else RUN
     while start < stop:

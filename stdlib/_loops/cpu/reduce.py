@@ -63,12 +63,14 @@ def walk_rows[R, INS, OUTS](plan: Plan, task: i64) -> None:
 
     Neighbouring items are the same split of neighbouring rows, which may share cache lines.
     """
+    BYTES: Final[i64] = RUN * Widest[INS[: R.ELEMENTS], ()]
+    memory: Annotated[list[u8], "uninitialized", "__align__(64)", BYTES * R.ELEMENTS] = []
     kept, closing = kept_of(plan), closing_of[R](plan)
-    results = size_from(kept, 0)
+    spare, results = buffers[INS[: R.ELEMENTS], BYTES](memory), size_from(kept, 0)
     for item in range(*share(kept, task, results * plan[SPLITS], 1)):
         split, result = divmod(item, results) if plan[SPLITS] > 1 else (0, item)
         base = offsets_at[Count[INS, OUTS]](kept, 0, result)
-        state = fold_row[R, INS, OUTS](plan, base, *split_range(plan, split, RUN))
+        state = fold_row[R, INS, OUTS](plan, spare, base, *split_range(plan, split, RUN))
         if plan[SPLITS] > 1:
             scratch[Fields[R]](plan)[item] = state
         elif not redo_if_doubted[R, INS, OUTS](plan, base, state):

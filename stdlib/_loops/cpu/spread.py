@@ -98,7 +98,8 @@ def walk_rows[R, INS, OUTS](plan: Plan, task: i64) -> None:
     for row in range(*share(kept, task, size_from(kept, 0), 1)):
         base = offsets_at[Count[INS, OUTS]](kept, 0, row)
         if R.before is not None:
-            earlier[0] = finish[R.before](fold_row[R.before, INS, OUTS](plan, base, 0, size), (size,))
+            first = fold_row[R.before, INS, OUTS](plan, (moved(memory, 0),), base, 0, size)
+            earlier[0] = finish[R.before](first, (size,))
         total, state, at, done = identity[R](), identity[R](), 0, 0
         while at < size:
             count, offsets = find_run(reduced, base, at, RUN)
