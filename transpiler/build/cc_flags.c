@@ -1,13 +1,22 @@
 // Chooses the flags with which a C compiler builds a module for the CPU.
 #include "build/toolchain.h"
 
-// The loops of element-wise ops make few calls of their inner functions, with few arguments. Reductions and scans run
-// up to half as fast again when the C compiler sees both sides of such a call.
+// The outer unit only finds addresses, so it needs less than -O3. Its helpers must be inlined as they are at that
+// level.
+#define OUTER_FLAGS                                                                                                    \
+    "-O2 --param=max-inline-insns-single=200 --param=max-inline-insns-auto=30 --param=early-inlining-insns=14"
+
+// Other kinds gain from the C compiler seeing both sides of their inner calls. In two units, a softmax of short rows
+// is a tenth slower, and a scan takes over half as long again.
+static bool makes_few_calls(int kind) {
+    return ndt_loop_form(kind) == NDT_MAPS || kind == NDT_LOOP_REDUCE_ROWS;
+}
+
 bool suits_two_units(const Program *program) {
     if (program->options.target != NDT_CPU || program->options.debug || !program->is_only_loaded) return false;
     if (!program->exports.count || program->includes.count || program->cflags.count) return false;
     EACH(export, program->exports)
-        if (!export.loop || ndt_loop_form(export.loop->kind) != NDT_MAPS) return false;
+        if (!export.loop || !makes_few_calls(export.loop->kind)) return false;
     return true;
 }
 
@@ -28,7 +37,7 @@ const char *cc_flags(Context *cx, const Request *request, const Toolchain *toolc
     text_add(&flags, emitted->uses_threads && !is_inner ? " -fopenmp" : " -fopenmp-simd");
     if (is_inner) text_add(&flags, " -D" INNER_UNIT);
     if (program->has_two_units && !is_inner)
-        text_add(&flags, " -O2"); // it only finds addresses
+        text_add(&flags, " " OUTER_FLAGS);
     else if (program->ops.count)
         text_add(&flags, " -funroll-loops"); // a tenth faster on light ops in the cache
     text_add(&flags, " -Werror=implicit-function-declaration -Werror=int-conversion -Wno-unused-command-line-argument");

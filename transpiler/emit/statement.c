@@ -307,7 +307,7 @@ static const char *cuda_sides(const Function *function) {
 }
 
 bool is_in_inner_unit(const Printer *p, const Function *function) {
-    return p->program->has_two_units && function->never_inlined && ir_is_library(function);
+    return p->program->has_two_units && is_inner_function(function);
 }
 
 const char *function_prefix(Printer *p, const Function *function) {

@@ -505,6 +505,11 @@ static inline bool ir_is_library(const Function *function) {
     return function->span.source && function->span.source->is_library;
 }
 
+// Whether the function belongs to the inner unit, if its module has two. See Program.has_two_units.
+static inline bool is_inner_function(const Function *function) {
+    return function->never_inlined && ir_is_library(function);
+}
+
 // Gives the axis of a view's array that becomes the view's own axis `axis`.
 int ir_view_source(const Expr *view, int axis);
 // Gives the variable or the element of memory that a place is, or is a field or a lane of.

@@ -8,6 +8,7 @@ compiler_sources += files(
   'cpu/polls.c',
   'cpu/simd.c',
   'cpu/threads.c',
+  'cpu/units.c',
   'cpu/vectorize.c',
   'cuda/barriers.c',
   'cuda/exits.c',

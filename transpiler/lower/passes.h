@@ -9,6 +9,7 @@
 //     cpu/polls, stack
 //     declare, tidy
 //     sides for each root, and entry for each export
+//     cpu/units
 #ifndef NDTC_PASSES_H
 #define NDTC_PASSES_H
 
@@ -191,6 +192,10 @@ Expr *run_in_lanes(Context *cx, Block *out, Stmt *loop);
 // and in the second its two halves advance together.
 Expr *run_to_cache_line(Context *cx, Block *out, Stmt *loop);
 Expr *run_in_two_streams(Context *cx, Block *out, Stmt *loop);
+
+// cpu/units.c
+// Returns the lowered functions, with those that the calls between two units need.
+Functions spread_crossing_tuples(Context *cx, Functions functions);
 
 // cpu/polls.c
 // Lets the host interrupt a call that spends its time in C functions.
