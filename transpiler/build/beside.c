@@ -2,7 +2,6 @@
 #include "build/toolchain.h"
 
 #include <pthread.h>
-#include <sched.h>
 
 // The run may have a thread of its own, and so has a context too.
 typedef struct {
@@ -46,8 +45,7 @@ static void collect(void *data) {
 
 // Side jobs already take a core each.
 static bool has_spare_core(const Context *cx) {
-    cpu_set_t cores;
-    return !cx->is_side_job && (sched_getaffinity(0, sizeof cores, &cores) || CPU_COUNT(&cores) > 1);
+    return !cx->is_side_job && ndt_get_threads() > 1;
 }
 
 Outcome run_beside(Context *cx, Strings command, const char *folder, void (*other)(void *), void *data) {
