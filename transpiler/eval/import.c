@@ -231,9 +231,11 @@ static void import_all(Evaluator *ev, Scope *scope, Span span, Module *module) {
         if (star_gives(module, entry.key, entry.value)) bind(ev, scope, entry.key, *(Value *)entry.value);
 }
 
-// Whether the statement is the main file's import from a file of the library that lacks the op that is sought.
+// Whether the statement only re-exports a file of the library that lacks the op that is sought. The main file has the
+// same text as the package ndt.ops, which also runs when one of its files imports another.
 static bool is_needless(const Evaluator *ev, const Scope *scope, const AstStmt *stmt) {
-    if (!ev->sought || scope->module != ev->main || !stmt->import.from) return false;
+    if (!ev->sought || !stmt->import.from || !scope->module) return false;
+    if (scope->module != ev->main && !same_text(scope->module->name, "ndt.ops")) return false;
     char *path = arena_format(ev->arena, "%s", stmt->import.from);
     for (char *dot; (dot = strchr(path, '.'));) *dot = '/';
     const char *text = library_file(arena_format(ev->arena, "%s.py", path));
