@@ -102,7 +102,7 @@ static void check_instance(void *data) {
 static unsigned find_halves(const OpChecker *o, const ndt_part *loop, const uint8_t *own) {
     const ndt_op_info *info = &o->op.info;
     unsigned halves = 0;
-    for (int k = 0; k < loop->operand_count && o->unit->program->options.target == NDT_CPU; k++) {
+    for (int k = 0; k < loop->operand_count; k++) {
         bool is_input = k < info->input_count;
         bool gains = is_input || own[k] == NDT_F32;
         if (own[k] == NDT_F16) gains = info->cost && (is_input || info->output_count == 1);
@@ -111,21 +111,55 @@ static unsigned find_halves(const OpChecker *o, const ndt_part *loop, const uint
     return halves;
 }
 
+// Gives the callee a definition of its own, which may then be changed.
+static Def *copy_def(Evaluator *ev, Value *callee) {
+    if (callee->kind == VALUE_GENERIC) *callee = value_items(ev, VALUE_GENERIC, *callee->items);
+    Value *function = callee->kind == VALUE_GENERIC ? &ITEM(*callee, 0) : callee;
+    Def *def = NEW(ev->arena, Def);
+    *def = *function->def;
+    function->def = def;
+    return def;
+}
+
 // Returns the form of the op that takes and gives the operands in `halves` as f32.
 static Value carrying_callee(const OpChecker *o, const ndt_part *loop, const uint8_t *own, unsigned halves) {
-    Evaluator *ev = o->unit->ev;
     const ndt_op_info *info = &o->op.info;
     Value callee = o->callees.items[loop->instance];
     if (!halves) return callee;
 
-    if (callee.kind == VALUE_GENERIC) callee = value_items(ev, VALUE_GENERIC, *callee.items);
-    Value *function = callee.kind == VALUE_GENERIC ? &ITEM(callee, 0) : &callee;
-    Def *def = NEW(ev->arena, Def);
-    *def = *function->def;
+    Def *def = copy_def(o->unit->ev, &callee);
     for (int k = 0; k < loop->operand_count; k++)
         if (halves >> k & 1 && own[k] == NDT_F16)
             def->carried |= 1U << (k < info->input_count ? k : k + info->option_count);
-    function->def = def;
+    return callee;
+}
+
+typedef struct {
+    Arena *arena;
+    Map searched; // the functions
+    bool is_found;
+} LongSearch;
+
+static bool find_long_code(Expr *expr, void *data) {
+    LongSearch *search = data;
+    search->is_found |= expr->kind == EXPR_INTRINSIC && expr->intrinsic->is_long_on_gpu;
+    if (expr->kind == EXPR_CALL && !map_get_at(&search->searched, expr->function)) {
+        map_set_at(search->arena, &search->searched, expr->function, search);
+        ir_visit_exprs(expr->function->body, find_long_code, search);
+    }
+    return true;
+}
+
+// A GPU's loop has 8 or more copies of its op, and copies of a function such as `sin` would be most of the build. Such
+// an op is called instead, if its elements are wide enough for memory to hide the call. On bf16 it would cost a fifth.
+static Value gpu_callee(const OpChecker *o, const ndt_part *loop) {
+    Evaluator *ev = o->unit->ev;
+    Value callee = o->callees.items[loop->instance];
+    for (int k = 0; k < loop->operand_count; k++)
+        if (ndt_dtypes[loop->dtypes[k]].size < 4) return callee;
+    LongSearch search = {ev->arena};
+    ir_visit_exprs(o->op.instances.items[loop->instance]->body, find_long_code, &search);
+    if (search.is_found) copy_def(ev, &callee)->c_attrs = split_words(ev->arena, "__noinline__", " ");
     return callee;
 }
 
@@ -136,8 +170,10 @@ static Values loop_arguments(const OpChecker *o, const ndt_part *loop, Value inp
         return *value_items(o->unit->ev, VALUE_TUPLE, (Values){args, COUNT_OF(args), 0}).items;
     }
     ndt_part own = plain_loop(&o->op.info, loop->instance, loop->kind);
-    unsigned halves = find_halves(o, loop, own.dtypes);
-    Value args[] = {carrying_callee(o, loop, own.dtypes, halves), inputs, outputs, value_int(halves)};
+    bool is_cpu = o->unit->program->options.target == NDT_CPU;
+    unsigned halves = is_cpu ? find_halves(o, loop, own.dtypes) : 0;
+    Value callee = is_cpu ? carrying_callee(o, loop, own.dtypes, halves) : gpu_callee(o, loop);
+    Value args[] = {callee, inputs, outputs, value_int(halves)};
     return *value_items(o->unit->ev, VALUE_TUPLE, (Values){args, COUNT_OF(args), 0}).items;
 }
 

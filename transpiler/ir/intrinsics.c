@@ -27,6 +27,7 @@ static double scale_by_power(double x, double exponent) {
 #define ON_HOST(name, signature) {name, "ndt ndt.cuda", signature, FORM_PLAIN, EFFECT_HOST | EFFECT_WRITES}
 #define OUR_HOST(name, signature) {name, "ndt.cuda", signature, FORM_SUPPORT, EFFECT_HOST | EFFECT_WRITES}
 #define NOT_C .is_not_c = true
+#define LONG_ON_GPU .is_long_on_gpu = true
 
 const Intrinsic INTRINSICS[] = {
     MATH1(exp, "ndt math", FORM_INLINE, 0),
@@ -41,8 +42,8 @@ const Intrinsic INTRINSICS[] = {
     MATH1(rint, "ndt", FORM_LIBM, 0),
     MATH1(round, "", FORM_LIBM, EFFECT_SCALAR),
     MATH1(logb, "ndt", FORM_LIBM, EFFECT_SCALAR),
-    MATH1(tgamma, "ndt", FORM_LIBM, EFFECT_SCALAR),
-    {"gamma", "math", "FF", FORM_LIBM, EFFECT_SCALAR, tgamma, NULL, "tgamma", NOT_C},
+    MATH1(tgamma, "ndt", FORM_LIBM, EFFECT_SCALAR, LONG_ON_GPU),
+    {"gamma", "math", "FF", FORM_LIBM, EFFECT_SCALAR, tgamma, NULL, "tgamma", NOT_C, LONG_ON_GPU},
     {"rsqrt", "ndt", "FF", FORM_INLINE, 0, reciprocal_root},
     LIBRARY1(cbrt),
     INLINE1(exp2, .meaning = MEANS_EXP2),
@@ -50,9 +51,9 @@ const Intrinsic INTRINSICS[] = {
     INLINE1(log2),
     INLINE1(log10),
     INLINE1(log1p),
-    INLINE1(sin),
-    INLINE1(cos),
-    INLINE1(tan),
+    INLINE1(sin, LONG_ON_GPU),
+    INLINE1(cos, LONG_ON_GPU),
+    INLINE1(tan, LONG_ON_GPU),
     INLINE1(asin),
     INLINE1(acos),
     INLINE1(atan),
@@ -63,7 +64,7 @@ const Intrinsic INTRINSICS[] = {
     LIBRARY1(atanh),
     INLINE1(erf),
     INLINE1(erfc),
-    LIBRARY1(lgamma),
+    MATH1(lgamma, "ndt math", FORM_LIBM, EFFECT_SCALAR, LONG_ON_GPU),
     MATH2(copysign, "ndt math", 0),
     INLINE2(atan2),
     INLINE2(hypot, .meaning = MEANS_HYPOT),

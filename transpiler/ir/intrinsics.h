@@ -82,8 +82,9 @@ typedef struct {
     unsigned effects;
     double (*fold1)(double);
     double (*fold2)(double, double);
-    const char *c_name; // its name in C, or NULL if that is `name`
-    bool is_costly;     // loops are planned as if it were a call of libm
+    const char *c_name;  // its name in C, or NULL if that is `name`
+    bool is_costly;      // loops are planned as if it were a call of libm
+    bool is_long_on_gpu; // CUDA's code for it has over a hundred instructions, and branches
     Meaning meaning;
     bool spreads_nan; // a NaN in either operand of a minimum or maximum is the result
     bool is_not_c;    // C's library has no function of this name and meaning, so a stub that names one is the user's
