@@ -12,7 +12,7 @@ memory, and a later launch folds those.
 
 from typing import Annotated, Any, Final, NamedTuple
 
-from ndt import i32, i64, sizeof, unroll
+from ndt import i32, i64, sizeof, u32, unroll
 from ndt._abi import SPLITS
 from ndt._loops.cuda.lines import (
     ACROSS,
@@ -154,17 +154,38 @@ def fold_lanes[R](state: Fields[R], lanes: Any, filled: i32, index: i64, step: i
     return state
 
 
+def fold_packs[R, TYPES, LANES](state: Fields[R], found: Any, fetched: Any, earlier: Any, step: i64) -> Fields[R]:
+    """Adds an iteration's packs along a row to the state.
+
+    Only the last can be ragged, so it is set aside and the long code for it stands once. That takes registers, which
+    are not worth it for packs of two, and which a reduction with its own `fold` has none of to spare.
+    """
+    SETS_ASIDE: Final[bool] = R.fold is None and LANES > 2
+    ragged, left, index = fetched[0], i32(0), 0
+    for (offsets, filled), packs in zip(found, fetched):
+        if filled >= (LANES if SETS_ASIDE else 1):
+            state = fold_lanes[R](
+                state, meet_pack[R, TYPES, LANES](packs, earlier), LANES if SETS_ASIDE else filled, offsets[-1], step
+            )
+        elif SETS_ASIDE and filled > 0:
+            ragged, left, index = packs, filled, offsets[-1]
+    if SETS_ASIDE and left:
+        state = fold_lanes[R](state, meet_pack[R, TYPES, LANES](ragged, earlier), min(left, LANES - 1), index, step)
+    return state
+
+
 def fold_iterations[R, TYPES, COLUMNS, LANES](job: Any, share: Any, shares: Shares, earlier: Any) -> Any:
     totals, (iteration, stop, size) = identities[R, LANES if COLUMNS else 1](), iterations_of[COLUMNS](share, shares)
     while iteration < stop:
         found = find_iteration[COLUMNS, LANES](job, share, shares, iteration)
-        for (offsets, filled), packs in zip(found, fetch_packs[TYPES, COLUMNS, LANES](job, found)):
-            if filled > 0:
-                lanes = meet_pack[R, TYPES, LANES](packs, earlier)
-                if COLUMNS:
+        fetched = fetch_packs[TYPES, COLUMNS, LANES](job, found)
+        if COLUMNS:
+            for (offsets, filled), packs in zip(found, fetched):
+                if filled > 0:
+                    lanes = meet_pack[R, TYPES, LANES](packs, earlier)
                     totals = combine_each[R](totals, tuple(lift[R](x, offsets[-1]) for x in lanes))
-                else:
-                    totals = (fold_lanes[R](totals[0], lanes, filled, offsets[-1], job[ALONG][-1]),)
+        else:
+            totals = (fold_packs[R, TYPES, LANES](totals[0], found, fetched, earlier, job[ALONG][-1]),)
         iteration += size
     return totals
 
@@ -181,8 +202,8 @@ def fold_team[R, TYPES, COLUMNS, LANES](
     if is_due:
         own = fold_iterations[R, TYPES, COLUMNS, LANES](job, share, shares, earlier)
     else:
-        own = identities[R, LANES if COLUMNS else 1]()
-        for k in unroll(range(ceiling(shares.splits - rank, size) if share[1] else 0), 8 if StateBytes[R] <= 8 else 2):
+        own, count = identities[R, LANES if COLUMNS else 1](), u32(shares.splits - rank + size - 1) // u32(size)
+        for k in unroll(range(count if share[1] else 0), 8 if COLUMNS and StateBytes[R] <= 8 else 2):
             own = combine_each[R](own, partial[(rank + k * size) * shares.teams + team])
     totals = reduce_team[R, COLUMNS](own, rank == 0 or R.spread is not None)
     if is_due and shares.splits > 1 and rank == 0 and share[1]:

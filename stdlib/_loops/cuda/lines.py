@@ -13,10 +13,10 @@ from typing import Any, Final
 
 from ndt import bitcast, i32, i64, sizeof, u32, u64, unroll
 from ndt._abi import OPERAND_WORDS, OPERANDS, RANK
-from ndt._loops.cuda.moves import Pack, element, load_pack, pack, past_boundary, store_pack
+from ndt._loops.cuda.moves import Pack, element, load_pack, pack, past_boundary, store_whole
+from ndt._loops.cuda.places import mod
 from ndt._loops.plan import BITS, Plan, advanced, ceiling, data, length, moved, strides, to_bits
 from ndt._loops.reducer import closing_of, first_index, kept_of, reduced_of
-from ndt.cuda import ptx
 
 KEPT_AXES, REDUCED_AXES, CLOSING, ACROSS, ALONG, IS_ALIGNED = range(6)
 
@@ -50,18 +50,24 @@ def job_of[R, INS, OUTS, ROWS](copy: Any) -> Any:
     return kept, reduced, copy[0][CLOSING], strides[COUNT](kept, 0), along, ROWS == ALIGNED
 
 
+@mod.compile_fn(c_attrs=["__noinline__"])
+def divide(count: u64, by: u64) -> tuple[u64, u64]:
+    """divmod, out of line. Four copies of a 64-bit division would add a tenth to a reduction's build."""
+    quotient = count // by
+    return quotient, count - quotient * by
+
+
 def find_line(plan: Plan, base: Any, at: i64, each: i64) -> Any:
     """Splits a flat position into a line along the first axis and a place in that line, where each line has `each`
     places. Gives the line's offsets, and the place.
     """
     if plan[RANK] == 1:
         return base, at
-    offsets, (rest, place) = base, divmod(u64(at), u64(each))
-    # Unrolled, this loop's divisions would be half of a reduction's code, and of the time that it takes to build.
+    offsets, (rest, place) = base, divide(at, each)
     for axis in unroll(range(1, i32(plan[RANK])), 1):
         position = rest
         if axis + 1 < plan[RANK]:
-            rest, position = divmod(rest, u64(length(plan, axis)))
+            rest, position = divide(rest, length(plan, axis))
         offsets = advanced(offsets, strides[len(base)](plan, axis), i64(position))
     return offsets, i64(place)
 
@@ -106,20 +112,6 @@ def fetch_lines[B, LANES](places: Any, step: i64, share_a_row: bool, is_promised
 
 def in_lane[TYPES, LANES](packs: Any, lane: i64) -> Any:
     return tuple(element[T, LANES](each, lane) for T, each in zip(TYPES, packs))
-
-
-def store_whole[B, LANES](first: list[B], packed: Pack[B, LANES]) -> None:
-    """Stores an aligned pack in as few instructions as possible.
-
-    The store is written in PTX to avoid a fault of nvcc, which splits a plain 16-byte store into narrow ones if
-    another branch stores the same lanes one by one, as put_line's does.
-    """
-    if sizeof(B) * LANES <= 4:
-        store_pack[B, LANES](first, packed)
-        return
-    WORDS: Final[i64] = min(len(packed), 4)
-    for k in tuple(range(0, len(packed), WORDS)):
-        ptx(f"st.global.v{WORDS}.u32 [%0], %1;", moved(bitcast[list[u32]](first), k), packed[k : k + WORDS])
 
 
 def put_line[B](first: list[B], step: i64, filled: i32, lanes: Any, is_promised: bool) -> None:

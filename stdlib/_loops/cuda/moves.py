@@ -48,6 +48,20 @@ def store_pack[B, LANES](first: list[B], packed: Pack[B, LANES]) -> None:
     store(bitcast[list[Word[B, LANES]]](first), packed)
 
 
+def store_whole[B, LANES](first: list[B], packed: Pack[B, LANES]) -> None:
+    """Stores an aligned pack to global memory in as few instructions as possible.
+
+    The store is written in PTX because CUDA's compiler splits some plain 16-byte stores into narrow ones. It does so in
+    run_tiles, and where another branch stores the same lanes one by one.
+    """
+    if sizeof(B) * LANES <= 4:
+        store_pack[B, LANES](first, packed)
+        return
+    WORDS: Final[i64] = min(len(packed), 4)
+    for k in tuple(range(0, len(packed), WORDS)):
+        ptx(f"st.global.v{WORDS}.u32 [%0], %1;", moved(bitcast[list[u32]](first), k), packed[k : k + WORDS])
+
+
 def past_boundary[B, COUNT](first: list[B]) -> i32:
     """How many elements the address lies past a multiple of COUNT elements."""
     return u32(bitcast[u64](first)) // sizeof(B) % COUNT

@@ -13,7 +13,7 @@ from typing import Annotated, Any
 
 from ndt import i32, i64, sizeof, u32, unroll
 from ndt._loops.plan import Widest, ceiling
-from ndt._loops.reducer import Fields, combine, identity
+from ndt._loops.reducer import Fields, StateBytes, combine, identity
 from ndt.cuda import __shfl_sync, __shfl_up_sync, __shfl_xor_sync, __syncthreads, blockDim, blockIdx, threadIdx
 
 WARP, THREADS, EVERY_LANE = 32, 256, 0xFFFFFFFF
@@ -85,7 +85,8 @@ def scan_warps[R, COLUMNS, S](totals: S, is_wanted: bool = True) -> tuple[S, S]:
     if thread % span < width:
         slots[own * width + column] = totals
     __syncthreads()
-    for k in unroll(range(i32(u32(blockDim.x * blockDim.y) // span) if is_wanted else i32(0)), 2):
+    warps = i32(u32(blockDim.x * blockDim.y) // span) if is_wanted else i32(0)
+    for k in unroll(range(warps), 2 if StateBytes[R] <= 16 else 1):
         before = total if k == own else before
         total = combine_each[R](total, slots[k * width + column])
     return before, total

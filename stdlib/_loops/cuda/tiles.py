@@ -24,6 +24,7 @@ from ndt._loops.cuda.moves import (
     repeat,
     settle,
     store_pack,
+    store_whole,
 )
 from ndt._loops.cuda.places import divisors, locate, on_gpu, operands_of, split
 from ndt._loops.plan import BITS, Plan, Widest, ceiling, data, is_across, length, moved, size_from, stride
@@ -91,8 +92,13 @@ def line_start[LANES, HEIGHT, GAP](line: u32) -> i32:
 
 
 @on_gpu(TILE_THREADS)
-def run_tiles[F, INS, OUTS, LANES, WIDTH, HEIGHT](operands: Any, axes: Any, columns: i32, lines: i32) -> None:
-    """Runs one tile whose packs are all aligned and whole, as packs of a single element always are."""
+def run_tiles[F, INS, OUTS, LANES, WIDTH, HEIGHT](
+    operands: Any, axes: Any, columns: i32, lines: i32, crossed: Any
+) -> None:
+    """Runs one tile whose packs are all aligned and whole, as packs of a single element always are.
+
+    `crossed` says of each input whether it is transposed.
+    """
     N: Final[i64] = len(INS)
     PASSES: Final[i64] = WIDTH * HEIGHT // (TILE_THREADS * LANES)
     rest, across = split(blockIdx.x, axes[0])
@@ -104,11 +110,12 @@ def run_tiles[F, INS, OUTS, LANES, WIDTH, HEIGHT](operands: Any, axes: Any, colu
         moved(place, left * strides[0] + top * strides[1])
         for place, (_, _, strides) in zip(locate[2](operands, axes, slab), operands)
     )
-    crossed = tuple(is_across(strides[0], strides[1]) for _, _, strides in operands[:N])
     loaded = tuple(
-        load_tile[BITS[sizeof(T)], LANES, PASSES](corner, number, strides[1::-1], size[::-1], transposed_spot)
-        if is_transposed
-        else load_tile[BITS[sizeof(T)], LANES, PASSES](corner, number, strides[:2], size, spot)
+        load_tile[BITS[sizeof(T)], LANES, PASSES](
+            corner,
+            number,
+            *((strides[1::-1], size[::-1], transposed_spot) if is_transposed else (strides[:2], size, spot)),
+        )
         for T, corner, is_transposed, (_, number, strides) in zip(INS, corners, crossed, operands)
     )
     spots = tuple((spot[0], spot[1] + i32(k) * spot[2]) for k in range(PASSES))
@@ -121,7 +128,7 @@ def run_tiles[F, INS, OUTS, LANES, WIDTH, HEIGHT](operands: Any, axes: Any, colu
         if places[0][which][1]:
             results = evaluate_packs[F, INS, OUTS, LANES](tuple(each[which] for each in packs))
             for k in tuple(range(len(OUTS))):
-                store_pack[BITS[sizeof(OUTS[k])], LANES](places[k][which][0], results[k])
+                store_whole[BITS[sizeof(OUTS[k])], LANES](places[k][which][0], results[k])
 
 
 def fetch_tile[B, LANES, HEIGHT](slab: list[B], strides: Any, size: Any, corner: Any, spots: Any) -> Any:
@@ -199,7 +206,8 @@ def launch_tiles[F, INS, OUTS, LANES, WIDTH, HEIGHT, MARGIN](plan: Plan) -> None
             operands, axes, columns, lines
         )
     else:
-        run_tiles[F, INS, OUTS, LANES, WIDTH, HEIGHT][[[blocks, TILE_THREADS]]](operands, axes, columns, lines)
+        crossed = tuple(is_across(strides[0], strides[1]) for _, _, strides in operands[: len(INS)])
+        run_tiles[F, INS, OUTS, LANES, WIDTH, HEIGHT][[[blocks, TILE_THREADS]]](operands, axes, columns, lines, crossed)
 
 
 # Each thread holds its share of every input in registers, so an op with more inputs takes a shorter tile.

@@ -152,7 +152,7 @@ static void add_reductions(Offloader *o, const Nest *nest, Expr *blocks, Block *
         Expr *partial =
             ir_let(cx, finish, span, "partial", ir_cast(cx, share->type, reduction_identity(cx, reduction)));
         Stmt *loop = ir_for(cx, finish, span, block, launch_x(cx, THREAD_INDEX), blocks, ir_i64(cx, REDUCTION_THREADS));
-        loop->loop.schedule = UNROLLED(8);
+        loop->loop.schedule = UNROLLED(o->function->is_cold ? 1 : 8);
         ir_assign(cx, &loop->body, span, partial,
                   combiner_apply(cx, reduction.how, partial, ir_at(cx, partials, ir_var(cx, block))));
         Expr *all = ir_let(cx, finish, span, "combined", reduce_across(o->l, span, "block", reduction, partial));
