@@ -4,7 +4,7 @@ import random
 
 import numpy as np
 import pytest
-from elements import FLOATS, send
+from elements import FLOATS, fetch, send
 from products import EPSILONS, IS_THOROUGH, assert_near, draw, draw_promoted, exact, padded
 from views import random_view
 
@@ -77,6 +77,20 @@ def test_aligned_attention(target, dtype, case):
     k, v = (draw((batches, key_heads, keys, size), dtype, generator) for _ in range(2))
     for causal, order in ((False, None), (True, (0, 2, 1, 3))):
         check(attention(*(padded(x, dtype, target, order) for x in (q, k, v)), causal), q, k, v, causal)
+
+
+@pytest.mark.parametrize(("queries", "size", "value_size"), [(131, 64, 40), (7, 128, 24), (200, 80, 72)])
+def test_nothing_is_stored_past_the_output(target, queries, size, value_size):
+    generator = np.random.default_rng(0)
+    shapes = (queries, size), (90, size), (90, value_size)
+    q, k, v = (draw((2, 3, *shape), "bf16", generator) for shape in shapes)
+    memory = send(np.full((2, 3, 300, 144), 77.0), "bf16", target)
+    out = memory[:, :, :queries, :value_size]
+    attention(*(send(x, "bf16", target) for x in (q, k, v)), out=out)
+    check(out, q, k, v)
+    around = fetch(memory)
+    around[:, :, :queries, :value_size] = 77
+    assert (around == 77).all()
 
 
 @pytest.mark.parametrize(("queries", "keys"), [(1, 300), (150, 300), (1, 3000)])  # a GPU's blocks share the last

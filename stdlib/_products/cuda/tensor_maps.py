@@ -1,8 +1,8 @@
 """Describes the plan's operands to TMA, for hopper.py and flash.py, and stores those kernels' results.
 
 A tensor map is TMA's description of an array: its address, shape and strides. The host makes one for each operand.
-Results go from registers through the epilogue to a slab of 16 x 64 in shared memory, which TMA then stores. Tiles at
-the edge, and outputs that no tensor map can describe, are stored directly.
+Results go from registers through the epilogue to a slab of 16 x 64 in shared memory, which TMA then stores. A
+matmul's tiles at the edge, and outputs that no tensor map can describe, are stored directly.
 """
 
 from typing import Any
@@ -49,13 +49,17 @@ def finish_pairs[F, INS, OUTS, VARIANT](plan: Plan, offsets: Any, first: i64, ro
 def store_sums[F, INS, OUTS, VARIANT, CONVOLVES](
     plan: Plan, out: list[TensorMap], staging: list[INS[0]], batch: Any, corner: tuple[u32, u32], sums: Any
 ) -> None:
-    """Stores a warpgroup's sums. A warp whose rows are all inside the output uses TMA, and need not wait for it."""
+    """Stores a warpgroup's sums. A warp that uses TMA need not wait for it.
+
+    TMA drops what lies outside the output, but an epilogue must not be run there. An attention has none.
+    """
     axes, lane = axes_of(plan), u32(lane_index())
     top, left = corner[0] + u32(threadIdx.x >> 5 & 3) * SLAB_ROWS, corner[1]
     rows, first = tuple(top + (lane >> 2) + k for k in (0, 8)), left + (lane & 3) * 2
     offsets = tuple(row_offsets[CONVOLVES](axes, batch_offsets[INS](axes, batch), row) for row in rows)
     if VARIANT & OUT_TMA:
-        if top + SLAB_ROWS <= count_rows[CONVOLVES](axes) and left + 4 * len(sums[0]) <= length(axes, COLUMN):
+        is_inside = top + SLAB_ROWS <= count_rows[CONVOLVES](axes) and left + 4 * len(sums[0]) <= length(axes, COLUMN)
+        if F is None or is_inside:
             offsets = tuple(advanced(each, strides[len(each)](axes, COLUMN), first) for each in offsets)
             for k in tuple(range(len(sums[0]) // 16)):
                 pairs = tuple(
