@@ -22,7 +22,7 @@ def test_each_stage(write: Write) -> None:
     assert "for parallel i:i64 " in checked and "(element?:f32 y" in checked and "reducing" not in checked
     assert "reducing result" in transformed and "(element:f32 y" in transformed
     assert "function total_stays_in_bounds" in transformed
-    assert "[static threads]" in lowered and "[simd]" in lowered
+    assert "[threads]" in lowered and "[simd]" in lowered
     assert "parallel" not in lowered and "(element" not in lowered
     assert succeed("emit", path, "--ir") == transformed
     assert "launch total_grid" in succeed("emit", path, "--stage", "lowered", "--target", "cuda")
