@@ -2,6 +2,7 @@
 #include "build/toolchain.h"
 
 #include <pthread.h>
+#include <sched.h>
 
 // The run may have a thread of its own, and so has a context too.
 typedef struct {
@@ -45,7 +46,8 @@ static void collect(void *data) {
 
 // Side jobs already take a core each.
 static bool has_spare_core(const Context *cx) {
-    return !cx->is_side_job && ndt_get_threads() > 1;
+    cpu_set_t cores;
+    return !cx->is_side_job && (sched_getaffinity(0, sizeof cores, &cores) || CPU_COUNT(&cores) > 1);
 }
 
 Outcome run_beside(Context *cx, Strings command, const char *folder, void (*other)(void *), void *data) {
