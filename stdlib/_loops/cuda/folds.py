@@ -43,6 +43,9 @@ from ndt.cuda import blockIdx
 
 PACKS = 4  # how many a thread loads before it computes, to keep enough bytes in flight
 
+# How many partial packs of columns a thread loads at once. More of a large state would cost the whole kernel registers.
+type Merged[R] = 8 if StateBytes[R] <= 8 else 2 if StateBytes[R] < 16 else 1
+
 
 class Shares(NamedTuple):
     """How the work is divided among teams, splits and iterations."""
@@ -203,7 +206,7 @@ def fold_team[R, TYPES, COLUMNS, LANES](
         own = fold_iterations[R, TYPES, COLUMNS, LANES](job, share, shares, earlier)
     else:
         own, count = identities[R, LANES if COLUMNS else 1](), u32(shares.splits - rank + size - 1) // u32(size)
-        for k in unroll(range(count if share[1] else 0), 8 if COLUMNS and StateBytes[R] <= 8 else 2):
+        for k in unroll(range(count if share[1] else 0), Merged[R] if COLUMNS else 2):
             own = combine_each[R](own, partial[(rank + k * size) * shares.teams + team])
     totals = reduce_team[R, COLUMNS](own, rank == 0 or R.spread is not None)
     if is_due and shares.splits > 1 and rank == 0 and share[1]:
