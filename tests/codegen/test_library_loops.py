@@ -27,4 +27,4 @@ def test_all_loops(name: str, device: str, write: Write) -> None:
 def test_a_gpu_calls_a_long_op_on_wide_elements(dtype: str, function: str, is_called: bool, write: Write) -> None:
     text = f"import ndt\n@ndt.elementwise\ndef own(x: ndt.{dtype}) -> ndt.{dtype}:\n    return ndt.{function}(x)\n"
     code = succeed("emit", write("one.py", text), "--target", "cuda")
-    assert bool(re.search(r"__noinline__ \w+ one_own\w*\(", code)) == is_called
+    assert len(re.findall(r"__noinline__ \w+ one_own\w*\(", code)) == is_called

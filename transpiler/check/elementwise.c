@@ -81,36 +81,6 @@ static Value callee_of(const OpChecker *o) {
                : function;
 }
 
-static void check_instance(void *data) {
-    OpChecker *o = data;
-    Span span = o->def->ast->span;
-    Function *function = instantiate(o->unit, resolve_signature(o->unit, NULL, o->def, o->type_args, NULL), span);
-    Fields inputs = {0};
-    EACH(param, function->params) {
-        Value fallback = o->def->defaults.items[param_index];
-        if (!is_number(param->type))
-            fail_at(o->unit->cx, span, "an @elementwise function takes numbers, not %s", param->type->name);
-        if (fallback.kind && o->params[param_index].group == NDT_NO_GROUP)
-            require_fit(o->unit->ev, o->def->ast->params.items[param_index].span, param->type, fallback);
-        PUSH(o->unit->ev->arena, inputs, {NULL, param->type});
-    }
-    add_op_instance(o, function, inputs, callee_of(o));
-}
-
-// Returns a bit for each f16 operand that a CPU loop converts to or from f32 itself (see halves.c). An op that merely
-// copies must keep the bits, and a result that is wider than f32 must be rounded only once, so those are left out.
-static unsigned find_halves(const OpChecker *o, const ndt_part *loop, const uint8_t *own) {
-    const ndt_op_info *info = &o->op.info;
-    unsigned halves = 0;
-    for (int k = 0; k < loop->operand_count; k++) {
-        bool is_input = k < info->input_count;
-        bool gains = is_input || own[k] == NDT_F32;
-        if (own[k] == NDT_F16) gains = info->cost && (is_input || info->output_count == 1);
-        halves |= (unsigned)(gains && loop->dtypes[k] == NDT_F16) << k;
-    }
-    return halves;
-}
-
 // Gives the callee a definition of its own, which may then be changed.
 static Def *copy_def(Evaluator *ev, Value *callee) {
     if (callee->kind == VALUE_GENERIC) *callee = value_items(ev, VALUE_GENERIC, *callee->items);
@@ -119,19 +89,6 @@ static Def *copy_def(Evaluator *ev, Value *callee) {
     *def = *function->def;
     function->def = def;
     return def;
-}
-
-// Returns the form of the op that takes and gives the operands in `halves` as f32.
-static Value carrying_callee(const OpChecker *o, const ndt_part *loop, const uint8_t *own, unsigned halves) {
-    const ndt_op_info *info = &o->op.info;
-    Value callee = o->callees.items[loop->instance];
-    if (!halves) return callee;
-
-    Def *def = copy_def(o->unit->ev, &callee);
-    for (int k = 0; k < loop->operand_count; k++)
-        if (halves >> k & 1 && own[k] == NDT_F16)
-            def->carried |= 1U << (k < info->input_count ? k : k + info->option_count);
-    return callee;
 }
 
 typedef struct {
@@ -150,17 +107,65 @@ static bool find_long_code(Expr *expr, void *data) {
     return true;
 }
 
-// A GPU's loop has 8 or more copies of its op, and copies of a function such as `sin` would be most of the build. Such
-// an op is called instead, if its elements are wide enough for memory to hide the call. On bf16 it would cost a fifth.
-static Value gpu_callee(const OpChecker *o, const ndt_part *loop) {
-    Evaluator *ev = o->unit->ev;
-    Value callee = o->callees.items[loop->instance];
-    for (int k = 0; k < loop->operand_count; k++)
-        if (ndt_dtypes[loop->dtypes[k]].size < 4) return callee;
+// A GPU's loop has 8 or more copies of its op, and copies of a function such as `sin` would be most of the build. This
+// gives a form of such an op that is never inlined, and for any other op `callee` itself.
+static Value outline_if_long(Evaluator *ev, Value callee, const Function *instance) {
     LongSearch search = {ev->arena};
-    ir_visit_exprs(o->op.instances.items[loop->instance]->body, find_long_code, &search);
+    ir_visit_exprs(instance->body, find_long_code, &search);
     if (search.is_found) copy_def(ev, &callee)->c_attrs = split_words(ev->arena, "__noinline__", " ");
     return callee;
+}
+
+static void check_instance(void *data) {
+    OpChecker *o = data;
+    Span span = o->def->ast->span;
+    Function *function = instantiate(o->unit, resolve_signature(o->unit, NULL, o->def, o->type_args, NULL), span);
+    Fields inputs = {0};
+    EACH(param, function->params) {
+        Value fallback = o->def->defaults.items[param_index];
+        if (!is_number(param->type))
+            fail_at(o->unit->cx, span, "an @elementwise function takes numbers, not %s", param->type->name);
+        if (fallback.kind && o->params[param_index].group == NDT_NO_GROUP)
+            require_fit(o->unit->ev, o->def->ast->params.items[param_index].span, param->type, fallback);
+        PUSH(o->unit->ev->arena, inputs, {NULL, param->type});
+    }
+    add_op_instance(o, function, inputs, callee_of(o));
+    if (o->unit->program->options.target == NDT_CUDA)
+        PUSH(o->unit->ev->arena, o->outlined, outline_if_long(o->unit->ev, LAST(o->callees), function));
+}
+
+// Returns a bit for each f16 operand that a CPU loop converts to or from f32 itself (see halves.c). An op that merely
+// copies must keep the bits, and a result that is wider than f32 must be rounded only once, so those are left out.
+static unsigned find_halves(const OpChecker *o, const ndt_part *loop, const uint8_t *own) {
+    const ndt_op_info *info = &o->op.info;
+    unsigned halves = 0;
+    for (int k = 0; k < loop->operand_count; k++) {
+        bool is_input = k < info->input_count;
+        bool gains = is_input || own[k] == NDT_F32;
+        if (own[k] == NDT_F16) gains = info->cost && (is_input || info->output_count == 1);
+        halves |= (unsigned)(gains && loop->dtypes[k] == NDT_F16) << k;
+    }
+    return halves;
+}
+
+// Returns the form of the op that takes and gives the operands in `halves` as f32.
+static Value carrying_callee(const OpChecker *o, const ndt_part *loop, const uint8_t *own, unsigned halves) {
+    const ndt_op_info *info = &o->op.info;
+    Value callee = o->callees.items[loop->instance];
+    if (!halves) return callee;
+
+    Def *def = copy_def(o->unit->ev, &callee);
+    for (int k = 0; k < loop->operand_count; k++)
+        if (halves >> k & 1 && own[k] == NDT_F16)
+            def->carried |= 1U << (k < info->input_count ? k : k + info->option_count);
+    return callee;
+}
+
+// Memory hides the cost of a call only if the elements are wide. A `sin` of bf16 would take a fifth longer.
+static Value gpu_callee(const OpChecker *o, const ndt_part *loop) {
+    for (int k = 0; k < loop->operand_count; k++)
+        if (ndt_dtypes[loop->dtypes[k]].size < 4) return o->callees.items[loop->instance];
+    return o->outlined.items[loop->instance];
 }
 
 static Values loop_arguments(const OpChecker *o, const ndt_part *loop, Value inputs, Value outputs) {

@@ -16,6 +16,7 @@ typedef struct OpChecker {
     ndt_op_param *params;
     VEC(uint8_t) rows; // becomes ndt_op_info.instances
     Values callees;    // for each instance, what a loop calls
+    Values outlined;   // on the GPU, the same for a loop that has time for a call
     Values type_args;  // the type arguments of the instance being checked
     unsigned options;  // the values of that instance's options, a bit each
 } OpChecker;
