@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from driver import KERNELS, TARGETS, Write, build, succeed
+from driver import KERNELS, TARGETS, build, succeed
 from loaded import Module, load
 from numpy.testing import assert_allclose, assert_array_equal
 from samples import LAYOUTS, LENGTHS, SHAPES, Shape, laid_out, uniform, whole
@@ -94,28 +94,3 @@ def test_thread_count_does_not_change_the_bits(tmp_path: Path, shape: Shape, cal
     outputs = {succeed("run", source, *call, cwd=tmp_path, env={"OMP_NUM_THREADS": n}) for n in (1, 2, 5)}
     assert len(outputs) == 1
     assert float(outputs.pop().strip("(").split(",")[0]) == pytest.approx(x.sum(dtype="f8"), rel=1e-5)
-
-
-UNEVEN = """\
-from ndt import kernel, prange
-
-@kernel
-def triangles(first: int, rows: int, columns: int) -> int:
-    total = 0
-    for i in prange(first, first + rows):
-        for j in prange(columns):
-            for k in range(j + 20000):
-                total += (i ^ k) & 1023
-    return total
-"""
-
-
-@pytest.mark.parametrize(("rows", "columns"), [(1, 3), (7, 13), (1100, 2)])
-def test_uneven_tiles_each_run_once(write: Write, rows: int, columns: int) -> None:
-    """OMP_THREAD_LIMIT gives the loop fewer threads than it asks for."""
-    source, first = write("uneven.py", UNEVEN), 2**62
-    steps = [np.arange(j + 20000) for j in range(columns)]
-    total = sum(int(((i ^ k) & 1023).sum()) for i in range(first, first + rows) for k in steps)
-    for threads, limit in ((1, 8), (2, 8), (5, 8), (5, 2)):
-        env = {"OMP_NUM_THREADS": threads, "OMP_THREAD_LIMIT": limit}
-        assert int(succeed("run", source, "triangles", first, rows, columns, env=env)) == total

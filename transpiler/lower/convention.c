@@ -108,10 +108,13 @@ static void lower_failing_call(const Caller *c, Block *out, const Stmt *stmt) {
 
     call->type = T_BOOL;
     if (c->in_loop && is_cuda(c->l) && !takes_stream(c->function)) call = hide_from_nvcc(cx, call);
-    if (c->in_threads)
-        ir_add(cx, out, STMT_EVAL, stmt->span, EXPRS(cx, call));
-    else
+    if (!c->in_threads) {
         leave_if_failed(c, out, stmt->span, call);
+        return;
+    }
+    // No thread can leave its loop, so each skips the tiles that it has not begun.
+    Expr *is_sound = ir_support_call(cx, "ndt_is_sound", T_BOOL, EFFECT_READS, EXPRS(cx, c->fault));
+    ir_add(cx, &ir_if(cx, out, stmt->span, is_sound)->body, STMT_EVAL, stmt->span, EXPRS(cx, call));
 }
 
 static Block convert_block(const Caller *c, Block block);

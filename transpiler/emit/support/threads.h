@@ -48,6 +48,12 @@ static inline int64_t ndt_next_tile(int64_t *next, int64_t count) {
     return __atomic_load_n(next, __ATOMIC_RELAXED) < count ? __atomic_fetch_add(next, 1, __ATOMIC_RELAXED) : count;
 }
 
+//: ndt_is_sound
+// Whether no thread has failed yet.
+static inline bool ndt_is_sound(const ndt_fault *fault) {
+    return !__atomic_load_n(&fault->site, __ATOMIC_RELAXED);
+}
+
 //: ndt_begin_team
 #define ndt_begin_team() (ndt_host && ndt_host->begin_team())
 
