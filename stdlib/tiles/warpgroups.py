@@ -20,12 +20,16 @@ from ndt.tiles.panels import PANEL
 type Sums[COLUMNS] = tuple[Vector[f32, COLUMNS // 4], Vector[f32, COLUMNS // 4]]
 type Registers[COUNT] = tuple[(f32,) * COUNT]
 
-SWIZZLED = 1 << 62 | 1024 >> 4 << 32  # a descriptor's upper half: 8 rows of a panel are 1,024 bytes
+SWIZZLED = 1 << 30 | 1024 >> 4  # a descriptor's upper half: 8 rows of a panel are 1,024 bytes
 
 
 def describe[IS_DEEP, T](panel: list[T], gap: i64, step: i64) -> u64:
-    """The shared-memory descriptor by which wgmma finds a panel's 16 depths from 16 * step on."""
-    return SWIZZLED | (shared_address(panel) >> 4 & 0x3FFF) + u32(gap // 8 << 16 | step * (2 if IS_DEEP else 128))
+    """The shared-memory descriptor by which wgmma finds a panel's 16 depths from 16 * step on.
+
+    The halves are joined in PTX, or NVRTC would work out the lower one in 64 bits, between the products.
+    """
+    lower = (shared_address(panel) >> 4 & 0x3FFF) + u32(gap // 8 << 16 | step * (2 if IS_DEEP else 128))
+    return ptx[u64]("mov.b64 %0, {%1, %2};", lower, u32(SWIZZLED), pure=True)
 
 
 def add_product[T, TRANSPOSES](sums: Any, left: Any, right: u64, adds: bool) -> Any:
