@@ -75,6 +75,8 @@ def multiply[T, TILE, FEEDS](
     the loop itself copies only whole ones.
     """
     AHEAD: Final[i64] = TILE.stages - 1
+    # A factor that goes through registers is loaded first, since it is needed soonest. Otherwise the right one is.
+    ORDER: Final[i64] = 1 if FEEDS[1].is_async and not FEEDS[0].is_async else -1
     static_assert(AHEAD > 0, "a pipeline needs two stages")
     steps, sums, used, filled = ceiling(depth, TILE.depth), no_sums[T, TILE](), i32(0), i32(AHEAD)
     is_inside = all(line[1] == FEEDS[k].width for k in (0, 1) if FEEDS[k].width > 1 for line in lines[k])
@@ -92,7 +94,10 @@ def multiply[T, TILE, FEEDS](
         start = first + (step + AHEAD - 1) * TILE.depth
         if is_inside and step + AHEAD < steps:
             whole = tuple(as_whole[FEEDS[k]](lines[k]) for k in (0, 1))
-            held = tuple(begin_copy[FEEDS[k]](plan, tiles[k], whole[k], start, None, divisors) for k in (0, 1))
+            begun = tuple(
+                begin_copy[FEEDS[k]](plan, tiles[k], whole[k], start, None, divisors) for k in (0, 1)[::ORDER]
+            )
+            held = begun[::ORDER]
         elif step + AHEAD < steps:
             held = tuple(begin_copy[FEEDS[k]](plan, tiles[k], lines[k], start, None, divisors) for k in (0, 1))
         commit_copies()
