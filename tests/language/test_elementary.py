@@ -137,3 +137,28 @@ def test_gcc_vectorises_each_function(write: Write) -> None:
     found = set(re.findall(r"out\.data\[i\] = ndt_(\w+)_(f\d\d)\(", text))
     assert found == set(itertools.product(FUNCTIONS, DTYPES))
     assert set(re.findall(r"(\w+) a = x\.data", text)) == {"float", "double"}, "constant_powers is scalar"
+
+
+HELPED = """\
+from math import cos, erfc, exp, sin
+from ndt import Array1, kernel, prange
+
+def helper(x: float, y: float) -> float:
+    return {}
+
+@kernel
+def both_ways(a: Array1[float]) -> None:
+    for i in prange(len(a)):
+        a[i] = helper(a[i], 2 * a[i]) + helper(3 * a[i], a[i])
+"""
+
+
+@pytest.mark.skipif(not ON_X86, reason="the flags are for x86")
+@pytest.mark.parametrize("formula", ["y * sin(x)", "sin(x) + cos(y)", "erfc(x) * exp(y)", "x**y"])
+@pytest.mark.sampled
+def test_gcc_vectorises_a_helper_with_long_functions(write: Write, formula: str) -> None:
+    source = re.sub(r"\w+\.strides\[0\]", "1", succeed("emit", write("helped.py", HELPED.format(formula))))
+    flags = source.splitlines()[1].replace("native", "x86-64-v3").split()[2:]
+    options = "--param=vect-epilogues-nomask=0", "-fopt-info-vec-optimized", "-S"
+    done = execute(need_program("gcc"), *flags, *options, write("helped.c", source))
+    assert "loop vectorized using 32 byte" in done.stderr

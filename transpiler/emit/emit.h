@@ -11,8 +11,11 @@
 // gcc 12 can give wrong code when it makes conditional moves of several assignments under one test, which it does only
 // when tuning for Skylake and later. This is the limit that it has for other CPUs, and clang ignores it.
 #define ONE_CONDITIONAL_MOVE " --param=max-rtl-if-conversion-insns=1"
+// A loop is vectorised only if its helpers are inlined. gcc counts each fma as a call, so with its usual limit of 200 a
+// helper that has one f64 `sin` would be too long.
+#define LONG_HELPERS " --param=max-inline-insns-single=600"
 // The emitted C is written for these flags.
-#define CPU_FLAGS "-O3 -fno-math-errno -fno-trapping-math -fno-strict-aliasing" ONE_CONDITIONAL_MOVE
+#define CPU_FLAGS "-O3 -fno-math-errno -fno-trapping-math -fno-strict-aliasing" ONE_CONDITIONAL_MOVE LONG_HELPERS
 // This macro is defined for the inner unit of a module that has two.
 #define INNER_UNIT "NDT_INNER_UNIT"
 
