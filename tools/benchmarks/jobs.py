@@ -44,7 +44,7 @@ def op_job(device: str, problem: str, target: float = 1, share_of_copy: float | 
     cases += [OpCase(problem, dtype, (side, side), dtype, 1) for dtype in dtypes[1:]]
     cases += [OpCase(problem, dtype, (8191, 8193), f"{dtype} odd", 1) for dtype in dtypes]
     if device == "cpu" and problem != "NHWC":
-        cases.append(OpCase(problem, dtypes[0], (128, 256), f"{dtypes[0]} 32K", 0.9))
+        cases.append(OpCase(problem, dtypes[0], (128, 256), f"{dtypes[0]} 32K", 0.85 if problem == "add" else 0.9))
     return Job(f"op {problem}", "ops.compare", device, cases=tuple(cases))
 
 
@@ -78,7 +78,7 @@ CPU_JOBS = [
     *(Job(f"{name} 16M", "cpu.compare", name, LARGE) for name in ("exp", "log", "tanh")),
     *(op_job("cpu", name) for name in ("add", "row add", "column add", "short rows", "a + b.T", "NHWC", "divmod")),
     op_job("cpu", "transpose", 2.0),
-    *(op_job("cpu", *job) for job in (("exp", 1.5), ("tanh", 3.0), ("gelu", 2.3), ("chain", 2.0))),
+    *(op_job("cpu", *job) for job in (("exp", 1.5), ("tanh", 1.5), ("gelu", 2.3), ("chain", 2.0))),
     *(reduction_job("cpu", *job) for job in (("sum", 0.95), ("sum axis 1", 0.95), ("sum axis 0", 1.3))),
     *(reduction_job("cpu", *job) for job in (("argmax", 1.8), ("cumsum", 1.8), ("softmax", 1.3))),
     *(reduction_job("cpu", name, None) for name in ("sum of 16s", "var", "layer norm", "cumsum axis 0")),

@@ -83,9 +83,10 @@ def small_calls(job: Job, ndtc: Path) -> list[Row]:
     if device == "cpu":
         names["numba_saxpy"] = import_module("numba").njit(_saxpy)
         os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})  # a virtual machine's cores can differ twofold
+    given_output = job.target if device == "cpu" else 1.7  # the driver's launch is most of both sides' time
     cases = [
         ("a + b", "a + b", peer, "x + y", job.target),
-        ("add, given output", "add(a, b, out=c)", peer, "their_add(x, y, out=z)", job.target),
+        ("add, given output", "add(a, b, out=c)", peer, "their_add(x, y, out=z)", given_output),
         (f"add, {peer}'s", "add(x, y, out=z)", peer, "their_add(x, y, out=z)", None),
         (
             f"kernel, {peer}'s",
