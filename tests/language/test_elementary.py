@@ -5,6 +5,7 @@ import math
 import platform
 import re
 from fractions import Fraction
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -122,17 +123,23 @@ def test_exact_results_on_the_cpu(module: Module, dtype: type) -> None:
     assert_exact(module, "atan2", dtype, [(y, x, math.atan2(y, x)) for y, x in points])
 
 
-@pytest.mark.skipif(not ON_X86, reason="the flags are for x86")
-@pytest.mark.slow
-def test_gcc_vectorises_each_function(write: Write) -> None:
+def vectorised_by_gcc(path: Path, write: Write) -> tuple[list[str], str]:
+    """Gives the lines of a kernel file's C, and gcc's report of the loops that it has vectorised for AVX2."""
     # Leaving out the strided loops and the vector epilogues saves most of gcc's time.
-    source = re.sub(r"\w+\.strides\[0\]", "1", succeed("emit", KERNELS / "elementary.py"))
+    source = re.sub(r"\w+\.strides\[0\]", "1", succeed("emit", path))
     lines = source.splitlines()
     flags = lines[1].replace("native", "x86-64-v3").split()[2:]  # the second line gives the command
     flags += ["--param=vect-epilogues-nomask=0", "-fopt-info-vec-optimized", "-S"]
-    done = execute(need_program("gcc"), *flags, write("elementary.c", source))
+    done = execute(need_program("gcc"), *flags, write(f"{path.stem}.c", source))
     assert done.returncode == 0, done.stderr
-    rows = [int(row) for row in re.findall(r":(\d+):\d+: optimized: loop vectorized using 32 byte", done.stderr)]
+    return lines, done.stderr
+
+
+@pytest.mark.skipif(not ON_X86, reason="the flags are for x86")
+@pytest.mark.slow
+def test_gcc_vectorises_each_function(write: Write) -> None:
+    lines, report = vectorised_by_gcc(KERNELS / "elementary.py", write)
+    rows = [int(row) for row in re.findall(r":(\d+):\d+: optimized: loop vectorized using 32 byte", report)]
     text = "\n".join(line for row in rows for line in lines[row - 1 : row + 1])
     found = set(re.findall(r"out\.data\[i\] = ndt_(\w+)_(f\d\d)\(", text))
     assert found == set(itertools.product(FUNCTIONS, DTYPES))
@@ -157,8 +164,5 @@ def both_ways(a: Array1[float]) -> None:
 @pytest.mark.parametrize("formula", ["y * sin(x)", "sin(x) + cos(y)", "erfc(x) * exp(y)", "x**y"])
 @pytest.mark.sampled
 def test_gcc_vectorises_a_helper_with_long_functions(write: Write, formula: str) -> None:
-    source = re.sub(r"\w+\.strides\[0\]", "1", succeed("emit", write("helped.py", HELPED.format(formula))))
-    flags = source.splitlines()[1].replace("native", "x86-64-v3").split()[2:]
-    options = "--param=vect-epilogues-nomask=0", "-fopt-info-vec-optimized", "-S"
-    done = execute(need_program("gcc"), *flags, *options, write("helped.c", source))
-    assert "loop vectorized using 32 byte" in done.stderr
+    _, report = vectorised_by_gcc(write("helped.py", HELPED.format(formula)), write)
+    assert "loop vectorized using 32 byte" in report

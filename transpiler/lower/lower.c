@@ -83,7 +83,7 @@ void lower_program(Context *cx, Program *program) {
     EACH(root, roots)
         if (!root->sides) run_on(&l, root, SIDE_HOST);
 
-    program->functions = program->has_two_units ? spread_crossing_tuples(cx, l.lowered) : l.lowered;
+    program->functions = program->has_two_units ? unpack_crossing_tuples(cx, l.lowered) : l.lowered;
     program->stage = STAGE_LOWERED;
     for (int i = 0; i < program->exports.count; i++) {
         Export *export = &program->exports.items[i];

@@ -8,8 +8,7 @@
 //     arithmetic, sweep, convention
 //     cpu/polls, stack
 //     declare, tidy
-//     sides for each root, and entry for each export
-//     cpu/units
+//     sides for each root, cpu/units, and entry for each export
 #ifndef NDTC_PASSES_H
 #define NDTC_PASSES_H
 
@@ -195,7 +194,7 @@ Expr *run_in_two_streams(Context *cx, Block *out, Stmt *loop);
 
 // cpu/units.c
 // Returns the lowered functions, with those that the calls between two units need.
-Functions spread_crossing_tuples(Context *cx, Functions functions);
+Functions unpack_crossing_tuples(Context *cx, Functions functions);
 
 // cpu/polls.c
 // Lets the host interrupt a call that spends its time in C functions.

@@ -155,9 +155,9 @@ static Stmt *share_unevenly(Context *cx, Block *out, Span span, Expr *tile, Expr
     ir_assign(cx, out, span, next, threads);
     Stmt *team = ir_for(cx, out, span, ir_new_var(cx, "thread", T_I64), ir_i64(cx, 0), threads, ir_i64(cx, 1));
     ir_assign(cx, &team->body, span, tile, ir_var(cx, team->loop.counter));
-    Stmt *turns = ir_add(cx, &team->body, STMT_WHILE, span, EXPRS(cx, ir_binary(cx, OP_LT, tile, count)));
-    ir_add(cx, &turns->body, STMT_EVAL, span, EXPRS(cx, call));
-    ir_assign(cx, &turns->body, span, tile,
+    Stmt *taking = ir_add(cx, &team->body, STMT_WHILE, span, EXPRS(cx, ir_binary(cx, OP_LT, tile, count)));
+    ir_add(cx, &taking->body, STMT_EVAL, span, EXPRS(cx, call));
+    ir_assign(cx, &taking->body, span, tile,
               ir_support_call(cx, "ndt_next_tile", T_I64, EFFECT_WRITES, EXPRS(cx, ir_address(cx, next), count)));
     return team;
 }

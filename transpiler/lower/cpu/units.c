@@ -8,21 +8,21 @@
 //                                                       run_body((places, places_2), count)
 #include "lower/passes.h"
 
-static bool is_spread(const Type *type) {
+static bool has_items(const Type *type) {
     return type->kind == TYPE_TUPLE && type->fields.count;
 }
 
 // Adds a parameter to `apart`, and an argument to `passed`, for each number in `value`. Gives those parameters in the
 // shape of `value`.
-static Expr *spread(Context *cx, Expr *value, const char *name, Function *apart, Exprs *passed) {
-    if (!is_spread(value->type)) {
+static Expr *unpack(Context *cx, Expr *value, const char *name, Function *apart, Exprs *passed) {
+    if (!has_items(value->type)) {
         PUSH(&cx->arena, *passed, value);
         PUSH(&cx->arena, apart->params, ir_new_var(cx, name, value->type));
         return ir_var(cx, LAST(apart->params));
     }
     Exprs items = {0};
     for (int i = 0; i < value->type->fields.count; i++)
-        PUSH(&cx->arena, items, spread(cx, ir_member(cx, value, i), name, apart, passed));
+        PUSH(&cx->arena, items, unpack(cx, ir_member(cx, value, i), name, apart, passed));
     return ir_expr(cx, EXPR_MAKE, value->type, items);
 }
 
@@ -38,11 +38,11 @@ static void allow_inlining(Function *function) {
     function->never_inlined = false;
 }
 
-Functions spread_crossing_tuples(Context *cx, Functions functions) {
+Functions unpack_crossing_tuples(Context *cx, Functions functions) {
     Functions all = {0};
     EACH(function, functions) {
         bool has_tuple = false;
-        EACH(param, function->params) has_tuple |= is_spread(param->type);
+        EACH(param, function->params) has_tuple |= has_items(param->type);
         if (has_tuple && is_inner_function(function)) {
             Function *body = NEW(&cx->arena, Function), *apart = NEW(&cx->arena, Function);
             *body = *apart = *function;
@@ -52,7 +52,7 @@ Functions spread_crossing_tuples(Context *cx, Functions functions) {
 
             Exprs passed = {0}, rebuilt = {0};
             EACH(param, function->params)
-                PUSH(&cx->arena, rebuilt, spread(cx, ir_var(cx, param), param->name, apart, &passed));
+                PUSH(&cx->arena, rebuilt, unpack(cx, ir_var(cx, param), param->name, apart, &passed));
             forward(cx, apart, body, rebuilt);
             forward(cx, function, apart, passed);
             allow_inlining(body);
