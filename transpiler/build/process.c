@@ -16,6 +16,9 @@
 
 // The guard's arguments are the compiler's group, and a folder to remove, which may be empty.
 static const char GUARD[] = "read line; kill -s KILL -- \"-$1\"; [ -z \"$2\" ] || command -p rm -rf -- \"$2\"";
+// The guard can start only after the group, so a shell holds the compiler back until a line comes. If this process is
+// killed before then, the shell reads the end of its pipe and the compiler never runs.
+static const char GATE[] = "read line && exec \"$@\" </dev/null";
 
 // The lock is held while a child's end of a pipe is open here, and across a fork. Otherwise a forked process could
 // inherit that end, and the pipe would stay open for as long as it lived.
@@ -108,6 +111,20 @@ static pid_t start_guard(const Context *cx, pid_t compiler) {
     return spawn((Spawn){arguments, (char *[]){NULL}, "/", lifeline[0], -1, true}, &guard) ? 0 : guard;
 }
 
+// Starts a side job's compiler and its guard. Returns an error number.
+static int spawn_guarded(const Context *cx, Spawn how, pid_t *child, pid_t *guard) {
+    int gate[2];
+    if (pipe2(gate, O_CLOEXEC)) return errno;
+    how.input = gate[0];
+    how.has_own_group = true;
+    int error = spawn(how, child);
+    if (!error) *guard = start_guard(cx, *child);
+    if (!error && write(gate[1], "\n", 1) != 1) kill(*child, SIGKILL);
+    close(gate[0]);
+    close(gate[1]);
+    return error;
+}
+
 // Keeps the start of what comes through the pipe, and reads on to its end.
 static void read_output(int file, char *text, size_t most) {
     char spare[512];
@@ -123,18 +140,22 @@ static void read_output(int file, char *text, size_t most) {
 int run_process(Context *cx, Strings arguments, const char *folder, const char **output) {
     enum { MOST_OUTPUT = 1 << 16 };
     char *text = arena_alloc(&cx->arena, MOST_OUTPUT + 1), **environment = child_environment(&cx->arena);
-    PUSH(&cx->arena, arguments, NULL);
+    Strings command = {0};
+    const char *const gated[] = {"/bin/sh", "-c", GATE, "ndtc-gate"};
+    for (int i = 0; cx->is_side_job && i < COUNT_OF(gated); i++) PUSH(&cx->arena, command, gated[i]);
+    EACH(argument, arguments) PUSH(&cx->arena, command, argument);
+    PUSH(&cx->arena, command, NULL);
     *output = text;
 
     int ends[2], status = 0, error = ECANCELED;
     pid_t child = 0, guard = 0;
     take_lock();
     if (!is_cancelled(cx) && !(error = pipe2(ends, O_CLOEXEC) ? errno : 0)) {
-        error = spawn((Spawn){arguments.items, environment, folder, -1, ends[1], cx->is_side_job}, &child);
+        Spawn how = {command.items, environment, folder, -1, ends[1]};
+        error = cx->is_side_job ? spawn_guarded(cx, how, &child, &guard) : spawn(how, &child);
         close(ends[1]);
         if (error) close(ends[0]);
     }
-    if (!error && cx->is_side_job) guard = start_guard(cx, child);
     drop_lock();
     if (error) fail_at(cx, NO_SPAN, "cannot start %s: %s", arguments.items[0], strerror(error));
 
