@@ -24,18 +24,31 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--plot", type=Path, metavar="FILE", help="draw the ratios, as .png, .svg or .pdf")
     parser.add_argument("--roofline", type=Path, metavar="FILE", help="likewise, the GPU's sweep of products")
     parser.add_argument("--ndtc", type=Path, metavar="PATH", default=ROOT / "build/ndtc")
+    parser.add_argument(
+        "--loops",
+        action="store_true",
+        help="list users' loops one by one instead, checked and unchecked; a NAME is a program, a prefix or a family",
+    )
     arguments = parser.parse_args()
+    if not os.access(arguments.ndtc, os.X_OK):
+        parser.error(f"{arguments.ndtc} is missing; tools/demo builds it")
+    if arguments.loops:
+        if arguments.json or arguments.plot or arguments.roofline:
+            parser.error("--loops only prints")
+        return arguments
     jobs = jobs_for(arguments.target)
     arguments.jobs = [job for job in jobs if any(name in job.name for name in arguments.names or [""])]
     if not arguments.jobs:
         parser.error(f"no job matches; there are: {'; '.join(job.name for job in jobs)}")
-    if not os.access(arguments.ndtc, os.X_OK):
-        parser.error(f"{arguments.ndtc} is missing; tools/demo builds it")
     return arguments
 
 
 def run(arguments: argparse.Namespace) -> int:
     ndtc = arguments.ndtc.resolve()
+    if arguments.loops:
+        from benchmarks.loop_survey import survey
+
+        return survey(arguments.names, arguments.target, ndtc)
     report = Report(arguments.target, describe_machine(arguments.target))
     print(*(f"{name}: {value}" for name, value in report.machine.items()), "", HEADING, sep="\n", flush=True)
     for job, outcome in run_isolated(arguments.jobs, ndtc):

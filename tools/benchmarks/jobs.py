@@ -7,6 +7,8 @@ LARGE, SMALL, GPU_SIZE = 4096 * 4096, 32 * 1024, 8192 * 8192
 DECODINGS = (8, 32, 4096, 128), (1, 32, 16384, 128), (1, 12, 1024, 64)
 SWEEP = 128, 256, 384, 512, 768, 1024, 1536, 2048, 3072, 4096, 6144, 8192
 WITHIN_A_FIFTH = 1 / 1.2
+USERS = "users' loops, "
+WORST_OF_A_FAMILY = 0.9
 
 
 @dataclass(frozen=True)
@@ -27,12 +29,14 @@ class OpCase:
 class Job:
     name: str
     runner: str  # module.function, which takes the job and the path of ndtc, and returns rows
-    problem: str = ""  # a function of `problems`; with `cases`, the device
+    problem: str = ""  # a function of `problems` or a name in `loop_programs`; with `cases`, the device
     size: int = 0
     target: float | None = None
     at_memory_limit: bool = False
     share_of_copy: float | None = None  # a GPU job's target against the device's copy bandwidth
     cases: tuple[OpCase, ...] = ()
+    baseline: str = ""  # the program that one of users' loops is timed against
+    time_limit: int = 300  # in seconds
 
 
 def op_job(device: str, problem: str, target: float = 1, share_of_copy: float | None = None) -> Job:
@@ -70,12 +74,25 @@ def product_job(device: str, problem: str, dtype: str, *cases: tuple[tuple[int, 
     return Job(f"product {problem} {dtype}", "products.compare", device, cases=tuple(named))
 
 
+def users_job(title: str, runner: str, problem: str, target: float, baseline: str = "") -> Job:
+    """With empty caches, Numba takes minutes to compile a family."""
+    return Job(USERS + title, f"users_loops.{runner}", problem, target=target, baseline=baseline, time_limit=900)
+
+
 CPU_JOBS = [
     *(Job(f"{name} 16M", "cpu.compare", name, LARGE, 1.0, True) for name in ("stencil", "saxpy", "dot")),
     *(Job(f"{name} 32K", "cpu.compare", name, SMALL, 0.9) for name in ("stencil", "saxpy", "dot")),
     Job("mandelbrot", "cpu.compare", "mandelbrot", 1024 * 1024, 1.0),
     Job("nbody", "cpu.compare", "nbody", 4096, 1.0),
     *(Job(f"{name} 16M", "cpu.compare", name, LARGE) for name in ("exp", "log", "tanh")),
+    *(users_job(name, "family", name, 1.6) for name in ("classic", "varied")),
+    users_job("periodic stencil", "against_numba", "periodic", 2),
+    users_job("histogram by chunks", "against_numba", "azimint", 1),
+    users_job("histogram by atomics", "against_numba", "azimint_atomic", 1),
+    users_job("checked gather", "against_numba", "gather", 0.9),
+    users_job("stencil in Fortran order", "against_numba", "laplacian_fortran", 1),
+    users_job("f64 cube", "against_numba", "cube", 1),
+    users_job("triple loop", "against_matmul", "triple", 0.6),
     *(op_job("cpu", name) for name in ("add", "row add", "column add", "short rows", "a + b.T", "NHWC", "divmod")),
     op_job("cpu", "transpose", 2.0),
     *(op_job("cpu", *job) for job in (("exp", 1.5), ("tanh", 1.5), ("gelu", 2.3), ("chain", 2.0))),
@@ -118,6 +135,15 @@ CUDA_JOBS = [
     Job("mandelbrot", "gpu.compare", "mandelbrot", GPU_SIZE, 1.0),
     Job("nbody", "gpu.compare", "nbody", 128 * 1024, 1.0),
     Job("checks, stencil", "gpu.cost_of_check", "stencil", GPU_SIZE, 0.9),
+    users_job("stencil, outer prange alone", "against_baseline", "jacobi_2d_outer", 0.95, "jacobi_2d"),
+    users_job("triple loop in i-k-j order", "against_baseline", "gemm_ikj", 0.9, "gemm_ijk"),
+    users_job("stencil in Fortran order", "against_baseline", "laplacian_fortran", 0.9, "laplacian"),
+    users_job("triple loop f32 2048", "against_torch", "triple_ijk", 0.6),
+    users_job("pairwise L1 distances", "against_torch", "l1_distances", 1.5),
+    users_job("histogram of 256 bins", "against_torch", "histogram_256", 1),
+    users_job("embedding lookup", "against_torch", "embedding", 0.95),
+    users_job("checked gather", "against_unchecked", "gather", 0.9),
+    users_job("checked sparse product", "against_unchecked", "spmv", 0.9),
     *(op_job("cuda", name, 1, 0.95) for name in ("add", "gelu", "chain")),
     op_job("cuda", "row add", 1, 0.9),
     *(op_job("cuda", name, 1, 0.85) for name in ("transpose", "a + b.T", "NHWC", "divmod")),

@@ -10,6 +10,7 @@ from benchmarks.rows import COPY, ROOFLINE, Row, duration
 CASE = re.compile(r"(.*?) ((?:f32|bf16|i32|u8)\b.*)")
 LISTS = {
     "loops": ("cpu.", "gpu.", "package.cost_of_bounds"),
+    "users": ("users_loops.",),
     "gpt2": ("gpt2.",),
     "calls": ("small_calls.", "package.small_calls"),
     "first": ("first_use.network", "first_use_gpu.", "build_times."),

@@ -13,9 +13,8 @@ from pathlib import Path
 from benchmarks.jobs import Job
 from benchmarks.rows import Row
 
-TIME_LIMIT = 300
 # These time a program that has settled, so their loops are tuned at once. first_use.py times the loops before that.
-SETTLED = "ops.", "reductions.", "products."
+SETTLED = "ops.", "reductions.", "products.", "users_loops."
 
 
 def work(jobs: list[Job], ndtc: Path, parent: Connection) -> None:
@@ -30,9 +29,9 @@ def work(jobs: list[Job], ndtc: Path, parent: Connection) -> None:
         parent.send(f"{type(error).__name__}: {error}")
 
 
-def receive(process: BaseProcess, receiver: Connection) -> list[Row] | str:
+def receive(process: BaseProcess, receiver: Connection, time_limit: int) -> list[Row] | str:
     try:
-        return receiver.recv() if receiver.poll(TIME_LIMIT) else f"no result in {TIME_LIMIT} s"
+        return receiver.recv() if receiver.poll(time_limit) else f"no result in {time_limit} s"
     except EOFError:
         process.join(10)
         return f"its process ended with status {process.exitcode}"
@@ -49,7 +48,7 @@ def run_isolated(jobs: list[Job], ndtc: Path) -> Iterator[tuple[Job, list[Row] |
         sender.close()
         try:
             for job in group:
-                jobs, outcome = jobs[1:], receive(process, receiver)
+                jobs, outcome = jobs[1:], receive(process, receiver, job.time_limit)
                 yield job, outcome
                 if isinstance(outcome, str):
                     break
