@@ -1,8 +1,9 @@
 """Arrays and their views under CPython. Python's own `range` works out each slice."""
 
+import itertools
 import math
 import operator
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from .dtypes import I64, DType
@@ -16,7 +17,9 @@ class ArrayType:
 
 
 def flatten(items: list) -> list:
-    return [leaf for item in items for leaf in flatten(item)] if items and type(items[0]) is list else list(items)
+    while items and type(items[0]) is list:
+        items = [*itertools.chain.from_iterable(items)]
+    return list(items)
 
 
 def within(index: Operand, length: int) -> int:
@@ -29,7 +32,7 @@ def within(index: Operand, length: int) -> int:
 class Array:
     """An item lies at `start` plus one offset from each axis, in a list of plain values that all views share."""
 
-    def __init__(self, element: DType, items: list, axes: list[range], start: int = 0) -> None:
+    def __init__(self, element: DType, items: list, axes: list[Sequence[int]], start: int = 0) -> None:
         self.element, self.items, self.axes, self.start = element, items, axes, start
 
     @classmethod
@@ -59,7 +62,7 @@ class Array:
     def __iter__(self) -> Iterator:
         return map(self.__getitem__, range(len(self)))
 
-    def locate(self, index: object) -> tuple[int, list[range]]:
+    def locate(self, index: object) -> tuple[int, list[Sequence[int]]]:
         """The start and the axes that are left."""
         start, kept, indices = self.start, [], index if type(index) is tuple else (index,)
         for part, axis in zip(indices, self.axes, strict=False):
@@ -77,6 +80,9 @@ class Array:
         self.items[self.locate(index)[0]] = value_as(self.element, value)
 
     def nested(self) -> list:
-        if len(self.axes) > 1:
-            return [row.nested() for row in self]
-        return [self.items[self.start + offset] for offset in self.axes[0]]
+        """Of a dense array."""
+        items = self.items
+        for axis in range(len(self.axes) - 1, 0, -1):
+            count, length = math.prod(map(len, self.axes[:axis])), len(self.axes[axis])
+            items = [items[n * length : (n + 1) * length] for n in range(count)]
+        return items

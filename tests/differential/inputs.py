@@ -5,7 +5,7 @@ import functools
 import itertools
 import math
 import random
-from collections.abc import Container
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, field
 
 from .arrays import ArrayType
@@ -17,7 +17,32 @@ LONG = [261, 2083]  # for several threads, and for two streams; seldom used, as 
 EDGE_SHARES = [0.03, 0.15, 0.3, 0.6]  # one input for each
 EMPTY_SHARE = 0.5  # of programs get one more, with empty arrays; it is dropped if they index one unchecked
 ALIAS_SHARE = 0.6  # of the programs that have two arrays of one type get one more, in which those share memory
+TRAITS = ("zero-length", "reversed", "strided", "transposed", "broadcast", "overlapping")
 BORDERS = [end + step for dtype in INTEGERS for end in (dtype.low, dtype.high) for step in (-1, 0, 1)]
+
+
+@dataclass(frozen=True)
+class Window:
+    """A view of one of an input's arrays."""
+
+    owner: str
+    parts: tuple[slice, ...]  # of its last axes
+    is_transposed: bool = False
+    repeated_to: tuple[int, ...] = ()  # the shape that it is broadcast to
+
+    def __str__(self) -> str:
+        text = f"{self.owner}[{', '.join(['...', *map(str, self.parts)])}]" + ".T" * self.is_transposed
+        return f"broadcast_to({text}, {self.repeated_to})" if self.repeated_to else text
+
+    def cut(self, axes: list[Sequence[int]]) -> list[Sequence[int]]:
+        whole = len(axes) - len(self.parts)
+        return axes[:whole] + [axis[part] for axis, part in zip(axes[whole:], self.parts, strict=True)]
+
+    def axes(self, axes: list[Sequence[int]]) -> list[Sequence[int]]:
+        """The offsets along each of its axes, given the owner's."""
+        axes = self.cut(axes)[:: -1 if self.is_transposed else 1]
+        shape = self.repeated_to or map(len, axes)
+        return [axis if len(axis) == n else [*axis] * n for axis, n in zip(axes, shape, strict=True)]
 
 
 @dataclass
@@ -25,18 +50,35 @@ class Input:
     values: dict[str, object]  # numbers and nested lists, by parameter
     shapes: dict[str, tuple[int, ...]]  # which the lists of an empty array do not show
     steps: dict[str, tuple[int, ...]]  # how far apart an array's items lie on each axis
-    # For a parameter that is passed a part of some array above: that array's name, and the part of its last axis.
-    windows: dict[str, tuple[str, slice]] = field(default_factory=dict)
+    windows: dict[str, Window] = field(default_factory=dict)  # for parameters that are passed a view of an array above
+    orders: dict[str, tuple[int, ...]] = field(
+        default_factory=dict
+    )  # of an array's axes in memory, if it has no margin
+    is_safe: bool = False  # no two iterations of a prange meet through the windows, so the call must run
 
     def only(self, names: Container[str]) -> "Input":
         """For a program that has lost some of its parameters."""
-        parts = self.values, self.shapes, self.steps
-        return Input(*({name: part[name] for name in part if name in names} for part in parts), self.windows)
+        parts = self.values, self.shapes, self.steps, self.windows, self.orders
+        return Input(*({name: part[name] for name in part if name in names} for part in parts), self.is_safe)
+
+    def traits(self) -> list[str]:
+        """Those of TRAITS that some array has."""
+        steps, windows = [step for each in self.steps.values() for step in each], self.windows.values()
+        found = (
+            any(0 in shape for shape in self.shapes.values()),
+            any(step < 0 for step in steps),
+            any(abs(step) > 1 for step in steps),
+            any(list(order) != sorted(order) for order in self.orders.values()),
+            any(window.repeated_to for window in windows),
+            len(windows) > 1 and self.overlapping(),
+        )
+        return [trait for trait, is_found in zip(TRAITS, found, strict=True) if is_found]
 
     def overlapping(self) -> list[str]:
-        """The parameters that have an element in common."""
-        parts = [set(range(self.shapes[owner][-1])[part]) for owner, part in self.windows.values()]
-        return list(self.windows) if parts and set.intersection(*parts) else []
+        """The parameters that have an element in common, or the one that is broadcast."""
+        cuts = [each.cut([*map(range, self.shapes[each.owner])]) for each in self.windows.values()]
+        meet = all(set.intersection(*map(set, axes)) for axes in zip(*cuts, strict=True))
+        return list(self.windows) if meet else []
 
 
 @functools.cache
@@ -97,7 +139,7 @@ def aliased(rng: random.Random, parameters: dict[str, object], model: Input) -> 
     others = [front, front, slice(n - 1, None, -1), slice(1, n + 1), slice(n - 1, -1), slice(n, None), evens]
     parts = [front, rng.choice(others)] if rng.random() < 0.8 else [evens, slice(1, None, 2)]
     rng.shuffle(parts)
-    given.windows = {owner: (owner, parts[0]), other: (owner, parts[1])}
+    given.windows = {owner: Window(owner, (parts[0],)), other: Window(owner, (parts[1],))}
     given.shapes[owner] = (*model.shapes[owner][:-1], 2 * n)
     given.values[owner] = filled(rng, parameters[owner].element, EDGE_SHARES[0], given.shapes[owner])
     del given.values[other], given.shapes[other], given.steps[other]

@@ -132,9 +132,10 @@ def numbered(items: Iterable, start: Operand = 0) -> Iterator[tuple]:
 
 
 def atomic(combine: Callable) -> Callable:
-    def apply(place: tuple[Array, object], value: Operand) -> None:
+    def apply(place: tuple[Array, object], value: Operand) -> Number:
         array, index = place
-        array[index] = combine(array[index], convert(array.element, value))
+        found, array[index] = array[index], combine(array[index], convert(array.element, value))
+        return found
 
     return apply
 

@@ -301,8 +301,23 @@ class Oracle:
                 defined.__annotations__ = {key: eval(text, self.names) for key, text in fields.items()}
         self.parameters = self.kernel.parameters()
         self.inferring, Rules.checked = True, False
-        self.kernel(*map(sample, self.parameters.values()))
+        self.kernel(*self.samples())
         self.inferring = False
+
+    def samples(self) -> list:
+        return [*map(sample, self.parameters.values())]
+
+    def arrays(self, given: Input) -> tuple[dict[str, Array], dict[str, Array]]:
+        """The input's own arrays, and those that are passed."""
+        arrays = {
+            key: Array.dense(self.parameters[key].element, flatten(given.values[key]), shape)
+            for key, shape in given.shapes.items()
+        }
+        views = dict(arrays)
+        for key, window in given.windows.items():
+            owner = arrays[window.owner]
+            views[key] = Array(owner.element, owner.items, window.axes(owner.axes))
+        return arrays, views
 
     def count_iteration(self) -> None:
         self.iterations += 1
@@ -317,12 +332,10 @@ class Oracle:
     def run(self, given: Input, checked: bool) -> dict[str, object] | set[Error]:
         """The result and each array's contents, or else the errors of which one must be reported."""
         self.iterations, self.terms, Rules.checked = 0, Counter(), checked
-        arrays = {
-            key: Array.dense(self.parameters[key].element, flatten(given.values[key]), shape)
-            for key, shape in given.shapes.items()
+        arrays, views = self.arrays(given)
+        args = views | {
+            key: convert(self.parameters[key], value) for key, value in given.values.items() if key not in arrays
         }
-        args = {key: convert(self.parameters[key], value) for key, value in given.values.items() if key not in arrays}
-        args |= arrays | {key: arrays[owner].T[part].T for key, (owner, part) in given.windows.items()}
         try:
             result = self.kernel(**{key: args[key] for key in self.parameters})
         except (*ERRORS, Errors) as error:

@@ -75,7 +75,7 @@ def retry(failure: Failure, text: str) -> Failure | None:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("error", SyntaxWarning)
-            case = prepare(failure.seed, text, failure.build.checked, failure.given)
+            case = prepare(failure.family, failure.seed, text, failure.build, failure.given)
     except Exception:  # the change left no valid program
         return None
     return next((found for found in check(failure.build, [case]) if found.kind == failure.kind), None)
