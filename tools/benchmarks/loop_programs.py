@@ -63,6 +63,10 @@ def mapping(draw: Draw, *shape: int) -> Arguments:
     return zeros(shape), draw(*shape)
 
 
+def fortran_mapping(draw: Draw, *shape: int) -> Arguments:
+    return tuple(map(np.asfortranarray, mapping(draw, *shape)))
+
+
 def single_product(draw: Draw, n: int) -> Arguments:
     return zeros((n, n), f32), draw.single(n, n), draw.single(n, n)
 
@@ -123,7 +127,7 @@ GEMM = Program(
 )
 JACOBI = Program("grids.jacobi_2d", two_grids, (10, 400, 400), (3, 4096, 4096), partial(formulas.diffusion, 0.2, 0.2))
 AZIMINT = Program("counting.azimint", detector, (1_000_000, 8), (10_000_000, 4096), formulas.azimint)
-LAPLACIAN = Program("grids.laplacian", mapping, (1000, 1000), (4096, 4096), formulas.laplacian)
+LAPLACIAN = Program("grids.laplacian", mapping, (1024, 1024), (4096, 4096), formulas.laplacian)
 WEATHER = (100, 100, 60), (256, 256, 80)
 
 CLASSIC = by_function(
@@ -405,8 +409,10 @@ PROGRAMS = {
     **VARIED,
     **TRIPLE,
     "laplacian": LAPLACIAN,
-    "laplacian_fortran": replace(LAPLACIAN, make=lambda draw, *shape: tuple(a.T for a in mapping(draw, *shape))),
-    "cube": Program("algebra.cube", mapping, (1_000_000,), (20_000_000,), lambda xp, out, x: x**3),
+    "laplacian_fortran": replace(LAPLACIAN, make=fortran_mapping),
+    "laplacian_by_columns": replace(LAPLACIAN, kernel="grids.laplacian_by_columns", make=fortran_mapping),
+    # It fits the CPU's cache, or memory would hide the arithmetic.
+    "cube": Program("algebra.cube", mapping, (50_000,), (20_000_000,), lambda xp, out, x: x**3),
     "histogram_256": Program(
         "counting.histogram_256",
         lambda draw, n: (zeros(256, i32), draw.below(256, n)),

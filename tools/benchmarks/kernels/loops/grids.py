@@ -102,6 +102,14 @@ def laplacian(out: Array2[f64], u: Array2[f64]) -> None:
 
 
 @kernel
+def laplacian_by_columns(out: Array2[f64], u: Array2[f64]) -> None:
+    """For arrays in Fortran's order."""
+    for j in prange(1, u.shape[1] - 1):
+        for i in prange(1, u.shape[0] - 1):
+            out[i, j] = u[i - 1, j] + u[i + 1, j] + u[i, j - 1] + u[i, j + 1] - 4.0 * u[i, j]
+
+
+@kernel
 def flat_jacobi(u: Array1[f64], v: Array1[f64], rows: int, columns: int, steps: int) -> None:
     for _ in range(steps):
         for i in prange(1, rows - 1):
