@@ -157,7 +157,7 @@ def test_no_function_grows_with_the_taps(write: Write, options: tuple[str, ...])
 
 @pytest.mark.parametrize("device", TARGETS)
 def test_taps_share_their_guard(write: Write, device: str) -> None:
-    few, many = (emitted_functions(write, side, "--target", device) for side in (3, 24))
+    few, many = (emitted_functions(write, side, "--target", device) for side in (4, 24))
     guards = [name for name in few if name.endswith("_stays_in_bounds")]
     assert len(guards) >= 8
     assert [many[name].count("return") for name in guards] == [few[name].count("return") for name in guards]

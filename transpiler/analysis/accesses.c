@@ -77,8 +77,8 @@ static void trace_assignment(Tracer *t, Stmt *stmt) {
 
     Variance variance = (kept ? symbol_of(t, value) : value_in(t, stmt))->variance;
     record_access(t, locate(t, place),
-                  (Access){ACCESS_STORE, .span = place->span, .constant = value->kind == EXPR_CONST ? value : NULL,
-                           .value = variance});
+                  (Access){ACCESS_STORE, .place = place, .span = place->span,
+                           .constant = value->kind == EXPR_CONST ? value : NULL, .value = variance});
     t->facts = before;
 }
 
@@ -89,7 +89,7 @@ static void trace_update(Tracer *t, Update update) {
     t->updated = place;
     symbol_of(t, LAST(update_store(update)->exprs));
     t->updated = NULL;
-    record_access(t, locate(t, place), (Access){ACCESS_UPDATE, .span = place->span, .update = update});
+    record_access(t, locate(t, place), (Access){ACCESS_UPDATE, .place = place, .span = place->span, .update = update});
     t->facts = before;
 }
 
@@ -154,6 +154,7 @@ static void trace_return(Tracer *t, Stmt *stmt) {
     if (t->depth > frame->depth) {
         Variance variance = {loops_to(frame->depth), loops_to(frame->depth), .loaded = loops_to(frame->depth)};
         here = unknown_condition(t->algebra, variance);
+        t->algebra->may_miss_aliases |= type_refers(type);
         value = value->kind == SYMBOL_VIEW ? view_symbol(t, blurred_view(t, type, &value->view, 1))
                                            : unknown_symbol(t, type, variance);
     } else {
@@ -249,6 +250,7 @@ const Symbol *trace_call(Tracer *t, Expr *call, Stmt *stmt) {
     int depth = 0;
     bool is_blind = is_running(t, callee, &depth) || depth > DEEPEST_CALL || t->steps_left < 0;
     if (is_blind) {
+        t->algebra->may_miss_aliases = true;
         const char *key = arena_format(&t->cx->arena, "%p %p", (void *)callee, (void *)t->prange);
         if (!has_accesses || map_get(&t->blind, key)) return unknown_symbol(t, call->type, variance);
         map_set(&t->cx->arena, &t->blind, key, t);
@@ -301,6 +303,7 @@ Pranges find_accesses(Algebra *algebra, Function *function) {
         if (param->addressed) view_of(&t, ir_var(t.cx, param));
         set_value(&t, param, parameter_symbol(&t, ir_var(t.cx, param), param_index));
     }
+    t.entry = entry_prange(&t);
     trace_block(&t, function->body);
     return t.pranges;
 }

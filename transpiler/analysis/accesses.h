@@ -57,6 +57,7 @@ typedef struct {
     Location at;           // its root is NULL for an assignment to a variable that a prange reduces
     const Form *positions; // its subscripts for indices of either sign. Those in `at` presume as ends.h says
     const Fact *facts;
+    const Expr *place; // as it is written, or NULL
     Span span;
     const CallPath *path;
     Function *function;   // the function whose body holds it
@@ -82,6 +83,7 @@ typedef struct Prange {
     Function *function;
     const CallPath *path;
     const struct Prange *outer;
+    const struct Prange *entry; // stands for the start of the traced function, whose parameters are its spellings
     int depth;
     Atom *counter;     // the loop's variable if the step is 1, and otherwise the number of the iteration
     const Fact *facts; // what holds at the loop's start

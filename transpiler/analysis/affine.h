@@ -136,6 +136,7 @@ typedef struct {
     int atoms, trials, question;
     int tried;             // how many symbols the trials of the latest question have given values
     int questions_left;    // the budget of the solver and the trials. Once it is spent, any two accesses may meet
+    bool may_miss_aliases; // a trace has taken two roots to be apart that only the user's prange can vouch for
     struct System *system; // the memory of system.c
     struct Slot *slots;    // the memory of trials.c
 } Algebra;

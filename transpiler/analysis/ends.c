@@ -75,3 +75,19 @@ Presumptions access_presumptions(Algebra *algebra, const Access *a, const Access
     find_in_access(algebra, b, &seen, &found);
     return found;
 }
+
+bool is_spelled(const Atom *atom, const void *unused) {
+    (void)unused;
+    return atom->expr;
+}
+
+Expr *test_presumptions(Algebra *algebra, Presumptions presumptions) {
+    Expr *any = NULL;
+    EACH(atom, presumptions) {
+        const Condition *wraps = may_be_negative(algebra, atom->test->form, (Bounding){is_spelled});
+        Expr *test = condition_expr(algebra->cx, wraps, NULL, NULL);
+        if (!test || !wraps) return ir_int(algebra->cx, T_BOOL, true);
+        any = either_test(algebra->cx, any, test);
+    }
+    return any;
+}

@@ -23,5 +23,10 @@ typedef VEC(const Atom *) Presumptions;
 // These find the atoms with `is_presumed` in a form, or in two accesses and their conditions.
 Presumptions form_presumptions(Algebra *algebra, Form form);
 Presumptions access_presumptions(Algebra *algebra, const Access *a, const Access *b);
+// Whether the atom has a value in terms of the traced function's parameters. It suits a Bounding's `stays`.
+bool is_spelled(const Atom *atom, const void *unused);
+// Returns a test of those parameters for whether an index may count from the end, or NULL if none can. The test always
+// holds if an offset does not follow from them.
+Expr *test_presumptions(Algebra *algebra, Presumptions presumptions);
 
 #endif

@@ -62,11 +62,47 @@ static void add_source_views(Tracer *t, Views *views, Block block, const Type *t
     }
 }
 
+static bool find_other_value(Stmt *stmt, void *type) {
+    bool is_copy = stmt->kind != STMT_ASSIGN || stmt->exprs.items[0]->type != *(const Type **)type ||
+                   LAST(stmt->exprs)->kind == EXPR_VAR;
+    if (!is_copy) *(const Type **)type = NULL;
+    return true;
+}
+
+// Gives one view for several that are cut from one root in the same way, such as rows of a scratch array, or NULL. It
+// keeps the subscripts on which they agree, and those are what show that a prange's iterations stay apart.
+static const View *common_view(Tracer *t, Views views) {
+    View *common = NEW(&t->cx->arena, View);
+    *common = *views.items[0];
+    common->first.in_bounds = NULL;
+    EACH(view, views) {
+        if (view->other || view->first.root != common->first.root || view->first.is_vague ||
+            view->first.offset != common->first.offset)
+            return NULL;
+        for (int axis = 0; axis < view->rank; axis++) {
+            if (view->axes[axis].source != common->axes[axis].source ||
+                !same_form(view->axes[axis].step, common->axes[axis].step))
+                return NULL;
+            if (!same_form(view->axes[axis].count, common->axes[axis].count))
+                common->axes[axis].count = unknown_form(t->algebra, any_variance(t));
+        }
+        for (int axis = 0; axis <= view->first.root->rank; axis++)
+            if (!same_form(view->first.subscripts[axis], common->first.subscripts[axis]))
+                common->first.subscripts[axis] = unknown_form(t->algebra, any_variance(t));
+    }
+    return common;
+}
+
 // An array that a loop assigns may come to be any of those in the loop's assignments of its type.
 static const Symbol *any_assigned(Tracer *t, const Stmt *loop, const Var *var) {
     Views views = {0};
     add_source_views(t, &views, loop->body, var->type);
-    return view_symbol(t, blurred_view(t, var->type, views.items, views.count));
+    const Type *copied = var->type->kind == TYPE_ARRAY ? var->type : NULL;
+    ir_visit_stmts(loop->body, find_other_value, &copied);
+    EACH(view, views)
+        if (copied && view->rank != copied->length) copied = NULL;
+    const View *common = copied && t->prange && views.count ? common_view(t, views) : NULL;
+    return view_symbol(t, common ? common : blurred_view(t, var->type, views.items, views.count));
 }
 
 // Forgets the values that the loop changes, as they are at the top of an iteration or after the last.
@@ -173,13 +209,45 @@ static void trace_iterations(Tracer *t, Stmt *loop, const Map *drifts) {
         EACH(other, map_get_at(drifts, moved.key) ? before.entries : (Map){0}.entries)
             have_joined |=
                 !share_a_root(moved.value, other.value) && share_a_root(value_of(t, moved.key), value_of(t, other.key));
+    t->algebra->may_miss_aliases |= have_joined;
     if (have_joined && t->steps_left > 0) trace_block(t, loop->body);
+}
+
+// Whether the arrays that the loop carries from one iteration to the next are sure to stay apart from all others that
+// are in use. They must start so, and trade places in one run of assignments, as in `a, b = b, a`.
+static bool only_swaps(Tracer *t, Stmt *loop, const Map *drifts) {
+    Vars carried = {0};
+    EACH(entry, drifts->entries)
+        if (type_refers(((const Var *)entry.key)->type) && value_of(t, entry.key))
+            PUSH(&t->cx->arena, carried, (Var *)entry.key);
+    if (!carried.count) return true;
+
+    Map mentioned = ir_mentioned_vars(t->cx, ir_block_of(&loop)), swapped = {0};
+    EACH(var, carried) {
+        if (var->type->kind != TYPE_ARRAY) return false;
+        map_set_at(&t->cx->arena, &swapped, var, var);
+        EACH(other, mentioned.entries)
+            if (other.key != var && share_a_root(value_of(t, var), value_of(t, other.key))) return false;
+    }
+    enum { BEFORE, WITHIN, AFTER } stage = BEFORE;
+    EACH(stmt, loop->body) {
+        bool swaps = false;
+        EACH(entry, ir_assigned_vars(t->cx, ir_block_of(&stmt)).entries)
+            swaps |= map_get_at(&swapped, entry.key) != NULL;
+        bool is_copy = stmt->kind == STMT_ASSIGN && LAST(stmt->exprs)->kind == EXPR_VAR;
+        if (swaps && (stage == AFTER || !is_copy)) return false;
+        if (swaps) stage = WITHIN;
+        if (stage == WITHIN && !is_copy) stage = AFTER;
+    }
+    return true;
 }
 
 const Condition *trace_loop(Tracer *t, Stmt *loop) {
     Map drifts = {0}, initial = {0};
     find_drifts(t->cx, &drifts, loop->body);
     bool opens = is_prange(loop) && !ir_is_library(t->frame->function), returns = ir_has(loop->body, STMT_RETURN);
+
+    t->algebra->may_miss_aliases |= !only_swaps(t, loop, &drifts);
 
     Form bounds[3] = {0};
     if (opens && !t->prange)

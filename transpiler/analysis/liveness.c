@@ -48,6 +48,7 @@ static void read_stmt(Reader *r, const Stmt *stmt) {
     bool sets_whole = stmt->kind == STMT_ASSIGN && stmt->exprs.items[0]->kind == EXPR_VAR;
     if (sets_whole) mark(r, stmt->exprs.items[0]->var, false);
     if (stmt->kind == STMT_FOR || stmt->kind == STMT_WHILE) read_loop(r, stmt);
+    if (stmt->kind == STMT_FOR) mark(r, stmt->loop.counter, false);
     if (stmt->kind == STMT_IF) {
         Reader other = *r;
         other.live = copy_set(r, r->live);
@@ -91,4 +92,17 @@ bool is_live_before(const Liveness *liveness, const Stmt *stmt, const Var *var) 
 
 bool is_live_after(const Liveness *liveness, const Stmt *stmt, const Var *var) {
     return is_in(liveness, map_get_at(&liveness->after, stmt), var);
+}
+
+Map exposed_vars(Context *cx, Block block) {
+    Liveness liveness = {0};
+    Map assigned = ir_assigned_vars(cx, block), exposed = {0};
+    EACH(entry, assigned.entries)
+        map_set_at(&cx->arena, &liveness.positions, entry.key, (void *)(intptr_t)(entry_index + 1));
+    Reader r = {cx, &liveness, assigned.entries.count / 64 + 1};
+    r.live = copy_set(&r, NULL);
+    read_block(&r, block);
+    EACH(entry, assigned.entries)
+        if (is_in(&liveness, r.live, entry.key)) map_set_at(&cx->arena, &exposed, entry.key, entry.value);
+    return exposed;
 }

@@ -17,5 +17,7 @@ typedef struct {
 Liveness find_liveness(Context *cx, Block body, Vars vars);
 bool is_live_before(const Liveness *liveness, const Stmt *stmt, const Var *var);
 bool is_live_after(const Liveness *liveness, const Stmt *stmt, const Var *var);
+// Returns the set of the variables that the block assigns and may read first.
+Map exposed_vars(Context *cx, Block block);
 
 #endif

@@ -82,6 +82,7 @@ const View *choose_view(Tracer *t, const Type *type, const Condition *test, cons
     int count = 0;
     for (int side = 0; side < 2; side++)
         for (const View *each = side ? if_false : if_true; each; each = each->other) count++;
+    t->algebra->may_miss_aliases |= count > MOST_ALTERNATIVES;
     if (count > MOST_ALTERNATIVES) return blurred_view(t, type, (const View *[]){if_true, if_false}, 2);
     View *chosen = copy_alternatives(t, if_true), *last = chosen;
     EACH_ALTERNATIVE(each, chosen) {
@@ -276,8 +277,9 @@ void record_access(Tracer *t, const View *view, Access details) {
 // Two loads from one place give one symbol, if nothing has been stored in its root between them.
 const Symbol *load_from(Tracer *t, const View *view, const Expr *place) {
     if (!t->updated || !ir_same(t->updated, place))
-        record_access(
-            t, view, (Access){ACCESS_READ, .span = place->span, .only_probes = t->probed && ir_same(t->probed, place)});
+        record_access(t, view,
+                      (Access){ACCESS_READ, .place = place, .span = place->span,
+                               .only_probes = t->probed && ir_same(t->probed, place)});
 
     const Location *at = &view->first;
     Variance variance = view_symbol(t, view)->variance;

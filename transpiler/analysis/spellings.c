@@ -94,6 +94,13 @@ void start_afresh(Tracer *t, Stmt *loop, const Map *changing, Form *bounds) {
         bounds[bound_index] = testable_form(t, &start, form_of(t, bound, USE_AS_SIZE), bound->type);
 }
 
+const Prange *entry_prange(Tracer *t) {
+    Prange *entry = NEW(&t->cx->arena, Prange);
+    *entry = (Prange){t->cx, .depth = 1};
+    spell_variables(t, &entry->spellings, t->frame->function->params, &(Map){0});
+    return entry;
+}
+
 void open_prange(Tracer *t, Stmt *loop, const Map *changing, const Form *bounds) {
     Prange *prange = NEW(&t->cx->arena, Prange);
     *prange = (Prange){.cx = t->cx,
@@ -101,6 +108,7 @@ void open_prange(Tracer *t, Stmt *loop, const Map *changing, const Form *bounds)
                        .function = t->frame->function,
                        .path = t->frame->path,
                        .outer = t->prange,
+                       .entry = t->entry,
                        .depth = t->depth + 1,
                        .facts = t->facts};
     EACH(bound, loop->exprs)

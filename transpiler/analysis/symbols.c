@@ -266,7 +266,8 @@ static const Symbol *intrinsic_symbol(Tracer *t, Expr *expr) {
     if (means_atomic(meaning)) {
         const Symbol *pointer = symbol_of(t, ARG(expr, 0));
         for (int i = 1; i < expr->args.count; i++) symbol_of(t, ARG(expr, i));
-        record_access(t, pointer->view, (Access){ACCESS_ATOMIC, .span = expr->span});
+        const Expr *place = ARG(expr, 0)->kind == EXPR_ADDRESS ? ARG(ARG(expr, 0), 0) : NULL;
+        record_access(t, pointer->view, (Access){ACCESS_ATOMIC, .place = place, .span = expr->span});
         return unknown_symbol(t, expr->type, data_variance(t));
     }
 

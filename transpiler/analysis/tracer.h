@@ -54,6 +54,7 @@ typedef struct {
     Stmt *innermost;
     Prange *prange; // the innermost prange around the code
     Pranges pranges;
+    const Prange *entry;
     bool relaxes;
     Relaxation relaxation; // set if the block about to be followed is the body of a relaxation
     const Expr *probed;    // the place that a test reads only to decide on its update, or NULL
@@ -119,6 +120,7 @@ bool step_per_iteration(Tracer *t, Stmt *loop, const Var *var, const Map *changi
 // Works out the bounds of an outermost prange. A value of which no test there could tell whether it has overflowed
 // becomes an atom first. `changing` has the variables that the loop assigns.
 void start_afresh(Tracer *t, Stmt *loop, const Map *changing, Form *bounds);
+const Prange *entry_prange(Tracer *t);
 void open_prange(Tracer *t, Stmt *loop, const Map *changing, const Form *bounds);
 
 // iterations.c

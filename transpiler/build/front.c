@@ -75,6 +75,7 @@ Checked check_kernel_file(Context *cx, const Request *request, Bytes content) {
     if (!request->target_given && asks_for_cuda(ev))
         ev = run_kernel_file(cx, request, source, options.target = NDT_CUDA);
     Program *program = check_program(ev, options, request->wanted, drop_impossible_failures);
+    program->vector_bytes = ev->machine.vector_bytes;
     if (!request->skips_transforms) transform_program(cx, program);
     if (cx->diagnostics.count) unwind(cx);
     return (Checked){program, ev->probes};

@@ -49,6 +49,7 @@ _Noreturn PRINTF_LIKE(1, 2) void usage_error(const char *format, ...);
 // The commands. Each reports a fault by unwinding the context with a diagnostic.
 void command_check(Invocation *in);
 void command_emit(Invocation *in);
+void command_explain(Invocation *in);
 void command_build(Invocation *in);
 void command_run(Invocation *in);
 void command_bench(Invocation *in);

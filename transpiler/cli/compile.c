@@ -1,4 +1,4 @@
-// The commands check, emit and build.
+// The commands check, emit, explain and build.
 #include "cli/cli.h"
 #include "lower/lower.h"
 
@@ -54,6 +54,12 @@ void command_emit(Invocation *in) {
     write_text(in, claim(in, program->options.target == NDT_CUDA ? "%s.cu" : "%s.c", emitted.name, OUTPUT_SOURCE),
                emitted.source);
     write_text(in, header, emitted.header);
+}
+
+void command_explain(Invocation *in) {
+    Program *program = checked_program(in);
+    lower_program(in->cx, program);
+    fputs(explain_loops(in->cx, program), stdout);
 }
 
 static void request_binding(Invocation *in) {

@@ -82,6 +82,13 @@ COMMANDS = [
         operands=(KERNEL_FILE,),
     ),
     Command(
+        "explain",
+        "FILE",
+        brief="Say what each loop became",
+        help="Say what each loop became, what held it back, and what to change",
+        operands=(KERNEL_FILE,),
+    ),
+    Command(
         "build",
         "FILE [-o DIR]",
         brief="Build a shared library",

@@ -19,6 +19,7 @@ support_of_both = files(
   'support/cuda/dialects.h',
   'support/cuda/lanes.h',
   'support/cuda/plans.h',
+  'support/divisors.h',
   'support/erf.h',
   'support/exponential.h',
   'support/failures.h',
@@ -33,6 +34,7 @@ support_of_both = files(
 )
 support_of_device = files('support/cuda/device.cuh', 'support/cuda/grid.cuh', 'support/cuda/reduce.cuh')
 support_of_host = files(
+  'support/chunks.h',
   'support/cuda/host.h',
   'support/hosts.h',
   'support/messages.h',

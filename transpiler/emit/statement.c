@@ -150,19 +150,26 @@ static void print_assembly(Printer *p, const Stmt *stmt) {
     text_add_char(p->out, ')');
 }
 
-static void print_declaration(Printer *p, const Var *var) {
-    if (var->heap_alignment)
-        text_format(p->out, "%s(%s, %s, %lld, %d)", use_support(p, "NDT_LARGE_ARRAY"), type_name(p, var->type->element),
-                    declare_name(p, var), (long long)var->type->length, var->heap_alignment);
-    else
+static void print_declaration(Printer *p, const Stmt *stmt) {
+    const Var *var = stmt->exprs.items[0]->var;
+    if (!var->heap_alignment) {
         text_add(p->out, declaration(p, var, declare_name(p, var)));
+        return;
+    }
+    text_format(p->out, "%s(%s, %s, ", use_support(p, "NDT_LARGE_ARRAY"), type_name(p, var->type->element),
+                declare_name(p, var));
+    if (stmt->exprs.count > 1)
+        print_expr(p, LAST(stmt->exprs), BIND_NONE);
+    else
+        text_format(p->out, "%lld", (long long)var->type->length);
+    text_format(p->out, ", %d)", var->heap_alignment);
 }
 
 static void print_simple(Printer *p, const Stmt *stmt) {
     switch (stmt->kind) {
     case STMT_ASSIGN: print_assignment(p, stmt); break;
     case STMT_ASM: print_assembly(p, stmt); break;
-    case STMT_DECLARE: print_declaration(p, stmt->exprs.items[0]->var); break;
+    case STMT_DECLARE: print_declaration(p, stmt); break;
     case STMT_EVAL: print_expr(p, stmt->exprs.items[0], BIND_NONE); break;
     case STMT_BREAK: text_add(p->out, "break"); break;
     case STMT_CONTINUE: text_add(p->out, "continue"); break;
@@ -321,7 +328,10 @@ const char *function_prefix(Printer *p, const Function *function) {
     if (p->cuda && function->inlining == INLINE_FORCED) text_add(&prefix, "__forceinline__ ");
     EACH(attribute, function->attributes) text_format(&prefix, "%s ", attribute);
     if (function->inlining == INLINE_NEVER) text_add(&prefix, "__attribute__((noinline)) ");
-    if (function->most_threads) text_format(&prefix, "__launch_bounds__(%d) ", function->most_threads);
+    if (function->least_blocks)
+        text_format(&prefix, "__launch_bounds__(%d, %d) ", function->most_threads, function->least_blocks);
+    else if (function->most_threads)
+        text_format(&prefix, "__launch_bounds__(%d) ", function->most_threads);
     return prefix.data;
 }
 

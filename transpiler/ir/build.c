@@ -220,6 +220,14 @@ Expr *ir_stride(Context *cx, Expr *array, int axis) {
     return select_field(cx, list_item_type(cx, axis), array, FIELD_STRIDE, axis, "strides");
 }
 
+Expr *ir_is_inside(Context *cx, Expr *index, Expr *length) {
+    Expr *above = ir_binary(cx, OP_GE, index, ir_unary(cx, OP_NEG, length)),
+         *below = ir_binary(cx, OP_LT, index, length);
+    if (above->kind == EXPR_BINARY) above->interior = INTERIOR_LEFT_LARGER;
+    if (below->kind == EXPR_BINARY) below->interior = INTERIOR_RIGHT_LARGER;
+    return ir_and(cx, above, below);
+}
+
 Expr *ir_data(Context *cx, Expr *array) {
     return select_field(cx, type_pointer(cx, array->type->element), array, FIELD_DATA, WHOLE_LIST, "data");
 }

@@ -18,6 +18,15 @@ bool is_plain_assignment(const Stmt *stmt) {
            !(ir_expr_effects(value) & (EFFECT_READS | EFFECT_LOOPS | EFFECTS_ORDERED));
 }
 
+int64_t constant_trips(const Stmt *stmt) {
+    if (stmt->kind != STMT_FOR) return -1;
+    EACH(bound, stmt->exprs)
+        if (bound->kind != EXPR_CONST) return -1;
+    BigInt step = LOOP_STEP(stmt)->integer, distance = LOOP_STOP(stmt)->integer - LOOP_START(stmt)->integer;
+    BigInt count = step ? (distance + step + (step < 0 ? 1 : -1)) / step : 0;
+    return count < 0 ? 0 : count > INT64_MAX ? INT64_MAX : (int64_t)count;
+}
+
 const Expr *step_of_update(const Stmt *assignment) {
     const Expr *place = assignment->exprs.items[0], *value = LAST(assignment->exprs);
     bool steps = place->kind == EXPR_VAR && is_integer(place->type) && value->kind == EXPR_BINARY &&

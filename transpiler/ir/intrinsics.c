@@ -91,6 +91,8 @@ const Intrinsic INTRINSICS[] = {
 
     // The compiler's own, which no kernel file can name.
     {"range_count", "", "llll", FORM_TYPED, .meaning = MEANS_RANGE_COUNT, NOT_C},
+    {"quotient", "", "", FORM_TYPED, EFFECT_SCALAR, .meaning = MEANS_QUOTIENT, NOT_C},
+    {"rest", "", "", FORM_TYPED, EFFECT_SCALAR, .meaning = MEANS_REMAINDER, NOT_C},
     {"position", "", "lll", FORM_TYPED, .meaning = MEANS_POSITION, NOT_C},
     {"slice_first", "", "lllll", FORM_TYPED, .meaning = MEANS_SLICE_FIRST, NOT_C},
     {"slice_count", "", "lllll", FORM_TYPED, .meaning = MEANS_SLICE_COUNT, NOT_C},

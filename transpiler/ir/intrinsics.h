@@ -43,6 +43,8 @@ typedef enum {
     MEANS_RANGE_COUNT, // start, stop, step: len(range(...))
     MEANS_SLICE_FIRST, // start, stop, step, length: the first position that the slice picks
     MEANS_SLICE_COUNT, // the same arguments: how many positions it picks
+    MEANS_QUOTIENT,    // the reciprocal of b, a, b: a // b
+    MEANS_REMAINDER,   // the same arguments: a % b
     MEANS_ABS,         // Python's abs, as against C's fabs
     MEANS_SQRT,
     MEANS_POW,

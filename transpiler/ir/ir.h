@@ -52,7 +52,7 @@ typedef enum {
     EXPR_AT,           // pointer or buffer, offset
     EXPR_LANE,         // vector, position
     EXPR_ADDRESS,      // place
-    EXPR_ELEMENT,      // array, indices; unit_stride. Fewer indices than axes give a view. Checked only
+    EXPR_ELEMENT,      // array, indices; unit_axes. Fewer indices than axes give a view. Checked only
     EXPR_VIEW,         // array, then the first position, count and step on each of its axes; view. Checked only
     EXPR_INTRINSIC,    // arguments; intrinsic. Checked only
     EXPR_CALL,         // arguments; function
@@ -105,6 +105,8 @@ typedef enum {
     CALL_BLOCKS = 2,     // it is a system call that may wait for long, such as sleep
     CALL_NEEDS_HOST = 4, // device code has no such function
     CALL_HIDES_TEST = 8, // it gives back its argument, which nvcc cannot see through it
+    CALL_TESTS_RARELY =
+        16, // it is a test that is true only on the way to an error, or for an index that counts from the end
 } CallTrait;
 
 typedef enum {
@@ -112,11 +114,20 @@ typedef enum {
     CHECK_OVERFLOW = 2, // of an integer power
 } Check;
 
+// How an operation on a loop's counter comes out everywhere but near the ends of the loop's range.
+typedef enum {
+    INTERIOR_UNKNOWN,
+    INTERIOR_LEFT_LARGER, // for a comparison, a min or a max
+    INTERIOR_RIGHT_LARGER,
+    INTERIOR_UNWRAPPED, // for `x % n`: x is from 0 to n - 1, leaving out any n that is added to it
+} Interior;
+
 struct Expr {
     ExprKind kind;
     // What Python would raise an exception for: a bit for each index of an element, or else some of Check.
     uint8_t checks;
     uint8_t in_range; // the same bits, for the indices that are known to need neither wrapping nor a check
+    uint8_t interior; // an Interior. It is a guess, which lowering tests before it relies on it
     const Type *type;
     Span span;
     Exprs args;
@@ -133,7 +144,7 @@ struct Expr {
             int index;
             const char *name; // for the printer and the dump alone
         } field;
-        bool unit_stride; // of an element's last axis
+        uint8_t unit_axes; // a bit for each axis of an element's array whose stride is known to be 1
         struct {
             uint8_t kept;  // a bit for each axis that is sliced, and not indexed
             bool reversed; // the order of those axes
@@ -163,6 +174,15 @@ typedef struct {
 
 typedef VEC(Reduction) Reductions;
 
+// An array that a loop only updates, in one way, so that each thread or block can update a copy of its own.
+typedef struct {
+    Var *array;
+    Combiner how;
+    bool is_atomic; // the updates are atomics. If they are plain, only the copies keep the loop from racing
+} Private;
+
+typedef VEC(Private) Privates;
+
 // A failure carries at most this many values for its message.
 enum { MOST_FAULT_VALUES = 4 };
 
@@ -178,7 +198,7 @@ typedef struct {
 // Each kind's comment gives its `exprs`, then its payload.
 typedef enum {
     STMT_ASSIGN,  // place, value; assign
-    STMT_DECLARE, // variable. Buffers are always declared; other variables once lowered
+    STMT_DECLARE, // variable, then any run-time length. Buffers are always declared; other variables once lowered
     STMT_EVAL,    // call
     STMT_IF,      // condition
     STMT_WHILE,   // condition
@@ -232,9 +252,13 @@ struct Stmt {
             Var *counter;
             bool parallel;
             bool is_independent; // the user promises that no element is shared
+            bool is_inferred;    // it was written as a `range` loop, and has been proved independent
+            bool shares_updates; // it is a prange that runs in order only so that its updates need no atomics
+            bool is_transposed;  // its fast version is for arrays whose first axis has the stride of 1
             int most_iterations; // a limit on the trip count that the bounds do not show, or 0
             int unroll;          // how many iterations the user asks to have unrolled, or 0
             Reductions reductions;
+            Privates privates;
             bool is_normalized; // the counter runs from 0 by 1, and the body computes the variable as written
             bool saturates;     // a step stops at the highest i64 where it would overflow
             bool shaped;        // lowering has chosen its final form
@@ -282,6 +306,7 @@ struct Function {
     Strings attributes; // the user's, which go into the C as they are written
     Inlining inlining;
     int most_threads;   // in a block of a kernel that lowering has made, or 0
+    int least_blocks;   // how many of those blocks a multiprocessor must have registers for, or 0
     bool is_kernel;     // a @kernel
     bool is_global;     // a __global__ function
     bool is_early;      // a __global__ function whose launch overlaps the end of the kernel before it
@@ -297,15 +322,17 @@ struct Function {
 
 typedef struct {
     const char *name, *family;
-    Function *function;   // the body, without the checks that `guard` stands for
-    Strings defaults;     // as Python literals, with NULL where a parameter has none
-    Function *entry;      // once lowered: the wrapper that C calls
-    const ndt_part *loop; // set for a loop of an op, which only the descriptor names
-    int op;               // that op's position in the program
-    Function *guard;      // tests whether `function` may run on the arguments; NULL if it always may
-    Function *fallback;   // runs, with every check, where the guard fails
-    Function *overlaps;   // tests whether the arguments overlap so as to race, and leaves a message; or NULL
-    ParamSet changed;     // the dataclass parameters whose fields it may assign
+    Function *function;    // the body, without the checks that `guard` stands for
+    Strings defaults;      // as Python literals, with NULL where a parameter has none
+    Function *entry;       // once lowered: the wrapper that C calls
+    const ndt_part *loop;  // set for a loop of an op, which only the descriptor names
+    int op;                // that op's position in the program
+    Function *guard;       // tests whether `function` may run on the arguments; NULL if it always may
+    Function *fallback;    // runs, with every check, where the guard fails
+    Function *assumptions; // tests whether the arguments are as the schedules of those two assume; or NULL
+    Function *as_written;  // runs, with every check and no schedule, where they are not
+    Function *overlaps;    // tests whether the arguments overlap so as to race, and leaves a message; or NULL
+    ParamSet changed;      // the dataclass parameters whose fields it may assign
     ParamSet inner_changed, inner_replaced; // those of them that hold a dataclass which it may change, or replace
     bool is_companion;                      // it repeats the export before it, and also returns the changed parameters
 } Export;
@@ -327,6 +354,31 @@ typedef struct {
     bool is_prebuilt;
 } Options;
 
+// What a note says of a loop. The kinds from NOTE_SERIAL on say what held it back.
+// clang-format off
+#define NOTE_KINDS(X)                                                                                                  \
+    X(INLINED, inlined) X(INDEPENDENT, independent) X(INTERCHANGED, interchanged) X(SPLIT, split)                      \
+    X(REGISTER, register) X(THREADS, threads) X(GRID, grid) X(GROUPED, grouped) X(HOST, host) X(TILED, tiled)          \
+    X(REORDERED, reordered) X(PRIVATE, private) X(SIMD, simd) X(JAMMED, jammed) X(UNROLLED, unrolled)                  \
+    X(PEELED, peeled) X(DIVISOR, divisor) X(BATCHED, batched)                                                          \
+    X(SERIAL, serial) X(SCALAR, scalar) X(UNCOALESCED, uncoalesced) X(CHECKED, checked)
+// clang-format on
+
+typedef enum {
+#define X(kind, word) NOTE_##kind,
+    NOTE_KINDS(X)
+#undef X
+        NOTE_KIND_COUNT
+} NoteKind;
+
+// A note is one thing that `ndtc explain` says of a loop.
+typedef struct {
+    Span loop;
+    NoteKind kind;
+    const char *text;
+    const char *help; // what to change, or NULL
+} Note;
+
 // The stages whose result is a Program. Each has a dump and a verifier.
 typedef enum { STAGE_CHECKED, STAGE_TRANSFORMED, STAGE_LOWERED } ProgramStage;
 
@@ -341,6 +393,9 @@ typedef struct Program {
     const ndt_tuning_info *tuning; // the loops that the ops can have; NULL if there are no ops
     Functions prototypes;
     VEC(Site *) sites;
+    VEC(Note) notes;
+    bool is_quiet;    // the code being worked on is a second form of a kernel, whose loops get no notes
+    int vector_bytes; // the width of the CPU's vectors
     Strings includes, cflags, ldflags;
     Span includes_span;   // where the last of them was written
     int shared_alignment; // the most that is asked of dynamic shared memory; 0 if there is none
@@ -394,6 +449,8 @@ Expr *ir_shape(Context *cx, Expr *array, int axis);
 Expr *ir_stride(Context *cx, Expr *array, int axis);
 // Makes the view whose first element is `offset` elements from the first of `array`.
 Expr *ir_view(Context *cx, Expr *array, Expr *offset, Exprs shape, Exprs strides);
+// Makes the test of whether an index, which may count from the end, is in bounds.
+Expr *ir_is_inside(Context *cx, Expr *index, Expr *length);
 Expr *ir_data(Context *cx, Expr *array);
 Expr *ir_at(Context *cx, Expr *pointer, Expr *offset);
 Expr *ir_lane(Context *cx, Expr *vector, Expr *position);
@@ -543,6 +600,10 @@ Function *ir_copy_function(Context *cx, const Function *function);
 Function *ir_private_copy(Context *cx, const Function *function);
 // Maps `var` to a new variable like it.
 Var *ir_rename(Context *cx, Map *replacements, Var *var);
+// Marks the loops of a block that is seldom run, or already in its final form, so that they get no faster versions.
+void ir_leave_plain(Block block);
+// Counts the nodes of an expression.
+int ir_size(const Expr *expr);
 bool ir_same(const Expr *a, const Expr *b);
 
 static inline bool is_prange(const Stmt *stmt) {
@@ -584,6 +645,8 @@ bool is_invariant(const Expr *expr, const Map *changing);
 // Whether the statement sets a variable to a value that reads no memory and can neither fail nor loop, so that it may
 // run early.
 bool is_plain_assignment(const Stmt *stmt);
+// Gives the trip count of a `for` loop whose bounds are all constant, and -1 for any other statement.
+int64_t constant_trips(const Stmt *stmt);
 // Gives the x of an integer variable's `n = n + x` or `n = n - x`, or NULL.
 const Expr *step_of_update(const Stmt *assignment);
 // Whether the block can leave its loop. `break` does only if no other loop is between.
@@ -611,6 +674,11 @@ static inline bool is_float_sum(Reduction reduction) {
     return is_float(reduction.var->type) && !reduction.how.extreme && reduction.how.op == OP_ADD;
 }
 
+// If the statement is an atomic update of an array's element whose result is dropped, gives that element and sets
+// `how`. Otherwise it gives NULL.
+Expr *atomic_update_place(const Stmt *stmt, Combiner *how);
+// Gives the atomic that makes this update of a number of that type, or NULL if there is none.
+const Intrinsic *native_atomic(Combiner how, const Type *type);
 // Gives the operation's name, as the support code spells it.
 const char *combiner_name(Combiner combiner);
 const Intrinsic *extreme_intrinsic(Meaning meaning, bool spreads_nan);
@@ -622,6 +690,17 @@ double ir_cost(Block block);
 // Builds that estimate as an f64 expression, which uses the bounds of loops where those depend on no variable in
 // `changing`.
 Expr *estimate_cost(Context *cx, Block block, const Map *changing);
+// Builds the estimate for a typical iteration of the loops `around` the block, with every counter at the middle of its
+// range. Sets `is_hidden` if a `while`, data or a helper decides how long some loop runs.
+Expr *typical_cost(Context *cx, Block around, Block block, bool *is_hidden);
+
+// notes.c
+
+// Records a note, unless the loop is the library's. `help` may be NULL.
+PRINTF_LIKE(6, 7)
+void note_loop(Context *cx, Program *program, Span loop, NoteKind kind, const char *help, const char *format, ...);
+// Prints the notes of each loop, in the order of the source.
+const char *explain_loops(Context *cx, const Program *program);
 
 // dump.c and verify.c
 

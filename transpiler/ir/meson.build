@@ -6,6 +6,7 @@ compiler_sources += files(
   'effects.c',
   'facts.c',
   'intrinsics.c',
+  'notes.c',
   'reductions.c',
   'types.c',
   'verify.c',

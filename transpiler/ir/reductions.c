@@ -59,3 +59,32 @@ void add_partial(Context *cx, Block *out, Span span, Reduction reduction, Expr *
     ir_assign(cx, out, span, so_far, combiner_apply(cx, reduction.how, so_far, partial))->assign.is_term =
         is_float_sum(reduction);
 }
+
+const Intrinsic *native_atomic(Combiner how, const Type *type) {
+    if (type_bits(type) < 32) return NULL;
+    if (how.extreme && how.extreme->spreads_nan && is_float(type)) return NULL;
+    if (how.extreme) return intrinsic_for(how.extreme->meaning == MEANS_MIN ? MEANS_ATOMIC_MIN : MEANS_ATOMIC_MAX);
+    switch (how.op) {
+    case OP_ADD: return intrinsic_for(MEANS_ATOMIC_ADD);
+    case OP_BIT_AND: return intrinsic_for(MEANS_ATOMIC_AND);
+    case OP_BIT_OR: return intrinsic_for(MEANS_ATOMIC_OR);
+    case OP_BIT_XOR: return intrinsic_for(MEANS_ATOMIC_XOR);
+    default: return NULL;
+    }
+}
+
+Expr *atomic_update_place(const Stmt *stmt, Combiner *how) {
+    const Expr *call = stmt->kind == STMT_EVAL ? stmt->exprs.items[0] : NULL;
+    if (!call || call->kind != EXPR_INTRINSIC) return NULL;
+    switch (call->intrinsic->meaning) {
+    case MEANS_ATOMIC_ADD: *how = (Combiner){OP_ADD}; break;
+    case MEANS_ATOMIC_AND: *how = (Combiner){OP_BIT_AND}; break;
+    case MEANS_ATOMIC_OR: *how = (Combiner){OP_BIT_OR}; break;
+    case MEANS_ATOMIC_XOR: *how = (Combiner){OP_BIT_XOR}; break;
+    case MEANS_ATOMIC_MIN: *how = (Combiner){.extreme = extreme_intrinsic(MEANS_MIN, false)}; break;
+    case MEANS_ATOMIC_MAX: *how = (Combiner){.extreme = extreme_intrinsic(MEANS_MAX, false)}; break;
+    default: return NULL;
+    }
+    const Expr *address = ARG(call, 0);
+    return address->kind == EXPR_ADDRESS && ir_is_element(ARG(address, 0)) ? ARG(address, 0) : NULL;
+}

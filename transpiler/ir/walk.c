@@ -68,7 +68,8 @@ Functions ir_roots(Context *cx, const Program *program) {
     EACH(op, program->ops)
         EACH(instance, op.instances) PUSH(&cx->arena, roots, instance);
     EACH(export, program->exports) {
-        Function *forms[] = {export.function, export.guard, export.fallback, export.overlaps};
+        Function *forms[] = {export.function,    export.guard,      export.fallback,
+                             export.assumptions, export.as_written, export.overlaps};
         for (int i = 0; i < COUNT_OF(forms); i++)
             if (forms[i]) PUSH(&cx->arena, roots, forms[i]);
     }
@@ -201,6 +202,11 @@ Block ir_copy_block(Context *cx, Block block, const Map *replacements) {
             reduction.var = replaced_var(reduction.var, replacements);
             PUSH(&cx->arena, copy->loop.reductions, reduction);
         }
+        copy->loop.privates = (Privates){0};
+        EACH(private, stmt->loop.privates) {
+            private.array = replaced_var(private.array, replacements);
+            PUSH(&cx->arena, copy->loop.privates, private);
+        }
     }
     return copies;
 }
@@ -229,6 +235,22 @@ Function *ir_private_copy(Context *cx, const Function *function) {
         if (!map_get_at(&renamed, entry.key)) ir_rename(cx, &renamed, entry.value);
     copy->body = ir_copy_block(cx, function->body, &renamed);
     return copy;
+}
+
+static bool leave_plain(Stmt *stmt, void *unused) {
+    (void)unused;
+    if (stmt->kind == STMT_FOR) stmt->loop.shaped = true;
+    return true;
+}
+
+void ir_leave_plain(Block block) {
+    ir_visit_stmts(block, leave_plain, NULL);
+}
+
+int ir_size(const Expr *expr) {
+    int size = 1;
+    EACH(arg, expr->args) size += ir_size(arg);
+    return size;
 }
 
 static bool same_payload(const Expr *a, const Expr *b) {

@@ -89,7 +89,7 @@ static Expr *lower_element(Lowerer *l, const Expr *element) {
     int rank = (int)array->type->length, given = element->args.count - 1;
     for (int axis = 0; axis < given; axis++) {
         Expr *index = lower_index(l, element, axis, ARG(element, axis + 1), ir_shape(cx, array, axis));
-        bool unit = axis == rank - 1 && element->unit_stride;
+        bool unit = element->unit_axes >> axis & 1;
         if (!ir_is_int(index, 0))
             offset =
                 ir_binary(cx, OP_ADD, offset, unit ? index : ir_binary(cx, OP_MUL, index, ir_stride(cx, array, axis)));
@@ -125,6 +125,8 @@ static Expr *lower_division(Lowerer *l, const Expr *expr, Expr *left, Expr *righ
     const Type *type = expr->type;
     if (is_integer(type) && interval_of(ARG(expr, 0)).low >= 0 && interval_of(ARG(expr, 1)).low > 0)
         return ir_binary(cx, expr->op, left, right);
+    if (expr->interior && !ir_is_power_of_two(right))
+        return ir_support_call(cx, "ndt_wrap", type, 0, EXPRS(cx, left, right));
     // In two's complement a shift floors, as Python's division does.
     if (ir_is_power_of_two(right))
         return expr->op == OP_MOD
@@ -144,11 +146,21 @@ static Expr *lower_shift(Lowerer *l, const Expr *expr, Expr *left, Expr *right) 
     return ir_cast(cx, type, ir_binary(cx, expr->op, left, right));
 }
 
-// For a small whole exponent, multiplying out is as accurate as pow, and much faster. An f64 stops at -1, since a power
-// could overflow where its inverse does not.
-static bool is_small_whole_exponent(const Type *type, const Expr *exponent) {
-    return exponent->kind == EXPR_CONST && exponent->real >= (type == T_F32 ? -8 : -1) && exponent->real <= 8 &&
+enum { LARGEST_WHOLE_EXPONENT = 8, LARGEST_PLAIN_EXPONENT = 16 };
+
+static bool is_whole_within(const Expr *exponent, int lowest, int highest) {
+    return exponent->kind == EXPR_CONST && exponent->real >= lowest && exponent->real <= highest &&
            exponent->real == (int)exponent->real;
+}
+
+// The user's small powers are plain products. The library's, and all under --strict-fp, are as accurate as pow. Those
+// of an f64 stop at -1, since a power could overflow where its inverse does not.
+static const char *whole_power_for(const Lowerer *l, const Type *type, const Expr *exponent) {
+    bool is_careful =
+        l->program->options.strict_fp || l->program->options.fixes_fusion || (l->file && l->file->is_library);
+    if (!is_careful && is_whole_within(exponent, -LARGEST_PLAIN_EXPONENT, LARGEST_PLAIN_EXPONENT)) return "plain_power";
+    int lowest = type == T_F32 ? -LARGEST_WHOLE_EXPONENT : -1;
+    return !is_cuda(l) && is_whole_within(exponent, lowest, LARGEST_WHOLE_EXPONENT) ? "whole_power" : NULL;
 }
 
 static Expr *lower_power(Lowerer *l, const Type *type, Expr *base, Expr *exponent) {
@@ -157,8 +169,8 @@ static Expr *lower_power(Lowerer *l, const Type *type, Expr *base, Expr *exponen
         return support(l, "square", type, type, EXPRS(cx, base));
     if (is_float(type) && exponent->kind == EXPR_CONST && exponent->real == 0.5)
         return support(l, "root", type, type, EXPRS(cx, base));
-    if (is_float(type) && !is_cuda(l) && is_small_whole_exponent(type, exponent))
-        return support(l, "whole_power", type, type, EXPRS(cx, base, ir_int(cx, T_I32, (int)exponent->real)));
+    const char *whole = is_float(type) ? whole_power_for(l, type, exponent) : NULL;
+    if (whole) return support(l, whole, type, type, EXPRS(cx, base, ir_int(cx, T_I32, (int)exponent->real)));
     if (is_float(type)) return support(l, "pow", type, type, EXPRS(cx, base, exponent));
     if (is_signed(exponent->type))
         return support(l, "power", type, type, EXPRS(cx, base, ir_cast(cx, T_I64, exponent)));
@@ -317,7 +329,10 @@ static Expr *lower_kind(Lowerer *l, const Expr *expr) {
 
     switch (expr->kind) {
     case EXPR_BINARY: return lower_binary(l, expr);
-    case EXPR_CAST: return lower_cast(l, expr->type, lower(l, ARG(expr, 0)));
+    case EXPR_CAST:
+        if (expr->checks && expr->type == T_I64 && !is_half(ARG(expr, 0)->type)) // its test has shown that it fits
+            return support(l, "convert", ARG(expr, 0)->type, T_I64, lower_all(l, expr->args));
+        return lower_cast(l, expr->type, lower(l, ARG(expr, 0)));
     case EXPR_ELEMENT: return lower_load(l, expr);
     case EXPR_VIEW: return lower_view(l, expr);
     case EXPR_ADDRESS: return ir_expr(cx, EXPR_ADDRESS, expr->type, EXPRS(cx, lower_place(l, ARG(expr, 0))));

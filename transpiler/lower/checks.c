@@ -1,8 +1,11 @@
 // Turns each check that is left on an operation into a test before it.
 //
 //     y[i] = a // b      becomes      if (b == 0) fail("ZeroDivisionError ...");
-//                                     if (i < -len(y) || i >= len(y)) fail("IndexError ...");
-//                                     y[i] = a // b
+//                                     position = i
+//                                     if (position is outside y) { add len(y), and fail if it still is }
+//                                     y[position] = a // b
+//
+// So an index that counts from the start costs one comparison, and a branch that is not taken.
 #include "lower/passes.h"
 
 static void fail_if(Context *cx, Block *out, Span span, Expr *test, const char *message, Exprs values) {
@@ -18,11 +21,33 @@ static Expr *is_outside(Context *cx, Expr *value, Interval limits) {
     return ir_binary(cx, OP_OR, outside, ir_binary(cx, OP_GT, value, ir_int(cx, value->type, limits.high)));
 }
 
-static void check_index(Context *cx, Block *out, Span span, Expr *index, Expr *length) {
-    Expr *outside = ir_binary(cx, OP_GE, index, length);
-    if (interval_of(index).low < 0)
-        outside = ir_binary(cx, OP_OR, ir_binary(cx, OP_LT, index, ir_unary(cx, OP_NEG, length)), outside);
-    fail_if(cx, out, span, outside, INDEX_ERROR, EXPRS(cx, index, length));
+typedef struct {
+    Context *cx;
+    Exprs positions; // for each index that the statement has tested so far: the index, its length, and its position
+} Tester;
+
+// Tests the index, and gives its position from the start. With `is_kept`, the statement is sure to run the test.
+static Expr *check_index(Tester *t, Block *out, Span span, Expr *index, Expr *length, bool is_kept) {
+    Context *cx = t->cx;
+    for (int i = 0; i < t->positions.count; i += 3)
+        if (ir_same(t->positions.items[i], index) && ir_same(t->positions.items[i + 1], length))
+            return t->positions.items[i + 2];
+
+    Expr *position = index, *given = index, *outside = ir_binary(cx, OP_GE, index, length);
+    if (index->kind == EXPR_CONST && index->integer < 0) {
+        outside = ir_binary(cx, OP_LT, index, ir_unary(cx, OP_NEG, length));
+        position = ir_binary(cx, OP_ADD, length, index);
+    } else if (interval_of(index).low < 0) {
+        position = ir_let(cx, out, span, "position", index);
+        outside = ir_support_call(cx, "ndt_is_outside", T_BOOL, 0, EXPRS(cx, position, length));
+        outside->c.traits = CALL_TESTS_RARELY;
+        out = &ir_if(cx, out, span, outside)->body;
+        ir_assign(cx, out, span, position, ir_binary(cx, OP_ADD, position, length));
+        given = ir_binary(cx, OP_SUB, position, length);
+    }
+    fail_if(cx, out, span, outside, INDEX_ERROR, EXPRS(cx, given, length));
+    EACH(each, is_kept ? EXPRS(cx, index, length, position) : NO_EXPRS) PUSH(&cx->arena, t->positions, each);
+    return position;
 }
 
 static void check_conversion(Context *cx, Block *out, Span span, Expr *real) {
@@ -65,13 +90,15 @@ static void check_lanes(Context *cx, Block *out, Span span, const Expr *operatio
     check_numbers(cx, &loop->body, span, operation, sides[0], sides[1]);
 }
 
-static void check_operation(Context *cx, Block *out, Span span, Expr *expr) {
+static void check_operation(Tester *t, Block *out, Span span, Expr *expr, bool is_sure) {
+    Context *cx = t->cx;
     if (expr->kind == EXPR_ELEMENT) {
         for (int axis = 0; axis + 1 < expr->args.count; axis++)
             if (ir_pending_checks(expr) >> axis & 1)
-                check_index(cx, out, span, ARG(expr, axis + 1), ir_shape(cx, ARG(expr, 0), axis));
+                ARG(expr, axis + 1) =
+                    check_index(t, out, span, ARG(expr, axis + 1), ir_shape(cx, ARG(expr, 0), axis), is_sure);
     } else if (ir_means(expr, MEANS_POSITION)) {
-        check_index(cx, out, span, ARG(expr, 0), ARG(expr, 1));
+        ARG(expr, 0) = check_index(t, out, span, ARG(expr, 0), ARG(expr, 1), is_sure);
     } else if (expr->kind == EXPR_CAST) {
         check_conversion(cx, out, span, ARG(expr, 0));
     } else if (is_vector(expr->type)) {
@@ -79,28 +106,36 @@ static void check_operation(Context *cx, Block *out, Span span, Expr *expr) {
     } else {
         check_numbers(cx, out, span, expr, ARG(expr, 0), ARG(expr, 1));
     }
+    expr->in_range |= expr->checks;
 }
 
 // Expressions have no effects, so the tests can compute their operands again.
-static void check_expr(Context *cx, Block *out, Span span, Expr *expr) {
+static void check_expr(Tester *t, Block *out, Span span, Expr *expr, bool is_sure) {
+    Context *cx = t->cx;
     if (expr->span.source) span = expr->span;
     bool conditional = ir_is_conditional(expr);
     EACH(arg, expr->args) {
         Block branch = {0};
-        check_expr(cx, conditional && arg_index ? &branch : out, span, arg);
+        bool is_branch = conditional && arg_index;
+        check_expr(t, is_branch ? &branch : out, span, arg, is_sure && !is_branch);
         bool if_true = expr->kind == EXPR_SELECT ? arg_index == 1 : expr->op == OP_AND;
         if (branch.count)
             ir_if(cx, out, span, if_true ? ARG(expr, 0) : ir_unary(cx, OP_NOT, ARG(expr, 0)))->body = branch;
     }
-    if (ir_pending_checks(expr)) check_operation(cx, out, span, expr);
+    if (ir_pending_checks(expr)) check_operation(t, out, span, expr, is_sure);
 }
 
-static void check_stmt(Stmt *stmt, Block *out, void *cx) {
+static void check_stmt(Stmt *stmt, Block *out, void *data) {
+    Tester *t = data;
+    Context *cx = t->cx;
     Block checks = {0};
-    // Python evaluates an assignment's value before its place.
-    if (stmt->kind == STMT_ASSIGN) check_expr(cx, &checks, stmt->span, LAST(stmt->exprs));
-    EACH(expr, stmt->exprs)
-        if (stmt->kind != STMT_ASSIGN || !expr_index) check_expr(cx, &checks, stmt->span, expr);
+    t->positions.count = 0;
+    stmt->exprs = ir_exprs(cx, stmt->exprs.count, stmt->exprs.items);
+    for (int i = 0; i < stmt->exprs.count; i++) {
+        // Python evaluates an assignment's value before its place.
+        Expr **expr = &stmt->exprs.items[stmt->kind == STMT_ASSIGN ? 1 - i : i];
+        if (ir_has_check(*expr)) check_expr(t, &checks, stmt->span, *expr = ir_copy_expr(cx, *expr, NULL), true);
+    }
 
     // The checks of a loop's condition must run before each iteration, so the condition moves into the body.
     if (stmt->kind == STMT_WHILE && checks.count) {
@@ -117,6 +152,6 @@ static void check_stmt(Stmt *stmt, Block *out, void *cx) {
     ir_extend(cx, out, ir_block_of(&stmt));
 }
 
-void insert_checks(Context *cx, Function *function) {
-    if (ir_block_has_check(function->body)) function->body = ir_rewrite(cx, function->body, check_stmt, cx);
+Block with_tests(Context *cx, Block block) {
+    return ir_block_has_check(block) ? ir_rewrite(cx, block, check_stmt, &(Tester){cx}) : block;
 }

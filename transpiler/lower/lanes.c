@@ -29,12 +29,7 @@ Lanes start_lanes(Context *cx, Stmt *loop, int count, Schedule schedule) {
 
 Stmt *lane_loop(const Lanes *lanes, Block *out) {
     Context *cx = lanes->cx;
-    Var *lane = ir_new_var(cx, "lane", T_I64);
-    lane->bounded = true;
-    lane->bounds = (Interval){0, lanes->count - 1};
-    Stmt *loop = ir_for(cx, out, lanes->loop->span, lane, ir_i64(cx, 0), ir_i64(cx, lanes->count), ir_i64(cx, 1));
-    loop->loop.shaped = true;
-    return loop;
+    return counted_loop(cx, out, lanes->loop->span, "lane", ir_i64(cx, 0), ir_i64(cx, lanes->count), UNSCHEDULED);
 }
 
 void add_segment(Lanes *lanes, Block *out, Block *pending, bool repeats) {
@@ -49,7 +44,7 @@ void add_segment(Lanes *lanes, Block *out, Block *pending, bool repeats) {
 
 Var *lane_array(const Lanes *lanes, Block *out, const Var *var) {
     Context *cx = lanes->cx;
-    const Type *type = type_buffer(cx, var->type == T_BOOL ? T_I32 : var->type, lanes->count);
+    const Type *type = type_buffer(cx, lane_storage(var->type), lanes->count);
     Var *array = ir_new_var(cx, arena_format(&cx->arena, "%s_lanes", var->name), type);
     ir_assign(cx, out, lanes->loop->span, ir_var(cx, array), ir_zero(cx, type))->assign.declares = true;
     return array;

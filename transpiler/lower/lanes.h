@@ -30,8 +30,7 @@ Lanes start_lanes(Context *cx, Stmt *loop, int count, Schedule schedule);
 Stmt *lane_loop(const Lanes *lanes, Block *out);
 // Moves the `pending` statements, if there are any, into a new loop over the lanes.
 void add_segment(Lanes *lanes, Block *out, Block *pending, bool repeats);
-// Declares an array with an element of `var` for each lane. A bool is kept in 32 bits, so that it shares a vector's
-// shape with what it selects.
+// Declares an array with an element of `var` for each lane.
 Var *lane_array(const Lanes *lanes, Block *out, const Var *var);
 // Gives each segment scalars of its own, loaded from the lanes' arrays at its start and saved at its end.
 void connect_segments(Lanes *lanes, Block *declarations, Expr *first);
@@ -39,5 +38,12 @@ void connect_segments(Lanes *lanes, Block *declarations, Expr *first);
 Var *first_lane(Context *cx, const Lanes *lanes);
 // Computes where the loop's last whole group of lanes ends.
 Expr *whole_groups(const Lanes *lanes, Block *out);
+
+// batches.c
+// Rewrites the loop's body so that each failure is a test at its top level, and says whether that can be done.
+bool expose_failures(Context *cx, Stmt *loop);
+bool is_failure_test(const Stmt *stmt);
+// Ends the `pending` segment with such a test, for all lanes at once.
+void add_failure_test(Lanes *lanes, Block *out, Block *pending, Stmt *test);
 
 #endif

@@ -10,6 +10,7 @@ static Function *lower_variant(Lowerer *l, Function *checked, Place place, bool 
     if (!offloads || checked->effects & EFFECT_PARALLEL) map_set_at(&cx->arena, &l->variants[place], checked, lowered);
 
     // Decide where each prange runs, and in what form.
+    if (!is_cuda(l) || offloads) multiply_by_reciprocals(l, function);
     if (offloads)
         place = offload(l, function, place);
     else if (place != PLACE_INNER && checked->effects & EFFECT_PARALLEL && !checked->is_cold)
@@ -19,7 +20,7 @@ static Function *lower_variant(Lowerer *l, Function *checked, Place place, bool 
     if (!function->is_global) protect_squares(cx, function);
 
     // Spell out what Python does unasked, in C's terms.
-    insert_checks(cx, function);
+    function->body = with_tests(cx, function->body);
     if (is_cuda(l) && !offloads) {
         limit_unrolling(function);
         guard_loop_exits(cx, function);
@@ -56,15 +57,23 @@ static Function *lower_export(Lowerer *l, Function *function) {
 
 // The functions that an export's entry calls. All but the first may be NULL.
 typedef struct {
-    Function *function, *guard, *fallback, *overlaps;
+    Function *function, *guard, *fallback, *assumptions, *as_written, *overlaps;
 } Forms;
 
 static Forms lower_forms(Lowerer *l, const Export *export) {
     Forms forms = {lower_export(l, export->function)};
     if (export->overlaps) forms.overlaps = lower_export(l, export->overlaps);
-    if (!export->guard) return forms;
-    forms.guard = lower_export(l, export->guard);
-    forms.fallback = lower_export(l, export->fallback);
+    l->program->is_quiet = true;
+    if (export->guard) {
+        forms.guard = lower_export(l, export->guard);
+        forms.fallback = lower_export(l, export->fallback);
+    }
+    if (export->assumptions) {
+        forms.assumptions = lower_export(l, export->assumptions);
+        forms.as_written =
+            export->as_written == export->fallback ? forms.fallback : lower_export(l, export->as_written);
+    }
+    l->program->is_quiet = false;
     return forms;
 }
 
@@ -90,6 +99,9 @@ void lower_program(Context *cx, Program *program) {
         export->entry = make_entry(&l, export, forms[i].function, false);
         if (forms[i].guard)
             divert_entry(cx, export->entry, forms[i].guard, make_entry(&l, export, forms[i].fallback, true));
+        if (forms[i].assumptions)
+            divert_entry(cx, export->entry, forms[i].assumptions,
+                         make_entry(&l, export, forms[i].as_written, forms[i].guard));
         if (forms[i].overlaps) fail_entry_if(cx, export->entry, forms[i].overlaps);
     }
 }

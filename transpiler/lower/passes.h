@@ -1,7 +1,7 @@
 // The passes of lowering: those for both targets, then the CPU's, then CUDA's. Each group is in the order in which
 // lower.c runs it, and a file that only helps a pass follows that pass. With the groups merged, the order is:
 //
-//     prepare
+//     prepare, divisors
 //     cpu/threads, or cuda/offload
 //     shape, sums, squares, checks
 //     cuda/unrolling, cuda/exits
@@ -14,6 +14,8 @@
 
 #include "analysis/ranges/ranges.h"
 #include "lower/lower.h"
+#include "transform/cleanup.h"
+#include "transform/products.h"
 
 // Where a function is called from, which decides what its pranges become.
 typedef enum {
@@ -36,6 +38,12 @@ static inline bool is_cuda(const Lowerer *l) {
     return l->program->options.target == NDT_CUDA;
 }
 
+// Gives the type in which an array of lanes holds a number. A bool takes 32 bits, so that it shares a vector's shape
+// with what it selects.
+static inline const Type *lane_storage(const Type *type) {
+    return type == T_BOOL ? T_I32 : type;
+}
+
 // lower.c
 // Gives the lowered form of a function for calls from `place`, and makes it the first time.
 Function *lower_function(Lowerer *l, Function *checked, Place place);
@@ -46,22 +54,13 @@ Function *lower_function(Lowerer *l, Function *checked, Place place);
 // Makes a private copy in which loop bounds do not change, steps cannot overflow, and variables have their ranges.
 Function *prepared_copy(Lowerer *l, const Function *function);
 
-// nest.c
-enum { MOST_AXES = 6 };
+// Adds a loop with a new counter and a step of 1, which no later pass reshapes.
+Stmt *counted_loop(Context *cx, Block *out, Span span, const char *name, Expr *start, Expr *stop, Schedule schedule);
+// The smaller or the larger of two bounds of loops.
+Expr *extreme_bound(Context *cx, Meaning which, Expr *a, Expr *b);
 
-// A perfect, rectangular nest of pranges as one index space. The last axis is the one that walks through memory.
-typedef struct {
-    VEC(Stmt *) axes;
-    Block body;
-    Reductions reductions;
-    Span span;
-} Nest;
-
-// Adds to `before` what the nest computes the same way in every iteration and needs for its bounds.
-Nest collect_nest(Lowerer *l, Stmt *loop, Block *before);
-// Gives the nest's bounds as the support code's ndt_box.
-Expr *nest_space(Context *cx, const Nest *nest);
-Expr *box_bound(Context *cx, Expr *box, const char *which, int axis);
+// divisors.c
+void multiply_by_reciprocals(Lowerer *l, Function *function);
 
 // outline.c
 // Makes a function of `body`, whose parameters are `first` and then the variables that it reads but never sets.
@@ -87,6 +86,8 @@ Stmt *copy_loop(Context *cx, Stmt *loop, const Map *outside);
 // sums.c
 // Compensates the long float sums in a block. With `on_host` a prange is left for its kernel, and counts as one term.
 Block compensate_sums(Context *cx, Block block, bool on_host);
+// Adds the statements that move `low` into `high`, and leave the rounding error of that in `low`.
+void carry_sum(Context *cx, Block *out, Span span, Var *low, Var *high);
 enum { LANE_TERMS = 256 }; // the iterations that a vector lane adds up before its sum is taken
 // Where an iteration of a prange adds many terms to a sum, has it add them up first. The prange must have no
 // `continue`.
@@ -95,11 +96,16 @@ void sum_each_iteration(Context *cx, Stmt *loop);
 // block. The caller puts it in the new loop's body.
 Stmt *cut_into_blocks(Context *cx, Block *out, Stmt *loop, int64_t iterations);
 
+// explain.c
+void note_peeled(Lowerer *l, const Stmt *loop);
+void note_reordered(Lowerer *l, const Nest *nest, int axis);
+void note_batched(Lowerer *l, const Stmt *loop, int iterations);
+
 // squares.c
 void protect_squares(Context *cx, Function *function);
 
 // checks.c
-void insert_checks(Context *cx, Function *function);
+Block with_tests(Context *cx, Block block);
 
 // arithmetic.c
 void lower_expressions(Lowerer *l, Function *function);
@@ -114,11 +120,6 @@ Expr *lower_vector_operation(Lowerer *l, const Expr *expr, Exprs args);
 // Lowers a * b + c as one operation, given those three.
 Expr *lower_fused_vectors(Lowerer *l, const Expr *sum, Exprs args);
 Expr *lower_bitcast(Lowerer *l, Span span, const Type *type, Expr *value);
-
-// sweep.c
-Block drop_dead_assignments(Context *cx, Block block);
-// This one runs once expressions are lowered, and also drops the variables that are updated but never read.
-void drop_dead_variables(Context *cx, Function *function);
 
 // convention.c
 // Makes the signature that C sees: a fault record and a stream first, and a result pointer last, as each is needed.
@@ -174,6 +175,23 @@ void fail_entry_if(Context *cx, Function *entry, Function *test);
 // cpu/threads.c
 void share_among_threads(Lowerer *l, Function *function);
 
+// The work that threads share: an index space, and what is known of its iterations.
+typedef struct {
+    Nest nest;
+    Expr *cost;     // of a typical one, as an f64
+    bool is_hidden; // they may cost far more than that
+    bool is_uneven;
+    int unit; // the last axis is best cut at multiples of this, if it is not 0
+} Work;
+
+// cpu/tiles.c and cpu/copies.c. These add to `out` what must come before the work, and to `after` what must follow it.
+Work run_in_blocks(Lowerer *l, Block *out, const Product *product);
+Work run_on_copies(Lowerer *l, Block *out, Stmt *loop, Block *after);
+
+// cpu/simd.c
+// Puts a copy of a prange in the form that choose_lockstep judges, and returns it.
+Stmt *in_lane_form(Lowerer *l, Stmt *copy);
+
 // cpu/fusion.c
 // Whether the expression is a sum of numbers or vectors that is to be fused with a product among its operands.
 bool is_fused_sum(const Lowerer *l, const Expr *expr);
@@ -181,12 +199,19 @@ bool is_fused_sum(const Lowerer *l, const Expr *expr);
 Exprs fused_operands(Context *cx, const Expr *sum);
 
 // cpu/vectorize.c
-enum { VECTOR_LANES = 32 };
+enum { VECTOR_LANES = 32, JAMMED_ITERATIONS = 4 };
 
-// Whether running VECTOR_LANES iterations of this prange in step would let the C compiler vectorise its inner loops.
-bool suits_lanes(Context *cx, Stmt *loop);
-// Runs the whole groups of lanes from the loop's start, and returns where they end.
-Expr *run_in_lanes(Context *cx, Block *out, Stmt *loop);
+// How the iterations of a prange that holds loops can run in step.
+typedef enum {
+    LOCKSTEP_NONE,
+    LOCKSTEP_SIMD,    // VECTOR_LANES of them, so that the C compiler can vectorise the inner loops
+    LOCKSTEP_SCALARS, // JAMMED_ITERATIONS of them, so that their recurrences overlap
+} Lockstep;
+
+// Chooses for a copy of the prange, from whose inner loops it also hoists the loads that do not change.
+Lockstep choose_lockstep(Context *cx, Stmt *copy);
+// Runs the whole groups of lanes from the loop's start, and returns where they end. `schedule` is SIMD or UNROLLED.
+Expr *run_in_lanes(Context *cx, Block *out, Stmt *loop, Schedule schedule);
 // These do the same for a long loop that only streams through memory. The first runs it until its output is aligned,
 // and in the second its two halves advance together.
 Expr *run_to_cache_line(Context *cx, Block *out, Stmt *loop);
@@ -229,23 +254,47 @@ typedef struct {
     Block body; // of a kernel that takes it as `grid`
 } GridShape;
 
-// Makes a kernel's body, which leaves each thread's partial results in the reductions' variables. The plan has at most
-// `blocks` blocks, which share the tiles.
-GridShape shape_grid(Lowerer *l, Nest *nest, Var *grid, int blocks, bool is_cold);
+typedef struct {
+    Expr *most_blocks;   // they share the tiles, if there are more of those
+    bool is_plain;       // the kernel is seldom run, so it should be small
+    bool fills_blocks;   // each block has work of its own to do, so they should be large
+    Expr *is_transposed; // a test, on the host, of whether threads should lie along `transposed_axis`; or NULL
+    int transposed_axis;
+} GridOptions;
+
+// Makes a kernel's body, which leaves each thread's partial results in the reductions' variables.
+GridShape shape_grid(Lowerer *l, Nest *nest, Var *grid, GridOptions options);
+// Adds the loop in which a block takes its tiles of the grid.
+Stmt *loop_of_tiles(Context *cx, Block *out, Span span, Var *grid);
+void synchronize_block(Context *cx, Block *out, Span span);
 // Combines a value over `scope`. For "block" the result is valid in the first thread. For "group", the threads that
 // share an iteration, it is valid in all.
 Expr *reduce_across(Lowerer *l, Span span, const char *scope, Reduction reduction, Expr *value);
 // Gives threadIdx.x or the like, as an i64.
 Expr *launch_x(Context *cx, LaunchValue which);
 
+// cuda/tiles.c
+// The plan has no blocks where the product is too small for tiles.
+GridShape shape_tiles(Lowerer *l, const Product *product, Var *grid);
+
+// cuda/copies.c
+typedef struct {
+    Block before, after;       // the start and the end of the kernel
+    Expr *bytes, *most_blocks; // for the launch
+} BlockCopies;
+
+// Makes the nest, which is the prange's, update the copies. Adds to `host` the code that plans them.
+BlockCopies update_in_shared_memory(Lowerer *l, Block *host, Stmt *loop, Nest *nest);
+
 // cuda/interleave.c
 void prefetch_stencils(Context *cx, Block *out, const Stmt *loop, int count);
 // Runs exactly `count` iterations with all their loads before their stores. Returns whether the body allows it.
-bool run_interleaved(Context *cx, Block *out, Stmt *loop, int count);
+bool run_interleaved(Lowerer *l, Block *out, Stmt *loop, int count);
 
-// If a serial loop on the GPU takes roots or divides, runs whole batches of `copy`'s iterations with those steps
-// side by side, and returns where they end. `original` shows which variables outlive an iteration.
-Expr *run_batched(Context *cx, Block *out, Stmt *copy, Stmt *original);
+// If a serial loop on the GPU takes roots, divides or, `in_prange`, has checks, runs whole batches of `copy`'s
+// iterations with those steps side by side, and returns where they end. `original` shows which variables outlive an
+// iteration.
+Expr *run_batched(Lowerer *l, Block *out, Stmt *copy, Stmt *original, bool in_prange);
 
 // cuda/unrolling.c
 // Works round a fault in how ptxas unrolls.

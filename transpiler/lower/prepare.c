@@ -115,3 +115,17 @@ Function *prepared_copy(Lowerer *l, const Function *function) {
     copy->body = ir_rewrite(cx, copy->body, normalize_loop, l);
     return copy;
 }
+
+Expr *extreme_bound(Context *cx, Meaning which, Expr *a, Expr *b) {
+    return ir_apply(cx, which, T_I64, EXPRS(cx, ir_copy_expr(cx, a, NULL), ir_copy_expr(cx, b, NULL)));
+}
+
+Stmt *counted_loop(Context *cx, Block *out, Span span, const char *name, Expr *start, Expr *stop, Schedule schedule) {
+    Var *counter = ir_new_var(cx, name, T_I64);
+    counter->bounded = true;
+    counter->bounds = (Interval){interval_of(start).low, interval_of(stop).high - 1};
+    Stmt *loop = ir_for(cx, out, span, counter, start, stop, ir_i64(cx, 1));
+    loop->loop.shaped = true;
+    loop->loop.schedule = schedule;
+    return loop;
+}

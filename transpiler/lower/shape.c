@@ -32,13 +32,16 @@ static bool finish_loop(Stmt *stmt, void *unused) {
     return true;
 }
 
-static Block shape_block(Shaper *s, Block block) {
+Block shape_block(Shaper *s, Block block) {
     Block out = {0};
     EACH(stmt, block) {
+        if (is_short_loop(stmt) && !stmt->loop.shaped && !s->function->is_cold)
+            note_loop(s->l->cx, s->l->program, stmt->span, NOTE_UNROLLED, NULL,
+                      "It is short, and the C compiler writes it out.");
         bool open = stmt->kind == STMT_FOR && !stmt->loop.shaped && !is_short_loop(stmt), holds_loop = false;
         bool is_cold = s->function->is_cold;
         if (open && !is_cold && !is_cuda(s->l) && stmt->loop.parallel && ir_block_effects(stmt->body) & EFFECT_LOOPS)
-            vectorise_outer_loop(s, &out, stmt);
+            if (vectorise_outer_loop(s, &out, stmt)) continue;
         if (open) ir_visit_stmts(stmt->body, find_long_loop, &holds_loop);
         if (open && !holds_loop && !is_cuda(s->l) && run_in_pieces(s, &out, stmt)) continue;
         if (open && !holds_loop && !is_cold) {

@@ -11,6 +11,9 @@ typedef struct {
     int loops;    // how many are around the one being shaped
 } Shaper;
 
+// shape.c
+Block shape_block(Shaper *s, Block block);
+
 // prepare.c
 // Makes the loop run from 0 to its trip count, and compute the user's variable from that.
 void count_iterations(Context *cx, Stmt *loop, Block *out);
@@ -18,8 +21,21 @@ void count_iterations(Context *cx, Stmt *loop, Block *out);
 // versions.c
 // Adds the innermost loop `general` to `out`, with a fast version if it can have one.
 void add_versions(Shaper *s, Block *out, Stmt *general);
-// The smaller or the larger of two bounds of loops.
-Expr *extreme_bound(Context *cx, Meaning which, Expr *a, Expr *b);
+// Makes `general` run the iterations that the guards leave out of the fast version, and adds it to `out`. Sets the
+// bounds of `fast`, and returns the block in which that must run, between the two ends. If `fast` takes only whole
+// groups of iterations, `group` is their size, and otherwise 1.
+Block *run_around(Context *cx, Block *out, Stmt *general, Stmt *fast, Guards guards, int group);
+
+// hoist.c
+// Moves to `out` what the loop works out in the same way in each iteration, if that cannot be done in SIMD.
+void hoist_scalar_code(Context *cx, Block *out, Stmt *loop);
+// These move the loads that do not change out of one loop, and out of each loop in a block, where no store forbids it.
+void hoist_loads_of(Context *cx, Block *out, Stmt *loop);
+Block hoist_loads(Context *cx, Block block);
+
+// explain.c
+// Notes what an innermost loop has become, or what has kept it from SIMD.
+void note_innermost(const Shaper *s, const Stmt *loop, bool is_simd);
 
 // cpu/divide.c
 enum { PIECE_ACCESSES = 32 }; // the accesses of memory that a piece of a long body aims for
@@ -37,9 +53,10 @@ Blocks divide_block(Lowerer *l, Block block);
 bool run_in_pieces(Shaper *s, Block *out, Stmt *loop);
 
 // cpu/simd.c
-// Each of these may add vector loops to `out`, and leaves `loop` to run the remaining iterations.
+// May add vector loops to `out`, and leaves `loop` to run the remaining iterations.
 void vectorise_fast_loop(Shaper *s, Block *out, Stmt *loop);
-void vectorise_outer_loop(Shaper *s, Block *out, Stmt *loop);
+// If a prange that holds loops gains from running its iterations in step, adds all its forms to `out` and returns true.
+bool vectorise_outer_loop(Shaper *s, Block *out, Stmt *loop);
 // Asks for SIMD in a loop whose strides are unknown, if its arithmetic outweighs the gathers.
 void vectorise_general_loop(const Shaper *s, Stmt *loop);
 

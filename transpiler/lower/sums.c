@@ -91,15 +91,16 @@ static Expr *whole_sum(const Sums *sums, Var *var) {
     return ir_binary(cx, OP_ADD, ir_var(cx, map_get_at(&sums->highs, var)), ir_var(cx, var));
 }
 
+void carry_sum(Context *cx, Block *out, Span span, Var *low, Var *high) {
+    Exprs parts = EXPRS(cx, ir_var(cx, high), ir_var(cx, low));
+    Expr *sum = ir_let(cx, out, span, "sum", ir_binary(cx, OP_ADD, parts.items[0], parts.items[1]));
+    const char *error = arena_format(&cx->arena, "ndt_sum_error_%s", low->type->name);
+    ir_assign(cx, out, span, ir_var(cx, low), ir_support_call(cx, error, low->type, 0, parts));
+    ir_assign(cx, out, span, ir_var(cx, high), sum);
+}
+
 static void carry(const Sums *sums, Block *out, Span span) {
-    Context *cx = sums->cx;
-    EACH(entry, sums->highs.entries) {
-        Expr *low = ir_var(cx, (Var *)entry.key), *high = ir_var(cx, entry.value);
-        Expr *sum = ir_let(cx, out, span, "sum", whole_sum(sums, low->var));
-        const char *error = arena_format(&cx->arena, "ndt_sum_error_%s", low->type->name);
-        ir_assign(cx, out, span, low, ir_support_call(cx, error, low->type, 0, EXPRS(cx, high, low)));
-        ir_assign(cx, out, span, high, sum);
-    }
+    EACH(entry, sums->highs.entries) carry_sum(sums->cx, out, span, (Var *)entry.key, entry.value);
 }
 
 // Adds code that counts `terms` more terms, and carries first if they do not fit.

@@ -50,7 +50,7 @@ static Function *copy_export(Copier *c, Function *export) {
     Functions failing = {0};
     EACH(function, ir_reachable(c->cx, (Functions){&export, 1})) {
         bool is_wanted = function->effects & (c->is_cold ? EFFECT_FAILS | EFFECT_PARALLEL : EFFECT_FAILS);
-        if (!is_wanted || ir_is_library(function)) continue;
+        if ((!is_wanted && function != export) || ir_is_library(function)) continue;
         PUSH(arena, failing, function);
         map_set_at(arena, &c->made, function, ir_copy_function(c->cx, function));
     }
@@ -71,6 +71,23 @@ static Function *copy_export(Copier *c, Function *export) {
     return map_get_at(&c->made, export);
 }
 
+static Function *new_test(Context *cx, const Function *function, const char *suffix, Block body) {
+    Function *test = NEW(&cx->arena, Function);
+    *test = (Function){.name = arena_format(&cx->arena, "%s_%s", function->name, suffix),
+                       .span = function->span,
+                       .params = function->params,
+                       .result = T_BOOL,
+                       .body = body};
+    return test;
+}
+
+static Function *copy_with_checks(Context *cx, Function *function, const char *name, bool is_cold, Map *copies) {
+    Function *copy =
+        copy_export(&(Copier){.cx = cx, .proof = &(CallProof){}, .is_cold = is_cold, .shared = copies}, function);
+    copy->name = name;
+    return copy;
+}
+
 void guard_export(Context *cx, Export *export, Map *copies) {
     Function *function = export->function;
     if (!(function->effects & EFFECT_FAILS) || ir_is_library(function)) return;
@@ -78,15 +95,13 @@ void guard_export(Context *cx, Export *export, Map *copies) {
     if (!proof.verdicts.entries.count) return;
     export->function = copy_export(&(Copier){.cx = cx, .proof = &proof, .shared = copies}, function);
     if (!proof.test.count) return;
+    export->guard = new_test(cx, function, "stays_in_bounds", proof.test);
+    export->fallback =
+        copy_with_checks(cx, function, arena_format(&cx->arena, "%s_checked", function->name), !proof.is_loose, copies);
+}
 
-    export->guard = NEW(&cx->arena, Function);
-    *export->guard = (Function){.name = arena_format(&cx->arena, "%s_stays_in_bounds", function->name),
-                                .span = function->span,
-                                .params = function->params,
-                                .result = T_BOOL,
-                                .body = proof.test};
-
-    Copier unproved = {.cx = cx, .proof = &(CallProof){}, .is_cold = !proof.is_loose, .shared = copies};
-    export->fallback = copy_export(&unproved, function);
-    export->fallback->name = arena_format(&cx->arena, "%s_checked", function->name);
+void guard_schedule(Context *cx, Export *export, Function *original, Block test) {
+    export->assumptions = new_test(cx, export->function, "suits_schedule", test);
+    const char *name = arena_format(&cx->arena, "%s_as_written", export->function->name);
+    export->as_written = original->is_cold ? original : copy_with_checks(cx, original, name, true, &(Map){0});
 }

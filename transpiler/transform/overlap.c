@@ -45,24 +45,6 @@ typedef struct {
     int first_of_loop;
 } Collector;
 
-static bool is_spelled(const Atom *atom, const void *data) {
-    (void)data;
-    return atom->expr;
-}
-
-// Returns a test of whether an index may count from the end. It always holds if an offset does not follow from the
-// arguments.
-static Expr *test_presumptions(Collector *c, Presumptions presumptions) {
-    Expr *any = NULL;
-    EACH(atom, presumptions) {
-        const Condition *wraps = may_be_negative(c->algebra, atom->test->form, (Bounding){is_spelled});
-        Expr *test = condition_expr(c->cx, wraps, NULL, NULL);
-        if (!test || !wraps) return ir_int(c->cx, T_BOOL, true);
-        any = either_test(c->cx, any, test);
-    }
-    return any;
-}
-
 static int role_of(const Prange *prange, const Access *access) {
     if (access->kind == ACCESS_READ) return ROLE_READ;
     if (access->kind == ACCESS_ATOMIC) return ROLE_ATOMIC;
@@ -105,7 +87,7 @@ static Reach reach_on_axis(Collector *c, const Prange *prange, const Access *acc
     if (!reach.is_known) return reach;
     Presumptions presumptions = form_presumptions(c->algebra, access->positions[axis]);
     if (presumptions.count == 1 && !reach.unless) find_move(c, &reach, access->positions[axis], presumptions.items[0]);
-    reach.unless = either_test(c->cx, reach.unless, test_presumptions(c, presumptions));
+    reach.unless = either_test(c->cx, reach.unless, test_presumptions(c->algebra, presumptions));
     return reach;
 }
 
@@ -187,7 +169,7 @@ static void find_unsafe_params(Collector *c, Footprint *footprint, const Access 
             footprint->unsafe |= params;
         if (!(params & ~footprint->unsafe)) continue;
 
-        Expr *from_end = test_presumptions(c, access_presumptions(c->algebra, write, other));
+        Expr *from_end = test_presumptions(c->algebra, access_presumptions(c->algebra, write, other));
         if (!from_end || !races_in_one_view(c, prange, write, other, true)) continue;
         Expr *differ = condition_expr(c->cx, differ_in_length(c, write, other), NULL, NULL);
         if (differ) from_end = ir_and(c->cx, from_end, differ);
@@ -295,13 +277,13 @@ static Expr *footprint_expr(Collector *c, const Footprint *footprint, const int 
     return ir_expr(cx, EXPR_MAKE, type_support(cx, "ndt_footprint"), fields);
 }
 
-static Expr *declare_list(Context *cx, Block *out, Span span, const char *name, const char *type, Exprs items) {
+Expr *declare_list(Context *cx, Block *out, Span span, const char *name, const char *type, Exprs items) {
     Expr *list = ir_var(cx, ir_new_var(cx, name, type_buffer(cx, type_opaque(cx, type), items.count)));
     ir_assign(cx, out, span, list, ir_expr(cx, EXPR_MAKE, list->type, items))->assign.declares = true;
     return list;
 }
 
-static Expr *argument_expr(Context *cx, Var *param) {
+Expr *argument_expr(Context *cx, Var *param) {
     Expr *array = ir_var(cx, param);
     return ir_expr(cx, EXPR_MAKE, type_support(cx, "ndt_argument"),
                    EXPRS(cx, ir_string(cx, param->name), ir_data(cx, array), ir_shape(cx, array, WHOLE_LIST),

@@ -37,5 +37,10 @@ void remove_races(Context *cx, Program *program, Functions roots);
 // guard.c
 // Drops the checks that one test of the export's arguments can stand for. `copies` is kept from export to export.
 void guard_export(Context *cx, Export *export, Map *copies);
+// Gives the export the test of what its schedule assumes, and a cold copy of `original` for the calls that fail that.
+void guard_schedule(Context *cx, Export *export, Function *original, Block test);
+
+// schedule/schedule.c
+void schedule_export(Context *cx, Program *program, Export *export);
 
 #endif

@@ -37,6 +37,10 @@ typedef VEC(Verdict *) Verdicts;
 Verdicts judge_pranges(Algebra *algebra, Pranges pranges);
 
 // overlap.c
+// Describes an array parameter as the support code's ndt_argument.
+Expr *argument_expr(Context *cx, Var *param);
+// Declares a local array of a struct that the support code has.
+Expr *declare_list(Context *cx, Block *out, Span span, const char *name, const char *type, Exprs items);
 // Builds the export's test for overlapping arguments. `pranges` are those that the export reaches.
 void test_overlap(Algebra *algebra, Export *export, Pranges pranges);
 

@@ -264,19 +264,6 @@ static bool prefers_order(const Rewriter *r, const Verdict *verdict) {
     return !verdict->is_outermost;
 }
 
-static const Intrinsic *native_atomic(Combiner how, const Type *type) {
-    if (type_bits(type) < 32) return NULL;
-    if (how.extreme && how.extreme->spreads_nan && is_float(type)) return NULL;
-    if (how.extreme) return intrinsic_for(how.extreme->meaning == MEANS_MIN ? MEANS_ATOMIC_MIN : MEANS_ATOMIC_MAX);
-    switch (how.op) {
-    case OP_ADD: return intrinsic_for(MEANS_ATOMIC_ADD);
-    case OP_BIT_AND: return intrinsic_for(MEANS_ATOMIC_AND);
-    case OP_BIT_OR: return intrinsic_for(MEANS_ATOMIC_OR);
-    case OP_BIT_XOR: return intrinsic_for(MEANS_ATOMIC_XOR);
-    default: return NULL;
-    }
-}
-
 // Returns a function that makes the update in a compare-and-swap loop, for the cases that have no native atomic.
 static Function *swapping_update(Rewriter *r, Span span, Combiner how, const Type *type) {
     Context *cx = r->cx;
@@ -354,6 +341,8 @@ static bool restructure(Rewriter *r, Verdicts verdicts) {
                 why = "they update the same elements";
             bool may_move = !is_last_resort && verdict->shared.count && !verdict->stores_meet && !verdict->offsets;
             if (why) run_in_order(cx, loop, why);
+            if (why && is_last_resort)
+                loop->loop.shares_updates = !verdict->stores_meet && !verdict->ends_meet && !verdict->offsets;
             if (why || (!is_last_resort && inline_helpers(r, verdict)) ||
                 (may_move && (reduce_into_variable(r, verdict) || interchange(r, verdict))))
                 map_set_at(&cx->arena, &r->moved, loop, loop);

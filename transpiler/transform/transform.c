@@ -1,5 +1,5 @@
 // Runs the transformations on a checked program, in this order: dataclass sharing, repeated subexpressions, accurate
-// sums, reductions, races, and the guards that stand for checks. It then verifies the result.
+// sums, reductions, races, the guards that stand for checks, and the scheduling of loops. It then verifies the result.
 #include "transform/passes.h"
 
 // Drops each root that an export calls, so that it is emitted only in the form that the export needs.
@@ -57,7 +57,10 @@ void transform_program(Context *cx, Program *program) {
 
     if (program->functions.count) drop_called_roots(cx, program);
     Map copies = {0};
-    for (int i = 0; i < program->exports.count; i++) guard_export(cx, &program->exports.items[i], &copies);
+    for (int i = 0; i < program->exports.count; i++) {
+        guard_export(cx, &program->exports.items[i], &copies);
+        schedule_export(cx, program, &program->exports.items[i]);
+    }
 
     program->stage = STAGE_TRANSFORMED;
     EACH(function, ir_reachable(cx, ir_roots(cx, program))) ir_verify(cx, function, STAGE_TRANSFORMED);

@@ -122,6 +122,44 @@ static Known *forget(Proof *p, Known *known, Stmt *stmt) {
     return f.known;
 }
 
+typedef struct {
+    Context *cx;
+    Map traded; // the arrays that a loop copies to or from
+    bool only_copies;
+} Trade;
+
+static bool note_trade(Stmt *stmt, void *data) {
+    Trade *trade = data;
+    const Var *var = stmt->kind == STMT_ASSIGN ? ir_place_var(stmt->exprs.items[0]) : NULL;
+    if (!var || var->type->kind != TYPE_ARRAY || !map_get_at(&trade->traded, var)) return true;
+    const Expr *value = LAST(stmt->exprs);
+    trade->only_copies &= value->kind == EXPR_VAR && !var->addressed;
+    if (value->kind == EXPR_VAR) map_set_at(&trade->cx->arena, &trade->traded, value->var, value->var);
+    return true;
+}
+
+// An array that a loop only swaps with others, as in `a, b = b, a`, is still one of those that it started with.
+static Known *know_swaps(Proof *p, Known *before, Known *after, Stmt *loop) {
+    Context *cx = p->cx;
+    EACH(entry, ir_assigned_vars(cx, loop->body).entries) {
+        Var *var = entry.value;
+        if (var->type->kind != TYPE_ARRAY || !has_value(p, before, var)) continue;
+        Trade trade = {cx, .only_copies = true};
+        map_set_at(&cx->arena, &trade.traded, var, var);
+        for (int count = 0; count < trade.traded.entries.count;) {
+            count = trade.traded.entries.count;
+            ir_visit_stmts(loop->body, note_trade, &trade);
+        }
+        Expr *any = NULL, *either = ir_var(cx, ir_new_var(cx, "either", T_BOOL));
+        EACH(other, trade.only_copies ? trade.traded.entries : (Map){0}.entries)
+            if (has_value(p, before, other.key))
+                any = any ? ir_select(cx, either, any, ir_var(cx, other.value)) : ir_var(cx, other.value);
+        if (any && any->kind == EXPR_SELECT)
+            after = know(p, after, (Known){.kind = KNOWN_VALUE, var, any, .where = before});
+    }
+    return after;
+}
+
 static Known *prove_branches(Walk *w, Known *known, Stmt *stmt) {
     Proof *p = &w->proof;
     Expr *test = stmt->exprs.items[0];
@@ -158,6 +196,7 @@ static bool may_jump(Block block) {
 static Known *prove_stmt(Walk *w, Known *known, Stmt *stmt) {
     Proof *p = &w->proof;
     Known *after = stmt->kind == STMT_IF ? NULL : forget(p, known, stmt);
+    if ((stmt->kind == STMT_FOR || stmt->kind == STMT_WHILE) && known) after = know_swaps(p, known, after, stmt);
     EACH(expr, stmt->exprs) prove_expr(w, stmt->kind == STMT_WHILE ? after : known, expr);
     w->is_conditional |= stmt->kind == STMT_IF || stmt->kind == STMT_WHILE || may_jump(stmt->body);
 

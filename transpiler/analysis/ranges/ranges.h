@@ -43,10 +43,12 @@ unsigned needless_checks(const Expr *expr);
 typedef struct {
     Expr *condition; // NULL if there is none
     Exprs lowest;    // the counter must be at least each of these
+    Exprs stops;     // and below each of these
+    bool is_peeled;  // the fast version has lost some edge tests, clamps or wraps
 } Guards;
 
-// Marks the loop's accesses as unit-stride and in range, and returns what must hold for that. With `per_thread` the
-// loop is a CUDA thread's few iterations, and everything goes into the condition.
+// Rewrites the loop for its interior, marks its accesses as unit-stride and in range, and returns what must hold for
+// that. With `per_thread` the loop is a CUDA thread's few iterations, and everything goes into the condition.
 Guards assume_fast_accesses(Context *cx, Stmt *loop, bool per_thread);
 
 // calls.c: ranges within one call of an exported function.

@@ -119,6 +119,10 @@ static Known *latest(Proof *p, Known *known, const Var *var) {
 }
 
 // Whether the expression has one value at both places.
+bool has_value(Proof *p, Known *known, const Var *var) {
+    return latest(p, known, var) || ir_lives_in_memory(var);
+}
+
 static bool is_unchanged(Proof *p, const Expr *expr, Known *then, Known *now) {
     if (expr->kind == EXPR_VAR)
         return latest(p, now, expr->var) && latest(p, now, expr->var) == latest(p, then, expr->var);
@@ -335,6 +339,11 @@ Range length_of(Proof *p, Known *known, Expr *array, int axis) {
     guard_stack(p->cx, p->span);
     if (array->kind == EXPR_ELEMENT) return length_of(p, known, ARG(array, 0), axis + array->args.count - 1);
     if (array->kind == EXPR_VIEW) return range_of(p, known, VIEW_COUNT(array, ir_view_source(array, axis)));
+    if (array->kind == EXPR_SELECT) {
+        Range a = length_of(p, known, ARG(array, 1), axis), b = length_of(p, known, ARG(array, 2), axis);
+        p->is_loose |= ARG(array, 0)->span.source != NULL; // the arrays of a swap are seldom of two shapes
+        return (Range){extreme(p, OP_LT, a.low, b.low), extreme(p, OP_GT, a.high, b.high)};
+    }
     Known *entry = array->kind == EXPR_VAR ? latest(p, known, array->var) : NULL;
     if (entry && entry->kind == KNOWN_VALUE) return length_of(p, entry->where, entry->value, axis);
     return entry && entry->kind == KNOWN_PARAMETER ? exactly(p, ir_shape(p->cx, array, axis)) : (Range){0};

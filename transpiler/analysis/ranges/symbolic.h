@@ -73,6 +73,8 @@ Known *know_outcome(Proof *p, Known *known, Expr *test, bool outcome);
 // Returns what is known on entry to the callee, whose arguments are computed at the caller's place.
 Known *know_arguments(Proof *p, Known *caller, const Function *callee, Expr *const *args);
 
+// Whether the variable is a parameter, or may have been assigned by here.
+bool has_value(Proof *p, Known *known, const Var *var);
 Range range_of(Proof *p, Known *known, Expr *expr);
 Range length_of(Proof *p, Known *known, Expr *array, int axis);
 // Whether the index counts up to the length of that axis and no further, whatever the arguments.

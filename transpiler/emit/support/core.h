@@ -30,6 +30,11 @@ NDT_INLINE int64_t ndt_index(int64_t index, int64_t length) {
     return index < 0 ? index + length : index;
 }
 
+//: ndt_is_outside
+NDT_INLINE bool ndt_is_outside(int64_t position, int64_t length) {
+    return __builtin_expect((uint64_t)position >= (uint64_t)length, 0);
+}
+
 //: ndt_range_count_i64
 NDT_INLINE int64_t ndt_range_count_i64(int64_t start, int64_t stop, int64_t step) {
     if (step > 0 ? start >= stop : start <= stop) return 0;
@@ -69,6 +74,12 @@ typedef struct {
     int64_t start[6], stop[6];
 } ndt_box;
 
+//: ndt_stride_cost
+// Ranks a stride by the memory that a step along it takes. All that pass a few cache lines cost the same.
+NDT_INLINE int64_t ndt_stride_cost(int64_t stride) {
+    return stride < -64 || stride > 64 ? 64 : stride < 0 ? -stride : stride;
+}
+
 //: ndt_whole_groups
 // Finds where the last whole group of iterations ends.
 NDT_INLINE int64_t ndt_whole_groups(int64_t start, int64_t stop, int64_t group) {
@@ -102,10 +113,12 @@ typedef struct {
 
 //: ndt_cut
 // Cuts an index space, outer axes first, into at most 1024 tiles that each have enough work to pay for waking a thread.
-static inline ndt_tiles ndt_cut(ndt_box space, int32_t rank, double cost, int64_t unit) {
+// Where the iterations' cost `is_hidden`, it may be any amount, so there are enough tiles to balance the threads.
+static inline ndt_tiles ndt_cut(ndt_box space, int32_t rank, double cost, int64_t unit, bool is_hidden) {
     ndt_tiles tiles = {space, 1, 1, {0}};
     for (int axis = 0; axis < rank; axis++) cost *= ndt_range_count_i64(space.start[axis], space.stop[axis], 1);
     double worth = cost / 32768;
+    if (is_hidden && worth > 0 && worth < 64) worth = 64;
     if (!(worth >= 2)) return tiles;
     uint32_t wanted = worth >= 1024 ? 1024 : 1U << (31 - __builtin_clz((uint32_t)worth));
     for (int axis = 0; axis < rank; axis++) {

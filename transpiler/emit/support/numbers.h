@@ -278,6 +278,13 @@ NDT_INLINE TYPE ndt_truncate_double_T(double x) {
     return x >= (double)HIGHEST ? HIGHEST : x <= (double)LOWEST ? LOWEST : fabs(x) >= 1 ? (TYPE)x : 0;
 }
 
+//: ndt_convert_T
+// Truncates a float that fits. The minimum changes nothing, but keeps gcc 12 from making -0.0 of -0.5 on its way back
+// to a float.
+NDT_INLINE int64_t ndt_convert_T(TYPE x) {
+    return ndt_min_i64((int64_t)x, INT64_MAX - 1);
+}
+
 //: ndt_bits_T
 NDT_INLINE WORD ndt_bits_T(TYPE x) {
     union {

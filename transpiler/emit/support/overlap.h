@@ -142,6 +142,25 @@ NDT_SELDOM bool ndt_footprints_meet(const ndt_argument *arrays, const ndt_footpr
            ndt_meets_later(&m, iterations[0], iterations[1], iterations[2], iterations[3]);
 }
 
+//: ndt_arrays_clash
+// Whether two arrays share a byte. One array clashes with itself only if its own elements do, and the same goes for two
+// that are the very same view, if `may_be_same`.
+NDT_SELDOM bool ndt_arrays_clash(const ndt_argument *x, const ndt_argument *y, bool may_be_same) {
+    bool is_same_view = may_be_same && x->data == y->data && x->rank == y->rank && x->size == y->size;
+    for (int axis = 0; is_same_view && axis < x->rank; axis++) is_same_view = x->strides[axis] == y->strides[axis];
+    if (is_same_view) return ndt_repeats_elements(x) || ndt_repeats_elements(y);
+    ndt_sum sum;
+    int64_t target = (intptr_t)y->data - (intptr_t)x->data;
+    sum.count = 0;
+    for (int axis = 0; axis < x->rank + y->rank; axis++) {
+        const ndt_argument *array = axis < x->rank ? x : y;
+        int64_t own = axis < x->rank ? axis : axis - x->rank, size = axis < x->rank ? x->size : -y->size;
+        if (!array->shape[own]) return false;
+        ndt_add_range(&sum, &target, array->strides[own] * size, 0, array->shape[own] - 1);
+    }
+    return ndt_has_solution(&sum, target - (x->size - 1), target + y->size - 1);
+}
+
 //: ndt_refuse_overlap
 // Looks for a race between the footprints. If there is one, it leaves a message and returns true.
 NDT_SELDOM bool ndt_refuse_overlap(const ndt_argument *arrays, const ndt_footprint *prints, int count) {
@@ -154,6 +173,7 @@ NDT_SELDOM bool ndt_refuse_overlap(const ndt_argument *arrays, const ndt_footpri
                 is_same_view = x->strides[axis] == y->strides[axis] || (x->shape[axis] < 2 && y->shape[axis] < 2);
             bool is_unsafe = x != y && b->argument < 64 && a->unsafe >> b->argument & 1;
             if (is_same_view && !is_unsafe && !ndt_repeats_elements(x)) continue;
+            if (!ndt_arrays_clash(x, y, x == y)) continue; // a footprint may reach past its array's edge
             if (!ndt_footprints_meet(arrays, a, b) && !ndt_footprints_meet(arrays, b, a)) continue;
             const char *race = "so the iterations of this prange would race";
             if (x == y)
@@ -165,5 +185,19 @@ NDT_SELDOM bool ndt_refuse_overlap(const ndt_argument *arrays, const ndt_footpri
                                    race);
             return true;
         }
+    return false;
+}
+
+//: ndt_clash
+// Two arguments, of which the first is written, that a loop's schedule needs to be apart.
+typedef struct {
+    int32_t written, other;
+    bool may_be_same;
+} ndt_clash;
+
+//: ndt_any_clash
+NDT_SELDOM bool ndt_any_clash(const ndt_argument *arrays, const ndt_clash *pairs, int count) {
+    for (const ndt_clash *pair = pairs; pair < pairs + count; pair++)
+        if (ndt_arrays_clash(&arrays[pair->written], &arrays[pair->other], pair->may_be_same)) return true;
     return false;
 }

@@ -29,6 +29,16 @@ NDT_INLINE double ndt_hypot_f64(double x, double y) {
     return b == INFINITY ? INFINITY : length;
 }
 
+//: ndt_plain_power_T
+// Returns x ** n by squaring. n is a constant from -16 to 16, so that the tests fold. A negative power starts from the
+// inverse, which overflows only if the result does.
+NDT_INLINE TYPE ndt_plain_power_T(TYPE x, int32_t n) {
+    TYPE first = n < 0 ? 1 / x : x, second = first * first, fourth = second * second, eighth = fourth * fourth;
+    n = n < 0 ? -n : n;
+    TYPE power = (n & 1 ? first : 1) * (n & 2 ? second : 1) * (n & 4 ? fourth : 1) * (n & 8 ? eighth : 1);
+    return n & 16 ? eighth * eighth : power;
+}
+
 //: ndt_whole_power_f32
 // Returns x ** n. n is a small constant, so that the loop unrolls.
 NDT_INLINE float ndt_whole_power_f32(float x, int32_t n) {

@@ -34,6 +34,16 @@ __attribute__((destructor)) static void ndt_leave_threads(void) {
 #define ndt_thread_number() 0
 #endif
 
+//: ndt_merge_tiles
+// Where the tiles are alike and have no results to combine, gives each thread just one, if the first axis allows that.
+static inline ndt_tiles ndt_merge_tiles(ndt_tiles tiles, int32_t rank) {
+    if (tiles.count <= 2 || tiles.count != tiles.cuts[0]) return tiles;
+    int64_t threads = ndt_thread_count(),
+            pieces = (tiles.space.stop[0] - tiles.space.start[0]) / (rank > 1 ? 1 : tiles.unit);
+    if (threads < tiles.count && pieces >= 8 * threads) tiles.count = tiles.cuts[0] = (uint32_t)threads;
+    return tiles;
+}
+
 //: ndt_parallel_level
 #ifdef _OPENMP
 #include <omp.h>

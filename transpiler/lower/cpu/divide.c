@@ -31,10 +31,7 @@ static int64_t expr_accesses(const Expr *expr, int depth) {
 
 // Gives the number of iterations of a loop that the user has asked to have written out, or 0 for any other statement.
 static int64_t unrolled_iterations(const Stmt *stmt) {
-    if (!is_short_loop(stmt) || !stmt->loop.unroll || LOOP_STEP(stmt)->kind != EXPR_CONST) return 0;
-    BigInt step = LOOP_STEP(stmt)->integer, distance = LOOP_STOP(stmt)->integer - LOOP_START(stmt)->integer;
-    BigInt count = (distance + step + (step < 0 ? 1 : -1)) / step;
-    return count > 0 ? (int64_t)count : 0;
+    return is_short_loop(stmt) && stmt->loop.unroll && constant_trips(stmt) > 0 ? constant_trips(stmt) : 0;
 }
 
 static int64_t block_accesses(Block block, int depth) {

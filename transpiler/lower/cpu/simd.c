@@ -3,7 +3,10 @@
 //     y[i] = a * x[i]                   streams through memory      aligned to a cache line, in two streams
 //     total += x[i]                     reduces                     an accumulator in each lane
 //     for k in range(m): s += a[k, i]   holds a loop                the inner loop moves outside the lanes
+//     for k in range(m): s += a[i, k]   walks a row in order        4 iterations in step, as scalars
+//     y[i] = exp(x[where[i]])           has checks on data          they are tested for all the lanes at once
 //     y[i] = exp(x[i])                  costs much                  `omp simd` alone
+#include "lower/lanes.h"
 #include "lower/shape.h"
 
 enum { HEAVY_COST = 18 };
@@ -22,14 +25,34 @@ static bool is_heavy(const Shaper *s, const Stmt *loop) {
     return cost->kind == EXPR_CONST && cost->real >= HEAVY_COST;
 }
 
+// A light body that only gathers or scatters is as fast in scalar code, where a check is one branch that is not taken.
+static bool run_in_checked_lanes(Shaper *s, Block *out, Stmt *loop) {
+    Context *cx = s->l->cx;
+    if (!loop->loop.parallel || ir_block_effects(loop->body) & (EFFECT_SCALAR | EFFECT_LOOPS)) return false;
+    if (!is_heavy(s, loop) && !loop->loop.reductions.count) return false;
+    Stmt *lanes = copy_loop(cx, loop, &s->mentions);
+    EACH(entry, ir_assigned_vars(cx, lanes->body).entries)
+        if (ir_lives_in_memory(entry.key) || type_refers(((const Var *)entry.key)->type)) return false;
+    if (!expose_failures(cx, lanes)) return false;
+    LOOP_START(loop) = run_in_lanes(cx, out, lanes, SIMD);
+    loop->loop.most_iterations = VECTOR_LANES;
+    note_innermost(s, lanes, true);
+    note_batched(s->l, loop, VECTOR_LANES);
+    return true;
+}
+
 void vectorise_fast_loop(Shaper *s, Block *out, Stmt *loop) {
     Context *cx = s->l->cx;
-    if (!can_vectorise(s, loop)) return;
     unsigned effects = ir_block_effects(loop->body);
+    bool has_checks = effects & EFFECT_FAILS || ir_block_has_check(loop->body);
+    if (has_checks && run_in_checked_lanes(s, out, loop)) return;
+    bool is_simd = !has_checks && can_vectorise(s, loop);
+    if (loop->loop.reductions.count) is_simd &= !ir_escapes_by(loop->body, STMT_CONTINUE) && !(effects & EFFECT_LOOPS);
+    note_innermost(s, loop, is_simd);
+    if (!is_simd) return;
     if (loop->loop.reductions.count) {
         // A float reduction is bound by the latency of its one accumulator until it has one in each lane.
-        if (ir_escapes_by(loop->body, STMT_CONTINUE) || effects & EFFECT_LOOPS) return;
-        LOOP_START(loop) = run_in_lanes(cx, out, copy_loop(cx, loop, &s->mentions));
+        LOOP_START(loop) = run_in_lanes(cx, out, copy_loop(cx, loop, &s->mentions), SIMD);
         loop->loop.most_iterations = VECTOR_LANES; // only the remainder is left
         return;
     }
@@ -56,25 +79,33 @@ void vectorise_general_loop(const Shaper *s, Stmt *loop) {
         loop->loop.schedule = SIMD;
 }
 
-void vectorise_outer_loop(Shaper *s, Block *out, Stmt *loop) {
+Stmt *in_lane_form(Lowerer *l, Stmt *copy) {
+    copy->body = substitute_definitions(l->cx, inline_looping_calls(l, copy->body), is_index_arithmetic, NULL);
+    return copy;
+}
+
+bool vectorise_outer_loop(Shaper *s, Block *out, Stmt *loop) {
     Context *cx = s->l->cx;
-    Stmt *fast = copy_loop(cx, loop, &s->mentions);
-    fast->body = inline_looping_calls(s->l, fast->body);
-    if (!suits_lanes(cx, fast)) return;
+    Stmt *fast = in_lane_form(s->l, copy_loop(cx, loop, &s->mentions));
     Guards guards = assume_fast_accesses(cx, fast, false);
-    if (ir_block_has_check(fast->body)) return;
+    if (ir_block_has_check(fast->body)) return false;
+    Lockstep form = choose_lockstep(cx, fast);
+    if (form == LOCKSTEP_NONE || (form == LOCKSTEP_SCALARS && ir_is_library(s->function))) return false;
 
-    Expr *start = LOOP_START(loop);
-    if (guards.lowest.count) {
-        EACH(lowest, guards.lowest) start = extreme_bound(cx, MEANS_MAX, start, lowest);
-        Stmt *head = copy_loop(cx, loop, &s->mentions);
-        start = LOOP_STOP(head) = LOOP_START(fast) =
-            ir_let(cx, out, loop->span, "fast_start", extreme_bound(cx, MEANS_MIN, start, LOOP_STOP(loop)));
-        PUSH(&cx->arena, *out, head);
-    }
+    bool is_simd = form == LOCKSTEP_SIMD;
+    if (guards.is_peeled) note_peeled(s->l, loop);
+    note_loop(cx, s->l->program, loop->span, is_simd ? NOTE_SIMD : NOTE_JAMMED, NULL,
+              is_simd ? "%d of its iterations run in step, in vector lanes."
+                      : "%d of its iterations run in step, so that their inner loops overlap.",
+              is_simd ? VECTOR_LANES : JAMMED_ITERATIONS);
 
-    LOOP_START(loop) = ir_let(cx, out, loop->span, "rest", start);
-    Block *guarded = guards.condition ? &ir_if(cx, out, loop->span, guards.condition)->body : out;
-    Expr *end = run_in_lanes(cx, guarded, fast);
-    ir_assign(cx, guarded, loop->span, LOOP_START(loop), end);
+    Block *between = run_around(cx, out, loop, fast, guards, is_simd ? VECTOR_LANES : JAMMED_ITERATIONS), lanes = {0};
+    run_in_lanes(cx, &lanes, fast, is_simd ? SIMD : UNROLLED(JAMMED_ITERATIONS));
+    ir_leave_plain(lanes);
+    ir_extend(cx, between, lanes);
+    s->loops++;
+    if (!is_simd) ir_leave_plain(loop->body);
+    loop->body = shape_block(s, loop->body);
+    s->loops--;
+    return true;
 }

@@ -31,7 +31,7 @@ static bool find_uneven_loop(Stmt *stmt, void *data) {
     return true;
 }
 
-static Block tile_loops(Context *cx, const Nest *nest, Var *box) {
+static Block tile_loops(Context *cx, const Nest *nest, Var *box, bool is_transposed) {
     Block loops = {0}, *inner = &loops;
     EACH(axis, nest->axes) {
         Stmt *loop =
@@ -39,12 +39,50 @@ static Block tile_loops(Context *cx, const Nest *nest, Var *box) {
                    box_bound(cx, ir_var(cx, box), "stop", axis_index), ir_i64(cx, 1));
         if (axis == LAST(nest->axes)) {
             loop->loop.parallel = true;
+            loop->loop.shaped = axis->loop.shaped;
+            loop->loop.is_transposed = is_transposed;
             loop->loop.reductions = nest->reductions;
         }
         inner = &loop->body;
     }
     *inner = nest->body;
     return loops;
+}
+
+// A second order for a nest's axes, which suits arrays in Fortran's order.
+typedef struct {
+    Nest nest;
+    Expr *is_better; // a test of the strides, or NULL if the nest has no such order
+} Transposition;
+
+// A body that is long, or has loops of its own, gains less from a second copy than that costs to build.
+static Transposition transpose(Lowerer *l, Block *out, const Nest *nest) {
+    enum { MOST_TRANSPOSED_ACCESSES = 48 };
+    Context *cx = l->cx;
+    Transposition other = {{.body = nest->body, .reductions = nest->reductions, .span = nest->span}};
+    int axis = nest->span.source && nest->span.source->is_library ? -1 : transposed_axis(cx, nest);
+    if (axis < 0 || ir_block_effects(nest->body) & EFFECT_LOOPS ||
+        find_elements(cx, nest->body).count > MOST_TRANSPOSED_ACCESSES)
+        return other;
+    for (int i = nest->axes.count - 1; i >= 0; i--)
+        if (i != axis) PUSH(&cx->arena, other.nest.axes, nest->axes.items[i]);
+    PUSH(&cx->arena, other.nest.axes, nest->axes.items[axis]);
+    other.is_better = ir_let(cx, out, nest->span, "is_transposed", prefers_axis(cx, nest, axis));
+    note_reordered(l, nest, axis);
+    return other;
+}
+
+static Block loops_of_both_orders(Context *cx, const Nest *nest, const Transposition *other, Var *box) {
+    Block loops = tile_loops(cx, nest, box, false), choice = {0};
+    if (!other->is_better) return loops;
+    Block transposed = tile_loops(cx, &other->nest, box, true);
+    Map renamed = {0};
+    EACH(entry, ir_assigned_vars(cx, transposed).entries) ir_rename(cx, &renamed, entry.value);
+    EACH(reduction, nest->reductions) map_set_at(&cx->arena, &renamed, reduction.var, NULL);
+    Stmt *test = ir_if(cx, &choice, nest->span, ir_unary(cx, OP_NOT, other->is_better));
+    test->body = loops;
+    test->orelse = ir_copy_block(cx, transposed, &renamed);
+    return choice;
 }
 
 typedef struct {
@@ -54,8 +92,10 @@ typedef struct {
 
 // Outlines the function that runs one tile. It takes the tile's box, a pointer for each partial result, and the
 // variables that the body reads.
-static TileFunction make_tile_function(Lowerer *l, const Function *parent, const Nest *nest, const Map *changing) {
+static TileFunction make_tile_function(Lowerer *l, const Function *parent, const Nest *nest,
+                                       const Transposition *other) {
     Context *cx = l->cx;
+    Map changing = nest_sources(cx, nest).changing;
     TileFunction tile = {0};
     Vars params = {0};
     Block body = {0}, after = {0};
@@ -73,7 +113,7 @@ static TileFunction make_tile_function(Lowerer *l, const Function *parent, const
     EACH(entry, ir_mentioned_vars(cx, nest->body).entries) {
         Var *var = entry.value;
         bool is_buffer = var->type->kind == TYPE_BUFFER;
-        if (map_get_at(changing, var) || (!is_buffer && !var->addressed)) continue;
+        if (map_get_at(&changing, var) || (!is_buffer && !var->addressed)) continue;
         const Type *type = type_pointer(cx, is_buffer ? var->type->element : var->type);
         PUSH(&cx->arena, params, ir_new_var(cx, var->name, type));
         PUSH(&cx->arena, tile.shared, is_buffer ? ir_cast(cx, type, ir_var(cx, var)) : ir_address(cx, ir_var(cx, var)));
@@ -81,7 +121,7 @@ static TileFunction make_tile_function(Lowerer *l, const Function *parent, const
         map_set_at(&cx->arena, &through_pointers, var, is_buffer ? pointer : ir_at(cx, pointer, ir_i64(cx, 0)));
     }
 
-    ir_extend(cx, &body, ir_copy_block(cx, tile_loops(cx, nest, params.items[0]), &through_pointers));
+    ir_extend(cx, &body, ir_copy_block(cx, loops_of_both_orders(cx, nest, other, params.items[0]), &through_pointers));
     ir_extend(cx, &body, after);
     tile.function = outline(l, parent, "tile", params, body);
     tile.function->inlining = INLINE_NEVER; // it is called twice, and is the bulk of the build
@@ -162,24 +202,55 @@ static Stmt *share_unevenly(Context *cx, Block *out, Span span, Expr *tile, Expr
     return team;
 }
 
+static Work plain_work(Lowerer *l, Nest nest) {
+    Context *cx = l->cx;
+    Work work = {nest};
+    Balance balance = {nest_sources(cx, &nest).changing};
+    ir_visit_stmts(nest.body, find_uneven_loop, &balance);
+    ir_visit_exprs(nest.body, find_uneven_call, &balance);
+    work.is_uneven = balance.uneven;
+    work.cost = typical_cost(cx, nest.axes, nest.body, &work.is_hidden);
+
+    // A row is cut at whole vectors, unless its iterations are long and will run one by one.
+    work.unit = VECTOR_LANES;
+    if (!(ir_block_effects(nest.body) & EFFECT_LOOPS)) return work;
+    Stmt trial = *LAST(nest.axes);
+    trial.body = ir_copy_block(cx, nest.body, NULL);
+    assume_fast_accesses(cx, in_lane_form(l, &trial), false);
+    Lockstep form = choose_lockstep(cx, &trial);
+    if (form != LOCKSTEP_SIMD) work.unit = form == LOCKSTEP_SCALARS ? JAMMED_ITERATIONS : 1;
+    return work;
+}
+
 static void run_tiles(Lowerer *l, const Function *parent, Stmt *loop, Block *out) {
     Context *cx = l->cx;
     Span span = loop->span;
-    Nest nest = collect_nest(l, loop, out);
-    Balance balance = {ir_assigned_vars(cx, nest.body)};
-    EACH(axis, nest.axes) map_set_at(&cx->arena, &balance.changing, axis->loop.counter, axis);
-    ir_visit_stmts(nest.body, find_uneven_loop, &balance);
-    ir_visit_exprs(nest.body, find_uneven_call, &balance);
-    TileFunction tile = make_tile_function(l, parent, &nest, &balance.changing);
+    Block after = {0};
+    Work work = {0};
+    if (loop->loop.privates.count) {
+        work = run_on_copies(l, out, loop, &after);
+    } else {
+        Nest joined = collect_nest(cx, loop, out);
+        const Product *product = ir_is_library(parent) ? NULL : find_product(cx, &joined, NDT_CPU);
+        work = product ? run_in_blocks(l, out, product) : plain_work(l, joined);
+        EACH(axis, joined.axes)
+            note_loop(cx, l->program, axis->span, NOTE_THREADS, NULL, "Its iterations are shared among threads%s.",
+                      work.is_hidden ? " as they come free" : ", if the work repays them");
+    }
+    Nest nest = work.nest;
+    Transposition other = transpose(l, out, &nest);
+    TileFunction tile = make_tile_function(l, parent, &nest, &other);
 
-    // A row is cut at whole vectors, unless its iterations are long and will run one by one.
-    Stmt trial = *LAST(nest.axes);
-    trial.body = inline_looping_calls(l, ir_copy_block(cx, nest.body, NULL));
-    bool in_vectors = !(ir_block_effects(nest.body) & EFFECT_LOOPS) || suits_lanes(cx, &trial);
-    Exprs sizes = EXPRS(cx, nest_space(cx, &nest), ir_int(cx, T_I32, nest.axes.count),
-                        estimate_cost(cx, nest.body, &balance.changing), ir_i64(cx, in_vectors ? VECTOR_LANES : 1));
+    Expr *space = nest_space(cx, &nest);
+    if (other.is_better) space = ir_select(cx, other.is_better, nest_space(cx, &other.nest), space);
+    Exprs sizes = EXPRS(cx, space, ir_int(cx, T_I32, nest.axes.count), work.cost, ir_i64(cx, work.unit ? work.unit : 1),
+                        ir_int(cx, T_BOOL, work.is_hidden));
     Expr *tiles =
         ir_let(cx, out, span, "tiles", ir_support_call(cx, "ndt_cut", type_support(cx, "ndt_tiles"), 0, sizes));
+    if (!work.is_uneven && !nest.reductions.count && !(tile.function->effects & EFFECT_FAILS))
+        ir_assign(cx, out, span, tiles,
+                  ir_support_call(cx, "ndt_merge_tiles", tiles->type, EFFECT_READS,
+                                  EXPRS(cx, tiles, ir_int(cx, T_I32, nest.axes.count))));
     Expr *count = ir_opaque_field(cx, T_I64, tiles, "count", WHOLE_LIST);
     Exprs partials = {0};
     EACH(reduction, nest.reductions) {
@@ -201,7 +272,7 @@ static void run_tiles(Lowerer *l, const Function *parent, Stmt *loop, Block *out
     Exprs place = EXPRS(cx, ir_address(cx, tiles), own, ir_int(cx, T_I32, nest.axes.count));
     Exprs args = tile_arguments(cx, &tile, ir_support_call(cx, "ndt_tile", box, 0, place), partials, own);
     PUSH(&cx->arena, args, is_watched);
-    Stmt *team = (balance.uneven ? share_unevenly : share_evenly)(cx, &choice->orelse, span, own, count,
+    Stmt *team = (work.is_uneven ? share_unevenly : share_evenly)(cx, &choice->orelse, span, own, count,
                                                                   ir_call(cx, share, args));
     team->loop.shaped = true;
     team->loop.schedule.kind = SCHEDULE_THREADS;
@@ -209,6 +280,7 @@ static void run_tiles(Lowerer *l, const Function *parent, Stmt *loop, Block *out
            EXPRS(cx, ir_support_call(cx, "ndt_end_team", T_VOID, EFFECT_WRITES, EXPRS(cx, is_watched))));
 
     if (partials.count) gather_partials(cx, out, span, nest.reductions, partials, count);
+    ir_extend(cx, out, after);
 }
 
 static Block share_block(Lowerer *l, const Function *function, Block block) {

@@ -7,6 +7,7 @@
 //             s += a[k, i]                            for lane in range(32): s_lanes[lane] += a[k, first_i + lane]
 //         y[i] = s                                for lane in range(32): y[first_i + lane] = s_lanes[lane]
 #include "lower/lanes.h"
+#include "lower/shape.h"
 #include "transform/inline.h"
 
 static bool holds_loop(Stmt *stmt) {
@@ -16,6 +17,9 @@ static bool holds_loop(Stmt *stmt) {
 typedef struct {
     Lanes lanes;
     bool suits;
+    int scattered; // how many accesses in the inner loops would move each lane on its own
+    bool is_divergent, is_scalar, has_recurrence, has_prange;
+    double cost; // of one iteration of each of the innermost loops
 } Judge;
 
 // An access suits lanes if they all touch one element, or neighbouring ones.
@@ -23,37 +27,58 @@ static bool judge_access(Expr *expr, void *data) {
     Judge *judge = data;
     const Lanes *lanes = &judge->lanes;
     if (expr->kind != EXPR_ELEMENT && expr->kind != EXPR_AT) return true;
+    bool is_dense = true;
     EACH(arg, expr->args) {
-        bool is_last = arg_index + 1 == expr->args.count;
+        bool is_last = expr->kind == EXPR_ELEMENT && lanes->loop->loop.is_transposed
+                           ? arg_index == 1
+                           : arg_index + 1 == expr->args.count;
         while (is_last && arg->kind == EXPR_BINARY && (arg->op == OP_ADD || arg->op == OP_SUB) &&
                !is_invariant(arg, &lanes->varying)) {
             int side = arg->op == OP_ADD && is_invariant(ARG(arg, 0), &lanes->varying);
             if (!is_invariant(ARG(arg, !side), &lanes->varying)) break;
             arg = ARG(arg, side);
         }
-        judge->suits &= is_invariant(arg, &lanes->varying) ||
-                        (is_last && arg->kind == EXPR_VAR && arg->var == lanes->loop->loop.counter);
+        is_dense &= is_invariant(arg, &lanes->varying) ||
+                    (is_last && arg->kind == EXPR_VAR && arg->var == lanes->loop->loop.counter);
     }
+    judge->scattered += !is_dense;
     return true;
+}
+
+// Whether each iteration of a serial loop waits for a float from the one before, in a variable or in memory. The C
+// compiler vectorises a reduction of integers by itself.
+static bool has_recurrence(Context *cx, const Stmt *loop) {
+    EACH(entry, exposed_vars(cx, loop->body).entries)
+        if (is_float(((const Var *)entry.key)->type)) return !loop->loop.parallel;
+    return !loop->loop.parallel && ir_block_effects(loop->body) & EFFECT_WRITES;
 }
 
 static void judge_block(Judge *judge, Block block, bool masked) {
     EACH(stmt, block) {
         if (!holds_loop(stmt)) continue;
         bool uniform = is_uniform(&judge->lanes, stmt);
-        if (stmt->kind != STMT_IF) judge->suits &= !(ir_block_effects(ir_block_of(&stmt)) & EFFECT_SCALAR);
+        if (stmt->kind != STMT_IF) judge->is_scalar |= (ir_block_effects(ir_block_of(&stmt)) & EFFECT_SCALAR) != 0;
         if (stmt->kind == STMT_IF) {
             judge->suits &= !ir_escapes_by(ir_block_of(&stmt), STMT_BREAK);
             judge_block(judge, stmt->body, masked || !uniform);
             judge_block(judge, stmt->orelse, masked || !uniform);
         } else if (masked || stmt->kind == STMT_WHILE || ir_escapes_by(stmt->body, STMT_BREAK)) {
+            judge->is_divergent = true;
             // Lanes that have finished must be blended out, which only pays for plain arithmetic.
             judge->suits &= (uniform || stmt->kind == STMT_WHILE) &&
                             !(ir_block_effects(stmt->body) & (EFFECT_LOOPS | EFFECT_READS | EFFECT_WRITES));
             EACH(expr, stmt->exprs) judge->suits &= !(ir_expr_effects(expr) & EFFECT_READS);
         } else {
             judge->suits &= uniform;
-            ir_visit_exprs(stmt->body, judge_access, judge);
+            bool is_innermost = !(ir_block_effects(stmt->body) & EFFECT_LOOPS);
+            EACH(inner, stmt->body)
+                if (!ir_has(ir_block_of(&inner), STMT_FOR))
+                    ir_visit_exprs(ir_block_of(&inner), judge_access, judge);
+                else if (inner->kind == STMT_IF)
+                    ir_visit_exprs(ir_block_of(&inner), judge_access, judge);
+            judge->has_prange |= stmt->loop.parallel && !is_short_loop(stmt);
+            judge->has_recurrence |= !is_short_loop(stmt) && has_recurrence(judge->lanes.cx, stmt);
+            if (is_innermost) judge->cost += ir_cost(stmt->body);
             judge_block(judge, stmt->body, false);
         }
     }
@@ -70,17 +95,25 @@ static bool find_long_loop(Stmt *stmt, void *found) {
     return true;
 }
 
-bool suits_lanes(Context *cx, Stmt *loop) {
+Lockstep choose_lockstep(Context *cx, Stmt *loop) {
+    enum { COST_OF_A_GATHER = 24, LONGEST_JAMMED = 64 };
+    loop->body = hoist_loads(cx, loop->body);
     Judge judge = {start_lanes(cx, loop, VECTOR_LANES, UNSCHEDULED), false};
     ir_visit_stmts(loop->body, find_long_loop, &judge.suits);
-    if (ir_block_effects(loop->body) & EFFECT_FAILS || ir_has(loop->body, STMT_CONTINUE)) return false;
+    if (ir_block_effects(loop->body) & EFFECT_FAILS || ir_has(loop->body, STMT_CONTINUE)) return LOCKSTEP_NONE;
     EACH(entry, judge.lanes.varying.entries) {
         const Var *var = entry.key;
         judge.suits &= !ir_lives_in_memory(var) && !type_refers(var->type);
     }
     ir_visit_exprs(loop->body, judge_call, &judge);
     judge_block(&judge, loop->body, false);
-    return judge.suits;
+    if (!judge.suits) return LOCKSTEP_NONE;
+
+    bool gathers_pay = !judge.has_prange && judge.cost >= COST_OF_A_GATHER * judge.scattered;
+    if (!judge.is_scalar && (!judge.scattered || gathers_pay)) return LOCKSTEP_SIMD;
+    bool jams = judge.has_recurrence && !judge.is_divergent && !judge.has_prange && !judge.is_scalar &&
+                judge.cost <= LONGEST_JAMMED;
+    return jams ? LOCKSTEP_SCALARS : LOCKSTEP_NONE;
 }
 
 static Var *new_mask(Lanes *lanes, Block *pending, Span span, const char *name, Var *outer, Expr *condition) {
@@ -123,7 +156,9 @@ static Block spread_apart(Lanes *lanes, Block block, Var *mask, bool repeats);
 static void spread(Lanes *lanes, Block *out, Block *pending, Block block, Var *mask, bool repeats) {
     Context *cx = lanes->cx;
     EACH(stmt, block) {
-        if (!holds_loop(stmt)) {
+        if (is_failure_test(stmt)) {
+            add_failure_test(lanes, out, pending, stmt);
+        } else if (!holds_loop(stmt)) {
             ir_extend(cx, mask ? &ir_if(cx, pending, stmt->span, ir_var(cx, mask))->body : pending, ir_block_of(&stmt));
         } else if (stmt->kind == STMT_IF && !is_uniform(lanes, stmt)) {
             Var *taken = new_mask(lanes, pending, stmt->span, "taken", mask, stmt->exprs.items[0]);
@@ -169,10 +204,10 @@ static void fold_lanes(const Lanes *lanes, Block *out, Reduction reduction, Expr
               combiner_apply(cx, reduction.how, low, ir_at(cx, array, ir_binary(cx, OP_ADD, lane, half))));
 }
 
-Expr *run_in_lanes(Context *cx, Block *out, Stmt *loop) {
+Expr *run_in_lanes(Context *cx, Block *out, Stmt *loop, Schedule schedule) {
     sum_each_iteration(cx, loop);
     loop->body = compensate_sums(cx, loop->body, false);
-    Lanes lanes = start_lanes(cx, loop, VECTOR_LANES, SIMD);
+    Lanes lanes = start_lanes(cx, loop, schedule.copies ? schedule.copies : VECTOR_LANES, schedule);
     Span span = loop->span;
     Expr *width = ir_i64(cx, lanes.count), *end = whole_groups(&lanes, out);
     if (loop->loop.reductions.count) out = &ir_if(cx, out, span, ir_binary(cx, OP_LT, LOOP_START(loop), end))->body;

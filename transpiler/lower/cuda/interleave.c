@@ -50,14 +50,17 @@ static void batch_operations(Batcher *b, Expr *expr) {
     *expr = *ir_var(cx, result);
 }
 
-Expr *run_batched(Context *cx, Block *out, Stmt *copy, Stmt *original) {
+Expr *run_batched(Lowerer *l, Block *out, Stmt *copy, Stmt *original, bool in_prange) {
     enum { BATCH = 4 };
-    Lanes lanes = start_lanes(cx, copy, BATCH, FULLY_UNROLLED);
-    Block declarations = {0}, ordered = {0};
-    Batcher b = {&lanes, &declarations};
+    Context *cx = l->cx;
     if (!ir_is_int(LOOP_STEP(copy), 1) ||
         ir_block_effects(copy->body) & (EFFECT_LOOPS | EFFECT_DEVICE | EFFECTS_ORDERED))
         return LOOP_START(original);
+    bool has_checks = ir_block_has_check(copy->body);
+    if (has_checks && (!in_prange || !expose_failures(cx, copy))) return LOOP_START(original);
+    Lanes lanes = start_lanes(cx, copy, BATCH, FULLY_UNROLLED);
+    Block declarations = {0}, ordered = {0};
+    Batcher b = {&lanes, &declarations};
     for (StmtKind jump = STMT_BREAK; jump <= STMT_RETURN; jump++)
         if (ir_has(copy->body, jump)) return LOOP_START(original);
 
@@ -70,6 +73,12 @@ Expr *run_batched(Context *cx, Block *out, Stmt *copy, Stmt *original) {
     }
 
     EACH(stmt, copy->body) {
+        if (is_failure_test(stmt)) {
+            EACH(entry, ir_mentioned_vars(cx, ir_block_of(&stmt)).entries)
+                if (map_get_at(&b.in_order, entry.key)) return LOOP_START(original);
+            add_failure_test(&lanes, &b.segments, &b.pending, stmt);
+            continue;
+        }
         if (stmt->kind == STMT_ASSIGN) batch_operations(&b, LAST(stmt->exprs));
         if (stmt->kind == STMT_ASSIGN && !needs_order(&b, stmt->exprs.items[0]) &&
             !needs_order(&b, LAST(stmt->exprs))) {
@@ -90,10 +99,14 @@ Expr *run_batched(Context *cx, Block *out, Stmt *copy, Stmt *original) {
     ir_extend(cx, &declarations, b.segments);
     batches->body = declarations;
     original->loop.schedule = NOT_UNROLLED;
+    if (has_checks) note_batched(l, original, BATCH);
     return end;
 }
 
-bool run_interleaved(Context *cx, Block *out, Stmt *loop, int count) {
+bool run_interleaved(Lowerer *l, Block *out, Stmt *loop, int count) {
+    Context *cx = l->cx;
+    bool may_fail = ir_block_has_check(loop->body) || ir_has(loop->body, STMT_FAIL);
+    if (may_fail && expose_failures(cx, loop)) note_batched(l, loop, count);
     Lanes lanes = start_lanes(cx, loop, count, FULLY_UNROLLED);
     if (ir_escapes_by(loop->body, STMT_CONTINUE)) return false;
     EACH(entry, lanes.varying.entries)
@@ -106,6 +119,10 @@ bool run_interleaved(Context *cx, Block *out, Stmt *loop, int count) {
     }
 
     EACH(stmt, loop->body) {
+        if (is_failure_test(stmt)) {
+            add_failure_test(&lanes, &b.segments, &b.pending, stmt);
+            continue;
+        }
         bool stores = stmt->kind == STMT_ASSIGN && !ir_place_var(stmt->exprs.items[0]);
         if (stmt->kind == STMT_ASSIGN) batch_operations(&b, LAST(stmt->exprs));
         if (stores && LAST(stmt->exprs)->kind != EXPR_VAR) {

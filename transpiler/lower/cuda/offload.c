@@ -184,26 +184,107 @@ static bool guess_axes(const Offloader *o, const Nest *nest) {
     return guessed;
 }
 
+// Gives a kernel's body the values that it reads from the state.
+static Block with_state(Offloader *o, Span span, Block code) {
+    Context *cx = o->cx;
+    Map own = ir_assigned_vars(cx, code), in_place = {0};
+    Block body = {0};
+    EACH(entry, ir_mentioned_vars(cx, code).entries) {
+        Var *var = entry.value;
+        if (map_get_at(&own, var) || !in_state(o, var)) continue;
+        if (ir_lives_in_memory(var))
+            map_set_at(&cx->arena, &in_place, var, field_of(o, var));
+        else
+            ir_assign(cx, &body, span, ir_var(cx, var), field_of(o, var));
+    }
+    ir_extend(cx, &body, ir_copy_block(cx, code, &in_place));
+    return body;
+}
+
+// Adds an `if` that launches the kernel unless its plan has no blocks, and returns that.
+static Stmt *launch_plan(Offloader *o, Block *out, Span span, const char *suffix, Var *plan, Vars first, Block body) {
+    Context *cx = o->cx;
+    Expr *blocks = ir_opaque_field(cx, T_I32, ir_var(cx, plan), "blocks", WHOLE_LIST);
+    Stmt *unless_empty = ir_if(cx, out, span, ir_binary(cx, OP_GT, blocks, ir_zero(cx, T_I32)));
+    launch(o, &unless_empty->body, span, suffix, first, body, blocks,
+           ir_opaque_field(cx, T_DIM3, ir_var(cx, plan), "threads", WHOLE_LIST));
+    LAST(o->kernels)->most_threads = MOST_GRID_THREADS;
+    return unless_empty;
+}
+
+// Whether the host can work out what this code sets, with no value from the device.
+static bool is_host_code(const Offloader *o, Block block) {
+    return !needs_device(o->cx, &o->on_device, block);
+}
+
+// Launches a nest of a product's shape in tiles where it is large enough, and returns the block for where it is not.
+static Block *launch_tiles(Offloader *o, Block *out, const Product *product) {
+    Context *cx = o->cx;
+    Var *grid = ir_new_var(cx, "tiles", type_support(cx, "ndt_grid"));
+    GridShape shape = shape_tiles(o->l, product, grid);
+    Span span = product->nest.span;
+    ir_extend(cx, out, product->prologue);
+    ir_assign(cx, out, span, ir_var(cx, grid), shape.plan);
+    Stmt *choice = launch_plan(o, out, span, "tiles", grid, (Vars){&grid, 1, 1}, with_state(o, span, shape.body));
+    LAST(o->kernels)->least_blocks = 2;
+    return &choice->orelse;
+}
+
+// Chooses among the forms of a grid that need the host to know its bounds, and returns the block for its launch.
+static Block *plan_on_host(Offloader *o, Block *out, Stmt *loop, Nest *nest, GridOptions *options,
+                           BlockCopies *copies) {
+    Context *cx = o->cx;
+    const Product *product = find_product(cx, nest, NDT_CUDA);
+    if (product && is_host_code(o, product->prologue)) out = launch_tiles(o, out, product);
+
+    options->transposed_axis = transposed_axis(cx, nest);
+    Expr *is_transposed = options->transposed_axis < 0 ? NULL : prefers_axis(cx, nest, options->transposed_axis);
+    if (is_transposed && is_transposed->kind != EXPR_CONST && !is_device_value(cx, &o->on_device, is_transposed))
+        options->is_transposed = ir_let(cx, out, nest->span, "is_transposed", is_transposed);
+
+    if (!loop->loop.privates.count) return out;
+    Block planning = {0};
+    Nest updating = *nest;
+    updating.body = ir_copy_block(cx, nest->body, NULL);
+    BlockCopies planned = update_in_shared_memory(o->l, &planning, loop, &updating);
+    if (!is_host_code(o, planning)) return out;
+    ir_extend(cx, out, planning);
+    *nest = updating;
+    *copies = planned;
+    options->most_blocks = extreme_bound(cx, MEANS_MIN, options->most_blocks, planned.most_blocks);
+    options->fills_blocks = true;
+    return out;
+}
+
 // Launches a prange. With a `flag`, it runs only if the device finds that true.
 static void launch_nest(Offloader *o, Block *out, Stmt *loop, Expr *flag) {
     Context *cx = o->cx;
     Span span = loop->span;
-    Block hoisted = {0}, body = {0}, finish = {0};
-    Nest nest = collect_nest(o->l, loop, &hoisted);
+    Block hoisted = {0}, finish = {0};
+    Nest nest = collect_nest(cx, loop, &hoisted);
     EACH(stmt, hoisted) {
-        if (needs_device(o->cx, &o->on_device, ir_block_of(&stmt)))
-            queue(o, ir_block_of(&stmt));
-        else
+        if (is_host_code(o, ir_block_of(&stmt)))
             ir_extend(cx, out, ir_block_of(&stmt));
+        else
+            queue(o, ir_block_of(&stmt));
     }
+    EACH(axis, o->function->is_cold ? (Block){0} : nest.axes)
+        note_loop(cx, o->l->program, axis->span, NOTE_GRID, NULL,
+                  "Its iterations are shared among the GPU's threads%s.",
+                  axis == LAST(nest.axes) ? ", of which neighbours take neighbouring ones" : "");
 
     Expr *space = nest_space(cx, &nest);
     bool guessed = guess_axes(o, &nest), is_recut = guessed || flag;
     if (!is_recut) flush(o, out);
+    GridOptions options = {ir_i64(cx, guessed || nest.reductions.count ? REDUCTION_BLOCKS : INT32_MAX),
+                           o->function->is_cold};
+    BlockCopies copies = {.bytes = ir_i64(cx, 0)};
+    if (!is_recut && !options.is_plain && !ir_is_library(o->function))
+        out = plan_on_host(o, out, loop, &nest, &options, &copies);
+
     Var *grid = ir_new_var(cx, "grid", type_support(cx, "ndt_grid")),
         *plan = is_recut ? ir_new_var(cx, "plan", grid->type) : grid;
-    GridShape shape = shape_grid(o->l, &nest, grid, guessed || nest.reductions.count ? REDUCTION_BLOCKS : INT32_MAX,
-                                 o->function->is_cold);
+    GridShape shape = shape_grid(o->l, &nest, grid, options);
     ir_visit_expr(shape.plan, forget_bounds_in_state, o); // all that is left of them is a guess at a row's length
     ir_assign(cx, out, span, ir_var(cx, plan), shape.plan);
     if (is_recut) {
@@ -213,23 +294,14 @@ static void launch_nest(Offloader *o, Block *out, Stmt *loop, Expr *flag) {
         flush(o, out);
     }
 
-    Map own = ir_assigned_vars(cx, shape.body), in_place = {0};
-    EACH(entry, ir_mentioned_vars(cx, shape.body).entries) {
-        Var *var = entry.value;
-        if (map_get_at(&own, var) || !in_state(o, var)) continue;
-        if (ir_lives_in_memory(var))
-            map_set_at(&cx->arena, &in_place, var, field_of(o, var));
-        else
-            ir_assign(cx, &body, span, ir_var(cx, var), field_of(o, var));
-    }
-    ir_extend(cx, &body, ir_copy_block(cx, shape.body, &in_place));
-
-    Expr *blocks = ir_opaque_field(cx, T_I32, ir_var(cx, plan), "blocks", WHOLE_LIST);
-    add_reductions(o, &nest, ir_cast(cx, T_I64, blocks), &body, &finish);
-    Block *unless_empty = &ir_if(cx, out, span, ir_binary(cx, OP_GT, blocks, ir_zero(cx, T_I32)))->body;
-    launch(o, unless_empty, span, "grid", (Vars){&grid, !is_recut, 1}, body, blocks,
-           ir_opaque_field(cx, T_DIM3, ir_var(cx, plan), "threads", WHOLE_LIST));
-    LAST(o->kernels)->most_threads = MOST_GRID_THREADS;
+    Block code = copies.before;
+    ir_extend(cx, &code, shape.body);
+    ir_extend(cx, &code, copies.after);
+    Block body = with_state(o, span, code);
+    add_reductions(o, &nest, ir_cast(cx, T_I64, ir_opaque_field(cx, T_I32, ir_var(cx, plan), "blocks", WHOLE_LIST)),
+                   &body, &finish);
+    Stmt *launching = launch_plan(o, out, span, "grid", plan, (Vars){&grid, !is_recut, 1}, body);
+    LAST(launching->body)->exprs.items[LAUNCH_SHARED] = copies.bytes;
     if (finish.count)
         launch(o, out, span, "combine", (Vars){0}, finish, ir_int(cx, T_I32, 1), ir_int(cx, T_I32, REDUCTION_THREADS));
     EACH(reduction, nest.reductions) {
@@ -307,6 +379,12 @@ static void steer_from_host(Offloader *o, Block *out, Stmt *stmt, bool is_last) 
     Block body = {0};
     flush(o, out);
     move_to_device(o, out, ir_block_of(&stmt));
+    bool waits = ir_escapes_by(stmt->body, STMT_BREAK) || ir_has(stmt->body, STMT_RETURN);
+    EACH(expr, stmt->exprs) waits |= is_device_value(cx, &o->on_device, expr);
+    if (stmt->kind != STMT_IF && !o->function->is_cold)
+        note_loop(cx, o->l->program, stmt->span, NOTE_HOST, waits ? "test for the end only every so many steps" : NULL,
+                  waits ? "The host runs it, and waits for the GPU wherever that decides whether it goes on."
+                        : "The host runs it, and queues its launches without waiting.");
     EACH(expr, stmt->exprs)
         stmt->exprs.items[expr_index] = host_value(o, stmt->kind == STMT_WHILE ? &body : out, stmt->span, expr);
     if (body.count) {

@@ -34,9 +34,9 @@ NDT_NAMED __device__ ndt_fault ndt_device_faults[NDT_GRAPH_FAULTS + NDT_STREAM_F
 
 //: ndt_has_failed
 // Whether an earlier failure stops this kernel. The whole block takes one answer, so that no thread is left waiting for
-// another.
+// another. The load may be cached, since one address in L2 cannot serve every warp of a short kernel in time.
 NDT_DEVICE bool ndt_has_failed(const ndt_fault *fault) {
-    return __syncthreads_or(*(const volatile int32_t *)&fault->stops);
+    return __syncthreads_or(fault->stops);
 }
 
 //: ndt_gpu_stack_bottom

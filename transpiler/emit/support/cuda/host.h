@@ -125,6 +125,42 @@ static inline int64_t ndt_multiprocessor_count(void) {
     return count;
 }
 
+//: ndt_plan_tiles
+// Cuts a product into a tile for each block. The plan has no blocks if a thread for each result would be sooner done,
+// as it is where the tiles are few or mostly empty. A tile does a step about NDT_TILE_GAIN times as fast as those.
+#ifndef NDT_TILE_GAIN
+#define NDT_TILE_GAIN 5
+#endif
+static inline ndt_grid ndt_plan_tiles(ndt_box space, int rank, int height, int width, int64_t depth) {
+    ndt_grid grid = ndt_cut_grid(space, rank, space.start[rank - 1], width, height, ndt_dim3(256, 1, 1), INT32_MAX);
+    double results = 1, least_tiles = (double)ndt_multiprocessor_count();
+    for (int axis = 0; axis < rank; axis++) results *= ndt_range_count_i64(space.start[axis], space.stop[axis], 1);
+    double slots = (grid.count < least_tiles ? least_tiles : grid.count) * height * width;
+    if (!depth || (depth < 12 ? depth / 12.0 : 1) * NDT_TILE_GAIN * results < slots) grid.blocks = 0;
+    return grid;
+}
+
+//: ndt_copies
+typedef struct {
+    int64_t count; // in each block, or 0 if the updates go to the arrays themselves
+    int64_t most_blocks;
+} ndt_copies;
+
+//: ndt_plan_copies
+// Each block must have enough of the `work` to repay merging its copies, and there must be enough such blocks to fill
+// much of the GPU, unless the work is so little that it could not.
+static inline ndt_copies ndt_plan_copies(double work, int64_t elements, int64_t bytes) {
+    enum { MOST_BYTES = 47 << 10, REPLICATED_BYTES = 16 << 10, WORK_PER_ELEMENT = 32, WORK_OF_A_BLOCK = 1 << 15 };
+    ndt_copies plan = {0, INT32_MAX};
+    if (bytes <= 0 || bytes > MOST_BYTES) return plan;
+    double multiprocessors = (double)ndt_multiprocessor_count(), blocks = work / WORK_PER_ELEMENT / (double)elements;
+    if (blocks < 1 || (blocks < multiprocessors / 2 && blocks < work / WORK_OF_A_BLOCK)) return plan;
+    double resident = multiprocessors * (bytes > 24 << 10 ? 4 : 8);
+    plan.most_blocks = (int64_t)(blocks < resident ? blocks : resident);
+    for (plan.count = 1; plan.count < 32 && 2 * plan.count * bytes <= REPLICATED_BYTES; plan.count *= 2) continue;
+    return plan;
+}
+
 //: ndt_scratch
 // This holds the device memory that one call keeps its state in.
 typedef struct {

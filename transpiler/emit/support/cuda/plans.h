@@ -65,13 +65,26 @@ static inline ndt_grid ndt_plan_threads(ndt_box space, int rank, int each, int t
 }
 
 //: ndt_plan_groups
-// Each iteration gets a group of threads to walk its row of `length`: a fraction of a warp, or a whole block.
+// Each iteration gets a group of threads to walk its row of `length`: a fraction of a warp, or a whole block. A
+// `length` of -1 stands for ragged rows, which are taken to be short if they are many.
 static inline ndt_grid ndt_plan_groups(ndt_box space, int rank, int64_t length, int64_t most_blocks) {
     double rows = 1;
     for (int axis = 0; axis < rank; axis++) rows *= ndt_range_count_i64(space.start[axis], space.stop[axis], 1);
+    if (length == -1) length = rows < 32768 ? 128 : 32;
     int width = 1;
     while (width < 32 && width * 4 < length) width *= 2;
     if (length >= (rows < 4096 ? 512 : 4096)) width = 256;
     return ndt_cut_grid(space, rank, space.start[rank - 1], 256 / width, 1, ndt_dim3(width, 256 / width, 1),
                         most_blocks);
+}
+
+//: ndt_swap_axes
+NDT_INLINE ndt_box ndt_swap_axes(ndt_box box, bool swaps, int axis, int other) {
+    ndt_box swapped = box;
+    if (!swaps) return box;
+    swapped.start[axis] = box.start[other];
+    swapped.start[other] = box.start[axis];
+    swapped.stop[axis] = box.stop[other];
+    swapped.stop[other] = box.stop[axis];
+    return swapped;
 }

@@ -49,3 +49,11 @@ NDT_DEVICE void ndt_group_sync() {
     else
         __syncwarp(ndt_group_lanes());
 }
+
+//: ndt_group_is_whole
+// Synchronises the group, and says whether none of its threads has left the kernel.
+NDT_DEVICE bool ndt_group_is_whole() {
+    if (blockDim.x > 32) return __syncthreads_count(1) == (int)blockDim.x;
+    __syncwarp(ndt_group_lanes());
+    return __ballot_sync(ndt_group_lanes(), 1) == ndt_group_lanes();
+}

@@ -3,7 +3,7 @@
 //     unused = a * b
 //     t = f(a)            becomes      x = f(a)
 //     x = t
-#include "lower/passes.h"
+#include "transform/cleanup.h"
 
 typedef struct {
     Context *cx;
@@ -44,13 +44,13 @@ static void keep_if_live(Stmt *stmt, Block *out, void *data) {
     bool dead =
         (target && !map_get_at(&sweep->reads, target)) ||
         ((target || sweep->is_final) && stmt->kind == STMT_ASSIGN && ir_same(stmt->exprs.items[0], LAST(stmt->exprs)));
-    if (!dead || ir_has_check(LAST(stmt->exprs))) {
+    bool has_effect = dead && ir_expr_effects(LAST(stmt->exprs)) & EFFECTS_ORDERED;
+    if (!dead || (!has_effect && ir_has_check(LAST(stmt->exprs)))) {
         PUSH(&sweep->cx->arena, *out, stmt);
         return;
     }
     sweep->dropped = true;
-    if (ir_expr_effects(LAST(stmt->exprs)) & EFFECTS_ORDERED)
-        ir_add(sweep->cx, out, STMT_EVAL, stmt->span, EXPRS(sweep->cx, LAST(stmt->exprs)));
+    if (has_effect) ir_add(sweep->cx, out, STMT_EVAL, stmt->span, EXPRS(sweep->cx, LAST(stmt->exprs)));
 }
 
 static Block sweep_block(Sweep start, Block block) {
