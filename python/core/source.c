@@ -114,7 +114,7 @@ static PyObject *kernel(PyObject *self, PyObject *args) {
 typedef struct {
     Context cx;
     Request request;
-    const char *text; // This is the C that emit_step writes, or the name of the module that list_step reads.
+    const char *text; // This is what emit_step or explain_step writes, or the name of the module that list_step reads.
     const Module *module;
 } Job;
 
@@ -125,15 +125,30 @@ static void emit_step(void *data) {
     job->text = emit_program(&job->cx, program).source;
 }
 
-static PyObject *emit(PyObject *self, PyObject *Py_UNUSED(unused)) {
+static void explain_step(void *data) {
+    Job *job = data;
+    Program *program = check_kernel_file(&job->cx, &job->request, job->request.content).program;
+    lower_program(&job->cx, program);
+    job->text = explain_loops(&job->cx, program);
+}
+
+static PyObject *text_from(PyObject *self, void (*step)(void *)) {
     Job job = {.request = ((SourceObject *)self)->request};
     job.request.will_run = false;
     job.request.wanted.kind = WANT_FAULTS;
-    PyObject *text = succeeded(run_compiler(&job.cx, emit_step, &job))
+    PyObject *text = succeeded(run_compiler(&job.cx, step, &job))
                          ? PyUnicode_DecodeUTF8(job.text, (Py_ssize_t)strlen(job.text), "replace")
                          : NULL;
     context_free(&job.cx);
     return text;
+}
+
+static PyObject *emit(PyObject *self, PyObject *Py_UNUSED(unused)) {
+    return text_from(self, emit_step);
+}
+
+static PyObject *explain(PyObject *self, PyObject *Py_UNUSED(unused)) {
+    return text_from(self, explain_step);
 }
 
 static void list_step(void *data) {
@@ -177,8 +192,11 @@ PyObject *language_names(PyObject *Py_UNUSED(self), PyObject *module_name) {
 }
 
 bool add_source_type(PyObject *module) {
-    static PyMethodDef methods[] = {
-        {"exports", exports, METH_NOARGS}, {"kernel", kernel, METH_VARARGS}, {"emit", emit, METH_NOARGS}, {0}};
+    static PyMethodDef methods[] = {{"exports", exports, METH_NOARGS},
+                                    {"kernel", kernel, METH_VARARGS},
+                                    {"emit", emit, METH_NOARGS},
+                                    {"explain", explain, METH_NOARGS},
+                                    {0}};
     PyType_Slot slots[] = {{Py_tp_new, new_source}, {Py_tp_dealloc, source_dealloc}, {Py_tp_methods, methods}, {0}};
     PyTypeObject *type = make_type("ndt.Source", sizeof(SourceObject), 0, slots);
     return type && !PyModule_AddType(module, type);

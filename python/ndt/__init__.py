@@ -30,7 +30,8 @@ if TYPE_CHECKING:
     from . import tiles as tiles
     from ._dialect import PythonModule as PythonModule
     from ._dialect import SpecItem as SpecItem
-    from ._dialect import compile_str as compile_str
+    from ._inspect import compile_str as compile_str
+    from ._inspect import explain as explain
     from ._language import *
     from ._live import Kernel as Kernel
     from ._live import Op as Op
@@ -46,7 +47,8 @@ else:
     _SUBMODULES = "blas", "cuda", "halo", "ops", "scoped", "tiles"
     _LATER = {
         **dict.fromkeys(("kernel", "elementwise", "reduction", "Kernel", "Op", "Reduction"), "_live"),
-        **dict.fromkeys(("PythonModule", "SpecItem", "compile_str"), "_dialect"),
+        **dict.fromkeys(("PythonModule", "SpecItem"), "_dialect"),
+        **dict.fromkeys(("compile_str", "explain"), "_inspect"),
     }
 
     def _submodule(name: str) -> object:

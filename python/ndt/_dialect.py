@@ -15,7 +15,6 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Mapping
     from typing import Any, Self, overload
 
-    from ._core import Device
 
 
 class SpecItem:
@@ -180,16 +179,3 @@ class PythonModule:
         else:
             why = f"it exports {', '.join(state['_exports']) or 'nothing; pybind=True exports a function'}"
         raise AttributeError(f"the module has no attribute {name!r}: {why}", name=name, obj=self)
-
-
-def compile_str(function: Callable[..., Any], /, *, target: Device = None) -> str:
-    """Returns the C or CUDA of a decorated function, or of a plain one as compile_fn would take it."""
-    if hasattr(function, "with_options"):
-        live: Any = function
-        return str(live._capture({**live._options, "target": target or live._options.get("target")})[2].emit())
-    if not isinstance(function, Compiled):
-        if getattr(function, "__type_params__", ()):
-            raise TypeError(f"{function.__name__} is generic; give it to compile_fn with a list of SpecItem")
-        module = PythonModule()
-        function = module._add(Compiled(function, sys._getframe(1), module, None, None, False))
-    return function._owner._source({"target": target}).emit()

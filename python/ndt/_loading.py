@@ -34,6 +34,21 @@ class Module(ModuleType):
         raise AttributeError(f"{self.__name__} has no export {name!r}; it has {exports}", name=name, obj=self)
 
 
+def read_source(
+    path: Path,
+    *,
+    target: Device = None,
+    check: bool | None = None,
+    strict_fp: bool = False,
+    debug: bool = False,
+    include_dirs: Iterable[str] = (),
+) -> _core.Source:
+    with open(path, "rb") as file:
+        text = file.read()
+    name, folders = os.fsencode(os.path.abspath(path)), tuple(map(os.fsencode, include_dirs))
+    return _core.Source(name, text, (), folders, {}, target, check, strict_fp, debug)
+
+
 def load(
     path: Path,
     /,
@@ -52,19 +67,16 @@ def load(
     if isinstance(include_dirs, (str, os.PathLike)):
         raise TypeError("include_dirs is a list of directories")
     name, folders = os.path.abspath(os.fsdecode(path)), [os.path.abspath(folder) for folder in include_dirs]
-    with open(name, "rb") as file:
-        text = file.read()
     module = Module(os.path.splitext(os.path.basename(name))[0])
-    module.__file__ = name
+    options: dict[str, Any] = {"target": target, "check": check, "strict_fp": strict_fp, "debug": debug}
+    vars(module).update(__file__=name, __options__={**options, "include_dirs": folders})
     if is_interpreting():
         from ._interpret import run_file
 
-        run_file(module, text, folders)
-        return module
-    encoded = tuple(map(os.fsencode, folders))
-    vars(module).update(
-        _core.Source(os.fsencode(name), text, (), encoded, {}, target, check, strict_fp, debug).exports()
-    )
+        with open(name, "rb") as file:
+            run_file(module, file.read(), folders)
+    else:
+        vars(module).update(read_source(name, **options, include_dirs=folders).exports())
     return module
 
 

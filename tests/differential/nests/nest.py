@@ -66,7 +66,7 @@ class Nest:
         return self.rng.random() < share
 
     def fresh(self, prefix: str) -> str:
-        return f"{prefix}{next(self.numbers)}"
+        return f"{prefix}_{next(self.numbers)}"  # without the underscore, a counter could be named i32
 
     def names(self, prefixes: str) -> list[str]:
         return [self.fresh(prefix) for prefix in prefixes.split()]
