@@ -6,6 +6,10 @@
 #define OUTER_FLAGS                                                                                                    \
     "-O2 --param=max-inline-insns-single=200 --param=max-inline-insns-auto=30 --param=early-inlining-insns=14"
 
+// Lowering gives a kernel's loops their versions for unit strides. gcc would make more of them out of the general
+// versions, which takes up to half of a build. clang ignores these.
+#define NO_STRIDE_VERSIONS " --param=loop-versioning-max-inner-insns=0 --param=loop-versioning-max-outer-insns=0"
+
 // Other kinds gain from the C compiler seeing both sides of their inner calls. In two units, a softmax of short rows
 // is a tenth slower, and a scan takes over half as long again.
 static bool makes_few_calls(int kind) {
@@ -40,6 +44,8 @@ const char *cc_flags(Context *cx, const Request *request, const Toolchain *toolc
         text_add(&flags, " " OUTER_FLAGS);
     else if (program->ops.count)
         text_add(&flags, " -funroll-loops"); // a tenth faster on light ops in the cache
+    else
+        text_add(&flags, NO_STRIDE_VERSIONS);
     text_add(&flags, " -Werror=implicit-function-declaration -Werror=int-conversion -Wno-unused-command-line-argument");
     if (options->debug) text_add(&flags, " -g");
     return flags.data;

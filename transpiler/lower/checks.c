@@ -100,6 +100,7 @@ static void check_operation(Tester *t, Block *out, Span span, Expr *expr, bool i
     } else if (ir_means(expr, MEANS_POSITION)) {
         ARG(expr, 0) = check_index(t, out, span, ARG(expr, 0), ARG(expr, 1), is_sure);
     } else if (expr->kind == EXPR_CAST) {
+        if (is_sure && ARG(expr, 0)->kind != EXPR_VAR) ARG(expr, 0) = ir_let(cx, out, span, "real", ARG(expr, 0));
         check_conversion(cx, out, span, ARG(expr, 0));
     } else if (is_vector(expr->type)) {
         check_lanes(cx, out, span, expr);

@@ -6,7 +6,7 @@
 
 typedef struct {
     Lowerer *l;
-    const Function *function;
+    Function *function;
     Map mentions; // how often the function mentions each variable
     int loops;    // how many are around the one being shaped
 } Shaper;

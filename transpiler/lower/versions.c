@@ -26,8 +26,11 @@ static void batch_on_gpu(Shaper *s, Block *out, Stmt *loop) {
     bool is_long = LOOP_START(loop)->kind == EXPR_CONST && ir_is_int(LOOP_STEP(loop), 1); // and not a sparse row
     if (in_prange && is_long && loads && !loop->loop.schedule.kind && ir_cost(loop->body) <= LIGHT_COST &&
         !ir_block_has_check(loop->body) && !can_leave(loop->body, true) &&
-        !(ir_block_effects(loop->body) & (EFFECTS_ORDERED | EFFECT_LOOPS)))
+        !(ir_block_effects(loop->body) & (EFFECTS_ORDERED | EFFECT_LOOPS))) {
         loop->loop.schedule = UNROLLED(loads > 2 ? LOADS_IN_FLIGHT / 4 : LOADS_IN_FLIGHT / 2);
+        // Unless it is told that fewer blocks will do, ptxas saves registers by issuing each load just before its use.
+        if (!s->function->least_blocks) s->function->least_blocks = 3;
+    }
 }
 
 static void add_fast_loop(Shaper *s, Block *out, Stmt *loop) {
@@ -71,7 +74,8 @@ Block *run_around(Context *cx, Block *out, Stmt *general, Stmt *fast, Guards gua
 
 void add_versions(Shaper *s, Block *out, Stmt *general) {
     Context *cx = s->l->cx;
-    if (general->loop.parallel && ir_block_has_check(general->body)) hoist_loads_of(cx, out, general);
+    if (general->loop.parallel && (ir_block_has_check(general->body) || !is_cuda(s->l)))
+        hoist_loads_of(cx, out, general);
     if (!is_cuda(s->l)) hoist_scalar_code(cx, out, general);
     Stmt *fast = copy_loop(cx, general, &s->mentions);
     Guards guards = assume_fast_accesses(cx, fast, false);
@@ -80,6 +84,10 @@ void add_versions(Shaper *s, Block *out, Stmt *general) {
         return;
     }
     if (guards.is_peeled) note_peeled(s->l, general);
+    if (guards.is_peeled && general->loop.parallel) {
+        fast->body = substitute_definitions(cx, fast->body, is_index_arithmetic, NULL);
+        general->body = substitute_definitions(cx, general->body, is_index_arithmetic, NULL);
+    }
     if (!is_cuda(s->l) && !guards.is_peeled && !general->loop.is_transposed) vectorise_general_loop(s, general);
 
     if ((guards.lowest.count || guards.stops.count) && !ir_escapes_by(general->body, STMT_BREAK)) {

@@ -71,7 +71,7 @@ static Expr *unwrapped(Prover *p, Expr *remainder) {
     bool adds_constant = value->kind == EXPR_BINARY && value->op == OP_ADD && ARG(value, 1)->kind == EXPR_CONST;
     if (adds_constant && length->kind == EXPR_CONST && 2 * ARG(value, 1)->integer > length->integer)
         value = ir_binary(cx, OP_SUB, value, length);
-    if (value->kind == EXPR_VAR && value->var == p->loop->loop.counter) return remainder; // it may wrap many times
+
     if (!is_limit(p, length) || !can_bound(p, value)) return remainder;
     require_beyond(p, value, false, ir_i64(cx, 0), 0);
     require_beyond(p, value, true, length, 1);

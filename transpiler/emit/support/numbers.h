@@ -149,7 +149,7 @@ NDT_INLINE TYPE ndt_shift_right_T(TYPE x, int64_t count) {
 
 //: ndt_shift_right_T unsigned
 NDT_INLINE TYPE ndt_shift_right_T(TYPE x, int64_t count) {
-    return (uint64_t)count < BITS ? x >> count : 0;
+    return x >> (count & (BITS - 1)) & (TYPE)((uint64_t)count < BITS ? -1 : 0);
 }
 
 //: ndt_compare

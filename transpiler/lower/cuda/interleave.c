@@ -64,7 +64,10 @@ Expr *run_batched(Lowerer *l, Block *out, Stmt *copy, Stmt *original, bool in_pr
     for (StmtKind jump = STMT_BREAK; jump <= STMT_RETURN; jump++)
         if (ir_has(copy->body, jump)) return LOOP_START(original);
 
-    Map assignments = count_assignments(cx, copy->body), outliving = ir_assigned_vars(cx, original->body);
+    Block untested = {0}; // an index that is counted from the end is still the iteration's own
+    EACH(stmt, copy->body)
+        if (!is_failure_test(stmt)) PUSH(&cx->arena, untested, stmt);
+    Map assignments = count_assignments(cx, untested), outliving = ir_assigned_vars(cx, original->body);
     EACH(entry, assignments.entries) {
         const Var *var = entry.key;
         if (ir_lives_in_memory(var)) return LOOP_START(original);

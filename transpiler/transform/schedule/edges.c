@@ -81,7 +81,9 @@ static Interior interior_in(const Marker *m, const Stmt *loop, const Expr *expr)
         right = sum_of(m, loop, ARG(expr, 1), DEEPEST_DEFINITION);
     if (left.is_unclear || right.is_unclear || !ir_is_int(LOOP_STEP(loop), 1)) return INTERIOR_UNKNOWN;
     if (expr->kind == EXPR_BINARY && expr->op == OP_MOD) {
-        bool wraps_at_ends = left.counters == 1 && !right.counters && right.lengths == 1;
+        bool may_cycle = ARG(expr, 0)->kind == EXPR_VAR && ARG(expr, 0)->var == loop->loop.counter &&
+                         !ir_same(ARG(expr, 1), LOOP_STOP(loop)); // as in pattern[i % len(pattern)]
+        bool wraps_at_ends = left.counters == 1 && !right.counters && right.lengths == 1 && !may_cycle;
         return wraps_at_ends && (left.lengths == 0 || left.lengths == 1) ? INTERIOR_UNWRAPPED : INTERIOR_UNKNOWN;
     }
     if (left.counters + right.counters != 1 || (left.counters && right.counters)) return INTERIOR_UNKNOWN;
