@@ -1,6 +1,7 @@
 """The ways to turn a file of programs into a shared object."""
 
 import functools
+import os
 import re
 import subprocess
 from dataclasses import dataclass
@@ -11,6 +12,8 @@ from driver import execute
 CPU_BUILDS = ("gcc", "clang", "O3")  # the first two with UBSan; the last is `ndtc build`
 FLAGS = "-Wall -Wextra -O0 -std=gnu11 -shared -fPIC -pipe -fopenmp -ffp-contract=off"
 SANITIZE = "-fsanitize=undefined,float-cast-overflow -fno-sanitize-recover=all"
+# A GPU tiles only a product that fills it. This makes it tile those of about 700 results and more.
+SMALL_TILES = "-DNDT_TILE_GAIN=3000"
 CUDA_CRASH = "the CUDA compiler crashed"
 CUDA_SIGNAL = r"(nvcc|NVRTC) (could not build .*\(status 1[3-5]\d\)|was killed)|died due to signal"
 
@@ -41,8 +44,11 @@ def gist(output: str, pattern: str) -> str:
 
 
 def attempt(*command: object, folder: Path) -> subprocess.CompletedProcess:
+    env = {"NDT_CACHE_DIR": folder / "cache", "LC_ALL": "C"}
+    if "cuda" in command:
+        env["CC"] = f"{os.environ.get('CC', 'cc')} {SMALL_TILES}"
     try:
-        return execute(*command, cwd=folder, env={"NDT_CACHE_DIR": folder / "cache", "LC_ALL": "C"})
+        return execute(*command, cwd=folder, env=env)
     except subprocess.TimeoutExpired as error:
         raise BuildError("the build does not end", str(error)) from None
 

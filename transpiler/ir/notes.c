@@ -57,11 +57,14 @@ const char *explain_loops(Context *cx, const Program *program) {
 
     // A loop is noted once for each instance and each version of it, and the first note of a kind speaks for them all.
     Text out = {&cx->arena};
+    bool is_tiled = false;
     for (int i = 0; i < count; i++) {
         const Note *note = entries[i].note;
         bool is_new_loop = !i || !is_same_loop(&entries[i - 1], &entries[i]);
         if (is_new_loop) add_heading(&out, &entries[i]);
         if (!is_new_loop && entries[i - 1].note->kind == note->kind) continue;
+        is_tiled = note->kind == NOTE_TILED || (is_tiled && !is_new_loop);
+        if (is_tiled && note->kind == NOTE_SERIAL) continue; // a product loses nothing by its order
         text_format(&out, "    %s: %s\n", words[note->kind], note->text);
         if (note->help) text_format(&out, "        help: %s\n", note->help);
     }

@@ -53,6 +53,7 @@ static bool find_obstacle(Expr *expr, void *data) {
 void note_innermost(const Shaper *s, const Stmt *loop, bool is_simd) {
     Context *cx = s->l->cx;
     Program *program = s->l->program;
+    if (loop->loop.is_transposed) return;
     if (is_simd) {
         note_loop(cx, program, loop->span, NOTE_SIMD, NULL,
                   "It runs in vector lanes where its arrays' strides along it are 1.");

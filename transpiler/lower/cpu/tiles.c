@@ -55,7 +55,7 @@ static Expr *counter_of(const Tiler *t, int side) {
 // Adds a loop over the block's rows or columns. The columns' loop is a prange, so it gets SIMD and a fast version.
 static Stmt *loop_along(const Tiler *t, Block *out, int side) {
     Stmt *loop =
-        ir_for(t->cx, out, t->span, counter_of(t, side)->var, t->firsts[side], t->stops[side], ir_i64(t->cx, 1));
+        ir_for(t->cx, out, NO_SPAN, counter_of(t, side)->var, t->firsts[side], t->stops[side], ir_i64(t->cx, 1));
     loop->loop.parallel = side == RIGHT;
     return loop;
 }

@@ -79,7 +79,8 @@ static bool reduce_shared_variables(const Promoter *p, Stmt *loop, Setting at, R
                         arena_format(&cx->arena, "the order of the terms of '%s' can change its value", var->name));
             return false;
         } else {
-            note_serial(p, loop, NULL, arena_format(&cx->arena, "'%s' outlives an iteration", var->name));
+            note_serial(p, loop, "if that is a reduction, such as a greatest value, write prange",
+                        arena_format(&cx->arena, "'%s' outlives an iteration", var->name));
             return false;
         }
     }
