@@ -46,6 +46,7 @@ foreach name : [
   '_errors.py',
   '_functions.py',
   '_gpu.py',
+  '_inspect.py',
   '_interpret.py',
   '_language.py',
   '_library.py',
