@@ -85,14 +85,18 @@ def test_exact_powers(module: Module, dtype: type) -> None:
 
 
 @np.errstate(all="ignore")
-def test_constant_exponents(module: Module, dtype: type) -> None:
-    sampler, exponents = Sampler(dtype, 3000, [3]), [-1, 0, 1, 3, 8]
+@pytest.mark.parametrize("is_strict", [False, True], ids=["plain", "strict"])
+@pytest.mark.parametrize("target", TARGETS)
+def test_constant_exponents(target: str, is_strict: bool, dtype: type) -> None:
+    module = load("powers", target, *["--strict-fp"] * is_strict)
+    sampler, exponents = Sampler(dtype, 3000, [3]), [-1, 0, 1, 3, 8, 15, 16, -3, -16]
     extremes = [np.exp2(sampler.exponents() / n) * sampler.signs() for n in exponents if n]
     x = np.concatenate([[0.0, -0.0, np.inf, -np.inf, np.nan], sampler.anywhere(), *extremes]).astype(dtype)
     out = np.zeros((len(exponents), len(x)), dtype)
     module.constant_powers(x, out)
     for n, got in zip(exponents, out, strict=True):
-        assert errors(got, true_values("pow", x, np.full_like(x, n))).max() <= bound(module, "pow", dtype), n
+        allowed = bound(module, "pow", dtype) if is_strict else max(n - 1, -2 * n - 1, 0)
+        assert errors(got, true_values("pow", x, np.full_like(x, n))).max() <= allowed, n
     module.constant_powers(np.resize(np.array([-8, 0.5], dtype), len(x)), out)
     assert_array_equal(out[:, :2], [[(-8.0) ** n, 0.5**n] for n in exponents])
 

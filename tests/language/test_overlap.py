@@ -32,6 +32,7 @@ ALLOWED = [
     ("step", lambda a: (a[:, :6], a[:, 6:])),
     ("step", lambda a: (a[:2], a[:2])),
     ("steps", lambda a: (a[:, ::2], a[:, 1::2], 3)),
+    ("copy_inwards", lambda a: (a[:, 6:], a[:, :6])),
     ("red", lambda a: (a, a)),
     ("subtract_row", lambda a: (a, a[0], 1)),
     ("maybe_reversed", lambda a: (a[0], a[0], False)),

@@ -304,6 +304,28 @@ def test_a_script_for_simplendarray():
     assert y[0] == -2
 
 
+def test_explain(tmp_path):
+    @kernel
+    def fill(out: ndt.Array2[f32]) -> None:
+        for i in prange(out.shape[0]):
+            for j in range(out.shape[1]):
+                out[i, j] = i + j
+
+    line = fill.__wrapped__.__code__.co_firstlineno + 3
+    assert f"test_live.py:{line}: for j in range(out.shape[1]):\n    independent: " in ndt.explain(fill)
+    assert "grid: " in ndt.explain(fill, target="cuda")
+
+    path = tmp_path / "take.py"
+    path.write_text(
+        "from ndt import *\n@kernel\ndef take(x: Array1[int], y: Array1[int]) -> None:\n"
+        "    for i in prange(len(y)):\n        y[i] = x[y[i]]\n"
+    )
+    assert "checked: " in ndt.explain(path)
+    assert "simd: " in ndt.explain(unchecked := ndt.load(path, check=False))
+    with pytest.raises(TypeError, match="pass its module"):
+        ndt.explain(unchecked.take)
+
+
 def test_c_functions_and_compile_str():
     mod = PythonModule(includes=["#include <stdlib.h>"], module_name="own")
 

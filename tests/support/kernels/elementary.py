@@ -1,7 +1,7 @@
 """Each elementary function in a plain map loop."""
 
 import ndt
-from ndt import Array1, Array2, f32, f64, kernel, prange
+from ndt import Array1, f32, f64, kernel, prange
 
 
 @kernel
@@ -134,10 +134,3 @@ def map_hypot[T: (f32, f64)](x: Array1[T], y: Array1[T], out: Array1[T]) -> None
 def map_pow[T: (f32, f64)](x: Array1[T], y: Array1[T], out: Array1[T]) -> None:
     for i in prange(len(x)):
         out[i] = x[i] ** y[i]
-
-
-@kernel
-def constant_powers[T: (f32, f64)](x: Array1[T], out: Array2[T]) -> None:
-    for i in prange(len(x)):
-        a = x[i]
-        out[0, i], out[1, i], out[2, i], out[3, i], out[4, i] = a**-1, a**0, a**1, a**3, a**8

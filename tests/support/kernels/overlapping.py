@@ -87,3 +87,10 @@ def total_and_double(x: Array1[float], total: Array1[float], out: Array1[float])
     for i in prange(len(x)):
         total[0] += x[i]
         out[i] *= 2
+
+
+@kernel
+def copy_inwards(x: Array2[float], out: Array2[float]) -> None:
+    for i in prange(x.shape[0]):
+        for j in prange(x.shape[1]):
+            out[i, j] = x[i, j] if j else x[i, j + 1]

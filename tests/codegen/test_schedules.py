@@ -1,0 +1,115 @@
+"""Scheduled nests give NumPy's results, at sizes on both sides of those from which tiles and private copies start."""
+
+import numpy as np
+import pytest
+from driver import TARGETS
+from loaded import KernelError, Module, load
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.testing import assert_array_equal
+from samples import LAYOUTS, Shape, guards_are_intact, laid_out, whole
+
+pytestmark = pytest.mark.optimised
+
+# Rows, columns and depth. The last two fill a GPU, and the last is deeper than a block of a sum.
+PRODUCTS = [(0, 9, 3), (5, 9, 0), (7, 3, 20), (13, 70, 131), (400, 33, 9), (900, 1001, 17), (770, 701, 1100)]
+
+
+@pytest.fixture(scope="module", params=TARGETS)
+def module(request: pytest.FixtureRequest) -> Module:
+    return load("scheduled", request.param)
+
+
+@pytest.mark.parametrize("sides", PRODUCTS, ids=str)
+def test_products(module: Module, sides: Shape) -> None:
+    n, m, depth = sides
+    a, b, before = whole((n, depth), "f4"), whole((depth, m), "f4", 1), whole((n, m), "f4", 2)
+    for layout in LAYOUTS if depth < 1000 else ["packed"]:
+        for name, want in (("product_ikj", 2 * before + a @ b), ("product_ijk", a @ b)):
+            c = laid_out(before, layout)
+            module.call(name, laid_out(a, layout), laid_out(b, layout), c)
+            assert_array_equal(c, want, err_msg=f"{name}, {layout}")
+            assert guards_are_intact(c), layout
+
+
+@pytest.mark.parametrize("sides", [(7, 3, 20), (13, 70, 131), (900, 1001, 17)], ids=str)
+def test_a_product_keeps_the_first_least_step(module: Module, sides: Shape) -> None:
+    n, m, depth = sides
+    a, b, (cost, via) = whole((n, depth), "i4"), whole((depth, m), "i4", 1), np.zeros((2, n, m), "i4")
+    module.min_plus(a, b, cost, via)
+    lengths = a[:, :, None] + b
+    assert_array_equal(cost, lengths.min(1))
+    assert_array_equal(via, lengths.argmin(1))
+
+
+@pytest.mark.parametrize("n", [0, 1, 37, 1100])
+def test_a_triangular_product_leaves_the_other_half(module: Module, n: int) -> None:
+    a, g = whole((n, 19), "f8"), np.full((n, n), 0.5)
+    module.gram(a, g)
+    assert_array_equal(g, np.where(np.tri(n), a @ a.T, 0.5))
+
+
+@pytest.mark.parametrize("sides", [(3, 1, 2), (7, 9, 70), (130, 60, 130)], ids=str)
+def test_a_padded_convolution(module: Module, sides: Shape) -> None:
+    x, w, y = whole((3, *sides[1:]), "f4"), whole((sides[0], 3, 3, 3), "f4", 1), np.zeros(sides, "f4")
+    module.convolve(x, w, y)
+    windows = sliding_window_view(np.pad(x, [(0, 0), (1, 1), (1, 1)]), (3, 3), (1, 2))
+    assert_array_equal(y, np.einsum("fcpq,cijpq->fij", w, windows, optimize=True))
+
+
+@pytest.mark.parametrize("name", ["tally", "tally_atomically"])
+@pytest.mark.parametrize(("count", "bins"), [(0, 3), (50, 3), (10**6, 1), (10**6, 300), (10**6, 10**6)])
+def test_histograms(module: Module, name: str, count: int, bins: int) -> None:
+    keys, values = np.random.default_rng(0).integers(-bins, bins, count, "i4"), whole((count,), "f8")
+    counts, sums = laid_out(np.full(bins, 7), "reversed"), np.full(bins, 0.5)
+    module.call(name, keys, values, counts, sums)
+    assert_array_equal(counts, 7 + np.bincount(keys % bins, minlength=bins))
+    assert_array_equal(sums, 0.5 + np.bincount(keys % bins, values, bins))
+    if count:
+        keys[-1] = bins
+        with pytest.raises(KernelError, match=f"IndexError: index {bins} "):
+            module.call(name, keys, values, counts, sums)
+
+
+@pytest.mark.parametrize("name", ["sparse", "sparse_shared"])
+@pytest.mark.parametrize("longest", [3, 30, 700])
+def test_ragged_rows(module: Module, name: str, longest: int) -> None:
+    rng, x, y = np.random.default_rng(0), whole((100,), "f8"), np.zeros(500)
+    lengths = rng.integers(0, longest + 1, len(y))
+    starts = np.cumsum(np.append(0, lengths), dtype="i4")
+    columns = rng.integers(-100, 100, starts[-1], "i4")
+    module.call(name, starts, columns, x, y)
+    assert_array_equal(y, np.bincount(np.arange(len(y)).repeat(lengths), x[columns], len(y)))
+    for place in range(len(columns) // 2, len(columns) // 2 + 5):
+        spoilt = columns.copy()
+        spoilt[place] = -101
+        with pytest.raises(KernelError, match="IndexError: index -101 "):
+            module.call(name, starts, spoilt, x, y)
+
+
+@pytest.mark.parametrize("shape", [(0, 4), (1, 1), (2, 3), (3, 2), (5, 70), (301, 517)], ids=str)
+def test_edges(module: Module, shape: Shape) -> None:
+    a, clamped = whole(shape, "i4"), np.minimum(np.arange(shape[1]) + 2, shape[1] - 1)
+    want = sum(np.roll(a, (dy, dx), (0, 1)) for dy in (-1, 0, 1) for dx in (-1, 0, 1)) - a[:, clamped]
+    for layout in LAYOUTS:
+        out = laid_out(np.zeros_like(a), layout)
+        module.neighbours(laid_out(a, layout), out)
+        assert_array_equal(out, want, err_msg=layout)
+
+
+def test_an_invariant_divisor(module: Module) -> None:
+    edges = [sign * (2**bits + offset) for sign in (1, -1) for bits in (1, 2, 31, 32, 62) for offset in (-1, 0, 1)]
+    edges += [2**63 - 1, -(2**63) + 1, 7, -1000]
+    x = np.concatenate([edges, [0], np.random.default_rng(0).integers(-(2**63) + 1, 2**63, 3000)])
+    for divisor in [*edges, -(2**63)]:
+        got = np.zeros((2, len(x)), "i8")
+        module.divide(x, divisor, *got)
+        assert got.T.tolist() == [list(divmod(int(each), divisor)) for each in x], divisor
+    with pytest.raises(KernelError, match="ZeroDivisionError"):
+        module.divide(x, 0, *got)
+
+
+def test_range_loops_on_arrays_that_overlap_run_in_order(module: Module) -> None:
+    a = whole((200, 300), "i4")
+    want = a.cumsum(0)
+    module.add_rows(a[:-1], a[1:])
+    assert_array_equal(a, want)

@@ -1,0 +1,117 @@
+"""Nests that the scheduler rewrites, each in a form that a user would write."""
+
+from ndt import Array1, Array2, Array3, Array4, atomic_add, f32, i32, kernel, prange, ref
+
+
+@kernel
+def product_ikj(a: Array2[f32], b: Array2[f32], c: Array2[f32]) -> None:
+    for i in prange(a.shape[0]):
+        for j in range(b.shape[1]):
+            c[i, j] *= 2
+        for k in range(a.shape[1]):
+            for j in range(b.shape[1]):
+                c[i, j] += a[i, k] * b[k, j]
+
+
+@kernel
+def product_ijk(a: Array2[f32], b: Array2[f32], c: Array2[f32]) -> None:
+    for i in prange(a.shape[0]):
+        for j in prange(b.shape[1]):
+            total = 0.0
+            for k in range(a.shape[1]):
+                total += a[i, k] * b[k, j]
+            c[i, j] = total
+
+
+@kernel
+def min_plus(a: Array2[i32], b: Array2[i32], cost: Array2[i32], via: Array2[i32]) -> None:
+    for i in range(a.shape[0]):
+        for j in range(b.shape[1]):
+            least, at = i32(1000), i32(-1)
+            for k in range(a.shape[1]):
+                length = a[i, k] + b[k, j]
+                if length < least:
+                    least, at = length, i32(k)
+            cost[i, j], via[i, j] = least, at
+
+
+@kernel
+def gram(a: Array2[float], g: Array2[float]) -> None:
+    for i in prange(a.shape[0]):
+        for j in range(i + 1):
+            dot = 0.0
+            for k in range(a.shape[1]):
+                dot += a[i, k] * a[j, k]
+            g[i, j] = dot
+
+
+@kernel
+def convolve(x: Array3[f32], w: Array4[f32], y: Array3[f32]) -> None:
+    channels, height, width = x.shape
+    for f in prange(len(w)):
+        for i in range(height):
+            for j in range(width):
+                total = f32(0)
+                for c in range(channels):
+                    for p in range(w.shape[2]):
+                        for q in range(w.shape[3]):
+                            if 0 <= i + p - 1 < height and 0 <= j + q - 1 < width:
+                                total += w[f, c, p, q] * x[c, i + p - 1, j + q - 1]
+                y[f, i, j] = total
+
+
+@kernel
+def tally(keys: Array1[i32], values: Array1[float], counts: Array1[int], sums: Array1[float]) -> None:
+    for i in prange(len(keys)):
+        counts[keys[i]] += 1
+        sums[keys[i]] += values[i]
+
+
+@kernel
+def tally_atomically(keys: Array1[i32], values: Array1[float], counts: Array1[int], sums: Array1[float]) -> None:
+    for i in prange(len(keys)):
+        atomic_add(ref(counts[keys[i]]), 1)
+        atomic_add(ref(sums[keys[i]]), values[i])
+
+
+@kernel
+def sparse(starts: Array1[i32], columns: Array1[i32], x: Array1[float], y: Array1[float]) -> None:
+    for row in prange(len(y)):
+        total = 0.0
+        for k in range(starts[row], starts[row + 1]):
+            total += x[columns[k]]
+        y[row] = total
+
+
+@kernel
+def sparse_shared(starts: Array1[i32], columns: Array1[i32], x: Array1[float], y: Array1[float]) -> None:
+    for row in prange(len(y)):
+        total = 0.0
+        for k in prange(starts[row], starts[row + 1]):
+            total += x[columns[k]]
+        y[row] = total
+
+
+@kernel
+def neighbours(a: Array2[i32], out: Array2[i32]) -> None:
+    height, width = a.shape
+    for y in prange(height):
+        for x in range(width):
+            total = 0
+            for dy in range(-1, 2):
+                for dx in range(-1, 2):
+                    total += a[(y + dy) % height, (x + dx) % width]
+            out[y, x] = total - a[y, min(x + 2, width - 1)]
+
+
+@kernel
+def divide(x: Array1[int], divisor: int, quotients: Array1[int], remainders: Array1[int]) -> None:
+    for i in prange(len(x)):
+        quotients[i], remainders[i] = x[i] // divisor, x[i] % divisor
+
+
+@kernel
+def add_rows(a: Array2[i32], out: Array2[i32]) -> None:
+    for i in range(a.shape[0]):
+        for j in range(a.shape[1]):
+            out[i, j] += a[i, j]
