@@ -22,7 +22,6 @@ enum { NON_BLOCKING = 1, UNTIMED = 2, CAPTURE_RELAXED = 2, FREE_ON_LAUNCH = 1 };
     X(pool_get, cuMemPoolGetAttribute, void *pool, int attribute, size_t *value)                                       \
     X(pool_trim, cuMemPoolTrimTo, void *pool, size_t kept)                                                             \
     X(allocate_host, cuMemAllocHost_v2, void **memory, size_t bytes)                                                   \
-    X(pin, cuMemHostRegister_v2, void *memory, size_t bytes, unsigned flags)                                           \
     X(stream_create, cuStreamCreate, void **stream, unsigned flags)                                                    \
     X(stream_follow, cuStreamWaitEvent, void *stream, void *event, unsigned flags)                                     \
     X(capture_begin, cuStreamBeginCapture_v2, void *stream, int mode)                                                  \
@@ -191,7 +190,7 @@ static ndt_status allocate_shared(size_t bytes, void **memory) {
 
 static void pin(void *memory, size_t bytes) {
     NDT_BESIDE_CAPTURES;
-    if (!ndt_enter_context()) driver.pin(memory, bytes, PORTABLE);
+    if (!ndt_enter_context()) ndt_driver.host_register(memory, bytes, PORTABLE);
 }
 
 static ndt_status copy(void *to, const void *from, size_t bytes, void *stream) {

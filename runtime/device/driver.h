@@ -55,6 +55,9 @@ enum {
     X(release, cuMemFreeAsync, void *memory, void *stream)                                                             \
     X(allocate_plain, cuMemAlloc_v2, void **memory, size_t bytes)                                                      \
     X(release_plain, cuMemFree_v2, void *memory)                                                                       \
+    X(host_register, cuMemHostRegister_v2, void *memory, size_t bytes, unsigned flags)                                 \
+    X(host_address, cuMemHostGetDevicePointer_v2, void **on_device, void *memory, unsigned flags)                      \
+    X(host_unregister, cuMemHostUnregister, void *memory)                                                              \
     X(copy, cuMemcpyAsync, void *to, const void *from, size_t bytes, void *stream)                                     \
     X(fill, cuMemsetD8Async, void *memory, unsigned char byte, size_t bytes, void *stream)                             \
     X(stream_wait, cuStreamSynchronize, void *stream)                                                                  \

@@ -9,12 +9,20 @@
 #include "runtime/device/driver.h"
 
 //: ndt_code_state
+// An alarm is a page of the host's memory that the GPU can write. faults.h says what it is for.
+typedef struct {
+    int32_t has_rung;
+    int32_t *on_device;
+    bool is_set[NDT_STREAM_FAULTS]; // whether each stream's record points to it
+} ndt_alarm;
 // What is known of a module's code in one context.
 typedef struct ndt_loaded_code {
     struct ndt_loaded_code *next;
     uint64_t context; // an id, which the driver never uses again
     void *module;     // NULL if nvcc built the code
     ndt_fault *faults;
+    ndt_alarm *alarm;
+    uint64_t reads; // of the fault records
 } ndt_loaded_code;
 typedef struct {
     void *libraries[2]; // of the cubin and of the PTX, once the driver has been given them
@@ -89,6 +97,8 @@ NDT_SELDOM void ndt_unload_code(ndt_gpu_code *code) {
         if (state->libraries[i]) ndt_driver.library_unload(state->libraries[i]);
     for (ndt_loaded_code *loaded = state->contexts, *next; loaded; loaded = next) {
         next = loaded->next;
+        if (loaded->alarm) ndt_driver.host_unregister(loaded->alarm);
+        free(loaded->alarm);
         free(loaded);
     }
     free(state);

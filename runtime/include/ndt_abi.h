@@ -137,6 +137,7 @@ typedef struct {
     int32_t site;
     int32_t stops; // on the device: later kernels are to do nothing
     int64_t values[4];
+    int32_t *alarm; // on the device: a word of the host's memory that a failure sets, or NULL
 } ndt_fault;
 
 // Device code that can fail has an array `ndt_device_faults`, with this many records for graphs and then for streams.

@@ -210,6 +210,11 @@ int cuMemcpyAsync(void *to, const void *from, size_t bytes) {
     return 0;
 }
 
+int cuMemHostGetDevicePointer_v2(void **on_device, void *memory) {
+    *on_device = memory;
+    return 0;
+}
+
 #define SUCCEEDS(name)                                                                                                 \
     int name(void) {                                                                                                   \
         return 0;                                                                                                      \
@@ -227,6 +232,7 @@ SUCCEEDS(cuMemPoolGetAttribute)
 SUCCEEDS(cuMemPoolTrimTo)
 SUCCEEDS(cuMemAllocHost_v2)
 SUCCEEDS(cuMemHostRegister_v2)
+SUCCEEDS(cuMemHostUnregister)
 SUCCEEDS(cuMemsetD8Async)
 SUCCEEDS(cuStreamCreate)
 SUCCEEDS(cuStreamSynchronize)

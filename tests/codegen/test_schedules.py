@@ -84,6 +84,7 @@ def test_ragged_rows(module: Module, name: str, longest: int) -> None:
         spoilt[place] = -101
         with pytest.raises(KernelError, match="IndexError: index -101 "):
             module.call(name, starts, spoilt, x, y)
+        module.call(name, starts, columns, x, y)
 
 
 @pytest.mark.parametrize("shape", [(0, 4), (1, 1), (2, 3), (3, 2), (5, 70), (301, 517)], ids=str)

@@ -16,6 +16,7 @@ static Function *lower_variant(Lowerer *l, Function *checked, Place place, bool 
     else if (place != PLACE_INNER && checked->effects & EFFECT_PARALLEL && !checked->is_cold)
         share_among_threads(l, function);
     shape_loops(l, function);
+    lowered->least_blocks = function->least_blocks;
     if (!offloads && !function->is_cold) function->body = compensate_sums(cx, function->body, false);
     if (!function->is_global) protect_squares(cx, function);
 

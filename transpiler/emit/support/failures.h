@@ -5,6 +5,9 @@ NDT_INLINE bool ndt_fail_with(ndt_fault *fault, int32_t site, int64_t a, int64_t
 #ifdef __CUDA_ARCH__
     fault->stops = 1;
     if (atomicCAS(&fault->site, 0, site)) return true;
+    __threadfence(); // so that a host which is setting the alarm just now finds the site
+    volatile int32_t *alarm = *(int32_t *volatile *)&fault->alarm;
+    if (alarm) *alarm = 1;
 #else
     if (__sync_val_compare_and_swap(&fault->site, 0, site)) return true;
 #endif

@@ -216,7 +216,7 @@ static bool ndt_wait(ndt_fault *fault, cudaStream_t stream) {
 // Waits for the stream and collects any failure of its device code, or of a graph's, which comes before any that the
 // host has seen.
 static bool ndt_wait(ndt_fault *fault, cudaStream_t stream) {
-    ndt_fault found = {0, 0, {0}};
+    ndt_fault found = {0, 0, {0}, NULL};
     int status = ndt_gpu()->collect_fault(&ndt_code, ndt_stream_handle(stream), &found);
     ndt_has_queued = false;
     if (found.site) *fault = found;
@@ -242,7 +242,7 @@ static __attribute__((cold, noinline)) int ndt_report(ndt_fault *fault, cudaStre
 
 //: ndt_synchronize
 static int ndt_synchronize(void *stream) {
-    ndt_fault fault = {0, 0, {0}};
+    ndt_fault fault = {0, 0, {0}, NULL};
     return ndt_wait(&fault, (cudaStream_t)stream) && ndt_report(&fault, (cudaStream_t)stream);
 }
 
