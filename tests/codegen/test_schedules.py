@@ -114,3 +114,13 @@ def test_range_loops_on_arrays_that_overlap_run_in_order(module: Module) -> None
     want = a.cumsum(0)
     module.add_rows(a[:-1], a[1:])
     assert_array_equal(a, want)
+
+
+@pytest.mark.parametrize(
+    "sides", [(5, 3, 4), (70, 0, 4), (70, 9, 0), (1001, 9, 7), (70, 5, 1024), (70, 5, 1025)], ids=str
+)
+def test_nearest_neighbours(module: Module, sides: Shape) -> None:
+    n, m, depth = sides
+    points, centres, labels = whole((n, depth), "f4"), whole((m, depth), "f4", 1), np.zeros(n, "i8")
+    module.nearest(points, centres, labels)
+    assert_array_equal(labels, ((points[:, None] - centres) ** 2).sum(-1).argmin(1) if m else -1)

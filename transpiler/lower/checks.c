@@ -23,7 +23,8 @@ static Expr *is_outside(Context *cx, Expr *value, Interval limits) {
 
 typedef struct {
     Context *cx;
-    Exprs positions; // for each index that the statement has tested so far: the index, its length, and its position
+    Exprs positions;      // for each index that is known to be tested: the index, its length, and its position
+    const Stmt *previous; // the last statement, after which they are known
 } Tester;
 
 // Tests the index, and gives its position from the start. With `is_kept`, the statement is sure to run the test.
@@ -126,11 +127,23 @@ static void check_expr(Tester *t, Block *out, Span span, Expr *expr, bool is_sur
     if (ir_pending_checks(expr)) check_operation(t, out, span, expr, is_sure);
 }
 
+// An index that an assignment has tested needs no second test in the next statement, unless its value may have changed.
+static void carry_positions(Tester *t, Stmt *stmt) {
+    Map assigned = stmt->kind == STMT_ASSIGN ? ir_assigned_vars(t->cx, ir_block_of(&stmt)) : (Map){0};
+    Exprs known = t->positions;
+    t->positions.count = 0;
+    t->previous = stmt;
+    for (int i = 0; i < known.count && stmt->kind == STMT_ASSIGN; i += 3) {
+        if (!is_invariant(known.items[i], &assigned) || !is_invariant(known.items[i + 1], &assigned)) continue;
+        for (int part = 0; part < 3; part++) known.items[t->positions.count++] = known.items[i + part];
+    }
+}
+
 static void check_stmt(Stmt *stmt, Block *out, void *data) {
     Tester *t = data;
     Context *cx = t->cx;
     Block checks = {0};
-    t->positions.count = 0;
+    if (!out->count || LAST(*out) != t->previous || stmt->kind == STMT_WHILE) t->positions.count = 0;
     stmt->exprs = ir_exprs(cx, stmt->exprs.count, stmt->exprs.items);
     for (int i = 0; i < stmt->exprs.count; i++) {
         // Python evaluates an assignment's value before its place.
@@ -151,6 +164,7 @@ static void check_stmt(Stmt *stmt, Block *out, void *data) {
     if (stmt->kind == STMT_FOR && stmt->loop.schedule.kind == SCHEDULE_SIMD && ir_has(stmt->body, STMT_FAIL))
         stmt->loop.schedule = UNSCHEDULED;
     ir_extend(cx, out, ir_block_of(&stmt));
+    carry_positions(t, stmt);
 }
 
 Block with_tests(Context *cx, Block block) {

@@ -6,6 +6,7 @@ compiler_sources += files(
   'cpu/copies.c',
   'cpu/divide.c',
   'cpu/fusion.c',
+  'cpu/panels.c',
   'cpu/pieces.c',
   'cpu/polls.c',
   'cpu/simd.c',

@@ -172,6 +172,16 @@ void fail_entry_if(Context *cx, Function *entry, Function *test);
 
 // ---- The CPU ----
 
+// cpu/panels.c
+typedef struct {
+    Var *first;      // the counter's value in a group's first lane, or NULL if nothing is packed
+    Expr *condition; // under which the loop may run so
+    Block declarations;
+} Panels;
+
+// Rewrites a prange to read its reused rows from panels, if that lets it run in vector lanes.
+Panels pack_rows(Context *cx, Stmt *loop);
+
 // cpu/threads.c
 void share_among_threads(Lowerer *l, Function *function);
 
@@ -211,7 +221,8 @@ typedef enum {
 // Chooses for a copy of the prange, from whose inner loops it also hoists the loads that do not change.
 Lockstep choose_lockstep(Context *cx, Stmt *copy);
 // Runs the whole groups of lanes from the loop's start, and returns where they end. `schedule` is SIMD or UNROLLED.
-Expr *run_in_lanes(Context *cx, Block *out, Stmt *loop, Schedule schedule);
+// `first` is the variable for the counter's value in a group's first lane, if the body already uses one.
+Expr *run_in_lanes(Context *cx, Block *out, Stmt *loop, Schedule schedule, Var *first);
 // These do the same for a long loop that only streams through memory. The first runs it until its output is aligned,
 // and in the second its two halves advance together.
 Expr *run_to_cache_line(Context *cx, Block *out, Stmt *loop);

@@ -167,6 +167,21 @@ def matrix_vector(nest: Nest) -> Lines:
 
 
 @form(4)
+def nearest(nest: Nest) -> Lines:
+    """Each row is compared with every row of another matrix, in order, so the rows are worth packing."""
+    dtype, (i, c, k, total, least, at) = nest.dtype(), nest.names("i k k v v v")
+    n, m, depth = nest.side((9, 33, 37, 70, 130)), nest.side((1, 2, 3, 9)), nest.side((1, 3, 9, 17))
+    a, b = nest.input(dtype, n, depth)[i, k], nest.operand(nest.beside(dtype), {c: m, k: depth})
+    step = accumulate(nest, total, dtype, a, b) + nest.pick([], [], [], [f"{total} -= {a}"])
+    inner = loop(k, nest.pick(*[depth] * 5, f"1, {depth}", f"min({c}, {depth})"), step)
+    better = when(f"{total} < {least}", [f"{least} = {total}", f"{at} = {c}"])
+    body = [f"{least} = {'math.inf' if dtype.digits else 100}", f"{at} = -1"]
+    body += loop(c, m, [zero(nest, total, dtype), *inner, *better])
+    body += [f"{nest.output(I64, n)[i]} = {at}", f"{nest.output(dtype, n)[i]} = {least}"]
+    return loop(i, n, body, nest.keyword())
+
+
+@form(4)
 def convolution(nest: Nest) -> Lines:
     dtype, (f, y, x, c, p, q, total) = nest.dtype(), nest.names("i i i k k k v")
     filters, height, width = nest.side(TILED), nest.side((1, 2, 3, 9)), nest.side(TILED)

@@ -115,3 +115,16 @@ def add_rows(a: Array2[i32], out: Array2[i32]) -> None:
     for i in range(a.shape[0]):
         for j in range(a.shape[1]):
             out[i, j] += a[i, j]
+
+
+@kernel
+def nearest(points: Array2[f32], centres: Array2[f32], labels: Array1[int]) -> None:
+    for i in prange(len(points)):
+        least, at = 1e30, -1
+        for c in range(len(centres)):
+            distance = 0.0
+            for k in range(points.shape[1]):
+                distance += (points[i, k] - centres[c, k]) ** 2
+            if distance < least:
+                least, at = distance, c
+        labels[i] = at

@@ -34,7 +34,7 @@ static bool run_in_checked_lanes(Shaper *s, Block *out, Stmt *loop) {
     EACH(entry, ir_assigned_vars(cx, lanes->body).entries)
         if (ir_lives_in_memory(entry.key) || type_refers(((const Var *)entry.key)->type)) return false;
     if (!expose_failures(cx, lanes)) return false;
-    LOOP_START(loop) = run_in_lanes(cx, out, lanes, SIMD);
+    LOOP_START(loop) = run_in_lanes(cx, out, lanes, SIMD, NULL);
     loop->loop.most_iterations = VECTOR_LANES;
     note_innermost(s, lanes, true);
     note_batched(s->l, loop, VECTOR_LANES);
@@ -52,7 +52,7 @@ void vectorise_fast_loop(Shaper *s, Block *out, Stmt *loop) {
     if (!is_simd) return;
     if (loop->loop.reductions.count) {
         // A float reduction is bound by the latency of its one accumulator until it has one in each lane.
-        LOOP_START(loop) = run_in_lanes(cx, out, copy_loop(cx, loop, &s->mentions), SIMD);
+        LOOP_START(loop) = run_in_lanes(cx, out, copy_loop(cx, loop, &s->mentions), SIMD, NULL);
         loop->loop.most_iterations = VECTOR_LANES; // only the remainder is left
         return;
     }
@@ -90,6 +90,11 @@ bool vectorise_outer_loop(Shaper *s, Block *out, Stmt *loop) {
     Guards guards = assume_fast_accesses(cx, fast, false);
     if (ir_block_has_check(fast->body)) return false;
     Lockstep form = choose_lockstep(cx, fast);
+    Panels panels = form == LOCKSTEP_SCALARS && !ir_is_library(s->function) ? pack_rows(cx, fast) : (Panels){0};
+    if (panels.first) {
+        form = LOCKSTEP_SIMD;
+        guards.condition = ir_and(cx, guards.condition, panels.condition);
+    }
     if (form == LOCKSTEP_NONE || (form == LOCKSTEP_SCALARS && ir_is_library(s->function))) return false;
 
     bool is_simd = form == LOCKSTEP_SIMD;
@@ -99,8 +104,10 @@ bool vectorise_outer_loop(Shaper *s, Block *out, Stmt *loop) {
                       : "%d of its iterations run in step, so that their inner loops overlap.",
               is_simd ? VECTOR_LANES : JAMMED_ITERATIONS);
 
-    Block *between = run_around(cx, out, loop, fast, guards, is_simd ? VECTOR_LANES : JAMMED_ITERATIONS), lanes = {0};
-    run_in_lanes(cx, &lanes, fast, is_simd ? SIMD : UNROLLED(JAMMED_ITERATIONS));
+    Block *between = run_around(cx, out, loop, fast, guards, is_simd ? VECTOR_LANES : JAMMED_ITERATIONS),
+          lanes = panels.declarations;
+    run_in_lanes(cx, &lanes, fast, is_simd ? SIMD : UNROLLED(JAMMED_ITERATIONS), panels.first);
+
     ir_leave_plain(lanes);
     ir_extend(cx, between, lanes);
     s->loops++;

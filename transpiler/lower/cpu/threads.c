@@ -218,6 +218,7 @@ static Work plain_work(Lowerer *l, Nest nest) {
     trial.body = ir_copy_block(cx, nest.body, NULL);
     assume_fast_accesses(cx, in_lane_form(l, &trial), false);
     Lockstep form = choose_lockstep(cx, &trial);
+    if (form == LOCKSTEP_SCALARS && pack_rows(cx, &trial).first) form = LOCKSTEP_SIMD;
     if (form != LOCKSTEP_SIMD) work.unit = form == LOCKSTEP_SCALARS ? JAMMED_ITERATIONS : 1;
     return work;
 }

@@ -204,7 +204,7 @@ static void fold_lanes(const Lanes *lanes, Block *out, Reduction reduction, Expr
               combiner_apply(cx, reduction.how, low, ir_at(cx, array, ir_binary(cx, OP_ADD, lane, half))));
 }
 
-Expr *run_in_lanes(Context *cx, Block *out, Stmt *loop, Schedule schedule) {
+Expr *run_in_lanes(Context *cx, Block *out, Stmt *loop, Schedule schedule, Var *first) {
     sum_each_iteration(cx, loop);
     loop->body = compensate_sums(cx, loop->body, false);
     Lanes lanes = start_lanes(cx, loop, schedule.copies ? schedule.copies : VECTOR_LANES, schedule);
@@ -213,7 +213,7 @@ Expr *run_in_lanes(Context *cx, Block *out, Stmt *loop, Schedule schedule) {
     if (loop->loop.reductions.count) out = &ir_if(cx, out, span, ir_binary(cx, OP_LT, LOOP_START(loop), end))->body;
 
     // A lane's sum is cut into blocks as any other, and the lanes are added up after each.
-    Stmt *groups = ir_for(cx, &(Block){0}, span, first_lane(cx, &lanes), LOOP_START(loop), end, width);
+    Stmt *groups = ir_for(cx, &(Block){0}, span, first ? first : first_lane(cx, &lanes), LOOP_START(loop), end, width);
     bool has_sum = false;
     EACH(reduction, loop->loop.reductions) has_sum |= is_float_sum(reduction);
     if (has_sum) out = &cut_into_blocks(cx, out, groups, LANE_TERMS)->body;
