@@ -16,7 +16,6 @@ if TYPE_CHECKING:
     from typing import Any, Self, overload
 
 
-
 class SpecItem:
     """Names one instance of a generic function, and maps each of its type parameters."""
 

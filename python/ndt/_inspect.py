@@ -27,7 +27,7 @@ def _source_of(function: Any, target: Device, frame: Any) -> Source:
         if not hasattr(function, "__code__"):
             raise TypeError(
                 f"expected a function defined in Python, not {function!r}; "
-                "for a kernel that ndt.load gave, pass its module or its file to ndt.explain"
+                "for one from a kernel file, pass its module or its path to ndt.explain"
             )
         if getattr(function, "__type_params__", ()):
             raise TypeError(f"{function.__name__} is generic; give it to compile_fn with a list of SpecItem")

@@ -17,10 +17,14 @@ BECAME = [
     ("sparse", "cuda", ["grid", "batched serial"]),
     ("sparse_shared", "cuda", ["grid", "grouped"]),
     ("neighbours", "cpu", ["threads reordered", "independent simd peeled", "unrolled", "unrolled"]),
+    ("add_rows", "cpu", ["independent threads", "independent simd"]),
+    ("nearest", "cpu", ["simd", "serial", "serial"]),
     ("divide", "cpu", ["divisor"]),
 ]
 HELD_BACK = [
     ("for i in range(1, len(x)): x[i] += x[i - 1]", "cuda", "serial: .* writes an element of 'x' on line 5"),
+    ("for i in range(1, len(x)): x[i] += x[i - 1]", "cpu", "serial: .* writes an element of 'x' on line 5"),
+    ("for i in range(len(x)): x[i] += 1", "cpu", "serial: .* too light.*\n +help: its iterations are independent"),
     ("for i in range(len(x)): x[where[i]] = i", "cuda", "serial: .* can raise an error.*\n +help: .*write prange"),
     ("for i in prange(len(x)): x[i] = math.gamma(x[i])", "cpu", "scalar: .*gamma, which has no vector form"),
     ("while x[0] > 1: x[0] /= 2", "cpu", "serial: .*while loop"),
@@ -40,6 +44,7 @@ def test_what_loops_became(kernel: str, target: str, wanted: list[str]) -> None:
     found = words_by_line(succeed("explain", source, "--target", target))
     for line, words in zip((number for number, text in lines if " for " in text), wanted, strict=True):
         assert set(words.split()) <= found[line], line
+        assert not {"independent", "serial"} <= found[line], line
 
 
 @pytest.mark.parametrize(("loop", "target", "pattern"), HELD_BACK)

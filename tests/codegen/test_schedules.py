@@ -124,3 +124,9 @@ def test_nearest_neighbours(module: Module, sides: Shape) -> None:
     points, centres, labels = whole((n, depth), "f4"), whole((m, depth), "f4", 1), np.zeros(n, "i8")
     module.nearest(points, centres, labels)
     assert_array_equal(labels, ((points[:, None] - centres) ** 2).sum(-1).argmin(1) if m else -1)
+
+
+def test_an_element_that_an_empty_loop_shares_with_another(module: Module) -> None:
+    a, out = whole((3, 5, 5)), np.ones(5)
+    module.off_diagonal(a, out)
+    assert_array_equal(out, 1 + (a * (1 - np.eye(5))).sum((0, 2)))

@@ -17,6 +17,15 @@ void note_loop(Context *cx, Program *program, Span loop, NoteKind kind, const ch
     PUSH(&cx->arena, program->notes, {loop, kind, text_string(&text), help});
 }
 
+void forget_notes(Program *program, Span loop, NoteKind kind) {
+    if (program->is_quiet) return;
+    int kept = 0;
+    EACH(note, program->notes)
+        if (note.kind != kind || note.loop.source != loop.source || note.loop.start != loop.start)
+            program->notes.items[kept++] = note;
+    program->notes.count = kept;
+}
+
 typedef struct {
     const Note *note;
     int line;

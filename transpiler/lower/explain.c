@@ -37,7 +37,7 @@ static bool find_obstacle(Expr *expr, void *data) {
     } else if (expr->kind == EXPR_BINARY || ir_means(expr, MEANS_QUOTIENT) || ir_means(expr, MEANS_REMAINDER)) {
         o->why =
             expr->kind == EXPR_BINARY && expr->op == OP_POW ? "it takes a power of an integer" : "it has `//` or `%`";
-        o->help = "loop over each axis and not over a flat index, or divide by a constant power of two";
+        o->help = "divide by a constant power of two, or, if it unpacks a flat index, loop over each axis";
     } else if (is_vector(expr->type)) {
         o->why = "it has vectors of its own";
     } else {

@@ -145,3 +145,9 @@ void merge_element(Context *cx, Block *out, Span span, const Target *target, Exp
         ir_intrinsic(cx, native_atomic(private.how, place->type), place->type, EXPRS(cx, ir_address(cx, place), value));
     ir_add(cx, out, STMT_EVAL, span, EXPRS(cx, call));
 }
+
+const char *target_names(Context *cx, const Targets *targets) {
+    Text names = {&cx->arena};
+    EACH(target, targets->all) text_format(&names, "%s'%s'", target_index ? " and " : "", target.private.array->name);
+    return text_string(&names);
+}

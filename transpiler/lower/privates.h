@@ -28,4 +28,7 @@ Block update_copy(Context *cx, Block block, const Target *target, Expr *own, Exp
 // it.
 void merge_element(Context *cx, Block *out, Span span, const Target *target, Expr *position, Expr *value);
 
+// Gives their names in quotes, for a note.
+const char *target_names(Context *cx, const Targets *targets);
+
 #endif

@@ -24,6 +24,7 @@ compiler_sources += files(
   'schedule/promote.c',
   'schedule/registers.c',
   'schedule/schedule.c',
+  'schedule/small.c',
   'schedule/triangles.c',
   'schedule/unroll.c',
   'shared.c',

@@ -166,6 +166,22 @@ def matrix_vector(nest: Nest) -> Lines:
     return loop(i, n, body, keyword)
 
 
+@form(5)
+def piecewise(nest: Nest) -> Lines:
+    """One element is updated or read in several places, of which some are in loops that may be empty."""
+    dtype, (i, t) = nest.dtype(), nest.names("i k")
+    n, steps, depth = nest.side((*FEW, 9, 33)), nest.side((1, 2, 3, 9)), nest.side((1, 2, 3, 9))
+    out, other = nest.output(dtype, n)[i], nest.output(dtype, n)[i]
+
+    def piece() -> Lines:
+        k = nest.fresh("k")
+        bounds = nest.pick(depth, f"1, {depth}", f"min({i}, {depth})", f"{i} + 1, {depth}")
+        step = accumulate(nest, out, dtype, nest.input(dtype, n, depth)[i, k], nest.input(dtype, steps)[t])
+        return nest.pick(*[loop(k, bounds, step)] * 4, [f"{out} += 1"], [f"{other} += {out}"])
+
+    return loop(i, n, loop(t, steps, [line for _ in range(nest.pick(2, 2, 3)) for line in piece()]), nest.keyword())
+
+
 @form(4)
 def nearest(nest: Nest) -> Lines:
     """Each row is compared with every row of another matrix, in order, so the rows are worth packing."""

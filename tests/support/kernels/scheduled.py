@@ -128,3 +128,13 @@ def nearest(points: Array2[f32], centres: Array2[f32], labels: Array1[int]) -> N
             if distance < least:
                 least, at = distance, c
         labels[i] = at
+
+
+@kernel
+def off_diagonal(a: Array3[float], out: Array1[float]) -> None:
+    for i in prange(len(out)):
+        for t in range(len(a)):
+            for k in range(i):
+                out[i] += a[t, i, k]
+            for k in range(i + 1, len(out)):
+                out[i] += a[t, i, k]

@@ -63,7 +63,8 @@ static inline __attribute__((always_inline, unused)) bool ndt_stack_is_low(int64
 
 //: NDT_LARGE_ARRAY
 // NDT_LARGE_ARRAY declares a local array: on the stack if that is sure to leave 64 KiB, and otherwise on the heap.
-static inline void *ndt_take_array(size_t bytes) {
+// The test has a frame of its own, which lies below the arrays that its caller has already taken.
+static __attribute__((noinline, unused)) void *ndt_take_array(size_t bytes) {
     uintptr_t size = 0, room = ndt_stack_room(&size);
     return room < size && room > bytes + 65536 ? NULL : __builtin_malloc(bytes);
 }

@@ -83,7 +83,6 @@ Work run_on_copies(Lowerer *l, Block *out, Stmt *loop, Block *after) {
     loop->loop.privates = (Privates){0};
     PUSH(&cx->arena, *body, loop);
     note_loop(cx, l->program, span, NOTE_PRIVATE, NULL,
-              "Each chunk of it updates a copy of '%s', if that is small beside the work.",
-              targets.all.items[0].private.array->name);
+              "Each chunk of it updates a copy of %s, if that is small beside the work.", target_names(cx, &targets));
     return work;
 }

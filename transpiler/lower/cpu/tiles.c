@@ -10,7 +10,7 @@
 // Spare rows repeat the last row, spare lanes compute on zeros, and neither is stored. So there is no remainder loop.
 #include "lower/tiles.h"
 
-enum { MOST_BLOCK_ROWS = 384, PANEL_STEPS = 128, LEAST_COLUMNS = 8, HEAVY_STEP = 12 };
+enum { MOST_BLOCK_ROWS = 384, PANEL_STEPS = 128, LEAST_COLUMNS = 8, LEAST_STEPS = 400, HEAVY_STEP = 12 };
 
 typedef struct {
     Context *cx;
@@ -256,9 +256,12 @@ Work run_in_blocks(Lowerer *l, Block *out, const Product *product) {
     sizes[RIGHT] = ir_i64(cx, t.width);
     Exprs args = EXPRS(cx, lengths[LEFT], lengths[RIGHT], sizes[RIGHT], batches, ir_i64(cx, MOST_BLOCK_ROWS));
     sizes[LEFT] = ir_let(cx, out, span, "height", ir_support_call(cx, "ndt_block_height", T_I64, 0, args));
-    Expr *is_tiled =
-        ir_let(cx, out, span, "is_tiled",
-               ir_and(cx, product->is_shallow, ir_binary(cx, OP_GE, lengths[RIGHT], ir_i64(cx, LEAST_COLUMNS))));
+    Expr *volume = ir_cast(cx, T_F64, product->depth);
+    for (int side = LEFT; side <= RIGHT; side++)
+        volume = ir_binary(cx, OP_MUL, volume, ir_cast(cx, T_F64, lengths[side]));
+    Expr *is_large = ir_and(cx, ir_binary(cx, OP_GE, lengths[RIGHT], ir_i64(cx, LEAST_COLUMNS)),
+                            ir_binary(cx, OP_GE, volume, ir_real(cx, T_F64, LEAST_STEPS)));
+    Expr *is_tiled = ir_let(cx, out, span, "is_tiled", ir_and(cx, product->is_shallow, is_large));
 
     for (int side = LEFT; side <= RIGHT; side++) {
         const Stmt *axis = product_axis(product, side);

@@ -64,6 +64,8 @@ static void judge_block(Judge *judge, Block block, bool masked) {
             judge_block(judge, stmt->orelse, masked || !uniform);
         } else if (masked || stmt->kind == STMT_WHILE || ir_escapes_by(stmt->body, STMT_BREAK)) {
             judge->is_divergent = true;
+            // A loop of a fixed length under a test of the data may be rare, and then nearly all its lanes are idle.
+            judge->suits &= stmt->kind == STMT_WHILE || ir_escapes_by(stmt->body, STMT_BREAK) || is_short_loop(stmt);
             // Lanes that have finished must be blended out, which only pays for plain arithmetic.
             judge->suits &= (uniform || stmt->kind == STMT_WHILE) &&
                             !(ir_block_effects(stmt->body) & (EFFECT_LOOPS | EFFECT_READS | EFFECT_WRITES));

@@ -71,7 +71,6 @@ BlockCopies update_in_shared_memory(Lowerer *l, Block *host, Stmt *loop, Nest *n
     }
     synchronize_block(cx, &ir_if(cx, &copies.before, span, is_private)->body, span);
     note_loop(cx, l->program, span, NOTE_PRIVATE, NULL,
-              "Each block updates copies of '%s' in shared memory, if that is small enough.",
-              targets.all.items[0].private.array->name);
+              "Each block updates copies of %s in shared memory, if that is small enough.", target_names(cx, &targets));
     return copies;
 }

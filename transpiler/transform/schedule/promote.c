@@ -10,11 +10,7 @@
 #include "analysis/updates.h"
 #include "transform/schedule/scheduler.h"
 
-enum {
-    HEAVY_COST = 32, // of an iteration for which the CPU's threads are worth their code, though it holds no loop
-    LEAST_NESTED_COST = 1024,  // of a nest that is run again and again, for it to gain from being cut into tiles
-    LEAST_LAUNCHED_COST = 128, // of a loop that one GPU thread would take as long over as its launch takes
-};
+enum { HEAVY_COST = 32 }; // of an iteration for which the CPU's threads are worth their code, though it holds no loop
 
 static const char USE_PRANGE[] = "if the iterations are independent, write prange";
 
@@ -35,6 +31,7 @@ typedef struct {
     Map host_values; // the variables of which the host knows the value
     Map settings;    // from each function to the least free Setting of its calls
     Map unlaunched;  // the outermost loops that, as written, run in one GPU thread
+    Map declined;    // from each loop that would not repay threads to the reason
     Block proposed;
     Pranges trace;
 } Promoter;
@@ -62,7 +59,7 @@ static bool note_update(Stmt *stmt, void *data) {
 // Finds the loop's reductions, and says whether they account for all the variables that outlive an iteration.
 static bool reduce_shared_variables(const Promoter *p, Stmt *loop, Setting at, Reductions *found) {
     Context *cx = p->cx;
-    Map inside = count_mentions(cx, loop->body);
+    Map inside = count_mentions(cx, loop->body), exposed = exposed_vars(cx, loop->body);
     EACH(entry, shared_variables(cx, loop, &p->mentions).entries) {
         Var *var = entry.value;
         Updates u = {{var}, .fits = is_number(var->type) && !var->addressed};
@@ -79,7 +76,10 @@ static bool reduce_shared_variables(const Promoter *p, Stmt *loop, Setting at, R
                         arena_format(&cx->arena, "the order of the terms of '%s' can change its value", var->name));
             return false;
         } else {
-            note_serial(p, loop, "if that is a reduction, such as a greatest value, write prange",
+            note_serial(p, loop,
+                        is_float(var->type) && map_get_at(&exposed, var)
+                            ? "if that is a reduction, such as a greatest value, write prange"
+                            : NULL,
                         arena_format(&cx->arena, "'%s' outlives an iteration", var->name));
             return false;
         }
@@ -100,7 +100,7 @@ static bool is_nest(const Stmt *loop) {
 
 // Gives the reason not to promote a loop that is in no prange, or NULL.
 static const char *why_not_outermost(const Promoter *p, Stmt *loop, Setting at) {
-    if (can_raise(loop->body)) return "it can raise an error, and must stop at the first";
+
     if (is_for_gpu(p->s) && at.is_device_steered && at.repeats)
         return "the host would have to wait for the GPU to launch it";
     if (!is_for_gpu(p->s) && !is_nest(loop) && (at.repeats || ir_cost(loop->body) < HEAVY_COST))
@@ -121,14 +121,20 @@ static void propose(Promoter *p, Stmt *loop, Setting at) {
     const char *why = NULL;
     if (ir_escapes_by(loop->body, STMT_BREAK) || ir_has(loop->body, STMT_RETURN)) {
         note_serial(p, loop, NULL, "it can end early");
-    } else if (has_outside_effects(p->cx, loop->body)) {
-        note_serial(p, loop, USE_PRANGE, "it prints, calls C or uses an atomic");
-    } else if (!reduce_shared_variables(p, loop, at, &reductions)) {
         return;
+    }
+    if (has_outside_effects(p->cx, loop->body)) {
+        note_serial(p, loop, USE_PRANGE, "it prints, calls C or uses an atomic");
+        return;
+    }
+    if (!reduce_shared_variables(p, loop, at, &reductions)) return;
+    if (!at.in_prange && can_raise(loop->body)) {
+        note_serial(p, loop, USE_PRANGE, "it can raise an error, and must stop at the first");
     } else if (!at.in_prange && (why = why_not_outermost(p, loop, at))) {
-        note_serial(p, loop, ir_block_effects(loop->body) & EFFECT_PARALLEL ? NULL : USE_PRANGE, why);
+        map_set_at(&p->cx->arena, &p->declined, loop, (void *)why);
     } else if (at.in_prange && !is_for_gpu(p->s) && reductions.count > at.reductions.count) {
-        return; // the C compiler vectorises an integer's reduction by itself
+        note_loop(p->cx, p->s->program, loop->span, NOTE_SIMD, NULL,
+                  "It reduces integers, which the C compiler vectorises.");
     } else {
         loop->loop.reductions = reductions;
         PUSH(&p->cx->arena, p->proposed, loop);
@@ -236,81 +242,21 @@ static void note_dependence(const Promoter *p, const Stmt *loop, Dependence foun
                                  name, span_line(found.write->span), verb, span_line(found.other->span)));
 }
 
-static bool make_serial(Stmt *stmt, void *unused) {
-    (void)unused;
-    if (stmt->kind != STMT_FOR) return true;
-    stmt->loop.parallel = false;
-    stmt->loop.reductions = (Reductions){0};
-    return true;
-}
-
 static bool demote(Stmt *stmt, void *proposed) {
     return !map_get_at(proposed, stmt) || make_serial(stmt, NULL);
 }
 
-// Copies a statement with no pranges in it, and with variables of its own for those that nothing else mentions.
-static Block serial_copy(const Promoter *p, Stmt *stmt) {
-    Context *cx = p->cx;
-    Map renamed = {0}, inside = count_mentions(cx, ir_block_of(&stmt)), mentions = count_in_function(cx, p->function);
-    EACH(entry, ir_assigned_vars(cx, ir_block_of(&stmt)).entries)
-        if (count_of(&inside, entry.key) == count_of(&mentions, entry.key)) ir_rename(cx, &renamed, entry.value);
-    Block copy = ir_copy_block(cx, ir_block_of(&stmt), &renamed);
-    ir_visit_stmts(copy, make_serial, NULL);
-    return copy;
-}
-
-// Makes the loop run `plain` in its place where `cost` is less than that.
-static void keep_plain_copy(Context *cx, Stmt *loop, Block plain, Expr *cost, int least) {
-    Block choice = {0};
-    Stmt *test = ir_if(cx, &choice, loop->span, ir_binary(cx, OP_LT, cost, ir_int(cx, T_F64, least)));
-    test->body = plain;
-    PUSH(&cx->arena, test->orelse, NEW(&cx->arena, Stmt));
-    *LAST(test->orelse) = *loop;
-    *loop = *test;
-}
-
-// A small nest in a time loop would spend longer on finding its tiles than on its work.
-static void spare_small_nest(const Promoter *p, Stmt *loop) {
-    bool is_hidden = false;
-    Expr *cost = typical_cost(p->cx, (Block){0}, ir_block_of(&loop), &is_hidden);
-    if (is_hidden || cost->kind == EXPR_CONST) return;
-    Block plain = serial_copy(p, loop);
-    ir_leave_plain(plain);
-    keep_plain_copy(p->cx, loop, plain, cost, LEAST_NESTED_COST);
-}
-
-// Sums the typical costs of the pranges in the block, which the loops `around` repeat. Sets `is_hidden` as that does.
-static Expr *cost_of_launches(Context *cx, Block around, Block block, bool *is_hidden) {
-    Expr *sum = ir_real(cx, T_F64, 0);
-    EACH(stmt, block) {
-        if (!(ir_block_effects(ir_block_of(&stmt)) & EFFECT_PARALLEL)) continue;
-        bool is_own_hidden = !is_prange(stmt) && !stmt->body.count && !stmt->orelse.count;
-        Block inside = {0};
-        ir_extend(cx, &inside, around);
-        if (stmt->kind == STMT_FOR) PUSH(&cx->arena, inside, stmt);
-        Block both = {0};
-        ir_extend(cx, &both, stmt->body);
-        ir_extend(cx, &both, stmt->orelse);
-        Expr *own = is_prange(stmt) ? typical_cost(cx, around, ir_block_of(&stmt), &is_own_hidden)
-                                    : cost_of_launches(cx, inside, both, is_hidden);
-        *is_hidden |= is_own_hidden;
-        sum = sum->kind == EXPR_CONST && !sum->real ? own : ir_binary(cx, OP_ADD, sum, own);
-    }
-    return sum;
-}
-
-// A serial loop of small loops is done sooner by one GPU thread than by a launch for each of them.
-static void spare_small_launches(const Promoter *p, Stmt *loop) {
-    Context *cx = p->cx;
-    bool is_hidden = false;
-    Expr *cost = cost_of_launches(cx, (Block){0}, ir_block_of(&loop), &is_hidden);
-    Map changing = ir_assigned_vars(cx, ir_block_of(&loop));
-    if (!is_hidden && is_invariant(cost, &changing))
-        keep_plain_copy(cx, loop, serial_copy(p, loop), cost, LEAST_LAUNCHED_COST);
+// A loop that has come to be inside a prange is judged afresh.
+static bool forget_refusal(Stmt *stmt, void *promoter) {
+    Promoter *p = promoter;
+    if (stmt->kind != STMT_FOR) return true;
+    forget_notes(p->s->program, stmt->span, NOTE_SERIAL);
+    map_set_at(&p->cx->arena, &p->declined, stmt, NULL);
+    return true;
 }
 
 // Settles each proposal. Outside pranges, a loop that is promoted takes the place of all that it holds.
-static void decide_in(Promoter *p, Block block, Map *proposed, Setting at) {
+static void decide_in(Promoter *p, Block block, Map *proposed) {
     EACH(stmt, block) {
         Dependence found;
         bool is_proposed = map_get_at(proposed, stmt);
@@ -321,19 +267,17 @@ static void decide_in(Promoter *p, Block block, Map *proposed, Setting at) {
                       "No iteration touches what another writes, so it runs as a prange.");
             if (!p->is_inner) {
                 ir_visit_stmts(stmt->body, demote, proposed);
-                if (at.repeats && !is_for_gpu(p->s) && !(ir_block_effects(stmt->body) & EFFECT_PARALLEL))
-                    spare_small_nest(p, stmt);
+                ir_visit_stmts(stmt->body, forget_refusal, p);
                 continue;
             }
         } else if (is_proposed) {
             note_dependence(p, stmt, found);
             demote(stmt, proposed);
         }
-        Setting inside = {.repeats = at.repeats || stmt->kind != STMT_IF};
-        decide_in(p, stmt->body, proposed, inside);
-        decide_in(p, stmt->orelse, proposed, at);
+        decide_in(p, stmt->body, proposed);
+        decide_in(p, stmt->orelse, proposed);
         if (map_get_at(&p->unlaunched, stmt) && ir_block_effects(stmt->body) & EFFECT_PARALLEL)
-            spare_small_launches(p, stmt);
+            spare_small_launches(p->cx, p->function, stmt);
     }
 }
 
@@ -342,29 +286,50 @@ static Setting setting_of(const Promoter *p, const Function *function) {
     return known ? *known : (Setting){.in_prange = function != p->s->kernel};
 }
 
+// Says of each declined loop whether it could be a prange at all.
+static void explain_declined(Promoter *p) {
+    Block loops = {0};
+    EACH(entry, p->declined.entries)
+        if (entry.value && !p->s->program->is_quiet) PUSH(&p->cx->arena, loops, (Stmt *)entry.key);
+    if (!loops.count) return;
+    EACH(loop, loops) loop->loop.parallel = true;
+    Pranges trace = trace_kernel(p->s);
+    EACH(loop, loops) {
+        Dependence found;
+        Assumptions assumed = p->s->assumed;
+        if (is_independent(p->s, trace, loop, &assumed, &found))
+            note_serial(p, loop, "its iterations are independent, so write prange if they are many",
+                        map_get_at(&p->declined, loop));
+        else
+            note_dependence(p, loop, found);
+    }
+    EACH(loop, loops) loop->loop.parallel = false;
+}
+
 static void promote(Scheduler *s, bool is_inner) {
     Context *cx = s->cx;
     Promoter p = {s, cx, is_inner};
     for (int i = s->functions.count - 1; i >= 0; i--) {
         Function *function = p.function = s->functions.items[i];
         if (function != s->kernel && !map_get_at(&p.settings, function)) continue; // it has been inlined everywhere
+        Setting at = setting_of(&p, function);
+        map_set_at(&cx->arena, &s->repeated, function, at.repeats && !at.in_prange ? function : NULL);
         p.mentions = count_in_function(cx, function);
         p.host_values = ir_mentioned_vars(cx, function->body);
         while (is_for_gpu(s) && narrow_host_values(&p, function->body, false)) continue;
-        propose_in(&p, function->body, setting_of(&p, function), false);
+        propose_in(&p, function->body, at, false);
     }
-    if (!p.proposed.count) return;
 
     Map proposed = {0};
     EACH(loop, p.proposed) {
         loop->loop.parallel = true;
         map_set_at(&cx->arena, &proposed, loop, loop);
     }
-    p.trace = trace_kernel(s);
-    EACH(function, s->functions) {
-        p.function = function;
-        decide_in(&p, function->body, &proposed, setting_of(&p, function));
+    if (p.proposed.count) {
+        p.trace = trace_kernel(s);
+        EACH(function, s->functions) decide_in(&p, (p.function = function)->body, &proposed);
     }
+    explain_declined(&p);
 }
 
 void promote_outer_loops(Scheduler *s) {

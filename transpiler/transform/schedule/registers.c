@@ -20,6 +20,7 @@ typedef struct {
     Scheduler *s;
     Context *cx;
     Function *function;
+    const Stmt *loop;
     Block around; // the pranges around the statement
     Map changing;
     VEC(Candidate) candidates;
@@ -46,12 +47,20 @@ static Expr *stored_element(const Keeper *k, const Stmt *stmt) {
     return NULL;
 }
 
-static void add_candidate(Keeper *k, const Expr *place, Expr *is_reached, bool is_stored) {
+static int count_uses(Context *cx, Block block, const Expr *place) {
+    int count = 0;
+    EACH(element, find_elements(cx, block)) count += ir_same(element, place);
+    return count;
+}
+
+// `is_reached` says whether the loop `home` runs, so the element must have no use outside that.
+static void add_candidate(Keeper *k, const Stmt *home, const Expr *place, Expr *is_reached, bool is_stored) {
     bool is_new =
         is_number(place->type) && place->type != T_BOOL && k->candidates.count < MOST_REGISTERS && !ir_has_check(place);
     EACH(arg, place->args) is_new &= is_invariant(arg, &k->changing);
     EACH(known, k->candidates) is_new = is_new && !ir_same(known.place, place);
-    if (is_new) PUSH(&k->cx->arena, k->candidates, {ir_copy_expr(k->cx, place, NULL), is_reached, is_stored});
+    if (is_new && count_uses(k->cx, home->body, place) == count_uses(k->cx, k->loop->body, place))
+        PUSH(&k->cx->arena, k->candidates, {ir_copy_expr(k->cx, place, NULL), is_reached, is_stored});
 }
 
 // Finds the integers that a loop with stores and checks loads at its start and never stores to. An index that is made
@@ -68,7 +77,7 @@ static void find_index_loads(Keeper *k, const Stmt *loop) {
         while (load->kind == EXPR_CAST) load = ARG(load, 0);
         bool is_index = ir_is_element(load) && is_integer(load->type);
         EACH(store, stores) is_index = is_index && !ir_same(store, load);
-        if (is_index) add_candidate(k, load, ir_binary(k->cx, OP_LT, LOOP_START(loop), LOOP_STOP(loop)), false);
+        if (is_index) add_candidate(k, loop, load, ir_binary(k->cx, OP_LT, LOOP_START(loop), LOOP_STOP(loop)), false);
     }
 }
 
@@ -83,7 +92,7 @@ static void find_candidates(Keeper *k, const Stmt *loop, Expr *is_reached) {
     EACH(stmt, loop->body) {
         if (stmt->kind == STMT_FOR) find_candidates(k, stmt, is_reached);
         Expr *place = stored_element(k, stmt);
-        if (place) add_candidate(k, place, is_reached, true);
+        if (place) add_candidate(k, loop, place, is_reached, true);
     }
 }
 
@@ -108,6 +117,7 @@ static void keep_in_loop(Keeper *k, Stmt *loop, Block *before, Block *after) {
     Scheduler *s = k->s;
     Context *cx = k->cx;
     Block alone = ir_block_of(&loop);
+    k->loop = loop;
     k->changing = ir_assigned_vars(cx, alone);
     k->candidates.count = 0;
     if (loop->loop.remark || loop->loop.shaped || ir_block_effects(loop->body) & EFFECT_PARALLEL) return;

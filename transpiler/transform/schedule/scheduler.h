@@ -15,6 +15,7 @@ typedef struct {
     Function *kernel;    // a copy of the export's function
     Functions functions; // that, and copies of the helpers with loops that it reaches, callees first
     Map changed;         // those of them that differ from their originals
+    Map repeated;        // those that are called from a serial loop, and from no prange
     Algebra algebra;
     Assumptions assumed;
     int traces_left;
@@ -83,6 +84,13 @@ bool mark_edges(Scheduler *s, Function *function);
 
 // unroll.c
 void unroll_taps(Scheduler *s, Function *function);
+
+// small.c
+// The first is for the CPU's pranges in serial loops, and the second for a GPU's serial loop that holds pranges.
+void spare_small_nests(Scheduler *s, Function *function);
+void spare_small_launches(Context *cx, const Function *function, Stmt *loop);
+// Makes a `range` loop of a prange. It suits ir_visit_stmts.
+bool make_serial(Stmt *stmt, void *unused);
 
 // assumptions.c
 // Builds the body of a function of the kernel's parameters, which returns whether they meet the assumptions. It is

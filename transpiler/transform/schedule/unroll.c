@@ -5,7 +5,7 @@
 //                                                       alive += board[y, (x + 1) % w]
 //
 // The loop around them is then the innermost. What does not change in it moves out, and a GPU thread takes several
-// rows.
+// rows. A tap that still has checks is left in its loop, since many copies of those take seconds to build.
 #include "transform/schedule/scheduler.h"
 
 enum { MOST_UNROLLED_NODES = 1024 };
@@ -51,7 +51,7 @@ static void unroll(Stmt *loop, Block *out, void *data) {
     Context *cx = u->s->cx;
     bool is_plain = is_tiny_loop(loop) && !loop->loop.parallel && !ir_escapes_by(loop->body, STMT_BREAK) &&
                     !ir_escapes_by(loop->body, STMT_CONTINUE) && !ir_has(loop->body, STMT_FOR) &&
-                    !ir_has(loop->body, STMT_DECLARE);
+                    !ir_has(loop->body, STMT_DECLARE) && !can_raise(loop->body);
     u->nodes = u->has_edge = false;
     if (is_plain) ir_visit_exprs(loop->body, measure, u);
     if (!u->has_edge || u->nodes * constant_trips(loop) > MOST_UNROLLED_NODES) {
@@ -60,13 +60,17 @@ static void unroll(Stmt *loop, Block *out, void *data) {
     }
 
     Map mentions = count_in_function(cx, u->function), shared = shared_variables(cx, loop, &mentions);
+    Map exposed = exposed_vars(cx, loop->body);
+    bool only_accumulates = true;
+    EACH(entry, shared.entries) only_accumulates &= map_get_at(&exposed, entry.key) != NULL;
     for (int64_t trip = 0; trip < constant_trips(loop); trip++) {
         Map values = {0};
         EACH(entry, ir_assigned_vars(cx, loop->body).entries)
             if (!map_get_at(&shared, entry.key)) ir_rename(cx, &values, entry.value);
         map_set_at(&cx->arena, &values, loop->loop.counter,
                    ir_int(cx, T_I64, LOOP_START(loop)->integer + trip * LOOP_STEP(loop)->integer));
-        ir_extend(cx, out, ir_rewrite(cx, ir_copy_block(cx, loop->body, &values), fold_statement, cx));
+        Block tap = ir_rewrite(cx, ir_copy_block(cx, loop->body, &values), fold_statement, cx);
+        ir_extend(cx, out, only_accumulates ? substitute_definitions(cx, tap, is_index_arithmetic, NULL) : tap);
     }
     note_loop(cx, u->s->program, loop->span, NOTE_UNROLLED, NULL,
               "It is written out, so that each tap's edge is known.");
