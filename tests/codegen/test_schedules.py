@@ -5,7 +5,7 @@ import pytest
 from driver import TARGETS
 from loaded import KernelError, Module, load
 from numpy.lib.stride_tricks import sliding_window_view
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 from samples import LAYOUTS, Shape, guards_are_intact, laid_out, whole
 
 pytestmark = pytest.mark.optimised
@@ -130,3 +130,9 @@ def test_an_element_that_an_empty_loop_shares_with_another(module: Module) -> No
     a, out = whole((3, 5, 5)), np.ones(5)
     module.off_diagonal(a, out)
     assert_array_equal(out, 1 + (a * (1 - np.eye(5))).sum((0, 2)))
+
+
+def test_a_costly_branch_that_few_iterations_take(module: Module) -> None:
+    x, y = whole((10007,)), np.zeros(10007)
+    module.seldom(x, y)
+    assert_allclose(y, np.where(x > 8, np.exp(9) + np.log(9) + np.sin(9), x), rtol=1e-14)

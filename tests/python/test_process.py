@@ -57,6 +57,24 @@ threading.Thread(target=work).start()"""
     assert python("-c", script, env={"OMP_STACKSIZE": "128K"}) == "2.0 600.0 (600,)\n"
 
 
+@pytest.mark.skipif(bool(PRELOAD), reason="a sanitizer's frames are larger")
+def test_large_arrays_count_each_other_on_a_small_stack(write):
+    names = "a", "b", "c", "d"
+    head = (
+        f"from ndt import *\n@kernel\ndef tally(keys: Array1[int], {', '.join(f'{h}: Array1[int]' for h in names)}):\n"
+    )
+    loop = "    for i in prange(len(keys)):\n" + "".join(f"        {h}[keys[i]] += 1\n" for h in names)
+    script = f"""import threading, ndt
+tally, keys = ndt.load({str(write("tally.py", head + loop))!r}).tally, ndt.arange(400_000) % 200
+counts, sizes = [ndt.zeros(200, dtype="i64") for _ in range(4)], range(128, 200, 8)
+for size in sizes:
+    threading.stack_size(size << 10)
+    (thread := threading.Thread(target=tally, args=(keys, *counts))).start()
+    thread.join()
+print(counts[3].tolist() == [2000 * len(sizes)] * 200)"""
+    assert python("-c", script) == "True\n"
+
+
 @pytest.mark.parametrize("name", ["ndt", "bound"])
 def test_a_sub_interpreter_is_refused(tmp_path, name):
     pytest.importorskip("_testcapi")

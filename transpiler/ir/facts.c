@@ -18,6 +18,14 @@ bool is_plain_assignment(const Stmt *stmt) {
            !(ir_expr_effects(value) & (EFFECT_READS | EFFECT_LOOPS | EFFECTS_ORDERED));
 }
 
+bool is_costly_branch(const Stmt *stmt) {
+    enum { COSTLY = 32 };
+    if (stmt->kind != STMT_IF || stmt->orelse.count || !stmt->span.source || stmt->span.source->is_library)
+        return false;
+    return ir_cost(stmt->body) >= COSTLY && !ir_has(stmt->body, STMT_FOR) && !ir_has(stmt->body, STMT_WHILE) &&
+           !can_leave(stmt->body, true) && !ir_has(stmt->body, STMT_CONTINUE);
+}
+
 int64_t constant_trips(const Stmt *stmt) {
     if (stmt->kind != STMT_FOR) return -1;
     EACH(bound, stmt->exprs)

@@ -645,6 +645,9 @@ bool is_invariant(const Expr *expr, const Map *changing);
 // Whether the statement sets a variable to a value that reads no memory and can neither fail nor loop, so that it may
 // run early.
 bool is_plain_assignment(const Stmt *stmt);
+// Whether the statement is a user's `if`, with no loop or jump, whose body is so heavy that vector lanes should skip it
+// when none of them takes it.
+bool is_costly_branch(const Stmt *stmt);
 // Gives the trip count of a `for` loop whose bounds are all constant, and -1 for any other statement.
 int64_t constant_trips(const Stmt *stmt);
 // Gives the x of an integer variable's `n = n + x` or `n = n - x`, or NULL.

@@ -319,8 +319,12 @@ Product *find_product(Context *cx, const Nest *nest, ndt_device target) {
     find_state(&f, target);
     for (int side = LEFT; side <= RIGHT; side++)
         f.fits &= p->factors[side].count && p->factors[side].count <= MOST_FACTORS;
-    // The CPU's tiles have spare lanes, in which a division could trap.
-    if (!f.fits || (target == NDT_CPU && ir_block_effects(p->step) & EFFECT_SCALAR)) return NULL;
+    // The CPU's tiles have spare lanes, in which a division could trap, and they cannot skip a branch.
+    if (target == NDT_CPU) {
+        f.fits &= !(ir_block_effects(p->step) & EFFECT_SCALAR);
+        EACH(stmt, p->step) f.fits &= !is_costly_branch(stmt);
+    }
+    if (!f.fits) return NULL;
     flatten_counters(cx, p);
     return p;
 }

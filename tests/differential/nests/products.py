@@ -27,6 +27,7 @@ def accumulate(nest: Nest, place: str, dtype: DType, a: str, b: str) -> Lines:
         [f"{gap} = {a} - {b}", f"{place} += {gap} * {gap}"],
         [nest.step(place, dtype, f"{a} * {b}")],
         when(f"{a} > 0", [f"{place} += {b}"]),
+        when(f"{a} > {b} + 30", [f"{place} += {b}", *[f"{place} = abs({place} - {a}) - {b}"] * 5]),  # a costly branch
     )
 
 

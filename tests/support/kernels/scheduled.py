@@ -1,5 +1,7 @@
 """Nests that the scheduler rewrites, each in a form that a user would write."""
 
+import math
+
 from ndt import Array1, Array2, Array3, Array4, atomic_add, f32, i32, kernel, prange, ref
 
 
@@ -138,3 +140,12 @@ def off_diagonal(a: Array3[float], out: Array1[float]) -> None:
                 out[i] += a[t, i, k]
             for k in range(i + 1, len(out)):
                 out[i] += a[t, i, k]
+
+
+@kernel
+def seldom(x: Array1[float], y: Array1[float]) -> None:
+    for i in prange(len(x)):
+        value = x[i]
+        if value > 8:
+            value = math.exp(value) + math.log(value) + math.sin(value)
+        y[i] = value

@@ -1,21 +1,16 @@
 // Support code: dividing integers without a division.
 
-//: ndt_wrap_far
-// A stencil has many wraps, and a division written out in each would double the time of its build.
+//: ndt_wrap
+// Returns a % n, where a is seldom more than one length outside 0 to n - 1. A stencil repeats each wrap for several
+// taps, so the C compiler is left to merge the calls before it inlines them, which halves the time of a build.
 #ifdef __CUDACC__
 NDT_INLINE
 #else
-static __attribute__((cold, const, noinline, unused))
+static inline __attribute__((const, unused))
 #endif
-int64_t ndt_wrap_far(int64_t a, int64_t n) {
-    return ndt_modulo_i64(a, n);
-}
-
-//: ndt_wrap
-// Returns a % n, where a is seldom more than one length outside 0 to n - 1.
-NDT_INLINE int64_t ndt_wrap(int64_t a, int64_t n) {
+int64_t ndt_wrap(int64_t a, int64_t n) {
     uint64_t near = (uint64_t)a + (a < 0 ? (uint64_t)n : a >= n ? 0 - (uint64_t)n : 0);
-    return __builtin_expect(n > 0 && near < (uint64_t)n, 1) ? (int64_t)near : ndt_wrap_far(a, n);
+    return __builtin_expect(n > 0 && near < (uint64_t)n, 1) ? (int64_t)near : ndt_modulo_i64(a, n);
 }
 
 //: ndt_divisor

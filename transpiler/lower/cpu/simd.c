@@ -5,6 +5,7 @@
 //     for k in range(m): s += a[k, i]   holds a loop                the inner loop moves outside the lanes
 //     for k in range(m): s += a[i, k]   walks a row in order        4 iterations in step, as scalars
 //     y[i] = exp(x[where[i]])           has checks on data          they are tested for all the lanes at once
+//     if x[i] < 0: y[i] = heavy(x[i])   may seldom be taken         skipped where no lane takes it
 //     y[i] = exp(x[i])                  costs much                  `omp simd` alone
 #include "lower/lanes.h"
 #include "lower/shape.h"
@@ -25,15 +26,19 @@ static bool is_heavy(const Shaper *s, const Stmt *loop) {
     return cost->kind == EXPR_CONST && cost->real >= HEAVY_COST;
 }
 
+static bool holds_views(Context *cx, const Stmt *loop) {
+    EACH(entry, ir_assigned_vars(cx, loop->body).entries)
+        if (ir_lives_in_memory(entry.key) || type_refers(((const Var *)entry.key)->type)) return true;
+    return false;
+}
+
 // A light body that only gathers or scatters is as fast in scalar code, where a check is one branch that is not taken.
 static bool run_in_checked_lanes(Shaper *s, Block *out, Stmt *loop) {
     Context *cx = s->l->cx;
     if (!loop->loop.parallel || ir_block_effects(loop->body) & (EFFECT_SCALAR | EFFECT_LOOPS)) return false;
     if (!is_heavy(s, loop) && !loop->loop.reductions.count) return false;
     Stmt *lanes = copy_loop(cx, loop, &s->mentions);
-    EACH(entry, ir_assigned_vars(cx, lanes->body).entries)
-        if (ir_lives_in_memory(entry.key) || type_refers(((const Var *)entry.key)->type)) return false;
-    if (!expose_failures(cx, lanes)) return false;
+    if (holds_views(cx, lanes) || !expose_failures(cx, lanes)) return false;
     LOOP_START(loop) = run_in_lanes(cx, out, lanes, SIMD, NULL);
     loop->loop.most_iterations = VECTOR_LANES;
     note_innermost(s, lanes, true);
@@ -56,6 +61,10 @@ void vectorise_fast_loop(Shaper *s, Block *out, Stmt *loop) {
         loop->loop.most_iterations = VECTOR_LANES; // only the remainder is left
         return;
     }
+    bool may_skip = false;
+    EACH(stmt, loop->body) may_skip |= is_costly_branch(stmt);
+    if (may_skip && !(effects & EFFECT_LOOPS) && !ir_has(loop->body, STMT_CONTINUE) && !holds_views(cx, loop))
+        LOOP_START(loop) = run_in_lanes(cx, out, copy_loop(cx, loop, &s->mentions), SIMD, NULL);
     // The rows of a nest are too short to gain from alignment or from two streams.
     if (!s->loops && effects & EFFECT_READS && !(effects & EFFECT_LOOPS) && !is_heavy(s, loop)) {
         LOOP_START(loop) = run_to_cache_line(cx, out, copy_loop(cx, loop, &s->mentions));

@@ -126,6 +126,17 @@ static Var *new_mask(Lanes *lanes, Block *pending, Span span, const char *name, 
     return mask;
 }
 
+// Ends the `pending` segment, and gives an i32 that is 0 if the mask holds in no lane.
+static Expr *any_lane(Lanes *lanes, Block *out, Block *pending, Span span, Var *mask, bool repeats) {
+    Context *cx = lanes->cx;
+    add_segment(lanes, out, pending, repeats);
+    Expr *any = ir_let(cx, out, span, arena_format(&cx->arena, "any_%s", mask->name), ir_zero(cx, T_I32));
+    ir_assign(cx, pending, span, any, ir_binary(cx, OP_BIT_OR, any, ir_cast(cx, T_I32, ir_var(cx, mask))));
+    add_segment(lanes, out, pending, repeats);
+    LAST(*out)->loop.schedule = UNSCHEDULED;
+    return any;
+}
+
 // Spreads a loop whose trip count differs between lanes. It runs while any lane is live in it.
 static void spread_divergent(Lanes *lanes, Block *out, Block *pending, Stmt *loop, Var *mask, bool repeats) {
     Context *cx = lanes->cx;
@@ -141,12 +152,7 @@ static void spread_divergent(Lanes *lanes, Block *out, Block *pending, Stmt *loo
     ir_extend(cx, &iteration, loop->body);
     loop->body = (Block){0};
     ir_if(cx, pending, span, ir_var(cx, live))->body = break_by_flag(cx, iteration, live);
-    add_segment(lanes, &loop->body, pending, true);
-
-    Expr *any = ir_let(cx, &loop->body, span, "any_live", ir_zero(cx, T_I32));
-    ir_assign(cx, pending, span, any, ir_binary(cx, OP_BIT_OR, any, ir_cast(cx, T_I32, ir_var(cx, live))));
-    add_segment(lanes, &loop->body, pending, true);
-    LAST(loop->body)->loop.schedule = UNSCHEDULED;
+    Expr *any = any_lane(lanes, &loop->body, pending, span, live, true);
     ir_add(cx, &ir_if(cx, &loop->body, span, ir_binary(cx, OP_EQ, any, ir_zero(cx, T_I32)))->body, STMT_BREAK, span,
            NO_EXPRS);
     PUSH(&cx->arena, *out, loop);
@@ -154,12 +160,24 @@ static void spread_divergent(Lanes *lanes, Block *out, Block *pending, Stmt *loo
 
 static Block spread_apart(Lanes *lanes, Block block, Var *mask, bool repeats);
 
+// Adds code that runs in the lanes of `mask`, and is skipped where that has none.
+static void add_skippable(Lanes *lanes, Block *out, Block *pending, Span span, Block code, Var *mask, bool repeats) {
+    Context *cx = lanes->cx;
+    Expr *any = any_lane(lanes, out, pending, span, mask, repeats);
+    Block *taken = &ir_if(cx, out, span, ir_cast(cx, T_BOOL, any))->body;
+    ir_if(cx, pending, span, ir_var(cx, mask))->body = code;
+    add_segment(lanes, taken, pending, repeats);
+}
+
 // Cuts a block into segments at its loops. `mask`, if there is one, says which lanes run the block.
 static void spread(Lanes *lanes, Block *out, Block *pending, Block block, Var *mask, bool repeats) {
     Context *cx = lanes->cx;
     EACH(stmt, block) {
         if (is_failure_test(stmt)) {
             add_failure_test(lanes, out, pending, stmt);
+        } else if (is_costly_branch(stmt) && !is_uniform(lanes, stmt)) {
+            Var *taken = new_mask(lanes, pending, stmt->span, "taken", mask, stmt->exprs.items[0]);
+            add_skippable(lanes, out, pending, stmt->span, stmt->body, taken, repeats);
         } else if (!holds_loop(stmt)) {
             ir_extend(cx, mask ? &ir_if(cx, pending, stmt->span, ir_var(cx, mask))->body : pending, ir_block_of(&stmt));
         } else if (stmt->kind == STMT_IF && !is_uniform(lanes, stmt)) {
