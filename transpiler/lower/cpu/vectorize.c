@@ -74,9 +74,7 @@ static void judge_block(Judge *judge, Block block, bool masked) {
             judge->suits &= uniform;
             bool is_innermost = !(ir_block_effects(stmt->body) & EFFECT_LOOPS);
             EACH(inner, stmt->body)
-                if (!ir_has(ir_block_of(&inner), STMT_FOR))
-                    ir_visit_exprs(ir_block_of(&inner), judge_access, judge);
-                else if (inner->kind == STMT_IF)
+                if (!ir_has(ir_block_of(&inner), STMT_FOR) || inner->kind == STMT_IF)
                     ir_visit_exprs(ir_block_of(&inner), judge_access, judge);
             judge->has_prange |= stmt->loop.parallel && !is_short_loop(stmt);
             judge->has_recurrence |= !is_short_loop(stmt) && has_recurrence(judge->lanes.cx, stmt);

@@ -50,7 +50,7 @@ static void spare_small_nest(Scheduler *s, Function *function, Stmt *loop) {
     Context *cx = s->cx;
     bool is_hidden = false, is_written = false;
     ir_visit_stmts(ir_block_of(&loop), find_written_prange, &is_written);
-    bool is_bare = !(ir_block_effects(loop->body) & EFFECT_LOOPS) && ir_cost(loop->body) <= LEAST_STREAMED_COST / 4 &&
+    bool is_bare = !(ir_block_effects(loop->body) & EFFECT_LOOPS) && 4 * ir_cost(loop->body) <= LEAST_STREAMED_COST &&
                    !loop->loop.reductions.count && !loop->loop.privates.count && !loop->loop.shaped;
     if (is_written && (!is_bare || can_raise(loop->body) || has_outside_effects(cx, loop->body))) return;
     if (find_elements(cx, loop->body).count > MOST_COPIED_ACCESSES) return;
