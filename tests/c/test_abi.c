@@ -38,7 +38,7 @@ TEST(the_rest_of_a_descriptor) {
     assert_numbers("0 8 16 24 32 40 48 56 64", SERVICE(gpu), SERVICE(measure_stack), SERVICE(count_threads),
                    SERVICE(begin_team), SERVICE(end_team), SERVICE(enter_tile), SERVICE(leave_tile),
                    SERVICE(wants_attention), SERVICE(attend));
-    assert_numbers("96 56 48 40 40 256 1024", sizeof(ndt_gpu_services), sizeof(ndt_gpu_code), sizeof(ndt_gpu_kernel),
+    assert_numbers("96 56 48 40 48 256 1024", sizeof(ndt_gpu_services), sizeof(ndt_gpu_code), sizeof(ndt_gpu_kernel),
                    sizeof(ndt_gpu_launch), sizeof(ndt_fault), NDT_GRAPH_FAULTS, NDT_STREAM_FAULTS);
     assert_numbers("12 255", PARAM(layout), NDT_STRUCT);
     assert_numbers("32 24 48 5 32", sizeof(ndt_layout), sizeof(ndt_op_param), sizeof(ndt_op_info),
