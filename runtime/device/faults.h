@@ -97,7 +97,6 @@ static int ndt_collect_fault(ndt_gpu_code *code, void *stream, ndt_fault *fault)
     bool is_set = alarm && __atomic_load_n(&alarm->is_set[slot], __ATOMIC_ACQUIRE);
     if (!status && (!count || is_set)) status = ndt_fetch_bytes(NULL, NULL, 0, stream);
     if (status || !count || (is_set && !__atomic_load_n(&alarm->has_rung, __ATOMIC_ACQUIRE))) return status;
-
     ndt_fault *records = loaded->faults + NDT_GRAPH_FAULTS - graphs + skipped;
     ndt_fault *found = (ndt_fault *)calloc((size_t)count, sizeof *found);
     if (!found) return NDT_CUDA_NO_MEMORY;

@@ -18,7 +18,7 @@ COMMON = "--help --version --target --arch --check --no-check --strict-fp -g -I 
 
 # A line, and what may complete its last word. Shells differ in whether they repeat what stands before a "=" or ",".
 OFFERS = {
-    "": "check emit build run bench warm bundle cache doctor",
+    "": "check emit explain build run bench warm bundle cache doctor",
     "--target cuda -I run b": "build bench bundle",
     "-": COMMON,
     "cache ": "dir list prune clear",
@@ -26,6 +26,7 @@ OFFERS = {
     "doctor ": "",
     "doctor -": "--help --version",
     "check -": COMMON,
+    "explain -": COMMON,
     "emit -": f"{COMMON} -o --ir --stage",
     "build -": f"{COMMON} -o --bind --depfile",
     "run -": f"{COMMON} --save --axis --scan",

@@ -43,6 +43,7 @@ void hoist_scalar_code(Context *cx, Block *out, Stmt *loop) {
 static bool hoist_load(Expr *expr, void *data) {
     Hoister *h = data;
     Context *cx = h->cx;
+    if (expr->kind == EXPR_ADDRESS) return false; // it names a place, and loads nothing
     if (ir_is_conditional(expr)) {
         ir_visit_expr(ARG(expr, 0), hoist_load, h);
         return false;

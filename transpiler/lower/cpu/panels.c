@@ -25,7 +25,7 @@ static bool pack_load(Expr *expr, void *data) {
     Packer *p = data;
     Context *cx = p->cx;
     Var *row = p->loop->loop.counter, *column = p->inner->loop.counter;
-    if (ir_is_conditional(expr)) return false;
+    if (ir_is_conditional(expr) || expr->kind == EXPR_ADDRESS) return false;
     bool suits = ir_is_element(expr) && is_number(expr->type) && mentions_var(expr, row) && mentions_var(expr, column);
     EACH(arg, suits ? expr->args : NO_EXPRS) suits &= is_invariant(arg, &p->changing);
     if (!suits) return true;

@@ -10,7 +10,10 @@
 
 #include "analysis/dependence.h"
 
-enum { MOST_PRIVATES = 4 };
+enum {
+    MOST_PRIVATES = 4,
+    MOST_ACCESSES = 64, // a longer body dwarfs its atomics, and must stay a prange to be cut into pieces
+};
 
 // What a loop does with one array variable.
 typedef struct {
@@ -141,7 +144,8 @@ static bool find_candidate(Stmt *stmt, void *data) {
     if (stmt->kind != STMT_FOR || !(stmt->loop.parallel || stmt->loop.shares_updates)) return true;
     bool is_wanted = stmt->loop.shares_updates;
     ir_visit_stmts(stmt->body, find_atomic, &is_wanted);
-    if (is_wanted) PUSH(&search->cx->arena, search->loops, stmt);
+    if (is_wanted && find_elements(search->cx, stmt->body).count <= MOST_ACCESSES)
+        PUSH(&search->cx->arena, search->loops, stmt);
     return false;
 }
 
