@@ -274,7 +274,7 @@ static void flatten_counters(Context *cx, Product *p) {
     p->position->bounded = true;
     p->position->bounds = positions;
     Expr *rest = ir_var(cx, p->position);
-    for (int level = p->loops.count - 1; level >= 0; level--) {
+    for (int level = counts.count - 1; level >= 0; level--) {
         const Stmt *loop = p->loops.items[level];
         Expr *offset = rest, *count = counts.items[level];
         if (level) {

@@ -103,13 +103,14 @@ static void interchange(Interchanger *in, Stmt *serial, Block *out) {
         *outer = *pranges.items[level];
         outer->body = (Block){0};
         PUSH(&cx->arena, outer->body, inner);
-        PUSH(&cx->arena, moved, inner = outer);
+        inner = outer;
+        if (level) PUSH(&cx->arena, moved, outer);
     }
 
     // The trace must see the hoisted statements too, so an `if` that always holds stands in for the loop meanwhile.
     Stmt nest = *serial, *holder = NEW(&cx->arena, Stmt);
     *holder = nest;
-    LAST(moved) = holder;
+    PUSH(&cx->arena, moved, holder);
     *serial = (Stmt){STMT_IF, nest.span, EXPRS(cx, ir_int(cx, T_BOOL, true))};
     ir_extend(cx, &serial->body, hoisted);
     PUSH(&cx->arena, serial->body, holder);
