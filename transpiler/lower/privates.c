@@ -125,12 +125,12 @@ void merge_element(Context *cx, Block *out, Span span, const Target *target, Exp
     const Type *type = private.array->type;
     out = &ir_if(cx, out, span, differs(cx, value, combiner_identity(cx, private.how, type->element)))->body;
 
-    int outermost = 0, rank = type->length < HIGHEST_RANK ? (int)type->length : HIGHEST_RANK;
+    int outermost = 0, rank = (int)type->length;
     while (outermost < rank && target->fixed[outermost]) outermost++;
     Exprs args = EXPRS(cx, ir_var(cx, private.array));
     for (int axis = 0; axis < rank; axis++) PUSH(&cx->arena, args, target->fixed[axis]);
     for (int axis = rank - 1; axis >= outermost; axis--) {
-        if (target->fixed[axis]) continue;
+        if (args.items[axis + 1]) continue;
         Expr *length = ir_shape(cx, args.items[0], axis);
         args.items[axis + 1] = axis == outermost ? position : ir_binary(cx, OP_MOD, position, length);
         position = ir_binary(cx, OP_FLOORDIV, position, length);
