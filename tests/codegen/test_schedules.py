@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from driver import TARGETS
+from driver import KERNELS, TARGETS
 from loaded import KernelError, Module, load
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.testing import assert_allclose, assert_array_equal
@@ -136,3 +136,10 @@ def test_a_costly_branch_that_few_iterations_take(module: Module) -> None:
     x, y = whole((10007,)), np.zeros(10007)
     module.seldom(x, y)
     assert_allclose(y, np.where(x > 8, np.exp(9) + np.log(9) + np.sin(9), x), rtol=1e-14)
+
+
+def test_a_bad_key_fails_on_the_line_of_the_test(module: Module) -> None:
+    lines = (KERNELS / "scheduled.py").read_text().splitlines()
+    line = 1 + lines.index("        if values[i] > peaks[keys[i]]:")
+    with pytest.raises(KernelError, match=f"scheduled.py:{line}: IndexError: index 2 "):
+        module.greatest(np.array([0, 2], "i4"), np.ones(2), np.zeros(2))

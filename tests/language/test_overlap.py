@@ -44,6 +44,8 @@ REFUSED = [
     ("add", lambda a: (a[1], a[0, ::-1], a[0]), "'out' and 'y'"),
     ("add", lambda a: (a[:, 2], a[0], a[3]), "'out' and 'x'"),
     ("add", lambda a: (a[0], a[1], as_strided(a[2], strides=(0,))), "the elements of 'out'"),
+    ("add_to_segments", lambda a: (np.array([0, 5, 12]), as_strided(a[2], strides=(0,))), "the elements of 'out'"),
+    ("count_in_rows", lambda a: (np.ones((12, 3), int), as_strided(a, strides=(0, 8))), "the elements of 'out'"),
     ("copy_some", lambda a: (a[0], a[0, 5:], 6), "'out' and 'x'"),
     ("copy_between", lambda a: (a[0, :-1], a[0], -5, 0), "'out' and 'x'"),
     ("step", lambda a: (a, a), "'out' and 'u'"),

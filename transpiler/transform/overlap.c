@@ -45,11 +45,22 @@ typedef struct {
     int first_of_loop;
 } Collector;
 
-static int role_of(const Prange *prange, const Access *access) {
+// Whether an update runs as an atomic or in order. One that keeps to its iteration's row or segment runs as it is.
+static bool is_protected(Algebra *algebra, const Prange *prange, const Access *update) {
+    enum { QUESTIONS = 64 };
+    if (!update->update.commutes || !subscript_variance(prange, update).opaque) return false;
+    Pair pair = {algebra, prange, {update, update}};
+    int questions_left = algebra->questions_left;
+    algebra->questions_left = QUESTIONS;
+    bool is_shared = may_meet(&pair) && !separating_segment(pair).start;
+    algebra->questions_left = questions_left;
+    return is_shared;
+}
+
+static int role_of(Collector *c, const Prange *prange, const Access *access) {
     if (access->kind == ACCESS_READ) return ROLE_READ;
     if (access->kind == ACCESS_ATOMIC) return ROLE_ATOMIC;
-    if (access->kind == ACCESS_STORE || !access->update.commutes || !subscript_variance(prange, access).opaque)
-        return ROLE_WRITE;
+    if (access->kind == ACCESS_STORE || !is_protected(c->algebra, prange, access)) return ROLE_WRITE;
     Combiner how = access->update.how;
     return ROLE_FIRST_UPDATE + (how.extreme ? OP_NOT + (int)how.extreme->meaning : (int)how.op);
 }
@@ -137,8 +148,8 @@ static void add_footprint(Collector *c, Footprint footprint) {
 static bool races_in_one_view(Collector *c, const Prange *prange, const Access *write, const Access *other,
                               bool follows_ends) {
     if (write->at.is_vague || other->at.is_vague || write->at.root->rank != other->at.root->rank) return false;
-    int role = role_of(prange, write);
-    if (role != ROLE_WRITE && role == role_of(prange, other)) return false;
+    int role = role_of(c, prange, write);
+    if (role != ROLE_WRITE && role == role_of(c, prange, other)) return false;
     Access mine = *write, theirs = *other;
     mine.at.subscripts[mine.at.root->rank] = theirs.at.subscripts[theirs.at.root->rank] = (Form){0};
     Variance variance = subscript_variance(prange, &mine);
@@ -189,7 +200,7 @@ static void collect(Collector *c, const Prange *prange, int loop) {
         if (!root || !root->params) continue;
         Footprint footprint = {.prange = prange,
                                .loop = loop,
-                               .role = role_of(prange, access),
+                               .role = role_of(c, prange, access),
                                .offset = access->at.offset,
                                .size = access->at.size};
         find_unsafe_params(c, &footprint, access);

@@ -291,6 +291,11 @@ static Function *swapping_update(Rewriter *r, Span span, Combiner how, const Typ
     return function;
 }
 
+static bool move_to_span(Expr *expr, void *span) {
+    if (expr->span.source) expr->span = *(Span *)span;
+    return true;
+}
+
 static void make_atomic(Rewriter *r, const Access *access) {
     Context *cx = r->cx;
     Update update = access->update;
@@ -298,6 +303,10 @@ static void make_atomic(Rewriter *r, const Access *access) {
     Span span = update.stmt->span;
     Block *out = replace_update(r, access);
     Expr *place = update_place(update), *operand = update_operand(cx, update_store(update), update.how);
+    if (update.stmt->kind == STMT_IF) { // a bad index fails in the test, and not in the store
+        ir_visit_expr(place, move_to_span, &span);
+        ir_visit_expr(operand, move_to_span, &span);
+    }
     const Intrinsic *atomic = native_atomic(update.how, place->type);
     if (place->type == T_BOOL) { // every store that changes a bool gives it the same value
         Expr *unchanged = combiner_identity(cx, update.how, T_BOOL);

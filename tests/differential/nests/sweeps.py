@@ -143,6 +143,7 @@ def rows(nest: Nest) -> Lines:
     n, m, dtype, (i, j, u, v) = nest.side(ROWS), nest.side(COLUMNS), nest.dtype(), nest.names("i j u v")
     shape, before = nest.pick("matrix", "matrix", "views", "flat"), []
     width = nest.pick(m, m, nest.scalar(I64, m, m, f"{m} - 1", 0)) if shape == "flat" else m
+    dtype = dtype if width == m else I64  # rows that run into each other add up in any order on a GPU
     x, out = (make(dtype, *([f"{n} * {m}"] if shape == "flat" else [n, m])) for make in (nest.input, nest.output))
     nest.keeps_to_rows = shape != "flat"
     if shape == "views":

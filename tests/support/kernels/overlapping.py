@@ -94,3 +94,17 @@ def copy_inwards(x: Array2[float], out: Array2[float]) -> None:
     for i in prange(x.shape[0]):
         for j in prange(x.shape[1]):
             out[i, j] = x[i, j] if j else x[i, j + 1]
+
+
+@kernel
+def add_to_segments(ends: Array1[int], out: Array1[float]) -> None:
+    for i in prange(len(ends) - 1):
+        for k in range(ends[i], ends[i + 1]):
+            out[k] += i
+
+
+@kernel
+def count_in_rows(keys: Array2[int], out: Array2[float]) -> None:
+    for i in prange(keys.shape[0]):
+        for j in range(keys.shape[1]):
+            out[i, keys[i, j]] += 1

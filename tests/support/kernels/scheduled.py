@@ -149,3 +149,10 @@ def seldom(x: Array1[float], y: Array1[float]) -> None:
         if value > 8:
             value = math.exp(value) + math.log(value) + math.sin(value)
         y[i] = value
+
+
+@kernel
+def greatest(keys: Array1[i32], values: Array1[float], peaks: Array1[float]) -> None:
+    for i in prange(len(keys)):
+        if values[i] > peaks[keys[i]]:
+            peaks[keys[i]] = values[i]
