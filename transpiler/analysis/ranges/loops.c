@@ -148,6 +148,18 @@ void require_modest(Prover *p, Expr *subexpr, int bits) {
     }
 }
 
+// A loop whose last iterations already run apart, as under `if j == m - 1`, can also stop where the index would leave
+// its array. Adds that limit, if it can.
+static bool stops_in_time(Prover *p, Expr *length, Expr *index) {
+    const BigInt modest = (BigInt)1 << 61;
+    if (!p->stops.count || slope_of(p, index) != 1) return false;
+    Expr *offset = extreme_of(p, index, true, ir_i64(p->cx, 0));
+    if (interval_of(offset).low < -modest || interval_of(offset).high > modest) return false;
+    if (interval_of(length).low < 0 || interval_of(length).high > 2 * modest) return false;
+    add_stop(p, ir_binary(p->cx, OP_SUB, length, offset));
+    return true;
+}
+
 // Adds the conditions under which the index needs no wrap and no check. Returns false if there are none, or if nothing
 // would be gained.
 static bool stays_in_range(Prover *p, Expr *length, Expr *index) {
@@ -165,6 +177,7 @@ static bool stays_in_range(Prover *p, Expr *length, Expr *index) {
     if (splits) add_lowest(p, lowest);
     if (!splits && known.low < 0) (is_exact ? require_exactly : require_that)(p, OP_GE, low, ir_i64(cx, 0));
     if (!p->check) return true;
+    if (is_exact && stops_in_time(p, length, index)) return true;
     (is_exact ? require_exactly : require_that)(p, OP_LT, high, length);
 
     bool is_counter = index->kind == EXPR_VAR && map_get_at(&p->counters, index->var);

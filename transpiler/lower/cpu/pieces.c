@@ -407,9 +407,16 @@ static Block *add_stretches(const Cutter *c, Block *out, Stretch *stretch, Guard
     Block *body = &ir_add(cx, out, STMT_WHILE, span, EXPRS(cx, ir_binary(cx, OP_LT, next, LOOP_STOP(c->loop))))->body;
     Expr *first = ir_let(cx, body, span, "first", next);
     EACH(lowest, guards.lowest) may_run_ahead = ir_and(cx, may_run_ahead, ir_binary(cx, OP_GE, first, lowest));
+    Expr *stop = LOOP_STOP(c->loop);
+    EACH(limit, guards.stops) stop = extreme_bound(cx, MEANS_MIN, stop, limit);
+    if (guards.stops.count) {
+        may_run_ahead =
+            ir_let(cx, body, span, "is_inside", ir_and(cx, may_run_ahead, ir_binary(cx, OP_LT, first, stop)));
+        stop = ir_select(cx, may_run_ahead, stop, LOOP_STOP(c->loop));
+    }
     Expr *length = ir_select(cx, may_run_ahead, ir_i64(cx, STRETCH), ir_i64(cx, 1));
-    Expr *last = ir_let(cx, body, span, "last",
-                        ir_support_call(cx, "ndt_block_stop", T_I64, 0, EXPRS(cx, first, LOOP_STOP(c->loop), length)));
+    Expr *last =
+        ir_let(cx, body, span, "last", ir_support_call(cx, "ndt_block_stop", T_I64, 0, EXPRS(cx, first, stop, length)));
     ir_assign(cx, body, span, next, last);
 
     stretch->first = first->var;
