@@ -127,10 +127,10 @@ def test_exact_results_on_the_cpu(module: Module, dtype: type) -> None:
     assert_exact(module, "atan2", dtype, [(y, x, math.atan2(y, x)) for y, x in points])
 
 
-def vectorised_by_gcc(path: Path, write: Write) -> tuple[list[str], str]:
+def vectorised_by_gcc(path: Path, write: Write, *options: str) -> tuple[list[str], str]:
     """Gives the lines of a kernel file's C, and gcc's report of the loops that it has vectorised for AVX2."""
     # Leaving out the strided loops and the vector epilogues saves most of gcc's time.
-    source = re.sub(r"\w+\.strides\[0\]", "1", succeed("emit", path))
+    source = re.sub(r"\w+\.strides\[0\]", "1", succeed("emit", path, *options))
     lines = source.splitlines()
     flags = lines[1].replace("native", "x86-64-v3").split()[2:]  # the second line gives the command
     flags += ["--param=vect-epilogues-nomask=0", "-fopt-info-vec-optimized", "-S"]
@@ -147,7 +147,15 @@ def test_gcc_vectorises_each_function(write: Write) -> None:
     text = "\n".join(line for row in rows for line in lines[row - 1 : row + 1])
     found = set(re.findall(r"out\.data\[i\] = ndt_(\w+)_(f\d\d)\(", text))
     assert found == set(itertools.product(FUNCTIONS, DTYPES))
-    assert set(re.findall(r"(\w+) a = x\.data", text)) == {"float", "double"}, "constant_powers is scalar"
+
+
+@pytest.mark.skipif(not ON_X86, reason="the flags are for x86")
+@pytest.mark.parametrize("options", [(), ("--strict-fp",)], ids=["plain", "strict"])
+def test_gcc_vectorises_constant_powers(write: Write, options: tuple[str, ...]) -> None:
+    lines, report = vectorised_by_gcc(KERNELS / "powers.py", write, *options)
+    rows = [int(row) for row in re.findall(r":(\d+):\d+: optimized: loop vectorized using 32 byte", report)]
+    text = "\n".join(line for row in rows for line in lines[row - 1 : row + 1])
+    assert set(re.findall(r"(\w+) a = x\.data", text)) == {"float", "double"}
 
 
 HELPED = """\
