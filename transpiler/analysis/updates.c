@@ -1,13 +1,6 @@
 // Implements updates.h by matching patterns on the IR of one statement, or of a load and the store that follows it.
 #include "analysis/updates.h"
 
-static bool holds_expr(const Expr *whole, const Expr *subexpr) {
-    if (ir_same(whole, subexpr)) return true;
-    EACH(arg, whole->args)
-        if (holds_expr(arg, subexpr)) return true;
-    return false;
-}
-
 // The conversion of a number to bool is a comparison with zero.
 static bool is_conversion(const Expr *expr) {
     return expr->kind == EXPR_CAST || (expr->kind == EXPR_BINARY && expr->op == OP_NE && ir_is_int(ARG(expr, 1), 0));
@@ -56,11 +49,11 @@ static bool follows(Match *m, const Expr *expr) {
     m->is_narrowed |= is_conversion(expr) && expr->type == T_BOOL;
     if (is_conversion(expr)) return follows(m, ARG(expr, 0));
     if (expr->kind == EXPR_SELECT)
-        return !holds_expr(ARG(expr, 0), m->place) && holds_expr(ARG(expr, 1), m->place) &&
-               holds_expr(ARG(expr, 2), m->place) && follows(m, ARG(expr, 1)) && follows(m, ARG(expr, 2));
+        return !mentions_expr(ARG(expr, 0), m->place) && mentions_expr(ARG(expr, 1), m->place) &&
+               mentions_expr(ARG(expr, 2), m->place) && follows(m, ARG(expr, 1)) && follows(m, ARG(expr, 2));
     if (expr->kind != EXPR_BINARY && !ir_is_extreme(expr)) return false;
-    int side = holds_expr(ARG(expr, 1), m->place);
-    if (side && holds_expr(ARG(expr, 0), m->place)) return false;
+    int side = mentions_expr(ARG(expr, 1), m->place);
+    if (side && mentions_expr(ARG(expr, 0), m->place)) return false;
 
     Combiner combiner = {0};
     if (ir_is_extreme(expr))
@@ -80,7 +73,7 @@ static bool follows(Match *m, const Expr *expr) {
 bool match_update(const Stmt *assignment, Combiner *combiner) {
     Match m = {assignment->exprs.items[0]};
     const Expr *value = LAST(assignment->exprs);
-    if (!holds_expr(value, m.place) || !follows(&m, value)) return false;
+    if (!mentions_expr(value, m.place) || !follows(&m, value)) return false;
     // The IR's constructors fold an integer's `place += 0` and `place *= 1` to `place = place`.
     if (!m.operations && (!is_integer(m.place->type) || m.place->type == T_BOOL)) return false;
     if (!m.operations) m.combiner.op = OP_ADD;
@@ -89,7 +82,7 @@ bool match_update(const Stmt *assignment, Combiner *combiner) {
 }
 
 static bool spread_within(Expr *expr, void *place) {
-    if (ir_is_extreme(expr) && !is_integer(expr->type) && holds_expr(ARG(expr, 1), place))
+    if (ir_is_extreme(expr) && !is_integer(expr->type) && mentions_expr(ARG(expr, 1), place))
         expr->intrinsic = extreme_intrinsic(expr->intrinsic->meaning, true);
     return true;
 }
@@ -102,7 +95,7 @@ Expr *with_place_as(Context *cx, const Expr *expr, const Expr *place, Expr *valu
     if (ir_same(expr, place)) return value;
     Expr *copy = ir_copy_expr(cx, expr, NULL);
     EACH(arg, expr->args)
-        if (holds_expr(arg, place)) ARG(copy, arg_index) = with_place_as(cx, arg, place, value);
+        if (mentions_expr(arg, place)) ARG(copy, arg_index) = with_place_as(cx, arg, place, value);
     return copy;
 }
 
@@ -126,7 +119,7 @@ static Expr *as_extreme(Context *cx, const Expr *place, const Expr *test, Expr *
     if (test->kind != EXPR_BINARY || test->op < OP_LT || test->op > OP_GE) return NULL;
     int side = ir_same(unwidened(ARG(test, 1)), place);
     Expr *other = unwidened(ARG(test, !side));
-    if (!ir_same(unwidened(ARG(test, side)), place) || holds_expr(other, place) ||
+    if (!ir_same(unwidened(ARG(test, side)), place) || mentions_expr(other, place) ||
         !ir_same(unwidened(ir_cast(cx, place->type, other)), unwidened(value)) ||
         (is_float(other->type) && !is_float(place->type)))
         return NULL;
@@ -152,8 +145,8 @@ static Expr *extreme_among(Context *cx, const Stmt *assignment, Expr *test, Expr
     const Expr *place = assignment->exprs.items[0];
     if (test->kind != EXPR_BINARY || test->op != OP_AND)
         return as_extreme(cx, place, test, LAST(assignment->exprs), true);
-    int side = holds_expr(ARG(test, 1), place);
-    if (side && holds_expr(ARG(test, 0), place)) return NULL;
+    int side = mentions_expr(ARG(test, 1), place);
+    if (side && mentions_expr(ARG(test, 0), place)) return NULL;
     if (side) *others = ir_and(cx, *others, ARG(test, 0));
     Expr *update = extreme_among(cx, assignment, ARG(test, side), others);
     if (!side) *others = ir_and(cx, *others, ARG(test, 1));
@@ -200,7 +193,7 @@ bool may_start_update(const Stmt *stmt) {
 // Sees through a helper that only computes: `larger(h[k], x)` is the choice that its body makes.
 static Expr *expanded(Context *cx, Expr *value, const Expr *place) {
     Expr *call = (Expr *)unconverted(value);
-    if (call->kind != EXPR_CALL || !holds_expr(call, place) || call->function->effects & ~(unsigned)EFFECT_SCALAR)
+    if (call->kind != EXPR_CALL || !mentions_expr(call, place) || call->function->effects & ~(unsigned)EFFECT_SCALAR)
         return value;
 
     Block body = call->function->body;
@@ -229,7 +222,7 @@ static bool is_ordered_update(Context *cx, Expr *place, Expr *value) {
     return (combines || ir_is_extreme(value)) &&
            (ir_same(unconverted(ARG(value, 0)), place) ||
             (ir_same(unconverted(ARG(value, 1)), place) && (!combines || value->op != OP_SUB))) &&
-           holds_expr(ARG(value, 0), place) != holds_expr(ARG(value, 1), place);
+           mentions_expr(ARG(value, 0), place) != mentions_expr(ARG(value, 1), place);
 }
 
 // Matches `stmt` as an update. `written` is a copy of it, with any loaded value in its variable's place.
@@ -256,7 +249,7 @@ Update find_update(Context *cx, Block block, const Map *mentions) {
     const Stmt *store = store_in(first);
     if (store) {
         const Expr *reader = first == store ? LAST(store->exprs) : first->exprs.items[0];
-        if (!holds_expr(reader, store->exprs.items[0])) return (Update){0};
+        if (!mentions_expr(reader, store->exprs.items[0])) return (Update){0};
         return update_of(cx, first, copy_of(cx, first, NULL));
     }
 
@@ -264,7 +257,7 @@ Update find_update(Context *cx, Block block, const Map *mentions) {
     Expr *loaded = LAST(first->exprs);
     for (int i = 1; i < block.count && i <= FURTHEST_STORE; i++) {
         Stmt *stmt = block.items[i];
-        if (!(store = store_in(stmt)) || !holds_expr(loaded, store->exprs.items[0])) continue;
+        if (!(store = store_in(stmt)) || !mentions_expr(loaded, store->exprs.items[0])) continue;
         Block between = {block.items + 1, i - 1, 0};
         Map uses = count_mentions(cx, ir_block_of(&stmt)), replacement = {0};
         EACH(entry, ir_assigned_vars(cx, between).entries)
@@ -285,7 +278,7 @@ Relaxation match_relaxation(Context *cx, const Stmt *branch) {
     EACH(stmt, branch->body) {
         Stmt alone = {STMT_IF, branch->span, branch->exprs, ir_block_of(&stmt)};
         bool may_be =
-            !relaxation.place && stores_to_memory(stmt) && holds_expr(branch->exprs.items[0], stmt->exprs.items[0]);
+            !relaxation.place && stores_to_memory(stmt) && mentions_expr(branch->exprs.items[0], stmt->exprs.items[0]);
         Update update = may_be ? update_of(cx, stmt, copy_of(cx, &alone, NULL)) : (Update){0};
         if (update.stmt) {
             update.plain = (Stmt *)store_in(update.plain);

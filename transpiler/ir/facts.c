@@ -46,6 +46,20 @@ bool can_leave(Block block, bool by_break) {
     return ir_has(block, STMT_RETURN) || ir_has(block, STMT_FAIL) || (by_break && ir_escapes_by(block, STMT_BREAK));
 }
 
+bool mentions_expr(const Expr *whole, const Expr *part) {
+    EACH(arg, whole->args)
+        if (mentions_expr(arg, part)) return true;
+    return ir_same(whole, part);
+}
+
+bool has_long_loop(Block block, bool (*is_short)(const Stmt *)) {
+    EACH(stmt, block) {
+        if (stmt->kind == STMT_WHILE || (stmt->kind == STMT_FOR && !is_short(stmt))) return true;
+        if (has_long_loop(stmt->body, is_short) || has_long_loop(stmt->orelse, is_short)) return true;
+    }
+    return false;
+}
+
 bool mentions_var(const Expr *expr, const Var *var) {
     EACH(arg, expr->args)
         if (mentions_var(arg, var)) return true;

@@ -587,6 +587,10 @@ static inline Expr *ir_called(const Stmt *stmt) {
 Map ir_assigned_vars(Context *cx, Block block);
 Map ir_mentioned_vars(Context *cx, Block block);
 bool ir_has(Block block, StmtKind kind);
+
+static inline bool ir_has_loop(Block block) {
+    return ir_has(block, STMT_FOR) || ir_has(block, STMT_WHILE);
+}
 // Whether a `break` or `continue` in the block belongs to a loop around it.
 bool ir_escapes_by(Block block, StmtKind kind);
 bool ir_falls_through(Block block);
@@ -655,6 +659,9 @@ const Expr *step_of_update(const Stmt *assignment);
 // Whether the block can leave its loop. `break` does only if no other loop is between.
 bool can_leave(Block block, bool by_break);
 bool mentions_var(const Expr *expr, const Var *var);
+bool mentions_expr(const Expr *whole, const Expr *part);
+// Whether the block holds a `while` loop, or a `for` loop that `is_short` does not pass.
+bool has_long_loop(Block block, bool (*is_short)(const Stmt *));
 // These count how often each variable is mentioned or assigned.
 Map count_mentions(Context *cx, Block block);
 Map count_assignments(Context *cx, Block block);

@@ -18,7 +18,7 @@ bool is_short_loop(const Stmt *stmt) {
     return distance >= -most && distance <= most;
 }
 
-static bool find_long_loop(Stmt *stmt, void *found) {
+static bool find_long_for(Stmt *stmt, void *found) {
     *(bool *)found |= stmt->kind == STMT_FOR && !is_short_loop(stmt);
     return true;
 }
@@ -42,7 +42,7 @@ Block shape_block(Shaper *s, Block block) {
         bool is_cold = s->function->is_cold;
         if (open && !is_cold && !is_cuda(s->l) && stmt->loop.parallel && ir_block_effects(stmt->body) & EFFECT_LOOPS)
             if (vectorise_outer_loop(s, &out, stmt)) continue;
-        if (open) ir_visit_stmts(stmt->body, find_long_loop, &holds_loop);
+        if (open) ir_visit_stmts(stmt->body, find_long_for, &holds_loop);
         if (open && !holds_loop && !is_cuda(s->l) && run_in_pieces(s, &out, stmt)) continue;
         if (open && !holds_loop && !is_cold) {
             if (ir_block_effects(stmt->body) & EFFECT_LOOPS && !ir_has(stmt->body, STMT_FOR))

@@ -18,6 +18,10 @@ typedef struct {
     Block before, carry, after; // the product's, with what keeps its sums accurate
 } Tile;
 
+static inline Expr *plus(Context *cx, Expr *a, Expr *b) {
+    return ir_binary(cx, OP_ADD, a, b);
+}
+
 // Declares the arrays in `out`.
 Tile start_tile(Context *cx, Block *out, const Product *product, int64_t slots);
 // Gives the variables of the state that the product's step mentions.

@@ -25,10 +25,6 @@ typedef struct {
     bool fits;
 } Finder;
 
-static bool holds_loop(Block block) {
-    return ir_has(block, STMT_FOR) || ir_has(block, STMT_WHILE);
-}
-
 // Whether the statement sets a variable that nothing else does, so that an inner loop may repeat it.
 static bool may_repeat_in_step(const Stmt *stmt, const Map *assignments, const Map *carried) {
     const Expr *place = stmt->kind == STMT_ASSIGN ? stmt->exprs.items[0] : NULL;
@@ -41,7 +37,7 @@ static bool may_repeat_in_step(const Stmt *stmt, const Map *assignments, const M
 // `loops`. A loop must end its block, and may be under an `if` with no `else`.
 static Block flatten_loops(Finder *f, Block block, const Map *assignments, const Map *carried) {
     Context *cx = f->cx;
-    if (!holds_loop(block)) return block;
+    if (!ir_has_loop(block)) return block;
     Stmt *last = LAST(block);
     Block out = {0};
     EACH(stmt, block) {
@@ -72,7 +68,7 @@ static bool cut_body(Finder *f, Block body) {
         else
             ir_extend(cx, loop ? &p->after : &p->before, ir_block_of(&stmt));
     }
-    if (!loop || holds_loop(p->before) || holds_loop(p->after) || ir_block_effects(p->before) & EFFECT_WRITES ||
+    if (!loop || ir_has_loop(p->before) || ir_has_loop(p->after) || ir_block_effects(p->before) & EFFECT_WRITES ||
         ir_block_effects(loop->body) & EFFECT_WRITES)
         return false;
 

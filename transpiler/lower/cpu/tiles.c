@@ -36,10 +36,6 @@ static void choose_tile(Tiler *t, int vector_bytes) {
     t->width = t->lanes * t->vectors;
 }
 
-static Expr *plus(const Tiler *t, Expr *a, Expr *b) {
-    return ir_binary(t->cx, OP_ADD, a, b);
-}
-
 static Expr *times(const Tiler *t, Expr *a, int factor) {
     return ir_binary(t->cx, OP_MUL, a, ir_i64(t->cx, factor));
 }
@@ -63,8 +59,8 @@ static Stmt *loop_along(const Tiler *t, Block *out, int side) {
 static void run_on_results(const Tiler *t, Block *out, Block code, bool is_start) {
     Block loops = {0};
     Stmt *columns = loop_along(t, &loop_along(t, &loops, LEFT)->body, RIGHT);
-    Expr *slot =
-        plus(t, times(t, offset_in(t, LEFT, counter_of(t, LEFT)), t->width), offset_in(t, RIGHT, counter_of(t, RIGHT)));
+    Expr *slot = plus(t->cx, times(t, offset_in(t, LEFT, counter_of(t, LEFT)), t->width),
+                      offset_in(t, RIGHT, counter_of(t, RIGHT)));
     run_on_slot(&t->tile, &columns->body, (Block){0}, code, slot, is_start);
     add_instance(t->cx, out, loops);
 }
@@ -84,7 +80,7 @@ static void clear_spares(const Tiler *t, Block *out) {
     Expr *start = ir_select(cx, is_narrow, ir_i64(cx, 0), times(t, rows, t->width));
     EACH(var, t->tile.live)
         fill_with_zeros(t, out, ir_var(cx, map_get_at(&t->tile.arrays, var)), start,
-                        times(t, plus(t, rows, ir_i64(cx, t->rows - 1)), t->width));
+                        times(t, plus(t->cx, rows, ir_i64(cx, t->rows - 1)), t->width));
     Expr *steps = extreme_bound(cx, MEANS_MIN, t->product->depth, ir_i64(cx, PANEL_STEPS));
     EACH(panel, t->panels)
         fill_with_zeros(t, out, panel, ir_i64(cx, 0),
@@ -100,7 +96,7 @@ static Stmt *loop_of_steps(const Tiler *t, Block *out) {
 
 static Expr *in_panel(const Tiler *t, int factor, Expr *column) {
     Expr *step = ir_binary(t->cx, OP_SUB, ir_var(t->cx, t->product->position), t->first_step);
-    return ir_at(t->cx, t->panels.items[factor], plus(t, times(t, step, t->width), column));
+    return ir_at(t->cx, t->panels.items[factor], plus(t->cx, times(t, step, t->width), column));
 }
 
 // Copies the right factors to their panels, in the order in which they lie in memory.
@@ -139,7 +135,7 @@ static void loop_of_vectors(const Tiler *t, Registers *r) {
     Stmt *vectors =
         counted_loop(t->cx, r->of_row, t->span, "vector", ir_i64(t->cx, 0), ir_i64(t->cx, t->vectors), UNROLLED(4));
     r->of_vector = &vectors->body;
-    r->number = plus(t, times(t, r->row, t->vectors), ir_var(t->cx, vectors->loop.counter));
+    r->number = plus(t->cx, times(t, r->row, t->vectors), ir_var(t->cx, vectors->loop.counter));
     r->column = times(t, ir_var(t->cx, vectors->loop.counter), t->lanes);
 }
 
@@ -147,7 +143,7 @@ static void move_state(const Tiler *t, Block *out, Exprs registers, Expr *first_
     Context *cx = t->cx;
     Registers r = loop_of_rows(t, out);
     loop_of_vectors(t, &r);
-    Expr *slot = plus(t, times(t, plus(t, first_row, r.row), t->width), r.column);
+    Expr *slot = plus(t->cx, times(t, plus(t->cx, first_row, r.row), t->width), r.column);
     EACH(var, t->tile.live) {
         Expr *vector = ir_at(cx, registers.items[var_index], r.number);
         Expr *held = ir_let(cx, r.of_vector, t->span, "held", is_load ? ir_zero(cx, vector->type) : vector);
@@ -168,7 +164,7 @@ static void take_steps(const Tiler *t, Block *out, Exprs registers, Expr *first_
     Registers r = loop_of_rows(t, &loop_of_steps(t, &loop)->body);
     Expr *last = ir_binary(cx, OP_SUB, t->stops[LEFT], ir_i64(cx, 1));
     ir_assign(cx, r.of_row, span, counter_of(t, LEFT),
-              extreme_bound(cx, MEANS_MIN, plus(t, t->firsts[LEFT], plus(t, first_row, r.row)), last));
+              extreme_bound(cx, MEANS_MIN, plus(t->cx, t->firsts[LEFT], plus(t->cx, first_row, r.row)), last));
     EACH(factor, t->product->factors[LEFT]) ir_assign(cx, r.of_row, span, ir_var(cx, factor.var), factor.value);
     loop_of_vectors(t, &r);
 
@@ -185,7 +181,7 @@ static void take_steps(const Tiler *t, Block *out, Exprs registers, Expr *first_
     }
     EACH(factor, t->product->factors[RIGHT])
         ir_assign(cx, &lanes->body, span, ir_var(cx, factor.var),
-                  ir_cast(cx, factor.var->type, in_panel(t, factor_index, plus(t, r.column, lane))));
+                  ir_cast(cx, factor.var->type, in_panel(t, factor_index, plus(t->cx, r.column, lane))));
     ir_extend(cx, &lanes->body, t->product->step);
     ir_extend(cx, &lanes->body, saves);
     ir_extend(cx, r.of_vector, holder);
@@ -212,8 +208,9 @@ static void compute_block(Tiler *t, Block *out) {
     Stmt *depth = counted_loop(cx, out, t->span, "first_step", ir_i64(cx, 0), product->depth, UNSCHEDULED);
     LOOP_STEP(depth) = ir_i64(cx, PANEL_STEPS);
     t->first_step = ir_var(cx, depth->loop.counter);
-    t->stop_step = bounded_let(cx, &depth->body, t->span, "stop_step",
-                               extreme_bound(cx, MEANS_MIN, plus(t, t->first_step, LOOP_STEP(depth)), product->depth));
+    t->stop_step =
+        bounded_let(cx, &depth->body, t->span, "stop_step",
+                    extreme_bound(cx, MEANS_MIN, plus(t->cx, t->first_step, LOOP_STEP(depth)), product->depth));
     if (t->tile.carry.count)
         run_on_results(t, &ir_if(cx, &depth->body, t->span, is_carried_at(cx, t->first_step))->body, t->tile.carry,
                        false);
@@ -269,7 +266,7 @@ Work run_in_blocks(Lowerer *l, Block *out, const Product *product) {
         Stmt *blocks = counted_loop(cx, &work.nest.axes, span, side ? "column_block" : "row_block", ir_i64(cx, 0),
                                     count, UNSCHEDULED);
         const char *name = axis->loop.counter->name;
-        Expr *first = plus(&t, LOOP_START(axis), ir_binary(cx, OP_MUL, ir_var(cx, blocks->loop.counter), sizes[side]));
+        Expr *first = plus(cx, LOOP_START(axis), ir_binary(cx, OP_MUL, ir_var(cx, blocks->loop.counter), sizes[side]));
         t.firsts[side] = ir_let(cx, &work.nest.body, span, arena_format(&cx->arena, "first_%s", name), first);
         t.stops[side] = ir_let(
             cx, &work.nest.body, span, arena_format(&cx->arena, "stop_%s", name),

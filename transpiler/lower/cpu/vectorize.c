@@ -10,10 +10,6 @@
 #include "lower/shape.h"
 #include "transform/inline.h"
 
-static bool holds_loop(Stmt *stmt) {
-    return ir_has(ir_block_of(&stmt), STMT_FOR) || ir_has(ir_block_of(&stmt), STMT_WHILE);
-}
-
 typedef struct {
     Lanes lanes;
     bool suits;
@@ -55,7 +51,7 @@ static bool has_recurrence(Context *cx, const Stmt *loop) {
 
 static void judge_block(Judge *judge, Block block, bool masked) {
     EACH(stmt, block) {
-        if (!holds_loop(stmt)) continue;
+        if (!ir_has_loop(ir_block_of(&stmt))) continue;
         bool uniform = is_uniform(&judge->lanes, stmt);
         if (stmt->kind != STMT_IF) judge->is_scalar |= (ir_block_effects(ir_block_of(&stmt)) & EFFECT_SCALAR) != 0;
         if (stmt->kind == STMT_IF) {
@@ -90,16 +86,10 @@ static bool judge_call(Expr *expr, void *judge) {
     return true;
 }
 
-static bool find_long_loop(Stmt *stmt, void *found) {
-    *(bool *)found |= stmt->kind == STMT_WHILE || (stmt->kind == STMT_FOR && !is_short_loop(stmt));
-    return true;
-}
-
 Lockstep choose_lockstep(Context *cx, Stmt *loop) {
     enum { COST_OF_A_GATHER = 24, LONGEST_JAMMED = 64 };
     loop->body = hoist_loads(cx, loop->body);
-    Judge judge = {start_lanes(cx, loop, VECTOR_LANES, UNSCHEDULED), false};
-    ir_visit_stmts(loop->body, find_long_loop, &judge.suits);
+    Judge judge = {start_lanes(cx, loop, VECTOR_LANES, UNSCHEDULED), has_long_loop(loop->body, is_short_loop)};
     if (ir_block_effects(loop->body) & EFFECT_FAILS || ir_has(loop->body, STMT_CONTINUE)) return LOCKSTEP_NONE;
     EACH(entry, judge.lanes.varying.entries) {
         const Var *var = entry.key;
@@ -176,7 +166,7 @@ static void spread(Lanes *lanes, Block *out, Block *pending, Block block, Var *m
         } else if (is_costly_branch(stmt) && !is_uniform(lanes, stmt)) {
             Var *taken = new_mask(lanes, pending, stmt->span, "taken", mask, stmt->exprs.items[0]);
             add_skippable(lanes, out, pending, stmt->span, stmt->body, taken, repeats);
-        } else if (!holds_loop(stmt)) {
+        } else if (!ir_has_loop(ir_block_of(&stmt))) {
             ir_extend(cx, mask ? &ir_if(cx, pending, stmt->span, ir_var(cx, mask))->body : pending, ir_block_of(&stmt));
         } else if (stmt->kind == STMT_IF && !is_uniform(lanes, stmt)) {
             Var *taken = new_mask(lanes, pending, stmt->span, "taken", mask, stmt->exprs.items[0]);

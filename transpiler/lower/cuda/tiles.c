@@ -37,10 +37,6 @@ static Expr *operate(const Tiler *t, Operator op, Expr *a, int constant) {
     return ir_binary(t->cx, op, a, ir_i64(t->cx, constant));
 }
 
-static Expr *plus(const Tiler *t, Expr *a, Expr *b) {
-    return ir_binary(t->cx, OP_ADD, a, b);
-}
-
 static int tile_length(const Tiler *t, int side) {
     return SIDE_THREADS * t->each[side];
 }
@@ -64,15 +60,15 @@ static void choose_tile(Tiler *t) {
 // Gives where in a panel the thread's row or column with this number is.
 static Expr *place_of(const Tiler *t, int side, Expr *number) {
     Expr *run = operate(t, OP_MUL, operate(t, OP_FLOORDIV, number, RUN), RUN * SIDE_THREADS);
-    return plus(t, plus(t, run, operate(t, OP_MUL, t->threads[side], RUN)), operate(t, OP_MOD, number, RUN));
+    return plus(t->cx, plus(t->cx, run, operate(t, OP_MUL, t->threads[side], RUN)), operate(t, OP_MOD, number, RUN));
 }
 
 // Gives how far into the tile the row or the column at this place in a panel is.
 static Expr *offset_at(const Tiler *t, int side, Expr *place) {
     if (side == RIGHT) {
-        Expr *within = plus(t, operate(t, OP_MUL, operate(t, OP_MOD, place, RUN), SIDE_THREADS),
+        Expr *within = plus(t->cx, operate(t, OP_MUL, operate(t, OP_MOD, place, RUN), SIDE_THREADS),
                             operate(t, OP_MOD, operate(t, OP_FLOORDIV, place, RUN), SIDE_THREADS));
-        place = plus(t, operate(t, OP_BIT_AND, place, -RUN * SIDE_THREADS), within);
+        place = plus(t->cx, operate(t, OP_BIT_AND, place, -RUN * SIDE_THREADS), within);
     }
     return place;
 }
@@ -95,8 +91,9 @@ static void run_on_results(const Tiler *t, Block *out, Block code, bool is_start
     Expr *column =
         open_loop(t, &out, "column", t->each[RIGHT],
                   ir_cost(code) < HEAVY_STEP || code.items == t->tile.carry.items ? FULLY_UNROLLED : NOT_UNROLLED);
-    Expr *indices[] = {plus(t, t->firsts[LEFT], place_of(t, LEFT, row)),
-                       plus(t, t->firsts[RIGHT], plus(t, t->threads[RIGHT], operate(t, OP_MUL, column, SIDE_THREADS)))};
+    Expr *indices[] = {
+        plus(t->cx, t->firsts[LEFT], place_of(t, LEFT, row)),
+        plus(t->cx, t->firsts[RIGHT], plus(t->cx, t->threads[RIGHT], operate(t, OP_MUL, column, SIDE_THREADS)))};
     Block counters = {0};
     for (int side = LEFT; side <= RIGHT; side++) set_counter(t, &counters, side, indices[side]);
     if (code.items == t->tile.after.items) {
@@ -105,7 +102,7 @@ static void run_on_results(const Tiler *t, Block *out, Block code, bool is_start
         out = &ir_if(cx, out, t->span, is_inside)->body;
         EACH(counter, counters) LAST(counter->exprs) = indices[counter_index];
     }
-    run_on_slot(&t->tile, out, counters, code, plus(t, operate(t, OP_MUL, row, t->each[RIGHT]), column), is_start);
+    run_on_slot(&t->tile, out, counters, code, plus(t->cx, operate(t, OP_MUL, row, t->each[RIGHT]), column), is_start);
 }
 
 static void move_state(const Tiler *t, Block *out, bool is_load) {
@@ -124,8 +121,8 @@ static void set_position(const Tiler *t, Block *out, Expr *position) {
 }
 
 static Expr *in_panel(const Tiler *t, int side, int factor, Expr *half, Expr *step, Expr *place) {
-    Expr *row = plus(t, operate(t, OP_MUL, half, PANEL_STEPS), step);
-    return ir_at(t->cx, t->panels[side].items[factor], plus(t, operate(t, OP_MUL, row, pitch(t, side)), place));
+    Expr *row = plus(t->cx, operate(t, OP_MUL, half, PANEL_STEPS), step);
+    return ir_at(t->cx, t->panels[side].items[factor], plus(t->cx, operate(t, OP_MUL, row, pitch(t, side)), place));
 }
 
 // Adds the loads of the thread's share of the steps from `first` on, and to `later` their stores to that half of the
@@ -134,18 +131,18 @@ static void stage(const Tiler *t, Block *out, Block *later, Expr *first, Expr *h
     Context *cx = t->cx;
     for (int side = LEFT; side <= RIGHT; side++) {
         Block loads = {0}, *load = &loads, *store = later;
-        Exprs steps = EXPRS(cx, ir_cast(cx, T_I32, plus(t, first, t->own_step[side])),
+        Exprs steps = EXPRS(cx, ir_cast(cx, T_I32, plus(t->cx, first, t->own_step[side])),
                             ir_cast(cx, T_I32, operate(t, OP_SUB, t->product->depth, 1)));
         set_position(t, load, ir_cast(cx, T_I64, ir_cast(cx, T_U32, ir_apply(cx, MEANS_MIN, T_I32, steps))));
         Expr *number = open_loop(t, &load, "number", tile_length(t, side) / LOADERS, FULLY_UNROLLED);
         Expr *again = open_loop(t, &store, "number", tile_length(t, side) / LOADERS, FULLY_UNROLLED);
         Expr *offset = offset_at(t, side, operate(t, OP_MUL, number, LOADERS));
         ir_assign(cx, load, t->span, ir_var(cx, product_axis(t->product, side)->loop.counter),
-                  plus(t, t->own_first[side], offset));
+                  plus(t->cx, t->own_first[side], offset));
         Expr *is_inside = ir_binary(cx, OP_LE, ir_cast(cx, T_I32, offset), t->own_room[side]);
         EACH(factor, t->product->factors[side]) {
             Expr *staged = t->staged[side].items[factor_index],
-                 *place = plus(t, t->own_place[side], operate(t, OP_MUL, again, LOADERS));
+                 *place = plus(t->cx, t->own_place[side], operate(t, OP_MUL, again, LOADERS));
             ir_assign(cx, load, t->span, ir_at(cx, staged, number),
                       ir_select(cx, is_inside, ir_cast(cx, staged->type->element, factor.value),
                                 ir_zero(cx, staged->type->element)));
@@ -163,7 +160,7 @@ static void take_steps(const Tiler *t, Block *out, Expr *first, Expr *count, Exp
                                count->kind == EXPR_CONST ? FULLY_UNROLLED : NOT_UNROLLED);
     Block *body = &steps->body;
     Expr *step = ir_var(cx, steps->loop.counter), *numbers[2];
-    set_position(t, body, plus(t, first, step));
+    set_position(t, body, plus(t->cx, first, step));
     for (int side = LEFT; side <= RIGHT; side++) {
         numbers[side] = open_loop(t, &body, side ? "column" : "row", t->each[side], FULLY_UNROLLED);
         EACH(factor, t->product->factors[side])
@@ -173,7 +170,7 @@ static void take_steps(const Tiler *t, Block *out, Expr *first, Expr *count, Exp
     }
     EACH(var, t->tile.live) {
         Expr *held = ir_at(cx, t->registers.items[var_index],
-                           plus(t, operate(t, OP_MUL, numbers[LEFT], t->each[RIGHT]), numbers[RIGHT]));
+                           plus(t->cx, operate(t, OP_MUL, numbers[LEFT], t->each[RIGHT]), numbers[RIGHT]));
         ir_assign(cx, body, t->span, ir_var(cx, var), ir_cast(cx, var->type, held));
         ir_assign(cx, &saves, t->span, held, ir_cast(cx, held->type, ir_var(cx, var)));
     }
@@ -192,7 +189,7 @@ static void run_pipeline(const Tiler *t, Block *out, Expr *first, Expr *stop) {
     Expr *now = ir_var(cx, rounds->loop.counter), *whole = ir_i64(cx, PANEL_STEPS);
     Expr *half =
         bounded_let(cx, body, t->span, "half", operate(t, OP_MOD, operate(t, OP_FLOORDIV, now, PANEL_STEPS), 2));
-    stage(t, body, &stores, plus(t, now, whole), operate(t, OP_BIT_XOR, half, 1));
+    stage(t, body, &stores, plus(t->cx, now, whole), operate(t, OP_BIT_XOR, half, 1));
 
     Block *taking = &ir_if(cx, body, t->span, ir_binary(cx, OP_GE, now, first))->body;
     Expr *left = ir_binary(cx, OP_SUB, stop, now);
@@ -243,7 +240,7 @@ static void compute_tile(Tiler *t, Block *out) {
     t->tile = start_tile(cx, out, t->product, slots);
     run_on_results(t, out, t->tile.before, true);
     for (int side = LEFT; side <= RIGHT; side++) {
-        Expr *first = plus(t, t->firsts[side], offset_at(t, side, t->own_place[side]));
+        Expr *first = plus(t->cx, t->firsts[side], offset_at(t, side, t->own_place[side]));
         t->own_first[side] = bounded_let(cx, out, t->span, "own_first", first);
         Expr *room = extreme_bound(cx, MEANS_MIN, ir_binary(cx, OP_SUB, t->lasts[side], t->own_first[side]),
                                    ir_i64(cx, tile_length(t, side)));
@@ -258,7 +255,7 @@ static void compute_tile(Tiler *t, Block *out) {
         body = &blocks->body;
         first = ir_var(cx, blocks->loop.counter);
         stop = bounded_let(cx, body, t->span, "block_stop",
-                           extreme_bound(cx, MEANS_MIN, plus(t, first, LOOP_STEP(blocks)), stop));
+                           extreme_bound(cx, MEANS_MIN, plus(t->cx, first, LOOP_STEP(blocks)), stop));
         run_on_results(t, &ir_if(cx, body, t->span, is_carried_at(cx, first))->body, t->tile.carry, false);
     }
     EACH(var, t->tile.live)

@@ -27,12 +27,6 @@ typedef struct {
     bool has_marked;
 } Marker;
 
-static bool holds_expr(const Expr *whole, const Expr *part) {
-    EACH(arg, whole->args)
-        if (holds_expr(arg, part)) return true;
-    return ir_same(whole, part);
-}
-
 static Sum sum_of(const Marker *m, const Stmt *loop, const Expr *expr, int depth) {
     if (expr->kind == EXPR_CAST && is_integer(ARG(expr, 0)->type)) return sum_of(m, loop, ARG(expr, 0), depth);
     if (expr->kind == EXPR_CONST)
@@ -50,9 +44,9 @@ static Sum sum_of(const Marker *m, const Stmt *loop, const Expr *expr, int depth
         if (definition && depth) {
             Sum defined = sum_of(m, loop, definition, depth - 1);
             if (!defined.is_unclear && (defined.counters || defined.lengths)) return defined;
-            if (defined.is_unclear && !holds_expr(LOOP_STOP(loop), expr)) return defined;
+            if (defined.is_unclear && !mentions_expr(LOOP_STOP(loop), expr)) return defined;
         }
-        return (Sum){.lengths = holds_expr(LOOP_STOP(loop), expr),
+        return (Sum){.lengths = mentions_expr(LOOP_STOP(loop), expr),
                      .is_unclear = count_of(&m->assignments, expr->var) > 1};
     }
     if (expr->interior && ir_is_extreme(expr)) {
@@ -71,7 +65,7 @@ static Sum sum_of(const Marker *m, const Stmt *loop, const Expr *expr, int depth
     EACH(arg, expr->args) {
         if (!is_integer(arg->type)) continue;
         Sum own = sum_of(m, loop, arg, depth);
-        is_unclear |= own.is_unclear || own.counters || (own.lengths && holds_expr(LOOP_STOP(loop), arg));
+        is_unclear |= own.is_unclear || own.counters || (own.lengths && mentions_expr(LOOP_STOP(loop), arg));
     }
     return (Sum){.is_unclear = is_unclear};
 }

@@ -87,23 +87,12 @@ static bool reduce_shared_variables(const Promoter *p, Stmt *loop, Setting at, R
     return true;
 }
 
-static bool find_long_loop(Stmt *stmt, void *found) {
-    *(bool *)found |= stmt->kind == STMT_WHILE || (stmt->kind == STMT_FOR && !is_tiny_loop(stmt));
-    return true;
-}
-
-static bool is_nest(const Stmt *loop) {
-    bool found = false;
-    ir_visit_stmts(loop->body, find_long_loop, &found);
-    return found;
-}
-
 // Gives the reason not to promote a loop that is in no prange, or NULL.
 static const char *why_not_outermost(const Promoter *p, Stmt *loop, Setting at) {
-
     if (is_for_gpu(p->s) && at.is_device_steered && at.repeats)
         return "the host would have to wait for the GPU to launch it";
-    if (!is_for_gpu(p->s) && !is_nest(loop) && (at.repeats || ir_cost(loop->body) < HEAVY_COST))
+    if (!is_for_gpu(p->s) && !has_long_loop(loop->body, is_tiny_loop) &&
+        (at.repeats || ir_cost(loop->body) < HEAVY_COST))
         return "it is too light for threads to be tried unasked";
     if (!(ir_block_effects(loop->body) & EFFECT_PARALLEL)) return NULL;
     bool joins = join_nest(p->cx, loop, &(Block){0}).axes.count > 1;
