@@ -53,7 +53,7 @@ static Function *table_reader(Checker *c, Span span, Operand table, const Type *
     if (reader) return reader;
 
     reader = NEW(c->arena, Function);
-    *reader = (Function){.name = "table", .span = span, .result = type};
+    *reader = (Function){.name = "table", .span = span, .result = type, .is_table = true};
     PUSH(c->arena, reader->params, ir_new_var(c->cx, "index", T_I64));
     Var *values = ir_new_var(c->cx, "values", type_buffer(c->cx, type, table.value.items->count));
     values->storage.qualifiers = QUALIFIER_STATIC | QUALIFIER_CONST;

@@ -311,6 +311,7 @@ struct Function {
     bool is_global;     // a __global__ function
     bool is_early;      // a __global__ function whose launch overlaps the end of the kernel before it
     bool is_builtin;    // the language provides it, so its caller answers for its errors
+    bool is_table;      // it gives an item of a constant table
     bool never_inlined; // one of its `attributes` says so
     bool is_outlined;   // lowering made it from a piece of another
     bool calls_itself;  // it recurses, maybe indirectly. At least one function of each cycle is marked

@@ -53,7 +53,8 @@ static Expr *check_index(Tester *t, Block *out, Span span, Expr *index, Expr *le
 
 static void check_conversion(Context *cx, Block *out, Span span, Expr *real) {
     Expr *low = ir_real(cx, real->type, -0x1p63), *high = ir_real(cx, real->type, 0x1p63);
-    Expr *fits = ir_and(cx, ir_binary(cx, OP_GE, real, low), ir_binary(cx, OP_LT, real, high));
+    Expr *size = ir_apply(cx, MEANS_ABS, real->type, EXPRS(cx, real)); // so that the usual case takes one comparison
+    Expr *fits = ir_binary(cx, OP_OR, ir_binary(cx, OP_LT, size, high), ir_binary(cx, OP_EQ, real, low));
     Block *refusals = &ir_if(cx, out, span, ir_unary(cx, OP_NOT, fits))->body;
     fail_if(cx, refusals, span, ir_apply(cx, MEANS_ISNAN, T_BOOL, EXPRS(cx, real)),
             "ValueError: cannot convert float NaN to integer", NO_EXPRS);

@@ -9,6 +9,7 @@ compiler_sources += files(
   'cpu/panels.c',
   'cpu/pieces.c',
   'cpu/polls.c',
+  'cpu/scalar.c',
   'cpu/simd.c',
   'cpu/threads.c',
   'cpu/tiles.c',

@@ -52,6 +52,10 @@ Blocks divide_block(Lowerer *l, Block block);
 // If the innermost loop has a long body, adds a form of it that calls pieces of that body, and returns true.
 bool run_in_pieces(Shaper *s, Block *out, Stmt *loop);
 
+// cpu/scalar.c
+// Tunes an innermost loop that will not be vectorised. It may add to `out` what must come before the loop.
+void tune_scalar_loop(Context *cx, Block *out, Stmt *loop);
+
 // cpu/simd.c
 // May add vector loops to `out`, and leaves `loop` to run the remaining iterations.
 void vectorise_fast_loop(Shaper *s, Block *out, Stmt *loop);

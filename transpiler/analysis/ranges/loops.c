@@ -11,6 +11,10 @@ Expr *extreme_of(const Prover *p, Expr *index, bool high, Expr *own) {
     if (ir_has_check(index)) return NULL; // its check must not run before the iteration that makes it
     if (is_invariant(index, &p->changing)) return index;
     if (index->type != T_I64) return NULL;
+    if (index->kind == EXPR_CAST && ARG(index, 0)->kind == EXPR_VAR && is_integer(ARG(index, 0)->type)) {
+        Expr *definition = map_get_at(&p->definitions, ARG(index, 0)->var);
+        return definition && is_invariant(definition, &p->changing) ? ir_cast(cx, T_I64, definition) : NULL;
+    }
     if (index->kind == EXPR_VAR) {
         Expr *definition = map_get_at(&p->definitions, index->var);
         const Stmt *loop = map_get_at(&p->counters, index->var);

@@ -10,6 +10,13 @@ static inline int64_t ndt_block_height(int64_t rows, int64_t columns, int64_t wi
     return ndt_max_i64((ndt_range_count_i64(0, rows, cuts) + 5) / 6 * 6, 6);
 }
 
+//: ndt_strip_width
+// Cuts the columns evenly into strips of at most `most`, which is a multiple of 16.
+static inline int64_t ndt_strip_width(int64_t columns, int64_t most) {
+    if (columns <= most) return ndt_max_i64(columns, 1);
+    return (ndt_range_count_i64(0, columns, ndt_range_count_i64(0, columns, most)) + 15) / 16 * 16;
+}
+
 //: ndt_chunks
 typedef struct {
     int64_t count;

@@ -27,14 +27,23 @@ static void merge_copies(Context *cx, Block *out, Span span, const Target *targe
     merge_element(cx, &each->body, span, target, position, ir_at(cx, copies, position));
 }
 
+// Gives what a set of copies costs, in elements that are cleared and merged. A fresh copy of greatest or least values
+// costs more, since each of its first records is a branch that the CPU mispredicts.
+static Expr *weight_of_copies(Context *cx, const Targets *targets) {
+    enum { WEIGHT_OF_AN_EXTREME = 8 };
+    bool has_extreme = false;
+    EACH(target, targets->all) has_extreme |= target.private.how.extreme && !targets->has_atomic;
+    return has_extreme ? ir_binary(cx, OP_MUL, targets->elements, ir_i64(cx, WEIGHT_OF_AN_EXTREME)) : targets->elements;
+}
+
 Work run_on_copies(Lowerer *l, Block *out, Stmt *loop, Block *after) {
     Context *cx = l->cx;
     Span span = loop->span;
     bool is_hidden = false;
     Targets targets = find_targets(cx, out, loop);
     Expr *trips = ir_apply(cx, MEANS_RANGE_COUNT, T_I64, loop->exprs);
-    Exprs args =
-        EXPRS(cx, trips, typical_cost(cx, ir_block_of(&loop), loop->body, &is_hidden), targets.elements, targets.bytes);
+    Expr *cost = typical_cost(cx, ir_block_of(&loop), loop->body, &is_hidden);
+    Exprs args = EXPRS(cx, trips, cost, weight_of_copies(cx, &targets), targets.bytes);
     PUSH(&cx->arena, args, ir_int(cx, T_BOOL, targets.has_plain));
     PUSH(&cx->arena, args, ir_int(cx, T_BOOL, targets.has_atomic));
     Expr *plan =

@@ -54,7 +54,10 @@ void vectorise_fast_loop(Shaper *s, Block *out, Stmt *loop) {
     bool is_simd = !has_checks && can_vectorise(s, loop);
     if (loop->loop.reductions.count) is_simd &= !ir_escapes_by(loop->body, STMT_CONTINUE) && !(effects & EFFECT_LOOPS);
     note_innermost(s, loop, is_simd);
-    if (!is_simd) return;
+    if (!is_simd) {
+        tune_scalar_loop(cx, out, loop);
+        return;
+    }
     if (loop->loop.reductions.count) {
         // A float reduction is bound by the latency of its one accumulator until it has one in each lane.
         LOOP_START(loop) = run_in_lanes(cx, out, copy_loop(cx, loop, &s->mentions), SIMD, NULL);

@@ -8,9 +8,12 @@
 //         after, for every result
 //
 // Spare rows repeat the last row, spare lanes compute on zeros, and neither is stored. So there is no remainder loop.
+// A product with very few rows or steps is thin: it has little to reuse, so its blocks are wide strips, and each step
+// runs along them.
 #include "lower/tiles.h"
 
 enum { MOST_BLOCK_ROWS = 384, PANEL_STEPS = 128, LEAST_COLUMNS = 8, LEAST_STEPS = 400, HEAVY_STEP = 12 };
+enum { THIN_LENGTH = 4, STRIP_RESULTS = 768 };
 
 typedef struct {
     Context *cx;
@@ -19,6 +22,7 @@ typedef struct {
     Tile tile;
     int lanes, vectors, rows, width; // a register tile has `rows` rows of `vectors` vectors, which are `width` columns
     Expr *firsts[2], *stops[2];      // the block's rows and columns
+    Expr *is_thin, *pitch;           // the pitch is the distance between the slots of two rows
     Expr *first_step, *stop_step;
     Exprs panels;
 } Tiler;
@@ -56,12 +60,15 @@ static Stmt *loop_along(const Tiler *t, Block *out, int side) {
     return loop;
 }
 
+static Expr *slot_of_result(const Tiler *t) {
+    return plus(t->cx, ir_binary(t->cx, OP_MUL, offset_in(t, LEFT, counter_of(t, LEFT)), t->pitch),
+                offset_in(t, RIGHT, counter_of(t, RIGHT)));
+}
+
 static void run_on_results(const Tiler *t, Block *out, Block code, bool is_start) {
     Block loops = {0};
     Stmt *columns = loop_along(t, &loop_along(t, &loops, LEFT)->body, RIGHT);
-    Expr *slot = plus(t->cx, times(t, offset_in(t, LEFT, counter_of(t, LEFT)), t->width),
-                      offset_in(t, RIGHT, counter_of(t, RIGHT)));
-    run_on_slot(&t->tile, &columns->body, (Block){0}, code, slot, is_start);
+    run_on_slot(&t->tile, &columns->body, (Block){0}, code, slot_of_result(t), is_start);
     add_instance(t->cx, out, loops);
 }
 
@@ -92,6 +99,17 @@ static Stmt *loop_of_steps(const Tiler *t, Block *out) {
     loop->loop.shaped = true;
     ir_extend(t->cx, &loop->body, t->product->counters);
     return loop;
+}
+
+static void take_steps_along_strips(const Tiler *t, Block *out) {
+    Context *cx = t->cx;
+    Block loop = {0}, rights = {0};
+    Block *of_row = &loop_along(t, &loop_of_steps(t, &loop)->body, LEFT)->body;
+    for (int side = LEFT; side <= RIGHT; side++)
+        EACH(factor, t->product->factors[side])
+            ir_assign(cx, side == LEFT ? of_row : &rights, t->span, ir_var(cx, factor.var), factor.value);
+    run_on_slot(&t->tile, &loop_along(t, of_row, RIGHT)->body, rights, t->product->step, slot_of_result(t), false);
+    add_instance(cx, out, loop);
 }
 
 static Expr *in_panel(const Tiler *t, int factor, Expr *column) {
@@ -195,29 +213,12 @@ static Expr *declare_buffer(const Tiler *t, Block *out, const char *name, const 
     return buffer;
 }
 
-static void compute_block(Tiler *t, Block *out) {
+static void take_steps_in_tiles(const Tiler *t, Block *out) {
     Context *cx = t->cx;
-    const Product *product = t->product;
-    t->tile = start_tile(cx, out, product, (int64_t)(MOST_BLOCK_ROWS + t->rows) * t->width);
-    EACH(factor, product->factors[RIGHT])
-        PUSH(&cx->arena, t->panels,
-             declare_buffer(t, out, "panel", lane_storage(factor.var->type), (int64_t)PANEL_STEPS * t->width));
-    clear_spares(t, out);
-    run_on_results(t, out, t->tile.before, true);
+    pack(t, out);
 
-    Stmt *depth = counted_loop(cx, out, t->span, "first_step", ir_i64(cx, 0), product->depth, UNSCHEDULED);
-    LOOP_STEP(depth) = ir_i64(cx, PANEL_STEPS);
-    t->first_step = ir_var(cx, depth->loop.counter);
-    t->stop_step =
-        bounded_let(cx, &depth->body, t->span, "stop_step",
-                    extreme_bound(cx, MEANS_MIN, plus(t->cx, t->first_step, LOOP_STEP(depth)), product->depth));
-    if (t->tile.carry.count)
-        run_on_results(t, &ir_if(cx, &depth->body, t->span, is_carried_at(cx, t->first_step))->body, t->tile.carry,
-                       false);
-    pack(t, &depth->body);
-
-    Stmt *rows = counted_loop(cx, &depth->body, t->span, "first_row", ir_i64(cx, 0), offset_in(t, LEFT, t->stops[LEFT]),
-                              UNSCHEDULED);
+    Stmt *rows =
+        counted_loop(cx, out, t->span, "first_row", ir_i64(cx, 0), offset_in(t, LEFT, t->stops[LEFT]), UNSCHEDULED);
     LOOP_STEP(rows) = ir_i64(cx, t->rows);
     rows->loop.counter->bounds = (Interval){0, MOST_BLOCK_ROWS};
     Expr *first_row = ir_var(cx, rows->loop.counter);
@@ -229,7 +230,50 @@ static void compute_block(Tiler *t, Block *out) {
     move_state(t, &rows->body, registers, first_row, true);
     take_steps(t, &rows->body, registers, first_row);
     move_state(t, &rows->body, registers, first_row, false);
+}
+
+static void compute_block(Tiler *t, Block *out) {
+    Context *cx = t->cx;
+    const Product *product = t->product;
+    t->tile = start_tile(cx, out, product, (int64_t)(MOST_BLOCK_ROWS + t->rows) * t->width);
+    EACH(factor, product->factors[RIGHT])
+        PUSH(&cx->arena, t->panels,
+             declare_buffer(t, out, "panel", lane_storage(factor.var->type), (int64_t)PANEL_STEPS * t->width));
+    clear_spares(t, &ir_if(cx, out, t->span, ir_unary(cx, OP_NOT, t->is_thin))->body);
+    run_on_results(t, out, t->tile.before, true);
+
+    Stmt *depth = counted_loop(cx, out, t->span, "first_step", ir_i64(cx, 0), product->depth, UNSCHEDULED);
+    LOOP_STEP(depth) = ir_i64(cx, PANEL_STEPS);
+    t->first_step = ir_var(cx, depth->loop.counter);
+    t->stop_step =
+        bounded_let(cx, &depth->body, t->span, "stop_step",
+                    extreme_bound(cx, MEANS_MIN, plus(t->cx, t->first_step, LOOP_STEP(depth)), product->depth));
+    if (t->tile.carry.count)
+        run_on_results(t, &ir_if(cx, &depth->body, t->span, is_carried_at(cx, t->first_step))->body, t->tile.carry,
+                       false);
+    Stmt *choice = ir_if(cx, &depth->body, t->span, t->is_thin);
+    take_steps_along_strips(t, &choice->body);
+    take_steps_in_tiles(t, &choice->orelse);
     run_on_results(t, out, t->tile.after, false);
+}
+
+// Sets `sizes` to the rows and the columns of a block.
+static void size_blocks(Tiler *t, Block *out, Expr *const lengths[2], Expr *batches, Expr *sizes[2]) {
+    Context *cx = t->cx;
+    Expr *shortest = extreme_bound(cx, MEANS_MIN, lengths[LEFT], t->product->depth),
+         *results = ir_i64(cx, STRIP_RESULTS);
+    t->is_thin = ir_let(cx, out, t->span, "is_thin",
+                        ir_and(cx, ir_binary(cx, OP_LT, shortest, ir_i64(cx, THIN_LENGTH)),
+                               ir_unary(cx, OP_NOT, lies_along_depth(cx, t->product, RIGHT))));
+    Expr *strip = ir_support_call(cx, "ndt_strip_width", T_I64, 0, EXPRS(cx, lengths[RIGHT], results));
+    sizes[RIGHT] = t->pitch = ir_let(cx, out, t->span, "width", ir_select(cx, t->is_thin, strip, ir_i64(cx, t->width)));
+    t->pitch->var->bounded = true;
+    t->pitch->var->bounds = (Interval){1, STRIP_RESULTS};
+
+    Exprs args = EXPRS(cx, lengths[LEFT], lengths[RIGHT], t->pitch, batches, ir_i64(cx, MOST_BLOCK_ROWS));
+    sizes[LEFT] = ir_let(cx, out, t->span, "height",
+                         ir_select(cx, t->is_thin, ir_binary(cx, OP_FLOORDIV, results, t->pitch),
+                                   ir_support_call(cx, "ndt_block_height", T_I64, 0, args)));
 }
 
 Work run_in_blocks(Lowerer *l, Block *out, const Product *product) {
@@ -250,9 +294,7 @@ Work run_in_blocks(Lowerer *l, Block *out, const Product *product) {
     for (int side = LEFT; side <= RIGHT; side++)
         lengths[side] = bounded_let(cx, out, span, side ? "columns" : "rows",
                                     ir_apply(cx, MEANS_RANGE_COUNT, T_I64, product_axis(product, side)->exprs));
-    sizes[RIGHT] = ir_i64(cx, t.width);
-    Exprs args = EXPRS(cx, lengths[LEFT], lengths[RIGHT], sizes[RIGHT], batches, ir_i64(cx, MOST_BLOCK_ROWS));
-    sizes[LEFT] = ir_let(cx, out, span, "height", ir_support_call(cx, "ndt_block_height", T_I64, 0, args));
+    size_blocks(&t, out, lengths, batches, sizes);
     Expr *volume = ir_cast(cx, T_F64, product->depth);
     for (int side = LEFT; side <= RIGHT; side++)
         volume = ir_binary(cx, OP_MUL, volume, ir_cast(cx, T_F64, lengths[side]));
@@ -285,10 +327,10 @@ Work run_in_blocks(Lowerer *l, Block *out, const Product *product) {
     add_instance(cx, &choice->orelse, plain);
     ir_leave_plain(choice->orelse);
 
-    Expr *steps = ir_binary(cx, OP_MUL, ir_cast(cx, T_F64, product->depth),
-                            ir_real(cx, T_F64, ir_cost(product->step) * t.vectors));
-    work.cost = ir_binary(cx, OP_MUL, ir_cast(cx, T_F64, sizes[LEFT]),
-                          ir_binary(cx, OP_ADD, steps, ir_real(cx, T_F64, t.width)));
+    Expr *steps =
+        ir_binary(cx, OP_MUL, ir_cast(cx, T_F64, product->depth), ir_real(cx, T_F64, ir_cost(product->step) / t.lanes));
+    Expr *results = ir_binary(cx, OP_MUL, ir_cast(cx, T_F64, sizes[LEFT]), ir_cast(cx, T_F64, sizes[RIGHT]));
+    work.cost = ir_binary(cx, OP_MUL, results, plus(cx, steps, ir_real(cx, T_F64, 1)));
     note_product(l, product, t.rows, t.width, "in registers, from panels that stay in the cache");
     return work;
 }

@@ -51,31 +51,49 @@ static Block find_pranges(Context *cx, Stmt *serial, Block *pranges, Block *hois
     }
 }
 
-// The CPU gains if the serial loop updates elements that stay put, and one of these holds: nothing else moves either,
-// the loads are those of a product, or the serial loop is the one that walks along rows.
-static bool gains_on_cpu(const Interchanger *in, Stmt *serial, Block pranges, Block body) {
+enum { DEPTH = 1, INNERMOST = 2 }; // the bits of the serial loop and of the last prange in a SourceSet
+
+// Whether all that the body does is under a test that the innermost prange does not change, as when a product skips the
+// zeros of a sparse factor. As written, such a test skips a whole row.
+static bool skips_rows(const Sources *sources, Block body) {
+    EACH(stmt, body)
+        if (stmt != LAST(body) && ir_block_effects(ir_block_of(&stmt)) & EFFECT_WRITES) return false;
+    const Stmt *last = body.count ? LAST(body) : NULL;
+    return last && last->kind == STMT_IF && !last->orelse.count &&
+           ir_expr_effects(last->exprs.items[0]) & EFFECT_READS &&
+           !(sources_of(sources, last->exprs.items[0]) & INNERMOST);
+}
+
+// Builds the test of whether the CPU gains, which may be a constant. It does if the serial loop updates elements that
+// stay put, and one of these holds: nothing else moves either, the loads are those of a product, or the serial loop is
+// the one that walks along rows. Where the stores move too, it gains if the strides show that last.
+static Expr *gain_on_cpu(const Interchanger *in, Stmt *serial, Block pranges, Block body) {
     Context *cx = in->s->cx;
     Block loops = {0};
     PUSH(&cx->arena, loops, serial);
     PUSH(&cx->arena, loops, LAST(pranges));
     ir_extend(cx, &loops, (Block){pranges.items, pranges.count - 1, 0});
     ir_extend(cx, &loops, in->around);
-    const SourceSet depth = 1, innermost = 2;
     Sources sources = find_sources(cx, loops, body);
-    EACH(store, find_stores(cx, body))
-        if (sources_of(&sources, store) & depth) return false;
-
     SourceSet with_innermost = 0, without = 0;
-    bool moves = false, walks_rows = true;
+    Exprs crossing = {0};
+    bool moves = false, walks_rows = true, stores_move = false;
+    EACH(store, find_stores(cx, body)) stores_move |= sources_of(&sources, store) & DEPTH;
     EACH(access, find_elements(cx, body)) {
         SourceSet own = sources_of(&sources, access);
-        if (!(own & depth)) continue;
+        if (!(own & DEPTH)) continue;
         moves = true;
-        *(own & innermost ? &with_innermost : &without) |= own;
-        if (own & innermost) walks_rows &= (sources_of(&sources, LAST(access->args)) & (depth | innermost)) == depth;
+        *(own & INNERMOST ? &with_innermost : &without) |= own;
+        if (!(own & INNERMOST)) continue;
+        walks_rows &= (sources_of(&sources, LAST(access->args)) & (DEPTH | INNERMOST)) == DEPTH;
+        PUSH(&cx->arena, crossing, access);
     }
-    if (!moves) return !(ir_block_effects(body) & (EFFECT_LOOPS | EFFECT_SCALAR));
-    return with_innermost && (without & ~with_innermost || walks_rows);
+
+    if (stores_move && walks_rows && crossing.count && !(ir_block_effects(body) & EFFECT_LOOPS))
+        return ir_binary(cx, OP_LT, stride_cost(cx, &sources, crossing, 0), stride_cost(cx, &sources, crossing, 1));
+    bool gains = moves ? with_innermost && (walks_rows || (without & ~with_innermost && !skips_rows(&sources, body)))
+                       : !(ir_block_effects(body) & (EFFECT_LOOPS | EFFECT_SCALAR));
+    return ir_int(cx, T_BOOL, gains && !stores_move);
 }
 
 // Tries the interchange in place, and adds to `out` what must come before the nest.
@@ -92,7 +110,9 @@ static void interchange(Interchanger *in, Stmt *serial, Block *out) {
     EACH(bound, serial->exprs)
         if (!is_invariant(bound, &changing)) return;
     if (shared_variables(cx, serial, &mentions).entries.count) return;
-    if (!is_for_gpu(s) && !gains_on_cpu(in, serial, pranges, body)) return;
+    Expr *gains = is_for_gpu(s) ? ir_int(cx, T_BOOL, true) : gain_on_cpu(in, serial, pranges, body);
+    if (ir_is_int(gains, 0)) return;
+    Block as_written = gains->kind == EXPR_CONST ? (Block){0} : own_copy(cx, in->function, serial);
 
     Stmt original = *serial, *inner = NEW(&cx->arena, Stmt);
     *inner = original;
@@ -115,6 +135,7 @@ static void interchange(Interchanger *in, Stmt *serial, Block *out) {
     ir_extend(cx, &serial->body, hoisted);
     PUSH(&cx->arena, serial->body, holder);
 
+    Block tried = serial->body;
     Pranges trace = trace_kernel(s);
     Assumptions assumed = s->assumed;
     bool is_legal = true;
@@ -122,10 +143,13 @@ static void interchange(Interchanger *in, Stmt *serial, Block *out) {
     *serial = is_legal ? nest : original;
     if (!is_legal) return;
     s->assumed = assumed;
-    ir_extend(cx, out, hoisted);
+    if (as_written.count)
+        *serial = (Stmt){STMT_IF, nest.span, EXPRS(cx, gains), tried, as_written};
+    else
+        ir_extend(cx, out, hoisted);
     mark_changed(s, in->function);
-    note_loop(cx, s->program, original.span, NOTE_INTERCHANGED, NULL, "It has moved inside the loop on line %d.",
-              span_line(LAST(pranges)->span));
+    note_loop(cx, s->program, original.span, NOTE_INTERCHANGED, NULL, "It has moved inside the loop on line %d%s.",
+              span_line(LAST(pranges)->span), as_written.count ? ", in calls whose strides favour that" : "");
 }
 
 static void interchange_in(Interchanger *in, Block *block) {

@@ -77,3 +77,10 @@ Map shared_variables(Context *cx, Stmt *loop, const Map *mentions) {
             map_set_at(&cx->arena, &shared, entry.key, entry.value);
     return shared;
 }
+
+Block own_copy(Context *cx, const Function *function, Stmt *stmt) {
+    Map renamed = {0}, inside = count_mentions(cx, ir_block_of(&stmt)), mentions = count_in_function(cx, function);
+    EACH(entry, ir_assigned_vars(cx, ir_block_of(&stmt)).entries)
+        if (count_of(&inside, entry.key) == count_of(&mentions, entry.key)) ir_rename(cx, &renamed, entry.value);
+    return ir_copy_block(cx, ir_block_of(&stmt), &renamed);
+}

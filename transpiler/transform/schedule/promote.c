@@ -19,6 +19,7 @@ typedef struct {
     bool in_prange;
     bool repeats;           // a serial loop is around it
     bool is_device_steered; // on the GPU, a launch from here would make the host wait
+    const Stmt *wrapper;    // the `for` loop of which it is the whole body, or NULL
     Reductions reductions;  // of the prange around it
 } Setting;
 
@@ -87,12 +88,26 @@ static bool reduce_shared_variables(const Promoter *p, Stmt *loop, Setting at, R
     return true;
 }
 
+// Whether the loop stores down columns while the loop around it walks along their rows, so that the two may do better
+// the other way round.
+static bool walks_columns(Context *cx, Stmt *loop, const Stmt *wrapper) {
+    enum { OWN = 1, OUTER = 2 };
+    if (!wrapper) return false;
+    Stmt *both[] = {loop, (Stmt *)wrapper};
+    Sources sources = find_sources(cx, (Block){both, 2, 0}, loop->body);
+    Exprs stores = find_stores(cx, loop->body);
+    EACH(store, stores)
+        if (sources_of(&sources, store) != (OWN | OUTER) || sources_of(&sources, LAST(store->args)) != OUTER)
+            return false;
+    return stores.count;
+}
+
 // Gives the reason not to promote a loop that is in no prange, or NULL.
 static const char *why_not_outermost(const Promoter *p, Stmt *loop, Setting at) {
     if (is_for_gpu(p->s) && at.is_device_steered && at.repeats)
         return "the host would have to wait for the GPU to launch it";
-    if (!is_for_gpu(p->s) && !has_long_loop(loop->body, is_tiny_loop) &&
-        (at.repeats || ir_cost(loop->body) < HEAVY_COST))
+    bool is_light = !has_long_loop(loop->body, is_tiny_loop) && (at.repeats || ir_cost(loop->body) < HEAVY_COST);
+    if (!is_for_gpu(p->s) && is_light && !walks_columns(p->cx, loop, at.wrapper))
         return "it is too light for threads to be tried unasked";
     if (!(ir_block_effects(loop->body) & EFFECT_PARALLEL)) return NULL;
     bool joins = join_nest(p->cx, loop, &(Block){0}).axes.count > 1;
@@ -159,6 +174,7 @@ static Setting setting_within(const Promoter *p, Stmt *stmt, Setting at) {
     if (is_prange(stmt) || (stmt->kind == STMT_FOR && stmt->loop.shares_updates && !p->is_inner))
         return (Setting){.in_prange = true, .reductions = stmt->loop.reductions};
     at.repeats |= stmt->kind != STMT_IF;
+    at.wrapper = stmt->kind == STMT_FOR && stmt->body.count == 1 ? stmt : NULL;
     if (stmt->kind != STMT_IF && ir_block_effects(stmt->body) & EFFECT_PARALLEL) { // the host steers it already
         at.is_device_steered = false;
         return at;

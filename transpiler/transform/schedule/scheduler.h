@@ -52,6 +52,8 @@ void give_loops_own_variables(Context *cx, Function *function);
 Map shared_variables(Context *cx, Stmt *loop, const Map *mentions);
 // Counts the function's mentions of each variable, with one more for each parameter.
 Map count_in_function(Context *cx, const Function *function);
+// Copies a statement of the function, with variables of its own for those that nothing else mentions.
+Block own_copy(Context *cx, const Function *function, Stmt *stmt);
 
 // promote.c
 // The first promotes `range` loops that are in no prange, and the second those that are.

@@ -20,12 +20,9 @@ bool make_serial(Stmt *stmt, void *unused) {
     return true;
 }
 
-// Copies a statement with no pranges in it, and with variables of its own for those that nothing else mentions.
+// Copies a statement with no pranges in it.
 static Block serial_copy(Context *cx, const Function *function, Stmt *stmt) {
-    Map renamed = {0}, inside = count_mentions(cx, ir_block_of(&stmt)), mentions = count_in_function(cx, function);
-    EACH(entry, ir_assigned_vars(cx, ir_block_of(&stmt)).entries)
-        if (count_of(&inside, entry.key) == count_of(&mentions, entry.key)) ir_rename(cx, &renamed, entry.value);
-    Block copy = ir_copy_block(cx, ir_block_of(&stmt), &renamed);
+    Block copy = own_copy(cx, function, stmt);
     ir_visit_stmts(copy, make_serial, NULL);
     return copy;
 }
