@@ -12,6 +12,8 @@ pytestmark = pytest.mark.optimised
 
 # Rows, columns and depth. The last two fill a GPU, and the last is deeper than a block of a sum.
 PRODUCTS = [(0, 9, 3), (5, 9, 0), (7, 3, 20), (13, 70, 131), (400, 33, 9), (900, 1001, 17), (770, 701, 1100)]
+# These have too few rows or steps for tiles.
+THIN_PRODUCTS = [(1, 1601, 300), (3, 40, 1300), (130, 769, 1), (301, 9, 3)]
 
 
 @pytest.fixture(scope="module", params=TARGETS)
@@ -19,7 +21,7 @@ def module(request: pytest.FixtureRequest) -> Module:
     return load("scheduled", request.param)
 
 
-@pytest.mark.parametrize("sides", PRODUCTS, ids=str)
+@pytest.mark.parametrize("sides", PRODUCTS + THIN_PRODUCTS, ids=str)
 def test_products(module: Module, sides: Shape) -> None:
     n, m, depth = sides
     a, b, before = whole((n, depth), "f4"), whole((depth, m), "f4", 1), whole((n, m), "f4", 2)
@@ -31,7 +33,7 @@ def test_products(module: Module, sides: Shape) -> None:
             assert guards_are_intact(c), layout
 
 
-@pytest.mark.parametrize("sides", [(7, 3, 20), (13, 70, 131), (900, 1001, 17)], ids=str)
+@pytest.mark.parametrize("sides", [(7, 3, 20), (2, 900, 131), (13, 70, 131), (900, 1001, 17)], ids=str)
 def test_a_product_keeps_the_first_least_step(module: Module, sides: Shape) -> None:
     n, m, depth = sides
     a, b, (cost, via) = whole((n, depth), "i4"), whole((depth, m), "i4", 1), np.zeros((2, n, m), "i4")
@@ -143,3 +145,34 @@ def test_a_bad_key_fails_on_the_line_of_the_test(module: Module) -> None:
     line = 1 + lines.index("        if values[i] > peaks[keys[i]]:")
     with pytest.raises(KernelError, match=f"scheduled.py:{line}: IndexError: index 2 "):
         module.greatest(np.array([0, 2], "i4"), np.ones(2), np.zeros(2))
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (70, 31), (3, 32), (9, 64), (131, 139), (5, 5003)], ids=str)
+def test_rows_are_summed_in_order(module: Module, shape: Shape) -> None:
+    """The terms are not whole, so another order would give other bits. NumPy's cumsum adds in order."""
+    a = np.random.default_rng(0).normal(size=shape).round(1).astype("f4")
+    want = a - a.max(1, keepdims=True)
+    for layout in LAYOUTS:
+        out, totals, firsts = laid_out(np.zeros_like(a), layout), np.zeros(len(a), "f4"), np.zeros(len(a), "i8")
+        module.row_statistics(laid_out(a, layout), out, totals, firsts)
+        assert_array_equal(out, want, err_msg=layout)
+        assert_array_equal(totals, np.where(a > 0, want, 0).cumsum(1)[:, -1], err_msg=layout)
+        assert_array_equal(firsts, a.argmax(1), err_msg=layout)
+        for name in ("scan_rows", "scan_by_columns"):
+            out = laid_out(np.zeros_like(a), layout)
+            module.call(name, laid_out(a, layout), out)
+            assert_array_equal(out, a.cumsum(1), err_msg=f"{name}, {layout}")
+            assert guards_are_intact(out), layout
+
+
+@pytest.mark.parametrize("length", [0, 3, 1001])
+def test_counts_in_a_row_for_each_block(module: Module, length: int) -> None:
+    keys = np.random.default_rng(0).integers(-64, 64, (5, length), "i4")
+    for layout in LAYOUTS:
+        counts = laid_out(np.zeros((5, 16), "i8"), layout)
+        module.count_digits(keys, 2, counts)
+        assert_array_equal(counts, [np.bincount((row >> 2) % 16, minlength=16) for row in keys], err_msg=layout)
+    if length:
+        keys[4, -1] = 64
+        with pytest.raises(KernelError, match="IndexError: index 16 "):
+            module.count_digits(keys, 2, np.zeros((5, 16), "i8"))

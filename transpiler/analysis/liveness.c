@@ -106,3 +106,11 @@ Map exposed_vars(Context *cx, Block block) {
         if (is_in(&liveness, r.live, entry.key)) map_set_at(&cx->arena, &exposed, entry.key, entry.value);
     return exposed;
 }
+
+Map shared_variables(Context *cx, Stmt *loop, const Map *mentions) {
+    Map shared = exposed_vars(cx, loop->body), inside = count_mentions(cx, loop->body);
+    EACH(entry, ir_assigned_vars(cx, loop->body).entries)
+        if (count_of(&inside, entry.key) != count_of(mentions, entry.key))
+            map_set_at(&cx->arena, &shared, entry.key, entry.value);
+    return shared;
+}

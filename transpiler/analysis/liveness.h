@@ -19,5 +19,8 @@ bool is_live_before(const Liveness *liveness, const Stmt *stmt, const Var *var);
 bool is_live_after(const Liveness *liveness, const Stmt *stmt, const Var *var);
 // Returns the set of the variables that the block assigns and may read first.
 Map exposed_vars(Context *cx, Block block);
+// Returns the set of the variables that the loop assigns and that are not private to one of its iterations.
+// `mentions` counts each variable's mentions in all the code that can see it.
+Map shared_variables(Context *cx, Stmt *loop, const Map *mentions);
 
 #endif

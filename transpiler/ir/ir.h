@@ -251,12 +251,13 @@ struct Stmt {
         struct {
             Var *counter;
             bool parallel;
-            bool is_independent; // the user promises that no element is shared
-            bool is_inferred;    // it was written as a `range` loop, and has been proved independent
-            bool shares_updates; // it is a prange that runs in order only so that its updates need no atomics
-            bool is_transposed;  // its fast version is for arrays whose first axis has the stride of 1
-            int most_iterations; // a limit on the trip count that the bounds do not show, or 0
-            int unroll;          // how many iterations the user asks to have unrolled, or 0
+            bool is_independent;   // the user promises that no element is shared
+            bool is_inferred;      // it was written as a `range` loop, and has been proved independent
+            bool shares_updates;   // it is a prange that runs in order only so that its updates need no atomics
+            bool has_own_elements; // it runs in order, but only for its variables: no two iterations meet in memory
+            bool is_transposed;    // its fast version is for arrays whose first axis has the stride of 1
+            int most_iterations;   // a limit on the trip count that the bounds do not show, or 0
+            int unroll;            // how many iterations the user asks to have unrolled, or 0
             Reductions reductions;
             Privates privates;
             bool is_normalized; // the counter runs from 0 by 1, and the body computes the variable as written

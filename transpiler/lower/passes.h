@@ -15,6 +15,7 @@
 #include "analysis/ranges/ranges.h"
 #include "lower/lower.h"
 #include "transform/cleanup.h"
+#include "transform/ordered.h"
 #include "transform/products.h"
 
 // Where a function is called from, which decides what its pranges become.
@@ -275,6 +276,10 @@ typedef struct {
 
 // Makes a kernel's body, which leaves each thread's partial results in the reductions' variables.
 GridShape shape_grid(Lowerer *l, Nest *nest, Var *grid, GridOptions options);
+// A thread whose iterations are all there, and all plain, runs them unrolled; those at the edges run a general loop.
+// With `across`, an empty loop, that general loop runs for each of its iterations.
+void add_thread_loop(Lowerer *l, Block *out, Stmt *general, int count, Stmt *across);
+int iterations_per_thread(Context *cx, Block body, bool has_rows, const Map *changing);
 // Adds the loop in which a block takes its tiles of the grid.
 Stmt *loop_of_tiles(Context *cx, Block *out, Span span, Var *grid);
 void synchronize_block(Context *cx, Block *out, Span span);
@@ -283,6 +288,16 @@ void synchronize_block(Context *cx, Block *out, Span span);
 Expr *reduce_across(Lowerer *l, Span span, const char *scope, Reduction reduction, Expr *value);
 // Gives threadIdx.x or the like, as an i64.
 Expr *launch_x(Context *cx, LaunchValue which);
+
+// cuda/groups.c
+// If a group of threads should share each iteration, rewrites the nest's body for that and gives the plan of its grid.
+// Otherwise it gives NULL.
+Expr *share_among_groups(Lowerer *l, Nest *nest, GridOptions options);
+
+// cuda/relay.c
+enum { RELAY_THREADS = 8 }; // as in ndt_plan_relays
+// Adds the forms of a serial loop for a group of that many threads, or of one.
+void run_in_relay(Lowerer *l, Block *out, Stmt *loop, const OrderedParts *parts);
 
 // cuda/tiles.c
 // The plan has no blocks where the product is too small for tiles.
@@ -300,7 +315,8 @@ BlockCopies update_in_shared_memory(Lowerer *l, Block *host, Stmt *loop, Nest *n
 // cuda/interleave.c
 void prefetch_stencils(Context *cx, Block *out, const Stmt *loop, int count);
 // Runs exactly `count` iterations with all their loads before their stores. Returns whether the body allows it.
-bool run_interleaved(Lowerer *l, Block *out, Stmt *loop, int count);
+// The `carried` variables pass from each iteration to the next.
+bool run_interleaved(Lowerer *l, Block *out, Stmt *loop, int count, Vars carried);
 
 // If a serial loop on the GPU takes roots, divides or, `in_prange`, has checks, runs whole batches of `copy`'s
 // iterations with those steps side by side, and returns where they end. `original` shows which variables outlive an

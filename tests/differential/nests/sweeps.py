@@ -1,6 +1,6 @@
 """Loops that visit each element once: `range` loops that may be independent, and nests whose order is free."""
 
-from ..dtypes import F32, F64, I64
+from ..dtypes import F32, F64, I64, DType
 from ..statements import Lines
 from .nest import COLUMNS, FEW, LONG, ROWS, TILED, Nest, form, loop, loops, when
 
@@ -168,6 +168,53 @@ def rows(nest: Nest) -> Lines:
         body = [nest.helper([*when(f"{i} % 3 == 1", ["return"]) * nest.chance(0.4), *body], i, u, v)]
         body = when(f"{i} != 2", body) if nest.chance(0.3) else body
     return in_time(nest, loop(i, n, before + body, nest.keyword()), 0.1)
+
+
+def fold(nest: Nest, dtype: DType, state: str, term: str, here: str, j: str) -> Lines:
+    """One iteration of a loop that takes a row's terms into `state` in order, and may store `here`."""
+    v, limit = nest.fresh("v"), nest.pick(0, 3)
+    update = nest.step(state, dtype, term)
+    return nest.pick(
+        [update],
+        [nest.step(state, dtype, nest.mix(term, j))],
+        [f"{state} = max({state}, {term})"],
+        when(f"{term} > {state}", [f"{state} = {term}"]),
+        when(f"{term} >= {state}", [f"{state} = {term} - ({j} & 1)"], [f"{state} -= 1"]),
+        when(f"{term} > {limit}", [update]),
+        when(f"{j} % 3 == 0", [update], [f"{here} = {term}"]),
+        when(f"{state} > {limit}", [f"{state} -= {term}"], [f"{state} += {here}"]),
+        [f"{v} = {term}", *when(f"{v} < 0", [f"{v} = {here}"]), nest.step(state, dtype, v)],
+        [f"{here} = {nest.mix(term, here)}", nest.step(state, dtype, here)],
+        [f"{v} = {term}", f"{here} = {v} - {state}", f"{state} = {v}"],
+        [f"{here} += {state}", f"{state} = {term}"],
+        [update, f"{here} = {state}"],
+    )
+
+
+@form(7)
+def statistics(nest: Nest) -> Lines:
+    """Passes along each row, which take its terms in order. A GPU shares such a row among threads."""
+    n, m, dtype, i = nest.side(ROWS), nest.side((33, 64, 70, 130, 139, 300)), nest.dtype(), nest.fresh("i")
+    x, out, results = nest.input(dtype, n, m), nest.output(dtype, n, m), nest.output(dtype, n)
+    state, body = nest.fresh("v"), []
+    for _ in range(nest.pick(1, 1, 2, 3)):
+        j = nest.fresh("j")
+        bounds, term = nest.pick(m, m, m, f"1, {m}", span(nest, m)), nest.pick(x[i, j], x[i, j], out[i, j])
+        if body and nest.chance(0.3):
+            body += loop(j, m, [f"{out[i, j]} = {term} - {state}"], nest.keyword(0.3))
+        else:
+            body += loop(j, bounds, fold(nest, dtype, state, term, out[i, j], j))
+    return loop(i, n, [f"{state}: {dtype} = 1", *body, f"{results[i]} = {state}"], nest.keyword())
+
+
+@form(4)
+def scans_by_columns(nest: Nest) -> Lines:
+    """A recurrence along rows, written with the loop over the rows inside."""
+    n, m, dtype, (i, j) = nest.side(ROWS), nest.side(COLUMNS), nest.dtype(), nest.names("i j")
+    x, out = nest.input(dtype, n, m), nest.output(dtype, n, m)
+    earlier = out[nest.pick(i, i, i, f"{i} - 1"), f"{j} - 1"]
+    keyword = nest.keyword(0.3) if earlier == out[i, f"{j} - 1"] else "range"
+    return loop(j, f"1, {m}", loop(i, n, [f"{out[i, j]} = {earlier} - {x[i, j]}"], keyword))
 
 
 @form(5)

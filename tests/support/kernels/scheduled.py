@@ -156,3 +156,43 @@ def greatest(keys: Array1[i32], values: Array1[float], peaks: Array1[float]) -> 
     for i in prange(len(keys)):
         if values[i] > peaks[keys[i]]:
             peaks[keys[i]] = values[i]
+
+
+@kernel
+def row_statistics(a: Array2[f32], centred: Array2[f32], totals: Array1[f32], firsts: Array1[int]) -> None:
+    for i in prange(len(a)):
+        peak, first = a[i, 0], 0
+        for j in range(1, a.shape[1]):
+            if a[i, j] > peak:
+                peak, first = a[i, j], j
+        total = f32(0)
+        for j in range(a.shape[1]):
+            centred[i, j] = a[i, j] - peak
+            if a[i, j] > 0:
+                total += centred[i, j]
+        totals[i], firsts[i] = total, first
+
+
+@kernel
+def scan_rows(a: Array2[f32], out: Array2[f32]) -> None:
+    for i in prange(len(a)):
+        total = f32(0)
+        for j in range(a.shape[1]):
+            total += a[i, j]
+            out[i, j] = total
+
+
+@kernel
+def scan_by_columns(a: Array2[f32], out: Array2[f32]) -> None:
+    for i in range(len(a)):
+        out[i, 0] = a[i, 0]
+    for j in range(1, a.shape[1]):
+        for i in range(len(a)):
+            out[i, j] = out[i, j - 1] + a[i, j]
+
+
+@kernel
+def count_digits(keys: Array2[i32], shift: int, counts: Array2[int]) -> None:
+    for block in prange(len(keys)):
+        for key in keys[block]:
+            counts[block, key >> shift] += 1

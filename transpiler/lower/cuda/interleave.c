@@ -106,7 +106,7 @@ Expr *run_batched(Lowerer *l, Block *out, Stmt *copy, Stmt *original, bool in_pr
     return end;
 }
 
-bool run_interleaved(Lowerer *l, Block *out, Stmt *loop, int count) {
+bool run_interleaved(Lowerer *l, Block *out, Stmt *loop, int count, Vars carried) {
     Context *cx = l->cx;
     bool may_fail = ir_block_has_check(loop->body) || ir_has(loop->body, STMT_FAIL);
     if (may_fail && expose_failures(cx, loop)) note_batched(l, loop, count);
@@ -116,9 +116,9 @@ bool run_interleaved(Lowerer *l, Block *out, Stmt *loop, int count) {
         if (ir_lives_in_memory(entry.key)) return false;
 
     Batcher b = {&lanes, out};
-    EACH(reduction, loop->loop.reductions) { // one variable serves all lanes
-        map_set_at(&cx->arena, &lanes.varying, reduction.var, NULL);
-        map_set_at(&cx->arena, &b.in_order, reduction.var, &b);
+    EACH(var, carried) { // one variable serves all lanes
+        map_set_at(&cx->arena, &lanes.varying, var, NULL);
+        map_set_at(&cx->arena, &b.in_order, var, &b);
     }
 
     EACH(stmt, loop->body) {

@@ -70,14 +70,6 @@ void give_loops_own_variables(Context *cx, Function *function) {
     function->body = drop_dead_assignments(cx, function->body);
 }
 
-Map shared_variables(Context *cx, Stmt *loop, const Map *mentions) {
-    Map shared = exposed_vars(cx, loop->body), inside = count_mentions(cx, loop->body);
-    EACH(entry, ir_assigned_vars(cx, loop->body).entries)
-        if (count_of(&inside, entry.key) != count_of(mentions, entry.key))
-            map_set_at(&cx->arena, &shared, entry.key, entry.value);
-    return shared;
-}
-
 Block own_copy(Context *cx, const Function *function, Stmt *stmt) {
     Map renamed = {0}, inside = count_mentions(cx, ir_block_of(&stmt)), mentions = count_in_function(cx, function);
     EACH(entry, ir_assigned_vars(cx, ir_block_of(&stmt)).entries)

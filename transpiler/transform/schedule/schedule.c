@@ -142,7 +142,7 @@ static Function *schedule_kernel(Context *cx, Program *program, Function *kernel
         keep_in_registers(&s, function);
         perfect_nests(&s, function);
         if (mark_edges(&s, function)) unroll_taps(&s, function);
-        if (!is_for_gpu(&s)) spare_small_nests(&s, function);
+        (is_for_gpu(&s) ? find_own_elements : spare_small_nests)(&s, function);
     }
     summarize(&s);
 

@@ -6,6 +6,7 @@
 #define NDTC_SCHEDULER_H
 
 #include "analysis/independence.h"
+#include "analysis/liveness.h"
 #include "transform/cleanup.h"
 #include "transform/nest.h"
 
@@ -47,9 +48,6 @@ bool has_outside_effects(Context *cx, Block block);
 
 // locals.c
 void give_loops_own_variables(Context *cx, Function *function);
-// Returns the set of the variables that the loop assigns and that are not private to one of its iterations.
-// `mentions` is from count_in_function.
-Map shared_variables(Context *cx, Stmt *loop, const Map *mentions);
 // Counts the function's mentions of each variable, with one more for each parameter.
 Map count_in_function(Context *cx, const Function *function);
 // Copies a statement of the function, with variables of its own for those that nothing else mentions.
@@ -86,6 +84,9 @@ bool mark_edges(Scheduler *s, Function *function);
 
 // unroll.c
 void unroll_taps(Scheduler *s, Function *function);
+
+// rows.c
+void find_own_elements(Scheduler *s, Function *function);
 
 // small.c
 // The first is for the CPU's pranges in serial loops, and the second for a GPU's serial loop that holds pranges.

@@ -78,6 +78,14 @@ static inline ndt_grid ndt_plan_groups(ndt_box space, int rank, int64_t length, 
                         most_blocks);
 }
 
+//: ndt_plan_relays
+// The same for rows that are taken in order. Those that are long, and lie along memory, each get 8 threads.
+static inline ndt_grid ndt_plan_relays(ndt_box space, int rank, int64_t length, bool is_along_memory,
+                                       int64_t most_blocks) {
+    int width = is_along_memory && length >= 32 ? 8 : 1, rows = width > 1 ? 8 : 64;
+    return ndt_cut_grid(space, rank, space.start[rank - 1], rows, 1, ndt_dim3(width, rows, 1), most_blocks);
+}
+
 //: ndt_swap_axes
 NDT_INLINE ndt_box ndt_swap_axes(ndt_box box, bool swaps, int axis, int other) {
     ndt_box swapped = box;

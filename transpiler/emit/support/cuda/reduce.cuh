@@ -42,6 +42,12 @@ template <class T, class Combine> NDT_DEVICE T ndt_group_reduce(T value, Combine
                            : ndt_warp_reduce(value, combine, ndt_group_lanes(), blockDim.x);
 }
 
+//: ndt_relay
+// Gives the value that one thread of the group has. The group is part of a warp.
+template <class T> NDT_DEVICE T ndt_relay(T value, int source) {
+    return ndt_by_words(value, [=](unsigned word) { return __shfl_sync(ndt_group_lanes(), word, source, blockDim.x); });
+}
+
 //: ndt_group_sync
 NDT_DEVICE void ndt_group_sync() {
     if (blockDim.x > 32)
