@@ -270,6 +270,8 @@ typedef struct {
     Expr *most_blocks;   // they share the tiles, if there are more of those
     bool is_plain;       // the kernel is seldom run, so it should be small
     bool fills_blocks;   // each block has work of its own to do, so they should be large
+    bool has_relays;     // the test of suits_relays holds
+    bool is_quiet;       // another form of the nest has the notes
     Expr *is_transposed; // a test, on the host, of whether threads should lie along `transposed_axis`; or NULL
     int transposed_axis;
 } GridOptions;
@@ -290,13 +292,15 @@ Expr *reduce_across(Lowerer *l, Span span, const char *scope, Reduction reductio
 Expr *launch_x(Context *cx, LaunchValue which);
 
 // cuda/groups.c
+// If the nest has serial loops that groups can run in relay, builds the test of whether that is faster. Otherwise it
+// gives NULL.
+Expr *suits_relays(Lowerer *l, const Nest *nest);
 // If a group of threads should share each iteration, rewrites the nest's body for that and gives the plan of its grid.
 // Otherwise it gives NULL.
 Expr *share_among_groups(Lowerer *l, Nest *nest, GridOptions options);
 
 // cuda/relay.c
-enum { RELAY_THREADS = 8 }; // as in ndt_plan_relays
-// Adds the forms of a serial loop for a group of that many threads, or of one.
+// Adds the forms of a serial loop for the groups of ndt_plan_relays.
 void run_in_relay(Lowerer *l, Block *out, Stmt *loop, const OrderedParts *parts);
 
 // cuda/tiles.c

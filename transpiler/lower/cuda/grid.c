@@ -131,7 +131,7 @@ GridShape shape_grid(Lowerer *l, Nest *nest, Var *grid, GridOptions options) {
     Expr *space = nest_space(cx, nest);
     if (transposes) space = swapped_axes(cx, space, options.is_transposed, options.transposed_axis, rank - 1);
     if (transposes) note_reordered(l, nest, options.transposed_axis);
-    if (!grouped && !options.is_plain) note_uncoalesced(l, nest);
+    if (!grouped && !options.is_plain && !options.is_quiet) note_uncoalesced(l, nest);
     if (!grouped)
         shape.plan = ir_support_call(cx, "ndt_plan_threads", grid->type, 0,
                                      EXPRS(cx, space, ir_int(cx, T_I32, rank), ir_int(cx, T_I32, count),

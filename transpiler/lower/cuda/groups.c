@@ -8,6 +8,8 @@
 // The threads split each inner prange, and run a serial loop along the row in relay. They all repeat the rest.
 #include "lower/passes.h"
 
+enum { SHORTEST_RELAY = 64, SHORTEST_STORED_RELAY = 16 };
+
 typedef struct {
     Lowerer *l;
     Context *cx;
@@ -18,7 +20,7 @@ typedef struct {
     bool possible;
     bool is_asked;     // the user wrote an inner prange
     bool repeats_loop; // every thread of a group would run the same long loop
-    bool may_fail, may_relay;
+    bool may_fail, may_relay, relay_stores;
     Map relays;            // from each serial loop that runs in relay to its OrderedParts
     Expr *is_along_memory; // a test of whether the strides suit the first of those
 } Grouping;
@@ -65,9 +67,10 @@ static bool is_reduced(Reductions reductions, const Var *var) {
 
 // Lists the loop as a relay if it can be one, and if with a thread for each row, none of its accesses would coalesce.
 static bool add_relay(Grouping *g, Stmt *loop) {
-    enum { INNER = 1, OUTER = 2, SHORTEST = 32 };
+    enum { INNER = 1, OUTER = 2 };
     Context *cx = g->cx;
-    if (!g->may_relay || loop->kind != STMT_FOR || (constant_trips(loop) >= 0 && constant_trips(loop) < SHORTEST) ||
+    if (!g->may_relay || loop->kind != STMT_FOR ||
+        (constant_trips(loop) >= 0 && constant_trips(loop) < SHORTEST_STORED_RELAY) ||
         (ir_block_effects(loop->body) & EFFECT_WRITES && !loop->loop.has_own_elements))
         return false;
     EACH(bound, loop->exprs)
@@ -89,6 +92,7 @@ static bool add_relay(Grouping *g, Stmt *loop) {
         g->is_along_memory =
             ir_binary(cx, OP_LE, stride_cost(cx, &sources, walking, 0), stride_cost(cx, &sources, walking, 1));
     map_set_at(&cx->arena, &g->relays, loop, parts);
+    g->relay_stores |= loop->loop.has_own_elements;
     return true;
 }
 
@@ -184,21 +188,43 @@ static Block share_in_group(const Grouping *g, Block block) {
     return out;
 }
 
+// Judges the nest, and says whether groups can run it.
+static bool start_grouping(Grouping *g, Lowerer *l, const Nest *nest, bool may_relay) {
+    Context *cx = l->cx;
+    *g = (Grouping){l,
+                    cx,
+                    nest,
+                    nest_sources(cx, nest).changing,
+                    count_mentions(cx, nest->body),
+                    .possible = true,
+                    .may_relay = may_relay};
+    g->may_fail = ir_block_has_check(nest->body) || ir_block_effects(nest->body) & EFFECT_FAILS;
+    ir_visit_stmts(nest->body, judge_grouping, g);
+    return g->possible && (g->is_asked || !g->repeats_loop);
+}
+
+static Expr *length_of(const Grouping *g, const Stmt *loop) {
+    Expr *length = ir_binary(g->cx, OP_SUB, LOOP_STOP(loop), LOOP_START(loop));
+    return is_invariant(length, &g->changing) ? ir_copy_expr(g->cx, length, NULL) : ir_i64(g->cx, -1);
+}
+
+Expr *suits_relays(Lowerer *l, const Nest *nest) {
+    Grouping g;
+    if (!start_grouping(&g, l, nest, true) || !g.relays.entries.count) return NULL;
+    // One thread's loads along a row mostly hit the cache, but each of its stores takes a transaction.
+    Expr *shortest = ir_i64(l->cx, g.relay_stores ? SHORTEST_STORED_RELAY : SHORTEST_RELAY);
+    return ir_and(l->cx, ir_binary(l->cx, OP_GE, length_of(&g, g.relays.entries.items[0].key), shortest),
+                  g.is_along_memory);
+}
+
 Expr *share_among_groups(Lowerer *l, Nest *nest, GridOptions options) {
     Context *cx = l->cx;
-    Grouping g = {l, cx, nest, nest_sources(cx, nest).changing, count_mentions(cx, nest->body), .possible = true};
-    g.may_fail = ir_block_has_check(nest->body) || ir_block_effects(nest->body) & EFFECT_FAILS;
-    g.may_relay = !options.fills_blocks && nest->span.source && !nest->span.source->is_library;
-    ir_visit_stmts(nest->body, judge_grouping, &g);
-    const Stmt *walker = g.relays.entries.count ? g.relays.entries.items[0].key : g.walker;
-    if (!walker || !g.possible || (g.repeats_loop && !g.is_asked)) return NULL;
-
-    Expr *length = ir_binary(cx, OP_SUB, LOOP_STOP(walker), LOOP_START(walker));
-    length = is_invariant(length, &g.changing) ? ir_copy_expr(cx, length, NULL) : ir_i64(cx, -1);
-    Exprs args = EXPRS(cx, nest_space(cx, nest), ir_int(cx, T_I32, nest->axes.count), length);
-    if (g.is_along_memory) PUSH(&cx->arena, args, g.is_along_memory);
+    Grouping g;
+    if (!start_grouping(&g, l, nest, options.has_relays) || !(g.walker || options.has_relays)) return NULL;
+    Exprs args = EXPRS(cx, nest_space(cx, nest), ir_int(cx, T_I32, nest->axes.count));
+    if (!options.has_relays) PUSH(&cx->arena, args, length_of(&g, g.walker));
     PUSH(&cx->arena, args, options.most_blocks);
     nest->body = share_in_group(&g, nest->body);
-    return ir_support_call(cx, g.is_along_memory ? "ndt_plan_relays" : "ndt_plan_groups", type_support(cx, "ndt_grid"),
-                           0, args);
+    const char *plan = options.has_relays ? "ndt_plan_relays" : "ndt_plan_groups";
+    return ir_support_call(cx, plan, type_support(cx, "ndt_grid"), 0, args);
 }

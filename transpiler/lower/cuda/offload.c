@@ -256,11 +256,55 @@ static Block *plan_on_host(Offloader *o, Block *out, Stmt *loop, Nest *nest, Gri
     return out;
 }
 
+// Launches a nest as a grid, and then combines its reductions. `recut` has the arguments of ndt_recut_grid after the
+// plan, if the device decides the grid's bounds.
+static void launch_grid(Offloader *o, Block *out, Nest nest, GridOptions options, BlockCopies copies, Exprs recut) {
+    Context *cx = o->cx;
+    Span span = nest.span;
+    Block finish = {0};
+    bool is_recut = recut.count;
+    Var *grid = ir_new_var(cx, "grid", type_support(cx, "ndt_grid")),
+        *plan = is_recut ? ir_new_var(cx, "plan", grid->type) : grid;
+    GridShape shape = shape_grid(o->l, &nest, grid, options);
+    ir_visit_expr(shape.plan, forget_bounds_in_state, o); // all that is left of them is a guess at a row's length
+    ir_assign(cx, out, span, ir_var(cx, plan), shape.plan);
+    if (is_recut) {
+        Exprs args = EXPRS(cx, ir_var(cx, plan));
+        EACH(arg, recut) PUSH(&cx->arena, args, arg);
+        queue_assignment(o, span, grid, ir_support_call(cx, "ndt_recut_grid", grid->type, 0, args));
+        flush(o, out);
+    }
+
+    Block code = copies.before;
+    ir_extend(cx, &code, shape.body);
+    ir_extend(cx, &code, copies.after);
+    Block body = with_state(o, span, code);
+    add_reductions(o, &nest, ir_cast(cx, T_I64, ir_opaque_field(cx, T_I32, ir_var(cx, plan), "blocks", WHOLE_LIST)),
+                   &body, &finish);
+    Stmt *launching = launch_plan(o, out, span, "grid", plan, (Vars){&grid, !is_recut, 1}, body);
+    LAST(launching->body)->exprs.items[LAUNCH_SHARED] = copies.bytes;
+    if (finish.count)
+        launch(o, out, span, "combine", (Vars){0}, finish, ir_int(cx, T_I32, 1), ir_int(cx, T_I32, REDUCTION_THREADS));
+}
+
+// Launches a nest whose rows are taken in order as groups where they suit that, and returns the block for where they
+// do not.
+static Block *launch_relays(Offloader *o, Block *out, const Nest *nest, GridOptions *options) {
+    Expr *suits = suits_relays(o->l, nest);
+    if (!suits || is_device_value(o->cx, &o->on_device, suits)) return out;
+    Stmt *choice = ir_if(o->cx, out, nest->span, suits);
+    Nest copy = *nest;
+    copy.body = ir_copy_block(o->cx, nest->body, NULL);
+    launch_grid(o, &choice->body, copy, (GridOptions){options->most_blocks, .has_relays = true},
+                (BlockCopies){.bytes = ir_i64(o->cx, 0)}, NO_EXPRS);
+    options->is_quiet = true;
+    return &choice->orelse;
+}
+
 // Launches a prange. With a `flag`, it runs only if the device finds that true.
 static void launch_nest(Offloader *o, Block *out, Stmt *loop, Expr *flag) {
     Context *cx = o->cx;
-    Span span = loop->span;
-    Block hoisted = {0}, finish = {0};
+    Block hoisted = {0};
     Nest nest = collect_nest(cx, loop, &hoisted);
     EACH(stmt, hoisted) {
         if (is_host_code(o, ir_block_of(&stmt)))
@@ -279,31 +323,14 @@ static void launch_nest(Offloader *o, Block *out, Stmt *loop, Expr *flag) {
     GridOptions options = {ir_i64(cx, guessed || nest.reductions.count ? REDUCTION_BLOCKS : INT32_MAX),
                            o->function->is_cold};
     BlockCopies copies = {.bytes = ir_i64(cx, 0)};
-    if (!is_recut && !options.is_plain && !ir_is_library(o->function))
-        out = plan_on_host(o, out, loop, &nest, &options, &copies);
+    bool is_planned = !is_recut && !options.is_plain && !ir_is_library(o->function);
+    if (is_planned) out = plan_on_host(o, out, loop, &nest, &options, &copies);
 
-    Var *grid = ir_new_var(cx, "grid", type_support(cx, "ndt_grid")),
-        *plan = is_recut ? ir_new_var(cx, "plan", grid->type) : grid;
-    GridShape shape = shape_grid(o->l, &nest, grid, options);
-    ir_visit_expr(shape.plan, forget_bounds_in_state, o); // all that is left of them is a guess at a row's length
-    ir_assign(cx, out, span, ir_var(cx, plan), shape.plan);
-    if (is_recut) {
-        Exprs args = EXPRS(cx, ir_var(cx, plan), space, ir_int(cx, T_I32, nest.axes.count),
-                           flag ? flag : ir_int(cx, T_BOOL, true));
-        queue_assignment(o, span, grid, ir_support_call(cx, "ndt_recut_grid", grid->type, 0, args));
-        flush(o, out);
-    }
-
-    Block code = copies.before;
-    ir_extend(cx, &code, shape.body);
-    ir_extend(cx, &code, copies.after);
-    Block body = with_state(o, span, code);
-    add_reductions(o, &nest, ir_cast(cx, T_I64, ir_opaque_field(cx, T_I32, ir_var(cx, plan), "blocks", WHOLE_LIST)),
-                   &body, &finish);
-    Stmt *launching = launch_plan(o, out, span, "grid", plan, (Vars){&grid, !is_recut, 1}, body);
-    LAST(launching->body)->exprs.items[LAUNCH_SHARED] = copies.bytes;
-    if (finish.count)
-        launch(o, out, span, "combine", (Vars){0}, finish, ir_int(cx, T_I32, 1), ir_int(cx, T_I32, REDUCTION_THREADS));
+    if (is_planned && !loop->loop.privates.count) out = launch_relays(o, out, &nest, &options);
+    Exprs recut = is_recut
+                      ? EXPRS(cx, space, ir_int(cx, T_I32, nest.axes.count), flag ? flag : ir_int(cx, T_BOOL, true))
+                      : NO_EXPRS;
+    launch_grid(o, out, nest, options, copies, recut);
     EACH(reduction, nest.reductions) {
         add(o, &o->on_device, reduction.var);
         map_set_at(&cx->arena, &o->on_host, reduction.var, NULL);

@@ -79,11 +79,12 @@ static inline ndt_grid ndt_plan_groups(ndt_box space, int rank, int64_t length, 
 }
 
 //: ndt_plan_relays
-// The same for rows that are taken in order. Those that are long, and lie along memory, each get 8 threads.
-static inline ndt_grid ndt_plan_relays(ndt_box space, int rank, int64_t length, bool is_along_memory,
-                                       int64_t most_blocks) {
-    int width = is_along_memory && length >= 32 ? 8 : 1, rows = width > 1 ? 8 : 64;
-    return ndt_cut_grid(space, rank, space.start[rank - 1], rows, 1, ndt_dim3(width, rows, 1), most_blocks);
+// Each iteration gets 8 threads, which take its row in order.
+static inline ndt_grid ndt_plan_relays(ndt_box space, int rank, int64_t most_blocks) {
+    int64_t rows = ndt_range_count_i64(space.start[rank - 1], space.stop[rank - 1], 1);
+    int width = 8, height = 256 / width;
+    while (width * height > 32 && rows / height < 512) height /= 2; // to reach every multiprocessor
+    return ndt_cut_grid(space, rank, space.start[rank - 1], height, 1, ndt_dim3(width, height, 1), most_blocks);
 }
 
 //: ndt_swap_axes

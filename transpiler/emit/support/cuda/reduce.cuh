@@ -43,9 +43,9 @@ template <class T, class Combine> NDT_DEVICE T ndt_group_reduce(T value, Combine
 }
 
 //: ndt_relay
-// Gives the value that one thread of the group has. The group is part of a warp.
+// Gives the value that one thread has, in a group of ndt_plan_relays.
 template <class T> NDT_DEVICE T ndt_relay(T value, int source) {
-    return ndt_by_words(value, [=](unsigned word) { return __shfl_sync(ndt_group_lanes(), word, source, blockDim.x); });
+    return ndt_by_words(value, [=](unsigned word) { return __shfl_sync(ndt_group_lanes(), word, source, 8); });
 }
 
 //: ndt_group_sync
