@@ -176,3 +176,37 @@ def test_counts_in_a_row_for_each_block(module: Module, length: int) -> None:
         keys[4, -1] = 64
         with pytest.raises(KernelError, match="IndexError: index 16 "):
             module.count_digits(keys, 2, np.zeros((5, 16), "i8"))
+
+
+@pytest.mark.parametrize("bad", [None, 0, 5000, 99_999])
+def test_a_range_loop_stops_at_its_first_error(module: Module, bad: int | None) -> None:
+    table, keys = whole((50,), "f4"), np.random.default_rng(0).integers(-50, 50, 100_000, "i4")
+    out, seen = np.zeros(len(keys), "f4"), np.zeros(50, "i8")
+    runs = (keys != 7) & (np.arange(len(keys)) < (len(keys) if bad is None else bad))
+    want = np.where(runs, 1 + table[keys], 0)
+    if bad is None:
+        assert module.look_up(table, keys, out, seen) == runs.sum()
+    else:
+        keys[bad:], keys[bad], want[bad] = 60, 50, 1
+        with pytest.raises(KernelError, match="IndexError: index 50 "):
+            module.look_up(table, keys, out, seen)
+    assert_array_equal(out, want)
+    assert_array_equal(seen, np.bincount(keys[runs] % 50, minlength=50))
+
+
+def test_an_index_that_its_own_iteration_makes_bad(module: Module) -> None:
+    links = np.zeros(10_000, "i8")
+    links[[4000, 9000]] = 2
+    want = np.concatenate([np.full(4000, 20), [3], links[4001:]])
+    with pytest.raises(KernelError, match="IndexError: index 3 "):
+        module.hop(links, np.array([10, 20, 30]))
+    assert_array_equal(links, want)
+
+
+@pytest.mark.parametrize("shape", [(3, 0), (2, 5), (301, 517)], ids=str)
+def test_a_histogram_of_an_image(module: Module, shape: Shape) -> None:
+    image = np.random.default_rng(0).integers(-9, 9, shape, "i4")
+    for layout in LAYOUTS:
+        counts = np.ones(9, "i8")
+        module.shades(laid_out(image, layout), counts)
+        assert_array_equal(counts, 1 + np.bincount(image.ravel() % 9, minlength=9), err_msg=layout)

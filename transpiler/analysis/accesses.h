@@ -69,6 +69,8 @@ typedef struct {
     bool only_probes;     // it is the read in such a test, and all that depends on the test is an update and some flags
 } Access;
 
+typedef VEC(Access *) Accesses;
+
 // A lookup is a load of an integer from an array of one axis, such as `offsets[i]`.
 typedef struct {
     const Root *root;
@@ -87,7 +89,7 @@ typedef struct Prange {
     int depth;
     Atom *counter;     // the loop's variable if the step is 1, and otherwise the number of the iteration
     const Fact *facts; // what holds at the loop's start
-    VEC(Access *) accesses;
+    Accesses accesses;
     VEC(Lookup) lookups;
     Map looked_up; // the set of the symbols that the lookups load
     Map spellings; // from an atom, or a root of one axis, to an expression that has its value at the loop's start

@@ -1,5 +1,5 @@
 // Answers questions about the checks on an operation: whether any is pending, which operand it tests, and for a power
-// which values of that operand fit. lower/checks.c turns the checks into tests.
+// which values of that operand fit. transform/tests.c turns the checks into tests.
 #include "ir/ir.h"
 
 bool ir_has_check(const Expr *expr) {

@@ -362,7 +362,7 @@ typedef struct {
     X(INLINED, inlined) X(INDEPENDENT, independent) X(INTERCHANGED, interchanged) X(SPLIT, split)                      \
     X(REGISTER, register) X(THREADS, threads) X(GRID, grid) X(GROUPED, grouped) X(HOST, host) X(TILED, tiled)          \
     X(REORDERED, reordered) X(PRIVATE, private) X(SIMD, simd) X(JAMMED, jammed) X(UNROLLED, unrolled)                  \
-    X(PEELED, peeled) X(DIVISOR, divisor) X(BATCHED, batched)                                                          \
+    X(PEELED, peeled) X(DIVISOR, divisor) X(BATCHED, batched) X(REHEARSED, rehearsed)                                                          \
     X(SERIAL, serial) X(SCALAR, scalar) X(UNCOALESCED, uncoalesced) X(CHECKED, checked)
 // clang-format on
 

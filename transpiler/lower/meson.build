@@ -1,7 +1,6 @@
 compiler_sources += files(
   'arithmetic.c',
   'batches.c',
-  'checks.c',
   'convention.c',
   'cpu/copies.c',
   'cpu/divide.c',

@@ -3,7 +3,7 @@
 //
 //     prepare, divisors
 //     cpu/threads, or cuda/offload
-//     shape, sums, squares, checks
+//     shape, sums, squares, transform/tests
 //     cuda/unrolling, cuda/exits
 //     arithmetic, sweep, convention
 //     cpu/polls, stack
@@ -104,9 +104,6 @@ void note_batched(Lowerer *l, const Stmt *loop, int iterations);
 
 // squares.c
 void protect_squares(Context *cx, Function *function);
-
-// checks.c
-Block with_tests(Context *cx, Block block);
 
 // arithmetic.c
 void lower_expressions(Lowerer *l, Function *function);

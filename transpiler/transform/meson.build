@@ -24,9 +24,11 @@ compiler_sources += files(
   'schedule/privates.c',
   'schedule/promote.c',
   'schedule/registers.c',
+  'schedule/rehearse.c',
   'schedule/rows.c',
   'schedule/schedule.c',
   'schedule/small.c',
+  'schedule/tallies.c',
   'schedule/triangles.c',
   'schedule/unroll.c',
   'shared.c',
@@ -34,5 +36,6 @@ compiler_sources += files(
   'split.c',
   'sweep.c',
   'terms.c',
+  'tests.c',
   'transform.c',
 )

@@ -20,6 +20,10 @@ SourceSet sources_of(const Sources *sources, const Expr *expr);
 // These list the elements of arrays that a block names, and those of them that it stores to.
 Exprs find_elements(Context *cx, Block block);
 Exprs find_stores(Context *cx, Block block);
+// Gives the variables that the block sets from elements of arrays, directly or through earlier ones.
+Map loaded_vars(Context *cx, Block block);
+// Whether the value holds an element of an array, or one of those variables.
+bool is_from_data(const Expr *value, const Map *loaded);
 
 // nest.c
 enum { MOST_AXES = 6 };

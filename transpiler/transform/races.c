@@ -16,8 +16,6 @@ enum {
 
 static const char DATA_DECIDES[] = "nothing shows that one does not write what another uses";
 
-typedef VEC(Access *) Accesses;
-
 // Overflows lists the values whose overflow one of a verdict's tests is to cover.
 typedef struct {
     Expr **test;

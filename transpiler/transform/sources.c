@@ -69,3 +69,24 @@ Exprs find_stores(Context *cx, Block block) {
     ir_visit_stmts(block, note_store, &f);
     return f.found;
 }
+
+bool is_from_data(const Expr *value, const Map *loaded) {
+    EACH(arg, value->args)
+        if (is_from_data(arg, loaded)) return true;
+    return value->kind == EXPR_VAR ? map_get_at(loaded, value->var) != NULL : ir_is_element(value);
+}
+
+static void add_loaded(Context *cx, Map *loaded, Block block) {
+    EACH(stmt, block) {
+        Var *var = stmt->kind == STMT_ASSIGN ? ir_place_var(stmt->exprs.items[0]) : NULL;
+        if (var && is_from_data(LAST(stmt->exprs), loaded)) map_set_at(&cx->arena, loaded, var, var);
+        add_loaded(cx, loaded, stmt->body);
+        add_loaded(cx, loaded, stmt->orelse);
+    }
+}
+
+Map loaded_vars(Context *cx, Block block) {
+    Map loaded = {0};
+    add_loaded(cx, &loaded, block);
+    return loaded;
+}

@@ -196,3 +196,30 @@ def count_digits(keys: Array2[i32], shift: int, counts: Array2[int]) -> None:
     for block in prange(len(keys)):
         for key in keys[block]:
             counts[block, key >> shift] += 1
+
+
+@kernel
+def look_up(table: Array1[f32], keys: Array1[i32], out: Array1[f32], seen: Array1[int]) -> int:
+    hits = 0
+    for i in range(len(keys)):
+        if keys[i] == 7:
+            continue
+        out[i] = 1
+        out[i] += table[keys[i]]
+        seen[keys[i]] += 1
+        hits += 1
+    return hits
+
+
+@kernel
+def hop(links: Array1[int], table: Array1[int]) -> None:
+    for i in range(len(links)):
+        links[i] += 1
+        links[i] = table[links[i]]
+
+
+@kernel
+def shades(image: Array2[i32], counts: Array1[int]) -> None:
+    for i in prange(len(image)):
+        for j in range(image.shape[1]):
+            counts[image[i, j]] += 1

@@ -6,23 +6,11 @@
 
 enum { SCATTER_COPIES = 4, LIGHT_SCATTER = 12, MOST_WRITTEN_TRIPS = 32, MOST_WRITTEN_COST = 1024 };
 
-// Whether the value is loaded, or made from one of the variables in `loaded`.
-static bool is_from_data(const Expr *value, const Map *loaded) {
-    EACH(arg, value->args)
-        if (is_from_data(arg, loaded)) return true;
-    return value->kind == EXPR_VAR ? map_get_at(loaded, value->var) != NULL : ir_is_element(value);
-}
-
 // Gives the first element that the block stores to at a last index from data, or NULL.
-static Expr *find_scatter(Context *cx, Block block, Map *loaded) {
-    EACH(stmt, block) {
-        Expr *place = stmt->kind == STMT_ASSIGN ? stmt->exprs.items[0] : NULL;
-        if (place && place->kind == EXPR_VAR && is_from_data(LAST(stmt->exprs), loaded))
-            map_set_at(&cx->arena, loaded, place->var, place->var);
-        if (place && ir_is_element(place) && is_from_data(LAST(place->args), loaded)) return place;
-        Expr *inner = find_scatter(cx, stmt->body, loaded);
-        if (inner) return inner;
-    }
+static Expr *find_scatter(Context *cx, Block block) {
+    Map loaded = loaded_vars(cx, block);
+    EACH(store, find_stores(cx, block))
+        if (is_from_data(LAST(store->args), &loaded)) return store;
     return NULL;
 }
 
@@ -78,7 +66,7 @@ void tune_scalar_loop(Context *cx, Block *out, Stmt *loop) {
         return;
     }
 
-    const Expr *scatter = cost <= LIGHT_SCATTER ? find_scatter(cx, loop->body, &(Map){0}) : NULL;
+    const Expr *scatter = cost <= LIGHT_SCATTER ? find_scatter(cx, loop->body) : NULL;
     if (!scatter) return;
     hoist_row(cx, out, loop, scatter);
     loop->loop.unroll = SCATTER_COPIES;

@@ -231,8 +231,7 @@ static Block *launch_tiles(Offloader *o, Block *out, const Product *product) {
 }
 
 // Chooses among the forms of a grid that need the host to know its bounds, and returns the block for its launch.
-static Block *plan_on_host(Offloader *o, Block *out, Stmt *loop, Nest *nest, GridOptions *options,
-                           BlockCopies *copies) {
+static Block *plan_on_host(Offloader *o, Block *out, Nest *nest, GridOptions *options) {
     Context *cx = o->cx;
     const Product *product = find_product(cx, nest, NDT_CUDA);
     if (product && is_host_code(o, product->prologue)) out = launch_tiles(o, out, product);
@@ -242,18 +241,22 @@ static Block *plan_on_host(Offloader *o, Block *out, Stmt *loop, Nest *nest, Gri
     if (is_transposed && is_transposed->kind != EXPR_CONST && !is_device_value(cx, &o->on_device, is_transposed))
         options->is_transposed = ir_let(cx, out, nest->span, "is_transposed", is_transposed);
 
-    if (!loop->loop.privates.count) return out;
+    return out;
+}
+
+// Makes the nest update copies in shared memory, if the host can plan them.
+static void plan_copies(Offloader *o, Block *out, Stmt *loop, Nest *nest, GridOptions *options, BlockCopies *copies) {
+    Context *cx = o->cx;
     Block planning = {0};
     Nest updating = *nest;
     updating.body = ir_copy_block(cx, nest->body, NULL);
     BlockCopies planned = update_in_shared_memory(o->l, &planning, loop, &updating);
-    if (!is_host_code(o, planning)) return out;
+    if (!is_host_code(o, planning)) return;
     ir_extend(cx, out, planning);
     *nest = updating;
     *copies = planned;
     options->most_blocks = extreme_bound(cx, MEANS_MIN, options->most_blocks, planned.most_blocks);
     options->fills_blocks = true;
-    return out;
 }
 
 // Launches a nest as a grid, and then combines its reductions. `recut` has the arguments of ndt_recut_grid after the
@@ -323,10 +326,12 @@ static void launch_nest(Offloader *o, Block *out, Stmt *loop, Expr *flag) {
     GridOptions options = {ir_i64(cx, guessed || nest.reductions.count ? REDUCTION_BLOCKS : INT32_MAX),
                            o->function->is_cold};
     BlockCopies copies = {.bytes = ir_i64(cx, 0)};
-    bool is_planned = !is_recut && !options.is_plain && !ir_is_library(o->function);
-    if (is_planned) out = plan_on_host(o, out, loop, &nest, &options, &copies);
-
-    if (is_planned && !loop->loop.privates.count) out = launch_relays(o, out, &nest, &options);
+    bool is_tuned = !guessed && !options.is_plain && !ir_is_library(o->function);
+    if (is_tuned && !flag) out = plan_on_host(o, out, &nest, &options);
+    if (is_tuned && loop->loop.privates.count)
+        plan_copies(o, out, loop, &nest, &options, &copies);
+    else if (is_tuned && !flag)
+        out = launch_relays(o, out, &nest, &options);
     Exprs recut = is_recut
                       ? EXPRS(cx, space, ir_int(cx, T_I32, nest.axes.count), flag ? flag : ir_int(cx, T_BOOL, true))
                       : NO_EXPRS;

@@ -61,8 +61,7 @@ static bool count_element(Expr *expr, void *data) {
     return true;
 }
 
-// Gives the array variable whose element the access is, if the loop's own body names that.
-static const Expr *array_of(const Prange *prange, const Access *access) {
+const Expr *array_of(const Prange *prange, const Access *access) {
     bool is_direct = access->place && access->path == prange->path && ir_is_element(access->place);
     return is_direct && ARG(access->place, 0)->kind == EXPR_VAR ? ARG(access->place, 0) : NULL;
 }

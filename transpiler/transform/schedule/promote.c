@@ -5,14 +5,15 @@
 //             b[i, j] = a[i, j - 1] + a[i, j + 1]                     b[i, j] = a[i, j - 1] + a[i, j + 1]
 //
 // An integer may be reduced, since that is exact. A float may be only where a prange around the loop already reduces
-// it, so a sum that is written in order stays in order. Outside a prange, a loop that can fail is left as it is, since
-// it must stop at its first error.
+// it, so a sum that is written in order stays in order. Outside a prange, a loop that can fail must stop at its first
+// error, so it is left as it is, unless the GPU can rehearse it.
 #include "analysis/updates.h"
 #include "transform/schedule/scheduler.h"
 
 enum { HEAVY_COST = 32 }; // of an iteration for which the CPU's threads are worth their code, though it holds no loop
 
 static const char USE_PRANGE[] = "if the iterations are independent, write prange";
+static const char CAN_RAISE[] = "it can raise an error, and must stop at the first";
 
 // Where some code stands.
 typedef struct {
@@ -33,6 +34,7 @@ typedef struct {
     Map settings;    // from each function to the least free Setting of its calls
     Map unlaunched;  // the outermost loops that, as written, run in one GPU thread
     Map declined;    // from each loop that would not repay threads to the reason
+    Map rehearsals;  // from each proposed loop that can raise an error to its Rehearsal
     Block proposed;
     Pranges trace;
 } Promoter;
@@ -114,6 +116,14 @@ static const char *why_not_outermost(const Promoter *p, Stmt *loop, Setting at) 
     return joins ? NULL : "the pranges inside it already take all the threads";
 }
 
+// On the CPU, a pass that only tests would cost about as much as threads gain.
+static bool plan_for_errors(Promoter *p, Stmt *loop, Setting at, Reductions reductions) {
+    if (!is_for_gpu(p->s) || p->function->is_cold || why_not_outermost(p, loop, at)) return false;
+    Rehearsal *rehearsal = plan_rehearsal(p->s, p->function, loop, reductions);
+    map_set_at(&p->cx->arena, &p->rehearsals, loop, rehearsal);
+    return rehearsal;
+}
+
 static void propose(Promoter *p, Stmt *loop, Setting at) {
     if (loop->loop.remark && (p->is_inner || !loop->loop.shares_updates))
         note_loop(p->cx, p->s->program, loop->span, NOTE_SERIAL,
@@ -127,13 +137,14 @@ static void propose(Promoter *p, Stmt *loop, Setting at) {
         note_serial(p, loop, NULL, "it can end early");
         return;
     }
-    if (has_outside_effects(p->cx, loop->body)) {
+    bool may_tally = is_for_gpu(p->s) && at.in_prange;
+    if (may_tally ? !has_only_atomic_updates(p->cx, loop->body) : has_outside_effects(p->cx, loop->body)) {
         note_serial(p, loop, USE_PRANGE, "it prints, calls C or uses an atomic");
         return;
     }
     if (!reduce_shared_variables(p, loop, at, &reductions)) return;
-    if (!at.in_prange && can_raise(loop->body)) {
-        note_serial(p, loop, USE_PRANGE, "it can raise an error, and must stop at the first");
+    if (!at.in_prange && can_raise(loop->body) && !plan_for_errors(p, loop, at, reductions)) {
+        note_serial(p, loop, USE_PRANGE, CAN_RAISE);
     } else if (!at.in_prange && (why = why_not_outermost(p, loop, at))) {
         map_set_at(&p->cx->arena, &p->declined, loop, (void *)why);
     } else if (at.in_prange && !is_for_gpu(p->s) && reductions.count > at.reductions.count) {
@@ -260,30 +271,60 @@ static bool forget_refusal(Stmt *stmt, void *promoter) {
     return true;
 }
 
+// Says whether the proposed loop can be a prange, and notes why.
+static bool accept(Promoter *p, Stmt *loop) {
+    Scheduler *s = p->s;
+    Dependence found;
+    Assumptions assumed = s->assumed;
+    Accesses tallies = {0};
+    if (!is_independent(s, p->trace, loop, &assumed, &found)) {
+        if (is_for_gpu(s) && (p->is_inner || map_get_at(&p->unlaunched, loop)))
+            tallies = find_tallies(s, p->trace, loop, p->is_inner ? ACCESS_ATOMIC : ACCESS_UPDATE, &assumed);
+        if (!tallies.count) {
+            note_dependence(p, loop, found);
+            return false;
+        }
+    }
+    const Rehearsal *rehearsal = map_get_at(&p->rehearsals, loop);
+    if (rehearsal && !is_rehearsal_true(s, p->trace, loop, rehearsal, &assumed)) {
+        note_serial(p, loop, USE_PRANGE, CAN_RAISE);
+        return false;
+    }
+
+    s->assumed = assumed;
+    loop->loop.is_inferred = true;
+    make_tallies_atomic(p->cx, tallies);
+    mark_changed(s, p->function);
+    note_loop(p->cx, s->program, loop->span, NOTE_INDEPENDENT, NULL,
+              tallies.count ? "Its iterations meet only in updates whose order is free, so it runs as a prange."
+                            : "No iteration touches what another writes, so it runs as a prange.");
+    return true;
+}
+
 // Settles each proposal. Outside pranges, a loop that is promoted takes the place of all that it holds.
 static void decide_in(Promoter *p, Block block, Map *proposed) {
     EACH(stmt, block) {
-        Dependence found;
-        bool is_proposed = map_get_at(proposed, stmt);
-        if (is_proposed && is_independent(p->s, p->trace, stmt, &p->s->assumed, &found)) {
-            stmt->loop.is_inferred = true;
-            mark_changed(p->s, p->function);
-            note_loop(p->cx, p->s->program, stmt->span, NOTE_INDEPENDENT, NULL,
-                      "No iteration touches what another writes, so it runs as a prange.");
-            if (!p->is_inner) {
-                ir_visit_stmts(stmt->body, demote, proposed);
-                ir_visit_stmts(stmt->body, forget_refusal, p);
-                continue;
-            }
-        } else if (is_proposed) {
-            note_dependence(p, stmt, found);
-            demote(stmt, proposed);
+        bool is_proposed = map_get_at(proposed, stmt), is_accepted = is_proposed && accept(p, stmt);
+        if (is_accepted && !p->is_inner) {
+            ir_visit_stmts(stmt->body, demote, proposed);
+            ir_visit_stmts(stmt->body, forget_refusal, p);
+            continue;
         }
+        if (is_proposed && !is_accepted) demote(stmt, proposed);
         decide_in(p, stmt->body, proposed);
         decide_in(p, stmt->orelse, proposed);
         if (map_get_at(&p->unlaunched, stmt) && ir_block_effects(stmt->body) & EFFECT_PARALLEL)
             spare_small_launches(p->cx, p->function, stmt);
     }
+}
+
+static void rehearse_if_promoted(Stmt *stmt, Block *out, void *promoter) {
+    const Promoter *p = promoter;
+    const Rehearsal *rehearsal = is_prange(stmt) ? map_get_at(&p->rehearsals, stmt) : NULL;
+    if (rehearsal)
+        add_rehearsal(p->s, out, stmt, rehearsal);
+    else
+        PUSH(&p->cx->arena, *out, stmt);
 }
 
 static Setting setting_of(const Promoter *p, const Function *function) {
@@ -335,6 +376,8 @@ static void promote(Scheduler *s, bool is_inner) {
         EACH(function, s->functions) decide_in(&p, (p.function = function)->body, &proposed);
     }
     explain_declined(&p);
+    EACH(function, p.rehearsals.entries.count ? s->functions : (Functions){0})
+        function->body = ir_rewrite(cx, function->body, rehearse_if_promoted, &p);
 }
 
 void promote_outer_loops(Scheduler *s) {

@@ -58,6 +58,23 @@ Block own_copy(Context *cx, const Function *function, Stmt *stmt);
 void promote_outer_loops(Scheduler *s);
 void promote_inner_loops(Scheduler *s);
 
+// rehearse.c
+typedef struct Rehearsal Rehearsal;
+// Plans one for a loop that is still as written and would have these reductions. Returns NULL if it can have none.
+Rehearsal *plan_rehearsal(Scheduler *s, const Function *function, Stmt *loop, Reductions reductions);
+// Whether its tests read nothing that the loop has stored. It may add to the assumptions even if they do.
+bool is_rehearsal_true(Scheduler *s, Pranges trace, const Stmt *loop, const Rehearsal *rehearsal, Assumptions *assumed);
+// Adds the rehearsal and both forms of the loop, which is now a prange.
+void add_rehearsal(Scheduler *s, Block *out, Stmt *loop, const Rehearsal *rehearsal);
+
+// tallies.c
+// Whether the block's only outside effects are atomic updates, all in one way, whose results are dropped.
+bool has_only_atomic_updates(Context *cx, Block block);
+// Gives the updates of this kind that alone keep the loop from being independent, or none. `assumed` is changed only if
+// there are some.
+Accesses find_tallies(Scheduler *s, Pranges trace, const Stmt *loop, AccessKind kind, Assumptions *assumed);
+void make_tallies_atomic(Context *cx, Accesses tallies);
+
 // helpers.c
 void inline_into_pranges(Scheduler *s, Function *function);
 
@@ -76,6 +93,8 @@ void perfect_nests(Scheduler *s, Function *function);
 Stmt *as_rectangle(Context *cx, const Stmt *loop, ndt_device target);
 
 // privates.c
+// Gives the array variable whose element the access is, if the loop's own body names that.
+const Expr *array_of(const Prange *prange, const Access *access);
 void find_privates(Scheduler *s, Function *function);
 
 // edges.c

@@ -6,7 +6,8 @@
 //                                     y[position] = a // b
 //
 // So an index that counts from the start costs one comparison, and a branch that is not taken.
-#include "lower/passes.h"
+#include "analysis/ranges/ranges.h"
+#include "transform/cleanup.h"
 
 static void fail_if(Context *cx, Block *out, Span span, Expr *test, const char *message, Exprs values) {
     if (!ir_is_int(test, 0)) ir_fail(cx, &ir_if(cx, out, span, test)->body, span, message, values);

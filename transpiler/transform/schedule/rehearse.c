@@ -1,0 +1,122 @@
+// Lets the GPU run a `range` loop that can raise an error in parallel, once a rehearsal has shown that it will not.
+//
+//     for i in range(n):                      would_fail = False
+//         y[i] = x[where[i]]      becomes     for i in prange(n): would_fail |= where[i] is outside x
+//                                             if not would_fail: for i in prange(n): y[i] = x[where[i]]
+//                                             else: for i in range(n): y[i] = x[where[i]]
+//
+// So an error still stops the loop at the first iteration that has one. The rehearsal stores nothing, so its tests must
+// not depend on what the loop stores.
+#include "transform/inline.h"
+#include "transform/schedule/scheduler.h"
+
+struct Rehearsal {
+    Block body;   // the loop's, as far as its last failure, with no stores
+    bool is_late; // a store comes before that failure
+    Block as_written;
+};
+
+static bool find_acting_call(Expr *expr, void *found) {
+    *(bool *)found |= (ir_expr_effects(expr) & EFFECTS_ORDERED) != 0;
+    return false;
+}
+
+static bool find_unnamed_load(Expr *expr, void *found) {
+    *(bool *)found |= expr->kind == EXPR_AT || (ir_is_element(expr) && ARG(expr, 0)->kind != EXPR_VAR) ||
+                      (expr->kind == EXPR_CALL && expr->function->effects & EFFECT_READS);
+    return true;
+}
+
+static bool find_endless_call(Expr *expr, void *found) {
+    *(bool *)found |= expr->kind == EXPR_CALL && expr->function->effects & EFFECT_LOOPS;
+    return true;
+}
+
+typedef struct {
+    Context *cx;
+    Reductions reductions;
+} Stripper;
+
+// Drops the statements whose results outlive the iteration.
+static void drop_result(Stmt *stmt, Block *out, void *data) {
+    const Stripper *s = data;
+    const Var *var = stmt->kind == STMT_ASSIGN ? ir_place_var(stmt->exprs.items[0]) : NULL;
+    bool is_result = stmt->kind == STMT_ASSIGN && !var;
+    EACH(reduction, s->reductions) is_result |= reduction.var == var;
+    if (!is_result) PUSH(&s->cx->arena, *out, stmt);
+}
+
+Rehearsal *plan_rehearsal(Scheduler *s, const Function *function, Stmt *loop, Reductions reductions) {
+    Context *cx = s->cx;
+    // With no checks, the iterations after an error could leave their arrays.
+    bool is_unfit = s->program->options.no_check || ir_block_effects(loop->body) & EFFECT_PARALLEL;
+    ir_visit_exprs(ir_block_of(&loop), find_acting_call, &is_unfit);
+    if (is_unfit) return NULL;
+
+    Block body = with_tests(cx, ir_copy_block(cx, loop->body, NULL));
+    while (body.count && !ir_has(ir_block_of(&LAST(body)), STMT_FAIL)) body.count--;
+    Rehearsal *rehearsal = NEW(&cx->arena, Rehearsal);
+    rehearsal->is_late = ir_block_effects(body) & EFFECT_WRITES;
+    rehearsal->body = drop_dead_assignments(cx, ir_rewrite(cx, body, drop_result, &(Stripper){cx, reductions}));
+
+    // A `while` loop might never end in an iteration that the loop as written does not reach.
+    is_unfit = ir_has(rehearsal->body, STMT_WHILE);
+    ir_visit_exprs(rehearsal->body, find_endless_call, &is_unfit);
+    if (rehearsal->is_late) ir_visit_exprs(rehearsal->body, find_unnamed_load, &is_unfit);
+    if (is_unfit) return NULL;
+    rehearsal->as_written = own_copy(cx, function, loop);
+    ir_leave_plain(rehearsal->as_written);
+    return rehearsal;
+}
+
+bool is_rehearsal_true(Scheduler *s, Pranges trace, const Stmt *loop, const Rehearsal *rehearsal,
+                       Assumptions *assumed) {
+    Map loaded = {0};
+    EACH(load, rehearsal->is_late ? find_elements(s->cx, rehearsal->body) : NO_EXPRS)
+        map_set_at(&s->cx->arena, &loaded, ARG(load, 0)->var, load);
+    EACH(prange, trace) {
+        if (prange->stmt != loop || !loaded.entries.count) continue;
+        EACH(write, prange->accesses) {
+            if (write->kind == ACCESS_READ || !write->at.root) continue;
+            if (!assume_distinct(prange, write->at.root, assumed)) return false;
+            EACH(other, prange->accesses) {
+                if (other->at.root != write->at.root) continue;
+                const Expr *array = array_of(prange, other);
+                if (!array || map_get_at(&loaded, array->var)) return false;
+            }
+        }
+    }
+    return true;
+}
+
+static bool soften_failure(Stmt *stmt, void *cx) {
+    if (stmt->kind == STMT_FOR) stmt->span = NO_SPAN; // the notes belong to the loop that does the work
+    if (stmt->kind == STMT_FAIL) *stmt = (Stmt){STMT_RETURN, stmt->span, EXPRS(cx, ir_int(cx, T_BOOL, true))};
+    return true;
+}
+
+void add_rehearsal(Scheduler *s, Block *out, Stmt *loop, const Rehearsal *rehearsal) {
+    Context *cx = s->cx;
+    Span span = loop->span;
+    Block trial = {0};
+    Expr *would_fail = ir_let(cx, out, span, "would_fail", ir_zero(cx, T_BOOL));
+    Stmt *rehearsing = ir_for(cx, &trial, span, loop->loop.counter, LOOP_START(loop), LOOP_STOP(loop), LOOP_STEP(loop));
+    rehearsing->loop.parallel = rehearsing->loop.is_inferred = true;
+    PUSH(&cx->arena, rehearsing->loop.reductions, {would_fail->var, {OP_BIT_OR}});
+    Expr *fails = ir_let(cx, &rehearsing->body, span, "fails", ir_zero(cx, T_BOOL));
+    ir_visit_stmts(rehearsal->body, soften_failure, cx);
+
+    // A `continue` after a failure is skipped with all the rest, so the reduction is reached.
+    return_by_flag(cx, &rehearsing->body, span, rehearsal->body, fails->var);
+    ir_assign(cx, &rehearsing->body, span, would_fail, ir_binary(cx, OP_BIT_OR, would_fail, fails));
+    Map renamed = {0};
+    EACH(entry, ir_assigned_vars(cx, trial).entries)
+        if (entry.key != would_fail->var) ir_rename(cx, &renamed, entry.value);
+    ir_extend(cx, out, ir_copy_block(cx, trial, &renamed));
+
+    Stmt *choice = ir_if(cx, out, span, ir_unary(cx, OP_NOT, ir_var(cx, would_fail->var)));
+    PUSH(&cx->arena, choice->body, loop);
+    choice->orelse = rehearsal->as_written;
+    note_loop(cx, s->program, span, NOTE_REHEARSED, NULL,
+              "A first pass runs only its checks. If one fails, it runs in order, in one thread, up to that error.");
+}
