@@ -20,12 +20,18 @@ BECAME = [
     ("add_rows", "cpu", ["independent threads", "independent simd"]),
     ("nearest", "cpu", ["simd", "serial", "serial"]),
     ("divide", "cpu", ["divisor"]),
+    ("row_statistics", "cuda", ["grid", "grouped serial", "grouped serial"]),
+    ("scan_by_columns", "cpu", ["serial", "interchanged serial", "independent threads"]),
+    ("look_up", "cuda", ["independent rehearsed private"]),
+    ("hop", "cuda", ["serial"]),
+    ("shades", "cuda", ["private", "independent grid"]),
 ]
 HELD_BACK = [
     ("for i in range(1, len(x)): x[i] += x[i - 1]", "cuda", "serial: .* writes an element of 'x' on line 5"),
     ("for i in range(1, len(x)): x[i] += x[i - 1]", "cpu", "serial: .* writes an element of 'x' on line 5"),
     ("for i in range(len(x)): x[i] += 1", "cpu", "serial: .* too light.*\n +help: its iterations are independent"),
-    ("for i in range(len(x)): x[where[i]] = i", "cuda", "serial: .* can raise an error.*\n +help: .*write prange"),
+    ("for i in range(len(x)): x[where[i]] = i", "cpu", "serial: .* can raise an error.*\n +help: .*write prange"),
+    ("for i in range(len(x)): x[where[i]] = i", "cuda", "serial: .* writes an element of 'x' on line 5"),
     ("for i in prange(len(x)): x[i] = math.gamma(x[i])", "cpu", "scalar: .*gamma, which has no vector form"),
     ("while x[0] > 1: x[0] /= 2", "cpu", "serial: .*while loop"),
 ]

@@ -7,7 +7,7 @@ from pathlib import Path
 from .builds import Build, attempt
 
 COMMON = "independent interchanged split register tiled reordered private peeled divisor batched inlined".split()
-TAGS = {"cpu": [*COMMON, "jammed"], "cuda": [*COMMON, "grouped"]}
+TAGS = {"cpu": [*COMMON, "jammed"], "cuda": [*COMMON, "grouped", "rehearsed"]}
 
 
 def count_tags(build: Build, source: Path, owners: list[int | None]) -> Counter | None:

@@ -105,9 +105,10 @@ class Module:
         passed += [ctypes.c_void_p(result.ctypes.data) for result in results]
         passed += [ctypes.c_void_p()] if self.info.device else []
         failed = ctypes.CFUNCTYPE(ctypes.c_int, *map(type, passed))(function.entry)(*passed)
-        if failed or (self.info.device and self.info.synchronize(None)):
-            raise KernelError(self.info.error().decode())
+        failed = failed or (self.info.device and self.info.synchronize(None))
         mirror.copy_back()
+        if failed:
+            raise KernelError(self.info.error().decode())
         return results[0].item() if len(results) == 1 else tuple(result.item() for result in results)
 
     def convert(self, param: ParamInfo, arg: np.ndarray | float, mirror: GpuMirror) -> object:

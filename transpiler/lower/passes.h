@@ -257,6 +257,8 @@ void predict_device_vars(Context *cx, Map *on_device, Block block);
 // cuda/grid.c
 enum { REDUCTION_BLOCKS = 2048, REDUCTION_THREADS = 256 };
 enum { MOST_GRID_THREADS = 256 }; // in a block of any prange
+// Unless it is told that so few blocks will do, ptxas saves registers by issuing each load just before its use.
+enum { BLOCKS_OF_MANY_LOADS = 3 };
 
 typedef struct {
     Expr *plan; // the support code's ndt_grid, for the host to compute

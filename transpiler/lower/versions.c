@@ -28,8 +28,7 @@ static void batch_on_gpu(Shaper *s, Block *out, Stmt *loop) {
         !ir_block_has_check(loop->body) && !can_leave(loop->body, true) &&
         !(ir_block_effects(loop->body) & (EFFECTS_ORDERED | EFFECT_LOOPS))) {
         loop->loop.schedule = UNROLLED(loads > 2 ? LOADS_IN_FLIGHT / 4 : LOADS_IN_FLIGHT / 2);
-        // Unless it is told that fewer blocks will do, ptxas saves registers by issuing each load just before its use.
-        if (!s->function->least_blocks) s->function->least_blocks = 3;
+        if (!s->function->least_blocks) s->function->least_blocks = BLOCKS_OF_MANY_LOADS;
     }
 }
 

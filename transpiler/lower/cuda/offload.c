@@ -286,6 +286,7 @@ static void launch_grid(Offloader *o, Block *out, Nest nest, GridOptions options
                    &body, &finish);
     Stmt *launching = launch_plan(o, out, span, "grid", plan, (Vars){&grid, !is_recut, 1}, body);
     LAST(launching->body)->exprs.items[LAUNCH_SHARED] = copies.bytes;
+    if (options.has_relays) LAST(o->kernels)->least_blocks = BLOCKS_OF_MANY_LOADS;
     if (finish.count)
         launch(o, out, span, "combine", (Vars){0}, finish, ir_int(cx, T_I32, 1), ir_int(cx, T_I32, REDUCTION_THREADS));
 }
