@@ -33,6 +33,7 @@ HELD_BACK = [
     ("for i in range(len(x)): x[where[i]] = i", "cpu", "serial: .* can raise an error.*\n +help: .*write prange"),
     ("for i in range(len(x)): x[where[i]] = i", "cuda", "serial: .* writes an element of 'x' on line 5"),
     ("for i in prange(len(x)): x[i] = math.gamma(x[i])", "cpu", "scalar: .*gamma, which has no vector form"),
+    ("for _ in range(7): x[0] *= x[1]", "cpu", "unrolled: It is short"),
     ("while x[0] > 1: x[0] /= 2", "cpu", "serial: .*while loop"),
 ]
 
@@ -59,6 +60,18 @@ def test_what_held_a_loop_back(write: Write, loop: str, target: str, pattern: st
     text = succeed("explain", write("held.py", f"{head}    {loop}\n"), "--target", target)
     assert f"held.py:5: {loop}\n" in text
     assert re.search(pattern, text)
+
+
+def test_a_prange_that_gets_no_threads(write: Write) -> None:
+    text = """from ndt import *
+@kernel
+def f(x: Array2[float]) -> None:
+    for j in prange(x.shape[1]):
+        while x[0, j] > 1:
+            for i in prange(len(x)):
+                x[i, j] /= 2
+"""
+    assert words_by_line(succeed("explain", write("inner.py", text), "--target", "cuda"))[6] == {"serial"}
 
 
 def test_a_faulty_file_gets_its_error(write: Write) -> None:

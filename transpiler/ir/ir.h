@@ -711,6 +711,7 @@ Expr *typical_cost(Context *cx, Block around, Block block, bool *is_hidden);
 // Records a note, unless the loop is the library's. `help` may be NULL.
 PRINTF_LIKE(6, 7)
 void note_loop(Context *cx, Program *program, Span loop, NoteKind kind, const char *help, const char *format, ...);
+void note_unrolled(Context *cx, Program *program, const Stmt *loop);
 void forget_notes(Program *program, Span loop, NoteKind kind);
 // Prints the notes of each loop, in the order of the source.
 const char *explain_loops(Context *cx, const Program *program);

@@ -17,6 +17,10 @@ void note_loop(Context *cx, Program *program, Span loop, NoteKind kind, const ch
     PUSH(&cx->arena, program->notes, {loop, kind, text_string(&text), help});
 }
 
+void note_unrolled(Context *cx, Program *program, const Stmt *loop) {
+    note_loop(cx, program, loop->span, NOTE_UNROLLED, NULL, "It is short, and the C compiler writes it out.");
+}
+
 void forget_notes(Program *program, Span loop, NoteKind kind) {
     if (program->is_quiet) return;
     int kept = 0;
@@ -73,7 +77,8 @@ const char *explain_loops(Context *cx, const Program *program) {
         if (is_new_loop) add_heading(&out, &entries[i]);
         if (!is_new_loop && entries[i - 1].note->kind == note->kind) continue;
         is_tiled = note->kind == NOTE_TILED || (is_tiled && !is_new_loop);
-        if (is_tiled && note->kind == NOTE_SERIAL) continue; // a product loses nothing by its order
+        // A product loses nothing by its order, and its depth is not written out.
+        if (is_tiled && (note->kind == NOTE_SERIAL || note->kind == NOTE_UNROLLED)) continue;
         text_format(&out, "    %s: %s\n", words[note->kind], note->text);
         if (note->help) text_format(&out, "        help: %s\n", note->help);
     }

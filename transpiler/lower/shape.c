@@ -36,8 +36,11 @@ Block shape_block(Shaper *s, Block block) {
     Block out = {0};
     EACH(stmt, block) {
         if (is_short_loop(stmt) && !stmt->loop.shaped && !s->function->is_cold)
-            note_loop(s->l->cx, s->l->program, stmt->span, NOTE_UNROLLED, NULL,
-                      "It is short, and the C compiler writes it out.");
+            note_unrolled(s->l->cx, s->l->program, stmt);
+        else if (is_cuda(s->l) && is_prange(stmt) && !stmt->loop.is_inferred && !s->function->is_cold)
+            note_loop(s->l->cx, s->l->program, stmt->span, NOTE_SERIAL,
+                      "make it the whole body of the prange around it, or let it walk along a row",
+                      "One thread runs it, since the threads go to the loops around it.");
         bool open = stmt->kind == STMT_FOR && !stmt->loop.shaped && !is_short_loop(stmt), holds_loop = false;
         bool is_cold = s->function->is_cold;
         if (open && !is_cold && !is_cuda(s->l) && stmt->loop.parallel && ir_block_effects(stmt->body) & EFFECT_LOOPS)

@@ -129,6 +129,7 @@ static void propose(Promoter *p, Stmt *loop, Setting at) {
         note_loop(p->cx, p->s->program, loop->span, NOTE_SERIAL,
                   "where you know that no element is shared, write prange(..., independent=True)", "%s",
                   loop->loop.remark);
+    if (is_tiny_loop(loop) && !loop->loop.shaped) note_unrolled(p->cx, p->s->program, loop);
     if (loop->loop.remark || loop->loop.shaped || loop->loop.unroll || is_tiny_loop(loop)) return;
 
     Reductions reductions = {0};
