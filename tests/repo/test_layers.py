@@ -53,7 +53,7 @@ OFFERED = {
     "check": "check",
     "analysis": "accesses affine dependence ends independence liveness sharing updates",
     "ranges": "ranges",
-    "transform": "cleanup inline nest products transform",
+    "transform": "cleanup inline nest ordered products transform",
     "lower": "lower",
     "emit": "emit",
     "build": "build cache gpu_toolchain output toolchain",

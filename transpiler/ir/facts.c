@@ -46,6 +46,12 @@ bool can_leave(Block block, bool by_break) {
     return ir_has(block, STMT_RETURN) || ir_has(block, STMT_FAIL) || (by_break && ir_escapes_by(block, STMT_BREAK));
 }
 
+bool mentions_any(const Expr *expr, const Map *vars) {
+    EACH(arg, expr->args)
+        if (mentions_any(arg, vars)) return true;
+    return expr->kind == EXPR_VAR && map_get_at(vars, expr->var);
+}
+
 bool mentions_expr(const Expr *whole, const Expr *part) {
     EACH(arg, whole->args)
         if (mentions_expr(arg, part)) return true;

@@ -661,6 +661,7 @@ const Expr *step_of_update(const Stmt *assignment);
 // Whether the block can leave its loop. `break` does only if no other loop is between.
 bool can_leave(Block block, bool by_break);
 bool mentions_var(const Expr *expr, const Var *var);
+bool mentions_any(const Expr *expr, const Map *vars);
 bool mentions_expr(const Expr *whole, const Expr *part);
 // Whether the block holds a `while` loop, or a `for` loop that `is_short` does not pass.
 bool has_long_loop(Block block, bool (*is_short)(const Stmt *));

@@ -20,6 +20,7 @@ compiler_sources += files(
   'cuda/grid.c',
   'cuda/groups.c',
   'cuda/interleave.c',
+  'cuda/launches.c',
   'cuda/offload.c',
   'cuda/predicate.c',
   'cuda/relay.c',

@@ -236,7 +236,7 @@ void add_polls(Context *cx, Function *function);
 
 // ---- CUDA ----
 
-// cuda/offload.c
+// cuda/offload.c, with cuda/launches.c
 // Turns a function into host code that launches kernels. Returns the place that its calls are made from.
 Place offload(Lowerer *l, Function *function, Place place);
 // Adds two statements: one that keeps `status`, and one that fails with CUDA's message unless it is success.

@@ -20,12 +20,6 @@ typedef struct {
     bool changed;
 } Exposer;
 
-static bool mentions_any(const Expr *expr, const Map *vars) {
-    EACH(arg, expr->args)
-        if (mentions_any(arg, vars)) return true;
-    return expr->kind == EXPR_VAR && map_get_at(vars, expr->var);
-}
-
 static bool carries(const Exposer *e, const Expr *expr) {
     return mentions_any(expr, e->accumulators) || mentions_any(expr, &e->carriers);
 }

@@ -21,12 +21,6 @@ typedef struct {
     bool fits;
 } Splitter;
 
-static bool mentions_any(const Expr *expr, const Map *vars) {
-    EACH(arg, expr->args)
-        if (mentions_any(arg, vars)) return true;
-    return expr->kind == EXPR_VAR && map_get_at(vars, expr->var);
-}
-
 static bool touches_state(const Splitter *s, const Stmt *stmt) {
     bool touches = false;
     EACH(expr, stmt->exprs) touches |= mentions_any(expr, &s->state);

@@ -109,17 +109,11 @@ static bool choose_axes(Finder *f) {
     return false;
 }
 
-static bool is_of_counters(const Finder *f, const Expr *expr) {
-    EACH(arg, expr->args)
-        if (!is_of_counters(f, arg)) return false;
-    return expr->kind != EXPR_VAR || !map_get_at(&f->own, expr->var);
-}
-
 // Whether a value follows from the counters and from memory, and lacks the rows or the columns.
 static bool is_shared_value(const Expr *value, const void *finder) {
     const Finder *f = finder;
     SourceSet own = sources_of(&f->sources, value);
-    return is_of_counters(f, value) && !(own & f->sides[LEFT] && own & f->sides[RIGHT]);
+    return !mentions_any(value, &f->own) && !(own & f->sides[LEFT] && own & f->sides[RIGHT]);
 }
 
 // Makes each load in the expression give 0 where its indices are out of bounds.

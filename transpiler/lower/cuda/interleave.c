@@ -12,12 +12,6 @@ typedef struct {
     Map in_order; // what one iteration may take from the one before
 } Batcher;
 
-static bool needs_order(const Batcher *b, const Expr *expr) {
-    EACH(arg, expr->args)
-        if (needs_order(b, arg)) return true;
-    return expr->kind == EXPR_VAR && map_get_at(&b->in_order, expr->var);
-}
-
 static Expr *batch_array(Batcher *b, Var *var) {
     Lanes *lanes = b->lanes;
     Var *array = lane_array(lanes, b->declarations, var);
@@ -36,7 +30,7 @@ static void batch_operations(Batcher *b, Expr *expr) {
         if (!conditional || !arg_index) batch_operations(b, arg);
     bool is_root = ir_means(expr, MEANS_SQRT);
     if (expr->type != T_F32 || !(is_root || (expr->kind == EXPR_BINARY && expr->op == OP_DIV)) ||
-        needs_order(b, expr) || is_invariant(expr, &b->lanes->varying))
+        mentions_any(expr, &b->in_order) || is_invariant(expr, &b->lanes->varying))
         return;
 
     Var *result = ir_new_var(cx, is_root ? "root" : "quotient", T_F32);
@@ -83,8 +77,8 @@ Expr *run_batched(Lowerer *l, Block *out, Stmt *copy, Stmt *original, bool in_pr
             continue;
         }
         if (stmt->kind == STMT_ASSIGN) batch_operations(&b, LAST(stmt->exprs));
-        if (stmt->kind == STMT_ASSIGN && !needs_order(&b, stmt->exprs.items[0]) &&
-            !needs_order(&b, LAST(stmt->exprs))) {
+        if (stmt->kind == STMT_ASSIGN && !mentions_any(stmt->exprs.items[0], &b.in_order) &&
+            !mentions_any(LAST(stmt->exprs), &b.in_order)) {
             PUSH(&cx->arena, b.pending, stmt);
             continue;
         }
