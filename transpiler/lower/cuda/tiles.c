@@ -125,6 +125,23 @@ static Expr *in_panel(const Tiler *t, int side, int factor, Expr *half, Expr *st
     return ir_at(t->cx, t->panels[side].items[factor], plus(t->cx, operate(t, OP_MUL, row, pitch(t, side)), place));
 }
 
+// Gives the part of a factor that is staged in a register. The arithmetic around it is left until the store to the
+// panel, since doing it at once would wait for the load.
+static Expr *staged_part(const Tiler *t, Expr *value) {
+    Map counters = {0};
+    EACH(axis, t->product->nest.axes) map_set_at(&t->cx->arena, &counters, axis->loop.counter, axis);
+    EACH(loop, t->product->loops) map_set_at(&t->cx->arena, &counters, loop->loop.counter, loop);
+    while (!ir_is_element(value) && !ir_is_conditional(value)) {
+        Expr *varying = NULL;
+        int count = 0;
+        EACH(arg, value->args)
+            if (!is_invariant(arg, &counters)) varying = arg, count++;
+        if (count != 1 || !is_number(varying->type) || !(ir_expr_effects(varying) & EFFECT_READS)) break;
+        value = varying;
+    }
+    return value;
+}
+
 // Adds the loads of the thread's share of the steps from `first` on, and to `later` their stores to that half of the
 // panels.
 static void stage(const Tiler *t, Block *out, Block *later, Expr *first, Expr *half) {
@@ -143,11 +160,13 @@ static void stage(const Tiler *t, Block *out, Block *later, Expr *first, Expr *h
         EACH(factor, t->product->factors[side]) {
             Expr *staged = t->staged[side].items[factor_index],
                  *place = plus(t->cx, t->own_place[side], operate(t, OP_MUL, again, LOADERS));
+            Expr *value = ir_copy_expr(cx, factor.value, NULL), *part = staged_part(t, value);
             ir_assign(cx, load, t->span, ir_at(cx, staged, number),
-                      ir_select(cx, is_inside, ir_cast(cx, staged->type->element, factor.value),
+                      ir_select(cx, is_inside, ir_cast(cx, staged->type->element, ir_copy_expr(cx, part, NULL)),
                                 ir_zero(cx, staged->type->element)));
-            ir_assign(cx, store, t->span, in_panel(t, side, factor_index, half, t->own_step[side], place),
-                      ir_at(cx, staged, again));
+            *part = *ir_cast(cx, part->type, ir_at(cx, staged, again));
+            Expr *slot = in_panel(t, side, factor_index, half, t->own_step[side], place);
+            ir_assign(cx, store, t->span, slot, ir_cast(cx, slot->type, value));
         }
         add_instance(cx, out, loads);
     }
@@ -228,7 +247,7 @@ static void start_kernel(Tiler *t, Block *out) {
             panel->var->storage = (Storage){QUALIFIER_SHARED, .alignment = WIDEST_GPU_ACCESS};
             PUSH(&cx->arena, t->panels[side], panel);
             PUSH(&cx->arena, t->staged[side],
-                 declare_buffer(t, out, arena_format(&cx->arena, "%s_staged", name), factor.var->type,
+                 declare_buffer(t, out, arena_format(&cx->arena, "%s_staged", name), staged_part(t, factor.value)->type,
                                 tile_length(t, side) / LOADERS));
         }
     }
