@@ -24,6 +24,10 @@ BECAME = [
     ("scan_by_columns", "cpu", ["serial", "interchanged serial", "independent threads"]),
     ("look_up", "cuda", ["independent rehearsed private"]),
     ("hop", "cuda", ["serial"]),
+    ("residues", "cuda", ["rehearsed"]),
+    ("least_by_steps", "cuda", ["host", "grid", "rehearsed private", "independent grid"]),
+    ("narrow_peaks", "cuda", ["serial", "serial"]),
+    ("scan_in_place", "cuda", ["grid", "grouped"]),
     ("shades", "cuda", ["private", "independent grid"]),
 ]
 HELD_BACK = [

@@ -163,6 +163,9 @@ def test_rows_are_summed_in_order(module: Module, shape: Shape) -> None:
             module.call(name, laid_out(a, layout), out)
             assert_array_equal(out, a.cumsum(1), err_msg=f"{name}, {layout}")
             assert guards_are_intact(out), layout
+        out = laid_out(a, layout)
+        module.scan_in_place(out)
+        assert_array_equal(out, np.pad(a.cumsum(1)[:, :-1], [(0, 0), (1, 0)]), err_msg=layout)
 
 
 @pytest.mark.parametrize("length", [0, 3, 1001])
@@ -210,3 +213,28 @@ def test_a_histogram_of_an_image(module: Module, shape: Shape) -> None:
         counts = np.ones(9, "i8")
         module.shades(laid_out(image, layout), counts)
         assert_array_equal(counts, 1 + np.bincount(image.ravel() % 9, minlength=9), err_msg=layout)
+
+
+def test_an_error_that_depends_on_the_rounding_of_a_product(module: Module) -> None:
+    a, (done, out) = np.random.default_rng(0).uniform(1, 2, 10_000).astype("f4"), np.zeros((2, 10_000), "f4")
+    with pytest.raises(KernelError, match="AssertionError"):
+        module.residues(a, done, a * a, out, 5000)
+    assert_array_equal(done, np.arange(len(a)) < 5000)
+
+
+def test_least_values_in_a_time_loop(module: Module) -> None:
+    rng, least = np.random.default_rng(0), np.full(300, 10**5)
+    keys, values, want = rng.integers(-300, 300, 700, "i4"), rng.integers(0, 10**6, 700), least.copy()
+    for step in range(3):
+        want += step
+        np.minimum.at(want, keys, values)
+    assert module.least_by_steps(keys, values, least, 3) == values.max()
+    assert_array_equal(least, want)
+
+
+def test_greatest_values_that_wrap_are_taken_in_order(module: Module) -> None:
+    values = np.full(5000, -7)
+    values[[10, 20]] = 9, 2**32 - 5
+    peaks = np.zeros(1, "i4")
+    assert module.narrow_peaks(np.zeros(len(values), "i4"), values, peaks) == -5
+    assert peaks[0] == -5

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from driver import KERNELS, TARGETS
 from interpreted import interpret
-from loaded import Module, load
+from loaded import KernelError, Module, load
 from numpy.testing import assert_array_equal
 from samples import LENGTHS, Shape, laid_out, whole
 
@@ -47,3 +47,16 @@ def test_a_nan_spreads_from_the_first_argument_alone(combining: Module, length: 
         x[place] = math.nan
         high, low = np.nanmax(x, initial=0), np.nanmin(x, initial=0)
         assert_array_equal(combining.not_a_number(x), [math.nan, math.nan, math.nan, high, low, max(high, 2)])
+
+
+@pytest.mark.parametrize("length", [2, 5001])
+def test_an_extreme_that_does_not_fit_is_an_error(combining: Module, length: int) -> None:
+    x, lowest = np.full(length, 2**31 - 1), np.zeros(1, "i4")
+    x[-1] = -(2**40)
+    assert combining.narrow_peak(x) == 2**31 - 1
+    combining.narrow_lowest(-x - 1, lowest)
+    assert lowest[0] == -(2**31)
+    with pytest.raises(KernelError, match=r"OverflowError: .* does not fit in i32"):
+        combining.narrow_peak(-x)
+    with pytest.raises(KernelError, match=r"OverflowError: .* does not fit in i32"):
+        combining.narrow_lowest(x, lowest)

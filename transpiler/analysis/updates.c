@@ -1,6 +1,8 @@
 // Implements updates.h by matching patterns on the IR of one statement, or of a load and the store that follows it.
 #include "analysis/updates.h"
 
+#include "analysis/ranges/ranges.h"
+
 // The conversion of a number to bool is a comparison with zero.
 static bool is_conversion(const Expr *expr) {
     return expr->kind == EXPR_CAST || (expr->kind == EXPR_BINARY && expr->op == OP_NE && ir_is_int(ARG(expr, 1), 0));
@@ -89,6 +91,16 @@ static bool spread_within(Expr *expr, void *place) {
 
 void spread_nan(Stmt *update) {
     ir_visit_expr(LAST(update->exprs), spread_within, update->exprs.items[0]);
+}
+
+Expr *wrapping_conversion(const Stmt *update, Combiner combiner) {
+    Expr *value = LAST(update->exprs);
+    if (!combiner.extreme || value->kind != EXPR_CAST || !is_integer(value->type) || !is_integer(ARG(value, 0)->type))
+        return NULL;
+    Interval known = interval_of(ARG(value, 0));
+    bool fits = combiner.extreme->meaning == MEANS_MAX ? known.high <= type_highest(value->type)
+                                                       : known.low >= type_lowest(value->type);
+    return fits ? NULL : value;
 }
 
 Expr *with_place_as(Context *cx, const Expr *expr, const Expr *place, Expr *value) {

@@ -111,7 +111,7 @@ typedef enum {
 
 typedef enum {
     CHECK_OPERAND = 1,  // an index, a divisor, a shift's count, an exponent, or a float that int() converts
-    CHECK_OVERFLOW = 2, // of an integer power
+    CHECK_OVERFLOW = 2, // of an integer power, or of the conversion of a prange's min or max to a narrower integer
 } Check;
 
 // How an operation on a loop's counter comes out everywhere but near the ends of the loop's range.
@@ -254,6 +254,7 @@ struct Stmt {
             bool is_independent;   // the user promises that no element is shared
             bool is_inferred;      // it was written as a `range` loop, and has been proved independent
             bool shares_updates;   // it is a prange that runs in order only so that its updates need no atomics
+            bool is_rehearsal;     // it only runs the checks of another loop, which has the notes
             bool has_own_elements; // it runs in order, but only for its variables: no two iterations meet in memory
             bool is_transposed;    // its fast version is for arrays whose first axis has the stride of 1
             int most_iterations;   // a limit on the trip count that the bounds do not show, or 0

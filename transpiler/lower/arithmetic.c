@@ -330,7 +330,8 @@ static Expr *lower_kind(Lowerer *l, const Expr *expr) {
     switch (expr->kind) {
     case EXPR_BINARY: return lower_binary(l, expr);
     case EXPR_CAST:
-        if (expr->checks && expr->type == T_I64 && !is_half(ARG(expr, 0)->type)) // its test has shown that it fits
+        if (expr->checks & CHECK_OPERAND && expr->type == T_I64 &&
+            !is_half(ARG(expr, 0)->type)) // its test has shown that it fits
             return support(l, "convert", ARG(expr, 0)->type, T_I64, lower_all(l, expr->args));
         return lower_cast(l, expr->type, lower(l, ARG(expr, 0)));
     case EXPR_ELEMENT: return lower_load(l, expr);

@@ -6,6 +6,7 @@ compiler_sources += files(
   'failures.c',
   'guard.c',
   'inline.c',
+  'narrowing.c',
   'nest.c',
   'objects.c',
   'ordered.c',

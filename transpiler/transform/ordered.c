@@ -63,7 +63,8 @@ static Expr *with_terms(Splitter *s, Block *own, Span span, Expr *expr, bool is_
 
     for (int i = 0; i < s->known.count; i += 2)
         if (ir_same(s->known.items[i], expr)) return ir_var(cx, s->known.items[i + 1]->var);
-    s->fits &= !s->parts->stores.count && !(is_speculative && effects & (EFFECT_READS | EFFECT_SCALAR));
+    s->fits &= !(s->parts->stores.count && effects & EFFECT_READS) &&
+               !(is_speculative && effects & (EFFECT_READS | EFFECT_SCALAR));
     Expr *term = ir_let(cx, own, span, "term", expr);
     PUSH(&cx->arena, s->parts->terms, term->var);
     // A term that is set under a test needs a value without it, since every term is passed on.

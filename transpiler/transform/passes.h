@@ -27,6 +27,11 @@ bool expose_updates(Context *cx, Function *function, Stmt *loop, Map *accumulato
 // reductions.c
 void find_reductions(Context *cx, Function *function);
 
+// narrowing.c
+// Gives a min or max of integers a check, if its conversion to its place could wrap.
+void check_narrowing(Context *cx, Stmt *update, Combiner how);
+void check_narrowed_reductions(Context *cx, Function *function);
+
 // terms.c
 void mark_terms(Context *cx, Function *function);
 

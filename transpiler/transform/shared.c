@@ -14,6 +14,7 @@
 //
 // A helper that holds such an update is inlined first, so that its other callers keep the plain form.
 #include "transform/inline.h"
+#include "transform/passes.h"
 #include "transform/races.h"
 
 enum {
@@ -111,6 +112,7 @@ static Block *replace_update(Rewriter *r, const Access *access) {
     Context *cx = r->cx;
     Update update = access->update;
     Block *out = replace(r, access->function, update.stmt);
+    if (!r->program->options.no_check) check_narrowing(cx, update_store(update), update.how);
     if (update.load) {
         Expr *loaded = LAST(update.load->exprs);
         Block *instead = replace(r, access->function, update.load);

@@ -102,6 +102,11 @@ static void check_operation(Tester *t, Block *out, Span span, Expr *expr, bool i
                     check_index(t, out, span, ARG(expr, axis + 1), ir_shape(cx, ARG(expr, 0), axis), is_sure);
     } else if (ir_means(expr, MEANS_POSITION)) {
         ARG(expr, 0) = check_index(t, out, span, ARG(expr, 0), ARG(expr, 1), is_sure);
+    } else if (expr->kind == EXPR_CAST && expr->checks & CHECK_OVERFLOW) {
+        fail_if(
+            cx, out, span, is_outside(cx, ARG(expr, 0), (Interval){type_lowest(expr->type), type_highest(expr->type)}),
+            arena_format(&cx->arena, "OverflowError: this min or max in a prange does not fit in %s", expr->type->name),
+            NO_EXPRS);
     } else if (expr->kind == EXPR_CAST) {
         if (is_sure && ARG(expr, 0)->kind != EXPR_VAR) ARG(expr, 0) = ir_let(cx, out, span, "real", ARG(expr, 0));
         check_conversion(cx, out, span, ARG(expr, 0));

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ndt import Array1, Array2, f32, i8, kernel, prange, u64
+from ndt import Array1, Array2, f32, i8, i32, kernel, prange, u64
 
 
 @dataclass
@@ -172,3 +172,17 @@ def not_a_number(x: Array1[f32]) -> tuple[f32, f32, f32, f32, f32, f32]:
             compared = x[i]
         mixed = max(mixed, x[i], 2.0)
     return high, low, kept, skipped, compared, mixed
+
+
+@kernel
+def narrow_peak(x: Array1[int]) -> i32:
+    peak: i32 = -10
+    for i in prange(len(x)):
+        peak = max(peak, x[i])
+    return peak
+
+
+@kernel
+def narrow_lowest(x: Array1[int], lowest: Array1[i32]) -> None:
+    for i in prange(len(x)):
+        lowest[0] = min(lowest[0], x[i])

@@ -223,3 +223,47 @@ def shades(image: Array2[i32], counts: Array1[int]) -> None:
     for i in prange(len(image)):
         for j in range(image.shape[1]):
             counts[image[i, j]] += 1
+
+
+@kernel
+def residues(a: Array1[f32], b: Array1[f32], products: Array1[f32], out: Array1[f32], last: int) -> None:
+    for i in range(len(a)):
+        product = a[i] * a[i]
+        out[i] = product
+        assert product - products[i] != 0 or i != last
+        b[i] = 1
+
+
+@kernel
+def least_by_steps(keys: Array1[i32], values: Array1[int], least: Array1[int], steps: int) -> int:
+    greatest = -100
+    for step in range(steps):
+        for k in range(len(least)):
+            least[k] += step
+        for i in range(len(keys)):
+            if values[i] < least[keys[i]]:
+                least[keys[i]] = values[i]
+    for i in range(len(values)):
+        if values[i] > greatest:  # noqa: PLR1730
+            greatest = values[i]
+    return greatest
+
+
+@kernel
+def narrow_peaks(keys: Array1[i32], values: Array1[int], peaks: Array1[i32]) -> i32:
+    for i in range(len(keys)):
+        peaks[keys[i]] = max(peaks[keys[i]], values[i])
+    peak: i32 = 0
+    for i in range(len(values)):
+        peak = max(peak, values[i])
+    return peak
+
+
+@kernel
+def scan_in_place(a: Array2[f32]) -> None:
+    for i in prange(len(a)):
+        total = f32(0)
+        for j in range(a.shape[1]):
+            term = a[i, j]
+            a[i, j] = total
+            total += term

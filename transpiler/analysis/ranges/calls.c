@@ -51,12 +51,25 @@ static bool prove_power(Proof *p, Known *known, const Expr *power) {
            require_at_most(p, range_of(p, known, varying).high, 0, ir_int(p->cx, T_F64, limits.high));
 }
 
+// The operand of the conversion is a min or a max, and one of its own operands already has the narrower type.
+static bool prove_fits(Proof *p, Known *known, Expr *value, const Type *type, bool is_max) {
+    Interval within = interval_of(value);
+    if (is_max ? within.high <= type_highest(type) : within.low >= type_lowest(type)) return true;
+    if (ir_means(value, is_max ? MEANS_MAX : MEANS_MIN))
+        return prove_fits(p, known, ARG(value, 0), type, is_max) && prove_fits(p, known, ARG(value, 1), type, is_max);
+    return is_max ? require_at_most(p, range_of(p, known, value).high, 0, ir_int(p->cx, T_F64, type_highest(type)))
+                  : prove_at_least(p, known, value, type_lowest(type));
+}
+
 static bool prove_check(Proof *p, Known *known, Expr *expr, int bit) {
     if (p->steps_left < 0) return false;
     if (expr->kind == EXPR_ELEMENT)
         return counts_along(p, known, ARG(expr, bit + 1), ARG(expr, 0), bit) ||
                prove_index(p, known, ARG(expr, bit + 1), 1, length_of(p, known, ARG(expr, 0), bit));
     if (ir_means(expr, MEANS_POSITION)) return prove_index(p, known, ARG(expr, 0), 1, range_of(p, known, ARG(expr, 1)));
+    if (expr->kind == EXPR_CAST && 1 << bit == CHECK_OVERFLOW)
+        return ir_is_extreme(ARG(expr, 0)) &&
+               prove_fits(p, known, ARG(expr, 0), expr->type, ir_means(ARG(expr, 0), MEANS_MAX));
     if (expr->kind != EXPR_BINARY) return false;
     if (1 << bit == CHECK_OVERFLOW) return prove_power(p, known, expr);
     bool divides = expr->op == OP_FLOORDIV || expr->op == OP_MOD;

@@ -79,13 +79,15 @@ static bool is_harmless_operand(const Expr *expr) {
     return lies_within(operand, (Interval){1, highest}) || lies_within(operand, (Interval){-highest, -1});
 }
 
-static bool cannot_overflow(const Expr *power) {
+static bool cannot_overflow(const Expr *operation) {
+    if (operation->kind == EXPR_CAST)
+        return lies_within(ARG(operation, 0), (Interval){type_lowest(operation->type), type_highest(operation->type)});
     Interval limits;
-    const Expr *varying = ir_power_limits(power, &limits);
-    if (varying || is_vector(power->type)) return varying && lies_within(varying, limits);
-    Interval base = interval_of(ARG(power, 0));
+    const Expr *varying = ir_power_limits(operation, &limits);
+    if (varying || is_vector(operation->type)) return varying && lies_within(varying, limits);
+    Interval base = interval_of(ARG(operation, 0));
     BigInt size = base.high > -base.low ? base.high : -base.low;
-    return ir_power_fits(power->type, size, interval_of(ARG(power, 1)).high);
+    return ir_power_fits(operation->type, size, interval_of(ARG(operation, 1)).high);
 }
 
 unsigned needless_checks(const Expr *expr) {

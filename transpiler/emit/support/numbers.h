@@ -278,6 +278,17 @@ NDT_INLINE TYPE ndt_truncate_double_T(double x) {
     return x >= (double)HIGHEST ? HIGHEST : x <= (double)LOWEST ? LOWEST : fabs(x) >= 1 ? (TYPE)x : 0;
 }
 
+//: ndt_unfused_sum_T
+// Adds two floats, neither of which is fused with the product that gave it.
+NDT_INLINE TYPE ndt_unfused_sum_T(TYPE a, TYPE b) {
+#ifdef __CUDA_ARCH__
+    return sizeof a == 4 ? (TYPE)__fadd_rn((float)a, (float)b) : (TYPE)__dadd_rn(a, b);
+#else
+    volatile TYPE rounded[] = {a, b};
+    return rounded[0] + rounded[1];
+#endif
+}
+
 //: ndt_convert_T
 // Truncates a float that fits. The minimum changes nothing, but keeps gcc 12 from making -0.0 of -0.5 on its way back
 // to a float.

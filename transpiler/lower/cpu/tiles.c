@@ -13,7 +13,7 @@
 #include "lower/tiles.h"
 
 enum { MOST_BLOCK_ROWS = 384, PANEL_STEPS = 128, LEAST_COLUMNS = 8, LEAST_STEPS = 400, HEAVY_STEP = 12 };
-enum { THIN_LENGTH = 4, STRIP_RESULTS = 768 };
+enum { THIN_LENGTH = 4, STRIP_RESULTS = 6144 };
 
 typedef struct {
     Context *cx;
@@ -261,11 +261,12 @@ static void compute_block(Tiler *t, Block *out) {
 static void size_blocks(Tiler *t, Block *out, Expr *const lengths[2], Expr *batches, Expr *sizes[2]) {
     Context *cx = t->cx;
     Expr *shortest = extreme_bound(cx, MEANS_MIN, lengths[LEFT], t->product->depth),
-         *results = ir_i64(cx, STRIP_RESULTS);
+         *results = ir_i64(cx, STRIP_RESULTS < MOST_BLOCK_ROWS * t->width ? STRIP_RESULTS : MOST_BLOCK_ROWS * t->width);
     t->is_thin = ir_let(cx, out, t->span, "is_thin",
                         ir_and(cx, ir_binary(cx, OP_LT, shortest, ir_i64(cx, THIN_LENGTH)),
                                ir_unary(cx, OP_NOT, lies_along_depth(cx, t->product, RIGHT))));
-    Expr *strip = ir_support_call(cx, "ndt_strip_width", T_I64, 0, EXPRS(cx, lengths[RIGHT], results));
+    Expr *strip = ir_support_call(cx, "ndt_strip_width", T_I64, 0,
+                                  EXPRS(cx, lengths[RIGHT], ir_i64(cx, (int64_t)results->integer / (THIN_LENGTH - 1))));
     sizes[RIGHT] = t->pitch = ir_let(cx, out, t->span, "width", ir_select(cx, t->is_thin, strip, ir_i64(cx, t->width)));
     t->pitch->var->bounded = true;
     t->pitch->var->bounds = (Interval){1, STRIP_RESULTS};

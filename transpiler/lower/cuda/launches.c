@@ -203,7 +203,7 @@ void launch_nest(Offloader *o, Block *out, Stmt *loop, Expr *flag) {
     bool guessed = guess_axes(o, &nest), is_recut = guessed || flag;
     if (!is_recut) flush_pending(o, out);
     GridOptions options = {ir_i64(cx, guessed || nest.reductions.count ? REDUCTION_BLOCKS : INT32_MAX),
-                           o->function->is_cold};
+                           o->function->is_cold, .is_quiet = loop->loop.is_rehearsal};
     BlockCopies copies = {.bytes = ir_i64(cx, 0)};
     bool is_tuned = !guessed && !options.is_plain && !ir_is_library(o->function);
     if (is_tuned && !flag) out = plan_on_host(o, out, &nest, &options);

@@ -64,6 +64,17 @@ static bool skips_rows(const Sources *sources, Block body) {
            !(sources_of(sources, last->exprs.items[0]) & INNERMOST);
 }
 
+// Builds the test of whether the accesses lie closer along the serial loop than along the prange. As written, a few
+// rows are a few streams, which do well enough.
+static Expr *suits_rows(Context *cx, const Sources *sources, Exprs accesses, const Stmt *prange) {
+    enum { FEWEST_ROWS = 8 };
+    Expr *is_closer =
+        ir_binary(cx, OP_LT, stride_cost(cx, sources, accesses, 0), stride_cost(cx, sources, accesses, 1));
+    Expr *rows = ir_copy_expr(cx, ir_apply(cx, MEANS_RANGE_COUNT, T_I64, prange->exprs), NULL);
+    if (is_closer->kind == EXPR_CONST || !is_invariant(rows, &sources->changing)) return is_closer;
+    return ir_and(cx, is_closer, ir_binary(cx, OP_GE, rows, ir_i64(cx, FEWEST_ROWS)));
+}
+
 // Builds the test of whether the CPU gains, which may be a constant. It does if the serial loop updates elements that
 // stay put, and one of these holds: nothing else moves either, the loads are those of a product, or the serial loop is
 // the one that walks along rows. Where the stores move too, it gains if the strides show that last.
@@ -75,6 +86,8 @@ static Expr *gain_on_cpu(const Interchanger *in, Stmt *serial, Block pranges, Bl
     ir_extend(cx, &loops, (Block){pranges.items, pranges.count - 1, 0});
     ir_extend(cx, &loops, in->around);
     Sources sources = find_sources(cx, loops, body);
+    Map assigned = ir_assigned_vars(cx, serial->body); // the test comes before what the interchange hoists
+    map_update_at(&cx->arena, &sources.changing, &assigned);
     SourceSet with_innermost = 0, without = 0;
     Exprs crossing = {0};
     bool moves = false, walks_rows = true, stores_move = false;
@@ -90,7 +103,7 @@ static Expr *gain_on_cpu(const Interchanger *in, Stmt *serial, Block pranges, Bl
     }
 
     if (stores_move && walks_rows && crossing.count && !(ir_block_effects(body) & EFFECT_LOOPS))
-        return ir_binary(cx, OP_LT, stride_cost(cx, &sources, crossing, 0), stride_cost(cx, &sources, crossing, 1));
+        return suits_rows(cx, &sources, crossing, LAST(pranges));
     bool gains = moves ? with_innermost && (walks_rows || (without & ~with_innermost && !skips_rows(&sources, body)))
                        : !(ir_block_effects(body) & (EFFECT_LOOPS | EFFECT_SCALAR));
     return ir_int(cx, T_BOOL, gains && !stores_move);

@@ -82,7 +82,9 @@ static bool only_updates(const Prange *prange, const Root *root, Usage *use) {
         bool is_own = array && array->var == use->private.array;
         if (is_own != (access->at.root == root)) return false;
         if (!is_own || use->private.is_atomic) continue;
-        if (access->kind != ACCESS_UPDATE || !access->update.commutes) return false;
+        if (access->kind != ACCESS_UPDATE || !access->update.commutes ||
+            wrapping_conversion(update_store(access->update), access->update.how))
+            return false;
         if (!updates++) use->private.how = access->update.how;
         if (!combiner_join(&use->private.how, access->update.how)) return false;
     }

@@ -34,6 +34,7 @@ typedef struct {
     Map settings;    // from each function to the least free Setting of its calls
     Map unlaunched;  // the outermost loops that, as written, run in one GPU thread
     Map declined;    // from each loop that would not repay threads to the reason
+    Map holders;     // the proposed loops that hold a prange of the user's
     Map rehearsals;  // from each proposed loop that can raise an error to its Rehearsal
     Block proposed;
     Pranges trace;
@@ -53,10 +54,19 @@ static bool note_update(Stmt *stmt, void *data) {
     Updates *u = data;
     if (stmt->kind != STMT_ASSIGN || ir_place_var(stmt->exprs.items[0]) != u->reduction.var) return true;
     Combiner how = {0};
-    u->fits &= stmt->exprs.items[0]->kind == EXPR_VAR && match_update(stmt, &how);
+    u->fits &= stmt->exprs.items[0]->kind == EXPR_VAR && match_update(stmt, &how) &&
+               (!wrapping_conversion(stmt, how) || LAST(stmt->exprs)->checks);
     if (!u->updates++) u->reduction.how = how;
     u->fits &= combiner_join(&u->reduction.how, how);
     return true;
+}
+
+// Writes an integer variable's `if x > m: m = x` as `m = max(m, x)`, which can be a reduction.
+static void spell_as_extreme(Stmt *stmt, Block *out, void *cx) {
+    Stmt *update = stmt->kind == STMT_IF && !can_raise(ir_block_of(&stmt)) ? choice_as_update(cx, stmt) : NULL;
+    bool fits = update && update->kind == STMT_ASSIGN && update->exprs.items[0]->kind == EXPR_VAR &&
+                is_integer(update->exprs.items[0]->type);
+    ir_extend(cx, out, fits ? ir_block_of(&update) : ir_block_of(&stmt));
 }
 
 // Finds the loop's reductions, and says whether they account for all the variables that outlive an iteration.
@@ -125,7 +135,7 @@ static bool plan_for_errors(Promoter *p, Stmt *loop, Setting at, Reductions redu
 }
 
 static void propose(Promoter *p, Stmt *loop, Setting at) {
-    if (loop->loop.remark && (p->is_inner || !loop->loop.shares_updates))
+    if (loop->loop.remark && !loop->loop.shaped && (p->is_inner || !loop->loop.shares_updates))
         note_loop(p->cx, p->s->program, loop->span, NOTE_SERIAL,
                   "where you know that no element is shared, write prange(..., independent=True)", "%s",
                   loop->loop.remark);
@@ -154,6 +164,7 @@ static void propose(Promoter *p, Stmt *loop, Setting at) {
     } else {
         loop->loop.reductions = reductions;
         PUSH(&p->cx->arena, p->proposed, loop);
+        if (ir_block_effects(loop->body) & EFFECT_PARALLEL) map_set_at(&p->cx->arena, &p->holders, loop, loop);
     }
 }
 
@@ -279,7 +290,7 @@ static bool accept(Promoter *p, Stmt *loop) {
     Assumptions assumed = s->assumed;
     Accesses tallies = {0};
     if (!is_independent(s, p->trace, loop, &assumed, &found)) {
-        if (is_for_gpu(s) && (p->is_inner || map_get_at(&p->unlaunched, loop)))
+        if (is_for_gpu(s) && (p->is_inner || !map_get_at(&p->holders, loop)))
             tallies = find_tallies(s, p->trace, loop, p->is_inner ? ACCESS_ATOMIC : ACCESS_UPDATE, &assumed);
         if (!tallies.count) {
             note_dependence(p, loop, found);
@@ -361,6 +372,7 @@ static void promote(Scheduler *s, bool is_inner) {
         if (function != s->kernel && !map_get_at(&p.settings, function)) continue; // it has been inlined everywhere
         Setting at = setting_of(&p, function);
         map_set_at(&cx->arena, &s->repeated, function, at.repeats && !at.in_prange ? function : NULL);
+        if (is_for_gpu(s)) function->body = ir_rewrite(cx, function->body, spell_as_extreme, cx);
         p.mentions = count_in_function(cx, function);
         p.host_values = ir_mentioned_vars(cx, function->body);
         while (is_for_gpu(s) && narrow_host_values(&p, function->body, false)) continue;

@@ -13,6 +13,7 @@
 struct Rehearsal {
     Block body;   // the loop's, as far as its last failure, with no stores
     bool is_late; // a store comes before that failure
+    bool adds_floats;
     Block as_written;
 };
 
@@ -46,6 +47,54 @@ static void drop_result(Stmt *stmt, Block *out, void *data) {
     if (!is_result) PUSH(&s->cx->arena, *out, stmt);
 }
 
+// Writes `if x > h[k]: h[k] = x` as one assignment, whose checks then do not depend on `h`.
+static void spell_as_update(Stmt *stmt, Block *out, void *cx) {
+    Stmt *update = stmt->kind == STMT_IF ? choice_as_update(cx, stmt) : NULL;
+    bool fits = update && update->kind == STMT_ASSIGN && ir_is_element(update->exprs.items[0]);
+    ir_extend(cx, out, fits ? ir_copy_block(cx, ir_block_of(&update), NULL) : ir_block_of(&stmt));
+}
+
+static bool is_float_addition(const Expr *expr) {
+    return expr->kind == EXPR_BINARY && (expr->op == OP_ADD || expr->op == OP_SUB) && is_float(lane_type(expr->type));
+}
+
+typedef struct {
+    bool adds;      // it has a sum of floats
+    bool hides_sum; // it has one that unfuse_sum does not reach
+} Sums;
+
+static bool find_sum(Expr *expr, void *data) {
+    Sums *found = data;
+    found->adds |= is_float_addition(expr);
+    found->hides_sum |= is_float_addition(expr) && expr->type != T_F32 && expr->type != T_F64;
+    return true;
+}
+
+static Sums find_sums(Context *cx, Block block) {
+    Function *holder = &(Function){.body = block};
+    Sums own = {0}, called = {0};
+    EACH(function, ir_reachable(cx, (Functions){&holder, 1}))
+        ir_visit_exprs(function->body, find_sum, function == holder ? &own : &called);
+    own.hides_sum |= called.adds;
+    return own;
+}
+
+// The GPU's compiler fuses a sum with a product only where that has no other use, which may differ between the two
+// passes. So both round every product.
+static bool unfuse_sum(Expr *expr, void *data) {
+    Context *cx = data;
+    if (!is_float_addition(expr) || (expr->type != T_F32 && expr->type != T_F64)) return true;
+    Expr *addend = expr->op == OP_SUB ? ir_unary(cx, OP_NEG, ARG(expr, 1)) : ARG(expr, 1);
+    const char *name = arena_format(&cx->arena, "ndt_unfused_sum_%s", expr->type->name);
+    *expr = *ir_support_call(cx, name, expr->type, 0, EXPRS(cx, ARG(expr, 0), addend));
+    return true;
+}
+
+static bool unfuse_sums(Stmt *stmt, void *cx) {
+    EACH(expr, stmt->exprs) ir_visit_expr(stmt->exprs.items[expr_index] = ir_copy_expr(cx, expr, NULL), unfuse_sum, cx);
+    return true;
+}
+
 Rehearsal *plan_rehearsal(Scheduler *s, const Function *function, Stmt *loop, Reductions reductions) {
     Context *cx = s->cx;
     // With no checks, the iterations after an error could leave their arrays.
@@ -53,7 +102,7 @@ Rehearsal *plan_rehearsal(Scheduler *s, const Function *function, Stmt *loop, Re
     ir_visit_exprs(ir_block_of(&loop), find_acting_call, &is_unfit);
     if (is_unfit) return NULL;
 
-    Block body = with_tests(cx, ir_copy_block(cx, loop->body, NULL));
+    Block body = with_tests(cx, ir_rewrite(cx, ir_copy_block(cx, loop->body, NULL), spell_as_update, cx));
     while (body.count && !ir_has(ir_block_of(&LAST(body)), STMT_FAIL)) body.count--;
     Rehearsal *rehearsal = NEW(&cx->arena, Rehearsal);
     rehearsal->is_late = ir_block_effects(body) & EFFECT_WRITES;
@@ -63,7 +112,9 @@ Rehearsal *plan_rehearsal(Scheduler *s, const Function *function, Stmt *loop, Re
     is_unfit = ir_has(rehearsal->body, STMT_WHILE);
     ir_visit_exprs(rehearsal->body, find_endless_call, &is_unfit);
     if (rehearsal->is_late) ir_visit_exprs(rehearsal->body, find_unnamed_load, &is_unfit);
-    if (is_unfit) return NULL;
+    Sums sums = s->program->options.strict_fp ? (Sums){0} : find_sums(cx, rehearsal->body);
+    if (is_unfit || sums.hides_sum) return NULL;
+    rehearsal->adds_floats = sums.adds;
     rehearsal->as_written = own_copy(cx, function, loop);
     ir_leave_plain(rehearsal->as_written);
     return rehearsal;
@@ -101,10 +152,15 @@ void add_rehearsal(Scheduler *s, Block *out, Stmt *loop, const Rehearsal *rehear
     Block trial = {0};
     Expr *would_fail = ir_let(cx, out, span, "would_fail", ir_zero(cx, T_BOOL));
     Stmt *rehearsing = ir_for(cx, &trial, span, loop->loop.counter, LOOP_START(loop), LOOP_STOP(loop), LOOP_STEP(loop));
-    rehearsing->loop.parallel = rehearsing->loop.is_inferred = true;
+    rehearsing->loop.parallel = rehearsing->loop.is_inferred = rehearsing->loop.is_rehearsal = true;
     PUSH(&cx->arena, rehearsing->loop.reductions, {would_fail->var, {OP_BIT_OR}});
     Expr *fails = ir_let(cx, &rehearsing->body, span, "fails", ir_zero(cx, T_BOOL));
     ir_visit_stmts(rehearsal->body, soften_failure, cx);
+    if (rehearsal->adds_floats) {
+        ir_visit_stmts(rehearsal->body, unfuse_sums, cx);
+        ir_visit_stmts(loop->body, unfuse_sums, cx);
+        ir_visit_stmts(rehearsal->as_written, unfuse_sums, cx);
+    }
 
     // A `continue` after a failure is skipped with all the rest, so the reduction is reached.
     return_by_flag(cx, &rehearsing->body, span, rehearsal->body, fails->var);

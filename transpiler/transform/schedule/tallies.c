@@ -42,7 +42,7 @@ static bool is_tally(const Prange *prange, const Root *root, AccessKind kind) {
         if (access->at.root != root || (kind == ACCESS_ATOMIC && access->kind == kind)) continue;
         Update update = access->update;
         if (access->kind != kind || !array_of(prange, access) || !update.commutes || update.load ||
-            update.stmt->kind != STMT_ASSIGN || update.plain->kind != STMT_ASSIGN)
+            update.plain->kind != STMT_ASSIGN || wrapping_conversion(update.plain, update.how))
             return false;
         const Type *type = update_place(update)->type;
         Combiner how = (first = first ? first : access)->update.how;
@@ -89,7 +89,7 @@ Accesses find_tallies(Scheduler *s, Pranges trace, const Stmt *loop, AccessKind 
 void make_tallies_atomic(Context *cx, Accesses tallies) {
     EACH(access, tallies) {
         Update update = access->update;
-        if (access->kind == ACCESS_ATOMIC || update.stmt->kind != STMT_ASSIGN) continue; // it is an atomic already
+        if (access->kind == ACCESS_ATOMIC || update.stmt->kind == STMT_EVAL) continue; // it is an atomic already
         Expr *place = update_place(update);
         Exprs args = EXPRS(cx, ir_address(cx, place), update_operand(cx, update_store(update), update.how));
         Expr *call = ir_intrinsic(cx, native_atomic(update.how, place->type), place->type, args);
