@@ -43,6 +43,12 @@ def test_a_product_keeps_the_first_least_step(module: Module, sides: Shape) -> N
     assert_array_equal(via, lengths.argmin(1))
 
 
+def test_a_product_with_more_factors_than_shared_memory_holds(module: Module) -> None:
+    a, b, c = whole((3, 70, 20), "f8"), whole((3, 20, 90), "f8", 1), np.zeros((70, 90))
+    module.three_products(a, b, c)
+    assert_array_equal(c, (a @ b).sum(0))
+
+
 @pytest.mark.parametrize("n", [0, 1, 37, 1100])
 def test_a_triangular_product_leaves_the_other_half(module: Module, n: int) -> None:
     a, g = whole((n, 19), "f8"), np.full((n, n), 0.5)

@@ -15,6 +15,9 @@
 #include "transform/cleanup.h"
 
 enum { MOST_FACTORS = 4, MOST_STATE = 8, MOST_SERIAL_LOOPS = 4, LEAST_CONSTANT_DEPTH = 8 };
+enum {
+    MOST_SHARED_BYTES = 44
+}; // of one step's factors, so that the smallest tile's panels fit in a GPU block's 48 KiB
 
 typedef struct {
     Context *cx;
@@ -280,6 +283,14 @@ static void flatten_counters(Context *cx, Product *p) {
     }
 }
 
+// A bool takes a word in a panel.
+static int64_t bytes_of_factors(const Product *p) {
+    int64_t bytes = 0;
+    for (int side = LEFT; side <= RIGHT; side++)
+        EACH(factor, p->factors[side]) bytes += type_size(factor.var->type == T_BOOL ? T_I32 : factor.var->type);
+    return bytes;
+}
+
 Product *find_product(Context *cx, const Nest *nest, ndt_device target) {
     const unsigned unfit = EFFECT_FAILS | EFFECT_HOST | EFFECT_DEVICE | EFFECT_RECURSES;
     if (nest->axes.count < 2 || nest->reductions.count || nest->axes.items[0]->loop.privates.count ||
@@ -309,6 +320,7 @@ Product *find_product(Context *cx, const Nest *nest, ndt_device target) {
     find_state(&f, target);
     for (int side = LEFT; side <= RIGHT; side++)
         f.fits &= p->factors[side].count && p->factors[side].count <= MOST_FACTORS;
+    if (target == NDT_CUDA) f.fits &= bytes_of_factors(p) <= MOST_SHARED_BYTES;
     // The CPU's tiles have spare lanes, in which a division could trap, and they cannot skip a branch.
     if (target == NDT_CPU) {
         f.fits &= !(ir_block_effects(p->step) & EFFECT_SCALAR);

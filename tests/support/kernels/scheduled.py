@@ -267,3 +267,13 @@ def scan_in_place(a: Array2[f32]) -> None:
             term = a[i, j]
             a[i, j] = total
             total += term
+
+
+@kernel
+def three_products(a: Array3[float], b: Array3[float], c: Array2[float]) -> None:
+    for i in prange(len(c)):
+        for j in prange(c.shape[1]):
+            total = 0.0
+            for k in range(a.shape[2]):
+                total += a[0, i, k] * b[0, k, j] + a[1, i, k] * b[1, k, j] + a[2, i, k] * b[2, k, j]
+            c[i, j] = total
