@@ -52,10 +52,18 @@ static inline ndt_tiles ndt_merge_tiles(ndt_tiles tiles, int32_t rank) {
 #define ndt_parallel_level NULL
 #endif
 
-//: ndt_next_tile
-// Takes the first tile that no thread has. Threads that find none left only read `next`, which is cheaper.
-static inline int64_t ndt_next_tile(int64_t *next, int64_t count) {
+//: ndt_next_turn
+// Takes the first turn that no thread has. Threads that find none left only read `next`, which is cheaper.
+static inline int64_t ndt_next_turn(int64_t *next, int64_t count) {
     return __atomic_load_n(next, __ATOMIC_RELAXED) < count ? __atomic_fetch_add(next, 1, __ATOMIC_RELAXED) : count;
+}
+
+//: ndt_tile_of_turn
+// Orders the tiles so that those which run at once lie far apart. Neighbours would contend for the cache lines where
+// their outputs meet.
+static inline int64_t ndt_tile_of_turn(int64_t turn, int64_t count, int64_t threads) {
+    uint32_t team = (uint32_t)threads, each = (uint32_t)count / team;
+    return turn < each * threads ? (uint32_t)turn % team * each + (uint32_t)turn / team : turn;
 }
 
 //: ndt_is_sound

@@ -194,11 +194,13 @@ static Stmt *share_unevenly(Context *cx, Block *out, Span span, Expr *tile, Expr
     Expr *next = ir_var(cx, ir_new_var(cx, "next", T_I64));
     ir_assign(cx, out, span, next, threads);
     Stmt *team = ir_for(cx, out, span, ir_new_var(cx, "thread", T_I64), ir_i64(cx, 0), threads, ir_i64(cx, 1));
-    ir_assign(cx, &team->body, span, tile, ir_var(cx, team->loop.counter));
-    Stmt *taking = ir_add(cx, &team->body, STMT_WHILE, span, EXPRS(cx, ir_binary(cx, OP_LT, tile, count)));
-    ir_add(cx, &taking->body, STMT_EVAL, span, EXPRS(cx, call));
+    Expr *turn = ir_let(cx, &team->body, span, "turn", ir_var(cx, team->loop.counter));
+    Stmt *taking = ir_add(cx, &team->body, STMT_WHILE, span, EXPRS(cx, ir_binary(cx, OP_LT, turn, count)));
     ir_assign(cx, &taking->body, span, tile,
-              ir_support_call(cx, "ndt_next_tile", T_I64, EFFECT_WRITES, EXPRS(cx, ir_address(cx, next), count)));
+              ir_support_call(cx, "ndt_tile_of_turn", T_I64, 0, EXPRS(cx, turn, count, threads)));
+    ir_add(cx, &taking->body, STMT_EVAL, span, EXPRS(cx, call));
+    ir_assign(cx, &taking->body, span, turn,
+              ir_support_call(cx, "ndt_next_turn", T_I64, EFFECT_WRITES, EXPRS(cx, ir_address(cx, next), count)));
     return team;
 }
 
