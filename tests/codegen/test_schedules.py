@@ -105,6 +105,15 @@ def test_edges(module: Module, shape: Shape) -> None:
         assert_array_equal(out, want, err_msg=layout)
 
 
+def test_a_stencil_on_rows_of_every_remainder(module: Module) -> None:
+    for columns in range(2, 36):
+        a = whole((5, columns), "f8")
+        want, outs = np.full_like(a, 0.5), [np.full(a.shape, 0.5, dtype) for dtype in ("f8", "f4")]
+        want[1:-1, 1:-1] = a[:-2, 1:-1] + a[2:, 1:-1] - a[1:-1, :-2] * a[1:-1, 2:]
+        module.five_points(a, a.astype("f4"), *outs)
+        assert_array_equal(outs, [want, want], err_msg=str(columns))
+
+
 def test_an_invariant_divisor(module: Module) -> None:
     edges = [sign * (2**bits + offset) for sign in (1, -1) for bits in (1, 2, 31, 32, 62) for offset in (-1, 0, 1)]
     edges += [2**63 - 1, -(2**63) + 1, 7, -1000]

@@ -225,6 +225,10 @@ Expr *run_in_lanes(Context *cx, Block *out, Stmt *loop, Schedule schedule, Var *
 // and in the second its two halves advance together.
 Expr *run_to_cache_line(Context *cx, Block *out, Stmt *loop);
 Expr *run_in_two_streams(Context *cx, Block *out, Stmt *loop);
+// Runs `copy` on the loop's whole vectors of `count` lanes, and turns the loop into an `if` that runs the rest as one.
+void run_with_masked_end(Context *cx, Block *out, Stmt *loop, Stmt *copy, int count);
+// Whether neighbouring iterations of the loop touch one element, or neighbouring ones.
+bool is_dense_access(const Expr *expr, const Stmt *loop, const Map *varying);
 
 // cpu/units.c
 // Returns the lowered functions, with those that the calls between two units need.

@@ -277,3 +277,12 @@ def three_products(a: Array3[float], b: Array3[float], c: Array2[float]) -> None
             for k in range(a.shape[2]):
                 total += a[0, i, k] * b[0, k, j] + a[1, i, k] * b[1, k, j] + a[2, i, k] * b[2, k, j]
             c[i, j] = total
+
+
+@kernel
+def five_points(a: Array2[float], single: Array2[f32], out: Array2[float], single_out: Array2[f32]) -> None:
+    for i in prange(1, len(a) - 1):
+        for j in range(1, a.shape[1] - 1):
+            out[i, j] = a[i - 1, j] + a[i + 1, j] - a[i, j - 1] * a[i, j + 1]
+        for j in range(1, a.shape[1] - 1):
+            single_out[i, j] = single[i - 1, j] + single[i + 1, j] - single[i, j - 1] * single[i, j + 1]

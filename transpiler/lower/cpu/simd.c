@@ -7,6 +7,7 @@
 //     y[i] = exp(x[where[i]])           has checks on data          they are tested for all the lanes at once
 //     if x[i] < 0: y[i] = heavy(x[i])   may seldom be taken         skipped where no lane takes it
 //     y[i] = exp(x[i])                  costs much                  `omp simd` alone
+//     b[i, j] = a[i, j + 1] + ...       is a stencil's row          whole vectors, and then one with a mask
 #include "lower/lanes.h"
 #include "lower/shape.h"
 
@@ -46,6 +47,37 @@ static bool run_in_checked_lanes(Shaper *s, Block *out, Stmt *loop) {
     return true;
 }
 
+// Whether the body is a small stencil. It must load nothing that it stores, since a load waits for a masked store
+// nearby.
+static bool is_small_stencil(Exprs elements, Exprs stores) {
+    enum { FEWEST_LOADS = 3, MOST_ACCESSES = 16 };
+    int of_outputs = 0;
+    EACH(element, elements)
+        EACH(store, stores) of_outputs += ir_same(ARG(element, 0), ARG(store, 0));
+    return of_outputs == stores.count && elements.count - stores.count >= FEWEST_LOADS &&
+           elements.count <= MOST_ACCESSES;
+}
+
+// Gives the lanes of a vector of the loop's elements, if one masked vector should take the end of each row, and
+// otherwise 0. That needs AVX-512, elements of one size, and accesses that all move by one.
+static int masked_lanes(const Shaper *s, const Stmt *loop) {
+    enum { MASKED_BYTES = 64 };
+    Context *cx = s->l->cx;
+    Exprs elements = find_elements(cx, loop->body);
+    if (s->l->program->vector_bytes != MASKED_BYTES || ir_is_library(s->function) || !loop->span.source ||
+        loop->loop.is_transposed || constant_trips(loop) >= 0 || ir_block_effects(loop->body) & EFFECT_LOOPS ||
+        !is_small_stencil(elements, find_stores(cx, loop->body)))
+        return 0;
+    int64_t size = type_size(elements.items[0]->type);
+    Map changing = ir_assigned_vars(cx, loop->body);
+    map_set_at(&cx->arena, &changing, loop->loop.counter, loop->loop.counter);
+    EACH(element, elements)
+        if (!is_number(element->type) || type_size(element->type) != size ||
+            !is_dense_access(element, loop, &changing) || !mentions_var(element, loop->loop.counter))
+            return 0;
+    return size == 4 || size == 8 ? MASKED_BYTES / (int)size : 0;
+}
+
 void vectorise_fast_loop(Shaper *s, Block *out, Stmt *loop) {
     Context *cx = s->l->cx;
     unsigned effects = ir_block_effects(loop->body);
@@ -73,7 +105,11 @@ void vectorise_fast_loop(Shaper *s, Block *out, Stmt *loop) {
         LOOP_START(loop) = run_to_cache_line(cx, out, copy_loop(cx, loop, &s->mentions));
         LOOP_START(loop) = run_in_two_streams(cx, out, copy_loop(cx, loop, &s->mentions));
     }
-    loop->loop.schedule = SIMD;
+    int lanes = s->loops && !may_skip ? masked_lanes(s, loop) : 0;
+    if (lanes)
+        run_with_masked_end(cx, out, loop, copy_loop(cx, loop, &s->mentions), lanes);
+    else
+        loop->loop.schedule = SIMD;
 }
 
 static bool count_lane_moves(Expr *expr, void *count) {

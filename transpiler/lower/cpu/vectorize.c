@@ -18,26 +18,26 @@ typedef struct {
     double cost; // of one iteration of each of the innermost loops
 } Judge;
 
-// An access suits lanes if they all touch one element, or neighbouring ones.
-static bool judge_access(Expr *expr, void *data) {
-    Judge *judge = data;
-    const Lanes *lanes = &judge->lanes;
-    if (expr->kind != EXPR_ELEMENT && expr->kind != EXPR_AT) return true;
+bool is_dense_access(const Expr *expr, const Stmt *loop, const Map *varying) {
     bool is_dense = true;
     EACH(arg, expr->args) {
-        bool is_last = expr->kind == EXPR_ELEMENT && lanes->loop->loop.is_transposed
-                           ? arg_index == 1
-                           : arg_index + 1 == expr->args.count;
+        bool is_last =
+            expr->kind == EXPR_ELEMENT && loop->loop.is_transposed ? arg_index == 1 : arg_index + 1 == expr->args.count;
         while (is_last && arg->kind == EXPR_BINARY && (arg->op == OP_ADD || arg->op == OP_SUB) &&
-               !is_invariant(arg, &lanes->varying)) {
-            int side = arg->op == OP_ADD && is_invariant(ARG(arg, 0), &lanes->varying);
-            if (!is_invariant(ARG(arg, !side), &lanes->varying)) break;
+               !is_invariant(arg, varying)) {
+            int side = arg->op == OP_ADD && is_invariant(ARG(arg, 0), varying);
+            if (!is_invariant(ARG(arg, !side), varying)) break;
             arg = ARG(arg, side);
         }
-        is_dense &= is_invariant(arg, &lanes->varying) ||
-                    (is_last && arg->kind == EXPR_VAR && arg->var == lanes->loop->loop.counter);
+        is_dense &= is_invariant(arg, varying) || (is_last && arg->kind == EXPR_VAR && arg->var == loop->loop.counter);
     }
-    judge->scattered += !is_dense;
+    return is_dense;
+}
+
+static bool judge_access(Expr *expr, void *data) {
+    Judge *judge = data;
+    if (expr->kind == EXPR_ELEMENT || expr->kind == EXPR_AT)
+        judge->scattered += !is_dense_access(expr, judge->lanes.loop, &judge->lanes.varying);
     return true;
 }
 
@@ -287,4 +287,28 @@ Expr *run_in_two_streams(Context *cx, Block *out, Stmt *loop) {
     add_segment(&lanes, &sides->body, &loop->body, false);
     connect_segments(&lanes, out, first);
     return ir_binary(cx, OP_ADD, middle, half);
+}
+
+// gcc would end each row with a shorter vector and some scalars, which for a row of 50 take a quarter of its time.
+void run_with_masked_end(Context *cx, Block *out, Stmt *loop, Stmt *copy, int count) {
+    Span span = loop->span;
+    Lanes whole = start_lanes(cx, copy, count, SIMD);
+    Expr *end = whole_groups(&whole, out);
+    Stmt *groups = ir_for(cx, out, span, first_lane(cx, &whole), LOOP_START(copy), end, ir_i64(cx, count));
+    add_segment(&whole, &groups->body, &copy->body, false);
+    connect_segments(&whole, out, ir_var(cx, groups->loop.counter));
+
+    Block rest = {0}, masked = {0};
+    Lanes last = start_lanes(cx, loop, count, SIMD);
+    const Type *word = count == 8 ? T_I64 : T_I32; // as wide as the elements, so that one vector holds the test
+    Expr *left = ir_let(cx, &rest, span, "left", ir_cast(cx, word, ir_binary(cx, OP_SUB, LOOP_STOP(loop), end)));
+    Expr *first = ir_var(cx, first_lane(cx, &last));
+    ir_assign(cx, &rest, span, first, end);
+    Stmt *lanes = lane_loop(&last, &rest);
+    lanes->loop.schedule = SIMD;
+    Expr *lane = ir_var(cx, lanes->loop.counter);
+    ir_assign(cx, &masked, span, ir_var(cx, loop->loop.counter), ir_binary(cx, OP_ADD, first, lane));
+    ir_extend(cx, &masked, loop->body);
+    ir_if(cx, &lanes->body, span, ir_binary(cx, OP_LT, ir_cast(cx, word, lane), left))->body = masked;
+    *loop = (Stmt){STMT_IF, span, EXPRS(cx, ir_binary(cx, OP_LT, end, LOOP_STOP(loop))), ir_copy_block(cx, rest, NULL)};
 }
