@@ -24,6 +24,7 @@ BECAME = [
     ("scan_by_columns", "cpu", ["serial", "interchanged serial", "independent threads"]),
     ("look_up", "cuda", ["independent rehearsed private"]),
     ("hop", "cuda", ["serial"]),
+    ("through_pointer", "cuda", ["serial"]),
     ("residues", "cuda", ["rehearsed"]),
     ("least_by_steps", "cuda", ["host", "grid", "rehearsed private", "independent grid"]),
     ("narrow_peaks", "cuda", ["serial", "serial"]),

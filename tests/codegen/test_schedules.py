@@ -212,6 +212,14 @@ def test_a_range_loop_stops_at_its_first_error(module: Module, bad: int | None) 
     assert_array_equal(seen, np.bincount(keys[runs] % 50, minlength=50))
 
 
+def test_a_bad_index_that_comes_through_a_pointer(module: Module) -> None:
+    keys, out = np.zeros(10_000, "i8"), np.zeros(10_000, "i8")
+    keys[4000] = 1
+    with pytest.raises(KernelError, match="IndexError: index 1 "):
+        module.through_pointer(keys, np.array([7]), out)
+    assert_array_equal(out, 7 * (np.arange(len(out)) < 4000))
+
+
 def test_an_index_that_its_own_iteration_makes_bad(module: Module) -> None:
     links = np.zeros(10_000, "i8")
     links[[4000, 9000]] = 2

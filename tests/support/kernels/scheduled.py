@@ -286,3 +286,12 @@ def five_points(a: Array2[float], single: Array2[f32], out: Array2[float], singl
             out[i, j] = a[i - 1, j] + a[i + 1, j] - a[i, j - 1] * a[i, j + 1]
         for j in range(1, a.shape[1] - 1):
             single_out[i, j] = single[i - 1, j] + single[i + 1, j] - single[i, j - 1] * single[i, j + 1]
+
+
+@kernel
+def through_pointer(keys: Array1[int], table: Array1[int], out: Array1[int]) -> None:
+    for i in range(len(keys)):
+        key = 0
+        place = ref(key)
+        place[0] = keys[i]
+        out[i] = table[key]

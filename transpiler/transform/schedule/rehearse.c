@@ -111,7 +111,11 @@ Rehearsal *plan_rehearsal(Scheduler *s, const Function *function, Stmt *loop, Re
     // A `while` loop might never end in an iteration that the loop as written does not reach.
     is_unfit = ir_has(rehearsal->body, STMT_WHILE);
     ir_visit_exprs(rehearsal->body, find_endless_call, &is_unfit);
-    if (rehearsal->is_late) ir_visit_exprs(rehearsal->body, find_unnamed_load, &is_unfit);
+    if (rehearsal->is_late) {
+        ir_visit_exprs(rehearsal->body, find_unnamed_load, &is_unfit);
+        // A store that has been dropped may have gone to a local variable, through a pointer or a view.
+        EACH(entry, ir_mentioned_vars(cx, loop->body).entries) is_unfit |= ir_lives_in_memory(entry.value);
+    }
     Sums sums = s->program->options.strict_fp ? (Sums){0} : find_sums(cx, rehearsal->body);
     if (is_unfit || sums.hides_sum) return NULL;
     rehearsal->adds_floats = sums.adds;
