@@ -93,14 +93,13 @@ void spread_nan(Stmt *update) {
     ir_visit_expr(LAST(update->exprs), spread_within, update->exprs.items[0]);
 }
 
-Expr *wrapping_conversion(const Stmt *update, Combiner combiner) {
-    Expr *value = LAST(update->exprs);
+bool extreme_may_wrap(const Stmt *update, Combiner combiner) {
+    const Expr *value = LAST(update->exprs);
     if (!combiner.extreme || value->kind != EXPR_CAST || !is_integer(value->type) || !is_integer(ARG(value, 0)->type))
-        return NULL;
+        return false;
     Interval known = interval_of(ARG(value, 0));
-    bool fits = combiner.extreme->meaning == MEANS_MAX ? known.high <= type_highest(value->type)
-                                                       : known.low >= type_lowest(value->type);
-    return fits ? NULL : value;
+    return combiner.extreme->meaning == MEANS_MAX ? known.high > type_highest(value->type)
+                                                  : known.low < type_lowest(value->type);
 }
 
 Expr *with_place_as(Context *cx, const Expr *expr, const Expr *place, Expr *value) {

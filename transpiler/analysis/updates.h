@@ -13,9 +13,9 @@
 bool match_update(const Stmt *assignment, Combiner *combiner);
 // Makes each such `max(x, place)` keep a NaN that the place already holds, so that the order no longer matters.
 void spread_nan(Stmt *update);
-// If the update is a min or a max of integers whose result may not fit its place, gives the conversion that would wrap.
-// The order of such updates matters. Otherwise it gives NULL.
-Expr *wrapping_conversion(const Stmt *update, Combiner combiner);
+// Whether the update is a min or a max of integers whose result may not fit its place. The order of such updates
+// matters.
+bool extreme_may_wrap(const Stmt *update, Combiner combiner);
 // Returns a copy of the expression with `value` wherever the place is.
 Expr *with_place_as(Context *cx, const Expr *expr, const Expr *place, Expr *value);
 // Returns the x of `place = place + x` or of a like update, in the place's type.

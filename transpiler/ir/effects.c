@@ -161,3 +161,12 @@ void ir_summarize_all(Context *cx, Functions functions) {
             if (function->result) changed |= ir_summarize(cx, function);
     }
 }
+
+unsigned ir_effects_of_exprs(Block block) {
+    unsigned effects = 0;
+    EACH(stmt, block) {
+        EACH(expr, stmt->exprs) effects |= ir_expr_effects(expr);
+        effects |= ir_effects_of_exprs(stmt->body) | ir_effects_of_exprs(stmt->orelse);
+    }
+    return effects;
+}

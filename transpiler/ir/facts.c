@@ -22,8 +22,8 @@ bool is_costly_branch(const Stmt *stmt) {
     enum { COSTLY = 32 };
     if (stmt->kind != STMT_IF || stmt->orelse.count || !stmt->span.source || stmt->span.source->is_library)
         return false;
-    return ir_cost(stmt->body) >= COSTLY && !ir_has(stmt->body, STMT_FOR) && !ir_has(stmt->body, STMT_WHILE) &&
-           !can_leave(stmt->body, true) && !ir_has(stmt->body, STMT_CONTINUE);
+    return ir_cost(stmt->body) >= COSTLY && !ir_has_loop(stmt->body) && !can_leave(stmt->body, true) &&
+           !ir_has(stmt->body, STMT_CONTINUE);
 }
 
 int64_t constant_trips(const Stmt *stmt) {

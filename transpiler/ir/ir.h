@@ -594,6 +594,7 @@ bool ir_has(Block block, StmtKind kind);
 static inline bool ir_has_loop(Block block) {
     return ir_has(block, STMT_FOR) || ir_has(block, STMT_WHILE);
 }
+
 // Whether a `break` or `continue` in the block belongs to a loop around it.
 bool ir_escapes_by(Block block, StmtKind kind);
 bool ir_falls_through(Block block);
@@ -601,6 +602,8 @@ bool ir_falls_through(Block block);
 // These make deep copies. `replacements` maps variables to expressions, and may be NULL.
 Expr *ir_copy_expr(Context *cx, const Expr *expr, const Map *replacements);
 Block ir_copy_block(Context *cx, Block block, const Map *replacements);
+// Copies a loop, with new variables for those that only it mentions. `outside` counts the whole function's mentions.
+Stmt *copy_loop(Context *cx, Stmt *loop, const Map *outside);
 // Copies a function, so that its body can be changed without changing the original's. The two share their variables.
 Function *ir_copy_function(Context *cx, const Function *function);
 // Copies a function, and gives the copy variables of its own.
@@ -621,6 +624,8 @@ static inline bool is_prange(const Stmt *stmt) {
 
 unsigned ir_expr_effects(const Expr *expr);
 unsigned ir_block_effects(Block block);
+// Gives the effects of the block's expressions alone, without those of its stores, loops and failures.
+unsigned ir_effects_of_exprs(Block block);
 // Widens what is known of a function's effects and parameters from its body, and says whether anything changed.
 bool ir_summarize(Context *cx, Function *function);
 // Summarizes functions that may call each other, until nothing changes.

@@ -284,3 +284,10 @@ bool ir_same(const Expr *a, const Expr *b) {
         if (!ir_same(arg, ARG(b, arg_index))) return false;
     return true;
 }
+
+Stmt *copy_loop(Context *cx, Stmt *loop, const Map *outside) {
+    Map inside = count_mentions(cx, ir_block_of(&loop)), renamed = {0};
+    EACH(entry, ir_assigned_vars(cx, ir_block_of(&loop)).entries)
+        if (count_of(outside, entry.key) <= count_of(&inside, entry.key)) ir_rename(cx, &renamed, entry.value);
+    return ir_copy_block(cx, ir_block_of(&loop), &renamed).items[0];
+}

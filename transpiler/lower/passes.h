@@ -80,10 +80,6 @@ Block inline_parallel_calls(Lowerer *l, Block block);
 bool is_short_loop(const Stmt *stmt);
 void shape_loops(Lowerer *l, Function *function);
 
-// versions.c
-// Copies a loop, with new variables for those that only it mentions. `outside` counts the whole function's mentions.
-Stmt *copy_loop(Context *cx, Stmt *loop, const Map *outside);
-
 // sums.c
 // Compensates the long float sums in a block. With `on_host` a prange is left for its kernel, and counts as one term.
 Block compensate_sums(Context *cx, Block block, bool on_host);

@@ -9,13 +9,6 @@
 // loop still has index checks, the condition also tests the arrays' lengths.
 #include "lower/shape.h"
 
-Stmt *copy_loop(Context *cx, Stmt *loop, const Map *outside) {
-    Map inside = count_mentions(cx, ir_block_of(&loop)), renamed = {0};
-    EACH(entry, ir_assigned_vars(cx, ir_block_of(&loop)).entries)
-        if (count_of(outside, entry.key) <= count_of(&inside, entry.key)) ir_rename(cx, &renamed, entry.value);
-    return ir_copy_block(cx, ir_block_of(&loop), &renamed).items[0];
-}
-
 // A thread that does little but add up what it loads waits for memory, so it needs many loads in flight.
 static void batch_on_gpu(Shaper *s, Block *out, Stmt *loop) {
     enum { LIGHT_COST = 8, LOADS_IN_FLIGHT = 32 };

@@ -8,7 +8,7 @@
 #include "transform/passes.h"
 
 void check_narrowing(Context *cx, Stmt *update, Combiner how) {
-    if (!wrapping_conversion(update, how)) return;
+    if (!extreme_may_wrap(update, how)) return;
     LAST(update->exprs) = ir_copy_expr(cx, LAST(update->exprs), NULL);
     LAST(update->exprs)->checks |= CHECK_OVERFLOW;
 }

@@ -121,11 +121,6 @@ static void split_block(Splitter *s, Block block, Block *own, Block *ordered, bo
     }
 }
 
-static bool find_writing_expr(Expr *expr, void *found) {
-    *(bool *)found |= (ir_expr_effects(expr) & EFFECT_WRITES) != 0;
-    return false;
-}
-
 OrderedParts *find_ordered_parts(Context *cx, Stmt *loop, const Map *mentions) {
     const unsigned unfit = EFFECT_LOOPS | EFFECT_FAILS | EFFECT_HOST | EFFECT_DEVICE | EFFECT_RECURSES | EFFECT_STREAMS;
     if (loop->kind != STMT_FOR || loop->loop.parallel || loop->loop.shaped || loop->loop.unroll ||
@@ -139,8 +134,7 @@ OrderedParts *find_ordered_parts(Context *cx, Stmt *loop, const Map *mentions) {
         if (!map_get_at(&s.state, entry.key)) map_set_at(&cx->arena, &s.own, entry.key, entry.value);
     }
     s.parts->outliving = s.state.entries.count;
-    bool has_hidden_store = false;
-    ir_visit_exprs(loop->body, find_writing_expr, &has_hidden_store);
+    s.fits &= !(ir_effects_of_exprs(loop->body) & EFFECT_WRITES);
     while (spread_state(&s, loop->body, false)) continue;
 
     OrderedParts *parts = s.parts;
@@ -149,5 +143,5 @@ OrderedParts *find_ordered_parts(Context *cx, Stmt *loop, const Map *mentions) {
     parts->own = s.defaults;
     EACH(entry, s.state.entries) PUSH(&cx->arena, parts->state, (Var *)entry.key);
     bool is_light = parts->terms.count <= MOST_TERMS && ir_cost(parts->ordered) <= MOST_ORDERED_COST;
-    return s.fits && !has_hidden_store && is_light && parts->terms.count ? parts : NULL;
+    return s.fits && is_light && parts->terms.count ? parts : NULL;
 }

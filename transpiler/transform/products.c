@@ -15,9 +15,8 @@
 #include "transform/cleanup.h"
 
 enum { MOST_FACTORS = 4, MOST_STATE = 8, MOST_SERIAL_LOOPS = 4, LEAST_CONSTANT_DEPTH = 8 };
-enum {
-    MOST_SHARED_BYTES = 44
-}; // of one step's factors, so that the smallest tile's panels fit in a GPU block's 48 KiB
+// With this many bytes in one step's factors, the smallest tile's panels fit in a GPU block's 48 KiB.
+enum { MOST_SHARED_BYTES = 44 };
 
 typedef struct {
     Context *cx;

@@ -70,9 +70,9 @@ void give_loops_own_variables(Context *cx, Function *function) {
     function->body = drop_dead_assignments(cx, function->body);
 }
 
-Block own_copy(Context *cx, const Function *function, Stmt *stmt) {
-    Map renamed = {0}, inside = count_mentions(cx, ir_block_of(&stmt)), mentions = count_in_function(cx, function);
-    EACH(entry, ir_assigned_vars(cx, ir_block_of(&stmt)).entries)
-        if (count_of(&inside, entry.key) == count_of(&mentions, entry.key)) ir_rename(cx, &renamed, entry.value);
-    return ir_copy_block(cx, ir_block_of(&stmt), &renamed);
+Block own_copy(Context *cx, const Function *function, Stmt *loop) {
+    Map mentions = count_in_function(cx, function);
+    Block copy = {0};
+    PUSH(&cx->arena, copy, copy_loop(cx, loop, &mentions));
+    return copy;
 }

@@ -83,7 +83,7 @@ static bool only_updates(const Prange *prange, const Root *root, Usage *use) {
         if (is_own != (access->at.root == root)) return false;
         if (!is_own || use->private.is_atomic) continue;
         if (access->kind != ACCESS_UPDATE || !access->update.commutes ||
-            wrapping_conversion(update_store(access->update), access->update.how))
+            extreme_may_wrap(update_store(access->update), access->update.how))
             return false;
         if (!updates++) use->private.how = access->update.how;
         if (!combiner_join(&use->private.how, access->update.how)) return false;

@@ -55,7 +55,7 @@ static bool note_update(Stmt *stmt, void *data) {
     if (stmt->kind != STMT_ASSIGN || ir_place_var(stmt->exprs.items[0]) != u->reduction.var) return true;
     Combiner how = {0};
     u->fits &= stmt->exprs.items[0]->kind == EXPR_VAR && match_update(stmt, &how) &&
-               (!wrapping_conversion(stmt, how) || LAST(stmt->exprs)->checks);
+               (!extreme_may_wrap(stmt, how) || LAST(stmt->exprs)->checks);
     if (!u->updates++) u->reduction.how = how;
     u->fits &= combiner_join(&u->reduction.how, how);
     return true;

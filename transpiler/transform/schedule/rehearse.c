@@ -17,11 +17,6 @@ struct Rehearsal {
     Block as_written;
 };
 
-static bool find_acting_call(Expr *expr, void *found) {
-    *(bool *)found |= (ir_expr_effects(expr) & EFFECTS_ORDERED) != 0;
-    return false;
-}
-
 static bool find_unnamed_load(Expr *expr, void *found) {
     *(bool *)found |= expr->kind == EXPR_AT || (ir_is_element(expr) && ARG(expr, 0)->kind != EXPR_VAR) ||
                       (expr->kind == EXPR_CALL && expr->function->effects & EFFECT_READS);
@@ -98,8 +93,8 @@ static bool unfuse_sums(Stmt *stmt, void *cx) {
 Rehearsal *plan_rehearsal(Scheduler *s, const Function *function, Stmt *loop, Reductions reductions) {
     Context *cx = s->cx;
     // With no checks, the iterations after an error could leave their arrays.
-    bool is_unfit = s->program->options.no_check || ir_block_effects(loop->body) & EFFECT_PARALLEL;
-    ir_visit_exprs(ir_block_of(&loop), find_acting_call, &is_unfit);
+    bool is_unfit = s->program->options.no_check || ir_block_effects(loop->body) & EFFECT_PARALLEL ||
+                    ir_effects_of_exprs(ir_block_of(&loop)) & EFFECTS_ORDERED;
     if (is_unfit) return NULL;
 
     Block body = with_tests(cx, ir_rewrite(cx, ir_copy_block(cx, loop->body, NULL), spell_as_update, cx));

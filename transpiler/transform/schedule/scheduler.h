@@ -50,8 +50,8 @@ bool has_outside_effects(Context *cx, Block block);
 void give_loops_own_variables(Context *cx, Function *function);
 // Counts the function's mentions of each variable, with one more for each parameter.
 Map count_in_function(Context *cx, const Function *function);
-// Copies a statement of the function, with variables of its own for those that nothing else mentions.
-Block own_copy(Context *cx, const Function *function, Stmt *stmt);
+// Gives a block that holds a copy of one of the function's loops, as copy_loop makes it.
+Block own_copy(Context *cx, const Function *function, Stmt *loop);
 
 // promote.c
 // The first promotes `range` loops that are in no prange, and the second those that are.

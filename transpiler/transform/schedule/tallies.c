@@ -42,7 +42,7 @@ static bool is_tally(const Prange *prange, const Root *root, AccessKind kind) {
         if (access->at.root != root || (kind == ACCESS_ATOMIC && access->kind == kind)) continue;
         Update update = access->update;
         if (access->kind != kind || !array_of(prange, access) || !update.commutes || update.load ||
-            update.plain->kind != STMT_ASSIGN || wrapping_conversion(update.plain, update.how))
+            update.plain->kind != STMT_ASSIGN || extreme_may_wrap(update.plain, update.how))
             return false;
         const Type *type = update_place(update)->type;
         Combiner how = (first = first ? first : access)->update.how;
