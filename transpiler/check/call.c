@@ -200,7 +200,8 @@ Operand check_call(Checker *c, const AstExpr *expr, const Type *expected) {
     if (head->kind == AST_NAME && !scope_find(c->scope, head->text).kind &&
         !(c->def->owner && find_spec(c->ev, c->def, head->text)))
         return call_unknown(c, expr, head, expected);
-    if (head->kind == AST_ATTRIBUTE && !known.kind && is_one_of(head->text, "_replace bit_length bit_count is_integer"))
+    if (head->kind == AST_ATTRIBUTE && !known.kind &&
+        is_one_of(head->text, "_replace bit_length bit_count is_integer conjugate"))
         return call_method(c, expr, head->text);
 
     Operand callee = check_expr(c, head, NULL);

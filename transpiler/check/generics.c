@@ -207,6 +207,17 @@ bool infer_type_args(Checker *c, Span span, const Def *def, Values type_args, co
     return weak;
 }
 
+// Whether the annotation is np.ndarray or NDArray[...], which leave the rank open.
+static bool is_any_array(Value annotation) {
+    return value_is_builtin(annotation.kind == VALUE_GENERIC ? ITEM(annotation, 0) : annotation, "ndarray");
+}
+
+static bool mentions_any_array(Value annotation) {
+    EACH(item, annotation.kind == VALUE_GENERIC ? *annotation.items : (Values){0})
+        if (mentions_any_array(item)) return true;
+    return is_any_array(annotation);
+}
+
 // Whether a parameter with this annotation is passed by making an instance for each argument, as functions and tuples
 // of any length are.
 static bool is_compile_time(Value annotation) {
@@ -215,7 +226,7 @@ static bool is_compile_time(Value annotation) {
     if (origin.kind == VALUE_FUNCTION) return !origin.def->record;
     return origin.kind == VALUE_INTRINSIC || origin.kind == VALUE_SPEC ||
            (origin.kind == VALUE_BUILTIN &&
-            is_one_of(origin.builtin->name, "Callable Literal Sequence Any min max abs"));
+            is_one_of(origin.builtin->name, "Callable Literal Sequence Any ndarray min max abs"));
 }
 
 // Returns one entry of Signature.params. `arg` is NULL if there is no call.
@@ -259,7 +270,13 @@ static void find_returned_value(const AstStmt *stmt, void *found) {
     *(bool *)found |= stmt->kind == AST_RETURN && stmt->value && stmt->value->kind != AST_NONE;
 }
 
-Signature resolve_signature(Unit *unit, Checker *caller, const Def *def, Values type_args, const Operand *args) {
+bool is_open_param(Evaluator *ev, const Def *def, AstParam param) {
+    Values unbound = {NEW_ARRAY(ev->arena, Value, def->ast->type_params.count), def->ast->type_params.count, 0};
+    return !param.annotation || is_any_array(annotation_value(ev, type_scope(ev, def, unbound), param.annotation));
+}
+
+static Signature signature_from(Unit *unit, Checker *caller, const Def *def, Values type_args, const Operand *args,
+                                Values given) {
     Signature signature = {def, .type_args = type_args};
     const AstDef *ast = def->ast;
     Scope *scope = type_scope(unit->ev, def, type_args);
@@ -267,10 +284,13 @@ Signature resolve_signature(Unit *unit, Checker *caller, const Def *def, Values 
         fail_at(unit->cx, ast->span, "a function can have at most %d parameters", MOST_PARAMS);
     EACH(param, ast->params)
         PUSH(&unit->cx->arena, signature.params,
-             resolve_param(unit, caller, def, scope, param, args ? &args[param_index] : NULL));
+             given.count && is_open_param(unit->ev, def, param)
+                 ? given.items[param_index]
+                 : resolve_param(unit, caller, def, scope, param, args ? &args[param_index] : NULL));
 
     Value written = ast->result ? annotation_value(unit->ev, scope, ast->result) : (Value){0};
-    bool is_inferred = written.kind ? value_is_builtin(written, "Any") : !uses_c_numbers(def);
+    bool is_inferred =
+        written.kind ? value_is_builtin(written, "Any") || mentions_any_array(written) : !uses_c_numbers(def);
     signature.result = T_VOID;
     if (is_inferred) {
         bool returns_value = false;
@@ -282,4 +302,12 @@ Signature resolve_signature(Unit *unit, Checker *caller, const Def *def, Values 
     if (signature.result && signature.result->kind == TYPE_BUFFER)
         fail_at(unit->cx, ast->span, "a function cannot return a local array");
     return signature;
+}
+
+Signature resolve_signature(Unit *unit, Checker *caller, const Def *def, Values type_args, const Operand *args) {
+    return signature_from(unit, caller, def, type_args, args, (Values){0});
+}
+
+Signature specialize_signature(Unit *unit, const Def *def, Values type_args, Values given) {
+    return signature_from(unit, NULL, def, type_args, NULL, given);
 }

@@ -229,10 +229,12 @@ static Function *declare(Unit *unit, const Signature *signature) {
                            .result = signature->result,
                            .is_kernel = def->role == ROLE_KERNEL,
                            .is_builtin = is_prelude(def->ast->span)};
-    EACH(param, signature->params)
-        if (param.kind == VALUE_RUNTIME)
-            PUSH(arena, function->params,
-                 ir_new_var(unit->cx, def->ast->params.items[param_index].name, harden(unit->cx, param.type)));
+    EACH(param, signature->params) {
+        if (param.kind != VALUE_RUNTIME) continue;
+        PUSH(arena, function->params,
+             ir_new_var(unit->cx, def->ast->params.items[param_index].name, harden(unit->cx, param.type)));
+        LAST(function->params)->facts = param.facts;
+    }
 
     EACH(attribute, def->c_attrs) add_attribute(unit, signature, function, attribute);
     if (function->is_early && !function->is_global)

@@ -2,6 +2,7 @@ compiler_sources += files(
   'access.c',
   'builtins.c',
   'call.c',
+  'complex.c',
   'comprehension.c',
   'elementwise.c',
   'expression.c',

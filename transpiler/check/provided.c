@@ -67,6 +67,14 @@ static Operand call_on_values(Checker *c, const AstExpr *expr, Value callee) {
     }
 
     if (same_text(name, "replace")) return replace_fields(c, expr->span, args, keywords);
+    if (same_text(name, "allocate")) {
+        Operands shape;
+        Exprs lengths = {0};
+        operand_items(c, args.items[0], &shape);
+        EACH(length, shape) PUSH(c->arena, lengths, convert_index(c, length, "a length"));
+        const Type *made = type_array(c->cx, value_number_type(args.items[1].value, false), shape.count);
+        return sequence_call(c, ir_apply(c->cx, MEANS_ALLOCATE, made, lengths), expr->span);
+    }
     refuse_keywords(c, name, args, keywords);
     if (type == T_I64 && value_is_builtin(callee, "int") && args.count == 1)
         return python_integer(c, expr->span, args.items[0]);

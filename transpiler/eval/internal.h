@@ -158,6 +158,9 @@ static inline bool is_named(const BuiltinCall *c, const char *name) {
 
 const Builtin *builtin_find(const Builtin *table, const char *name);
 
+// arrays.c
+extern const Builtin ARRAY_PRIMITIVES[];
+
 // abi.c
 void define_abi(Evaluator *ev, Scope *scope);
 

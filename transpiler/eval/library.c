@@ -1,5 +1,5 @@
-// Defines the built-in modules, each on its first import: ndt, ndt.cuda, ndt._abi, math, typing, collections.abc,
-// dataclasses and __future__.
+// Defines the built-in modules, each on its first import: ndt, ndt.cuda, ndt._abi, ndt._arrays, math, typing,
+// collections.abc, dataclasses and __future__.
 #include "eval/internal.h"
 
 #include <math.h>
@@ -101,7 +101,8 @@ static void define_math(const Library *l) {
 }
 
 Module *library_module(Evaluator *ev, const char *name) {
-    if (!is_one_of(name, "ndt ndt.cuda ndt._abi math typing collections collections.abc dataclasses __future__"))
+    if (!is_one_of(name,
+                   "ndt ndt.cuda ndt._abi ndt._arrays math typing collections collections.abc dataclasses __future__"))
         return NULL;
     Module *module = map_get(&ev->modules, name);
     if (module) return module;
@@ -114,6 +115,7 @@ Module *library_module(Evaluator *ev, const char *name) {
     offer_prelude(ev, module);
     if (same_text(name, "ndt")) define_ndt(&l);
     if (same_text(name, "ndt._abi")) define_abi(ev, module->globals);
+    if (same_text(name, "ndt._arrays")) define_builtins(&l, ARRAY_PRIMITIVES);
     if (same_text(name, "math")) define_math(&l);
     if (same_text(name, "dataclasses")) define_builtins(&l, DATACLASS_NAMES);
     if (same_text(name, "__future__")) define(&l, "annotations", value_none());

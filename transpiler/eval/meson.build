@@ -3,6 +3,7 @@ compiler_sources += files(
   'access.c',
   'annotation.c',
   'arithmetic.c',
+  'arrays.c',
   'builtins.c',
   'call.c',
   'dialect.c',

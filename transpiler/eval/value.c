@@ -38,6 +38,7 @@ const char *value_kind_name(Value value) {
         [VALUE_RANGE] = "range",
         [VALUE_SLICE] = "slice",
         [VALUE_GENERIC] = "type",
+        [VALUE_DEFERRED] = "array",
         [VALUE_BOUND] = "method",
         [VALUE_DICT] = "dict",
         [VALUE_SET] = "set",

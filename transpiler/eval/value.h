@@ -2,8 +2,7 @@
 #ifndef NDTC_VALUE_H
 #define NDTC_VALUE_H
 
-#include "ir/intrinsics.h"
-#include "ir/types.h"
+#include "ir/ir.h"
 #include "syntax/ast.h"
 
 typedef struct Value Value;
@@ -24,6 +23,7 @@ typedef enum {
     VALUE_RANGE,         // items: start, stop, step
     VALUE_SLICE,         // items: start, stop, step
     VALUE_GENERIC,       // items: what was subscripted, then the subscripts, as in list[f32]
+    VALUE_DEFERRED,      // items: a function of arrays, a tuple of its arguments, and a tuple of their keywords or None
     VALUE_BOUND,         // items: a builtin, then its first arguments
     VALUE_DICT,          // table
     VALUE_SET,           // table
@@ -38,7 +38,8 @@ typedef enum {
     VALUE_ITERATOR,      // iterator
     VALUE_VIEW,          // the template for iterators over a dict's keys, values or items
     VALUE_SYNTAX,        // syntax: a mapped expression that names something of C's
-    VALUE_RUNTIME,       // a kernel's variable, which has no value yet; operand, for a comprehension's
+    VALUE_RUNTIME,       // a kernel's variable, which has no value yet; operand, for a comprehension's; facts, for a
+                         // parameter
 } ValueKind;
 
 struct Value {
@@ -59,6 +60,7 @@ struct Value {
         struct Iterator *iterator;
         const AstExpr *syntax;
         const struct Operand *operand;
+        ArgumentFacts facts;
     };
 };
 

@@ -96,6 +96,12 @@ const Intrinsic INTRINSICS[] = {
     {"position", "", "lll", FORM_TYPED, .meaning = MEANS_POSITION, NOT_C},
     {"slice_first", "", "lllll", FORM_TYPED, .meaning = MEANS_SLICE_FIRST, NOT_C},
     {"slice_count", "", "lllll", FORM_TYPED, .meaning = MEANS_SLICE_COUNT, NOT_C},
+    {"allocate", "", "", FORM_SUPPORT, EFFECT_ALLOCATES | EFFECT_FAILS | EFFECT_SCALAR, .meaning = MEANS_ALLOCATE,
+     NOT_C},
+    {"restride", "", "", FORM_SUPPORT, .meaning = MEANS_RESTRIDE, NOT_C},
+    {"lengths_clash", "", "bll", FORM_SUPPORT, .meaning = MEANS_CLASH, NOT_C},
+    {"broadcast_length", "", "lll", FORM_SUPPORT, .meaning = MEANS_BROADCAST, NOT_C},
+    {"stretch", "", "lll", FORM_SUPPORT, .meaning = MEANS_STRETCH, NOT_C},
     {"dim3", "", "Dlll", FORM_SUPPORT, .is_costly = true, .meaning = MEANS_DIM3, NOT_C},
     {"stack_is_low", "", "bl", FORM_SUPPORT, EFFECT_RECURSES, .is_costly = true, .meaning = MEANS_STACK_TEST, NOT_C},
 

@@ -17,10 +17,13 @@ typedef enum {
     EFFECT_STREAMS = 1 << 8,  // stores past the cache, which another thread is sure to see only after a fence
     EFFECT_RECURSES = 1 << 9,
     EFFECT_CHANGES = 1 << 10, // assigns to a field of a variable's dataclass, until transform/objects.c has shared that
+    EFFECT_ALLOCATES = 1 << 11, // makes an array
+    EFFECT_ARRAYS = 1 << 12, // holds operations on whole arrays, until transform/arrays/ has made plain loops of them
 } Effect;
 
 // Code with these effects stands alone as a statement, and is never dropped or moved.
-#define EFFECTS_ORDERED (EFFECT_WRITES | EFFECT_CHANGES | EFFECT_FAILS | EFFECT_PARALLEL | EFFECT_HOST)
+#define EFFECTS_ORDERED                                                                                                \
+    (EFFECT_WRITES | EFFECT_CHANGES | EFFECT_FAILS | EFFECT_PARALLEL | EFFECT_HOST | EFFECT_ALLOCATES | EFFECT_ARRAYS)
 
 // What a C function of which nothing is known may do.
 #define C_EFFECTS (EFFECT_READS | EFFECT_WRITES | EFFECT_SCALAR)
@@ -43,9 +46,16 @@ typedef enum {
     MEANS_RANGE_COUNT, // start, stop, step: len(range(...))
     MEANS_SLICE_FIRST, // start, stop, step, length: the first position that the slice picks
     MEANS_SLICE_COUNT, // the same arguments: how many positions it picks
-    MEANS_QUOTIENT,    // the reciprocal of b, a, b: a // b
-    MEANS_REMAINDER,   // the same arguments: a % b
-    MEANS_ABS,         // Python's abs, as against C's fabs
+    // A length for each axis, none negative: a new array in C's order, whose elements are not set. It is always the
+    // whole value of an assignment to a variable, and the array lasts for as long as any variable leads to it.
+    MEANS_ALLOCATE,
+    MEANS_RESTRIDE,  // an array, then lengths, then strides: another view that starts at the same element
+    MEANS_CLASH,     // two lengths: whether they do not broadcast together
+    MEANS_BROADCAST, // two lengths that do: the length that they broadcast to
+    MEANS_STRETCH,   // position, length: that position, or 0 if the length is 1
+    MEANS_QUOTIENT,  // the reciprocal of b, a, b: a // b
+    MEANS_REMAINDER, // the same arguments: a % b
+    MEANS_ABS,       // Python's abs, as against C's fabs
     MEANS_SQRT,
     MEANS_POW,
     MEANS_EXP2,

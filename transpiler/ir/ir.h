@@ -24,10 +24,18 @@ typedef struct {
     BigInt low, high;
 } Interval;
 
+// What an instance knows of an argument, beyond its type.
+typedef struct {
+    uint8_t lengths[HIGHEST_RANK]; // of an array's axes, with 0 for each that may have any length
+    bool is_numpy_number;          // see Var
+} ArgumentFacts;
+
 typedef struct {
     const char *name;
     const Type *type;
     Storage storage;
+    // With `is_numpy_number`, an i64 or an f64 is NumPy's and not Python's, so it widens an array that it meets.
+    ArgumentFacts facts;
     bool addressed;         // ref() names it, so any store or call may change it
     bool starts_as_literal; // it has no annotation and is given a bare literal, so a long sum into it is compensated
     bool is_field;          // it stands for one field of a struct that has been split up

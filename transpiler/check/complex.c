@@ -1,0 +1,2 @@
+// Checks the arithmetic and the functions of complex numbers.
+#include "check/checker.h"
