@@ -24,6 +24,8 @@ typedef enum {
     NDT_BF16 = 10,
     NDT_F32 = 11,
     NDT_F64 = 12,
+    NDT_C64 = 13,    // two f32: the real part, then the imaginary part
+    NDT_C128 = 14,   // two f64
     NDT_STRUCT = 255 // laid out as the parameter's ndt_layout says
 } ndt_dtype;
 
