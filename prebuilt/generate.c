@@ -30,7 +30,7 @@ static Program *check_library(Task *task, int kind, Parts parts) {
 // The steps of `copy` also convert between any two dtypes, move elements of any size, and multiply matrices.
 static void list_copies(Arena *arena, const ndt_op_info *copy, int instance, Parts *parts) {
     uint8_t own = *ndt_op_instance(copy, instance);
-    for (int to = 0; to < NDT_DTYPE_COUNT; to++)
+    for (int to = 0; to <= NDT_F64; to++)
         PUSH(arena, *parts, {copy->name, 2, instance, NDT_LOOP_ROWS, {own, (uint8_t)to}});
     if (ndt_dtypes[own].kind == 'u') PUSH(arena, *parts, plain_loop(copy, instance, NDT_LOOP_TILES));
     if (own < NDT_U32 || own == NDT_F16 || own == NDT_BF16) return;

@@ -14,6 +14,7 @@
 // Returns the Python type that stands for a kernel's type in a stub.
 static const char *python_type(const Type *type) {
     if (type->kind == TYPE_STRING) return "str";
+    if (is_complex(type)) return "complex";
     if (type->kind != TYPE_NUMBER) return "object";
     switch (ndt_dtypes[type->dtype].kind) {
     case 'b': return "bool";

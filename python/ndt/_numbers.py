@@ -1,4 +1,4 @@
-"""The dtypes. Each is a subclass of int or float that converts as a kernel does, except that `bool` gives Python's."""
+"""The dtypes. Each is a subclass of Python's own kind of number, and converts as a kernel does."""
 
 from __future__ import annotations
 
@@ -45,6 +45,12 @@ def _new_real(cls: Any, value: Any = 0.0) -> Any:
     return float.__new__(cls, _core.round_real(cls, float(value)))
 
 
+def _new_complex(cls: Any, real: Any = 0.0, imag: Any = None) -> Any:
+    value = complex(real) if imag is None else complex(real, imag)
+    part = NAMES["f32" if cls._numpy_name == "complex64" else "f64"]
+    return complex.__new__(cls, part(value.real), part(value.imag))
+
+
 def _new_integer(cls: Any, value: Any = 0) -> Any:
     if getattr(value, "ndim", None) == 0:  # The value is an array of rank 0, from any library.
         value = value.item()
@@ -61,9 +67,10 @@ def _new_bool(cls: Any, value: object = False) -> bool:
 
 def _make(name: str, numpy_name: str, kind: str, size: int) -> type:
     lowest = -(1 << 8 * size - 1) if kind == "i" else 0
-    body = {"__module__": "ndt", "__slots__": (), "__new__": {"f": _new_real, "b": _new_bool}.get(kind, _new_integer)}
+    new = {"c": _new_complex, "f": _new_real, "b": _new_bool}.get(kind, _new_integer)
+    body = {"__module__": "ndt", "__slots__": (), "__new__": new}
     facts = {"_numpy_name": numpy_name, "_lowest": lowest, "_highest": lowest + (1 << 8 * size) - 1}
-    return NumberType(name, (float if kind == "f" else int,), body | facts)
+    return NumberType(name, ({"c": complex, "f": float}.get(kind, int),), body | facts)
 
 
 TABLE = _core.dtype_table()

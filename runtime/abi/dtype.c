@@ -5,7 +5,7 @@
 
 const ndt_dtype_info ndt_dtypes[NDT_DTYPE_COUNT] = {
 #define X(id, ...) [NDT_##id] = {"NDT_" #id, __VA_ARGS__},
-    NDT_DTYPES(X)
+    NDT_REAL_DTYPES(X) NDT_COMPLEX_DTYPES(X)
 #undef X
 };
 

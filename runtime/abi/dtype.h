@@ -7,7 +7,7 @@
 // The columns are the enum's suffix, the name, NumPy's name, NumPy's kind, the size in bytes, the precision in bits,
 // the type in generated C, and the `typecode` and `ctype` of the PythonModule dialect.
 // clang-format off
-#define NDT_DTYPES(X)                                                    \
+#define NDT_REAL_DTYPES(X)                                               \
     X(BOOL, "bool", "bool",     'b', 1,  1, "bool",     "?", "bool")               \
     X(I8,   "i8",   "int8",     'i', 1,  7, "int8_t",   "b", "char")               \
     X(I16,  "i16",  "int16",    'i', 2, 15, "int16_t",  "h", "short")              \
@@ -21,9 +21,14 @@
     X(BF16, "bf16", "bfloat16", 'f', 2,  8, "ndt_bf16", "E", "bfloat16")           \
     X(F32,  "f32",  "float32",  'f', 4, 24, "float",    "f", "float")              \
     X(F64,  "f64",  "float64",  'f', 8, 53, "double",   "d", "double")
+
+// A complex number is two floats, and its precision is theirs.
+#define NDT_COMPLEX_DTYPES(X)                                                             \
+    X(C64,  "complex64",  "complex64",  'c',  8, 24, "ndt_complex64",  "F", "complex64") \
+    X(C128, "complex128", "complex128", 'c', 16, 53, "ndt_complex128", "D", "complex128")
 // clang-format on
 
-enum { NDT_DTYPE_COUNT = NDT_F64 + 1 };
+enum { NDT_DTYPE_COUNT = NDT_C128 + 1 };
 _Static_assert(NDT_DTYPE_COUNT <= 32, "a set of dtypes is a mask of 32 bits");
 
 typedef struct {
@@ -34,6 +39,15 @@ typedef struct {
 } ndt_dtype_info;
 
 extern const ndt_dtype_info ndt_dtypes[NDT_DTYPE_COUNT];
+
+static inline bool ndt_is_complex(ndt_dtype dtype) {
+    return dtype == NDT_C64 || dtype == NDT_C128;
+}
+
+// The dtype of a complex dtype's parts. Any other dtype is its own.
+static inline ndt_dtype ndt_part_dtype(ndt_dtype dtype) {
+    return ndt_is_complex(dtype) ? dtype - NDT_C64 + NDT_F32 : dtype;
+}
 
 // The dtype with a name such as "f32", or -1 if there is none.
 int ndt_dtype_named(const char *name);

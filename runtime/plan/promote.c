@@ -12,8 +12,8 @@
 #include <string.h>
 
 // The order in which NumPy tries its own instances, and then bf16, which it lacks.
-static const ndt_dtype LADDER[] = {NDT_BOOL, NDT_I8,  NDT_U8,  NDT_I16, NDT_U16, NDT_I32, NDT_U32,
-                                   NDT_I64,  NDT_U64, NDT_F16, NDT_F32, NDT_F64, NDT_BF16};
+static const ndt_dtype LADDER[] = {NDT_BOOL, NDT_I8,  NDT_U8,  NDT_I16, NDT_U16,  NDT_I32, NDT_U32, NDT_I64,
+                                   NDT_U64,  NDT_F16, NDT_F32, NDT_F64, NDT_BF16, NDT_C64, NDT_C128};
 
 static bool is_real(ndt_dtype dtype) {
     return ndt_dtypes[dtype].kind == 'f';
@@ -87,8 +87,8 @@ static bool suits(const Group *group, ndt_dtype dtype, bool may_round) {
 // Moves the group to one of the `allowed` dtypes, and says whether any will do. Arrays take the first that holds them
 // all. Numbers alone, and integers that no allowed float holds, take the widest.
 static bool settle(Group *group, unsigned allowed) {
-    static const ndt_dtype widest[] = {NDT_I64, NDT_I32, NDT_U64, NDT_U32,  NDT_I16, NDT_U16, NDT_I8,
-                                       NDT_U8,  NDT_F64, NDT_F32, NDT_BF16, NDT_F16, NDT_BOOL};
+    static const ndt_dtype widest[] = {NDT_I64, NDT_I32, NDT_U64,  NDT_U32, NDT_I16,  NDT_U16,  NDT_I8, NDT_U8,
+                                       NDT_F64, NDT_F32, NDT_BF16, NDT_F16, NDT_BOOL, NDT_C128, NDT_C64};
     if (allowed >> group->dtype & 1) return true;
     for (int may_round = !(group->arrays >> group->dtype & 1) && group->arrays <= 1; may_round < 2; may_round++) {
         for (int i = 0; i < NDT_DTYPE_COUNT; i++) {

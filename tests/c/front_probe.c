@@ -41,10 +41,10 @@ static void add_def(Arena *arena, const AstDef *def);
 
 static void add_expr(Arena *arena, const AstExpr *expr) {
     static const char *const names[] = {
-        "name",   "int",   "float",     "bool",      "str",     "None",        "...",           "f",
-        "format", "tuple", "list",      "set",       "dict",    "pair",        "comprehension", "generator",
-        "for",    "if",    "unary",     "binary",    "compare", "conditional", "call",          "keyword",
-        "*",      "**",    "attribute", "subscript", "slice",   ":=",          "lambda",        "unsupported"};
+        "name",      "int",       "float",  "complex", "bool",        "str",        "None",          "...",       "f",
+        "format",    "tuple",     "list",   "set",     "dict",        "pair",       "comprehension", "generator", "for",
+        "if",        "unary",     "binary", "compare", "conditional", "call",       "keyword",       "*",         "**",
+        "attribute", "subscript", "slice",  ":=",      "lambda",      "unsupported"};
     _Static_assert(COUNT_OF(names) == AST_UNSUPPORTED + 1, "a name for each kind");
     if (!expr) {
         add_text(NULL);
@@ -58,6 +58,7 @@ static void add_expr(Arena *arena, const AstExpr *expr) {
     case AST_ATTRIBUTE: add_text(expr->text); break;
     case AST_INT:
     case AST_BOOL: printf(",%s", integer_text(arena, expr->integer, 10)); break;
+    case AST_IMAGINARY:
     case AST_FLOAT: add_text(real_text(arena, expr->real, NDT_F64)); break;
     case AST_FORMAT: printf(",%d", expr->conversion ? expr->conversion : -1); break;
     case AST_COMPREHENSION: add_text(names[expr->collection]); break;

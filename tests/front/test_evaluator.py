@@ -176,7 +176,6 @@ def test_a_module_that_fails_is_reported_once(write: Write, fault: str) -> None:
         ("async def f(): pass", "plain 'def'"),
         ("[a async for a in b]", "plain 'for'"),
         ("b''", "tuple of integers"),
-        ("1j", "two floats"),
         ("'\\N{DASH}'", "\\u"),
         ("'\\0'", "tuple of integers"),
         ("'\\ud800'", "whole character"),

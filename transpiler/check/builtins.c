@@ -2,12 +2,13 @@
 // builtin over a tuple is unrolled:
 //
 //     sum((a, b, c), start)    to    start + a + b + c
-#include "check/checker.h"
+#include "check/complex.h"
 
 #include <math.h>
 
 Operand call_conversion(Checker *c, Span span, const Type *type, Operands args) {
     if (is_vector(type)) return make_vector(c, span, type, args);
+    if (is_complex(type)) return make_complex(c, span, type, args);
     if (type == T_TENSOR_MAP && !args.count) return expr_operand(ir_zero(c->cx, type), span);
     if (type == T_DIM3) return expr_operand(convert(c, group_operand(c, OPERAND_LIST, args, span), type), span);
     require_count(c, span, type->name, args, 1);
@@ -127,7 +128,8 @@ static Operand builtin_total(Checker *c, Span span, const char *name, Operands a
         total = apply_binary(c, span, adds ? OP_ADD : OP_MUL, total, items.items[i]);
 
     // Python starts from 0, so a sum is never -0.0.
-    if (!adds || args.count == 2 || vector_among(items) || !is_float(common_type(c, (Operands){&total, 1, 1})))
+    if (!adds || args.count == 2 || vector_among(items) ||
+        !is_float(part_type(narrowest_type(c, (Operands){&total, 1, 1}))))
         return total;
     return apply_binary(c, span, OP_ADD, total, constant_operand(value_int(0), span));
 }
@@ -147,6 +149,8 @@ static Operand builtin_round(Checker *c, Span span, Operands args) {
 static Operand call_unary_builtin(Checker *c, Span span, const char *name, Operand arg) {
     Operands args = {&arg, 1, 1};
     if (same_text(name, "len")) return builtin_len(c, span, arg);
+    if (same_text(name, "conjugate")) return conjugate_of(c, span, arg);
+    if (same_text(name, "abs") && is_complex_operand(arg)) return call_complex_function(c, span, name, args);
     if (same_text(name, "abs") && vector_among(args)) return apply_intrinsic(c, span, "abs", args);
     if (same_text(name, "abs")) return apply_intrinsic(c, span, is_float(common_type(c, args)) ? "fabs" : "abs", args);
     if (is_one_of(name, "degrees radians"))
@@ -175,6 +179,7 @@ static Operand check_static_assert(Checker *c, Span span, Operands args) {
 
 Operand call_builtin(Checker *c, Span span, Value callee, Operands args) {
     const char *name = (callee.kind == VALUE_BOUND ? ITEM(callee, 0) : callee).builtin->name;
+    if (is_cmath(callee)) return call_complex_function(c, span, name, args);
     const Type *vector = args.count == 1 ? vector_among(args) : NULL;
     if (vector && is_integer(vector->element) && is_one_of(name, "sum min max any all"))
         return fold_integer_lanes(c, span, name, args.items[0]);
@@ -203,9 +208,9 @@ Operand call_builtin(Checker *c, Span span, Value callee, Operands args) {
                                            (Strings){0});
         return result;
     }
-    if (is_one_of(
-            name,
-            "len abs round floor ceil trunc degrees radians any all tuple list bit_length bit_count is_integer exit")) {
+    if (is_one_of(name,
+                  "len abs round floor ceil trunc degrees radians any all tuple list bit_length bit_count is_integer "
+                  "conjugate exit")) {
         require_count(c, span, name, args, 1);
         return call_unary_builtin(c, span, name, args.items[0]);
     }

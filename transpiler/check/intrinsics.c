@@ -2,7 +2,7 @@
 // its result and one for each parameter, which say how the arguments are converted:
 //
 //     sqrt(n)    to    sqrt(f64(n))    where n is an integer
-#include "check/checker.h"
+#include "check/complex.h"
 
 void require_count(Checker *c, Span span, const char *name, Operands args, int count) {
     if (args.count != count)
@@ -85,7 +85,7 @@ Operand apply_intrinsic(Checker *c, Span span, const char *name, Operands args) 
 }
 
 Operand apply_function(Checker *c, Span span, const char *name, Operand arg) {
-    if (is_constant(arg))
+    if (is_constant(arg) && !is_complex_operand(arg))
         return constant_operand(value_float(intrinsic_find(name)->fold1(value_real(arg.value))), span);
     return apply_intrinsic(c, span, name, (Operands){&arg, 1, 1});
 }
@@ -110,11 +110,14 @@ static Operand shuffle_members(Checker *c, Span span, Value callee, Operands arg
         each.items[1] = member;
         members.items[member_index] = call_intrinsic(c, span, callee, each);
     }
+    if (is_complex(type)) return make_complex(c, span, type, members);
     return expr_operand(convert(c, group_operand(c, OPERAND_TUPLE, members, span), type), span);
 }
 
 Operand call_intrinsic(Checker *c, Span span, Value callee, Operands args) {
     const Intrinsic *intrinsic = callee.intrinsic;
+    if (intrinsic->signature[1] == 'F' && complex_among(args))
+        return call_complex_function(c, span, intrinsic->name, args);
     if (intrinsic->meaning == MEANS_LOG && args.count == 2) {
         common_type(c, args);
         return apply_binary(c, span, OP_DIV, apply_function(c, span, "log", args.items[0]),

@@ -7,9 +7,10 @@
 //
 // The helper gets an instance in which the parameter is an f64 that reads as a literal. So does what is computed from
 // such parameters and other literals alone, if it is the helper's result or goes to a local that is assigned once.
-#include "check/checker.h"
+#include "check/complex.h"
 
 bool is_literal(Operand operand) {
+    if (is_constant(operand) && value_is_complex(operand.value)) return operand.value.type == T_WEAK_COMPLEX;
     return operand.is_literal || (is_constant(operand) && !operand.value.type && operand.value.kind != VALUE_BOOL);
 }
 
@@ -29,7 +30,7 @@ bool holds_passed(Operand operand) {
 
 Operand with_literals(Checker *c, Operand value, const Type *pattern) {
     if (pattern == harden(c->cx, pattern)) return value;
-    if (pattern == T_WEAK) {
+    if (part_type(pattern) == T_WEAK) {
         value.is_literal = value.is_passed = true;
         return value;
     }
@@ -45,7 +46,7 @@ Operand derived_from(Operand result, Operands operands) {
         if (!is_literal(operand)) return result;
         is_passed |= operand.is_passed;
     }
-    if (is_passed && result.kind == OPERAND_EXPR && result.expr->type == T_F64)
+    if (is_passed && result.kind == OPERAND_EXPR && part_type(result.expr->type) == T_F64)
         result.is_literal = result.is_passed = true;
     return result;
 }

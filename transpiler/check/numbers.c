@@ -3,13 +3,19 @@
 //
 //     x * 0.5    to    x * f32(0.5)       where x is an f32
 //     i / j      to    f64(i) / f64(j)    where i and j are integers
-#include "check/checker.h"
+#include "check/complex.h"
 
 #include <math.h>
 
 static bool is_numeric(Operand operand) {
     return is_constant(operand) ? value_is_number(operand.value)
                                 : operand.kind == OPERAND_EXPR && is_number(operand.expr->type);
+}
+
+// Whether both operands are numbers, and either is complex.
+static bool is_complex_pair(Operand left, Operand right) {
+    return (is_complex_operand(left) || is_complex_operand(right)) && is_real_or_complex(left) &&
+           is_real_or_complex(right);
 }
 
 static const Type *mix_or_take(Checker *c, const Type *so_far, const Type *type) {
@@ -20,6 +26,9 @@ static const Type *mix_or_take(Checker *c, const Type *so_far, const Type *type)
 static const Type *mix_operands(Checker *c, Operands operands, bool promote) {
     const Type *typed = NULL;
     EACH(operand, operands) {
+        if (is_complex_operand(operand))
+            fail_with_help(c->cx, operand.span, COMPLEX_TO_REAL_HELP, "expected a real number, not %s",
+                           operand_description(operand));
         if (!is_numeric(operand))
             fail_with_help(c->cx, operand.span,
                            operand.kind == OPERAND_EXPR && operand.expr->type->kind == TYPE_ARRAY
@@ -44,7 +53,7 @@ const Type *common_type(Checker *c, Operands operands) {
 }
 
 const Type *narrowest_type(Checker *c, Operands operands) {
-    return mix_operands(c, operands, false);
+    return complex_among(operands) ? common_complex_type(c, operands) : mix_operands(c, operands, false);
 }
 
 static const Type *pair_type(Checker *c, Operand left, Operand right) {
@@ -56,7 +65,7 @@ static const Type *own_type(Checker *c, Operand operand) {
 }
 
 const Type *choice_type(Checker *c, Span span, Operand a, Operand b) {
-    if (is_numeric(a) && is_numeric(b)) return narrowest_type(c, (Operands){(Operand[]){a, b}, 2, 2});
+    if (is_real_or_complex(a) && is_real_or_complex(b)) return narrowest_type(c, (Operands){(Operand[]){a, b}, 2, 2});
     const Type *first = operand_type(c, a), *second = operand_type(c, b);
     if (is_constant(a) && value_is_builtin(a.value, "NULL")) first = second;
     if (is_constant(b) && value_is_builtin(b.value, "NULL")) second = first;
@@ -68,6 +77,7 @@ const Type *choice_type(Checker *c, Span span, Operand a, Operand b) {
 }
 
 Expr *as_number(Checker *c, Operand operand, const Type *type) {
+    if (is_complex(type) || is_complex_operand(operand)) return convert(c, operand, type);
     if (!is_constant(operand)) return ir_cast(c->cx, type, operand.expr);
     return value_is_int(operand.value) ? ir_int(c->cx, type, operand.value.integer)
                                        : ir_real(c->cx, type, operand.value.real);
@@ -83,6 +93,7 @@ Operand python_integer(Checker *c, Span span, Operand number) {
 
 Operand apply_unary(Checker *c, Span span, Operator op, Operand operand) {
     if (is_constant(operand)) return constant_operand(value_unary(c->ev, span, op, operand.value), span);
+    if (is_complex_operand(operand)) return apply_complex_unary(c, span, op, operand);
     if (vector_among((Operands){&operand, 1, 1})) return apply_to_lanes(c, span, op, (Operands){&operand, 1, 1});
     const Type *type = own_type(c, operand);
     if (op == OP_INVERT && is_float(type)) fail_at(c->cx, span, "'~' needs an integer, not %s", type->name);
@@ -106,6 +117,8 @@ Expr *checked_binary(const Checker *c, Operator op, Expr *left, Expr *right) {
 // so an operation that may raise one is left to run time.
 static bool folds(Checker *c, Operator op, Operand left, Operand right) {
     if (!is_constant(left) || !is_constant(right)) return false;
+    if (is_complex_pair(left, right) && (!is_literal(left) || !is_literal(right)))
+        return value_truth(op == OP_DIV ? right.value : left.value);
     if (!is_numeric(left) || !is_numeric(right) || (!left.value.type && !right.value.type)) return true;
     double operand = value_real(right.value);
     if (op == OP_POW && value_is_int(left.value) && value_is_int(right.value) && c->checks &&
@@ -163,6 +176,7 @@ Operand apply_binary(Checker *c, Span span, Operator op, Operand left, Operand r
     if (folds(c, op, left, right))
         return constant_operand(value_binary(c->ev, span, op, left.value, right.value), span);
     Operands both = {(Operand[]){left, right}, 2, 2};
+    if (is_complex_pair(left, right)) return apply_complex_binary(c, span, op, left, right);
     if (vector_among(both)) return apply_to_lanes(c, span, op, both);
     if (!is_numeric(left) || !is_numeric(right) || op == OP_MATMUL) return join_tuples(c, span, op, left, right);
 
@@ -277,6 +291,7 @@ Operand apply_comparison(Checker *c, Span span, Operator op, Operand left, Opera
     if (is_constant(left) && is_constant(right))
         return constant_operand(value_binary(c->ev, span, op, left.value, right.value), span);
     Operands both = {(Operand[]){left, right}, 2, 2};
+    if (is_comparison(op) && is_complex_pair(left, right)) return apply_complex_binary(c, span, op, left, right);
     if (is_comparison(op) && vector_among(both)) return apply_to_lanes(c, span, op, both);
 
     Expr *expr = NULL;

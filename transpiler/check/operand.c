@@ -2,7 +2,7 @@
 // order of evaluation needs it. If f may write to x:
 //
 //     x[0] + f(x)    to    value = x[0]; result = f(x); value + result
-#include "check/checker.h"
+#include "check/complex.h"
 
 #include <math.h>
 
@@ -100,7 +100,7 @@ const Type *operand_type(Checker *c, Operand operand) {
         const Type *type = operand.expr->type;
         if (type->kind == TYPE_BUFFER)
             return c->is_library ? type_pointer(c->cx, type->element) : type_buffer_pointer(c->cx, type);
-        if (operand.is_literal) return T_WEAK;
+        if (operand.is_literal) return is_complex(type) ? T_WEAK_COMPLEX : T_WEAK;
         return type == T_VOID ? NULL : type;
     }
     if (operand.kind == OPERAND_LIST || operand.kind == OPERAND_SLICE) return NULL;
@@ -129,6 +129,7 @@ const char *operand_description(Operand operand) {
 }
 
 const Type *harden(Context *cx, const Type *type) {
+    if (type == T_WEAK_COMPLEX) return T_C128;
     if (type->kind != TYPE_TUPLE || type->record) return type == T_WEAK ? T_F64 : type;
     Fields fields = {0};
     EACH(field, type->fields) PUSH(&cx->arena, fields, {NULL, harden(cx, field.type)});
@@ -183,12 +184,19 @@ static Expr *convert_expr(Checker *c, Expr *expr, const Type *type) {
 }
 
 Expr *convert_element(Checker *c, Operand operand, const Type *type) {
+    if (is_complex(type) && is_real_or_complex(operand)) return as_complex(c, operand, type);
+    if (is_complex_operand(operand) && type == T_BOOL) return operand_truth(c, operand);
+    if (is_complex_operand(operand) && is_number(type))
+        fail_with_help(c->cx, operand.span, COMPLEX_TO_REAL_HELP, "this is %s where %s is expected",
+                       operand_description(operand), type->name);
+
     Expr *expr = NULL;
     if (is_constant(operand)) expr = convert_constant(c, operand, type);
     if (operand.kind == OPERAND_EXPR) expr = convert_expr(c, operand.expr, type);
 
     Operands items;
-    if (!expr && (type->kind == TYPE_TUPLE || type->kind == TYPE_BUFFER || is_vector(type) || type == T_DIM3) &&
+    if (!expr && !is_complex(type) &&
+        (type->kind == TYPE_TUPLE || type->kind == TYPE_BUFFER || is_vector(type) || type == T_DIM3) &&
         (record_type(operand) == type ? operand_members : operand_items)(c, operand, &items))
         expr = convert_items(c, operand.span, items, type);
     if (expr && expr->kind == EXPR_MAKE && is_constant(operand) && record_type(operand) &&
@@ -253,6 +261,7 @@ Expr *convert_subscript(Checker *c, Operand operand) {
 Expr *operand_truth(Checker *c, Operand operand) {
     if (is_constant(operand))
         return ir_int(c->cx, T_BOOL, value_truth(operand.value) && !value_is_builtin(operand.value, "NULL"));
+    if (is_complex_operand(operand)) return complex_truth(c, operand);
     if (operand.kind != OPERAND_EXPR || (!is_number(operand.expr->type) && operand.expr->type->kind != TYPE_POINTER))
         fail_with_help(c->cx, operand.span,
                        vector_among((Operands){&operand, 1, 1}) ? "use any(), all() or ndt.where()"

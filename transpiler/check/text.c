@@ -2,7 +2,7 @@
 // the constants already written in:
 //
 //     print(f"{n:4} of {2 * 5}")    to    printf("%4lld of 10\n", (long long)n)
-#include "check/checker.h"
+#include "check/complex.h"
 
 #include <stdlib.h>
 
@@ -154,6 +154,36 @@ static void add_number(Writer *w, Operand value, const char *specifier) {
 
 static void add_operand(Writer *w, Operand value, const char *specifier, bool quoted);
 
+// A message keeps only real numbers for the host to format, so it shows each part as a float.
+static void add_complex(Writer *w, Operand value, const char *specifier) {
+    Checker *c = w->c;
+    Operands parts;
+    Specifier s;
+    operand_members(c, value, &parts);
+    const Type *part = harden(c->cx, part_type(value.expr->type));
+    bool has_type =
+        parse_specifier(c, specifier, part, &s) && s.type && s.type != '%' && !*s.width && !s.zeros && !s.left;
+    if (has_type) {
+        add_operand(w, parts.items[0], specifier, false);
+        add_operand(w, parts.items[1], arena_format(c->arena, "+%s%c", s.precision, s.type), false);
+        add_literal(w, "j");
+    } else if (w->is_message) {
+        EACH(each, parts) {
+            add_literal(w, each_index ? ", " : "complex(");
+            add_operand(w, each, "", false);
+        }
+        add_literal(w, ")");
+    } else if (!*specifier) {
+        Exprs args = EXPRS(c->cx, as_number(c, parts.items[0], T_F64), as_number(c, parts.items[1], T_F64),
+                           ir_c_name(c->cx, ndt_dtypes[part->dtype].constant, T_I32, FROM_LIBRARY));
+        add_value(w, "", "s", support_text(c->cx, "ndt_complex_repr", args));
+    } else {
+        fail_with_help(
+            c->cx, value.span, "it takes a sign, a precision and one of e f g; z.real and z.imag take a width",
+            "the format specifier '%s' is not supported on a run-time %s", specifier, value.expr->type->name);
+    }
+}
+
 static void add_members(Writer *w, Operand whole, Operands members) {
     const Type *record = record_type(whole);
     if (record) add_literal(w, record->name);
@@ -182,7 +212,9 @@ static void add_operand(Writer *w, Operand value, const char *specifier, bool qu
     guard_stack(c->cx, value.span);
     const Type *type = value.kind == OPERAND_EXPR ? value.expr->type : T_VOID;
     Operands members;
-    if (!*specifier && operand_members(c, value, &members))
+    if (is_complex(type))
+        add_complex(w, value, specifier);
+    else if (!*specifier && !is_complex_operand(value) && operand_members(c, value, &members))
         add_members(w, value, members);
     else if (is_constant(value))
         add_literal(w,

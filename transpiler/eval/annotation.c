@@ -14,10 +14,11 @@ enum { LARGEST_LOCAL_ARRAY = 512 << 10 };
 enum { MOST_LANES = 64 };
 
 const Type *value_number_type(Value value, bool c_numbers) {
-    if (value.kind == VALUE_TYPE) return is_number(value.type) ? value.type : NULL;
+    if (value.kind == VALUE_TYPE) return is_real_or_complex_type(value.type) ? value.type : NULL;
     if (value.kind == VALUE_BUILTIN && value.type && c_numbers) return value.type;
     if (value_is_builtin(value, "int")) return c_numbers ? T_I32 : T_I64;
     if (value_is_builtin(value, "float")) return c_numbers ? T_F32 : T_F64;
+    if (value_is_builtin(value, "complex")) return T_C128;
     return value_is_builtin(value, "bool") ? T_BOOL : NULL;
 }
 
@@ -148,7 +149,7 @@ const Type *checked_vector_type(Evaluator *ev, Span span, const Type *element, B
 static const Type *vector_type(Evaluator *ev, Span span, Values args, bool c_numbers) {
     const Type *element = type_from_value(ev, span, args.items[0], c_numbers);
     if (!is_number(element) || element == T_BOOL || args.count > 2)
-        fail_at(ev->cx, span, "Vector takes a number type other than bool, and a count of lanes");
+        fail_at(ev->cx, span, "Vector takes a real number type other than bool, and a count of lanes");
     return checked_vector_type(ev, span, element,
                                args.count == 2 ? expect_int(ev, span, args.items[1])
                                                : ev->machine.vector_bytes / type_size(element));

@@ -1,5 +1,6 @@
 // Applies operators to compile-time values. Python's integers are exact, and refused from 2**126 on. Fixed-width
 // numbers are promoted and wrap as they do in kernels.
+#include "eval/complex.h"
 #include "eval/internal.h"
 
 #include <math.h>
@@ -22,6 +23,7 @@ Value exact_integer(Evaluator *ev, Span span, double whole) {
 }
 
 Value value_convert(Evaluator *ev, Span span, const Type *type, Value number) {
+    if (is_complex(type) || value_is_complex(number)) return complex_convert(ev, span, type, number);
     double real = expect_real(ev, span, number);
     if (type == T_BOOL) return value_bool(value_truth(number));
     if (!is_float(type))
@@ -33,6 +35,10 @@ Value value_convert(Evaluator *ev, Span span, const Type *type, Value number) {
 }
 
 void require_fit(Evaluator *ev, Span span, const Type *type, Value number) {
+    if (is_complex(type)) {
+        for (int part = 0; part < 2; part++) require_fit(ev, span, part_type(type), value_part(number, part));
+        return;
+    }
     double real = expect_real(ev, span, number);
     if (type == T_BOOL || number.type || !isfinite(real)) return;
     bool fits = false;
@@ -149,6 +155,7 @@ static Value number_binary(Evaluator *ev, Span span, Operator op, Value a, Value
 
 Value value_unary(Evaluator *ev, Span span, Operator op, Value operand) {
     if (op == OP_NOT) return value_bool(!value_truth(operand));
+    if (value_is_complex(operand)) return complex_unary(ev, span, op, operand);
     if (op == OP_INVERT ? !value_is_int(operand) : !value_is_number(operand))
         fail_at(ev->cx, span, "%s has no unary '%s'", value_kind_name(operand), operator_info(op)->python);
     Value result = value_is_int(operand) ? value_int(operand.integer) : value_float(operand.real);
@@ -266,6 +273,9 @@ static bool starts_union(Value value) {
 }
 
 Value value_binary(Evaluator *ev, Span span, Operator op, Value left, Value right) {
+    if ((value_is_complex(left) || value_is_complex(right)) && value_is_real_or_complex(left) &&
+        value_is_real_or_complex(right) && (op < OP_EQ || is_comparison(op)))
+        return complex_binary(ev, span, op, left, right);
     if (op >= OP_EQ) return value_bool(compare(ev, span, op, left, right));
     if (value_is_number(left) && value_is_number(right)) return number_binary(ev, span, op, left, right);
 

@@ -1,6 +1,7 @@
 // Python's builtin functions, for compile-time code. The table at the end lists them with their parameters, and each
 // gets its arguments in that order. Those on numbers are in numbers.c.
 #include "base/unicode.h"
+#include "eval/complex.h"
 #include "eval/internal.h"
 
 static Values items_of(const BuiltinCall *c, Value value) {
@@ -227,6 +228,9 @@ static bool is_instance(const BuiltinCall *c, Value value, Value kind) {
     }
     if (kind.kind == VALUE_FUNCTION && kind.def->record)
         return value.kind == VALUE_TUPLE && value.type == kind.def->record;
+    if (value_is_builtin(kind, "complex")) return value_is_complex(value);
+    if (kind.kind == VALUE_TYPE && is_complex(kind.type))
+        return value_is_complex(value) && value.type->dtype == kind.type->dtype;
     if (kind.kind == VALUE_TYPE && is_number(kind.type)) {
         const Type *own = value.kind == VALUE_INT ? T_I64 : T_F64;
         if (value.kind == VALUE_BOOL) own = T_BOOL;
@@ -256,6 +260,7 @@ const Builtin BUILTINS[] = {
     {"len", "x", builtin_len},
     {"int", "x? base?", builtin_int},
     {"float", "x?", builtin_float},
+    {"complex", "real? imag?", builtin_complex},
     {"bool", "x?", builtin_bool},
     {"list", "iterable?", builtin_sequence},
     {"tuple", "iterable?", builtin_sequence},

@@ -3,6 +3,7 @@
 //     f"{2.5:06.2f}"    and    "%06.2f" % 2.5    to    "002.50"
 #include "base/numerals.h"
 #include "base/unicode.h"
+#include "eval/complex.h"
 #include "eval/internal.h"
 
 #include <ctype.h>
@@ -128,12 +129,27 @@ static const char *format_string(Evaluator *ev, Span span, const char *text, Spe
     return pad(ev, span, s, "", arena_string(ev->arena, text, (size_t)(end - text)));
 }
 
+// The specifier applies to each part, and its width to the whole.
+static const char *format_complex(Evaluator *ev, Span span, Value value, Specifier s) {
+    if (s.align == '=' || *s.fill == '0' || s.type == '%') return NULL;
+    if (!s.type) return s.sign || s.precision >= 0 ? NULL : pad(ev, span, s, "", value_repr(ev, value));
+    Specifier each = s;
+    each.width = 0;
+    const char *real = format_number(ev, span, value_part(value, 0), each);
+    each.sign = '+';
+    const char *imag = format_number(ev, span, value_part(value, 1), each);
+    return real ? pad(ev, span, s, "", arena_format(ev->arena, "%s%sj", real, imag)) : NULL;
+}
+
 const char *value_format(Evaluator *ev, Span span, Value value, const char *specifier) {
     if (!*specifier) return value_text(ev, span, value, 's');
-    Specifier s = parse_specifier(ev, span, expect_string(ev, span, value_string(specifier)), value_is_number(value));
+    Specifier s =
+        parse_specifier(ev, span, expect_string(ev, span, value_string(specifier)), value_is_real_or_complex(value));
     const char *text = NULL;
     if (value_is_number(value))
         text = format_number(ev, span, value, s);
+    else if (value_is_complex(value))
+        text = format_complex(ev, span, value, s);
     else if (value.kind == VALUE_STRING || value.kind == VALUE_TYPE)
         text = format_string(ev, span, value_str(ev, value), s);
     if (!text)

@@ -1,5 +1,6 @@
-// Defines the built-in modules, each on its first import: ndt, ndt.cuda, ndt._abi, ndt._arrays, math, typing,
+// Defines the built-in modules, each on its first import: ndt, ndt.cuda, ndt._abi, ndt._arrays, math, cmath, typing,
 // collections.abc, dataclasses and __future__.
+#include "eval/complex.h"
 #include "eval/internal.h"
 
 #include <math.h>
@@ -70,6 +71,7 @@ static void define_ndt(const Library *l) {
     define(l, "Int", dtype_group(l, VALUE_TUPLE, INTEGERS));
     define(l, "Number", dtype_group(l, VALUE_TUPLE, "f16 bf16 f32 f64 " INTEGERS));
     define(l, "DType", dtype_group(l, VALUE_TUPLE, "f16 bf16 f32 f64 " INTEGERS " bool"));
+    define(l, "Complex", dtype_group(l, VALUE_TUPLE, "complex64 complex128"));
     define(l, "all_dtypes", dtype_group(l, VALUE_LIST, "f32 f64 " INTEGERS));
     define(l, "all_float_dtypes", dtype_group(l, VALUE_LIST, "f32 f64"));
     define(l, "all_int_dtypes", dtype_group(l, VALUE_LIST, INTEGERS));
@@ -91,18 +93,18 @@ static void define_ndt(const Library *l) {
     define_c_names(l);
 }
 
-static void define_math(const Library *l) {
+static void define_constants(const Library *l) {
     define(l, "pi", value_float(M_PI));
     define(l, "tau", value_float(2 * M_PI));
     define(l, "e", value_float(M_E));
     define(l, "inf", value_float(INFINITY));
     define(l, "nan", value_float(NAN));
-    define_builtins(l, MATH_FUNCTIONS);
 }
 
 Module *library_module(Evaluator *ev, const char *name) {
-    if (!is_one_of(name,
-                   "ndt ndt.cuda ndt._abi ndt._arrays math typing collections collections.abc dataclasses __future__"))
+    if (!is_one_of(
+            name,
+            "ndt ndt.cuda ndt._abi ndt._arrays math cmath typing collections collections.abc dataclasses __future__"))
         return NULL;
     Module *module = map_get(&ev->modules, name);
     if (module) return module;
@@ -116,7 +118,9 @@ Module *library_module(Evaluator *ev, const char *name) {
     if (same_text(name, "ndt")) define_ndt(&l);
     if (same_text(name, "ndt._abi")) define_abi(ev, module->globals);
     if (same_text(name, "ndt._arrays")) define_builtins(&l, ARRAY_PRIMITIVES);
-    if (same_text(name, "math")) define_math(&l);
+    if (is_one_of(name, "math cmath")) define_constants(&l);
+    if (same_text(name, "math")) define_builtins(&l, MATH_FUNCTIONS);
+    if (same_text(name, "cmath")) define_cmath(ev, module->globals);
     if (same_text(name, "dataclasses")) define_builtins(&l, DATACLASS_NAMES);
     if (same_text(name, "__future__")) define(&l, "annotations", value_none());
     if (is_one_of(name, "typing collections.abc")) {

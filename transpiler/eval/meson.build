@@ -6,6 +6,7 @@ compiler_sources += files(
   'arrays.c',
   'builtins.c',
   'call.c',
+  'complex.c',
   'dialect.c',
   'expression.c',
   'format.c',
@@ -32,7 +33,7 @@ embedded += custom_target(
   output: 'stdlib_text.c',
   command: embed + ['STANDARD_LIBRARY', '--under', meson.project_source_root() / 'stdlib', '@INPUT@'],
 )
-foreach name : ['numbers', 'memory', 'cuda']
+foreach name : ['numbers', 'complex', 'memory', 'cuda']
   embedded += custom_target(
     input: 'prelude' / name + '.py',
     output: 'prelude_' + name + '.c',

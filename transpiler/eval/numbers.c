@@ -1,5 +1,6 @@
 // Python's builtin functions on numbers, for compile-time code.
 #include "base/numerals.h"
+#include "eval/complex.h"
 #include "eval/internal.h"
 
 #include <ctype.h>
@@ -9,6 +10,7 @@
 #define SPACES " \t\n\v\f\r"
 
 Value builtin_abs(const BuiltinCall *c) {
+    if (value_is_complex(c->args[0])) return complex_abs(c->ev, c->args[0]);
     return value_unary(c->ev, c->span, signbit(expect_real(c->ev, c->span, c->args[0])) ? OP_NEG : OP_POS, c->args[0]);
 }
 

@@ -1,15 +1,17 @@
 // Loads the prelude: the library functions in prelude/, which are written in the kernel language and embedded in the
 // compiler. A file's function names are found by scanning its text, so it is parsed only when one of them is used.
+#include "eval/complex.h"
 #include "eval/internal.h"
 #include "syntax/syntax.h"
 
-extern const char PRELUDE_NUMBERS[], PRELUDE_MEMORY[], PRELUDE_CUDA[];
+extern const char PRELUDE_NUMBERS[], PRELUDE_COMPLEX[], PRELUDE_MEMORY[], PRELUDE_CUDA[];
 
 static const struct {
     const char *path, *text;
     const char *module; // the module that offers those of its functions whose names do not start with `_`
 } FILES[] = {
     {"<ndt>/numbers.py", PRELUDE_NUMBERS, "math"},
+    {"<ndt>/complex.py", PRELUDE_COMPLEX, "cmath"},
     {"<ndt>/memory.py", PRELUDE_MEMORY, "ndt"},
     {"<ndt>/cuda.py", PRELUDE_CUDA, "ndt.cuda"},
 };
@@ -60,14 +62,16 @@ Value call_prelude(const BuiltinCall *c) {
     return value_call(c->ev, c->span, prelude_function(c->ev, c->builtin->name), args, keywords);
 }
 
+Value prelude_builtin(Evaluator *ev, const char *name) {
+    Builtin *builtin = NEW(ev->arena, Builtin);
+    *builtin = (Builtin){name, "*args **keywords", call_prelude};
+    return (Value){VALUE_BUILTIN, .builtin = builtin};
+}
+
 void offer_prelude(Evaluator *ev, Module *module) {
     for (int file = 0; file < COUNT_OF(FILES); file++) {
         if (!same_text(FILES[file].module, module->name)) continue;
-        for (const char *at = FILES[file].text, *name; (name = next_function(ev->arena, &at));) {
-            if (*name == '_') continue;
-            Builtin *builtin = NEW(ev->arena, Builtin);
-            *builtin = (Builtin){name, "*args **keywords", call_prelude};
-            scope_set(ev, module->globals, name, (Value){VALUE_BUILTIN, .builtin = builtin});
-        }
+        for (const char *at = FILES[file].text, *name; (name = next_function(ev->arena, &at));)
+            if (*name != '_') scope_set(ev, module->globals, name, prelude_builtin(ev, name));
     }
 }

@@ -1,6 +1,7 @@
 // Turns values into text, for repr() and str() in compile-time code and for the compiler's own messages.
 #include "base/numerals.h"
 #include "base/unicode.h"
+#include "eval/complex.h"
 #include "eval/internal.h"
 
 enum { DEEPEST_REPR = 50, STEPS_A_FLOAT_DIGIT = 12 };
@@ -126,7 +127,9 @@ static void add_repr(Printer *p, Value value) {
     case VALUE_FLOAT: text_add(&p->out, real_text(arena, value.real, value.type ? value.type->dtype : NDT_F64)); break;
     case VALUE_STRING: add_quoted(p, value.text); break;
     case VALUE_TUPLE:
-        if (value.type && value.type->record)
+        if (value_is_complex(value))
+            text_add(&p->out, complex_repr(p->ev, value));
+        else if (value.type && value.type->record)
             add_record(p, value);
         else
             add_items(p, "(", *value.items, value.items->count == 1 ? ",)" : ")");
@@ -143,9 +146,10 @@ static void add_repr(Printer *p, Value value) {
     p->depth--;
 
     // Each digit of a number is a division, and a float's are found by trial, slowly if its exponent is large.
-    size_t digits = value_is_number(value) ? p->out.length - start : 0;
-    if (value.kind == VALUE_FLOAT && strchr(p->out.data + start, 'e')) digits *= 4;
-    charge(p->ev, p->span, 1 + (value.kind == VALUE_FLOAT ? digits * STEPS_A_FLOAT_DIGIT : digits / 2));
+    size_t digits = value_is_real_or_complex(value) ? p->out.length - start : 0;
+    bool is_slow = value.kind == VALUE_FLOAT || value_is_complex(value);
+    if (is_slow && strchr(p->out.data + start, 'e')) digits *= 4;
+    charge(p->ev, p->span, 1 + (is_slow ? digits * STEPS_A_FLOAT_DIGIT : digits / 2));
 }
 
 const char *value_text(Evaluator *ev, Span span, Value value, char conversion) {

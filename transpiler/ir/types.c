@@ -6,13 +6,25 @@
 
 enum { LONGEST_NAME = 200, MOST_LEAVES = 1 << 16 };
 
+#define COMPLEX_TYPE(name, dtype, part)                                                                                \
+    {TYPE_TUPLE,                                                                                                       \
+     name,                                                                                                             \
+     dtype,                                                                                                            \
+     .fields = {(Field[]){{"real", part}, {"imag", part}}, 2, 0},                                                      \
+     .record = (name),                                                                                                 \
+     .traits = TRAIT_COMPLEX | TRAIT_DATACLASS | TRAIT_UNORDERED}
+
 const Type NUMBER_TYPES[NDT_DTYPE_COUNT] = {
-#define X(id, name, ...) [NDT_##id] = {TYPE_NUMBER, name, .dtype = NDT_##id},
-    NDT_DTYPES(X)
+#define X(id, name, ...) [NDT_##id] = {TYPE_NUMBER, name, NDT_##id},
+    NDT_REAL_DTYPES(X)
+#undef X
+#define X(id, name, ...) [NDT_##id] = COMPLEX_TYPE(name, NDT_##id, &NUMBER_TYPES[NDT_##id - NDT_C64 + NDT_F32]),
+        NDT_COMPLEX_DTYPES(X)
 #undef X
 };
 
 const Type WEAK_FLOAT_TYPE = {TYPE_NUMBER, "f64", .dtype = NDT_F64};
+const Type WEAK_COMPLEX_TYPE = COMPLEX_TYPE("complex", NDT_C128, T_WEAK);
 const Type VOID_TYPE = {TYPE_VOID, "None"};
 const Type STRING_TYPE = {TYPE_STRING, "str"};
 const Type DIM3_TYPE = {TYPE_OPAQUE, "dim3"};
@@ -204,9 +216,16 @@ static const Type *mix_numbers(const Type *a, const Type *b) {
     return type_bits(with_sign) > type_bits(without) ? with_sign : &NUMBER_TYPES[without->dtype - NDT_U8 + NDT_I16];
 }
 
+const Type *type_complex(const Type *real) {
+    if (real == T_WEAK) return T_WEAK_COMPLEX;
+    return type_promote(real) == T_F32 ? T_C64 : T_C128;
+}
+
 const Type *type_mix(Context *cx, const Type *a, const Type *b) {
     if (a == b) return a;
     if (is_number(a) && is_number(b)) return mix_numbers(a, b);
+    if (is_real_or_complex_type(a) && is_real_or_complex_type(b))
+        return type_complex(mix_numbers(part_type(a), part_type(b)));
     if (a->kind == TYPE_POINTER && b->kind == TYPE_POINTER && a->element == b->element)
         return type_pointer(cx, a->element);
     if (a->kind != TYPE_TUPLE || b->kind != TYPE_TUPLE || a->fields.count != b->fields.count || a->record || b->record)

@@ -31,13 +31,14 @@ enum {
     TRAIT_DATACLASS = 1, // it is not a sequence
     TRAIT_MUTABLE = 2,
     TRAIT_UNORDERED = 4,
+    TRAIT_COMPLEX = 8, // it is a complex number, with the fields `real` and `imag`
 };
 
 struct Type {
     TypeKind kind;
     const char *name; // as a user writes it
+    ndt_dtype dtype;  // of a real or a complex number
     union {
-        ndt_dtype dtype;
         bool is_support; // of an opaque type: the support code declares it
         struct {
             const Type *element;
@@ -52,9 +53,12 @@ struct Type {
     };
 };
 
+// NUMBER_TYPES has the type of each dtype. The complex ones are structs, and not of the kind TYPE_NUMBER.
 extern const Type NUMBER_TYPES[NDT_DTYPE_COUNT], VOID_TYPE, STRING_TYPE, DIM3_TYPE, STREAM_TYPE, TENSOR_MAP_TYPE;
 // The type, during inference only, of a local that has so far been given nothing but float literals.
 extern const Type WEAK_FLOAT_TYPE;
+// The same for complex literals. It is also the type of Python's own complex numbers at compile time.
+extern const Type WEAK_COMPLEX_TYPE;
 
 #define T_BOOL (&NUMBER_TYPES[NDT_BOOL])
 #define T_I32 (&NUMBER_TYPES[NDT_I32])
@@ -63,6 +67,9 @@ extern const Type WEAK_FLOAT_TYPE;
 #define T_U64 (&NUMBER_TYPES[NDT_U64])
 #define T_F32 (&NUMBER_TYPES[NDT_F32])
 #define T_F64 (&NUMBER_TYPES[NDT_F64])
+#define T_C64 (&NUMBER_TYPES[NDT_C64])
+#define T_C128 (&NUMBER_TYPES[NDT_C128])
+#define T_WEAK_COMPLEX (&WEAK_COMPLEX_TYPE)
 #define T_WEAK (&WEAK_FLOAT_TYPE)
 #define T_VOID (&VOID_TYPE)
 #define T_STRING (&STRING_TYPE)
@@ -153,6 +160,34 @@ static inline const Type *lane_type(const Type *type) {
 static inline bool has_trait(const Type *type, unsigned trait) {
     return type->kind == TYPE_TUPLE && type->traits & trait;
 }
+
+static inline bool is_complex(const Type *type) {
+    return has_trait(type, TRAIT_COMPLEX);
+}
+
+// Whether the type has a dtype.
+static inline bool is_real_or_complex_type(const Type *type) {
+    return is_number(type) || is_complex(type);
+}
+
+static inline const Type *type_of_dtype(ndt_dtype dtype) {
+    return &NUMBER_TYPES[dtype];
+}
+
+// Gives NDT_STRUCT for a type that is neither a real nor a complex number.
+static inline ndt_dtype type_dtype(const Type *type) {
+    return is_real_or_complex_type(type) ? type->dtype : NDT_STRUCT;
+}
+
+// Gives the type of a complex type's parts, or any other type itself.
+static inline const Type *part_type(const Type *type) {
+    return is_complex(type) ? type->fields.items[0].type : type;
+}
+
+// Gives the complex type that holds a real one: complex64 for a narrow float, and complex128 for an integer.
+const Type *type_complex(const Type *real);
+
+#define COMPLEX_TO_REAL_HELP "z.real and z.imag are its parts, and abs(z) is its size"
 
 // Gives the size in bytes, as C lays out a number, a pointer, or a struct of those. A vector has the size of its lanes.
 int64_t type_size(const Type *type);

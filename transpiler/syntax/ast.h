@@ -17,6 +17,7 @@ typedef enum {
     AST_NAME,           // ; text
     AST_INT,            // ; integer
     AST_FLOAT,          // ; real
+    AST_IMAGINARY,      // ; real, which is the 2 of 2j
     AST_BOOL,           // ; integer
     AST_STRING,         // ; text
     AST_NONE,           //

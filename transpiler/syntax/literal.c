@@ -261,12 +261,12 @@ AstExpr *convert_number(Parser *p, Span span) {
     }
     const char *clean = text_string(&digits);
     valid &= *clean != 0;
-    if (valid && base == 10 && strpbrk(clean, "jJ")) return unsupported_number(p, span, "a complex number");
     AstExpr *expr = ast_expr(p->cx, base == 10 && strpbrk(clean, ".eE") ? AST_FLOAT : AST_INT, span);
-    if (expr->kind == AST_FLOAT) {
+    if (base == 10 && strpbrk(clean, "jJ")) expr->kind = AST_IMAGINARY;
+    if (expr->kind != AST_INT) {
         char *end = NULL;
         expr->real = strtod(clean, &end);
-        valid &= !*end;
+        valid &= !end[expr->kind == AST_IMAGINARY && (*end == 'j' || *end == 'J')];
     }
     bool fits = true;
     for (const char *c = clean; expr->kind == AST_INT && *c && valid; c++) {
