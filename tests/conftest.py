@@ -37,7 +37,7 @@ COMPILER = os.environ.get("CC", "gcc")
 
 collect_ignore = ["cases", "support"]
 if sys.version_info < (3, 11) or not (PACKAGE_PATH / "ndt").is_dir():
-    collect_ignore.append("python")
+    collect_ignore += ["python", "numpy"]
 elif sys.version_info < (3, 12):
     collect_ignore.append("python/test_generics.py")
 sys.path.insert(0, str(PACKAGE_PATH))

@@ -87,7 +87,7 @@ PACKAGES = {
     "_loops": "_abi _tuning",
     "_products": "_abi _tuning _loops tiles",
 }
-TESTS = "arrays c cases cli codegen differential front fuzz language python release repo support"
+TESTS = "arrays c cases cli codegen differential front fuzz language numpy python release repo support"
 
 
 def includes_of(path: Path) -> list[str]:

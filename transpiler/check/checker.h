@@ -112,6 +112,7 @@ typedef struct {
     Functions functions;
     int depth; // how many instances are being checked, one inside another
     bool recurses;
+    bool no_check; // the root that is being checked has no run-time checks, and nor has what it calls
 } Unit;
 
 // The state of checking one instance.
@@ -346,10 +347,8 @@ Values spec_type_args(Unit *unit, const Spec *spec);
 bool infer_type_args(Checker *c, Span span, const Def *def, Values type_args, const Operand *args);
 // Works out an instance's parameter and result types. `caller` and `args` are NULL if no call asks for it.
 Signature resolve_signature(Unit *unit, Checker *caller, const Def *def, Values type_args, const Operand *args);
-// Whether the parameter takes its type from its argument, as one with no annotation or with np.ndarray does.
-bool is_open_param(Evaluator *ev, const Def *def, AstParam param);
-// Works out the signature of a kernel that has open parameters. `given` has a value for each parameter, of which only
-// the open ones' are read. Those are as in Signature.params.
+// Works out the signature of a kernel that has open parameters: those with no annotation, or with np.ndarray. `given`
+// has a value for each parameter, of which only the open ones' are read. Those are as in Signature.params.
 Signature specialize_signature(Unit *unit, const Def *def, Values type_args, Values given);
 Scope *type_scope(Evaluator *ev, const Def *def, Values type_args);
 // Returns the types that a type parameter's bound lists, or none if the bound is not a list of types.

@@ -270,9 +270,8 @@ static void find_returned_value(const AstStmt *stmt, void *found) {
     *(bool *)found |= stmt->kind == AST_RETURN && stmt->value && stmt->value->kind != AST_NONE;
 }
 
-bool is_open_param(Evaluator *ev, const Def *def, AstParam param) {
-    Values unbound = {NEW_ARRAY(ev->arena, Value, def->ast->type_params.count), def->ast->type_params.count, 0};
-    return !param.annotation || is_any_array(annotation_value(ev, type_scope(ev, def, unbound), param.annotation));
+static bool is_open_param(Evaluator *ev, Scope *scope, AstParam param) {
+    return !param.annotation || is_any_array(annotation_value(ev, scope, param.annotation));
 }
 
 static Signature signature_from(Unit *unit, Checker *caller, const Def *def, Values type_args, const Operand *args,
@@ -284,7 +283,7 @@ static Signature signature_from(Unit *unit, Checker *caller, const Def *def, Val
         fail_at(unit->cx, ast->span, "a function can have at most %d parameters", MOST_PARAMS);
     EACH(param, ast->params)
         PUSH(&unit->cx->arena, signature.params,
-             given.count && is_open_param(unit->ev, def, param)
+             given.count && is_open_param(unit->ev, scope, param)
                  ? given.items[param_index]
                  : resolve_param(unit, caller, def, scope, param, args ? &args[param_index] : NULL));
 

@@ -145,7 +145,7 @@ static void check_body(void *data) {
                  .result = {.name = "result", .declared = signature->result, .type = signature->result},
                  .c_numbers = signature->def->role == ROLE_COMPILED,
                  .is_library = ir_is_library(instance->function)};
-    c.checks = !c.is_library && !unit->program->options.no_check;
+    c.checks = !c.is_library && !c.function->no_check;
 
     AstBlock body = syntax_body(cx, ast);
     EACH(param, ast->params) add_binding(&c, param.name);
@@ -228,6 +228,7 @@ static Function *declare(Unit *unit, const Signature *signature) {
                            .span = def->ast->span,
                            .result = signature->result,
                            .is_kernel = def->role == ROLE_KERNEL,
+                           .no_check = unit->no_check || unit->program->options.no_check,
                            .is_builtin = is_prelude(def->ast->span)};
     EACH(param, signature->params) {
         if (param.kind != VALUE_RUNTIME) continue;
@@ -257,7 +258,7 @@ static const char *describe(Unit *unit, const Signature *signature) {
 static Instance *find_instance(Unit *unit, Signature signature, Span use) {
     Evaluator *ev = unit->ev;
     Context *cx = unit->cx;
-    const char *key = arena_format(ev->arena, "%p %s %s", (const void *)signature.def,
+    const char *key = arena_format(ev->arena, "%p %d %s %s", (const void *)signature.def, unit->no_check,
                                    value_key(ev, use, (Value){VALUE_TUPLE, .items = &signature.type_args}, true),
                                    value_key(ev, use, (Value){VALUE_TUPLE, .items = &signature.params}, true));
     const char *first_key = key;

@@ -24,6 +24,7 @@ compiler_sources += files(
   'provided.c',
   'ptx.c',
   'reduction.c',
+  'specialize.c',
   'statement.c',
   'text.c',
   'tuning.c',

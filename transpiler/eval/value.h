@@ -118,6 +118,7 @@ typedef struct Def {
     struct PythonModule *owner; // ROLE_COMPILED, with the next two
     Strings c_attrs;
     bool pybind;
+    bool no_check;    // ROLE_KERNEL: it was given check=False
     unsigned carried; // in the copy that an op's loop calls: see check/halves.c
 } Def;
 

@@ -318,6 +318,7 @@ struct Function {
     int most_threads;   // in a block of a kernel that lowering has made, or 0
     int least_blocks;   // how many of those blocks a multiprocessor must have registers for, or 0
     bool is_kernel;     // a @kernel
+    bool no_check;      // it is compiled with no run-time checks
     bool is_global;     // a __global__ function
     bool is_early;      // a __global__ function whose launch overlaps the end of the kernel before it
     bool is_builtin;    // the language provides it, so its caller answers for its errors

@@ -112,7 +112,7 @@ static Block *replace_update(Rewriter *r, const Access *access) {
     Context *cx = r->cx;
     Update update = access->update;
     Block *out = replace(r, access->function, update.stmt);
-    if (!r->program->options.no_check) check_narrowing(cx, update_store(update), update.how);
+    if (!access->function->no_check) check_narrowing(cx, update_store(update), update.how);
     if (update.load) {
         Expr *loaded = LAST(update.load->exprs);
         Block *instead = replace(r, access->function, update.load);
@@ -457,7 +457,7 @@ void remove_races(Context *cx, Program *program, Functions roots) {
         EACH(root, roots) {
             Pranges pranges = ir_is_library(root) ? (Pranges){0} : find_accesses(&algebra, root);
             EACH(prange, pranges) PUSH(&cx->arena, all, prange);
-            if (!round && root_index < program->exports.count && !program->options.no_check)
+            if (!round && root_index < program->exports.count && !root->no_check)
                 test_overlap(&algebra, &program->exports.items[root_index], pranges);
         }
         Verdicts verdicts = judge_pranges(&algebra, all);

@@ -51,7 +51,7 @@ void transform_program(Context *cx, Program *program) {
         if (has_prange && !ir_is_library(function)) merge_repeats(cx, function);
         mark_terms(cx, function);
         find_reductions(cx, function);
-        if (!program->options.no_check && !ir_is_library(function)) check_narrowed_reductions(cx, function);
+        if (!function->no_check && !ir_is_library(function)) check_narrowed_reductions(cx, function);
     }
     if (has_prange) ir_summarize_all(cx, ir_reachable(cx, roots));
     remove_races(cx, program, roots);

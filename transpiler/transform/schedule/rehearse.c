@@ -93,7 +93,7 @@ static bool unfuse_sums(Stmt *stmt, void *cx) {
 Rehearsal *plan_rehearsal(Scheduler *s, const Function *function, Stmt *loop, Reductions reductions) {
     Context *cx = s->cx;
     // With no checks, the iterations after an error could leave their arrays.
-    bool is_unfit = s->program->options.no_check || ir_block_effects(loop->body) & EFFECT_PARALLEL ||
+    bool is_unfit = function->no_check || ir_block_effects(loop->body) & EFFECT_PARALLEL ||
                     ir_effects_of_exprs(ir_block_of(&loop)) & EFFECTS_ORDERED;
     if (is_unfit) return NULL;
 

@@ -1,0 +1,2 @@
+// Gives the open parameters of a kernel the types of one call.
+#include "check/checker.h"
