@@ -312,6 +312,8 @@ bool takes_structs(const ndt_function *function, const Argument *arguments);
 bool make_kernel_type(void);
 // Returns the callable for the function or the instance `name`. `defaults` is a dict.
 PyObject *kernel_object(Code *code, const char *name, PyObject *param_names, PyObject *defaults);
+// Calls what kernel_object has returned, with an argument for each of its parameters.
+PyObject *call_kernel(PyObject *kernel, const Argument *arguments, int count);
 
 // ops.c makes an op callable.
 

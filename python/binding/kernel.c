@@ -101,7 +101,8 @@ static const ndt_function *choose(Kernel *self, ndt_device device, const Argumen
     return chosen;
 }
 
-static PyObject *dispatch(Kernel *self, const Argument *arguments, int count) {
+PyObject *call_kernel(PyObject *object, const Argument *arguments, int count) {
+    Kernel *self = (Kernel *)object;
     ndt_device device = device_of(self->code, arguments, count);
     const ndt_function *function = NULL;
     for (const Choice *choice = self->choices; choice && !function; choice = choice->next) {
@@ -130,7 +131,7 @@ static PyObject *kernel_call(PyObject *object, PyObject *const *args, size_t fla
         }
         is_sound = argument_take(&arguments[taken], value) || blame(self->name, PyUnicode_AsUTF8AndSize(name, NULL));
     }
-    if (is_sound) result = dispatch(self, arguments, count);
+    if (is_sound) result = call_kernel(object, arguments, count);
     while (taken--) argument_drop(&arguments[taken]);
     return result;
 }

@@ -86,8 +86,8 @@ static PyObject *make_core(PyObject *Py_UNUSED(spec), PyModuleDef *Py_UNUSED(def
     bool is_made = module && binding_start() && make_array_type(ARRAY_SLOTS, ARRAY_METHODS, ARRAY_ATTRIBUTES) &&
                    !PyModule_AddType(module, ArrayType) && !PyModule_AddType(module, OpType) &&
                    add_buffer_types(module) && add_source_type(module) && add_live_type(module) &&
-                   !PyModule_AddFunctions(module, MAKING_FUNCTIONS) && !PyModule_AddFunctions(module, ROUTINES) &&
-                   !PyModule_AddFunctions(module, PRODUCTS) &&
+                   add_specializer_type(module) && !PyModule_AddFunctions(module, MAKING_FUNCTIONS) &&
+                   !PyModule_AddFunctions(module, ROUTINES) && !PyModule_AddFunctions(module, PRODUCTS) &&
                    !PyModule_AddStringConstant(module, "version", NDT_VERSION);
     if (!is_made) Py_CLEAR(module);
     return Py_XNewRef(module);

@@ -55,10 +55,13 @@ bool add_buffer_types(PyObject *module);
 ndt_array *array_from_data(PyObject *data, ndt_dtype dtype, ndt_device device);
 PyObject *buffer_of(const ndt_array *array);
 
-// source.c and live.c connect Python to the compiler.
+// source.c, live.c and specialize.c connect Python to the compiler.
 
 bool add_source_type(PyObject *module);
 PyObject *language_names(PyObject *self, PyObject *module_name);
 bool add_live_type(PyObject *module);
+// Returns what a Live object stands for now.
+PyObject *current_callable(PyObject *live);
+bool add_specializer_type(PyObject *module);
 
 #endif

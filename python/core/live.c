@@ -34,7 +34,7 @@ static bool is_fresh(PyObject *state) {
     return true;
 }
 
-static PyObject *current(PyObject *object, PyObject *Py_UNUSED(unused)) {
+PyObject *current_callable(PyObject *object) {
     Live *self = (Live *)object;
     PyObject *state = Py_XNewRef(self->state), *callable = NULL, *guards = NULL;
     if (!state || !is_fresh(state)) {
@@ -53,8 +53,12 @@ static PyObject *current(PyObject *object, PyObject *Py_UNUSED(unused)) {
     return callable;
 }
 
+static PyObject *current(PyObject *self, PyObject *Py_UNUSED(unused)) {
+    return current_callable(self);
+}
+
 static PyObject *live_call(PyObject *self, PyObject *args, PyObject *keywords) {
-    PyObject *callable = current(self, NULL), *result = callable ? PyObject_Call(callable, args, keywords) : NULL;
+    PyObject *callable = current_callable(self), *result = callable ? PyObject_Call(callable, args, keywords) : NULL;
     Py_XDECREF(callable);
     return result;
 }

@@ -10,6 +10,7 @@ core_sources = files(
   'products.c',
   'routines.c',
   'source.c',
+  'specialize.c',
 )
 core_symbols = configure_file(input: 'core.map.in', output: 'core.map', configuration: {'VERSION': meson.project_version()})
 core_link_args = '-Wl,--version-script=' + meson.current_build_dir() / 'core.map'

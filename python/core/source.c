@@ -6,16 +6,18 @@
 #include "runtime/base/cpu.h"
 #include "syntax/syntax.h"
 
-typedef struct {
+typedef struct SourceObject {
     Code code;
     Request request; // The request's strings point into the objects of `given`.
     PyObject *given;
+    const struct SourceObject *file; // For an instance of a loaded file's open kernel, this is the file's source.
 } SourceObject;
 
 static ndt_module *load(SourceObject *self, Request request) {
     ndt_module *module = NULL;
+    const Code *first = self->file ? &self->file->code : &self->code;
     ndt_status status =
-        self->code.module_count ? load_more(request, self->code.modules[0], &module) : load_module(request, &module);
+        first->module_count ? load_more(request, first->modules[0], &module) : load_module(request, &module);
     return succeeded(status) && code_add(&self->code, module) ? module : NULL;
 }
 
@@ -54,14 +56,23 @@ static bool read_lists(Request *request, PyObject *fragments, PyObject *include_
     return true;
 }
 
+static bool read_descriptions(Strings *descriptions, PyObject *tuple) {
+    int count = tuple ? (int)Py_SIZE(tuple) : 0;
+    *descriptions = (Strings){(const char **)PyMem_Calloc((size_t)count + 1, sizeof(char *)), count, count};
+    if (!descriptions->items) return PyErr_NoMemory();
+    for (int i = 0; i < count; i++)
+        if (!PyArg_Parse(PyTuple_GetItem(tuple, i), "s", &descriptions->items[i])) return false;
+    return true;
+}
+
 static PyObject *new_source(PyTypeObject *type, PyObject *args, PyObject *Py_UNUSED(keywords)) {
-    Request request = {.wanted = {WANT_NO_LOOPS}, .will_run = true};
-    PyObject *fragments = NULL, *include_dirs = NULL, *classes = NULL;
+    Request request = {.wanted = {WANT_NO_LOOPS, .skips_open = true}, .will_run = true};
+    PyObject *fragments = NULL, *include_dirs = NULL, *classes = NULL, *arguments = NULL, *file = NULL;
     ndt_device target = NO_DEVICE;
     int check = -1, strict_fp = 0, debug = 0;
-    if (!PyArg_ParseTuple(args, "yO&O!O!O!O&O&pp", &request.path, parse_bytes, &request.content, &PyTuple_Type,
+    if (!PyArg_ParseTuple(args, "yO&O!O!O!O&O&pp|O!O!", &request.path, parse_bytes, &request.content, &PyTuple_Type,
                           &fragments, &PyTuple_Type, &include_dirs, &PyDict_Type, &classes, parse_device, &target,
-                          parse_choice, &check, &strict_fp, &debug))
+                          parse_choice, &check, &strict_fp, &debug, &PyTuple_Type, &arguments, type, &file))
         return NULL;
     SourceObject *self = new_object(type);
     if (!self) return NULL;
@@ -78,7 +89,12 @@ static PyObject *new_source(PyTypeObject *type, PyObject *args, PyObject *Py_UNU
     self->code.build = build;
     self->request = request;
     self->given = Py_NewRef(args);
-    if (!read_lists(&self->request, fragments, include_dirs)) Py_CLEAR(self);
+    if ((self->file = (SourceObject *)file)) {
+        self->code.device = self->file->code.device;
+        self->code.is_pinned = self->file->code.is_pinned;
+    }
+    if (!read_lists(&self->request, fragments, include_dirs) || !read_descriptions(&self->request.arguments, arguments))
+        Py_CLEAR(self);
     return (PyObject *)self;
 }
 
@@ -87,20 +103,26 @@ static void source_dealloc(PyObject *object) {
     code_clear(&self->code);
     PyMem_Free(self->request.fragments.items);
     PyMem_Free((void *)self->request.include_dirs.items);
+    PyMem_Free((void *)self->request.arguments.items);
     Py_XDECREF(self->given);
     free_object(self);
 }
 
+// Builds the whole file, and returns its exports. The list of its open kernels, if it has any, is under the key None.
 static PyObject *exports(PyObject *object, PyObject *Py_UNUSED(unused)) {
     SourceObject *self = (SourceObject *)object;
-    ndt_module *module = load(self, self->request);
-    if (!module) return NULL;
+    ndt_module *module = NULL;
+    char *text = NULL;
+    if (!succeeded(load_file(self->request, &module, &text))) return NULL;
+    PyObject *dict = *text ? Py_BuildValue("{Os}", Py_None, text) : PyDict_New();
+    free(text);
+    if (!code_add(&self->code, module)) Py_CLEAR(dict);
+    if (!dict) return NULL;
     if (module->info.function_count) {
         self->code.whole[self->code.device = module->info.device] = module;
         self->code.is_pinned |= module->info.device == NDT_CUDA; // The file itself has asked for CUDA.
     }
-    PyObject *dict = PyDict_New();
-    if (dict && !add_exports(&self->code, module, dict)) Py_CLEAR(dict);
+    if (!add_exports(&self->code, module, dict)) Py_CLEAR(dict);
     return dict;
 }
 
@@ -132,8 +154,9 @@ static void explain_step(void *data) {
     job->text = explain_loops(&job->cx, program);
 }
 
-static PyObject *text_from(PyObject *self, void (*step)(void *)) {
+static PyObject *text_from(PyObject *self, PyObject *args, void (*step)(void *)) {
     Job job = {.request = ((SourceObject *)self)->request};
+    if (!PyArg_ParseTuple(args, "|s", &job.request.function)) return NULL;
     job.request.will_run = false;
     job.request.wanted.kind = WANT_FAULTS;
     PyObject *text = succeeded(run_compiler(&job.cx, step, &job))
@@ -143,12 +166,12 @@ static PyObject *text_from(PyObject *self, void (*step)(void *)) {
     return text;
 }
 
-static PyObject *emit(PyObject *self, PyObject *Py_UNUSED(unused)) {
-    return text_from(self, emit_step);
+static PyObject *emit(PyObject *self, PyObject *args) {
+    return text_from(self, args, emit_step);
 }
 
-static PyObject *explain(PyObject *self, PyObject *Py_UNUSED(unused)) {
-    return text_from(self, explain_step);
+static PyObject *explain(PyObject *self, PyObject *args) {
+    return text_from(self, args, explain_step);
 }
 
 static void list_step(void *data) {
@@ -194,8 +217,8 @@ PyObject *language_names(PyObject *Py_UNUSED(self), PyObject *module_name) {
 bool add_source_type(PyObject *module) {
     static PyMethodDef methods[] = {{"exports", exports, METH_NOARGS},
                                     {"kernel", kernel, METH_VARARGS},
-                                    {"emit", emit, METH_NOARGS},
-                                    {"explain", explain, METH_NOARGS},
+                                    {"emit", emit, METH_VARARGS},
+                                    {"explain", explain, METH_VARARGS},
                                     {0}};
     PyType_Slot slots[] = {{Py_tp_new, new_source}, {Py_tp_dealloc, source_dealloc}, {Py_tp_methods, methods}, {0}};
     PyTypeObject *type = make_type("ndt.Source", sizeof(SourceObject), 0, slots);

@@ -88,7 +88,16 @@ class Capture:
         self.nearby: dict[str, Any] = {}
         self.home: object = None  # This names the function whose variables are in `nearby`.
         self.shared: dict[str, str] = {}
+        self.given_fields: dict[type, dict[str, str]] = {}  # These are the types of fields that have no annotation.
+        self.imported: set[str] = set()
         self.add(VALUES, "import dataclasses, math, typing, ndt")
+
+    def module(self, name: str) -> str:
+        """Imports one of the compiler's modules into _ndt_values, and returns its name."""
+        if name not in self.imported:
+            self.imported.add(name)
+            self.add(VALUES, f"import {name}")
+        return name
 
     def add(self, scope: str, text: str, path: str = "<values>") -> None:
         if self.fragments and self.fragments[-1][:2] == (scope, path) and path == "<values>":
@@ -257,19 +266,23 @@ class Capture:
         self.waiting.append((scope, function, nearby, later))
         return self.spelled[id(value)]
 
-    def source(self, name: str, beside: str, main: str, options: dict[str, Any]) -> _core.Source:
-        """Returns the whole source. `main` is the text of `name`.py, which is taken to be next to the file `beside`."""
+    def finish(self, beside: str) -> tuple[tuple[str, bytes, bytes], ...]:
+        """Adds whatever is still waiting, and returns the fragments as the compiler takes them."""
         while self.waiting or self.modules:
             for function in self.modules.pop(0)._functions if self.modules else ():
                 self.definition(function)
             if self.waiting:
                 self.bind(*self.waiting.pop(0))
         try:
-            fragments = tuple(
-                (scope, os.fsencode(path), "\n".join(texts).encode()) for scope, path, texts in self.fragments
-            )
+            return tuple((scope, os.fsencode(path), "\n".join(texts).encode()) for scope, path, texts in self.fragments)
         except UnicodeError as error:
             raise CompileError(f"{beside}: error: a string is not valid Unicode: {error}") from None
+
+    def source(
+        self, name: str, beside: str, main: str, options: dict[str, Any], descriptions: tuple[str, ...] = ()
+    ) -> _core.Source:
+        """Returns the whole source. `main` is the text of `name`.py, which is taken to be next to the file `beside`."""
+        fragments = self.finish(beside)
         folder = (
             os.path.dirname(os.path.abspath(beside))
             if os.path.isfile(beside) and "ipykernel_" not in beside
@@ -277,7 +290,8 @@ class Capture:
         )
         flags = (options.get(key) for key in ("target", "check", "strict_fp", "debug"))
         text = f"import {VALUES}\n{main}\n".encode()
-        return _core.Source(os.fsencode(os.path.join(folder, f"{name}.py")), text, fragments, (), self.classes, *flags)
+        path = os.fsencode(os.path.join(folder, f"{name}.py"))
+        return _core.Source(path, text, fragments, (), self.classes, *flags, descriptions)
 
 
 def _merged(one: Use, other: Use) -> Use:

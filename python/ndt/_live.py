@@ -5,8 +5,9 @@ from __future__ import annotations
 import sys
 
 from . import _core, _values
-from ._capture import Capture, Decorated
+from ._capture import MISSING, Capture, Decorated
 from ._loading import is_interpreting
+from ._specialize import OpenKernel, openness
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from typing import Any, Generic, ParamSpec, Self, TypeVar, overload
 
     from ._core import Device
+    from ._specialize import Describer
 
     P = ParamSpec("P")
     R_co = TypeVar("R_co", covariant=True)
@@ -65,10 +67,15 @@ class _Live(_Typed[P, R_co], Decorated, _core.Live):
     def _decoration(self, capture: Capture) -> str:
         return capture.share_text(f"ndt.{self._role}")
 
-    def _capture(self, options: dict[str, Any]) -> tuple[Capture, str, _core.Source]:
+    def _capture(self, options: dict[str, Any], describe: Describer | None = None) -> tuple[Capture, str, _core.Source]:
         capture, code = Capture(), self.__wrapped__.__code__
         name = code.co_name if code.co_name.isidentifier() else "anonymous"
-        return capture, name, capture.source(name, code.co_filename, f"{name} = {capture.share(self)}", options)
+        main = f"{name} = {capture.share(self)}"
+        return (
+            capture,
+            name,
+            capture.source(name, code.co_filename, main, options, describe(capture) if describe else ()),
+        )
 
     def _refresh(self) -> tuple[object, tuple[object, ...]]:
         if is_interpreting():
@@ -102,6 +109,28 @@ class Kernel(_Live[P, R_co]):
     __module__ = "ndt"
     _role = "kernel"
 
+    def _takes(self, parameter: str) -> str:
+        """Returns "any" for a parameter with no annotation, and otherwise what `openness` says of it."""
+        function = self.__wrapped__
+        annotation = function.__annotations__.get(parameter, MISSING)
+        if annotation is MISSING:
+            return "any"
+        for _ in range(2):  # Under `from __future__ import annotations`, a quoted annotation is quoted twice.
+            if isinstance(annotation, str):
+                generics = {each.__name__: each for each in getattr(function, "__type_params__", ())}
+                try:
+                    annotation = eval(annotation, function.__globals__, self._enclosing() | generics)
+                except Exception:
+                    return ""  # The compiler reports the error, if it is one to the compiler too.
+        return openness(annotation)
+
+    def _enclosing(self) -> dict[str, Any]:
+        function, capture = self.__wrapped__, Capture()
+        return self._nearby | {name: capture.look_up(function, {}, name) for name in function.__code__.co_freevars}
+
+    def _instance_source(self, describe: Describer, target: Device) -> _core.Source:
+        return self._capture({**self._options, "target": target or self._options.get("target")}, describe)[2]
+
     def _compiled(self, source: _core.Source, name: str) -> object:
         function = self.__wrapped__
         code, last = function.__code__, function.__defaults__ or ()
@@ -110,8 +139,15 @@ class Kernel(_Live[P, R_co]):
             function.__kwdefaults__ or {}
         )
         if code.co_flags & 0x0C:  # The function has *args or **keywords, so the compiler is run for its error message.
-            source.emit()
-        return source.kernel(name, names, defaults)
+            source.emit(name)
+        takes = {parameter: self._takes(parameter) for parameter in names}
+        if not any(takes.values()):
+            return source.kernel(name, names, defaults)
+        # The compiler has its own copy of a default that is a constant to it, such as a function.
+        for parameter, value in defaults.items():
+            if takes[parameter] and (callable(value) or isinstance(value, (tuple, list, dict))):
+                defaults[parameter] = ...
+        return OpenKernel(name, takes, defaults, self._instance_source)
 
     def _interpreted(self) -> object:
         from ._interpret import Interpreted

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from ._core import Device
+    from ._specialize import Describer
 
     Path = str | os.PathLike[str]
 else:
@@ -34,6 +35,33 @@ class Module(ModuleType):
         raise AttributeError(f"{self.__name__} has no export {name!r}; it has {exports}", name=name, obj=self)
 
 
+class File:
+    """A kernel file as it was when it was read."""
+
+    def __init__(
+        self, path: bytes, text: bytes, folders: tuple[bytes, ...], target: Device, flags: tuple[object, ...]
+    ) -> None:
+        self.path, self.text, self.folders, self.target, self.flags = path, text, folders, target, flags
+        self.source = _core.Source(path, text, (), folders, {}, target, *flags)
+
+    def exports(self) -> dict[str, Any]:
+        exports = self.source.exports()
+        if listed := exports.pop(None, None):
+            from ._specialize import open_kernels
+
+            exports.update(open_kernels(listed, self.instance_source))
+        return exports
+
+    def instance_source(self, describe: Describer, target: Device) -> _core.Source:
+        from ._capture import Capture
+
+        capture = Capture()
+        descriptions = describe(capture)
+        fragments = capture.finish(os.fsdecode(self.path)) if capture.kept else ()
+        settings = target or self.target, *self.flags, descriptions, self.source
+        return _core.Source(self.path, self.text, fragments, self.folders, capture.classes, *settings)
+
+
 def read_source(
     path: Path,
     *,
@@ -42,11 +70,11 @@ def read_source(
     strict_fp: bool = False,
     debug: bool = False,
     include_dirs: Iterable[str] = (),
-) -> _core.Source:
+) -> File:
     with open(path, "rb") as file:
         text = file.read()
     name, folders = os.fsencode(os.path.abspath(path)), tuple(map(os.fsencode, include_dirs))
-    return _core.Source(name, text, (), folders, {}, target, check, strict_fp, debug)
+    return File(name, text, folders, target, (check, strict_fp, debug))
 
 
 def load(

@@ -41,6 +41,31 @@ def _from_numpy(value: Any) -> str | None:
     return repr(value.item()) if name == "bool" else f"ndt.{name}({_number(value.item())})"
 
 
+def is_any_array(annotation: object) -> bool:
+    """Says whether the annotation is np.ndarray or NDArray, with no subscript."""
+    homes = ("numpy", "ndarray"), ("numpy.typing", "NDArray")
+    return (
+        any(annotation is getattr(sys.modules.get(module), name, ...) for module, name in homes) and annotation != ...
+    )
+
+
+def element_of(annotation: Any) -> Any:
+    """Returns the dtype in NDArray[...] or np.ndarray[...], or None if it names no one dtype."""
+    while getattr(annotation, "__args__", None):
+        annotation = annotation.__args__[-1]
+    try:
+        return _core.promote(annotation) if isinstance(annotation, type) else None
+    except TypeError:
+        return None
+
+
+def _any_array(capture: Capture, value: Any) -> str | None:
+    if not is_any_array(value) and not is_any_array(getattr(value, "__origin__", None)):
+        return None
+    element = element_of(value)
+    return f"{capture.module('ndt._arrays')}.ndarray" + (f"[{spell(capture, element)}]" if element else "")
+
+
 def _by_name(value: Any) -> str | None:
     """Returns the name of a value that the compiler has built in, or None for any other."""
     if isinstance(value, type(sys)):
@@ -85,6 +110,28 @@ def fields_of(kind: object) -> list[str] | None:
     )
 
 
+def _type_of(capture: Capture, value: Any) -> str:
+    """Spells the type of a number, a tuple or a struct, which `_describe` has accepted."""
+    if fields_of(type(value)):
+        return struct_of(capture, value)
+    if isinstance(value, tuple):
+        return f"tuple[{', '.join(_type_of(capture, item) for item in value)}]"
+    name = _core.Specializer._describe(value, None)
+    if name not in ("bool", "int", "float", "complex", *_numbers.NAMES):
+        raise Unusable(f"has a field of the type {type(value).__name__}, which is not a number")
+    return f"ndt.{name}" if name in _numbers.NAMES else name
+
+
+def struct_of(capture: Capture, value: Any) -> str:
+    """Spells the class of an argument. A named tuple's field with no annotation takes the type of its value."""
+    kind, names = type(value), fields_of(type(value)) or []
+    annotated = {name for base in kind.__mro__ for name in getattr(base, "__annotations__", ())}
+    types = {name: _type_of(capture, getattr(value, name)) for name in names if name not in annotated}
+    if types and capture.given_fields.setdefault(kind, types) != types:
+        raise Unusable(f"is a second {kind.__name__} whose fields have other types; annotate them in a NamedTuple")
+    return _struct(capture, kind, names)
+
+
 def _struct(capture: Capture, kind: Any, names: list[str]) -> str:
     if (known := capture.spelled.get(id(kind))) is not None:
         return known
@@ -93,6 +140,9 @@ def _struct(capture: Capture, kind: Any, names: list[str]) -> str:
     lines = []
     for name in names:
         owner = next((base for base in kind.__mro__ if name in getattr(base, "__annotations__", ())), None)
+        if owner is None and kind in capture.given_fields:
+            lines.append(f"    {name}: {capture.share_text(capture.given_fields[kind][name])}")
+            continue
         if owner is None:
             raise Unusable(f"the field {name} of {kind.__name__} has no annotation")
         annotation = getattr(owner.__annotations__[name], "__forward_arg__", owner.__annotations__[name])
@@ -184,7 +234,7 @@ def spell(capture: Capture, value: Any) -> str:
         return "None"
     if isinstance(type(value), _numbers.NumberType):
         return f"ndt.{type(value).__name__}({_number(value)})"
-    if known := _by_name(value) or _from_numpy(value):
+    if known := _any_array(capture, value) or _by_name(value) or _from_numpy(value):
         return known
     if isinstance(value, (int, float, str)):
         return str.__repr__(value) if isinstance(value, str) else _number(value)

@@ -56,6 +56,7 @@ foreach name : [
   '_products.py',
   '_scalars.py',
   '_source.py',
+  '_specialize.py',
   '_values.py',
   'blas.py',
   'cuda.py',

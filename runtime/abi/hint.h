@@ -15,4 +15,11 @@ typedef struct {
 // How well the hint suits a parameter whose numbers have this dtype; higher is better.
 int ndt_hint_score(ndt_type_hint hint, ndt_dtype dtype, bool is_scalar);
 
+// The length of an axis that an open kernel's instance is compiled for, or 0 if the instance takes any. An axis of 1
+// may be broadcast, and a short last axis makes each row a small vector.
+static inline int ndt_hint_length(const ndt_view *view, int axis) {
+    int64_t length = view->shape[axis];
+    return length == 1 || (axis == view->rank - 1 && length <= 4) ? (int)length : 0;
+}
+
 #endif

@@ -64,8 +64,10 @@ static Strings selections(const Builder *b) {
         PUSH(b->arena, all, text.data);
     }
     Text text = {b->arena};
-    text_format(&text, "%d %s", request->wanted.kind, request->function ? request->function : "");
+    text_format(&text, "%d %d %s", request->wanted.kind, request->wanted.skips_open,
+                request->function ? request->function : "");
     EACH(hint, request->hints) text_format(&text, " %d %d %d", hint.dtype, hint.exact, hint.is_number);
+    EACH(argument, request->arguments) text_format(&text, "\n%s", argument);
     if (request->is_exact) {
         EACH(part, all) text_format(&text, ", %s", part);
         text_add(&text, " alone");
@@ -207,9 +209,10 @@ static void build_entry(void *data) {
     if (look_up(b)) return; // Another process may have built it while this one waited for the lock.
     Checked checked = check_kernel_file(b->cx, b->request, b->content);
     Program *program = checked.program;
-    Recipe recipe = {program->options.target, select_exports(b->cx, b->request, program), checked.probes};
+    Recipe recipe = {program->options.target, select_exports(b->cx, b->request, &checked), checked.probes};
     if (!load_entry(b, &recipe)) {
         b->built.summary = summarize_program(b->cx, program, b->toolchain.arch);
+        b->built.open_kernels = checked.open_kernels;
         begin_notice(b->cx, &b->notice, b->built.summary);
         program->is_built_here = true;
         program->is_only_loaded = *recipe.instances || b->request->python_binding.data;

@@ -31,6 +31,7 @@ typedef struct {
     Wanted wanted;
     const char *function; // if set, only its instances that best suit `hints` need building
     Hints hints;
+    Strings arguments;                // describes the call's arguments, in case `function` is an open kernel
     bool will_run;                    // if set, CUDA starts in any case, so asking it about the GPU costs nothing
     void (*log)(const char *message); // may be NULL
     Fragments fragments;              // these run before the file
@@ -50,6 +51,9 @@ Request library_request(const Request *given);
 typedef struct {
     Program *program;
     Probes probes;
+    Specialized specialized;
+    const char *open_kernels; // as open_kernels_text gives them
+    Strings open_names;
 } Checked;
 
 // Returns the main file's bytes. A build reads them once, so that it hashes and compiles the same text.
@@ -61,17 +65,18 @@ Strings search_roots(Context *cx, const Request *request);
 Checked check_kernel_file(Context *cx, const Request *request, Bytes content);
 // Drops the exports that the request does not need. Returns text that identifies those that are kept, or "" if they
 // are the whole file.
-const char *select_exports(Context *cx, const Request *request, Program *program);
+const char *select_exports(Context *cx, const Request *request, const Checked *checked);
 
 typedef struct {
     const char *path, *name;
-    const char *summary;   // what it holds and is for, in a line
-    const char *header;    // the C header, or a Python extension's stub
-    Bytes library;         // the shared object, without what the cache appends to it
-    Strings dependencies;  // every file that it was built from
-    const char *temporary; // if the cache could not be written, the folder that holds it, which the caller removes
-    Probes files;          // the user's files that the build looked for, with what they held
-    ndt_device target;     // the chosen device, though a module that only describes ops is always built for the CPU
+    const char *summary;      // what it holds and is for, in a line
+    const char *header;       // the C header, or a Python extension's stub
+    const char *open_kernels; // as open_kernels_text gives them
+    Bytes library;            // the shared object, without what the cache appends to it
+    Strings dependencies;     // every file that it was built from
+    const char *temporary;    // if the cache could not be written, the folder that holds it, which the caller removes
+    Probes files;             // the user's files that the build looked for, with what they held
+    ndt_device target;        // the chosen device, though a module that only describes ops is always built for the CPU
 } Built;
 
 // From now on, a wait of over a second for builds says what is being built, if standard error is a terminal. This is

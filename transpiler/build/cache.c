@@ -17,7 +17,7 @@
 enum { MINUTE = 60, HOUR = 60 * MINUTE, DAY = 24 * HOUR, LOCK_POLL_MS = 5, LOCK_PATIENCE_MS = 20000 };
 
 typedef struct {
-    uint64_t library_length, header_length, name_length, summary_length;
+    uint64_t open_length, library_length, header_length, name_length, summary_length;
     Key key, checksum;
 } Trailer;
 
@@ -64,13 +64,17 @@ static bool read_entry(Arena *arena, const char *path, Trailer *trailer, Built *
     size_t body = file.length - sizeof *trailer;
     memcpy(trailer, file.data + body, sizeof *trailer);
     if (!same_key(trailer->checksum, key_add((Key){0}, file.data, file.length - sizeof(Key))) ||
-        trailer->library_length + trailer->header_length + trailer->name_length + trailer->summary_length != body)
+        trailer->library_length + trailer->header_length + trailer->open_length + trailer->name_length +
+                trailer->summary_length !=
+            body)
         return false;
     built->path = path;
     built->library = (Bytes){file.data, trailer->library_length};
     built->header = arena_string(arena, file.data + trailer->library_length, trailer->header_length);
     const char *summary = file.data + body - trailer->summary_length;
     built->name = arena_string(arena, summary - trailer->name_length, trailer->name_length);
+    built->open_kernels =
+        arena_string(arena, summary - trailer->name_length - trailer->open_length, trailer->open_length);
     built->summary = arena_string(arena, summary, trailer->summary_length);
     return true;
 }
@@ -91,6 +95,7 @@ bool cache_store(Arena *arena, const char *staging, const char *path, Key key, c
     Trailer trailer = {
         .library_length = built->library.length,
         .header_length = strlen(built->header),
+        .open_length = strlen(built->open_kernels),
         .name_length = strlen(built->name),
         .summary_length = strlen(built->summary),
         .key = key,
@@ -98,6 +103,7 @@ bool cache_store(Arena *arena, const char *staging, const char *path, Key key, c
     Text file = {arena};
     text_append(&file, built->library.data, built->library.length);
     text_add(&file, built->header);
+    text_add(&file, built->open_kernels);
     text_add(&file, built->name);
     text_add(&file, built->summary);
     text_append(&file, (const char *)&trailer, offsetof(Trailer, checksum));

@@ -1,6 +1,6 @@
-// The store of built modules. An entry is one file: the shared object, then its header, name and summary, then a
-// trailer with its key and a checksum of it all. It gets its name only once it is written, so it is whole or absent,
-// and a damaged one is a miss.
+// The store of built modules. An entry is one file: the shared object, then its header, open kernels, name and
+// summary, then a trailer with its key and a checksum of it all. It gets its name only once it is written, so it is
+// whole or absent, and a damaged one is a miss.
 #ifndef NDTC_CACHE_H
 #define NDTC_CACHE_H
 

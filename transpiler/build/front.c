@@ -74,11 +74,18 @@ Checked check_kernel_file(Context *cx, const Request *request, Bytes content) {
     // A file asks for CUDA only as it runs. Its constants may depend on the target, so it then runs again.
     if (!request->target_given && asks_for_cuda(ev))
         ev = run_kernel_file(cx, request, source, options.target = NDT_CUDA);
-    Program *program = check_program(ev, options, request->wanted, drop_impossible_failures);
+    Specialized specialized = {0};
+    Wanted wanted = request->wanted;
+    wanted.callee = wanted.skips_open ? request->function : NULL;
+    wanted.arguments = request->arguments;
+    wanted.specialized = &specialized;
+    Program *program = check_program(ev, options, wanted, drop_impossible_failures);
     program->vector_bytes = ev->machine.vector_bytes;
     if (!request->skips_transforms) transform_program(cx, program);
     if (cx->diagnostics.count) unwind(cx);
-    return (Checked){program, ev->probes};
+    Checked checked = {program, ev->probes, specialized, ""};
+    if (wanted.skips_open) checked.open_kernels = open_kernels_text(ev, &checked.open_names);
+    return checked;
 }
 
 static int export_score(const Request *request, const Export *export) {
@@ -88,7 +95,7 @@ static int export_score(const Request *request, const Export *export) {
     EACH(param, export->function->params) {
         const Type *type =
             param->type->kind == TYPE_ARRAY || param->type->kind == TYPE_POINTER ? param->type->element : param->type;
-        if (param_index < request->hints.count && is_number(type))
+        if (param_index < request->hints.count && is_real_or_complex_type(type))
             score += ndt_hint_score(request->hints.items[param_index], type->dtype, type == param->type);
     }
     return score;
@@ -104,7 +111,8 @@ static const char *list_exports(Arena *arena, Strings names) {
     return listed.data;
 }
 
-static _Noreturn void refuse_function(Context *cx, const Request *request, const Program *program) {
+static _Noreturn void refuse_function(Context *cx, const Request *request, const Checked *checked) {
+    const Program *program = checked->program;
     Suggestion suggestion = {request->function};
     Strings names = {0};
     EACH(export, program->exports) {
@@ -113,19 +121,32 @@ static _Noreturn void refuse_function(Context *cx, const Request *request, const
         PUSH(&cx->arena, names, export.name);
     }
     EACH(op, program->ops) PUSH(&cx->arena, names, op.info.name);
+    EACH(name, checked->open_names) PUSH(&cx->arena, names, name);
     EACH(name, names) suggestion_offer(&suggestion, name);
     const char *help = suggestion.best ? suggestion_help(cx, &suggestion) : list_exports(&cx->arena, names);
     fail_with_help(cx, NO_SPAN, help, "%s exports no function '%s'", request->path, request->function);
 }
 
-const char *select_exports(Context *cx, const Request *request, Program *program) {
+// Returns the request with a hint for each argument that the instance takes, and none for an open kernel's constants.
+static Request with_passed_hints(Context *cx, Request request, Specialized specialized) {
+    if (!specialized.arguments || request.hints.count != request.arguments.count) return request;
+    Hints all = request.hints;
+    request.hints = (Hints){0};
+    EACH(hint, all)
+        if (specialized.passed >> hint_index & 1) PUSH(&cx->arena, request.hints, hint);
+    return request;
+}
+
+const char *select_exports(Context *cx, const Request *given, const Checked *checked) {
+    const Request passed = with_passed_hints(cx, *given, checked->specialized), *request = &passed;
+    Program *program = checked->program;
     int best = -1, all = program->exports.count, kept = 0;
     if (request->function) {
         EACH(export, program->exports)
             if (export_score(request, &export) > best) best = export_score(request, &export);
         EACH(op, program->ops)
             if (same_text(op.info.name, request->function)) best = INT_MAX;
-        if (best < 0) refuse_function(cx, request, program);
+        if (best < 0) refuse_function(cx, request, checked);
     }
     Text names = {&cx->arena};
     text_format(&names, "%d: ", request->wanted.kind);
@@ -139,5 +160,6 @@ const char *select_exports(Context *cx, const Request *request, Program *program
     program->exports.count = kept;
     if (kept < all) program->functions.count = 0;
     bool is_whole = request->wanted.kind == WANT_ALL || (request->wanted.kind == WANT_NO_LOOPS && !program->ops.count);
-    return is_whole && kept == all ? "" : names.data;
+    if (checked->specialized.arguments) text_format(&names, "for %s", checked->specialized.arguments);
+    return is_whole && kept == all && !*checked->open_kernels ? "" : names.data;
 }

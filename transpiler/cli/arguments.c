@@ -105,6 +105,51 @@ void argument_parse(Evaluator *ev, Argument *arg, const char *text) {
         arg->hint.dtype = NDT_F64;
 }
 
+static void describe_literal(Evaluator *ev, Text *text, Value value) {
+    guard_stack(ev->cx, NO_SPAN);
+    const Type *dtype = value_number_type(value, false);
+    if (value.kind == VALUE_TUPLE) {
+        text_add(text, "(");
+        EACH(item, *value.items) {
+            describe_literal(ev, text, item);
+            text_add(text, ",");
+        }
+        text_add(text, ")");
+    } else if (value_is_number(value)) {
+        text_add(text, value.type ? value.type->name : value_kind_name(value));
+    } else if (dtype) {
+        text_format(text, "dtype(%s)", dtype->name);
+    } else {
+        text_add(text, value.kind == VALUE_STRING || value.kind == VALUE_NONE ? value_repr(ev, value) : "unknown");
+    }
+}
+
+// Returns the text that tells the compiler of the argument's type, which matters if its parameter is open.
+static const char *describe(Evaluator *ev, const Argument *arg) {
+    Text text = {ev->arena};
+    if (arg->kind == ARG_LITERAL && !arg->hint.exact && arg->literal.kind != VALUE_LIST) {
+        describe_literal(ev, &text, arg->literal);
+        return text.data;
+    }
+    if (arg->hint.dtype == NDT_STRUCT) return "unknown";
+    text_add(&text, ndt_dtypes[arg->hint.dtype].name);
+    for (int axis = 0; axis < arg->view.rank; axis++)
+        text_format(&text, "%c%d", axis ? ',' : '[', ndt_hint_length(&arg->view, axis));
+    if (arg->view.rank) text_add(&text, arg->hint.exact ? "]" : "].literal");
+    return text.data;
+}
+
+void read_call(Invocation *in, Evaluator *ev, Argument *args) {
+    Request *request = &in->request;
+    request->function = syntax_normal_name(in->cx, in->words.items[1]);
+    request->wanted.skips_open = true;
+    for (int i = 0; i < in->words.count - 2; i++) {
+        argument_parse(ev, &args[i], in->words.items[i + 2]);
+        PUSH(ev->arena, request->hints, args[i].hint);
+        PUSH(ev->arena, request->arguments, describe(ev, &args[i]));
+    }
+}
+
 static void store_number(Evaluator *ev, const Argument *arg, const char *name, const Type *type, Value value,
                          char *place) {
     if (!value_is_number(value))

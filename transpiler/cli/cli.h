@@ -76,6 +76,8 @@ typedef struct {
 } Argument;
 
 void argument_parse(Evaluator *ev, Argument *arg, const char *text);
+// Makes the request one for the call `FUNC ARG...` that follows the file on the command line, and parses its arguments.
+void read_call(Invocation *in, Evaluator *ev, Argument *args);
 // Converts the argument to the parameter's type, or fails with the reason. `seed` picks the random values.
 void argument_fill(Evaluator *ev, Argument *arg, const ndt_param_info *param, ndt_layout element, uint64_t seed);
 

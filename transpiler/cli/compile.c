@@ -1,6 +1,7 @@
 // The commands check, emit, explain and build.
 #include "cli/cli.h"
 #include "lower/lower.h"
+#include "runtime/base/memory.h"
 
 #include <stdio.h>
 
@@ -12,6 +13,20 @@ static Program *checked_program(const Invocation *in) {
     return check_kernel_file(in->cx, &in->request, read_kernel_file(in->cx, &in->request)).program;
 }
 
+// Checks the whole file, or what a call needs if one follows the file on the command line.
+static Program *program_or_callee(Invocation *in) {
+    if (in->words.count == 1) return checked_program(in);
+    Argument *args = NEW_ARRAY(&in->cx->arena, Argument, in->words.count);
+    read_call(in, evaluator_new(in->cx, (Strings){0}), args);
+    for (int i = 0; i < in->words.count; i++) {
+        ndt_host_free(args[i].view.data);
+        ndt_free(args[i].stored.fields);
+    }
+    Checked checked = check_kernel_file(in->cx, &in->request, read_kernel_file(in->cx, &in->request));
+    select_exports(in->cx, &in->request, &checked);
+    return checked.program;
+}
+
 // Lowering finds the errors that depend on the target.
 static void check_one(void *data) {
     const Invocation *in = data;
@@ -21,6 +36,7 @@ static void check_one(void *data) {
 void command_check(Invocation *in) {
     bool sound = true;
     in->request.wanted.kind = WANT_FAULTS;
+    in->request.wanted.skips_open = true;
     EACH(path, in->words) {
         in->request.path = path;
         sound &= attempt(in->cx, check_one, in);
@@ -39,7 +55,7 @@ static void write_text(const Invocation *in, const char *path, const char *text)
 }
 
 void command_emit(Invocation *in) {
-    Program *program = checked_program(in);
+    Program *program = program_or_callee(in);
     if (!in->dump_ir || in->dumps_lowered) lower_program(in->cx, program);
     if (in->dump_ir) {
         fputs(ir_dump(in->cx, program), stdout);
@@ -57,7 +73,7 @@ void command_emit(Invocation *in) {
 }
 
 void command_explain(Invocation *in) {
-    Program *program = checked_program(in);
+    Program *program = program_or_callee(in);
     lower_program(in->cx, program);
     fputs(explain_loops(in->cx, program), stdout);
 }

@@ -22,6 +22,7 @@ typedef struct Call {
     Argument *args;
     ndt_view *views; // the arguments as they are passed, which is on the device if there is one
     ndt_module *module;
+    const char *open_kernels;
     const ndt_function *function;
     const ndt_function_info *info;
     const ndt_device_api *device;
@@ -43,6 +44,27 @@ static int suitability(const Call *call, const ndt_function_info *info) {
             score +=
                 ndt_hint_score(call->args[i].hint, info->params[i].dtype, info->params[i].kind == NDT_PARAM_SCALAR);
     return score;
+}
+
+static bool has_param(const ndt_function_info *info, const char *name) {
+    for (int i = 0; i < info->param_count; i++)
+        if (same_text(info->params[i].name, name)) return true;
+    return false;
+}
+
+// Drops the arguments that an open kernel has been compiled for and does not take, such as None or a dtype. Its module
+// holds no other kernel.
+static void drop_constants(Call *call, Evaluator *ev) {
+    const ndt_module_info *module = ndt_module_describe(call->module);
+    if (!*call->open_kernels || !module->function_count) return;
+    const AstExpr *literal = syntax_parse_string(call->cx, "the open kernels", call->open_kernels, NO_SPAN);
+    const Value *params =
+        table_find(ev, NO_SPAN, eval_expr(ev, scope_new(ev, NULL), literal), value_string(module->functions->family));
+    if (!params) return;
+    int kept = 0;
+    for (int i = 0; i < call->count; i++)
+        if (has_param(module->functions, ITEM(ITEM(*params, i), 0).text)) call->args[kept++] = call->args[i];
+    call->count = kept;
 }
 
 static void choose_instance(Call *call, Evaluator *ev) {
@@ -159,6 +181,7 @@ static ndt_device open_module(Call *call) {
     ndt_status status = open_built(&needed, &built, &call->module);
     if (built.temporary) remove_tree(built.temporary);
     require(call, status);
+    call->open_kernels = built.open_kernels;
     return built.target;
 }
 
@@ -168,11 +191,7 @@ static void prepare_and_use(void *data) {
     Request *request = &call->in->request;
     Evaluator *ev = evaluator_new(cx, (Strings){0});
     request->will_run = true;
-    request->function = syntax_normal_name(cx, call->in->words.items[1]);
-    for (int i = 0; i < call->count; i++) {
-        argument_parse(ev, &call->args[i], call->in->words.items[i + 2]);
-        PUSH(&cx->arena, request->hints, call->args[i].hint);
-    }
+    read_call(call->in, ev, call->args);
     const ndt_op *op = find_prebuilt_op(call);
     ndt_device target = op ? NDT_CPU : open_module(call);
     catch_crashes();
@@ -183,6 +202,7 @@ static void prepare_and_use(void *data) {
         call->use_op(&op_call);
         return;
     }
+    drop_constants(call, ev);
     choose_instance(call, ev);
     if (call->in->axes.count || call->in->scans)
         fail_at(cx, NO_SPAN, "--axis and --scan are for a reduction, and '%s' is a kernel", request->function);

@@ -24,6 +24,8 @@ void set_waiting_hooks(void *(*before)(void), void (*after)(void *state));
 ndt_status open_built(const Request *request, const Built *built, ndt_module **module);
 // Builds the request, and opens the result as open_built does.
 ndt_status load_module(Request request, ndt_module **module);
+// Does the same, and gives the file's open kernels as Built has them, in memory that the caller frees.
+ndt_status load_file(Request request, ndt_module **module, char **open_kernels);
 // Builds and opens a request for parts, whose module is supplied to another and so needs no compiler of its own.
 ndt_status load_part(Request request, ndt_module **module);
 // Says whether the cache has the request's module.

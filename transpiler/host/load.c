@@ -40,7 +40,7 @@ static void build(void *data) {
     if (job->origin) refuse_changes(job);
 }
 
-static ndt_status build_and_open(Request request, const Origin *origin, ndt_module **module) {
+static ndt_status build_and_open(Request request, const Origin *origin, ndt_module **module, char **open_kernels) {
     Job job = {.request = request, .origin = origin};
     char arch[16];
     *module = NULL;
@@ -54,18 +54,27 @@ static ndt_status build_and_open(Request request, const Origin *origin, ndt_modu
     job.request.arch = request.arch;
     if (!status)
         status = origin ? ndt_module_open(job.built.path, module) : open_built(&job.request, &job.built, module);
+    if (!status && open_kernels && !(*open_kernels = strdup(job.built.open_kernels))) {
+        ndt_module_close(*module);
+        *module = NULL;
+        status = NDT_FAIL(NDT_ERROR_MEMORY, "the compiler ran out of memory");
+    }
     if (job.built.temporary) remove_tree(job.built.temporary);
     context_free(&job.cx);
     return status;
 }
 
 ndt_status load_module(Request request, ndt_module **module) {
-    return build_and_open(request, NULL, module);
+    return build_and_open(request, NULL, module, NULL);
+}
+
+ndt_status load_file(Request request, ndt_module **module, char **open_kernels) {
+    return build_and_open(request, NULL, module, open_kernels);
 }
 
 ndt_status load_part(Request request, ndt_module **module) {
     static const Origin no_files;
-    return build_and_open(request, &no_files, module);
+    return build_and_open(request, &no_files, module, NULL);
 }
 
 typedef struct {
@@ -87,7 +96,7 @@ bool is_in_cache(const Request *request) {
 }
 
 ndt_status load_more(Request request, const ndt_module *first, ndt_module **module) {
-    return build_and_open(request, (const Origin *)ndt_module_supplier(first), module);
+    return build_and_open(request, (const Origin *)ndt_module_supplier(first), module, NULL);
 }
 
 static ndt_status build_part(const ndt_supplier *hook, const ndt_part *part, ndt_device device, ndt_module **module) {
@@ -97,7 +106,7 @@ static ndt_status build_part(const ndt_supplier *hook, const ndt_part *part, ndt
     request.options.target = device;
     request.wanted.kind = WANT_PARTS;
     request.wanted.parts = (Parts){(ndt_part *)part, 1, 0};
-    return build_and_open(request, origin, module);
+    return build_and_open(request, origin, module, NULL);
 }
 
 static void release_origin(ndt_supplier *hook) {
