@@ -56,6 +56,12 @@ class Decorated:
         return {}
 
 
+def without_numba(value: Any) -> Any:
+    """Returns the function that @njit or @jit has decorated, or any other value itself."""
+    is_dispatcher = type(value).__module__.startswith("numba.") and type(value).__name__.endswith("Dispatcher")
+    return value.py_func if is_dispatcher else value
+
+
 def _is_type(value: object) -> bool:
     return isinstance(value, type) or type(value).__name__ in ("Name", "GenericAlias")
 
@@ -229,6 +235,7 @@ class Capture:
 
     def definition(self, value: Any) -> str | None:
         """Adds a function or a type alias. The names in its body wait, since they may lead back to it."""
+        value = without_numba(value)
         if id(value) in self.spelled:
             return self.spelled[id(value)]
         decorated = value if isinstance(value, Decorated) else None

@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 
 from . import _core, _values
-from ._capture import MISSING, Capture, Decorated
+from ._capture import MISSING, Capture, Decorated, without_numba
 from ._loading import is_interpreting
 from ._specialize import OpenKernel, openness
 
@@ -41,9 +41,9 @@ class _Live(_Typed[P, R_co], Decorated, _core.Live):
     __name__: str
     _role: str
 
-    def __init__(self, function: Any, frame: Any = None) -> None:
+    def __init__(self, function: Any, frame: Any = None, options: dict[str, Any] | None = None) -> None:
         Decorated.__init__(self, function, frame)
-        self._options: dict[str, Any] = {}
+        self._declared = self._options = options or {}
         self._built: tuple[object, object] = None, None
 
     def __repr__(self) -> str:
@@ -54,11 +54,17 @@ class _Live(_Typed[P, R_co], Decorated, _core.Live):
         return (_with_options, (original, self._options)) if original else str(vars(self)["__qualname__"])
 
     def with_options(
-        self, *, target: Device = None, check: bool | None = None, strict_fp: bool = False, debug: bool = False
+        self,
+        *,
+        target: Device = None,
+        check: bool | None = None,
+        strict_fp: bool | None = None,
+        debug: bool | None = None,
     ) -> Self:
-        """Returns the same function, compiled with these options of ndt.load."""
+        """Returns the same function, compiled with these options of ndt.load in place of its decorator's."""
         other = type(self).__new__(type(self))
-        options = {"target": target, "check": check, "strict_fp": strict_fp, "debug": debug}
+        given = {"target": target, "check": check, "strict_fp": strict_fp, "debug": debug}
+        options = self._declared | {name: value for name, value in given.items() if value is not None}
         vars(other).update(
             vars(self), _options=options, _built=(None, None), _original=vars(self).get("_original", self)
         )
@@ -218,13 +224,26 @@ def reduction(
     return lambda function: Reduction(function, sys._getframe(1), parts)
 
 
+_OPTIONS = "check", "strict_fp", "debug", "target"
+# Numba's options are accepted so that only the decorator's name need change. None of them changes a result.
+_NUMBA_OPTIONS = "parallel", "fastmath", "cache", "nogil", "nopython", "boundscheck", "error_model", "inline"
+
+
+def _kernel_options(options: dict[str, Any]) -> dict[str, Any]:
+    for name in options:
+        if name not in _OPTIONS and name not in _NUMBA_OPTIONS:
+            known = f"it takes {', '.join(_OPTIONS)}, and ignores Numba's {', '.join(_NUMBA_OPTIONS)}"
+            raise TypeError(f"kernel has no option {name!r}; {known}")
+    return {name: value for name, value in options.items() if name in _OPTIONS}
+
+
 if TYPE_CHECKING:
 
     @overload
-    def kernel(function: Callable[P, R], /) -> Kernel[P, R]: ...
+    def kernel(function: Callable[P, R], /, **options: Any) -> Kernel[P, R]: ...
     @overload
-    def kernel() -> Callable[[Callable[P, R]], Kernel[P, R]]: ...
-    def kernel(function: Any = None, /) -> Any:
+    def kernel(**options: Any) -> Callable[[Callable[P, R]], Kernel[P, R]]: ...
+    def kernel(function: Any = None, /, **options: Any) -> Any:
         """Compiles a function of arrays and numbers, for the device that a call's arrays are on."""
 
     @overload
@@ -235,9 +254,17 @@ if TYPE_CHECKING:
         """Compiles a function of numbers into an op that broadcasts over arrays."""
 else:
 
-    def kernel(function: Any = None, /) -> Any:
-        """Compiles a function of arrays and numbers, for the device that a call's arrays are on."""
-        return kernel if function is None else Kernel(function, sys._getframe(1))
+    def kernel(function: Any = None, /, **options: Any) -> Any:
+        """Compiles a function of arrays and numbers, for the device that a call's arrays are on.
+
+        The options are check, strict_fp, debug and target, as for ndt.load. Numba's usual ones are ignored.
+        """
+        options = _kernel_options(options)
+        if isinstance(function, (str, list)) or type(function).__name__ == "Signature":
+            raise TypeError("kernel takes no signature; leave it out, or annotate the parameters")
+        if function is None:
+            return lambda function: Kernel(without_numba(function), sys._getframe(1), options)
+        return Kernel(without_numba(function), sys._getframe(1), options)
 
     def elementwise(function: Any = None, /) -> Any:
         """Compiles a function of numbers into an op that broadcasts over arrays."""

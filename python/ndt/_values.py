@@ -77,6 +77,8 @@ def _by_name(value: Any) -> str | None:
     name, module = getattr(value, "__name__", None), getattr(value, "__module__", None)
     if not isinstance(name, str) or not isinstance(module, str):
         return None
+    if name == "prange" and module.startswith("numba."):
+        return "ndt.prange"
     if module == "builtins":
         return name if getattr(builtins, name, None) is value else None
     if module in MODULES and getattr(sys.modules[module], name, None) is value:

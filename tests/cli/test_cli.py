@@ -186,3 +186,88 @@ def test_no_gpu() -> None:
 def test_check_where_every_test_is_needless(write: Write) -> None:
     path = write("safe.py", "from ndt import kernel\n@kernel\ndef f(a: int, b: int):\n    return a << (b & 7)\n")
     assert succeed("run", path, "f", "3", "10").strip() == str(3 << (10 & 7))
+
+
+OPEN = """
+from ndt import Array1, f32, f64, kernel, prange
+
+@kernel
+def scale(x, by, offset=0, mode=None):
+    for i in prange(len(x)):
+        x[i] = x[i] * by + offset if mode is None else -x[i]
+
+@kernel
+def convert(dtype, x, pair=(1, 2)):
+    return dtype(x) + pair[1]
+
+@kernel
+def corner(a):
+    return a[0, 0], a.shape[1]
+
+@kernel
+def half(x: float) -> float:
+    return x / 2
+"""
+
+
+@pytest.mark.parametrize(
+    ("call", "printed"),
+    [
+        ("scale [1.0,2.0] 0.5", "x = [0.5, 1.0]"),
+        ("scale [1,2] 3 1", "x = [4, 7]"),
+        ("scale f32([0.1]) 1 0 None", "x = [0.1]"),
+        ("scale [1,2] 3 1 'negate'", "x = [-1, -2]"),
+        ("scale zeros(5) 2 0.25", "x = [0.25, 0.25, 0.25, 0.25, 0.25]"),
+        ("convert i64 2.75", "4"),
+        ("convert f32 1 (0,0.5)", "1.5"),
+        ("corner [[True,False]]", "(True, 2)"),
+        ("corner u8([[7,8,9],[1,2,3]])", "(7, 3)"),
+        ("half 3", "1.5"),
+    ],
+)
+def test_an_open_kernel_is_compiled_for_its_arguments(tmp_path: Path, target: str, call: str, printed: str) -> None:
+    (path := tmp_path / "open.py").write_text(OPEN)
+    for _ in range(2):  # The second run finds it in the cache.
+        assert succeed("run", path, "--target", target, *call.split()).strip() == printed
+
+
+def test_an_open_kernel_with_the_other_commands(tmp_path: Path) -> None:
+    (path := tmp_path / "open.py").write_text(OPEN)
+    np.save(tmp_path / "a.npy", np.full((2, 7), 3, np.int16))
+    assert succeed("run", path, "corner", tmp_path / "a.npy").strip() == "(3, 7)"
+    assert succeed("check", path) == ""
+    assert "threads" in succeed("explain", path, "scale", "rand(100)", "2")
+    code = succeed("emit", path, "corner", tmp_path / "a.npy")
+    assert "array2_i16" in code
+    assert "open_half" not in code
+    assert "median" in succeed("bench", path, "scale", "rand(100)", "1")
+
+    for command in ("build", "emit"):
+        errors = refuse(command, path)
+        assert re.findall(r"the parameter '(\w+)' needs", errors) == "x by offset mode dtype x pair a".split()
+        assert "`x: Array2[f64]`" in errors
+    assert "scale: 'by' is missing" in refuse("run", path, "scale", "[1]")
+    assert "corner takes 1 argument, not 2" in refuse("run", path, "corner", "[[1]]", "2")
+    assert "corner: 'a' takes an array, a number" in refuse("run", path, "corner", "{}")
+    assert "at most 6 axes" in refuse("run", path, "corner", "zeros(1,1,1,1,1,1,1)")
+    assert "did you mean 'corner'" in refuse("run", path, "cornr", "[[1]]")
+
+
+def test_a_kernel_may_go_without_checks(tmp_path: Path) -> None:
+    text = "from ndt import Array1, f64, kernel\ndef at(x, i):\n    return x[i]\n"
+    text += "@kernel({})\ndef fast(x: Array1[f64], i: int):\n    return at(x, i)\n"
+    text += "@kernel\ndef safe(x: Array1[f64], i: int):\n    return at(x, i)\n"
+    path = tmp_path / "options.py"
+    path.write_text(text.format("check=False, parallel=True, fastmath=True, error_model='numpy'"))
+    assert "IndexError" not in succeed("emit", path, "fast")
+    assert succeed("run", path, "fast", "[1,2]", "1").strip() == "2.0"
+    assert "IndexError" in refuse("run", path, "safe", "[1,2]", "2")
+    path.write_text(text.format("cache=True"))
+    assert "IndexError" in refuse("run", path, "fast", "[1,2]", "2")
+    for options, message in (
+        ("forceobj=True", "kernel has no option 'forceobj'"),
+        ("strict_fp=True", "'strict_fp' is an option of the whole file"),
+        ("'f8(f8[:], i8)'", "kernel takes no signature"),
+    ):
+        path.write_text(text.format(options))
+        assert message in refuse("check", path)

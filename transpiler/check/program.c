@@ -69,6 +69,7 @@ static void check_root(void *data) {
     Signature signature = root->given.count ? specialize_signature(unit, root->def, type_args, root->given)
                                             : resolve_signature(unit, NULL, root->def, type_args, NULL);
     signature.name = root->name;
+    unit->no_check = root->def->no_check;
     Function *function = instantiate(unit, signature, root->spec ? root->spec->span : root->def->ast->span);
     if (root->def->role == ROLE_KERNEL || root->def->pybind)
         add_export(root, &signature, function);
@@ -129,6 +130,7 @@ static void check_callee(void *data) {
 
 static void check_op(void *data) {
     const Root *root = data;
+    root->unit->no_check = false;
     if (is_wanted(root->wanted, root->name, true))
         (root->def->reducer ? check_reduction : check_elementwise)(root->unit, root->def, root->name, root->wanted);
 }

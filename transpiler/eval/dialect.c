@@ -31,9 +31,49 @@ static Value with_role(const BuiltinCall *c, Value function, Role role) {
     return (Value){VALUE_FUNCTION, .def = def};
 }
 
-static Value export_function(const BuiltinCall *c) {
+static Value elementwise(const BuiltinCall *c) {
     if (!c->args[0].kind) return (Value){VALUE_BUILTIN, .builtin = c->builtin};
-    return with_role(c, c->args[0], is_named(c, "kernel") ? ROLE_KERNEL : ROLE_ELEMENTWISE);
+    return with_role(c, c->args[0], ROLE_ELEMENTWISE);
+}
+
+// Numba's options are accepted so that only the decorator's name need change. None of them changes a result.
+static const char NUMBA_OPTIONS[] = "parallel fastmath cache nogil nopython boundscheck error_model inline";
+
+// Returns whether the options leave the run-time checks on.
+static bool read_kernel_options(const BuiltinCall *c, Value options) {
+    bool checks = true;
+    EACH(entry, options.table->entries) {
+        const Pair *option = entry.value;
+        const char *name = option->key.text;
+        if (same_text(name, "check")) {
+            checks = option->value.kind == VALUE_NONE || value_truth(option->value);
+        } else if (is_one_of(name, "strict_fp debug target")) {
+            fail_with_help(c->ev->cx, c->span, "give it to ndt.load, or use ndtc's --strict-fp, -g or --target",
+                           "in a kernel file, '%s' is an option of the whole file", name);
+        } else if (!is_one_of(name, NUMBA_OPTIONS)) {
+            fail_with_help(
+                c->ev->cx, c->span,
+                arena_format(c->ev->arena, "it takes check, and ignores these of Numba's: %s", NUMBA_OPTIONS),
+                "kernel has no option '%s'", name);
+        }
+    }
+    return checks;
+}
+
+static Value make_kernel(const BuiltinCall *c) {
+    if (c->args[1].kind == VALUE_STRING || c->args[1].kind == VALUE_LIST)
+        fail_with_help(c->ev->cx, c->span, "leave it out, or annotate the parameters", "kernel takes no signature");
+    Value function = with_role(c, c->args[1], ROLE_KERNEL);
+    function.def->no_check = !value_truth(c->args[0]);
+    return function;
+}
+
+// `kernel(check=False)` returns the decorator proper, bound to whether it checks.
+static Value kernel(const BuiltinCall *c) {
+    static const Builtin decorator = {"kernel", "checks function", make_kernel};
+    Value items[] = {{VALUE_BUILTIN, .builtin = &decorator}, value_bool(read_kernel_options(c, c->args[1]))};
+    Value bound = value_items(c->ev, VALUE_BOUND, (Values){items, COUNT_OF(items), 0});
+    return c->args[0].kind ? call_with(c->ev, c->span, bound, c->args[0]) : bound;
 }
 
 static Value optional_function(const BuiltinCall *c, int index, const char *name) {
@@ -210,8 +250,8 @@ static Value describe_dtype(const BuiltinCall *c) {
 }
 
 const Builtin DIALECT_FUNCTIONS[] = {
-    {"kernel", "function?", export_function},
-    {"elementwise", "function?", export_function},
+    {"kernel", "function? **options", kernel},
+    {"elementwise", "function?", elementwise},
     {"reduction", "identity? map? finish? inputs? needs_elements? spread? after? fold? doubt? careful?", reduction},
     {"PythonModule", "includes? stub_path? stub_var? module_name?", python_module},
     {"SpecItem", "mapping name", spec_item},
