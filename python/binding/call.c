@@ -1,6 +1,8 @@
 // This file makes one call of one instance: it converts the arguments, runs the function, and converts its results.
 #include "binding.h"
 
+#include "runtime/module/heap.h"
+
 // A Room holds a parameter's value during the call.
 typedef struct {
     ndt_scalar number;
@@ -74,20 +76,76 @@ bool takes_structs(const ndt_function *function, const Argument *arguments) {
     return takes;
 }
 
-static PyObject *result_object(const ndt_param_info *result, const ndt_scalar *value) {
+typedef union {
+    ndt_scalar number;
+    ndt_result array;
+} Result;
+
+// A Call is one that has returned.
+typedef struct {
+    const ndt_function *function;
+    const Argument *arguments;
+    const Result *results;
+    void *stream;
+} Call;
+
+static bool lies_in(const ndt_view *view, const Argument *argument) {
+    if (argument->kind != ARGUMENT_ARRAY || argument->dtype == NDT_STRUCT) return false;
+    const ndt_view *whole = &argument->operand.array->view;
+    if (whole->device != view->device || !ndt_view_count(whole)) return false;
+    ndt_span inner = ndt_view_span(view), outer = ndt_view_span(whole);
+    intptr_t offset = (intptr_t)view->data - (intptr_t)whole->data;
+    return offset + inner.low >= outer.low && offset + inner.high <= outer.high;
+}
+
+// Returns an array that shares the argument's memory, and keeps it alive.
+static ndt_array *view_of_argument(const Argument *argument, ndt_view view) {
+    ndt_array *whole = argument_keep((Argument *)argument), *array = NULL;
+    if (!whole) return NULL;
+    view.read_only = whole->view.read_only;
+    succeeded(ndt_array_share(whole, &view, &array));
+    ndt_array_release(whole);
+    return array;
+}
+
+static ndt_array *result_array(const Call *call, const ndt_param_info *info, const ndt_result *result) {
+    ndt_view view = ndt_view_of_result(call->function->module, info, result);
+    ndt_array *array = NULL;
+    if (!ndt_view_count(&view)) {
+        succeeded(ndt_array_empty(NDT_SHAPE_OF(&view), (ndt_target){view.dtype, view.device, call->stream}, &array));
+        return array;
+    }
+    if (result->owner) return succeeded(ndt_array_of_owner(result->owner, &view, &array)) ? array : NULL;
+    for (int i = 0; i < call->function->info->param_count; i++)
+        if (lies_in(&view, &call->arguments[i])) return view_of_argument(&call->arguments[i], view);
+
+    // Nothing here can keep other memory alive, such as a constant of the module, so it is copied.
+    if (!succeeded(ndt_array_wrap(&view, NULL, NULL, &array))) return NULL;
+    array->buffer->home = call->stream;
+    ndt_array *copy = convert_array(array, view.dtype, view.device);
+    ndt_array_release(array);
+    return copy;
+}
+
+static PyObject *result_object(const Call *call, int index) {
+    const ndt_function_info *info = call->function->info;
+    const ndt_param_info *result = &info->params[info->param_count + index];
+    const ndt_scalar *value = &call->results[index].number;
+    if (result->kind == NDT_PARAM_ARRAY) return array_object(result_array(call, result, &call->results[index].array));
     if (result->kind == NDT_PARAM_SCALAR) return number_object(load_number(result->dtype, value));
     if (result->kind != NDT_PARAM_STRING) return PyLong_FromUnsignedLongLong(value->low);
     const char *text = (const char *)value->low;
     return text ? PyUnicode_DecodeUTF8(text, (Py_ssize_t)strlen(text), "surrogateescape") : Py_NewRef(Py_None);
 }
 
-static PyObject *results_object(const ndt_function *function, const ndt_scalar *values, PyObject *classes) {
+static PyObject *results_object(const Call *call, PyObject *classes) {
+    const ndt_function *function = call->function;
     const ndt_param_info *results = function->info->params + function->info->param_count;
     int count = function->info->result_count, made = 0;
     if (!count) return Py_NewRef(Py_None);
-    if (*function->info->result_layout != '(') return result_object(results, values);
+    if (*function->info->result_layout != '(') return result_object(call, 0);
     PyObject *items[count], *const *next = items;
-    while (made < count && (items[made] = result_object(&results[made], &values[made]))) made++;
+    while (made < count && (items[made] = result_object(call, made))) made++;
     PyObject *whole = made == count ? nest_results(&function->module->layouts[results->layout], &next, classes) : NULL;
     while (made--) Py_DECREF(items[made]);
     return whole;
@@ -99,9 +157,10 @@ static PyObject *call_once(PyObject *name, const ndt_function *function, const A
     ndt_view views[count + 1];
     Room rooms[count + 1];
     const ndt_array *arrays[count + 1];
-    ndt_scalar values[info->result_count + 1];
+    const ndt_param_info *given = info->params + count;
+    Result values[info->result_count + 1];
     void *results[info->result_count + 1];
-    bool is_sound = true;
+    bool is_sound = true, gives_numbers = false;
     Work work;
     work_open(&work, function->module->device);
     for (; is_sound && passed < count; passed++) {
@@ -112,9 +171,13 @@ static PyObject *call_once(PyObject *name, const ndt_function *function, const A
         if (!work.on_gpu || argument->kind != ARGUMENT_ARRAY || param->kind == NDT_PARAM_SCALAR) continue;
         work_add(&work, arrays[used++] = argument->operand.array, argument->is_foreign);
     }
-    for (int i = 0; i < info->result_count; i++) results[i] = &values[i];
-    // A call that returns a value waits for the GPU, so the errors of earlier calls are raised first.
-    if (is_sound && (!work.on_gpu || !info->result_count || settle_errors())) {
+    for (int i = 0; i < info->result_count; i++) {
+        results[i] = &values[i];
+        values[i].array.owner = NULL;
+        gives_numbers |= given[i].kind != NDT_PARAM_ARRAY;
+    }
+    // A call that returns a number waits for the GPU, so the errors of earlier calls are raised first.
+    if (is_sound && (!work.on_gpu || !gives_numbers || settle_errors())) {
         ndt_status status = work_begin(&work, true); // nothing tells how long a kernel takes
         if (!status) status = ndt_use_arrays(arrays, used, work.stream);
         if (!status) status = ndt_function_call(function, views, count, results, info->result_count, work.stream);
@@ -125,7 +188,10 @@ static PyObject *call_once(PyObject *name, const ndt_function *function, const A
         is_sound = false;
     }
     while (passed--) PyMem_Free(rooms[passed].structure);
-    return is_sound ? results_object(function, values, classes) : NULL;
+    PyObject *result = is_sound ? results_object(&(Call){function, arguments, values, work.stream}, classes) : NULL;
+    for (int i = 0; i < info->result_count; i++)
+        if (given[i].kind == NDT_PARAM_ARRAY) ndt_owner_release(values[i].array.owner);
+    return result;
 }
 
 PyObject *call_function(PyObject *name, const ndt_function *function, const Argument *arguments, PyObject *classes) {

@@ -16,6 +16,10 @@ void ndt_set_allocator(void *(*allocate)(size_t bytes), void (*release)(void *me
     release_bytes = release ? release : free;
 }
 
+bool ndt_has_allocator(void) {
+    return allocate_bytes != malloc;
+}
+
 static void *take(size_t bytes, size_t spare) {
     void *memory = bytes <= PTRDIFF_MAX - spare ? allocate_bytes(bytes + spare) : NULL;
     if (!memory) ndt_set_error("out of memory on the CPU, for %zu bytes", bytes);

@@ -2,7 +2,11 @@
 #ifndef NDT_MEMORY_H
 #define NDT_MEMORY_H
 
+#include <stdbool.h>
 #include <stddef.h>
+
+// Whether the host has replaced malloc.
+bool ndt_has_allocator(void);
 
 // These are for libndt's own structs. ndt_allocate zeroes the memory, and ndt_allocate_unset does not.
 void *ndt_allocate(size_t bytes);

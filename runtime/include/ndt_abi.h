@@ -66,8 +66,33 @@ typedef struct {
     const char *fallback; // the default value as a Python literal, or NULL
 } ndt_param_info;
 
-// The entry takes the parameters, a pointer for each result, and on CUDA a stream. It returns 0 on success. Where the
-// results make up a tuple or a struct, the first one's `layout` is that of the whole.
+#ifndef NDT_OWNER_DEFINED // a module's header has this too
+#define NDT_OWNER_DEFINED
+// An owner keeps the memory of an array that a function has returned. A view of an argument has NULL for its owner.
+typedef struct ndt_owner {
+    void (*release)(struct ndt_owner *owner);
+} ndt_owner;
+
+#ifndef __CUDACC_RTC__
+// Call this once for each array that is returned, from any thread. It accepts NULL.
+static inline __attribute__((unused)) void ndt_owner_release(ndt_owner *owner) {
+    if (owner) owner->release(owner);
+}
+#endif
+
+enum { NDT_OUT_OF_MEMORY = 5 }; // what a function returns if it cannot make an array
+#endif
+
+// An array that ndt_function_call gives. Its dtype and rank are those that the descriptor has for the result.
+typedef struct {
+    void *data;
+    int64_t shape[6], strides[6]; // strides are in elements
+    ndt_owner *owner;
+} ndt_result;
+
+// The entry takes the parameters, a pointer for each result, and on CUDA a stream. It returns 0 on success. An array
+// comes back as {data, shape[rank], strides[rank], owner}. Where the results make up a tuple or a struct, the first
+// one's `layout` is that of the whole.
 typedef struct {
     const char *name;   // of this instance
     const char *family; // of the Python function, which a generic kernel's instances share
@@ -197,6 +222,29 @@ typedef struct {
     void (*unload)(ndt_gpu_code *code);
 } ndt_gpu_services;
 
+// One function's part of the heap that holds the arrays which a call makes.
+typedef struct {
+    const struct ndt_heap_services *services;
+    void *call, *state; // the heap of the whole call, and that of this thread. Either is NULL if it could not be made
+    int64_t floor;      // how many blocks its callers have in use
+    int32_t status;     // CUDA's error code for its last allocation
+} ndt_heap;
+
+// `live` has `count` addresses. Each of the function's blocks that none of them points into may be used again.
+typedef struct ndt_heap_services {
+    // `gpu` is NULL on the CPU. On the GPU, the blocks are taken and released in the stream's order.
+    void (*open)(ndt_heap *heap, const ndt_gpu_services *gpu, void *stream);
+    // Turns a copy of a caller's part into its callee's. `thread` is -1, unless the callee is a tile of a shared loop.
+    void (*enter)(ndt_heap *heap, int thread);
+    void (*sweep)(const ndt_heap *heap, const volatile void *const *live, int count);
+    // Sweeps, and gives a block or NULL. A negative size stands for one that has overflowed.
+    void *(*take)(ndt_heap *heap, int64_t bytes, const volatile void *const *live, int count);
+    // Makes the block that holds `data` outlive the heap, and gives its owner, or NULL if there is no such block.
+    void (*keep)(const ndt_heap *heap, const volatile void *data, ndt_owner **owner);
+    // Says whether an allocation has failed for lack of memory.
+    int (*close)(const ndt_heap *heap);
+} ndt_heap_services;
+
 // What libndt does for the modules that it opens. A module that stands alone has small defaults.
 typedef struct {
     const ndt_gpu_services *gpu;
@@ -204,8 +252,9 @@ typedef struct {
     uintptr_t (*measure_stack)(uintptr_t *bottom);
     // How many threads share a loop, given OpenMP's own number.
     int (*count_threads)(int usual);
-    // The rest let a call be interrupted. A shared loop lies between the first two. If the first gives true, each tile
-    // lies between the next two, and may be left by a longjmp to `landing`. It is skipped if `enter_tile` gives false.
+    // The next six let a call be interrupted. A shared loop lies between the first two. If the first gives true, each
+    // tile lies between the next two, and may be left by a longjmp to `landing`. It is skipped if `enter_tile` gives
+    // false.
     int (*begin_team)(void);
     void (*end_team)(void);
     int (*enter_tile)(int thread, void *landing);
@@ -213,6 +262,7 @@ typedef struct {
     // After a call into C, `attend` is called if this is set.
     const volatile int *wants_attention;
     void (*attend)(void);
+    const ndt_heap_services *heap;
 } ndt_services;
 
 // Exported as `ndt_module_descriptor`.

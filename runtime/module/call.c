@@ -6,6 +6,7 @@
 #include "runtime/module/module.h"
 
 #include <pthread.h>
+#include <string.h>
 
 static ffi_type *view_fields[NDT_ARRAY_RANKS + 1][2 * NDT_ARRAY_RANKS + 2];
 static ffi_type view_types[NDT_ARRAY_RANKS + 1];
@@ -169,13 +170,26 @@ static ndt_status check_count(const ndt_function *function, const void *args, in
 typedef struct {
     const ndt_function *function;
     const void **values;
+    ffi_arg status; // the entry's
 } Invocation;
 
 static bool invoke(void *data) {
-    const Invocation *in = data;
-    ffi_arg failed = 0;
-    ffi_call((ffi_cif *)&in->function->interface, in->function->info->entry, &failed, (void **)in->values);
-    return !(int)failed;
+    Invocation *in = data;
+    ffi_call((ffi_cif *)&in->function->interface, in->function->info->entry, &in->status, (void **)in->values);
+    return !(int)in->status;
+}
+
+// The entry has written an array with room for its own rank alone. If the call has failed after that, as an interrupted
+// one may, the array is released.
+static void finish_result(ndt_result *result, int rank, ndt_status status) {
+    const char *written = (const char *)result + offsetof(ndt_result, shape);
+    size_t bytes = (size_t)rank * sizeof(int64_t);
+    ndt_result whole = {result->data};
+    memcpy(whole.shape, written, bytes);
+    memcpy(whole.strides, written + bytes, bytes);
+    memcpy((void *)&whole.owner, written + 2 * bytes, sizeof(void *));
+    if (status) ndt_owner_release(whole.owner);
+    *result = status ? (ndt_result){0} : whole;
 }
 
 ndt_status ndt_function_call(const ndt_function *function, const ndt_view *args, int arg_count, void *const *results,
@@ -185,6 +199,11 @@ ndt_status ndt_function_call(const ndt_function *function, const ndt_view *args,
     if (result_count != info->result_count)
         return NDT_REFUSE("%s gives %d results, not %d", info->name, info->result_count, result_count);
     NDT_NEED_LIST(results, result_count, "results");
+    const ndt_param_info *given = info->params + info->param_count;
+    for (int i = 0; i < result_count; i++) {
+        if (!results[i]) return NDT_REFUSE("%s: result %d has nowhere to go", info->name, i);
+        if (given[i].kind == NDT_PARAM_ARRAY) *(ndt_result *)results[i] = (ndt_result){0};
+    }
     int64_t views[NDT_MOST_PARAMS][1 + 2 * NDT_ARRAY_RANKS];
     const void *values[NDT_MOST_PARAMS + 2], **next = values;
     for (int i = 0; i < arg_count; i++) {
@@ -198,12 +217,20 @@ ndt_status ndt_function_call(const ndt_function *function, const ndt_view *args,
             views[i][1 + arg->rank + axis] = arg->strides[axis];
         }
     }
-    for (int i = 0; i < result_count; i++) {
-        if (!results[i]) return NDT_REFUSE("%s: result %d has nowhere to go", info->name, i);
-        *next++ = (const void *)&results[i];
-    }
+    for (int i = 0; i < result_count; i++) *next++ = (const void *)&results[i];
     *next = (const void *)&stream;
-    return ndt_run_code(function->module, info->entry, invoke, &(Invocation){function, values});
+    Invocation invocation = {function, values};
+    ndt_status status = ndt_run_code(function->module, info->entry, invoke, &invocation);
+    for (int i = 0; i < result_count; i++)
+        if (given[i].kind == NDT_PARAM_ARRAY) finish_result(results[i], given[i].rank, status);
+    return status && (int)invocation.status == NDT_OUT_OF_MEMORY ? NDT_ERROR_MEMORY : status;
+}
+
+ndt_view ndt_view_of_result(const ndt_module_info *module, const ndt_param_info *info, const ndt_result *result) {
+    ndt_view view = {result->data, info->dtype, module->device, .rank = info->rank};
+    memcpy(view.shape, result->shape, sizeof result->shape);
+    memcpy(view.strides, result->strides, sizeof result->strides);
+    return view;
 }
 
 static ndt_status pass_operand(const ndt_param_info *param, ndt_operand arg, void *stream, ndt_scalar *number,

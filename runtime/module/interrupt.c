@@ -2,10 +2,10 @@
 // from vectorising.
 //
 // A watcher thread notices a call that has run for a while, and sends the calling thread SIGURG. A module's own code
-// holds no lock and owns nothing. So if the signal finds the thread there, the handler may do anything: it asks the
-// host whether to stop, and if so makes the thread longjmp to a "landing" outside the module. If the signal finds the
-// thread in a library, the watcher tries again. libm counts as the module's own code, unless the module calls other C,
-// which could be what called libm.
+// holds no lock, and libndt owns its heap. So if the signal finds the thread there, the handler may do anything: it
+// asks the host whether to stop, and if so makes the thread longjmp to a "landing" outside the module. If the signal
+// finds the thread in a library, the watcher tries again. libm counts as the module's own code, unless the module calls
+// other C, which could be what called libm.
 //
 // A signal would also cut short a sleep in such C. So for a module that calls C, the signal comes from a timer of the
 // thread's CPU time, which fires only while the thread computes.
@@ -14,6 +14,7 @@
 // other tiles. The calling thread jumps out of the module once the team has ended.
 #include "runtime/module/interrupt.h"
 #include "runtime/base/threads.h"
+#include "runtime/module/heap.h"
 #include "runtime/module/module.h"
 
 #include <errno.h>
@@ -147,7 +148,7 @@ static void on_signal(int number, siginfo_t *info, void *context) {
     int cause = errno;
     void *landing = NULL;
     if (holds(&call.own, call.entry) && (holds(&call.own, *place) || (!call.calls_c && holds(&call.libm, *place))))
-        landing = attend();
+        landing = ndt_is_changing_heap() ? NULL : attend();
     else if (is_caller() && call.landing && ndt_wants_attention && !call.is_stopping && is_waiting_for_team())
         ask_host();
     errno = cause;
@@ -347,14 +348,17 @@ bool ndt_end_watch(void) {
 // Returns true if `run` succeeded or was abandoned.
 static bool run_watched(bool (*run)(void *), void *data) {
     jmp_buf landing;
+    void *volatile outer_heap = ndt_swap_open_heap(NULL);
     if (setjmp(landing)) {
         call.landing = NULL;
+        ndt_abandon_heap(ndt_swap_open_heap(outer_heap));
         return true;
     }
     PUBLISH(call.landing, landing);
     if (ndt_wants_attention) ndt_attend();
     bool has_run = run(data);
     PUBLISH(call.landing, NULL);
+    if (outer_heap) ndt_swap_open_heap(outer_heap);
     return has_run;
 }
 

@@ -3,6 +3,7 @@ runtime_sources += files(
   'call.c',
   'dispatch.c',
   'faults.c',
+  'heap.c',
   'interrupt.c',
   'library.c',
   'loader.c',

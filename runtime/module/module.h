@@ -92,6 +92,8 @@ extern const ndt_services ndt_module_services;
 // call.c
 // Prepares the call interface for `info`. The caller frees `types`.
 ndt_status ndt_function_prepare(ndt_function *function, const ndt_module_info *module, const ndt_function_info *info);
+// Describes an array that a function has returned. `info` is that result's row of the descriptor.
+ndt_view ndt_view_of_result(const ndt_module_info *module, const ndt_param_info *info, const ndt_result *result);
 
 // migrate.c
 enum { NDT_OLDEST_ABI = 5 };

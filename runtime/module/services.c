@@ -1,9 +1,10 @@
 // The table of services that libndt lends to each module that it opens: the GPU's memory, launches and faults, the
-// stack's size, the number of threads, and interruption. So a module need not link to libndt. ndt_abi.h describes each
-// service.
+// stack's size, the number of threads, interruption, and the heap. So a module need not link to libndt. ndt_abi.h
+// describes each service.
 #include "runtime/base/stack.h"
 #include "runtime/base/threads.h"
 #include "runtime/device/device.h"
+#include "runtime/module/heap.h"
 #include "runtime/module/interrupt.h"
 #include "runtime/module/module.h"
 
@@ -25,4 +26,5 @@ const ndt_services ndt_module_services = {
     .leave_tile = ndt_leave_tile,
     .wants_attention = (const volatile int *)&ndt_wants_attention,
     .attend = ndt_attend,
+    .heap = &ndt_lent_heap,
 };

@@ -35,9 +35,11 @@ TEST(the_rest_of_a_descriptor) {
     assert_numbers("56 64 68 72 80 88 96 104", MODULE(layouts), MODULE(op_count), MODULE(loop_count), MODULE(ops),
                    MODULE(loops), MODULE(services), MODULE(may_yet_fail), MODULE(reductions));
     assert_numbers("112 120 124 128", MODULE(tuning), MODULE(last_gpu_arch), MODULE(calls_c), MODULE(parallel_level));
-    assert_numbers("0 8 16 24 32 40 48 56 64", SERVICE(gpu), SERVICE(measure_stack), SERVICE(count_threads),
+    assert_numbers("0 8 16 24 32 40 48 56 64 72", SERVICE(gpu), SERVICE(measure_stack), SERVICE(count_threads),
                    SERVICE(begin_team), SERVICE(end_team), SERVICE(enter_tile), SERVICE(leave_tile),
-                   SERVICE(wants_attention), SERVICE(attend));
+                   SERVICE(wants_attention), SERVICE(attend), SERVICE(heap));
+    assert_numbers("40 48 8 112 104", sizeof(ndt_heap), sizeof(ndt_heap_services), sizeof(ndt_owner),
+                   sizeof(ndt_result), offsetof(ndt_result, owner));
     assert_numbers("96 56 48 40 48 256 1024", sizeof(ndt_gpu_services), sizeof(ndt_gpu_code), sizeof(ndt_gpu_kernel),
                    sizeof(ndt_gpu_launch), sizeof(ndt_fault), NDT_GRAPH_FAULTS, NDT_STREAM_FAULTS);
     assert_numbers("12 255", PARAM(layout), NDT_STRUCT);

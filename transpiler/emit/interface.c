@@ -51,9 +51,9 @@ static const char *param_flags(Printer *p, const Export *export, int index) {
         return arena_format(p->arena, "NDT_PARAM_CHANGED%s%s", changed, replaced);
     }
 
-    // A @kernel, or a function with a prange, touches memory only from the device.
+    // A @kernel, or a function that has a prange or makes an array, touches memory only from the device.
     const Function *function = export->function;
-    bool uses_host = p->cuda && !function->is_kernel && !(function->effects & EFFECT_PARALLEL);
+    bool uses_host = p->cuda && !function->is_kernel && !(function->effects & (EFFECT_PARALLEL | EFFECT_ALLOCATES));
     bool on_host = uses_host && function->dereferenced >> index & 1;
     if (function->written >> index & 1) return on_host ? "NDT_PARAM_WRITTEN | NDT_PARAM_ON_HOST" : "NDT_PARAM_WRITTEN";
     return on_host ? "NDT_PARAM_ON_HOST" : "0";

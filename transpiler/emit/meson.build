@@ -36,11 +36,13 @@ support_of_device = files('support/cuda/device.cuh', 'support/cuda/grid.cuh', 's
 support_of_host = files(
   'support/chunks.h',
   'support/cuda/host.h',
+  'support/heap.h',
   'support/hosts.h',
   'support/messages.h',
   'support/overlap.h',
   'support/threads.h',
   '../../runtime/base/cpu_features.h',
+  '../../runtime/base/heap.h',
   '../../runtime/base/reach.h',
   '../../runtime/base/stack.h',
   '../../runtime/device/alone.h',

@@ -7,7 +7,8 @@
 //                                             }
 //
 // A function that can fail takes a fault record, returns whether it failed, and gives its result through a pointer.
-// One that cannot is a plain C function. Host code that launches kernels also takes its caller's stream.
+// One that cannot is a plain C function. Host code that launches kernels also takes its caller's stream, and code that
+// makes arrays takes its caller's heap.
 #include "lower/passes.h"
 
 // nvcc may move a load through a restricted pointer above the wait of a kernel that is launched early.
@@ -30,6 +31,7 @@ Function *lowered_signature(Context *cx, const Function *function, unsigned effe
     lowered->params = (Vars){0};
     if (effects & EFFECT_FAILS) PUSH(&cx->arena, lowered->params, ir_new_var(cx, "fault", fault_type(cx)));
     if (takes_stream(lowered)) PUSH(&cx->arena, lowered->params, ir_new_var(cx, "stream", T_STREAM));
+    if (takes_heap(lowered)) PUSH(&cx->arena, lowered->params, ir_new_var(cx, "outer_heap", heap_type(cx)));
     EACH(param, function->params) PUSH(&cx->arena, lowered->params, param);
     if (!returns_status(lowered)) return lowered;
     if (function->result != T_VOID)
@@ -43,14 +45,15 @@ typedef struct {
     Context *cx;
     Function *function;
     Place place;
-    Expr *fault, *stream;
+    Expr *fault, *stream, *heap;
     bool in_loop, in_threads;
 } Caller;
 
-Exprs call_arguments(Context *cx, const Function *callee, Expr *fault, Expr *stream, Exprs given) {
+Exprs call_arguments(Context *cx, const Function *callee, Hidden hidden, Exprs given) {
     Exprs args = {0};
-    if (callee->effects & EFFECT_FAILS) PUSH(&cx->arena, args, fault);
-    if (takes_stream(callee)) PUSH(&cx->arena, args, stream);
+    if (callee->effects & EFFECT_FAILS) PUSH(&cx->arena, args, hidden.fault);
+    if (takes_stream(callee)) PUSH(&cx->arena, args, hidden.stream);
+    if (takes_heap(callee)) PUSH(&cx->arena, args, hidden.heap);
     EACH(arg, given) PUSH(&cx->arena, args, arg);
     return args;
 }
@@ -60,7 +63,7 @@ static bool bind_call(Expr *expr, void *data) {
     if (expr->kind == EXPR_STREAM) *expr = *c->stream;
     if (expr->kind == EXPR_CALL) {
         expr->function = lower_function(c->l, expr->function, c->place);
-        expr->args = call_arguments(c->cx, expr->function, c->fault, c->stream, expr->args);
+        expr->args = call_arguments(c->cx, expr->function, (Hidden){c->fault, c->stream, c->heap}, expr->args);
     }
     return true;
 }
@@ -144,7 +147,7 @@ static void lower_launch(const Caller *c, Block *out, Stmt *stmt) {
     c->l->program->device_can_fail |= (stmt->kernel->effects & EFFECT_FAILS) != 0;
     Expr *fault = ir_support_call(cx, "ndt_device_fault", fault_type(cx), 0, EXPRS(cx, c->stream));
     Exprs given = {exprs + LAUNCH_ARGUMENTS, stmt->exprs.count - LAUNCH_ARGUMENTS, 0};
-    Exprs args = call_arguments(cx, stmt->kernel, fault, c->stream, given);
+    Exprs args = call_arguments(cx, stmt->kernel, (Hidden){fault, c->stream}, given);
     Expr *launch = ir_expr(cx, EXPR_LAUNCH, T_I32,
                            EXPRS(cx, as_extents(cx, exprs[LAUNCH_GRID]), as_extents(cx, exprs[LAUNCH_BLOCK]),
                                  exprs[LAUNCH_SHARED], stream));
@@ -219,10 +222,10 @@ static void await_earlier(Context *cx, Block *out, const Function *kernel) {
            EXPRS(cx, ir_support_call(cx, "ndt_await_earlier", T_VOID, EFFECT_WRITES | EFFECT_DEVICE, NO_EXPRS)));
 }
 
-void apply_convention(Lowerer *l, const Function *prepared, Function *lowered, Place place) {
+void apply_convention(Lowerer *l, const Function *prepared, Function *lowered, Place place, Expr *heap) {
     Context *cx = l->cx;
     bool fails = lowered->effects & EFFECT_FAILS;
-    Caller c = {.l = l, .cx = cx, .function = lowered, .place = place};
+    Caller c = {.l = l, .cx = cx, .function = lowered, .place = place, .heap = heap};
     if (fails) c.fault = ir_var(cx, lowered->params.items[0]);
     c.stream = takes_stream(lowered) ? ir_var(cx, lowered->params.items[fails]) : ir_zero(cx, T_STREAM);
 

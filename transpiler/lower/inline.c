@@ -54,6 +54,25 @@ Block inline_looping_calls(Lowerer *l, Block block) {
     return inline_block(l, block, &(int){MOST_INLINED});
 }
 
+static void inline_allocator(Stmt *stmt, Block *out, void *data) {
+    const Inliner *in = data;
+    const Expr *call = ir_called(stmt);
+    unsigned effects = call && !call->function->never_inlined ? call->function->effects : 0;
+    if ((effects & (EFFECT_ALLOCATES | EFFECT_RECURSES | EFFECT_HOST)) == EFFECT_ALLOCATES && *in->budget) {
+        Block body = {0};
+        Expr *result = expand_call(in->l, &body, stmt->span, call, NULL);
+        --*in->budget;
+        ir_extend(in->l->cx, out, ir_rewrite(in->l->cx, body, inline_allocator, data));
+        if (stmt->kind == STMT_EVAL) return;
+        LAST(stmt->exprs) = result;
+    }
+    PUSH(&in->l->cx->arena, *out, stmt);
+}
+
+Block inline_allocating_calls(Lowerer *l, Block block) {
+    return ir_rewrite(l->cx, block, inline_allocator, &(Inliner){l, .budget = &(int){MOST_INLINED_LAUNCHERS}});
+}
+
 typedef struct Callers {
     const Function *function;
     const struct Callers *next;

@@ -7,10 +7,14 @@ static Function *lower_variant(Lowerer *l, Function *checked, Place place, bool 
     guard_stack(cx, checked->span);
     Function *function = prepared_copy(l, checked);
     Function *lowered = lowered_signature(cx, function, checked->effects | (offloads ? EFFECT_HOST | EFFECT_FAILS : 0));
-    if (!offloads || checked->effects & EFFECT_PARALLEL) map_set_at(&cx->arena, &l->variants[place], checked, lowered);
+    if (!offloads || checked->effects & placed_effects(l))
+        map_set_at(&cx->arena, &l->variants[place], checked, lowered);
 
     // Decide where each prange runs, and in what form.
+    serve_iterations(l, function, offloads);
     if (!is_cuda(l) || offloads) multiply_by_reciprocals(l, function);
+    if (offloads && checked->effects & EFFECT_PARALLEL) avoid_waits(l, function);
+    bool is_listed = offloads && list_live_arrays(cx, function);
     if (offloads)
         place = offload(l, function, place);
     else if (place != PLACE_INNER && checked->effects & EFFECT_PARALLEL && !checked->is_cold)
@@ -22,13 +26,15 @@ static Function *lower_variant(Lowerer *l, Function *checked, Place place, bool 
 
     // Spell out what Python does unasked, in C's terms.
     function->body = with_tests(cx, function->body);
+    if (!offloads) is_listed = list_live_arrays(cx, function);
+    Expr *heap = take_from_heap(l, function, lowered, is_listed);
     if (is_cuda(l) && !offloads) {
         limit_unrolling(function);
         guard_loop_exits(cx, function);
     }
     lower_expressions(l, function);
     drop_dead_variables(cx, function);
-    apply_convention(l, function, lowered, place);
+    apply_convention(l, function, lowered, place, heap);
     if (!is_cuda(l)) {
         add_polls(cx, lowered);
         find_large_arrays(cx, lowered);
@@ -43,13 +49,13 @@ static Function *lower_variant(Lowerer *l, Function *checked, Place place, bool 
 }
 
 Function *lower_function(Lowerer *l, Function *checked, Place place) {
-    if (!(checked->effects & EFFECT_PARALLEL) || checked->is_global || checked->is_outlined) place = PLACE_INNER;
+    if (!(checked->effects & placed_effects(l)) || checked->is_global || checked->is_outlined) place = PLACE_INNER;
     Function *lowered = map_get_at(&l->variants[place], checked);
     return lowered ? lowered : lower_variant(l, checked, place, is_cuda(l) && place != PLACE_INNER);
 }
 
 static Function *lower_export(Lowerer *l, Function *function) {
-    bool is_one_thread = is_cuda(l) && function->is_kernel && !(function->effects & EFFECT_PARALLEL);
+    bool is_one_thread = is_cuda(l) && function->is_kernel && !(function->effects & placed_effects(l));
     Place place = l->program->options.is_prebuilt ? PLACE_INNER : PLACE_TOP;
     Function *lowered = is_one_thread ? lower_variant(l, function, place, true) : lower_function(l, function, place);
     run_on(l, lowered, SIDE_HOST);

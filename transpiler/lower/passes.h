@@ -1,9 +1,9 @@
 // The passes of lowering: those for both targets, then the CPU's, then CUDA's. Each group is in the order in which
 // lower.c runs it, and a file that only helps a pass follows that pass. With the groups merged, the order is:
 //
-//     prepare, divisors
-//     cpu/threads, or cuda/offload
-//     shape, sums, squares, transform/tests
+//     prepare, iterations, divisors
+//     cpu/threads; or cuda/predicate, the first step of heap, and cuda/offload
+//     shape, sums, squares, transform/tests, heap
 //     cuda/unrolling, cuda/exits
 //     arithmetic, sweep, convention
 //     cpu/polls, stack
@@ -31,12 +31,18 @@ typedef struct {
     Program *program;
     Map variants[PLACE_COUNT];
     Map helpers; // the functions that vectors.c and tuples.c have made, by name
+    Map results; // from the type of an array to the struct in which an entry returns it
     Functions lowered;
     const Source *file; // of the statement whose expressions are being lowered
 } Lowerer;
 
 static inline bool is_cuda(const Lowerer *l) {
     return l->program->options.target == NDT_CUDA;
+}
+
+// Code with these effects is lowered for its place. On CUDA only the host can make an array.
+static inline unsigned placed_effects(const Lowerer *l) {
+    return is_cuda(l) ? EFFECT_PARALLEL | EFFECT_ALLOCATES : EFFECT_PARALLEL;
 }
 
 // Gives the type in which an array of lanes holds a number. A bool takes 32 bits, so that it shares a vector's shape
@@ -60,6 +66,12 @@ Stmt *counted_loop(Context *cx, Block *out, Span span, const char *name, Expr *s
 // The smaller or the larger of two bounds of loops.
 Expr *extreme_bound(Context *cx, Meaning which, Expr *a, Expr *b);
 
+// iterations.c
+// Gives the arrays that a prange makes local memory or, where the function `offloads` it, slices of a slab.
+void serve_iterations(Lowerer *l, Function *function, bool offloads);
+// Whether the block makes an array in a local buffer, which each lane and each thread would need a copy of.
+bool makes_local_array(Block block);
+
 // divisors.c
 void multiply_by_reciprocals(Lowerer *l, Function *function);
 
@@ -74,6 +86,8 @@ Exprs outline_arguments(Context *cx, const Function *outlined, Exprs first);
 Block inline_looping_calls(Lowerer *l, Block block);
 // Replaces the calls, outside pranges, of functions that hold one.
 Block inline_parallel_calls(Lowerer *l, Block block);
+// Replaces the calls of functions that make arrays, unless they are recursive.
+Block inline_allocating_calls(Lowerer *l, Block block);
 
 // shape.c
 // Whether the loop has so few iterations that the C compiler will unroll it.
@@ -101,6 +115,13 @@ void note_batched(Lowerer *l, const Stmt *loop, int iterations);
 // squares.c
 void protect_squares(Context *cx, Function *function);
 
+// heap.c
+// Notes at each allocation which arrays are live, and says whether that can be done.
+bool list_live_arrays(Context *cx, Function *function);
+// Turns each allocation into a call of the heap. Gives the heap that the function's callees get, or NULL if it has
+// none.
+Expr *take_from_heap(Lowerer *l, Function *function, const Function *lowered, bool is_listed);
+
 // arithmetic.c
 void lower_expressions(Lowerer *l, Function *function);
 
@@ -116,16 +137,31 @@ Expr *lower_fused_vectors(Lowerer *l, const Expr *sum, Exprs args);
 Expr *lower_bitcast(Lowerer *l, Span span, const Type *type, Expr *value);
 
 // convention.c
-// Makes the signature that C sees: a fault record and a stream first, and a result pointer last, as each is needed.
+// Makes the signature that C sees: a fault record, a stream and a heap first, and a result pointer last, as each is
+// needed.
 Function *lowered_signature(Context *cx, const Function *function, unsigned effects);
-void apply_convention(Lowerer *l, const Function *prepared, Function *lowered, Place place);
-// Gives the arguments for a lowered function: the fault record and the stream if it takes them, and then `given`.
-Exprs call_arguments(Context *cx, const Function *callee, Expr *fault, Expr *stream, Exprs given);
+void apply_convention(Lowerer *l, const Function *prepared, Function *lowered, Place place, Expr *heap);
+
+// The arguments that a lowered function may take before its own.
+typedef struct {
+    Expr *fault, *stream, *heap;
+} Hidden;
+
+// Gives the arguments for a lowered function: the hidden ones that it takes, and then `given`.
+Exprs call_arguments(Context *cx, const Function *callee, Hidden hidden, Exprs given);
 // Adds a fence if the function stores past the cache. It goes where a thread's share of the work ends.
 void fence_streams(Lowerer *l, Block *out, const Function *function);
 
 static inline const Type *fault_type(Context *cx) {
     return type_pointer(cx, type_support(cx, "ndt_fault"));
+}
+
+static inline const Type *heap_type(Context *cx) {
+    return type_pointer(cx, type_opaque(cx, "ndt_heap"));
+}
+
+static inline bool takes_heap(const Function *function) {
+    return function->effects & EFFECT_ALLOCATES && !function->is_global;
 }
 
 static inline bool takes_stream(const Function *function) {

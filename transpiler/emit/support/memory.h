@@ -1,4 +1,4 @@
-// Support code: hints to the caches.
+// Support code: hints to the caches, and the memory of an array that one iteration makes.
 
 //: ndt_prefetch_any cpu
 #define ndt_prefetch_any __builtin_prefetch
@@ -50,3 +50,27 @@ NDT_INLINE void ndt_stream_fence(void) {
     __asm__ volatile("sfence" ::: "memory");
 #endif
 }
+
+//: ndt_find_unused_part
+// Cuts memory into parts of `bytes` each, and gives the first that none of the addresses points into. There must
+// be more parts than addresses.
+NDT_INLINE void *ndt_find_unused_part(void *memory, int64_t bytes, const volatile void *const *live, int count) {
+    char *part = (char *)memory;
+    for (int round = 0; round < count; round++)
+        for (int i = 0; i < count; i++)
+            if ((uintptr_t)live[i] - (uintptr_t)part < (uintptr_t)bytes) part += bytes;
+    return part;
+}
+
+//: ndt_unused_part cuda
+template <typename... Addresses> NDT_DEVICE void *ndt_unused_part(void *memory, int64_t bytes, Addresses... addresses) {
+    const volatile void *const live[] = {addresses...};
+    return ndt_find_unused_part(memory, bytes, live, sizeof...(addresses));
+}
+
+//: ndt_unused_part cpu
+#define ndt_unused_part(memory, bytes, ...)                                                                            \
+    ({                                                                                                                 \
+        const volatile void *const ndt_live[] = {__VA_ARGS__};                                                         \
+        ndt_find_unused_part(memory, bytes, ndt_live, sizeof ndt_live / sizeof *ndt_live);                             \
+    })

@@ -142,3 +142,20 @@ NDT_COLD ndt_text ndt_repr(double x, int dtype) {
     for (int place = size < 100 ? 10 : 100; place; place /= 10) *at++ = (char)('0' + size / place % 10);
     return out;
 }
+
+//: ndt_complex_repr
+// Python leaves out a real part of +0, and the ".0" of a whole part.
+NDT_COLD ndt_text ndt_complex_repr(double real, double imag, int dtype) {
+    ndt_text out = {{0}};
+    bool has_real = real != 0 || copysign(1.0, real) < 0;
+    char *at = out.text;
+    if (has_real) *at++ = '(';
+    for (int part = !has_real; part < 2; part++) {
+        ndt_text digits = ndt_repr(part ? imag : real, dtype);
+        if (part && has_real && digits.text[0] != '-') *at++ = '+';
+        for (const char *from = digits.text; *from && (from[0] != '.' || from[1] != '0' || from[2]);) *at++ = *from++;
+    }
+    *at++ = 'j';
+    if (has_real) *at++ = ')';
+    return out;
+}

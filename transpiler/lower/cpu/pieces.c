@@ -463,6 +463,7 @@ bool run_in_pieces(Shaper *s, Block *out, Stmt *loop) {
     Context *cx = s->l->cx;
     bool is_piece = loop->loop.most_iterations;
     if (is_piece || ir_is_library(s->function) || count_accesses(loop->body) <= LONG_BODY) return false;
+    if (ir_block_effects(loop->body) & EFFECT_ALLOCATES || makes_local_array(loop->body)) return false;
 
     Block cut = {0};
     Map mentions = count_mentions(cx, ir_block_of(&loop));

@@ -90,7 +90,9 @@ Lockstep choose_lockstep(Context *cx, Stmt *loop) {
     enum { COST_OF_A_GATHER = 24, LONGEST_JAMMED = 64 };
     loop->body = hoist_loads(cx, loop->body);
     Judge judge = {start_lanes(cx, loop, VECTOR_LANES, UNSCHEDULED), has_long_loop(loop->body, is_short_loop)};
-    if (ir_block_effects(loop->body) & EFFECT_FAILS || ir_has(loop->body, STMT_CONTINUE)) return LOCKSTEP_NONE;
+    if (ir_block_effects(loop->body) & EFFECT_FAILS || ir_has(loop->body, STMT_CONTINUE) ||
+        makes_local_array(loop->body))
+        return LOCKSTEP_NONE;
     EACH(entry, judge.lanes.varying.entries) {
         const Var *var = entry.key;
         judge.suits &= !ir_lives_in_memory(var) && !type_refers(var->type);

@@ -196,7 +196,7 @@ static bool start_grouping(Grouping *g, Lowerer *l, const Nest *nest, bool may_r
                     nest,
                     nest_sources(cx, nest).changing,
                     count_mentions(cx, nest->body),
-                    .possible = true,
+                    .possible = !makes_local_array(nest->body),
                     .may_relay = may_relay};
     g->may_fail = ir_block_has_check(nest->body) || ir_block_effects(nest->body) & EFFECT_FAILS;
     ir_visit_stmts(nest->body, judge_grouping, g);

@@ -200,7 +200,7 @@ static void steer_from_host(Offloader *o, Block *out, Stmt *stmt, bool is_last) 
     PUSH(&cx->arena, *out, stmt);
 }
 
-// Runs a launch, a return, or a call of code that launches, with its operands fetched to the host.
+// Runs a launch, an allocation, a return, or a call of code that launches, with its operands fetched to the host.
 static void run_on_host(Offloader *o, Block *out, Stmt *stmt) {
     Context *cx = o->cx;
     bool is_call = stmt->kind == STMT_EVAL || stmt->kind == STMT_ASSIGN;
@@ -215,8 +215,9 @@ static void run_on_host(Offloader *o, Block *out, Stmt *stmt) {
         operands.items[operand_index] = host_value(o, out, stmt->span, operand);
     }
     flush_pending(o, out);
+    bool calls_code = is_call && !ir_means(LAST(stmt->exprs), MEANS_ALLOCATE); // which the host fails by itself
     o->calls_failing |= stmt->kind == STMT_LAUNCH ? stmt->kernel->effects & EFFECT_FAILS
-                                                  : is_call && ir_expr_effects(LAST(stmt->exprs)) & EFFECT_FAILS;
+                                                  : calls_code && ir_expr_effects(LAST(stmt->exprs)) & EFFECT_FAILS;
     PUSH(&cx->arena, *out, stmt);
     Var *var = stmt->kind == STMT_ASSIGN ? ir_place_var(stmt->exprs.items[0]) : NULL;
     if (var) add_to_set(o, &o->on_host, var); // the checker gives a call's result a variable of its own
@@ -265,7 +266,6 @@ static void drop_wait(Stmt *stmt, Block *out, void *cx) {
 
 Place offload(Lowerer *l, Function *function, Place place) {
     Context *cx = l->cx;
-    if (function->effects & EFFECT_PARALLEL) avoid_waits(l, function);
     function->body = compensate_sums(cx, function->body, true);
     Offloader o = {.l = l, .cx = cx, .function = function, .mentions = count_mentions(cx, function->body)};
     o.state_type = type_record(cx, arena_format(&cx->arena, "%s_state", function->name), (Fields){0});
@@ -273,7 +273,7 @@ Place offload(Lowerer *l, Function *function, Place place) {
 
     Block body = {0}, prologue = {0};
     EACH(param, function->params) add_to_set(&o, &o.on_host, param);
-    if (function->effects & (EFFECT_PARALLEL | EFFECT_HOST)) {
+    if (function->effects & (EFFECT_PARALLEL | EFFECT_HOST | EFFECT_ALLOCATES)) {
         o.on_device = vars_in_memory(cx, function->body);
         move_to_device(&o, &body, (Block){0});
         ir_extend(cx, &body, offload_block(&o, function->body, true));

@@ -7,7 +7,7 @@
 #include "lower/passes.h"
 
 bool needs_host(Stmt *stmt) {
-    return ir_block_effects(ir_block_of(&stmt)) & (EFFECT_PARALLEL | EFFECT_HOST);
+    return ir_block_effects(ir_block_of(&stmt)) & (EFFECT_PARALLEL | EFFECT_HOST | EFFECT_ALLOCATES);
 }
 
 bool needs_device(Context *cx, const Map *on_device, Block block) {
