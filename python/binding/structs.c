@@ -61,7 +61,9 @@ static void read_item(Format *f) {
             f->offset += count;
             count = 1;
         } else if (!strchr("@=<{}(), ", code) && !(code == 'T' && count == 1)) {
+            bool is_complex = code == 'Z' && (f->at[1] == 'f' || f->at[1] == 'd');
             f->dtype = dtype_of_code(code);
+            if (is_complex) f->dtype = *++f->at == 'f' ? NDT_C64 : NDT_C128;
             f->repeats = count;
             count = 1;
         }

@@ -20,7 +20,13 @@ static void describe_views(void) {
     }
 }
 
+// A complex number is passed as a struct of its two parts.
+static ffi_type *complex_fields[][3] = {{&ffi_type_float, &ffi_type_float}, {&ffi_type_double, &ffi_type_double}};
+static ffi_type complex_types[] = {{8, 4, FFI_TYPE_STRUCT, complex_fields[0]},
+                                   {16, 8, FFI_TYPE_STRUCT, complex_fields[1]}};
+
 static ffi_type *number_type(unsigned dtype) {
+    if (ndt_is_complex(dtype)) return &complex_types[dtype == NDT_C128];
     if (dtype == NDT_F32) return &ffi_type_float;
     if (dtype == NDT_F64) return &ffi_type_double;
     static ffi_type *const integers[][4] = {{&ffi_type_uint8, &ffi_type_uint16, &ffi_type_uint32, &ffi_type_uint64},
@@ -53,8 +59,8 @@ static ffi_type *passed_as(const ndt_module_info *module, const ndt_param_info *
 
 // A mask with a bit for each 8-byte word of a struct that holds an integer. x86-64 passes those in integer registers.
 static unsigned integer_words(const ndt_layout *layout, uint32_t offset) {
-    unsigned words =
-        !layout->field_count && layout->dtype != NDT_F32 && layout->dtype != NDT_F64 ? 1U << offset / 8 : 0;
+    ndt_dtype part = ndt_part_dtype(layout->dtype);
+    unsigned words = !layout->field_count && part != NDT_F32 && part != NDT_F64 ? 1U << offset / 8 : 0;
     for (int i = 0; i < layout->field_count; i++)
         words |= integer_words(&layout->fields[i], offset + layout->fields[i].offset);
     return words;
@@ -121,7 +127,7 @@ ndt_status ndt_function_prepare(ndt_function *function, const ndt_module_info *m
 }
 
 static uint32_t alignment_of(const ndt_layout *layout) {
-    uint32_t alignment = layout->field_count ? 1 : layout->size;
+    uint32_t alignment = layout->field_count ? 1 : layout->size >> ndt_is_complex(layout->dtype);
     for (int i = 0; i < layout->field_count; i++) {
         uint32_t of_field = alignment_of(&layout->fields[i]);
         if (of_field > alignment) alignment = of_field;
@@ -243,7 +249,7 @@ static ndt_status pass_operand(const ndt_param_info *param, ndt_operand arg, voi
         return ndt_use_arrays(&arg.array, 1, stream);
     }
     if (param->kind != NDT_PARAM_SCALAR) return NDT_REFUSE("it takes an array, not a number");
-    if (arg.kind == NDT_OPERAND_REAL && ndt_dtypes[param->dtype].kind != 'f')
+    if (arg.kind == NDT_OPERAND_REAL && ndt_dtypes[ndt_part_dtype(param->dtype)].kind != 'f')
         return NDT_REFUSE("it takes %s, not a float", ndt_dtypes[param->dtype].name);
     *view = (ndt_view){number, param->dtype};
     return ndt_operand_store(arg, param->dtype, number);

@@ -6,13 +6,13 @@
 #include "emit/printer.h"
 
 static const char *dtype_constant(const Type *type) {
-    if (type->kind == TYPE_TUPLE) return "NDT_STRUCT";
-    return ndt_dtypes[is_number(type) ? type->dtype : NDT_U8].constant;
+    if (is_struct(type)) return "NDT_STRUCT";
+    return ndt_dtypes[is_real_or_complex_type(type) ? type->dtype : NDT_U8].constant;
 }
 
 // Fills in row `row` of ndt_layouts, and adds rows for the fields.
 static void describe_layout(Printer *p, int row, const char *name, const Type *type, int64_t offset) {
-    Fields fields = type->kind == TYPE_TUPLE ? type->fields : (Fields){0};
+    Fields fields = is_struct(type) ? type->fields : (Fields){0};
     int first = p->layouts.count;
     for (int i = 0; i < fields.count; i++) PUSH(p->arena, p->layouts, NULL);
     EACH(field, fields) describe_layout(p, first + field_index, field.name, field.type, type_offset(type, field_index));
@@ -23,7 +23,7 @@ static void describe_layout(Printer *p, int row, const char *name, const Type *t
 }
 
 static int layout_row(Printer *p, const Type *type) {
-    if (type->kind != TYPE_TUPLE) return 0;
+    if (!is_struct(type)) return 0;
     int *row = map_get_at(&p->layout_rows, type);
     if (row) return *row;
     map_set_at(p->arena, &p->layout_rows, type, row = NEW(p->arena, int));
@@ -71,7 +71,7 @@ static void describe_param(Printer *p, Text *out, const char *name, const Type *
 // starts, or NULL.
 static int describe_results(Printer *p, Text *params, Text *layout, const Type *type, const Type *whole) {
     if (type == T_VOID) return 0;
-    if (type->kind != TYPE_TUPLE) {
+    if (!is_struct(type)) {
         describe_param(p, params, "result", type, "0", layout_row(p, whole ? whole : element_of(type)), NULL);
         text_add_char(layout, '_');
         return 1;
@@ -91,8 +91,8 @@ static void describe_function(Printer *p, Text *params, Text *rows, const Export
     EACH(param, function->params)
         describe_param(p, params, param->name, param->type, param_flags(p, export, param_index),
                        layout_row(p, element_of(param->type)), export->defaults.items[param_index]);
-    int results = describe_results(p, params, &layout, function->result,
-                                   function->result->kind == TYPE_TUPLE ? function->result : NULL);
+    int results =
+        describe_results(p, params, &layout, function->result, is_struct(function->result) ? function->result : NULL);
 
     text_format(rows, "    {%s, %s, (void (*)(void))%s, %d, %d, ndt_params + %d, \"%s\"},\n",
                 string_literal(p, export->name), string_literal(p, export->family), entry_name(p, export),

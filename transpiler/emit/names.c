@@ -164,12 +164,13 @@ static const char *define_vector(Printer *p, const Type *type) {
 // Names one form of an array type. `kind` is "", "const_" or "input_".
 static const char *array_name(Printer *p, const Type *type, const char *kind) {
     int rank = (int)type->length;
-    if (is_number(type->element)) return arena_format(p->arena, "ndt_%sarray%d_%s", kind, rank, type->element->name);
+    if (is_real_or_complex_type(type->element))
+        return arena_format(p->arena, "ndt_%sarray%d_%s", kind, rank, type->element->name);
     return global_name(p, arena_format(p->arena, "%sarray%d_%s", kind, rank, struct_name(type->element)));
 }
 
 static void define_array_form(Printer *p, const Type *type, const char *name, const char *definition) {
-    if (is_number(type->element))
+    if (is_real_or_complex_type(type->element))
         guard_type(p, name, definition);
     else
         text_format(p->result.header ? &p->own_types : &p->abi_types, "%s\n", definition);
@@ -217,6 +218,9 @@ static const char *define_array(Printer *p, const Type *type) {
 
 static const char *define_type(Printer *p, const Type *type) {
     if (is_half(type)) return define_shared_type(p, ndt_dtypes[type->dtype].c_type, "    uint16_t bits;\n");
+    if (is_complex(type))
+        return define_shared_type(p, ndt_dtypes[type->dtype].c_type,
+                                  arena_format(p->arena, "    %s real, imag;\n", type_name(p, part_type(type))));
     switch (type->kind) {
     case TYPE_VOID: return "void";
     case TYPE_NUMBER: return ndt_dtypes[type->dtype].c_type;

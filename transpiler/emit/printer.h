@@ -37,6 +37,11 @@ typedef struct {
 #define LINKAGE_OPENING "#ifdef __cplusplus\nextern \"C\" {\n#endif\n\n"
 #define LINKAGE_CLOSING "\n#ifdef __cplusplus\n}\n#endif\n"
 
+// Whether the type crosses to a host as a struct. A complex number crosses as a dtype.
+static inline bool is_struct(const Type *type) {
+    return type->kind == TYPE_TUPLE && !is_complex(type);
+}
+
 // emit.c
 // Adds text that is for one side of a CUDA module, or for both, within the lines that say so.
 void add_for_side(const Printer *p, Text *out, Side side, const char *text);

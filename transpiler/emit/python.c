@@ -92,6 +92,8 @@ static const char *python_type(Stub *s, const Type *type, bool is_result) {
     if (is_number(type) && !is_result && type != T_BOOL)
         return is_float(type) ? "_typing.SupportsFloat" : "_typing.SupportsIndex";
     if (is_number(type)) return number_name(type->dtype);
+    if (is_complex(type))
+        return is_result ? "_py.complex" : "_py.complex | _typing.SupportsComplex | _typing.SupportsFloat";
     if (type == T_STRING) return "_py.str";
     if (type->kind == TYPE_ARRAY) return is_result ? "_Result" : "_Array";
     if (type->kind != TYPE_TUPLE) return is_result ? "_py.int" : "_Array | _py.int";

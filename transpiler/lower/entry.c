@@ -27,8 +27,6 @@ static const Type *result_struct(Lowerer *l, const Type *array) {
 // `heap` is NULL if the function makes no array.
 static void give_array(Lowerer *l, Function *entry, Expr *heap, Expr *value, const char *name) {
     Context *cx = l->cx;
-    if (!is_number(value->type->element))
-        fail_at(cx, entry->span, "an exported function cannot return an array of %s", value->type->element->name);
     PUSH(&cx->arena, entry->params, ir_new_var(cx, name, type_pointer(cx, result_struct(l, value->type))));
     Expr *result = ir_var(cx, LAST(entry->params)), *owner = ir_member(cx, result, 1);
     ir_assign(cx, &entry->body, entry->span, ir_member(cx, result, 0), value);
@@ -60,7 +58,7 @@ static void give_results(Lowerer *l, Function *entry, Expr *heap, Expr *value, c
         give_array(l, entry, heap, value, name);
         return;
     }
-    if (value->type->kind == TYPE_TUPLE) {
+    if (value->type->kind == TYPE_TUPLE && !is_complex(value->type)) {
         EACH(field, value->type->fields)
             give_results(l, entry, heap, ir_member(cx, value, field_index),
                          value->type->record ? arena_format(&cx->arena, "%s_%s", name, field.name)
