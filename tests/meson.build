@@ -7,6 +7,14 @@ sample = custom_target(
   env: {'NDT_CACHE_DIR': meson.current_build_dir() / 'cache'},
 )
 
+arrays = custom_target(
+  'arrays',
+  input: 'c/arrays.py',
+  output: ['libarrays.so', 'arrays.h'],
+  command: [ndtc_exe, 'build', '@INPUT@', '-o', '@OUTDIR@'],
+  env: {'NDT_CACHE_DIR': meson.current_build_dir() / 'cache'},
+)
+
 misfits = []
 foreach name : ['earlier_abi', 'later_abi', 'no_functions', 'unknown_feature', 'no_descriptor']
   misfits += shared_module(name, 'c/misfit.c', c_args: '-D' + name.to_upper(), dependencies: ndt_dep.partial_dependency(includes: true))
@@ -16,6 +24,7 @@ suites = {
   'module': [ndt_dep],
   'call': [ndt_dep, dependency('threads')],
   'array': [ndt_dep],
+  'results': [ndt_dep, dependency('dl'), declare_dependency(sources: arrays[1])],
   'memory': [ndtc_dep],
   'products': [ndtc_dep],
   'threads': [ndtc_dep, dependency('threads')],

@@ -20,6 +20,16 @@ bool ndt_has_allocator(void) {
     return allocate_bytes != malloc;
 }
 
+static void (*trim_kept)(void);
+
+void ndt_set_host_trimmer(void (*trim)(void)) {
+    trim_kept = trim;
+}
+
+void ndt_trim_host(void) {
+    if (trim_kept) trim_kept();
+}
+
 static void *take(size_t bytes, size_t spare) {
     void *memory = bytes <= PTRDIFF_MAX - spare ? allocate_bytes(bytes + spare) : NULL;
     if (!memory) ndt_set_error("out of memory on the CPU, for %zu bytes", bytes);

@@ -8,6 +8,10 @@
 // Whether the host has replaced malloc.
 bool ndt_has_allocator(void);
 
+// Releases the memory that is kept for later calls. Its keeper says how, with ndt_set_host_trimmer.
+void ndt_trim_host(void);
+void ndt_set_host_trimmer(void (*trim)(void));
+
 // These are for libndt's own structs. ndt_allocate zeroes the memory, and ndt_allocate_unset does not.
 void *ndt_allocate(size_t bytes);
 void *ndt_allocate_unset(size_t bytes);

@@ -37,6 +37,10 @@ static void empty(ndt_block *block) {
     ndt_buffer_release(block->memory);
 }
 
+__attribute__((constructor)) static void allow_trimming(void) {
+    ndt_set_host_trimmer(ndt_drop_retained_heap);
+}
+
 static void open_for_call(ndt_heap *heap, const ndt_gpu_services *gpu, void *stream) {
     static const ndt_heap_source source = {ndt_allocate_unset, ndt_free, fill, empty};
     set_changing(true);
