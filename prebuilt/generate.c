@@ -27,7 +27,7 @@ static Program *check_library(Task *task, int kind, Parts parts) {
     return check_kernel_file(&task->cx, &request, request.content).program;
 }
 
-// The steps of `copy` also convert between any two dtypes, move elements of any size, and multiply matrices.
+// The steps of `copy` also convert between any two real dtypes, move elements of any size, and multiply matrices.
 static void list_copies(Arena *arena, const ndt_op_info *copy, int instance, Parts *parts) {
     uint8_t own = *ndt_op_instance(copy, instance);
     for (int to = 0; to <= NDT_F64; to++)
@@ -39,13 +39,16 @@ static void list_copies(Arena *arena, const ndt_op_info *copy, int instance, Par
     if (own >= NDT_F32) PUSH(arena, *parts, {copy->name, 5, instance, NDT_LOOP_ATTEND, {own, own, own, NDT_I64, own}});
 }
 
-// An op's instances stay in one batch, since they share code.
+// An op's instances stay in one batch, since they share code. Complex ones are left to be compiled on first use.
 static Parts list_steps(Task *task) {
     Parts parts = {0};
     EACH(op, check_library(task, WANT_OPS, parts)->ops) {
         if (1 + op_index % (task->batch_count - 1) != task->batch) continue;
         int kind = op.reduction.spreads ? NDT_LOOP_SPREAD_ROWS : NDT_LOOP_REDUCE_ROWS;
         for (int instance = 0; instance < op.info.instance_count; instance++) {
+            if (ndt_is_complex(*ndt_op_instance(&op.info, instance)) ||
+                ndt_is_complex(ndt_op_instance(&op.info, instance)[op.info.input_count - 1]))
+                continue;
             if (same_text(op.info.name, "copy"))
                 list_copies(&task->cx.arena, &op.info, instance, &parts);
             else

@@ -22,6 +22,7 @@ _Out = TypeVar("_Out", bound=ArrayObject)
 """
 KEYWORDS = ["dtype: DTypeLike = None", "out: Any = None"]
 SCAN = ["axis: int | None = None", "*", "include_initial: builtins.bool = False", *KEYWORDS]
+ATTRIBUTES = "real", "imag"  # On an array these ops are views, and not methods.
 CUMULATIVE = {f"cumulative_{name}": f"The scan of `{name}`." for name in ("sum", "prod")}
 
 
@@ -146,7 +147,8 @@ def describe(paths: list[Path]) -> tuple[dict[str, str], str, str]:
             reduction = Reduction(op, functions) if isinstance(op.decorator_list[0], ast.Call) else None
             docs[op.name] = reduction.documentation if reduction else documentation(op)
             stubs += reduction.stub() if reduction else overloads(op, False)
-            methods += reduction.method() if reduction else overloads(op, True)
+            if op.name not in ATTRIBUTES:
+                methods += reduction.method() if reduction else overloads(op, True)
     return docs, stubs, methods
 
 

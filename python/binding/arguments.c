@@ -20,11 +20,15 @@ static bool take_integer(Argument *argument, PyObject *object) {
 
 static bool take_number(Argument *argument, PyObject *object) {
     argument->kind = ARGUMENT_NUMBER;
-    for (ndt_dtype dtype = NDT_I8; !PyFloat_CheckExact(object) && !PyLong_CheckExact(object) && dtype <= NDT_F64;
+    for (ndt_dtype dtype = NDT_I8; !PyFloat_CheckExact(object) && !PyLong_CheckExact(object) && dtype <= NDT_C128;
          dtype++)
         if ((PyObject *)Py_TYPE(object) == dtype_objects[dtype]) argument->dtype = dtype;
     if (!PyFloat_CheckExact(object) && PyFloat_Check(object) && is_numpy_scalar(object)) argument->dtype = NDT_F64;
-    if (PyBool_Check(object) || !PyLong_Check(object))
+    bool is_complex = !PyFloat_CheckExact(object) && !PyLong_Check(object) && PyComplex_Check(object);
+    if (is_complex && !PyComplex_CheckExact(object) && is_numpy_scalar(object)) argument->dtype = NDT_C128;
+    if (is_complex)
+        argument->operand = ndt_complex(PyComplex_RealAsDouble(object), PyComplex_ImagAsDouble(object));
+    else if (PyBool_Check(object) || !PyLong_Check(object))
         argument->operand = PyBool_Check(object) ? ndt_bool(object == Py_True) : ndt_real(PyFloat_AsDouble(object));
     else if (!take_integer(argument, object))
         return false;
@@ -93,6 +97,7 @@ bool argument_take(Argument *argument, PyObject *object) {
     }
     if (PyLong_Check(object) || PyFloat_Check(object)) return take_number(argument, object);
     if (PyTuple_Check(object) || PyList_CheckExact(object) || PyUnicode_Check(object) || object == Py_None) return true;
+    if (PyComplex_Check(object)) return take_number(argument, object);
     if (BufferType && PyObject_TypeCheck(object, BufferType)) return take_array(argument, ARRAY(object));
     if (PyObject_CheckBuffer(object)) {
         if (!PyObject_GetBuffer(object, &argument->lent, PyBUF_RECORDS_RO)) return take_buffer(argument);
@@ -156,14 +161,14 @@ ndt_array *argument_keep(Argument *argument) {
 }
 
 bool store_number(const Argument *number, ndt_dtype dtype, void *place) {
-    if (number->is_huge && dtype != NDT_BOOL && ndt_dtypes[dtype].kind != 'f')
+    if (number->is_huge && dtype != NDT_BOOL && !ndt_is_inexact(dtype))
         return FAIL(PyExc_OverflowError, "%R is out of range for %s", number->object, ndt_dtypes[dtype].name);
     return succeeded(ndt_operand_store(number->operand, dtype, place));
 }
 
 // Stores an object that converts itself to a number, such as a Fraction.
 static bool store_by_protocol(PyObject *object, ndt_dtype dtype, void *place) {
-    bool is_real = ndt_dtypes[dtype].kind == 'f';
+    bool is_real = ndt_is_inexact(dtype);
     if (!PyIndex_Check(object) && !(is_real && PyType_GetSlot(Py_TYPE(object), Py_nb_float)))
         return FAIL(PyExc_TypeError, "it takes %s, not %s", ndt_dtypes[dtype].name, type_name_of(object));
     PyObject *plain = is_real ? PyNumber_Float(object) : PyNumber_Index(object);
@@ -171,6 +176,10 @@ static bool store_by_protocol(PyObject *object, ndt_dtype dtype, void *place) {
     bool is_stored = plain && argument_take(&number, plain) && store_parameter(&number, dtype, place);
     Py_XDECREF(plain);
     return is_stored;
+}
+
+static bool holds_real(ndt_dtype dtype, double real) {
+    return !isfinite(real) || fabs(real) < 65504 || isfinite(ndt_round_real(dtype, real));
 }
 
 bool store_parameter(const Argument *argument, ndt_dtype dtype, void *place) {
@@ -182,10 +191,12 @@ bool store_parameter(const Argument *argument, ndt_dtype dtype, void *place) {
             return FAIL(PyExc_TypeError, "it takes one %s, not an array", name);
         if (!read_only_element(number.array, &number)) return false;
     }
-    if (ndt_dtypes[dtype].kind == 'f') {
-        double real = ndt_operand_real(number);
-        ndt_store_real(dtype, place, real);
-        if (!isfinite(real) || fabs(real) < 65504 || isfinite(ndt_round_real(dtype, real))) return true;
+    if (number.kind == NDT_OPERAND_COMPLEX && !ndt_is_complex(dtype))
+        return FAIL(PyExc_TypeError, "it takes %s, not a complex number", name);
+    if (ndt_is_inexact(dtype)) {
+        ndt_dtype part = ndt_part_dtype(dtype);
+        ndt_operand_store(number, dtype, place);
+        if (holds_real(part, ndt_operand_real(number)) && holds_real(part, ndt_operand_imag(number))) return true;
     } else if (!argument->is_huge) {
         if (number.kind == NDT_OPERAND_REAL) return FAIL(PyExc_TypeError, "it takes %s, not a float", name);
         ndt_store_integer(dtype, place, ndt_operand_integer(number));

@@ -108,6 +108,7 @@ static char order_needed(int flags) {
 static const char *format_of(ndt_dtype dtype) {
     if (dtype == NDT_I64) return "l";
     if (dtype == NDT_U64) return "L";
+    if (ndt_is_complex(dtype)) return dtype == NDT_C64 ? "Zf" : "Zd";
     return ndt_dtypes[dtype].typecode;
 }
 

@@ -146,6 +146,8 @@ bool is_tensor(PyObject *object);
 // Returns the tensor to export through DLPack, which may be a detached one. It refuses a tensor whose gradient or
 // negation would be lost.
 PyObject *tensor_values(PyObject *tensor);
+// Whether the tensor stands for the conjugates of the numbers in its memory.
+bool is_conjugated(PyObject *tensor);
 // Makes an imported array hold its tensor, so that the array can outlive the call.
 bool hold_tensor(const ndt_array *array);
 // Tells autograd that the array may have changed, if its memory is a tensor's. A NULL array is ignored.

@@ -46,7 +46,8 @@ static PyObject *exception_type(ndt_status status) {
 
 bool succeeded(ndt_status status) {
     if (!status) return true;
-    PyObject *exception = status == NDT_ERROR_KERNEL ? kernel_exception(ndt_error_message()) : NULL;
+    bool may_be_kernels = status == NDT_ERROR_KERNEL || status == NDT_ERROR_MEMORY;
+    PyObject *exception = may_be_kernels ? kernel_exception(ndt_error_message()) : NULL;
     PyObject *type = exception ? (PyObject *)Py_TYPE(exception) : exception_type(status);
     if (!exception) exception = text_of(ndt_error_message());
     if (exception) PyErr_SetObject(type, exception);

@@ -123,6 +123,11 @@ bool import_dlpack(PyObject *object, ndt_array **array) {
     if (!is_tensor(object)) return check_numpy_object(object, NULL) && import_object(object, array);
     PyObject *values = tensor_values(object);
     bool is_imported = values && import_object(values, array);
+    if (*array && ndt_is_complex((*array)->view.dtype) && is_conjugated(object)) {
+        ndt_array_release(*array);
+        *array = NULL;
+        is_imported = FAIL(PyExc_BufferError, "the tensor is a conjugated view; pass its resolve_conj()");
+    }
     if (*array) (*array)->buffer->lender = object;
     Py_XDECREF(values);
     return is_imported;

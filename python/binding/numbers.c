@@ -12,7 +12,7 @@ PyObject *dtype_object(ndt_dtype dtype) {
 
 ndt_dtype dtype_named(const char *name) {
     if (!strncmp(name, "torch.", strlen("torch."))) name += strlen("torch.");
-    for (ndt_dtype dtype = NDT_BOOL; dtype <= NDT_F64; dtype++) {
+    for (ndt_dtype dtype = NDT_BOOL; dtype <= NDT_C128; dtype++) {
         const ndt_dtype_info *info = &ndt_dtypes[dtype];
         if (!strcmp(name, info->name) || !strcmp(name, info->numpy_name) || !strcmp(name, info->typecode)) return dtype;
     }
@@ -33,6 +33,8 @@ static char kind_of_code(char code) {
 ndt_dtype dtype_of_format(const char *format, Py_ssize_t size) {
     if (!format) format = "B";
     format += *format == '@' || *format == '=' || *format == '<';
+    if (!strcmp(format, "Zf") && size == ndt_dtypes[NDT_C64].size) return NDT_C64;
+    if (!strcmp(format, "Zd") && size == ndt_dtypes[NDT_C128].size) return NDT_C128;
     if (!*format || format[1]) return NDT_STRUCT;
     char kind = kind_of_code(*format);
     for (ndt_dtype dtype = NDT_BOOL; dtype <= NDT_F64; dtype++)
@@ -50,6 +52,11 @@ ndt_dtype dtype_of_code(char code) {
 ndt_operand load_number(ndt_dtype dtype, const void *place) {
     switch (ndt_dtypes[dtype].kind) {
     case 'f': return ndt_real(ndt_load_real(dtype, place));
+    case 'c': {
+        ndt_dtype part = ndt_part_dtype(dtype);
+        return ndt_complex(ndt_load_real(part, place),
+                           ndt_load_real(part, (const char *)place + ndt_dtypes[part].size));
+    }
     case 'b': return ndt_bool(ndt_load_integer(dtype, place) != 0);
     default: {
         __int128 value = ndt_load_integer(dtype, place);
@@ -61,6 +68,7 @@ ndt_operand load_number(ndt_dtype dtype, const void *place) {
 PyObject *number_object(ndt_operand number) {
     switch (number.kind) {
     case NDT_OPERAND_REAL: return PyFloat_FromDouble(number.real);
+    case NDT_OPERAND_COMPLEX: return PyComplex_FromDoubles(number.real, ndt_operand_imag(number));
     case NDT_OPERAND_BOOL: return PyBool_FromLong(number.integer != 0);
     case NDT_OPERAND_UINT: return PyLong_FromUnsignedLongLong((uint64_t)number.integer);
     default: return PyLong_FromLongLong(number.integer);

@@ -29,9 +29,10 @@ static bool is_known_abi;
 
 // This table maps NumPy's number for a dtype to ndt's plus one, so that 0 means none. The dtype's letter would not do,
 // since another package's dtype may have the same letter.
-static const uint8_t DTYPES[] = {NDT_BOOL + 1, NDT_I8 + 1,  NDT_U8 + 1,  NDT_I16 + 1,       NDT_U16 + 1,
-                                 NDT_I32 + 1,  NDT_U32 + 1, NDT_I64 + 1, NDT_U64 + 1,       NDT_I64 + 1,
-                                 NDT_U64 + 1,  NDT_F32 + 1, NDT_F64 + 1, [23] = NDT_F16 + 1};
+static const uint8_t DTYPES[] = {NDT_BOOL + 1, NDT_I8 + 1,         NDT_U8 + 1,   NDT_I16 + 1,
+                                 NDT_U16 + 1,  NDT_I32 + 1,        NDT_U32 + 1,  NDT_I64 + 1,
+                                 NDT_U64 + 1,  NDT_I64 + 1,        NDT_U64 + 1,  NDT_F32 + 1,
+                                 NDT_F64 + 1,  [14] = NDT_C64 + 1, NDT_C128 + 1, [23] = NDT_F16 + 1};
 
 // Says whether NumPy has been imported, and finds its types if so.
 static bool find_numpy(void) {
@@ -77,6 +78,8 @@ bool view_of_numpy(PyObject *object, ndt_view *view) {
     int shift = __builtin_ctz((unsigned)ndt_dtypes[view->dtype].size);
     for (int axis = 0; axis < array->rank; axis++) {
         view->strides[axis] = array->strides[axis] >> shift;
+        // NumPy asks of a complex array only that its parts be aligned.
+        if (array->strides[axis] & ((1 << shift) - 1) && array->shape[axis] > 1) return false;
         if ((view->shape[axis] = array->shape[axis]) > NDT_LONGEST_AXIS) return false;
     }
     // NumPy marks an empty array as aligned whatever its address is.

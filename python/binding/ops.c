@@ -52,7 +52,7 @@ static void note_argument(Call *call, const Argument *argument, int k) {
         call->has_real |= is_input && view->dtype >= NDT_F16;
         call->has_only_bools &= !is_input || view->dtype == NDT_BOOL;
     } else if (argument->kind == ARGUMENT_NUMBER && is_input) {
-        call->has_real |= argument->operand.kind == NDT_OPERAND_REAL && !argument->is_huge;
+        call->has_real |= argument->operand.kind >= NDT_OPERAND_REAL && !argument->is_huge;
         call->has_only_bools &= argument->operand.kind == NDT_OPERAND_BOOL;
     }
 }

@@ -17,8 +17,9 @@ int parse_dtype(PyObject *object, void *dtype) {
     if (PyUnicode_Check(object) && !means_the_same_to_numpy(object)) return 0;
     ndt_dtype found = NDT_STRUCT;
     if (object == (PyObject *)&PyFloat_Type) found = NDT_F64;
+    if (object == (PyObject *)&PyComplex_Type) found = NDT_C128;
     if (object == (PyObject *)&PyLong_Type) found = NDT_I64;
-    for (ndt_dtype each = NDT_BOOL; each <= NDT_F64; each++)
+    for (ndt_dtype each = NDT_BOOL; each <= NDT_C128; each++)
         if (object == dtype_objects[each]) found = each;
     if (found == NDT_STRUCT) {
         PyObject *name = PyType_Check(object) ? PyType_GetName((PyTypeObject *)object) : PyObject_Str(object);

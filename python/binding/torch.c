@@ -47,6 +47,10 @@ PyObject *tensor_values(PyObject *tensor) {
     return PyObject_CallMethod(tensor, "detach", NULL);
 }
 
+bool is_conjugated(PyObject *tensor) {
+    return is_true(PyObject_CallMethod(tensor, "is_conj", NULL));
+}
+
 // A Held wraps a buffer's release function, so that releasing the buffer also releases the tensor.
 typedef struct {
     ndt_release_fn *release;

@@ -9,16 +9,19 @@ typedef struct {
 
 static PyTypeObject *CudaType;
 
-// A buffer has one object at a time, so that `a.data is b.data` tells whether two arrays share memory.
+// A buffer has one object at a time, so that `a.data is b.data` tells whether two arrays share memory. Only
+// the parts of a complex array see it with another dtype, and get an object of their own.
 static PyObject *buffer_object(ndt_buffer *memory, ndt_dtype dtype) {
-    if (memory->host_object) return Py_NewRef(memory->host_object);
+    PyObject *known = memory->host_object;
+    if (known && ARRAY(known)->view.dtype == dtype) return Py_NewRef(known);
     ndt_array *whole = NULL;
     int64_t count = (int64_t)memory->memory.bytes / ndt_dtypes[dtype].size;
     if (!succeeded(ndt_array_create(memory, dtype, NDT_DIMS(count), NULL, 0, &whole))) return NULL;
     ArrayObject *self = new_object(memory->memory.device == NDT_CPU ? BufferType : CudaType);
     if (!self) ndt_array_release(whole);
     if (self) self->array = whole;
-    return memory->host_object = self;
+    if (!known) memory->host_object = self;
+    return (PyObject *)self;
 }
 
 PyObject *buffer_of(const ndt_array *array) {
@@ -32,13 +35,13 @@ static PyObject *buffer_taking(ndt_array *array) {
 }
 
 static void buffer_dealloc(PyObject *self) {
-    ARRAY(self)->buffer->host_object = NULL;
+    if (ARRAY(self)->buffer->host_object == self) ARRAY(self)->buffer->host_object = NULL;
     clear_array(self);
     free_object(self);
 }
 
 static bool is_in_array_module(ndt_dtype dtype) {
-    return dtype != NDT_BOOL && dtype != NDT_F16 && dtype != NDT_BF16;
+    return dtype != NDT_BOOL && dtype != NDT_F16 && dtype != NDT_BF16 && !ndt_is_complex(dtype);
 }
 
 // Copies the elements into an array.array, or into a memoryview if that class lacks their dtype.
@@ -99,7 +102,7 @@ static PyObject *wrap(PyObject *source, ndt_dtype dtype) {
 
 // A pickle holds a bytearray and the dtype's short name. That may be a name such as "i8", which parse_dtype refuses.
 static bool read_pickled_dtype(PyObject *data, PyObject *name, ndt_dtype *dtype) {
-    for (ndt_dtype each = NDT_BOOL; each <= NDT_F64 && PyByteArray_CheckExact(data) && PyUnicode_Check(name); each++)
+    for (ndt_dtype each = NDT_BOOL; each <= NDT_C128 && PyByteArray_CheckExact(data) && PyUnicode_Check(name); each++)
         if (!PyUnicode_CompareWithASCIIString(name, ndt_dtypes[each].name)) *dtype = each;
     return *dtype != NDT_STRUCT;
 }

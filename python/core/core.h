@@ -49,6 +49,7 @@ extern const PyType_Slot ARRAY_SLOTS[];
 PyObject *array_new(PyTypeObject *type, PyObject *args, PyObject *keywords);
 // Finds the ops behind the operators, in a dict of all the built-in ops.
 bool set_operators(PyObject *ops);
+PyObject *array_to_complex(PyObject *self, PyObject *unused);
 PyObject *array_item(PyObject *self, PyObject *unused);
 bool add_buffer_types(PyObject *module);
 // Makes the array that from_iterable returns.

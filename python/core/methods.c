@@ -182,6 +182,28 @@ static PyObject *reduce(PyObject *self, PyObject *Py_UNUSED(unused)) {
     return buffer ? Py_BuildValue("O(NN)", ArrayType, buffer, tuple_of(view->shape, view->rank)) : NULL;
 }
 
+// As in NumPy, the imaginary part of a real array is read-only zeros.
+static PyObject *get_part(PyObject *self, void *is_imag) {
+    const ndt_view *own = &ARRAY(self)->view;
+    ndt_array *view = NULL;
+    if (ndt_is_complex(own->dtype))
+        return view_object((is_imag ? ndt_array_imag : ndt_array_real)(ARRAY(self), &view), &view);
+    if (!is_imag) return Py_NewRef(self);
+    PyObject *number = PyLong_FromLong(0);
+    ndt_array *zero = number ? array_from_nested(number, own->dtype, own->device) : NULL;
+    PyObject *zeros = zero ? view_object(ndt_array_broadcast_to(zero, NDT_SHAPE_OF(own), &view), &view) : NULL;
+    ndt_array_release(zero);
+    Py_XDECREF(number);
+    return zeros;
+}
+
+static int set_part(PyObject *self, PyObject *value, void *is_imag) {
+    PyObject *part = value ? get_part(self, is_imag) : PyErr_Format(PyExc_AttributeError, "a part cannot be deleted");
+    bool is_set = part && assign(ARRAY(part), value);
+    Py_XDECREF(part);
+    return is_set ? 0 : -1;
+}
+
 static PyObject *get_data(PyObject *self, void *Py_UNUSED(unused)) {
     return buffer_of(ARRAY(self));
 }
@@ -219,6 +241,7 @@ const PyMethodDef ARRAY_METHODS[] = {
     {"to_device", WITH_KEYWORDS(to), "to_device($self, device)\n--\n\nThe array API's name for `to`."},
     {"fill", fill, METH_O, "fill($self, value, /)\n--\n\nSets every element."},
     {"item", array_item, METH_NOARGS, "item($self)\n--\n\nThe only element, as a number."},
+    {"__complex__", array_to_complex, METH_NOARGS},
     {"__copy__", copy, METH_NOARGS},
     {"__deepcopy__", copy, METH_O},
     {"__format__", format, METH_O},
@@ -229,6 +252,8 @@ const PyMethodDef ARRAY_METHODS[] = {
 const PyGetSetDef ARRAY_ATTRIBUTES[] = {
     {"T", get_transpose, NULL, "A view with the axes reversed."},
     {"mT", get_matrix_transpose, NULL, "A view with the last two axes swapped."},
+    {"real", get_part, set_part, "A view of the real parts."},
+    {"imag", get_part, set_part, "A view of the imaginary parts.", "imag"},
     {"data", get_data, NULL, "The Buffer that holds the elements."},
     {"__array_priority__", get_priority},
     {0},

@@ -35,6 +35,7 @@ static bool read_empty(Reader *r, const ndt_view *view, int depth) {
 
 // Returns the least dtype that an array with such a Python number can have. An int sets `has_int` instead.
 static ndt_dtype least_dtype(ndt_operand_kind kind) {
+    if (kind == NDT_OPERAND_COMPLEX) return NDT_C128;
     if (kind == NDT_OPERAND_REAL) return NDT_F64;
     return kind == NDT_OPERAND_UINT ? NDT_U64 : NDT_BOOL;
 }

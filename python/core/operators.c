@@ -106,9 +106,17 @@ static PyObject *to_float(PyObject *self) {
     return convert(self, PyNumber_Float);
 }
 
+static PyObject *as_complex(PyObject *number) {
+    return PyObject_CallFunctionObjArgs((PyObject *)&PyComplex_Type, number, NULL);
+}
+
+PyObject *array_to_complex(PyObject *self, PyObject *Py_UNUSED(unused)) {
+    return convert(self, as_complex);
+}
+
 static PyObject *to_index(PyObject *self) {
     ndt_dtype dtype = ARRAY(self)->view.dtype;
-    if (dtype == NDT_BOOL || ndt_dtypes[dtype].kind == 'f')
+    if (dtype == NDT_BOOL || ndt_is_inexact(dtype))
         return PyErr_Format(PyExc_TypeError, "an array of %s is no index", ndt_dtypes[dtype].name);
     return to_int(self);
 }

@@ -98,13 +98,17 @@ def astype(x: ArrayLike, dtype: DTypeLike, /, *, copy: bool = True, device: Devi
 
 def result_type(*arrays_and_dtypes: object) -> type[Any]:
     """The dtype that an op on these would compute in. Python's numbers take that of the others where they can."""
-    numbers = [each for each in arrays_and_dtypes if type(each) in (bool, int, float)]
-    others = [each for each in arrays_and_dtypes if type(each) not in (bool, int, float)]
+    numbers = [each for each in arrays_and_dtypes if type(each) in (bool, int, float, complex)]
+    others = [each for each in arrays_and_dtypes if type(each) not in (bool, int, float, complex)]
     if not others:
         raise ValueError("result_type needs an array or a dtype")
     dtype = _core.promote(*(each if isinstance(each, type) else getattr(each, "dtype", each) for each in others))
     for number in numbers:
-        if not issubclass(dtype, float) and (type(number) is float or dtype is _core.promote(bool)):
+        if issubclass(dtype, float) and type(number) is complex:
+            dtype = _core.promote(dtype, "complex64")
+        elif not issubclass(dtype, (float, complex)) and (
+            type(number) in (float, complex) or dtype is _core.promote(bool)
+        ):
             dtype = _core.promote(type(number))
     return dtype
 

@@ -44,6 +44,11 @@ static inline bool ndt_is_complex(ndt_dtype dtype) {
     return dtype == NDT_C64 || dtype == NDT_C128;
 }
 
+// Whether the dtype is a float or is complex.
+static inline bool ndt_is_inexact(ndt_dtype dtype) {
+    return dtype >= NDT_F16 && dtype <= NDT_C128;
+}
+
 // The dtype of a complex dtype's parts. Any other dtype is its own.
 static inline ndt_dtype ndt_part_dtype(ndt_dtype dtype) {
     return ndt_is_complex(dtype) ? dtype - NDT_C64 + NDT_F32 : dtype;

@@ -4,7 +4,7 @@
 
 #include "runtime/abi/dtype.h"
 
-// Room for one number of any dtype, from its low bytes up. At 16 bytes it would hold a complex128.
+// Room for one number of any dtype, from its low bytes up.
 typedef struct {
     uint64_t low, high;
 } ndt_scalar;

@@ -7,6 +7,10 @@
 
 enum { NEAR_SCRATCH = 4096 }; // bytes of the stack that a CPU loop gets as scratch memory without asking
 
+enum {
+    COMPLEX_COST = 4
+}; // an op's cost is that of its real instances, and a complex one takes about this many times more
+
 // The default value of a parameter that the caller left out.
 static ndt_operand fallback_of(const ndt_op_param *param) {
     double real = 0;
@@ -39,10 +43,10 @@ static void set_array(ndt_call *call, int k, const ndt_array *array) {
     if (array) call->job.dtypes[k] = (uint8_t)array->view.dtype;
 }
 
-// NumPy's "same_kind" casting rule: a result never goes from a float to an integer, from signed to unsigned, or from a
-// number to a bool.
+// NumPy's "same_kind" casting rule: a result never goes from complex to real, from a float to an integer, from signed
+// to unsigned, or from a number to a bool.
 static bool may_store(ndt_dtype result, ndt_dtype output) {
-    static const char kinds[] = "buif";
+    static const char kinds[] = "buifc";
     return result == output || strchr(kinds, ndt_dtypes[result].kind) <= strchr(kinds, ndt_dtypes[output].kind);
 }
 
@@ -61,10 +65,14 @@ ndt_status ndt_call_take_operands(ndt_call *call, const ndt_operand *args, const
             set_array(call, k, outputs[k - job->input_count]);
         job->numbers[k] = (ndt_scalar){0};
         if (is_input && args[k].kind) NDT_TRY(ndt_operand_store(args[k], dtype, &job->numbers[k]));
+        if (ndt_is_complex(dtype) != ndt_is_complex(job->dtypes[k]))
+            NDT_TRY(is_input ? ndt_check_conversion(job->dtypes[k], dtype)
+                             : ndt_check_conversion(dtype, job->dtypes[k]));
         if (!is_input && !call->converts_freely && !may_store(dtype, job->dtypes[k]))
             return NDT_REFUSE_AS(NDT_BAD_TYPE, "its result is %s, which cannot be stored in an output of %s",
                                  ndt_dtypes[dtype].name, ndt_dtypes[job->dtypes[k]].name);
     }
+    if (ndt_is_complex(dtypes[0])) job->cost *= COMPLEX_COST;
     return NDT_OK;
 }
 

@@ -54,23 +54,30 @@ static void insert_factors(ndt_call *call, const ndt_array *const *factors, int 
     call->first_in_place = count;
 }
 
+ndt_status ndt_check_epilogue(ndt_epilogue epilogue, int factor_count) {
+    if (!epilogue.op && epilogue.arg_count) return NDT_REFUSE("there are arguments for an epilogue, but no epilogue");
+    if (!epilogue.op) return NDT_OK;
+    const ndt_op_info *info = epilogue.op->info;
+    if (epilogue.op->reduction.element_count || info->output_count != 1 ||
+        info->input_count + factor_count > NDT_MOST_OPERANDS)
+        return NDT_REFUSE_AS(NDT_BAD_TYPE,
+                             "an epilogue is element-wise, with one result and at most %d inputs, unlike %s",
+                             NDT_MOST_OPERANDS - factor_count, info->name);
+    if (epilogue.arg_count < 0 || epilogue.arg_count >= info->input_count + info->option_count)
+        return NDT_REFUSE_AS(NDT_BAD_TYPE, "the epilogue %s takes %d arguments after the product, not %d", info->name,
+                             info->input_count + info->option_count - 1, epilogue.arg_count);
+    NDT_NEED_LIST(epilogue.args, epilogue.arg_count, "the epilogue's arguments");
+    return NDT_OK;
+}
+
 ndt_status ndt_product_take(ndt_product *p, const ndt_array *const *factors, int count, ndt_epilogue epilogue,
                             ndt_array **output) {
     ndt_call *call = &p->call;
     NDT_NEED(output, "the place for the output");
     NDT_TRY(promote_factors(p, factors, count));
-    if (!epilogue.op && epilogue.arg_count) return NDT_REFUSE("there are arguments for an epilogue, but no epilogue");
+    NDT_TRY(ndt_check_epilogue(epilogue, count));
     if (!epilogue.op) NDT_TRY(ndt_op_find("copy", &epilogue.op));
     const ndt_op_info *info = epilogue.op->info;
-    if (epilogue.op->reduction.element_count || info->output_count != 1 ||
-        info->input_count + count > NDT_MOST_OPERANDS)
-        return NDT_REFUSE_AS(NDT_BAD_TYPE,
-                             "an epilogue is element-wise, with one result and at most %d inputs, unlike %s",
-                             NDT_MOST_OPERANDS - count, info->name);
-    if (epilogue.arg_count < 0 || epilogue.arg_count >= info->input_count + info->option_count)
-        return NDT_REFUSE_AS(NDT_BAD_TYPE, "the epilogue %s takes %d arguments after the product, not %d", info->name,
-                             info->input_count + info->option_count - 1, epilogue.arg_count);
-    NDT_NEED_LIST(epilogue.args, epilogue.arg_count, "the epilogue's arguments");
     ndt_array product = *factors[0];
     ndt_operand args[NDT_MOST_OPERANDS] = {ndt_of(&product)};
     for (int k = 0; k < epilogue.arg_count; k++) args[k + 1] = epilogue.args[k];
@@ -83,6 +90,9 @@ ndt_status ndt_product_take(ndt_product *p, const ndt_array *const *factors, int
     NDT_TRY(ndt_call_take_operands(call, args, (const ndt_array *const *)output));
     if (!*output) call->job.dtypes[call->job.input_count] = result;
     insert_factors(call, factors, count);
+    for (int k = 0; k < call->job.count; k++)
+        if (ndt_is_complex(call->job.dtypes[k]))
+            return NDT_REFUSE_AS(NDT_BAD_TYPE, "it takes real numbers, not %s", ndt_dtypes[call->job.dtypes[k]].name);
     return NDT_OK;
 }
 

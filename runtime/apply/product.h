@@ -23,8 +23,10 @@ static inline bool ndt_is_given(ndt_operand operand) {
 
 // The functions below are the steps of a call, in order. ndt_product_end must follow whatever the others return.
 void ndt_product_begin(ndt_product *p, const char *name, ndt_loop_kind kind, void *stream);
-// Promotes the factors, and picks the epilogue's instance. A missing epilogue is `copy`, and missing arguments take
-// their defaults.
+// Refuses an op that cannot end a product of so many factors, or the wrong number of arguments for it.
+ndt_status ndt_check_epilogue(ndt_epilogue epilogue, int factor_count);
+// Promotes the factors, which must be real, and picks the epilogue's instance. A missing epilogue is `copy`, and
+// missing arguments take their defaults.
 ndt_status ndt_product_take(ndt_product *p, const ndt_array *const *factors, int count, ndt_epilogue epilogue,
                             ndt_array **output);
 // Checks the output or makes it. The result's shape must be set.
@@ -38,5 +40,11 @@ ndt_status ndt_product_end(const ndt_product *p, ndt_status status, ndt_array **
 // Broadcasts the batch axes of two arrays into `result`, and says whether that is possible. The batch axes are all but
 // the last `a_own` of `a` and the last `b_own` of `b`.
 bool ndt_broadcast_batches(const ndt_view *a, int a_own, const ndt_view *b, int b_own, ndt_view *result);
+
+// routines/complex_matmul.c
+// As ndt_matmul, where anything is complex. The factors and the epilogue have been checked, and `result` has the shape
+// of the product.
+ndt_status ndt_complex_matmul(const ndt_array *a, const ndt_array *b, const ndt_view *result,
+                              const ndt_matmul_options *options, ndt_array **output, void *stream);
 
 #endif

@@ -33,7 +33,8 @@ static ndt_dtype wanted_dtype(const Reduction *r, const ndt_array *output) {
     const uint8_t *dtypes = ndt_op_instance(info, r->call.instance);
     if (r->how.dtype != NDT_STRUCT || !output || output->view.dtype < NDT_F32) return r->how.dtype;
     ndt_dtype given = output->view.dtype;
-    bool widens = dtypes[0] >= NDT_F16 && dtypes[0] < given && dtypes[info->input_count] == dtypes[0];
+    bool widens = dtypes[0] >= NDT_F16 && dtypes[0] < given && dtypes[info->input_count] == dtypes[0] &&
+                  (dtypes[0] != NDT_F64 || given != NDT_C64);
     return widens && ndt_param_dtypes(&info->params[0]) >> given & 1 ? given : NDT_STRUCT;
 }
 

@@ -98,6 +98,9 @@ ndt_status ndt_find_axis(int64_t axis, int rank, int *found);
 ndt_status ndt_find_axes(ndt_dims axes, int rank, unsigned *found);
 // Whether `view` broadcasts to `shape`. If it does, it is given that shape, with strides of 0 on the repeated axes.
 bool ndt_view_broadcast(ndt_view *view, ndt_dims shape);
+// Views the real parts of a complex array, or with `part` 1 the imaginary ones, without holding its buffer. A real
+// array is its own view.
+ndt_array ndt_array_part(const ndt_array *array, int part);
 
 // overlap.c
 // The bytes from a view's lowest element to its highest.
@@ -121,6 +124,11 @@ ndt_operand ndt_typed(ndt_operand number, ndt_dtype dtype);
 ndt_dtype ndt_operand_dtype(ndt_operand operand);
 __int128 ndt_operand_integer(ndt_operand number);
 double ndt_operand_real(ndt_operand number);
+double ndt_operand_imag(ndt_operand number);
+// Whether the operand is a complex number, or an array of them.
+bool ndt_operand_is_complex(ndt_operand operand);
+// Refuses to convert complex numbers to a real dtype other than bool.
+ndt_status ndt_check_conversion(ndt_dtype from, ndt_dtype to);
 // Converts a number, or refuses one that an integer type cannot hold. A float is truncated.
 ndt_status ndt_operand_store(ndt_operand number, ndt_dtype dtype, void *place);
 

@@ -4,11 +4,12 @@
 #include "runtime/base/memory.h"
 
 static uint8_t code_of(ndt_dtype dtype) {
-    enum { DL_INT = 0, DL_UINT = 1, DL_FLOAT = 2, DL_BFLOAT = 4, DL_BOOL = 6 }; // from DLPack's DLDataTypeCode
+    enum { DL_INT = 0, DL_UINT = 1, DL_FLOAT = 2, DL_BFLOAT = 4, DL_COMPLEX = 5, DL_BOOL = 6 }; // DLDataTypeCode
     switch (ndt_dtypes[dtype].kind) {
     case 'i': return DL_INT;
     case 'u': return DL_UINT;
     case 'f': return dtype == NDT_BF16 ? DL_BFLOAT : DL_FLOAT;
+    case 'c': return DL_COMPLEX;
     default: return DL_BOOL;
     }
 }
@@ -27,10 +28,10 @@ static ndt_status import(const ndt_dl_tensor *tensor, bool read_only, ndt_releas
     if (!on_gpu && tensor->device != NDT_DL_ON_CPU && tensor->device != NDT_DL_PINNED)
         return NDT_REFUSE("DLPack's device type %d is neither a CPU nor CUDA", tensor->device);
     ndt_view view = {(void *)((uintptr_t)tensor->data + tensor->byte_offset), NDT_BOOL, on_gpu, read_only};
-    while (view.dtype <= NDT_F64 &&
+    while (view.dtype <= NDT_C128 &&
            (code_of(view.dtype) != tensor->code || 8 * ndt_dtypes[view.dtype].size != tensor->bits))
         view.dtype++;
-    if (view.dtype > NDT_F64 || tensor->lanes != 1)
+    if (view.dtype > NDT_C128 || tensor->lanes != 1)
         return NDT_REFUSE("DLPack's type code %d with %d bits and %d lanes is no dtype", tensor->code, tensor->bits,
                           tensor->lanes);
     NDT_TRY(ndt_view_shape(&view, (ndt_dims){tensor->rank, tensor->shape}));

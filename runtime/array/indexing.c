@@ -162,6 +162,34 @@ ndt_status ndt_array_flip(const ndt_array *array, ndt_dims axes, ndt_array **vie
     return ndt_array_share(array, &made, view);
 }
 
+ndt_array ndt_array_part(const ndt_array *array, int part) {
+    ndt_array parts = *array;
+    ndt_view *view = &parts.view;
+    if (!ndt_is_complex(view->dtype)) return parts;
+    view->dtype = ndt_part_dtype(view->dtype);
+    if (part && ndt_view_count(view)) view->data = (char *)view->data + ndt_dtypes[view->dtype].size;
+    // The stride of an axis that is never stepped along may be anything, so it may wrap.
+    for (int axis = 0; axis < view->rank; axis++) view->strides[axis] = (int64_t)(2 * (uint64_t)view->strides[axis]);
+    return parts;
+}
+
+static ndt_status share_part(const ndt_array *array, int part, ndt_array **view) {
+    NDT_TRY(ndt_array_begin(array, view));
+    if (!ndt_is_complex(array->view.dtype))
+        return NDT_REFUSE_AS(NDT_BAD_TYPE, "only a complex array has parts, and this is of %s",
+                             ndt_dtypes[array->view.dtype].name);
+    ndt_array parts = ndt_array_part(array, part);
+    return ndt_array_share(array, &parts.view, view);
+}
+
+ndt_status ndt_array_real(const ndt_array *array, ndt_array **view) {
+    return share_part(array, 0, view);
+}
+
+ndt_status ndt_array_imag(const ndt_array *array, ndt_array **view) {
+    return share_part(array, 1, view);
+}
+
 bool ndt_view_broadcast(ndt_view *view, ndt_dims shape) {
     int added = shape.count - view->rank;
     if (added < 0) return false;

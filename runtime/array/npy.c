@@ -69,9 +69,11 @@ static const char *take_shape(Header *header, ndt_view *view) {
 
 static bool find_dtype(const char *descr, ndt_dtype *dtype) {
     descr += strchr("<>=|", *descr) != NULL;
-    for (*dtype = NDT_BOOL; *dtype <= NDT_F64; (*dtype)++) {
+    for (*dtype = NDT_BOOL; *dtype <= NDT_C128; (*dtype)++) {
         const ndt_dtype_info *info = &ndt_dtypes[*dtype];
-        if (*dtype != NDT_BF16 && descr[0] == info->kind && descr[1] == '0' + info->size && !descr[2]) return true;
+        char own[16];
+        snprintf(own, sizeof own, "%c%d", info->kind, info->size);
+        if (*dtype != NDT_BF16 && !strcmp(descr, own)) return true;
     }
     return false;
 }
@@ -168,6 +170,14 @@ static const char *parse_header(Header *header, ndt_view *view) {
 
 // Converts one field of every element to this machine's byte order, or for a bool to 0 or 1.
 static void convert_numbers(char *data, int64_t bytes, int64_t step, const ndt_npy_field *field) {
+    if (ndt_is_complex(field->dtype)) {
+        ndt_npy_field part = *field;
+        part.dtype = ndt_part_dtype(field->dtype);
+        convert_numbers(data, bytes, step, &part);
+        part.offset += ndt_dtypes[part.dtype].size;
+        convert_numbers(data, bytes, step, &part);
+        return;
+    }
     int size = ndt_dtypes[field->dtype].size;
     for (int64_t at = field->offset; at < bytes && (field->is_swapped || field->dtype == NDT_BOOL); at += step) {
         char *item = data + at;

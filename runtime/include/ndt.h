@@ -184,14 +184,15 @@ typedef enum {
     NDT_OPERAND_BOOL,
     NDT_OPERAND_INT,
     NDT_OPERAND_UINT,
-    NDT_OPERAND_REAL
+    NDT_OPERAND_REAL,
+    NDT_OPERAND_COMPLEX
 } ndt_operand_kind;
 
 // An array or a number. A number has no dtype of its own, and takes that of the arrays beside it.
 typedef struct {
     ndt_operand_kind kind;
     const ndt_array *array;
-    int64_t integer; // a bool or an integer, or the bits of an unsigned one
+    int64_t integer; // a bool or an integer, or the bits of an unsigned one or of an imaginary part
     double real;
 } ndt_operand;
 
@@ -200,6 +201,7 @@ NDT_API ndt_operand ndt_bool(bool value);
 NDT_API ndt_operand ndt_int(int64_t value);
 NDT_API ndt_operand ndt_uint(uint64_t value);
 NDT_API ndt_operand ndt_real(double value);
+NDT_API ndt_operand ndt_complex(double real, double imag);
 
 // ---- Views: new arrays in the same buffer, as NumPy makes them
 
@@ -227,6 +229,9 @@ NDT_API ndt_status ndt_array_broadcast_to(const ndt_array *array, ndt_dims shape
 // Any elements of the buffer. `offset` is from the array's first element.
 NDT_API ndt_status ndt_array_as_strided(const ndt_array *array, ndt_dims shape, const int64_t *strides, int64_t offset,
                                         ndt_array **view);
+// The real parts and the imaginary parts of an array of NDT_C64 or NDT_C128.
+NDT_API ndt_status ndt_array_real(const ndt_array *array, ndt_array **view);
+NDT_API ndt_status ndt_array_imag(const ndt_array *array, ndt_array **view);
 // One length may be -1. It copies only where no strides can give that shape.
 NDT_API ndt_status ndt_array_reshape(const ndt_array *array, ndt_dims shape, void *stream, ndt_array **result);
 
@@ -253,7 +258,7 @@ NDT_API ndt_status ndt_array_uniform(ndt_dims shape, uint64_t seed, ndt_target t
 NDT_API ndt_status ndt_array_normal(ndt_dims shape, uint64_t seed, ndt_target target, ndt_array **array);
 
 // Sets every element of `to` from a number, or from an array of any layout, dtype and device that broadcasts to it.
-// A copy between devices waits for the stream.
+// A copy between devices waits for the stream. Complex numbers convert to no real dtype but bool.
 NDT_API ndt_status ndt_array_assign(const ndt_array *to, ndt_operand from, void *stream);
 // A new array with the same elements: NumPy's astype, and a move to another device.
 NDT_API ndt_status ndt_array_convert(const ndt_array *array, ndt_target target, ndt_array **result);
@@ -307,8 +312,9 @@ NDT_API ndt_status ndt_module_find_op(const ndt_module *module, const char *name
 // As ndt_stream_synchronize, for the errors of this module's functions alone.
 NDT_API ndt_status ndt_module_synchronize(const ndt_module *module, void *stream);
 
-// Checks count, dtype, rank, device and writability, then calls. Each of `results` points to room for one result, and
-// only a call with results waits for the stream.
+// Checks count, dtype, rank, device and writability, then calls. Each of `results` points to room for one result,
+// which for an array is an ndt_result, whose `owner` the caller passes to ndt_owner_release. Only a call that gives
+// numbers waits for the stream. A kernel that cannot make an array gives NDT_ERROR_MEMORY.
 NDT_API ndt_status ndt_function_apply(const ndt_function *function, const ndt_operand *args, int arg_count,
                                       void *const *results, int result_count, void *stream);
 // The same on bare memory. A scalar is a view of rank 0 on the CPU, and a string one whose data is the text. Structs,

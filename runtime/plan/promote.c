@@ -6,6 +6,7 @@
 //     add(f32 array, i64 array)    f32, since a float array wins over any integer
 //     add(u8 array, 1)             u8
 //     add(u8 array, 0.5)           f64
+//     add(f32 array, 1j)           complex64
 //     sqrt(i16 array)              f32, the first dtype of sqrt's that holds i16
 #include "runtime/plan/promote.h"
 
@@ -15,23 +16,30 @@
 static const ndt_dtype LADDER[] = {NDT_BOOL, NDT_I8,  NDT_U8,  NDT_I16, NDT_U16,  NDT_I32, NDT_U32, NDT_I64,
                                    NDT_U64,  NDT_F16, NDT_F32, NDT_F64, NDT_BF16, NDT_C64, NDT_C128};
 
-static bool is_real(ndt_dtype dtype) {
-    return ndt_dtypes[dtype].kind == 'f';
+// The complex dtype that holds another dtype. As beside a float array, an integer array gives way.
+static ndt_dtype complex_of(ndt_dtype dtype) {
+    return ndt_part_dtype(dtype) == NDT_F64 ? NDT_C128 : NDT_C64;
 }
 
 // NumPy's "safe" casts, by which any integer fits in f64.
 static bool fits_in(ndt_dtype from, ndt_dtype to) {
+    if (ndt_is_complex(from) || ndt_is_complex(to))
+        return ndt_is_complex(to) && fits_in(ndt_part_dtype(from), ndt_part_dtype(to));
     const ndt_dtype_info *a = &ndt_dtypes[from], *b = &ndt_dtypes[to];
     if (from == to || from == NDT_BOOL || to == NDT_F64) return true;
     return a->size < b->size && (b->kind == 'f' || a->kind == b->kind || a->kind == 'u');
 }
 
 static ndt_status promote_pair(ndt_dtype a, ndt_dtype b, ndt_dtype *both) {
-    *both = is_real(a) ? a : b;
-    if (a == b || is_real(a) != is_real(b)) return NDT_OK;
+    if (ndt_is_complex(a) || ndt_is_complex(b)) {
+        *both = complex_of(a) == NDT_C128 ? NDT_C128 : complex_of(b);
+        return NDT_OK;
+    }
+    *both = ndt_is_inexact(a) ? a : b;
+    if (a == b || ndt_is_inexact(a) != ndt_is_inexact(b)) return NDT_OK;
     for (int i = 0; i < NDT_DTYPE_COUNT; i++) {
         *both = LADDER[i];
-        if (is_real(*both) == is_real(a) && fits_in(a, *both) && fits_in(b, *both)) return NDT_OK;
+        if (ndt_is_inexact(*both) == ndt_is_inexact(a) && fits_in(a, *both) && fits_in(b, *both)) return NDT_OK;
     }
     return NDT_REFUSE_AS(NDT_BAD_TYPE, "no integer type holds both %s and %s; convert one of them", ndt_dtypes[a].name,
                          ndt_dtypes[b].name);
@@ -69,7 +77,9 @@ static ndt_status gather(const ndt_op_info *op, const ndt_operand *args, int fir
         is_huge |= args[k].kind == NDT_OPERAND_UINT && args[k].integer < 0;
     }
     NDT_TRY(ndt_promote(group->arrays, &group->dtype));
-    if (group->number == NDT_OPERAND_REAL && !is_real(group->dtype))
+    if (group->number == NDT_OPERAND_COMPLEX)
+        group->dtype = ndt_is_inexact(group->dtype) ? complex_of(group->dtype) : NDT_C128;
+    else if (group->number == NDT_OPERAND_REAL && !ndt_is_inexact(group->dtype))
         group->dtype = NDT_F64;
     else if (group->number > NDT_OPERAND_BOOL && group->dtype == NDT_BOOL)
         group->dtype = is_huge ? NDT_U64 : NDT_I64;
@@ -77,9 +87,12 @@ static ndt_status gather(const ndt_op_info *op, const ndt_operand *args, int fir
 }
 
 static bool suits(const Group *group, ndt_dtype dtype, bool may_round) {
-    if (is_real(group->dtype) ? !is_real(dtype) : group->dtype != NDT_BOOL && dtype == NDT_BOOL) return false;
-    for (ndt_dtype held = NDT_BOOL; held <= NDT_F64; held++)
-        if (group->arrays >> held & 1 && !fits_in(held, dtype) && !(may_round && is_real(dtype) && !is_real(held)))
+    if (ndt_is_complex(group->dtype) && !ndt_is_complex(dtype)) return false;
+    if (ndt_is_inexact(group->dtype) ? !ndt_is_inexact(dtype) : group->dtype != NDT_BOOL && dtype == NDT_BOOL)
+        return false;
+    for (ndt_dtype held = NDT_BOOL; held <= NDT_C128; held++)
+        if (group->arrays >> held & 1 && !fits_in(held, dtype) &&
+            !(may_round && ndt_is_inexact(dtype) && !ndt_is_inexact(held)))
             return false;
     return true;
 }
@@ -102,7 +115,7 @@ static bool settle(Group *group, unsigned allowed) {
 }
 
 static ndt_status refuse_dtype(const char *name, unsigned dtypes, ndt_dtype dtype) {
-    char allowed[8 * NDT_DTYPE_COUNT] = "", *end = allowed;
+    char allowed[12 * NDT_DTYPE_COUNT] = "", *end = allowed;
     for (int i = 0; i < NDT_DTYPE_COUNT; i++) {
         if (!(dtypes >> i & 1)) continue;
         if (end != allowed) end = stpcpy(end, dtypes >> (i + 1) ? ", " : " or ");
@@ -148,7 +161,7 @@ static int widen_for_numbers(const ndt_op_info *op, const ndt_operand *args, uin
     int count = op->input_count + op->option_count;
     bool widens = false;
     for (int k = 0; k < op->input_count; k++) {
-        if (op->params[k].group != k || is_real(wanted[k]) || holds_group(op, args, k, wanted[k])) continue;
+        if (op->params[k].group != k || ndt_is_inexact(wanted[k]) || holds_group(op, args, k, wanted[k])) continue;
         ndt_dtype wide = holds_group(op, args, k, NDT_I64) ? NDT_I64 : NDT_U64;
         if (!holds_group(op, args, k, wide)) return instance;
         for (int other = k; other < op->input_count; other++)
@@ -164,7 +177,7 @@ static int widen_for_numbers(const ndt_op_info *op, const ndt_operand *args, uin
 bool ndt_half_would_round(ndt_operand operand, ndt_dtype dtype) {
     if (dtype != NDT_F16 && dtype != NDT_BF16) return false;
     if (operand.kind == NDT_OPERAND_ARRAY)
-        return !is_real(operand.array->view.dtype) && !fits_in(operand.array->view.dtype, dtype);
+        return !ndt_is_inexact(operand.array->view.dtype) && !fits_in(operand.array->view.dtype, dtype);
     return operand.kind != NDT_OPERAND_REAL &&
            ndt_round_real(dtype, ndt_operand_real(operand)) != ndt_operand_real(operand);
 }

@@ -219,6 +219,7 @@ ndt_loop_kind ndt_plan_reduction(const ndt_job *job, ndt_reduction_info op, ndt_
         .results = count_elements(&plan->kept),
         .count = count_elements(&plan->reduced),
     };
-    for (int k = 0; k < op.element_count; k++) p.widest = clamp(ndt_dtypes[job->dtypes[k]].size, p.widest, 8);
+    for (int k = 0; k < op.element_count; k++)
+        p.widest = clamp(ndt_dtypes[job->dtypes[k]].size, p.widest, NDT_WIDE_ACCESS);
     return job->device == NDT_CPU ? choose_for_cpu(&p, &plan->splits) : choose_for_gpu(&p, &plan->splits);
 }

@@ -44,7 +44,7 @@ static ndt_status take_key_count(ndt_call *call, ndt_operand given) {
     int64_t most = keys->shape[keys->rank - 2];
     if (!ndt_is_given(given)) given = ndt_int(most);
     NDT_TRY(ndt_operand_check(given));
-    if (view ? view->dtype != NDT_I32 && view->dtype != NDT_I64 : given.kind == NDT_OPERAND_REAL)
+    if (view ? view->dtype != NDT_I32 && view->dtype != NDT_I64 : given.kind >= NDT_OPERAND_REAL)
         return NDT_REFUSE_AS(NDT_BAD_TYPE, "the key length must be an integer, or an array of i32 or i64");
     if (!view && (given.integer < 0 || given.integer > most))
         return NDT_REFUSE("the key length must be from 0 to the number of keys, whose shape is %s",
@@ -95,7 +95,8 @@ static ndt_status run(ndt_product *p, const ndt_array *const *factors, const ndt
     double scale = 1 / sqrt(fmax((double)q->shape[q->rank - 1], 1));
     if (ndt_is_given(options->scale)) {
         NDT_TRY(ndt_operand_check(options->scale));
-        if (!options->scale.kind) return NDT_REFUSE_AS(NDT_BAD_TYPE, "the scale must be a number");
+        if (!options->scale.kind || options->scale.kind == NDT_OPERAND_COMPLEX)
+            return NDT_REFUSE_AS(NDT_BAD_TYPE, "the scale must be a number that is real");
         scale = ndt_operand_real(options->scale);
     }
     memcpy(&p->plan.alpha, &scale, sizeof scale);

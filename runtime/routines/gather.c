@@ -93,7 +93,7 @@ ndt_status ndt_array_take(const ndt_array *array, const ndt_array *indices, int 
     const ndt_view *from = &array->view, *picks = &indices->view;
     NDT_TRY(ndt_check_devices("take: ", from->device, picks->device));
     NDT_TRY(ndt_find_axis(axis, from->rank, &axis));
-    if (picks->dtype == NDT_BOOL || ndt_dtypes[picks->dtype].kind == 'f')
+    if (picks->dtype == NDT_BOOL || ndt_is_inexact(picks->dtype))
         return NDT_REFUSE_AS(NDT_BAD_TYPE, "take: the indices must be integers, not %s", ndt_dtypes[picks->dtype].name);
     int64_t shape[2 * NDT_MAX_RANK];
     int rank = 0;

@@ -38,6 +38,8 @@ static ndt_status check_run(const Halo *h, Run run, const ndt_view *buffer) {
         return NDT_REFUSE_AS(NDT_BAD_TYPE, "the field holds %s, and the buffer %s", ndt_dtypes[field->dtype].name,
                              ndt_dtypes[buffer->dtype].name);
     char kind = ndt_dtypes[field->dtype].kind;
+    if (kind == 'c')
+        return NDT_REFUSE_AS(NDT_BAD_TYPE, "a field holds real numbers, not %s", ndt_dtypes[field->dtype].name);
     if (run.negates && (kind == 'b' || kind == 'u'))
         return NDT_REFUSE_AS(NDT_BAD_TYPE, "this rotation negates a field, which %s cannot hold",
                              ndt_dtypes[field->dtype].name);

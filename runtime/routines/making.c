@@ -79,11 +79,11 @@ ndt_status ndt_array_arange(ndt_operand start, ndt_operand stop, ndt_operand ste
     *array = NULL;
     for (int i = 0; i < 3; i++)
         if ((unsigned)(ndt_operand[]){start, stop, step}[i].kind - NDT_OPERAND_BOOL > 3)
-            return NDT_REFUSE_AS(NDT_BAD_TYPE, "arange: the bounds and the step must be numbers");
+            return NDT_REFUSE_AS(NDT_BAD_TYPE, "arange: the bounds and the step must be numbers that are real");
     NDT_TRY(count_steps(start, stop, step, &count));
     NDT_TRY(ndt_view_shape(&(ndt_view){.dtype = target.dtype}, NDT_DIMS(count)));
     if (!count) return ndt_array_empty(NDT_DIMS(0), target, array);
-    if (ndt_dtypes[target.dtype].kind == 'f')
+    if (ndt_is_inexact(target.dtype))
         return generate("arange", NDT_DIMS(count), (ndt_operand[]){start, step}, 2, target, array);
     if (!is_whole(start) || !is_whole(step))
         return NDT_REFUSE("arange: the start and the step must be integers for %s", ndt_dtypes[target.dtype].name);

@@ -80,8 +80,26 @@ static void name_axes(ndt_product *p) {
     }
 }
 
+static bool meets_complex(const ndt_array *const *factors, const ndt_matmul_options *options, const ndt_array *output) {
+    const ndt_epilogue *epilogue = &options->epilogue;
+    const ndt_op_info *op = epilogue->op ? epilogue->op->info : NULL;
+    bool meets = ndt_is_complex(factors[0]->view.dtype) || ndt_is_complex(factors[1]->view.dtype) ||
+                 (output && ndt_is_complex(output->view.dtype)) || options->alpha.kind == NDT_OPERAND_COMPLEX ||
+                 options->beta.kind == NDT_OPERAND_COMPLEX ||
+                 (op && ndt_is_complex(ndt_op_instance(op, 0)[op->input_count + op->option_count]));
+    for (int k = 0; k < epilogue->arg_count; k++) meets |= ndt_operand_is_complex(epilogue->args[k]);
+    return meets;
+}
+
 static ndt_status run(ndt_product *p, const ndt_array *const *factors, const ndt_matmul_options *options,
                       ndt_array **output) {
+    NDT_NEED(output, "the place for the output");
+    for (int k = 0; k < 2; k++) NDT_TRY(ndt_array_begin(factors[k], NULL));
+    NDT_TRY(ndt_check_epilogue(options->epilogue, 2));
+    if (meets_complex(factors, options, *output)) {
+        NDT_TRY(find_result(&factors[0]->view, &factors[1]->view, &p->call.result));
+        return ndt_complex_matmul(factors[0], factors[1], &p->call.result, options, output, p->call.stream);
+    }
     p->allows_tf32 = options->allows_tf32;
     NDT_TRY(ndt_product_take(p, factors, 2, options->epilogue, output));
     NDT_TRY(find_result(&factors[0]->view, &factors[1]->view, &p->call.result));

@@ -1,5 +1,6 @@
 runtime_sources += files(
   'attention.c',
+  'complex_matmul.c',
   'convolve.c',
   'gather.c',
   'halo.c',

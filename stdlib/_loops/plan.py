@@ -6,7 +6,7 @@ Operands are numbered by `k`, inputs first. Axis 0 is the innermost.
 
 from typing import Any
 
-from ndt import bitcast, i64, ref, sizeof, u8, u16, u32, u64
+from ndt import Complex, Vector, bitcast, complex64, f32, f64, i64, ref, sizeof, u8, u16, u32, u64
 from ndt._abi import (
     ADDRESS,
     OPERAND_WORDS,
@@ -20,8 +20,10 @@ from ndt._abi import (
     VALUE,
 )
 
-BITS = {1: u8, 2: u16, 4: u32, 8: u64}  # moving needs only an element's size, so dtypes can share the code
+# Moving needs only an element's size, so dtypes can share the code.
+BITS = {1: u8, 2: u16, 4: u32, 8: u64, 16: Vector[u64, 2]}
 
+type Parts[T] = Vector[f32 if T == complex64 else f64, 2]  # of a complex number
 type Plan = list[i64]
 type Widest[INS, OUTS] = max(sizeof(T) for T in INS + OUTS)
 
@@ -31,9 +33,10 @@ def data[T](plan: Plan, k: i64) -> list[T]:
     return bitcast[list[T]](plan[OPERANDS + k * OPERAND_WORDS + ADDRESS])
 
 
-def value(plan: Plan, k: i64) -> u64:
-    """The bits of operand k, if it is a number."""
-    return u64(plan[OPERANDS + k * OPERAND_WORDS + VALUE])
+def value[T](plan: Plan, k: i64) -> Any:
+    """The bits of operand k, if it is a number: one word, or a pair of words for a complex128."""
+    at = OPERANDS + k * OPERAND_WORDS + VALUE
+    return (u64(plan[at]), u64(plan[at + 1])) if sizeof(T) == 16 else u64(plan[at])
 
 
 def stride(plan: Plan, k: i64, axis: i64) -> i64:
@@ -89,10 +92,14 @@ def as_bits[T](pointer: list[T]) -> list[BITS[sizeof(T)]]:
 
 
 def from_bits[T](bits: Any) -> T:
+    if T in Complex:
+        return T(*bitcast[Parts[T]](bits))
     return bits != 0 if T == bool else bitcast[T](bits)
 
 
 def to_bits[T](number: T) -> BITS[sizeof(T)]:
+    if T in Complex:
+        return bitcast[BITS[sizeof(T)]](Parts[T](number.real, number.imag))
     return number if T == bool else bitcast[BITS[sizeof(T)]](number)
 
 

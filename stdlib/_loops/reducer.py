@@ -44,7 +44,7 @@ def first_index[INS, OUTS](kept: Plan) -> i64:
 
 
 def closing_of[R](plan: Plan) -> Any:
-    numbers = tuple(from_bits[T](BITS[sizeof(T)](value(kept_of(plan), k))) for k, T in enumerate(R.INPUTS))
+    numbers = tuple(from_bits[T](BITS[sizeof(T)](value[T](kept_of(plan), k))) for k, T in enumerate(R.INPUTS))
     return (size_from(reduced_of(plan), 0), *numbers[R.ARRAYS :])
 
 

@@ -123,7 +123,7 @@ static void check_instance(void *data) {
     Fields inputs = {0};
     EACH(param, function->params) {
         Value fallback = o->def->defaults.items[param_index];
-        if (!is_number(param->type))
+        if (!is_real_or_complex_type(param->type))
             fail_at(o->unit->cx, span, "an @elementwise function takes numbers, not %s", param->type->name);
         if (fallback.kind && o->params[param_index].group == NDT_NO_GROUP)
             require_fit(o->unit->ev, o->def->ast->params.items[param_index].span, param->type, fallback);

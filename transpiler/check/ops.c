@@ -16,7 +16,7 @@ static ndt_dtype dtype_of_default(Value value) {
 void describe_default(const OpChecker *o, ndt_op_param *param, Span span, Value value) {
     param->fallback_dtype = dtype_of_default(value);
     if (value.kind && (!value_is_number(value) || (value_is_int(value) && !type_of_literal(value.integer, NULL))))
-        fail_at(o->unit->cx, span, "the default of '%s' must be a number", param->name);
+        fail_at(o->unit->cx, span, "the default of '%s' must be a number that is real", param->name);
     if (value.kind == VALUE_FLOAT) memcpy(&param->fallback, &value.real, sizeof value.real);
     if (value_is_int(value)) param->fallback = (uint64_t)value.integer;
 }
@@ -24,11 +24,12 @@ void describe_default(const OpChecker *o, ndt_op_param *param, Span span, Value 
 static Fields outputs_of(const OpChecker *o, const Type *result, int param_count) {
     Context *cx = o->unit->cx;
     Span span = o->def->ast->span;
-    Fields outputs = result->kind == TYPE_TUPLE ? result->fields : (Fields){0};
+    bool is_single = is_real_or_complex_type(result);
+    Fields outputs = result->kind == TYPE_TUPLE && !is_single ? result->fields : (Fields){0};
     bool fits = outputs.count > 1 && !has_trait(result, TRAIT_DATACLASS);
-    EACH(output, outputs) fits &= is_number(output.type);
-    if (is_number(result)) PUSH(&cx->arena, outputs, {NULL, result});
-    if (!fits && !is_number(result))
+    EACH(output, outputs) fits &= is_real_or_complex_type(output.type);
+    if (is_single) PUSH(&cx->arena, outputs, {NULL, result});
+    if (!fits && !is_single)
         fail_at(cx, span, "%s returns a number or a tuple of several, not %s", o->what, result->name);
 
     if (o->op.instances.count && outputs.count != o->op.info.output_count)
@@ -43,7 +44,9 @@ void add_op_instance(OpChecker *o, Function *function, Fields params, Value call
     Arena *arena = o->unit->ev->arena;
     ndt_op_info *info = &o->op.info;
     Fields outputs = outputs_of(o, function->result, params.count);
+    bool has_complex = false;
     EACH(param, params) {
+        has_complex |= is_complex(param.type);
         int option = param_index - info->input_count;
         uint32_t bit = 1U << param.type->dtype;
         o->params[param_index].dtypes |= (uint16_t)bit;
@@ -53,7 +56,9 @@ void add_op_instance(OpChecker *o, Function *function, Fields params, Value call
     EACH(output, outputs) PUSH(arena, o->rows, (uint8_t)output.type->dtype);
 
     info->output_count = outputs.count;
-    info->cost = (int32_t)fmin(fmax(info->cost, ir_cost(function->body)), 1e6);
+    // The cost is that of the real instances, where there are any, so that complex ones do not change their plans.
+    if (!has_complex || !o->op.instances.count)
+        info->cost = (int32_t)fmin(fmax(info->cost, ir_cost(function->body)), 1e6);
     PUSH(arena, o->op.instances, function);
     PUSH(arena, o->callees, callee);
 }

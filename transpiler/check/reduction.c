@@ -5,6 +5,7 @@
 // The types are found by probing: instantiating a small function of stdlib/_loops/reducer.py that calls the user's, and
 // reading its result type. The functions and types then go to the loops as one namespace, whose names that file lists.
 #include "check/ops.h"
+#include "eval/complex.h"
 
 #include <math.h>
 
@@ -88,7 +89,7 @@ static Values element_types(Evaluator *ev, const Def *def) {
         types = types_of_params(ev, reducer->map.kind == VALUE_NONE ? def : reducer->map.def, reducer->inputs);
     if (!types.count && def->ast->type_params.count) types = bound_types(ev, def, def->ast->type_params.items[0]);
     EACH(type, types)
-        if (!is_number(type.type))
+        if (!is_real_or_complex_type(type.type))
             fail_at(ev->cx, def->ast->span, "a reduction's elements are numbers, not %s", type.type->name);
     return types.count ? types : *eval_import(ev, def->ast->span, "ndt", "DType").items;
 }
@@ -160,8 +161,13 @@ static Fields with_field(Arena *arena, Fields fields, const Type *type) {
     return longer;
 }
 
+// A complex number is a struct, but counts as one field of a state.
+static bool is_tuple(const Type *type) {
+    return type->kind == TYPE_TUPLE && !is_complex(type);
+}
+
 static Fields fields_of(Arena *arena, const Type *type) {
-    return type->kind == TYPE_TUPLE ? type->fields : with_field(arena, (Fields){0}, type);
+    return is_tuple(type) ? type->fields : with_field(arena, (Fields){0}, type);
 }
 
 static Value types_tuple(Evaluator *ev, Fields fields) {
@@ -184,19 +190,20 @@ static const Type *find_state(Unit *unit, const Def *def, Fields elements) {
     Fields pair = with_field(arena, with_field(arena, (Fields){0}, mapped), mapped);
     const Type *state = probe(unit, reducer->span, "call", (Value){VALUE_FUNCTION, .def = (Def *)def}, pair)->result;
 
-    bool fits = state->kind != TYPE_TUPLE || (!has_trait(state, TRAIT_DATACLASS) && state->fields.count <= MOST_FIELDS);
-    EACH(field, fields_of(arena, state)) fits &= is_number(field.type);
+    bool fits = !is_tuple(state) || (!has_trait(state, TRAIT_DATACLASS) && state->fields.count <= MOST_FIELDS);
+    EACH(field, fields_of(arena, state)) fits &= is_real_or_complex_type(field.type);
     if (!fits)
         fail_at(unit->cx, def->ast->span,
                 "a reduction's state is a number, or a tuple or NamedTuple of up to %d, not %s", MOST_FIELDS,
                 state->name);
-    if (state->kind != mapped->kind || fields_of(arena, state).count != fields_of(arena, mapped).count)
+    if (is_tuple(state) != is_tuple(mapped) || fields_of(arena, state).count != fields_of(arena, mapped).count)
         fail_at(unit->cx, def->ast->span, "'%s' takes two of %s, so it cannot return %s", def->ast->name, mapped->name,
                 state->name);
     return state;
 }
 
 static bool holds_identity(const Type *type, Value number) {
+    if (is_complex(type)) return value_is_real_or_complex(number);
     if (!value_is_number(number) || is_float(type)) return value_is_number(number);
     if (value_is_int(number)) return type_holds(type, number.integer);
     return isinf(number.real) ||
@@ -210,11 +217,11 @@ static Value identity_of(Unit *unit, const Def *def, const Type *state, Value el
     const Reducer *reducer = def->reducer;
     Value identity = reducer->identity;
     if (identity.kind != VALUE_FUNCTION && identity.kind != VALUE_GENERIC) {
-        bool fits = state->kind == TYPE_TUPLE
-                        ? identity.kind == VALUE_TUPLE && identity.items->count == state->fields.count
-                        : value_is_number(identity);
+        bool fits = is_tuple(state) ? identity.kind == VALUE_TUPLE && !value_is_complex(identity) &&
+                                          identity.items->count == state->fields.count
+                                    : value_is_real_or_complex(identity);
         EACH(field, fits ? fields_of(ev->arena, state) : (Fields){0})
-            fits &= holds_identity(field.type, state->kind == TYPE_TUPLE ? ITEM(identity, field_index) : identity);
+            fits &= holds_identity(field.type, is_tuple(state) ? ITEM(identity, field_index) : identity);
         if (!fits)
             fail_with_help(ev->cx, reducer->span,
                            "each number must fit its type; for an integer, inf and -inf give the extremes",
@@ -232,7 +239,7 @@ static Value identity_of(Unit *unit, const Def *def, const Type *state, Value el
         ITEM(identity, i + 1) = own.items[i];
 
     const Type *given = probe(unit, reducer->span, "call", identity, (Fields){0})->result;
-    if (given->kind != state->kind || fields_of(ev->arena, given).count != fields_of(ev->arena, state).count)
+    if (is_tuple(given) != is_tuple(state) || fields_of(ev->arena, given).count != fields_of(ev->arena, state).count)
         fail_at(ev->cx, reducer->span, "the state is %s, so the identity cannot be %s", state->name, given->name);
     return identity;
 }
@@ -323,7 +330,7 @@ static Stage check_stage(Unit *unit, const Def *def, const Type *original) {
         {"INPUTS", types_tuple(ev, stage.inputs)},
         {"ELEMENTS", value_int(reducer->inputs)},
         {"ARRAYS", value_int(stage.inputs.count - finish_params(reducer).count)},
-        {"IS_TUPLE", value_bool(state->kind == TYPE_TUPLE)},
+        {"IS_TUPLE", value_bool(is_tuple(state))},
         {"CALLS_IDENTITY", value_bool(identity.kind == VALUE_FUNCTION || identity.kind == VALUE_GENERIC)},
         {"INDEXED", value_bool(takes_index(reducer))},
         {"COUNTED", value_bool(takes_count(reducer))},
@@ -336,6 +343,13 @@ static Stage check_stage(Unit *unit, const Def *def, const Type *original) {
     run = with_field(ev->arena, with_field(ev->arena, run, T_I64), T_I64);
     if (reducer->fold.kind != VALUE_NONE && probe(unit, reducer->span, "call", reducer->fold, run)->result != state)
         fail_at(ev->cx, reducer->span, "fold must return the state, which is %s", state->name);
+
+    Fields moved = with_field(ev->arena, stage.inputs, state);
+    EACH(field, fields_of(ev->arena, stage.whole->result)) PUSH(ev->arena, moved, field);
+    EACH(field, reducer->spread.kind == VALUE_NONE ? (Fields){0} : moved)
+        if (is_complex(field.type))
+            fail_at(ev->cx, reducer->span, "a reduction that spreads its result takes and gives real numbers, not %s",
+                    field.type->name);
 
     scope_set(ev, names->globals, "Finished", value_type(finished));
     unsigned effects = stage.whole->effects;

@@ -1,5 +1,6 @@
 // The commands run and bench, for an @elementwise or @reduction function.
 #include "cli/cli.h"
+#include "eval/complex.h"
 #include "runtime/apply/apply.h"
 
 #include <stdio.h>
@@ -15,11 +16,12 @@ static void require(const OpCall *call, ndt_status status) {
 }
 
 static bool is_number_literal(const Argument *arg) {
-    return arg->kind == ARG_LITERAL && !arg->hint.exact && value_is_number(arg->literal);
+    return arg->kind == ARG_LITERAL && !arg->hint.exact && value_is_real_or_complex(arg->literal);
 }
 
 static ndt_operand number_operand(const OpCall *call, const Argument *arg) {
     Value value = arg->literal;
+    if (value_is_complex(value)) return ndt_complex(value_part(value, 0).real, value_part(value, 1).real);
     if (value.kind == VALUE_FLOAT) return ndt_real(value.real);
     if (value.kind == VALUE_BOOL) return ndt_bool(value.integer);
     if (!type_of_literal(value.integer, NULL))
@@ -48,6 +50,7 @@ static ndt_operand stand_in(const OpCall *call, int index) {
                 dtype = NDT_BOOL; // A bool gives way to every other dtype.
     }
     if (dtype == NDT_BOOL) return ndt_bool(false);
+    if (ndt_is_complex(dtype)) return ndt_complex(0, 0);
     return dtype == NDT_F64 ? ndt_real(0) : ndt_int(0);
 }
 

@@ -85,6 +85,10 @@ static bool find_loop(const ndt_part *part, PrebuiltPart *found) {
         loop->held[k] = part->dtypes[k + loop->factor_count - 1];
         loop->own[k] = ndt_op_instance(op, part->instance)[k < op->input_count ? k : k + op->option_count];
     }
+    // The prebuilt library has no steps for complex numbers, so their loops are compiled.
+    bool has_complex = false;
+    for (int k = 0; k < loop->count; k++) has_complex |= ndt_is_complex(loop->held[k]) || ndt_is_complex(loop->own[k]);
+    if (has_complex) return false;
     (loop->reduction.element_count ? prepare_reduction : prepare_map)(loop, op, part->instance);
     if (ndt_loop_form(loop->kind) == NDT_MULTIPLIES) prepare_product(loop, part);
 

@@ -38,8 +38,8 @@ static inline Range cut_evenly(int64_t count, int64_t ways, int64_t which, int64
 // file.c
 // The steps of `copy` that the walks use, once the library is open.
 typedef struct {
-    Step *convert[NDT_DTYPE_COUNT][NDT_DTYPE_COUNT]; // from the first dtype to the second
-    Step *move[sizeof(uint64_t) + 1];                // by the size of an element
+    Step *convert[NDT_F64 + 1][NDT_F64 + 1]; // from the first real dtype to the second
+    Step *move[sizeof(uint64_t) + 1];        // by the size of an element
     const ndt_services *services;
 } Copies;
 

@@ -27,17 +27,17 @@ static const struct {
 static const struct {
     const char *names, *advice;
 } NAMES[] = {
-    {"numpy torch jax cupy scipy", "take arrays as Array1[T] to Array6[T] parameters, and use the functions of math "
-                                   "and ndt; if only a script needs this import, " IN_MAIN},
-    {"numba triton taichi warp cython",
+    {"torch jax cupy scipy", "take arrays as Array1[T] to Array6[T] parameters, and use the functions of math "
+                             "and ndt; if only a script needs this import, " IN_MAIN},
+    {"triton taichi warp cython",
      "write 'from ndt import kernel, prange'; @kernel exports a function, and a helper needs no decorator"},
-    {"njit jit vectorize guvectorize", "@kernel exports a function, and a helper needs no decorator"},
+    {"vectorize guvectorize", "@kernel exports a function, and a helper needs no decorator"},
     {"functools", "a helper needs no decorator such as @cache; write a lambda for partial, and a loop for reduce"},
     {"itertools", "write a comprehension; several 'for' clauses give a product"},
     {"operator", "write a lambda, as in 'lambda a, b: a + b'"},
     {"enum", "write integer constants"},
     {"bytes bytearray memoryview", "pass an Array1[u8], or write a tuple of integers"},
-    {"random secrets", "pass random numbers in an array, or compute them from a seed parameter"},
+    {"random secrets", "make a generator, as in rng = ndt.random.Generator(seed, stream), and draw with rng.uniform()"},
     {"os sys pathlib io json time argparse subprocess logging open input",
      "compile-time code cannot see the machine; pass the data as an argument, or " IN_MAIN},
     {"eval exec compile globals locals vars getattr setattr hasattr",
@@ -47,7 +47,7 @@ static const struct {
     {"field asdict astuple", "give a field its default directly, and read the fields by name"},
     {"slice", "write the slice in the brackets, as in a[1:]"},
     {"Exception", "raise one of Python's own exceptions, such as ValueError"},
-    {"staticmethod classmethod property super object", "write a plain function"},
+    {"classmethod super object", "write a plain function"},
 };
 
 const char *unsupported_advice(const char *what) {

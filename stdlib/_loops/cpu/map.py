@@ -14,7 +14,13 @@ from ndt._loops.cpu.places import locate, share
 from ndt._loops.cpu.runs import AHEAD, buffers, run_row
 from ndt._loops.plan import Plan, Widest, as_bits, ceiling, is_across, length, moved, size_from, stride, strides
 
-TILES = {1: (256, 256), 2: (128, 128), 4: (64, 64), 8: (64, 32)}  # width and height, by the size of an element
+TILES = {
+    1: (256, 256),
+    2: (128, 128),
+    4: (64, 64),
+    8: (64, 32),
+    16: (32, 32),
+}  # width and height, by the size of an element
 PACKED_BYTES = 8 << 10
 PACKED_ROWS = 16  # short rows are packed in multiples of this, so that the run ends on a whole vector
 SHORT_ROW = 32

@@ -9,7 +9,21 @@ one copy of each function serves several dtypes.
 
 from typing import Final
 
-from ndt import VECTOR_BYTES, PythonModule, Vector, bitcast, i64, load, prefetch, shuffle, sizeof, store, stream, u32
+from ndt import (
+    VECTOR_BYTES,
+    PythonModule,
+    Vector,
+    bitcast,
+    i64,
+    load,
+    prefetch,
+    shuffle,
+    sizeof,
+    store,
+    stream,
+    u32,
+    u64,
+)
 from ndt._loops.plan import as_bits, moved
 
 LINE = 64
@@ -74,6 +88,9 @@ def is_whole_lines[T](first: list[T], count: i64) -> bool:
 
 
 def stream_lines[T](to: list[T], source: list[T], count: i64) -> None:
+    if sizeof(T) == 16:
+        stream_lines(bitcast[list[u64]](to), bitcast[list[u64]](source), 2 * count)
+        return
     for i in range(0, count, VECTOR_BYTES // sizeof(T)):
         stream(to, i, load[Vector[T]](source, i))
 
@@ -124,16 +141,16 @@ def gather_tile[T](
     SIDE: Final[i64] = 16 // sizeof(T)
     LANES: Final[i64] = min(VECTOR_BYTES, 32) // sizeof(T)
     whole_width = whole_height = 0
-    if down == 1 and across != 1:
+    if SIDE > 1 and down == 1 and across != 1:
         whole_width, whole_height = width - width % LANES, height - height % SIDE
-    for x in range(0, whole_width, LANES):
-        if prefetches:
-            prefetch_run(moved(source, x * across + AHEAD_BYTES // sizeof(T)), LANES * across)
-        for y in range(0, whole_height, SIDE):
-            corner = moved(source, x * across + y)
-            rows = tuple(load_squares[T, SIDE, LANES](moved(corner, k * across), SIDE * across) for k in range(SIDE))
-            for k, row in enumerate(transpose_squares[Vector[T, LANES], SIDE, SIDE.bit_length() - 1](rows)):
-                store(to, (y + k) * pitch + x, row)
+        for x in range(0, whole_width, LANES):
+            if prefetches:
+                prefetch_run(moved(source, x * across + AHEAD_BYTES // sizeof(T)), LANES * across)
+            for y in range(0, whole_height, SIDE):
+                first = moved(source, x * across + y)
+                rows = tuple(load_squares[T, SIDE, LANES](moved(first, k * across), SIDE * across) for k in range(SIDE))
+                for k, row in enumerate(transpose_squares[Vector[T, LANES], SIDE, SIDE.bit_length() - 1](rows)):
+                    store(to, (y + k) * pitch + x, row)
     for y in range(height):
         for x in range(whole_width if y < whole_height else 0, width):
             to[y * pitch + x] = source[y * down + x * across]

@@ -14,7 +14,7 @@ only for earlier ones, which the GPU starts first, so the wait cannot deadlock.
 
 from typing import Annotated, Any
 
-from ndt import i32, i64, sizeof, u32, u64
+from ndt import f64, i32, i64, sizeof, u32, u64
 from ndt._loops.cuda.places import on_gpu
 from ndt._loops.cuda.teams import THREADS, WARP, scan_lanes
 from ndt._loops.plan import BITS, ceiling, from_bits, moved, to_bits
@@ -24,7 +24,7 @@ from ndt.cuda import __syncthreads, blockIdx, ptx, threadIdx
 RADIX_BITS = 5
 POSTED = 1 << 32  # a slot holds 32 bits and this flag, so that one access moves both and needs no fence
 
-type Slots[R, FIELDS] = sum(1 + (sizeof(T) == 8) for T in R.FIELDS[:FIELDS])  # for the first FIELDS fields
+type Slots[R, FIELDS] = sum(max(sizeof(T) // 4, 1) for T in R.FIELDS[:FIELDS])  # for the first FIELDS fields
 
 
 def count_slots[R](tiles: i64) -> i64:
@@ -45,9 +45,10 @@ def clear(slots: list[u64], count: i64) -> None:
 def post[R](slots: list[u64], state: Fields[R]) -> None:
     """Publishes a state, 32 bits to a slot."""
     for k, T in enumerate(R.FIELDS):
-        for half in tuple(range(1 + (sizeof(T) == 8))):
-            word = u64(u32(u64(to_bits(state[k])) >> 32 * half)) | POSTED
-            ptx("st.relaxed.gpu.u64 [%0], %1;", moved(slots, Slots[R, k] + half), word)
+        bits = to_bits(state[k])
+        for i in tuple(range(max(sizeof(T) // 4, 1))):
+            word = u64(u32(u64(bits[i // 2] if sizeof(T) == 16 else bits) >> i % 2 * 32)) | POSTED
+            ptx("st.relaxed.gpu.u64 [%0], %1;", moved(slots, Slots[R, k] + i), word)
 
 
 def await_word(slot: list[u64]) -> u64:
@@ -58,6 +59,8 @@ def await_word(slot: list[u64]) -> u64:
 
 
 def await_field[T](slots: list[u64]) -> T:
+    if sizeof(T) == 16:
+        return T(await_field[f64](slots), await_field[f64](moved(slots, 2)))
     low = await_word(slots)
     return from_bits[T](BITS[sizeof(T)](low | await_word(moved(slots, 1)) << 32 if sizeof(T) == 8 else low))
 

@@ -7,9 +7,9 @@ strided2, strided4, general    a[::2, ::3] + b      one element at a time, on up
 
 from typing import Any, Final
 
-from ndt import i32, i64, sizeof, u32, u64
+from ndt import i32, i64, sizeof, u32
 from ndt._abi import FEW_AXES, MOST_AXES
-from ndt._loops.cuda.moves import Lanes, Pack, evaluate_packs, fetch, pack, past_boundary, put, repeat, settle
+from ndt._loops.cuda.moves import Lanes, Pack, evaluate_packs, fetch, fill, past_boundary, put, repeat, settle
 from ndt._loops.cuda.places import divisors, locate, on_gpu, operands_of, split
 from ndt._loops.cuda.tiles import tiles as tiles
 from ndt._loops.cuda.tiles import wide_tiles as wide_tiles
@@ -28,11 +28,11 @@ def fetch_packs[B, LANES, LATE](row: list[B], step: bool, columns: Any, width: i
     return tuple(fetch[B, LANES, LATE](row, column, width) if column < width else nothing for column in columns)
 
 
-def settle_packs[B, LANES, LATE](fetched: Any, row: list[B], value: u64, step: bool) -> Any:
+def settle_packs[B, LANES, LATE](fetched: Any, row: list[B], value: Any, step: bool) -> Any:
     """Finishes what fetch_packs began. A broadcast element is loaded only now, since repeating it waits for it."""
     if step:
         return tuple(settle[B, LANES](each) if LATE else each[0] for each in fetched)
-    repeated = pack[B, LANES](row[0]) if row else repeat[B, LANES](value)
+    repeated = fill[B, LANES](row[0]) if row else repeat[B, LANES](value)
     return tuple(repeated for _ in fetched)
 
 

@@ -19,10 +19,20 @@ type Fetched[B, LANES] = tuple[Pack[B, LANES], u32, u32]
 
 
 def pack[B, LANES](lanes: Any) -> Pack[B, LANES]:
+    """Packs a tuple of the lanes' bits. Those of a complex128 are themselves a vector."""
+    if sizeof(B) == 16:
+        return bitcast[Pack[B, LANES]](Vector[u64, 2 * LANES](word for lane in lanes for word in lane))
     return bitcast[Pack[B, LANES]](Vector[B, LANES](lanes))
 
 
+def fill[B, LANES](bits: B) -> Pack[B, LANES]:
+    return pack[B, LANES]((bits,) * LANES if sizeof(B) == 16 else bits)
+
+
 def element[T, LANES](packed: Any, lane: i64) -> T:
+    if sizeof(T) == 16:
+        words = bitcast[Vector[u64, 2 * LANES]](packed)
+        return from_bits[T](BITS[16](words[2 * lane], words[2 * lane + 1]))
     return from_bits[T](bitcast[Vector[BITS[sizeof(T)], LANES]](packed)[lane])
 
 
@@ -35,8 +45,10 @@ def evaluate_packs[F, INS, OUTS, LANES](packs: Any) -> Any:
     )
 
 
-def repeat[B, LANES](value: u64) -> Pack[B, LANES]:
+def repeat[B, LANES](value: Any) -> Pack[B, LANES]:
     """Fills a pack with a number from the plan, whose bits the planner has already repeated to fill `value`."""
+    if sizeof(B) == 16:
+        return fill[B, LANES](B(value))
     return Pack[B, LANES](Word[B, LANES](value >> k % 2 * 32) for k in range(len(Pack[B, LANES]())))
 
 

@@ -29,7 +29,11 @@ def on_gpu(threads: Any, resident: Any = 0, cluster: Any = 1) -> Any:
 
 def operands_of[TYPES, AXES, Offset](plan: Plan) -> Any:
     return tuple(
-        (data[BITS[sizeof(T)]](plan, k), value(plan, k), tuple(Offset(stride(plan, k, axis)) for axis in range(AXES)))
+        (
+            data[BITS[sizeof(T)]](plan, k),
+            value[T](plan, k),
+            tuple(Offset(stride(plan, k, axis)) for axis in range(AXES)),
+        )
         for k, T in enumerate(TYPES)
     )
 

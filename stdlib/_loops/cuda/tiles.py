@@ -10,7 +10,7 @@ own rows, transposes it in shared memory, and then computes and stores along the
 
 from typing import Annotated, Any, Final
 
-from ndt import i32, i64, sizeof, u32, u64
+from ndt import i32, i64, sizeof, u32
 from ndt._abi import FEW_AXES
 from ndt._loops.cuda.moves import (
     Lanes,
@@ -32,9 +32,10 @@ from ndt.cuda import __syncthreads, blockIdx, threadIdx
 
 TILE_THREADS = 256
 # Width and height, by the size of an element. Unaligned rows are slow to write at their ends, so theirs are wider.
-WIDE_TILES = {1: (128, 128), 2: (64, 64), 4: (64, 64), 8: (32, 32)}
-NARROW_TILES = {1: (128, 64), 2: (128, 64), 4: (128, 32), 8: (64, 32)}
-PAIRED_TILES = {1: (64, 64), 2: (64, 64), 4: (128, 32), 8: (64, 32)}  # the narrow tiles for two inputs of one size
+WIDE_TILES = {1: (128, 128), 2: (64, 64), 4: (64, 64), 8: (32, 32), 16: (32, 32)}
+NARROW_TILES = {1: (128, 64), 2: (128, 64), 4: (128, 32), 8: (64, 32), 16: (32, 32)}
+# The narrow tiles for two inputs of one size.
+PAIRED_TILES = {1: (64, 64), 2: (64, 64), 4: (128, 32), 8: (64, 32), 16: (32, 32)}
 # These also have the margin by which tiles overlap, and the shortest side of an array on which they pay.
 SHIFTED_TILES = {1: (256, 64, 16, 640), 2: (128, 64, 16, 240), 4: (64, 64, 8, 112), 8: (32, 64, 4, 64)}
 
@@ -61,7 +62,7 @@ def walk_tile[PASSES](corner: Any, strides: Any, size: Any, spot: Any) -> Any:
     return tuple((place, i32(k) * step < lines) for k, place in enumerate(places))
 
 
-def load_tile[B, LANES, PASSES](corner: list[B], value: u64, strides: Any, size: Any, spot: Any) -> Any:
+def load_tile[B, LANES, PASSES](corner: list[B], value: Any, strides: Any, size: Any, spot: Any) -> Any:
     if not corner:
         return tuple(repeat[B, LANES](value) for _ in range(PASSES))
     places = walk_tile[PASSES](corner, strides, size, spot)
@@ -223,7 +224,7 @@ def has_runs[N, COUNT](plan: Plan) -> bool:
 
 
 def tiles[F, INS, OUTS](plan: Plan) -> None:
-    if len(INS) <= 2:
+    if len(INS) <= 2 and Lanes[INS, OUTS] > 1:
         WIDTH: Final[i64] = Side[SHIFTED_TILES, INS, OUTS, 0]
         HEIGHT: Final[i64] = Side[SHIFTED_TILES, INS, OUTS, 1]
         MARGIN: Final[i64] = Side[SHIFTED_TILES, INS, OUTS, 2]

@@ -157,7 +157,7 @@ def _complex_tanh[T](x: T, y: T) -> tuple[T, T]:
     tangent, sine = tan(y), sinh(x)
     secant_squared = 1 + tangent * tangent
     scale = 1 + secant_squared * sine * sine
-    is_flat = fabs(x) > 20
+    is_flat = (fabs(x) > 20) & (isinf(x) | isfinite(y))
     real = copysign(1, x) if is_flat else secant_squared * sqrt(1 + sine * sine) * sine / scale
     imag = 4 * tangent / secant_squared * exp(-2 * fabs(x)) if is_flat else tangent / scale
     return x if x == 0 else real, y if y == 0 else copysign(0, y) if isinf(x) & (not isfinite(y)) else imag
@@ -179,7 +179,7 @@ def _complex_tan[T](x: T, y: T) -> tuple[T, T]:
 
 def _is_far[T](x: T, y: T) -> bool:
     """Whether z * z + 1 is as good as z * z, so that an inverse function is a logarithm of 2 * z."""
-    return fabs(x) > HUGE[T] or fabs(y) > HUGE[T]
+    return fabs(x) + fabs(y) > HUGE[T] or isinf(x) or isinf(y)
 
 
 def _complex_asinh[T](x: T, y: T) -> tuple[T, T]:
