@@ -12,6 +12,10 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+//: NDT_SMALL
+// This marks a function that no hot loop calls, so that a module spends little of its build on it.
+#define NDT_SMALL static __attribute__((cold, noinline))
+
 //: ndt_heap_state
 typedef struct ndt_block ndt_block;
 typedef struct ndt_heap_state ndt_heap_state;
@@ -56,7 +60,7 @@ enum {
 };
 
 //: ndt_release_block
-static void ndt_release_block(ndt_owner *owner) {
+NDT_SMALL void ndt_release_block(ndt_owner *owner) {
     ndt_block *block = (ndt_block *)owner;
     if (__atomic_sub_fetch(&block->holders, 1, __ATOMIC_ACQ_REL)) return;
     block->source->empty(block);
@@ -65,10 +69,10 @@ static void ndt_release_block(ndt_owner *owner) {
 
 //: ndt_trim_heap
 // Releases idle blocks until at most `room` bytes of them are left, and returns how many bytes that is.
-static size_t ndt_trim_heap(ndt_heap_state *state, size_t room) {
+NDT_SMALL size_t ndt_trim_heap(ndt_heap_state *state, size_t room) {
     size_t bytes = 0;
     int count = 0;
-    for (ndt_block **link = &state->idle, *block; (block = *link);) {
+    for (ndt_block **link = &state->idle, *block; (block = *link) != NULL;) {
         if (count < NDT_MOST_IDLE && block->bytes <= room - bytes) {
             count++;
             bytes += block->bytes;
@@ -83,7 +87,7 @@ static size_t ndt_trim_heap(ndt_heap_state *state, size_t room) {
 
 //: ndt_sweep_blocks
 // Makes idle each block above `floor` that none of the addresses points into.
-static inline void ndt_sweep_blocks(ndt_heap_state *state, int64_t floor, const volatile void *const *live, int count) {
+static __attribute__((noinline)) void ndt_sweep_blocks(ndt_heap_state *state, int64_t floor, const volatile void *const *live, int count) {
     ndt_block **link = &state->used;
     for (int64_t left = state->depth - floor; left > 0; left--) {
         ndt_block *block = *link;
@@ -102,7 +106,7 @@ static inline void ndt_sweep_blocks(ndt_heap_state *state, int64_t floor, const 
 }
 
 //: ndt_make_block
-static int ndt_make_block(ndt_heap_state *state, size_t bytes, ndt_block **made) {
+NDT_SMALL int ndt_make_block(ndt_heap_state *state, size_t bytes, ndt_block **made) {
     ndt_block block = {{ndt_release_block}, NULL, NULL, bytes, 1, state->source, state->gpu, state->stream, NULL};
     ndt_block *record = (ndt_block *)state->source->allocate(sizeof block);
     if (!record) return NDT_LACKS_MEMORY;
@@ -116,7 +120,7 @@ static int ndt_make_block(ndt_heap_state *state, size_t bytes, ndt_block **made)
 //: ndt_grow_heap
 // Makes a block, after releasing the idle ones that would take the heap far past the most that it has ever had in use.
 // The size is rounded up by as much as a sixteenth, so that the block also serves an array that grows slowly.
-static __attribute__((noinline)) int ndt_grow_heap(ndt_heap_state *state, size_t bytes, ndt_block **made) {
+NDT_SMALL int ndt_grow_heap(ndt_heap_state *state, size_t bytes, ndt_block **made) {
     size_t step = bytes < 1024 ? 64 : (size_t)1 << (59 - __builtin_clzll(bytes));
     size_t rounded = (bytes + step - 1) / step * step, needed = state->used_bytes + rounded;
     size_t room = state->peak_bytes > needed ? state->peak_bytes - needed : 0;
@@ -164,7 +168,7 @@ static void *ndt_take_block(ndt_heap *heap, int64_t size, const volatile void *c
 }
 
 //: ndt_new_heap_state
-static ndt_heap_state *ndt_new_heap_state(const ndt_heap_source *source, int thread) {
+NDT_SMALL ndt_heap_state *ndt_new_heap_state(const ndt_heap_source *source, int thread) {
     ndt_heap_state *state = (ndt_heap_state *)source->allocate(sizeof *state);
     if (!state) return NULL;
     __builtin_memset(state, 0, sizeof *state);
@@ -200,7 +204,7 @@ static void ndt_keep_block(const ndt_heap *heap, const volatile void *data, ndt_
 }
 
 //: ndt_free_heap_state
-static void ndt_free_heap_state(ndt_heap_state *state) {
+NDT_SMALL void ndt_free_heap_state(ndt_heap_state *state) {
     for (ndt_heap_state *next = NULL; state; state = next) {
         next = state->thread < 0 ? state->threads : state->next;
         while (state->idle) {
@@ -232,10 +236,10 @@ static void ndt_begin_heap(ndt_heap *heap, const ndt_heap_source *source, const 
 //: ndt_end_heap
 // Leaves the blocks that hold results to their owners. The rest are released, unless the heap `may_stay` for the next
 // call. Returns whether an allocation has failed for lack of memory.
-static bool ndt_end_heap(ndt_heap_state *state, bool may_stay) {
+NDT_SMALL bool ndt_end_heap(ndt_heap_state *state, bool may_stay) {
     if (!state) return true;
     bool lacks_memory = state->lacks_memory;
-    for (ndt_block **link = &state->used, *block; (block = *link);) {
+    for (ndt_block **link = &state->used, *block; (block = *link) != NULL;) {
         if (block->holders == 1) {
             link = &block->next;
             continue;

@@ -10,7 +10,7 @@ from types import SimpleNamespace
 import ndt
 import numpy as np
 import pytest
-from driver import PACKAGE_PATH, PRELOAD, ROOT, build, python, succeed, want_build
+from driver import PACKAGE_PATH, PRELOAD, ROOT, build, built_program, need_nvrtc, python, refuse, succeed, want_build
 
 SOURCE = Path(__file__).with_name("heap_kernels.py")
 RANDOM = np.random.default_rng(0)
@@ -119,11 +119,15 @@ def test_no_memory_in_a_prange(k, target):
         k.ragged(*moved([np.array([5] * 99 + [2**47])], target))
 
 
-def test_an_extension_returns_arrays(tmp_path):
+def test_an_extension_returns_arrays_and_can_be_interrupted(tmp_path):
     succeed("build", SOURCE, "--bind", "python", "-o", tmp_path)
     script = "import heap_kernels as k, numpy as np\nx = np.arange(4.0)\nodd = np.asarray(k.parts(x)[2])\n"
     script += "print(k.table(2, 2).tolist(), np.shares_memory(odd, x))"
     assert python("-c", script, cwd=tmp_path) == "[[0.0, 1.0], [10.0, 11.0]] True\n"
+    script = "import heap_kernels as k, signal\nsignal.signal(signal.SIGALRM, signal.default_int_handler)\n"
+    script += "for _ in range(3):\n    signal.setitimer(signal.ITIMER_REAL, 0.01)\n    try:\n"
+    script += "        k.growing(1, 10**15)\n    except KeyboardInterrupt:\n        print(k.growing(1, 9))"
+    assert python("-c", script, cwd=tmp_path) == "9.0\n" * 3
     assert "-> _py.tuple[_Result, _py.tuple[_py.int, _Result], _Result]" in (tmp_path / "heap_kernels.pyi").read_text()
 
 
@@ -133,6 +137,47 @@ def test_how_the_gpu_runs_a_prange_that_allocates():
     notes = " ".join(succeed("explain", SOURCE, "--target", "cuda").split())
     assert notes.count("The host runs it in order") == 2  # medians and ragged
     assert notes.count("slices of memory that the host allocates") == 3  # row_copies, prefixes and fails_late
+
+
+def test_device_code_makes_only_small_arrays(write):
+    source = """from ndt import *
+from ndt._arrays import allocate
+mod = PythonModule()
+
+@mod.compile_fn(c_attrs=["__global__"])
+def fill(out: list[f64], n: int) -> None:
+    a = allocate((n,), f64)
+    a[0] = 1
+    out[0] = a[0]
+"""
+    shown = refuse("emit", write("k.py", source), "--target", "cuda")
+    assert "k.py:7" in shown
+    assert "device code can only make arrays of a constant shape" in shown
+
+
+ALONE = """
+import ctypes, sys
+module, results = ctypes.CDLL(sys.argv[1]), [(ctypes.c_void_p * 4)() for _ in range(2)]
+assert not module.heap_kernels_fibonacci(ctypes.c_int64(1000), ctypes.c_int64(50), *results, None)
+for *_, owner in results:
+    ctypes.CFUNCTYPE(None, ctypes.c_void_p)(ctypes.c_void_p.from_address(owner).value)(owner)
+"""
+LOADED = "import ndt, sys\nndt.load(sys.argv[1], target='cuda').fibonacci(2_000_000, 50)"
+
+
+@pytest.mark.parametrize("is_alone", [True, False])
+def test_what_the_host_asks_of_the_gpu(write, is_alone):
+    """The driver is a stand-in. Four arrays are live at once: the two in the loop, the new one, and `first`."""
+    need_nvrtc()
+    write("log", "")
+    Path("libcuda.so.1").symlink_to(built_program("libmock_gpus.so"))
+    mocked = {"LD_LIBRARY_PATH": ".", "MOCK_LOG": "log", "MOCK_ARCH": 90}
+    if is_alone:
+        python("-c", ALONE, succeed("build", SOURCE, "--target", "cuda", "--arch", "sm_90").strip(), env=mocked)
+    else:
+        python("-c", LOADED, SOURCE, env=mocked)
+    asked = [line.split()[0] for line in Path("log").read_text().splitlines()]
+    assert [asked.count(word) for word in ("launch", "allocate", "free")] == [52, 4, 4]
 
 
 MEASURING = """
