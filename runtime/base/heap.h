@@ -87,7 +87,8 @@ NDT_SMALL size_t ndt_trim_heap(ndt_heap_state *state, size_t room) {
 
 //: ndt_sweep_blocks
 // Makes idle each block above `floor` that none of the addresses points into.
-static __attribute__((noinline)) void ndt_sweep_blocks(ndt_heap_state *state, int64_t floor, const volatile void *const *live, int count) {
+static __attribute__((noinline)) void ndt_sweep_blocks(ndt_heap_state *state, int64_t floor,
+                                                       const volatile void *const *live, int count) {
     ndt_block **link = &state->used;
     for (int64_t left = state->depth - floor; left > 0; left--) {
         ndt_block *block = *link;

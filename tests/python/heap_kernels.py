@@ -163,6 +163,21 @@ def prefixes(a: Array2[f64], out: Array2[f64]) -> None:
 
 
 @kernel
+def private_scratch(a: Array2[f64], out: Array1[f64]) -> None:
+    """Each column has its own counts, though its inner loops would suit lanes or a group of threads."""
+    for j in prange(len(out)):
+        counts = allocate((100,), f64)
+        for k in prange(100):
+            counts[k] = 0
+        for i in range(a.shape[0]):
+            counts[int(a[i, j])] += 1
+        weighted = 0.0
+        for k in prange(100):
+            weighted += counts[k] * counts[k] * k
+        out[j] = weighted
+
+
+@kernel
 def ragged(lengths: Array1[i64]) -> float:
     result = 0.0
     for i in prange(len(lengths)):

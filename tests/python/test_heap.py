@@ -10,7 +10,8 @@ from types import SimpleNamespace
 import ndt
 import numpy as np
 import pytest
-from driver import PACKAGE_PATH, PRELOAD, ROOT, build, built_program, need_nvrtc, python, refuse, succeed, want_build
+from driver import PACKAGE_PATH, PRELOAD, ROOT, build, need_nvrtc, python, refuse, succeed, want_build
+from probe import built_program
 
 SOURCE = Path(__file__).with_name("heap_kernels.py")
 RANDOM = np.random.default_rng(0)
@@ -59,6 +60,7 @@ def moved(args, target):
         ("small_vectors", (GRID, np.zeros(300), 7)),
         ("row_copies", (GRID, np.zeros(300), 5)),
         ("prefixes", (GRID, np.zeros((300, 9)))),
+        ("private_scratch", (GRID, np.zeros(9))),
         ("ragged", (RANDOM.integers(0, 400, 200),)),
     ],
 )

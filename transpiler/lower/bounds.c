@@ -137,11 +137,21 @@ static Expr *bound_axis(Bounder *b, const Expr *array, int axis) {
     return ir_means(array, MEANS_RESTRIDE) ? bound(b, ARG(array, 1 + axis), IS_NUMBER) : NULL;
 }
 
+// A divisor or a step may be zero until a test in the loop has ruled that out.
+static bool may_divide(const Expr *expr) {
+    bool has_step =
+        ir_means(expr, MEANS_RANGE_COUNT) || ir_means(expr, MEANS_SLICE_COUNT) || ir_means(expr, MEANS_SLICE_FIRST);
+    if (has_step && ARG(expr, 2)->kind != EXPR_CONST) return true;
+    EACH(arg, expr->args)
+        if (may_divide(arg)) return true;
+    return ir_has_check(expr);
+}
+
 // Bounds a number, or the length of an array's axis.
 static Expr *bound(Bounder *b, const Expr *expr, int axis) {
     enum { SMALL = 256 };
     if (b->steps++ > MOST_STEPS || (axis == IS_NUMBER && expr->type != T_I64)) return NULL;
-    if (is_invariant(expr, &b->changing) && !ir_has_check(expr) && !(ir_expr_effects(expr) & EFFECT_SCALAR))
+    if (is_invariant(expr, &b->changing) && !may_divide(expr) && !(ir_expr_effects(expr) & EFFECT_SCALAR))
         return as_bound(b, axis == IS_NUMBER ? expr : ir_shape(b->cx, (Expr *)expr, axis));
     if (axis == IS_NUMBER && interval_of(expr).high <= SMALL)
         return ir_int(b->cx, T_I64, interval_of(expr).high < 0 ? 0 : interval_of(expr).high);
