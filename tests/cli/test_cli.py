@@ -205,6 +205,14 @@ def corner(a):
     return a[0, 0], a.shape[1]
 
 @kernel
+def tail(x):
+    return x[1:]
+
+@kernel
+def ends(x):
+    return x[::-1], x[0]
+
+@kernel
 def half(x: float) -> float:
     return x / 2
 """
@@ -222,6 +230,8 @@ def half(x: float) -> float:
         ("convert f32 1 (0,0.5)", "1.5"),
         ("corner [[True,False]]", "(True, 2)"),
         ("corner u8([[7,8,9],[1,2,3]])", "(7, 3)"),
+        ("tail [1,2,3]", "[2, 3]"),
+        ("ends f32([[1,2],[3,4]])", "([[3.0, 4.0], [1.0, 2.0]], [1.0, 2.0])"),
         ("half 3", "1.5"),
     ],
 )
@@ -244,13 +254,24 @@ def test_an_open_kernel_with_the_other_commands(tmp_path: Path) -> None:
 
     for command in ("build", "emit"):
         errors = refuse(command, path)
-        assert re.findall(r"the parameter '(\w+)' needs", errors) == "x by offset mode dtype x pair a".split()
+        assert re.findall(r"the parameter '(\w+)' needs", errors) == "x by offset mode dtype x pair a x x".split()
         assert "`x: Array2[f64]`" in errors
     assert "scale: 'by' is missing" in refuse("run", path, "scale", "[1]")
     assert "corner takes 1 argument, not 2" in refuse("run", path, "corner", "[[1]]", "2")
     assert "corner: 'a' takes an array, a number" in refuse("run", path, "corner", "{}")
     assert "at most 6 axes" in refuse("run", path, "corner", "zeros(1,1,1,1,1,1,1)")
     assert "did you mean 'corner'" in refuse("run", path, "cornr", "[[1]]")
+
+
+def test_array_results_are_saved(tmp_path: Path, target: str) -> None:
+    (path := tmp_path / "open.py").write_text(OPEN)
+    a, b = tmp_path / "a.npy", tmp_path / "b.npy"
+    succeed("run", path, "--target", target, "tail", "i16([[1,2],[3,4],[5,6]])", "--save", f"result={a}")
+    assert (np.load(a).tolist(), np.load(a).dtype) == ([[3, 4], [5, 6]], np.int16)
+    succeed("run", path, "--target", target, "ends", "[1.5,2,3]", "--save", f"result_0={a}", "--save", f"result_1={b}")
+    assert (np.load(a).tolist(), np.load(b).tolist()) == ([3, 2, 1.5], 1.5)
+    assert "save each as result_0" in refuse("run", path, "ends", "[1]", "--save", f"result={a}")
+    assert "no parameter or result 'result_2'" in refuse("run", path, "ends", "[1]", "--save", f"result_2={a}")
 
 
 def test_a_kernel_may_go_without_checks(tmp_path: Path) -> None:

@@ -4,6 +4,7 @@
 // argument_parse finds the shape (2, 2) and the type hint i64. If the chosen parameter is an Array2[f32],
 // argument_fill then stores four floats.
 #include "cli/cli.h"
+#include "eval/complex.h"
 #include "runtime/base/memory.h"
 #include "syntax/syntax.h"
 
@@ -22,23 +23,28 @@ static _Noreturn PRINTF_LIKE(3, 4) void refuse(Evaluator *ev, const Argument *ar
             text_string(&why));
 }
 
+static bool has_items(Value value) {
+    return value_is_sequence(value) && !value_is_complex(value);
+}
+
 // Finds a literal's shape and type hint. The first item at each depth sets the length, and every other must agree.
 // Items at the depth `deepest` are structs, and are not looked into.
 static void measure(Evaluator *ev, Argument *arg, Value value, int depth, int deepest, bool first) {
     ndt_view *view = &arg->view;
     if (arg->flaw || depth == deepest) return;
-    if (value_is_sequence(value) && first) {
+    if (has_items(value) && first) {
         if (depth == NDT_MAX_RANK) refuse(ev, arg, "it has more than %d axes", NDT_MAX_RANK);
         view->shape[view->rank++] = value.items->count;
     }
-    if (value_is_sequence(value) != (depth < view->rank) ||
-        (depth < view->rank && value.items->count != view->shape[depth]))
+    if (has_items(value) != (depth < view->rank) || (depth < view->rank && value.items->count != view->shape[depth]))
         arg->flaw = "it is jagged: its rows differ in length";
-    else if (value_is_sequence(value))
+    else if (has_items(value))
         EACH(item, *value.items) measure(ev, arg, item, depth + 1, deepest, first && !item_index);
-    else if (depth && !value_is_number(value))
+    else if (depth && !value_is_real_or_complex(value))
         arg->flaw = arena_format(ev->arena, "it holds %s, which is not a number", value_repr(ev, value));
-    else if (!arg->hint.exact &&
+    else if (!arg->hint.exact && value_is_complex(value))
+        arg->hint.dtype = NDT_C128;
+    else if (!arg->hint.exact && arg->hint.dtype != NDT_C128 &&
              (value.kind == VALUE_FLOAT || (value.kind == VALUE_INT && arg->hint.dtype == NDT_BOOL)))
         arg->hint.dtype = value.kind == VALUE_FLOAT ? NDT_F64 : NDT_I64;
 }
@@ -59,7 +65,7 @@ static void interpret(void *data) {
     const AstExpr *expr = syntax_parse_string(ev->cx, "argument", arg->text, NO_SPAN);
     Scope *scope = scope_with_library(ev, NULL);
     const char *called = called_name(expr);
-    const Type *type = expr->args.count == 2 && *called && !is_one_of(called, "int float")
+    const Type *type = expr->args.count == 2 && *called && !is_one_of(called, "int float complex")
                            ? value_number_type(scope_find(scope, called), false)
                            : NULL;
     if (type) {
@@ -108,7 +114,9 @@ void argument_parse(Evaluator *ev, Argument *arg, const char *text) {
 static void describe_literal(Evaluator *ev, Text *text, Value value) {
     guard_stack(ev->cx, NO_SPAN);
     const Type *dtype = value_number_type(value, false);
-    if (value.kind == VALUE_TUPLE) {
+    if (value_is_complex(value)) {
+        text_add(text, value.type == T_WEAK_COMPLEX ? "complex" : value.type->name);
+    } else if (value.kind == VALUE_TUPLE) {
         text_add(text, "(");
         EACH(item, *value.items) {
             describe_literal(ev, text, item);
@@ -152,6 +160,13 @@ void read_call(Invocation *in, Evaluator *ev, Argument *args) {
 
 static void store_number(Evaluator *ev, const Argument *arg, const char *name, const Type *type, Value value,
                          char *place) {
+    if (is_complex(type) && value_is_real_or_complex(value)) {
+        store_number(ev, arg, name, part_type(type), value_part(value, 0), place);
+        store_number(ev, arg, name, part_type(type), value_part(value, 1), place + type_size(part_type(type)));
+        return;
+    }
+    if (value_is_complex(value))
+        refuse(ev, arg, "'%s' takes a real number (%s), not %s", name, type->name, value_repr(ev, value));
     if (!value_is_number(value))
         refuse(ev, arg, "'%s' takes a number (%s), not %s", name, type->name, value_kind_name(value));
     double real = value_real(value);
@@ -177,7 +192,7 @@ static void store_element(Evaluator *ev, const Argument *arg, const char *name, 
         store_number(ev, arg, name, &NUMBER_TYPES[layout->dtype], value, place);
         return;
     }
-    if (!value_is_sequence(value) || value.items->count != layout->field_count)
+    if (!has_items(value) || value.items->count != layout->field_count)
         refuse(ev, arg, "'%s' takes a tuple of %d fields, not %s", name, layout->field_count, value_repr(ev, value));
     EACH(item, *value.items) {
         const ndt_layout *field = &layout->fields[item_index];
@@ -199,6 +214,12 @@ static void store_random(const ndt_layout *layout, char *place, int64_t count, i
     for (int i = 0; i < layout->field_count; i++)
         store_random(&layout->fields[i], place + layout->fields[i].offset, count, step, state);
     if (layout->field_count) return;
+    if (ndt_is_complex(layout->dtype)) {
+        ndt_layout part = {.dtype = ndt_part_dtype(layout->dtype)};
+        store_random(&part, place, count, step, state);
+        store_random(&part, place + layout->size / 2, count, step, state);
+        return;
+    }
     const ndt_dtype_info *info = &ndt_dtypes[layout->dtype];
     double unit = ldexp(1, -info->precision);
     for (; count--; place += step) {

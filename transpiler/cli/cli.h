@@ -109,7 +109,5 @@ void report_timing(Invoke *invoke, void *call, double bytes);
 // show.c
 // Formats an array as a Python literal, which is abridged if it is large.
 const char *show_view(Arena *arena, const ndt_view *view, const ndt_layout *element);
-// Formats a function's results. Each element of `values` holds one of them.
-const char *show_results(Arena *arena, const ndt_function_info *function, const uint64_t *values);
 
 #endif

@@ -1,7 +1,7 @@
 // The commands run and bench. They build what one call needs, load it, move the arguments to its device, and call it.
 #include "base/diagnostics.h"
 #include "build/toolchain.h"
-#include "cli/cli.h"
+#include "cli/show.h"
 #include "host/host.h"
 #include "prebuilt/prebuilt.h"
 #include "runtime/base/memory.h"
@@ -26,7 +26,7 @@ typedef struct Call {
     const ndt_function *function;
     const ndt_function_info *info;
     const ndt_device_api *device;
-    uint64_t values[MOST_PARAMS];
+    Result values[MOST_PARAMS];
     void *results[MOST_PARAMS];
 } Call;
 
@@ -231,6 +231,7 @@ static void with_call(Invocation *in, void (*use)(Call *), void (*use_op)(OpCall
         .views = NEW_ARRAY(&in->cx->arena, ndt_view, MOST_PARAMS),
     };
     bool finished = attempt_all(in->cx, prepare_and_use, &call);
+    if (call.info) release_results(call.info, call.values);
     for (int i = 0; i < call.count; i++) {
         ndt_host_free(call.args[i].view.data);
         ndt_free(call.args[i].stored.fields);
@@ -239,45 +240,85 @@ static void with_call(Invocation *in, void (*use)(Call *), void (*use_op)(OpCall
 }
 
 static void invoke(void *data, int64_t times) {
-    const Call *call = data;
-    while (times--)
+    Call *call = data;
+    while (times--) {
+        release_results(call->info, call->values);
         require(call, ndt_function_call(call->function, call->views, call->count, call->results,
                                         call->info->result_count, NULL));
+    }
     require(call, ndt_module_synchronize(call->module, NULL));
 }
 
-// Several results of one dtype are saved as a vector.
-static ndt_view result_view(const Call *call) {
+// Several numbers of one dtype are saved as a vector.
+static ndt_view numbers_view(const Call *call) {
     const ndt_function_info *info = call->info;
     const ndt_param_info *results = info->params + info->param_count;
-    if (!info->result_count) fail_at(call->cx, NO_SPAN, "--save: %s has no result", info->family);
     for (int i = 0; i < info->result_count; i++)
         if (results[i].kind != NDT_PARAM_SCALAR || results[i].dtype != results->dtype)
-            fail_at(call->cx, NO_SPAN, "--save: the results of %s are not numbers of one dtype", info->family);
+            fail_with_help(call->cx, NO_SPAN,
+                           info->result_count > 1 ? "save each as result_0, result_1 and so on" : NULL,
+                           "--save: the results of %s are not numbers of one dtype", info->family);
     size_t size = (size_t)ndt_dtypes[results->dtype].size;
-    ndt_view view = {NEW_ARRAY(&call->cx->arena, uint64_t, info->result_count), results->dtype,
-                     .rank = *info->result_layout == '(', .shape = {info->result_count}};
+    ndt_view view = {NEW_ARRAY(&call->cx->arena, ndt_scalar, info->result_count), results->dtype,
+                     .rank = *info->result_layout == '(', .shape = {info->result_count}, .strides = {1}};
     for (int i = 0; i < info->result_count; i++) memcpy((char *)view.data + (size_t)i * size, &call->values[i], size);
     return view;
 }
 
-static Argument find_saved(const Call *call, const char *save) {
+static char *gather(char *to, const ndt_view *view, const char *from, int axis) {
+    int size = ndt_dtypes[view->dtype].size;
+    if (axis == view->rank) return (char *)memcpy(to, from, (size_t)size) + size;
+    for (int64_t i = 0; i < view->shape[axis]; i++)
+        to = gather(to, view, from + i * view->strides[axis] * size, axis + 1);
+    return to;
+}
+
+// Returns a result in the host's memory and in C's order, as a file holds it.
+static ndt_view packed_result(Call *call, int index) {
+    const ndt_param_info *info = &call->info->params[call->info->param_count + index];
+    ndt_view view = result_on_host(call->cx, ndt_module_describe(call->module), info, &call->values[index]);
+    if (ndt_view_is_packed(&view)) return view;
+    ndt_view packed = view;
+    packed.data = NEW_ARRAY(&call->cx->arena, char, ndt_view_pack(&packed));
+    gather(packed.data, &view, view.data, 0);
+    return packed;
+}
+
+// Returns the position of the one result that the name stands for, or -1.
+static int find_result(const Call *call, const char *name) {
+    const ndt_function_info *info = call->info;
+    for (int i = 0; i < info->result_count; i++) {
+        uint8_t kind = info->params[info->param_count + i].kind;
+        if (same_text(name, "result") && info->result_count == 1 && kind == NDT_PARAM_ARRAY) return i;
+        if (same_text(name, arena_format(&call->cx->arena, "result_%d", i)) && kind <= NDT_PARAM_ARRAY) return i;
+    }
+    return -1;
+}
+
+// Returns what a --save names. Until the function `has_run`, this only checks the name.
+static Argument find_saved(Call *call, const char *save, bool has_run) {
+    const ndt_function_info *info = call->info;
     const char *name = arena_string(&call->cx->arena, save, strcspn(save, "="));
     Suggestion suggestion = {name};
     for (int i = 0; i < call->count; i++) {
-        if (same_text(call->info->params[i].name, name) && call->args[i].view.data) return call->args[i];
-        suggestion_offer(&suggestion, call->info->params[i].name);
+        if (same_text(info->params[i].name, name) && call->args[i].view.data) return call->args[i];
+        suggestion_offer(&suggestion, info->params[i].name);
     }
-    if (same_text(name, "result")) return (Argument){.view = result_view(call)};
-    fail_with_help(call->cx, NO_SPAN, suggestion_help(call->cx, &suggestion), "--save: %s has no parameter '%s'",
-                   call->info->family, name);
+    int index = find_result(call, name);
+    if (index >= 0) return has_run ? (Argument){.view = packed_result(call, index)} : (Argument){0};
+    if (same_text(name, "result") && !info->result_count)
+        fail_at(call->cx, NO_SPAN, "--save: %s has no result", info->family);
+    if (same_text(name, "result")) return (Argument){.view = numbers_view(call)};
+    fail_with_help(call->cx, NO_SPAN, suggestion_help(call->cx, &suggestion), "--save: %s has no parameter%s '%s'",
+                   info->family, starts_with(name, "result") ? " or result" : "", name);
 }
 
 static void run_once(Call *call) {
     Arena *arena = &call->cx->arena;
-    EACH(save, call->in->saves) find_saved(call, save); // A wrong name is reported before a long run.
+    EACH(save, call->in->saves) find_saved(call, save, false); // A wrong name is reported before a long run.
     invoke(call, 1);
-    if (call->info->result_count) puts(show_results(arena, call->info, call->values));
+    if (call->info->result_count)
+        puts(results_text(call->cx, ndt_module_describe(call->module), call->info, call->values));
     for (int i = 0; i < call->count; i++) {
         const Argument *host = &call->args[i];
         if (!is_memory(call, i) || !(call->info->params[i].flags & NDT_PARAM_WRITTEN)) continue;
@@ -285,7 +326,7 @@ static void run_once(Call *call) {
         printf("%s = %s\n", call->info->params[i].name, show_view(arena, &host->view, &host->element));
     }
     EACH(save, call->in->saves) {
-        Argument saved = find_saved(call, save);
+        Argument saved = find_saved(call, save, true);
         ndt_view view = argument_as_saved(&saved);
         require(call, ndt_npy_write(strchr(save, '=') + 1, &view, &saved.element));
     }

@@ -115,22 +115,3 @@ void release_results(const ndt_function_info *function, Result *results) {
         results[i].array.owner = NULL;
     }
 }
-
-const char *show_results(Arena *arena, const ndt_function_info *function, const uint64_t *values) {
-    Text out = {arena};
-    const ndt_param_info *result = function->params + function->param_count;
-    for (const char *at = function->result_layout; *at; at++) {
-        if (*at != '_') {
-            text_add_char(&out, *at);
-            continue;
-        }
-        const char *text = *(const char *const *)values;
-        if (result->kind == NDT_PARAM_STRING && text)
-            text_add(&out, value_repr(&(Evaluator){.arena = arena}, value_string(text)));
-        else
-            add_scalar(&out, result->kind == NDT_PARAM_SCALAR ? result->dtype : NDT_U64, values);
-        result++;
-        values++;
-    }
-    return text_string(&out);
-}

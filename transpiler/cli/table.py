@@ -211,7 +211,7 @@ OPTIONS = [
         "--save",
         brief="Store a parameter or the result",
         help="store a parameter, or the result",
-        manual="The result has the name 'result'.",
+        manual="The result has the name 'result', and several have 'result_0', 'result_1' and so on.",
         placeholder="NAME=FILE.npy",
         value=Value("NAME=FILE.npy", files=".npy", is_named=True),
         commands=("run",),
