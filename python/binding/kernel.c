@@ -23,6 +23,7 @@ static ndt_type_hint hint_of(const Argument *argument) {
     bool is_number = argument->kind == ARGUMENT_NUMBER;
     if (!is_number || argument->dtype != NDT_STRUCT)
         return (ndt_type_hint){.dtype = argument->dtype, .exact = true, .is_number = is_number};
+    if (PyComplex_Check(argument->object)) return (ndt_type_hint){.dtype = NDT_C128, .is_number = true};
     static const ndt_dtype usual[] = {[NDT_OPERAND_BOOL] = NDT_BOOL, NDT_I64, NDT_U64, NDT_F64};
     return (ndt_type_hint){.dtype = usual[argument->operand.kind], .is_number = true};
 }
@@ -140,6 +141,7 @@ static PyObject *kernel_call(PyObject *object, PyObject *const *args, size_t fla
 static const char *instance_suffix(PyObject *type, const char *text) {
     if (type == (PyObject *)&PyLong_Type) return ndt_dtypes[NDT_I64].name;
     if (type == (PyObject *)&PyFloat_Type) return ndt_dtypes[NDT_F64].name;
+    if (type == (PyObject *)&PyComplex_Type) return ndt_dtypes[NDT_C128].name;
     // A single letter is a typecode only in a string. Otherwise it may be the name of a class.
     ndt_dtype dtype = PyUnicode_Check(type) || strlen(text) > 1 ? dtype_named(text) : NDT_STRUCT;
     return dtype == NDT_STRUCT ? text : ndt_dtypes[dtype].name;

@@ -7,12 +7,38 @@ typedef struct {
     PyObject *state; // This is NULL, or a pair of the callable and a tuple of guards.
 } Live;
 
+static bool have_same_bytes(const ndt_view *now, const char *at, const ndt_view *then, const char *kept, int axis) {
+    int64_t size = ndt_dtypes[now->dtype].size;
+    if (axis == now->rank) return !memcmp(at, kept, (size_t)size);
+    for (int64_t i = 0; i < now->shape[axis]; i++)
+        if (!have_same_bytes(now, at + i * now->strides[axis] * size, then, kept + i * then->strides[axis] * size,
+                             axis + 1))
+            return false;
+    return true;
+}
+
+// Says whether an array still has the dtype, the shape and the bits of `then`, which is a packed copy of it.
+static bool is_unchanged(PyObject *array, const ndt_view *then) {
+    Argument argument;
+    const ndt_view *now =
+        argument_take(&argument, array) && argument.kind == ARGUMENT_ARRAY ? &argument.operand.array->view : NULL;
+    bool is_same = now && now->device == NDT_CPU && now->dtype == then->dtype && now->rank == then->rank &&
+                   !memcmp(now->shape, then->shape, (size_t)now->rank * sizeof *now->shape);
+    size_t bytes = (size_t)(ndt_view_count(then) * ndt_dtypes[then->dtype].size);
+    if (is_same && bytes)
+        is_same = ndt_view_is_packed(now) ? !memcmp(now->data, then->data, bytes)
+                                          : have_same_bytes(now, now->data, then, then->data, 0);
+    argument_drop(&argument);
+    return is_same;
+}
+
 // Says whether a guard still holds, or returns -1 on an error. A guard is (dict, key, value), or (dict, key) for a key
-// that is absent, or (object, attribute, value, None), or (container, None, copy).
+// that is absent, or (object, attribute, value, None), or (container, None, copy), where the container may be an array.
 static int holds(PyObject *guard) {
     PyObject *owner = PyTuple_GetItem(guard, 0), *key = PyTuple_GetItem(guard, 1);
     if (!key) return -1;
     PyObject *value = Py_SIZE(guard) > 2 ? PyTuple_GetItem(guard, 2) : NULL;
+    if (key == Py_None && value && is_array(value)) return is_unchanged(owner, &ARRAY(value)->view);
     if (key == Py_None && value) return PyObject_RichCompareBool(owner, value, Py_EQ);
     if (Py_SIZE(guard) < 4 || !value) return PyDict_GetItemWithError(owner, key) == value;
     PyObject *now = PyObject_GetAttr(owner, key);

@@ -186,7 +186,7 @@ static void list_step(void *data) {
 static PyObject *value_object(const Value *value) {
     if (value->kind == VALUE_INT) return PyLong_FromLongLong((long long)value->integer);
     if (value->kind == VALUE_FLOAT) return PyFloat_FromDouble(value->real);
-    if (value->kind == VALUE_TYPE && value->type->kind == TYPE_NUMBER) return dtype_object(value->type->dtype);
+    if (value->kind == VALUE_TYPE && is_real_or_complex_type(value->type)) return dtype_object(value->type->dtype);
     if (value->kind != VALUE_TUPLE && value->kind != VALUE_LIST) return Py_NewRef(Py_None);
 
     PyObject *list = PyList_New(value->items->count);

@@ -13,14 +13,17 @@ import sys
 
 from . import _core, _numbers, _source, _values
 from ._errors import CompileError
-from ._values import Unusable
+from ._values import Unusable, without_numba
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from types import FunctionType
-    from typing import Any
+    from typing import Any, TypeVar
 
     from ._source import Use, Uses
+
+    T = TypeVar("T")
 else:
     FunctionType = type(lambda: None)
 
@@ -56,12 +59,6 @@ class Decorated:
         return {}
 
 
-def without_numba(value: Any) -> Any:
-    """Returns the function that @njit or @jit has decorated, or any other value itself."""
-    is_dispatcher = type(value).__module__.startswith("numba.") and type(value).__name__.endswith("Dispatcher")
-    return value.py_func if is_dispatcher else value
-
-
 def _is_type(value: object) -> bool:
     return isinstance(value, type) or type(value).__name__ in ("Name", "GenericAlias")
 
@@ -78,12 +75,25 @@ def _as_declared(value: Any, annotation: Any, names: dict[str, Any]) -> Any:
     return annotation(value)
 
 
+def _needs_only_attributes(value: object, use: Use) -> bool:
+    """Says whether a use needs no elements of an array, or none of NumPy's functions, which take time to import."""
+    if use.is_whole:
+        return False
+    if value is sys.modules.get("numpy", MISSING):
+        return all(
+            each.is_whole and _values.is_plain_name(vars(value).get(name, ...)) for name, each in use.attributes.items()
+        )
+    return _values.is_array(value) and use.attributes.keys() <= {"shape", "size", "ndim", "dtype"}
+
+
 def _is_pure(node: Any) -> bool:
     return not any(isinstance(part, (_ast.Call, _ast.NamedExpr, _ast.Lambda)) for part in _source.walk(node))
 
 
 class Capture:
-    def __init__(self) -> None:
+    def __init__(self, named: frozenset[str] = frozenset()) -> None:
+        self.named = set(named)  # These are the attributes and globals that the captured code names.
+        self.left_out: set[str] = set()  # These members of classes were not named when their class was captured.
         self.fragments: list[tuple[str, str, list[str]]] = []
         self.guards: list[tuple[Any, ...]] = []  # core/live.c describes the forms of a guard.
         self.classes: dict[tuple[str, tuple[str, ...]], Any] = {}
@@ -95,7 +105,7 @@ class Capture:
         self.home: object = None  # This names the function whose variables are in `nearby`.
         self.shared: dict[str, str] = {}
         self.given_fields: dict[type, dict[str, str]] = {}  # These are the types of fields that have no annotation.
-        self.imported: set[str] = set()
+        self.imported = {"dataclasses", "math", "typing", "ndt"}
         self.add(VALUES, "import dataclasses, math, typing, ndt")
 
     def module(self, name: str) -> str:
@@ -104,6 +114,11 @@ class Capture:
             self.imported.add(name)
             self.add(VALUES, f"import {name}")
         return name
+
+    def wants_member(self, name: str) -> bool:
+        if name not in self.named:
+            self.left_out.add(name)
+        return name in self.named
 
     def add(self, scope: str, text: str, path: str = "<values>") -> None:
         if self.fragments and self.fragments[-1][:2] == (scope, path) and path == "<values>":
@@ -160,11 +175,12 @@ class Capture:
     def express(self, value: object, use: Use, name: str) -> str:
         """Returns an expression for a value. If the kernel only reads attributes, only those are captured."""
         is_record = _values.fields_of(type(value)) and not use.is_whole and "_replace" not in use.attributes
+        is_record = is_record and not any(_values.is_method(type(value), each) for each in use.attributes)
         try:
-            if not is_record:
+            if not is_record and not _needs_only_attributes(value, use):
                 return self.share(value)
         except Unusable as refusal:
-            if use.is_whole:
+            if use.is_whole or _values.is_array(value) or _values.fields_of(type(value)):
                 raise Unusable(f"'{name}' {refusal}", use.node) from None
         lines, kind = [], type(value)
         for written, inner in use.attributes.items():
@@ -184,7 +200,15 @@ class Capture:
         lines = []
         for name, use in uses.items():
             try:
-                if (value := self.look_up(function, nearby, name)) is not MISSING:
+                if (value := self.look_up(function, nearby, name)) is MISSING:
+                    continue
+                if place := _values.name_in_numpy(value):
+                    # The import stands where the name is used, which is where the compiler may refuse it.
+                    margin = "\n" * (use.node.lineno - 1) + " " * use.node.col_offset
+                    self.add(
+                        scope, f"from {place[0]} import ({margin}{place[1]} as {name})", function.__code__.co_filename
+                    )
+                else:
                     lines.append(f"{name} = {self.express(value, use, name)}")
             except Unusable as refusal:
                 message, node = refusal.args if len(refusal.args) == 2 else (f"'{name}' {refusal}", use.node)
@@ -233,8 +257,8 @@ class Capture:
                 raise _error(function, part, f"this {refusal}") from None
         return uses, changes
 
-    def definition(self, value: Any) -> str | None:
-        """Adds a function or a type alias. The names in its body wait, since they may lead back to it."""
+    def definition(self, value: Any, owner: type | None = None) -> str | None:
+        """Adds a function, a type alias or a method of `owner`. The names in its body, which may lead back, wait."""
         value = without_numba(value)
         if id(value) in self.spelled:
             return self.spelled[id(value)]
@@ -253,19 +277,25 @@ class Capture:
             nearby = decorated._nearby
         else:
             nearby = self.nearby if home == self.home else {}
+        if owner:
+            nearby = nearby | {owner.__name__: owner} | ({"Self": owner} if "Self" in function.__globals__ else {})
+        self.named.update(_source.names_in(function.__code__))
         for name in ("__code__", "__defaults__"):  # A notebook's autoreload replaces these attributes.
             self.attribute(function, name)
         text, node = _source.locate(function, decorated._text if decorated else None)
         decoration = decorated._decoration(self) if decorated else ""
         uses, changes = self.signature(function, nearby, node)
         scope = self.new_scope(value)
-        self.bind(scope, function, nearby, uses)
+        # A method's annotations may name its class, which comes after it, so they wait as its body does.
+        self.bind(scope, function, nearby, _source.default_uses(node, uses) if owner else uses)
         self.add(scope, _source.excerpt(text, node, changes), function.__code__.co_filename)
         own = "_ndt_value" if isinstance(node, _ast.Lambda) else function.__code__.co_name
         self.add(scope, f"_ndt_value = {decoration}({own})")
         later = (decorated._quoted_names(self) if decorated else {}) | _source.body_uses(node)
         for name, use in uses.items():  # The definition may have rebound one of these names.
             later[name] = _merged(use, later[name]) if name in later else use
+        if owner and own in later and hasattr(builtins, own):  # A method's name does not hide a builtin.
+            self.add(scope, f"{own} = {self.share(getattr(builtins, own))}")
         kept = {*function.__code__.co_freevars, *nearby, *function.__code__.co_names}
         for name in _source.enclosing_names(node) & (later.keys() - kept):
             why = "belongs to a function around this one, and is only in an annotation, where Python has not kept it"
@@ -299,6 +329,20 @@ class Capture:
         text = f"import {VALUES}\n{main}\n".encode()
         path = os.fsencode(os.path.join(folder, f"{name}.py"))
         return _core.Source(path, text, fragments, (), self.classes, *flags, descriptions)
+
+
+def captured(add: Callable[[Capture], T]) -> tuple[Capture, T]:
+    """Runs `add`, which finishes a capture, and returns that capture and the result.
+
+    A class gets only the methods that the code names, since its others may use what no kernel can. Code that comes
+    after the class may name more of them, and the capture then starts again.
+    """
+    capture = Capture()
+    while True:
+        result = add(capture)
+        if not capture.left_out & capture.named:
+            return capture, result
+        capture = Capture(frozenset(capture.named))
 
 
 def _merged(one: Use, other: Use) -> Use:

@@ -12,13 +12,15 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from types import CellType, CodeType, FunctionType, ModuleType
+from types import CellType, FunctionType, ModuleType
 from typing import Any, TypeVar, get_type_hints
 
 from . import _core
 from ._core import Array
 from ._numbers import NumberType
-from ._values import fields_of
+from ._source import names_in
+from ._specialize import openness
+from ._values import fields_of, is_array, without_numba
 
 _latest = threading.local()
 
@@ -44,15 +46,64 @@ class View:
     def __iter__(self) -> Iterator[Any]:
         return (self[i] for i in range(len(self)))
 
+    def __array__(self, dtype: object = None, copy: bool | None = None) -> Any:
+        return sys.modules["numpy"].array(self.array, dtype, copy=copy or None)
+
+    def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **keywords: Any) -> Any:
+        if "out" in keywords:
+            keywords["out"] = tuple(map(_whole, keywords["out"]))
+        return getattr(ufunc, method)(*map(_whole, inputs), **keywords)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return getattr(_whole(self), name)
+
     def __getitem__(self, index: Any) -> Any:
+        if not _is_basic(index):
+            return _whole(self)[index]
         found = self.array[index := _plain(index)]
         if found.ndim:
             return View(found)
         _latest.place = self, index
         return self.dtype(found.item())
 
-    def __setitem__(self, index: Any, value: float) -> None:
-        self.array[_plain(index)] = self.dtype(value)
+    def __setitem__(self, index: Any, value: Any) -> None:
+        if _is_basic(index) and not isinstance(value, (View, tuple, list)) and not getattr(value, "ndim", 0):
+            self.array[_plain(index)] = self.dtype(value)
+        else:
+            _whole(self)[index] = _whole(value)
+
+
+def _whole(value: Any) -> Any:
+    """Turns a View into an array that has NumPy's operations on whole arrays, or ndt's if NumPy is not installed."""
+    if not isinstance(value, View):
+        return value
+    try:
+        return __import__("numpy").asarray(value.array)
+    except ImportError:
+        return value.array
+
+
+def _add_operators() -> None:
+    def forward(name: str) -> None:
+        setattr(View, name, lambda *operands: getattr(_whole(operands[0]), name)(*map(_whole, operands[1:])))
+
+    for name in "add sub mul truediv floordiv mod pow matmul and or xor lshift rshift".split():
+        for form in ("", "r", "i"):
+            forward(f"__{form}{name}__")
+    for name in "neg pos abs invert lt le gt ge eq ne".split():
+        forward(f"__{name}__")
+
+
+_add_operators()
+
+
+def _is_basic(index: Any) -> bool:
+    """Says whether the index picks a view, as one with no arrays or lists in it does."""
+    if isinstance(index, tuple):
+        return all(map(_is_basic, index))
+    return not isinstance(index, (View, list)) and not getattr(index, "ndim", 0)
 
 
 def _plain(index: Any) -> Any:
@@ -91,7 +142,7 @@ def _unaliased(annotation: Any) -> Any:
 
 
 def _number_type(annotation: Any) -> Any:
-    if annotation is int or annotation is float or annotation is bool:
+    if any(annotation is kind for kind in (bool, int, float, complex)):
         return _core.promote(annotation)
     return annotation if isinstance(annotation, NumberType) else None
 
@@ -108,13 +159,6 @@ def _members(generic: Any) -> list[Any]:
         for each in (bound if isinstance(bound, (tuple, list)) else [bound])
     ]
     return [_number_type(each) or each for group in groups for each in group]
-
-
-def _names_in(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
-    for value in code.co_consts:
-        if isinstance(value, CodeType):
-            yield from _names_in(value)
 
 
 class Interpreted:
@@ -185,7 +229,7 @@ class Interpreted:
         """Returns the function with its type parameters bound, and with its helpers interpreted in the same way."""
         function = self.function
         names = dict(function.__globals__)
-        names.update({name: _as_helper(names[name]) for name in _names_in(function.__code__) if name in names})
+        names.update({name: _as_helper(names[name]) for name in names_in(function.__code__) if name in names})
         cells = []
         for cell in function.__closure__ or ():
             try:
@@ -206,6 +250,12 @@ class Interpreted:
         for name, value in call.arguments.items():
             if self.is_kernel and _rank(annotations[name]) and not isinstance(value, View):
                 call.arguments[name] = _as_view(value, moved)
+            elif (
+                is_checked
+                and is_array(value)
+                and (annotations[name] is inspect.Parameter.empty or openness(annotations[name]))
+            ):
+                call.arguments[name] = _as_open(_as_view(value, moved))
         types = self.infer(call.arguments, annotations)
         for name, value in call.arguments.items():
             call.arguments[name] = self.convert(name, value, annotations[name], types, is_checked)
@@ -217,7 +267,8 @@ class Interpreted:
             for there, here in moved:
                 if not there.is_read_only and here.to_python() != there.to_python():
                     there[...] = here
-        return self.convert("result", result, self.annotation(self.signature.return_annotation), types)
+        result = self.convert("result", result, self.annotation(self.signature.return_annotation), types)
+        return _returned(result, "cuda" if moved else "cpu") if is_checked else result
 
 
 class InterpretedOp(Interpreted):
@@ -239,9 +290,9 @@ def _is_users(value: object) -> bool:
 
 def _as_helper(value: Any) -> Any:
     """Wraps a user's function. One that has nothing to convert is left alone, so that pdb steps straight into it."""
-    if not _is_users(value):
+    if not _is_users(value := without_numba(value)):
         return value
-    calls_others = any(_is_users(value.__globals__.get(name)) for name in _names_in(value.__code__))
+    calls_others = any(_is_users(without_numba(value.__globals__.get(name))) for name in names_in(value.__code__))
     is_typed = value.__annotations__ or getattr(value, "__type_params__", ())
     return Interpreted(value) if is_typed or calls_others else value
 
@@ -253,6 +304,22 @@ def _as_view(value: Any, moved: list[tuple[Array, Array]]) -> Any:
     if array.device != "cpu":
         moved.append((array, array.to("cpu")))
     return View(array if array.device == "cpu" else moved[-1][1])
+
+
+def _as_open(view: Any) -> Any:
+    """Returns what an open parameter holds: NumPy's array or number, unless NumPy is not installed."""
+    whole = _whole(view)
+    whole = view if isinstance(whole, Array) else whole
+    return whole if whole.ndim else whole[()]
+
+
+def _returned(value: Any, device: str) -> Any:
+    """Converts a result to what compiled code gives: Python's numbers, and ndt's arrays on the call's device."""
+    if type(value) is tuple:
+        return tuple(_returned(item, device) for item in value)
+    if isinstance(value, View) or (is_array(value) and value.ndim):
+        return _core.asarray(value.array if isinstance(value, View) else value, None, device, None)
+    return value.item() if type(value).__module__ == "numpy" and hasattr(value, "ndim") else value
 
 
 def run_file(module: ModuleType, text: bytes, folders: list[str]) -> None:

@@ -5,9 +5,10 @@ from __future__ import annotations
 import sys
 
 from . import _core, _values
-from ._capture import MISSING, Capture, Decorated, without_numba
+from ._capture import MISSING, Capture, Decorated, captured
 from ._loading import is_interpreting
 from ._specialize import OpenKernel, openness
+from ._values import without_numba
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -74,14 +75,15 @@ class _Live(_Typed[P, R_co], Decorated, _core.Live):
         return capture.share_text(f"ndt.{self._role}")
 
     def _capture(self, options: dict[str, Any], describe: Describer | None = None) -> tuple[Capture, str, _core.Source]:
-        capture, code = Capture(), self.__wrapped__.__code__
+        code = self.__wrapped__.__code__
         name = code.co_name if code.co_name.isidentifier() else "anonymous"
-        main = f"{name} = {capture.share(self)}"
-        return (
-            capture,
-            name,
-            capture.source(name, code.co_filename, main, options, describe(capture) if describe else ()),
-        )
+
+        def add(capture: Capture) -> _core.Source:
+            main = f"{name} = {capture.share(self)}"
+            return capture.source(name, code.co_filename, main, options, describe(capture) if describe else ())
+
+        capture, source = captured(add)
+        return capture, name, source
 
     def _refresh(self) -> tuple[object, tuple[object, ...]]:
         if is_interpreting():

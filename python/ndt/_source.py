@@ -193,7 +193,9 @@ def _targets(nodes: list[Any]) -> set[str]:
     for node in nodes:
         if isinstance(node, _ast.Name) and not isinstance(node.ctx, _ast.Load):
             names.add(node.id)
-        elif not isinstance(node, (_ast.comprehension, _ast.Lambda, _ast.FunctionDef, _ast.ClassDef)):
+        elif isinstance(node, _ast.FunctionDef):
+            names.add(node.name)
+        elif not isinstance(node, (_ast.comprehension, _ast.Lambda, _ast.ClassDef)):
             names |= _targets(list(children(node)))
     return names
 
@@ -235,14 +237,44 @@ def note_uses(node: Any, bound: set[str], uses: Uses, is_annotation: bool = Fals
         for argument in getattr(node.exc, "args", ()):
             note_uses(argument, bound, uses)
         return
-    if isinstance(node, _ast.Lambda):
-        bound = bound | {parameter.arg for parameter in parameters(node)}
+    if isinstance(node, (_ast.Lambda, _ast.FunctionDef)):
+        _note_nested(node, bound, uses)
+        return
     for index, clause in enumerate(getattr(node, "generators", ())):
         if not index:
             note_uses(clause.iter, bound, uses)
         bound = bound | _targets([clause.target])
     for child in children(node):
         note_uses(child, bound, uses, child is getattr(node, "annotation", None))
+
+
+def default_uses(node: Any, uses: Uses) -> Uses:
+    """Returns those of a signature's uses that are in its defaults."""
+    found: Uses = {}
+    for part in (*node.args.defaults, *filter(None, node.args.kw_defaults)):
+        note_uses(part, set(), found)
+    return {name: use for name, use in uses.items() if name in found}
+
+
+def names_in(code: CodeType) -> Iterator[str]:
+    """Yields the globals and the attributes that the code names, or any code inside it."""
+    yield from code.co_names
+    for value in code.co_consts:
+        if isinstance(value, type(code)):
+            yield from names_in(value)
+
+
+def _note_nested(node: Any, bound: set[str], uses: Uses) -> None:
+    """Notes the uses of a function inside another. Its signature is in the outer scope, and its body in its own."""
+    bound = bound | {each.name for each in getattr(node, "type_params", ())}
+    for part in (*getattr(node, "decorator_list", ()), *node.args.defaults, *filter(None, node.args.kw_defaults)):
+        note_uses(part, bound, uses)
+    for part in filter(None, (getattr(node, "returns", None), *(each.annotation for each in parameters(node)))):
+        note_uses(part, bound, uses, True)
+    body = node.body if isinstance(node, _ast.FunctionDef) else [node.body]
+    bound = bound | {each.arg for each in parameters(node)} | _targets(body)
+    for part in body:
+        note_uses(part, bound, uses)
 
 
 def body_uses(node: Any) -> Uses:

@@ -13,21 +13,39 @@ if TYPE_CHECKING:
 
     from ._capture import Capture
 
-MODULES = {name: name for name in "ndt ndt.cuda ndt.ops ndt.scoped ndt.tiles math typing dataclasses".split()}
+MODULES = {
+    name: name for name in "ndt ndt.cuda ndt.ops ndt.scoped ndt.tiles math cmath numpy typing dataclasses".split()
+}
 MODULES["collections.abc"] = "typing"
+LARGEST_TABLE = 65536  # This counts elements.
+
+# A kernel has no use for the first of these methods, and would not run the second where Python does.
+_HARMLESS = "__repr__ __str__ __format__ __hash__ __annotate__ __annotate_func__ __getstate__ __setstate__".split()
+_HOOKS = "__new__ __init__ __post_init__ __del__ __getattr__ __getattribute__ __setattr__ __delattr__".split()
 
 
 class Unusable(Exception):
     """A kernel cannot use a value. The message says what the value is, and what to do in its place."""
 
 
-def _number(value: float) -> str:
+def without_numba(value: Any) -> Any:
+    """Returns the function that @njit or @jit has decorated, or any other value itself."""
+    is_dispatcher = type(value).__module__.startswith("numba.") and type(value).__name__.endswith("Dispatcher")
+    return value.py_func if is_dispatcher else value
+
+
+def _number(value: complex) -> str:
     if isinstance(value, int):
-        return int.__repr__(value)
+        return repr(value) if isinstance(value, bool) else int.__repr__(value)
+    if not isinstance(value, float):
+        return f"complex({_number(value.real)}, {_number(value.imag)})"
     return float.__repr__(value).replace("inf", "math.inf").replace("nan", "math.nan")
 
 
 def _from_numpy(value: Any) -> str | None:
+    """Spells a dtype or a scalar of NumPy's, or one of Numba's number types."""
+    if type(value).__module__ == "numba.core.types.scalars" and value.name in _numbers.NAMES:
+        return f"ndt.{value.name}"
     numpy = sys.modules.get("numpy")
     is_scalar = numpy and isinstance(value, numpy.generic)
     if not numpy or not (is_scalar or isinstance(value, numpy.dtype) or numpy.generic in getattr(value, "__mro__", ())):
@@ -39,6 +57,60 @@ def _from_numpy(value: Any) -> str | None:
     if not is_scalar:
         return f"ndt.{name}"
     return repr(value.item()) if name == "bool" else f"ndt.{name}({_number(value.item())})"
+
+
+def is_plain_name(value: object) -> bool:
+    """Says whether one of NumPy's names is a constant, a dtype or ndarray."""
+    return value is None or isinstance(value, float) or is_any_array(value) or bool(_from_numpy(value))
+
+
+def name_in_numpy(value: Any) -> tuple[str, str] | None:
+    """Returns the module and the name by which NumPy offers one of its functions, classes or submodules."""
+    if "numpy" not in sys.modules or _from_numpy(value) or is_any_array(value):
+        return None
+    if isinstance(value, type(sys)):
+        package, _, name = value.__name__.rpartition(".")
+        return (package, name) if package.partition(".")[0] == "numpy" else None
+    homes = str(getattr(value, "__module__", "")), type(value).__module__
+    if not any(home.partition(".")[0] == "numpy" for home in homes) or is_array(value):
+        return None
+    for module in ("numpy", "numpy.linalg", "numpy.random", "numpy.fft", homes[0]):
+        names = [name for name, each in vars(sys.modules.get(module, sys)).items() if each is value]
+        if names:
+            own = getattr(value, "__name__", None)
+            return module, own if own in names else names[0]
+    return None
+
+
+def is_array(value: object) -> bool:
+    return hasattr(type(value), "__dlpack__")
+
+
+def _table(capture: Capture, value: Any) -> str:
+    """Spells an array as a constant, and guards it against a change in place."""
+    try:
+        array = _core.asarray(value, None, None, False)
+    except (TypeError, ValueError, BufferError) as error:
+        raise Unusable(f"is an array that cannot be a table: {error}") from None
+    if array.device != "cpu":
+        raise Unusable("is an array on the GPU; pass it as an argument")
+    if array.size > LARGEST_TABLE:
+        raise Unusable(
+            f"is an array of {array.size:,} elements, and a table has at most {LARGEST_TABLE:,}; pass it as an argument"
+        )
+    if id(value) not in capture.spelled:
+        copy = _core.asarray(array, None, None, True)
+        capture.guards.append((value, None, copy))
+        dtype, items = f"ndt.{copy.dtype.__name__}", copy.to_python()
+        if not copy.ndim:
+            return f"{dtype}({_number(items)})"
+        made = f"array({_nested(items)}" if copy.size else f"zeros({copy.shape}"
+        capture.spelled[id(value)] = capture.share_text(f"{capture.module('numpy')}.{made}, {dtype})").partition(".")[2]
+    return capture.spelled[id(value)]
+
+
+def _nested(items: Any) -> str:
+    return f"[{','.join(map(_nested, items))}]" if isinstance(items, list) else _number(items)
 
 
 def is_any_array(annotation: object) -> bool:
@@ -66,10 +138,12 @@ def _any_array(capture: Capture, value: Any) -> str | None:
     return f"{capture.module('ndt._arrays')}.ndarray" + (f"[{spell(capture, element)}]" if element else "")
 
 
-def _by_name(value: Any) -> str | None:
+def _by_name(capture: Capture, value: Any) -> str | None:
     """Returns the name of a value that the compiler has built in, or None for any other."""
+    if place := name_in_numpy(value):
+        return f"{capture.module(place[0])}.{place[1]}"
     if isinstance(value, type(sys)):
-        return MODULES.get(value.__name__)
+        return capture.module(MODULES[value.__name__]) if value.__name__ in MODULES else None
     if type(value).__name__ in ("TargetText", "TargetNumber"):
         if value is vars(sys.modules.get("ndt.cuda", sys)).get("ARCH"):
             return "ndt.cuda.ARCH"
@@ -82,7 +156,7 @@ def _by_name(value: Any) -> str | None:
     if module == "builtins":
         return name if getattr(builtins, name, None) is value else None
     if module in MODULES and getattr(sys.modules[module], name, None) is value:
-        return f"{MODULES[module]}.{name}"
+        return f"{capture.module(MODULES[module])}.{name}"
     return None
 
 
@@ -138,7 +212,7 @@ def _struct(capture: Capture, kind: Any, names: list[str]) -> str:
     if (known := capture.spelled.get(id(kind))) is not None:
         return known
     if extra := _own_behaviour(kind):
-        raise Unusable(f"is more than a struct of numbers, since {kind.__name__} has its own {extra}")
+        raise Unusable(f"is more than a struct, since {kind.__name__} has its own {extra}")
     lines = []
     for name in names:
         owner = next((base for base in kind.__mro__ if name in getattr(base, "__annotations__", ())), None)
@@ -161,6 +235,7 @@ def _struct(capture: Capture, kind: Any, names: list[str]) -> str:
         lines.append(
             f"    {name}: {capture.share(annotation)}" + (f" = {capture.share(default)}" if has_default else "")
         )
+    lines += _methods(capture, kind)
     title = kind.__name__
     while (title, tuple(names)) in capture.classes:  # A result finds its class by this key, so the key must be unique.
         title += "_"
@@ -183,20 +258,55 @@ class _Maker(tuple[type, list[str]]):
         return made
 
 
+def _members(kind: type) -> dict[str, Any]:
+    """Returns what the class and its bases define, apart from what Python has generated for them."""
+    members = {}
+    for base in reversed(kind.__mro__[:-1]):
+        for name, value in vars(base).items():
+            function = getattr(value, "fget", None) or getattr(value, "__func__", value)
+            path = getattr(getattr(without_numba(function), "__code__", None), "co_filename", None)
+            is_generated = path is None or path.endswith(("/collections/__init__.py", "/dataclasses.py", "/typing.py"))
+            # Both a dataclass's generated methods and a program that is given with -c come from "<string>".
+            is_generated = is_generated or (path == "<string>" and _is_made_by_exec(function))
+            members[name] = None if is_generated or name in _HARMLESS else value
+    return {name: value for name, value in members.items() if value is not None}
+
+
+def _is_made_by_exec(function: Any) -> bool:
+    code = function.__code__
+    return "__create_fn__" in code.co_qualname or function.__globals__.get("__name__", "").startswith("namedtuple_")
+
+
 def _own_behaviour(kind: Any) -> str | None:
     """Names what would make the class behave differently from a kernel's struct, or returns None."""
-    fields = getattr(kind, "__dataclass_fields__", {}).values()
-    if not all(field.compare for field in fields) or (fields and not kind.__dataclass_params__.eq):
+    fields, members = getattr(kind, "__dataclass_fields__", {}).values(), _members(kind)
+    if not all(field.compare for field in fields) or (
+        fields and not kind.__dataclass_params__.eq and "__eq__" not in members
+    ):
         return "way to compare"
-    harmless = ("__repr__", "__str__", "__format__", "__hash__", "__annotate__", "__annotate_func__")
-    for name, value in (item for base in kind.__mro__ for item in vars(base).items()):
-        path = getattr(getattr(getattr(value, "__func__", value), "__code__", None), "co_filename", "<string>")
-        is_generated = path == "<string>" or path.endswith(
-            ("/collections/__init__.py", "/dataclasses.py", "/typing.py")
-        )
-        if name.startswith("__") and name not in harmless and not is_generated:
-            return str(name)
-    return None
+    return next((name for name in members if name in _HOOKS), None)
+
+
+def is_method(kind: type, name: str) -> bool:
+    return name in (members := _members(kind)) and not isinstance(members[name], property)
+
+
+def _methods(capture: Capture, kind: type) -> list[str]:
+    """Captures the class's operators, and the methods and properties that are named, and returns their lines."""
+    lines = []
+    for name, member in _members(kind).items():
+        is_operator = name.startswith("__") and name.endswith("__")
+        if isinstance(member, classmethod) or not (is_operator or capture.wants_member(name)):
+            continue
+        wrapper = "property" if isinstance(member, property) else "staticmethod" * isinstance(member, staticmethod)
+        spelled = capture.definition(getattr(member, "fget", None) or getattr(member, "__func__", member), kind)
+        for base in kind.__mro__:  # The source has a private name as it was written.
+            if name.startswith(prefix := f"_{base.__name__.lstrip('_')}__"):
+                name = name[len(prefix) - 2 :]
+        if spelled:
+            function = f"_ndt_values.{spelled}"
+            lines.append(f"    {name} = {wrapper}({function})" if wrapper else f"    {name} = {function}")
+    return lines
 
 
 def _container(capture: Capture, value: Any) -> str | None:
@@ -215,11 +325,7 @@ def _container(capture: Capture, value: Any) -> str | None:
 
 def _refusal(value: Any) -> Unusable:
     kind = type(value).__name__
-    if (
-        hasattr(value, "__dlpack__")
-        or isinstance(value, (_core.Buffer, bytes, bytearray, memoryview))
-        or kind == "array"
-    ):
+    if isinstance(value, (_core.Buffer, bytes, bytearray, memoryview)) or kind == "array":
         return Unusable("is an array; pass it as an argument, or make a tuple of it")
     if kind == "TypeVar":
         return Unusable("is a TypeVar; write `def f[T: Float]`, which before Python 3.12 needs a file and ndt.load")
@@ -236,9 +342,11 @@ def spell(capture: Capture, value: Any) -> str:
         return "None"
     if isinstance(type(value), _numbers.NumberType):
         return f"ndt.{type(value).__name__}({_number(value)})"
-    if known := _any_array(capture, value) or _by_name(value) or _from_numpy(value):
+    if known := _any_array(capture, value) or _from_numpy(value) or _by_name(capture, value):
         return known
-    if isinstance(value, (int, float, str)):
+    if is_array(value):
+        return _table(capture, value)
+    if isinstance(value, (int, float, complex, str)):
         return str.__repr__(value) if isinstance(value, str) else _number(value)
     if isinstance(value, (range, slice)):
         return f"{type(value).__name__}{spell(capture, (value.start, value.stop, value.step))}"

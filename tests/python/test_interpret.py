@@ -80,3 +80,25 @@ def test_pdb_stops_in_a_kernel_with_no_compiler(write):
     shown = python("-c", script, input="p y\nc\n", stdin=None, env={"CC": "/nothing", "PYTHONBREAKPOINT": None})
     assert "k.py(" in shown
     assert "(Pdb) 42\n(Pdb) then 42" in shown
+
+
+def test_numpy_code_with_open_and_annotated_parameters(target):
+    seen = []
+
+    @kernel
+    def smooth(x: Array1[f32], out):
+        x[1:] = 0.5 * (x[1:] + x[:-1])
+        x[x > 5] = 0
+        x += 1
+        out[:] = np.sqrt(x * x)
+        return x.sum()
+
+    @kernel(check=False, parallel=True)
+    def f(x, y: np.ndarray, dtype=np.float32):
+        seen.append(type(x))
+        return smooth(x, y), (x + y).astype(dtype)
+
+    x, y = ndt.asarray(np.float32([2, 4, 12])).to(target), ndt.asarray(np.zeros(3)).to(target)
+    total, both = f(x, y)
+    assert (type(total), total, x.to_python(), y.to_python()) == (float, 8, [3, 4, 1], [3, 4, 1])
+    assert (both.to_python(), both.dtype, both.device, seen) == ([6, 8, 2], f32, x.device, [np.ndarray])

@@ -6,6 +6,7 @@ import enum
 import functools
 import math
 import pickle
+import time
 import types
 from typing import Annotated, NamedTuple
 
@@ -164,14 +165,14 @@ def test_a_class_with_behaviour_of_its_own_is_no_struct():
         x: int
         y: int
 
-        def __lt__(self, other):
-            return self.y < other.y
+        def __getattr__(self, name):
+            return 0
 
     @kernel
     def compare() -> bool:
         return Pair(1, 2) < Pair(2, 1)
 
-    with pytest.raises(ndt.CompileError, match="Pair has its own __lt__"):
+    with pytest.raises(ndt.CompileError, match="Pair has its own __getattr__"):
         compare()
 
 
@@ -233,7 +234,7 @@ def test_cached_helpers_and_own_exceptions():
 
 
 def test_errors_have_their_own_line():
-    weights = np.ones(3)
+    weights = np.ones(65537)
 
     @kernel
     def misspelt(total: int) -> int:
@@ -245,7 +246,7 @@ def test_errors_have_their_own_line():
 
     @kernel
     def calls(x: float) -> float:
-        return np.sqrt(x)
+        return time.time()
 
     @kernel
     def raises(x: int) -> None:
@@ -253,8 +254,8 @@ def test_errors_have_their_own_line():
 
     for function, kind, message in (
         (misspelt, ndt.CompileError, r":20: error: name 'totl' is not defined\n +return 2 \* totl"),
-        (captures, ndt.CompileError, ":16: error: 'weights' is an array; pass it as an argument"),
-        (calls, ndt.CompileError, ":16: error: 'np.sqrt' is not a plain function"),
+        (captures, ndt.CompileError, ":16: error: 'weights' is an array of 65,537 elements.*pass it as an argument"),
+        (calls, ndt.CompileError, ":16: error: 'time.time' is not a plain function"),
         (raises, KeyError, ": no 1"),
     ):
         with pytest.raises(kind, match=f"test_live.py:{function.__wrapped__.__code__.co_firstlineno + 2}{message}"):
