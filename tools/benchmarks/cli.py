@@ -29,9 +29,29 @@ def parse_arguments() -> argparse.Namespace:
         action="store_true",
         help="list users' loops one by one instead, checked and unchecked; a NAME is a program, a prefix or a family",
     )
+    parser.add_argument(
+        "--numpy",
+        action="store_true",
+        help="time the NumPy programs of tests/numpy instead; a NAME is a program, a prefix, a field or `all`",
+    )
+    parser.add_argument(
+        "--skip", action="append", default=[], choices=["numba", "cupy", "torch"], help="with --numpy, leave out a peer"
+    )
+    parser.add_argument(
+        "--patience",
+        type=int,
+        metavar="SECONDS",
+        help="with --numpy, drop a peer that takes longer to compile a program (default: 300, or 60 on the GPU)",
+    )
     arguments = parser.parse_args()
     if not os.access(arguments.ndtc, os.X_OK):
         parser.error(f"{arguments.ndtc} is missing; tools/demo builds it")
+    if arguments.numpy:
+        if arguments.loops or arguments.plot or arguments.roofline:
+            parser.error("--numpy takes neither --loops nor a plot")
+        return arguments
+    if arguments.skip or arguments.patience is not None:
+        parser.error("--skip and --patience are for --numpy")
     if arguments.loops:
         if arguments.json or arguments.plot or arguments.roofline:
             parser.error("--loops only prints")
@@ -49,6 +69,10 @@ def run(arguments: argparse.Namespace) -> int:
         from benchmarks.loop_survey import survey
 
         return survey(arguments.names, arguments.target, ndtc)
+    if arguments.numpy:
+        from benchmarks.numpy_survey import survey
+
+        return survey(arguments, ndtc)
     report = Report(arguments.target, describe_machine(arguments.target))
     print(*(f"{name}: {value}" for name, value in report.machine.items()), "", HEADING, sep="\n", flush=True)
     for job, outcome in run_isolated(arguments.jobs, ndtc):

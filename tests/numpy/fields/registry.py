@@ -40,14 +40,17 @@ def program(make, test, cpu, cuda=None, quick=False):
     return register
 
 
-def assert_same(got, want, to_numpy=np.asarray, where="the result", slack=1):
-    """Integers must be equal. Floats may differ by what reordered sums explain, relative to the largest element."""
+def assert_same(got, want, to_numpy=np.asarray, where="the result", share_wrong=0):
+    """Integers must be equal. Floats may differ by what reordered sums explain, relative to the largest element.
+
+    At a large size, rounding takes a few elements to the other side of a threshold, which `share_wrong` allows for.
+    """
     if want is None:
         assert got is None, f"{where} is {got!r}, not None"
     elif isinstance(want, tuple):
         assert isinstance(got, tuple) and len(got) == len(want), f"{where} is not a tuple of {len(want)}"
         for index, (ours, theirs) in enumerate(zip(got, want, strict=True)):
-            assert_same(ours, theirs, to_numpy, f"item {index} of {where}", slack)
+            assert_same(ours, theirs, to_numpy, f"item {index} of {where}", share_wrong)
     else:
         is_array = isinstance(want, np.ndarray)
         got, want = np.asarray(got) if np.isscalar(got) else to_numpy(got), np.asarray(want)
@@ -56,8 +59,11 @@ def assert_same(got, want, to_numpy=np.asarray, where="the result", slack=1):
         is_same_type = got.dtype == want.dtype if is_array else got.dtype.kind == want.dtype.kind.replace("u", "i")
         assert is_same_type or got.dtype == want.dtype, f"{where} has the dtype {got.dtype}, not {want.dtype}"
         if want.dtype.kind in "fc":
-            tolerance = slack * (1e-4 if want.dtype.char in "fF" else 1e-9)
+            tolerance = 1e-4 if want.dtype.char in "fF" else 1e-9
             scale = np.max(np.abs(want), where=np.isfinite(want), initial=0)
-            np.testing.assert_allclose(got, want, tolerance, tolerance * scale, equal_nan=False, err_msg=where)
+            differs = ~np.isclose(got, want, tolerance, tolerance * scale)
         else:
-            np.testing.assert_array_equal(got, want, err_msg=where)
+            differs = got != want
+        if np.count_nonzero(differs) > share_wrong * want.size:
+            at = tuple(np.argwhere(differs)[0].tolist())
+            raise AssertionError(f"{where} has {got[at]} at {at}, not {want[at]}, and {differs.mean():.2%} differs")

@@ -11,15 +11,15 @@ from benchmarks.timing import Call
 
 
 @cache
-def twins_of(module: ModuleType) -> dict[str, object]:
+def twins_of(module: ModuleType, has_array_code: bool = False) -> dict[str, object]:
     """The module's globals, with Numba's in place of ndt's and of each function."""
     names = {**vars(module), "prange": numba.prange, "f32": numba.float32}
     for name, value in vars(module).items():
         function = inspect.unwrap(value)
         if inspect.isfunction(function) and function.__module__ == module.__name__:
             code = function.__code__
-            jit = numba.njit(parallel="prange" in code.co_names, error_model="numpy", cache=True)
-            names[name] = jit(FunctionType(code, names))
+            jit = numba.njit(parallel=has_array_code or "prange" in code.co_names, error_model="numpy", cache=True)
+            names[name] = jit(FunctionType(code, names, argdefs=function.__defaults__))
     return names
 
 
