@@ -2,6 +2,7 @@
 
 Generator: `programs`, `helpers`, `statements`, `parallel`, `reductions`, `shared`, `expressions`, `views`,
 `structs`, `local_arrays`, `comprehensions`, `scope`, `inputs`. Loop nests have their own, in `nests`.
+Array programs, which are compared with NumPy, have all of their parts in `array_code`.
 Oracle: `oracle` (runs the text), `inference` (types of locals), `library` (builtins), `kinds` (structs and conversion),
 `arrays`, `numbers`, `dtypes`, and `translation` (a quick form for nests).
 Runner: `families`, `builds`, `calls`, `verdicts`, `tags`, `runner`, `reducer`.
