@@ -10,9 +10,9 @@ enum { HIGHEST_RANK = 6, DEEPEST_TUPLE = 32 };
 typedef struct {
     Callable callable;
     PyObject *name, *names, *defaults;
-    PyObject *open;      // This has a byte for each parameter, which is not zero if the parameter is open.
-    PyObject *instances; // This dict maps a key to its callable.
-    PyObject *latest;    // This is the latest call's instance, or NULL.
+    PyObject *open;                // This has a byte for each parameter, which is not zero if the parameter is open.
+    PyObject *instances;           // This dict maps a key to its callable.
+    PyObject *latest, *latest_key; // These are the latest call's instance and key, or NULL.
 } Specializer;
 
 typedef struct {
@@ -34,22 +34,34 @@ static void end_description(Description *d) {
     if (d->text != d->first_room) PyMem_Free(d->text);
 }
 
-static bool add_bytes(Description *d, const void *bytes, size_t length) {
-    if (length > d->room - d->length) {
-        char *larger = PyMem_Malloc(2 * (d->length + length));
-        if (!larger) return PyErr_NoMemory();
-        memcpy(larger, d->text, d->length);
-        end_description(d);
-        d->text = larger;
-        d->room = 2 * (d->length + length);
-    }
-    memcpy(d->text + d->length, bytes, length);
-    d->length += length;
+static bool grow(Description *d) {
+    char *larger = PyMem_Malloc(2 * d->room);
+    if (!larger) return PyErr_NoMemory();
+    memcpy(larger, d->text, d->length);
+    end_description(d);
+    d->text = larger;
+    d->room *= 2;
     return true;
 }
 
-static bool add(Description *d, const char *text) {
-    return add_bytes(d, text, strlen(text));
+// The pieces of a description are so short that a call of memcpy for each would be most of the work.
+static inline bool add_char(Description *d, char c) {
+    if (d->length == d->room && !grow(d)) return false;
+    d->text[d->length++] = c;
+    return true;
+}
+
+static inline bool add(Description *d, const char *text) {
+    while (*text)
+        if (!add_char(d, *text++)) return false;
+    return true;
+}
+
+static bool add_address(Description *d, const void *object) {
+    bool is_added = add_char(d, '#');
+    for (unsigned shift = 0; is_added && shift < 8 * sizeof object; shift += 8)
+        is_added = add_char(d, (char)((uintptr_t)object >> shift));
+    return is_added;
 }
 
 // Adds a str, and steals the reference to it, which may be NULL.
@@ -65,14 +77,10 @@ static bool describe_array(Description *d, const ndt_view *view) {
         return FAIL(PyExc_TypeError, "a structured array needs an annotation that names its struct, as Array1[Point]");
     if (view->rank > HIGHEST_RANK)
         return FAIL(PyExc_TypeError, "an array can have at most %d axes here, not %d", HIGHEST_RANK, view->rank);
-    char lengths[2 * HIGHEST_RANK + 1];
-    size_t count = 0;
-    for (int axis = 0; axis < view->rank; axis++) {
-        lengths[count++] = axis ? ',' : '[';
-        lengths[count++] = (char)('0' + ndt_hint_length(view, axis));
-    }
-    if (count) lengths[count++] = ']';
-    return add(d, ndt_dtypes[view->dtype].name) && add_bytes(d, lengths, count);
+    bool is_added = add(d, ndt_dtypes[view->dtype].name);
+    for (int axis = 0; is_added && axis < view->rank; axis++)
+        is_added = add_char(d, axis ? ',' : '[') && add_char(d, (char)('0' + ndt_hint_length(view, axis)));
+    return is_added && (!view->rank || add_char(d, ']'));
 }
 
 static bool describe_number(Description *d, const Argument *argument) {
@@ -113,9 +121,7 @@ static bool describe_plain(Description *d, const Argument *argument, int depth) 
     if (argument->kind == ARGUMENT_OTHER && is_struct(object)) {
         if (d->spell_struct) return add_object(d, PyObject_CallFunctionObjArgs(d->spell_struct, object, NULL));
         // The instance keeps the class alive. A named tuple's fields may have no types but those of their values.
-        uintptr_t address = (uintptr_t)Py_TYPE(object);
-        return add(d, "#") && add_bytes(d, &address, sizeof address) &&
-               (!PyTuple_Check(object) || describe_items(d, object, depth));
+        return add_address(d, Py_TYPE(object)) && (!PyTuple_Check(object) || describe_items(d, object, depth));
     }
     if (PyTuple_Check(object) && (!depth || Py_SIZE(object))) return describe_items(d, object, depth);
     if (depth)
@@ -134,6 +140,17 @@ static bool may_be_dtype(PyObject *object) {
     return length >= 5 && !strcasecmp(name + length - 5, "dtype") && !is_struct(object);
 }
 
+static bool describe_dtype(Description *d, PyObject *object) {
+    // NumPy's dtype is slow to print its name, which its class of scalars has too.
+    PyObject *scalars = PyType_Check(object) ? NULL : find_attribute(object, "type");
+    ndt_dtype dtype = NDT_STRUCT;
+    bool is_known = scalars && PyType_Check(scalars) && parse_dtype(scalars, &dtype);
+    Py_XDECREF(scalars);
+    if (!is_known) PyErr_Clear();
+    return (is_known || parse_dtype(object, &dtype)) && add(d, "dtype(") && add(d, ndt_dtypes[dtype].name) &&
+           add(d, ")");
+}
+
 // Describes an argument, and says in `is_passed` whether the instance takes it when it runs.
 static bool describe(Description *d, const Argument *argument, bool *is_passed) {
     PyObject *object = argument->object;
@@ -143,16 +160,15 @@ static bool describe(Description *d, const Argument *argument, bool *is_passed) 
     *is_passed = false;
     if (object == Py_None) return add(d, "None");
     if (PyUnicode_Check(object)) return add_object(d, ((reprfunc)PyType_GetSlot(&PyUnicode_Type, Py_tp_repr))(object));
-    ndt_dtype dtype = NDT_STRUCT;
-    if (!PyTuple_Check(object) && may_be_dtype(object))
-        return parse_dtype(object, &dtype) && add(d, "dtype(") && add(d, ndt_dtypes[dtype].name) && add(d, ")");
+    if (!PyTuple_Check(object) && may_be_dtype(object)) return describe_dtype(d, object);
     *is_passed = !PyTuple_Check(object) || Py_SIZE(object);
     return describe_plain(d, argument, 0);
 }
 
-// A class may have the methods of its instances, as NumPy's scalar types do, and is never an array or a number.
+// A class may have the methods of its instances, and is never an array or a number. Nor is `...`, which is common
+// enough to be spared the search for those methods.
 static bool take(Argument *argument, PyObject *object) {
-    bool is_taken = argument_take(argument, PyType_Check(object) ? Py_None : object);
+    bool is_taken = argument_take(argument, PyType_Check(object) || object == Py_Ellipsis ? Py_None : object);
     argument->object = object;
     return is_taken;
 }
@@ -162,6 +178,7 @@ typedef struct {
     int count, passed_count;
     PyObject **values;   // This has a value for each parameter.
     Argument *arguments; // These are the arguments that the instance takes.
+    const char *is_open; // This has a byte for each parameter.
     char *is_passed;     // This has a byte for each parameter.
     Description key;
 } Call;
@@ -171,8 +188,8 @@ static bool take_argument(const Specializer *self, Call *call, int index) {
     if (is_left_out && !(call->values[index] = PyDict_GetItem(self->defaults, PyTuple_GetItem(self->names, index))))
         return FAIL(PyExc_TypeError, "%U: the argument %R is missing", self->name, PyTuple_GetItem(self->names, index));
     Argument *argument = &call->arguments[call->passed_count];
-    bool is_sound = take(argument, call->values[index]);
-    if (is_sound && PyBytes_AsString(self->open)[index]) {
+    bool is_sound = (call->is_open[index] ? take : argument_take)(argument, call->values[index]);
+    if (is_sound && call->is_open[index]) {
         // The compiler has a default of its own for what `...` stands for.
         is_passed = !is_left_out || call->values[index] != Py_Ellipsis;
         is_sound = (!is_passed || describe(&call->key, argument, &is_passed)) && add(&call->key, "\n");
@@ -193,6 +210,9 @@ static PyObject *tuple_of_objects(PyObject *const *objects, int count) {
 
 // Returns a new reference to the call's instance.
 static PyObject *find_instance(Specializer *self, const Call *call) {
+    bool is_repeated = self->latest && (size_t)Py_SIZE(self->latest_key) == call->key.length &&
+                       !memcmp(PyBytes_AsString(self->latest_key), call->key.text, call->key.length);
+    if (is_repeated) return Py_NewRef(self->latest);
     PyObject *key = PyBytes_FromStringAndSize(call->key.text, (Py_ssize_t)call->key.length);
     if (!key) return NULL;
     PyObject *instance = Py_XNewRef(PyDict_GetItem(self->instances, key));
@@ -202,11 +222,13 @@ static PyObject *find_instance(Specializer *self, const Call *call) {
                                 call->is_passed, (Py_ssize_t)call->count);
         if (instance && PyDict_SetItem(self->instances, key, instance)) Py_CLEAR(instance);
     }
-    Py_DECREF(key);
-    if (instance && instance != self->latest) {
-        Py_XDECREF(self->latest);
+    if (instance) {
+        PyObject *earlier = self->latest, *earlier_key = self->latest_key;
         self->latest = Py_NewRef(instance);
+        self->latest_key = Py_NewRef(key);
+        Py_XDECREF(earlier), Py_XDECREF(earlier_key);
     }
+    Py_DECREF(key);
     return instance;
 }
 
@@ -219,6 +241,7 @@ static PyObject *specializer_call(PyObject *object, PyObject *const *args, size_
     Call call;
     call.count = count, call.passed_count = 0;
     call.values = values, call.arguments = arguments, call.is_passed = is_passed;
+    call.is_open = PyBytes_AsString(self->open);
     start_description(&call.key, NULL);
 
     bool is_sound =
@@ -276,7 +299,7 @@ static void specializer_dealloc(PyObject *object) {
     Specializer *self = (Specializer *)object;
     PyObject_GC_UnTrack(object);
     Py_XDECREF(self->name), Py_XDECREF(self->names), Py_XDECREF(self->defaults);
-    Py_XDECREF(self->open), Py_XDECREF(self->instances), Py_XDECREF(self->latest);
+    Py_XDECREF(self->open), Py_XDECREF(self->instances), Py_XDECREF(self->latest), Py_XDECREF(self->latest_key);
     free_object(self);
 }
 

@@ -201,6 +201,9 @@ def _type_of(capture: Capture, value: Any) -> str:
 def struct_of(capture: Capture, value: Any) -> str:
     """Spells the class of an argument. A named tuple's field with no annotation takes the type of its value."""
     kind, names = type(value), fields_of(type(value)) or []
+    for name in names:
+        if getattr(getattr(value, name), "ndim", 0):
+            raise Unusable(f"has an array in its field {name}; pass that as an argument of its own")
     annotated = {name for base in kind.__mro__ for name in getattr(base, "__annotations__", ())}
     types = {name: _type_of(capture, getattr(value, name)) for name in names if name not in annotated}
     if types and capture.given_fields.setdefault(kind, types) != types:

@@ -187,6 +187,22 @@ def test_other_arguments_are_refused(value, message):
         echo(value)
 
 
+def test_a_struct_that_holds_an_array_is_refused():
+    holder = dataclasses.make_dataclass("Holder", [("values", np.ndarray)])(np.zeros(3))
+    with pytest.raises(TypeError, match="echo: 'x' has an array in its field values"):
+        echo(holder)
+
+
+def test_complex_arguments():
+    @kernel
+    def turn(z, by=2j):
+        return z * by
+
+    assert (turn(1 + 2j), turn(3.0), turn(1j, 2)) == (-4 + 2j, 6j, 2j)
+    assert turn(np.complex64(1), 0.1j) == complex(np.complex64(0.1j))
+    assert total(np.array([1 + 1j, 2j])) == 1 + 3j
+
+
 def test_a_missing_argument():
     with pytest.raises(TypeError, match="total: the argument 'x' is missing"):
         total(start=1)
