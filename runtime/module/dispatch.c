@@ -12,7 +12,7 @@ static ndt_status refuse_loop(const ndt_op *op, int kind, const ndt_job *job) {
                         "a built module holds no products that end in '%s', so load '%s' from a bundle, or its source "
                         "with libndtc",
                         op->info->name, op->module->info.name);
-    char dtypes[8 * NDT_MOST_OPERANDS], *end = dtypes;
+    char dtypes[16 * NDT_MOST_OPERANDS], *end = dtypes;
     for (int k = 0; k < job->count; k++) {
         const char *joint = k ? ", " : "";
         if (k == job->input_count) joint = " to ";

@@ -20,7 +20,10 @@ LIBNDT = """
     stream_create stream_follow stream_release stream_synchronize uint
 """
 LIBRARIES = {
-    "ndt": ("runtime", {"NDT_1": LIBNDT, "NDT_2": "array_gpu get_threads set_threads version"}),
+    "ndt": (
+        "runtime",
+        {"NDT_1": LIBNDT, "NDT_2": "array_gpu array_imag array_real complex get_threads set_threads version"},
+    ),
     "ndtc": ("transpiler", {"NDTC_1": "init load_file load_string"}),
 }
 

@@ -92,8 +92,8 @@ static inline ndt_heap ndt_enter_thread_heap(const ndt_heap *caller) {
 // Lets a callee use the function's blocks, apart from those that the arguments point into.
 #define ndt_sweep(heap, ...)                                                                                           \
     ({                                                                                                                 \
-        const volatile void *const ndt_live[] = {__VA_ARGS__};                                                         \
-        (heap)->services->sweep(heap, ndt_live, sizeof ndt_live / sizeof *ndt_live);                                   \
+        const volatile void *const ndt_kept[] = {__VA_ARGS__};                                                         \
+        (heap)->services->sweep(heap, ndt_kept, sizeof ndt_kept / sizeof *ndt_kept);                                   \
     })
 
 //: ndt_keep

@@ -71,6 +71,6 @@ template <typename... Addresses> NDT_DEVICE void *ndt_unused_part(void *memory, 
 //: ndt_unused_part cpu
 #define ndt_unused_part(memory, bytes, ...)                                                                            \
     ({                                                                                                                 \
-        const volatile void *const ndt_live[] = {__VA_ARGS__};                                                         \
-        ndt_find_unused_part(memory, bytes, ndt_live, sizeof ndt_live / sizeof *ndt_live);                             \
+        const volatile void *const ndt_in_use[] = {__VA_ARGS__};                                                       \
+        ndt_find_unused_part(memory, bytes, ndt_in_use, sizeof ndt_in_use / sizeof *ndt_in_use);                       \
     })
