@@ -52,7 +52,9 @@ static void choose_loops(Choice *c, const Op *op, int instance) {
         choose_part(c, part);
         EACH(other, converts ? c->task->dtypes : (Strings){0}) {
             part.dtypes[1] = (uint8_t)ndt_dtype_named(other);
-            choose_part(c, part);
+            bool drops_part =
+                ndt_is_complex(dtypes[0]) && !ndt_is_complex(part.dtypes[1]) && part.dtypes[1] != NDT_BOOL;
+            if (!drops_part) choose_part(c, part);
         }
     }
 }
