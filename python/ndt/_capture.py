@@ -203,11 +203,9 @@ class Capture:
                 if (value := self.look_up(function, nearby, name)) is MISSING:
                     continue
                 if place := _values.name_in_numpy(value):
-                    # The import stands where the name is used, which is where the compiler may refuse it.
-                    margin = "\n" * (use.node.lineno - 1) + " " * use.node.col_offset
-                    self.add(
-                        scope, f"from {place[0]} import ({margin}{place[1]} as {name})", function.__code__.co_filename
-                    )
+                    # The import stands on the line that uses the name, which is where the compiler may refuse it.
+                    statement = f"from {place[0]} import {place[1]}" + f" as {name}" * (name != place[1])
+                    self.add(scope, "\n" * (use.node.lineno - 1) + statement, function.__code__.co_filename)
                 else:
                     lines.append(f"{name} = {self.express(value, use, name)}")
             except Unusable as refusal:

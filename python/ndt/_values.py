@@ -14,7 +14,8 @@ if TYPE_CHECKING:
     from ._capture import Capture
 
 MODULES = {
-    name: name for name in "ndt ndt.cuda ndt.ops ndt.scoped ndt.tiles math cmath numpy typing dataclasses".split()
+    name: name
+    for name in "ndt ndt.cuda ndt.ops ndt.random ndt.scoped ndt.tiles math cmath numpy typing dataclasses".split()
 }
 MODULES["collections.abc"] = "typing"
 LARGEST_TABLE = 65536  # This counts elements.
@@ -330,6 +331,8 @@ def _refusal(value: Any) -> Unusable:
     kind = type(value).__name__
     if isinstance(value, (_core.Buffer, bytes, bytearray, memoryview)) or kind == "array":
         return Unusable("is an array; pass it as an argument, or make a tuple of it")
+    if type(getattr(value, "__self__", value)).__module__.startswith("numpy.random"):
+        return Unusable("draws from NumPy's state; pass a seed, and make an ndt.random.Generator of it in the kernel")
     if kind == "TypeVar":
         return Unusable("is a TypeVar; write `def f[T: Float]`, which before Python 3.12 needs a file and ndt.load")
     if callable(value):

@@ -42,10 +42,16 @@ def test_what_numpy_has_and_the_compiler_lacks_is_refused_at_its_use():
     def by_name(x):
         return 2 * einsum("i", x)
 
-    for function, column in ((by_module, r"\d+"), (by_name, 20)):
+    for function in (by_module, by_name):
         line = function.__code__.co_firstlineno + 1
-        with pytest.raises(ndt.CompileError, match=rf"test_capture.py:{line}:{column}: error: .*einsum.*\n.*\n +\^"):
+        with pytest.raises(ndt.CompileError, match=rf"test_capture.py:{line}:\d+: error: .*einsum.*\n.*\n +\^"):
             kernel(function)(np.ones(3))
+
+
+def test_a_generator_of_numpys_is_refused():
+    rng = np.random.default_rng(0)
+    with pytest.raises(ndt.CompileError, match=r"'rng.random' draws from NumPy's state; .* ndt.random.Generator"):
+        kernel(lambda: rng.random())()
 
 
 def test_constants_of_numpys_and_complex_ones():
