@@ -119,7 +119,8 @@ static ndt_status run(Work *w, const ndt_array *a, const ndt_array *b, const ndt
 
     ndt_operand alpha = ndt_is_given(options->alpha) ? options->alpha : ndt_int(1);
     ndt_operand args[NDT_MOST_OPERANDS] = {ndt_of(w->product), alpha};
-    if (ndt_operand_real(alpha) != 1 || ndt_operand_imag(alpha) != 0) NDT_TRY(apply(w, "multiply", args, 2, &w->scaled));
+    if (ndt_operand_real(alpha) != 1 || ndt_operand_imag(alpha) != 0)
+        NDT_TRY(apply(w, "multiply", args, 2, &w->scaled));
     ndt_array **last = w->scaled ? &w->scaled : &w->product;
     if (reads_output) {
         ndt_array *sum = NULL, *kept = NULL;

@@ -13,7 +13,7 @@ from driver import NDTC, ROOT, output
 RUNTIME = [f"runtime/{name}" for name in "include abi base device array plan module apply routines".split()]
 # Where a folder's files have an order too. Those in one group may call each other: an op may copy, and a copy is an op.
 FILES = {
-    "runtime/module": "faults record loops interrupt services call openmp migrate loader library dispatch bundle",
+    "runtime/module": "faults record loops heap interrupt services call openmp migrate loader library dispatch bundle",
     "runtime/apply": "call,map,assign reduce product op",
 }
 FOR_STAGES = RUNTIME[:3]
@@ -49,7 +49,7 @@ OFFERED = {
     "base": "arena context diagnostics files numerals operators unicode",
     "syntax": "ast syntax",
     "ir": "intrinsics ir types",
-    "eval": "eval",
+    "eval": "complex eval",
     "check": "check",
     "analysis": "accesses affine dependence ends independence liveness sharing updates",
     "ranges": "ranges",

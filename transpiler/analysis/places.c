@@ -136,8 +136,10 @@ static const View *slice_view(Tracer *t, Expr *slice) {
     }
 
     for (int axis = 0; axis < slice->type->length; axis++) {
-        int source = ir_view_source(slice, axis);
-        Form count = bits_of(t, VIEW_COUNT(slice, source)), step = bits_of(t, VIEW_STEP(slice, source));
+        bool is_new = ir_view_source(slice, axis) == NEW_AXIS;
+        int source = is_new ? 0 : ir_view_source(slice, axis);
+        Form count = is_new ? form_of_int(t->algebra, 1) : bits_of(t, VIEW_COUNT(slice, source));
+        Form step = is_new ? (Form){0} : bits_of(t, VIEW_STEP(slice, source));
         const View *before = whole;
         EACH_ALTERNATIVE(each, view) {
             each->rank = (int)slice->type->length;

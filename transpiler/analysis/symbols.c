@@ -261,6 +261,18 @@ static const Symbol *absolute_symbol(Tracer *t, Expr *operand) {
     return integer_symbol(t, form_extreme(t->algebra, MEANS_MAX, value, form_subtract(t->algebra, (Form){0}, value)));
 }
 
+// A reshaped array is taken for a root of its own, so nothing can be proved while the array beneath it is still in use.
+static const Symbol *shaped_symbol(Tracer *t, Expr *expr) {
+    bool is_view = ir_means(expr, MEANS_RESHAPE);
+    t->algebra->may_miss_aliases |= is_view;
+    View *view = is_view ? (View *)blurred_view(t, expr->type, &symbol_of(t, ARG(expr, 0))->view, 1)
+                         : whole_view(t, new_root(t, "", expr->type), expr->type);
+    if (is_view) view->first.subscripts[view->rank] = (Form){0};
+    for (int axis = 0; axis < view->rank; axis++)
+        view->axes[axis].count = form_of(t, ARG(expr, axis + is_view), USE_AS_SIZE);
+    return view_symbol(t, view);
+}
+
 static const Symbol *intrinsic_symbol(Tracer *t, Expr *expr) {
     Meaning meaning = expr->intrinsic->meaning;
     if (means_atomic(meaning)) {
@@ -271,6 +283,7 @@ static const Symbol *intrinsic_symbol(Tracer *t, Expr *expr) {
         return unknown_symbol(t, expr->type, data_variance(t));
     }
 
+    if (meaning == MEANS_ALLOCATE || meaning == MEANS_RESHAPE) return shaped_symbol(t, expr);
     if (meaning == MEANS_ABS && is_integer(expr->type)) return absolute_symbol(t, ARG(expr, 0));
     if (meaning == MEANS_SLICE_FIRST || meaning == MEANS_SLICE_COUNT) return slice_symbol(t, expr);
     bool is_followed = ir_is_extreme(expr) || meaning == MEANS_POSITION || meaning == MEANS_RANGE_COUNT;

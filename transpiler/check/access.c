@@ -2,7 +2,7 @@
 // vectors.c. A tuple has no address, so a run-time index into one becomes a choice among its items:
 //
 //     (a, b, c)[i]    to    a if i == 0 else b if i == 1 else c
-#include "check/checker.h"
+#include "check/arrays.h"
 
 // threadIdx and its like are builtins until an attribute is taken of one.
 static Operand as_launch_value(Checker *c, Operand object) {
@@ -14,16 +14,29 @@ static Operand as_launch_value(Checker *c, Operand object) {
 }
 
 Operand check_attribute(Checker *c, const AstExpr *expr) {
-    Operand object = as_launch_value(c, check_expr(c, expr->args.items[0], NULL));
-    Span span = expr->span;
-    if (is_constant(object)) return constant_operand(value_attribute(c->ev, span, object.value, expr->text), span);
+    return attribute_of(c, expr->span, check_expr(c, expr->args.items[0], NULL), expr->text);
+}
+
+static Operand member_of(Checker *c, Span span, Operand object, const char *name) {
+    if (is_real_or_complex(object) && is_one_of(name, "real imag")) return number_part(c, span, object, *name == 'i');
+    if (is_real_or_complex(object) && is_one_of(name, "dtype shape ndim size"))
+        return call_array_function(c, span, "number_attribute",
+                                   OPERANDS(c, object, constant_operand(value_string(name), span)));
+    if (is_constant(object)) return constant_operand(value_attribute(c->ev, span, object.value, name), span);
     const Type *type = object.kind == OPERAND_EXPR ? object.expr->type : T_VOID;
-    if (type->kind == TYPE_ARRAY) return array_attribute(c, span, object, expr->text);
-    if (is_vector(type) && same_text(expr->text, "dtype")) return constant_operand(value_type(type->element), span);
-    if (type == T_DIM3 && is_one_of(expr->text, "x y z"))
-        return expr_operand(ir_extent(c->cx, object.expr, *expr->text - 'x'), span);
-    if (!record_type(object)) fail_at(c->cx, span, "%s has no attribute '%s'", operand_description(object), expr->text);
-    return expr_operand(ir_member(c->cx, object.expr, field_position(c->cx, span, type, expr->text)), span);
+    if (type->kind == TYPE_ARRAY) return array_attribute(c, span, object, name);
+    if (is_vector(type) && same_text(name, "dtype")) return constant_operand(value_type(type->element), span);
+    if (type == T_DIM3 && is_one_of(name, "x y z"))
+        return expr_operand(ir_extent(c->cx, object.expr, *name - 'x'), span);
+    if (!record_type(object)) fail_at(c->cx, span, "%s has no attribute '%s'", operand_description(object), name);
+    return expr_operand(ir_member(c->cx, object.expr, field_position(c->cx, span, type, name)), span);
+}
+
+Operand attribute_of(Checker *c, Span span, Operand object, const char *name) {
+    Operand member = member_of(c, span, as_launch_value(c, object), name);
+    if (is_value(member, VALUE_DEFERRED)) return check_deferred(c, span, member.value.deferred);
+    member.is_numpy_number = object.is_numpy_number && !is_array(object);
+    return member;
 }
 
 static Expr *index_pointer(Checker *c, Span span, Operand pointer, Operand index) {
@@ -66,13 +79,13 @@ static Function *table_reader(Checker *c, Span span, Operand table, const Type *
     return reader;
 }
 
-// Selects the item at a run-time position. Items that are tuples themselves are selected one column at a time.
-static Operand pick_item(Checker *c, Span span, Operands items, Expr *position) {
+// Items that are tuples themselves are selected one column at a time.
+Operand pick_item(Checker *c, Span span, Operands items, Expr *position) {
     Context *cx = c->cx;
     Operands first, row, picked = {0};
     const Type *record = record_type(items.items[0]), *vector = vector_among(items);
     bool is_object = record && has_trait(record, TRAIT_MUTABLE);
-    if ((!is_object || all_constant(items)) && operand_members(c, items.items[0], &first)) {
+    if ((!is_object || all_constant(items)) && !complex_among(items) && operand_members(c, items.items[0], &first)) {
         for (int i = 0; i < first.count; i++) {
             Operands column = {0};
             EACH(item, items) {
@@ -91,10 +104,11 @@ static Operand pick_item(Checker *c, Span span, Operands items, Expr *position) 
     }
 
     const Type *type = operand_type(c, items.items[0]);
-    type = type && is_number(type) ? narrowest_type(c, items) : choice_type(c, span, items.items[0], LAST(items));
+    type = type && is_real_or_complex_type(type) ? narrowest_type(c, items)
+                                                 : choice_type(c, span, items.items[0], LAST(items));
     Expr *(*take)(Checker *, Operand, const Type *) = is_number(type) ? as_number : convert;
-    bool is_table = all_constant(items) && is_number(type), all_literals = is_float(type);
-    EACH(item, items) all_literals &= item.is_literal || (is_constant(item) && !item.value.type);
+    bool is_table = all_constant(items) && is_real_or_complex_type(type), all_literals = is_float(part_type(type));
+    EACH(item, items) all_literals &= item.is_literal || (is_constant(item) && (!item.value.type || is_literal(item)));
 
     Expr *value = is_table ? ir_call(cx, table_reader(c, span, group_operand(c, OPERAND_TUPLE, items, span), type),
                                      EXPRS(cx, position))
@@ -134,9 +148,7 @@ Operand apply_subscript(Checker *c, Span span, Operand object, Operand index) {
         fail_with_help(c->cx, index.span, "gather its lanes one by one, as in V(a[i] for i in v)",
                        "a vector cannot be an index");
 
-    if (kind == TYPE_ARRAY)
-        return expr_operand(
-            index_array(c, span, object, operand_items(c, index, &items) ? items : (Operands){&index, 1, 1}), span);
+    if (kind == TYPE_ARRAY) return subscript_array(c, span, object, index);
     if (kind == TYPE_VECTOR && is_constant(index) && index.value.kind == VALUE_SLICE)
         return slice_vector(c, span, object, index.value);
     if (kind == TYPE_VECTOR) return index_vector(c, span, object, index);
@@ -162,5 +174,7 @@ Operand check_subscript(Checker *c, const AstExpr *expr) {
         return constant_operand(eval_expr(c->ev, c->scope, expr), expr->span);
     if (is_constant(operands.items[0]) && is_constant(LAST(operands)))
         LAST(operands).value = subscript_of(c->ev, operands.items[0].value, LAST(expr->args), LAST(operands).value);
-    return apply_subscript(c, expr->span, operands.items[0], LAST(operands));
+    Operand item = apply_subscript(c, expr->span, operands.items[0], LAST(operands));
+    item.is_numpy_number |= operands.items[0].is_numpy_number;
+    return is_value(item, VALUE_DEFERRED) ? check_deferred(c, expr->span, item.value.deferred) : item;
 }

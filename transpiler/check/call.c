@@ -2,7 +2,7 @@
 // to foreign.c. A call of the user's function picks an instance, and only run-time arguments remain in it:
 //
 //     apply(math.sin, x)    to    apply(x), in an instance of apply whose first parameter is math.sin
-#include "check/checker.h"
+#include "check/arrays.h"
 
 Spec *find_spec(Evaluator *ev, const Def *from, const char *name) {
     Spec *spec = from->owner ? map_get(&from->owner->specs, name) : NULL;
@@ -107,6 +107,7 @@ static Operand call_with_operands(Checker *c, Span span, Callee callee, Operands
     const Type *literals = map_get_at(&c->unit->literal_results, call->function);
     if (weak && call->type == T_F64) call->type = T_WEAK;
     Operand result = sequence_call(c, call, span);
+    result.is_numpy_number = map_get_at(&c->unit->numpy_results, call->function);
     return literals && call->type != T_WEAK ? with_literals(c, result, literals) : result;
 }
 
@@ -119,24 +120,53 @@ Operand call_prelude_function(Checker *c, Span span, const char *name, const Typ
     return call_with_operands(c, span, callee, args, keywords);
 }
 
-static void refuse_whole_reduction(Checker *c, Span span, const Def *def, Operands args) {
+// Given arrays, a reduction of the library is the NumPy function of its name.
+static const Def *whole_reduction(Checker *c, Span span, const Def *def, Operands args) {
     const Type *first = def->reducer && args.count ? operand_type(c, args.items[0]) : NULL;
-    if (first && (first->kind == TYPE_ARRAY || first->kind == TYPE_POINTER || first->kind == TYPE_BUFFER))
+    if (!first || first->kind < TYPE_POINTER || first->kind > TYPE_BUFFER) return def;
+    Value function = def->ast->span.source->is_library ? numpy_name(c->ev, span, def->ast->name) : (Value){0};
+    if (function.kind != VALUE_FUNCTION || first->kind != TYPE_ARRAY)
         fail_with_help(c->cx, span, "reduce in a prange loop, or with the functions of ndt.scoped",
                        "in a kernel, the reduction '%s' only combines two states, and takes no array", def->ast->name);
+    return function.def;
 }
 
-static Operand call_function(Checker *c, const AstExpr *expr, Callee callee) {
-    Strings keywords = {0};
-    Span span = expr->span;
-    Operands args = check_call_arguments(c, expr, expected_types(c, expr, &callee), &keywords);
-    refuse_whole_reduction(c, span, callee.def, args);
+static Operand call_callee(Checker *c, Span span, Callee callee, Operands args, Strings keywords) {
+    const Def *def = whole_reduction(c, span, callee.def, args);
+    if (is_array_function(def)) return expand_call(c, span, def, callee.type_args, args, keywords);
+    if (def->is_ufunc || (def->role == ROLE_ELEMENTWISE && has_array(args)))
+        return call_op(c, span, def, args, keywords);
     if (callee.def->c_name) return call_stub(c, span, callee.def, callee.type_args, args, keywords);
     if (!callee.def->record) return call_with_operands(c, span, callee, args, keywords);
     // An argument's checks run even if its field is never used.
     EACH(arg, args) args.items[arg_index] = keep_checks(c, arg);
     Operands fields = {arrange_arguments(c, span, callee.def, args, keywords), callee.def->defaults.count, 0};
     return make_struct(c, span, callee.def->record, fields);
+}
+
+Operand call_value(Checker *c, Span span, Value callee, Operands args, Strings keywords) {
+    while (keywords.count < args.count) PUSH(c->arena, keywords, NULL);
+    return call_callee(c, span, find_callee(c, span, callee), args, keywords);
+}
+
+static Operand call_function(Checker *c, const AstExpr *expr, Callee callee) {
+    Strings keywords = {0};
+    Operands args = check_call_arguments(c, expr, expected_types(c, expr, &callee), &keywords);
+    return call_callee(c, expr->span, callee, args, keywords);
+}
+
+// Calls a function with `self` before the arguments that are written.
+static Operand call_on(Checker *c, const AstExpr *expr, Value method, Operand self) {
+    Block before = {0}, *outer = c->out;
+    Strings keywords = {0};
+    PUSH(c->arena, keywords, NULL);
+    c->out = &before;
+    Operands given = check_call_arguments(c, expr, NULL, &keywords);
+    c->out = outer;
+    Operands args = OPERANDS(c, before.count ? pin(c, self) : self);
+    ir_extend(c->cx, c->out, before);
+    EACH(arg, given) PUSH(c->arena, args, arg);
+    return call_value(c, expr->span, method, args, keywords);
 }
 
 static Expr *convert_extent(Checker *c, Operand extent) {
@@ -204,7 +234,10 @@ Operand check_call(Checker *c, const AstExpr *expr, const Type *expected) {
         is_one_of(head->text, "_replace bit_length bit_count is_integer conjugate"))
         return call_method(c, expr, head->text);
 
-    Operand callee = check_expr(c, head, NULL);
+    Operand callee = check_expr(c, head->kind == AST_ATTRIBUTE ? head->args.items[0] : head, NULL);
+    if (head->kind == AST_ATTRIBUTE && is_array(callee))
+        return call_on(c, expr, array_member(c, head->span, callee.expr->type, "METHODS", head->text), callee);
+    if (head->kind == AST_ATTRIBUTE) callee = attribute_of(c, head->span, callee, head->text);
     if (!is_constant(callee)) fail_at(c->cx, head->span, "%s cannot be called", operand_description(callee));
     Value value = callee.value;
     if (value.kind == VALUE_FUNCTION && value.def->c_name &&

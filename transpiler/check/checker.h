@@ -44,6 +44,8 @@ struct Operand {
     bool is_literal;
     // Whether it is a "passed literal": one that came through a helper's parameter. See literals.c.
     bool is_passed;
+    // Whether an i64 or an f64 is NumPy's number, as an element is, and not Python's. See promotion.c.
+    bool is_numpy_number;
     Span span;
     union {
         Value value;
@@ -71,13 +73,32 @@ typedef struct {
     const Type *assigned; // the common type of what this pass has assigned
     Storage storage;
     Var *var;
-    Var *counter; // the loop counter that is read in its place, inside a loop that it counts
+    Var *counter;          // the loop counter that is read in its place, inside a loop that it counts
+    bool is_numpy_number;  // some assignment gives it one
+    const Type *item_type; // if it is given a list: the common type of the items, and of all that is stored in them
+    bool is_retyped;       // it holds arrays of several types, one after another
+    Map forms;             // from each of those types to its variable
+    bool follows_loop;     // a loop that has ended may have set it
+    bool may_be_unset;     // it is read there, so `is_set` says at run time whether it has a value
+    Var *is_set;
+    // For expansion.c: the operand that it stands for and the block that assigns it, unless it needs a variable.
+    Operand *bound;
+    const Block *bound_in;
+    bool is_variable;
 } Local;
+
+// A Holding says which type a local that `is_retyped` has at one point: NULL for no array, or T_VOID if paths differ.
+typedef struct Holding {
+    const Local *local;
+    const Type *type;
+    const struct Holding *next;
+} Holding;
 
 // The state of definite assignment at one point of a function.
 typedef struct {
     bool reachable;
     uint64_t *assigned; // a bit for each local that every path has set
+    const Holding *holdings;
 } Flow;
 
 // A loop around the statement being checked, with the flow at its entry and at its jumps.
@@ -107,6 +128,7 @@ typedef struct {
     Map instances;       // by a key made from the signature; also holds table readers and ptx() functions
     Map spec_args;       // from a Spec to its type arguments
     Map literal_results; // from a function to its result's type with T_WEAK for each passed literal, if it has any
+    Map numpy_results;   // the set of the functions that return one of NumPy's numbers
     Span prelude_caller; // the user's call, which answers for what a prelude function raises
     Scope *library;      // the names that a mapped string can use
     Functions functions;
@@ -125,11 +147,14 @@ typedef struct {
     Function *function;
     Scope *scope; // constants; run-time locals are VALUE_RUNTIME here
     Map locals;
-    Local result;    // the return value, whose type is inferred as a local's is
-    bool c_numbers;  // the function is in the C dialect, where `int` and `float` are 32 bits wide
-    bool is_library; // it is in the standard library, whose numbers and local arrays follow C's rules
-    bool checks;     // run-time checks, such as those of indices, are on
-    bool changed;    // a local's type changed, so another pass is needed
+    Local result;      // the return value, whose type is inferred as a local's is
+    bool c_numbers;    // the function is in the C dialect, where `int` and `float` are 32 bits wide
+    bool is_library;   // it is in the standard library, whose numbers and local arrays follow C's rules
+    bool checks;       // run-time checks, such as those of indices, are on
+    bool is_expansion; // it is being written out in its caller: see expansion.c
+    Operand returned;  // its result, in that case
+    Map unsettled;     // from each loop to the set of the locals whose arrays change type in it
+    bool changed;      // a local's type changed, so another pass is needed
     int64_t shared_bytes;
     Block *out; // where statements are appended
     Flow flow;
@@ -211,6 +236,8 @@ Operand check_expr(Checker *c, const AstExpr *expr, const Type *expected);
 // Checks expressions from left to right, and expands starred ones. `expected` is NULL or has a type for each.
 Operands check_exprs(Checker *c, AstExprs exprs, const Type *const *expected);
 Condition check_condition(Checker *c, const AstExpr *expr);
+// Applies a unary or binary operator, or a comparison, to operands of any kind.
+Operand apply_to_operands(Checker *c, Span span, Operator op, Operands operands);
 // Like check_expr, but any statements go to `block`, for the caller to place.
 Operand check_apart(Checker *c, const AstExpr *expr, const Type *expected, Block *block);
 // Returns the constant that a name or dotted name stands for, or VALUE_MISSING. It emits nothing.
@@ -235,12 +262,21 @@ const Type *choice_type(Checker *c, Span span, Operand a, Operand b);
 
 // access.c
 Operand check_attribute(Checker *c, const AstExpr *expr);
+Operand attribute_of(Checker *c, Span span, Operand object, const char *name);
+// Selects the item at a position that is known to be in range.
+Operand pick_item(Checker *c, Span span, Operands items, Expr *position);
 Operand check_subscript(Checker *c, const AstExpr *expr);
 Operand apply_subscript(Checker *c, Span span, Operand object, Operand index);
 
 // views.c
 Operand array_attribute(Checker *c, Span span, Operand array, const char *name);
+// Finds an array's attribute or method in a table of stdlib/numpy/_syntax.py.
+Value array_member(Checker *c, Span span, const Type *type, const char *table, const char *name);
+bool is_slice(Operand operand);
+Operand whole_slice(Checker *c, Span span);
 Expr *index_array(Checker *c, Span span, Operand array, Operands indices);
+// Returns the view whose axes are these of the array, which are constants.
+Expr *permute_array(Checker *c, Operand array, Exprs axes);
 // Turns an index, which may count from the end, into a checked position from the start.
 Expr *find_position(Checker *c, Span span, Operand index, Expr *length);
 
@@ -271,8 +307,9 @@ Operand call_ptx(Checker *c, Span span, Fields results, Operands args, Strings k
 
 // places.c
 
-// Checks an element or a field that is to be stored to.
-__attribute__((returns_nonnull)) Expr *check_place(Checker *c, const AstExpr *expr);
+// Checks that an element or a field can be stored to.
+// `operand` is what the target `expr` gives when it is read.
+__attribute__((returns_nonnull)) Expr *as_place(Checker *c, const AstExpr *expr, Operand operand);
 void refuse_const_target(Checker *c, Span span, const Expr *pointer, const char *writer);
 // Keeps the place the same one, whatever the statements in `before` do ahead of the store.
 Expr *pin_target(Checker *c, Expr *place, Block before);
@@ -292,6 +329,21 @@ Expr *absorb(Checker *c, Local *local, Operand value);
 void assign_local(Checker *c, Local *local, Span span, Operand value);
 void declare_local(Checker *c, Local *local, const AstStmt *stmt);
 Loop *nearest_prange(Loop *loop);
+// Gives the local, which a loop may leave unset, its flag and a first value at the start of `block`.
+void start_unset(Checker *c, Local *local, Block *block, Span span);
+// Widens the items of a list that is stored to, if `place` is one of them.
+void widen_list(Checker *c, const Expr *place, Operand value);
+
+// retyping.c
+const Type *held_type(Flow flow, const Local *local);
+const Holding *join_holdings(const Checker *c, Flow a, Flow b);
+// Assigns to a local that holds arrays of several types, and says whether it has.
+bool assign_retyped(Checker *c, Local *local, Span span, Operand value);
+// Returns the variable that holds such a local's array here, or NULL.
+Var *retyped_var(Checker *c, Local *local, Span span);
+// These two bracket a loop. A local whose type the loop changes has no one type at its start.
+void unsettle_holdings(Checker *c, const AstStmt *loop);
+void compare_holdings(Checker *c, const AstStmt *loop, Flow entry, Flow end);
 
 // statement.c
 void check_block(Checker *c, AstBlock block, Block *out);
@@ -326,6 +378,8 @@ void check_jump(Checker *c, const AstStmt *stmt);
 Operand check_call(Checker *c, const AstExpr *expr, const Type *expected);
 // Checks a call's arguments. `keywords` gets each one's keyword, or NULL. `expected` is as for check_exprs.
 Operands check_call_arguments(Checker *c, const AstExpr *call, const Type *const *expected, Strings *keywords);
+// Calls a function that is written in the kernel language. `keywords` may be empty.
+Operand call_value(Checker *c, Span span, Value callee, Operands args, Strings keywords);
 // Calls a function of the prelude. `keywords` may be empty, and `type` may be NULL or its first type argument.
 Operand call_prelude_function(Checker *c, Span span, const char *name, const Type *type, Operands args,
                               Strings keywords);
@@ -371,6 +425,10 @@ void carry_halves(Context *cx, Function *function, unsigned carried);
 
 // Checks the instance on first use. Its errors are reported at each use, with a note at `use`.
 Function *instantiate(Unit *unit, Signature signature, Span use);
+// These are the steps of checking a body. `changed` then says whether it needs another pass.
+void add_bindings(Checker *c);
+void start_pass(Checker *c, Block *body);
+void end_pass(Checker *c, int pass);
 
 // builtins.c
 Operand call_builtin(Checker *c, Span span, Value callee, Operands args);

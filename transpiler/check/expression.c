@@ -4,7 +4,7 @@
 //     y = f(x) if c else 0    to    if c:  result = f(x); chosen = result
 //                                   else:  chosen = 0
 //                                   y = chosen
-#include "check/checker.h"
+#include "check/arrays.h"
 
 // With `may_be_module` a name that the module lacks is looked for as a file.
 static Value peek(Checker *c, const AstExpr *expr, bool may_be_module) {
@@ -63,13 +63,17 @@ static Operand check_name(Checker *c, const AstExpr *expr, const Type *expected)
         return item;
     }
 
-    if (local && (value.kind == VALUE_RUNTIME || !flow_has(c->flow, local))) return read_local(c, local, expr);
+    if (local && (value.kind == VALUE_RUNTIME || local->bound || !flow_has(c->flow, local)))
+        return read_local(c, local, expr);
     if (value.kind == VALUE_RUNTIME)
         fail_at(c->cx, expr->span, "a lambda cannot capture the variable '%s'; pass it as an argument", expr->text);
     if (value.kind == VALUE_SYNTAX) return check_expr(c, value.syntax, expected);
     if (c->c_numbers && value.kind == VALUE_BUILTIN && value_number_type(value, true)) // an alias of `int` or `float`
         value = value_type(value_number_type(value, true));
-    if (value.kind != VALUE_MISSING) return constant_operand(value, expr->span);
+    if (value.kind == VALUE_DEFERRED) return check_deferred(c, expr->span, value.deferred);
+    Operand constant = constant_operand(value, expr->span);
+    constant.is_numpy_number = value.type && value_is_number(value);
+    if (value.kind != VALUE_MISSING) return constant;
 
     Spec *spec = c->def->owner ? find_spec(c->ev, c->def, expr->text) : NULL;
     return spec ? constant_operand((Value){VALUE_SPEC, .spec = spec}, expr->span) : foreign_name(c, expr, expected);
@@ -85,12 +89,12 @@ static Operand choose(Checker *c, Span span, Expr *test, Branch yes, Branch no) 
     const Type *type = choice_type(c, span, yes.value, no.value);
     Block *outer = c->out;
     Expr *values[2];
-    bool literal = is_float(type);
+    bool literal = is_float(part_type(type));
     for (int side = 0; side < 2; side++) {
         Branch *branch = side ? &no : &yes;
         c->out = &branch->before;
         values[side] = is_number(type) ? as_number(c, branch->value, type) : convert(c, branch->value, type);
-        literal &= branch->value.is_literal || (is_constant(branch->value) && !branch->value.value.type);
+        literal &= is_literal(branch->value) || (is_constant(branch->value) && !branch->value.value.type);
     }
     c->out = outer;
 
@@ -106,6 +110,7 @@ static Operand choose(Checker *c, Span span, Expr *test, Branch yes, Branch no) 
 
     Operand operand = expr_operand(chosen, span);
     operand.is_literal = literal;
+    operand.is_numpy_number = yes.value.is_numpy_number || no.value.is_numpy_number;
     return derived_from(operand, (Operands){(Operand[]){yes.value, no.value}, 2, 2});
 }
 
@@ -152,6 +157,17 @@ static Operand check_logical(Checker *c, const AstExpr *expr, const Type *expect
     return choose(c, expr->span, test, right, left);
 }
 
+Operand apply_to_operands(Checker *c, Span span, Operator op, Operands operands) {
+    if (has_array(operands) && op != OP_IS && op != OP_IS_NOT) return apply_to_arrays(c, span, op, operands);
+    Operand first = operands.items[0], last = LAST(operands), result;
+    if (operands.count == 1)
+        result = apply_unary(c, span, op, first);
+    else
+        result = (op >= OP_EQ && op <= OP_IS_NOT ? apply_comparison : apply_binary)(c, span, op, first, last);
+    result.is_numpy_number = first.is_numpy_number || last.is_numpy_number;
+    return result;
+}
+
 // Checks a chain such as `a < b < c` from operator `index` on, whose left operand has been evaluated.
 static Operand check_chain(Checker *c, const AstExpr *expr, int index, Operand left) {
     Block before = {0}, rest = {0}, *outer = c->out;
@@ -162,7 +178,7 @@ static Operand check_chain(Checker *c, const AstExpr *expr, int index, Operand l
     if (!is_last && may_fail(right)) left = keep_checks(c, left);
     if (!is_last) right = share(c, right);
 
-    Operand outcome = apply_comparison(c, expr->span, expr->ops[index], left, right);
+    Operand outcome = apply_to_operands(c, expr->span, expr->ops[index], OPERANDS(c, left, right));
     Expr *holds = is_last ? NULL : operand_truth(c, outcome);
     if (is_last || ir_is_int(holds, 0)) return outcome;
 
@@ -212,7 +228,7 @@ static Operand check_binary(Checker *c, const AstExpr *expr, const Type *expecte
     expected = expected_operand_type(expected);
     Operands sides = check_exprs(c, expr->args, (const Type *[]){expected, expected});
     if (sides.count != 2) fail_at(c->cx, expr->span, "invalid syntax: a starred expression cannot stand here");
-    return apply_binary(c, expr->span, expr->op, sides.items[0], sides.items[1]);
+    return apply_to_operands(c, expr->span, expr->op, sides);
 }
 
 static _Noreturn void refuse_variable(Checker *c, const AstExpr *whole, const AstExpr *name) {
@@ -254,7 +270,7 @@ Operand check_expr(Checker *c, const AstExpr *expr, const Type *expected) {
     case AST_LIST: return keep_checks(c, group_operand(c, OPERAND_LIST, check_exprs(c, expr->args, NULL), span));
     case AST_UNARY:
         if (expr->op == OP_NOT) return expr_operand(check_condition(c, expr).test, span);
-        return apply_unary(c, span, expr->op, check_expr(c, expr->args.items[0], expected));
+        return apply_to_operands(c, span, expr->op, OPERANDS(c, check_expr(c, expr->args.items[0], expected)));
     case AST_BINARY: return check_binary(c, expr, expected);
     case AST_COMPARE: return check_chain(c, expr, 0, check_expr(c, expr->args.items[0], NULL));
     case AST_CONDITIONAL: return check_conditional(c, expr, expected);

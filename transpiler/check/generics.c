@@ -1,7 +1,7 @@
 // Binds a function's type parameters, from a spec or from a call's arguments, and works out the Signature that follows:
 //
 //     def first[T](x: Array1[T]) -> T    called with an Array1[f32] gives    T = f32, (Array1[f32]) -> f32
-#include "check/checker.h"
+#include "check/complex.h"
 #include "syntax/syntax.h"
 
 enum { MOST_KERNEL_INSTANCES = 4096 };
@@ -144,7 +144,7 @@ static void unify(Checker *c, Evidence *evidence, Value pattern, Operand arg) {
                operand_items(c, arg, &items)) {
         EACH(item, items)
             if (item_index + 1 < pattern.items->count) unify(c, evidence, ITEM(pattern, item_index + 1), item);
-    } else if (pattern.kind == VALUE_TYPE_VARIABLE && type && is_number(type)) {
+    } else if (pattern.kind == VALUE_TYPE_VARIABLE && type && is_real_or_complex_type(type)) {
         PUSH(c->arena, evidence[pattern.integer].numbers, arg);
     } else if (pattern.kind == VALUE_TYPE_VARIABLE && !type && is_constant(arg)) {
         evidence[pattern.integer].exact = arg.value;
@@ -162,12 +162,14 @@ static bool allows(Values allowed, const Type *type) {
 static const Type *choose_number_type(Checker *c, Operands numbers, Values allowed) {
     const Type *type = narrowest_type(c, numbers);
     bool literals = true;
-    EACH(number, numbers) literals &= is_constant(number) && !number.value.type;
-    if (allows(allowed, harden(c->cx, type)) || (!literals && type != T_WEAK)) return type;
+    EACH(number, numbers) literals &= is_constant(number) && (!number.value.type || is_literal(number));
+    if (allows(allowed, harden(c->cx, type)) || (!literals && part_type(type) != T_WEAK)) return type;
     // Literals take whichever allowed type is nearest to their own.
-    for (int dtype = NDT_F64; dtype > NDT_BOOL; dtype--)
+    for (int dtype = NDT_F64; dtype > NDT_BOOL && !is_complex(type); dtype--)
         if (allows(allowed, &NUMBER_TYPES[dtype]) && (is_integer(type) || is_float(&NUMBER_TYPES[dtype])))
             return &NUMBER_TYPES[dtype];
+    for (int dtype = NDT_C128; dtype >= NDT_C64; dtype--)
+        if (allows(allowed, &NUMBER_TYPES[dtype])) return &NUMBER_TYPES[dtype];
     return type;
 }
 
@@ -229,6 +231,25 @@ static bool is_compile_time(Value annotation) {
             is_one_of(origin.builtin->name, "Callable Literal Sequence Any ndarray min max abs"));
 }
 
+typedef struct {
+    const char *name;
+    bool is_found;
+} Search;
+
+static void find_axis(const AstExpr *expr, void *data) {
+    Search *search = data;
+    if (expr->kind != AST_KEYWORD || !is_one_of(expr->text, "axis keepdims ord")) return;
+    const AstExpr *value = expr->args.items[0];
+    search->is_found |= value->kind == AST_NAME && same_text(value->text, search->name);
+}
+
+// Whether the function passes the parameter on as an axis or the like, which must be known at compile time.
+static bool names_an_axis(Unit *unit, const Def *def, AstParam param) {
+    Search search = {param.name};
+    ast_visit_expressions(syntax_body(unit->cx, def->ast), find_axis, &search);
+    return search.is_found;
+}
+
 // Returns one entry of Signature.params. `arg` is NULL if there is no call.
 static Value resolve_param(Unit *unit, Checker *caller, const Def *def, Scope *scope, AstParam param,
                            const Operand *arg) {
@@ -261,9 +282,11 @@ static Value resolve_param(Unit *unit, Checker *caller, const Def *def, Scope *s
     if (!arg)
         fail_at(cx, param.span,
                 "the parameter '%s' needs a type annotation that C can pass, such as f32 or Array1[f32]", param.name);
-    if (is_constant(*arg) && !value_is_number(arg->value)) return arg->value;
+    if (is_constant(*arg) && (!value_is_number(arg->value) || names_an_axis(unit, def, param))) return arg->value;
     const Type *type = operand_type(caller, *arg);
-    return (Value){VALUE_RUNTIME, type && !def->ast->span.source->is_library ? type : materialize(caller, *arg)->type};
+    Value given = {VALUE_RUNTIME, type && !def->ast->span.source->is_library ? type : materialize(caller, *arg)->type};
+    given.facts.is_numpy_number = arg->is_numpy_number && (type == T_I64 || type == T_F64);
+    return given;
 }
 
 static void find_returned_value(const AstStmt *stmt, void *found) {
@@ -286,6 +309,14 @@ static Signature signature_from(Unit *unit, Checker *caller, const Def *def, Val
              given.count && is_open_param(unit->ev, scope, param)
                  ? given.items[param_index]
                  : resolve_param(unit, caller, def, scope, param, args ? &args[param_index] : NULL));
+
+    // Whose a number is matters only if it can meet an array, so other calls share one instance.
+    bool meets_arrays = unit->ev->has_numpy || given.count;
+    EACH(param, signature.params)
+        meets_arrays |= param.kind == VALUE_RUNTIME && param.type->kind == TYPE_ARRAY && !ast->span.source->is_library;
+    EACH(param, signature.params)
+        if (param.kind == VALUE_RUNTIME && !meets_arrays)
+            signature.params.items[param_index].facts.is_numpy_number = false;
 
     Value written = ast->result ? annotation_value(unit->ev, scope, ast->result) : (Value){0};
     bool is_inferred =

@@ -47,10 +47,12 @@ static void bind_params(Checker *c, const Signature *signature) {
             Operand constant = constant_operand(value, param.span);
             constant.is_passed = !c->is_library;
             assign_local(c, local, param.span, constant);
+            if (value_is_int(value) && local->bindings == 1) scope_set(c->ev, c->scope, param.name, value);
             continue;
         }
 
         Var *var = c->function->params.items[next++];
+        local->is_numpy_number |= value.facts.is_numpy_number;
         if (param.annotation) {
             Value written = annotation_value(c->ev, c->scope->parent, param.annotation);
             Annotation annotation = written.kind == VALUE_GENERIC && value_is_builtin(ITEM(written, 0), "Annotated")
@@ -68,7 +70,7 @@ static void bind_params(Checker *c, const Signature *signature) {
         }
 
         // An unannotated parameter may be widened by what the body assigns to it, and then needs a copy.
-        if (local->declared == var->type || local->bindings == 1) {
+        if ((local->declared == var->type || local->bindings == 1) && !local->is_retyped) {
             local->is_passed = value.type != var->type && !local->unsteady;
             local->assigned = local->type = local->is_passed ? value.type : var->type;
             local->var = var;
@@ -81,13 +83,23 @@ static void bind_params(Checker *c, const Signature *signature) {
     }
 }
 
-static void run_pass(Checker *c, const Signature *signature) {
-    c->scope = scope_new(c->ev, type_scope(c->ev, c->def, signature->type_args));
+void add_bindings(Checker *c) {
+    AstBlock body = syntax_body(c->cx, c->def->ast);
+    EACH(param, c->def->ast->params) add_binding(c, param.name);
+    EACH(name, ast_bound_names(c->arena, body)) add_binding(c, name->text);
+    ast_visit_expressions(body, mark_unsteady, c);
+}
+
+void start_pass(Checker *c, Block *body) {
+    *body = (Block){0};
     EACH(entry, c->locals.entries) {
         Local *local = entry.value;
         local->var = local->counter = NULL;
         local->assigned = NULL;
-        local->poisoned = local->is_passed = false;
+        local->poisoned = local->is_passed = local->follows_loop = false;
+        local->forms = (Map){0};
+        local->bound = NULL;
+        if (local->may_be_unset) start_unset(c, local, body, c->def->ast->span);
         local->unread_store = NO_SPAN;
         scope_set(c->ev, c->scope, local->name, (Value){VALUE_RUNTIME});
     }
@@ -97,9 +109,12 @@ static void run_pass(Checker *c, const Signature *signature) {
     c->changed = false;
     c->shared_bytes = 0;
     c->flow = flow_copy(c, (Flow){true});
-    c->function->body = (Block){0};
-    c->out = &c->function->body;
+    c->out = body;
+}
 
+static void run_pass(Checker *c, const Signature *signature) {
+    c->scope = scope_new(c->ev, type_scope(c->ev, c->def, signature->type_args));
+    start_pass(c, &c->function->body);
     bind_params(c, signature);
     check_block(c, syntax_body(c->cx, c->def->ast), c->out);
 }
@@ -118,6 +133,15 @@ static void settle(Checker *c, Local *local, bool narrow, bool harden_now) {
 static void settle_all(Checker *c, bool narrow, bool harden_now) {
     EACH(entry, c->locals.entries) settle(c, entry.value, narrow, harden_now);
     settle(c, &c->result, narrow, harden_now);
+}
+
+// Only the first few passes may narrow a type. After that types only widen, so that they cannot swing back and forth.
+void end_pass(Checker *c, int pass) {
+    settle_all(c, pass < NARROWING_PASSES, false);
+    if (!c->changed) settle_all(c, false, true);
+    if (c->changed && pass + 1 == MOST_PASSES)
+        fail_at(c->cx, c->def->ast->span, "the types of the locals in '%s' do not settle; annotate them",
+                c->def->ast->name);
 }
 
 // Starts a recursive function with a test of the stack, whose overflow would end the process or the CUDA context.
@@ -147,27 +171,19 @@ static void check_body(void *data) {
                  .is_library = ir_is_library(instance->function)};
     c.checks = !c.is_library && !c.function->no_check;
 
-    AstBlock body = syntax_body(cx, ast);
-    EACH(param, ast->params) add_binding(&c, param.name);
-    EACH(name, ast_bound_names(c.arena, body)) add_binding(&c, name->text);
-    ast_visit_expressions(body, mark_unsteady, &c);
-
-    // Only the first few passes may narrow a type. After that types only widen, so that they cannot swing back and
-    // forth.
+    add_bindings(&c);
     int first_error = cx->diagnostics.count;
     for (int pass = 0; !pass || c.changed; pass++) {
-        if (pass == MOST_PASSES)
-            fail_at(cx, ast->span, "the types of the locals in '%s' do not settle; annotate them", ast->name);
         cx->diagnostics.count = first_error;
         run_pass(&c, signature);
-        settle_all(&c, pass < NARROWING_PASSES, false);
-        if (!c.changed) settle_all(&c, false, true);
+        end_pass(&c, pass);
     }
     if (cx->diagnostics.count > first_error) unwind(cx);
 
     EACH(entry, c.locals.entries) refuse_lost_store(&c, entry.value);
     c.function->result = c.result.type ? harden(cx, c.result.type) : T_VOID;
     if (c.result.is_passed) map_set_at(c.arena, &unit->literal_results, c.function, (void *)c.result.type);
+    if (c.result.is_numpy_number) map_set_at(c.arena, &unit->numpy_results, c.function, c.function);
     if (c.flow.reachable && c.function->result != T_VOID)
         fail_at(cx, ast->span, "'%s' can reach its end without a return, but must give %s", ast->name,
                 c.function->result->name);

@@ -1,15 +1,17 @@
 // Checks reads, assignments and declarations of local variables. It infers each local's type from what is assigned to
 // it, and tracks definite assignment: a local may be read only where every path has set it.
-#include "check/checker.h"
+#include "check/arrays.h"
 
-enum { MOST_STATIC_SHARED = 48 << 10 };
+#include <math.h>
+
+enum { MOST_STATIC_SHARED = 48 << 10, LARGEST_LIST = 512 << 10 };
 
 static size_t flow_words(const Checker *c) {
     return (size_t)c->locals.entries.count / 64 + 1;
 }
 
 Flow flow_copy(const Checker *c, Flow flow) {
-    Flow copy = {flow.reachable, NEW_ARRAY(c->arena, uint64_t, flow_words(c))};
+    Flow copy = {flow.reachable, NEW_ARRAY(c->arena, uint64_t, flow_words(c)), flow.holdings};
     if (flow.assigned) memcpy(copy.assigned, flow.assigned, flow_words(c) * sizeof(uint64_t));
     return copy;
 }
@@ -17,6 +19,7 @@ Flow flow_copy(const Checker *c, Flow flow) {
 Flow flow_join(const Checker *c, Flow a, Flow b) {
     Flow joined = flow_copy(c, a.reachable ? a : b);
     for (size_t i = 0; a.reachable && b.reachable && i < flow_words(c); i++) joined.assigned[i] &= b.assigned[i];
+    if (a.reachable && b.reachable) joined.holdings = join_holdings(c, a, b);
     return joined;
 }
 
@@ -49,15 +52,40 @@ Loop *nearest_prange(Loop *loop) {
     return loop;
 }
 
+void start_unset(Checker *c, Local *local, Block *block, Span span) {
+    local->is_set =
+        ir_let(c->cx, block, span, arena_format(c->arena, "has_%s", local->name), ir_int(c->cx, T_BOOL, false))->var;
+    ir_assign(c->cx, block, span, ir_var(c->cx, local_var(c, local)), ir_zero(c->cx, stored_type(c, local)));
+}
+
+// A loop may not have run, so what it sets is tested where it is read.
+static void require_set(Checker *c, Local *local, Span span) {
+    c->changed |= !local->may_be_unset;
+    local->may_be_unset = true;
+    if (!local->is_set) return;
+    ir_fail(c->cx, &ir_if(c->cx, c->out, span, ir_unary(c->cx, OP_NOT, ir_var(c->cx, local->is_set)))->body, span,
+            arena_format(c->arena,
+                         "UnboundLocalError: cannot access local variable '%s' where it is not associated with a value",
+                         local->name),
+            NO_EXPRS);
+}
+
 Operand read_local(Checker *c, Local *local, const AstExpr *name) {
     if (local->poisoned) unwind(c->cx);
     local->unread_store = NO_SPAN;
-    if (!flow_has(c->flow, local))
+    if (local->bound && flow_has(c->flow, local)) return *local->bound;
+    bool may_be_set = local->follows_loop && local->type && local->type->kind != TYPE_BUFFER && !local->is_retyped &&
+                      !local->is_passed && !c->is_library;
+    if (!flow_has(c->flow, local) && may_be_set)
+        require_set(c, local, name->span);
+    else if (!flow_has(c->flow, local))
         fail_with_help(c->cx, name->span,
                        local->was_private ? "what a prange sets is private to one iteration"
-                                          : "give it a value on every path, and before a loop that may not run",
+                                          : "give it a value on every path",
                        "'%s' may be read before it is set", local->name);
-    Operand value = expr_operand(ir_var(c->cx, local->counter ? local->counter : local_var(c, local)), name->span);
+    Var *var = local->counter ? local->counter : retyped_var(c, local, name->span);
+    Operand value = expr_operand(ir_var(c->cx, var ? var : local_var(c, local)), name->span);
+    value.is_numpy_number = local->is_numpy_number && !local->counter;
     return local->is_passed ? with_literals(c, value, local->type) : value;
 }
 
@@ -78,11 +106,16 @@ static Expr *convert_inferred(Checker *c, Operand value, const Type *type) {
 }
 
 Expr *absorb(Checker *c, Local *local, Operand value) {
+    // Only a later read can tell, and only if the file has arrays for the number to meet.
+    c->changed |=
+        value.is_numpy_number && !local->is_numpy_number && local->bindings > 1 && c->function->effects & EFFECT_ARRAYS;
+    local->is_numpy_number |= value.is_numpy_number;
     if (local->declared) return convert(c, value, local->declared);
 
     const Type *type = operand_type(c, value);
     if (!type)
-        fail_with_help(c->cx, value.span, "a local array is declared as `x: Annotated[list[T], N] = []`",
+        fail_with_help(c->cx, value.span,
+                       "a list has a constant length, as in [0] * 4; np.zeros makes an array of any length",
                        "a variable cannot hold this %s", operand_description(value));
     const Type *mixed = local->assigned ? type_mix(c->cx, local->assigned, type) : type;
     if (!mixed)
@@ -102,8 +135,60 @@ static void bind_constant(Checker *c, Local *local, Value value) {
     flow_set(c->flow, local, true);
 }
 
+static void widen_items(Checker *c, Local *local, Operand item) {
+    const Type *type = operand_type(c, item),
+               *mixed = type && local->item_type ? type_mix(c->cx, local->item_type, type) : type;
+    if (mixed) local->item_type = mixed;
+}
+
+void widen_list(Checker *c, const Expr *place, Operand value) {
+    const Expr *list = place->kind == EXPR_AT ? ARG(place, 0) : place;
+    Local *local = list != place && list->kind == EXPR_VAR ? find_local(c, list->var->name) : NULL;
+    if (!local || !local->item_type || local->var != list->var) return;
+    widen_items(c, local, value);
+    c->changed |= harden(c->cx, local->item_type) != place->type;
+}
+
+static Operand as_tuple(Checker *c, Operand operand) {
+    Operands items;
+    if (!is_list(operand) || !operand_items(c, operand, &items)) return operand;
+    EACH(item, items) items.items[item_index] = as_tuple(c, item);
+    return group_operand(c, OPERAND_TUPLE, items, operand.span);
+}
+
+// Makes a local array of a list of numbers, and says whether the list was one.
+static bool assign_list(Checker *c, Local *local, Span span, Operand list) {
+    Operands items;
+    operand_items(c, list, &items);
+    EACH(item, items)
+        if (!is_real_or_complex(item)) return false;
+    if (!items.count) return false;
+    if (local->bindings > 1)
+        fail_with_help(c->cx, span, "store into its items, or make an array with np.zeros",
+                       "the list '%s' is assigned twice", local->name);
+    EACH(item, items) widen_items(c, local, item);
+    local->type = type_buffer(c->cx, harden(c->cx, local->item_type), items.count);
+    if (items.count * type_size(local->type->element) > LARGEST_LIST)
+        fail_with_help(c->cx, span, "np.zeros makes an array of any length", "a list can have at most %d KiB",
+                       LARGEST_LIST >> 10);
+    bool is_zero = all_constant(items);
+    EACH(item, items)
+        is_zero = is_zero && item.value.kind != VALUE_TUPLE && value_real(item.value) == 0 &&
+                  !signbit(value_real(item.value));
+    Expr *initial = is_zero ? ir_zero(c->cx, local->type) : convert(c, list, local->type);
+    ir_assign(c->cx, c->out, span, ir_var(c->cx, local_var(c, local)), initial)->assign.declares = true;
+    flow_set(c->flow, local, true);
+    return true;
+}
+
 void assign_local(Checker *c, Local *local, Span span, Operand value) {
     if (local->poisoned) unwind(c->cx);
+    if (bind_operand(c, local, value) || assign_retyped(c, local, span, value)) return;
+    if (is_list(value) && !local->declared && !c->is_library && !c->c_numbers) {
+        if (assign_list(c, local, span, value)) return;
+        Operand tuple = as_tuple(c, value); // a list of rows or of arrays can only be read
+        if (operand_type(c, tuple)) value = tuple;
+    }
     if (local->is_const && local->bindings > 1)
         fail_at(c->cx, span, "'%s' is const, so it can be assigned only once", local->name);
     if (is_constant(value) && value.value.kind == VALUE_ITERATOR)
@@ -127,6 +212,7 @@ void assign_local(Checker *c, Local *local, Span span, Operand value) {
     }
 
     ir_assign(c->cx, c->out, span, ir_var(c->cx, local_var(c, local)), converted);
+    if (local->is_set) ir_assign(c->cx, c->out, span, ir_var(c->cx, local->is_set), ir_int(c->cx, T_BOOL, true));
     local->var->starts_as_literal |= !local->declared && !c->is_library && !c->c_numbers && holds_literal(value);
     flow_set(c->flow, local, true);
 }

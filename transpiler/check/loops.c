@@ -4,7 +4,7 @@
 //     for v in x:          to    for index in range(len(x)):
 //         total += v                 v = x[index]
 //                                    total += v
-#include "check/checker.h"
+#include "check/arrays.h"
 
 static bool binds(AstExprs names, const char *name) {
     EACH(bound, names)
@@ -12,20 +12,42 @@ static bool binds(AstExprs names, const char *name) {
     return false;
 }
 
+static bool is_prange_loop(Checker *c, const AstStmt *stmt) {
+    return stmt->kind == AST_FOR && stmt->flow.target->kind == AST_NAME && stmt->flow.value->kind == AST_CALL &&
+           value_is_builtin(peek_constant(c, stmt->flow.value->args.items[0]), "prange");
+}
+
 // A prange leaves its variable unset, and the next iteration of a loop around it would see that.
 static void unset_prange_target(const AstStmt *stmt, void *data) {
     Checker *c = data;
-    if (stmt->kind != AST_FOR || stmt->flow.target->kind != AST_NAME || stmt->flow.value->kind != AST_CALL) return;
-    if (value_is_builtin(peek_constant(c, stmt->flow.value->args.items[0]), "prange"))
-        flow_set(c->flow, find_local(c, stmt->flow.target->text), false);
+    if (is_prange_loop(c, stmt)) flow_set(c->flow, find_local(c, stmt->flow.target->text), false);
 }
 
 static void enter_loop(Checker *c, Loop *loop, const AstStmt *stmt) {
     ast_visit_statements(stmt->flow.body, unset_prange_target, c);
+    unsettle_holdings(c, stmt);
     *loop = (Loop){c->loop, .entry = flow_copy(c, c->flow)};
     if (stmt->flow.orelse.count)
         loop->broke = ir_let(c->cx, c->out, stmt->span, "broke", ir_int(c->cx, T_BOOL, false))->var;
     c->loop = loop;
+}
+
+typedef struct {
+    Checker *c;
+    const char *name;
+    bool is_found;
+} Search;
+
+static void find_in_prange(const AstStmt *stmt, void *data) {
+    Search *search = data;
+    if (is_prange_loop(search->c, stmt))
+        search->is_found |= binds(ast_bound_names(search->c->arena, (AstBlock){(AstStmt **)&stmt, 1, 1}), search->name);
+}
+
+static bool binds_in_prange(Checker *c, const AstStmt *loop, const char *name) {
+    Search search = {c, name};
+    if (find_local(c, name)->was_private) ast_visit_statements(loop->flow.body, find_in_prange, &search);
+    return search.is_found;
 }
 
 // Returns the block for statements that must run only if no `break` has left the loop.
@@ -37,6 +59,12 @@ static Block *unless_broken(Checker *c, const Loop *loop, Span span) {
 // Checks the loop's `else`, and sets the flow after it. `exhausted` is the flow where it ends without a `break`.
 static void leave_loop(Checker *c, Loop *loop, const AstStmt *stmt, Flow exhausted) {
     c->loop = loop->outer;
+    if (!loop->unrolled) compare_holdings(c, stmt, loop->entry, flow_join(c, c->flow, loop->at_continue));
+    EACH(name, ast_bound_names(c->arena, (AstBlock){(AstStmt **)&stmt, 1, 1})) {
+        Local *local = find_local(c, name->text);
+        if (loop->parallel && !flow_has(exhausted, local)) local->forms = (Map){0};
+        local->follows_loop = !loop->parallel && !loop->unrolled && !binds_in_prange(c, stmt, name->text);
+    }
     c->flow = exhausted;
     if (stmt->flow.orelse.count) check_block(c, stmt->flow.orelse, unless_broken(c, loop, stmt->span));
     c->flow = flow_join(c, c->flow, loop->at_break);
@@ -142,8 +170,9 @@ static void unroll(Checker *c, const AstStmt *stmt, const Iterable *it) {
     leave_loop(c, &loop, stmt, c->flow);
 }
 
-// Gives each local that the prange sets, and that has no value yet, a variable for this loop alone.
-static Map privatize(Checker *c, Loop *loop, const AstStmt *stmt) {
+// Gives each local that the prange sets, and that has no value yet, a variable for this loop alone. Returns a map from
+// each to a copy of it as it was.
+static Map privatize(Checker *c, Loop *loop, const AstStmt *stmt, Block *body) {
     if (stmt->flow.target->kind != AST_NAME)
         fail_at(c->cx, stmt->flow.target->span, "a prange needs a plain name to count with");
     if (stmt->flow.orelse.count)
@@ -156,10 +185,15 @@ static Map privatize(Checker *c, Loop *loop, const AstStmt *stmt) {
     Map outer_vars = {0};
     EACH(name, ast_bound_names(c->arena, (AstBlock){(AstStmt **)&stmt, 1, 1})) {
         Local *local = find_local(c, name->text);
-        if (flow_has(c->flow, local) || (!local->var && map_get_at(&outer_vars, local))) continue;
-        map_set_at(c->arena, &outer_vars, local, local->var);
+        if (flow_has(c->flow, local) || map_get_at(&outer_vars, local)) continue;
+        Local *outer = NEW(c->arena, Local);
+        *outer = *local;
+        map_set_at(c->arena, &outer_vars, local, outer);
         local->var = NULL;
+        local->forms = (Map){0};
         local->was_private = true;
+        local->follows_loop = false;
+        if (local->may_be_unset) start_unset(c, local, body, stmt->span);
     }
     return outer_vars;
 }
@@ -177,6 +211,7 @@ void check_for(Checker *c, const AstStmt *stmt) {
     Context *cx = c->cx;
     const AstExpr *target = stmt->flow.target;
     Span span = stmt->flow.value->span;
+    if (check_nest_loop(c, stmt)) return;
     Iterable *it = check_iterable(c, stmt->flow.value, true);
     if (it->unrolls && it->count->kind == EXPR_CONST) {
         unroll(c, stmt, it);
@@ -199,7 +234,7 @@ void check_for(Checker *c, const AstStmt *stmt) {
     result->loop.parallel = it->parallel;
     result->loop.is_independent = it->is_independent;
     result->loop.unroll = it->hint;
-    Map outer_vars = it->parallel ? privatize(c, &loop, stmt) : (Map){0};
+    Map outer_vars = it->parallel ? privatize(c, &loop, stmt, &result->body) : (Map){0};
     if (it->parallel) loop.parallel = result;
 
     // The target is assigned as Python would, and lowering drops that if nothing outside the body reads it.
@@ -209,12 +244,15 @@ void check_for(Checker *c, const AstStmt *stmt) {
                      is_range ? expr_operand(ir_var(cx, counter), span) : item_at(c, it, span, ir_var(cx, counter)));
     c->out = outer;
 
-    bool direct = local && local->type == T_I64 && !local->unsteady && !is_rebound(c, stmt, counted);
+    bool direct = local && !local->bound && local->type == T_I64 && !local->unsteady && !is_rebound(c, stmt, counted);
     if (direct) local->counter = counter;
     check_block(c, stmt->flow.body, &result->body);
     if (direct) local->counter = NULL;
 
-    EACH(entry, outer_vars.entries) ((Local *)entry.key)->var = entry.value;
+    EACH(entry, outer_vars.entries) {
+        ((Local *)entry.key)->var = ((Local *)entry.value)->var;
+        ((Local *)entry.key)->is_set = ((Local *)entry.value)->is_set;
+    }
 
     // What the body assigns is set after the loop only if the loop is sure to run.
     bool descends = LOOP_STEP(result)->kind == EXPR_CONST && LOOP_STEP(result)->integer < 0;

@@ -24,7 +24,9 @@ static void require_mutable(Checker *c, Span span, const Expr *place) {
     if (!owner || owner == T_DIM3 || has_trait(owner, TRAIT_MUTABLE)) return;
     if (owner->kind != TYPE_TUPLE) fail_at(c->cx, span, "this cannot be assigned to: an array's layout is fixed");
     const char *help = "._replace gives a changed copy, and a @dataclass can change";
-    if (!owner->record)
+    if (is_complex(owner))
+        help = "assign a whole number, as in z = complex(x, z.imag)";
+    else if (!owner->record)
         help = "assign a whole new tuple";
     else if (has_trait(owner, TRAIT_DATACLASS))
         help = "dataclasses.replace gives a changed copy";
@@ -39,17 +41,13 @@ static void note_change(Checker *c, const Expr *place) {
     c->function->effects |= EFFECT_CHANGES;
 }
 
-Expr *check_place(Checker *c, const AstExpr *expr) {
-    Operand operand = check_expr(c, expr, NULL);
+Expr *as_place(Checker *c, const AstExpr *expr, Operand operand) {
     const AstExpr *name = root_name(expr);
     const Local *named = name ? find_local(c, name->text) : NULL;
     if (named && named->is_const && named->type && named->type->kind != TYPE_ARRAY)
         fail_at(c->cx, expr->span, "'%s' is const, so it cannot be written to", named->name);
 
     Expr *place = operand.kind == OPERAND_EXPR ? operand.expr : NULL;
-    if (place && place->type->kind == TYPE_ARRAY)
-        fail_with_help(c->cx, expr->span, "loop over its elements; ndt.store writes a vector",
-                       "too few indices: a whole row or slice cannot be assigned to");
 
     // A dataclass that a call or a choice gives is put in a variable, so that its field can be stored to.
     Expr *object = place && place->kind == EXPR_FIELD ? ir_place_root(place) : NULL;
@@ -102,6 +100,7 @@ Expr *pin_target(Checker *c, Expr *place, Block before) {
 }
 
 void store_to(Checker *c, Span span, Expr *place, Operand value) {
+    widen_list(c, place, value);
     ir_assign(c->cx, c->out, span, place,
               (place->kind == EXPR_FIELD ? convert : convert_element)(c, value, place->type));
     Local *local = root_local(c, place);

@@ -1,6 +1,6 @@
 // Checks calls of what the language provides: builtins, intrinsics, methods and types. A call whose arguments are all
 // constants is folded by the evaluator if it can be. Any other goes to the file that knows its callee.
-#include "check/checker.h"
+#include "check/arrays.h"
 
 Operand make_struct(Checker *c, Span span, const Type *record, Operands fields) {
     return expr_operand(convert(c, group_operand(c, OPERAND_TUPLE, fields, span), record), span);
@@ -35,6 +35,24 @@ static void refuse_keywords(Checker *c, const char *name, Operands args, Strings
     }
 }
 
+// Returns the function of stdlib/numpy/ that a builtin or an intrinsic stands for if it is given an array or a list.
+static Value whole_array_form(Checker *c, Span span, Value callee, const char *name, Operands args) {
+    bool takes_list = args.count && is_local_array(args.items[0]) && is_one_of(name, "sum min max any all");
+    if ((!has_array(args) && !takes_list) || same_text(name, "len") || callee.kind == VALUE_TYPE) return (Value){0};
+    if (callee.kind == VALUE_INTRINSIC) return numpy_name(c->ev, span, name);
+    const Value *function = table_find(c->ev, span, array_syntax(c->ev, span, "BUILTINS"), value_string(name));
+    return function ? *function : (Value){0};
+}
+
+static Operand call_on_numbers(Checker *c, Span span, Value callee, const char *name, const Type *type, Operands args) {
+    if (type == T_I64 && value_is_builtin(callee, "int") && args.count == 1)
+        return python_integer(c, span, args.items[0]);
+    if (type) return call_conversion(c, span, type, args);
+    if (is_one_of(name, "minimum maximum") && args.count == 2 && !vector_among(args) && common_type(c, args) == T_U64)
+        callee = scope_find(NULL, same_text(name, "minimum") ? "min" : "max"); // these compare mixed signs exactly
+    return callee.kind == VALUE_INTRINSIC ? call_intrinsic(c, span, callee, args) : call_builtin(c, span, callee, args);
+}
+
 static Operand call_on_values(Checker *c, const AstExpr *expr, Value callee) {
     const Type *type = callee.kind == VALUE_TYPE ? callee.type : value_number_type(callee, c->c_numbers);
     Strings keywords = {0};
@@ -42,6 +60,7 @@ static Operand call_on_values(Checker *c, const AstExpr *expr, Value callee) {
     if (expr->args.count > 1) consume_next(c, expr->args.items[1], name);
     Operands args = check_call_arguments(c, expr, expr->args.count == 2 ? &type : NULL, &keywords);
 
+    if (is_primitive(callee)) return call_primitive(c, expr->span, name, args, keywords);
     if (callee.kind == VALUE_BUILTIN && callee.builtin->call == call_prelude) {
         EACH(arg, args)
             if (arg.kind == OPERAND_LIST) args.items[arg_index].kind = OPERAND_TUPLE;
@@ -54,7 +73,7 @@ static Operand call_on_values(Checker *c, const AstExpr *expr, Value callee) {
                        "a kernel cannot change a compile-time %s", value_kind_name(ITEM(callee, 1)));
 
     bool computes = callee.kind == VALUE_INTRINSIC
-                        ? callee.intrinsic->fold1 || callee.intrinsic->fold2
+                        ? (callee.intrinsic->fold1 || callee.intrinsic->fold2) && !complex_among(args)
                         : callee.kind == VALUE_BOUND || (callee.kind == VALUE_BUILTIN && callee.builtin->call);
     bool parses = args.count && is_constant(args.items[0]) && args.items[0].value.kind == VALUE_STRING;
     if (same_text(name, "replace") && args.count && record_type(args.items[0]) &&
@@ -67,22 +86,18 @@ static Operand call_on_values(Checker *c, const AstExpr *expr, Value callee) {
     }
 
     if (same_text(name, "replace")) return replace_fields(c, expr->span, args, keywords);
-    if (same_text(name, "allocate")) {
-        Operands shape;
-        Exprs lengths = {0};
-        operand_items(c, args.items[0], &shape);
-        EACH(length, shape) PUSH(c->arena, lengths, convert_index(c, length, "a length"));
-        const Type *made = type_array(c->cx, value_number_type(args.items[1].value, false), shape.count);
-        return sequence_call(c, ir_apply(c->cx, MEANS_ALLOCATE, made, lengths), expr->span);
-    }
+    Value whole = whole_array_form(c, expr->span, callee, name, args);
+    if (whole.kind) return call_value(c, expr->span, whole, args, keywords);
+    if (callee.kind == VALUE_TYPE && args.count == 1 && is_array(args.items[0]) && is_real_or_complex_type(type))
+        return call_array_function(c, expr->span, "astype",
+                                   OPERANDS(c, args.items[0], constant_operand(callee, expr->span)));
+
     refuse_keywords(c, name, args, keywords);
-    if (type == T_I64 && value_is_builtin(callee, "int") && args.count == 1)
-        return python_integer(c, expr->span, args.items[0]);
-    if (type) return call_conversion(c, expr->span, type, args);
-    if (is_one_of(name, "minimum maximum") && args.count == 2 && !vector_among(args) && common_type(c, args) == T_U64)
-        callee = scope_find(NULL, same_text(name, "minimum") ? "min" : "max"); // these compare mixed signs exactly
-    return callee.kind == VALUE_INTRINSIC ? call_intrinsic(c, expr->span, callee, args)
-                                          : call_builtin(c, expr->span, callee, args);
+    Operand result = call_on_numbers(c, expr->span, callee, name, type, args);
+    result.is_numpy_number = callee.kind == VALUE_TYPE;
+    EACH(arg, is_one_of(name, "abs min max sum conjugate") ? args : (Operands){0})
+        result.is_numpy_number |= arg.is_numpy_number;
+    return result;
 }
 
 // Checks a call of a function that takes types in brackets after its name, as bitcast[u32](x) does.
@@ -130,7 +145,8 @@ Operand call_provided(Checker *c, const AstExpr *expr, Value value) {
     if (value_is_builtin(value, "printf") || value_is_builtin(value, "fprintf"))
         return call_printf(c, expr, value_is_builtin(value, "fprintf"));
 
-    if (value.kind == VALUE_TYPE && value.type->kind == TYPE_TUPLE) { // a struct, by way of a type parameter
+    if (value.kind == VALUE_TYPE && value.type->kind == TYPE_TUPLE &&
+        !is_complex(value.type)) { // a struct, by way of a type parameter
         AstExprs written = {expr->args.items + 1, expr->args.count - 1, 0};
         EACH(arg, written)
             if (arg->kind == AST_KEYWORD) fail_at(c->cx, arg->span, "a type parameter takes its fields by position");

@@ -2,7 +2,7 @@
 // side that cannot run, so a generic function can test its type parameters. An assert becomes a test and a failure:
 //
 //     assert n > 0    to    if not n > 0: fail("AssertionError: n > 0")
-#include "check/checker.h"
+#include "check/arrays.h"
 
 static Local *target_local(Checker *c, const AstExpr *target) {
     return target->kind == AST_NAME ? find_local(c, target->text) : NULL;
@@ -23,7 +23,10 @@ static bool disturbs(const AstExpr *target, Operand value) {
 
 static void unpack(Checker *c, const AstExpr *target, Operand value) {
     Operands items;
-    if (!operand_items(c, value, &items))
+    if (is_local_array(value)) value = as_array(c, value, NULL);
+    if (is_array(value))
+        items = unpack_array(c, target->span, value, target->args.count);
+    else if (!operand_items(c, value, &items))
         fail_at(c->cx, value.span, "%s cannot be unpacked", operand_description(value));
     EACH(subtarget, target->args) {
         if (subtarget->kind == AST_STARRED)
@@ -37,19 +40,40 @@ static void unpack(Checker *c, const AstExpr *target, Operand value) {
         bool endangered = false;
         for (int i = 0; i < item_index; i++) endangered |= disturbs(target->args.items[i], item);
         if (endangered) items.items[item_index] = snapshot(c, item);
+        items.items[item_index].is_numpy_number |= value.is_numpy_number;
     }
     EACH(item, items) check_assignment(c, target->args.items[item_index], item);
 }
 
+// A Target is what an attribute or a subscript is assigned to: a place, or else several elements of an array.
+typedef struct {
+    Expr *place;
+    Operand array, index;
+} Target;
+
+static Target check_target(Checker *c, const AstExpr *target) {
+    if (target->kind != AST_SUBSCRIPT) {
+        Operand member = check_expr(c, target, NULL);
+        return (Target){as_place(c, target, member)};
+    }
+    Operands operands = check_exprs(c, target->args, NULL);
+    Operand array = operands.items[0], index = LAST(operands);
+    if (is_array(array) && picks_array(c, array, index)) return (Target){NULL, array, index};
+    return (Target){as_place(c, target, apply_subscript(c, target->span, array, index))};
+}
+
 // Python evaluates the value first, and then the target.
-static void store(Checker *c, const AstExpr *target, Operand value) {
+static void store(Checker *c, const AstExpr *written, Operand value) {
     Block before = {0}, *outer = c->out;
     c->out = &before;
-    Expr *place = check_place(c, target);
+    Target target = check_target(c, written);
     c->out = outer;
-    if (before.count) value = pin(c, value);
+    if (before.count || !target.place) value = pin(c, value);
     ir_extend(c->cx, c->out, before);
-    store_to(c, target->span, place, value);
+    if (target.place)
+        store_to(c, written->span, target.place, value);
+    else
+        assign_subscript(c, written->span, target.array, target.index, NULL, value);
 }
 
 void check_assignment(Checker *c, const AstExpr *target, Operand value) {
@@ -86,7 +110,13 @@ static void check_augmented(Checker *c, const AstStmt *stmt) {
     const AstExpr *target = stmt->assign.targets.items[0];
     Local *local = target_local(c, target);
     Operator op = stmt->assign.op;
-    Expr *place = local ? NULL : check_place(c, target);
+    Target several = local ? (Target){0} : check_target(c, target);
+    Expr *place = several.place;
+    if (!local && !place) {
+        Operand array = hold(c, several.array), index = hold(c, several.index);
+        assign_subscript(c, stmt->span, array, index, &op, check_expr(c, stmt->assign.value, NULL));
+        return;
+    }
     Operand old = local ? check_expr(c, target, NULL) : expr_operand(place, target->span);
 
     Block before = {0};
@@ -95,11 +125,12 @@ static void check_augmented(Checker *c, const AstStmt *stmt) {
     if (before.count) old = pin(c, old);
     ir_extend(c->cx, c->out, before);
 
-    Operand value = apply_binary(c, stmt->span, op, old, operand);
-    if (local)
-        assign_local(c, local, target->span, value);
+    if (is_array(old))
+        assign_array(c, stmt->span, old, &op, operand);
+    else if (local)
+        assign_local(c, local, target->span, apply_to_operands(c, stmt->span, op, OPERANDS(c, old, operand)));
     else
-        store_to(c, stmt->span, place, value);
+        store_to(c, stmt->span, place, apply_to_operands(c, stmt->span, op, OPERANDS(c, old, operand)));
 }
 
 static void check_if(Checker *c, const AstStmt *stmt) {
@@ -150,7 +181,13 @@ static void check_return(Checker *c, const AstStmt *stmt) {
     Operand value =
         stmt->value ? check_expr(c, stmt->value, result->declared) : constant_operand(value_none(), stmt->span);
 
-    bool is_none = is_constant(value) && value.value.kind == VALUE_NONE;
+    if (c->is_expansion) {
+        c->returned = value;
+        c->flow.reachable = false;
+        return;
+    }
+
+    bool is_none = is_value(value, VALUE_NONE);
     if (is_none && result->declared != T_VOID && (!result->declared || result->declared->kind != TYPE_POINTER))
         fail_at(c->cx, stmt->span, "this return has no value, but '%s' returns %s", c->def->ast->name,
                 result->type ? result->type->name : "one");

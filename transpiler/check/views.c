@@ -3,25 +3,40 @@
 //
 //     a[i, j]    to    an EXPR_ELEMENT, with a bounds check on each index
 //     a[i, :]    to    an EXPR_VIEW with (i, 1, 1) on axis 0, which is dropped, and (0, a.shape[1], 1) on axis 1
-#include "check/checker.h"
+#include "check/arrays.h"
 
 static void add_axis(Checker *c, Expr *view, Expr *first, Expr *count, Expr *step) {
     EACH(arg, EXPRS(c->cx, first, count, step)) PUSH(c->arena, view->args, arg);
 }
 
-static void add_whole_axis(Checker *c, Expr *view, int axis) {
-    add_axis(c, view, ir_i64(c->cx, 0), ir_shape(c->cx, ARG(view, 0), axis), ir_i64(c->cx, 1));
+static void keep_axis(Expr *view, int axis, int *rank) {
     view->view.kept |= (uint8_t)(1 << axis);
+    view->view.sources[(*rank)++] = (int8_t)axis;
 }
 
-static _Noreturn void refuse_attribute(Context *cx, Span span, const Type *type, const char *name) {
-    static const char *const known[] = {"shape", "strides", "size", "ndim", "dtype"};
+static void add_whole_axis(Checker *c, Expr *view, int axis) {
+    add_axis(c, view, ir_i64(c->cx, 0), ir_shape(c->cx, ARG(view, 0), axis), ir_i64(c->cx, 1));
+}
+
+Expr *permute_array(Checker *c, Operand array, Exprs axes) {
+    Expr *view = ir_expr(c->cx, EXPR_VIEW, array.expr->type, EXPRS(c->cx, share(c, array).expr));
+    int rank = 0;
+    EACH(axis, axes) {
+        add_whole_axis(c, view, axis_index);
+        keep_axis(view, (int)axis->integer, &rank);
+    }
+    return view;
+}
+
+Value array_member(Checker *c, Span span, const Type *type, const char *table, const char *name) {
+    Value members = array_syntax(c->ev, span, table);
+    const Value *found = table_find(c->ev, span, members, value_string(name));
+    if (found) return *found;
     Suggestion suggestion = {name};
-    for (int i = 0; i < COUNT_OF(known); i++) suggestion_offer(&suggestion, known[i]);
-    const char *help = suggestion_help(cx, &suggestion);
-    fail_with_help(
-        cx, span, help ? help : "an array has shape, strides, size, ndim, dtype and T; for anything else, write a loop",
-        "%s has no attribute '%s'", type->name, name);
+    EACH(known, split_words(c->arena, "shape strides size ndim dtype", " ")) suggestion_offer(&suggestion, known);
+    EACH(entry, members.table->entries) suggestion_offer(&suggestion, ((Pair *)entry.value)->key.text);
+    fail_with_help(c->cx, span, suggestion.best ? suggestion_help(c->cx, &suggestion) : NUMPY_HELP,
+                   "%s has no attribute '%s' that a kernel supports", type->name, name);
 }
 
 Operand array_attribute(Checker *c, Span span, Operand array, const char *name) {
@@ -29,20 +44,21 @@ Operand array_attribute(Checker *c, Span span, Operand array, const char *name) 
     const Type *type = array.expr->type;
     if (same_text(name, "ndim")) return constant_operand(value_int(type->length), span);
     if (same_text(name, "dtype")) return constant_operand(value_type(type->element), span);
-    if (!is_one_of(name, "shape strides size T")) refuse_attribute(cx, span, type, name);
+    if (!is_one_of(name, "shape strides size T"))
+        return expand_call(c, span, array_member(c, span, type, "ATTRIBUTES", name).def, (Values){0},
+                           OPERANDS(c, array), (Strings){0});
 
-    Expr *base = share(c, array).expr, *size = ir_i64(cx, 1);
-    Operands listed = {0};
-    Expr *transposed = ir_expr(cx, EXPR_VIEW, type, EXPRS(cx, base));
-    transposed->view.reversed = true;
+    array = share(c, array);
+    Expr *size = ir_i64(cx, 1);
+    Exprs listed = {0}, reversed = {0};
     for (int axis = 0; axis < type->length; axis++) {
-        PUSH(c->arena, listed, expr_operand((same_text(name, "strides") ? ir_stride : ir_shape)(cx, base, axis), span));
-        size = ir_binary(cx, OP_MUL, size, ir_shape(cx, base, axis));
-        add_whole_axis(c, transposed, axis);
+        PUSH(c->arena, listed, (same_text(name, "strides") ? ir_stride : ir_shape)(cx, array.expr, axis));
+        PUSH(c->arena, reversed, ir_i64(cx, type->length - 1 - axis));
+        size = ir_binary(cx, OP_MUL, size, ir_shape(cx, array.expr, axis));
     }
 
-    if (same_text(name, "T")) return expr_operand(transposed, span);
-    return same_text(name, "size") ? expr_operand(size, span) : group_operand(c, OPERAND_TUPLE, listed, span);
+    if (same_text(name, "T")) return expr_operand(permute_array(c, array, reversed), span);
+    return same_text(name, "size") ? expr_operand(size, span) : tuple_operand(c, span, listed);
 }
 
 Expr *find_position(Checker *c, Span span, Operand index, Expr *length) {
@@ -56,12 +72,13 @@ Expr *find_position(Checker *c, Span span, Operand index, Expr *length) {
     return with_checks(c, position, CHECK_OPERAND);
 }
 
-static bool is_value(Operand operand, ValueKind kind) {
-    return is_constant(operand) && operand.value.kind == kind;
+bool is_slice(Operand operand) {
+    return operand.kind == OPERAND_SLICE || is_value(operand, VALUE_SLICE);
 }
 
-static bool is_slice(Operand operand) {
-    return operand.kind == OPERAND_SLICE || is_value(operand, VALUE_SLICE);
+Operand whole_slice(Checker *c, Span span) {
+    return constant_operand(
+        value_items(c->ev, VALUE_SLICE, (Values){(Value[]){value_none(), value_none(), value_none()}, 3, 3}), span);
 }
 
 // Returns a slice's start, stop or step, for `which` of 0, 1 or 2, or NULL if it is left out.
@@ -87,7 +104,6 @@ static void slice_axis(Checker *c, Expr *view, int axis, Operand slice) {
 
     add_axis(c, view, ir_apply(cx, MEANS_SLICE_FIRST, T_I64, EXPRS(cx, start, stop, step, length)),
              ir_apply(cx, MEANS_SLICE_COUNT, T_I64, EXPRS(cx, start, stop, step, length)), step);
-    view->view.kept |= (uint8_t)(1 << axis);
 }
 
 // An index is checked where it stands, since the slices after it can raise errors too.
@@ -95,31 +111,41 @@ static Expr *slice_array(Checker *c, Span span, Operand array, Operands indices)
     Context *cx = c->cx;
     Expr *base = share(c, array).expr, *view = ir_expr(cx, EXPR_VIEW, base->type, EXPRS(cx, base));
     EACH(index, indices) indices.items[index_index] = keep_checks(c, index);
-    for (int axis = 0; axis < base->type->length; axis++) {
-        if (axis >= indices.count) {
-            add_whole_axis(c, view, axis);
-        } else if (is_slice(indices.items[axis])) {
-            slice_axis(c, view, axis, indices.items[axis]);
+    int axis = 0, rank = 0;
+    for (int i = 0; i < indices.count || axis < base->type->length; i++) {
+        Operand index = i < indices.count ? indices.items[i] : whole_slice(c, span);
+        if (rank == HIGHEST_RANK && (is_slice(index) || is_value(index, VALUE_NONE)))
+            fail_at(cx, span, "an array in a kernel has at most %d axes", HIGHEST_RANK);
+        if (is_value(index, VALUE_NONE)) {
+            view->view.sources[rank++] = NEW_AXIS;
+        } else if (is_slice(index)) {
+            slice_axis(c, view, axis, index);
+            keep_axis(view, axis++, &rank);
         } else {
-            Expr *position = find_position(c, span, indices.items[axis], ir_shape(cx, base, axis));
+            Expr *position = find_position(c, span, index, ir_shape(cx, base, axis++));
             add_axis(c, view, keep_checks(c, expr_operand(position, span)).expr, ir_i64(cx, 1), ir_i64(cx, 1));
         }
     }
-    view->type = type_array(cx, base->type->element, __builtin_popcount(view->view.kept));
+    view->type = type_array(cx, base->type->element, rank);
     return view;
+}
+
+static int count_named_axes(Operands indices) {
+    int count = 0;
+    EACH(index, indices) count += !is_value(index, VALUE_NONE);
+    return count;
 }
 
 // The first `...` stands for as many whole axes as the other indices leave.
 static Operands expand_ellipsis(Checker *c, Operands indices, int rank) {
-    Value all = value_items(c->ev, VALUE_SLICE, (Values){(Value[]){value_none(), value_none(), value_none()}, 3, 3});
     Operands expanded = {0};
     bool seen = false;
     EACH(index, indices) {
         bool expands = !seen && is_value(index, VALUE_ELLIPSIS);
         seen |= expands;
         if (!expands) PUSH(c->arena, expanded, index);
-        for (int i = 0; expands && i < rank - indices.count + 1; i++)
-            PUSH(c->arena, expanded, constant_operand(all, index.span));
+        for (int i = 0; expands && i < rank - count_named_axes(indices) + 1; i++)
+            PUSH(c->arena, expanded, whole_slice(c, index.span));
     }
     return expanded;
 }
@@ -127,13 +153,14 @@ static Operands expand_ellipsis(Checker *c, Operands indices, int rank) {
 Expr *index_array(Checker *c, Span span, Operand array, Operands indices) {
     const Type *type = array.expr->type;
     indices = expand_ellipsis(c, indices, (int)type->length);
-    if (indices.count > type->length || !indices.count)
+    if (count_named_axes(indices) > type->length || !indices.count)
         fail_at(c->cx, span, "%s indices: %s takes %d, not %d", indices.count ? "too many" : "no", type->name,
-                (int)type->length, indices.count);
+                (int)type->length, count_named_axes(indices));
 
-    bool is_row = array.expr->kind == EXPR_ELEMENT; // a[i][j] is a[i, j], unless j can fail before i is tested
+    bool is_row = array.expr->kind == EXPR_ELEMENT &&
+                  !c->is_expansion; // a[i][j] is a[i, j], unless j can fail before i is tested
     EACH(index, indices) {
-        if (is_slice(index)) return slice_array(c, span, array, indices);
+        if (is_slice(index) || is_value(index, VALUE_NONE)) return slice_array(c, span, array, indices);
         is_row &= !may_fail(index);
     }
 
@@ -142,5 +169,7 @@ Expr *index_array(Checker *c, Span span, Operand array, Operands indices) {
     EACH(index, indices) PUSH(c->arena, args, convert_subscript(c, index));
     int rest = (int)type->length - indices.count;
     Expr *element = ir_expr(c->cx, EXPR_ELEMENT, rest ? type_array(c->cx, type->element, rest) : type->element, args);
-    return with_checks(c, element, (1U << (args.count - 1)) - 1);
+    unsigned axes = (1U << (args.count - 1)) - 1;
+    if (c->is_expansion) element->in_range = (uint8_t)axes; // stdlib/numpy/ checks indices with position()
+    return c->is_expansion ? element : with_checks(c, element, axes);
 }

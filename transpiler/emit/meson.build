@@ -29,6 +29,7 @@ support_of_both = files(
   'support/numbers.h',
   'support/pairs.h',
   'support/power.h',
+  'support/shapes.h',
   'support/text.h',
   'support/trigonometric.h',
 )

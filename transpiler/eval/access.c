@@ -1,6 +1,7 @@
 // Evaluates attributes, subscripts and slices of compile-time values. Subscripting a function or a builtin, as in
 // list[f32], only records the arguments in a VALUE_GENERIC, for annotation.c or the checker to read.
 #include "base/unicode.h"
+#include "eval/complex.h"
 #include "eval/internal.h"
 
 static const Builtin *methods_of(Value object) {
@@ -22,6 +23,8 @@ static Value bind_method(Evaluator *ev, const Builtin *method, Value object) {
 
 Value value_attribute(Evaluator *ev, Span span, Value object, const char *name) {
     if (object.kind == VALUE_MODULE) return module_member(ev, span, object.module, name);
+    Value of_number = number_attribute(ev, object, name);
+    if (of_number.kind) return of_number;
     if (object.kind == VALUE_TUPLE && object.type) {
         bool is_tuple = !has_trait(object.type, TRAIT_DATACLASS);
         if (is_tuple && same_text(name, "_replace")) return bind_method(ev, &NAMED_TUPLE_REPLACE, object);
@@ -30,6 +33,8 @@ Value value_attribute(Evaluator *ev, Span span, Value object, const char *name) 
             return ITEM(object, field_position(ev->cx, span, object.type, name));
     }
 
+    Value of_numpy = numpy_attribute(ev, span, object, name);
+    if (of_numpy.kind) return of_numpy;
     if (object.kind == VALUE_SPEC && same_text(name, "mapping")) return object.spec->mapping;
     bool named = object.kind == VALUE_TYPE || (object.kind >= VALUE_FUNCTION && object.kind <= VALUE_INTRINSIC);
     if (named ? same_text(name, "__name__") : object.kind == VALUE_SPEC && same_text(name, "name"))

@@ -1,6 +1,7 @@
 // Calls functions, builtins and types at compile time. The checker shares its matching of arguments to parameters:
 //
 //     def f(a, b, c=0)    called as    f(1, c=2, b=3)    matches the parameters    0, 2, 1
+#include "eval/complex.h"
 #include "eval/internal.h"
 #include "syntax/syntax.h"
 
@@ -88,6 +89,7 @@ static Value call_builtin(Evaluator *ev, Span span, const Builtin *builtin, Valu
 
 static Value call_def(Evaluator *ev, Span span, const Def *def, Values args, Strings keywords) {
     const AstDef *ast = def->ast;
+    if (def->is_ufunc) return call_ufunc(ev, span, def, args, keywords);
     if (def->c_name || (def->role != ROLE_HELPER && def->role != ROLE_RECORD))
         fail_with_help(ev->cx, span, "put code that runs kernels under `if __name__ == \"__main__\":`",
                        "'%s' cannot be called in compile-time code", ast->name);
@@ -117,6 +119,9 @@ static Value call_intrinsic(Evaluator *ev, Span span, Value callee, Values args)
     int count = intrinsic->fold2 || has_base ? 2 : 1;
     if (args.count != count) fail_at(ev->cx, span, "%s() takes %d arguments, not %d", name, count, args.count);
 
+    Value folded =
+        count == 1 && value_is_complex(LAST(args)) ? complex_function(ev, span, name, LAST(args)) : (Value){0};
+    if (folded.kind) return folded;
     double x = expect_real(ev, span, args.items[0]), y = expect_real(ev, span, LAST(args));
     if (same_text(name, "isnan")) return value_bool(isnan(x));
     if (same_text(name, "isinf")) return value_bool(isinf(x));
@@ -157,6 +162,9 @@ Value value_call(Evaluator *ev, Span span, Value callee, Values args, Strings ke
             fail_with_help(ev->cx, span, "keep its lanes as a tuple, and call the vector type on that in a kernel",
                            "a vector cannot be made in compile-time code");
         if (!value_number_type(callee, false)) fail_at(ev->cx, span, "%s cannot be called", value_kind_name(callee));
+        if (is_complex(callee.type))
+            return value_convert(ev, span, callee.type,
+                                 value_call(ev, span, scope_find(NULL, "complex"), args, keywords));
         if (args.count && args.items[0].kind == VALUE_STRING && callee.type != T_BOOL)
             return value_convert(
                 ev, span, callee.type,

@@ -52,6 +52,7 @@ struct Evaluator {
     VEC(PythonModule *) python_modules;
     int64_t steps_left;
     bool out_of_steps;
+    bool has_numpy; // stdlib/numpy/ has been imported
     int depth, import_depth, failures;
     int64_t names_compared; // the work spent on suggestions for misspelt names
     Map locals;             // the local names of each function that has been called, by its body
@@ -75,6 +76,7 @@ Scope *scope_new(Evaluator *ev, Scope *parent);
 void scope_set(Evaluator *ev, Scope *scope, const char *name, Value value);
 // Looks a name up in the enclosing scopes, then in the builtins. Returns VALUE_MISSING if there is none.
 Value scope_find(const Scope *scope, const char *name);
+const Builtin *builtin_find(const Builtin *table, const char *name);
 // Reports an undefined name. `last_help` is shown if there is no better advice, and may be NULL.
 _Noreturn void refuse_unknown_name(Evaluator *ev, const Scope *scope, const AstExpr *name, const char *last_help);
 // Returns a scope that offers all of `ndt`'s and `math`'s names, then those of `parent`, which may be NULL.
@@ -140,6 +142,16 @@ bool is_prelude(Span span);
 Value call_prelude(const BuiltinCall *c);
 // Defines in `module` the prelude's public functions that belong to it.
 void offer_prelude(Evaluator *ev, Module *module);
+
+// arrays.c
+#define NUMPY_HELP "the manual's page on NumPy code lists what is supported; for anything else, write a loop"
+extern const Builtin ARRAY_PRIMITIVES[];
+// Whether the code is in stdlib/numpy/.
+bool is_array_library(Span span);
+// Returns a global of stdlib/numpy/_syntax.py, which says what Python's syntax means for arrays.
+Value array_syntax(Evaluator *ev, Span span, const char *name);
+// Returns np.NAME, or VALUE_MISSING.
+Value numpy_name(Evaluator *ev, Span span, const char *name);
 
 // record.c
 extern const Builtin DATACLASS_NAMES[], NAMED_TUPLE_REPLACE;

@@ -1,6 +1,7 @@
 // Evaluates an expression's syntax tree to a Value, in Python's order of evaluation:
 //
 //     [n * n for n in range(3)]    to    the list [0, 1, 4]
+#include "eval/complex.h"
 #include "eval/internal.h"
 
 static Value eval_arg(Evaluator *ev, Scope *scope, const AstExpr *expr, int index) {
@@ -142,10 +143,13 @@ static Value eval_composite(Evaluator *ev, Scope *scope, const AstExpr *expr) {
 Value eval_expr(Evaluator *ev, Scope *scope, const AstExpr *expr) {
     guard_stack(ev->cx, expr->span);
     charge(ev, expr->span, 1);
+    Value deferred = ev->has_numpy ? defer_arrays(ev, scope, expr) : (Value){0};
+    if (deferred.kind) return deferred;
     switch (expr->kind) {
     case AST_NAME: return eval_name(ev, scope, expr);
     case AST_INT: return value_int(expr->integer);
     case AST_FLOAT: return value_float(expr->real);
+    case AST_IMAGINARY: return value_complex(ev, T_WEAK_COMPLEX, 0, expr->real);
     case AST_BOOL: return value_bool(expr->integer != 0);
     case AST_STRING: return value_string(expr->text);
     case AST_NONE: return value_none();

@@ -128,9 +128,12 @@ static bool exists(Evaluator *ev, const Module *module) {
 
 static Module *require_module(Evaluator *ev, Span span, Module *module) {
     if (exists(ev, module)) return module;
-    const char *help = unsupported_advice(module->name);
-    if (!help)
-        help = "a kernel file can import ndt, ndt.cuda, math, typing and other kernel files; -I adds a directory";
+    const char *help =
+        same_text(module->name, "numpy.random") ? unsupported_advice("random") : unsupported_advice(module->name);
+    if (starts_with(module->name, "numpy."))
+        fail_with_help(ev->cx, span, help ? help : NUMPY_HELP, "NumPy's '%s' is not supported in a kernel",
+                       module->name + strlen("numpy."));
+    if (!help) help = "a kernel file can import ndt, numpy, math, typing and other kernel files; -I adds a directory";
     fail_with_help(ev->cx, span, help, "no module named '%s'", module->name);
 }
 
@@ -139,6 +142,8 @@ static Module *submodule(Evaluator *ev, Span span, const Module *package, const 
     const char *full = arena_format(ev->arena, "%s%s%s", package->name, joins ? "." : "", name);
     Module *module = library_module(ev, full);
     if (module) return module;
+    if (!*package->name && is_one_of(name, "numpy numba")) // the library has its own of each
+        return load_or_assume(ev, span, name, LIBRARY_ROOT, same_text(name, "numpy") ? "ndt/numpy" : "ndt/_numba");
     if (package->built_in && same_text(package->name, "ndt"))
         return load_or_assume(ev, span, full, LIBRARY_ROOT, path_join(ev->arena, "ndt", name));
     if (package->built_in) return new_module(ev, full, ev->roots.count, "", NULL);
@@ -193,11 +198,24 @@ Value module_member(Evaluator *ev, Span span, Module *module, const char *name) 
         suggestion_offer(&suggestion, entry.key);
     }
 
+    Value of_numpy = module == library_module(ev, "ndt") && *name != '_' ? numpy_name(ev, span, name) : (Value){0};
+    if (of_numpy.kind) return of_numpy;
+    if (module->root == LIBRARY_ROOT && starts_with(module->stem, "ndt/numpy") && !module->running) {
+        const char *advice =
+            same_text(name, "random") ? unsupported_advice(name) : suggestion_help(ev->cx, &suggestion);
+        fail_with_help(ev->cx, span, advice ? advice : NUMPY_HELP, "NumPy's '%s' is not supported in a kernel", name);
+    }
+
     const char *help = module->built_in ? unsupported_advice(name) : NULL;
     if (!help && module->running) help = "the module is still being imported: its imports are circular";
     if (!help) help = suggestion_help(ev->cx, &suggestion);
     fail_with_help(ev->cx, span, help, "module '%s' has no name '%s'%s", module->name, name,
                    module->built_in ? " that kernel files support" : "");
+}
+
+Value numpy_name(Evaluator *ev, Span span, const char *name) {
+    const Value *value = map_get(&descend(ev, span, starting_package(ev, NULL, 0), "numpy")->globals->names, name);
+    return value ? *value : (Value){0};
 }
 
 Value eval_import(Evaluator *ev, Span span, const char *module, const char *name) {

@@ -156,10 +156,13 @@ static inline bool is_named(const BuiltinCall *c, const char *name) {
     return same_text(c->builtin->name, name);
 }
 
-const Builtin *builtin_find(const Builtin *table, const char *name);
-
 // arrays.c
-extern const Builtin ARRAY_PRIMITIVES[];
+
+// Returns the expression as a VALUE_DEFERRED if it works on arrays, and otherwise VALUE_MISSING.
+Value defer_arrays(Evaluator *ev, Scope *scope, const AstExpr *expr);
+Value call_ufunc(Evaluator *ev, Span span, const Def *op, Values args, Strings keywords);
+// Returns an attribute that NumPy gives a dtype or a ufunc, or VALUE_MISSING.
+Value numpy_attribute(Evaluator *ev, Span span, Value object, const char *name);
 
 // abi.c
 void define_abi(Evaluator *ev, Scope *scope);

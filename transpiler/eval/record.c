@@ -5,6 +5,7 @@
 //         y: f32 = 0
 //
 // An instance is a VALUE_TUPLE whose `type` is the struct.
+#include "eval/complex.h"
 #include "eval/internal.h"
 
 enum { LARGEST_STRUCT = 64 << 10 }; // in bytes; without a limit, nesting could double the size with each line
@@ -51,8 +52,9 @@ Value make_record(Evaluator *ev, Span span, const Type *type, Value fields) {
     fields = value_items(ev, VALUE_TUPLE, *fields.items);
     EACH(field, type->fields) {
         Value *item = &ITEM(fields, field_index);
-        if (is_number(field.type) && value_is_number(*item)) require_fit(ev, span, field.type, *item);
-        *item = (is_number(field.type) ? value_convert : make_record)(ev, span, field.type, *item);
+        bool has_dtype = is_real_or_complex_type(field.type);
+        if (has_dtype && value_is_real_or_complex(*item)) require_fit(ev, span, field.type, *item);
+        *item = (has_dtype ? value_convert : make_record)(ev, span, field.type, *item);
     }
     fields.type = type->record ? type : NULL;
     return fields;

@@ -23,7 +23,9 @@ static void store_item(Evaluator *ev, Span span, Value object, Value index, Valu
     else if (object.kind == VALUE_LIST)
         ITEM(object, sequence_position(ev, span, index, object.items->count)) = value;
     else
-        fail_at(ev->cx, span, "the items of %s cannot be assigned", value_kind_name(object));
+        fail_with_help(ev->cx, span,
+                       object.kind == VALUE_DEFERRED ? "at module level, fill a list and give that to np.array" : NULL,
+                       "the items of %s cannot be assigned", value_kind_name(object));
 }
 
 // The C dialect reads a type by its name, so after `double = float` or `size_t = int` it takes those for C's.

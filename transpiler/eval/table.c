@@ -1,5 +1,6 @@
 // Dicts and sets. Each is a Map, in insertion order, from a text that encodes a key to the key and its value. Keys that
 // are equal in Python, such as 1, 1.0 and True, get the same text.
+#include "eval/complex.h"
 #include "eval/internal.h"
 
 #include <math.h>
@@ -24,6 +25,7 @@ static bool is_hashable(Value value) {
 static void add_key(Evaluator *ev, Span span, Text *key, Value value, bool strict) {
     guard_stack(ev->cx, span);
     charge(ev, span, 1);
+    if (!strict && value_is_complex(value) && !value_truth(ITEM(value, 1))) value = ITEM(value, 0);
     if (!strict && !is_hashable(value)) fail_at(ev->cx, span, "a %s cannot be a key", value_kind_name(value));
     if (!strict && value.kind == VALUE_FLOAT && isnan(value.real)) fail_at(ev->cx, span, "NaN cannot be a key");
     if (!strict && value.kind == VALUE_FLOAT && value.real == trunc(value.real) && fabs(value.real) < 0x1p126)

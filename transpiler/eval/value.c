@@ -1,5 +1,6 @@
 // What all values have: a name for their kind, truth, equality, order and length. The count of steps is kept here too.
 #include "base/unicode.h"
+#include "eval/complex.h"
 #include "eval/internal.h"
 
 #include <math.h>
@@ -89,6 +90,7 @@ BigInt range_length(BigInt start, BigInt stop, BigInt step) {
 }
 
 bool value_truth(Value value) {
+    if (value_is_complex(value)) return value_truth(ITEM(value, 0)) || value_truth(ITEM(value, 1));
     switch (value.kind) {
     case VALUE_MISSING:
     case VALUE_NONE: return false;
@@ -144,6 +146,9 @@ static bool equal_tables(Evaluator *ev, Span span, Value a, Value b) {
 bool value_equal(Evaluator *ev, Span span, Value a, Value b) {
     guard_stack(ev->cx, span);
     charge(ev, span, 1);
+    if (value_is_complex(a) || value_is_complex(b))
+        return value_is_real_or_complex(a) && value_is_real_or_complex(b) &&
+               value_truth(complex_binary(ev, span, OP_EQ, a, b));
     if (value_is_number(a) || value_is_number(b))
         return value_is_number(a) && value_is_number(b) && !order_numbers(a, b);
     if (a.kind == VALUE_VIEW || b.kind == VALUE_VIEW)

@@ -23,7 +23,6 @@ typedef enum {
     VALUE_RANGE,         // items: start, stop, step
     VALUE_SLICE,         // items: start, stop, step
     VALUE_GENERIC,       // items: what was subscripted, then the subscripts, as in list[f32]
-    VALUE_DEFERRED,      // items: a function of arrays, a tuple of its arguments, and a tuple of their keywords or None
     VALUE_BOUND,         // items: a builtin, then its first arguments
     VALUE_DICT,          // table
     VALUE_SET,           // table
@@ -38,6 +37,7 @@ typedef enum {
     VALUE_ITERATOR,      // iterator
     VALUE_VIEW,          // the template for iterators over a dict's keys, values or items
     VALUE_SYNTAX,        // syntax: a mapped expression that names something of C's
+    VALUE_DEFERRED,      // deferred
     VALUE_RUNTIME,       // a kernel's variable, which has no value yet; operand, for a comprehension's; facts, for a
                          // parameter
 } ValueKind;
@@ -59,6 +59,7 @@ struct Value {
         struct Spec *spec;
         struct Iterator *iterator;
         const AstExpr *syntax;
+        const struct Deferred *deferred;
         const struct Operand *operand;
         ArgumentFacts facts;
     };
@@ -75,6 +76,12 @@ typedef struct Scope {
     bool is_comprehension;
     const Map *locals; // in a call's scope: the names that are local even before they are set
 } Scope;
+
+// An expression of arrays at module level. It is not evaluated there, but checked in each kernel that reads it.
+typedef struct Deferred {
+    const AstExpr *expr;
+    Scope *scope; // has the values that its names had
+} Deferred;
 
 enum { ANY_ROOT = -1, LIBRARY_ROOT = -2 };
 
@@ -118,6 +125,7 @@ typedef struct Def {
     struct PythonModule *owner; // ROLE_COMPILED, with the next two
     Strings c_attrs;
     bool pybind;
+    bool is_ufunc;    // ROLE_ELEMENTWISE: it is NumPy's name for an op, and promotes numbers as it does arrays
     bool no_check;    // ROLE_KERNEL: it was given check=False
     unsigned carried; // in the copy that an op's loop calls: see check/halves.c
 } Def;

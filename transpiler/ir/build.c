@@ -220,6 +220,14 @@ Expr *ir_stride(Context *cx, Expr *array, int axis) {
     return select_field(cx, list_item_type(cx, axis), array, FIELD_STRIDE, axis, "strides");
 }
 
+Expr *ir_length(Context *cx, Expr *array, int axis) {
+    if (array->kind == EXPR_ELEMENT) return ir_length(cx, ARG(array, 0), axis + array->args.count - 1);
+    if (ir_means(array, MEANS_ALLOCATE)) return ARG(array, axis);
+    if (ir_means(array, MEANS_RESHAPE)) return ARG(array, 1 + axis);
+    if (array->kind != EXPR_VIEW) return ir_shape(cx, array, axis);
+    return ir_view_source(array, axis) == NEW_AXIS ? ir_i64(cx, 1) : VIEW_COUNT(array, ir_view_source(array, axis));
+}
+
 Expr *ir_is_inside(Context *cx, Expr *index, Expr *length) {
     Expr *above = ir_binary(cx, OP_GE, index, ir_unary(cx, OP_NEG, length)),
          *below = ir_binary(cx, OP_LT, index, length);

@@ -84,6 +84,7 @@ typedef enum {
 } FieldKind;
 
 enum { WHOLE_LIST = -1 };
+enum { NEW_AXIS = -1 }; // an axis of length 1, which `None` adds to a view
 
 // What CUDA tells a thread about its launch.
 typedef enum { THREAD_INDEX, BLOCK_INDEX, BLOCK_SIZE, GRID_SIZE, LAUNCH_VALUE_COUNT } LaunchValue;
@@ -154,10 +155,15 @@ struct Expr {
         } field;
         uint8_t unit_axes; // a bit for each axis of an element's array whose stride is known to be 1
         struct {
-            uint8_t kept;  // a bit for each axis that is sliced, and not indexed
-            bool reversed; // the order of those axes
+            uint8_t kept;                 // a bit for each axis that is sliced, and not indexed
+            int8_t sources[HIGHEST_RANK]; // for each axis of the view: that of its array, or NEW_AXIS
         } view;
-        const Intrinsic *intrinsic;
+        struct {
+            const Intrinsic *intrinsic;
+            bool is_table;     // of an allocation: the array is a global, which the kernel may only read
+            bool is_asked_for; // of an allocation: its lengths are numbers of the user's, and not those of other arrays
+            bool is_packed;    // of a reshape: its array is known to have no gaps, and to be in C's order
+        };
         Function *function;
         struct {
             const char *name;
@@ -259,8 +265,11 @@ struct Stmt {
         struct {
             Var *counter;
             bool parallel;
-            bool is_independent;   // the user promises that no element is shared
-            bool is_inferred;      // it was written as a `range` loop, and has been proved independent
+            bool is_independent; // the user promises that no element is shared
+            bool is_array_op;    // it runs along one axis of an operation on whole arrays
+            bool is_seldom_run;  // it should be small, and need not be fast
+            bool reads_first; // it assigns to an array, and all that it reads is to be as it was before. Checked only
+            bool is_inferred; // it was written as a `range` loop, and has been proved independent
             bool shares_updates;   // it is a prange that runs in order only so that its updates need no atomics
             bool is_rehearsal;     // it only runs the checks of another loop, which has the notes
             bool has_own_elements; // it runs in order, but only for its variables: no two iterations meet in memory
@@ -459,6 +468,8 @@ Expr *ir_launch_value(Context *cx, LaunchValue which);
 Expr *ir_stream(Context *cx);
 Expr *ir_shape(Context *cx, Expr *array, int axis);
 Expr *ir_stride(Context *cx, Expr *array, int axis);
+// Gives the length of an array's axis, as the view or the allocation states it if the array is one.
+Expr *ir_length(Context *cx, Expr *array, int axis);
 // Makes the view whose first element is `offset` elements from the first of `array`.
 Expr *ir_view(Context *cx, Expr *array, Expr *offset, Exprs shape, Exprs strides);
 // Makes the test of whether an index, which may count from the end, is in bounds.
@@ -579,8 +590,10 @@ static inline bool is_inner_function(const Function *function) {
     return function->never_inlined && ir_is_library(function);
 }
 
-// Gives the axis of a view's array that becomes the view's own axis `axis`.
-int ir_view_source(const Expr *view, int axis);
+// Gives the axis of a view's array that becomes the view's own axis `axis`, or NEW_AXIS.
+static inline int ir_view_source(const Expr *view, int axis) {
+    return view->view.sources[axis];
+}
 // Gives the variable or the element of memory that a place is, or is a field or a lane of.
 Expr *ir_place_root(const Expr *place);
 // Gives the variable at the root of a place, or NULL for memory.

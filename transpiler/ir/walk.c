@@ -93,13 +93,6 @@ Block ir_rewrite(Context *cx, Block block, void (*rewrite)(Stmt *, Block *, void
     return out;
 }
 
-int ir_view_source(const Expr *view, int axis) {
-    int source = 0;
-    if (view->view.reversed) axis = (int)view->type->length - 1 - axis;
-    for (; !(view->view.kept >> source & 1) || axis--; source++) continue;
-    return source;
-}
-
 Expr *ir_place_root(const Expr *place) {
     while (place->kind == EXPR_LANE || (place->kind == EXPR_FIELD && ARG(place, 0)->type->kind != TYPE_POINTER))
         place = ARG(place, 0);
@@ -267,7 +260,7 @@ static bool same_payload(const Expr *a, const Expr *b) {
         return a->field.kind == b->field.kind && a->field.index == b->field.index &&
                (a->field.kind != FIELD_OPAQUE || same_text(a->field.name, b->field.name));
     case EXPR_LAUNCH_VALUE: return a->launch_value == b->launch_value;
-    case EXPR_VIEW: return a->view.kept == b->view.kept && a->view.reversed == b->view.reversed;
+    case EXPR_VIEW: return !memcmp(&a->view, &b->view, sizeof a->view);
     case EXPR_INTRINSIC: return a->intrinsic == b->intrinsic;
     case EXPR_FUNCTION:
     case EXPR_LAUNCH:

@@ -76,11 +76,59 @@ static Expr *lower_view(Lowerer *l, const Expr *view) {
     }
     for (int axis = 0; axis < view->type->length; axis++) {
         int source = ir_view_source(view, axis);
-        PUSH(&cx->arena, shape, lower(l, VIEW_COUNT(view, source)));
+        bool is_new = source == NEW_AXIS;
+        PUSH(&cx->arena, shape, is_new ? ir_i64(cx, 1) : lower(l, VIEW_COUNT(view, source)));
         PUSH(&cx->arena, strides,
-             lower(l, ir_binary(cx, OP_MUL, ir_stride(cx, ARG(view, 0), source), VIEW_STEP(view, source))));
+             is_new ? ir_i64(cx, 1)
+                    : lower(l, ir_binary(cx, OP_MUL, ir_stride(cx, ARG(view, 0), source), VIEW_STEP(view, source))));
     }
     return ir_view(cx, array, offset, shape, strides);
+}
+
+// Lists lengths or strides for the support code, which takes six of each.
+static Expr *list_of_axes(Context *cx, Exprs numbers) {
+    while (numbers.count < HIGHEST_RANK) PUSH(&cx->arena, numbers, ir_i64(cx, 1));
+    return ir_support_call(cx, "ndt_axes_of", type_support(cx, "ndt_axes"), 0, numbers);
+}
+
+// Gives an array's lengths and its strides, as two such lists.
+static void list_layout(Context *cx, Expr *array, Expr *layout[2]) {
+    for (int part = 0; part < 2; part++) {
+        Exprs numbers = {0};
+        for (int axis = 0; axis < array->type->length; axis++)
+            PUSH(&cx->arena, numbers, (part ? ir_stride : ir_shape)(cx, array, axis));
+        layout[part] = list_of_axes(cx, numbers);
+    }
+}
+
+static Expr *lower_overlap(Context *cx, Exprs arrays) {
+    Exprs spans = {0};
+    EACH(array, arrays) {
+        Expr *layout[2];
+        list_layout(cx, array, layout);
+        Exprs args = EXPRS(cx, ir_data(cx, array), ir_i64(cx, type_size(array->type->element)), layout[0], layout[1]);
+        PUSH(&cx->arena, spans, ir_support_call(cx, "ndt_bytes_of", type_support(cx, "ndt_bytes"), 0, args));
+    }
+    return ir_support_call(cx, "ndt_bytes_meet", T_BOOL, 0, spans);
+}
+
+// `args` are an array, and then the lengths of the view.
+static Expr *lower_reshape(Context *cx, const Expr *expr, Exprs args) {
+    Expr *array = args.items[0], *later = ir_i64(cx, 1), *old[2];
+    Exprs lengths = ir_exprs(cx, args.count - 1, args.items + 1);
+    list_layout(cx, array, old);
+    if (ir_means(expr, MEANS_CAN_RESHAPE))
+        return lengths.count ? ir_support_call(cx, "ndt_can_reshape", T_BOOL, 0,
+                                               EXPRS(cx, old[0], old[1], list_of_axes(cx, lengths)))
+                             : ir_support_call(cx, "ndt_is_packed", T_BOOL, 0, EXPRS(cx, old[0], old[1]));
+
+    Exprs steps = ir_exprs(cx, lengths.count, lengths.items);
+    for (int axis = lengths.count - 1; axis >= 0; axis--) {
+        steps.items[axis] =
+            expr->is_packed ? later : ir_support_call(cx, "ndt_offset_of", T_I64, 0, EXPRS(cx, old[0], old[1], later));
+        later = ir_binary(cx, OP_MUL, later, lengths.items[axis]);
+    }
+    return ir_view(cx, array, ir_i64(cx, 0), lengths, steps);
 }
 
 static Expr *lower_element(Lowerer *l, const Expr *element) {
@@ -276,6 +324,8 @@ static Expr *lower_intrinsic(Lowerer *l, const Expr *expr) {
     if (ir_means(expr, MEANS_POSITION)) return lower_index(l, expr, 0, ARG(expr, 0), lower(l, ARG(expr, 1)));
     Exprs args = lower_all(l, expr->args);
     if (expr->type->kind == TYPE_TUPLE) return ir_call(cx, tuple_extreme(l, expr->span, intrinsic, expr->type), args);
+    if (ir_means(expr, MEANS_RESHAPE) || ir_means(expr, MEANS_CAN_RESHAPE)) return lower_reshape(cx, expr, args);
+    if (ir_means(expr, MEANS_MAY_OVERLAP)) return lower_overlap(cx, args);
     if (ir_means(expr, MEANS_POW)) return lower_power(l, expr->type, args.items[0], args.items[1]);
     if (ir_means(expr, MEANS_STACK_TEST) && is_cuda(l)) name = "either_stack_is_low"; // the host's or the device's
 

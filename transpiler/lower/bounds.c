@@ -134,7 +134,7 @@ static Expr *bound_axis(Bounder *b, const Expr *array, int axis) {
     if (array->kind == EXPR_MAKE) return bound(b, ARG(ARG(array, 1), axis), IS_NUMBER);
     if (array->kind == EXPR_CONST) return ir_i64(b->cx, 0);
     if (ir_means(array, MEANS_ALLOCATE)) return bound(b, ARG(array, axis), IS_NUMBER);
-    return ir_means(array, MEANS_RESTRIDE) ? bound(b, ARG(array, 1 + axis), IS_NUMBER) : NULL;
+    return ir_means(array, MEANS_RESHAPE) ? bound(b, ARG(array, 1 + axis), IS_NUMBER) : NULL;
 }
 
 // A divisor or a step may be zero until a test in the loop has ruled that out.

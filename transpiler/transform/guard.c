@@ -104,4 +104,5 @@ void guard_schedule(Context *cx, Export *export, Function *original, Block test)
     export->assumptions = new_test(cx, export->function, "suits_schedule", test);
     const char *name = arena_format(&cx->arena, "%s_as_written", export->function->name);
     export->as_written = original->is_cold ? original : copy_with_checks(cx, original, name, true, &(Map){0});
+    if (export->fallback && export->fallback->is_cold) export->fallback = export->as_written;
 }

@@ -2,6 +2,7 @@
 #ifndef NDTC_TRANSFORM_PASSES_H
 #define NDTC_TRANSFORM_PASSES_H
 
+#include "analysis/independence.h"
 #include "transform/transform.h"
 
 // arguments.c
@@ -9,6 +10,11 @@ void export_changed_arguments(Context *cx, Program *program);
 
 // objects.c
 void share_dataclasses(Context *cx, Functions roots);
+
+// arrays/arrays.c
+// Makes plain loops of the operations on whole arrays. `assumed` has what that assumes of each export's arguments. An
+// export for which it assumes anything gets an `as_written` that does not.
+void fuse_arrays(Context *cx, Program *program, Assumptions *assumed);
 
 // repeats.c
 void merge_repeats(Context *cx, Function *function);
@@ -46,6 +52,6 @@ void guard_export(Context *cx, Export *export, Map *copies);
 void guard_schedule(Context *cx, Export *export, Function *original, Block test);
 
 // schedule/schedule.c
-void schedule_export(Context *cx, Program *program, Export *export);
+void schedule_export(Context *cx, Program *program, Export *export, Assumptions assumed);
 
 #endif

@@ -40,7 +40,7 @@ static bool holds_all(const Map *here, const Map *whole, const Map *vars) {
 static Block leading_definition(const Merger *m, Block rest) {
     for (int count = 1; count <= rest.count && count <= LONGEST_DEFINITION; count++) {
         Block last = ir_block_of(&rest.items[count - 1]), run = {rest.items, count, 0};
-        if (!only_sets_variables(last) || ir_block_effects(last) & EFFECT_WRITES) break;
+        if (!only_sets_variables(last) || ir_block_effects(last) & (EFFECT_WRITES | EFFECT_ALLOCATES)) break;
         Map here = count_assignments(m->cx, run);
         if (holds_all(&here, &m->assignments, &here)) return run;
     }

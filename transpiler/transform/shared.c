@@ -455,7 +455,9 @@ void remove_races(Context *cx, Program *program, Functions roots) {
     for (int round = 0;; round++) {
         Pranges all = {0};
         EACH(root, roots) {
-            Pranges pranges = ir_is_library(root) ? (Pranges){0} : find_accesses(&algebra, root);
+            Pranges pranges = {0};
+            EACH(prange, ir_is_library(root) ? pranges : find_accesses(&algebra, root))
+                if (!prange->stmt->loop.is_array_op) PUSH(&cx->arena, pranges, prange);
             EACH(prange, pranges) PUSH(&cx->arena, all, prange);
             if (!round && root_index < program->exports.count && !root->no_check)
                 test_overlap(&algebra, &program->exports.items[root_index], pranges);

@@ -11,7 +11,7 @@
 #include "transform/passes.h"
 
 static bool holds_f32(const Type *type) {
-    if (type->kind == TYPE_TUPLE && !type->record)
+    if (type->kind == TYPE_TUPLE && (!type->record || is_complex(type)))
         EACH(field, type->fields)
             if (holds_f32(field.type)) return true;
     return type == T_F32;

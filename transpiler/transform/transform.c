@@ -1,5 +1,6 @@
-// Runs the transformations on a checked program, in this order: dataclass sharing, repeated subexpressions, accurate
-// sums, reductions, races, the guards that stand for checks, and the scheduling of loops. It then verifies the result.
+// Runs the transformations on a checked program, in this order: dataclass sharing, the fusion of operations on arrays,
+// repeated subexpressions, accurate sums, reductions, races, the guards that stand for checks, and the scheduling of
+// loops. It then verifies the result.
 #include "transform/passes.h"
 
 // Drops each root that an export calls, so that it is emitted only in the form that the export needs.
@@ -16,6 +17,8 @@ static void drop_called_roots(Context *cx, Program *program) {
 static Functions roots_of(Context *cx, const Program *program) {
     Functions roots = {0};
     EACH(export, program->exports) PUSH(&cx->arena, roots, export.function);
+    EACH(export, program->exports)
+        if (export.as_written) PUSH(&cx->arena, roots, export.as_written);
     EACH(function, program->functions) PUSH(&cx->arena, roots, function);
     EACH(op, program->ops)
         EACH(instance, op.instances) PUSH(&cx->arena, roots, instance);
@@ -45,6 +48,9 @@ void transform_program(Context *cx, Program *program) {
     if (cx->diagnostics.count > errors) unwind(cx);
 
     summarize_recursion(cx, roots);
+    Assumptions *assumed = NEW_ARRAY(&cx->arena, Assumptions, program->exports.count);
+    fuse_arrays(cx, program, assumed);
+    roots = roots_of(cx, program);
     bool has_prange = false;
     EACH(root, roots) has_prange |= root->effects & EFFECT_PARALLEL;
     EACH(function, ir_reachable(cx, roots)) {
@@ -61,7 +67,7 @@ void transform_program(Context *cx, Program *program) {
     Map copies = {0};
     for (int i = 0; i < program->exports.count; i++) {
         guard_export(cx, &program->exports.items[i], &copies);
-        schedule_export(cx, program, &program->exports.items[i]);
+        schedule_export(cx, program, &program->exports.items[i], assumed[i]);
     }
 
     program->stage = STAGE_TRANSFORMED;

@@ -82,7 +82,8 @@ static Interval binary_interval(const Expr *expr, Interval a, Interval b) {
 
 static Interval intrinsic_interval(const Expr *expr) {
     Meaning meaning = expr->intrinsic->meaning;
-    if (meaning == MEANS_SLICE_FIRST || meaning == MEANS_SLICE_COUNT) return (Interval){0, NDT_LONGEST_AXIS};
+    if (meaning == MEANS_SLICE_FIRST || meaning == MEANS_SLICE_COUNT || meaning == MEANS_BROADCAST)
+        return (Interval){0, NDT_LONGEST_AXIS};
     if (meaning == MEANS_QUOTIENT || meaning == MEANS_REMAINDER) {
         const Expr division = {.type = expr->type, .op = meaning == MEANS_QUOTIENT ? OP_FLOORDIV : OP_MOD};
         return binary_interval(&division, interval_of(ARG(expr, 1)), interval_of(ARG(expr, 2)));

@@ -338,7 +338,8 @@ static Range exactly(Proof *p, Expr *given) {
 Range length_of(Proof *p, Known *known, Expr *array, int axis) {
     guard_stack(p->cx, p->span);
     if (array->kind == EXPR_ELEMENT) return length_of(p, known, ARG(array, 0), axis + array->args.count - 1);
-    if (array->kind == EXPR_VIEW) return range_of(p, known, VIEW_COUNT(array, ir_view_source(array, axis)));
+    if (array->kind == EXPR_VIEW || ir_means(array, MEANS_ALLOCATE) || ir_means(array, MEANS_RESHAPE))
+        return range_of(p, known, ir_length(p->cx, array, axis));
     if (array->kind == EXPR_SELECT) {
         Range a = length_of(p, known, ARG(array, 1), axis), b = length_of(p, known, ARG(array, 2), axis);
         p->is_loose |= ARG(array, 0)->span.source != NULL; // the arrays of a swap are seldom of two shapes

@@ -15,9 +15,25 @@
 //: ndt_message
 static __thread char ndt_message[1024];
 
+//: ndt_describe_shape
+static size_t ndt_describe_shape(char *text, size_t room, uint64_t low, uint64_t high) {
+    size_t length = 0;
+    int rank = 0;
+    for (int bits; (low & 63) && length < room; low = low >> bits | high << (64 - bits), high >>= bits) {
+        bits = (int)(low & 63) + 5;
+        length += snprintf(text + length, room - length, rank++ ? ",%llu" : "(%llu",
+                           (unsigned long long)(low << (64 - bits) >> (64 - bits) >> 6));
+    }
+    return length < room ? length + snprintf(text + length, room - length,
+                                             rank > 1 ? ")"
+                                             : rank   ? ",)"
+                                                      : "()")
+                         : length;
+}
+
 //: ndt_describe rich
-// Formats a failure's message. Beside printf's conversions, %? is a bool, and %r0 to %r3 are floats from f16 to f64 in
-// their shortest form.
+// Formats a failure's message. Beside printf's conversions, %? is a bool, %r0 to %r3 are floats from f16 to f64 in
+// their shortest form, and %S is a shape in two values, from ndt_pack_shape.
 static size_t ndt_describe(const char *format, const int64_t *values) {
     size_t length = 0;
     while (*format && length + 1 < sizeof ndt_message) {
@@ -32,7 +48,9 @@ static size_t ndt_describe(const char *format, const int64_t *values) {
         int64_t word = *values++;
         double real = ndt_from_bits_f64(word);
         size_t room = sizeof ndt_message - length;
-        if (letter == 'r')
+        if (letter == 'S')
+            length += ndt_describe_shape(end, room, (uint64_t)word, (uint64_t)*values++);
+        else if (letter == 'r')
             length += snprintf(end, room, conversion, ndt_repr(real, NDT_F16 + *format++ - '0').text);
         else if (letter == '?')
             length += snprintf(end, room, conversion, word ? "True" : "False");

@@ -109,6 +109,7 @@ static Block inline_in(Inliner *in, Block block) {
 static bool only_indexes(const Expr *view) {
     if (view->type->kind != TYPE_ARRAY || ir_has_check(view)) return false;
     if (view->kind != EXPR_VIEW) return view->kind == EXPR_ELEMENT;
+    if (view->type->length != __builtin_popcount(view->view.kept)) return false;
     for (int axis = 0; axis < ARG(view, 0)->type->length; axis++) {
         const Expr *count = VIEW_COUNT(view, axis);
         bool is_whole = ir_is_int(VIEW_FIRST(view, axis), 0) && ir_is_int(VIEW_STEP(view, axis), 1) &&

@@ -151,10 +151,9 @@ static Function *schedule_kernel(Context *cx, Program *program, Function *kernel
     return map_get_at(&s.changed, s.kernel) ? s.kernel : kernel;
 }
 
-void schedule_export(Context *cx, Program *program, Export *export) {
+void schedule_export(Context *cx, Program *program, Export *export, Assumptions assumed) {
     if (!export->function->is_kernel || export->loop || program->options.is_prebuilt) return;
     Function *original = export->fallback ? export->fallback : export->function;
-    Assumptions assumed = {0};
     export->function = schedule_kernel(cx, program, export->function, &assumed);
 
     // Where the guard is loose, sound calls run the form with every check, so that is scheduled too.
@@ -162,5 +161,5 @@ void schedule_export(Context *cx, Program *program, Export *export) {
     if (export->fallback && !original->is_cold) export->fallback = schedule_kernel(cx, program, original, &assumed);
     program->is_quiet = false;
     Block test = test_assumptions(cx, original, &assumed);
-    if (test.count) guard_schedule(cx, export, original, test);
+    if (test.count) guard_schedule(cx, export, export->as_written ? export->as_written : original, test);
 }
