@@ -225,7 +225,7 @@ const Type *type_mix(Context *cx, const Type *a, const Type *b) {
     if (a == b) return a;
     if (is_number(a) && is_number(b)) return mix_numbers(a, b);
     if (is_real_or_complex_type(a) && is_real_or_complex_type(b))
-        return type_complex(mix_numbers(part_type(a), part_type(b)));
+        return type_complex(type_mix(cx, part_type(a), part_type(b)));
     if (a->kind == TYPE_POINTER && b->kind == TYPE_POINTER && a->element == b->element)
         return type_pointer(cx, a->element);
     if (a->kind != TYPE_TUPLE || b->kind != TYPE_TUPLE || a->fields.count != b->fields.count || a->record || b->record)
