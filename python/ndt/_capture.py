@@ -245,7 +245,7 @@ class Capture:
             if part is None:
                 continue
             _source.note_uses(part, set(), own, is_annotation)
-            is_late = is_annotation and (isinstance(value, str) or generics & own.keys())
+            is_late = is_annotation and (isinstance(value, str) or (generics | {"Self"}) & own.keys())
             if not own or is_late or (_is_pure(part) and self.still_gives(function, nearby, part, own, value)):
                 _source.note_uses(part, generics, uses, is_annotation)
                 continue
