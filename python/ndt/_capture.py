@@ -206,6 +206,9 @@ class Capture:
                     # The import stands on the line that uses the name, which is where the compiler may refuse it.
                     statement = f"from {place[0]} import {place[1]}" + f" as {name}" * (name != place[1])
                     self.add(scope, "\n" * (use.node.lineno - 1) + statement, function.__code__.co_filename)
+                elif _values.is_array(value) and not _needs_only_attributes(value, use):
+                    # An assignment would be one more expression of arrays, which each kernel computes.
+                    lines.append(f"from {VALUES} import {self.express(value, use, name).partition('.')[2]} as {name}")
                 else:
                     lines.append(f"{name} = {self.express(value, use, name)}")
             except Unusable as refusal:
