@@ -1,8 +1,9 @@
-"""Arithmetic and rounding. Integers wrap, and dividing one by zero gives 0."""
+"""Arithmetic, rounding, and the parts of complex numbers. Integers wrap, and dividing one by zero gives 0."""
 
 import ndt
-from ndt import TARGET, DType, Float, Number, elementwise, f32, f64, i32, i64, sizeof
+from ndt import TARGET, Complex, DType, Float, Number, elementwise, f32, f64, i32, i64, sizeof
 from ndt.cuda import ptx
+from ndt.ops._types import Inexact, Part
 
 
 def _divide_down[T](a: T, b: T) -> tuple[T, T]:
@@ -21,17 +22,28 @@ def _divide_down[T](a: T, b: T) -> tuple[T, T]:
 
 
 @elementwise
-def negative[T: Number](x: T) -> T:
+def negative[T: (Number, Complex)](x: T) -> T:
     return -x
 
 
 @elementwise
-def abs[T: DType](x: T) -> T:
-    return ndt.fabs(x) if T in Float else -x if x < 0 else x
+def abs[T: (DType, Complex)](x: T) -> Part[T]:
+    return ndt.hypot(x.real, x.imag) if T in Complex else ndt.fabs(x) if T in Float else -x if x < 0 else x
+
+
+def _direction[T](z: T) -> T:
+    """z / abs(z). Beside an infinite part, a finite one counts for nothing."""
+    x, y = z.real, z.imag
+    if ndt.isinf(x) or ndt.isinf(y):
+        x, y = ndt.copysign(ndt.isinf(x), x), ndt.copysign(ndt.isinf(y), y)
+    size = ndt.hypot(x, y)
+    return T(x / size, y / size) if size else 0
 
 
 @elementwise
-def sign[T: Number](x: T) -> T:
+def sign[T: (Number, Complex)](x: T) -> T:
+    if T in Complex:
+        return _direction(x)
     return T(1) if x > 0 else T(i32(-1)) if x < 0 else T(0) if x == 0 else x
 
 
@@ -51,38 +63,38 @@ def trunc[T: DType](x: T) -> T:
 
 
 @elementwise
-def round[T: DType](x: T) -> T:
+def round[T: (DType, Complex)](x: T) -> T:
     """Ties go to the even number."""
-    return ndt.rint(x) if T in Float else x
+    return T(ndt.rint(x.real), ndt.rint(x.imag)) if T in Complex else ndt.rint(x) if T in Float else x
 
 
 @elementwise
-def square[T: Number](x: T) -> T:
+def square[T: (Number, Complex)](x: T) -> T:
     return x * x
 
 
 @elementwise
-def reciprocal[T: Number](x: T) -> T:
-    return 1 / x if T in Float else x if x == 1 or x == -1 else 0
+def reciprocal[T: (Number, Complex)](x: T) -> T:
+    return 1 / x if T in Inexact else x if x == 1 or x == -1 else 0
 
 
 @elementwise
-def add[T: DType](a: T, b: T) -> T:
+def add[T: (DType, Complex)](a: T, b: T) -> T:
     return a | b if T == bool else a + b
 
 
 @elementwise
-def subtract[T: Number](a: T, b: T) -> T:
+def subtract[T: (Number, Complex)](a: T, b: T) -> T:
     return a - b
 
 
 @elementwise
-def multiply[T: DType](a: T, b: T) -> T:
+def multiply[T: (DType, Complex)](a: T, b: T) -> T:
     return a * b
 
 
 @elementwise
-def divide[T: DType](a: T, b: T) -> T if T in Float else f64:
+def divide[T: (DType, Complex)](a: T, b: T) -> T if T in Inexact else f64:
     return a / b
 
 
@@ -103,7 +115,7 @@ def divmod[T: Number](a: T, b: T) -> tuple[T, T]:
 
 
 @elementwise
-def pow[T: Number](a: T, b: T) -> T:
+def pow[T: (Number, Complex)](a: T, b: T) -> T:
     return a**b
 
 
@@ -115,3 +127,18 @@ def maximum[T: DType](a: T, b: T) -> T:
 @elementwise
 def minimum[T: DType](a: T, b: T) -> T:
     return a & b if T == bool else ndt.minimum(b, a)
+
+
+@elementwise
+def real[T: (DType, Complex)](x: T) -> Part[T]:
+    return x.real
+
+
+@elementwise
+def imag[T: (DType, Complex)](x: T) -> Part[T]:
+    return x.imag
+
+
+@elementwise
+def conj[T: (DType, Complex)](x: T) -> T:
+    return x.conjugate()

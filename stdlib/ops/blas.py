@@ -3,30 +3,30 @@
 from math import inf
 
 import ndt
-from ndt import TARGET, DType, Float, Number, elementwise, f16, f32, f64, fmax, i64, reduction
-from ndt.ops._types import Averaging, Factor, Fraction, Real, Summing
+from ndt import TARGET, Complex, DType, Float, Number, elementwise, f16, f32, f64, fmax, i64, reduction
+from ndt.ops._types import Averaging, Factor, Fraction, Part, Real, Summing
 from ndt.ops.reductions import _total
 from ndt.ops.searching import NOWHERE, _better, _fold_best
 
 
 @elementwise
-def scal[T: Number](alpha: Factor[T], x: T) -> T:
+def scal[T: (Number, Complex)](alpha: Factor[T], x: T) -> T:
     return alpha * x
 
 
 @elementwise
-def axpy[T: Number](alpha: Factor[T], x: T, y: T) -> T:
+def axpy[T: (Number, Complex)](alpha: Factor[T], x: T, y: T) -> T:
     return alpha * x + y
 
 
 @elementwise
-def axpby[T: Number](alpha: Factor[T], x: T, beta: Factor[T], y: T) -> T:
+def axpby[T: (Number, Complex)](alpha: Factor[T], x: T, beta: Factor[T], y: T) -> T:
     """alpha * x + beta * y. As in BLAS, a beta of 0 ignores y, even if it is NaN."""
     return alpha * x if beta == 0 else alpha * x + beta * y
 
 
 @elementwise
-def swap[T: DType](x: T, y: T) -> tuple[T, T]:
+def swap[T: (DType, Complex)](x: T, y: T) -> tuple[T, T]:
     return y, x
 
 
@@ -55,7 +55,7 @@ def midpoint[T: Float](a: T, b: T) -> T:
     return Real[T](a) / 2 + Real[T](b) / 2 if ndt.isinf(total) else total / 2
 
 
-def _product[T: Number](x: T, y: T) -> Summing[T]:
+def _product[T: (Number, Complex)](x: T, y: T) -> Summing[T]:
     return Summing[T](x) * Summing[T](y)
 
 
@@ -65,15 +65,15 @@ def dot[S](a: S, b: S) -> S:
     return a + b
 
 
-def _measure[T, S](total: S) -> Fraction[T]:
+def _measure[T, S](total: S) -> Fraction[Part[T]]:
     return total
 
 
-def _magnitude[T: DType](x: T) -> Averaging[T]:
+def _magnitude[T: (DType, Complex)](x: T) -> Averaging[Part[T]]:
     return abs(Averaging[T](x))
 
 
-def _distance[T: DType](x: T, y: T) -> Averaging[T]:
+def _distance[T: (DType, Complex)](x: T, y: T) -> Averaging[Part[T]]:
     return abs(Averaging[T](x) - y)
 
 
@@ -99,10 +99,12 @@ def infnorm[S](a: S, b: S) -> S:
 # The squares of any other dtype always fit in f64, so they need only one sum.
 _SMALL, _LARGE, _GROW, _SHRINK = 2.0**-511, 2.0**486, 2.0**537, 2.0**-538
 
-type _Squares[T] = tuple[f64, f64, f64] if T == f64 else tuple[f32] if T == f16 else tuple[f64]
+type _Squares[T] = tuple[f64, f64, f64] if Part[T] == f64 else tuple[f32] if T == f16 else tuple[f64]
 
 
-def _squares[T: DType](x: T) -> _Squares[T]:
+def _squares[T: (DType, Complex)](x: T) -> _Squares[T]:
+    if T in Complex:
+        return tuple(a + b for a, b in zip(_squares(x.real), _squares(x.imag)))
     if T != f64:
         return ((f32(x) if T == f16 else f64(x)) ** 2,)
     is_small, is_large = abs(x) < _SMALL, abs(x) > _LARGE
@@ -115,8 +117,8 @@ def _no_squares[S]() -> S:
     return nothing  # noqa: F821 - a bare annotation gives zeros
 
 
-def _length[T, S](sums: S) -> Fraction[T]:
-    if T != f64:
+def _length[T, S](sums: S) -> Fraction[Part[T]]:
+    if Part[T] != f64:
         return ndt.sqrt(sums[0])
     small, middling, large = sums
     if large > 0:

@@ -1,31 +1,32 @@
 """Tests, comparisons and choices."""
 
 import ndt
-from ndt import DType, Float, elementwise
+from ndt import Complex, DType, elementwise
+from ndt.ops._types import Inexact
 
 
 @elementwise
-def isnan[T: DType](x: T) -> bool:
+def isnan[T: (DType, Complex)](x: T) -> bool:
     return x != x
 
 
 @elementwise
-def isinf[T: DType](x: T) -> bool:
-    return T in Float and ndt.isinf(x)
+def isinf[T: (DType, Complex)](x: T) -> bool:
+    return T in Inexact and ndt.isinf(x)
 
 
 @elementwise
-def isfinite[T: DType](x: T) -> bool:
-    return T not in Float or ndt.fabs(x) < ndt.INFINITY
+def isfinite[T: (DType, Complex)](x: T) -> bool:
+    return ndt.isfinite(x) if T in Complex else T not in Inexact or ndt.fabs(x) < ndt.INFINITY
 
 
 @elementwise
-def equal[T: DType](a: T, b: T) -> bool:
+def equal[T: (DType, Complex)](a: T, b: T) -> bool:
     return a == b
 
 
 @elementwise
-def not_equal[T: DType](a: T, b: T) -> bool:
+def not_equal[T: (DType, Complex)](a: T, b: T) -> bool:
     return a != b
 
 
@@ -50,27 +51,27 @@ def greater_equal[T: DType](a: T, b: T) -> bool:
 
 
 @elementwise
-def logical_and[T: DType](a: T, b: T) -> bool:
+def logical_and[T: (DType, Complex)](a: T, b: T) -> bool:
     return (a != 0) & (b != 0)
 
 
 @elementwise
-def logical_or[T: DType](a: T, b: T) -> bool:
+def logical_or[T: (DType, Complex)](a: T, b: T) -> bool:
     return (a != 0) | (b != 0)
 
 
 @elementwise
-def logical_xor[T: DType](a: T, b: T) -> bool:
+def logical_xor[T: (DType, Complex)](a: T, b: T) -> bool:
     return (a != 0) ^ (b != 0)
 
 
 @elementwise
-def logical_not[T: DType](x: T) -> bool:
+def logical_not[T: (DType, Complex)](x: T) -> bool:
     return x == 0
 
 
 @elementwise
-def where[T: DType](condition: bool, a: T, b: T) -> T:
+def where[T: (DType, Complex)](condition: bool, a: T, b: T) -> T:
     return a if condition else b
 
 

@@ -3,11 +3,11 @@
 from math import inf
 
 import ndt
-from ndt import DType, Float, reduction, sizeof
+from ndt import Complex, DType, Float, reduction, sizeof
 from ndt.ops._types import Exact, Summing, Total, Unsigned
 
 
-def _summing[T: DType](x: T) -> Summing[T]:
+def _summing[T: (DType, Complex)](x: T) -> Summing[T]:
     return x
 
 
@@ -53,7 +53,7 @@ def max[S](a: S, b: S) -> S:
     return ndt.maximum(a, b)
 
 
-def _truth[T: DType](x: T) -> bool:
+def _truth[T: (DType, Complex)](x: T) -> bool:
     return x != 0
 
 

@@ -9,31 +9,36 @@ from math import inf
 from typing import Any
 
 import ndt
-from ndt import TARGET, DType, Float, bitcast, f16, f32, f64, fmax, i64, reduction, u32, u64
+from ndt import TARGET, Complex, DType, Float, bitcast, f16, f32, f64, fmax, i64, reduction, u32, u64
 from ndt.cuda import ptx
 from ndt.ops._squares import Squares, mean_square, root_mean_square, squares_of, tiny
-from ndt.ops._types import Averaging, Fraction, Real
+from ndt.ops._types import Averaging, Fraction, Inexact, Part, Real
 
 _ON_GPU = TARGET == "cuda"
-type _Careful[T] = Averaging[T] if _ON_GPU else f64  # f64 would slow the GPU even for ordinary data
+# f64 would slow the GPU even for ordinary data.
+type _Careful[T] = Averaging[T] if _ON_GPU else complex if T in Complex else f64
 
 _SHRINK = 2.0**-50  # no array is long enough to overflow a sum of elements that are scaled by this
 
 
-def _averaging[T: DType](x: T) -> Averaging[T]:
+def _averaging[T: (DType, Complex)](x: T) -> Averaging[T]:
     return x
 
 
 def _average[T, S](total: S, count: i64) -> Fraction[T]:
-    return total / count
+    return S(total.real / count, total.imag / count) if T in Complex else total / count
 
 
-def _with_shrunk[T: DType](x: T) -> tuple[_Careful[T], _Careful[T]]:
-    return x, _Careful[T](x) * _SHRINK
+def _with_shrunk[T: (DType, Complex)](x: T) -> tuple[_Careful[T], _Careful[T]]:
+    wide = _Careful[T](x)
+    return wide, _Careful[T](wide.real * _SHRINK, wide.imag * _SHRINK) if T in Complex else wide * _SHRINK
 
 
 def _careful_average[T, S](totals: tuple[S, S], count: i64) -> Fraction[T]:
     total, shrunk = totals
+    if T in Complex:
+        real = _careful_average[Part[T]]((total.real, shrunk.real), count)
+        return T(real, _careful_average[Part[T]]((total.imag, shrunk.imag), count))
     if ndt.isfinite(total) or not ndt.isfinite(shrunk):
         return (total if ndt.isfinite(total) else shrunk) / count
     highest = S((2 - 2.0**-23) * 2.0**127 if S == f32 else (2 - 2.0**-52) * 2.0**1023)
@@ -46,7 +51,7 @@ def _careful_mean[S](a: tuple[S, S], b: tuple[S, S]) -> tuple[S, S]:
 
 
 def _can_overflow[T]() -> bool:
-    return T in Float and T != f16
+    return T in Inexact and T != f16
 
 
 def _doubt_total[T, S](total: S) -> bool:
@@ -72,20 +77,50 @@ type _CarefulMoments[S] = tuple[S, S, S, S, S, S]
 _UNIT = 8
 
 
-def _moments[T: DType](x: T) -> Moments[Averaging[T]]:
+# The state for complex elements is that of their real parts, and then that of their imaginary parts.
+def _of_parts[T](state_of: Any, x: T) -> Any:
+    return (*state_of(x.real), *state_of(x.imag)) if T in Complex else state_of(x)
+
+
+def _pool_parts[N, S](pool: Any, a: S, b: S) -> S:
+    """Combines two states, in which each part has N fields."""
+    return (*pool(a[:N], b[:N]), *pool(a[N:], b[N:])) if len(a) > N else pool(a, b)
+
+
+def _squares_in[T](moments: Any) -> Any:
+    """The sums of squares, which follow a part's first three fields. Those of a complex number's parts add up."""
+    if T not in Complex:
+        return moments[3:]
+    return tuple(a + b for a, b in zip(moments[3 : len(moments) // 2], moments[len(moments) // 2 + 3 :]))
+
+
+def _no_moments[S]() -> S:
+    nothing: S
+    return nothing  # noqa: F821 - a bare annotation gives zeros
+
+
+def _real_moments[T](x: T) -> Moments[Averaging[T]]:
     return 1, x, 0, Averaging[T](x) - x
+
+
+def _moments[T: (DType, Complex)](x: T) -> Any:
+    return _of_parts(_real_moments, x)
 
 
 def _careful_moments_in[S](x: S) -> _CarefulMoments[S]:
     return 1, x * (1 / _UNIT), -0.0, x - x, -0.0, -0.0  # a compiler can skip adding -0.0, but not 0
 
 
-def _careful_moments[T: DType](x: T) -> _CarefulMoments[_Careful[T]]:
-    return _careful_moments_in(_Careful[T](x))
+def _careful_moments[T: (DType, Complex)](x: T) -> Any:
+    return _of_parts(_careful_moments_in, _Careful[T](x))
 
 
-def _marked_moments[T: DType](x: T) -> _MarkedMoments[Averaging[T]]:
-    return *_moments(x), x
+def _marked_real_moments[T](x: T) -> _MarkedMoments[Averaging[T]]:
+    return *_real_moments(x), x
+
+
+def _marked_moments[T: (DType, Complex)](x: T) -> Any:
+    return _of_parts(_marked_real_moments, x)
 
 
 def _pool[S](a: Moments[S], b: Moments[S]) -> Moments[S]:
@@ -109,18 +144,21 @@ def _pool_carefully[S](a: _CarefulMoments[S], b: _CarefulMoments[S]) -> _Careful
     return count, element, a[2] + gap * share, *squares
 
 
-def _doubt_variance[T, S](moments: Moments[S]) -> bool:
+def _doubt_variance[T, S](moments: S) -> bool:
     """Only overflow needs care here. If the squares underflow, then so does the variance itself."""
-    return _doubt_total[T](moments[3])
+    return _doubt_total[T](_squares_in[T](moments)[0])
 
 
-def _doubt_deviation[T, S](moments: _MarkedMoments[S]) -> bool:
+def _doubt_deviation[T, S](moments: S) -> bool:
     """A root can bring squares that underflowed back into range, so a tiny sum is in doubt too.
 
     That needs small elements: beside one that is not small, any other is equal to it or far enough away to be squared.
     """
+    if T in Complex:
+        in_parts = _doubt_deviation[Part[T]](moments[:5]) | _doubt_deviation[Part[T]](moments[5:])
+        return in_parts | _doubt_variance[T](moments)
     _, element, _, squares, bits = moments
-    is_small = (squares < tiny[S]()) & (abs(element) < 2.0**-20) & (bits != 0)
+    is_small = (squares < tiny[Averaging[T]]()) & (abs(element) < 2.0**-20) & (bits != 0)
     return _doubt_total[T](squares) | (_can_overflow[T]() and is_small)
 
 
@@ -128,45 +166,55 @@ def _freedom[S](count: i64, correction: f64) -> S:
     return max(count - correction, 0)
 
 
-def _variance[T, S](moments: Moments[S], count: i64, correction: f64 = 0) -> Fraction[T]:
-    return moments[3] / _freedom[S](count, correction)
+def _variance[T, S](moments: S, count: i64, correction: f64 = 0) -> Fraction[Part[T]]:
+    return _squares_in[T](moments)[0] / _freedom[Averaging[Part[T]]](count, correction)
 
 
-def _deviation[T, S](moments: _MarkedMoments[S], count: i64, correction: f64 = 0) -> Fraction[T]:
-    return ndt.sqrt(moments[3] / _freedom[S](count, correction))
+def _deviation[T, S](moments: S, count: i64, correction: f64 = 0) -> Fraction[Part[T]]:
+    return ndt.sqrt(_squares_in[T](moments)[0] / _freedom[Averaging[Part[T]]](count, correction))
 
 
-def _careful_variance[T, S](moments: tuple[S, S, S, S, S], count: i64, correction: f64 = 0) -> Fraction[T]:
-    mean, unit = mean_square(moments[3:], _freedom[S](count, correction))
+def _careful_variance[T, S](moments: S, count: i64, correction: f64 = 0) -> Fraction[Part[T]]:
+    mean, unit = mean_square(_squares_in[T](moments), _freedom[_Careful[Part[T]]](count, correction))
     return mean * unit * unit
 
 
-def _careful_deviation[T, S](moments: _CarefulMoments[S], count: i64, correction: f64 = 0) -> Fraction[T]:
-    return root_mean_square(moments[3:], _freedom[S](count, correction))
+def _careful_deviation[T, S](moments: S, count: i64, correction: f64 = 0) -> Fraction[Part[T]]:
+    return root_mean_square(_squares_in[T](moments), _freedom[_Careful[Part[T]]](count, correction))
 
 
-def _ungrown_moments[T: DType](x: T) -> tuple[(_Careful[T],) * 5]:
-    return _careful_moments(x)[:5]
+def _ungrown_moments[T: (DType, Complex)](x: T) -> Any:
+    return _of_parts(lambda part: _careful_moments_in(part)[:5], _Careful[T](x))
 
 
-@reduction(identity=(0,) * 5, map=_ungrown_moments, finish=_careful_variance)
-def _careful_var[S](a: tuple[S, S, S, S, S], b: tuple[S, S, S, S, S]) -> tuple[S, S, S, S, S]:
+def _pool_ungrown[S](a: S, b: S) -> S:
     return _pool_carefully((*a, a[4]), (*b, b[4]))[:5]
 
 
-_careful_std = reduction(identity=(0,) * 6, map=_careful_moments, finish=_careful_deviation)(_pool_carefully)
-
-
-@reduction(identity=(0, 0, 0, 0), map=_moments, finish=_variance, doubt=_doubt_variance, careful=_careful_var)
-def var[S](a: Moments[S], b: Moments[S]) -> Moments[S]:
-    """The sum of squares about the mean, over the count less `correction`."""
-    return _pool(a, b)
-
-
-@reduction(identity=(0,) * 5, map=_marked_moments, finish=_deviation, doubt=_doubt_deviation, careful=_careful_std)
-def std[S](a: _MarkedMoments[S], b: _MarkedMoments[S]) -> _MarkedMoments[S]:
-    """The square root of `var`."""
+def _pool_marked[S](a: _MarkedMoments[S], b: _MarkedMoments[S]) -> _MarkedMoments[S]:
     return *_pool(a[:4], b[:4]), bitcast[S](bitcast[_Bits[S]](a[4]) | bitcast[_Bits[S]](b[4]))
+
+
+@reduction(identity=_no_moments, map=_ungrown_moments, finish=_careful_variance)
+def _careful_var[S](a: S, b: S) -> S:
+    return _pool_parts[5](_pool_ungrown, a, b)
+
+
+@reduction(identity=_no_moments, map=_careful_moments, finish=_careful_deviation)
+def _careful_std[S](a: S, b: S) -> S:
+    return _pool_parts[6](_pool_carefully, a, b)
+
+
+@reduction(identity=_no_moments, map=_moments, finish=_variance, doubt=_doubt_variance, careful=_careful_var)
+def var[S](a: S, b: S) -> S:
+    """The sum of squares about the mean, over the count less `correction`."""
+    return _pool_parts[4](_pool, a, b)
+
+
+@reduction(identity=_no_moments, map=_marked_moments, finish=_deviation, doubt=_doubt_deviation, careful=_careful_std)
+def std[S](a: S, b: S) -> S:
+    """The square root of `var`."""
+    return _pool_parts[5](_pool_marked, a, b)
 
 
 def _real[T: Float](x: T) -> Real[T]:
