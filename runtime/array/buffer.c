@@ -196,6 +196,7 @@ ndt_status ndt_pool_measure(size_t *used, size_t *reserved) {
 
 ndt_status ndt_pool_trim(void) {
     const ndt_device_api *cuda = ndt_cuda_if_open();
+    ndt_trim_host();
     ndt_release_waiting();
     return cuda ? cuda->trim() : NDT_OK;
 }

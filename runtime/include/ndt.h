@@ -89,7 +89,8 @@ NDT_API void ndt_buffer_release(ndt_buffer *buffer);
 
 // The bytes that the GPU's buffers hold, and those that the pool has taken from the driver.
 NDT_API ndt_status ndt_pool_measure(size_t *used, size_t *reserved);
-// Waits for the GPU, and gives the driver what no buffer holds.
+// Waits for the GPU, and gives the driver what no buffer holds. It also frees the CPU's blocks that the last kernel
+// left for the next.
 NDT_API ndt_status ndt_pool_trim(void);
 
 // Replaces malloc and free for all that libndt allocates on the host. Call it before anything else.

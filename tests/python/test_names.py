@@ -5,13 +5,14 @@ import pytest
 
 # Each is also a method of Array.
 OPS = """
-    abs acos add all any argmax argmin asin atan atan2 bitwise_and bitwise_invert bitwise_left_shift bitwise_or
-    bitwise_right_shift bitwise_xor ceil clip copy cos cosh cumulative_prod cumulative_sum divide divmod equal erf exp
-    exp2 expm1 floor floor_divide fused_add_relu fused_scale_add fuzzy_nand fuzzy_nor fuzzy_or fuzzy_or_max fuzzy_xor
-    gelu greater greater_equal hard_sigmoid hard_swish hypot isfinite isinf isnan layer_norm leaky_relu less less_equal
-    log log10 log1p log2 log_softmax logical_and logical_not logical_or logical_xor logsumexp max maximum mean min
-    minimum multiply negative not_equal one_minus pow prod reciprocal relu remainder rms_norm round rsqrt scale sigmoid
-    sign silu sin sincos sinh softmax softplus sqrt square std subtract sum tan tanh trunc var where
+    abs acos add all angle any argmax argmin asin atan atan2 bitwise_and bitwise_invert bitwise_left_shift bitwise_or
+    bitwise_right_shift bitwise_xor ceil clip conj copy cos cosh cumulative_prod cumulative_sum divide divmod equal erf
+    exp exp2 expm1 floor floor_divide fused_add_relu fused_scale_add fuzzy_nand fuzzy_nor fuzzy_or fuzzy_or_max
+    fuzzy_xor gelu greater greater_equal hard_sigmoid hard_swish hypot imag isfinite isinf isnan layer_norm leaky_relu
+    less less_equal log log10 log1p log2 log_softmax logical_and logical_not logical_or logical_xor logsumexp max
+    maximum mean min minimum multiply negative not_equal one_minus pow prod real reciprocal relu remainder rms_norm
+    round rsqrt scale sigmoid sign silu sin sincos sinh softmax softplus sqrt square std subtract sum tan tanh trunc var
+    where
 """
 BLAS_OPS = """
     asum axpby axpy dot iamax infnorm midpoint nrm1_diff nrm2 rot rotg scal swap
@@ -27,14 +28,14 @@ COMMON = """
 """
 # The rest of a kernel file's ndt, apart from the names of ops.
 LANGUAGE = """
-    Array1 Array2 Array3 Array4 Array5 Array6 DType Float INFINITY Int NAN Number PythonModule SpecItem TARGET
+    Array1 Array2 Array3 Array4 Array5 Array6 Complex DType Float INFINITY Int NAN Number PythonModule SpecItem TARGET
     VECTOR_BYTES Vector acosf acosh acoshf all_dtypes all_float_dtypes all_int_dtypes asinf asinh asinhf atan2f atanf
-    atanh atanhf bf16 bfloat16 bitcast bool cbrt cbrtf ceilf char cname const_char_ptr copysign copysignf cosf coshf
-    ctype double elementwise erfc erfcf erff exp2f expf expm1f f16 f32 f64 fabs fabsf float16 float32 float64 floorf fma
-    fmaf fmax fmaxf fmin fminf fmod fmodf hypotf i16 i32 i64 i8 int16 int32 int64 int8 kernel ldexp ldexpf lgamma
-    lgammaf load log10f log1pf log2f logb logbf logf nextafter nextafterf powf prange prefetch reduction ref rint rintf
-    rsqrtf shuffle sinf sinhf sizeof sqrtf store str stream tanf tanhf tgamma tgammaf truncf typecode u16 u32 u64 u8
-    uint16 uint32 uint64 uint8 unroll void void_ptr
+    atanh atanhf bf16 bfloat16 bitcast bool cbrt cbrtf ceilf char cname complex128 complex64 const_char_ptr copysign
+    copysignf cosf coshf ctype double elementwise erfc erfcf erff exp2f expf expm1f f16 f32 f64 fabs fabsf float16
+    float32 float64 floorf fma fmaf fmax fmaxf fmin fminf fmod fmodf hypotf i16 i32 i64 i8 int16 int32 int64 int8 kernel
+    ldexp ldexpf lgamma lgammaf load log10f log1pf log2f logb logbf logf nextafter nextafterf powf prange prefetch
+    reduction ref rint rintf rsqrtf shuffle sinf sinhf sizeof sqrtf store str stream tanf tanhf tgamma tgammaf truncf
+    typecode u16 u32 u64 u8 uint16 uint32 uint64 uint8 unroll void void_ptr
 """
 PACKAGE = """
     Array AxisError Buffer BufferCuda CompileError Kernel Module Op Reduction arange as_strided asarray astype attention

@@ -114,6 +114,21 @@ static Operand shuffle_members(Checker *c, Span span, Value callee, Operands arg
     return expr_operand(convert(c, group_operand(c, OPERAND_TUPLE, members, span), type), span);
 }
 
+// No part of any addition is lost, but the two parts of the old value may be from different moments.
+static Operand add_parts_atomically(Checker *c, Span span, Value callee, Operands args) {
+    Context *cx = c->cx;
+    const Type *type = operand_type(c, args.items[0])->element;
+    Expr *pointer = snapshot(c, expr_operand(materialize(c, args.items[0]), span)).expr;
+    Operand term = snapshot(c, expr_operand(convert(c, args.items[1], type), span));
+    Operands old = {0};
+    for (int part = 0; part < 2; part++) {
+        Expr *place = ir_address(cx, ir_member(cx, ir_at(cx, pointer, ir_i64(cx, 0)), part));
+        Operand pair[] = {expr_operand(place, span), number_part(c, span, term, part)};
+        PUSH(c->arena, old, call_intrinsic(c, span, callee, (Operands){pair, 2, 2}));
+    }
+    return make_complex(c, span, type, old);
+}
+
 Operand call_intrinsic(Checker *c, Span span, Value callee, Operands args) {
     const Intrinsic *intrinsic = callee.intrinsic;
     if (intrinsic->signature[1] == 'F' && complex_among(args))
@@ -130,6 +145,9 @@ Operand call_intrinsic(Checker *c, Span span, Value callee, Operands args) {
     }
 
     const char *letters = parameter_letters(c, span, intrinsic, args);
+    const Type *pointer = intrinsic->meaning == MEANS_ATOMIC_ADD ? operand_type(c, args.items[0]) : NULL;
+    if (pointer && pointer->kind == TYPE_POINTER && is_complex(pointer->element))
+        return add_parts_atomically(c, span, callee, args);
     const Type *shuffled = intrinsic->meaning == MEANS_WARP_SHUFFLE ? operand_type(c, args.items[1]) : NULL;
     if (shuffled && is_vector(shuffled) && type_bits(shuffled->element) < 32 && type_size(shuffled) >= 4)
         return shuffle_as_words(c, span, callee, args);

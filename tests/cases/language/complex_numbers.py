@@ -25,6 +25,9 @@
 # run: in_struct 2 => (1.0, 4.0, 0.0)
 # run: local_array 2 => (3.0, 1.0)
 # run: of_cmath 0 2 => ~(2.0, 1.5707963267948966, 1.0, 1.0, 1.0, 2.2661800709135966, True, False)
+# run: in_arrays [1+2j,3j] 2j => result = (-10+2j); z = [(-4+2j), (-6+0j)]
+# run: binned 1000 zeros(2) => bins = [(249500+500j), (250000+500j)]
+# run: atomically 1000 zeros(1) => total = [(499500+1000j)]
 # raises: checked_parts [1.0] => IndexError
 # prints: shown 1 -2.5 => (1-2.5j) -2.5j (0.1+0j) 1.00-2.50j (2+0.5j) Wave(amplitude=(1-2.5j), count=1)
 # raises: in_message 1 -2.5 => bad complex(1.0, -2.5)
@@ -33,7 +36,7 @@ import cmath
 import math
 from typing import Annotated, NamedTuple
 
-from ndt import Array1, Complex, Float, complex64, complex128, f32, kernel, prange, sizeof, sqrt
+from ndt import Array1, Complex, Float, atomic_add, complex64, complex128, f32, kernel, prange, ref, sizeof, sqrt
 
 TURN = cmath.exp(2j * math.pi / 8)
 ROOTS = (1, 1j, -1, -1j)
@@ -208,6 +211,27 @@ def of_cmath(a: float, b: float):
     size, angle = cmath.polar(z)
     root, logarithm = cmath.sqrt(z), cmath.log(z, 2)
     return size, angle, *flat((root, logarithm)), cmath.isclose(cmath.rect(size, angle), z), cmath.isnan(z)
+
+
+@kernel
+def in_arrays(z: Array1[complex], factor: complex) -> complex:
+    total = 0
+    for i in prange(len(z)):
+        z[i] *= factor
+        total += z[i]
+    return total
+
+
+@kernel
+def binned(n: int, bins: Array1[complex64]) -> None:
+    for i in prange(n):
+        bins[i % 2] += i + 1j
+
+
+@kernel
+def atomically(n: int, total: Array1[complex]) -> None:
+    for i in prange(n):
+        atomic_add(ref(total[0]), i + 1j)
 
 
 @kernel
