@@ -210,8 +210,15 @@ def test_dlpack_read_only() -> None:
     assert not np.from_dlpack(Exporter(array)).flags.writeable
     with pytest.raises(NdtError, match="read-only"):
         np.from_dlpack(Exporter(array, legacy=True))
-    with pytest.raises(NdtError, match="type code 5 with 128 bits"):
-        imported(np.zeros(2, complex))
+
+
+def test_dlpack_of_an_unknown_type() -> None:
+    tensor = make("ndt_array_to_legacy_dlpack", imported(np.zeros(2, complex)), None)
+    ctypes.c_uint8.from_address(
+        tensor.value + 21
+    ).value = 32  # the type's bits, after the address, device, rank and code
+    with pytest.raises(NdtError, match="type code 5 with 32 bits"):
+        Array("from_legacy_dlpack", tensor)
 
 
 def test_dlpack_with_pytorch() -> None:

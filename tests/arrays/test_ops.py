@@ -27,7 +27,8 @@ def group(dtypes: list[str], inputs: int, names: str = "", **functions: object) 
 
 # NumPy's result in the same dtype, bit for bit.
 EXACT = {
-    **group(NAMES, 1, "abs isnan isinf isfinite logical_not copy"),
+    **group(NAMES, 1, "abs isnan isinf isfinite logical_not copy real imag"),
+    **group(NUMBERS, 1, "conj"),
     **group(NUMBERS, 1, "negative sign ceil floor trunc round square", one_minus=lambda x: 1 - x),
     **group(NUMBERS, 1, reciprocal=lambda x: np.where(x == 0, 0, np.reciprocal(x)) if x.dtype.kind != "f" else 1 / x),
     **group(NUMBERS, 1, relu=lambda x: np.maximum(x, 0)),
@@ -52,6 +53,7 @@ CLOSE = {
     **group(FLOATS, 1, gelu=lambda x: x * sigmoid(math.sqrt(8 / math.pi) * (x + 0.044715 * x**3))),
     **group(FLOATS, 1, hard_sigmoid=lambda x: np.clip(0.2 * x + 0.5, 0, 1)),
     **group(FLOATS, 1, hard_swish=lambda x: x * (np.clip(x + 3, 0, 6) / 6)),
+    **group(FLOATS, 1, "angle"),
     **group(FLOATS, 2, "atan2 hypot"),
     **group(NUMBERS, 2, "pow"),
 }

@@ -25,9 +25,9 @@ static void assert_round_trip(ndt_view view) {
 }
 
 TEST(every_dtype_and_rank_survives) {
-    unsigned char data[8 * 8];
+    unsigned char data[8 * 16];
     for (size_t i = 0; i < sizeof data; i++) data[i] = i % 3 == 0;
-    for (int dtype = 0; dtype <= NDT_F64; dtype++) {
+    for (int dtype = 0; dtype < NDT_DTYPE_COUNT; dtype++) {
         for (int rank = 0; rank <= NDT_MAX_RANK && dtype != NDT_BF16; rank++) {
             ndt_view view = {.data = data, .dtype = (ndt_dtype)dtype, .rank = rank};
             for (int axis = 0; axis < rank; axis++) view.shape[axis] = axis % 6 ? 1 : 2;

@@ -93,12 +93,32 @@ TEST(attention_and_its_refusals) {
     ndt_array_release(out);
 }
 
+TEST(complex_numbers_have_parts_and_products) {
+    float numbers[] = {1, 2, 0, 1};
+    ndt_view view = {numbers, NDT_C64, NDT_CPU, .rank = 1, .shape = {2}, .strides = {1}};
+    ndt_array *z = NULL, *imag = NULL, *out = NULL;
+    assert_ok(ndt_array_wrap(&view, NULL, NULL, &z));
+    assert_ok(ndt_array_imag(z, &imag));
+    assert_ptr_equal(ndt_array_describe(imag)->data, numbers + 1);
+    assert_int_equal(ndt_array_describe(imag)->dtype, NDT_F32);
+    assert_int_equal(ndt_array_describe(imag)->strides[0], 2);
+    REFUSED(ndt_array_real(imag, &out), "only a complex array has parts");
+    REFUSED(ndt_array_convert(z, (ndt_target){NDT_F64}, &out), "would drop its imaginary part");
+    REFUSED(ndt_array_full(NDT_DIMS(2), ndt_complex(1, 2), (ndt_target){NDT_F32}, &out), "imaginary part");
+
+    assert_ok(ndt_matmul(z, z, &(ndt_matmul_options){.alpha = ndt_complex(0, 2)}, &out, NULL));
+    assert_int_equal(ndt_array_describe(out)->dtype, NDT_C64);
+    assert_holds(out, -8, -8); // 2j * ((1 + 2j)**2 + 1j**2)
+    ndt_array_release(z), ndt_array_release(imag), ndt_array_release(out);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_teardown(matmul_with_and_without_options, release_all),
         cmocka_unit_test_teardown(matmul_refusals, release_all),
         cmocka_unit_test_teardown(conv2d_and_its_refusals, release_all),
         cmocka_unit_test_teardown(attention_and_its_refusals, release_all),
+        cmocka_unit_test(complex_numbers_have_parts_and_products),
     };
     ndtc_init();
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -68,7 +68,7 @@ BAD = {
     "cut in the data": (GOOD[:-1], "truncated"),
     "negative length": (GOOD.replace(b"(2, 3)", b"(2,-3)"), "shape"),
     "overflowing shape": (GOOD.replace(b"(2, 3), }" + b" " * 20, b"(4294967296,4294967296), }   "), "too large"),
-    "complex": (encoded(np.zeros((2, 3), "c8")), "c8"),
+    "complex": (encoded(np.zeros((2, 3), "c32")), "c32"),
     "objects": (encoded(np.zeros((2, 3), object)), "dtype"),
     "structured": (encoded(np.zeros((2, 3), "f4,f4")), "structured"),
     "other dtype": (encoded(np.zeros((2, 3), "f8")), "f32.*f64|f64.*f32"),

@@ -181,7 +181,7 @@ def test_numbers_give_numbers():
         (lambda a: ndt.add(a, 0.5, out=a), TypeError, "cannot be stored"),
         (lambda a: ndt.divmod(a, a, out=a), TypeError, "2 arrays, in a tuple"),
         (lambda a: ndt.bitwise_and(a, 0.5), TypeError, "'a' must be"),
-        (lambda a: ndt.exp(np.zeros(2, complex)), TypeError, "'x'.*Zd"),
+        (lambda a: ndt.exp(np.zeros(2, np.clongdouble)), TypeError, "'x'.*Zg"),
         (lambda a: ndt.exp(np.zeros(2, "f4,f4")), TypeError, "'x' holds structs"),
     ],
 )

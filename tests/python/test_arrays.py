@@ -85,7 +85,7 @@ def test_other_refused_data():
         ([None], TypeError),
         (endless, ValueError),
         ([2**64], OverflowError),
-        ([1j], TypeError),
+        ([object()], TypeError),
     ):
         with pytest.raises(kind):
             ndt.asarray(data)
@@ -108,7 +108,7 @@ def test_calling_a_dtype_converts():
 
 
 def test_refused_dtypes_and_devices():
-    for dtype in ("complex64", "real", "", 4, object, np.dtype(">f4"), "f\0"):
+    for dtype in ("complex256", "real", "", 4, object, np.dtype(">f4"), "f\0"):
         with pytest.raises(TypeError, match="not a dtype"):
             ndt.zeros(1, dtype=dtype)
     with pytest.raises(ValueError, match="'cpu', 'cuda' or 'gpu'"):

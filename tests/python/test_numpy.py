@@ -27,7 +27,7 @@ def test_dtypes_of_another_package(use):
             use(np.ones(64, getattr(others, name)))
 
 
-@pytest.mark.parametrize("value", [np.datetime64("2020"), np.timedelta64(3, "s"), np.complex64(1)])
+@pytest.mark.parametrize("value", [np.datetime64("2020"), np.timedelta64(3, "s"), np.clongdouble(1)])
 def test_a_scalar_that_is_no_number_of_ours(value):
     with pytest.raises(TypeError):
         ndt.add(np.ones(8), value)
