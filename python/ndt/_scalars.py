@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import cmath
 import math
 
 TYPE_CHECKING = False
@@ -15,6 +16,8 @@ def _quiet(name: str, function: Function) -> Function:
     """Wraps a function to return infinity or NaN where `math` raises an exception."""
 
     def call(*numbers: float) -> float:
+        if isinstance(numbers[0], complex) and hasattr(cmath, name):
+            return getattr(cmath, name)(*numbers)  # type: ignore[no-any-return]
         try:
             return float(function(*numbers))
         except OverflowError:

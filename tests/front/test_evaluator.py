@@ -98,6 +98,24 @@ def test_random_programs() -> None:
     assert differences(comparable)[:5] == []
 
 
+@pytest.mark.skipif(sys.version_info >= (3, 14), reason="its real operands get no imaginary part, unlike NumPy's")
+def test_complex_numbers() -> None:
+    numbers = "0 2 True -1.5 0j 2j -0.5j 1+2j 3-4j -2+0j 1e300+1e300j".split()
+    pairs = [f"({a}) {op} ({b})" for a in numbers for b in numbers[4:] for op in "+ - * / == != < //".split()]
+    forms = """
+        -Z; +Z; Z.real; Z.imag; Z.conjugate(); abs(Z); bool(Z); complex(Z); complex(Z, Z); Z ** 2; Z ** -1; Z ** 0;
+        f"{Z:+.2f}|{Z:>12}|{Z:14.1e}"; Z in (2, 2j); {2: 0, 0: 1}.get(Z); isinstance(Z, complex); isinstance(Z, tuple);
+        sum([Z, 1j]); list(Z); float(Z); cmath.sqrt(Z * Z.conjugate()); cmath.phase(Z); cmath.isclose(Z, 2j);
+        cmath.isinf(Z); str(Z)
+    """
+    singles = [form.strip().replace("Z", f"({z})") for form in forms.split(";") for z in numbers[:-1]]
+    texts = "1 -j (1+2e3J) +1.5-j inf+nanj 1+ 1+2 j1 (1j 0x1j 2j+1".split()
+    sources = [*pairs, *singles, *(f"complex({text!r})" for text in texts)]
+    sources = [f"import cmath\nresult = {source}" for source in sources]
+    found = [None if is_refusal(answer) else answer for answer in ask("value", sources)]
+    assert [row for row in zip(sources, found, map(cpython, sources), strict=True) if row[1] != row[2]] == []
+
+
 def test_random_formats() -> None:
     rng = random.Random(2)
     values = "0 -5 1234567 True 2**70 0.0 -0.0 2.5 -1234.5678 1e16 1e-7 1e999 float('nan') 'é' 'text' None".split()
@@ -180,9 +198,9 @@ def test_a_module_that_fails_is_reported_once(write: Write, fault: str) -> None:
         ("'\\0'", "tuple of integers"),
         ("'\\ud800'", "whole character"),
         (str(2**126), "float"),
-        ("import numpy as np", "Array1"),
-        ("from numba import njit", "@kernel"),
-        ("@njit\ndef f(): pass", "@kernel"),
+        ("import torch", "Array1"),
+        ("import triton", "@kernel"),
+        ("@vectorize\ndef f(): pass", "@kernel"),
         ("import os.path", "argument"),
         ("open('a')", "argument"),
         ("import absent", "-I"),

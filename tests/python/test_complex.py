@@ -356,6 +356,16 @@ def test_a_users_ops(target, write):
     assert_close(module.coherence(on(target, x)), x.sum() / abs(x).sum(), 8, 1)
 
 
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_the_functions_that_only_kernels_have(target, write, dtype):
+    names = "asinh", "acosh", "atanh"
+    ops = "".join(f"@elementwise\ndef {name}(z: {dtype}):\n    return cmath.{name}(z)\n" for name in names)
+    module = ndt.load(write("inverses.py", f"import cmath\nfrom ndt import {dtype}, elementwise\n{ops}"))
+    x = np.concatenate([sample(200, dtype), grid(dtype, [0.0, -0.0, 1e-10, 0.5, -0.5, 2, -2, 1e30, -1e30])])
+    for name in names:
+        assert_close(getattr(module, name)(on(target, x)), getattr(np, name)(x))
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("device", TARGETS)
 def test_every_kind_of_loop_compiles(device, write):

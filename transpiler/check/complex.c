@@ -194,6 +194,24 @@ Operand apply_complex_binary(Checker *c, Span span, Operator op, Operand left, O
     return derived_from(join_parts(c, span, type, z), both);
 }
 
+bool update_parts(Checker *c, Span span, Operator op, Expr *place, Block before, Operand term) {
+    bool adds = is_complex(place->type) && (op == OP_ADD || op == OP_SUB) && is_real_or_complex(term);
+    if (!adds || !nearest_prange(c->loop) || ir_place_var(place) || ir_block_effects(before) & EFFECT_WRITES)
+        return false;
+    const Type *type = common_complex_type(c, (Operands){(Operand[]){expr_operand(place, span), term}, 2, 2});
+    // The first store must change neither the second's place nor its term.
+    place = pin_target(c, place, before);
+    ir_extend(c->cx, c->out, before);
+    Split w = parts_of(c, term, type);
+    Operand terms[] = {w.real, w.imag};
+    for (int part = 0; part < 2; part++) terms[part] = pin(c, terms[part]);
+    for (int part = 0; part < 2; part++) {
+        Expr *member = ir_member(c->cx, ir_copy_expr(c->cx, place, NULL), part);
+        store_to(c, span, member, apply_binary(c, span, op, expr_operand(member, span), terms[part]));
+    }
+    return true;
+}
+
 static Operand apply_to_both(Checker *c, Span span, const char *intrinsic, Operand first, Operand second) {
     return apply_intrinsic(c, span, intrinsic, (Operands){(Operand[]){first, second}, 2, 2});
 }

@@ -24,6 +24,9 @@ Expr *complex_truth(Checker *c, Operand number);
 // These apply an operator to numbers of which one is complex. A comparison counts as a binary operator.
 Operand apply_complex_unary(Checker *c, Span span, Operator op, Operand operand);
 Operand apply_complex_binary(Checker *c, Span span, Operator op, Operand left, Operand right);
+// In a prange, emits `place += term` or `place -= term` on a complex element as an update of each part, which the
+// iterations can share. `before` computes the term. For any other update this emits nothing, and returns false.
+bool update_parts(Checker *c, Span span, Operator op, Expr *place, Block before, Operand term);
 // Calls abs, a function of `cmath`, or the complex form of an intrinsic. A real argument is taken as complex.
 Operand call_complex_function(Checker *c, Span span, const char *name, Operands args);
 

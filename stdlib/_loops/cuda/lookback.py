@@ -45,9 +45,9 @@ def clear(slots: list[u64], count: i64) -> None:
 def post[R](slots: list[u64], state: Fields[R]) -> None:
     """Publishes a state, 32 bits to a slot."""
     for k, T in enumerate(R.FIELDS):
-        bits = to_bits(state[k])
         for i in tuple(range(max(sizeof(T) // 4, 1))):
-            word = u64(u32(u64(bits[i // 2] if sizeof(T) == 16 else bits) >> i % 2 * 32)) | POSTED
+            bits = u64(to_bits(state[k])[i // 2] if sizeof(T) == 16 else to_bits(state[k]))
+            word = u64(u32(bits >> i % 2 * 32)) | POSTED
             ptx("st.relaxed.gpu.u64 [%0], %1;", moved(slots, Slots[R, k] + i), word)
 
 

@@ -13,7 +13,7 @@ def functions(z: complex) -> None:
     print(round(z))  # refused: expected a real number
     print(cmath.rect(z, 1))  # refused: expected a real number
     print(cmath.exp(z, z))  # refused: takes 1 argument
-    print(f"{z:10.2f}")  # refused: z.real and z.imag take a width
+    print(f"{z:10.2f}")  # refused: is not supported on a run-time complex128
     print(Vector[complex64, 2]())  # refused: a real number type
 
 
