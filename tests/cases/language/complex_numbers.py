@@ -14,6 +14,7 @@
 # run: branch_cut 4 => (2.0, 2.0, -2.0)
 # run: sizes 1 => (8, 8, 8, 16, 16, 16, 8, 8, 8)
 # run: widening 3 => (3.0, 3.0, 0.0, -1.0)
+# run: turned 0.1 => 0.1j
 # run: escape_time -0.75 0.1 => 33
 # run: escape_time 0 0 => 100
 # run: parallel_sum 1000 => (499500.0, -1000.0)
@@ -143,6 +144,16 @@ def widening(n: int):
         total += 1 + 1j
         turn *= 1j
     return total.real, total.imag, abs(turn.real), turn.imag
+
+
+def turn(z):
+    z = z * 1j
+    return z
+
+
+@kernel
+def turned(x: float):
+    return turn(x)
 
 
 @kernel
