@@ -84,6 +84,9 @@ Operand conjugate_of(Checker *c, Span span, Operand number) {
         fail_at(c->cx, span, "%s has no attribute 'conjugate'", operand_description(number));
     if (!is_complex_operand(number)) return number;
     const Type *type = record_type(number);
+    if (is_constant(number))
+        return constant_operand(value_complex(c->ev, type, ITEM(number.value, 0).real, -ITEM(number.value, 1).real),
+                                span);
     Split z = parts_of(c, number, type);
     z.imag = apply_unary(c, span, OP_NEG, z.imag);
     return derived_from(join_parts(c, span, type, z), (Operands){&number, 1, 1});

@@ -189,7 +189,14 @@ def roots(k: int):
 
 @kernel
 def constants():
-    return TURN.real, TURN.imag, abs(3 + 4j), (1 + 2j).conjugate().imag, complex64(1.5).real, SILENCE.amplitude.imag
+    return (
+        TURN.real,
+        TURN.imag,
+        abs(3 + 4j),
+        ((1 + 2j).conjugate() * 1).imag,
+        complex64(1.5).real,
+        SILENCE.amplitude.imag,
+    )
 
 
 def product[T: (Float, Complex)](a: T, b: T) -> T:
