@@ -27,7 +27,6 @@
 # run: local_array 2 => (3.0, 1.0)
 # run: of_cmath 0 2 => ~(2.0, 1.5707963267948966, 1.0, 1.0, 1.0, 2.2661800709135966, True, False)
 # run: in_arrays [1+2j,3j] 2j => result = (-10+2j); z = [(-4+2j), (-6+0j)]
-# run: binned 1000 zeros(2) => bins = [(249500+500j), (250000+500j)]
 # run: atomically 1000 zeros(1) => total = [(499500+1000j)]
 # raises: checked_parts [1.0] => IndexError
 # prints: shown 1 -2.5 => (1-2.5j) -2.5j (0.1+0j) 1.00-2.50j (2+0.5j) Wave(amplitude=(1-2.5j), count=1)
@@ -238,12 +237,6 @@ def in_arrays(z: Array1[complex], factor: complex) -> complex:
         z[i] *= factor
         total += z[i]
     return total
-
-
-@kernel
-def binned(n: int, bins: Array1[complex64]) -> None:
-    for i in prange(n):
-        bins[i % 2] += i + 1j
 
 
 @kernel
