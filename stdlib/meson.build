@@ -84,6 +84,7 @@ stdlib_names = [
   'ops/reductions.py',
   'ops/searching.py',
   'ops/statistics.py',
+  'random.py',
   'scoped/__init__.py',
   'scoped/matrices.py',
   'scoped/scopes.py',

@@ -114,9 +114,5 @@ def accumulator(T):
     return float32 if T.kind == "f" and T.itemsize == 2 else int32 if T in WHOLE[1:] and T.itemsize < 4 else T
 
 
-def part_of(T):
-    return float32 if T == complex64 else float64 if T == complex128 else T
-
-
 __all__ = [name for name in BY_NAME if name not in ("int", "float", "complex")]
 __all__ += "bool_ half single double csingle cdouble intc intp int_ uintp uint dtype finfo iinfo".split()

@@ -5,9 +5,9 @@ import math
 import ndt
 import ndt.numpy as np
 from ndt import Float, Int, Number, elementwise, ops
-from ndt._arrays import allocate, as_array, indices, is_array, refuse, ufunc
+from ndt._arrays import as_array, read_only, refuse, ufunc
 from ndt._arrays import result_type as _result_type
-from ndt.numpy._dtypes import COMPLEX, WHOLE, part_of
+from ndt.numpy._dtypes import COMPLEX, WHOLE
 
 
 def _of_floats(function):
@@ -112,45 +112,16 @@ left_shift, right_shift = ufunc(ops.bitwise_left_shift), ufunc(ops.bitwise_right
 _choose, _round = ufunc(ops.where), ufunc(ops.round)
 
 
-def _each(x, T, function):
-    """Applies a function of one number to an array or a number."""
-    x = as_array(x, None)
-    if not is_array(x):
-        return T(function(x))
-    out = allocate(x.shape, T)
-    for at in indices(x.shape):
-        out[at] = function(x[at])
-    return out
-
-
-def _real(z):
-    return z.real
-
-
-def _imag(z):
-    return z.imag
-
-
-def _conjugate(z):
-    return z.conjugate()
+_real, _imag, angle = ufunc(ops.real), ufunc(ops.imag), ufunc(ops.angle)
+conjugate = ufunc(ops.conj)
 
 
 def real(val):
-    T = result_type(val)
-    return _each(val, part_of(T), _real) if T in COMPLEX else val
+    return read_only(_real(val)) if result_type(val) in COMPLEX else val
 
 
 def imag(val):
-    return _each(val, part_of(result_type(val)), _imag)
-
-
-def conjugate(x):
-    T = result_type(x)
-    return _each(x, T, _conjugate) if T in COMPLEX else positive(x)
-
-
-def angle(z):
-    return arctan2(imag(z), real(z))
+    return read_only(_imag(val))
 
 
 def result_type(*operands):

@@ -4,7 +4,7 @@ from math import prod as count_of
 
 import ndt
 import ndt.numpy as np
-from ndt._arrays import allocate, fail_if, indices, refuse, result_type
+from ndt._arrays import allocate, fail_if, in_order, indices, refuse, result_type
 from ndt.numpy._arguments import a_constant, an_array, an_axis, replaced, some_axes
 from ndt.numpy._dtypes import COMPLEX, accumulator, highest, inexact, lowest, total_of
 
@@ -13,11 +13,12 @@ def _reduce(source, axis, keepdims, start, combine, T):
     """Combines the elements along the axes, each converted to T, with `start`, which must change no result."""
     axes = tuple(sorted(some_axes(axis, source.ndim)))
     kept = tuple(k for k in range(source.ndim) if k not in axes)
+    each = in_order if T in COMPLEX and combine == _times else indices  # A prange cannot multiply complex numbers.
     if kept or a_constant(keepdims, "keepdims"):
         out = allocate(tuple(source.shape[k] for k in kept) if kept else (1,), T)
     for at in indices(tuple(source.shape[k] for k in kept)):
         total = start
-        for along in indices(tuple(source.shape[k] for k in axes)):
+        for along in each(tuple(source.shape[k] for k in axes)):
             total = combine(total, T(source[tuple((at + along)[(kept + axes).index(k)] for k in range(source.ndim))]))
         if kept or keepdims:
             out[at if kept else 0] = total

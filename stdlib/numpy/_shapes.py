@@ -4,6 +4,7 @@ from math import prod
 
 import ndt.numpy as np
 from ndt._arrays import (
+    read_only,
     allocate,
     as_array,
     can_reshape,
@@ -126,7 +127,7 @@ def fliplr(m):
 
 
 def broadcast_to(array, shape):
-    return np.full(shape, array)
+    return read_only(np.full(shape, array))
 
 
 def diagonal(a, offset=0, axis1=0, axis2=1):
@@ -135,7 +136,7 @@ def diagonal(a, offset=0, axis1=0, axis2=1):
     out = allocate((*rows.shape[:-2], max(min(rows.shape[-2] - top, rows.shape[-1] - left), 0)), a.dtype)
     for at in indices(out.shape):
         out[at] = rows[(*at[:-1], at[-1] + top, at[-1] + left)]
-    return out
+    return read_only(out)
 
 
 __all__ = """

@@ -16,10 +16,10 @@ from ndt._arrays import (
 from ndt.numpy._arguments import an_array
 from ndt.numpy._dtypes import total_of
 from ndt.numpy._indexing import gather, scatter, update_at, update_picked
-from ndt.numpy._making import astype
+from ndt.numpy._making import astype, copy
 from ndt.numpy._scans import scan
 
-__all__ = ["astype", "gather", "scatter"]
+__all__ = ["astype", "copy", "gather", "scatter"]
 
 
 def _contains(x, a):
@@ -101,7 +101,7 @@ def ufunc_reduce[op](array, axis=0, keepdims=False):
 
 def ufunc_accumulate[op](array, axis=0):
     T = an_array(array).dtype
-    if op not in (*REDUCTIONS, np.bitwise_and, np.bitwise_or, np.bitwise_xor):
+    if op not in REDUCTIONS and op not in (np.bitwise_and, np.bitwise_or, np.bitwise_xor):
         refuse(f"NumPy's {op.__name__}.accumulate is not supported in a kernel")
     return scan(array, axis, op, total_of(T) if op in (np.add, np.multiply) else op(T(1), T(1)).dtype)
 

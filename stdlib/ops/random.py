@@ -20,8 +20,8 @@ SINE = tuple((-1) ** n / math.factorial(2 * n + 1) for n in reversed(range(9)))
 COSINE = tuple((-1) ** n / math.factorial(2 * n) for n in reversed(range(9)))
 
 
-def _philox(seed: u64, block: u64) -> tuple[u32, u32, u32, u32]:
-    a, b, c, d = u32(block), u32(block >> 32), u32(0), u32(0)
+def _philox(seed: u64, block: u64, stream: u64 = 0) -> tuple[u32, u32, u32, u32]:
+    a, b, c, d = u32(block), u32(block >> 32), u32(stream), u32(stream >> 32)
     for round_number in tuple(range(10)):
         low, high = (
             u32(seed) + u32(round_number * 0x9E3779B9 % 2**32),

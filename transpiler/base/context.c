@@ -103,7 +103,7 @@ Source *source_new(Context *cx, const char *path, const char *name, const char *
 
 Source *library_source(Context *cx, const char *name, const char *text) {
     Source *source = source_new(cx, name, name, text, strlen(text));
-    source->is_library = true;
+    source->is_library = !same_text(name, "ndt/random.py"); // its generator is a dataclass, shared as the user's are
     source->is_private = starts_with(name, "ndt/_");
     return source;
 }

@@ -22,6 +22,8 @@ static Operand member_of(Checker *c, Span span, Operand object, const char *name
     if (is_real_or_complex(object) && is_one_of(name, "dtype shape ndim size"))
         return call_array_function(c, span, "number_attribute",
                                    OPERANDS(c, object, constant_operand(value_string(name), span)));
+    Operand member;
+    if (member_of_class(c, span, object, name, &member)) return member;
     if (is_constant(object)) return constant_operand(value_attribute(c->ev, span, object.value, name), span);
     const Type *type = object.kind == OPERAND_EXPR ? object.expr->type : T_VOID;
     if (type->kind == TYPE_ARRAY) return array_attribute(c, span, object, name);
@@ -139,6 +141,7 @@ static Operand index_by_constant(Checker *c, Span span, Operands items, Value in
 }
 
 Operand apply_subscript(Checker *c, Span span, Operand object, Operand index) {
+    if (record_type(object) && call_special(c, span, "getitem", OPERANDS(c, object, index), &object)) return object;
     if (is_constant(object) && is_constant(index))
         return constant_operand(value_subscript(c->ev, span, object.value, index.value), span);
 

@@ -70,10 +70,10 @@ Operand fit_number(Checker *c, Operand number, const Type *type);
 // broadcasting.c
 
 // Makes an array of a tuple or a list, whose dtype is `type` unless that is NULL. Any other operand stays as it is.
-Operand as_array(Checker *c, Operand operand, const Type *type);
+Operand array_from(Checker *c, Operand operand, const Type *type);
 // Applies an @elementwise function to arrays or numbers, with NumPy's promotion.
 Operand apply_op(Checker *c, Span span, const Def *op, Operands args);
-Operand call_op(Checker *c, Span span, const Def *op, Operands args, Strings keywords);
+Operand call_elementwise(Checker *c, Span span, const Def *op, Operands args, Strings keywords);
 // Applies an operator to one or two operands, of which one is an array.
 Operand apply_to_arrays(Checker *c, Span span, Operator op, Operands operands);
 
@@ -98,6 +98,8 @@ Operand call_array_function(Checker *c, Span span, const char *name, Operands ar
 bool bind_operand(Checker *c, Local *local, Operand value);
 // Makes code of the library report its errors at the user's `span`.
 void move_expr_to_caller(Expr *expr, Span span);
+// Gives an array that transform/arrays/ lets nothing store to. A number stays as it is.
+Operand read_only_copy(Checker *c, Span span, Operand value);
 Operand check_deferred(Checker *c, Span span, const Deferred *deferred);
 
 // primitives.c

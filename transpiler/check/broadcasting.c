@@ -20,7 +20,7 @@ static bool flatten(Checker *c, Operand nested, int depth, Exprs *shape, Operand
     return true;
 }
 
-Operand as_array(Checker *c, Operand operand, const Type *type) {
+Operand array_from(Checker *c, Operand operand, const Type *type) {
     Context *cx = c->cx;
     Span span = operand.span;
     Operands items, leaves = {0};
@@ -116,7 +116,7 @@ static Operator exact_comparison(Checker *c, const Def *op, Operands args) {
 
 Operand apply_op(Checker *c, Span span, const Def *op, Operands args) {
     args = copy_operands(c, args);
-    EACH(arg, args) args.items[arg_index] = as_array(c, arg, NULL);
+    EACH(arg, args) args.items[arg_index] = array_from(c, arg, NULL);
     bool is_whole = has_array(args);
     EACH(arg, is_whole ? args : (Operands){0}) args.items[arg_index] = hold(c, arg);
     Operator comparison = exact_comparison(c, op, args);
@@ -146,7 +146,7 @@ Operand apply_op(Checker *c, Span span, const Def *op, Operands args) {
     return gives_tuple ? tuple_operand(c, span, outputs) : expr_operand(outputs.items[0], span);
 }
 
-Operand call_op(Checker *c, Span span, const Def *op, Operands args, Strings keywords) {
+Operand call_elementwise(Checker *c, Span span, const Def *op, Operands args, Strings keywords) {
     bool has_out =
         args.count && (LAST(keywords) ? same_text(LAST(keywords), "out") : args.count == op->ast->params.count + 1);
     Operand out = has_out ? args.items[--args.count] : constant_operand(value_none(), span);

@@ -131,17 +131,28 @@ static const Def *whole_reduction(Checker *c, Span span, const Def *def, Operand
     return function.def;
 }
 
+static Operand call_helper(Checker *c, Span span, Callee callee, Operands args, Strings keywords) {
+    bool may_change = false;
+    EACH(arg, args) args.items[arg_index] = close_over(c, arg, &may_change);
+    callee.def = pass_captures(c, span, callee.def, &args, &keywords);
+    Operand result = call_with_operands(c, span, callee, args, keywords);
+    if (may_change && result.kind == OPERAND_EXPR && map_get_at(&c->unit->closures, result.expr->type))
+        fail_with_help(c->cx, span, "give that variable a name of its own",
+                       "this may keep a function that captures a variable which is assigned again");
+    return result;
+}
+
 static Operand call_callee(Checker *c, Span span, Callee callee, Operands args, Strings keywords) {
     const Def *def = whole_reduction(c, span, callee.def, args);
     if (is_array_function(def)) return expand_call(c, span, def, callee.type_args, args, keywords);
     if (def->is_ufunc || (def->role == ROLE_ELEMENTWISE && has_array(args)))
-        return call_op(c, span, def, args, keywords);
+        return call_elementwise(c, span, def, args, keywords);
     if (callee.def->c_name) return call_stub(c, span, callee.def, callee.type_args, args, keywords);
-    if (!callee.def->record) return call_with_operands(c, span, callee, args, keywords);
+    if (!callee.def->record) return call_helper(c, span, callee, args, keywords);
     // An argument's checks run even if its field is never used.
     EACH(arg, args) args.items[arg_index] = keep_checks(c, arg);
     Operands fields = {arrange_arguments(c, span, callee.def, args, keywords), callee.def->defaults.count, 0};
-    return make_struct(c, span, callee.def->record, fields);
+    return make_struct(c, span, record_for(c, callee.def->record, fields), fields);
 }
 
 Operand call_value(Checker *c, Span span, Value callee, Operands args, Strings keywords) {
@@ -155,17 +166,25 @@ static Operand call_function(Checker *c, const AstExpr *expr, Callee callee) {
     return call_callee(c, expr->span, callee, args, keywords);
 }
 
-// Calls a function with `self` before the arguments that are written.
-static Operand call_on(Checker *c, const AstExpr *expr, Value method, Operand self) {
+Operands check_method_arguments(Checker *c, const AstExpr *call, Operand self, Strings *keywords) {
     Block before = {0}, *outer = c->out;
-    Strings keywords = {0};
-    PUSH(c->arena, keywords, NULL);
+    Strings named = {0};
     c->out = &before;
-    Operands given = check_call_arguments(c, expr, NULL, &keywords);
+    Operands given = check_call_arguments(c, call, NULL, &named);
     c->out = outer;
     Operands args = OPERANDS(c, before.count ? pin(c, self) : self);
     ir_extend(c->cx, c->out, before);
-    EACH(arg, given) PUSH(c->arena, args, arg);
+    PUSH(c->arena, *keywords, NULL);
+    EACH(arg, given) {
+        PUSH(c->arena, args, arg);
+        PUSH(c->arena, *keywords, named.items[arg_index]);
+    }
+    return args;
+}
+
+static Operand call_on(Checker *c, const AstExpr *expr, Value method, Operand self) {
+    Strings keywords = {0};
+    Operands args = check_method_arguments(c, expr, self, &keywords);
     return call_value(c, expr->span, method, args, keywords);
 }
 
@@ -220,6 +239,11 @@ static Operand call_unknown(Checker *c, const AstExpr *expr, const AstExpr *name
     return foreign_call(c, expr->span, name->text, expected, args);
 }
 
+// Whether the name is that of a method which the language gives numbers or NamedTuples.
+static bool is_provided_method(Operand object, const char *name) {
+    return !is_value(object, VALUE_MODULE) && is_one_of(name, "_replace bit_length bit_count is_integer conjugate");
+}
+
 Operand check_call(Checker *c, const AstExpr *expr, const Type *expected) {
     const AstExpr *head = expr->args.items[0], *index = head->kind == AST_SUBSCRIPT ? head->args.items[1] : NULL;
     if (index && index->kind == AST_LIST && index->args.count == 1 && index->args.items[0]->kind == AST_LIST)
@@ -230,14 +254,23 @@ Operand check_call(Checker *c, const AstExpr *expr, const Type *expected) {
     if (head->kind == AST_NAME && !scope_find(c->scope, head->text).kind &&
         !(c->def->owner && find_spec(c->ev, c->def, head->text)))
         return call_unknown(c, expr, head, expected);
-    if (head->kind == AST_ATTRIBUTE && !known.kind &&
-        is_one_of(head->text, "_replace bit_length bit_count is_integer conjugate"))
-        return call_method(c, expr, head->text);
 
     Operand callee = check_expr(c, head->kind == AST_ATTRIBUTE ? head->args.items[0] : head, NULL);
-    if (head->kind == AST_ATTRIBUTE && is_array(callee))
-        return call_on(c, expr, array_member(c, head->span, callee.expr->type, "METHODS", head->text), callee);
+    Value method = head->kind == AST_ATTRIBUTE ? method_of(c, callee, head->text) : (Value){0};
+    if (head->kind == AST_ATTRIBUTE && is_array(callee) && !same_text(head->text, "dtype"))
+        method = array_member(c, head->span, callee.expr->type, "METHODS", head->text);
+    if (method.kind == VALUE_FUNCTION && method.def->binding == BINDS_SELF) return call_on(c, expr, method, callee);
+    if (head->kind == AST_ATTRIBUTE && is_provided_method(callee, head->text))
+        return call_method(c, expr, callee, head->text);
     if (head->kind == AST_ATTRIBUTE) callee = attribute_of(c, head->span, callee, head->text);
+
+    if (method_of(c, callee, "__call__").kind) return call_on(c, expr, method_of(c, callee, "__call__"), callee);
+    if (callee.kind == OPERAND_EXPR && map_get_at(&c->unit->closures, callee.expr->type)) {
+        Strings keywords = {0};
+        callee = pin(c, callee);
+        Operands args = check_call_arguments(c, expr, NULL, &keywords);
+        return call_closure(c, expr->span, callee, args, keywords);
+    }
     if (!is_constant(callee)) fail_at(c->cx, head->span, "%s cannot be called", operand_description(callee));
     Value value = callee.value;
     if (value.kind == VALUE_FUNCTION && value.def->c_name &&

@@ -129,6 +129,7 @@ typedef struct {
     Map spec_args;       // from a Spec to its type arguments
     Map literal_results; // from a function to its result's type with T_WEAK for each passed literal, if it has any
     Map numpy_results;   // the set of the functions that return one of NumPy's numbers
+    Map closures;        // from a struct's type to its Closure
     Span prelude_caller; // the user's call, which answers for what a prelude function raises
     Scope *library;      // the names that a mapped string can use
     Functions functions;
@@ -378,6 +379,8 @@ void check_jump(Checker *c, const AstStmt *stmt);
 Operand check_call(Checker *c, const AstExpr *expr, const Type *expected);
 // Checks a call's arguments. `keywords` gets each one's keyword, or NULL. `expected` is as for check_exprs.
 Operands check_call_arguments(Checker *c, const AstExpr *call, const Type *const *expected, Strings *keywords);
+// Does the same, and puts `self` first.
+Operands check_method_arguments(Checker *c, const AstExpr *call, Operand self, Strings *keywords);
 // Calls a function that is written in the kernel language. `keywords` may be empty.
 Operand call_value(Checker *c, Span span, Value callee, Operands args, Strings keywords);
 // Calls a function of the prelude. `keywords` may be empty, and `type` may be NULL or its first type argument.
@@ -387,9 +390,35 @@ Operand call_prelude_function(Checker *c, Span span, const char *name, const Typ
 Operand *arrange_arguments(Checker *c, Span span, const Def *def, Operands args, Strings keywords);
 Spec *find_spec(Evaluator *ev, const Def *from, const char *name);
 
+// methods.c
+Value method_of(Checker *c, Operand object, const char *name);
+// Each of these three says whether the class has what it needs, and if so sets `result`.
+// `name` is that of a special method of the first argument, without its underscores.
+bool call_special(Checker *c, Span span, const char *name, Operands args, Operand *result);
+bool apply_struct_operator(Checker *c, Span span, Operator op, Operands operands, Operand *result);
+bool member_of_class(Checker *c, Span span, Operand object, const char *name, Operand *result);
+// Returns the type of the struct that these fields make, which differs from its class's if that has open fields.
+const Type *record_for(Checker *c, const Type *record, Operands fields);
+
+// closures.c
+
+// A Closure stands for a type of struct that holds the variables which a nested function captures.
+typedef struct {
+    Def *lifted;
+    Operands values; // as they were where the first such struct was made
+} Closure;
+
+void check_nested_def(Checker *c, const AstStmt *stmt);
+// Puts the variables that a function captures before the arguments, and returns the function that takes them.
+const Def *pass_captures(Checker *c, Span span, const Def *def, Operands *args, Strings *keywords);
+// Makes a struct of a function that captures variables, and sets `may_change` if one of them is assigned again. Any
+// other operand stays as it is.
+Operand close_over(Checker *c, Operand function, bool *may_change);
+Operand call_closure(Checker *c, Span span, Operand callee, Operands args, Strings keywords);
+
 // provided.c
 Operand call_provided(Checker *c, const AstExpr *expr, Value value);
-Operand call_method(Checker *c, const AstExpr *expr, const char *name);
+Operand call_method(Checker *c, const AstExpr *expr, Operand self, const char *name);
 Operand make_struct(Checker *c, Span span, const Type *record, Operands fields);
 
 // generics.c

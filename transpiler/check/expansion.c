@@ -137,20 +137,23 @@ static bool mark_global(Expr *expr, void *unused) {
     return true;
 }
 
+Operand read_only_copy(Checker *c, Span span, Operand value) {
+    if (!is_array(value)) return value;
+    Block block = {0}, *outer = c->out;
+    value = hold(c, value);
+    c->out = &block;
+    value = call_array_function(c, span, "copy", OPERANDS(c, value));
+    c->out = outer;
+    ir_visit_exprs(block, mark_global, NULL);
+    ir_extend(c->cx, c->out, block);
+    return value;
+}
+
 Operand check_deferred(Checker *c, Span span, const Deferred *deferred) {
     Checker global = *c;
     global.scope = deferred->scope;
     global.locals = (Map){0};
-    Block block = {0};
-    Operand value = check_apart(&global, deferred->expr, NULL, &block);
-    ir_extend(c->cx, c->out, block);
-    if (is_array(value)) {
-        block = (Block){0};
-        global.out = &block;
-        value = call_array_function(&global, span, "copy", OPERANDS(c, value));
-        ir_visit_exprs(block, mark_global, NULL);
-        ir_extend(c->cx, c->out, block);
-    }
+    Operand value = read_only_copy(c, span, check_expr(&global, deferred->expr, NULL));
     value.span = span;
     return value;
 }

@@ -66,7 +66,8 @@ static Operand check_name(Checker *c, const AstExpr *expr, const Type *expected)
     if (local && (value.kind == VALUE_RUNTIME || local->bound || !flow_has(c->flow, local)))
         return read_local(c, local, expr);
     if (value.kind == VALUE_RUNTIME)
-        fail_at(c->cx, expr->span, "a lambda cannot capture the variable '%s'; pass it as an argument", expr->text);
+        fail_with_help(c->cx, expr->span, "set it before the call, and pass the function on alone and not in a tuple",
+                       "the captured variable '%s' has no value here", expr->text);
     if (value.kind == VALUE_SYNTAX) return check_expr(c, value.syntax, expected);
     if (c->c_numbers && value.kind == VALUE_BUILTIN && value_number_type(value, true)) // an alias of `int` or `float`
         value = value_type(value_number_type(value, true));
@@ -158,7 +159,9 @@ static Operand check_logical(Checker *c, const AstExpr *expr, const Type *expect
 }
 
 Operand apply_to_operands(Checker *c, Span span, Operator op, Operands operands) {
-    if (has_array(operands) && op != OP_IS && op != OP_IS_NOT) return apply_to_arrays(c, span, op, operands);
+    bool has_struct = !complex_among(operands) && (record_type(operands.items[0]) || record_type(LAST(operands)));
+    if (has_array(operands) && !has_struct && op != OP_IS && op != OP_IS_NOT)
+        return apply_to_arrays(c, span, op, operands);
     Operand first = operands.items[0], last = LAST(operands), result;
     if (operands.count == 1)
         result = apply_unary(c, span, op, first);

@@ -209,15 +209,11 @@ bool infer_type_args(Checker *c, Span span, const Def *def, Values type_args, co
     return weak;
 }
 
-// Whether the annotation is np.ndarray or NDArray[...], which leave the rank open.
-static bool is_any_array(Value annotation) {
-    return value_is_builtin(annotation.kind == VALUE_GENERIC ? ITEM(annotation, 0) : annotation, "ndarray");
-}
-
 static bool mentions_any_array(Value annotation) {
     EACH(item, annotation.kind == VALUE_GENERIC ? *annotation.items : (Values){0})
         if (mentions_any_array(item)) return true;
-    return is_any_array(annotation);
+    return is_any_array(annotation) ||
+           (annotation.kind == VALUE_FUNCTION && annotation.def->record && has_open_fields(annotation.def->record));
 }
 
 // Whether a parameter with this annotation is passed by making an instance for each argument, as functions and tuples
@@ -225,7 +221,7 @@ static bool mentions_any_array(Value annotation) {
 static bool is_compile_time(Value annotation) {
     if (annotation.kind == VALUE_GENERIC && LAST(*annotation.items).kind == VALUE_ELLIPSIS) return true;
     Value origin = annotation.kind == VALUE_GENERIC ? ITEM(annotation, 0) : annotation;
-    if (origin.kind == VALUE_FUNCTION) return !origin.def->record;
+    if (origin.kind == VALUE_FUNCTION) return !origin.def->record || has_open_fields(origin.def->record);
     return origin.kind == VALUE_INTRINSIC || origin.kind == VALUE_SPEC ||
            (origin.kind == VALUE_BUILTIN &&
             is_one_of(origin.builtin->name, "Callable Literal Sequence Any ndarray min max abs"));

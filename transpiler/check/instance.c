@@ -12,6 +12,8 @@ typedef struct {
     Signature signature;
     Function *function;
     bool done, failed;
+    int depth;               // of the unit while its own body is checked
+    const Type *lent_result; // its result as inferred when another function of a recursion first called it
     Diagnostics errors;
 } Instance;
 
@@ -114,6 +116,7 @@ void start_pass(Checker *c, Block *body) {
 
 static void run_pass(Checker *c, const Signature *signature) {
     c->scope = scope_new(c->ev, type_scope(c->ev, c->def, signature->type_args));
+    c->scope->holds_variables = true;
     start_pass(c, &c->function->body);
     bind_params(c, signature);
     check_block(c, syntax_body(c->cx, c->def->ast), c->out);
@@ -182,6 +185,8 @@ static void check_body(void *data) {
 
     EACH(entry, c.locals.entries) refuse_lost_store(&c, entry.value);
     c.function->result = c.result.type ? harden(cx, c.result.type) : T_VOID;
+    if (instance->lent_result && instance->lent_result != c.function->result)
+        fail_at(cx, ast->span, "'%s' is recursive, so its result needs an annotation", ast->name);
     if (c.result.is_passed) map_set_at(c.arena, &unit->literal_results, c.function, (void *)c.result.type);
     if (c.result.is_numpy_number) map_set_at(c.arena, &unit->numpy_results, c.function, c.function);
     if (c.flow.reachable && c.function->result != T_VOID)
@@ -298,7 +303,7 @@ static Instance *find_instance(Unit *unit, Signature signature, Span use) {
     // The errors are kept aside, since the pass that asked for this instance may be thrown away.
     Diagnostics outer = cx->diagnostics;
     cx->diagnostics = (Diagnostics){0};
-    unit->depth++;
+    instance->depth = ++unit->depth;
     instance->failed = !attempt(cx, check_body, instance);
     unit->depth--;
     instance->done = true;
@@ -325,7 +330,9 @@ Function *instantiate(Unit *unit, Signature signature, Span use) {
 
     if (!instance->done) { // the call is recursive, so the callee's effects are not known yet
         if (!function->result)
-            fail_at(cx, use, "'%s' is recursive, so its result needs an annotation", signature.def->ast->name);
+            fail_with_help(cx, use, "or put a `return` that does not recurse before this call",
+                           "'%s' is recursive, so its result needs an annotation", signature.def->ast->name);
+        if (unit->depth > instance->depth && !instance->lent_result) instance->lent_result = function->result;
         function->effects |= EFFECT_READS | EFFECT_WRITES | EFFECT_SCALAR | EFFECT_FAILS | EFFECT_RECURSES;
         unit->recurses = function->calls_itself = true;
     }

@@ -3,7 +3,7 @@
 //
 //     x * 0.5    to    x * f32(0.5)       where x is an f32
 //     i / j      to    f64(i) / f64(j)    where i and j are integers
-#include "check/complex.h"
+#include "check/arrays.h"
 
 #include <math.h>
 
@@ -92,6 +92,7 @@ Operand python_integer(Checker *c, Span span, Operand number) {
 }
 
 Operand apply_unary(Checker *c, Span span, Operator op, Operand operand) {
+    if (apply_struct_operator(c, span, op, (Operands){&operand, 1, 1}, &operand)) return operand;
     if (is_constant(operand)) return constant_operand(value_unary(c->ev, span, op, operand.value), span);
     if (is_complex_operand(operand)) return apply_complex_unary(c, span, op, operand);
     if (vector_among((Operands){&operand, 1, 1})) return apply_to_lanes(c, span, op, (Operands){&operand, 1, 1});
@@ -173,6 +174,7 @@ static Operand join_tuples(Checker *c, Span span, Operator op, Operand left, Ope
 }
 
 Operand apply_binary(Checker *c, Span span, Operator op, Operand left, Operand right) {
+    if (apply_struct_operator(c, span, op, (Operands){(Operand[]){left, right}, 2, 2}, &left)) return left;
     if (folds(c, op, left, right))
         return constant_operand(value_binary(c->ev, span, op, left.value, right.value), span);
     Operands both = {(Operand[]){left, right}, 2, 2};
@@ -288,6 +290,7 @@ static Expr *compare_others(Checker *c, Span span, Operator op, Operand left, Op
 }
 
 Operand apply_comparison(Checker *c, Span span, Operator op, Operand left, Operand right) {
+    if (apply_struct_operator(c, span, op, (Operands){(Operand[]){left, right}, 2, 2}, &left)) return left;
     if (is_constant(left) && is_constant(right))
         return constant_operand(value_binary(c->ev, span, op, left.value, right.value), span);
     Operands both = {(Operand[]){left, right}, 2, 2};

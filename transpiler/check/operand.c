@@ -259,13 +259,18 @@ Expr *convert_subscript(Checker *c, Operand operand) {
 }
 
 Expr *operand_truth(Checker *c, Operand operand) {
+    Operands only = {&operand, 1, 1};
+    if (record_type(operand) && !call_special(c, operand.span, "bool", only, &operand))
+        call_special(c, operand.span, "len", only, &operand);
+    if (operand.kind == OPERAND_TUPLE && c->is_expansion) return ir_int(c->cx, T_BOOL, operand.items.count > 0);
     if (is_constant(operand))
         return ir_int(c->cx, T_BOOL, value_truth(operand.value) && !value_is_builtin(operand.value, "NULL"));
     if (is_complex_operand(operand)) return complex_truth(c, operand);
     if (operand.kind != OPERAND_EXPR || (!is_number(operand.expr->type) && operand.expr->type->kind != TYPE_POINTER))
         fail_with_help(c->cx, operand.span,
-                       vector_among((Operands){&operand, 1, 1}) ? "use any(), all() or ndt.where()"
-                                                                : "test its length or its items",
+                       vector_among(only) || (operand.kind == OPERAND_EXPR && operand.expr->type->kind == TYPE_ARRAY)
+                           ? "use any(), all() or ndt.where()"
+                           : "test its length or its items",
                        "%s has no truth value", operand_description(operand));
     return ir_cast(c->cx, T_BOOL, operand.expr);
 }

@@ -53,13 +53,16 @@ static Operand call_on_numbers(Checker *c, Span span, Value callee, const char *
     return callee.kind == VALUE_INTRINSIC ? call_intrinsic(c, span, callee, args) : call_builtin(c, span, callee, args);
 }
 
-static Operand call_on_values(Checker *c, const AstExpr *expr, Value callee) {
-    const Type *type = callee.kind == VALUE_TYPE ? callee.type : value_number_type(callee, c->c_numbers);
-    Strings keywords = {0};
-    const char *name = value_repr(c->ev, callee);
-    if (expr->args.count > 1) consume_next(c, expr->args.items[1], name);
-    Operands args = check_call_arguments(c, expr, expr->args.count == 2 ? &type : NULL, &keywords);
+static const Type *type_named_by(const Checker *c, Value callee) {
+    return callee.kind == VALUE_TYPE ? callee.type : value_number_type(callee, c->c_numbers);
+}
 
+static Operand call_on_operands(Checker *c, const AstExpr *expr, Value callee, Operands args, Strings keywords) {
+    const Type *type = type_named_by(c, callee);
+    const char *name = value_repr(c->ev, callee);
+    Operand special;
+    if (args.count == 1 && is_one_of(name, "len abs") && call_special(c, expr->span, name, args, &special))
+        return special;
     if (is_primitive(callee)) return call_primitive(c, expr->span, name, args, keywords);
     if (callee.kind == VALUE_BUILTIN && callee.builtin->call == call_prelude) {
         EACH(arg, args)
@@ -100,6 +103,14 @@ static Operand call_on_values(Checker *c, const AstExpr *expr, Value callee) {
     return result;
 }
 
+static Operand call_on_values(Checker *c, const AstExpr *expr, Value callee) {
+    const Type *type = type_named_by(c, callee);
+    Strings keywords = {0};
+    if (expr->args.count > 1) consume_next(c, expr->args.items[1], value_repr(c->ev, callee));
+    Operands args = check_call_arguments(c, expr, expr->args.count == 2 ? &type : NULL, &keywords);
+    return call_on_operands(c, expr, callee, args, keywords);
+}
+
 // Checks a call of a function that takes types in brackets after its name, as bitcast[u32](x) does.
 static Operand call_with_types(Checker *c, const AstExpr *expr, const char *name, Values given) {
     Fields types = {0};
@@ -118,16 +129,12 @@ static Operand call_with_types(Checker *c, const AstExpr *expr, const char *name
 }
 
 // A method of a run-time value is the builtin of that name, with the value as its first argument.
-Operand call_method(Checker *c, const AstExpr *expr, const char *name) {
+Operand call_method(Checker *c, const AstExpr *expr, Operand self, const char *name) {
     Builtin *method = NEW(c->arena, Builtin);
     method->name = name + (*name == '_');
-    AstExpr call = *expr;
-    call.args = (AstExprs){0};
-    EACH(arg, expr->args) {
-        PUSH(c->arena, call.args, arg);
-        if (!arg_index) PUSH(c->arena, call.args, arg->args.items[0]);
-    }
-    return call_on_values(c, &call, (Value){VALUE_BUILTIN, .builtin = method});
+    Strings keywords = {0};
+    Operands args = check_method_arguments(c, expr, self, &keywords);
+    return call_on_operands(c, expr, (Value){VALUE_BUILTIN, .builtin = method}, args, keywords);
 }
 
 Operand call_provided(Checker *c, const AstExpr *expr, Value value) {

@@ -23,7 +23,7 @@ static bool disturbs(const AstExpr *target, Operand value) {
 
 static void unpack(Checker *c, const AstExpr *target, Operand value) {
     Operands items;
-    if (is_local_array(value)) value = as_array(c, value, NULL);
+    if (is_local_array(value)) value = array_from(c, value, NULL);
     if (is_array(value))
         items = unpack_array(c, target->span, value, target->args.count);
     else if (!operand_items(c, value, &items))
@@ -45,7 +45,8 @@ static void unpack(Checker *c, const AstExpr *target, Operand value) {
     EACH(item, items) check_assignment(c, target->args.items[item_index], item);
 }
 
-// A Target is what an attribute or a subscript is assigned to: a place, or else several elements of an array.
+// A Target is what an attribute or a subscript is assigned to: a place, or else several elements of an array, or an
+// item of a struct with __setitem__.
 typedef struct {
     Expr *place;
     Operand array, index;
@@ -58,7 +59,8 @@ static Target check_target(Checker *c, const AstExpr *target) {
     }
     Operands operands = check_exprs(c, target->args, NULL);
     Operand array = operands.items[0], index = LAST(operands);
-    if (is_array(array) && picks_array(c, array, index)) return (Target){NULL, array, index};
+    if (is_array(array) ? picks_array(c, array, index) : method_of(c, array, "__setitem__").kind)
+        return (Target){NULL, array, index};
     return (Target){as_place(c, target, apply_subscript(c, target->span, array, index))};
 }
 
@@ -125,12 +127,18 @@ static void check_augmented(Checker *c, const AstStmt *stmt) {
     if (before.count) old = pin(c, old);
     ir_extend(c->cx, c->out, before);
 
-    if (is_array(old))
+    if (is_array(old)) {
         assign_array(c, stmt->span, old, &op, operand);
-    else if (local)
-        assign_local(c, local, target->span, apply_to_operands(c, stmt->span, op, OPERANDS(c, old, operand)));
+        return;
+    }
+    Operand value;
+    if (!record_type(old) || !call_special(c, stmt->span, arena_format(c->arena, "i%s", special_name(op, false)),
+                                           OPERANDS(c, old, operand), &value))
+        value = apply_to_operands(c, stmt->span, op, OPERANDS(c, old, operand));
+    if (local)
+        assign_local(c, local, target->span, value);
     else
-        store_to(c, stmt->span, place, apply_to_operands(c, stmt->span, op, OPERANDS(c, old, operand)));
+        store_to(c, stmt->span, place, value);
 }
 
 static void check_if(Checker *c, const AstStmt *stmt) {
@@ -187,6 +195,7 @@ static void check_return(Checker *c, const AstStmt *stmt) {
         return;
     }
 
+    value = close_over(c, value, &(bool){false});
     bool is_none = is_value(value, VALUE_NONE);
     if (is_none && result->declared != T_VOID && (!result->declared || result->declared->kind != TYPE_POINTER))
         fail_at(c->cx, stmt->span, "this return has no value, but '%s' returns %s", c->def->ast->name,
@@ -199,6 +208,7 @@ static void check_return(Checker *c, const AstStmt *stmt) {
                        "'%s' runs in a kernel, where it cannot return a list", c->def->ast->name);
 
     Exprs exprs = result->declared == T_VOID ? NO_EXPRS : EXPRS(c->cx, absorb(c, result, value));
+    if (exprs.count && !result->declared) c->function->result = harden(c->cx, result->type); // for a recursive call
     if (exprs.count && points_into_frame(exprs.items[0]))
         fail_at(c->cx, value.span, "this points to a local, which does not outlive the call");
     ir_add(c->cx, c->out, STMT_RETURN, stmt->span, exprs);
@@ -265,7 +275,7 @@ static void check_statement(void *data) {
         fail_with_help(c->cx, stmt->span, unsupported_advice(stmt->unsupported), "the '%s' statement is not supported",
                        stmt->unsupported);
     case AST_IMPORT: refuse_nested(c, stmt, "an import");
-    case AST_DEF: refuse_nested(c, stmt, "a nested function (def)");
+    case AST_DEF: check_nested_def(c, stmt); break;
     default: refuse_nested(c, stmt, "a class or type definition");
     }
 }

@@ -42,7 +42,7 @@ static Operands arrange_places(Checker *c, Span span, Operand array, Operands in
     array = hold(c, array);
     EACH(index, indices) {
         Operand *each = &indices.items[index_index];
-        *each = hold(c, is_advanced(index) ? as_array(c, index, NULL) : index);
+        *each = hold(c, is_advanced(index) ? array_from(c, index, NULL) : index);
         if (is_mask(*each))
             named += (int)each->expr->type->length;
         else
@@ -83,6 +83,11 @@ Operand subscript_array(Checker *c, Span span, Operand array, Operand index) {
 }
 
 void assign_subscript(Checker *c, Span span, Operand array, Operand index, const Operator *op, Operand value) {
+    if (!is_array(array)) {
+        if (op) value = apply_to_operands(c, span, *op, OPERANDS(c, apply_subscript(c, span, array, index), value));
+        call_special(c, span, "setitem", OPERANDS(c, array, index, value), &value);
+        return;
+    }
     Operands indices = subscripts_of(c, index);
     if (!has_advanced(indices)) {
         assign_array(c, span, expr_operand(index_array(c, span, array, indices), span), op, value);
@@ -113,7 +118,7 @@ void assign_array(Checker *c, Span span, Operand view, const Operator *op, Opera
     }
     const Type *type = view.expr->type->element;
     bool holds_numbers = is_number(type) || is_complex(type);
-    value = hold(c, holds_numbers ? as_array(c, value, op ? NULL : type) : value);
+    value = hold(c, holds_numbers ? array_from(c, value, op ? NULL : type) : value);
     view = hold(c, view);
     Exprs shape = shape_of(c, view), given = shape_of(c, value);
     if (op && *op != OP_MATMUL && given.count > shape.count)

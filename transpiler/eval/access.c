@@ -25,6 +25,8 @@ Value value_attribute(Evaluator *ev, Span span, Value object, const char *name) 
     if (object.kind == VALUE_MODULE) return module_member(ev, span, object.module, name);
     Value of_number = number_attribute(ev, object, name);
     if (of_number.kind) return of_number;
+    Value member = struct_member(ev, span, object, name);
+    if (member.kind) return member;
     if (object.kind == VALUE_TUPLE && object.type) {
         bool is_tuple = !has_trait(object.type, TRAIT_DATACLASS);
         if (is_tuple && same_text(name, "_replace")) return bind_method(ev, &NAMED_TUPLE_REPLACE, object);

@@ -154,6 +154,8 @@ static Value number_binary(Evaluator *ev, Span span, Operator op, Value a, Value
 }
 
 Value value_unary(Evaluator *ev, Span span, Operator op, Value operand) {
+    Value special = struct_operation(ev, span, op, (Values){&operand, 1, 1});
+    if (special.kind) return special;
     if (op == OP_NOT) return value_bool(!value_truth(operand));
     if (value_is_complex(operand)) return complex_unary(ev, span, op, operand);
     if (op == OP_INVERT ? !value_is_int(operand) : !value_is_number(operand))
@@ -273,6 +275,8 @@ static bool starts_union(Value value) {
 }
 
 Value value_binary(Evaluator *ev, Span span, Operator op, Value left, Value right) {
+    Value special = struct_operation(ev, span, op, (Values){(Value[]){left, right}, 2, 2});
+    if (special.kind) return special;
     if ((value_is_complex(left) || value_is_complex(right)) && value_is_real_or_complex(left) &&
         value_is_real_or_complex(right) && (op < OP_EQ || is_comparison(op)))
         return complex_binary(ev, span, op, left, right);

@@ -30,6 +30,7 @@ const Builtin ARRAY_PRIMITIVES[] = {
     {"can_reshape"}, // array, shape: whether a view of it can have that shape
     {"reshaped"},    // array, shape: that view
     {"is_packed"},   // array: whether it has no gaps, and is in C's order
+    {"read_only"},   // array or number: a copy that the kernel may not store to, where NumPy has a view
     {"is_small"},    // length: whether it turns out to be a constant of at most 4
     {"slice", "start stop step", make_slice},
     {"as_array"},     // nested tuples, dtype or None: an array of them. Anything else is given back
@@ -48,6 +49,10 @@ const Builtin ARRAY_PRIMITIVES[] = {
     {"ndarray"}, // the annotation
     {0},
 };
+
+bool is_any_array(Value annotation) {
+    return value_is_builtin(annotation.kind == VALUE_GENERIC ? ITEM(annotation, 0) : annotation, "ndarray");
+}
 
 bool is_array_library(Span span) {
     return span.source && span.source->is_library && starts_with(span.source->name, "ndt/numpy/");

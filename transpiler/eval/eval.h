@@ -49,6 +49,7 @@ struct Evaluator {
     Probes probes;
     Module *main;
     Map modules;
+    Map classes; // from a struct's type to the Scope of its methods and constants, if it has any
     VEC(PythonModule *) python_modules;
     int64_t steps_left;
     bool out_of_steps;
@@ -146,12 +147,30 @@ void offer_prelude(Evaluator *ev, Module *module);
 // arrays.c
 #define NUMPY_HELP "the manual's page on NumPy code lists what is supported; for anything else, write a loop"
 extern const Builtin ARRAY_PRIMITIVES[];
+// Whether the annotation is np.ndarray or NDArray[...], which leave the rank open.
+bool is_any_array(Value annotation);
 // Whether the code is in stdlib/numpy/.
 bool is_array_library(Span span);
 // Returns a global of stdlib/numpy/_syntax.py, which says what Python's syntax means for arrays.
 Value array_syntax(Evaluator *ev, Span span, const char *name);
 // Returns np.NAME, or VALUE_MISSING.
 Value numpy_name(Evaluator *ev, Span span, const char *name);
+
+// members.c
+
+// The type of a field that is annotated np.ndarray. Each struct that is made has that of its own array there.
+extern const Type ANY_ARRAY_TYPE;
+#define T_ANY_ARRAY (&ANY_ARRAY_TYPE)
+bool has_open_fields(const Type *type);
+// Returns the struct of that class whose fields have these types.
+const Type *specialized_record(Evaluator *ev, const Type *record, Fields fields);
+// Returns a method, a property or a constant of the class, or VALUE_MISSING.
+Value class_member(Evaluator *ev, const Type *record, const char *name);
+// Returns the name of an operator's method without its underscores, or NULL. The reflected one is the right operand's.
+const char *special_name(Operator op, bool is_reflected);
+
+// statement.c
+void run_def(Evaluator *ev, Scope *scope, const AstDef *ast);
 
 // record.c
 extern const Builtin DATACLASS_NAMES[], NAMED_TUPLE_REPLACE;

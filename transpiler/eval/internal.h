@@ -133,6 +133,14 @@ Flow run_block(Evaluator *ev, Scope *scope, AstBlock block, Value *result);
 void assign_target(Evaluator *ev, Scope *scope, const AstExpr *target, Value value);
 Value define_function(Evaluator *ev, Scope *scope, const AstDef *ast);
 
+// members.c
+extern const Builtin CLASS_BUILTINS[];
+void add_member(Evaluator *ev, Span span, Scope *members, const char *name, Value value);
+// These read a member of a struct or its class, and apply an operator's method. They return VALUE_MISSING if there is
+// none.
+Value struct_member(Evaluator *ev, Span span, Value object, const char *name);
+Value struct_operation(Evaluator *ev, Span span, Operator op, Values operands);
+
 // record.c
 void run_class(Evaluator *ev, Scope *scope, const AstDef *ast);
 

@@ -15,6 +15,7 @@ compiler_sources += files(
   'iterator.c',
   'library.c',
   'math.c',
+  'members.c',
   'methods.c',
   'numbers.c',
   'prelude.c',

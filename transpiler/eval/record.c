@@ -71,7 +71,7 @@ static unsigned class_traits(Evaluator *ev, Scope *scope, const AstDef *ast) {
                        ast->type_params.count
                            ? "a struct takes no type parameters; define one for each type"
                            : "derive it from typing.NamedTuple alone, or give it @dataclass and no base",
-                       "a class is not supported unless it is a plain NamedTuple or dataclass of numbers");
+                       "a class is not supported unless it is a plain NamedTuple or dataclass");
     if (ast->bases.count) return 0;
 
     bool is_frozen = has_options && value_truth(ITEM(marker, 1));
@@ -82,29 +82,53 @@ static unsigned class_traits(Evaluator *ev, Scope *scope, const AstDef *ast) {
     return traits;
 }
 
+// Runs a statement of a class's body that is no field, and says whether it was one.
+static bool run_member(Evaluator *ev, Scope *scope, Scope *members, const AstStmt *stmt) {
+    if (stmt->kind == AST_DEF) {
+        Scope *holder = scope_new(ev, scope);
+        run_def(ev, holder, stmt->def);
+        Value method = scope_find(holder, stmt->def->name);
+        if (method.kind == VALUE_FUNCTION) method.def->closure = scope; // a method does not see its own name
+        add_member(ev, stmt->def->span, members, stmt->def->name, method);
+        return true;
+    }
+    if (stmt->kind != AST_ASSIGN || stmt->assign.targets.count > 1 || stmt->assign.targets.items[0]->kind != AST_NAME)
+        fail_with_help(ev->cx, stmt->span, "write a field as `x: f32`",
+                       "a struct may hold only annotated fields, methods and constants");
+    if (!stmt->assign.annotation)
+        add_member(ev, stmt->span, members, stmt->assign.targets.items[0]->text,
+                   eval_expr(ev, members, stmt->assign.value));
+    return !stmt->assign.annotation;
+}
+
+static bool can_be_field(const Type *type) {
+    EACH(field, type->kind == TYPE_TUPLE ? type->fields : (Fields){0})
+        if (!can_be_field(field.type)) return false;
+    return is_number(type) || type->kind == TYPE_TUPLE || type->kind == TYPE_ARRAY || type == T_ANY_ARRAY;
+}
+
 void run_class(Evaluator *ev, Scope *scope, const AstDef *ast) {
     unsigned traits = class_traits(ev, scope, ast);
     AstDef *constructor = NEW(ev->arena, AstDef);
     *constructor = (AstDef){ast->name, ast->span};
 
     Fields fields = {0};
+    Scope *members = scope_new(ev, scope);
     Map seen = {0};
     int64_t size = 0;
     EACH(stmt, ast->body) {
         if (stmt->kind == AST_PASS || stmt->kind == AST_EXPRESSION) continue;
-        const char *only_fields = "a struct may hold only annotated fields";
-        if (stmt->kind == AST_DEF)
-            fail_with_help(ev->cx, stmt->def->span, "write a function that takes the struct", "%s", only_fields);
-        if (stmt->kind != AST_ASSIGN || !stmt->assign.annotation || stmt->assign.targets.items[0]->kind != AST_NAME)
-            fail_with_help(ev->cx, stmt->span, "write a field as `x: f32`", "%s", only_fields);
+        if (run_member(ev, scope, members, stmt)) continue;
 
         const AstExpr *name = stmt->assign.targets.items[0], *annotation = stmt->assign.annotation;
-        const Type *type = eval_annotation(ev, scope, annotation, false).type;
-        if (!type_is_plain(type))
-            fail_with_help(
-                ev->cx, annotation->span,
-                "a field is a number, or a tuple or struct of those; pass anything else beside it, or in a plain tuple",
-                "a field cannot be %s", type->name);
+        Value written = annotation_value(ev, scope, annotation);
+        const Type *type =
+            is_any_array(written) ? T_ANY_ARRAY : annotation_from_value(ev, annotation->span, written, false).type;
+        if (!can_be_field(type))
+            fail_with_help(ev->cx, annotation->span,
+                           "a field is a number or an array, or a tuple or struct of those; pass anything else beside "
+                           "it, or in a plain tuple",
+                           "a field cannot be %s", type->name);
         if (map_get(&seen, name->text)) fail_at(ev->cx, name->span, "duplicate field '%s'", name->text);
         if ((size += type_size(type)) > LARGEST_STRUCT)
             fail_at(ev->cx, name->span, "a struct can have at most %d KiB", LARGEST_STRUCT >> 10);
@@ -119,6 +143,7 @@ void run_class(Evaluator *ev, Scope *scope, const AstDef *ast) {
 
     Type *record = type_record(ev->cx, ast->name, fields);
     record->traits = traits;
+    if (members->names.entries.count) map_set_at(ev->arena, &ev->classes, record, members);
     Value value = define_function(ev, scope, constructor);
     value.def->role = ROLE_RECORD;
     value.def->record = record;

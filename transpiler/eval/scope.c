@@ -31,6 +31,7 @@ Value scope_find(const Scope *scope, const char *name) {
         if (scope->locals && map_get(scope->locals, name)) return (Value){VALUE_MISSING};
     }
     const Builtin *builtin = builtin_find(BUILTINS, name);
+    if (!builtin) builtin = builtin_find(CLASS_BUILTINS, name);
     return (Value){builtin ? VALUE_BUILTIN : VALUE_MISSING, .builtin = builtin};
 }
 

@@ -132,7 +132,7 @@ Value define_function(Evaluator *ev, Scope *scope, const AstDef *ast) {
     return (Value){VALUE_FUNCTION, .def = def};
 }
 
-static void run_def(Evaluator *ev, Scope *scope, const AstDef *ast) {
+void run_def(Evaluator *ev, Scope *scope, const AstDef *ast) {
     Values decorators = {0};
     EACH(decorator, ast->decorators) PUSH(ev->arena, decorators, eval_expr(ev, scope, decorator));
     Value function = define_function(ev, scope, ast);

@@ -74,7 +74,8 @@ typedef struct Scope {
     struct Scope *parent;
     struct Module *module;
     bool is_comprehension;
-    const Map *locals; // in a call's scope: the names that are local even before they are set
+    bool holds_variables; // it is that of a function that the checker is reading
+    const Map *locals;    // in a call's scope: the names that are local even before they are set
 } Scope;
 
 // An expression of arrays at module level. It is not evaluated there, but checked in each kernel that reads it.
@@ -125,6 +126,9 @@ typedef struct Def {
     struct PythonModule *owner; // ROLE_COMPILED, with the next two
     Strings c_attrs;
     bool pybind;
+    enum { BINDS_SELF, BINDS_PROPERTY, BINDS_NOTHING } binding; // what reading it from a struct does
+    bool is_lifted; // it is `nested`, with the variables that that captures as its first parameters
+    const struct Def *nested;
     bool is_ufunc;    // ROLE_ELEMENTWISE: it is NumPy's name for an op, and promotes numbers as it does arrays
     bool no_check;    // ROLE_KERNEL: it was given check=False
     unsigned carried; // in the copy that an op's loop calls: see check/halves.c

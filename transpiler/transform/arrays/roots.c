@@ -174,22 +174,24 @@ Exprs written_in(Context *cx, Block block) {
     return writes.found;
 }
 
-static bool refuse_in(Stmt *stmt, void *data) {
-    const Roots *roots = data;
+static void refuse_in(const Roots *roots, Block block) {
     Context *cx = roots->f->cx;
-    Stmt alone = {stmt->kind, .exprs = stmt->exprs}, *only = &alone;
-    EACH(written, written_in(cx, ir_block_of(&only)))
-        EACH(entry, origins_of(roots, written).made.entries) {
-            const Expr *made = entry.value;
-            if (ir_means(made, MEANS_ALLOCATE) && made->is_table &&
-                (stmt->span.start != made->span.start || stmt->span.end != made->span.end))
-                fail_with_help(
-                    cx, stmt->span, "change a copy of it; a global that is to change is passed as an argument",
-                    "this array is read-only: it is a global, or a part of another array that a kernel cannot view");
-        }
-    return true;
+    EACH(stmt, block) {
+        Stmt alone = {stmt->kind, .exprs = stmt->exprs}, *only = &alone;
+        EACH(written, written_in(cx, ir_block_of(&only)))
+            EACH(entry, origins_of(roots, written).made.entries)
+                if (ir_means(entry.value, MEANS_ALLOCATE) && ((Expr *)entry.value)->is_table)
+                    fail_with_help(cx, stmt->span,
+                                   "change a copy of it; a global that is to change is passed as an argument",
+                                   "this array is read-only: it is a global, or what .real, .imag, diagonal or "
+                                   "broadcast_to gives");
+        bool fills_table = stmt_index && allocated_var(block.items[stmt_index - 1]) &&
+                           LAST(block.items[stmt_index - 1]->exprs)->is_table;
+        if (!fills_table) refuse_in(roots, stmt->body);
+        refuse_in(roots, stmt->orelse);
+    }
 }
 
 void refuse_stores_to_tables(const Roots *roots) {
-    ir_visit_stmts(roots->f->function->body, refuse_in, (void *)roots);
+    refuse_in(roots, roots->f->function->body);
 }
