@@ -46,6 +46,9 @@ static int holds(PyObject *guard) {
     bool is_same =
         now == value || (now && Py_TYPE(now) == Py_TYPE(value) && (PyFloat_CheckExact(now) || PyLong_CheckExact(now)) &&
                          PyObject_IsTrue(now) && PyObject_RichCompareBool(now, value, Py_EQ) > 0);
+    // So does an array its shape.
+    if (now && !is_same && PyTuple_CheckExact(now) && !PyUnicode_CompareWithASCIIString(key, "shape"))
+        is_same = PyObject_RichCompareBool(now, value, Py_EQ) > 0;
     Py_XDECREF(now);
     return is_same;
 }

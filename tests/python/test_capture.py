@@ -106,9 +106,15 @@ def test_a_table_that_is_changed_in_place_is_noticed():
     assert read(1) == 100 + 20
 
 
-def test_the_shape_of_an_array_needs_no_table():
+def test_the_shape_of_an_array_needs_no_table(monkeypatch):
     grid = np.zeros((1000, 100))
-    assert kernel(lambda: grid.shape[0] + grid.ndim)() == 1002
+    measure = kernel(lambda: grid.shape[0] + grid.ndim)
+    assert measure() == 1002
+    grid.resize((100, 1000), refcheck=False)
+    assert measure() == 102
+    grid[0] = 1
+    monkeypatch.setattr(measure, "_refresh", None)
+    assert measure() == 102
 
 
 def test_a_table_is_read_only():
