@@ -55,6 +55,8 @@ def constant(value: object) -> list:
         return ["None" if value is None else "..."]
     if isinstance(value, str) and not any(c == "\0" or "\ud800" <= c <= "\udfff" for c in value):
         return ["str", value]
+    if isinstance(value, complex):
+        return ["complex", repr(value.imag)]
     if isinstance(value, float):
         return ["float", repr(value)]
     return [type(value).__name__, value] if isinstance(value, int) and value < 2**126 else UNSUPPORTED

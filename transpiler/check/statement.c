@@ -123,6 +123,7 @@ static void check_augmented(Checker *c, const AstStmt *stmt) {
 
     Block before = {0};
     Operand operand = check_apart(c, stmt->assign.value, target_type(c, target), &before);
+ if (place && update_parts(c, stmt->span, op, place, before, operand)) return;
     if (before.count && place) old.expr = place = pin_target(c, place, before);
     if (before.count) old = pin(c, old);
     ir_extend(c->cx, c->out, before);
