@@ -68,9 +68,8 @@ class OpenKernel(_core.Specializer):
         structs: list[object] = []
         text = self._describe(value, lambda struct: structs.append(struct) or "")  # type: ignore[func-returns-value]
         if takes != "any" and not (value is None and self._defaults.get(name, ...) is None):
-            if structs or not (
-                "[" in text and text[-1] == "]" or hasattr(value, "__dlpack__") and text in _numbers.NAMES
-            ):
+            # An object with only the buffer protocol is known by its description, which ends in its lengths.
+            if not _values.is_array(value) and not text.endswith("]"):
                 raise TypeError(f"{where}: it takes an array, not {type(value).__name__}")
             if takes not in ("array", dtype := text.partition("[")[0]):
                 raise TypeError(f"{where} must be {takes}, not {dtype}")

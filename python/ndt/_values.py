@@ -84,7 +84,8 @@ def name_in_numpy(value: Any) -> tuple[str, str] | None:
 
 
 def is_array(value: object) -> bool:
-    return hasattr(type(value), "__dlpack__")
+    """Says whether the value is any library's array. NumPy's scalars may have DLPack too, but have no length."""
+    return hasattr(type(value), "__dlpack__") and hasattr(type(value), "__len__")
 
 
 def _table(capture: Capture, value: Any) -> str:

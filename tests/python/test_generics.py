@@ -26,6 +26,7 @@ from ndt import (
     sizeof,
 )
 from ndt.cuda import __syncthreads, blockIdx, threadIdx
+from numpy.typing import NDArray
 
 type Wide[T] = f64 if T in Float else i64
 
@@ -130,3 +131,19 @@ def test_a_launch():
     mod.flip_float(x.address, 2)
     mod.flip_float(x, 1)
     assert list(x.data) == [1, 2, 4, 3]
+
+
+def test_open_parameters_beside_type_parameters():
+    type Floats = NDArray[np.float64]
+
+    @kernel
+    def weigh[T: (f32, f64)](x: NDArray[T], by: T, weights: Floats, at):
+        return x[at] * by * weights[at]
+
+    weights = np.array([0.5, 0.25])
+    assert weigh(np.array([1.0, 2.0]), 0.1, weights, 1) == 2 * 0.1 * 0.25
+    assert weigh(np.float32([1, 2]), 0.1, weights, 1) == 2 * float(np.float32(0.1)) * 0.25
+    with pytest.raises(ndt.CompileError, match="no instance of 'weigh' takes arrays of these dtypes"):
+        weigh(np.array([1, 2]), 1, weights, 1)
+    with pytest.raises(TypeError, match="'weights' must be f64, not f32"):
+        weigh(weights, 1, weights.astype("f"), 1)
