@@ -144,6 +144,7 @@ static Operand call_helper(Checker *c, Span span, Callee callee, Operands args, 
 
 static Operand call_callee(Checker *c, Span span, Callee callee, Operands args, Strings keywords) {
     const Def *def = whole_reduction(c, span, callee.def, args);
+    if (def != callee.def) callee.type_args = (Values){0};
     if (is_array_function(def)) return expand_call(c, span, def, callee.type_args, args, keywords);
     if (def->is_ufunc || (def->role == ROLE_ELEMENTWISE && has_array(args)))
         return call_elementwise(c, span, def, args, keywords);
