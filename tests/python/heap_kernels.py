@@ -1,5 +1,7 @@
 """Kernels that make arrays with the compiler's own primitive, so that no fusion takes an allocation away."""
 
+from dataclasses import dataclass
+
 from ndt import Array1, Array2, f64, i64, kernel, prange, ref, u8
 from ndt._arrays import allocate
 
@@ -191,3 +193,26 @@ def fails_late(n: int, at: int) -> Array1[f64]:
     for i in prange(n):
         a[i] = filled(n, 1.0)[at]
     return a
+
+
+@dataclass
+class State:
+    now: Array1[f64]
+    before: Array1[f64]
+
+
+def advance(state: State, depth: int) -> None:
+    state.before = state.now
+    state.now = filled(len(state.now), state.now[1])
+    noise = filled(len(state.now), -5.0)
+    state.now[0] += state.before[2] + noise[3]
+    if depth > 0:
+        advance(state, depth - 1)
+
+
+@kernel
+def in_a_dataclass(n: int, steps: int) -> tuple[Array1[f64], Array1[f64]]:
+    state = State(filled(n, 0.0), filled(n, 1.0))
+    for _ in range(steps):
+        advance(state, 2)
+    return state.now, state.before

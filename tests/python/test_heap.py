@@ -4,6 +4,7 @@ import gc
 import json
 import re
 import weakref
+from dataclasses import dataclass
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -22,7 +23,7 @@ X, GRID = RANDOM.normal(size=37), RANDOM.integers(0, 99, (300, 9)).astype("f8")
 def plain():
     """The same functions, as CPython runs them on NumPy's arrays."""
     names = {"allocate": np.empty, "prange": range, "kernel": lambda f: f, "ref": lambda value: [value]}
-    names |= {"f64": "f8", "i64": "i8", "u8": "u1", "Array1": list, "Array2": list}
+    names |= {"f64": "f8", "i64": "i8", "u8": "u1", "Array1": list, "Array2": list, "dataclass": dataclass}
     exec(re.sub(r"(?m)^from .*", "", SOURCE.read_text()), names)
     return SimpleNamespace(**names)
 
@@ -53,6 +54,7 @@ def moved(args, target):
         ("fibonacci", (50, 30)),
         ("growing", (3, 40)),
         ("held_in_other_ways", (20,)),
+        ("in_a_dataclass", (20, 9)),
         ("merge_sort", (X,)),
         ("medians", (GRID[:20], np.zeros(20))),
         ("chosen_by_data", (X, 37)),
