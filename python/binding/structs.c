@@ -19,6 +19,10 @@ PyObject *field_of(PyObject *value, const ndt_layout *layout, int index) {
     if (is_plain_tuple(layout)) return PyErr_Format(PyExc_TypeError, "it takes a tuple, not %s", type_name_of(value));
     PyObject *field = find_attribute(value, name);
     if (field) return field;
+    // A named tuple that stands for a struct cannot have a field whose name starts so, and has its position instead.
+    char position[16];
+    PyOS_snprintf(position, sizeof position, "_%d", index);
+    if (has_names && *name == '_' && (field = find_attribute(value, position))) return field;
     return PyErr_Format(PyExc_TypeError, "it takes a tuple or an object with the field %s, not %s", name,
                         type_name_of(value));
 }

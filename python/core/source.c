@@ -179,7 +179,10 @@ static void list_step(void *data) {
     Evaluator *ev = evaluator_new(&job->cx, (Strings){0});
     ev->machine.vector_bytes = ndt_cpu_vector_bytes();
     job->module = library_module(ev, job->text);
-    if (!job->module) fail_at(&job->cx, NO_SPAN, "no module '%s' is built in", job->text);
+    if (job->module) return;
+    Value member = eval_import(ev, NO_SPAN, "ndt", job->text);
+    if (member.kind != VALUE_MODULE) fail_at(&job->cx, NO_SPAN, "no module '%s' is built in", job->text);
+    job->module = member.module;
 }
 
 // Returns the Python object for a number, a dtype, or a tuple or list of those. Any other value gives None.

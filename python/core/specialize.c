@@ -3,6 +3,8 @@
 //
 // The key is made of the same descriptions that the compiler gets, which check/specialize.c lists. So an instance is
 // only ever called with arguments of the kind that it was compiled for.
+//
+// A group is a tuple, a list or a struct that holds arrays. The instance takes each of its members on its own.
 #include "core.h"
 
 enum { HIGHEST_RANK = 6, DEEPEST_TUPLE = 32 };
@@ -125,10 +127,10 @@ static bool describe_plain(Description *d, const Argument *argument, int depth) 
     }
     if (PyTuple_Check(object) && (!depth || Py_SIZE(object))) return describe_items(d, object, depth);
     if (depth)
-        return FAIL(PyExc_TypeError, "a tuple can hold only numbers, not %s; pass that as an argument of its own",
+        return FAIL(PyExc_TypeError, "it can hold only numbers and arrays, not %s; pass that as an argument of its own",
                     PyTuple_Check(object) ? "()" : type_name_of(object));
     return FAIL(PyExc_TypeError,
-                "it takes an array, a number, a tuple or struct of numbers, a dtype, a str or None, not %s%s",
+                "it takes an array, a number, a tuple or struct of those, a dtype, a str or None, not %s%s",
                 type_name_of(object), PyList_Check(object) ? "; make an array or a tuple of it" : "");
 }
 
@@ -173,6 +175,56 @@ static bool take(Argument *argument, PyObject *object) {
     return is_taken;
 }
 
+// Returns a tuple of the names of a dataclass's fields.
+static PyObject *field_names(PyObject *type) {
+    enum { MOST_KNOWN = 256 };
+    static PyObject *known; // Finding the names takes several times as long as a call, so this dict keeps them.
+    if (!known && !(known = PyDict_New())) return NULL;
+    PyObject *names = PyDict_GetItem(known, type);
+    if (names) return Py_NewRef(names);
+    if (PyDict_Size(known) == MOST_KNOWN) PyDict_Clear(known);
+    PyObject *module = PyImport_ImportModule("ndt._values");
+    PyObject *list = module ? PyObject_CallMethod(module, "fields_of", "O", type) : NULL;
+    names = list ? PySequence_Tuple(list) : NULL;
+    Py_XDECREF(module), Py_XDECREF(list);
+    if (names && PyDict_SetItem(known, type, names)) Py_CLEAR(names);
+    return names;
+}
+
+// Gives a new tuple of the members of a tuple, a list or a dataclass, or NULL for any other object.
+static bool find_members(const Argument *argument, PyObject **members) {
+    PyObject *object = argument->object;
+    *members = NULL;
+    if (argument->kind != ARGUMENT_OTHER || object == Py_None || PyUnicode_Check(object) || PyType_Check(object))
+        return true;
+    if (PyTuple_Check(object)) return (*members = Py_NewRef(object));
+    if (PyList_Check(object)) return (*members = PyList_AsTuple(object));
+    if (!is_struct(object)) return true;
+    PyObject *names = field_names((PyObject *)Py_TYPE(object));
+    *members = names ? PyTuple_New(Py_SIZE(names)) : NULL;
+    for (Py_ssize_t i = 0; *members && i < Py_SIZE(names); i++) {
+        PyObject *member = PyObject_GetAttr(object, PyTuple_GetItem(names, i));
+        if (!member || PyTuple_SetItem(*members, i, member)) Py_CLEAR(*members);
+    }
+    Py_XDECREF(names);
+    return *members;
+}
+
+// Says whether the argument is or holds an array that has an axis, or returns -1 on an error.
+static int holds_array(const Argument *argument, int depth) {
+    if (argument->kind == ARGUMENT_ARRAY) return argument->operand.array->view.rank > 0;
+    PyObject *members = NULL;
+    if (depth >= DEEPEST_TUPLE) return FAIL(PyExc_TypeError, "its members are nested too deeply") - 1;
+    int found = find_members(argument, &members) - 1;
+    for (Py_ssize_t i = 0; members && !found && i < Py_SIZE(members); i++) {
+        Argument member;
+        found = take(&member, PyTuple_GetItem(members, i)) ? holds_array(&member, depth + 1) : -1;
+        argument_drop(&member);
+    }
+    Py_XDECREF(members);
+    return found;
+}
+
 // The state of one call.
 typedef struct {
     int count, passed_count;
@@ -181,24 +233,56 @@ typedef struct {
     const char *is_open; // This has a byte for each parameter.
     char *is_passed;     // This has a byte for each parameter.
     Description key;
+    PyObject *held; // If there are groups, this list keeps their members alive.
 } Call;
+
+static Argument *next_argument(Call *call) {
+    if (call->passed_count < NDT_MOST_PARAMS) return &call->arguments[call->passed_count++];
+    return (void *)PyErr_Format(PyExc_TypeError, "a call can pass at most %d arrays and numbers", NDT_MOST_PARAMS);
+}
+
+// Replaces the call's last argument, which is a group, with its members.
+static bool spread_group(Call *call, int depth) {
+    if (depth == DEEPEST_TUPLE) return FAIL(PyExc_TypeError, "its members are nested too deeply");
+    Argument *group = &call->arguments[--call->passed_count];
+    PyObject *members = NULL;
+    bool is_sound = (call->held || (call->held = PyList_New(0))) && find_members(group, &members) &&
+                    !PyList_Append(call->held, members) && add_address(&call->key, Py_TYPE(group->object)) &&
+                    add(&call->key, "{");
+    for (Py_ssize_t i = 0; is_sound && i < Py_SIZE(members); i++) {
+        Argument *member = next_argument(call);
+        int holds = member && take(member, PyTuple_GetItem(members, i)) ? holds_array(member, depth + 1) : -1;
+        if (holds <= 0)
+            is_sound = !holds && describe_plain(&call->key, member, 1);
+        else if (member->kind == ARGUMENT_ARRAY)
+            is_sound = describe_array(&call->key, &member->operand.array->view);
+        else
+            is_sound = spread_group(call, depth + 1);
+        is_sound = is_sound && add(&call->key, ",");
+    }
+    Py_XDECREF(members);
+    return is_sound && add(&call->key, "}");
+}
 
 static bool take_argument(const Specializer *self, Call *call, int index) {
     bool is_left_out = !call->values[index], is_passed = true;
     if (is_left_out && !(call->values[index] = PyDict_GetItem(self->defaults, PyTuple_GetItem(self->names, index))))
         return FAIL(PyExc_TypeError, "%U: the argument %R is missing", self->name, PyTuple_GetItem(self->names, index));
-    Argument *argument = &call->arguments[call->passed_count];
+    Argument *argument = next_argument(call);
+    if (!argument) return false;
     bool is_sound = (call->is_open[index] ? take : argument_take)(argument, call->values[index]);
     if (is_sound && call->is_open[index]) {
         // The compiler has a default of its own for what `...` stands for.
         is_passed = !is_left_out || call->values[index] != Py_Ellipsis;
-        is_sound = (!is_passed || describe(&call->key, argument, &is_passed)) && add(&call->key, "\n");
+        int is_group = is_passed && argument->kind == ARGUMENT_OTHER ? holds_array(argument, 0) : 0;
+        if (is_group)
+            is_sound = is_group > 0 && spread_group(call, 0);
+        else
+            is_sound = !is_passed || describe(&call->key, argument, &is_passed);
+        is_sound = is_sound && add(&call->key, "\n");
     }
     call->is_passed[index] = (char)is_passed;
-    if (is_passed)
-        call->passed_count++;
-    else
-        argument_drop(argument);
+    if (!is_passed) argument_drop(&call->arguments[--call->passed_count]);
     return is_sound || blame(self->name, PyUnicode_AsUTF8AndSize(PyTuple_GetItem(self->names, index), NULL));
 }
 
@@ -236,10 +320,10 @@ static PyObject *specializer_call(PyObject *object, PyObject *const *args, size_
     Specializer *self = (Specializer *)object;
     int count = (int)Py_SIZE(self->names);
     PyObject *values[count + 1];
-    Argument arguments[count + 1];
+    Argument arguments[NDT_MOST_PARAMS];
     char is_passed[count + 1];
     Call call;
-    call.count = count, call.passed_count = 0;
+    call.count = count, call.passed_count = 0, call.held = NULL;
     call.values = values, call.arguments = arguments, call.is_passed = is_passed;
     call.is_open = PyBytes_AsString(self->open);
     start_description(&call.key, NULL);
@@ -250,10 +334,14 @@ static PyObject *specializer_call(PyObject *object, PyObject *const *args, size_
     PyObject *instance = is_sound ? find_instance(self, &call) : NULL;
     PyObject *kernel = instance ? current_callable(instance) : NULL;
     PyObject *result = kernel ? call_kernel(kernel, arguments, call.passed_count) : NULL;
+    if (result && call.held && PyTuple_Check(result) && !strcmp(type_name_of(result), NDT_CHANGES_NAME))
+        result = PyObject_CallMethod(object, "_show_changes", "NNy#", result, tuple_of_objects(values, count),
+                                     is_passed, (Py_ssize_t)count);
 
     Py_XDECREF(kernel), Py_XDECREF(instance);
     while (call.passed_count--) argument_drop(&arguments[call.passed_count]);
     end_description(&call.key);
+    Py_XDECREF(call.held);
     return result;
 }
 
@@ -287,6 +375,13 @@ static PyObject *describe_value(PyObject *Py_UNUSED(self), PyObject *args) {
     return text;
 }
 
+static PyObject *value_holds_array(PyObject *Py_UNUSED(self), PyObject *value) {
+    Argument argument;
+    int holds = take(&argument, value) ? holds_array(&argument, 0) : -1;
+    argument_drop(&argument);
+    return holds < 0 ? NULL : PyBool_FromLong(holds);
+}
+
 static int specializer_traverse(PyObject *object, visitproc visit, void *arg) {
     Py_VISIT(((Specializer *)object)->defaults);
     Py_VISIT(((Specializer *)object)->instances);
@@ -304,7 +399,9 @@ static void specializer_dealloc(PyObject *object) {
 }
 
 bool add_specializer_type(PyObject *module) {
-    static PyMethodDef methods[] = {{"_describe", describe_value, METH_VARARGS | METH_STATIC}, {0}};
+    static PyMethodDef methods[] = {{"_describe", describe_value, METH_VARARGS | METH_STATIC},
+                                    {"_holds_array", value_holds_array, METH_O | METH_STATIC},
+                                    {0}};
     static PyMemberDef members[] = {{"_latest", T_OBJECT, offsetof(Specializer, latest), READONLY}, {0}};
     PyType_Slot slots[] = {{Py_tp_new, new_specializer},
                            {Py_tp_call, call_with_tuple},

@@ -25,7 +25,9 @@ if TYPE_CHECKING:
     from . import blas as blas
     from . import cuda as cuda
     from . import halo as halo
+    from . import linalg as linalg
     from . import ops as ops
+    from . import random as random
     from . import scoped as scoped
     from . import tiles as tiles
     from ._dialect import PythonModule as PythonModule
@@ -44,7 +46,7 @@ else:
     from ._loading import load as load
 
     globals().update(_numbers.NAMES, **_library.OPS)
-    _SUBMODULES = "blas", "cuda", "halo", "ops", "scoped", "tiles"
+    _SUBMODULES = "blas", "cuda", "halo", "linalg", "ops", "random", "scoped", "tiles"
     _LATER = {
         **dict.fromkeys(("kernel", "elementwise", "reduction", "Kernel", "Op", "Reduction"), "_live"),
         **dict.fromkeys(("PythonModule", "SpecItem"), "_dialect"),
@@ -63,7 +65,12 @@ else:
         if name in _LATER:
             value = getattr(_submodule(_LATER[name]), name)
         elif name.startswith("_") or (value := _submodule("_language").find("ndt", name)) is NotImplemented:
-            raise AttributeError(f"module 'ndt' has no attribute {name!r}")
+            if (
+                name.startswith("_")
+                or (value := _submodule("_language").find_in_numpy("numpy", name)) is NotImplemented
+            ):
+                raise AttributeError(f"module 'ndt' has no attribute {name!r}")
+            return value
         return globals().setdefault(name, value)
 
     def __dir__() -> list[str]:

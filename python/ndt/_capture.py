@@ -59,6 +59,10 @@ class Decorated:
         return {}
 
 
+def _home(function: FunctionType) -> object:
+    return function.__globals__.get("__name__"), function.__code__.co_qualname.rpartition("<locals>")[0]
+
+
 def _is_type(value: object) -> bool:
     return isinstance(value, type) or type(value).__name__ in ("Name", "GenericAlias")
 
@@ -114,6 +118,11 @@ class Capture:
             self.imported.add(name)
             self.add(VALUES, f"import {name}")
         return name
+
+    def start_at(self, decorated: Decorated) -> None:
+        """Takes the variables around the first decorated function that has any, for annotations to be read in."""
+        if not self.nearby:
+            self.nearby, self.home = decorated._nearby, _home(decorated.__wrapped__)
 
     def wants_member(self, name: str) -> bool:
         if name not in self.named:
@@ -271,13 +280,11 @@ class Capture:
         function = decorated.__wrapped__ if decorated else _alias_function(value) or value
         if not isinstance(function, FunctionType) or (function.__module__ or "").startswith("ndt._"):
             return None
-        home = function.__globals__.get("__name__"), function.__code__.co_qualname.rpartition("<locals>")[0]
-        if decorated and not self.nearby:
-            self.nearby, self.home = decorated._nearby, home
         if decorated:
+            self.start_at(decorated)
             nearby = decorated._nearby
         else:
-            nearby = self.nearby if home == self.home else {}
+            nearby = self.nearby if _home(function) == self.home else {}
         if owner:
             nearby = nearby | {owner.__name__: owner} | ({"Self": owner} if "Self" in function.__globals__ else {})
         self.named.update(_source.names_in(function.__code__))

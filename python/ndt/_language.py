@@ -9,6 +9,7 @@ from __future__ import annotations
 from . import _core, _numbers
 
 NAMES = _core.language_names("ndt")
+_NUMPY_NAMES: dict[str, dict[str, object]] = {}  # The compiler takes milliseconds to list these, so they wait.
 GenericAlias = type(list[int])
 
 
@@ -72,6 +73,27 @@ _MEANINGS = {
     "ref": _interpreted("ref"),
     **{f"atomic_{name}": _atomic(name) for name in "add sub min max and or xor exchange cas".split()},
 }
+
+
+def find_in_numpy(module: str, name: str) -> object:
+    """Returns the object for a name of the compiler's "numpy" or "linalg", or NotImplemented if it has no such name.
+
+    Called from Python, a function is NumPy's own.
+    """
+    if module not in _NUMPY_NAMES:
+        listed = _core.language_names(module).items()
+        _NUMPY_NAMES[module] = {
+            each: _numpy_function(module, each) if value is None and each != "newaxis" else value
+            for each, value in listed
+        }
+    return _NUMPY_NAMES[module].get(name, NotImplemented)
+
+
+def _numpy_function(module: str, name: str) -> Name:
+    ours, theirs = ("ndt", "numpy") if module == "numpy" else (f"ndt.{module}", f"numpy.{module}")
+    return Name(
+        ours, name, lambda *args, **keywords: getattr(__import__(theirs, fromlist=["_"]), name)(*args, **keywords)
+    )
 
 
 def find(module: str, name: str) -> object:

@@ -79,8 +79,10 @@ class _Live(_Typed[P, R_co], Decorated, _core.Live):
         name = code.co_name if code.co_name.isidentifier() else "anonymous"
 
         def add(capture: Capture) -> _core.Source:
-            main = f"{name} = {capture.share(self)}"
-            return capture.source(name, code.co_filename, main, options, describe(capture) if describe else ())
+            # The arguments come first, since they give their types to the fields that have no annotation.
+            capture.start_at(self)
+            descriptions = describe(capture) if describe else ()
+            return capture.source(name, code.co_filename, f"{name} = {capture.share(self)}", options, descriptions)
 
         capture, source = captured(add)
         return capture, name, source

@@ -1,14 +1,14 @@
 """Compiles an open kernel for the arguments of each call.
 
-A parameter is open if it has no annotation, or has np.ndarray or NDArray[...]. core/specialize.c finds the instance for
-a call, and comes here only when there is none yet.
+A parameter is open if it has no annotation, or has np.ndarray or NDArray[...], or is a group of arrays.
+core/specialize.c finds the instance for a call, and comes here only when there is none yet.
 """
 
 from __future__ import annotations
 
 import sys
 
-from . import _core, _numbers, _values
+from . import _core, _groups, _numbers, _values
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -25,11 +25,11 @@ if TYPE_CHECKING:
 
 
 def openness(annotation: Any) -> str:
-    """Says what an annotation takes: "array", an array of the dtype that it names, or "" if it is not open."""
+    """Says what an annotation takes: "group", "array", an array of the dtype that it names, or "" if it is closed."""
     if type(annotation).__name__ == "TypeAliasType" and not _values.is_any_array(annotation):
         return openness(annotation.__value__)
     if not _values.is_any_array(getattr(annotation, "__origin__", annotation)):
-        return ""
+        return "group" if _groups.takes_group(annotation) else ""
     element = _values.element_of(annotation)
     return _numbers.facts_of(element)[0] if element else "array"
 
@@ -65,9 +65,18 @@ class OpenKernel(_core.Specializer):
         takes, where = self._takes[name], f"{self.__name__}: '{name}'"
         if not takes or value is ...:
             return "..."
+        if takes in ("any", "group") and _groups.is_group(value):
+            return _groups.Group(value)
+        is_default = value is None and self._defaults.get(name, ...) is None
+        if takes == "group" and not is_default:
+            raise TypeError(
+                f"{where}: it takes a tuple, a list or a struct that holds arrays, not {type(value).__name__}"
+            )
+        if takes != "any" and _groups.members_of(value) is not None:
+            raise TypeError(f"{where}: it takes an array, not {type(value).__name__}")
         structs: list[object] = []
         text = self._describe(value, lambda struct: structs.append(struct) or "")  # type: ignore[func-returns-value]
-        if takes != "any" and not (value is None and self._defaults.get(name, ...) is None):
+        if takes != "any" and not is_default:
             # An object with only the buffer protocol is known by its description, which ends in its lengths.
             if not _values.is_array(value) and not text.endswith("]"):
                 raise TypeError(f"{where}: it takes an array, not {type(value).__name__}")
@@ -77,8 +86,14 @@ class OpenKernel(_core.Specializer):
 
     def _instance(self, values: tuple[Any, ...], is_passed: bytes) -> Instance:
         examples = {name: self._example(name, value) for name, value in zip(self._takes, values, strict=True)}
-        passed = tuple(name for name, flag in zip(self._takes, is_passed, strict=True) if flag)
-        return Instance(self, examples, passed)
+        passed: list[str] = []
+        for (name, example), flag in zip(examples.items(), is_passed, strict=True):
+            passed += example.leaves(name) if isinstance(example, _groups.Group) else [name] * flag
+        return Instance(self, examples, tuple(passed))
+
+    def _show_changes(self, changes: Any, values: tuple[Any, ...], is_passed: bytes) -> Any:
+        passed = tuple(value for value, flag in zip(values, is_passed, strict=True) if flag)
+        return _groups.show_changes(self.__name__, changes, passed)
 
     def _instance_for(self, args: tuple[Any, ...]) -> Instance:
         """Returns an instance for these positional arguments, or with none that of the latest call."""
@@ -108,7 +123,10 @@ class Instance(_core.Live):
         descriptions = []
         for name, example in self.examples.items():
             try:
-                spelled = example if isinstance(example, str) else _describe(capture, example)
+                if isinstance(example, _groups.Group):
+                    spelled = example.describe(capture)
+                else:
+                    spelled = example if isinstance(example, str) else _groups.describe_plain(capture, example)
             except _values.Unusable as refusal:
                 raise TypeError(f"{self.name}: '{name}' {refusal}") from None
             descriptions.append(spelled)
@@ -119,10 +137,6 @@ class Instance(_core.Live):
     def _refresh(self) -> tuple[object, tuple[object, ...]]:
         kernel = self.make_source(self.describe, None).kernel(self.name, self.passed, {})
         return kernel if self.types is None else kernel[self.types], tuple(self.guards)
-
-
-def _describe(capture: Capture, value: Any) -> str:
-    return OpenKernel._describe(value, lambda struct: f"struct({_values.struct_of(capture, struct)})")
 
 
 def open_kernels(text: str, make_source: SourceMaker) -> dict[str, OpenKernel]:

@@ -9,6 +9,7 @@ from . import _core, _numbers
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any
 
     from ._capture import Capture
@@ -66,7 +67,12 @@ def is_plain_name(value: object) -> bool:
 
 
 def name_in_numpy(value: Any) -> tuple[str, str] | None:
-    """Returns the module and the name by which NumPy offers one of its functions, classes or submodules."""
+    """Returns the module and the name of a function, a class or a submodule of NumPy's, or of ndt's like it."""
+    home, own = getattr(value, "__module__", None), getattr(value, "__name__", None)
+    if home in ("ndt._functions", "ndt._products", "ndt.linalg") and isinstance(own, str):
+        return ("ndt.numpy.linalg" if home == "ndt.linalg" else "ndt"), own
+    if value is sys.modules.get("ndt.linalg", ...) and value is not ...:
+        return "ndt", "linalg"
     if "numpy" not in sys.modules or _from_numpy(value) or is_any_array(value):
         return None
     if isinstance(value, type(sys)):
@@ -78,8 +84,7 @@ def name_in_numpy(value: Any) -> tuple[str, str] | None:
     for module in ("numpy", "numpy.linalg", "numpy.random", "numpy.fft", homes[0]):
         names = [name for name, each in vars(sys.modules.get(module, sys)).items() if each is value]
         if names:
-            own = getattr(value, "__name__", None)
-            return module, own if own in names else names[0]
+            return module, str(own) if own in names else names[0]
     return None
 
 
@@ -158,6 +163,8 @@ def _by_name(capture: Capture, value: Any) -> str | None:
     if module == "builtins":
         return name if getattr(builtins, name, None) is value else None
     if module in MODULES and getattr(sys.modules[module], name, None) is value:
+        if isinstance(value, type) and (names := fields_of(value)):
+            capture.classes[name, tuple(names)] = _Maker((value, names))
         return f"{capture.module(MODULES[module])}.{name}"
     return None
 
@@ -188,12 +195,12 @@ def fields_of(kind: object) -> list[str] | None:
     )
 
 
-def _type_of(capture: Capture, value: Any) -> str:
+def type_of(capture: Capture, value: Any) -> str:
     """Spells the type of a number, a tuple or a struct, which `_describe` has accepted."""
     if fields_of(type(value)):
         return struct_of(capture, value)
     if isinstance(value, tuple):
-        return f"tuple[{', '.join(_type_of(capture, item) for item in value)}]"
+        return f"tuple[{', '.join(type_of(capture, item) for item in value)}]"
     name = _core.Specializer._describe(value, None)
     if name not in ("bool", "int", "float", "complex", *_numbers.NAMES):
         raise Unusable(f"has a field of the type {type(value).__name__}, which is not a number")
@@ -201,16 +208,37 @@ def _type_of(capture: Capture, value: Any) -> str:
 
 
 def struct_of(capture: Capture, value: Any) -> str:
-    """Spells the class of an argument. A named tuple's field with no annotation takes the type of its value."""
-    kind, names = type(value), fields_of(type(value)) or []
-    for name in names:
-        if getattr(getattr(value, name), "ndim", 0):
-            raise Unusable(f"has an array in its field {name}; pass that as an argument of its own")
-    annotated = {name for base in kind.__mro__ for name in getattr(base, "__annotations__", ())}
-    types = {name: _type_of(capture, getattr(value, name)) for name in names if name not in annotated}
+    """Spells the class of an argument that holds no arrays."""
+    return class_of(capture, type(value), lambda name: type_of(capture, getattr(value, name)))
+
+
+def class_of(capture: Capture, kind: type, type_of_field: Callable[[str], str]) -> str:
+    """Spells the class of an argument. A field whose annotation gives no one type takes the type of its value."""
+    if known := _by_name(capture, kind):  # The compiler has this class, as it has ndt.random.Generator.
+        scope = capture.new_scope(object())
+        capture.add(scope, f"_ndt_value = _ndt_values.{known}")
+        return f"{scope}._ndt_value"
+    names = fields_of(kind) or []
+    types = {name: type_of_field(name) for name in names if _is_vague(_annotation_of(capture, kind, name))}
     if types and capture.given_fields.setdefault(kind, types) != types:
-        raise Unusable(f"is a second {kind.__name__} whose fields have other types; annotate them in a NamedTuple")
+        raise Unusable(f"is a second {kind.__name__} whose fields have other types; annotate them with one type each")
     return _struct(capture, kind, names)
+
+
+def _annotation_of(capture: Capture, kind: type, name: str) -> Any:
+    owner = next((base for base in kind.__mro__ if name in getattr(base, "__annotations__", ())), None)
+    if owner is None:
+        return None
+    annotation = getattr(owner.__annotations__[name], "__forward_arg__", owner.__annotations__[name])
+    return capture.evaluate_for(owner, annotation) if isinstance(annotation, str) else annotation
+
+
+def _is_vague(annotation: Any) -> bool:
+    """Says whether a field's annotation is missing, or leaves a length or an item's type open."""
+    origin, items = getattr(annotation, "__origin__", annotation), getattr(annotation, "__args__", ())
+    if origin is tuple:
+        return not items or any(each is ... or is_any_array(getattr(each, "__origin__", each)) for each in items)
+    return origin is None or getattr(origin, "__name__", "") in ("list", "Sequence", "Any", "object")
 
 
 def _struct(capture: Capture, kind: Any, names: list[str]) -> str:
@@ -220,15 +248,11 @@ def _struct(capture: Capture, kind: Any, names: list[str]) -> str:
         raise Unusable(f"is more than a struct, since {kind.__name__} has its own {extra}")
     lines = []
     for name in names:
-        owner = next((base for base in kind.__mro__ if name in getattr(base, "__annotations__", ())), None)
-        if owner is None and kind in capture.given_fields:
-            lines.append(f"    {name}: {capture.share_text(capture.given_fields[kind][name])}")
+        if given := capture.given_fields.get(kind, {}).get(name):
+            lines.append(f"    {name}: {capture.share_text(given)}")
             continue
-        if owner is None:
+        if (annotation := _annotation_of(capture, kind, name)) is None:
             raise Unusable(f"the field {name} of {kind.__name__} has no annotation")
-        annotation = getattr(owner.__annotations__[name], "__forward_arg__", owner.__annotations__[name])
-        if isinstance(annotation, str):
-            annotation = capture.evaluate_for(owner, annotation)
         origin = getattr(annotation, "__origin__", annotation)
         if origin in (str, list, dict, set, object):
             raise Unusable(f"is not a struct of numbers, because of the field {name} of {kind.__name__}")
@@ -360,7 +384,7 @@ def spell(capture: Capture, value: Any) -> str:
     if names := fields_of(value):
         return _struct(capture, value, names)
     if names := fields_of(type(value)):
-        maker = _struct(capture, type(value), names)
+        maker = _by_name(capture, type(value)) or _struct(capture, type(value), names)
         return maker + spell(capture, tuple(capture.attribute(value, name) for name in names))
     if spelled := _container(capture, value) or _generic(capture, value) or capture.definition(value):
         return spelled

@@ -46,6 +46,7 @@ foreach name : [
   '_errors.py',
   '_functions.py',
   '_gpu.py',
+  '_groups.py',
   '_inspect.py',
   '_interpret.py',
   '_language.py',
@@ -61,8 +62,10 @@ foreach name : [
   'blas.py',
   'cuda.py',
   'halo.py',
+  'linalg.py',
   'ops.py',
   'py.typed',
+  'random.py',
   'scoped.py',
   'tiles.py',
 ]

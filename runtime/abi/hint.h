@@ -22,4 +22,7 @@ static inline int ndt_hint_length(const ndt_view *view, int axis) {
     return length == 1 || (axis == view->rank - 1 && length <= 4) ? (int)length : 0;
 }
 
+// The name of the struct in which a kernel that takes a struct of arrays returns its result and its changed arguments.
+#define NDT_CHANGES_NAME "ndt_changes"
+
 #endif

@@ -35,6 +35,23 @@ def test_numpy_under_any_name():
     assert_as_python(f, np.float32([-4, 9, 16, 1, 2]))
 
 
+def test_numpys_functions_under_ndt(monkeypatch):
+    from ndt import cross, linalg, zeros
+    from ndt.linalg import det
+
+    def f(x):
+        z = ndt.zeros(3) + zeros(3) + ndt.sum(x, axis=0) + cross(x[0], x[1])
+        return ndt.exp(z), ndt.linalg.norm(x) + linalg.norm(x[0]) + det(x)
+
+    x = np.arange(9.0).reshape(3, 3) ** 2 / 50
+    for interprets in "01":
+        monkeypatch.setenv("NDT_INTERPRET", interprets)
+        vector, number = kernel(f)(x)
+        np.testing.assert_allclose(vector, np.exp(x.sum(0) + np.cross(x[0], x[1])))
+        assert number == pytest.approx(norm(x) + norm(x[0]) + la.det(x))
+    assert not hasattr(ndt, "einsum")
+
+
 def test_what_numpy_has_and_the_compiler_lacks_is_refused_at_its_use():
     def by_module(x):
         return np.einsum("i", x)

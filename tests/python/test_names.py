@@ -40,7 +40,7 @@ LANGUAGE = """
 PACKAGE = """
     Array AxisError Buffer BufferCuda CompileError Kernel Module Op Reduction arange as_strided asarray astype attention
     blas broadcast_axes broadcast_to compile_str concat conv2d cuda empty empty_like expand_dims explain eye flip
-    from_dlpack
+    from_dlpack linalg random
     full full_like get_threads halo has_gpu matmul matrix_transpose normal ones ones_like ops permute_dims pool_bytes
     reshape result_type scoped set_threads squeeze synchronize take tiles trim_pool uniform use_stream zeros zeros_like
 """

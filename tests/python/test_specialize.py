@@ -178,19 +178,13 @@ def test_numpys_annotations():
         (dict, "is not a dtype"),
         (np.zeros((1,) * 7), "at most 6 axes here, not 7"),
         (np.zeros(2, [("x", "f8")]), "a structured array needs an annotation"),
-        ((1, np.zeros(2)), "a tuple can hold only numbers, not ndarray"),
-        (Point(1, None), "a tuple can hold only numbers, not NoneType"),
+        (("a", np.zeros(2)), "it can hold only numbers and arrays, not str"),
+        (Point(1, None), "it can hold only numbers and arrays, not NoneType"),
     ],
 )
 def test_other_arguments_are_refused(value, message):
     with pytest.raises(TypeError, match=f"echo: 'x'.*{message}"):
         echo(value)
-
-
-def test_a_struct_that_holds_an_array_is_refused():
-    holder = dataclasses.make_dataclass("Holder", [("values", np.ndarray)])(np.zeros(3))
-    with pytest.raises(TypeError, match="echo: 'x' has an array in its field values"):
-        echo(holder)
 
 
 def test_complex_arguments():

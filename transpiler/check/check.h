@@ -44,8 +44,8 @@ typedef void Simplifier(Context *cx, Function *function);
 Program *check_program(Evaluator *ev, Options options, Wanted wanted, Simplifier *simplify);
 // Lists the open kernels of a file that has been checked, or gives "" if it has none. The list is a Python literal that
 // maps each name to its parameters, as in {'f': (('x', 'any', None), ('n', '', '2'), ), }. A parameter has its name,
-// what it takes, and its default as a literal. An open one takes "any", "array" or an array of the dtype that is named.
-// The kernels' names are also added to `names`.
+// what it takes, and its default as a literal. An open one takes "any", "group", "array" or an array of the dtype that
+// is named. The kernels' names are also added to `names`.
 const char *open_kernels_text(Evaluator *ev, Strings *names);
 // Describes the loop of this kind whose operands have the instance's own dtypes, so that it converts nothing.
 ndt_part plain_loop(const ndt_op_info *op, int instance, int kind);

@@ -289,10 +289,6 @@ static void find_returned_value(const AstStmt *stmt, void *found) {
     *(bool *)found |= stmt->kind == AST_RETURN && stmt->value && stmt->value->kind != AST_NONE;
 }
 
-static bool is_open_param(Evaluator *ev, Scope *scope, AstParam param) {
-    return !param.annotation || is_any_array(annotation_value(ev, scope, param.annotation));
-}
-
 static Signature signature_from(Unit *unit, Checker *caller, const Def *def, Values type_args, const Operand *args,
                                 Values given) {
     Signature signature = {def, .type_args = type_args};
@@ -302,7 +298,7 @@ static Signature signature_from(Unit *unit, Checker *caller, const Def *def, Val
         fail_at(unit->cx, ast->span, "a function can have at most %d parameters", MOST_PARAMS);
     EACH(param, ast->params)
         PUSH(&unit->cx->arena, signature.params,
-             given.count && is_open_param(unit->ev, scope, param)
+             given.count && given.items[param_index].kind
                  ? given.items[param_index]
                  : resolve_param(unit, caller, def, scope, param, args ? &args[param_index] : NULL));
 

@@ -14,6 +14,7 @@ typedef struct {
     const char *name, *family;
     Values type_args;
     Values given; // for an open kernel, the values that specialize_signature takes
+    Vars leaves;
     const Spec *spec;
     Map *exported;
     Wanted wanted;
@@ -47,7 +48,7 @@ static void add_export(const Root *root, const Signature *signature, Function *f
     EACH(param, signature->params) {
         if (param.kind != VALUE_RUNTIME) continue;
         const Type *type = function->params.items[defaults.count]->type;
-        if (!crosses_to_c(type, false))
+        if (!crosses_to_c(type, false) && !(root->given.count && root->given.items[param_index].kind))
             fail_at(cx, ast->params.items[param_index].span, "an exported function cannot take %s", type->name);
         PUSH(&cx->arena, defaults, default_literal(root->unit->ev, root->def->defaults.items[param_index]));
     }
@@ -59,7 +60,11 @@ static void add_export(const Root *root, const Signature *signature, Function *f
         fail_at(cx, ast->span, "two exported functions are named '%s'", root->name);
     map_set(&cx->arena, root->exported, root->name, function);
     PUSH(&cx->arena, root->unit->program->exports,
-         {.name = root->name, .family = root->family, .function = function, .defaults = defaults});
+         {.name = root->name,
+          .family = root->family,
+          .function = function,
+          .defaults = defaults,
+          .leaves = root->leaves});
 }
 
 static void check_root(void *data) {
@@ -118,7 +123,7 @@ static void check_callee(void *data) {
         if (!is_open_kernel(ev, root.def, type_args)) return;
         is_called = true;
         wanted.specialized->arguments = "";
-        root.given = read_arguments(ev, root.def, type_args, wanted.arguments);
+        root.given = read_arguments(ev, root.def, type_args, wanted.arguments, &root.leaves);
         wanted.specialized->arguments = arguments_text(ev, root.def, type_args, wanted.arguments);
         EACH(value, root.given)
             wanted.specialized->passed |= (ParamSet)(!value.kind || value.kind == VALUE_RUNTIME) << value_index;

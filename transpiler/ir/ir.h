@@ -353,6 +353,7 @@ typedef struct {
     Function *assumptions; // tests whether the arguments are as the schedules of those two assume; or NULL
     Function *as_written;  // runs, with every check and no schedule, where they are not
     Function *overlaps;    // tests whether the arguments overlap so as to race, and leaves a message; or NULL
+    Vars leaves;           // the parameters that are to stand for the members of those that hold arrays, in order
     ParamSet changed;      // the dataclass parameters whose fields it may assign
     ParamSet inner_changed, inner_replaced; // those of them that hold a dataclass which it may change, or replace
     bool is_companion;                      // it repeats the export before it, and also returns the changed parameters

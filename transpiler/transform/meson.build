@@ -12,6 +12,7 @@ compiler_sources += files(
   'arrays/stores.c',
   'definitions.c',
   'failures.c',
+  'flatten.c',
   'guard.c',
   'inline.c',
   'narrowing.c',

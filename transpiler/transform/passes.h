@@ -11,6 +11,9 @@ void export_changed_arguments(Context *cx, Program *program);
 // objects.c
 void share_dataclasses(Context *cx, Functions roots);
 
+// flatten.c
+void flatten_arguments(Context *cx, Program *program);
+
 // arrays/arrays.c
 // Makes plain loops of the operations on whole arrays. `assumed` has what that assumes of each export's arguments. An
 // export for which it assumes anything gets an `as_written` that does not.

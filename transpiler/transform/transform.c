@@ -48,6 +48,7 @@ void transform_program(Context *cx, Program *program) {
     if (cx->diagnostics.count > errors) unwind(cx);
 
     summarize_recursion(cx, roots);
+    flatten_arguments(cx, program);
     Assumptions *assumed = NEW_ARRAY(&cx->arena, Assumptions, program->exports.count);
     fuse_arrays(cx, program, assumed);
     roots = roots_of(cx, program);

@@ -6,11 +6,6 @@ SIZES = [1, 2]
 
 
 @kernel
-def tuple_of_arrays(pair: tuple[Array1[int], int]) -> int:  # refused: exported
-    return pair[1]
-
-
-@kernel
 def returns_an_array(x: Array1[int]) -> Array1[int]:  # refused: return
     return x
 
