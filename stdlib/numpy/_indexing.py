@@ -144,6 +144,15 @@ def _checked(a, given):
     return tuple(_positions(places[k], a.shape[k]) for k in range(len(places)))
 
 
+def require_fit(mask, a):
+    _require_fit(mask, a.shape)
+
+
+def store_where(a, mask, values, op):
+    """Stores the `values` where the mask is true, or with `op` what that makes of the old elements and them."""
+    a[...] = np.where(mask, np.astype(values, a.dtype, copy=False) if op is None else op(a, values, np.copy(a)), a)
+
+
 def scatter(a, given, before, value):
     """Where an index is repeated, the last value stays."""
     source = as_array(value, a.dtype)
@@ -181,8 +190,7 @@ def _scatter_last(a, places, before, values):
 def update_picked(a, given, before, value, op):
     if _is_one_mask(a, given) and np.isscalar(value):
         _require_fit(given[0], a.shape)
-        changed = np.copy(a)
-        a[...] = np.where(given[0], op(a, value, changed), a)
+        store_where(a, given[0], value, op)
     else:
         places = _as_integers(given, a.shape)
         picked = gather(a, places, before)

@@ -4,15 +4,21 @@ from math import prod as count_of
 
 import ndt
 import ndt.numpy as np
-from ndt._arrays import allocate, fail_if, in_order, indices, refuse, result_type
+from ndt._arrays import allocate, fail_if, in_order, indices, is_small, refuse, result_type
 from ndt.numpy._arguments import a_constant, an_array, an_axis, replaced, some_axes
 from ndt.numpy._dtypes import COMPLEX, accumulator, highest, inexact, lowest, total_of
 
+BAND, GPU_THREADS = 32, 1 << 18
 
-def _reduce(source, axis, keepdims, start, combine, T):
+
+def _reduce(source, axis, keepdims, start, combine, T, may_split=True):
     """Combines the elements along the axes, each converted to T, with `start`, which must change no result."""
     axes = tuple(sorted(some_axes(axis, source.ndim)))
     kept = tuple(k for k in range(source.ndim) if k not in axes)
+    if kept and axes and axes[0] == 0 and kept[-1] == source.ndim - 1 and kept[0] == len(axes) and may_split:
+        if a_constant(keepdims, "keepdims"):
+            return np.expand_dims(_reduce(source, axis, False, start, combine, T), axes)
+        return _reduce_columns(source, axes, start, combine, T)
     each = in_order if T in COMPLEX and combine == _times else indices  # A prange cannot multiply complex numbers.
     if kept or a_constant(keepdims, "keepdims"):
         out = allocate(tuple(source.shape[k] for k in kept) if kept else (1,), T)
@@ -25,6 +31,29 @@ def _reduce(source, axis, keepdims, start, combine, T):
     if not keepdims:
         return out if kept else T(total)
     return np.expand_dims(out, axes if kept else axes[1:])
+
+
+def _reduce_columns(source, axes, start, combine, T):
+    """Reduces the first axes. Bands of rows are taken side by side, since there may be too few columns to share."""
+    rows, others, kept = len(source), source.shape[1 : len(axes)], source.shape[len(axes) :]
+    if is_small(rows):
+        out = _reduce(source, axes, False, start, combine, T, False)
+    else:
+        height = band_height(rows, count_of(others), count_of(kept))
+        parts = allocate(((rows + height - 1) // height, *kept), start.dtype)
+        for at in indices(parts.shape):
+            total, first = start, at[0] * height
+            for along in in_order((ndt.minimum(height, rows - first), *others)):
+                total = combine(total, T(source[(first + along[0], *along[1:], *at[1:])]))
+            parts[at] = total
+        out = np.astype(_reduce(parts, 0, False, start, combine, start.dtype, False), T, copy=False)
+    return out
+
+
+def band_height(rows, depth, width):
+    """So many rows, of `depth` terms for each of `width` results, are added up by one thread."""
+    least = (BAND + depth - 1) // ndt.maximum(depth, 1)
+    return ndt.maximum(ndt.maximum(least, 1), rows * width // GPU_THREADS if ndt.TARGET == "cuda" else 1)
 
 
 def _plus(total, x):
@@ -110,7 +139,7 @@ def _first_place(a, axis, keepdims, is_greatest):
         place = flat_index(at, source.shape) if axis is None else at[along]
         x = source[at]
         places[at] = place if x == (best if axis is None else best[replaced(at, along, 0)]) or x != x else highest(int)
-    return _reduce(places, axis, keepdims, highest(int), _lesser, int)
+    return _reduce(places, axis, keepdims, highest(int), _lesser, np.int64)
 
 
 def flat_index(at, shape):

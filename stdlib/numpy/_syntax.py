@@ -15,11 +15,11 @@ from ndt._arrays import (
 )
 from ndt.numpy._arguments import an_array
 from ndt.numpy._dtypes import total_of
-from ndt.numpy._indexing import gather, scatter, update_at, update_picked
+from ndt.numpy._indexing import gather, require_fit, scatter, store_where, update_at, update_picked
 from ndt.numpy._making import astype, copy
 from ndt.numpy._scans import scan
 
-__all__ = ["astype", "copy", "gather", "scatter"]
+__all__ = ["astype", "copy", "gather", "require_fit", "scatter"]
 
 
 def _contains(x, a):
@@ -61,6 +61,10 @@ def give_to(out, result):
 
 def update(a, places, before, value, symbol):
     update_picked(a, places, before, value, BINARY[symbol])
+
+
+def assign_where(a, mask, values, symbol):
+    store_where(a, mask, values, None if symbol is None else BINARY[symbol])
 
 
 def from_list(items):

@@ -88,6 +88,10 @@ void assign_array(Checker *c, Span span, Operand view, const Operator *op, Opera
 // Returns the items of an array that is unpacked into so many targets.
 Operands unpack_array(Checker *c, Span span, Operand array, int count);
 
+// masks.c
+// Checks an assignment or an augmented one whose two sides pick by one mask, and says whether it was such.
+bool check_masked_assignment(Checker *c, const AstStmt *stmt);
+
 // expansion.c
 bool is_array_function(const Def *def);
 // Writes out a call of a function of stdlib/numpy/.

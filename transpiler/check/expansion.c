@@ -9,8 +9,6 @@
 #include "check/arrays.h"
 #include "syntax/syntax.h"
 
-#include <stdlib.h>
-
 bool is_array_function(const Def *def) {
     return def->role == ROLE_HELPER && is_array_library(def->ast->span);
 }
@@ -118,8 +116,7 @@ Operand expand_call(Checker *c, Span span, const Def *def, Values type_args, Ope
 
     if (cx->diagnostics.count > first_error) {
         cx->diagnostics.count = first_error + 1;
-        if (LAST(cx->diagnostics).span.source->is_library && !getenv("NDT_DEBUG_LIBRARY"))
-            LAST(cx->diagnostics).span = span;
+        if (LAST(cx->diagnostics).span.source->is_library) LAST(cx->diagnostics).span = span;
         unwind(cx);
     }
     if (!c->is_expansion) move_block_to_caller(cx, body, span);

@@ -18,6 +18,7 @@ compiler_sources += files(
   'literals.c',
   'locals.c',
   'loops.c',
+  'masks.c',
   'memory.c',
   'methods.c',
   'nests.c',

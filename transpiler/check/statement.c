@@ -97,6 +97,7 @@ static const Type *target_type(Checker *c, const AstExpr *target) {
 
 static void check_assign(Checker *c, const AstStmt *stmt) {
     const AstExpr *first = stmt->assign.targets.items[0], *value = stmt->assign.value;
+    if (check_masked_assignment(c, stmt)) return;
     if (stmt->assign.annotation && target_local(c, first)) {
         declare_local(c, target_local(c, first), stmt);
     } else if (stmt->assign.targets.count > 1) {
@@ -112,6 +113,7 @@ static void check_augmented(Checker *c, const AstStmt *stmt) {
     const AstExpr *target = stmt->assign.targets.items[0];
     Local *local = target_local(c, target);
     Operator op = stmt->assign.op;
+    if (check_masked_assignment(c, stmt)) return;
     Target several = local ? (Target){0} : check_target(c, target);
     Expr *place = several.place;
     if (!local && !place) {
@@ -123,7 +125,7 @@ static void check_augmented(Checker *c, const AstStmt *stmt) {
 
     Block before = {0};
     Operand operand = check_apart(c, stmt->assign.value, target_type(c, target), &before);
- if (place && update_parts(c, stmt->span, op, place, before, operand)) return;
+    if (place && update_parts(c, stmt->span, op, place, before, operand)) return;
     if (before.count && place) old.expr = place = pin_target(c, place, before);
     if (before.count) old = pin(c, old);
     ir_extend(c->cx, c->out, before);

@@ -4,6 +4,7 @@ compiler_sources += files(
   'arguments.c',
   'arrays/arrays.c',
   'arrays/fuse.c',
+  'arrays/joins.c',
   'arrays/lengths.c',
   'arrays/nests.c',
   'arrays/roots.c',

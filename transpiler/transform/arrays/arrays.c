@@ -1,4 +1,6 @@
 // Runs the steps of arrays.h on each function that works on whole arrays, after inlining the helpers that do.
+//
+//     y = double(x) + 1      to      t = 2 * x; y = t + 1      to      for i in prange(len(x)): y[i] = 2 * x[i] + 1
 #include "transform/arrays/arrays.h"
 #include "transform/inline.h"
 #include "transform/passes.h"
@@ -106,6 +108,7 @@ static void fuse_function(Context *cx, const Program *program, Function *functio
     fuse_producers(&f);
     simplify_shapes(&f, FIX_SHAPES);
     separate_stores(&f);
+    if (!is_cold) join_rows(&f);
     simplify_shapes(&f, UNROLL_SMALL);
     scalarize_small_arrays(&f);
 

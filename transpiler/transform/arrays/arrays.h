@@ -83,6 +83,9 @@ void fuse_producers(Fuser *f);
 // Gives an assignment to an array a temporary where it could overwrite what it has yet to read.
 void separate_stores(Fuser *f);
 
+// joins.c
+void join_rows(Fuser *f);
+
 // scalars.c
 void scalarize_small_arrays(Fuser *f);
 

@@ -148,7 +148,7 @@ static int count_operations(const Expr *expr) {
     bool is_square = expr->kind == EXPR_BINARY && expr->op == OP_POW && ARG(expr, 1)->kind == EXPR_CONST &&
                      is_float(expr->type) && ARG(expr, 1)->real == 2;
     bool is_function = expr->kind == EXPR_INTRINSIC && (expr->intrinsic->fold1 || expr->intrinsic->fold2) &&
-                       !same_text(expr->intrinsic->name, "fabs");
+                       !ir_means(expr, MEANS_ABS);
     if (divides) count = CHEAP_OPERATIONS + 1;
     if (is_function || (expr->kind == EXPR_CALL && !expr->function->is_table) ||
         (expr->kind == EXPR_BINARY && expr->op == OP_POW && !is_square))
@@ -158,7 +158,8 @@ static int count_operations(const Expr *expr) {
 }
 
 // Whether computing an element again costs no more than keeping the array would.
-static bool is_cheap(const Producer *p, bool is_reread_often) {
+static bool is_cheap(const Fusion *u, int rereads, bool is_reread_often) {
+    const Producer *p = u->p;
     int operations = count_operations(p->value), streams = 0;
     EACH(stmt, p->before) {
         if (stmt->kind != STMT_ASSIGN) return false;
@@ -173,7 +174,9 @@ static bool is_cheap(const Producer *p, bool is_reread_often) {
     if (!p->reads.count) return operations <= FORMULA_OPERATIONS || (p->value->kind == EXPR_MAKE && !p->before.count);
     if (size >= 0 && size <= SMALL_ARRAY) return false;
     if (is_reread_often) return p->reads.count == 1 && operations <= CHEAP_OPERATIONS - 1;
-    return streams <= 1 && p->reads.count <= CHEAP_OPERATIONS && operations <= CHEAP_OPERATIONS;
+    bool has_spare_time = u->f->target == NDT_CUDA && rereads == 2 && streams == 1; // enough for one exp
+    return streams <= 1 && p->reads.count <= CHEAP_OPERATIONS &&
+           operations <= CHEAP_OPERATIONS + (has_spare_time ? 2 * FORMULA_OPERATIONS : 0);
 }
 
 static bool fills_array(Context *cx, Stmt *nest) {
@@ -203,7 +206,8 @@ static bool is_worth_fusing(Fusion *u) {
     // A reduction or a product joins only a nest that does no more than finish its results.
     if (ir_has_loop(p->before))
         return distinct == 1 && covers(p, use) && fills_array(u->cx, use.around.items[0]) && !ir_has_loop(*use.block);
-    return (distinct == 1 && !is_often) || ((distinct <= MOST_REREADS || !p->reads.count) && is_cheap(p, is_often));
+    return (distinct == 1 && !is_often) ||
+           ((distinct <= MOST_REREADS || !p->reads.count) && is_cheap(u, distinct, is_often));
 }
 
 // Whether the statements, which end with the last that reads the array, leave all that the producer reads as it was.

@@ -144,8 +144,12 @@ static Expr *by_equalities(Shaper *s, Expr *expr) {
     for (int i = 0; expr->type == T_I64 && !is_int(expr) && i < s->f->equalities.count + s->learnt.count; i++) {
         Equality equality = i < s->learnt.count ? s->learnt.items[i] : s->f->equalities.items[i - s->learnt.count];
         if (!ir_same(equality.from, expr) || ir_has_check(expr)) continue;
+        if (map_get_at(&s->rewriting, equality.from)) continue; // two equalities may lead back to each other
         guard_stack(s->cx, s->f->function->span);
-        return simplified(s, equality.to);
+        map_set_at(&s->cx->arena, &s->rewriting, equality.from, expr);
+        Expr *other = simplified(s, equality.to);
+        map_set_at(&s->cx->arena, &s->rewriting, equality.from, NULL);
+        return other;
     }
     return expr;
 }

@@ -28,6 +28,7 @@ typedef struct {
     Map known;            // from a variable to its Knowledge
     VEC(Change) changes;  // to that, so that the end of a block can undo them
     VEC(Equality) learnt; // from tests that have passed, in the blocks that are open
+    Map rewriting;        // the set of the first sides of the equalities that are being applied
     Map expected;         // from an array that a loop rebinds to the Knowledge whose lengths it is taken to keep
     Map misjudged;        // the set of those that have been found not to
     Block *out;           // where copies and temporaries go, or NULL where there can be none

@@ -1,4 +1,8 @@
-// Reads and builds the nests of array operations, for the steps that fuse and separate them.
+// Reads and builds the nests of array operations, for the steps that fuse and separate them. Such a nest is:
+//
+//     t = allocate(n, m)
+//     for i in prange(n):
+//         for j in prange(m): t[i, j] = ...
 #include "transform/arrays/arrays.h"
 
 static bool is_array_loop(const Stmt *stmt) {

@@ -30,12 +30,13 @@ typedef struct {
     bool is_inner; // the loops in pranges are being promoted, and not those outside
     Function *function;
     Map mentions;
-    Map host_values; // the variables of which the host knows the value
-    Map settings;    // from each function to the least free Setting of its calls
-    Map unlaunched;  // the outermost loops that, as written, run in one GPU thread
-    Map declined;    // from each loop that would not repay threads to the reason
-    Map holders;     // the proposed loops that hold a prange of the user's
-    Map rehearsals;  // from each proposed loop that can raise an error to its Rehearsal
+    Map host_values;  // the variables of which the host knows the value
+    Map settings;     // from each function to the least free Setting of its calls
+    Map unlaunched;   // the outermost loops that, as written, run in one GPU thread
+    Map declined;     // from each loop that would not repay threads to the reason
+    Map holders;      // the proposed loops that hold a prange of the user's
+    Map rehearsals;   // from each proposed loop that can raise an error to its Rehearsal
+    Map alternatives; // from each proposed loop around array operations to its copy, for calls with few iterations
     Block proposed;
     Pranges trace;
 } Promoter;
@@ -123,7 +124,7 @@ static const char *why_not_outermost(const Promoter *p, Stmt *loop, Setting at) 
         return "it is too light for threads to be tried unasked";
     if (!(ir_block_effects(loop->body) & EFFECT_PARALLEL)) return NULL;
     bool joins = join_nest(p->cx, loop, &(Block){0}).axes.count > 1;
-    return joins ? NULL : "the pranges inside it already take all the threads";
+    return joins || holds_light_array_ops(p->s, loop) ? NULL : "the pranges inside it already take all the threads";
 }
 
 // On the CPU, a pass that only tests would cost about as much as threads gain.
@@ -164,7 +165,10 @@ static void propose(Promoter *p, Stmt *loop, Setting at) {
     } else {
         loop->loop.reductions = reductions;
         PUSH(&p->cx->arena, p->proposed, loop);
-        if (ir_block_effects(loop->body) & EFFECT_PARALLEL) map_set_at(&p->cx->arena, &p->holders, loop, loop);
+        if (!(ir_block_effects(loop->body) & EFFECT_PARALLEL)) return;
+        map_set_at(&p->cx->arena, &p->holders, loop, loop);
+        if (!at.in_prange && join_nest(p->cx, loop, &(Block){0}).axes.count == 1)
+            map_set_at(&p->cx->arena, &p->alternatives, loop, own_copy(p->cx, p->function, loop).items[0]);
     }
 }
 
@@ -330,8 +334,10 @@ static void decide_in(Promoter *p, Block block, Map *proposed) {
     }
 }
 
-static void rehearse_if_promoted(Stmt *stmt, Block *out, void *promoter) {
+static void finish_if_promoted(Stmt *stmt, Block *out, void *promoter) {
     const Promoter *p = promoter;
+    Stmt *alternative = is_prange(stmt) ? map_get_at(&p->alternatives, stmt) : NULL;
+    if (alternative) out = unless_few_iterations(p->s, out, alternative);
     const Rehearsal *rehearsal = is_prange(stmt) ? map_get_at(&p->rehearsals, stmt) : NULL;
     if (rehearsal)
         add_rehearsal(p->s, out, stmt, rehearsal);
@@ -389,8 +395,8 @@ static void promote(Scheduler *s, bool is_inner) {
         EACH(function, s->functions) decide_in(&p, (p.function = function)->body, &proposed);
     }
     explain_declined(&p);
-    EACH(function, p.rehearsals.entries.count ? s->functions : (Functions){0})
-        function->body = ir_rewrite(cx, function->body, rehearse_if_promoted, &p);
+    EACH(function, p.rehearsals.entries.count || p.alternatives.entries.count ? s->functions : (Functions){0})
+        function->body = ir_rewrite(cx, function->body, finish_if_promoted, &p);
 }
 
 void promote_outer_loops(Scheduler *s) {

@@ -93,11 +93,14 @@ static bool unfuse_sums(Stmt *stmt, void *cx) {
 Rehearsal *plan_rehearsal(Scheduler *s, const Function *function, Stmt *loop, Reductions reductions) {
     Context *cx = s->cx;
     // With no checks, the iterations after an error could leave their arrays.
-    bool is_unfit = function->no_check || ir_block_effects(loop->body) & EFFECT_PARALLEL ||
+    bool holds_pranges = ir_block_effects(loop->body) & EFFECT_PARALLEL;
+    bool is_unfit = function->no_check || (holds_pranges && !holds_light_array_ops(s, loop)) ||
                     ir_effects_of_exprs(ir_block_of(&loop)) & EFFECTS_ORDERED;
     if (is_unfit) return NULL;
 
-    Block body = with_tests(cx, ir_rewrite(cx, ir_copy_block(cx, loop->body, NULL), spell_as_update, cx));
+    Block body = ir_copy_block(cx, loop->body, NULL);
+    ir_visit_stmts(body, make_serial, NULL);
+    body = with_tests(cx, ir_rewrite(cx, body, spell_as_update, cx));
     while (body.count && !ir_has(ir_block_of(&LAST(body)), STMT_FAIL)) body.count--;
     Rehearsal *rehearsal = NEW(&cx->arena, Rehearsal);
     rehearsal->is_late = ir_block_effects(body) & EFFECT_WRITES;
@@ -112,7 +115,7 @@ Rehearsal *plan_rehearsal(Scheduler *s, const Function *function, Stmt *loop, Re
         EACH(entry, ir_mentioned_vars(cx, loop->body).entries) is_unfit |= ir_lives_in_memory(entry.value);
     }
     Sums sums = s->program->options.strict_fp ? (Sums){0} : find_sums(cx, rehearsal->body);
-    if (is_unfit || sums.hides_sum) return NULL;
+    if (is_unfit || sums.hides_sum || (holds_pranges && sums.adds)) return NULL;
     rehearsal->adds_floats = sums.adds;
     rehearsal->as_written = own_copy(cx, function, loop);
     ir_leave_plain(rehearsal->as_written);

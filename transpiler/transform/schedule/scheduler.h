@@ -111,6 +111,10 @@ void find_own_elements(Scheduler *s, Function *function);
 // The first is for the CPU's pranges in serial loops, and the second for a GPU's serial loop that holds pranges.
 void spare_small_nests(Scheduler *s, Function *function);
 void spare_small_launches(Context *cx, const Function *function, Stmt *loop);
+// Whether the loop's only pranges are array operations, none of them a product, so that it may be a prange around them.
+bool holds_light_array_ops(const Scheduler *s, const Stmt *loop);
+// Adds a choice that runs the loop if it has too few iterations to keep the threads busy. Gives the other side.
+Block *unless_few_iterations(const Scheduler *s, Block *out, Stmt *loop);
 // Makes a `range` loop of a prange. It suits ir_visit_stmts.
 bool make_serial(Stmt *stmt, void *unused);
 

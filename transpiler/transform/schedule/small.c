@@ -6,9 +6,12 @@
 #include "transform/schedule/scheduler.h"
 
 enum {
-    LEAST_NESTED_COST = 1024,  // of a nest that is run again and again, for it to gain from being cut into tiles
-    LEAST_STREAMED_COST = 128, // likewise of a single loop
-    LEAST_LAUNCHED_COST = 128, // of a loop that one GPU thread would take as long over as its launch takes
+    LEAST_NESTED_COST = 1024,   // of a nest that is run again and again, for it to gain from being cut into tiles
+    LEAST_STREAMED_COST = 128,  // likewise of a single loop
+    LEAST_LAUNCHED_COST = 128,  // of a loop that one GPU thread would take as long over as its launch takes
+    LEAST_REDUCED_COST = 384,   // of a loop along an array that reduces or has checks
+    FEWEST_CPU_ITERATIONS = 16, // of a loop around array operations, for the threads to share it and not them
+    FEWEST_GPU_ITERATIONS = 256,
     MOST_COPIED_ACCESSES = 32,
 };
 
@@ -49,13 +52,19 @@ static void spare_small_nest(Scheduler *s, Function *function, Stmt *loop) {
     ir_visit_stmts(ir_block_of(&loop), find_written_prange, &is_written);
     bool is_bare = !(ir_block_effects(loop->body) & EFFECT_LOOPS) && 4 * ir_cost(loop->body) <= LEAST_STREAMED_COST &&
                    !loop->loop.reductions.count && !loop->loop.privates.count && !loop->loop.shaped;
-    if (is_written && (!is_bare || can_raise(loop->body) || has_outside_effects(cx, loop->body))) return;
+    is_bare = is_bare && !can_raise(loop->body);
+    bool is_along_vector = loop->loop.is_array_op && !(ir_block_effects(loop->body) & EFFECT_LOOPS) &&
+                           !loop->loop.privates.count && (loop->loop.reductions.count || can_raise(loop->body));
+    if (is_written && ((!is_bare && !is_along_vector) || has_outside_effects(cx, loop->body))) return;
     if (find_elements(cx, loop->body).count > MOST_COPIED_ACCESSES) return;
     Expr *cost = typical_cost(cx, (Block){0}, ir_block_of(&loop), &is_hidden);
     if (is_hidden || cost->kind == EXPR_CONST) return;
     Block plain = serial_copy(cx, function, loop);
     ir_leave_plain(plain);
-    keep_plain_copy(cx, loop, plain, cost, is_written ? LEAST_STREAMED_COST : LEAST_NESTED_COST);
+    keep_plain_copy(cx, loop, plain, cost,
+                    is_along_vector ? LEAST_REDUCED_COST
+                    : is_written    ? LEAST_STREAMED_COST
+                                    : LEAST_NESTED_COST);
     mark_changed(s, function);
 }
 
@@ -101,4 +110,31 @@ void spare_small_launches(Context *cx, const Function *function, Stmt *loop) {
     Map changing = ir_assigned_vars(cx, ir_block_of(&loop));
     if (!is_hidden && is_invariant(cost, &changing))
         keep_plain_copy(cx, loop, serial_copy(cx, function, loop), cost, LEAST_LAUNCHED_COST);
+}
+
+static bool find_heavy_prange(Stmt *stmt, void *found) {
+    if (!is_prange(stmt)) {
+        EACH(expr, stmt->exprs) *(bool *)found |= ir_expr_effects(expr) & EFFECT_PARALLEL;
+        return true;
+    }
+    *(bool *)found |= !stmt->loop.is_array_op;
+    EACH(inner, stmt->body)
+        *(bool *)found |= inner->kind == STMT_FOR && inner->loop.is_array_op && !inner->loop.parallel;
+    return true;
+}
+
+bool holds_light_array_ops(const Scheduler *s, const Stmt *loop) {
+    bool is_heavy = is_for_gpu(s) && ir_block_effects(loop->body) & EFFECT_ALLOCATES;
+    ir_visit_stmts(loop->body, find_heavy_prange, &is_heavy);
+    return !is_heavy;
+}
+
+Block *unless_few_iterations(const Scheduler *s, Block *out, Stmt *loop) {
+    Context *cx = s->cx;
+    Expr *trips = ir_copy_expr(cx, ir_apply(cx, MEANS_RANGE_COUNT, T_I64, loop->exprs), NULL);
+    Stmt *choice =
+        ir_if(cx, out, loop->span,
+              ir_binary(cx, OP_LT, trips, ir_i64(cx, is_for_gpu(s) ? FEWEST_GPU_ITERATIONS : FEWEST_CPU_ITERATIONS)));
+    PUSH(&cx->arena, choice->body, loop);
+    return &choice->orelse;
 }
