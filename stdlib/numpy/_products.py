@@ -9,12 +9,13 @@ from ndt._arrays import (
     in_order,
     indices,
     is_array,
+    is_transposed,
     refuse,
     result_type,
     stretched,
 )
 from ndt.numpy._arguments import an_array, some_axes
-from ndt.numpy._dtypes import accumulator
+from ndt.numpy._dtypes import COMPLEX, accumulator
 from ndt.numpy._shapes import flattened
 
 MISALIGNED = "ValueError: shapes {} and {} are not aligned for a product"
@@ -33,6 +34,15 @@ def _inner(x, y, T):
 
 
 def _times_vector(a, x, T):
+    if a.ndim == 2 and is_transposed(a):
+        A = accumulator(T)
+        out = np.astype(np.sum(np.multiply(np.astype(a.T, A), np.astype(x, A)[:, None]), 0, A), T, copy=False)
+    else:
+        out = _rows_times_vector(a, x, T)
+    return out
+
+
+def _rows_times_vector(a, x, T):
     out = allocate(a.shape[:-1], T)
     for at in indices(out.shape):
         total = accumulator(T)(0)
@@ -46,11 +56,24 @@ def _times_matrix(a, b, T):
     batch = broadcast(a.shape[:-2], b.shape[:-2])
     out = allocate((*batch, a.shape[-2], b.shape[-1]), T)
     for at in indices(out.shape):
-        total = accumulator(T)(0)
-        for k in in_order(a.shape[-1]):
-            total = _add_product(total, _of_batch(a, at[:-2], at[-2], k), _of_batch(b, at[:-2], k, at[-1]))
-        out[at] = total
+        if T in COMPLEX:
+            out[at] = _complex_entry(a, b, at, T)
+        else:
+            total = accumulator(T)(0)
+            for k in in_order(a.shape[-1]):
+                total = _add_product(total, _of_batch(a, at[:-2], at[-2], k), _of_batch(b, at[:-2], k, at[-1]))
+            out[at] = total
     return out
+
+
+def _complex_entry(a, b, at, T):
+    """A tile carries only real numbers, so the two parts are added up apart."""
+    real = imag = T(0).real
+    for k in in_order(a.shape[-1]):
+        x, y = T(_of_batch(a, at[:-2], at[-2], k)), T(_of_batch(b, at[:-2], k, at[-1]))
+        real = real + x.real * y.real - x.imag * y.imag
+        imag = imag + x.real * y.imag + x.imag * y.real
+    return T(complex(real, imag))
 
 
 def _of_batch(a, batch, i, j):

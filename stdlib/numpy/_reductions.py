@@ -42,9 +42,9 @@ def _reduce_columns(source, axes, start, combine, T):
         height = band_height(rows, count_of(others), count_of(kept))
         parts = allocate(((rows + height - 1) // height, *kept), start.dtype)
         for at in indices(parts.shape):
-            total, first = start, at[0] * height
-            for along in in_order((ndt.minimum(height, rows - first), *others)):
-                total = combine(total, T(source[(first + along[0], *along[1:], *at[1:])]))
+            total = start
+            for along in in_order((ndt.minimum(height, rows - at[0] * height), *others)):
+                total = combine(total, T(source[(at[0] * height + along[0], *along[1:], *at[1:])]))
             parts[at] = total
         out = np.astype(_reduce(parts, 0, False, start, combine, start.dtype, False), T, copy=False)
     return out

@@ -55,6 +55,7 @@ Operand call_primitive(Checker *c, Span span, const char *name, Operands args, S
     if (is_one_of(name, "can_reshape is_packed")) return apply_to_shape(c, span, MEANS_CAN_RESHAPE, args);
     if (same_text(name, "reshaped")) return apply_to_shape(c, span, MEANS_RESHAPE, args);
     if (same_text(name, "is_small")) return apply_to_shape(c, span, MEANS_IS_SMALL, args);
+    if (same_text(name, "is_transposed")) return apply_to_shape(c, span, MEANS_IS_TRANSPOSED, args);
     if (same_text(name, "read_only")) return read_only_copy(c, span, first);
     if (same_text(name, "slice")) return group_operand(c, OPERAND_SLICE, args, span);
     if (same_text(name, "ndarray")) return call_value(c, span, numpy_name(c->ev, span, "empty"), args, keywords);

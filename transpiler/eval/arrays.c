@@ -23,15 +23,16 @@ static Value refuse(const BuiltinCall *c) {
 
 // These are the names of ndt._arrays. check/primitives.c gives most of them their meaning.
 const Builtin ARRAY_PRIMITIVES[] = {
-    {"allocate"},    // shape, dtype: a new array whose elements are not set
-    {"indices"},     // shape: for a loop over each index of that shape, in any order. The iterations must not race
-    {"in_order"},    // shape: the same, in C's order
-    {"permute"},     // array, axes: the view with its axes in that order
-    {"can_reshape"}, // array, shape: whether a view of it can have that shape
-    {"reshaped"},    // array, shape: that view
-    {"is_packed"},   // array: whether it has no gaps, and is in C's order
-    {"read_only"},   // array or number: a copy that the kernel may not store to, where NumPy has a view
-    {"is_small"},    // length: whether it turns out to be a constant of at most 4
+    {"allocate"},      // shape, dtype: a new array whose elements are not set
+    {"indices"},       // shape: for a loop over each index of that shape, in any order. The iterations must not race
+    {"in_order"},      // shape: the same, in C's order
+    {"permute"},       // array, axes: the view with its axes in that order
+    {"can_reshape"},   // array, shape: whether a view of it can have that shape
+    {"reshaped"},      // array, shape: that view
+    {"is_packed"},     // array: whether it has no gaps, and is in C's order
+    {"read_only"},     // array or number: a copy that the kernel may not store to, where NumPy has a view
+    {"is_small"},      // length: whether it turns out to be a constant of at most 4
+    {"is_transposed"}, // matrix: whether it turns out to be a view that swaps the axes of another
     {"slice", "start stop step", make_slice},
     {"as_array"},     // nested tuples, dtype or None: an array of them. Anything else is given back
     {"broadcast"},    // shapes: the shape that they broadcast to, or a ValueError

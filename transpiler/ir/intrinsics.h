@@ -49,17 +49,18 @@ typedef enum {
     // A length for each axis, none negative: a new array in C's order, whose elements are not set. It is always the
     // whole value of an assignment to a variable, and the array lasts for as long as any variable leads to it.
     MEANS_ALLOCATE,
-    MEANS_CAN_RESHAPE, // an array, then lengths: whether a view can have that shape. With none, whether it is packed
-    MEANS_RESHAPE,     // the same arguments: that view
-    MEANS_MAY_OVERLAP, // two arrays: whether the memory between the first and the last byte of each overlaps
-    MEANS_IS_SMALL,    // a length: whether it is a small constant, which transform/arrays/ finds out
-    MEANS_CLASH,       // two lengths: whether they do not broadcast together
-    MEANS_MISFIT,      // two lengths: whether the second does not broadcast to the first
-    MEANS_BROADCAST,   // two lengths: the length that they broadcast to, if they do
-    MEANS_STRETCH,     // position, length: that position, or 0 if the length is 1
-    MEANS_QUOTIENT,    // the reciprocal of b, a, b: a // b
-    MEANS_REMAINDER,   // the same arguments: a % b
-    MEANS_ABS,         // Python's abs, as against C's fabs
+    MEANS_CAN_RESHAPE,   // an array, then lengths: whether a view can have that shape. With none, whether it is packed
+    MEANS_RESHAPE,       // the same arguments: that view
+    MEANS_MAY_OVERLAP,   // two arrays: whether the memory between the first and the last byte of each overlaps
+    MEANS_IS_TRANSPOSED, // a matrix: whether it was made by swapping axes, which transform/arrays/ finds out
+    MEANS_IS_SMALL,      // a length: whether it is a small constant, which transform/arrays/ finds out
+    MEANS_CLASH,         // two lengths: whether they do not broadcast together
+    MEANS_MISFIT,        // two lengths: whether the second does not broadcast to the first
+    MEANS_BROADCAST,     // two lengths: the length that they broadcast to, if they do
+    MEANS_STRETCH,       // position, length: that position, or 0 if the length is 1
+    MEANS_QUOTIENT,      // the reciprocal of b, a, b: a // b
+    MEANS_REMAINDER,     // the same arguments: a % b
+    MEANS_ABS,           // Python's abs, as against C's fabs
     MEANS_SQRT,
     MEANS_POW,
     MEANS_EXP2,

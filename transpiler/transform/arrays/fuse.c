@@ -147,8 +147,9 @@ static int count_operations(const Expr *expr) {
     bool divides = expr->kind == EXPR_BINARY && (expr->op == OP_DIV || expr->op == OP_FLOORDIV || expr->op == OP_MOD);
     bool is_square = expr->kind == EXPR_BINARY && expr->op == OP_POW && ARG(expr, 1)->kind == EXPR_CONST &&
                      is_float(expr->type) && ARG(expr, 1)->real == 2;
-    bool is_function = expr->kind == EXPR_INTRINSIC && (expr->intrinsic->fold1 || expr->intrinsic->fold2) &&
-                       !ir_means(expr, MEANS_ABS);
+    bool is_function =
+        expr->kind == EXPR_INTRINSIC && (expr->intrinsic->form == FORM_INLINE ||
+                                         expr->intrinsic->effects & EFFECT_SCALAR || ir_means(expr, MEANS_SQRT));
     if (divides) count = CHEAP_OPERATIONS + 1;
     if (is_function || (expr->kind == EXPR_CALL && !expr->function->is_table) ||
         (expr->kind == EXPR_BINARY && expr->op == OP_POW && !is_square))

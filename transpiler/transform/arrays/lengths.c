@@ -253,6 +253,13 @@ bool is_known_packed(const Shaper *s, const Expr *array) {
     return ir_means(array, MEANS_ALLOCATE);
 }
 
+static bool is_transposed(const Shaper *s, const Expr *matrix) {
+    const Expr *view = defined_as(s, matrix);
+    if (view->kind != EXPR_VIEW) return false;
+    bool swaps = ir_view_source(view, 0) > ir_view_source(view, 1);
+    return swaps != (ARG(view, 0)->type->length == 2 && is_transposed(s, ARG(view, 0)));
+}
+
 static Expr *fold_intrinsic(Shaper *s, Expr *expr) {
     Context *cx = s->cx;
     Expr *a = expr->args.count ? ARG(expr, 0) : NULL, *b = expr->args.count > 1 ? ARG(expr, 1) : NULL;
@@ -274,6 +281,7 @@ static Expr *fold_intrinsic(Shaper *s, Expr *expr) {
     case MEANS_ABS: return is_int(a) && a->integer >= 0 ? a : expr;
     case MEANS_IS_SMALL:
         return is_int(a) || s->round != LEARN_SHAPES ? ir_int(cx, T_BOOL, is_int(a) && a->integer <= SMALL_AXIS) : expr;
+    case MEANS_IS_TRANSPOSED: return ir_int(cx, T_BOOL, is_transposed(s, a));
     case MEANS_CAN_RESHAPE:
         return is_known_packed(s, a) || (b && (a->type->length == 1 || as_plain_view(s, expr)))
                    ? ir_int(cx, T_BOOL, true)
