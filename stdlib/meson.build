@@ -43,6 +43,7 @@ stdlib_names = [
   '_products/cuda/feeds.py',
   '_products/cuda/flash.py',
   '_products/cuda/hopper.py',
+  '_products/cuda/matrices.py',
   '_products/cuda/queries.py',
   '_products/cuda/results.py',
   '_products/cuda/softmax.py',

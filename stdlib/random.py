@@ -1,10 +1,11 @@
 """Random numbers in a kernel, from the counter-based generator Philox4x32-10.
 
-The seed is the key, and the stream and the number of a draw make up the counter. So streams are independent, a generator
-costs nothing to make, and its draws are the same on both devices and for any number of threads.
+The seed is the key, and the stream and the number of a draw make up the counter. So streams are independent, a
+generator costs nothing to make, and its draws are the same on both devices and for any number of threads.
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 from ndt import f64, fma, i32, u32, u64
 from ndt.ops.random import _normal_pair, _philox
@@ -55,7 +56,7 @@ class Generator:
     def normal(self, loc: f64 = 0.0, scale: f64 = 1.0) -> f64:
         return fma(self.standard_normal(), scale, loc)
 
-    def integers(self, low: int, high=None) -> int:
+    def integers(self, low: int, high: Any = None) -> int:
         """An integer from `low` up to but not including `high`, or from 0 to `low`. Each is exactly as likely."""
         first, count = (0, u64(low)) if high is None else (low, u64(high - low))
         if (low <= 0) if high is None else (high <= low):

@@ -162,7 +162,7 @@ def meshgrid(*xi, indexing="xy"):
     if indexing not in ("xy", "ij"):
         refuse("indexing is 'xy' or 'ij'")
     vectors = tuple(np.ravel(each) for each in xi)
-    axes = (1, 0, *range(2, len(xi))) if indexing == "xy" and len(xi) > 1 else tuple(range(len(xi)))
+    axes = (1, 0, *tuple(range(2, len(xi)))) if indexing == "xy" and len(xi) > 1 else tuple(range(len(xi)))
     shape = tuple(len(vectors[axis]) for axis in axes)
     return tuple(_along(vector, axis, shape) for vector, axis in zip(vectors, axes, strict=False))
 

@@ -1,10 +1,12 @@
 """Products of vectors and matrices. The scheduler finds the nest of a matrix product, and runs it in tiles."""
 
 import ndt.numpy as np
+from ndt import TARGET, Float
 from ndt._arrays import (
     allocate,
     as_array,
     broadcast,
+    can_launch,
     fail_if,
     in_order,
     indices,
@@ -18,6 +20,10 @@ from ndt.numpy._arguments import an_array, some_axes
 from ndt.numpy._dtypes import COMPLEX, accumulator
 from ndt.numpy._shapes import flattened
 
+if TARGET == "cuda":
+    from ndt._products.cuda.matrices import multiply_matrices
+
+TILE, SLICE, FEWEST_TILES = 32, 16, 128  # what a product must fill for the GPU's tuned loop to take it
 MISALIGNED = "ValueError: shapes {} and {} are not aligned for a product"
 
 
@@ -55,6 +61,30 @@ def _rows_times_vector(a, x, T):
 def _times_matrix(a, b, T):
     batch = broadcast(a.shape[:-2], b.shape[:-2])
     out = allocate((*batch, a.shape[-2], b.shape[-1]), T)
+    is_tuned = TARGET == "cuda" and out.ndim == 2 and a.dtype == b.dtype and T in Float
+    if is_tuned and can_launch(a) and can_launch(b) and _is_large(a, b):
+        _multiply_on_tuned_loops(a, b, out)
+    else:
+        _fill_product(a, b, out, T)
+    return out
+
+
+def _is_large(a, b):
+    return len(a) >= TILE and b.shape[1] >= TILE and len(b) >= SLICE and len(a) * b.shape[1] >= FEWEST_TILES * TILE**2
+
+
+def _multiply_on_tuned_loops(a, b, out):
+    if is_transposed(a) and is_transposed(b):
+        multiply_matrices[out.dtype, False, True](a, b, out)
+    elif is_transposed(a):
+        multiply_matrices[out.dtype, False, False](a, b, out)
+    elif is_transposed(b):
+        multiply_matrices[out.dtype, True, True](a, b, out)
+    else:
+        multiply_matrices[out.dtype, True, False](a, b, out)
+
+
+def _fill_product(a, b, out, T):
     for at in indices(out.shape):
         if T in COMPLEX:
             out[at] = _complex_entry(a, b, at, T)
@@ -63,7 +93,6 @@ def _times_matrix(a, b, T):
             for k in in_order(a.shape[-1]):
                 total = _add_product(total, _of_batch(a, at[:-2], at[-2], k), _of_batch(b, at[:-2], k, at[-1]))
             out[at] = total
-    return out
 
 
 def _complex_entry(a, b, at, T):

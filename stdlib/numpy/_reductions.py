@@ -5,7 +5,7 @@ from math import prod as count_of
 import ndt
 import ndt.numpy as np
 from ndt._arrays import allocate, fail_if, in_order, indices, is_small, refuse, result_type
-from ndt.numpy._arguments import a_constant, an_array, an_axis, replaced, some_axes
+from ndt.numpy._arguments import a_constant, an_array, an_axis, inserted, replaced, some_axes
 from ndt.numpy._dtypes import COMPLEX, accumulator, highest, inexact, lowest, total_of
 
 BAND, GPU_THREADS = 32, 1 << 18
@@ -40,13 +40,14 @@ def _reduce_columns(source, axes, start, combine, T):
         out = _reduce(source, axes, False, start, combine, T, False)
     else:
         height = band_height(rows, count_of(others), count_of(kept))
-        parts = allocate(((rows + height - 1) // height, *kept), start.dtype)
-        for at in indices(parts.shape):
+        bands, last = (rows + height - 1) // height, len(kept) if ndt.TARGET == "cuda" else 0
+        parts = allocate(inserted(kept, last, bands), start.dtype)  # GPU threads share a row, but not a column.
+        for at in indices((bands, *kept)):
             total = start
             for along in in_order((ndt.minimum(height, rows - at[0] * height), *others)):
                 total = combine(total, T(source[(at[0] * height + along[0], *along[1:], *at[1:])]))
-            parts[at] = total
-        out = np.astype(_reduce(parts, 0, False, start, combine, start.dtype, False), T, copy=False)
+            parts[inserted(at[1:], last, at[0])] = total
+        out = np.astype(_reduce(parts, last, False, start, combine, start.dtype, False), T, copy=False)
     return out
 
 

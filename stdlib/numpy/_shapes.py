@@ -4,7 +4,6 @@ from math import prod
 
 import ndt.numpy as np
 from ndt._arrays import (
-    read_only,
     allocate,
     as_array,
     can_reshape,
@@ -13,6 +12,7 @@ from ndt._arrays import (
     is_array,
     is_sequence,
     permute,
+    read_only,
     refuse,
     reshaped,
 )
@@ -140,6 +140,6 @@ def diagonal(a, offset=0, axis1=0, axis2=1):
 
 
 __all__ = """
-    atleast_1d atleast_2d broadcast_to diagonal expand_dims flip fliplr flipud isscalar moveaxis ndim ravel reshape shape
-    size squeeze swapaxes transpose
+    atleast_1d atleast_2d broadcast_to diagonal expand_dims flip fliplr flipud isscalar moveaxis ndim ravel reshape
+    shape size squeeze swapaxes transpose
 """.split()

@@ -38,7 +38,7 @@ OFFERS = {
     "build --arch x86-64-v": "x86-64-v2 x86-64-v3 x86-64-v4",
     "bundle --arch x86-64-v3,sm_9": "sm_90",
     "build --bind ": "python",
-    "warm --dtype ": "bool i8 i16 i32 i64 u8 u16 u32 u64 f16 bf16 f32 f64",
+    "warm --dtype ": "bool i8 i16 i32 i64 u8 u16 u32 u64 f16 bf16 f32 f64 complex64 complex128",
     "warm --dtype=f32,bf": "bf16",
     "warm --layout ": "contiguous broadcast transposed strided",
     "warm -j ": "",
@@ -126,7 +126,7 @@ def test_the_docs_name_all_of_the_table() -> None:
     ("words", "message"),
     [
         ("bulid a.py", "unknown command 'bulid'; did you mean 'build'?"),
-        ("emit", "usage: ndtc emit FILE [-o DIR]"),
+        ("emit", "usage: ndtc emit FILE [FUNC ARG...] [-o DIR]"),
         ("cache empty", "usage: ndtc cache dir|list|prune|clear"),
         ("check a.py --targets cpu", "unknown option '--targets'"),
         ("check a.py --scan=1", "unknown option '--scan=1'"),

@@ -64,7 +64,7 @@ def test_circular_imports(write: Write) -> None:
 @pytest.mark.parametrize(
     ("source", "line", "cause"),
     [
-        ("import numpy", 1, "numpy"),
+        ("import scipy", 1, "scipy"),
         ("from ndt import prnage", 1, "did you mean 'prange'"),
         ("from ndt import vectorize\n@vectorize\ndef f(x): return x", "[12]", "vectorize"),
         ("from dataclasses import make_dataclass", 1, "make_dataclass"),
@@ -125,11 +125,7 @@ def test_an_error_in_a_library_function_stands_at_its_call(write: Write) -> None
     ("line", "advice"),
     [
         ("y = [0] * n", "Annotated[list[T], N]"),
-        ("y = [n, n]", "Annotated[list[T], N]"),
         ("y = {n: 1}", "a tuple, a struct or an array"),
-        ("y = x * 2", "loop over the elements"),
-        ("y = abs(x)", "loop over the elements"),
-        ("y = x.sum()", "write a loop"),
         ("y = x.shap", "did you mean 'shape'"),
         ("y = sum(x[i] for i in range(n))", "write a for loop"),
         ("y = (n for _ in range(2))", "tuple(...)"),
@@ -139,9 +135,7 @@ def test_an_error_in_a_library_function_stands_at_its_call(write: Write) -> None
         ("y = n if n else None", "a bool beside it"),
         ("y = isinstance(n, int)", "type parameter"),
         ("y, *z = n, n, n", "t[1:]"),
-        ("x[1:] = 0", "loop over its elements"),
         ("print(x)", "in a loop"),
-        ("def g(): pass", "top level"),
         ("try: pass\n    finally: pass", "'assert' and 'raise'"),
         ("match n:\n        case 1: pass", "if"),
     ],

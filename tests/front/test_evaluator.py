@@ -153,8 +153,8 @@ def error_places(*args: object) -> list[str]:
 
 def test_independent_errors_are_all_reported_and_their_consequences_are_not(write: Write) -> None:
     lines = [
-        "import numpy as np  # error",
-        "a = np.zeros(3)",
+        "import scipy as sp  # error",
+        "a = sp.zeros(3)",
         "b = a + 1",
         "sizes = []",
         "def first(): return sizes[0]",

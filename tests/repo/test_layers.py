@@ -28,6 +28,7 @@ STAGES = {
     "analysis/ranges": "ir",
     "analysis": "ir analysis/ranges",
     "transform": "ir analysis/ranges analysis",
+    "transform/arrays": "ir analysis/ranges analysis transform",
     "transform/schedule": "ir analysis/ranges analysis transform",
     "lower": "ir analysis/ranges analysis transform",
     "lower/cpu": "ir transform lower",
@@ -78,14 +79,18 @@ FOLDERS = {
 }
 SEARCHED = (".", "runtime/include", "transpiler", "transpiler/include", "python/binding")
 
-# Each package of the standard library, and the others that it may import. `_abi` and `cuda` are the compiler's own.
+# Each package of the standard library, and the others that it may import. `_abi`, `_arrays` and `cuda` are
+# the compiler's own.
 PACKAGES = {
     "ops": "",
     "tiles": "",
     "scoped": "ops",
     "_tuning": "_abi",
     "_loops": "_abi _tuning",
-    "_products": "_abi _tuning _loops tiles",
+    "_products": "_abi _arrays _tuning _loops tiles ops",
+    "numpy": "_arrays _products ops",
+    "_numba": "",
+    "random": "ops",
 }
 TESTS = "arrays c cases cli codegen differential front fuzz language numpy python release repo support"
 
@@ -101,7 +106,7 @@ def folders_with(*patterns: str) -> set[str]:
 def test_every_folder_has_a_place() -> None:
     assert folders_with(*(f"{top}/**/*.[ch]" for top in ("runtime", "transpiler", "python"))) == set(FOLDERS)
     by_device = {f"stdlib/{package}/{device}" for package in ("_loops", "_products") for device in ("cpu", "cuda")}
-    packages = {f"stdlib/{package}" for package in PACKAGES if package != "_tuning"}
+    packages = {f"stdlib/{package}" for package in PACKAGES if not (ROOT / f"stdlib/{package}.py").exists()}
     assert folders_with("stdlib/**/*.py") == {"stdlib", *packages, *by_device}
     assert folders_with("tests/*/*.py", "tests/*/*.c") | {"tests/cases"} == {f"tests/{name}" for name in TESTS.split()}
     assert [path.name for path in ROOT.glob("tests/*.py")] == ["conftest.py"]
@@ -170,7 +175,8 @@ def device_of(module: str) -> str | None:
 
 def test_the_standard_library() -> None:
     imports = library_imports()
-    graphlib.TopologicalSorter(imports).prepare()  # which refuses a cycle
+    # NumPy's functions call each other as users do, through their package. Any other cycle is refused.
+    graphlib.TopologicalSorter({module: others - {"numpy"} for module, others in imports.items()}).prepare()
     for module, others in imports.items():
         package = module.partition(".")[0]
         for other in others:

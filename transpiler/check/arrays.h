@@ -104,6 +104,8 @@ bool bind_operand(Checker *c, Local *local, Operand value);
 void move_expr_to_caller(Expr *expr, Span span);
 // Gives an array that transform/arrays/ lets nothing store to. A number stays as it is.
 Operand read_only_copy(Checker *c, Span span, Operand value);
+// Gives an f-string of such a function, which may name constants such as `a.ndim` of its run-time operands.
+Operand library_message(Checker *c, const AstExpr *expr);
 Operand check_deferred(Checker *c, Span span, const Deferred *deferred);
 
 // primitives.c

@@ -146,6 +146,18 @@ Operand read_only_copy(Checker *c, Span span, Operand value) {
     return value;
 }
 
+Operand library_message(Checker *c, const AstExpr *expr) {
+    const char *text = "";
+    EACH(part, expr->args) {
+        Operand shown = check_expr(c, part->kind == AST_FORMAT ? part->args.items[0] : part, NULL);
+        const char *piece = !is_constant(shown)             ? operand_description(shown)
+                            : is_value(shown, VALUE_STRING) ? shown.value.text
+                                                            : value_repr(c->ev, shown.value);
+        text = arena_format(c->arena, "%s%s", text, piece);
+    }
+    return constant_operand(value_string(text), expr->span);
+}
+
 Operand check_deferred(Checker *c, Span span, const Deferred *deferred) {
     Checker global = *c;
     global.scope = deferred->scope;

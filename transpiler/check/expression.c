@@ -282,7 +282,7 @@ Operand check_expr(Checker *c, const AstExpr *expr, const Type *expected) {
     case AST_SUBSCRIPT: return check_subscript(c, expr);
     case AST_GENERATOR:
     case AST_COMPREHENSION: return check_comprehension(c, expr);
-    case AST_FSTRING:
+    case AST_FSTRING: return c->is_expansion ? library_message(c, expr) : check_compile_time(c, expr);
     case AST_SET:
     case AST_DICT: return check_compile_time(c, expr);
     case AST_SLICE: return check_slice(c, expr);

@@ -114,8 +114,8 @@ static void bind_unrolled(Checker *c, const AstExpr *target, Operand item, AstEx
         !find_local(c, target->text)->declared) {
         Local *local = find_local(c, target->text);
         if (value_is_number(item.value)) assign_local(c, local, target->span, item);
-        bool wraps =
-            item.value.kind == VALUE_INT && is_integer(local->type) && !type_holds(local->type, item.value.integer);
+        bool wraps = item.value.kind == VALUE_INT && local->type && is_integer(local->type) &&
+                     !type_holds(local->type, item.value.integer);
         if (!wraps) scope_set(c->ev, c->scope, target->text, item.value);
         flow_set(c->flow, local, true);
     } else if (target->kind == AST_TUPLE && operand_items(c, item, &items) && items.count == target->args.count) {

@@ -58,7 +58,9 @@ Expr *allocate_array(Checker *c, Span span, const Type *element, Exprs shape) {
                           ir_exprs(c->cx, shape.count, shape.items));
     made->span = span;
     c->function->effects |= EFFECT_ARRAYS;
-    return ir_let(c->cx, c->out, span, "array", made);
+    Expr *array = ir_let(c->cx, c->out, span, "array", made);
+    array->var->is_nameless = true;
+    return array;
 }
 
 ArrayNest open_nest(Checker *c, Span span, Exprs shape, bool is_parallel) {

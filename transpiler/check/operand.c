@@ -327,8 +327,10 @@ static Operand spill(Checker *c, Operand operand, Keep keep) {
     }
 
     Expr *expr = operand.expr;
-    if (!stays_in_place(c, operand, keep) && expr->type->kind != TYPE_BUFFER)
+    if (!stays_in_place(c, operand, keep) && expr->type->kind != TYPE_BUFFER) {
         operand.expr = ir_let(c->cx, c->out, operand.span, is_number(expr->type) ? "value" : "held", expr);
+        operand.expr->var->is_nameless = true;
+    }
     return operand;
 }
 

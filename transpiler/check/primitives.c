@@ -56,6 +56,9 @@ Operand call_primitive(Checker *c, Span span, const char *name, Operands args, S
     if (same_text(name, "reshaped")) return apply_to_shape(c, span, MEANS_RESHAPE, args);
     if (same_text(name, "is_small")) return apply_to_shape(c, span, MEANS_IS_SMALL, args);
     if (same_text(name, "is_transposed")) return apply_to_shape(c, span, MEANS_IS_TRANSPOSED, args);
+    if (same_text(name, "can_launch")) return apply_to_shape(c, span, MEANS_CAN_LAUNCH, args);
+    if (same_text(name, "address_of"))
+        return expr_operand(ir_apply(c->cx, MEANS_ADDRESS_OF, T_I64, EXPRS(c->cx, materialize(c, first))), span);
     if (same_text(name, "read_only")) return read_only_copy(c, span, first);
     if (same_text(name, "slice")) return group_operand(c, OPERAND_SLICE, args, span);
     if (same_text(name, "ndarray")) return call_value(c, span, numpy_name(c->ev, span, "empty"), args, keywords);

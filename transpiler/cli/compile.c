@@ -33,13 +33,22 @@ static void check_one(void *data) {
     lower_program(in->cx, checked_program(in));
 }
 
+// Checks the file with memory of its own, so that many files do not add up to the limit. It reports nothing.
+static bool is_faultless(Invocation in) {
+    Context own;
+    context_init(in.cx = &own);
+    bool is_clean = attempt(&own, check_one, &in) && !own.diagnostics.count;
+    context_free(&own);
+    return is_clean;
+}
+
 void command_check(Invocation *in) {
     bool sound = true;
     in->request.wanted.kind = WANT_FAULTS;
     in->request.wanted.skips_open = true;
     EACH(path, in->words) {
         in->request.path = path;
-        sound &= attempt(in->cx, check_one, in);
+        if (in->words.count == 1 || !is_faultless(*in)) sound &= attempt(in->cx, check_one, in);
     }
     if (!sound) unwind(in->cx);
 }

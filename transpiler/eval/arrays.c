@@ -33,6 +33,8 @@ const Builtin ARRAY_PRIMITIVES[] = {
     {"read_only"},     // array or number: a copy that the kernel may not store to, where NumPy has a view
     {"is_small"},      // length: whether it turns out to be a constant of at most 4
     {"is_transposed"}, // matrix: whether it turns out to be a view that swaps the axes of another
+    {"can_launch"},    // array: whether it turns out that the host may launch a GPU kernel for it here
+    {"address_of"},    // array: an integer, for a kernel that only reads it
     {"slice", "start stop step", make_slice},
     {"as_array"},     // nested tuples, dtype or None: an array of them. Anything else is given back
     {"broadcast"},    // shapes: the shape that they broadcast to, or a ValueError

@@ -201,9 +201,8 @@ Value module_member(Evaluator *ev, Span span, Module *module, const char *name) 
     Value of_numpy = module == library_module(ev, "ndt") && *name != '_' ? numpy_name(ev, span, name) : (Value){0};
     if (of_numpy.kind) return of_numpy;
     if (module->root == LIBRARY_ROOT && starts_with(module->stem, "ndt/numpy") && !module->running) {
-        const char *advice =
-            same_text(name, "random") ? unsupported_advice(name) : suggestion_help(ev->cx, &suggestion);
-        fail_with_help(ev->cx, span, advice ? advice : NUMPY_HELP, "NumPy's '%s' is not supported in a kernel", name);
+        const char *advice = same_text(name, "random") ? unsupported_advice(name) : NUMPY_HELP;
+        fail_with_help(ev->cx, span, advice, "NumPy's '%s' is not supported in a kernel", name);
     }
 
     const char *help = module->built_in ? unsupported_advice(name) : NULL;

@@ -103,6 +103,8 @@ const Intrinsic INTRINSICS[] = {
     {"may_overlap", "", "", FORM_SUPPORT, .meaning = MEANS_MAY_OVERLAP, NOT_C},
     {"is_small", "", "bl", FORM_SUPPORT, .meaning = MEANS_IS_SMALL, NOT_C},
     {"is_transposed", "", "", FORM_SUPPORT, .meaning = MEANS_IS_TRANSPOSED, NOT_C},
+    {"can_launch", "", "", FORM_SUPPORT, .meaning = MEANS_CAN_LAUNCH, NOT_C},
+    {"address_of", "", "", FORM_SUPPORT, .meaning = MEANS_ADDRESS_OF, NOT_C},
     {"lengths_clash", "", "bll", FORM_SUPPORT, .meaning = MEANS_CLASH, NOT_C},
     {"length_misfits", "", "bll", FORM_SUPPORT, .meaning = MEANS_MISFIT, NOT_C},
     {"pack_shape", "", "", FORM_SUPPORT, NOT_C},

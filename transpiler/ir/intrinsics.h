@@ -53,6 +53,9 @@ typedef enum {
     MEANS_RESHAPE,       // the same arguments: that view
     MEANS_MAY_OVERLAP,   // two arrays: whether the memory between the first and the last byte of each overlaps
     MEANS_IS_TRANSPOSED, // a matrix: whether it was made by swapping axes, which transform/arrays/ finds out
+    MEANS_CAN_LAUNCH,    // an array: whether the host works on it, and not as one of many. transform/arrays/ finds that
+                         // out
+    MEANS_ADDRESS_OF,    // an array: the address of its first element as an integer, through which nothing is written
     MEANS_IS_SMALL,      // a length: whether it is a small constant, which transform/arrays/ finds out
     MEANS_CLASH,         // two lengths: whether they do not broadcast together
     MEANS_MISFIT,        // two lengths: whether the second does not broadcast to the first

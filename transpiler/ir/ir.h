@@ -39,8 +39,9 @@ typedef struct {
     bool addressed;         // ref() names it, so any store or call may change it
     bool starts_as_literal; // it has no annotation and is given a bare literal, so a long sum into it is compensated
     bool is_field;          // it stands for one field of a struct that has been split up
-    int heap_alignment;     // once lowered: set for a buffer that goes to the heap where the stack is small
-    bool bounded;           // whether the range analysis has found its `bounds`
+    bool is_nameless;   // it is an array that the checker has made, and takes the name of the first variable to hold it
+    int heap_alignment; // once lowered: set for a buffer that goes to the heap where the stack is small
+    bool bounded;       // whether the range analysis has found its `bounds`
     Interval bounds;
 } Var;
 

@@ -325,6 +325,7 @@ static Expr *lower_intrinsic(Lowerer *l, const Expr *expr) {
     Exprs args = lower_all(l, expr->args);
     if (expr->type->kind == TYPE_TUPLE) return ir_call(cx, tuple_extreme(l, expr->span, intrinsic, expr->type), args);
     if (ir_means(expr, MEANS_RESHAPE) || ir_means(expr, MEANS_CAN_RESHAPE)) return lower_reshape(cx, expr, args);
+    if (ir_means(expr, MEANS_ADDRESS_OF)) return ir_cast(cx, T_I64, ir_data(cx, args.items[0]));
     if (ir_means(expr, MEANS_MAY_OVERLAP)) return lower_overlap(cx, args);
     if (ir_means(expr, MEANS_POW)) return lower_power(l, expr->type, args.items[0], args.items[1]);
     if (ir_means(expr, MEANS_STACK_TEST) && is_cuda(l)) name = "either_stack_is_low"; // the host's or the device's

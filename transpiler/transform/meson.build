@@ -11,6 +11,7 @@ compiler_sources += files(
   'arrays/scalars.c',
   'arrays/shapes.c',
   'arrays/stores.c',
+  'arrays/tables.c',
   'definitions.c',
   'failures.c',
   'flatten.c',

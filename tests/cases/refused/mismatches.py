@@ -98,17 +98,5 @@ def array_arithmetic(x: Array1[int]) -> int:
 
 
 @kernel
-def unset_after_loop(n: int) -> int:
-    for i in range(n):
-        last = i
-    return last  # refused: last
-
-
-@kernel
-def unannotated(n) -> int:  # refused: annotation
-    return n
-
-
-@kernel
 def constant_division() -> int:
     return 1 // 0  # refused: zero

@@ -47,7 +47,7 @@ def two_bounds[T](a: T, b: T) -> T:
 
 
 @kernel
-def total(x: Array1[f32]) -> f32:
+def total(x: list[f32]) -> f32:
     return ndt.sum(x)  # refused: the reduction 'sum' only combines two states
 
 

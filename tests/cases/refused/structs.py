@@ -41,7 +41,6 @@ def treats_it_as_a_tuple(c: Counter, f: Fixed) -> None:
 
 @kernel
 def slices(x: Array1[int], p: list[int], n: int) -> None:
-    x[1:] = 0  # refused: slice
     a = p[1:]  # refused: sliced
     b = (n, n)[n:]  # refused: constant bounds
     d = x[::0]  # refused: zero

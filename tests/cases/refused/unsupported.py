@@ -6,11 +6,6 @@ SIZES = [1, 2]
 
 
 @kernel
-def returns_an_array(x: Array1[int]) -> Array1[int]:  # refused: return
-    return x
-
-
-@kernel
 def changes_a_constant(n: int) -> None:
     SIZES[0] = n  # refused: compile-time
 

@@ -61,7 +61,7 @@ def assert_same(got, want, to_numpy=np.asarray, where="the result", share_wrong=
         if want.dtype.kind in "fc":
             tolerance = 1e-4 if want.dtype.char in "fF" else 1e-9
             scale = np.max(np.abs(want), where=np.isfinite(want), initial=0)
-            differs = ~np.isclose(got, want, tolerance, tolerance * scale)
+            differs = ~np.isclose(got, want, tolerance, tolerance * scale, equal_nan=True)
         else:
             differs = got != want
         if np.count_nonzero(differs) > share_wrong * want.size:

@@ -97,13 +97,13 @@ static bool spell_out(Expr *expr, void *cx) {
 }
 
 static void fuse_function(Context *cx, const Program *program, Function *function, Assumptions *assumed, bool is_cold) {
-    Fuser f = {cx, program->options.target, function, assumed, is_cold};
+    Fuser f = {cx, program->options.target, function, assumed, is_cold, assumed != NULL};
     function->body = ir_copy_block(cx, inline_helpers(cx, function->body, &(int){MOST_INLINED_CALLS}), NULL);
     split_tuples(cx, function);
     fix_params(cx, function);
 
     simplify_shapes(&f, LEARN_SHAPES);
-    refuse_stores_to_tables(find_roots(&f));
+    guard_read_only_arrays(&f);
     simplify_shapes(&f, FIX_SHAPES);
     fuse_producers(&f);
     simplify_shapes(&f, FIX_SHAPES);
@@ -146,7 +146,7 @@ void fuse_arrays(Context *cx, Program *program, Assumptions *assumed) {
     EACH(function, changed) {
         bool is_root = map_get_at(&fused, function);
         function->effects &=
-            is_root ? EFFECT_DEVICE | EFFECT_HOST : ~(unsigned)(EFFECT_ARRAYS | EFFECT_PARALLEL | EFFECT_ALLOCATES);
+            is_root ? EFFECT_DEVICE : ~(unsigned)(EFFECT_ARRAYS | EFFECT_PARALLEL | EFFECT_ALLOCATES | EFFECT_HOST);
         drop_impossible_failures(cx, function);
     }
     ir_summarize_all(cx, changed);

@@ -24,6 +24,7 @@ typedef struct {
     Function *function;
     Assumptions *assumed;     // NULL if nothing may be assumed of the arguments
     bool is_cold;             // it is the form for calls that break those assumptions, so it should be small
+    bool is_export;           // it is the usual form of a kernel that only a host calls
     VEC(Equality) equalities; // those that have been assumed
 } Fuser;
 
@@ -52,7 +53,11 @@ bool assume_apart(const Roots *roots, const Expr *written, const Expr *read, boo
 Exprs written_in(Context *cx, Block block);
 // Whether the array is surely one that the function has made, and cannot be an argument.
 bool is_own_array(const Roots *roots, const Expr *array);
-void refuse_stores_to_tables(const Roots *roots);
+// Gives the new arrays that this may lead to, as a map from each one's variable to the expression that makes it.
+Map arrays_made_for(const Roots *roots, const Expr *array);
+
+// tables.c
+void guard_read_only_arrays(Fuser *f);
 
 // nests.c
 typedef struct {

@@ -186,6 +186,19 @@ static bool fills_array(Context *cx, Stmt *nest) {
            ir_is_element(LAST(*loops.body)->exprs.items[0]);
 }
 
+static bool find_product_of_floats(Expr *expr, void *found) {
+    *(bool *)found |= expr->kind == EXPR_BINARY && (expr->op == OP_MUL || expr->op == OP_POW) && is_float(expr->type);
+    return true;
+}
+
+// A product may be fused with a sum in one nest and not in another, and then `t - t.min()` could be negative.
+static bool may_round_two_ways(const Fusion *u) {
+    bool multiplies = false, is_in_several = false;
+    ir_visit_exprs(LAST(u->p->loops)->body, find_product_of_floats, &multiplies);
+    EACH(use, u->uses) is_in_several |= use.block != u->uses.items[0].block;
+    return multiplies && is_in_several && u->p->reads.count;
+}
+
 static bool is_worth_fusing(Fusion *u) {
     const Producer *p = u->p;
     int distinct = 0;
@@ -201,6 +214,7 @@ static bool is_worth_fusing(Fusion *u) {
         if (ir_size(p->value) + ir_size(LAST(use.stmt->exprs)) > LARGEST_FUSED) return false;
     }
     if (!distinct) return !p->can_fail;
+    if (may_round_two_ways(u)) return false;
 
     Use use = u->uses.items[0];
     if (p->can_fail && (distinct > 1 || !covers(p, use))) return false;

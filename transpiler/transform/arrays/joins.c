@@ -120,8 +120,9 @@ static bool shrink(const Joiner *j, const Stmt *allocation, Block between, Stmt 
     EACH(element, find_elements(cx, *rows.body))
         if (is_in_row(element, rows.loops) && ARG(element, 0)->var == array) PUSH(&cx->arena, uses, element);
     Map mentions = count_mentions(cx, j->f->function->body), changed = ir_assigned_vars(cx, between);
-    if (!uses.count || uses.count + 1 != count_of(&mentions, array) || !is_invariant(LAST(allocation->exprs), &changed))
-        return false;
+    if (!uses.count || uses.count + 1 != count_of(&mentions, array)) return false;
+    EACH(length, all)
+        if (!is_invariant(length, &changed)) return false;
     int depth = rows.loops.count;
     Exprs lengths = ir_exprs(cx, all.count - depth, all.items + depth);
     int64_t size = constant_size(lengths);

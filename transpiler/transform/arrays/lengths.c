@@ -260,6 +260,13 @@ static bool is_transposed(const Shaper *s, const Expr *matrix) {
     return swaps != (ARG(view, 0)->type->length == 2 && is_transposed(s, ARG(view, 0)));
 }
 
+// Whether the array is one of a stack. A loop over those does better as one nest than as a launch for each.
+static bool is_part(const Shaper *s, const Expr *array) {
+    const Expr *view = defined_as(s, array);
+    if (view->kind != EXPR_VIEW) return view->kind == EXPR_ELEMENT;
+    return ARG(view, 0)->type->length > view->type->length || is_part(s, ARG(view, 0));
+}
+
 static Expr *fold_intrinsic(Shaper *s, Expr *expr) {
     Context *cx = s->cx;
     Expr *a = expr->args.count ? ARG(expr, 0) : NULL, *b = expr->args.count > 1 ? ARG(expr, 1) : NULL;
@@ -282,6 +289,7 @@ static Expr *fold_intrinsic(Shaper *s, Expr *expr) {
     case MEANS_IS_SMALL:
         return is_int(a) || s->round != LEARN_SHAPES ? ir_int(cx, T_BOOL, is_int(a) && a->integer <= SMALL_AXIS) : expr;
     case MEANS_IS_TRANSPOSED: return ir_int(cx, T_BOOL, is_transposed(s, a));
+    case MEANS_CAN_LAUNCH: return ir_int(cx, T_BOOL, s->f->is_export && !s->pranges && !(s->loops && is_part(s, a)));
     case MEANS_CAN_RESHAPE:
         return is_known_packed(s, a) || (b && (a->type->length == 1 || as_plain_view(s, expr)))
                    ? ir_int(cx, T_BOOL, true)

@@ -32,8 +32,8 @@ typedef struct {
     Map expected;         // from an array that a loop rebinds to the Knowledge whose lengths it is taken to keep
     Map misjudged;        // the set of those that have been found not to
     Block *out;           // where copies and temporaries go, or NULL where there can be none
-    int branches, loops;  // around the present statement
-    int unrolled;         // how many statements unrolling has made
+    int branches, loops, pranges; // around the present statement
+    int unrolled;                 // how many statements unrolling has made
 } Shaper;
 
 static inline const Knowledge *knowledge_of(const Shaper *s, const Expr *expr) {

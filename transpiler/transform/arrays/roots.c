@@ -134,6 +134,10 @@ bool assume_apart(const Roots *roots, const Expr *written, const Expr *read, boo
     return true;
 }
 
+Map arrays_made_for(const Roots *roots, const Expr *array) {
+    return origins_of(roots, array).made;
+}
+
 bool is_own_array(const Roots *roots, const Expr *array) {
     Origins origins = origins_of(roots, array);
     return !origins.params && !origins.is_unknown;
@@ -172,26 +176,4 @@ Exprs written_in(Context *cx, Block block) {
     Writes writes = {cx};
     ir_visit_stmts(block, note_writes, &writes);
     return writes.found;
-}
-
-static void refuse_in(const Roots *roots, Block block) {
-    Context *cx = roots->f->cx;
-    EACH(stmt, block) {
-        Stmt alone = {stmt->kind, .exprs = stmt->exprs}, *only = &alone;
-        EACH(written, written_in(cx, ir_block_of(&only)))
-            EACH(entry, origins_of(roots, written).made.entries)
-                if (ir_means(entry.value, MEANS_ALLOCATE) && ((Expr *)entry.value)->is_table)
-                    fail_with_help(cx, stmt->span,
-                                   "change a copy of it; a global that is to change is passed as an argument",
-                                   "this array is read-only: it is a global, or what .real, .imag, diagonal or "
-                                   "broadcast_to gives");
-        bool fills_table = stmt_index && allocated_var(block.items[stmt_index - 1]) &&
-                           LAST(block.items[stmt_index - 1]->exprs)->is_table;
-        if (!fills_table) refuse_in(roots, stmt->body);
-        refuse_in(roots, stmt->orelse);
-    }
-}
-
-void refuse_stores_to_tables(const Roots *roots) {
-    refuse_in(roots, roots->f->function->body);
 }

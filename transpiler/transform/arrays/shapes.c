@@ -127,7 +127,7 @@ static Expr *define_array(Shaper *s, Span span, Var *var, Expr *value) {
     if (is_made) value = with_stable_operands(s, span, value);
     ir_assign(cx, s->out, span, place, value);
     if (value->kind == EXPR_VAR && is_stable(s, value)) {
-        if (is_one_of(value->var->name, "array held view result")) value->var->name = var->name;
+        if (value->var->is_nameless) value->var->name = var->name, value->var->is_nameless = var->is_nameless;
         know(s, var, (Knowledge){.value = value});
         return ir_copy_expr(cx, value, NULL);
     }
@@ -332,7 +332,9 @@ static bool shape_body(Shaper *s, Stmt *loop, Vars arrays, Stmt *shaped) {
              (Knowledge){.first = LOOP_START(loop), .stop = is_stable(s, LOOP_STOP(loop)) ? LOOP_STOP(loop) : NULL});
     }
     s->loops++;
+    s->pranges += is_prange(loop);
     shape_block(s, &shaped->body, arrays.count ? ir_copy_block(s->cx, loop->body, NULL) : loop->body);
+    s->pranges -= is_prange(loop);
     s->loops--;
     forget_since(s, mark);
 
