@@ -5,10 +5,11 @@ from math import prod as count_of
 import ndt
 import ndt.numpy as np
 from ndt._arrays import allocate, fail_if, in_order, indices, is_small, refuse, result_type
-from ndt.numpy._arguments import a_constant, an_array, an_axis, inserted, replaced, some_axes
+from ndt.numpy._arguments import a_constant, an_array, an_axis, replaced, some_axes
 from ndt.numpy._dtypes import COMPLEX, accumulator, highest, inexact, lowest, total_of
 
-BAND, GPU_THREADS = 32, 1 << 18
+ON_GPU = ndt.TARGET == "cuda"
+BAND, GPU_THREADS = 32, 1 << 18  # the fewest terms that a thread adds up, and how many threads keep a GPU busy
 
 
 def _reduce(source, axis, keepdims, start, combine, T, may_split=True):
@@ -35,26 +36,26 @@ def _reduce(source, axis, keepdims, start, combine, T, may_split=True):
 
 def _reduce_columns(source, axes, start, combine, T):
     """Reduces the first axes. Bands of rows are taken side by side, since there may be too few columns to share."""
-    rows, others, kept = len(source), source.shape[1 : len(axes)], source.shape[len(axes) :]
-    if is_small(rows):
+    if is_small(len(source)):
         out = _reduce(source, axes, False, start, combine, T, False)
     else:
-        height = band_height(rows, count_of(others), count_of(kept))
-        bands, last = (rows + height - 1) // height, len(kept) if ndt.TARGET == "cuda" else 0
-        parts = allocate(inserted(kept, last, bands), start.dtype)  # GPU threads share a row, but not a column.
-        for at in indices((bands, *kept)):
-            total = start
-            for along in in_order((ndt.minimum(height, rows - at[0] * height), *others)):
-                total = combine(total, T(source[(at[0] * height + along[0], *along[1:], *at[1:])]))
-            parts[inserted(at[1:], last, at[0])] = total
-        out = np.astype(_reduce(parts, last, False, start, combine, start.dtype, False), T, copy=False)
+        depth = ndt.maximum(count_of(source.shape[1 : len(axes)]), 1)
+        height = ndt.maximum((BAND + depth - 1) // depth, source.size // (depth * GPU_THREADS) if ON_GPU else 1)
+        parts = _reduce_bands(source, len(axes), height, start, combine, T)
+        fewer = _reduce_bands(parts, 1, int(len(parts) ** 0.5) + BAND, start, combine, parts.dtype) if ON_GPU else parts
+        out = np.astype(_reduce(fewer, 0, False, start, combine, parts.dtype, False), T, copy=False)
     return out
 
 
-def band_height(rows, depth, width):
-    """So many rows, of `depth` terms for each of `width` results, are added up by one thread."""
-    least = (BAND + depth - 1) // ndt.maximum(depth, 1)
-    return ndt.maximum(ndt.maximum(least, 1), rows * width // GPU_THREADS if ndt.TARGET == "cuda" else 1)
+def _reduce_bands(source, reduced, height, start, combine, T):
+    rows = len(source)
+    parts = allocate(((rows + height - 1) // height, *source.shape[reduced:]), start.dtype)
+    for at in indices(parts.shape):
+        total = start
+        for along in in_order((ndt.minimum(height, rows - at[0] * height), *source.shape[1:reduced])):
+            total = combine(total, T(source[(at[0] * height + along[0], *along[1:], *at[1:])]))
+        parts[at] = total
+    return parts
 
 
 def _plus(total, x):

@@ -27,7 +27,7 @@ def test_an_option_with_no_barrier_has_the_price_of_black_and_scholes(target):
 
 
 def test_a_path_is_red_below_the_barrier(target):
-    image = ndt.zeros((190, 50, 3), dtype="u8", device=target)
+    image = ndt.zeros((190, 50, 3), dtype=ndt.u8, device=target)
     ndt.load(ROOT / "examples/option.py").render(image, 100, 85, 0.03, 0.25, 2000, 1)
     red, _, blue = np.asarray(image.to("cpu")).astype(int).transpose(2, 0, 1)
     # A row is one unit of price, down from 220.

@@ -11,6 +11,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 from importlib import import_module
+from itertools import compress
 from pathlib import Path
 from types import FunctionType, ModuleType
 
@@ -127,16 +128,32 @@ class Trial:
         return Side(function, self.given, self.changed, cupy.array, cupy.asnumpy, cupy.cuda.runtime.deviceSynchronize)
 
     def torch(self) -> Side:
-        """PyTorch traces the NumPy calls. The graph must be whole, or parts of the program would run on the CPU."""
+        """PyTorch's own NumPy records the program as one graph, so one that branches on its data is left out.
+
+        Dynamo's tracing of NumPy cannot make arrays on a GPU.
+        """
         os.environ.setdefault("TORCHINDUCTOR_COMPILE_THREADS", "1")  # Other programs are using the other cores.
         import torch
+        import torch._numpy as tnp
+        from torch.fx.experimental.proxy_tensor import make_fx
+        from torch.utils._pytree import tree_map
 
         torch.backends.cuda.matmul.allow_tf32 = False
-        traced = torch.compile(torch.compiler.wrap_numpy(self.program.function), fullgraph=True, dynamic=False)
+        are_arrays = [isinstance(x, np.ndarray) for x in self.given]
+        with torch.device(self.device):
+            tables = {name: tnp.array(x) for name, x in vars(self.module).items() if isinstance(x, np.ndarray)}
+            program = self.with_globals(np=tnp, **tables)
+
+            def on_tensors(*tensors: object) -> object:
+                rest = map(tnp.asarray, tensors)
+                result = program(*(next(rest) if isinstance(x, np.ndarray) else x for x in self.given))
+                return tree_map(lambda x: getattr(x, "tensor", x), result)
+
+            graph = make_fx(on_tensors)(*map(torch.tensor, compress(self.given, are_arrays)))
+        compiled = torch.compile(graph, fullgraph=True, dynamic=False)
 
         def function(*arguments: object) -> object:
-            with torch.device(self.device):
-                return traced(*arguments)
+            return compiled(*compress(arguments, are_arrays))
 
         place, wait = partial(torch.tensor, device=self.device), getattr(torch, self.device).synchronize
         return Side(function, self.given, self.changed, place, lambda x: x.cpu().numpy(), wait)

@@ -103,6 +103,10 @@ bool check_nest_loop(Checker *c, const AstStmt *stmt) {
     bool is_single = !call_question(c, call->span, "is_sequence", lengths).value.integer;
 
     Flow before = flow_copy(c, c->flow);
+    Map bound_before = {0};
+    EACH(entry, c->locals.entries)
+        if (((Local *)entry.value)->bound)
+            map_set_at(c->arena, &bound_before, ((Local *)entry.value)->bound, entry.value);
     ArrayNest nest =
         open_nest(c, call->span, integers_of(c, lengths, "a length"), same_text(callee.builtin->name, "indices"));
     bind_counters(c, stmt->flow.target,
@@ -111,7 +115,9 @@ bool check_nest_loop(Checker *c, const AstStmt *stmt) {
     close_nest(c, nest);
     if (nest.first) c->flow = before;
     // What the body has bound is its own, so a later block may use those names for other types.
-    EACH(entry, c->locals.entries)
-        if (!flow_has(c->flow, entry.value)) ((Local *)entry.value)->bound = NULL;
+    EACH(entry, c->locals.entries) {
+        Local *local = entry.value;
+        if (local->bound && !flow_has(c->flow, local) && !map_get_at(&bound_before, local->bound)) local->bound = NULL;
+    }
     return true;
 }
