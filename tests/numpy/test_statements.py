@@ -44,6 +44,41 @@ def copies_and_diagonals(a, b):
     return np.zeros(2, np.result_type(np.int8, np.float32))
 
 
+def numbers_of_numpys(a, b):
+    u, k = (a * 40 + 128).astype(np.uint8), (b * 9).astype(np.int64)
+    count = 0
+    for i in range(len(a)):
+        count += ~np.isnan(a[i, 0]) & ~(a[i, 0] > 0) & ~(-1 < b[i, 0] < 1)
+    spread = u.max() - u.min()
+    return u - spread // 2, np.array([k.sum() * a.astype(np.float32).max()]), ~(a > 9).any(), int(count)
+
+
+def hashed(a, b):
+    h, crc = np.uint32(2166136261), np.uint8(1)
+    for byte in (a[0] * 40 + 128).astype(np.uint8):
+        h = (h ^ byte) * np.uint32(16777619)
+        crc = ~(crc << 1) ^ byte
+    return h, crc, sum(np.roll(b, k, 0) for k in (-1, 1))
+
+
+def halved(n):
+    counts = np.arange(n)
+    n = n / 2
+    return counts + (n > 1)
+
+
+def one_name_for_several_numbers(a, b):
+    n = len(a)
+    w = np.arange(n)
+    n /= 2
+    for _ in range(2):
+        m = w.max()
+        below = w - m
+        m = b.max()
+        a -= m
+    return w, n, below, halved(len(b))
+
+
 def softmax_in_place(a, b):
     e = np.exp(a - a.max(axis=1, keepdims=True))
     b[:] = e / e.sum(axis=1, keepdims=True)
@@ -84,6 +119,9 @@ FUNCTIONS = [
     through_a_mask_in_order,
     powers_of_the_picked_alone,
     copies_and_diagonals,
+    numbers_of_numpys,
+    hashed,
+    one_name_for_several_numbers,
     softmax_in_place,
     rows_that_read_other_rows,
     above_the_least,
@@ -100,7 +138,8 @@ def test_a_function(function, target):
         ours = [ndt.asarray(each, device=target, copy=True) for each in theirs]
         if is_one_array:
             ours[1], theirs[1] = ours[0], theirs[0]
-        got, want = compiled(*ours), function(*theirs)
+        with np.errstate(over="ignore"):
+            got, want = compiled(*ours), function(*theirs)
         assert_same((got, *ours), (want, *theirs), lambda array: np.asarray(array.to("cpu")), f"at {shape}")
 
 

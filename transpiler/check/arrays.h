@@ -67,6 +67,9 @@ bool is_same_kind(const Type *from, const Type *to);
 // Converts a held number to the dtype of an operation. A Python integer that does not fit is an error.
 Operand fit_number(Checker *c, Operand number, const Type *type);
 
+// Applies an arithmetic operator to numbers as NumPy does, if their types call for that. Says whether it did.
+bool apply_as_numpy(Checker *c, Span span, Operator op, Operands operands, Operand *result);
+
 // broadcasting.c
 
 // Makes an array of a tuple or a list, whose dtype is `type` unless that is NULL. Any other operand stays as it is.
@@ -87,6 +90,13 @@ bool picks_array(Checker *c, Operand array, Operand index);
 void assign_array(Checker *c, Span span, Operand view, const Operator *op, Operand value);
 // Returns the items of an array that is unpacked into so many targets.
 Operands unpack_array(Checker *c, Span span, Operand array, int count);
+
+// lives.c
+// Returns the local that a statement whose target is one name assigns the value to.
+Local *local_for_assignment(Checker *c, const AstStmt *stmt, Operand value);
+
+// Returns the local to hold a value of the name's, before these statements of the same block.
+Local *local_for_value(Checker *c, Local *local, AstBlock following, Operand value);
 
 // masks.c
 // Checks an assignment or an augmented one whose two sides pick by one mask, and says whether it was such.

@@ -137,6 +137,7 @@ Operand apply_op(Checker *c, Span span, const Def *op, Operands args) {
     Operand value = comparison == OP_ADD ? call_instance(c, span, function, args)
                                          : apply_comparison(c, span, comparison, args.items[0], args.items[1]);
     value.is_numpy_number = true;
+    value.is_from_numpy = op->is_ufunc;
     if (!is_whole) return value;
 
     Operands values = OPERANDS(c, value);

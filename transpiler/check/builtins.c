@@ -2,7 +2,7 @@
 // builtin over a tuple is unrolled:
 //
 //     sum((a, b, c), start)    to    start + a + b + c
-#include "check/complex.h"
+#include "check/arrays.h"
 
 #include <math.h>
 
@@ -123,15 +123,17 @@ static Operand builtin_total(Checker *c, Span span, const char *name, Operands a
     Operands items = tuple_argument(c, name, args.items[0]);
     if (args.count == 1 && !items.count) return constant_operand(value_int(!adds), span);
 
-    Operand total = args.count == 2 ? args.items[1] : apply_unary(c, span, OP_POS, items.items[0]);
-    for (int i = args.count == 1; i < items.count; i++)
-        total = apply_binary(c, span, adds ? OP_ADD : OP_MUL, total, items.items[i]);
+    Operand total = args.count == 2    ? args.items[1]
+                    : has_array(items) ? constant_operand(value_int(!adds), span)
+                                       : apply_unary(c, span, OP_POS, items.items[0]);
+    for (int i = args.count == 1 && !has_array(items); i < items.count; i++)
+        total = apply_to_operands(c, span, adds ? OP_ADD : OP_MUL, OPERANDS(c, total, items.items[i]));
 
     // Python starts from 0, so a sum is never -0.0.
-    if (!adds || args.count == 2 || vector_among(items) ||
+    if (!adds || args.count == 2 || vector_among(items) || is_array(total) ||
         !is_float(part_type(narrowest_type(c, (Operands){&total, 1, 1}))))
         return total;
-    return apply_binary(c, span, OP_ADD, total, constant_operand(value_int(0), span));
+    return apply_to_operands(c, span, OP_ADD, OPERANDS(c, total, constant_operand(value_int(0), span)));
 }
 
 static Operand builtin_round(Checker *c, Span span, Operands args) {

@@ -46,6 +46,8 @@ struct Operand {
     bool is_passed;
     // Whether an i64 or an f64 is NumPy's number, as an element is, and not Python's. See promotion.c.
     bool is_numpy_number;
+    // Whether one of NumPy's functions gave the number, so that its arithmetic keeps to NumPy's dtypes.
+    bool is_from_numpy;
     Span span;
     union {
         Value value;
@@ -55,7 +57,7 @@ struct Operand {
 };
 
 // A local variable or a parameter. Its `type` lasts from one pass to the next, and its `var` is made anew in each.
-typedef struct {
+typedef struct Local {
     const char *name;
     int index;      // its bit in Flow.assigned
     int bindings;   // how many places assign it
@@ -75,12 +77,16 @@ typedef struct {
     Var *var;
     Var *counter;          // the loop counter that is read in its place, inside a loop that it counts
     bool is_numpy_number;  // some assignment gives it one
+    bool is_from_numpy;    // likewise
     const Type *item_type; // if it is given a list: the common type of the items, and of all that is stored in them
     bool is_retyped;       // it holds arrays of several types, one after another
     Map forms;             // from each of those types to its variable
     bool follows_loop;     // a loop that has ended may have set it
     bool may_be_unset;     // it is read there, so `is_set` says at run time whether it has a value
     Var *is_set;
+    // For lives.c: the local that holds the name's value for now, and in that one the statement that replaces it.
+    struct Local *stand_in;
+    const AstStmt *end;
     // For expansion.c: the operand that it stands for and the block that assigns it, unless it needs a variable.
     Operand *bound;
     const Block *bound_in;
@@ -157,7 +163,9 @@ typedef struct {
     Map unsettled;     // from each loop to the set of the locals whose arrays change type in it
     bool changed;      // a local's type changed, so another pass is needed
     int64_t shared_bytes;
-    Block *out; // where statements are appended
+    Block *out;              // where statements are appended
+    AstBlock following;      // the rest of the block that is being checked
+    bool may_need_stand_ins; // it does if the function turns out to work on whole arrays
     Flow flow;
     Loop *loop;
     const AstExpr *consumed; // the generator expression that is about to be read

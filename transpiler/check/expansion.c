@@ -48,6 +48,8 @@ static void move_block_to_caller(Context *cx, Block block, Span span) {
 
 static Operand as_seen_by_caller(Checker *c, Operand result, Span span) {
     result.span = span;
+    result.is_numpy_number |= result.kind == OPERAND_EXPR && result.expr->type == T_BOOL;
+    result.is_from_numpy = result.is_numpy_number;
     if (result.kind == OPERAND_EXPR) move_expr_to_caller(result.expr, span);
     if (result.kind == OPERAND_EXPR || is_constant(result)) return result;
     result.items = copy_operands(c, result.items);

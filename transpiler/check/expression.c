@@ -149,9 +149,12 @@ static Operand check_logical(Checker *c, const AstExpr *expr, const Type *expect
     right.value = check_apart(c, expr->args.items[1], expected, &right.before);
     c->flow = skipped;
 
-    if (operand_type(c, left.value) == T_BOOL && operand_type(c, right.value) == T_BOOL)
-        return expr_operand(short_circuit(c, expr->span, expr->op, truth, right.before, operand_truth(c, right.value)),
-                            expr->span);
+    if (operand_type(c, left.value) == T_BOOL && operand_type(c, right.value) == T_BOOL) {
+        Operand both = expr_operand(
+            short_circuit(c, expr->span, expr->op, truth, right.before, operand_truth(c, right.value)), expr->span);
+        both.is_numpy_number = left.value.is_numpy_number && right.value.is_numpy_number;
+        return both;
+    }
     left.value = share(c, left.value);
     Expr *test = operand_truth(c, left.value);
     if (expr->op == OP_OR) return choose(c, expr->span, test, left, right);
@@ -163,10 +166,12 @@ Operand apply_to_operands(Checker *c, Span span, Operator op, Operands operands)
     if (has_array(operands) && !has_struct && op != OP_IS && op != OP_IS_NOT)
         return apply_to_arrays(c, span, op, operands);
     Operand first = operands.items[0], last = LAST(operands), result;
-    if (operands.count == 1)
+    bool is_done = !c->is_library && !c->c_numbers && apply_as_numpy(c, span, op, operands, &result);
+    if (!is_done && operands.count == 1)
         result = apply_unary(c, span, op, first);
-    else
+    else if (!is_done)
         result = (op >= OP_EQ && op <= OP_IS_NOT ? apply_comparison : apply_binary)(c, span, op, first, last);
+    result.is_from_numpy = is_done && (first.is_from_numpy || last.is_from_numpy);
     result.is_numpy_number = first.is_numpy_number || last.is_numpy_number;
     return result;
 }
@@ -191,7 +196,9 @@ static Operand check_chain(Checker *c, const AstExpr *expr, int index, Operand l
     Expr *others = operand_truth(c, check_chain(c, expr, index + 1, right));
     c->out = outer;
     c->flow = skipped;
-    return expr_operand(short_circuit(c, expr->span, OP_AND, holds, rest, others), expr->span);
+    Operand all = expr_operand(short_circuit(c, expr->span, OP_AND, holds, rest, others), expr->span);
+    all.is_numpy_number = right.is_numpy_number;
+    return all;
 }
 
 static Condition check_logical_condition(Checker *c, const AstExpr *expr) {

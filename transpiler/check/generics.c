@@ -281,7 +281,7 @@ static Value resolve_param(Unit *unit, Checker *caller, const Def *def, Scope *s
     if (is_constant(*arg) && (!value_is_number(arg->value) || names_an_axis(unit, def, param))) return arg->value;
     const Type *type = operand_type(caller, *arg);
     Value given = {VALUE_RUNTIME, type && !def->ast->span.source->is_library ? type : materialize(caller, *arg)->type};
-    given.facts.is_numpy_number = arg->is_numpy_number && (type == T_I64 || type == T_F64);
+    given.facts.is_numpy_number = arg->is_numpy_number && (type == T_I64 || type == T_F64 || type == T_BOOL);
     return given;
 }
 

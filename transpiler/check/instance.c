@@ -2,7 +2,7 @@
 // under its signature. An instance is named after its type arguments:
 //
 //     def first[T](x: Array1[T]) -> T    with T = f32 becomes    first_f32
-#include "check/checker.h"
+#include "check/arrays.h"
 #include "syntax/syntax.h"
 
 enum { DEEPEST_INSTANCE = 200, MOST_INSTANCES = 100000, NARROWING_PASSES = 4, MOST_PASSES = 40 };
@@ -80,7 +80,8 @@ static void bind_params(Checker *c, const Signature *signature) {
             flow_set(c->flow, local, true);
         } else {
             Operand given = with_literals(c, expr_operand(ir_var(c->cx, var), param.span), value.type);
-            assign_local(c, local, param.span, given);
+            given.is_numpy_number = value.facts.is_numpy_number;
+            assign_local(c, local_for_value(c, local, syntax_body(c->cx, c->def->ast), given), param.span, given);
         }
     }
 }
@@ -101,6 +102,7 @@ void start_pass(Checker *c, Block *body) {
         local->poisoned = local->is_passed = local->follows_loop = false;
         local->forms = (Map){0};
         local->bound = NULL;
+        local->stand_in = NULL;
         if (local->may_be_unset) start_unset(c, local, body, c->def->ast->span);
         local->unread_store = NO_SPAN;
         scope_set(c->ev, c->scope, local->name, (Value){VALUE_RUNTIME});
@@ -108,7 +110,7 @@ void start_pass(Checker *c, Block *body) {
 
     c->result.assigned = NULL;
     c->result.is_passed = false;
-    c->changed = false;
+    c->changed = c->may_need_stand_ins = false;
     c->shared_bytes = 0;
     c->flow = flow_copy(c, (Flow){true});
     c->out = body;
@@ -140,6 +142,7 @@ static void settle_all(Checker *c, bool narrow, bool harden_now) {
 
 // Only the first few passes may narrow a type. After that types only widen, so that they cannot swing back and forth.
 void end_pass(Checker *c, int pass) {
+    c->changed |= c->may_need_stand_ins && c->function->effects & EFFECT_ARRAYS;
     settle_all(c, pass < NARROWING_PASSES, false);
     if (!c->changed) settle_all(c, false, true);
     if (c->changed && pass + 1 == MOST_PASSES)

@@ -33,7 +33,8 @@ void flow_set(Flow flow, const Local *local, bool assigned) {
 }
 
 Local *find_local(const Checker *c, const char *name) {
-    return map_get(&c->locals, name);
+    Local *local = map_get(&c->locals, name);
+    return local && local->stand_in ? local->stand_in : local;
 }
 
 static const Type *stored_type(Checker *c, const Local *local) {
@@ -86,6 +87,7 @@ Operand read_local(Checker *c, Local *local, const AstExpr *name) {
     Var *var = local->counter ? local->counter : retyped_var(c, local, name->span);
     Operand value = expr_operand(ir_var(c->cx, var ? var : local_var(c, local)), name->span);
     value.is_numpy_number = local->is_numpy_number && !local->counter;
+    value.is_from_numpy = local->is_from_numpy && !local->counter;
     return local->is_passed ? with_literals(c, value, local->type) : value;
 }
 
@@ -110,6 +112,7 @@ Expr *absorb(Checker *c, Local *local, Operand value) {
     c->changed |=
         value.is_numpy_number && !local->is_numpy_number && local->bindings > 1 && c->function->effects & EFFECT_ARRAYS;
     local->is_numpy_number |= value.is_numpy_number;
+    local->is_from_numpy |= value.is_from_numpy;
     if (local->declared) return convert(c, value, local->declared);
 
     const Type *type = operand_type(c, value);

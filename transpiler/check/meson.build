@@ -16,6 +16,7 @@ compiler_sources += files(
   'intrinsics.c',
   'iterables.c',
   'literals.c',
+  'lives.c',
   'locals.c',
   'loops.c',
   'masks.c',

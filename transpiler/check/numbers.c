@@ -32,7 +32,7 @@ static const Type *mix_operands(Checker *c, Operands operands, bool promote) {
         if (!is_numeric(operand))
             fail_with_help(c->cx, operand.span,
                            operand.kind == OPERAND_EXPR && operand.expr->type->kind == TYPE_ARRAY
-                               ? "loop over the elements"
+                               ? "a whole array takes NumPy's functions, and math's take one element"
                                : NULL,
                            "expected a number, not %s", operand_description(operand));
         if (!is_literal(operand))
@@ -163,12 +163,11 @@ static Operand join_tuples(Checker *c, Span span, Operator op, Operand left, Ope
     const Type *type = operand_type(c, is_numeric(left) ? right : left);
     const char *help = NULL;
     if (is_list(left))
-        help =
-            "a local array has a constant length, as in `x: Annotated[list[T], N] = []`; the caller passes any other";
+        help = "a local array has a constant length, as in `x: Annotated[list[T], N] = []`; np.zeros(n) has any";
     else if (type && type->kind == TYPE_ARRAY)
         help = "loop over the elements";
     else if (type && type->kind == TYPE_POINTER)
-        help = "ref(p[i]) moves a pointer";
+        help = "ref(p[i]) moves a pointer, and np.array(items) makes an array of a list";
     fail_with_help(c->cx, span, help, "'%s' does not apply to %s and %s", operator_info(op)->python,
                    operand_description(left), operand_description(right));
 }

@@ -57,7 +57,13 @@ Expr *as_place(Checker *c, const AstExpr *expr, Operand operand) {
     }
 
     if (place && place->kind == EXPR_CAST && expr->kind == AST_ATTRIBUTE) place = ARG(place, 0); // a dim3's extent
-    if (!place || place->kind == EXPR_VAR || !has_storage(c, place))
+    bool is_unfit = !place || place->kind == EXPR_VAR || !has_storage(c, place);
+    if (is_unfit && expr->kind == AST_ATTRIBUTE && is_one_of(expr->text, "shape real imag T"))
+        fail_with_help(c->cx, expr->span,
+                       same_text(expr->text, "shape") ? "write a = a.reshape(...)"
+                                                      : "assign the whole value, as in a[:] = ...",
+                       "'.%s' cannot be assigned to in a kernel", expr->text);
+    if (is_unfit)
         fail_at(c->cx, expr->span, "this cannot be assigned to: tuples and compile-time values do not change");
     require_mutable(c, expr->span, place);
     note_change(c, place);

@@ -1,8 +1,8 @@
 // NumPy 2's rules for the dtype of an operation on arrays, which differ from those of a kernel's numbers in numbers.c.
 //
 //     int32 array + float32 array    is float64, which holds both
-//     float32 array * 0.1            is float32: Python's own numbers take the dtype beside them, if that is of their
-//     kind float32 array * x[i]           is float64 if x is, since an element is one of NumPy's numbers
+//     float32 array * 0.1            is float32: Python's own numbers take the dtype beside them, within a kind
+//     float32 array * x[i]           is float64 if x is, since an element is one of NumPy's numbers
 #include "check/arrays.h"
 
 typedef enum { KIND_BOOL, KIND_UNSIGNED, KIND_SIGNED, KIND_FLOAT, KIND_COMPLEX } Kind;
@@ -106,4 +106,33 @@ Operand fit_number(Checker *c, Operand number, const Type *type) {
                                 : call_conversion(c, number.span, type, OPERANDS(c, number));
     fitted.is_numpy_number = true;
     return fitted;
+}
+
+bool apply_as_numpy(Checker *c, Span span, Operator op, Operands operands, Operand *result) {
+    bool is_from_numpy = false, all_bools = true;
+    EACH(operand, operands) {
+        const Type *type = operand_type(c, operand);
+        if (!type || !is_number(type) || (!operand.is_numpy_number && !is_constant(operand))) return false;
+        is_from_numpy |= operand.is_from_numpy;
+        all_bools &= type == T_BOOL;
+    }
+    if (op == OP_INVERT && all_bools && operands.items[0].is_numpy_number) {
+        *result = expr_operand(ir_unary(c->cx, OP_NOT, operand_truth(c, operands.items[0])), span);
+        return true;
+    }
+    if (!is_from_numpy || (op >= OP_EQ && op <= OP_IS_NOT) || op == OP_NOT) return false;
+    const Type *type = result_type(c, operands);
+    if (type == T_BOOL && op != OP_ADD && op != OP_MUL) return false;
+    if (op == OP_DIV && is_integer(type)) type = T_F64;
+    Operands converted = {0};
+    EACH(operand, operands) {
+        if (is_value(operand, VALUE_INT) && is_integer(type) && !type_holds(type, operand.value.integer)) return false;
+        bool stays = is_constant(operand) || !is_float(type);
+        PUSH(c->arena, converted, stays ? operand : call_conversion(c, span, type, OPERANDS(c, operand)));
+    }
+    Operand first = converted.items[0];
+    *result = operands.count == 1 ? apply_unary(c, span, op, first) : apply_binary(c, span, op, first, LAST(converted));
+    if (is_float(operand_type(c, *result)) == is_float(type))
+        *result = call_conversion(c, span, type, OPERANDS(c, *result));
+    return true;
 }

@@ -97,7 +97,11 @@ static Operand call_on_operands(Checker *c, const AstExpr *expr, Value callee, O
 
     refuse_keywords(c, name, args, keywords);
     Operand result = call_on_numbers(c, expr->span, callee, name, type, args);
+    const AstExpr *head = expr->args.items[0];
     result.is_numpy_number = callee.kind == VALUE_TYPE;
+    result.is_from_numpy = type && type != T_BOOL && is_number(type) &&
+                           (head->kind == AST_NAME || head->kind == AST_ATTRIBUTE) &&
+                           same_text(head->text, ndt_dtypes[type->dtype].numpy_name);
     EACH(arg, is_one_of(name, "abs min max sum conjugate") ? args : (Operands){0})
         result.is_numpy_number |= arg.is_numpy_number;
     return result;

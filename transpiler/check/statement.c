@@ -95,6 +95,11 @@ static const Type *target_type(Checker *c, const AstExpr *target) {
                                                                                                 : NULL;
 }
 
+// Checks a tuple that is to be unpacked. It is not folded into one constant, which would lose what its items came from.
+static Operand check_items(Checker *c, const AstExpr *tuple) {
+    return keep_checks(c, (Operand){OPERAND_TUPLE, .span = tuple->span, .items = check_exprs(c, tuple->args, NULL)});
+}
+
 static void check_assign(Checker *c, const AstStmt *stmt) {
     const AstExpr *first = stmt->assign.targets.items[0], *value = stmt->assign.value;
     if (check_masked_assignment(c, stmt)) return;
@@ -105,7 +110,13 @@ static void check_assign(Checker *c, const AstStmt *stmt) {
         EACH(target, stmt->assign.targets) check_assignment(c, target, operand);
     } else if (value) {
         if (first->kind == AST_TUPLE) consume_next(c, value, "tuple");
-        check_assignment(c, first, check_expr(c, value, target_type(c, first)));
+        Operand operand = first->kind == AST_TUPLE && value->kind == AST_TUPLE
+                              ? check_items(c, value)
+                              : check_expr(c, value, target_type(c, first));
+        if (first->kind == AST_NAME)
+            assign_local(c, local_for_assignment(c, stmt, operand), first->span, operand);
+        else
+            check_assignment(c, first, operand);
     }
 }
 
@@ -132,6 +143,7 @@ static void check_augmented(Checker *c, const AstStmt *stmt) {
 
     if (is_array(old)) {
         assign_array(c, stmt->span, old, &op, operand);
+        if (local && local->end == stmt) assign_local(c, local_for_assignment(c, stmt, old), target->span, old);
         return;
     }
     Operand value;
@@ -139,7 +151,7 @@ static void check_augmented(Checker *c, const AstStmt *stmt) {
                                            OPERANDS(c, old, operand), &value))
         value = apply_to_operands(c, stmt->span, op, OPERANDS(c, old, operand));
     if (local)
-        assign_local(c, local, target->span, value);
+        assign_local(c, local_for_assignment(c, stmt, value), target->span, value);
     else
         store_to(c, stmt->span, place, value);
 }
@@ -290,6 +302,7 @@ void check_block(Checker *c, AstBlock block, Block *out) {
     EACH(stmt, block) {
         if (!c->flow.reachable) break;
         c->out = out;
+        c->following = (AstBlock){block.items + stmt_index + 1, block.count - stmt_index - 1, 0};
         if (attempt(c->cx, check_statement, &(Step){c, stmt})) continue;
 
         // The statement had an error. The locals that it would have set are poisoned, so that their uses report no
