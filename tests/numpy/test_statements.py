@@ -45,7 +45,7 @@ def copies_and_diagonals(a, b):
 
 
 def numbers_of_numpys(a, b):
-    u, k = (a * 40 + 128).astype(np.uint8), (b * 9).astype(np.int64)
+    u, k = (a * 20 + 128).astype(np.uint8), (b * 9).astype(np.int64)
     count = 0
     for i in range(len(a)):
         count += ~np.isnan(a[i, 0]) & ~(a[i, 0] > 0) & ~(-1 < b[i, 0] < 1)
@@ -55,7 +55,7 @@ def numbers_of_numpys(a, b):
 
 def hashed(a, b):
     h, crc = np.uint32(2166136261), np.uint8(1)
-    for byte in (a[0] * 40 + 128).astype(np.uint8):
+    for byte in (a[0] * 20 + 128).astype(np.uint8):
         h = (h ^ byte) * np.uint32(16777619)
         crc = ~(crc << 1) ^ byte
     return h, crc, sum(np.roll(b, k, 0) for k in (-1, 1))
