@@ -47,8 +47,9 @@ Local *local_for_assignment(Checker *c, const AstStmt *stmt, Operand value) {
 
 Local *local_for_value(Checker *c, Local *local, AstBlock following, Operand value) {
     const char *name = local->name;
+    if (c->is_library || local->bindings == 1 || local->declared || local->unsteady) return local;
     const Type *type = operand_type(c, value); // a float literal takes its type from the other assignments
-    if (c->is_library || local->bindings == 1 || local->declared || local->unsteady || !type || type == T_WEAK ||
+    if (!type || type == T_WEAK ||
         !is_real_or_complex_type(type) || is_value(value, VALUE_FLOAT) || value.is_literal)
         return local;
     const AstStmt *end = find_end(following, name);

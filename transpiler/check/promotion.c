@@ -110,10 +110,12 @@ Operand fit_number(Checker *c, Operand number, const Type *type) {
 
 bool apply_as_numpy(Checker *c, Span span, Operator op, Operands operands, Operand *result) {
     bool is_from_numpy = false, all_bools = true;
+    EACH(operand, operands) is_from_numpy |= operand.is_from_numpy;
+    if (!is_from_numpy && op != OP_INVERT) return false;
     EACH(operand, operands) {
+        if (is_value(operand, VALUE_INT) && !operand.value.type && !type_holds(T_I64, operand.value.integer) && !type_holds(T_U64, operand.value.integer)) return false;
         const Type *type = operand_type(c, operand);
         if (!type || !is_number(type) || (!operand.is_numpy_number && !is_constant(operand))) return false;
-        is_from_numpy |= operand.is_from_numpy;
         all_bools &= type == T_BOOL;
     }
     if (op == OP_INVERT && all_bools && operands.items[0].is_numpy_number) {
