@@ -13,6 +13,9 @@ def shifted_onto_itself(a, b):
     a -= a[0]
     a[:, ::-1] = a * b
     a[[0, 1]] = a[[1, 0]]
+    none = np.exp(b[:, 1:2][:, 1:])
+    none[:] = none[:, ::-1]
+    return none
 
 
 def through_one_mask(a, b):

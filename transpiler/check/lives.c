@@ -49,8 +49,7 @@ Local *local_for_value(Checker *c, Local *local, AstBlock following, Operand val
     const char *name = local->name;
     if (c->is_library || local->bindings == 1 || local->declared || local->unsteady) return local;
     const Type *type = operand_type(c, value); // a float literal takes its type from the other assignments
-    if (!type || type == T_WEAK ||
-        !is_real_or_complex_type(type) || is_value(value, VALUE_FLOAT) || value.is_literal)
+    if (!type || type == T_WEAK || !is_real_or_complex_type(type) || is_value(value, VALUE_FLOAT) || value.is_literal)
         return local;
     const AstStmt *end = find_end(following, name);
     c->may_need_stand_ins |= end && !(c->function->effects & EFFECT_ARRAYS);

@@ -113,7 +113,9 @@ bool apply_as_numpy(Checker *c, Span span, Operator op, Operands operands, Opera
     EACH(operand, operands) is_from_numpy |= operand.is_from_numpy;
     if (!is_from_numpy && op != OP_INVERT) return false;
     EACH(operand, operands) {
-        if (is_value(operand, VALUE_INT) && !operand.value.type && !type_holds(T_I64, operand.value.integer) && !type_holds(T_U64, operand.value.integer)) return false;
+        if (is_value(operand, VALUE_INT) && !operand.value.type && !type_holds(T_I64, operand.value.integer) &&
+            !type_holds(T_U64, operand.value.integer))
+            return false;
         const Type *type = operand_type(c, operand);
         if (!type || !is_number(type) || (!operand.is_numpy_number && !is_constant(operand))) return false;
         all_bools &= type == T_BOOL;

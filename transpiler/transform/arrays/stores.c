@@ -137,6 +137,16 @@ static bool copy_operand(const Separator *s, Block *out, Expr *read) {
             return false;
     if (along.count == s->nest.loops.count || !along.count || !is_always_read(*s->nest.body, read)) return false;
     *read = *tabulate(cx, out, along, (Block){0}, ir_copy_expr(cx, read, NULL));
+
+    // If the nest is empty along another axis, the read's fixed indices may be out of range.
+    Stmt *copying = LAST(*out);
+    Expr *runs = NULL;
+    EACH(loop, s->nest.loops)
+        if (!mentions_var(read, loop->loop.counter))
+            runs = ir_and(cx, runs, ir_binary(cx, OP_GT, LOOP_STOP(loop), ir_i64(cx, 0)));
+    out->count--;
+    Stmt *choice = ir_if(cx, out, copying->span, ir_copy_expr(cx, runs, NULL));
+    PUSH(&cx->arena, choice->body, copying);
     return true;
 }
 
