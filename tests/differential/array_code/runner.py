@@ -24,6 +24,8 @@ from .oracle import ROUGH, Unfit
 from .statements import Program, header, write_program
 
 DIED = "died"
+EMPTY_MASK = r"a mask of shape \([\d,]*\b0\b"  # NumPy lets an empty mask stand for an axis of any length.
+RACED = ("IndexError", "ValueError")  # Of a prange's errors, any may come first.
 
 
 @dataclass
@@ -79,6 +81,8 @@ def difference(program: Program, want: Outcome, got: Outcome) -> tuple[str, str]
     """After an exception, the contents of the arguments are not compared."""
     if got.error == DIED:
         return death(got), got.message
+    if re.search(EMPTY_MASK, got.message) or (want.error and got.error in RACED and "prange" in program.text):
+        return None
     if want.error != got.error:
         return f"{got.error or 'no error'} where NumPy has {want.error or 'none'}", got.message
     if want.error:
