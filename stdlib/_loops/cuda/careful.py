@@ -35,7 +35,7 @@ def offsets_of(job: Any, base: Any, at: i64) -> Any:
 def input_at[T, K](job: Any, offsets: Any) -> T:
     """Reads an element of input K, which may be a number."""
     is_array = data[T](job[KEPT_AXES], K)
-    return from_bits[T](place_of[T, K](job, offsets)[0] if is_array else BITS[sizeof(T)](value(job[KEPT_AXES], K)))
+    return from_bits[T](place_of[T, K](job, offsets)[0] if is_array else BITS[sizeof(T)](value[T](job[KEPT_AXES], K)))
 
 
 def redo_row[R, INS, OUTS](job: Any, base: Any) -> None:

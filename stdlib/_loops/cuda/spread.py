@@ -68,7 +68,7 @@ type First[R] = R if R.before is None else R.before
 def fetch_other[T, K, COLUMNS, LANES](job: Any, found: Any) -> Any:
     if data[T](job[KEPT_AXES], K):
         return fetch_input[T, K, COLUMNS, LANES](job, found)
-    return tuple(repeat[BITS[sizeof(T)], LANES](value(job[KEPT_AXES], K)) for _ in found)
+    return tuple(repeat[BITS[sizeof(T)], LANES](value[T](job[KEPT_AXES], K)) for _ in found)
 
 
 def spread_packs[R, INS, OUTS, COLUMNS](job: Any, found: Any, held: Any, results: Any) -> None:

@@ -25,7 +25,7 @@ def copy_of[INS](plan: Plan) -> Words[INS]:
 def read[T, K](axes: Plan, offset: i64) -> T:
     """Reads an element of operand K, which may be a number."""
     elements = data[BITS[sizeof(T)]](axes, K)
-    return from_bits[T](elements[offset] if bitcast[u64](elements) else BITS[sizeof(T)](value(axes, K)))
+    return from_bits[T](elements[offset] if bitcast[u64](elements) else BITS[sizeof(T)](value[T](axes, K)))
 
 
 def result_at[F, INS, OUTS, VARIANT](plan: Plan, offsets: Any, column: i64, total: Sum[INS[0]]) -> OUTS[0]:
