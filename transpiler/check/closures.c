@@ -117,7 +117,8 @@ static Def *lift(Checker *c, Span span, Def *def, Operands *values, bool *may_ch
         PUSH(c->arena, defaults, {VALUE_MISSING});
         text_format(&key, " %s", LAST(params).name);
     }
-    Def *lifted = params.count ? map_get(&c->unit->instances, key.data) : def;
+    if (!params.count) return def;
+    Def *lifted = map_get(&c->unit->instances, key.data);
     if (lifted) return lifted;
 
     AstDef *ast = NEW(c->arena, AstDef);

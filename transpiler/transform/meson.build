@@ -12,6 +12,7 @@ compiler_sources += files(
   'arrays/shapes.c',
   'arrays/stores.c',
   'arrays/tables.c',
+  'arrays/views.c',
   'definitions.c',
   'failures.c',
   'flatten.c',

@@ -7,10 +7,6 @@
 
 enum { MOST_EQUALITIES = 256 };
 
-static bool is_int(const Expr *expr) {
-    return expr->kind == EXPR_CONST && is_integer(expr->type);
-}
-
 static bool is_operator(const Expr *expr, Operator op) {
     return expr->kind == EXPR_BINARY && expr->op == op;
 }
@@ -33,11 +29,6 @@ static bool mentions_only_params(const Shaper *s, const Expr *expr) {
 
 bool is_of_arguments(const Shaper *s, const Expr *expr) {
     return is_stable(s, expr) && mentions_only_params(s, expr);
-}
-
-static const Expr *defined_as(const Shaper *s, const Expr *expr) {
-    const Knowledge *known = knowledge_of(s, expr);
-    return known && known->definition ? known->definition : expr;
 }
 
 // Whether the value is from 0 to far below the highest integer, so that adding or multiplying two keeps it so.
@@ -225,51 +216,10 @@ static Expr *fold_broadcast(Shaper *s, Expr *expr) {
     return neither_stretches ? ir_binary(s->cx, OP_NE, a, b) : expr;
 }
 
-// Gives the view that a reshape is if it only adds or drops axes of length 1, and otherwise NULL.
-static Expr *as_plain_view(Shaper *s, const Expr *reshape) {
-    Context *cx = s->cx;
-    Expr *array = ARG(reshape, 0),
-         *view =
-             ir_expr(cx, EXPR_VIEW, type_array(cx, array->type->element, reshape->args.count - 1), EXPRS(cx, array));
-    int rank = 0;
-    for (int axis = 0; axis <= array->type->length; axis++) {
-        Expr *length = axis < array->type->length ? known_length(s, array, axis) : NULL;
-        EACH(arg, length ? EXPRS(cx, ir_i64(cx, 0), length, ir_i64(cx, 1)) : NO_EXPRS)
-            PUSH(&cx->arena, view->args, arg);
-        if (length && ir_is_int(length, 1)) continue;
-        while (rank < view->type->length && ir_is_int(ARG(reshape, 1 + rank), 1)) view->view.sources[rank++] = NEW_AXIS;
-        if (!length) break;
-        if (rank == view->type->length || !ir_same(length, ARG(reshape, 1 + rank))) return NULL;
-        view->view.kept |= (uint8_t)(1 << axis);
-        view->view.sources[rank++] = (int8_t)axis;
-    }
-    return rank == view->type->length ? view : NULL;
-}
-
-bool is_known_packed(const Shaper *s, const Expr *array) {
-    const Knowledge *known = knowledge_of(s, array);
-    if (known) return known->is_packed;
-    if (array->kind == EXPR_ELEMENT || ir_means(array, MEANS_RESHAPE)) return is_known_packed(s, ARG(array, 0));
-    return ir_means(array, MEANS_ALLOCATE);
-}
-
-static bool is_transposed(const Shaper *s, const Expr *matrix) {
-    const Expr *view = defined_as(s, matrix);
-    if (view->kind != EXPR_VIEW) return false;
-    bool swaps = ir_view_source(view, 0) > ir_view_source(view, 1);
-    return swaps != (ARG(view, 0)->type->length == 2 && is_transposed(s, ARG(view, 0)));
-}
-
-// Whether the array is one of a stack. A loop over those does better as one nest than as a launch for each.
-static bool is_part(const Shaper *s, const Expr *array) {
-    const Expr *view = defined_as(s, array);
-    if (view->kind != EXPR_VIEW) return view->kind == EXPR_ELEMENT;
-    return ARG(view, 0)->type->length > view->type->length || is_part(s, ARG(view, 0));
-}
-
 static Expr *fold_intrinsic(Shaper *s, Expr *expr) {
     Context *cx = s->cx;
-    Expr *a = expr->args.count ? ARG(expr, 0) : NULL, *b = expr->args.count > 1 ? ARG(expr, 1) : NULL;
+    if (!expr->args.count) return expr;
+    Expr *a = ARG(expr, 0), *b = ARG(expr, expr->args.count > 1);
     switch (expr->intrinsic->meaning) {
     case MEANS_SLICE_FIRST:
     case MEANS_SLICE_COUNT: return is_pure(expr) ? fold_slice(s, expr) : expr;
@@ -288,10 +238,11 @@ static Expr *fold_intrinsic(Shaper *s, Expr *expr) {
     case MEANS_ABS: return is_int(a) && a->integer >= 0 ? a : expr;
     case MEANS_IS_SMALL:
         return is_int(a) || s->round != LEARN_SHAPES ? ir_int(cx, T_BOOL, is_int(a) && a->integer <= SMALL_AXIS) : expr;
-    case MEANS_IS_TRANSPOSED: return ir_int(cx, T_BOOL, is_transposed(s, a));
-    case MEANS_CAN_LAUNCH: return ir_int(cx, T_BOOL, s->f->is_export && !s->pranges && !(s->loops && is_part(s, a)));
+    case MEANS_IS_TRANSPOSED: return ir_int(cx, T_BOOL, is_transposed_view(s, a));
+    case MEANS_CAN_LAUNCH:
+        return ir_int(cx, T_BOOL, s->f->is_export && !s->pranges && !(s->loops && is_one_of_stack(s, a)));
     case MEANS_CAN_RESHAPE:
-        return is_known_packed(s, a) || (b && (a->type->length == 1 || as_plain_view(s, expr)))
+        return is_known_packed(s, a) || (expr->args.count > 1 && (a->type->length == 1 || as_plain_view(s, expr)))
                    ? ir_int(cx, T_BOOL, true)
                    : expr;
     case MEANS_RESHAPE: {
@@ -335,45 +286,6 @@ Expr *known_length(Shaper *s, Expr *array, int axis) {
         return known_length(s, ARG(array, 0), axis + array->args.count - 1);
     Expr *length = ir_has_check(array) ? ir_shape(s->cx, array, axis) : ir_length(s->cx, array, axis);
     return by_equalities(s, ir_copy_expr(s->cx, length, NULL));
-}
-
-Expr *first_position(Shaper *s, const Expr *view, int axis) {
-    Expr *first = VIEW_FIRST(view, axis);
-    const Expr *made = defined_as(s, first);
-    if (ir_means(made, MEANS_POSITION) && is_stable(s, ARG(made, 0)) && is_natural(s, ARG(made, 0)))
-        return ARG(made, 0);
-    if (!ir_means(made, MEANS_SLICE_FIRST) || !is_int(ARG(made, 2))) return first;
-    Expr *start = ARG(made, 0), *count = VIEW_COUNT(view, axis);
-    if (ARG(made, 2)->integer > 0 && is_natural(s, start)) return start;
-    if (!is_int(start) || start->integer >= 0) return first;
-    bool is_whole = is_int(count) &&
-                    count->integer == (is_int(ARG(made, 1)) ? ARG(made, 1)->integer : 0) - start->integer &&
-                    ir_is_int(ARG(made, 2), 1);
-    return ARG(made, 2)->integer < 0 || is_whole ? ir_binary(s->cx, OP_ADD, ARG(made, 3), start) : first;
-}
-
-// Gives the indices in the array that a view was made from, for these of the view. It has none if they cannot be told.
-static Exprs indices_beneath(Shaper *s, const Expr *view, Expr *const *indices) {
-    Context *cx = s->cx;
-    Exprs beneath = {0};
-    int rank = view->args.count ? (int)ARG(view, 0)->type->length : 0;
-    if (ir_means(view, MEANS_RESHAPE) && rank == 1) {
-        Expr *flat = indices[0];
-        for (int axis = 1; axis < view->type->length; axis++)
-            flat = ir_binary(cx, OP_ADD, ir_binary(cx, OP_MUL, flat, ARG(view, 1 + axis)), indices[axis]);
-        return EXPRS(cx, flat);
-    }
-    for (int axis = 0; view->kind == EXPR_VIEW && axis < rank; axis++) {
-        Expr *index = first_position(s, view, axis);
-        for (int own = 0; own < view->type->length; own++) {
-            if (ir_view_source(view, own) != axis) continue;
-            Expr *step = VIEW_STEP(view, axis);
-            index = ir_is_int(step, -1) ? ir_binary(cx, OP_SUB, index, indices[own])
-                                        : ir_binary(cx, OP_ADD, ir_binary(cx, OP_MUL, indices[own], step), index);
-        }
-        PUSH(&cx->arena, beneath, index);
-    }
-    return beneath;
 }
 
 static Expr *fold_element(Shaper *s, Expr *element) {

@@ -67,7 +67,7 @@ static void survey(Scalarizer *s, Block block) {
     EACH(stmt, block) {
         Expr *place = stmt->kind == STMT_ASSIGN ? ir_place_root(stmt->exprs.items[0]) : NULL,
              *value = place ? LAST(stmt->exprs) : NULL;
-        if (allocated_var(stmt)) {
+        if (value && allocated_var(stmt)) {
             int64_t size = constant_size(value->args);
             give_lengths(group_of(s, place->var), value->args);
             group_of(s, place->var)->is_refused |= size < 0 || size > SMALL_ARRAY;

@@ -172,7 +172,7 @@ static void shape_assignment(Shaper *s, Stmt *stmt) {
     }
     stmt->exprs = EXPRS(cx, var ? place : simplified(s, place), value);
     PUSH(&cx->arena, *s->out, stmt);
-    if (place->kind != EXPR_VAR || !is_stable_var(s, var) || !is_integer(var->type)) return;
+    if (!var || place->kind != EXPR_VAR || !is_stable_var(s, var) || !is_integer(var->type)) return;
     if (is_stable(s, value) && (!value->args.count || (is_of_arguments(s, value) && ir_size(value) <= LARGEST_LENGTH)))
         know(s, var, (Knowledge){.value = value});
     else if (is_stable(s, value) || (ir_means(value, MEANS_POSITION) && is_stable(s, ARG(value, 0))))
