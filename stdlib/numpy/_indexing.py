@@ -121,7 +121,8 @@ def gather(a, given, before):
     if _is_one_mask(a, given):
         _require_fit(given[0], a.shape)
         return _select(flattened(given[0]), a.dtype, flattened(a))
-    places = _as_integers(given, a.shape)
+    found = _as_integers(given, a.shape)  # One integer is checked even if the others pick nothing.
+    places = tuple(found[k] if is_array(found[k]) else position(found[k], a.shape[k]) for k in range(len(found)))
     out = allocate(_picked_shape(a, places, before), a.dtype)
     for at in indices(out.shape):
         index = _source(a, places, before, at)
@@ -160,9 +161,10 @@ def scatter(a, given, before, value):
         _require_fit(given[0], a.shape)
         a[...] = np.where(given[0], fit(source, a.dtype), a)
         return
-    places = _checked(a, given)
-    shape = _picked_shape(a, places, before)
+    found = _as_integers(given, a.shape)
+    shape = _picked_shape(a, found, before)
     values = np.full(shape, source, a.dtype) if is_array(source) else fit(source, a.dtype)
+    places = _checked(a, found)
     if not is_array(values) or (len(given) == 1 and _is_mask(given[0])):
         for at in indices(shape):
             a[_source(a, places, before, at)] = _read(values, at)

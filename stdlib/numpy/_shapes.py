@@ -41,7 +41,7 @@ def reshape(a, shape, order="C"):
     source, asked = an_array(a), a_shape(shape)
     known = prod(1 if length < 0 else length for length in asked)
     fail_if(sum(length < 0 for length in asked) > 1, "ValueError: can only specify one unknown dimension", (), ())
-    lengths = tuple(source.size // known if length < 0 else length for length in asked)
+    lengths = tuple(source.size // max(known, 1) if length < 0 else length for length in asked)
     message = "ValueError: cannot reshape an array of shape {} into shape {}"
     fail_if(known == 0 and any(length < 0 for length in asked), message, source.shape, asked)
     fail_if(prod(lengths) != source.size, message, source.shape, asked)

@@ -8,6 +8,8 @@
 # raises: made 1000000000000000 => MemoryError
 # raises: made -1 => ValueError: negative dimensions
 # run: made 2 => [0.0, 0.0]
+# raises: reshaped 0 => ValueError: cannot reshape
+# raises: picks_nothing [[1,2]] 2 => IndexError
 # run: looked_up 2 => 11
 # raises: looked_up 3 => IndexError
 # run: tallied [0,3,3,1] => (1, 2)
@@ -38,6 +40,16 @@ def masked(a: Array1[int], b: Array1[int]) -> None:
 @kernel
 def made(n: int):
     return np.zeros(n)
+
+
+@kernel
+def reshaped(n: int):
+    return np.zeros(n).reshape(n, -1)
+
+
+@kernel
+def picks_nothing(a: Array2[int], column: int):
+    return a[np.arange(0), column]
 
 
 @kernel

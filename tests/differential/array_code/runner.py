@@ -107,6 +107,8 @@ def settings(build: Build) -> dict[str, object]:
     if name == "gcc" or is_sanitized:
         found["LD_PRELOAD"] = output("gcc", "-print-file-name=libasan.so").strip()
         found["ASAN_OPTIONS"] = "detect_leaks=0:allocator_may_return_null=1:quarantine_size_mb=16:protect_shadow_gap=0"
+        # The stack that gcc 13 keeps for this check is not aligned for AVX-512's vectors.
+        found["ASAN_OPTIONS"] += ":detect_stack_use_after_return=0"
     return found
 
 

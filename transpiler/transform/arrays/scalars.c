@@ -73,7 +73,7 @@ static void survey(Scalarizer *s, Block block) {
             group_of(s, place->var)->is_refused |= size < 0 || size > SMALL_ARRAY;
             map_set_at(&s->cx->arena, &s->fresh, place->var, block.items);
             EACH(length, value->args) ir_visit_expr(length, note_mention, s);
-        } else if (place && is_array_var(place) && is_array_var(value)) {
+        } else if (value && is_array_var(place) && is_array_var(value)) {
             note_copy(s, place->var, value->var);
         } else {
             EACH(expr, stmt->exprs) ir_visit_expr(expr, note_mention, s);
