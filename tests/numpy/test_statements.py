@@ -11,6 +11,7 @@ from fields.registry import assert_same
 def shifted_onto_itself(a, b):
     a[1:] = a[:-1] + 1
     a -= a[0]
+    b[0] *= b[-2, ::-1] + b[0, ::-1]
     a[:, ::-1] = a * b
     a[[0, 1]] = a[[1, 0]]
     none = np.exp(b[:, 1:2][:, 1:])

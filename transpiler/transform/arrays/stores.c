@@ -187,12 +187,16 @@ static void separate(Stmt *stmt, Block *out, void *data) {
     bool is_small = size >= 0 && size <= SMALL_ARRAY, is_likely = false;
 
     Expr *is_direct = ir_int(cx, T_BOOL, true);
+    Exprs tests = {0};
     EACH(read, elements_read(cx, *s->nest.body)) {
         Meeting danger = danger_of(s, read, !is_small);
         if (danger == NEVER_MEET || copy_operand(s, out, read)) continue;
         Expr *apart = danger == WILL_MEET || is_small || s->f->is_cold ? ir_int(cx, T_BOOL, false) : are_apart(s, read);
         is_likely |= ir_same(ARG(read, 0), ARG(s->place, 0));
-        if (ir_is_int(apart, 0) || !mentions_expr(is_direct, apart)) is_direct = ir_and(cx, apart, is_direct);
+        bool is_new = true;
+        EACH(test, tests) is_new &= !ir_same(test, apart);
+        PUSH(&cx->arena, tests, apart);
+        if (is_new) is_direct = ir_and(cx, apart, is_direct);
     }
 
     if (ir_is_int(is_direct, 1)) {
