@@ -328,6 +328,9 @@ class Writer:
         statements.append(Statement(form.__name__, *(made if isinstance(made, tuple) else [made])))
         try:
             require(len(statements[-1].text + statements[-1].helper) < 600)
+            # A loop along a very long vector, with an operation on all of it inside, would run out of time.
+            longest = max(len(block) for given in self.running for block in given.blocks.values())
+            require(longest < 20_000 or "prange" not in statements[-1].text)
             running = []
             for given in self.running:
                 if self.program.run(given)[0] is None:
