@@ -20,7 +20,8 @@ static const char OWNERS[] =
     "owner.\n"
     "typedef struct ndt_owner {\n    void (*release)(struct ndt_owner *owner);\n} ndt_owner;\n\n"
     "// Call this once for each array that is returned, from any thread. It accepts NULL.\n"
-    "static inline void ndt_owner_release(ndt_owner *owner) {\n    if (owner) owner->release(owner);\n}\n\n"
+    "static inline __attribute__((unused)) void ndt_owner_release(ndt_owner *owner) {\n"
+    "    if (owner) owner->release(owner);\n}\n\n"
     "enum { NDT_OUT_OF_MEMORY = 5 }; // what a function returns if it cannot make an array\n#endif\n\n";
 
 static bool gives_array(const Type *type) {

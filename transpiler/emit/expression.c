@@ -187,7 +187,10 @@ static void print_bare(Printer *p, const Expr *expr) {
             // To gcc, the result of an operator on vectors lacks their type's attributes, and so is another type.
             bool is_cast = arg_index && is_native_vector(expr->type, p->program->options.target);
             if (is_cast) text_format(out, "(%s)", type_name(p, expr->type));
-            print_expr(p, arg, is_cast ? BIND_UNARY : BIND_CHOICE + (arg_index < 2));
+            const Expr *bare = skip_implicit_casts(arg);
+            bool is_bitwise =
+                !arg_index && bare->kind == EXPR_BINARY && (bare->op == OP_BIT_AND || bare->op == OP_BIT_OR);
+            print_expr(p, arg, is_cast || is_bitwise ? BIND_UNARY : BIND_CHOICE + (arg_index < 2));
         }
         break;
     case EXPR_CAST:
