@@ -177,3 +177,14 @@ Value value_call(Evaluator *ev, Span span, Value callee, Values args, Strings ke
 Value call_with(Evaluator *ev, Span span, Value callee, Value argument) {
     return value_call(ev, span, callee, (Values){&argument, 1, 1}, (Strings){(const char *[]){NULL}, 1, 1});
 }
+
+Value forward_call(const BuiltinCall *c, Value callee, Value rest, Value named) {
+    Values args = *rest.items;
+    Strings keywords = {0};
+    while (keywords.count < args.count) PUSH(c->ev->arena, keywords, NULL);
+    EACH(entry, named.table->entries) {
+        PUSH(c->ev->arena, args, ((Pair *)entry.value)->value);
+        PUSH(c->ev->arena, keywords, ((Pair *)entry.value)->key.text);
+    }
+    return value_call(c->ev, c->span, callee, args, keywords);
+}

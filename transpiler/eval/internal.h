@@ -145,6 +145,8 @@ Value struct_operation(Evaluator *ev, Span span, Operator op, Values operands);
 void run_class(Evaluator *ev, Scope *scope, const AstDef *ast);
 
 // call.c
+// Calls `callee` with a builtin's own *args and **keywords.
+Value forward_call(const BuiltinCall *c, Value callee, Value rest, Value named);
 Value call_with(Evaluator *ev, Span span, Value callee, Value argument);
 
 // import.c

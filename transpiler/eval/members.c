@@ -98,14 +98,7 @@ const Type *specialized_record(Evaluator *ev, const Type *record, Fields fields)
 
 // Its arguments are the method, the struct, and then those of the call.
 static Value call_method(const BuiltinCall *c) {
-    Values args = *c->args[1].items;
-    Strings keywords = {0};
-    while (keywords.count < args.count) PUSH(c->ev->arena, keywords, NULL);
-    EACH(entry, c->args[2].table->entries) {
-        PUSH(c->ev->arena, args, ((Pair *)entry.value)->value);
-        PUSH(c->ev->arena, keywords, ((Pair *)entry.value)->key.text);
-    }
-    return value_call(c->ev, c->span, c->args[0], args, keywords);
+    return forward_call(c, c->args[0], c->args[1], c->args[2]);
 }
 
 Value struct_member(Evaluator *ev, Span span, Value object, const char *name) {

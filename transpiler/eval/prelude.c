@@ -52,14 +52,7 @@ Value prelude_function(Evaluator *ev, const char *name) {
 }
 
 Value call_prelude(const BuiltinCall *c) {
-    Values args = *c->args[0].items;
-    Strings keywords = {0};
-    while (keywords.count < args.count) PUSH(c->ev->arena, keywords, NULL);
-    EACH(entry, c->args[1].table->entries) {
-        PUSH(c->ev->arena, args, ((Pair *)entry.value)->value);
-        PUSH(c->ev->arena, keywords, ((Pair *)entry.value)->key.text);
-    }
-    return value_call(c->ev, c->span, prelude_function(c->ev, c->builtin->name), args, keywords);
+    return forward_call(c, prelude_function(c->ev, c->builtin->name), c->args[0], c->args[1]);
 }
 
 Value prelude_builtin(Evaluator *ev, const char *name) {

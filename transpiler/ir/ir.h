@@ -268,7 +268,7 @@ struct Stmt {
             bool parallel;
             bool is_independent; // the user promises that no element is shared
             bool is_array_op;    // it runs along one axis of an operation on whole arrays
-            bool is_seldom_run;  // it should be small, and need not be fast
+
             bool reads_first; // it assigns to an array, and all that it reads is to be as it was before. Checked only
             bool is_inferred; // it was written as a `range` loop, and has been proved independent
             bool shares_updates;   // it is a prange that runs in order only so that its updates need no atomics

@@ -165,10 +165,9 @@ static void add_through_temporary(const Separator *s, Block *out, Stmt *nest) {
     PUSH(&cx->arena, *out, nest);
 }
 
-static bool make_plain(Stmt *stmt, void *data) {
-    const Separator *s = data;
-    if (stmt->kind == STMT_FOR) stmt->loop.is_seldom_run = true;
-    if (stmt->kind == STMT_FOR && s->f->target == NDT_CPU) stmt->loop.parallel = false, stmt->loop.shaped = true;
+static bool make_plain(Stmt *stmt, void *unused) {
+    (void)unused;
+    if (stmt->kind == STMT_FOR) stmt->loop.parallel = false, stmt->loop.shaped = true;
     return true;
 }
 
@@ -206,7 +205,7 @@ static void separate(Stmt *stmt, Block *out, void *data) {
     } else {
         Stmt *choice = ir_if(cx, out, stmt->span, ir_copy_expr(cx, is_direct, NULL));
         add_through_temporary(s, &choice->orelse, copy_loop(cx, stmt, &(Map){0}));
-        if (!is_likely) ir_visit_stmts(choice->orelse, make_plain, s);
+        if (!is_likely && s->f->target == NDT_CPU) ir_visit_stmts(choice->orelse, make_plain, NULL);
         PUSH(&cx->arena, choice->body, stmt);
     }
 }
